@@ -1,0 +1,86 @@
+# `make help` lists the targets. Everything that is built goes under $(BUILD).
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+# A list for -fsanitize=, such as address,undefined. Such builds leave jemalloc out.
+SANITIZE ?=
+PYTHON ?= /usr/bin/python3
+DIR ?= /var/log
+
+VERSION := $(shell sed -n 's/^\#define HAYRAKE_VERSION "\(.*\)"/\1/p' proto/version.h)
+JOBS := $(shell nproc)
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+
+# Codecs, libarchive and the matchers are loaded at first use, so only their headers are needed here.
+HEADER_MODULES := libuv liburing jansson libmicrohttpd libxxhash libisal libzstd liblzma liblz4 libarchive \
+	libhs libpcre2-8
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(HEADER_MODULES) 2>/dev/null))
+PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -I. $(LIBRARY_CFLAGS) -pthread $(WARNINGS)
+CORE_LIBS := $(shell pkg-config --libs liburing jansson 2>/dev/null)
+DAEMON_LIBS := $(shell pkg-config --libs libuv libmicrohttpd 2>/dev/null)
+
+ifeq ($(SANITIZE),)
+VARIANT_CFLAGS := -DHAYRAKE_JEMALLOC -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+# The shared jemalloc brings libstdc++ with it, which doubles the start-up time of a short count.
+CLI_ALLOCATOR := -Wl,-u,malloc -l:libjemalloc_pic.a -lm
+DAEMON_ALLOCATOR := -Wl,--push-state,--no-as-needed -ljemalloc -Wl,--pop-state
+else
+VARIANT_CFLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+COMPILE = $(CC) $(PROJECT_CFLAGS) $(VARIANT_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(VARIANT_CFLAGS) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+
+CLI_SOURCES := $(wildcard server/cli/*.c)
+DAEMON_SOURCES := $(wildcard server/daemon/*.c)
+SOURCES := $(wildcard kernels/*.c proto/*.c server/*/*.c)
+CORE_SOURCES := $(filter-out $(CLI_SOURCES) $(DAEMON_SOURCES),$(SOURCES))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CORE := $(BUILD)/libcore.a
+PROGRAMS := $(BUILD)/hayrake $(BUILD)/hayraked
+
+.PHONY: all run clean help build-packages FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(PROGRAMS) ## build hayrake and hayraked; installs nothing
+
+build-packages:
+	@deploy/packages.sh check build
+
+# Rewritten only when the flags change, which then rebuilds everything.
+$(BUILD)/flags: FORCE | build-packages
+	@mkdir -p $(@D)
+	@echo '$(COMPILE) $(LINK)' | cmp -s - $@ || echo '$(COMPILE) $(LINK)' >$@
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(CORE): $(call objects,$(CORE_SOURCES))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/hayrake: $(call objects,$(CLI_SOURCES)) $(CORE)
+	@echo "  LINK  $@"
+	@$(LINK) -o $@ $^ $(CORE_LIBS) $(CLI_ALLOCATOR)
+
+$(BUILD)/hayraked: $(call objects,$(DAEMON_SOURCES)) $(CORE)
+	@echo "  LINK  $@"
+	@$(LINK) -o $@ $^ $(CORE_LIBS) $(DAEMON_LIBS) $(DAEMON_ALLOCATOR)
+
+run: ## install what is missing, build, and count DIR (default /var/log) through a daemon
+	@deploy/packages.sh install build
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@deploy/demo.sh $(BUILD) "$$DIR"
+export DIR
+
+clean: ## remove what was built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | sort | awk -F'|' '{printf "%-14s %s\n", $$1, $$2}'
+
+include $(wildcard tests/*.mk tests/*/*.mk deploy/*.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

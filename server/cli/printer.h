@@ -1,0 +1,40 @@
+/* Shows a result as it arrives: the document on standard output, problems and progress on standard error. A
+ * local run, a daemon's answer and a merge all end here. Safe on any thread. */
+#ifndef HAYRAKE_CLI_PRINTER_H
+#define HAYRAKE_CLI_PRINTER_H
+
+#include "proto/result.h"
+
+enum exit_status {
+    EXIT_COMPLETE,
+    EXIT_INCOMPLETE,
+    EXIT_CANNOT_RUN
+};
+
+struct printer_settings {
+    enum result_format format;
+    bool only_standard_input;
+    bool histogram;
+    const char *output_path; /* --output: replaced in one step when the result is whole; or NULL */
+};
+
+struct printer;
+
+/* What `heading` points to must outlive the printer. Writes nothing before the first row or the end. NULL on
+ * failure. */
+struct printer *printer_new(const struct heading *heading, const struct printer_settings *settings,
+                            struct error *error);
+/* False once a write has failed, when there is no point in going on. */
+bool printer_row(struct printer *printer, const struct row *row);
+/* To be called about ten times a second. It draws only on a terminal, and only when the work has been long.
+ */
+void printer_progress(struct printer *printer, uint64_t files, uint64_t bytes);
+/* Whether printer_progress() would ever draw. */
+bool printer_shows_progress(const struct printer *printer);
+enum exit_status printer_end(struct printer *printer, const struct summary *summary);
+void printer_free(struct printer *printer);
+
+/* Prints "hayrake: ERROR" and returns EXIT_CANNOT_RUN. */
+enum exit_status printer_fail(const struct error *error);
+
+#endif

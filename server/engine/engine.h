@@ -1,0 +1,50 @@
+/* The worker pool that runs jobs, for both programs. Every function here and in job.h is safe on any thread,
+ * and none but engine_new() and engine_free() blocks. */
+#ifndef HAYRAKE_ENGINE_ENGINE_H
+#define HAYRAKE_ENGINE_ENGINE_H
+
+#include "kernels/kernels.h"
+#include "proto/query.h"
+#include "proto/status.h"
+#include "server/input/reader.h"
+#include "server/input/roots.h"
+
+/* Zero is the default of every field. */
+struct engine_settings {
+    /* Set by engine_options. */
+    uint64_t threads;
+    enum io_mode io;
+    bool direct;
+    enum kernel_tier kernel;
+    uint64_t decoder_budget_bytes;
+
+    /* With roots, which outlive it, the engine is a daemon's: it opens nothing outside them, refuses pipes
+     * and devices, starts every worker at once, and reads through io_uring unless told otherwise. */
+    const struct roots *roots;
+    uint64_t cache_bytes; /* for remembered results; 0 keeps none */
+};
+extern const struct option_spec engine_options[];
+
+struct engine_stats {
+    uint64_t threads, busy_threads, jobs;
+    uint64_t bytes_counted; /* decoded */
+    uint64_t rows[STATUS_COUNT];
+    uint64_t decoder_bytes;
+    uint64_t cache_hits, cache_misses, cache_entries, cache_bytes;
+};
+
+struct engine;
+
+/* NULL on failure, as when a forced reader or tier is unavailable. Workers block the asynchronous signals. */
+struct engine *engine_new(const struct engine_settings *settings, struct error *error);
+/* Every job must have been freed. */
+void engine_free(struct engine *engine);
+
+const struct kernels *engine_kernels(const struct engine *engine);
+/* "io_uring", "pread" or "mmap". */
+const char *engine_reader_name(const struct engine *engine);
+/* The errno value with which io_uring was refused, if `auto` fell back to pread; else 0. */
+int engine_uring_refusal(const struct engine *engine);
+void engine_read_stats(struct engine *engine, struct engine_stats *stats);
+
+#endif

@@ -1,0 +1,44 @@
+/* One query, running on the engine. Workers share their time evenly among the jobs. */
+#ifndef HAYRAKE_ENGINE_JOB_H
+#define HAYRAKE_ENGINE_JOB_H
+
+#include "proto/result.h"
+#include "server/engine/engine.h"
+#include "server/measure/plan.h"
+
+/* What it points to must live until on_done. The callbacks run on workers, one at a time. */
+struct job_request {
+    const struct query *query; /* finished, and with no limit left at 0 */
+    struct plan *plan;
+    const char *path_list; /* a file of NUL-separated paths ("-": standard input) to count in place of the
+                              query's, or NULL */
+
+    uint64_t deadline_ns;        /* on clock_now_ns(), or 0. The caller works it out from --timeout. */
+    const char *deadline_reason; /* static text: the detail of the rows that it cancels */
+
+    /* Every row, in order. */
+    void (*on_row)(void *context, const struct row *row);
+    /* Exactly once, last, and perhaps before job_start() returns. `summary` lives until job_free(), which is
+     * allowed from the moment this is called. */
+    void (*on_done)(void *context, const struct summary *summary);
+    void *context;
+};
+
+struct job_progress {
+    uint64_t files; /* rows so far */
+    uint64_t bytes; /* counted, after decoding */
+};
+
+struct job;
+
+/* Either fails at once, out of memory, with NULL, or calls on_done. */
+struct job *job_start(struct engine *engine, const struct job_request *request);
+
+/* What is not finished becomes `cancelled`, with `reason` (static text) as its detail, and on_done follows
+ * promptly. Harmless when repeated or late; allowed inside on_row. */
+void job_cancel(struct job *job, const char *reason);
+
+struct job_progress job_progress(const struct job *job);
+void job_free(struct job *job);
+
+#endif

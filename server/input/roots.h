@@ -1,0 +1,24 @@
+/* The directories that a daemon may read, and opening that cannot leave them. Only read once built. */
+#ifndef HAYRAKE_INPUT_ROOTS_H
+#define HAYRAKE_INPUT_ROOTS_H
+
+#include "proto/error.h"
+#include "proto/status.h"
+#include "proto/words.h"
+
+struct roots;
+
+/* `directories` holds at least one. NULL on failure. */
+struct roots *roots_new(const struct words *directories, struct error *error);
+void roots_free(struct roots *roots);
+
+size_t roots_count(const struct roots *roots);
+/* An O_PATH descriptor, which stays the roots' own. */
+int roots_descriptor(const struct roots *roots, size_t index);
+
+/* Opens `path`, which is absolute or relative to the first root, following the links that stay inside the
+ * roots. With NULL for `roots`, opens any path. On failure returns -1 and sets `outcome`; every path that
+ * leaves the roots fails alike, whatever is there. */
+int roots_open(const struct roots *roots, const char *path, int flags, struct outcome *outcome);
+
+#endif

@@ -1,0 +1,23 @@
+/* A query's measures, ready to run: its kernels chosen and its patterns compiled. Shared between threads and
+ * between jobs, and counted by reference. */
+#ifndef HAYRAKE_MEASURE_PLAN_H
+#define HAYRAKE_MEASURE_PLAN_H
+
+#include "kernels/kernels.h"
+#include "proto/query.h"
+
+struct plan;
+
+/* Copies what it needs, and depends only on what query_add_fingerprint() covers. Quick without patterns; with
+ * them it may take seconds. NULL on failure: a bad pattern is named, with the position. */
+struct plan *plan_new(const struct query *query, const struct kernels *kernels, struct error *error);
+struct plan *plan_retain(struct plan *plan);
+void plan_release(struct plan *plan);
+
+/* Roughly the memory that it holds, for a cache to weigh. */
+size_t plan_size_bytes(const struct plan *plan);
+
+/* Loads now all that matching would load at first use, for a process that is about to confine itself. */
+bool plan_preload(struct error *error);
+
+#endif

@@ -1,0 +1,44 @@
+/* Counts one span of a content. A word, a record or a line belongs to the span in which it starts, so the
+ * tallies of neighbouring spans simply add up, in any order, wherever the cuts fell. One thread uses a tally
+ * at a time, though not always the same thread.
+ *
+ *     tally_begin, tally_feed..., [tally_overrun... while tally_in_line], [tally_end], tally_collect
+ *
+ * Data is read during the call alone. It may be a mapping whose bytes turn to zeros meanwhile: the counts are
+ * then dropped, but no loop may rely on seeing a byte twice. */
+#ifndef HAYRAKE_MEASURE_TALLY_H
+#define HAYRAKE_MEASURE_TALLY_H
+
+#include "proto/status.h"
+#include "server/measure/plan.h"
+#include "server/system/stop.h"
+
+#define TALLY_AT_START (-1)
+
+struct tally;
+
+/* Cheap enough for every small file: a plan keeps the tallies that were freed, with their scratch space.
+ * `plan` and `stop` outlive the tally. NULL when out of memory. */
+struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop *stop);
+void tally_free(struct tally *tally);
+
+/* Starts a span from zero. `previous` is the byte before it, or TALLY_AT_START. */
+void tally_begin(struct tally *tally, int previous);
+
+/* The span's next bytes, in pieces of any size. */
+void tally_feed(struct tally *tally, struct bytes data);
+
+/* Whether patterns still wait for the end of a line that began in this span. */
+bool tally_in_line(const struct tally *tally);
+/* Bytes that follow the span. Only patterns see them, and only up to the first newline. */
+void tally_overrun(struct tally *tally, struct bytes data);
+
+/* The content ends here, so an open line is its last. */
+void tally_end(struct tally *tally);
+
+/* Adds the span's counts to `counts`, one for each measure, and its problem, if any, to `outcome`: `limit`
+ * for a line that was left out, `cancelled` if the stop cut matching short, `unreadable` if memory ran out.
+ */
+void tally_collect(const struct tally *tally, uint64_t *counts, struct outcome *outcome);
+
+#endif

@@ -1,0 +1,32 @@
+# Formatting, linters, and both compilers with warnings as errors.
+
+C_FILES := $(shell find kernels proto server tests -name '*.[ch]' 2>/dev/null)
+SHELL_FILES := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.sbatch' 2>/dev/null)
+PYTHON_DIRS := tests deploy
+
+.PHONY: lint format lint-format lint-scripts lint-compilers
+
+lint: ## install what is missing, and run the formatters' checks, the linters and the compilers' warnings
+	@deploy/packages.sh install build test lint
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-format lint-scripts lint-compilers \
+		$(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+format: ## format the C and the Python
+	clang-format -i $(C_FILES)
+	$(PYTHON) -m black -q -l 110 $(PYTHON_DIRS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(PYTHON) -m black -q -l 110 --check --diff $(PYTHON_DIRS)
+
+lint-scripts:
+	@shellcheck -x $(SHELL_FILES)
+	@$(PYTHON) -m flake8 --max-line-length 110 --extend-ignore E203 $(PYTHON_DIRS)
+
+# GCC finds some of its warnings only while it optimises, so it builds the objects.
+lint-compilers:
+	@clang $(PROJECT_CFLAGS) -DHAYRAKE_JEMALLOC -Werror -fsyntax-only $(SOURCES)
+	@$(MAKE) -s BUILD=$(BUILD)/werror CC=gcc CFLAGS='-O2 -Werror' all
+
+tidy/%: FORCE
+	@out=$$(clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -DHAYRAKE_JEMALLOC 2>&1) || { echo "$$out"; exit 1; }
