@@ -18,7 +18,8 @@ enum kernel_tier {
 #define KERNEL_TIER_CHOICES "auto|scalar|sse2|avx2|neon"
 
 struct kernels {
-    const char *name; /* of the tier */
+    enum kernel_tier tier; /* the one chosen, so never KERNEL_AUTO */
+    const char *name;      /* of the tier */
 
     uint64_t (*count_byte)(const uint8_t *data, size_t size, uint8_t value);
 

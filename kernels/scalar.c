@@ -1,0 +1,46 @@
+/* The specification of every kernel: kept obvious, and what the other tiers are tested against. */
+#include "kernels/tiers.h"
+
+static uint64_t scalar_count_byte(const uint8_t *data, size_t size, uint8_t value)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += data[i] == value;
+    return count;
+}
+
+static void scalar_count_bytes(const uint8_t *data, size_t size, const uint8_t *values, size_t value_count,
+                               uint64_t *counts)
+{
+    for (size_t i = 0; i < value_count; i++)
+        counts[i] += scalar_count_byte(data, size, values[i]);
+}
+
+static uint64_t scalar_count_words(const uint8_t *data, size_t size, bool in_word)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < size; i++) {
+        bool word_byte = kernel_is_word_byte(data[i]);
+        count += word_byte && !in_word;
+        in_word = word_byte;
+    }
+    return count;
+}
+
+static void scalar_histogram(const uint8_t *data, size_t size, uint64_t counts[256])
+{
+    for (size_t i = 0; i < size; i++)
+        counts[data[i]]++;
+}
+
+void scalar_install(struct kernels *kernels)
+{
+    *kernels = (struct kernels){
+        .tier = KERNEL_SCALAR,
+        .name = "scalar",
+        .count_byte = scalar_count_byte,
+        .count_bytes = scalar_count_bytes,
+        .count_words = scalar_count_words,
+        .histogram = scalar_histogram,
+    };
+}
