@@ -1,0 +1,32 @@
+/* The inside of a plan, which only plan.c and tally.c see. */
+#ifndef HAYRAKE_MEASURE_PLAN_PARTS_H
+#define HAYRAKE_MEASURE_PLAN_PARTS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "server/measure/census.h"
+#include "server/measure/plan.h"
+
+struct tally;
+
+struct planned_measure {
+    enum measure_kind kind;
+    uint8_t byte;
+};
+
+struct plan {
+    atomic_size_t references;
+    struct census_plan census;
+
+    pthread_mutex_t lock; /* guards `spare` */
+    struct tally *spare;  /* a list of those that were freed */
+
+    size_t measure_count;
+    struct planned_measure measures[];
+};
+
+/* For the plan's last release. */
+void tally_destroy_spares(struct plan *plan);
+
+#endif
