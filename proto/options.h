@@ -24,7 +24,7 @@ struct option_spec {
     uint64_t min, max;
 };
 
-/* Stores for the common fields. Numbers are checked against `min` and `max`. */
+/* Stores for the common fields. Numbers are checked against `min` and `max`; a `max` of 0 sets no bound. */
 option_store option_flag;    /* bool */
 option_store option_number;  /* uint64_t; decimal or 0x7f */
 option_store option_size;    /* uint64_t; 4096, 64K, 64M, 64MiB, 2G, in powers of 1024 */
@@ -34,7 +34,7 @@ option_store option_list;    /* struct words, with no NUL inside a word; `max` w
 option_store option_text;    /* char *, from malloc; the last one given stands */
 
 struct option_group {
-    const char *title; /* in the help; NULL continues the group before */
+    const char *title; /* in the help, which adds a colon; NULL continues the group before */
     const struct option_spec *specs;
     void *target;
 };

@@ -44,6 +44,8 @@ struct scan_limits {
 };
 extern const struct option_spec scan_limit_options[];
 
+/* The limit that `spec`, an entry of scan_limit_options, sets. */
+uint64_t scan_limits_get(const struct scan_limits *limits, const struct option_spec *spec);
 /* Gives each limit that is 0 its default. */
 void scan_limits_set_defaults(struct scan_limits *limits);
 /* Gives each limit that is 0 the ceiling's value, and refuses one that is above it. */
@@ -80,11 +82,14 @@ struct query {
     size_t measure_capacity, pattern_bytes;
     void *key_tree;
 };
+/* With scan_limit_options, whose target is `limits`, these are all the words of a query. */
 extern const struct option_spec query_options[];
 
 void query_init(struct query *query);
 void query_fini(struct query *query);
 
+/* For any kind but MEASURE_MATCH. Drops a repeated measure. */
+bool query_add_measure(struct query *query, enum measure_kind kind, uint8_t byte, struct error *error);
 /* Drops a repeated pattern, and refuses a newline, invalid UTF-8 and sizes past the limits. */
 bool query_add_pattern(struct query *query, struct bytes pattern, struct error *error);
 /* After the last option: checks the options against each other, and adds --lines if nothing was named. */
