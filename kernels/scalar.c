@@ -1,7 +1,7 @@
 /* The specification of every kernel: kept obvious, and what the other tiers are tested against. */
 #include "kernels/tiers.h"
 
-static uint64_t scalar_count_byte(const uint8_t *data, size_t size, uint8_t value)
+uint64_t scalar_count_byte(const uint8_t *data, size_t size, uint8_t value)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < size; i++)
@@ -16,7 +16,7 @@ static void scalar_count_bytes(const uint8_t *data, size_t size, const uint8_t *
         counts[i] += scalar_count_byte(data, size, values[i]);
 }
 
-static uint64_t scalar_count_words(const uint8_t *data, size_t size, bool in_word)
+uint64_t scalar_count_words(const uint8_t *data, size_t size, bool in_word)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < size; i++) {
@@ -27,7 +27,7 @@ static uint64_t scalar_count_words(const uint8_t *data, size_t size, bool in_wor
     return count;
 }
 
-static void scalar_histogram(const uint8_t *data, size_t size, uint64_t counts[256])
+void scalar_histogram(const uint8_t *data, size_t size, uint64_t counts[256])
 {
     for (size_t i = 0; i < size; i++)
         counts[data[i]]++;

@@ -1,0 +1,30 @@
+/* The SSE2 tier, which every x86-64 CPU has. */
+#include "kernels/tiers.h"
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+
+#define VECTOR_TARGET __attribute__((target("sse2")))
+typedef uint8_t vector __attribute__((vector_size(16)));
+
+VECTOR_TARGET static inline uint64_t vector_sum(vector lanes)
+{
+    __m128i sums = _mm_sad_epu8((__m128i)lanes, _mm_setzero_si128());
+    return (uint64_t)(sums[0] + sums[1]);
+}
+
+/* There is no unsigned comparison, so \t to \r are first moved to the top of the signed range. */
+VECTOR_TARGET static inline vector vector_spaces(vector bytes)
+{
+    __m128i moved = (__m128i)(bytes + (INT8_MAX - '\r'));
+    __m128i controls = _mm_cmpgt_epi8(moved, _mm_set1_epi8(INT8_MAX - ('\r' - '\t' + 1)));
+    return (vector)controls | (vector)(bytes == ' ');
+}
+
+#include "kernels/vector_loops.h"
+
+void sse2_install(struct kernels *kernels)
+{
+    vector_install(kernels, KERNEL_SSE2, "sse2");
+}
+#endif
