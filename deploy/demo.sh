@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# demo.sh BUILD DIR: starts the daemon on a temporary socket, counts DIR through it, and stops it.
+set -euo pipefail
+
+fail() {
+    echo "demo.sh: $*" >&2
+    exit 2
+}
+
+# Stopping is the daemon's to do cleanly, so a failure there is the script's too.
+finish() {
+    local status=$?
+    if [[ -n $daemon ]]; then
+        kill "$daemon" 2>/dev/null || true
+        wait "$daemon" || status=2
+    fi
+    rm -rf "$scratch"
+    exit "$status"
+}
+
+# Shows what the daemon logs until it is ready. The pipe stays open, and has room for the few lines to come.
+start_daemon() {
+    local line
+    mkfifo "$scratch/log"
+    "$build/hayraked" --root "$directory" --listen "$address" 2>"$scratch/log" &
+    daemon=$!
+    exec 3<"$scratch/log"
+    while IFS= read -r -t 60 -u 3 line; do
+        printf '%s\n' "$line" >&2
+        [[ $line != *' ready' ]] || return 0
+    done
+    fail "hayraked did not start"
+}
+
+[[ $# -eq 2 ]] || fail "usage: demo.sh BUILD DIR"
+build=$1
+# No shell expands the tilde in `make run DIR=~/logs` unless it is bash.
+directory=${2/#\~\//${HOME:-}/}
+[[ -d $directory ]] || fail "$(printf %q "$directory") is not a directory; name one with: make run DIR=..."
+[[ $directory == /* ]] || directory=$PWD/${directory#./}
+
+# Not under TMPDIR, which may be too long for a socket's path.
+scratch=$(mktemp -d /tmp/hayrake-demo.XXXXXX)
+address=unix:$scratch/socket
+daemon=
+trap finish EXIT
+start_daemon
+
+command=("$build/hayrake" --server "$address" --lines --words --bytes "$directory")
+printf '\n$%s\n' "$(printf ' %q' "${command[@]}")" >&2
+status=0
+"${command[@]}" || status=$?
+# An ordinary user may not read all of /var/log. hayrake has named those files, and the demonstration worked.
+if [[ $status -eq 1 ]]; then
+    echo "The count is not complete: the messages above give the reasons." >&2
+fi
+[[ $status -le 1 ]] || exit "$status"

@@ -1,0 +1,50 @@
+/* The client's connection to a daemon: sends what is queued while it waits for replies, never without a
+ * limit. */
+#ifndef HAYRAKE_CLI_CLIENT_LINK_H
+#define HAYRAKE_CLI_CLIENT_LINK_H
+
+#include <signal.h>
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+struct client_link {
+    struct excerpt name;  /* the address, for messages */
+    struct buffer output; /* the caller queues its requests here */
+
+    /* Private. */
+    int socket, signals;
+    sigset_t old_mask;
+    struct buffer input;
+    size_t sent, taken;
+    bool interrupted, done_sending;
+};
+
+#define CLIENT_LINK_CLOSED                                                                                   \
+    {                                                                                                        \
+        .socket = -1, .signals = -1                                                                          \
+    }
+
+/* How long to wait for one reply, and how large it may be. */
+struct client_patience {
+    uint64_t deadline_ns; /* for the whole reply, or 0 */
+    uint64_t silence_ms;  /* between two of its bytes, or 0 */
+    size_t max_bytes;
+};
+
+/* `link` starts as CLIENT_LINK_CLOSED. */
+bool client_link_open(struct client_link *link, const char *address, uint64_t deadline_ns,
+                      struct error *error);
+/* Gives up the socket and the signals; the last reply stays. */
+void client_link_hang_up(struct client_link *link);
+void client_link_close(struct client_link *link);
+
+/* From now on SIGINT or SIGTERM closes the sending side, which makes a daemon cancel its work and answer with
+ * what it has. A second one ends the process. */
+bool client_link_catch_interrupts(struct client_link *link, struct error *error);
+
+/* `reply` is one whole, well-formed reply, which lives until the next call. */
+bool client_link_read(struct client_link *link, struct client_patience patience, struct bytes *reply,
+                      struct error *error);
+
+#endif
