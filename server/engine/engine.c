@@ -1,0 +1,155 @@
+/* Sets the engine up: its kernels, its reader, its workers and its cache. Runs on the caller's thread. */
+#include "server/engine/engine.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "server/engine/state.h"
+#include "server/input/ring.h"
+#include "server/system/cpus.h"
+
+#define MAX_THREADS 1024
+#define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
+
+#define FIELD(name) offsetof(struct engine_settings, name)
+const struct option_spec engine_options[] = {
+    {"threads", 'j', "N", "workers (default: the CPUs that affinity and the cgroup quota allow)",
+     option_number, FIELD(threads), 1, MAX_THREADS},
+    {"io", 0, IO_MODE_CHOICES, "how files are read", option_choice, FIELD(io), 0, 0},
+    {"direct", 0, NULL, "read uncached data past the page cache", option_flag, FIELD(direct), 0, 0},
+    {"kernel", 0, KERNEL_TIER_CHOICES, "cap the SIMD tier", option_choice, FIELD(kernel), 0, 0},
+    {"decoder-budget", 0, "SIZE", "memory for all decoders together, for which a file waits (default: 4G)",
+     option_size, FIELD(decoder_budget_bytes), MIB, 1024 * GIB},
+    {0},
+};
+
+/* A worker's share of the locked memory. Half is left alone: rings count against the same limit, which all
+ * of a user's processes share. */
+static uint64_t fixed_buffers_for(uint64_t threads)
+{
+    struct rlimit limit;
+    if (geteuid() == 0)
+        return RING_SLOTS;
+    return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 ? limit.rlim_cur / 2 / threads / READER_BUFFER_BYTES : 0;
+}
+
+static bool start_pool(struct engine *engine, struct error *error)
+{
+    const struct engine_settings *settings = &engine->settings;
+    struct pool_settings pool = {
+        .threads = settings->threads,
+        .starts_all = settings->roots != NULL,
+        .reading = {.uses_ring = settings->io == IO_URING,
+                    .fixed_buffers = fixed_buffers_for(settings->threads)},
+    };
+    engine->pool = pool_new(&pool, error);
+    return engine->pool != NULL;
+}
+
+/* The errno value with which io_uring is refused, or 0. */
+static int try_ring(void)
+{
+    struct ring *ring = ring_new();
+    int refusal = ring ? 0 : errno;
+    ring_free(ring);
+    return refusal;
+}
+
+static bool start_workers(struct engine *engine, struct error *error)
+{
+    enum io_mode wanted = engine->settings.io;
+    if (wanted == IO_AUTO) {
+        engine->settings.io = IO_URING;
+        engine->maps_cached_files = !engine->settings.roots;
+    }
+    if (start_pool(engine, error))
+        return true;
+    if (engine->settings.io != IO_URING)
+        return false;
+
+    int refusal = try_ring();
+    if (wanted == IO_URING)
+        return refusal ? error_set(error, "--io uring: io_uring is unavailable: %s", strerror(refusal))
+                       : false;
+    /* If one ring can be had, it was the locked memory for all of them that ran out. */
+    engine->uring_refusal = refusal ? refusal : ENOMEM;
+    engine->settings.io = IO_PREAD;
+    return start_pool(engine, error);
+}
+
+static bool engine_init(struct engine *engine, struct error *error)
+{
+    struct engine_settings *settings = &engine->settings;
+    if (settings->threads == 0)
+        settings->threads = cpus_available();
+    if (settings->threads > MAX_THREADS)
+        settings->threads = MAX_THREADS;
+    engine->budget.limit_bytes =
+        settings->decoder_budget_bytes ? settings->decoder_budget_bytes : DEFAULT_DECODER_BUDGET_BYTES;
+    if (!kernels_select(&engine->kernels, settings->kernel))
+        return error_set(error, "--kernel: that tier belongs to another kind of CPU");
+    if (settings->cache_bytes) {
+        engine->cache = cache_new(settings->cache_bytes);
+        if (!engine->cache)
+            return error_no_memory(error);
+    }
+    return start_workers(engine, error);
+}
+
+struct engine *engine_new(const struct engine_settings *settings, struct error *error)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    engine->settings = *settings;
+    if (engine_init(engine, error))
+        return engine;
+    engine_free(engine);
+    return NULL;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (!engine)
+        return;
+    pool_free(engine->pool);
+    cache_free(engine->cache);
+    free(engine);
+}
+
+const struct kernels *engine_kernels(const struct engine *engine)
+{
+    return &engine->kernels;
+}
+
+const char *engine_reader_name(const struct engine *engine)
+{
+    return engine->settings.io == IO_URING ? "io_uring" : engine->settings.io == IO_MMAP ? "mmap" : "pread";
+}
+
+int engine_uring_refusal(const struct engine *engine)
+{
+    return engine->uring_refusal;
+}
+
+void engine_read_stats(struct engine *engine, struct engine_stats *stats)
+{
+    struct cache_stats cache = engine->cache ? cache_read_stats(engine->cache) : (struct cache_stats){0};
+    *stats = (struct engine_stats){
+        .threads = engine->settings.threads,
+        .busy_threads = pool_busy_threads(engine->pool),
+        .jobs = engine->jobs,
+        .bytes_counted = engine->bytes_counted,
+        .decoder_bytes = engine->budget.used_bytes,
+        .cache_hits = cache.hits,
+        .cache_misses = cache.misses,
+        .cache_entries = cache.entries,
+        .cache_bytes = cache.bytes,
+    };
+    for (size_t i = 0; i < STATUS_COUNT; i++)
+        stats->rows[i] = engine->rows[i];
+}

@@ -1,0 +1,129 @@
+/* A job's life, from its first task to its summary. Runs on the caller's thread and on workers. */
+#include "server/engine/job.h"
+
+#include <stdlib.h>
+
+#include "server/engine/scan.h"
+#include "server/engine/walker.h"
+
+#define MIN_SLICE_BYTES (4 * KIB)
+#define FIRST_PATTERN_SLICE_BYTES (32 * KIB)
+
+static void on_ordered_row(void *context, const struct row *row)
+{
+    struct job *job = context;
+    summary_add(&job->summary, row);
+    job->files++;
+    job->engine->rows[row->status]++;
+    job->request.on_row(job->request.context, row);
+}
+
+static void report_lost_rows(struct job *job)
+{
+    const struct words *paths = &job->request.query->paths;
+    struct row row = {
+        .path = paths->count ? paths->items[0] : bytes_of("-"),
+        .format = SCAN_NO_FORMAT,
+        .status = STATUS_UNREADABLE,
+        .detail = "out of memory; some rows are missing",
+        .counts = job->no_counts,
+        .order = job->next_order,
+    };
+    on_ordered_row(job, &row);
+}
+
+static void on_lane_empty(struct lane *lane)
+{
+    struct job *job = (struct job *)lane;
+    if (job->has_lost_rows)
+        report_lost_rows(job);
+    job->summary.listing = job->listing;
+    job->engine->jobs--;
+    job->request.on_done(job->request.context, &job->summary);
+}
+
+struct job *job_start(struct engine *engine, const struct job_request *request)
+{
+    const struct query *query = request->query;
+    struct job *job = malloc(sizeof *job);
+    if (!job)
+        return NULL;
+    *job = (struct job){
+        .lane.on_empty = on_lane_empty,
+        .engine = engine,
+        .request = *request,
+        .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
+        .walker.run = walker_run,
+        .walk = walk_new(query, request->path_list, engine->settings.roots, &job->stop),
+        .window = {.measure_count = query->keys.count, .emit = on_ordered_row, .context = job},
+        .no_counts = calloc(query->keys.count, sizeof(uint64_t)),
+        .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
+    };
+    window_init(&job->window);
+    if (!job->walk || !job->no_counts || !summary_init(&job->summary, query->keys.count)) {
+        job_free(job);
+        return NULL;
+    }
+    job->summary.is_shard = query->shard.count != 0;
+    engine->jobs++;
+    pool_start(engine->pool, &job->lane, &job->walker);
+    return job;
+}
+
+void job_cancel(struct job *job, const char *reason)
+{
+    stop_request(&job->stop, reason);
+}
+
+struct job_progress job_progress(const struct job *job)
+{
+    return (struct job_progress){.files = job->files, .bytes = job->bytes};
+}
+
+void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    walk_free(job->walk);
+    window_fini(&job->window);
+    summary_fini(&job->summary);
+    free(job->no_counts);
+    free(job);
+}
+
+void job_lose_rows(struct job *job)
+{
+    job->has_lost_rows = true;
+    stop_request(&job->stop, "out of memory");
+}
+
+static size_t feed_slice(struct job *job, void (*take)(struct tally *, struct bytes), struct tally *tally,
+                         struct bytes *data)
+{
+    struct bytes slice = bytes_first(*data, job->slice_bytes);
+    *data = bytes_after(*data, slice.size);
+    if (job->request.query->pattern_count == 0 || slice.size < MIN_SLICE_BYTES) {
+        take(tally, slice);
+        return slice.size;
+    }
+    uint64_t start_ns = clock_now_ns();
+    take(tally, slice);
+    uint64_t elapsed_ns = clock_now_ns() - start_ns + 1;
+    uint64_t fit = slice.size * POOL_TURN_NS / elapsed_ns / MIN_SLICE_BYTES * MIN_SLICE_BYTES;
+    job->slice_bytes = fit < MIN_SLICE_BYTES       ? MIN_SLICE_BYTES
+                       : fit > READER_BUFFER_BYTES ? READER_BUFFER_BYTES
+                                                   : fit;
+    return slice.size;
+}
+
+void job_feed(struct job *job, struct tally *tally, struct bytes *data)
+{
+    size_t size = feed_slice(job, tally_feed, tally, data);
+    job->bytes += size;
+    job->engine->bytes_counted += size;
+}
+
+void job_overrun(struct job *job, struct tally *tally, struct bytes *data)
+{
+    (void)feed_slice(job, tally_overrun, tally, data);
+}

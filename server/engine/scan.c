@@ -1,0 +1,217 @@
+/* Opens one file, chooses how to count it, and passes its rows on. Runs on one worker at a time. */
+#include "server/engine/scan.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "server/decode/unpack.h"
+#include "server/engine/rows.h"
+#include "server/engine/share.h"
+#include "server/engine/spans.h"
+#include "server/engine/stream.h"
+
+/* Up to this, one read both shows the format and fetches the whole file. */
+#define SMALL_FILE_BYTES (256 * KIB)
+#define MIN_MAPPED_BYTES (4 * MIB)
+
+static size_t measure_count(const struct scan *scan)
+{
+    return scan->job->request.query->keys.count;
+}
+
+struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
+{
+    struct job *job = scan->job;
+    struct tally *tally = tally_new(job->request.plan, job->request.query->limits.line_bytes, &job->stop);
+    if (!tally)
+        outcome_set_errno(outcome, ENOMEM);
+    return tally;
+}
+
+void scan_end_row(struct scan *scan, struct bytes member, const char *format)
+{
+    struct row row = {
+        .member = member,
+        .format = format,
+        .status = scan->outcome.status,
+        .detail = scan->outcome.detail,
+        .counts = scan->counts ? scan->counts : scan->job->no_counts,
+    };
+    rows_pack(&scan->rows, &row, measure_count(scan));
+    if (scan->rows.failed)
+        job_lose_rows(scan->job);
+    scan->is_cacheable = scan->is_cacheable && status_is_complete(row.status) && !scan->rows.failed &&
+                         scan->rows.size <= cache_entry_limit(scan->job->engine->cache);
+    scan->outcome.status = STATUS_OK;
+    scan->outcome.detail[0] = 0;
+    if (scan->counts)
+        memset(scan->counts, 0, measure_count(scan) * sizeof *scan->counts);
+}
+
+static struct bytes unsent_rows(const struct scan *scan)
+{
+    return bytes_after(buffer_bytes(&scan->rows), scan->sent_size);
+}
+
+void scan_send_rows(struct scan *scan)
+{
+    if (!window_add(&scan->job->window, scan->slot, unsent_rows(scan)))
+        job_lose_rows(scan->job);
+    if (!scan->is_cacheable)
+        buffer_truncate(&scan->rows, 0);
+    scan->sent_size = scan->rows.size;
+}
+
+void scan_finish(struct scan *scan)
+{
+    struct job *job = scan->job;
+    struct outcome unused = {0};
+    if (scan->is_cacheable && file_verify(&scan->file, &unused))
+        cache_store(job->engine->cache, &scan->key, buffer_bytes(&scan->rows));
+    file_fini(&scan->file);
+    directory_release(scan->place.directory);
+    if (!window_close(&job->window, scan->slot, unsent_rows(scan)))
+        job_lose_rows(job);
+    buffer_fini(&scan->rows);
+    free(scan->counts);
+    free(scan);
+}
+
+static bool open_file(struct scan *scan)
+{
+    const struct engine_settings *settings = &scan->job->engine->settings;
+    struct place *place = &scan->place;
+    struct file *file = &scan->file;
+    int descriptor = place_open(place, settings->roots, FILE_OPEN_FLAGS, &scan->outcome);
+    if (!file_init(file, descriptor, place->is_standard_input, &scan->outcome))
+        return false;
+    if (S_ISDIR(file->opened.st_mode))
+        outcome_set_errno(&scan->outcome, EISDIR);
+    else if (!S_ISREG(file->opened.st_mode) && (settings->roots || place->directory))
+        outcome_set(&scan->outcome, STATUS_UNREADABLE, "it is no longer a regular file");
+    directory_release(place->directory);
+    place->directory = NULL;
+    return scan->outcome.status == STATUS_OK;
+}
+
+/* Whether its rows were remembered. It has been opened by now, so access is checked on every request. */
+static bool recall(struct scan *scan)
+{
+    struct job *job = scan->job;
+    if (!job->uses_cache || scan->is_shared ||
+        !cache_make_key(&scan->key, job->query_hash, &scan->file, bytes_of(scan->place.path)))
+        return false;
+    scan->is_cacheable = !cache_find(job->engine->cache, &scan->key, &scan->rows);
+    return !scan->is_cacheable;
+}
+
+static void choose_reading(struct scan *scan)
+{
+    const struct engine *engine = scan->job->engine;
+    struct file *file = &scan->file;
+    bool may_map = engine->maps_cached_files && file->end - file->start >= MIN_MAPPED_BYTES;
+    bool is_cached = (engine->settings.direct || may_map) && file_is_cached(file);
+    if (engine->settings.direct && !is_cached)
+        file_bypass_cache(file, scan->place.is_standard_input);
+    file->is_mapped = !file->is_direct && (engine->settings.io == IO_MMAP || (may_map && is_cached));
+}
+
+static struct bytes read_head(struct scan *scan, struct reader *reader)
+{
+    struct file *file = &scan->file;
+    uint64_t to = file->end - file->start <= SMALL_FILE_BYTES ? file->end : file->start + UNPACK_HEAD_BYTES;
+    struct bytes head = reader_peek(reader, file, file->start, to, &scan->outcome);
+    file_keep_head(file, head);
+    return head;
+}
+
+/* Whether this shard has any part in a file that every shard has looked at. */
+static bool settle_share(struct scan *scan, bool is_plain)
+{
+    const struct shard *shard = &scan->job->request.query->shard;
+    uint64_t size = scan->file.end;
+    bool is_split = is_plain && size > shard->range_bytes;
+    scan->job->listing += share_digest(scan->place.path, STATUS_OK, size, is_split);
+    scan->is_shared = scan->slot->is_partial = is_split;
+    return is_split || share_is_owned(shard, scan->place.path, 0);
+}
+
+static void count_whole(struct scan *scan, struct bytes content)
+{
+    struct tally *tally = scan_new_tally(scan, &scan->outcome);
+    if (!tally)
+        return;
+    tally_begin(tally, TALLY_AT_START);
+    while (content.size > 0)
+        job_feed(scan->job, tally, &content);
+    tally_end(tally);
+    tally_collect(tally, scan->counts, &scan->outcome);
+    tally_free(tally);
+}
+
+/* Whether the scan went on to other tasks, which will finish it. */
+static bool count(struct scan *scan, struct worker *worker)
+{
+    struct job *job = scan->job;
+    struct file *file = &scan->file;
+    struct bytes head = {0};
+    if (file->is_sized) {
+        choose_reading(scan);
+        head = read_head(scan, worker_reader(worker));
+    }
+    if (scan->outcome.status != STATUS_OK)
+        return false;
+    bool is_plain =
+        file->is_sized && (job->request.query->raw || unpack_is_plain(head, bytes_of(scan->place.path)));
+    if (scan->is_shared && !settle_share(scan, is_plain))
+        return false;
+    if (!is_plain)
+        return stream_start(scan, worker);
+    if (scan->is_shared || head.size < file->end - file->start || head.size > job->slice_bytes)
+        return spans_start(scan, worker);
+    count_whole(scan, head);
+    scan_end_row(scan, (struct bytes){0}, SCAN_PLAIN_FORMAT);
+    return false;
+}
+
+static enum task_state run(struct task *task, struct worker *worker)
+{
+    struct scan *scan = (struct scan *)task;
+    struct outcome *outcome = &scan->outcome;
+    if (outcome->status == STATUS_OK && !scan->is_spent && !stop_check(&scan->job->stop, outcome) &&
+        open_file(scan) && !recall(scan)) {
+        scan->counts = calloc(measure_count(scan), sizeof *scan->counts);
+        if (!scan->counts)
+            outcome_set_errno(outcome, ENOMEM);
+        else if (count(scan, worker))
+            return TASK_DONE;
+    }
+    if (outcome->status != STATUS_OK || scan->is_spent)
+        scan_end_row(scan, (struct bytes){0}, SCAN_NO_FORMAT);
+    scan_finish(scan);
+    return TASK_DONE;
+}
+
+struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_shared)
+{
+    struct scan *scan = malloc(sizeof *scan);
+    struct slot *slot = scan ? window_open(&job->window, entry->place.path, order) : NULL;
+    if (!slot) {
+        free(scan);
+        return NULL;
+    }
+    slot->is_partial = is_shared;
+    *scan = (struct scan){
+        .task.run = run,
+        .job = job,
+        .slot = slot,
+        .place = entry->place,
+        .is_spent = entry->is_spent,
+        .is_shared = is_shared,
+        .file.descriptor = -1,
+        .outcome = entry->outcome,
+    };
+    scan->place.path = slot->path;
+    (void)directory_retain(scan->place.directory);
+    return scan;
+}

@@ -1,0 +1,217 @@
+/* Counts a plain file in spans. Each task takes span after span from the front of what is left, and may stop
+ * anywhere in one to give way. Runs on several workers at once. */
+#include "server/engine/spans.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "server/engine/share.h"
+
+/* Long spans keep the kernel's read-ahead working, and short ones at the end let the workers finish together.
+ */
+#define MIN_SPAN_BYTES MIB
+#define MAX_SPAN_BYTES (64 * MIB)
+#define FIRST_OVERRUN_BYTES (4 * KIB)
+
+struct span {
+    struct task task;
+    struct spread *spread;
+    struct tally *tally;
+    struct outcome outcome;
+    bool is_open;
+    uint64_t position, end; /* the position passes the end while the last line is finished */
+};
+
+/* One file, spread over its tasks. The lock also guards the scan's counts and outcome. */
+struct spread {
+    struct scan *scan;
+    bool needs_previous_byte;
+    atomic_bool has_failed;
+
+    pthread_mutex_t lock;
+    uint64_t next, run_end; /* the part of the file that is this job's and not yet taken */
+    bool has_spans;
+    size_t running;
+    struct span spans[];
+};
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A shard goes on to the next range that it owns. */
+static void find_next_run(struct spread *spread)
+{
+    struct scan *scan = spread->scan;
+    const struct shard *shard = &scan->job->request.query->shard;
+    while (spread->next == spread->run_end && spread->next < scan->file.end) {
+        spread->run_end = spread->next + least(shard->range_bytes, scan->file.end - spread->next);
+        if (!share_is_owned(shard, scan->place.path, spread->next / shard->range_bytes) &&
+            !stop_check(&scan->job->stop, NULL))
+            spread->next = spread->run_end;
+    }
+}
+
+static bool take_span(struct span *span)
+{
+    struct spread *spread = span->spread;
+    pthread_mutex_lock(&spread->lock);
+    find_next_run(spread);
+    uint64_t fair =
+        (spread->scan->file.end - spread->next) / (2 * spread->scan->job->engine->settings.threads);
+    uint64_t end = spread->next + least(fair, MAX_SPAN_BYTES - MIN_SPAN_BYTES) + MIN_SPAN_BYTES;
+    span->position = spread->next;
+    span->end = spread->next = least(end - end % MIN_SPAN_BYTES, spread->run_end);
+    span->is_open = span->position < span->end;
+    spread->has_spans = spread->has_spans || span->is_open;
+    pthread_mutex_unlock(&spread->lock);
+    return span->is_open;
+}
+
+static void begin_span(struct span *span, struct reader *reader)
+{
+    struct scan *scan = span->spread->scan;
+    if (!span->tally)
+        span->tally = scan_new_tally(scan, &span->outcome);
+    if (!span->tally)
+        return;
+    int previous = span->position == scan->file.start ? TALLY_AT_START : '\n';
+    if (previous != TALLY_AT_START && span->spread->needs_previous_byte) {
+        struct bytes byte =
+            reader_peek(reader, &scan->file, span->position - 1, span->position, &span->outcome);
+        previous = byte.size ? byte.data[0] : previous;
+    }
+    tally_begin(span->tally, previous);
+}
+
+static bool is_counted(const struct span *span)
+{
+    return span->position == span->spread->scan->file.end ||
+           (span->position >= span->end && !tally_in_line(span->tally));
+}
+
+/* Whether to leave the rest of `piece` unread. */
+static bool feed_piece(struct span *span, struct worker *worker, struct bytes piece)
+{
+    struct job *job = span->spread->scan->job;
+    for (;;) {
+        size_t size = piece.size;
+        (span->position < span->end ? job_feed : job_overrun)(job, span->tally, &piece);
+        span->position += size - piece.size;
+        if (is_counted(span) || span->spread->has_failed || stop_check(&job->stop, &span->outcome))
+            return true;
+        bool should_yield = worker_should_yield(worker);
+        if (should_yield)
+            reader_wind_down(worker_reader(worker));
+        if (should_yield || piece.size == 0)
+            return piece.size > 0;
+    }
+}
+
+/* Reads on, to the span's end or some way past it. False if what the tally saw cannot be trusted. */
+static bool read_on(struct span *span, struct worker *worker)
+{
+    const struct file *file = &span->spread->scan->file;
+    struct reader *reader = worker_reader(worker);
+    uint64_t to = span->end;
+    if (span->position >= span->end)
+        to = least(file->end, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
+    reader_begin(reader, file, span->position, to);
+    for (struct bytes piece; reader_next(reader, &piece, &span->outcome) && !feed_piece(span, worker, piece);)
+        continue;
+    return reader_end(reader, &span->outcome);
+}
+
+static void close_span(struct span *span, bool is_sound)
+{
+    struct spread *spread = span->spread;
+    struct scan *scan = spread->scan;
+    bool has_counts = span->tally && is_sound;
+    if (has_counts && span->position == scan->file.end)
+        tally_end(span->tally);
+    span->is_open = false;
+
+    pthread_mutex_lock(&spread->lock);
+    /* A failed read outranks a line that was left out, whichever came first. */
+    if (span->outcome.status != STATUS_OK && !atomic_exchange(&spread->has_failed, true))
+        scan->outcome = span->outcome;
+    if (has_counts)
+        tally_collect(span->tally, scan->counts, &scan->outcome);
+    pthread_mutex_unlock(&spread->lock);
+}
+
+static void leave(struct span *span)
+{
+    struct spread *spread = span->spread;
+    struct scan *scan = spread->scan;
+    if (span->tally)
+        tally_free(span->tally);
+    pthread_mutex_lock(&spread->lock);
+    bool is_last = --spread->running == 0;
+    pthread_mutex_unlock(&spread->lock);
+    if (!is_last)
+        return;
+    if (spread->has_spans) {
+        (void)file_verify(&scan->file, &scan->outcome);
+        scan_end_row(scan, (struct bytes){0}, SCAN_PLAIN_FORMAT);
+    }
+    scan_finish(scan);
+    pthread_mutex_destroy(&spread->lock);
+    free(spread);
+}
+
+static enum task_state run(struct task *task, struct worker *worker)
+{
+    struct span *span = (struct span *)task;
+    struct spread *spread = span->spread;
+    do {
+        if (!span->is_open) {
+            if (spread->has_failed || !take_span(span)) {
+                leave(span);
+                return TASK_DONE;
+            }
+            begin_span(span, worker_reader(worker));
+        }
+        bool may_read = span->outcome.status == STATUS_OK && !spread->has_failed &&
+                        !stop_check(&spread->scan->job->stop, &span->outcome);
+        bool is_sound = !may_read || read_on(span, worker);
+        if (!may_read || span->outcome.status != STATUS_OK || is_counted(span))
+            close_span(span, is_sound);
+    } while (!worker_should_yield(worker));
+    return TASK_AGAIN;
+}
+
+static bool needs_previous_byte(const struct query *query)
+{
+    for (size_t i = 0; i < query->keys.count; i++) {
+        enum measure_kind kind = query->measures[i].kind;
+        if (kind != MEASURE_LINES && kind != MEASURE_BYTES && kind != MEASURE_BYTE)
+            return true;
+    }
+    return false;
+}
+
+bool spans_start(struct scan *scan, struct worker *worker)
+{
+    const struct file *file = &scan->file;
+    size_t count =
+        least(scan->job->engine->settings.threads, (file->end - file->start - 1) / MIN_SPAN_BYTES + 1);
+    struct spread *spread = calloc(1, sizeof *spread + count * sizeof(struct span));
+    if (!spread) {
+        outcome_set_errno(&scan->outcome, ENOMEM);
+        return false;
+    }
+    spread->scan = scan;
+    spread->needs_previous_byte = needs_previous_byte(scan->job->request.query);
+    pthread_mutex_init(&spread->lock, NULL);
+    spread->next = file->start;
+    spread->run_end = scan->is_shared ? file->start : file->end;
+    spread->running = count;
+    for (size_t i = 0; i < count; i++) {
+        spread->spans[i].task.run = run;
+        spread->spans[i].spread = spread;
+        worker_add_first(worker, &spread->spans[i].task);
+    }
+    return true;
+}

@@ -1,0 +1,57 @@
+/* What the engine's own files know of an engine and a job. */
+#ifndef HAYRAKE_ENGINE_STATE_H
+#define HAYRAKE_ENGINE_STATE_H
+
+#include "server/decode/budget.h"
+#include "server/engine/cache.h"
+#include "server/engine/job.h"
+#include "server/engine/pool.h"
+#include "server/engine/window.h"
+#include "server/input/walk.h"
+#include "server/measure/tally.h"
+
+struct engine {
+    struct engine_settings settings; /* `threads` is filled in, and `io` is what readers use */
+    bool maps_cached_files;
+    int uring_refusal;
+    struct kernels kernels;
+    struct pool *pool;
+    struct cache *cache; /* or NULL */
+    struct budget budget;
+    _Atomic uint64_t jobs, bytes_counted, rows[STATUS_COUNT];
+};
+
+struct job {
+    struct lane lane;
+    struct engine *engine;
+    struct job_request request;
+    struct stop stop;
+
+    /* The walker's. The last two are set before the first file is handed out. */
+    struct task walker;
+    struct walk *walk;
+    uint64_t next_order;
+    bool uses_cache;
+    struct wide_hash query_hash;
+
+    struct window window;
+    struct summary summary; /* the emitting worker's */
+    uint64_t *no_counts;    /* zeros, for a row that needs no memory */
+    atomic_bool has_lost_rows;
+    _Atomic uint64_t listing, files, bytes;
+
+    atomic_size_t starved_streams; /* waiting for decoder memory */
+    atomic_size_t paused_streams;  /* waiting for that, or for the window */
+    atomic_size_t slice_bytes;     /* see job_feed() */
+};
+
+/* Memory ran out where no row could say so: stops the job, which then ends with a row that does. */
+void job_lose_rows(struct job *job);
+
+/* Feeds `tally` as much of `data` as takes about a turn, and takes that off `data`. Patterns differ in speed
+ * a thousandfold, so the amount follows the job's recent pace. */
+void job_feed(struct job *job, struct tally *tally, struct bytes *data);
+/* The same for tally_overrun(). */
+void job_overrun(struct job *job, struct tally *tally, struct bytes *data);
+
+#endif

@@ -1,0 +1,181 @@
+/* A file that is open for counting. Runs on any worker. */
+#include "server/input/file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdalign.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum {
+    SYSTEM_CALL_CACHESTAT =
+        451,            /* Linux 6.5; the same number on every architecture that Hayrake builds for */
+    STREAM_WAIT_MS = 20 /* how late a silent pipe lets a cancel be */
+};
+
+int file_open_standard_input(struct outcome *outcome)
+{
+    int descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        outcome_set_errno(outcome, errno);
+    return descriptor;
+}
+
+/* Files of /proc and /sys report a size that is not their length. They have no blocks, which empty and
+ * sparse files share, in a file system that has none either. */
+static bool has_true_size(const struct file *file)
+{
+    struct statfs system;
+    if (!S_ISREG(file->opened.st_mode))
+        return false;
+    return file->opened.st_blocks > 0 || (fstatfs(file->descriptor, &system) == 0 && system.f_blocks > 0);
+}
+
+bool file_init(struct file *file, int descriptor, bool is_standard_input, struct outcome *outcome)
+{
+    *file = (struct file){.descriptor = descriptor};
+    if (descriptor < 0)
+        return false;
+    if (fstat(descriptor, &file->opened) != 0) {
+        outcome_set_errno(outcome, errno);
+        return false;
+    }
+    file->is_sized = has_true_size(file);
+    if (S_ISFIFO(file->opened.st_mode))
+        (void)fcntl(descriptor, F_SETPIPE_SZ, (int)MIB); /* the default 64 KiB costs a context switch each */
+    if (!file->is_sized)
+        return true;
+
+    file->end = (uint64_t)file->opened.st_size;
+    off_t offset = is_standard_input ? lseek(descriptor, 0, SEEK_CUR) : 0;
+    if (offset < 0) {
+        outcome_set_errno(outcome, errno);
+        return false;
+    }
+    file->start = (uint64_t)offset < file->end ? (uint64_t)offset : file->end;
+    if (is_standard_input && file->start < file->end)
+        (void)lseek(descriptor, (off_t)file->end, SEEK_SET);
+    /* Before Linux 5.15, io_uring fails an uncached read of a non-blocking file. */
+    if (!is_standard_input && file->end > MIB)
+        (void)fcntl(descriptor, F_SETFL, 0);
+    return true;
+}
+
+void file_fini(struct file *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->descriptor = -1;
+}
+
+bool file_is_cached(const struct file *file)
+{
+    struct {
+        uint64_t offset, length;
+    } range = {file->start, file->end - file->start};
+    struct {
+        uint64_t cached, dirty, writeback, evicted, recently_evicted;
+    } pages;
+    return syscall(SYSTEM_CALL_CACHESTAT, file->descriptor, &range, &pages, 0) == 0 &&
+           pages.cached * (uint64_t)getpagesize() >= range.length - range.length / 16;
+}
+
+void file_bypass_cache(struct file *file, bool is_standard_input)
+{
+    if (is_standard_input) {
+        /* Its flags are shared with other processes, so it takes a new open. */
+        int own = open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC);
+        if (own < 0)
+            return;
+        close(file->descriptor);
+        file->descriptor = own;
+    }
+    file->is_direct = fcntl(file->descriptor, F_SETFL, O_DIRECT) == 0;
+}
+
+void file_set_shrunk(struct outcome *outcome)
+{
+    outcome_set(outcome, STATUS_CHANGED, "the file shrank while it was read");
+}
+
+size_t file_read_at(const struct file *file, struct room room, uint64_t offset, size_t have, size_t need,
+                    struct outcome *outcome)
+{
+    bool may_be_direct = file->is_direct;
+    while (have < need) {
+        ssize_t size = pread(file->descriptor, room.data + have, room.size - have, (off_t)(offset + have));
+        if (size > 0) {
+            have += (size_t)size;
+        } else if (size == 0) {
+            file_set_shrunk(outcome);
+            break;
+        } else if (errno == EINVAL && may_be_direct) {
+            /* The file system took the flag and refuses the read, or a short read left the rest unaligned. */
+            (void)fcntl(file->descriptor, F_SETFL, 0);
+            may_be_direct = false;
+        } else if (errno != EINTR) {
+            outcome_set_errno(outcome, errno);
+            break;
+        }
+    }
+    return have;
+}
+
+bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *size, struct outcome *outcome)
+{
+    *size = 0;
+    /* This also waits for a FIFO's first writer, before whom a read would report the end. */
+    struct pollfd watch = {.fd = descriptor, .events = POLLIN};
+    int ready = poll(&watch, 1, may_wait ? STREAM_WAIT_MS : 0);
+    if (ready == 0)
+        return true;
+    ssize_t result = ready < 0 ? -1 : read(descriptor, room.data, room.size);
+    if (result >= 0) {
+        *size = (size_t)result;
+        return result > 0;
+    }
+    if (errno == EINTR || errno == EAGAIN)
+        return true;
+    outcome_set_errno(outcome, errno);
+    return false;
+}
+
+void file_keep_head(struct file *file, struct bytes head)
+{
+    file->head_size = bytes_first(head, sizeof file->head).size;
+    if (file->head_size)
+        memcpy(file->head, head.data, file->head_size);
+}
+
+/* logrotate's copytruncate empties a file, and a writer without O_APPEND then restores its size at once. */
+static void verify_head(const struct file *file, struct outcome *outcome)
+{
+    alignas(FILE_DIRECT_ALIGNMENT) uint8_t blocks[2 * FILE_DIRECT_ALIGNMENT];
+    size_t skip = file->start % FILE_DIRECT_ALIGNMENT, need = skip + file->head_size;
+    if (file_read_at(file, (struct room){blocks, sizeof blocks}, file->start - skip, 0, need, outcome) >=
+            need &&
+        memcmp(blocks + skip, file->head, file->head_size) != 0)
+        outcome_set(outcome, STATUS_CHANGED, "the file was rewritten while it was read");
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool file_verify(const struct file *file, struct outcome *outcome)
+{
+    struct stat now;
+    if (fstat(file->descriptor, &now) != 0) {
+        outcome_set_errno(outcome, errno);
+        return false;
+    }
+    if (now.st_size == file->opened.st_size && same_time(now.st_mtim, file->opened.st_mtim) &&
+        same_time(now.st_ctim, file->opened.st_ctim))
+        return true;
+    if (now.st_size < file->opened.st_size)
+        file_set_shrunk(outcome);
+    else
+        verify_head(file, outcome);
+    return false;
+}

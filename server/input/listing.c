@@ -1,0 +1,75 @@
+/* The names in one directory. Runs on the worker that holds the walk. */
+#include "server/input/listing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdalign.h>
+#include <stdlib.h>
+
+enum {
+    BATCH_BYTES = 32 * 1024
+};
+
+static void add_batch(struct listing *listing, const uint8_t *batch, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        const struct dirent64 *entry = (const void *)(batch + at);
+        at += entry->d_reclen;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        buffer_add_byte(&listing->records, entry->d_type);
+        buffer_add(&listing->records,
+                   (struct bytes){(const uint8_t *)entry->d_name, strlen(entry->d_name) + 1});
+        listing->count += !listing->records.failed;
+    }
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void sort(struct listing *listing, struct outcome *outcome)
+{
+    if (listing->count == 0)
+        return;
+    listing->names = calloc(listing->count, sizeof *listing->names);
+    if (!listing->names) {
+        listing->count = 0;
+        outcome_set_errno(outcome, ENOMEM);
+        return;
+    }
+    const char *record = buffer_text(&listing->records);
+    for (size_t i = 0; i < listing->count; i++) {
+        listing->names[i] = record + 1;
+        record += strlen(record + 1) + 2;
+    }
+    qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
+}
+
+bool listing_read(struct listing *listing, int descriptor, struct outcome *outcome)
+{
+    alignas(struct dirent64) uint8_t batch[BATCH_BYTES + sizeof(struct dirent64)];
+    listing->records.limit = LISTING_MAX_BYTES;
+    ssize_t size = getdents64(descriptor, batch, BATCH_BYTES);
+    if (size < 0)
+        outcome_set_errno(outcome, errno);
+    else
+        add_batch(listing, batch, (size_t)size);
+
+    if (listing->records.over_limit)
+        outcome_set(outcome, STATUS_LIMIT,
+                    "the directory holds over 1 GiB of names; pass them with --files0-from");
+    else if (listing->records.failed)
+        outcome_set_errno(outcome, ENOMEM);
+    else if (size > 0)
+        return true;
+    sort(listing, outcome);
+    return false;
+}
+
+void listing_fini(struct listing *listing)
+{
+    buffer_fini(&listing->records);
+    free(listing->names);
+}

@@ -1,0 +1,27 @@
+/* The names in one directory, in byte order. A zeroed listing is empty. */
+#ifndef HAYRAKE_INPUT_LISTING_H
+#define HAYRAKE_INPUT_LISTING_H
+
+#include "proto/buffer.h"
+#include "proto/status.h"
+
+#define LISTING_MAX_BYTES (1 * GIB) /* some 40 million names */
+
+struct listing {
+    struct buffer records; /* each a DT_ byte, a name and a NUL */
+    const char **names;    /* into the records, once all are read */
+    size_t count;
+};
+
+/* Reads one batch, so that a huge directory does not hold a worker. False when there is no more; after a
+ * problem, which goes to `outcome`, the listing holds what could be read. */
+bool listing_read(struct listing *listing, int descriptor, struct outcome *outcome);
+void listing_fini(struct listing *listing);
+
+/* DT_REG, DT_DIR and so on; DT_UNKNOWN where the file system does not tell. */
+static inline unsigned char listing_type(const struct listing *listing, size_t index)
+{
+    return (unsigned char)listing->names[index][-1];
+}
+
+#endif

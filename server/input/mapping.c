@@ -1,0 +1,76 @@
+/* A mapping that survives its file shrinking. Runs on the worker that holds it. */
+#include "server/input/mapping.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Mappings start at a multiple of this, so that the kernel can map a huge page of the cache in one step. */
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+static _Thread_local struct mapping *volatile current;
+static struct sigaction earlier_action;
+
+static bool holds(const struct mapping *mapping, const void *address)
+{
+    return mapping && (uintptr_t)address - (uintptr_t)mapping->data < mapping->size;
+}
+
+static void on_bus_error(int number, siginfo_t *details, void *context)
+{
+    (void)context;
+    int saved_errno = errno;
+    struct mapping *mapping = current;
+    if (holds(mapping, details->si_addr) &&
+        mmap(mapping->data, mapping->size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+            MAP_FAILED)
+        mapping->has_faulted = true;
+    else
+        (void)sigaction(number, &earlier_action,
+                        NULL); /* the instruction faults again, and ends the process */
+    errno = saved_errno;
+}
+
+static void catch_bus_errors(void)
+{
+    struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
+    (void)sigaction(SIGBUS, &action, &earlier_action);
+}
+
+bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t from, uint64_t to)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, catch_bus_errors);
+    from -= from % HUGE_PAGE_BYTES;
+    void *data = mmap(NULL, to - from, PROT_READ, MAP_SHARED, file->descriptor, (off_t)from);
+    if (data == MAP_FAILED)
+        return false;
+    *mapping = (struct mapping){.data = data, .offset = from, .size = to - from};
+    current = mapping;
+    return true;
+}
+
+bool mapping_close(struct mapping *mapping, const struct file *file, struct outcome *outcome)
+{
+    if (!mapping->data)
+        return true;
+    current = NULL;
+    (void)munmap(mapping->data, mapping->size);
+    mapping->data = NULL;
+
+    /* Past a new end, the rest of its page reads as zeros with no fault. */
+    struct stat now;
+    if (fstat(file->descriptor, &now) != 0)
+        outcome_set_errno(outcome, errno);
+    else if ((uint64_t)now.st_size < mapping->offset + mapping->size)
+        file_set_shrunk(outcome);
+    else if (!mapping->has_faulted)
+        return true;
+    else if (now.st_ctim.tv_sec != file->opened.st_ctim.tv_sec ||
+             now.st_ctim.tv_nsec != file->opened.st_ctim.tv_nsec)
+        file_set_shrunk(outcome); /* and has grown back */
+    else
+        outcome_set_errno(outcome, EIO);
+    return false;
+}

@@ -1,0 +1,23 @@
+/* A part of a file mapped into memory, which survives the file shrinking: the lost pages turn to zeros, and
+ * the mapping remembers it. A thread holds one mapping at a time, and no other thread touches its bytes. */
+#ifndef HAYRAKE_INPUT_MAPPING_H
+#define HAYRAKE_INPUT_MAPPING_H
+
+#include <signal.h>
+
+#include "server/input/file.h"
+
+/* A zeroed mapping is closed. */
+struct mapping {
+    uint8_t *data;
+    uint64_t offset; /* of `data` in the file */
+    size_t size;
+    volatile sig_atomic_t has_faulted;
+};
+
+/* Maps at least the bytes from `from` up to `to`. False where the file system cannot. */
+bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t from, uint64_t to);
+/* False, with `outcome` set, if some of the bytes seen may not have been the file's. */
+bool mapping_close(struct mapping *mapping, const struct file *file, struct outcome *outcome);
+
+#endif

@@ -1,0 +1,78 @@
+/* Opens what a walk has found. Runs on any worker. */
+#include "server/input/place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/input/file.h"
+
+struct directory *directory_new(int descriptor)
+{
+    struct directory *directory = malloc(sizeof *directory);
+    if (!directory) {
+        close(descriptor);
+        return NULL;
+    }
+    directory->descriptor = descriptor;
+    atomic_init(&directory->references, 1);
+    return directory;
+}
+
+struct directory *directory_retain(struct directory *directory)
+{
+    if (directory)
+        atomic_fetch_add(&directory->references, 1);
+    return directory;
+}
+
+void directory_release(struct directory *directory)
+{
+    if (directory && atomic_fetch_sub(&directory->references, 1) == 1) {
+        close(directory->descriptor);
+        free(directory);
+    }
+}
+
+static bool follows_links(const struct place *place)
+{
+    return !place->directory || place->is_link;
+}
+
+static int parent_of(const struct place *place)
+{
+    return place->directory ? place->directory->descriptor : AT_FDCWD;
+}
+
+int place_open(const struct place *place, const struct roots *roots, int flags, struct outcome *outcome)
+{
+    if (place->is_standard_input)
+        return file_open_standard_input(outcome);
+    if (roots && follows_links(place))
+        return roots_open(roots, place->path, flags, outcome);
+    flags |= O_CLOEXEC | (follows_links(place) ? 0 : O_NOFOLLOW);
+    int descriptor = openat(parent_of(place), place->path + place->name_offset, flags);
+    if (descriptor < 0)
+        outcome_set_errno(outcome, errno);
+    return descriptor;
+}
+
+bool place_stat(const struct place *place, const struct roots *roots, struct stat *status,
+                struct outcome *outcome)
+{
+    int failure = 0;
+    if (roots && follows_links(place)) {
+        int descriptor = roots_open(roots, place->path, O_PATH, outcome);
+        if (descriptor < 0)
+            return false;
+        failure = fstat(descriptor, status) == 0 ? 0 : errno;
+        close(descriptor);
+    } else if (fstatat(parent_of(place), place->path + place->name_offset, status,
+                       follows_links(place) ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+        failure = errno;
+    }
+    if (failure)
+        outcome_set_errno(outcome, failure);
+    return !failure;
+}

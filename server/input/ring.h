@@ -1,0 +1,26 @@
+/* One worker's io_uring: a few numbered reads that complete in any order. */
+#ifndef HAYRAKE_INPUT_RING_H
+#define HAYRAKE_INPUT_RING_H
+
+#include "server/input/source.h"
+
+#define RING_SLOTS 8
+
+struct ring;
+
+/* NULL, with errno set, where io_uring is refused or cannot read. */
+struct ring *ring_new(void);
+/* No read may be in flight. */
+void ring_free(struct ring *ring);
+
+/* Makes `buffer` the slot's fixed buffer, if the kernel and the limit on locked memory allow it. Reads into
+ * it work either way. */
+void ring_fix_buffer(struct ring *ring, unsigned slot, struct room buffer);
+
+/* Starts a read in a free slot. `room` is the kernel's until ring_finish(). */
+void ring_start(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset);
+bool ring_is_done(struct ring *ring, unsigned slot);
+/* Waits for the read, and frees the slot. Returns what pread() would, with an errno value negated. */
+int ring_finish(struct ring *ring, unsigned slot);
+
+#endif

@@ -1,0 +1,271 @@
+/* Walks paths and directories. Runs on the worker that holds the walk. */
+#include "server/input/walk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "server/input/listing.h"
+#include "server/input/path_list.h"
+
+/* A directory that is being walked. */
+struct level {
+    struct level *parent;
+    struct directory *directory;
+    struct listing listing;
+    bool is_listed;
+    size_t next; /* in the listing */
+    size_t path_size;
+};
+
+struct walk {
+    const struct query *query;
+    const struct roots *roots;
+    struct stop *stop;
+
+    size_t next_argument;
+    const char *list_name; /* NULL once the list has ended */
+    struct path_list list;
+    bool list_is_open, standard_input_is_taken;
+
+    struct level *level; /* the innermost */
+    size_t depth;
+    struct buffer path;
+    void *seen; /* a tree of identities, with --follow */
+};
+
+struct identity {
+    uint64_t device, inode;
+};
+
+struct walk *walk_new(const struct query *query, const char *path_list, const struct roots *roots,
+                      struct stop *stop)
+{
+    struct walk *walk = malloc(sizeof *walk);
+    if (walk)
+        *walk = (struct walk){.query = query, .roots = roots, .stop = stop, .list_name = path_list};
+    return walk;
+}
+
+static void leave_directory(struct walk *walk)
+{
+    struct level *level = walk->level;
+    walk->level = level->parent;
+    walk->depth--;
+    directory_release(level->directory);
+    listing_fini(&level->listing);
+    free(level);
+}
+
+void walk_free(struct walk *walk)
+{
+    if (!walk)
+        return;
+    while (walk->level)
+        leave_directory(walk);
+    if (walk->list_is_open)
+        path_list_fini(&walk->list);
+    buffer_fini(&walk->path);
+    tdestroy(walk->seen, free);
+    free(walk);
+}
+
+static enum walk_step fail_for_memory(struct walk *walk, struct walk_entry *entry)
+{
+    walk->path.failed = false;
+    outcome_set_errno(&entry->outcome, ENOMEM);
+    return WALK_ENTRY;
+}
+
+static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entry)
+{
+    if (walk->depth == WALK_MAX_DEPTH) {
+        outcome_set(&entry->outcome, STATUS_LIMIT, "directories nest over %d deep; name this one as a path",
+                    WALK_MAX_DEPTH);
+        return WALK_ENTRY;
+    }
+    if (walk->depth == 0) {
+        buffer_truncate(&walk->path, 0);
+        buffer_add_text(&walk->path, entry->place.path);
+    }
+    int descriptor = place_open(&entry->place, walk->roots, O_RDONLY | O_DIRECTORY, &entry->outcome);
+    if (descriptor < 0 && !walk->path.failed)
+        return WALK_ENTRY;
+    struct directory *directory = descriptor < 0 ? NULL : directory_new(descriptor);
+    struct level *level = directory && !walk->path.failed ? malloc(sizeof *level) : NULL;
+    if (!level) {
+        directory_release(directory);
+        return fail_for_memory(walk, entry);
+    }
+    *level = (struct level){.parent = walk->level, .directory = directory, .path_size = walk->path.size};
+    walk->level = level;
+    walk->depth++;
+    return WALK_AGAIN;
+}
+
+static int compare_identities(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct identity));
+}
+
+/* Whether this file was met before; remembers it if not. */
+static bool was_seen(struct walk *walk, const struct stat *status, struct outcome *outcome)
+{
+    struct identity *identity = malloc(sizeof *identity), **found = NULL;
+    if (identity) {
+        *identity = (struct identity){status->st_dev, status->st_ino};
+        found = tsearch(identity, &walk->seen, compare_identities);
+    }
+    bool seen = found && *found != identity;
+    if (!found)
+        outcome_set_errno(outcome, ENOMEM);
+    if (!found || seen)
+        free(identity);
+    return seen;
+}
+
+static bool matches_any(const struct words *globs, const char *name)
+{
+    for (size_t i = 0; i < globs->count; i++) {
+        if (fnmatch(words_text(globs, i), name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_filtered_out(const struct query *query, const char *name, bool is_directory)
+{
+    if (is_directory)
+        return matches_any(&query->exclude_dir, name);
+    return matches_any(&query->exclude, name) ||
+           (query->include.count && !matches_any(&query->include, name));
+}
+
+static const char *kind_of(mode_t mode)
+{
+    if (S_ISLNK(mode))
+        return "a symbolic link";
+    return S_ISFIFO(mode) ? "a FIFO" : S_ISSOCK(mode) ? "a socket" : "a device";
+}
+
+/* Decides what becomes of an entry that passed the filters. */
+static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const struct stat *status)
+{
+    mode_t mode = status->st_mode;
+    if (!S_ISREG(mode) && !S_ISDIR(mode)) {
+        if (entry->place.directory)
+            outcome_set(&entry->outcome, STATUS_SKIPPED, "%s", kind_of(mode));
+        else if (walk->roots)
+            outcome_set(&entry->outcome, STATUS_UNREADABLE, "%s, which the daemon does not read",
+                        kind_of(mode));
+        return WALK_ENTRY;
+    }
+    if (walk->query->follow && was_seen(walk, status, &entry->outcome))
+        return WALK_AGAIN;
+    if (S_ISDIR(mode) && entry->outcome.status == STATUS_OK)
+        return enter_directory(walk, entry);
+    entry->size = (uint64_t)status->st_size;
+    return WALK_ENTRY;
+}
+
+static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, unsigned char type)
+{
+    const struct query *query = walk->query;
+    struct place *place = &entry->place;
+    struct stat status = {.st_mode = DTTOIF(type)};
+    /* The listing's word is enough for a plain walk, which saves a system call for each file. */
+    bool is_known = type != DT_UNKNOWN;
+    if (!is_known || query->follow || query->shard.count)
+        is_known = place_stat(place, walk->roots, &status, &entry->outcome) || is_known;
+    if (query->follow && S_ISLNK(status.st_mode)) {
+        place->is_link = true;
+        (void)place_stat(place, walk->roots, &status, &entry->outcome);
+    }
+    if (is_known && is_filtered_out(query, place->path + place->name_offset, S_ISDIR(status.st_mode)))
+        return WALK_AGAIN;
+    return entry->outcome.status == STATUS_OK ? visit(walk, entry, &status) : WALK_ENTRY;
+}
+
+static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *entry)
+{
+    struct level *level = walk->level;
+    struct buffer *path = &walk->path;
+    buffer_truncate(path, level->path_size);
+    entry->place.path = buffer_text(path);
+
+    bool is_finished = level->is_listed && level->next == level->listing.count;
+    if (is_finished || stop_check(walk->stop, &entry->outcome)) {
+        leave_directory(walk);
+        return is_finished ? WALK_AGAIN : WALK_ENTRY;
+    }
+    if (!level->is_listed) {
+        level->is_listed = !listing_read(&level->listing, level->directory->descriptor, &entry->outcome);
+        return entry->outcome.status == STATUS_OK ? WALK_AGAIN : WALK_ENTRY;
+    }
+
+    size_t index = level->next++;
+    if (path->data[path->size - 1] != '/')
+        buffer_add_byte(path, '/');
+    size_t name_offset = path->size;
+    buffer_add_text(path, level->listing.names[index]);
+    entry->place.path = buffer_text(path);
+    if (path->failed)
+        return fail_for_memory(walk, entry);
+    entry->place.directory = level->directory;
+    entry->place.name_offset = name_offset;
+    return visit_child(walk, entry, listing_type(&level->listing, index));
+}
+
+static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, const char *path)
+{
+    entry->place.path = path;
+    if (stop_check(walk->stop, &entry->outcome))
+        return WALK_ENTRY;
+    if (!walk->roots && strcmp(path, "-") == 0) {
+        if (walk->list_name && strcmp(walk->list_name, "-") == 0)
+            outcome_set(&entry->outcome, STATUS_UNREADABLE, "standard input holds the list of paths");
+        entry->place.is_standard_input = true;
+        entry->is_spent = walk->standard_input_is_taken;
+        walk->standard_input_is_taken = true;
+        return WALK_ENTRY;
+    }
+    struct stat status;
+    return place_stat(&entry->place, walk->roots, &status, &entry->outcome) ? visit(walk, entry, &status)
+                                                                            : WALK_ENTRY;
+}
+
+static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk_entry *entry)
+{
+    if (!walk->list_is_open)
+        path_list_init(&walk->list, walk->list_name, &entry->outcome);
+    walk->list_is_open = true;
+    if (!stop_check(walk->stop, &entry->outcome)) {
+        const char *path;
+        enum path_list_step step = path_list_next(&walk->list, may_wait, &path, &entry->outcome);
+        if (step != PATH_LIST_END)
+            return step == PATH_LIST_PATH ? visit_named(walk, entry, path) : WALK_NOT_YET;
+    }
+    entry->place.path = walk->list_name;
+    walk->list_name = NULL;
+    return entry->outcome.status == STATUS_OK ? WALK_END : WALK_ENTRY;
+}
+
+enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry)
+{
+    *entry = (struct walk_entry){0};
+    if (walk->level)
+        return step_in_directory(walk, entry);
+    if (walk->list_name)
+        return step_in_list(walk, may_wait, entry);
+    if (walk->list_is_open)
+        return WALK_END;
+
+    const struct words *paths = &walk->query->paths;
+    size_t index = walk->next_argument++;
+    if (index < paths->count)
+        return visit_named(walk, entry, words_text(paths, index));
+    return index == 0 && !walk->roots ? visit_named(walk, entry, "-") : WALK_END;
+}

@@ -1,0 +1,38 @@
+/* Turns a query's paths into the files to count, in the order of the result. One thread uses a walk at a
+ * time, though not always the same thread. */
+#ifndef HAYRAKE_INPUT_WALK_H
+#define HAYRAKE_INPUT_WALK_H
+
+#include "proto/query.h"
+#include "server/input/place.h"
+#include "server/system/stop.h"
+
+#define WALK_MAX_DEPTH 256 /* each level holds a descriptor */
+
+/* Valid until the next step; directory_retain() keeps the place's directory for longer. */
+struct walk_entry {
+    struct place place;
+    struct outcome outcome; /* `ok` for a file to count; anything else is the entry's whole row */
+    uint64_t size;          /* of a regular file, when the query is a shard's */
+    bool is_spent;          /* standard input, named once more: there is nothing left in it */
+};
+
+enum walk_step {
+    WALK_ENTRY,
+    WALK_AGAIN,   /* some work was done that found nothing */
+    WALK_NOT_YET, /* the list's writer is silent */
+    WALK_END
+};
+
+struct walk;
+
+/* Borrows its arguments. `path_list` and `roots` may be NULL. NULL when out of memory. */
+struct walk *walk_new(const struct query *query, const char *path_list, const struct roots *roots,
+                      struct stop *stop);
+void walk_free(struct walk *walk);
+
+/* One short step. After a stop it yields a `cancelled` entry for each open directory, each remaining argument
+ * and an unfinished list. Waits a moment for a list's writer if `may_wait`. */
+enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry);
+
+#endif
