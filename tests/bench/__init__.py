@@ -1,0 +1,1 @@
+"""The benchmark and the profiles. docs/performance.md describes the method."""

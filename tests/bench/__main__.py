@@ -1,0 +1,66 @@
+"""Times Hayrake beside its peers and the machine's limits. A missed target is reported; only a command that
+fails or a wrong answer makes the exit status 1."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections import Counter
+
+from bench import setting, tables
+from bench.figures import Figure
+from bench.groups import Case, all_cases
+from bench.peers import Missing
+from bench.results import Results
+from bench.runner import Failed, Runner
+
+
+def choose(names: list[str]) -> list[Case]:
+    cases = all_cases()
+    if unknown := set(names) - {name for case in cases for name in (case.group, case.name)}:
+        groups = itertools.groupby(cases, lambda case: case.group)
+        listing = "\n".join(f"  {group}: {' '.join(case.name for case in each)}" for group, each in groups)
+        raise SystemExit(f"No group or case is named {', '.join(sorted(unknown))}. There are:\n{listing}")
+    return [case for case in cases if not names or case.group in names or case.name in names]
+
+
+def measure(case: Case, runner: Runner) -> list[Figure]:
+    try:
+        return list(case.measure(runner))
+    except Missing as missing:
+        return [Figure(case.name, None, "", note=f"missing: {missing}")]
+
+
+def run_cases(cases: list[Case], runner: Runner, results: Results) -> Counter[str]:
+    verdicts: Counter[str] = Counter()
+    for case in cases:
+        print(f"\n[{case.group}: {case.name}]", flush=True)
+        results.cases.pop(case.name, None)
+        try:
+            results.cases[case.name] = figures = measure(case, runner)
+            print("\n".join(map(tables.as_text, figures)), flush=True)
+            verdicts.update(figure.verdict for figure in figures)
+        except Failed as failure:
+            print(f"FAILED: {failure}", flush=True)
+            verdicts["failed"] += 1
+        results.save()
+    return verdicts
+
+
+def main() -> int:
+    parser = setting.option_parser(__doc__)
+    parser.add_argument("--rounds", type=int, help="runs of each command; by default 3 to 41, by its time")
+    parser.add_argument("only", nargs="*", help="groups and cases; by default all")
+    options = parser.parse_args()
+    cases = choose(options.only)
+    setting.enter(options)
+
+    results = Results.to_extend(setting.describe())
+    for name, value in results.setting.items():
+        print(f"{name + ':':<9}{value}")
+    verdicts = run_cases(cases, Runner(options.rounds), results)
+    print("\n" + ", ".join(f"{verdicts[name]} {name}" for name in ("met", "missed", "missing", "failed")))
+    return 1 if verdicts["failed"] else 0
+
+
+sys.exit(main())

@@ -1,0 +1,93 @@
+"""Counting the lines of compressed logs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bench import inputs
+from bench.commands import Answer, Command, first_number, hayrake, hayrake_rows, ripgrep, ugrep
+from bench.figures import Figure, growth, share_of_limit, speedup
+from bench.runner import Runner, resident
+
+TITLE = "Compressed files"
+WITHIN_15_PERCENT = 1 / 1.15
+
+
+def lines_of(size: str) -> Answer:
+    return [inputs.line_count(inputs.log(size))]
+
+
+def bare_decoder(tool: str, path: object) -> Command:
+    return Command(f"{tool} -t", [tool, "-t", path])
+
+
+def one_gzip(runner: Runner) -> Iterator[Figure]:
+    path = inputs.compressed("256m", "gz")
+    own, bare, *peers = runner.race(
+        hayrake(path),
+        bare_decoder("igzip", path),
+        Command("igzip | wc", [f"igzip -dc {path} | wc -l"], first_number, script=["igzip", "wc"]),
+        Command("rapidgzip", ["rapidgzip", "--count-lines", path], first_number),
+        expected=lines_of("256m"),
+    )
+    yield speedup("A 256 MiB log as gzip", own, *peers, at_least=1.3, chart="Lines, one gzip file")
+    yield share_of_limit("The same, against the bare decoder", own, bare)
+    yield resident("Resident memory for it", hayrake(path), at_most=64)
+
+
+def tenfold_gzip(runner: Runner) -> Iterator[Figure]:
+    large, small = hayrake(inputs.tenfold_gzip()), hayrake(inputs.compressed("256m", "gz"))
+    lines = lines_of("256m")
+    large_timings = runner.race(large, expected=[10 * lines[0]])
+    yield growth("gzip at ten times the size", *large_timings, *runner.race(small, expected=lines))
+    yield resident("Resident memory at ten times the size", large, at_most=64)
+
+
+def many_gzip(runner: Runner) -> Iterator[Figure]:
+    files = inputs.gzip_files()
+    own, one_thread, *peers = runner.race(
+        hayrake_rows(files),
+        hayrake_rows("-j", 1, files),
+        ugrep("-z", "-r", "", files),
+        ripgrep("-z", "", files),
+        expected=lines_of("256m"),
+    )
+    yield speedup("The 256 MiB log as 32 gzip files", own, *peers, at_least=2.5, chart="Lines, 32 gzip files")
+    yield speedup("The same, against 1 thread", own, one_thread)
+
+
+def against_own_tool(runner: Runner, tool: str, size: str, suffix: str) -> Iterator[Figure]:
+    path = inputs.compressed(size, suffix)
+    timings = runner.race(hayrake(path), bare_decoder(tool, path), expected=lines_of(size))
+    mebibytes = inputs.LOG_BYTES[size] // inputs.MIB
+    yield speedup(f"A {mebibytes} MiB log as {tool}", *timings, at_least=WITHIN_15_PERCENT)
+
+
+def zstd(runner: Runner) -> Iterator[Figure]:
+    return against_own_tool(runner, "zstd", "256m", "zst")
+
+
+def lz4(runner: Runner) -> Iterator[Figure]:
+    return against_own_tool(runner, "lz4", "256m", "lz4")
+
+
+def xz(runner: Runner) -> Iterator[Figure]:
+    return against_own_tool(runner, "xz", "64m", "xz")
+
+
+def bzip2(runner: Runner) -> Iterator[Figure]:
+    return against_own_tool(runner, "bzip2", "64m", "bz2")
+
+
+def split_streams(runner: Runner) -> Iterator[Figure]:
+    for work, size, suffix, target in (
+        ("One BGZF file", "256m", "bgzf.gz", 1.6),
+        ("One zstd file of 64 frames", "256m", "frames.zst", 1.6),
+        ("One xz file of 16 blocks", "64m", "blocks.xz", None),
+    ):
+        path = inputs.compressed(size, suffix)
+        timings = runner.race(hayrake("-j", 2, path), hayrake("-j", 1, path), expected=lines_of(size))
+        yield speedup(f"{work}, 2 threads against 1", *timings, at_least=target)
+
+
+CASES = [one_gzip, tenfold_gzip, many_gzip, zstd, lz4, xz, bzip2, split_streams]

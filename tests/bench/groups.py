@@ -1,0 +1,29 @@
+"""The benchmark's cases. A group is a module with a TITLE and a list of CASES, and a case is a function that
+takes the runner and yields figures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bench import archives, patterns, plain
+from bench.figures import Figure
+from bench.runner import Runner
+
+GROUPS = [plain, archives, patterns]
+
+
+@dataclass
+class Case:
+    group: str
+    title: str
+    name: str
+    measure: Callable[[Runner], Iterator[Figure]]
+
+
+def all_cases() -> list[Case]:
+    return [
+        Case(group.__name__.rpartition(".")[2], group.TITLE, measure.__name__, measure)
+        for group in GROUPS
+        for measure in group.CASES
+    ]

@@ -1,0 +1,110 @@
+"""Counting the lines that match, against the faster of ripgrep and ugrep."""
+
+from __future__ import annotations
+
+import dataclasses
+import shlex
+from collections.abc import Iterator
+
+from bench import inputs
+from bench.commands import Command, csv_totals, hayrake, hayrake_rows, number_on_each_line, ripgrep, ugrep
+from bench.figures import Figure, Timing, growth, speedup
+from bench.runner import Runner, resident
+
+TITLE = "Patterns"
+RARE_LITERAL = "OutOfMemoryError"
+SLOW_REQUESTS = "took=[0-9]{3,}ms"
+TEN_LITERALS = "ERROR WARN DEBUG timeout refused deadlock POST DELETE Firefox /admin/".split()
+
+
+def race_peers(runner: Runner, *words: object) -> list[Timing]:
+    return runner.race(hayrake(*words), ripgrep(*words), ugrep(*words))
+
+
+def rare_literal(runner: Runner) -> Iterator[Figure]:
+    timings = race_peers(runner, "-F", "-e", RARE_LITERAL, inputs.log("2g"))
+    yield speedup("A rare literal in a 2 GiB log", *timings, at_least=1.5, chart="One literal, 2 GiB log")
+
+
+def everyday_regex(runner: Runner, sought: str, pattern: str, chart: str = "") -> Iterator[Figure]:
+    timings = race_peers(runner, "-e", pattern, inputs.log("2g"))
+    yield speedup(f"Regex for {sought}, 2 GiB", *timings, at_least=1.5, chart=chart)
+
+
+def regex_slow(runner: Runner) -> Iterator[Figure]:
+    return everyday_regex(runner, "slow requests", SLOW_REQUESTS, chart="One regex, 2 GiB log")
+
+
+def regex_status(runner: Runner) -> Iterator[Figure]:
+    return everyday_regex(runner, "server errors", r'" 5\d\d ')
+
+
+def regex_words(runner: Runner) -> Iterator[Figure]:
+    return everyday_regex(runner, "three words in any case", "(?i)timeout|refused|deadlock")
+
+
+def regex_address(runner: Runner) -> Iterator[Figure]:
+    return everyday_regex(runner, "a subnet", r"10\.12\.\d+\.\d+")
+
+
+def regex_sequence(runner: Runner) -> Iterator[Figure]:
+    return everyday_regex(runner, "errors of one service", "ERROR billing.*Exception")
+
+
+def ten_literals(runner: Runner) -> Iterator[Figure]:
+    log = inputs.log("2g")
+    own = hayrake_rows("-F", *(word for literal in TEN_LITERALS for word in ("-e", literal)), log)
+    script = f"for word in {shlex.join(TEN_LITERALS)}; do rg -c -F $word {log}; done"
+    timings = runner.race(own, Command("ripgrep in a loop", [script], number_on_each_line, script=["rg"]))
+    yield speedup("Ten literals, each counted, 2 GiB", *timings, at_least=5, chart="Ten counts, 2 GiB log")
+
+
+def dense_matches(runner: Runner) -> Iterator[Figure]:
+    for work, pattern in (("A pattern on every line", "."), ("Several matches on most lines", r"\w+=\w+")):
+        yield speedup(f"{work}, 256 MiB", *race_peers(runner, "-e", pattern, inputs.log("256m")), at_least=1)
+
+
+def literal_in_gzip(runner: Runner) -> Iterator[Figure]:
+    words = "-F", "-e", RARE_LITERAL, inputs.gzip_files()
+    timings = runner.race(hayrake_rows(*words), ripgrep("-z", *words), ugrep("-z", "-r", *words))
+    yield speedup("A literal in 32 gzip files", *timings, at_least=2.5, chart="One literal, 32 gzip files")
+
+
+def small_files(runner: Runner) -> Iterator[Figure]:
+    words = "-F", "-e", "deadlock", inputs.small_files()
+    timings = runner.race(hayrake_rows(*words), ripgrep("--no-ignore", *words))
+    yield speedup(
+        "A literal in 10,000 small files", *timings, at_least=1.3, chart="One literal, 10,000 files"
+    )
+
+
+def many_literals(runner: Runner) -> Iterator[Figure]:
+    words = "-F", "-f", inputs.request_ids(), inputs.log("256m")
+    own = dataclasses.replace(hayrake_rows(*words), answer=lambda output: [sum(csv_totals(output))])
+    yield speedup("10,000 literals in 256 MiB", *runner.race(own, ripgrep(*words), ugrep(*words)))
+    yield resident("Resident memory for them", own, at_most=256)
+
+
+def regex_scaling(runner: Runner) -> Iterator[Figure]:
+    log, tenth = inputs.log("2g"), inputs.log("205m")
+    two, one = runner.race(*(hayrake("-j", threads, "-e", SLOW_REQUESTS, log) for threads in (2, 1)))
+    yield speedup("A regex, 2 threads against 1", two, one)
+    yield growth(
+        "A regex, at ten times the size", two, *runner.race(hayrake("-j", 2, "-e", SLOW_REQUESTS, tenth))
+    )
+
+
+CASES = [
+    rare_literal,
+    regex_slow,
+    regex_status,
+    regex_words,
+    regex_address,
+    regex_sequence,
+    ten_literals,
+    dense_matches,
+    literal_in_gzip,
+    small_files,
+    many_literals,
+    regex_scaling,
+]

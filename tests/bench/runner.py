@@ -1,0 +1,86 @@
+"""Runs commands in turn, times them, and checks that their answers agree."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bench.commands import Answer, Command
+from bench.figures import Figure, Timing
+from bench.peers import require
+
+FEWEST_ROUNDS = 3
+MOST_ROUNDS = 41
+SECONDS_FOR_A_RACE = 4
+
+
+class Failed(Exception):
+    """A command failed, or gave another answer than the rest."""
+
+
+def run(command: Command) -> tuple[float, subprocess.CompletedProcess[bytes]]:
+    """Output goes to a pipe, since some tools stop at the first match when it goes to /dev/null."""
+    with open(command.stdin or os.devnull, "rb") as stdin:
+        start = time.perf_counter()
+        done = subprocess.run(command.arguments, stdin=stdin, capture_output=True)
+        seconds = time.perf_counter() - start
+    if done.returncode != 0:
+        raise Failed(
+            f"{command} exited with {done.returncode}: {done.stderr.decode(errors='replace')[-500:]}"
+        )
+    return seconds, done
+
+
+def check(command: Command, output: bytes, expected: Answer | None) -> Answer | None:
+    """The answer that later commands must give."""
+    if not command.answer:
+        return expected
+    answer = command.answer(output.decode())
+    if expected is not None and answer != expected:
+        raise Failed(f"{command} answered {answer}, not {expected}")
+    return answer
+
+
+@dataclass
+class Runner:
+    """`rounds` fixes the number of rounds. Without it, short commands get more rounds than long ones."""
+
+    rounds: int | None = None
+
+    def race(
+        self,
+        *commands: Command,
+        expected: Answer | None = None,
+        before_each: Callable[[], None] = lambda: None,
+    ) -> list[Timing]:
+        """A timing for each command. Every run must give `expected`, or else what the first one gave."""
+        timings = [Timing(command.name, str(command)) for command in commands]
+        entries = [entry for entry in zip(commands, timings) if entry[0].is_available]
+        start, rounds = time.monotonic(), 0
+        while self.wants_more(rounds, time.monotonic() - start):
+            for command, timing in entries:
+                before_each()
+                seconds, done = run(command)
+                expected = check(command, done.stdout, expected)
+                timing.seconds.append(command.seconds(done.stdout.decode()) if command.seconds else seconds)
+            entries.reverse()  # so that no command always follows the same one
+            rounds += 1
+        return timings
+
+    def wants_more(self, rounds: int, seconds: float) -> bool:
+        if self.rounds:
+            return rounds < self.rounds
+        return rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and seconds < SECONDS_FOR_A_RACE)
+
+
+def resident(work: str, command: Command, at_most: float | None, expected: Answer | None = None) -> Figure:
+    """Peak resident memory in MiB. A child of this process would inherit its peak, so GNU time runs it."""
+    require("time")
+    _, done = run(dataclasses.replace(command, words=["time", "-f", "%M", *command.words]))
+    check(command, done.stdout, expected)
+    mebibytes = int(done.stderr.split()[-1]) / 1024
+    return Figure(work, mebibytes, " MiB", at_most=at_most, note=f"`{command}`")
