@@ -27,7 +27,7 @@ struct cache {
 
     pthread_mutex_t lock;
     void *tree;
-    TAILQ_HEAD(, entry) by_use; /* the oldest first */
+    TAILQ_HEAD(, cache_entry) by_use; /* the oldest first */
     struct cache_stats stats;
 };
 
