@@ -9,13 +9,16 @@ struct parser {
     size_t group_count;
     const struct bytes *words;
     size_t word_count, next;
+    struct words *operands;
+    option_visit *visit; /* if set, it takes the place of storing */
+    void *context;
     struct error *error;
 };
 
 /* An option that was found, and how the user spelled it. */
 struct match {
     const struct option_spec *spec;
-    void *target;
+    const struct option_group *group;
     bool by_letter;
 };
 
@@ -31,7 +34,7 @@ static bool find(const struct parser *parser, struct bytes name, bool by_letter,
     for (size_t i = 0; i < parser->group_count; i++) {
         for (const struct option_spec *spec = parser->groups[i].specs; spec->name; spec++) {
             if (is_called(spec, name, by_letter)) {
-                *match = (struct match){spec, parser->groups[i].target, by_letter};
+                *match = (struct match){spec, &parser->groups[i], by_letter};
                 return true;
             }
         }
@@ -51,8 +54,10 @@ static struct excerpt spelling_of(const struct match *match)
 
 static bool store(const struct parser *parser, const struct match *match, struct bytes value)
 {
+    if (parser->visit)
+        return parser->visit(parser->context, match->group, match->spec, parser->error);
     struct error cause;
-    if (match->spec->store(match->spec, (char *)match->target + match->spec->offset, value, &cause))
+    if (match->spec->store(match->spec, (char *)match->group->target + match->spec->offset, value, &cause))
         return true;
     return error_set(parser->error, "%s: %s", spelling_of(match).text, cause.text);
 }
@@ -94,45 +99,67 @@ static bool parse_letters(struct parser *parser, struct bytes letters)
     return true;
 }
 
-static bool add_operand(struct words *operands, struct bytes word, struct error *error)
+static bool add_operand(const struct parser *parser, struct bytes word)
 {
-    if (!operands)
-        return error_set(error, "unexpected argument '%s'", excerpt_of(word).text);
-    return words_add(operands, word) || error_no_memory(error);
+    if (parser->visit)
+        return true;
+    if (!parser->operands)
+        return error_set(parser->error, "unexpected argument '%s'", excerpt_of(word).text);
+    return words_add(parser->operands, word) || error_no_memory(parser->error);
 }
 
-bool options_parse(const struct option_group *groups, size_t group_count, const struct bytes *words,
-                   size_t word_count, struct words *operands, struct error *error)
+static bool parse_words(struct parser *parser, const struct bytes *words, size_t word_count)
 {
-    struct parser parser = {groups, group_count, words, word_count, 0, error};
+    parser->words = words;
+    parser->word_count = word_count;
     bool only_operands = false;
     bool good = true;
-    while (good && parser.next < word_count) {
-        struct bytes word = words[parser.next++];
+    while (good && parser->next < word_count) {
+        struct bytes word = words[parser->next++];
         if (only_operands || word.size < 2 || word.data[0] != '-')
-            good = add_operand(operands, word, error);
+            good = add_operand(parser, word);
         else if (word.data[1] != '-')
-            good = parse_letters(&parser, bytes_after(word, 1));
+            good = parse_letters(parser, bytes_after(word, 1));
         else if (word.size > 2)
-            good = parse_name(&parser, bytes_after(word, 2));
+            good = parse_name(parser, bytes_after(word, 2));
         else
             only_operands = true;
     }
     return good;
 }
 
-bool options_parse_argv(const struct option_group *groups, size_t group_count, int argc, char **argv,
-                        struct words *operands, struct error *error)
+static bool parse_argv(struct parser *parser, int argc, char **argv)
 {
     if (argc < 2)
         return true;
     size_t count = (size_t)argc - 1;
     struct bytes *words = calloc(count, sizeof *words);
     if (!words)
-        return error_no_memory(error);
+        return error_no_memory(parser->error);
     for (size_t i = 0; i < count; i++)
         words[i] = bytes_of(argv[i + 1]);
-    bool parsed = options_parse(groups, group_count, words, count, operands, error);
+    bool parsed = parse_words(parser, words, count);
     free(words);
     return parsed;
+}
+
+bool options_parse(const struct option_group *groups, size_t group_count, const struct bytes *words,
+                   size_t word_count, struct words *operands, struct error *error)
+{
+    struct parser parser = {groups, group_count, .operands = operands, .error = error};
+    return parse_words(&parser, words, word_count);
+}
+
+bool options_parse_argv(const struct option_group *groups, size_t group_count, int argc, char **argv,
+                        struct words *operands, struct error *error)
+{
+    struct parser parser = {groups, group_count, .operands = operands, .error = error};
+    return parse_argv(&parser, argc, argv);
+}
+
+bool options_visit_argv(const struct option_group *groups, size_t group_count, int argc, char **argv,
+                        option_visit *visit, void *context, struct error *error)
+{
+    struct parser parser = {groups, group_count, .visit = visit, .context = context, .error = error};
+    return parse_argv(&parser, argc, argv);
 }

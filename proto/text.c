@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#define NOT_A_CHARACTER UINT32_MAX
+
 /* The size of the UTF-8 character that starts `bytes`, or 0 if there is none. mbrtoc32() would depend on
  * the locale, which a daemon or a container seldom has. */
 static size_t decode_character(struct bytes bytes, uint32_t *character)
@@ -42,12 +44,13 @@ static bool is_harmless(uint32_t character)
 }
 
 /* The longest prefix of valid characters that all pass `accept`. */
-static struct bytes accepted_prefix(struct bytes bytes, bool (*accept)(uint32_t))
+__attribute__((always_inline)) static inline struct bytes accepted_prefix(struct bytes bytes,
+                                                                          bool (*accept)(uint32_t))
 {
     size_t offset = 0;
     while (offset < bytes.size) {
-        uint32_t character = 0;
-        size_t size = decode_character(bytes_after(bytes, offset), &character);
+        uint32_t character = bytes.data[offset];
+        size_t size = character < 0x80 ? 1 : decode_character(bytes_after(bytes, offset), &character);
         if (size == 0 || !accept(character))
             break;
         offset += size;
@@ -60,47 +63,134 @@ bool text_is_utf8(struct bytes bytes)
     return accepted_prefix(bytes, is_any).size == bytes.size;
 }
 
-static void add_replacing(struct buffer *out, struct bytes bytes, bool (*accept)(uint32_t),
-                          void (*replace)(struct buffer *, uint8_t))
+/* Writes what stands for one character, or for one byte that is not UTF-8. */
+typedef void replacer(struct buffer *out, struct bytes refused, uint32_t character);
+
+/* Inlined so that `accept` is too: every name in a result passes through here. */
+__attribute__((always_inline)) static inline void add_replacing(struct buffer *out, struct bytes bytes,
+                                                                bool (*accept)(uint32_t), replacer *replace)
 {
     for (;;) {
         struct bytes run = accepted_prefix(bytes, accept);
         buffer_add(out, run);
         if (run.size == bytes.size)
             return;
-        replace(out, bytes.data[run.size]);
-        bytes = bytes_after(bytes, run.size + 1);
+        bytes = bytes_after(bytes, run.size);
+        uint32_t character = 0;
+        size_t size = decode_character(bytes, &character);
+        replace(out, bytes_first(bytes, size ? size : 1), size ? character : NOT_A_CHARACTER);
+        bytes = bytes_after(bytes, size ? size : 1);
     }
 }
 
-static void add_replacement_character(struct buffer *out, uint8_t byte)
+static void replace_with_mark(struct buffer *out, struct bytes refused, uint32_t character)
 {
-    (void)byte;
+    (void)refused, (void)character;
     buffer_add_text(out, "\xef\xbf\xbd");
-}
-
-static void add_escape(struct buffer *out, uint8_t byte)
-{
-    if (byte == '\n' || byte == '\r' || byte == '\t')
-        buffer_add_text(out, byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : "\\t");
-    else
-        buffer_printf(out, "\\x%02x", byte);
 }
 
 void text_add_repaired(struct buffer *out, struct bytes bytes)
 {
-    add_replacing(out, bytes, is_any, add_replacement_character);
+    add_replacing(out, bytes, is_any, replace_with_mark);
+}
+
+static bool is_white_control(uint32_t character)
+{
+    return character == '\n' || character == '\r' || character == '\t';
+}
+
+static void replace_with_escapes(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    if (is_white_control(character)) {
+        buffer_add_text(out, character == '\n' ? "\\n" : character == '\r' ? "\\r" : "\\t");
+        return;
+    }
+    for (size_t i = 0; i < refused.size; i++) {
+        buffer_add_text(out, "\\x");
+        text_add_hex(out, (struct bytes){refused.data + i, 1});
+    }
 }
 
 void text_add_escaped(struct buffer *out, struct bytes bytes)
 {
-    add_replacing(out, bytes, is_harmless, add_escape);
+    add_replacing(out, bytes, is_harmless, replace_with_escapes);
+}
+
+static bool is_plain_in_json(uint32_t character)
+{
+    return is_harmless(character) && character != '"' && character != '\\';
+}
+
+static void replace_in_json(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    if (character == NOT_A_CHARACTER)
+        replace_with_mark(out, refused, character);
+    else if (character == '"' || character == '\\')
+        buffer_add_text(out, character == '"' ? "\\\"" : "\\\\");
+    else if (is_white_control(character))
+        replace_with_escapes(out, refused, character);
+    else
+        buffer_printf(out, "\\u%04x", character);
+}
+
+void text_add_json(struct buffer *out, struct bytes bytes)
+{
+    buffer_add_byte(out, '"');
+    add_replacing(out, bytes, is_plain_in_json, replace_in_json);
+    buffer_add_byte(out, '"');
+}
+
+static bool is_plain_in_csv(uint32_t character)
+{
+    return (is_harmless(character) || is_white_control(character)) && character != '"';
+}
+
+static void replace_in_csv(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    if (character == NOT_A_CHARACTER)
+        replace_with_mark(out, refused, character);
+    else if (character == '"')
+        buffer_add_text(out, "\"\"");
+    else
+        replace_with_escapes(out, refused, character);
+}
+
+/* Spreadsheets split at a semicolon in some locales, so it needs quotes as a comma does. */
+static bool needs_no_quotes(uint32_t character)
+{
+    return is_harmless(character) && character != '"' && character != ',' && character != ';';
+}
+
+/* A spreadsheet may trim white space before it looks. A lone "-", standard input's name, is only text. */
+static bool could_be_formula(struct bytes bytes)
+{
+    static const char starters[] = {'=', '+', '-', '@', '\t', '\r'};
+    size_t start = 0;
+    while (start < bytes.size && (bytes.data[start] == ' ' || bytes.data[start] == '\n'))
+        start++;
+    return start < bytes.size && memchr(starters, bytes.data[start], sizeof starters) &&
+           !bytes_equal(bytes, bytes_of("-"));
+}
+
+void text_add_csv(struct buffer *out, struct bytes bytes)
+{
+    bool formula = could_be_formula(bytes);
+    if (!formula && accepted_prefix(bytes, needs_no_quotes).size == bytes.size) {
+        buffer_add(out, bytes);
+        return;
+    }
+    buffer_add_text(out, formula ? "\"'" : "\"");
+    add_replacing(out, bytes, is_plain_in_csv, replace_in_csv);
+    buffer_add_byte(out, '"');
 }
 
 void text_add_hex(struct buffer *out, struct bytes bytes)
 {
-    for (size_t i = 0; i < bytes.size; i++)
-        buffer_printf(out, "%02x", bytes.data[i]);
+    static const uint8_t digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.size; i++) {
+        buffer_add_byte(out, digits[bytes.data[i] >> 4]);
+        buffer_add_byte(out, digits[bytes.data[i] & 0xf]);
+    }
 }
 
 struct excerpt excerpt_of(struct bytes bytes)

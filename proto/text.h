@@ -13,6 +13,13 @@ void text_add_repaired(struct buffer *out, struct bytes bytes);
  * line and bytes that are not UTF-8 become \n, \r, \t or \xNN. */
 void text_add_escaped(struct buffer *out, struct bytes bytes);
 
+/* Adds a JSON string, repaired, in which all that text_add_escaped() would escape is \uNNNN or the like. */
+void text_add_json(struct buffer *out, struct bytes bytes);
+
+/* Adds a CSV field, repaired, and quoted if need be. Tabs and line ends stay, and other control characters
+ * are escaped. An apostrophe goes before what a spreadsheet could take for a formula. */
+void text_add_csv(struct buffer *out, struct bytes bytes);
+
 void text_add_hex(struct buffer *out, struct bytes bytes);
 
 /* The escaped start of `bytes`, with "..." if cut, for a message: printf("%s", excerpt_of(word).text). */
