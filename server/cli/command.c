@@ -1,0 +1,244 @@
+/* Turns hayrake's arguments into a command, and refuses those that do not go together. Runs on the main
+ * thread. */
+#include "server/cli/command.h"
+
+#include <stdlib.h>
+
+#include "server/cli/lists.h"
+#include "server/cli/output.h"
+
+/* The file is read here and now, so that its patterns keep their place among the other measures. */
+static bool store_pattern_file(const struct option_spec *spec, void *field, struct bytes value,
+                               struct error *error)
+{
+    struct command *command = field;
+    struct words *files = &command->pattern_files;
+    return option_list(spec, files, value, error) &&
+           lists_add_patterns(&command->query, words_text(files, files->count - 1), error);
+}
+
+#define FIELD(name) offsetof(struct command, name)
+
+static const struct option_spec file_options[] = {
+    {"file", 'f', "FILE", "take patterns from FILE, one a line; - is standard input", store_pattern_file, 0,
+     0, 0},
+    {"files0-from", 0, "FILE", "count the NUL-separated paths in FILE, as find -print0 writes them",
+     option_text, FIELD(path_list), 0, 0},
+    {"output", 0, "FILE", "write the result to FILE, replacing it in one step at the end", option_text,
+     FIELD(output_path), 0, 0},
+    {0},
+};
+
+static const struct option_spec action_options[] = {
+    {"server", 0, "ADDR", "ask the daemon at unix:PATH, HOST:PORT or [IPV6]:PORT; paths must be absolute",
+     option_text, FIELD(client.address), 0, 0},
+    {"token-file", 0, "FILE", "give the daemon the token in FILE", option_text, FIELD(client.token_path), 0,
+     0},
+    {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
+    {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge), 0,
+     0},
+    {"help", 0, NULL, "show this help and exit", option_flag, FIELD(help), 0, 0},
+    {"version", 0, NULL, "show the version, the SIMD tier and the reader, and exit", option_flag,
+     FIELD(version), 0, 0},
+    {0},
+};
+
+struct option_groups {
+    struct option_group items[5];
+};
+
+static struct option_groups groups_of(struct command *command)
+{
+    return (struct option_groups){{
+        {"Query options", query_options, &command->query},
+        {"Limits on one file", scan_limit_options, &command->query.limits},
+        {"Input and output", file_options, command},
+        {"Reading and threads", engine_options, &command->engine},
+        {"Other actions", action_options, command},
+    }};
+}
+
+void command_add_help(struct buffer *out)
+{
+    buffer_add_text(out, "Usage: hayrake [OPTION]... [PATH]...\n"
+                         "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
+                         "  or:  hayrake --merge [OPTION]... FILE...\n"
+                         "Count lines, bytes, words and matches in files, directories and archives, in one\n"
+                         "pass. With no PATH, or when PATH is -, read standard input.\n");
+    struct command unused;
+    struct option_groups groups = groups_of(&unused);
+    options_add_help(out, groups.items, LENGTH_OF(groups.items));
+    buffer_add_text(out, "\nA SIZE is in bytes, or in powers of 1024 with K, M, G or T.\n"
+                         "\nExit status is 0 if the count is complete, 1 if it is not (standard error says\n"
+                         "why), and 2 if nothing could run or the result could not be written.\n"
+                         "\nExamples:\n"
+                         "  hayrake app.log\n"
+                         "  hayrake --raw --byte 127 < data.bin\n"
+                         "  hayrake -e ERROR -e timeout --total /var/log\n");
+}
+
+static enum action action_of(const struct command *command)
+{
+    return command->help             ? ACTION_HELP
+           : command->version        ? ACTION_VERSION
+           : command->merge          ? ACTION_MERGE
+           : command->ping           ? ACTION_PING
+           : command->client.address ? ACTION_ASK_SERVER
+                                     : ACTION_COUNT;
+}
+
+static bool is_one_of(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* An option that would have no effect is refused, since the user expects one of it. */
+static bool check_option_applies(void *context, const struct option_group *group,
+                                 const struct option_spec *spec, struct error *error)
+{
+    static const char *const for_merge[] = {"merge", "format", "total", "output", NULL};
+    static const char *const for_ping[] = {"ping", "server", "token-file", NULL};
+    const struct command *command = context;
+    if (command->action == ACTION_MERGE && !is_one_of(spec->name, for_merge))
+        return error_set(error,
+                         "--%s cannot go with --merge, which takes only --format, --total and --output",
+                         spec->name);
+    if (command->action == ACTION_PING && !is_one_of(spec->name, for_ping))
+        return error_set(error, "--%s cannot go with --ping, which takes only --server and --token-file",
+                         spec->name);
+    if (group->specs == engine_options)
+        return error_set(error, "--%s cannot go with --server: it is the daemon's to set", spec->name);
+    return true;
+}
+
+static size_t standard_inputs_in(const struct words *paths)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < paths->count; i++)
+        count += bytes_equal(paths->items[i], bytes_of("-"));
+    return count;
+}
+
+/* Leaves the paths to count in the query, or in the list. */
+static bool settle_paths(struct command *command, struct error *error)
+{
+    struct words *paths = &command->query.paths;
+    if (command->path_list && paths->count)
+        return error_set(error, "--files0-from cannot go with paths on the command line, such as '%s'",
+                         excerpt_of(paths->items[0]).text);
+    if (!command->path_list && paths->count == 0 && !words_add(paths, bytes_of("-")))
+        return error_no_memory(error);
+    bool list_is_standard_input = command->path_list && strcmp(command->path_list, "-") == 0;
+    if (standard_inputs_in(&command->pattern_files) && (list_is_standard_input || standard_inputs_in(paths)))
+        return error_set(error, "-f - has used up standard input; name the paths to count");
+    if (!command->path_list)
+        return true;
+    struct error cause;
+    bool good = command->action == ACTION_COUNT
+                    ? lists_check_readable(command->path_list, &cause)
+                    : lists_add_paths(&command->query, command->path_list, &cause);
+    return good || error_set(error, "--files0-from: %s", cause.text);
+}
+
+static bool finish_count(struct command *command, struct error *error)
+{
+    struct query *query = &command->query;
+    if (command->client.token_path)
+        return error_set(error, "--token-file needs --server");
+    if (!settle_paths(command, error) || !query_finish(query, error))
+        return false;
+    if (query->shard.count && standard_inputs_in(&query->paths))
+        return error_set(error, "--shard cannot share out standard input; name the paths to count");
+    scan_limits_set_defaults(&query->limits);
+    command->printing.only_standard_input = query->paths.count == 1 && standard_inputs_in(&query->paths);
+    return true;
+}
+
+static bool finish_asking(struct command *command, struct error *error)
+{
+    const struct words *paths = &command->query.paths;
+    if (!settle_paths(command, error) || !query_finish(&command->query, error))
+        return false;
+    if (standard_inputs_in(paths))
+        return error_set(error,
+                         "--server cannot count standard input; name absolute paths on the daemon's host");
+    for (size_t i = 0; i < paths->count; i++) {
+        if (words_text(paths, i)[0] != '/')
+            return error_set(error, "--server needs absolute paths, since they name the daemon's files: '%s'",
+                             excerpt_of(paths->items[i]).text);
+    }
+    return true;
+}
+
+static bool finish_ping(const struct command *command, struct error *error)
+{
+    if (!command->client.address)
+        return error_set(error, "--ping needs --server");
+    return command->query.paths.count == 0 || error_set(error, "--ping takes no paths");
+}
+
+static bool finish_action(struct command *command, struct error *error)
+{
+    switch (command->action) {
+    case ACTION_COUNT:
+        return finish_count(command, error);
+    case ACTION_ASK_SERVER:
+        return finish_asking(command, error);
+    case ACTION_PING:
+        return finish_ping(command, error);
+    default:
+        return command->query.paths.count > 0 ||
+               error_set(error, "--merge needs the files that hold the shards' results");
+    }
+}
+
+static bool check_output(const struct command *command, struct error *error)
+{
+    const char *output = command->printing.output_path;
+    if (!output)
+        return true;
+    struct words others = {0};
+    const char *const named[] = {command->path_list, command->client.token_path};
+    bool good = true;
+    for (size_t i = 0; good && i < LENGTH_OF(named); i++)
+        good = !named[i] || words_add(&others, bytes_of(named[i])) || error_no_memory(error);
+    good = good && output_check_apart(output, &command->query.paths, error) &&
+           output_check_apart(output, &command->pattern_files, error) &&
+           output_check_apart(output, &others, error);
+    words_fini(&others);
+    return good;
+}
+
+bool command_parse(struct command *command, int argc, char **argv, struct error *error)
+{
+    *command = (struct command){0};
+    query_init(&command->query);
+    const struct option_groups groups = groups_of(command);
+    if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, &command->query.paths, error))
+        return false;
+    command->action = action_of(command);
+    if (command->action == ACTION_HELP || command->action == ACTION_VERSION)
+        return true;
+    if (command->action != ACTION_COUNT && !options_visit_argv(groups.items, LENGTH_OF(groups.items), argc,
+                                                               argv, check_option_applies, command, error))
+        return false;
+    bool to_file = command->output_path && strcmp(command->output_path, "-") != 0;
+    command->printing = (struct printer_settings){
+        .format = command->query.format,
+        .histogram = command->query.histogram,
+        .output_path = to_file ? command->output_path : NULL,
+    };
+    return finish_action(command, error) && check_output(command, error);
+}
+
+void command_fini(struct command *command)
+{
+    query_fini(&command->query);
+    words_fini(&command->pattern_files);
+    free(command->client.address);
+    free(command->client.token_path);
+    free(command->path_list);
+    free(command->output_path);
+}

@@ -1,0 +1,37 @@
+/* What the command line asks of hayrake. */
+#ifndef HAYRAKE_CLI_COMMAND_H
+#define HAYRAKE_CLI_COMMAND_H
+
+#include "server/cli/client.h"
+#include "server/engine/engine.h"
+
+enum action {
+    ACTION_COUNT,
+    ACTION_ASK_SERVER,
+    ACTION_PING,
+    ACTION_MERGE,
+    ACTION_HELP,
+    ACTION_VERSION
+};
+
+struct command {
+    enum action action;
+    struct query query; /* finished for a count; for a merge its paths are the stored results */
+    struct engine_settings engine;
+    struct client_settings client;
+    struct printer_settings printing;
+    char *path_list; /* --files0-from, or NULL; already in the query's paths for a server */
+
+    /* Private to command.c. */
+    char *output_path;
+    struct words pattern_files;
+    bool ping, merge, help, version;
+};
+
+/* Reads the pattern files too. The command needs command_fini() whatever the outcome. */
+bool command_parse(struct command *command, int argc, char **argv, struct error *error);
+void command_fini(struct command *command);
+
+void command_add_help(struct buffer *out);
+
+#endif

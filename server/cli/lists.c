@@ -1,0 +1,93 @@
+/* Reads lists of patterns and of paths into a query. Runs on the main thread. */
+#include "server/cli/lists.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "server/cli/whole_file.h"
+
+/* Takes off `rest`, which is not empty, what comes before the next `end` or all of it, and the `end` too. */
+static struct bytes take_entry(struct bytes *rest, uint8_t end)
+{
+    const uint8_t *found = memchr(rest->data, end, rest->size);
+    struct bytes entry = bytes_first(*rest, found ? (size_t)(found - rest->data) : rest->size);
+    *rest = bytes_after(*rest, entry.size + (found != NULL));
+    return entry;
+}
+
+/* A mark starts a later line where files were joined with cat. */
+static struct bytes without_mark_and_returns(struct bytes line)
+{
+    if (bytes_start_with(line, bytes_of(UTF8_MARK)))
+        line = bytes_after(line, strlen(UTF8_MARK));
+    while (line.size && line.data[line.size - 1] == '\r')
+        line.size--;
+    return line;
+}
+
+static bool is_blank(struct bytes line)
+{
+    for (size_t i = 0; i < line.size; i++) {
+        if (line.data[i] != ' ' && line.data[i] != '\t')
+            return false;
+    }
+    return true;
+}
+
+static bool add_line(struct query *query, struct bytes line, struct error *error)
+{
+    if (memchr(line.data, '\r', line.size))
+        return error_set(error, "a carriage return inside the line; end lines with LF or CRLF, "
+                                "and write \\r to match one");
+    return query_add_pattern(query, line, error);
+}
+
+static bool add_lines(struct query *query, struct bytes rest, const char *path, struct error *error)
+{
+    bool found_any = false;
+    for (size_t number = 1; rest.size; number++) {
+        struct bytes line = without_mark_and_returns(take_entry(&rest, '\n'));
+        if (is_blank(line))
+            continue;
+        struct error cause;
+        if (!add_line(query, line, &cause))
+            return error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
+        found_any = true;
+    }
+    return found_any || error_set(error, "%s: holds no pattern", whole_file_name(path).text);
+}
+
+bool lists_add_patterns(struct query *query, const char *path, struct error *error)
+{
+    struct buffer content = {0};
+    bool good = whole_file_read_text(path, PATTERN_FILE_MAX_BYTES, &content, error) &&
+                add_lines(query, buffer_bytes(&content), path, error);
+    buffer_fini(&content);
+    return good;
+}
+
+bool lists_add_paths(struct query *query, const char *path, struct error *error)
+{
+    struct buffer content = {0};
+    bool good = whole_file_read(path, PATH_LIST_MAX_BYTES, &content, error);
+    for (struct bytes rest = buffer_bytes(&content); good && rest.size;) {
+        struct bytes entry = take_entry(&rest, 0);
+        good = entry.size == 0 || words_add(&query->paths, entry) || error_no_memory(error);
+    }
+    buffer_fini(&content);
+    return good;
+}
+
+bool lists_check_readable(const char *path, struct error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return true;
+    struct stat status;
+    bool allowed = stat(path, &status) == 0 && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0;
+    if (allowed && !S_ISDIR(status.st_mode))
+        return true;
+    const char *cause = strerror(allowed ? EISDIR : errno);
+    return error_set(error, "%s: %s", whole_file_name(path).text, cause);
+}

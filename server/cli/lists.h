@@ -1,0 +1,19 @@
+/* The lists that the command line can name: patterns (-f) and paths (--files0-from). "-" is standard input.
+ */
+#ifndef HAYRAKE_CLI_LISTS_H
+#define HAYRAKE_CLI_LISTS_H
+
+#include "proto/query.h"
+
+/* Room for the most patterns that a query takes, with CRLF, in UTF-16. */
+#define PATTERN_FILE_MAX_BYTES (32 * MIB)
+/* For a list that is sent to a daemon. A local run reads its list as it goes, with no limit. */
+#define PATH_LIST_MAX_BYTES (256 * MIB)
+
+/* An error names the file and the line. A file with no pattern is one. */
+bool lists_add_patterns(struct query *query, const char *path, struct error *error);
+bool lists_add_paths(struct query *query, const char *path, struct error *error);
+/* Tells whether the list could be read, without opening it, which would disturb a FIFO. */
+bool lists_check_readable(const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,146 @@
+/* Runs one job and waits for it. The main thread sleeps here, and wakes for signals and progress; the rows
+ * are printed by the workers. */
+#include "server/cli/local.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "server/engine/job.h"
+#include "server/system/clock.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+/* timeout(1) and schedulers signal a process and then its group. Only a later signal is a second wish. */
+#define SAME_SIGNAL_NS (500 * NS_PER_MS)
+
+/* What wakes the main thread. It is static because a signal handler has no other way to reach it. */
+static struct {
+    sem_t wake;
+    _Atomic(const char *) cancel_reason;
+    _Atomic(const struct summary *) summary;
+    _Atomic uint64_t first_signal_ns;
+} events;
+
+static void ask_to_cancel(const char *reason)
+{
+    const char *none = NULL;
+    if (atomic_compare_exchange_strong(&events.cancel_reason, &none, reason))
+        sem_post(&events.wake);
+}
+
+static void on_signal(int number)
+{
+    int saved_errno = errno;
+    uint64_t first_ns = 0, now_ns = clock_now_ns();
+    if (atomic_compare_exchange_strong(&events.first_signal_ns, &first_ns, now_ns)) {
+        ask_to_cancel(number == SIGINT ? "interrupted" : "terminated");
+    } else if (now_ns - first_ns > SAME_SIGNAL_NS) {
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+    }
+    errno = saved_errno;
+}
+
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_signal};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void on_row(void *printer, const struct row *row)
+{
+    if (!printer_row(printer, row))
+        ask_to_cancel("the result cannot be written");
+}
+
+static void on_done(void *printer, const struct summary *summary)
+{
+    (void)printer;
+    atomic_store(&events.summary, summary);
+    sem_post(&events.wake);
+}
+
+static const struct summary *wait_for(struct job *job, struct printer *printer)
+{
+    while (!atomic_load(&events.summary)) {
+        struct timespec tick = clock_timespec(clock_now_ns() + TICK_NS);
+        bool woken = sem_clockwait(&events.wake, CLOCK_MONOTONIC, &tick) == 0 || errno == EINTR;
+        const char *reason = atomic_load(&events.cancel_reason);
+        if (reason) {
+            job_cancel(job, reason);
+        } else if (!woken) {
+            struct job_progress progress = job_progress(job);
+            printer_progress(printer, progress.files, progress.bytes);
+        }
+    }
+    return atomic_load(&events.summary);
+}
+
+struct run {
+    const struct command *command;
+    uint64_t start_ns;
+    struct words options;
+    struct engine *engine;
+    struct plan *plan;
+    struct printer *printer;
+    struct job *job;
+};
+
+static bool prepare(struct run *run, struct error *error)
+{
+    const struct query *query = &run->command->query;
+    if (!query_describe(query, &run->options))
+        return error_no_memory(error);
+    const struct heading heading = {&query->keys, &run->options, query->shard, query->total_only};
+    run->printer = printer_new(&heading, &run->command->printing, error);
+    if (run->printer)
+        run->engine = engine_new(&run->command->engine, error);
+    if (run->engine)
+        run->plan = plan_new(query, engine_kernels(run->engine), error);
+    return run->plan != NULL;
+}
+
+static bool start(struct run *run, struct error *error)
+{
+    const struct query *query = &run->command->query;
+    const struct job_request request = {
+        .query = query,
+        .plan = run->plan,
+        .path_list = run->command->path_list,
+        .deadline_ns = query->timeout_ms ? run->start_ns + query->timeout_ms * NS_PER_MS : 0,
+        .deadline_reason = "the time allowed by --timeout ran out",
+        .on_row = on_row,
+        .on_done = on_done,
+        .context = run->printer,
+    };
+    sem_init(&events.wake, 0, 0);
+    catch_signals();
+    run->job = job_start(run->engine, &request);
+    return run->job || error_no_memory(error);
+}
+
+static void run_fini(struct run *run)
+{
+    if (run->job)
+        job_free(run->job);
+    if (run->plan)
+        plan_release(run->plan);
+    if (run->engine)
+        engine_free(run->engine);
+    printer_free(run->printer);
+    words_fini(&run->options);
+}
+
+enum exit_status local_count(const struct command *command)
+{
+    struct run run = {.command = command, .start_ns = clock_now_ns()};
+    struct error error;
+    enum exit_status status = prepare(&run, &error) && start(&run, &error)
+                                  ? printer_end(run.printer, wait_for(run.job, run.printer))
+                                  : printer_fail(&error);
+    run_fini(&run);
+    return status;
+}

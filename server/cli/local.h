@@ -1,0 +1,10 @@
+/* A count in this process, with no daemon. */
+#ifndef HAYRAKE_CLI_LOCAL_H
+#define HAYRAKE_CLI_LOCAL_H
+
+#include "server/cli/command.h"
+
+/* Once in a process: it takes over SIGINT and SIGTERM, which then end the count as `cancelled`. */
+enum exit_status local_count(const struct command *command);
+
+#endif

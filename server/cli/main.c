@@ -1,0 +1,100 @@
+/* hayrake: counts lines, bytes and matches in files, directories and archives. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "proto/version.h"
+#include "server/cli/command.h"
+#include "server/cli/local.h"
+#include "server/cli/merge.h"
+#include "server/cli/output.h"
+
+/* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
+ * opened the wrong way round, holds the number and still fails as a closed stream does. */
+static void reserve_standard_streams(void)
+{
+    struct pollfd streams[] = {{.fd = STDIN_FILENO}, {.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}};
+    if (poll(streams, LENGTH_OF(streams), 0) <= 0)
+        return;
+    for (size_t i = 0; i < LENGTH_OF(streams); i++) {
+        if (streams[i].revents & POLLNVAL)
+            (void)open("/dev/null", streams[i].fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
+/* Writes and frees `text`. */
+static enum exit_status show(struct buffer *text)
+{
+    int failure = text->failed ? ENOMEM : output_write(STDOUT_FILENO, buffer_bytes(text));
+    buffer_fini(text);
+    if (!failure || failure == EPIPE)
+        return failure ? EXIT_CANNOT_RUN : EXIT_COMPLETE;
+    struct error error;
+    error_write(&error, "cannot write to standard output: %s", strerror(failure));
+    return printer_fail(&error);
+}
+
+static enum exit_status show_help(void)
+{
+    struct buffer text = {0};
+    command_add_help(&text);
+    return show(&text);
+}
+
+static enum exit_status show_version(const struct engine_settings *settings)
+{
+    struct error error;
+    struct engine *engine = engine_new(settings, &error);
+    if (!engine)
+        return printer_fail(&error);
+    struct buffer text = {0};
+    buffer_printf(&text, "hayrake " HAYRAKE_VERSION "\nSIMD tier: %s\nreader: %s",
+                  engine_kernels(engine)->name, engine_reader_name(engine));
+    if (engine_uring_refusal(engine))
+        buffer_printf(&text, " (io_uring was refused: %s)", strerror(engine_uring_refusal(engine)));
+    buffer_add_byte(&text, '\n');
+    engine_free(engine);
+    return show(&text);
+}
+
+static enum exit_status carry_out(const struct command *command)
+{
+    switch (command->action) {
+    case ACTION_COUNT:
+        return local_count(command);
+    case ACTION_ASK_SERVER:
+        return client_count(&command->client, &command->query, &command->printing);
+    case ACTION_PING:
+        return client_ping(&command->client);
+    case ACTION_MERGE:
+        return merge_run(&command->query.paths, command->query.total_only, &command->printing);
+    case ACTION_VERSION:
+        return show_version(&command->engine);
+    default:
+        return show_help();
+    }
+}
+
+static enum exit_status refuse_usage(const struct error *error)
+{
+    enum exit_status status = printer_fail(error);
+    (void)output_write(STDERR_FILENO, bytes_of("Try 'hayrake --help'.\n"));
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_streams();
+    /* A failed write must end in an exit status, not in a signal. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    struct command command;
+    struct error error;
+    enum exit_status status =
+        command_parse(&command, argc, argv, &error) ? carry_out(&command) : refuse_usage(&error);
+    command_fini(&command);
+    return (int)status;
+}

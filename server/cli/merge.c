@@ -1,0 +1,299 @@
+/* Joins the results of shards. Everything is read and checked before anything is printed. Runs on the main
+ * thread. */
+#include "server/cli/merge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "server/cli/stored_result.h"
+#include "server/cli/whole_file.h"
+
+enum {
+    MISSING_SHARDS_NAMED = 20
+};
+
+/* A row's place among those of all the shards. */
+struct entry {
+    struct stored_row *stored;
+    size_t sequence; /* keeps an archive's members in their order, since qsort() is not stable */
+};
+
+struct merge {
+    struct stored_result *shards; /* by index, once they are all read */
+    size_t shard_count;
+    struct words keys, options; /* the first shard's, which all share */
+    bool total_only;
+    struct summary summary;
+    struct entry *entries;
+    size_t entry_count;
+};
+
+static struct excerpt excerpt_of_item(const struct words *words, size_t index)
+{
+    return excerpt_of(index < words->count ? words->items[index] : bytes_of("nothing"));
+}
+
+static bool check_same_words(const char *what, const struct words *ours, const struct words *theirs,
+                             struct error *error)
+{
+    size_t i = 0;
+    while (i < ours->count && i < theirs->count && bytes_equal(ours->items[i], theirs->items[i]))
+        i++;
+    return (i == ours->count && i == theirs->count) ||
+           error_set(error, "a different query: %s against %s in \"%s\"", excerpt_of_item(ours, i).text,
+                     excerpt_of_item(theirs, i).text, what);
+}
+
+static bool check_same_run(const struct stored_result *ours, const struct stored_result *theirs,
+                           struct error *error)
+{
+    if (!ours->shard.count || !theirs->shard.count)
+        return error_set(error, "%s is the result of a whole run, not of a shard",
+                         ours->shard.count ? "the second" : "the first");
+    if (ours->shard.count != theirs->shard.count)
+        return error_set(error, "a different number of shards: %" PRIu64 " against %" PRIu64,
+                         ours->shard.count, theirs->shard.count);
+    if (ours->shard.range_bytes != theirs->shard.range_bytes)
+        return error_set(error, "a different --shard-size: %" PRIu64 " against %" PRIu64,
+                         ours->shard.range_bytes, theirs->shard.range_bytes);
+    return check_same_words("measures", &ours->keys, &theirs->keys, error) &&
+           check_same_words("query", &ours->options, &theirs->options, error);
+}
+
+/* The first shard's measures and options stand for all, so the others' are let go at once. */
+static bool read_later_shard(struct merge *merge, const char *path, struct error *error)
+{
+    struct stored_result *shard = &merge->shards[merge->shard_count++];
+    if (!stored_result_read(shard, path, error))
+        return false;
+    struct error cause;
+    if (!check_same_run(shard, &merge->shards[0], &cause))
+        return error_set(error, "%s cannot be merged with %s: %s", whole_file_name(path).text,
+                         whole_file_name(merge->shards[0].path).text, cause.text);
+    words_fini(&shard->keys);
+    words_fini(&shard->options);
+    return true;
+}
+
+static bool read_shards(struct merge *merge, const struct words *files, struct error *error)
+{
+    merge->shards = calloc(files->count, sizeof *merge->shards);
+    if (!merge->shards)
+        return error_no_memory(error);
+    struct stored_result *first = &merge->shards[merge->shard_count++];
+    bool good = stored_result_read(first, words_text(files, 0), error);
+    for (size_t i = 1; good && i < files->count; i++)
+        good = read_later_shard(merge, words_text(files, i), error);
+    merge->keys = first->keys;
+    merge->options = first->options;
+    first->keys = first->options = (struct words){0};
+    return good;
+}
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_shards(const void *left, const void *right)
+{
+    const struct stored_result *a = left, *b = right;
+    int order = compare_numbers(a->shard.index, b->shard.index);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+static bool refuse_missing(const struct merge *merge, struct error *error)
+{
+    uint64_t count = merge->shards[0].shard.count, missing = count - merge->shard_count;
+    struct buffer list = {0};
+    for (size_t index = 0, present = 0; index < count && index - present < MISSING_SHARDS_NAMED; index++) {
+        if (present < merge->shard_count && merge->shards[present].shard.index == index)
+            present++;
+        else
+            buffer_printf(&list, "%s%zu", list.size ? ", " : "", index);
+    }
+    error_write(error, "%" PRIu64 " of %" PRIu64 " shards %s missing: shard %s%s", missing, count,
+                missing == 1 ? "is" : "are", buffer_text(&list),
+                missing > MISSING_SHARDS_NAMED ? ", ..." : "");
+    buffer_fini(&list);
+    return false;
+}
+
+static bool check_each_shard_once(struct merge *merge, struct error *error)
+{
+    qsort(merge->shards, merge->shard_count, sizeof *merge->shards, compare_shards);
+    for (size_t i = 1; i < merge->shard_count; i++) {
+        const struct stored_result *a = &merge->shards[i - 1], *b = &merge->shards[i];
+        if (a->shard.index == b->shard.index)
+            return error_set(error, "shard %" PRIu64 "/%" PRIu64 " is repeated: in %s and in %s",
+                             a->shard.index, a->shard.count, whole_file_name(a->path).text,
+                             whole_file_name(b->path).text);
+    }
+    return merge->shard_count >= merge->shards[0].shard.count || refuse_missing(merge, error);
+}
+
+/* No larger than a JSON reader takes, so that the merged result can be read back in its turn. */
+static bool add_counts(uint64_t *sums, const uint64_t *counts, size_t length)
+{
+    bool fits = true;
+    for (size_t i = 0; i < length; i++) {
+        sums[i] += counts[i];
+        fits &= sums[i] <= INT64_MAX;
+    }
+    return fits;
+}
+
+static bool add_summaries(struct merge *merge, struct error *error)
+{
+    struct summary *sum = &merge->summary;
+    if (!summary_init(sum, merge->keys.count))
+        return error_no_memory(error);
+    for (size_t i = 0; i < merge->shard_count; i++) {
+        const struct stored_result *shard = &merge->shards[i];
+        merge->total_only |= shard->total_only;
+        if (!add_counts(sum->total, shard->summary.total, sum->measure_count) ||
+            !add_counts(sum->statuses, shard->summary.statuses, STATUS_COUNT))
+            return error_set(error, "%s: the counts add up to more than 63 bits hold",
+                             whole_file_name(shard->path).text);
+    }
+    return true;
+}
+
+/* The path matters only where shards saw different listings, and so gave one place to several files. */
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    int order = compare_numbers(a->stored->row.order, b->stored->row.order);
+    if (order == 0)
+        order = bytes_compare(a->stored->row.path, b->stored->row.path);
+    return order ? order : compare_numbers(a->sequence, b->sequence);
+}
+
+static bool sort_rows(struct merge *merge, struct error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < merge->shard_count; i++)
+        count += merge->shards[i].row_count;
+    merge->entries = calloc(count + 1, sizeof *merge->entries);
+    if (!merge->entries)
+        return error_no_memory(error);
+    for (size_t i = 0; i < merge->shard_count; i++) {
+        for (size_t row = 0; row < merge->shards[i].row_count; row++, merge->entry_count++)
+            merge->entries[merge->entry_count] =
+                (struct entry){merge->shards[i].rows[row], merge->entry_count};
+    }
+    qsort(merge->entries, merge->entry_count, sizeof *merge->entries, compare_entries);
+    return true;
+}
+
+static bool are_parts_of_one_row(const struct row *a, const struct row *b)
+{
+    return a->partial && b->partial && a->order == b->order && bytes_equal(a->path, b->path) &&
+           !a->member.data == !b->member.data && bytes_equal(a->member, b->member);
+}
+
+/* Two rows become one, so the summary loses the status that is dropped. The later in `enum status` is kept.
+ */
+static void join_part(struct stored_row *whole, const struct row *part, struct summary *summary)
+{
+    for (size_t i = 0; i < summary->measure_count; i++)
+        whole->counts[i] += part->counts[i];
+    struct row *row = &whole->row;
+    if (part->status <= row->status) {
+        summary->statuses[part->status]--;
+        return;
+    }
+    summary->statuses[row->status]--;
+    row->status = part->status;
+    row->detail = part->detail;
+}
+
+static void join_parts(struct merge *merge)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < merge->entry_count; i++) {
+        const struct row *row = &merge->entries[i].stored->row;
+        if (kept && are_parts_of_one_row(&merge->entries[kept - 1].stored->row, row))
+            join_part(merge->entries[kept - 1].stored, row, &merge->summary);
+        else
+            merge->entries[kept++] = merge->entries[i];
+    }
+    merge->entry_count = kept;
+}
+
+/* Gives a `changed` row to each shard that saw other files or sizes than the first. A cancelled shard has not
+ * seen them all, and already makes the result incomplete. */
+static void print_changed_listings(struct merge *merge, struct printer *printer, const uint64_t *zeros)
+{
+    const struct stored_result *first = NULL;
+    for (size_t i = 0; i < merge->shard_count; i++) {
+        const struct stored_result *shard = &merge->shards[i];
+        if (shard->summary.statuses[STATUS_CANCELLED])
+            continue;
+        first = first ? first : shard;
+        if (shard->summary.listing == first->summary.listing)
+            continue;
+        struct outcome outcome = {0};
+        outcome_set(&outcome, STATUS_CHANGED,
+                    "shard %" PRIu64 " saw other files or sizes than shard %" PRIu64
+                    ", so data may be counted twice or not at all",
+                    shard->shard.index, first->shard.index);
+        const struct row row = {bytes_of(shard->path), .format = "plain", .status = outcome.status,
+                                .detail = outcome.detail, .counts = zeros};
+        summary_add(&merge->summary, &row);
+        printer_row(printer, &row);
+    }
+}
+
+static bool has_histogram(const struct words *keys)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < keys->count; i++)
+        count += bytes_start_with(keys->items[i], bytes_of("byte:"));
+    return count > UINT8_MAX;
+}
+
+static enum exit_status print(struct merge *merge, struct printer_settings printing)
+{
+    const struct heading heading = {&merge->keys, &merge->options, .total_only = merge->total_only};
+    printing.histogram = has_histogram(&merge->keys);
+    struct error error = {"out of memory"};
+    uint64_t *zeros = calloc(merge->keys.count, sizeof *zeros);
+    struct printer *printer = zeros ? printer_new(&heading, &printing, &error) : NULL;
+    if (!printer) {
+        free(zeros);
+        return printer_fail(&error);
+    }
+    for (size_t i = 0; i < merge->entry_count; i++)
+        printer_row(printer, &merge->entries[i].stored->row);
+    print_changed_listings(merge, printer, zeros);
+    enum exit_status status = printer_end(printer, &merge->summary);
+    printer_free(printer);
+    free(zeros);
+    return status;
+}
+
+static void merge_fini(struct merge *merge)
+{
+    for (size_t i = 0; i < merge->shard_count; i++)
+        stored_result_fini(&merge->shards[i]);
+    free(merge->shards);
+    free(merge->entries);
+    words_fini(&merge->keys);
+    words_fini(&merge->options);
+    summary_fini(&merge->summary);
+}
+
+enum exit_status merge_run(const struct words *files, bool total_only,
+                           const struct printer_settings *printing)
+{
+    struct merge merge = {.total_only = total_only};
+    struct error error;
+    bool good = read_shards(&merge, files, &error) && check_each_shard_once(&merge, &error) &&
+                add_summaries(&merge, &error) && sort_rows(&merge, &error);
+    if (good)
+        join_parts(&merge);
+    enum exit_status status = good ? print(&merge, *printing) : printer_fail(&error);
+    merge_fini(&merge);
+    return status;
+}

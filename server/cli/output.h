@@ -1,0 +1,26 @@
+/* Where a result goes: standard output, or a file that is replaced in one step. */
+#ifndef HAYRAKE_CLI_OUTPUT_H
+#define HAYRAKE_CLI_OUTPUT_H
+
+#include "proto/error.h"
+#include "proto/words.h"
+
+/* Writes all of `bytes`, waiting if the descriptor does not block. Returns 0 or an errno value. */
+int output_write(int fd, struct bytes bytes);
+
+/* Refuses an --output that is one of `inputs` ("-" is standard input), or lies in a directory among them. */
+bool output_check_apart(const char *path, const struct words *inputs, struct error *error);
+
+struct output_file;
+
+/* NULL on failure. Until the commit, nothing shows in the directory and an existing file is untouched. */
+struct output_file *output_file_new(const char *path, struct error *error);
+/* Where to write the content. */
+int output_file_fd(const struct output_file *file);
+/* Refuses `input` if it is the file that a commit would replace. */
+bool output_file_check_apart(const struct output_file *file, struct bytes input, struct error *error);
+/* Puts the content in place, durably. Returns 0 or an errno value. */
+int output_file_commit(struct output_file *file);
+void output_file_free(struct output_file *file);
+
+#endif

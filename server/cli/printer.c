@@ -1,0 +1,223 @@
+/* Shows a result as it arrives. Rows come from the workers and progress from the main thread, under one lock.
+ */
+#include "server/cli/printer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "proto/report.h"
+#include "server/cli/output.h"
+#include "server/cli/progress.h"
+
+/* A pipe's capacity. What is less waits for more rows, or for the next printer_progress(). */
+#define FLUSH_BYTES (64 * KIB)
+
+struct printer {
+    pthread_mutex_t lock;
+    struct report *report;
+    struct buffer pending; /* of the document */
+    struct buffer message; /* for standard error */
+    bool has_rows;
+
+    const char *output_path;
+    struct output_file *file; /* or NULL for standard output */
+    bool reads_terminal;      /* progress would be drawn over what the user types */
+    struct progress progress;
+
+    bool failed;
+    struct error failure; /* empty if there is nothing to say */
+};
+
+static struct report_style style_for(const struct printer_settings *settings)
+{
+    struct report_style style = {
+        .form = settings->format == FORMAT_UNSET ? REPORT_TEXT : (enum report_form)settings->format,
+        .only_standard_input = settings->only_standard_input,
+    };
+    if (style.form == REPORT_TEXT && !settings->output_path) {
+        style.columns = terminal_columns(STDOUT_FILENO);
+        style.bars = settings->histogram && isatty(STDOUT_FILENO);
+    }
+    return style;
+}
+
+static bool open_document(struct printer *printer, const struct heading *heading,
+                          const struct printer_settings *settings, struct error *error)
+{
+    if (settings->output_path) {
+        printer->file = output_file_new(settings->output_path, error);
+        if (!printer->file)
+            return false;
+    }
+    struct report_style style = style_for(settings);
+    printer->report = report_new(heading, &style, &printer->pending);
+    return printer->report || error_no_memory(error);
+}
+
+struct printer *printer_new(const struct heading *heading, const struct printer_settings *settings,
+                            struct error *error)
+{
+    struct printer *printer = calloc(1, sizeof *printer);
+    if (!printer) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    pthread_mutex_init(&printer->lock, NULL);
+    printer->output_path = settings->output_path;
+    printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
+    progress_init(&printer->progress);
+    if (open_document(printer, heading, settings, error))
+        return printer;
+    printer_free(printer);
+    return NULL;
+}
+
+/* A reader that has had enough, such as `head`, is no news to the user. */
+static void check_write(struct printer *printer, int failure)
+{
+    if (!failure)
+        return;
+    printer->failed = true;
+    if (failure != EPIPE)
+        error_write(&printer->failure, "cannot write the result to %s: %s",
+                    printer->file ? excerpt_of(bytes_of(printer->output_path)).text : "standard output",
+                    strerror(failure));
+}
+
+static void flush(struct printer *printer, size_t size)
+{
+    if (printer->pending.failed && !printer->failed)
+        check_write(printer, ENOMEM);
+    if (printer->failed || size == 0)
+        return;
+    progress_erase(&printer->progress);
+    int fd = printer->file ? output_file_fd(printer->file) : STDOUT_FILENO;
+    check_write(printer, output_write(fd, bytes_first(buffer_bytes(&printer->pending), size)));
+    buffer_consume(&printer->pending, size);
+}
+
+/* Whole lines only, since standard error may share the screen or the file. */
+static void flush_lines(struct printer *printer)
+{
+    const char *text = buffer_text(&printer->pending);
+    const char *last = memrchr(text, '\n', printer->pending.size);
+    flush(printer, last ? (size_t)(last - text) + 1 : 0);
+}
+
+static struct buffer *begin_message(struct printer *printer)
+{
+    buffer_truncate(&printer->message, 0);
+    buffer_add_text(&printer->message, "hayrake: ");
+    return &printer->message;
+}
+
+static void end_message(struct printer *printer)
+{
+    buffer_add_byte(&printer->message, '\n');
+    progress_erase(&printer->progress);
+    (void)output_write(STDERR_FILENO, buffer_bytes(&printer->message));
+}
+
+static void show_row(struct printer *printer, const struct row *row)
+{
+    /* A list of paths or a followed link can lead to the output, unknown before the run. */
+    if (printer->file && !output_file_check_apart(printer->file, row->path, &printer->failure)) {
+        printer->failed = true;
+        return;
+    }
+    printer->has_rows = true;
+    report_row(printer->report, row);
+    bool has_problem = !status_is_complete(row->status);
+    if (has_problem || printer->pending.size >= FLUSH_BYTES || printer->pending.failed)
+        flush_lines(printer);
+    if (has_problem) {
+        report_add_problem(begin_message(printer), row);
+        end_message(printer);
+    }
+}
+
+bool printer_row(struct printer *printer, const struct row *row)
+{
+    pthread_mutex_lock(&printer->lock);
+    if (!printer->failed)
+        show_row(printer, row);
+    bool good = !printer->failed;
+    pthread_mutex_unlock(&printer->lock);
+    return good;
+}
+
+bool printer_shows_progress(const struct printer *printer)
+{
+    return !printer->reads_terminal && progress_is_possible();
+}
+
+void printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
+{
+    /* A worker may hold the lock for as long as the output is blocked. */
+    if (pthread_mutex_trylock(&printer->lock) != 0)
+        return;
+    if (printer->has_rows)
+        flush_lines(printer);
+    if (printer_shows_progress(printer))
+        progress_draw(&printer->progress, files, bytes);
+    pthread_mutex_unlock(&printer->lock);
+}
+
+static void tell_of_skipped(struct printer *printer, const struct summary *summary)
+{
+    uint64_t count = summary->statuses[STATUS_SKIPPED];
+    if (count) {
+        buffer_printf(begin_message(printer), "skipped %" PRIu64 " %s", count,
+                      count == 1 ? "entry (a link, FIFO, socket or device)"
+                                 : "entries (links, FIFOs, sockets or devices)");
+        end_message(printer);
+    }
+    if (summary_only_skipped(summary)) {
+        buffer_add_text(begin_message(printer), REPORT_ONLY_SKIPPED);
+        end_message(printer);
+    }
+}
+
+static enum exit_status finish(struct printer *printer, const struct summary *summary)
+{
+    progress_erase(&printer->progress);
+    report_end(printer->report, summary);
+    flush(printer, printer->pending.size);
+    if (printer->file && !printer->failed)
+        check_write(printer, output_file_commit(printer->file));
+    if (printer->failed)
+        return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;
+    tell_of_skipped(printer, summary);
+    return summary_is_complete(summary) ? EXIT_COMPLETE : EXIT_INCOMPLETE;
+}
+
+enum exit_status printer_end(struct printer *printer, const struct summary *summary)
+{
+    pthread_mutex_lock(&printer->lock);
+    enum exit_status status = finish(printer, summary);
+    pthread_mutex_unlock(&printer->lock);
+    return status;
+}
+
+void printer_free(struct printer *printer)
+{
+    if (!printer)
+        return;
+    progress_erase(&printer->progress);
+    report_free(printer->report);
+    output_file_free(printer->file);
+    buffer_fini(&printer->pending);
+    buffer_fini(&printer->message);
+    pthread_mutex_destroy(&printer->lock);
+    free(printer);
+}
+
+enum exit_status printer_fail(const struct error *error)
+{
+    (void)fprintf(stderr, "hayrake: %s\n", error->text);
+    return EXIT_CANNOT_RUN;
+}

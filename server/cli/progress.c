@@ -1,0 +1,63 @@
+/* The progress line. Runs on the thread that holds the printer. */
+#include "server/cli/progress.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "proto/text.h"
+#include "server/cli/output.h"
+#include "server/system/clock.h"
+
+/* Shorter work would only make the line flicker. */
+#define QUIET_NS (500 * NS_PER_MS)
+#define ERASE_LINE "\r\033[K"
+
+bool progress_is_possible(void)
+{
+    const char *kind = getenv("TERM");
+    return !(kind && strcmp(kind, "dumb") == 0) && isatty(STDERR_FILENO);
+}
+
+size_t terminal_columns(int fd)
+{
+    struct winsize size;
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+void progress_init(struct progress *progress)
+{
+    *progress = (struct progress){.start_ns = clock_now_ns()};
+}
+
+static bool is_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+void progress_draw(struct progress *progress, uint64_t files, uint64_t bytes)
+{
+    uint64_t elapsed_ns = clock_now_ns() - progress->start_ns;
+    if (elapsed_ns < QUIET_NS || is_in_background())
+        return;
+    uint64_t rate = (uint64_t)((double)bytes * ((double)NS_PER_SECOND / (double)elapsed_ns));
+    struct buffer line = {0};
+    buffer_printf(&line, ERASE_LINE "%s, %s/s, %" PRIu64 " file%s done, %" PRIu64 " s",
+                  excerpt_of_size(bytes).text, excerpt_of_size(rate).text, files, files == 1 ? "" : "s",
+                  elapsed_ns / NS_PER_SECOND);
+    /* A line that wraps could not be erased. */
+    size_t columns = terminal_columns(STDERR_FILENO);
+    size_t room = columns ? strlen(ERASE_LINE) + columns - 1 : line.size;
+    (void)output_write(STDERR_FILENO, bytes_first(buffer_bytes(&line), room));
+    buffer_fini(&line);
+    progress->drawn = true;
+}
+
+void progress_erase(struct progress *progress)
+{
+    if (progress->drawn)
+        (void)output_write(STDERR_FILENO, bytes_of(ERASE_LINE));
+    progress->drawn = false;
+}

@@ -1,0 +1,20 @@
+/* Reads the files that hayrake takes instructions from: patterns, lists of paths, stored results. */
+#ifndef HAYRAKE_CLI_WHOLE_FILE_H
+#define HAYRAKE_CLI_WHOLE_FILE_H
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+#define UTF8_MARK "\xef\xbb\xbf"
+
+/* `path` for a message; "-" is standard input, here and below. */
+struct excerpt whole_file_name(const char *path);
+
+/* Fills an empty buffer, which the caller frees whatever the outcome. An error starts with the file's name.
+ */
+bool whole_file_read(const char *path, uint64_t max_bytes, struct buffer *content, struct error *error);
+
+/* The same for text: it drops a byte-order mark, and turns UTF-16 that has one into UTF-8. */
+bool whole_file_read_text(const char *path, uint64_t max_bytes, struct buffer *content, struct error *error);
+
+#endif
