@@ -16,7 +16,7 @@ enum {
 
 struct cache_entry {
     struct cache_key key;
-    TAILQ_ENTRY(entry) link;
+    TAILQ_ENTRY(cache_entry) link;
     size_t size;
     uint8_t rows[];
 };
