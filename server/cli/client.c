@@ -11,6 +11,7 @@
 #include "proto/resp_write.h"
 #include "proto/token.h"
 #include "server/cli/client_link.h"
+#include "server/measure/plan.h"
 #include "server/system/clock.h"
 
 /* To connect and be greeted, which takes a daemon no work. */
@@ -156,14 +157,26 @@ static bool read_answer(struct client *client, struct printer *printer, struct b
 static bool ask(struct client *client, const struct query *query, struct printer *printer,
                 struct resp_result *result, struct error *error)
 {
-    /* COUNT needs a path, so an empty list only checks that the daemon is there. */
-    if (query->paths.count == 0)
-        return read_greeting(client, error) && resp_result_init_empty(result, query, error);
+    if (!queue_count(&client->link.output, query, printer_shows_progress(printer), error))
+        return false;
+    client_link_catch_interrupts(&client->link);
     struct bytes acknowledgement, reply;
-    return queue_count(&client->link.output, query, printer_shows_progress(printer), error) &&
-           client_link_catch_interrupts(&client->link, error) && read_greeting(client, error) &&
-           read_answer(client, printer, &acknowledgement, error) &&
+    return read_greeting(client, error) && read_answer(client, printer, &acknowledgement, error) &&
            read_answer(client, printer, &reply, error) && resp_result_init(result, reply, query, error);
+}
+
+/* COUNT needs a path. A bad pattern or an absent daemon is still an error on the day when the list is empty.
+ */
+static bool ask_nothing(struct client *client, const struct query *query, struct resp_result *result,
+                        struct error *error)
+{
+    struct kernels kernels;
+    (void)kernels_select(&kernels, KERNEL_SCALAR);
+    struct plan *plan = plan_new(query, &kernels, error);
+    if (!plan)
+        return false;
+    plan_release(plan);
+    return read_greeting(client, error) && resp_result_init_empty(result, query, error);
 }
 
 static enum exit_status print_result(struct printer *printer, struct resp_result *result)
@@ -180,7 +193,9 @@ static enum exit_status count_into(struct printer *printer, const struct client_
 {
     struct client client;
     struct resp_result result = {0};
-    bool answered = client_open(&client, settings, error) && ask(&client, query, printer, &result, error);
+    bool answered = client_open(&client, settings, error) &&
+                    (query->paths.count ? ask(&client, query, printer, &result, error)
+                                        : ask_nothing(&client, query, &result, error));
     /* Printing can wait on a pager for as long as it likes. */
     client_link_hang_up(&client.link);
     enum exit_status status = answered ? print_result(printer, &result) : EXIT_CANNOT_RUN;

@@ -4,12 +4,13 @@
 #include <errno.h>
 #include <netdb.h>
 #include <poll.h>
-#include <sys/signalfd.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "proto/address.h"
 #include "proto/resp_reply.h"
+#include "server/cli/interrupt.h"
 #include "server/system/clock.h"
 
 #define READ_BYTES (64 * KIB)
@@ -70,18 +71,24 @@ bool client_link_open(struct client_link *link, const char *address, uint64_t de
            error_set(error, "cannot connect to %s: %s", link->name.text, strerror(-link->socket));
 }
 
-static void release_interrupts(struct client_link *link)
+/* Static, because a signal handler has no other way to reach it. */
+static _Atomic int interruptible_socket = -1;
+
+static void on_interrupt(const char *reason)
 {
-    if (link->signals < 0)
-        return;
-    close(link->signals);
-    link->signals = -1;
-    sigprocmask(SIG_SETMASK, &link->old_mask, NULL);
+    (void)reason;
+    shutdown(interruptible_socket, SHUT_WR);
+}
+
+void client_link_catch_interrupts(const struct client_link *link)
+{
+    interruptible_socket = link->socket;
+    interrupt_catch(on_interrupt);
 }
 
 void client_link_hang_up(struct client_link *link)
 {
-    release_interrupts(link);
+    interruptible_socket = -1;
     if (link->socket >= 0)
         close(link->socket);
     link->socket = -1;
@@ -94,50 +101,18 @@ void client_link_close(struct client_link *link)
     buffer_fini(&link->input);
 }
 
-bool client_link_catch_interrupts(struct client_link *link, struct error *error)
-{
-    static const int numbers[] = {SIGINT, SIGTERM};
-    sigset_t caught;
-    sigemptyset(&caught);
-    for (size_t i = 0; i < LENGTH_OF(numbers); i++) {
-        /* A shell starts background jobs with SIGINT ignored, so that Ctrl-C spares them. */
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&caught, numbers[i]);
-    }
-    link->signals = signalfd(-1, &caught, SFD_CLOEXEC);
-    if (link->signals < 0)
-        return error_set(error, "cannot watch for Ctrl-C: %s", strerror(errno));
-    sigprocmask(SIG_BLOCK, &caught, &link->old_mask);
-    return true;
-}
-
-static void take_interrupt(struct client_link *link)
-{
-    struct signalfd_siginfo caught;
-    link->interrupted = read(link->signals, &caught, sizeof caught) > 0;
-    if (link->interrupted)
-        release_interrupts(link);
-}
-
 static bool has_output(const struct client_link *link)
 {
-    return !link->done_sending && link->sent < link->output.size;
+    return !link->cannot_send && link->sent < link->output.size;
 }
 
 /* A failed write is not reported: a daemon that closes first says why, and that is still there to be read. */
 static void send_some(struct client_link *link)
 {
-    if (has_output(link)) {
-        struct bytes rest = bytes_after(buffer_bytes(&link->output), link->sent);
-        ssize_t size = send(link->socket, rest.data, rest.size, MSG_DONTWAIT | MSG_NOSIGNAL);
-        link->sent += size > 0 ? (size_t)size : 0;
-        link->done_sending = size < 0 && errno != EAGAIN;
-    }
-    if (link->interrupted && !link->done_sending && !has_output(link)) {
-        shutdown(link->socket, SHUT_WR);
-        link->done_sending = true;
-    }
+    struct bytes rest = bytes_after(buffer_bytes(&link->output), link->sent);
+    ssize_t size = send(link->socket, rest.data, rest.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    link->sent += size > 0 ? (size_t)size : 0;
+    link->cannot_send = size < 0 && errno != EAGAIN;
 }
 
 static bool receive_some(struct client_link *link, struct error *error)
@@ -160,20 +135,18 @@ static bool receive_some(struct client_link *link, struct error *error)
 static bool await_input(struct client_link *link, struct client_patience patience, struct error *error)
 {
     for (;;) {
-        send_some(link);
-        struct pollfd watched[] = {{link->socket, has_output(link) ? POLLIN | POLLOUT : POLLIN, 0},
-                                   {link->signals, POLLIN, 0}};
+        if (has_output(link))
+            send_some(link);
+        struct pollfd watched = {link->socket, has_output(link) ? POLLIN | POLLOUT : POLLIN, 0};
         int timeout_ms = patience.deadline_ns  ? ms_until(patience.deadline_ns)
                          : patience.silence_ms ? (int)patience.silence_ms
                                                : -1;
-        int ready = poll(watched, LENGTH_OF(watched), timeout_ms);
+        int ready = poll(&watched, 1, timeout_ms);
         if (ready == 0)
             return error_set(error, "%s did not answer in time", link->name.text);
         if (ready < 0 && errno != EINTR)
             return error_set(error, "cannot wait for %s: %s", link->name.text, strerror(errno));
-        if (watched[1].revents)
-            take_interrupt(link);
-        else if (watched[0].revents & ~POLLOUT)
+        if (watched.revents & ~POLLOUT)
             return true;
     }
 }

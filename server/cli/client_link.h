@@ -3,8 +3,6 @@
 #ifndef HAYRAKE_CLI_CLIENT_LINK_H
 #define HAYRAKE_CLI_CLIENT_LINK_H
 
-#include <signal.h>
-
 #include "proto/error.h"
 #include "proto/text.h"
 
@@ -13,17 +11,13 @@ struct client_link {
     struct buffer output; /* the caller queues its requests here */
 
     /* Private. */
-    int socket, signals;
-    sigset_t old_mask;
+    int socket;
     struct buffer input;
     size_t sent, taken;
-    bool interrupted, done_sending;
+    bool cannot_send;
 };
 
-#define CLIENT_LINK_CLOSED                                                                                   \
-    {                                                                                                        \
-        .socket = -1, .signals = -1                                                                          \
-    }
+#define CLIENT_LINK_CLOSED ((struct client_link){.socket = -1})
 
 /* How long to wait for one reply, and how large it may be. */
 struct client_patience {
@@ -35,13 +29,13 @@ struct client_patience {
 /* `link` starts as CLIENT_LINK_CLOSED. */
 bool client_link_open(struct client_link *link, const char *address, uint64_t deadline_ns,
                       struct error *error);
-/* Gives up the socket and the signals; the last reply stays. */
+/* Closes the socket; the last reply stays. */
 void client_link_hang_up(struct client_link *link);
 void client_link_close(struct client_link *link);
 
-/* From now on SIGINT or SIGTERM closes the sending side, which makes a daemon cancel its work and answer with
- * what it has. A second one ends the process. */
-bool client_link_catch_interrupts(struct client_link *link, struct error *error);
+/* From now on an interrupt closes the sending side, which makes a daemon cancel its work and answer with what
+ * it has. For one link at a time. */
+void client_link_catch_interrupts(const struct client_link *link);
 
 /* `reply` is one whole, well-formed reply, which lives until the next call. */
 bool client_link_read(struct client_link *link, struct client_patience patience, struct bytes *reply,
