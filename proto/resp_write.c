@@ -61,3 +61,8 @@ void resp_add_map(struct buffer *out, int version, uint64_t pair_count)
     else
         add_header(out, '%', pair_count);
 }
+
+void resp_add_push(struct buffer *out, uint64_t count)
+{
+    add_header(out, '>', count);
+}

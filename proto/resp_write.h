@@ -11,8 +11,9 @@ void resp_add_integer(struct buffer *out, uint64_t number);
 void resp_add_boolean(struct buffer *out, int version, bool value);
 void resp_add_bulk(struct buffer *out, struct bytes bytes);
 void resp_add_text(struct buffer *out, const char *text);
-/* These two write the header; the elements, or the keys and values, follow. */
+/* These three write the header; the elements, or the keys and values, follow. */
 void resp_add_array(struct buffer *out, uint64_t count);
 void resp_add_map(struct buffer *out, int version, uint64_t pair_count);
+void resp_add_push(struct buffer *out, uint64_t count); /* RESP 3 alone */
 
 #endif

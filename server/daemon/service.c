@@ -1,0 +1,196 @@
+/* Starts and stops the daemon's parts. Runs on the main thread. */
+#include "server/daemon/service.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "proto/version.h"
+#include "server/daemon/allocator.h"
+#include "server/daemon/confine.h"
+#include "server/daemon/descriptors.h"
+#include "server/daemon/log.h"
+#include "server/daemon/notify.h"
+#include "server/decode/unpack.h"
+#include "server/system/cpus.h"
+
+/* An estimate of what an inquiry holds open: its files, and the directories above them. */
+#define DESCRIPTORS_PER_REQUEST 8
+#define OTHER_DESCRIPTORS 256
+
+static bool read_token(struct service *service, struct error *error)
+{
+    const char *path = service->settings->token_path;
+    struct error cause;
+    if (path && !token_read(path, &service->token_storage, &cause))
+        return error_set(error,
+                         "%s. Supply the token as one line in that file, for example with `head -c 32 "
+                         "/dev/urandom | base64 >FILE`; in a container, mount it there as a secret",
+                         cause.text);
+    service->token = path ? &service->token_storage : NULL;
+    return true;
+}
+
+static bool start_loop(struct service *service, struct error *error)
+{
+    int status = uv_loop_init(&service->loop);
+    if (status != 0)
+        return error_set(error, "cannot set up the event loop: %s", uv_strerror(status));
+    service->started_ms = uv_now(&service->loop);
+
+    const struct service_limits *limits = service->limits;
+    uint64_t allowed = descriptors_raise_limit();
+    uint64_t likely = limits->connections + limits->requests * DESCRIPTORS_PER_REQUEST + OTHER_DESCRIPTORS;
+    descriptors_reserve_watchers(&service->loop, allowed < likely ? allowed : likely);
+    if (allowed < limits->connections + OTHER_DESCRIPTORS)
+        log_printf("only %" PRIu64 " files may be open, which is too few for --max-connections %" PRIu64
+                   "; raise the hard limit (ulimit -Hn)",
+                   allowed, limits->connections);
+
+    inquiries_init(service);
+    jobs_init(service);
+    connections_init(service);
+    return mailbox_init(&service->mailbox, &service->loop, error) && shutdown_init(service, error);
+}
+
+static bool open_endpoints(struct service *service, struct error *error)
+{
+    const struct settings *settings = service->settings;
+    struct endpoint_rules rules = {.only_loopback = !service->token && !settings->allow_unauthenticated,
+                                   .socket_mode = (mode_t)settings->socket_mode};
+    if (settings->addresses.count == 0 && !endpoints_open_default(&service->endpoints, &rules, error))
+        return false;
+    for (size_t i = 0; i < settings->addresses.count; i++) {
+        if (!endpoints_open(&service->endpoints, settings->addresses.items[i], &rules, error))
+            return false;
+    }
+    rules.only_loopback = false; /* the metrics name no file and no pattern */
+    return !settings->metrics_address ||
+           endpoints_open(&service->metrics_endpoints, bytes_of(settings->metrics_address), &rules, error);
+}
+
+/* Whatever needs a file outside the roots comes first, and whatever starts a thread or a ring comes last. */
+static bool start_confined_engine(struct service *service, struct error *error)
+{
+    struct engine_settings engine = service->settings->engine;
+    engine.roots = service->roots;
+    if (engine.threads == 0)
+        engine.threads = cpus_available();
+    service->notify_socket = notify_open();
+    if (service->notify_socket < 0 && errno)
+        log_printf("cannot reach NOTIFY_SOCKET: %s", strerror(errno));
+    if (!unpack_preload(error) || !plan_preload(error))
+        return false;
+
+    const struct endpoints *lists[] = {&service->endpoints, &service->metrics_endpoints};
+    struct confinement confinement;
+    if (!confine(service->roots, lists, LENGTH_OF(lists), &confinement, error))
+        return false;
+    service->landlock_abi = confinement.abi;
+    if (confinement.abi == 0)
+        log_printf("Landlock is unavailable (%s), so the daemon's own checks alone keep it inside its roots",
+                   strerror(confinement.refusal));
+
+    if (!allocator_start_background_thread())
+        log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
+    service->engine = engine_new(&engine, error);
+    if (!service->engine)
+        return false;
+    plans_init(&service->plans, service->limits, engine_kernels(service->engine), &service->mailbox);
+    return true;
+}
+
+static bool start_listening(struct service *service, struct error *error)
+{
+    if (!listener_start(&service->listener, &service->loop, &service->endpoints, connections_on_accept,
+                        service, error))
+        return false;
+    return service->metrics_endpoints.count == 0 ||
+           (metrics_start(service, error) &&
+            listener_start(&service->metrics_listener, &service->loop, &service->metrics_endpoints,
+                           metrics_on_accept, service, error));
+}
+
+static void announce(struct service *service)
+{
+    int refusal = engine_uring_refusal(service->engine);
+    if (refusal)
+        log_printf("io_uring is refused (%s), so files are read with pread", strerror(refusal));
+    for (size_t i = 0; i < service->settings->roots.count; i++)
+        log_printf("serving %s", excerpt_of(service->settings->roots.items[i]).text);
+    for (size_t i = 0; i < service->endpoints.count; i++)
+        log_printf("listening on %s", excerpt_of(bytes_of(service->endpoints.items[i].name)).text);
+    for (size_t i = 0; i < service->metrics_endpoints.count; i++)
+        log_printf("metrics on %s", excerpt_of(bytes_of(service->metrics_endpoints.items[i].name)).text);
+    struct engine_stats stats;
+    engine_read_stats(service->engine, &stats);
+    log_printf("hayraked %s (threads %" PRIu64 ", kernel %s, reader %s, Landlock %s, token %s) is ready",
+               HAYRAKE_VERSION, stats.threads, engine_kernels(service->engine)->name,
+               engine_reader_name(service->engine), service->landlock_abi ? "on" : "off",
+               service->token ? "on" : "off");
+    notify_send(service->notify_socket, "READY=1");
+}
+
+bool service_start(struct service *service, const struct settings *settings, struct error *error)
+{
+    *service = (struct service){.settings = settings,
+                                .limits = &settings->limits,
+                                .ledger.limit_bytes = settings->limits.memory_bytes};
+    descriptors_fill_standard();
+    (void)signal(SIGPIPE, SIG_IGN);
+    if (!read_token(service, error))
+        return false;
+    service->roots = roots_new(&settings->roots, error);
+    if (service->roots && start_loop(service, error) && open_endpoints(service, error) &&
+        start_confined_engine(service, error) && start_listening(service, error) && log_start(error)) {
+        announce(service);
+        return true;
+    }
+    endpoints_close(&service->endpoints);
+    endpoints_close(&service->metrics_endpoints);
+    return false;
+}
+
+void service_run(struct service *service)
+{
+    uv_run(&service->loop, UV_RUN_DEFAULT);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void free_parts(struct service *service)
+{
+    jobs_fini(service);
+    uv_walk(&service->loop, close_handle, NULL);
+    uv_run(&service->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&service->loop);
+    plans_fini(&service->plans);
+    engine_free(service->engine);
+    roots_free(service->roots);
+    metrics_fini(&service->metrics);
+    listener_fini(&service->listener);
+    listener_fini(&service->metrics_listener);
+    shutdown_fini(&service->shutdown);
+    mailbox_fini(&service->mailbox);
+    recorder_fini(&service->recorder);
+    if (service->notify_socket >= 0)
+        close(service->notify_socket);
+}
+
+bool service_fini(struct service *service)
+{
+    connections_close_all(service);
+    listener_stop(&service->metrics_listener);
+    endpoints_close(&service->metrics_endpoints);
+    bool is_quiet = service->inquiries.count == 0 && service->plans.compiling == 0;
+    if (is_quiet)
+        free_parts(service);
+    log_printf("stopped");
+    return log_stop() && is_quiet;
+}

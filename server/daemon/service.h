@@ -1,0 +1,48 @@
+/* The running daemon: its parts, and the order in which they start and stop. All of it belongs to the loop's
+ * thread, which is the main one, except for the mailbox and the ledger. */
+#ifndef HAYRAKE_DAEMON_SERVICE_H
+#define HAYRAKE_DAEMON_SERVICE_H
+
+#include "proto/token.h"
+#include "server/daemon/connections.h"
+#include "server/daemon/jobs.h"
+#include "server/daemon/metrics.h"
+#include "server/daemon/shutdown.h"
+
+#define SERVICE_STOPPING_REASON "the daemon is shutting down"
+
+struct service {
+    const struct settings *settings;
+    const struct service_limits *limits;
+    const struct token *token; /* or NULL, if none is needed */
+    struct token token_storage;
+    struct roots *roots;
+    struct engine *engine;
+    unsigned landlock_abi;
+    int notify_socket;
+    uint64_t started_ms;
+    bool is_stopping;
+
+    uv_loop_t loop;
+    struct mailbox mailbox;
+    struct ledger ledger;
+    struct recorder recorder;
+    struct plans plans;
+    struct inquiries inquiries;
+    struct jobs jobs;
+    struct connections connections;
+    struct metrics metrics;
+    struct endpoints endpoints, metrics_endpoints;
+    struct listener listener, metrics_listener;
+    struct shutdown shutdown;
+};
+
+/* After a failure the sockets' files are gone, but nothing else is undone: the process must end. */
+bool service_start(struct service *service, const struct settings *settings, struct error *error);
+/* Serves until a signal has stopped it. */
+void service_run(struct service *service);
+/* False if a thread is still at work that cannot be stopped, such as a compile or a read from a dead mount.
+ * The process must then end without freeing anything. */
+bool service_fini(struct service *service);
+
+#endif

@@ -1,0 +1,152 @@
+/* hayraked's option tables and defaults. Runs on the main thread, before any other exists. */
+#include "server/daemon/settings.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define SECOND_MS UINT64_C(1000)
+#define HOUR_MS (3600 * SECOND_MS)
+#define YEAR_MS (365 * (24 * HOUR_MS))
+#define MAX_SIZE (1024 * GIB)
+
+static const struct settings defaults = {
+    .socket_mode = 0660,
+    .engine.cache_bytes = 64 * MIB,
+    .limits = {.connections = 4096,
+               .request_bytes = 64 * MIB,
+               .arguments = 1000000,
+               .requests = 2048,
+               .pipeline = 32,
+               .output_bytes = 64 * MIB,
+               .result_bytes = 256 * MIB,
+               .memory_bytes = GIB,
+               .jobs = 1024,
+               .compiles = 8,
+               .plan_cache_bytes = 128 * MIB,
+               .scan_ms = 24 * HOUR_MS,
+               .idle_ms = HOUR_MS,
+               .stall_ms = 300 * SECOND_MS,
+               .auth_ms = 30 * SECOND_MS,
+               .job_ttl_ms = 24 * HOUR_MS,
+               /* With the time to answer the rest, within the 10 s after which Docker kills. */
+               .grace_ms = 5 * SECOND_MS},
+};
+
+static bool store_mode(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+{
+    uint64_t mode = 0;
+    size_t used = 0;
+    for (; used < value.size && value.data[used] >= '0' && value.data[used] <= '7' && mode <= spec->max;
+         used++)
+        mode = mode * 8 + (uint64_t)(value.data[used] - '0');
+    if (used == 0 || used < value.size || mode > spec->max)
+        return error_set(error, "'%s' is not an octal mode, such as 0660", excerpt_of(value).text);
+    *(uint64_t *)field = mode;
+    return true;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+static const struct option_spec service_options[] = {
+    {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},
+    {"listen", 0, "ADDR",
+     "unix:PATH, HOST:PORT or [IPV6]:PORT; repeatable (default: hayrake.sock in $XDG_RUNTIME_DIR, else in "
+     "/run/hayrake)",
+     option_list, FIELD(addresses), 0, 64},
+    {"socket-mode", 0, "MODE", "the permissions of Unix sockets (default 0660)", store_mode,
+     FIELD(socket_mode), 0, 0777},
+    {"token-file", 0, "FILE", "clients must give the token in FILE", option_text, FIELD(token_path), 0, 0},
+    {"allow-unauthenticated", 0, NULL, "listen beyond loopback even without a token", option_flag,
+     FIELD(allow_unauthenticated), 0, 0},
+    {"metrics", 0, "HOST:PORT", "serve /metrics and /healthz over HTTP", option_text, FIELD(metrics_address),
+     0, 0},
+    {"cache-size", 0, "SIZE", "memory for remembered results; 0 keeps none (default 64M)", option_size,
+     FIELD(engine.cache_bytes), 0, MAX_SIZE},
+    {"plan-cache-size", 0, "SIZE", "memory for compiled patterns; 0 keeps none (default 128M)", option_size,
+     FIELD(limits.plan_cache_bytes), 0, MAX_SIZE},
+    {"grace", 0, "SECONDS", "how long running work may go on after SIGTERM (default 5)", option_seconds,
+     FIELD(limits.grace_ms), 0, YEAR_MS},
+    {"help", 0, NULL, "show this help", option_flag, FIELD(help), 0, 0},
+    {"version", 0, NULL, "show the version, the SIMD tier and the reader", option_flag, FIELD(version), 0, 0},
+    {0},
+};
+
+static const struct option_spec limit_options[] = {
+    {"max-connections", 0, "N", "open connections (default 4096)", option_number, FIELD(limits.connections),
+     1, 1000000},
+    {"max-request-size", 0, "SIZE", "the size of one request (default 64M)", option_size,
+     FIELD(limits.request_bytes), KIB, MAX_SIZE},
+    {"max-arguments", 0, "N", "the words of one request (default 1000000)", option_number,
+     FIELD(limits.arguments), 8, 1000000000},
+    {"max-requests", 0, "N", "counts and jobs that are queued or running (default 2048)", option_number,
+     FIELD(limits.requests), 1, 1000000},
+    {"max-pipeline", 0, "N", "counts that one connection runs at once; the next ones wait (default 32)",
+     option_number, FIELD(limits.pipeline), 1, 1000000},
+    {"max-output", 0, "SIZE", "unread replies at which a connection's requests wait (default 64M)",
+     option_size, FIELD(limits.output_bytes), KIB, MAX_SIZE},
+    {"max-result-size", 0, "SIZE", "the size of one result (default 256M)", option_size,
+     FIELD(limits.result_bytes), KIB, MAX_SIZE},
+    {"max-client-memory", 0, "SIZE", "all requests, replies and kept results together (default 1G)",
+     option_size, FIELD(limits.memory_bytes), MIB, MAX_SIZE},
+    {"max-jobs", 0, "N", "jobs that are kept, finished or not (default 1024)", option_number,
+     FIELD(limits.jobs), 1, 100000},
+    {"max-compiles", 0, "N", "pattern sets that are compiled at once; the next ones wait (default 8)",
+     option_number, FIELD(limits.compiles), 1, 1024},
+    {"max-scan-time", 0, "SECONDS", "cancel a count or a job after this; 0 never (default 86400)",
+     option_seconds, FIELD(limits.scan_ms), 0, YEAR_MS},
+    {"job-ttl", 0, "SECONDS", "forget a finished job after this; 0 never (default 86400)", option_seconds,
+     FIELD(limits.job_ttl_ms), 0, YEAR_MS},
+    {"idle-timeout", 0, "SECONDS", "close a connection that asks nothing; 0 never (default 3600)",
+     option_seconds, FIELD(limits.idle_ms), 0, YEAR_MS},
+    {"stall-timeout", 0, "SECONDS",
+     "close a connection that stops in a request, or reads no replies; 0 never (default 300)", option_seconds,
+     FIELD(limits.stall_ms), 0, YEAR_MS},
+    {"auth-timeout", 0, "SECONDS", "close a connection that has not given the token; 0 never (default 30)",
+     option_seconds, FIELD(limits.auth_ms), 0, YEAR_MS},
+    {0},
+};
+
+struct groups {
+    struct option_group items[4];
+};
+
+static struct groups groups_of(struct settings *settings)
+{
+    return (struct groups){{
+        {"Service", service_options, settings},
+        {"Reading", engine_options, &settings->engine},
+        {"Limits on one file (a request may lower them)", scan_limit_options, &settings->scan_limits},
+        {"Limits on clients", limit_options, settings},
+    }};
+}
+
+bool settings_parse(struct settings *settings, int argc, char **argv, struct error *error)
+{
+    *settings = defaults;
+    struct groups groups = groups_of(settings);
+    if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, NULL, error))
+        return false;
+    scan_limits_set_defaults(&settings->scan_limits);
+    if (settings->roots.count == 0 && !settings->help && !settings->version)
+        return error_set(error, "name a directory to serve with --root DIR; --help lists the options");
+    return true;
+}
+
+void settings_fini(struct settings *settings)
+{
+    words_fini(&settings->roots);
+    words_fini(&settings->addresses);
+    free(settings->token_path);
+    free(settings->metrics_address);
+}
+
+void settings_add_help(struct buffer *out)
+{
+    struct settings unused;
+    struct groups groups = groups_of(&unused);
+    buffer_add_text(out, "Usage: hayraked --root DIR [--root DIR...] [--listen ADDR...] [OPTIONS]\n"
+                         "Serve counts of lines, bytes and patterns in the files under each DIR, to hayrake "
+                         "--server\nand to any Redis client. It stays in the foreground and logs to standard "
+                         "error.\n");
+    options_add_help(out, groups.items, LENGTH_OF(groups.items));
+}
