@@ -5,10 +5,6 @@
 
 struct plan *plan_new(const struct query *query, const struct kernels *kernels, struct error *error)
 {
-    if (query->pattern_count > 0) {
-        error_write(error, "this build cannot match patterns");
-        return NULL;
-    }
     size_t count = query->keys.count;
     struct plan *plan = calloc(1, sizeof *plan + count * sizeof plan->measures[0]);
     if (!plan) {
@@ -21,6 +17,10 @@ struct plan *plan_new(const struct query *query, const struct kernels *kernels, 
     plan->measure_count = count;
     for (size_t i = 0; i < count; i++)
         plan->measures[i] = (struct planned_measure){query->measures[i].kind, query->measures[i].byte};
+    if (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, error))) {
+        plan_release(plan);
+        return NULL;
+    }
     return plan;
 }
 
@@ -35,17 +35,18 @@ void plan_release(struct plan *plan)
     if (!plan || atomic_fetch_sub(&plan->references, 1) > 1)
         return;
     tally_destroy_spares(plan);
+    patterns_free(plan->patterns);
     pthread_mutex_destroy(&plan->lock);
     free(plan);
 }
 
 size_t plan_size_bytes(const struct plan *plan)
 {
-    return sizeof *plan + plan->measure_count * sizeof plan->measures[0];
+    return sizeof *plan + plan->measure_count * sizeof plan->measures[0] +
+           (plan->patterns ? plan->patterns->size_bytes : 0);
 }
 
 bool plan_preload(struct error *error)
 {
-    (void)error;
-    return true;
+    return regex_load(error) && sieve_load(error);
 }

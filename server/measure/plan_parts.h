@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "server/measure/census.h"
+#include "server/measure/patterns.h"
 #include "server/measure/plan.h"
 
 struct tally;
@@ -18,6 +19,7 @@ struct planned_measure {
 struct plan {
     atomic_size_t references;
     struct census_plan census;
+    struct patterns *patterns; /* or NULL */
 
     pthread_mutex_t lock; /* guards `spare` */
     struct tally *spare;  /* a list of those that were freed */

@@ -3,15 +3,20 @@
 
 #include <stdlib.h>
 
+#include "server/measure/lines.h"
 #include "server/measure/plan_parts.h"
 
 /* Several passes take turns on a block that stays in a 32 KiB first-level cache. */
 #define SHARED_BLOCK_BYTES (16 * KIB)
+#define PATTERN_BLOCK_BYTES (256 * KIB)
 
 struct tally {
     struct plan *plan;
     struct tally *next_spare;
+    uint64_t max_line_bytes;
+    struct stop *stop;
     struct census census;
+    struct lines lines; /* zeroed if the plan has no patterns */
 };
 
 static struct tally *take_spare(struct plan *plan)
@@ -24,14 +29,32 @@ static struct tally *take_spare(struct plan *plan)
     return tally;
 }
 
-struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop *stop)
+static void destroy(struct tally *tally)
 {
-    (void)max_line_bytes;
-    (void)stop;
-    struct tally *tally = take_spare(plan);
-    if (!tally && !(tally = calloc(1, sizeof *tally)))
+    lines_fini(&tally->lines);
+    free(tally);
+}
+
+static struct tally *create(struct plan *plan)
+{
+    struct tally *tally = calloc(1, sizeof *tally);
+    if (!tally)
         return NULL;
     tally->plan = plan;
+    if (plan->patterns && !lines_init(&tally->lines, plan->patterns)) {
+        destroy(tally);
+        return NULL;
+    }
+    return tally;
+}
+
+struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop *stop)
+{
+    struct tally *tally = take_spare(plan);
+    if (!tally && !(tally = create(plan)))
+        return NULL;
+    tally->max_line_bytes = max_line_bytes;
+    tally->stop = stop;
     tally_begin(tally, TALLY_AT_START);
     return tally;
 }
@@ -40,6 +63,7 @@ void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
+    lines_shrink(&tally->lines);
     struct plan *plan = tally->plan;
     pthread_mutex_lock(&plan->lock);
     tally->next_spare = plan->spare;
@@ -50,45 +74,69 @@ void tally_free(struct tally *tally)
 void tally_destroy_spares(struct plan *plan)
 {
     for (struct tally *tally; (tally = take_spare(plan));)
-        free(tally);
+        destroy(tally);
 }
 
 void tally_begin(struct tally *tally, int previous)
 {
     census_begin(&tally->census, &tally->plan->census, previous == TALLY_AT_START ? '\n' : (uint8_t)previous);
+    if (tally->plan->patterns)
+        lines_begin(&tally->lines, previous, tally->max_line_bytes, tally->stop);
+}
+
+static uint64_t block_bytes(const struct plan *plan)
+{
+    const struct patterns *patterns = plan->patterns;
+    size_t passes = census_plan_passes(&plan->census) + (patterns ? patterns_passes(patterns) : 0);
+    if (passes > 1)
+        return SHARED_BLOCK_BYTES;
+    return patterns ? PATTERN_BLOCK_BYTES : UINT64_MAX;
 }
 
 void tally_feed(struct tally *tally, struct bytes data)
 {
-    uint64_t block_bytes = census_plan_passes(&tally->plan->census) > 1 ? SHARED_BLOCK_BYTES : data.size;
-    while (data.size > 0) {
-        struct bytes block = bytes_first(data, block_bytes);
-        census_feed(&tally->census, block);
+    bool has_patterns = tally->plan->patterns;
+    for (uint64_t size = block_bytes(tally->plan); data.size > 0;) {
+        struct bytes block = bytes_first(data, size);
         data = bytes_after(data, block.size);
+        census_feed(&tally->census, block);
+        if (has_patterns)
+            lines_feed(&tally->lines, block, data.size);
     }
+    if (has_patterns)
+        matcher_pause(tally->lines.matcher);
 }
 
 bool tally_in_line(const struct tally *tally)
 {
-    (void)tally;
-    return false;
+    return tally->plan->patterns && lines_is_open(&tally->lines);
 }
 
 void tally_overrun(struct tally *tally, struct bytes data)
 {
-    (void)tally;
-    (void)data;
+    if (!tally->plan->patterns)
+        return;
+    lines_overrun(&tally->lines, data);
+    matcher_pause(tally->lines.matcher);
 }
 
 void tally_end(struct tally *tally)
 {
-    (void)tally;
+    if (!tally->plan->patterns)
+        return;
+    lines_end(&tally->lines);
+    matcher_pause(tally->lines.matcher);
 }
 
 void tally_collect(const struct tally *tally, uint64_t *counts, struct outcome *outcome)
 {
-    (void)outcome;
     const struct plan *plan = tally->plan;
-    for (size_t i = 0; i < plan->measure_count; i++)
-        counts[i] += census_count(&tally->census, plan->measures[i].kind, plan->measures[i].byte);
+    size_t pattern_id = 0;
+    for (size_t i = 0; i < plan->measure_count; i++) {
+        struct planned_measure measure = plan->measures[i];
+        counts[i] += measure.kind == MEASURE_MATCH ? matcher_count(tally->lines.matcher, pattern_id++)
+                                                   : census_count(&tally->census, measure.kind, measure.byte);
+    }
+    if (plan->patterns)
+        outcome_adopt(outcome, matcher_outcome(tally->lines.matcher));
 }
