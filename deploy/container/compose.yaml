@@ -1,0 +1,34 @@
+# HAYRAKE_DATA=/var/log HAYRAKE_TOKEN_FILE=$PWD/token docker compose -f deploy/container/compose.yaml up -d
+name: hayrake
+
+services:
+  hayraked:
+    image: hayrake
+    build:
+      context: ../..
+    restart: unless-stopped
+    ports:
+      # The protocol is not encrypted, so only this machine may connect.
+      - "127.0.0.1:7127:7127"
+    volumes:
+      - type: bind
+        source: ${HAYRAKE_DATA:?set it to the absolute path of the directory to count}
+        target: /data
+        read_only: true
+    # A group that may read the files, such as 4 (adm) for Debian's /var/log.
+    group_add:
+      - "${HAYRAKE_GROUP:-65532}"
+    secrets:
+      - hayrake-token
+    read_only: true
+    cap_drop:
+      - ALL
+    security_opt:
+      - no-new-privileges
+      # For io_uring; read in docs/deploying.md what it risks.
+      # - seccomp=seccomp.json
+    stop_grace_period: 30s
+
+secrets:
+  hayrake-token:
+    file: ${HAYRAKE_TOKEN_FILE:?set it to the absolute path of the file that holds the token}

@@ -1,0 +1,73 @@
+# make install, make uninstall and make deb.
+
+PREFIX ?= /usr/local
+DESTDIR ?=
+DEB_MAINTAINER ?= The Hayrake project
+
+SHARE := $(BUILD)/share
+SHELLS := bash zsh fish
+
+# Each installed file as MODE:SOURCE:PATH, the path being under PREFIX. Both install and uninstall read this list.
+INSTALLED := \
+	$(foreach program,hayrake hayraked, \
+		755:$(BUILD)/$(program):bin/$(program) \
+		644:$(SHARE)/$(program).bash:share/bash-completion/completions/$(program) \
+		644:$(SHARE)/$(program).zsh:share/zsh/site-functions/_$(program) \
+		644:$(SHARE)/$(program).fish:share/fish/vendor_completions.d/$(program).fish) \
+	644:$(SHARE)/hayrake.1:share/man/man1/hayrake.1 \
+	644:$(SHARE)/hayraked.8:share/man/man8/hayraked.8 \
+	644:deploy/systemd/hayraked.service:lib/systemd/system/hayraked.service \
+	644:deploy/systemd/sysusers.conf:lib/sysusers.d/hayrake.conf \
+	$(foreach file,$(wildcard deploy/slurm/*),755:$(file):share/hayrake/slurm/$(notdir $(file))) \
+	$(foreach file,$(wildcard docs/*),644:$(file):share/doc/hayrake/$(notdir $(file)))
+field = $(word $(1),$(subst :, ,$(2)))
+INSTALLED_SOURCES := $(foreach entry,$(INSTALLED),$(call field,2,$(entry)))
+
+# Through the environment, so that the shell takes a space or a quote in them as text.
+install uninstall: export TARGET = $(DESTDIR)$(PREFIX)
+install: export BINDIR = $(PREFIX)/bin
+
+.PHONY: install uninstall deb
+
+install: $(INSTALLED_SOURCES) ## install the programs, man pages, completion and unit under PREFIX (/usr/local)
+	@deploy/install.sh add $(INSTALLED)
+
+uninstall: ## remove what make install put under PREFIX
+	@deploy/install.sh remove $(INSTALLED)
+
+HELP2MAN = mkdir -p $(@D) && help2man --no-info --source='Hayrake $(VERSION)' --version-string=$(VERSION) \
+	--section=$(subst .,,$(suffix $@)) --include=$(word 2,$^) --output=$@ $<
+
+$(SHARE)/%.1: $(BUILD)/% deploy/manual/%.h2m
+	@$(HELP2MAN)
+
+$(SHARE)/%.8: $(BUILD)/% deploy/manual/%.h2m
+	@$(HELP2MAN)
+
+define COMPLETION_RULE
+$(SHARE)/%.$(1): $(BUILD)/% deploy/manual/completion.awk
+	@mkdir -p $$(@D)
+	@$$< --help | awk -v shell=$(1) -v program=$$* -f deploy/manual/completion.awk >$$@
+endef
+$(foreach name,$(SHELLS),$(eval $(call COMPLETION_RULE,$(name))))
+
+# The libraries that the programs load at first use, which no tool that reads their ELF headers can see.
+LOADED_SONAMES = $(sort $(shell grep -rhoP '"\Klib[\w+-]+\.so[.\d]*(?=")' server))
+
+# A Depends line for the package and the image. An empty program that is linked to the loaded libraries shows
+# them to dpkg-shlibdeps, which wants to be run beside a debian/control.
+$(BUILD)/depends: $(PROGRAMS)
+	@mkdir -p $@.work/debian
+	@touch $@.work/debian/control
+	@echo 'int main(void) { return 0; }' | \
+		$(CC) -x c - -o $@.work/loaded -Wl,--no-as-needed $(addprefix -l:,$(LOADED_SONAMES))
+	@cd $@.work && dpkg-shlibdeps --warnings=0 -Tsubstvars loaded $(abspath $^)
+	@sed -n 's/^shlibs:Depends=//p' $@.work/substvars >$@
+	@rm -r $@.work
+
+deb: ## install what is missing, and build the Debian package in build/
+	@deploy/packages.sh install build deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/depends install DESTDIR=$(abspath $(BUILD))/deb PREFIX=/usr
+	@deploy/debian/pack.sh $(BUILD) $(VERSION) "$$DEB_MAINTAINER"
+export DEB_MAINTAINER

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Usage: sbatch merge.sbatch DIRECTORY
+# Merges the shards' results into DIRECTORY/result.json. The job's exit status is hayrake's.
+#SBATCH --job-name=hayrake-merge
+#SBATCH --ntasks=1
+#SBATCH --requeue
+set -eu
+
+cd -- "$1"
+exec hayrake --format json --output result.json --merge shard-*.json

@@ -1,0 +1,15 @@
+# The deployments, really run. Apart from make test, since it needs root, containers and some minutes.
+
+# Keeps the images and the tools from conda-forge between runs.
+DEPLOY_CACHE ?= $(BUILD)/deploy
+# For pytest, such as -k slurm.
+DEPLOY_FLAGS ?=
+
+.PHONY: test-deploy
+
+# SYSTEMD_OFFLINE keeps the packages from starting their services.
+test-deploy: ## as root: install what is missing, and test the image, the package, Slurm and the manifests
+	@[ "$$(id -u)" = 0 ] || { echo 'make test-deploy needs root, for containers and network namespaces.' >&2; exit 1; }
+	@SYSTEMD_OFFLINE=1 deploy/packages.sh install test-deploy
+	@HAYRAKE_DEPLOY_CACHE=$(abspath $(DEPLOY_CACHE)) \
+		$(PYTHON) -B -m pytest -c tests/pytest.ini --durations=5 $(DEPLOY_FLAGS) tests/deploy

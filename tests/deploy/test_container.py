@@ -1,0 +1,200 @@
+"""The image, run as docs/deploying.md runs it, and the Compose file."""
+
+import contextlib
+import json
+import os
+import re
+import socket
+from pathlib import Path
+
+import pytest
+
+from logs import QUERY
+from machine import DEPLOY, Container, wait_until
+
+PROFILE = DEPLOY / "container" / "seccomp.json"
+COMPOSE = DEPLOY / "container" / "compose.yaml"
+HARDENED = ["--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
+OUR_PROFILE = f"--security-opt=seccomp={PROFILE}"
+SCRAPE = r"exec 3<>/dev/tcp/127.0.0.1/9127; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3"
+
+
+@pytest.fixture
+def serve(network, image, data, token):
+    @contextlib.contextmanager
+    def start(*flags, options=()):
+        words = [
+            *HARDENED,
+            "--publish=127.0.0.1:7127:7127",
+            data.volume,
+            token.volume,
+            *flags,
+            image,
+            *options,
+        ]
+        with Container(network, *words) as container:
+            container.wait_until_ready()
+            yield container
+
+    return start
+
+
+@pytest.fixture
+def ask(network, token):
+    """A request from outside the container, through its published port."""
+    environment = {**os.environ, "REDISCLI_AUTH": token.text}
+    return lambda *words: network.run("redis-cli", "-p", 7127, *words, env=environment).stdout
+
+
+def info(ask):
+    return dict(re.findall(r"^(\w+):(.*)$", ask("INFO"), re.MULTILINE))
+
+
+def rings(container):
+    return [
+        fd for fd in Path(f"/proc/{container.state['Pid']}/fd").iterdir() if "io_uring" in os.readlink(fd)
+    ]
+
+
+def test_the_default_profile_counts_on_pread_and_says_so(serve, ask, data):
+    with serve() as container:
+        data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
+        assert info(ask)["reader"] == "pread" and not rings(container)
+        assert re.search(r"io_uring.*pread|pread.*io_uring", container.log)
+
+
+def test_our_profile_counts_on_io_uring(serve, ask, data):
+    with serve(OUR_PROFILE) as container:
+        data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
+        assert "uring" in info(ask)["reader"] and rings(container)
+        assert "pread" not in container.log
+        container.podman("healthcheck", "run")
+
+
+def test_our_profile_refuses_what_the_programs_do_not_need(network, image):
+    with Container(
+        network, "--network=none", OUR_PROFILE, "--entrypoint=mkdir", image, "/tmp/new"
+    ) as container:
+        assert container.wait() == 1 and "not implemented" in container.log
+
+
+def test_our_profile_allows_every_call_that_the_programs_make(serve, ask, data, tmp_path):
+    """A library may take the profile's ENOSYS in silence, so here any call that is not foreseen kills."""
+    profile = json.loads(PROFILE.read_text())
+    refuse = {"action": "SCMP_ACT_ERRNO", "errnoRet": profile.pop("defaultErrnoRet")}
+    netlink = [{"index": 0, "op": "SCMP_CMP_EQ", "value": socket.AF_NETLINK}]
+    profile["defaultAction"] = "SCMP_ACT_KILL_PROCESS"
+    profile["syscalls"] += [{"names": ["clone3"], **refuse}, {"names": ["socket"], "args": netlink, **refuse}]
+    (tmp_path / "strict.json").write_text(json.dumps(profile))
+    flags = [f"--security-opt=seccomp={tmp_path}/strict.json", "--tmpfs=/out:mode=1777"]
+
+    with serve(*flags, options=["--listen=unix:/out/socket", "--metrics=127.0.0.1:9127"]) as container:
+        data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
+        client = ["--server=localhost:7127", "--token-file=/run/secrets/hayrake-token"]
+        for words in (client, ["--io=mmap", "--timeout=60"], ["--io=pread", "--direct"], ["--io=uring"]):
+            data.check(container.run("hayrake", "--format=json", *words, *QUERY, "/data").stdout)
+        container.run("hayrake", "--format=json", "--shard=0/1", "--output=/out/0.json", *QUERY, "/data")
+        data.check(container.run("hayrake", "--format=json", "--merge", "/out/0.json").stdout)
+        assert "200 OK" in container.run("bash", "-c", SCRAPE, status=None).stdout
+        container.podman("stop")
+        assert container.state["ExitCode"] == 0
+
+
+def test_a_request_without_the_token_is_refused(serve, network):
+    with serve():
+        assert network.run("redis-cli", "-p", 7127, "COUNT", "/data").stdout.startswith("NOAUTH")
+
+
+def test_it_runs_without_root_capabilities_or_a_writable_root_and_stops_on_sigterm(serve):
+    with serve() as container:
+        process = Path(f"/proc/{container.state['Pid']}")
+        status = dict(re.findall(r"^(\w+):\s+(\S+)", (process / "status").read_text(), re.MULTILINE))
+        assert status["Name"] == "hayraked" and status["Uid"] == "65532" and status["NoNewPrivs"] == "1"
+        assert int(status["CapEff"], 16) == int(status["CapBnd"], 16) == 0
+        assert "Read-only file system" in container.run("touch", "/tmp/file", status=1).stderr
+        container.podman("kill", "--signal=TERM")
+        assert container.wait() == 0
+
+
+def test_the_health_check_passes_only_while_the_daemon_answers(serve):
+    with serve() as container:
+        container.podman("healthcheck", "run")
+        assert container.state["Health"]["Status"] == "healthy"
+        container.podman("kill", "--signal=STOP")
+        assert "unhealthy" in container.podman("healthcheck", "run", status=1).stdout
+
+
+def test_threads_follow_the_cpu_quota(serve, ask):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("a quota changes nothing on one CPU")
+    for cpus in (1, 2):
+        with serve(f"--cpus={cpus}"):
+            assert int(info(ask)["threads"]) == cpus
+
+
+@pytest.mark.parametrize("fault", ["missing", "empty", "unreadable", "directory"])
+def test_without_a_token_it_says_how_to_supply_one(network, image, tmp_path, fault):
+    path = tmp_path / "token"
+    if fault == "directory":
+        path.mkdir()
+    else:
+        path.write_text("" if fault == "empty" else "a-token-for-root-alone")
+        path.chmod(0o600 if fault == "unreadable" else 0o644)
+    mount = [] if fault == "missing" else [f"--volume={path}:/run/secrets/hayrake-token:ro"]
+    with Container(network, "--network=none", *HARDENED, *mount, image) as container:
+        assert container.wait() == 2
+        assert '--volume "$PWD/token:/run/secrets/hayrake-token:ro"' in container.log
+
+
+def test_the_image_adds_only_the_programs_and_libraries_to_the_base(network, base, image):
+    def added(script):
+        lists = [
+            network.run(
+                "podman", "run", "--rm", "--network=none", "--user=0", "--entrypoint=sh", name, "-c", script
+            )
+            for name in (base, image)
+        ]
+        return set(lists[1].stdout.split()) - set(lists[0].stdout.split())
+
+    # Vectorscan's package checks the CPU through isa-support and its like.
+    packages = added("dpkg-query -W -f '${Package}\\n'")
+    assert packages and all(re.fullmatch(r"lib.*(?<!-dev)|.*-support", name) for name in packages), packages
+    files = added("find / -xdev -type f ! -path '/var/*'")
+    packaged = added("sed 's,^/lib/,/usr/lib/,' /var/lib/dpkg/info/*.list")
+    assert files - packaged == {"/usr/local/bin/hayrake", "/usr/local/bin/hayraked"}
+
+
+@pytest.fixture
+def compose(network, tools, data, token):
+    environment = {**os.environ, "HAYRAKE_DATA": str(data.path), "HAYRAKE_TOKEN_FILE": str(token.path)}
+
+    def call(*words, **options):
+        return network.run(
+            tools / "docker-compose", "--file", COMPOSE, *words, **{"env": environment, **options}
+        )
+
+    return call
+
+
+def test_the_compose_file_is_valid_and_hardened(compose):
+    checked = compose("config", "--format=json")
+    service = json.loads(checked.stdout)["services"]["hayraked"]
+    assert checked.stderr == ""
+    assert service["read_only"] and service["cap_drop"] == ["ALL"]
+    assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
+    assert (Path(service["build"]["context"]) / "Dockerfile").is_file()
+    assert "HAYRAKE_" in compose("config", env={}, status=1).stderr
+
+
+def test_compose_brings_up_the_service_on_podman(compose, network, image, ask, data, tmp_path):
+    engine = tmp_path / "engine"
+    with network.server("podman", "system", "service", "--time=0", f"unix://{engine}", log=tmp_path / "log"):
+        wait_until(engine.exists, "Podman's socket")
+        try:
+            compose(f"--host=unix://{engine}", "up", "--detach", "--no-build", "--pull=never")
+            wait_until(
+                lambda: "ready" in network.run("podman", "logs", "hayrake-hayraked-1").stderr, "hayraked"
+            )
+            data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
+        finally:
+            compose(f"--host=unix://{engine}", "down")

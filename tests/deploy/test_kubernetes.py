@@ -1,0 +1,201 @@
+"""The manifests, admitted by a real API server. Podman runs their containers in place of a kubelet."""
+
+import gzip
+import json
+import os
+import re
+import secrets
+import sys
+
+import pytest
+import yaml
+
+from logs import QUERY
+from machine import DEPLOY, Container, run, wait_until
+
+MANIFESTS = DEPLOY / "kubernetes"
+GET = "import sys, urllib.request as web; web.build_opener(web.ProxyHandler({})).open(sys.argv[1])"
+
+
+@pytest.fixture(scope="module")
+def kubectl(network, tools, tmp_path_factory):
+    state = tmp_path_factory.mktemp("kubernetes")
+    password = secrets.token_hex(16)
+    (state / "tokens").write_text(f"{password},admin,1,system:masters\n")
+    run("openssl", "genrsa", "-out", state / "key", 2048)
+    etcd = [tools / "etcd", f"--data-dir={state}/etcd"]
+    api_server = [
+        tools / "kube-apiserver",
+        "--etcd-servers=http://127.0.0.1:2379",
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.0.0.0/24",
+        "--service-account-issuer=test",
+        f"--service-account-key-file={state}/key",
+        f"--service-account-signing-key-file={state}/key",
+        f"--token-auth-file={state}/tokens",
+        f"--cert-dir={state}",
+    ]
+    client = [
+        tools / "kubectl",
+        "--server=https://127.0.0.1:6443",
+        f"--token={password}",
+        "--kubeconfig=/dev/null",
+    ]
+    client += [f"--certificate-authority={state}/apiserver.crt", f"--cache-dir={state}/cache"]
+
+    def call(*words, **options):
+        return network.run(*client, *words, **options)
+
+    with network.server(*etcd, log=state / "etcd.log"), network.server(
+        *api_server, log=state / "log"
+    ) as server:
+
+        def ready():
+            assert server.poll() is None, (state / "log").read_text()[-4000:]
+            return call("get", "--raw=/readyz", status=None).returncode == 0
+
+        wait_until(ready, "the API server")
+        call("create", "namespace", "restricted")
+        call("label", "namespace", "restricted", "pod-security.kubernetes.io/warn=restricted")
+        yield call
+
+
+def test_the_api_server_admits_the_manifests(kubectl):
+    created = kubectl("apply", "--validate=strict", "--warnings-as-errors", "--output=name", "-f", MANIFESTS)
+    names = {
+        "daemonset.apps/hayrake",
+        "service/hayrake",
+        "job.batch/hayrake-shards",
+        "job.batch/hayrake-merge",
+    }
+    assert set(created.stdout.split()) == names
+
+
+def test_the_api_server_would_refuse_a_mistake(kubectl):
+    wrong = (MANIFESTS / "daemonset.yaml").read_text().replace("readOnlyRootFilesystem", "readOnlyRoot")
+    assert "readOnlyRoot" in kubectl("create", "--dry-run=server", "-f-", input=wrong, status=1).stderr
+
+
+def test_only_the_nodes_logs_go_beyond_the_restricted_pod_security_level(kubectl):
+    warnings = kubectl("create", "--namespace=restricted", "--dry-run=server", "-f", MANIFESTS).stderr
+    assert re.fullmatch(r'Warning: [^\n]*"restricted:latest": restricted volume types \([^()]*\)\n', warnings)
+
+
+class Pod:
+    """The one container of a manifest's pods."""
+
+    def __init__(self, name):
+        self.manifest = next(yaml.safe_load_all((MANIFESTS / name).read_text()))
+        self.pod = self.manifest["spec"]["template"]["spec"]
+        (self.container,) = self.pod["containers"]
+
+    def words(self, image, volumes, *flags):
+        """For `podman run`; `volumes` gives the machine's directory for each volume's name."""
+        user, container = self.pod["securityContext"], self.container
+        limits = container["resources"]["limits"]
+        assert container["securityContext"]["readOnlyRootFilesystem"]
+        assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+        return [
+            *[
+                "--network=host",
+                "--read-only",
+                "--read-only-tmpfs=false",
+                "--cap-drop=ALL",
+                "--no-healthcheck",
+            ],
+            f"--user={user['runAsUser']}:{user['runAsGroup']}",
+            f"--cpus={min(int(limits['cpu']), os.cpu_count())}",
+            f"--memory={limits['memory'].removesuffix('i')}",
+            f"--workdir={container.get('workingDir', '/')}",
+            f"--entrypoint={json.dumps(container['command'])}",
+            *(f"--group-add={group}" for group in user.get("supplementalGroups", [])),
+            *(f"--env={variable['name']}={variable['value']}" for variable in container.get("env", [])),
+            *(
+                f"--volume={volumes[m['name']]}:{m['mountPath']}:{'ro' if m.get('readOnly') else 'rw'}"
+                for m in container["volumeMounts"]
+            ),
+            *flags,
+            image,
+            *container.get("args", []),
+        ]
+
+
+def test_the_daemonset_reads_the_pods_logs_through_their_links(network, image, token, tmp_path):
+    volumes = {name: tmp_path / name for name in ("pods", "containers", "token")}
+    log = volumes["pods"] / "shop_web_1" / "nginx" / "0.log"
+    log.parent.mkdir(parents=True)
+    log.write_text("ERROR\nfine\n")
+    log.with_suffix(".log.1.gz").write_bytes(gzip.compress(b"ERROR\n" * 3))
+    for path in [volumes["pods"], *volumes["pods"].rglob("*")]:
+        path.chmod(0o750 if path.is_dir() else 0o640)
+    volumes["containers"].mkdir()
+    (volumes["containers"] / "web_shop_nginx.log").symlink_to("/var/log" / log.relative_to(tmp_path))
+    volumes["token"].mkdir()
+    (volumes["token"] / "token").write_text(token.text)
+
+    pod = Pod("daemonset.yaml")
+    ports = {port["name"]: port["containerPort"] for port in pod.container["ports"]}
+    with Container(network, *pod.words(image, volumes)) as container:
+        container.wait_until_ready()
+        client = ["hayrake", f"--server=127.0.0.1:{ports['resp']}", "--token-file=/run/secrets/hayrake/token"]
+        assert (
+            container.run(*client, "--total", "-e", "ERR.R", "--follow", "/var/log/containers").stdout
+            == "1\n"
+        )
+        assert container.run(*client, "--total", "-e", "ERR.R", "/var/log/pods").stdout == "4\n"
+        container.run(*pod.container["livenessProbe"]["exec"]["command"])
+        probe = pod.container["readinessProbe"]["httpGet"]
+        network.run(sys.executable, "-c", GET, f"http://127.0.0.2:{ports[probe['port']]}{probe['path']}")
+
+
+@pytest.fixture
+def job(network, image, data, tmp_path):
+    """Runs one pod of a Job over shared volumes, and gives its exit status and its log."""
+    os.chown(tmp_path, 65532, 65532)
+
+    def run_pod(pod, index=0):
+        words = pod.words(
+            image, {"data": data.path, "results": tmp_path}, f"--env=JOB_COMPLETION_INDEX={index}"
+        )
+        with Container(network, *words) as container:
+            return container.wait(), container.log
+
+    return run_pod
+
+
+def test_the_indexed_job_and_its_merge_give_the_totals_of_a_single_run(job, data, tmp_path):
+    shard, merge = Pod("shard-job.yaml"), Pod("merge-job.yaml")
+    shard.container["args"] = ["--shard-size=1M", *QUERY, "/data"]
+    *others, last = range(shard.manifest["spec"]["completions"])
+    assert [job(shard, index)[0] for index in others] == [0] * len(others)
+    assert job(merge)[0] == 2 and not (tmp_path / "result.json").exists()
+
+    assert job(shard, last)[0] == 0
+    status, log = job(merge)
+    assert status == 0 and log == (tmp_path / "result.json").read_text()
+    data.check(log)
+
+
+def test_a_shard_fails_only_if_it_has_no_result(job, tmp_path):
+    shard = Pod("shard-job.yaml")
+    shard.container["env"] = [{"name": "SHARDS", "value": "1"}]
+    shard.container["args"].append("/missing")
+    assert job(shard)[0] == 0
+    assert job(Pod("merge-job.yaml"))[0] == 1
+    assert json.loads((tmp_path / "result.json").read_text())["statuses"]["unreadable"] == 1
+    shard.container["args"] += ["-e", "("]
+    assert job(shard)[0] == 2
+
+
+def test_an_evicted_shard_fails_and_leaves_no_result(network, image, tmp_path):
+    os.chown(tmp_path, 65532, 65532)
+    os.mkfifo(tmp_path / "patterns")
+    shard = Pod("shard-job.yaml")
+    shard.container["args"] += ["--file", "/results/patterns"]
+    words = shard.words(image, {"data": tmp_path, "results": tmp_path}, "--env=JOB_COMPLETION_INDEX=0")
+    with Container(network, *words) as container:
+        wait_until(lambda: "hayrake" in container.shell("cat /proc/[0-9]*/comm").stdout, "hayrake to start")
+        container.podman("kill", "--signal=TERM")
+        assert container.wait() == 143 and not list(tmp_path.glob("shard-*.json"))

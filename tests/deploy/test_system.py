@@ -1,0 +1,117 @@
+"""A clean Debian 12: the README's commands, make install, the package and its systemd unit."""
+
+import re
+
+import pytest
+
+from logs import QUERY
+from machine import BUILD_SECONDS, Container, wait_until
+
+# Counts through a daemon with the programs on the PATH, and checks that the daemon ends well.
+MAIN_JOB = """
+    hayraked --root /data --listen unix:/tmp/socket >&2 &
+    until hayrake --server unix:/tmp/socket --ping >&2; do kill -0 $!; sleep 0.1; done
+    hayrake --server unix:/tmp/socket --format json "$@" /data
+    kill $!
+    wait $!
+"""
+
+
+def test_make_run_needs_only_make_and_the_clone(built, data):
+    assert "Installing the missing packages" in built.make_run.stdout
+    assert re.search(rf"\b{data.totals['lines']}\b", built.make_run.stdout.replace(",", ""))
+
+
+def test_make_test_needs_only_make_and_the_clone(base, newcomer):
+    with Container(None, "--init", base, "sleep", "infinity") as container:
+        newcomer(container)
+        output = container.run("make", "-C", "/clone", "test", timeout=BUILD_SECONDS).stdout
+        print(output[-8000:])
+        assert re.search(r"\b\d+ passed", output)
+
+
+def test_make_install_works_with_the_clone_gone(built, data):
+    built.container.run("test", "!", "-e", "/clone")
+    path = f"--env=PATH={built.prefix}/bin:/usr/bin:/bin"
+    data.check(built.container.shell(MAIN_JOB, *QUERY, flags=[path]).stdout)
+
+
+def test_the_package_brings_its_libraries_and_leaves_nothing_behind(network, host_image, data):
+    with Container(
+        network, "--network=none", data.volume, host_image("package"), "sleep", "infinity"
+    ) as host:
+        data.check(host.run("hayrake", "--format=json", *QUERY, "/data").stdout)
+        data.check(host.shell(MAIN_JOB, *QUERY).stdout)
+        assert host.run("dpkg", "--verify", "hayrake").stdout == ""
+        host.run("dpkg", "--purge", "hayrake")
+        assert host.run("find", "/usr", "/etc", "-name", "*hayrake*").stdout == ""
+
+
+@pytest.fixture
+def systemd(network, host_image, data):
+    """A booted container, which may make the unit's namespaces and leaves seccomp to the unit."""
+    image = host_image("systemd", "systemd", "man-db", "zsh", "fish")
+    flags = ["--systemd=always", "--cap-add=SYS_ADMIN", "--security-opt=seccomp=unconfined", "--network=none"]
+    with Container(
+        network, *flags, data.volume, image, "/lib/systemd/systemd", "--unit=basic.target"
+    ) as host:
+        wait_until(
+            lambda: host.run("systemctl", "is-active", "basic.target", status=None).returncode == 0, "boot"
+        )
+        yield host
+
+
+def test_the_unit_passes_systemd_analyze(systemd):
+    verified = systemd.run("systemd-analyze", "verify", "hayraked.service")
+    assert verified.stdout + verified.stderr == ""
+    # Out of 100, where a unit with no hardening scores 96.
+    systemd.run("systemd-analyze", "security", "--offline=true", "--threshold=20", "hayraked.service")
+
+
+def test_the_unit_serves_its_group_as_soon_as_it_has_started(systemd, data):
+    assert systemd.run("systemctl", "is-enabled", "hayraked", status=1).stdout == "disabled\n"
+    systemd.shell("cp -r /data /var/log/app && chgrp -R adm /var/log/app && chmod -R o= /var/log/app")
+    client = ["hayrake", "--server=unix:/run/hayrake/hayrake.sock"]
+    as_member = ["setpriv", "--reuid=nobody", "--regid=hayrake", "--clear-groups"]
+    count = [*as_member, *client, "--format=json", *QUERY, "/var/log/app"]
+    data.check(systemd.shell('systemctl start hayraked && exec "$@"', *count).stdout)
+    systemd.run(*client, "--ping", flags=["--user=nobody"], status=2)
+    assert (
+        "io_uring"
+        in systemd.shell(
+            "ls -l /proc/$(systemctl show -P MainPID hayraked)/fd", flags=["--privileged"]
+        ).stdout
+    )
+
+    systemd.run("systemctl", "stop", "hayraked")
+    assert systemd.run("systemctl", "show", "-P", "ExecMainStatus", "hayraked").stdout == "0\n"
+
+
+def test_the_unit_takes_a_token_as_a_credential(systemd, data, token):
+    override = """[Service]
+LoadCredential=token:/etc/hayrake-token
+Environment="OPTIONS=--root /data --listen 127.0.0.1:7127 --token-file %d/token"
+"""
+    systemd.shell("umask 077 && cat >/etc/hayrake-token", input=token.text)
+    systemd.shell(
+        'mkdir "$1" && cat >"$1/override.conf"', "/etc/systemd/system/hayraked.service.d", input=override
+    )
+    systemd.shell("systemctl daemon-reload && systemctl start hayraked")
+    client = ["hayrake", "--server=127.0.0.1:7127", "--token-file=/etc/hayrake-token"]
+    data.check(systemd.run(*client, "--format=json", *QUERY, "/data").stdout)
+
+    systemd.run("dpkg", "--remove", "hayrake")
+    systemd.run("systemctl", "is-active", "hayraked", status=3)
+
+
+def test_the_package_completes_in_zsh_and_fish(systemd):
+    offered = systemd.run("fish", "-c", "complete -C 'hayrake --io '").stdout
+    assert re.findall(r"^\w+", offered, re.MULTILINE) == ["auto", "mmap", "pread", "uring"]
+    # zsh completes only at a terminal.
+    script = r"""
+        zmodload zsh/zpty && zpty shell zsh -f -i
+        zpty -w shell 'autoload compinit; compinit -D; hayrake() { print -r -- "<$*>" }'
+        zpty -w shell $'hayrake --histo\t--io ur\t'
+        zpty -r shell output '*<--*>' && print -r -- $output
+    """
+    assert "<--histogram --io uring>" in systemd.run("zsh", "-fc", script).stdout

@@ -1,0 +1,91 @@
+"""make install and uninstall, and that the man pages and the completion have every option."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from programs import BUILD, ROOT
+
+pytestmark = pytest.mark.release_only
+
+PAGES = {"hayrake": "man1/hayrake.1", "hayraked": "man8/hayraked.8"}
+PREFIX = "/opt/hay & rake"
+
+
+def output(*words, **options):
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.fixture(scope="module")
+def make(tmp_path_factory):
+    """Runs make with the programs under test, which it must not build again while other tests run them."""
+    build = tmp_path_factory.mktemp("build")
+    for name in PAGES:
+        (build / name).symlink_to(BUILD / name)
+    words = [
+        "make",
+        "-C",
+        ROOT,
+        f"BUILD={build}",
+        f"PREFIX={PREFIX}",
+        *(f"-o{build / name}" for name in PAGES),
+    ]
+    return lambda target, stage: output(
+        *words, target, f"DESTDIR={stage}", env={**os.environ, "MAKEFLAGS": ""}
+    )
+
+
+@pytest.fixture(scope="module")
+def installed(make, tmp_path_factory):
+    stage = tmp_path_factory.mktemp("it's staged")
+    make("install", stage)
+    return stage / PREFIX[1:]
+
+
+def complete_in_bash(installed, *words):
+    script = 'source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))'
+    script += '; "_$1" "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
+    completion = installed / "share/bash-completion/completions" / words[0]
+    return output("bash", "-c", script, "bash", completion, *words).split()
+
+
+def test_the_installed_program_counts_and_the_unit_names_its_place(installed):
+    assert output(installed / "bin/hayrake", input="a\nb\n") == "2\n"
+    assert (
+        f'ExecStart="{PREFIX}/bin/hayraked"'
+        in (installed / "lib/systemd/system/hayraked.service").read_text()
+    )
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_man_page_and_the_completions_have_every_option(installed, name):
+    help_text = output(installed / "bin" / name, "--help")
+    options = set(re.findall(r"^ {1,8}(?:-\w, )?--([\w-]+)", help_text, re.MULTILINE))
+    assert {"threads", "help", "version"} <= options
+
+    share = installed / "share"
+    page = (share / "man" / PAGES[name]).read_text().replace(r"\-", "-")
+    assert set(re.findall(r"^\.TP\n(?:\\fB-\w\\fR, )?\\fB--([\w-]+)", page, re.MULTILINE)) == options
+    assert {word[2:] for word in complete_in_bash(installed, name, "--")} == options
+    assert set(re.findall(r"'\*--([\w-]+)", (share / f"zsh/site-functions/_{name}").read_text())) == options
+    assert (
+        set(
+            re.findall(rf"-c {name} -l (\S+)", (share / f"fish/vendor_completions.d/{name}.fish").read_text())
+        )
+        == options
+    )
+
+
+def test_bash_completes_the_values_of_an_option(installed):
+    assert complete_in_bash(installed, "hayrake", "--format", "") == ["text", "json", "csv"]
+    assert complete_in_bash(installed, "hayrake", "--format", "=", "j") == ["json"]
+
+
+def test_uninstall_removes_what_was_installed_and_nothing_else(make, tmp_path):
+    make("install", tmp_path)
+    neighbour = tmp_path / PREFIX[1:] / "bin/other"
+    neighbour.touch()
+    make("uninstall", tmp_path)
+    assert [path for path in tmp_path.rglob("*") if path.is_file() or "hayrake" in path.name] == [neighbour]
