@@ -192,20 +192,26 @@ static bool are_parts_of_one_row(const struct row *a, const struct row *b)
            !a->member.data == !b->member.data && bytes_equal(a->member, b->member);
 }
 
-/* Two rows become one, so the summary loses the status that is dropped. The later in `enum status` is kept.
- */
+/* The later in `enum status` is kept. */
+static void worsen(struct row *row, enum status status, const char *detail, struct summary *summary)
+{
+    if (status <= row->status)
+        return;
+    summary->statuses[row->status]--;
+    summary->statuses[status]++;
+    row->status = status;
+    row->detail = detail;
+}
+
 static void join_part(struct stored_row *whole, const struct row *part, struct summary *summary)
 {
     for (size_t i = 0; i < summary->measure_count; i++)
         whole->counts[i] += part->counts[i];
-    struct row *row = &whole->row;
-    if (part->status <= row->status) {
-        summary->statuses[part->status]--;
-        return;
-    }
-    summary->statuses[row->status]--;
-    row->status = part->status;
-    row->detail = part->detail;
+    /* A shard that could not open the file does not know its format. */
+    if (strcmp(whole->row.format, RESULT_NO_FORMAT) == 0)
+        whole->row.format = part->format;
+    summary->statuses[part->status]--;
+    worsen(&whole->row, part->status, part->detail, summary);
 }
 
 static void join_parts(struct merge *merge)
@@ -221,24 +227,61 @@ static void join_parts(struct merge *merge)
     merge->entry_count = kept;
 }
 
-/* Gives a `changed` row to each shard that saw other files or sizes than the first. A cancelled shard has not
- * seen them all, and already makes the result incomplete. */
+/* A cancelled shard has not seen every file, and already makes the result incomplete. */
+static bool has_listing(const struct stored_result *shard)
+{
+    return shard->summary.statuses[STATUS_CANCELLED] == 0;
+}
+
+static const struct stored_result *first_with_listing(const struct merge *merge)
+{
+    for (size_t i = 0; i < merge->shard_count; i++) {
+        if (has_listing(&merge->shards[i]))
+            return &merge->shards[i];
+    }
+    return NULL;
+}
+
+static bool saw_other_files(const struct stored_result *shard, const struct stored_result *first)
+{
+    return first && has_listing(shard) && shard->summary.listing != first->summary.listing;
+}
+
+/* A row made of parts is right only if every shard came to its file, and saw the same one. */
+static void doubt_parts(struct merge *merge)
+{
+    const struct stored_result *first = first_with_listing(merge);
+    bool changed = false, cancelled = false;
+    for (size_t i = 0; i < merge->shard_count; i++)
+        changed |= saw_other_files(&merge->shards[i], first);
+    for (size_t i = 0; i < merge->entry_count; i++) {
+        struct row *row = &merge->entries[i].stored->row;
+        cancelled |= row->status == STATUS_CANCELLED;
+        if (!row->partial || row->status != STATUS_OK)
+            continue;
+        if (cancelled)
+            worsen(row, STATUS_CANCELLED, "a shard was cancelled, and may have missed its part",
+                   &merge->summary);
+        else if (changed)
+            worsen(row, STATUS_CHANGED, "shards that saw different files or sizes shared this one",
+                   &merge->summary);
+    }
+}
+
+/* Gives a `changed` row, named for its result, to each shard that saw other files or sizes than the first. */
 static void print_changed_listings(struct merge *merge, struct printer *printer, const uint64_t *zeros)
 {
-    const struct stored_result *first = NULL;
+    const struct stored_result *first = first_with_listing(merge);
     for (size_t i = 0; i < merge->shard_count; i++) {
         const struct stored_result *shard = &merge->shards[i];
-        if (shard->summary.statuses[STATUS_CANCELLED])
-            continue;
-        first = first ? first : shard;
-        if (shard->summary.listing == first->summary.listing)
+        if (!saw_other_files(shard, first))
             continue;
         struct outcome outcome = {0};
         outcome_set(&outcome, STATUS_CHANGED,
                     "shard %" PRIu64 " saw other files or sizes than shard %" PRIu64
                     ", so data may be counted twice or not at all",
                     shard->shard.index, first->shard.index);
-        const struct row row = {bytes_of(shard->path), .format = "plain", .status = outcome.status,
+        const struct row row = {bytes_of(shard->path), .format = RESULT_NO_FORMAT, .status = outcome.status,
                                 .detail = outcome.detail, .counts = zeros};
         summary_add(&merge->summary, &row);
         printer_row(printer, &row);
@@ -291,8 +334,10 @@ enum exit_status merge_run(const struct words *files, bool total_only,
     struct error error;
     bool good = read_shards(&merge, files, &error) && check_each_shard_once(&merge, &error) &&
                 add_summaries(&merge, &error) && sort_rows(&merge, &error);
-    if (good)
+    if (good) {
         join_parts(&merge);
+        doubt_parts(&merge);
+    }
     enum exit_status status = good ? print(&merge, *printing) : printer_fail(&error);
     merge_fini(&merge);
     return status;

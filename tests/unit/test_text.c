@@ -1,0 +1,110 @@
+/* Users' bytes stay text in a terminal, in JSON and in a spreadsheet. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "proto/text.h"
+
+#define MARK "\xef\xbf\xbd"
+
+static void assert_writes(void (*add)(struct buffer *, struct bytes), const char *const cases[][2],
+                          size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct buffer out = {0};
+        add(&out, bytes_of(cases[i][0]));
+        assert_string_equal(buffer_text(&out), cases[i][1]);
+        buffer_fini(&out);
+    }
+}
+
+static void only_well_formed_utf8_passes(void **state)
+{
+    (void)state;
+    const char *const good[] = {"", "\xc2\x80", "\xe0\xa0\x80", "\xed\x9f\xbf", "\xf4\x8f\xbf\xbf"};
+    const char *const bad[] = {"\x80",         "\xc1\xbf",         "\xe0\x9f\xbf",
+                               "\xed\xa0\x80", "\xf4\x90\x80\x80", "a\xe2\x82"};
+    for (size_t i = 0; i < LENGTH_OF(good); i++)
+        assert_true(text_is_utf8(bytes_of(good[i])));
+    for (size_t i = 0; i < LENGTH_OF(bad); i++)
+        assert_false(text_is_utf8(bytes_of(bad[i])));
+}
+
+static void a_terminal_gets_no_control_character(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"café 日本", "café 日本"}, {"a\nb\r\t", "a\\nb\\r\\t"}, {"\033[2J\177", "\\x1b[2J\\x7f"},
+        {"\xc2\x9b", "\\xc2\\x9b"}, {"\xff", "\\xff"},           {"\xe2\x80\x8f", "\\xe2\\x80\\x8f"},
+    };
+    assert_writes(text_add_escaped, cases, LENGTH_OF(cases));
+}
+
+static void a_json_string_is_valid_and_harmless(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"", "\"\""},
+        {"é\"\\/", "\"é\\\"\\\\/\""},
+        {"\n\033\xc2\x9b\xe2\x80\xa8", "\"\\n\\u001b\\u009b\\u2028\""},
+        {"\xe2\x82z", "\"" MARK MARK "z\""},
+    };
+    assert_writes(text_add_json, cases, LENGTH_OF(cases));
+}
+
+static void a_csv_field_is_one_cell_and_never_a_formula(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"a b=c", "a b=c"},     {"-", "-"},
+        {"a,b", "\"a,b\""},     {"a;=b", "\"a;=b\""},
+        {"a\"b", "\"a\"\"b\""}, {"a\r\n\tb", "\"a\r\n\tb\""},
+        {"=1+1", "\"'=1+1\""},  {"+1", "\"'+1\""},
+        {"-1", "\"'-1\""},      {"@x", "\"'@x\""},
+        {"\t=1", "\"'\t=1\""},  {" =1", "\"' =1\""},
+        {"\033", "\"\\x1b\""},  {"\xff", "\"" MARK "\""},
+    };
+    assert_writes(text_add_csv, cases, LENGTH_OF(cases));
+}
+
+static void an_excerpt_is_cut_between_characters(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    for (size_t i = 0; i < 100; i++)
+        buffer_add_text(&text, "日");
+    struct excerpt excerpt = excerpt_of(buffer_bytes(&text));
+    assert_true(text_is_utf8(bytes_of(excerpt.text)));
+    assert_string_equal(excerpt.text + strlen(excerpt.text) - strlen("日..."), "日...");
+    buffer_fini(&text);
+}
+
+static void a_buffer_stops_at_its_limit_for_good(void **state)
+{
+    (void)state;
+    struct buffer buffer = {.limit = 4};
+    buffer_add_text(&buffer, "abcd");
+    assert_false(buffer.failed);
+    buffer_add_byte(&buffer, 'e');
+    buffer_truncate(&buffer, 1);
+    buffer_add_byte(&buffer, 'f');
+    assert_true(buffer.failed && buffer.over_limit);
+    assert_string_equal(buffer_text(&buffer), "a");
+    buffer_fini(&buffer);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_well_formed_utf8_passes),
+        cmocka_unit_test(a_terminal_gets_no_control_character),
+        cmocka_unit_test(a_json_string_is_valid_and_harmless),
+        cmocka_unit_test(a_csv_field_is_one_cell_and_never_a_formula),
+        cmocka_unit_test(an_excerpt_is_cut_between_characters),
+        cmocka_unit_test(a_buffer_stops_at_its_limit_for_good),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
