@@ -49,9 +49,9 @@ struct unpack;
 /* Borrows `file` and `name` until unpack_free(). NULL when out of memory. */
 struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings);
 
-/* One short step; the next may run on another thread, with another room. Every problem, a stop included, is
- * reported in a row before UNPACK_DONE, so the caller always runs to the end, which comes at once after a
- * stop. */
+/* One short step; the next may run on another thread, with another room, of 128 KiB or more. Every problem, a
+ * stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end, which comes
+ * at once after a stop. */
 enum unpack_event unpack_next(struct unpack *unpack, struct room room, struct unpack_step *step);
 
 void unpack_free(struct unpack *unpack);

@@ -1,0 +1,63 @@
+/* The memory that all decoders may hold together. Runs on any worker. */
+#include "server/decode/budget.h"
+
+#include "proto/text.h"
+
+/* Optional memory fits in this share of the budget, so that it does not crowd out what a decoder must have.
+ */
+#define SPARE_SHARE 4
+
+static bool grow(struct lease *lease, uint64_t bytes, uint64_t ceiling)
+{
+    if (bytes <= lease->bytes)
+        return true;
+    struct budget *budget = lease->account->budget;
+    uint64_t more = bytes - lease->bytes;
+    uint64_t used = atomic_load(&budget->used_bytes);
+    do {
+        if (more > ceiling || used > ceiling - more)
+            return false;
+    } while (!atomic_compare_exchange_weak(&budget->used_bytes, &used, used + more));
+    lease->account->held_bytes += more;
+    lease->bytes = bytes;
+    return true;
+}
+
+static enum grant refuse(struct outcome *outcome, const char *name, uint64_t bytes, const char *limit_name,
+                         uint64_t limit_bytes)
+{
+    outcome_set(outcome, STATUS_LIMIT, "%s needs %s of memory, more than %s (%s)", name,
+                excerpt_of_size(bytes).text, limit_name, excerpt_of_size(limit_bytes).text);
+    return GRANT_REFUSED;
+}
+
+enum grant lease_require(struct lease *lease, uint64_t bytes, const char *name, struct outcome *outcome)
+{
+    struct account *account = lease->account;
+    uint64_t budget_bytes = account->budget->limit_bytes;
+    if (bytes > account->decoder_bytes)
+        return refuse(outcome, name, bytes, "--max-decoder-memory", account->decoder_bytes);
+    if (bytes > budget_bytes)
+        return refuse(outcome, name, bytes, "--decoder-budget", budget_bytes);
+    if (grow(lease, bytes, budget_bytes))
+        return GRANT_GIVEN;
+    if (account->held_bytes > lease->bytes || account->blocking_calls > 0)
+        return refuse(outcome, name, bytes, "is left of --decoder-budget", budget_bytes);
+    lease_release(lease);
+    return GRANT_WAIT;
+}
+
+bool lease_try_spare(struct lease *lease, uint64_t bytes)
+{
+    struct account *account = lease->account;
+    return bytes <= account->decoder_bytes && grow(lease, bytes, account->budget->limit_bytes / SPARE_SHARE);
+}
+
+void lease_release(struct lease *lease)
+{
+    if (lease->bytes == 0)
+        return;
+    atomic_fetch_sub(&lease->account->budget->used_bytes, lease->bytes);
+    lease->account->held_bytes -= lease->bytes;
+    lease->bytes = 0;
+}

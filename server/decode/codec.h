@@ -1,0 +1,102 @@
+/* What a compression format implements. A codec turns memory into memory, and knows nothing of sources,
+ * threads or the budget.
+ *
+ * Every call gets the same amounts of input and of room, whatever pieces the file arrives in. What the
+ * libraries write before they notice damage depends on those amounts, and a count must not. */
+#ifndef HAYRAKE_DECODE_CODEC_H
+#define HAYRAKE_DECODE_CODEC_H
+
+#include <errno.h>
+
+#include "server/input/source.h"
+#include "server/system/library.h"
+
+#define CODEC_IN_BYTES (32 * KIB)
+/* The largest zstd block. */
+#define CODEC_OUT_BYTES (128 * KIB)
+
+/* One call's input and output. The codec moves both past what it used. */
+struct flow {
+    struct bytes in;       /* CODEC_IN_BYTES, or all that is left */
+    struct room out;       /* CODEC_OUT_BYTES */
+    uint64_t memory_bytes; /* what the codec may hold; after CODEC_NEEDS_MEMORY, what it asks for */
+    struct outcome *outcome;
+};
+
+enum codec_step {
+    CODEC_MORE,         /* if nothing was read or written, the input has ended too soon */
+    CODEC_NEEDS_MEMORY, /* it has freed what it held, since the file may have to wait */
+    CODEC_SEAM,         /* inside a stream, where a unit may start */
+    CODEC_END,          /* of a stream; the next call starts another */
+    CODEC_FAILED        /* `outcome` says why; what was written still counts */
+};
+
+/* A run of input that decodes without what came before it. Zeroed before the first look. */
+struct unit {
+    size_t size;           /* CUT_FOUND: its length. CUT_NEEDS_MORE: how much the next look must see */
+    uint64_t out_bytes;    /* it decodes to no more, as far as it has been seen */
+    uint64_t memory_bytes; /* for the codec */
+    size_t scanned;        /* the splitter's own */
+};
+
+enum cut {
+    CUT_FOUND, /* perhaps before all of it was seen */
+    CUT_NEEDS_MORE,
+    CUT_NONE
+};
+
+/* How a format is cut into units for several cores. A unit that turns out wrong is decoded again in order. */
+struct splitter {
+    /* Units are parts of a stream, and start at a CODEC_SEAM. Otherwise they are whole streams. */
+    bool cuts_at_seams;
+    /* Whether the file's first unit, which `head` starts, is likely to be one of many. */
+    bool (*is_promising)(struct bytes head);
+    /* `seen` starts at the unit, and grows from one look to the next. */
+    enum cut (*cut)(const void *state, struct bytes seen, struct unit *unit);
+    /* With seams: readies `helper` for the units that follow in `state`. */
+    void (*prepare)(void *helper, const void *state);
+    /* With seams: tells `state` of units that a helper has decoded. */
+    void (*pass)(void *state, struct bytes units);
+};
+
+struct codec {
+    const char *name;
+    bool (*load)(struct error *error);
+    size_t state_size; /* the state starts zeroed */
+    enum codec_step (*run)(void *state, struct flow *flow);
+    void (*fini)(void *state);       /* or NULL */
+    const struct splitter *splitter; /* or NULL */
+};
+
+extern const struct codec codec_gzip, codec_zstd, codec_xz, codec_lzma, codec_bzip2, codec_lz4,
+    codec_lz4_legacy, codec_utf16;
+
+static inline void flow_advance(struct flow *flow, size_t read, size_t written)
+{
+    flow->in = bytes_after(flow->in, read);
+    flow->out.data += written;
+    flow->out.size -= written;
+}
+
+/* If true, the codec frees what it holds and returns CODEC_NEEDS_MEMORY. */
+static inline bool flow_lacks_memory(struct flow *flow, uint64_t bytes)
+{
+    if (bytes <= flow->memory_bytes)
+        return false;
+    flow->memory_bytes = bytes;
+    return true;
+}
+
+#define flow_fail(flow, ...) (outcome_set((flow)->outcome, __VA_ARGS__), CODEC_FAILED)
+#define flow_no_memory(flow) (outcome_set_errno((flow)->outcome, ENOMEM), CODEC_FAILED)
+
+/* An unsigned number of up to 8 bytes. */
+static inline uint64_t little_endian(const uint8_t *data, size_t size)
+{
+    uint64_t value = 0;
+    while (size-- > 0)
+        value = value << 8 | data[size];
+    return value;
+}
+
+#endif

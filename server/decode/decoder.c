@@ -1,0 +1,272 @@
+/* A compressed layer as a source. Runs on the worker that decodes the file. */
+#include "server/decode/decoder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/decode/detect.h"
+#include "server/decode/spread.h"
+#include "server/system/clock.h"
+
+/* A pull starts no further codec call after this long. */
+#define TURN_NS (2 * NS_PER_MS)
+/* After the crew has handed input back, this much more is decoded in order before it is asked again. */
+#define SPREAD_PAUSE_BYTES (4 * MIB)
+
+struct decoder {
+    struct source source; /* first, so that a pull finds the decoder */
+    struct feed *feed;
+    struct crew *crew;
+    struct lease lease;
+    const struct codec *first; /* names the layer */
+    const struct codec *codec;
+    void *state; /* of `codec`, or NULL before its first stream */
+    enum {
+        BETWEEN_STREAMS,
+        IN_SKIPPABLE_FRAME,
+        IN_STREAM,
+        ENDED
+    } place;
+    uint64_t skippable_bytes; /* still to pass */
+    uint64_t needed_bytes;    /* memory that the codec has asked for */
+    uint64_t streams;         /* begun */
+    struct spread *spread;    /* while the crew decodes */
+    uint64_t spread_offset;   /* the crew is not asked before this place in the input */
+};
+
+static void drop_state(struct decoder *decoder)
+{
+    if (decoder->state && decoder->codec->fini)
+        decoder->codec->fini(decoder->state);
+    free(decoder->state);
+    decoder->state = NULL;
+    decoder->needed_bytes = 0;
+    lease_release(&decoder->lease);
+}
+
+static void end(struct decoder *decoder)
+{
+    decoder->place = ENDED;
+    drop_state(decoder);
+}
+
+static void end_early(struct decoder *decoder)
+{
+    char what[32];
+    (void)snprintf(what, sizeof what, "%s stream", decoder->codec->name);
+    feed_explain_cut(decoder->feed, what, &decoder->source.outcome);
+    end(decoder);
+}
+
+static bool use_codec(struct decoder *decoder, const struct codec *codec)
+{
+    if (decoder->state && codec == decoder->codec)
+        return true;
+    drop_state(decoder);
+    decoder->codec = codec;
+    struct error error;
+    if (!codec->load(&error))
+        outcome_set(&decoder->source.outcome, STATUS_UNSUPPORTED, "%s", error.text);
+    else if (!(decoder->state = calloc(1, codec->state_size)))
+        outcome_set_errno(&decoder->source.outcome, ENOMEM);
+    return decoder->state != NULL;
+}
+
+/* Hands the units from here on to the crew, if that may pay. */
+static bool try_spread(struct decoder *decoder, bool at_seam)
+{
+    const struct splitter *splitter = decoder->codec->splitter;
+    struct feed *feed = decoder->feed;
+    struct crew *crew = decoder->crew;
+    if (!splitter || splitter->cuts_at_seams != at_seam || !crew || crew->size < 2 ||
+        feed->offset < decoder->spread_offset || feed->view.size < CODEC_IN_BYTES / 2)
+        return false;
+    if (decoder->streams == 0 && splitter->is_promising && !splitter->is_promising(feed->view))
+        return false;
+    struct unit unit = {0};
+    if (splitter->cut(decoder->state, bytes_first(feed->view, CODEC_IN_BYTES), &unit) == CUT_NONE ||
+        !crew->has_idle(crew))
+        return false;
+    decoder->spread = spread_new(feed, decoder->codec, decoder->state, decoder->lease.account, crew);
+    return decoder->spread != NULL;
+}
+
+static void begin_stream(struct decoder *decoder, const struct codec *codec)
+{
+    if (decoder->streams == 0)
+        decoder->first = codec;
+    if (!use_codec(decoder, codec)) {
+        end(decoder);
+        return;
+    }
+    if (!try_spread(decoder, false))
+        decoder->place = IN_STREAM;
+    decoder->streams++;
+}
+
+static void begin_skippable_frame(struct decoder *decoder)
+{
+    struct bytes view = decoder->feed->view;
+    if (view.size < SKIPPABLE_HEADER_BYTES) {
+        end_early(decoder);
+        return;
+    }
+    decoder->skippable_bytes = SKIPPABLE_HEADER_BYTES + little_endian(view.data + 4, 4);
+    decoder->place = IN_SKIPPABLE_FRAME;
+}
+
+static void pass_skippable_frame(struct decoder *decoder)
+{
+    size_t size = bytes_first(decoder->feed->view, decoder->skippable_bytes).size;
+    feed_consume(decoder->feed, size);
+    decoder->skippable_bytes -= size;
+    if (decoder->skippable_bytes == 0)
+        decoder->place = BETWEEN_STREAMS;
+    else if (size == 0)
+        end_early(decoder);
+}
+
+static void find_stream(struct decoder *decoder)
+{
+    struct feed *feed = decoder->feed;
+    const struct codec *codec;
+    if (feed->view.size == 0) {
+        feed_explain_end(feed, &decoder->source.outcome);
+        end(decoder);
+    } else if (detect_skippable(feed->view)) {
+        begin_skippable_frame(decoder);
+    } else if (feed->offset == 0) {
+        begin_stream(decoder, decoder->first);
+    } else if (feed->view.data[0] == 0) {
+        feed_consume_zeros(feed);
+    } else if ((codec = detect_next_stream(feed->view))) {
+        begin_stream(decoder, codec);
+    } else {
+        outcome_set(&decoder->source.outcome, STATUS_TRAILING_DATA,
+                    "other data follows the last %s stream, at byte %llu", decoder->codec->name,
+                    (unsigned long long)feed->offset);
+        end(decoder);
+    }
+}
+
+/* Returns how much it wrote to `out`. */
+static size_t run_codec(struct decoder *decoder, uint8_t *out)
+{
+    struct bytes in = bytes_first(decoder->feed->view, CODEC_IN_BYTES);
+    struct flow flow = {in, {out, CODEC_OUT_BYTES}, decoder->lease.bytes, &decoder->source.outcome};
+    enum codec_step step = decoder->codec->run(decoder->state, &flow);
+    size_t read = in.size - flow.in.size, written = CODEC_OUT_BYTES - flow.out.size;
+    feed_consume(decoder->feed, read);
+    switch (step) {
+    case CODEC_MORE:
+        if (read > 0 || written > 0)
+            break;
+        if (in.size == CODEC_IN_BYTES)
+            outcome_set(flow.outcome, STATUS_CORRUPT, "%s data is invalid", decoder->codec->name);
+        end_early(decoder);
+        break;
+    case CODEC_NEEDS_MEMORY:
+        decoder->needed_bytes = flow.memory_bytes;
+        break;
+    case CODEC_SEAM:
+        (void)feed_fill_from_held(decoder->feed, CODEC_IN_BYTES);
+        (void)try_spread(decoder, true);
+        break;
+    case CODEC_END:
+        decoder->place = BETWEEN_STREAMS;
+        break;
+    case CODEC_FAILED:
+        end(decoder);
+        break;
+    }
+    return written;
+}
+
+/* False if the file must wait for it. */
+static bool obtain_memory(struct decoder *decoder)
+{
+    if (decoder->needed_bytes <= decoder->lease.bytes)
+        return true;
+    enum grant grant =
+        lease_require(&decoder->lease, decoder->needed_bytes, decoder->codec->name, &decoder->source.outcome);
+    if (grant == GRANT_REFUSED)
+        end(decoder);
+    return grant != GRANT_WAIT;
+}
+
+static enum pull pull_in_order(struct decoder *decoder, struct room room, struct bytes *out)
+{
+    *out = (struct bytes){room.data, 0};
+    uint64_t until_ns = clock_now_ns() + TURN_NS;
+    bool has_pulled = false;
+    do {
+        if (!obtain_memory(decoder))
+            return out->size > 0 ? PULL_DATA : PULL_WAIT;
+        if (decoder->place == ENDED)
+            return out->size > 0 ? PULL_DATA : PULL_END;
+        enum fill fill = feed_fill_from_held(decoder->feed, CODEC_IN_BYTES);
+        if (fill == FILL_AGAIN && !has_pulled && out->size == 0) {
+            fill = feed_fill(decoder->feed, CODEC_IN_BYTES);
+            has_pulled = true;
+        }
+        if (fill_is_pending(fill))
+            return pull_after(fill);
+        if (decoder->place == IN_STREAM)
+            out->size += run_codec(decoder, room.data + out->size);
+        else if (decoder->place == IN_SKIPPABLE_FRAME)
+            pass_skippable_frame(decoder);
+        else
+            find_stream(decoder);
+    } while (!decoder->spread && room.size - out->size >= CODEC_OUT_BYTES && clock_now_ns() < until_ns);
+    return PULL_DATA;
+}
+
+static enum pull on_pull(struct source *source, struct room room, struct bytes *out)
+{
+    struct decoder *decoder = (struct decoder *)source;
+    if (room.size < CODEC_OUT_BYTES)
+        abort();
+    if (!decoder->spread)
+        return pull_in_order(decoder, room, out);
+    if (!spread_pull(decoder->spread, room, out)) {
+        decoder->spread_offset = decoder->feed->offset + SPREAD_PAUSE_BYTES;
+        spread_hand_back(decoder->spread);
+        spread_free(decoder->spread);
+        decoder->spread = NULL;
+    }
+    return PULL_DATA;
+}
+
+struct decoder *decoder_new(struct feed *feed, const struct codec *codec, struct account *account,
+                            struct crew *crew)
+{
+    struct decoder *decoder = malloc(sizeof *decoder);
+    if (decoder) {
+        *decoder = (struct decoder){.source.pull = on_pull,
+                                    .feed = feed,
+                                    .crew = crew,
+                                    .lease.account = account,
+                                    .first = codec,
+                                    .codec = codec};
+    }
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    spread_free(decoder->spread);
+    drop_state(decoder);
+    free(decoder);
+}
+
+struct source *decoder_source(struct decoder *decoder)
+{
+    return &decoder->source;
+}
+
+const char *decoder_name(const struct decoder *decoder)
+{
+    return decoder->first->name;
+}

@@ -1,0 +1,24 @@
+/* A compressed layer as a source: runs a codec over each stream in turn, and deals with what lies between and
+ * after them. */
+#ifndef HAYRAKE_DECODE_DECODER_H
+#define HAYRAKE_DECODE_DECODER_H
+
+#include "server/decode/budget.h"
+#include "server/decode/codec.h"
+#include "server/decode/feed.h"
+#include "server/system/crew.h"
+
+struct decoder;
+
+/* Borrows everything. `crew` may be NULL. NULL when out of memory. */
+struct decoder *decoder_new(struct feed *feed, const struct codec *codec, struct account *account,
+                            struct crew *crew);
+void decoder_free(struct decoder *decoder);
+
+/* Its pull needs a room of CODEC_OUT_BYTES or more. */
+struct source *decoder_source(struct decoder *decoder);
+
+/* The format of the first stream. */
+const char *decoder_name(const struct decoder *decoder);
+
+#endif

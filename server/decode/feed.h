@@ -1,0 +1,65 @@
+/* The input of one layer: a source, with as many of its next bytes in one run as the layer asks to see,
+ * however the source cuts them. Bytes are copied only around the source's cuts. */
+#ifndef HAYRAKE_DECODE_FEED_H
+#define HAYRAKE_DECODE_FEED_H
+
+#include "proto/buffer.h"
+#include "server/input/source.h"
+
+struct feed {
+    struct source *source;
+    struct bytes view; /* the next bytes; they stay in place until the next call other than feed_consume() */
+    uint64_t offset;   /* of the view, in the source */
+
+    /* Private to feed.c. */
+    uint8_t *room;        /* for a source that writes */
+    struct buffer joined; /* holds the view, at its end, while `is_joined` */
+    struct bytes rest;    /* of the source's last piece, after a joined view */
+    size_t taken;         /* bytes at the end of `joined` that came from that piece */
+    bool source_writes, is_joined, has_ended, is_out_of_memory;
+};
+
+enum fill {
+    FILL_READY, /* the view is as long as was asked */
+    FILL_LAST,  /* it is shorter, and nothing follows it */
+    FILL_AGAIN, /* not yet: one call pulls only once, so that it stays short */
+    FILL_WAIT   /* the source waits for memory */
+};
+
+/* `source_writes` is false for a source that always lends. */
+void feed_init(struct feed *feed, struct source *source, bool source_writes);
+void feed_fini(struct feed *feed);
+
+enum fill feed_fill(struct feed *feed, size_t size);
+/* The same without pulling, so never FILL_WAIT. */
+enum fill feed_fill_from_held(struct feed *feed, size_t size);
+
+/* Drops the first `size` bytes of the view. */
+void feed_consume(struct feed *feed, size_t size);
+/* Drops the zeros at the start of the view. */
+void feed_consume_zeros(struct feed *feed);
+/* Puts consumed bytes back before the view. Takes over `bytes`, and leaves it empty. */
+void feed_unread(struct feed *feed, struct buffer *bytes);
+/* Only if the source can seek. */
+void feed_seek(struct feed *feed, uint64_t offset);
+
+/* Lends what the feed holds, and after that pulls straight from the source. */
+enum pull feed_pull(struct feed *feed, struct room room, struct bytes *out);
+
+/* Gives `outcome` the reason why the input ended, if that was a problem. */
+void feed_explain_end(const struct feed *feed, struct outcome *outcome);
+/* The same for a reader that needed more: the input's own problem, or else "`what` ends early". */
+void feed_explain_cut(const struct feed *feed, const char *what, struct outcome *outcome);
+
+/* What a source returns when its feed gave FILL_AGAIN or FILL_WAIT. */
+static inline enum pull pull_after(enum fill fill)
+{
+    return fill == FILL_WAIT ? PULL_WAIT : PULL_DATA;
+}
+
+static inline bool fill_is_pending(enum fill fill)
+{
+    return fill == FILL_AGAIN || fill == FILL_WAIT;
+}
+
+#endif

@@ -1,0 +1,119 @@
+/* gzip, through ISA-L. Runs on any worker. */
+#include <isa-l/igzip_lib.h>
+
+#include "server/decode/codec.h"
+
+#define ISAL_FUNCTIONS(X) X(isal_inflate_init) X(isal_read_gzip_header) X(isal_inflate)
+LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
+
+#define FIXED_HEADER_BYTES 10
+#define FLAG_EXTRA 0x04
+#define FLAGS_RESERVED 0xe0
+#define TRAILER_BYTES 8
+#define BGZF_HEADER_BYTES 18
+#define BGZF_BLOCK_BYTES (64 * KIB)
+
+/* ISA-L counts a match, and the literals looked up with it, before it has checked the distance. */
+#define UNCHECKED_BYTES (ISAL_DEF_MAX_MATCH + 3)
+
+struct gzip {
+    enum {
+        AT_START,
+        IN_HEADER,
+        IN_BODY
+    } place;
+    struct isal_gzip_header header;
+    struct inflate_state inflate;
+};
+
+static bool gzip_load(struct error *error)
+{
+    return library_load(&isal_library, error);
+}
+
+/* The header is read apart, since isal_inflate() fails on one that spans two calls. */
+static enum codec_step read_header(struct gzip *gzip, struct flow *flow)
+{
+    gzip->inflate.next_in = (uint8_t *)flow->in.data;
+    gzip->inflate.avail_in = (uint32_t)flow->in.size;
+    int code = isal.isal_read_gzip_header(&gzip->inflate, &gzip->header);
+    flow_advance(flow, flow->in.size - gzip->inflate.avail_in, 0);
+    if (code == ISAL_DECOMP_OK) {
+        gzip->inflate.crc_flag = ISAL_GZIP_NO_HDR_VER;
+        gzip->place = IN_BODY;
+    } else if (code != ISAL_END_INPUT) {
+        return flow_fail(flow, STATUS_CORRUPT, "gzip header is invalid");
+    }
+    return CODEC_MORE;
+}
+
+static enum codec_step start_member(struct gzip *gzip, struct flow *flow)
+{
+    if (flow->in.size < FIXED_HEADER_BYTES)
+        return CODEC_MORE;
+    if (flow_lacks_memory(flow, sizeof *gzip))
+        return CODEC_NEEDS_MEMORY;
+    if (flow->in.data[3] & FLAGS_RESERVED)
+        return flow_fail(flow, STATUS_CORRUPT, "gzip header is invalid");
+    isal.isal_inflate_init(&gzip->inflate);
+    gzip->header = (struct isal_gzip_header){0};
+    gzip->place = IN_HEADER;
+    return read_header(gzip, flow);
+}
+
+static enum codec_step inflate_body(struct gzip *gzip, struct flow *flow)
+{
+    struct inflate_state *inflate = &gzip->inflate;
+    inflate->next_in = (uint8_t *)flow->in.data;
+    inflate->avail_in = (uint32_t)flow->in.size;
+    inflate->next_out = flow->out.data;
+    inflate->avail_out = (uint32_t)flow->out.size;
+    int code = isal.isal_inflate(inflate);
+    size_t written = flow->out.size - inflate->avail_out;
+    if (code == ISAL_INVALID_LOOKBACK || code == ISAL_INVALID_SYMBOL)
+        written -= written < UNCHECKED_BYTES ? written : UNCHECKED_BYTES;
+    flow_advance(flow, code < 0 ? 0 : flow->in.size - inflate->avail_in, written);
+
+    if (code == ISAL_INCORRECT_CHECKSUM)
+        return flow_fail(flow, STATUS_CORRUPT, "gzip checksum or length is wrong");
+    if (code < 0)
+        return flow_fail(flow, STATUS_CORRUPT, "gzip data is invalid");
+    if (inflate->block_state != ISAL_BLOCK_FINISH)
+        return CODEC_MORE;
+    gzip->place = AT_START;
+    return CODEC_END;
+}
+
+static enum codec_step gzip_run(void *state, struct flow *flow)
+{
+    struct gzip *gzip = state;
+    if (gzip->place == IN_BODY)
+        return inflate_body(gzip, flow);
+    return gzip->place == IN_HEADER ? read_header(gzip, flow) : start_member(gzip, flow);
+}
+
+/* A BGZF block is a member whose only extra field, "BC", holds its length less one. */
+static enum cut cut_bgzf_block(const void *state, struct bytes seen, struct unit *unit)
+{
+    (void)state;
+    unit->size = BGZF_HEADER_BYTES;
+    if (seen.size < unit->size)
+        return CUT_NEEDS_MORE;
+    if (memcmp(seen.data, "\x1f\x8b\x08", 3) != 0 || seen.data[3] != FLAG_EXTRA ||
+        memcmp(seen.data + FIXED_HEADER_BYTES, "\6\0BC\2\0", 6) != 0)
+        return CUT_NONE;
+    unit->size = little_endian(seen.data + BGZF_HEADER_BYTES - 2, 2) + 1;
+    unit->out_bytes = BGZF_BLOCK_BYTES;
+    unit->memory_bytes = sizeof(struct gzip);
+    return unit->size >= BGZF_HEADER_BYTES + TRAILER_BYTES ? CUT_FOUND : CUT_NONE;
+}
+
+static const struct splitter bgzf_splitter = {.cut = cut_bgzf_block};
+
+const struct codec codec_gzip = {
+    .name = "gzip",
+    .load = gzip_load,
+    .state_size = sizeof(struct gzip),
+    .run = gzip_run,
+    .splitter = &bgzf_splitter,
+};
