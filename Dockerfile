@@ -29,6 +29,7 @@ HEALTHCHECK --interval=30s --timeout=5s --start-period=5s \
 
 # Words after the image's name are further options of hayraked.
 ENTRYPOINT ["/bin/sh", "-c", "token=/run/secrets/hayrake-token; \
+    case $1 in --help | --version) exec hayraked $1; esac; \
     [ -f $token ] && [ -r $token ] && [ -s $token ] || { printf >&2 '%s\\n' \
         \"hayraked: no token: $token is missing, empty, or not readable by user $(id -u).\" \
         'Make one:  openssl rand -hex 32 >token && chmod 644 token' \

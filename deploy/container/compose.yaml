@@ -27,7 +27,6 @@ services:
       - no-new-privileges
       # For io_uring; read in docs/deploying.md what it risks.
       # - seccomp=seccomp.json
-    stop_grace_period: 30s
 
 secrets:
   hayrake-token:

@@ -40,6 +40,8 @@ spec:
             # Within the memory limit below.
             - --decoder-budget=256M
             - --max-decoder-memory=256M
+            - --max-client-memory=256M
+            - --max-result-size=64M
           ports:
             - name: resp
               containerPort: 7127

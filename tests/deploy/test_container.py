@@ -73,7 +73,7 @@ def test_our_profile_counts_on_io_uring(serve, ask, data):
 
 def test_our_profile_refuses_what_the_programs_do_not_need(network, image):
     with Container(
-        network, "--network=none", OUR_PROFILE, "--entrypoint=mkdir", image, "/tmp/new"
+        network, "--network=none", OUR_PROFILE, "--entrypoint=mkfifo", image, "/tmp/new"
     ) as container:
         assert container.wait() == 1 and "not implemented" in container.log
 
