@@ -45,7 +45,7 @@ def hot_instructions(scratch: Path) -> None:
 
 
 def read_misses(scratch: Path, cache: str, measures: str, path: Path) -> tuple[int, int]:
-    """In the first level and in the last. The file is mapped, since cachegrind does not see the kernel copy."""
+    """In the first level and the last. The file is mapped, since cachegrind cannot see a read's copy."""
     counts = scratch / "cachegrind.out"
     valgrind = f"valgrind --tool=cachegrind --cache-sim=yes {cache}".split()
     output_of(

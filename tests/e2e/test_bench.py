@@ -1,0 +1,45 @@
+"""The benchmark's judgement. Nothing here depends on a time."""
+
+import sys
+
+import pytest
+
+from programs import ROOT
+
+sys.path.append(str(ROOT / "tests"))
+
+from bench import tables  # noqa: E402
+from bench.commands import Command, first_number  # noqa: E402
+from bench.figures import Figure, Timing, speedup  # noqa: E402
+from bench.runner import Failed, Runner  # noqa: E402
+
+
+def answering(number):
+    return Command("echo", ["echo", number], first_number)
+
+
+def test_a_different_answer_fails_the_race():
+    with pytest.raises(Failed, match=r"echo 2 answered \[2\], not \[1\]"):
+        Runner(1).race(answering(1), answering(2))
+    with pytest.raises(Failed, match=r"not \[7\]"):
+        Runner(1).race(answering(1), expected=[7])
+
+
+def test_a_command_that_fails_is_not_timed():
+    with pytest.raises(Failed, match="exited with 1"):
+        Runner(1).race(Command("false", ["false"]))
+
+
+def test_a_missing_peer_is_shown_and_leaves_the_target_unjudged():
+    timings = Runner(2).race(answering(1), answering(1), Command("absent", ["hayrake-absent-peer"]))
+    figure = speedup("work", *timings, at_least=0)
+    assert [len(timing.seconds) for timing in timings] == [2, 2, 0]
+    assert figure.verdict == "missing"
+    assert "missing `hayrake-absent-peer`" in tables.as_markdown([figure])
+
+
+def test_the_median_of_the_fastest_peer_decides():
+    timings = Timing("own", "", [1, 1, 9]), Timing("slow", "", [8]), Timing("fast", "", [0.1, 2, 2])
+    assert speedup("work", *timings, at_least=2).verdict == "met"
+    assert speedup("work", *timings, at_least=2.01).verdict == "missed"
+    assert [Figure("memory", mib, " MiB", at_most=64).verdict for mib in (64, 65)] == ["met", "missed"]

@@ -1,0 +1,70 @@
+"""Every SIMD tier against the scalar one, on this CPU and on emulated ones."""
+
+import platform
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from programs import BUILD, MIB, TIMEOUT_SECONDS, count, run, totals
+
+CHECK = BUILD / "tests" / "check_kernels"
+ARM_CHECK = ["qemu-aarch64", BUILD / "tests" / "check_kernels_arm"]
+NO_SUCH_TIER = 3
+# The features left out are ones that qemu would warn that it cannot emulate.
+WITHOUT_AVX2 = ["qemu-x86_64", "-cpu", "IvyBridge,-x2apic,-tsc-deadline"]
+
+x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
+
+
+def check(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+
+
+def assert_passes_as(tier, *command):
+    done = check(*command)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.startswith(f"tier {tier},")
+
+
+@x86_only
+def test_sse2_equals_scalar():
+    assert_passes_as("sse2", CHECK, "sse2")
+
+
+@x86_only
+def test_avx2_is_chosen_and_equals_scalar():
+    if "avx2" not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip("this CPU has no AVX2")
+    assert_passes_as("avx2", CHECK, "auto")
+
+
+@pytest.mark.release_only
+def test_neon_is_chosen_on_arm_and_equals_scalar():
+    assert_passes_as("neon", *ARM_CHECK, "auto")
+
+
+@x86_only
+@pytest.mark.release_only
+def test_a_tier_of_another_architecture_is_refused():
+    for command in ([CHECK, "neon"], [*ARM_CHECK, "sse2"], [*ARM_CHECK, "avx2"]):
+        assert check(*command).returncode == NO_SUCH_TIER
+
+
+@x86_only
+@pytest.mark.release_only
+def test_hayrake_counts_on_a_cpu_without_avx2(tmp_path):
+    data = bytes(random.Random(1).choices(b"ab \n\t\x7f", k=3 * MIB + 17))
+    path = tmp_path / "data"
+    path.write_bytes(data)
+    lines = data.split(b"\n")
+
+    assert b"sse2" in run("--kernel", "avx2", "--version", wrapper=WITHOUT_AVX2).stdout
+    result = count("--lines", "--words", "--byte", 127, "-e", "abba", path, wrapper=WITHOUT_AVX2)
+    assert totals(result) == [
+        len(lines) - 1,
+        len(data.split()),
+        data.count(127),
+        sum(b"abba" in line for line in lines),
+    ]
