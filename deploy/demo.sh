@@ -37,7 +37,7 @@ build=$1
 # No shell expands the tilde in `make run DIR=~/logs` unless it is bash.
 directory=${2/#\~\//${HOME:-}/}
 [[ -d $directory ]] || fail "$(printf %q "$directory") is not a directory; name one with: make run DIR=..."
-[[ $directory == /* ]] || directory=$PWD/${directory#./}
+directory=$(realpath -- "$directory")
 
 # Not under TMPDIR, which may be too long for a socket's path.
 scratch=$(mktemp -d /tmp/hayrake-demo.XXXXXX)
