@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "deploy"
 CACHE = Path(os.environ.get("HAYRAKE_DEPLOY_CACHE", ROOT / "build" / "deploy"))
-WAIT_SECONDS = 180
+WAIT_SECONDS = 120
 BUILD_SECONDS = 3600
 
 

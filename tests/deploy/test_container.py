@@ -16,7 +16,6 @@ PROFILE = DEPLOY / "container" / "seccomp.json"
 COMPOSE = DEPLOY / "container" / "compose.yaml"
 HARDENED = ["--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
 OUR_PROFILE = f"--security-opt=seccomp={PROFILE}"
-SCRAPE = r"exec 3<>/dev/tcp/127.0.0.1/9127; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3"
 
 
 @pytest.fixture
@@ -78,7 +77,7 @@ def test_our_profile_refuses_what_the_programs_do_not_need(network, image):
         assert container.wait() == 1 and "not implemented" in container.log
 
 
-def test_our_profile_allows_every_call_that_the_programs_make(serve, ask, data, tmp_path):
+def test_our_profile_allows_every_call_that_the_programs_make(serve, network, ask, data, tmp_path):
     """A library may take the profile's ENOSYS in silence, so here any call that is not foreseen kills."""
     profile = json.loads(PROFILE.read_text())
     refuse = {"action": "SCMP_ACT_ERRNO", "errnoRet": profile.pop("defaultErrnoRet")}
@@ -87,15 +86,16 @@ def test_our_profile_allows_every_call_that_the_programs_make(serve, ask, data, 
     profile["syscalls"] += [{"names": ["clone3"], **refuse}, {"names": ["socket"], "args": netlink, **refuse}]
     (tmp_path / "strict.json").write_text(json.dumps(profile))
     flags = [f"--security-opt=seccomp={tmp_path}/strict.json", "--tmpfs=/out:mode=1777"]
+    flags += ["--publish=127.0.0.1:9127:9127"]
 
-    with serve(*flags, options=["--listen=unix:/out/socket", "--metrics=127.0.0.1:9127"]) as container:
+    with serve(*flags, options=["--listen=unix:/out/socket", "--metrics=0.0.0.0:9127"]) as container:
         data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
         client = ["--server=localhost:7127", "--token-file=/run/secrets/hayrake-token"]
         for words in (client, ["--io=mmap", "--timeout=60"], ["--io=pread", "--direct"], ["--io=uring"]):
             data.check(container.run("hayrake", "--format=json", *words, *QUERY, "/data").stdout)
         container.run("hayrake", "--format=json", "--shard=0/1", "--output=/out/0.json", *QUERY, "/data")
         data.check(container.run("hayrake", "--format=json", "--merge", "/out/0.json").stdout)
-        assert "200 OK" in container.run("bash", "-c", SCRAPE, status=None).stdout
+        assert "hayrake_" in network.get("http://127.0.0.1:9127/metrics")
         container.podman("stop")
         assert container.state["ExitCode"] == 0
 
@@ -165,13 +165,16 @@ def test_the_image_adds_only_the_programs_and_libraries_to_the_base(network, bas
 
 
 @pytest.fixture
-def compose(network, tools, data, token):
-    environment = {**os.environ, "HAYRAKE_DATA": str(data.path), "HAYRAKE_TOKEN_FILE": str(token.path)}
+def compose(network, tools, data, token, tmp_path):
+    variables = {
+        "DOCKER_HOST": f"unix://{tmp_path}/engine",
+        "HAYRAKE_DATA": str(data.path),
+        "HAYRAKE_TOKEN_FILE": str(token.path),
+    }
 
-    def call(*words, **options):
-        return network.run(
-            tools / "docker-compose", "--file", COMPOSE, *words, **{"env": environment, **options}
-        )
+    def call(*words, without=None, **options):
+        environment = {name: value for name, value in {**os.environ, **variables}.items() if name != without}
+        return network.run(tools / "docker-compose", "--file", COMPOSE, *words, env=environment, **options)
 
     return call
 
@@ -183,7 +186,7 @@ def test_the_compose_file_is_valid_and_hardened(compose):
     assert service["read_only"] and service["cap_drop"] == ["ALL"]
     assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
     assert (Path(service["build"]["context"]) / "Dockerfile").is_file()
-    assert "HAYRAKE_" in compose("config", env={}, status=1).stderr
+    assert "HAYRAKE_DATA" in compose("config", without="HAYRAKE_DATA", status=1).stderr
 
 
 def test_compose_brings_up_the_service_on_podman(compose, network, image, ask, data, tmp_path):
@@ -191,10 +194,10 @@ def test_compose_brings_up_the_service_on_podman(compose, network, image, ask, d
     with network.server("podman", "system", "service", "--time=0", f"unix://{engine}", log=tmp_path / "log"):
         wait_until(engine.exists, "Podman's socket")
         try:
-            compose(f"--host=unix://{engine}", "up", "--detach", "--no-build", "--pull=never")
+            compose("up", "--detach", "--no-build", "--pull=never")
             wait_until(
                 lambda: "ready" in network.run("podman", "logs", "hayrake-hayraked-1").stderr, "hayraked"
             )
             data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
         finally:
-            compose(f"--host=unix://{engine}", "down")
+            compose("down")

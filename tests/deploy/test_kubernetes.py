@@ -5,7 +5,6 @@ import json
 import os
 import re
 import secrets
-import sys
 
 import pytest
 import yaml
@@ -14,7 +13,6 @@ from logs import QUERY
 from machine import DEPLOY, Container, run, wait_until
 
 MANIFESTS = DEPLOY / "kubernetes"
-GET = "import sys, urllib.request as web; web.build_opener(web.ProxyHandler({})).open(sys.argv[1])"
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +145,7 @@ def test_the_daemonset_reads_the_pods_logs_through_their_links(network, image, t
         assert container.run(*client, "--total", "-e", "ERR.R", "/var/log/pods").stdout == "4\n"
         container.run(*pod.container["livenessProbe"]["exec"]["command"])
         probe = pod.container["readinessProbe"]["httpGet"]
-        network.run(sys.executable, "-c", GET, f"http://127.0.0.2:{ports[probe['port']]}{probe['path']}")
+        network.get(f"http://127.0.0.2:{ports[probe['port']]}{probe['path']}")
 
 
 @pytest.fixture
