@@ -1,8 +1,10 @@
 # Formatting, linters, and both compilers with warnings as errors.
 
 C_FILES := $(shell find kernels proto server tests -name '*.[ch]' 2>/dev/null)
-SHELL_FILES := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.sbatch' 2>/dev/null)
+SHELL_FILES := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.sbatch' -o -name postinst -o -name prerm)
 PYTHON_DIRS := tests deploy
+# The Python that is a program and not a test.
+TYPED_PYTHON := $(wildcard tests/bench tests/soak/*.py tests/fuzz/*.py deploy/*/*.py)
 
 .PHONY: lint format lint-format lint-scripts lint-compilers
 
@@ -22,6 +24,7 @@ lint-format:
 lint-scripts:
 	@shellcheck -x $(SHELL_FILES)
 	@$(PYTHON) -m flake8 --max-line-length 110 --extend-ignore E203 $(PYTHON_DIRS)
+	@MYPYPATH=tests/e2e $(PYTHON) -m mypy --strict --follow-imports=silent --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
 
 # GCC finds some of its warnings only while it optimises, so it builds the objects.
 lint-compilers:

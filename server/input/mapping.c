@@ -6,9 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Mappings start at a multiple of this, so that the kernel can map a huge page of the cache in one step. */
-#define HUGE_PAGE_BYTES (2 * MIB)
-
 static _Thread_local struct mapping *volatile current;
 static struct sigaction earlier_action;
 
@@ -42,7 +39,7 @@ bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t fro
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, catch_bus_errors);
-    from -= from % HUGE_PAGE_BYTES;
+    from -= from % HUGE_PAGE_BYTES; /* so that the kernel can map a huge page of the cache in one step */
     void *data = mmap(NULL, to - from, PROT_READ, MAP_SHARED, file->descriptor, (off_t)from);
     if (data == MAP_FAILED)
         return false;

@@ -7,6 +7,8 @@
 
 #include "server/input/file.h"
 
+#define HUGE_PAGE_BYTES (2 * MIB)
+
 /* A zeroed mapping is closed. */
 struct mapping {
     uint8_t *data;

@@ -8,20 +8,17 @@
 #include "server/input/mapping.h"
 #include "server/input/ring.h"
 
-#define ALL_BUFFER_BYTES (RING_SLOTS * READER_BUFFER_BYTES)
-static uint64_t knob(const char *name, uint64_t fallback)
-{
-    const char *v = getenv(name);
-    return v ? strtoull(v, 0, 0) : fallback;
-}
-static uint64_t CACHED_READ_BYTES, MAPPING_BYTES, FIXED, DEPTH;
-__attribute__((constructor)) static void knobs(void)
-{
-    CACHED_READ_BYTES = knob("K_READ", 256) * KIB;
-    MAPPING_BYTES = knob("K_MAP", 16) * MIB;
-    FIXED = knob("K_FIXED", 1);
-    DEPTH = knob("K_DEPTH", 8);
-}
+/* A read through the page cache fills only the start of its buffer, which then stays in the CPU's cache. Two
+ * such reads in flight keep the kernel's read-ahead going; more, or larger ones, took up to twice as long
+ * over an uncached file on ext4, since they overtake it. */
+#define BUFFERED_READ_BYTES (256 * KIB)
+#define BUFFERED_DEPTH 2
+/* A mapping counts as resident memory. Four times this was no faster, and a quarter of it 6% slower. */
+#define MAPPING_BYTES (16 * MIB)
+
+/* A buffer for each slot, in huge pages, and one in small pages, so that a short count touches only a few. */
+#define SLOT_BUFFERS_BYTES (RING_SLOTS * READER_BUFFER_BYTES)
+#define MEMORY_BYTES (READER_BUFFER_BYTES + HUGE_PAGE_BYTES + SLOT_BUFFERS_BYTES)
 
 /* One read. A direct file's is widened to whole blocks, so it may hold bytes before and after those wanted.
  */
@@ -33,12 +30,13 @@ struct extent {
 
 struct reader {
     struct ring *ring; /* or NULL */
-    uint8_t *buffers;  /* one for each slot; a page costs memory only once it is used */
+    uint8_t *memory;   /* starts with the buffer for peeks; a page costs nothing until it is used */
+    uint8_t *slot_buffers;
     unsigned fixed_count, fixed_limit;
 
     const struct file *file;
     uint64_t next, end; /* what is not yet asked for */
-    bool is_waiting;    /* for the device, so the queue is kept full */
+    bool is_waiting;    /* for the device, so more reads are kept in flight */
     struct extent queue[RING_SLOTS];
     unsigned first, queued;
 
@@ -53,11 +51,14 @@ struct reader *reader_new(const struct reader_settings *settings)
         return NULL;
     reader->fixed_limit =
         settings->fixed_buffers < RING_SLOTS ? (unsigned)settings->fixed_buffers : RING_SLOTS;
-    void *buffers = mmap(NULL, ALL_BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (buffers != MAP_FAILED) {
-        reader->buffers = buffers;
-        if (getenv("K_HUGE"))
-            madvise(buffers, ALL_BUFFER_BYTES, MADV_HUGEPAGE);
+    void *memory = mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED) {
+        reader->memory = memory;
+        reader->slot_buffers = reader->memory + READER_BUFFER_BYTES;
+        reader->slot_buffers += -(uintptr_t)reader->slot_buffers % HUGE_PAGE_BYTES;
+        /* A direct read into a huge page is one segment for the device: 1.4 times as fast on a virtual disk.
+         */
+        (void)madvise(reader->slot_buffers, SLOT_BUFFERS_BYTES, MADV_HUGEPAGE);
         reader->ring = settings->uses_ring ? ring_new() : NULL;
         if (reader->ring || !settings->uses_ring)
             return reader;
@@ -73,8 +74,8 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     ring_free(reader->ring);
-    if (reader->buffers)
-        (void)munmap(reader->buffers, ALL_BUFFER_BYTES);
+    if (reader->memory)
+        (void)munmap(reader->memory, MEMORY_BYTES);
     free(reader);
 }
 
@@ -85,7 +86,7 @@ static uint64_t least(uint64_t a, uint64_t b)
 
 static struct room buffer_of(const struct reader *reader, unsigned slot)
 {
-    return (struct room){reader->buffers + slot * READER_BUFFER_BYTES, READER_BUFFER_BYTES};
+    return (struct room){reader->slot_buffers + slot * READER_BUFFER_BYTES, READER_BUFFER_BYTES};
 }
 
 static struct extent extent_of(const struct file *file, struct room room, uint64_t from, uint64_t to)
@@ -132,7 +133,7 @@ struct bytes reader_read(struct reader *reader, const struct file *file, struct 
 struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_t from, uint64_t to,
                          struct outcome *outcome)
 {
-    return reader_read(reader, file, buffer_of(reader, 0), from, to, outcome);
+    return reader_read(reader, file, (struct room){reader->memory, READER_BUFFER_BYTES}, from, to, outcome);
 }
 
 void reader_begin(struct reader *reader, const struct file *file, uint64_t from, uint64_t to)
@@ -148,16 +149,16 @@ void reader_begin(struct reader *reader, const struct file *file, uint64_t from,
 
 static void queue_reads(struct reader *reader)
 {
-    unsigned depth = reader->ring && reader->is_waiting ? (unsigned)DEPTH : 1;
+    unsigned depth = !reader->ring || !reader->is_waiting ? 1
+                     : reader->file->is_direct            ? RING_SLOTS
+                                                          : BUFFERED_DEPTH;
     for (; reader->queued < depth && reader->next < reader->end; reader->queued++) {
         unsigned slot = (reader->first + reader->queued) % RING_SLOTS;
         struct room room = buffer_of(reader, slot);
-        /* Locking a buffer touches all of it, which a short range would not repay. */
-        if (FIXED && reader->ring && slot == reader->fixed_count && slot < reader->fixed_limit &&
-            reader->end - reader->next >= READER_BUFFER_BYTES)
+        if (reader->ring && slot == reader->fixed_count && slot < reader->fixed_limit)
             ring_fix_buffer(reader->ring, reader->fixed_count++, room);
-        if (!reader->is_waiting)
-            room.size = CACHED_READ_BYTES;
+        if (!reader->file->is_direct)
+            room.size = BUFFERED_READ_BYTES;
         struct extent *extent = &reader->queue[slot];
         *extent = extent_of(reader->file, room, reader->next, reader->end);
         start_read(reader, slot, reader->file, extent);

@@ -1,16 +1,23 @@
 """Settings for every end-to-end test."""
 
 import os
+import re
 
 import pytest
 
-from programs import SANITIZE
+from programs import SANITIZE, has_io_uring
 
 # The sanitizers' default exit status, 1, would pass for an incomplete count.
 for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
     os.environ.setdefault(name, "exitcode=99:halt_on_error=1:allocator_may_return_null=1")
 
 
+def parameter_words(item):
+    return re.findall(r"\w+", item.name.partition("[")[2])
+
+
 def pytest_runtest_setup(item):
     if SANITIZE and item.get_closest_marker("release_only"):
         pytest.skip("runs only without sanitizers")
+    if (item.get_closest_marker("needs_uring") or "uring" in parameter_words(item)) and not has_io_uring():
+        pytest.skip("io_uring is refused here")

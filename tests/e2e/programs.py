@@ -1,5 +1,7 @@
 """Where the built programs are, and how tests run hayrake."""
 
+import ctypes
+import functools
 import json
 import os
 import subprocess
@@ -57,3 +59,13 @@ def samples(name):
     if not folder.is_dir():
         pytest.skip(f"the public samples are not in {folder}")
     return folder.resolve()
+
+
+@functools.cache
+def has_io_uring():
+    """Asks the kernel itself, so that a fault in Hayrake cannot turn into a skipped test."""
+    io_uring_setup = 425
+    descriptor = ctypes.CDLL(None).syscall(io_uring_setup, 1, ctypes.create_string_buffer(120))
+    if descriptor >= 0:
+        os.close(descriptor)
+    return descriptor >= 0
