@@ -50,6 +50,19 @@ bool connection_is_at_rest(const struct connection *connection)
            connection->backlog.size == 0 && !resp_request_is_begun(&session->request);
 }
 
+static bool has_unread_input(const struct connection *connection)
+{
+    uint8_t byte;
+    return recv(connection->socket, &byte, 1, MSG_PEEK) > 0;
+}
+
+bool connection_is_owed_nothing(const struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    return session_is_answered(session) && outbox_size(&session->outbox) == 0 && !connection->is_woken &&
+           !has_unread_input(connection);
+}
+
 static void mark_active(struct connection *connection)
 {
     connection->active_ms = uv_now(connection->watcher.loop);
@@ -94,8 +107,7 @@ static bool wind_up(struct connection *connection)
     if (session->state == SESSION_OPEN || connection->is_lingering || !session_is_answered(session) ||
         outbox_size(&session->outbox))
         return true;
-    uint8_t byte;
-    if (session->state == SESSION_FINISHED && recv(connection->socket, &byte, 1, MSG_PEEK) <= 0)
+    if (session->state == SESSION_FINISHED && !has_unread_input(connection))
         return false;
     connection->is_lingering = true;
     mark_active(connection);

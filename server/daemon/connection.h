@@ -33,5 +33,7 @@ void connection_close(struct connection *connection);
 
 /* Whether it has nothing in hand: no part of a request, and no reply to come or to send. */
 bool connection_is_at_rest(const struct connection *connection);
+/* The same, or with just a part of a request, and no input waits in the socket: closing it loses nothing. */
+bool connection_is_owed_nothing(const struct connection *connection);
 
 #endif

@@ -217,8 +217,7 @@ bool connections_close_answered(struct service *service)
     for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
          connection = next) {
         next = TAILQ_NEXT(connection, link);
-        const struct session *session = &connection->session;
-        if (session_is_answered(session) && outbox_size(&session->outbox) == 0 && !connection->is_woken)
+        if (connection_is_owed_nothing(connection))
             connection_close(connection);
     }
     return TAILQ_EMPTY(&connections->all);

@@ -20,7 +20,7 @@ static bool add_version(struct buffer *out, struct engine_settings settings, str
     struct engine *engine = engine_new(&settings, error);
     bool has_started = engine != NULL;
     if (has_started) {
-        buffer_printf(out, "hayraked %s (kernel %s, reader %s)\n", HAYRAKE_VERSION,
+        buffer_printf(out, "hayraked %s\nSIMD tier: %s\nreader: %s\n", HAYRAKE_VERSION,
                       engine_kernels(engine)->name, engine_reader_name(engine));
         engine_free(engine);
     }

@@ -145,8 +145,7 @@ void settings_add_help(struct buffer *out)
     struct settings unused;
     struct groups groups = groups_of(&unused);
     buffer_add_text(out, "Usage: hayraked --root DIR [--root DIR...] [--listen ADDR...] [OPTIONS]\n"
-                         "Serve counts of lines, bytes and patterns in the files under each DIR, to hayrake "
-                         "--server\nand to any Redis client. It stays in the foreground and logs to standard "
-                         "error.\n");
+                         "Serve counts of lines, bytes and patterns in the files under each DIR, to\n"
+                         "hayrake --server and to any Redis client. The log goes to standard error.\n");
     options_add_help(out, groups.items, LENGTH_OF(groups.items));
 }
