@@ -63,8 +63,8 @@ void command_add_help(struct buffer *out)
     buffer_add_text(out, "Usage: hayrake [OPTION]... [PATH]...\n"
                          "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
                          "  or:  hayrake --merge [OPTION]... FILE...\n"
-                         "Count lines, bytes, words and matches in files, directories and archives, in one\n"
-                         "pass. With no PATH, or when PATH is -, read standard input.\n");
+                         "Count lines, bytes, words and matches in files, directories and archives, in\n"
+                         "one pass. With no PATH, or when PATH is -, read standard input.\n");
     struct command unused;
     struct option_groups groups = groups_of(&unused);
     options_add_help(out, groups.items, LENGTH_OF(groups.items));

@@ -4,22 +4,20 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 
+#include "server/cli/interrupt.h"
 #include "server/engine/job.h"
 #include "server/system/clock.h"
 
 #define TICK_NS (100 * NS_PER_MS)
-/* timeout(1) and schedulers signal a process and then its group. Only a later signal is a second wish. */
-#define SAME_SIGNAL_NS (500 * NS_PER_MS)
+#define CANNOT_WRITE "the result cannot be written"
 
 /* What wakes the main thread. It is static because a signal handler has no other way to reach it. */
 static struct {
     sem_t wake;
     _Atomic(const char *) cancel_reason;
     _Atomic(const struct summary *) summary;
-    _Atomic uint64_t first_signal_ns;
 } events;
 
 static void ask_to_cancel(const char *reason)
@@ -29,31 +27,10 @@ static void ask_to_cancel(const char *reason)
         sem_post(&events.wake);
 }
 
-static void on_signal(int number)
-{
-    int saved_errno = errno;
-    uint64_t first_ns = 0, now_ns = clock_now_ns();
-    if (atomic_compare_exchange_strong(&events.first_signal_ns, &first_ns, now_ns)) {
-        ask_to_cancel(number == SIGINT ? "interrupted" : "terminated");
-    } else if (now_ns - first_ns > SAME_SIGNAL_NS) {
-        (void)signal(number, SIG_DFL);
-        (void)raise(number);
-    }
-    errno = saved_errno;
-}
-
-static void catch_signals(void)
-{
-    struct sigaction action = {.sa_handler = on_signal};
-    sigfillset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
 static void on_row(void *printer, const struct row *row)
 {
     if (!printer_row(printer, row))
-        ask_to_cancel("the result cannot be written");
+        ask_to_cancel(CANNOT_WRITE);
 }
 
 static void on_done(void *printer, const struct summary *summary)
@@ -73,7 +50,8 @@ static const struct summary *wait_for(struct job *job, struct printer *printer)
             job_cancel(job, reason);
         } else if (!woken) {
             struct job_progress progress = job_progress(job);
-            printer_progress(printer, progress.files, progress.bytes);
+            if (!printer_progress(printer, progress.files, progress.bytes))
+                ask_to_cancel(CANNOT_WRITE);
         }
     }
     return atomic_load(&events.summary);
@@ -117,7 +95,7 @@ static bool start(struct run *run, struct error *error)
         .context = run->printer,
     };
     sem_init(&events.wake, 0, 0);
-    catch_signals();
+    interrupt_catch(ask_to_cancel);
     run->job = job_start(run->engine, &request);
     return run->job || error_no_memory(error);
 }

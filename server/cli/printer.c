@@ -155,16 +155,18 @@ bool printer_shows_progress(const struct printer *printer)
     return !printer->reads_terminal && progress_is_possible();
 }
 
-void printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
+bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
 {
     /* A worker may hold the lock for as long as the output is blocked. */
     if (pthread_mutex_trylock(&printer->lock) != 0)
-        return;
+        return true;
     if (printer->has_rows)
         flush_lines(printer);
     if (printer_shows_progress(printer))
         progress_draw(&printer->progress, files, bytes);
+    bool good = !printer->failed;
     pthread_mutex_unlock(&printer->lock);
+    return good;
 }
 
 static void tell_of_skipped(struct printer *printer, const struct summary *summary)

@@ -26,9 +26,9 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
                             struct error *error);
 /* False once a write has failed, when there is no point in going on. */
 bool printer_row(struct printer *printer, const struct row *row);
-/* To be called about ten times a second. It draws only on a terminal, and only when the work has been long.
- */
-void printer_progress(struct printer *printer, uint64_t files, uint64_t bytes);
+/* To be called about ten times a second. It writes the rows that wait, and draws the progress line, though
+ * only on a terminal and when the work has been long. False once a write has failed. */
+bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes);
 /* Whether printer_progress() would ever draw. */
 bool printer_shows_progress(const struct printer *printer);
 enum exit_status printer_end(struct printer *printer, const struct summary *summary);

@@ -193,6 +193,7 @@ static bool read_rows(struct stored_result *result, const json_t *document, stru
     if (!json_is_array(list))
         return refuse_key("files", "a list", error);
     result->rows = calloc(json_array_size(list) + 1, sizeof *result->rows);
+    result->row_count = 0;
     if (!result->rows)
         return error_no_memory(error);
     for (size_t i = 0; i < json_array_size(list); i++) {
