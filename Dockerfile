@@ -28,11 +28,5 @@ HEALTHCHECK --interval=30s --timeout=5s --start-period=5s \
     CMD ["hayrake", "--server", "127.0.0.1:7127", "--token-file", "/run/secrets/hayrake-token", "--ping"]
 
 # Words after the image's name are further options of hayraked.
-ENTRYPOINT ["/bin/sh", "-c", "token=/run/secrets/hayrake-token; \
-    case $1 in --help | --version) exec hayraked $1; esac; \
-    [ -f $token ] && [ -r $token ] && [ -s $token ] || { printf >&2 '%s\\n' \
-        \"hayraked: no token: $token is missing, empty, or not readable by user $(id -u).\" \
-        'Make one:  openssl rand -hex 32 >token && chmod 644 token' \
-        \"Mount it:  --volume \\\"\\$PWD/token:$token:ro\\\"\"; exit 2; }; \
-    exec hayraked --root /data --listen 0.0.0.0:7127 --token-file $token \"$@\"", "hayraked"]
+ENTRYPOINT ["hayraked", "--root", "/data", "--listen", "0.0.0.0:7127", "--token-file", "/run/secrets/hayrake-token"]
 CMD []

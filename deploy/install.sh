@@ -36,7 +36,7 @@ if [ "$action" = add ]; then
     exit 0
 fi
 # Only the directories that are Hayrake's own.
-for directory in share/hayrake/slurm share/hayrake share/doc/hayrake; do
-    [ ! -d "$TARGET/$directory" ] || rmdir --ignore-fail-on-non-empty -- "$TARGET/$directory"
+for directory in share/hayrake share/doc/hayrake; do
+    [ ! -d "$TARGET/$directory" ] || find "$TARGET/$directory" -type d -empty -delete
 done
 echo "Removed from $TARGET"

@@ -6,6 +6,7 @@ services:
     image: hayrake
     build:
       context: ../..
+    pull_policy: build
     restart: unless-stopped
     ports:
       # The protocol is not encrypted, so only this machine may connect.

@@ -52,6 +52,9 @@ class Network:
     def run(self, *words, **options):
         return run(*self.prefix, *words, **options)
 
+    def get(self, url):
+        return self.run("curl", "--silent", "--show-error", "--fail", "--noproxy", "*", url).stdout
+
     @contextlib.contextmanager
     def server(self, *words, log):
         with open(log, "wb") as output:

@@ -70,6 +70,12 @@ def test_our_profile_counts_on_io_uring(serve, ask, data):
         container.podman("healthcheck", "run")
 
 
+def test_our_profile_lets_an_init_process_pass_on_sigterm(serve):
+    with serve(OUR_PROFILE, "--init") as container:
+        container.podman("kill", "--signal=TERM")
+        assert container.wait() == 0
+
+
 def test_our_profile_refuses_what_the_programs_do_not_need(network, image):
     with Container(
         network, "--network=none", OUR_PROFILE, "--entrypoint=mkfifo", image, "/tmp/new"
@@ -143,7 +149,7 @@ def test_without_a_token_it_says_how_to_supply_one(network, image, tmp_path, fau
     mount = [] if fault == "missing" else [f"--volume={path}:/run/secrets/hayrake-token:ro"]
     with Container(network, "--network=none", *HARDENED, *mount, image) as container:
         assert container.wait() == 2
-        assert '--volume "$PWD/token:/run/secrets/hayrake-token:ro"' in container.log
+        assert re.search("/run/secrets/hayrake-token.*Supply the token.*mount it", container.log)
 
 
 def test_the_image_adds_only_the_programs_and_libraries_to_the_base(network, base, image):

@@ -95,6 +95,7 @@ class Pod:
         limits = container["resources"]["limits"]
         assert container["securityContext"]["readOnlyRootFilesystem"]
         assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+        assert not re.search(r"\$[$(]", " ".join(container["command"])), "a kubelet would expand it"
         return [
             *[
                 "--network=host",

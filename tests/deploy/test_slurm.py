@@ -8,7 +8,8 @@ import pytest
 from logs import QUERY
 from machine import ROOT, Container, wait_until
 
-SUBMIT = "/usr/share/hayrake/slurm/submit.sh"
+SCRIPTS = "/usr/share/hayrake/slurm"
+AS_USER = ["--user=nobody", "--workdir=/shared"]
 RANGES = "--shard-size=1M"
 START = """
     install -d -o munge /run/munge && setpriv --reuid=munge --regid=munge --clear-groups munged
@@ -37,9 +38,7 @@ def cluster(network, host_image, data):
 
 
 def submit(cluster, *words, path="/usr/bin:/bin", **options):
-    return cluster.run(
-        SUBMIT, *words, flags=["--user=nobody", "--workdir=/shared", f"--env=PATH={path}"], **options
-    )
+    return cluster.run(f"{SCRIPTS}/submit.sh", *words, flags=[*AS_USER, f"--env=PATH={path}"], **options)
 
 
 def test_a_killed_shard_is_retried_and_the_merge_equals_a_single_run(cluster, data):
@@ -51,7 +50,7 @@ def test_a_killed_shard_is_retried_and_the_merge_equals_a_single_run(cluster, da
     held = (
         'pid=$(cat /shared/pid) && [ "$(readlink /proc/$pid/exe)" = /usr/bin/hayrake ] && kill -KILL "$pid"'
     )
-    wait_until(lambda: cluster.shell(held, flags=["--user=nobody"], status=None).returncode == 0, "the shard")
+    wait_until(lambda: cluster.shell(held, flags=AS_USER, status=None).returncode == 0, "the shard")
     wait_until(lambda: cluster.run("squeue", "-h").stdout == "", "the jobs to end")
 
     assert "JobState=COMPLETED" in cluster.run("scontrol", "show", "job", merge.strip()).stdout
@@ -75,6 +74,17 @@ def test_a_result_that_is_not_complete_is_merged_without_a_retry(cluster, data):
 def test_shards_that_cannot_run_give_no_result(cluster):
     submit(cluster, "--wait", 2, "bad", "-e", "(", "/data", status=2)
     assert cluster.run("ls", "/shared/bad").stdout.split() == ["merge.log", "shard-0.log", "shard-1.log"]
+
+
+def test_a_lost_shard_is_refused_by_the_merge_until_it_is_done_by_hand(cluster, data):
+    arguments = [2, "/shared/lost", RANGES, *QUERY, "/data"]
+    submit(cluster, "--wait", *arguments)
+    cluster.shell("cd /shared/lost && rm shard-1.json result.json")
+    merge = [f"{SCRIPTS}/merge.sbatch", "/shared/lost"]
+    cluster.run("sbatch", "--wait", *merge, flags=AS_USER, status=2)
+    cluster.run("sbatch", "--wait", "--array=1", f"{SCRIPTS}/shard.sbatch", *arguments, flags=AS_USER)
+    cluster.run("sbatch", "--wait", *merge, flags=AS_USER)
+    data.check(cluster.run("cat", "/shared/lost/result.json").stdout)
 
 
 def test_an_earlier_result_is_never_mixed_in(cluster):

@@ -58,6 +58,8 @@ def systemd(network, host_image, data):
         wait_until(
             lambda: host.run("systemctl", "is-active", "basic.target", status=None).returncode == 0, "boot"
         )
+        # As systemd does on a machine, but not in a container; credentials need it.
+        host.run("mount", "--make-rshared", "/")
         yield host
 
 
