@@ -1,8 +1,10 @@
-/* Preparing a literal, and the scalar search, which is the specification. Runs on any thread. */
+/* Finding one literal, in every tier. The scalar search is the specification. Runs on any thread. */
 #include "kernels/literal.h"
 
 #include <limits.h>
 #include <string.h>
+
+#include "kernels/probes.h"
 
 static uint8_t fold_of(bool caseless, uint8_t byte)
 {
@@ -27,7 +29,7 @@ static unsigned probe_cost(const struct literal *literal, size_t place, size_t c
 {
     unsigned cost = literal_byte_frequency(literal->bytes[place]) + 1;
     for (size_t i = 0; i < chosen; i++) {
-        size_t other = literal->probes[i];
+        size_t other = literal->probes[i].place;
         if (place == other)
             return UINT_MAX;
         if (literal->bytes[place] == literal->bytes[other])
@@ -42,11 +44,13 @@ static void choose_probes(struct literal *literal)
 {
     for (size_t chosen = 0; chosen < LITERAL_PROBES; chosen++) {
         unsigned lowest = UINT_MAX;
+        literal->probes[chosen] = literal->probes[0]; /* if it has too few places */
         for (size_t place = 0; place < literal->size; place++) {
             unsigned cost = probe_cost(literal, place, chosen);
             if (cost < lowest) {
                 lowest = cost;
-                literal->probes[chosen] = place;
+                literal->probes[chosen] =
+                    (struct probe){place, literal->folds[place], literal->bytes[place], 0};
             }
         }
     }
@@ -90,7 +94,7 @@ static size_t find_empty(const struct literal *literal, const uint8_t *data, siz
 }
 
 /* Knuth, Morris and Pratt's search, which never steps back in the data. */
-size_t literal_find_scalar(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
+static size_t find_scalar(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
 {
     if (literal->size == 0)
         return find_empty(literal, data, size, from);
@@ -105,3 +109,90 @@ size_t literal_find_scalar(const struct literal *literal, const uint8_t *data, s
     }
     return LITERAL_NONE;
 }
+
+PROBES_INLINE uint64_t load_word(const uint8_t *data)
+{
+    uint64_t word;
+    memcpy(&word, data, sizeof word);
+    return word;
+}
+
+/* The literal's size if all of it is at `data`, else about the number of bytes compared, which is less. */
+PROBES_INLINE size_t agreeing_bytes(const struct literal *literal, const uint8_t *data)
+{
+    size_t i = 0;
+    for (; i + sizeof(uint64_t) <= literal->size; i += sizeof(uint64_t)) {
+        if ((load_word(data + i) | load_word(literal->folds + i)) != load_word(literal->bytes + i))
+            return i;
+    }
+    while (i < literal->size && (data[i] | literal->folds[i]) == literal->bytes[i])
+        i++;
+    return i;
+}
+
+PROBES_INLINE bool judge(const void *needle, const uint8_t *data, size_t size, size_t start,
+                         size_t *comparisons)
+{
+    const struct literal *literal = needle;
+    size_t agreeing = agreeing_bytes(literal, data + start);
+    *comparisons += agreeing;
+    return agreeing == literal->size &&
+           (!literal->whole_word || literal_is_whole_word(data, size, start, start + agreeing));
+}
+
+PROBES_INLINE bool search(probes_test_fn *test, bool folds, const struct literal *literal,
+                          const uint8_t *data, size_t size, size_t *from)
+{
+    struct probing how = {LITERAL_PROBES, .folds = folds};
+    return probes_search(test, literal->probes, how, judge, literal, literal->size, data, size, from);
+}
+
+PROBES_INLINE size_t find(probes_test_fn *test, const struct literal *literal, const uint8_t *data,
+                          size_t size, size_t from)
+{
+    if (probes_fit(literal->size, size) &&
+        (literal->caseless ? search(test, true, literal, data, size, &from)
+                           : search(test, false, literal, data, size, &from)))
+        return from;
+    return find_scalar(literal, data, size, from);
+}
+
+#if defined(__x86_64__)
+
+static size_t find_sse2(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
+{
+    return find(probes_test_sse2, literal, data, size, from);
+}
+
+PROBES_AVX2 static size_t find_avx2(const struct literal *literal, const uint8_t *data, size_t size,
+                                    size_t from)
+{
+    return find(probes_test_avx2, literal, data, size, from);
+}
+
+literal_find_fn *literal_select(enum kernel_tier tier)
+{
+    return tier == KERNEL_AVX2 ? find_avx2 : tier == KERNEL_SSE2 ? find_sse2 : find_scalar;
+}
+
+#elif defined(__aarch64__)
+
+static size_t find_neon(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
+{
+    return find(probes_test_neon, literal, data, size, from);
+}
+
+literal_find_fn *literal_select(enum kernel_tier tier)
+{
+    return tier == KERNEL_NEON ? find_neon : find_scalar;
+}
+
+#else
+
+literal_find_fn *literal_select(enum kernel_tier tier)
+{
+    (void)tier;
+    return find_scalar;
+}
+
+#endif

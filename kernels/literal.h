@@ -8,6 +8,12 @@
 #define LITERAL_PROBES 3
 #define LITERAL_CASE_BIT 0x20
 
+/* A test of one place, which the vector tiers make first: (byte | fold) is from highest - span to highest. */
+struct probe {
+    size_t place;
+    uint8_t fold, highest, span;
+};
+
 struct literal {
     size_t size;
     bool caseless;   /* for ASCII letters */
@@ -17,8 +23,7 @@ struct literal {
     const uint8_t *bytes, *folds;
     /* borders[i] is the length of the longest proper prefix of bytes[0..i] that is also its suffix. */
     const uint32_t *borders;
-    /* The places that the vector tiers test first. */
-    size_t probes[LITERAL_PROBES];
+    struct probe probes[LITERAL_PROBES];
 };
 
 /* The first start, not before `from`, at which the literal lies wholly in the data; or LITERAL_NONE. The
@@ -36,9 +41,9 @@ void literal_init(struct literal *literal, const uint8_t *text, size_t size, boo
 
 /* For the tier that kernels_select() chose. */
 literal_find_fn *literal_select(enum kernel_tier tier);
-literal_find_fn literal_find_scalar;
 
-/* A rough guess at how many in 1,000 bytes of a log are this one. */
+/* A rough guess at how many bytes of a log, in LITERAL_ALL_FREQUENCIES, are this one. */
+#define LITERAL_ALL_FREQUENCIES 1008
 unsigned literal_byte_frequency(uint8_t byte);
 
 static inline bool literal_is_letter(uint8_t byte)

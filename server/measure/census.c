@@ -1,9 +1,6 @@
 /* Lines, records, bytes, words and byte values. Runs on the thread that holds the tally. */
 #include "server/measure/census.h"
 
-/* Each value costs a comparison for every vector, so past this many the histogram is cheaper. */
-#define MAX_COMPARED_VALUES 24
-
 void census_plan_init(struct census_plan *plan, const struct query *query, const struct kernels *kernels)
 {
     *plan = (struct census_plan){.kernels = *kernels};
@@ -15,13 +12,8 @@ void census_plan_init(struct census_plan *plan, const struct query *query, const
         wanted[measure->byte] |= measure->kind == MEASURE_BYTE;
     }
 
-    size_t wanted_count = 0;
-    for (size_t value = 0; value < BYTE_VALUES; value++)
-        wanted_count += wanted[value];
-    plan->histogram = wanted_count > MAX_COMPARED_VALUES;
-
     for (size_t value = 0; value < BYTE_VALUES; value++) {
-        if (wanted[value] || plan->histogram) {
+        if (wanted[value]) {
             plan->places[value] = (uint8_t)plan->value_count;
             plan->values[plan->value_count++] = (uint8_t)value;
         }
@@ -47,7 +39,7 @@ void census_feed(struct census *census, struct bytes data)
         return;
     const struct census_plan *plan = census->plan;
     const struct kernels *kernels = &plan->kernels;
-    if (plan->histogram)
+    if (plan->value_count == BYTE_VALUES)
         kernels->histogram(data.data, data.size, census->value_counts);
     else if (plan->value_count == 1)
         census->value_counts[0] += kernels->count_byte(data.data, data.size, plan->values[0]);

@@ -12,9 +12,8 @@
 struct census_plan {
     struct kernels kernels;
     bool words;
-    bool histogram;     /* if so, `values` holds every value, in order */
-    size_t value_count; /* of the byte values to count */
-    uint8_t values[BYTE_VALUES];
+    size_t value_count;          /* of the byte values to count */
+    uint8_t values[BYTE_VALUES]; /* ascending */
     uint8_t places[BYTE_VALUES]; /* of each of those values in `values` */
 };
 

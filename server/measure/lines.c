@@ -25,10 +25,13 @@ void lines_fini(struct lines *lines)
 
 void lines_shrink(struct lines *lines)
 {
-    if (lines->open.capacity > MAX_KEPT_BYTES || lines->open.failed) {
+    if (lines->open.capacity > MAX_KEPT_BYTES || lines->open.failed)
         buffer_fini(&lines->open);
-        lines->open = (struct buffer){0};
-    }
+}
+
+size_t lines_size_bytes(const struct lines *lines)
+{
+    return lines->open.capacity + matcher_size_bytes(lines->matcher);
 }
 
 void lines_begin(struct lines *lines, int previous, uint64_t max_line_bytes, struct stop *stop)

@@ -23,6 +23,7 @@ bool lines_init(struct lines *lines, const struct patterns *patterns);
 void lines_fini(struct lines *lines);
 /* Gives back the memory that a long line took. */
 void lines_shrink(struct lines *lines);
+size_t lines_size_bytes(const struct lines *lines);
 
 /* `previous` is the byte before the span, or negative at the start of the content. */
 void lines_begin(struct lines *lines, int previous, uint64_t max_line_bytes, struct stop *stop);

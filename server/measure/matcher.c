@@ -47,8 +47,7 @@ struct matcher *matcher_new(const struct patterns *patterns)
     if (!matcher)
         return NULL;
     matcher->patterns = patterns;
-    if (sieve_scratch_fit(&matcher->sieve_scratch, patterns->literal_sieve) &&
-        sieve_scratch_fit(&matcher->sieve_scratch, patterns->expression_sieve) &&
+    if ((!patterns->sieve || (matcher->sieve_scratch = sieve_scratch_new(patterns->sieve))) &&
         (!patterns->uses_pcre2 || (matcher->regex_scratch = regex_scratch_new())))
         return matcher;
     matcher_free(matcher);
@@ -62,6 +61,12 @@ void matcher_free(struct matcher *matcher)
     sieve_scratch_free(matcher->sieve_scratch);
     regex_scratch_free(matcher->regex_scratch);
     free(matcher);
+}
+
+size_t matcher_size_bytes(const struct matcher *matcher)
+{
+    return sizeof *matcher + matcher->patterns->count * sizeof matcher->progress[0] +
+           sieve_scratch_size_bytes(matcher->sieve_scratch);
 }
 
 void matcher_begin(struct matcher *matcher, struct stop *stop)
@@ -251,11 +256,11 @@ static void count_literal(struct matcher *matcher, size_t id)
 
 /* As grep -o: an empty match does not count, and the search goes on from the next character. */
 static enum regex_result count_matches(struct matcher *matcher, const struct regex *regex, struct bytes line,
-                                       uint64_t *count)
+                                       size_t from, uint64_t *count)
 {
     enum regex_result result = REGEX_NOT_FOUND;
     struct extent match;
-    for (size_t from = 0; from < line.size; from = match.end) {
+    for (; from < line.size; from = match.end) {
         result = regex_find(regex, matcher->regex_scratch, matcher->stop, line, from, &match);
         if (result != REGEX_FOUND)
             break;
@@ -270,7 +275,8 @@ static enum regex_result count_matches(struct matcher *matcher, const struct reg
     return result;
 }
 
-static void try_line(struct matcher *matcher, size_t id, struct line line)
+/* `from` counts from the start of the line. */
+static void try_line(struct matcher *matcher, size_t id, struct line line, size_t from)
 {
     const struct patterns *patterns = matcher->patterns;
     const struct regex *regex = patterns->all[id].regex;
@@ -278,10 +284,10 @@ static void try_line(struct matcher *matcher, size_t id, struct line line)
     uint64_t count = 0;
     enum regex_result result;
     if (patterns->options.occurrences) {
-        result = count_matches(matcher, regex, subject, &count);
+        result = count_matches(matcher, regex, subject, from, &count);
     } else {
         struct extent match;
-        result = regex_find(regex, matcher->regex_scratch, matcher->stop, subject, 0, &match);
+        result = regex_find(regex, matcher->regex_scratch, matcher->stop, subject, from, &match);
         count = result == REGEX_FOUND;
     }
     if (result != REGEX_FOUND && result != REGEX_NOT_FOUND) {
@@ -292,28 +298,53 @@ static void try_line(struct matcher *matcher, size_t id, struct line line)
     note_work(matcher, subject.size);
 }
 
-static void count_unsieved_regexes(struct matcher *matcher)
+static void try_every_line(struct matcher *matcher)
 {
-    const struct pattern_list *list = &matcher->patterns->unsieved_regexes;
+    const struct pattern_list *list = &matcher->patterns->tried;
     for (size_t start = 0; start < matcher->text->size && !matcher->given_up;) {
         struct line line = line_from(matcher, start);
         for (size_t i = 0; i < list->count && !matcher->given_up; i++)
-            try_line(matcher, list->ids[i], line);
+            try_line(matcher, list->ids[i], line, 0);
         start = line.newline + 1;
     }
 }
 
-/* `last` is the last byte of what the sieve found. */
-static void take_regex_hit(struct matcher *matcher, size_t id, size_t last)
+/* Deals with the line of a clue, and returns the start of the next line. */
+static size_t take_regex_hit(struct matcher *matcher, size_t id, struct extent clue)
 {
-    struct progress *progress = &matcher->progress[id];
-    if (matcher->text->is_window || matcher->text->offset + last < progress->resume)
-        return;
-    if (matcher->patterns->all[id].hit == HIT_MATCHING_LINE && !is_dropped_cr(matcher, last))
-        progress->count++;
-    else
-        try_line(matcher, id, line_around(matcher, last));
-    progress->resume = matcher->text->offset + newline_from(matcher, last) + 1;
+    const struct pattern *pattern = &matcher->patterns->all[id];
+    if (pattern->hit == HIT_MATCHING_LINE && !is_dropped_cr(matcher, clue.end - 1)) {
+        matcher->progress[id].count++;
+    } else {
+        struct line line = line_around(matcher, clue.start);
+        bool skips = pattern->starts_at_stencil && clue.start < line.end;
+        try_line(matcher, id, line, skips ? clue.start - line.start : 0);
+    }
+    size_t next = newline_from(matcher, clue.end - 1) + 1;
+    matcher->progress[id].resume = matcher->text->offset + next;
+    return next;
+}
+
+/* Each stencil keeps the start at which it next fits, so none passes over a byte twice. */
+static void count_by_stencils(struct matcher *matcher, size_t id)
+{
+    const struct pattern *pattern = &matcher->patterns->all[id];
+    const struct text *text = matcher->text;
+    size_t starts[PATTERN_MAX_STENCILS] = {0};
+    for (size_t from = 0; from < text->size && !matcher->given_up;) {
+        size_t first = 0;
+        for (size_t i = 0; i < pattern->stencil_count; i++) {
+            if (from == 0 || starts[i] < from)
+                starts[i] =
+                    matcher->patterns->find_stencil(&pattern->stencils[i], text->data, text->size, from);
+            first = starts[i] < starts[first] ? i : first;
+        }
+        if (starts[first] == LITERAL_NONE)
+            break;
+        from = take_regex_hit(matcher, id,
+                              (struct extent){starts[first], starts[first] + pattern->stencils[first].size});
+    }
+    note_work(matcher, text->size);
 }
 
 static bool on_hit(void *context, uint32_t id, size_t end)
@@ -322,7 +353,8 @@ static bool on_hit(void *context, uint32_t id, size_t end)
     const struct pattern *pattern = &matcher->patterns->all[id];
     uint64_t previous_hit = matcher->progress[id].last_hit;
     matcher->progress[id].last_hit = matcher->scanned + end;
-    /* Only assertions, which a sieve never holds, are known to disturb the order. A count would be short. */
+    /* Only assertions, which the sieve never holds, are known to disturb the order. A count would be short.
+     */
     if (matcher->scanned + end < previous_hit) {
         give_up(matcher, STATUS_UNREADABLE, "Vectorscan reported matches out of order; use --matcher pcre2");
     } else if (pattern->hit == HIT_OCCURRENCE) {
@@ -332,8 +364,8 @@ static bool on_hit(void *context, uint32_t id, size_t end)
     } else if (pattern->hit == HIT_LITERAL_CLUE) {
         if (previous_hit <= matcher->scanned)
             count_literal(matcher, id);
-    } else {
-        take_regex_hit(matcher, id, end - 1);
+    } else if (!matcher->text->is_window && end > first_start(matcher, id)) {
+        take_regex_hit(matcher, id, (struct extent){end - 1, end});
     }
     return note_work(matcher, 0);
 }
@@ -352,14 +384,16 @@ void matcher_scan(struct matcher *matcher, const struct text *text)
     matcher->known_from = matcher->line.start = SIZE_MAX;
     note_work(matcher, text->size);
 
-    for (size_t i = 0; i < patterns->unsieved_literals.count && !matcher->given_up; i++)
-        count_literal(matcher, patterns->unsieved_literals.ids[i]);
-    run_sieve(matcher, patterns->literal_sieve);
-    if (!text->is_window) {
-        run_sieve(matcher, patterns->expression_sieve);
-        if (patterns->unsieved_regexes.count > 0)
-            count_unsieved_regexes(matcher);
+    for (size_t i = 0; i < patterns->searched.count && !matcher->given_up; i++) {
+        size_t id = patterns->searched.ids[i];
+        if (patterns->all[id].is_literal)
+            count_literal(matcher, id);
+        else if (!text->is_window)
+            count_by_stencils(matcher, id);
     }
+    run_sieve(matcher, patterns->sieve);
+    if (patterns->tried.count > 0 && !text->is_window)
+        try_every_line(matcher);
     /* Lines that not every pattern has seen must not pass for lines that do not match. */
     if (patterns->options.invert_match && !matcher->given_up)
         matcher->line_count += patterns->kernels.count_byte(text->data, text->size, '\n');

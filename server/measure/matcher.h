@@ -23,6 +23,8 @@ struct matcher;
 /* `patterns` outlives it. NULL when out of memory. */
 struct matcher *matcher_new(const struct patterns *patterns);
 void matcher_free(struct matcher *matcher);
+/* Roughly. */
+size_t matcher_size_bytes(const struct matcher *matcher);
 
 /* Starts from zero. `stop` lives until the last matcher_pause(). */
 void matcher_begin(struct matcher *matcher, struct stop *stop);

@@ -4,24 +4,30 @@
 #include <stdlib.h>
 
 #include "proto/text.h"
-#include "server/measure/outline.h"
+#include "server/measure/clues.h"
 
-/* Up to this many, a pass of the kernel for each literal beats loading Vectorscan and one pass of that. */
-#define MAX_KERNEL_LITERALS 12
+/* Up to this many, a pass of a kernel for each pattern beats loading Vectorscan and one pass of that. */
+#define MAX_KERNEL_PATTERNS 12
+/* For the same reason, alternatives get a stencil each only up to this many, if the sieve can take them. */
+#define MAX_PREFERRED_STENCILS 2
 /* Vectorscan compares a literal anew at each place where it may end, so a long one gets only a clue. */
 #define MAX_SIEVED_LITERAL_BYTES 128
 
-/* Compiling cannot be cancelled, so these bound it. Later regexes get clues, and after those, nothing. */
-#define MAX_OUTLINES 64
-#define MAX_OUTLINE_POSITIONS 2048
-#define MAX_CLUES (2 * (size_t)QUERY_MAX_PATTERNS)
+/* Clues that are likelier than this at each byte are in nearly every line, and only cost time. */
+#define MAX_SIEVE_CLUE_CHANCE 0.0001
+#define MAX_STENCIL_CHANCE 0.02
+
+/* Compiling cannot be cancelled, so these bound it. Patterns past them are tried on every line. */
+#define MAX_SIEVE_CLUES (2 * (size_t)QUERY_MAX_PATTERNS)
+#define MAX_SIEVE_CLUES_PER_PATTERN 8192
+#define MAX_STENCIL_TRIALS 1000
 
 struct builder {
     struct patterns *patterns;
     struct error *error;
-    bool sieves_literals, sieves_regexes;
-    struct sieve_list literals, expressions;
-    size_t outline_positions;
+    bool may_sieve, is_large;
+    struct sieve_list literals;
+    size_t stencil_trials;
 };
 
 static bool add_regex_code(struct builder *builder, struct pattern *pattern, struct bytes text,
@@ -48,12 +54,18 @@ static bool add_kernel_literal(struct builder *builder, struct pattern *pattern,
     return true;
 }
 
-static bool add_clues(struct builder *builder, uint32_t id, const struct syntax *syntax)
+static struct clues add_sieve_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
 {
-    return builder->literals.count < MAX_CLUES && outline_add_clues(syntax, id, &builder->literals);
+    if (!builder->may_sieve || builder->literals.count >= MAX_SIEVE_CLUES)
+        return (struct clues){0};
+    struct clues clues = clues_find(syntax, CLUE_LITERAL, MAX_SIEVE_CLUES_PER_PATTERN);
+    if (clues.count == 0 || clues.chance > MAX_SIEVE_CLUE_CHANCE * (double)clues.count)
+        return (struct clues){0};
+    clues_add_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, id, &builder->literals);
+    return clues;
 }
 
-static bool add_literal(struct builder *builder, uint32_t id, const struct syntax *syntax, struct bytes text,
+static bool add_literal(struct builder *builder, uint32_t id, struct syntax *syntax, struct bytes text,
                         bool caseless)
 {
     struct patterns *patterns = builder->patterns;
@@ -66,13 +78,13 @@ static bool add_literal(struct builder *builder, uint32_t id, const struct synta
     if (longest > patterns->longest_literal_match_bytes)
         patterns->longest_literal_match_bytes = longest;
 
-    if (builder->sieves_literals) {
+    if (builder->may_sieve && builder->is_large) {
         if (!folds_widely && text.size > 0 && text.size <= MAX_SIEVED_LITERAL_BYTES && text.data[0] != 0) {
             pattern->hit = HIT_OCCURRENCE;
             sieve_list_add(&builder->literals, id, text, caseless);
             return true;
         }
-        if (add_clues(builder, id, syntax))
+        if (add_sieve_clues(builder, id, syntax).count > 0)
             pattern->hit = HIT_LITERAL_CLUE;
     }
     if (folds_widely || patterns->options.matcher == MATCHER_PCRE2) {
@@ -82,23 +94,50 @@ static bool add_literal(struct builder *builder, uint32_t id, const struct synta
     return add_kernel_literal(builder, pattern, text, caseless);
 }
 
-static enum hit_meaning add_outline(struct builder *builder, uint32_t id, const struct syntax *syntax)
+/* Whether all that is asked is if the bare pattern matches a line. */
+static bool is_bare(const struct match_options *options)
 {
-    const struct match_options *options = &builder->patterns->options;
-    enum hit_meaning hit = HIT_NEVER;
-    struct outline outline;
-    if (outline_init(&outline, syntax)) {
-        builder->outline_positions += outline.positions;
-        sieve_list_add(&builder->expressions, id, buffer_bytes(&outline.expression), false);
-        bool decides =
-            outline.exact && !options->word_regexp && !options->line_regexp && !options->occurrences;
-        hit = decides ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
-    }
-    buffer_fini(&outline.expression);
-    return hit;
+    return !options->word_regexp && !options->line_regexp && !options->occurrences;
 }
 
-static bool add_regex(struct builder *builder, uint32_t id, const struct syntax *syntax, struct bytes text)
+static enum hit_meaning meaning_of(const struct builder *builder, struct clues clues)
+{
+    if (clues.count == 0)
+        return HIT_NEVER;
+    return clues.decide && is_bare(&builder->patterns->options) ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
+}
+
+static bool add_stencils(struct builder *builder, struct pattern *pattern, struct syntax *syntax,
+                         size_t max_count)
+{
+    if (builder->stencil_trials++ >= MAX_STENCIL_TRIALS)
+        return true;
+    struct clues clues = clues_find(syntax, CLUE_STENCIL, max_count);
+    enum hit_meaning hit = meaning_of(builder, clues);
+    if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && clues.chance > MAX_STENCIL_CHANCE))
+        return true;
+    if (!(pattern->stencils = calloc(clues.count, sizeof *pattern->stencils)))
+        return error_no_memory(builder->error);
+    clues_make_stencils(syntax, max_count, pattern->stencils);
+    pattern->hit = hit;
+    pattern->stencil_count = clues.count;
+    pattern->starts_at_stencil =
+        is_bare(&builder->patterns->options) ? clues.open_some_match : clues.open_every_match;
+    builder->patterns->size_bytes += clues.count * sizeof *pattern->stencils;
+    return true;
+}
+
+static bool add_regex_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
+{
+    struct pattern *pattern = &builder->patterns->all[id];
+    if (!builder->is_large && !add_stencils(builder, pattern, syntax, MAX_PREFERRED_STENCILS))
+        return false;
+    if (pattern->hit == HIT_NEVER)
+        pattern->hit = meaning_of(builder, add_sieve_clues(builder, id, syntax));
+    return pattern->hit != HIT_NEVER || add_stencils(builder, pattern, syntax, PATTERN_MAX_STENCILS);
+}
+
+static bool add_regex(struct builder *builder, uint32_t id, struct syntax *syntax, struct bytes text)
 {
     struct patterns *patterns = builder->patterns;
     struct pattern *pattern = &patterns->all[id];
@@ -111,16 +150,7 @@ static bool add_regex(struct builder *builder, uint32_t id, const struct syntax 
     if (!(pattern->name = strdup(excerpt_of(bytes_first(text, 40)).text)))
         return error_no_memory(builder->error);
     patterns->regex_count++;
-    if (!builder->sieves_regexes)
-        return true;
-
-    bool has_room =
-        patterns->regex_count <= MAX_OUTLINES && builder->outline_positions < MAX_OUTLINE_POSITIONS;
-    if (has_room)
-        pattern->hit = add_outline(builder, id, syntax);
-    if (pattern->hit == HIT_NEVER && add_clues(builder, id, syntax))
-        pattern->hit = HIT_CANDIDATE_LINE;
-    return true;
+    return patterns->options.matcher == MATCHER_PCRE2 || add_regex_clues(builder, id, syntax);
 }
 
 static bool add_pattern(struct builder *builder, struct bytes text)
@@ -157,8 +187,8 @@ static void list_unsieved(struct patterns *patterns)
     for (uint32_t id = 0; id < patterns->count; id++) {
         const struct pattern *pattern = &patterns->all[id];
         struct pattern_list *list =
-            pattern->is_literal ? &patterns->unsieved_literals : &patterns->unsieved_regexes;
-        if (pattern->hit == HIT_NEVER)
+            pattern->is_literal || pattern->stencils ? &patterns->searched : &patterns->tried;
+        if (pattern->hit == HIT_NEVER || pattern->stencils)
             list->ids[list->count++] = id;
     }
 }
@@ -166,25 +196,19 @@ static void list_unsieved(struct patterns *patterns)
 enum build_result {
     BUILT,
     BUILD_FAILED,
-    BUILD_NEEDS_NO_SIEVES /* this CPU cannot run Vectorscan, or it refused */
+    BUILD_NEEDS_NO_SIEVE /* this CPU cannot run Vectorscan, or it refused */
 };
 
-static enum build_result compile_sieves(struct builder *builder)
+static enum build_result compile_sieve(struct builder *builder)
 {
     struct patterns *patterns = builder->patterns;
-    if (builder->literals.count == 0 && builder->expressions.count == 0)
+    if (builder->literals.count == 0)
         return BUILT;
     if (!sieve_load(builder->error))
         return BUILD_FAILED;
-    if (!sieve_is_supported())
-        return BUILD_NEEDS_NO_SIEVES;
-    if (builder->expressions.count > 0 &&
-        !(patterns->expression_sieve = sieve_of_expressions(&builder->expressions)))
-        return BUILD_NEEDS_NO_SIEVES;
-    if (builder->literals.count > 0 && !(patterns->literal_sieve = sieve_of_literals(&builder->literals)))
-        return BUILD_NEEDS_NO_SIEVES;
-    patterns->size_bytes +=
-        sieve_size_bytes(patterns->literal_sieve) + sieve_size_bytes(patterns->expression_sieve);
+    if (!sieve_is_supported() || !(patterns->sieve = sieve_new(&builder->literals)))
+        return BUILD_NEEDS_NO_SIEVE;
+    patterns->size_bytes += sieve_size_bytes(patterns->sieve);
     return BUILT;
 }
 
@@ -198,30 +222,31 @@ static struct patterns *allocate(const struct query *query, const struct kernels
     patterns->raw = query->raw;
     patterns->kernels = *kernels;
     patterns->find_literal = literal_select(kernels->tier);
+    patterns->find_stencil = stencil_select(kernels->tier);
     patterns->size_bytes = sizeof *patterns + count * (sizeof *patterns->all + 2 * sizeof(uint32_t));
     patterns->all = calloc(count, sizeof *patterns->all);
-    patterns->unsieved_literals.ids = calloc(count, sizeof(uint32_t));
-    patterns->unsieved_regexes.ids = calloc(count, sizeof(uint32_t));
-    if (patterns->all && patterns->unsieved_literals.ids && patterns->unsieved_regexes.ids)
+    patterns->searched.ids = calloc(count, sizeof(uint32_t));
+    patterns->tried.ids = calloc(count, sizeof(uint32_t));
+    if (patterns->all && patterns->searched.ids && patterns->tried.ids)
         return patterns;
     patterns_free(patterns);
     return NULL;
 }
 
 static enum build_result build(struct patterns **patterns, const struct query *query,
-                               const struct kernels *kernels, bool sieves, struct error *error)
+                               const struct kernels *kernels, bool may_sieve, struct error *error)
 {
     struct builder builder = {.patterns = allocate(query, kernels),
                               .error = error,
-                              .sieves_literals = sieves && query->pattern_count > MAX_KERNEL_LITERALS,
-                              .sieves_regexes = sieves};
+                              .may_sieve = may_sieve,
+                              .is_large = query->pattern_count > MAX_KERNEL_PATTERNS};
     if (!builder.patterns) {
         (void)error_no_memory(error);
         return BUILD_FAILED;
     }
-    enum build_result result = add_all(&builder, query) ? compile_sieves(&builder) : BUILD_FAILED;
+    enum build_result result = add_all(&builder, query) ? compile_sieve(&builder) : BUILD_FAILED;
     sieve_list_fini(&builder.literals);
-    sieve_list_fini(&builder.expressions);
+
     if (result == BUILT) {
         list_unsieved(builder.patterns);
         *patterns = builder.patterns;
@@ -234,8 +259,7 @@ static enum build_result build(struct patterns **patterns, const struct query *q
 struct patterns *patterns_new(const struct query *query, const struct kernels *kernels, struct error *error)
 {
     struct patterns *patterns = NULL;
-    if (build(&patterns, query, kernels, query->match.matcher == MATCHER_AUTO, error) ==
-        BUILD_NEEDS_NO_SIEVES)
+    if (build(&patterns, query, kernels, query->match.matcher == MATCHER_AUTO, error) == BUILD_NEEDS_NO_SIEVE)
         build(&patterns, query, kernels, false, error);
     return patterns;
 }
@@ -247,19 +271,23 @@ void patterns_free(struct patterns *patterns)
     for (size_t i = 0; i < patterns->count; i++) {
         free(patterns->all[i].literal);
         free(patterns->all[i].name);
+        free(patterns->all[i].stencils);
         regex_free(patterns->all[i].regex);
     }
-    sieve_free(patterns->literal_sieve);
-    sieve_free(patterns->expression_sieve);
-    free(patterns->unsieved_literals.ids);
-    free(patterns->unsieved_regexes.ids);
+    sieve_free(patterns->sieve);
+    free(patterns->searched.ids);
+    free(patterns->tried.ids);
     free(patterns->all);
     free(patterns);
 }
 
 size_t patterns_passes(const struct patterns *patterns)
 {
-    return patterns->unsieved_literals.count + (patterns->unsieved_regexes.count > 0) +
-           (patterns->literal_sieve != NULL) + (patterns->expression_sieve != NULL) +
-           patterns->options.invert_match;
+    size_t passes =
+        (size_t)(patterns->tried.count > 0) + (patterns->sieve != NULL) + patterns->options.invert_match;
+    for (size_t i = 0; i < patterns->searched.count; i++) {
+        const struct pattern *pattern = &patterns->all[patterns->searched.ids[i]];
+        passes += pattern->is_literal ? 1 : pattern->stencil_count;
+    }
+    return passes;
 }

@@ -3,14 +3,16 @@
 #ifndef HAYRAKE_MEASURE_PATTERNS_H
 #define HAYRAKE_MEASURE_PATTERNS_H
 
-#include "kernels/literal.h"
+#include "kernels/stencil.h"
 #include "proto/query.h"
 #include "server/measure/regex.h"
 #include "server/measure/sieve.h"
 
-/* What it means when a sieve reports a pattern. */
+#define PATTERN_MAX_STENCILS 8
+
+/* What it means when the sieve reports a pattern, or one of its stencils fits. */
 enum hit_meaning {
-    HIT_NEVER,          /* it is in no sieve */
+    HIT_NEVER,          /* it has neither */
     HIT_OCCURRENCE,     /* the literal ends here */
     HIT_LITERAL_CLUE,   /* the literal may be in this text */
     HIT_MATCHING_LINE,  /* the regex matches this line, unless it needed the CR before the newline */
@@ -22,8 +24,11 @@ struct pattern {
     bool is_literal;
     size_t literal_size;
     struct literal *literal; /* for the kernel, or NULL */
-    struct regex *regex;     /* for a regex, and for a literal that neither the kernel nor a sieve can find */
-    char *name;              /* of a regex, for messages */
+    struct regex *regex; /* for a regex, and for a literal that neither the kernel nor the sieve can find */
+    char *name;          /* of a regex, for messages */
+    struct stencil *stencils;
+    size_t stencil_count;
+    bool starts_at_stencil; /* PCRE2 may skip what comes before a line's first one */
 };
 
 struct pattern_list {
@@ -36,6 +41,7 @@ struct patterns {
     bool raw;
     struct kernels kernels;
     literal_find_fn *find_literal;
+    stencil_find_fn *find_stencil;
 
     struct pattern *all; /* in the order of the measures; a pattern's id is its place here */
     size_t count, regex_count;
@@ -43,8 +49,9 @@ struct patterns {
     bool uses_pcre2;
     size_t size_bytes;
 
-    struct sieve *literal_sieve, *expression_sieve; /* either may be NULL */
-    struct pattern_list unsieved_literals, unsieved_regexes;
+    struct sieve *sieve;          /* or NULL */
+    struct pattern_list searched; /* outside the sieve, each with a pass of its own */
+    struct pattern_list tried;    /* regexes with no clue, which are tried on every line */
 };
 
 /* For a query that has patterns. NULL on failure: a bad pattern is named, with the position. */

@@ -43,7 +43,7 @@ void plan_release(struct plan *plan)
 size_t plan_size_bytes(const struct plan *plan)
 {
     return sizeof *plan + plan->measure_count * sizeof plan->measures[0] +
-           (plan->patterns ? plan->patterns->size_bytes : 0);
+           (plan->patterns ? plan->patterns->size_bytes : 0) + atomic_load(&plan->spare_bytes);
 }
 
 bool plan_preload(struct error *error)

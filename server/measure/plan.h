@@ -14,7 +14,7 @@ struct plan *plan_new(const struct query *query, const struct kernels *kernels, 
 struct plan *plan_retain(struct plan *plan);
 void plan_release(struct plan *plan);
 
-/* Roughly the memory that it holds, for a cache to weigh. */
+/* Roughly the memory that it holds now, its spare tallies included, for a cache to weigh. Cheap. */
 size_t plan_size_bytes(const struct plan *plan);
 
 /* Loads now all that matching would load at first use, for a process that is about to confine itself. */

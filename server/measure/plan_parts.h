@@ -21,8 +21,10 @@ struct plan {
     struct census_plan census;
     struct patterns *patterns; /* or NULL */
 
-    pthread_mutex_t lock; /* guards `spare` */
-    struct tally *spare;  /* a list of those that were freed */
+    pthread_mutex_t lock; /* guards the spares */
+    struct tally *spare;  /* a list of tallies that were freed */
+    size_t spare_count;
+    atomic_size_t spare_bytes;
 
     size_t measure_count;
     struct planned_measure measures[];

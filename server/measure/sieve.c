@@ -8,13 +8,14 @@
 
 // clang-format off
 #define VECTORSCAN_FUNCTIONS(X) \
-    X(hs_valid_platform) X(hs_compile_multi) X(hs_compile_lit_multi) X(hs_free_compile_error) \
-    X(hs_database_size) X(hs_free_database) X(hs_alloc_scratch) X(hs_free_scratch) X(hs_scan)
+    X(hs_valid_platform) X(hs_compile_lit_multi) X(hs_free_compile_error) \
+    X(hs_database_size) X(hs_free_database) X(hs_alloc_scratch) X(hs_free_scratch) X(hs_scratch_size) \
+    X(hs_scan)
 // clang-format on
 LIBRARY_DEFINE(vectorscan, "libhs.so.5", VECTORSCAN_FUNCTIONS);
 
 struct entry {
-    size_t offset, size; /* in the list's texts, where a NUL follows */
+    size_t offset, size; /* in the list's texts */
     uint32_t id;
     bool caseless;
 };
@@ -46,7 +47,6 @@ void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, boo
 {
     struct entry entry = {list->texts.size, text.size, id, caseless};
     buffer_add(&list->texts, text);
-    buffer_add_byte(&list->texts, 0);
     buffer_add(&list->entries, (struct bytes){(const uint8_t *)&entry, sizeof entry});
     list->count++;
 }
@@ -83,7 +83,7 @@ static void columns_fini(struct columns *columns)
     free(columns->ids);
 }
 
-static struct sieve *compile(const struct sieve_list *list, bool literals)
+struct sieve *sieve_new(const struct sieve_list *list)
 {
     if (list->count == 0 || list->texts.failed || list->entries.failed)
         return NULL;
@@ -91,27 +91,12 @@ static struct sieve *compile(const struct sieve_list *list, bool literals)
     hs_database_t *database = NULL;
     if (columns_init(&columns, list)) {
         hs_compile_error_t *refusal = NULL;
-        unsigned count = (unsigned)list->count;
-        if (literals)
-            vectorscan.hs_compile_lit_multi(columns.texts, columns.flags, columns.ids, columns.sizes, count,
-                                            HS_MODE_BLOCK, NULL, &database, &refusal);
-        else
-            vectorscan.hs_compile_multi(columns.texts, columns.flags, columns.ids, count, HS_MODE_BLOCK, NULL,
-                                        &database, &refusal);
+        vectorscan.hs_compile_lit_multi(columns.texts, columns.flags, columns.ids, columns.sizes,
+                                        (unsigned)list->count, HS_MODE_BLOCK, NULL, &database, &refusal);
         vectorscan.hs_free_compile_error(refusal);
     }
     columns_fini(&columns);
     return (struct sieve *)database;
-}
-
-struct sieve *sieve_of_literals(const struct sieve_list *list)
-{
-    return compile(list, true);
-}
-
-struct sieve *sieve_of_expressions(const struct sieve_list *list)
-{
-    return compile(list, false);
 }
 
 void sieve_free(struct sieve *sieve)
@@ -128,20 +113,25 @@ size_t sieve_size_bytes(const struct sieve *sieve)
     return size;
 }
 
-bool sieve_scratch_fit(struct sieve_scratch **scratch, const struct sieve *sieve)
+struct sieve_scratch *sieve_scratch_new(const struct sieve *sieve)
 {
-    if (!sieve)
-        return true;
-    hs_scratch_t *grown = (hs_scratch_t *)*scratch;
-    bool fits = vectorscan.hs_alloc_scratch((const hs_database_t *)sieve, &grown) == HS_SUCCESS;
-    *scratch = (struct sieve_scratch *)grown;
-    return fits;
+    hs_scratch_t *scratch = NULL;
+    vectorscan.hs_alloc_scratch((const hs_database_t *)sieve, &scratch);
+    return (struct sieve_scratch *)scratch;
 }
 
 void sieve_scratch_free(struct sieve_scratch *scratch)
 {
     if (scratch)
         vectorscan.hs_free_scratch((hs_scratch_t *)scratch);
+}
+
+size_t sieve_scratch_size_bytes(const struct sieve_scratch *scratch)
+{
+    size_t size = 0;
+    if (scratch)
+        vectorscan.hs_scratch_size((const hs_scratch_t *)scratch, &size);
+    return size;
 }
 
 static int on_match(unsigned id, unsigned long long start, unsigned long long end, unsigned flags,

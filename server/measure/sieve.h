@@ -1,13 +1,18 @@
-/* Vectorscan: one pass that reports where any of many literals, or of many plain expressions, ends. */
+/* Vectorscan: one pass that reports where any of many literals ends.
+ *
+ * It is given literals alone. With AVX2, the automata of Vectorscan 5.4.9 miss matches of expressions as
+ * plain as
+ * -.*\s-, with no anchor and in the middle of the data. */
 #ifndef HAYRAKE_MEASURE_SIEVE_H
 #define HAYRAKE_MEASURE_SIEVE_H
 
 #include "proto/buffer.h"
 #include "proto/error.h"
 
-/* Vectorscan 5.4 can miss a match that ends with its data, and read past the end. So it is run on half of
- * this many bytes beyond a text, and all of them must be readable. What they hold makes no difference. */
-#define SIEVE_SLACK_BYTES 128
+/* Vectorscan runs an automaton even for literals on data under 70 bytes, and some of its builds read past the
+ * end. So it is run on half of this many bytes beyond a text, and all of them must be readable. What they
+ * hold makes no difference. */
+#define SIEVE_SLACK_BYTES 192
 
 /* What a sieve will look for. Zero it to start; failure is sticky, as in a buffer. */
 struct sieve_list {
@@ -30,14 +35,15 @@ void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, boo
 void sieve_list_fini(struct sieve_list *list);
 
 /* NULL if the list is empty, Vectorscan refuses it or memory runs out. */
-struct sieve *sieve_of_literals(const struct sieve_list *list);
-struct sieve *sieve_of_expressions(const struct sieve_list *list);
+struct sieve *sieve_new(const struct sieve_list *list);
+
 void sieve_free(struct sieve *sieve);
 size_t sieve_size_bytes(const struct sieve *sieve);
 
-/* Makes `*scratch`, which starts as NULL, fit this sieve too. False when out of memory. */
-bool sieve_scratch_fit(struct sieve_scratch **scratch, const struct sieve *sieve);
+/* NULL when out of memory. */
+struct sieve_scratch *sieve_scratch_new(const struct sieve *sieve);
 void sieve_scratch_free(struct sieve_scratch *scratch);
+size_t sieve_scratch_size_bytes(const struct sieve_scratch *scratch);
 
 /* `text` is smaller than 3 GiB. False if Vectorscan failed. */
 bool sieve_scan(const struct sieve *sieve, struct sieve_scratch *scratch, struct bytes text,

@@ -10,7 +10,7 @@
 struct reader {
     struct syntax *syntax;
     struct bytes rest;
-    size_t node_count;
+
     unsigned depth;
     bool fixed, caseless;
 };
@@ -43,7 +43,7 @@ static bool is_one_of(uint8_t byte, const char *set)
 
 static struct node *new_node(struct reader *reader, enum node_kind kind)
 {
-    struct node *node = &reader->syntax->nodes[reader->node_count++];
+    struct node *node = &reader->syntax->nodes[reader->syntax->node_count++];
     *node = (struct node){.kind = kind, .min = 1, .max = 1, .caseless = reader->caseless};
     return node;
 }

@@ -24,6 +24,11 @@ struct node {
     uint8_t character_size, character[4];
     struct bytes source; /* of a class or a character, in the pattern */
     struct node *child, *next;
+
+    /* Room for what clues.c learns about a class. */
+    bool knows_members;
+    unsigned frequency;
+    uint8_t members[256 / 8];
 };
 
 struct syntax {
@@ -31,6 +36,7 @@ struct syntax {
     bool utf8;
     bool commits; /* it has an atomic group or a possessive repeat, which the nodes do not show */
     struct node *nodes;
+    size_t node_count;
 };
 
 /* `pattern` is valid UTF-8 but need not be a valid regex, and outlives the syntax. With `fixed`, every

@@ -9,6 +9,7 @@
 /* Several passes take turns on a block that stays in a 32 KiB first-level cache. */
 #define SHARED_BLOCK_BYTES (16 * KIB)
 #define PATTERN_BLOCK_BYTES (256 * KIB)
+#define MAX_SPARES 32
 
 struct tally {
     struct plan *plan;
@@ -19,12 +20,20 @@ struct tally {
     struct lines lines; /* zeroed if the plan has no patterns */
 };
 
+static size_t size_bytes(const struct tally *tally)
+{
+    return sizeof *tally + (tally->plan->patterns ? lines_size_bytes(&tally->lines) : 0);
+}
+
 static struct tally *take_spare(struct plan *plan)
 {
     pthread_mutex_lock(&plan->lock);
     struct tally *tally = plan->spare;
-    if (tally)
+    if (tally) {
         plan->spare = tally->next_spare;
+        plan->spare_count--;
+        plan->spare_bytes -= size_bytes(tally);
+    }
     pthread_mutex_unlock(&plan->lock);
     return tally;
 }
@@ -66,9 +75,16 @@ void tally_free(struct tally *tally)
     lines_shrink(&tally->lines);
     struct plan *plan = tally->plan;
     pthread_mutex_lock(&plan->lock);
-    tally->next_spare = plan->spare;
-    plan->spare = tally;
+    bool kept = plan->spare_count < MAX_SPARES;
+    if (kept) {
+        tally->next_spare = plan->spare;
+        plan->spare = tally;
+        plan->spare_count++;
+        plan->spare_bytes += size_bytes(tally);
+    }
     pthread_mutex_unlock(&plan->lock);
+    if (!kept)
+        destroy(tally);
 }
 
 void tally_destroy_spares(struct plan *plan)

@@ -17,7 +17,7 @@
 
 struct tally;
 
-/* Cheap enough for every small file: a plan keeps the tallies that were freed, with their scratch space.
+/* Cheap enough for every small file: a plan keeps some tallies that were freed, with their scratch space.
  * `plan` and `stop` outlive the tally. NULL when out of memory. */
 struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop *stop);
 void tally_free(struct tally *tally);

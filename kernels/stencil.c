@@ -1,0 +1,138 @@
+/* Finding a row of byte sets, in every tier. The scalar search is the specification. Runs on any thread. */
+#include "kernels/stencil.h"
+
+#include <limits.h>
+
+#include "kernels/probes.h"
+
+/* A probe that lets about half of all bytes through is not worth a place for its position alone. */
+#define MAX_END_PROBE_FREQUENCY (LITERAL_ALL_FREQUENCIES / 2)
+
+void stencil_add_place(struct stencil *stencil, const bool members[256])
+{
+    for (size_t byte = 0; byte < 256; byte++)
+        stencil->places[byte] |= (uint32_t)members[byte] << stencil->size;
+    stencil->size++;
+}
+
+/* The narrowest range that holds all that fits at a place. */
+static struct probe probe_around(const struct stencil *stencil, size_t place, uint8_t fold)
+{
+    uint8_t lowest = UINT8_MAX, highest = 0;
+    for (size_t byte = 0; byte < 256; byte++) {
+        uint8_t folded = (uint8_t)byte | fold;
+        if (stencil->places[byte] >> place & 1) {
+            lowest = folded < lowest ? folded : lowest;
+            highest = folded > highest ? folded : highest;
+        }
+    }
+    return (struct probe){place, fold, highest, (uint8_t)(highest - lowest)};
+}
+
+static unsigned probe_frequency(struct probe probe)
+{
+    unsigned frequency = 0;
+    for (size_t byte = 0; byte < 256; byte++) {
+        if ((uint8_t)(probe.highest - (byte | probe.fold)) <= probe.span)
+            frequency += literal_byte_frequency((uint8_t)byte);
+    }
+    return frequency;
+}
+
+/* The bytes of a word come together or not at all, so more of them tell little, and what matters is often the
+ * class next to it. So two probes take the rarest places, and the others take the two ends if they can. */
+void stencil_finish(struct stencil *stencil)
+{
+    struct probe probes[STENCIL_MAX_BYTES] = {{0}};
+    unsigned frequencies[STENCIL_MAX_BYTES] = {0};
+    for (size_t place = 0; place < stencil->size; place++) {
+        struct probe plain = probe_around(stencil, place, 0);
+        struct probe folded = probe_around(stencil, place, LITERAL_CASE_BIT);
+        probes[place] = probe_frequency(folded) < probe_frequency(plain) ? folded : plain;
+        frequencies[place] = probe_frequency(probes[place]);
+    }
+    for (size_t chosen = 0; chosen < STENCIL_PROBES; chosen++) {
+        size_t best = 0, end = chosen == 2 ? stencil->size - 1 : 0;
+        for (size_t place = 1; place < stencil->size; place++)
+            best = frequencies[place] < frequencies[best] ? place : best;
+        if (chosen >= 2 && frequencies[end] <= MAX_END_PROBE_FREQUENCY)
+            best = end;
+        stencil->probes[chosen] = probes[best];
+        frequencies[best] = UINT_MAX;
+    }
+}
+
+/* Bit i of `fitting` tells whether the first i + 1 places fit the bytes that end here. */
+static size_t find_scalar(const struct stencil *stencil, const uint8_t *data, size_t size, size_t from)
+{
+    uint32_t fitting = 0;
+    for (size_t end = from + 1; end <= size; end++) {
+        fitting = (fitting << 1 | 1) & stencil->places[data[end - 1]];
+        if (fitting >> (stencil->size - 1))
+            return end - stencil->size;
+    }
+    return LITERAL_NONE;
+}
+
+PROBES_INLINE bool judge(const void *needle, const uint8_t *data, size_t size, size_t start,
+                         size_t *comparisons)
+{
+    (void)size;
+    const struct stencil *stencil = needle;
+    size_t place = 0;
+    while (place < stencil->size && stencil->places[data[start + place]] >> place & 1)
+        place++;
+    /* These comparisons are a byte each, and end in a branch that is hard to predict. */
+    *comparisons += COMPARISONS_PER_BYTE * (place + 1);
+    return place == stencil->size;
+}
+
+PROBES_INLINE size_t find(probes_test_fn *test, const struct stencil *stencil, const uint8_t *data,
+                          size_t size, size_t from)
+{
+    struct probing how = {STENCIL_PROBES, .folds = true, .spans = true};
+    if (probes_fit(stencil->size, size) &&
+        probes_search(test, stencil->probes, how, judge, stencil, stencil->size, data, size, &from))
+        return from;
+    return find_scalar(stencil, data, size, from);
+}
+
+#if defined(__x86_64__)
+
+static size_t find_sse2(const struct stencil *stencil, const uint8_t *data, size_t size, size_t from)
+{
+    return find(probes_test_sse2, stencil, data, size, from);
+}
+
+PROBES_AVX2 static size_t find_avx2(const struct stencil *stencil, const uint8_t *data, size_t size,
+                                    size_t from)
+{
+    return find(probes_test_avx2, stencil, data, size, from);
+}
+
+stencil_find_fn *stencil_select(enum kernel_tier tier)
+{
+    return tier == KERNEL_AVX2 ? find_avx2 : tier == KERNEL_SSE2 ? find_sse2 : find_scalar;
+}
+
+#elif defined(__aarch64__)
+
+static size_t find_neon(const struct stencil *stencil, const uint8_t *data, size_t size, size_t from)
+{
+    return find(probes_test_neon, stencil, data, size, from);
+}
+
+stencil_find_fn *stencil_select(enum kernel_tier tier)
+{
+    return tier == KERNEL_NEON ? find_neon : find_scalar;
+}
+
+#else
+
+stencil_find_fn *stencil_select(enum kernel_tier tier)
+{
+    (void)tier;
+    return find_scalar;
+}
+
+#endif
