@@ -41,7 +41,7 @@ spec:
             - |
               # A pod that is told to stop has not done its share.
               trap 'exit 143' TERM
-              hayrake --shard "$JOB_COMPLETION_INDEX/$SHARDS" --format json \
+              hayrake --shard "$JOB_COMPLETION_INDEX/$SHARDS" --format json --decoder-budget 2G \
                   --output "/results/shard-$JOB_COMPLETION_INDEX.json" "$@" &
               wait $!
               status=$?

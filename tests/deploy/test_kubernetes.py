@@ -61,7 +61,17 @@ def kubectl(network, tools, tmp_path_factory):
 
 
 def test_the_api_server_admits_the_manifests(kubectl):
-    created = kubectl("apply", "--validate=strict", "--warnings-as-errors", "--output=name", "-f", MANIFESTS)
+    kubectl("create", "namespace", "hayrake")
+    kubectl("label", "namespace", "hayrake", "pod-security.kubernetes.io/enforce=privileged")
+    created = kubectl(
+        "--namespace=hayrake",
+        "apply",
+        "--validate=strict",
+        "--warnings-as-errors",
+        "--output=name",
+        "-f",
+        MANIFESTS,
+    )
     names = {
         "daemonset.apps/hayrake",
         "service/hayrake",
