@@ -245,7 +245,7 @@ class Daemon:
     def __exit__(self, failure: object, *_: object) -> None:
         try:
             if failure:
-                print(f"The end of hayraked's log:\n{self.log[-8000:]}")
+                print(f"hayraked's status: {self.process.poll()}; the end of its log:\n{self.log[-8000:]}")
             else:
                 self.stop()
         finally:
