@@ -37,9 +37,8 @@ def one_gzip(runner: Runner) -> Iterator[Figure]:
 
 def tenfold_gzip(runner: Runner) -> Iterator[Figure]:
     large, small = hayrake(inputs.tenfold_gzip()), hayrake(inputs.compressed("256m", "gz"))
-    lines = lines_of("256m")
-    large_timings = runner.race(large, expected=[10 * lines[0]])
-    yield growth("gzip at ten times the size", *large_timings, *runner.race(small, expected=lines))
+    timings = runner.race_sizes(large, small, expected=[10 * lines for lines in lines_of("256m")])
+    yield growth("gzip at ten times the size", *timings)
     yield resident("Resident memory at ten times the size", large, at_most=64)
 
 

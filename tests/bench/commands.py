@@ -37,6 +37,7 @@ class Command:
     answer   reads the counts from its output; None for a command that counts nothing
     seconds  reads its time from its output, for a tool that leaves its own set-up out
     script   the words are one line for the shell, which runs these programs
+    question commands that ask the same one must give the same answer
     """
 
     name: str
@@ -45,6 +46,7 @@ class Command:
     seconds: Callable[[str], float] | None = None
     stdin: Path | None = None
     script: Sequence[str] = ()
+    question: str = ""
 
     @property
     def arguments(self) -> list[str]:
@@ -75,8 +77,7 @@ def wc(option: str, path: Path) -> Command:
 
 
 def ripgrep(*words: object) -> Command:
-    """Matching bytes, as Hayrake does: Unicode classes would only slow the peers."""
-    return Command("ripgrep", ["rg", "-c", "--no-unicode", *words], sum_of_lines)
+    return Command("ripgrep", ["rg", "-c", *words], sum_of_lines)
 
 
 def ugrep(*words: object) -> Command:

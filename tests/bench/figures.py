@@ -15,6 +15,7 @@ class Timing:
     name: str
     command: str
     seconds: list[float] = field(default_factory=list)
+    busy_cores: list[float] = field(default_factory=list)
 
     @property
     def median(self) -> float:

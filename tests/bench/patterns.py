@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 
 from bench import inputs
 from bench.commands import Command, csv_totals, hayrake, hayrake_rows, number_on_each_line, ripgrep, ugrep
@@ -17,17 +18,20 @@ SLOW_REQUESTS = "took=[0-9]{3,}ms"
 TEN_LITERALS = "ERROR WARN DEBUG timeout refused deadlock POST DELETE Firefox /admin/".split()
 
 
-def race_peers(runner: Runner, *words: object) -> list[Timing]:
-    return runner.race(hayrake(*words), ripgrep(*words), ugrep(*words))
+def race_regex(runner: Runner, pattern: str, log: Path) -> list[Timing]:
+    """ripgrep runs with and without Unicode classes, since either can be several times the faster."""
+    words = "-e", pattern, log
+    return runner.race(hayrake(*words), ripgrep(*words), ripgrep("--no-unicode", *words), ugrep(*words))
 
 
 def rare_literal(runner: Runner) -> Iterator[Figure]:
-    timings = race_peers(runner, "-F", "-e", RARE_LITERAL, inputs.log("2g"))
+    words = "-F", "-e", RARE_LITERAL, inputs.log("2g")
+    timings = runner.race(hayrake(*words), ripgrep(*words), ugrep(*words))
     yield speedup("A rare literal in a 2 GiB log", *timings, at_least=1.5, chart="One literal, 2 GiB log")
 
 
 def everyday_regex(runner: Runner, sought: str, pattern: str, chart: str = "") -> Iterator[Figure]:
-    timings = race_peers(runner, "-e", pattern, inputs.log("2g"))
+    timings = race_regex(runner, pattern, inputs.log("2g"))
     yield speedup(f"Regex for {sought}, 2 GiB", *timings, at_least=1.5, chart=chart)
 
 
@@ -61,7 +65,7 @@ def ten_literals(runner: Runner) -> Iterator[Figure]:
 
 def dense_matches(runner: Runner) -> Iterator[Figure]:
     for work, pattern in (("A pattern on every line", "."), ("Several matches on most lines", r"\w+=\w+")):
-        yield speedup(f"{work}, 256 MiB", *race_peers(runner, "-e", pattern, inputs.log("256m")), at_least=1)
+        yield speedup(f"{work}, 256 MiB", *race_regex(runner, pattern, inputs.log("256m")), at_least=1)
 
 
 def literal_in_gzip(runner: Runner) -> Iterator[Figure]:
@@ -86,12 +90,10 @@ def many_literals(runner: Runner) -> Iterator[Figure]:
 
 
 def regex_scaling(runner: Runner) -> Iterator[Figure]:
-    log, tenth = inputs.log("2g"), inputs.log("205m")
-    two, one = runner.race(*(hayrake("-j", threads, "-e", SLOW_REQUESTS, log) for threads in (2, 1)))
-    yield speedup("A regex, 2 threads against 1", two, one)
-    yield growth(
-        "A regex, at ten times the size", two, *runner.race(hayrake("-j", 2, "-e", SLOW_REQUESTS, tenth))
-    )
+    two, one = (hayrake("-j", threads, "-e", SLOW_REQUESTS, inputs.log("2g")) for threads in (2, 1))
+    tenth = hayrake("-j", 2, "-e", SLOW_REQUESTS, inputs.log("205m"))
+    yield speedup("A regex, 2 threads against 1", *runner.race(two, one))
+    yield growth("A regex, at ten times the size", *runner.race_sizes(two, tenth))
 
 
 CASES = [

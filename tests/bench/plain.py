@@ -26,8 +26,12 @@ def disk_limit(path: Path) -> Command:
     def seconds(output: str) -> float:
         return path.stat().st_size / float(json.loads(output)["jobs"][0]["read"]["bw_bytes"])
 
-    options = "--readonly --direct=1 --ioengine=io_uring --iodepth=32 --bs=1M --output-format=json"
-    return Command("fio", ["fio", "--name=read", f"--filename={path}", *options.split()], seconds=seconds)
+    # Buffers in huge pages make for fewer, larger transfers: 3.6 GB/s against 1.0 on a virtio disk.
+    line = (
+        f"GLIBC_TUNABLES=glibc.malloc.hugetlb=1 fio --name=read --filename={path} --readonly --direct=1"
+        " --ioengine=io_uring --iodepth=16 --bs=1M --output-format=json"
+    )
+    return Command("fio", [line], seconds=seconds, script=["fio"])
 
 
 def one_byte(runner: Runner) -> Iterator[Figure]:
@@ -80,7 +84,7 @@ def start_up(runner: Runner) -> Iterator[Figure]:
 def scaling(runner: Runner) -> Iterator[Figure]:
     log, tenth = inputs.log("2g"), inputs.log("205m")
     yield speedup("Lines, 2 threads against 1", *runner.race(hayrake("-j", 2, log), hayrake("-j", 1, log)))
-    yield growth("Lines, at ten times the size", *runner.race(hayrake(log)), *runner.race(hayrake(tenth)))
+    yield growth("Lines, at ten times the size", *runner.race_sizes(hayrake(log), hayrake(tenth)))
 
 
 CASES = [one_byte, lines, appended, uncached, words, start_up, scaling]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -35,6 +36,19 @@ def run(command: Command) -> tuple[float, subprocess.CompletedProcess[bytes]]:
     return seconds, done
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_once(command: Command, timing: Timing) -> bytes:
+    cpu_before = children_cpu_seconds()
+    seconds, done = run(command)
+    timing.seconds.append(command.seconds(done.stdout.decode()) if command.seconds else seconds)
+    timing.busy_cores.append((children_cpu_seconds() - cpu_before) / seconds)
+    return done.stdout
+
+
 def check(command: Command, output: bytes, expected: Answer | None) -> Answer | None:
     """The answer that later commands must give."""
     if not command.answer:
@@ -60,16 +74,20 @@ class Runner:
         """A timing for each command. Every run must give `expected`, or else what the first one gave."""
         timings = [Timing(command.name, str(command)) for command in commands]
         entries = [entry for entry in zip(commands, timings) if entry[0].is_available]
+        answers = {"": expected}
         start, rounds = time.monotonic(), 0
         while self.wants_more(rounds, time.monotonic() - start):
             for command, timing in entries:
                 before_each()
-                seconds, done = run(command)
-                expected = check(command, done.stdout, expected)
-                timing.seconds.append(command.seconds(done.stdout.decode()) if command.seconds else seconds)
+                output = time_once(command, timing)
+                answers[command.question] = check(command, output, answers.get(command.question))
             entries.reverse()  # so that no command always follows the same one
             rounds += 1
         return timings
+
+    def race_sizes(self, large: Command, small: Command, expected: Answer | None = None) -> list[Timing]:
+        """`expected` is the answer for the large input."""
+        return self.race(large, dataclasses.replace(small, question="small"), expected=expected)
 
     def wants_more(self, rounds: int, seconds: float) -> bool:
         if self.rounds:

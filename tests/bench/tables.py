@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Iterable, Sequence
 
 from bench.figures import Figure, Timing
@@ -38,7 +39,10 @@ def as_text(figure: Figure) -> str:
     ]
     for timing in [figure.own, *figure.others]:
         if timing:
-            lines.append(f"    {duration(timing):<14} {len(timing.seconds):>2} runs  {timing.command}")
+            cores = f"on {statistics.median(timing.busy_cores):.1f} cores" if timing.busy_cores else ""
+            lines.append(
+                f"    {duration(timing):<14} {len(timing.seconds):>2} runs {cores:<12}  {timing.command}"
+            )
     if figure.note:
         lines.append(f"    {figure.note}")
     return "\n".join(lines)
