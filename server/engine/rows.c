@@ -10,7 +10,7 @@ struct header {
 
 static uint8_t *put(uint8_t *at, const void *data, size_t size)
 {
-    return size ? mempcpy(at, data, size) : at;
+    return data ? mempcpy(at, data, size) : at;
 }
 
 void rows_pack(struct buffer *packed, const struct row *row, size_t measure_count)

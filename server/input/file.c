@@ -163,6 +163,12 @@ static bool same_time(struct timespec a, struct timespec b)
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+bool file_is_untouched(const struct file *file, const struct stat *now)
+{
+    return now->st_size == file->opened.st_size && same_time(now->st_mtim, file->opened.st_mtim) &&
+           same_time(now->st_ctim, file->opened.st_ctim);
+}
+
 bool file_verify(const struct file *file, struct outcome *outcome)
 {
     struct stat now;
@@ -170,8 +176,7 @@ bool file_verify(const struct file *file, struct outcome *outcome)
         outcome_set_errno(outcome, errno);
         return false;
     }
-    if (now.st_size == file->opened.st_size && same_time(now.st_mtim, file->opened.st_mtim) &&
-        same_time(now.st_ctim, file->opened.st_ctim))
+    if (file_is_untouched(file, &now))
         return true;
     if (now.st_size < file->opened.st_size)
         file_set_shrunk(outcome);

@@ -48,6 +48,7 @@ size_t file_read_at(const struct file *file, struct room room, uint64_t offset, 
  * `may_wait`. False at the end, or on failure with `outcome` set. */
 bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *size, struct outcome *outcome);
 
+bool file_is_untouched(const struct file *file, const struct stat *now);
 void file_keep_head(struct file *file, struct bytes head);
 /* After the last read of a sized file: sets `changed` if it has shrunk or was rewritten. Returns whether it
  * is wholly untouched, so that its result would hold next time. */

@@ -56,17 +56,18 @@ bool mapping_close(struct mapping *mapping, const struct file *file, struct outc
     (void)munmap(mapping->data, mapping->size);
     mapping->data = NULL;
 
-    /* Past a new end, the rest of its page reads as zeros with no fault. */
     struct stat now;
-    if (fstat(file->descriptor, &now) != 0)
+    if (fstat(file->descriptor, &now) != 0) {
         outcome_set_errno(outcome, errno);
-    else if ((uint64_t)now.st_size < mapping->offset + mapping->size)
-        file_set_shrunk(outcome);
-    else if (!mapping->has_faulted)
+        return false;
+    }
+    /* Past a new end, the rest of its page reads as zeros with no fault. */
+    bool is_cut = (uint64_t)now.st_size < mapping->offset + mapping->size;
+    if (!is_cut && !mapping->has_faulted)
         return true;
-    else if (now.st_ctim.tv_sec != file->opened.st_ctim.tv_sec ||
-             now.st_ctim.tv_nsec != file->opened.st_ctim.tv_nsec)
-        file_set_shrunk(outcome); /* and has grown back */
+    /* A fault in a file that nobody has touched is the device's. Otherwise it may have grown back since. */
+    if (is_cut || !file_is_untouched(file, &now))
+        file_set_shrunk(outcome);
     else
         outcome_set_errno(outcome, EIO);
     return false;
