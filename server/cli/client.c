@@ -23,7 +23,6 @@
 #define MAX_RESULT_BYTES (4 * GIB)
 
 struct client {
-    const struct client_settings *settings;
     struct client_link link;
     struct client_patience for_greeting;
 };
@@ -43,8 +42,8 @@ static void add_words(struct buffer *out, const struct words *words)
 /* Connects, and queues the greeting. client_link_close() must follow, whatever this returns. */
 static bool client_open(struct client *client, const struct client_settings *settings, struct error *error)
 {
-    *client = (struct client){.settings = settings, .link = CLIENT_LINK_CLOSED};
-    struct token token;
+    *client = (struct client){.link = CLIENT_LINK_CLOSED};
+    struct token token = {0};
     if (settings->token_path && !token_read(settings->token_path, &token, error))
         return false;
     client->for_greeting = (struct client_patience){.deadline_ns = clock_now_ns() + GREETING_MS * NS_PER_MS,
@@ -52,9 +51,9 @@ static bool client_open(struct client *client, const struct client_settings *set
     if (!client_link_open(&client->link, settings->address, client->for_greeting.deadline_ns, error))
         return false;
     struct buffer *out = &client->link.output;
-    add_command(out, settings->token_path ? 5 : 2, "HELLO");
+    add_command(out, token.size ? 5 : 2, "HELLO");
     resp_add_text(out, "3");
-    if (settings->token_path) {
+    if (token.size) {
         resp_add_text(out, "AUTH");
         resp_add_text(out, "default");
         resp_add_bulk(out, token_bytes(&token));

@@ -1,4 +1,4 @@
-"""Starts hayraked-faulty (see tests/faults), as a user other than root, with switches that a test can throw."""
+"""Starts hayraked-faulty (see tests/faults) as a user other than root, with switches for tests to throw."""
 
 import contextlib
 import ctypes

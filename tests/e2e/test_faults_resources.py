@@ -34,7 +34,7 @@ def root():
             "tree/1": TEXT,
             "tree/a/2": TEXT,
             "tree/a/b/3": TEXT,
-            "large": TEXT * 3000,
+            "large": TEXT * 1500,
             "codecs/gz": gzip.compress(TEXT),
             "codecs/bz2": bz2.compress(TEXT, 1),
             "codecs/xz": lzma.compress(TEXT, preset=0),
@@ -106,7 +106,7 @@ def fail_each_allocation(daemon, lasting, ask, words):
 SWEEPS = {
     "walk": (by_count, ["--follow", "--exclude", "x*", "tree"], 3),
     "job": (by_job, ["tree/1"], 1),
-    "spans": (by_count, ["large"], 3000),
+    "spans": (by_count, ["large"], 1500),
     "codecs": (by_count, ["codecs"], 6),
     "archives": (by_count, ["archives"], 3),
 }

@@ -55,7 +55,7 @@ class Visitor:
         self.client = self.connect()
 
     def request(self, name: str) -> list[str]:
-        return ["COUNT", *MEASURES, *self.chance.choice(([], ["--no-cache"])), name]
+        return ["COUNT", *MEASURES, *(["--no-cache"] if self.chance.random() < 0.5 else []), name]
 
     def require_count(self, reply: Any, name: str) -> None:
         result = as_result(reply)
