@@ -196,7 +196,7 @@ static void list_unsieved(struct patterns *patterns)
 enum build_result {
     BUILT,
     BUILD_FAILED,
-    BUILD_NEEDS_NO_SIEVE /* this CPU cannot run Vectorscan, or it refused */
+    BUILD_NEEDS_NO_SIEVE /* Vectorscan refused */
 };
 
 static enum build_result compile_sieve(struct builder *builder)
@@ -206,7 +206,7 @@ static enum build_result compile_sieve(struct builder *builder)
         return BUILT;
     if (!sieve_load(builder->error))
         return BUILD_FAILED;
-    if (!sieve_is_supported() || !(patterns->sieve = sieve_new(&builder->literals)))
+    if (!(patterns->sieve = sieve_new(&builder->literals)))
         return BUILD_NEEDS_NO_SIEVE;
     patterns->size_bytes += sieve_size_bytes(patterns->sieve);
     return BUILT;
@@ -259,7 +259,8 @@ static enum build_result build(struct patterns **patterns, const struct query *q
 struct patterns *patterns_new(const struct query *query, const struct kernels *kernels, struct error *error)
 {
     struct patterns *patterns = NULL;
-    if (build(&patterns, query, kernels, query->match.matcher == MATCHER_AUTO, error) == BUILD_NEEDS_NO_SIEVE)
+    bool may_sieve = query->match.matcher == MATCHER_AUTO && sieve_is_supported();
+    if (build(&patterns, query, kernels, may_sieve, error) == BUILD_NEEDS_NO_SIEVE)
         build(&patterns, query, kernels, false, error);
     return patterns;
 }

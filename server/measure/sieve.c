@@ -8,7 +8,7 @@
 
 // clang-format off
 #define VECTORSCAN_FUNCTIONS(X) \
-    X(hs_valid_platform) X(hs_compile_lit_multi) X(hs_free_compile_error) \
+    X(hs_compile_lit_multi) X(hs_free_compile_error) \
     X(hs_database_size) X(hs_free_database) X(hs_alloc_scratch) X(hs_free_scratch) X(hs_scratch_size) \
     X(hs_scan)
 // clang-format on
@@ -38,9 +38,15 @@ bool sieve_load(struct error *error)
     return library_load(&vectorscan_library, error);
 }
 
+/* hs_valid_platform() comes too late: without SSE4.2, loading the library is already an illegal instruction.
+ */
 bool sieve_is_supported(void)
 {
-    return vectorscan.hs_valid_platform() == HS_SUCCESS;
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+#else
+    return true;
+#endif
 }
 
 void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, bool caseless)

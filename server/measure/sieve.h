@@ -26,9 +26,9 @@ struct sieve_scratch; /* for one thread at a time */
 /* Called for each end of a match, with the id of its entry. False ends the scan. */
 typedef bool sieve_hit_fn(void *context, uint32_t id, size_t end);
 
-bool sieve_load(struct error *error);
-/* Whether this CPU can run a sieve; after sieve_load(). */
+/* Whether this CPU can run a sieve. If not, nothing else here that needs Vectorscan may be called. */
 bool sieve_is_supported(void);
+bool sieve_load(struct error *error);
 
 /* Entries may share an id. A literal is not empty and does not start with NUL. */
 void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, bool caseless);
