@@ -3,10 +3,10 @@
 
 #include <strings.h>
 
-#define TAR_BLOCK_BYTES 512
 #define TAR_CHECKSUM_OFFSET 148
 #define TAR_CHECKSUM_BYTES 8
 #define TAR_MAGIC_OFFSET 257
+#define JUDGED_BYTES 128
 
 static const struct format plain = {"plain", KIND_PLAIN, NULL};
 static const struct format gzip = {"gzip", KIND_COMPRESSED, &codec_gzip};
@@ -75,9 +75,10 @@ static bool starts_with(struct bytes head, const char *pattern, size_t size)
     return head.size >= size && agrees(head, pattern, size);
 }
 
+/* Only the start is judged, since a log may hold anything further on. */
 static bool has_control_byte(struct bytes bytes)
 {
-    for (size_t i = 0; i < bytes.size; i++) {
+    for (size_t i = 0; i < bytes.size && i < JUDGED_BYTES; i++) {
         uint8_t byte = bytes.data[i];
         if (byte < ' ' && (byte < '\t' || byte > '\r') && byte != '\033')
             return true;
@@ -120,7 +121,8 @@ static bool has_tar_checksum(const uint8_t *block)
 
 static bool is_tar_header(struct bytes head)
 {
-    return head.size >= TAR_BLOCK_BYTES && has_tar_checksum(head.data) && memchr(head.data, 0, head.size);
+    return head.size >= TAR_BLOCK_BYTES && has_tar_checksum(head.data) &&
+           memchr(head.data, 0, TAR_BLOCK_BYTES);
 }
 
 /* A tar header that is cut or damaged still has its magic number. */
@@ -130,6 +132,15 @@ static bool is_broken_tar_header(struct bytes head)
         return false;
     struct bytes magic = bytes_after(head, TAR_MAGIC_OFFSET);
     return starts_with(magic, PATTERN("ustar\00000")) || starts_with(magic, PATTERN("ustar  \0"));
+}
+
+/* A zip is found from its end, so its tools accept room left blank before it. */
+static bool is_padded_zip(struct bytes head)
+{
+    size_t zeros = 0;
+    while (zeros < head.size && head.data[zeros] == 0)
+        zeros++;
+    return zeros > 0 && starts_with(bytes_after(head, zeros), PATTERN("PK\3\4"));
 }
 
 static const struct format *detect_by_magic(struct bytes head)
@@ -158,6 +169,8 @@ const struct format *detect_format(struct bytes head, enum name_hint hint)
         return format;
     if (is_broken_tar_header(head))
         return &tar;
+    if (is_padded_zip(head))
+        return &zip;
     if (hint != HINT_NONE && has_control_byte(head))
         return hint == HINT_LZMA ? &lzma : &brotli;
     return &plain;

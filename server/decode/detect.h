@@ -4,8 +4,9 @@
 
 #include "server/decode/codec.h"
 
-/* Detection looks at no more than this: one tar header. */
-#define DETECT_HEAD_BYTES 512
+/* Detection looks at no more than this. */
+#define DETECT_HEAD_BYTES (4 * KIB)
+#define TAR_BLOCK_BYTES 512
 
 /* zstd and lz4 share a frame that holds no content: a magic number, and the length of what follows. */
 #define SKIPPABLE_HEADER_BYTES 8

@@ -167,7 +167,7 @@ void feed_explain_end(const struct feed *feed, struct outcome *outcome)
 {
     if (feed->is_out_of_memory)
         outcome_set_errno(outcome, ENOMEM);
-    else if (feed->has_ended)
+    else
         outcome_adopt(outcome, &feed->source->outcome);
 }
 

@@ -25,7 +25,8 @@ struct members {
         AT_ENTRY,
         IN_ENTRY,
         IN_DIRECTORY,
-        AFTER_VOLUME,
+        IN_MARKER,
+        BETWEEN_VOLUMES,
         ENDED
     } place;
     struct outcome outcome;
@@ -154,10 +155,20 @@ static enum pull on_pull(struct source *source, struct room room, struct bytes *
 
 /* From one member to the next. */
 
-/* A tar is read through in steps. libarchive passes the rest of a zip's entry by itself, mostly undecoded. */
+/* libarchive would pass the rest of an entry in one call, which is short only if it can seek or need not
+ * decode. */
+static bool must_read_through(const struct members *members)
+{
+    const struct entry *entry = &members->entry;
+    if (members->is_read || members->kind == VOLUME_ZIP_FILE)
+        return false;
+    return members->kind == VOLUME_TAR ||
+           (!entry->has_size && !entry->is_encrypted && entry->window_bytes == 0);
+}
+
 static enum members_step leave_entry(struct members *members)
 {
-    if (members->is_read || members->kind != VOLUME_TAR) {
+    if (!must_read_through(members)) {
         lease_release(&members->window_lease);
         members->place = AT_ENTRY;
         return MEMBERS_AGAIN;
@@ -201,6 +212,8 @@ static void compare_entries(struct members *members, uint64_t listed)
 
 static enum members_step end_volume(struct members *members)
 {
+    bool has_half_marker =
+        members->kind == VOLUME_TAR && volume_marker_bytes(members->volume) == TAR_BLOCK_BYTES;
     close_volume(members);
     if (members->kind == VOLUME_ZIP_FILE) {
         feed_explain_end(members->feed, &members->outcome);
@@ -208,7 +221,9 @@ static enum members_step end_volume(struct members *members)
         return end(members);
     }
     members->zip_walk = (struct zip_walk){0};
-    members->place = members->kind == VOLUME_TAR ? AFTER_VOLUME : IN_DIRECTORY;
+    members->place = members->kind != VOLUME_TAR ? IN_DIRECTORY
+                     : has_half_marker           ? IN_MARKER
+                                                 : BETWEEN_VOLUMES;
     return MEMBERS_AGAIN;
 }
 
@@ -264,7 +279,7 @@ static enum members_step read_zip_tail(struct members *members)
         members->zip_end.entries > 0)
         members->kind = VOLUME_ZIP_FILE;
     feed_seek(feed, 0);
-    members->place = AT_VOLUME;
+    members->place = members->kind == VOLUME_ZIP_FILE ? AT_VOLUME : BETWEEN_VOLUMES;
     return MEMBERS_AGAIN;
 }
 
@@ -281,7 +296,7 @@ static enum members_step end_directory(struct members *members, enum zip_walk_st
                     ") were counted as members that hold their "
                     "targets' names",
                     members->zip_walk.links);
-    members->place = AFTER_VOLUME;
+    members->place = BETWEEN_VOLUMES;
     return step == ZIP_WALK_DONE ? MEMBERS_AGAIN : end(members);
 }
 
@@ -295,6 +310,19 @@ static enum members_step walk_directory(struct members *members)
         fill = feed_fill_from_held(members->feed, ZIP_WALK_BYTES);
     }
     return step_after(fill);
+}
+
+/* Some programs leave stray bytes in the second block of a tar's end marker, and tar does not mind. */
+static enum members_step finish_marker(struct members *members)
+{
+    struct feed *feed = members->feed;
+    enum fill fill = feed_fill(feed, TAR_BLOCK_BYTES + 1);
+    if (fill_is_pending(fill))
+        return step_after(fill);
+    if (feed->view.size == TAR_BLOCK_BYTES && feed->view.data[0] == 0)
+        feed_consume(feed, TAR_BLOCK_BYTES);
+    members->place = BETWEEN_VOLUMES;
+    return MEMBERS_AGAIN;
 }
 
 static enum members_step find_volume(struct members *members)
@@ -339,7 +367,9 @@ enum members_step members_next(struct members *members, struct bytes *name)
         return leave_entry(members);
     case IN_DIRECTORY:
         return walk_directory(members);
-    case AFTER_VOLUME:
+    case IN_MARKER:
+        return finish_marker(members);
+    case BETWEEN_VOLUMES:
         return find_volume(members);
     default:
         return MEMBERS_END;
@@ -355,7 +385,9 @@ struct members *members_new(struct feed *feed, enum format_kind kind, struct acc
             .content.pull = on_pull,
             .feed = feed,
             .stop = stop,
-            .place = kind == KIND_ZIP && feed->source->seek ? AT_ZIP_FILE : AT_VOLUME,
+            .place = kind == KIND_TAR     ? AT_VOLUME
+                     : feed->source->seek ? AT_ZIP_FILE
+                                          : BETWEEN_VOLUMES,
             .kind = kind == KIND_TAR ? VOLUME_TAR : VOLUME_ZIP_STREAM,
             .directory_lease.account = account,
             .window_lease.account = account,

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "proto/text.h"
+#include "server/decode/detect.h"
 #include "server/system/library.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                                 \
@@ -32,9 +33,10 @@
     X(archive_entry_filetype) X(archive_entry_is_encrypted) X(archive_entry_size_is_set) X(archive_entry_size)
 LIBRARY_DEFINE(libarchive, "libarchive.so.13", ARCHIVE_FUNCTIONS);
 
-#define TAR_BLOCK_BYTES 512
-/* One read gives libarchive at least this much, so that it seldom has to join two. */
-#define LEAST_READ_BYTES (4 * KIB)
+/* A tar's reads give at least this much, so that libarchive seldom has to join two. */
+#define TAR_READ_BYTES (4 * KIB)
+/* A zip's give exactly this much, so that what is decoded before damage does not depend on the source. */
+#define ZIP_READ_BYTES (64 * KIB)
 
 struct volume {
     enum volume_kind kind;
@@ -108,7 +110,8 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **d
     struct volume *volume = context;
     struct feed *feed = volume->feed;
     size_t held = catch_up(volume);
-    while (fill_is_pending(feed_fill(feed, held + LEAST_READ_BYTES))) {
+    bool is_tar = volume->kind == VOLUME_TAR;
+    while (fill_is_pending(feed_fill(feed, held + (is_tar ? TAR_READ_BYTES : ZIP_READ_BYTES)))) {
         if (stop_check(volume->stop, NULL))
             return ARCHIVE_FATAL;
     }
@@ -116,9 +119,10 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **d
         volume->has_starved = true;
         return 0;
     }
-    *data = feed->view.data + held;
-    volume->given_offset += feed->view.size - held;
-    return (la_ssize_t)(feed->view.size - held);
+    struct bytes piece = bytes_first(bytes_after(feed->view, held), is_tar ? SIZE_MAX : ZIP_READ_BYTES);
+    *data = piece.data;
+    volume->given_offset += piece.size;
+    return (la_ssize_t)piece.size;
 }
 
 static la_int64_t on_seek(struct archive *archive, void *context, la_int64_t offset, int whence)
@@ -141,7 +145,7 @@ enum fill volume_prepare(struct volume *volume)
     /* While libarchive has bytes left to read, they must stay where they are. */
     if (volume->kind != VOLUME_TAR || consumed_offset(volume) < volume->given_offset)
         return FILL_READY;
-    return feed_fill(volume->feed, catch_up(volume) + LEAST_READ_BYTES);
+    return feed_fill(volume->feed, catch_up(volume) + TAR_READ_BYTES);
 }
 
 static bool says(const struct volume *volume, const char *words)
@@ -216,13 +220,17 @@ static void describe(const struct volume *volume, struct archive_entry *header, 
     };
 }
 
+uint64_t volume_marker_bytes(const struct volume *volume)
+{
+    uint64_t position = (uint64_t)libarchive.archive_read_header_position(volume->archive);
+    return volume->feed->offset - (volume->start_offset + position);
+}
+
 /* libarchive also calls it the end when a tar just stops before a header, as one that was cut there does. */
 static enum volume_result end_entries(struct volume *volume, struct outcome *outcome)
 {
     (void)catch_up(volume);
-    uint64_t header_offset =
-        volume->start_offset + (uint64_t)libarchive.archive_read_header_position(volume->archive);
-    if (volume->kind != VOLUME_TAR || volume->feed->offset >= header_offset + TAR_BLOCK_BYTES)
+    if (volume->kind != VOLUME_TAR || volume_marker_bytes(volume) >= TAR_BLOCK_BYTES)
         return VOLUME_END;
     feed_explain_cut(volume->feed, name_of(volume), outcome);
     return VOLUME_FAILED;
@@ -266,7 +274,9 @@ enum volume_result volume_read(struct volume *volume, struct extent *extent, str
     if (code != ARCHIVE_WARN)
         extent->data = (struct bytes){0};
     explain(volume, code, outcome);
-    return code == ARCHIVE_FATAL ? VOLUME_FAILED : VOLUME_ENTRY_FAILED;
+    /* libarchive calls bad data in a zip's entry fatal, yet goes on to the next entry, which stands alone. */
+    bool is_confined = outcome->status == STATUS_CORRUPT || outcome->status == STATUS_UNSUPPORTED;
+    return volume->kind != VOLUME_TAR && is_confined ? VOLUME_ENTRY_FAILED : VOLUME_FAILED;
 }
 
 struct volume *volume_new(enum volume_kind kind, struct feed *feed, struct account *account,

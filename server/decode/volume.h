@@ -51,6 +51,9 @@ enum fill volume_prepare(struct volume *volume);
 /* After VOLUME_END from a stream, the feed is just past a tar's end marker, or before a zip's directory. */
 enum volume_result volume_next_entry(struct volume *volume, struct entry *entry, struct outcome *outcome);
 
+/* After a tar's VOLUME_END: the length of the zero blocks that ended it. */
+uint64_t volume_marker_bytes(const struct volume *volume);
+
 enum volume_result volume_read(struct volume *volume, struct extent *extent, struct outcome *outcome);
 
 #endif

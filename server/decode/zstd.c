@@ -19,6 +19,8 @@ LIBRARY_DEFINE(libzstd, "libzstd.so.1", ZSTD_FUNCTIONS);
 #define BLOCK_COMPRESSED 2
 /* Beside the window: the context's tables, one block of input and two of output. */
 #define CONTEXT_BYTES (640 * KIB)
+/* What pzstd writes at its default level. */
+#define SHORT_FRAME_BYTES (8 * MIB)
 #define UNKNOWN_SIZE UINT64_MAX
 
 struct zstd {
@@ -129,11 +131,11 @@ static enum codec_step zstd_run(void *state, struct flow *flow)
     return zstd->wanted == 0 ? start_frame(zstd, flow) : decode_block(zstd, flow);
 }
 
-/* A frame of unknown length is most often the only one, and would be read far ahead for nothing. */
-static bool states_its_length(struct bytes head)
+/* A long frame, or one of unknown length, is most often the only one, and would be read ahead for nothing. */
+static bool is_short(struct bytes head)
 {
     struct frame_header header;
-    return parse_header(head, &header) && header.content_bytes != UNKNOWN_SIZE;
+    return parse_header(head, &header) && header.content_bytes <= SHORT_FRAME_BYTES;
 }
 
 /* A frame does not state its stored length, but each of its blocks does. */
@@ -180,7 +182,7 @@ static enum cut cut_frame(const void *state, struct bytes seen, struct unit *uni
     return walk_blocks(&header, seen, unit);
 }
 
-static const struct splitter frame_splitter = {.is_promising = states_its_length, .cut = cut_frame};
+static const struct splitter frame_splitter = {.is_promising = is_short, .cut = cut_frame};
 
 const struct codec codec_zstd = {
     .name = "zstd",

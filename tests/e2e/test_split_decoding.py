@@ -1,0 +1,66 @@
+"""One compressed file on several cores gives what one core gives, sound or damaged."""
+
+import functools
+import os
+import random
+
+import pytest
+
+from packing import CODECS, MEASURES, bgzf_block, brief, flip, log, pieces, skippable_frame, tar, tool, whole
+from programs import MIB, count, peak_resident_bytes
+
+SEED = int(os.environ.get("HAYRAKE_SEED", "1"))
+CONTENT = log(20_000) * 6
+
+
+def sized_frame(piece):
+    return tool("zstd", "-1", f"--stream-size={len(piece)}")(piece)
+
+
+@functools.cache
+def split(kind):
+    if kind == "bgzf":
+        return b"".join(map(bgzf_block, pieces(CONTENT, 65_280))) + bgzf_block(b"")
+    if kind == "zstd":
+        return b"".join(skippable_frame(b"size") + sized_frame(piece) for piece in pieces(CONTENT, 700_000))
+    if kind == "zstd-unsized":
+        return b"".join(map(CODECS["zstd"], pieces(CONTENT, 700_000)))
+    return tool("xz", "-0", "-T2", "--block-size=400000")(CONTENT)
+
+
+KINDS = ["bgzf", "zstd", "zstd-unsized", "xz"]
+
+
+def rows_of(path, *options):
+    """Each file has a run to itself, since only idle workers help."""
+    return count(*MEASURES, *options, path)["files"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sound_files_are_counted_whole(tmp_path, kind):
+    data, path = split(kind), tmp_path / "file"
+    path.write_bytes(data)
+    for options in (["-j", 2], ["-j", 5], ["-j", 3, "--decoder-budget", "24M"]):
+        assert brief(rows_of(path, *options)) == [whole(CONTENT)], options
+    piped = count(*MEASURES, "-j", 3, input=data + bytes(8) + CODECS["gzip"](b"more\n") + data)
+    assert brief(piped["files"]) == [whole(CONTENT + b"more\n" + CONTENT)]
+    path.write_bytes(tar({"member": data, "next": b"line\n"}))
+    assert brief(rows_of(path, "-j", 3)) == [whole(CONTENT, "member"), whole(b"line\n", "next")]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_gives_the_same_rows_on_any_number_of_threads(tmp_path, kind):
+    data, path, rng = split(kind), tmp_path / "file", random.Random(SEED)
+    late = range(len(data) // 2, len(data) - 100)
+    for damaged in (data[: rng.choice(late)], flip(data, rng.choice(late)), data + b"text"):
+        path.write_bytes(damaged)
+        alone = rows_of(path, "-j", 1)
+        assert rows_of(path, "-j", 4) == alone, f"with HAYRAKE_SEED={SEED}"
+        assert alone[0]["counts"]["bytes"] > len(CONTENT) // 4
+
+
+@pytest.mark.release_only
+def test_bgzf_stays_within_64_mib_on_many_threads(tmp_path):
+    noise = bgzf_block(random.Random(SEED).randbytes(65_000))
+    (tmp_path / "file").write_bytes(noise * 1500 + split("bgzf") * 10)
+    assert peak_resident_bytes("-j", 32, tmp_path / "file") <= 64 * MIB
