@@ -74,22 +74,20 @@ static enum members_step step_after(enum fill fill)
 
 static void read_extent(struct members *members)
 {
-    struct outcome *outcome = &members->content.outcome;
+    struct extent *extent = &members->extent;
     struct outcome problem = {0};
-    enum volume_result result = volume_read(members->volume, &members->extent, &problem);
+    enum volume_result result = volume_read(members->volume, extent, &problem);
     members->is_read = result != VOLUME_FOUND;
-    if (result == VOLUME_END)
-        members->extent = (struct extent){.offset = members->kind == VOLUME_TAR ? members->entry.size : 0};
-    if (members->extent.data.size == 0 && result != VOLUME_END)
-        members->extent.offset = 0;
-    /* Only a tar has holes. */
-    if (members->kind != VOLUME_TAR)
-        members->extent.offset = members->offset;
-    if (members->extent.data.size > 0 && members->extent.offset < members->offset) {
-        outcome_set(outcome, STATUS_CORRUPT, "the map of a sparse member is out of order");
-        members->extent = (struct extent){0};
+    if (result == VOLUME_END) {
+        /* Only a tar has holes, and it may end in one. */
+        *extent = (struct extent){.offset = members->kind == VOLUME_TAR ? members->entry.size : 0};
+    } else if (members->kind != VOLUME_TAR || extent->data.size == 0) {
+        extent->offset = members->offset;
+    } else if (extent->offset < members->offset || extent->offset > members->entry.size) {
+        outcome_set(&problem, STATUS_CORRUPT, "the map of a sparse member is invalid");
+        *extent = (struct extent){0};
     }
-    outcome_adopt(outcome, &problem);
+    outcome_adopt(&members->content.outcome, &problem);
     if (result == VOLUME_FAILED) {
         outcome_adopt(&members->outcome, &problem);
         members->place = ENDED;
@@ -113,44 +111,40 @@ static struct bytes take_content(struct members *members)
     return part;
 }
 
-static enum grant lease_window(struct members *members)
+/* A member that outgrows its stated size is stopped at once, since its memory was leased by that size. */
+static void check_size(struct members *members)
 {
     const struct entry *entry = &members->entry;
-    uint64_t bytes = entry->size > members->offset ? entry->size : members->offset;
-    /* Once libarchive holds the window, the file cannot give it up to wait. */
-    unsigned holds_window = members->offset > 0;
-    members->window_lease.account->blocking_calls += holds_window;
+    if (entry->has_size &&
+        (members->offset > entry->size || (members->is_read && members->offset < entry->size)))
+        outcome_set(&members->content.outcome, STATUS_CORRUPT, "%s member is not as long as its header says",
+                    name_of(members));
+}
+
+static enum pull read_on(struct members *members)
+{
+    struct outcome *outcome = &members->content.outcome;
+    check_size(members);
+    if (members->is_read || outcome->status != STATUS_OK)
+        return PULL_END;
+    enum fill fill = volume_prepare(members->volume);
+    if (fill_is_pending(fill))
+        return pull_after(fill);
     enum grant grant =
-        lease_require(&members->window_lease, bytes < entry->window_bytes ? bytes : entry->window_bytes,
-                      "zip member", &members->content.outcome);
-    members->window_lease.account->blocking_calls -= holds_window;
-    return grant;
+        lease_require(&members->window_lease, members->entry.memory_bytes, "zip member", outcome);
+    if (grant != GRANT_GIVEN)
+        return grant == GRANT_WAIT ? PULL_WAIT : PULL_END;
+    read_extent(members);
+    return PULL_DATA;
 }
 
 static enum pull on_pull(struct source *source, struct room room, struct bytes *out)
 {
     (void)room;
     struct members *members = (struct members *)source;
-    *out = (struct bytes){0};
-    if (!holds_content(members) && !members->is_read && source->outcome.status == STATUS_OK) {
-        enum fill fill = volume_prepare(members->volume);
-        if (fill_is_pending(fill))
-            return pull_after(fill);
-        enum grant grant = lease_window(members);
-        if (grant != GRANT_GIVEN)
-            return grant == GRANT_WAIT ? PULL_WAIT : PULL_END;
-        read_extent(members);
-    }
-    if (holds_content(members)) {
-        *out = take_content(members);
-        return PULL_DATA;
-    }
-    if (!members->is_read && source->outcome.status == STATUS_OK)
-        return PULL_DATA;
-    if (members->entry.has_size && members->offset != members->entry.size)
-        outcome_set(&source->outcome, STATUS_CORRUPT, "%s member is not as long as its header says",
-                    name_of(members));
-    return PULL_END;
+    enum pull pull = holds_content(members) ? PULL_DATA : read_on(members);
+    *out = holds_content(members) ? take_content(members) : (struct bytes){0};
+    return pull;
 }
 
 /* From one member to the next. */
@@ -162,8 +156,7 @@ static bool must_read_through(const struct members *members)
     const struct entry *entry = &members->entry;
     if (members->is_read || members->kind == VOLUME_ZIP_FILE)
         return false;
-    return members->kind == VOLUME_TAR ||
-           (!entry->has_size && !entry->is_encrypted && entry->window_bytes == 0);
+    return members->kind == VOLUME_TAR || (!entry->has_size && !entry->obstacle);
 }
 
 static enum members_step leave_entry(struct members *members)
@@ -189,8 +182,8 @@ static enum members_step begin_entry(struct members *members, struct bytes *name
     members->content.outcome = (struct outcome){0};
     if (!members->entry.is_regular)
         return MEMBERS_AGAIN;
-    if (members->entry.is_encrypted)
-        outcome_set(&members->content.outcome, STATUS_UNSUPPORTED, "zip member is encrypted");
+    if (members->entry.obstacle)
+        outcome_set(&members->content.outcome, STATUS_UNSUPPORTED, "%s", members->entry.obstacle);
     *name = members->entry.name;
     if (name->size == 0) {
         (void)snprintf(members->made_up_name, sizeof members->made_up_name, "(entry %" PRIu64 ")",

@@ -92,7 +92,7 @@ static void pop_file(struct unpack *unpack)
 }
 
 /* The names of the layers, outermost first. */
-static const char *describe_layers(struct unpack *unpack)
+static const char *describe_layers(struct unpack *unpack, enum status status)
 {
     char *end = unpack->format + sizeof unpack->format - 1, *start = end;
     for (const struct layer *layer = unpack->inner; layer; layer = layer->outer) {
@@ -106,7 +106,8 @@ static const char *describe_layers(struct unpack *unpack)
         start -= name.size;
         memcpy(start, name.data, name.size);
     }
-    return start < end ? start : "plain";
+    bool is_unseen = unpack->inner->feed.offset == 0 && status != STATUS_OK;
+    return start < end ? start : is_unseen ? "none" : "plain";
 }
 
 /* Ends the row of the innermost file with `step->outcome`. */
@@ -114,7 +115,7 @@ static enum unpack_event end_row(struct unpack *unpack, struct unpack_step *step
 {
     size_t member_size = unpack->inner->member_size;
     step->member = (struct bytes){member_size > 0 ? unpack->member.data : NULL, member_size};
-    step->format = describe_layers(unpack);
+    step->format = describe_layers(unpack, step->outcome.status);
     pop_file(unpack);
     if (unpack->inner) {
         unpack->inner->has_rows = true;

@@ -47,7 +47,7 @@ struct volume {
     uint64_t start_offset; /* of the volume in the feed */
     uint64_t given_offset; /* the end of what libarchive has been given */
     uint64_t lent_bytes;   /* of a tar's last extent, which libarchive consumes at its next call */
-    bool is_open, has_starved;
+    bool is_open, has_starved, is_entry_empty;
     locale_t outer_locale;
 };
 
@@ -111,10 +111,10 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **d
     struct feed *feed = volume->feed;
     size_t held = catch_up(volume);
     bool is_tar = volume->kind == VOLUME_TAR;
-    while (fill_is_pending(feed_fill(feed, held + (is_tar ? TAR_READ_BYTES : ZIP_READ_BYTES)))) {
+    do {
         if (stop_check(volume->stop, NULL))
             return ARCHIVE_FATAL;
-    }
+    } while (fill_is_pending(feed_fill(feed, held + (is_tar ? TAR_READ_BYTES : ZIP_READ_BYTES))));
     if (feed->view.size <= held) {
         volume->has_starved = true;
         return 0;
@@ -190,34 +190,52 @@ static int open_archive(struct volume *volume)
     return volume->is_open ? ARCHIVE_OK : ARCHIVE_FATAL;
 }
 
-/* The zip methods whose memory the data chooses, with the most that libarchive lets each have. */
-static uint64_t window_of(const struct volume *volume)
+/* Whether the zip entry's method is the one that libarchive calls `method`. */
+static bool has_method(const struct volume *volume, const char *method)
 {
     const char *name = libarchive.archive_format_name(volume->archive);
-    if (volume->kind == VOLUME_TAR || !name)
-        return 0;
-    if (strstr(name, "(lzma)") || strstr(name, "(xz)"))
-        return 4 * GIB;
-    if (strstr(name, "(ppmd"))
-        return 256 * MIB;
-    return strstr(name, "(zstd)") ? 128 * MIB : 0;
+    return volume->kind != VOLUME_TAR && name && strstr(name, method);
 }
 
-static void describe(const struct volume *volume, struct archive_entry *header, struct entry *entry)
+/* The zip methods whose memory the data chooses, with the most that libarchive lets each have. */
+static uint64_t largest_window(const struct volume *volume)
+{
+    if (has_method(volume, "(lzma)") || has_method(volume, "(xz)"))
+        return 4 * GIB;
+    if (has_method(volume, "(ppmd"))
+        return 256 * MIB;
+    return has_method(volume, "(zstd)") ? 128 * MIB : 0;
+}
+
+static const char *find_obstacle(const struct volume *volume, struct archive_entry *header)
+{
+    if (libarchive.archive_entry_is_encrypted(header))
+        return "zip member is encrypted";
+    if (volume->kind == VOLUME_ZIP_STREAM && !libarchive.archive_entry_size_is_set(header) &&
+        !has_method(volume, "(deflation)") && !has_method(volume, "(uncompressed)"))
+        return "zip member states no length, so its method is not decoded in a zip that is read as a stream";
+    return NULL;
+}
+
+static void describe(struct volume *volume, struct archive_entry *header, struct entry *entry)
 {
     const char *name = libarchive.archive_entry_pathname(header);
     mode_t type = libarchive.archive_entry_filetype(header);
-    la_int64_t size = libarchive.archive_entry_size(header);
+    la_int64_t stated = libarchive.archive_entry_size(header);
+    uint64_t size = stated > 0 ? (uint64_t)stated : 0;
+    uint64_t window = largest_window(volume);
     /* No checksum covers a zip entry's type, so one that has content is believed only if it is a link's. */
     bool has_zip_content = volume->kind != VOLUME_TAR && size > 0 && type != AE_IFLNK;
     *entry = (struct entry){
         .name = name ? bytes_of(name) : (struct bytes){0},
         .is_regular = type == AE_IFREG || has_zip_content,
-        .is_encrypted = libarchive.archive_entry_is_encrypted(header),
-        .has_size = libarchive.archive_entry_size_is_set(header) && size >= 0,
-        .size = size > 0 ? (uint64_t)size : 0,
-        .window_bytes = window_of(volume),
+        .obstacle = find_obstacle(volume, header),
+        .has_size = libarchive.archive_entry_size_is_set(header),
+        .size = size,
+        .memory_bytes = size < window ? size : window,
     };
+    /* libarchive fails on an lzma entry that is empty. */
+    volume->is_entry_empty = size == 0 && has_method(volume, "(lzma)");
 }
 
 uint64_t volume_marker_bytes(const struct volume *volume)
@@ -257,6 +275,8 @@ enum volume_result volume_next_entry(struct volume *volume, struct entry *entry,
 
 enum volume_result volume_read(struct volume *volume, struct extent *extent, struct outcome *outcome)
 {
+    if (volume->is_entry_empty)
+        return VOLUME_END;
     const void *data = NULL;
     size_t size = 0;
     la_int64_t offset = 0;

@@ -16,10 +16,11 @@ enum volume_kind {
 
 /* Valid until the next entry. */
 struct entry {
-    struct bytes name; /* data is NULL if it cannot be read */
-    bool is_regular, is_encrypted, has_size;
+    struct bytes name;    /* data is NULL if it cannot be read */
+    const char *obstacle; /* why it is `unsupported`, or NULL */
+    bool is_regular, has_size;
     uint64_t size;
-    uint64_t window_bytes; /* libarchive may hold as much as it has decoded of the entry, up to this */
+    uint64_t memory_bytes; /* that libarchive may use for it, beyond a few MiB */
 };
 
 /* Valid until the next call. What lies before `offset`, and was not given, is a hole. */

@@ -12,27 +12,31 @@ import tarfile
 import zipfile
 import zlib
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from programs import count
 
+Packer = Callable[[bytes], bytes]
 
-def tool(*command):
+
+def tool(*command: str) -> Packer:
     """A function that pipes its bytes through the command."""
 
     @functools.lru_cache(maxsize=64)
-    def pipe(data):
+    def pipe(data: bytes) -> bytes:
         return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
 
     return pipe
 
 
-def deflate(data, level=6):
+def deflate(data: bytes, level: int = 6) -> bytes:
     packer = zlib.compressobj(level, wbits=-zlib.MAX_WBITS)
     return packer.compress(data) + packer.flush()
 
 
-def bgzf_block(data):
+def bgzf_block(data: bytes) -> bytes:
     body = deflate(data, 1) + struct.pack("<II", zlib.crc32(data), len(data))
     return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0" + struct.pack("<H", 17 + len(body)) + body
 
@@ -42,22 +46,22 @@ def pieces(data, size):
 
 
 # Each makes one stream that carries a checksum of its content.
-CODECS = {
+CODECS: dict[str, Packer] = {
     "gzip": functools.partial(gzip.compress, compresslevel=1, mtime=0),
     "zstd": tool("zstd", "-1", "--check"),
     "xz": functools.partial(lzma.compress, preset=0),
     "bzip2": functools.partial(bz2.compress, compresslevel=1),
-    "lz4": tool("lz4", "-B4"),
+    "lz4": tool("lz4", "-q", "-B4"),
 }
 lzma_alone = functools.partial(lzma.compress, format=lzma.FORMAT_ALONE, preset=0)
 lz4_legacy = tool("lz4", "-l")
 
 
-def skippable_frame(content, number=0):
+def skippable_frame(content: bytes, number: int = 0) -> bytes:
     return struct.pack("<II", 0x184D2A50 + number, len(content)) + content
 
 
-def log(lines, seed=0):
+def log(lines: int, seed: int = 0) -> bytes:
     """Text that compresses about as well as a real log."""
     rng = random.Random(seed)
     return b"".join(
@@ -65,7 +69,7 @@ def log(lines, seed=0):
     )
 
 
-def tar(members, format=tarfile.GNU_FORMAT):
+def tar(members: Mapping[str, Any], format: int = tarfile.GNU_FORMAT) -> bytes:
     """Of a dictionary from names to contents; a TarInfo in place of the content is added as it is."""
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w", format=format, encoding="utf-8") as archive:
@@ -86,7 +90,7 @@ class Unseekable(io.BytesIO):
         raise OSError
 
 
-def zip_of(members, method=zipfile.ZIP_DEFLATED, streamed=False):
+def zip_of(members: Mapping[Any, bytes], method: int = zipfile.ZIP_DEFLATED, streamed: bool = False) -> bytes:
     """A streamed zip has each member's lengths and checksum after its data."""
     out = Unseekable() if streamed else io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:

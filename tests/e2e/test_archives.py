@@ -7,20 +7,23 @@ import zipfile
 
 import pytest
 
+from daemon import Daemon
 from packing import (
+    MEASURES,
     CODECS,
     brief,
     count_each,
     count_piped,
     flip,
     log,
+    lz4_legacy,
     lzma_alone,
     measured,
     tar,
     whole,
     zip_of,
 )
-from programs import MIB
+from programs import MIB, count
 
 SMALL, LARGE = log(3), log(9000, seed=1)
 MEMBERS = {"a.log": b"no newline", "empty": b"", "x/b.log": LARGE, "c.log": SMALL}
@@ -232,6 +235,12 @@ def test_a_zip_entry_that_goes_missing_is_noticed(tmp_path):
     assert brief(rows["ok"]) == ROWS
 
 
+def test_a_stream_decodes_only_deflate_without_a_length(tmp_path):
+    data = zip_of({"a": SMALL, "b": SMALL}, zipfile.ZIP_BZIP2, streamed=True)
+    assert brief(count_each(tmp_path, {"file": data})["file"]) == [whole(SMALL, "a"), whole(SMALL, "b")]
+    assert statuses(count_piped(data)) == [("a", "unsupported"), ("b", "unsupported")]
+
+
 def test_what_zip_writes_encryption_and_zip64_included(tmp_path):
     for name in ("secret", "open"):
         (tmp_path / name).write_bytes(LARGE)
@@ -246,3 +255,15 @@ def test_what_zip_writes_encryption_and_zip64_included(tmp_path):
     }
     for name, rows in count_each(tmp_path, files).items():
         assert brief(rows) == brief(count_piped(files[name])) == expected[name], name
+
+
+def test_the_daemon_gives_the_same_rows(tmp_path):
+    members = {f"log.{codec}": pack(LARGE) for codec, pack in CODECS.items()}
+    members |= {"log.lzma": lzma_alone(SMALL), "legacy": lz4_legacy(SMALL), "cut.gz": gzip(LARGE)[:-9]}
+    members |= {order: ("\ufeff" + "é\n").encode(order) for order in ("utf-16-le", "utf-16-be")}
+    members["in.zip"] = zip_of({"journal-é": SMALL})
+    (tmp_path / "bundle").write_bytes(CODECS["zstd"](tar(members | {"é": SMALL}, tarfile.PAX_FORMAT)))
+    local = count(*MEASURES, tmp_path)
+    assert local["statuses"] == {"ok": len(members), "truncated": 1}
+    with Daemon(tmp_path) as daemon:
+        assert daemon.count(*MEASURES, tmp_path)["files"] == local["files"]

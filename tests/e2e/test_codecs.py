@@ -45,7 +45,7 @@ def test_sound_files_are_counted_whole(tmp_path, codec):
         "one-zero-after": (pack(FIRST) + b"\0", FIRST),
         "zeros-after": (pack(FIRST) + bytes(300_001), FIRST),
         "zeros-between": (pack(FIRST) + bytes(513) + pack(SECOND), FIRST + SECOND),
-        "then-other-codecs": (pack(FIRST) + b"".join(each(FIRST) for each in CODECS.values()), FIRST * 6),
+        "then-other-codecs": (pack(FIRST) + b"".join(each(FIRST) for each in reversed(CODECS.values())), FIRST * 6),
     }
     rows = count_each(tmp_path, {case: data for case, (data, _) in files.items()})
     for case, (_, content) in files.items():

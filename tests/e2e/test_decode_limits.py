@@ -4,6 +4,7 @@ import struct
 import subprocess
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
@@ -88,18 +89,19 @@ def test_files_take_turns_when_the_budget_holds_one(tmp_path):
 
 
 def test_an_inner_decoder_that_finds_no_memory_does_not_wait():
-    bundle = tool("zstd", "--long=24")(tar({"large": with_window(24), "small": gzip(CONTENT)}))
+    members = {"large": with_window(24), "small": gzip(CONTENT)}
+    bundle = tool("zstd", "--long=24")(tar(members) + bytes(MIB))
     rows = count_piped(bundle, "--decoder-budget", "20M")
     assert_limit(rows[:1], "--decoder-budget")
     assert brief(rows[1:]) == [whole(CONTENT, "small")]
 
 
 def endless_files():
-    """Each would take hours, and most of them give no content meanwhile."""
+    """Each would take minutes, and most of them give no content meanwhile."""
 
     def blown_up(start, filler):
-        unit = gzip(filler * (MIB // len(filler)))
-        return gzip(gzip(start)) + gzip(unit * 100) * 10_000
+        unit = zlib.compress(filler * (MIB // len(filler)), wbits=16 + zlib.MAX_WBITS)
+        return gzip(gzip(start)) + gzip(unit * 100) * 1000
 
     header = tarfile.TarInfo("holes")
     header.pax_headers = {"GNU.sparse.size": str(2**60), "GNU.sparse.map": f"{2**60},0"}

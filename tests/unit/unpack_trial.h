@@ -1,0 +1,209 @@
+/* Unpacks bytes in memory under awkward conditions, and writes down what came out. For the unit test and the
+ * fuzz target. A broken contract aborts. */
+#ifndef HAYRAKE_TESTS_UNIT_UNPACK_TRIAL_H
+#define HAYRAKE_TESTS_UNIT_UNPACK_TRIAL_H
+
+#define XXH_INLINE_ALL
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "server/decode/unpack.h"
+#include "tests/fuzz/require.h"
+
+#define TRIAL_LEAST_ROOM_BYTES (128 * KIB)
+#define TRIAL_ROOM_BYTES (512 * KIB)
+
+/* Zero is the default of every setting. */
+struct trial {
+    struct source source; /* first, so that a pull finds the trial */
+
+    /* Settings. */
+    struct bytes input;
+    const char *name;
+    uint64_t seed;
+    size_t largest_piece; /* pieces have random sizes up to this, and may be empty; 0 for whole MiB */
+    bool can_seek, has_crew;
+    enum status end_status; /* of the source */
+    struct budget *budget;
+    uint64_t decoder_bytes;
+
+    /* Results. A row is a line: member, format, status, size and digest of its content, and detail. */
+    struct buffer rows;
+    uint64_t content_bytes, errands_run, most_pulls_in_a_step;
+    enum status worst_status;
+
+    struct stop stop;
+    struct budget own_budget;
+    struct unpack *unpack;
+    struct crew crew;
+    TAILQ_HEAD(, errand) errands;
+    size_t position;
+    uint8_t *piece, *room;
+    uint64_t pulls, row_bytes;
+    XXH64_state_t digest;
+};
+
+static inline uint64_t trial_random(struct trial *trial, uint64_t limit)
+{
+    trial->seed = trial->seed * 6364136223846793005U + 1442695040888963407U;
+    return (trial->seed >> 33) % limit;
+}
+
+/* Each piece is a copy that is freed at the next call, so that a sanitizer sees any later use. */
+static inline enum pull trial_pull(struct source *source, struct room room, struct bytes *out)
+{
+    (void)room;
+    struct trial *trial = (struct trial *)source;
+    free(trial->piece);
+    trial->piece = NULL;
+    trial->pulls++;
+    if (trial->position == trial->input.size) {
+        if (trial->end_status != STATUS_OK)
+            outcome_set(&source->outcome, trial->end_status, "the source's own");
+        return PULL_END;
+    }
+    uint64_t size = trial->largest_piece ? trial_random(trial, trial->largest_piece + 1) : MIB;
+    *out = isolate(bytes_first(bytes_after(trial->input, trial->position), size));
+    trial->piece = (uint8_t *)out->data;
+    trial->position += out->size;
+    return PULL_DATA;
+}
+
+static inline void trial_seek(struct source *source, uint64_t offset)
+{
+    REQUIRE(offset <= source->size);
+    ((struct trial *)source)->position = (size_t)offset;
+}
+
+/* A crew without threads: its errands run between steps, at random. */
+
+static inline struct trial *trial_of(struct crew *crew)
+{
+    return (struct trial *)((char *)crew - offsetof(struct trial, crew));
+}
+
+static inline bool trial_has_idle(struct crew *crew)
+{
+    (void)crew;
+    return true;
+}
+
+static inline void trial_offer(struct crew *crew, struct errand *errand)
+{
+    REQUIRE(errand->state == ERRAND_AT_REST);
+    errand->state = ERRAND_OFFERED;
+    TAILQ_INSERT_TAIL(&trial_of(crew)->errands, errand, link);
+}
+
+static inline bool trial_reclaim(struct crew *crew, struct errand *errand)
+{
+    if (errand->state != ERRAND_OFFERED)
+        return false;
+    TAILQ_REMOVE(&trial_of(crew)->errands, errand, link);
+    errand->state = ERRAND_AT_REST;
+    return true;
+}
+
+static inline void trial_await(struct crew *crew, struct errand *errand)
+{
+    (void)crew;
+    REQUIRE(errand->state == ERRAND_RUNNING);
+    errand->state = ERRAND_AT_REST;
+}
+
+static inline void trial_run_an_errand(struct trial *trial)
+{
+    struct errand *errand = TAILQ_FIRST(&trial->errands);
+    if (!errand || trial_random(trial, 2))
+        return;
+    TAILQ_REMOVE(&trial->errands, errand, link);
+    errand->state = ERRAND_RUNNING;
+    errand->run(errand);
+    trial->errands_run++;
+}
+
+static inline void trial_start(struct trial *trial)
+{
+    trial->source = (struct source){.pull = trial_pull};
+    if (trial->can_seek)
+        trial->source = (struct source){.pull = trial_pull, .seek = trial_seek, .size = trial->input.size};
+    trial->crew = (struct crew){.size = 3,
+                                .has_idle = trial_has_idle,
+                                .offer = trial_offer,
+                                .reclaim = trial_reclaim,
+                                .await = trial_await};
+    TAILQ_INIT(&trial->errands);
+    trial->own_budget.limit_bytes = 4 * GIB;
+    trial->name = trial->name ? trial->name : "";
+    struct unpack_settings settings = {{.decoder_bytes = trial->decoder_bytes},
+                                       trial->budget ? trial->budget : &trial->own_budget,
+                                       &trial->stop,
+                                       trial->has_crew ? &trial->crew : NULL};
+    scan_limits_set_defaults(&settings.limits);
+    trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);
+    trial->room = malloc(TRIAL_ROOM_BYTES);
+    REQUIRE(trial->unpack && trial->room);
+    XXH64_reset(&trial->digest, 0);
+}
+
+static inline void trial_note_row(struct trial *trial, const struct unpack_step *step)
+{
+    enum status status = step->outcome.status;
+    REQUIRE((status == STATUS_OK) == (step->outcome.detail[0] == '\0'));
+    text_add_escaped(&trial->rows, step->member);
+    buffer_printf(&trial->rows, "|%s|%s|%" PRIu64 "|%016" PRIx64 "|%s\n", step->format, status_name(status),
+                  trial->row_bytes, (uint64_t)XXH64_digest(&trial->digest), step->outcome.detail);
+    trial->worst_status = status > trial->worst_status ? status : trial->worst_status;
+    trial->row_bytes = 0;
+    XXH64_reset(&trial->digest, 0);
+}
+
+/* Each step has a room of another size, at another address. */
+static inline enum unpack_event trial_step(struct trial *trial)
+{
+    size_t offset = trial_random(trial, TRIAL_ROOM_BYTES - TRIAL_LEAST_ROOM_BYTES);
+    struct room room = {trial->room + offset, TRIAL_ROOM_BYTES - offset};
+    struct unpack_step step;
+    trial->pulls = 0;
+    enum unpack_event event = unpack_next(trial->unpack, room, &step);
+    if (trial->pulls > trial->most_pulls_in_a_step)
+        trial->most_pulls_in_a_step = trial->pulls;
+    trial_run_an_errand(trial);
+    if (event == UNPACK_ROW)
+        trial_note_row(trial, &step);
+    if (event == UNPACK_DATA && step.data.size > 0) {
+        XXH64_update(&trial->digest, step.data.data, step.data.size);
+        trial->row_bytes += step.data.size;
+        trial->content_bytes += step.data.size;
+        if (step.data.data == room.data)
+            memset(room.data, '#', step.data.size);
+    }
+    return event;
+}
+
+/* Leaves only `rows`, which is the caller's to free. */
+static inline void trial_end(struct trial *trial)
+{
+    unpack_free(trial->unpack);
+    free(trial->piece);
+    free(trial->room);
+    REQUIRE(trial->own_budget.used_bytes == 0 && TAILQ_EMPTY(&trial->errands));
+}
+
+/* Every file has a row, and all content is in one. */
+static inline void trial_finish(struct trial *trial)
+{
+    enum unpack_event event;
+    while ((event = trial_step(trial)) != UNPACK_DONE)
+        REQUIRE(event != UNPACK_WAIT);
+    REQUIRE(trial->rows.size > 0 && trial->row_bytes == 0);
+    trial_end(trial);
+}
+
+static inline void trial_run(struct trial *trial)
+{
+    trial_start(trial);
+    trial_finish(trial);
+}
+
+#endif
