@@ -30,7 +30,8 @@
     X(archive_errno)                                                                                         \
     X(archive_error_string)                                                                                  \
     X(archive_entry_pathname)                                                                                \
-    X(archive_entry_filetype) X(archive_entry_is_encrypted) X(archive_entry_size_is_set) X(archive_entry_size)
+    X(archive_entry_hardlink) X(archive_entry_filetype) X(archive_entry_is_encrypted)                        \
+        X(archive_entry_size_is_set) X(archive_entry_size)
 LIBRARY_DEFINE(libarchive, "libarchive.so.13", ARCHIVE_FUNCTIONS);
 
 /* A tar's reads give at least this much, so that libarchive seldom has to join two. */
@@ -226,9 +227,10 @@ static void describe(struct volume *volume, struct archive_entry *header, struct
     uint64_t window = largest_window(volume);
     /* No checksum covers a zip entry's type, so one that has content is believed only if it is a link's. */
     bool has_zip_content = volume->kind != VOLUME_TAR && size > 0 && type != AE_IFLNK;
+    bool is_hard_link = size == 0 && libarchive.archive_entry_hardlink(header);
     *entry = (struct entry){
         .name = name ? bytes_of(name) : (struct bytes){0},
-        .is_regular = type == AE_IFREG || has_zip_content,
+        .is_regular = (type == AE_IFREG && !is_hard_link) || has_zip_content,
         .obstacle = find_obstacle(volume, header),
         .has_size = libarchive.archive_entry_size_is_set(header),
         .size = size,

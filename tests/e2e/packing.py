@@ -65,7 +65,8 @@ def log(lines: int, seed: int = 0) -> bytes:
     """Text that compresses about as well as a real log."""
     rng = random.Random(seed)
     return b"".join(
-        b"%06d GET /item/%x took=%dms\n" % (line, rng.getrandbits(32), rng.randrange(900)) for line in range(lines)
+        b"%06d GET /item/%x took=%dms\n" % (line, rng.getrandbits(32), rng.randrange(900))
+        for line in range(lines)
     )
 
 
@@ -95,7 +96,9 @@ def zip_of(members: Mapping[Any, bytes], method: int = zipfile.ZIP_DEFLATED, str
     out = Unseekable() if streamed else io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         for name, content in members.items():
-            archive.writestr(name if isinstance(name, zipfile.ZipInfo) else zipfile.ZipInfo(name), content, method)
+            archive.writestr(
+                name if isinstance(name, zipfile.ZipInfo) else zipfile.ZipInfo(name), content, method
+            )
     return out.getvalue()
 
 

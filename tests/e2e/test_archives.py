@@ -159,10 +159,18 @@ def test_the_end_of_a_tar(tmp_path):
 def test_only_regular_members_have_rows(tmp_path):
     kinds = [tarfile.DIRTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.FIFOTYPE, tarfile.CHRTYPE]
     others = {f"special-{index}": special(kind) for index, kind in enumerate(kinds)}
+    # Some programs give a hard link the size of its target.
+    others["sized-link"] = special(tarfile.LNKTYPE)
+    others["sized-link"].size = len(SMALL)
     link = zipfile.ZipInfo("link")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
     linked = zip_of({"a.log": SMALL, "folder/": b"", link: b"a.log"})
-    files = {"tar": tar({"a.log": SMALL, **others}), "zip": linked, "no-files": tar(others), "none": zip_of({})}
+    files = {
+        "tar": tar({"a.log": SMALL, **others}),
+        "zip": linked,
+        "no-files": tar(others),
+        "none": zip_of({}),
+    }
     rows = count_each(tmp_path, files)
     assert brief(rows["tar"]) == brief(rows["zip"]) == [whole(SMALL, "a.log")]
     assert brief(rows["no-files"]) == brief(rows["none"]) == [whole(b"")]
@@ -171,7 +179,8 @@ def test_only_regular_members_have_rows(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", ["-H v7", "-H ustar", "-H oldgnu -S", "-H gnu -S -V label", "-H pax -S", "--sparse-version=0.1 -H pax"]
+    "options",
+    ["-H v7", "-H ustar", "-H oldgnu -S", "-H gnu -S -V label", "-H pax -S", "--sparse-version=0.1 -H pax"],
 )
 def test_what_gnu_tar_writes_holes_included(tmp_path, options):
     with open(tmp_path / "holes", "wb") as file:

@@ -45,7 +45,10 @@ def test_sound_files_are_counted_whole(tmp_path, codec):
         "one-zero-after": (pack(FIRST) + b"\0", FIRST),
         "zeros-after": (pack(FIRST) + bytes(300_001), FIRST),
         "zeros-between": (pack(FIRST) + bytes(513) + pack(SECOND), FIRST + SECOND),
-        "then-other-codecs": (pack(FIRST) + b"".join(each(FIRST) for each in reversed(CODECS.values())), FIRST * 6),
+        "then-other-codecs": (
+            pack(FIRST) + b"".join(each(FIRST) for each in reversed(CODECS.values())),
+            FIRST * 6,
+        ),
     }
     rows = count_each(tmp_path, {case: data for case, (data, _) in files.items()})
     for case, (_, content) in files.items():
@@ -78,9 +81,7 @@ def test_damage_is_named_and_the_count_so_far_is_kept(tmp_path, codec):
 
 
 def test_every_codec_stacks_on_every_other(tmp_path):
-    files = {
-        f"{outer}+{inner}": CODECS[outer](CODECS[inner](SECOND)) for outer in CODECS for inner in CODECS
-    }
+    files = {f"{outer}+{inner}": CODECS[outer](CODECS[inner](SECOND)) for outer in CODECS for inner in CODECS}
     for layers, rows in count_each(tmp_path, files).items():
         assert (brief(rows), rows[0]["format"]) == ([whole(SECOND)], layers)
 

@@ -123,7 +123,9 @@ def test_a_file_that_never_ends_obeys_the_timeout(tmp_path):
 
 
 def test_a_timeout_keeps_the_first_lines_of_a_slow_pipe():
-    with subprocess.Popen([HAYRAKE, "--timeout", "0.5"], stdin=-1, stdout=-1, stderr=-1, bufsize=0) as process:
+    with subprocess.Popen(
+        [HAYRAKE, "--timeout", "0.5"], stdin=-1, stdout=-1, stderr=-1, bufsize=0
+    ) as process:
         process.stdin.write(b"one\ntwo\n")
         assert process.wait(TIMEOUT_SECONDS) == 1
         assert process.stdout.read() == b"2\n"
