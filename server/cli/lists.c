@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,9 +45,20 @@ static bool add_line(struct query *query, struct bytes line, struct error *error
     return query_add_pattern(query, line, error);
 }
 
+/* The space may be meant, as grep takes it, or be a slip that cannot be seen and makes the count too low. */
+static bool warn_of_last_space(struct bytes line, const char *path, size_t number)
+{
+    if (!is_blank(bytes_after(line, line.size - 1)))
+        return false;
+    (void)fprintf(stderr,
+                  "hayrake: warning: %s:%zu: the pattern '%s' ends in white space, which must match too\n",
+                  whole_file_name(path).text, number, excerpt_of(line).text);
+    return true;
+}
+
 static bool add_lines(struct query *query, struct bytes rest, const char *path, struct error *error)
 {
-    bool found_any = false;
+    bool found_any = false, warned = false;
     for (size_t number = 1; rest.size; number++) {
         struct bytes line = without_mark_and_returns(take_entry(&rest, '\n'));
         if (is_blank(line))
@@ -55,6 +67,7 @@ static bool add_lines(struct query *query, struct bytes rest, const char *path, 
         if (!add_line(query, line, &cause))
             return error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
         found_any = true;
+        warned = warned || warn_of_last_space(line, path, number);
     }
     return found_any || error_set(error, "%s: holds no pattern", whole_file_name(path).text);
 }

@@ -77,13 +77,6 @@ static enum exit_status carry_out(const struct command *command)
     }
 }
 
-static enum exit_status refuse_usage(const struct error *error)
-{
-    enum exit_status status = printer_fail(error);
-    (void)output_write(STDERR_FILENO, bytes_of("Try 'hayrake --help'.\n"));
-    return status;
-}
-
 int main(int argc, char **argv)
 {
     reserve_standard_streams();
@@ -94,7 +87,7 @@ int main(int argc, char **argv)
     struct command command;
     struct error error;
     enum exit_status status =
-        command_parse(&command, argc, argv, &error) ? carry_out(&command) : refuse_usage(&error);
+        command_parse(&command, argc, argv, &error) ? carry_out(&command) : printer_fail(&error);
     command_fini(&command);
     return (int)status;
 }

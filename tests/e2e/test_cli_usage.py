@@ -93,6 +93,13 @@ def test_a_pattern_keeps_its_spaces_and_nuls(folder):
     assert result["total"] == {"match:miss ": 1, "match: hit": 0, "match:a\0b": 1}
 
 
+def test_a_space_that_ends_a_pattern_is_pointed_out_once(folder):
+    done = run("-f", "-", "log", input=b"hit\nhit \r\nmiss\t\n")
+    assert done.returncode == 0
+    assert done.stderr.count(b"\n") == 1
+    assert b"warning: standard input:2: the pattern 'hit ' ends in white space" in done.stderr
+
+
 @pytest.mark.parametrize(
     "content, cause",
     [
