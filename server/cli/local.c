@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "server/cli/interrupt.h"
 #include "server/engine/job.h"
@@ -119,6 +120,12 @@ enum exit_status local_count(const struct command *command)
     enum exit_status status = prepare(&run, &error) && start(&run, &error)
                                   ? printer_end(run.printer, wait_for(run.job, run.printer))
                                   : printer_fail(&error);
+#ifdef HAYRAKE_JEMALLOC
+    /* Stopping the workers and freeing takes a twentieth of a short count. Sanitizer builds do it, to find
+     * leaks. */
+    if (run.job)
+        exit((int)status);
+#endif
     run_fini(&run);
     return status;
 }

@@ -4,7 +4,8 @@
 
 #include "server/cli/command.h"
 
-/* Once in a process: it takes over SIGINT and SIGTERM, which then end the count as `cancelled`. */
+/* Once in a process: it takes over SIGINT and SIGTERM, which then end the count as `cancelled`. It may
+ * exit with the status instead of returning it. */
 enum exit_status local_count(const struct command *command);
 
 #endif
