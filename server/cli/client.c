@@ -180,9 +180,14 @@ static bool ask_nothing(struct client *client, const struct query *query, struct
 
 static enum exit_status print_result(struct printer *printer, struct resp_result *result)
 {
-    struct row row;
-    while (resp_result_next_row(result, &row) && printer_row(printer, &row))
-        continue;
+    /* The daemon knows only that the connection was closed, and not why. */
+    const char *interruption = client_link_interruption();
+    for (struct row row; resp_result_next_row(result, &row);) {
+        if (interruption && row.status == STATUS_CANCELLED)
+            row.detail = interruption;
+        if (!printer_row(printer, &row))
+            break;
+    }
     return printer_end(printer, &result->summary);
 }
 

@@ -71,12 +71,13 @@ bool client_link_open(struct client_link *link, const char *address, uint64_t de
            error_set(error, "cannot connect to %s: %s", link->name.text, strerror(-link->socket));
 }
 
-/* Static, because a signal handler has no other way to reach it. */
+/* Static, because a signal handler has no other way to reach them. */
 static _Atomic int interruptible_socket = -1;
+static _Atomic(const char *) interruption;
 
 static void on_interrupt(const char *reason)
 {
-    (void)reason;
+    interruption = reason;
     shutdown(interruptible_socket, SHUT_WR);
 }
 
@@ -84,6 +85,11 @@ void client_link_catch_interrupts(const struct client_link *link)
 {
     interruptible_socket = link->socket;
     interrupt_catch(on_interrupt);
+}
+
+const char *client_link_interruption(void)
+{
+    return interruption;
 }
 
 void client_link_hang_up(struct client_link *link)

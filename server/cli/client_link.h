@@ -36,6 +36,8 @@ void client_link_close(struct client_link *link);
 /* From now on an interrupt closes the sending side, which makes a daemon cancel its work and answer with what
  * it has. For one link at a time. */
 void client_link_catch_interrupts(const struct client_link *link);
+/* The reason that a local run would give for the interrupt, or NULL if there was none. */
+const char *client_link_interruption(void);
 
 /* `reply` is one whole, well-formed reply, which lives until the next call. */
 bool client_link_read(struct client_link *link, struct client_patience patience, struct bytes *reply,

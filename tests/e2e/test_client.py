@@ -9,6 +9,7 @@ import select
 import signal
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -152,7 +153,10 @@ def test_an_interrupt_prints_what_was_counted_as_cancelled(daemon, root, start_e
     client.send_signal(number)
     output, errors = client.communicate(timeout=WAIT_SECONDS)
     result = json.loads(output)
-    assert client.returncode == 1 and b"cancelled" in errors
+    assert client.returncode == 1
+    assert errors.endswith(
+        b"cancelled: interrupted\n" if number == signal.SIGINT else b"cancelled: terminated\n"
+    )
     assert [row["status"] for row in result["files"]] == ["ok", "cancelled"]
     assert result["total"] == count(root / "tree/a.log")["total"] and not result["complete"]
 
@@ -181,3 +185,20 @@ def test_a_timeout_is_the_daemons_to_keep(daemon, root):
     endless = endless_file(root / "slow")
     assert count("--server", daemon.address, "--timeout", "0.02", endless)["statuses"] == {"cancelled": 1}
     endless.unlink()
+
+
+@pytest.mark.parametrize(
+    "number, status, cause", [(signal.SIGTERM, 1, b"cancelled"), (signal.SIGKILL, 2, b"closed")]
+)
+def test_a_daemon_that_ends_during_the_count_gives_no_complete_result(tmp_path, number, status, cause):
+    endless = endless_file(tmp_path / "endless")
+    daemon = Daemon(tmp_path, "--grace", 0).__enter__()
+    try:
+        with ThreadPoolExecutor() as pool:
+            client = pool.submit(run, "--server", daemon.address, endless)
+            wait_for_open(daemon, endless)
+            daemon.process.send_signal(number)
+    finally:
+        daemon.discard()
+        endless.unlink()
+    assert client.result().returncode == status and cause in client.result().stderr
