@@ -148,8 +148,9 @@ def start_endless(daemon, root):
 
 @pytest.mark.parametrize("number, listener", [(signal.SIGINT, 0), (signal.SIGTERM, 1)])
 def test_an_interrupt_prints_what_was_counted_as_cancelled(daemon, root, start_endless, number, listener):
+    finished = daemon.info()["files_ok"]
     client = start_endless(daemon.addresses[listener])
-    wait_until(lambda: not any(target.endswith("a.log") for target in daemon.descriptors()))
+    wait_until(lambda: daemon.info()["files_ok"] > finished, "the first file to be counted")
     client.send_signal(number)
     output, errors = client.communicate(timeout=WAIT_SECONDS)
     result = json.loads(output)
