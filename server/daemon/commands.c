@@ -68,7 +68,13 @@ static bool run_quit(struct call *call)
 
 static bool run_unknown(struct call *call)
 {
-    /* The word could be a token that was typed on its own, so only the client sees it. */
+    /* The word could be a token that was typed on its own, so the log names only those that clients send
+     * unasked. */
+    static const char *const greetings[] = {"CLIENT", "COMMAND", "CONFIG", "SELECT"};
+    for (size_t i = 0; i < LENGTH_OF(greetings); i++) {
+        if (command_word_is(call->session->request.words[0], greetings[i]))
+            return refuse(call->refusal, "ERR", "unknown command '%s': it is Redis's own", greetings[i]);
+    }
     call->record->detail = "unknown command";
     return refuse(call->refusal, "ERR", "unknown command '%s'; COUNT PATH counts a file's lines",
                   excerpt_of(call->session->request.words[0]).text);

@@ -56,15 +56,9 @@ void outbox_fini(struct outbox *outbox)
     charge_set(&outbox->charge, 0);
 }
 
-/* Takes over one reference. */
-static void add_parcel(struct outbox *outbox, struct payload *payload)
+/* Takes over a reference to `payload`. */
+static void add_parcel(struct outbox *outbox, struct parcel *parcel, struct payload *payload)
 {
-    struct parcel *parcel = malloc(sizeof *parcel);
-    if (!parcel) {
-        outbox->tail.failed = true;
-        payload_release(payload);
-        return;
-    }
     parcel->payload = payload;
     outbox->parcel_bytes += payload->content.size;
     STAILQ_INSERT_TAIL(&outbox->parcels, parcel, link);
@@ -74,15 +68,17 @@ static void seal_tail(struct outbox *outbox)
 {
     if (outbox->tail.size == 0 || outbox->tail.failed)
         return;
-    struct payload *payload = payload_new(outbox->charge.ledger);
+    struct parcel *parcel = malloc(sizeof *parcel);
+    struct payload *payload = parcel ? payload_new(outbox->charge.ledger) : NULL;
     if (!payload) {
+        free(parcel);
         outbox->tail.failed = true;
         return;
     }
     payload->content = outbox->tail;
     outbox->tail = (struct buffer){0};
     charge_set(&payload->charge, payload->content.capacity);
-    add_parcel(outbox, payload);
+    add_parcel(outbox, parcel, payload);
 }
 
 void outbox_add_payload(struct outbox *outbox, struct payload *payload)
@@ -92,8 +88,13 @@ void outbox_add_payload(struct outbox *outbox, struct payload *payload)
         return;
     }
     seal_tail(outbox);
+    struct parcel *parcel = malloc(sizeof *parcel);
+    if (!parcel) {
+        outbox->tail.failed = true;
+        return;
+    }
     payload->references++;
-    add_parcel(outbox, payload);
+    add_parcel(outbox, parcel, payload);
 }
 
 void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)

@@ -1,4 +1,5 @@
-/* The cache of plans, and the threads that compile them. All but compile() runs on the loop's thread. */
+/* The cache of plans, and the order of compiles. make_plan() may run on a compiler, the rest on the loop's
+ * thread. */
 #include "server/daemon/plans.h"
 
 #include <errno.h>
@@ -20,17 +21,17 @@ struct plan_entry {
     struct question *question;
     TAILQ_HEAD(, plan_order) orders;
     bool is_compiling;
-    pthread_t thread;
-    struct letter letter;
+    struct compile compile;
     struct refusal refusal;
 };
 
-void plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
-                struct mailbox *mailbox)
+bool plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
+                struct mailbox *mailbox, struct error *error)
 {
-    *plans = (struct plans){.limits = limits, .kernels = kernels, .mailbox = mailbox};
+    *plans = (struct plans){.limits = limits, .kernels = kernels};
     TAILQ_INIT(&plans->cached);
     TAILQ_INIT(&plans->pending);
+    return compilers_init(&plans->compilers, limits->compiles, mailbox, error);
 }
 
 static void entry_free(struct plan_entry *entry)
@@ -42,14 +43,19 @@ static void entry_free(struct plan_entry *entry)
     free(entry);
 }
 
+static void uncache(struct plans *plans, struct plan_entry *entry)
+{
+    TAILQ_REMOVE(&plans->cached, entry, link);
+    plans->cached_count--;
+    plans->cached_bytes -= entry->weight_bytes;
+}
+
 static void trim_cache(struct plans *plans, uint64_t max_count, uint64_t max_bytes)
 {
     struct plan_entry *entry = TAILQ_LAST(&plans->cached, plan_entries);
     while (entry && (plans->cached_count > max_count || plans->cached_bytes > max_bytes)) {
         struct plan_entry *newer = TAILQ_PREV(entry, plan_entries, link);
-        TAILQ_REMOVE(&plans->cached, entry, link);
-        plans->cached_count--;
-        plans->cached_bytes -= entry->weight_bytes;
+        uncache(plans, entry);
         entry_free(entry);
         entry = newer;
     }
@@ -57,7 +63,23 @@ static void trim_cache(struct plans *plans, uint64_t max_count, uint64_t max_byt
 
 void plans_fini(struct plans *plans)
 {
+    compilers_fini(&plans->compilers);
     trim_cache(plans, 0, 0);
+}
+
+/* A plan is weighed at each use, since it gathers scratch space. */
+static void keep_or_free(struct plans *plans, struct plan_entry *entry)
+{
+    if (entry->plan)
+        entry->weight_bytes = sizeof *entry + entry->fingerprint.capacity + plan_size_bytes(entry->plan);
+    if (!entry->plan || entry->weight_bytes > plans->limits->plan_cache_bytes) {
+        entry_free(entry);
+        return;
+    }
+    TAILQ_INSERT_HEAD(&plans->cached, entry, link);
+    plans->cached_count++;
+    plans->cached_bytes += entry->weight_bytes;
+    trim_cache(plans, MAX_CACHED, plans->limits->plan_cache_bytes);
 }
 
 static struct plan_entry *find(struct plan_entries *entries, struct bytes fingerprint)
@@ -81,33 +103,17 @@ static void settle(struct plan_entry *entry)
     }
     question_release(entry->question);
     entry->question = NULL;
-    if (entry->plan)
-        entry->weight_bytes = sizeof *entry + entry->fingerprint.capacity + plan_size_bytes(entry->plan);
-    if (!entry->plan || entry->weight_bytes > plans->limits->plan_cache_bytes) {
-        entry_free(entry);
-        return;
-    }
-    TAILQ_INSERT_HEAD(&plans->cached, entry, link);
-    plans->cached_count++;
-    plans->cached_bytes += entry->weight_bytes;
-    trim_cache(plans, MAX_CACHED, plans->limits->plan_cache_bytes);
+    keep_or_free(plans, entry);
 }
 
-static void make_plan(struct plan_entry *entry)
+static void make_plan(void *context)
 {
+    struct plan_entry *entry = context;
     struct error error;
     errno = 0;
     entry->plan = plan_new(&entry->question->query, entry->plans->kernels, &error);
     if (!entry->plan)
         (void)refuse(&entry->refusal, question_error_code(), "%s", error.text);
-}
-
-static void *compile(void *context)
-{
-    struct plan_entry *entry = context;
-    make_plan(entry);
-    mailbox_post(entry->plans->mailbox, &entry->letter);
-    return NULL;
 }
 
 static bool is_large(const struct plan_entry *entry)
@@ -117,24 +123,17 @@ static bool is_large(const struct plan_entry *entry)
 
 static void start_compile(struct plan_entry *entry)
 {
-    int failure = pthread_create(&entry->thread, NULL, compile, entry);
-    if (failure) {
-        (void)refuse(&entry->refusal, "BUSY", "cannot start a thread for the patterns: %s",
-                     strerror(failure));
-        settle(entry);
-        return;
-    }
     entry->is_compiling = true;
     entry->plans->compiling++;
     entry->plans->compiling_large += is_large(entry);
+    compilers_submit(&entry->plans->compilers, &entry->compile);
 }
 
 static void start_compiles(struct plans *plans)
 {
     uint64_t threads = plans->limits->compiles;
-    for (struct plan_entry *entry = TAILQ_FIRST(&plans->pending), *next; entry && plans->compiling < threads;
-         entry = next) {
-        next = TAILQ_NEXT(entry, link);
+    struct plan_entry *entry = TAILQ_FIRST(&plans->pending);
+    for (; entry && plans->compiling < threads; entry = TAILQ_NEXT(entry, link)) {
         if (!entry->is_compiling && (!is_large(entry) || plans->compiling_large < (threads + 1) / 2))
             start_compile(entry);
     }
@@ -144,7 +143,6 @@ static void on_compiled(void *context)
 {
     struct plan_entry *entry = context;
     struct plans *plans = entry->plans;
-    pthread_join(entry->thread, NULL);
     plans->compiling--;
     plans->compiling_large -= is_large(entry);
     settle(entry);
@@ -158,10 +156,11 @@ static struct plan_entry *add_pending(struct plans *plans, struct question *ques
     struct plan_entry *entry = malloc(sizeof *entry);
     if (!entry)
         return NULL;
-    *entry = (struct plan_entry){.plans = plans,
-                                 .fingerprint = *fingerprint,
-                                 .question = question_retain(question),
-                                 .letter = {.on_delivery = on_compiled, .context = entry}};
+    *entry = (struct plan_entry){
+        .plans = plans,
+        .fingerprint = *fingerprint,
+        .question = question_retain(question),
+        .compile = {.run = make_plan, .letter = {.on_delivery = on_compiled, .context = entry}}};
     *fingerprint = (struct buffer){0};
     TAILQ_INIT(&entry->orders);
     TAILQ_INSERT_TAIL(&plans->pending, entry, link);
@@ -174,9 +173,9 @@ static bool order_cached(struct plans *plans, struct bytes fingerprint, struct p
     if (!entry)
         return false;
     plans->hits++;
-    TAILQ_REMOVE(&plans->cached, entry, link);
-    TAILQ_INSERT_HEAD(&plans->cached, entry, link);
     order->on_plan(order->context, entry->plan, NULL);
+    uncache(plans, entry);
+    keep_or_free(plans, entry);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DAEMON_PLANS_H
 #define HAYRAKE_DAEMON_PLANS_H
 
-#include "server/daemon/mailbox.h"
+#include "server/daemon/compilers.h"
 #include "server/daemon/question.h"
 #include "server/daemon/settings.h"
 
@@ -24,13 +24,13 @@ struct plans {
     /* Private. */
     const struct service_limits *limits;
     const struct kernels *kernels;
-    struct mailbox *mailbox;
+    struct compilers compilers;
     TAILQ_HEAD(plan_entries, plan_entry) cached, pending; /* the latest used first; the oldest first */
     uint64_t compiling_large;
 };
 
-void plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
-                struct mailbox *mailbox);
+bool plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
+                struct mailbox *mailbox, struct error *error);
 /* Nothing may be compiling or waiting. */
 void plans_fini(struct plans *plans);
 

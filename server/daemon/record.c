@@ -131,7 +131,7 @@ static void count_request(struct recorder *recorder, const struct record *record
 
 static void count_refusal(struct recorder *recorder, const struct refusal *refusal)
 {
-    if (refusal && refusal->limit != LIMIT_NONE)
+    if (refusal->limit != LIMIT_NONE)
         recorder->refusals[refusal->limit]++;
 }
 
@@ -140,7 +140,8 @@ void record_request(struct recorder *recorder, const struct record *record)
     uint64_t elapsed_ns = clock_now_ns() - record->started_ns;
     if (!record->ends_job)
         count_request(recorder, record, elapsed_ns);
-    count_refusal(recorder, record->refusal);
+    if (record->refusal)
+        count_refusal(recorder, record->refusal);
 
     struct buffer *line = &recorder->line;
     add_field(line, "client=", record->client);

@@ -95,10 +95,8 @@ static bool start_confined_engine(struct service *service, struct error *error)
     if (!allocator_start_background_thread())
         log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
     service->engine = engine_new(&engine, error);
-    if (!service->engine)
-        return false;
-    plans_init(&service->plans, service->limits, engine_kernels(service->engine), &service->mailbox);
-    return true;
+    return service->engine && plans_init(&service->plans, service->limits, engine_kernels(service->engine),
+                                         &service->mailbox, error);
 }
 
 static bool start_listening(struct service *service, struct error *error)

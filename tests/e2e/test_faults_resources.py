@@ -150,7 +150,6 @@ def take_memory(daemon, stack, size):
 
 
 @pytest.mark.release_only
-@pytest.mark.xfail(reason="jemalloc 5.3 crashes when the first allocation of a new thread fails")
 def test_a_limit_on_address_space_fails_requests_alone(root):
     """The real allocator runs dry here, for Vectorscan too, and so do mappings and new threads."""
     words = ["-e", "ERROR", "-e", r"took=\d{4}", "--no-cache", "tree/a", "codecs"]
