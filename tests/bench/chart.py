@@ -27,12 +27,17 @@ def bar(y: int, title: str, ratio: float, peer: str, scale: float) -> list[str]:
     ]
 
 
+def rows_of(figures: Iterable[Figure]) -> list[tuple[str, float, str]]:
+    """Of figures that share a title, the median is drawn."""
+    ratios: dict[str, list[tuple[float, str]]] = {}
+    for figure in figures:
+        if figure.chart and figure.value and (peer := fastest(figure.others)):
+            ratios.setdefault(figure.chart, []).append((figure.value, peer.name))
+    return [(title, *sorted(each)[(len(each) - 1) // 2]) for title, each in ratios.items()]
+
+
 def draw(figures: Iterable[Figure], subtitle: str) -> str:
-    rows = [
-        (figure.chart, figure.value, peer.name)
-        for figure in figures
-        if figure.chart and figure.value and (peer := fastest(figure.others))
-    ]
+    rows = rows_of(figures)
     scale = LONGEST_BAR / max([1.0, *(ratio for _, ratio, _ in rows)])
     bottom = TOP + ROW * len(rows)
     level = round(BARS_LEFT + scale)

@@ -30,13 +30,13 @@ def rare_literal(runner: Runner) -> Iterator[Figure]:
     yield speedup("A rare literal in a 2 GiB log", *timings, at_least=1.5, chart="One literal, 2 GiB log")
 
 
-def everyday_regex(runner: Runner, sought: str, pattern: str, chart: str = "") -> Iterator[Figure]:
+def everyday_regex(runner: Runner, sought: str, pattern: str) -> Iterator[Figure]:
     timings = race_regex(runner, pattern, inputs.log("2g"))
-    yield speedup(f"Regex for {sought}, 2 GiB", *timings, at_least=1.5, chart=chart)
+    yield speedup(f"Regex for {sought}, 2 GiB", *timings, at_least=1.5, chart="Regex, median of five")
 
 
 def regex_slow(runner: Runner) -> Iterator[Figure]:
-    return everyday_regex(runner, "slow requests", SLOW_REQUESTS, chart="One regex, 2 GiB log")
+    return everyday_regex(runner, "slow requests", SLOW_REQUESTS)
 
 
 def regex_status(runner: Runner) -> Iterator[Figure]:

@@ -61,6 +61,7 @@ def cache_misses(scratch: Path) -> None:
     path = inputs.log("64m")
     cache_lines = path.stat().st_size / CACHE_LINE_BYTES
     print("\nRead misses for each cache line of the input; 1.00 means that it was fetched once.")
+    print("Less means that windows of the file were mapped at one address, which cachegrind takes for a hit.")
     print(f"  {'cache':<10}{'measures':<40}{'first level':>12}{'last level':>12}")
     for name, cache in CACHES.items():
         for measures in ("--lines", SEVERAL_MEASURES):
