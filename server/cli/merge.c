@@ -189,7 +189,7 @@ static bool sort_rows(struct merge *merge, struct error *error)
 static bool are_parts_of_one_row(const struct row *a, const struct row *b)
 {
     return a->partial && b->partial && a->order == b->order && bytes_equal(a->path, b->path) &&
-           !a->member.data == !b->member.data && bytes_equal(a->member, b->member);
+           !a->member.data && !b->member.data;
 }
 
 /* The later in `enum status` is kept. */
