@@ -177,17 +177,17 @@ def test_a_small_count_passes_eight_large_ones(root, threads):
         assert not select.select([client.socket for client in large], [], [], 0)[0]
 
 
-def slow_patterns(seed):
-    """A set that takes many seconds to compile."""
-    chance = random.Random(seed)
-    return [f"-e{chance.getrandbits(40):x}[a-f]+{chance.getrandbits(30):x}" for _ in range(10000)]
+def patterns(count):
+    chance = random.Random(count)
+    return [f"-e{chance.getrandbits(40):x}[a-f]+{chance.getrandbits(30):x}" for _ in range(count)]
 
 
 def test_slow_compiles_hold_up_neither_requests_nor_the_stop(root):
+    """The first set takes seconds, and the second, large too, has to wait for its thread."""
     with Daemon(root, "--max-compiles", 2, "--grace", 0) as daemon, daemon.connect() as client:
-        jobs = [client.call("JOB", "START", *slow_patterns(seed), "a.log") for seed in range(2)]
+        jobs = [client.call("JOB", "START", *patterns(count), "a.log") for count in (50000, 300)]
         assert client.count("-e", "[12]", "a.log")["total"] == {"match:[12]": 2}
-        assert client.count("--timeout", 0.01, *slow_patterns(1), "a.log")["statuses"] == {"cancelled": 1}
+        assert client.count("--timeout", 0.01, *patterns(300), "a.log")["statuses"] == {"cancelled": 1}
         assert as_map(client.call("JOB", "STATUS", jobs[1]))["state"] == "queued"
         assert client.call("JOB", "CANCEL", jobs[1]) == "OK"
         assert as_result(client.call("JOB", "RESULT", jobs[1]))["statuses"] == {"cancelled": 1}
