@@ -31,8 +31,16 @@ static uint64_t fixed_buffers_for(uint64_t threads)
 {
     struct rlimit limit;
     if (geteuid() == 0)
-        return RING_SLOTS;
+        return READER_BUFFERS;
     return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 ? limit.rlim_cur / 2 / threads / READER_BUFFER_BYTES : 0;
+}
+
+/* Bunches hold an eighth of the descriptors at most. */
+static size_t bunch_size_for(uint64_t threads)
+{
+    struct rlimit limit;
+    uint64_t size = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 8 / threads : 1;
+    return size < 1 ? 1 : size > READER_MAX_HEADS ? READER_MAX_HEADS : size;
 }
 
 static bool start_pool(struct engine *engine, struct error *error)
@@ -86,6 +94,7 @@ static bool engine_init(struct engine *engine, struct error *error)
         settings->threads = cpus_available();
     if (settings->threads > MAX_THREADS)
         settings->threads = MAX_THREADS;
+    engine->bunch_size = bunch_size_for(settings->threads);
     engine->budget.limit_bytes =
         settings->decoder_budget_bytes ? settings->decoder_budget_bytes : DEFAULT_DECODER_BUDGET_BYTES;
     if (!kernels_select(&engine->kernels, settings->kernel))

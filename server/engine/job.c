@@ -23,7 +23,7 @@ static void report_lost_rows(struct job *job)
     const struct words *paths = &job->request.query->paths;
     struct row row = {
         .path = paths->count ? paths->items[0] : bytes_of("-"),
-        .format = SCAN_NO_FORMAT,
+        .format = RESULT_NO_FORMAT,
         .status = STATUS_UNREADABLE,
         .detail = "out of memory; some rows are missing",
         .counts = job->no_counts,

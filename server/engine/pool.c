@@ -179,6 +179,9 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct pool *pool = worker->pool;
+    /* jemalloc 5.3 crashes if memory is out at a thread's first allocation, so that one is made now. */
+    void *volatile first = malloc(1);
+    free(first);
     pthread_mutex_lock(&pool->lock);
     while (!pool->is_closing) {
         struct task *task = take_task(worker);

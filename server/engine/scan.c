@@ -10,8 +10,6 @@
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
 
-/* Up to this, one read both shows the format and fetches the whole file. */
-#define SMALL_FILE_BYTES (256 * KIB)
 #define MIN_MAPPED_BYTES (4 * MIB)
 
 static size_t measure_count(const struct scan *scan)
@@ -62,12 +60,18 @@ void scan_send_rows(struct scan *scan)
     scan->sent_size = scan->rows.size;
 }
 
+void scan_remember(struct scan *scan)
+{
+    struct outcome unused = {0};
+    if (scan->is_cacheable && file_verify(&scan->file, &unused))
+        cache_store(scan->job->engine->cache, &scan->key, buffer_bytes(&scan->rows));
+    scan->is_cacheable = false;
+}
+
 void scan_finish(struct scan *scan)
 {
     struct job *job = scan->job;
-    struct outcome unused = {0};
-    if (scan->is_cacheable && file_verify(&scan->file, &unused))
-        cache_store(job->engine->cache, &scan->key, buffer_bytes(&scan->rows));
+    scan_remember(scan);
     file_fini(&scan->file);
     directory_release(scan->place.directory);
     if (!window_close(&job->window, scan->slot, unsent_rows(scan)))
@@ -116,13 +120,28 @@ static void choose_reading(struct scan *scan)
     file->is_mapped = !file->is_direct && (engine->settings.io == IO_MMAP || (may_map && is_cached));
 }
 
-static struct bytes read_head(struct scan *scan, struct reader *reader)
+static void end_early(struct scan *scan)
 {
-    struct file *file = &scan->file;
-    uint64_t to = file->end - file->start <= SMALL_FILE_BYTES ? file->end : file->start + UNPACK_HEAD_BYTES;
-    struct bytes head = reader_peek(reader, file, file->start, to, &scan->outcome);
-    file_keep_head(file, head);
-    return head;
+    if (scan->outcome.status != STATUS_OK || scan->is_spent)
+        scan_end_row(scan, (struct bytes){0}, RESULT_NO_FORMAT);
+}
+
+bool scan_open(struct scan *scan)
+{
+    if (scan->outcome.status != STATUS_OK || scan->is_spent || stop_check(&scan->job->stop, &scan->outcome) ||
+        !open_file(scan) || recall(scan)) {
+        end_early(scan);
+        return false;
+    }
+    if (scan->file.is_sized)
+        choose_reading(scan);
+    return true;
+}
+
+size_t scan_head_size(const struct scan *scan)
+{
+    uint64_t size = scan->file.end - scan->file.start;
+    return size <= SCAN_SMALL_BYTES ? size : UNPACK_HEAD_BYTES;
 }
 
 /* Whether this shard has any part in a file that every shard has looked at. */
@@ -149,18 +168,10 @@ static void count_whole(struct scan *scan, struct bytes content)
     tally_free(tally);
 }
 
-/* Whether the scan went on to other tasks, which will finish it. */
-static bool count(struct scan *scan, struct worker *worker)
+static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 {
     struct job *job = scan->job;
     struct file *file = &scan->file;
-    struct bytes head = {0};
-    if (file->is_sized) {
-        choose_reading(scan);
-        head = read_head(scan, worker_reader(worker));
-    }
-    if (scan->outcome.status != STATUS_OK)
-        return false;
     bool is_plain =
         file->is_sized && (job->request.query->raw || unpack_is_plain(head, bytes_of(scan->place.path)));
     if (scan->is_shared && !settle_share(scan, is_plain))
@@ -174,22 +185,16 @@ static bool count(struct scan *scan, struct worker *worker)
     return false;
 }
 
-static enum task_state run(struct task *task, struct worker *worker)
+bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
 {
-    struct scan *scan = (struct scan *)task;
-    struct outcome *outcome = &scan->outcome;
-    if (outcome->status == STATUS_OK && !scan->is_spent && !stop_check(&scan->job->stop, outcome) &&
-        open_file(scan) && !recall(scan)) {
-        scan->counts = calloc(measure_count(scan), sizeof *scan->counts);
-        if (!scan->counts)
-            outcome_set_errno(outcome, ENOMEM);
-        else if (count(scan, worker))
-            return TASK_DONE;
-    }
-    if (outcome->status != STATUS_OK || scan->is_spent)
-        scan_end_row(scan, (struct bytes){0}, SCAN_NO_FORMAT);
-    scan_finish(scan);
-    return TASK_DONE;
+    file_keep_head(&scan->file, head);
+    scan->counts = calloc(measure_count(scan), sizeof *scan->counts);
+    if (!scan->counts)
+        outcome_set_errno(&scan->outcome, ENOMEM);
+    if (scan->outcome.status == STATUS_OK && count(scan, worker, head))
+        return true;
+    end_early(scan);
+    return false;
 }
 
 struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_shared)
@@ -202,7 +207,6 @@ struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t 
     }
     slot->is_partial = is_shared;
     *scan = (struct scan){
-        .task.run = run,
         .job = job,
         .slot = slot,
         .place = entry->place,

@@ -6,10 +6,10 @@
 #include "server/engine/state.h"
 
 #define SCAN_PLAIN_FORMAT "plain"
-#define SCAN_NO_FORMAT "none" /* of a row whose content was never seen */
+/* Up to this, one read both shows the format and fetches the whole file. */
+#define SCAN_SMALL_BYTES (256 * KIB)
 
 struct scan {
-    struct task task;
     struct job *job;
     struct slot *slot;
     struct place place;
@@ -27,8 +27,15 @@ struct scan {
     struct cache_key key;
 };
 
-/* Its task is ready to run. NULL when out of memory. */
+/* NULL when out of memory. */
 struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_shared);
+
+/* Opens the file. False if that has already made all its rows, so that only scan_finish() is left. */
+bool scan_open(struct scan *scan);
+/* How much of an open file scan_count() needs to see: all of a small one, and none of one with no size. */
+size_t scan_head_size(const struct scan *scan);
+/* True if the scan went on to other tasks, which will finish it. */
+bool scan_count(struct scan *scan, struct worker *worker, struct bytes head);
 
 /* NULL when out of memory, which goes to `outcome`. */
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome);
@@ -37,7 +44,9 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome);
 void scan_end_row(struct scan *scan, struct bytes member, const char *format);
 /* Passes the rows so far on, without waiting for the file's end. */
 void scan_send_rows(struct scan *scan);
-/* Passes the rest on, and frees the scan. */
+/* After the last row: gives the rows to the cache if it may. The file may then be closed. */
+void scan_remember(struct scan *scan);
+/* Does both if need be, passes the rest of the rows on, and frees the scan. */
 void scan_finish(struct scan *scan);
 
 #endif

@@ -112,7 +112,8 @@ static bool feed_piece(struct span *span, struct worker *worker, struct bytes pi
 /* Reads on, to the span's end or some way past it. False if what the tally saw cannot be trusted. */
 static bool read_on(struct span *span, struct worker *worker)
 {
-    const struct file *file = &span->spread->scan->file;
+    struct scan *scan = span->spread->scan;
+    struct file *file = &scan->file;
     struct reader *reader = worker_reader(worker);
     uint64_t to = span->end;
     if (span->position >= span->end)
@@ -120,7 +121,10 @@ static bool read_on(struct span *span, struct worker *worker)
     reader_begin(reader, file, span->position, to);
     for (struct bytes piece; reader_next(reader, &piece, &span->outcome) && !feed_piece(span, worker, piece);)
         continue;
-    return reader_end(reader, &span->outcome);
+    bool is_sound = reader_end(reader, &span->outcome);
+    if (scan->job->engine->maps_cached_files && reader_regrets_mapping(reader))
+        file->is_mapped = false;
+    return is_sound;
 }
 
 static void close_span(struct span *span, bool is_sound)

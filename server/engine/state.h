@@ -13,6 +13,7 @@
 struct engine {
     struct engine_settings settings; /* `threads` is filled in, and `io` is what readers use */
     bool maps_cached_files;
+    size_t bunch_size;
     int uring_refusal;
     struct kernels kernels;
     struct pool *pool;

@@ -32,6 +32,26 @@ struct stream {
     uint64_t feed_ns; /* what the last slice took */
 };
 
+/* Left until its first turn, so that a stream that waits for one holds no buffers. */
+static bool stream_init(struct stream *stream)
+{
+    struct scan *scan = stream->scan;
+    struct job *job = scan->job;
+    struct engine *engine = job->engine;
+    struct crew *crew = engine->settings.threads > 1 ? pool_crew(engine->pool) : NULL;
+    stream->settings =
+        (struct unpack_settings){job->request.query->limits, &engine->budget, &job->stop, crew};
+    stream->tally = scan_new_tally(scan, &scan->outcome);
+    if (!stream->tally || !file_source_init(&stream->input, &scan->file, &job->stop))
+        return false;
+    tally_begin(stream->tally, TALLY_AT_START);
+    if (job->request.query->raw)
+        return true;
+    stream->rooms[0] = malloc(ROOM_BYTES);
+    stream->unpack = unpack_new(&stream->input.source, bytes_of(scan->place.path), &stream->settings);
+    return stream->rooms[0] && stream->unpack;
+}
+
 static void stream_free(struct stream *stream)
 {
     if (stream->unpack)
@@ -149,6 +169,12 @@ static void finish(struct stream *stream)
 static enum task_state run(struct task *task, struct worker *worker)
 {
     struct stream *stream = (struct stream *)task;
+    if (!stream->tally && !stream_init(stream)) {
+        outcome_set_errno(&stream->scan->outcome, ENOMEM);
+        scan_end_row(stream->scan, (struct bytes){0}, RESULT_NO_FORMAT);
+        finish(stream);
+        return TASK_DONE;
+    }
     stream->input.reader = worker_reader(worker);
     do {
         if (!stream->is_lent && stream->unfed.size > 0) {
@@ -187,37 +213,14 @@ static enum task_state run(struct task *task, struct worker *worker)
     return TASK_AGAIN;
 }
 
-static bool stream_init(struct stream *stream, struct scan *scan)
-{
-    struct job *job = scan->job;
-    struct engine *engine = job->engine;
-    struct crew *crew = engine->settings.threads > 1 ? pool_crew(engine->pool) : NULL;
-    *stream = (struct stream){
-        .task.run = run,
-        .scan = scan,
-        .settings = {job->request.query->limits, &engine->budget, &job->stop, crew},
-        .errand.run = on_errand,
-        .tally = scan_new_tally(scan, &scan->outcome),
-    };
-    if (!file_source_init(&stream->input, &scan->file, &job->stop) || !stream->tally)
-        return false;
-    tally_begin(stream->tally, TALLY_AT_START);
-    if (job->request.query->raw)
-        return true;
-    stream->rooms[0] = malloc(ROOM_BYTES);
-    stream->unpack = unpack_new(&stream->input.source, bytes_of(scan->place.path), &stream->settings);
-    return stream->rooms[0] && stream->unpack;
-}
-
 bool stream_start(struct scan *scan, struct worker *worker)
 {
     struct stream *stream = malloc(sizeof *stream);
-    if (stream && stream_init(stream, scan)) {
-        worker_add_first(worker, &stream->task);
-        return true;
+    if (!stream) {
+        outcome_set_errno(&scan->outcome, ENOMEM);
+        return false;
     }
-    if (stream)
-        stream_free(stream);
-    outcome_set_errno(&scan->outcome, ENOMEM);
-    return false;
+    *stream = (struct stream){.task.run = run, .scan = scan, .errand.run = on_errand};
+    worker_add_first(worker, &stream->task);
+    return true;
 }

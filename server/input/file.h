@@ -3,6 +3,7 @@
 #define HAYRAKE_INPUT_FILE_H
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "server/input/source.h"
@@ -19,8 +20,8 @@ struct file {
      * device, a file of /proc) is read in order until it ends. */
     bool is_sized;
     uint64_t start, end;
-    bool is_direct; /* reads must be aligned */
-    bool is_mapped; /* readers map it */
+    bool is_direct;        /* reads must be aligned */
+    atomic_bool is_mapped; /* readers map it, from their next range on */
 
     uint8_t head[256]; /* its first bytes, which show whether it was emptied and has grown back */
     size_t head_size;

@@ -13,11 +13,12 @@
  * over an uncached file on ext4, since they overtake it. */
 #define BUFFERED_READ_BYTES (256 * KIB)
 #define BUFFERED_DEPTH 2
+#define CACHE_LINE_BYTES 64
 /* A mapping counts as resident memory. Four times this was no faster, and a quarter of it 6% slower. */
 #define MAPPING_BYTES (16 * MIB)
 
 /* A buffer for each slot, in huge pages, and one in small pages, so that a short count touches only a few. */
-#define SLOT_BUFFERS_BYTES (RING_SLOTS * READER_BUFFER_BYTES)
+#define SLOT_BUFFERS_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
 #define MEMORY_BYTES (READER_BUFFER_BYTES + HUGE_PAGE_BYTES + SLOT_BUFFERS_BYTES)
 
 /* One read. A direct file's is widened to whole blocks, so it may hold bytes before and after those wanted.
@@ -37,7 +38,7 @@ struct reader {
     const struct file *file;
     uint64_t next, end; /* what is not yet asked for */
     bool is_waiting;    /* for the device, so more reads are kept in flight */
-    struct extent queue[RING_SLOTS];
+    struct extent queue[READER_BUFFERS];
     unsigned first, queued;
 
     bool is_mapping, is_sound;
@@ -50,7 +51,7 @@ struct reader *reader_new(const struct reader_settings *settings)
     if (!reader)
         return NULL;
     reader->fixed_limit =
-        settings->fixed_buffers < RING_SLOTS ? (unsigned)settings->fixed_buffers : RING_SLOTS;
+        settings->fixed_buffers < READER_BUFFERS ? (unsigned)settings->fixed_buffers : READER_BUFFERS;
     void *memory = mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED) {
         reader->memory = memory;
@@ -99,11 +100,17 @@ static struct extent extent_of(const struct file *file, struct room room, uint64
     return extent;
 }
 
-static void start_read(struct reader *reader, unsigned slot, const struct file *file,
-                       const struct extent *extent)
+static void prepare_read(struct reader *reader, unsigned slot, const struct file *file,
+                         const struct extent *extent)
 {
     if (reader->ring)
-        ring_start(reader->ring, slot, file->descriptor, extent->room, extent->offset);
+        ring_prepare(reader->ring, slot, file->descriptor, extent->room, extent->offset);
+}
+
+static void submit_reads(struct reader *reader)
+{
+    if (reader->ring)
+        ring_submit(reader->ring);
 }
 
 /* pread does whatever the ring has not: all of it, the rest of a short read, or a read that it declined. */
@@ -126,7 +133,8 @@ struct bytes reader_read(struct reader *reader, const struct file *file, struct 
     if (from >= to)
         return (struct bytes){0};
     struct extent extent = extent_of(file, room, from, to);
-    start_read(reader, 0, file, &extent);
+    prepare_read(reader, 0, file, &extent);
+    submit_reads(reader);
     return finish_read(reader, 0, file, &extent, outcome);
 }
 
@@ -134,6 +142,37 @@ struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_
                          struct outcome *outcome)
 {
     return reader_read(reader, file, (struct room){reader->memory, READER_BUFFER_BYTES}, from, to, outcome);
+}
+
+void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
+{
+    _Static_assert(READER_MAX_HEADS <= RING_SLOTS && READER_BUFFERS <= RING_SLOTS, "each read needs a slot");
+    struct extent extents[READER_MAX_HEADS];
+    size_t used = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct file *file = heads[i].file;
+        used += -used % (file->is_direct ? FILE_DIRECT_ALIGNMENT : CACHE_LINE_BYTES);
+        struct room room = {reader->memory + used, READER_BUFFER_BYTES - used};
+        extents[i] = extent_of(file, room, file->start, file->start + heads[i].size);
+        used += extents[i].room.size;
+        prepare_read(reader, i, file, &extents[i]);
+    }
+    submit_reads(reader);
+    for (unsigned i = 0; i < count; i++)
+        heads[i].bytes = finish_read(reader, i, heads[i].file, &extents[i], heads[i].outcome);
+}
+
+void reader_close_files(struct reader *reader, struct file *const *files, size_t count)
+{
+    bool uses_ring = reader->ring && count > 1;
+    for (unsigned i = 0; uses_ring && i < count; i++)
+        ring_prepare_close(reader->ring, i, files[i]->descriptor);
+    submit_reads(reader);
+    for (unsigned i = 0; i < count; i++) {
+        if (uses_ring && ring_finish(reader->ring, i) != -EAGAIN)
+            files[i]->descriptor = -1;
+        file_fini(files[i]);
+    }
 }
 
 void reader_begin(struct reader *reader, const struct file *file, uint64_t from, uint64_t to)
@@ -150,10 +189,10 @@ void reader_begin(struct reader *reader, const struct file *file, uint64_t from,
 static void queue_reads(struct reader *reader)
 {
     unsigned depth = !reader->ring || !reader->is_waiting ? 1
-                     : reader->file->is_direct            ? RING_SLOTS
+                     : reader->file->is_direct            ? READER_BUFFERS
                                                           : BUFFERED_DEPTH;
     for (; reader->queued < depth && reader->next < reader->end; reader->queued++) {
-        unsigned slot = (reader->first + reader->queued) % RING_SLOTS;
+        unsigned slot = (reader->first + reader->queued) % READER_BUFFERS;
         struct room room = buffer_of(reader, slot);
         if (reader->ring && slot == reader->fixed_count && slot < reader->fixed_limit)
             ring_fix_buffer(reader->ring, reader->fixed_count++, room);
@@ -161,9 +200,10 @@ static void queue_reads(struct reader *reader)
             room.size = BUFFERED_READ_BYTES;
         struct extent *extent = &reader->queue[slot];
         *extent = extent_of(reader->file, room, reader->next, reader->end);
-        start_read(reader, slot, reader->file, extent);
+        prepare_read(reader, slot, reader->file, extent);
         reader->next = extent->offset + extent->need;
     }
+    submit_reads(reader);
 }
 
 /* A cached read is copied before its submission returns, so reading ahead would only push it out of the CPU's
@@ -180,7 +220,7 @@ static bool next_read(struct reader *reader, struct bytes *piece, struct outcome
         reader->is_waiting = true;
         queue_reads(reader);
     }
-    reader->first = (slot + 1) % RING_SLOTS;
+    reader->first = (slot + 1) % READER_BUFFERS;
     reader->queued--;
     *piece = finish_read(reader, slot, reader->file, &reader->queue[slot], outcome);
     return piece->size > 0;
@@ -218,11 +258,16 @@ void reader_wind_down(struct reader *reader)
     reader->end = reader->next;
 }
 
+bool reader_regrets_mapping(const struct reader *reader)
+{
+    return reader->is_mapping && reader->mapping.was_costly;
+}
+
 bool reader_end(struct reader *reader, struct outcome *outcome)
 {
     for (; reader->queued > 0; reader->queued--) {
         (void)ring_finish(reader->ring, reader->first);
-        reader->first = (reader->first + 1) % RING_SLOTS;
+        reader->first = (reader->first + 1) % READER_BUFFERS;
     }
     return mapping_close(&reader->mapping, reader->file, outcome) && reader->is_sound;
 }

@@ -17,6 +17,7 @@ enum io_mode {
 #define IO_MODE_CHOICES "auto|uring|pread|mmap"
 
 #define READER_BUFFER_BYTES MIB
+#define READER_BUFFERS 8
 
 struct reader_settings {
     bool uses_ring;
@@ -38,6 +39,8 @@ bool reader_next(struct reader *reader, struct bytes *piece, struct outcome *out
 void reader_wind_down(struct reader *reader);
 /* False, with `outcome` set, if the pieces may have held bytes that were not the file's. */
 bool reader_end(struct reader *reader, struct outcome *outcome);
+/* After a range: whether it was mapped, and reading would have been faster. */
+bool reader_regrets_mapping(const struct reader *reader);
 
 /* Outside a range: reads from `from`, as far towards `to` as fits, into the caller's own memory. For a direct
  * file `room` is aligned in address and size. Fewer bytes come only with `outcome` set. */
@@ -46,5 +49,20 @@ struct bytes reader_read(struct reader *reader, const struct file *file, struct 
 /* The same into a buffer of the reader's, lent until its next call. */
 struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_t from, uint64_t to,
                          struct outcome *outcome);
+
+#define READER_MAX_HEADS 16
+
+struct head {
+    const struct file *file;
+    size_t size; /* to read from the file's start; more than none */
+    struct outcome *outcome;
+    struct bytes bytes; /* the result */
+};
+
+/* Peeks at several files with one system call, and with all their reads in flight together. Their sizes add
+ * up to three quarters of a buffer at most. */
+void reader_peek_heads(struct reader *reader, struct head *heads, size_t count);
+/* file_fini() for up to READER_MAX_HEADS open files, with one system call. */
+void reader_close_files(struct reader *reader, struct file *const *files, size_t count);
 
 #endif

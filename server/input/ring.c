@@ -19,6 +19,8 @@ struct ring {
     struct io_uring queues;
     bool has_buffer_table;
     struct slot slots[RING_SLOTS];
+    struct io_uring_sqe *prepared[RING_SLOTS]; /* since the last submission */
+    unsigned prepared_count;
 };
 
 struct ring *ring_new(void)
@@ -56,25 +58,48 @@ void ring_fix_buffer(struct ring *ring, unsigned slot, struct room buffer)
         ring->slots[slot].fixed = buffer.data;
 }
 
-void ring_start(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset)
+/* NULL if the queue is full, and the slot then reports -EAGAIN. */
+static struct io_uring_sqe *new_request(struct ring *ring, unsigned slot)
 {
     struct io_uring_sqe *request = io_uring_get_sqe(&ring->queues);
+    ring->slots[slot].in_flight = request != NULL;
+    ring->slots[slot].result = -EAGAIN;
     if (request) {
-        if (room.data == ring->slots[slot].fixed)
-            io_uring_prep_read_fixed(request, descriptor, room.data, (unsigned)room.size, offset, (int)slot);
-        else
-            io_uring_prep_read(request, descriptor, room.data, (unsigned)room.size, offset);
         io_uring_sqe_set_data64(request, slot);
+        ring->prepared[ring->prepared_count++] = request;
     }
-    (void)io_uring_submit(&ring->queues);
-    bool started = request && io_uring_sq_ready(&ring->queues) == 0;
-    if (request && !started) {
-        /* It stays queued, and must do nothing when a later submission takes it along. */
+    return request;
+}
+
+void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset)
+{
+    struct io_uring_sqe *request = new_request(ring, slot);
+    if (request && room.data == ring->slots[slot].fixed)
+        io_uring_prep_read_fixed(request, descriptor, room.data, (unsigned)room.size, offset, (int)slot);
+    else if (request)
+        io_uring_prep_read(request, descriptor, room.data, (unsigned)room.size, offset);
+}
+
+void ring_prepare_close(struct ring *ring, unsigned slot, int descriptor)
+{
+    struct io_uring_sqe *request = new_request(ring, slot);
+    if (request)
+        io_uring_prep_close(request, descriptor);
+}
+
+void ring_submit(struct ring *ring)
+{
+    if (io_uring_sq_ready(&ring->queues) > 0)
+        (void)io_uring_submit(&ring->queues);
+    /* What the kernel did not take stays queued, and must do nothing when a later submission takes it along.
+     */
+    for (unsigned left = io_uring_sq_ready(&ring->queues); left > 0 && ring->prepared_count > 0; left--) {
+        struct io_uring_sqe *request = ring->prepared[--ring->prepared_count];
+        ring->slots[request->user_data].in_flight = false;
         io_uring_prep_nop(request);
         io_uring_sqe_set_data64(request, NO_SLOT);
     }
-    ring->slots[slot].in_flight = started;
-    ring->slots[slot].result = -EAGAIN;
+    ring->prepared_count = 0;
 }
 
 bool ring_is_done(struct ring *ring, unsigned slot)

@@ -4,7 +4,7 @@
 
 #include "server/input/source.h"
 
-#define RING_SLOTS 8
+#define RING_SLOTS 16
 
 struct ring;
 
@@ -17,8 +17,11 @@ void ring_free(struct ring *ring);
  * it work either way. */
 void ring_fix_buffer(struct ring *ring, unsigned slot, struct room buffer);
 
-/* Starts a read in a free slot. `room` is the kernel's until ring_finish(). */
-void ring_start(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset);
+/* Prepares a read in a free slot, for ring_submit() to start. `room` is the kernel's until ring_finish(). */
+void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset);
+/* The same for closing a descriptor. */
+void ring_prepare_close(struct ring *ring, unsigned slot, int descriptor);
+void ring_submit(struct ring *ring);
 bool ring_is_done(struct ring *ring, unsigned slot);
 /* Waits for the read, and frees the slot. Returns what pread() would, with an errno value negated. */
 int ring_finish(struct ring *ring, unsigned slot);

@@ -175,7 +175,7 @@ static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, u
 {
     const struct query *query = walk->query;
     struct place *place = &entry->place;
-    struct stat status = {.st_mode = DTTOIF(type)};
+    struct stat status = {.st_mode = DTTOIF((mode_t)type)};
     /* The listing's word is enough for a plain walk, which saves a system call for each file. */
     bool is_known = type != DT_UNKNOWN;
     if (!is_known || query->follow || query->shard.count)
