@@ -15,6 +15,8 @@
 #define PROBES_INLINE static inline __attribute__((always_inline))
 #define PROBES_AVX2 __attribute__((target("avx2")))
 #define STARTS_PER_STEP 64
+/* On Zen 3 this saves a tenth of the time over a mapped file; 512 saved less. A prefetch cannot fault. */
+#define PREFETCH_BYTES 3072
 /* Judging may cost this many comparisons for each byte passed, before the scalar search takes over. */
 #define COMPARISONS_PER_BYTE 8
 
@@ -39,8 +41,11 @@ PROBES_INLINE bool probes_search(probes_test_fn *test, const struct probe *probe
     size_t first = *from, last_step = size - width + 1 - STARTS_PER_STEP, comparisons = 0;
     for (size_t at = first; at < last_step + STARTS_PER_STEP; at += STARTS_PER_STEP) {
         uint64_t starts = 0;
-        while (at <= last_step && !(starts = test(probes, how, data + at)))
-            at += STARTS_PER_STEP;
+        for (; at <= last_step; at += STARTS_PER_STEP) {
+            __builtin_prefetch(data + at + PREFETCH_BYTES);
+            if ((starts = test(probes, how, data + at)))
+                break;
+        }
         if (at > last_step && at - last_step < STARTS_PER_STEP)
             starts = test(probes, how, data + last_step) >> (at - last_step);
 

@@ -3,7 +3,7 @@
 
 #include "server/measure/regex.h"
 
-/* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones stand for any byte. */
+/* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones are in no clue. */
 #define MAX_ASKED_CLASSES 64
 
 struct finder {
@@ -47,24 +47,29 @@ static bool has_many_widths(const struct syntax *syntax, const struct node *node
     return syntax->utf8 && node->kind != NODE_LINE_END && !is_plain(syntax, node);
 }
 
+static void ask_about_class(const struct syntax *syntax, struct node *node)
+{
+    struct regex_options options = {.utf8 = syntax->utf8, .caseless = node->caseless};
+    bool members[256];
+    node->knows_members = regex_item_members(node->source, options, members);
+    node->frequency = 0;
+    for (unsigned byte = 0; node->knows_members && byte < 256; byte++) {
+        if (byte != '\n' && (members[byte] || (syntax->utf8 && byte >= 128))) {
+            node->members[byte / 8] |= (uint8_t)(1 << byte % 8);
+            node->frequency += literal_byte_frequency((uint8_t)byte);
+        }
+    }
+}
+
 static void ask_about_classes(struct syntax *syntax)
 {
-    size_t asked = 0;
-    for (size_t i = 0; i < syntax->node_count; i++) {
+    for (size_t i = 0, asked = 0; i < syntax->node_count && asked < MAX_ASKED_CLASSES; i++) {
         struct node *node = &syntax->nodes[i];
         if (node->kind != NODE_CLASS && (node->kind != NODE_CHARACTER || is_plain(syntax, node)))
             continue;
-        struct regex_options options = {.utf8 = syntax->utf8, .caseless = node->caseless};
-        bool members[256];
-        node->knows_members =
-            ++asked <= MAX_ASKED_CLASSES && regex_item_members(node->source, options, members);
-        node->frequency = 0;
-        for (unsigned byte = 0; byte < 256; byte++) {
-            if (byte != '\n' && (!node->knows_members || members[byte] || (syntax->utf8 && byte >= 128))) {
-                node->members[byte / 8] |= (uint8_t)(1 << byte % 8);
-                node->frequency += literal_byte_frequency((uint8_t)byte);
-            }
-        }
+        asked++;
+        if (!node->knows_members)
+            ask_about_class(syntax, node);
     }
 }
 
@@ -94,7 +99,7 @@ static bool can_join(const struct finder *finder, const struct run *run, const s
         return false;
     if (finder->kind == CLUE_LITERAL)
         return is_plain(finder->syntax, node) && (run->size > 0 || node->character[0] != 0);
-    return node->kind == NODE_CHARACTER || node->kind == NODE_CLASS ||
+    return is_plain(finder->syntax, node) || node->knows_members ||
            (node->kind == NODE_LINE_END && run->size > 0);
 }
 
@@ -109,7 +114,7 @@ static bool add_repeats(const struct finder *finder, struct run *run, const stru
         struct place place = run->places[run->size++] = (struct place){node, node->character[i % width]};
         run->chance *= place_chance(finder->syntax, place);
     }
-    run->is_exact &= plain || (node->knows_members && !finder->syntax->utf8);
+    run->is_exact &= node->kind != NODE_LINE_END && !has_many_widths(finder->syntax, node);
     /* A sieve folds all of a literal or none of it. */
     run->is_exact &= finder->kind == CLUE_STENCIL || node->caseless == run->places[0].node->caseless;
     return true;

@@ -12,7 +12,7 @@
 struct progress {
     uint64_t count;    /* under -v, of the lines that do not count */
     uint64_t resume;   /* the offset before which the pattern has been dealt with */
-    uint64_t last_hit; /* on the scale of `scanned` */
+    uint64_t searched; /* the number of the last text in which a clue led to a search */
 };
 
 /* A line of the text. It ends before its CR, if it has one. */
@@ -29,7 +29,7 @@ struct matcher {
     const struct text *text;
     size_t known_from, known_newline; /* the latest question to newline_from(), and its answer */
     struct line line;                 /* the latest answer of line_around() */
-    uint64_t scanned;                 /* the sizes of all earlier texts */
+    uint64_t text_number;             /* from 1 */
     uint64_t work;
 
     uint64_t line_count, left_out_count;
@@ -75,9 +75,9 @@ void matcher_begin(struct matcher *matcher, struct stop *stop)
     matcher->line_count = matcher->left_out_count = 0;
     matcher->outcome = (struct outcome){0};
     matcher->given_up = false;
-    if (matcher->scanned > 0)
+    if (matcher->text_number > 0)
         memset(matcher->progress, 0, matcher->patterns->count * sizeof matcher->progress[0]);
-    matcher->scanned = 0;
+    matcher->text_number = 0;
 }
 
 void matcher_pause(struct matcher *matcher)
@@ -351,19 +351,14 @@ static bool on_hit(void *context, uint32_t id, size_t end)
 {
     struct matcher *matcher = context;
     const struct pattern *pattern = &matcher->patterns->all[id];
-    uint64_t previous_hit = matcher->progress[id].last_hit;
-    matcher->progress[id].last_hit = matcher->scanned + end;
-    /* Only assertions, which the sieve never holds, are known to disturb the order. A count would be short.
-     */
-    if (matcher->scanned + end < previous_hit) {
-        give_up(matcher, STATUS_UNREADABLE, "Vectorscan reported matches out of order; use --matcher pcre2");
-    } else if (pattern->hit == HIT_OCCURRENCE) {
+    if (pattern->hit == HIT_OCCURRENCE) {
         struct extent match = {end - pattern->literal_size, end};
         if (match.start >= first_start(matcher, id) && match.start < matcher->text->to)
             take_occurrence(matcher, id, match);
     } else if (pattern->hit == HIT_LITERAL_CLUE) {
-        if (previous_hit <= matcher->scanned)
+        if (matcher->progress[id].searched != matcher->text_number)
             count_literal(matcher, id);
+        matcher->progress[id].searched = matcher->text_number;
     } else if (!matcher->text->is_window && end > first_start(matcher, id)) {
         take_regex_hit(matcher, id, (struct extent){end - 1, end});
     }
@@ -381,6 +376,7 @@ void matcher_scan(struct matcher *matcher, const struct text *text)
 {
     const struct patterns *patterns = matcher->patterns;
     matcher->text = text;
+    matcher->text_number++;
     matcher->known_from = matcher->line.start = SIZE_MAX;
     note_work(matcher, text->size);
 
@@ -397,7 +393,7 @@ void matcher_scan(struct matcher *matcher, const struct text *text)
     /* Lines that not every pattern has seen must not pass for lines that do not match. */
     if (patterns->options.invert_match && !matcher->given_up)
         matcher->line_count += patterns->kernels.count_byte(text->data, text->size, '\n');
-    matcher->scanned += text->size;
+
     matcher->text = NULL;
 }
 

@@ -6,11 +6,13 @@
 #include "proto/text.h"
 #include "server/measure/clues.h"
 
-/* Up to this many, a pass of a kernel for each pattern beats loading Vectorscan and one pass of that. */
-#define MAX_KERNEL_PATTERNS 12
-/* For the same reason, alternatives get a stencil each only up to this many, if the sieve can take them. */
-#define MAX_PREFERRED_STENCILS 2
-/* Vectorscan compares a literal anew at each place where it may end, so a long one gets only a clue. */
+/* Vectorscan takes 2 ms to load and compile, and from then on one pass of it beats two of a kernel. So it
+ * gets the literals once there are a few, and a regex's alternatives if they are long enough. */
+#define MAX_KERNEL_LITERALS 2
+#define MAX_PREFERRED_STENCILS 1
+/* A stencil lets fewer lines through than a literal does, which in a small set is worth a pass of its own. */
+#define MAX_STENCIL_PATTERNS 8
+/* The sieve compares a literal anew at each place where it may end, so a long one gets only a clue. */
 #define MAX_SIEVED_LITERAL_BYTES 128
 
 /* Clues that are likelier than this at each byte are in nearly every line, and only cost time. */
@@ -25,7 +27,9 @@
 struct builder {
     struct patterns *patterns;
     struct error *error;
-    bool may_sieve, is_large;
+    bool may_sieve;
+    bool sieves_literals; /* those that are whole patterns */
+    bool prefers_stencils;
     struct sieve_list literals;
     size_t stencil_trials;
 };
@@ -78,7 +82,7 @@ static bool add_literal(struct builder *builder, uint32_t id, struct syntax *syn
     if (longest > patterns->longest_literal_match_bytes)
         patterns->longest_literal_match_bytes = longest;
 
-    if (builder->may_sieve && builder->is_large) {
+    if (builder->sieves_literals) {
         if (!folds_widely && text.size > 0 && text.size <= MAX_SIEVED_LITERAL_BYTES && text.data[0] != 0) {
             pattern->hit = HIT_OCCURRENCE;
             sieve_list_add(&builder->literals, id, text, caseless);
@@ -130,7 +134,7 @@ static bool add_stencils(struct builder *builder, struct pattern *pattern, struc
 static bool add_regex_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
 {
     struct pattern *pattern = &builder->patterns->all[id];
-    if (!builder->is_large && !add_stencils(builder, pattern, syntax, MAX_PREFERRED_STENCILS))
+    if (builder->prefers_stencils && !add_stencils(builder, pattern, syntax, MAX_PREFERRED_STENCILS))
         return false;
     if (pattern->hit == HIT_NEVER)
         pattern->hit = meaning_of(builder, add_sieve_clues(builder, id, syntax));
@@ -159,9 +163,10 @@ static bool add_pattern(struct builder *builder, struct bytes text)
     uint32_t id = (uint32_t)patterns->count++;
     struct syntax syntax;
     struct buffer literal = {0};
-    bool caseless = false;
+
     bool added = syntax_init(&syntax, text, patterns->options.fixed_strings, patterns->options.ignore_case);
-    bool is_literal = added && syntax_is_literal(&syntax, &literal, &caseless);
+    bool is_literal = added && syntax_is_literal(&syntax);
+    bool caseless = is_literal && syntax_add_literal(&syntax, &literal);
     if (!added || literal.failed)
         added = error_no_memory(builder->error);
     else if (is_literal)
@@ -171,6 +176,20 @@ static bool add_pattern(struct builder *builder, struct bytes text)
     buffer_fini(&literal);
     syntax_fini(&syntax);
     return added;
+}
+
+static bool has_many_literals(const struct query *query)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < query->keys.count && count <= MAX_KERNEL_LITERALS; i++) {
+        if (query->measures[i].kind != MEASURE_MATCH)
+            continue;
+        struct syntax syntax;
+        count += syntax_init(&syntax, query->measures[i].pattern, query->match.fixed_strings, false) &&
+                 syntax_is_literal(&syntax);
+        syntax_fini(&syntax);
+    }
+    return count > MAX_KERNEL_LITERALS;
 }
 
 static bool add_all(struct builder *builder, const struct query *query)
@@ -239,7 +258,8 @@ static enum build_result build(struct patterns **patterns, const struct query *q
     struct builder builder = {.patterns = allocate(query, kernels),
                               .error = error,
                               .may_sieve = may_sieve,
-                              .is_large = query->pattern_count > MAX_KERNEL_PATTERNS};
+                              .sieves_literals = may_sieve && has_many_literals(query),
+                              .prefers_stencils = query->pattern_count <= MAX_STENCIL_PATTERNS};
     if (!builder.patterns) {
         (void)error_no_memory(error);
         return BUILD_FAILED;

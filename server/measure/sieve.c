@@ -1,42 +1,52 @@
-/* Vectorscan. Runs on any thread. */
+/* Vectorscan. Runs on any thread.
+ *
+ * It tells literals apart by their last eight bytes, and tries those that share them one by one, which makes
+ * a list of one domain's addresses a thousand times slower than others. So it is given a key to each literal,
+ * the eight bytes that the others share least, and the rest is compared here. */
 #include "server/measure/sieve.h"
 
 #include <hs.h>
 #include <stdlib.h>
 
+#include "kernels/literal.h"
 #include "server/system/library.h"
 
 // clang-format off
 #define VECTORSCAN_FUNCTIONS(X) \
-    X(hs_compile_lit_multi) X(hs_free_compile_error) \
-    X(hs_database_size) X(hs_free_database) X(hs_alloc_scratch) X(hs_free_scratch) X(hs_scratch_size) \
-    X(hs_scan)
+    X(hs_compile_lit_multi) X(hs_free_compile_error) X(hs_database_size) X(hs_free_database) \
+    X(hs_alloc_scratch) X(hs_scratch_size) X(hs_free_scratch) X(hs_scan)
 // clang-format on
 LIBRARY_DEFINE(vectorscan, "libhs.so.5", VECTORSCAN_FUNCTIONS);
 
+#define KEY_BYTES sizeof(uint64_t)
+
 struct entry {
-    size_t offset, size; /* in the list's texts */
+    uint32_t offset, size; /* in the texts */
+    uint32_t key_end;      /* in the literal */
     uint32_t id;
     bool caseless;
 };
 
-/* A list as the parallel arrays that Vectorscan takes. */
+struct sieve {
+    hs_database_t *database; /* its ids are places in the list */
+    struct sieve_list list;
+};
+
+/* The keys, as the parallel arrays that Vectorscan takes. */
 struct columns {
     const char **texts;
     size_t *sizes;
     unsigned *flags, *ids;
 };
 
-struct listener {
+struct scan {
+    const struct sieve_list *list;
+    struct bytes text;
     sieve_hit_fn *on_hit;
     void *context;
-    size_t text_size;
+    uint64_t latest_end;
+    bool out_of_order;
 };
-
-bool sieve_load(struct error *error)
-{
-    return library_load(&vectorscan_library, error);
-}
 
 /* hs_valid_platform() comes too late: without SSE4.2, loading the library is already an illegal instruction.
  */
@@ -49,9 +59,14 @@ bool sieve_is_supported(void)
 #endif
 }
 
+bool sieve_load(struct error *error)
+{
+    return library_load(&vectorscan_library, error);
+}
+
 void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, bool caseless)
 {
-    struct entry entry = {list->texts.size, text.size, id, caseless};
+    struct entry entry = {(uint32_t)list->texts.size, (uint32_t)text.size, (uint32_t)text.size, id, caseless};
     buffer_add(&list->texts, text);
     buffer_add(&list->entries, (struct bytes){(const uint8_t *)&entry, sizeof entry});
     list->count++;
@@ -63,6 +78,44 @@ void sieve_list_fini(struct sieve_list *list)
     buffer_fini(&list->entries);
 }
 
+static struct entry *entry_at(const struct sieve_list *list, size_t place)
+{
+    return (struct entry *)list->entries.data + place;
+}
+
+/* Where the uses of a possible key are counted, whatever its case. A clash only makes a key seem worse. */
+static size_t slot_of(const uint8_t *key, size_t slot_count)
+{
+    uint64_t word;
+    memcpy(&word, key, sizeof word);
+    return ((word | UINT64_C(0x2020202020202020)) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slot_count;
+}
+
+static bool choose_keys(struct sieve_list *list)
+{
+    size_t slot_count = 2 * list->texts.size + 4093;
+    uint8_t *uses = calloc(slot_count, 1);
+    if (!uses)
+        return false;
+    for (size_t start = 0; start + KEY_BYTES <= list->texts.size; start++) {
+        uint8_t *slot = &uses[slot_of(list->texts.data + start, slot_count)];
+        *slot = (uint8_t)(*slot + (*slot < UINT8_MAX));
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        struct entry *entry = entry_at(list, i);
+        unsigned fewest = UINT8_MAX;
+        for (uint32_t end = KEY_BYTES; end <= entry->size; end++) {
+            const uint8_t *key = list->texts.data + entry->offset + end - KEY_BYTES;
+            if (key[0] != 0 && uses[slot_of(key, slot_count)] <= fewest) {
+                fewest = uses[slot_of(key, slot_count)];
+                entry->key_end = end;
+            }
+        }
+    }
+    free(uses);
+    return true;
+}
+
 static bool columns_init(struct columns *columns, const struct sieve_list *list)
 {
     columns->texts = calloc(list->count, sizeof *columns->texts);
@@ -71,12 +124,13 @@ static bool columns_init(struct columns *columns, const struct sieve_list *list)
     columns->ids = calloc(list->count, sizeof *columns->ids);
     if (!columns->texts || !columns->sizes || !columns->flags || !columns->ids)
         return false;
-    const struct entry *entries = (const struct entry *)list->entries.data;
-    for (size_t i = 0; i < list->count; i++) {
-        columns->texts[i] = (const char *)list->texts.data + entries[i].offset;
-        columns->sizes[i] = entries[i].size;
-        columns->flags[i] = entries[i].caseless ? HS_FLAG_CASELESS : 0;
-        columns->ids[i] = entries[i].id;
+    for (unsigned i = 0; i < list->count; i++) {
+        const struct entry *entry = entry_at(list, i);
+        columns->sizes[i] = entry->size < KEY_BYTES ? entry->size : KEY_BYTES;
+        columns->texts[i] =
+            (const char *)list->texts.data + entry->offset + entry->key_end - columns->sizes[i];
+        columns->flags[i] = entry->caseless ? HS_FLAG_CASELESS : 0;
+        columns->ids[i] = i;
     }
     return true;
 }
@@ -89,40 +143,55 @@ static void columns_fini(struct columns *columns)
     free(columns->ids);
 }
 
-struct sieve *sieve_new(const struct sieve_list *list)
+static hs_database_t *compile(const struct sieve_list *list)
 {
-    if (list->count == 0 || list->texts.failed || list->entries.failed)
-        return NULL;
-    struct columns columns;
+    /* Any CPU's tables: with AVX2's own, ten common literals took 15% longer on Zen 3. */
+    hs_platform_info_t platform = {.tune = HS_TUNE_FAMILY_GENERIC};
     hs_database_t *database = NULL;
-    if (columns_init(&columns, list)) {
-        hs_compile_error_t *refusal = NULL;
+    hs_compile_error_t *refusal = NULL;
+    struct columns columns;
+    if (columns_init(&columns, list))
         vectorscan.hs_compile_lit_multi(columns.texts, columns.flags, columns.ids, columns.sizes,
-                                        (unsigned)list->count, HS_MODE_BLOCK, NULL, &database, &refusal);
-        vectorscan.hs_free_compile_error(refusal);
-    }
+                                        (unsigned)list->count, HS_MODE_BLOCK, &platform, &database, &refusal);
+    vectorscan.hs_free_compile_error(refusal);
     columns_fini(&columns);
-    return (struct sieve *)database;
+    return database;
+}
+
+struct sieve *sieve_new(struct sieve_list *list)
+{
+    if (list->count == 0 || list->texts.failed || list->entries.failed || !choose_keys(list))
+        return NULL;
+    struct sieve *sieve = malloc(sizeof *sieve);
+    if (!sieve || !(sieve->database = compile(list))) {
+        free(sieve);
+        return NULL;
+    }
+    sieve->list = *list;
+    *list = (struct sieve_list){0};
+    return sieve;
 }
 
 void sieve_free(struct sieve *sieve)
 {
-    if (sieve)
-        vectorscan.hs_free_database((hs_database_t *)sieve);
+    if (!sieve)
+        return;
+    vectorscan.hs_free_database(sieve->database);
+    sieve_list_fini(&sieve->list);
+    free(sieve);
 }
 
 size_t sieve_size_bytes(const struct sieve *sieve)
 {
     size_t size = 0;
-    if (sieve)
-        vectorscan.hs_database_size((const hs_database_t *)sieve, &size);
-    return size;
+    vectorscan.hs_database_size(sieve->database, &size);
+    return size + sieve->list.texts.capacity + sieve->list.entries.capacity;
 }
 
 struct sieve_scratch *sieve_scratch_new(const struct sieve *sieve)
 {
     hs_scratch_t *scratch = NULL;
-    vectorscan.hs_alloc_scratch((const hs_database_t *)sieve, &scratch);
+    vectorscan.hs_alloc_scratch(sieve->database, &scratch);
     return (struct sieve_scratch *)scratch;
 }
 
@@ -140,21 +209,45 @@ size_t sieve_scratch_size_bytes(const struct sieve_scratch *scratch)
     return size;
 }
 
-static int on_match(unsigned id, unsigned long long start, unsigned long long end, unsigned flags,
-                    void *context)
+static bool is_at(const struct sieve_list *list, const struct entry *entry, const uint8_t *data)
+{
+    const uint8_t *literal = list->texts.data + entry->offset;
+    if (!entry->caseless)
+        return memcmp(literal, data, entry->size) == 0;
+    for (size_t i = 0; i < entry->size; i++) {
+        if (data[i] != literal[i] &&
+            !(literal_is_letter(data[i]) && (data[i] ^ LITERAL_CASE_BIT) == literal[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Non-zero ends the scan. */
+static int on_key(unsigned place, unsigned long long start, unsigned long long key_end, unsigned flags,
+                  void *context)
 {
     (void)start;
     (void)flags;
-    const struct listener *listener = context;
-    return end <= listener->text_size && !listener->on_hit(listener->context, id, (size_t)end);
+    struct scan *scan = context;
+    /* Only assertions are known to disturb the order, but a count would come out short if anything did. */
+    if (key_end < scan->latest_end)
+        return scan->out_of_order = true;
+    scan->latest_end = key_end;
+
+    const struct entry *entry = entry_at(scan->list, place);
+    size_t end = (size_t)key_end + (entry->size - entry->key_end);
+    if (key_end < entry->key_end || end > scan->text.size ||
+        (entry->size > KEY_BYTES && !is_at(scan->list, entry, scan->text.data + end - entry->size)))
+        return 0;
+    return !scan->on_hit(scan->context, entry->id, end);
 }
 
 bool sieve_scan(const struct sieve *sieve, struct sieve_scratch *scratch, struct bytes text,
                 sieve_hit_fn *on_hit, void *context)
 {
-    struct listener listener = {on_hit, context, text.size};
-    hs_error_t result = vectorscan.hs_scan((const hs_database_t *)sieve, (const char *)text.data,
+    struct scan scan = {.list = &sieve->list, .text = text, .on_hit = on_hit, .context = context};
+    hs_error_t result = vectorscan.hs_scan(sieve->database, (const char *)text.data,
                                            (unsigned)text.size + SIEVE_SLACK_BYTES / 2, 0,
-                                           (hs_scratch_t *)scratch, on_match, &listener);
-    return result == HS_SUCCESS || result == HS_SCAN_TERMINATED;
+                                           (hs_scratch_t *)scratch, on_key, &scan);
+    return !scan.out_of_order && (result == HS_SUCCESS || result == HS_SCAN_TERMINATED);
 }

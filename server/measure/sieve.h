@@ -23,19 +23,20 @@ struct sieve_list {
 struct sieve;         /* shared between threads */
 struct sieve_scratch; /* for one thread at a time */
 
-/* Called for each end of a match, with the id of its entry. False ends the scan. */
+/* Called for each end of a match, with the id of its entry: line by line, and in order for one entry. False
+ * ends the scan. */
 typedef bool sieve_hit_fn(void *context, uint32_t id, size_t end);
 
 /* Whether this CPU can run a sieve. If not, nothing else here that needs Vectorscan may be called. */
 bool sieve_is_supported(void);
 bool sieve_load(struct error *error);
 
-/* Entries may share an id. A literal is not empty and does not start with NUL. */
+/* Entries may share an id. A literal is not empty, holds no newline and does not start with NUL. */
 void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, bool caseless);
 void sieve_list_fini(struct sieve_list *list);
 
-/* NULL if the list is empty, Vectorscan refuses it or memory runs out. */
-struct sieve *sieve_new(const struct sieve_list *list);
+/* Takes what the list holds. NULL, leaving it, if it is empty, Vectorscan refuses it or memory runs out. */
+struct sieve *sieve_new(struct sieve_list *list);
 
 void sieve_free(struct sieve *sieve);
 size_t sieve_size_bytes(const struct sieve *sieve);

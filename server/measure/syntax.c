@@ -322,19 +322,25 @@ void syntax_fini(struct syntax *syntax)
     free(syntax->nodes);
 }
 
-bool syntax_is_literal(const struct syntax *syntax, struct buffer *text, bool *caseless)
+bool syntax_is_literal(const struct syntax *syntax)
 {
     if (!syntax->root || syntax->root->child->next)
         return false;
     const struct node *first = syntax->root->child->child;
-    *caseless = first && first->caseless;
     for (const struct node *node = first; node; node = node->next) {
-        if (node->kind != NODE_CHARACTER || node->min != 1 || node->max != 1 || node->caseless != *caseless)
+        if (node->kind != NODE_CHARACTER || node->min != 1 || node->max != 1 ||
+            node->caseless != first->caseless)
             return false;
     }
+    return true;
+}
+
+bool syntax_add_literal(const struct syntax *syntax, struct buffer *text)
+{
+    const struct node *first = syntax->root->child->child;
     for (const struct node *node = first; node; node = node->next)
         buffer_add(text, (struct bytes){node->character, node->character_size});
-    return true;
+    return first && first->caseless;
 }
 
 bool syntax_folds_widely(const struct syntax *syntax, const struct node *character)

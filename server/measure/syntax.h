@@ -44,8 +44,10 @@ struct syntax {
 bool syntax_init(struct syntax *syntax, struct bytes pattern, bool fixed, bool caseless);
 void syntax_fini(struct syntax *syntax);
 
-/* Whether the pattern is valid and only a row of characters. If so, they are added to `text`. */
-bool syntax_is_literal(const struct syntax *syntax, struct buffer *text, bool *caseless);
+/* Whether the pattern is valid and only a row of characters. */
+bool syntax_is_literal(const struct syntax *syntax);
+/* Adds those characters to `text`, and tells whether they are caseless. */
+bool syntax_add_literal(const struct syntax *syntax, struct buffer *text);
 
 /* Whether a character can match other bytes than its own, ASCII's two cases aside. */
 bool syntax_folds_widely(const struct syntax *syntax, const struct node *character);

@@ -166,6 +166,16 @@ def test_ten_thousand_patterns(tmp_path, log, form):
     assert peak_resident_bytes("-f", tmp_path / "patterns", log) < 256 * MIB
 
 
+@pytest.mark.release_only
+def test_literals_that_end_alike_are_not_tried_one_by_one(tmp_path, log):
+    """That would take half a minute."""
+    addresses = [f"user{number}@example.com\n" for number in range(10_000)]
+    (tmp_path / "patterns").write_text("".join(addresses))
+    log.write_text("".join(addresses) * 100)
+    result = count("-j", 1, "--timeout", 10, "-F", "-f", tmp_path / "patterns", log)
+    assert (result["complete"], totals(result)) == (True, [100] * len(addresses))
+
+
 @pytest.mark.parametrize(
     "options, message",
     [
