@@ -53,7 +53,10 @@ struct splitter {
     bool (*is_promising)(struct bytes head);
     /* `seen` starts at the unit, and grows from one look to the next. */
     enum cut (*cut)(const void *state, struct bytes seen, struct unit *unit);
-    /* With seams: readies `helper` for the units that follow in `state`. */
+    /* Or NULL. Decodes the unit at the start of `flow` in one call, where that is faster and as strict. Here
+     * `flow` has all of a batch's remaining input and room. If false, nothing has changed. */
+    bool (*decode_at_once)(void *helper, struct flow *flow);
+    /* Or NULL. Readies `helper` for the units that follow in `state`. */
     void (*prepare)(void *helper, const void *state);
     /* With seams: tells `state` of units that a helper has decoded. */
     void (*pass)(void *state, struct bytes units);

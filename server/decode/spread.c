@@ -71,21 +71,35 @@ struct spread {
 
 /* Decoding. */
 
-static enum stage decode_until(const struct codec *codec, struct batch *batch, uint64_t until_ns)
+/* One codec call. CODEC_MORE means that it has moved on. */
+static enum codec_step decode_some(const struct codec *codec, struct batch *batch)
 {
     struct outcome outcome = {0};
+    struct flow flow = {bytes_after(buffer_bytes(&batch->in), batch->read),
+                        {batch->out.data + batch->written, batch->out.size - batch->written},
+                        batch->memory_bytes,
+                        &outcome};
+    struct flow before = flow;
+    enum codec_step step = CODEC_END;
+    if (!codec->splitter->decode_at_once || !codec->splitter->decode_at_once(batch->state, &flow)) {
+        flow.in = bytes_first(flow.in, CODEC_IN_BYTES);
+        flow.out.size = CODEC_OUT_BYTES;
+        before = flow;
+        step = codec->run(batch->state, &flow);
+    }
+    size_t read = before.in.size - flow.in.size, written = before.out.size - flow.out.size;
+    batch->read += read;
+    batch->written += written;
+    return step == CODEC_MORE && read == 0 && written == 0 ? CODEC_FAILED : step;
+}
+
+static enum stage decode_until(const struct codec *codec, struct batch *batch, uint64_t until_ns)
+{
     do {
-        struct bytes in = bytes_first(bytes_after(buffer_bytes(&batch->in), batch->read), CODEC_IN_BYTES);
-        struct flow flow = {
-            in, {batch->out.data + batch->written, CODEC_OUT_BYTES}, batch->memory_bytes, &outcome};
-        enum codec_step step = codec->run(batch->state, &flow);
-        bool has_moved = flow.in.size < in.size || flow.out.size < CODEC_OUT_BYTES;
-        batch->read += in.size - flow.in.size;
-        batch->written += CODEC_OUT_BYTES - flow.out.size;
-        bool ends_unit = step == CODEC_END || step == CODEC_SEAM;
-        if (batch->written > batch->out_bytes || !(ends_unit || (step == CODEC_MORE && has_moved)))
+        enum codec_step step = decode_some(codec, batch);
+        if (step == CODEC_FAILED || step == CODEC_NEEDS_MEMORY || batch->written > batch->out_bytes)
             return BATCH_FAILED;
-        if (ends_unit && batch->read == batch->in.size)
+        if (step != CODEC_MORE && batch->read == batch->in.size)
             return BATCH_SOUND;
     } while (clock_now_ns() < until_ns);
     return BATCH_READY;

@@ -229,6 +229,9 @@ static enum unpack_event advance_archive(struct unpack *unpack, struct unpack_st
         return begin_member(unpack, name, step);
     if (next != MEMBERS_END)
         return next == MEMBERS_WAIT ? UNPACK_WAIT : UNPACK_DATA;
+    /* The next step reports the stop, which a lesser problem found earlier would hide. */
+    if (stop_check(unpack->settings.stop, NULL))
+        return UNPACK_DATA;
     if (needs_own_row(archive)) {
         step->outcome = *members_outcome(archive->members);
         return end_row(unpack, step);

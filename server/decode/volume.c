@@ -30,8 +30,8 @@
     X(archive_errno)                                                                                         \
     X(archive_error_string)                                                                                  \
     X(archive_entry_pathname)                                                                                \
-    X(archive_entry_hardlink) X(archive_entry_filetype) X(archive_entry_is_encrypted)                        \
-        X(archive_entry_size_is_set) X(archive_entry_size)
+    X(archive_entry_hardlink)                                                                                \
+    X(archive_entry_filetype) X(archive_entry_is_encrypted) X(archive_entry_size_is_set) X(archive_entry_size)
 LIBRARY_DEFINE(libarchive, "libarchive.so.13", ARCHIVE_FUNCTIONS);
 
 /* A tar's reads give at least this much, so that libarchive seldom has to join two. */
@@ -74,11 +74,18 @@ static const char *name_of(const struct volume *volume)
     return volume->kind == VOLUME_TAR ? "tar archive" : "zip archive";
 }
 
+/* When a name cannot be converted and errno happens to be ENOMEM, libarchive ends the process. */
+static void clear_errno(void)
+{
+    errno = 0;
+}
+
 static void enter(struct volume *volume)
 {
     volume->outer_locale = uselocale(volume->kind == VOLUME_TAR ? byte_locale : utf8_locale);
     volume->account->blocking_calls++;
     volume->lent_bytes = 0;
+    clear_errno();
 }
 
 static void leave(struct volume *volume)
@@ -116,6 +123,7 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **d
         if (stop_check(volume->stop, NULL))
             return ARCHIVE_FATAL;
     } while (fill_is_pending(feed_fill(feed, held + (is_tar ? TAR_READ_BYTES : ZIP_READ_BYTES))));
+    clear_errno();
     if (feed->view.size <= held) {
         volume->has_starved = true;
         return 0;

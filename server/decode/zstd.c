@@ -9,7 +9,8 @@
     X(ZSTD_createDCtx)                                                                                       \
     X(ZSTD_freeDCtx)                                                                                         \
     X(ZSTD_DCtx_setParameter)                                                                                \
-    X(ZSTD_dParam_getBounds) X(ZSTD_decompressStream) X(ZSTD_isError) X(ZSTD_getErrorCode)
+    X(ZSTD_dParam_getBounds)                                                                                 \
+    X(ZSTD_decompressStream) X(ZSTD_decompressDCtx) X(ZSTD_isError) X(ZSTD_getErrorCode)
 LIBRARY_DEFINE(libzstd, "libzstd.so.1", ZSTD_FUNCTIONS);
 
 #define MAGIC_BYTES 4
@@ -19,18 +20,20 @@ LIBRARY_DEFINE(libzstd, "libzstd.so.1", ZSTD_FUNCTIONS);
 #define BLOCK_COMPRESSED 2
 /* Beside the window: the context's tables, one block of input and two of output. */
 #define CONTEXT_BYTES (640 * KIB)
-/* What pzstd writes at its default level. */
+/* What pzstd writes at its default level, and some milliseconds of work. */
 #define SHORT_FRAME_BYTES (8 * MIB)
 #define UNKNOWN_SIZE UINT64_MAX
 
 struct zstd {
     ZSTD_DCtx *context;
-    size_t wanted; /* the input that the library asks for next; 0 between frames */
+    size_t wanted;              /* the input that the library asks for next; 0 between frames */
+    uint64_t last_window_bytes; /* stated by the last frame that was decoded block by block */
 };
 
 struct frame_header {
     size_t size;
     uint64_t content_bytes; /* or UNKNOWN_SIZE */
+    uint64_t window_bytes;  /* as stated, or 0 if the frame is its own window */
     uint64_t memory_bytes;
     bool has_checksum;
 };
@@ -55,10 +58,11 @@ static bool parse_header(struct bytes in, struct frame_header *header)
     else if (length_size == 2)
         header->content_bytes += 256;
     uint64_t window = header->content_bytes;
+    header->window_bytes = 0;
     if (has_window) {
         unsigned descriptor = in.data[MAGIC_BYTES + 1];
-        uint64_t stated = (KIB << (descriptor >> 3)) / 8 * (8 + (descriptor & 7));
-        window = stated < window ? stated : window;
+        header->window_bytes = (KIB << (descriptor >> 3)) / 8 * (8 + (descriptor & 7));
+        window = header->window_bytes < window ? header->window_bytes : window;
     }
     header->memory_bytes = window > UINT64_MAX - CONTEXT_BYTES ? UINT64_MAX : window + CONTEXT_BYTES;
     return true;
@@ -74,6 +78,18 @@ static void zstd_fini(void *state)
     struct zstd *zstd = state;
     libzstd.ZSTD_freeDCtx(zstd->context);
     zstd->context = NULL;
+}
+
+static bool make_context(struct zstd *zstd)
+{
+    if (zstd->context)
+        return true;
+    if (!(zstd->context = libzstd.ZSTD_createDCtx()))
+        return false;
+    /* The budget is the limit, in place of the library's 128 MiB. */
+    int largest = libzstd.ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound;
+    (void)libzstd.ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax, largest);
+    return true;
 }
 
 static enum codec_step explain(size_t code, struct flow *flow)
@@ -114,13 +130,10 @@ static enum codec_step start_frame(struct zstd *zstd, struct flow *flow)
         zstd_fini(zstd);
         return CODEC_NEEDS_MEMORY;
     }
-    if (!zstd->context) {
-        if (!(zstd->context = libzstd.ZSTD_createDCtx()))
-            return flow_no_memory(flow);
-        /* The budget is the limit, in place of the library's 128 MiB. */
-        int largest = libzstd.ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound;
-        (void)libzstd.ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax, largest);
-    }
+    if (!make_context(zstd))
+        return flow_no_memory(flow);
+    if (header.window_bytes > 0)
+        zstd->last_window_bytes = header.window_bytes;
     zstd->wanted = header.size;
     return decode_block(zstd, flow);
 }
@@ -182,7 +195,39 @@ static enum cut cut_frame(const void *state, struct bytes seen, struct unit *uni
     return walk_blocks(&header, seen, unit);
 }
 
-static const struct splitter frame_splitter = {.is_promising = is_short, .cut = cut_frame};
+/* Spares the copy out of the window. One call does not hold a frame to its window, so it would pass some
+ * damage that the decoder in order reports. A checksum catches all of that but a change to the stated window
+ * itself, which shows as a difference from the frame before. */
+static bool decode_frame_at_once(void *helper, struct flow *flow)
+{
+    struct zstd *zstd = helper;
+    struct frame_header header;
+    struct unit unit = {0};
+    if (zstd->wanted > 0 || detect_skippable(flow->in) || !parse_header(flow->in, &header) ||
+        !header.has_checksum || (header.window_bytes > 0 && header.window_bytes != zstd->last_window_bytes))
+        return false;
+    if (cut_frame(zstd, flow->in, &unit) != CUT_FOUND || unit.size > flow->in.size ||
+        unit.out_bytes > SHORT_FRAME_BYTES || unit.out_bytes > flow->out.size || !make_context(zstd))
+        return false;
+    size_t size =
+        libzstd.ZSTD_decompressDCtx(zstd->context, flow->out.data, unit.out_bytes, flow->in.data, unit.size);
+    if (libzstd.ZSTD_isError(size))
+        return false;
+    flow_advance(flow, unit.size, size);
+    return true;
+}
+
+static void prepare_helper(void *helper, const void *state)
+{
+    struct zstd *zstd = helper;
+    if (zstd->last_window_bytes == 0)
+        zstd->last_window_bytes = ((const struct zstd *)state)->last_window_bytes;
+}
+
+static const struct splitter frame_splitter = {.is_promising = is_short,
+                                               .cut = cut_frame,
+                                               .decode_at_once = decode_frame_at_once,
+                                               .prepare = prepare_helper};
 
 const struct codec codec_zstd = {
     .name = "zstd",

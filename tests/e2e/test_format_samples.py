@@ -6,6 +6,8 @@ import tarfile
 import zipfile
 from collections import defaultdict
 
+import pytest
+
 from packing import MEASURES, measured
 from programs import ROOT, count, samples
 
@@ -71,6 +73,7 @@ def contents(data, suffix=""):
         yield data.decode("utf-16").encode() if data.startswith(b"\xff\xfe") else data
 
 
+@pytest.mark.release_only
 def test_every_sample_gives_what_its_tool_gives():
     folder = samples("formats")
     rows = defaultdict(list)

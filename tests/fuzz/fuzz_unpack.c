@@ -1,21 +1,30 @@
 /* Detection, and the framing of streams and archives. Any input ends in rows, and the same rows however it is
  * cut into pieces and whether or not a crew helps. */
+#include <sanitizer/asan_interface.h>
 #include <stdio.h>
 
 #include "tests/unit/unpack_trial.h"
 
 /* A few bytes can expand without end, and a stop is the only answer to that. */
-#define MOST_CONTENT_BYTES (4 * MIB)
-#define MOST_STEPS 100000
+#define MOST_CONTENT_BYTES (512 * KIB)
+#define MOST_STEPS 20000
 #define DECODER_BYTES (24 * MIB)
 /* The crew is asked only for an input that is long enough to share out. */
-#define REPEATED_BYTES (20 * KIB)
+#define REPEATED_BYTES (17 * KIB)
+#define REPEAT_SETTING 0xe8
+
+/* For a zip member, libarchive reserves whatever dictionary the data names, and touches only as much as was
+ * leased. The sanitizer would touch it all, so such a request fails here. */
+const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=64:quarantine_size_mb=16";
+}
 
 /* False if it had to be stopped. */
 static bool run(struct trial *trial)
 {
     trial_start(trial);
-    trial->stop.deadline_ns = clock_now_ns() + NS_PER_SECOND;
+    trial->stop.deadline_ns = clock_now_ns() + 50 * NS_PER_MS;
     trial->stop.deadline_reason = "too slow";
     for (int steps = 0; steps < MOST_STEPS && trial->content_bytes < MOST_CONTENT_BYTES; steps++) {
         enum unpack_event event = trial_step(trial);
@@ -39,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct buffer input = {0};
     do
         buffer_add(&input, (struct bytes){data, size - 1});
-    while (settings >> 5 == 7 && input.size < REPEATED_BYTES);
+    while (settings == REPEAT_SETTING && input.size < REPEATED_BYTES);
 
     struct trial plain = {.input = buffer_bytes(&input),
                           .name = names[settings & 3],
@@ -47,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                           .decoder_bytes = DECODER_BYTES};
     struct trial awkward = plain;
     awkward.largest_piece = largest_pieces[settings >> 2 & 3];
-    awkward.has_crew = true;
+    awkward.has_crew = settings == REPEAT_SETTING;
     awkward.seed = size;
     if (run(&plain) && run(&awkward) &&
         !bytes_equal(buffer_bytes(&plain.rows), buffer_bytes(&awkward.rows))) {

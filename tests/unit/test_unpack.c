@@ -1,4 +1,5 @@
 /* What the engine relies on in unpack.h, under conditions that real files and threads seldom produce. */
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -121,6 +122,32 @@ static void rows_do_not_depend_on_the_crew(void **state)
     }
 }
 
+/* Frames longer than their window, with matches from as far back as it allows. */
+static void a_damaged_window_size_gives_the_same_rows_with_a_crew(void **state)
+{
+    (void)state;
+    enum {
+        FRAMES = 4,
+        WINDOW_OFFSET = 5
+    };
+    struct buffer file = make("seq 80000 >l; cat l l l | zstd -q --long=19 >z; cat z z z z");
+    int failures = 0;
+    for (unsigned bit = 0; bit < 8; bit++) {
+        uint8_t *byte = file.data + file.size / FRAMES * (FRAMES - 1) + WINDOW_OFFSET;
+        *byte ^= (uint8_t)(1U << bit);
+        struct trial alone = {.input = buffer_bytes(&file), .decoder_bytes = 64 * MIB}, helped = alone;
+        helped.has_crew = true;
+        trial_run(&alone);
+        trial_run(&helped);
+        failures += alone.worst_status != STATUS_OK && helped.errands_run > 0;
+        assert_same_rows(&alone, &helped);
+        buffer_fini(&alone.rows);
+        *byte ^= (uint8_t)(1U << bit);
+    }
+    assert_true(failures > 0);
+    buffer_fini(&file);
+}
+
 static void the_crew_leaves_most_of_the_budget_free(void **state)
 {
     (void)state;
@@ -235,6 +262,23 @@ static void a_file_waits_for_the_budget_and_holds_none_of_it(void **state)
     }
 }
 
+static void a_stale_errno_does_not_end_the_process(void **state)
+{
+    (void)state;
+    struct buffer file =
+        make("n=$(printf 'latin-\\351'); mv b \"$n\"; zip -q - \"$n\" | cat; tar c -H pax \"$n\"");
+    struct trial trial = {.input = buffer_bytes(&file)};
+    trial_start(&trial);
+    do
+        errno = ENOMEM;
+    while (trial_step(&trial) != UNPACK_DONE);
+    trial_end(&trial);
+    assert_int_equal(trial.worst_status, STATUS_OK);
+    assert_int_equal(trial.content_bytes, 20);
+    buffer_fini(&trial.rows);
+    buffer_fini(&file);
+}
+
 static void only_names_that_change_detection_have_another_class(void **state)
 {
     (void)state;
@@ -257,11 +301,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_do_not_depend_on_pieces_or_rooms),
         cmocka_unit_test(rows_do_not_depend_on_the_crew),
+        cmocka_unit_test(a_damaged_window_size_gives_the_same_rows_with_a_crew),
         cmocka_unit_test(the_crew_leaves_most_of_the_budget_free),
         cmocka_unit_test(the_problem_of_the_source_wins_over_the_cut_that_it_makes),
         cmocka_unit_test(a_stop_ends_the_file_at_once_with_a_row),
         cmocka_unit_test(a_step_pulls_once_however_long_nothing_comes_of_it),
         cmocka_unit_test(a_file_waits_for_the_budget_and_holds_none_of_it),
+        cmocka_unit_test(a_stale_errno_does_not_end_the_process),
         cmocka_unit_test(only_names_that_change_detection_have_another_class),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,7 +38,7 @@ struct trial {
     struct crew crew;
     TAILQ_HEAD(, errand) errands;
     size_t position;
-    uint8_t *piece, *room;
+    uint8_t *piece;
     uint64_t pulls, row_bytes;
     XXH64_state_t digest;
 };
@@ -141,8 +141,7 @@ static inline void trial_start(struct trial *trial)
                                        trial->has_crew ? &trial->crew : NULL};
     scan_limits_set_defaults(&settings.limits);
     trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);
-    trial->room = malloc(TRIAL_ROOM_BYTES);
-    REQUIRE(trial->unpack && trial->room);
+    REQUIRE(trial->unpack);
     XXH64_reset(&trial->digest, 0);
 }
 
@@ -161,8 +160,9 @@ static inline void trial_note_row(struct trial *trial, const struct unpack_step 
 /* Each step has a room of another size, at another address. */
 static inline enum unpack_event trial_step(struct trial *trial)
 {
+    static uint8_t memory[TRIAL_ROOM_BYTES];
     size_t offset = trial_random(trial, TRIAL_ROOM_BYTES - TRIAL_LEAST_ROOM_BYTES);
-    struct room room = {trial->room + offset, TRIAL_ROOM_BYTES - offset};
+    struct room room = {memory + offset, TRIAL_ROOM_BYTES - offset};
     struct unpack_step step;
     trial->pulls = 0;
     enum unpack_event event = unpack_next(trial->unpack, room, &step);
@@ -186,7 +186,6 @@ static inline void trial_end(struct trial *trial)
 {
     unpack_free(trial->unpack);
     free(trial->piece);
-    free(trial->room);
     REQUIRE(trial->own_budget.used_bytes == 0 && TAILQ_EMPTY(&trial->errands));
 }
 
