@@ -125,10 +125,11 @@ def main() -> int:
     print(f"first seed {arguments.seed}", flush=True)
     seed = arguments.seed
     ends: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as folder:
-        while ends.total() - ends["past a limit"] < arguments.comparisons:
+    while ends.total() - ends["past a limit"] < arguments.comparisons:
+        # A new folder each time, since some filesystems wait for the disk when a file is written over.
+        with tempfile.TemporaryDirectory() as folder:
             ends += compare_round(os.path.abspath(arguments.program), seed, arguments.keep or Path(folder))
-            seed += 1
+        seed += 1
     print(
         f"{seed - arguments.seed} rounds: "
         + ", ".join(f"{count} {end}" for end, count in sorted(ends.items()))
