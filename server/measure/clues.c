@@ -1,6 +1,8 @@
 /* Finds clues in a pattern's syntax. Runs on any thread. */
 #include "server/measure/clues.h"
 
+#include <assert.h>
+
 #include "server/measure/regex.h"
 
 /* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones are in no clue. */
@@ -244,6 +246,7 @@ static void give_stencil(struct finder *finder, const struct run *run)
 
 static void give_clues(struct finder *finder, const struct node *start)
 {
+    assert(start); /* clues_find() found one in each branch */
     if (start->kind == NODE_GROUP) {
         for (const struct node *branch = start->child; branch; branch = branch->next)
             give_clues(finder, choose(finder, branch).start);

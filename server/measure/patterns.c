@@ -289,7 +289,7 @@ void patterns_free(struct patterns *patterns)
 {
     if (!patterns)
         return;
-    for (size_t i = 0; i < patterns->count; i++) {
+    for (size_t i = 0; patterns->all && i < patterns->count; i++) {
         free(patterns->all[i].literal);
         free(patterns->all[i].name);
         free(patterns->all[i].stencils);

@@ -31,7 +31,7 @@ class Round:
 def make_round(seed: int) -> Round:
     random = Random(seed)
     options = [option for option, chance in MODIFIER_CHANCES.items() if random.random() < chance]
-    options += random.choices([[], ["-v"], ["-o"]], [6, 1, 3])[0]
+    options += random.choices(["", "-v", "-o"], [6, 1, 3])[0].split()
     options += ["--matcher=pcre2"] if random.random() < 0.1 else []
     fixed, wide = "-F" in options, random.random() < 0.15
     literal_share = 1 if fixed else random.choice([0, 0, 0.3, 1])
@@ -106,9 +106,8 @@ def compare_round(program: str, seed: int, folder: Path) -> Counter[str]:
                 ends["equal and above zero" if count else "equal at zero"] += 1
             else:
                 ends["different"] += 1
-                print(
-                    f"seed {seed} file {name} {case.options} {pattern!r}: {row[0]} {row[column]}, grep {count}"
-                )
+                where = f"seed {seed} file {name} {case.options} {pattern!r}"
+                print(f"{where}: {row[0]} {row[column]}, grep {count}")
     return ends
 
 

@@ -78,7 +78,7 @@ int main(int argc, char **argv)
         fail(error.text);
     scan_limits_set_defaults(&query.limits);
 
-    struct stop stop = {0};
+    struct stop stop = {.deadline_ns = 0};
     struct tally *tally = need(tally_new(plan, query.limits.line_bytes, &stop));
     for (size_t i = 0; i < query.paths.count; i++)
         count_file(tally, query.paths.items[i], query.keys.count, &random);

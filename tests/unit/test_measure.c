@@ -374,7 +374,7 @@ static void a_stop_cuts_matching_short_and_the_next_count_starts_clean(void **st
         assert_string_equal(counter.outcome.detail, "told to");
         assert_true(counter.counts[0] < 100000);
 
-        counter.stop = (struct stop){0};
+        counter.stop = (struct stop){.deadline_ns = 0};
         count(&counter, (struct bytes)BYTES("hit\n"), (struct cuts){MIB, MIB, 0});
         assert_int_equal(counter.outcome.status, STATUS_OK);
         assert_int_equal(counter.counts[0], 1);
