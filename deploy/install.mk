@@ -35,8 +35,10 @@ install: $(INSTALLED_SOURCES) ## install the programs, man pages, completion and
 uninstall: ## remove what make install put under PREFIX
 	@deploy/install.sh remove $(INSTALLED)
 
+# sed keeps each example on its own line.
 HELP2MAN = mkdir -p $(@D) && help2man --no-info --source='Hayrake $(VERSION)' --version-string=$(VERSION) \
-	--section=$(subst .,,$(suffix $@)) --include=$(word 2,$^) --output=$@ $<
+	--section=$(subst .,,$(suffix $@)) --include=$(word 2,$^) --output=$@ $< && \
+	sed -i '/^\.SH EXAMPLES/,/^\.SH/s/^hayrake/.br\n&/' $@
 
 $(SHARE)/%.1: $(BUILD)/% deploy/manual/%.h2m
 	@$(HELP2MAN)
