@@ -17,7 +17,8 @@ from soak.visitor import Answers, Visitor, make_files
 
 # The level is taken after this share of the time again, once caches and buffers have filled.
 WARM_UP_SHARE = 0.05
-# Allocated memory counts what the allocator's threads keep for reuse, and resident memory its spare pages.
+# Allocated memory counts what the allocator's threads keep for reuse. Resident memory also counts the two
+# workers' read buffers, most of which are first touched when a read has to wait for the disk.
 ALLOCATED_SLACK_BYTES = 2 * MIB
 RESIDENT_SLACK_BYTES = 16 * MIB
 
@@ -103,7 +104,7 @@ def main() -> None:
     print(f"{options.connections} connections for {options.seconds:g} s, seed {options.seed}", flush=True)
     with public_directory() as root:
         answers = make_files(root)
-        with Daemon(root, listen=("unix", "tcp"), token="soak", unprivileged=True) as daemon:
+        with Daemon(root, "--threads", 2, listen=("unix", "tcp"), token="soak", unprivileged=True) as daemon:
             soak(daemon, answers, options)
     print("passed")
 
