@@ -3,9 +3,10 @@
 #define HAYRAKE_DECODE_DETECT_H
 
 #include "server/decode/codec.h"
+#include "server/decode/unpack.h"
 
 /* Detection looks at no more than this. */
-#define DETECT_HEAD_BYTES (4 * KIB)
+#define DETECT_HEAD_BYTES UNPACK_HEAD_BYTES
 #define TAR_BLOCK_BYTES 512
 
 /* zstd and lz4 share a frame that holds no content: a magic number, and the length of what follows. */

@@ -15,8 +15,6 @@
 /* Less is counted sooner than another worker wakes. */
 #define WORTH_COPYING_BYTES (64 * KIB)
 
-_Static_assert(DETECT_HEAD_BYTES <= UNPACK_HEAD_BYTES, "unpack_is_plain() must see all that detection reads");
-
 struct layer {
     struct layer *outer;
     struct feed feed;

@@ -39,6 +39,10 @@ LIBRARY_DEFINE(libarchive, "libarchive.so.13", ARCHIVE_FUNCTIONS);
 /* A zip's give exactly this much, so that what is decoded before damage does not depend on the source. */
 #define ZIP_READ_BYTES (64 * KIB)
 
+/* libarchive keeps a sparse member's whole map, in up to 16 times the memory of its text. This much text
+ * describes some 400,000 holes. */
+#define TAR_HEADER_BYTES (8 * MIB)
+
 struct volume {
     enum volume_kind kind;
     struct archive *archive;
@@ -48,6 +52,7 @@ struct volume {
     uint64_t start_offset; /* of the volume in the feed */
     uint64_t given_offset; /* the end of what libarchive has been given */
     uint64_t lent_bytes;   /* of a tar's last extent, which libarchive consumes at its next call */
+    uint64_t header_limit; /* the offset that a tar's header must not pass, while one is read; else 0 */
     bool is_open, has_starved, is_entry_empty;
     locale_t outer_locale;
 };
@@ -102,6 +107,11 @@ static uint64_t consumed_offset(const struct volume *volume)
     return volume->start_offset + (uint64_t)size + volume->lent_bytes;
 }
 
+static bool is_header_too_long(const struct volume *volume)
+{
+    return volume->header_limit > 0 && consumed_offset(volume) > volume->header_limit;
+}
+
 /* Returns how many of the bytes at the start of the view libarchive already has. */
 static size_t catch_up(struct volume *volume)
 {
@@ -120,7 +130,7 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **d
     size_t held = catch_up(volume);
     bool is_tar = volume->kind == VOLUME_TAR;
     do {
-        if (stop_check(volume->stop, NULL))
+        if (stop_check(volume->stop, NULL) || is_header_too_long(volume))
             return ARCHIVE_FATAL;
     } while (fill_is_pending(feed_fill(feed, held + (is_tar ? TAR_READ_BYTES : ZIP_READ_BYTES))));
     clear_errno();
@@ -267,6 +277,8 @@ static enum volume_result end_entries(struct volume *volume, struct outcome *out
 enum volume_result volume_next_entry(struct volume *volume, struct entry *entry, struct outcome *outcome)
 {
     struct archive_entry *header = NULL;
+    if (volume->kind == VOLUME_TAR)
+        volume->header_limit = consumed_offset(volume) + TAR_HEADER_BYTES;
     enter(volume);
     int code = volume->is_open ? ARCHIVE_OK : open_archive(volume);
     if (code == ARCHIVE_OK)
@@ -275,6 +287,13 @@ enum volume_result volume_next_entry(struct volume *volume, struct entry *entry,
     if (has_header)
         describe(volume, header, entry);
     leave(volume);
+    bool is_too_long = is_header_too_long(volume);
+    volume->header_limit = 0;
+    if (is_too_long) {
+        outcome_set(outcome, STATUS_LIMIT, "tar member has more than %s of headers, a fixed limit",
+                    excerpt_of_size(TAR_HEADER_BYTES).text);
+        return VOLUME_FAILED;
+    }
     if (has_header)
         return VOLUME_FOUND;
     if (code == ARCHIVE_EOF)

@@ -96,6 +96,14 @@ def test_an_inner_decoder_that_finds_no_memory_does_not_wait():
     assert brief(rows[1:]) == [whole(CONTENT, "small")]
 
 
+def test_a_map_of_holes_without_end_is_a_limit():
+    header = tarfile.TarInfo("holes")
+    header.size = 2**32
+    header.pax_headers = {"GNU.sparse.major": "1", "GNU.sparse.minor": "0", "GNU.sparse.realsize": "1"}
+    start = header.tobuf(tarfile.PAX_FORMAT) + b"900000000\n"
+    assert_limit(count_piped(gzip(start) + gzip((b"0" * 63 + b"\n") * 16384) * 64), "8 MiB")
+
+
 def endless_files():
     """Each would take minutes, and most of them give no content meanwhile."""
 
