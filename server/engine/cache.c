@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "server/decode/unpack.h"
+#include "server/system/clock.h"
 
 enum {
     SETTLE_SECONDS = 2,  /* the coarsest timestamps in use, FAT's */
@@ -64,8 +65,8 @@ bool cache_hash_query(const struct cache *cache, const struct query *query, stru
 
 static bool has_settled(struct timespec changed, struct timespec now)
 {
-    time_t edge = now.tv_sec - SETTLE_SECONDS;
-    return changed.tv_sec < edge || (changed.tv_sec == edge && changed.tv_nsec < now.tv_nsec);
+    now.tv_sec -= SETTLE_SECONDS;
+    return clock_compare(changed, now) < 0;
 }
 
 bool cache_make_key(struct cache_key *key, struct wide_hash query, const struct file *file, struct bytes name)

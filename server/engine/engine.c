@@ -11,6 +11,8 @@
 #include "server/system/cpus.h"
 
 #define MAX_THREADS 1024
+#define DESCRIPTORS_PER_FILE                                                                                 \
+    8 /* for each file being counted, with a margin for rings, directories and sockets */
 #define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
 
 #define FIELD(name) offsetof(struct engine_settings, name)
@@ -35,12 +37,20 @@ static uint64_t fixed_buffers_for(uint64_t threads)
     return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 ? limit.rlim_cur / 2 / threads / READER_BUFFER_BYTES : 0;
 }
 
-/* Bunches hold an eighth of the descriptors at most. */
-static size_t bunch_size_for(uint64_t threads)
+/* Files and rings must not run out of descriptors through the engine's own doing. */
+static void fit_descriptors(struct engine *engine)
 {
-    struct rlimit limit;
-    uint64_t size = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 8 / threads : 1;
-    return size < 1 ? 1 : size > READER_MAX_HEADS ? READER_MAX_HEADS : size;
+    struct engine_settings *settings = &engine->settings;
+    struct rlimit limit = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    if (!settings->roots && limit.rlim_cur < settings->threads * DESCRIPTORS_PER_FILE * READER_MAX_HEADS &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    uint64_t files = limit.rlim_cur / DESCRIPTORS_PER_FILE ? limit.rlim_cur / DESCRIPTORS_PER_FILE : 1;
+    if (!settings->roots && settings->threads > files)
+        settings->threads = files;
+    uint64_t size = files / settings->threads;
+    engine->bunch_size = size < 1 ? 1 : size > READER_MAX_HEADS ? READER_MAX_HEADS : size;
 }
 
 static bool start_pool(struct engine *engine, struct error *error)
@@ -94,7 +104,7 @@ static bool engine_init(struct engine *engine, struct error *error)
         settings->threads = cpus_available();
     if (settings->threads > MAX_THREADS)
         settings->threads = MAX_THREADS;
-    engine->bunch_size = bunch_size_for(settings->threads);
+    fit_descriptors(engine);
     engine->budget.limit_bytes =
         settings->decoder_budget_bytes ? settings->decoder_budget_bytes : DEFAULT_DECODER_BUDGET_BYTES;
     if (!kernels_select(&engine->kernels, settings->kernel))

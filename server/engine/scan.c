@@ -93,6 +93,9 @@ static bool open_file(struct scan *scan)
         outcome_set_errno(&scan->outcome, EISDIR);
     else if (!S_ISREG(file->opened.st_mode) && (settings->roots || place->directory))
         outcome_set(&scan->outcome, STATUS_UNREADABLE, "it is no longer a regular file");
+    else if (place_was_replaced(place, &file->opened))
+        outcome_set(&scan->outcome, STATUS_CHANGED,
+                    "another file took its name after its directory was listed");
     directory_release(place->directory);
     place->directory = NULL;
     return scan->outcome.status == STATUS_OK;
@@ -187,7 +190,7 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 
 bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
 {
-    file_keep_head(&scan->file, head);
+    file_keep_sample(&scan->file, head, &scan->outcome);
     scan->counts = calloc(measure_count(scan), sizeof *scan->counts);
     if (!scan->counts)
         outcome_set_errno(&scan->outcome, ENOMEM);

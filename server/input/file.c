@@ -7,6 +7,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "server/system/clock.h"
+
 enum {
     SYSTEM_CALL_CACHESTAT =
         451,            /* Linux 6.5; the same number on every architecture that Hayrake builds for */
@@ -140,33 +142,42 @@ bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *s
     return false;
 }
 
-void file_keep_head(struct file *file, struct bytes head)
-{
-    file->head_size = bytes_first(head, sizeof file->head).size;
-    if (file->head_size)
-        memcpy(file->head, head.data, file->head_size);
-}
-
-/* logrotate's copytruncate empties a file, and a writer without O_APPEND then restores its size at once. */
-static void verify_head(const struct file *file, struct outcome *outcome)
+static bool read_sample(const struct file *file, uint8_t *sample, struct outcome *outcome)
 {
     alignas(FILE_DIRECT_ALIGNMENT) uint8_t blocks[2 * FILE_DIRECT_ALIGNMENT];
-    size_t skip = file->start % FILE_DIRECT_ALIGNMENT, need = skip + file->head_size;
-    if (file_read_at(file, (struct room){blocks, sizeof blocks}, file->start - skip, 0, need, outcome) >=
-            need &&
-        memcmp(blocks + skip, file->head, file->head_size) != 0)
-        outcome_set(outcome, STATUS_CHANGED, "the file was rewritten while it was read");
+    struct room room = {blocks, sizeof blocks};
+    size_t skip = file->sample_offset % FILE_DIRECT_ALIGNMENT, need = skip + file->sample_size;
+    if (file_read_at(file, room, file->sample_offset - skip, 0, need, outcome) < need)
+        return false;
+    memcpy(sample, blocks + skip, file->sample_size);
+    return true;
 }
 
-static bool same_time(struct timespec a, struct timespec b)
+/* logrotate's copytruncate empties a file, and a writer without O_APPEND then restores its size at once, with
+ * a hole where the content was. A file that starts with such a hole is therefore sampled at its end. */
+void file_keep_sample(struct file *file, struct bytes head, struct outcome *outcome)
 {
-    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+    file->sample_size = bytes_first(head, sizeof file->sample).size;
+    if (file->sample_size == 0)
+        return;
+    file->sample_offset = head.data[0] ? file->start : file->end - file->sample_size;
+    if (head.data[0])
+        memcpy(file->sample, head.data, file->sample_size);
+    else
+        (void)read_sample(file, file->sample, outcome);
+}
+
+static void verify_sample(const struct file *file, struct outcome *outcome)
+{
+    uint8_t now[sizeof file->sample];
+    if (read_sample(file, now, outcome) && memcmp(now, file->sample, file->sample_size) != 0)
+        outcome_set(outcome, STATUS_CHANGED, "the file was rewritten while it was read");
 }
 
 bool file_is_untouched(const struct file *file, const struct stat *now)
 {
-    return now->st_size == file->opened.st_size && same_time(now->st_mtim, file->opened.st_mtim) &&
-           same_time(now->st_ctim, file->opened.st_ctim);
+    return now->st_size == file->opened.st_size && clock_compare(now->st_mtim, file->opened.st_mtim) == 0 &&
+           clock_compare(now->st_ctim, file->opened.st_ctim) == 0;
 }
 
 bool file_verify(const struct file *file, struct outcome *outcome)
@@ -181,6 +192,6 @@ bool file_verify(const struct file *file, struct outcome *outcome)
     if (now.st_size < file->opened.st_size)
         file_set_shrunk(outcome);
     else
-        verify_head(file, outcome);
+        verify_sample(file, outcome);
     return false;
 }

@@ -23,8 +23,10 @@ struct file {
     bool is_direct;        /* reads must be aligned */
     atomic_bool is_mapped; /* readers map it, from their next range on */
 
-    uint8_t head[256]; /* its first bytes, which show whether it was emptied and has grown back */
-    size_t head_size;
+    /* Some of its bytes, which show whether it was emptied and has grown back. */
+    uint8_t sample[256];
+    size_t sample_size;
+    uint64_t sample_offset;
 };
 
 /* A descriptor of its own for standard input, or -1 with `outcome` set. */
@@ -50,7 +52,8 @@ size_t file_read_at(const struct file *file, struct room room, uint64_t offset, 
 bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *size, struct outcome *outcome);
 
 bool file_is_untouched(const struct file *file, const struct stat *now);
-void file_keep_head(struct file *file, struct bytes head);
+/* `head` is the first bytes that were read of it. */
+void file_keep_sample(struct file *file, struct bytes head, struct outcome *outcome);
 /* After the last read of a sized file: sets `changed` if it has shrunk or was rewritten. Returns whether it
  * is wholly untouched, so that its result would hold next time. */
 bool file_verify(const struct file *file, struct outcome *outcome);

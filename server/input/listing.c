@@ -17,6 +17,7 @@ static void add_batch(struct listing *listing, const uint8_t *batch, size_t size
         at += entry->d_reclen;
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
+        buffer_add(&listing->records, (struct bytes){(const uint8_t *)&entry->d_ino, sizeof(uint64_t)});
         buffer_add_byte(&listing->records, entry->d_type);
         buffer_add(&listing->records,
                    (struct bytes){(const uint8_t *)entry->d_name, strlen(entry->d_name) + 1});
@@ -41,8 +42,8 @@ static void sort(struct listing *listing, struct outcome *outcome)
     }
     const char *record = buffer_text(&listing->records);
     for (size_t i = 0; i < listing->count; i++) {
-        listing->names[i] = record + 1;
-        record += strlen(record + 1) + 2;
+        listing->names[i] = record + sizeof(uint64_t) + 1;
+        record = strchr(listing->names[i], 0) + 1;
     }
     qsort(listing->names, listing->count, sizeof *listing->names, compare_names);
 }

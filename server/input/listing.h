@@ -5,10 +5,10 @@
 #include "proto/buffer.h"
 #include "proto/status.h"
 
-#define LISTING_MAX_BYTES (1 * GIB) /* some 40 million names */
+#define LISTING_MAX_BYTES (1 * GIB) /* some 30 million names */
 
 struct listing {
-    struct buffer records; /* each a DT_ byte, a name and a NUL */
+    struct buffer records; /* each an inode number, a DT_ byte, a name and a NUL */
     const char **names;    /* into the records, once all are read */
     size_t count;
 };
@@ -22,6 +22,13 @@ void listing_fini(struct listing *listing);
 static inline unsigned char listing_type(const struct listing *listing, size_t index)
 {
     return (unsigned char)listing->names[index][-1];
+}
+
+static inline uint64_t listing_inode(const struct listing *listing, size_t index)
+{
+    uint64_t inode;
+    memcpy(&inode, listing->names[index] - 1 - sizeof inode, sizeof inode);
+    return inode;
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "server/input/file.h"
+#include "server/system/clock.h"
 
 struct directory *directory_new(int descriptor)
 {
@@ -15,7 +16,9 @@ struct directory *directory_new(int descriptor)
         close(descriptor);
         return NULL;
     }
+    struct stat status;
     directory->descriptor = descriptor;
+    directory->changed = fstat(descriptor, &status) == 0 ? status.st_ctim : (struct timespec){0};
     atomic_init(&directory->references, 1);
     return directory;
 }
@@ -54,7 +57,7 @@ int place_open(const struct place *place, const struct roots *roots, int flags, 
     flags |= O_CLOEXEC | (follows_links(place) ? 0 : O_NOFOLLOW);
     int descriptor = openat(parent_of(place), place->path + place->name_offset, flags);
     if (descriptor < 0)
-        outcome_set_errno(outcome, errno);
+        roots_explain_failure(errno, outcome);
     return descriptor;
 }
 
@@ -75,4 +78,16 @@ bool place_stat(const struct place *place, const struct roots *roots, struct sta
     if (failure)
         outcome_set_errno(outcome, failure);
     return !failure;
+}
+
+/* The inode numbers alone would not do: overlays, FUSE and mounted files list other numbers than they open.
+ */
+bool place_was_replaced(const struct place *place, const struct stat *opened)
+{
+    if (follows_links(place) || opened->st_ino == place->listed_inode)
+        return false;
+    const struct directory *directory = place->directory;
+    struct stat now;
+    return clock_compare(opened->st_ctim, directory->changed) >= 0 &&
+           fstat(directory->descriptor, &now) == 0 && clock_compare(now.st_ctim, directory->changed) != 0;
 }

@@ -10,6 +10,7 @@
 /* An open directory, closed when the walk and the last of its files have let it go. */
 struct directory {
     int descriptor;
+    struct timespec changed; /* its ctime before it was listed */
     atomic_size_t references;
 };
 
@@ -23,7 +24,8 @@ struct place {
     const char *path;
     struct directory *directory; /* NULL for a path that was named */
     size_t name_offset;          /* in `path`, of the name within `directory` */
-    bool is_link;                /* to be followed; anything else that has become a link fails to open */
+    uint64_t listed_inode;
+    bool is_link; /* to be followed; anything else that has become a link fails to open */
     bool is_standard_input;
 };
 
@@ -32,5 +34,8 @@ int place_open(const struct place *place, const struct roots *roots, int flags, 
 /* Opens nothing for reading, so a FIFO or a device is left undisturbed. */
 bool place_stat(const struct place *place, const struct roots *roots, struct stat *status,
                 struct outcome *outcome);
+/* Whether `opened` is not the file that the listing had under this name. A log rotation in mid-walk does
+ * that, and would have some files counted twice and others missed. */
+bool place_was_replaced(const struct place *place, const struct stat *opened);
 
 #endif

@@ -17,12 +17,14 @@
 enum {
     MAX_LINKS = 40,   /* as in the kernel */
     MAX_STEPS = 1024, /* names looked up for one path */
-    OUTSIDE = EXDEV   /* what openat2() calls an escape */
+    OUTSIDE = EXDEV,  /* what openat2() calls an escape */
+    REPLACED = EREMCHG
 };
 
 /* Both names are absolute with no slash at the end, so "/" is "". */
 struct root {
     int descriptor;
+    struct stat opened;
     char real[PATH_MAX];  /* free of links */
     char given[PATH_MAX]; /* as the operator wrote it, which clients will use too */
 };
@@ -32,9 +34,21 @@ struct roots {
     struct root items[];
 };
 
+/* The descriptor, like Landlock's rule, stays with the directory of the start. Once the root's name leads
+ * elsewhere, counting that one would give another directory's numbers under this name. */
+static bool was_replaced(const struct root *root)
+{
+    struct stat now;
+    if (stat(root->given[0] ? root->given : "/", &now) != 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    return now.st_dev != root->opened.st_dev || now.st_ino != root->opened.st_ino;
+}
+
 /* A descriptor, or a negative errno value. */
 static int open_beneath(const struct root *root, const char *relative, int flags, uint64_t resolve)
 {
+    if (was_replaced(root))
+        return -REPLACED;
     struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_BENEATH | resolve};
     relative += strspn(relative, "/");
     long descriptor = syscall(SYS_openat2, root->descriptor, *relative ? relative : ".", &how, sizeof how);
@@ -70,7 +84,7 @@ static bool root_init(struct root *root, const char *directory, struct error *er
 {
     root->descriptor =
         realpath(directory, root->real) ? open(root->real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (root->descriptor < 0)
+    if (root->descriptor < 0 || fstat(root->descriptor, &root->opened) != 0)
         return error_set(error, "--root %s: %s", excerpt_of(bytes_of(directory)).text, strerror(errno));
     if (strcmp(root->real, "/") == 0)
         root->real[0] = 0;
@@ -247,7 +261,19 @@ int roots_open(const struct roots *roots, const char *path, int flags, struct ou
         return descriptor;
     if (roots && descriptor == -OUTSIDE)
         outcome_set(outcome, STATUS_UNREADABLE, "outside the daemon's roots");
+    else if (roots && descriptor == -REPLACED)
+        outcome_set(outcome, STATUS_UNREADABLE,
+                    "its root was replaced after the daemon started; restart hayraked");
     else
-        outcome_set_errno(outcome, roots ? -descriptor : errno);
+        roots_explain_failure(roots ? -descriptor : errno, outcome);
     return -1;
+}
+
+void roots_explain_failure(int number, struct outcome *outcome)
+{
+    if (number == EWOULDBLOCK)
+        outcome_set(outcome, STATUS_UNREADABLE,
+                    "another program holds a lease on it, and was told to let go; try again");
+    else
+        outcome_set_errno(outcome, number);
 }

@@ -175,6 +175,7 @@ static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, u
 {
     const struct query *query = walk->query;
     struct place *place = &entry->place;
+    const char *name = place->path + place->name_offset;
     struct stat status = {.st_mode = DTTOIF((mode_t)type)};
     /* The listing's word is enough for a plain walk, which saves a system call for each file. */
     bool is_known = type != DT_UNKNOWN;
@@ -182,9 +183,12 @@ static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, u
         is_known = place_stat(place, walk->roots, &status, &entry->outcome) || is_known;
     if (query->follow && S_ISLNK(status.st_mode)) {
         place->is_link = true;
-        (void)place_stat(place, walk->roots, &status, &entry->outcome);
+        /* A target that cannot be seen may be a directory, which --include would not have left out. */
+        if (!place_stat(place, walk->roots, &status, &entry->outcome))
+            return matches_any(&query->exclude, name) || matches_any(&query->exclude_dir, name) ? WALK_AGAIN
+                                                                                                : WALK_ENTRY;
     }
-    if (is_known && is_filtered_out(query, place->path + place->name_offset, S_ISDIR(status.st_mode)))
+    if (is_known && is_filtered_out(query, name, S_ISDIR(status.st_mode)))
         return WALK_AGAIN;
     return entry->outcome.status == STATUS_OK ? visit(walk, entry, &status) : WALK_ENTRY;
 }
@@ -216,6 +220,7 @@ static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *en
         return fail_for_memory(walk, entry);
     entry->place.directory = level->directory;
     entry->place.name_offset = name_offset;
+    entry->place.listed_inode = listing_inode(&level->listing, index);
     return visit_child(walk, entry, listing_type(&level->listing, index));
 }
 

@@ -1,5 +1,6 @@
 """Which files a walk counts, and in what order."""
 
+import gzip
 import os
 import random
 import socket
@@ -76,6 +77,8 @@ def test_follow_reports_links_that_lead_nowhere_unless_filtered_out(tmp_path):
     (tmp_path / "self").symlink_to("self")
     assert rows(tmp_path, "--follow", ".") == [("./dangling", "unreadable"), ("./self", "unreadable")]
     assert paths(tmp_path, "--follow", "--exclude", "self", ".") == ["./dangling"]
+    # Either may stand for a directory of logs, such as one on a volume that is not mounted.
+    assert paths(tmp_path, "--follow", "--include", "*.log", ".") == ["./dangling", "./self"]
 
 
 def test_a_filtered_name_does_not_hide_its_file_from_another_name(tmp_path):
@@ -138,6 +141,13 @@ def test_a_timeout_accounts_for_every_argument(tmp_path):
     make(tmp_path, *(f"d/{i}" for i in range(100)), "z")
     found = rows(tmp_path, "-j", 1, "--timeout", "0.2", "/dev/zero", "d", "z")
     assert [found[0], *found[-2:]] == [("/dev/zero", "cancelled"), ("d", "cancelled"), ("z", "cancelled")]
+
+
+def test_many_threads_fit_under_a_low_limit_on_descriptors(tmp_path):
+    for number in range(300):
+        (tmp_path / str(number)).write_bytes(gzip.compress(b"line\n" * 9000))
+    result = count("-j", 64, tmp_path, wrapper=["prlimit", "--nofile=64:64"])
+    assert (result["statuses"], totals(result)) == ({"ok": 300}, [300 * 9000])
 
 
 @pytest.mark.release_only

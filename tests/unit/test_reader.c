@@ -28,13 +28,13 @@ static void fill(int descriptor, uint64_t offset, size_t size)
     free(letters);
 }
 
-/* Reads a file of letters to its end, and calls `change` after the first piece. */
-static struct reading read_changing(enum io_mode mode, void (*change)(int descriptor))
+/* Reads a file of letters, after a hole, to its end, and calls `change` after the first piece. */
+static struct reading read_changing(enum io_mode mode, size_t hole_bytes, void (*change)(int descriptor))
 {
     FILE *temporary = tmpfile();
     assert_non_null(temporary);
     int descriptor = fileno(temporary);
-    fill(descriptor, 0, FILE_BYTES);
+    fill(descriptor, hole_bytes, FILE_BYTES - hole_bytes);
     /* Timestamps move in ticks, and the change must fall in a later one. */
     assert_int_equal(futimens(descriptor, (struct timespec[]){{1, 0}, {1, 0}}), 0);
 
@@ -45,7 +45,7 @@ static struct reading read_changing(enum io_mode mode, void (*change)(int descri
     struct reader *reader = reader_new(&(struct reader_settings){mode == IO_URING, 1});
     if (!reader)
         skip(); /* io_uring is refused here */
-    file_keep_head(&file, reader_peek(reader, &file, 0, KIB, &reading.outcome));
+    file_keep_sample(&file, reader_peek(reader, &file, 0, KIB, &reading.outcome), &reading.outcome);
 
     reader_begin(reader, &file, file.start, file.end);
     for (struct bytes piece; reader_next(reader, &piece, &reading.outcome); reading.seen += piece.size) {
@@ -85,7 +85,7 @@ static void empty_and_write_on(int descriptor)
 
 static void a_growing_file_is_counted_up_to_its_size_when_opened(void **state)
 {
-    struct reading reading = read_changing(*(enum io_mode *)*state, grow);
+    struct reading reading = read_changing(*(enum io_mode *)*state, 0, grow);
     assert_int_equal(reading.outcome.status, STATUS_OK);
     assert_true(reading.is_sound);
     assert_int_equal(reading.seen, FILE_BYTES);
@@ -96,7 +96,7 @@ static void a_shrinking_file_is_changed_and_lends_no_invented_byte(void **state)
 {
     void (*const cuts[])(int) = {cut_in_the_middle, cut_within_the_last_page};
     for (size_t i = 0; i < LENGTH_OF(cuts); i++) {
-        struct reading reading = read_changing(*(enum io_mode *)*state, cuts[i]);
+        struct reading reading = read_changing(*(enum io_mode *)*state, 0, cuts[i]);
         assert_int_equal(reading.outcome.status, STATUS_CHANGED);
         assert_true(reading.letters < FILE_BYTES);
         assert_int_equal(reading.is_sound, reading.seen == reading.letters);
@@ -105,8 +105,10 @@ static void a_shrinking_file_is_changed_and_lends_no_invented_byte(void **state)
 
 static void a_file_that_was_emptied_and_has_its_size_again_is_changed(void **state)
 {
-    assert_int_equal(read_changing(*(enum io_mode *)*state, empty_and_write_on).outcome.status,
-                     STATUS_CHANGED);
+    for (size_t hole_bytes = 0; hole_bytes <= MIB; hole_bytes += MIB) {
+        struct reading reading = read_changing(*(enum io_mode *)*state, hole_bytes, empty_and_write_on);
+        assert_int_equal(reading.outcome.status, STATUS_CHANGED);
+    }
 }
 
 /* cmocka takes SIGBUS over anew for each test, so the one that needs the mapping's handler comes first. */
