@@ -2,6 +2,7 @@
  * measure to a line. Runs on the thread that holds the report. */
 #include "proto/report_form.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -204,10 +205,22 @@ static void write_row(struct report *report, const struct row *row)
     report_add_name(&text->name, row);
     if (row->status != STATUS_OK)
         buffer_printf(&text->name, " (%s)", status_name(row->status));
+    else if (row->partial && report_is_shard(report))
+        buffer_add_text(&text->name, " (part)");
     if (report->row_count == 0)
         memcpy(text->first_counts, row->counts, report->labels.count * sizeof *row->counts);
     else
         add_entry(text, row->counts);
+}
+
+static void name_total(struct text_report *text, const struct summary *summary)
+{
+    const struct shard *shard = &text->base.heading.shard;
+    buffer_add_text(&text->name, "total");
+    if (report_is_shard(&text->base))
+        buffer_printf(&text->name, " of shard %" PRIu64 "/%" PRIu64, shard->index, shard->count);
+    if (!summary_is_complete(summary))
+        buffer_add_text(&text->name, " (incomplete)");
 }
 
 static void write_end(struct report *report, const struct summary *summary)
@@ -216,13 +229,16 @@ static void write_end(struct report *report, const struct summary *summary)
     if (text->written_count == 0)
         choose_layout(text, summary->total);
     if (shows_only_totals(text)) {
+        /* Only the number of a single measure must stay bare. */
+        if (has_header(text) && !summary_is_complete(summary))
+            name_total(text, summary);
         add_entry(text, summary->total);
         return;
     }
     if (report->row_count == 1)
         add_entry(text, text->first_counts);
     if (report->row_count != 1 || report->heading.total_only) {
-        buffer_add_text(&text->name, summary_is_complete(summary) ? "total" : "total (incomplete)");
+        name_total(text, summary);
         add_entry(text, summary->total);
     }
 }

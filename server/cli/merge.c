@@ -15,7 +15,9 @@ enum {
 /* A row's place among those of all the shards. */
 struct entry {
     struct stored_row *stored;
-    size_t sequence; /* keeps an archive's members in their order, since qsort() is not stable */
+    const struct stored_result *shard;
+    size_t sequence;        /* keeps an archive's members in their order, since qsort() is not stable */
+    size_t cancelled_parts; /* of those joined in it, how many came from shards that were cancelled */
 };
 
 struct merge {
@@ -159,17 +161,12 @@ static bool add_summaries(struct merge *merge, struct error *error)
     return true;
 }
 
-/* The path matters only where shards saw different listings, and so gave one place to several files. */
-static int compare_entries(const void *left, const void *right)
+static bool was_cancelled(const struct stored_result *shard)
 {
-    const struct entry *a = left, *b = right;
-    int order = compare_numbers(a->stored->row.order, b->stored->row.order);
-    if (order == 0)
-        order = bytes_compare(a->stored->row.path, b->stored->row.path);
-    return order ? order : compare_numbers(a->sequence, b->sequence);
+    return shard->summary.statuses[STATUS_CANCELLED] > 0;
 }
 
-static bool sort_rows(struct merge *merge, struct error *error)
+static bool gather_rows(struct merge *merge, struct error *error)
 {
     size_t count = 0;
     for (size_t i = 0; i < merge->shard_count; i++)
@@ -178,18 +175,43 @@ static bool sort_rows(struct merge *merge, struct error *error)
     if (!merge->entries)
         return error_no_memory(error);
     for (size_t i = 0; i < merge->shard_count; i++) {
-        for (size_t row = 0; row < merge->shards[i].row_count; row++, merge->entry_count++)
+        const struct stored_result *shard = &merge->shards[i];
+        for (size_t row = 0; row < shard->row_count; row++, merge->entry_count++)
             merge->entries[merge->entry_count] =
-                (struct entry){merge->shards[i].rows[row], merge->entry_count};
+                (struct entry){shard->rows[row], shard, merge->entry_count, was_cancelled(shard)};
     }
-    qsort(merge->entries, merge->entry_count, sizeof *merge->entries, compare_entries);
     return true;
 }
 
-static bool are_parts_of_one_row(const struct row *a, const struct row *b)
+static bool is_part(const struct entry *entry)
 {
-    return a->partial && b->partial && a->order == b->order && bytes_equal(a->path, b->path) &&
-           !a->member.data && !b->member.data;
+    return entry->stored->row.partial && !entry->stored->row.member.data;
+}
+
+/* 0 for parts with one path. Their `order` cannot match them up: it differs between shards that were given
+ * the same paths in another order, as by a shell in another locale. */
+static int compare_parts(const struct entry *a, const struct entry *b)
+{
+    if (!is_part(a) || !is_part(b))
+        return compare_numbers(is_part(a), is_part(b));
+    return bytes_compare(a->stored->row.path, b->stored->row.path);
+}
+
+static int compare_for_joining(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    int order = compare_parts(a, b);
+    return order ? order : compare_numbers(a->sequence, b->sequence);
+}
+
+/* The path matters only where shards walked differently, and so gave one place to several files. */
+static int compare_for_printing(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    int order = compare_numbers(a->stored->row.order, b->stored->row.order);
+    if (order == 0)
+        order = bytes_compare(a->stored->row.path, b->stored->row.path);
+    return order ? order : compare_numbers(a->sequence, b->sequence);
 }
 
 /* The later in `enum status` is kept. */
@@ -203,8 +225,11 @@ static void worsen(struct row *row, enum status status, const char *detail, stru
     row->detail = detail;
 }
 
-static void join_part(struct stored_row *whole, const struct row *part, struct summary *summary)
+static void join_part(struct entry *entry, const struct entry *other, struct summary *summary)
 {
+    struct stored_row *whole = entry->stored;
+    const struct row *part = &other->stored->row;
+    entry->cancelled_parts += other->cancelled_parts;
     for (size_t i = 0; i < summary->measure_count; i++)
         whole->counts[i] += part->counts[i];
     /* A shard that could not open the file does not know its format. */
@@ -214,29 +239,35 @@ static void join_part(struct stored_row *whole, const struct row *part, struct s
     worsen(&whole->row, part->status, part->detail, summary);
 }
 
+/* A path that was named twice has two rows: each shard's first part goes to the first, and so on. */
 static void join_parts(struct merge *merge)
 {
-    size_t kept = 0;
+    struct entry *entries = merge->entries;
+    qsort(entries, merge->entry_count, sizeof *entries, compare_for_joining);
+    const struct stored_result *shard = NULL;
+    size_t kept = 0, first_of_path = 0, next = 0;
     for (size_t i = 0; i < merge->entry_count; i++) {
-        const struct row *row = &merge->entries[i].stored->row;
-        if (kept && are_parts_of_one_row(&merge->entries[kept - 1].stored->row, row))
-            join_part(merge->entries[kept - 1].stored, row, &merge->summary);
+        const struct entry entry = entries[i];
+        if (kept == 0 || !is_part(&entry) || compare_parts(&entries[kept - 1], &entry) != 0)
+            next = first_of_path = kept;
+        else if (entry.shard != shard)
+            next = first_of_path;
+        shard = entry.shard;
+        if (next < kept)
+            join_part(&entries[next], &entry, &merge->summary);
         else
-            merge->entries[kept++] = merge->entries[i];
+            entries[kept++] = entry;
+        next++;
     }
     merge->entry_count = kept;
+    qsort(entries, kept, sizeof *entries, compare_for_printing);
 }
 
 /* A cancelled shard has not seen every file, and already makes the result incomplete. */
-static bool has_listing(const struct stored_result *shard)
-{
-    return shard->summary.statuses[STATUS_CANCELLED] == 0;
-}
-
 static const struct stored_result *first_with_listing(const struct merge *merge)
 {
     for (size_t i = 0; i < merge->shard_count; i++) {
-        if (has_listing(&merge->shards[i]))
+        if (!was_cancelled(&merge->shards[i]))
             return &merge->shards[i];
     }
     return NULL;
@@ -244,22 +275,24 @@ static const struct stored_result *first_with_listing(const struct merge *merge)
 
 static bool saw_other_files(const struct stored_result *shard, const struct stored_result *first)
 {
-    return first && has_listing(shard) && shard->summary.listing != first->summary.listing;
+    return first && !was_cancelled(shard) && shard->summary.listing != first->summary.listing;
 }
 
 /* A row made of parts is right only if every shard came to its file, and saw the same one. */
 static void doubt_parts(struct merge *merge)
 {
     const struct stored_result *first = first_with_listing(merge);
-    bool changed = false, cancelled = false;
-    for (size_t i = 0; i < merge->shard_count; i++)
+    bool changed = false;
+    size_t cancelled_shards = 0;
+    for (size_t i = 0; i < merge->shard_count; i++) {
         changed |= saw_other_files(&merge->shards[i], first);
+        cancelled_shards += was_cancelled(&merge->shards[i]);
+    }
     for (size_t i = 0; i < merge->entry_count; i++) {
         struct row *row = &merge->entries[i].stored->row;
-        cancelled |= row->status == STATUS_CANCELLED;
         if (!row->partial || row->status != STATUS_OK)
             continue;
-        if (cancelled)
+        if (merge->entries[i].cancelled_parts < cancelled_shards)
             worsen(row, STATUS_CANCELLED, "a shard was cancelled, and may have missed its part",
                    &merge->summary);
         else if (changed)
@@ -333,7 +366,7 @@ enum exit_status merge_run(const struct words *files, bool total_only,
     struct merge merge = {.total_only = total_only};
     struct error error;
     bool good = read_shards(&merge, files, &error) && check_each_shard_once(&merge, &error) &&
-                add_summaries(&merge, &error) && sort_rows(&merge, &error);
+                add_summaries(&merge, &error) && gather_rows(&merge, &error);
     if (good) {
         join_parts(&merge);
         doubt_parts(&merge);

@@ -107,6 +107,22 @@ def test_a_large_file_is_really_shared_out():
     assert all(200 < part["total"]["lines"] < 500 and part["files"][0]["partial"] for part in parts)
 
 
+def test_the_text_of_a_shard_does_not_pass_for_the_whole():
+    write("big", b"line\n" * 1000)
+    lines = run("--shard", "1/3", "--shard-size", 50, "big", "big").stdout.decode().splitlines()
+    assert [line.split(None, 1)[1] for line in lines] == ["big (part)", "big (part)", "total of shard 1/3"]
+
+
+def test_shards_that_had_their_paths_in_different_orders_join_the_right_parts():
+    write("a", b"line\n" * 1000)
+    write("b", b"line\n" * 2000)
+    for index, paths in enumerate(["aba", "baa", "aab"]):
+        run("--format", "json", "--shard", f"{index}/3", "--shard-size", 50, "--output", index, *paths)
+    result = count("--merge", 0, 1, 2)
+    rows = [(row["path"], row["counts"]["lines"]) for row in result["files"]]
+    assert (rows, result["statuses"]) == ([("a", 1000), ("b", 2000), ("a", 1000)], {"ok": 3})
+
+
 def test_a_pattern_with_a_nul_merges():
     write("log", b"a\0b\na\\u0000b\n" * 50)
     write("patterns", b"a\0b\na\\u0000b\n")
@@ -206,13 +222,14 @@ def test_a_joined_row_keeps_the_problem_of_any_part(status):
     assert sum(result["statuses"].values()) == len(result["files"])
 
 
-def test_a_file_that_a_cancelled_shard_never_reached_is_not_ok():
+@pytest.mark.parametrize("order", [0, 99])
+def test_a_file_that_a_cancelled_shard_never_reached_is_not_ok(order):
     zeros = dict.fromkeys(stored(1)["measures"], 0)
     row = {
         "path": "logs",
         "format": "none",
         "status": "cancelled",
-        "order": 0,
+        "order": order,
         "partial": True,
         "counts": zeros,
     }
@@ -221,6 +238,13 @@ def test_a_file_that_a_cancelled_shard_never_reached_is_not_ok():
     result = json.loads(merge_with(shard).stdout)
     assert big_row(result)["status"] == "cancelled"
     assert "changed" not in result["statuses"]
+
+
+def test_a_file_that_a_cancelled_shard_finished_is_ok():
+    shard = stored(1)
+    shard["files"][-1]["status"] = "cancelled"
+    shard.update(statuses={"ok": 2, "cancelled": 1}, complete=False)
+    assert big_row(json.loads(merge_with(shard).stdout))["status"] == "ok"
 
 
 def with_more_lines(more):
