@@ -161,15 +161,38 @@ static bool needs_no_quotes(uint32_t character)
     return is_harmless(character) && character != '"' && character != ',' && character != ';';
 }
 
+static bool is_among(uint8_t byte, const char *set)
+{
+    return byte && strchr(set, byte);
+}
+
+static bool starts_with_one_of(struct bytes bytes, const char *starters, const char *passed_over)
+{
+    size_t start = 0;
+    while (start < bytes.size && is_among(bytes.data[start], passed_over))
+        start++;
+    return start < bytes.size && is_among(bytes.data[start], starters);
+}
+
 /* A spreadsheet may trim white space before it looks. A lone "-", standard input's name, is only text. */
 static bool could_be_formula(struct bytes bytes)
 {
-    static const char starters[] = {'=', '+', '-', '@', '\t', '\r'};
-    size_t start = 0;
-    while (start < bytes.size && (bytes.data[start] == ' ' || bytes.data[start] == '\n'))
-        start++;
-    return start < bytes.size && memchr(starters, bytes.data[start], sizeof starters) &&
-           !bytes_equal(bytes, bytes_of("-"));
+    return starts_with_one_of(bytes, "=+-@\t\r", " \n") && !bytes_equal(bytes, bytes_of("-"));
+}
+
+/* A spreadsheet that splits at semicolons or tabs does not honour a quote after a comma, so it starts new
+ * cells inside the field. */
+static void add_csv_cells(struct buffer *out, struct bytes bytes)
+{
+    while (bytes.size) {
+        size_t size = 1;
+        while (size < bytes.size && !is_among(bytes.data[size - 1], ";\t\r\n"))
+            size++;
+        add_replacing(out, bytes_first(bytes, size), is_plain_in_csv, replace_in_csv);
+        bytes = bytes_after(bytes, size);
+        if (starts_with_one_of(bytes, "=+-@", " \""))
+            buffer_add_byte(out, '\'');
+    }
 }
 
 void text_add_csv(struct buffer *out, struct bytes bytes)
@@ -180,7 +203,7 @@ void text_add_csv(struct buffer *out, struct bytes bytes)
         return;
     }
     buffer_add_text(out, formula ? "\"'" : "\"");
-    add_replacing(out, bytes, is_plain_in_csv, replace_in_csv);
+    add_csv_cells(out, bytes);
     buffer_add_byte(out, '"');
 }
 

@@ -60,11 +60,12 @@ static void a_csv_field_is_one_cell_and_never_a_formula(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"a b=c", "a b=c"},     {"-", "-"},
-        {"a,b", "\"a,b\""},     {"a;=b", "\"a;=b\""},
+        {"a,b", "\"a,b\""},     {"a;=b", "\"a;'=b\""},
+        {"a;b;", "\"a;b;\""},   {"a\n \"@b", "\"a\n' \"\"@b\""},
         {"a\"b", "\"a\"\"b\""}, {"a\r\n\tb", "\"a\r\n\tb\""},
         {"=1+1", "\"'=1+1\""},  {"+1", "\"'+1\""},
         {"-1", "\"'-1\""},      {"@x", "\"'@x\""},
-        {"\t=1", "\"'\t=1\""},  {" =1", "\"' =1\""},
+        {"\t=1", "\"'\t'=1\""}, {" =1", "\"' =1\""},
         {"\033", "\"\\x1b\""},  {"\xff", "\"" MARK "\""},
     };
     assert_writes(text_add_csv, cases, LENGTH_OF(cases));
