@@ -12,6 +12,7 @@ struct parser {
     struct words *operands;
     option_visit *visit; /* if set, it takes the place of storing */
     void *context;
+    bool has_help; /* the words are a program's, not a request's */
     struct error *error;
 };
 
@@ -39,7 +40,8 @@ static bool find(const struct parser *parser, struct bytes name, bool by_letter,
             }
         }
     }
-    return error_set(parser->error, "unknown option %s%s", by_letter ? "-" : "--", excerpt_of(name).text);
+    return error_set(parser->error, "unknown option %s%s%s", by_letter ? "-" : "--", excerpt_of(name).text,
+                     parser->has_help ? "; --help lists the options" : "");
 }
 
 static struct excerpt spelling_of(const struct match *match)
@@ -138,6 +140,7 @@ static bool parse_argv(struct parser *parser, int argc, char **argv)
         return error_no_memory(parser->error);
     for (size_t i = 0; i < count; i++)
         words[i] = bytes_of(argv[i + 1]);
+    parser->has_help = true;
     bool parsed = parse_words(parser, words, count);
     free(words);
     return parsed;

@@ -26,11 +26,6 @@ void query_fini(struct query *query)
     query_init(query);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
-}
-
 static void add_key(struct buffer *out, struct measure measure)
 {
     buffer_add_text(out, key_starts[measure.kind]);
@@ -60,7 +55,7 @@ static bool remember_key(struct query *query, struct bytes key)
     if (!entry)
         return false;
     *entry = key;
-    if (tsearch(entry, &query->key_tree, compare_keys))
+    if (tsearch(entry, &query->key_tree, words_compare))
         return true; /* NOLINT(clang-analyzer-unix.Malloc): the tree owns the entry */
     free(entry);
     return false;
@@ -93,7 +88,7 @@ static bool check_room_for_pattern(const struct query *query, struct bytes patte
 static bool add_unless_repeated(struct query *query, struct measure measure, struct bytes key,
                                 struct error *error)
 {
-    if (tfind(&key, &query->key_tree, compare_keys))
+    if (tfind(&key, &query->key_tree, words_compare))
         return true;
     if (measure.kind == MEASURE_MATCH && !check_room_for_pattern(query, measure.pattern, error))
         return false;

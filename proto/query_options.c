@@ -44,6 +44,15 @@ static bool store_pattern(const struct option_spec *spec, void *query, struct by
     return query_add_pattern(query, value, error);
 }
 
+/* A shell completes a directory's name with a slash, which no base name holds. */
+static bool store_directory_glob(const struct option_spec *spec, void *field, struct bytes value,
+                                 struct error *error)
+{
+    while (value.size > 1 && value.data[value.size - 1] == '/')
+        value.size--;
+    return option_list(spec, field, value, error);
+}
+
 static bool store_shard(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
 {
     const uint8_t *slash = value.size ? memchr(value.data, '/', value.size) : NULL;
@@ -95,7 +104,7 @@ const struct option_spec query_options[] = {
     {"exclude", 0, "GLOB", "in a walk, leave out files whose base name matches GLOB; repeatable", option_list,
      FIELD(exclude), 0, QUERY_MAX_GLOBS},
     {"exclude-dir", 0, "GLOB", "in a walk, leave out directories whose base name matches GLOB; repeatable",
-     option_list, FIELD(exclude_dir), 0, QUERY_MAX_GLOBS},
+     store_directory_glob, FIELD(exclude_dir), 0, QUERY_MAX_GLOBS},
     {"follow", 0, NULL, "follow symbolic links met in a walk", option_flag, FIELD(follow), 0, 0},
     {"total", 0, NULL, "show only the totals, and the rows that are not complete", option_flag,
      FIELD(total_only), 0, 0},

@@ -44,11 +44,6 @@ static void add_number(struct writer *writer, const char *name, uint64_t number)
     end_word(writer);
 }
 
-static int compare_words(const void *a, const void *b)
-{
-    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
-}
-
 /* Sorted and each once, since neither order nor repeats change what the globs select. */
 static void add_globs(struct writer *writer, const char *name, const struct words *globs)
 {
@@ -60,7 +55,7 @@ static void add_globs(struct writer *writer, const char *name, const struct word
         return;
     }
     memcpy(sorted, globs->items, globs->count * sizeof *sorted);
-    qsort(sorted, globs->count, sizeof *sorted, compare_words);
+    qsort(sorted, globs->count, sizeof *sorted, words_compare);
     for (size_t i = 0; i < globs->count; i++) {
         if (i == 0 || !bytes_equal(sorted[i], sorted[i - 1]))
             add_value(writer, name, sorted[i]);

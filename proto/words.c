@@ -30,3 +30,8 @@ void words_fini(struct words *words)
     free(words->items);
     *words = (struct words){0};
 }
+
+int words_compare(const void *a, const void *b)
+{
+    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
+}

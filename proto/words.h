@@ -14,6 +14,9 @@ struct words {
 bool words_add(struct words *words, struct bytes word);
 void words_fini(struct words *words);
 
+/* Orders two `struct bytes`, for qsort() and tsearch(). */
+int words_compare(const void *a, const void *b);
+
 static inline const char *words_text(const struct words *words, size_t index)
 {
     return (const char *)words->items[index].data;

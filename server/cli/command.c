@@ -17,13 +17,22 @@ static bool store_pattern_file(const struct option_spec *spec, void *field, stru
            lists_add_patterns(&command->query, words_text(files, files->count - 1), error);
 }
 
+/* If the last one stood, as with other options, the files of the first would be missing from the total. */
+static bool store_path_list(const struct option_spec *spec, void *field, struct bytes value,
+                            struct error *error)
+{
+    if (*(char **)field)
+        return error_set(error, "given twice; join the lists with cat");
+    return option_text(spec, field, value, error);
+}
+
 #define FIELD(name) offsetof(struct command, name)
 
 static const struct option_spec file_options[] = {
     {"file", 'f', "FILE", "take patterns from FILE, one a line; - is standard input", store_pattern_file, 0,
      0, 0},
     {"files0-from", 0, "FILE", "count the NUL-separated paths in FILE, as find -print0 writes them",
-     option_text, FIELD(path_list), 0, 0},
+     store_path_list, FIELD(path_list), 0, 0},
     {"output", 0, "FILE", "write the result to FILE, replacing it in one step at the end", option_text,
      FIELD(output_path), 0, 0},
     {0},
@@ -119,6 +128,28 @@ static size_t standard_inputs_in(const struct words *paths)
     for (size_t i = 0; i < paths->count; i++)
         count += bytes_equal(paths->items[i], bytes_of("-"));
     return count;
+}
+
+/* A slash in a set, as in [^/], does no harm. */
+static bool can_match_base_name(const char *glob)
+{
+    bool in_set = false;
+    for (const char *at = glob; *at; at++) {
+        if (*at == '/' && !in_set)
+            return false;
+        in_set = *at == '[' || (in_set && *at != ']');
+    }
+    return glob[0] != 0;
+}
+
+/* Such a filter is valid, but the count would not be the one that was meant. */
+static void warn_of_idle_globs(const char *option, const struct words *globs)
+{
+    for (size_t i = 0; i < globs->count; i++) {
+        if (!can_match_base_name(words_text(globs, i)))
+            printer_warn("--%s '%s' matches nothing: a glob is tried on base names, which hold no slash",
+                         option, excerpt_of(globs->items[i]).text);
+    }
 }
 
 /* Leaves the paths to count in the query, or in the list. */
@@ -228,8 +259,12 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
     command->printing = (struct printer_settings){
         .format = command->query.format,
         .histogram = command->query.histogram,
+        .has_path_list = command->path_list != NULL,
         .output_path = to_file ? command->output_path : NULL,
     };
+    warn_of_idle_globs("include", &command->query.include);
+    warn_of_idle_globs("exclude", &command->query.exclude);
+    warn_of_idle_globs("exclude-dir", &command->query.exclude_dir);
     return finish_action(command, error) && check_output(command, error);
 }
 

@@ -3,10 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "server/cli/printer.h"
 #include "server/cli/whole_file.h"
 
 /* Takes off `rest`, which is not empty, what comes before the next `end` or all of it, and the `end` too. */
@@ -45,15 +45,24 @@ static bool add_line(struct query *query, struct bytes line, struct error *error
     return query_add_pattern(query, line, error);
 }
 
-/* The space may be meant, as grep takes it, or be a slip that cannot be seen and makes the count too low. */
-static bool warn_of_last_space(struct bytes line, const char *path, size_t number)
+/* What may be meant, as grep takes it, or be a slip that cannot be seen and makes the count too low. NULL if
+ * there is nothing of the kind. */
+static const char *doubt_about(struct bytes line)
 {
-    if (!is_blank(bytes_after(line, line.size - 1)))
-        return false;
-    (void)fprintf(stderr,
-                  "hayrake: warning: %s:%zu: the pattern '%s' ends in white space, which must match too\n",
-                  whole_file_name(path).text, number, excerpt_of(line).text);
-    return true;
+    if (line.data[0] == 0 || line.data[line.size - 1] == 0)
+        return "starts or ends in a NUL; if the file is UTF-16 or UTF-32, save it as UTF-8";
+    if (is_blank(bytes_after(line, line.size - 1)))
+        return "ends in white space, which must match too";
+    return NULL;
+}
+
+static bool warn_of_doubt(struct bytes line, const char *path, size_t number)
+{
+    const char *doubt = doubt_about(line);
+    if (doubt)
+        printer_warn("%s:%zu: the pattern '%s' %s", whole_file_name(path).text, number, excerpt_of(line).text,
+                     doubt);
+    return doubt != NULL;
 }
 
 static bool add_lines(struct query *query, struct bytes rest, const char *path, struct error *error)
@@ -67,7 +76,7 @@ static bool add_lines(struct query *query, struct bytes rest, const char *path, 
         if (!add_line(query, line, &cause))
             return error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
         found_any = true;
-        warned = warned || warn_of_last_space(line, path, number);
+        warned = warned || warn_of_doubt(line, path, number);
     }
     return found_any || error_set(error, "%s: holds no pattern", whole_file_name(path).text);
 }

@@ -52,6 +52,10 @@ static bool find_target(const char *path, struct target *target, struct error *e
     target->exists = stat(path, &target->status) == 0;
     if (!target->exists && (errno != ENOENT || !path[0]))
         return refuse(path, strerror(errno), error);
+    if (!target->exists && path[strlen(path) - 1] == '/')
+        return refuse(path, "it names a directory, not a file", error);
+    if (!target->exists && lstat(path, &target->status) == 0)
+        return refuse(path, "a link to a file that does not exist; name that file", error);
     if (target->exists && !S_ISREG(target->status.st_mode))
         return refuse(path, "not a regular file, so it cannot be replaced", error);
     if (!target->exists)

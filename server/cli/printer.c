@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ struct printer {
     struct buffer pending; /* of the document */
     struct buffer message; /* for standard error */
     bool has_rows;
+    bool may_explain_list; /* the paths come from a list, and nothing has been said of its form */
 
     const char *output_path;
     struct output_file *file; /* or NULL for standard output */
@@ -68,6 +70,7 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     }
     pthread_mutex_init(&printer->lock, NULL);
     printer->output_path = settings->output_path;
+    printer->may_explain_list = settings->has_path_list;
     printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
     progress_init(&printer->progress);
     if (open_document(printer, heading, settings, error))
@@ -122,6 +125,17 @@ static void end_message(struct printer *printer)
     (void)output_write(STDERR_FILENO, buffer_bytes(&printer->message));
 }
 
+/* A list with a path to a line, as find writes without -print0, reads as one path that does not exist. */
+static void explain_list(struct printer *printer, const struct row *row)
+{
+    if (!printer->may_explain_list || row->status != STATUS_UNREADABLE || row->path.size == 0 ||
+        !memchr(row->path.data, '\n', row->path.size))
+        return;
+    printer->may_explain_list = false;
+    printer_warn(
+        "--files0-from takes a newline as part of a path; end each with a NUL, as find -print0 does");
+}
+
 static void show_row(struct printer *printer, const struct row *row)
 {
     /* A list of paths or a followed link can lead to the output, unknown before the run. */
@@ -137,6 +151,7 @@ static void show_row(struct printer *printer, const struct row *row)
     if (has_problem) {
         report_add_problem(begin_message(printer), row);
         end_message(printer);
+        explain_list(printer, row);
     }
 }
 
@@ -222,4 +237,14 @@ enum exit_status printer_fail(const struct error *error)
 {
     (void)fprintf(stderr, "hayrake: %s\n", error->text);
     return EXIT_CANNOT_RUN;
+}
+
+void printer_warn(const char *format, ...)
+{
+    struct error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(warning.text, sizeof warning.text, format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, "hayrake: warning: %s\n", warning.text);
 }

@@ -15,6 +15,7 @@ struct printer_settings {
     enum result_format format;
     bool only_standard_input;
     bool histogram;
+    bool has_path_list;      /* --files0-from */
     const char *output_path; /* --output: replaced in one step when the result is whole; or NULL */
 };
 
@@ -36,5 +37,7 @@ void printer_free(struct printer *printer);
 
 /* Prints "hayrake: ERROR" and returns EXIT_CANNOT_RUN. */
 enum exit_status printer_fail(const struct error *error);
+/* Prints "hayrake: warning: ...". Users' text enters it through excerpt_of(). */
+__attribute__((format(printf, 1, 2))) void printer_warn(const char *format, ...);
 
 #endif

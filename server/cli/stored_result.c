@@ -281,11 +281,6 @@ static bool check_complete(const struct stored_result *result, const json_t *doc
             error_set(error, "\"complete\" does not agree with \"statuses\""));
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
-}
-
 static bool check_keys(const struct words *keys, struct error *error)
 {
     if (keys->count == 0)
@@ -294,7 +289,7 @@ static bool check_keys(const struct words *keys, struct error *error)
     if (!sorted)
         return error_no_memory(error);
     memcpy(sorted, keys->items, keys->count * sizeof *sorted);
-    qsort(sorted, keys->count, sizeof *sorted, compare_keys);
+    qsort(sorted, keys->count, sizeof *sorted, words_compare);
     bool good = true;
     for (size_t i = 1; good && i < keys->count; i++)
         good = !bytes_equal(sorted[i - 1], sorted[i]) ||

@@ -1,6 +1,7 @@
 """What hayrake prints, where it goes, and what happens when it cannot be written."""
 
 import csv
+import gzip
 import io
 import json
 import os
@@ -59,6 +60,13 @@ def test_one_measure_in_total_or_on_standard_input_is_a_bare_number(folder):
     done = run("--total", "logs", "absent")
     assert (done.returncode, done.stdout) == (1, b"2\n")
     assert done.stderr == b"hayrake: absent: unreadable: No such file or directory\n"
+
+
+def test_several_measures_on_standard_input_show_when_they_are_incomplete():
+    packed = gzip.compress(b"a b\n")
+    assert run("-l", "--words", input=packed).stdout.split()[2:] == [b"1", b"2"]
+    assert run("-l", "--words", input=packed[:-4]).stdout.endswith(b"  total (incomplete)\n")
+    assert run("-l", input=packed[:-4]).stdout.strip().isdigit()
 
 
 def test_a_histogram_that_is_not_on_a_terminal_has_every_value_and_no_bars():
@@ -176,11 +184,14 @@ def test_a_run_that_fails_or_is_killed_leaves_the_old_output_and_nothing_else(fo
         (["--output", "logs/a", "--files0-from", "list"], "would overwrite the input link"),
         (["--output", "logs/new", "."], "lies inside ."),
         (["--output", "fifo", "logs"], "not a regular file"),
+        (["--output", "new/", "logs"], "--output: new/: it names a directory"),
+        (["--output", "dangling", "logs"], "a link to a file that does not exist"),
         (["--output", "absent/new", "logs"], "absent/new: No such file"),
     ],
 )
 def test_output_never_replaces_an_input(folder, args, cause):
     os.symlink("logs/a", "link")
+    os.symlink("absent", "dangling")
     os.mkfifo("fifo")
     (folder / "list").write_bytes(b"link\0")
     with open("logs/a", "rb") as source:

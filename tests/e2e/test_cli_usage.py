@@ -40,7 +40,7 @@ SERVER = ["--server", "unix:absent.sock"]
 @pytest.mark.parametrize(
     "args, cause",
     [
-        (["--nonsense"], "unknown option --nonsense"),
+        (["--nonsense"], "unknown option --nonsense; --help lists"),
         (["log", "-e"], "-e needs a value"),
         (["-j", "two"], "-j: 'two' is not a number"),
         (["-e", "a(", "--format", "json", "log"], "a("),
@@ -50,6 +50,7 @@ SERVER = ["--server", "unix:absent.sock"]
         (["--files0-from", "absent"], "--files0-from: absent: No such file"),
         (["--files0-from", "."], "Is a directory"),
         (["--files0-from", "blank", "log"], "cannot go with paths"),
+        (["--files0-from", "blank", "--files0-from", "log"], "--files0-from: given twice"),
         (["--shard", "0/2"], "cannot share out standard input"),
         (["--token-file", "log", "log"], "--token-file needs --server"),
         (["--ping"], "--ping needs --server"),
@@ -115,6 +116,33 @@ def test_a_bad_pattern_file_is_named_with_the_line(folder, content, cause):
     done = run("-f", "patterns", "log")
     assert done.returncode == 2
     assert cause in done.stderr.decode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_that_would_match_nothing_is_pointed_out(folder, encoding):
+    done = run("-f", "-", "log", input="hit\nmiss\n".encode(encoding))
+    assert done.stderr.count(b"save it as UTF-8") == 1
+
+
+def test_a_glob_that_no_base_name_can_match_is_pointed_out(folder):
+    for option, glob in [("--include", "old/*"), ("--exclude", "[a]/b"), ("--exclude-dir", "./old")]:
+        assert f"warning: {option} '{glob}' matches nothing" in run(option, glob, ".").stderr.decode()
+    done = run("--total", "--include", "l[^/]g", ".")
+    assert (done.stdout, done.stderr) == (b"4\n", b"")
+
+
+def test_an_excluded_directory_may_end_in_a_slash(folder):
+    os.mkdir("old")
+    os.rename("blank", "old/blank")
+    result = count("--exclude-dir", "old/", ".")
+    assert ([row["path"] for row in result["files"]], result["query"]) == (["./log"], ["--exclude-dir=old"])
+
+
+def test_a_list_with_a_path_to_a_line_is_explained(folder):
+    done = run("--files0-from", "-", input=b"log\nblank\n")
+    assert done.returncode == 1
+    assert b"end each with a NUL" in done.stderr
+    assert b"NUL" not in run("--files0-from", "-", input=b"absent\0").stderr
 
 
 def test_a_pattern_file_has_a_size_limit(folder):
