@@ -6,7 +6,6 @@ import http.client
 import os
 import re
 import resource
-import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +19,7 @@ from programs import ROOT
 from workloads import endless_file, wait_for_open
 
 METRICS = ["--metrics", "127.0.0.1:0"]
+PROMTOOL = ROOT / "build/tools/promtool"
 
 
 @pytest.fixture(scope="module")
@@ -81,10 +81,10 @@ def test_the_queue_depth_shows_running_work(daemon):
     assert metrics(daemon)["queue_depth"] == 0
 
 
-@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool, of the prometheus package, is missing")
+@pytest.mark.skipif(not PROMTOOL.exists(), reason="promtool is missing; `make test` fetches it on Debian 12")
 def test_promtool_accepts_the_metrics(daemon):
     text = fetch(daemon, "/metrics")[1]
-    done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True)
+    done = subprocess.run([PROMTOOL, "check", "metrics"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
