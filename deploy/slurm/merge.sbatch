@@ -7,4 +7,6 @@
 set -eu
 
 cd -- "$1"
+# An earlier merge's result must not pass for this one's.
+rm -f result.json
 exec hayrake --format json --output result.json --merge shard-*.json

@@ -13,6 +13,9 @@ shards=$1
 directory=$2
 shift 2
 
+# Slurm kills what is left of a job once this shell has ended. The trap makes it wait while hayrake saves its counts.
+trap 'exit 143' TERM
+
 echo "Shard $index of $shards on $SLURMD_NODENAME, retry ${SLURM_RESTART_COUNT:-0}"
 # Where Slurm does not bind a job to its CPUs, hayrake would take all of the node's.
 hayrake --threads "$SLURM_CPUS_ON_NODE" --shard "$index/$shards" --format json \

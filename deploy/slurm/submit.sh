@@ -18,13 +18,19 @@ fail() {
     exit 2
 }
 
+one_word="write each sbatch option as one word, such as --cpus-per-task=8"
 options=()
 wait=()
 while [[ ${1-} == -* ]]; do
     case $1 in
     -h | --help) usage && exit 0 ;;
     -W | --wait) wait=(--wait) ;;
-    *) options+=("$1") ;;
+    --*=* | -[!-]?*) options+=("$1") ;;
+    *)
+        # In "-c 8 16", 8 would become SHARDS and 16 the directory.
+        [[ ! "${2-} ${3-}" =~ ^[0-9]+\ [0-9]+$ ]] || fail "$one_word"
+        options+=("$1")
+        ;;
     esac
     shift
 done
@@ -33,8 +39,7 @@ shards=$1
 directory=$2
 shift 2
 
-[[ $shards =~ ^[1-9][0-9]{0,6}$ ]] ||
-    fail "SHARDS must be a number from 1 up; write each sbatch option as one word, such as --partition=NAME"
+[[ $shards =~ ^[1-9][0-9]{0,6}$ ]] || fail "SHARDS must be a number from 1 up; $one_word"
 command -v hayrake >/dev/null || fail "hayrake is not on the PATH, which the jobs inherit"
 mkdir -p -- "$directory"
 directory=$(realpath -- "$directory")
@@ -48,6 +53,8 @@ logs=${directory//%/%%}
 array=$(sbatch --parsable --array="0-$((shards - 1))" --output="$logs/shard-%a.log" "${options[@]}" \
     "$here/shard.sbatch" "$shards" "$directory" "$@")
 array=${array%%;*}
+# While the jobs are queued, nothing else shows that the directory is taken.
+: >"$directory/merge.log"
 echo "The shards are job $array. The result will be $directory/result.json." >&2
 
 # After any end of the shards, so that a shard that failed for good is named by the merge and leaves no job waiting.

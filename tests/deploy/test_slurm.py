@@ -24,6 +24,16 @@ if [ "${SLURM_ARRAY_TASK_ID-}" = 1 ] && [ -z "${SLURM_RESTART_COUNT-}" ]; then
 fi
 exec /usr/bin/hayrake "$@"
 """
+# A shard that runs until SIGTERM, and then needs a while to save its result.
+SLOW_TO_STOP = """#!/bin/sh
+if [ -n "${SLURM_ARRAY_TASK_ID-}" ]; then
+    trap 'sleep 2' TERM
+    sleep 100 &
+    touch /shared/started
+    wait
+fi
+exec /usr/bin/hayrake "$@"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +74,15 @@ def test_a_killed_shard_is_retried_and_the_merge_equals_a_single_run(cluster, da
     assert {node for _, node, _ in runs} == {"node1", "node2"}
 
 
+def test_a_shard_that_slurm_stops_has_time_to_save_its_result(cluster, data):
+    cluster.shell("cat >/opt/hayrake && chmod 755 /opt/hayrake", input=SLOW_TO_STOP)
+    submit(cluster, 1, "stopped", *QUERY, "/data", path="/opt:/usr/bin:/bin")
+    wait_until(lambda: "started" in cluster.run("ls", "/shared").stdout, "the shard")
+    cluster.run("scancel", "--name=hayrake-shard")
+    wait_until(lambda: cluster.run("squeue", "-h").stdout == "", "the jobs to end")
+    data.check(cluster.run("cat", "/shared/stopped/result.json").stdout)
+
+
 def test_a_result_that_is_not_complete_is_merged_without_a_retry(cluster, data):
     submit(cluster, "--wait", 2, "incomplete", *QUERY, "/data", "/missing", status=1)
     result = json.loads(cluster.run("cat", "/shared/incomplete/result.json").stdout)
@@ -79,9 +98,10 @@ def test_shards_that_cannot_run_give_no_result(cluster):
 def test_a_lost_shard_is_refused_by_the_merge_until_it_is_done_by_hand(cluster, data):
     arguments = [2, "/shared/lost", RANGES, *QUERY, "/data"]
     submit(cluster, "--wait", *arguments)
-    cluster.shell("cd /shared/lost && rm shard-1.json result.json")
+    cluster.shell("rm /shared/lost/shard-1.json")
     merge = [f"{SCRIPTS}/merge.sbatch", "/shared/lost"]
     cluster.run("sbatch", "--wait", *merge, flags=AS_USER, status=2)
+    cluster.run("test", "!", "-e", "/shared/lost/result.json")
     cluster.run("sbatch", "--wait", "--array=1", f"{SCRIPTS}/shard.sbatch", *arguments, flags=AS_USER)
     cluster.run("sbatch", "--wait", *merge, flags=AS_USER)
     data.check(cluster.run("cat", "/shared/lost/result.json").stdout)
@@ -90,3 +110,15 @@ def test_a_lost_shard_is_refused_by_the_merge_until_it_is_done_by_hand(cluster, 
 def test_an_earlier_result_is_never_mixed_in(cluster):
     cluster.shell("install -d -o nobody /shared/used && touch /shared/used/shard-0.json")
     assert "not empty" in submit(cluster, 2, "used", "/data", status=2).stderr
+
+
+def test_a_run_that_is_still_queued_keeps_its_directory(cluster):
+    submit(cluster, "--hold", 2, "queued", "/data")
+    second = submit(cluster, "--hold", 2, "queued", "/data", status=None)
+    cluster.run("scancel", "--user=nobody")
+    assert second.returncode == 2 and "not empty" in second.stderr
+
+
+@pytest.mark.parametrize("option", [("-c", 1), ("--time", 60), ("--partition", "main")])
+def test_an_option_in_two_words_is_named_as_the_mistake(cluster, option):
+    assert "one word" in submit(cluster, *option, 2, "words", "/data", status=2).stderr
