@@ -4,18 +4,17 @@ PREFIX ?= /usr/local
 DESTDIR ?=
 DEB_MAINTAINER ?= The Hayrake project
 
-SHARE := $(BUILD)/share
 SHELLS := bash zsh fish
 
 # Each installed file as MODE:SOURCE:PATH, the path being under PREFIX. Both install and uninstall read this list.
 INSTALLED := \
 	$(foreach program,hayrake hayraked, \
 		755:$(BUILD)/$(program):bin/$(program) \
-		644:$(SHARE)/$(program).bash:share/bash-completion/completions/$(program) \
-		644:$(SHARE)/$(program).zsh:share/zsh/site-functions/_$(program) \
-		644:$(SHARE)/$(program).fish:share/fish/vendor_completions.d/$(program).fish) \
-	644:$(SHARE)/hayrake.1:share/man/man1/hayrake.1 \
-	644:$(SHARE)/hayraked.8:share/man/man8/hayraked.8 \
+		644:$(BUILD)/$(program).bash:share/bash-completion/completions/$(program) \
+		644:$(BUILD)/$(program).zsh:share/zsh/site-functions/_$(program) \
+		644:$(BUILD)/$(program).fish:share/fish/vendor_completions.d/$(program).fish) \
+	644:$(BUILD)/hayrake.1:share/man/man1/hayrake.1 \
+	644:$(BUILD)/hayraked.8:share/man/man8/hayraked.8 \
 	644:deploy/systemd/hayraked.service:lib/systemd/system/hayraked.service \
 	644:deploy/systemd/sysusers.conf:lib/sysusers.d/hayrake.conf \
 	$(foreach file,$(wildcard deploy/slurm/*),755:$(file):share/hayrake/slurm/$(notdir $(file))) \
@@ -35,20 +34,21 @@ install: $(INSTALLED_SOURCES) ## install the programs, man pages, completion and
 uninstall: ## remove what make install put under PREFIX
 	@deploy/install.sh remove $(INSTALLED)
 
-# sed keeps each example on its own line.
-HELP2MAN = mkdir -p $(@D) && help2man --no-info --source='Hayrake $(VERSION)' --version-string=$(VERSION) \
+# After sudo make install the pages and the completion are root's. They get no directory of their own and are removed
+# before they are written, so that the checkout's owner can still replace them. sed keeps each example on its own line.
+HELP2MAN = rm -f $@ && help2man --no-info --source='Hayrake $(VERSION)' --version-string=$(VERSION) \
 	--section=$(subst .,,$(suffix $@)) --include=$(word 2,$^) --output=$@ $< && \
 	sed -i '/^\.SH EXAMPLES/,/^\.SH/s/^hayrake/.br\n&/' $@
 
-$(SHARE)/%.1: $(BUILD)/% deploy/manual/%.h2m
+$(BUILD)/%.1: $(BUILD)/% deploy/manual/%.h2m
 	@$(HELP2MAN)
 
-$(SHARE)/%.8: $(BUILD)/% deploy/manual/%.h2m
+$(BUILD)/%.8: $(BUILD)/% deploy/manual/%.h2m
 	@$(HELP2MAN)
 
 define COMPLETION_RULE
-$(SHARE)/%.$(1): $(BUILD)/% deploy/manual/completion.awk
-	@mkdir -p $$(@D)
+$(BUILD)/%.$(1): $(BUILD)/% deploy/manual/completion.awk
+	@rm -f $$@
 	@$$< --help | awk -v shell=$(1) -v program=$$* -f deploy/manual/completion.awk >$$@
 endef
 $(foreach name,$(SHELLS),$(eval $(call COMPLETION_RULE,$(name))))
@@ -63,13 +63,13 @@ $(BUILD)/depends: $(PROGRAMS)
 	@touch $@.work/debian/control
 	@echo 'int main(void) { return 0; }' | \
 		$(CC) -x c - -o $@.work/loaded -Wl,--no-as-needed $(addprefix -l:,$(LOADED_SONAMES))
-	@cd $@.work && dpkg-shlibdeps --warnings=0 -Tsubstvars loaded $(abspath $^)
+	@cd $@.work && dpkg-shlibdeps --warnings=0 -Tsubstvars loaded $(addprefix ../,$(^F))
 	@sed -n 's/^shlibs:Depends=//p' $@.work/substvars >$@
 	@rm -r $@.work
 
 deb: ## install what is missing, and build the Debian package in build/
 	@deploy/packages.sh install build deb
 	@rm -rf $(BUILD)/deb
-	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/depends install DESTDIR=$(abspath $(BUILD))/deb PREFIX=/usr
+	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/depends install DESTDIR=$(BUILD)/deb PREFIX=/usr
 	@deploy/debian/pack.sh $(BUILD) $(VERSION) "$$DEB_MAINTAINER"
 export DEB_MAINTAINER

@@ -27,7 +27,10 @@ fi
 
 echo "Installing the missing packages: $missing"
 as_root=
-[ "$(id -u)" = 0 ] || as_root=sudo
+[ "$(id -u)" = 0 ] || as_root=$(command -v sudo) || {
+    echo "That needs root, and there is no sudo. As root, run: apt-get update && apt-get install $missing" >&2
+    exit 1
+}
 $as_root apt-get update -qq
 # shellcheck disable=SC2086 # one word a package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null

@@ -112,10 +112,12 @@ def built(base, newcomer, data, tmp_path_factory):
     context = tmp_path_factory.mktemp("package")
     with Container(None, data.volume, f"--volume={context}:/out", base, "sleep", "infinity") as container:
         newcomer(container)
-        make_run = container.run("make", "-C", "/clone", "run", "DIR=/data", timeout=BUILD_SECONDS)
-        container.run("make", "-C", "/clone", "install", "PREFIX=/opt/hay rake")
-        container.run("make", "-C", "/clone", "deb", timeout=BUILD_SECONDS)
-        container.shell("cp /clone/build/hayrake_*.deb /out/hayrake.deb && rm -r /clone")
+        container.shell("mv /clone '/my clone'")
+        make = ["make", "-C", "/my clone"]
+        make_run = container.run(*make, "run", "DIR=/data", timeout=BUILD_SECONDS)
+        container.run(*make, "install", "PREFIX=/opt/hay rake")
+        container.run(*make, "deb", timeout=BUILD_SECONDS)
+        container.shell("cp '/my clone'/build/hayrake_*.deb /out/hayrake.deb && rm -r '/my clone'")
         yield SimpleNamespace(container=container, make_run=make_run, context=context, prefix="/opt/hay rake")
 
 

@@ -11,5 +11,5 @@ DEPLOY_FLAGS ?=
 test-deploy: ## as root: install what is missing, and test the image, the package, Slurm and the manifests
 	@[ "$$(id -u)" = 0 ] || { echo 'make test-deploy needs root, for containers and network namespaces.' >&2; exit 1; }
 	@SYSTEMD_OFFLINE=1 deploy/packages.sh install test-deploy
-	@HAYRAKE_DEPLOY_CACHE=$(abspath $(DEPLOY_CACHE)) \
+	@HAYRAKE_DEPLOY_CACHE="$(abspath $(DEPLOY_CACHE))" \
 		$(PYTHON) -B -m pytest -c tests/pytest.ini --durations=5 $(DEPLOY_FLAGS) tests/deploy

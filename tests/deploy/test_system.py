@@ -31,7 +31,7 @@ def test_make_test_needs_only_make_and_the_clone(base, newcomer):
 
 
 def test_make_install_works_with_the_clone_gone(built, data):
-    built.container.run("test", "!", "-e", "/clone")
+    built.container.run("test", "!", "-e", "/my clone")
     path = f"--env=PATH={built.prefix}/bin:/usr/bin:/bin"
     data.check(built.container.shell(MAIN_JOB, *QUERY, flags=[path]).stdout)
 

@@ -19,9 +19,13 @@ def output(*words, **options):
 
 
 @pytest.fixture(scope="module")
-def make(tmp_path_factory):
+def build(tmp_path_factory):
+    return tmp_path_factory.mktemp("build")
+
+
+@pytest.fixture(scope="module")
+def make(build):
     """Runs make with the programs under test, which it must not build again while other tests run them."""
-    build = tmp_path_factory.mktemp("build")
     for name in PAGES:
         (build / name).symlink_to(BUILD / name)
     words = [
@@ -81,6 +85,10 @@ def test_the_man_page_and_the_completions_have_every_option(installed, name):
 def test_bash_completes_the_values_of_an_option(installed):
     assert complete_in_bash(installed, "hayrake", "--format", "") == ["text", "json", "csv"]
     assert complete_in_bash(installed, "hayrake", "--format", "=", "j") == ["json"]
+
+
+def test_sudo_make_install_leaves_no_directory_that_only_root_could_clean(installed, build):
+    assert not [path for path in build.iterdir() if path.is_dir()]
 
 
 def test_uninstall_removes_what_was_installed_and_nothing_else(make, tmp_path):
