@@ -14,6 +14,8 @@ spec:
         app.kubernetes.io/name: hayraked
     spec:
       automountServiceAccountToken: false
+      nodeSelector:
+        kubernetes.io/os: linux
       tolerations:
         - operator: Exists
           effect: NoSchedule

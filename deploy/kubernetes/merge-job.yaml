@@ -1,4 +1,5 @@
-# Merges the results of shard-job.yaml into /results/result.json, and prints that. It fails unless they are complete.
+# Merges the results of shard-job.yaml into /results/RUN/result.json, and prints that. It fails unless they are
+# complete. See docs/deploying.md.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -24,12 +25,16 @@ spec:
         - name: merge
           image: hayrake
           imagePullPolicy: IfNotPresent
-          workingDir: /results
+          env:
+            # The uid of the Job hayrake-shards.
+            - {name: RUN, value: ""}
           command:
             - /bin/sh
             - -c
             - |
-              # An earlier run's result must not pass for this one's.
+              [ -n "$RUN" ] || { echo 'Set RUN to the uid of the Job hayrake-shards.' >&2; exit 2; }
+              cd "/results/$RUN" || exit 2
+              # An earlier merge's result must not pass for this one's.
               rm -f result.json
               hayrake --format json --output result.json --merge shard-*.json
               status=$?

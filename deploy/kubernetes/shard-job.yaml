@@ -1,4 +1,4 @@
-# One scan as shards over shared storage. When it is complete, apply merge-job.yaml. See docs/deploying.md.
+# One scan as shards over shared storage. When it has ended, merge-job.yaml follows. See docs/deploying.md.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -35,14 +35,20 @@ spec:
           args: [--total, --lines, -e, ERROR, /data]
           env:
             - {name: SHARDS, value: "8"}
+            # Each run has its own directory, so that an earlier run's shard cannot stand in for one that failed.
+            - name: RUN
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']
           command:
             - /bin/sh
             - -c
             - |
               # A pod that is told to stop has not done its share.
               trap 'exit 143' TERM
+              mkdir -p "/results/$RUN" || exit 2
               hayrake --shard "$JOB_COMPLETION_INDEX/$SHARDS" --format json --decoder-budget 2G \
-                  --output "/results/shard-$JOB_COMPLETION_INDEX.json" "$@" &
+                  --output "/results/$RUN/shard-$JOB_COMPLETION_INDEX.json" "$@" &
               wait $!
               status=$?
               # 1 is a result that is not complete. A retry would give the same; the merge reports it.

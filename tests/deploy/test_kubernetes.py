@@ -5,12 +5,14 @@ import json
 import os
 import re
 import secrets
+import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
 from logs import QUERY
-from machine import DEPLOY, Container, run, wait_until
+from machine import DEPLOY, ROOT, Container, run, wait_until
 
 MANIFESTS = DEPLOY / "kubernetes"
 
@@ -45,6 +47,8 @@ def kubectl(network, tools, tmp_path_factory):
 
     def call(*words, **options):
         return network.run(*client, *words, **options)
+
+    call.words = client
 
     with network.server(*etcd, log=state / "etcd.log"), network.server(
         *api_server, log=state / "log"
@@ -91,13 +95,46 @@ def test_only_the_nodes_logs_go_beyond_the_restricted_pod_security_level(kubectl
     assert re.fullmatch(r'Warning: [^\n]*"restricted:latest": restricted volume types \([^()]*\)\n', warnings)
 
 
+def test_the_manuals_commands_merge_the_run_that_has_ended(kubectl, network):
+    """No controller runs here, so the test ends each Job: as failed, which must leave no command waiting."""
+    commands = re.search(r"```sh\n([^`]*shard-job[^`]*)```", (ROOT / "docs/deploying.md").read_text())[1]
+    client = shlex.join([*map(str, kubectl.words), "--namespace=manual"])
+    script = f'kubectl() {{ {client} "$@"; }}\n{commands}'
+    kubectl("create", "namespace", "manual")
+
+    def get(*words):
+        return json.loads(kubectl("--namespace=manual", "get", *words, "--output=json").stdout)
+
+    def fail(name, jobs):
+        wait_until(lambda: shell.done() or len(get("jobs")["items"]) == jobs, name)
+        assert not shell.done(), shell.result()
+        status = json.dumps({"status": {"conditions": [{"type": "FailureTarget", "status": "True"}]}})
+        kubectl("--namespace=manual", "patch", "job", name, "--subresource=status", "--patch", status)
+        return get("job", name)
+
+    with ThreadPoolExecutor() as pool:
+        # kubectl logs would wait for a pod.
+        shell = pool.submit(network.run, "sh", "-ec", script.replace("kubectl logs", "echo"), cwd=ROOT)
+        shards, merge = fail("hayrake-shards", 1), fail("hayrake-merge", 2)
+        shell.result()
+
+    def variable(job):
+        (container,) = job["spec"]["template"]["spec"]["containers"]
+        return next(entry for entry in container["env"] if entry["name"] == "RUN")
+
+    label = re.fullmatch(r"metadata.labels\['(.*)'\]", variable(shards)["valueFrom"]["fieldRef"]["fieldPath"])
+    assert shards["spec"]["template"]["metadata"]["labels"][label[1]] == variable(merge)["value"]
+
+
 class Pod:
     """The one container of a manifest's pods."""
 
-    def __init__(self, name):
+    def __init__(self, name, **variables):
         self.manifest = next(yaml.safe_load_all((MANIFESTS / name).read_text()))
         self.pod = self.manifest["spec"]["template"]["spec"]
         (self.container,) = self.pod["containers"]
+        self.variables = {entry["name"]: entry.get("value") for entry in self.container.get("env", [])}
+        self.variables.update(variables)
 
     def words(self, image, volumes, *flags):
         """For `podman run`; `volumes` gives the machine's directory for each volume's name."""
@@ -117,10 +154,9 @@ class Pod:
             f"--user={user['runAsUser']}:{user['runAsGroup']}",
             f"--cpus={min(int(limits['cpu']), os.cpu_count())}",
             f"--memory={limits['memory'].removesuffix('i')}",
-            f"--workdir={container.get('workingDir', '/')}",
             f"--entrypoint={json.dumps(container['command'])}",
             *(f"--group-add={group}" for group in user.get("supplementalGroups", [])),
-            *(f"--env={variable['name']}={variable['value']}" for variable in container.get("env", [])),
+            *(f"--env={name}={value}" for name, value in self.variables.items()),
             *(
                 f"--volume={volumes[m['name']]}:{m['mountPath']}:{'ro' if m.get('readOnly') else 'rw'}"
                 for m in container["volumeMounts"]
@@ -175,25 +211,32 @@ def job(network, image, data, tmp_path):
 
 
 def test_the_indexed_job_and_its_merge_give_the_totals_of_a_single_run(job, data, tmp_path):
-    shard, merge = Pod("shard-job.yaml"), Pod("merge-job.yaml")
+    shard, merge = Pod("shard-job.yaml", RUN="a"), Pod("merge-job.yaml", RUN="a")
     shard.container["args"] = ["--shard-size=1M", *QUERY, "/data"]
     *others, last = range(shard.manifest["spec"]["completions"])
     assert [job(shard, index)[0] for index in others] == [0] * len(others)
-    assert job(merge)[0] == 2 and not (tmp_path / "result.json").exists()
+    assert job(merge)[0] == 2 and not (tmp_path / "a/result.json").exists()
 
     assert job(shard, last)[0] == 0
     status, log = job(merge)
-    assert status == 0 and log == (tmp_path / "result.json").read_text()
+    assert status == 0 and log == (tmp_path / "a/result.json").read_text()
     data.check(log)
 
 
+def test_an_earlier_runs_shard_never_stands_in_for_a_lost_one(job):
+    for name, index in (("old", 0), ("old", 1), ("new", 0)):
+        assert job(Pod("shard-job.yaml", SHARDS=2, RUN=name), index)[0] == 0
+    assert [job(Pod("merge-job.yaml", RUN=name))[0] for name in ("old", "new")] == [0, 2]
+    status, log = job(Pod("merge-job.yaml"))
+    assert status == 2 and "Set RUN" in log
+
+
 def test_a_shard_fails_only_if_it_has_no_result(job, tmp_path):
-    shard = Pod("shard-job.yaml")
-    shard.container["env"] = [{"name": "SHARDS", "value": "1"}]
+    shard = Pod("shard-job.yaml", SHARDS=1, RUN="a")
     shard.container["args"].append("/missing")
     assert job(shard)[0] == 0
-    assert job(Pod("merge-job.yaml"))[0] == 1
-    assert json.loads((tmp_path / "result.json").read_text())["statuses"]["unreadable"] == 1
+    assert job(Pod("merge-job.yaml", RUN="a"))[0] == 1
+    assert json.loads((tmp_path / "a/result.json").read_text())["statuses"]["unreadable"] == 1
     shard.container["args"] += ["-e", "("]
     assert job(shard)[0] == 2
 
@@ -201,10 +244,10 @@ def test_a_shard_fails_only_if_it_has_no_result(job, tmp_path):
 def test_an_evicted_shard_fails_and_leaves_no_result(network, image, tmp_path):
     os.chown(tmp_path, 65532, 65532)
     os.mkfifo(tmp_path / "patterns")
-    shard = Pod("shard-job.yaml")
+    shard = Pod("shard-job.yaml", RUN="a")
     shard.container["args"] += ["--file", "/results/patterns"]
     words = shard.words(image, {"data": tmp_path, "results": tmp_path}, "--env=JOB_COMPLETION_INDEX=0")
     with Container(network, *words) as container:
         wait_until(lambda: "hayrake" in container.shell("cat /proc/[0-9]*/comm").stdout, "hayrake to start")
         container.podman("kill", "--signal=TERM")
-        assert container.wait() == 143 and not list(tmp_path.glob("shard-*.json"))
+        assert container.wait() == 143 and not list(tmp_path.rglob("shard-*.json"))
