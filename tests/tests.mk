@@ -4,7 +4,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/t
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 TEST_PROGRAMS += $(PROGRAMS) $(UNIT_TESTS)
 PYTEST_FLAGS ?= -n $(JOBS)
-PYTEST = HAYRAKE_BUILD=$(abspath $(BUILD)) HAYRAKE_SANITIZE=$(SANITIZE) $(PYTHON) -B -m pytest -c tests/pytest.ini
+PYTEST = HAYRAKE_BUILD="$(abspath $(BUILD))" HAYRAKE_SANITIZE=$(SANITIZE) $(PYTHON) -B -m pytest -c tests/pytest.ini
 
 .PHONY: test test-programs
 

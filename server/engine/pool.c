@@ -6,8 +6,10 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define RETRY_NS (10 * NS_PER_MS)
+#define THREAD_ADDRESS_BYTES (48 * MIB)
 #define NEVER UINT64_MAX
 
 TAILQ_HEAD(lane_list, lane);
@@ -210,6 +212,13 @@ static int start_thread(struct worker *worker)
     return failure;
 }
 
+/* Under `ulimit -v`, a thread needs room for its stack and for the arena of its first allocation. */
+static bool has_address_space(void)
+{
+    void *room = mmap(NULL, THREAD_ADDRESS_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, THREAD_ADDRESS_BYTES) == 0;
+}
+
 /* With the lock held. Returns an errno value, and then no more are tried. */
 static int start_worker(struct pool *pool)
 {
@@ -217,7 +226,7 @@ static int start_worker(struct pool *pool)
     *worker = (struct worker){.pool = pool, .reader = reader_new(&pool->settings.reading)};
     TAILQ_INIT(&worker->added_first);
     TAILQ_INIT(&worker->added_last);
-    int failure = worker->reader ? start_thread(worker) : errno;
+    int failure = worker->reader && has_address_space() ? start_thread(worker) : errno;
     if (failure) {
         reader_free(worker->reader);
         pool->startable = 0;
@@ -394,12 +403,16 @@ void worker_add_last(struct worker *worker, struct task *task)
     TAILQ_INSERT_TAIL(&worker->added_last, task, link);
 }
 
+bool worker_has_rivals(const struct worker *worker)
+{
+    size_t own = worker->lane->queue != NULL;
+    return worker->pool->queued_lanes > own;
+}
+
 bool worker_should_yield(const struct worker *worker)
 {
-    struct pool *pool = worker->pool;
     uint64_t now_ns = clock_now_ns();
-    size_t own = worker->lane->queue != NULL;
-    return now_ns >= worker->turn_end_ns && (pool->queued_lanes > own || now_ns >= pool->retry_ns);
+    return now_ns >= worker->turn_end_ns && (worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
 }
 
 struct reader *worker_reader(const struct worker *worker)

@@ -62,6 +62,8 @@ size_t pool_busy_threads(struct pool *pool);
 /* For a running task. What it adds joins its lane, before or after the tasks there, when it returns. */
 void worker_add_first(struct worker *worker, struct task *task);
 void worker_add_last(struct worker *worker, struct task *task);
+/* Whether another lane waits for a worker. */
+bool worker_has_rivals(const struct worker *worker);
 /* Whether the turn is over and somebody waits for it. */
 bool worker_should_yield(const struct worker *worker);
 struct reader *worker_reader(const struct worker *worker);

@@ -120,7 +120,8 @@ static void choose_reading(struct scan *scan)
     bool is_cached = (engine->settings.direct || may_map) && file_is_cached(file);
     if (engine->settings.direct && !is_cached)
         file_bypass_cache(file, scan->place.is_standard_input);
-    file->is_mapped = !file->is_direct && (engine->settings.io == IO_MMAP || (may_map && is_cached));
+    file->is_mapped = !file->is_direct && (engine->settings.io == IO_MMAP || (may_map && is_cached)) &&
+                      file_may_be_mapped(file);
 }
 
 static void end_early(struct scan *scan)

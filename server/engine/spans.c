@@ -118,6 +118,10 @@ static bool read_on(struct span *span, struct worker *worker)
     uint64_t to = span->end;
     if (span->position >= span->end)
         to = least(file->end, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
+    /* A slow count gives way in the middle of a buffer, and what was read ahead would be read again. */
+    uint64_t slice_bytes = scan->job->slice_bytes;
+    if (slice_bytes < READER_BUFFER_BYTES && worker_has_rivals(worker))
+        to = least(to, span->position + slice_bytes);
     reader_begin(reader, file, span->position, to);
     for (struct bytes piece; reader_next(reader, &piece, &span->outcome) && !feed_piece(span, worker, piece);)
         continue;

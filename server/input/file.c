@@ -2,6 +2,7 @@
 #include "server/input/file.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdalign.h>
 #include <sys/vfs.h>
@@ -80,6 +81,13 @@ bool file_is_cached(const struct file *file)
     } pages;
     return syscall(SYSTEM_CALL_CACHESTAT, file->descriptor, &range, &pages, 0) == 0 &&
            pages.cached * (uint64_t)getpagesize() >= range.length - range.length / 16;
+}
+
+bool file_may_be_mapped(const struct file *file)
+{
+    struct statfs system;
+    return file->opened.st_blocks * S_BLKSIZE >= file->opened.st_size ||
+           (fstatfs(file->descriptor, &system) == 0 && system.f_type != TMPFS_MAGIC);
 }
 
 void file_bypass_cache(struct file *file, bool is_standard_input)

@@ -39,6 +39,8 @@ void file_fini(struct file *file);
 
 /* Whether the page cache is known to hold nearly all of a sized file. */
 bool file_is_cached(const struct file *file);
+/* False for a sparse file in tmpfs, whose holes a mapping would fill for good. */
+bool file_may_be_mapped(const struct file *file);
 /* Reads go past the page cache from now on, if the file system allows it. */
 void file_bypass_cache(struct file *file, bool is_standard_input);
 

@@ -13,7 +13,7 @@ struct listing {
     size_t count;
 };
 
-/* Reads one batch, so that a huge directory does not hold a worker. False when there is no more; after a
+/* Reads one batch, and after the last sorts them all. False when there is no more; after a
  * problem, which goes to `outcome`, the listing holds what could be read. */
 bool listing_read(struct listing *listing, int descriptor, struct outcome *outcome);
 void listing_fini(struct listing *listing);

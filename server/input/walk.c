@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "server/input/listing.h"
 #include "server/input/path_list.h"
@@ -224,22 +225,36 @@ static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *en
     return visit_child(walk, entry, listing_type(&level->listing, index));
 }
 
+static enum walk_step visit_standard_input(struct walk *walk, struct walk_entry *entry)
+{
+    if (walk->list_name && strcmp(walk->list_name, "-") == 0)
+        outcome_set(&entry->outcome, STATUS_UNREADABLE, "standard input holds the list of paths");
+    entry->place.is_standard_input = true;
+    entry->is_spent = walk->standard_input_is_taken;
+    walk->standard_input_is_taken = true;
+    return WALK_ENTRY;
+}
+
+/* Such as /dev/stdin. Two workers must not share one pipe between them. */
+static bool is_standard_input_pipe(const struct stat *status)
+{
+    struct stat input;
+    return S_ISFIFO(status->st_mode) && fstat(STDIN_FILENO, &input) == 0 && input.st_dev == status->st_dev &&
+           input.st_ino == status->st_ino;
+}
+
 static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, const char *path)
 {
     entry->place.path = path;
     if (stop_check(walk->stop, &entry->outcome))
         return WALK_ENTRY;
-    if (!walk->roots && strcmp(path, "-") == 0) {
-        if (walk->list_name && strcmp(walk->list_name, "-") == 0)
-            outcome_set(&entry->outcome, STATUS_UNREADABLE, "standard input holds the list of paths");
-        entry->place.is_standard_input = true;
-        entry->is_spent = walk->standard_input_is_taken;
-        walk->standard_input_is_taken = true;
-        return WALK_ENTRY;
-    }
+    if (!walk->roots && strcmp(path, "-") == 0)
+        return visit_standard_input(walk, entry);
     struct stat status;
-    return place_stat(&entry->place, walk->roots, &status, &entry->outcome) ? visit(walk, entry, &status)
-                                                                            : WALK_ENTRY;
+    if (!place_stat(&entry->place, walk->roots, &status, &entry->outcome))
+        return WALK_ENTRY;
+    return !walk->roots && is_standard_input_pipe(&status) ? visit_standard_input(walk, entry)
+                                                           : visit(walk, entry, &status);
 }
 
 static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk_entry *entry)

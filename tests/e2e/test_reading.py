@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+import tempfile
 import threading
 from pathlib import Path
 
@@ -112,6 +113,18 @@ def test_standard_input_is_left_at_its_end_and_counted_once(tmp_path):
         assert file.tell() == 6
     assert [row["counts"]["lines"] for row in result["files"]] == [2, 0]
     assert result["complete"]
+
+
+def test_one_pipe_under_two_names_is_read_once():
+    result = count("-j", 2, "--words", "-", "/dev/stdin", input=b"word " * MIB)
+    assert [row["counts"]["words"] for row in result["files"]] == [MIB, 0]
+
+
+def test_the_holes_of_a_file_in_memory_stay_holes():
+    with tempfile.TemporaryFile(dir="/dev/shm") as file:
+        file.truncate(8 * MIB)
+        assert totals(count("--io", "mmap", "--byte", 0, stdin=file)) == [8 * MIB]
+        assert os.fstat(file.fileno()).st_blocks == 0
 
 
 def test_standard_input_past_its_end_is_empty(tmp_path):

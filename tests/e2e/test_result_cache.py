@@ -69,6 +69,9 @@ def test_a_rewrite_that_keeps_size_and_mtime_is_noticed(settled):
         path.write_bytes(b"\n" * before.st_size)
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert daemon.count("a.log")["total"] == {"lines": before.st_size}
+        # So far it was merely too recent to be looked up.
+        wait_until(lambda: time.time() > path.stat().st_ctime + SETTLE_SECONDS)
+        assert daemon.count("a.log")["total"] == {"lines": before.st_size}
 
 
 def test_an_incomplete_result_is_not_kept(settled):

@@ -5,13 +5,18 @@ import json
 import os
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
-from daemon import wait_until
+from daemon import Daemon, as_result, wait_until
 from programs import HAYRAKE, MIB, TIMEOUT_SECONDS, count, totals
 
 MEMBERS = 8000  # with --histogram, twice what the window holds
+
+
+def io_bytes(pid, field):
+    return int(Path(f"/proc/{pid}/io").read_text().partition(f"{field}:")[2].split()[0])
 
 
 @pytest.fixture(scope="module")
@@ -28,13 +33,45 @@ def bundle(tmp_path_factory):
 def test_an_archive_that_is_ahead_waits_for_a_slow_file_before_it(bundle):
     command = [HAYRAKE, "--io", "pread", "-j", "2", "--histogram", "--total", "--format", "json", "-", bundle]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-
-        def read_bytes():
-            return int(open(f"/proc/{process.pid}/io").readline().split()[1])
-
-        wait_until(lambda: read_bytes() > MIB, "the archive to be begun")
+        wait_until(lambda: io_bytes(process.pid, "rchar") > MIB, "the archive to be begun")
         result = json.loads(process.communicate(b"\n", timeout=TIMEOUT_SECONDS)[0])
     assert (result["statuses"], result["total"]["byte:10"]) == ({"ok": MEMBERS + 1}, MEMBERS + 1)
+
+
+def test_a_walk_does_not_run_far_ahead_of_a_slow_file(tmp_path):
+    (tmp_path / "f").write_bytes(b"\n")
+    (tmp_path / "list").write_bytes(b"-\0" + b"f\0" * MEMBERS)
+    read_end, write_end = os.pipe()
+    query = ["-j", 2, "--histogram", "--total", "--timeout", 1, "--files0-from", "list"]
+    result = count(*query, stdin=read_end, cwd=tmp_path)
+    os.close(read_end)
+    os.close(write_end)
+    assert (result["files"][-1]["path"], result["files"][-1]["status"]) == ("list", "cancelled")
+    assert result["total"]["byte:10"] < MEMBERS
+
+
+@pytest.mark.release_only
+def test_slow_jobs_that_take_turns_read_the_device_once(tmp_path):
+    size = 6 * MIB
+    for name in "ab":
+        with open(tmp_path / name, "wb") as file:
+            file.write(b"some slow words for a log\n" * (size // 26))
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    with Daemon(tmp_path, "-j", 1, "--direct") as daemon, daemon.connect() as client:
+        before = io_bytes(daemon.pid, "read_bytes")
+        for name in "ab":
+            client.send("COUNT", "--matcher", "pcre2", "-e", r"(\w+ )+x?\w$", name)
+        assert [as_result(client.read())["complete"] for _ in "ab"] == [True, True]
+        assert io_bytes(daemon.pid, "read_bytes") - before < 3 * 2 * size
+
+
+@pytest.mark.release_only
+def test_little_address_space_means_fewer_workers_and_no_crash(tmp_path):
+    for number in range(200):
+        (tmp_path / str(number)).write_bytes(b"line\n" * 2000)
+    for mebibytes in range(90, 200, 10):
+        assert totals(count("-j", 8, tmp_path, wrapper=["prlimit", f"--as={mebibytes * MIB}"])) == [400_000]
 
 
 def test_a_timeout_ends_an_archive_that_is_paused(bundle):
