@@ -14,18 +14,13 @@
 #include "server/measure/plan.h"
 #include "server/system/clock.h"
 
-/* To connect and be greeted, which takes a daemon no work. */
+/* To connect, and again to be greeted, neither of which takes a daemon any work. */
 #define GREETING_MS 4000
 /* A daemon that is counting reports every second at least, so one that is silent for this long is gone. */
 #define SILENCE_MS 30000
 #define MAX_GREETING_BYTES (64 * KIB)
 /* Above any daemon's sensible limit on a result. */
 #define MAX_RESULT_BYTES (4 * GIB)
-
-struct client {
-    struct client_link link;
-    struct client_patience for_greeting;
-};
 
 static void add_command(struct buffer *out, size_t word_count, const char *name)
 {
@@ -40,17 +35,15 @@ static void add_words(struct buffer *out, const struct words *words)
 }
 
 /* Connects, and queues the greeting. client_link_close() must follow, whatever this returns. */
-static bool client_open(struct client *client, const struct client_settings *settings, struct error *error)
+static bool client_open(struct client_link *link, const struct client_settings *settings, struct error *error)
 {
-    *client = (struct client){.link = CLIENT_LINK_CLOSED};
+    *link = CLIENT_LINK_CLOSED;
     struct token token = {0};
     if (settings->token_path && !token_read(settings->token_path, &token, error))
         return false;
-    client->for_greeting = (struct client_patience){.deadline_ns = clock_now_ns() + GREETING_MS * NS_PER_MS,
-                                                    .max_bytes = MAX_GREETING_BYTES};
-    if (!client_link_open(&client->link, settings->address, client->for_greeting.deadline_ns, error))
+    if (!client_link_open(link, settings->address, GREETING_MS, error))
         return false;
-    struct buffer *out = &client->link.output;
+    struct buffer *out = &link->output;
     add_command(out, token.size ? 5 : 2, "HELLO");
     resp_add_text(out, "3");
     if (token.size) {
@@ -66,9 +59,9 @@ static bool has_code(struct bytes text, const char *code)
     return bytes_start_with(text, bytes_of(code));
 }
 
-static bool refuse(const struct client *client, struct bytes text, struct error *error)
+static bool refuse(const struct client_link *link, struct bytes text, struct error *error)
 {
-    const char *name = client->link.name.text;
+    const char *name = link->name.text;
     if (has_code(text, "NOAUTH"))
         return error_set(error, "%s needs a token: name its file with --token-file", name);
     if (has_code(text, "WRONGPASS"))
@@ -97,19 +90,21 @@ static bool names_hayrake(struct bytes fields)
     return false;
 }
 
-static bool read_greeting(struct client *client, struct error *error)
+static bool read_greeting(struct client_link *link, struct error *error)
 {
+    struct client_patience patience = {.deadline_ns = clock_now_ns() + GREETING_MS * NS_PER_MS,
+                                       .max_bytes = MAX_GREETING_BYTES};
     struct bytes reply;
     struct resp_item item;
-    if (!client_link_read(&client->link, client->for_greeting, &reply, error))
+    if (!client_link_read(link, patience, &reply, error))
         return false;
     (void)resp_reply_take(&reply, &item);
     /* Another server's error is not shown, since it may quote the request and so the token. */
     if (item.type == RESP_ERROR &&
         (has_code(item.text, "NOAUTH") || has_code(item.text, "WRONGPASS") || has_code(item.text, "BUSY")))
-        return refuse(client, item.text, error);
+        return refuse(link, item.text, error);
     return (item.type == RESP_MAP && names_hayrake(reply)) ||
-           error_set(error, "%s is not a Hayrake server", client->link.name.text);
+           error_set(error, "%s is not a Hayrake server", link->name.text);
 }
 
 static bool queue_count(struct buffer *out, const struct query *query, bool shows_progress,
@@ -138,35 +133,35 @@ static void show_progress(struct printer *printer, struct bytes push)
 }
 
 /* The next reply that is not a push; an error reply is a failure. */
-static bool read_answer(struct client *client, struct printer *printer, struct bytes *reply,
+static bool read_answer(struct client_link *link, struct printer *printer, struct bytes *reply,
                         struct error *error)
 {
     struct client_patience patience = {.silence_ms = SILENCE_MS, .max_bytes = MAX_RESULT_BYTES};
-    while (client_link_read(&client->link, patience, reply, error)) {
+    while (client_link_read(link, patience, reply, error)) {
         struct bytes rest = *reply;
         struct resp_item item;
         (void)resp_reply_take(&rest, &item);
         if (item.type != RESP_PUSH)
-            return item.type != RESP_ERROR || refuse(client, item.text, error);
+            return item.type != RESP_ERROR || refuse(link, item.text, error);
         show_progress(printer, rest);
     }
     return false;
 }
 
-static bool ask(struct client *client, const struct query *query, struct printer *printer,
+static bool ask(struct client_link *link, const struct query *query, struct printer *printer,
                 struct resp_result *result, struct error *error)
 {
-    if (!queue_count(&client->link.output, query, printer_shows_progress(printer), error))
+    if (!queue_count(&link->output, query, printer_shows_progress(printer), error))
         return false;
-    client_link_catch_interrupts(&client->link);
+    client_link_catch_interrupts(link);
     struct bytes acknowledgement, reply;
-    return read_greeting(client, error) && read_answer(client, printer, &acknowledgement, error) &&
-           read_answer(client, printer, &reply, error) && resp_result_init(result, reply, query, error);
+    return read_greeting(link, error) && read_answer(link, printer, &acknowledgement, error) &&
+           read_answer(link, printer, &reply, error) && resp_result_init(result, reply, query, error);
 }
 
 /* COUNT needs a path. A bad pattern or an absent daemon is still an error on the day when the list is empty.
  */
-static bool ask_nothing(struct client *client, const struct query *query, struct resp_result *result,
+static bool ask_nothing(struct client_link *link, const struct query *query, struct resp_result *result,
                         struct error *error)
 {
     struct kernels kernels;
@@ -175,7 +170,7 @@ static bool ask_nothing(struct client *client, const struct query *query, struct
     if (!plan)
         return false;
     plan_release(plan);
-    return read_greeting(client, error) && resp_result_init_empty(result, query, error);
+    return read_greeting(link, error) && resp_result_init_empty(result, query, error);
 }
 
 static enum exit_status print_result(struct printer *printer, struct resp_result *result)
@@ -195,16 +190,16 @@ static enum exit_status print_result(struct printer *printer, struct resp_result
 static enum exit_status count_into(struct printer *printer, const struct client_settings *settings,
                                    const struct query *query, struct error *error)
 {
-    struct client client;
+    struct client_link link;
     struct resp_result result = {0};
-    bool answered = client_open(&client, settings, error) &&
-                    (query->paths.count ? ask(&client, query, printer, &result, error)
-                                        : ask_nothing(&client, query, &result, error));
+    bool answered = client_open(&link, settings, error) &&
+                    (query->paths.count ? ask(&link, query, printer, &result, error)
+                                        : ask_nothing(&link, query, &result, error));
     /* Printing can wait on a pager for as long as it likes. */
-    client_link_hang_up(&client.link);
+    client_link_hang_up(&link);
     enum exit_status status = answered ? print_result(printer, &result) : EXIT_CANNOT_RUN;
     resp_result_fini(&result);
-    client_link_close(&client.link);
+    client_link_close(&link);
     return status;
 }
 
@@ -229,10 +224,10 @@ enum exit_status client_count(const struct client_settings *settings, const stru
 
 enum exit_status client_ping(const struct client_settings *settings)
 {
-    struct client client;
+    struct client_link link;
     struct error error;
-    bool alive = client_open(&client, settings, &error) && read_greeting(&client, &error);
-    client_link_close(&client.link);
+    bool alive = client_open(&link, settings, &error) && read_greeting(&link, &error);
+    client_link_close(&link);
     if (alive && (puts("PONG") < 0 || fflush(stdout) != 0))
         alive = error_set(&error, "cannot write the answer: %s", strerror(errno));
     return alive ? EXIT_COMPLETE : printer_fail(&error);

@@ -40,8 +40,9 @@ static int connect_to(const struct sockaddr *peer, socklen_t size, int timeout_m
 }
 
 /* Each of a host's addresses gets a share of the time, so that a dead one does not hide the next. */
-static int connect_to_any(const struct addrinfo *peers, uint64_t deadline_ns)
+static int connect_to_any(const struct addrinfo *peers, int timeout_ms)
 {
+    uint64_t deadline_ns = clock_now_ns() + (uint64_t)timeout_ms * NS_PER_MS;
     int descriptor = -EHOSTUNREACH;
     for (const struct addrinfo *peer = peers; peer && descriptor < 0; peer = peer->ai_next)
         descriptor =
@@ -49,22 +50,20 @@ static int connect_to_any(const struct addrinfo *peers, uint64_t deadline_ns)
     return descriptor;
 }
 
-bool client_link_open(struct client_link *link, const char *address, uint64_t deadline_ns,
-                      struct error *error)
+bool client_link_open(struct client_link *link, const char *address, int timeout_ms, struct error *error)
 {
     link->name = excerpt_of(bytes_of(address));
     struct address peer;
     if (!address_parse(bytes_of(address), &peer, error))
         return false;
     if (peer.is_unix) {
-        link->socket =
-            connect_to((const struct sockaddr *)&peer.local, sizeof peer.local, ms_until(deadline_ns));
+        link->socket = connect_to((const struct sockaddr *)&peer.local, sizeof peer.local, timeout_ms);
     } else {
         struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *peers = NULL;
         int failure = getaddrinfo(peer.host, peer.port, &hints, &peers);
         if (failure)
             return error_set(error, "cannot find the host of %s: %s", link->name.text, gai_strerror(failure));
-        link->socket = connect_to_any(peers, deadline_ns);
+        link->socket = connect_to_any(peers, timeout_ms);
         freeaddrinfo(peers);
     }
     return link->socket >= 0 ||

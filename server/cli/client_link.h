@@ -26,9 +26,9 @@ struct client_patience {
     size_t max_bytes;
 };
 
-/* `link` starts as CLIENT_LINK_CLOSED. */
-bool client_link_open(struct client_link *link, const char *address, uint64_t deadline_ns,
-                      struct error *error);
+/* `link` starts as CLIENT_LINK_CLOSED. Looking the host up has the resolver's own limits, not `timeout_ms`.
+ */
+bool client_link_open(struct client_link *link, const char *address, int timeout_ms, struct error *error);
 /* Closes the socket; the last reply stays. */
 void client_link_hang_up(struct client_link *link);
 void client_link_close(struct client_link *link);

@@ -85,6 +85,22 @@ def test_a_request_larger_than_the_socket_buffers_goes_through_by_host_name(daem
     assert result["total"]["lines"] == 2000 * (root / "tree/a.log").read_bytes().count(b"\n")
 
 
+@pytest.mark.release_only
+def test_the_clients_own_delays_do_not_count_against_the_daemon(daemon):
+    """A slow resolver, and a pause such as a large compile makes before the greeting is sent."""
+    delays = {
+        f"localhost:{daemon.port}": ["-P", "/etc/hosts", "--inject=openat:delay_exit=4100ms:when=1"],
+        daemon.address: ["--inject=connect:delay_exit=4100ms"],
+    }
+
+    def ping(address):
+        return run("--server", address, "--ping", wrapper=["strace", *delays[address]])
+
+    with ThreadPoolExecutor() as pool:
+        for done in pool.map(ping, delays):
+            assert done.stdout == b"PONG\n" and b"(DELAYED)" in done.stderr, done.stderr[-1000:]
+
+
 def test_the_token_decides(root, tmp_path):
     (tmp_path / "right").write_bytes(b"\xef\xbb\xbfopen sesame\r\n")
     (tmp_path / "wrong").write_bytes(b"open barley\n")
