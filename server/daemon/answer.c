@@ -90,6 +90,9 @@ bool answer_row(struct answer *answer, const struct row *row)
         return false;
     if (!status_is_complete(row->status) && answer->first_problem.size == 0)
         report_add_problem(&answer->first_problem, row);
+    /* check_complete() will refuse such a text, so its rows would only take memory. */
+    if (answer->query->format == FORMAT_TEXT && answer->first_problem.size)
+        return true;
     bool fits = begin(answer);
     for (size_t i = 0; fits && i < answer->draft_count; i++) {
         report_row(answer->drafts[i].report, row);

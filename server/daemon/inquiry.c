@@ -76,7 +76,7 @@ static void stop_if_pointless(struct inquiry *inquiry)
 static void on_row(void *context, const struct row *row)
 {
     struct inquiry *inquiry = context;
-    if (answer_row(&inquiry->answer, row))
+    if (inquiry->is_pointless || answer_row(&inquiry->answer, row))
         return;
     inquiry->is_pointless = true;
     stop_if_pointless(inquiry);
@@ -177,6 +177,7 @@ void inquiry_release(struct inquiry *inquiry)
         return;
     }
     inquiry->on_end = NULL;
+    inquiry->is_pointless = true;
     inquiry_cancel(inquiry, "nobody waits for the result");
 }
 

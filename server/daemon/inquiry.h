@@ -42,7 +42,7 @@ struct inquiry {
     struct plan_order order;
     struct plan *plan;
     _Atomic(struct job *) job;
-    atomic_bool is_pointless;
+    atomic_bool is_pointless; /* the answer is a refusal, or nobody will read it */
     struct letter letter;
     uint64_t started_ns, deadline_ns;
     const char *deadline_reason;

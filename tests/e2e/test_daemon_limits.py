@@ -91,6 +91,23 @@ def test_result_size(root):
         assert client.count(*WIDE, "--total", *paths)["total"]["byte:10"] == 400
 
 
+def test_an_incomplete_text_names_its_cause_however_long_it_would_be(root):
+    with Daemon(root, "--max-result-size", "64K") as daemon:
+        reply = daemon.call("COUNT", *WIDE, "--format", "text", "missing", *["a.log"] * 2000)
+        assert reply.code == "INCOMPLETE" and "missing" in reply.message
+
+
+@pytest.mark.release_only
+def test_no_result_is_built_for_a_request_that_was_given_up(root):
+    """Its cancelled rows would take 170 MB."""
+    with Daemon(root, "--threads", 1) as daemon:
+        job = daemon.call("JOB", "START", *WIDE, "endless", *["a.log"] * 20000)
+        wait_for_open(daemon, root / "endless")
+        assert daemon.call("JOB", "FORGET", job) == "OK"
+        daemon.wait_for_log("ended=JOB outcome=abandoned")
+        assert daemon.resident_bytes("VmHWM") < 80 * MIB
+
+
 def test_requests_and_results_share_one_budget(root):
     with Daemon(root, "--max-client-memory", "1M") as daemon, daemon.connect() as client:
         assert is_refusal(daemon.call("ECHO", "x" * 2 * MIB), "BUSY", "max-client-memory")
