@@ -20,15 +20,21 @@ LIBRARY_DEFINE(vectorscan, "libhs.so.5", VECTORSCAN_FUNCTIONS);
 
 #define KEY_BYTES sizeof(uint64_t)
 
+struct key {
+    uint8_t bytes[KEY_BYTES], size;
+    bool caseless;
+};
+
 struct entry {
     uint32_t offset, size; /* in the texts */
     uint32_t key_end;      /* in the literal */
     uint32_t id;
-    bool caseless;
+    struct key key;
+    bool shares_next_key;
 };
 
 struct sieve {
-    hs_database_t *database; /* its ids are places in the list */
+    hs_database_t *database; /* a key's id is the place in the list of the first entry that has it */
     struct sieve_list list;
 };
 
@@ -37,6 +43,7 @@ struct columns {
     const char **texts;
     size_t *sizes;
     unsigned *flags, *ids;
+    unsigned count;
 };
 
 struct scan {
@@ -66,7 +73,8 @@ bool sieve_load(struct error *error)
 
 void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, bool caseless)
 {
-    struct entry entry = {(uint32_t)list->texts.size, (uint32_t)text.size, (uint32_t)text.size, id, caseless};
+    struct entry entry = {(uint32_t)list->texts.size, (uint32_t)text.size, (uint32_t)text.size, id,
+                          .key.caseless = caseless};
     buffer_add(&list->texts, text);
     buffer_add(&list->entries, (struct bytes){(const uint8_t *)&entry, sizeof entry});
     list->count++;
@@ -111,13 +119,31 @@ static bool choose_keys(struct sieve_list *list)
                 entry->key_end = end;
             }
         }
+        entry->key.size = (uint8_t)(entry->size < KEY_BYTES ? entry->size : KEY_BYTES);
+        memcpy(entry->key.bytes, list->texts.data + entry->offset + entry->key_end - entry->key.size,
+               entry->key.size);
     }
     free(uses);
     return true;
 }
 
+static int compare_keys(const void *first, const void *second)
+{
+    return memcmp(&((const struct entry *)first)->key, &((const struct entry *)second)->key,
+                  sizeof(struct key));
+}
+
+/* Vectorscan's compile time and memory climb steeply with copies of one literal. */
+static void group_by_key(struct sieve_list *list)
+{
+    qsort(list->entries.data, list->count, sizeof(struct entry), compare_keys);
+    for (size_t i = 1; i < list->count; i++)
+        entry_at(list, i - 1)->shares_next_key = compare_keys(entry_at(list, i - 1), entry_at(list, i)) == 0;
+}
+
 static bool columns_init(struct columns *columns, const struct sieve_list *list)
 {
+    columns->count = 0;
     columns->texts = calloc(list->count, sizeof *columns->texts);
     columns->sizes = calloc(list->count, sizeof *columns->sizes);
     columns->flags = calloc(list->count, sizeof *columns->flags);
@@ -125,12 +151,13 @@ static bool columns_init(struct columns *columns, const struct sieve_list *list)
     if (!columns->texts || !columns->sizes || !columns->flags || !columns->ids)
         return false;
     for (unsigned i = 0; i < list->count; i++) {
-        const struct entry *entry = entry_at(list, i);
-        columns->sizes[i] = entry->size < KEY_BYTES ? entry->size : KEY_BYTES;
-        columns->texts[i] =
-            (const char *)list->texts.data + entry->offset + entry->key_end - columns->sizes[i];
-        columns->flags[i] = entry->caseless ? HS_FLAG_CASELESS : 0;
-        columns->ids[i] = i;
+        if (i > 0 && entry_at(list, i - 1)->shares_next_key)
+            continue;
+        const struct key *key = &entry_at(list, i)->key;
+        columns->texts[columns->count] = (const char *)key->bytes;
+        columns->sizes[columns->count] = key->size;
+        columns->flags[columns->count] = key->caseless ? HS_FLAG_CASELESS : 0;
+        columns->ids[columns->count++] = i;
     }
     return true;
 }
@@ -152,7 +179,7 @@ static hs_database_t *compile(const struct sieve_list *list)
     struct columns columns;
     if (columns_init(&columns, list))
         vectorscan.hs_compile_lit_multi(columns.texts, columns.flags, columns.ids, columns.sizes,
-                                        (unsigned)list->count, HS_MODE_BLOCK, &platform, &database, &refusal);
+                                        columns.count, HS_MODE_BLOCK, &platform, &database, &refusal);
     vectorscan.hs_free_compile_error(refusal);
     columns_fini(&columns);
     return database;
@@ -162,6 +189,7 @@ struct sieve *sieve_new(struct sieve_list *list)
 {
     if (list->count == 0 || list->texts.failed || list->entries.failed || !choose_keys(list))
         return NULL;
+    group_by_key(list);
     struct sieve *sieve = malloc(sizeof *sieve);
     if (!sieve || !(sieve->database = compile(list))) {
         free(sieve);
@@ -212,7 +240,7 @@ size_t sieve_scratch_size_bytes(const struct sieve_scratch *scratch)
 static bool is_at(const struct sieve_list *list, const struct entry *entry, const uint8_t *data)
 {
     const uint8_t *literal = list->texts.data + entry->offset;
-    if (!entry->caseless)
+    if (!entry->key.caseless)
         return memcmp(literal, data, entry->size) == 0;
     for (size_t i = 0; i < entry->size; i++) {
         if (data[i] != literal[i] &&
@@ -220,6 +248,16 @@ static bool is_at(const struct sieve_list *list, const struct entry *entry, cons
             return false;
     }
     return true;
+}
+
+/* Whether to go on. */
+static bool try_entry(const struct scan *scan, const struct entry *entry, size_t key_end)
+{
+    size_t end = key_end + (entry->size - entry->key_end);
+    if (key_end < entry->key_end || end > scan->text.size ||
+        (entry->size > KEY_BYTES && !is_at(scan->list, entry, scan->text.data + end - entry->size)))
+        return true;
+    return scan->on_hit(scan->context, entry->id, end);
 }
 
 /* Non-zero ends the scan. */
@@ -234,12 +272,12 @@ static int on_key(unsigned place, unsigned long long start, unsigned long long k
         return scan->out_of_order = true;
     scan->latest_end = key_end;
 
-    const struct entry *entry = entry_at(scan->list, place);
-    size_t end = (size_t)key_end + (entry->size - entry->key_end);
-    if (key_end < entry->key_end || end > scan->text.size ||
-        (entry->size > KEY_BYTES && !is_at(scan->list, entry, scan->text.data + end - entry->size)))
-        return 0;
-    return !scan->on_hit(scan->context, entry->id, end);
+    for (const struct entry *entry = entry_at(scan->list, place);; entry++) {
+        if (!try_entry(scan, entry, (size_t)key_end))
+            return 1;
+        if (!entry->shares_next_key)
+            return 0;
+    }
 }
 
 bool sieve_scan(const struct sieve *sieve, struct sieve_scratch *scratch, struct bytes text,

@@ -8,6 +8,7 @@
 
 /* Several passes take turns on a block that stays in a 32 KiB first-level cache. */
 #define SHARED_BLOCK_BYTES (16 * KIB)
+/* Patterns look at the stop between blocks, so even a single pass takes a large piece in parts. */
 #define PATTERN_BLOCK_BYTES (256 * KIB)
 #define MAX_SPARES 32
 
