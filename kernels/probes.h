@@ -14,6 +14,7 @@
 
 #define PROBES_INLINE static inline __attribute__((always_inline))
 #define PROBES_AVX2 __attribute__((target("avx2")))
+#define MAX_PROBES 4
 #define STARTS_PER_STEP 64
 /* On Zen 3 this saves a tenth of the time over a mapped file; 512 saved less. A prefetch cannot fault. */
 #define PREFETCH_BYTES 3072
@@ -38,16 +39,22 @@ PROBES_INLINE bool probes_search(probes_test_fn *test, const struct probe *probe
                                  probes_judge_fn *judge, const void *needle, size_t width,
                                  const uint8_t *data, size_t size, size_t *from)
 {
+    /* Read before the loop, or GCC 12 loads and broadcasts the probes again in every step. */
+    struct probe own[MAX_PROBES];
+#pragma GCC unroll 4
+    for (size_t p = 0; p < how.count; p++)
+        own[p] = probes[p];
+
     size_t first = *from, last_step = size - width + 1 - STARTS_PER_STEP, comparisons = 0;
     for (size_t at = first; at < last_step + STARTS_PER_STEP; at += STARTS_PER_STEP) {
         uint64_t starts = 0;
         for (; at <= last_step; at += STARTS_PER_STEP) {
             __builtin_prefetch(data + at + PREFETCH_BYTES);
-            if ((starts = test(probes, how, data + at)))
+            if ((starts = test(own, how, data + at)))
                 break;
         }
         if (at > last_step && at - last_step < STARTS_PER_STEP)
-            starts = test(probes, how, data + last_step) >> (at - last_step);
+            starts = test(own, how, data + last_step) >> (at - last_step);
 
         for (; starts; starts &= starts - 1) {
             size_t start = at + (size_t)__builtin_ctzll(starts);

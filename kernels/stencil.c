@@ -58,6 +58,7 @@ void stencil_finish(struct stencil *stencil)
         if (chosen >= 2 && frequencies[end] <= MAX_END_PROBE_FREQUENCY)
             best = end;
         stencil->probes[chosen] = probes[best];
+        stencil->folds |= probes[best].fold != 0;
         frequencies[best] = UINT_MAX;
     }
 }
@@ -87,12 +88,18 @@ PROBES_INLINE bool judge(const void *needle, const uint8_t *data, size_t size, s
     return place == stencil->size;
 }
 
+PROBES_INLINE bool search(probes_test_fn *test, bool folds, const struct stencil *stencil,
+                          const uint8_t *data, size_t size, size_t *from)
+{
+    struct probing how = {STENCIL_PROBES, .folds = folds, .spans = true};
+    return probes_search(test, stencil->probes, how, judge, stencil, stencil->size, data, size, from);
+}
+
 PROBES_INLINE size_t find(probes_test_fn *test, const struct stencil *stencil, const uint8_t *data,
                           size_t size, size_t from)
 {
-    struct probing how = {STENCIL_PROBES, .folds = true, .spans = true};
-    if (probes_fit(stencil->size, size) &&
-        probes_search(test, stencil->probes, how, judge, stencil, stencil->size, data, size, &from))
+    if (probes_fit(stencil->size, size) && (stencil->folds ? search(test, true, stencil, data, size, &from)
+                                                           : search(test, false, stencil, data, size, &from)))
         return from;
     return find_scalar(stencil, data, size, from);
 }

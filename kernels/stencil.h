@@ -12,6 +12,7 @@
 struct stencil {
     size_t size;
     struct probe probes[STENCIL_PROBES];
+    bool folds;           /* some probe does */
     uint32_t places[256]; /* bit i of places[b] tells whether the byte b fits at place i */
 };
 
