@@ -12,10 +12,16 @@
 static void on_ordered_row(void *context, const struct row *row)
 {
     struct job *job = context;
-    summary_add(&job->summary, row);
+    struct row shown = *row;
+    if (row->counts) {
+        summary_add(&job->summary, row);
+    } else {
+        job->summary.statuses[row->status]++;
+        shown.counts = job->no_counts;
+    }
     job->files++;
     job->engine->rows[row->status]++;
-    job->request.on_row(job->request.context, row);
+    job->request.on_row(job->request.context, &shown);
 }
 
 static void report_lost_rows(struct job *job)
@@ -26,7 +32,6 @@ static void report_lost_rows(struct job *job)
         .format = RESULT_NO_FORMAT,
         .status = STATUS_UNREADABLE,
         .detail = "out of memory; some rows are missing",
-        .counts = job->no_counts,
         .order = job->next_order,
     };
     on_ordered_row(job, &row);

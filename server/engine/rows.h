@@ -1,5 +1,6 @@
 /* Rows packed one after another, as they wait for their order or lie in the cache. A packed row has no path
- * and no place in the walk, since those are the same for all rows of a file. */
+ * and no place in the walk, since those are the same for all rows of a file. Its counts are NULL if it was
+ * never read, so that cancelling many paths costs nothing for each measure. */
 #ifndef HAYRAKE_ENGINE_ROWS_H
 #define HAYRAKE_ENGINE_ROWS_H
 

@@ -33,7 +33,7 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
         .format = format,
         .status = scan->outcome.status,
         .detail = scan->outcome.detail,
-        .counts = scan->counts ? scan->counts : scan->job->no_counts,
+        .counts = scan->counts,
     };
     rows_pack(&scan->rows, &row, measure_count(scan));
     if (scan->rows.failed)

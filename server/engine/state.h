@@ -37,7 +37,7 @@ struct job {
 
     struct window window;
     struct summary summary; /* the emitting worker's */
-    uint64_t *no_counts;    /* zeros, for a row that needs no memory */
+    uint64_t *no_counts;    /* zeros, for the rows that were never read */
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 
