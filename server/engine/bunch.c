@@ -12,6 +12,24 @@ struct round {
     size_t head_count;
 };
 
+static void open_ahead(struct bunch *bunch, struct reader *reader)
+{
+    const struct place *places[READER_MAX_HEADS] = {0};
+    struct file *files[READER_MAX_HEADS];
+    size_t count = 0;
+    for (size_t i = 0; i < bunch->count; i++) {
+        struct scan *scan = bunch->scans[i];
+        if (scan->outcome.status == STATUS_OK && scan->place.directory && !scan->place.is_link) {
+            places[count] = &scan->place;
+            files[count++] = &scan->file;
+        }
+    }
+    int descriptors[READER_MAX_HEADS];
+    reader_open_entries(reader, places, descriptors, count);
+    for (size_t i = 0; i < count; i++)
+        files[i]->descriptor = descriptors[i];
+}
+
 /* Stops at a turn's worth of work, or at a file that needs tasks of its own. */
 static void open_files(struct round *round, size_t available, const struct job *job)
 {
@@ -62,7 +80,11 @@ static enum task_state run(struct task *task, struct worker *worker)
 {
     struct bunch *bunch = (struct bunch *)task;
     struct round round = {.scans = bunch->scans + bunch->next};
-    open_files(&round, bunch->count - bunch->next, (struct job *)task->lane);
+    struct job *job = (struct job *)task->lane;
+    /* Not in a daemon, where each of many jobs would hold those descriptors from turn to turn. */
+    if (bunch->next == 0 && !job->engine->settings.roots && !stop_check(&job->stop, NULL))
+        open_ahead(bunch, worker_reader(worker));
+    open_files(&round, bunch->count - bunch->next, job);
     reader_peek_heads(worker_reader(worker), round.heads, round.head_count);
     count_files(&round, worker);
     finish_files(&round, worker_reader(worker));

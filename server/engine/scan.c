@@ -86,7 +86,9 @@ static bool open_file(struct scan *scan)
     const struct engine_settings *settings = &scan->job->engine->settings;
     struct place *place = &scan->place;
     struct file *file = &scan->file;
-    int descriptor = place_open(place, settings->roots, FILE_OPEN_FLAGS, &scan->outcome);
+    int descriptor = file->descriptor;
+    if (descriptor < 0)
+        descriptor = place_open(place, settings->roots, FILE_OPEN_FLAGS, &scan->outcome);
     if (!file_init(file, descriptor, place->is_standard_input, &scan->outcome))
         return false;
     if (S_ISDIR(file->opened.st_mode))

@@ -14,8 +14,8 @@ struct scan {
     struct slot *slot;
     struct place place;
     bool is_spent;
-    bool is_shared; /* other shards may count parts of it */
-    struct file file;
+    bool is_shared;   /* other shards may count parts of it */
+    struct file file; /* before scan_open(), at most its descriptor is set */
 
     /* The row being counted. */
     uint64_t *counts;

@@ -107,7 +107,7 @@ static void prepare_read(struct reader *reader, unsigned slot, const struct file
         ring_prepare(reader->ring, slot, file->descriptor, extent->room, extent->offset);
 }
 
-static void submit_reads(struct reader *reader)
+static void submit(struct reader *reader)
 {
     if (reader->ring)
         ring_submit(reader->ring);
@@ -134,7 +134,7 @@ struct bytes reader_read(struct reader *reader, const struct file *file, struct 
         return (struct bytes){0};
     struct extent extent = extent_of(file, room, from, to);
     prepare_read(reader, 0, file, &extent);
-    submit_reads(reader);
+    submit(reader);
     return finish_read(reader, 0, file, &extent, outcome);
 }
 
@@ -157,9 +157,21 @@ void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
         used += extents[i].room.size;
         prepare_read(reader, i, file, &extents[i]);
     }
-    submit_reads(reader);
+    submit(reader);
     for (unsigned i = 0; i < count; i++)
         heads[i].bytes = finish_read(reader, i, heads[i].file, &extents[i], heads[i].outcome);
+}
+
+void reader_open_entries(struct reader *reader, const struct place *const *places, int *descriptors,
+                         size_t count)
+{
+    bool uses_ring = reader->ring && count > 1;
+    for (unsigned i = 0; uses_ring && i < count; i++)
+        ring_prepare_open(reader->ring, i, places[i]->directory->descriptor,
+                          places[i]->path + places[i]->name_offset, FILE_OPEN_FLAGS | O_NOFOLLOW | O_CLOEXEC);
+    submit(reader);
+    for (unsigned i = 0; i < count; i++)
+        descriptors[i] = uses_ring ? ring_finish(reader->ring, i) : -1;
 }
 
 void reader_close_files(struct reader *reader, struct file *const *files, size_t count)
@@ -167,7 +179,7 @@ void reader_close_files(struct reader *reader, struct file *const *files, size_t
     bool uses_ring = reader->ring && count > 1;
     for (unsigned i = 0; uses_ring && i < count; i++)
         ring_prepare_close(reader->ring, i, files[i]->descriptor);
-    submit_reads(reader);
+    submit(reader);
     for (unsigned i = 0; i < count; i++) {
         if (uses_ring && ring_finish(reader->ring, i) != -EAGAIN)
             files[i]->descriptor = -1;
@@ -203,7 +215,7 @@ static void queue_reads(struct reader *reader)
         prepare_read(reader, slot, reader->file, extent);
         reader->next = extent->offset + extent->need;
     }
-    submit_reads(reader);
+    submit(reader);
 }
 
 /* A cached read is copied before its submission returns, so reading ahead would only push it out of the CPU's

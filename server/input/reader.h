@@ -6,6 +6,7 @@
 #define HAYRAKE_INPUT_READER_H
 
 #include "server/input/file.h"
+#include "server/input/place.h"
 
 /* In the order of IO_MODE_CHOICES. */
 enum io_mode {
@@ -62,6 +63,10 @@ struct head {
 /* Peeks at several files with one system call, and with all their reads in flight together. Their sizes add
  * up to three quarters of a buffer at most. */
 void reader_peek_heads(struct reader *reader, struct head *heads, size_t count);
+/* Opens up to READER_MAX_HEADS entries of directories, none of them a link, with one system call. A negative
+ * descriptor leaves its place to place_open(). */
+void reader_open_entries(struct reader *reader, const struct place *const *places, int *descriptors,
+                         size_t count);
 /* file_fini() for up to READER_MAX_HEADS open files, with one system call. */
 void reader_close_files(struct reader *reader, struct file *const *files, size_t count);
 

@@ -80,6 +80,13 @@ void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct room 
         io_uring_prep_read(request, descriptor, room.data, (unsigned)room.size, offset);
 }
 
+void ring_prepare_open(struct ring *ring, unsigned slot, int directory, const char *name, int flags)
+{
+    struct io_uring_sqe *request = new_request(ring, slot);
+    if (request)
+        io_uring_prep_openat(request, directory, name, flags, 0);
+}
+
 void ring_prepare_close(struct ring *ring, unsigned slot, int descriptor)
 {
     struct io_uring_sqe *request = new_request(ring, slot);

@@ -1,4 +1,4 @@
-/* One worker's io_uring: a few numbered reads that complete in any order. */
+/* One worker's io_uring: a few numbered requests that complete in any order. */
 #ifndef HAYRAKE_INPUT_RING_H
 #define HAYRAKE_INPUT_RING_H
 
@@ -19,11 +19,12 @@ void ring_fix_buffer(struct ring *ring, unsigned slot, struct room buffer);
 
 /* Prepares a read in a free slot, for ring_submit() to start. `room` is the kernel's until ring_finish(). */
 void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset);
-/* The same for closing a descriptor. */
+/* The same for openat() and close(). */
+void ring_prepare_open(struct ring *ring, unsigned slot, int directory, const char *name, int flags);
 void ring_prepare_close(struct ring *ring, unsigned slot, int descriptor);
 void ring_submit(struct ring *ring);
 bool ring_is_done(struct ring *ring, unsigned slot);
-/* Waits for the read, and frees the slot. Returns what pread() would, with an errno value negated. */
+/* Waits for the read, and frees the slot. Returns what the system call would, with an errno value negated. */
 int ring_finish(struct ring *ring, unsigned slot);
 
 #endif

@@ -48,10 +48,10 @@ def test_a_file_emptied_during_its_scan_is_changed_and_the_next_is_counted(tmp_p
 
 
 def test_a_rotation_in_mid_walk_is_not_complete(tmp_path):
-    """The first file is far too long to finish, so the others are opened only once it has been emptied."""
+    """The first file is far too long to finish, so the last are opened only once it has been emptied."""
     with open(tmp_path / "a", "wb") as file:
         file.truncate(1 << 40)
-    for name in ("z.log", "z.log.1", "zz"):
+    for name in (*(f"m{number}" for number in range(16)), "z.log", "z.log.1", "zz"):
         (tmp_path / name).write_bytes(b"line\n")
     command = [HAYRAKE, "-j", "1", "--format", "json", "--timeout", "20", "."]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
@@ -61,7 +61,7 @@ def test_a_rotation_in_mid_walk_is_not_complete(tmp_path):
         (tmp_path / "z.log").touch()
         os.truncate(tmp_path / "a", 0)
         result = json.loads(process.communicate(timeout=TIMEOUT_SECONDS)[0])
-    assert [row["status"] for row in result["files"][1:]] == ["changed", "changed", "ok"]
+    assert [row["status"] for row in result["files"][-3:]] == ["changed", "changed", "ok"]
 
 
 def test_a_root_that_was_replaced_is_not_answered_from_the_old_directory(tmp_path):
