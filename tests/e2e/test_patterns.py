@@ -42,7 +42,7 @@ def test_counts_agree_with_grep():
     output = output_of(
         sys.executable, "-B", script, BUILD / "tests/count_cut", "--seed=100", f"--comparisons={comparisons}"
     )
-    assert "equal and above zero" in output
+    assert "equal and above zero" in output and "given up" not in output
 
 
 def test_search_kernels_agree_with_the_obvious_search():

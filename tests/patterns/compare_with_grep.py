@@ -5,6 +5,7 @@ A round follows from its seed alone, and a comparison is one pattern's count in 
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,8 @@ from random_patterns import PatternMaker, escaped, random_contents
 FILES_PER_ROUND = 40
 MODIFIER_CHANCES = {"-F": 0.15, "-i": 0.25, "-w": 0.15, "-x": 0.1, "--raw": 0.25}
 LONG_LINE_BYTES = 200_000
+# One random pattern in many thousands backtracks for minutes, in grep too. Its round is given up.
+MAX_CPU_SECONDS = 5
 
 
 @dataclass
@@ -48,6 +51,22 @@ def make_round(seed: int) -> Round:
     return Round(options, list(dict.fromkeys(pattern.text for pattern in patterns)), contents)
 
 
+class TooSlow(Exception):
+    pass
+
+
+def run(command: list[str | bytes], folder: Path, locale: str = "C") -> subprocess.CompletedProcess[bytes]:
+    done = subprocess.run(
+        ["prlimit", f"--cpu={MAX_CPU_SECONDS}:{MAX_CPU_SECONDS + 1}", "--core=0", *command],
+        cwd=folder,
+        env={**os.environ, "LC_ALL": locale},
+        capture_output=True,
+    )
+    if done.returncode == -signal.SIGXCPU:
+        raise TooSlow(command[0])
+    return done
+
+
 def as_grep_must_see(content: bytes, options: list[str]) -> bytes:
     return content if "--raw" in options else content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
@@ -62,13 +81,12 @@ def grep_counts(pattern: str, options: list[str], folder: Path, names: list[str]
         pattern = escaped(pattern) if "-F" in options else pattern
     if "-x" in flags and "-w" in flags:
         flags.remove("-w")  # It adds nothing, but makes grep -F -o print the newline too.
-    done = subprocess.run(
+    done = run(
         ["grep", "-a", "-H", *flags, *([] if "-o" in flags else ["-c"]), "-e", pattern.encode(), *names],
-        cwd=folder,
-        env={"PATH": os.environ["PATH"], "LC_ALL": "C" if pattern.isascii() else "C.UTF-8"},
-        capture_output=True,
+        folder,
+        "C" if pattern.isascii() else "C.UTF-8",
     )
-    if done.returncode > 1:
+    if done.returncode not in (0, 1):
         if b"exceeded" not in done.stderr and b"exhausted" not in done.stderr:
             raise RuntimeError(f"grep failed on {pattern!r}: {done.stderr!r}")
         return None
@@ -88,9 +106,9 @@ def compare_round(program: str, seed: int, folder: Path) -> Counter[str]:
         (folder / f"{name}.grep").write_bytes(as_grep_must_see(content, case.options))
     words = [word for pattern in case.patterns for word in (b"-e", pattern.encode())]
     command: list[str | bytes] = [program, str(seed), *case.options, *words, *names]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE)
+    done = run(command, folder)
     if done.returncode != 0:
-        raise RuntimeError(f"seed {seed}: {program} ended with {done.returncode}")
+        raise RuntimeError(f"seed {seed}: {program} ended with {done.returncode}: {done.stderr!r}")
     rows = [line.split() for line in done.stdout.decode().splitlines()]
 
     ends: Counter[str] = Counter()
@@ -122,12 +140,15 @@ def main() -> int:
     arguments = parser.parse_args()
 
     print(f"first seed {arguments.seed}", flush=True)
-    seed = arguments.seed
+    program, seed = os.path.abspath(arguments.program), arguments.seed
     ends: Counter[str] = Counter()
     while ends.total() - ends["past a limit"] < arguments.comparisons:
         # A new folder each time, since some filesystems wait for the disk when a file is written over.
         with tempfile.TemporaryDirectory() as folder:
-            ends += compare_round(os.path.abspath(arguments.program), seed, arguments.keep or Path(folder))
+            try:
+                ends += compare_round(program, seed, arguments.keep or Path(folder))
+            except TooSlow as slow:
+                print(f"seed {seed} given up: too slow for {slow}")
         seed += 1
     print(
         f"{seed - arguments.seed} rounds: "
