@@ -14,7 +14,7 @@
 #define LARGEST_UNIT_BYTES (256 * MIB)
 /* Keeps BGZF, at up to 2 MiB a batch, within the 64 MiB promised for gzip. */
 #define MOST_BATCHES 20
-/* Beyond one batch for each worker and one to give out, more are cut only while they hold less than this. */
+/* Beyond a batch for each worker, one to give out and one to cut, more are added only below this total. */
 #define READ_AHEAD_BYTES (16 * MIB)
 #define HELPER_TURN_NS (3 * NS_PER_MS)
 #define OWNER_TURN_NS NS_PER_MS
@@ -284,7 +284,8 @@ static struct batch *add_batch(struct spread *spread)
 {
     size_t count = spread->batch_count, workers = spread->crew->size;
     uint64_t bytes = spread->batches[0].leased_bytes;
-    bool is_wanted = count <= workers || (count < 2 * workers + 1 && spread->lease.bytes < READ_AHEAD_BYTES);
+    bool is_wanted =
+        count < workers + 2 || (count < 2 * workers + 1 && spread->lease.bytes < READ_AHEAD_BYTES);
     if (count == MOST_BATCHES || !is_wanted ||
         !lease_try_spare(&spread->lease, spread->lease.bytes + bytes)) {
         spread->has_stopped_cutting = !spread->has_started;
