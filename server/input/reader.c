@@ -14,6 +14,14 @@
 #define BUFFERED_READ_BYTES (256 * KIB)
 #define BUFFERED_DEPTH 2
 #define CACHE_LINE_BYTES 64
+
+/* ThreadSanitizer follows descriptors through the C library, and takes a number that a ring has reused for a
+ * race. */
+#ifdef __SANITIZE_THREAD__
+#define RING_MAY_OPEN_AND_CLOSE false
+#else
+#define RING_MAY_OPEN_AND_CLOSE true
+#endif
 /* A mapping counts as resident memory. Four times this was no faster, and a quarter of it 6% slower. */
 #define MAPPING_BYTES (16 * MIB)
 
@@ -165,7 +173,7 @@ void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
 void reader_open_entries(struct reader *reader, const struct place *const *places, int *descriptors,
                          size_t count)
 {
-    bool uses_ring = reader->ring && count > 1;
+    bool uses_ring = reader->ring && count > 1 && RING_MAY_OPEN_AND_CLOSE;
     for (unsigned i = 0; uses_ring && i < count; i++)
         ring_prepare_open(reader->ring, i, places[i]->directory->descriptor,
                           places[i]->path + places[i]->name_offset, FILE_OPEN_FLAGS | O_NOFOLLOW | O_CLOEXEC);
@@ -176,7 +184,7 @@ void reader_open_entries(struct reader *reader, const struct place *const *place
 
 void reader_close_files(struct reader *reader, struct file *const *files, size_t count)
 {
-    bool uses_ring = reader->ring && count > 1;
+    bool uses_ring = reader->ring && count > 1 && RING_MAY_OPEN_AND_CLOSE;
     for (unsigned i = 0; uses_ring && i < count; i++)
         ring_prepare_close(reader->ring, i, files[i]->descriptor);
     submit(reader);
