@@ -16,7 +16,8 @@
     X(pcre2_set_newline) X(pcre2_match) X(pcre2_match_data_create) X(pcre2_match_data_free) \
     X(pcre2_get_ovector_pointer) X(pcre2_match_context_create) X(pcre2_match_context_free) \
     X(pcre2_set_match_limit) X(pcre2_set_heap_limit) X(pcre2_jit_compile) X(pcre2_jit_match) \
-    X(pcre2_jit_stack_create) X(pcre2_jit_stack_assign) X(pcre2_jit_stack_free)
+    X(pcre2_jit_stack_create) X(pcre2_jit_stack_assign) X(pcre2_jit_stack_free) \
+    X(pcre2_callout_enumerate)
 // clang-format on
 LIBRARY_DEFINE(pcre, "libpcre2-8.so.0", PCRE_FUNCTIONS);
 
@@ -47,9 +48,10 @@ struct compile_failure {
     PCRE2_SIZE offset;
 };
 
-static pcre2_code *compile(struct bytes text, struct regex_options options, struct compile_failure *failure)
+static pcre2_code *compile(struct bytes text, struct regex_options options, uint32_t flags,
+                           struct compile_failure *failure)
 {
-    uint32_t flags = options.literal ? PCRE2_LITERAL : PCRE2_DOLLAR_ENDONLY;
+    flags |= options.literal ? PCRE2_LITERAL : PCRE2_DOLLAR_ENDONLY;
     if (options.caseless)
         flags |= PCRE2_CASELESS;
     if (options.utf8)
@@ -104,20 +106,86 @@ static bool code_is_utf8(const pcre2_code *code)
     return flags & PCRE2_UTF;
 }
 
+/* \D, \S or \W. With PCRE2_MATCH_INVALID_UTF, the JIT of PCRE2 before 10.43 lets them match only ASCII. The
+ * same escapes in brackets are right. */
+static bool starts_with_negated_escape(struct bytes text)
+{
+    return text.size >= 2 && text.data[0] == '\\' &&
+           (text.data[1] == 'D' || text.data[1] == 'S' || text.data[1] == 'W');
+}
+
+static bool may_hold_negated_escape(struct bytes pattern)
+{
+    while (pattern.size > 0 && !starts_with_negated_escape(pattern))
+        pattern = bytes_after(pattern, 1);
+    return pattern.size > 0;
+}
+
+struct escape_search {
+    struct bytes pattern;
+    bool *starts_at;
+};
+
+static int on_item(pcre2_callout_enumerate_block *item, void *context)
+{
+    struct escape_search *search = context;
+    struct bytes rest = bytes_after(search->pattern, item->pattern_position);
+    if (starts_with_negated_escape(bytes_first(rest, item->next_item_length)))
+        search->starts_at[item->pattern_position] = true;
+    return 0;
+}
+
+/* Puts each negated escape in brackets. A callout before every item makes PCRE2 tell where the items are, so
+ * the same letters in a class, a quotation or a comment are left alone. */
+static bool bracket_negated_escapes(struct buffer *text, struct regex_options options,
+                                    struct compile_failure *failure)
+{
+    struct bytes pattern = buffer_bytes(text);
+    pcre2_code *code = compile(pattern, options, PCRE2_AUTO_CALLOUT, failure);
+    if (!code)
+        return false;
+    struct escape_search search = {pattern, calloc(pattern.size, sizeof(bool))};
+    struct buffer bracketed = {.failed = !search.starts_at};
+    if (search.starts_at)
+        pcre.pcre2_callout_enumerate(code, on_item, &search);
+    for (size_t i = 0; i < pattern.size && !bracketed.failed; i++) {
+        if (search.starts_at[i])
+            buffer_printf(&bracketed, "[\\%c]", pattern.data[++i]);
+        else
+            buffer_add_byte(&bracketed, pattern.data[i]);
+    }
+    free(search.starts_at);
+    pcre.pcre2_code_free(code);
+    buffer_fini(text);
+    *text = bracketed;
+    return true;
+}
+
+static pcre2_code *compile_rewritten(struct buffer *text, struct regex_options options,
+                                     struct compile_failure *failure)
+{
+    if (!text->failed && options.utf8 && may_hold_negated_escape(buffer_bytes(text)) &&
+        !bracket_negated_escapes(text, options, failure))
+        return NULL;
+    failure->number = PCRE2_ERROR_HEAP_FAILED;
+    return text->failed ? NULL : compile(buffer_bytes(text), options, 0, failure);
+}
+
 /* The bare pattern goes first, so that an error's position is in the user's text and "a)(b" is an error. */
 static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options options,
                                    struct compile_failure *failure)
 {
-    pcre2_code *code = compile(pattern, options, failure);
-    if (!code || options.literal || !(options.whole_word || options.whole_line || setting_size(pattern) > 0))
+    pcre2_code *code = compile(pattern, options, 0, failure);
+    bool is_rewritten = options.whole_word || options.whole_line || setting_size(pattern) > 0 ||
+                        (options.utf8 && may_hold_negated_escape(pattern));
+    if (!code || options.literal || !is_rewritten)
         return code;
     options.utf8 = code_is_utf8(code); /* (*UTF) alone would trust the data to be valid */
     pcre.pcre2_code_free(code);
 
     struct buffer wrapped = {0};
     add_wrapped(&wrapped, pattern, options);
-    failure->number = PCRE2_ERROR_HEAP_FAILED;
-    code = wrapped.failed ? NULL : compile(buffer_bytes(&wrapped), options, failure);
+    code = compile_rewritten(&wrapped, options, failure);
     failure->offset = pattern.size;
     buffer_fini(&wrapped);
     return code;
@@ -177,7 +245,7 @@ bool regex_is_utf8(const struct regex *regex)
 bool regex_item_members(struct bytes item, struct regex_options options, bool members[256])
 {
     struct compile_failure failure;
-    pcre2_code *code = compile(item, options, &failure);
+    pcre2_code *code = compile(item, options, 0, &failure);
     pcre2_match_data *data = pcre.pcre2_match_data_create(1, NULL);
     bool known = code && data;
     memset(members, 0, 256);

@@ -5,6 +5,7 @@ A round follows from its seed alone, and a comparison is one pattern's count in 
 
 import argparse
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -79,6 +80,8 @@ def grep_counts(pattern: str, options: list[str], folder: Path, names: list[str]
     else:
         flags.append("-P")
         pattern = escaped(pattern) if "-F" in options else pattern
+        if not pattern.isascii():  # With PCRE2 10.42, grep lets these match only ASCII unless in brackets.
+            pattern = re.sub(r"\\[DSW]", r"[\g<0>]", pattern)
     if "-x" in flags and "-w" in flags:
         flags.remove("-w")  # It adds nothing, but makes grep -F -o print the newline too.
     done = run(
