@@ -7,11 +7,21 @@
 
 /* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones are in no clue. */
 #define MAX_ASKED_CLASSES 64
+/* Each earlier pattern with the same literal clue makes it seem this much likelier, since a line that holds
+ * it is tried for all of them. SIEVE_MAX_COPIES times this is still telling enough for a sieve. */
+#define CHANCE_PER_COPY 3e-7
+
+enum clue_kind {
+    CLUE_LITERAL,
+    CLUE_STENCIL
+};
 
 struct finder {
     struct syntax *syntax;
     enum clue_kind kind;
     size_t max_count;
+
+    const struct sieve_list *earlier; /* for literals */
 
     /* Where chosen clues go. */
     struct sieve_list *list;
@@ -174,15 +184,42 @@ static void judge_run(const struct finder *finder, const struct node *branch, st
     clues->open_some_match = clues->open_every_match || (may_lead && !has_many_widths(syntax, start));
 }
 
+static struct bytes run_text(const struct run *run, uint8_t text[STENCIL_MAX_BYTES])
+{
+    for (size_t i = 0; i < run->size; i++)
+        text[i] = run->places[i].byte;
+    return (struct bytes){text, run->size};
+}
+
+static double run_chance(const struct finder *finder, const struct run *run)
+{
+    if (finder->kind != CLUE_LITERAL || run->size == 0)
+        return run->chance;
+    uint8_t text[STENCIL_MAX_BYTES];
+    return run->chance + CHANCE_PER_COPY * sieve_list_copies(finder->earlier, run_text(run, text));
+}
+
+/* The next item from which a run is worth trying. One that starts within this run is only a part of it,
+ * unless it starts at the last item or this run is full. Full runs overlap by half, which keeps the work
+ * linear. */
+static const struct node *next_start(const struct run *run, const struct node *start)
+{
+    if (run->size == 0)
+        return start->next;
+    const struct node *node =
+        run->places[run->size == STENCIL_MAX_BYTES ? run->size / 2 : run->size - 1].node;
+    return node == start ? start->next : node;
+}
+
 static struct clues clues_to_group(const struct finder *finder, const struct node *group);
 
 static struct choice choose(const struct finder *finder, const struct node *branch)
 {
     struct choice best = {0};
-    for (const struct node *node = branch->child; node; node = node->next) {
-        struct run run;
+    struct run run;
+    for (const struct node *node = branch->child; node; node = next_start(&run, node)) {
         run_init(&run, finder, node);
-        struct clues clues = {.count = run.size > 0, .chance = run.chance};
+        struct clues clues = {.count = run.size > 0, .chance = run_chance(finder, &run)};
         if (node->kind == NODE_GROUP)
             clues = clues_to_group(finder, node);
         if (clues.count > 0 && (!best.start || clues.chance < best.clues.chance))
@@ -211,25 +248,28 @@ static struct clues clues_to_group(const struct finder *finder, const struct nod
     return all;
 }
 
-struct clues clues_find(struct syntax *syntax, enum clue_kind kind, size_t max_count)
+struct clues clues_find_literals(struct syntax *syntax, size_t max_count, const struct sieve_list *list)
 {
     if (!syntax->root)
         return (struct clues){0};
-    if (kind == CLUE_STENCIL)
-        ask_about_classes(syntax);
-    return clues_to_group(&(struct finder){.syntax = syntax, .kind = kind, .max_count = max_count},
-                          syntax->root);
+    return clues_to_group(&(struct finder){syntax, CLUE_LITERAL, max_count, .earlier = list}, syntax->root);
+}
+
+struct clues clues_find_stencils(struct syntax *syntax, size_t max_count)
+{
+    if (!syntax->root)
+        return (struct clues){0};
+    ask_about_classes(syntax);
+    return clues_to_group(&(struct finder){syntax, CLUE_STENCIL, max_count, .earlier = NULL}, syntax->root);
 }
 
 static void give_literal(struct finder *finder, const struct run *run)
 {
     uint8_t text[STENCIL_MAX_BYTES];
     bool caseless = false;
-    for (size_t i = 0; i < run->size; i++) {
-        text[i] = run->places[i].byte;
+    for (size_t i = 0; i < run->size; i++)
         caseless |= run->places[i].node->caseless;
-    }
-    sieve_list_add(finder->list, finder->id, (struct bytes){text, run->size}, caseless);
+    sieve_list_add(finder->list, finder->id, run_text(run, text), caseless);
 }
 
 static void give_stencil(struct finder *finder, const struct run *run)
@@ -246,7 +286,7 @@ static void give_stencil(struct finder *finder, const struct run *run)
 
 static void give_clues(struct finder *finder, const struct node *start)
 {
-    assert(start); /* clues_find() found one in each branch */
+    assert(start); /* one was found in each branch */
     if (start->kind == NODE_GROUP) {
         for (const struct node *branch = start->child; branch; branch = branch->next)
             give_clues(finder, choose(finder, branch).start);
@@ -259,7 +299,8 @@ static void give_clues(struct finder *finder, const struct node *start)
 
 void clues_add_literals(struct syntax *syntax, size_t max_count, uint32_t id, struct sieve_list *list)
 {
-    give_clues(&(struct finder){syntax, CLUE_LITERAL, max_count, .list = list, .id = id}, syntax->root);
+    give_clues(&(struct finder){syntax, CLUE_LITERAL, max_count, list, .list = list, .id = id}, syntax->root);
+    sieve_list_count_copies(list); /* not sooner, or the choices would differ from those that were found */
 }
 
 void clues_make_stencils(struct syntax *syntax, size_t max_count, struct stencil *stencils)

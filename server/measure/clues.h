@@ -20,16 +20,12 @@ struct clues {
     bool open_some_match;
 };
 
-enum clue_kind {
-    CLUE_LITERAL, /* for a sieve */
-    CLUE_STENCIL
-};
+/* The most telling clues, if there are at most `max_count`. Literals avoid those that `list` has already.
+ * Stencils need a valid pattern and regex_load(). */
+struct clues clues_find_literals(struct syntax *syntax, size_t max_count, const struct sieve_list *list);
+struct clues clues_find_stencils(struct syntax *syntax, size_t max_count);
 
-/* The most telling clues, if there are at most `max_count`. Stencils need a valid pattern and regex_load().
- */
-struct clues clues_find(struct syntax *syntax, enum clue_kind kind, size_t max_count);
-
-/* These two give what clues_find() found for the same arguments. */
+/* These two give what was found for the same arguments. */
 void clues_add_literals(struct syntax *syntax, size_t max_count, uint32_t id, struct sieve_list *list);
 /* `stencils` has a zeroed one for each clue. */
 void clues_make_stencils(struct syntax *syntax, size_t max_count, struct stencil *stencils);

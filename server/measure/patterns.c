@@ -24,6 +24,10 @@
 #define MAX_SIEVE_CLUES_PER_PATTERN 8192
 #define MAX_STENCIL_TRIALS 1000
 
+/* A short regex such as (a?b){0,1000} takes 280 KiB as machine code, so the limits on the patterns' text do
+ * not bound this. 100,000 everyday regexes take under half of it. */
+#define MAX_COMPILED_BYTES (512 * MIB)
+
 struct builder {
     struct patterns *patterns;
     struct error *error;
@@ -42,6 +46,10 @@ static bool add_regex_code(struct builder *builder, struct pattern *pattern, str
         return false;
     builder->patterns->uses_pcre2 = true;
     builder->patterns->size_bytes += regex_size_bytes(pattern->regex);
+    if (builder->patterns->size_bytes > MAX_COMPILED_BYTES)
+        return error_set(builder->error,
+                         "the first %zu patterns take more than %s when compiled; use fewer at a time",
+                         builder->patterns->count, excerpt_of_size(MAX_COMPILED_BYTES).text);
     return true;
 }
 
@@ -62,7 +70,7 @@ static struct clues add_sieve_clues(struct builder *builder, uint32_t id, struct
 {
     if (!builder->may_sieve || builder->literals.count >= MAX_SIEVE_CLUES)
         return (struct clues){0};
-    struct clues clues = clues_find(syntax, CLUE_LITERAL, MAX_SIEVE_CLUES_PER_PATTERN);
+    struct clues clues = clues_find_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, &builder->literals);
     if (clues.count == 0 || clues.chance > MAX_SIEVE_CLUE_CHANCE * (double)clues.count)
         return (struct clues){0};
     clues_add_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, id, &builder->literals);
@@ -116,7 +124,7 @@ static bool add_stencils(struct builder *builder, struct pattern *pattern, struc
 {
     if (builder->stencil_trials++ >= MAX_STENCIL_TRIALS)
         return true;
-    struct clues clues = clues_find(syntax, CLUE_STENCIL, max_count);
+    struct clues clues = clues_find_stencils(syntax, max_count);
     enum hit_meaning hit = meaning_of(builder, clues);
     if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && clues.chance > MAX_STENCIL_CHANCE))
         return true;

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "kernels/literal.h"
+#include "server/system/hash.h"
 #include "server/system/library.h"
 
 // clang-format off
@@ -19,6 +20,7 @@
 LIBRARY_DEFINE(vectorscan, "libhs.so.5", VECTORSCAN_FUNCTIONS);
 
 #define KEY_BYTES sizeof(uint64_t)
+#define COPY_SLOTS MIB /* several for each entry of the largest list */
 
 struct key {
     uint8_t bytes[KEY_BYTES], size;
@@ -84,11 +86,29 @@ void sieve_list_fini(struct sieve_list *list)
 {
     buffer_fini(&list->texts);
     buffer_fini(&list->entries);
+    free(list->copies);
 }
 
 static struct entry *entry_at(const struct sieve_list *list, size_t place)
 {
     return (struct entry *)list->entries.data + place;
+}
+
+unsigned sieve_list_copies(const struct sieve_list *list, struct bytes text)
+{
+    return list->copies ? list->copies[hash_of(text, 0) % COPY_SLOTS] : 0;
+}
+
+void sieve_list_count_copies(struct sieve_list *list)
+{
+    if (!list->copies && !(list->copies = calloc(COPY_SLOTS, 1)))
+        list->entries.failed = true;
+    for (; list->counted < list->count && !list->texts.failed && !list->entries.failed; list->counted++) {
+        const struct entry *entry = entry_at(list, list->counted);
+        struct bytes text = {list->texts.data + entry->offset, entry->size};
+        uint8_t *slot = &list->copies[hash_of(text, 0) % COPY_SLOTS];
+        *slot = (uint8_t)(*slot + (*slot < SIEVE_MAX_COPIES));
+    }
 }
 
 /* Where the uses of a possible key are counted, whatever its case. A clash only makes a key seem worse. */
@@ -195,7 +215,8 @@ struct sieve *sieve_new(struct sieve_list *list)
         free(sieve);
         return NULL;
     }
-    sieve->list = *list;
+    sieve->list = (struct sieve_list){.texts = list->texts, .entries = list->entries, .count = list->count};
+    free(list->copies);
     *list = (struct sieve_list){0};
     return sieve;
 }

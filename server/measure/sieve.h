@@ -14,10 +14,14 @@
  * hold makes no difference. */
 #define SIEVE_SLACK_BYTES 192
 
+#define SIEVE_MAX_COPIES UINT8_MAX
+
 /* What a sieve will look for. Zero it to start; failure is sticky, as in a buffer. */
 struct sieve_list {
     struct buffer texts, entries;
     size_t count;
+    uint8_t *copies; /* by hash, of the first `counted` entries */
+    size_t counted;
 };
 
 struct sieve;         /* shared between threads */
@@ -34,6 +38,10 @@ bool sieve_load(struct error *error);
 /* Entries may share an id. A literal is not empty, holds no newline and does not start with NUL. */
 void sieve_list_add(struct sieve_list *list, uint32_t id, struct bytes text, bool caseless);
 void sieve_list_fini(struct sieve_list *list);
+
+/* About how many entries had this text at the last sieve_list_count_copies(), up to SIEVE_MAX_COPIES. */
+unsigned sieve_list_copies(const struct sieve_list *list, struct bytes text);
+void sieve_list_count_copies(struct sieve_list *list);
 
 /* Takes what the list holds. NULL, leaving it, if it is empty, Vectorscan refuses it or memory runs out. */
 struct sieve *sieve_new(struct sieve_list *list);

@@ -176,6 +176,32 @@ def test_literals_that_end_alike_are_not_tried_one_by_one(tmp_path, log):
     assert (result["complete"], totals(result)) == (True, [100] * len(addresses))
 
 
+@pytest.mark.release_only
+@pytest.mark.parametrize(
+    "form",
+    [
+        "https://cdn.example.com/bucket/customers/exports/2024/file-{:05}.csv",
+        "Connection REFUSED.*user {:05}",
+    ],
+)
+def test_regexes_that_begin_alike_are_not_tried_one_by_one(tmp_path, log, form):
+    """That would take minutes."""
+    lines = "".join(form.format(number) + "\n" for number in range(5000))
+    (tmp_path / "patterns").write_text(lines)
+    log.write_text(lines * 40)
+    result = count("-j", 1, "--timeout", 10, "-f", tmp_path / "patterns", log)
+    assert (result["complete"], totals(result)) == (True, [40] * 5000)
+
+
+@pytest.mark.release_only
+def test_short_regexes_that_compile_to_too_much_are_refused(tmp_path):
+    bulky = "(" * 6 + r"\R*?\R*?" + "){2}" * 6
+    (tmp_path / "patterns").write_text("".join(f"{number}{bulky}\n" for number in range(30_000)))
+    done = run("-f", tmp_path / "patterns")
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"more than 512 MiB when compiled" in done.stderr
+
+
 @pytest.mark.parametrize(
     "options, message",
     [
