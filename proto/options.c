@@ -86,10 +86,14 @@ static bool parse_name(struct parser *parser, struct bytes word)
     return store(parser, &match, bytes_after(word, name.size + 1));
 }
 
+#define MAX_JOINED_LETTERS 16
+
 static bool parse_letters(struct parser *parser, struct bytes letters)
 {
-    while (letters.size) {
+    for (size_t count = 0; letters.size; count++) {
         struct match match;
+        if (count == MAX_JOINED_LETTERS)
+            return error_set(parser->error, "over %d options are joined in one word", MAX_JOINED_LETTERS);
         if (!find(parser, bytes_first(letters, 1), true, &match))
             return false;
         letters = bytes_after(letters, 1);

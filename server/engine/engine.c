@@ -59,6 +59,7 @@ static bool start_pool(struct engine *engine, struct error *error)
     struct pool_settings pool = {
         .threads = settings->threads,
         .starts_all = settings->roots != NULL,
+        .has_relief = settings->roots != NULL,
         .reading = {.uses_ring = settings->io == IO_URING,
                     .fixed_buffers = fixed_buffers_for(settings->threads)},
     };

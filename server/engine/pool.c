@@ -1,9 +1,8 @@
 /* The worker threads, and whose turn it is. One lock guards it all, and a worker takes it once for each task.
  */
-#include "server/engine/pool.h"
+#include "server/engine/pool_parts.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,35 +10,6 @@
 #define RETRY_NS (10 * NS_PER_MS)
 #define THREAD_ADDRESS_BYTES (48 * MIB)
 #define NEVER UINT64_MAX
-
-TAILQ_HEAD(lane_list, lane);
-
-struct worker {
-    struct pool *pool;
-    pthread_t thread;
-    struct reader *reader;
-    struct lane *lane; /* where its turn is, or NULL */
-    uint64_t turn_end_ns;
-    uint64_t fresh_until_ns; /* until then, lanes that have had no turn go first; 0 starts that time anew */
-    struct task_list added_first, added_last;
-};
-
-struct pool {
-    struct crew crew;
-    struct pool_settings settings;
-
-    pthread_mutex_t lock;
-    pthread_cond_t has_work, errand_finished;
-    struct lane_list fresh, served; /* the lanes with a task ready: before their first turn, and after it */
-    atomic_size_t queued_lanes;
-    struct task_list blocked;
-    _Atomic uint64_t retry_ns;
-    TAILQ_HEAD(, errand) errands;
-    bool is_closing;
-
-    atomic_size_t started, startable, idle;
-    struct worker workers[];
-};
 
 static void dequeue_lane(struct pool *pool, struct lane *lane)
 {
@@ -70,6 +40,12 @@ static void unblock_all(struct pool *pool)
     pool->retry_ns = NEVER;
 }
 
+void pool_unblock_due(struct pool *pool, uint64_t now_ns)
+{
+    if (now_ns >= pool->retry_ns)
+        unblock_all(pool);
+}
+
 /* New requests and running ones get alternate turns' worth of time. A small request therefore waits for one
  * turn however many large ones run, and a flood of small ones cannot starve the large. */
 static struct lane *choose_lane(struct worker *worker, uint64_t now_ns)
@@ -83,12 +59,12 @@ static struct lane *choose_lane(struct worker *worker, uint64_t now_ns)
     return served;
 }
 
-static struct task *take_task(struct worker *worker)
+static struct lane *next_lane(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     uint64_t now_ns = clock_now_ns();
-    if (now_ns >= pool->retry_ns)
-        unblock_all(pool);
+    pool->last_take_ns = now_ns;
+    pool_unblock_due(pool, now_ns);
     struct lane *lane = worker->lane;
     if (lane && now_ns >= worker->turn_end_ns) {
         dequeue_lane(pool, lane);
@@ -99,14 +75,7 @@ static struct task *take_task(struct worker *worker)
         lane = choose_lane(worker, now_ns);
         worker->turn_end_ns = now_ns + POOL_TURN_NS;
     }
-    worker->lane = lane;
-    if (!lane)
-        return NULL;
-    struct task *task = TAILQ_FIRST(&lane->ready);
-    TAILQ_REMOVE(&lane->ready, task, link);
-    dequeue_lane(pool, lane);
-    enqueue_lane(pool, lane, &pool->served);
-    return task;
+    return lane;
 }
 
 static void settle_task(struct worker *worker, struct task *task, enum task_state state)
@@ -135,34 +104,27 @@ static void settle_task(struct worker *worker, struct task *task, enum task_stat
         worker->lane = NULL;
 }
 
-static void wake_worker(struct pool *pool);
-
-static void run_task(struct worker *worker, struct task *task)
+void pool_run_lane(struct worker *worker, struct lane *lane)
 {
     struct pool *pool = worker->pool;
-    struct lane *lane = worker->lane;
+    struct task *task = TAILQ_FIRST(&lane->ready);
+    TAILQ_REMOVE(&lane->ready, task, link);
+    dequeue_lane(pool, lane);
+    enqueue_lane(pool, lane, &pool->served);
+    worker->lane = lane;
+    lane->running_count++;
     if (pool->queued_lanes > 0)
-        wake_worker(pool);
+        pool_wake_worker(pool);
     pthread_mutex_unlock(&pool->lock);
     enum task_state state = task->run(task, worker);
     pthread_mutex_lock(&pool->lock);
+    lane->running_count--;
     settle_task(worker, task, state);
     if (lane->task_count == 0) {
         pthread_mutex_unlock(&pool->lock);
         lane->on_empty(lane);
         pthread_mutex_lock(&pool->lock);
     }
-}
-
-static void run_errand(struct pool *pool, struct errand *errand)
-{
-    TAILQ_REMOVE(&pool->errands, errand, link);
-    errand->state = ERRAND_RUNNING;
-    pthread_mutex_unlock(&pool->lock);
-    errand->run(errand);
-    pthread_mutex_lock(&pool->lock);
-    errand->state = ERRAND_AT_REST;
-    pthread_cond_broadcast(&pool->errand_finished);
 }
 
 static void wait_for_work(struct pool *pool)
@@ -185,12 +147,14 @@ static void *work(void *argument)
     void *volatile first = malloc(1);
     free(first);
     pthread_mutex_lock(&pool->lock);
+    if (worker->is_relief)
+        relief_work(worker);
     while (!pool->is_closing) {
-        struct task *task = take_task(worker);
-        if (task)
-            run_task(worker, task);
+        struct lane *lane = next_lane(worker);
+        if (lane)
+            pool_run_lane(worker, lane);
         else if (!TAILQ_EMPTY(&pool->errands))
-            run_errand(pool, TAILQ_FIRST(&pool->errands));
+            errands_run(pool, TAILQ_FIRST(&pool->errands));
         else
             wait_for_work(pool);
     }
@@ -219,25 +183,29 @@ static bool has_address_space(void)
     return room != MAP_FAILED && munmap(room, THREAD_ADDRESS_BYTES) == 0;
 }
 
-/* With the lock held. Returns an errno value, and then no more are tried. */
-static int start_worker(struct pool *pool)
+int pool_start_thread(struct pool *pool, struct worker *worker, bool is_relief)
 {
-    struct worker *worker = &pool->workers[pool->started];
-    *worker = (struct worker){.pool = pool, .reader = reader_new(&pool->settings.reading)};
+    const struct reader_settings *reading =
+        is_relief ? &(struct reader_settings){0} : &pool->settings.reading;
+    *worker = (struct worker){.pool = pool, .reader = reader_new(reading), .is_relief = is_relief};
     TAILQ_INIT(&worker->added_first);
     TAILQ_INIT(&worker->added_last);
     int failure = worker->reader && has_address_space() ? start_thread(worker) : errno;
-    if (failure) {
+    if (failure)
         reader_free(worker->reader);
-        pool->startable = 0;
-    } else {
-        pool->started++;
-        pool->startable--;
-    }
     return failure;
 }
 
-static void wake_worker(struct pool *pool)
+/* After one has failed, no more are tried. */
+static int start_worker(struct pool *pool)
+{
+    int failure = pool_start_thread(pool, &pool->workers[pool->started], false);
+    pool->started += !failure;
+    pool->startable = failure ? 0 : pool->startable - 1;
+    return failure;
+}
+
+void pool_wake_worker(struct pool *pool)
 {
     if (pool->idle > 0)
         pthread_cond_signal(&pool->has_work);
@@ -245,60 +213,9 @@ static void wake_worker(struct pool *pool)
         (void)start_worker(pool);
 }
 
-static struct pool *pool_of(struct crew *crew)
-{
-    return (struct pool *)crew;
-}
-
-static bool has_idle(struct crew *crew)
-{
-    return pool_of(crew)->idle > 0 || pool_of(crew)->startable > 0;
-}
-
-static void offer(struct crew *crew, struct errand *errand)
-{
-    struct pool *pool = pool_of(crew);
-    pthread_mutex_lock(&pool->lock);
-    errand->state = ERRAND_OFFERED;
-    TAILQ_INSERT_TAIL(&pool->errands, errand, link);
-    wake_worker(pool);
-    pthread_mutex_unlock(&pool->lock);
-}
-
-static bool reclaim(struct crew *crew, struct errand *errand)
-{
-    struct pool *pool = pool_of(crew);
-    pthread_mutex_lock(&pool->lock);
-    bool is_untouched = errand->state == ERRAND_OFFERED;
-    if (is_untouched) {
-        TAILQ_REMOVE(&pool->errands, errand, link);
-        errand->state = ERRAND_AT_REST;
-    }
-    pthread_mutex_unlock(&pool->lock);
-    return is_untouched;
-}
-
-static bool is_done(struct crew *crew, struct errand *errand)
-{
-    struct pool *pool = pool_of(crew);
-    pthread_mutex_lock(&pool->lock);
-    bool done = errand->state == ERRAND_AT_REST;
-    pthread_mutex_unlock(&pool->lock);
-    return done;
-}
-
-static void await(struct crew *crew, struct errand *errand)
-{
-    struct pool *pool = pool_of(crew);
-    pthread_mutex_lock(&pool->lock);
-    while (errand->state != ERRAND_AT_REST)
-        pthread_cond_wait(&pool->errand_finished, &pool->lock);
-    pthread_mutex_unlock(&pool->lock);
-}
-
 static void pool_init(struct pool *pool, const struct pool_settings *settings)
 {
-    pool->crew = (struct crew){settings->threads, has_idle, offer, reclaim, is_done, await};
+    pool->crew = errands_crew(settings->threads);
     pool->settings = *settings;
     pool->startable = settings->threads;
     pool->retry_ns = NEVER;
@@ -313,13 +230,15 @@ static void pool_init(struct pool *pool, const struct pool_settings *settings)
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&pool->has_work, &monotonic);
+    pthread_cond_init(&pool->relief_tick, &monotonic);
     pthread_cond_init(&pool->errand_finished, NULL);
     pthread_condattr_destroy(&monotonic);
 }
 
 struct pool *pool_new(const struct pool_settings *settings, struct error *error)
 {
-    struct pool *pool = calloc(1, sizeof *pool + settings->threads * sizeof(struct worker));
+    struct pool *pool =
+        calloc(1, sizeof *pool + (settings->threads + POOL_MAX_RELIEF) * sizeof(struct worker));
     if (!pool) {
         (void)error_no_memory(error);
         return NULL;
@@ -329,13 +248,22 @@ struct pool *pool_new(const struct pool_settings *settings, struct error *error)
     int failure = start_worker(pool);
     while (settings->starts_all && pool->startable > 0)
         failure = start_worker(pool);
+    if (!failure && settings->has_relief)
+        failure = relief_keep_one_free(pool);
     pthread_mutex_unlock(&pool->lock);
     if (!failure)
         return pool;
-    error_write(error, "cannot start worker %zu of %zu: %s", pool->started + 1, settings->threads,
-                strerror(failure));
+    error_write(error, "cannot start the workers: %s", strerror(failure));
     pool_free(pool);
     return NULL;
+}
+
+static void join_workers(struct worker *workers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        pthread_join(workers[i].thread, NULL);
+        reader_free(workers[i].reader);
+    }
 }
 
 void pool_free(struct pool *pool)
@@ -345,11 +273,11 @@ void pool_free(struct pool *pool)
     pthread_mutex_lock(&pool->lock);
     pool->is_closing = true;
     pthread_cond_broadcast(&pool->has_work);
+    pthread_cond_broadcast(&pool->relief_tick);
     pthread_mutex_unlock(&pool->lock);
-    for (size_t i = 0; i < pool->started; i++) {
-        pthread_join(pool->workers[i].thread, NULL);
-        reader_free(pool->workers[i].reader);
-    }
+    join_workers(pool->workers, pool->started);
+    join_workers(pool->workers + pool->settings.threads, pool->relief_started);
+    pthread_cond_destroy(&pool->relief_tick);
     pthread_cond_destroy(&pool->has_work);
     pthread_cond_destroy(&pool->errand_finished);
     pthread_mutex_destroy(&pool->lock);
@@ -412,7 +340,8 @@ bool worker_has_rivals(const struct worker *worker)
 bool worker_should_yield(const struct worker *worker)
 {
     uint64_t now_ns = clock_now_ns();
-    return now_ns >= worker->turn_end_ns && (worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
+    return now_ns >= worker->turn_end_ns &&
+           (worker->is_relief || worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
 }
 
 struct reader *worker_reader(const struct worker *worker)

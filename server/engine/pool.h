@@ -34,7 +34,7 @@ struct lane {
 
     /* The pool's own. */
     struct task_list ready;
-    size_t task_count;
+    size_t task_count, running_count;
     _Atomic(struct lane_list *) queue; /* the one that it waits in, or NULL */
     TAILQ_ENTRY(lane) link;
 };
@@ -42,6 +42,7 @@ struct lane {
 struct pool_settings {
     size_t threads;
     bool starts_all; /* at once, failing if one cannot; otherwise as work turns up, and as far as they can */
+    bool has_relief; /* for jobs that would wait behind workers that cannot give way */
     struct reader_settings reading;
 };
 

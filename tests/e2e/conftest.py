@@ -11,6 +11,10 @@ from programs import SANITIZE, has_io_uring
 for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
     os.environ.setdefault(name, "exitcode=99:halt_on_error=1:allocator_may_return_null=1")
 
+# libarchive calls mktime() for each zip entry. Without TZ, the C library reloads the zone every time, under a
+# lock of its own that ThreadSanitizer cannot see, and which it reports as a race.
+os.environ.setdefault("TZ", "UTC")
+
 
 def parameter_words(item):
     return re.findall(r"\w+", item.name.partition("[")[2])

@@ -5,7 +5,6 @@ import functools
 import gzip
 import io
 import lzma
-import os
 import random
 import struct
 import subprocess
@@ -20,10 +19,6 @@ from typing import Any
 from programs import count
 
 Packer = Callable[[bytes], bytes]
-
-# libarchive calls mktime() for each zip entry. Without TZ, the C library reloads the zone every time, under a
-# lock of its own that ThreadSanitizer cannot see, and which it reports as a race.
-os.environ.setdefault("TZ", "UTC")
 
 
 def tool(*command: str) -> Packer:

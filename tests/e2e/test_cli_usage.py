@@ -42,6 +42,7 @@ SERVER = ["--server", "unix:absent.sock"]
     [
         (["--nonsense"], "unknown option --nonsense; --help lists"),
         (["log", "-e"], "-e needs a value"),
+        (["-" + "l" * 17], "over 16 options are joined"),
         (["-j", "two"], "-j: 'two' is not a number"),
         (["-e", "a(", "--format", "json", "log"], "a("),
         (["-w", "log"], "needs a pattern"),

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from daemon import Daemon, as_result, wait_until
-from programs import HAYRAKE, MIB, TIMEOUT_SECONDS, count, totals
+from daemon import Daemon, as_map, as_result, wait_until
+from programs import HAYRAKE, MIB, SANITIZE, TIMEOUT_SECONDS, count, totals
 
 MEMBERS = 8000  # with --histogram, twice what the window holds
 
@@ -92,3 +92,20 @@ def test_files_that_each_need_the_whole_decoder_budget_take_turns(tmp_path):
         (tmp_path / str(number)).write_bytes(packed)
     result = count("-j", 4, "--decoder-budget", "24M", tmp_path)
     assert (result["statuses"], totals(result)) == ({"ok": 60}, [60 * 50000])
+
+
+@pytest.mark.skipif(SANITIZE == "thread", reason="TSan holds signals back while PCRE2's machine code runs")
+def test_a_small_count_passes_requests_that_hold_every_worker(tmp_path):
+    (tmp_path / "slow").write_bytes((b"a" * 5000 + b"!\n") * 20)
+    (tmp_path / "small").write_bytes(b"line\n")
+    with Daemon(tmp_path, "-j", 2) as daemon, daemon.connect() as client:
+        jobs = [client.call("JOB", "START", "-e", r"(a*)(a*)\2\1!x|\d", "slow") for _ in range(4)]
+
+        def states():
+            return [as_map(client.call("JOB", "STATUS", job))["state"] for job in jobs]
+
+        wait_until(lambda: states() == ["running"] * 4 and daemon.info()["busy_threads"] == 2)
+        assert client.count("small")["total"] == {"lines": 1}
+        assert states() == ["running"] * 4
+        for job in jobs:
+            assert client.call("JOB", "CANCEL", job) == "OK"
