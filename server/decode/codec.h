@@ -58,7 +58,7 @@ struct splitter {
     bool (*decode_at_once)(void *helper, struct flow *flow);
     /* Or NULL. Readies `helper` for the units that follow in `state`. */
     void (*prepare)(void *helper, const void *state);
-    /* With seams: tells `state` of units that a helper has decoded. */
+    /* Or NULL. Tells `state` of units that a helper has decoded. */
     void (*pass)(void *state, struct bytes units);
 };
 
@@ -69,6 +69,8 @@ struct codec {
     enum codec_step (*run)(void *state, struct flow *flow);
     void (*fini)(void *state);       /* or NULL */
     const struct splitter *splitter; /* or NULL */
+    /* Or NULL. Fails `outcome` if the streams so far, though whole, promise another. */
+    void (*check_end)(const void *state, struct outcome *outcome);
 };
 
 extern const struct codec codec_gzip, codec_zstd, codec_xz, codec_lzma, codec_bzip2, codec_lz4,

@@ -132,6 +132,8 @@ static void find_stream(struct decoder *decoder)
     const struct codec *codec;
     if (feed->view.size == 0) {
         feed_explain_end(feed, &decoder->source.outcome);
+        if (decoder->state && decoder->codec->check_end)
+            decoder->codec->check_end(decoder->state, &decoder->source.outcome);
         end(decoder);
     } else if (detect_skippable(feed->view)) {
         begin_skippable_frame(decoder);

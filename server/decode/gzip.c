@@ -10,6 +10,7 @@ LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 #define FLAG_EXTRA 0x04
 #define FLAGS_RESERVED 0xe0
 #define TRAILER_BYTES 8
+#define LENGTH_BYTES 4 /* the end of the trailer */
 #define BGZF_HEADER_BYTES 18
 #define BGZF_BLOCK_BYTES (64 * KIB)
 
@@ -22,6 +23,7 @@ struct gzip {
         IN_HEADER,
         IN_BODY
     } place;
+    bool is_bgzf_open; /* the latest member is a BGZF block, and not the empty one that ends a file */
     struct isal_gzip_header header;
     struct inflate_state inflate;
 };
@@ -29,6 +31,13 @@ struct gzip {
 static bool gzip_load(struct error *error)
 {
     return library_load(&isal_library, error);
+}
+
+/* A BGZF block is a member whose only extra field, "BC", holds its length less one. */
+static bool is_bgzf_block(struct bytes in)
+{
+    return in.size >= BGZF_HEADER_BYTES && memcmp(in.data, "\x1f\x8b\x08", 3) == 0 &&
+           in.data[3] == FLAG_EXTRA && memcmp(in.data + FIXED_HEADER_BYTES, "\6\0BC\2\0", 6) == 0;
 }
 
 /* The header is read apart, since isal_inflate() fails on one that spans two calls. */
@@ -57,6 +66,7 @@ static enum codec_step start_member(struct gzip *gzip, struct flow *flow)
         return flow_fail(flow, STATUS_CORRUPT, "gzip header is invalid");
     isal.isal_inflate_init(&gzip->inflate);
     gzip->header = (struct isal_gzip_header){0};
+    gzip->is_bgzf_open = is_bgzf_block(flow->in);
     gzip->place = IN_HEADER;
     return read_header(gzip, flow);
 }
@@ -80,6 +90,7 @@ static enum codec_step inflate_body(struct gzip *gzip, struct flow *flow)
         return flow_fail(flow, STATUS_CORRUPT, "gzip data is invalid");
     if (inflate->block_state != ISAL_BLOCK_FINISH)
         return CODEC_MORE;
+    gzip->is_bgzf_open = gzip->is_bgzf_open && inflate->total_out > 0;
     gzip->place = AT_START;
     return CODEC_END;
 }
@@ -92,15 +103,20 @@ static enum codec_step gzip_run(void *state, struct flow *flow)
     return gzip->place == IN_HEADER ? read_header(gzip, flow) : start_member(gzip, flow);
 }
 
-/* A BGZF block is a member whose only extra field, "BC", holds its length less one. */
+/* bgzip writes whole blocks, so one that was killed leaves a file that is sound as gzip. */
+static void check_bgzf_end(const void *state, struct outcome *outcome)
+{
+    if (((const struct gzip *)state)->is_bgzf_open)
+        outcome_set(outcome, STATUS_TRUNCATED, "gzip file ends early: its BGZF end marker is missing");
+}
+
 static enum cut cut_bgzf_block(const void *state, struct bytes seen, struct unit *unit)
 {
     (void)state;
     unit->size = BGZF_HEADER_BYTES;
     if (seen.size < unit->size)
         return CUT_NEEDS_MORE;
-    if (memcmp(seen.data, "\x1f\x8b\x08", 3) != 0 || seen.data[3] != FLAG_EXTRA ||
-        memcmp(seen.data + FIXED_HEADER_BYTES, "\6\0BC\2\0", 6) != 0)
+    if (!is_bgzf_block(seen))
         return CUT_NONE;
     unit->size = little_endian(seen.data + BGZF_HEADER_BYTES - 2, 2) + 1;
     unit->out_bytes = BGZF_BLOCK_BYTES;
@@ -108,7 +124,13 @@ static enum cut cut_bgzf_block(const void *state, struct bytes seen, struct unit
     return unit->size >= BGZF_HEADER_BYTES + TRAILER_BYTES ? CUT_FOUND : CUT_NONE;
 }
 
-static const struct splitter bgzf_splitter = {.cut = cut_bgzf_block};
+static void pass_bgzf_blocks(void *state, struct bytes blocks)
+{
+    struct gzip *gzip = state;
+    gzip->is_bgzf_open = little_endian(blocks.data + blocks.size - LENGTH_BYTES, LENGTH_BYTES) > 0;
+}
+
+static const struct splitter bgzf_splitter = {.cut = cut_bgzf_block, .pass = pass_bgzf_blocks};
 
 const struct codec codec_gzip = {
     .name = "gzip",
@@ -116,4 +138,5 @@ const struct codec codec_gzip = {
     .state_size = sizeof(struct gzip),
     .run = gzip_run,
     .splitter = &bgzf_splitter,
+    .check_end = check_bgzf_end,
 };

@@ -42,7 +42,7 @@ def zip_sample(*options, **more):
 
 SAMPLES = {
     "gzip": lambda: two_streams(CODECS["gzip"], 3, 2),
-    "bgzf": lambda: two_streams(bgzf_block, 3, 2),
+    "bgzf": lambda: Sample(b"".join(map(bgzf_block, (FIRST, SECOND, b""))), range(3), 2),
     "zstd": lambda: two_streams(CODECS["zstd"], 4, 3),
     "xz": lambda: two_streams(CODECS["xz"], 6, 3),
     "bzip2": lambda: two_streams(CODECS["bzip2"], 10, 6),

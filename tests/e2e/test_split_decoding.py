@@ -6,7 +6,20 @@ import random
 
 import pytest
 
-from packing import CODECS, MEASURES, bgzf_block, brief, flip, log, pieces, skippable_frame, tar, tool, whole
+from packing import (
+    CODECS,
+    MEASURES,
+    bgzf_block,
+    brief,
+    flip,
+    log,
+    measured,
+    pieces,
+    skippable_frame,
+    tar,
+    tool,
+    whole,
+)
 from programs import MIB, count, peak_resident_bytes
 
 SEED = int(os.environ.get("HAYRAKE_SEED", "1"))
@@ -57,6 +70,15 @@ def test_damage_gives_the_same_rows_on_any_number_of_threads(tmp_path, kind):
         alone = rows_of(path, "-j", 1)
         assert rows_of(path, "-j", 4) == alone, f"with HAYRAKE_SEED={SEED}"
         assert alone[0]["counts"]["bytes"] > len(CONTENT) // 4
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_bgzf_that_stops_between_blocks_is_truncated(tmp_path, threads):
+    sound, path = split("bgzf"), tmp_path / "file"
+    cut = sound.removesuffix(bgzf_block(b""))
+    for data, copies in ((cut, 1), (cut + bytes(100), 1), (sound + cut, 2)):
+        path.write_bytes(data)
+        assert brief(rows_of(path, "-j", threads)) == [(None, "truncated", measured(CONTENT * copies))]
 
 
 @pytest.mark.release_only
