@@ -226,10 +226,19 @@ static uint64_t largest_window(const struct volume *volume)
     return has_method(volume, "(zstd)") ? 128 * MIB : 0;
 }
 
+/* Of all that a tar holds, only what `tar -M` carries over from the volume before is left without a type. */
+static bool is_continued(const struct volume *volume, struct archive_entry *header)
+{
+    return volume->kind == VOLUME_TAR && libarchive.archive_entry_filetype(header) == 0 &&
+           libarchive.archive_entry_size(header) > 0 && !libarchive.archive_entry_hardlink(header);
+}
+
 static const char *find_obstacle(const struct volume *volume, struct archive_entry *header)
 {
     if (libarchive.archive_entry_is_encrypted(header))
         return "zip member is encrypted";
+    if (is_continued(volume, header))
+        return "tar member is continued from another volume";
     if (volume->kind == VOLUME_ZIP_STREAM && !libarchive.archive_entry_size_is_set(header) &&
         !has_method(volume, "(deflation)") && !has_method(volume, "(uncompressed)"))
         return "zip member states no length, so its method is not decoded in a zip that is read as a stream";
@@ -248,7 +257,7 @@ static void describe(struct volume *volume, struct archive_entry *header, struct
     bool is_hard_link = size == 0 && libarchive.archive_entry_hardlink(header);
     *entry = (struct entry){
         .name = name ? bytes_of(name) : (struct bytes){0},
-        .is_regular = (type == AE_IFREG && !is_hard_link) || has_zip_content,
+        .is_regular = (type == AE_IFREG && !is_hard_link) || has_zip_content || is_continued(volume, header),
         .obstacle = find_obstacle(volume, header),
         .has_size = libarchive.archive_entry_size_is_set(header),
         .size = size,

@@ -196,6 +196,15 @@ def test_what_gnu_tar_writes_holes_included(tmp_path, options):
     assert brief(count_piped(data)) == [whole((tmp_path / name).read_bytes(), name) for name in names]
 
 
+def test_a_member_that_spans_volumes_is_complete_in_neither(tmp_path):
+    (tmp_path / "large").write_bytes(LARGE)
+    (tmp_path / "small").write_bytes(SMALL)
+    subprocess.run("tar -H gnu -cM -L 200 -f one -f two large small".split(), cwd=tmp_path, check=True)
+    rows = count_each(tmp_path, {name: (tmp_path / name).read_bytes() for name in ("one", "two")})
+    assert statuses(rows["one"]) == [("large", "truncated")]
+    assert brief(rows["two"]) == [("large", "unsupported", NOTHING), whole(SMALL, "small")]
+
+
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
 def test_member_names_are_bytes_in_any_locale(tmp_path, monkeypatch, locale):
     monkeypatch.setenv("LC_ALL", locale)
