@@ -12,6 +12,9 @@
 #define BATCH_BYTES MIB
 /* `xz -9` cuts blocks of 192 MiB. */
 #define LARGEST_UNIT_BYTES (256 * MIB)
+/* A large unit that expands more than this is decoded in order: holding its output would let a tiny file take
+ * much memory, and filling that memory costs more than the decoding. */
+#define LARGEST_EXPANSION 200
 /* Keeps BGZF, at up to 2 MiB a batch, within the 64 MiB promised for gzip. */
 #define MOST_BATCHES 20
 /* Beyond a batch for each worker, one to give out and one to cut, more are added only below this total. */
@@ -165,6 +168,11 @@ static void offer_errands(struct spread *spread)
 
 /* Cutting. */
 
+static bool expands_too_much(const struct unit *unit)
+{
+    return unit->out_bytes > BATCH_BYTES && unit->out_bytes / LARGEST_EXPANSION > unit->size;
+}
+
 /* Leases what the open batch needs with the unit that is being cut. Its input counts thrice: a buffer
  * doubles as it grows, and handing back copies it. */
 static bool lease_unit(struct spread *spread, struct batch *batch)
@@ -273,7 +281,8 @@ static bool cut_some(struct spread *spread)
         accept_unit(spread);
     } else {
         spread->cut = spread->codec->splitter->cut(spread->state, seen, &spread->unit);
-        if (spread->cut == CUT_NONE || !lease_unit(spread, batch))
+        if (spread->cut == CUT_NONE || (spread->cut == CUT_FOUND && expands_too_much(&spread->unit)) ||
+            !lease_unit(spread, batch))
             stop_cutting(spread);
     }
     return true;
