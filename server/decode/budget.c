@@ -7,6 +7,31 @@
  */
 #define SPARE_SHARE 4
 
+/* Returns what all the files that wait now hold. */
+static uint64_t set_idle(struct account *account, uint64_t bytes)
+{
+    uint64_t change = bytes - account->idle_bytes;
+    account->idle_bytes = bytes;
+    return atomic_fetch_add(&account->budget->idle_bytes, change) + change;
+}
+
+static void stop_waiting(struct account *account)
+{
+    if (account->idle_bytes > 0)
+        (void)set_idle(account, 0);
+}
+
+/* A file that holds memory may wait for more only if that fits beside all that waiting files hold. So the
+ * last one to wait can always go on, and there is no deadlock. */
+static bool start_waiting(struct account *account, uint64_t bytes)
+{
+    if (account->held_bytes == 0 ||
+        set_idle(account, account->held_bytes) <= account->budget->limit_bytes - bytes)
+        return true;
+    stop_waiting(account);
+    return false;
+}
+
 static bool grow(struct lease *lease, uint64_t bytes, uint64_t ceiling)
 {
     if (bytes <= lease->bytes)
@@ -18,6 +43,7 @@ static bool grow(struct lease *lease, uint64_t bytes, uint64_t ceiling)
         if (more > ceiling || used > ceiling - more)
             return false;
     } while (!atomic_compare_exchange_weak(&budget->used_bytes, &used, used + more));
+    stop_waiting(lease->account);
     lease->account->held_bytes += more;
     lease->bytes = bytes;
     return true;
@@ -41,9 +67,9 @@ enum grant lease_require(struct lease *lease, uint64_t bytes, const char *name, 
         return refuse(outcome, name, bytes, "--decoder-budget", budget_bytes);
     if (grow(lease, bytes, budget_bytes))
         return GRANT_GIVEN;
-    if (account->held_bytes > lease->bytes || account->blocking_calls > 0)
-        return refuse(outcome, name, bytes, "is left of --decoder-budget", budget_bytes);
     lease_release(lease);
+    if (account->blocking_calls > 0 || !start_waiting(account, bytes))
+        return refuse(outcome, name, bytes, "is left of --decoder-budget", budget_bytes);
     return GRANT_WAIT;
 }
 
@@ -57,6 +83,7 @@ void lease_release(struct lease *lease)
 {
     if (lease->bytes == 0)
         return;
+    stop_waiting(lease->account);
     atomic_fetch_sub(&lease->account->budget->used_bytes, lease->bytes);
     lease->account->held_bytes -= lease->bytes;
     lease->bytes = 0;

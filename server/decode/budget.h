@@ -11,6 +11,7 @@
 struct budget {
     uint64_t limit_bytes; /* --decoder-budget */
     _Atomic uint64_t used_bytes;
+    _Atomic uint64_t idle_bytes; /* the part of that held by files that wait for more */
 };
 
 /* What the decoders of one file hold. */
@@ -18,6 +19,7 @@ struct account {
     struct budget *budget;
     uint64_t decoder_bytes; /* --max-decoder-memory, for each lease */
     uint64_t held_bytes;
+    uint64_t idle_bytes;     /* its share of the budget's */
     unsigned blocking_calls; /* libarchive calls under way, which cannot be left to wait */
 };
 
@@ -29,7 +31,7 @@ struct lease {
 
 enum grant {
     GRANT_GIVEN,
-    GRANT_WAIT,   /* the lease was emptied, and the file holds nothing, so waiting cannot deadlock */
+    GRANT_WAIT,   /* the lease was emptied; ask again, since files that do not wait will free enough */
     GRANT_REFUSED /* `outcome` is `limit` */
 };
 

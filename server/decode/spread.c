@@ -317,8 +317,9 @@ static bool may_cut(struct spread *spread)
 static bool cut_batches(struct spread *spread)
 {
     uint64_t offset = spread->feed->offset;
-    if (may_cut(spread))
-        (void)feed_fill(spread->feed, 1);
+    /* Only the decoder in order can wait for an outer layer's memory. */
+    if (may_cut(spread) && feed_fill(spread->feed, 1) == FILL_WAIT)
+        stop_cutting(spread);
     while (may_cut(spread) && cut_some(spread))
         continue;
     return spread->feed->offset > offset;

@@ -283,7 +283,8 @@ struct unpack *unpack_new(struct source *file, struct bytes name, const struct u
         return NULL;
     }
     unpack->settings = *settings;
-    unpack->account = (struct account){settings->budget, settings->limits.decoder_bytes, 0, 0};
+    unpack->account =
+        (struct account){.budget = settings->budget, .decoder_bytes = settings->limits.decoder_bytes};
     unpack->inner->hint = detect_hint(name);
     return unpack;
 }

@@ -32,7 +32,7 @@ struct unpack_settings {
 enum unpack_event {
     UNPACK_DATA, /* the next bytes of the current row; there may be none, so that one call stays short */
     UNPACK_ROW,  /* the current row has ended; the bytes that follow belong to another */
-    UNPACK_WAIT, /* the budget is spent, and this file holds none of it: call again later */
+    UNPACK_WAIT, /* others hold the memory that it needs: call again later */
     UNPACK_DONE
 };
 

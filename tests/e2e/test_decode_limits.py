@@ -88,7 +88,14 @@ def test_files_take_turns_when_the_budget_holds_one(tmp_path):
         assert [(row["status"], row["counts"]) for row in rows] == [("ok", measured(CONTENT * 21))]
 
 
-def test_an_inner_decoder_that_finds_no_memory_does_not_wait():
+def test_members_of_compressed_archives_take_turns_too(tmp_path):
+    member = tool("xz", "--lzma2=preset=0,dict=16M")(CONTENT) * 20
+    files = {f"bundle-{index}": gzip(tar({"member": member})) for index in range(8)}
+    for rows in count_each(tmp_path, files, "-j", 4, "--decoder-budget", "20M").values():
+        assert brief(rows) == [whole(CONTENT * 20, "member")]
+
+
+def test_an_inner_decoder_that_can_never_fit_does_not_wait():
     members = {"large": with_window(24), "small": gzip(CONTENT)}
     bundle = tool("zstd", "--long=24")(tar(members) + bytes(MIB))
     rows = count_piped(bundle, "--decoder-budget", "20M")

@@ -262,6 +262,32 @@ static void a_file_waits_for_the_budget_and_holds_none_of_it(void **state)
     }
 }
 
+static void files_that_hold_memory_wait_unless_they_would_deadlock(void **state)
+{
+    (void)state;
+    struct budget budget = {.limit_bytes = 10 * MIB};
+    struct account first = {.budget = &budget, .decoder_bytes = GIB}, second = first;
+    struct lease first_outer = {&first, 0}, first_inner = first_outer;
+    struct lease second_outer = {&second, 0}, second_inner = second_outer;
+    struct outcome outcome = {0};
+    assert_int_equal(lease_require(&first_outer, 3 * MIB, "outer", &outcome), GRANT_GIVEN);
+    assert_int_equal(lease_require(&second_outer, 3 * MIB, "outer", &outcome), GRANT_GIVEN);
+    assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
+    assert_int_equal(lease_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_REFUSED);
+    assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
+    lease_release(&second_outer);
+    assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_GIVEN);
+    assert_int_equal(budget.idle_bytes, 0);
+
+    /* A file that is cancelled while it waits leaves no trace. */
+    assert_int_equal(lease_require(&second_outer, MIB, "outer", &outcome), GRANT_WAIT);
+    lease_release(&first_outer);
+    assert_int_equal(lease_require(&second_outer, MIB, "outer", &outcome), GRANT_GIVEN);
+    assert_int_equal(lease_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
+    lease_release(&second_outer);
+    assert_int_equal(budget.idle_bytes, 0);
+}
+
 static void a_stale_errno_does_not_end_the_process(void **state)
 {
     (void)state;
@@ -307,6 +333,7 @@ int main(void)
         cmocka_unit_test(a_stop_ends_the_file_at_once_with_a_row),
         cmocka_unit_test(a_step_pulls_once_however_long_nothing_comes_of_it),
         cmocka_unit_test(a_file_waits_for_the_budget_and_holds_none_of_it),
+        cmocka_unit_test(files_that_hold_memory_wait_unless_they_would_deadlock),
         cmocka_unit_test(a_stale_errno_does_not_end_the_process),
         cmocka_unit_test(only_names_that_change_detection_have_another_class),
     };
