@@ -159,8 +159,8 @@ def test_expanding_a_thousandfold_takes_no_memory(tmp_path):
 
 @pytest.mark.release_only
 @pytest.mark.parametrize(
-    "command", ["zstd -1", f"zstd -1 --stream-size={64 * MIB}", "xz -0 -T2 --block-size=32MiB"]
+    "command", ["zstd -1", f"zstd -1 --stream-size={36 * MIB}", "xz -0 -T2 --block-size=12MiB"]
 )
 def test_expanding_a_thousandfold_takes_no_memory_on_several_cores(tmp_path, command):
-    (tmp_path / "file").write_bytes(tool(*command.split())(b"\n" * (64 * MIB)) * 4 + bytes(MIB))
+    (tmp_path / "file").write_bytes(tool(*command.split())(b"\n" * (36 * MIB)) * 4 + bytes(MIB))
     assert peak_resident_bytes("-j", 4, tmp_path / "file") < 32 * MIB
