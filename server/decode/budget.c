@@ -6,6 +6,8 @@
 /* Optional memory fits in this share of the budget, so that it does not crowd out what a decoder must have.
  */
 #define SPARE_SHARE 4
+/* While files that wait hold more than this share, no other begins, or they would pile up until none fits. */
+#define IDLE_SHARE 8
 
 /* Returns what all the files that wait now hold. */
 static uint64_t set_idle(struct account *account, uint64_t bytes)
@@ -30,6 +32,12 @@ static bool start_waiting(struct account *account, uint64_t bytes)
         return true;
     stop_waiting(account);
     return false;
+}
+
+static bool must_let_others_finish(const struct account *account)
+{
+    return account->held_bytes == 0 && account->blocking_calls == 0 &&
+           atomic_load(&account->budget->idle_bytes) > account->budget->limit_bytes / IDLE_SHARE;
 }
 
 static bool grow(struct lease *lease, uint64_t bytes, uint64_t ceiling)
@@ -65,7 +73,7 @@ enum grant lease_require(struct lease *lease, uint64_t bytes, const char *name, 
         return refuse(outcome, name, bytes, "--max-decoder-memory", account->decoder_bytes);
     if (bytes > budget_bytes)
         return refuse(outcome, name, bytes, "--decoder-budget", budget_bytes);
-    if (grow(lease, bytes, budget_bytes))
+    if (bytes == 0 || (!must_let_others_finish(account) && grow(lease, bytes, budget_bytes)))
         return GRANT_GIVEN;
     lease_release(lease);
     if (account->blocking_calls > 0 || !start_waiting(account, bytes))

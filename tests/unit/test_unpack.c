@@ -276,6 +276,7 @@ static void files_that_hold_memory_wait_unless_they_would_deadlock(void **state)
     assert_int_equal(lease_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_REFUSED);
     assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
     lease_release(&second_outer);
+    assert_int_equal(lease_require(&second_outer, MIB, "a file that begins", &outcome), GRANT_WAIT);
     assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_GIVEN);
     assert_int_equal(budget.idle_bytes, 0);
 
