@@ -18,9 +18,11 @@ struct batch {
 
 static bool is_full(const struct job *job, const struct batch *batch)
 {
+    if (batch->count == 0)
+        return false;
+    bool is_last = batch->count == MAX_BUNCHES || batch->count == 2 * job->engine->settings.threads;
     return batch->directories == MAX_DIRECTORIES ||
-           ((batch->count == MAX_BUNCHES || batch->count == 2 * job->engine->settings.threads) &&
-            batch->bunches[batch->count - 1]->count == job->engine->bunch_size);
+           (is_last && batch->bunches[batch->count - 1]->count == job->engine->bunch_size);
 }
 
 /* NULL when out of memory. */

@@ -22,6 +22,7 @@
 LIBRARY_DEFINE(pcre, "libpcre2-8.so.0", PCRE_FUNCTIONS);
 
 #define FIRST_STACK_BYTES (32 * KIB)
+#define FAILURE_OWN_CALLOUT 1 /* none of PCRE2's numbers */
 
 struct regex {
     pcre2_code *code;
@@ -171,6 +172,14 @@ static pcre2_code *compile_rewritten(struct buffer *text, struct regex_options o
     return text->failed ? NULL : compile(buffer_bytes(text), options, 0, failure);
 }
 
+/* A pattern's own callout takes the place of the one that would tell where the next item is. */
+static int on_own_callout(pcre2_callout_enumerate_block *callout, void *failure)
+{
+    *(struct compile_failure *)failure =
+        (struct compile_failure){FAILURE_OWN_CALLOUT, callout->pattern_position};
+    return 1;
+}
+
 /* The bare pattern goes first, so that an error's position is in the user's text and "a)(b" is an error. */
 static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options options,
                                    struct compile_failure *failure)
@@ -181,7 +190,11 @@ static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options op
     if (!code || options.literal || !is_rewritten)
         return code;
     options.utf8 = code_is_utf8(code); /* (*UTF) alone would trust the data to be valid */
+    bool is_refused = options.utf8 && may_hold_negated_escape(pattern) &&
+                      pcre.pcre2_callout_enumerate(code, on_own_callout, failure) != 0;
     pcre.pcre2_code_free(code);
+    if (is_refused)
+        return NULL;
 
     struct buffer wrapped = {0};
     add_wrapped(&wrapped, pattern, options);
@@ -193,8 +206,9 @@ static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options op
 
 static void describe_failure(struct bytes pattern, struct compile_failure failure, struct error *error)
 {
-    uint8_t cause[160] = "";
-    pcre.pcre2_get_error_message(failure.number, cause, sizeof cause);
+    uint8_t cause[160] = "a UTF-8 pattern with \\D, \\S or \\W cannot hold a callout; leave it out";
+    if (failure.number != FAILURE_OWN_CALLOUT)
+        pcre.pcre2_get_error_message(failure.number, cause, sizeof cause);
     error_write(error, "bad pattern '%s' at position %zu: %s", excerpt_of(pattern).text, failure.offset,
                 cause);
 }

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from daemon import public_directory
 from programs import SANITIZE, has_io_uring
+from workloads import endless_file
 
 # The sanitizers' default exit status, 1, would pass for an incomplete count.
 for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
@@ -14,6 +16,15 @@ for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
 # libarchive calls mktime() for each zip entry. Without TZ, the C library reloads the zone every time, under a
 # lock of its own that ThreadSanitizer cannot see, and which it reports as a race.
 os.environ.setdefault("TZ", "UTC")
+
+
+@pytest.fixture(scope="module")
+def root():
+    """For a daemon to serve: a small file, and one that keeps it busy."""
+    with public_directory() as root:
+        (root / "a.log").write_text("1\n2\n")
+        endless_file(root / "endless")
+        yield root
 
 
 def parameter_words(item):

@@ -45,6 +45,7 @@ SERVER = ["--server", "unix:absent.sock"]
         (["-" + "l" * 17], "over 16 options are joined"),
         (["-j", "two"], "-j: 'two' is not a number"),
         (["-e", "a(", "--format", "json", "log"], "a("),
+        (["-e", "(?x)é(?C1) \\S", "log"], "cannot hold a callout"),
         (["-w", "log"], "needs a pattern"),
         (["-f", "absent", "log"], "-f: absent: No such file"),
         (["-f", "blank", "-e", "a", "log"], "blank: holds no pattern"),

@@ -4,16 +4,8 @@ import re
 
 import pytest
 
-from daemon import Daemon, as_map, as_result, encode, public_directory, wait_until
-from workloads import endless_file, wait_for_close
-
-
-@pytest.fixture(scope="module")
-def root():
-    with public_directory() as root:
-        (root / "a.log").write_text("1\n2\n")
-        endless_file(root / "endless")
-        yield root
+from daemon import Daemon, as_map, as_result, encode, wait_until
+from workloads import wait_for_close
 
 
 @pytest.fixture(scope="module")

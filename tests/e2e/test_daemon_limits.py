@@ -9,20 +9,12 @@ import subprocess
 
 import pytest
 
-from daemon import Daemon, Error, as_map, as_result, encode, public_directory, wait_until
+from daemon import Daemon, Error, as_map, as_result, encode, wait_until
 from programs import HAYRAKED, MIB, ROOT
-from workloads import endless_file, wait_for_open
+from workloads import wait_for_open
 
 # About 4.4 KB a row.
 WIDE = ["--histogram"]
-
-
-@pytest.fixture(scope="module")
-def root():
-    with public_directory() as root:
-        (root / "a.log").write_text("1\n2\n")
-        endless_file(root / "endless")
-        yield root
 
 
 def is_refusal(reply, code, option):

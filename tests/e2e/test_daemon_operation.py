@@ -23,14 +23,6 @@ PROMTOOL = ROOT / "build/tools/promtool"
 
 
 @pytest.fixture(scope="module")
-def root():
-    with public_directory() as root:
-        (root / "a.log").write_text("1\n2\n")
-        endless_file(root / "endless")
-        yield root
-
-
-@pytest.fixture(scope="module")
 def daemon(root):
     with Daemon(root, *METRICS, "--threads", 2, "--io", "pread", "--kernel", "scalar") as daemon:
         yield daemon

@@ -264,7 +264,7 @@ static void a_non_ascii_pattern_is_utf8(void **state)
         {{"-eGröße: \\S+$"}, BYTES("Größe: groß\nGröße: 5\nGröße: a b\nGröße: \xff\n"), 2},
         {{"-eé\\D\\W\\S", "-x"}, BYTES("é日😀é\néa-b\né1-b\n"), 2},
         {{"-e(*UTF)(?:\\W){2}", "-o"}, BYTES("éé日日\xff" "é\n"), 2},
-        {{"-e(?x) é (?#[) \\Q[\\E (?C1)\\S # \\S"}, BYTES("é[é\n"), 1},
+        {{"-e(?x) é (?#[) \\Q[\\E \\S # \\S"}, BYTES("é[é\n"), 1},
         {{"-eé\\Q\\S\\E\\\\S[a\\S]\\c\\S"}, BYTES("é\\S\\Sé\x1cS\n"), 1},
         {{"-eé{2}"}, BYTES("éé\né\xa9\n"), 1},
         {{"-eé*", "-o"}, BYTES("日éé\xa9é\n"), 2},
