@@ -61,6 +61,7 @@ static bool start_pool(struct engine *engine, struct error *error)
         .starts_all = settings->roots != NULL,
         .has_relief = settings->roots != NULL,
         .reading = {.uses_ring = settings->io == IO_URING,
+                    .avoids_costly_mapping = engine->maps_cached_files,
                     .fixed_buffers = fixed_buffers_for(settings->threads)},
     };
     engine->pool = pool_new(&pool, error);

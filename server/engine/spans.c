@@ -113,7 +113,7 @@ static bool feed_piece(struct span *span, struct worker *worker, struct bytes pi
 static bool read_on(struct span *span, struct worker *worker)
 {
     struct scan *scan = span->spread->scan;
-    struct file *file = &scan->file;
+    const struct file *file = &scan->file;
     struct reader *reader = worker_reader(worker);
     uint64_t to = span->end;
     if (span->position >= span->end)
@@ -125,10 +125,7 @@ static bool read_on(struct span *span, struct worker *worker)
     reader_begin(reader, file, span->position, to);
     for (struct bytes piece; reader_next(reader, &piece, &span->outcome) && !feed_piece(span, worker, piece);)
         continue;
-    bool is_sound = reader_end(reader, &span->outcome);
-    if (scan->job->engine->maps_cached_files && reader_regrets_mapping(reader))
-        file->is_mapped = false;
-    return is_sound;
+    return reader_end(reader, &span->outcome);
 }
 
 static void close_span(struct span *span, bool is_sound)

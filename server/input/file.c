@@ -10,6 +10,9 @@
 
 #include "server/system/clock.h"
 
+#define CACHE_SAMPLES 16
+#define CACHE_SAMPLE_BYTES (64 * KIB)
+
 enum {
     SYSTEM_CALL_CACHESTAT =
         451,            /* Linux 6.5; the same number on every architecture that Hayrake builds for */
@@ -71,16 +74,29 @@ void file_fini(struct file *file)
     file->descriptor = -1;
 }
 
-bool file_is_cached(const struct file *file)
+static bool is_range_cached(const struct file *file, uint64_t offset, uint64_t length)
 {
     struct {
         uint64_t offset, length;
-    } range = {file->start, file->end - file->start};
+    } range = {offset, length};
     struct {
         uint64_t cached, dirty, writeback, evicted, recently_evicted;
     } pages;
     return syscall(SYSTEM_CALL_CACHESTAT, file->descriptor, &range, &pages, 0) == 0 &&
-           pages.cached * (uint64_t)getpagesize() >= range.length - range.length / 16;
+           pages.cached * (uint64_t)getpagesize() >= length;
+}
+
+/* By samples, since asking about all of it takes up to 15 ms for each GiB, before any worker has begun. */
+bool file_is_cached(const struct file *file)
+{
+    uint64_t size = file->end - file->start;
+    if (size <= CACHE_SAMPLES * CACHE_SAMPLE_BYTES)
+        return is_range_cached(file, file->start, size);
+    uint64_t step = (size - CACHE_SAMPLE_BYTES) / (CACHE_SAMPLES - 1);
+    unsigned missing = 0;
+    for (unsigned i = 0; i < CACHE_SAMPLES && missing <= 1; i++)
+        missing += !is_range_cached(file, file->start + i * step, CACHE_SAMPLE_BYTES);
+    return missing <= 1;
 }
 
 bool file_may_be_mapped(const struct file *file)

@@ -3,7 +3,6 @@
 #define HAYRAKE_INPUT_FILE_H
 
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "server/input/source.h"
@@ -20,8 +19,8 @@ struct file {
      * device, a file of /proc) is read in order until it ends. */
     bool is_sized;
     uint64_t start, end;
-    bool is_direct;        /* reads must be aligned */
-    atomic_bool is_mapped; /* readers map it, from their next range on */
+    bool is_direct; /* reads must be aligned */
+    bool is_mapped; /* readers map it */
 
     /* Some of its bytes, which show whether it was emptied and has grown back. */
     uint8_t sample[256];
@@ -37,7 +36,7 @@ int file_open_standard_input(struct outcome *outcome);
 bool file_init(struct file *file, int descriptor, bool is_standard_input, struct outcome *outcome);
 void file_fini(struct file *file);
 
-/* Whether the page cache is known to hold nearly all of a sized file. */
+/* Whether the page cache seems to hold nearly all of a sized file. */
 bool file_is_cached(const struct file *file);
 /* False for a sparse file in tmpfs, whose holes a mapping would fill for good. */
 bool file_may_be_mapped(const struct file *file);

@@ -8,11 +8,6 @@
 
 #include "server/system/clock.h"
 
-/* Mapping costs time for each folio of the cache, and unmapping shows how much. On Zen 3 a MiB takes 1 to 4
- * us in huge folios (mapping is then 1.5 times as fast as reading), 17 us in folios of 16 KiB (level), and 65
- * us in the single pages that small appends leave (slower). */
-#define COSTLY_NS_PER_MIB UINT64_C(30000)
-
 static _Thread_local struct mapping *volatile current;
 static struct sigaction earlier_action;
 
@@ -57,12 +52,10 @@ bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t fro
 
 bool mapping_close(struct mapping *mapping, const struct file *file, struct outcome *outcome)
 {
-    if (!mapping->data)
-        return true;
     current = NULL;
     uint64_t start_ns = clock_thread_ns();
     (void)munmap(mapping->data, mapping->size);
-    mapping->was_costly = clock_thread_ns() - start_ns > (mapping->size / MIB + 4) * COSTLY_NS_PER_MIB;
+    mapping->unmap_ns = clock_thread_ns() - start_ns;
     mapping->data = NULL;
 
     struct stat now;

@@ -15,7 +15,7 @@ struct mapping {
     uint64_t offset; /* of `data` in the file */
     size_t size;
     volatile sig_atomic_t has_faulted;
-    bool was_costly; /* once closed: reading those bytes would have been faster */
+    uint64_t unmap_ns; /* once closed: the CPU time that that took */
 };
 
 /* Maps at least the bytes from `from` up to `to`. False where the file system cannot. */

@@ -24,6 +24,12 @@
 #endif
 /* A mapping counts as resident memory. Four times this was no faster, and a quarter of it 6% slower. */
 #define MAPPING_BYTES (16 * MIB)
+/* Mapping costs time for each folio of the cache, and unmapping shows how much. On Zen 3 a MiB takes 1 to 4
+ * us in huge folios (mapping is then 1.5 times as fast as reading), 17 us in folios of 16 KiB (level), and 65
+ * us in the single pages that small appends leave (slower). One file can hold all three, so mapping is tried
+ * again. */
+#define COSTLY_NS_PER_MIB 30000
+#define READ_INSTEAD_FACTOR 3
 
 /* A buffer for each slot, in huge pages, and one in small pages, so that a short count touches only a few. */
 #define SLOT_BUFFERS_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
@@ -51,6 +57,9 @@ struct reader {
 
     bool is_mapping, is_sound;
     struct mapping mapping;
+    uint64_t mapped_bytes, unmap_ns; /* in this range */
+    bool avoids_costly_mapping;
+    uint64_t read_instead_bytes;
 };
 
 struct reader *reader_new(const struct reader_settings *settings)
@@ -60,6 +69,7 @@ struct reader *reader_new(const struct reader_settings *settings)
         return NULL;
     reader->fixed_limit =
         settings->fixed_buffers < READER_BUFFERS ? (unsigned)settings->fixed_buffers : READER_BUFFERS;
+    reader->avoids_costly_mapping = settings->avoids_costly_mapping;
     void *memory = mmap(NULL, MEMORY_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED) {
         reader->memory = memory;
@@ -202,7 +212,9 @@ void reader_begin(struct reader *reader, const struct file *file, uint64_t from,
     reader->end = to;
     reader->is_waiting = file->is_direct;
     reader->first = 0;
-    reader->is_mapping = file->is_mapped;
+    reader->is_mapping = file->is_mapped && reader->read_instead_bytes == 0;
+    reader->read_instead_bytes -= least(reader->read_instead_bytes, to - from);
+    reader->mapped_bytes = reader->unmap_ns = 0;
     reader->is_sound = true;
 }
 
@@ -246,13 +258,23 @@ static bool next_read(struct reader *reader, struct bytes *piece, struct outcome
     return piece->size > 0;
 }
 
+static void unmap(struct reader *reader, struct outcome *outcome)
+{
+    struct mapping *mapping = &reader->mapping;
+    if (!mapping->data)
+        return;
+    reader->is_sound = mapping_close(mapping, reader->file, outcome);
+    reader->mapped_bytes += mapping->size;
+    reader->unmap_ns += mapping->unmap_ns;
+}
+
 static bool next_mapped(struct reader *reader, struct bytes *piece, struct outcome *outcome)
 {
     struct mapping *mapping = &reader->mapping;
     if (reader->next == reader->end || (mapping->data && mapping->has_faulted))
         return false;
     if (!mapping->data || reader->next == mapping->offset + mapping->size) {
-        reader->is_sound = mapping_close(mapping, reader->file, outcome);
+        unmap(reader, outcome);
         if (!reader->is_sound)
             return false;
         uint64_t to = least(reader->end, reader->next - reader->next % MAPPING_BYTES + MAPPING_BYTES);
@@ -278,16 +300,15 @@ void reader_wind_down(struct reader *reader)
     reader->end = reader->next;
 }
 
-bool reader_regrets_mapping(const struct reader *reader)
-{
-    return reader->is_mapping && reader->mapping.was_costly;
-}
-
 bool reader_end(struct reader *reader, struct outcome *outcome)
 {
     for (; reader->queued > 0; reader->queued--) {
         (void)ring_finish(reader->ring, reader->first);
         reader->first = (reader->first + 1) % READER_BUFFERS;
     }
-    return mapping_close(&reader->mapping, reader->file, outcome) && reader->is_sound;
+    unmap(reader, outcome);
+    if (reader->avoids_costly_mapping &&
+        reader->unmap_ns > (reader->mapped_bytes / MIB + 1) * COSTLY_NS_PER_MIB)
+        reader->read_instead_bytes = READ_INSTEAD_FACTOR * reader->mapped_bytes;
+    return reader->is_sound;
 }

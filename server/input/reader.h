@@ -22,7 +22,8 @@ enum io_mode {
 
 struct reader_settings {
     bool uses_ring;
-    uint64_t fixed_buffers; /* how many it may lock in memory */
+    bool avoids_costly_mapping; /* by reading instead */
+    uint64_t fixed_buffers;     /* how many it may lock in memory */
 };
 
 struct reader;
@@ -40,8 +41,6 @@ bool reader_next(struct reader *reader, struct bytes *piece, struct outcome *out
 void reader_wind_down(struct reader *reader);
 /* False, with `outcome` set, if the pieces may have held bytes that were not the file's. */
 bool reader_end(struct reader *reader, struct outcome *outcome);
-/* After a range: whether it was mapped, and reading would have been faster. */
-bool reader_regrets_mapping(const struct reader *reader);
 
 /* Outside a range: reads from `from`, as far towards `to` as fits, into the caller's own memory. For a direct
  * file `room` is aligned in address and size. Fewer bytes come only with `outcome` set. */

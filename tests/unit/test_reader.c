@@ -42,7 +42,8 @@ static struct reading read_changing(enum io_mode mode, size_t hole_bytes, void (
     struct file file;
     assert_true(file_init(&file, dup(descriptor), false, &reading.outcome));
     file.is_mapped = mode == IO_MMAP;
-    struct reader *reader = reader_new(&(struct reader_settings){mode == IO_URING, 1});
+    struct reader *reader =
+        reader_new(&(struct reader_settings){.uses_ring = mode == IO_URING, .fixed_buffers = 1});
     if (!reader)
         skip(); /* io_uring is refused here */
     file_keep_sample(&file, reader_peek(reader, &file, 0, KIB, &reading.outcome), &reading.outcome);
