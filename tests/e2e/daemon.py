@@ -331,10 +331,11 @@ class Daemon:
 
     def descriptors(self) -> list[str]:
         """What each open descriptor refers to."""
-        targets = []
-        for entry in Path(f"/proc/{self.pid}/fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                targets.append(os.readlink(entry))
+        # Asked as the daemon's user, since root in a container may not look into another user's process.
+        command = ["find", f"/proc/{self.pid}/fd", "-mindepth", "1", "-printf", r"%l\0"]
+        found = subprocess.run(command, capture_output=True, cwd="/", user=self.user, group=self.user)
+        targets = [target for target in os.fsdecode(found.stdout).split("\0") if target]
+        assert targets, found.stderr
         return sorted(targets)
 
     def resident_bytes(self, field: str = "VmRSS") -> int:

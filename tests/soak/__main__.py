@@ -85,10 +85,17 @@ def soak(daemon: Daemon, answers: Answers, options: argparse.Namespace) -> None:
     done = load(daemon, answers, range(first + count, first + 2 * count), options.seconds, pause)
     print(f"{done.total()} actions: " + ", ".join(f"{number} {name}" for name, number in done.most_common()))
     assert done, "no request was made"
+    after = before
+
+    def has_returned() -> bool:
+        nonlocal after
+        after = level_of(daemon)
+        return after.is_back_to(before)
+
     try:
-        wait_until(lambda: level_of(daemon).is_back_to(before), "descriptors and memory to return")
+        wait_until(has_returned, "descriptors and memory to return")
     finally:
-        print(f"after:  {level_of(daemon)}; {daemon.resident_bytes('VmHWM') / MIB:.1f} MiB at the peak")
+        print(f"after:  {after}; {daemon.resident_bytes('VmHWM') / MIB:.1f} MiB at the peak")
 
 
 def main() -> None:
