@@ -13,6 +13,7 @@
 #define MAX_THREADS 1024
 #define DESCRIPTORS_PER_FILE                                                                                 \
     8 /* for each file being counted, with a margin for rings, directories and sockets */
+#define ADDRESS_BYTES_PER_WORKER (96 * MIB)
 #define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
 
 #define FIELD(name) offsetof(struct engine_settings, name)
@@ -51,6 +52,16 @@ static void fit_descriptors(struct engine *engine)
         settings->threads = files;
     uint64_t size = files / settings->threads;
     engine->bunch_size = size < 1 ? 1 : size > READER_MAX_HEADS ? READER_MAX_HEADS : size;
+}
+
+/* Under `ulimit -v`, more workers would take the address space that their work needs. */
+static void fit_address_space(struct engine_settings *settings)
+{
+    struct rlimit limit;
+    if (!settings->roots && getrlimit(RLIMIT_AS, &limit) == 0 &&
+        settings->threads > limit.rlim_cur / ADDRESS_BYTES_PER_WORKER)
+        settings->threads =
+            limit.rlim_cur < ADDRESS_BYTES_PER_WORKER ? 1 : limit.rlim_cur / ADDRESS_BYTES_PER_WORKER;
 }
 
 static bool start_pool(struct engine *engine, struct error *error)
@@ -106,6 +117,7 @@ static bool engine_init(struct engine *engine, struct error *error)
         settings->threads = cpus_available();
     if (settings->threads > MAX_THREADS)
         settings->threads = MAX_THREADS;
+    fit_address_space(settings);
     fit_descriptors(engine);
     engine->budget.limit_bytes =
         settings->decoder_budget_bytes ? settings->decoder_budget_bytes : DEFAULT_DECODER_BUDGET_BYTES;

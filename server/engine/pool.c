@@ -143,10 +143,11 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct pool *pool = worker->pool;
-    /* jemalloc 5.3 crashes if memory is out at a thread's first allocation, so that one is made now. */
+    pthread_mutex_lock(&pool->lock);
+    /* jemalloc 5.3 crashes if memory is out at a thread's first allocation, so that one is made now, and
+     * under the lock, where has_address_space() cannot be holding what is left. */
     void *volatile first = malloc(1);
     free(first);
-    pthread_mutex_lock(&pool->lock);
     if (worker->is_relief)
         relief_work(worker);
     while (!pool->is_closing) {

@@ -70,7 +70,7 @@ def test_slow_jobs_that_take_turns_read_the_device_once(tmp_path):
 def test_little_address_space_means_fewer_workers_and_no_crash(tmp_path):
     for number in range(200):
         (tmp_path / str(number)).write_bytes(b"line\n" * 2000)
-    for mebibytes in range(90, 200, 10):
+    for mebibytes in range(90, 500, 35):
         assert totals(count("-j", 8, tmp_path, wrapper=["prlimit", f"--as={mebibytes * MIB}"])) == [400_000]
 
 
