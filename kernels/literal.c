@@ -157,42 +157,10 @@ PROBES_INLINE size_t find(probes_test_fn *test, const struct literal *literal, c
     return find_scalar(literal, data, size, from);
 }
 
-#if defined(__x86_64__)
-
-static size_t find_sse2(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
-{
-    return find(probes_test_sse2, literal, data, size, from);
-}
-
-PROBES_AVX2 static size_t find_avx2(const struct literal *literal, const uint8_t *data, size_t size,
-                                    size_t from)
-{
-    return find(probes_test_avx2, literal, data, size, from);
-}
+typedef struct literal needle_type;
+#include "kernels/probes_tiers.h"
 
 literal_find_fn *literal_select(enum kernel_tier tier)
 {
-    return tier == KERNEL_AVX2 ? find_avx2 : tier == KERNEL_SSE2 ? find_sse2 : find_scalar;
+    return find_for_tier(tier);
 }
-
-#elif defined(__aarch64__)
-
-static size_t find_neon(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
-{
-    return find(probes_test_neon, literal, data, size, from);
-}
-
-literal_find_fn *literal_select(enum kernel_tier tier)
-{
-    return tier == KERNEL_NEON ? find_neon : find_scalar;
-}
-
-#else
-
-literal_find_fn *literal_select(enum kernel_tier tier)
-{
-    (void)tier;
-    return find_scalar;
-}
-
-#endif

@@ -104,42 +104,10 @@ PROBES_INLINE size_t find(probes_test_fn *test, const struct stencil *stencil, c
     return find_scalar(stencil, data, size, from);
 }
 
-#if defined(__x86_64__)
-
-static size_t find_sse2(const struct stencil *stencil, const uint8_t *data, size_t size, size_t from)
-{
-    return find(probes_test_sse2, stencil, data, size, from);
-}
-
-PROBES_AVX2 static size_t find_avx2(const struct stencil *stencil, const uint8_t *data, size_t size,
-                                    size_t from)
-{
-    return find(probes_test_avx2, stencil, data, size, from);
-}
+typedef struct stencil needle_type;
+#include "kernels/probes_tiers.h"
 
 stencil_find_fn *stencil_select(enum kernel_tier tier)
 {
-    return tier == KERNEL_AVX2 ? find_avx2 : tier == KERNEL_SSE2 ? find_sse2 : find_scalar;
+    return find_for_tier(tier);
 }
-
-#elif defined(__aarch64__)
-
-static size_t find_neon(const struct stencil *stencil, const uint8_t *data, size_t size, size_t from)
-{
-    return find(probes_test_neon, stencil, data, size, from);
-}
-
-stencil_find_fn *stencil_select(enum kernel_tier tier)
-{
-    return tier == KERNEL_NEON ? find_neon : find_scalar;
-}
-
-#else
-
-stencil_find_fn *stencil_select(enum kernel_tier tier)
-{
-    (void)tier;
-    return find_scalar;
-}
-
-#endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+#include "proto/digits.h"
 #include "proto/text.h"
 
 /* These return what is wrong, or NULL. */
@@ -23,12 +24,8 @@ static const char *parse_socket_path(struct bytes path, struct address *address)
 
 static const char *parse_port(struct bytes digits, struct address *address)
 {
-    uint32_t port = 0;
-    size_t used = 0;
-    for (; used < digits.size && digits.data[used] >= '0' && digits.data[used] <= '9' && port <= UINT16_MAX;
-         used++)
-        port = port * 10 + (uint32_t)(digits.data[used] - '0');
-    if (used == 0 || used < digits.size || port > UINT16_MAX)
+    uint64_t port = 0;
+    if (!digits_take(&digits, 10, &port) || digits.size || port > UINT16_MAX)
         return "the port must be a number from 0 to 65535";
     (void)snprintf(address->port, sizeof address->port, "%u", (uint16_t)port);
     return NULL;
@@ -51,11 +48,10 @@ static const char *parse_host(struct bytes host, struct address *address)
 static const char *parse(struct bytes text, struct address *address)
 {
     static const char forms[] = "expected unix:PATH, HOST:PORT or [IPV6]:PORT";
-    struct bytes prefix = bytes_of("unix:");
     if (text.size == 0 || memchr(text.data, 0, text.size))
         return forms;
-    if (bytes_start_with(text, prefix))
-        return parse_socket_path(bytes_after(text, prefix.size), address);
+    if (bytes_take_prefix(&text, "unix:"))
+        return parse_socket_path(text, address);
     const uint8_t *colon = memrchr(text.data, ':', text.size);
     if (!colon || text.data[text.size - 1] == ']' || memchr(text.data, '/', text.size))
         return forms;

@@ -53,4 +53,19 @@ static inline bool bytes_start_with(struct bytes all, struct bytes prefix)
     return bytes_equal(bytes_first(all, prefix.size), prefix);
 }
 
+/* False, with `rest` as it was, unless it starts with `prefix`. */
+static inline bool bytes_take_prefix(struct bytes *rest, const char *prefix)
+{
+    bool found = bytes_start_with(*rest, bytes_of(prefix));
+    if (found)
+        *rest = bytes_after(*rest, strlen(prefix));
+    return found;
+}
+
+/* NUL is in no set. */
+static inline bool byte_is_one_of(uint8_t byte, const char *set)
+{
+    return byte != 0 && strchr(set, byte);
+}
+
 #endif

@@ -4,47 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/digits.h"
+
 enum {
-    MS_PER_SECOND = 1000,
-    NOT_A_DIGIT = 16
+    MS_PER_SECOND = 1000
 };
 
-static unsigned digit_value(uint8_t byte)
-{
-    if (byte >= '0' && byte <= '9')
-        return byte - (unsigned)'0';
-    unsigned letter = byte | 0x20U;
-    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : NOT_A_DIGIT;
-}
-
-/* Arithmetic stops at UINT64_MAX, which no option accepts. */
-static uint64_t multiply_add(uint64_t number, uint64_t factor, uint64_t addend)
-{
-    bool overflows =
-        __builtin_mul_overflow(number, factor, &number) || __builtin_add_overflow(number, addend, &number);
-    return overflows ? UINT64_MAX : number;
-}
-
-/* Takes the leading digits off `text`; false if there are none. strtoull() would take a sign and spaces, and
- * needs a NUL at the end. */
-static bool take_digits(struct bytes *text, unsigned base, uint64_t *number)
-{
-    size_t size = 0;
-    *number = 0;
-    for (; size < text->size && digit_value(text->data[size]) < base; size++)
-        *number = multiply_add(*number, base, digit_value(text->data[size]));
-    *text = bytes_after(*text, size);
-    return size > 0;
-}
-
-static bool take_text(struct bytes *text, const char *prefix)
-{
-    if (!bytes_start_with(*text, bytes_of(prefix)))
-        return false;
-    *text = bytes_after(*text, strlen(prefix));
-    return true;
-}
-
+/* Below UINT64_MAX, which stands for every number that overflows. */
 static uint64_t max_of(const struct option_spec *spec)
 {
     return spec->max && spec->max < UINT64_MAX ? spec->max : UINT64_MAX - 1;
@@ -72,9 +38,9 @@ bool option_flag(const struct option_spec *spec, void *field, struct bytes value
 bool option_number(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
 {
     struct bytes rest = value;
-    unsigned base = take_text(&rest, "0x") || take_text(&rest, "0X") ? 16 : 10;
+    unsigned base = bytes_take_prefix(&rest, "0x") || bytes_take_prefix(&rest, "0X") ? 16 : 10;
     uint64_t number = 0;
-    if (!take_digits(&rest, base, &number) || rest.size || !is_in_range(spec, number))
+    if (!digits_take(&rest, base, &number) || rest.size || !is_in_range(spec, number))
         return error_set(error, "'%s' is not a number from %" PRIu64 " to %" PRIu64, excerpt_of(value).text,
                          spec->min, max_of(spec));
     *(uint64_t *)field = number;
@@ -98,7 +64,7 @@ bool option_size(const struct option_spec *spec, void *field, struct bytes value
 {
     struct bytes unit = value;
     uint64_t size = 0;
-    if (!take_digits(&unit, 10, &size) || !size_of_unit(unit))
+    if (!digits_take(&unit, 10, &size) || !size_of_unit(unit))
         return error_set(error, "'%s' is not a size such as 4096, 64K, 64MiB or 2G", excerpt_of(value).text);
     size = multiply_add(size, size_of_unit(unit), 0);
     if (!is_in_range(spec, size))
@@ -125,9 +91,9 @@ bool option_seconds(const struct option_spec *spec, void *field, struct bytes va
 {
     struct bytes rest = value;
     uint64_t seconds = 0;
-    bool has_digits = take_digits(&rest, 10, &seconds);
+    bool has_digits = digits_take(&rest, 10, &seconds);
     uint64_t fraction_ms = 0;
-    if (take_text(&rest, ".")) {
+    if (bytes_take_prefix(&rest, ".")) {
         has_digits |= rest.size > 0;
         fraction_ms = take_fraction_ms(&rest);
     }

@@ -49,13 +49,11 @@ static void add_globs(struct writer *writer, const char *name, const struct word
 {
     if (globs->count == 0)
         return;
-    struct bytes *sorted = calloc(globs->count, sizeof *sorted);
+    struct bytes *sorted = words_sorted(globs);
     if (!sorted) {
         writer->failed = true;
         return;
     }
-    memcpy(sorted, globs->items, globs->count * sizeof *sorted);
-    qsort(sorted, globs->count, sizeof *sorted, words_compare);
     for (size_t i = 0; i < globs->count; i++) {
         if (i == 0 || !bytes_equal(sorted[i], sorted[i - 1]))
             add_value(writer, name, sorted[i]);

@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/digits.h"
 #include "proto/resp_reply.h"
+#include "proto/text.h"
 
 /* Takes a map off `rest`, and finds the values of `names` in it. That of a missing name is left empty. */
 static bool take_map(struct bytes *rest, const char *const *names, size_t name_count, struct bytes *values)
@@ -41,24 +43,14 @@ static bool read_string(struct bytes value, struct bytes *text)
     return found;
 }
 
-static bool parse_hex_digit(uint8_t digit, uint8_t *value)
-{
-    *value = (uint8_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
-    return (digit >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'f');
-}
-
 static bool read_hex(struct bytes value, struct buffer *out)
 {
     struct bytes digits;
-    if (!read_string(value, &digits) || digits.size % 2)
+    if (!read_string(value, &digits) || !text_is_hex(digits))
         return false;
     buffer_truncate(out, 0);
-    for (size_t i = 0; i < digits.size; i += 2) {
-        uint8_t high = 0, low = 0;
-        if (!parse_hex_digit(digits.data[i], &high) || !parse_hex_digit(digits.data[i + 1], &low))
-            return false;
-        buffer_add_byte(out, (uint8_t)(high << 4 | low));
-    }
+    for (size_t i = 0; i < digits.size; i += 2)
+        buffer_add_byte(out, digits_hex_byte(digits.data + i));
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/digits.h"
 #include "proto/text.h"
 
 /* One call's arguments. */
@@ -85,11 +86,6 @@ static bool is_blank(uint8_t byte)
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
-static uint8_t hex_value(uint8_t digit)
-{
-    return (uint8_t)(digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
-}
-
 /* Decodes the start of `text` inside `quote`, and returns how many bytes that took. Unlike Redis, this keeps
  * the backslash of \b and of unknown escapes, or "\bid=\d+" would quietly become another pattern. */
 static size_t unescape(struct bytes text, uint8_t quote, uint8_t *byte)
@@ -103,7 +99,7 @@ static size_t unescape(struct bytes text, uint8_t quote, uint8_t *byte)
         return text.data[1] == quote ? 2 : 1;
     }
     if (text.size >= 4 && text.data[1] == 'x' && isxdigit(text.data[2]) && isxdigit(text.data[3])) {
-        *byte = (uint8_t)(hex_value(text.data[2]) << 4 | hex_value(text.data[3]));
+        *byte = digits_hex_byte(text.data + 2);
         return 4;
     }
     const char *letter = memchr(letters, text.data[1], sizeof letters - 1);
@@ -140,9 +136,8 @@ static bool take_word(struct bytes *line, uint8_t **out)
 static enum resp_event split_line(struct feed *feed)
 {
     struct resp_request *request = feed->request;
-    struct bytes line = buffer_bytes(&request->content), mark = bytes_of("\xef\xbb\xbf");
-    if (bytes_start_with(line, mark))
-        line = bytes_after(line, mark.size);
+    struct bytes line = buffer_bytes(&request->content);
+    (void)bytes_take_prefix(&line, UTF8_MARK);
     for (uint8_t *out = request->content.data;;) {
         while (line.size && is_blank(line.data[0]))
             line = bytes_after(line, 1);
@@ -199,10 +194,9 @@ static enum resp_event begin_bulk(struct feed *feed, uint64_t size)
 static bool parse_length(struct bytes text, uint64_t *length)
 {
     const uint64_t ceiling = UINT64_C(1) << 62;
-    size_t used = 0;
-    for (*length = 0; used < text.size && isdigit(text.data[used]); used++)
-        *length = *length < ceiling / 10 ? *length * 10 + (uint64_t)(text.data[used] - '0') : ceiling;
-    return used > 0 && bytes_equal(bytes_after(text, used), bytes_of("\r\n"));
+    bool has_digits = digits_take(&text, 10, length);
+    *length = *length < ceiling ? *length : ceiling;
+    return has_digits && bytes_equal(text, bytes_of("\r\n"));
 }
 
 static enum resp_event read_header(struct feed *feed)

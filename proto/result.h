@@ -6,6 +6,7 @@
 #include "proto/status.h"
 
 #define RESULT_VERSION 1
+#define RESULT_PLAIN_FORMAT "plain"
 #define RESULT_NO_FORMAT "none" /* of a row whose content was never seen */
 
 /* One file or archive member. It borrows everything it points to. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define NOT_A_CHARACTER UINT32_MAX
+#define HEX_DIGITS "0123456789abcdef"
 
 /* The size of the UTF-8 character that starts `bytes`, or 0 if there is none. mbrtoc32() would depend on
  * the locale, which a daemon or a container seldom has. */
@@ -161,17 +162,12 @@ static bool needs_no_quotes(uint32_t character)
     return is_harmless(character) && character != '"' && character != ',' && character != ';';
 }
 
-static bool is_among(uint8_t byte, const char *set)
-{
-    return byte && strchr(set, byte);
-}
-
 static bool starts_with_one_of(struct bytes bytes, const char *starters, const char *passed_over)
 {
     size_t start = 0;
-    while (start < bytes.size && is_among(bytes.data[start], passed_over))
+    while (start < bytes.size && byte_is_one_of(bytes.data[start], passed_over))
         start++;
-    return start < bytes.size && is_among(bytes.data[start], starters);
+    return start < bytes.size && byte_is_one_of(bytes.data[start], starters);
 }
 
 /* A spreadsheet may trim white space before it looks. A lone "-", standard input's name, is only text. */
@@ -186,7 +182,7 @@ static void add_csv_cells(struct buffer *out, struct bytes bytes)
 {
     while (bytes.size) {
         size_t size = 1;
-        while (size < bytes.size && !is_among(bytes.data[size - 1], ";\t\r\n"))
+        while (size < bytes.size && !byte_is_one_of(bytes.data[size - 1], ";\t\r\n"))
             size++;
         add_replacing(out, bytes_first(bytes, size), is_plain_in_csv, replace_in_csv);
         bytes = bytes_after(bytes, size);
@@ -209,11 +205,20 @@ void text_add_csv(struct buffer *out, struct bytes bytes)
 
 void text_add_hex(struct buffer *out, struct bytes bytes)
 {
-    static const uint8_t digits[] = "0123456789abcdef";
+    static const uint8_t digits[] = HEX_DIGITS;
     for (size_t i = 0; i < bytes.size; i++) {
         buffer_add_byte(out, digits[bytes.data[i] >> 4]);
         buffer_add_byte(out, digits[bytes.data[i] & 0xf]);
     }
+}
+
+bool text_is_hex(struct bytes text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (!byte_is_one_of(text.data[i], HEX_DIGITS))
+            return false;
+    }
+    return text.size % 2 == 0;
 }
 
 struct excerpt excerpt_of(struct bytes bytes)

@@ -4,6 +4,8 @@
 
 #include "proto/buffer.h"
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 bool text_is_utf8(struct bytes bytes);
 
 /* Adds `bytes` with U+FFFD in place of each byte that is not UTF-8. */
@@ -21,6 +23,8 @@ void text_add_json(struct buffer *out, struct bytes bytes);
 void text_add_csv(struct buffer *out, struct bytes bytes);
 
 void text_add_hex(struct buffer *out, struct bytes bytes);
+/* Whether text_add_hex() could have written it: pairs of lower-case digits. */
+bool text_is_hex(struct bytes text);
 
 /* The escaped start of `bytes`, with "..." if cut, for a message: printf("%s", excerpt_of(word).text). */
 struct excerpt {

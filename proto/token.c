@@ -9,9 +9,7 @@
 
 static struct bytes trim(struct bytes text)
 {
-    struct bytes mark = bytes_of("\xef\xbb\xbf");
-    if (bytes_start_with(text, mark))
-        text = bytes_after(text, mark.size);
+    (void)bytes_take_prefix(&text, UTF8_MARK);
     while (text.size && isspace(text.data[0]))
         text = bytes_after(text, 1);
     while (text.size && isspace(text.data[text.size - 1]))

@@ -35,3 +35,13 @@ int words_compare(const void *a, const void *b)
 {
     return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
 }
+
+struct bytes *words_sorted(const struct words *words)
+{
+    struct bytes *sorted = calloc(words->count, sizeof *sorted);
+    if (!sorted)
+        return NULL;
+    memcpy(sorted, words->items, words->count * sizeof *sorted);
+    qsort(sorted, words->count, sizeof *sorted, words_compare);
+    return sorted;
+}

@@ -16,6 +16,8 @@ void words_fini(struct words *words);
 
 /* Orders two `struct bytes`, for qsort() and tsearch(). */
 int words_compare(const void *a, const void *b);
+/* The items of a list that is not empty, in order, in an array from malloc; NULL when out of memory. */
+struct bytes *words_sorted(const struct words *words);
 
 static inline const char *words_text(const struct words *words, size_t index)
 {

@@ -21,8 +21,7 @@ static struct bytes take_entry(struct bytes *rest, uint8_t end)
 /* A mark starts a later line where files were joined with cat. */
 static struct bytes without_mark_and_returns(struct bytes line)
 {
-    if (bytes_start_with(line, bytes_of(UTF8_MARK)))
-        line = bytes_after(line, strlen(UTF8_MARK));
+    (void)bytes_take_prefix(&line, UTF8_MARK);
     while (line.size && line.data[line.size - 1] == '\r')
         line.size--;
     return line;

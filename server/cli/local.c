@@ -90,7 +90,7 @@ static bool start(struct run *run, struct error *error)
         .plan = run->plan,
         .path_list = run->command->path_list,
         .deadline_ns = query->timeout_ms ? run->start_ns + query->timeout_ms * NS_PER_MS : 0,
-        .deadline_reason = "the time allowed by --timeout ran out",
+        .deadline_reason = JOB_TIMEOUT_REASON,
         .on_row = on_row,
         .on_done = on_done,
         .context = run->printer,

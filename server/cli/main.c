@@ -9,7 +9,7 @@
 #include "server/cli/command.h"
 #include "server/cli/local.h"
 #include "server/cli/merge.h"
-#include "server/cli/output.h"
+#include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
  * opened the wrong way round, holds the number and still fails as a closed stream does. */
@@ -27,7 +27,7 @@ static void reserve_standard_streams(void)
 /* Writes and frees `text`. */
 static enum exit_status show(struct buffer *text)
 {
-    int failure = text->failed ? ENOMEM : output_write(STDOUT_FILENO, buffer_bytes(text));
+    int failure = text->failed ? ENOMEM : write_all(STDOUT_FILENO, buffer_bytes(text));
     buffer_fini(text);
     if (!failure || failure == EPIPE)
         return failure ? EXIT_CANNOT_RUN : EXIT_COMPLETE;

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
@@ -27,20 +26,6 @@ struct output_file {
     struct target target;
     int spool;
 };
-
-int output_write(int fd, struct bytes bytes)
-{
-    while (bytes.size) {
-        ssize_t size = write(fd, bytes.data, bytes.size);
-        if (size >= 0)
-            bytes = bytes_after(bytes, (size_t)size);
-        else if (errno == EAGAIN)
-            (void)poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return errno;
-    }
-    return 0;
-}
 
 static bool refuse(const char *path, const char *cause, struct error *error)
 {

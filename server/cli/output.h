@@ -1,12 +1,9 @@
-/* Where a result goes: standard output, or a file that is replaced in one step. */
+/* The file that --output names, which is replaced in one step. */
 #ifndef HAYRAKE_CLI_OUTPUT_H
 #define HAYRAKE_CLI_OUTPUT_H
 
 #include "proto/error.h"
 #include "proto/words.h"
-
-/* Writes all of `bytes`, waiting if the descriptor does not block. Returns 0 or an errno value. */
-int output_write(int fd, struct bytes bytes);
 
 /* Refuses an --output that is one of `inputs` ("-" is standard input), or lies in a directory among them. */
 bool output_check_apart(const char *path, const struct words *inputs, struct error *error);

@@ -13,6 +13,7 @@
 #include "proto/report.h"
 #include "server/cli/output.h"
 #include "server/cli/progress.h"
+#include "server/system/write.h"
 
 /* A pipe's capacity. What is less waits for more rows, or for the next printer_progress(). */
 #define FLUSH_BYTES (64 * KIB)
@@ -99,7 +100,7 @@ static void flush(struct printer *printer, size_t size)
         return;
     progress_erase(&printer->progress);
     int fd = printer->file ? output_file_fd(printer->file) : STDOUT_FILENO;
-    check_write(printer, output_write(fd, bytes_first(buffer_bytes(&printer->pending), size)));
+    check_write(printer, write_all(fd, bytes_first(buffer_bytes(&printer->pending), size)));
     buffer_consume(&printer->pending, size);
 }
 
@@ -122,7 +123,7 @@ static void end_message(struct printer *printer)
 {
     buffer_add_byte(&printer->message, '\n');
     progress_erase(&printer->progress);
-    (void)output_write(STDERR_FILENO, buffer_bytes(&printer->message));
+    (void)write_all(STDERR_FILENO, buffer_bytes(&printer->message));
 }
 
 /* A list with a path to a line, as find writes without -print0, reads as one path that does not exist. */

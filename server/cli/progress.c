@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "proto/text.h"
-#include "server/cli/output.h"
 #include "server/system/clock.h"
+#include "server/system/write.h"
 
 /* Shorter work would only make the line flicker. */
 #define QUIET_NS (500 * NS_PER_MS)
@@ -50,7 +50,7 @@ void progress_draw(struct progress *progress, uint64_t files, uint64_t bytes)
     /* A line that wraps could not be erased. */
     size_t columns = terminal_columns(STDERR_FILENO);
     size_t room = columns ? strlen(ERASE_LINE) + columns - 1 : line.size;
-    (void)output_write(STDERR_FILENO, bytes_first(buffer_bytes(&line), room));
+    (void)write_all(STDERR_FILENO, bytes_first(buffer_bytes(&line), room));
     buffer_fini(&line);
     progress->drawn = true;
 }
@@ -58,6 +58,6 @@ void progress_draw(struct progress *progress, uint64_t files, uint64_t bytes)
 void progress_erase(struct progress *progress)
 {
     if (progress->drawn)
-        (void)output_write(STDERR_FILENO, bytes_of(ERASE_LINE));
+        (void)write_all(STDERR_FILENO, bytes_of(ERASE_LINE));
     progress->drawn = false;
 }

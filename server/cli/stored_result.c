@@ -6,9 +6,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "proto/digits.h"
 #include "server/cli/whole_file.h"
-
-#define HEX_DIGITS "0123456789abcdef"
 
 /* Jansson refuses a NUL in an object's key, and a pattern may hold one. No measure's key holds a newline, so
  * that stands in for it while the document is read. */
@@ -90,11 +89,6 @@ static bool get_counts(const json_t *object, const char *key, const struct words
     return true;
 }
 
-static bool is_hex(const char *text)
-{
-    return strlen(text) % 2 == 0 && text[strspn(text, HEX_DIGITS)] == 0;
-}
-
 /* A path or a member as the document spells it. */
 struct name {
     const char *text; /* NULL if absent */
@@ -108,7 +102,7 @@ static bool get_name(const json_t *object, const char *key, const char *hex_key,
     if (!get_optional_text(object, key, &name->text, error) ||
         !get_optional_text(object, hex_key, &name->hex, error))
         return false;
-    return !name->hex || is_hex(name->hex) || refuse_key(hex_key, "hexadecimal", error);
+    return !name->hex || text_is_hex(bytes_of(name->hex)) || refuse_key(hex_key, "hexadecimal", error);
 }
 
 static size_t size_of_name(struct name name)
@@ -123,7 +117,7 @@ static struct bytes place_name(uint8_t **room, struct name name)
     size_t size = size_of_name(name);
     for (size_t i = 0; i < size; i++) {
         if (name.hex)
-            start[i] = (uint8_t)strtoul((char[]){name.hex[2 * i], name.hex[2 * i + 1], 0}, NULL, 16);
+            start[i] = digits_hex_byte((const uint8_t *)name.hex + 2 * i);
         else
             start[i] = (uint8_t)name.text[i];
     }
@@ -235,7 +229,7 @@ static bool read_shard(struct stored_result *result, const json_t *document, str
         return error_set(error, "there is no shard %" PRIu64 "/%" PRIu64, shard->index, shard->count);
     result->summary.is_shard = true;
     result->summary.listing = strtoull(listing, NULL, 16);
-    return (strlen(listing) == 2 * sizeof(uint64_t) && is_hex(listing)) ||
+    return (strlen(listing) == 2 * sizeof(uint64_t) && text_is_hex(bytes_of(listing))) ||
            refuse_key("listing", "16 hexadecimal digits", error);
 }
 
@@ -285,11 +279,9 @@ static bool check_keys(const struct words *keys, struct error *error)
 {
     if (keys->count == 0)
         return error_set(error, "\"measures\" is empty");
-    struct bytes *sorted = calloc(keys->count, sizeof *sorted);
+    struct bytes *sorted = words_sorted(keys);
     if (!sorted)
         return error_no_memory(error);
-    memcpy(sorted, keys->items, keys->count * sizeof *sorted);
-    qsort(sorted, keys->count, sizeof *sorted, words_compare);
     bool good = true;
     for (size_t i = 1; good && i < keys->count; i++)
         good = !bytes_equal(sorted[i - 1], sorted[i]) ||

@@ -5,8 +5,6 @@
 #include "proto/error.h"
 #include "proto/text.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
 /* `path` for a message; "-" is standard input, here and below. */
 struct excerpt whole_file_name(const char *path);
 

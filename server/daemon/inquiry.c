@@ -148,7 +148,7 @@ static void end_unbegun(struct inquiry *inquiry, const char *reason)
     size_t row_count = inquiry->on_end ? UNBEGUN_MAX_COUNTS / (query->keys.count + 10) + 1 : 1;
     for (size_t i = 0; i < query->paths.count && i < row_count; i++) {
         struct row row = {.path = query->paths.items[i],
-                          .format = "none",
+                          .format = RESULT_NO_FORMAT,
                           .status = STATUS_CANCELLED,
                           .detail = reason,
                           .counts = summary.total, /* zeros */
@@ -205,8 +205,8 @@ static void set_deadline(struct inquiry *inquiry)
     bool is_asked = asked_ms && (allowed_ms == 0 || asked_ms <= allowed_ms);
     uint64_t limit_ms = is_asked ? asked_ms : allowed_ms;
     inquiry->deadline_ns = limit_ms ? inquiry->started_ns + limit_ms * NS_PER_MS : 0;
-    inquiry->deadline_reason = is_asked ? "the time allowed by --timeout ran out"
-                                        : "the scan took too long (hayraked --max-scan-time)";
+    inquiry->deadline_reason =
+        is_asked ? JOB_TIMEOUT_REASON : "the scan took too long (hayraked --max-scan-time)";
 }
 
 static void enqueue(struct inquiry *inquiry, const char *cancel_reason)

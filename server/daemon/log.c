@@ -1,15 +1,14 @@
 /* The log. The loop's thread fills one page while the writer's thread writes the other. */
 #include "server/daemon/log.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "server/system/clock.h"
+#include "server/system/write.h"
 
 enum {
     PAGE_BYTES = 1 << 20, /* a third of a second at 20,000 requests a second */
@@ -29,21 +28,6 @@ static pthread_t writer;
 static struct page pages[2], *filling = pages;
 static bool is_stopping;
 static uint64_t dropped_lines, unreported_lines;
-
-static void write_all(const char *text, size_t size)
-{
-    while (size) {
-        ssize_t written = write(STDERR_FILENO, text, size);
-        if (written > 0) {
-            text += written;
-            size -= (size_t)written;
-        } else if (written < 0 && errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
-        } else if (written == 0 || errno != EINTR) {
-            return;
-        }
-    }
-}
 
 /* Called with the lock held. */
 static bool append(struct bytes text)
@@ -97,7 +81,7 @@ static void *write_pages(void *unused)
 {
     struct timespec pause = clock_timespec(GATHER_MS * NS_PER_MS);
     for (struct page *page; (page = turn_page());) {
-        write_all(page->text, page->size);
+        (void)write_all(STDERR_FILENO, (struct bytes){(const uint8_t *)page->text, page->size});
         if (page->size < PAGE_BYTES / 8)
             nanosleep(&pause, NULL);
     }

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "proto/digits.h"
+
 #define SECOND_MS UINT64_C(1000)
 #define HOUR_MS (3600 * SECOND_MS)
 #define YEAR_MS (365 * (24 * HOUR_MS))
@@ -35,11 +37,8 @@ static const struct settings defaults = {
 static bool store_mode(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
 {
     uint64_t mode = 0;
-    size_t used = 0;
-    for (; used < value.size && value.data[used] >= '0' && value.data[used] <= '7' && mode <= spec->max;
-         used++)
-        mode = mode * 8 + (uint64_t)(value.data[used] - '0');
-    if (used == 0 || used < value.size || mode > spec->max)
+    struct bytes rest = value;
+    if (!digits_take(&rest, 8, &mode) || rest.size || mode > spec->max)
         return error_set(error, "'%s' is not an octal mode, such as 0660", excerpt_of(value).text);
     *(uint64_t *)field = mode;
     return true;

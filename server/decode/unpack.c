@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/result.h"
 #include "server/decode/decoder.h"
 #include "server/decode/detect.h"
 #include "server/decode/members.h"
@@ -81,12 +82,17 @@ static void pop_layer(struct unpack *unpack)
     free(layer);
 }
 
-/* Leaves the innermost file: a member, or the stored file itself. */
-static void pop_file(struct unpack *unpack)
+/* Leaves the innermost file: a member, or the stored file itself. Its archive notes `last_row`, which
+ * is a copy because it may come from a layer that is freed here. */
+static void pop_file(struct unpack *unpack, struct outcome last_row)
 {
     do
         pop_layer(unpack);
     while (unpack->inner && !unpack->inner->members);
+    if (unpack->inner) {
+        unpack->inner->has_rows = true;
+        unpack->inner->last_row = last_row;
+    }
 }
 
 /* The names of the layers, outermost first. */
@@ -105,7 +111,7 @@ static const char *describe_layers(struct unpack *unpack, enum status status)
         memcpy(start, name.data, name.size);
     }
     bool is_unseen = unpack->inner->feed.offset == 0 && status != STATUS_OK;
-    return start < end ? start : is_unseen ? "none" : "plain";
+    return start < end ? start : is_unseen ? RESULT_NO_FORMAT : RESULT_PLAIN_FORMAT;
 }
 
 /* Ends the row of the innermost file with `step->outcome`. */
@@ -114,11 +120,7 @@ static enum unpack_event end_row(struct unpack *unpack, struct unpack_step *step
     size_t member_size = unpack->inner->member_size;
     step->member = (struct bytes){member_size > 0 ? unpack->member.data : NULL, member_size};
     step->format = describe_layers(unpack, step->outcome.status);
-    pop_file(unpack);
-    if (unpack->inner) {
-        unpack->inner->has_rows = true;
-        unpack->inner->last_row = step->outcome;
-    }
+    pop_file(unpack, step->outcome);
     return UNPACK_ROW;
 }
 
@@ -234,12 +236,7 @@ static enum unpack_event advance_archive(struct unpack *unpack, struct unpack_st
         step->outcome = *members_outcome(archive->members);
         return end_row(unpack, step);
     }
-    struct outcome last_row = archive->last_row;
-    pop_file(unpack);
-    if (unpack->inner) {
-        unpack->inner->has_rows = true;
-        unpack->inner->last_row = last_row;
-    }
+    pop_file(unpack, archive->last_row);
     return UNPACK_DATA;
 }
 

@@ -175,7 +175,6 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
     *stats = (struct engine_stats){
         .threads = engine->settings.threads,
         .busy_threads = pool_busy_threads(engine->pool),
-        .jobs = engine->jobs,
         .bytes_counted = engine->bytes_counted,
         .decoder_bytes = engine->budget.used_bytes,
         .cache_hits = cache.hits,

@@ -26,7 +26,7 @@ struct engine_settings {
 extern const struct option_spec engine_options[];
 
 struct engine_stats {
-    uint64_t threads, busy_threads, jobs;
+    uint64_t threads, busy_threads;
     uint64_t bytes_counted; /* decoded */
     uint64_t rows[STATUS_COUNT];
     uint64_t decoder_bytes;

@@ -45,15 +45,6 @@ static bool reclaim(struct crew *crew, struct errand *errand)
     return is_untouched;
 }
 
-static bool is_done(struct crew *crew, struct errand *errand)
-{
-    struct pool *pool = pool_of(crew);
-    pthread_mutex_lock(&pool->lock);
-    bool done = errand->state == ERRAND_AT_REST;
-    pthread_mutex_unlock(&pool->lock);
-    return done;
-}
-
 static void await(struct crew *crew, struct errand *errand)
 {
     struct pool *pool = pool_of(crew);
@@ -65,5 +56,5 @@ static void await(struct crew *crew, struct errand *errand)
 
 struct crew errands_crew(size_t size)
 {
-    return (struct crew){size, has_idle, offer, reclaim, is_done, await};
+    return (struct crew){size, has_idle, offer, reclaim, await};
 }

@@ -43,7 +43,6 @@ static void on_lane_empty(struct lane *lane)
     if (job->has_lost_rows)
         report_lost_rows(job);
     job->summary.listing = job->listing;
-    job->engine->jobs--;
     job->request.on_done(job->request.context, &job->summary);
 }
 
@@ -70,7 +69,6 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         return NULL;
     }
     job->summary.is_shard = query->shard.count != 0;
-    engine->jobs++;
     pool_start(engine->pool, &job->lane, &job->walker);
     return job;
 }

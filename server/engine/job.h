@@ -6,6 +6,8 @@
 #include "server/engine/engine.h"
 #include "server/measure/plan.h"
 
+#define JOB_TIMEOUT_REASON "the time allowed by --timeout ran out"
+
 /* What it points to must live until on_done. The callbacks run on workers, one at a time. */
 struct job_request {
     const struct query *query; /* finished, and with no limit left at 0 */

@@ -187,7 +187,7 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
     if (scan->is_shared || head.size < file->end - file->start || head.size > job->slice_bytes)
         return spans_start(scan, worker);
     count_whole(scan, head);
-    scan_end_row(scan, (struct bytes){0}, SCAN_PLAIN_FORMAT);
+    scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     return false;
 }
 

@@ -5,7 +5,6 @@
 
 #include "server/engine/state.h"
 
-#define SCAN_PLAIN_FORMAT "plain"
 /* Up to this, one read both shows the format and fetches the whole file. */
 #define SCAN_SMALL_BYTES (256 * KIB)
 

@@ -159,7 +159,7 @@ static void leave(struct span *span)
         return;
     if (spread->has_spans) {
         (void)file_verify(&scan->file, &scan->outcome);
-        scan_end_row(scan, (struct bytes){0}, SCAN_PLAIN_FORMAT);
+        scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     }
     scan_finish(scan);
     pthread_mutex_destroy(&spread->lock);

@@ -19,7 +19,7 @@ struct engine {
     struct pool *pool;
     struct cache *cache; /* or NULL */
     struct budget budget;
-    _Atomic uint64_t jobs, bytes_counted, rows[STATUS_COUNT];
+    _Atomic uint64_t bytes_counted, rows[STATUS_COUNT];
 };
 
 struct job {

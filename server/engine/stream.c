@@ -109,7 +109,7 @@ static enum unpack_event pull_raw(struct stream *stream, struct unpack_step *ste
         return UNPACK_DONE;
     if (source->pull(source, (struct room){0}, &step->data) != PULL_END)
         return UNPACK_DATA;
-    *step = (struct unpack_step){.format = SCAN_PLAIN_FORMAT, .outcome = source->outcome};
+    *step = (struct unpack_step){.format = RESULT_PLAIN_FORMAT, .outcome = source->outcome};
     stream->has_raw_row = true;
     return UNPACK_ROW;
 }

@@ -1,8 +1,9 @@
 /* Cuts pieces into whole lines and windows. Runs on whichever thread holds the tally. */
 #include "server/measure/lines.h"
 
-#define BOM "\xef\xbb\xbf"
-#define BOM_BYTES (sizeof BOM - 1)
+#include "proto/text.h"
+
+#define BOM_BYTES (sizeof UTF8_MARK - 1)
 #define CRLF_BYTES 2
 
 /* What a window holds beyond the overlap. */
@@ -53,7 +54,7 @@ bool lines_is_open(const struct lines *lines)
 
 static void drop_bom(struct lines *lines)
 {
-    if (lines->may_start_bom && bytes_start_with(buffer_bytes(&lines->open), bytes_of(BOM)))
+    if (lines->may_start_bom && bytes_start_with(buffer_bytes(&lines->open), bytes_of(UTF8_MARK)))
         buffer_consume(&lines->open, BOM_BYTES);
     lines->may_start_bom = false;
 }

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "proto/digits.h"
+
 #define MAX_NESTING 32
 #define MAX_REPEATS 65535 /* as in PCRE2 */
 
@@ -30,15 +32,7 @@ static void skip(struct reader *reader, size_t size)
 
 static bool take(struct reader *reader, const char *text)
 {
-    bool found = bytes_start_with(reader->rest, bytes_of(text));
-    if (found)
-        skip(reader, strlen(text));
-    return found;
-}
-
-static bool is_one_of(uint8_t byte, const char *set)
-{
-    return byte != 0 && strchr(set, byte);
+    return bytes_take_prefix(&reader->rest, text);
 }
 
 static struct node *new_node(struct reader *reader, enum node_kind kind)
@@ -66,11 +60,10 @@ static void read_character(struct reader *reader, struct node *node)
 /* After \x. Only two digits are read; in UTF-8 they name a character, not a byte. */
 static bool read_hex(struct reader *reader, struct node *node)
 {
-    char digits[] = {(char)peek(reader, 0), (char)peek(reader, 1), 0};
     if (!isxdigit(peek(reader, 0)) || !isxdigit(peek(reader, 1)))
         return false;
+    uint8_t byte = digits_hex_byte(reader->rest.data);
     skip(reader, 2);
-    uint8_t byte = (uint8_t)strtoul(digits, NULL, 16);
     if (byte >= 0x80 && reader->syntax->utf8)
         node->kind = NODE_CLASS;
     return set_byte(node, byte);
@@ -97,20 +90,20 @@ static bool read_escape(struct reader *reader, struct node *node)
     skip(reader, 1);
     if (!isalnum(name))
         return set_byte(node, name);
-    if (is_one_of(name, control_names))
+    if (byte_is_one_of(name, control_names))
         return set_byte(node, (uint8_t)controls[strchr(control_names, name) - control_names]);
     if (name == 'x')
         return read_hex(reader, node);
-    if (is_one_of(name, "pP"))
+    if (byte_is_one_of(name, "pP"))
         return read_property(reader, node);
 
-    if (is_one_of(name, "dDhHsSvVwW"))
+    if (byte_is_one_of(name, "dDhHsSvVwW"))
         node->kind = NODE_CLASS;
-    else if (is_one_of(name, "zZ"))
+    else if (byte_is_one_of(name, "zZ"))
         node->kind = NODE_LINE_END;
-    else if (is_one_of(name, "AbBK"))
+    else if (byte_is_one_of(name, "AbBK"))
         node->kind = NODE_ASSERTION;
-    else if (is_one_of(name, "123456789") && !isdigit(peek(reader, 0)))
+    else if (byte_is_one_of(name, "123456789") && !isdigit(peek(reader, 0)))
         node->kind = NODE_REFERENCE;
     return node->kind != NODE_CHARACTER;
 }
@@ -136,7 +129,7 @@ static bool skip_class(struct reader *reader)
             continue;
         }
         bool escaped = take(reader, "\\");
-        if (reader->rest.size == 0 || (escaped && is_one_of(peek(reader, 0), "QEc")))
+        if (reader->rest.size == 0 || (escaped && byte_is_one_of(peek(reader, 0), "QEc")))
             return false;
         skip(reader, 1);
     }
@@ -147,7 +140,7 @@ static bool skip_class(struct reader *reader)
 static void read_flags(struct reader *reader)
 {
     bool on = true;
-    for (uint8_t flag; is_one_of(flag = peek(reader, 0), on ? "ims-" : "ims"); skip(reader, 1)) {
+    for (uint8_t flag; byte_is_one_of(flag = peek(reader, 0), on ? "ims-" : "ims"); skip(reader, 1)) {
         if (flag == '-')
             on = false;
         if (flag == 'i')
@@ -191,7 +184,7 @@ static bool read_group(struct reader *reader, struct node *node)
 /* Whether some version of PCRE2 might take what follows for a repeat: {,3} is one only since 10.43. */
 static bool at_counted_repeat(const struct reader *reader)
 {
-    return peek(reader, 0) == '{' && is_one_of(peek(reader, 1), "0123456789, \t");
+    return peek(reader, 0) == '{' && byte_is_one_of(peek(reader, 1), "0123456789, \t");
 }
 
 static bool read_atom(struct reader *reader, struct node *node)
@@ -204,7 +197,7 @@ static bool read_atom(struct reader *reader, struct node *node)
         node->kind = NODE_CLASS;
         return skip_class(reader);
     }
-    if (is_one_of(peek(reader, 0), "*+?") || at_counted_repeat(reader))
+    if (byte_is_one_of(peek(reader, 0), "*+?") || at_counted_repeat(reader))
         return false;
     if (take(reader, "."))
         node->kind = NODE_CLASS;
@@ -243,7 +236,7 @@ static bool read_counts(struct reader *reader, struct node *node)
 static bool read_repeat(struct reader *reader, struct node *node)
 {
     uint8_t sign = peek(reader, 0);
-    if (!is_one_of(sign, "*+?") && !at_counted_repeat(reader))
+    if (!byte_is_one_of(sign, "*+?") && !at_counted_repeat(reader))
         return true;
     skip(reader, 1);
     node->min = sign == '+';
@@ -261,7 +254,7 @@ static bool read_repeat(struct reader *reader, struct node *node)
 static bool take_setting(struct reader *reader)
 {
     struct reader trial = *reader;
-    if (!take(&trial, "(?") || !is_one_of(peek(&trial, 0), "ims-"))
+    if (!take(&trial, "(?") || !byte_is_one_of(peek(&trial, 0), "ims-"))
         return false;
     read_flags(&trial);
     if (!take(&trial, ")"))
@@ -273,7 +266,7 @@ static bool take_setting(struct reader *reader)
 static bool read_branch(struct reader *reader, struct node *branch)
 {
     struct node **link = &branch->child;
-    while (reader->rest.size > 0 && (reader->fixed || !is_one_of(peek(reader, 0), "|)"))) {
+    while (reader->rest.size > 0 && (reader->fixed || !byte_is_one_of(peek(reader, 0), "|)"))) {
         if (!reader->fixed && take_setting(reader))
             continue;
         struct node *node = *link = new_node(reader, NODE_CHARACTER);
@@ -347,5 +340,5 @@ bool syntax_folds_widely(const struct syntax *syntax, const struct node *charact
 {
     /* Unicode folds the Kelvin sign to k, and the long s to s. */
     return syntax->utf8 && character->caseless &&
-           (character->character_size > 1 || is_one_of(character->character[0], "kKsS"));
+           (character->character_size > 1 || byte_is_one_of(character->character[0], "kKsS"));
 }

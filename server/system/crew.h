@@ -28,8 +28,6 @@ struct crew {
     void (*offer)(struct crew *crew, struct errand *errand);
     /* True if nobody had started it: it is the owner's again, to run or to drop. */
     bool (*reclaim)(struct crew *crew, struct errand *errand);
-    /* After `reclaim` returned false: whether it has finished, so that `await` would not wait. */
-    bool (*is_done)(struct crew *crew, struct errand *errand);
     /* After `reclaim` returned false: returns when it has finished. */
     void (*await)(struct crew *crew, struct errand *errand);
 };
