@@ -12,7 +12,7 @@ from bench.figures import Figure
 from bench.groups import Case, all_cases
 from bench.peers import Missing
 from bench.results import Results
-from bench.runner import Failed, Runner
+from bench.runner import FEWEST_ROUNDS, MOST_ROUNDS, Failed, Runner
 
 
 def choose(names: list[str]) -> list[Case]:
@@ -49,7 +49,11 @@ def run_cases(cases: list[Case], runner: Runner, results: Results) -> Counter[st
 
 def main() -> int:
     parser = setting.option_parser(__doc__)
-    parser.add_argument("--rounds", type=int, help="runs of each command; by default 3 to 41, by its time")
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        help=f"runs of each command; by default {FEWEST_ROUNDS} to {MOST_ROUNDS}, by its time",
+    )
     parser.add_argument("only", nargs="*", help="groups and cases; by default all")
     options = parser.parse_args()
     cases = choose(options.only)

@@ -32,14 +32,15 @@ def one_gzip(runner: Runner) -> Iterator[Figure]:
     )
     yield speedup("A 256 MiB log as gzip", own, *peers, at_least=1.3, chart="Lines, one gzip file")
     yield share_of_limit("The same, against the bare decoder", own, bare)
-    yield resident("Resident memory for it", hayrake(path), at_most=64)
+    yield resident("Resident memory for it", hayrake(path), at_most=64, expected=lines_of("256m"))
 
 
 def tenfold_gzip(runner: Runner) -> Iterator[Figure]:
     large, small = hayrake(inputs.tenfold_gzip()), hayrake(inputs.compressed("256m", "gz"))
-    timings = runner.race_sizes(large, small, expected=[10 * lines for lines in lines_of("256m")])
+    expected = [10 * lines for lines in lines_of("256m")]
+    timings = runner.race_sizes(large, small, expected=expected)
     yield growth("gzip at ten times the size", *timings)
-    yield resident("Resident memory at ten times the size", large, at_most=64)
+    yield resident("Resident memory at ten times the size", large, at_most=64, expected=expected)
 
 
 def many_gzip(runner: Runner) -> Iterator[Figure]:

@@ -2,13 +2,11 @@
 #ifndef HAYRAKE_BENCH_SECONDS_H
 #define HAYRAKE_BENCH_SECONDS_H
 
-#include <time.h>
+#include "server/system/clock.h"
 
 static inline double seconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)clock_now_ns() / (double)NS_PER_SECOND;
 }
 
 #endif

@@ -164,6 +164,9 @@ class Connection:
     def count(self, *words: object) -> dict[str, Any]:
         return as_result(self.call("COUNT", *words))
 
+    def job_state(self, job: str) -> Any:
+        return as_map(self.call("JOB", "STATUS", job))["state"]
+
     def info(self) -> dict[str, Any]:
         """INFO's fields, with whole numbers as `int`."""
         fields = re.findall(r"^([^#:\r\n]+):(.*?)\r?$", self.call("INFO"), re.MULTILINE)

@@ -5,8 +5,6 @@ import ctypes
 import mmap
 import os
 
-import pytest
-
 from daemon import Daemon, public_directory, wait_until
 from programs import BUILD
 
@@ -79,7 +77,6 @@ def faulty_daemon(root, *options, reader=None, refuse_uring=False, **settings):
         with daemon:
             daemon.switches = switches
             daemon.descriptors_at_rest = len(daemon.descriptors())
-            if reader == "uring" and daemon.info()["reader"] != "io_uring":
-                pytest.skip("io_uring is refused here")
+            assert reader != "uring" or daemon.info()["reader"] == "io_uring"
             yield daemon
             wait_for_rest(daemon)

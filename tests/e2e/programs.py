@@ -33,6 +33,14 @@ def run(*args, wrapper=(), **options):
     return done
 
 
+def output_of(*command, **options):
+    """What any command prints; it must succeed."""
+    options.setdefault("input", b"")
+    done = subprocess.run(list(map(str, command)), capture_output=True, timeout=TIMEOUT_SECONDS, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.decode()
+
+
 def count(*args, **options):
     """The JSON result of a run, checked against its exit status."""
     done = run("--format", "json", *args, **options)

@@ -1,19 +1,18 @@
 """hayrake --server against the real daemon: it must be told from a local run by nothing."""
 
 import gzip
-import io
 import json
 import os
 import pty
 import select
 import signal
 import subprocess
-import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from daemon import WAIT_SECONDS, Daemon, wait_until
+from packing import tar
 from programs import HAYRAKE, count, run
 from workloads import endless_file, wait_for_open, wait_for_close
 
@@ -28,11 +27,9 @@ def root(tmp_path_factory):
         (tree / os.fsdecode(name)).write_bytes(text[: 2000 * len(name)] + b"nul\0byte")
     (tree / "empty").touch()
     (tree / "cut.gz").write_bytes(gzip.compress(text)[:-900])
-    with tarfile.open(tree / "bundle.tgz", "w:gz", format=tarfile.GNU_FORMAT) as archive:
-        for name in ("x/one.log", os.fsdecode(b"x/\xff.log")):
-            member = tarfile.TarInfo(name)
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text))
+    (tree / "bundle.tgz").write_bytes(
+        gzip.compress(tar({"x/one.log": text, os.fsdecode(b"x/\xff.log"): text}))
+    )
     os.mkfifo(tree / "fifo")
     (root / "links").mkdir()
     (root / "links" / "a").symlink_to("../tree/a.log")

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from daemon import Daemon, Error, as_map, as_result, encode, wait_until
+from daemon import Daemon, Error, as_result, encode, wait_until
 from programs import HAYRAKED, MIB, ROOT
 from workloads import wait_for_open
 
@@ -107,7 +107,7 @@ def test_requests_and_results_share_one_budget(root):
 
         def kept_or_refused():
             job = client.call("JOB", "START", *WIDE, *["a.log"] * 25)
-            wait_until(lambda: as_map(client.call("JOB", "STATUS", job))["state"] == "done")
+            wait_until(lambda: client.job_state(job) == "done")
             return job
 
         jobs = [kept_or_refused() for _ in range(8)]
@@ -197,7 +197,7 @@ def test_slow_compiles_hold_up_neither_requests_nor_the_stop(root):
         jobs = [client.call("JOB", "START", *patterns(count), "a.log") for count in (50000, 300)]
         assert client.count("-e", "[12]", "a.log")["total"] == {"match:[12]": 2}
         assert client.count("--timeout", 0.01, *patterns(300), "a.log")["statuses"] == {"cancelled": 1}
-        assert as_map(client.call("JOB", "STATUS", jobs[1]))["state"] == "queued"
+        assert client.job_state(jobs[1]) == "queued"
         assert client.call("JOB", "CANCEL", jobs[1]) == "OK"
         assert as_result(client.call("JOB", "RESULT", jobs[1]))["statuses"] == {"cancelled": 1}
         client.call("JOB", "FORGET", jobs[0])

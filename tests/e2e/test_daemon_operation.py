@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from daemon import WAIT_SECONDS, Daemon, as_map, as_result, encode, open_socket, public_directory, wait_until
+from daemon import WAIT_SECONDS, Daemon, as_result, encode, open_socket, public_directory, wait_until
 from programs import ROOT
 from workloads import endless_file, wait_for_open
 
@@ -243,7 +243,7 @@ def test_a_client_that_polls_a_job_gets_its_result_at_the_stop(root):
     with Daemon(root, "--grace", 0) as daemon, daemon.connect() as client:
         job = client.call("JOB", "START", "endless")
         daemon.process.terminate()
-        wait_until(lambda: as_map(client.call("JOB", "STATUS", job))["state"] == "cancelled")
+        wait_until(lambda: client.job_state(job) == "cancelled")
         assert as_result(client.call("JOB", "RESULT", job))["statuses"] == {"cancelled": 1}
         daemon.wait()
 

@@ -4,18 +4,16 @@ import bz2
 import ctypes
 import errno
 import gzip
-import io
 import lzma
 import os
 import socket
-import subprocess
 import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from daemon import Daemon, public_directory
+from packing import tar, tool, zip_of
 
 TEXT = "één ERROR\ntwee\ndrie ERROR\n"
 
@@ -103,22 +101,15 @@ def test_access_is_checked_on_every_request(daemon, top):
 
 def encodings():
     data = TEXT.encode()
-    tar, archive = io.BytesIO(), io.BytesIO()
-    with tarfile.open(fileobj=tar, mode="w:gz") as writer:
-        member = tarfile.TarInfo("é.log")
-        member.size = len(data)
-        writer.addfile(member, io.BytesIO(data))
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
-        writer.writestr("é.log", data)
     return {
         "a.gz": gzip.compress(data),
         "a.bz2": bz2.compress(data),
         "a.xz": lzma.compress(data),
         "a.lzma": lzma.compress(data, lzma.FORMAT_ALONE),
-        "a.zst": subprocess.check_output(["zstd", "-c"], input=data),
-        "a.lz4": subprocess.check_output(["lz4", "-c"], input=data),
-        "a.tgz": tar.getvalue(),
-        "a.zip": archive.getvalue(),
+        "a.zst": tool("zstd", "-c")(data),
+        "a.lz4": tool("lz4", "-c")(data),
+        "a.tgz": gzip.compress(tar({"é.log": data}, tarfile.PAX_FORMAT)),
+        "a.zip": zip_of({"é.log": data}),
         "little.txt": ("\ufeff" + TEXT).encode("utf-16-le"),
         "big.txt": ("\ufeff" + TEXT).encode("utf-16-be"),
     }

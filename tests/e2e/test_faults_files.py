@@ -1,7 +1,6 @@
 """The daemon while reads go wrong and files change under it: a count is right, or is not complete."""
 
 import gzip
-import io
 import os
 import resource
 import tarfile
@@ -11,6 +10,7 @@ import pytest
 
 from daemon import as_result, public_directory
 from faulty import READERS, faulty_daemon
+from packing import tar, zip_of
 from programs import MIB
 from workloads import MEASURES, expected_counts, log_text
 
@@ -20,24 +20,13 @@ SMALL = TEXT[:20000]
 MIDDLE = MIB + 4321
 
 
-def tar_of(text):
-    stored = io.BytesIO()
-    with tarfile.open(fileobj=stored, mode="w") as archive:
-        member = tarfile.TarInfo("a.log")
-        member.size = len(text)
-        archive.addfile(member, io.BytesIO(text))
-    return stored.getvalue()
-
-
-def zip_of(text):
-    stored = io.BytesIO()
-    with zipfile.ZipFile(stored, "w") as archive:
-        archive.writestr("a.log", text)
-    return stored.getvalue()
-
-
 # None of them compresses, so that the same offset lies inside each.
-FORMS = {"plain": bytes, "gzip": lambda text: gzip.compress(text, 0), "tar": tar_of, "zip": zip_of}
+FORMS = {
+    "plain": bytes,
+    "gzip": lambda text: gzip.compress(text, 0),
+    "tar": lambda text: tar({"a.log": text}, tarfile.PAX_FORMAT),
+    "zip": lambda text: zip_of({"a.log": text}, zipfile.ZIP_STORED),
+}
 
 
 @pytest.fixture(scope="module")

@@ -12,17 +12,14 @@ import zipfile
 
 import pytest
 
-from daemon import Error, as_map, as_result, public_directory, wait_until
+from daemon import Error, as_result, public_directory, wait_until
 from faulty import READERS, faulty_daemon, wait_for_rest
+from packing import tool
 from programs import MIB
 from workloads import MEASURES, expected_counts, log_text
 
 TEXT = log_text(3000) + b"\n"
 FOREVER = 1 << 62
-
-
-def packed_by(*command):
-    return subprocess.run(command, input=TEXT, capture_output=True, check=True).stdout
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +35,8 @@ def root():
             "codecs/gz": gzip.compress(TEXT),
             "codecs/bz2": bz2.compress(TEXT, 1),
             "codecs/xz": lzma.compress(TEXT, preset=0),
-            "codecs/zst": packed_by("zstd"),
-            "codecs/lz4": packed_by("lz4"),
+            "codecs/zst": tool("zstd")(TEXT),
+            "codecs/lz4": tool("lz4")(TEXT),
             "codecs/utf16": TEXT.decode().encode("utf-16"),
         }
         for name, content in files.items():
@@ -79,7 +76,7 @@ def by_job(client, words):
     job = client.call("JOB", "START", *words)
     if isinstance(job, Error):
         return job
-    wait_until(lambda: as_map(client.call("JOB", "STATUS", job))["state"] in ("done", "cancelled"))
+    wait_until(lambda: client.job_state(job) in ("done", "cancelled"))
     return client.call("JOB", "RESULT", job)
 
 

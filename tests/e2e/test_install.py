@@ -2,20 +2,15 @@
 
 import os
 import re
-import subprocess
 
 import pytest
 
-from programs import BUILD, ROOT
+from programs import BUILD, ROOT, output_of
 
 pytestmark = pytest.mark.release_only
 
 PAGES = {"hayrake": "man1/hayrake.1", "hayraked": "man8/hayraked.8"}
 PREFIX = "/opt/hay & rake"
-
-
-def output(*words, **options):
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +31,7 @@ def make(build):
         f"PREFIX={PREFIX}",
         *(f"-o{build / name}" for name in PAGES),
     ]
-    return lambda target, stage: output(
+    return lambda target, stage: output_of(
         *words, target, f"DESTDIR={stage}", env={**os.environ, "MAKEFLAGS": ""}
     )
 
@@ -52,11 +47,11 @@ def complete_in_bash(installed, *words):
     script = 'source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))'
     script += '; "_$1" "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"'
     completion = installed / "share/bash-completion/completions" / words[0]
-    return output("bash", "-c", script, "bash", completion, *words).split()
+    return output_of("bash", "-c", script, "bash", completion, *words).split()
 
 
 def test_the_installed_program_counts_and_the_unit_names_its_place(installed):
-    assert output(installed / "bin/hayrake", input="a\nb\n") == "2\n"
+    assert output_of(installed / "bin/hayrake", input=b"a\nb\n") == "2\n"
     assert (
         f'ExecStart="{PREFIX}/bin/hayraked"'
         in (installed / "lib/systemd/system/hayraked.service").read_text()
@@ -65,7 +60,7 @@ def test_the_installed_program_counts_and_the_unit_names_its_place(installed):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_the_man_page_and_the_completions_have_every_option(installed, name):
-    help_text = output(installed / "bin" / name, "--help")
+    help_text = output_of(installed / "bin" / name, "--help")
     options = set(re.findall(r"^ {1,8}(?:-\w, )?--([\w-]+)", help_text, re.MULTILINE))
     assert {"threads", "help", "version"} <= options
 

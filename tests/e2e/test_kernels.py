@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from programs import BUILD, MIB, TIMEOUT_SECONDS, count, run, totals
+from programs import BUILD, MIB, TIMEOUT_SECONDS, count, output_of, run, totals
 
 CHECK = BUILD / "tests" / "check_kernels"
 ARM_CHECK = ["qemu-aarch64", BUILD / "tests" / "check_kernels_arm"]
@@ -23,9 +23,7 @@ def check(*command):
 
 
 def assert_passes_as(tier, *command):
-    done = check(*command)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.startswith(f"tier {tier},")
+    assert output_of(*command).startswith(f"tier {tier},")
 
 
 @x86_only

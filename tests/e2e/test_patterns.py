@@ -1,16 +1,15 @@
 """Patterns through the real program. tests/unit/test_measure.c has the fine points of their meaning."""
 
 import gzip
-import io
 import platform
 import random
-import subprocess
 import sys
 import tarfile
 
 import pytest
 
-from programs import BUILD, MIB, ROOT, SANITIZE, TIMEOUT_SECONDS, count, peak_resident_bytes, run, totals
+from packing import tar
+from programs import BUILD, MIB, ROOT, SANITIZE, count, output_of, peak_resident_bytes, run, totals
 
 only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates an x86-64 CPU")
 
@@ -22,12 +21,6 @@ def log(tmp_path):
 
 def each(*patterns):
     return [word for pattern in patterns for word in ("-e", pattern)]
-
-
-def output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def write_after_hole(path, hole_bytes, content):
@@ -69,15 +62,8 @@ def test_a_pattern_file_saved_on_windows(tmp_path):
 
 
 def test_lines_end_with_their_archive_member(log):
-    with tarfile.open(log, "w:gz") as archive:
-        for name, content in {
-            "a": b"hit\nhi",
-            "b": b"t\nhit",
-            "c.gz": gzip.compress(b"\xef\xbb\xbfhit\r\n"),
-        }.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+    members = {"a": b"hit\nhi", "b": b"t\nhit", "c.gz": gzip.compress(b"\xef\xbb\xbfhit\r\n")}
+    log.write_bytes(gzip.compress(tar(members, tarfile.PAX_FORMAT)))
     assert totals(count(*each("hit", "^h.t$"), log)) == [3, 3]
 
 

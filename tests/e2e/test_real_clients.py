@@ -2,23 +2,15 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 import redis
 
 from daemon import Daemon, as_result, encode, wait_until
-from programs import MIB, TIMEOUT_SECONDS, count, samples
+from programs import MIB, count, output_of, samples
 from workloads import log_text
 
 MEASURES = ["--lines", "--words", "--bytes"]
-
-
-def output_of(*command, **options):
-    options.setdefault("input", b"")
-    done = subprocess.run(list(map(str, command)), capture_output=True, timeout=TIMEOUT_SECONDS, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.decode()
 
 
 def wc_totals(directory):
@@ -90,15 +82,14 @@ def daemon(generated):
         yield daemon
 
 
-@pytest.mark.parametrize("reader", ["auto", "pread"])
+@pytest.mark.parametrize("reader", [pytest.param("auto", marks=pytest.mark.needs_uring), "pread"])
 @pytest.mark.parametrize("data", ["generated", pytest.param("samples", marks=pytest.mark.release_only)])
 def test_every_client_agrees_with_wc(generated, data, reader):
     directory = generated if data == "generated" else samples("logs")
     expected = wc_totals(directory)
     assert expected["lines"] > 10000
     with Daemon(directory, "--io", reader, listen=("unix", "tcp")) as daemon:
-        if reader == "auto" and daemon.info()["reader"] != "io_uring":
-            pytest.skip("io_uring is refused here")
+        assert reader != "auto" or daemon.info()["reader"] == "io_uring"
         for address in daemon.addresses:
             for client in CLIENTS:
                 assert client(address, [*MEASURES, "--raw", "--no-cache", str(directory)]) == expected, client

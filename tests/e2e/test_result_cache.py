@@ -1,7 +1,6 @@
 """The daemon answers from memory only when the answer cannot have changed."""
 
 import gzip
-import io
 import os
 import tarfile
 import time
@@ -9,6 +8,7 @@ import time
 import pytest
 
 from daemon import Daemon, public_directory, wait_until
+from packing import tar
 
 SETTLE_SECONDS = 2.1
 CASES = ["again", "queries", "rewritten", "damaged", "forbidden", "bypass", "small", "recent"]
@@ -22,11 +22,9 @@ def settled():
             (top / case).mkdir()
             (top / case / "a.log").write_bytes(b"Hit\nmiss\n")
             (top / case / "b.gz").write_bytes(gzip.compress(b"hit\n" * 3))
-        with tarfile.open(top / "again/c.tgz", "w:gz") as archive:
-            for name in ("x", "y"):
-                member = tarfile.TarInfo(name)
-                member.size = 4
-                archive.addfile(member, io.BytesIO(b"hit\n"))
+        (top / "again/c.tgz").write_bytes(
+            gzip.compress(tar({"x": b"hit\n", "y": b"hit\n"}, tarfile.PAX_FORMAT))
+        )
         (top / "again/d.log").write_bytes(b"a long line\n" * 200_000)
         (top / "damaged/b.gz").write_bytes(gzip.compress(b"hit\n" * 3)[:-4])
         for number in range(200):

@@ -1,6 +1,5 @@
 """Work that waits for other work still ends, in order and in bounded memory."""
 
-import io
 import json
 import os
 import subprocess
@@ -9,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from daemon import Daemon, as_map, as_result, wait_until
+from daemon import Daemon, as_result, wait_until
+from packing import tar, tool
 from programs import HAYRAKE, MIB, SANITIZE, TIMEOUT_SECONDS, count, totals
 
 MEMBERS = 8000  # with --histogram, twice what the window holds
@@ -22,11 +22,7 @@ def io_bytes(pid, field):
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     path = tmp_path_factory.mktemp("bundle") / "many.tar"
-    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as archive:
-        for number in range(MEMBERS):
-            member = tarfile.TarInfo(str(number))
-            member.size = 1
-            archive.addfile(member, io.BytesIO(b"\n"))
+    path.write_bytes(tar({str(number): b"\n" for number in range(MEMBERS)}, tarfile.USTAR_FORMAT))
     return path
 
 
@@ -87,7 +83,7 @@ def test_a_timeout_ends_an_archive_that_is_paused(bundle):
 
 
 def test_files_that_each_need_the_whole_decoder_budget_take_turns(tmp_path):
-    packed = subprocess.run(["zstd", "--long=24"], input=b"line\n" * 50000, stdout=subprocess.PIPE).stdout
+    packed = tool("zstd", "--long=24")(b"line\n" * 50000)
     for number in range(60):
         (tmp_path / str(number)).write_bytes(packed)
     result = count("-j", 4, "--decoder-budget", "24M", tmp_path)
@@ -102,7 +98,7 @@ def test_a_small_count_passes_requests_that_hold_every_worker(tmp_path):
         jobs = [client.call("JOB", "START", "-e", r"(a*)(a*)\2\1!x|\d", "slow") for _ in range(4)]
 
         def states():
-            return [as_map(client.call("JOB", "STATUS", job))["state"] for job in jobs]
+            return [client.job_state(job) for job in jobs]
 
         wait_until(lambda: states() == ["running"] * 4 and daemon.info()["busy_threads"] == 2)
         assert client.count("small")["total"] == {"lines": 1}

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from daemon import Connection, Daemon, Error, as_map, as_result, encode, wait_until
+from daemon import Connection, Daemon, Error, as_result, encode, wait_until
 from workloads import MEASURES, endless_file, expected_counts, log_text
 
 SMALL = [f"small/{number}.log" for number in range(20)]
@@ -122,7 +122,7 @@ class Visitor:
         self.reconnect()
 
     def job_result(self, job: str) -> Any:
-        wait_until(lambda: as_map(self.client.call("JOB", "STATUS", job))["state"] in ("done", "cancelled"))
+        wait_until(lambda: self.client.job_state(job) in ("done", "cancelled"))
         reply = self.client.call("JOB", "RESULT", job)
         assert self.client.call("JOB", "FORGET", job) == "OK"
         return reply
