@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import inputs
 from bench.commands import Command, csv_totals, hayrake, hayrake_rows, number_on_each_line, ripgrep, ugrep
 from bench.figures import Figure, Timing, growth, speedup
-from bench.runner import Runner, resident
+from bench.runner import Runner, resident, run
 
 TITLE = "Patterns"
 RARE_LITERAL = "OutOfMemoryError"
@@ -85,8 +85,10 @@ def small_files(runner: Runner) -> Iterator[Figure]:
 def many_literals(runner: Runner) -> Iterator[Figure]:
     words = "-F", "-f", inputs.request_ids(), inputs.log("256m")
     own = dataclasses.replace(hayrake_rows(*words), answer=lambda output: [sum(csv_totals(output))])
-    yield speedup("10,000 literals in 256 MiB", *runner.race(own, ripgrep(*words), ugrep(*words)))
-    yield resident("Resident memory for them", own, at_most=256)
+    expected = [sum(csv_totals(run(own)[1].stdout.decode()))]  # which the race checks against the peers
+    timings = runner.race(own, ripgrep(*words), ugrep(*words), expected=expected)
+    yield speedup("10,000 literals in 256 MiB", *timings)
+    yield resident("Resident memory for them", own, at_most=256, expected=expected)
 
 
 def regex_scaling(runner: Runner) -> Iterator[Figure]:

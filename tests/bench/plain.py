@@ -46,10 +46,11 @@ def one_byte(runner: Runner) -> Iterator[Figure]:
 def lines(runner: Runner) -> Iterator[Figure]:
     log = inputs.log("2g")
     through_uring = hayrake("--io", "uring", log)
-    own, uring, peer = runner.race(hayrake(log), through_uring, wc("-l", log))
+    expected = [inputs.line_count(log)]
+    own, uring, peer = runner.race(hayrake(log), through_uring, wc("-l", log), expected=expected)
     yield speedup("Lines of a cached 2 GiB log", own, peer, at_least=2, chart="Lines, 2 GiB log")
     yield speedup("The same through io_uring", uring, peer, at_least=1.6)
-    yield resident("Resident memory through io_uring", through_uring, at_most=64)
+    yield resident("Resident memory through io_uring", through_uring, at_most=64, expected=expected)
     own, limit = runner.race(hayrake(log), memory_limit(log.stat().st_size))
     yield share_of_limit("Lines of that log, against the memory's bandwidth", own, limit, at_least=65)
 
