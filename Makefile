@@ -7,7 +7,7 @@ SANITIZE ?=
 PYTHON ?= /usr/bin/python3
 DIR ?= /var/log
 
-VERSION := $(shell sed -n 's/^\#define HAYRAKE_VERSION "\(.*\)"/\1/p' proto/version.h)
+VERSION := $(shell sed -n 's/^\#define HAYRAKE_VERSION "\(.*\)"/\1/p' proto/base/version.h)
 JOBS := $(shell nproc)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 
@@ -31,9 +31,9 @@ endif
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(VARIANT_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(VARIANT_CFLAGS) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
-CLI_SOURCES := $(wildcard server/cli/*.c)
-DAEMON_SOURCES := $(wildcard server/daemon/*.c)
-SOURCES := $(wildcard kernels/*.c proto/*.c server/*/*.c)
+SOURCES := $(sort $(shell find kernels proto server -name '*.c'))
+CLI_SOURCES := $(filter server/cli/%,$(SOURCES))
+DAEMON_SOURCES := $(filter server/daemon/%,$(SOURCES))
 CORE_SOURCES := $(filter-out $(CLI_SOURCES) $(DAEMON_SOURCES),$(SOURCES))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE := $(BUILD)/libcore.a

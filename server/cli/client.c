@@ -6,10 +6,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "proto/resp_reply.h"
-#include "proto/resp_reply_result.h"
-#include "proto/resp_write.h"
-#include "proto/token.h"
+#include "proto/resp/resp_reply.h"
+#include "proto/resp/resp_write.h"
+#include "proto/resp/token.h"
+#include "proto/result/resp_reply_result.h"
 #include "server/cli/client_link.h"
 #include "server/measure/plan.h"
 #include "server/system/clock.h"
@@ -28,7 +28,7 @@ static void add_command(struct buffer *out, size_t word_count, const char *name)
     resp_add_text(out, name);
 }
 
-static void add_words(struct buffer *out, const struct words *words)
+static void add_words(struct buffer *out, const struct string_list *words)
 {
     for (size_t i = 0; i < words->count; i++)
         resp_add_bulk(out, words->items[i]);
@@ -113,13 +113,13 @@ static bool queue_count(struct buffer *out, const struct query *query, bool show
     add_command(out, 2, "PROGRESS");
     resp_add_text(out, shows_progress ? "100" : "1000");
 
-    struct words options = {0};
+    struct string_list options = {0};
     bool described = query_to_words(query, &options);
     add_command(out, 1 + options.count + 1 + query->paths.count, "COUNT");
     add_words(out, &options);
     resp_add_text(out, "--");
     add_words(out, &query->paths);
-    words_fini(&options);
+    string_list_fini(&options);
     return (described && !out->failed) || error_no_memory(error);
 }
 
@@ -207,7 +207,7 @@ enum exit_status client_count(const struct client_settings *settings, const stru
                               const struct printer_settings *printing)
 {
     struct error error = {0};
-    struct words options = {0};
+    struct string_list options = {0};
     struct heading heading = {&query->keys, &options, query->shard, query->total_only};
     struct printer *printer = NULL;
     if (query_describe(query, &options) || error_no_memory(&error))
@@ -218,7 +218,7 @@ enum exit_status client_count(const struct client_settings *settings, const stru
         /* This clears the progress line, so it comes before the message. */
         printer_free(printer);
     }
-    words_fini(&options);
+    string_list_fini(&options);
     return error.text[0] ? printer_fail(&error) : status;
 }
 

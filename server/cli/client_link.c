@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/address.h"
-#include "proto/resp_reply.h"
+#include "proto/resp/address.h"
+#include "proto/resp/resp_reply.h"
 #include "server/cli/interrupt.h"
 #include "server/system/clock.h"
 

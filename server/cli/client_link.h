@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_CLI_CLIENT_LINK_H
 #define HAYRAKE_CLI_CLIENT_LINK_H
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "proto/base/error.h"
+#include "proto/base/text.h"
 
 struct client_link {
     struct excerpt name;  /* the address, for messages */

@@ -12,9 +12,9 @@ static bool store_pattern_file(const struct option_spec *spec, void *field, stru
                                struct error *error)
 {
     struct command *command = field;
-    struct words *files = &command->pattern_files;
+    struct string_list *files = &command->pattern_files;
     return option_list(spec, files, value, error) &&
-           lists_add_patterns(&command->query, words_text(files, files->count - 1), error);
+           lists_add_patterns(&command->query, string_list_text(files, files->count - 1), error);
 }
 
 /* If the last one stood, as with other options, the files of the first would be missing from the total. */
@@ -122,7 +122,7 @@ static bool check_option_applies(void *context, const struct option_group *group
     return true;
 }
 
-static size_t standard_inputs_in(const struct words *paths)
+static size_t standard_inputs_in(const struct string_list *paths)
 {
     size_t count = 0;
     for (size_t i = 0; i < paths->count; i++)
@@ -143,10 +143,10 @@ static bool can_match_base_name(const char *glob)
 }
 
 /* Such a filter is valid, but the count would not be the one that was meant. */
-static void warn_of_idle_globs(const char *option, const struct words *globs)
+static void warn_of_idle_globs(const char *option, const struct string_list *globs)
 {
     for (size_t i = 0; i < globs->count; i++) {
-        if (!can_match_base_name(words_text(globs, i)))
+        if (!can_match_base_name(string_list_text(globs, i)))
             printer_warn("--%s '%s' matches nothing: a glob is tried on base names, which hold no slash",
                          option, excerpt_of(globs->items[i]).text);
     }
@@ -155,11 +155,11 @@ static void warn_of_idle_globs(const char *option, const struct words *globs)
 /* Leaves the paths to count in the query, or in the list. */
 static bool settle_paths(struct command *command, struct error *error)
 {
-    struct words *paths = &command->query.paths;
+    struct string_list *paths = &command->query.paths;
     if (command->path_list && paths->count)
         return error_set(error, "--files0-from cannot go with paths on the command line, such as '%s'",
                          excerpt_of(paths->items[0]).text);
-    if (!command->path_list && paths->count == 0 && !words_add(paths, bytes_of("-")))
+    if (!command->path_list && paths->count == 0 && !string_list_add(paths, bytes_of("-")))
         return error_no_memory(error);
     bool list_is_standard_input = command->path_list && strcmp(command->path_list, "-") == 0;
     if (standard_inputs_in(&command->pattern_files) && (list_is_standard_input || standard_inputs_in(paths)))
@@ -189,14 +189,14 @@ static bool finish_count(struct command *command, struct error *error)
 
 static bool finish_asking(struct command *command, struct error *error)
 {
-    const struct words *paths = &command->query.paths;
+    const struct string_list *paths = &command->query.paths;
     if (!settle_paths(command, error) || !query_finish(&command->query, error))
         return false;
     if (standard_inputs_in(paths))
         return error_set(error,
                          "--server cannot count standard input; name absolute paths on the daemon's host");
     for (size_t i = 0; i < paths->count; i++) {
-        if (words_text(paths, i)[0] != '/')
+        if (string_list_text(paths, i)[0] != '/')
             return error_set(error, "--server needs absolute paths, since they name the daemon's files: '%s'",
                              excerpt_of(paths->items[i]).text);
     }
@@ -230,15 +230,15 @@ static bool check_output(const struct command *command, struct error *error)
     const char *output = command->printing.output_path;
     if (!output)
         return true;
-    struct words others = {0};
+    struct string_list others = {0};
     const char *const named[] = {command->path_list, command->client.token_path};
     bool good = true;
     for (size_t i = 0; good && i < LENGTH_OF(named); i++)
-        good = !named[i] || words_add(&others, bytes_of(named[i])) || error_no_memory(error);
+        good = !named[i] || string_list_add(&others, bytes_of(named[i])) || error_no_memory(error);
     good = good && output_check_apart(output, &command->query.paths, error) &&
            output_check_apart(output, &command->pattern_files, error) &&
            output_check_apart(output, &others, error);
-    words_fini(&others);
+    string_list_fini(&others);
     return good;
 }
 
@@ -271,7 +271,7 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
 void command_fini(struct command *command)
 {
     query_fini(&command->query);
-    words_fini(&command->pattern_files);
+    string_list_fini(&command->pattern_files);
     free(command->client.address);
     free(command->client.token_path);
     free(command->path_list);

@@ -24,7 +24,7 @@ struct command {
 
     /* Private to command.c. */
     char *output_path;
-    struct words pattern_files;
+    struct string_list pattern_files;
     bool ping, merge, help, version;
 };
 

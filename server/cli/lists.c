@@ -95,7 +95,7 @@ bool lists_add_paths(struct query *query, const char *path, struct error *error)
     bool good = whole_file_read(path, PATH_LIST_MAX_BYTES, &content, error);
     for (struct bytes rest = buffer_bytes(&content); good && rest.size;) {
         struct bytes entry = take_entry(&rest, 0);
-        good = entry.size == 0 || words_add(&query->paths, entry) || error_no_memory(error);
+        good = entry.size == 0 || string_list_add(&query->paths, entry) || error_no_memory(error);
     }
     buffer_fini(&content);
     return good;

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_CLI_LISTS_H
 #define HAYRAKE_CLI_LISTS_H
 
-#include "proto/query.h"
+#include "proto/query/query.h"
 
 /* Room for the most patterns that a query takes, with CRLF, in UTF-16. */
 #define PATTERN_FILE_MAX_BYTES (32 * MIB)

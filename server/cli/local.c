@@ -61,7 +61,7 @@ static const struct summary *wait_for(struct job *job, struct printer *printer)
 struct run {
     const struct command *command;
     uint64_t start_ns;
-    struct words options;
+    struct string_list options;
     struct engine *engine;
     struct plan *plan;
     struct printer *printer;
@@ -110,7 +110,7 @@ static void run_fini(struct run *run)
     if (run->engine)
         engine_free(run->engine);
     printer_free(run->printer);
-    words_fini(&run->options);
+    string_list_fini(&run->options);
 }
 
 enum exit_status local_count(const struct command *command)

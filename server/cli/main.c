@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "proto/version.h"
+#include "proto/base/version.h"
 #include "server/cli/command.h"
 #include "server/cli/local.h"
 #include "server/cli/merge.h"

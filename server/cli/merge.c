@@ -23,20 +23,20 @@ struct entry {
 struct merge {
     struct stored_result *shards; /* by index, once they are all read */
     size_t shard_count;
-    struct words keys, options; /* the first shard's, which all share */
+    struct string_list keys, options; /* the first shard's, which all share */
     bool total_only;
     struct summary summary;
     struct entry *entries;
     size_t entry_count;
 };
 
-static struct excerpt excerpt_of_item(const struct words *words, size_t index)
+static struct excerpt excerpt_of_item(const struct string_list *words, size_t index)
 {
     return excerpt_of(index < words->count ? words->items[index] : bytes_of("nothing"));
 }
 
-static bool check_same_words(const char *what, const struct words *ours, const struct words *theirs,
-                             struct error *error)
+static bool check_same_words(const char *what, const struct string_list *ours,
+                             const struct string_list *theirs, struct error *error)
 {
     size_t i = 0;
     while (i < ours->count && i < theirs->count && bytes_equal(ours->items[i], theirs->items[i]))
@@ -72,23 +72,23 @@ static bool read_later_shard(struct merge *merge, const char *path, struct error
     if (!check_same_run(shard, &merge->shards[0], &cause))
         return error_set(error, "%s cannot be merged with %s: %s", whole_file_name(path).text,
                          whole_file_name(merge->shards[0].path).text, cause.text);
-    words_fini(&shard->keys);
-    words_fini(&shard->options);
+    string_list_fini(&shard->keys);
+    string_list_fini(&shard->options);
     return true;
 }
 
-static bool read_shards(struct merge *merge, const struct words *files, struct error *error)
+static bool read_shards(struct merge *merge, const struct string_list *files, struct error *error)
 {
     merge->shards = calloc(files->count, sizeof *merge->shards);
     if (!merge->shards)
         return error_no_memory(error);
     struct stored_result *first = &merge->shards[merge->shard_count++];
-    bool good = stored_result_read(first, words_text(files, 0), error);
+    bool good = stored_result_read(first, string_list_text(files, 0), error);
     for (size_t i = 1; good && i < files->count; i++)
-        good = read_later_shard(merge, words_text(files, i), error);
+        good = read_later_shard(merge, string_list_text(files, i), error);
     merge->keys = first->keys;
     merge->options = first->options;
-    first->keys = first->options = (struct words){0};
+    first->keys = first->options = (struct string_list){0};
     return good;
 }
 
@@ -321,7 +321,7 @@ static void print_changed_listings(struct merge *merge, struct printer *printer,
     }
 }
 
-static bool has_histogram(const struct words *keys)
+static bool has_histogram(const struct string_list *keys)
 {
     size_t count = 0;
     for (size_t i = 0; i < keys->count; i++)
@@ -355,12 +355,12 @@ static void merge_fini(struct merge *merge)
         stored_result_fini(&merge->shards[i]);
     free(merge->shards);
     free(merge->entries);
-    words_fini(&merge->keys);
-    words_fini(&merge->options);
+    string_list_fini(&merge->keys);
+    string_list_fini(&merge->options);
     summary_fini(&merge->summary);
 }
 
-enum exit_status merge_run(const struct words *files, bool total_only,
+enum exit_status merge_run(const struct string_list *files, bool total_only,
                            const struct printer_settings *printing)
 {
     struct merge merge = {.total_only = total_only};

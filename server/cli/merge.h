@@ -5,7 +5,7 @@
 #include "server/cli/printer.h"
 
 /* `files` holds at least one name; "-" is standard input. `total_only` is the merge's own --total. */
-enum exit_status merge_run(const struct words *files, bool total_only,
+enum exit_status merge_run(const struct string_list *files, bool total_only,
                            const struct printer_settings *printing);
 
 #endif

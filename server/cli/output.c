@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 /* The file that --output names, with its links resolved. */
 struct target {
@@ -81,12 +81,12 @@ static bool check_apart(const struct target *target, const char *input, struct e
     return true;
 }
 
-bool output_check_apart(const char *path, const struct words *inputs, struct error *error)
+bool output_check_apart(const char *path, const struct string_list *inputs, struct error *error)
 {
     struct target target;
     bool apart = find_target(path, &target, error);
     for (size_t i = 0; apart && i < inputs->count; i++)
-        apart = check_apart(&target, words_text(inputs, i), error);
+        apart = check_apart(&target, string_list_text(inputs, i), error);
     return apart;
 }
 

@@ -2,11 +2,11 @@
 #ifndef HAYRAKE_CLI_OUTPUT_H
 #define HAYRAKE_CLI_OUTPUT_H
 
-#include "proto/error.h"
-#include "proto/words.h"
+#include "proto/base/error.h"
+#include "proto/base/string_list.h"
 
 /* Refuses an --output that is one of `inputs` ("-" is standard input), or lies in a directory among them. */
-bool output_check_apart(const char *path, const struct words *inputs, struct error *error);
+bool output_check_apart(const char *path, const struct string_list *inputs, struct error *error);
 
 struct output_file;
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/report.h"
+#include "proto/result/report.h"
 #include "server/cli/output.h"
 #include "server/cli/progress.h"
 #include "server/system/write.h"

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 #include "server/system/clock.h"
 #include "server/system/write.h"
 

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLI_PROGRESS_H
 #define HAYRAKE_CLI_PROGRESS_H
 
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 struct progress {
     uint64_t start_ns;

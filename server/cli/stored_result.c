@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "proto/digits.h"
+#include "proto/base/digits.h"
 #include "server/cli/whole_file.h"
 
 /* Jansson refuses a NUL in an object's key, and a pattern may hold one. No measure's key holds a newline, so
@@ -22,7 +22,7 @@ static void disguise_nuls(struct buffer *text)
     }
 }
 
-static void restore_nuls(struct words *keys)
+static void restore_nuls(struct string_list *keys)
 {
     for (size_t i = 0; i < keys->count; i++) {
         for (char *at = (char *)keys->items[i].data; (at = strchr(at, '\n')); at++)
@@ -61,7 +61,7 @@ static bool get_optional_text(const json_t *object, const char *key, const char 
     return !json_object_get(object, key) || get_text(object, key, text, error);
 }
 
-static bool get_words(const json_t *object, const char *key, struct words *words, struct error *error)
+static bool get_words(const json_t *object, const char *key, struct string_list *words, struct error *error)
 {
     const json_t *list = json_object_get(object, key);
     if (!json_is_array(list))
@@ -70,20 +70,20 @@ static bool get_words(const json_t *object, const char *key, struct words *words
         const char *word = json_string_value(json_array_get(list, i));
         if (!word)
             return refuse_key(key, "a list of strings", error);
-        if (!words_add(words, bytes_of(word)))
+        if (!string_list_add(words, bytes_of(word)))
             return error_no_memory(error);
     }
     return true;
 }
 
-static bool get_counts(const json_t *object, const char *key, const struct words *keys, uint64_t *counts,
-                       struct error *error)
+static bool get_counts(const json_t *object, const char *key, const struct string_list *keys,
+                       uint64_t *counts, struct error *error)
 {
     const json_t *map = json_object_get(object, key);
     if (!json_is_object(map) || json_object_size(map) != keys->count)
         return refuse_key(key, "one count for each measure", error);
     for (size_t i = 0; i < keys->count; i++) {
-        if (!get_count(map, words_text(keys, i), &counts[i], error))
+        if (!get_count(map, string_list_text(keys, i), &counts[i], error))
             return false;
     }
     return true;
@@ -275,11 +275,11 @@ static bool check_complete(const struct stored_result *result, const json_t *doc
             error_set(error, "\"complete\" does not agree with \"statuses\""));
 }
 
-static bool check_keys(const struct words *keys, struct error *error)
+static bool check_keys(const struct string_list *keys, struct error *error)
 {
     if (keys->count == 0)
         return error_set(error, "\"measures\" is empty");
-    struct bytes *sorted = words_sorted(keys);
+    struct bytes *sorted = string_list_sorted(keys);
     if (!sorted)
         return error_no_memory(error);
     bool good = true;
@@ -363,8 +363,8 @@ void stored_result_fini(struct stored_result *result)
     for (size_t i = 0; i < result->row_count; i++)
         free(result->rows[i]);
     free(result->rows);
-    words_fini(&result->keys);
-    words_fini(&result->options);
+    string_list_fini(&result->keys);
+    string_list_fini(&result->options);
     summary_fini(&result->summary);
     *result = (struct stored_result){0};
 }

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLI_STORED_RESULT_H
 #define HAYRAKE_CLI_STORED_RESULT_H
 
-#include "proto/result.h"
+#include "proto/result/result.h"
 
 /* Some five million rows. Reading takes about ten times a document's size in memory, for one at a time. */
 #define STORED_RESULT_MAX_BYTES GIB
@@ -15,7 +15,7 @@ struct stored_row {
 
 struct stored_result {
     const char *path; /* borrowed */
-    struct words keys, options;
+    struct string_list keys, options;
     struct shard shard; /* count is 0 for the result of a whole run */
     bool total_only;    /* complete rows were left out */
     struct summary summary;

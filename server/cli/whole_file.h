@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_CLI_WHOLE_FILE_H
 #define HAYRAKE_CLI_WHOLE_FILE_H
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "proto/base/error.h"
+#include "proto/base/text.h"
 
 /* `path` for a message; "-" is standard input, here and below. */
 struct excerpt whole_file_name(const char *path);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "proto/version.h"
+#include "proto/base/version.h"
 #include "server/daemon/service.h"
 
 #define EXIT_CANNOT_RUN 2
@@ -12,7 +12,7 @@
 static bool add_version(struct buffer *out, struct engine_settings settings, struct error *error)
 {
     struct bytes top = bytes_of("/");
-    struct roots *roots = roots_new(&(struct words){.items = &top, .count = 1}, error);
+    struct roots *roots = roots_new(&(struct string_list){.items = &top, .count = 1}, error);
     if (!roots)
         return false;
     settings.roots = roots;

@@ -6,12 +6,12 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "proto/version.h"
-#include "server/daemon/allocator.h"
-#include "server/daemon/confine.h"
-#include "server/daemon/descriptors.h"
-#include "server/daemon/log.h"
-#include "server/daemon/notify.h"
+#include "proto/base/version.h"
+#include "server/daemon/net/descriptors.h"
+#include "server/daemon/ops/allocator.h"
+#include "server/daemon/ops/confine.h"
+#include "server/daemon/ops/log.h"
+#include "server/daemon/ops/notify.h"
 #include "server/decode/unpack.h"
 #include "server/system/cpus.h"
 

@@ -3,11 +3,11 @@
 #ifndef HAYRAKE_DAEMON_SERVICE_H
 #define HAYRAKE_DAEMON_SERVICE_H
 
-#include "proto/token.h"
-#include "server/daemon/connections.h"
-#include "server/daemon/jobs.h"
-#include "server/daemon/metrics.h"
-#include "server/daemon/shutdown.h"
+#include "proto/resp/token.h"
+#include "server/daemon/net/connections.h"
+#include "server/daemon/ops/metrics.h"
+#include "server/daemon/ops/shutdown.h"
+#include "server/daemon/requests/jobs.h"
 
 #define SERVICE_STOPPING_REASON "the daemon is shutting down"
 

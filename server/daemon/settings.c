@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "proto/digits.h"
+#include "proto/base/digits.h"
 
 #define SECOND_MS UINT64_C(1000)
 #define HOUR_MS (3600 * SECOND_MS)
@@ -133,8 +133,8 @@ bool settings_parse(struct settings *settings, int argc, char **argv, struct err
 
 void settings_fini(struct settings *settings)
 {
-    words_fini(&settings->roots);
-    words_fini(&settings->addresses);
+    string_list_fini(&settings->roots);
+    string_list_fini(&settings->addresses);
     free(settings->token_path);
     free(settings->metrics_address);
 }

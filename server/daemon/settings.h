@@ -12,7 +12,7 @@ struct service_limits {
 };
 
 struct settings {
-    struct words roots, addresses;
+    struct string_list roots, addresses;
     char *token_path, *metrics_address; /* or NULL */
     bool allow_unauthenticated;
     uint64_t socket_mode;

@@ -1,7 +1,7 @@
 /* The memory that all decoders may hold together. Runs on any worker. */
 #include "server/decode/budget.h"
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 /* Optional memory fits in this share of the budget, so that it does not crowd out what a decoder must have.
  */

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/status.h"
+#include "proto/base/status.h"
 
 /* Zeroed, apart from `limit_bytes`, before first use. */
 struct budget {

@@ -17,9 +17,9 @@
 
 /* One call's input and output. The codec moves both past what it used. */
 struct flow {
-    struct bytes in;       /* CODEC_IN_BYTES, or all that is left */
-    struct room out;       /* CODEC_OUT_BYTES */
-    uint64_t memory_bytes; /* what the codec may hold; after CODEC_NEEDS_MEMORY, what it asks for */
+    struct bytes in;          /* CODEC_IN_BYTES, or all that is left */
+    struct output_buffer out; /* CODEC_OUT_BYTES */
+    uint64_t memory_bytes;    /* what the codec may hold; after CODEC_NEEDS_MEMORY, what it asks for */
     struct outcome *outcome;
 };
 

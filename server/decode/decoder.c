@@ -196,7 +196,7 @@ static bool obtain_memory(struct decoder *decoder)
     return grant != GRANT_WAIT;
 }
 
-static enum pull pull_in_order(struct decoder *decoder, struct room room, struct bytes *out)
+static enum pull pull_in_order(struct decoder *decoder, struct output_buffer room, struct bytes *out)
 {
     *out = (struct bytes){room.data, 0};
     uint64_t until_ns = clock_now_ns() + TURN_NS;
@@ -223,7 +223,7 @@ static enum pull pull_in_order(struct decoder *decoder, struct room room, struct
     return PULL_DATA;
 }
 
-static enum pull on_pull(struct source *source, struct room room, struct bytes *out)
+static enum pull on_pull(struct source *source, struct output_buffer room, struct bytes *out)
 {
     struct decoder *decoder = (struct decoder *)source;
     if (room.size < CODEC_OUT_BYTES)

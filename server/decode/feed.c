@@ -86,7 +86,7 @@ enum fill feed_fill(struct feed *feed, size_t size)
         return FILL_LAST;
 
     struct bytes piece = {0};
-    struct room room = {feed->room, feed->room ? ROOM_BYTES : 0};
+    struct output_buffer room = {feed->room, feed->room ? ROOM_BYTES : 0};
     enum pull pull = feed->source->pull(feed->source, room, &piece);
     feed->taken = 0;
     if (pull == PULL_WAIT)
@@ -150,7 +150,7 @@ void feed_seek(struct feed *feed, uint64_t offset)
         feed->source->seek(feed->source, offset);
 }
 
-enum pull feed_pull(struct feed *feed, struct room room, struct bytes *out)
+enum pull feed_pull(struct feed *feed, struct output_buffer room, struct bytes *out)
 {
     leave_joined(feed);
     if (feed->view.size > 0) {

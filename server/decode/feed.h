@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_FEED_H
 #define HAYRAKE_DECODE_FEED_H
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 #include "server/input/source.h"
 
 struct feed {
@@ -44,7 +44,7 @@ void feed_unread(struct feed *feed, struct buffer *bytes);
 void feed_seek(struct feed *feed, uint64_t offset);
 
 /* Lends what the feed holds, and after that pulls straight from the source. */
-enum pull feed_pull(struct feed *feed, struct room room, struct bytes *out);
+enum pull feed_pull(struct feed *feed, struct output_buffer room, struct bytes *out);
 
 /* Gives `outcome` the reason why the input ended, if that was a problem. */
 void feed_explain_end(const struct feed *feed, struct outcome *outcome);

@@ -138,7 +138,7 @@ static enum pull read_on(struct members *members)
     return PULL_DATA;
 }
 
-static enum pull on_pull(struct source *source, struct room room, struct bytes *out)
+static enum pull on_pull(struct source *source, struct output_buffer room, struct bytes *out)
 {
     (void)room;
     struct members *members = (struct members *)source;

@@ -39,7 +39,7 @@ struct batch {
     uint64_t memory_bytes; /* for the codec: the most that a unit in this batch has ever needed */
     uint64_t leased_bytes;
     void *state;
-    struct room out;
+    struct output_buffer out;
     size_t read, written, given;
 };
 
@@ -199,7 +199,7 @@ static void unmap_output(struct batch *batch)
 {
     if (batch->out.data)
         munmap(batch->out.data, batch->out.size);
-    batch->out = (struct room){0};
+    batch->out = (struct output_buffer){0};
 }
 
 /* Mapped, so that it can have huge pages and goes back to the system when the file is done. */
@@ -214,7 +214,7 @@ static bool map_output(struct batch *batch)
         return false;
     if (size >= HUGE_PAGE_BYTES)
         (void)madvise(data, size, MADV_HUGEPAGE);
-    batch->out = (struct room){data, size};
+    batch->out = (struct output_buffer){data, size};
     return true;
 }
 
@@ -340,7 +340,7 @@ static void retire(struct spread *spread, struct batch *batch)
     TAILQ_INSERT_HEAD(&spread->spare, batch, link);
 }
 
-static struct bytes give(struct spread *spread, struct batch *batch, struct room room)
+static struct bytes give(struct spread *spread, struct batch *batch, struct output_buffer room)
 {
     struct bytes left = {batch->out.data + batch->given, batch->written - batch->given};
     struct bytes part = bytes_first(left, room.size);
@@ -364,7 +364,7 @@ static enum stage advance(struct spread *spread, struct batch *first, bool only_
     return stage;
 }
 
-bool spread_pull(struct spread *spread, struct room room, struct bytes *out)
+bool spread_pull(struct spread *spread, struct output_buffer room, struct bytes *out)
 {
     *out = (struct bytes){0};
     bool has_cut = cut_batches(spread);

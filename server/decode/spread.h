@@ -19,7 +19,7 @@ struct spread *spread_new(struct feed *feed, const struct codec *codec, void *st
                           struct crew *crew);
 
 /* One short step, with the next bytes in `out` as from a source. False when it can go no further. */
-bool spread_pull(struct spread *spread, struct room room, struct bytes *out);
+bool spread_pull(struct spread *spread, struct output_buffer room, struct bytes *out);
 
 /* Returns to the feed all input whose content was not given out. Only spread_free() may follow. */
 void spread_hand_back(struct spread *spread);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "proto/result.h"
+#include "proto/result/result.h"
 #include "server/decode/decoder.h"
 #include "server/decode/detect.h"
 #include "server/decode/members.h"
@@ -167,7 +167,7 @@ static enum unpack_event detect_layer(struct unpack *unpack, struct unpack_step 
 }
 
 /* Only what is in the room can be counted on another core while this one decodes. */
-static void move_to_room(const struct unpack *unpack, struct room room, struct bytes *data)
+static void move_to_room(const struct unpack *unpack, struct output_buffer room, struct bytes *data)
 {
     struct crew *crew = unpack->settings.crew;
     if (!unpack->inner->outer || data->data == room.data || data->size < WORTH_COPYING_BYTES ||
@@ -177,7 +177,8 @@ static void move_to_room(const struct unpack *unpack, struct room room, struct b
     data->data = room.data;
 }
 
-static enum unpack_event pull_content(struct unpack *unpack, struct room room, struct unpack_step *step)
+static enum unpack_event pull_content(struct unpack *unpack, struct output_buffer room,
+                                      struct unpack_step *step)
 {
     struct feed *feed = &unpack->inner->feed;
     enum pull pull = feed_pull(feed, room, &step->data);
@@ -240,7 +241,7 @@ static enum unpack_event advance_archive(struct unpack *unpack, struct unpack_st
     return UNPACK_DATA;
 }
 
-static enum unpack_event give_up(struct unpack *unpack, struct room room, struct unpack_step *step)
+static enum unpack_event give_up(struct unpack *unpack, struct output_buffer room, struct unpack_step *step)
 {
     /* The first few lines of a slow pipe are still held for detection, and deserve their count. */
     struct layer *layer = unpack->inner;
@@ -257,7 +258,7 @@ static enum unpack_event give_up(struct unpack *unpack, struct room room, struct
     return is_told ? UNPACK_DONE : UNPACK_ROW;
 }
 
-enum unpack_event unpack_next(struct unpack *unpack, struct room room, struct unpack_step *step)
+enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer room, struct unpack_step *step)
 {
     step->data = (struct bytes){0};
     step->outcome.status = STATUS_OK;

@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_DECODE_UNPACK_H
 #define HAYRAKE_DECODE_UNPACK_H
 
-#include "proto/error.h"
-#include "proto/query.h"
+#include "proto/base/error.h"
+#include "proto/query/query.h"
 #include "server/decode/budget.h"
 #include "server/input/source.h"
 #include "server/system/crew.h"
@@ -52,7 +52,7 @@ struct unpack *unpack_new(struct source *file, struct bytes name, const struct u
 /* One short step; the next may run on another thread, with another room, of 128 KiB or more. Every problem, a
  * stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end, which comes
  * at once after a stop. */
-enum unpack_event unpack_next(struct unpack *unpack, struct room room, struct unpack_step *step);
+enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer room, struct unpack_step *step);
 
 void unpack_free(struct unpack *unpack);
 

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 #include "server/decode/detect.h"
 #include "server/system/library.h"
 

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_VOLUME_H
 #define HAYRAKE_DECODE_VOLUME_H
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 #include "server/decode/budget.h"
 #include "server/decode/feed.h"
 #include "server/system/stop.h"

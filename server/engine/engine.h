@@ -4,8 +4,8 @@
 #define HAYRAKE_ENGINE_ENGINE_H
 
 #include "kernels/kernels.h"
-#include "proto/query.h"
-#include "proto/status.h"
+#include "proto/base/status.h"
+#include "proto/query/query.h"
 #include "server/input/reader.h"
 #include "server/input/roots.h"
 

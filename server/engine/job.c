@@ -26,7 +26,7 @@ static void on_ordered_row(void *context, const struct row *row)
 
 static void report_lost_rows(struct job *job)
 {
-    const struct words *paths = &job->request.query->paths;
+    const struct string_list *paths = &job->request.query->paths;
     struct row row = {
         .path = paths->count ? paths->items[0] : bytes_of("-"),
         .format = RESULT_NO_FORMAT,

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_ENGINE_JOB_H
 #define HAYRAKE_ENGINE_JOB_H
 
-#include "proto/result.h"
+#include "proto/result/result.h"
 #include "server/engine/engine.h"
 #include "server/measure/plan.h"
 

@@ -4,7 +4,7 @@
 #ifndef HAYRAKE_ENGINE_ROWS_H
 #define HAYRAKE_ENGINE_ROWS_H
 
-#include "proto/result.h"
+#include "proto/result/result.h"
 
 /* Failure shows in `packed->failed`, and adds nothing. */
 void rows_pack(struct buffer *packed, const struct row *row, size_t measure_count);

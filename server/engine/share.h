@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_ENGINE_SHARE_H
 #define HAYRAKE_ENGINE_SHARE_H
 
-#include "proto/query.h"
-#include "proto/status.h"
+#include "proto/base/status.h"
+#include "proto/query/query.h"
 #include "server/system/hash.h"
 
 /* A file that is counted whole is its own range 0. */

@@ -3,12 +3,12 @@
 #define HAYRAKE_ENGINE_STATE_H
 
 #include "server/decode/budget.h"
-#include "server/engine/cache.h"
 #include "server/engine/job.h"
-#include "server/engine/pool.h"
 #include "server/engine/window.h"
 #include "server/input/walk.h"
 #include "server/measure/tally.h"
+#include "server/schedule/pool.h"
+#include "server/store/cache.h"
 
 struct engine {
     struct engine_settings settings; /* `threads` is filled in, and `io` is what readers use */

@@ -107,7 +107,7 @@ static enum unpack_event pull_raw(struct stream *stream, struct unpack_step *ste
     struct source *source = &stream->input.source;
     if (stream->has_raw_row)
         return UNPACK_DONE;
-    if (source->pull(source, (struct room){0}, &step->data) != PULL_END)
+    if (source->pull(source, (struct output_buffer){0}, &step->data) != PULL_END)
         return UNPACK_DATA;
     *step = (struct unpack_step){.format = RESULT_PLAIN_FORMAT, .outcome = source->outcome};
     stream->has_raw_row = true;
@@ -189,7 +189,7 @@ static enum task_state run(struct task *task, struct worker *worker)
         }
         stream->is_between_rows = false;
         struct unpack_step step;
-        struct room room = {stream->rooms[0], ROOM_BYTES};
+        struct output_buffer room = {stream->rooms[0], ROOM_BYTES};
         enum unpack_event event =
             stream->unpack ? unpack_next(stream->unpack, room, &step) : pull_raw(stream, &step);
         set_waiting(stream, event == UNPACK_WAIT, event == UNPACK_WAIT);

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_ENGINE_WALKER_H
 #define HAYRAKE_ENGINE_WALKER_H
 
-#include "server/engine/pool.h"
+#include "server/schedule/pool.h"
 
 /* `task` is a job's `walker`. */
 enum task_state walker_run(struct task *task, struct worker *worker);

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "proto/result.h"
+#include "proto/result/result.h"
 
 /* Past this, work that is ahead pauses: room for some 20,000 files behind a slow one. */
 #define WINDOW_BYTES (8 * MIB)

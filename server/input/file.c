@@ -124,8 +124,8 @@ void file_set_shrunk(struct outcome *outcome)
     outcome_set(outcome, STATUS_CHANGED, "the file shrank while it was read");
 }
 
-size_t file_read_at(const struct file *file, struct room room, uint64_t offset, size_t have, size_t need,
-                    struct outcome *outcome)
+size_t file_read_at(const struct file *file, struct output_buffer room, uint64_t offset, size_t have,
+                    size_t need, struct outcome *outcome)
 {
     bool may_be_direct = file->is_direct;
     while (have < need) {
@@ -147,7 +147,8 @@ size_t file_read_at(const struct file *file, struct room room, uint64_t offset, 
     return have;
 }
 
-bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *size, struct outcome *outcome)
+bool file_read_stream(int descriptor, struct output_buffer room, bool may_wait, size_t *size,
+                      struct outcome *outcome)
 {
     *size = 0;
     /* This also waits for a FIFO's first writer, before whom a read would report the end. */
@@ -169,7 +170,7 @@ bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *s
 static bool read_sample(const struct file *file, uint8_t *sample, struct outcome *outcome)
 {
     alignas(FILE_DIRECT_ALIGNMENT) uint8_t blocks[2 * FILE_DIRECT_ALIGNMENT];
-    struct room room = {blocks, sizeof blocks};
+    struct output_buffer room = {blocks, sizeof blocks};
     size_t skip = file->sample_offset % FILE_DIRECT_ALIGNMENT, need = skip + file->sample_size;
     if (file_read_at(file, room, file->sample_offset - skip, 0, need, outcome) < need)
         return false;

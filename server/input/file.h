@@ -45,12 +45,13 @@ void file_bypass_cache(struct file *file, bool is_standard_input);
 
 /* Fills `room` from `offset`, given that the first `have` bytes are there already, until `need` bytes are.
  * Returns how many are there; fewer than `need` sets `outcome`. */
-size_t file_read_at(const struct file *file, struct room room, uint64_t offset, size_t have, size_t need,
-                    struct outcome *outcome);
+size_t file_read_at(const struct file *file, struct output_buffer room, uint64_t offset, size_t have,
+                    size_t need, struct outcome *outcome);
 
 /* One read of a file that is not sized. `size` is 0 if nothing has come yet, after waiting a moment if
  * `may_wait`. False at the end, or on failure with `outcome` set. */
-bool file_read_stream(int descriptor, struct room room, bool may_wait, size_t *size, struct outcome *outcome);
+bool file_read_stream(int descriptor, struct output_buffer room, bool may_wait, size_t *size,
+                      struct outcome *outcome);
 
 bool file_is_untouched(const struct file *file, const struct stat *now);
 /* `head` is the first bytes that were read of it. */

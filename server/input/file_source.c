@@ -6,7 +6,7 @@
 /* Small enough to stay in the CPU's cache beside the decoder's window and its output. */
 #define CACHED_BUFFER_BYTES (128 * KIB)
 
-static enum pull pull_sized(struct source *source, struct room room, struct bytes *out)
+static enum pull pull_sized(struct source *source, struct output_buffer room, struct bytes *out)
 {
     (void)room;
     struct file_source *input = (struct file_source *)source;
@@ -28,7 +28,7 @@ static void seek(struct source *source, uint64_t offset)
     ((struct file_source *)source)->position = offset;
 }
 
-static enum pull pull_stream(struct source *source, struct room room, struct bytes *out)
+static enum pull pull_stream(struct source *source, struct output_buffer room, struct bytes *out)
 {
     (void)room;
     struct file_source *input = (struct file_source *)source;

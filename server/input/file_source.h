@@ -11,7 +11,7 @@ struct file_source {
 
     const struct file *file;
     struct stop *stop;
-    struct room buffer;
+    struct output_buffer buffer;
     uint64_t position; /* from the file's start */
 };
 

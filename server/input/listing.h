@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_INPUT_LISTING_H
 #define HAYRAKE_INPUT_LISTING_H
 
-#include "proto/buffer.h"
-#include "proto/status.h"
+#include "proto/base/buffer.h"
+#include "proto/base/status.h"
 
 #define LISTING_MAX_BYTES (1 * GIB) /* some 30 million names */
 

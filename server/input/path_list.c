@@ -30,7 +30,7 @@ static bool read_more(struct path_list *list, bool may_wait, struct outcome *out
 {
     buffer_consume(&list->unread, list->taken);
     list->taken = 0;
-    struct room room = {buffer_reserve(&list->unread, READ_BYTES), READ_BYTES};
+    struct output_buffer room = {buffer_reserve(&list->unread, READ_BYTES), READ_BYTES};
     size_t size = 0;
     if (!room.data)
         outcome_set_errno(outcome, ENOMEM);

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_INPUT_PATH_LIST_H
 #define HAYRAKE_INPUT_PATH_LIST_H
 
-#include "proto/buffer.h"
+#include "proto/base/buffer.h"
 #include "server/input/file.h"
 
 struct path_list {

@@ -38,7 +38,7 @@
 /* One read. A direct file's is widened to whole blocks, so it may hold bytes before and after those wanted.
  */
 struct extent {
-    struct room room;
+    struct output_buffer room;
     uint64_t offset;
     size_t skip, need; /* the wanted bytes lie between these, in `room` */
 };
@@ -103,12 +103,12 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static struct room buffer_of(const struct reader *reader, unsigned slot)
+static struct output_buffer buffer_of(const struct reader *reader, unsigned slot)
 {
-    return (struct room){reader->slot_buffers + slot * READER_BUFFER_BYTES, READER_BUFFER_BYTES};
+    return (struct output_buffer){reader->slot_buffers + slot * READER_BUFFER_BYTES, READER_BUFFER_BYTES};
 }
 
-static struct extent extent_of(const struct file *file, struct room room, uint64_t from, uint64_t to)
+static struct extent extent_of(const struct file *file, struct output_buffer room, uint64_t from, uint64_t to)
 {
     uint64_t alignment = file->is_direct ? FILE_DIRECT_ALIGNMENT : 1;
     struct extent extent = {.room = room, .skip = from % alignment};
@@ -145,8 +145,8 @@ static struct bytes finish_read(struct reader *reader, unsigned slot, const stru
     return (struct bytes){extent->room.data + extent->skip, have > extent->skip ? have - extent->skip : 0};
 }
 
-struct bytes reader_read(struct reader *reader, const struct file *file, struct room room, uint64_t from,
-                         uint64_t to, struct outcome *outcome)
+struct bytes reader_read(struct reader *reader, const struct file *file, struct output_buffer room,
+                         uint64_t from, uint64_t to, struct outcome *outcome)
 {
     if (from >= to)
         return (struct bytes){0};
@@ -159,7 +159,8 @@ struct bytes reader_read(struct reader *reader, const struct file *file, struct 
 struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_t from, uint64_t to,
                          struct outcome *outcome)
 {
-    return reader_read(reader, file, (struct room){reader->memory, READER_BUFFER_BYTES}, from, to, outcome);
+    return reader_read(reader, file, (struct output_buffer){reader->memory, READER_BUFFER_BYTES}, from, to,
+                       outcome);
 }
 
 void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
@@ -170,7 +171,7 @@ void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
     for (unsigned i = 0; i < count; i++) {
         const struct file *file = heads[i].file;
         used += -used % (file->is_direct ? FILE_DIRECT_ALIGNMENT : CACHE_LINE_BYTES);
-        struct room room = {reader->memory + used, READER_BUFFER_BYTES - used};
+        struct output_buffer room = {reader->memory + used, READER_BUFFER_BYTES - used};
         extents[i] = extent_of(file, room, file->start, file->start + heads[i].size);
         used += extents[i].room.size;
         prepare_read(reader, i, file, &extents[i]);
@@ -225,7 +226,7 @@ static void queue_reads(struct reader *reader)
                                                           : BUFFERED_DEPTH;
     for (; reader->queued < depth && reader->next < reader->end; reader->queued++) {
         unsigned slot = (reader->first + reader->queued) % READER_BUFFERS;
-        struct room room = buffer_of(reader, slot);
+        struct output_buffer room = buffer_of(reader, slot);
         if (reader->ring && slot == reader->fixed_count && slot < reader->fixed_limit)
             ring_fix_buffer(reader->ring, reader->fixed_count++, room);
         if (!reader->file->is_direct)

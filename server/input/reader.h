@@ -44,8 +44,8 @@ bool reader_end(struct reader *reader, struct outcome *outcome);
 
 /* Outside a range: reads from `from`, as far towards `to` as fits, into the caller's own memory. For a direct
  * file `room` is aligned in address and size. Fewer bytes come only with `outcome` set. */
-struct bytes reader_read(struct reader *reader, const struct file *file, struct room room, uint64_t from,
-                         uint64_t to, struct outcome *outcome);
+struct bytes reader_read(struct reader *reader, const struct file *file, struct output_buffer room,
+                         uint64_t from, uint64_t to, struct outcome *outcome);
 /* The same into a buffer of the reader's, lent until its next call. */
 struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_t from, uint64_t to,
                          struct outcome *outcome);

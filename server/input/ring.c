@@ -48,7 +48,7 @@ void ring_free(struct ring *ring)
     free(ring);
 }
 
-void ring_fix_buffer(struct ring *ring, unsigned slot, struct room buffer)
+void ring_fix_buffer(struct ring *ring, unsigned slot, struct output_buffer buffer)
 {
     if (!ring->has_buffer_table)
         ring->has_buffer_table = io_uring_register_buffers_sparse(&ring->queues, RING_SLOTS) == 0;
@@ -71,7 +71,8 @@ static struct io_uring_sqe *new_request(struct ring *ring, unsigned slot)
     return request;
 }
 
-void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset)
+void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct output_buffer room,
+                  uint64_t offset)
 {
     struct io_uring_sqe *request = new_request(ring, slot);
     if (request && room.data == ring->slots[slot].fixed)

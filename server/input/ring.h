@@ -15,10 +15,11 @@ void ring_free(struct ring *ring);
 
 /* Makes `buffer` the slot's fixed buffer, if the kernel and the limit on locked memory allow it. Reads into
  * it work either way. */
-void ring_fix_buffer(struct ring *ring, unsigned slot, struct room buffer);
+void ring_fix_buffer(struct ring *ring, unsigned slot, struct output_buffer buffer);
 
 /* Prepares a read in a free slot, for ring_submit() to start. `room` is the kernel's until ring_finish(). */
-void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct room room, uint64_t offset);
+void ring_prepare(struct ring *ring, unsigned slot, int descriptor, struct output_buffer room,
+                  uint64_t offset);
 /* The same for openat() and close(). */
 void ring_prepare_open(struct ring *ring, unsigned slot, int directory, const char *name, int flags);
 void ring_prepare_close(struct ring *ring, unsigned slot, int descriptor);

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 enum {
     MAX_LINKS = 40,   /* as in the kernel */
@@ -108,12 +108,12 @@ static bool check_kernel(const struct root *root, struct error *error)
     return true;
 }
 
-struct roots *roots_new(const struct words *directories, struct error *error)
+struct roots *roots_new(const struct string_list *directories, struct error *error)
 {
     struct roots *roots = calloc(1, sizeof *roots + directories->count * sizeof(struct root));
     bool ok = roots || error_no_memory(error);
     for (size_t i = 0; ok && i < directories->count; i++) {
-        ok = root_init(&roots->items[i], words_text(directories, i), error);
+        ok = root_init(&roots->items[i], string_list_text(directories, i), error);
         roots->count += ok;
     }
     if (ok && check_kernel(&roots->items[0], error))

@@ -2,14 +2,14 @@
 #ifndef HAYRAKE_INPUT_ROOTS_H
 #define HAYRAKE_INPUT_ROOTS_H
 
-#include "proto/error.h"
-#include "proto/status.h"
-#include "proto/words.h"
+#include "proto/base/error.h"
+#include "proto/base/status.h"
+#include "proto/base/string_list.h"
 
 struct roots;
 
 /* `directories` holds at least one. NULL on failure. */
-struct roots *roots_new(const struct words *directories, struct error *error);
+struct roots *roots_new(const struct string_list *directories, struct error *error);
 void roots_free(struct roots *roots);
 
 size_t roots_count(const struct roots *roots);

@@ -3,10 +3,10 @@
 #ifndef HAYRAKE_INPUT_SOURCE_H
 #define HAYRAKE_INPUT_SOURCE_H
 
-#include "proto/status.h"
+#include "proto/base/status.h"
 
 /* Memory that the caller offers to be written. */
-struct room {
+struct output_buffer {
     uint8_t *data;
     size_t size;
 };
@@ -20,7 +20,7 @@ enum pull {
 struct source {
     /* The bytes in `out` are either written to the start of `room`, and then stay the caller's, or lent from
      * the source's own memory until its next call. Files always lend, and ignore `room`. */
-    enum pull (*pull)(struct source *source, struct room room, struct bytes *out);
+    enum pull (*pull)(struct source *source, struct output_buffer room, struct bytes *out);
 
     /* NULL unless the source is a file of known `size`. The next pull starts at `offset`, even after a clean
      * PULL_END. */

@@ -128,10 +128,10 @@ static bool was_seen(struct walk *walk, const struct stat *status, struct outcom
     return seen;
 }
 
-static bool matches_any(const struct words *globs, const char *name)
+static bool matches_any(const struct string_list *globs, const char *name)
 {
     for (size_t i = 0; i < globs->count; i++) {
-        if (fnmatch(words_text(globs, i), name, 0) == 0)
+        if (fnmatch(string_list_text(globs, i), name, 0) == 0)
             return true;
     }
     return false;
@@ -283,9 +283,9 @@ enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *en
     if (walk->list_is_open)
         return WALK_END;
 
-    const struct words *paths = &walk->query->paths;
+    const struct string_list *paths = &walk->query->paths;
     size_t index = walk->next_argument++;
     if (index < paths->count)
-        return visit_named(walk, entry, words_text(paths, index));
+        return visit_named(walk, entry, string_list_text(paths, index));
     return index == 0 && !walk->roots ? visit_named(walk, entry, "-") : WALK_END;
 }

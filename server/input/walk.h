@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_INPUT_WALK_H
 #define HAYRAKE_INPUT_WALK_H
 
-#include "proto/query.h"
+#include "proto/query/query.h"
 #include "server/input/place.h"
 #include "server/system/stop.h"
 

@@ -4,7 +4,7 @@
 #define HAYRAKE_MEASURE_CENSUS_H
 
 #include "kernels/kernels.h"
-#include "proto/query.h"
+#include "proto/query/query.h"
 
 #define BYTE_VALUES 256
 

@@ -4,7 +4,7 @@
 #define HAYRAKE_MEASURE_PLAN_H
 
 #include "kernels/kernels.h"
-#include "proto/query.h"
+#include "proto/query/query.h"
 
 struct plan;
 

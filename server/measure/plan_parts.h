@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "server/match/patterns.h"
 #include "server/measure/census.h"
-#include "server/measure/patterns.h"
 #include "server/measure/plan.h"
 
 struct tally;

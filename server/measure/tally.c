@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "server/measure/lines.h"
+#include "server/match/lines.h"
 #include "server/measure/plan_parts.h"
 
 /* Several passes take turns on a block that stays in a 32 KiB first-level cache. */

@@ -9,7 +9,7 @@
 #ifndef HAYRAKE_MEASURE_TALLY_H
 #define HAYRAKE_MEASURE_TALLY_H
 
-#include "proto/status.h"
+#include "proto/base/status.h"
 #include "server/measure/plan.h"
 #include "server/system/stop.h"
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 /* The first two numbers of a file; one that is absent or no number ("max") reads as 0. */
 static void read_numbers(const char *directory, const char *name, long long numbers[2])

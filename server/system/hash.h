@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_SYSTEM_HASH_H
 #define HAYRAKE_SYSTEM_HASH_H
 
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 struct wide_hash {
     uint64_t low, high;

@@ -12,7 +12,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct library {
     const char *soname;

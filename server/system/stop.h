@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/status.h"
+#include "proto/base/status.h"
 #include "server/system/clock.h"
 
 /* A zeroed stop never fires. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/kernels.h"
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 #include "tests/bench/seconds.h"
 
 #define ROUNDS 40

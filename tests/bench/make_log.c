@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 #define BLOCK_BYTES (256 * KIB)
 #define LONGEST_ENTRY_BYTES (4 * KIB)

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "kernels/kernels.h"
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 #include "tests/bench/seconds.h"
 
 #define MEMORY_BYTES GIB /* far more than any cache */

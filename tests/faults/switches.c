@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 static struct switches all_off;
 struct switches *switches = &all_off;

@@ -1,6 +1,6 @@
 /* The query options: a refusal is one safe line, an accepted query keeps its header's promises, and
  * query_to_words() gives words that parse into the same question, which hayrake --server relies on. */
-#include "proto/query.h"
+#include "proto/query/query.h"
 #include "tests/fuzz/require.h"
 
 #define END_OF_WORD 0x1f
@@ -16,7 +16,7 @@ static const char *option_name(size_t index)
                 return spec->name;
 }
 
-static void split(struct bytes input, struct words *words)
+static void split(struct bytes input, struct string_list *words)
 {
     struct buffer word = {0};
     while (input.size) {
@@ -26,7 +26,7 @@ static void split(struct bytes input, struct words *words)
         else if (byte != END_OF_WORD)
             buffer_add_byte(&word, byte);
         if (byte == END_OF_WORD || input.size == 0) {
-            REQUIRE(words_add(words, buffer_bytes(&word)));
+            REQUIRE(string_list_add(words, buffer_bytes(&word)));
             buffer_truncate(&word, 0);
         }
     }
@@ -34,7 +34,7 @@ static void split(struct bytes input, struct words *words)
 }
 
 /* A request's words have no NUL after them, so the parser gets copies without one. */
-static bool parse(struct query *query, const struct words *words, struct error *error)
+static bool parse(struct query *query, const struct string_list *words, struct error *error)
 {
     struct bytes *copies = calloc(words->count + 1, sizeof *copies);
     REQUIRE(copies);
@@ -48,7 +48,7 @@ static bool parse(struct query *query, const struct words *words, struct error *
     return parsed;
 }
 
-static size_t occurrences(const struct words *words, struct bytes word)
+static size_t occurrences(const struct string_list *words, struct bytes word)
 {
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++)
@@ -56,10 +56,10 @@ static size_t occurrences(const struct words *words, struct bytes word)
     return count;
 }
 
-static void require_no_nul(const struct words *words)
+static void require_no_nul(const struct string_list *words)
 {
     for (size_t i = 0; i < words->count; i++)
-        REQUIRE(strlen(words_text(words, i)) == words->items[i].size);
+        REQUIRE(strlen(string_list_text(words, i)) == words->items[i].size);
 }
 
 static void require_promises(const struct query *query)
@@ -81,7 +81,7 @@ static void require_promises(const struct query *query)
     require_no_nul(&query->exclude_dir);
 }
 
-static bool is_subset(const struct words *a, const struct words *b)
+static bool is_subset(const struct string_list *a, const struct string_list *b)
 {
     for (size_t i = 0; i < a->count; i++)
         if (!occurrences(b, a->items[i]))
@@ -89,7 +89,7 @@ static bool is_subset(const struct words *a, const struct words *b)
     return true;
 }
 
-static bool is_same_set(const struct words *a, const struct words *b)
+static bool is_same_set(const struct string_list *a, const struct string_list *b)
 {
     return is_subset(a, b) && is_subset(b, a);
 }
@@ -115,7 +115,7 @@ static void require_same_question(const struct query *a, const struct query *b)
 
 static void require_round_trip(const struct query *query)
 {
-    struct words words = {0};
+    struct string_list words = {0};
     struct query again;
     struct error error;
     REQUIRE(query_to_words(query, &words));
@@ -123,12 +123,12 @@ static void require_round_trip(const struct query *query)
     REQUIRE(again.paths.count == 0 && again.format == FORMAT_UNSET);
     require_same_question(query, &again);
     query_fini(&again);
-    words_fini(&words);
+    string_list_fini(&words);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct words words = {0};
+    struct string_list words = {0};
     struct query query;
     struct error error;
     split((struct bytes){data, size}, &words);
@@ -139,6 +139,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_safe_message(&error);
     }
     query_fini(&query);
-    words_fini(&words);
+    string_list_fini(&words);
     return 0;
 }

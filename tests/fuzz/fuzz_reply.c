@@ -1,8 +1,8 @@
 /* The client's reader: the same verdict however a reply is cut, and a result that it accepts is consistent,
  * and is read back unchanged after the daemon's own writer has written it. */
-#include "proto/report.h"
-#include "proto/resp_reply.h"
-#include "proto/resp_reply_result.h"
+#include "proto/resp/resp_reply.h"
+#include "proto/result/report.h"
+#include "proto/result/resp_reply_result.h"
 #include "tests/fuzz/require.h"
 
 static enum resp_reply_state scan_in_pieces(struct resp_reply_scan *scan, struct bytes input,
@@ -33,7 +33,7 @@ static void require_whole(struct bytes reply)
 static struct buffer rewrite(struct resp_result *result, const struct query *query)
 {
     struct buffer out = {0};
-    struct words options = {0};
+    struct string_list options = {0};
     struct heading heading = {&query->keys, &options, query->shard, query->total_only};
     struct report *report = report_new(&heading, &(struct report_style){.form = REPORT_RESP3}, &out);
     REQUIRE(report);

@@ -1,7 +1,7 @@
 /* The request parser: the same requests however the input is cut, none past the limits, memory in step with
  * the input, and every request unchanged by writing it as an array and parsing that. */
-#include "proto/resp_request.h"
-#include "proto/resp_write.h"
+#include "proto/resp/resp_request.h"
+#include "proto/resp/resp_write.h"
 #include "tests/fuzz/require.h"
 
 static const struct resp_limits generous = {.bytes = GIB, .words = MIB};

@@ -6,8 +6,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "proto/base/error.h"
+#include "proto/base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

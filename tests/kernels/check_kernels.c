@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "kernels/kernels.h"
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 #define ARENA_BYTES (256 * KIB)
 #define ALIGNMENTS 64

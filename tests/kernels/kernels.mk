@@ -7,7 +7,7 @@ $(BUILD)/tests/check_kernels: $(call objects,tests/kernels/check_kernels.c $(wil
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^
 
-$(BUILD)/tests/check_kernels_arm: tests/kernels/check_kernels.c $(wildcard kernels/*.[ch]) proto/bytes.h
+$(BUILD)/tests/check_kernels_arm: tests/kernels/check_kernels.c $(wildcard kernels/*.[ch]) proto/base/bytes.h
 	@mkdir -p $(@D)
 	@echo "  CC    $@"
 	@$(ARM_CC) -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) -Werror -O2 -static -o $@ $(filter %.c,$^)

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "proto/address.h"
+#include "proto/resp/address.h"
 
 static void check_tcp(const char *text, const char *host, const char *port)
 {

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "proto/options.h"
+#include "proto/query/options.h"
 
 struct settings {
     bool all, brief;
@@ -17,9 +17,9 @@ struct settings {
         GREEN,
         BLUE
     } colour;
-    struct words list;
+    struct string_list list;
     char *text;
-    struct words operands;
+    struct string_list operands;
     struct error error;
 };
 
@@ -40,8 +40,8 @@ static const struct option_spec specs[] = {
 
 static void clear(struct settings *settings)
 {
-    words_fini(&settings->list);
-    words_fini(&settings->operands);
+    string_list_fini(&settings->list);
+    string_list_fini(&settings->operands);
     free(settings->text);
     *settings = (struct settings){0};
 }
@@ -89,7 +89,7 @@ static void operands_mix_with_options_until_two_dashes(void **state)
     const char *const expected[] = {"x", "-", "-b", "--"};
     assert_int_equal(settings->operands.count, LENGTH_OF(expected));
     for (size_t i = 0; i < LENGTH_OF(expected); i++)
-        assert_string_equal(words_text(&settings->operands, i), expected[i]);
+        assert_string_equal(string_list_text(&settings->operands, i), expected[i]);
 }
 
 static void a_value_may_be_empty_or_hold_an_equals_sign(void **state)
@@ -97,8 +97,8 @@ static void a_value_may_be_empty_or_hold_an_equals_sign(void **state)
     struct settings *settings = *state;
     assert_true(parse(settings, "--text= --list=a=b --list  -a"));
     assert_string_equal(settings->text, "");
-    assert_string_equal(words_text(&settings->list, 0), "a=b");
-    assert_string_equal(words_text(&settings->list, 1), "");
+    assert_string_equal(string_list_text(&settings->list, 0), "a=b");
+    assert_string_equal(string_list_text(&settings->list, 1), "");
     assert_true(settings->all);
 }
 

@@ -8,22 +8,22 @@
 
 #include <cmocka.h>
 
-#include "proto/query.h"
+#include "proto/query/query.h"
 
 /* The words of `line` are split at spaces, and ~ stands for a NUL. */
 static bool try_parse(struct query *query, const char *line, struct error *error)
 {
-    struct words words = {0};
+    struct string_list words = {0};
     while (*line) {
         size_t size = strcspn(line, " ");
-        assert_true(words_add(&words, (struct bytes){(const uint8_t *)line, size}));
-        for (char *at = (char *)words_text(&words, words.count - 1); (at = strchr(at, '~')); at++)
+        assert_true(string_list_add(&words, (struct bytes){(const uint8_t *)line, size}));
+        for (char *at = (char *)string_list_text(&words, words.count - 1); (at = strchr(at, '~')); at++)
             *at = 0;
         line += size + (line[size] == ' ');
     }
     query_init(query);
     bool parsed = query_parse(query, words.items, words.count, error);
-    words_fini(&words);
+    string_list_fini(&words);
     return parsed;
 }
 
@@ -36,7 +36,7 @@ static struct query parse(const char *line)
     return query;
 }
 
-static void assert_words_are(const struct words *words, const char *expected)
+static void assert_words_are(const struct string_list *words, const char *expected)
 {
     struct buffer joined = {0};
     for (size_t i = 0; i < words->count; i++) {
@@ -70,7 +70,7 @@ static void a_histogram_adds_the_byte_values_not_yet_named(void **state)
     assert_int_equal(query.keys.count, 256);
     assert_int_equal(query.measures[0].byte, 9);
     assert_int_equal(query.measures[10].byte, 10);
-    assert_string_equal(words_text(&query.keys, 255), "byte:255");
+    assert_string_equal(string_list_text(&query.keys, 255), "byte:255");
     query_fini(&query);
 }
 
@@ -143,11 +143,11 @@ static void the_description_has_one_order(void **state)
     (void)state;
     struct query query = parse("--follow --exclude b --include z --include a --include z --raw -viF -e x "
                                "--total --timeout 1 --max-line 1K --matcher pcre2 --shard 0/2 --no-cache");
-    struct words words = {0};
+    struct string_list words = {0};
     assert_true(query_describe(&query, &words));
     assert_words_are(&words, "--fixed-strings --ignore-case --invert-match --raw --include=a --include=z "
                              "--exclude=b --follow");
-    words_fini(&words);
+    string_list_fini(&words);
     query_fini(&query);
 }
 
@@ -159,7 +159,7 @@ static void every_option_survives_being_written_as_words(void **state)
                        "--matcher=pcre2 --total --no-cache --timeout=1.050 --shard=2/3 --shard-size=99 "
                        "--max-line=5 --max-depth=6 --max-decoder-memory=7";
     struct query query = parse(line);
-    struct words words = {0};
+    struct string_list words = {0};
     assert_true(query_to_words(&query, &words));
     const char *expected = line;
     for (size_t i = 0; i < words.count; i++) {
@@ -168,7 +168,7 @@ static void every_option_survives_being_written_as_words(void **state)
         expected += words.items[i].size + (i + 1 < words.count);
     }
     assert_string_equal(expected, "");
-    words_fini(&words);
+    string_list_fini(&words);
     query_fini(&query);
 }
 

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "proto/report.h"
+#include "proto/result/report.h"
 
 #define TEXT(literal)                                                                                        \
     {                                                                                                        \
@@ -32,7 +32,7 @@ struct scene {
 
 static struct buffer write_report(struct scene scene)
 {
-    const struct words key_list = {keys, scene.measure_count, 0}, option_list = {options, 1, 0};
+    const struct string_list key_list = {keys, scene.measure_count, 0}, option_list = {options, 1, 0};
     const struct heading heading = {&key_list, &option_list, scene.shard, scene.total_only};
     struct summary summary;
     assert_true(summary_init(&summary, scene.measure_count));

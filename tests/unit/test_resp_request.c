@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "proto/resp_request.h"
-#include "proto/text.h"
+#include "proto/base/text.h"
+#include "proto/resp/resp_request.h"
 
 #define LITERAL(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})
 

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "proto/text.h"
+#include "proto/base/text.h"
 
 #define MARK "\xef\xbf\xbd"
 

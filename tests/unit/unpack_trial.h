@@ -50,7 +50,7 @@ static inline uint64_t trial_random(struct trial *trial, uint64_t limit)
 }
 
 /* Each piece is a copy that is freed at the next call, so that a sanitizer sees any later use. */
-static inline enum pull trial_pull(struct source *source, struct room room, struct bytes *out)
+static inline enum pull trial_pull(struct source *source, struct output_buffer room, struct bytes *out)
 {
     (void)room;
     struct trial *trial = (struct trial *)source;
@@ -162,7 +162,7 @@ static inline enum unpack_event trial_step(struct trial *trial)
 {
     static uint8_t memory[TRIAL_ROOM_BYTES];
     size_t offset = trial_random(trial, TRIAL_ROOM_BYTES - TRIAL_LEAST_ROOM_BYTES);
-    struct room room = {memory + offset, TRIAL_ROOM_BYTES - offset};
+    struct output_buffer room = {memory + offset, TRIAL_ROOM_BYTES - offset};
     struct unpack_step step;
     trial->pulls = 0;
     enum unpack_event event = unpack_next(trial->unpack, room, &step);

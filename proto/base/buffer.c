@@ -1,0 +1,116 @@
+/* A growing run of bytes. Runs on the thread that owns the buffer. */
+#include "proto/base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_CAPACITY = 256
+};
+
+void buffer_fini(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){.limit = buffer->limit};
+}
+
+static bool grow(struct buffer *buffer, size_t needed)
+{
+    size_t capacity = buffer->capacity ? buffer->capacity * 2 : FIRST_CAPACITY;
+    if (buffer->limit && capacity > buffer->limit + 1)
+        capacity = buffer->limit + 1;
+    if (capacity < needed)
+        capacity = needed;
+    uint8_t *data = realloc(buffer->data, capacity);
+    if (!data)
+        return false;
+    data[buffer->size] = 0;
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    if (buffer->failed)
+        return NULL;
+    size_t limit = buffer->limit ? buffer->limit : SIZE_MAX / 4;
+    buffer->over_limit = buffer->size > limit || size > limit - buffer->size;
+    size_t needed = buffer->size + size + 1;
+    buffer->failed = buffer->over_limit || (needed > buffer->capacity && !grow(buffer, needed));
+    return buffer->failed ? NULL : buffer->data + buffer->size;
+}
+
+void buffer_commit(struct buffer *buffer, size_t size)
+{
+    buffer_truncate(buffer, buffer->size + size);
+}
+
+void buffer_add(struct buffer *buffer, struct bytes bytes)
+{
+    buffer_insert(buffer, buffer->size, bytes);
+}
+
+void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, bytes_of(text));
+}
+
+void buffer_add_byte(struct buffer *buffer, uint8_t byte)
+{
+    buffer_add(buffer, (struct bytes){&byte, 1});
+}
+
+/* By hand, since a result can hold millions of numbers and printf takes several times as long. */
+void buffer_add_number(struct buffer *buffer, uint64_t number)
+{
+    uint8_t digits[20];
+    size_t start = sizeof digits;
+    do {
+        digits[--start] = (uint8_t)('0' + number % 10);
+        number /= 10;
+    } while (number);
+    buffer_add(buffer, (struct bytes){digits + start, sizeof digits - start});
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    uint8_t *room = buffer_reserve(buffer, (size_t)size);
+    if (!room)
+        return;
+    va_start(arguments, format);
+    (void)vsnprintf((char *)room, (size_t)size + 1, format, arguments);
+    va_end(arguments);
+    buffer_commit(buffer, (size_t)size);
+}
+
+void buffer_insert(struct buffer *buffer, size_t offset, struct bytes bytes)
+{
+    if (bytes.size == 0 || !buffer_reserve(buffer, bytes.size))
+        return;
+    if (offset < buffer->size)
+        memmove(buffer->data + offset + bytes.size, buffer->data + offset, buffer->size - offset);
+    memcpy(buffer->data + offset, bytes.data, bytes.size);
+    buffer_commit(buffer, bytes.size);
+}
+
+void buffer_truncate(struct buffer *buffer, size_t size)
+{
+    if (!buffer->data)
+        return;
+    buffer->size = size;
+    buffer->data[size] = 0;
+}
+
+void buffer_consume(struct buffer *buffer, size_t size)
+{
+    if (size == 0)
+        return;
+    memmove(buffer->data, buffer->data + size, buffer->size - size);
+    buffer_truncate(buffer, buffer->size - size);
+}

@@ -1,0 +1,45 @@
+/* A growing run of bytes. A zeroed buffer is empty and has no limit. Failure is sticky: once memory or the
+ * limit runs out, later writes do nothing, so a writer checks `failed` once, at the end. */
+#ifndef HAYRAKE_BASE_BUFFER_H
+#define HAYRAKE_BASE_BUFFER_H
+
+#include "proto/base/bytes.h"
+
+struct buffer {
+    uint8_t *data; /* from malloc; a NUL follows the content once anything was written */
+    size_t size;
+    size_t capacity;
+    size_t limit; /* the largest size allowed, or 0 */
+    bool failed;
+    bool over_limit; /* why it failed, if not for want of memory */
+};
+
+void buffer_fini(struct buffer *buffer);
+
+/* Room for `size` more bytes, or NULL. buffer_commit() then says how many were written. */
+uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
+void buffer_commit(struct buffer *buffer, size_t size);
+
+void buffer_add(struct buffer *buffer, struct bytes bytes);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_add_byte(struct buffer *buffer, uint8_t byte);
+void buffer_add_number(struct buffer *buffer, uint64_t number);
+__attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format, ...);
+void buffer_insert(struct buffer *buffer, size_t offset, struct bytes bytes);
+
+/* Keeps the first `size` bytes, and the memory. */
+void buffer_truncate(struct buffer *buffer, size_t size);
+/* Drops the first `size` bytes. */
+void buffer_consume(struct buffer *buffer, size_t size);
+
+static inline struct bytes buffer_bytes(const struct buffer *buffer)
+{
+    return (struct bytes){buffer->data, buffer->size};
+}
+
+static inline const char *buffer_text(const struct buffer *buffer)
+{
+    return buffer->data ? (const char *)buffer->data : "";
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* A borrowed run of bytes, and the size units. */
+#ifndef HAYRAKE_BASE_BYTES_H
+#define HAYRAKE_BASE_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+struct bytes {
+    const uint8_t *data; /* may be NULL when size is 0 */
+    size_t size;
+};
+
+static inline struct bytes bytes_of(const char *text)
+{
+    return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
+
+static inline bool bytes_equal(struct bytes a, struct bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* Byte order; a prefix comes first. */
+static inline int bytes_compare(struct bytes a, struct bytes b)
+{
+    size_t shared = a.size < b.size ? a.size : b.size;
+    int order = shared == 0 ? 0 : memcmp(a.data, b.data, shared);
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* The first `size` bytes, or all of them if there are fewer. */
+static inline struct bytes bytes_first(struct bytes all, uint64_t size)
+{
+    return (struct bytes){all.data, size < all.size ? (size_t)size : all.size};
+}
+
+/* What follows the first `size` bytes, which must exist. */
+static inline struct bytes bytes_after(struct bytes all, size_t size)
+{
+    return size == 0 ? all : (struct bytes){all.data + size, all.size - size};
+}
+
+static inline bool bytes_start_with(struct bytes all, struct bytes prefix)
+{
+    return bytes_equal(bytes_first(all, prefix.size), prefix);
+}
+
+/* False, with `rest` as it was, unless it starts with `prefix`. */
+static inline bool bytes_take_prefix(struct bytes *rest, const char *prefix)
+{
+    bool found = bytes_start_with(*rest, bytes_of(prefix));
+    if (found)
+        *rest = bytes_after(*rest, strlen(prefix));
+    return found;
+}
+
+/* NUL is in no set. */
+static inline bool byte_is_one_of(uint8_t byte, const char *set)
+{
+    return byte != 0 && strchr(set, byte);
+}
+
+#endif

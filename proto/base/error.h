@@ -1,0 +1,18 @@
+/* Why a whole request cannot run. A problem with one file is a `struct outcome` instead. */
+#ifndef HAYRAKE_BASE_ERROR_H
+#define HAYRAKE_BASE_ERROR_H
+
+#include <stdbool.h>
+
+/* One line that is safe to show as it is: users' text enters it through excerpt_of(). */
+struct error {
+    char text[512];
+};
+
+__attribute__((format(printf, 2, 3))) void error_write(struct error *error, const char *format, ...);
+
+/* Yields false, so that a failing function can end with `return error_set(...)`. */
+#define error_set(error, ...) (error_write((error), __VA_ARGS__), false)
+#define error_no_memory(error) error_set((error), "out of memory")
+
+#endif

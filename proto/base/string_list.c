@@ -1,0 +1,47 @@
+/* A list of byte strings. Runs on the thread that owns the list. */
+#include "proto/base/string_list.h"
+
+#include <stdlib.h>
+
+bool string_list_add(struct string_list *list, struct bytes string)
+{
+    if (list->count == list->capacity) {
+        size_t capacity = list->capacity ? list->capacity * 2 : 8;
+        struct bytes *items = reallocarray(list->items, capacity, sizeof *items);
+        if (!items)
+            return false;
+        list->items = items;
+        list->capacity = capacity;
+    }
+    uint8_t *copy = malloc(string.size + 1);
+    if (!copy)
+        return false;
+    if (string.size)
+        memcpy(copy, string.data, string.size);
+    copy[string.size] = 0;
+    list->items[list->count++] = (struct bytes){copy, string.size};
+    return true;
+}
+
+void string_list_fini(struct string_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free((void *)list->items[i].data);
+    free(list->items);
+    *list = (struct string_list){0};
+}
+
+int string_list_compare(const void *a, const void *b)
+{
+    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
+}
+
+struct bytes *string_list_sorted(const struct string_list *list)
+{
+    struct bytes *sorted = calloc(list->count, sizeof *sorted);
+    if (!sorted)
+        return NULL;
+    memcpy(sorted, list->items, list->count * sizeof *sorted);
+    qsort(sorted, list->count, sizeof *sorted, string_list_compare);
+    return sorted;
+}

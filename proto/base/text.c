@@ -1,0 +1,248 @@
+/* Users' bytes as text that is safe to show. Runs on any thread. */
+#include "proto/base/text.h"
+
+#include <stdio.h>
+
+#define NOT_A_CHARACTER UINT32_MAX
+#define HEX_DIGITS "0123456789abcdef"
+
+/* The size of the UTF-8 character that starts `bytes`, or 0 if there is none. mbrtoc32() would depend on
+ * the locale, which a daemon or a container seldom has. */
+static size_t decode_character(struct bytes bytes, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint8_t lead = bytes.data[0];
+    *character = lead;
+    if (lead < 0x80)
+        return 1;
+    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    if (lead < 0xc0 || lead > 0xf4 || size > bytes.size)
+        return 0;
+    uint32_t value = lead & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes.data[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes.data[i] & 0x3fU);
+    }
+    *character = value;
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    return value >= smallest[size] && value <= 0x10ffff && !surrogate ? size : 0;
+}
+
+static bool is_any(uint32_t character)
+{
+    (void)character;
+    return true;
+}
+
+static bool is_harmless(uint32_t character)
+{
+    bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    bool reorders = character == 0x61c || character == 0x200e || character == 0x200f ||
+                    (character >= 0x2028 && character <= 0x202e) ||
+                    (character >= 0x2066 && character <= 0x2069);
+    return !control && !reorders;
+}
+
+/* The longest prefix of valid characters that all pass `accept`. */
+__attribute__((always_inline)) static inline struct bytes accepted_prefix(struct bytes bytes,
+                                                                          bool (*accept)(uint32_t))
+{
+    size_t offset = 0;
+    while (offset < bytes.size) {
+        uint32_t character = bytes.data[offset];
+        size_t size = character < 0x80 ? 1 : decode_character(bytes_after(bytes, offset), &character);
+        if (size == 0 || !accept(character))
+            break;
+        offset += size;
+    }
+    return bytes_first(bytes, offset);
+}
+
+bool text_is_utf8(struct bytes bytes)
+{
+    return accepted_prefix(bytes, is_any).size == bytes.size;
+}
+
+/* Writes what stands for one character, or for one byte that is not UTF-8. */
+typedef void replacer(struct buffer *out, struct bytes refused, uint32_t character);
+
+/* Inlined so that `accept` is too: every name in a result passes through here. */
+__attribute__((always_inline)) static inline void add_replacing(struct buffer *out, struct bytes bytes,
+                                                                bool (*accept)(uint32_t), replacer *replace)
+{
+    for (;;) {
+        struct bytes run = accepted_prefix(bytes, accept);
+        buffer_add(out, run);
+        if (run.size == bytes.size)
+            return;
+        bytes = bytes_after(bytes, run.size);
+        uint32_t character = 0;
+        size_t size = decode_character(bytes, &character);
+        replace(out, bytes_first(bytes, size ? size : 1), size ? character : NOT_A_CHARACTER);
+        bytes = bytes_after(bytes, size ? size : 1);
+    }
+}
+
+static void replace_with_mark(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    (void)refused, (void)character;
+    buffer_add_text(out, "\xef\xbf\xbd");
+}
+
+void text_add_repaired(struct buffer *out, struct bytes bytes)
+{
+    add_replacing(out, bytes, is_any, replace_with_mark);
+}
+
+static bool is_white_control(uint32_t character)
+{
+    return character == '\n' || character == '\r' || character == '\t';
+}
+
+static void replace_with_escapes(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    if (is_white_control(character)) {
+        buffer_add_text(out, character == '\n' ? "\\n" : character == '\r' ? "\\r" : "\\t");
+        return;
+    }
+    for (size_t i = 0; i < refused.size; i++) {
+        buffer_add_text(out, "\\x");
+        text_add_hex(out, (struct bytes){refused.data + i, 1});
+    }
+}
+
+void text_add_escaped(struct buffer *out, struct bytes bytes)
+{
+    add_replacing(out, bytes, is_harmless, replace_with_escapes);
+}
+
+static bool is_plain_in_json(uint32_t character)
+{
+    return is_harmless(character) && character != '"' && character != '\\';
+}
+
+static void replace_in_json(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    if (character == NOT_A_CHARACTER)
+        replace_with_mark(out, refused, character);
+    else if (character == '"' || character == '\\')
+        buffer_add_text(out, character == '"' ? "\\\"" : "\\\\");
+    else if (is_white_control(character))
+        replace_with_escapes(out, refused, character);
+    else
+        buffer_printf(out, "\\u%04x", character);
+}
+
+void text_add_json(struct buffer *out, struct bytes bytes)
+{
+    buffer_add_byte(out, '"');
+    add_replacing(out, bytes, is_plain_in_json, replace_in_json);
+    buffer_add_byte(out, '"');
+}
+
+static bool is_plain_in_csv(uint32_t character)
+{
+    return (is_harmless(character) || is_white_control(character)) && character != '"';
+}
+
+static void replace_in_csv(struct buffer *out, struct bytes refused, uint32_t character)
+{
+    if (character == NOT_A_CHARACTER)
+        replace_with_mark(out, refused, character);
+    else if (character == '"')
+        buffer_add_text(out, "\"\"");
+    else
+        replace_with_escapes(out, refused, character);
+}
+
+/* Spreadsheets split at a semicolon in some locales, so it needs quotes as a comma does. */
+static bool needs_no_quotes(uint32_t character)
+{
+    return is_harmless(character) && character != '"' && character != ',' && character != ';';
+}
+
+static bool starts_with_one_of(struct bytes bytes, const char *starters, const char *passed_over)
+{
+    size_t start = 0;
+    while (start < bytes.size && byte_is_one_of(bytes.data[start], passed_over))
+        start++;
+    return start < bytes.size && byte_is_one_of(bytes.data[start], starters);
+}
+
+/* A spreadsheet may trim white space before it looks. A lone "-", standard input's name, is only text. */
+static bool could_be_formula(struct bytes bytes)
+{
+    return starts_with_one_of(bytes, "=+-@\t\r", " \n") && !bytes_equal(bytes, bytes_of("-"));
+}
+
+/* A spreadsheet that splits at semicolons or tabs does not honour a quote after a comma, so it starts new
+ * cells inside the field. */
+static void add_csv_cells(struct buffer *out, struct bytes bytes)
+{
+    while (bytes.size) {
+        size_t size = 1;
+        while (size < bytes.size && !byte_is_one_of(bytes.data[size - 1], ";\t\r\n"))
+            size++;
+        add_replacing(out, bytes_first(bytes, size), is_plain_in_csv, replace_in_csv);
+        bytes = bytes_after(bytes, size);
+        if (starts_with_one_of(bytes, "=+-@", " \""))
+            buffer_add_byte(out, '\'');
+    }
+}
+
+void text_add_csv(struct buffer *out, struct bytes bytes)
+{
+    bool formula = could_be_formula(bytes);
+    if (!formula && accepted_prefix(bytes, needs_no_quotes).size == bytes.size) {
+        buffer_add(out, bytes);
+        return;
+    }
+    buffer_add_text(out, formula ? "\"'" : "\"");
+    add_csv_cells(out, bytes);
+    buffer_add_byte(out, '"');
+}
+
+void text_add_hex(struct buffer *out, struct bytes bytes)
+{
+    static const uint8_t digits[] = HEX_DIGITS;
+    for (size_t i = 0; i < bytes.size; i++) {
+        buffer_add_byte(out, digits[bytes.data[i] >> 4]);
+        buffer_add_byte(out, digits[bytes.data[i] & 0xf]);
+    }
+}
+
+bool text_is_hex(struct bytes text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (!byte_is_one_of(text.data[i], HEX_DIGITS))
+            return false;
+    }
+    return text.size % 2 == 0;
+}
+
+struct excerpt excerpt_of(struct bytes bytes)
+{
+    struct excerpt excerpt;
+    struct buffer escaped = {0};
+    text_add_escaped(&escaped, bytes_first(bytes, sizeof excerpt.text));
+    struct bytes kept = bytes_first(buffer_bytes(&escaped), sizeof excerpt.text - sizeof "...");
+    kept = accepted_prefix(kept, is_any);
+    (void)snprintf(excerpt.text, sizeof excerpt.text, "%.*s%s", (int)kept.size, buffer_text(&escaped),
+                   kept.size < escaped.size || escaped.failed ? "..." : "");
+    buffer_fini(&escaped);
+    return excerpt;
+}
+
+struct excerpt excerpt_of_size(uint64_t size)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    uint64_t scale = 1;
+    for (; size / scale >= 1024; scale *= 1024)
+        unit++;
+    struct excerpt excerpt;
+    (void)snprintf(excerpt.text, sizeof excerpt.text, "%.*f %s", size % scale ? 1 : 0,
+                   (double)size / (double)scale, units[unit]);
+    return excerpt;
+}

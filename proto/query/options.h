@@ -1,0 +1,59 @@
+/* Option tables: one table parses argv or the words of a request, and writes the help. getopt_long() cannot
+ * serve, since it keeps global state and stops at a NUL. */
+#ifndef HAYRAKE_QUERY_OPTIONS_H
+#define HAYRAKE_QUERY_OPTIONS_H
+
+#include "proto/base/error.h"
+#include "proto/base/string_list.h"
+#include "proto/base/text.h"
+
+struct option_spec;
+
+/* Stores `value` (empty for a flag) in `field`. On failure the parser puts the option's name before the
+ * error. */
+typedef bool option_store(const struct option_spec *spec, void *field, struct bytes value,
+                          struct error *error);
+
+struct option_spec {
+    const char *name;  /* without the dashes; NULL ends a table */
+    char letter;       /* or 0 */
+    const char *value; /* its name in the help, or NULL for a flag */
+    const char *help;
+    option_store *store;
+    size_t offset; /* of the field in the group's target */
+    uint64_t min, max;
+};
+
+/* Stores for the common fields. Numbers are checked against `min` and `max`; a `max` of 0 sets no bound. */
+option_store option_flag;    /* bool */
+option_store option_number;  /* uint64_t; decimal or 0x7f */
+option_store option_size;    /* uint64_t; 4096, 64K, 64M, 64MiB, 2G, in powers of 1024 */
+option_store option_seconds; /* uint64_t, in milliseconds, as are min and max; 30 or 0.5 */
+option_store option_choice;  /* an enum: the value's position in `spec->value`, which reads "a|b|c" */
+option_store option_list;    /* struct string_list, with no NUL inside a word; `max` words at most */
+option_store option_text;    /* char *, from malloc; the last one given stands */
+
+struct option_group {
+    const char *title; /* in the help, which adds a colon; NULL continues the group before */
+    const struct option_spec *specs;
+    void *target;
+};
+
+/* Takes --name VALUE, --name=VALUE, -e VALUE, -eVALUE, joined letters (-iw) and `--`, in any order. The other
+ * words are added to `operands`, or are an error if that is NULL. */
+bool options_parse(const struct option_group *groups, size_t group_count, const struct bytes *words,
+                   size_t word_count, struct string_list *operands, struct error *error);
+
+/* The same for the arguments of main(). */
+bool options_parse_argv(const struct option_group *groups, size_t group_count, int argc, char **argv,
+                        struct string_list *operands, struct error *error);
+
+/* Shows `visit` each option that the arguments give, and stores nothing. It stops at the first refusal. */
+typedef bool option_visit(void *context, const struct option_group *group, const struct option_spec *spec,
+                          struct error *error);
+bool options_visit_argv(const struct option_group *groups, size_t group_count, int argc, char **argv,
+                        option_visit *visit, void *context, struct error *error);
+
+void options_add_help(struct buffer *out, const struct option_group *groups, size_t group_count);
+
+#endif

@@ -1,0 +1,108 @@
+/* A question: what to count, in which paths, and the form of the answer. Built by one thread, then only
+ * read. */
+#ifndef HAYRAKE_QUERY_QUERY_H
+#define HAYRAKE_QUERY_QUERY_H
+
+#include "proto/query/options.h"
+
+#define QUERY_MAX_PATTERNS 100000
+#define QUERY_MAX_PATTERN_BYTES (64 * KIB)
+#define QUERY_MAX_TOTAL_PATTERN_BYTES (8 * MIB)
+#define QUERY_MAX_GLOBS 1024
+#define QUERY_MAX_SHARDS 1000000
+#define QUERY_DEFAULT_SHARD_BYTES (256 * MIB)
+
+enum measure_kind {
+    MEASURE_LINES,
+    MEASURE_RECORDS,
+    MEASURE_BYTES,
+    MEASURE_WORDS,
+    MEASURE_BYTE,
+    MEASURE_MATCH
+};
+
+struct measure {
+    enum measure_kind kind;
+    uint8_t byte;         /* for MEASURE_BYTE */
+    struct bytes pattern; /* for MEASURE_MATCH: valid UTF-8 with no newline; it may hold NUL */
+};
+
+/* How lines are matched. */
+struct match_options {
+    bool fixed_strings, ignore_case, word_regexp, line_regexp, invert_match, occurrences;
+    enum matcher_choice {
+        MATCHER_AUTO,
+        MATCHER_PCRE2 /* PCRE2 alone, to check the fast paths against */
+    } matcher;
+};
+
+/* Limits on one file. In a query 0 means "not given"; a daemon's own are its defaults and ceilings. */
+struct scan_limits {
+    uint64_t line_bytes;    /* --max-line */
+    uint64_t depth;         /* --max-depth */
+    uint64_t decoder_bytes; /* --max-decoder-memory */
+};
+extern const struct option_spec scan_limit_options[];
+
+/* The limit that `spec`, an entry of scan_limit_options, sets. */
+uint64_t scan_limits_get(const struct scan_limits *limits, const struct option_spec *spec);
+/* Gives each limit that is 0 its default. */
+void scan_limits_set_defaults(struct scan_limits *limits);
+/* Gives each limit that is 0 the ceiling's value, and refuses one that is above it. */
+bool scan_limits_apply_ceiling(struct scan_limits *limits, const struct scan_limits *ceiling,
+                               struct error *error);
+
+enum result_format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_UNSET /* text from hayrake, a RESP map from the daemon */
+};
+
+struct shard {
+    uint64_t index, count; /* count is 0 when the run is whole */
+    uint64_t range_bytes;  /* plain files larger than this are shared out in ranges of this size */
+};
+
+struct query {
+    struct measure *measures;
+    struct string_list keys; /* of the measures, in their order; keys.count is the number of measures */
+    size_t pattern_count;
+    struct match_options match;
+    bool raw, follow, total_only, no_cache;
+    bool histogram; /* --histogram was given */
+    struct string_list include, exclude, exclude_dir;
+    enum result_format format;
+    uint64_t timeout_ms; /* or 0 */
+    struct shard shard;
+    struct scan_limits limits;
+    struct string_list paths; /* with no NUL inside */
+
+    /* Private to query.c. */
+    size_t measure_capacity, pattern_bytes;
+    void *key_tree;
+};
+/* With scan_limit_options, whose target is `limits`, these are all the words of a query. */
+extern const struct option_spec query_options[];
+
+void query_init(struct query *query);
+void query_fini(struct query *query);
+
+/* For any kind but MEASURE_MATCH. Drops a repeated measure. */
+bool query_add_measure(struct query *query, enum measure_kind kind, uint8_t byte, struct error *error);
+/* Drops a repeated pattern, and refuses a newline, invalid UTF-8 and sizes past the limits. */
+bool query_add_pattern(struct query *query, struct bytes pattern, struct error *error);
+/* After the last option: checks the options against each other, and adds --lines if nothing was named. */
+bool query_finish(struct query *query, struct error *error);
+
+/* Parses and finishes the words that follow COUNT, into an initialised query. */
+bool query_parse(struct query *query, const struct bytes *words, size_t count, struct error *error);
+
+/* The result's `query` list: the options that affect the counts, in long form and a fixed order. */
+bool query_describe(const struct query *query, struct string_list *words);
+/* Words that query_parse() turns into the same question, less its paths and its format. */
+bool query_to_words(const struct query *query, struct string_list *words);
+/* Adds bytes that are equal for two queries exactly if they count a file's content alike, limits aside. */
+void query_add_fingerprint(const struct query *query, struct buffer *out);
+
+#endif

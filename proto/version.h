@@ -1,7 +1,0 @@
-/* The release. The Makefile and the packages read it from here. */
-#ifndef HAYRAKE_PROTO_VERSION_H
-#define HAYRAKE_PROTO_VERSION_H
-
-#define HAYRAKE_VERSION "0.1.0"
-
-#endif

@@ -1,0 +1,170 @@
+/* The table of commands, and the short ones. Runs on the loop's thread. */
+#include "server/daemon/commands/commands.h"
+
+#include <strings.h>
+
+#include "proto/resp/resp_write.h"
+#include "server/daemon/commands/handshake.h"
+#include "server/daemon/commands/job_commands.h"
+#include "server/daemon/ops/figures.h"
+#include "server/daemon/service.h"
+#include "server/system/clock.h"
+
+bool command_word_is(struct bytes word, const char *name)
+{
+    return word.size == strlen(name) && strncasecmp((const char *)word.data, name, word.size) == 0;
+}
+
+static bool run_count(struct call *call)
+{
+    return session_start_count(call->session, call->refusal);
+}
+
+static bool run_echo(struct call *call)
+{
+    resp_add_bulk(call->out, call->arguments[0]);
+    return true;
+}
+
+static bool run_ping(struct call *call)
+{
+    if (call->argument_count)
+        return run_echo(call);
+    resp_add_simple(call->out, "PONG");
+    return true;
+}
+
+static bool run_info(struct call *call)
+{
+    struct buffer text = {0};
+    figures_add_info(call->service, &text);
+    bool failed = text.failed;
+    if (!failed)
+        resp_add_bulk(call->out, buffer_bytes(&text));
+    buffer_fini(&text);
+    return !failed || refuse_no_memory(call->refusal);
+}
+
+static bool run_progress(struct call *call)
+{
+    static const struct option_spec interval = {.name = "PROGRESS", .max = 3600000};
+    uint64_t interval_ms;
+    struct error error;
+    if (call->session->version < 3)
+        return refuse(call->refusal, "ERR", "PROGRESS sends pushes, which need HELLO 3");
+    if (!option_number(&interval, &interval_ms, call->arguments[0], &error))
+        return refuse(call->refusal, "ERR", "PROGRESS takes milliseconds: %s", error.text);
+    call->session->push_interval_ms = interval_ms;
+    resp_add_simple(call->out, "OK");
+    return true;
+}
+
+static bool run_quit(struct call *call)
+{
+    resp_add_simple(call->out, "OK");
+    call->session->state = SESSION_FINISHED;
+    return true;
+}
+
+static bool run_unknown(struct call *call)
+{
+    /* The word could be a token that was typed on its own, so the log names only those that clients send
+     * unasked. */
+    static const char *const greetings[] = {"CLIENT", "COMMAND", "CONFIG", "SELECT"};
+    for (size_t i = 0; i < LENGTH_OF(greetings); i++) {
+        if (command_word_is(call->session->request.words[0], greetings[i]))
+            return refuse(call->refusal, "ERR", "unknown command '%s': it is Redis's own", greetings[i]);
+    }
+    call->record->detail = "unknown command";
+    return refuse(call->refusal, "ERR", "unknown command '%s'; COUNT PATH counts a file's lines",
+                  excerpt_of(call->session->request.words[0]).text);
+}
+
+static const struct command_spec {
+    command_handler *run;
+    size_t min_arguments, max_arguments;
+    bool is_public; /* allowed before the token */
+    bool is_logged; /* with its arguments */
+} specs[COMMAND_KINDS] = {
+    [COMMAND_COUNT] = {run_count, 0, SIZE_MAX, .is_logged = true},
+    [COMMAND_JOB] = {job_commands_run, 0, SIZE_MAX, .is_logged = true},
+    [COMMAND_PING] = {run_ping, 0, 1, .is_public = false},
+    [COMMAND_ECHO] = {run_echo, 1, 1, .is_public = false},
+    [COMMAND_HELLO] = {handshake_hello, 0, SIZE_MAX, .is_public = true},
+    [COMMAND_AUTH] = {handshake_auth, 1, 2, .is_public = true},
+    [COMMAND_INFO] = {run_info, 0, SIZE_MAX, .is_public = false},
+    [COMMAND_PROGRESS] = {run_progress, 1, 1, .is_public = false},
+    [COMMAND_QUIT] = {run_quit, 0, SIZE_MAX, .is_public = true},
+    [COMMAND_UNKNOWN] = {run_unknown, 0, SIZE_MAX, .is_public = false},
+};
+
+static enum command find_command(struct bytes word)
+{
+    enum command command = COMMAND_COUNT;
+    while (command < COMMAND_UNKNOWN && !command_word_is(word, command_names[command]))
+        command++;
+    return command;
+}
+
+static bool run(struct call *call, enum command command)
+{
+    const struct command_spec *spec = &specs[command];
+    if (!call->session->is_authenticated && !spec->is_public)
+        return refuse(call->refusal, "NOAUTH", "Authentication required: give the token with AUTH");
+    if (call->argument_count < spec->min_arguments || call->argument_count > spec->max_arguments)
+        return refuse(call->refusal, "ERR", "wrong number of arguments for %s", command_names[command]);
+    return spec->run(call);
+}
+
+static void record_call(const struct call *call)
+{
+    struct buffer arguments = {0};
+    if (call->session->is_authenticated && specs[call->record->command].is_logged)
+        record_add_arguments(&arguments, call->arguments, call->argument_count);
+    call->record->arguments = buffer_bytes(&arguments);
+    record_request(&call->service->recorder, call->record);
+    buffer_fini(&arguments);
+}
+
+/* A web page can make a browser post commands to a loopback port, but not without these words first. */
+static bool drop_if_http(struct session *session)
+{
+    struct bytes word = session->request.words[0];
+    if (!command_word_is(word, "POST") && !command_word_is(word, "Host:"))
+        return false;
+    struct refusal refusal;
+    (void)refuse(&refusal, "ERR", "it speaks HTTP, which only the address of --metrics serves");
+    record_dismissal(&session->service->recorder, session->client, &refusal);
+    session->state = SESSION_DROPPED;
+    return true;
+}
+
+bool commands_run(struct session *session)
+{
+    if (drop_if_http(session))
+        return true;
+    enum command command = find_command(session->request.words[0]);
+    if (session->inquiry_count && command != COMMAND_COUNT)
+        return false;
+
+    struct refusal refusal;
+    struct record record = {.client = session->client, .command = command, .started_ns = clock_now_ns()};
+    struct call call = {.session = session,
+                        .service = session->service,
+                        .arguments = session->request.words + 1,
+                        .argument_count = session->request.word_count - 1,
+                        .out = &session->outbox.tail,
+                        .refusal = &refusal,
+                        .record = &record};
+    if (!run(&call, command)) {
+        /* A refusal cannot pass the COUNTs before it, and its cause may be gone when they are. */
+        if (session->inquiry_count)
+            return false;
+        outbox_add_refusal(&session->outbox, &refusal);
+        record.refusal = &refusal;
+    } else if (call.must_wait || command == COMMAND_COUNT) {
+        return !call.must_wait;
+    }
+    record_call(&call);
+    return true;
+}

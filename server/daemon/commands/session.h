@@ -1,0 +1,70 @@
+/* One client's conversation: requests in, replies out and in their order. It knows nothing of sockets.
+ *
+ * COUNTs that follow each other run side by side. Any other request waits until they are answered, so its
+ * reply can go straight to the outbox, and it sees what they did. For the loop's thread alone. */
+#ifndef HAYRAKE_COMMANDS_SESSION_H
+#define HAYRAKE_COMMANDS_SESSION_H
+
+#include "proto/resp/resp_request.h"
+#include "server/daemon/requests/inquiry.h"
+
+struct session {
+    struct service *service;
+    char client[CLIENT_NAME_BYTES];
+    uint64_t id;
+    int version; /* of the protocol */
+    bool is_authenticated;
+    unsigned wrong_tokens;
+    struct outbox outbox;
+    uint64_t push_interval_ms, pushed_ms; /* set by PROGRESS, or 0; on the loop's clock */
+
+    enum session_state {
+        SESSION_OPEN,
+        SESSION_FINISHED,  /* it takes no more requests, and ends when all is answered and sent */
+        SESSION_DISMISSED, /* the same, but the client may still be sending */
+        SESSION_DROPPED    /* it ends at once */
+    } state;
+    bool client_is_done; /* it has closed its sending side, though input may still be unread */
+    bool input_is_over;  /* all of it was read */
+    uint64_t exchanges;  /* moves with each request and each answer */
+
+    /* What waits for the COUNTs before it, or for a job to end. */
+    enum {
+        HOLDS_NOTHING,
+        HOLDS_REQUEST,
+        HOLDS_COMPLAINT
+    } holds;
+    struct resp_request request;
+    struct refusal complaint;
+    struct charge request_charge;
+
+    STAILQ_HEAD(, inquiry) inquiries; /* the unanswered COUNTs */
+    uint64_t inquiry_count;
+    void (*on_news)(void *context); /* session_run() has something to do */
+    void *context;
+};
+
+void session_init(struct session *session, struct service *service, const char *client,
+                  void (*on_news)(void *context), void *context);
+/* Cancels what is unanswered. */
+void session_fini(struct session *session);
+
+/* Takes what it can from the front of `input`, or one turn's worth of it. */
+void session_run(struct session *session, struct bytes *input);
+/* Whether session_run() would take input now. */
+bool session_wants_input(const struct session *session);
+/* Whether every request that was taken has its reply in the outbox. */
+bool session_is_answered(const struct session *session);
+
+/* Reports on the first unanswered COUNT, if PROGRESS asked for that and it is due. True if it did. */
+bool session_push_progress(struct session *session);
+
+/* The client has closed its sending side. */
+void session_note_client_done(struct session *session);
+/* Ends the conversation, with `refusal` as the last reply. */
+void session_dismiss(struct session *session, const struct refusal *refusal);
+
+/* Starts the COUNT in `request`, whose reply then comes in its turn. */
+bool session_start_count(struct session *session, struct refusal *refusal);
+
+#endif

@@ -1,0 +1,185 @@
+/* A client's socket. Runs on the loop's thread. */
+#include "server/daemon/net/connection.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "server/daemon/service.h"
+
+#define READ_BYTES (16 * KIB)
+
+static void on_news(void *context)
+{
+    connections_wake(context);
+}
+
+struct connection *connection_new(struct service *service, int socket, const char *client)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection || uv_poll_init(&service->loop, &connection->watcher, socket) != 0) {
+        free(connection);
+        return NULL;
+    }
+    connection->watcher.data = connection;
+    connection->socket = socket;
+    connection->opened_ms = connection->active_ms = uv_now(&service->loop);
+    session_init(&connection->session, service, client, on_news, connection);
+    return connection;
+}
+
+static void on_closed(uv_handle_t *watcher)
+{
+    free(watcher->data);
+}
+
+void connection_close(struct connection *connection)
+{
+    connections_remove(connection);
+    uv_close((uv_handle_t *)&connection->watcher, on_closed);
+    close(connection->socket);
+    session_fini(&connection->session);
+    buffer_fini(&connection->backlog);
+}
+
+bool connection_is_at_rest(const struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    return session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
+           connection->backlog.size == 0 && !resp_request_is_begun(&session->request);
+}
+
+static bool has_unread_input(const struct connection *connection)
+{
+    uint8_t byte;
+    return recv(connection->socket, &byte, 1, MSG_PEEK) > 0;
+}
+
+bool connection_is_owed_nothing(const struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    return session_is_answered(session) && outbox_size(&session->outbox) == 0 && !connection->is_woken &&
+           !has_unread_input(connection);
+}
+
+static void mark_active(struct connection *connection)
+{
+    connection->active_ms = uv_now(connection->watcher.loop);
+    connection->uncredited_bytes = 0;
+}
+
+static void on_event(uv_poll_t *watcher, int status, int events);
+
+static void watch(struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    bool reads = session->state == SESSION_OPEN && connection->backlog.size == 0 && !session->input_is_over;
+    int events = (reads || connection->is_lingering ? UV_READABLE : 0) |
+                 (outbox_size(&session->outbox) ? UV_WRITABLE : 0) |
+                 (session->client_is_done ? 0 : UV_DISCONNECT);
+    /* libuv has no event for a full hang-up, but reports one as whatever is watched. Nobody sends urgent
+     * data, so that event can stand for it. */
+    if (events == 0)
+        events = UV_PRIORITIZED;
+    if (events != connection->watched_events)
+        uv_poll_start(&connection->watcher, events, on_event);
+    connection->watched_events = events;
+}
+
+static bool send_replies(struct connection *connection)
+{
+    struct session *session = &connection->session;
+    uint64_t unsent = outbox_size(&session->outbox);
+    if (session->state == SESSION_DROPPED || !outbox_send(&session->outbox, connection->socket))
+        return false;
+    if (outbox_size(&session->outbox) < unsent || session->exchanges != connection->seen_exchanges)
+        mark_active(connection);
+    connection->seen_exchanges = session->exchanges;
+    return true;
+}
+
+/* Closing a socket that has unread input resets it, and the client may then lose the last replies. So where
+ * more input is likely, the connection lingers. False if it can be closed. */
+static bool wind_up(struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    if (session->state == SESSION_OPEN || connection->is_lingering || !session_is_answered(session) ||
+        outbox_size(&session->outbox))
+        return true;
+    if (session->state == SESSION_FINISHED && !has_unread_input(connection))
+        return false;
+    connection->is_lingering = true;
+    mark_active(connection);
+    return shutdown(connection->socket, SHUT_WR) == 0;
+}
+
+/* `fresh` was just read, so there is no backlog unless it is empty. */
+static void advance(struct connection *connection, struct bytes fresh)
+{
+    struct session *session = &connection->session;
+    struct buffer *backlog = &connection->backlog;
+    struct bytes input = fresh.size ? fresh : buffer_bytes(backlog);
+    session_run(session, &input);
+    if (input.size == 0 || session->state != SESSION_OPEN)
+        buffer_fini(backlog);
+    else if (fresh.size)
+        buffer_add(backlog, input);
+    else
+        buffer_consume(backlog, backlog->size - input.size);
+
+    if (backlog->failed || !send_replies(connection) || !wind_up(connection)) {
+        connection_close(connection);
+        return;
+    }
+    if ((backlog->size || session->input_is_over) && session_wants_input(session))
+        connections_wake(connection);
+    watch(connection);
+}
+
+void connection_advance(struct connection *connection)
+{
+    advance(connection, (struct bytes){0});
+}
+
+/* The start of a request is a sign of life, and so is each good part of a long one. A trickle is not. */
+static void credit_input(struct connection *connection, size_t size)
+{
+    connection->uncredited_bytes += size;
+    if (connection_is_at_rest(connection) || connection->uncredited_bytes >= READ_BYTES)
+        mark_active(connection);
+}
+
+static void read_input(struct connection *connection)
+{
+    uint8_t room[READ_BYTES];
+    ssize_t size = recv(connection->socket, room, sizeof room, 0);
+    bool is_lost = size < 0 && errno != EAGAIN && errno != EINTR;
+    if (is_lost || (size == 0 && connection->is_lingering)) {
+        connection_close(connection);
+        return;
+    }
+    struct bytes fresh = {room, size > 0 && !connection->is_lingering ? (size_t)size : 0};
+    if (fresh.size)
+        credit_input(connection, fresh.size);
+    if (size == 0) {
+        session_note_client_done(&connection->session);
+        connection->session.input_is_over = true;
+    }
+    advance(connection, fresh);
+}
+
+static void on_event(uv_poll_t *watcher, int status, int events)
+{
+    struct connection *connection = watcher->data;
+    if (status < 0 || (events & UV_PRIORITIZED)) {
+        connection_close(connection);
+        return;
+    }
+    if (events & UV_DISCONNECT)
+        session_note_client_done(&connection->session);
+    if (events & UV_READABLE)
+        read_input(connection);
+    else
+        connection_advance(connection);
+}

@@ -1,0 +1,230 @@
+/* Admits connections and watches their time and memory. Runs on the loop's thread. */
+#include "server/daemon/net/connections.h"
+
+#include <inttypes.h>
+
+#include "server/daemon/service.h"
+
+enum {
+    SWEEP_MS = 50, /* also the shortest time between two reports of progress */
+    LINGER_MS = 2000,
+    /* When room is short, a connection that has done nothing for this long makes way. */
+    PATIENCE_MS = 1000,
+    /* So many refused connections may linger, which lets their clients finish a write and read the cause. */
+    MAX_TURNED_AWAY = 64
+};
+
+void connections_init(struct service *service)
+{
+    struct connections *connections = &service->connections;
+    TAILQ_INIT(&connections->all);
+    TAILQ_INIT(&connections->woken);
+    uv_idle_init(&service->loop, &connections->waker);
+    uv_timer_init(&service->loop, &connections->timer);
+    connections->waker.data = connections->timer.data = service;
+}
+
+static void unwake(struct connections *connections, struct connection *connection)
+{
+    TAILQ_REMOVE(&connections->woken, connection, woken_link);
+    connections->woken_count--;
+    connection->is_woken = false;
+}
+
+/* Those that wake themselves again wait for the next turn of the loop. */
+static void on_wake(uv_idle_t *waker)
+{
+    struct connections *connections = &((struct service *)waker->data)->connections;
+    for (uint64_t left = connections->woken_count; left; left--) {
+        struct connection *connection = TAILQ_FIRST(&connections->woken);
+        unwake(connections, connection);
+        connection_advance(connection);
+    }
+    if (connections->woken_count == 0)
+        uv_idle_stop(waker);
+}
+
+void connections_wake(struct connection *connection)
+{
+    struct connections *connections = &connection->session.service->connections;
+    if (connection->is_woken)
+        return;
+    connection->is_woken = true;
+    TAILQ_INSERT_TAIL(&connections->woken, connection, woken_link);
+    connections->woken_count++;
+    uv_idle_start(&connections->waker, on_wake);
+}
+
+void connections_wake_waiting(struct service *service)
+{
+    struct connection *connection;
+    TAILQ_FOREACH (connection, &service->connections.all, link) {
+        if (connection->session.holds == HOLDS_REQUEST)
+            connections_wake(connection);
+    }
+}
+
+void connections_remove(struct connection *connection)
+{
+    struct connections *connections = &connection->session.service->connections;
+    if (connection->is_woken)
+        unwake(connections, connection);
+    TAILQ_REMOVE(&connections->all, connection, link);
+    if (connection->is_turned_away)
+        connections->turned_away_count--;
+    else
+        connections->count--;
+}
+
+/* Closes it now. The cause is sent if the client is there to read it, but not to an idle library, which would
+ * take it for the reply to its next request. */
+static void expel(struct connection *connection, const struct refusal *refusal)
+{
+    struct session *session = &connection->session;
+    record_dismissal(&session->service->recorder, session->client, refusal);
+    bool is_idle_library =
+        session->exchanges && !session->request.is_inline && connection_is_at_rest(connection);
+    if (!is_idle_library && session_is_answered(session)) {
+        outbox_add_refusal(&session->outbox, refusal);
+        outbox_send(&session->outbox, connection->socket);
+    }
+    connection_close(connection);
+}
+
+static bool has_passed(uint64_t elapsed_ms, uint64_t limit_ms)
+{
+    return limit_ms && elapsed_ms >= limit_ms;
+}
+
+/* Whether the daemon waits for the client, to read its replies or to finish a request. */
+static bool is_stalled(const struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    return outbox_size(&session->outbox) ||
+           (session_is_answered(session) && !connection_is_at_rest(connection));
+}
+
+static bool may_stay(const struct connection *connection, bool memory_was_short, struct refusal *refusal)
+{
+    const struct session *session = &connection->session;
+    const struct service_limits *limits = session->service->limits;
+    uint64_t now_ms = uv_now(&session->service->loop), quiet_ms = now_ms - connection->active_ms;
+    if (!session->is_authenticated && has_passed(now_ms - connection->opened_ms, limits->auth_ms))
+        return refuse_at_limit(refusal, "NOAUTH", LIMIT_AUTH, "the token did not come in time");
+    if (connection_is_at_rest(connection) && has_passed(quiet_ms, limits->idle_ms))
+        return refuse_at_limit(refusal, "ERR", LIMIT_IDLE, "the connection was idle for too long");
+    if (!is_stalled(connection))
+        return true;
+    uint64_t unsent = outbox_size(&session->outbox);
+    const char *cause = unsent ? "the client does not read its replies" : "the request stopped half-way";
+    if (has_passed(quiet_ms, limits->stall_ms))
+        return refuse_at_limit(refusal, "ERR", LIMIT_STALL, "%s", cause);
+    if (memory_was_short && quiet_ms >= PATIENCE_MS &&
+        unsent + session->request_charge.bytes > LEDGER_SMALL_BYTES)
+        return refuse_at_limit(refusal, "BUSY", LIMIT_CLIENT_MEMORY, "%s, and its memory is needed", cause);
+    return true;
+}
+
+static void on_sweep(uv_timer_t *timer)
+{
+    struct service *service = timer->data;
+    struct connections *connections = &service->connections;
+    uint64_t shortages = service->ledger.shortages;
+    bool memory_was_short = shortages != connections->seen_shortages || ledger_is_spent(&service->ledger);
+    connections->seen_shortages = shortages;
+    for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
+         connection = next) {
+        next = TAILQ_NEXT(connection, link);
+        struct refusal refusal;
+        if (connection->is_lingering) {
+            if (uv_now(timer->loop) - connection->active_ms >= LINGER_MS)
+                connection_close(connection);
+        } else if (!may_stay(connection, memory_was_short, &refusal)) {
+            expel(connection, &refusal);
+        } else if (session_push_progress(&connection->session)) {
+            connections_wake(connection);
+        }
+    }
+    if (TAILQ_EMPTY(&connections->all))
+        uv_timer_stop(timer);
+}
+
+/* Those without the token must not be able to keep out those who have it. */
+static void expel_oldest_stranger(struct service *service)
+{
+    struct connections *connections = &service->connections;
+    uint64_t now_ms = uv_now(&service->loop);
+    if (!service->token || now_ms < connections->no_stranger_until_ms)
+        return;
+    struct connection *connection = TAILQ_FIRST(&connections->all);
+    while (connection && (connection->session.is_authenticated || connection->is_turned_away))
+        connection = TAILQ_NEXT(connection, link);
+    connections->no_stranger_until_ms = (connection ? connection->opened_ms : now_ms) + PATIENCE_MS;
+    if (!connection || now_ms < connections->no_stranger_until_ms)
+        return;
+    struct refusal refusal;
+    (void)refuse_at_limit(&refusal, "NOAUTH", LIMIT_CONNECTIONS,
+                          "the token has not come, and the place is needed");
+    expel(connection, &refusal);
+}
+
+static void add(struct service *service, struct connection *connection)
+{
+    struct connections *connections = &service->connections;
+    TAILQ_INSERT_TAIL(&connections->all, connection, link);
+    if (connection->is_turned_away)
+        connections->turned_away_count++;
+    else
+        connections->count++;
+    if (!uv_is_active((uv_handle_t *)&connections->timer))
+        uv_timer_start(&connections->timer, on_sweep, SWEEP_MS, SWEEP_MS);
+    connection_advance(connection);
+}
+
+void connections_on_accept(void *context, const struct arrival *arrival)
+{
+    struct service *service = context;
+    struct connections *connections = &service->connections;
+    connections->accepted++;
+    if (connections->count >= service->limits->connections)
+        expel_oldest_stranger(service);
+
+    bool is_full = connections->count >= service->limits->connections;
+    struct refusal refusal;
+    if (is_full)
+        (void)refuse_at_limit(&refusal, "BUSY", LIMIT_CONNECTIONS, "%" PRIu64 " connections are open",
+                              connections->count);
+    else
+        (void)refuse(&refusal, "BUSY", "out of %s", arrival->is_on_loan ? "file descriptors" : "memory");
+
+    struct connection *connection = NULL;
+    if (!arrival->is_on_loan && (!is_full || connections->turned_away_count < MAX_TURNED_AWAY))
+        connection = connection_new(service, arrival->socket, arrival->client);
+    if (!connection) {
+        record_dismissal(&service->recorder, arrival->client, &refusal);
+        arrival_turn_away(arrival, "-%s %s\r\n", refusal.code, refusal.error.text);
+        return;
+    }
+    connection->is_turned_away = is_full;
+    if (is_full)
+        session_dismiss(&connection->session, &refusal);
+    add(service, connection);
+}
+
+bool connections_close_answered(struct service *service)
+{
+    struct connections *connections = &service->connections;
+    for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
+         connection = next) {
+        next = TAILQ_NEXT(connection, link);
+        if (connection_is_owed_nothing(connection))
+            connection_close(connection);
+    }
+    return TAILQ_EMPTY(&connections->all);
+}
+
+void connections_close_all(struct service *service)
+{
+    while (!TAILQ_EMPTY(&service->connections.all))
+        connection_close(TAILQ_FIRST(&service->connections.all));
+}

@@ -1,0 +1,146 @@
+/* Replies that wait to be sent. Runs on the loop's thread. */
+#include "server/daemon/net/outbox.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "proto/resp/resp_write.h"
+
+#define COPY_BYTES (16 * KIB) /* up to here a copy is cheaper than a send of its own */
+#define TURN_BYTES MIB        /* then the other connections have their turn */
+#define KEPT_BYTES (4 * KIB)  /* what an empty tail may hold on to */
+
+struct parcel {
+    STAILQ_ENTRY(parcel) link;
+    struct payload *payload;
+};
+
+struct payload *payload_new(struct ledger *ledger)
+{
+    struct payload *payload = malloc(sizeof *payload);
+    if (payload)
+        *payload = (struct payload){.charge.ledger = ledger, .references = 1};
+    return payload;
+}
+
+void payload_release(struct payload *payload)
+{
+    if (!payload || --payload->references)
+        return;
+    charge_set(&payload->charge, 0);
+    buffer_fini(&payload->content);
+    free(payload);
+}
+
+void outbox_init(struct outbox *outbox, struct ledger *ledger)
+{
+    *outbox = (struct outbox){.charge.ledger = ledger};
+    STAILQ_INIT(&outbox->parcels);
+}
+
+static void drop_first_parcel(struct outbox *outbox)
+{
+    struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
+    STAILQ_REMOVE_HEAD(&outbox->parcels, link);
+    outbox->first_sent_bytes = 0;
+    payload_release(parcel->payload);
+    free(parcel);
+}
+
+void outbox_fini(struct outbox *outbox)
+{
+    while (!STAILQ_EMPTY(&outbox->parcels))
+        drop_first_parcel(outbox);
+    buffer_fini(&outbox->tail);
+    charge_set(&outbox->charge, 0);
+}
+
+/* Takes over a reference to `payload`. */
+static void add_parcel(struct outbox *outbox, struct parcel *parcel, struct payload *payload)
+{
+    parcel->payload = payload;
+    outbox->parcel_bytes += payload->content.size;
+    STAILQ_INSERT_TAIL(&outbox->parcels, parcel, link);
+}
+
+static void seal_tail(struct outbox *outbox)
+{
+    if (outbox->tail.size == 0 || outbox->tail.failed)
+        return;
+    struct parcel *parcel = malloc(sizeof *parcel);
+    struct payload *payload = parcel ? payload_new(outbox->charge.ledger) : NULL;
+    if (!payload) {
+        free(parcel);
+        outbox->tail.failed = true;
+        return;
+    }
+    payload->content = outbox->tail;
+    outbox->tail = (struct buffer){0};
+    charge_set(&payload->charge, payload->content.capacity);
+    add_parcel(outbox, parcel, payload);
+}
+
+void outbox_add_payload(struct outbox *outbox, struct payload *payload)
+{
+    if (payload->content.size <= COPY_BYTES) {
+        buffer_add(&outbox->tail, buffer_bytes(&payload->content));
+        return;
+    }
+    seal_tail(outbox);
+    struct parcel *parcel = malloc(sizeof *parcel);
+    if (!parcel) {
+        outbox->tail.failed = true;
+        return;
+    }
+    payload->references++;
+    add_parcel(outbox, parcel, payload);
+}
+
+void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)
+{
+    resp_add_error(&outbox->tail, refusal->code, refusal->error.text);
+}
+
+static struct bytes next_bytes(const struct outbox *outbox)
+{
+    const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
+    return parcel ? bytes_after(buffer_bytes(&parcel->payload->content), outbox->first_sent_bytes)
+                  : buffer_bytes(&outbox->tail);
+}
+
+static void consume(struct outbox *outbox, size_t size)
+{
+    const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
+    if (!parcel) {
+        buffer_consume(&outbox->tail, size);
+        return;
+    }
+    outbox->parcel_bytes -= size;
+    outbox->first_sent_bytes += size;
+    if (outbox->first_sent_bytes == parcel->payload->content.size)
+        drop_first_parcel(outbox);
+}
+
+bool outbox_send(struct outbox *outbox, int socket)
+{
+    /* What is left of the tail is moved to its front after a send, so it must stay short. */
+    if (outbox->tail.size > COPY_BYTES)
+        seal_tail(outbox);
+    if (outbox->tail.failed)
+        return false;
+    for (uint64_t allowed = TURN_BYTES; allowed && outbox_size(outbox);) {
+        struct bytes next = bytes_first(next_bytes(outbox), allowed);
+        ssize_t sent = send(socket, next.data, next.size, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
+            return false;
+        if (sent <= 0)
+            break;
+        consume(outbox, (size_t)sent);
+        allowed -= (uint64_t)sent;
+    }
+    if (outbox->tail.size == 0 && outbox->tail.capacity > KEPT_BYTES)
+        buffer_fini(&outbox->tail);
+    charge_set(&outbox->charge, outbox->tail.capacity);
+    return true;
+}

@@ -1,0 +1,46 @@
+/* Replies that wait to be sent. Large ones are shared, not copied. For the loop's thread alone, though a
+ * payload may be filled on another before it is shared. */
+#ifndef HAYRAKE_NET_OUTBOX_H
+#define HAYRAKE_NET_OUTBOX_H
+
+#include <sys/queue.h>
+
+#include "server/daemon/requests/ledger.h"
+
+struct payload {
+    struct buffer content;
+    struct charge charge;
+    size_t references;
+};
+
+/* NULL when out of memory. */
+struct payload *payload_new(struct ledger *ledger);
+/* Takes NULL too. */
+void payload_release(struct payload *payload);
+
+struct outbox {
+    struct buffer tail; /* replies are written here; if it fails, the stream is broken */
+
+    /* Private: what goes before the tail. */
+    STAILQ_HEAD(, parcel) parcels;
+    uint64_t parcel_bytes; /* unsent */
+    size_t first_sent_bytes;
+    struct charge charge;
+};
+
+void outbox_init(struct outbox *outbox, struct ledger *ledger);
+void outbox_fini(struct outbox *outbox);
+
+/* Takes a reference of its own if it needs one. */
+void outbox_add_payload(struct outbox *outbox, struct payload *payload);
+void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal);
+
+static inline uint64_t outbox_size(const struct outbox *outbox)
+{
+    return outbox->parcel_bytes + outbox->tail.size;
+}
+
+/* Sends what the socket takes without waiting. False if the connection is lost or the stream is broken. */
+bool outbox_send(struct outbox *outbox, int socket);
+
+#endif

@@ -1,0 +1,87 @@
+/* Applies Landlock. Runs on the main thread, before any other thread or any ring exists. */
+#include "server/daemon/ops/confine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define READ_ACCESS (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
+
+/* The kernel's landlock_ruleset_attr as of version 4, which is newer than Debian 12's headers. An older
+ * kernel accepts it while the field that it does not know is 0. */
+struct ruleset {
+    uint64_t file_access, network_access;
+};
+
+/* All that this version can forbid. Rights are bits, in the order in which they were added. */
+static struct ruleset ruleset_for(long abi)
+{
+    unsigned file_rights = abi >= 5 ? 16 : abi >= 3 ? 15 : abi == 2 ? 14 : 13;
+    unsigned network_rights = abi >= 4 ? 2 : 0; /* to bind and to connect TCP sockets */
+    return (struct ruleset){(UINT64_C(1) << file_rights) - 1, (UINT64_C(1) << network_rights) - 1};
+}
+
+static bool allow(int ruleset, int directory, uint64_t access)
+{
+    struct landlock_path_beneath_attr rule = {.allowed_access = access, .parent_fd = directory};
+    return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+}
+
+/* Sanitizers read /proc to find leaks, and the program and its libraries to name functions. */
+static void allow_sanitizers(int ruleset)
+{
+#ifdef HAYRAKE_JEMALLOC
+    (void)ruleset;
+#else
+    static const char *const paths[] = {"/proc", "/proc/self/exe", "/usr"};
+    for (size_t i = 0; i < LENGTH_OF(paths); i++) {
+        int file = open(paths[i], O_PATH | O_CLOEXEC);
+        if (file < 0)
+            continue;
+        if (!allow(ruleset, file, READ_ACCESS))
+            allow(ruleset, file, LANDLOCK_ACCESS_FS_READ_FILE);
+        close(file);
+    }
+#endif
+}
+
+static bool add_rules(int ruleset, const struct roots *roots, const struct endpoints *const *endpoint_lists,
+                      size_t list_count)
+{
+    for (size_t i = 0; i < roots_count(roots); i++) {
+        if (!allow(ruleset, roots_descriptor(roots, i), READ_ACCESS))
+            return false;
+    }
+    for (size_t list = 0; list < list_count; list++) {
+        for (size_t i = 0; i < endpoint_lists[list]->count; i++) {
+            int directory = endpoint_lists[list]->items[i].directory;
+            if (directory >= 0 && !allow(ruleset, directory, LANDLOCK_ACCESS_FS_REMOVE_FILE))
+                return false;
+        }
+    }
+    allow_sanitizers(ruleset);
+    return true;
+}
+
+bool confine(const struct roots *roots, const struct endpoints *const *endpoint_lists, size_t list_count,
+             struct confinement *confinement, struct error *error)
+{
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (abi < 1) {
+        *confinement = (struct confinement){.refusal = errno};
+        return true;
+    }
+    *confinement = (struct confinement){.abi = (unsigned)abi};
+    struct ruleset forbidden = ruleset_for(abi);
+    int ruleset = (int)syscall(SYS_landlock_create_ruleset, &forbidden, sizeof forbidden, 0);
+    bool is_confined = ruleset >= 0 && add_rules(ruleset, roots, endpoint_lists, list_count) &&
+                       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                       syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+    int failure = errno;
+    if (ruleset >= 0)
+        close(ruleset);
+    return is_confined || error_set(error, "cannot confine the process with Landlock: %s", strerror(failure));
+}

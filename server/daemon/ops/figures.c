@@ -1,0 +1,163 @@
+/* One table of figures, and its two renderings. Runs on the loop's thread. */
+#include "server/daemon/ops/figures.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "proto/base/version.h"
+#include "server/daemon/ops/allocator.h"
+#include "server/daemon/ops/log.h"
+#include "server/daemon/service.h"
+#include "server/system/clock.h"
+
+struct figure {
+    const char *section; /* of INFO, where a new one begins */
+    const char *name;    /* in INFO; the metric is hayrake_NAME, with _total for a counter */
+    enum {
+        GAUGE,
+        COUNTER
+    } type;
+    uint64_t value;
+    const char *help;
+};
+
+typedef void figure_writer(struct buffer *out, const struct figure *figure);
+
+static void add_figures(struct service *service, const struct engine_stats *engine, struct buffer *out,
+                        figure_writer *add)
+{
+    struct allocator_stats memory;
+    allocator_read_stats(&memory);
+    const struct plans *plans = &service->plans;
+    const struct figure figures[] = {
+        {NULL, "uptime_seconds", GAUGE, (uv_now(&service->loop) - service->started_ms) / 1000,
+         "Time since the start."},
+        {NULL, "stopping", GAUGE, service->is_stopping, "1 once a shutdown has begun."},
+        {NULL, "landlock_abi", GAUGE, service->landlock_abi, "The version of Landlock in force, or 0."},
+        {NULL, "log_dropped_lines", COUNTER, log_dropped_lines(),
+         "Log lines that standard error did not take."},
+
+        {"Clients", "connected_clients", GAUGE, service->connections.count, "Open connections."},
+        {NULL, "connections", COUNTER, service->connections.accepted, "Connections accepted."},
+        {NULL, "client_memory_bytes", GAUGE, service->ledger.used_bytes,
+         "Held in requests, replies and results."},
+        {NULL, "kept_jobs", GAUGE, service->jobs.count, "Jobs that are kept, finished or not."},
+
+        {"Work", "queue_depth", GAUGE, service->inquiries.count,
+         "Counts and jobs that are queued or running."},
+        {NULL, "awaiting_patterns", GAUGE, service->inquiries.queued_count, "Those that wait for a compile."},
+        {NULL, "compiles", GAUGE, plans->compiling, "Pattern sets being compiled."},
+        {NULL, "threads", GAUGE, engine->threads, "Workers."},
+        {NULL, "busy_threads", GAUGE, engine->busy_threads, "Workers that are at work."},
+        {NULL, "counted_bytes", COUNTER, engine->bytes_counted, "Bytes counted, after decoding."},
+        {NULL, "decoder_bytes", GAUGE, engine->decoder_bytes, "Memory that decoders hold."},
+
+        {"Caches", "cache_hits", COUNTER, engine->cache_hits, "Files answered from remembered results."},
+        {NULL, "cache_misses", COUNTER, engine->cache_misses, "Files that had no remembered result."},
+        {NULL, "cache_entries", GAUGE, engine->cache_entries, "Remembered results."},
+        {NULL, "cache_bytes", GAUGE, engine->cache_bytes, "Memory of the remembered results."},
+        {NULL, "plan_cache_hits", COUNTER, plans->hits, "Queries that were found compiled."},
+        {NULL, "plan_cache_misses", COUNTER, plans->misses, "Queries that were not found compiled."},
+        {NULL, "plan_cache_entries", GAUGE, plans->cached_count, "Compiled queries that are kept."},
+        {NULL, "plan_cache_bytes", GAUGE, plans->cached_bytes, "Memory of the compiled queries."},
+
+        {"Memory", "jemalloc_allocated_bytes", GAUGE, memory.allocated_bytes, "In use by the daemon."},
+        {NULL, "jemalloc_active_bytes", GAUGE, memory.active_bytes, "In pages that are in use."},
+        {NULL, "jemalloc_resident_bytes", GAUGE, memory.resident_bytes, "At most this is resident."},
+        {NULL, "jemalloc_mapped_bytes", GAUGE, memory.mapped_bytes, "Mapped by the allocator."},
+        {NULL, "jemalloc_retained_bytes", GAUGE, memory.retained_bytes, "Address space kept for reuse."},
+        {NULL, "jemalloc_metadata_bytes", GAUGE, memory.metadata_bytes, "The allocator's own records."},
+        {NULL, "jemalloc_background_threads", GAUGE, memory.background_threads,
+         "Threads that return memory."},
+    };
+    for (size_t i = 0; i < LENGTH_OF(figures); i++)
+        add(out, &figures[i]);
+}
+
+static void add_info_figure(struct buffer *out, const struct figure *figure)
+{
+    if (figure->section)
+        buffer_printf(out, "\r\n# %s\r\n", figure->section);
+    buffer_printf(out, "%s:%" PRIu64 "\r\n", figure->name, figure->value);
+}
+
+void figures_add_info(struct service *service, struct buffer *out)
+{
+    struct engine_stats engine;
+    engine_read_stats(service->engine, &engine);
+    /* ioredis holds its requests back while `loading` is anything but 0. */
+    buffer_printf(out,
+                  "# Server\r\nhayrake_version:%s\r\nprocess_id:%d\r\nloading:0\r\nreader:%s\r\nkernel:%s\r\n"
+                  "allocator:%s\r\nlandlock:%s\r\n",
+                  HAYRAKE_VERSION, getpid(), engine_reader_name(service->engine),
+                  engine_kernels(service->engine)->name, allocator_name(),
+                  service->landlock_abi ? "on" : "unavailable");
+    add_figures(service, &engine, out, add_info_figure);
+    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", service->recorder.request_count);
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
+        buffer_printf(out, "files_%s:%" PRIu64 "\r\n", status_name(status), engine.rows[status]);
+}
+
+static void add_family(struct buffer *out, const char *name, const char *suffix, const char *type,
+                       const char *help)
+{
+    buffer_printf(out, "# HELP hayrake_%s%s %s\n# TYPE hayrake_%s%s %s\n", name, suffix, help, name, suffix,
+                  type);
+}
+
+static void add_metric_figure(struct buffer *out, const struct figure *figure)
+{
+    const char *suffix = figure->type == COUNTER ? "_total" : "";
+    add_family(out, figure->name, suffix, figure->type == COUNTER ? "counter" : "gauge", figure->help);
+    buffer_printf(out, "hayrake_%s%s %" PRIu64 "\n", figure->name, suffix, figure->value);
+}
+
+static void add_latency(struct buffer *out, const char *command, const struct latency *latency)
+{
+    static const char name[] = "hayrake_request_duration_seconds";
+    uint64_t count = 0;
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
+        count += latency->buckets[i];
+        buffer_printf(out, "%s_bucket{command=\"%s\",le=\"%g\"} %" PRIu64 "\n", name, command,
+                      (double)latency_bounds_ns[i] / NS_PER_SECOND, count);
+    }
+    count += latency->buckets[LATENCY_BUCKETS];
+    buffer_printf(out, "%s_bucket{command=\"%s\",le=\"+Inf\"} %" PRIu64 "\n", name, command, count);
+    buffer_printf(out, "%s_sum{command=\"%s\"} %.6f\n", name, command,
+                  (double)latency->sum_ns / NS_PER_SECOND);
+    buffer_printf(out, "%s_count{command=\"%s\"} %" PRIu64 "\n", name, command, count);
+}
+
+static void add_request_metrics(struct buffer *out, const struct recorder *recorder)
+{
+    add_family(out, "requests", "_total", "counter", "Requests that have ended.");
+    for (size_t command = 0; command < COMMAND_KINDS; command++) {
+        for (size_t verdict = 0; verdict < VERDICT_KINDS; verdict++)
+            buffer_printf(out, "hayrake_requests_total{command=\"%s\",outcome=\"%s\"} %" PRIu64 "\n",
+                          command_names[command], verdict_names[verdict],
+                          recorder->requests[command][verdict]);
+    }
+    add_family(out, "request_duration", "_seconds", "histogram", "From the start of a request to its reply.");
+    for (size_t command = 0; command < COMMAND_KINDS; command++)
+        add_latency(out, command_names[command], &recorder->latency[command]);
+    add_family(out, "refusals", "_total", "counter", "Requests and connections that passed a limit.");
+    for (size_t limit = 0; limit < LIMIT_KINDS; limit++)
+        buffer_printf(out, "hayrake_refusals_total{limit=\"%s\"} %" PRIu64 "\n", limit_names[limit],
+                      recorder->refusals[limit]);
+}
+
+void figures_add_metrics(struct service *service, struct buffer *out)
+{
+    struct engine_stats engine;
+    engine_read_stats(service->engine, &engine);
+    add_family(out, "info", "", "gauge", "The version, the reader, the SIMD tier and the allocator.");
+    buffer_printf(out, "hayrake_info{version=\"%s\",reader=\"%s\",kernel=\"%s\",allocator=\"%s\"} 1\n",
+                  HAYRAKE_VERSION, engine_reader_name(service->engine), engine_kernels(service->engine)->name,
+                  allocator_name());
+    add_figures(service, &engine, out, add_metric_figure);
+    add_family(out, "files", "_total", "counter", "Files and archive members, by how their count ended.");
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
+        buffer_printf(out, "hayrake_files_total{status=\"%s\"} %" PRIu64 "\n", status_name(status),
+                      engine.rows[status]);
+    add_request_metrics(out, &service->recorder);
+}

@@ -1,0 +1,26 @@
+/* /metrics and /healthz over HTTP. They are served on the loop's thread, so an answer shows that it turns. */
+#ifndef HAYRAKE_OPS_METRICS_H
+#define HAYRAKE_OPS_METRICS_H
+
+#include "server/daemon/net/listener.h"
+
+#define METRICS_MAX_CONNECTIONS 32
+
+struct service;
+
+/* Zeroed before first use. */
+struct metrics {
+    struct MHD_Daemon *server;
+    uv_poll_t watcher;
+    uv_timer_t timer;
+    int sockets[METRICS_MAX_CONNECTIONS]; /* of the open connections, the oldest first */
+    size_t socket_count;
+};
+
+bool metrics_start(struct service *service, struct error *error);
+/* Its context is the service. */
+listener_callback metrics_on_accept;
+/* After the loop has closed its handles. */
+void metrics_fini(struct metrics *metrics);
+
+#endif

@@ -1,0 +1,106 @@
+/* What is kept of a request that has ended: a log line and the counters. For the loop's thread alone. */
+#ifndef HAYRAKE_OPS_RECORD_H
+#define HAYRAKE_OPS_RECORD_H
+
+#include "server/engine/job.h"
+
+#define CLIENT_NAME_BYTES 64
+
+enum command {
+    COMMAND_COUNT,
+    COMMAND_JOB,
+    COMMAND_PING,
+    COMMAND_ECHO,
+    COMMAND_HELLO,
+    COMMAND_AUTH,
+    COMMAND_INFO,
+    COMMAND_PROGRESS,
+    COMMAND_QUIT,
+    COMMAND_UNKNOWN,
+    COMMAND_KINDS
+};
+extern const char *const command_names[COMMAND_KINDS];
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_INCOMPLETE,
+    VERDICT_ABANDONED, /* the client left first */
+    VERDICT_ERROR,
+    VERDICT_BUSY,
+    VERDICT_DENIED,
+    VERDICT_KINDS
+};
+extern const char *const verdict_names[VERDICT_KINDS];
+
+/* The limits that can be passed, named as their options are. */
+enum limit {
+    LIMIT_CONNECTIONS,
+    LIMIT_REQUEST_SIZE,
+    LIMIT_ARGUMENTS,
+    LIMIT_REQUESTS,
+    LIMIT_RESULT_SIZE,
+    LIMIT_CLIENT_MEMORY,
+    LIMIT_JOBS,
+    LIMIT_IDLE,
+    LIMIT_STALL,
+    LIMIT_AUTH,
+    LIMIT_KINDS,
+    LIMIT_NONE = LIMIT_KINDS
+};
+extern const char *const limit_names[LIMIT_KINDS];
+
+/* An error reply. */
+struct refusal {
+    const char *code; /* static text; NULL while nothing is refused */
+    enum limit limit;
+    struct error error;
+};
+
+/* These yield false, as error_set() does. The second adds the limit's option to the message. */
+#define refuse(refusal, its_code, ...)                                                                       \
+    ((refusal)->code = (its_code), (refusal)->limit = LIMIT_NONE, error_set(&(refusal)->error, __VA_ARGS__))
+#define refuse_at_limit(refusal, its_code, its_limit, ...)                                                   \
+    ((void)refuse((refusal), (its_code), __VA_ARGS__), refusal_name_limit((refusal), (its_limit)), false)
+#define refuse_no_memory(refusal) refuse((refusal), "BUSY", "out of memory")
+void refusal_name_limit(struct refusal *refusal, enum limit limit);
+
+/* It borrows what it points to. Pointers but `client` may be NULL. */
+struct record {
+    const char *client;
+    enum command command;
+    enum verdict verdict; /* unless there is a refusal */
+    const struct refusal *refusal;
+    uint64_t started_ns;
+    const char *job;
+    bool ends_job; /* logged, but no request of its own */
+    const struct job_progress *progress;
+    struct bytes arguments; /* from record_add_arguments() */
+    const char *detail;
+};
+
+#define LATENCY_BUCKETS 14
+extern const uint64_t latency_bounds_ns[LATENCY_BUCKETS];
+
+struct latency {
+    uint64_t buckets[LATENCY_BUCKETS + 1]; /* not cumulative; the last has no bound */
+    uint64_t sum_ns;
+};
+
+/* Zeroed before first use. */
+struct recorder {
+    uint64_t requests[COMMAND_KINDS][VERDICT_KINDS];
+    struct latency latency[COMMAND_KINDS];
+    uint64_t refusals[LIMIT_KINDS];
+    uint64_t request_count;
+    struct buffer line;
+};
+
+void recorder_fini(struct recorder *recorder);
+void record_request(struct recorder *recorder, const struct record *record);
+/* A connection that the daemon turns away or closes. */
+void record_dismissal(struct recorder *recorder, const char *client, const struct refusal *refusal);
+
+/* Adds as much of `words` as a log line shows. */
+void record_add_arguments(struct buffer *out, const struct bytes *words, size_t count);
+
+#endif

@@ -1,0 +1,25 @@
+/* The way from SIGTERM to the end of the loop: no new work, a grace time for what runs, a `cancelled` answer
+ * for the rest, and a moment to send it. For the loop's thread alone. */
+#ifndef HAYRAKE_OPS_SHUTDOWN_H
+#define HAYRAKE_OPS_SHUTDOWN_H
+
+#include <uv.h>
+
+#include "proto/base/error.h"
+
+struct service;
+
+struct shutdown {
+    int signals;
+    uv_poll_t watcher;
+    uv_timer_t timer;
+    uint64_t began_ms, grace_ends_ms, last_work_ms;
+    bool has_cancelled;
+};
+
+/* Holds the signals back until the loop can take them. To be called before any thread exists. */
+bool shutdown_init(struct service *service, struct error *error);
+/* After the loop has closed its handles. */
+void shutdown_fini(struct shutdown *shutdown);
+
+#endif

@@ -1,0 +1,43 @@
+/* Gets a query its plan: from a cache, or from a thread that compiles it once for all who wait. For the
+ * loop's thread alone. */
+#ifndef HAYRAKE_REQUESTS_PLANS_H
+#define HAYRAKE_REQUESTS_PLANS_H
+
+#include "server/daemon/requests/compilers.h"
+#include "server/daemon/requests/question.h"
+#include "server/daemon/settings.h"
+
+struct plan_order {
+    /* With a plan, which it must retain to keep, or else with a refusal. */
+    void (*on_plan)(void *context, struct plan *plan, const struct refusal *refusal);
+    void *context;
+
+    /* Private. */
+    struct plan_entry *entry;
+    TAILQ_ENTRY(plan_order) link;
+};
+
+struct plans {
+    uint64_t hits, misses, cached_count, cached_bytes;
+    uint64_t compiling;
+
+    /* Private. */
+    const struct service_limits *limits;
+    const struct kernels *kernels;
+    struct compilers compilers;
+    TAILQ_HEAD(plan_entries, plan_entry) cached, pending; /* the latest used first; the oldest first */
+    uint64_t compiling_large;
+};
+
+bool plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
+                struct mailbox *mailbox, struct error *error);
+/* Nothing may be compiling or waiting. */
+void plans_fini(struct plans *plans);
+
+/* Calls on_plan once, unless the order is withdrawn first. That call comes before this one returns if the
+ * plan is cached or has no patterns. */
+void plans_order(struct plans *plans, struct question *question, struct plan_order *order);
+/* A compile that has begun cannot be stopped: it runs on, and its plan is cached. */
+void plans_withdraw(struct plans *plans, struct plan_order *order);
+
+#endif

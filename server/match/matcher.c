@@ -1,0 +1,413 @@
+/* Counts each pattern in a text. Runs on whichever thread holds the tally. */
+#include "server/match/matcher.h"
+
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+
+/* Work, in bytes passed, between two looks at the stop: well under a millisecond for literals. */
+#define WORK_PER_STOP_CHECK (256 * KIB)
+#define WORK_PER_CALL 64
+
+struct progress {
+    uint64_t count;    /* under -v, of the lines that do not count */
+    uint64_t resume;   /* the offset before which the pattern has been dealt with */
+    uint64_t searched; /* the number of the last text in which a clue led to a search */
+};
+
+/* A line of the text. It ends before its CR, if it has one. */
+struct line {
+    size_t start, end, newline;
+};
+
+struct matcher {
+    const struct patterns *patterns;
+    struct stop *stop;
+    struct sieve_scratch *sieve_scratch;
+    struct regex_scratch *regex_scratch;
+
+    const struct text *text;
+    size_t known_from, known_newline; /* the latest question to newline_from(), and its answer */
+    struct line line;                 /* the latest answer of line_around() */
+    uint64_t text_number;             /* from 1 */
+    uint64_t work;
+
+    uint64_t line_count, left_out_count;
+    struct outcome outcome;
+    bool given_up;
+    uint64_t limit_offset; /* of the line that a `limit` is about */
+    size_t limit_id;
+
+    struct progress progress[];
+};
+
+struct matcher *matcher_new(const struct patterns *patterns)
+{
+    struct matcher *matcher = calloc(1, sizeof *matcher + patterns->count * sizeof matcher->progress[0]);
+    if (!matcher)
+        return NULL;
+    matcher->patterns = patterns;
+    if ((!patterns->sieve || (matcher->sieve_scratch = sieve_scratch_new(patterns->sieve))) &&
+        (!patterns->uses_pcre2 || (matcher->regex_scratch = regex_scratch_new())))
+        return matcher;
+    matcher_free(matcher);
+    return NULL;
+}
+
+void matcher_free(struct matcher *matcher)
+{
+    if (!matcher)
+        return;
+    sieve_scratch_free(matcher->sieve_scratch);
+    regex_scratch_free(matcher->regex_scratch);
+    free(matcher);
+}
+
+size_t matcher_size_bytes(const struct matcher *matcher)
+{
+    return sizeof *matcher + matcher->patterns->count * sizeof matcher->progress[0] +
+           sieve_scratch_size_bytes(matcher->sieve_scratch);
+}
+
+void matcher_begin(struct matcher *matcher, struct stop *stop)
+{
+    matcher->stop = stop;
+    matcher->line_count = matcher->left_out_count = 0;
+    matcher->outcome = (struct outcome){0};
+    matcher->given_up = false;
+    if (matcher->text_number > 0)
+        memset(matcher->progress, 0, matcher->patterns->count * sizeof matcher->progress[0]);
+    matcher->text_number = 0;
+}
+
+void matcher_pause(struct matcher *matcher)
+{
+    if (matcher->regex_scratch)
+        regex_scratch_pause(matcher->regex_scratch);
+}
+
+/* Giving up loses more than a line does, so it takes the place of a `limit`. */
+static void give_up(struct matcher *matcher, enum status status, const char *detail)
+{
+    if (!matcher->given_up)
+        matcher->outcome = (struct outcome){0};
+    outcome_set(&matcher->outcome, status, "%s", detail);
+    matcher->given_up = true;
+}
+
+static void check_stop(struct matcher *matcher)
+{
+    struct outcome stopped = {0};
+    if (stop_check(matcher->stop, &stopped))
+        give_up(matcher, stopped.status, stopped.detail);
+    matcher->work = 0;
+}
+
+/* Whether to go on. */
+static inline bool note_work(struct matcher *matcher, size_t bytes)
+{
+    matcher->work += bytes + WORK_PER_CALL;
+    if (matcher->work >= WORK_PER_STOP_CHECK)
+        check_stop(matcher);
+    return !matcher->given_up;
+}
+
+void matcher_run_out_of_memory(struct matcher *matcher)
+{
+    give_up(matcher, STATUS_UNREADABLE, "out of memory");
+}
+
+bool matcher_has_given_up(const struct matcher *matcher)
+{
+    return matcher->given_up;
+}
+
+/* Whether to report this limit, for which it then makes room. The first line's first pattern wins, so that
+ * the cuts, which set the order of the work, do not choose the message. */
+static bool claim_limit(struct matcher *matcher, uint64_t line_offset, size_t id)
+{
+    bool first = matcher->outcome.status == STATUS_OK || line_offset < matcher->limit_offset ||
+                 (line_offset == matcher->limit_offset && id < matcher->limit_id);
+    if (!first || matcher->given_up)
+        return false;
+    matcher->outcome = (struct outcome){0};
+    matcher->limit_offset = line_offset;
+    matcher->limit_id = id;
+    return true;
+}
+
+void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, uint64_t max_line_bytes)
+{
+    matcher->left_out_count++;
+    if (claim_limit(matcher, line_offset, 0))
+        outcome_set(&matcher->outcome, STATUS_LIMIT,
+                    "a line is longer than %s (--max-line), so regular expressions left it out",
+                    excerpt_of_size(max_line_bytes).text);
+}
+
+static void note_failure(struct matcher *matcher, size_t id, size_t line_start, enum regex_result result)
+{
+    const char *name = matcher->patterns->all[id].name;
+    if (result == REGEX_STOPPED)
+        check_stop(matcher);
+    else if (result == REGEX_NO_MEMORY || !name)
+        matcher_run_out_of_memory(matcher);
+    else if (claim_limit(matcher, matcher->text->offset + line_start, id))
+        outcome_set(&matcher->outcome, STATUS_LIMIT,
+                    "a line exhausted PCRE2's %s limit and was left out; simplify the pattern '%s'",
+                    result == REGEX_TOO_MANY_STEPS ? "match" : "stack", name);
+}
+
+/* The first newline at or after `from`, or the text's size. Many patterns ask about the same line. */
+static size_t newline_from(struct matcher *matcher, size_t from)
+{
+    if (from < matcher->known_from || from > matcher->known_newline) {
+        const struct text *text = matcher->text;
+        const uint8_t *newline = memchr(text->data + from, '\n', text->size - from);
+        matcher->known_from = from;
+        matcher->known_newline = newline ? (size_t)(newline - text->data) : text->size;
+    }
+    return matcher->known_newline;
+}
+
+static bool is_dropped_cr(const struct matcher *matcher, size_t place)
+{
+    const struct text *text = matcher->text;
+    return text->data[place] == '\r' && !matcher->patterns->raw && place + 1 < text->size &&
+           text->data[place + 1] == '\n';
+}
+
+static struct line line_from(struct matcher *matcher, size_t start)
+{
+    size_t newline = newline_from(matcher, start);
+    return (struct line){start, newline - (newline > start && is_dropped_cr(matcher, newline - 1)), newline};
+}
+
+static struct line line_around(struct matcher *matcher, size_t place)
+{
+    if (place < matcher->line.start || place > matcher->line.newline) {
+        const uint8_t *data = matcher->text->data, *before = memrchr(data, '\n', place);
+        matcher->line = line_from(matcher, before ? (size_t)(before + 1 - data) : 0);
+    }
+    return matcher->line;
+}
+
+/* The first place in the text at which a match of this pattern may start. */
+static size_t first_start(const struct matcher *matcher, size_t id)
+{
+    const struct text *text = matcher->text;
+    uint64_t resume = matcher->progress[id].resume;
+    if (text->is_window && !matcher->patterns->options.occurrences && resume > text->line_offset)
+        return text->to;
+    return resume > text->offset + text->from ? (size_t)(resume - text->offset) : text->from;
+}
+
+static bool is_whole_line(const struct matcher *matcher, struct extent match)
+{
+    const struct text *text = matcher->text;
+    return (match.start == 0 || text->data[match.start - 1] == '\n') && match.end < text->size &&
+           (text->data[match.end] == '\n' || is_dropped_cr(matcher, match.end));
+}
+
+/* Counts an occurrence of a literal if the options let it, and returns where to look next. */
+static size_t take_occurrence(struct matcher *matcher, size_t id, struct extent match)
+{
+    const struct match_options *options = &matcher->patterns->options;
+    const struct text *text = matcher->text;
+    if ((match.end > 0 && is_dropped_cr(matcher, match.end - 1)) ||
+        (options->line_regexp && !is_whole_line(matcher, match)))
+        return newline_from(matcher, match.end) + 1;
+    if (options->word_regexp && !literal_is_whole_word(text->data, text->size, match.start, match.end))
+        return match.start + 1;
+
+    size_t next = options->occurrences ? match.end : newline_from(matcher, match.end) + 1;
+    matcher->progress[id].count++;
+    matcher->progress[id].resume = text->offset + next;
+    return next;
+}
+
+static bool find_literal(struct matcher *matcher, size_t id, size_t from, struct extent *match)
+{
+    const struct pattern *pattern = &matcher->patterns->all[id];
+    struct bytes all = {matcher->text->data, matcher->text->size};
+    if (pattern->literal) {
+        match->start = matcher->patterns->find_literal(pattern->literal, all.data, all.size, from);
+        match->end = match->start + pattern->literal_size;
+        return match->start != LITERAL_NONE;
+    }
+    enum regex_result result =
+        regex_find(pattern->regex, matcher->regex_scratch, matcher->stop, all, from, match);
+    if (result != REGEX_FOUND && result != REGEX_NOT_FOUND)
+        note_failure(matcher, id, from, result);
+    return result == REGEX_FOUND;
+}
+
+static void count_literal(struct matcher *matcher, size_t id)
+{
+    if (matcher->patterns->options.occurrences && matcher->patterns->all[id].literal_size == 0)
+        return;
+    size_t to = matcher->text->to;
+    struct extent match;
+    size_t from = first_start(matcher, id);
+    while (from < to && find_literal(matcher, id, from, &match) && match.start < to)
+        from = take_occurrence(matcher, id, match);
+    note_work(matcher, matcher->text->size);
+}
+
+/* As grep -o: an empty match does not count, and the search goes on from the next character. */
+static enum regex_result count_matches(struct matcher *matcher, const struct regex *regex, struct bytes line,
+                                       size_t from, uint64_t *count)
+{
+    enum regex_result result = REGEX_NOT_FOUND;
+    struct extent match;
+    for (; from < line.size; from = match.end) {
+        result = regex_find(regex, matcher->regex_scratch, matcher->stop, line, from, &match);
+        if (result != REGEX_FOUND)
+            break;
+        if (match.end > match.start) {
+            ++*count;
+            continue;
+        }
+        match.end = match.start + 1;
+        while (regex_is_utf8(regex) && match.end < line.size && (line.data[match.end] & 0xc0) == 0x80)
+            match.end++;
+    }
+    return result;
+}
+
+/* `from` counts from the start of the line. */
+static void try_line(struct matcher *matcher, size_t id, struct line line, size_t from)
+{
+    const struct patterns *patterns = matcher->patterns;
+    const struct regex *regex = patterns->all[id].regex;
+    struct bytes subject = {matcher->text->data + line.start, line.end - line.start};
+    uint64_t count = 0;
+    enum regex_result result;
+    if (patterns->options.occurrences) {
+        result = count_matches(matcher, regex, subject, from, &count);
+    } else {
+        struct extent match;
+        result = regex_find(regex, matcher->regex_scratch, matcher->stop, subject, from, &match);
+        count = result == REGEX_FOUND;
+    }
+    if (result != REGEX_FOUND && result != REGEX_NOT_FOUND) {
+        note_failure(matcher, id, line.start, result);
+        count = patterns->options.invert_match;
+    }
+    matcher->progress[id].count += count;
+    note_work(matcher, subject.size);
+}
+
+static void try_every_line(struct matcher *matcher)
+{
+    const struct pattern_list *list = &matcher->patterns->tried;
+    for (size_t start = 0; start < matcher->text->size && !matcher->given_up;) {
+        struct line line = line_from(matcher, start);
+        for (size_t i = 0; i < list->count && !matcher->given_up; i++)
+            try_line(matcher, list->ids[i], line, 0);
+        start = line.newline + 1;
+    }
+}
+
+/* Deals with the line of a clue, and returns the start of the next line. */
+static size_t take_regex_hit(struct matcher *matcher, size_t id, struct extent clue)
+{
+    const struct pattern *pattern = &matcher->patterns->all[id];
+    if (pattern->hit == HIT_MATCHING_LINE && !is_dropped_cr(matcher, clue.end - 1)) {
+        matcher->progress[id].count++;
+    } else {
+        struct line line = line_around(matcher, clue.start);
+        bool skips = pattern->starts_at_stencil && clue.start < line.end;
+        try_line(matcher, id, line, skips ? clue.start - line.start : 0);
+    }
+    size_t next = newline_from(matcher, clue.end - 1) + 1;
+    matcher->progress[id].resume = matcher->text->offset + next;
+    return next;
+}
+
+/* Each stencil keeps the start at which it next fits, so none passes over a byte twice. */
+static void count_by_stencils(struct matcher *matcher, size_t id)
+{
+    const struct pattern *pattern = &matcher->patterns->all[id];
+    const struct text *text = matcher->text;
+    size_t starts[PATTERN_MAX_STENCILS] = {0};
+    for (size_t from = 0; from < text->size && !matcher->given_up;) {
+        size_t first = 0;
+        for (size_t i = 0; i < pattern->stencil_count; i++) {
+            if (from == 0 || starts[i] < from)
+                starts[i] =
+                    matcher->patterns->find_stencil(&pattern->stencils[i], text->data, text->size, from);
+            first = starts[i] < starts[first] ? i : first;
+        }
+        if (starts[first] == LITERAL_NONE)
+            break;
+        from = take_regex_hit(matcher, id,
+                              (struct extent){starts[first], starts[first] + pattern->stencils[first].size});
+    }
+    note_work(matcher, text->size);
+}
+
+static bool on_hit(void *context, uint32_t id, size_t end)
+{
+    struct matcher *matcher = context;
+    const struct pattern *pattern = &matcher->patterns->all[id];
+    if (pattern->hit == HIT_OCCURRENCE) {
+        struct extent match = {end - pattern->literal_size, end};
+        if (match.start >= first_start(matcher, id) && match.start < matcher->text->to)
+            take_occurrence(matcher, id, match);
+    } else if (pattern->hit == HIT_LITERAL_CLUE) {
+        if (matcher->progress[id].searched != matcher->text_number)
+            count_literal(matcher, id);
+        matcher->progress[id].searched = matcher->text_number;
+    } else if (!matcher->text->is_window && end > first_start(matcher, id)) {
+        take_regex_hit(matcher, id, (struct extent){end - 1, end});
+    }
+    return note_work(matcher, 0);
+}
+
+static void run_sieve(struct matcher *matcher, const struct sieve *sieve)
+{
+    struct bytes all = {matcher->text->data, matcher->text->size};
+    if (sieve && !matcher->given_up && !sieve_scan(sieve, matcher->sieve_scratch, all, on_hit, matcher))
+        give_up(matcher, STATUS_UNREADABLE, "Vectorscan failed; use --matcher pcre2");
+}
+
+void matcher_scan(struct matcher *matcher, const struct text *text)
+{
+    const struct patterns *patterns = matcher->patterns;
+    matcher->text = text;
+    matcher->text_number++;
+    matcher->known_from = matcher->line.start = SIZE_MAX;
+    note_work(matcher, text->size);
+
+    for (size_t i = 0; i < patterns->searched.count && !matcher->given_up; i++) {
+        size_t id = patterns->searched.ids[i];
+        if (patterns->all[id].is_literal)
+            count_literal(matcher, id);
+        else if (!text->is_window)
+            count_by_stencils(matcher, id);
+    }
+    run_sieve(matcher, patterns->sieve);
+    if (patterns->tried.count > 0 && !text->is_window)
+        try_every_line(matcher);
+    /* Lines that not every pattern has seen must not pass for lines that do not match. */
+    if (patterns->options.invert_match && !matcher->given_up)
+        matcher->line_count += patterns->kernels.count_byte(text->data, text->size, '\n');
+
+    matcher->text = NULL;
+}
+
+uint64_t matcher_count(const struct matcher *matcher, size_t id)
+{
+    uint64_t count = matcher->progress[id].count;
+    if (!matcher->patterns->options.invert_match)
+        return count;
+    if (!matcher->patterns->all[id].is_literal)
+        count += matcher->left_out_count;
+    return count < matcher->line_count ? matcher->line_count - count : 0;
+}
+
+const struct outcome *matcher_outcome(const struct matcher *matcher)
+{
+    return &matcher->outcome;
+}

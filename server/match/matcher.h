@@ -1,0 +1,44 @@
+/* Counts each pattern in texts that come in order. One thread uses a matcher at a time. */
+#ifndef HAYRAKE_MATCH_MATCHER_H
+#define HAYRAKE_MATCH_MATCHER_H
+
+#include "server/match/patterns.h"
+
+/* Whole lines, each with its newline; or a window on one line that is too long to hold, in which only
+ * literals are counted. SIEVE_SLACK_BYTES readable bytes follow it. */
+struct text {
+    const uint8_t *data;
+    size_t size;
+    uint64_t offset; /* of `data`, on a scale that never goes back for one matcher */
+
+    /* Matches that start in [from, to) count. Windows overlap, so that each such match and its neighbouring
+     * bytes lie within one. For whole lines, this is all of the text. */
+    size_t from, to;
+    bool is_window;
+    uint64_t line_offset; /* of a window's line */
+};
+
+struct matcher;
+
+/* `patterns` outlives it. NULL when out of memory. */
+struct matcher *matcher_new(const struct patterns *patterns);
+void matcher_free(struct matcher *matcher);
+/* Roughly. */
+size_t matcher_size_bytes(const struct matcher *matcher);
+
+/* Starts from zero. `stop` lives until the last matcher_pause(). */
+void matcher_begin(struct matcher *matcher, struct stop *stop);
+void matcher_scan(struct matcher *matcher, const struct text *text);
+/* Must follow a run of scans, on the same thread, before that thread does other work. */
+void matcher_pause(struct matcher *matcher);
+
+/* Notes a line that regexes are not tried on; its windows are scanned all the same. */
+void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, uint64_t max_line_bytes);
+void matcher_run_out_of_memory(struct matcher *matcher);
+/* Whether it was stopped or has failed, and so counts no more. */
+bool matcher_has_given_up(const struct matcher *matcher);
+
+uint64_t matcher_count(const struct matcher *matcher, size_t id);
+const struct outcome *matcher_outcome(const struct matcher *matcher);
+
+#endif

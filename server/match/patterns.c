@@ -1,0 +1,322 @@
+/* Compiles a query's patterns, and chooses how each is matched. Runs on the thread that makes the plan. */
+#include "server/match/patterns.h"
+
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+#include "server/match/clues.h"
+
+/* Vectorscan takes 2 ms to load and compile, and from then on one pass of it beats two of a kernel. So it
+ * gets the literals once there are a few, and a regex's alternatives if they are long enough. */
+#define MAX_KERNEL_LITERALS 2
+#define MAX_PREFERRED_STENCILS 1
+/* A stencil lets fewer lines through than a literal does, which in a small set is worth a pass of its own. */
+#define MAX_STENCIL_PATTERNS 8
+/* The sieve compares a literal anew at each place where it may end, so a long one gets only a clue. */
+#define MAX_SIEVED_LITERAL_BYTES 128
+
+/* Clues that are likelier than this at each byte are in nearly every line, and only cost time. */
+#define MAX_SIEVE_CLUE_CHANCE 0.0001
+#define MAX_STENCIL_CHANCE 0.02
+
+/* Compiling cannot be cancelled, so these bound it. Patterns past them are tried on every line. */
+#define MAX_SIEVE_CLUES (2 * (size_t)QUERY_MAX_PATTERNS)
+#define MAX_SIEVE_CLUES_PER_PATTERN 8192
+#define MAX_STENCIL_TRIALS 1000
+
+/* A short regex such as (a?b){0,1000} takes 280 KiB as machine code, so the limits on the patterns' text do
+ * not bound this. 100,000 everyday regexes take under half of it. */
+#define MAX_COMPILED_BYTES (512 * MIB)
+
+struct builder {
+    struct patterns *patterns;
+    struct error *error;
+    bool may_sieve;
+    bool sieves_literals; /* those that are whole patterns */
+    bool prefers_stencils;
+    struct sieve_list literals;
+    size_t stencil_trials;
+};
+
+static bool add_regex_code(struct builder *builder, struct pattern *pattern, struct bytes text,
+                           struct regex_options options)
+{
+    pattern->regex = regex_new(text, options, builder->error);
+    if (!pattern->regex)
+        return false;
+    builder->patterns->uses_pcre2 = true;
+    builder->patterns->size_bytes += regex_size_bytes(pattern->regex);
+    if (builder->patterns->size_bytes > MAX_COMPILED_BYTES)
+        return error_set(builder->error,
+                         "the first %zu patterns take more than %s when compiled; use fewer at a time",
+                         builder->patterns->count, excerpt_of_size(MAX_COMPILED_BYTES).text);
+    return true;
+}
+
+static bool add_kernel_literal(struct builder *builder, struct pattern *pattern, struct bytes text,
+                               bool caseless)
+{
+    size_t size = sizeof *pattern->literal + literal_storage_bytes(text.size);
+    pattern->literal = malloc(size);
+    if (!pattern->literal)
+        return error_no_memory(builder->error);
+    literal_init(pattern->literal, text.data, text.size, caseless, builder->patterns->options.word_regexp,
+                 pattern->literal + 1);
+    builder->patterns->size_bytes += size;
+    return true;
+}
+
+static struct clues add_sieve_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
+{
+    if (!builder->may_sieve || builder->literals.count >= MAX_SIEVE_CLUES)
+        return (struct clues){0};
+    struct clues clues = clues_find_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, &builder->literals);
+    if (clues.count == 0 || clues.chance > MAX_SIEVE_CLUE_CHANCE * (double)clues.count)
+        return (struct clues){0};
+    clues_add_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, id, &builder->literals);
+    return clues;
+}
+
+static bool add_literal(struct builder *builder, uint32_t id, struct syntax *syntax, struct bytes text,
+                        bool caseless)
+{
+    struct patterns *patterns = builder->patterns;
+    struct pattern *pattern = &patterns->all[id];
+    bool folds_widely = syntax->utf8 && caseless;
+    pattern->is_literal = true;
+    pattern->literal_size = text.size;
+    /* A character's other case is at most three times as long: k and the Kelvin sign. */
+    size_t longest = folds_widely ? 3 * text.size : text.size;
+    if (longest > patterns->longest_literal_match_bytes)
+        patterns->longest_literal_match_bytes = longest;
+
+    if (builder->sieves_literals) {
+        if (!folds_widely && text.size > 0 && text.size <= MAX_SIEVED_LITERAL_BYTES && text.data[0] != 0) {
+            pattern->hit = HIT_OCCURRENCE;
+            sieve_list_add(&builder->literals, id, text, caseless);
+            return true;
+        }
+        if (add_sieve_clues(builder, id, syntax).count > 0)
+            pattern->hit = HIT_LITERAL_CLUE;
+    }
+    if (folds_widely || patterns->options.matcher == MATCHER_PCRE2) {
+        struct regex_options options = {.literal = true, .utf8 = folds_widely, .caseless = caseless};
+        return add_regex_code(builder, pattern, text, options);
+    }
+    return add_kernel_literal(builder, pattern, text, caseless);
+}
+
+/* Whether all that is asked is if the bare pattern matches a line. */
+static bool is_bare(const struct match_options *options)
+{
+    return !options->word_regexp && !options->line_regexp && !options->occurrences;
+}
+
+static enum hit_meaning meaning_of(const struct builder *builder, struct clues clues)
+{
+    if (clues.count == 0)
+        return HIT_NEVER;
+    return clues.decide && is_bare(&builder->patterns->options) ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
+}
+
+static bool add_stencils(struct builder *builder, struct pattern *pattern, struct syntax *syntax,
+                         size_t max_count)
+{
+    if (builder->stencil_trials++ >= MAX_STENCIL_TRIALS)
+        return true;
+    struct clues clues = clues_find_stencils(syntax, max_count);
+    enum hit_meaning hit = meaning_of(builder, clues);
+    if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && clues.chance > MAX_STENCIL_CHANCE))
+        return true;
+    if (!(pattern->stencils = calloc(clues.count, sizeof *pattern->stencils)))
+        return error_no_memory(builder->error);
+    clues_make_stencils(syntax, max_count, pattern->stencils);
+    pattern->hit = hit;
+    pattern->stencil_count = clues.count;
+    pattern->starts_at_stencil =
+        is_bare(&builder->patterns->options) ? clues.open_some_match : clues.open_every_match;
+    builder->patterns->size_bytes += clues.count * sizeof *pattern->stencils;
+    return true;
+}
+
+static bool add_regex_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
+{
+    struct pattern *pattern = &builder->patterns->all[id];
+    if (builder->prefers_stencils && !add_stencils(builder, pattern, syntax, MAX_PREFERRED_STENCILS))
+        return false;
+    if (pattern->hit == HIT_NEVER)
+        pattern->hit = meaning_of(builder, add_sieve_clues(builder, id, syntax));
+    return pattern->hit != HIT_NEVER || add_stencils(builder, pattern, syntax, PATTERN_MAX_STENCILS);
+}
+
+static bool add_regex(struct builder *builder, uint32_t id, struct syntax *syntax, struct bytes text)
+{
+    struct patterns *patterns = builder->patterns;
+    struct pattern *pattern = &patterns->all[id];
+    struct regex_options options = {.utf8 = syntax->utf8,
+                                    .caseless = patterns->options.ignore_case,
+                                    .whole_word = patterns->options.word_regexp,
+                                    .whole_line = patterns->options.line_regexp};
+    if (!add_regex_code(builder, pattern, text, options))
+        return false;
+    if (!(pattern->name = strdup(excerpt_of(bytes_first(text, 40)).text)))
+        return error_no_memory(builder->error);
+    patterns->regex_count++;
+    return patterns->options.matcher == MATCHER_PCRE2 || add_regex_clues(builder, id, syntax);
+}
+
+static bool add_pattern(struct builder *builder, struct bytes text)
+{
+    struct patterns *patterns = builder->patterns;
+    uint32_t id = (uint32_t)patterns->count++;
+    struct syntax syntax;
+    struct buffer literal = {0};
+
+    bool added = syntax_init(&syntax, text, patterns->options.fixed_strings, patterns->options.ignore_case);
+    bool is_literal = added && syntax_is_literal(&syntax);
+    bool caseless = is_literal && syntax_add_literal(&syntax, &literal);
+    if (!added || literal.failed)
+        added = error_no_memory(builder->error);
+    else if (is_literal)
+        added = add_literal(builder, id, &syntax, buffer_bytes(&literal), caseless);
+    else
+        added = add_regex(builder, id, &syntax, text);
+    buffer_fini(&literal);
+    syntax_fini(&syntax);
+    return added;
+}
+
+static bool has_many_literals(const struct query *query)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < query->keys.count && count <= MAX_KERNEL_LITERALS; i++) {
+        if (query->measures[i].kind != MEASURE_MATCH)
+            continue;
+        struct syntax syntax;
+        count += syntax_init(&syntax, query->measures[i].pattern, query->match.fixed_strings, false) &&
+                 syntax_is_literal(&syntax);
+        syntax_fini(&syntax);
+    }
+    return count > MAX_KERNEL_LITERALS;
+}
+
+static bool add_all(struct builder *builder, const struct query *query)
+{
+    for (size_t i = 0; i < query->keys.count; i++) {
+        if (query->measures[i].kind == MEASURE_MATCH && !add_pattern(builder, query->measures[i].pattern))
+            return false;
+    }
+    return true;
+}
+
+static void list_unsieved(struct patterns *patterns)
+{
+    for (uint32_t id = 0; id < patterns->count; id++) {
+        const struct pattern *pattern = &patterns->all[id];
+        struct pattern_list *list =
+            pattern->is_literal || pattern->stencils ? &patterns->searched : &patterns->tried;
+        if (pattern->hit == HIT_NEVER || pattern->stencils)
+            list->ids[list->count++] = id;
+    }
+}
+
+enum build_result {
+    BUILT,
+    BUILD_FAILED,
+    BUILD_NEEDS_NO_SIEVE /* Vectorscan refused */
+};
+
+static enum build_result compile_sieve(struct builder *builder)
+{
+    struct patterns *patterns = builder->patterns;
+    if (builder->literals.count == 0)
+        return BUILT;
+    if (!sieve_load(builder->error))
+        return BUILD_FAILED;
+    if (!(patterns->sieve = sieve_new(&builder->literals)))
+        return BUILD_NEEDS_NO_SIEVE;
+    patterns->size_bytes += sieve_size_bytes(patterns->sieve);
+    return BUILT;
+}
+
+static struct patterns *allocate(const struct query *query, const struct kernels *kernels)
+{
+    struct patterns *patterns = calloc(1, sizeof *patterns);
+    if (!patterns)
+        return NULL;
+    size_t count = query->pattern_count;
+    patterns->options = query->match;
+    patterns->raw = query->raw;
+    patterns->kernels = *kernels;
+    patterns->find_literal = literal_select(kernels->tier);
+    patterns->find_stencil = stencil_select(kernels->tier);
+    patterns->size_bytes = sizeof *patterns + count * (sizeof *patterns->all + 2 * sizeof(uint32_t));
+    patterns->all = calloc(count, sizeof *patterns->all);
+    patterns->searched.ids = calloc(count, sizeof(uint32_t));
+    patterns->tried.ids = calloc(count, sizeof(uint32_t));
+    if (patterns->all && patterns->searched.ids && patterns->tried.ids)
+        return patterns;
+    patterns_free(patterns);
+    return NULL;
+}
+
+static enum build_result build(struct patterns **patterns, const struct query *query,
+                               const struct kernels *kernels, bool may_sieve, struct error *error)
+{
+    struct builder builder = {.patterns = allocate(query, kernels),
+                              .error = error,
+                              .may_sieve = may_sieve,
+                              .sieves_literals = may_sieve && has_many_literals(query),
+                              .prefers_stencils = query->pattern_count <= MAX_STENCIL_PATTERNS};
+    if (!builder.patterns) {
+        (void)error_no_memory(error);
+        return BUILD_FAILED;
+    }
+    enum build_result result = add_all(&builder, query) ? compile_sieve(&builder) : BUILD_FAILED;
+    sieve_list_fini(&builder.literals);
+
+    if (result == BUILT) {
+        list_unsieved(builder.patterns);
+        *patterns = builder.patterns;
+    } else {
+        patterns_free(builder.patterns);
+    }
+    return result;
+}
+
+struct patterns *patterns_new(const struct query *query, const struct kernels *kernels, struct error *error)
+{
+    struct patterns *patterns = NULL;
+    bool may_sieve = query->match.matcher == MATCHER_AUTO && sieve_is_supported();
+    if (build(&patterns, query, kernels, may_sieve, error) == BUILD_NEEDS_NO_SIEVE)
+        build(&patterns, query, kernels, false, error);
+    return patterns;
+}
+
+void patterns_free(struct patterns *patterns)
+{
+    if (!patterns)
+        return;
+    for (size_t i = 0; patterns->all && i < patterns->count; i++) {
+        free(patterns->all[i].literal);
+        free(patterns->all[i].name);
+        free(patterns->all[i].stencils);
+        regex_free(patterns->all[i].regex);
+    }
+    sieve_free(patterns->sieve);
+    free(patterns->searched.ids);
+    free(patterns->tried.ids);
+    free(patterns->all);
+    free(patterns);
+}
+
+size_t patterns_passes(const struct patterns *patterns)
+{
+    size_t passes =
+        (size_t)(patterns->tried.count > 0) + (patterns->sieve != NULL) + patterns->options.invert_match;
+    for (size_t i = 0; i < patterns->searched.count; i++) {
+        const struct pattern *pattern = &patterns->all[patterns->searched.ids[i]];
+        passes += pattern->is_literal ? 1 : pattern->stencil_count;
+    }
+    return passes;
+}

@@ -1,0 +1,365 @@
+/* PCRE2: compiling a pattern as grep -P does, and matching it within limits. Runs on any thread. */
+#include "server/match/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+#include "server/match/watchdog.h"
+#include "server/system/library.h"
+
+// clang-format off
+#define PCRE_FUNCTIONS(X) \
+    X(pcre2_compile) X(pcre2_code_free) X(pcre2_pattern_info) X(pcre2_get_error_message) \
+    X(pcre2_compile_context_create) X(pcre2_compile_context_free) \
+    X(pcre2_set_newline) X(pcre2_match) X(pcre2_match_data_create) X(pcre2_match_data_free) \
+    X(pcre2_get_ovector_pointer) X(pcre2_match_context_create) X(pcre2_match_context_free) \
+    X(pcre2_set_match_limit) X(pcre2_set_heap_limit) X(pcre2_jit_compile) X(pcre2_jit_match) \
+    X(pcre2_jit_stack_create) X(pcre2_jit_stack_assign) X(pcre2_jit_stack_free) \
+    X(pcre2_callout_enumerate)
+// clang-format on
+LIBRARY_DEFINE(pcre, "libpcre2-8.so.0", PCRE_FUNCTIONS);
+
+#define FIRST_STACK_BYTES (32 * KIB)
+#define FAILURE_OWN_CALLOUT 1 /* none of PCRE2's numbers */
+
+struct regex {
+    pcre2_code *code;
+    bool utf8;
+    bool compiled_to_machine; /* false where the system forbids executable memory */
+    bool has_settings;        /* such as (*NOTEMPTY), which pcre2_jit_match() overlooks */
+};
+
+struct regex_scratch {
+    pcre2_match_data *data;
+    const PCRE2_SIZE *offsets;
+    pcre2_match_context *context;
+    pcre2_jit_stack *stack; /* NULL while 32 KiB of the thread's own stack are enough */
+    struct watchdog watchdog;
+};
+
+bool regex_load(struct error *error)
+{
+    return library_load(&pcre_library, error);
+}
+
+struct compile_failure {
+    int number;
+    PCRE2_SIZE offset;
+};
+
+static pcre2_code *compile(struct bytes text, struct regex_options options, uint32_t flags,
+                           struct compile_failure *failure)
+{
+    flags |= options.literal ? PCRE2_LITERAL : PCRE2_DOLLAR_ENDONLY;
+    if (options.caseless)
+        flags |= PCRE2_CASELESS;
+    if (options.utf8)
+        flags |= PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (options.literal ? 0 : PCRE2_NEVER_BACKSLASH_C);
+
+    *failure = (struct compile_failure){PCRE2_ERROR_HEAP_FAILED, 0};
+    pcre2_compile_context *context = pcre.pcre2_compile_context_create(NULL);
+    if (!context)
+        return NULL;
+    pcre.pcre2_set_newline(context, PCRE2_NEWLINE_LF);
+    pcre2_code *code = pcre.pcre2_compile(text.size ? text.data : (const uint8_t *)"", text.size, flags,
+                                          &failure->number, &failure->offset, context);
+    pcre.pcre2_compile_context_free(context);
+    return code;
+}
+
+/* The size of the setting, such as (*UCP), with which a valid pattern starts; or 0. */
+static size_t setting_size(struct bytes pattern)
+{
+    static const char *const starts[] = {"(*UTF", "(*UCP", "(*NO",  "(*LIMIT_", "(*CR",
+                                         "(*LF",  "(*ANY", "(*NUL", "(*BSR_"};
+    for (size_t i = 0; i < LENGTH_OF(starts); i++) {
+        const uint8_t *end = NULL;
+        if (bytes_start_with(pattern, bytes_of(starts[i])) && (end = memchr(pattern.data, ')', pattern.size)))
+            return (size_t)(end + 1 - pattern.data);
+    }
+    return 0;
+}
+
+/* Puts a valid pattern between the assertions of -w or -x. Its settings have to stay in front. */
+static void add_wrapped(struct buffer *out, struct bytes pattern, struct regex_options options)
+{
+    for (size_t size; (size = setting_size(pattern)) > 0; pattern = bytes_after(pattern, size)) {
+        /* Only machine code can be broken off. */
+        if (!bytes_start_with(pattern, bytes_of("(*NO_JIT)")))
+            buffer_add(out, bytes_first(pattern, size));
+    }
+    bool wraps = options.whole_line || options.whole_word;
+    if (wraps)
+        buffer_add_text(out, options.whole_line ? "^(?:" : "(?<!\\w)(?:");
+    buffer_add(out, pattern);
+    if (wraps) {
+        buffer_add_text(out, "\\E(?x)\r\n"); /* ends an open \Q or # comment, and is nothing otherwise */
+        buffer_add_text(out, options.whole_line ? ")$" : ")(?!\\w)");
+    }
+}
+
+static bool code_is_utf8(const pcre2_code *code)
+{
+    uint32_t flags = 0;
+    pcre.pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &flags);
+    return flags & PCRE2_UTF;
+}
+
+/* \D, \S or \W. With PCRE2_MATCH_INVALID_UTF, the JIT of PCRE2 before 10.43 lets them match only ASCII. The
+ * same escapes in brackets are right. */
+static bool starts_with_negated_escape(struct bytes text)
+{
+    return text.size >= 2 && text.data[0] == '\\' &&
+           (text.data[1] == 'D' || text.data[1] == 'S' || text.data[1] == 'W');
+}
+
+static bool may_hold_negated_escape(struct bytes pattern)
+{
+    while (pattern.size > 0 && !starts_with_negated_escape(pattern))
+        pattern = bytes_after(pattern, 1);
+    return pattern.size > 0;
+}
+
+struct escape_search {
+    struct bytes pattern;
+    bool *starts_at;
+};
+
+static int on_item(pcre2_callout_enumerate_block *item, void *context)
+{
+    struct escape_search *search = context;
+    struct bytes rest = bytes_after(search->pattern, item->pattern_position);
+    if (starts_with_negated_escape(bytes_first(rest, item->next_item_length)))
+        search->starts_at[item->pattern_position] = true;
+    return 0;
+}
+
+/* Puts each negated escape in brackets. A callout before every item makes PCRE2 tell where the items are, so
+ * the same letters in a class, a quotation or a comment are left alone. */
+static bool bracket_negated_escapes(struct buffer *text, struct regex_options options,
+                                    struct compile_failure *failure)
+{
+    struct bytes pattern = buffer_bytes(text);
+    pcre2_code *code = compile(pattern, options, PCRE2_AUTO_CALLOUT, failure);
+    if (!code)
+        return false;
+    struct escape_search search = {pattern, calloc(pattern.size, sizeof(bool))};
+    struct buffer bracketed = {.failed = !search.starts_at};
+    if (search.starts_at)
+        pcre.pcre2_callout_enumerate(code, on_item, &search);
+    for (size_t i = 0; i < pattern.size && !bracketed.failed; i++) {
+        if (search.starts_at[i])
+            buffer_printf(&bracketed, "[\\%c]", pattern.data[++i]);
+        else
+            buffer_add_byte(&bracketed, pattern.data[i]);
+    }
+    free(search.starts_at);
+    pcre.pcre2_code_free(code);
+    buffer_fini(text);
+    *text = bracketed;
+    return true;
+}
+
+static pcre2_code *compile_rewritten(struct buffer *text, struct regex_options options,
+                                     struct compile_failure *failure)
+{
+    if (!text->failed && options.utf8 && may_hold_negated_escape(buffer_bytes(text)) &&
+        !bracket_negated_escapes(text, options, failure))
+        return NULL;
+    failure->number = PCRE2_ERROR_HEAP_FAILED;
+    return text->failed ? NULL : compile(buffer_bytes(text), options, 0, failure);
+}
+
+/* A pattern's own callout takes the place of the one that would tell where the next item is. */
+static int on_own_callout(pcre2_callout_enumerate_block *callout, void *failure)
+{
+    *(struct compile_failure *)failure =
+        (struct compile_failure){FAILURE_OWN_CALLOUT, callout->pattern_position};
+    return 1;
+}
+
+/* The bare pattern goes first, so that an error's position is in the user's text and "a)(b" is an error. */
+static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options options,
+                                   struct compile_failure *failure)
+{
+    pcre2_code *code = compile(pattern, options, 0, failure);
+    bool is_rewritten = options.whole_word || options.whole_line || setting_size(pattern) > 0 ||
+                        (options.utf8 && may_hold_negated_escape(pattern));
+    if (!code || options.literal || !is_rewritten)
+        return code;
+    options.utf8 = code_is_utf8(code); /* (*UTF) alone would trust the data to be valid */
+    bool is_refused = options.utf8 && may_hold_negated_escape(pattern) &&
+                      pcre.pcre2_callout_enumerate(code, on_own_callout, failure) != 0;
+    pcre.pcre2_code_free(code);
+    if (is_refused)
+        return NULL;
+
+    struct buffer wrapped = {0};
+    add_wrapped(&wrapped, pattern, options);
+    code = compile_rewritten(&wrapped, options, failure);
+    failure->offset = pattern.size;
+    buffer_fini(&wrapped);
+    return code;
+}
+
+static void describe_failure(struct bytes pattern, struct compile_failure failure, struct error *error)
+{
+    uint8_t cause[160] = "a UTF-8 pattern with \\D, \\S or \\W cannot hold a callout; leave it out";
+    if (failure.number != FAILURE_OWN_CALLOUT)
+        pcre.pcre2_get_error_message(failure.number, cause, sizeof cause);
+    error_write(error, "bad pattern '%s' at position %zu: %s", excerpt_of(pattern).text, failure.offset,
+                cause);
+}
+
+struct regex *regex_new(struct bytes pattern, struct regex_options options, struct error *error)
+{
+    if (!regex_load(error))
+        return NULL;
+    struct regex *regex = malloc(sizeof *regex);
+    if (!regex) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    struct compile_failure failure;
+    regex->code = compile_pattern(pattern, options, &failure);
+    if (!regex->code) {
+        describe_failure(pattern, failure, error);
+        free(regex);
+        return NULL;
+    }
+    regex->utf8 = code_is_utf8(regex->code);
+    regex->has_settings = !options.literal && setting_size(pattern) > 0;
+    regex->compiled_to_machine = pcre.pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
+    return regex;
+}
+
+void regex_free(struct regex *regex)
+{
+    if (!regex)
+        return;
+    pcre.pcre2_code_free(regex->code);
+    free(regex);
+}
+
+size_t regex_size_bytes(const struct regex *regex)
+{
+    size_t code_size = 0, machine_size = 0;
+    pcre.pcre2_pattern_info(regex->code, PCRE2_INFO_SIZE, &code_size);
+    pcre.pcre2_pattern_info(regex->code, PCRE2_INFO_JITSIZE, &machine_size);
+    return sizeof *regex + code_size + machine_size;
+}
+
+bool regex_is_utf8(const struct regex *regex)
+{
+    return regex->utf8;
+}
+
+bool regex_item_members(struct bytes item, struct regex_options options, bool members[256])
+{
+    struct compile_failure failure;
+    pcre2_code *code = compile(item, options, 0, &failure);
+    pcre2_match_data *data = pcre.pcre2_match_data_create(1, NULL);
+    bool known = code && data;
+    memset(members, 0, 256);
+    for (unsigned value = 0; known && value < (options.utf8 ? 128 : 256); value++) {
+        uint8_t byte = (uint8_t)value;
+        int result = pcre.pcre2_match(code, &byte, 1, 0, 0, data, NULL);
+        members[value] = result >= 0;
+        known = result >= PCRE2_ERROR_NOMATCH;
+    }
+    pcre.pcre2_match_data_free(data);
+    pcre.pcre2_code_free(code);
+    return known;
+}
+
+struct regex_scratch *regex_scratch_new(void)
+{
+    struct regex_scratch *scratch = calloc(1, sizeof *scratch);
+    if (!scratch)
+        return NULL;
+    scratch->data = pcre.pcre2_match_data_create(1, NULL);
+    scratch->context = pcre.pcre2_match_context_create(NULL);
+    if (!scratch->data || !scratch->context) {
+        regex_scratch_free(scratch);
+        return NULL;
+    }
+    scratch->offsets = pcre.pcre2_get_ovector_pointer(scratch->data);
+    pcre.pcre2_set_heap_limit(scratch->context, REGEX_MAX_STACK_BYTES / KIB);
+    return scratch;
+}
+
+void regex_scratch_free(struct regex_scratch *scratch)
+{
+    if (!scratch)
+        return;
+    pcre.pcre2_match_data_free(scratch->data);
+    pcre.pcre2_match_context_free(scratch->context);
+    free(scratch);
+}
+
+void regex_scratch_pause(struct regex_scratch *scratch)
+{
+    watchdog_end(&scratch->watchdog);
+    if (scratch->stack) {
+        pcre.pcre2_jit_stack_assign(scratch->context, NULL, NULL);
+        pcre.pcre2_jit_stack_free(scratch->stack);
+        scratch->stack = NULL;
+    }
+}
+
+/* PCRE2's result, or PCRE2_ERROR_CALLOUT, which PCRE2 leaves to its callers, if the stop fired. */
+static int match_watched(const struct regex *regex, struct regex_scratch *scratch, struct bytes subject,
+                         size_t from)
+{
+    if (scratch->watchdog.fired)
+        return PCRE2_ERROR_CALLOUT;
+    if (sigsetjmp(scratch->watchdog.escape, 0))
+        return PCRE2_ERROR_CALLOUT;
+    bool direct = regex->compiled_to_machine && !regex->has_settings;
+    scratch->watchdog.may_escape = regex->compiled_to_machine; /* the interpreter allocates */
+    int result = (direct ? pcre.pcre2_jit_match : pcre.pcre2_match)(regex->code, subject.data, subject.size,
+                                                                    from, 0, scratch->data, scratch->context);
+    scratch->watchdog.may_escape = false;
+    return result;
+}
+
+static enum regex_result result_of(int number)
+{
+    switch (number) {
+    case PCRE2_ERROR_NOMATCH:
+        return REGEX_NOT_FOUND;
+    case PCRE2_ERROR_CALLOUT:
+        return REGEX_STOPPED;
+    case PCRE2_ERROR_NOMEMORY:
+        return REGEX_NO_MEMORY;
+    case PCRE2_ERROR_MATCHLIMIT:
+        return REGEX_TOO_MANY_STEPS;
+    default: /* The other errors are limits on stack, heap and recursion. */
+        return number >= 0 ? REGEX_FOUND : REGEX_TOO_DEEP;
+    }
+}
+
+enum regex_result regex_find(const struct regex *regex, struct regex_scratch *scratch, struct stop *stop,
+                             struct bytes subject, size_t from, struct extent *match)
+{
+    if (!scratch->watchdog.started) {
+        scratch->watchdog.stop = stop;
+        watchdog_start(&scratch->watchdog);
+    }
+    uint64_t steps = REGEX_MAX_STEPS + (uint64_t)REGEX_STEPS_PER_BYTE * subject.size;
+    pcre.pcre2_set_match_limit(scratch->context, steps < INT32_MAX ? (uint32_t)steps : INT32_MAX);
+
+    int number = match_watched(regex, scratch, subject, from);
+    if (number == PCRE2_ERROR_JIT_STACKLIMIT && !scratch->stack) {
+        scratch->stack = pcre.pcre2_jit_stack_create(FIRST_STACK_BYTES, REGEX_MAX_STACK_BYTES, NULL);
+        if (!scratch->stack)
+            return REGEX_NO_MEMORY;
+        pcre.pcre2_jit_stack_assign(scratch->context, NULL, scratch->stack);
+        number = match_watched(regex, scratch, subject, from);
+    }
+    if (number >= 0)
+        *match = (struct extent){scratch->offsets[0], scratch->offsets[1]};
+    return result_of(number);
+}

@@ -1,0 +1,57 @@
+/* PCRE2, which has the last word on what a pattern means. */
+#ifndef HAYRAKE_MATCH_REGEX_H
+#define HAYRAKE_MATCH_REGEX_H
+
+#include "proto/base/bytes.h"
+#include "proto/base/error.h"
+#include "server/system/stop.h"
+
+/* PCRE2's own default, from each starting point. A long line gets REGEX_STEPS_PER_BYTE more for each byte, so
+ * that passing along it a few times is never too much. */
+#define REGEX_MAX_STEPS 10000000
+#define REGEX_STEPS_PER_BYTE 4
+#define REGEX_MAX_STACK_BYTES (64 * MIB)
+
+struct regex_options {
+    bool literal, utf8, caseless, whole_word, whole_line;
+};
+
+enum regex_result {
+    REGEX_FOUND,
+    REGEX_NOT_FOUND,
+    REGEX_TOO_MANY_STEPS,
+    REGEX_TOO_DEEP,
+    REGEX_STOPPED,
+    REGEX_NO_MEMORY
+};
+
+struct extent {
+    size_t start, end;
+};
+
+struct regex;         /* shared between threads */
+struct regex_scratch; /* for one thread at a time, with any regex */
+
+bool regex_load(struct error *error);
+
+/* NULL on failure: a bad pattern is named, with the position. */
+struct regex *regex_new(struct bytes pattern, struct regex_options options, struct error *error);
+void regex_free(struct regex *regex);
+size_t regex_size_bytes(const struct regex *regex);
+bool regex_is_utf8(const struct regex *regex);
+
+/* Which bytes match `item`, a piece of pattern that matches one character. With `utf8`, only ASCII is tried.
+ * False if it cannot tell. */
+bool regex_item_members(struct bytes item, struct regex_options options, bool members[256]);
+
+/* Only after a regex was made. NULL when out of memory. */
+struct regex_scratch *regex_scratch_new(void);
+void regex_scratch_free(struct regex_scratch *scratch);
+
+/* The first match that starts at `from` or later. It gives up soon after `stop` fires. */
+enum regex_result regex_find(const struct regex *regex, struct regex_scratch *scratch, struct stop *stop,
+                             struct bytes subject, size_t from, struct extent *match);
+/* Must follow a run of regex_find() calls, on the same thread, before that thread does other work. */
+void regex_scratch_pause(struct regex_scratch *scratch);
+
+#endif

@@ -1,0 +1,351 @@
+/* The worker threads, and whose turn it is. One lock guards it all, and a worker takes it once for each task.
+ */
+#include "server/schedule/pool_parts.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define RETRY_NS (10 * NS_PER_MS)
+#define THREAD_ADDRESS_BYTES (48 * MIB)
+#define NEVER UINT64_MAX
+
+static void dequeue_lane(struct pool *pool, struct lane *lane)
+{
+    struct lane_list *queue = lane->queue;
+    if (!queue)
+        return;
+    TAILQ_REMOVE(queue, lane, link);
+    lane->queue = NULL;
+    pool->queued_lanes--;
+}
+
+static void enqueue_lane(struct pool *pool, struct lane *lane, struct lane_list *queue)
+{
+    if (lane->queue || TAILQ_EMPTY(&lane->ready))
+        return;
+    TAILQ_INSERT_TAIL(queue, lane, link);
+    lane->queue = queue;
+    pool->queued_lanes++;
+}
+
+static void unblock_all(struct pool *pool)
+{
+    for (struct task *task; (task = TAILQ_LAST(&pool->blocked, task_list));) {
+        TAILQ_REMOVE(&pool->blocked, task, link);
+        TAILQ_INSERT_HEAD(&task->lane->ready, task, link);
+        enqueue_lane(pool, task->lane, &pool->served);
+    }
+    pool->retry_ns = NEVER;
+}
+
+void pool_unblock_due(struct pool *pool, uint64_t now_ns)
+{
+    if (now_ns >= pool->retry_ns)
+        unblock_all(pool);
+}
+
+/* New requests and running ones get alternate turns' worth of time. A small request therefore waits for one
+ * turn however many large ones run, and a flood of small ones cannot starve the large. */
+static struct lane *choose_lane(struct worker *worker, uint64_t now_ns)
+{
+    struct lane *fresh = TAILQ_FIRST(&worker->pool->fresh), *served = TAILQ_FIRST(&worker->pool->served);
+    if (worker->fresh_until_ns == 0)
+        worker->fresh_until_ns = now_ns + POOL_TURN_NS;
+    if (fresh && (!served || now_ns < worker->fresh_until_ns))
+        return fresh;
+    worker->fresh_until_ns = 0;
+    return served;
+}
+
+static struct lane *next_lane(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    uint64_t now_ns = clock_now_ns();
+    pool->last_take_ns = now_ns;
+    pool_unblock_due(pool, now_ns);
+    struct lane *lane = worker->lane;
+    if (lane && now_ns >= worker->turn_end_ns) {
+        dequeue_lane(pool, lane);
+        enqueue_lane(pool, lane, &pool->served);
+        lane = NULL;
+    }
+    if (!lane) {
+        lane = choose_lane(worker, now_ns);
+        worker->turn_end_ns = now_ns + POOL_TURN_NS;
+    }
+    return lane;
+}
+
+static void settle_task(struct worker *worker, struct task *task, enum task_state state)
+{
+    struct pool *pool = worker->pool;
+    struct lane *lane = worker->lane;
+    struct task *added;
+    if (state == TASK_DONE)
+        lane->task_count--;
+    else if (state == TASK_AGAIN)
+        TAILQ_INSERT_HEAD(&lane->ready, task, link);
+    else
+        TAILQ_INSERT_TAIL(&pool->blocked, task, link);
+    if (state == TASK_BLOCKED && pool->retry_ns == NEVER)
+        pool->retry_ns = clock_now_ns() + RETRY_NS;
+
+    TAILQ_FOREACH (added, &worker->added_first, link)
+        lane->task_count++;
+    TAILQ_FOREACH (added, &worker->added_last, link)
+        lane->task_count++;
+    TAILQ_CONCAT(&worker->added_first, &lane->ready, link);
+    TAILQ_CONCAT(&lane->ready, &worker->added_first, link);
+    TAILQ_CONCAT(&lane->ready, &worker->added_last, link);
+    enqueue_lane(pool, lane, &pool->served);
+    if (TAILQ_EMPTY(&lane->ready))
+        worker->lane = NULL;
+}
+
+void pool_run_lane(struct worker *worker, struct lane *lane)
+{
+    struct pool *pool = worker->pool;
+    struct task *task = TAILQ_FIRST(&lane->ready);
+    TAILQ_REMOVE(&lane->ready, task, link);
+    dequeue_lane(pool, lane);
+    enqueue_lane(pool, lane, &pool->served);
+    worker->lane = lane;
+    lane->running_count++;
+    if (pool->queued_lanes > 0)
+        pool_wake_worker(pool);
+    pthread_mutex_unlock(&pool->lock);
+    enum task_state state = task->run(task, worker);
+    pthread_mutex_lock(&pool->lock);
+    lane->running_count--;
+    settle_task(worker, task, state);
+    if (lane->task_count == 0) {
+        pthread_mutex_unlock(&pool->lock);
+        lane->on_empty(lane);
+        pthread_mutex_lock(&pool->lock);
+    }
+}
+
+static void wait_for_work(struct pool *pool)
+{
+    pool->idle++;
+    if (pool->retry_ns == NEVER) {
+        pthread_cond_wait(&pool->has_work, &pool->lock);
+    } else {
+        struct timespec until = clock_timespec(pool->retry_ns);
+        (void)pthread_cond_timedwait(&pool->has_work, &pool->lock, &until);
+    }
+    pool->idle--;
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    struct pool *pool = worker->pool;
+    pthread_mutex_lock(&pool->lock);
+    /* jemalloc 5.3 crashes if memory is out at a thread's first allocation, so that one is made now, and
+     * under the lock, where has_address_space() cannot be holding what is left. */
+    void *volatile first = malloc(1);
+    free(first);
+    if (worker->is_relief)
+        relief_work(worker);
+    while (!pool->is_closing) {
+        struct lane *lane = next_lane(worker);
+        if (lane)
+            pool_run_lane(worker, lane);
+        else if (!TAILQ_EMPTY(&pool->errands))
+            errands_run(pool, TAILQ_FIRST(&pool->errands));
+        else
+            wait_for_work(pool);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* Workers keep only the signals that their own actions raise. */
+static int start_thread(struct worker *worker)
+{
+    static const int kept[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGTTIN, SIGTTOU};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < LENGTH_OF(kept); i++)
+        sigdelset(&blocked, kept[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int failure = pthread_create(&worker->thread, NULL, work, worker);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+/* Under `ulimit -v`, a thread needs room for its stack and for the arena of its first allocation. */
+static bool has_address_space(void)
+{
+    void *room = mmap(NULL, THREAD_ADDRESS_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, THREAD_ADDRESS_BYTES) == 0;
+}
+
+int pool_start_thread(struct pool *pool, struct worker *worker, bool is_relief)
+{
+    const struct reader_settings *reading =
+        is_relief ? &(struct reader_settings){0} : &pool->settings.reading;
+    *worker = (struct worker){.pool = pool, .reader = reader_new(reading), .is_relief = is_relief};
+    TAILQ_INIT(&worker->added_first);
+    TAILQ_INIT(&worker->added_last);
+    int failure = worker->reader && has_address_space() ? start_thread(worker) : errno;
+    if (failure)
+        reader_free(worker->reader);
+    return failure;
+}
+
+/* After one has failed, no more are tried. */
+static int start_worker(struct pool *pool)
+{
+    int failure = pool_start_thread(pool, &pool->workers[pool->started], false);
+    pool->started += !failure;
+    pool->startable = failure ? 0 : pool->startable - 1;
+    return failure;
+}
+
+void pool_wake_worker(struct pool *pool)
+{
+    if (pool->idle > 0)
+        pthread_cond_signal(&pool->has_work);
+    else if (pool->startable > 0)
+        (void)start_worker(pool);
+}
+
+static void pool_init(struct pool *pool, const struct pool_settings *settings)
+{
+    pool->crew = errands_crew(settings->threads);
+    pool->settings = *settings;
+    pool->startable = settings->threads;
+    pool->retry_ns = NEVER;
+    TAILQ_INIT(&pool->fresh);
+    TAILQ_INIT(&pool->served);
+    TAILQ_INIT(&pool->blocked);
+    TAILQ_INIT(&pool->errands);
+
+    /* It is held for far less time than a sleep would take, so it spins first. */
+    pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&pool->has_work, &monotonic);
+    pthread_cond_init(&pool->relief_tick, &monotonic);
+    pthread_cond_init(&pool->errand_finished, NULL);
+    pthread_condattr_destroy(&monotonic);
+}
+
+struct pool *pool_new(const struct pool_settings *settings, struct error *error)
+{
+    struct pool *pool =
+        calloc(1, sizeof *pool + (settings->threads + POOL_MAX_RELIEF) * sizeof(struct worker));
+    if (!pool) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    pool_init(pool, settings);
+    pthread_mutex_lock(&pool->lock);
+    int failure = start_worker(pool);
+    while (settings->starts_all && pool->startable > 0)
+        failure = start_worker(pool);
+    if (!failure && settings->has_relief)
+        failure = relief_keep_one_free(pool);
+    pthread_mutex_unlock(&pool->lock);
+    if (!failure)
+        return pool;
+    error_write(error, "cannot start the workers: %s", strerror(failure));
+    pool_free(pool);
+    return NULL;
+}
+
+static void join_workers(struct worker *workers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        pthread_join(workers[i].thread, NULL);
+        reader_free(workers[i].reader);
+    }
+}
+
+void pool_free(struct pool *pool)
+{
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->is_closing = true;
+    pthread_cond_broadcast(&pool->has_work);
+    pthread_cond_broadcast(&pool->relief_tick);
+    pthread_mutex_unlock(&pool->lock);
+    join_workers(pool->workers, pool->started);
+    join_workers(pool->workers + pool->settings.threads, pool->relief_started);
+    pthread_cond_destroy(&pool->relief_tick);
+    pthread_cond_destroy(&pool->has_work);
+    pthread_cond_destroy(&pool->errand_finished);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+void pool_start(struct pool *pool, struct lane *lane, struct task *task)
+{
+    task->lane = lane;
+    lane->task_count = 1;
+    TAILQ_INIT(&lane->ready);
+    TAILQ_INSERT_HEAD(&lane->ready, task, link);
+    pthread_mutex_lock(&pool->lock);
+    enqueue_lane(pool, lane, &pool->fresh);
+    pthread_mutex_unlock(&pool->lock);
+    /* No thread is started for it: a busy one comes round within a turn, and starts more if there is work. */
+    pthread_cond_signal(&pool->has_work);
+}
+
+void pool_retry_blocked(struct pool *pool)
+{
+    if (pool->retry_ns == NEVER)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    unblock_all(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+struct crew *pool_crew(struct pool *pool)
+{
+    return &pool->crew;
+}
+
+size_t pool_busy_threads(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    size_t busy = pool->started - pool->idle;
+    pthread_mutex_unlock(&pool->lock);
+    return busy;
+}
+
+void worker_add_first(struct worker *worker, struct task *task)
+{
+    task->lane = worker->lane;
+    TAILQ_INSERT_TAIL(&worker->added_first, task, link);
+}
+
+void worker_add_last(struct worker *worker, struct task *task)
+{
+    task->lane = worker->lane;
+    TAILQ_INSERT_TAIL(&worker->added_last, task, link);
+}
+
+bool worker_has_rivals(const struct worker *worker)
+{
+    size_t own = worker->lane->queue != NULL;
+    return worker->pool->queued_lanes > own;
+}
+
+bool worker_should_yield(const struct worker *worker)
+{
+    uint64_t now_ns = clock_now_ns();
+    return now_ns >= worker->turn_end_ns &&
+           (worker->is_relief || worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
+}
+
+struct reader *worker_reader(const struct worker *worker)
+{
+    return worker->reader;
+}
