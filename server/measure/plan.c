@@ -13,7 +13,7 @@ struct plan *plan_new(const struct query *query, const struct kernels *kernels, 
     }
     atomic_init(&plan->references, 1);
     pthread_mutex_init(&plan->lock, NULL);
-    census_plan_init(&plan->census, query, kernels);
+    byte_plan_init(&plan->bytes, query, kernels);
     plan->measure_count = count;
     for (size_t i = 0; i < count; i++)
         plan->measures[i] = (struct planned_measure){query->measures[i].kind, query->measures[i].byte};

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "server/match/patterns.h"
-#include "server/measure/census.h"
+#include "server/measure/byte_counts.h"
 #include "server/measure/plan.h"
 
 struct tally;
@@ -18,7 +18,7 @@ struct planned_measure {
 
 struct plan {
     atomic_size_t references;
-    struct census_plan census;
+    struct byte_plan bytes;
     struct patterns *patterns; /* or NULL */
 
     pthread_mutex_t lock; /* guards the spares */

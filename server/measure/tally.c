@@ -17,7 +17,7 @@ struct tally {
     struct tally *next_spare;
     uint64_t max_line_bytes;
     struct stop *stop;
-    struct census census;
+    struct byte_counts bytes;
     struct lines lines; /* zeroed if the plan has no patterns */
 };
 
@@ -96,7 +96,8 @@ void tally_destroy_spares(struct plan *plan)
 
 void tally_begin(struct tally *tally, int previous)
 {
-    census_begin(&tally->census, &tally->plan->census, previous == TALLY_AT_START ? '\n' : (uint8_t)previous);
+    byte_counts_begin(&tally->bytes, &tally->plan->bytes,
+                      previous == TALLY_AT_START ? '\n' : (uint8_t)previous);
     if (tally->plan->patterns)
         lines_begin(&tally->lines, previous, tally->max_line_bytes, tally->stop);
 }
@@ -104,7 +105,7 @@ void tally_begin(struct tally *tally, int previous)
 static uint64_t block_bytes(const struct plan *plan)
 {
     const struct patterns *patterns = plan->patterns;
-    size_t passes = census_plan_passes(&plan->census) + (patterns ? patterns_passes(patterns) : 0);
+    size_t passes = byte_plan_passes(&plan->bytes) + (patterns ? patterns_passes(patterns) : 0);
     if (passes > 1)
         return SHARED_BLOCK_BYTES;
     return patterns ? PATTERN_BLOCK_BYTES : UINT64_MAX;
@@ -116,7 +117,7 @@ void tally_feed(struct tally *tally, struct bytes data)
     for (uint64_t size = block_bytes(tally->plan); data.size > 0;) {
         struct bytes block = bytes_first(data, size);
         data = bytes_after(data, block.size);
-        census_feed(&tally->census, block);
+        byte_counts_feed(&tally->bytes, block);
         if (has_patterns)
             lines_feed(&tally->lines, block, data.size);
     }
@@ -151,8 +152,9 @@ void tally_collect(const struct tally *tally, uint64_t *counts, struct outcome *
     size_t pattern_id = 0;
     for (size_t i = 0; i < plan->measure_count; i++) {
         struct planned_measure measure = plan->measures[i];
-        counts[i] += measure.kind == MEASURE_MATCH ? matcher_count(tally->lines.matcher, pattern_id++)
-                                                   : census_count(&tally->census, measure.kind, measure.byte);
+        counts[i] += measure.kind == MEASURE_MATCH
+                         ? matcher_count(tally->lines.matcher, pattern_id++)
+                         : byte_counts_get(&tally->bytes, measure.kind, measure.byte);
     }
     if (plan->patterns)
         outcome_adopt(outcome, matcher_outcome(tally->lines.matcher));
