@@ -1,8 +1,8 @@
 /* What a compression format implements. A codec turns memory into memory, and knows nothing of sources,
  * threads or the budget.
  *
- * Every call gets the same amounts of input and of room, whatever pieces the file arrives in. What the
- * libraries write before they notice damage depends on those amounts, and a count must not. */
+ * Every call gets the same amounts of input and of output space, whatever pieces the file arrives in. What
+ * the libraries write before they notice damage depends on those amounts, and a count must not. */
 #ifndef HAYRAKE_DECODE_CODEC_H
 #define HAYRAKE_DECODE_CODEC_H
 
@@ -54,7 +54,7 @@ struct splitter {
     /* `seen` starts at the unit, and grows from one look to the next. */
     enum cut (*cut)(const void *state, struct bytes seen, struct unit *unit);
     /* Or NULL. Decodes the unit at the start of `flow` in one call, where that is faster and as strict. Here
-     * `flow` has all of a batch's remaining input and room. If false, nothing has changed. */
+     * `flow` has all of a batch's remaining input and output space. If false, nothing has changed. */
     bool (*decode_at_once)(void *helper, struct flow *flow);
     /* Or NULL. Readies `helper` for the units that follow in `state`. */
     void (*prepare)(void *helper, const void *state);

@@ -15,7 +15,7 @@
 
 struct decoder {
     struct source source; /* first, so that a pull finds the decoder */
-    struct feed *feed;
+    struct lookahead *input;
     struct crew *crew;
     struct lease lease;
     const struct codec *first; /* names the layer */
@@ -54,7 +54,7 @@ static void end_early(struct decoder *decoder)
 {
     char what[32];
     (void)snprintf(what, sizeof what, "%s stream", decoder->codec->name);
-    feed_explain_cut(decoder->feed, what, &decoder->source.outcome);
+    lookahead_explain_cut(decoder->input, what, &decoder->source.outcome);
     end(decoder);
 }
 
@@ -76,18 +76,18 @@ static bool use_codec(struct decoder *decoder, const struct codec *codec)
 static bool try_spread(struct decoder *decoder, bool at_seam)
 {
     const struct splitter *splitter = decoder->codec->splitter;
-    struct feed *feed = decoder->feed;
+    struct lookahead *input = decoder->input;
     struct crew *crew = decoder->crew;
     if (!splitter || splitter->cuts_at_seams != at_seam || !crew || crew->size < 2 ||
-        feed->offset < decoder->spread_offset || feed->view.size < CODEC_IN_BYTES / 2)
+        input->offset < decoder->spread_offset || input->view.size < CODEC_IN_BYTES / 2)
         return false;
-    if (decoder->streams == 0 && splitter->is_promising && !splitter->is_promising(feed->view))
+    if (decoder->streams == 0 && splitter->is_promising && !splitter->is_promising(input->view))
         return false;
     struct unit unit = {0};
-    if (splitter->cut(decoder->state, bytes_first(feed->view, CODEC_IN_BYTES), &unit) == CUT_NONE ||
+    if (splitter->cut(decoder->state, bytes_first(input->view, CODEC_IN_BYTES), &unit) == CUT_NONE ||
         !crew->has_idle(crew))
         return false;
-    decoder->spread = spread_new(feed, decoder->codec, decoder->state, decoder->lease.account, crew);
+    decoder->spread = spread_new(input, decoder->codec, decoder->state, decoder->lease.account, crew);
     return decoder->spread != NULL;
 }
 
@@ -106,7 +106,7 @@ static void begin_stream(struct decoder *decoder, const struct codec *codec)
 
 static void begin_skippable_frame(struct decoder *decoder)
 {
-    struct bytes view = decoder->feed->view;
+    struct bytes view = decoder->input->view;
     if (view.size < SKIPPABLE_HEADER_BYTES) {
         end_early(decoder);
         return;
@@ -117,8 +117,8 @@ static void begin_skippable_frame(struct decoder *decoder)
 
 static void pass_skippable_frame(struct decoder *decoder)
 {
-    size_t size = bytes_first(decoder->feed->view, decoder->skippable_bytes).size;
-    feed_consume(decoder->feed, size);
+    size_t size = bytes_first(decoder->input->view, decoder->skippable_bytes).size;
+    lookahead_consume(decoder->input, size);
     decoder->skippable_bytes -= size;
     if (decoder->skippable_bytes == 0)
         decoder->place = BETWEEN_STREAMS;
@@ -128,25 +128,25 @@ static void pass_skippable_frame(struct decoder *decoder)
 
 static void find_stream(struct decoder *decoder)
 {
-    struct feed *feed = decoder->feed;
+    struct lookahead *input = decoder->input;
     const struct codec *codec;
-    if (feed->view.size == 0) {
-        feed_explain_end(feed, &decoder->source.outcome);
+    if (input->view.size == 0) {
+        lookahead_explain_end(input, &decoder->source.outcome);
         if (decoder->state && decoder->codec->check_end)
             decoder->codec->check_end(decoder->state, &decoder->source.outcome);
         end(decoder);
-    } else if (detect_skippable(feed->view)) {
+    } else if (detect_skippable(input->view)) {
         begin_skippable_frame(decoder);
-    } else if (feed->offset == 0) {
+    } else if (input->offset == 0) {
         begin_stream(decoder, decoder->first);
-    } else if (feed->view.data[0] == 0) {
-        feed_consume_zeros(feed);
-    } else if ((codec = detect_next_stream(feed->view))) {
+    } else if (input->view.data[0] == 0) {
+        lookahead_consume_zeros(input);
+    } else if ((codec = detect_next_stream(input->view))) {
         begin_stream(decoder, codec);
     } else {
         outcome_set(&decoder->source.outcome, STATUS_TRAILING_DATA,
                     "other data follows the last %s stream, at byte %llu", decoder->codec->name,
-                    (unsigned long long)feed->offset);
+                    (unsigned long long)input->offset);
         end(decoder);
     }
 }
@@ -154,11 +154,11 @@ static void find_stream(struct decoder *decoder)
 /* Returns how much it wrote to `out`. */
 static size_t run_codec(struct decoder *decoder, uint8_t *out)
 {
-    struct bytes in = bytes_first(decoder->feed->view, CODEC_IN_BYTES);
+    struct bytes in = bytes_first(decoder->input->view, CODEC_IN_BYTES);
     struct flow flow = {in, {out, CODEC_OUT_BYTES}, decoder->lease.bytes, &decoder->source.outcome};
     enum codec_step step = decoder->codec->run(decoder->state, &flow);
     size_t read = in.size - flow.in.size, written = CODEC_OUT_BYTES - flow.out.size;
-    feed_consume(decoder->feed, read);
+    lookahead_consume(decoder->input, read);
     switch (step) {
     case CODEC_MORE:
         if (read > 0 || written > 0)
@@ -171,7 +171,7 @@ static size_t run_codec(struct decoder *decoder, uint8_t *out)
         decoder->needed_bytes = flow.memory_bytes;
         break;
     case CODEC_SEAM:
-        (void)feed_fill_from_held(decoder->feed, CODEC_IN_BYTES);
+        (void)lookahead_fill_from_held(decoder->input, CODEC_IN_BYTES);
         (void)try_spread(decoder, true);
         break;
     case CODEC_END:
@@ -196,9 +196,9 @@ static bool obtain_memory(struct decoder *decoder)
     return grant != GRANT_WAIT;
 }
 
-static enum pull pull_in_order(struct decoder *decoder, struct output_buffer room, struct bytes *out)
+static enum pull pull_in_order(struct decoder *decoder, struct output_buffer output, struct bytes *out)
 {
-    *out = (struct bytes){room.data, 0};
+    *out = (struct bytes){output.data, 0};
     uint64_t until_ns = clock_now_ns() + TURN_NS;
     bool has_pulled = false;
     do {
@@ -206,32 +206,32 @@ static enum pull pull_in_order(struct decoder *decoder, struct output_buffer roo
             return out->size > 0 ? PULL_DATA : PULL_WAIT;
         if (decoder->place == ENDED)
             return out->size > 0 ? PULL_DATA : PULL_END;
-        enum fill fill = feed_fill_from_held(decoder->feed, CODEC_IN_BYTES);
+        enum fill fill = lookahead_fill_from_held(decoder->input, CODEC_IN_BYTES);
         if (fill == FILL_AGAIN && !has_pulled && out->size == 0) {
-            fill = feed_fill(decoder->feed, CODEC_IN_BYTES);
+            fill = lookahead_fill(decoder->input, CODEC_IN_BYTES);
             has_pulled = true;
         }
         if (fill_is_pending(fill))
             return pull_after(fill);
         if (decoder->place == IN_STREAM)
-            out->size += run_codec(decoder, room.data + out->size);
+            out->size += run_codec(decoder, output.data + out->size);
         else if (decoder->place == IN_SKIPPABLE_FRAME)
             pass_skippable_frame(decoder);
         else
             find_stream(decoder);
-    } while (!decoder->spread && room.size - out->size >= CODEC_OUT_BYTES && clock_now_ns() < until_ns);
+    } while (!decoder->spread && output.size - out->size >= CODEC_OUT_BYTES && clock_now_ns() < until_ns);
     return PULL_DATA;
 }
 
-static enum pull on_pull(struct source *source, struct output_buffer room, struct bytes *out)
+static enum pull on_pull(struct source *source, struct output_buffer output, struct bytes *out)
 {
     struct decoder *decoder = (struct decoder *)source;
-    if (room.size < CODEC_OUT_BYTES)
+    if (output.size < CODEC_OUT_BYTES)
         abort();
     if (!decoder->spread)
-        return pull_in_order(decoder, room, out);
-    if (!spread_pull(decoder->spread, room, out)) {
-        decoder->spread_offset = decoder->feed->offset + SPREAD_PAUSE_BYTES;
+        return pull_in_order(decoder, output, out);
+    if (!spread_pull(decoder->spread, output, out)) {
+        decoder->spread_offset = decoder->input->offset + SPREAD_PAUSE_BYTES;
         spread_hand_back(decoder->spread);
         spread_free(decoder->spread);
         decoder->spread = NULL;
@@ -239,13 +239,13 @@ static enum pull on_pull(struct source *source, struct output_buffer room, struc
     return PULL_DATA;
 }
 
-struct decoder *decoder_new(struct feed *feed, const struct codec *codec, struct account *account,
+struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
                             struct crew *crew)
 {
     struct decoder *decoder = malloc(sizeof *decoder);
     if (decoder) {
         *decoder = (struct decoder){.source.pull = on_pull,
-                                    .feed = feed,
+                                    .input = input,
                                     .crew = crew,
                                     .lease.account = account,
                                     .first = codec,

@@ -5,17 +5,17 @@
 
 #include "server/decode/budget.h"
 #include "server/decode/codec.h"
-#include "server/decode/feed.h"
+#include "server/decode/lookahead.h"
 #include "server/system/crew.h"
 
 struct decoder;
 
 /* Borrows everything. `crew` may be NULL. NULL when out of memory. */
-struct decoder *decoder_new(struct feed *feed, const struct codec *codec, struct account *account,
+struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
                             struct crew *crew);
 void decoder_free(struct decoder *decoder);
 
-/* Its pull needs a room of CODEC_OUT_BYTES or more. */
+/* Its pull needs an output buffer of CODEC_OUT_BYTES or more. */
 struct source *decoder_source(struct decoder *decoder);
 
 /* The format of the first stream. */

@@ -134,7 +134,7 @@ static bool is_broken_tar_header(struct bytes head)
     return starts_with(magic, PATTERN("ustar\00000")) || starts_with(magic, PATTERN("ustar  \0"));
 }
 
-/* A zip is found from its end, so its tools accept room left blank before it. */
+/* A zip is found from its end, so its tools accept space left blank before it. */
 static bool is_padded_zip(struct bytes head)
 {
     size_t zeros = 0;

@@ -51,7 +51,7 @@ struct helper {
 };
 
 struct spread {
-    struct feed *feed;
+    struct lookahead *input;
     const struct codec *codec;
     void *state;
     struct crew *crew;
@@ -235,7 +235,7 @@ static bool close_batch(struct spread *spread)
     return true;
 }
 
-/* Closes the open batch without the unit that was being cut, which goes back to the feed. */
+/* Closes the open batch without the unit that was being cut, which goes back to the lookahead. */
 static void stop_cutting(struct spread *spread)
 {
     struct batch *batch = spread->open;
@@ -244,7 +244,7 @@ static void stop_cutting(struct spread *spread)
         return;
     struct buffer unfinished = {0};
     buffer_add(&unfinished, bytes_after(buffer_bytes(&batch->in), batch->units_size));
-    feed_unread(spread->feed, &unfinished);
+    lookahead_unread(spread->input, &unfinished);
     buffer_truncate(&batch->in, batch->units_size);
     (void)close_batch(spread);
 }
@@ -262,21 +262,21 @@ static void accept_unit(struct spread *spread)
         spread->has_stopped_cutting = !close_batch(spread);
 }
 
-/* Moves the cut on by one look or one copy. False if the feed holds nothing for it. */
+/* Moves the cut on by one look or one copy. False if the lookahead holds nothing for it. */
 static bool cut_some(struct spread *spread)
 {
     struct batch *batch = spread->open;
     struct bytes seen = bytes_after(buffer_bytes(&batch->in), batch->units_size);
     if (seen.size < spread->unit.size) {
-        enum fill fill = feed_fill_from_held(spread->feed, 1);
+        enum fill fill = lookahead_fill_from_held(spread->input, 1);
         if (fill == FILL_AGAIN)
             return false;
-        struct bytes part = bytes_first(spread->feed->view, spread->unit.size - seen.size);
+        struct bytes part = bytes_first(spread->input->view, spread->unit.size - seen.size);
         buffer_add(&batch->in, part);
         if (fill == FILL_LAST || batch->in.failed)
             stop_cutting(spread);
         else
-            feed_consume(spread->feed, part.size);
+            lookahead_consume(spread->input, part.size);
     } else if (spread->cut == CUT_FOUND) {
         accept_unit(spread);
     } else {
@@ -313,16 +313,16 @@ static bool may_cut(struct spread *spread)
     return spread->open || (spread->open = add_batch(spread));
 }
 
-/* Cuts what the feed holds, after at most one pull. Returns whether any input came. */
+/* Cuts what the lookahead holds, after at most one pull. Returns whether any input came. */
 static bool cut_batches(struct spread *spread)
 {
-    uint64_t offset = spread->feed->offset;
+    uint64_t offset = spread->input->offset;
     /* Only the decoder in order can wait for an outer layer's memory. */
-    if (may_cut(spread) && feed_fill(spread->feed, 1) == FILL_WAIT)
+    if (may_cut(spread) && lookahead_fill(spread->input, 1) == FILL_WAIT)
         stop_cutting(spread);
     while (may_cut(spread) && cut_some(spread))
         continue;
-    return spread->feed->offset > offset;
+    return spread->input->offset > offset;
 }
 
 /* Giving out. */
@@ -340,10 +340,10 @@ static void retire(struct spread *spread, struct batch *batch)
     TAILQ_INSERT_HEAD(&spread->spare, batch, link);
 }
 
-static struct bytes give(struct spread *spread, struct batch *batch, struct output_buffer room)
+static struct bytes give(struct spread *spread, struct batch *batch, struct output_buffer output)
 {
     struct bytes left = {batch->out.data + batch->given, batch->written - batch->given};
-    struct bytes part = bytes_first(left, room.size);
+    struct bytes part = bytes_first(left, output.size);
     batch->given += part.size;
     /* Its output is not touched again before the next pull. */
     if (batch->given == batch->written)
@@ -364,7 +364,7 @@ static enum stage advance(struct spread *spread, struct batch *first, bool only_
     return stage;
 }
 
-bool spread_pull(struct spread *spread, struct output_buffer room, struct bytes *out)
+bool spread_pull(struct spread *spread, struct output_buffer output, struct bytes *out)
 {
     *out = (struct bytes){0};
     bool has_cut = cut_batches(spread);
@@ -378,7 +378,7 @@ bool spread_pull(struct spread *spread, struct output_buffer room, struct bytes 
     if (has_work)
         offer_errands(spread);
     if (stage == BATCH_SOUND)
-        *out = give(spread, first, room);
+        *out = give(spread, first, output);
     return stage != BATCH_FAILED;
 }
 
@@ -390,17 +390,17 @@ void spread_hand_back(struct spread *spread)
         buffer_add(&input, buffer_bytes(&batch->in));
     if (spread->open)
         buffer_add(&input, buffer_bytes(&spread->open->in));
-    feed_unread(spread->feed, &input);
+    lookahead_unread(spread->input, &input);
 }
 
-struct spread *spread_new(struct feed *feed, const struct codec *codec, void *state, struct account *account,
-                          struct crew *crew)
+struct spread *spread_new(struct lookahead *input, const struct codec *codec, void *state,
+                          struct account *account, struct crew *crew)
 {
     struct spread *spread = malloc(sizeof *spread);
     if (!spread)
         return NULL;
     *spread = (struct spread){
-        .feed = feed,
+        .input = input,
         .codec = codec,
         .state = state,
         .crew = crew,

@@ -8,20 +8,20 @@
 
 #include "server/decode/budget.h"
 #include "server/decode/codec.h"
-#include "server/decode/feed.h"
+#include "server/decode/lookahead.h"
 #include "server/system/crew.h"
 
 struct spread;
 
-/* `feed` is at the start of a unit, and `state` is the codec's. Borrows everything. NULL when out of memory.
+/* `input` is at the start of a unit, and `state` is the codec's. Borrows everything. NULL when out of memory.
  */
-struct spread *spread_new(struct feed *feed, const struct codec *codec, void *state, struct account *account,
-                          struct crew *crew);
+struct spread *spread_new(struct lookahead *input, const struct codec *codec, void *state,
+                          struct account *account, struct crew *crew);
 
 /* One short step, with the next bytes in `out` as from a source. False when it can go no further. */
-bool spread_pull(struct spread *spread, struct output_buffer room, struct bytes *out);
+bool spread_pull(struct spread *spread, struct output_buffer output, struct bytes *out);
 
-/* Returns to the feed all input whose content was not given out. Only spread_free() may follow. */
+/* Returns to the lookahead all input whose content was not given out. Only spread_free() may follow. */
 void spread_hand_back(struct spread *spread);
 
 /* Waits for the workers that are still helping, which takes a few milliseconds at most. */

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 #include "proto/result/result.h"
+#include "server/decode/archive_layer.h"
+#include "server/decode/archive_reader.h"
 #include "server/decode/decoder.h"
 #include "server/decode/detect.h"
-#include "server/decode/members.h"
-#include "server/decode/volume.h"
 
 /* Of a member's name within one archive: PATH_MAX. The end of a longer one is left out. */
 #define NAME_BYTES 4096
@@ -18,13 +18,13 @@
 
 struct layer {
     struct layer *outer;
-    struct feed feed;
+    struct lookahead input;
     enum name_hint hint;
     const struct format *format; /* NULL until it is detected */
     uint64_t depth;              /* the layers outside it */
     size_t member_size;          /* the start of `unpack.member` that names it; 0 outside any archive */
     struct decoder *decoder;
-    struct members *members;
+    struct archive_layer *archive;
     bool has_rows;
     struct outcome last_row; /* of an archive */
 };
@@ -55,7 +55,7 @@ bool unpack_preload(struct error *error)
         if (!codecs[i]->load(error))
             return false;
     }
-    return volume_load(error);
+    return archive_reader_load(error);
 }
 
 static struct layer *push_layer(struct unpack *unpack, struct source *source)
@@ -68,7 +68,7 @@ static struct layer *push_layer(struct unpack *unpack, struct source *source)
         layer->depth = outer->depth + 1;
         layer->member_size = outer->member_size;
     }
-    feed_init(&layer->feed, source, outer && outer->decoder);
+    lookahead_init(&layer->input, source, outer && outer->decoder);
     return unpack->inner = layer;
 }
 
@@ -77,8 +77,8 @@ static void pop_layer(struct unpack *unpack)
     struct layer *layer = unpack->inner;
     unpack->inner = layer->outer;
     decoder_free(layer->decoder);
-    members_free(layer->members);
-    feed_fini(&layer->feed);
+    archive_layer_free(layer->archive);
+    lookahead_fini(&layer->input);
     free(layer);
 }
 
@@ -88,7 +88,7 @@ static void pop_file(struct unpack *unpack, struct outcome last_row)
 {
     do
         pop_layer(unpack);
-    while (unpack->inner && !unpack->inner->members);
+    while (unpack->inner && !unpack->inner->archive);
     if (unpack->inner) {
         unpack->inner->has_rows = true;
         unpack->inner->last_row = last_row;
@@ -110,7 +110,7 @@ static const char *describe_layers(struct unpack *unpack, enum status status)
         start -= name.size;
         memcpy(start, name.data, name.size);
     }
-    bool is_unseen = unpack->inner->feed.offset == 0 && status != STATUS_OK;
+    bool is_unseen = unpack->inner->input.offset == 0 && status != STATUS_OK;
     return start < end ? start : is_unseen ? RESULT_NO_FORMAT : RESULT_PLAIN_FORMAT;
 }
 
@@ -144,10 +144,11 @@ static enum unpack_event open_layer(struct unpack *unpack, struct unpack_step *s
         return end_row(unpack, step);
     }
     if (!format->codec) {
-        layer->members = members_new(&layer->feed, format->kind, &unpack->account, unpack->settings.stop);
-        return layer->members ? UNPACK_DATA : end_row_without_memory(unpack, step);
+        layer->archive =
+            archive_layer_new(&layer->input, format->kind, &unpack->account, unpack->settings.stop);
+        return layer->archive ? UNPACK_DATA : end_row_without_memory(unpack, step);
     }
-    layer->decoder = decoder_new(&layer->feed, format->codec, &unpack->account, unpack->settings.crew);
+    layer->decoder = decoder_new(&layer->input, format->codec, &unpack->account, unpack->settings.crew);
     struct layer *content = layer->decoder ? push_layer(unpack, decoder_source(layer->decoder)) : NULL;
     if (!content)
         return end_row_without_memory(unpack, step);
@@ -159,36 +160,36 @@ static enum unpack_event open_layer(struct unpack *unpack, struct unpack_step *s
 static enum unpack_event detect_layer(struct unpack *unpack, struct unpack_step *step)
 {
     struct layer *layer = unpack->inner;
-    enum fill fill = feed_fill(&layer->feed, DETECT_HEAD_BYTES);
+    enum fill fill = lookahead_fill(&layer->input, DETECT_HEAD_BYTES);
     if (fill_is_pending(fill))
         return fill == FILL_WAIT ? UNPACK_WAIT : UNPACK_DATA;
-    layer->format = detect_format(layer->feed.view, layer->hint);
+    layer->format = detect_format(layer->input.view, layer->hint);
     return layer->format->kind == KIND_PLAIN ? UNPACK_DATA : open_layer(unpack, step);
 }
 
-/* Only what is in the room can be counted on another core while this one decodes. */
-static void move_to_room(const struct unpack *unpack, struct output_buffer room, struct bytes *data)
+/* Only what is in the output buffer can be counted on another core while this one decodes. */
+static void move_to_output(const struct unpack *unpack, struct output_buffer output, struct bytes *data)
 {
     struct crew *crew = unpack->settings.crew;
-    if (!unpack->inner->outer || data->data == room.data || data->size < WORTH_COPYING_BYTES ||
-        data->size > room.size || !crew || !crew->has_idle(crew))
+    if (!unpack->inner->outer || data->data == output.data || data->size < WORTH_COPYING_BYTES ||
+        data->size > output.size || !crew || !crew->has_idle(crew))
         return;
-    memcpy(room.data, data->data, data->size);
-    data->data = room.data;
+    memcpy(output.data, data->data, data->size);
+    data->data = output.data;
 }
 
-static enum unpack_event pull_content(struct unpack *unpack, struct output_buffer room,
+static enum unpack_event pull_content(struct unpack *unpack, struct output_buffer output,
                                       struct unpack_step *step)
 {
-    struct feed *feed = &unpack->inner->feed;
-    enum pull pull = feed_pull(feed, room, &step->data);
+    struct lookahead *input = &unpack->inner->input;
+    enum pull pull = lookahead_pull(input, output, &step->data);
     if (pull == PULL_DATA) {
-        move_to_room(unpack, room, &step->data);
+        move_to_output(unpack, output, &step->data);
         return UNPACK_DATA;
     }
     if (pull == PULL_WAIT)
         return UNPACK_WAIT;
-    feed_explain_end(feed, &step->outcome);
+    lookahead_explain_end(input, &step->outcome);
     return end_row(unpack, step);
 }
 
@@ -203,7 +204,7 @@ static enum unpack_event begin_member(struct unpack *unpack, struct bytes name, 
     if (name.size > NAME_BYTES)
         buffer_add_text(&unpack->member, "...");
     struct layer *layer =
-        unpack->member.failed ? NULL : push_layer(unpack, members_content(archive->members));
+        unpack->member.failed ? NULL : push_layer(unpack, archive_layer_content(archive->archive));
     if (!layer)
         return end_row_without_memory(unpack, step);
     layer->member_size = unpack->member.size;
@@ -215,7 +216,7 @@ static enum unpack_event begin_member(struct unpack *unpack, struct bytes name, 
  * reported is not repeated, but damage is, since it casts doubt on the earlier members. */
 static bool needs_own_row(const struct layer *archive)
 {
-    const struct outcome *outcome = members_outcome(archive->members);
+    const struct outcome *outcome = archive_layer_outcome(archive->archive);
     bool is_told = outcome->status == archive->last_row.status && outcome->status != STATUS_CORRUPT &&
                    strcmp(outcome->detail, archive->last_row.detail) == 0;
     return !archive->has_rows || (outcome->status != STATUS_OK && !is_told);
@@ -225,32 +226,32 @@ static enum unpack_event advance_archive(struct unpack *unpack, struct unpack_st
 {
     struct layer *archive = unpack->inner;
     struct bytes name;
-    enum members_step next = members_next(archive->members, &name);
-    if (next == MEMBERS_FOUND)
+    enum archive_step next = archive_layer_next(archive->archive, &name);
+    if (next == ARCHIVE_STEP_FOUND)
         return begin_member(unpack, name, step);
-    if (next != MEMBERS_END)
-        return next == MEMBERS_WAIT ? UNPACK_WAIT : UNPACK_DATA;
+    if (next != ARCHIVE_STEP_END)
+        return next == ARCHIVE_STEP_WAIT ? UNPACK_WAIT : UNPACK_DATA;
     /* The next step reports the stop, which a lesser problem found earlier would hide. */
     if (stop_check(unpack->settings.stop, NULL))
         return UNPACK_DATA;
     if (needs_own_row(archive)) {
-        step->outcome = *members_outcome(archive->members);
+        step->outcome = *archive_layer_outcome(archive->archive);
         return end_row(unpack, step);
     }
     pop_file(unpack, archive->last_row);
     return UNPACK_DATA;
 }
 
-static enum unpack_event give_up(struct unpack *unpack, struct output_buffer room, struct unpack_step *step)
+static enum unpack_event give_up(struct unpack *unpack, struct output_buffer output, struct unpack_step *step)
 {
     /* The first few lines of a slow pipe are still held for detection, and deserve their count. */
     struct layer *layer = unpack->inner;
-    if (!layer->format && layer->feed.view.size > 0) {
-        layer->format = detect_format(layer->feed.view, layer->hint);
+    if (!layer->format && layer->input.view.size > 0) {
+        layer->format = detect_format(layer->input.view, layer->hint);
         if (layer->format->kind == KIND_PLAIN)
-            return pull_content(unpack, room, step);
+            return pull_content(unpack, output, step);
     }
-    bool is_told = layer->members && layer->last_row.status == STATUS_CANCELLED;
+    bool is_told = layer->archive && layer->last_row.status == STATUS_CANCELLED;
     (void)stop_check(unpack->settings.stop, &step->outcome);
     (void)end_row(unpack, step);
     while (unpack->inner)
@@ -258,7 +259,7 @@ static enum unpack_event give_up(struct unpack *unpack, struct output_buffer roo
     return is_told ? UNPACK_DONE : UNPACK_ROW;
 }
 
-enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer room, struct unpack_step *step)
+enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output, struct unpack_step *step)
 {
     step->data = (struct bytes){0};
     step->outcome.status = STATUS_OK;
@@ -267,10 +268,10 @@ enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer room, 
     if (!layer)
         return UNPACK_DONE;
     if (stop_check(unpack->settings.stop, NULL))
-        return give_up(unpack, room, step);
+        return give_up(unpack, output, step);
     if (!layer->format)
         return detect_layer(unpack, step);
-    return layer->members ? advance_archive(unpack, step) : pull_content(unpack, room, step);
+    return layer->archive ? advance_archive(unpack, step) : pull_content(unpack, output, step);
 }
 
 struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings)

@@ -36,9 +36,9 @@ enum unpack_event {
     UNPACK_DONE
 };
 
-/* Valid until the next call, except for data that was written to the room. */
+/* Valid until the next call, except for data that was written to the output buffer. */
 struct unpack_step {
-    struct bytes data;      /* UNPACK_DATA: at the start of the room, or lent */
+    struct bytes data;      /* UNPACK_DATA: at the start of the output buffer, or lent */
     struct bytes member;    /* UNPACK_ROW: data is NULL outside an archive, and for the archive's own row */
     const char *format;     /* UNPACK_ROW */
     struct outcome outcome; /* UNPACK_ROW */
@@ -49,10 +49,10 @@ struct unpack;
 /* Borrows `file` and `name` until unpack_free(). NULL when out of memory. */
 struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings);
 
-/* One short step; the next may run on another thread, with another room, of 128 KiB or more. Every problem, a
- * stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end, which comes
- * at once after a stop. */
-enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer room, struct unpack_step *step);
+/* One short step; the next may run on another thread, with another output buffer, of 128 KiB or more. Every
+ * problem, a stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end,
+ * which comes at once after a stop. */
+enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output, struct unpack_step *step);
 
 void unpack_free(struct unpack *unpack);
 

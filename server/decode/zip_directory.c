@@ -68,14 +68,14 @@ bool zip_find_end(struct bytes tail, uint64_t offset, struct zip_end *end)
 }
 
 /* libarchive leaves what lies between the last member and the directory, such as a signing block. */
-static enum zip_walk_step find_directory(struct zip_walk *walk, struct feed *feed)
+static enum zip_walk_step find_directory(struct zip_walk *walk, struct lookahead *input)
 {
-    if (feed->view.size < SIGNATURE_BYTES)
+    if (input->view.size < SIGNATURE_BYTES)
         return ZIP_WALK_CUT;
     walk->has_begun =
-        is_record(feed->view, ENTRY) || is_record(feed->view, END_64) || is_record(feed->view, END);
+        is_record(input->view, ENTRY) || is_record(input->view, END_64) || is_record(input->view, END);
     if (!walk->has_begun)
-        feed_consume(feed, 1);
+        lookahead_consume(input, 1);
     return ZIP_WALK_MORE;
 }
 
@@ -108,14 +108,14 @@ static enum zip_walk_step start_record(struct zip_walk *walk, struct bytes recor
     return ZIP_WALK_MORE;
 }
 
-enum zip_walk_step zip_walk(struct zip_walk *walk, struct feed *feed)
+enum zip_walk_step zip_walk(struct zip_walk *walk, struct lookahead *input)
 {
     if (!walk->has_begun)
-        return find_directory(walk, feed);
+        return find_directory(walk, input);
     if (walk->skip_bytes == 0)
-        return walk->has_seen_end ? ZIP_WALK_DONE : start_record(walk, feed->view);
-    size_t size = bytes_first(feed->view, walk->skip_bytes).size;
-    feed_consume(feed, size);
+        return walk->has_seen_end ? ZIP_WALK_DONE : start_record(walk, input->view);
+    size_t size = bytes_first(input->view, walk->skip_bytes).size;
+    lookahead_consume(input, size);
     walk->skip_bytes -= size;
     return size > 0 ? ZIP_WALK_MORE : ZIP_WALK_CUT;
 }

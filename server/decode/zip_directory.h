@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_ZIP_DIRECTORY_H
 #define HAYRAKE_DECODE_ZIP_DIRECTORY_H
 
-#include "server/decode/feed.h"
+#include "server/decode/lookahead.h"
 
 /* libarchive looks no further back than this for the end record. */
 #define ZIP_TAIL_BYTES (16 * KIB)
@@ -32,7 +32,7 @@ enum zip_walk_step {
 
 #define ZIP_WALK_BYTES 46
 
-/* One record, or part of one. The feed's view is ZIP_WALK_BYTES or more, or all that is left. */
-enum zip_walk_step zip_walk(struct zip_walk *walk, struct feed *feed);
+/* One record, or part of one. The lookahead's view is ZIP_WALK_BYTES or more, or all that is left. */
+enum zip_walk_step zip_walk(struct zip_walk *walk, struct lookahead *input);
 
 #endif

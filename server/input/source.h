@@ -18,9 +18,9 @@ enum pull {
 };
 
 struct source {
-    /* The bytes in `out` are either written to the start of `room`, and then stay the caller's, or lent from
-     * the source's own memory until its next call. Files always lend, and ignore `room`. */
-    enum pull (*pull)(struct source *source, struct output_buffer room, struct bytes *out);
+    /* The bytes in `out` are either written to the start of `output`, and then stay the caller's, or lent
+     * from the source's own memory until its next call. Files always lend, and ignore `output`. */
+    enum pull (*pull)(struct source *source, struct output_buffer output, struct bytes *out);
 
     /* NULL unless the source is a file of known `size`. The next pull starts at `offset`, even after a clean
      * PULL_END. */

@@ -11,7 +11,7 @@
 #include "tests/fuzz/require.h"
 
 #define TRIAL_LEAST_ROOM_BYTES (128 * KIB)
-#define TRIAL_ROOM_BYTES (512 * KIB)
+#define TRIAL_OUTPUT_BYTES (512 * KIB)
 
 /* Zero is the default of every setting. */
 struct trial {
@@ -50,9 +50,9 @@ static inline uint64_t trial_random(struct trial *trial, uint64_t limit)
 }
 
 /* Each piece is a copy that is freed at the next call, so that a sanitizer sees any later use. */
-static inline enum pull trial_pull(struct source *source, struct output_buffer room, struct bytes *out)
+static inline enum pull trial_pull(struct source *source, struct output_buffer output, struct bytes *out)
 {
-    (void)room;
+    (void)output;
     struct trial *trial = (struct trial *)source;
     free(trial->piece);
     trial->piece = NULL;
@@ -157,15 +157,15 @@ static inline void trial_note_row(struct trial *trial, const struct unpack_step 
     XXH64_reset(&trial->digest, 0);
 }
 
-/* Each step has a room of another size, at another address. */
+/* Each step has an output buffer of another size, at another address. */
 static inline enum unpack_event trial_step(struct trial *trial)
 {
-    static uint8_t memory[TRIAL_ROOM_BYTES];
-    size_t offset = trial_random(trial, TRIAL_ROOM_BYTES - TRIAL_LEAST_ROOM_BYTES);
-    struct output_buffer room = {memory + offset, TRIAL_ROOM_BYTES - offset};
+    static uint8_t memory[TRIAL_OUTPUT_BYTES];
+    size_t offset = trial_random(trial, TRIAL_OUTPUT_BYTES - TRIAL_LEAST_ROOM_BYTES);
+    struct output_buffer output = {memory + offset, TRIAL_OUTPUT_BYTES - offset};
     struct unpack_step step;
     trial->pulls = 0;
-    enum unpack_event event = unpack_next(trial->unpack, room, &step);
+    enum unpack_event event = unpack_next(trial->unpack, output, &step);
     if (trial->pulls > trial->most_pulls_in_a_step)
         trial->most_pulls_in_a_step = trial->pulls;
     trial_run_an_errand(trial);
@@ -175,8 +175,8 @@ static inline enum unpack_event trial_step(struct trial *trial)
         XXH64_update(&trial->digest, step.data.data, step.data.size);
         trial->row_bytes += step.data.size;
         trial->content_bytes += step.data.size;
-        if (step.data.data == room.data)
-            memset(room.data, '#', step.data.size);
+        if (step.data.data == output.data)
+            memset(output.data, '#', step.data.size);
     }
     return event;
 }

@@ -1,18 +1,19 @@
 /* The input of one layer: a source, with as many of its next bytes in one run as the layer asks to see,
  * however the source cuts them. Bytes are copied only around the source's cuts. */
-#ifndef HAYRAKE_DECODE_FEED_H
-#define HAYRAKE_DECODE_FEED_H
+#ifndef HAYRAKE_DECODE_LOOKAHEAD_H
+#define HAYRAKE_DECODE_LOOKAHEAD_H
 
 #include "proto/base/buffer.h"
 #include "server/input/source.h"
 
-struct feed {
+struct lookahead {
     struct source *source;
-    struct bytes view; /* the next bytes; they stay in place until the next call other than feed_consume() */
-    uint64_t offset;   /* of the view, in the source */
+    struct bytes
+        view; /* the next bytes; they stay in place until the next call other than lookahead_consume() */
+    uint64_t offset; /* of the view, in the source */
 
-    /* Private to feed.c. */
-    uint8_t *room;        /* for a source that writes */
+    /* Private to lookahead.c. */
+    uint8_t *output;      /* for a source that writes */
     struct buffer joined; /* holds the view, at its end, while `is_joined` */
     struct bytes rest;    /* of the source's last piece, after a joined view */
     size_t taken;         /* bytes at the end of `joined` that came from that piece */
@@ -27,31 +28,31 @@ enum fill {
 };
 
 /* `source_writes` is false for a source that always lends. */
-void feed_init(struct feed *feed, struct source *source, bool source_writes);
-void feed_fini(struct feed *feed);
+void lookahead_init(struct lookahead *input, struct source *source, bool source_writes);
+void lookahead_fini(struct lookahead *input);
 
-enum fill feed_fill(struct feed *feed, size_t size);
+enum fill lookahead_fill(struct lookahead *input, size_t size);
 /* The same without pulling, so never FILL_WAIT. */
-enum fill feed_fill_from_held(struct feed *feed, size_t size);
+enum fill lookahead_fill_from_held(struct lookahead *input, size_t size);
 
 /* Drops the first `size` bytes of the view. */
-void feed_consume(struct feed *feed, size_t size);
+void lookahead_consume(struct lookahead *input, size_t size);
 /* Drops the zeros at the start of the view. */
-void feed_consume_zeros(struct feed *feed);
+void lookahead_consume_zeros(struct lookahead *input);
 /* Puts consumed bytes back before the view. Takes over `bytes`, and leaves it empty. */
-void feed_unread(struct feed *feed, struct buffer *bytes);
+void lookahead_unread(struct lookahead *input, struct buffer *bytes);
 /* Only if the source can seek. */
-void feed_seek(struct feed *feed, uint64_t offset);
+void lookahead_seek(struct lookahead *input, uint64_t offset);
 
-/* Lends what the feed holds, and after that pulls straight from the source. */
-enum pull feed_pull(struct feed *feed, struct output_buffer room, struct bytes *out);
+/* Lends what the lookahead holds, and after that pulls straight from the source. */
+enum pull lookahead_pull(struct lookahead *input, struct output_buffer output, struct bytes *out);
 
 /* Gives `outcome` the reason why the input ended, if that was a problem. */
-void feed_explain_end(const struct feed *feed, struct outcome *outcome);
+void lookahead_explain_end(const struct lookahead *input, struct outcome *outcome);
 /* The same for a reader that needed more: the input's own problem, or else "`what` ends early". */
-void feed_explain_cut(const struct feed *feed, const char *what, struct outcome *outcome);
+void lookahead_explain_cut(const struct lookahead *input, const char *what, struct outcome *outcome);
 
-/* What a source returns when its feed gave FILL_AGAIN or FILL_WAIT. */
+/* What a source returns when its lookahead gave FILL_AGAIN or FILL_WAIT. */
 static inline enum pull pull_after(enum fill fill)
 {
     return fill == FILL_WAIT ? PULL_WAIT : PULL_DATA;

@@ -1,0 +1,409 @@
+/* An archive layer. Runs on the worker that decodes the file. */
+#include "server/decode/archive_layer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/decode/archive_reader.h"
+#include "server/decode/zip_directory.h"
+
+/* libarchive keeps a zip's directory in memory, at about this much for each byte of it. */
+#define DIRECTORY_MEMORY_FACTOR 4
+/* A smaller directory is not leased, so that the decoders of the members can still wait for memory. */
+#define FREE_DIRECTORY_BYTES (4 * MIB)
+#define DIRECTORY_RECORDS_A_STEP 4096
+
+struct archive_layer {
+    struct source content; /* first, so that a pull finds the archive */
+    struct lookahead *input;
+    struct stop *stop;
+    enum {
+        AT_ZIP_FILE,
+        AT_ZIP_TAIL,
+        AT_ARCHIVE,
+        AT_ENTRY,
+        IN_ENTRY,
+        IN_DIRECTORY,
+        IN_MARKER,
+        BETWEEN_ARCHIVES,
+        ENDED
+    } place;
+    struct outcome outcome;
+
+    enum reader_kind kind;
+    struct archive_reader *reader;
+    uint64_t entries; /* of the archive, so far */
+    struct zip_end zip_end;
+    struct zip_walk zip_walk;
+    struct lease directory_lease;
+
+    struct member_header entry;
+    struct member_extent extent; /* read, and not yet given */
+    uint64_t offset;             /* in the entry */
+    bool is_read;                /* libarchive has no more of the entry */
+    struct lease window_lease;
+    char made_up_name[48];
+};
+
+static const char *name_of(const struct archive_layer *archive)
+{
+    return archive->kind == READER_TAR ? "tar" : "zip";
+}
+
+static void close_reader(struct archive_layer *archive)
+{
+    archive_reader_free(archive->reader);
+    archive->reader = NULL;
+    lease_release(&archive->directory_lease);
+    lease_release(&archive->window_lease);
+}
+
+static enum archive_step end(struct archive_layer *archive)
+{
+    archive->place = ENDED;
+    return ARCHIVE_STEP_END;
+}
+
+static enum archive_step step_after(enum fill fill)
+{
+    return fill == FILL_WAIT ? ARCHIVE_STEP_WAIT : ARCHIVE_STEP_AGAIN;
+}
+
+/* The content of one member. */
+
+static void read_extent(struct archive_layer *archive)
+{
+    struct member_extent *extent = &archive->extent;
+    struct outcome problem = {0};
+    enum reader_result result = archive_reader_read(archive->reader, extent, &problem);
+    archive->is_read = result != READER_FOUND;
+    if (result == READER_END) {
+        /* Only a tar has holes, and it may end in one. */
+        *extent = (struct member_extent){.offset = archive->kind == READER_TAR ? archive->entry.size : 0};
+    } else if (archive->kind != READER_TAR || extent->data.size == 0) {
+        extent->offset = archive->offset;
+    } else if (extent->offset < archive->offset || extent->offset > archive->entry.size) {
+        outcome_set(&problem, STATUS_CORRUPT, "the map of a sparse member is invalid");
+        *extent = (struct member_extent){0};
+    }
+    outcome_adopt(&archive->content.outcome, &problem);
+    if (result == READER_FAILED) {
+        outcome_adopt(&archive->outcome, &problem);
+        archive->place = ENDED;
+    }
+}
+
+static bool holds_content(const struct archive_layer *archive)
+{
+    return archive->extent.data.size > 0 || archive->extent.offset > archive->offset;
+}
+
+static struct bytes take_content(struct archive_layer *archive)
+{
+    static uint8_t zeros[256 * KIB];
+    struct bytes part = archive->extent.data;
+    if (archive->extent.offset > archive->offset)
+        part = bytes_first((struct bytes){zeros, sizeof zeros}, archive->extent.offset - archive->offset);
+    else
+        archive->extent = (struct member_extent){0};
+    archive->offset += part.size;
+    return part;
+}
+
+/* A member that outgrows its stated size is stopped at once, since its memory was leased by that size. */
+static void check_size(struct archive_layer *archive)
+{
+    const struct member_header *entry = &archive->entry;
+    if (entry->has_size &&
+        (archive->offset > entry->size || (archive->is_read && archive->offset < entry->size)))
+        outcome_set(&archive->content.outcome, STATUS_CORRUPT, "%s member is not as long as its header says",
+                    name_of(archive));
+}
+
+static enum pull read_on(struct archive_layer *archive)
+{
+    struct outcome *outcome = &archive->content.outcome;
+    check_size(archive);
+    if (archive->is_read || outcome->status != STATUS_OK)
+        return PULL_END;
+    enum fill fill = archive_reader_prepare(archive->reader);
+    if (fill_is_pending(fill))
+        return pull_after(fill);
+    enum grant grant =
+        lease_require(&archive->window_lease, archive->entry.memory_bytes, "zip member", outcome);
+    if (grant != GRANT_GIVEN)
+        return grant == GRANT_WAIT ? PULL_WAIT : PULL_END;
+    read_extent(archive);
+    return PULL_DATA;
+}
+
+static enum pull on_pull(struct source *source, struct output_buffer output, struct bytes *out)
+{
+    (void)output;
+    struct archive_layer *archive = (struct archive_layer *)source;
+    enum pull pull = holds_content(archive) ? PULL_DATA : read_on(archive);
+    *out = holds_content(archive) ? take_content(archive) : (struct bytes){0};
+    return pull;
+}
+
+/* From one member to the next. */
+
+/* libarchive would pass the rest of an entry in one call, which is short only if it can seek or need not
+ * decode. */
+static bool must_read_through(const struct archive_layer *archive)
+{
+    const struct member_header *entry = &archive->entry;
+    if (archive->is_read || archive->kind == READER_ZIP_FILE)
+        return false;
+    return archive->kind == READER_TAR || (!entry->has_size && !entry->obstacle);
+}
+
+static enum archive_step leave_entry(struct archive_layer *archive)
+{
+    if (!must_read_through(archive)) {
+        lease_release(&archive->window_lease);
+        archive->place = AT_ENTRY;
+        return ARCHIVE_STEP_AGAIN;
+    }
+    enum fill fill = archive_reader_prepare(archive->reader);
+    if (!fill_is_pending(fill))
+        read_extent(archive);
+    return step_after(fill);
+}
+
+static enum archive_step begin_entry(struct archive_layer *archive, struct bytes *name)
+{
+    archive->entries++;
+    archive->place = IN_ENTRY;
+    archive->extent = (struct member_extent){0};
+    archive->offset = 0;
+    archive->is_read = false;
+    archive->content.outcome = (struct outcome){0};
+    if (!archive->entry.is_regular)
+        return ARCHIVE_STEP_AGAIN;
+    if (archive->entry.obstacle)
+        outcome_set(&archive->content.outcome, STATUS_UNSUPPORTED, "%s", archive->entry.obstacle);
+    *name = archive->entry.name;
+    if (name->size == 0) {
+        (void)snprintf(archive->made_up_name, sizeof archive->made_up_name, "(entry %" PRIu64 ")",
+                       archive->entries);
+        *name = bytes_of(archive->made_up_name);
+    }
+    return ARCHIVE_STEP_FOUND;
+}
+
+static void compare_entries(struct archive_layer *archive, uint64_t listed)
+{
+    /* Without zip64 the field has 16 bits, and some programs let it wrap. */
+    bool has_wrapped = archive->kind == READER_ZIP_FILE && listed == (archive->entries & UINT16_MAX);
+    if (listed != archive->entries && !has_wrapped)
+        outcome_set(&archive->outcome, STATUS_CORRUPT,
+                    "zip directory lists %" PRIu64 " entries, but %" PRIu64 " were found", listed,
+                    archive->entries);
+}
+
+static enum archive_step end_archive(struct archive_layer *archive)
+{
+    bool has_half_marker =
+        archive->kind == READER_TAR && archive_reader_marker_bytes(archive->reader) == TAR_BLOCK_BYTES;
+    close_reader(archive);
+    if (archive->kind == READER_ZIP_FILE) {
+        lookahead_explain_end(archive->input, &archive->outcome);
+        compare_entries(archive, archive->zip_end.entries);
+        return end(archive);
+    }
+    archive->zip_walk = (struct zip_walk){0};
+    archive->place = archive->kind != READER_TAR ? IN_DIRECTORY
+                     : has_half_marker           ? IN_MARKER
+                                                 : BETWEEN_ARCHIVES;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+static enum archive_step next_entry(struct archive_layer *archive, struct bytes *name)
+{
+    enum fill fill = archive_reader_prepare(archive->reader);
+    if (fill_is_pending(fill))
+        return step_after(fill);
+    enum reader_result result =
+        archive_reader_next_entry(archive->reader, &archive->entry, &archive->outcome);
+    if (result == READER_FOUND)
+        return begin_entry(archive, name);
+    return result == READER_END ? end_archive(archive) : end(archive);
+}
+
+static enum archive_step open_reader(struct archive_layer *archive)
+{
+    struct lease *lease = &archive->directory_lease;
+    uint64_t bytes =
+        archive->kind == READER_ZIP_FILE ? archive->zip_end.directory_bytes * DIRECTORY_MEMORY_FACTOR : 0;
+    enum grant grant = bytes > FREE_DIRECTORY_BYTES
+                           ? lease_require(lease, bytes, "zip directory", &archive->outcome)
+                           : GRANT_GIVEN;
+    if (grant != GRANT_GIVEN)
+        return grant == GRANT_WAIT ? ARCHIVE_STEP_WAIT : end(archive);
+    archive->reader =
+        archive_reader_new(archive->kind, archive->input, lease->account, archive->stop, &archive->outcome);
+    if (!archive->reader)
+        return end(archive);
+    archive->entries = 0;
+    archive->place = AT_ENTRY;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+/* Around one tar or zip. */
+
+static enum archive_step seek_zip_tail(struct archive_layer *archive)
+{
+    uint64_t size = archive->input->source->size;
+    lookahead_seek(archive->input, size > ZIP_TAIL_BYTES ? size - ZIP_TAIL_BYTES : 0);
+    archive->place = AT_ZIP_TAIL;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+/* A zip that is cut, or has more before or after it, is read as a stream, which finds out what is wrong. */
+static enum archive_step read_zip_tail(struct archive_layer *archive)
+{
+    struct lookahead *input = archive->input;
+    size_t size = (size_t)(input->source->size - input->offset);
+    enum fill fill = lookahead_fill(input, size);
+    if (fill_is_pending(fill))
+        return step_after(fill);
+    if (fill == FILL_READY &&
+        zip_find_end(bytes_first(input->view, size), input->offset, &archive->zip_end) &&
+        archive->zip_end.entries > 0)
+        archive->kind = READER_ZIP_FILE;
+    lookahead_seek(input, 0);
+    archive->place = archive->kind == READER_ZIP_FILE ? AT_ARCHIVE : BETWEEN_ARCHIVES;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+static enum archive_step end_directory(struct archive_layer *archive, enum zip_walk_step step)
+{
+    if (step == ZIP_WALK_CUT)
+        lookahead_explain_cut(archive->input, "zip archive", &archive->outcome);
+    else if (step == ZIP_WALK_INVALID)
+        outcome_set(&archive->outcome, STATUS_CORRUPT, "zip directory is invalid");
+    compare_entries(archive, archive->zip_walk.entries);
+    if (archive->zip_walk.links > 0)
+        outcome_set(&archive->outcome, STATUS_UNSUPPORTED,
+                    "zip read as a stream: symbolic links (%" PRIu64
+                    ") were counted as members that hold their "
+                    "targets' names",
+                    archive->zip_walk.links);
+    archive->place = BETWEEN_ARCHIVES;
+    return step == ZIP_WALK_DONE ? ARCHIVE_STEP_AGAIN : end(archive);
+}
+
+static enum archive_step walk_directory(struct archive_layer *archive)
+{
+    enum fill fill = lookahead_fill(archive->input, ZIP_WALK_BYTES);
+    for (int i = 0; i < DIRECTORY_RECORDS_A_STEP && !fill_is_pending(fill); i++) {
+        enum zip_walk_step step = zip_walk(&archive->zip_walk, archive->input);
+        if (step != ZIP_WALK_MORE)
+            return end_directory(archive, step);
+        fill = lookahead_fill_from_held(archive->input, ZIP_WALK_BYTES);
+    }
+    return step_after(fill);
+}
+
+/* Some programs leave stray bytes in the second block of a tar's end marker, and tar does not mind. */
+static enum archive_step finish_marker(struct archive_layer *archive)
+{
+    struct lookahead *input = archive->input;
+    enum fill fill = lookahead_fill(input, TAR_BLOCK_BYTES + 1);
+    if (fill_is_pending(fill))
+        return step_after(fill);
+    if (input->view.size == TAR_BLOCK_BYTES && input->view.data[0] == 0)
+        lookahead_consume(input, TAR_BLOCK_BYTES);
+    archive->place = BETWEEN_ARCHIVES;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+static enum archive_step find_archive(struct archive_layer *archive)
+{
+    struct lookahead *input = archive->input;
+    enum fill fill = lookahead_fill(input, DETECT_HEAD_BYTES);
+    if (fill_is_pending(fill))
+        return step_after(fill);
+    if (input->view.size == 0) {
+        lookahead_explain_end(input, &archive->outcome);
+        return end(archive);
+    }
+    if (input->view.data[0] == 0) {
+        lookahead_consume_zeros(input);
+        return ARCHIVE_STEP_AGAIN;
+    }
+    enum format_kind kind = detect_format(input->view, HINT_NONE)->kind;
+    if (kind != KIND_TAR && kind != KIND_ZIP) {
+        if (fill == FILL_LAST)
+            lookahead_explain_end(input, &archive->outcome);
+        outcome_set(&archive->outcome, STATUS_TRAILING_DATA,
+                    "other data follows the %s archive, at byte %" PRIu64, name_of(archive), input->offset);
+        return end(archive);
+    }
+    archive->kind = kind == KIND_TAR ? READER_TAR : READER_ZIP_STREAM;
+    archive->place = AT_ARCHIVE;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes *name)
+{
+    switch (archive->place) {
+    case AT_ZIP_FILE:
+        return seek_zip_tail(archive);
+    case AT_ZIP_TAIL:
+        return read_zip_tail(archive);
+    case AT_ARCHIVE:
+        return open_reader(archive);
+    case AT_ENTRY:
+        return next_entry(archive, name);
+    case IN_ENTRY:
+        return leave_entry(archive);
+    case IN_DIRECTORY:
+        return walk_directory(archive);
+    case IN_MARKER:
+        return finish_marker(archive);
+    case BETWEEN_ARCHIVES:
+        return find_archive(archive);
+    default:
+        return ARCHIVE_STEP_END;
+    }
+}
+
+struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kind kind,
+                                        struct account *account, struct stop *stop)
+{
+    struct archive_layer *archive = malloc(sizeof *archive);
+    if (archive) {
+        *archive = (struct archive_layer){
+            .content.pull = on_pull,
+            .input = input,
+            .stop = stop,
+            .place = kind == KIND_TAR      ? AT_ARCHIVE
+                     : input->source->seek ? AT_ZIP_FILE
+                                           : BETWEEN_ARCHIVES,
+            .kind = kind == KIND_TAR ? READER_TAR : READER_ZIP_STREAM,
+            .directory_lease.account = account,
+            .window_lease.account = account,
+        };
+    }
+    return archive;
+}
+
+void archive_layer_free(struct archive_layer *archive)
+{
+    if (archive)
+        close_reader(archive);
+    free(archive);
+}
+
+struct source *archive_layer_content(struct archive_layer *archive)
+{
+    return &archive->content;
+}
+
+const struct outcome *archive_layer_outcome(const struct archive_layer *archive)
+{
+    return &archive->outcome;
+}

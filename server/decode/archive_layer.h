@@ -1,0 +1,34 @@
+/* An archive layer: the regular members of a tar or a zip, and of any more that follow it, each as a source.
+ * It reads its input to the end, since an outer checksum comes last. */
+#ifndef HAYRAKE_DECODE_ARCHIVE_LAYER_H
+#define HAYRAKE_DECODE_ARCHIVE_LAYER_H
+
+#include "server/decode/budget.h"
+#include "server/decode/detect.h"
+#include "server/decode/lookahead.h"
+#include "server/system/stop.h"
+
+enum archive_step {
+    ARCHIVE_STEP_FOUND,
+    ARCHIVE_STEP_AGAIN, /* nothing yet, so that one call stays short */
+    ARCHIVE_STEP_WAIT,  /* for memory */
+    ARCHIVE_STEP_END
+};
+
+struct archive_layer;
+
+/* Borrows everything. `kind` is KIND_TAR or KIND_ZIP. NULL when out of memory. */
+struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kind kind,
+                                        struct account *account, struct stop *stop);
+void archive_layer_free(struct archive_layer *archive);
+
+/* Moves towards the next member, past whatever is unread of the last. `name` is valid until the next call. */
+enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes *name);
+
+/* The content of the member that was found last. It lends. */
+struct source *archive_layer_content(struct archive_layer *archive);
+
+/* After ARCHIVE_STEP_END: how the archive itself ended. */
+const struct outcome *archive_layer_outcome(const struct archive_layer *archive);
+
+#endif

@@ -1,0 +1,64 @@
+/* One tar or zip, from its first header to its last, read by libarchive from a lookahead. All that is
+ * particular to that library stays behind this header. */
+#ifndef HAYRAKE_DECODE_ARCHIVE_READER_H
+#define HAYRAKE_DECODE_ARCHIVE_READER_H
+
+#include "proto/base/error.h"
+#include "server/decode/budget.h"
+#include "server/decode/lookahead.h"
+#include "server/system/stop.h"
+
+enum reader_kind {
+    READER_TAR,
+    READER_ZIP_STREAM,
+    READER_ZIP_FILE /* read by its directory; the lookahead is at the start of a file that can seek */
+};
+
+/* Valid until the next entry. */
+struct member_header {
+    struct bytes name;    /* data is NULL if it cannot be read */
+    const char *obstacle; /* why it is `unsupported`, or NULL */
+    bool is_regular, has_size;
+    uint64_t size;
+    uint64_t memory_bytes; /* that libarchive may use for it, beyond a few MiB */
+};
+
+/* Valid until the next call. What lies before `offset`, and was not given, is a hole. */
+struct member_extent {
+    struct bytes data;
+    uint64_t offset;
+};
+
+enum reader_result {
+    READER_FOUND,
+    READER_END,
+    READER_ENTRY_FAILED, /* `outcome` says why; the next entry may still be read */
+    READER_FAILED        /* `outcome` says why; only archive_reader_free() may follow */
+};
+
+struct archive_reader;
+
+bool archive_reader_load(struct error *error);
+
+/* Borrows everything. NULL, with `outcome` set, on failure. */
+struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahead *input,
+                                          struct account *account, struct stop *stop,
+                                          struct outcome *outcome);
+void archive_reader_free(struct archive_reader *reader);
+
+/* libarchive's reads cannot yield: they pull until there is input, or a stop. This does that pulling
+ * beforehand where it can. While the result is pending, the caller returns and tries again. */
+enum fill archive_reader_prepare(struct archive_reader *reader);
+
+/* After READER_END from a stream, the lookahead is just past a tar's end marker, or before a zip's directory.
+ */
+enum reader_result archive_reader_next_entry(struct archive_reader *reader, struct member_header *entry,
+                                             struct outcome *outcome);
+
+/* After a tar's READER_END: the length of the zero blocks that ended it. */
+uint64_t archive_reader_marker_bytes(const struct archive_reader *reader);
+
+enum reader_result archive_reader_read(struct archive_reader *reader, struct member_extent *extent,
+                                       struct outcome *outcome);
+
+#endif
