@@ -28,7 +28,7 @@ static bool add_version(struct buffer *out, struct engine_settings settings, str
     return has_started;
 }
 
-static bool describe(const struct settings *settings, struct error *error)
+static bool describe(const struct daemon_settings *settings, struct error *error)
 {
     struct buffer text = {0};
     bool succeeded = true;
@@ -42,7 +42,7 @@ static bool describe(const struct settings *settings, struct error *error)
     return succeeded;
 }
 
-static bool serve(const struct settings *settings, struct error *error)
+static bool serve(const struct daemon_settings *settings, struct error *error)
 {
     static struct service service;
     if (!service_start(&service, settings, error))
@@ -56,7 +56,7 @@ static bool serve(const struct settings *settings, struct error *error)
 
 int main(int argc, char **argv)
 {
-    struct settings settings;
+    struct daemon_settings settings;
     struct error error;
     bool succeeded =
         settings_parse(&settings, argc, argv, &error) &&

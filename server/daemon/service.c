@@ -15,7 +15,7 @@
 #include "server/decode/unpack.h"
 #include "server/system/cpus.h"
 
-/* An estimate of what an inquiry holds open: its files, and the directories above them. */
+/* An estimate of what a request holds open: its files, and the directories above them. */
 #define DESCRIPTORS_PER_REQUEST 8
 #define OTHER_DESCRIPTORS 256
 
@@ -48,7 +48,7 @@ static bool start_loop(struct service *service, struct error *error)
                    "; raise the hard limit (ulimit -Hn)",
                    allowed, limits->connections);
 
-    inquiries_init(service);
+    requests_init(service);
     jobs_init(service);
     connections_init(service);
     return mailbox_init(&service->mailbox, &service->loop, error) && shutdown_init(service, error);
@@ -56,7 +56,7 @@ static bool start_loop(struct service *service, struct error *error)
 
 static bool open_endpoints(struct service *service, struct error *error)
 {
-    const struct settings *settings = service->settings;
+    const struct daemon_settings *settings = service->settings;
     struct endpoint_rules rules = {.only_loopback = !service->token && !settings->allow_unauthenticated,
                                    .socket_mode = (mode_t)settings->socket_mode};
     if (settings->addresses.count == 0 && !endpoints_open_default(&service->endpoints, &rules, error))
@@ -130,7 +130,7 @@ static void announce(struct service *service)
     notify_send(service->notify_socket, "READY=1");
 }
 
-bool service_start(struct service *service, const struct settings *settings, struct error *error)
+bool service_start(struct service *service, const struct daemon_settings *settings, struct error *error)
 {
     *service = (struct service){.settings = settings,
                                 .limits = &settings->limits,
@@ -176,7 +176,7 @@ static void free_parts(struct service *service)
     listener_fini(&service->metrics_listener);
     shutdown_fini(&service->shutdown);
     mailbox_fini(&service->mailbox);
-    recorder_fini(&service->recorder);
+    request_log_fini(&service->request_log);
     if (service->notify_socket >= 0)
         close(service->notify_socket);
 }
@@ -186,7 +186,7 @@ bool service_fini(struct service *service)
     connections_close_all(service);
     listener_stop(&service->metrics_listener);
     endpoints_close(&service->metrics_endpoints);
-    bool is_quiet = service->inquiries.count == 0 && service->plans.compiling == 0;
+    bool is_quiet = service->requests.count == 0 && service->plans.compiling == 0;
     if (is_quiet)
         free_parts(service);
     log_printf("stopped");

@@ -12,7 +12,7 @@
 #define SERVICE_STOPPING_REASON "the daemon is shutting down"
 
 struct service {
-    const struct settings *settings;
+    const struct daemon_settings *settings;
     const struct service_limits *limits;
     const struct token *token; /* or NULL, if none is needed */
     struct token token_storage;
@@ -26,9 +26,9 @@ struct service {
     uv_loop_t loop;
     struct mailbox mailbox;
     struct ledger ledger;
-    struct recorder recorder;
+    struct request_log request_log;
     struct plans plans;
-    struct inquiries inquiries;
+    struct requests requests;
     struct jobs jobs;
     struct connections connections;
     struct metrics metrics;
@@ -38,7 +38,7 @@ struct service {
 };
 
 /* After a failure the sockets' files are gone, but nothing else is undone: the process must end. */
-bool service_start(struct service *service, const struct settings *settings, struct error *error);
+bool service_start(struct service *service, const struct daemon_settings *settings, struct error *error);
 /* Serves until a signal has stopped it. */
 void service_run(struct service *service);
 /* False if a thread is still at work that cannot be stopped, such as a compile or a read from a dead mount.

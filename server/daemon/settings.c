@@ -11,7 +11,7 @@
 #define YEAR_MS (365 * (24 * HOUR_MS))
 #define MAX_SIZE (1024 * GIB)
 
-static const struct settings defaults = {
+static const struct daemon_settings defaults = {
     .socket_mode = 0660,
     .engine.cache_bytes = 64 * MIB,
     .limits = {.connections = 4096,
@@ -44,7 +44,7 @@ static bool store_mode(const struct option_spec *spec, void *field, struct bytes
     return true;
 }
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct daemon_settings, name)
 
 static const struct option_spec service_options[] = {
     {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},
@@ -105,13 +105,13 @@ static const struct option_spec limit_options[] = {
     {0},
 };
 
-struct groups {
+struct option_groups {
     struct option_group items[4];
 };
 
-static struct groups groups_of(struct settings *settings)
+static struct option_groups groups_of(struct daemon_settings *settings)
 {
-    return (struct groups){{
+    return (struct option_groups){{
         {"Service", service_options, settings},
         {"Reading", engine_options, &settings->engine},
         {"Limits on one file (a request may lower them)", scan_limit_options, &settings->scan_limits},
@@ -119,10 +119,10 @@ static struct groups groups_of(struct settings *settings)
     }};
 }
 
-bool settings_parse(struct settings *settings, int argc, char **argv, struct error *error)
+bool settings_parse(struct daemon_settings *settings, int argc, char **argv, struct error *error)
 {
     *settings = defaults;
-    struct groups groups = groups_of(settings);
+    struct option_groups groups = groups_of(settings);
     if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, NULL, error))
         return false;
     scan_limits_set_defaults(&settings->scan_limits);
@@ -131,7 +131,7 @@ bool settings_parse(struct settings *settings, int argc, char **argv, struct err
     return true;
 }
 
-void settings_fini(struct settings *settings)
+void settings_fini(struct daemon_settings *settings)
 {
     string_list_fini(&settings->roots);
     string_list_fini(&settings->addresses);
@@ -141,8 +141,8 @@ void settings_fini(struct settings *settings)
 
 void settings_add_help(struct buffer *out)
 {
-    struct settings unused;
-    struct groups groups = groups_of(&unused);
+    struct daemon_settings unused;
+    struct option_groups groups = groups_of(&unused);
     buffer_add_text(out, "Usage: hayraked --root DIR [--root DIR...] [--listen ADDR...] [OPTIONS]\n"
                          "Serve counts of lines, bytes and patterns in the files under each DIR, to\n"
                          "hayrake --server and to any Redis client. The log goes to standard error.\n");

@@ -11,7 +11,7 @@ struct service_limits {
     uint64_t scan_ms, idle_ms, stall_ms, auth_ms, job_ttl_ms, grace_ms;
 };
 
-struct settings {
+struct daemon_settings {
     struct string_list roots, addresses;
     char *token_path, *metrics_address; /* or NULL */
     bool allow_unauthenticated;
@@ -23,8 +23,8 @@ struct settings {
 };
 
 /* Fills in the defaults too. settings_fini() must follow, even after a failure. */
-bool settings_parse(struct settings *settings, int argc, char **argv, struct error *error);
-void settings_fini(struct settings *settings);
+bool settings_parse(struct daemon_settings *settings, int argc, char **argv, struct error *error);
+void settings_fini(struct daemon_settings *settings);
 
 void settings_add_help(struct buffer *out);
 

@@ -6,7 +6,7 @@
 #include "proto/resp/resp_write.h"
 #include "server/daemon/commands/handshake.h"
 #include "server/daemon/commands/job_commands.h"
-#include "server/daemon/ops/figures.h"
+#include "server/daemon/ops/stats.h"
 #include "server/daemon/service.h"
 #include "server/system/clock.h"
 
@@ -37,7 +37,7 @@ static bool run_ping(struct call *call)
 static bool run_info(struct call *call)
 {
     struct buffer text = {0};
-    figures_add_info(call->service, &text);
+    stats_add_info(call->service, &text);
     bool failed = text.failed;
     if (!failed)
         resp_add_bulk(call->out, buffer_bytes(&text));
@@ -72,12 +72,12 @@ static bool run_unknown(struct call *call)
      * unasked. */
     static const char *const greetings[] = {"CLIENT", "COMMAND", "CONFIG", "SELECT"};
     for (size_t i = 0; i < LENGTH_OF(greetings); i++) {
-        if (command_word_is(call->session->request.words[0], greetings[i]))
+        if (command_word_is(call->session->parser.words[0], greetings[i]))
             return refuse(call->refusal, "ERR", "unknown command '%s': it is Redis's own", greetings[i]);
     }
-    call->record->detail = "unknown command";
+    call->entry->detail = "unknown command";
     return refuse(call->refusal, "ERR", "unknown command '%s'; COUNT PATH counts a file's lines",
-                  excerpt_of(call->session->request.words[0]).text);
+                  excerpt_of(call->session->parser.words[0]).text);
 }
 
 static const struct command_spec {
@@ -98,15 +98,15 @@ static const struct command_spec {
     [COMMAND_UNKNOWN] = {run_unknown, 0, SIZE_MAX, .is_public = false},
 };
 
-static enum command find_command(struct bytes word)
+static enum command_id find_command(struct bytes word)
 {
-    enum command command = COMMAND_COUNT;
+    enum command_id command = COMMAND_COUNT;
     while (command < COMMAND_UNKNOWN && !command_word_is(word, command_names[command]))
         command++;
     return command;
 }
 
-static bool run(struct call *call, enum command command)
+static bool run(struct call *call, enum command_id command)
 {
     const struct command_spec *spec = &specs[command];
     if (!call->session->is_authenticated && !spec->is_public)
@@ -116,25 +116,25 @@ static bool run(struct call *call, enum command command)
     return spec->run(call);
 }
 
-static void record_call(const struct call *call)
+static void log_call(const struct call *call)
 {
     struct buffer arguments = {0};
-    if (call->session->is_authenticated && specs[call->record->command].is_logged)
-        record_add_arguments(&arguments, call->arguments, call->argument_count);
-    call->record->arguments = buffer_bytes(&arguments);
-    record_request(&call->service->recorder, call->record);
+    if (call->session->is_authenticated && specs[call->entry->command].is_logged)
+        request_log_format_arguments(&arguments, call->arguments, call->argument_count);
+    call->entry->arguments = buffer_bytes(&arguments);
+    request_log_add(&call->service->request_log, call->entry);
     buffer_fini(&arguments);
 }
 
 /* A web page can make a browser post commands to a loopback port, but not without these words first. */
 static bool drop_if_http(struct session *session)
 {
-    struct bytes word = session->request.words[0];
+    struct bytes word = session->parser.words[0];
     if (!command_word_is(word, "POST") && !command_word_is(word, "Host:"))
         return false;
     struct refusal refusal;
     (void)refuse(&refusal, "ERR", "it speaks HTTP, which only the address of --metrics serves");
-    record_dismissal(&session->service->recorder, session->client, &refusal);
+    request_log_add_dismissal(&session->service->request_log, session->client, &refusal);
     session->state = SESSION_DROPPED;
     return true;
 }
@@ -143,28 +143,29 @@ bool commands_run(struct session *session)
 {
     if (drop_if_http(session))
         return true;
-    enum command command = find_command(session->request.words[0]);
-    if (session->inquiry_count && command != COMMAND_COUNT)
+    enum command_id command = find_command(session->parser.words[0]);
+    if (session->request_count && command != COMMAND_COUNT)
         return false;
 
     struct refusal refusal;
-    struct record record = {.client = session->client, .command = command, .started_ns = clock_now_ns()};
+    struct request_log_entry entry = {
+        .client = session->client, .command = command, .started_ns = clock_now_ns()};
     struct call call = {.session = session,
                         .service = session->service,
-                        .arguments = session->request.words + 1,
-                        .argument_count = session->request.word_count - 1,
+                        .arguments = session->parser.words + 1,
+                        .argument_count = session->parser.word_count - 1,
                         .out = &session->outbox.tail,
                         .refusal = &refusal,
-                        .record = &record};
+                        .entry = &entry};
     if (!run(&call, command)) {
         /* A refusal cannot pass the COUNTs before it, and its cause may be gone when they are. */
-        if (session->inquiry_count)
+        if (session->request_count)
             return false;
         outbox_add_refusal(&session->outbox, &refusal);
-        record.refusal = &refusal;
+        entry.refusal = &refusal;
     } else if (call.must_wait || command == COMMAND_COUNT) {
         return !call.must_wait;
     }
-    record_call(&call);
+    log_call(&call);
     return true;
 }

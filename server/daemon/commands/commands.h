@@ -12,7 +12,7 @@ struct call {
     size_t argument_count;
     struct buffer *out;
     struct refusal *refusal;
-    struct record *record;
+    struct request_log_entry *entry;
     bool must_wait; /* set by a command that has not replied, and is to be run again when there is news */
 };
 

@@ -8,11 +8,11 @@ static bool run_start(struct call *call)
 {
     if (call->service->is_stopping)
         return refuse(call->refusal, "BUSY", SERVICE_STOPPING_REASON);
-    struct kept_job *job = jobs_start(call->service, call->arguments + 1, call->argument_count - 1,
-                                      call->session->client, call->refusal);
+    struct background_job *job = jobs_start(call->service, call->arguments + 1, call->argument_count - 1,
+                                            call->session->client, call->refusal);
     if (!job)
         return false;
-    call->record->job = job->id;
+    call->entry->job = job->id;
     resp_add_text(call->out, job->id);
     return true;
 }
@@ -20,20 +20,20 @@ static bool run_start(struct call *call)
 static bool run_list(struct call *call)
 {
     resp_add_map(call->out, call->session->version, call->service->jobs.count);
-    struct kept_job *job;
+    struct background_job *job;
     TAILQ_FOREACH (job, &call->service->jobs.all, link) {
         resp_add_text(call->out, job->id);
-        resp_add_text(call->out, kept_job_state(job));
+        resp_add_text(call->out, background_job_state(job));
     }
     return true;
 }
 
-static bool run_status(struct call *call, struct kept_job *job)
+static bool run_status(struct call *call, struct background_job *job)
 {
-    struct job_progress progress = inquiry_progress(job->inquiry);
+    struct job_progress progress = request_progress(job->request);
     resp_add_map(call->out, call->session->version, 3);
     resp_add_text(call->out, "state");
-    resp_add_text(call->out, kept_job_state(job));
+    resp_add_text(call->out, background_job_state(job));
     resp_add_text(call->out, "files");
     resp_add_integer(call->out, progress.files);
     resp_add_text(call->out, "bytes");
@@ -41,36 +41,36 @@ static bool run_status(struct call *call, struct kept_job *job)
     return true;
 }
 
-static bool run_result(struct call *call, struct kept_job *job)
+static bool run_result(struct call *call, struct background_job *job)
 {
-    if (job->inquiry->state != INQUIRY_ENDED)
-        return refuse(call->refusal, "NOTREADY", "the job is %s", kept_job_state(job));
+    if (job->request->state != REQUEST_ENDED)
+        return refuse(call->refusal, "NOTREADY", "the job is %s", background_job_state(job));
     job->was_fetched = true;
-    answer_send(&job->inquiry->answer, call->session->version, &call->session->outbox);
+    reply_send(&job->request->reply, call->session->version, &call->session->outbox);
     return true;
 }
 
 /* OK comes when the job has ended, so that its result can be fetched straight after. */
-static bool run_cancel(struct call *call, struct kept_job *job)
+static bool run_cancel(struct call *call, struct background_job *job)
 {
-    call->must_wait = job->inquiry->state != INQUIRY_ENDED;
+    call->must_wait = job->request->state != REQUEST_ENDED;
     if (call->must_wait)
-        kept_job_cancel(job);
+        background_job_cancel(job);
     else
         resp_add_simple(call->out, "OK");
     return true;
 }
 
-static bool run_forget(struct call *call, struct kept_job *job)
+static bool run_forget(struct call *call, struct background_job *job)
 {
-    kept_job_forget(job);
+    background_job_forget(job);
     resp_add_simple(call->out, "OK");
     return true;
 }
 
 static const struct {
     const char *name;
-    bool (*run)(struct call *call, struct kept_job *job);
+    bool (*run)(struct call *call, struct background_job *job);
 } commands_with_id[] = {
     {"STATUS", run_status}, {"RESULT", run_result}, {"CANCEL", run_cancel}, {"FORGET", run_forget}};
 
@@ -83,7 +83,7 @@ bool job_commands_run(struct call *call)
     for (size_t i = 0; call->argument_count == 2 && i < LENGTH_OF(commands_with_id); i++) {
         if (!command_word_is(call->arguments[0], commands_with_id[i].name))
             continue;
-        struct kept_job *job = jobs_find(call->service, call->arguments[1]);
+        struct background_job *job = jobs_find(call->service, call->arguments[1]);
         return job ? commands_with_id[i].run(call, job)
                    : refuse(call->refusal, "ERR", "no such job: '%s'", excerpt_of(call->arguments[1]).text);
     }

@@ -13,7 +13,7 @@
 #define CLIENT_DONE_REASON "the client closed its side of the connection"
 
 /* Before the token: room for HELLO with the longest token and two names, and no more. */
-static const struct resp_limits stranger_limits = {.bytes = 8 * KIB, .words = 32};
+static const struct resp_limits unauthenticated_limits = {.bytes = 8 * KIB, .words = 32};
 
 void session_init(struct session *session, struct service *service, const char *client,
                   void (*on_news)(void *context), void *context)
@@ -27,52 +27,52 @@ void session_init(struct session *session, struct service *service, const char *
                                 .context = context};
     (void)snprintf(session->client, sizeof session->client, "%s", client);
     outbox_init(&session->outbox, &service->ledger);
-    STAILQ_INIT(&session->inquiries);
+    STAILQ_INIT(&session->requests);
 }
 
 static void free_parser(struct session *session)
 {
-    resp_request_fini(&session->request);
+    resp_request_fini(&session->parser);
     charge_set(&session->request_charge, 0);
 }
 
-static void release_first_inquiry(struct session *session)
+static void release_first_request(struct session *session)
 {
-    struct inquiry *inquiry = STAILQ_FIRST(&session->inquiries);
-    STAILQ_REMOVE_HEAD(&session->inquiries, owner_link);
-    session->inquiry_count--;
-    inquiry_release(inquiry);
+    struct request *request = STAILQ_FIRST(&session->requests);
+    STAILQ_REMOVE_HEAD(&session->requests, owner_link);
+    session->request_count--;
+    request_release(request);
 }
 
 void session_fini(struct session *session)
 {
-    while (session->inquiry_count)
-        release_first_inquiry(session);
+    while (session->request_count)
+        release_first_request(session);
     outbox_fini(&session->outbox);
     free_parser(session);
 }
 
 bool session_start_count(struct session *session, struct refusal *refusal)
 {
-    const struct resp_request *parsed = &session->request;
-    struct inquiry_request request = {.words = parsed->words + 1,
-                                      .word_count = parsed->word_count - 1,
-                                      .version = session->version,
-                                      .client = session->client,
-                                      .on_end = session->on_news,
-                                      .context = session->context};
+    const struct resp_request *parsed = &session->parser;
+    struct request_spec spec = {.words = parsed->words + 1,
+                                .word_count = parsed->word_count - 1,
+                                .version = session->version,
+                                .client = session->client,
+                                .on_end = session->on_news,
+                                .context = session->context};
     if (session->service->is_stopping)
-        request.cancel_reason = SERVICE_STOPPING_REASON;
+        spec.cancel_reason = SERVICE_STOPPING_REASON;
     else if (session->client_is_done && !parsed->is_inline)
-        request.cancel_reason = CLIENT_DONE_REASON;
-    struct inquiry *inquiry = inquiry_start(session->service, &request, refusal);
-    if (!inquiry)
+        spec.cancel_reason = CLIENT_DONE_REASON;
+    struct request *request = request_start(session->service, &spec, refusal);
+    if (!request)
         return false;
-    inquiry->is_inline = parsed->is_inline;
-    if (session->inquiry_count == 0)
+    request->is_inline = parsed->is_inline;
+    if (session->request_count == 0)
         session->pushed_ms = uv_now(&session->service->loop);
-    STAILQ_INSERT_TAIL(&session->inquiries, inquiry, owner_link);
-    session->inquiry_count++;
+    STAILQ_INSERT_TAIL(&session->requests, request, owner_link);
+    session->request_count++;
     return true;
 }
 
@@ -80,10 +80,10 @@ bool session_push_progress(struct session *session)
 {
     uint64_t now_ms = uv_now(&session->service->loop);
     bool is_due = session->push_interval_ms && now_ms - session->pushed_ms >= session->push_interval_ms;
-    if (!is_due || session->version < 3 || session->inquiry_count == 0 || outbox_size(&session->outbox))
+    if (!is_due || session->version < 3 || session->request_count == 0 || outbox_size(&session->outbox))
         return false;
     session->pushed_ms = now_ms;
-    struct job_progress progress = inquiry_progress(STAILQ_FIRST(&session->inquiries));
+    struct job_progress progress = request_progress(STAILQ_FIRST(&session->requests));
     struct buffer *out = &session->outbox.tail;
     resp_add_push(out, 3);
     resp_add_text(out, "progress");
@@ -98,27 +98,27 @@ void session_note_client_done(struct session *session)
     if (session->client_is_done)
         return;
     session->client_is_done = true;
-    struct inquiry *inquiry;
-    STAILQ_FOREACH (inquiry, &session->inquiries, owner_link) {
-        if (!inquiry->is_inline)
-            inquiry_cancel(inquiry, CLIENT_DONE_REASON);
+    struct request *request;
+    STAILQ_FOREACH (request, &session->requests, owner_link) {
+        if (!request->is_inline)
+            request_cancel(request, CLIENT_DONE_REASON);
     }
 }
 
 void session_dismiss(struct session *session, const struct refusal *refusal)
 {
-    record_dismissal(&session->service->recorder, session->client, refusal);
+    request_log_add_dismissal(&session->service->request_log, session->client, refusal);
     session->complaint = *refusal;
     session->holds = HOLDS_COMPLAINT;
     session->state = SESSION_DISMISSED;
     free_parser(session);
 }
 
-static void collect_answers(struct session *session)
+static void collect_replies(struct session *session)
 {
-    while (session->inquiry_count && STAILQ_FIRST(&session->inquiries)->state == INQUIRY_ENDED) {
-        answer_send(&STAILQ_FIRST(&session->inquiries)->answer, session->version, &session->outbox);
-        release_first_inquiry(session);
+    while (session->request_count && STAILQ_FIRST(&session->requests)->state == REQUEST_ENDED) {
+        reply_send(&STAILQ_FIRST(&session->requests)->reply, session->version, &session->outbox);
+        release_first_request(session);
         session->exchanges++;
     }
 }
@@ -126,7 +126,7 @@ static void collect_answers(struct session *session)
 static void run_request(struct session *session)
 {
     session->holds = commands_run(session) ? HOLDS_NOTHING : HOLDS_REQUEST;
-    if (session->holds == HOLDS_NOTHING && resp_request_memory_bytes(&session->request) > KEPT_PARSER_BYTES)
+    if (session->holds == HOLDS_NOTHING && resp_request_memory_bytes(&session->parser) > KEPT_PARSER_BYTES)
         free_parser(session);
 }
 
@@ -144,10 +144,11 @@ static void complain_of_quotes(struct session *session, const struct error *erro
 {
     (void)refuse(&session->complaint, "ERR", "%s", error->text);
     session->holds = HOLDS_COMPLAINT;
-    record_request(&session->service->recorder, &(struct record){.client = session->client,
-                                                                 .command = COMMAND_UNKNOWN,
-                                                                 .refusal = &session->complaint,
-                                                                 .started_ns = clock_now_ns()});
+    request_log_add(&session->service->request_log,
+                    &(struct request_log_entry){.client = session->client,
+                                                .command = COMMAND_UNKNOWN,
+                                                .refusal = &session->complaint,
+                                                .started_ns = clock_now_ns()});
 }
 
 static void dismiss_for(struct session *session, enum resp_event event, const struct error *error)
@@ -168,15 +169,15 @@ static enum resp_event parse(struct session *session, struct bytes *input, struc
     const struct service_limits *limits = session->service->limits;
     struct resp_limits allowed = {.bytes = limits->request_bytes, .words = limits->arguments};
     if (!session->is_authenticated)
-        allowed = stranger_limits;
+        allowed = unauthenticated_limits;
     if (input->size)
-        return resp_request_feed(&session->request, input, &allowed, error);
+        return resp_request_feed(&session->parser, input, &allowed, error);
 
-    enum resp_event event = resp_request_end(&session->request, &allowed, error);
+    enum resp_event event = resp_request_end(&session->parser, &allowed, error);
     if (event != RESP_PARTIAL)
         return event;
     session->state = SESSION_FINISHED;
-    if (!resp_request_is_begun(&session->request))
+    if (!resp_request_is_begun(&session->parser))
         return RESP_PARTIAL;
     error_write(error, "Protocol error: the input ends inside a request");
     return RESP_BROKEN;
@@ -187,7 +188,7 @@ static void take_request(struct session *session, struct bytes *input)
     struct error error;
     enum resp_event event = parse(session, input, &error);
     session->exchanges += event != RESP_PARTIAL;
-    if (!charge_set(&session->request_charge, resp_request_memory_bytes(&session->request))) {
+    if (!charge_set(&session->request_charge, resp_request_memory_bytes(&session->parser))) {
         struct refusal refusal;
         ledger_refuse(&session->service->ledger, &refusal);
         session_dismiss(session, &refusal);
@@ -206,20 +207,20 @@ bool session_wants_input(const struct session *session)
     uint64_t unsent = outbox_size(&session->outbox);
     bool may_hold_much = session->is_authenticated && !ledger_is_spent(&service->ledger);
     return session->state == SESSION_OPEN && session->holds == HOLDS_NOTHING &&
-           session->inquiry_count < service->limits->pipeline && unsent < service->limits->output_bytes &&
+           session->request_count < service->limits->pipeline && unsent < service->limits->output_bytes &&
            (unsent < LEDGER_SMALL_BYTES / 2 || may_hold_much);
 }
 
 bool session_is_answered(const struct session *session)
 {
-    return session->inquiry_count == 0 && session->holds == HOLDS_NOTHING;
+    return session->request_count == 0 && session->holds == HOLDS_NOTHING;
 }
 
 void session_run(struct session *session, struct bytes *input)
 {
-    collect_answers(session);
+    collect_replies(session);
     for (unsigned taken = 0;; taken++) {
-        if (session->inquiry_count == 0)
+        if (session->request_count == 0)
             run_held(session);
         bool has_input = input->size || session->input_is_over;
         if (!has_input || !session_wants_input(session) || taken == TURN_REQUESTS)

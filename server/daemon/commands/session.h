@@ -6,7 +6,7 @@
 #define HAYRAKE_COMMANDS_SESSION_H
 
 #include "proto/resp/resp_request.h"
-#include "server/daemon/requests/inquiry.h"
+#include "server/daemon/requests/request.h"
 
 struct session {
     struct service *service;
@@ -26,7 +26,7 @@ struct session {
     } state;
     bool client_is_done; /* it has closed its sending side, though input may still be unread */
     bool input_is_over;  /* all of it was read */
-    uint64_t exchanges;  /* moves with each request and each answer */
+    uint64_t exchanges;  /* moves with each request and each reply */
 
     /* What waits for the COUNTs before it, or for a job to end. */
     enum {
@@ -34,12 +34,12 @@ struct session {
         HOLDS_REQUEST,
         HOLDS_COMPLAINT
     } holds;
-    struct resp_request request;
+    struct resp_request parser;
     struct refusal complaint;
     struct charge request_charge;
 
-    STAILQ_HEAD(, inquiry) inquiries; /* the unanswered COUNTs */
-    uint64_t inquiry_count;
+    STAILQ_HEAD(, request) requests; /* the unanswered COUNTs */
+    uint64_t request_count;
     void (*on_news)(void *context); /* session_run() has something to do */
     void *context;
 };
@@ -64,7 +64,7 @@ void session_note_client_done(struct session *session);
 /* Ends the conversation, with `refusal` as the last reply. */
 void session_dismiss(struct session *session, const struct refusal *refusal);
 
-/* Starts the COUNT in `request`, whose reply then comes in its turn. */
+/* Starts the COUNT in `parser`, whose reply then comes in its turn. */
 bool session_start_count(struct session *session, struct refusal *refusal);
 
 #endif

@@ -47,7 +47,7 @@ bool connection_is_at_rest(const struct connection *connection)
 {
     const struct session *session = &connection->session;
     return session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
-           connection->backlog.size == 0 && !resp_request_is_begun(&session->request);
+           connection->backlog.size == 0 && !resp_request_is_begun(&session->parser);
 }
 
 static bool has_unread_input(const struct connection *connection)

@@ -81,9 +81,9 @@ void connections_remove(struct connection *connection)
 static void expel(struct connection *connection, const struct refusal *refusal)
 {
     struct session *session = &connection->session;
-    record_dismissal(&session->service->recorder, session->client, refusal);
+    request_log_add_dismissal(&session->service->request_log, session->client, refusal);
     bool is_idle_library =
-        session->exchanges && !session->request.is_inline && connection_is_at_rest(connection);
+        session->exchanges && !session->parser.is_inline && connection_is_at_rest(connection);
     if (!is_idle_library && session_is_answered(session)) {
         outbox_add_refusal(&session->outbox, refusal);
         outbox_send(&session->outbox, connection->socket);
@@ -150,17 +150,17 @@ static void on_sweep(uv_timer_t *timer)
 }
 
 /* Those without the token must not be able to keep out those who have it. */
-static void expel_oldest_stranger(struct service *service)
+static void expel_oldest_unauthenticated(struct service *service)
 {
     struct connections *connections = &service->connections;
     uint64_t now_ms = uv_now(&service->loop);
-    if (!service->token || now_ms < connections->no_stranger_until_ms)
+    if (!service->token || now_ms < connections->next_eviction_ms)
         return;
     struct connection *connection = TAILQ_FIRST(&connections->all);
     while (connection && (connection->session.is_authenticated || connection->is_turned_away))
         connection = TAILQ_NEXT(connection, link);
-    connections->no_stranger_until_ms = (connection ? connection->opened_ms : now_ms) + PATIENCE_MS;
-    if (!connection || now_ms < connections->no_stranger_until_ms)
+    connections->next_eviction_ms = (connection ? connection->opened_ms : now_ms) + PATIENCE_MS;
+    if (!connection || now_ms < connections->next_eviction_ms)
         return;
     struct refusal refusal;
     (void)refuse_at_limit(&refusal, "NOAUTH", LIMIT_CONNECTIONS,
@@ -187,7 +187,7 @@ void connections_on_accept(void *context, const struct arrival *arrival)
     struct connections *connections = &service->connections;
     connections->accepted++;
     if (connections->count >= service->limits->connections)
-        expel_oldest_stranger(service);
+        expel_oldest_unauthenticated(service);
 
     bool is_full = connections->count >= service->limits->connections;
     struct refusal refusal;
@@ -201,7 +201,7 @@ void connections_on_accept(void *context, const struct arrival *arrival)
     if (!arrival->is_on_loan && (!is_full || connections->turned_away_count < MAX_TURNED_AWAY))
         connection = connection_new(service, arrival->socket, arrival->client);
     if (!connection) {
-        record_dismissal(&service->recorder, arrival->client, &refusal);
+        request_log_add_dismissal(&service->request_log, arrival->client, &refusal);
         arrival_turn_away(arrival, "-%s %s\r\n", refusal.code, refusal.error.text);
         return;
     }

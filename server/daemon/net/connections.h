@@ -14,14 +14,14 @@ struct connections {
     uint64_t woken_count, turned_away_count;
     uv_idle_t waker;
     uv_timer_t timer;
-    uint64_t seen_shortages, no_stranger_until_ms;
+    uint64_t seen_shortages, next_eviction_ms;
 };
 
 void connections_init(struct service *service);
 /* Its context is the service. */
 listener_callback connections_on_accept;
 
-/* Advances it before the loop sleeps again, so that answers that come together leave in one write. */
+/* Advances it before the loop sleeps again, so that replies that come together leave in one write. */
 void connections_wake(struct connection *connection);
 /* The same for all that hold a request back. */
 void connections_wake_waiting(struct service *service);

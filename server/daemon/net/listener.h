@@ -6,7 +6,7 @@
 #include <uv.h>
 
 #include "server/daemon/net/endpoint.h"
-#include "server/daemon/ops/record.h"
+#include "server/daemon/ops/request_log.h"
 
 struct arrival {
     int socket; /* non-blocking */

@@ -11,8 +11,8 @@
 #define TURN_BYTES MIB        /* then the other connections have their turn */
 #define KEPT_BYTES (4 * KIB)  /* what an empty tail may hold on to */
 
-struct parcel {
-    STAILQ_ENTRY(parcel) link;
+struct segment {
+    STAILQ_ENTRY(segment) link;
     struct payload *payload;
 };
 
@@ -36,49 +36,49 @@ void payload_release(struct payload *payload)
 void outbox_init(struct outbox *outbox, struct ledger *ledger)
 {
     *outbox = (struct outbox){.charge.ledger = ledger};
-    STAILQ_INIT(&outbox->parcels);
+    STAILQ_INIT(&outbox->segments);
 }
 
-static void drop_first_parcel(struct outbox *outbox)
+static void drop_first_segment(struct outbox *outbox)
 {
-    struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
-    STAILQ_REMOVE_HEAD(&outbox->parcels, link);
+    struct segment *segment = STAILQ_FIRST(&outbox->segments);
+    STAILQ_REMOVE_HEAD(&outbox->segments, link);
     outbox->first_sent_bytes = 0;
-    payload_release(parcel->payload);
-    free(parcel);
+    payload_release(segment->payload);
+    free(segment);
 }
 
 void outbox_fini(struct outbox *outbox)
 {
-    while (!STAILQ_EMPTY(&outbox->parcels))
-        drop_first_parcel(outbox);
+    while (!STAILQ_EMPTY(&outbox->segments))
+        drop_first_segment(outbox);
     buffer_fini(&outbox->tail);
     charge_set(&outbox->charge, 0);
 }
 
 /* Takes over a reference to `payload`. */
-static void add_parcel(struct outbox *outbox, struct parcel *parcel, struct payload *payload)
+static void add_segment(struct outbox *outbox, struct segment *segment, struct payload *payload)
 {
-    parcel->payload = payload;
-    outbox->parcel_bytes += payload->content.size;
-    STAILQ_INSERT_TAIL(&outbox->parcels, parcel, link);
+    segment->payload = payload;
+    outbox->segment_bytes += payload->content.size;
+    STAILQ_INSERT_TAIL(&outbox->segments, segment, link);
 }
 
 static void seal_tail(struct outbox *outbox)
 {
     if (outbox->tail.size == 0 || outbox->tail.failed)
         return;
-    struct parcel *parcel = malloc(sizeof *parcel);
-    struct payload *payload = parcel ? payload_new(outbox->charge.ledger) : NULL;
+    struct segment *segment = malloc(sizeof *segment);
+    struct payload *payload = segment ? payload_new(outbox->charge.ledger) : NULL;
     if (!payload) {
-        free(parcel);
+        free(segment);
         outbox->tail.failed = true;
         return;
     }
     payload->content = outbox->tail;
     outbox->tail = (struct buffer){0};
     charge_set(&payload->charge, payload->content.capacity);
-    add_parcel(outbox, parcel, payload);
+    add_segment(outbox, segment, payload);
 }
 
 void outbox_add_payload(struct outbox *outbox, struct payload *payload)
@@ -88,13 +88,13 @@ void outbox_add_payload(struct outbox *outbox, struct payload *payload)
         return;
     }
     seal_tail(outbox);
-    struct parcel *parcel = malloc(sizeof *parcel);
-    if (!parcel) {
+    struct segment *segment = malloc(sizeof *segment);
+    if (!segment) {
         outbox->tail.failed = true;
         return;
     }
     payload->references++;
-    add_parcel(outbox, parcel, payload);
+    add_segment(outbox, segment, payload);
 }
 
 void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)
@@ -104,22 +104,22 @@ void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)
 
 static struct bytes next_bytes(const struct outbox *outbox)
 {
-    const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
-    return parcel ? bytes_after(buffer_bytes(&parcel->payload->content), outbox->first_sent_bytes)
-                  : buffer_bytes(&outbox->tail);
+    const struct segment *segment = STAILQ_FIRST(&outbox->segments);
+    return segment ? bytes_after(buffer_bytes(&segment->payload->content), outbox->first_sent_bytes)
+                   : buffer_bytes(&outbox->tail);
 }
 
 static void consume(struct outbox *outbox, size_t size)
 {
-    const struct parcel *parcel = STAILQ_FIRST(&outbox->parcels);
-    if (!parcel) {
+    const struct segment *segment = STAILQ_FIRST(&outbox->segments);
+    if (!segment) {
         buffer_consume(&outbox->tail, size);
         return;
     }
-    outbox->parcel_bytes -= size;
+    outbox->segment_bytes -= size;
     outbox->first_sent_bytes += size;
-    if (outbox->first_sent_bytes == parcel->payload->content.size)
-        drop_first_parcel(outbox);
+    if (outbox->first_sent_bytes == segment->payload->content.size)
+        drop_first_segment(outbox);
 }
 
 bool outbox_send(struct outbox *outbox, int socket)

@@ -22,8 +22,8 @@ struct outbox {
     struct buffer tail; /* replies are written here; if it fails, the stream is broken */
 
     /* Private: what goes before the tail. */
-    STAILQ_HEAD(, parcel) parcels;
-    uint64_t parcel_bytes; /* unsent */
+    STAILQ_HEAD(, segment) segments;
+    uint64_t segment_bytes; /* unsent */
     size_t first_sent_bytes;
     struct charge charge;
 };
@@ -37,7 +37,7 @@ void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal);
 
 static inline uint64_t outbox_size(const struct outbox *outbox)
 {
-    return outbox->parcel_bytes + outbox->tail.size;
+    return outbox->segment_bytes + outbox->tail.size;
 }
 
 /* Sends what the socket takes without waiting. False if the connection is lost or the stream is broken. */

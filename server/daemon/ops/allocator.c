@@ -18,7 +18,7 @@ bool allocator_start_background_thread(void)
            mallctl("background_thread", NULL, NULL, &enabled, sizeof enabled) == 0;
 }
 
-static uint64_t read_figure(const char *name)
+static uint64_t read_stat(const char *name)
 {
     size_t value = 0, size = sizeof value;
     mallctl(name, &value, &size, NULL, 0);
@@ -27,17 +27,16 @@ static uint64_t read_figure(const char *name)
 
 void allocator_read_stats(struct allocator_stats *stats)
 {
-    /* The figures are those of the last epoch, so begin a new one. */
+    /* The stats are those of the last epoch, so begin a new one. */
     uint64_t epoch = 1;
     mallctl("epoch", NULL, NULL, &epoch, sizeof epoch);
-    *stats =
-        (struct allocator_stats){.allocated_bytes = read_figure("stats.allocated"),
-                                 .active_bytes = read_figure("stats.active"),
-                                 .resident_bytes = read_figure("stats.resident"),
-                                 .mapped_bytes = read_figure("stats.mapped"),
-                                 .retained_bytes = read_figure("stats.retained"),
-                                 .metadata_bytes = read_figure("stats.metadata"),
-                                 .background_threads = read_figure("stats.background_thread.num_threads")};
+    *stats = (struct allocator_stats){.allocated_bytes = read_stat("stats.allocated"),
+                                      .active_bytes = read_stat("stats.active"),
+                                      .resident_bytes = read_stat("stats.resident"),
+                                      .mapped_bytes = read_stat("stats.mapped"),
+                                      .retained_bytes = read_stat("stats.retained"),
+                                      .metadata_bytes = read_stat("stats.metadata"),
+                                      .background_threads = read_stat("stats.background_thread.num_threads")};
 }
 
 #else

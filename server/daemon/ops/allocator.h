@@ -1,4 +1,4 @@
-/* jemalloc's controls and figures. A build with a sanitizer has that sanitizer's allocator instead. */
+/* jemalloc's controls and stats. A build with a sanitizer has that sanitizer's allocator instead. */
 #ifndef HAYRAKE_OPS_ALLOCATOR_H
 #define HAYRAKE_OPS_ALLOCATOR_H
 

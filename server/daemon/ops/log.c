@@ -16,7 +16,7 @@ enum {
     LAST_WRITE_SECONDS = 1
 };
 
-struct page {
+struct log_page {
     size_t size;
     char text[PAGE_BYTES];
 };
@@ -25,7 +25,7 @@ struct page {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_news = PTHREAD_COND_INITIALIZER;
 static pthread_t writer;
-static struct page pages[2], *filling = pages;
+static struct log_page pages[2], *filling = pages;
 static bool is_stopping;
 static uint64_t dropped_lines, unreported_lines;
 
@@ -57,12 +57,12 @@ static bool append(struct bytes text)
 }
 
 /* Waits for lines, and returns their page; NULL at the end. */
-static struct page *turn_page(void)
+static struct log_page *turn_page(void)
 {
     pthread_mutex_lock(&lock);
     while (filling->size == 0 && !is_stopping)
         pthread_cond_wait(&has_news, &lock);
-    struct page *full = filling->size ? filling : NULL;
+    struct log_page *full = filling->size ? filling : NULL;
     filling = filling == pages ? pages + 1 : pages;
     filling->size = 0;
     if (unreported_lines) {
@@ -80,7 +80,7 @@ static struct page *turn_page(void)
 static void *write_pages(void *unused)
 {
     struct timespec pause = clock_timespec(GATHER_MS * NS_PER_MS);
-    for (struct page *page; (page = turn_page());) {
+    for (struct log_page *page; (page = turn_page());) {
         (void)write_all(STDERR_FILENO, (struct bytes){(const uint8_t *)page->text, page->size});
         if (page->size < PAGE_BYTES / 8)
             nanosleep(&pause, NULL);

@@ -4,7 +4,7 @@
 
 #include <microhttpd.h>
 
-#include "server/daemon/ops/figures.h"
+#include "server/daemon/ops/stats.h"
 #include "server/daemon/service.h"
 
 #define IDLE_SECONDS 30U
@@ -32,7 +32,7 @@ static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned 
 static enum MHD_Result respond_metrics(struct service *service, struct MHD_Connection *connection)
 {
     struct buffer body = {0};
-    figures_add_metrics(service, &body);
+    stats_add_metrics(service, &body);
     enum MHD_Result result = body.failed
                                  ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory\n")
                                  : respond(connection, MHD_HTTP_OK,

@@ -1,4 +1,4 @@
-/* /metrics and /healthz over HTTP. They are served on the loop's thread, so an answer shows that it turns. */
+/* /metrics and /healthz over HTTP. They are served on the loop's thread, so a reply shows that it turns. */
 #ifndef HAYRAKE_OPS_METRICS_H
 #define HAYRAKE_OPS_METRICS_H
 

@@ -21,7 +21,7 @@ enum {
 static bool is_all_told(struct service *service, uint64_t now_ms)
 {
     struct shutdown *shutdown = &service->shutdown;
-    if (service->inquiries.count) {
+    if (service->requests.count) {
         shutdown->last_work_ms = now_ms;
         return false;
     }
@@ -38,7 +38,7 @@ static void on_step(uv_timer_t *timer)
     uint64_t now_ms = uv_now(timer->loop);
     if (now_ms >= shutdown->grace_ends_ms && !shutdown->has_cancelled) {
         shutdown->has_cancelled = true;
-        inquiries_cancel(service, SERVICE_STOPPING_REASON);
+        requests_cancel(service, SERVICE_STOPPING_REASON);
     }
     if (is_all_told(service, now_ms) || now_ms >= shutdown->grace_ends_ms + LAST_WORDS_MS) {
         uv_timer_stop(timer);
@@ -56,7 +56,7 @@ static void begin(struct service *service, int signal_number)
     endpoints_close(&service->endpoints);
     notify_send(service->notify_socket, "STOPPING=1");
     log_printf("stopping on SIG%s, with %" PRIu64 " requests unfinished", sigabbrev_np(signal_number),
-               service->inquiries.count);
+               service->requests.count);
     uv_timer_start(&shutdown->timer, on_step, 0, STEP_MS);
 }
 

@@ -1,4 +1,4 @@
-/* The way from SIGTERM to the end of the loop: no new work, a grace time for what runs, a `cancelled` answer
+/* The way from SIGTERM to the end of the loop: no new work, a grace time for what runs, a `cancelled` reply
  * for the rest, and a moment to send it. For the loop's thread alone. */
 #ifndef HAYRAKE_OPS_SHUTDOWN_H
 #define HAYRAKE_OPS_SHUTDOWN_H

@@ -25,8 +25,8 @@ static void *serve(void *context)
     free(first_allocation);
     sem_post(&compilers->started);
     for (struct compile *compile; (compile = await_compile(compilers));) {
-        compile->run(compile->letter.context);
-        mailbox_post(compilers->mailbox, &compile->letter);
+        compile->run(compile->message.context);
+        mailbox_post(compilers->mailbox, &compile->message);
     }
     return NULL;
 }

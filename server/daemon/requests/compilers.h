@@ -9,8 +9,8 @@
 #include "server/daemon/requests/mailbox.h"
 
 struct compile {
-    void (*run)(void *context); /* on a compiler, with the letter's context */
-    struct letter letter;       /* posted afterwards */
+    void (*run)(void *context); /* on a compiler, with the message's context */
+    struct message message;     /* posted afterwards */
     STAILQ_ENTRY(compile) link;
 };
 

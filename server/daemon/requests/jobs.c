@@ -1,4 +1,4 @@
-/* The kept jobs. Runs on the loop's thread. */
+/* The background jobs. Runs on the loop's thread. */
 #include "server/daemon/requests/jobs.h"
 
 #include <errno.h>
@@ -22,44 +22,44 @@ void jobs_init(struct service *service)
 
 void jobs_fini(struct service *service)
 {
-    for (struct kept_job *job = TAILQ_FIRST(&service->jobs.all), *next; job; job = next) {
+    for (struct background_job *job = TAILQ_FIRST(&service->jobs.all), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
-        kept_job_forget(job);
+        background_job_forget(job);
     }
 }
 
-static void wake_those_who_wait(struct kept_job *job)
+static void wake_those_who_wait(struct background_job *job)
 {
     if (job->is_awaited)
         connections_wake_waiting(job->service);
     job->is_awaited = false;
 }
 
-void kept_job_forget(struct kept_job *job)
+void background_job_forget(struct background_job *job)
 {
     wake_those_who_wait(job);
     TAILQ_REMOVE(&job->service->jobs.all, job, link);
     job->service->jobs.count--;
-    inquiry_release(job->inquiry);
+    request_release(job->request);
     free(job);
 }
 
-void kept_job_cancel(struct kept_job *job)
+void background_job_cancel(struct background_job *job)
 {
     job->is_awaited = true;
-    inquiry_cancel(job->inquiry, "the job was cancelled");
+    request_cancel(job->request, "the job was cancelled");
 }
 
-const char *kept_job_state(const struct kept_job *job)
+const char *background_job_state(const struct background_job *job)
 {
-    if (job->inquiry->state != INQUIRY_ENDED)
-        return job->inquiry->state == INQUIRY_QUEUED ? "queued" : "running";
-    return job->inquiry->answer.has_cancelled_rows ? "cancelled" : "done";
+    if (job->request->state != REQUEST_ENDED)
+        return job->request->state == REQUEST_QUEUED ? "queued" : "running";
+    return job->request->reply.has_cancelled_rows ? "cancelled" : "done";
 }
 
 static void on_end(void *context)
 {
-    struct kept_job *job = context;
+    struct background_job *job = context;
     job->ended_ms = uv_now(&job->service->loop);
     wake_those_who_wait(job);
 }
@@ -71,44 +71,44 @@ static void on_sweep(uv_timer_t *timer)
     uint64_t ttl_ms = service->limits->job_ttl_ms, shortages = service->ledger.shortages;
     bool memory_was_short = shortages != jobs->seen_shortages;
     jobs->seen_shortages = shortages;
-    for (struct kept_job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
+    for (struct background_job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         bool is_old =
-            ttl_ms && job->inquiry->state == INQUIRY_ENDED && uv_now(timer->loop) - job->ended_ms >= ttl_ms;
+            ttl_ms && job->request->state == REQUEST_ENDED && uv_now(timer->loop) - job->ended_ms >= ttl_ms;
         if (is_old || (memory_was_short && job->was_fetched))
-            kept_job_forget(job);
+            background_job_forget(job);
     }
     if (jobs->count == 0)
         uv_timer_stop(timer);
 }
 
-static struct kept_job *oldest_fetched(struct jobs *jobs)
+static struct background_job *oldest_fetched(struct jobs *jobs)
 {
-    struct kept_job *job = TAILQ_FIRST(&jobs->all);
+    struct background_job *job = TAILQ_FIRST(&jobs->all);
     while (job && !job->was_fetched)
         job = TAILQ_NEXT(job, link);
     return job;
 }
 
-static bool begin(struct kept_job *job, const struct bytes *words, size_t count, const char *client,
+static bool begin(struct background_job *job, const struct bytes *words, size_t count, const char *client,
                   struct refusal *refusal)
 {
     uint64_t random[2];
     if (getrandom(random, sizeof random, GRND_NONBLOCK) != sizeof random)
         return refuse(refusal, "BUSY", "no random bytes for the job's id: %s", strerror(errno));
     (void)snprintf(job->id, sizeof job->id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-    struct inquiry_request request = {.words = words,
-                                      .word_count = count,
-                                      .version = ANSWER_ANY_VERSION,
-                                      .client = client,
-                                      .job = job->id,
-                                      .on_end = on_end,
-                                      .context = job};
-    job->inquiry = inquiry_start(job->service, &request, refusal);
-    return job->inquiry != NULL;
+    struct request_spec spec = {.words = words,
+                                .word_count = count,
+                                .version = REPLY_ANY_VERSION,
+                                .client = client,
+                                .job = job->id,
+                                .on_end = on_end,
+                                .context = job};
+    job->request = request_start(job->service, &spec, refusal);
+    return job->request != NULL;
 }
 
-static void keep(struct service *service, struct kept_job *job)
+static void keep(struct service *service, struct background_job *job)
 {
     struct jobs *jobs = &service->jobs;
     TAILQ_INSERT_TAIL(&jobs->all, job, link);
@@ -119,17 +119,17 @@ static void keep(struct service *service, struct kept_job *job)
     uv_timer_start(&jobs->timer, on_sweep, SWEEP_MS, SWEEP_MS);
 }
 
-struct kept_job *jobs_start(struct service *service, const struct bytes *words, size_t count,
-                            const char *client, struct refusal *refusal)
+struct background_job *jobs_start(struct service *service, const struct bytes *words, size_t count,
+                                  const char *client, struct refusal *refusal)
 {
     bool is_full = service->jobs.count >= service->limits->jobs;
-    struct kept_job *replaced = is_full ? oldest_fetched(&service->jobs) : NULL;
+    struct background_job *replaced = is_full ? oldest_fetched(&service->jobs) : NULL;
     if (is_full && !replaced) {
         (void)refuse_at_limit(refusal, "BUSY", LIMIT_JOBS,
                               "fetch or forget a job first: %" PRIu64 " are kept", service->jobs.count);
         return NULL;
     }
-    struct kept_job *job = calloc(1, sizeof *job);
+    struct background_job *job = calloc(1, sizeof *job);
     if (!job) {
         (void)refuse_no_memory(refusal);
         return NULL;
@@ -141,13 +141,13 @@ struct kept_job *jobs_start(struct service *service, const struct bytes *words, 
     }
     keep(service, job);
     if (replaced)
-        kept_job_forget(replaced);
+        background_job_forget(replaced);
     return job;
 }
 
-struct kept_job *jobs_find(struct service *service, struct bytes id)
+struct background_job *jobs_find(struct service *service, struct bytes id)
 {
-    struct kept_job *job = TAILQ_FIRST(&service->jobs.all);
+    struct background_job *job = TAILQ_FIRST(&service->jobs.all);
     while (job && !bytes_equal(id, (struct bytes){(const uint8_t *)job->id, sizeof job->id - 1}))
         job = TAILQ_NEXT(job, link);
     return job;
@@ -155,9 +155,9 @@ struct kept_job *jobs_find(struct service *service, struct bytes id)
 
 bool jobs_have_news(struct service *service, uint64_t since_ms)
 {
-    struct kept_job *job;
+    struct background_job *job;
     TAILQ_FOREACH (job, &service->jobs.all, link) {
-        if (job->inquiry->state == INQUIRY_ENDED && job->ended_ms >= since_ms && !job->was_fetched)
+        if (job->request->state == REQUEST_ENDED && job->ended_ms >= since_ms && !job->was_fetched)
             return true;
     }
     return false;

@@ -2,13 +2,13 @@
 #ifndef HAYRAKE_REQUESTS_JOBS_H
 #define HAYRAKE_REQUESTS_JOBS_H
 
-#include "server/daemon/requests/inquiry.h"
+#include "server/daemon/requests/request.h"
 
-struct kept_job {
+struct background_job {
     char id[JOB_ID_BYTES];
-    struct inquiry *inquiry;
+    struct request *request;
     bool was_fetched; /* it may then make room for another */
-    TAILQ_ENTRY(kept_job) link;
+    TAILQ_ENTRY(background_job) link;
 
     /* Private. */
     struct service *service;
@@ -17,7 +17,7 @@ struct kept_job {
 };
 
 struct jobs {
-    TAILQ_HEAD(, kept_job) all; /* the oldest first */
+    TAILQ_HEAD(, background_job) all; /* the oldest first */
     uint64_t count;
 
     /* Private. */
@@ -29,17 +29,17 @@ void jobs_init(struct service *service);
 void jobs_fini(struct service *service);
 
 /* NULL if the request is refused. */
-struct kept_job *jobs_start(struct service *service, const struct bytes *words, size_t count,
-                            const char *client, struct refusal *refusal);
-struct kept_job *jobs_find(struct service *service, struct bytes id);
+struct background_job *jobs_start(struct service *service, const struct bytes *words, size_t count,
+                                  const char *client, struct refusal *refusal);
+struct background_job *jobs_find(struct service *service, struct bytes id);
 /* Whether a job that ended at or after `since_ms`, on the loop's clock, has not been fetched. */
 bool jobs_have_news(struct service *service, uint64_t since_ms);
 
 /* The connections are woken when it has ended, or is forgotten. */
-void kept_job_cancel(struct kept_job *job);
+void background_job_cancel(struct background_job *job);
 /* Cancels it too. */
-void kept_job_forget(struct kept_job *job);
+void background_job_forget(struct background_job *job);
 /* "queued", "running", "done" or "cancelled". */
-const char *kept_job_state(const struct kept_job *job);
+const char *background_job_state(const struct background_job *job);
 
 #endif

@@ -1,4 +1,4 @@
-/* Hands finished work to the loop. An eventfd rings the bell: with uv_async_send() the loop spins until the
+/* Hands finished work to the loop. An eventfd wakes it: with uv_async_send() the loop spins until the
  * sender has returned, and on a machine with few cores it has often just taken the sender's core. */
 #include "server/daemon/requests/mailbox.h"
 
@@ -7,50 +7,50 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static void on_bell(uv_poll_t *watcher, int status, int events)
+static void on_wakeup(uv_poll_t *watcher, int status, int events)
 {
     (void)status;
     (void)events;
     struct mailbox *mailbox = watcher->data;
-    eventfd_t rings;
-    eventfd_read(mailbox->bell, &rings);
+    eventfd_t posts;
+    eventfd_read(mailbox->event, &posts);
 
     pthread_mutex_lock(&mailbox->lock);
-    struct letter *letter = STAILQ_FIRST(&mailbox->letters);
-    STAILQ_INIT(&mailbox->letters);
+    struct message *message = STAILQ_FIRST(&mailbox->messages);
+    STAILQ_INIT(&mailbox->messages);
     pthread_mutex_unlock(&mailbox->lock);
 
-    while (letter) {
-        struct letter *next = STAILQ_NEXT(letter, link);
-        letter->on_delivery(letter->context);
-        letter = next;
+    while (message) {
+        struct message *next = STAILQ_NEXT(message, link);
+        message->on_delivery(message->context);
+        message = next;
     }
 }
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop, struct error *error)
 {
     *mailbox = (struct mailbox){.lock = PTHREAD_MUTEX_INITIALIZER, .watcher.data = mailbox};
-    STAILQ_INIT(&mailbox->letters);
-    mailbox->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int failure = mailbox->bell < 0 ? errno : -uv_poll_init(loop, &mailbox->watcher, mailbox->bell);
+    STAILQ_INIT(&mailbox->messages);
+    mailbox->event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int failure = mailbox->event < 0 ? errno : -uv_poll_init(loop, &mailbox->watcher, mailbox->event);
     if (failure)
         return error_set(error, "cannot set up the event loop: %s", strerror(failure));
-    uv_poll_start(&mailbox->watcher, UV_READABLE, on_bell);
+    uv_poll_start(&mailbox->watcher, UV_READABLE, on_wakeup);
     return true;
 }
 
 void mailbox_fini(struct mailbox *mailbox)
 {
-    close(mailbox->bell);
+    close(mailbox->event);
     pthread_mutex_destroy(&mailbox->lock);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct letter *letter)
+void mailbox_post(struct mailbox *mailbox, struct message *message)
 {
     pthread_mutex_lock(&mailbox->lock);
-    bool was_empty = STAILQ_EMPTY(&mailbox->letters);
-    STAILQ_INSERT_TAIL(&mailbox->letters, letter, link);
+    bool was_empty = STAILQ_EMPTY(&mailbox->messages);
+    STAILQ_INSERT_TAIL(&mailbox->messages, message, link);
     pthread_mutex_unlock(&mailbox->lock);
     if (was_empty)
-        eventfd_write(mailbox->bell, 1);
+        eventfd_write(mailbox->event, 1);
 }

@@ -8,16 +8,16 @@
 
 #include "proto/base/error.h"
 
-struct letter {
+struct message {
     void (*on_delivery)(void *context); /* on the loop's thread, and never inside mailbox_post() */
     void *context;
-    STAILQ_ENTRY(letter) link;
+    STAILQ_ENTRY(message) link;
 };
 
 struct mailbox {
     pthread_mutex_t lock;
-    STAILQ_HEAD(letters, letter) letters;
-    int bell;
+    STAILQ_HEAD(messages, message) messages;
+    int event;
     uv_poll_t watcher;
 };
 
@@ -25,6 +25,6 @@ bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop, struct error *error)
 /* After the loop has closed its handles, and every thread that posts has ended. */
 void mailbox_fini(struct mailbox *mailbox);
 
-void mailbox_post(struct mailbox *mailbox, struct letter *letter);
+void mailbox_post(struct mailbox *mailbox, struct message *message);
 
 #endif

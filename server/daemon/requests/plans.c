@@ -18,7 +18,7 @@ struct plan_entry {
     uint64_t weight_bytes;
 
     /* While it is pending. */
-    struct question *question;
+    struct shared_query *shared;
     TAILQ_HEAD(, plan_order) orders;
     bool is_compiling;
     struct compile compile;
@@ -38,7 +38,7 @@ static void entry_free(struct plan_entry *entry)
 {
     if (entry->plan)
         plan_release(entry->plan);
-    question_release(entry->question);
+    shared_query_release(entry->shared);
     buffer_fini(&entry->fingerprint);
     free(entry);
 }
@@ -101,8 +101,8 @@ static void settle(struct plan_entry *entry)
         TAILQ_REMOVE(&entry->orders, order, link);
         order->on_plan(order->context, entry->plan, entry->plan ? NULL : &entry->refusal);
     }
-    question_release(entry->question);
-    entry->question = NULL;
+    shared_query_release(entry->shared);
+    entry->shared = NULL;
     keep_or_free(plans, entry);
 }
 
@@ -111,9 +111,9 @@ static void make_plan(void *context)
     struct plan_entry *entry = context;
     struct error error;
     errno = 0;
-    entry->plan = plan_new(&entry->question->query, entry->plans->kernels, &error);
+    entry->plan = plan_new(&entry->shared->query, entry->plans->kernels, &error);
     if (!entry->plan)
-        (void)refuse(&entry->refusal, question_error_code(), "%s", error.text);
+        (void)refuse(&entry->refusal, refusal_code_of_errno(), "%s", error.text);
 }
 
 static bool is_large(const struct plan_entry *entry)
@@ -150,7 +150,7 @@ static void on_compiled(void *context)
 }
 
 /* Takes over the fingerprint, unless it is out of memory. */
-static struct plan_entry *add_pending(struct plans *plans, struct question *question,
+static struct plan_entry *add_pending(struct plans *plans, struct shared_query *shared,
                                       struct buffer *fingerprint)
 {
     struct plan_entry *entry = malloc(sizeof *entry);
@@ -159,8 +159,8 @@ static struct plan_entry *add_pending(struct plans *plans, struct question *ques
     *entry = (struct plan_entry){
         .plans = plans,
         .fingerprint = *fingerprint,
-        .question = question_retain(question),
-        .compile = {.run = make_plan, .letter = {.on_delivery = on_compiled, .context = entry}}};
+        .shared = shared_query_retain(shared),
+        .compile = {.run = make_plan, .message = {.on_delivery = on_compiled, .context = entry}}};
     *fingerprint = (struct buffer){0};
     TAILQ_INIT(&entry->orders);
     TAILQ_INSERT_TAIL(&plans->pending, entry, link);
@@ -179,18 +179,18 @@ static bool order_cached(struct plans *plans, struct bytes fingerprint, struct p
     return true;
 }
 
-static bool order_new(struct plans *plans, struct question *question, struct buffer *fingerprint,
+static bool order_new(struct plans *plans, struct shared_query *shared, struct buffer *fingerprint,
                       struct plan_order *order)
 {
     struct plan_entry *entry = find(&plans->pending, buffer_bytes(fingerprint));
     if (!entry)
-        entry = add_pending(plans, question, fingerprint);
+        entry = add_pending(plans, shared, fingerprint);
     if (!entry)
         return false;
     plans->misses++;
     order->entry = entry;
     TAILQ_INSERT_TAIL(&entry->orders, order, link);
-    if (question->query.pattern_count) {
+    if (shared->query.pattern_count) {
         start_compiles(plans);
     } else {
         make_plan(entry);
@@ -199,12 +199,12 @@ static bool order_new(struct plans *plans, struct question *question, struct buf
     return true;
 }
 
-void plans_order(struct plans *plans, struct question *question, struct plan_order *order)
+void plans_order(struct plans *plans, struct shared_query *shared, struct plan_order *order)
 {
     struct buffer fingerprint = {0};
-    query_add_fingerprint(&question->query, &fingerprint);
+    query_add_fingerprint(&shared->query, &fingerprint);
     if (fingerprint.failed || !(order_cached(plans, buffer_bytes(&fingerprint), order) ||
-                                order_new(plans, question, &fingerprint, order))) {
+                                order_new(plans, shared, &fingerprint, order))) {
         struct refusal refusal;
         (void)refuse_no_memory(&refusal);
         order->on_plan(order->context, NULL, &refusal);

@@ -4,7 +4,7 @@
 #define HAYRAKE_REQUESTS_PLANS_H
 
 #include "server/daemon/requests/compilers.h"
-#include "server/daemon/requests/question.h"
+#include "server/daemon/requests/shared_query.h"
 #include "server/daemon/settings.h"
 
 struct plan_order {
@@ -36,7 +36,7 @@ void plans_fini(struct plans *plans);
 
 /* Calls on_plan once, unless the order is withdrawn first. That call comes before this one returns if the
  * plan is cached or has no patterns. */
-void plans_order(struct plans *plans, struct question *question, struct plan_order *order);
+void plans_order(struct plans *plans, struct shared_query *shared, struct plan_order *order);
 /* A compile that has begun cannot be stopped: it runs on, and its plan is cached. */
 void plans_withdraw(struct plans *plans, struct plan_order *order);
 

@@ -1,5 +1,5 @@
-/* Logs and counts requests. Runs on the loop's thread. */
-#include "server/daemon/ops/record.h"
+/* The request log. Runs on the loop's thread. */
+#include "server/daemon/ops/request_log.h"
 
 #include <stdio.h>
 
@@ -52,12 +52,12 @@ void refusal_name_limit(struct refusal *refusal, enum limit limit)
                    limit_names[limit]);
 }
 
-void recorder_fini(struct recorder *recorder)
+void request_log_fini(struct request_log *request_log)
 {
-    buffer_fini(&recorder->line);
+    buffer_fini(&request_log->line);
 }
 
-void record_add_arguments(struct buffer *out, const struct bytes *words, size_t count)
+void request_log_format_arguments(struct buffer *out, const struct bytes *words, size_t count)
 {
     for (size_t i = 0; i < count && out->size <= SHOWN_BYTES && !out->failed; i++) {
         if (i > 0)
@@ -106,11 +106,11 @@ static void send_line(struct buffer *line)
     buffer_truncate(line, 0);
 }
 
-static enum verdict verdict_of(const struct record *record)
+static enum verdict verdict_of(const struct request_log_entry *entry)
 {
-    if (!record->refusal)
-        return record->verdict;
-    const char *code = record->refusal->code;
+    if (!entry->refusal)
+        return entry->verdict;
+    const char *code = entry->refusal->code;
     if (strcmp(code, "NOAUTH") == 0 || strcmp(code, "WRONGPASS") == 0)
         return VERDICT_DENIED;
     if (strcmp(code, "INCOMPLETE") == 0)
@@ -118,54 +118,56 @@ static enum verdict verdict_of(const struct record *record)
     return strcmp(code, "BUSY") == 0 ? VERDICT_BUSY : VERDICT_ERROR;
 }
 
-static void count_request(struct recorder *recorder, const struct record *record, uint64_t elapsed_ns)
+static void count_request(struct request_log *request_log, const struct request_log_entry *entry,
+                          uint64_t elapsed_ns)
 {
     size_t bucket = 0;
     while (bucket < LATENCY_BUCKETS && elapsed_ns > latency_bounds_ns[bucket])
         bucket++;
-    recorder->latency[record->command].buckets[bucket]++;
-    recorder->latency[record->command].sum_ns += elapsed_ns;
-    recorder->requests[record->command][verdict_of(record)]++;
-    recorder->request_count++;
+    request_log->latency[entry->command].buckets[bucket]++;
+    request_log->latency[entry->command].sum_ns += elapsed_ns;
+    request_log->requests[entry->command][verdict_of(entry)]++;
+    request_log->request_count++;
 }
 
-static void count_refusal(struct recorder *recorder, const struct refusal *refusal)
+static void count_refusal(struct request_log *request_log, const struct refusal *refusal)
 {
     if (refusal->limit != LIMIT_NONE)
-        recorder->refusals[refusal->limit]++;
+        request_log->refusals[refusal->limit]++;
 }
 
-void record_request(struct recorder *recorder, const struct record *record)
+void request_log_add(struct request_log *request_log, const struct request_log_entry *entry)
 {
-    uint64_t elapsed_ns = clock_now_ns() - record->started_ns;
-    if (!record->ends_job)
-        count_request(recorder, record, elapsed_ns);
-    if (record->refusal)
-        count_refusal(recorder, record->refusal);
+    uint64_t elapsed_ns = clock_now_ns() - entry->started_ns;
+    if (!entry->ends_job)
+        count_request(request_log, entry, elapsed_ns);
+    if (entry->refusal)
+        count_refusal(request_log, entry->refusal);
 
-    struct buffer *line = &recorder->line;
-    add_field(line, "client=", record->client);
-    add_field(line, record->ends_job ? " ended=" : " command=", command_names[record->command]);
-    add_field(line, " outcome=", verdict_names[verdict_of(record)]);
+    struct buffer *line = &request_log->line;
+    add_field(line, "client=", entry->client);
+    add_field(line, entry->ends_job ? " ended=" : " command=", command_names[entry->command]);
+    add_field(line, " outcome=", verdict_names[verdict_of(entry)]);
     add_number_field(line, " us=", elapsed_ns / 1000);
-    if (record->job)
-        add_field(line, " job=", record->job);
-    if (record->progress) {
-        add_number_field(line, " files=", record->progress->files);
-        add_number_field(line, " bytes=", record->progress->bytes);
+    if (entry->job)
+        add_field(line, " job=", entry->job);
+    if (entry->progress) {
+        add_number_field(line, " files=", entry->progress->files);
+        add_number_field(line, " bytes=", entry->progress->bytes);
     }
-    if (record->arguments.size)
-        add_quoted_field(line, " arguments=", record->arguments);
-    const char *detail = record->detail ? record->detail : record->refusal ? record->refusal->error.text : "";
+    if (entry->arguments.size)
+        add_quoted_field(line, " arguments=", entry->arguments);
+    const char *detail = entry->detail ? entry->detail : entry->refusal ? entry->refusal->error.text : "";
     if (*detail)
         add_quoted_field(line, " detail=", bytes_of(detail));
     send_line(line);
 }
 
-void record_dismissal(struct recorder *recorder, const char *client, const struct refusal *refusal)
+void request_log_add_dismissal(struct request_log *request_log, const char *client,
+                               const struct refusal *refusal)
 {
-    count_refusal(recorder, refusal);
-    add_field(&recorder->line, "client=", client);
-    add_quoted_field(&recorder->line, " closed=", bytes_of(refusal->error.text));
-    send_line(&recorder->line);
+    count_refusal(request_log, refusal);
+    add_field(&request_log->line, "client=", client);
+    add_quoted_field(&request_log->line, " closed=", bytes_of(refusal->error.text));
+    send_line(&request_log->line);
 }

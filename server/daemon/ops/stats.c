@@ -1,5 +1,5 @@
-/* One table of figures, and its two renderings. Runs on the loop's thread. */
-#include "server/daemon/ops/figures.h"
+/* One table of stats, and its two renderings. Runs on the loop's thread. */
+#include "server/daemon/ops/stats.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "server/daemon/service.h"
 #include "server/system/clock.h"
 
-struct figure {
+struct statistic {
     const char *section; /* of INFO, where a new one begins */
     const char *name;    /* in INFO; the metric is hayrake_NAME, with _total for a counter */
     enum {
@@ -21,15 +21,15 @@ struct figure {
     const char *help;
 };
 
-typedef void figure_writer(struct buffer *out, const struct figure *figure);
+typedef void statistic_writer(struct buffer *out, const struct statistic *statistic);
 
-static void add_figures(struct service *service, const struct engine_stats *engine, struct buffer *out,
-                        figure_writer *add)
+static void add_stats(struct service *service, const struct engine_stats *engine, struct buffer *out,
+                      statistic_writer *add)
 {
     struct allocator_stats memory;
     allocator_read_stats(&memory);
     const struct plans *plans = &service->plans;
-    const struct figure figures[] = {
+    const struct statistic stats[] = {
         {NULL, "uptime_seconds", GAUGE, (uv_now(&service->loop) - service->started_ms) / 1000,
          "Time since the start."},
         {NULL, "stopping", GAUGE, service->is_stopping, "1 once a shutdown has begun."},
@@ -43,9 +43,9 @@ static void add_figures(struct service *service, const struct engine_stats *engi
          "Held in requests, replies and results."},
         {NULL, "kept_jobs", GAUGE, service->jobs.count, "Jobs that are kept, finished or not."},
 
-        {"Work", "queue_depth", GAUGE, service->inquiries.count,
+        {"Work", "queue_depth", GAUGE, service->requests.count,
          "Counts and jobs that are queued or running."},
-        {NULL, "awaiting_patterns", GAUGE, service->inquiries.queued_count, "Those that wait for a compile."},
+        {NULL, "awaiting_patterns", GAUGE, service->requests.queued_count, "Those that wait for a compile."},
         {NULL, "compiles", GAUGE, plans->compiling, "Pattern sets being compiled."},
         {NULL, "threads", GAUGE, engine->threads, "Workers."},
         {NULL, "busy_threads", GAUGE, engine->busy_threads, "Workers that are at work."},
@@ -70,18 +70,18 @@ static void add_figures(struct service *service, const struct engine_stats *engi
         {NULL, "jemalloc_background_threads", GAUGE, memory.background_threads,
          "Threads that return memory."},
     };
-    for (size_t i = 0; i < LENGTH_OF(figures); i++)
-        add(out, &figures[i]);
+    for (size_t i = 0; i < LENGTH_OF(stats); i++)
+        add(out, &stats[i]);
 }
 
-static void add_info_figure(struct buffer *out, const struct figure *figure)
+static void add_info_statistic(struct buffer *out, const struct statistic *statistic)
 {
-    if (figure->section)
-        buffer_printf(out, "\r\n# %s\r\n", figure->section);
-    buffer_printf(out, "%s:%" PRIu64 "\r\n", figure->name, figure->value);
+    if (statistic->section)
+        buffer_printf(out, "\r\n# %s\r\n", statistic->section);
+    buffer_printf(out, "%s:%" PRIu64 "\r\n", statistic->name, statistic->value);
 }
 
-void figures_add_info(struct service *service, struct buffer *out)
+void stats_add_info(struct service *service, struct buffer *out)
 {
     struct engine_stats engine;
     engine_read_stats(service->engine, &engine);
@@ -92,8 +92,8 @@ void figures_add_info(struct service *service, struct buffer *out)
                   HAYRAKE_VERSION, getpid(), engine_reader_name(service->engine),
                   engine_kernels(service->engine)->name, allocator_name(),
                   service->landlock_abi ? "on" : "unavailable");
-    add_figures(service, &engine, out, add_info_figure);
-    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", service->recorder.request_count);
+    add_stats(service, &engine, out, add_info_statistic);
+    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", service->request_log.request_count);
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "files_%s:%" PRIu64 "\r\n", status_name(status), engine.rows[status]);
 }
@@ -105,11 +105,12 @@ static void add_family(struct buffer *out, const char *name, const char *suffix,
                   type);
 }
 
-static void add_metric_figure(struct buffer *out, const struct figure *figure)
+static void add_metric_statistic(struct buffer *out, const struct statistic *statistic)
 {
-    const char *suffix = figure->type == COUNTER ? "_total" : "";
-    add_family(out, figure->name, suffix, figure->type == COUNTER ? "counter" : "gauge", figure->help);
-    buffer_printf(out, "hayrake_%s%s %" PRIu64 "\n", figure->name, suffix, figure->value);
+    const char *suffix = statistic->type == COUNTER ? "_total" : "";
+    add_family(out, statistic->name, suffix, statistic->type == COUNTER ? "counter" : "gauge",
+               statistic->help);
+    buffer_printf(out, "hayrake_%s%s %" PRIu64 "\n", statistic->name, suffix, statistic->value);
 }
 
 static void add_latency(struct buffer *out, const char *command, const struct latency *latency)
@@ -128,25 +129,25 @@ static void add_latency(struct buffer *out, const char *command, const struct la
     buffer_printf(out, "%s_count{command=\"%s\"} %" PRIu64 "\n", name, command, count);
 }
 
-static void add_request_metrics(struct buffer *out, const struct recorder *recorder)
+static void add_request_metrics(struct buffer *out, const struct request_log *request_log)
 {
     add_family(out, "requests", "_total", "counter", "Requests that have ended.");
     for (size_t command = 0; command < COMMAND_KINDS; command++) {
         for (size_t verdict = 0; verdict < VERDICT_KINDS; verdict++)
             buffer_printf(out, "hayrake_requests_total{command=\"%s\",outcome=\"%s\"} %" PRIu64 "\n",
                           command_names[command], verdict_names[verdict],
-                          recorder->requests[command][verdict]);
+                          request_log->requests[command][verdict]);
     }
     add_family(out, "request_duration", "_seconds", "histogram", "From the start of a request to its reply.");
     for (size_t command = 0; command < COMMAND_KINDS; command++)
-        add_latency(out, command_names[command], &recorder->latency[command]);
+        add_latency(out, command_names[command], &request_log->latency[command]);
     add_family(out, "refusals", "_total", "counter", "Requests and connections that passed a limit.");
     for (size_t limit = 0; limit < LIMIT_KINDS; limit++)
         buffer_printf(out, "hayrake_refusals_total{limit=\"%s\"} %" PRIu64 "\n", limit_names[limit],
-                      recorder->refusals[limit]);
+                      request_log->refusals[limit]);
 }
 
-void figures_add_metrics(struct service *service, struct buffer *out)
+void stats_add_metrics(struct service *service, struct buffer *out)
 {
     struct engine_stats engine;
     engine_read_stats(service->engine, &engine);
@@ -154,10 +155,10 @@ void figures_add_metrics(struct service *service, struct buffer *out)
     buffer_printf(out, "hayrake_info{version=\"%s\",reader=\"%s\",kernel=\"%s\",allocator=\"%s\"} 1\n",
                   HAYRAKE_VERSION, engine_reader_name(service->engine), engine_kernels(service->engine)->name,
                   allocator_name());
-    add_figures(service, &engine, out, add_metric_figure);
+    add_stats(service, &engine, out, add_metric_statistic);
     add_family(out, "files", "_total", "counter", "Files and archive members, by how their count ended.");
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "hayrake_files_total{status=\"%s\"} %" PRIu64 "\n", status_name(status),
                       engine.rows[status]);
-    add_request_metrics(out, &service->recorder);
+    add_request_metrics(out, &service->request_log);
 }

@@ -1,12 +1,12 @@
-/* What is kept of a request that has ended: a log line and the counters. For the loop's thread alone. */
-#ifndef HAYRAKE_OPS_RECORD_H
-#define HAYRAKE_OPS_RECORD_H
+/* The request log: a line and some counters for each request that has ended. For the loop's thread alone. */
+#ifndef HAYRAKE_OPS_REQUEST_LOG_H
+#define HAYRAKE_OPS_REQUEST_LOG_H
 
 #include "server/engine/job.h"
 
 #define CLIENT_NAME_BYTES 64
 
-enum command {
+enum command_id {
     COMMAND_COUNT,
     COMMAND_JOB,
     COMMAND_PING,
@@ -65,16 +65,16 @@ struct refusal {
 void refusal_name_limit(struct refusal *refusal, enum limit limit);
 
 /* It borrows what it points to. Pointers but `client` may be NULL. */
-struct record {
+struct request_log_entry {
     const char *client;
-    enum command command;
+    enum command_id command;
     enum verdict verdict; /* unless there is a refusal */
     const struct refusal *refusal;
     uint64_t started_ns;
     const char *job;
     bool ends_job; /* logged, but no request of its own */
     const struct job_progress *progress;
-    struct bytes arguments; /* from record_add_arguments() */
+    struct bytes arguments; /* from request_log_format_arguments() */
     const char *detail;
 };
 
@@ -87,7 +87,7 @@ struct latency {
 };
 
 /* Zeroed before first use. */
-struct recorder {
+struct request_log {
     uint64_t requests[COMMAND_KINDS][VERDICT_KINDS];
     struct latency latency[COMMAND_KINDS];
     uint64_t refusals[LIMIT_KINDS];
@@ -95,12 +95,13 @@ struct recorder {
     struct buffer line;
 };
 
-void recorder_fini(struct recorder *recorder);
-void record_request(struct recorder *recorder, const struct record *record);
+void request_log_fini(struct request_log *request_log);
+void request_log_add(struct request_log *request_log, const struct request_log_entry *entry);
 /* A connection that the daemon turns away or closes. */
-void record_dismissal(struct recorder *recorder, const char *client, const struct refusal *refusal);
+void request_log_add_dismissal(struct request_log *request_log, const char *client,
+                               const struct refusal *refusal);
 
 /* Adds as much of `words` as a log line shows. */
-void record_add_arguments(struct buffer *out, const struct bytes *words, size_t count);
+void request_log_format_arguments(struct buffer *out, const struct bytes *words, size_t count);
 
 #endif

@@ -1,0 +1,148 @@
+/* Formats a result for the wire. Rows and the end come on workers; the rest runs on the loop's thread. */
+#include "server/daemon/requests/reply.h"
+
+void reply_init(struct reply *reply, const struct query *query, int version, uint64_t limit_bytes,
+                struct ledger *ledger)
+{
+    *reply = (struct reply){.query = query, .ledger = ledger, .limit_bytes = limit_bytes};
+    if (query->format != FORMAT_UNSET) {
+        reply->drafts[reply->draft_count++].form = (enum report_form)query->format;
+        return;
+    }
+    if (version != 3)
+        reply->drafts[reply->draft_count++].form = REPORT_RESP2;
+    if (version != 2)
+        reply->drafts[reply->draft_count++].form = REPORT_RESP3;
+}
+
+static void free_reports(struct reply *reply)
+{
+    for (size_t i = 0; i < reply->draft_count; i++) {
+        if (reply->drafts[i].report)
+            report_free(reply->drafts[i].report);
+        reply->drafts[i].report = NULL;
+    }
+    string_list_fini(&reply->options);
+}
+
+static void drop_drafts(struct reply *reply)
+{
+    free_reports(reply);
+    for (size_t i = 0; i < reply->draft_count; i++)
+        payload_release(reply->drafts[i].payload);
+    reply->draft_count = 0;
+}
+
+void reply_fini(struct reply *reply)
+{
+    drop_drafts(reply);
+    buffer_fini(&reply->first_problem);
+}
+
+void reply_fail(struct reply *reply, const struct refusal *refusal)
+{
+    reply->refusal = *refusal;
+    drop_drafts(reply);
+}
+
+/* Put off until a worker comes, since the heading of a large query is large too. */
+static bool begin(struct reply *reply)
+{
+    if (reply->is_begun)
+        return true;
+    reply->is_begun = true;
+    const struct query *query = reply->query;
+    if (!query_describe(query, &reply->options))
+        return refuse_no_memory(&reply->refusal);
+    reply->heading = (struct heading){.keys = &query->keys,
+                                      .options = &reply->options,
+                                      .shard = query->shard,
+                                      .total_only = query->total_only};
+    for (size_t i = 0; i < reply->draft_count; i++) {
+        struct draft *draft = &reply->drafts[i];
+        draft->payload = payload_new(reply->ledger);
+        if (!draft->payload)
+            return refuse_no_memory(&reply->refusal);
+        draft->payload->content.limit = reply->limit_bytes;
+        draft->report = report_new(&reply->heading, &(struct report_style){.form = draft->form},
+                                   &draft->payload->content);
+        if (!draft->report)
+            return refuse_no_memory(&reply->refusal);
+    }
+    return true;
+}
+
+static bool check_size(struct reply *reply, struct payload *payload)
+{
+    if (payload->content.over_limit)
+        return refuse_at_limit(&reply->refusal, "ERR", LIMIT_RESULT_SIZE,
+                               "ask with --total or about fewer files: the result is larger than %s",
+                               excerpt_of_size(reply->limit_bytes).text);
+    if (payload->content.failed)
+        return refuse_no_memory(&reply->refusal);
+    return charge_set(&payload->charge, payload->content.capacity) ||
+           ledger_refuse(reply->ledger, &reply->refusal);
+}
+
+bool reply_row(struct reply *reply, const struct row *row)
+{
+    if (reply->refusal.code)
+        return false;
+    if (!status_is_complete(row->status) && reply->first_problem.size == 0)
+        report_add_problem(&reply->first_problem, row);
+    /* check_complete() will refuse such a text, so its rows would only take memory. */
+    if (reply->query->format == FORMAT_TEXT && reply->first_problem.size)
+        return true;
+    bool fits = begin(reply);
+    for (size_t i = 0; fits && i < reply->draft_count; i++) {
+        report_row(reply->drafts[i].report, row);
+        fits = check_size(reply, reply->drafts[i].payload);
+    }
+    if (!fits)
+        drop_drafts(reply);
+    return fits;
+}
+
+/* Text cannot show that it is partial. */
+static bool check_complete(struct reply *reply)
+{
+    if (reply->is_complete || reply->query->format != FORMAT_TEXT)
+        return true;
+    return refuse(&reply->refusal, "INCOMPLETE", "%s",
+                  reply->first_problem.failed ? "out of memory for the cause"
+                                              : buffer_text(&reply->first_problem));
+}
+
+void reply_end(struct reply *reply, const struct summary *summary)
+{
+    if (reply->refusal.code)
+        return;
+    reply->is_complete = summary_is_complete(summary);
+    reply->has_cancelled_rows = summary->statuses[STATUS_CANCELLED] > 0;
+    if (summary_only_skipped(summary) && reply->first_problem.size == 0)
+        buffer_add_text(&reply->first_problem, REPORT_ONLY_SKIPPED);
+    bool fits = check_complete(reply) && begin(reply);
+    for (size_t i = 0; fits && i < reply->draft_count; i++) {
+        report_end(reply->drafts[i].report, summary);
+        fits = check_size(reply, reply->drafts[i].payload);
+    }
+    if (fits)
+        free_reports(reply);
+    else
+        drop_drafts(reply);
+}
+
+void reply_send(const struct reply *reply, int version, struct outbox *outbox)
+{
+    if (reply->refusal.code) {
+        outbox_add_refusal(outbox, &reply->refusal);
+        return;
+    }
+    const struct draft *draft = &reply->drafts[version == 3 ? reply->draft_count - 1 : 0];
+    bool is_bulk = draft->form != REPORT_RESP2 && draft->form != REPORT_RESP3;
+    if (is_bulk)
+        buffer_printf(&outbox->tail, "$%zu\r\n", draft->payload->content.size);
+    outbox_add_payload(outbox, draft->payload);
+    if (is_bulk)
+        buffer_add_text(&outbox->tail, "\r\n");
+}

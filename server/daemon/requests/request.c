@@ -1,0 +1,281 @@
+/* A request's way through the engine. on_row() and on_done() run on workers, the rest on the loop's thread.
+ */
+#include "server/daemon/requests/request.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/daemon/service.h"
+#include "server/system/clock.h"
+
+enum {
+    DEADLINE_CHECK_MS = 20, /* for those in the queue; the engine watches the others */
+    /* A request that is cancelled in the queue is answered on the loop's thread, so its result must be
+     * small. */
+    UNBEGUN_MAX_COUNTS = 200000
+};
+
+static void request_free(struct request *request)
+{
+    reply_fini(&request->reply);
+    buffer_fini(&request->arguments);
+    free(request);
+}
+
+static void log_end(struct request *request)
+{
+    const struct reply *reply = &request->reply;
+    enum verdict verdict = reply->is_complete ? VERDICT_OK : VERDICT_INCOMPLETE;
+    bool is_refused = request->on_end && reply->refusal.code;
+    bool is_job = request->job_id[0];
+    request_log_add(
+        &request->service->request_log,
+        &(struct request_log_entry){.client = request->client,
+                                    .command = is_job ? COMMAND_JOB : COMMAND_COUNT,
+                                    .verdict = request->on_end ? verdict : VERDICT_ABANDONED,
+                                    .refusal = is_refused ? &reply->refusal : NULL,
+                                    .started_ns = request->started_ns,
+                                    .job = is_job ? request->job_id : NULL,
+                                    .ends_job = is_job,
+                                    .progress = &request->progress,
+                                    .arguments = buffer_bytes(&request->arguments),
+                                    .detail = is_refused ? NULL : buffer_text(&reply->first_problem)});
+}
+
+static void on_delivery(void *context)
+{
+    struct request *request = context;
+    struct requests *requests = &request->service->requests;
+    struct job *job = atomic_exchange(&request->job, NULL);
+    if (job) {
+        request->progress = job_progress(job);
+        job_free(job);
+    }
+    if (request->plan)
+        plan_release(request->plan);
+    shared_query_release(request->shared);
+    TAILQ_REMOVE(&requests->running, request, link);
+    requests->count--;
+    request->state = REQUEST_ENDED;
+    log_end(request);
+    if (request->on_end)
+        request->on_end(request->context);
+    else
+        request_free(request);
+}
+
+/* A worker may find the reply refused before job_start() has returned the job. Both threads call this, after
+ * their own store, so at least one of them sees both. */
+static void stop_if_pointless(struct request *request)
+{
+    struct job *job = request->job;
+    if (job && request->is_pointless)
+        job_cancel(job, "the result was refused");
+}
+
+static void on_row(void *context, const struct row *row)
+{
+    struct request *request = context;
+    if (request->is_pointless || reply_row(&request->reply, row))
+        return;
+    request->is_pointless = true;
+    stop_if_pointless(request);
+}
+
+static void on_done(void *context, const struct summary *summary)
+{
+    struct request *request = context;
+    reply_end(&request->reply, summary);
+    mailbox_post(&request->service->mailbox, &request->message);
+}
+
+static void fail(struct request *request, const struct refusal *refusal)
+{
+    reply_fail(&request->reply, refusal);
+    mailbox_post(&request->service->mailbox, &request->message);
+}
+
+static void fail_no_memory(struct request *request)
+{
+    struct refusal refusal;
+    (void)refuse_no_memory(&refusal);
+    fail(request, &refusal);
+}
+
+static void leave_queue(struct request *request)
+{
+    struct requests *requests = &request->service->requests;
+    TAILQ_REMOVE(&requests->queued, request, link);
+    TAILQ_INSERT_TAIL(&requests->running, request, link);
+    requests->queued_count--;
+    request->state = REQUEST_RUNNING;
+}
+
+static void on_plan(void *context, struct plan *plan, const struct refusal *refusal)
+{
+    struct request *request = context;
+    leave_queue(request);
+    if (!plan) {
+        fail(request, refusal);
+        return;
+    }
+    request->plan = plan_retain(plan);
+    struct job_request job_request = {.query = &request->shared->query,
+                                      .plan = plan,
+                                      .deadline_ns = request->deadline_ns,
+                                      .deadline_reason = request->deadline_reason,
+                                      .on_row = on_row,
+                                      .on_done = on_done,
+                                      .context = request};
+    request->job = job_start(request->service->engine, &job_request);
+    if (request->job)
+        stop_if_pointless(request);
+    else
+        fail_no_memory(request);
+}
+
+/* The engine can do nothing without a plan, so the rows of a request that never got one are made here. */
+static void end_unbegun(struct request *request, const char *reason)
+{
+    leave_queue(request);
+    const struct query *query = &request->shared->query;
+    struct summary summary;
+    if (!summary_init(&summary, query->keys.count)) {
+        fail_no_memory(request);
+        return;
+    }
+    summary.is_shard = query->shard.count > 0;
+    size_t row_count = request->on_end ? UNBEGUN_MAX_COUNTS / (query->keys.count + 10) + 1 : 1;
+    for (size_t i = 0; i < query->paths.count && i < row_count; i++) {
+        struct row row = {.path = query->paths.items[i],
+                          .format = RESULT_NO_FORMAT,
+                          .status = STATUS_CANCELLED,
+                          .detail = reason,
+                          .counts = summary.total, /* zeros */
+                          .order = i};
+        summary_add(&summary, &row);
+        reply_row(&request->reply, &row);
+    }
+    on_done(request, &summary);
+    summary_fini(&summary);
+}
+
+void request_cancel(struct request *request, const char *reason)
+{
+    if (request->state == REQUEST_QUEUED) {
+        plans_withdraw(&request->service->plans, &request->order);
+        end_unbegun(request, reason);
+    } else if (request->job) {
+        job_cancel(request->job, reason);
+    }
+}
+
+void request_release(struct request *request)
+{
+    if (request->state == REQUEST_ENDED) {
+        request_free(request);
+        return;
+    }
+    request->on_end = NULL;
+    request->is_pointless = true;
+    request_cancel(request, "nobody waits for the result");
+}
+
+struct job_progress request_progress(const struct request *request)
+{
+    return request->job ? job_progress(request->job) : request->progress;
+}
+
+static void on_deadline_check(uv_timer_t *timer)
+{
+    struct requests *requests = timer->data;
+    uint64_t now_ns = clock_now_ns();
+    for (struct request *request = TAILQ_FIRST(&requests->queued), *next; request; request = next) {
+        next = TAILQ_NEXT(request, link);
+        if (request->deadline_ns && now_ns >= request->deadline_ns)
+            request_cancel(request, request->deadline_reason);
+    }
+    if (requests->queued_count == 0)
+        uv_timer_stop(timer);
+}
+
+static void set_deadline(struct request *request)
+{
+    uint64_t asked_ms = request->shared->query.timeout_ms, allowed_ms = request->service->limits->scan_ms;
+    bool is_asked = asked_ms && (allowed_ms == 0 || asked_ms <= allowed_ms);
+    uint64_t limit_ms = is_asked ? asked_ms : allowed_ms;
+    request->deadline_ns = limit_ms ? request->started_ns + limit_ms * NS_PER_MS : 0;
+    request->deadline_reason =
+        is_asked ? JOB_TIMEOUT_REASON : "the scan took too long (hayraked --max-scan-time)";
+}
+
+static void enqueue(struct request *request, const char *cancel_reason)
+{
+    struct requests *requests = &request->service->requests;
+    TAILQ_INSERT_TAIL(&requests->queued, request, link);
+    requests->queued_count++;
+    requests->count++;
+    if (cancel_reason)
+        end_unbegun(request, cancel_reason);
+    else
+        plans_order(&request->service->plans, request->shared, &request->order);
+    if (request->state == REQUEST_QUEUED && !uv_is_active((uv_handle_t *)&requests->timer))
+        uv_timer_start(&requests->timer, on_deadline_check, DEADLINE_CHECK_MS, DEADLINE_CHECK_MS);
+}
+
+struct request *request_start(struct service *service, const struct request_spec *spec,
+                              struct refusal *refusal)
+{
+    if (service->requests.count >= service->limits->requests) {
+        (void)refuse_at_limit(refusal, "BUSY", LIMIT_REQUESTS, "%" PRIu64 " requests are queued or running",
+                              service->requests.count);
+        return NULL;
+    }
+    uint64_t started_ns = clock_now_ns();
+    struct shared_query *shared = shared_query_new(
+        spec->words, spec->word_count, &service->settings->scan_limits, &service->ledger, refusal);
+    if (!shared)
+        return NULL;
+    struct request *request = malloc(sizeof *request);
+    if (!request) {
+        shared_query_release(shared);
+        (void)refuse_no_memory(refusal);
+        return NULL;
+    }
+    *request = (struct request){.service = service,
+                                .shared = shared,
+                                .order = {.on_plan = on_plan, .context = request},
+                                .message = {.on_delivery = on_delivery, .context = request},
+                                .started_ns = started_ns,
+                                .on_end = spec->on_end,
+                                .context = spec->context};
+    (void)snprintf(request->client, sizeof request->client, "%s", spec->client);
+    if (spec->job)
+        (void)snprintf(request->job_id, sizeof request->job_id, "%s", spec->job);
+    else
+        request_log_format_arguments(&request->arguments, spec->words, spec->word_count);
+    reply_init(&request->reply, &shared->query, spec->version, service->limits->result_bytes,
+               &service->ledger);
+    set_deadline(request);
+    enqueue(request, spec->cancel_reason);
+    return request;
+}
+
+void requests_init(struct service *service)
+{
+    struct requests *requests = &service->requests;
+    TAILQ_INIT(&requests->queued);
+    TAILQ_INIT(&requests->running);
+    uv_timer_init(&service->loop, &requests->timer);
+    requests->timer.data = requests;
+}
+
+void requests_cancel(struct service *service, const char *reason)
+{
+    struct request *request;
+    while ((request = TAILQ_FIRST(&service->requests.queued)))
+        request_cancel(request, reason);
+    TAILQ_FOREACH (request, &service->requests.running, link)
+        request_cancel(request, reason);
+}

@@ -1,0 +1,76 @@
+/* One COUNT or JOB START on its way: to its plan, through the engine, and back with a reply. For the
+ * loop's thread alone. */
+#ifndef HAYRAKE_REQUESTS_REQUEST_H
+#define HAYRAKE_REQUESTS_REQUEST_H
+
+#include "server/daemon/requests/plans.h"
+#include "server/daemon/requests/reply.h"
+
+struct service;
+
+struct request_spec {
+    const struct bytes *words; /* those after COUNT or JOB START */
+    size_t word_count;
+    int version; /* of the protocol, or REPLY_ANY_VERSION */
+    const char *client;
+    const char *job;           /* its id, or NULL for a COUNT */
+    const char *cancel_reason; /* static text if it is cancelled before it begins, else NULL */
+
+    /* Once, unless the request is released first, and never inside a call of this header. */
+    void (*on_end)(void *context);
+    void *context;
+};
+
+#define JOB_ID_BYTES 33
+
+struct request {
+    enum request_state {
+        REQUEST_QUEUED, /* it waits for its plan */
+        REQUEST_RUNNING,
+        REQUEST_ENDED
+    } state;
+    struct reply reply; /* once it has ended */
+
+    /* For its owner. */
+    STAILQ_ENTRY(request) owner_link;
+    bool is_inline;
+
+    /* Private. */
+    struct service *service;
+    TAILQ_ENTRY(request) link;
+    struct shared_query *shared;
+    struct plan_order order;
+    struct plan *plan;
+    _Atomic(struct job *) job;
+    atomic_bool is_pointless; /* the reply is a refusal, or nobody will read it */
+    struct message message;
+    uint64_t started_ns, deadline_ns;
+    const char *deadline_reason;
+    struct job_progress progress;
+    void (*on_end)(void *context); /* NULL once it is released */
+    void *context;
+    char client[CLIENT_NAME_BYTES], job_id[JOB_ID_BYTES];
+    struct buffer arguments;
+};
+
+/* Those that have not ended. */
+struct requests {
+    uint64_t count, queued_count;
+    TAILQ_HEAD(request_list, request) queued, running;
+    uv_timer_t timer;
+};
+
+void requests_init(struct service *service);
+void requests_cancel(struct service *service, const char *reason);
+
+/* NULL if the request is refused at once. A request logs its own end. */
+struct request *request_start(struct service *service, const struct request_spec *spec,
+                              struct refusal *refusal);
+/* It ends soon, with what was counted. `reason` is static text. */
+void request_cancel(struct request *request, const char *reason);
+/* The owner gives it up. If it has not ended, it is cancelled, and frees itself later. */
+void request_release(struct request *request);
+
+struct job_progress request_progress(const struct request *request);
+
+#endif

@@ -1,0 +1,68 @@
+/* A request's query. Runs on the loop's thread. */
+#include "server/daemon/requests/shared_query.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* An estimate. A pattern is held in its key, in the fingerprint and in the result's heading. */
+static uint64_t memory_bytes(const struct query *query, const struct bytes *words, size_t count)
+{
+    uint64_t bytes = 96 * query->keys.count + 48 * count;
+    for (size_t i = 0; i < count; i++)
+        bytes += words[i].size;
+    for (size_t i = 0; i < query->keys.count; i++)
+        bytes += 2 * query->keys.items[i].size;
+    return bytes;
+}
+
+const char *refusal_code_of_errno(void)
+{
+    return errno == ENOMEM ? "BUSY" : "ERR";
+}
+
+static bool parse(struct shared_query *shared, const struct bytes *words, size_t count,
+                  const struct scan_limits *ceiling, struct refusal *refusal)
+{
+    struct query *query = &shared->query;
+    struct error error;
+    errno = 0;
+    if (!query_parse(query, words, count, &error) ||
+        !scan_limits_apply_ceiling(&query->limits, ceiling, &error))
+        return refuse(refusal, refusal_code_of_errno(), "%s", error.text);
+    if (query->paths.count == 0)
+        return refuse(refusal, "ERR", "name at least one path; '.' is the whole of the first root");
+    return charge_set(&shared->charge, memory_bytes(query, words, count)) ||
+           ledger_refuse(shared->charge.ledger, refusal);
+}
+
+struct shared_query *shared_query_new(const struct bytes *words, size_t count,
+                                      const struct scan_limits *ceiling, struct ledger *ledger,
+                                      struct refusal *refusal)
+{
+    struct shared_query *shared = malloc(sizeof *shared);
+    if (!shared) {
+        (void)refuse_no_memory(refusal);
+        return NULL;
+    }
+    *shared = (struct shared_query){.charge.ledger = ledger, .references = 1};
+    query_init(&shared->query);
+    if (parse(shared, words, count, ceiling, refusal))
+        return shared;
+    shared_query_release(shared);
+    return NULL;
+}
+
+struct shared_query *shared_query_retain(struct shared_query *shared)
+{
+    shared->references++;
+    return shared;
+}
+
+void shared_query_release(struct shared_query *shared)
+{
+    if (!shared || --shared->references)
+        return;
+    charge_set(&shared->charge, 0);
+    query_fini(&shared->query);
+    free(shared);
+}

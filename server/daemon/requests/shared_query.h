@@ -1,0 +1,26 @@
+/* A shared query: a request's query, counted by reference, since a compile may outlive the request that began
+ * it. The loop's thread alone retains and releases it; others only read it. */
+#ifndef HAYRAKE_REQUESTS_SHARED_QUERY_H
+#define HAYRAKE_REQUESTS_SHARED_QUERY_H
+
+#include "server/daemon/requests/ledger.h"
+
+struct shared_query {
+    struct query query;
+    struct charge charge;
+    size_t references;
+};
+
+/* From the words that follow COUNT. NULL if they are refused. */
+struct shared_query *shared_query_new(const struct bytes *words, size_t count,
+                                      const struct scan_limits *ceiling, struct ledger *ledger,
+                                      struct refusal *refusal);
+struct shared_query *shared_query_retain(struct shared_query *shared);
+/* Takes NULL too. */
+void shared_query_release(struct shared_query *shared);
+
+/* The code for an error from a call that began with errno at 0: memory may be there later, while a wrong
+ * request stays wrong. */
+const char *refusal_code_of_errno(void);
+
+#endif
