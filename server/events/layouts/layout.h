@@ -1,0 +1,160 @@
+/* Turns a log's lines into events, and events into the values of fields.
+ *
+ *     plan      for a query: its options, and the fields that it wants. Read-only, and shared.
+ *     profile   for a content: its layout, told from a sample of its start. Read-only, and shared.
+ *     reader    for one thread at a time: splits a span into batches of events, and extracts their fields.
+ *
+ *     layout_begin, then for each block: while (layout_split(...)) { ...; layout_extract(...); ... }
+ *
+ * An event belongs to the span in which it starts. The bytes may be a mapping that turns to zeros meanwhile:
+ * the values are then wrong, but nothing is read or written out of bounds. */
+#ifndef HAYRAKE_EVENTS_LAYOUTS_LAYOUT_H
+#define HAYRAKE_EVENTS_LAYOUTS_LAYOUT_H
+
+#include "kernels/kernels.h"
+#include "proto/base/bytes.h"
+#include "proto/base/error.h"
+
+/* How much of a content's start tells its layout. Always pass this much, or the whole content, so that the
+ * answer does not depend on how the bytes arrived. */
+#define LAYOUT_SAMPLE_BYTES (64 * KIB)
+#define LAYOUT_BATCH_EVENTS 256
+#define LAYOUT_MAX_FIELDS 64
+
+/* ---- The plan ---- */
+
+struct layout_plan;
+
+struct layout_options {
+    const char *layout;      /* the name of a layout to force; NULL or "auto" tells it from the sample */
+    const char *log_format;  /* nginx's or Apache's, or NULL */
+    const char *time_field;  /* or NULL */
+    const char *time_format; /* or NULL */
+};
+
+/* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),
+ * `_level`, `_template` and `_time`. Everything is copied. NULL with `error` set if the log format or the
+ * layout's name cannot be used, there are too many fields, or memory ran out. */
+struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
+                                    size_t name_count, const struct kernels *kernels, struct error *error);
+void layout_plan_free(struct layout_plan *plan);
+
+/* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling is understood. Else -1. */
+int layout_level_rank(struct bytes level);
+
+/* ---- The profile ---- */
+
+enum layout_cut {
+    LAYOUT_CUT_ANYWHERE, /* a span may start at any line */
+    LAYOUT_CUT_CHECKED,  /* so too, but every span must end with layout_seam_holds(). If one does not, the
+                            spans after it were misread, and the content must be read again in order. */
+    LAYOUT_CUT_NEVER     /* the content must be read in order, from its start */
+};
+
+/* The part of a profile that callers may read. */
+struct layout_profile {
+    const char *name;   /* of the layout, such as "json" */
+    const char *misfit; /* completes "1 line is not ...", such as "JSON" */
+    enum layout_cut cut;
+    bool single_lines;  /* every event is one line and stands alone, so lines may be left out of a block */
+    bool decimal_comma; /* a comma in a number is its decimal mark */
+    bool utc_times;     /* a time that states no zone is UTC, whatever the query's zone */
+};
+
+/* `whole` tells that the sample is all of the content. `path` may be empty; only its ending, such as ".csv",
+ * is a hint. `plan` outlives the profile. NULL when out of memory. */
+struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct bytes sample, bool whole,
+                                          struct bytes path);
+void layout_profile_free(struct layout_profile *profile);
+
+/* Whether the layout or its header names the field, which is then no typing error even if it has no value. */
+bool layout_declares(const struct layout_profile *profile, size_t field);
+
+/* What the `lines` of an event must hold, if the value of `field` holds `text`: either `literal` or one of
+ * the bytes of `escapes`. An empty `literal` means that nothing is known. */
+struct layout_prefilter {
+    struct bytes literal; /* a part of `text` */
+    const char *escapes;  /* at most two bytes */
+};
+struct layout_prefilter layout_prefilter(const struct layout_profile *profile, size_t field,
+                                         struct bytes text);
+
+/* ---- The reader ---- */
+
+struct layout_reader;
+
+enum block_role {
+    BLOCK_INSIDE,  /* lines that start in the span */
+    BLOCK_OVERRUN, /* lines after the span: they only finish its open event, and the rest is dropped */
+};
+
+/* Whole lines, each with its newline. layout_split() advances the first three members. */
+struct block {
+    struct bytes rest;
+    uint64_t offset; /* of `rest` in the content; a byte-order mark at offset 0 is passed over */
+    uint64_t line;   /* the number of the first line of `rest`, counted from wherever the caller likes */
+    enum block_role role;
+    bool last; /* the content ends here, so the final line needs no newline. `rest` may be empty. */
+};
+
+struct event {
+    struct bytes lines; /* as they stand in the content, with their line ends */
+    struct bytes text;  /* without the final CR and newline; a container's partial lines are joined */
+    uint64_t offset;    /* of its first line */
+    uint64_t line;
+};
+
+enum event_fit {
+    EVENT_FITS,
+    EVENT_MISFIT,  /* it does not fit the layout, and has the fields that could be read */
+    EVENT_TOO_LONG /* it has several lines and passed the limit. Its text is empty, and it has no fields. */
+};
+
+/* The reader's own memory, which holds until its next layout_split() or layout_begin(). Events and values
+ * also point into the block. */
+struct event_batch {
+    size_t count;
+    struct event events[LAYOUT_BATCH_EVENTS];
+    /* An enum event_fit. Splitting sets EVENT_TOO_LONG, and extracting finds EVENT_MISFIT. */
+    uint8_t fits[LAYOUT_BATCH_EVENTS];
+    /* values[field][event]. A missing value has NULL `data`, and an empty one does not. The value of `_time`
+     * is the text of the event's time, as it is written. */
+    struct bytes (*values)[LAYOUT_BATCH_EVENTS];
+};
+
+/* `plan` outlives the reader, which holds no event longer than `max_event_bytes`. NULL when out of memory. */
+struct layout_reader *layout_reader_new(const struct layout_plan *plan, uint64_t max_event_bytes);
+void layout_reader_free(struct layout_reader *reader);
+
+/* Starts a span of the content that `profile` describes, which must outlive the span. Unless the span is
+ * `at_start` of the content, lines that continue an earlier event are passed over. */
+void layout_begin(struct layout_reader *reader, const struct layout_profile *profile, bool at_start);
+
+/* The next events of `block`, at least one, or NULL once the block is used up. Blank and header lines give
+ * none. The reader copies an event that the next block may continue, and gives it once it is whole. */
+struct event_batch *layout_split(struct layout_reader *reader, struct block *block);
+
+/* Fills `values` and `fits` of the latest batch, for the `count` events whose indexes are listed in rising
+ * order in `selection`, or for all of them if that is NULL. */
+void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count);
+
+/* Whether an event that began in this span is still open, so that BLOCK_OVERRUN or the last block is due. */
+bool layout_in_event(const struct layout_reader *reader);
+
+/* For LAYOUT_CUT_CHECKED, after the last BLOCK_INSIDE of a span that another follows: whether the state at the
+ * cut is the one that the next span assumes (no open quote, no partial line, and the first #Fields). */
+bool layout_seam_holds(const struct layout_reader *reader);
+
+/* Whether memory ran out since layout_begin(), so that events or values were lost. */
+bool layout_failed(const struct layout_reader *reader);
+
+/* Calls `on_field` for every field of one event of the latest batch, `_level` and `_time` included, but not
+ * for columns or `_template`. The arguments hold during the call alone. */
+typedef void layout_field_callback(void *context, struct bytes name, struct bytes value);
+void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
+                        void *context);
+
+/* The heap memory that the reader holds now. It grows with the longest event, and shrinks at layout_begin. */
+size_t layout_reader_bytes(const struct layout_reader *reader);
+
+#endif
