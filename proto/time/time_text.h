@@ -1,0 +1,30 @@
+/* Times as the user types them and as results show them. */
+#ifndef HAYRAKE_TIME_TIME_TEXT_H
+#define HAYRAKE_TIME_TIME_TEXT_H
+
+#include "proto/time/zone.h"
+
+/* RFC 3339 in the zone, with "Z" for UTC and a fraction only if it is not zero. RFC 3339 has no offsets with
+ * seconds, so a time that had one, as local mean times do, is shown in UTC. */
+struct time_text {
+    char text[40];
+};
+struct time_text time_text_of(int64_t time_ns, const struct zone *zone);
+/* Reads what time_text_of() writes: RFC 3339, with an offset. */
+bool time_text_parse(struct bytes text, int64_t *time_ns);
+
+/* The TIME of --since and --until: a date with or without a clock and an offset, "@" and an epoch, a clock
+ * alone, "today", "yesterday", "now" or an age. `*is_relative` says whether it depends on `now_ns`. */
+bool time_argument_parse(struct bytes text, const struct zone *zone, int64_t now_ns, int64_t *time_ns,
+                         bool *is_relative, struct error *error);
+
+/* "90s", "15m", "1h30m", "7d" or "2w", of at most 100 years. */
+bool duration_parse(struct bytes text, int64_t *seconds);
+
+/* Takes "+01", "+0100" or "-01:00" off `text`. */
+bool offset_take(struct bytes *text, int32_t *offset_s);
+
+/* The wall clock. */
+int64_t time_now_ns(void);
+
+#endif

@@ -1,0 +1,113 @@
+/* Finds and reads the times of events.
+ *
+ * A profile is made once for a file or member, from a sample of its start, and is then shared and only read.
+ * Each worker reads through a reader of its own. What a text gives depends on the profile and that text
+ * alone, never on what was read before it.
+ *
+ * A time is either in a line, at a place that the sample tells (text, syslog), or is the value of a field
+ * that the layout has found (JSON, logfmt, access logs, CSV, W3C, containers, --time-field). */
+#ifndef HAYRAKE_TIME_TIME_SCAN_H
+#define HAYRAKE_TIME_TIME_SCAN_H
+
+#include "proto/base/buffer.h"
+#include "proto/time/zone.h"
+
+/* What the query and the file say about times. The pointers are borrowed, and outlive the profile. */
+struct time_rules {
+    const struct zone *zone; /* of times that state none. For W3C, zone_utc() */
+    const char *format;      /* --time-format, or NULL */
+    int year;                /* --year, or 0 */
+    int64_t modified_s;      /* the file's or member's mtime; the present for a pipe */
+};
+
+/* Why the times that a sample holds cannot be used. Such times still start events. */
+enum time_problem {
+    TIME_PROBLEM_NONE,
+    TIME_PROBLEM_NOT_FOUND,
+    TIME_PROBLEM_DAY_OR_MONTH,
+    TIME_PROBLEM_SHORT_YEAR,
+    TIME_PROBLEM_NO_DATE,
+    TIME_PROBLEM_ABBREVIATION
+};
+
+/* A plain value, which may be copied. Only `problem` is public. */
+struct time_profile {
+    enum time_problem problem;
+
+    struct time_rules rules;
+    const struct time_form *form; /* the commonest in the sample, or NULL */
+    enum day_order {
+        DAY_ORDER_UNKNOWN,
+        DAY_ORDER_DAY_FIRST,
+        DAY_ORDER_MONTH_FIRST
+    } day_order;
+    struct time_place {
+        unsigned word;    /* how many words come before the one that holds the time */
+        uint8_t lead[2];  /* the bytes before the time */
+        bool is_at_start; /* only a bracket, a priority or colour codes come before it */
+    } place;
+    char example[48];
+};
+
+/* Profiles a sample of whole lines. True if they carry times, so that a line with none continues an event. */
+bool time_profile_lines(struct time_profile *profile, const struct time_rules *rules, struct bytes sample);
+/* Profiles the values, without quotes, that one field has in a sample. True if most of them are times. With
+ * no values the profile still reads every form that needs no sample. */
+bool time_profile_values(struct time_profile *profile, const struct time_rules *rules,
+                         const struct bytes *values, size_t count);
+
+/* For --fields: `RFC 3339, as in "2026-03-01T10:00:00Z"`, or what time_profile_explain() says. */
+void time_profile_describe(const struct time_profile *profile, struct buffer *out);
+/* For the `detail` of an unparsed row: the cause, and the option that helps. */
+void time_profile_explain(const struct time_profile *profile, struct buffer *out);
+
+/* The keys and column names that usually hold an event's time, the likeliest first. NULL ends the list. */
+extern const char *const time_usual_keys[];
+
+/* Whether the line has a time at the profile's place. If so, and `found` is not NULL, it gets the time's
+ * text within the line, so that what follows can be taken as the host, level or message. */
+bool time_starts_event(const struct time_profile *profile, struct bytes line, struct bytes *found);
+
+enum time_reading {
+    TIME_ABSENT,
+    TIME_UNCLEAR, /* there is a time, but it could be read two ways or is not on the calendar */
+    TIME_READ,
+    TIME_READ_REPEATED /* a local time that occurs twice; this is the earlier */
+};
+
+/* A time's parts as they were written. Private. */
+struct time_parts {
+    struct civil civil;
+    int32_t fraction_ns, offset_s;
+    uint32_t abbreviation; /* its letters, packed; or 0 */
+    uint8_t meridiem;      /* 'a', 'p' or 0 */
+    bool has_offset, is_epoch;
+    int64_t epoch_s;
+};
+
+/* Private. It remembers the last minute, since the next event nearly always shares it. */
+struct time_reader {
+    const struct time_profile *profile;
+    struct time_minute {
+        uint8_t text[40]; /* up to the seconds */
+        uint8_t tail[16]; /* what followed the seconds and their fraction, as far as it mattered */
+        size_t size, tail_size;
+        bool tail_is_all; /* the text ended with the tail */
+        struct time_parts parts;
+        int64_t start_ns;
+        enum time_reading reading;
+    } minute;
+};
+
+/* The profile outlives the reader, which needs no clean-up. */
+void time_reader_init(struct time_reader *reader, const struct time_profile *profile);
+
+/* Each sets `*time_ns` if it returns TIME_READ or above. time_read_line() returns TIME_ABSENT exactly if
+ * time_starts_event() is false, and is the quicker of the two. */
+enum time_reading time_read_line(struct time_reader *reader, struct bytes line, int64_t *time_ns);
+enum time_reading time_read_value(struct time_reader *reader, struct bytes value, int64_t *time_ns);
+/* For a date and a clock in two fields, as in W3C logs. */
+enum time_reading time_read_pair(struct time_reader *reader, struct bytes date, struct bytes clock,
+                                 int64_t *time_ns);
+
+#endif
