@@ -5,18 +5,19 @@
 #include <stdlib.h>
 
 #include "server/decode/detect.h"
-#include "server/decode/spread.h"
+#include "server/decode/parallel_decode.h"
 #include "server/system/clock.h"
 
 /* A pull starts no further codec call after this long. */
 #define TURN_NS (2 * NS_PER_MS)
-/* After the crew has handed input back, this much more is decoded in order before it is asked again. */
-#define SPREAD_PAUSE_BYTES (4 * MIB)
+/* After the helpers have handed input back, this much more is decoded in order before they are asked again.
+ */
+#define PARALLEL_PAUSE_BYTES (4 * MIB)
 
 struct decoder {
     struct source source; /* first, so that a pull finds the decoder */
     struct lookahead *input;
-    struct crew *crew;
+    struct helpers *helpers;
     struct lease lease;
     const struct codec *first; /* names the layer */
     const struct codec *codec;
@@ -27,11 +28,11 @@ struct decoder {
         IN_STREAM,
         ENDED
     } place;
-    uint64_t skippable_bytes; /* still to pass */
-    uint64_t needed_bytes;    /* memory that the codec has asked for */
-    uint64_t streams;         /* begun */
-    struct spread *spread;    /* while the crew decodes */
-    uint64_t spread_offset;   /* the crew is not asked before this place in the input */
+    uint64_t skippable_bytes;         /* still to pass */
+    uint64_t needed_bytes;            /* memory that the codec has asked for */
+    uint64_t streams;                 /* begun */
+    struct parallel_decode *parallel; /* while the helpers decode */
+    uint64_t parallel_offset;         /* the helpers are not asked before this place in the input */
 };
 
 static void drop_state(struct decoder *decoder)
@@ -72,23 +73,24 @@ static bool use_codec(struct decoder *decoder, const struct codec *codec)
     return decoder->state != NULL;
 }
 
-/* Hands the units from here on to the crew, if that may pay. */
-static bool try_spread(struct decoder *decoder, bool at_seam)
+/* Hands the units from here on to the helpers, if that may pay. */
+static bool try_parallel(struct decoder *decoder, bool at_seam)
 {
     const struct splitter *splitter = decoder->codec->splitter;
     struct lookahead *input = decoder->input;
-    struct crew *crew = decoder->crew;
-    if (!splitter || splitter->cuts_at_seams != at_seam || !crew || crew->size < 2 ||
-        input->offset < decoder->spread_offset || input->view.size < CODEC_IN_BYTES / 2)
+    struct helpers *helpers = decoder->helpers;
+    if (!splitter || splitter->cuts_at_seams != at_seam || !helpers || helpers->size < 2 ||
+        input->offset < decoder->parallel_offset || input->view.size < CODEC_IN_BYTES / 2)
         return false;
     if (decoder->streams == 0 && splitter->is_promising && !splitter->is_promising(input->view))
         return false;
     struct unit unit = {0};
     if (splitter->cut(decoder->state, bytes_first(input->view, CODEC_IN_BYTES), &unit) == CUT_NONE ||
-        !crew->has_idle(crew))
+        !helpers->has_idle(helpers))
         return false;
-    decoder->spread = spread_new(input, decoder->codec, decoder->state, decoder->lease.account, crew);
-    return decoder->spread != NULL;
+    decoder->parallel =
+        parallel_decode_new(input, decoder->codec, decoder->state, decoder->lease.account, helpers);
+    return decoder->parallel != NULL;
 }
 
 static void begin_stream(struct decoder *decoder, const struct codec *codec)
@@ -99,7 +101,7 @@ static void begin_stream(struct decoder *decoder, const struct codec *codec)
         end(decoder);
         return;
     }
-    if (!try_spread(decoder, false))
+    if (!try_parallel(decoder, false))
         decoder->place = IN_STREAM;
     decoder->streams++;
 }
@@ -172,7 +174,7 @@ static size_t run_codec(struct decoder *decoder, uint8_t *out)
         break;
     case CODEC_SEAM:
         (void)lookahead_fill_from_held(decoder->input, CODEC_IN_BYTES);
-        (void)try_spread(decoder, true);
+        (void)try_parallel(decoder, true);
         break;
     case CODEC_END:
         decoder->place = BETWEEN_STREAMS;
@@ -219,7 +221,7 @@ static enum pull pull_in_order(struct decoder *decoder, struct output_buffer out
             pass_skippable_frame(decoder);
         else
             find_stream(decoder);
-    } while (!decoder->spread && output.size - out->size >= CODEC_OUT_BYTES && clock_now_ns() < until_ns);
+    } while (!decoder->parallel && output.size - out->size >= CODEC_OUT_BYTES && clock_now_ns() < until_ns);
     return PULL_DATA;
 }
 
@@ -228,25 +230,25 @@ static enum pull on_pull(struct source *source, struct output_buffer output, str
     struct decoder *decoder = (struct decoder *)source;
     if (output.size < CODEC_OUT_BYTES)
         abort();
-    if (!decoder->spread)
+    if (!decoder->parallel)
         return pull_in_order(decoder, output, out);
-    if (!spread_pull(decoder->spread, output, out)) {
-        decoder->spread_offset = decoder->input->offset + SPREAD_PAUSE_BYTES;
-        spread_hand_back(decoder->spread);
-        spread_free(decoder->spread);
-        decoder->spread = NULL;
+    if (!parallel_decode_pull(decoder->parallel, output, out)) {
+        decoder->parallel_offset = decoder->input->offset + PARALLEL_PAUSE_BYTES;
+        parallel_decode_hand_back(decoder->parallel);
+        parallel_decode_free(decoder->parallel);
+        decoder->parallel = NULL;
     }
     return PULL_DATA;
 }
 
 struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
-                            struct crew *crew)
+                            struct helpers *helpers)
 {
     struct decoder *decoder = malloc(sizeof *decoder);
     if (decoder) {
         *decoder = (struct decoder){.source.pull = on_pull,
                                     .input = input,
-                                    .crew = crew,
+                                    .helpers = helpers,
                                     .lease.account = account,
                                     .first = codec,
                                     .codec = codec};
@@ -258,7 +260,7 @@ void decoder_free(struct decoder *decoder)
 {
     if (!decoder)
         return;
-    spread_free(decoder->spread);
+    parallel_decode_free(decoder->parallel);
     drop_state(decoder);
     free(decoder);
 }

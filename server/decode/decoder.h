@@ -6,13 +6,13 @@
 #include "server/decode/budget.h"
 #include "server/decode/codec.h"
 #include "server/decode/lookahead.h"
-#include "server/system/crew.h"
+#include "server/system/helpers.h"
 
 struct decoder;
 
-/* Borrows everything. `crew` may be NULL. NULL when out of memory. */
+/* Borrows everything. `helpers` may be NULL. NULL when out of memory. */
 struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
-                            struct crew *crew);
+                            struct helpers *helpers);
 void decoder_free(struct decoder *decoder);
 
 /* Its pull needs an output buffer of CODEC_OUT_BYTES or more. */

@@ -148,7 +148,7 @@ static enum unpack_event open_layer(struct unpack *unpack, struct unpack_step *s
             archive_layer_new(&layer->input, format->kind, &unpack->account, unpack->settings.stop);
         return layer->archive ? UNPACK_DATA : end_row_without_memory(unpack, step);
     }
-    layer->decoder = decoder_new(&layer->input, format->codec, &unpack->account, unpack->settings.crew);
+    layer->decoder = decoder_new(&layer->input, format->codec, &unpack->account, unpack->settings.helpers);
     struct layer *content = layer->decoder ? push_layer(unpack, decoder_source(layer->decoder)) : NULL;
     if (!content)
         return end_row_without_memory(unpack, step);
@@ -170,9 +170,9 @@ static enum unpack_event detect_layer(struct unpack *unpack, struct unpack_step 
 /* Only what is in the output buffer can be counted on another core while this one decodes. */
 static void move_to_output(const struct unpack *unpack, struct output_buffer output, struct bytes *data)
 {
-    struct crew *crew = unpack->settings.crew;
+    struct helpers *helpers = unpack->settings.helpers;
     if (!unpack->inner->outer || data->data == output.data || data->size < WORTH_COPYING_BYTES ||
-        data->size > output.size || !crew || !crew->has_idle(crew))
+        data->size > output.size || !helpers || !helpers->has_idle(helpers))
         return;
     memcpy(output.data, data->data, data->size);
     data->data = output.data;

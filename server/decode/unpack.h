@@ -6,7 +6,7 @@
 #include "proto/query/query.h"
 #include "server/decode/budget.h"
 #include "server/input/source.h"
-#include "server/system/crew.h"
+#include "server/system/helpers.h"
 #include "server/system/stop.h"
 
 #define UNPACK_HEAD_BYTES (4 * KIB)
@@ -26,7 +26,7 @@ struct unpack_settings {
     struct scan_limits limits; /* none is 0 */
     struct budget *budget;
     struct stop *stop;
-    struct crew *crew; /* or NULL, to decode on the calling thread alone */
+    struct helpers *helpers; /* or NULL, to decode on the calling thread alone */
 };
 
 enum unpack_event {

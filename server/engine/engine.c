@@ -44,21 +44,22 @@ static void fit_descriptors(struct engine *engine)
     struct engine_settings *settings = &engine->settings;
     struct rlimit limit = {0};
     (void)getrlimit(RLIMIT_NOFILE, &limit);
-    if (!settings->roots && limit.rlim_cur < settings->threads * DESCRIPTORS_PER_FILE * READER_MAX_HEADS &&
+    if (!settings->starts_all_workers &&
+        limit.rlim_cur < settings->threads * DESCRIPTORS_PER_FILE * READER_MAX_HEADS &&
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
         limit.rlim_cur = limit.rlim_max;
     uint64_t files = limit.rlim_cur / DESCRIPTORS_PER_FILE ? limit.rlim_cur / DESCRIPTORS_PER_FILE : 1;
-    if (!settings->roots && settings->threads > files)
+    if (!settings->starts_all_workers && settings->threads > files)
         settings->threads = files;
     uint64_t size = files / settings->threads;
-    engine->bunch_size = size < 1 ? 1 : size > READER_MAX_HEADS ? READER_MAX_HEADS : size;
+    engine->file_batch_size = size < 1 ? 1 : size > READER_MAX_HEADS ? READER_MAX_HEADS : size;
 }
 
 /* Under `ulimit -v`, more workers would take the address space that their work needs. */
 static void fit_address_space(struct engine_settings *settings)
 {
     struct rlimit limit;
-    if (!settings->roots && getrlimit(RLIMIT_AS, &limit) == 0 &&
+    if (!settings->starts_all_workers && getrlimit(RLIMIT_AS, &limit) == 0 &&
         settings->threads > limit.rlim_cur / ADDRESS_BYTES_PER_WORKER)
         settings->threads =
             limit.rlim_cur < ADDRESS_BYTES_PER_WORKER ? 1 : limit.rlim_cur / ADDRESS_BYTES_PER_WORKER;
@@ -69,8 +70,8 @@ static bool start_pool(struct engine *engine, struct error *error)
     const struct engine_settings *settings = &engine->settings;
     struct pool_settings pool = {
         .threads = settings->threads,
-        .starts_all = settings->roots != NULL,
-        .has_relief = settings->roots != NULL,
+        .starts_all = settings->starts_all_workers,
+        .has_standby_workers = settings->runs_many_jobs,
         .reading = {.uses_ring = settings->io == IO_URING,
                     .avoids_costly_mapping = engine->maps_cached_files,
                     .fixed_buffers = fixed_buffers_for(settings->threads)},
@@ -93,7 +94,7 @@ static bool start_workers(struct engine *engine, struct error *error)
     enum io_mode wanted = engine->settings.io;
     if (wanted == IO_AUTO) {
         engine->settings.io = IO_URING;
-        engine->maps_cached_files = !engine->settings.roots;
+        engine->maps_cached_files = !engine->settings.never_maps;
     }
     if (start_pool(engine, error))
         return true;
@@ -139,6 +140,9 @@ struct engine *engine_new(const struct engine_settings *settings, struct error *
         return NULL;
     }
     engine->settings = *settings;
+    if (settings->roots)
+        engine->settings.refuses_pipes = engine->settings.runs_many_jobs =
+            engine->settings.starts_all_workers = engine->settings.never_maps = true;
     if (engine_init(engine, error))
         return engine;
     engine_free(engine);

@@ -18,10 +18,13 @@ struct engine_settings {
     enum kernel_tier kernel;
     uint64_t decoder_budget_bytes;
 
-    /* With roots, which outlive it, the engine is a daemon's: it opens nothing outside them, refuses pipes
-     * and devices, starts every worker at once, and reads through io_uring unless told otherwise. */
-    const struct roots *roots;
-    uint64_t cache_bytes; /* for remembered results; 0 keeps none */
+    /* Set by each program. */
+    const struct roots *roots; /* nothing outside them is opened; they outlive the engine */
+    bool refuses_pipes;        /* and devices, even where a query names one */
+    bool runs_many_jobs;       /* so no job holds descriptors between turns, and there are standby workers */
+    bool starts_all_workers;   /* at once, or fails; otherwise as many as the process's limits allow */
+    bool never_maps;           /* unless `io` says so */
+    uint64_t cache_bytes;      /* for remembered results; 0 keeps none */
 };
 extern const struct option_spec engine_options[];
 

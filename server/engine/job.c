@@ -37,9 +37,9 @@ static void report_lost_rows(struct job *job)
     on_ordered_row(job, &row);
 }
 
-static void on_lane_empty(struct lane *lane)
+static void on_group_empty(struct task_group *group)
 {
-    struct job *job = (struct job *)lane;
+    struct job *job = (struct job *)group;
     if (job->has_lost_rows)
         report_lost_rows(job);
     job->summary.listing = job->listing;
@@ -53,23 +53,23 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
     if (!job)
         return NULL;
     *job = (struct job){
-        .lane.on_empty = on_lane_empty,
+        .group.on_empty = on_group_empty,
         .engine = engine,
         .request = *request,
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
         .walker.run = walker_run,
         .walk = walk_new(query, request->path_list, engine->settings.roots, &job->stop),
-        .window = {.measure_count = query->keys.count, .emit = on_ordered_row, .context = job},
+        .reorder = {.measure_count = query->keys.count, .emit = on_ordered_row, .context = job},
         .no_counts = calloc(query->keys.count, sizeof(uint64_t)),
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
-    window_init(&job->window);
+    reorder_init(&job->reorder);
     if (!job->walk || !job->no_counts || !summary_init(&job->summary, query->keys.count)) {
         job_free(job);
         return NULL;
     }
     job->summary.is_shard = query->shard.count != 0;
-    pool_start(engine->pool, &job->lane, &job->walker);
+    pool_start(engine->pool, &job->group, &job->walker);
     return job;
 }
 
@@ -88,7 +88,7 @@ void job_free(struct job *job)
     if (!job)
         return;
     walk_free(job->walk);
-    window_fini(&job->window);
+    reorder_fini(&job->reorder);
     summary_fini(&job->summary);
     free(job->no_counts);
     free(job);

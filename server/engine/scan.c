@@ -6,7 +6,7 @@
 
 #include "server/decode/unpack.h"
 #include "server/engine/rows.h"
-#include "server/engine/share.h"
+#include "server/engine/shard.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
 
@@ -53,7 +53,7 @@ static struct bytes unsent_rows(const struct scan *scan)
 
 void scan_send_rows(struct scan *scan)
 {
-    if (!window_add(&scan->job->window, scan->slot, unsent_rows(scan)))
+    if (!reorder_add(&scan->job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(scan->job);
     if (!scan->is_cacheable)
         buffer_truncate(&scan->rows, 0);
@@ -74,7 +74,7 @@ void scan_finish(struct scan *scan)
     scan_remember(scan);
     file_fini(&scan->file);
     directory_release(scan->place.directory);
-    if (!window_close(&job->window, scan->slot, unsent_rows(scan)))
+    if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(job);
     buffer_fini(&scan->rows);
     free(scan->counts);
@@ -93,7 +93,7 @@ static bool open_file(struct scan *scan)
         return false;
     if (S_ISDIR(file->opened.st_mode))
         outcome_set_errno(&scan->outcome, EISDIR);
-    else if (!S_ISREG(file->opened.st_mode) && (settings->roots || place->directory))
+    else if (!S_ISREG(file->opened.st_mode) && (settings->refuses_pipes || place->directory))
         outcome_set(&scan->outcome, STATUS_UNREADABLE, "it is no longer a regular file");
     else if (place_was_replaced(place, &file->opened))
         outcome_set(&scan->outcome, STATUS_CHANGED,
@@ -107,7 +107,7 @@ static bool open_file(struct scan *scan)
 static bool recall(struct scan *scan)
 {
     struct job *job = scan->job;
-    if (!job->uses_cache || scan->is_shared ||
+    if (!job->uses_cache || scan->is_sharded ||
         !cache_make_key(&scan->key, job->query_hash, &scan->file, bytes_of(scan->place.path)))
         return false;
     scan->is_cacheable = !cache_find(job->engine->cache, &scan->key, &scan->rows);
@@ -151,14 +151,14 @@ size_t scan_head_size(const struct scan *scan)
 }
 
 /* Whether this shard has any part in a file that every shard has looked at. */
-static bool settle_share(struct scan *scan, bool is_plain)
+static bool settle_shard(struct scan *scan, bool is_plain)
 {
     const struct shard *shard = &scan->job->request.query->shard;
     uint64_t size = scan->file.end;
     bool is_split = is_plain && size > shard->range_bytes;
-    scan->job->listing += share_digest(scan->place.path, STATUS_OK, size, is_split);
-    scan->is_shared = scan->slot->is_partial = is_split;
-    return is_split || share_is_owned(shard, scan->place.path, 0);
+    scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
+    scan->is_sharded = scan->slot->is_partial = is_split;
+    return is_split || shard_owns(shard, scan->place.path, 0);
 }
 
 static void count_whole(struct scan *scan, struct bytes content)
@@ -180,11 +180,11 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
     struct file *file = &scan->file;
     bool is_plain =
         file->is_sized && (job->request.query->raw || unpack_is_plain(head, bytes_of(scan->place.path)));
-    if (scan->is_shared && !settle_share(scan, is_plain))
+    if (scan->is_sharded && !settle_shard(scan, is_plain))
         return false;
     if (!is_plain)
         return stream_start(scan, worker);
-    if (scan->is_shared || head.size < file->end - file->start || head.size > job->slice_bytes)
+    if (scan->is_sharded || head.size < file->end - file->start || head.size > job->slice_bytes)
         return spans_start(scan, worker);
     count_whole(scan, head);
     scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
@@ -203,21 +203,21 @@ bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
     return false;
 }
 
-struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_shared)
+struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_sharded)
 {
     struct scan *scan = malloc(sizeof *scan);
-    struct slot *slot = scan ? window_open(&job->window, entry->place.path, order) : NULL;
+    struct reorder_slot *slot = scan ? reorder_open(&job->reorder, entry->place.path, order) : NULL;
     if (!slot) {
         free(scan);
         return NULL;
     }
-    slot->is_partial = is_shared;
+    slot->is_partial = is_sharded;
     *scan = (struct scan){
         .job = job,
         .slot = slot,
         .place = entry->place,
         .is_spent = entry->is_spent,
-        .is_shared = is_shared,
+        .is_sharded = is_sharded,
         .file.descriptor = -1,
         .outcome = entry->outcome,
     };

@@ -10,24 +10,25 @@
 
 struct scan {
     struct job *job;
-    struct slot *slot;
+    struct reorder_slot *slot;
     struct place place;
     bool is_spent;
-    bool is_shared;   /* other shards may count parts of it */
+    bool is_sharded;  /* other shards may count parts of it */
     struct file file; /* before scan_open(), at most its descriptor is set */
 
     /* The row being counted. */
     uint64_t *counts;
     struct outcome outcome;
 
-    struct buffer rows; /* packed: those not yet in the window, after those that are kept for the cache */
+    struct buffer
+        rows; /* packed: those not yet in the reorder buffer, after those that are kept for the cache */
     size_t sent_size;
     bool is_cacheable;
     struct cache_key key;
 };
 
 /* NULL when out of memory. */
-struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_shared);
+struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_sharded);
 
 /* Opens the file. False if that has already made all its rows, so that only scan_finish() is left. */
 bool scan_open(struct scan *scan);

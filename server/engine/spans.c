@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/engine/share.h"
+#include "server/engine/shard.h"
 
 /* Long spans keep the kernel's read-ahead working, and short ones at the end let the workers finish together.
  */
@@ -15,15 +15,15 @@
 
 struct span {
     struct task task;
-    struct spread *spread;
+    struct span_set *set;
     struct tally *tally;
     struct outcome outcome;
     bool is_open;
     uint64_t position, end; /* the position passes the end while the last line is finished */
 };
 
-/* One file, spread over its tasks. The lock also guards the scan's counts and outcome. */
-struct spread {
+/* The spans of one file. The lock also guards the scan's counts and outcome. */
+struct span_set {
     struct scan *scan;
     bool needs_previous_byte;
     atomic_bool has_failed;
@@ -41,43 +41,42 @@ static uint64_t least(uint64_t a, uint64_t b)
 }
 
 /* A shard goes on to the next range that it owns. */
-static void find_next_run(struct spread *spread)
+static void find_next_run(struct span_set *set)
 {
-    struct scan *scan = spread->scan;
+    struct scan *scan = set->scan;
     const struct shard *shard = &scan->job->request.query->shard;
-    while (spread->next == spread->run_end && spread->next < scan->file.end) {
-        spread->run_end = spread->next + least(shard->range_bytes, scan->file.end - spread->next);
-        if (!share_is_owned(shard, scan->place.path, spread->next / shard->range_bytes) &&
+    while (set->next == set->run_end && set->next < scan->file.end) {
+        set->run_end = set->next + least(shard->range_bytes, scan->file.end - set->next);
+        if (!shard_owns(shard, scan->place.path, set->next / shard->range_bytes) &&
             !stop_check(&scan->job->stop, NULL))
-            spread->next = spread->run_end;
+            set->next = set->run_end;
     }
 }
 
 static bool take_span(struct span *span)
 {
-    struct spread *spread = span->spread;
-    pthread_mutex_lock(&spread->lock);
-    find_next_run(spread);
-    uint64_t fair =
-        (spread->scan->file.end - spread->next) / (2 * spread->scan->job->engine->settings.threads);
-    uint64_t end = spread->next + least(fair, MAX_SPAN_BYTES - MIN_SPAN_BYTES) + MIN_SPAN_BYTES;
-    span->position = spread->next;
-    span->end = spread->next = least(end - end % MIN_SPAN_BYTES, spread->run_end);
+    struct span_set *set = span->set;
+    pthread_mutex_lock(&set->lock);
+    find_next_run(set);
+    uint64_t fair = (set->scan->file.end - set->next) / (2 * set->scan->job->engine->settings.threads);
+    uint64_t end = set->next + least(fair, MAX_SPAN_BYTES - MIN_SPAN_BYTES) + MIN_SPAN_BYTES;
+    span->position = set->next;
+    span->end = set->next = least(end - end % MIN_SPAN_BYTES, set->run_end);
     span->is_open = span->position < span->end;
-    spread->has_spans = spread->has_spans || span->is_open;
-    pthread_mutex_unlock(&spread->lock);
+    set->has_spans = set->has_spans || span->is_open;
+    pthread_mutex_unlock(&set->lock);
     return span->is_open;
 }
 
 static void begin_span(struct span *span, struct reader *reader)
 {
-    struct scan *scan = span->spread->scan;
+    struct scan *scan = span->set->scan;
     if (!span->tally)
         span->tally = scan_new_tally(scan, &span->outcome);
     if (!span->tally)
         return;
     int previous = span->position == scan->file.start ? TALLY_AT_START : '\n';
-    if (previous != TALLY_AT_START && span->spread->needs_previous_byte) {
+    if (previous != TALLY_AT_START && span->set->needs_previous_byte) {
         struct bytes byte =
             reader_peek(reader, &scan->file, span->position - 1, span->position, &span->outcome);
         previous = byte.size ? byte.data[0] : previous;
@@ -87,19 +86,19 @@ static void begin_span(struct span *span, struct reader *reader)
 
 static bool is_counted(const struct span *span)
 {
-    return span->position == span->spread->scan->file.end ||
+    return span->position == span->set->scan->file.end ||
            (span->position >= span->end && !tally_in_line(span->tally));
 }
 
 /* Whether to leave the rest of `piece` unread. */
 static bool feed_piece(struct span *span, struct worker *worker, struct bytes piece)
 {
-    struct job *job = span->spread->scan->job;
+    struct job *job = span->set->scan->job;
     for (;;) {
         size_t size = piece.size;
         (span->position < span->end ? job_feed : job_overrun)(job, span->tally, &piece);
         span->position += size - piece.size;
-        if (is_counted(span) || span->spread->has_failed || stop_check(&job->stop, &span->outcome))
+        if (is_counted(span) || span->set->has_failed || stop_check(&job->stop, &span->outcome))
             return true;
         bool should_yield = worker_should_yield(worker);
         if (should_yield)
@@ -112,7 +111,7 @@ static bool feed_piece(struct span *span, struct worker *worker, struct bytes pi
 /* Reads on, to the span's end or some way past it. False if what the tally saw cannot be trusted. */
 static bool read_on(struct span *span, struct worker *worker)
 {
-    struct scan *scan = span->spread->scan;
+    struct scan *scan = span->set->scan;
     const struct file *file = &scan->file;
     struct reader *reader = worker_reader(worker);
     uint64_t to = span->end;
@@ -130,56 +129,56 @@ static bool read_on(struct span *span, struct worker *worker)
 
 static void close_span(struct span *span, bool is_sound)
 {
-    struct spread *spread = span->spread;
-    struct scan *scan = spread->scan;
+    struct span_set *set = span->set;
+    struct scan *scan = set->scan;
     bool has_counts = span->tally && is_sound;
     if (has_counts && span->position == scan->file.end)
         tally_end(span->tally);
     span->is_open = false;
 
-    pthread_mutex_lock(&spread->lock);
+    pthread_mutex_lock(&set->lock);
     /* A failed read outranks a line that was left out, whichever came first. */
-    if (span->outcome.status != STATUS_OK && !atomic_exchange(&spread->has_failed, true))
+    if (span->outcome.status != STATUS_OK && !atomic_exchange(&set->has_failed, true))
         scan->outcome = span->outcome;
     if (has_counts)
         tally_collect(span->tally, scan->counts, &scan->outcome);
-    pthread_mutex_unlock(&spread->lock);
+    pthread_mutex_unlock(&set->lock);
 }
 
 static void leave(struct span *span)
 {
-    struct spread *spread = span->spread;
-    struct scan *scan = spread->scan;
+    struct span_set *set = span->set;
+    struct scan *scan = set->scan;
     if (span->tally)
         tally_free(span->tally);
-    pthread_mutex_lock(&spread->lock);
-    bool is_last = --spread->running == 0;
-    pthread_mutex_unlock(&spread->lock);
+    pthread_mutex_lock(&set->lock);
+    bool is_last = --set->running == 0;
+    pthread_mutex_unlock(&set->lock);
     if (!is_last)
         return;
-    if (spread->has_spans) {
+    if (set->has_spans) {
         (void)file_verify(&scan->file, &scan->outcome);
         scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     }
     scan_finish(scan);
-    pthread_mutex_destroy(&spread->lock);
-    free(spread);
+    pthread_mutex_destroy(&set->lock);
+    free(set);
 }
 
 static enum task_state run(struct task *task, struct worker *worker)
 {
     struct span *span = (struct span *)task;
-    struct spread *spread = span->spread;
+    struct span_set *set = span->set;
     do {
         if (!span->is_open) {
-            if (spread->has_failed || !take_span(span)) {
+            if (set->has_failed || !take_span(span)) {
                 leave(span);
                 return TASK_DONE;
             }
             begin_span(span, worker_reader(worker));
         }
-        bool may_read = span->outcome.status == STATUS_OK && !spread->has_failed &&
-                        !stop_check(&spread->scan->job->stop, &span->outcome);
+        bool may_read = span->outcome.status == STATUS_OK && !set->has_failed &&
+                        !stop_check(&set->scan->job->stop, &span->outcome);
         bool is_sound = !may_read || read_on(span, worker);
         if (!may_read || span->outcome.status != STATUS_OK || is_counted(span))
             close_span(span, is_sound);
@@ -202,21 +201,21 @@ bool spans_start(struct scan *scan, struct worker *worker)
     const struct file *file = &scan->file;
     size_t count =
         least(scan->job->engine->settings.threads, (file->end - file->start - 1) / MIN_SPAN_BYTES + 1);
-    struct spread *spread = calloc(1, sizeof *spread + count * sizeof(struct span));
-    if (!spread) {
+    struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
+    if (!set) {
         outcome_set_errno(&scan->outcome, ENOMEM);
         return false;
     }
-    spread->scan = scan;
-    spread->needs_previous_byte = needs_previous_byte(scan->job->request.query);
-    pthread_mutex_init(&spread->lock, NULL);
-    spread->next = file->start;
-    spread->run_end = scan->is_shared ? file->start : file->end;
-    spread->running = count;
+    set->scan = scan;
+    set->needs_previous_byte = needs_previous_byte(scan->job->request.query);
+    pthread_mutex_init(&set->lock, NULL);
+    set->next = file->start;
+    set->run_end = scan->is_sharded ? file->start : file->end;
+    set->running = count;
     for (size_t i = 0; i < count; i++) {
-        spread->spans[i].task.run = run;
-        spread->spans[i].spread = spread;
-        worker_add_first(worker, &spread->spans[i].task);
+        set->spans[i].task.run = run;
+        set->spans[i].set = set;
+        worker_add_first(worker, &set->spans[i].task);
     }
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "server/decode/budget.h"
 #include "server/engine/job.h"
-#include "server/engine/window.h"
+#include "server/engine/reorder.h"
 #include "server/input/walk.h"
 #include "server/measure/tally.h"
 #include "server/schedule/pool.h"
@@ -13,7 +13,7 @@
 struct engine {
     struct engine_settings settings; /* `threads` is filled in, and `io` is what readers use */
     bool maps_cached_files;
-    size_t bunch_size;
+    size_t file_batch_size;
     int uring_refusal;
     struct kernels kernels;
     struct pool *pool;
@@ -23,7 +23,7 @@ struct engine {
 };
 
 struct job {
-    struct lane lane;
+    struct task_group group;
     struct engine *engine;
     struct job_request request;
     struct stop stop;
@@ -35,14 +35,14 @@ struct job {
     bool uses_cache;
     struct wide_hash query_hash;
 
-    struct window window;
+    struct reorder_buffer reorder;
     struct summary summary; /* the emitting worker's */
     uint64_t *no_counts;    /* zeros, for the rows that were never read */
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 
     atomic_size_t starved_streams; /* waiting for decoder memory */
-    atomic_size_t paused_streams;  /* waiting for that, or for the window */
+    atomic_size_t paused_streams;  /* waiting for that, or for the reorder buffer */
     atomic_size_t slice_bytes;     /* see job_feed() */
 };
 

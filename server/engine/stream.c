@@ -11,8 +11,9 @@
 #define ROOM_BYTES (256 * KIB)
 /* Below this, waking another worker for a block costs more than counting it. */
 #define WORTH_LENDING_NS (30 * UINT64_C(1000))
-/* How far a full window may stretch while an earlier file waits for the memory that this one holds. */
-#define STRETCHED_WINDOW_BYTES (256 * MIB)
+/* How far a full reorder buffer may stretch while an earlier file waits for the memory that this one holds.
+ */
+#define STRETCHED_REORDER_BYTES (256 * MIB)
 
 struct stream {
     struct task task;
@@ -23,10 +24,10 @@ struct stream {
     bool has_raw_row, is_starved, is_paused, is_between_rows;
 
     uint8_t *rooms[2]; /* the first is decoded into; the second is made when a block is first lent */
-    struct errand errand;
+    struct subtask subtask;
     bool is_lent;
 
-    /* The errand's, while it is lent. */
+    /* The subtask's, while it is lent. */
     struct tally *tally;
     struct bytes unfed;
     uint64_t feed_ns; /* what the last slice took */
@@ -38,9 +39,9 @@ static bool stream_init(struct stream *stream)
     struct scan *scan = stream->scan;
     struct job *job = scan->job;
     struct engine *engine = job->engine;
-    struct crew *crew = engine->settings.threads > 1 ? pool_crew(engine->pool) : NULL;
+    struct helpers *helpers = engine->settings.threads > 1 ? pool_helpers(engine->pool) : NULL;
     stream->settings =
-        (struct unpack_settings){job->request.query->limits, &engine->budget, &job->stop, crew};
+        (struct unpack_settings){job->request.query->limits, &engine->budget, &job->stop, helpers};
     stream->tally = scan_new_tally(scan, &scan->outcome);
     if (!stream->tally || !file_source_init(&stream->input, &scan->file, &job->stop))
         return false;
@@ -71,18 +72,18 @@ static void feed(struct stream *stream)
     stream->feed_ns = clock_now_ns() - start_ns;
 }
 
-static void on_errand(struct errand *errand)
+static void on_subtask(struct subtask *subtask)
 {
-    feed((struct stream *)((char *)errand - offsetof(struct stream, errand)));
+    feed((struct stream *)((char *)subtask - offsetof(struct stream, subtask)));
 }
 
 /* Lends `unfed` if that pays. It must fit one slice, so that waiting for it is short. */
 static void consider_lending(struct stream *stream)
 {
-    struct crew *crew = stream->settings.crew;
+    struct helpers *helpers = stream->settings.helpers;
     if (stream->unfed.size == 0 || stream->unfed.data != stream->rooms[0] ||
-        stream->feed_ns < WORTH_LENDING_NS || stream->unfed.size > stream->scan->job->slice_bytes || !crew ||
-        !crew->has_idle(crew))
+        stream->feed_ns < WORTH_LENDING_NS || stream->unfed.size > stream->scan->job->slice_bytes ||
+        !helpers || !helpers->has_idle(helpers))
         return;
     uint8_t *spare = stream->rooms[1] ? stream->rooms[1] : malloc(ROOM_BYTES);
     if (!spare)
@@ -90,15 +91,15 @@ static void consider_lending(struct stream *stream)
     stream->rooms[1] = stream->rooms[0];
     stream->rooms[0] = spare;
     stream->is_lent = true;
-    crew->offer(crew, &stream->errand);
+    helpers->offer(helpers, &stream->subtask);
 }
 
 /* The block may still be wholly or partly unfed afterwards. */
 static void take_back(struct stream *stream)
 {
-    struct crew *crew = stream->settings.crew;
-    if (stream->is_lent && !crew->reclaim(crew, &stream->errand))
-        crew->await(crew, &stream->errand);
+    struct helpers *helpers = stream->settings.helpers;
+    if (stream->is_lent && !helpers->reclaim(helpers, &stream->subtask))
+        helpers->await(helpers, &stream->subtask);
     stream->is_lent = false;
 }
 
@@ -145,15 +146,15 @@ static void set_waiting(struct stream *stream, bool is_paused, bool is_starved)
     stream->is_starved = is_starved;
 }
 
-/* An archive that is ahead pauses when the window is full. It goes on if another file of the job is starved,
- * since the window may wait for that file, and that file for this one's memory. */
+/* An archive that is ahead pauses when the reorder buffer is full. It goes on if another file of the job is
+ * starved, since the reorder buffer may wait for that file, and that file for this one's memory. */
 static bool must_pause(struct stream *stream)
 {
     struct job *job = stream->scan->job;
-    if (!stream->is_between_rows || !window_is_full(&job->window, stream->scan->slot) ||
+    if (!stream->is_between_rows || !reorder_is_full(&job->reorder, stream->scan->slot) ||
         stop_check(&job->stop, NULL))
         return false;
-    if (job->starved_streams > 0 && job->window.held_bytes > STRETCHED_WINDOW_BYTES)
+    if (job->starved_streams > 0 && job->reorder.held_bytes > STRETCHED_REORDER_BYTES)
         stop_request(&job->stop, "too many rows wait for a file that needs memory; raise --decoder-budget");
     return job->starved_streams == 0;
 }
@@ -220,7 +221,7 @@ bool stream_start(struct scan *scan, struct worker *worker)
         outcome_set_errno(&scan->outcome, ENOMEM);
         return false;
     }
-    *stream = (struct stream){.task.run = run, .scan = scan, .errand.run = on_errand};
+    *stream = (struct stream){.task.run = run, .scan = scan, .subtask.run = on_subtask};
     worker_add_first(worker, &stream->task);
     return true;
 }

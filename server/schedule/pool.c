@@ -11,31 +11,31 @@
 #define THREAD_ADDRESS_BYTES (48 * MIB)
 #define NEVER UINT64_MAX
 
-static void dequeue_lane(struct pool *pool, struct lane *lane)
+static void dequeue_group(struct pool *pool, struct task_group *group)
 {
-    struct lane_list *queue = lane->queue;
+    struct group_list *queue = group->queue;
     if (!queue)
         return;
-    TAILQ_REMOVE(queue, lane, link);
-    lane->queue = NULL;
-    pool->queued_lanes--;
+    TAILQ_REMOVE(queue, group, link);
+    group->queue = NULL;
+    pool->queued_groups--;
 }
 
-static void enqueue_lane(struct pool *pool, struct lane *lane, struct lane_list *queue)
+static void enqueue_group(struct pool *pool, struct task_group *group, struct group_list *queue)
 {
-    if (lane->queue || TAILQ_EMPTY(&lane->ready))
+    if (group->queue || TAILQ_EMPTY(&group->ready))
         return;
-    TAILQ_INSERT_TAIL(queue, lane, link);
-    lane->queue = queue;
-    pool->queued_lanes++;
+    TAILQ_INSERT_TAIL(queue, group, link);
+    group->queue = queue;
+    pool->queued_groups++;
 }
 
 static void unblock_all(struct pool *pool)
 {
     for (struct task *task; (task = TAILQ_LAST(&pool->blocked, task_list));) {
         TAILQ_REMOVE(&pool->blocked, task, link);
-        TAILQ_INSERT_HEAD(&task->lane->ready, task, link);
-        enqueue_lane(pool, task->lane, &pool->served);
+        TAILQ_INSERT_HEAD(&task->group->ready, task, link);
+        enqueue_group(pool, task->group, &pool->served);
     }
     pool->retry_ns = NEVER;
 }
@@ -48,9 +48,10 @@ void pool_unblock_due(struct pool *pool, uint64_t now_ns)
 
 /* New requests and running ones get alternate turns' worth of time. A small request therefore waits for one
  * turn however many large ones run, and a flood of small ones cannot starve the large. */
-static struct lane *choose_lane(struct worker *worker, uint64_t now_ns)
+static struct task_group *choose_group(struct worker *worker, uint64_t now_ns)
 {
-    struct lane *fresh = TAILQ_FIRST(&worker->pool->fresh), *served = TAILQ_FIRST(&worker->pool->served);
+    struct task_group *fresh = TAILQ_FIRST(&worker->pool->fresh),
+                      *served = TAILQ_FIRST(&worker->pool->served);
     if (worker->fresh_until_ns == 0)
         worker->fresh_until_ns = now_ns + POOL_TURN_NS;
     if (fresh && (!served || now_ns < worker->fresh_until_ns))
@@ -59,70 +60,70 @@ static struct lane *choose_lane(struct worker *worker, uint64_t now_ns)
     return served;
 }
 
-static struct lane *next_lane(struct worker *worker)
+static struct task_group *next_group(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     uint64_t now_ns = clock_now_ns();
     pool->last_take_ns = now_ns;
     pool_unblock_due(pool, now_ns);
-    struct lane *lane = worker->lane;
-    if (lane && now_ns >= worker->turn_end_ns) {
-        dequeue_lane(pool, lane);
-        enqueue_lane(pool, lane, &pool->served);
-        lane = NULL;
+    struct task_group *group = worker->group;
+    if (group && now_ns >= worker->turn_end_ns) {
+        dequeue_group(pool, group);
+        enqueue_group(pool, group, &pool->served);
+        group = NULL;
     }
-    if (!lane) {
-        lane = choose_lane(worker, now_ns);
+    if (!group) {
+        group = choose_group(worker, now_ns);
         worker->turn_end_ns = now_ns + POOL_TURN_NS;
     }
-    return lane;
+    return group;
 }
 
 static void settle_task(struct worker *worker, struct task *task, enum task_state state)
 {
     struct pool *pool = worker->pool;
-    struct lane *lane = worker->lane;
+    struct task_group *group = worker->group;
     struct task *added;
     if (state == TASK_DONE)
-        lane->task_count--;
+        group->task_count--;
     else if (state == TASK_AGAIN)
-        TAILQ_INSERT_HEAD(&lane->ready, task, link);
+        TAILQ_INSERT_HEAD(&group->ready, task, link);
     else
         TAILQ_INSERT_TAIL(&pool->blocked, task, link);
     if (state == TASK_BLOCKED && pool->retry_ns == NEVER)
         pool->retry_ns = clock_now_ns() + RETRY_NS;
 
     TAILQ_FOREACH (added, &worker->added_first, link)
-        lane->task_count++;
+        group->task_count++;
     TAILQ_FOREACH (added, &worker->added_last, link)
-        lane->task_count++;
-    TAILQ_CONCAT(&worker->added_first, &lane->ready, link);
-    TAILQ_CONCAT(&lane->ready, &worker->added_first, link);
-    TAILQ_CONCAT(&lane->ready, &worker->added_last, link);
-    enqueue_lane(pool, lane, &pool->served);
-    if (TAILQ_EMPTY(&lane->ready))
-        worker->lane = NULL;
+        group->task_count++;
+    TAILQ_CONCAT(&worker->added_first, &group->ready, link);
+    TAILQ_CONCAT(&group->ready, &worker->added_first, link);
+    TAILQ_CONCAT(&group->ready, &worker->added_last, link);
+    enqueue_group(pool, group, &pool->served);
+    if (TAILQ_EMPTY(&group->ready))
+        worker->group = NULL;
 }
 
-void pool_run_lane(struct worker *worker, struct lane *lane)
+void pool_run_group(struct worker *worker, struct task_group *group)
 {
     struct pool *pool = worker->pool;
-    struct task *task = TAILQ_FIRST(&lane->ready);
-    TAILQ_REMOVE(&lane->ready, task, link);
-    dequeue_lane(pool, lane);
-    enqueue_lane(pool, lane, &pool->served);
-    worker->lane = lane;
-    lane->running_count++;
-    if (pool->queued_lanes > 0)
+    struct task *task = TAILQ_FIRST(&group->ready);
+    TAILQ_REMOVE(&group->ready, task, link);
+    dequeue_group(pool, group);
+    enqueue_group(pool, group, &pool->served);
+    worker->group = group;
+    group->running_count++;
+    if (pool->queued_groups > 0)
         pool_wake_worker(pool);
     pthread_mutex_unlock(&pool->lock);
     enum task_state state = task->run(task, worker);
     pthread_mutex_lock(&pool->lock);
-    lane->running_count--;
+    group->running_count--;
     settle_task(worker, task, state);
-    if (lane->task_count == 0) {
+    if (group->task_count == 0) {
         pthread_mutex_unlock(&pool->lock);
-        lane->on_empty(lane);
+        group->on_empty(group);
         pthread_mutex_lock(&pool->lock);
     }
 }
@@ -148,14 +149,14 @@ static void *work(void *argument)
      * under the lock, where has_address_space() cannot be holding what is left. */
     void *volatile first = malloc(1);
     free(first);
-    if (worker->is_relief)
-        relief_work(worker);
+    if (worker->is_standby)
+        standby_work(worker);
     while (!pool->is_closing) {
-        struct lane *lane = next_lane(worker);
-        if (lane)
-            pool_run_lane(worker, lane);
-        else if (!TAILQ_EMPTY(&pool->errands))
-            errands_run(pool, TAILQ_FIRST(&pool->errands));
+        struct task_group *group = next_group(worker);
+        if (group)
+            pool_run_group(worker, group);
+        else if (!TAILQ_EMPTY(&pool->subtasks))
+            subtasks_run(pool, TAILQ_FIRST(&pool->subtasks));
         else
             wait_for_work(pool);
     }
@@ -184,11 +185,11 @@ static bool has_address_space(void)
     return room != MAP_FAILED && munmap(room, THREAD_ADDRESS_BYTES) == 0;
 }
 
-int pool_start_thread(struct pool *pool, struct worker *worker, bool is_relief)
+int pool_start_thread(struct pool *pool, struct worker *worker, bool is_standby)
 {
     const struct reader_settings *reading =
-        is_relief ? &(struct reader_settings){0} : &pool->settings.reading;
-    *worker = (struct worker){.pool = pool, .reader = reader_new(reading), .is_relief = is_relief};
+        is_standby ? &(struct reader_settings){0} : &pool->settings.reading;
+    *worker = (struct worker){.pool = pool, .reader = reader_new(reading), .is_standby = is_standby};
     TAILQ_INIT(&worker->added_first);
     TAILQ_INIT(&worker->added_last);
     int failure = worker->reader && has_address_space() ? start_thread(worker) : errno;
@@ -216,14 +217,14 @@ void pool_wake_worker(struct pool *pool)
 
 static void pool_init(struct pool *pool, const struct pool_settings *settings)
 {
-    pool->crew = errands_crew(settings->threads);
+    pool->helpers = subtasks_helpers(settings->threads);
     pool->settings = *settings;
     pool->startable = settings->threads;
     pool->retry_ns = NEVER;
     TAILQ_INIT(&pool->fresh);
     TAILQ_INIT(&pool->served);
     TAILQ_INIT(&pool->blocked);
-    TAILQ_INIT(&pool->errands);
+    TAILQ_INIT(&pool->subtasks);
 
     /* It is held for far less time than a sleep would take, so it spins first. */
     pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
@@ -231,15 +232,15 @@ static void pool_init(struct pool *pool, const struct pool_settings *settings)
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&pool->has_work, &monotonic);
-    pthread_cond_init(&pool->relief_tick, &monotonic);
-    pthread_cond_init(&pool->errand_finished, NULL);
+    pthread_cond_init(&pool->standby_tick, &monotonic);
+    pthread_cond_init(&pool->subtask_finished, NULL);
     pthread_condattr_destroy(&monotonic);
 }
 
 struct pool *pool_new(const struct pool_settings *settings, struct error *error)
 {
     struct pool *pool =
-        calloc(1, sizeof *pool + (settings->threads + POOL_MAX_RELIEF) * sizeof(struct worker));
+        calloc(1, sizeof *pool + (settings->threads + POOL_MAX_STANDBY) * sizeof(struct worker));
     if (!pool) {
         (void)error_no_memory(error);
         return NULL;
@@ -249,8 +250,8 @@ struct pool *pool_new(const struct pool_settings *settings, struct error *error)
     int failure = start_worker(pool);
     while (settings->starts_all && pool->startable > 0)
         failure = start_worker(pool);
-    if (!failure && settings->has_relief)
-        failure = relief_keep_one_free(pool);
+    if (!failure && settings->has_standby_workers)
+        failure = standby_keep_one_free(pool);
     pthread_mutex_unlock(&pool->lock);
     if (!failure)
         return pool;
@@ -274,25 +275,25 @@ void pool_free(struct pool *pool)
     pthread_mutex_lock(&pool->lock);
     pool->is_closing = true;
     pthread_cond_broadcast(&pool->has_work);
-    pthread_cond_broadcast(&pool->relief_tick);
+    pthread_cond_broadcast(&pool->standby_tick);
     pthread_mutex_unlock(&pool->lock);
     join_workers(pool->workers, pool->started);
-    join_workers(pool->workers + pool->settings.threads, pool->relief_started);
-    pthread_cond_destroy(&pool->relief_tick);
+    join_workers(pool->workers + pool->settings.threads, pool->standby_started);
+    pthread_cond_destroy(&pool->standby_tick);
     pthread_cond_destroy(&pool->has_work);
-    pthread_cond_destroy(&pool->errand_finished);
+    pthread_cond_destroy(&pool->subtask_finished);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
 
-void pool_start(struct pool *pool, struct lane *lane, struct task *task)
+void pool_start(struct pool *pool, struct task_group *group, struct task *task)
 {
-    task->lane = lane;
-    lane->task_count = 1;
-    TAILQ_INIT(&lane->ready);
-    TAILQ_INSERT_HEAD(&lane->ready, task, link);
+    task->group = group;
+    group->task_count = 1;
+    TAILQ_INIT(&group->ready);
+    TAILQ_INSERT_HEAD(&group->ready, task, link);
     pthread_mutex_lock(&pool->lock);
-    enqueue_lane(pool, lane, &pool->fresh);
+    enqueue_group(pool, group, &pool->fresh);
     pthread_mutex_unlock(&pool->lock);
     /* No thread is started for it: a busy one comes round within a turn, and starts more if there is work. */
     pthread_cond_signal(&pool->has_work);
@@ -307,9 +308,9 @@ void pool_retry_blocked(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
 }
 
-struct crew *pool_crew(struct pool *pool)
+struct helpers *pool_helpers(struct pool *pool)
 {
-    return &pool->crew;
+    return &pool->helpers;
 }
 
 size_t pool_busy_threads(struct pool *pool)
@@ -322,27 +323,27 @@ size_t pool_busy_threads(struct pool *pool)
 
 void worker_add_first(struct worker *worker, struct task *task)
 {
-    task->lane = worker->lane;
+    task->group = worker->group;
     TAILQ_INSERT_TAIL(&worker->added_first, task, link);
 }
 
 void worker_add_last(struct worker *worker, struct task *task)
 {
-    task->lane = worker->lane;
+    task->group = worker->group;
     TAILQ_INSERT_TAIL(&worker->added_last, task, link);
 }
 
 bool worker_has_rivals(const struct worker *worker)
 {
-    size_t own = worker->lane->queue != NULL;
-    return worker->pool->queued_lanes > own;
+    size_t own = worker->group->queue != NULL;
+    return worker->pool->queued_groups > own;
 }
 
 bool worker_should_yield(const struct worker *worker)
 {
     uint64_t now_ns = clock_now_ns();
     return now_ns >= worker->turn_end_ns &&
-           (worker->is_relief || worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
+           (worker->is_standby || worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
 }
 
 struct reader *worker_reader(const struct worker *worker)

@@ -1,5 +1,5 @@
 /* Detection, and the framing of streams and archives. Any input ends in rows, and the same rows however it is
- * cut into pieces and whether or not a crew helps. */
+ * cut into pieces and whether or not helpers take part. */
 #include <sanitizer/asan_interface.h>
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 #define MOST_CONTENT_BYTES (512 * KIB)
 #define MOST_STEPS 20000
 #define DECODER_BYTES (24 * MIB)
-/* The crew is asked only for an input that is long enough to share out. */
+/* The helpers are asked only for an input that is long enough to share out. */
 #define REPEATED_BYTES (17 * KIB)
 #define REPEAT_SETTING 0xe8
 
@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                           .decoder_bytes = DECODER_BYTES};
     struct trial awkward = plain;
     awkward.largest_piece = largest_pieces[settings >> 2 & 3];
-    awkward.has_crew = settings == REPEAT_SETTING;
+    awkward.has_helpers = settings == REPEAT_SETTING;
     awkward.seed = size;
     if (run(&plain) && run(&awkward) &&
         !bytes_equal(buffer_bytes(&plain.rows), buffer_bytes(&awkward.rows))) {

@@ -8,7 +8,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import packing  # noqa: E402
 
-# The last byte of an input: as a pipe in tiny pieces, as a file, and repeated for the crew.
+# The last byte of an input: as a pipe in tiny pieces, as a file, and repeated for the helpers.
 SETTINGS = (0x00, 0x14, 0xE8)
 
 

@@ -1,4 +1,4 @@
-/* Users' bytes stay text in a terminal, in JSON and in a spreadsheet. */
+/* Users' bytes stay text in a terminal, in JSON and in a parallelsheet. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

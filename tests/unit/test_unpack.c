@@ -97,7 +97,7 @@ static const char *const split_files[] = {
     "for i in $(seq 80); do cat a; done | xz -0 -T2 --block-size=300000",
 };
 
-static void rows_do_not_depend_on_the_crew(void **state)
+static void rows_do_not_depend_on_the_helpers(void **state)
 {
     (void)state;
     for (size_t i = 0; i < LENGTH_OF(split_files); i++) {
@@ -108,12 +108,12 @@ static void rows_do_not_depend_on_the_crew(void **state)
             buffer_add(&copy, buffer_bytes(&file));
             struct trial alone = {.input = round < 2 ? buffer_bytes(&copy) : damage(&copy, &dice)};
             struct trial helped = alone;
-            helped.has_crew = true;
+            helped.has_helpers = true;
             helped.seed = dice.seed;
             helped.largest_piece = round % 2 ? 3000 : 0;
             trial_run(&alone);
             trial_run(&helped);
-            assert_true(round > 0 || (alone.worst_status == STATUS_OK && helped.errands_run > 0));
+            assert_true(round > 0 || (alone.worst_status == STATUS_OK && helped.subtasks_run > 0));
             assert_same_rows(&alone, &helped);
             buffer_fini(&alone.rows);
             buffer_fini(&copy);
@@ -123,7 +123,7 @@ static void rows_do_not_depend_on_the_crew(void **state)
 }
 
 /* Frames longer than their window, with matches from as far back as it allows. */
-static void a_damaged_window_size_gives_the_same_rows_with_a_crew(void **state)
+static void a_damaged_window_size_gives_the_same_rows_with_a_helpers(void **state)
 {
     (void)state;
     enum {
@@ -136,10 +136,10 @@ static void a_damaged_window_size_gives_the_same_rows_with_a_crew(void **state)
         uint8_t *byte = file.data + file.size / FRAMES * (FRAMES - 1) + WINDOW_OFFSET;
         *byte ^= (uint8_t)(1U << bit);
         struct trial alone = {.input = buffer_bytes(&file), .decoder_bytes = 64 * MIB}, helped = alone;
-        helped.has_crew = true;
+        helped.has_helpers = true;
         trial_run(&alone);
         trial_run(&helped);
-        failures += alone.worst_status != STATUS_OK && helped.errands_run > 0;
+        failures += alone.worst_status != STATUS_OK && helped.subtasks_run > 0;
         assert_same_rows(&alone, &helped);
         buffer_fini(&alone.rows);
         *byte ^= (uint8_t)(1U << bit);
@@ -148,20 +148,20 @@ static void a_damaged_window_size_gives_the_same_rows_with_a_crew(void **state)
     buffer_fini(&file);
 }
 
-static void the_crew_leaves_most_of_the_budget_free(void **state)
+static void the_helpers_leave_most_of_the_budget_free(void **state)
 {
     (void)state;
     struct buffer file = make(split_files[0]);
     for (uint64_t limit = MIB; limit <= 32 * MIB; limit *= 2) {
         struct budget budget = {.limit_bytes = limit};
-        struct trial trial = {.input = buffer_bytes(&file), .has_crew = true, .budget = &budget};
+        struct trial trial = {.input = buffer_bytes(&file), .has_helpers = true, .budget = &budget};
         trial_start(&trial);
         while (trial_step(&trial) != UNPACK_DONE)
             assert_true(budget.used_bytes <= limit / 4 + 100 * KIB);
         trial_end(&trial);
         assert_rows_have(&trial, "|gzip|ok|3511440|");
         assert_int_equal(budget.used_bytes, 0);
-        assert_true(limit < 32 * MIB || trial.errands_run > 0);
+        assert_true(limit < 32 * MIB || trial.subtasks_run > 0);
         buffer_fini(&trial.rows);
     }
     buffer_fini(&file);
@@ -186,7 +186,7 @@ static void the_problem_of_the_source_wins_over_the_cut_that_it_makes(void **sta
 
 static void stop_after(struct bytes input, int steps)
 {
-    struct trial trial = {.input = input, .has_crew = true, .largest_piece = 30000};
+    struct trial trial = {.input = input, .has_helpers = true, .largest_piece = 30000};
     trial_start(&trial);
     for (int i = 0; i < steps; i++)
         assert_int_not_equal(trial_step(&trial), UNPACK_DONE);
@@ -327,9 +327,9 @@ int main(void)
     printf("HAYRAKE_SEED=%" PRIu64 "\n", seed);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_do_not_depend_on_pieces_or_rooms),
-        cmocka_unit_test(rows_do_not_depend_on_the_crew),
-        cmocka_unit_test(a_damaged_window_size_gives_the_same_rows_with_a_crew),
-        cmocka_unit_test(the_crew_leaves_most_of_the_budget_free),
+        cmocka_unit_test(rows_do_not_depend_on_the_helpers),
+        cmocka_unit_test(a_damaged_window_size_gives_the_same_rows_with_a_helpers),
+        cmocka_unit_test(the_helpers_leave_most_of_the_budget_free),
         cmocka_unit_test(the_problem_of_the_source_wins_over_the_cut_that_it_makes),
         cmocka_unit_test(a_stop_ends_the_file_at_once_with_a_row),
         cmocka_unit_test(a_step_pulls_once_however_long_nothing_comes_of_it),

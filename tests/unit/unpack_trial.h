@@ -22,21 +22,21 @@ struct trial {
     const char *name;
     uint64_t seed;
     size_t largest_piece; /* pieces have random sizes up to this, and may be empty; 0 for whole MiB */
-    bool can_seek, has_crew;
+    bool can_seek, has_helpers;
     enum status end_status; /* of the source */
     struct budget *budget;
     uint64_t decoder_bytes;
 
     /* Results. A row is a line: member, format, status, size and digest of its content, and detail. */
     struct buffer rows;
-    uint64_t content_bytes, errands_run, most_pulls_in_a_step;
+    uint64_t content_bytes, subtasks_run, most_pulls_in_a_step;
     enum status worst_status;
 
     struct stop stop;
     struct budget own_budget;
     struct unpack *unpack;
-    struct crew crew;
-    TAILQ_HEAD(, errand) errands;
+    struct helpers helpers;
+    TAILQ_HEAD(, subtask) subtasks;
     size_t position;
     uint8_t *piece;
     uint64_t pulls, row_bytes;
@@ -75,51 +75,51 @@ static inline void trial_seek(struct source *source, uint64_t offset)
     ((struct trial *)source)->position = (size_t)offset;
 }
 
-/* A crew without threads: its errands run between steps, at random. */
+/* Helpers without threads: their subtasks run between steps, at random. */
 
-static inline struct trial *trial_of(struct crew *crew)
+static inline struct trial *trial_of(struct helpers *helpers)
 {
-    return (struct trial *)((char *)crew - offsetof(struct trial, crew));
+    return (struct trial *)((char *)helpers - offsetof(struct trial, helpers));
 }
 
-static inline bool trial_has_idle(struct crew *crew)
+static inline bool trial_has_idle(struct helpers *helpers)
 {
-    (void)crew;
+    (void)helpers;
     return true;
 }
 
-static inline void trial_offer(struct crew *crew, struct errand *errand)
+static inline void trial_offer(struct helpers *helpers, struct subtask *subtask)
 {
-    REQUIRE(errand->state == ERRAND_AT_REST);
-    errand->state = ERRAND_OFFERED;
-    TAILQ_INSERT_TAIL(&trial_of(crew)->errands, errand, link);
+    REQUIRE(subtask->state == SUBTASK_AT_REST);
+    subtask->state = SUBTASK_OFFERED;
+    TAILQ_INSERT_TAIL(&trial_of(helpers)->subtasks, subtask, link);
 }
 
-static inline bool trial_reclaim(struct crew *crew, struct errand *errand)
+static inline bool trial_reclaim(struct helpers *helpers, struct subtask *subtask)
 {
-    if (errand->state != ERRAND_OFFERED)
+    if (subtask->state != SUBTASK_OFFERED)
         return false;
-    TAILQ_REMOVE(&trial_of(crew)->errands, errand, link);
-    errand->state = ERRAND_AT_REST;
+    TAILQ_REMOVE(&trial_of(helpers)->subtasks, subtask, link);
+    subtask->state = SUBTASK_AT_REST;
     return true;
 }
 
-static inline void trial_await(struct crew *crew, struct errand *errand)
+static inline void trial_await(struct helpers *helpers, struct subtask *subtask)
 {
-    (void)crew;
-    REQUIRE(errand->state == ERRAND_RUNNING);
-    errand->state = ERRAND_AT_REST;
+    (void)helpers;
+    REQUIRE(subtask->state == SUBTASK_RUNNING);
+    subtask->state = SUBTASK_AT_REST;
 }
 
-static inline void trial_run_an_errand(struct trial *trial)
+static inline void trial_run_a_subtask(struct trial *trial)
 {
-    struct errand *errand = TAILQ_FIRST(&trial->errands);
-    if (!errand || trial_random(trial, 2))
+    struct subtask *subtask = TAILQ_FIRST(&trial->subtasks);
+    if (!subtask || trial_random(trial, 2))
         return;
-    TAILQ_REMOVE(&trial->errands, errand, link);
-    errand->state = ERRAND_RUNNING;
-    errand->run(errand);
-    trial->errands_run++;
+    TAILQ_REMOVE(&trial->subtasks, subtask, link);
+    subtask->state = SUBTASK_RUNNING;
+    subtask->run(subtask);
+    trial->subtasks_run++;
 }
 
 static inline void trial_start(struct trial *trial)
@@ -127,18 +127,18 @@ static inline void trial_start(struct trial *trial)
     trial->source = (struct source){.pull = trial_pull};
     if (trial->can_seek)
         trial->source = (struct source){.pull = trial_pull, .seek = trial_seek, .size = trial->input.size};
-    trial->crew = (struct crew){.size = 3,
-                                .has_idle = trial_has_idle,
-                                .offer = trial_offer,
-                                .reclaim = trial_reclaim,
-                                .await = trial_await};
-    TAILQ_INIT(&trial->errands);
+    trial->helpers = (struct helpers){.size = 3,
+                                      .has_idle = trial_has_idle,
+                                      .offer = trial_offer,
+                                      .reclaim = trial_reclaim,
+                                      .await = trial_await};
+    TAILQ_INIT(&trial->subtasks);
     trial->own_budget.limit_bytes = 4 * GIB;
     trial->name = trial->name ? trial->name : "";
     struct unpack_settings settings = {{.decoder_bytes = trial->decoder_bytes},
                                        trial->budget ? trial->budget : &trial->own_budget,
                                        &trial->stop,
-                                       trial->has_crew ? &trial->crew : NULL};
+                                       trial->has_helpers ? &trial->helpers : NULL};
     scan_limits_set_defaults(&settings.limits);
     trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);
     REQUIRE(trial->unpack);
@@ -168,7 +168,7 @@ static inline enum unpack_event trial_step(struct trial *trial)
     enum unpack_event event = unpack_next(trial->unpack, output, &step);
     if (trial->pulls > trial->most_pulls_in_a_step)
         trial->most_pulls_in_a_step = trial->pulls;
-    trial_run_an_errand(trial);
+    trial_run_a_subtask(trial);
     if (event == UNPACK_ROW)
         trial_note_row(trial, &step);
     if (event == UNPACK_DATA && step.data.size > 0) {
@@ -186,7 +186,7 @@ static inline void trial_end(struct trial *trial)
 {
     unpack_free(trial->unpack);
     free(trial->piece);
-    REQUIRE(trial->own_budget.used_bytes == 0 && TAILQ_EMPTY(&trial->errands));
+    REQUIRE(trial->own_budget.used_bytes == 0 && TAILQ_EMPTY(&trial->subtasks));
 }
 
 /* Every file has a row, and all content is in one. */

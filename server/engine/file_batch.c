@@ -1,5 +1,5 @@
 /* Begins a few scans together. Runs on one worker at a time. */
-#include "server/engine/bunch.h"
+#include "server/engine/file_batch.h"
 
 #include <stdlib.h>
 
@@ -12,13 +12,13 @@ struct round {
     size_t head_count;
 };
 
-static void open_ahead(struct bunch *bunch, struct reader *reader)
+static void open_ahead(struct file_batch *batch, struct reader *reader)
 {
     const struct place *places[READER_MAX_HEADS] = {0};
     struct file *files[READER_MAX_HEADS];
     size_t count = 0;
-    for (size_t i = 0; i < bunch->count; i++) {
-        struct scan *scan = bunch->scans[i];
+    for (size_t i = 0; i < batch->count; i++) {
+        struct scan *scan = batch->scans[i];
         if (scan->outcome.status == STATUS_OK && scan->place.directory && !scan->place.is_link) {
             places[count] = &scan->place;
             files[count++] = &scan->file;
@@ -78,27 +78,27 @@ static void finish_files(const struct round *round, struct reader *reader)
 
 static enum task_state run(struct task *task, struct worker *worker)
 {
-    struct bunch *bunch = (struct bunch *)task;
-    struct round round = {.scans = bunch->scans + bunch->next};
-    struct job *job = (struct job *)task->lane;
-    /* Not in a daemon, where each of many jobs would hold those descriptors from turn to turn. */
-    if (bunch->next == 0 && !job->engine->settings.roots && !stop_check(&job->stop, NULL))
-        open_ahead(bunch, worker_reader(worker));
-    open_files(&round, bunch->count - bunch->next, job);
+    struct file_batch *batch = (struct file_batch *)task;
+    struct round round = {.scans = batch->scans + batch->next};
+    struct job *job = (struct job *)task->group;
+    /* Not where each of many jobs would hold those descriptors from turn to turn. */
+    if (batch->next == 0 && !job->engine->settings.runs_many_jobs && !stop_check(&job->stop, NULL))
+        open_ahead(batch, worker_reader(worker));
+    open_files(&round, batch->count - batch->next, job);
     reader_peek_heads(worker_reader(worker), round.heads, round.head_count);
     count_files(&round, worker);
     finish_files(&round, worker_reader(worker));
-    bunch->next += round.count;
-    if (bunch->next < bunch->count)
+    batch->next += round.count;
+    if (batch->next < batch->count)
         return TASK_AGAIN;
-    free(bunch);
+    free(batch);
     return TASK_DONE;
 }
 
-struct bunch *bunch_new(void)
+struct file_batch *file_batch_new(void)
 {
-    struct bunch *bunch = malloc(sizeof *bunch);
-    if (bunch)
-        *bunch = (struct bunch){.task.run = run};
-    return bunch;
+    struct file_batch *batch = malloc(sizeof *batch);
+    if (batch)
+        *batch = (struct file_batch){.task.run = run};
+    return batch;
 }

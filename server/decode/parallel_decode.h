@@ -3,28 +3,29 @@
  *
  * It reports no problem. At anything but a sound unit it stops and hands the input back, so that damage is
  * always met by the decoder that works in order, whatever the number of threads. */
-#ifndef HAYRAKE_DECODE_SPREAD_H
-#define HAYRAKE_DECODE_SPREAD_H
+#ifndef HAYRAKE_DECODE_PARALLEL_DECODE_H
+#define HAYRAKE_DECODE_PARALLEL_DECODE_H
 
 #include "server/decode/budget.h"
 #include "server/decode/codec.h"
 #include "server/decode/lookahead.h"
-#include "server/system/crew.h"
+#include "server/system/helpers.h"
 
-struct spread;
+struct parallel_decode;
 
 /* `input` is at the start of a unit, and `state` is the codec's. Borrows everything. NULL when out of memory.
  */
-struct spread *spread_new(struct lookahead *input, const struct codec *codec, void *state,
-                          struct account *account, struct crew *crew);
+struct parallel_decode *parallel_decode_new(struct lookahead *input, const struct codec *codec, void *state,
+                                            struct account *account, struct helpers *helpers);
 
 /* One short step, with the next bytes in `out` as from a source. False when it can go no further. */
-bool spread_pull(struct spread *spread, struct output_buffer output, struct bytes *out);
+bool parallel_decode_pull(struct parallel_decode *parallel, struct output_buffer output, struct bytes *out);
 
-/* Returns to the lookahead all input whose content was not given out. Only spread_free() may follow. */
-void spread_hand_back(struct spread *spread);
+/* Returns to the lookahead all input whose content was not given out. Only parallel_decode_free() may follow.
+ */
+void parallel_decode_hand_back(struct parallel_decode *parallel);
 
 /* Waits for the workers that are still helping, which takes a few milliseconds at most. */
-void spread_free(struct spread *spread);
+void parallel_decode_free(struct parallel_decode *parallel);
 
 #endif

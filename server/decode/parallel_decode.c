@@ -1,0 +1,446 @@
+/* One compressed layer on several cores. The worker that decodes the file owns everything here. Helpers run
+ * only on_subtask(), and touch a batch only while they have marked it BATCH_BUSY. */
+#include "server/decode/parallel_decode.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "server/system/clock.h"
+
+/* A batch is closed once it may decode to this much: about a millisecond of gzip or zstd. */
+#define BATCH_BYTES MIB
+/* `xz -9` cuts blocks of 192 MiB. */
+#define LARGEST_UNIT_BYTES (256 * MIB)
+/* A large unit that expands more than this is decoded in order: holding its output would let a tiny file take
+ * much memory, and filling that memory costs more than the decoding. */
+#define LARGEST_EXPANSION 200
+/* Keeps BGZF, at up to 2 MiB a batch, within the 64 MiB promised for gzip. */
+#define MOST_BATCHES 20
+/* Beyond a batch for each worker, one to give out and one to cut, more are added only below this total. */
+#define READ_AHEAD_BYTES (16 * MIB)
+#define HELPER_TURN_NS (3 * NS_PER_MS)
+#define OWNER_TURN_NS NS_PER_MS
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+enum stage {
+    BATCH_READY,
+    BATCH_BUSY,
+    BATCH_SOUND,
+    BATCH_FAILED
+};
+
+struct unit_batch {
+    TAILQ_ENTRY(unit_batch) link;
+    enum stage stage; /* of a closed batch; under the lock */
+    struct buffer in;
+    size_t units_size;     /* the part of `in` that is whole units */
+    uint64_t out_bytes;    /* that they decode to, at most */
+    uint64_t memory_bytes; /* for the codec: the most that a unit in this batch has ever needed */
+    uint64_t leased_bytes;
+    void *state;
+    struct output_buffer out;
+    size_t read, written, given;
+};
+
+struct helper {
+    struct subtask subtask; /* first, so that the subtask finds its helper */
+    struct parallel_decode *parallel;
+    bool is_offered;
+    atomic_bool has_run;
+};
+
+struct parallel_decode {
+    struct lookahead *input;
+    const struct codec *codec;
+    void *state;
+    struct helpers *helpers;
+    struct lease lease;
+
+    struct unit_batch *open; /* being cut, or NULL */
+    struct unit unit;        /* being cut, at the end of the open batch */
+    enum cut cut;
+    bool has_stopped_cutting;
+    bool has_started; /* decoding, which waits until there is work for two */
+
+    pthread_mutex_t lock;
+    pthread_cond_t turn_ended;
+    TAILQ_HEAD(, unit_batch) closed; /* oldest first; changed by the owner, under the lock */
+    TAILQ_HEAD(, unit_batch) spare;
+    size_t batch_count, helper_count;
+    struct unit_batch batches[MOST_BATCHES];
+    struct helper offers[MOST_BATCHES];
+};
+
+/* Decoding. */
+
+/* One codec call. CODEC_MORE means that it has moved on. */
+static enum codec_step decode_some(const struct codec *codec, struct unit_batch *batch)
+{
+    struct outcome outcome = {0};
+    struct flow flow = {bytes_after(buffer_bytes(&batch->in), batch->read),
+                        {batch->out.data + batch->written, batch->out.size - batch->written},
+                        batch->memory_bytes,
+                        &outcome};
+    struct flow before = flow;
+    enum codec_step step = CODEC_END;
+    if (!codec->splitter->decode_at_once || !codec->splitter->decode_at_once(batch->state, &flow)) {
+        flow.in = bytes_first(flow.in, CODEC_IN_BYTES);
+        flow.out.size = CODEC_OUT_BYTES;
+        before = flow;
+        step = codec->run(batch->state, &flow);
+    }
+    size_t read = before.in.size - flow.in.size, written = before.out.size - flow.out.size;
+    batch->read += read;
+    batch->written += written;
+    return step == CODEC_MORE && read == 0 && written == 0 ? CODEC_FAILED : step;
+}
+
+static enum stage decode_until(const struct codec *codec, struct unit_batch *batch, uint64_t until_ns)
+{
+    do {
+        enum codec_step step = decode_some(codec, batch);
+        if (step == CODEC_FAILED || step == CODEC_NEEDS_MEMORY || batch->written > batch->out_bytes)
+            return BATCH_FAILED;
+        if (step != CODEC_MORE && batch->read == batch->in.size)
+            return BATCH_SOUND;
+    } while (clock_now_ns() < until_ns);
+    return BATCH_READY;
+}
+
+/* With the lock held. */
+static struct unit_batch *oldest_ready(struct parallel_decode *parallel)
+{
+    struct unit_batch *batch;
+    TAILQ_FOREACH (batch, &parallel->closed, link) {
+        if (batch->stage == BATCH_READY)
+            return batch;
+    }
+    return NULL;
+}
+
+/* Called with the lock held, which it leaves while it decodes. False if there was nothing to take. */
+static bool take_turn(struct parallel_decode *parallel, uint64_t until_ns)
+{
+    struct unit_batch *batch = oldest_ready(parallel);
+    if (!batch)
+        return false;
+    batch->stage = BATCH_BUSY;
+    pthread_mutex_unlock(&parallel->lock);
+    enum stage stage = decode_until(parallel->codec, batch, until_ns);
+    pthread_mutex_lock(&parallel->lock);
+    batch->stage = stage;
+    pthread_cond_signal(&parallel->turn_ended);
+    return true;
+}
+
+static void on_subtask(struct subtask *subtask)
+{
+    struct helper *helper = (struct helper *)subtask;
+    struct parallel_decode *parallel = helper->parallel;
+    uint64_t until_ns = clock_now_ns() + HELPER_TURN_NS;
+    pthread_mutex_lock(&parallel->lock);
+    while (take_turn(parallel, until_ns) && clock_now_ns() < until_ns)
+        continue;
+    pthread_mutex_unlock(&parallel->lock);
+    atomic_store(&helper->has_run, true);
+}
+
+static void recall(struct helpers *helpers, struct helper *helper)
+{
+    if (helper->is_offered && !helpers->reclaim(helpers, &helper->subtask))
+        helpers->await(helpers, &helper->subtask);
+    helper->is_offered = false;
+    atomic_store(&helper->has_run, false);
+}
+
+/* There are more subtasks than workers, so that one who ends its turn finds the next already on offer. */
+static void offer_subtasks(struct parallel_decode *parallel)
+{
+    for (struct helper *helper = parallel->offers; helper < parallel->offers + parallel->helper_count;
+         helper++) {
+        if (helper->is_offered && !atomic_load(&helper->has_run))
+            continue;
+        recall(parallel->helpers, helper);
+        helper->is_offered = true;
+        parallel->helpers->offer(parallel->helpers, &helper->subtask);
+    }
+}
+
+/* Cutting. */
+
+static bool expands_too_much(const struct unit *unit)
+{
+    return unit->out_bytes > BATCH_BYTES && unit->out_bytes / LARGEST_EXPANSION > unit->size;
+}
+
+/* Leases what the open batch needs with the unit that is being cut. Its input counts thrice: a buffer
+ * doubles as it grows, and handing back copies it. */
+static bool lease_unit(struct parallel_decode *parallel, struct unit_batch *batch)
+{
+    const struct unit *unit = &parallel->unit;
+    if (unit->size > LARGEST_UNIT_BYTES || unit->out_bytes > LARGEST_UNIT_BYTES ||
+        unit->memory_bytes > LARGEST_UNIT_BYTES)
+        return false;
+    uint64_t codec_bytes =
+        unit->memory_bytes > batch->memory_bytes ? unit->memory_bytes : batch->memory_bytes;
+    uint64_t out_bytes = batch->out_bytes + unit->out_bytes + CODEC_OUT_BYTES;
+    uint64_t in_bytes = batch->units_size + unit->size;
+    uint64_t bytes = codec_bytes + (out_bytes > batch->out.size ? out_bytes : batch->out.size) +
+                     3 * (in_bytes > batch->in.capacity / 2 ? in_bytes : batch->in.capacity / 2);
+    if (bytes <= batch->leased_bytes)
+        return true;
+    if (!lease_try_spare(&parallel->lease, parallel->lease.bytes + bytes - batch->leased_bytes))
+        return false;
+    batch->leased_bytes = bytes;
+    return true;
+}
+
+static void unmap_output(struct unit_batch *batch)
+{
+    if (batch->out.data)
+        munmap(batch->out.data, batch->out.size);
+    batch->out = (struct output_buffer){0};
+}
+
+/* Mapped, so that it can have huge pages and goes back to the system when the file is done. */
+static bool map_output(struct unit_batch *batch)
+{
+    size_t size = batch->out_bytes + CODEC_OUT_BYTES;
+    if (size <= batch->out.size)
+        return true;
+    unmap_output(batch);
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        return false;
+    if (size >= HUGE_PAGE_BYTES)
+        (void)madvise(data, size, MADV_HUGEPAGE);
+    batch->out = (struct output_buffer){data, size};
+    return true;
+}
+
+static bool close_batch(struct parallel_decode *parallel)
+{
+    const struct codec *codec = parallel->codec;
+    struct unit_batch *batch = parallel->open;
+    if (!map_output(batch) || (!batch->state && !(batch->state = calloc(1, codec->state_size))))
+        return false;
+    if (codec->splitter->prepare)
+        codec->splitter->prepare(batch->state, parallel->state);
+    parallel->open = NULL;
+    pthread_mutex_lock(&parallel->lock);
+    parallel->has_started = parallel->has_started || !TAILQ_EMPTY(&parallel->closed);
+    batch->stage = BATCH_READY;
+    TAILQ_INSERT_TAIL(&parallel->closed, batch, link);
+    pthread_mutex_unlock(&parallel->lock);
+    return true;
+}
+
+/* Closes the open batch without the unit that was being cut, which goes back to the lookahead. */
+static void stop_cutting(struct parallel_decode *parallel)
+{
+    struct unit_batch *batch = parallel->open;
+    parallel->has_stopped_cutting = true;
+    if (batch->units_size == 0 || batch->in.failed)
+        return;
+    struct buffer unfinished = {0};
+    buffer_add(&unfinished, bytes_after(buffer_bytes(&batch->in), batch->units_size));
+    lookahead_unread(parallel->input, &unfinished);
+    buffer_truncate(&batch->in, batch->units_size);
+    (void)close_batch(parallel);
+}
+
+static void accept_unit(struct parallel_decode *parallel)
+{
+    struct unit_batch *batch = parallel->open;
+    batch->units_size += parallel->unit.size;
+    batch->out_bytes += parallel->unit.out_bytes;
+    if (parallel->unit.memory_bytes > batch->memory_bytes)
+        batch->memory_bytes = parallel->unit.memory_bytes;
+    parallel->unit = (struct unit){0};
+    parallel->cut = CUT_NEEDS_MORE;
+    if (batch->out_bytes >= BATCH_BYTES || batch->units_size >= BATCH_BYTES / 2)
+        parallel->has_stopped_cutting = !close_batch(parallel);
+}
+
+/* Moves the cut on by one look or one copy. False if the lookahead holds nothing for it. */
+static bool cut_some(struct parallel_decode *parallel)
+{
+    struct unit_batch *batch = parallel->open;
+    struct bytes seen = bytes_after(buffer_bytes(&batch->in), batch->units_size);
+    if (seen.size < parallel->unit.size) {
+        enum fill fill = lookahead_fill_from_held(parallel->input, 1);
+        if (fill == FILL_AGAIN)
+            return false;
+        struct bytes part = bytes_first(parallel->input->view, parallel->unit.size - seen.size);
+        buffer_add(&batch->in, part);
+        if (fill == FILL_LAST || batch->in.failed)
+            stop_cutting(parallel);
+        else
+            lookahead_consume(parallel->input, part.size);
+    } else if (parallel->cut == CUT_FOUND) {
+        accept_unit(parallel);
+    } else {
+        parallel->cut = parallel->codec->splitter->cut(parallel->state, seen, &parallel->unit);
+        if (parallel->cut == CUT_NONE || (parallel->cut == CUT_FOUND && expands_too_much(&parallel->unit)) ||
+            !lease_unit(parallel, batch))
+            stop_cutting(parallel);
+    }
+    return true;
+}
+
+/* One more batch, if it is wanted and there is memory for one as large as the first. */
+static struct unit_batch *add_batch(struct parallel_decode *parallel)
+{
+    size_t count = parallel->batch_count, workers = parallel->helpers->size;
+    uint64_t bytes = parallel->batches[0].leased_bytes;
+    bool is_wanted =
+        count < workers + 2 || (count < 2 * workers + 1 && parallel->lease.bytes < READ_AHEAD_BYTES);
+    if (count == MOST_BATCHES || !is_wanted ||
+        !lease_try_spare(&parallel->lease, parallel->lease.bytes + bytes)) {
+        parallel->has_stopped_cutting = !parallel->has_started;
+        return NULL;
+    }
+    parallel->batches[count].leased_bytes = bytes;
+    return &parallel->batches[parallel->batch_count++];
+}
+
+static bool may_cut(struct parallel_decode *parallel)
+{
+    if (parallel->has_stopped_cutting)
+        return false;
+    if (!parallel->open && (parallel->open = TAILQ_FIRST(&parallel->spare)))
+        TAILQ_REMOVE(&parallel->spare, parallel->open, link);
+    return parallel->open || (parallel->open = add_batch(parallel));
+}
+
+/* Cuts what the lookahead holds, after at most one pull. Returns whether any input came. */
+static bool cut_batches(struct parallel_decode *parallel)
+{
+    uint64_t offset = parallel->input->offset;
+    /* Only the decoder in order can wait for an outer layer's memory. */
+    if (may_cut(parallel) && lookahead_fill(parallel->input, 1) == FILL_WAIT)
+        stop_cutting(parallel);
+    while (may_cut(parallel) && cut_some(parallel))
+        continue;
+    return parallel->input->offset > offset;
+}
+
+/* Giving out. */
+
+static void retire(struct parallel_decode *parallel, struct unit_batch *batch)
+{
+    if (parallel->codec->splitter->pass)
+        parallel->codec->splitter->pass(parallel->state, buffer_bytes(&batch->in));
+    pthread_mutex_lock(&parallel->lock);
+    TAILQ_REMOVE(&parallel->closed, batch, link);
+    pthread_mutex_unlock(&parallel->lock);
+    buffer_truncate(&batch->in, 0);
+    batch->units_size = batch->read = batch->written = batch->given = 0;
+    batch->out_bytes = 0;
+    TAILQ_INSERT_HEAD(&parallel->spare, batch, link);
+}
+
+static struct bytes give(struct parallel_decode *parallel, struct unit_batch *batch,
+                         struct output_buffer output)
+{
+    struct bytes left = {batch->out.data + batch->given, batch->written - batch->given};
+    struct bytes part = bytes_first(left, output.size);
+    batch->given += part.size;
+    /* Its output is not touched again before the next pull. */
+    if (batch->given == batch->written)
+        retire(parallel, batch);
+    return part;
+}
+
+/* Unless `only_looking`, decodes for a turn, or else waits for the end of a helper's turn. */
+static enum stage advance(struct parallel_decode *parallel, struct unit_batch *first, bool only_looking,
+                          bool *has_work)
+{
+    pthread_mutex_lock(&parallel->lock);
+    bool is_pending = first->stage == BATCH_READY || first->stage == BATCH_BUSY;
+    if (is_pending && !only_looking && !take_turn(parallel, clock_now_ns() + OWNER_TURN_NS))
+        pthread_cond_wait(&parallel->turn_ended, &parallel->lock);
+    enum stage stage = first->stage;
+    *has_work = oldest_ready(parallel) != NULL;
+    pthread_mutex_unlock(&parallel->lock);
+    return stage;
+}
+
+bool parallel_decode_pull(struct parallel_decode *parallel, struct output_buffer output, struct bytes *out)
+{
+    *out = (struct bytes){0};
+    bool has_cut = cut_batches(parallel);
+    struct unit_batch *first = TAILQ_FIRST(&parallel->closed);
+    if (!first || !parallel->has_started)
+        return !parallel->has_stopped_cutting;
+
+    /* Cutting comes before the owner's share of the decoding, since it is what keeps the helpers busy. */
+    bool has_work;
+    enum stage stage = advance(parallel, first, has_cut, &has_work);
+    if (has_work)
+        offer_subtasks(parallel);
+    if (stage == BATCH_SOUND)
+        *out = give(parallel, first, output);
+    return stage != BATCH_FAILED;
+}
+
+void parallel_decode_hand_back(struct parallel_decode *parallel)
+{
+    struct buffer input = {0};
+    struct unit_batch *batch;
+    TAILQ_FOREACH (batch, &parallel->closed, link)
+        buffer_add(&input, buffer_bytes(&batch->in));
+    if (parallel->open)
+        buffer_add(&input, buffer_bytes(&parallel->open->in));
+    lookahead_unread(parallel->input, &input);
+}
+
+struct parallel_decode *parallel_decode_new(struct lookahead *input, const struct codec *codec, void *state,
+                                            struct account *account, struct helpers *helpers)
+{
+    struct parallel_decode *parallel = malloc(sizeof *parallel);
+    if (!parallel)
+        return NULL;
+    *parallel = (struct parallel_decode){
+        .input = input,
+        .codec = codec,
+        .state = state,
+        .helpers = helpers,
+        .lease.account = account,
+        .cut = CUT_NEEDS_MORE,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn_ended = PTHREAD_COND_INITIALIZER,
+        .helper_count = helpers->size < MOST_BATCHES ? helpers->size : MOST_BATCHES,
+    };
+    TAILQ_INIT(&parallel->closed);
+    TAILQ_INIT(&parallel->spare);
+    for (size_t i = 0; i < parallel->helper_count; i++) {
+        parallel->offers[i].subtask.run = on_subtask;
+        parallel->offers[i].parallel = parallel;
+    }
+    return parallel;
+}
+
+void parallel_decode_free(struct parallel_decode *parallel)
+{
+    if (!parallel)
+        return;
+    pthread_mutex_lock(&parallel->lock);
+    TAILQ_INIT(&parallel->closed);
+    pthread_mutex_unlock(&parallel->lock);
+    for (size_t i = 0; i < parallel->helper_count; i++)
+        recall(parallel->helpers, &parallel->offers[i]);
+    for (struct unit_batch *batch = parallel->batches; batch < parallel->batches + parallel->batch_count;
+         batch++) {
+        if (batch->state && parallel->codec->fini)
+            parallel->codec->fini(batch->state);
+        free(batch->state);
+        buffer_fini(&batch->in);
+        unmap_output(batch);
+    }
+    lease_release(&parallel->lease);
+    pthread_cond_destroy(&parallel->turn_ended);
+    pthread_mutex_destroy(&parallel->lock);
+    free(parallel);
+}
