@@ -9,12 +9,20 @@
 #include "server/engine/state.h"
 #include "server/input/ring.h"
 #include "server/system/cpus.h"
+#include "server/system/memory.h"
 
 #define MAX_THREADS 1024
 #define DESCRIPTORS_PER_FILE                                                                                 \
     8 /* for each file being counted, with a margin for rings, directories and sockets */
 #define ADDRESS_BYTES_PER_WORKER (96 * MIB)
 #define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
+#define LEAST_MEMORY_BYTES (64 * MIB)
+/* For what is never reserved: code and libraries, small allocations and the allocator's slack. */
+#define BASE_HEADROOM_BYTES (16 * MIB)
+#define HEADROOM_PART 8
+/* A worker's buffers. Together they take no more than a quarter of the memory. */
+#define WORKER_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
+#define WORKERS_PART 4
 
 #define FIELD(name) offsetof(struct engine_settings, name)
 const struct option_spec engine_options[] = {
@@ -23,6 +31,9 @@ const struct option_spec engine_options[] = {
     {"io", 0, IO_MODE_CHOICES, "how files are read", option_choice, FIELD(io), 0, 0},
     {"direct", 0, NULL, "read uncached data past the page cache", option_flag, FIELD(direct), 0, 0},
     {"kernel", 0, KERNEL_TIER_CHOICES, "cap the SIMD tier", option_choice, FIELD(kernel), 0, 0},
+    {"max-memory", 0, "SIZE",
+     "the bound on all memory (default: the cgroup's limit, or 3/4 of the machine's)", option_size,
+     FIELD(memory_bytes), LEAST_MEMORY_BYTES, 65536 * GIB},
     {"decoder-budget", 0, "SIZE", "memory for all decoders together, for which a file waits (default: 4G)",
      option_size, FIELD(decoder_budget_bytes), MIB, 1024 * GIB},
     {0},
@@ -111,15 +122,38 @@ static bool start_workers(struct engine *engine, struct error *error)
     return start_pool(engine, error);
 }
 
+void engine_settings_fit_machine(struct engine_settings *settings)
+{
+    if (settings->threads == 0)
+        settings->threads = cpus_available();
+    if (settings->memory_bytes == 0)
+        settings->memory_bytes = memory_available();
+}
+
+static void fit_memory(struct engine *engine)
+{
+    struct engine_settings *settings = &engine->settings;
+    uint64_t limit_bytes = settings->memory_bytes;
+    uint64_t most_threads = limit_bytes / WORKERS_PART / WORKER_BYTES;
+    if (settings->threads > most_threads)
+        settings->threads = most_threads ? most_threads : 1;
+    uint64_t fixed_bytes =
+        BASE_HEADROOM_BYTES + limit_bytes / HEADROOM_PART + settings->threads * WORKER_BYTES;
+    /* In a very small cgroup, trying is better than refusing everything. */
+    uint64_t most_bytes = limit_bytes / 4 * 3;
+    quota_init(&engine->quota, NULL, "--max-memory", limit_bytes);
+    quota_set_aside(&engine->quota, fixed_bytes < most_bytes ? fixed_bytes : most_bytes);
+}
+
 static bool engine_init(struct engine *engine, struct error *error)
 {
     struct engine_settings *settings = &engine->settings;
-    if (settings->threads == 0)
-        settings->threads = cpus_available();
+    engine_settings_fit_machine(settings);
     if (settings->threads > MAX_THREADS)
         settings->threads = MAX_THREADS;
     fit_address_space(settings);
     fit_descriptors(engine);
+    fit_memory(engine);
     engine->budget.limit_bytes =
         settings->decoder_budget_bytes ? settings->decoder_budget_bytes : DEFAULT_DECODER_BUDGET_BYTES;
     if (!kernels_select(&engine->kernels, settings->kernel))
@@ -155,7 +189,13 @@ void engine_free(struct engine *engine)
         return;
     pool_free(engine->pool);
     cache_free(engine->cache);
+    quota_fini(&engine->quota);
     free(engine);
+}
+
+struct quota *engine_quota(struct engine *engine)
+{
+    return &engine->quota;
 }
 
 const struct kernels *engine_kernels(const struct engine *engine)
@@ -180,6 +220,8 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .threads = engine->settings.threads,
         .busy_threads = pool_busy_threads(engine->pool),
         .bytes_counted = engine->bytes_counted,
+        .memory_bytes = engine->quota.used_bytes,
+        .memory_limit_bytes = engine->quota.limit_bytes,
         .decoder_bytes = engine->budget.used_bytes,
         .cache_hits = cache.hits,
         .cache_misses = cache.misses,

@@ -8,6 +8,7 @@
 #include "proto/query/query.h"
 #include "server/input/reader.h"
 #include "server/input/roots.h"
+#include "server/system/quota.h"
 
 /* Zero is the default of every field. */
 struct engine_settings {
@@ -16,7 +17,7 @@ struct engine_settings {
     enum io_mode io;
     bool direct;
     enum kernel_tier kernel;
-    uint64_t decoder_budget_bytes;
+    uint64_t memory_bytes, decoder_budget_bytes;
 
     /* Set by each program. */
     const struct roots *roots; /* nothing outside them is opened; they outlive the engine */
@@ -28,10 +29,15 @@ struct engine_settings {
 };
 extern const struct option_spec engine_options[];
 
+/* Fills in the threads and the memory, where they are 0, from /proc and /sys. engine_new() does it too, so
+ * only a process that is about to confine itself need call it. */
+void engine_settings_fit_machine(struct engine_settings *settings);
+
 struct engine_stats {
     uint64_t threads, busy_threads;
     uint64_t bytes_counted; /* decoded */
     uint64_t rows[STATUS_COUNT];
+    uint64_t memory_bytes, memory_limit_bytes; /* of the top quota */
     uint64_t decoder_bytes;
     uint64_t cache_hits, cache_misses, cache_entries, cache_bytes;
 };
@@ -43,6 +49,9 @@ struct engine *engine_new(const struct engine_settings *settings, struct error *
 /* Every job must have been freed. */
 void engine_free(struct engine *engine);
 
+/* The top quota, which is --max-memory. All that is reserved from it must be released before engine_free().
+ */
+struct quota *engine_quota(struct engine *engine);
 const struct kernels *engine_kernels(const struct engine *engine);
 /* "io_uring", "pread" or "mmap". */
 const char *engine_reader_name(const struct engine *engine);

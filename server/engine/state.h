@@ -16,6 +16,7 @@ struct engine {
     size_t file_batch_size;
     int uring_refusal;
     struct kernels kernels;
+    struct quota quota;
     struct pool *pool;
     struct cache *cache; /* or NULL */
     struct budget budget;
