@@ -1,6 +1,6 @@
-/* The vector search that literals and stencils share. It tests a few of the needle's places at 64 starts at
- * once, and judges in full only the starts at which they all agree. A tier supplies that test. All of it is
- * inlined, so that each use becomes one loop with its probes in registers. */
+/* The vector search that literals and class sequences share. It tests a few of the needle's places at 64
+ * starts at once, and judges in full only the starts at which they all agree. A tier supplies that test. All
+ * of it is inlined, so that each use becomes one loop with its probes in registers. */
 #ifndef HAYRAKE_KERNELS_PROBES_H
 #define HAYRAKE_KERNELS_PROBES_H
 

@@ -70,20 +70,20 @@ static void start_windows(struct lines *lines)
 /* Scans the open line for matches that start before `to`. */
 static void scan_open(struct lines *lines, size_t to)
 {
-    uint8_t *slack = buffer_reserve(&lines->open, SIEVE_SLACK_BYTES);
+    uint8_t *slack = buffer_reserve(&lines->open, MULTI_LITERAL_SLACK_BYTES);
     if (!slack) {
         matcher_run_out_of_memory(lines->matcher);
         return;
     }
-    memset(slack, 0, SIEVE_SLACK_BYTES);
+    memset(slack, 0, MULTI_LITERAL_SLACK_BYTES);
     bool is_later_window = lines->in_windows && lines->offset > lines->line_offset;
-    matcher_scan(lines->matcher, &(struct text){.data = lines->open.data,
-                                                .size = lines->open.size,
-                                                .offset = lines->offset,
-                                                .from = is_later_window ? CONTEXT_BYTES : 0,
-                                                .to = to,
-                                                .is_window = lines->in_windows,
-                                                .line_offset = lines->line_offset});
+    matcher_scan(lines->matcher, &(struct match_block){.data = lines->open.data,
+                                                       .size = lines->open.size,
+                                                       .offset = lines->offset,
+                                                       .from = is_later_window ? CONTEXT_BYTES : 0,
+                                                       .to = to,
+                                                       .is_window = lines->in_windows,
+                                                       .line_offset = lines->line_offset});
 }
 
 static size_t overlap_bytes(const struct lines *lines)
@@ -161,7 +161,8 @@ static struct bytes copy_line(struct lines *lines, struct bytes data)
 /* How much of `data`, which starts a line, can be matched where it lies. */
 static size_t size_in_place(const struct lines *lines, struct bytes data, size_t readable_after)
 {
-    size_t lacking = readable_after < SIEVE_SLACK_BYTES ? SIEVE_SLACK_BYTES - readable_after : 0;
+    size_t lacking =
+        readable_after < MULTI_LITERAL_SLACK_BYTES ? MULTI_LITERAL_SLACK_BYTES - readable_after : 0;
     size_t size = data.size > lacking ? data.size - lacking : 0;
     /* No line in a text of this size can be over the limit. */
     if (lines->patterns->regex_count > 0 && size > lines->max_line_bytes)
@@ -179,8 +180,9 @@ void lines_feed(struct lines *lines, struct bytes data, size_t readable_after)
             data = copy_line(lines, data);
             continue;
         }
-        matcher_scan(lines->matcher,
-                     &(struct text){.data = data.data, .size = size, .offset = lines->offset, .to = size});
+        matcher_scan(
+            lines->matcher,
+            &(struct match_block){.data = data.data, .size = size, .offset = lines->offset, .to = size});
         lines->offset += size;
         data = bytes_after(data, size);
     }

@@ -9,26 +9,26 @@
 #define WORK_PER_STOP_CHECK (256 * KIB)
 #define WORK_PER_CALL 64
 
-struct progress {
+struct pattern_progress {
     uint64_t count;    /* under -v, of the lines that do not count */
     uint64_t resume;   /* the offset before which the pattern has been dealt with */
-    uint64_t searched; /* the number of the last text in which a clue led to a search */
+    uint64_t searched; /* the number of the last text in which a fragment led to a search */
 };
 
 /* A line of the text. It ends before its CR, if it has one. */
-struct line {
+struct block_line {
     size_t start, end, newline;
 };
 
 struct matcher {
     const struct patterns *patterns;
     struct stop *stop;
-    struct sieve_scratch *sieve_scratch;
+    struct multi_literal_scratch *multi_literal_scratch;
     struct regex_scratch *regex_scratch;
 
-    const struct text *text;
+    const struct match_block *text;
     size_t known_from, known_newline; /* the latest question to newline_from(), and its answer */
-    struct line line;                 /* the latest answer of line_around() */
+    struct block_line line;           /* the latest answer of line_around() */
     uint64_t text_number;             /* from 1 */
     uint64_t work;
 
@@ -38,7 +38,7 @@ struct matcher {
     uint64_t limit_offset; /* of the line that a `limit` is about */
     size_t limit_id;
 
-    struct progress progress[];
+    struct pattern_progress progress[];
 };
 
 struct matcher *matcher_new(const struct patterns *patterns)
@@ -47,7 +47,8 @@ struct matcher *matcher_new(const struct patterns *patterns)
     if (!matcher)
         return NULL;
     matcher->patterns = patterns;
-    if ((!patterns->sieve || (matcher->sieve_scratch = sieve_scratch_new(patterns->sieve))) &&
+    if ((!patterns->multi_literal ||
+         (matcher->multi_literal_scratch = multi_literal_scratch_new(patterns->multi_literal))) &&
         (!patterns->uses_pcre2 || (matcher->regex_scratch = regex_scratch_new())))
         return matcher;
     matcher_free(matcher);
@@ -58,7 +59,7 @@ void matcher_free(struct matcher *matcher)
 {
     if (!matcher)
         return;
-    sieve_scratch_free(matcher->sieve_scratch);
+    multi_literal_scratch_free(matcher->multi_literal_scratch);
     regex_scratch_free(matcher->regex_scratch);
     free(matcher);
 }
@@ -66,7 +67,7 @@ void matcher_free(struct matcher *matcher)
 size_t matcher_size_bytes(const struct matcher *matcher)
 {
     return sizeof *matcher + matcher->patterns->count * sizeof matcher->progress[0] +
-           sieve_scratch_size_bytes(matcher->sieve_scratch);
+           multi_literal_scratch_size_bytes(matcher->multi_literal_scratch);
 }
 
 void matcher_begin(struct matcher *matcher, struct stop *stop)
@@ -162,7 +163,7 @@ static void note_failure(struct matcher *matcher, size_t id, size_t line_start, 
 static size_t newline_from(struct matcher *matcher, size_t from)
 {
     if (from < matcher->known_from || from > matcher->known_newline) {
-        const struct text *text = matcher->text;
+        const struct match_block *text = matcher->text;
         const uint8_t *newline = memchr(text->data + from, '\n', text->size - from);
         matcher->known_from = from;
         matcher->known_newline = newline ? (size_t)(newline - text->data) : text->size;
@@ -172,18 +173,19 @@ static size_t newline_from(struct matcher *matcher, size_t from)
 
 static bool is_dropped_cr(const struct matcher *matcher, size_t place)
 {
-    const struct text *text = matcher->text;
+    const struct match_block *text = matcher->text;
     return text->data[place] == '\r' && !matcher->patterns->raw && place + 1 < text->size &&
            text->data[place + 1] == '\n';
 }
 
-static struct line line_from(struct matcher *matcher, size_t start)
+static struct block_line line_from(struct matcher *matcher, size_t start)
 {
     size_t newline = newline_from(matcher, start);
-    return (struct line){start, newline - (newline > start && is_dropped_cr(matcher, newline - 1)), newline};
+    return (struct block_line){start, newline - (newline > start && is_dropped_cr(matcher, newline - 1)),
+                               newline};
 }
 
-static struct line line_around(struct matcher *matcher, size_t place)
+static struct block_line line_around(struct matcher *matcher, size_t place)
 {
     if (place < matcher->line.start || place > matcher->line.newline) {
         const uint8_t *data = matcher->text->data, *before = memrchr(data, '\n', place);
@@ -195,25 +197,25 @@ static struct line line_around(struct matcher *matcher, size_t place)
 /* The first place in the text at which a match of this pattern may start. */
 static size_t first_start(const struct matcher *matcher, size_t id)
 {
-    const struct text *text = matcher->text;
+    const struct match_block *text = matcher->text;
     uint64_t resume = matcher->progress[id].resume;
     if (text->is_window && !matcher->patterns->options.occurrences && resume > text->line_offset)
         return text->to;
     return resume > text->offset + text->from ? (size_t)(resume - text->offset) : text->from;
 }
 
-static bool is_whole_line(const struct matcher *matcher, struct extent match)
+static bool is_whole_line(const struct matcher *matcher, struct match_range match)
 {
-    const struct text *text = matcher->text;
+    const struct match_block *text = matcher->text;
     return (match.start == 0 || text->data[match.start - 1] == '\n') && match.end < text->size &&
            (text->data[match.end] == '\n' || is_dropped_cr(matcher, match.end));
 }
 
 /* Counts an occurrence of a literal if the options let it, and returns where to look next. */
-static size_t take_occurrence(struct matcher *matcher, size_t id, struct extent match)
+static size_t take_occurrence(struct matcher *matcher, size_t id, struct match_range match)
 {
     const struct match_options *options = &matcher->patterns->options;
-    const struct text *text = matcher->text;
+    const struct match_block *text = matcher->text;
     if ((match.end > 0 && is_dropped_cr(matcher, match.end - 1)) ||
         (options->line_regexp && !is_whole_line(matcher, match)))
         return newline_from(matcher, match.end) + 1;
@@ -226,7 +228,7 @@ static size_t take_occurrence(struct matcher *matcher, size_t id, struct extent 
     return next;
 }
 
-static bool find_literal(struct matcher *matcher, size_t id, size_t from, struct extent *match)
+static bool find_literal(struct matcher *matcher, size_t id, size_t from, struct match_range *match)
 {
     const struct pattern *pattern = &matcher->patterns->all[id];
     struct bytes all = {matcher->text->data, matcher->text->size};
@@ -247,7 +249,7 @@ static void count_literal(struct matcher *matcher, size_t id)
     if (matcher->patterns->options.occurrences && matcher->patterns->all[id].literal_size == 0)
         return;
     size_t to = matcher->text->to;
-    struct extent match;
+    struct match_range match;
     size_t from = first_start(matcher, id);
     while (from < to && find_literal(matcher, id, from, &match) && match.start < to)
         from = take_occurrence(matcher, id, match);
@@ -259,7 +261,7 @@ static enum regex_result count_matches(struct matcher *matcher, const struct reg
                                        size_t from, uint64_t *count)
 {
     enum regex_result result = REGEX_NOT_FOUND;
-    struct extent match;
+    struct match_range match;
     for (; from < line.size; from = match.end) {
         result = regex_find(regex, matcher->regex_scratch, matcher->stop, line, from, &match);
         if (result != REGEX_FOUND)
@@ -276,7 +278,7 @@ static enum regex_result count_matches(struct matcher *matcher, const struct reg
 }
 
 /* `from` counts from the start of the line. */
-static void try_line(struct matcher *matcher, size_t id, struct line line, size_t from)
+static void try_line(struct matcher *matcher, size_t id, struct block_line line, size_t from)
 {
     const struct patterns *patterns = matcher->patterns;
     const struct regex *regex = patterns->all[id].regex;
@@ -286,7 +288,7 @@ static void try_line(struct matcher *matcher, size_t id, struct line line, size_
     if (patterns->options.occurrences) {
         result = count_matches(matcher, regex, subject, from, &count);
     } else {
-        struct extent match;
+        struct match_range match;
         result = regex_find(regex, matcher->regex_scratch, matcher->stop, subject, from, &match);
         count = result == REGEX_FOUND;
     }
@@ -302,47 +304,47 @@ static void try_every_line(struct matcher *matcher)
 {
     const struct pattern_list *list = &matcher->patterns->tried;
     for (size_t start = 0; start < matcher->text->size && !matcher->given_up;) {
-        struct line line = line_from(matcher, start);
+        struct block_line line = line_from(matcher, start);
         for (size_t i = 0; i < list->count && !matcher->given_up; i++)
             try_line(matcher, list->ids[i], line, 0);
         start = line.newline + 1;
     }
 }
 
-/* Deals with the line of a clue, and returns the start of the next line. */
-static size_t take_regex_hit(struct matcher *matcher, size_t id, struct extent clue)
+/* Deals with the line of a fragment, and returns the start of the next line. */
+static size_t take_regex_hit(struct matcher *matcher, size_t id, struct match_range fragment)
 {
     const struct pattern *pattern = &matcher->patterns->all[id];
-    if (pattern->hit == HIT_MATCHING_LINE && !is_dropped_cr(matcher, clue.end - 1)) {
+    if (pattern->hit == HIT_MATCHING_LINE && !is_dropped_cr(matcher, fragment.end - 1)) {
         matcher->progress[id].count++;
     } else {
-        struct line line = line_around(matcher, clue.start);
-        bool skips = pattern->starts_at_stencil && clue.start < line.end;
-        try_line(matcher, id, line, skips ? clue.start - line.start : 0);
+        struct block_line line = line_around(matcher, fragment.start);
+        bool skips = pattern->starts_at_sequence && fragment.start < line.end;
+        try_line(matcher, id, line, skips ? fragment.start - line.start : 0);
     }
-    size_t next = newline_from(matcher, clue.end - 1) + 1;
+    size_t next = newline_from(matcher, fragment.end - 1) + 1;
     matcher->progress[id].resume = matcher->text->offset + next;
     return next;
 }
 
-/* Each stencil keeps the start at which it next fits, so none passes over a byte twice. */
-static void count_by_stencils(struct matcher *matcher, size_t id)
+/* Each class sequence keeps the start at which it next fits, so none passes over a byte twice. */
+static void count_by_sequences(struct matcher *matcher, size_t id)
 {
     const struct pattern *pattern = &matcher->patterns->all[id];
-    const struct text *text = matcher->text;
-    size_t starts[PATTERN_MAX_STENCILS] = {0};
+    const struct match_block *text = matcher->text;
+    size_t starts[PATTERN_MAX_SEQUENCES] = {0};
     for (size_t from = 0; from < text->size && !matcher->given_up;) {
         size_t first = 0;
-        for (size_t i = 0; i < pattern->stencil_count; i++) {
+        for (size_t i = 0; i < pattern->sequence_count; i++) {
             if (from == 0 || starts[i] < from)
-                starts[i] =
-                    matcher->patterns->find_stencil(&pattern->stencils[i], text->data, text->size, from);
+                starts[i] = matcher->patterns->find_class_sequence(&pattern->sequences[i], text->data,
+                                                                   text->size, from);
             first = starts[i] < starts[first] ? i : first;
         }
         if (starts[first] == LITERAL_NONE)
             break;
-        from = take_regex_hit(matcher, id,
-                              (struct extent){starts[first], starts[first] + pattern->stencils[first].size});
+        from = take_regex_hit(
+            matcher, id, (struct match_range){starts[first], starts[first] + pattern->sequences[first].size});
     }
     note_work(matcher, text->size);
 }
@@ -352,27 +354,28 @@ static bool on_hit(void *context, uint32_t id, size_t end)
     struct matcher *matcher = context;
     const struct pattern *pattern = &matcher->patterns->all[id];
     if (pattern->hit == HIT_OCCURRENCE) {
-        struct extent match = {end - pattern->literal_size, end};
+        struct match_range match = {end - pattern->literal_size, end};
         if (match.start >= first_start(matcher, id) && match.start < matcher->text->to)
             take_occurrence(matcher, id, match);
-    } else if (pattern->hit == HIT_LITERAL_CLUE) {
+    } else if (pattern->hit == HIT_LITERAL_FRAGMENT) {
         if (matcher->progress[id].searched != matcher->text_number)
             count_literal(matcher, id);
         matcher->progress[id].searched = matcher->text_number;
     } else if (!matcher->text->is_window && end > first_start(matcher, id)) {
-        take_regex_hit(matcher, id, (struct extent){end - 1, end});
+        take_regex_hit(matcher, id, (struct match_range){end - 1, end});
     }
     return note_work(matcher, 0);
 }
 
-static void run_sieve(struct matcher *matcher, const struct sieve *sieve)
+static void run_multi_literal(struct matcher *matcher, const struct multi_literal *multi_literal)
 {
     struct bytes all = {matcher->text->data, matcher->text->size};
-    if (sieve && !matcher->given_up && !sieve_scan(sieve, matcher->sieve_scratch, all, on_hit, matcher))
+    if (multi_literal && !matcher->given_up &&
+        !multi_literal_scan(multi_literal, matcher->multi_literal_scratch, all, on_hit, matcher))
         give_up(matcher, STATUS_UNREADABLE, "Vectorscan failed; use --matcher pcre2");
 }
 
-void matcher_scan(struct matcher *matcher, const struct text *text)
+void matcher_scan(struct matcher *matcher, const struct match_block *text)
 {
     const struct patterns *patterns = matcher->patterns;
     matcher->text = text;
@@ -385,9 +388,9 @@ void matcher_scan(struct matcher *matcher, const struct text *text)
         if (patterns->all[id].is_literal)
             count_literal(matcher, id);
         else if (!text->is_window)
-            count_by_stencils(matcher, id);
+            count_by_sequences(matcher, id);
     }
-    run_sieve(matcher, patterns->sieve);
+    run_multi_literal(matcher, patterns->multi_literal);
     if (patterns->tried.count > 0 && !text->is_window)
         try_every_line(matcher);
     /* Lines that not every pattern has seen must not pass for lines that do not match. */

@@ -5,8 +5,8 @@
 #include "server/match/patterns.h"
 
 /* Whole lines, each with its newline; or a window on one line that is too long to hold, in which only
- * literals are counted. SIEVE_SLACK_BYTES readable bytes follow it. */
-struct text {
+ * literals are counted. MULTI_LITERAL_SLACK_BYTES readable bytes follow it. */
+struct match_block {
     const uint8_t *data;
     size_t size;
     uint64_t offset; /* of `data`, on a scale that never goes back for one matcher */
@@ -28,7 +28,7 @@ size_t matcher_size_bytes(const struct matcher *matcher);
 
 /* Starts from zero. `stop` lives until the last matcher_pause(). */
 void matcher_begin(struct matcher *matcher, struct stop *stop);
-void matcher_scan(struct matcher *matcher, const struct text *text);
+void matcher_scan(struct matcher *matcher, const struct match_block *text);
 /* Must follow a run of scans, on the same thread, before that thread does other work. */
 void matcher_pause(struct matcher *matcher);
 

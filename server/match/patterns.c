@@ -4,41 +4,43 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/match/clues.h"
+#include "server/match/prefilter.h"
 
 /* Vectorscan takes 2 ms to load and compile, and from then on one pass of it beats two of a kernel. So it
  * gets the literals once there are a few, and a regex's alternatives if they are long enough. */
 #define MAX_KERNEL_LITERALS 2
-#define MAX_PREFERRED_STENCILS 1
-/* A stencil lets fewer lines through than a literal does, which in a small set is worth a pass of its own. */
-#define MAX_STENCIL_PATTERNS 8
-/* The sieve compares a literal anew at each place where it may end, so a long one gets only a clue. */
-#define MAX_SIEVED_LITERAL_BYTES 128
+#define MAX_PREFERRED_SEQUENCES 1
+/* A class sequence lets fewer lines through than a literal does, which in a small set is worth a pass of its
+ * own. */
+#define MAX_SEQUENCE_PATTERNS 8
+/* The multi-literal search compares a literal anew at each place where it may end, so a long one gets only a
+ * fragment. */
+#define MAX_POOLED_LITERAL_BYTES 128
 
-/* Clues that are likelier than this at each byte are in nearly every line, and only cost time. */
-#define MAX_SIEVE_CLUE_CHANCE 0.0001
-#define MAX_STENCIL_CHANCE 0.02
+/* Fragments that are likelier than this at each byte are in nearly every line, and only cost time. */
+#define MAX_LITERAL_FRAGMENT_CHANCE 0.0001
+#define MAX_SEQUENCE_CHANCE 0.02
 
 /* Compiling cannot be cancelled, so these bound it. Patterns past them are tried on every line. */
-#define MAX_SIEVE_CLUES (2 * (size_t)QUERY_MAX_PATTERNS)
-#define MAX_SIEVE_CLUES_PER_PATTERN 8192
-#define MAX_STENCIL_TRIALS 1000
+#define MAX_LITERAL_FRAGMENTS (2 * (size_t)QUERY_MAX_PATTERNS)
+#define MAX_LITERAL_FRAGMENTS_PER_PATTERN 8192
+#define MAX_SEQUENCE_TRIALS 1000
 
 /* A short regex such as (a?b){0,1000} takes 280 KiB as machine code, so the limits on the patterns' text do
  * not bound this. 100,000 everyday regexes take under half of it. */
 #define MAX_COMPILED_BYTES (512 * MIB)
 
-struct builder {
+struct patterns_builder {
     struct patterns *patterns;
     struct error *error;
-    bool may_sieve;
-    bool sieves_literals; /* those that are whole patterns */
-    bool prefers_stencils;
-    struct sieve_list literals;
-    size_t stencil_trials;
+    bool may_use_multi_literal;
+    bool pools_literals; /* those that are whole patterns */
+    bool prefers_sequences;
+    struct literal_list literals;
+    size_t sequence_trials;
 };
 
-static bool add_regex_code(struct builder *builder, struct pattern *pattern, struct bytes text,
+static bool add_regex_code(struct patterns_builder *builder, struct pattern *pattern, struct bytes text,
                            struct regex_options options)
 {
     pattern->regex = regex_new(text, options, builder->error);
@@ -53,7 +55,7 @@ static bool add_regex_code(struct builder *builder, struct pattern *pattern, str
     return true;
 }
 
-static bool add_kernel_literal(struct builder *builder, struct pattern *pattern, struct bytes text,
+static bool add_kernel_literal(struct patterns_builder *builder, struct pattern *pattern, struct bytes text,
                                bool caseless)
 {
     size_t size = sizeof *pattern->literal + literal_storage_bytes(text.size);
@@ -66,19 +68,21 @@ static bool add_kernel_literal(struct builder *builder, struct pattern *pattern,
     return true;
 }
 
-static struct clues add_sieve_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
+static struct prefilter add_literal_prefilter(struct patterns_builder *builder, uint32_t id,
+                                              struct syntax *syntax)
 {
-    if (!builder->may_sieve || builder->literals.count >= MAX_SIEVE_CLUES)
-        return (struct clues){0};
-    struct clues clues = clues_find_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, &builder->literals);
-    if (clues.count == 0 || clues.chance > MAX_SIEVE_CLUE_CHANCE * (double)clues.count)
-        return (struct clues){0};
-    clues_add_literals(syntax, MAX_SIEVE_CLUES_PER_PATTERN, id, &builder->literals);
-    return clues;
+    if (!builder->may_use_multi_literal || builder->literals.count >= MAX_LITERAL_FRAGMENTS)
+        return (struct prefilter){0};
+    struct prefilter prefilter =
+        prefilter_find_literals(syntax, MAX_LITERAL_FRAGMENTS_PER_PATTERN, &builder->literals);
+    if (prefilter.count == 0 || prefilter.chance > MAX_LITERAL_FRAGMENT_CHANCE * (double)prefilter.count)
+        return (struct prefilter){0};
+    prefilter_add_literals(syntax, MAX_LITERAL_FRAGMENTS_PER_PATTERN, id, &builder->literals);
+    return prefilter;
 }
 
-static bool add_literal(struct builder *builder, uint32_t id, struct syntax *syntax, struct bytes text,
-                        bool caseless)
+static bool add_literal(struct patterns_builder *builder, uint32_t id, struct syntax *syntax,
+                        struct bytes text, bool caseless)
 {
     struct patterns *patterns = builder->patterns;
     struct pattern *pattern = &patterns->all[id];
@@ -90,14 +94,14 @@ static bool add_literal(struct builder *builder, uint32_t id, struct syntax *syn
     if (longest > patterns->longest_literal_match_bytes)
         patterns->longest_literal_match_bytes = longest;
 
-    if (builder->sieves_literals) {
-        if (!folds_widely && text.size > 0 && text.size <= MAX_SIEVED_LITERAL_BYTES && text.data[0] != 0) {
+    if (builder->pools_literals) {
+        if (!folds_widely && text.size > 0 && text.size <= MAX_POOLED_LITERAL_BYTES && text.data[0] != 0) {
             pattern->hit = HIT_OCCURRENCE;
-            sieve_list_add(&builder->literals, id, text, caseless);
+            literal_list_add(&builder->literals, id, text, caseless);
             return true;
         }
-        if (add_sieve_clues(builder, id, syntax).count > 0)
-            pattern->hit = HIT_LITERAL_CLUE;
+        if (add_literal_prefilter(builder, id, syntax).count > 0)
+            pattern->hit = HIT_LITERAL_FRAGMENT;
     }
     if (folds_widely || patterns->options.matcher == MATCHER_PCRE2) {
         struct regex_options options = {.literal = true, .utf8 = folds_widely, .caseless = caseless};
@@ -112,44 +116,44 @@ static bool is_bare(const struct match_options *options)
     return !options->word_regexp && !options->line_regexp && !options->occurrences;
 }
 
-static enum hit_meaning meaning_of(const struct builder *builder, struct clues clues)
+static enum hit_meaning meaning_of(const struct patterns_builder *builder, struct prefilter prefilter)
 {
-    if (clues.count == 0)
+    if (prefilter.count == 0)
         return HIT_NEVER;
-    return clues.decide && is_bare(&builder->patterns->options) ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
+    return prefilter.decide && is_bare(&builder->patterns->options) ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
 }
 
-static bool add_stencils(struct builder *builder, struct pattern *pattern, struct syntax *syntax,
-                         size_t max_count)
+static bool add_sequences(struct patterns_builder *builder, struct pattern *pattern, struct syntax *syntax,
+                          size_t max_count)
 {
-    if (builder->stencil_trials++ >= MAX_STENCIL_TRIALS)
+    if (builder->sequence_trials++ >= MAX_SEQUENCE_TRIALS)
         return true;
-    struct clues clues = clues_find_stencils(syntax, max_count);
-    enum hit_meaning hit = meaning_of(builder, clues);
-    if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && clues.chance > MAX_STENCIL_CHANCE))
+    struct prefilter prefilter = prefilter_find_sequences(syntax, max_count);
+    enum hit_meaning hit = meaning_of(builder, prefilter);
+    if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && prefilter.chance > MAX_SEQUENCE_CHANCE))
         return true;
-    if (!(pattern->stencils = calloc(clues.count, sizeof *pattern->stencils)))
+    if (!(pattern->sequences = calloc(prefilter.count, sizeof *pattern->sequences)))
         return error_no_memory(builder->error);
-    clues_make_stencils(syntax, max_count, pattern->stencils);
+    prefilter_make_sequences(syntax, max_count, pattern->sequences);
     pattern->hit = hit;
-    pattern->stencil_count = clues.count;
-    pattern->starts_at_stencil =
-        is_bare(&builder->patterns->options) ? clues.open_some_match : clues.open_every_match;
-    builder->patterns->size_bytes += clues.count * sizeof *pattern->stencils;
+    pattern->sequence_count = prefilter.count;
+    pattern->starts_at_sequence =
+        is_bare(&builder->patterns->options) ? prefilter.open_some_match : prefilter.open_every_match;
+    builder->patterns->size_bytes += prefilter.count * sizeof *pattern->sequences;
     return true;
 }
 
-static bool add_regex_clues(struct builder *builder, uint32_t id, struct syntax *syntax)
+static bool add_regex_prefilter(struct patterns_builder *builder, uint32_t id, struct syntax *syntax)
 {
     struct pattern *pattern = &builder->patterns->all[id];
-    if (builder->prefers_stencils && !add_stencils(builder, pattern, syntax, MAX_PREFERRED_STENCILS))
+    if (builder->prefers_sequences && !add_sequences(builder, pattern, syntax, MAX_PREFERRED_SEQUENCES))
         return false;
     if (pattern->hit == HIT_NEVER)
-        pattern->hit = meaning_of(builder, add_sieve_clues(builder, id, syntax));
-    return pattern->hit != HIT_NEVER || add_stencils(builder, pattern, syntax, PATTERN_MAX_STENCILS);
+        pattern->hit = meaning_of(builder, add_literal_prefilter(builder, id, syntax));
+    return pattern->hit != HIT_NEVER || add_sequences(builder, pattern, syntax, PATTERN_MAX_SEQUENCES);
 }
 
-static bool add_regex(struct builder *builder, uint32_t id, struct syntax *syntax, struct bytes text)
+static bool add_regex(struct patterns_builder *builder, uint32_t id, struct syntax *syntax, struct bytes text)
 {
     struct patterns *patterns = builder->patterns;
     struct pattern *pattern = &patterns->all[id];
@@ -162,10 +166,10 @@ static bool add_regex(struct builder *builder, uint32_t id, struct syntax *synta
     if (!(pattern->name = strdup(excerpt_of(bytes_first(text, 40)).text)))
         return error_no_memory(builder->error);
     patterns->regex_count++;
-    return patterns->options.matcher == MATCHER_PCRE2 || add_regex_clues(builder, id, syntax);
+    return patterns->options.matcher == MATCHER_PCRE2 || add_regex_prefilter(builder, id, syntax);
 }
 
-static bool add_pattern(struct builder *builder, struct bytes text)
+static bool add_pattern(struct patterns_builder *builder, struct bytes text)
 {
     struct patterns *patterns = builder->patterns;
     uint32_t id = (uint32_t)patterns->count++;
@@ -200,7 +204,7 @@ static bool has_many_literals(const struct query *query)
     return count > MAX_KERNEL_LITERALS;
 }
 
-static bool add_all(struct builder *builder, const struct query *query)
+static bool add_all(struct patterns_builder *builder, const struct query *query)
 {
     for (size_t i = 0; i < query->keys.count; i++) {
         if (query->measures[i].kind == MEASURE_MATCH && !add_pattern(builder, query->measures[i].pattern))
@@ -209,13 +213,13 @@ static bool add_all(struct builder *builder, const struct query *query)
     return true;
 }
 
-static void list_unsieved(struct patterns *patterns)
+static void list_separate_passes(struct patterns *patterns)
 {
     for (uint32_t id = 0; id < patterns->count; id++) {
         const struct pattern *pattern = &patterns->all[id];
         struct pattern_list *list =
-            pattern->is_literal || pattern->stencils ? &patterns->searched : &patterns->tried;
-        if (pattern->hit == HIT_NEVER || pattern->stencils)
+            pattern->is_literal || pattern->sequences ? &patterns->searched : &patterns->tried;
+        if (pattern->hit == HIT_NEVER || pattern->sequences)
             list->ids[list->count++] = id;
     }
 }
@@ -223,19 +227,19 @@ static void list_unsieved(struct patterns *patterns)
 enum build_result {
     BUILT,
     BUILD_FAILED,
-    BUILD_NEEDS_NO_SIEVE /* Vectorscan refused */
+    BUILD_NEEDS_NO_MULTI_LITERAL /* Vectorscan refused */
 };
 
-static enum build_result compile_sieve(struct builder *builder)
+static enum build_result compile_multi_literal(struct patterns_builder *builder)
 {
     struct patterns *patterns = builder->patterns;
     if (builder->literals.count == 0)
         return BUILT;
-    if (!sieve_load(builder->error))
+    if (!multi_literal_load(builder->error))
         return BUILD_FAILED;
-    if (!(patterns->sieve = sieve_new(&builder->literals)))
-        return BUILD_NEEDS_NO_SIEVE;
-    patterns->size_bytes += sieve_size_bytes(patterns->sieve);
+    if (!(patterns->multi_literal = multi_literal_new(&builder->literals)))
+        return BUILD_NEEDS_NO_MULTI_LITERAL;
+    patterns->size_bytes += multi_literal_size_bytes(patterns->multi_literal);
     return BUILT;
 }
 
@@ -249,7 +253,7 @@ static struct patterns *allocate(const struct query *query, const struct kernels
     patterns->raw = query->raw;
     patterns->kernels = *kernels;
     patterns->find_literal = literal_select(kernels->tier);
-    patterns->find_stencil = stencil_select(kernels->tier);
+    patterns->find_class_sequence = class_sequence_select(kernels->tier);
     patterns->size_bytes = sizeof *patterns + count * (sizeof *patterns->all + 2 * sizeof(uint32_t));
     patterns->all = calloc(count, sizeof *patterns->all);
     patterns->searched.ids = calloc(count, sizeof(uint32_t));
@@ -261,22 +265,22 @@ static struct patterns *allocate(const struct query *query, const struct kernels
 }
 
 static enum build_result build(struct patterns **patterns, const struct query *query,
-                               const struct kernels *kernels, bool may_sieve, struct error *error)
+                               const struct kernels *kernels, bool may_use_multi_literal, struct error *error)
 {
-    struct builder builder = {.patterns = allocate(query, kernels),
-                              .error = error,
-                              .may_sieve = may_sieve,
-                              .sieves_literals = may_sieve && has_many_literals(query),
-                              .prefers_stencils = query->pattern_count <= MAX_STENCIL_PATTERNS};
+    struct patterns_builder builder = {.patterns = allocate(query, kernels),
+                                       .error = error,
+                                       .may_use_multi_literal = may_use_multi_literal,
+                                       .pools_literals = may_use_multi_literal && has_many_literals(query),
+                                       .prefers_sequences = query->pattern_count <= MAX_SEQUENCE_PATTERNS};
     if (!builder.patterns) {
         (void)error_no_memory(error);
         return BUILD_FAILED;
     }
-    enum build_result result = add_all(&builder, query) ? compile_sieve(&builder) : BUILD_FAILED;
-    sieve_list_fini(&builder.literals);
+    enum build_result result = add_all(&builder, query) ? compile_multi_literal(&builder) : BUILD_FAILED;
+    literal_list_fini(&builder.literals);
 
     if (result == BUILT) {
-        list_unsieved(builder.patterns);
+        list_separate_passes(builder.patterns);
         *patterns = builder.patterns;
     } else {
         patterns_free(builder.patterns);
@@ -287,8 +291,8 @@ static enum build_result build(struct patterns **patterns, const struct query *q
 struct patterns *patterns_new(const struct query *query, const struct kernels *kernels, struct error *error)
 {
     struct patterns *patterns = NULL;
-    bool may_sieve = query->match.matcher == MATCHER_AUTO && sieve_is_supported();
-    if (build(&patterns, query, kernels, may_sieve, error) == BUILD_NEEDS_NO_SIEVE)
+    bool may_use_multi_literal = query->match.matcher == MATCHER_AUTO && multi_literal_is_supported();
+    if (build(&patterns, query, kernels, may_use_multi_literal, error) == BUILD_NEEDS_NO_MULTI_LITERAL)
         build(&patterns, query, kernels, false, error);
     return patterns;
 }
@@ -300,10 +304,10 @@ void patterns_free(struct patterns *patterns)
     for (size_t i = 0; patterns->all && i < patterns->count; i++) {
         free(patterns->all[i].literal);
         free(patterns->all[i].name);
-        free(patterns->all[i].stencils);
+        free(patterns->all[i].sequences);
         regex_free(patterns->all[i].regex);
     }
-    sieve_free(patterns->sieve);
+    multi_literal_free(patterns->multi_literal);
     free(patterns->searched.ids);
     free(patterns->tried.ids);
     free(patterns->all);
@@ -312,11 +316,11 @@ void patterns_free(struct patterns *patterns)
 
 size_t patterns_passes(const struct patterns *patterns)
 {
-    size_t passes =
-        (size_t)(patterns->tried.count > 0) + (patterns->sieve != NULL) + patterns->options.invert_match;
+    size_t passes = (size_t)(patterns->tried.count > 0) + (patterns->multi_literal != NULL) +
+                    patterns->options.invert_match;
     for (size_t i = 0; i < patterns->searched.count; i++) {
         const struct pattern *pattern = &patterns->all[patterns->searched.ids[i]];
-        passes += pattern->is_literal ? 1 : pattern->stencil_count;
+        passes += pattern->is_literal ? 1 : pattern->sequence_count;
     }
     return passes;
 }

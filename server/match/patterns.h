@@ -3,20 +3,20 @@
 #ifndef HAYRAKE_MATCH_PATTERNS_H
 #define HAYRAKE_MATCH_PATTERNS_H
 
-#include "kernels/stencil.h"
+#include "kernels/class_sequence.h"
 #include "proto/query/query.h"
+#include "server/match/multi_literal.h"
 #include "server/match/regex.h"
-#include "server/match/sieve.h"
 
-#define PATTERN_MAX_STENCILS 8
+#define PATTERN_MAX_SEQUENCES 8
 
-/* What it means when the sieve reports a pattern, or one of its stencils fits. */
+/* What it means when the multi-literal search reports a pattern, or one of its class sequences fits. */
 enum hit_meaning {
-    HIT_NEVER,          /* it has neither */
-    HIT_OCCURRENCE,     /* the literal ends here */
-    HIT_LITERAL_CLUE,   /* the literal may be in this text */
-    HIT_MATCHING_LINE,  /* the regex matches this line, unless it needed the CR before the newline */
-    HIT_CANDIDATE_LINE, /* the regex may match this line */
+    HIT_NEVER,            /* it has neither */
+    HIT_OCCURRENCE,       /* the literal ends here */
+    HIT_LITERAL_FRAGMENT, /* the literal may be in this text */
+    HIT_MATCHING_LINE,    /* the regex matches this line, unless it needed the CR before the newline */
+    HIT_CANDIDATE_LINE,   /* the regex may match this line */
 };
 
 struct pattern {
@@ -24,11 +24,12 @@ struct pattern {
     bool is_literal;
     size_t literal_size;
     struct literal *literal; /* for the kernel, or NULL */
-    struct regex *regex; /* for a regex, and for a literal that neither the kernel nor the sieve can find */
-    char *name;          /* of a regex, for messages */
-    struct stencil *stencils;
-    size_t stencil_count;
-    bool starts_at_stencil; /* PCRE2 may skip what comes before a line's first one */
+    struct regex *regex;     /* for a regex, and for a literal that neither the kernel nor the multi-literal
+                                search can find */
+    char *name;              /* of a regex, for messages */
+    struct class_sequence *sequences;
+    size_t sequence_count;
+    bool starts_at_sequence; /* PCRE2 may skip what comes before a line's first one */
 };
 
 struct pattern_list {
@@ -41,7 +42,7 @@ struct patterns {
     bool raw;
     struct kernels kernels;
     literal_find_fn *find_literal;
-    stencil_find_fn *find_stencil;
+    class_sequence_find_fn *find_class_sequence;
 
     struct pattern *all; /* in the order of the measures; a pattern's id is its place here */
     size_t count, regex_count;
@@ -49,9 +50,9 @@ struct patterns {
     bool uses_pcre2;
     size_t size_bytes;
 
-    struct sieve *sieve;          /* or NULL */
-    struct pattern_list searched; /* outside the sieve, each with a pass of its own */
-    struct pattern_list tried;    /* regexes with no clue, which are tried on every line */
+    struct multi_literal *multi_literal; /* or NULL */
+    struct pattern_list searched;        /* outside the multi-literal search, each with a pass of its own */
+    struct pattern_list tried;           /* regexes with no fragment, which are tried on every line */
 };
 
 /* For a query that has patterns. NULL on failure: a bad pattern is named, with the position. */

@@ -342,7 +342,7 @@ static enum regex_result result_of(int number)
 }
 
 enum regex_result regex_find(const struct regex *regex, struct regex_scratch *scratch, struct stop *stop,
-                             struct bytes subject, size_t from, struct extent *match)
+                             struct bytes subject, size_t from, struct match_range *match)
 {
     if (!scratch->watchdog.started) {
         scratch->watchdog.stop = stop;
@@ -360,6 +360,6 @@ enum regex_result regex_find(const struct regex *regex, struct regex_scratch *sc
         number = match_watched(regex, scratch, subject, from);
     }
     if (number >= 0)
-        *match = (struct extent){scratch->offsets[0], scratch->offsets[1]};
+        *match = (struct match_range){scratch->offsets[0], scratch->offsets[1]};
     return result_of(number);
 }

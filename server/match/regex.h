@@ -25,7 +25,7 @@ enum regex_result {
     REGEX_NO_MEMORY
 };
 
-struct extent {
+struct match_range {
     size_t start, end;
 };
 
@@ -50,7 +50,7 @@ void regex_scratch_free(struct regex_scratch *scratch);
 
 /* The first match that starts at `from` or later. It gives up soon after `stop` fires. */
 enum regex_result regex_find(const struct regex *regex, struct regex_scratch *scratch, struct stop *stop,
-                             struct bytes subject, size_t from, struct extent *match);
+                             struct bytes subject, size_t from, struct match_range *match);
 /* Must follow a run of regex_find() calls, on the same thread, before that thread does other work. */
 void regex_scratch_pause(struct regex_scratch *scratch);
 

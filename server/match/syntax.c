@@ -9,7 +9,7 @@
 #define MAX_NESTING 32
 #define MAX_REPEATS 65535 /* as in PCRE2 */
 
-struct reader {
+struct syntax_parser {
     struct syntax *syntax;
     struct bytes rest;
 
@@ -17,28 +17,28 @@ struct reader {
     bool fixed, caseless;
 };
 
-static bool read_branches(struct reader *reader, struct node *group);
+static bool read_branches(struct syntax_parser *parser, struct node *group);
 
 /* The byte `ahead` places on, or a newline, which no pattern holds, past the end. */
-static uint8_t peek(const struct reader *reader, size_t ahead)
+static uint8_t peek(const struct syntax_parser *parser, size_t ahead)
 {
-    return ahead < reader->rest.size ? reader->rest.data[ahead] : '\n';
+    return ahead < parser->rest.size ? parser->rest.data[ahead] : '\n';
 }
 
-static void skip(struct reader *reader, size_t size)
+static void skip(struct syntax_parser *parser, size_t size)
 {
-    reader->rest = bytes_after(reader->rest, size);
+    parser->rest = bytes_after(parser->rest, size);
 }
 
-static bool take(struct reader *reader, const char *text)
+static bool take(struct syntax_parser *parser, const char *text)
 {
-    return bytes_take_prefix(&reader->rest, text);
+    return bytes_take_prefix(&parser->rest, text);
 }
 
-static struct node *new_node(struct reader *reader, enum node_kind kind)
+static struct node *new_node(struct syntax_parser *parser, enum node_kind kind)
 {
-    struct node *node = &reader->syntax->nodes[reader->syntax->node_count++];
-    *node = (struct node){.kind = kind, .min = 1, .max = 1, .caseless = reader->caseless};
+    struct node *node = &parser->syntax->nodes[parser->syntax->node_count++];
+    *node = (struct node){.kind = kind, .min = 1, .max = 1, .caseless = parser->caseless};
     return node;
 }
 
@@ -49,53 +49,53 @@ static bool set_byte(struct node *node, uint8_t byte)
     return byte != '\n';
 }
 
-static void read_character(struct reader *reader, struct node *node)
+static void read_character(struct syntax_parser *parser, struct node *node)
 {
     do {
-        node->character[node->character_size++] = peek(reader, 0);
-        skip(reader, 1);
-    } while ((peek(reader, 0) & 0xc0) == 0x80 && node->character_size < sizeof node->character);
+        node->character[node->character_size++] = peek(parser, 0);
+        skip(parser, 1);
+    } while ((peek(parser, 0) & 0xc0) == 0x80 && node->character_size < sizeof node->character);
 }
 
 /* After \x. Only two digits are read; in UTF-8 they name a character, not a byte. */
-static bool read_hex(struct reader *reader, struct node *node)
+static bool read_hex(struct syntax_parser *parser, struct node *node)
 {
-    if (!isxdigit(peek(reader, 0)) || !isxdigit(peek(reader, 1)))
+    if (!isxdigit(peek(parser, 0)) || !isxdigit(peek(parser, 1)))
         return false;
-    uint8_t byte = digits_hex_byte(reader->rest.data);
-    skip(reader, 2);
-    if (byte >= 0x80 && reader->syntax->utf8)
+    uint8_t byte = digits_hex_byte(parser->rest.data);
+    skip(parser, 2);
+    if (byte >= 0x80 && parser->syntax->utf8)
         node->kind = NODE_CLASS;
     return set_byte(node, byte);
 }
 
 /* After \p or \P. */
-static bool read_property(struct reader *reader, struct node *node)
+static bool read_property(struct syntax_parser *parser, struct node *node)
 {
     node->kind = NODE_CLASS;
-    if (!take(reader, "{"))
+    if (!take(parser, "{"))
         return false;
-    while (isalpha(peek(reader, 0)))
-        skip(reader, 1);
-    return take(reader, "}");
+    while (isalpha(peek(parser, 0)))
+        skip(parser, 1);
+    return take(parser, "}");
 }
 
 /* After a backslash. */
-static bool read_escape(struct reader *reader, struct node *node)
+static bool read_escape(struct syntax_parser *parser, struct node *node)
 {
     static const char control_names[] = "aefrt", controls[] = "\a\033\f\r\t";
-    uint8_t name = peek(reader, 0);
+    uint8_t name = peek(parser, 0);
     if (name == '\n' || name >= 0x80)
         return false;
-    skip(reader, 1);
+    skip(parser, 1);
     if (!isalnum(name))
         return set_byte(node, name);
     if (byte_is_one_of(name, control_names))
         return set_byte(node, (uint8_t)controls[strchr(control_names, name) - control_names]);
     if (name == 'x')
-        return read_hex(reader, node);
+        return read_hex(parser, node);
     if (byte_is_one_of(name, "pP"))
-        return read_property(reader, node);
+        return read_property(parser, node);
 
     if (byte_is_one_of(name, "dDhHsSvVwW"))
         node->kind = NODE_CLASS;
@@ -103,195 +103,195 @@ static bool read_escape(struct reader *reader, struct node *node)
         node->kind = NODE_LINE_END;
     else if (byte_is_one_of(name, "AbBK"))
         node->kind = NODE_ASSERTION;
-    else if (byte_is_one_of(name, "123456789") && !isdigit(peek(reader, 0)))
+    else if (byte_is_one_of(name, "123456789") && !isdigit(peek(parser, 0)))
         node->kind = NODE_REFERENCE;
     return node->kind != NODE_CHARACTER;
 }
 
 /* After "[:". */
-static bool skip_posix_class(struct reader *reader)
+static bool skip_posix_class(struct syntax_parser *parser)
 {
-    take(reader, "^");
-    while (islower(peek(reader, 0)))
-        skip(reader, 1);
-    return take(reader, ":]");
+    take(parser, "^");
+    while (islower(peek(parser, 0)))
+        skip(parser, 1);
+    return take(parser, ":]");
 }
 
 /* After "[". It only finds the end: PCRE2 is asked what the class holds. */
-static bool skip_class(struct reader *reader)
+static bool skip_class(struct syntax_parser *parser)
 {
-    take(reader, "^");
-    take(reader, "]");
-    while (!take(reader, "]")) {
-        if (take(reader, "[:")) {
-            if (!skip_posix_class(reader))
+    take(parser, "^");
+    take(parser, "]");
+    while (!take(parser, "]")) {
+        if (take(parser, "[:")) {
+            if (!skip_posix_class(parser))
                 return false;
             continue;
         }
-        bool escaped = take(reader, "\\");
-        if (reader->rest.size == 0 || (escaped && byte_is_one_of(peek(reader, 0), "QEc")))
+        bool escaped = take(parser, "\\");
+        if (parser->rest.size == 0 || (escaped && byte_is_one_of(peek(parser, 0), "QEc")))
             return false;
-        skip(reader, 1);
+        skip(parser, 1);
     }
     return true;
 }
 
 /* After "(?". Of the flags that it knows, only `i` matters within one line. */
-static void read_flags(struct reader *reader)
+static void read_flags(struct syntax_parser *parser)
 {
     bool on = true;
-    for (uint8_t flag; byte_is_one_of(flag = peek(reader, 0), on ? "ims-" : "ims"); skip(reader, 1)) {
+    for (uint8_t flag; byte_is_one_of(flag = peek(parser, 0), on ? "ims-" : "ims"); skip(parser, 1)) {
         if (flag == '-')
             on = false;
         if (flag == 'i')
-            reader->caseless = on;
+            parser->caseless = on;
     }
 }
 
 /* After "(". */
-static bool read_group_opening(struct reader *reader, struct node *node)
+static bool read_group_opening(struct syntax_parser *parser, struct node *node)
 {
-    if (!take(reader, "?"))
-        return peek(reader, 0) != '*';
-    if (take(reader, "=") || take(reader, "!") || take(reader, "<=") || take(reader, "<!")) {
+    if (!take(parser, "?"))
+        return peek(parser, 0) != '*';
+    if (take(parser, "=") || take(parser, "!") || take(parser, "<=") || take(parser, "<!")) {
         node->kind = NODE_ASSERTION;
         return true;
     }
-    if (take(reader, ">")) {
-        reader->syntax->commits = true;
+    if (take(parser, ">")) {
+        parser->syntax->commits = true;
         return true;
     }
-    if (take(reader, "<") || take(reader, "P<")) {
-        while (isalnum(peek(reader, 0)) || peek(reader, 0) == '_')
-            skip(reader, 1);
-        return take(reader, ">");
+    if (take(parser, "<") || take(parser, "P<")) {
+        while (isalnum(peek(parser, 0)) || peek(parser, 0) == '_')
+            skip(parser, 1);
+        return take(parser, ">");
     }
-    read_flags(reader);
-    return take(reader, ":");
+    read_flags(parser);
+    return take(parser, ":");
 }
 
-static bool read_group(struct reader *reader, struct node *node)
+static bool read_group(struct syntax_parser *parser, struct node *node)
 {
-    bool outer_caseless = reader->caseless;
+    bool outer_caseless = parser->caseless;
     node->kind = NODE_GROUP;
-    bool read = ++reader->depth <= MAX_NESTING && read_group_opening(reader, node) &&
-                read_branches(reader, node) && take(reader, ")");
-    reader->depth--;
-    reader->caseless = outer_caseless;
+    bool read = ++parser->depth <= MAX_NESTING && read_group_opening(parser, node) &&
+                read_branches(parser, node) && take(parser, ")");
+    parser->depth--;
+    parser->caseless = outer_caseless;
     return read;
 }
 
 /* Whether some version of PCRE2 might take what follows for a repeat: {,3} is one only since 10.43. */
-static bool at_counted_repeat(const struct reader *reader)
+static bool at_counted_repeat(const struct syntax_parser *parser)
 {
-    return peek(reader, 0) == '{' && byte_is_one_of(peek(reader, 1), "0123456789, \t");
+    return peek(parser, 0) == '{' && byte_is_one_of(peek(parser, 1), "0123456789, \t");
 }
 
-static bool read_atom(struct reader *reader, struct node *node)
+static bool read_atom(struct syntax_parser *parser, struct node *node)
 {
-    if (take(reader, "\\"))
-        return read_escape(reader, node);
-    if (take(reader, "("))
-        return read_group(reader, node);
-    if (take(reader, "[")) {
+    if (take(parser, "\\"))
+        return read_escape(parser, node);
+    if (take(parser, "("))
+        return read_group(parser, node);
+    if (take(parser, "[")) {
         node->kind = NODE_CLASS;
-        return skip_class(reader);
+        return skip_class(parser);
     }
-    if (byte_is_one_of(peek(reader, 0), "*+?") || at_counted_repeat(reader))
+    if (byte_is_one_of(peek(parser, 0), "*+?") || at_counted_repeat(parser))
         return false;
-    if (take(reader, "."))
+    if (take(parser, "."))
         node->kind = NODE_CLASS;
-    else if (take(reader, "^"))
+    else if (take(parser, "^"))
         node->kind = NODE_ASSERTION;
-    else if (take(reader, "$"))
+    else if (take(parser, "$"))
         node->kind = NODE_LINE_END;
     else
-        read_character(reader, node);
+        read_character(parser, node);
     return true;
 }
 
-static bool read_number(struct reader *reader, uint32_t *number)
+static bool read_number(struct syntax_parser *parser, uint32_t *number)
 {
-    bool found = isdigit(peek(reader, 0));
-    for (*number = 0; isdigit(peek(reader, 0)) && *number <= MAX_REPEATS; skip(reader, 1))
-        *number = *number * 10 + (uint32_t)(peek(reader, 0) - '0');
+    bool found = isdigit(peek(parser, 0));
+    for (*number = 0; isdigit(peek(parser, 0)) && *number <= MAX_REPEATS; skip(parser, 1))
+        *number = *number * 10 + (uint32_t)(peek(parser, 0) - '0');
     return found && *number <= MAX_REPEATS;
 }
 
 /* After "{". */
-static bool read_counts(struct reader *reader, struct node *node)
+static bool read_counts(struct syntax_parser *parser, struct node *node)
 {
-    if (!read_number(reader, &node->min))
+    if (!read_number(parser, &node->min))
         return false;
     node->max = node->min;
-    if (take(reader, ",}")) {
+    if (take(parser, ",}")) {
         node->max = SYNTAX_UNBOUNDED;
         return true;
     }
-    if (take(reader, ",") && !read_number(reader, &node->max))
+    if (take(parser, ",") && !read_number(parser, &node->max))
         return false;
-    return take(reader, "}") && node->min <= node->max;
+    return take(parser, "}") && node->min <= node->max;
 }
 
-static bool read_repeat(struct reader *reader, struct node *node)
+static bool read_repeat(struct syntax_parser *parser, struct node *node)
 {
-    uint8_t sign = peek(reader, 0);
-    if (!byte_is_one_of(sign, "*+?") && !at_counted_repeat(reader))
+    uint8_t sign = peek(parser, 0);
+    if (!byte_is_one_of(sign, "*+?") && !at_counted_repeat(parser))
         return true;
-    skip(reader, 1);
+    skip(parser, 1);
     node->min = sign == '+';
     node->max = sign == '?' ? 1 : SYNTAX_UNBOUNDED;
-    if (node->kind == NODE_LINE_END || (sign == '{' && !read_counts(reader, node)))
+    if (node->kind == NODE_LINE_END || (sign == '{' && !read_counts(parser, node)))
         return false;
-    if (take(reader, "+"))
-        reader->syntax->commits = true;
+    if (take(parser, "+"))
+        parser->syntax->commits = true;
     else
-        take(reader, "?");
+        take(parser, "?");
     return true;
 }
 
 /* Takes a setting such as (?i), which holds to the end of its group, later branches included. */
-static bool take_setting(struct reader *reader)
+static bool take_setting(struct syntax_parser *parser)
 {
-    struct reader trial = *reader;
+    struct syntax_parser trial = *parser;
     if (!take(&trial, "(?") || !byte_is_one_of(peek(&trial, 0), "ims-"))
         return false;
     read_flags(&trial);
     if (!take(&trial, ")"))
         return false;
-    *reader = trial;
+    *parser = trial;
     return true;
 }
 
-static bool read_branch(struct reader *reader, struct node *branch)
+static bool read_branch(struct syntax_parser *parser, struct node *branch)
 {
     struct node **link = &branch->child;
-    while (reader->rest.size > 0 && (reader->fixed || !byte_is_one_of(peek(reader, 0), "|)"))) {
-        if (!reader->fixed && take_setting(reader))
+    while (parser->rest.size > 0 && (parser->fixed || !byte_is_one_of(peek(parser, 0), "|)"))) {
+        if (!parser->fixed && take_setting(parser))
             continue;
-        struct node *node = *link = new_node(reader, NODE_CHARACTER);
+        struct node *node = *link = new_node(parser, NODE_CHARACTER);
         link = &node->next;
-        struct bytes start = reader->rest;
-        if (reader->fixed)
-            read_character(reader, node);
-        else if (!read_atom(reader, node))
+        struct bytes start = parser->rest;
+        if (parser->fixed)
+            read_character(parser, node);
+        else if (!read_atom(parser, node))
             return false;
-        node->source = bytes_first(start, start.size - reader->rest.size);
-        if (!reader->fixed && !read_repeat(reader, node))
+        node->source = bytes_first(start, start.size - parser->rest.size);
+        if (!parser->fixed && !read_repeat(parser, node))
             return false;
     }
     return true;
 }
 
-static bool read_branches(struct reader *reader, struct node *group)
+static bool read_branches(struct syntax_parser *parser, struct node *group)
 {
     struct node **link = &group->child;
     do {
-        *link = new_node(reader, NODE_BRANCH);
-        if (!read_branch(reader, *link))
+        *link = new_node(parser, NODE_BRANCH);
+        if (!read_branch(parser, *link))
             return false;
         link = &(*link)->next;
-    } while (take(reader, "|"));
+    } while (take(parser, "|"));
     return true;
 }
 
@@ -303,9 +303,9 @@ bool syntax_init(struct syntax *syntax, struct bytes pattern, bool fixed, bool c
         return false;
     for (size_t i = 0; i < pattern.size; i++)
         syntax->utf8 |= pattern.data[i] >= 0x80;
-    struct reader reader = {.syntax = syntax, .rest = pattern, .fixed = fixed, .caseless = caseless};
-    struct node *root = new_node(&reader, NODE_GROUP);
-    if (read_branches(&reader, root) && reader.rest.size == 0)
+    struct syntax_parser parser = {.syntax = syntax, .rest = pattern, .fixed = fixed, .caseless = caseless};
+    struct node *root = new_node(&parser, NODE_GROUP);
+    if (read_branches(&parser, root) && parser.rest.size == 0)
         syntax->root = root;
     return true;
 }

@@ -25,7 +25,7 @@ struct node {
     struct bytes source; /* of a class or a character, in the pattern */
     struct node *child, *next;
 
-    /* Room for what clues.c learns about a class. */
+    /* Room for what prefilter.c learns about a class. */
     bool knows_members;
     unsigned frequency;
     uint8_t members[256 / 8];

@@ -48,5 +48,5 @@ size_t plan_size_bytes(const struct plan *plan)
 
 bool plan_preload(struct error *error)
 {
-    return regex_load(error) && (!sieve_is_supported() || sieve_load(error));
+    return regex_load(error) && (!multi_literal_is_supported() || multi_literal_load(error));
 }

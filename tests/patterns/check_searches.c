@@ -1,12 +1,13 @@
-/* check_searches [SEED]: compares the literal and stencil kernels of every tier that this CPU has with the
- * obvious search, and prints the tiers. It needs only the C library, so that it can run in an emulator. */
+/* check_searches [SEED]: compares the literal and class sequence kernels of every tier that this CPU has with
+ * the obvious search, and prints the tiers. It needs only the C library, so that it can run in an emulator.
+ */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "kernels/stencil.h"
+#include "kernels/class_sequence.h"
 
 #define ARENA_BYTES 65536 /* a whole number of pages of any size */
 #define MAX_NEEDLE_BYTES 80
@@ -94,19 +95,20 @@ static void check_literal(enum kernel_tier tier)
         expect("literal", &search, from, literal_select(tier)(&literal, search.data, search.size, from));
 }
 
-static void check_stencil(enum kernel_tier tier)
+static void check_class_sequence(enum kernel_tier tier)
 {
     static struct search search;
-    make_search(&search, STENCIL_MAX_BYTES);
-    struct stencil stencil = {0};
+    make_search(&search, CLASS_SEQUENCE_MAX_BYTES);
+    struct class_sequence sequence = {0};
     for (size_t i = 0; i < search.width; i++) {
         for (size_t more = below(4); more > 0; more--)
             search.members[i][below(2) ? random_byte(11) : below(256)] = true;
-        stencil_add_place(&stencil, search.members[i]);
+        class_sequence_add_place(&sequence, search.members[i]);
     }
-    stencil_finish(&stencil);
+    class_sequence_finish(&sequence);
     for (size_t from = 0; from <= search.size; from += 1 + below(40))
-        expect("stencil", &search, from, stencil_select(tier)(&stencil, search.data, search.size, from));
+        expect("sequence", &search, from,
+               class_sequence_select(tier)(&sequence, search.data, search.size, from));
 }
 
 int main(int argc, char **argv)
@@ -122,7 +124,7 @@ int main(int argc, char **argv)
         printf("%s\n", kernels.name);
         for (size_t round = 0; round < ROUNDS; round++) {
             check_literal(tier);
-            check_stencil(tier);
+            check_class_sequence(tier);
         }
     }
     return 0;

@@ -226,7 +226,7 @@ static void modifiers_mean_what_they_do_in_grep(void **state)
         {{"-e[@", "-Fi"}, BYTES("{`\n[@\n"), 1});
 }
 
-static void clues_never_change_a_count(void **state)
+static void prefilters_never_change_a_count(void **state)
 {
     CHECK_EXAMPLES(STATUS_OK,
         {{"-e(\\w\\w) \\1"}, BYTES("ab ab\nab cd\n"), 1},
@@ -414,7 +414,7 @@ int main(void)
         cmocka_unit_test(lines_are_what_people_saved),
         cmocka_unit_test(a_match_never_crosses_lines),
         cmocka_unit_test(modifiers_mean_what_they_do_in_grep),
-        cmocka_unit_test(clues_never_change_a_count),
+        cmocka_unit_test(prefilters_never_change_a_count),
         cmocka_unit_test(a_non_ascii_pattern_is_utf8),
         cmocka_unit_test(a_line_at_the_limit_is_matched),
         cmocka_unit_test(a_line_past_the_limit_is_left_out_by_regexes_alone),

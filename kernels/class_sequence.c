@@ -1,5 +1,5 @@
 /* Finding a row of byte sets, in every tier. The scalar search is the specification. Runs on any thread. */
-#include "kernels/stencil.h"
+#include "kernels/class_sequence.h"
 
 #include <limits.h>
 
@@ -8,20 +8,20 @@
 /* A probe that lets about half of all bytes through is not worth a place for its position alone. */
 #define MAX_END_PROBE_FREQUENCY (LITERAL_ALL_FREQUENCIES / 2)
 
-void stencil_add_place(struct stencil *stencil, const bool members[256])
+void class_sequence_add_place(struct class_sequence *sequence, const bool members[256])
 {
     for (size_t byte = 0; byte < 256; byte++)
-        stencil->places[byte] |= (uint32_t)members[byte] << stencil->size;
-    stencil->size++;
+        sequence->places[byte] |= (uint32_t)members[byte] << sequence->size;
+    sequence->size++;
 }
 
 /* The narrowest range that holds all that fits at a place. */
-static struct probe probe_around(const struct stencil *stencil, size_t place, uint8_t fold)
+static struct probe probe_around(const struct class_sequence *sequence, size_t place, uint8_t fold)
 {
     uint8_t lowest = UINT8_MAX, highest = 0;
     for (size_t byte = 0; byte < 256; byte++) {
         uint8_t folded = (uint8_t)byte | fold;
-        if (stencil->places[byte] >> place & 1) {
+        if (sequence->places[byte] >> place & 1) {
             lowest = folded < lowest ? folded : lowest;
             highest = folded > highest ? folded : highest;
         }
@@ -41,36 +41,37 @@ static unsigned probe_frequency(struct probe probe)
 
 /* The bytes of a word come together or not at all, so more of them tell little, and what matters is often the
  * class next to it. So two probes take the rarest places, and the others take the two ends if they can. */
-void stencil_finish(struct stencil *stencil)
+void class_sequence_finish(struct class_sequence *sequence)
 {
-    struct probe probes[STENCIL_MAX_BYTES] = {{0}};
-    unsigned frequencies[STENCIL_MAX_BYTES] = {0};
-    for (size_t place = 0; place < stencil->size; place++) {
-        struct probe plain = probe_around(stencil, place, 0);
-        struct probe folded = probe_around(stencil, place, LITERAL_CASE_BIT);
+    struct probe probes[CLASS_SEQUENCE_MAX_BYTES] = {{0}};
+    unsigned frequencies[CLASS_SEQUENCE_MAX_BYTES] = {0};
+    for (size_t place = 0; place < sequence->size; place++) {
+        struct probe plain = probe_around(sequence, place, 0);
+        struct probe folded = probe_around(sequence, place, LITERAL_CASE_BIT);
         probes[place] = probe_frequency(folded) < probe_frequency(plain) ? folded : plain;
         frequencies[place] = probe_frequency(probes[place]);
     }
-    for (size_t chosen = 0; chosen < STENCIL_PROBES; chosen++) {
-        size_t best = 0, end = chosen == 2 ? stencil->size - 1 : 0;
-        for (size_t place = 1; place < stencil->size; place++)
+    for (size_t chosen = 0; chosen < CLASS_SEQUENCE_PROBES; chosen++) {
+        size_t best = 0, end = chosen == 2 ? sequence->size - 1 : 0;
+        for (size_t place = 1; place < sequence->size; place++)
             best = frequencies[place] < frequencies[best] ? place : best;
         if (chosen >= 2 && frequencies[end] <= MAX_END_PROBE_FREQUENCY)
             best = end;
-        stencil->probes[chosen] = probes[best];
-        stencil->folds |= probes[best].fold != 0;
+        sequence->probes[chosen] = probes[best];
+        sequence->folds |= probes[best].fold != 0;
         frequencies[best] = UINT_MAX;
     }
 }
 
 /* Bit i of `fitting` tells whether the first i + 1 places fit the bytes that end here. */
-static size_t find_scalar(const struct stencil *stencil, const uint8_t *data, size_t size, size_t from)
+static size_t find_scalar(const struct class_sequence *sequence, const uint8_t *data, size_t size,
+                          size_t from)
 {
     uint32_t fitting = 0;
     for (size_t end = from + 1; end <= size; end++) {
-        fitting = (fitting << 1 | 1) & stencil->places[data[end - 1]];
-        if (fitting >> (stencil->size - 1))
-            return end - stencil->size;
+        fitting = (fitting << 1 | 1) & sequence->places[data[end - 1]];
+        if (fitting >> (sequence->size - 1))
+            return end - sequence->size;
     }
     return LITERAL_NONE;
 }
@@ -79,35 +80,36 @@ PROBES_INLINE bool judge(const void *needle, const uint8_t *data, size_t size, s
                          size_t *comparisons)
 {
     (void)size;
-    const struct stencil *stencil = needle;
+    const struct class_sequence *sequence = needle;
     size_t place = 0;
-    while (place < stencil->size && stencil->places[data[start + place]] >> place & 1)
+    while (place < sequence->size && sequence->places[data[start + place]] >> place & 1)
         place++;
     /* These comparisons are a byte each, and end in a branch that is hard to predict. */
     *comparisons += COMPARISONS_PER_BYTE * (place + 1);
-    return place == stencil->size;
+    return place == sequence->size;
 }
 
-PROBES_INLINE bool search(probes_test_fn *test, bool folds, const struct stencil *stencil,
+PROBES_INLINE bool search(probes_test_fn *test, bool folds, const struct class_sequence *sequence,
                           const uint8_t *data, size_t size, size_t *from)
 {
-    struct probing how = {STENCIL_PROBES, .folds = folds, .spans = true};
-    return probes_search(test, stencil->probes, how, judge, stencil, stencil->size, data, size, from);
+    struct probing how = {CLASS_SEQUENCE_PROBES, .folds = folds, .spans = true};
+    return probes_search(test, sequence->probes, how, judge, sequence, sequence->size, data, size, from);
 }
 
-PROBES_INLINE size_t find(probes_test_fn *test, const struct stencil *stencil, const uint8_t *data,
+PROBES_INLINE size_t find(probes_test_fn *test, const struct class_sequence *sequence, const uint8_t *data,
                           size_t size, size_t from)
 {
-    if (probes_fit(stencil->size, size) && (stencil->folds ? search(test, true, stencil, data, size, &from)
-                                                           : search(test, false, stencil, data, size, &from)))
+    if (probes_fit(sequence->size, size) &&
+        (sequence->folds ? search(test, true, sequence, data, size, &from)
+                         : search(test, false, sequence, data, size, &from)))
         return from;
-    return find_scalar(stencil, data, size, from);
+    return find_scalar(sequence, data, size, from);
 }
 
-typedef struct stencil needle_type;
+typedef struct class_sequence needle_type;
 #include "kernels/probes_tiers.h"
 
-stencil_find_fn *stencil_select(enum kernel_tier tier)
+class_sequence_find_fn *class_sequence_select(enum kernel_tier tier)
 {
     return find_for_tier(tier);
 }

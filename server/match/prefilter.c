@@ -1,51 +1,52 @@
-/* Finds clues in a pattern's syntax. Runs on any thread. */
-#include "server/match/clues.h"
+/* Finds fragments in a pattern's syntax. Runs on any thread. */
+#include "server/match/prefilter.h"
 
 #include <assert.h>
 
 #include "server/match/regex.h"
 
-/* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones are in no clue. */
+/* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones are in no fragment. */
 #define MAX_ASKED_CLASSES 64
-/* Each earlier pattern with the same literal clue makes it seem this much likelier, since a line that holds
- * it is tried for all of them. SIEVE_MAX_COPIES times this is still telling enough for a sieve. */
+/* Each earlier pattern with the same literal fragment makes it seem this much likelier, since a line that
+ * holds it is tried for all of them. LITERAL_LIST_MAX_COPIES times this is still telling enough for a
+ * multi-literal search. */
 #define CHANCE_PER_COPY 3e-7
 
-enum clue_kind {
-    CLUE_LITERAL,
-    CLUE_STENCIL
+enum fragment_kind {
+    FRAGMENT_LITERAL,
+    FRAGMENT_SEQUENCE
 };
 
-struct finder {
+struct fragment_finder {
     struct syntax *syntax;
-    enum clue_kind kind;
+    enum fragment_kind kind;
     size_t max_count;
 
-    const struct sieve_list *earlier; /* for literals */
+    const struct literal_list *earlier; /* for literals */
 
-    /* Where chosen clues go. */
-    struct sieve_list *list;
+    /* Where chosen fragments go. */
+    struct literal_list *list;
     uint32_t id;
-    struct stencil *stencils;
+    struct class_sequence *sequences;
 };
 
 /* Neighbouring items of a branch. One that repeats freely gives its fewest repeats, and can only be at an
  * end. */
-struct run {
+struct item_run {
     size_t size;
-    struct place {
+    struct run_place {
         const struct node *node;
         uint8_t byte; /* if the node is a plain character */
-    } places[STENCIL_MAX_BYTES];
+    } places[CLASS_SEQUENCE_MAX_BYTES];
     double chance;
     const struct node *rest; /* the items after it */
     bool is_exact;           /* it stands for no more and no less than its items' fewest repeats */
 };
 
-/* The clues to one branch: the run from `start`, or if that is a group, those to each of its branches. */
-struct choice {
+/* The fragments to one branch: the run from `start`, or if that is a group, those to each of its branches. */
+struct fragment_choice {
     const struct node *start;
-    struct clues clues;
+    struct prefilter prefilter;
 };
 
 static bool is_plain(const struct syntax *syntax, const struct node *node)
@@ -85,7 +86,7 @@ static void ask_about_classes(struct syntax *syntax)
     }
 }
 
-static bool place_holds(const struct syntax *syntax, struct place place, unsigned byte)
+static bool place_holds(const struct syntax *syntax, struct run_place place, unsigned byte)
 {
     if (place.node->kind == NODE_LINE_END)
         return byte == '\r' || byte == '\n';
@@ -95,7 +96,7 @@ static bool place_holds(const struct syntax *syntax, struct place place, unsigne
     return byte == place.byte || (folds && byte == (place.byte ^ LITERAL_CASE_BIT));
 }
 
-static double place_chance(const struct syntax *syntax, struct place place)
+static double place_chance(const struct syntax *syntax, struct run_place place)
 {
     unsigned frequency = place.node->frequency;
     if (is_plain(syntax, place.node)) {
@@ -105,30 +106,32 @@ static double place_chance(const struct syntax *syntax, struct place place)
     return (frequency + 1.0) / (LITERAL_ALL_FREQUENCIES + 1.0);
 }
 
-static bool can_join(const struct finder *finder, const struct run *run, const struct node *node)
+static bool can_join(const struct fragment_finder *finder, const struct item_run *run,
+                     const struct node *node)
 {
     if (node->min == 0)
         return false;
-    if (finder->kind == CLUE_LITERAL)
+    if (finder->kind == FRAGMENT_LITERAL)
         return is_plain(finder->syntax, node) && (run->size > 0 || node->character[0] != 0);
     return is_plain(finder->syntax, node) || node->knows_members ||
            (node->kind == NODE_LINE_END && run->size > 0);
 }
 
 /* False if it did not all fit. */
-static bool add_repeats(const struct finder *finder, struct run *run, const struct node *node)
+static bool add_repeats(const struct fragment_finder *finder, struct item_run *run, const struct node *node)
 {
     bool plain = is_plain(finder->syntax, node);
     size_t width = plain ? node->character_size : 1;
     for (size_t i = 0; i < node->min * width; i++) {
-        if (run->size == STENCIL_MAX_BYTES)
+        if (run->size == CLASS_SEQUENCE_MAX_BYTES)
             return false;
-        struct place place = run->places[run->size++] = (struct place){node, node->character[i % width]};
+        struct run_place place = run->places[run->size++] =
+            (struct run_place){node, node->character[i % width]};
         run->chance *= place_chance(finder->syntax, place);
     }
     run->is_exact &= node->kind != NODE_LINE_END && !has_many_widths(finder->syntax, node);
-    /* A sieve folds all of a literal or none of it. */
-    run->is_exact &= finder->kind == CLUE_STENCIL || node->caseless == run->places[0].node->caseless;
+    /* A multi-literal search folds all of a literal or none of it. */
+    run->is_exact &= finder->kind == FRAGMENT_SEQUENCE || node->caseless == run->places[0].node->caseless;
     return true;
 }
 
@@ -137,7 +140,7 @@ static bool has_one_size(const struct syntax *syntax, const struct node *node)
     return node->min == node->max && !has_many_widths(syntax, node);
 }
 
-static void run_init(struct run *run, const struct finder *finder, const struct node *start)
+static void run_init(struct item_run *run, const struct fragment_finder *finder, const struct node *start)
 {
     run->size = 0;
     run->chance = 1;
@@ -170,140 +173,147 @@ static bool are_assertions(const struct node *node, const struct node *end)
 }
 
 /* What a run would prove if its branch were the whole pattern. */
-static void judge_run(const struct finder *finder, const struct node *branch, struct choice *choice)
+static void judge_run(const struct fragment_finder *finder, const struct node *branch,
+                      struct fragment_choice *choice)
 {
     const struct syntax *syntax = finder->syntax;
     const struct node *start = choice->start;
-    struct run run;
+    struct item_run run;
     run_init(&run, finder, start);
     bool may_lead = !syntax->commits && are_optional(branch->child, start);
-    struct clues *clues = &choice->clues;
-    clues->decide = may_lead && run.is_exact && are_optional(run.rest, NULL);
-    clues->open_every_match = are_assertions(branch->child, start) &&
-                              (has_one_size(syntax, start) || run.places[run.size - 1].node == start);
-    clues->open_some_match = clues->open_every_match || (may_lead && !has_many_widths(syntax, start));
+    struct prefilter *prefilter = &choice->prefilter;
+    prefilter->decide = may_lead && run.is_exact && are_optional(run.rest, NULL);
+    prefilter->open_every_match = are_assertions(branch->child, start) &&
+                                  (has_one_size(syntax, start) || run.places[run.size - 1].node == start);
+    prefilter->open_some_match = prefilter->open_every_match || (may_lead && !has_many_widths(syntax, start));
 }
 
-static struct bytes run_text(const struct run *run, uint8_t text[STENCIL_MAX_BYTES])
+static struct bytes run_text(const struct item_run *run, uint8_t text[CLASS_SEQUENCE_MAX_BYTES])
 {
     for (size_t i = 0; i < run->size; i++)
         text[i] = run->places[i].byte;
     return (struct bytes){text, run->size};
 }
 
-static double run_chance(const struct finder *finder, const struct run *run)
+static double run_chance(const struct fragment_finder *finder, const struct item_run *run)
 {
-    if (finder->kind != CLUE_LITERAL || run->size == 0)
+    if (finder->kind != FRAGMENT_LITERAL || run->size == 0)
         return run->chance;
-    uint8_t text[STENCIL_MAX_BYTES];
-    return run->chance + CHANCE_PER_COPY * sieve_list_copies(finder->earlier, run_text(run, text));
+    uint8_t text[CLASS_SEQUENCE_MAX_BYTES];
+    return run->chance + CHANCE_PER_COPY * literal_list_copies(finder->earlier, run_text(run, text));
 }
 
 /* The next item from which a run is worth trying. One that starts within this run is only a part of it,
  * unless it starts at the last item or this run is full. Full runs overlap by half, which keeps the work
  * linear. */
-static const struct node *next_start(const struct run *run, const struct node *start)
+static const struct node *next_start(const struct item_run *run, const struct node *start)
 {
     if (run->size == 0)
         return start->next;
     const struct node *node =
-        run->places[run->size == STENCIL_MAX_BYTES ? run->size / 2 : run->size - 1].node;
+        run->places[run->size == CLASS_SEQUENCE_MAX_BYTES ? run->size / 2 : run->size - 1].node;
     return node == start ? start->next : node;
 }
 
-static struct clues clues_to_group(const struct finder *finder, const struct node *group);
+static struct prefilter prefilter_of_group(const struct fragment_finder *finder, const struct node *group);
 
-static struct choice choose(const struct finder *finder, const struct node *branch)
+static struct fragment_choice choose(const struct fragment_finder *finder, const struct node *branch)
 {
-    struct choice best = {0};
-    struct run run;
+    struct fragment_choice best = {0};
+    struct item_run run;
     for (const struct node *node = branch->child; node; node = next_start(&run, node)) {
         run_init(&run, finder, node);
-        struct clues clues = {.count = run.size > 0, .chance = run_chance(finder, &run)};
+        struct prefilter prefilter = {.count = run.size > 0, .chance = run_chance(finder, &run)};
         if (node->kind == NODE_GROUP)
-            clues = clues_to_group(finder, node);
-        if (clues.count > 0 && (!best.start || clues.chance < best.clues.chance))
-            best = (struct choice){node, clues};
+            prefilter = prefilter_of_group(finder, node);
+        if (prefilter.count > 0 && (!best.start || prefilter.chance < best.prefilter.chance))
+            best = (struct fragment_choice){node, prefilter};
     }
     if (best.start && best.start->kind != NODE_GROUP)
         judge_run(finder, branch, &best);
     else if (best.start && (best.start != branch->child || best.start->next || best.start->max != 1))
-        best.clues = (struct clues){.count = best.clues.count, .chance = best.clues.chance};
+        best.prefilter = (struct prefilter){.count = best.prefilter.count, .chance = best.prefilter.chance};
     return best;
 }
 
-static struct clues clues_to_group(const struct finder *finder, const struct node *group)
+static struct prefilter prefilter_of_group(const struct fragment_finder *finder, const struct node *group)
 {
-    struct clues all = {.decide = true, .open_every_match = true, .open_some_match = true};
+    struct prefilter all = {.decide = true, .open_every_match = true, .open_some_match = true};
     for (const struct node *branch = group->child; branch; branch = branch->next) {
-        struct clues clues = choose(finder, branch).clues;
-        all.count += clues.count;
-        if (group->min == 0 || clues.count == 0 || all.count > finder->max_count)
-            return (struct clues){0};
-        all.chance += clues.chance;
-        all.decide &= clues.decide;
-        all.open_every_match &= clues.open_every_match;
-        all.open_some_match &= clues.open_some_match;
+        struct prefilter prefilter = choose(finder, branch).prefilter;
+        all.count += prefilter.count;
+        if (group->min == 0 || prefilter.count == 0 || all.count > finder->max_count)
+            return (struct prefilter){0};
+        all.chance += prefilter.chance;
+        all.decide &= prefilter.decide;
+        all.open_every_match &= prefilter.open_every_match;
+        all.open_some_match &= prefilter.open_some_match;
     }
     return all;
 }
 
-struct clues clues_find_literals(struct syntax *syntax, size_t max_count, const struct sieve_list *list)
+struct prefilter prefilter_find_literals(struct syntax *syntax, size_t max_count,
+                                         const struct literal_list *list)
 {
     if (!syntax->root)
-        return (struct clues){0};
-    return clues_to_group(&(struct finder){syntax, CLUE_LITERAL, max_count, .earlier = list}, syntax->root);
+        return (struct prefilter){0};
+    return prefilter_of_group(&(struct fragment_finder){syntax, FRAGMENT_LITERAL, max_count, .earlier = list},
+                              syntax->root);
 }
 
-struct clues clues_find_stencils(struct syntax *syntax, size_t max_count)
+struct prefilter prefilter_find_sequences(struct syntax *syntax, size_t max_count)
 {
     if (!syntax->root)
-        return (struct clues){0};
+        return (struct prefilter){0};
     ask_about_classes(syntax);
-    return clues_to_group(&(struct finder){syntax, CLUE_STENCIL, max_count, .earlier = NULL}, syntax->root);
+    return prefilter_of_group(
+        &(struct fragment_finder){syntax, FRAGMENT_SEQUENCE, max_count, .earlier = NULL}, syntax->root);
 }
 
-static void give_literal(struct finder *finder, const struct run *run)
+static void give_literal(struct fragment_finder *finder, const struct item_run *run)
 {
-    uint8_t text[STENCIL_MAX_BYTES];
+    uint8_t text[CLASS_SEQUENCE_MAX_BYTES];
     bool caseless = false;
     for (size_t i = 0; i < run->size; i++)
         caseless |= run->places[i].node->caseless;
-    sieve_list_add(finder->list, finder->id, run_text(run, text), caseless);
+    literal_list_add(finder->list, finder->id, run_text(run, text), caseless);
 }
 
-static void give_stencil(struct finder *finder, const struct run *run)
+static void give_sequence(struct fragment_finder *finder, const struct item_run *run)
 {
-    struct stencil *stencil = finder->stencils++;
+    struct class_sequence *sequence = finder->sequences++;
     for (size_t i = 0; i < run->size; i++) {
         bool members[256];
         for (unsigned byte = 0; byte < 256; byte++)
             members[byte] = place_holds(finder->syntax, run->places[i], byte);
-        stencil_add_place(stencil, members);
+        class_sequence_add_place(sequence, members);
     }
-    stencil_finish(stencil);
+    class_sequence_finish(sequence);
 }
 
-static void give_clues(struct finder *finder, const struct node *start)
+static void give_fragments(struct fragment_finder *finder, const struct node *start)
 {
     assert(start); /* one was found in each branch */
     if (start->kind == NODE_GROUP) {
         for (const struct node *branch = start->child; branch; branch = branch->next)
-            give_clues(finder, choose(finder, branch).start);
+            give_fragments(finder, choose(finder, branch).start);
         return;
     }
-    struct run run;
+    struct item_run run;
     run_init(&run, finder, start);
-    (finder->kind == CLUE_LITERAL ? give_literal : give_stencil)(finder, &run);
+    (finder->kind == FRAGMENT_LITERAL ? give_literal : give_sequence)(finder, &run);
 }
 
-void clues_add_literals(struct syntax *syntax, size_t max_count, uint32_t id, struct sieve_list *list)
+void prefilter_add_literals(struct syntax *syntax, size_t max_count, uint32_t id, struct literal_list *list)
 {
-    give_clues(&(struct finder){syntax, CLUE_LITERAL, max_count, list, .list = list, .id = id}, syntax->root);
-    sieve_list_count_copies(list); /* not sooner, or the choices would differ from those that were found */
+    give_fragments(
+        &(struct fragment_finder){syntax, FRAGMENT_LITERAL, max_count, list, .list = list, .id = id},
+        syntax->root);
+    literal_list_count_copies(list); /* not sooner, or the choices would differ from those that were found */
 }
 
-void clues_make_stencils(struct syntax *syntax, size_t max_count, struct stencil *stencils)
+void prefilter_make_sequences(struct syntax *syntax, size_t max_count, struct class_sequence *sequences)
 {
-    give_clues(&(struct finder){syntax, CLUE_STENCIL, max_count, .stencils = stencils}, syntax->root);
+    give_fragments(&(struct fragment_finder){syntax, FRAGMENT_SEQUENCE, max_count, .sequences = sequences},
+                   syntax->root);
 }
