@@ -1,9 +1,9 @@
-/* Finding a row of byte sets, in every tier. The scalar search is the specification. Runs on any thread. */
+/* Preparing a class sequence, and its scalar search, which is the specification. Runs on any thread. */
 #include "kernels/class_sequence.h"
 
 #include <limits.h>
 
-#include "kernels/probes.h"
+#include "kernels/tiers.h"
 
 /* A probe that lets about half of all bytes through is not worth a place for its position alone. */
 #define MAX_END_PROBE_FREQUENCY (LITERAL_ALL_FREQUENCIES / 2)
@@ -64,8 +64,8 @@ void class_sequence_finish(struct class_sequence *sequence)
 }
 
 /* Bit i of `fitting` tells whether the first i + 1 places fit the bytes that end here. */
-static size_t find_scalar(const struct class_sequence *sequence, const uint8_t *data, size_t size,
-                          size_t from)
+size_t scalar_find_class_sequence(const struct class_sequence *sequence, const uint8_t *data, size_t size,
+                                  size_t from)
 {
     uint32_t fitting = 0;
     for (size_t end = from + 1; end <= size; end++) {
@@ -74,42 +74,4 @@ static size_t find_scalar(const struct class_sequence *sequence, const uint8_t *
             return end - sequence->size;
     }
     return LITERAL_NONE;
-}
-
-PROBES_INLINE bool judge(const void *needle, const uint8_t *data, size_t size, size_t start,
-                         size_t *comparisons)
-{
-    (void)size;
-    const struct class_sequence *sequence = needle;
-    size_t place = 0;
-    while (place < sequence->size && sequence->places[data[start + place]] >> place & 1)
-        place++;
-    /* These comparisons are a byte each, and end in a branch that is hard to predict. */
-    *comparisons += COMPARISONS_PER_BYTE * (place + 1);
-    return place == sequence->size;
-}
-
-PROBES_INLINE bool search(probes_test_fn *test, bool folds, const struct class_sequence *sequence,
-                          const uint8_t *data, size_t size, size_t *from)
-{
-    struct probing how = {CLASS_SEQUENCE_PROBES, .folds = folds, .spans = true};
-    return probes_search(test, sequence->probes, how, judge, sequence, sequence->size, data, size, from);
-}
-
-PROBES_INLINE size_t find(probes_test_fn *test, const struct class_sequence *sequence, const uint8_t *data,
-                          size_t size, size_t from)
-{
-    if (probes_fit(sequence->size, size) &&
-        (sequence->folds ? search(test, true, sequence, data, size, &from)
-                         : search(test, false, sequence, data, size, &from)))
-        return from;
-    return find_scalar(sequence, data, size, from);
-}
-
-typedef struct class_sequence needle_type;
-#include "kernels/probes_tiers.h"
-
-class_sequence_find_fn *class_sequence_select(enum kernel_tier tier)
-{
-    return find_for_tier(tier);
 }

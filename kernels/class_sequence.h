@@ -16,16 +16,8 @@ struct class_sequence {
     uint32_t places[256]; /* bit i of places[b] tells whether the byte b fits at place i */
 };
 
-/* The first start, not before `from`, at which the class sequence fits wholly in the data; or LITERAL_NONE.
- */
-typedef size_t class_sequence_find_fn(const struct class_sequence *sequence, const uint8_t *data, size_t size,
-                                      size_t from);
-
 void class_sequence_add_place(struct class_sequence *sequence, const bool members[256]);
 /* It has at least one place. */
 void class_sequence_finish(struct class_sequence *sequence);
-
-/* For the tier that kernels_select() chose. */
-class_sequence_find_fn *class_sequence_select(enum kernel_tier tier);
 
 #endif

@@ -1,5 +1,6 @@
-/* Counting over memory, in the best instruction set that the CPU has. Kernels do no I/O, allocate nothing,
- * take no locks, accept any alignment and size, and never read outside [data, data + size). */
+/* Counting and searching over memory, in the best instruction set that the CPU has. Kernels do no I/O,
+ * allocate nothing, take no locks, accept any alignment and size, and never read outside [data, data + size).
+ */
 #ifndef HAYRAKE_KERNELS_KERNELS_H
 #define HAYRAKE_KERNELS_KERNELS_H
 
@@ -7,15 +8,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In the order of KERNEL_TIER_CHOICES. */
+/* The tiers of every architecture, each after the ones that it builds on. kernels.c has a row for each. */
+#define KERNEL_TIERS(X)                                                                                      \
+    X(KERNEL_SCALAR, "scalar") X(KERNEL_SSE2, "sse2") X(KERNEL_AVX2, "avx2") X(KERNEL_NEON, "neon")
+#define KERNEL_TIER_CONSTANT(constant, name) constant,
+#define KERNEL_TIER_CHOICE(constant, name) "|" name
+
 enum kernel_tier {
     KERNEL_AUTO,
-    KERNEL_SCALAR,
-    KERNEL_SSE2,
-    KERNEL_AVX2,
-    KERNEL_NEON
+    KERNEL_TIERS(KERNEL_TIER_CONSTANT) KERNEL_TIER_END
 };
-#define KERNEL_TIER_CHOICES "auto|scalar|sse2|avx2|neon"
+#define KERNEL_TIER_CHOICES "auto" KERNEL_TIERS(KERNEL_TIER_CHOICE)
+
+struct literal;
+struct class_sequence;
 
 struct kernels {
     enum kernel_tier tier; /* the one chosen, so never KERNEL_AUTO */
@@ -32,6 +38,14 @@ struct kernels {
 
     /* Adds to counts[v] the number of bytes equal to v. */
     void (*histogram)(const uint8_t *data, size_t size, uint64_t counts[256]);
+
+    /* The first start, not before `from`, at which the literal lies wholly in the data; or LITERAL_NONE. The
+     * bytes before `from` count for whole words, and both ends of the data are ends of words. */
+    size_t (*find_literal)(const struct literal *literal, const uint8_t *data, size_t size, size_t from);
+
+    /* The first start, not before `from`, at which the sequence fits wholly in the data; or LITERAL_NONE. */
+    size_t (*find_class_sequence)(const struct class_sequence *sequence, const uint8_t *data, size_t size,
+                                  size_t from);
 };
 
 static inline bool kernel_is_word_byte(uint8_t byte)
@@ -42,5 +56,8 @@ static inline bool kernel_is_word_byte(uint8_t byte)
 /* Fills `kernels` with the best tier that this CPU has, up to `cap`. False if `cap` is a tier of another
  * architecture. */
 bool kernels_select(struct kernels *kernels, enum kernel_tier cap);
+
+/* As in KERNEL_TIER_CHOICES. */
+const char *kernel_tier_name(enum kernel_tier tier);
 
 #endif

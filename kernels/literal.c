@@ -1,10 +1,10 @@
-/* Finding one literal, in every tier. The scalar search is the specification. Runs on any thread. */
+/* Preparing a literal, and its scalar search, which is the specification. Runs on any thread. */
 #include "kernels/literal.h"
 
 #include <limits.h>
 #include <string.h>
 
-#include "kernels/probes.h"
+#include "kernels/tiers.h"
 
 static uint8_t fold_of(bool caseless, uint8_t byte)
 {
@@ -94,7 +94,7 @@ static size_t find_empty(const struct literal *literal, const uint8_t *data, siz
 }
 
 /* Knuth, Morris and Pratt's search, which never steps back in the data. */
-static size_t find_scalar(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
+size_t scalar_find_literal(const struct literal *literal, const uint8_t *data, size_t size, size_t from)
 {
     if (literal->size == 0)
         return find_empty(literal, data, size, from);
@@ -108,59 +108,4 @@ static size_t find_scalar(const struct literal *literal, const uint8_t *data, si
         matched = literal->borders[matched - 1];
     }
     return LITERAL_NONE;
-}
-
-PROBES_INLINE uint64_t load_word(const uint8_t *data)
-{
-    uint64_t word;
-    memcpy(&word, data, sizeof word);
-    return word;
-}
-
-/* The literal's size if all of it is at `data`, else about the number of bytes compared, which is less. */
-PROBES_INLINE size_t agreeing_bytes(const struct literal *literal, const uint8_t *data)
-{
-    size_t i = 0;
-    for (; i + sizeof(uint64_t) <= literal->size; i += sizeof(uint64_t)) {
-        if ((load_word(data + i) | load_word(literal->folds + i)) != load_word(literal->bytes + i))
-            return i;
-    }
-    while (i < literal->size && (data[i] | literal->folds[i]) == literal->bytes[i])
-        i++;
-    return i;
-}
-
-PROBES_INLINE bool judge(const void *needle, const uint8_t *data, size_t size, size_t start,
-                         size_t *comparisons)
-{
-    const struct literal *literal = needle;
-    size_t agreeing = agreeing_bytes(literal, data + start);
-    *comparisons += agreeing;
-    return agreeing == literal->size &&
-           (!literal->whole_word || literal_is_whole_word(data, size, start, start + agreeing));
-}
-
-PROBES_INLINE bool search(probes_test_fn *test, bool folds, const struct literal *literal,
-                          const uint8_t *data, size_t size, size_t *from)
-{
-    struct probing how = {LITERAL_PROBES, .folds = folds};
-    return probes_search(test, literal->probes, how, judge, literal, literal->size, data, size, from);
-}
-
-PROBES_INLINE size_t find(probes_test_fn *test, const struct literal *literal, const uint8_t *data,
-                          size_t size, size_t from)
-{
-    if (probes_fit(literal->size, size) &&
-        (literal->caseless ? search(test, true, literal, data, size, &from)
-                           : search(test, false, literal, data, size, &from)))
-        return from;
-    return find_scalar(literal, data, size, from);
-}
-
-typedef struct literal needle_type;
-#include "kernels/probes_tiers.h"
-
-literal_find_fn *literal_select(enum kernel_tier tier)
-{
-    return find_for_tier(tier);
 }

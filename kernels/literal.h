@@ -26,10 +26,6 @@ struct literal {
     struct probe probes[LITERAL_PROBES];
 };
 
-/* The first start, not before `from`, at which the literal lies wholly in the data; or LITERAL_NONE. The
- * bytes before `from` count for whole words, and both ends of the data are ends of words. */
-typedef size_t literal_find_fn(const struct literal *literal, const uint8_t *data, size_t size, size_t from);
-
 static inline size_t literal_storage_bytes(size_t size)
 {
     return size * (sizeof(uint32_t) + 2);
@@ -38,9 +34,6 @@ static inline size_t literal_storage_bytes(size_t size)
 /* `size` is below 4 GiB. `storage` is aligned as by malloc, and lives as long as the literal. */
 void literal_init(struct literal *literal, const uint8_t *text, size_t size, bool caseless, bool whole_word,
                   void *storage);
-
-/* For the tier that kernels_select() chose. */
-literal_find_fn *literal_select(enum kernel_tier tier);
 
 /* A rough guess at how many bytes of a log, in LITERAL_ALL_FREQUENCIES, are this one. */
 #define LITERAL_ALL_FREQUENCIES 1008

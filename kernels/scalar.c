@@ -36,11 +36,11 @@ void scalar_histogram(const uint8_t *data, size_t size, uint64_t counts[256])
 void scalar_install(struct kernels *kernels)
 {
     *kernels = (struct kernels){
-        .tier = KERNEL_SCALAR,
-        .name = "scalar",
         .count_byte = scalar_count_byte,
         .count_bytes = scalar_count_bytes,
         .count_words = scalar_count_words,
         .histogram = scalar_histogram,
+        .find_literal = scalar_find_literal,
+        .find_class_sequence = scalar_find_class_sequence,
     };
 }

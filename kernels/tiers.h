@@ -15,6 +15,11 @@ uint64_t scalar_count_byte(const uint8_t *data, size_t size, uint8_t value);
 uint64_t scalar_count_words(const uint8_t *data, size_t size, bool in_word);
 void scalar_histogram(const uint8_t *data, size_t size, uint64_t counts[256]);
 
+/* For short data, and for data on which a vector search would be slower. */
+size_t scalar_find_literal(const struct literal *literal, const uint8_t *data, size_t size, size_t from);
+size_t scalar_find_class_sequence(const struct class_sequence *sequence, const uint8_t *data, size_t size,
+                                  size_t from);
+
 /* The histogram of every tier above scalar: none of them has an instruction that helps. */
 void striped_histogram(const uint8_t *data, size_t size, uint64_t counts[256]);
 

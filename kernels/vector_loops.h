@@ -144,10 +144,8 @@ static void vector_count_bytes(const uint8_t *data, size_t size, const uint8_t *
     }
 }
 
-static void vector_install(struct kernels *kernels, enum kernel_tier tier, const char *name)
+static void vector_install_counts(struct kernels *kernels)
 {
-    kernels->tier = tier;
-    kernels->name = name;
     kernels->count_byte = vector_count_byte;
     kernels->count_bytes = vector_count_bytes;
     kernels->count_words = vector_count_words;

@@ -233,7 +233,7 @@ static bool find_literal(struct matcher *matcher, size_t id, size_t from, struct
     const struct pattern *pattern = &matcher->patterns->all[id];
     struct bytes all = {matcher->text->data, matcher->text->size};
     if (pattern->literal) {
-        match->start = matcher->patterns->find_literal(pattern->literal, all.data, all.size, from);
+        match->start = matcher->patterns->kernels.find_literal(pattern->literal, all.data, all.size, from);
         match->end = match->start + pattern->literal_size;
         return match->start != LITERAL_NONE;
     }
@@ -337,8 +337,8 @@ static void count_by_sequences(struct matcher *matcher, size_t id)
         size_t first = 0;
         for (size_t i = 0; i < pattern->sequence_count; i++) {
             if (from == 0 || starts[i] < from)
-                starts[i] = matcher->patterns->find_class_sequence(&pattern->sequences[i], text->data,
-                                                                   text->size, from);
+                starts[i] = matcher->patterns->kernels.find_class_sequence(&pattern->sequences[i], text->data,
+                                                                           text->size, from);
             first = starts[i] < starts[first] ? i : first;
         }
         if (starts[first] == LITERAL_NONE)

@@ -252,8 +252,6 @@ static struct patterns *allocate(const struct query *query, const struct kernels
     patterns->options = query->match;
     patterns->raw = query->raw;
     patterns->kernels = *kernels;
-    patterns->find_literal = literal_select(kernels->tier);
-    patterns->find_class_sequence = class_sequence_select(kernels->tier);
     patterns->size_bytes = sizeof *patterns + count * (sizeof *patterns->all + 2 * sizeof(uint32_t));
     patterns->all = calloc(count, sizeof *patterns->all);
     patterns->searched.ids = calloc(count, sizeof(uint32_t));

@@ -41,8 +41,6 @@ struct patterns {
     struct match_options options;
     bool raw;
     struct kernels kernels;
-    literal_find_fn *find_literal;
-    class_sequence_find_fn *find_class_sequence;
 
     struct pattern *all; /* in the order of the measures; a pattern's id is its place here */
     size_t count, regex_count;

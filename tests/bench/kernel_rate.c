@@ -43,7 +43,7 @@ static double time_kernel(const struct kernels *kernels, const char *name, struc
 
 static bool select_tier(struct kernels *kernels, const char *name)
 {
-    for (enum kernel_tier tier = KERNEL_SCALAR; tier <= KERNEL_NEON; tier++)
+    for (enum kernel_tier tier = KERNEL_SCALAR; tier < KERNEL_TIER_END; tier++)
         if (kernels_select(kernels, tier) && strcmp(kernels->name, name) == 0)
             return true;
     return false;

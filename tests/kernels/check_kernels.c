@@ -241,15 +241,9 @@ static bool map_arena(void)
 
 static bool select_tier(const char *name)
 {
-    static const char *const names[] = {[KERNEL_AUTO] = "auto",
-                                        [KERNEL_SCALAR] = "scalar",
-                                        [KERNEL_SSE2] = "sse2",
-                                        [KERNEL_AVX2] = "avx2",
-                                        [KERNEL_NEON] = "neon"};
-    for (size_t tier = 0; tier < LENGTH_OF(names); tier++)
-        if (strcmp(name, names[tier]) == 0)
-            return kernels_select(&tested, (enum kernel_tier)tier) &&
-                   strcmp(tested.name, names[tested.tier]) == 0;
+    for (enum kernel_tier tier = KERNEL_AUTO; tier < KERNEL_TIER_END; tier++)
+        if (strcmp(name, kernel_tier_name(tier)) == 0)
+            return kernels_select(&tested, tier);
     return false;
 }
 

@@ -78,7 +78,7 @@ static void expect(const char *kernel, const struct search *search, size_t from,
     exit(1);
 }
 
-static void check_literal(enum kernel_tier tier)
+static void check_literal(const struct kernels *kernels)
 {
     static struct search search;
     make_search(&search, MAX_NEEDLE_BYTES);
@@ -92,10 +92,10 @@ static void check_literal(enum kernel_tier tier)
     struct literal literal;
     literal_init(&literal, search.text, search.width, search.caseless, search.whole_word, storage);
     for (size_t from = 0; from <= search.size; from += 1 + below(40))
-        expect("literal", &search, from, literal_select(tier)(&literal, search.data, search.size, from));
+        expect("literal", &search, from, kernels->find_literal(&literal, search.data, search.size, from));
 }
 
-static void check_class_sequence(enum kernel_tier tier)
+static void check_class_sequence(const struct kernels *kernels)
 {
     static struct search search;
     make_search(&search, CLASS_SEQUENCE_MAX_BYTES);
@@ -108,7 +108,7 @@ static void check_class_sequence(enum kernel_tier tier)
     class_sequence_finish(&sequence);
     for (size_t from = 0; from <= search.size; from += 1 + below(40))
         expect("sequence", &search, from,
-               class_sequence_select(tier)(&sequence, search.data, search.size, from));
+               kernels->find_class_sequence(&sequence, search.data, search.size, from));
 }
 
 int main(int argc, char **argv)
@@ -117,14 +117,14 @@ int main(int argc, char **argv)
     if (all == MAP_FAILED || mprotect(arena = all + ARENA_BYTES, ARENA_BYTES, PROT_READ | PROT_WRITE) != 0)
         return 2;
     srandom(argc > 1 ? (unsigned)strtoul(argv[1], NULL, 10) : 1);
-    for (enum kernel_tier tier = KERNEL_SCALAR; tier <= KERNEL_NEON; tier++) {
+    for (enum kernel_tier tier = KERNEL_SCALAR; tier < KERNEL_TIER_END; tier++) {
         struct kernels kernels;
         if (!kernels_select(&kernels, tier) || kernels.tier != tier)
             continue;
         printf("%s\n", kernels.name);
         for (size_t round = 0; round < ROUNDS; round++) {
-            check_literal(tier);
-            check_class_sequence(tier);
+            check_literal(&kernels);
+            check_class_sequence(&kernels);
         }
     }
     return 0;

@@ -68,7 +68,7 @@ int main(int argc, char **argv)
         words[i] = bytes_of(argv[i + 2]);
 
     struct kernels kernels;
-    if (!kernels_select(&kernels, (enum kernel_tier)(cutting_random(&random) % (KERNEL_NEON + 1))))
+    if (!kernels_select(&kernels, (enum kernel_tier)(cutting_random(&random) % KERNEL_TIER_END)))
         kernels_select(&kernels, KERNEL_AUTO);
     struct query query;
     struct error error;
