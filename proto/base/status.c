@@ -13,6 +13,7 @@ static const char *const names[STATUS_COUNT] = {
     [STATUS_CHANGED] = "changed",
     [STATUS_UNREADABLE] = "unreadable",
     [STATUS_UNSUPPORTED] = "unsupported",
+    [STATUS_UNPARSED] = "unparsed",
     [STATUS_LIMIT] = "limit",
     [STATUS_CANCELLED] = "cancelled",
 };

@@ -1,0 +1,26 @@
+/* The portable encoding of state that is stored or sent: numbers in LEB128, and strings after their size. */
+#ifndef HAYRAKE_BASE_WIRE_H
+#define HAYRAKE_BASE_WIRE_H
+
+#include "proto/base/buffer.h"
+
+/* Failure shows in `out->failed`. */
+void wire_add_number(struct buffer *out, uint64_t number);
+void wire_add_signed(struct buffer *out, int64_t number);
+void wire_add_bytes(struct buffer *out, struct bytes bytes);
+
+/* Reads outside input. Failure is sticky: later reads give 0 or no bytes, so a reader checks `failed` in each
+ * loop and at the end. */
+struct wire {
+    struct bytes rest;
+    bool failed;
+};
+
+uint64_t wire_take_number(struct wire *wire);
+/* Fails on a number above `largest`. */
+uint64_t wire_take_at_most(struct wire *wire, uint64_t largest);
+int64_t wire_take_signed(struct wire *wire);
+/* The bytes lie in the input. Fails on more than `max_size` of them. */
+struct bytes wire_take_bytes(struct wire *wire, size_t max_size);
+
+#endif

@@ -1,0 +1,255 @@
+/* Collects, merges and words warnings. They are kept in the order of their wording, so that the same ones
+ * stay within the limit whatever the order of merging. Runs on the thread that holds the set. */
+#include "proto/result/warnings.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/base/digits.h"
+#include "proto/base/text.h"
+
+enum {
+    WORDING_TEXTS = 3,
+    MAX_WORDING_BYTES = WORDING_TEXTS * WARNING_MAX_TEXT_BYTES
+};
+
+static void warning_fini(struct warning *warning)
+{
+    free(warning->wording);
+    origin_fini(&warning->origin);
+}
+
+void warnings_fini(struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        warning_fini(&warnings->items[i]);
+    free(warnings->items);
+    *warnings = (struct warnings){0};
+}
+
+static struct bytes wording_of(const struct warning *warning)
+{
+    return (struct bytes){(const uint8_t *)warning->wording, warning->wording_size};
+}
+
+static int compare_wordings(const struct warning *a, const struct warning *b)
+{
+    return a->is_general != b->is_general ? b->is_general - a->is_general
+                                          : bytes_compare(wording_of(a), wording_of(b));
+}
+
+static bool join(struct warning *known, const struct warning *other)
+{
+    known->count = multiply_add(known->count, 1, other->count);
+    known->row_count = multiply_add(known->row_count, 1, other->row_count);
+    int order = origin_compare(&other->origin, &known->origin);
+    if (order < 0 || (order == 0 && position_compare(other->first, known->first) < 0))
+        known->first = other->first;
+    return order >= 0 || origin_copy(&known->origin, &other->origin);
+}
+
+static bool insert(struct warnings *warnings, size_t index, const struct warning *warning)
+{
+    struct warning *items = reallocarray(warnings->items, warnings->count + 1, sizeof *items);
+    if (!items)
+        return false;
+    warnings->items = items;
+    struct warning copy = *warning;
+    copy.origin = (struct origin){0};
+    copy.wording = malloc(warning->wording_size);
+    if (!copy.wording || !origin_copy(&copy.origin, &warning->origin)) {
+        warning_fini(&copy);
+        return false;
+    }
+    memcpy(copy.wording, warning->wording, warning->wording_size);
+    memmove(items + index + 1, items + index, (warnings->count++ - index) * sizeof *items);
+    items[index] = copy;
+    if (warnings->count > WARNINGS_MAX) {
+        warning_fini(&items[--warnings->count]);
+        warnings->has_more = true;
+    }
+    return true;
+}
+
+/* `warning` is only borrowed. */
+static void add(struct warnings *warnings, const struct warning *warning)
+{
+    size_t index = 0;
+    int order = -1;
+    while (index < warnings->count && (order = compare_wordings(&warnings->items[index], warning)) < 0)
+        index++;
+    warnings->failed |=
+        order == 0 ? !join(&warnings->items[index], warning) : !insert(warnings, index, warning);
+}
+
+static void add_worded(struct warnings *warnings, const struct warning_kind *kind, struct warning warning)
+{
+    char wording[MAX_WORDING_BYTES], *end = wording;
+    const char *texts[WORDING_TEXTS] = {kind->one, kind->many, kind->advice};
+    for (size_t i = 0; i < WORDING_TEXTS; i++) {
+        if (texts[i])
+            end = mempcpy(end, texts[i], strnlen(texts[i], WARNING_MAX_TEXT_BYTES - 1));
+        *end++ = 0;
+    }
+    warning.wording = wording;
+    warning.wording_size = (size_t)(end - wording);
+    add(warnings, &warning);
+}
+
+void warnings_raise(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
+                    struct position first)
+{
+    if (count > 0)
+        add_worded(warnings, kind, (struct warning){.count = count, .first = first});
+}
+
+__attribute__((format(printf, 3, 0))) static void add_formatted(struct warnings *warnings, bool is_general,
+                                                                const char *format, va_list arguments)
+{
+    char text[WARNING_MAX_TEXT_BYTES];
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    add_worded(warnings, &(struct warning_kind){.one = text},
+               (struct warning){.count = 1, .is_general = is_general});
+}
+
+void warnings_raise_text(struct warnings *warnings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(warnings, false, format, arguments);
+    va_end(arguments);
+}
+
+void warnings_add_general(struct warnings *warnings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(warnings, true, format, arguments);
+    va_end(arguments);
+}
+
+void warnings_add_row(struct warnings *total, const struct warnings *row, const struct origin *origin)
+{
+    total->has_more |= row->has_more;
+    total->failed |= row->failed;
+    for (size_t i = 0; i < row->count; i++) {
+        struct warning warning = row->items[i];
+        if (origin && !warning.is_general) {
+            warning.origin = *origin;
+            warning.row_count = 1;
+        }
+        add(total, &warning);
+    }
+}
+
+void warnings_merge(struct warnings *into, const struct warnings *from)
+{
+    warnings_add_row(into, from, NULL);
+}
+
+void warnings_encode(const struct warnings *warnings, struct buffer *out)
+{
+    out->failed |= warnings->failed;
+    wire_add_number(out, warnings->has_more);
+    wire_add_number(out, warnings->count);
+    for (size_t i = 0; i < warnings->count; i++) {
+        const struct warning *warning = &warnings->items[i];
+        wire_add_bytes(out, wording_of(warning));
+        wire_add_number(out, warning->count);
+        wire_add_number(out, warning->row_count);
+        wire_add_number(out, warning->is_general);
+        origin_encode(&warning->origin, out);
+        position_encode(warning->first, out);
+    }
+}
+
+static bool is_wording(struct bytes wording)
+{
+    size_t texts = 0;
+    for (size_t i = 0; i < wording.size; i++)
+        texts += wording.data[i] == 0;
+    return texts == WORDING_TEXTS && wording.data[wording.size - 1] == 0;
+}
+
+void warnings_decode(struct warnings *warnings, struct wire *wire)
+{
+    warnings->has_more |= wire_take_at_most(wire, 1);
+    for (uint64_t left = wire_take_at_most(wire, WARNINGS_MAX); left > 0 && !wire->failed; left--) {
+        struct bytes wording = wire_take_bytes(wire, MAX_WORDING_BYTES);
+        struct warning warning = {.wording = (char *)wording.data, .wording_size = wording.size};
+        warning.count = wire_take_number(wire);
+        warning.row_count = wire_take_number(wire);
+        warning.is_general = wire_take_at_most(wire, 1);
+        warning.origin = origin_decode(wire);
+        warning.first = position_decode(wire);
+        wire->failed |= !is_wording(wording);
+        if (!wire->failed)
+            add(warnings, &warning);
+    }
+}
+
+static void describe_rows(struct buffer *line, const struct warning *warning)
+{
+    origin_add_name(line, &warning->origin);
+    if (warning->row_count > 1)
+        buffer_printf(line, " and %" PRIu64 " other file%s", warning->row_count - 1,
+                      warning->row_count > 2 ? "s" : "");
+    buffer_add_text(line, ": ");
+}
+
+static void describe_position(struct buffer *line, const struct warning *warning)
+{
+    if (warning->first.line)
+        buffer_printf(line, "; the first is line %" PRIu64, warning->first.line);
+    else
+        buffer_printf(line, "; the first is at byte %" PRIu64, warning->first.offset);
+    if (warning->row_count > 1) {
+        buffer_add_text(line, " of ");
+        origin_add_name(line, &warning->origin);
+    }
+}
+
+static void describe(struct buffer *line, const struct warning *warning)
+{
+    const char *one = warning->wording, *many = one + strlen(one) + 1, *advice = many + strlen(many) + 1;
+    if (warning->origin.path.data)
+        describe_rows(line, warning);
+    if (many[0])
+        buffer_printf(line, "%" PRIu64 " ", warning->count);
+    text_add_escaped(line, bytes_of(many[0] && warning->count != 1 ? many : one));
+    if (warning->first.is_known)
+        describe_position(line, warning);
+    if (advice[0]) {
+        buffer_add_text(line, "; ");
+        text_add_escaped(line, bytes_of(advice));
+    }
+}
+
+static int compare_for_showing(const void *left, const void *right)
+{
+    const struct warning *a = *(const struct warning *const *)left,
+                         *b = *(const struct warning *const *)right;
+    int order = origin_compare(&a->origin, &b->origin);
+    return order ? order : compare_wordings(a, b);
+}
+
+bool warnings_describe(const struct warnings *warnings, struct string_list *lines)
+{
+    const struct warning *sorted[WARNINGS_MAX];
+    for (size_t i = 0; i < warnings->count; i++)
+        sorted[i] = &warnings->items[i];
+    qsort((void *)sorted, warnings->count, sizeof sorted[0], compare_for_showing);
+    struct buffer line = {0};
+    bool good = true;
+    for (size_t i = 0; good && i < warnings->count; i++) {
+        buffer_truncate(&line, 0);
+        describe(&line, sorted[i]);
+        good = !line.failed && string_list_add(lines, buffer_bytes(&line));
+    }
+    buffer_fini(&line);
+    if (good && (warnings->has_more || warnings->failed))
+        good = string_list_add(lines, bytes_of("there were more warnings, which are not shown"));
+    return good;
+}
