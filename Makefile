@@ -20,12 +20,12 @@ CORE_LIBS := $(shell pkg-config --libs liburing jansson 2>/dev/null)
 DAEMON_LIBS := $(shell pkg-config --libs libuv libmicrohttpd 2>/dev/null)
 
 ifeq ($(SANITIZE),)
-VARIANT_CFLAGS := -DHAYRAKE_JEMALLOC -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+VARIANT_CFLAGS := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 # The shared jemalloc brings libstdc++ with it, which doubles the start-up time of a short count.
 CLI_ALLOCATOR := -Wl,-u,malloc -l:libjemalloc_pic.a -lm
 DAEMON_ALLOCATOR := -Wl,--push-state,--no-as-needed -ljemalloc -Wl,--pop-state
 else
-VARIANT_CFLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+VARIANT_CFLAGS := -DBUILD_HAS_SANITIZER=1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
 
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(VARIANT_CFLAGS) $(CPPFLAGS) $(CFLAGS)

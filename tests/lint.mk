@@ -28,8 +28,8 @@ lint-scripts:
 
 # GCC finds some of its warnings only while it optimises, so it builds the objects.
 lint-compilers:
-	@clang $(PROJECT_CFLAGS) -DHAYRAKE_JEMALLOC -Werror -fsyntax-only $(SOURCES)
+	@clang $(PROJECT_CFLAGS) -Werror -fsyntax-only $(SOURCES)
 	@$(MAKE) -s BUILD=$(BUILD)/werror CC=gcc CFLAGS='-O2 -Werror' all
 
 tidy/%: FORCE
-	@out=$$(clang-tidy --quiet $* -- $(PROJECT_CFLAGS) -DHAYRAKE_JEMALLOC 2>&1) || { echo "$$out"; exit 1; }
+	@out=$$(clang-tidy --quiet $* -- $(PROJECT_CFLAGS) 2>&1) || { echo "$$out"; exit 1; }

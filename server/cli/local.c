@@ -9,6 +9,7 @@
 
 #include "server/cli/interrupt.h"
 #include "server/engine/job.h"
+#include "server/system/build.h"
 #include "server/system/clock.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -120,12 +121,9 @@ enum exit_status local_count(const struct command *command)
     enum exit_status status = prepare(&run, &error) && start(&run, &error)
                                   ? printer_end(run.printer, wait_for(run.job, run.printer))
                                   : printer_fail(&error);
-#ifdef HAYRAKE_JEMALLOC
-    /* Stopping the workers and freeing takes a twentieth of a short count. Sanitizer builds do it, to find
-     * leaks. */
-    if (run.job)
+    /* Stopping the workers and freeing takes a twentieth of a short count. */
+    if (run.job && !BUILD_FREES_AT_EXIT)
         exit((int)status);
-#endif
     run_fini(&run);
     return status;
 }

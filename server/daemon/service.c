@@ -32,12 +32,19 @@ static bool read_token(struct service *service, struct error *error)
     return true;
 }
 
+static void on_shutdown(void *context)
+{
+    struct service *service = context;
+    listener_stop(&service->listener);
+    endpoints_close(&service->endpoints);
+    notify_send(service->notify_socket, "STOPPING=1");
+}
+
 static bool start_loop(struct service *service, struct error *error)
 {
     int status = uv_loop_init(&service->loop);
     if (status != 0)
         return error_set(error, "cannot set up the event loop: %s", uv_strerror(status));
-    service->started_ms = uv_now(&service->loop);
 
     const struct service_limits *limits = service->limits;
     uint64_t allowed = descriptors_raise_limit();
@@ -48,10 +55,15 @@ static bool start_loop(struct service *service, struct error *error)
                    "; raise the hard limit (ulimit -Hn)",
                    allowed, limits->connections);
 
-    requests_init(service);
-    jobs_init(service);
-    connections_init(service);
-    return mailbox_init(&service->mailbox, &service->loop, error) && shutdown_init(service, error);
+    struct shutdown_setup shutdown = {.loop = &service->loop,
+                                      .grace_ms = limits->grace_ms,
+                                      .requests = &service->requests,
+                                      .jobs = &service->jobs,
+                                      .connections = &service->connections,
+                                      .on_begin = on_shutdown,
+                                      .context = service};
+    return mailbox_init(&service->mailbox, &service->loop, error) &&
+           shutdown_init(&service->shutdown, &shutdown, error);
 }
 
 static bool open_endpoints(struct service *service, struct error *error)
@@ -70,6 +82,28 @@ static bool open_endpoints(struct service *service, struct error *error)
            endpoints_open(&service->metrics_endpoints, bytes_of(settings->metrics_address), &rules, error);
 }
 
+static void grant_socket_directories(struct confinement *confinement, const struct endpoints *endpoints)
+{
+    for (size_t i = 0; i < endpoints->count; i++) {
+        if (endpoints->items[i].directory >= 0)
+            confinement_grant(confinement, endpoints->items[i].directory, GRANT_REMOVE_FILES);
+    }
+}
+
+static bool confine(struct service *service, struct error *error)
+{
+    struct confinement *confinement = &service->confinement;
+    confinement_begin(confinement);
+    if (confinement->abi == 0)
+        log_printf("Landlock is unavailable (%s), so the daemon's own checks alone keep it inside its roots",
+                   strerror(confinement->refusal));
+    for (size_t i = 0; i < roots_count(service->roots); i++)
+        confinement_grant(confinement, roots_descriptor(service->roots, i), GRANT_READ);
+    grant_socket_directories(confinement, &service->endpoints);
+    grant_socket_directories(confinement, &service->metrics_endpoints);
+    return confinement_enforce(confinement, error);
+}
+
 /* Whatever needs a file outside the roots comes first, and whatever starts a thread or a ring comes last. */
 static bool start_confined_engine(struct service *service, struct error *error)
 {
@@ -83,15 +117,8 @@ static bool start_confined_engine(struct service *service, struct error *error)
     if (!unpack_preload(error) || !plan_preload(error))
         return false;
 
-    const struct endpoints *lists[] = {&service->endpoints, &service->metrics_endpoints};
-    struct confinement confinement;
-    if (!confine(service->roots, lists, LENGTH_OF(lists), &confinement, error))
+    if (!confine(service, error))
         return false;
-    service->landlock_abi = confinement.abi;
-    if (confinement.abi == 0)
-        log_printf("Landlock is unavailable (%s), so the daemon's own checks alone keep it inside its roots",
-                   strerror(confinement.refusal));
-
     if (!allocator_start_background_thread())
         log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
     service->engine = engine_new(&engine, error);
@@ -99,15 +126,67 @@ static bool start_confined_engine(struct service *service, struct error *error)
                                          &service->mailbox, error);
 }
 
+static void on_awaited_job_end(void *context)
+{
+    connections_wake_waiting(context);
+}
+
+static void join_parts(struct service *service)
+{
+    uv_loop_t *loop = &service->loop;
+    requests_init(&service->requests, &(struct requests_setup){.loop = loop,
+                                                               .limits = service->limits,
+                                                               .scan_limits = &service->settings->scan_limits,
+                                                               .engine = service->engine,
+                                                               .plans = &service->plans,
+                                                               .mailbox = &service->mailbox,
+                                                               .ledger = &service->ledger,
+                                                               .log = &service->request_log});
+    jobs_init(&service->jobs, &(struct jobs_setup){.loop = loop,
+                                                   .limits = service->limits,
+                                                   .requests = &service->requests,
+                                                   .ledger = &service->ledger,
+                                                   .on_awaited_end = on_awaited_job_end,
+                                                   .context = &service->connections});
+    service->session_setup = (struct session_setup){.loop = loop,
+                                                    .limits = service->limits,
+                                                    .token = service->token,
+                                                    .ledger = &service->ledger,
+                                                    .log = &service->request_log,
+                                                    .requests = &service->requests,
+                                                    .jobs = &service->jobs,
+                                                    .add_info = stats_add_info,
+                                                    .info_context = &service->stats};
+    connections_init(&service->connections, &service->session_setup);
+    service->stats = (struct stats){.loop = loop,
+                                    .started_ms = uv_now(loop),
+                                    .engine = service->engine,
+                                    .confinement = &service->confinement,
+                                    .ledger = &service->ledger,
+                                    .log = &service->request_log,
+                                    .plans = &service->plans,
+                                    .requests = &service->requests,
+                                    .jobs = &service->jobs,
+                                    .connections = &service->connections};
+}
+
+static bool start_metrics(struct service *service, struct error *error)
+{
+    struct metrics_setup setup = {.loop = &service->loop,
+                                  .is_stopping = &service->requests.is_stopping,
+                                  .add_metrics = stats_add_metrics,
+                                  .context = &service->stats};
+    return metrics_start(&service->metrics, &setup, error) &&
+           listener_start(&service->metrics_listener, &service->loop, &service->metrics_endpoints,
+                          metrics_on_accept, &service->metrics, error);
+}
+
 static bool start_listening(struct service *service, struct error *error)
 {
-    if (!listener_start(&service->listener, &service->loop, &service->endpoints, connections_on_accept,
-                        service, error))
-        return false;
-    return service->metrics_endpoints.count == 0 ||
-           (metrics_start(service, error) &&
-            listener_start(&service->metrics_listener, &service->loop, &service->metrics_endpoints,
-                           metrics_on_accept, service, error));
+    join_parts(service);
+    return listener_start(&service->listener, &service->loop, &service->endpoints, connections_on_accept,
+                          &service->connections, error) &&
+           (service->metrics_endpoints.count == 0 || start_metrics(service, error));
 }
 
 static void announce(struct service *service)
@@ -125,7 +204,7 @@ static void announce(struct service *service)
     engine_read_stats(service->engine, &stats);
     log_printf("hayraked %s (threads %" PRIu64 ", kernel %s, reader %s, Landlock %s, token %s) is ready",
                HAYRAKE_VERSION, stats.threads, engine_kernels(service->engine)->name,
-               engine_reader_name(service->engine), service->landlock_abi ? "on" : "off",
+               engine_reader_name(service->engine), service->confinement.abi ? "on" : "off",
                service->token ? "on" : "off");
     notify_send(service->notify_socket, "READY=1");
 }
@@ -164,7 +243,7 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void free_parts(struct service *service)
 {
-    jobs_fini(service);
+    jobs_fini(&service->jobs);
     uv_walk(&service->loop, close_handle, NULL);
     uv_run(&service->loop, UV_RUN_DEFAULT);
     uv_loop_close(&service->loop);
@@ -183,7 +262,7 @@ static void free_parts(struct service *service)
 
 bool service_fini(struct service *service)
 {
-    connections_close_all(service);
+    connections_close_all(&service->connections);
     listener_stop(&service->metrics_listener);
     endpoints_close(&service->metrics_endpoints);
     bool is_quiet = service->requests.count == 0 && service->plans.compiling == 0;

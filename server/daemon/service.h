@@ -1,15 +1,13 @@
-/* The running daemon: its parts, and the order in which they start and stop. All of it belongs to the loop's
- * thread, which is the main one, except for the mailbox and the ledger. */
+/* The running daemon: its parts, and the order in which they start and stop. Each part is given what it
+ * needs, and none sees this struct. All of it belongs to the loop's thread, which is the main one, except for
+ * the mailbox and the ledger. */
 #ifndef HAYRAKE_DAEMON_SERVICE_H
 #define HAYRAKE_DAEMON_SERVICE_H
 
-#include "proto/resp/token.h"
-#include "server/daemon/net/connections.h"
-#include "server/daemon/ops/metrics.h"
-#include "server/daemon/ops/shutdown.h"
-#include "server/daemon/requests/jobs.h"
-
-#define SERVICE_STOPPING_REASON "the daemon is shutting down"
+#include "server/daemon/net/metrics.h"
+#include "server/daemon/settings.h"
+#include "server/daemon/shutdown.h"
+#include "server/daemon/stats.h"
 
 struct service {
     const struct daemon_settings *settings;
@@ -18,10 +16,8 @@ struct service {
     struct token token_storage;
     struct roots *roots;
     struct engine *engine;
-    unsigned landlock_abi;
+    struct confinement confinement;
     int notify_socket;
-    uint64_t started_ms;
-    bool is_stopping;
 
     uv_loop_t loop;
     struct mailbox mailbox;
@@ -30,7 +26,9 @@ struct service {
     struct plans plans;
     struct requests requests;
     struct jobs jobs;
+    struct session_setup session_setup;
     struct connections connections;
+    struct stats stats;
     struct metrics metrics;
     struct endpoints endpoints, metrics_endpoints;
     struct listener listener, metrics_listener;

@@ -2,14 +2,8 @@
 #ifndef HAYRAKE_DAEMON_SETTINGS_H
 #define HAYRAKE_DAEMON_SETTINGS_H
 
+#include "server/daemon/ops/limits.h"
 #include "server/engine/engine.h"
-
-/* A time of 0 means no limit, except for the grace time. */
-struct service_limits {
-    uint64_t connections, request_bytes, arguments, requests, pipeline, output_bytes, result_bytes;
-    uint64_t memory_bytes, jobs, compiles, plan_cache_bytes;
-    uint64_t scan_ms, idle_ms, stall_ms, auth_ms, job_ttl_ms, grace_ms;
-};
 
 struct daemon_settings {
     struct string_list roots, addresses;

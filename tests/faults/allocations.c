@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "server/system/build.h"
 #include "tests/faults/switches.h"
 
 /* The ends of the program's own code, from the linker. */
@@ -24,7 +25,7 @@ static bool must_fail(const char *caller)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier): lists, and the linker's names */
-#ifdef HAYRAKE_JEMALLOC
+#if !BUILD_HAS_SANITIZER
 #define FAULTY(name, parameters, arguments)                                                                  \
     void *name parameters;                                                                                   \
     void *name parameters                                                                                    \

@@ -1,19 +1,10 @@
 /* The table of commands, and the short ones. Runs on the loop's thread. */
 #include "server/daemon/commands/commands.h"
 
-#include <strings.h>
-
 #include "proto/resp/resp_write.h"
-#include "server/daemon/commands/handshake.h"
+#include "server/daemon/commands/greeting.h"
 #include "server/daemon/commands/job_commands.h"
-#include "server/daemon/ops/stats.h"
-#include "server/daemon/service.h"
 #include "server/system/clock.h"
-
-bool command_word_is(struct bytes word, const char *name)
-{
-    return word.size == strlen(name) && strncasecmp((const char *)word.data, name, word.size) == 0;
-}
 
 static bool run_count(struct call *call)
 {
@@ -37,7 +28,7 @@ static bool run_ping(struct call *call)
 static bool run_info(struct call *call)
 {
     struct buffer text = {0};
-    stats_add_info(call->service, &text);
+    call->setup->add_info(call->setup->info_context, &text);
     bool failed = text.failed;
     if (!failed)
         resp_add_bulk(call->out, buffer_bytes(&text));
@@ -90,8 +81,8 @@ static const struct command_spec {
     [COMMAND_JOB] = {job_commands_run, 0, SIZE_MAX, .is_logged = true},
     [COMMAND_PING] = {run_ping, 0, 1, .is_public = false},
     [COMMAND_ECHO] = {run_echo, 1, 1, .is_public = false},
-    [COMMAND_HELLO] = {handshake_hello, 0, SIZE_MAX, .is_public = true},
-    [COMMAND_AUTH] = {handshake_auth, 1, 2, .is_public = true},
+    [COMMAND_HELLO] = {greeting_hello, 0, SIZE_MAX, .is_public = true},
+    [COMMAND_AUTH] = {greeting_auth, 1, 2, .is_public = true},
     [COMMAND_INFO] = {run_info, 0, SIZE_MAX, .is_public = false},
     [COMMAND_PROGRESS] = {run_progress, 1, 1, .is_public = false},
     [COMMAND_QUIT] = {run_quit, 0, SIZE_MAX, .is_public = true},
@@ -122,7 +113,7 @@ static void log_call(const struct call *call)
     if (call->session->is_authenticated && specs[call->entry->command].is_logged)
         request_log_format_arguments(&arguments, call->arguments, call->argument_count);
     call->entry->arguments = buffer_bytes(&arguments);
-    request_log_add(&call->service->request_log, call->entry);
+    request_log_add(call->setup->log, call->entry);
     buffer_fini(&arguments);
 }
 
@@ -134,7 +125,7 @@ static bool drop_if_http(struct session *session)
         return false;
     struct refusal refusal;
     (void)refuse(&refusal, "ERR", "it speaks HTTP, which only the address of --metrics serves");
-    request_log_add_dismissal(&session->service->request_log, session->client, &refusal);
+    request_log_add_dismissal(session->setup->log, session->client, &refusal);
     session->state = SESSION_DROPPED;
     return true;
 }
@@ -151,7 +142,7 @@ bool commands_run(struct session *session)
     struct request_log_entry entry = {
         .client = session->client, .command = command, .started_ns = clock_now_ns()};
     struct call call = {.session = session,
-                        .service = session->service,
+                        .setup = session->setup,
                         .arguments = session->parser.words + 1,
                         .argument_count = session->parser.word_count - 1,
                         .out = &session->outbox.tail,

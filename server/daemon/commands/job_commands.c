@@ -2,13 +2,10 @@
 #include "server/daemon/commands/job_commands.h"
 
 #include "proto/resp/resp_write.h"
-#include "server/daemon/service.h"
 
 static bool run_start(struct call *call)
 {
-    if (call->service->is_stopping)
-        return refuse(call->refusal, "BUSY", SERVICE_STOPPING_REASON);
-    struct background_job *job = jobs_start(call->service, call->arguments + 1, call->argument_count - 1,
+    struct background_job *job = jobs_start(call->setup->jobs, call->arguments + 1, call->argument_count - 1,
                                             call->session->client, call->refusal);
     if (!job)
         return false;
@@ -19,9 +16,9 @@ static bool run_start(struct call *call)
 
 static bool run_list(struct call *call)
 {
-    resp_add_map(call->out, call->session->version, call->service->jobs.count);
+    resp_add_map(call->out, call->session->version, call->setup->jobs->count);
     struct background_job *job;
-    TAILQ_FOREACH (job, &call->service->jobs.all, link) {
+    TAILQ_FOREACH (job, &call->setup->jobs->all, link) {
         resp_add_text(call->out, job->id);
         resp_add_text(call->out, background_job_state(job));
     }
@@ -83,7 +80,7 @@ bool job_commands_run(struct call *call)
     for (size_t i = 0; call->argument_count == 2 && i < LENGTH_OF(commands_with_id); i++) {
         if (!command_word_is(call->arguments[0], commands_with_id[i].name))
             continue;
-        struct background_job *job = jobs_find(call->service, call->arguments[1]);
+        struct background_job *job = jobs_find(call->setup->jobs, call->arguments[1]);
         return job ? commands_with_id[i].run(call, job)
                    : refuse(call->refusal, "ERR", "no such job: '%s'", excerpt_of(call->arguments[1]).text);
     }

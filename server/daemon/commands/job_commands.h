@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_COMMANDS_JOB_COMMANDS_H
 #define HAYRAKE_COMMANDS_JOB_COMMANDS_H
 
-#include "server/daemon/commands/commands.h"
+#include "server/daemon/commands/call.h"
 
 command_handler job_commands_run;
 

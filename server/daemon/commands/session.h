@@ -1,4 +1,4 @@
-/* One client's conversation: requests in, replies out and in their order. It knows nothing of sockets.
+/* The state of one client's conversation, which dispatch.h drives. It knows nothing of sockets.
  *
  * COUNTs that follow each other run side by side. Any other request waits until they are answered, so its
  * reply can go straight to the outbox, and it sees what they did. For the loop's thread alone. */
@@ -6,10 +6,24 @@
 #define HAYRAKE_COMMANDS_SESSION_H
 
 #include "proto/resp/resp_request.h"
-#include "server/daemon/requests/request.h"
+#include "proto/resp/token.h"
+#include "server/daemon/requests/jobs.h"
+
+/* What all sessions share, which outlives them. */
+struct session_setup {
+    uv_loop_t *loop;
+    const struct service_limits *limits;
+    const struct token *token; /* or NULL, if none is needed */
+    struct ledger *ledger;
+    struct request_log *log;
+    struct requests *requests;
+    struct jobs *jobs;
+    void (*add_info)(void *context, struct buffer *out); /* writes the text of INFO */
+    void *info_context;
+};
 
 struct session {
-    struct service *service;
+    const struct session_setup *setup;
     char client[CLIENT_NAME_BYTES];
     uint64_t id;
     int version; /* of the protocol */
@@ -40,19 +54,17 @@ struct session {
 
     STAILQ_HEAD(, request) requests; /* the unanswered COUNTs */
     uint64_t request_count;
-    void (*on_news)(void *context); /* session_run() has something to do */
+    void (*on_news)(void *context); /* dispatch_run() has something to do */
     void *context;
 };
 
-void session_init(struct session *session, struct service *service, const char *client,
+void session_init(struct session *session, const struct session_setup *setup, uint64_t id, const char *client,
                   void (*on_news)(void *context), void *context);
 /* Cancels what is unanswered. */
 void session_fini(struct session *session);
 
-/* Takes what it can from the front of `input`, or one turn's worth of it. */
-void session_run(struct session *session, struct bytes *input);
-/* Whether session_run() would take input now. */
-bool session_wants_input(const struct session *session);
+/* Moves the replies that are ready, and whose turn it is, to the outbox. */
+void session_collect_replies(struct session *session);
 /* Whether every request that was taken has its reply in the outbox. */
 bool session_is_answered(const struct session *session);
 
@@ -63,6 +75,9 @@ bool session_push_progress(struct session *session);
 void session_note_client_done(struct session *session);
 /* Ends the conversation, with `refusal` as the last reply. */
 void session_dismiss(struct session *session, const struct refusal *refusal);
+
+/* Frees the memory of the last request. */
+void session_free_parser(struct session *session);
 
 /* Starts the COUNT in `parser`, whose reply then comes in its turn. */
 bool session_start_count(struct session *session, struct refusal *refusal);

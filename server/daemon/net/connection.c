@@ -6,26 +6,30 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "server/daemon/service.h"
+#include "server/daemon/commands/dispatch.h"
 
 #define READ_BYTES (16 * KIB)
+#define TURN_SEND_BYTES MIB /* then the other connections have their turn */
 
 static void on_news(void *context)
 {
-    connections_wake(context);
+    struct connection *connection = context;
+    connection->owner->on_wake(connection->owner->context, connection);
 }
 
-struct connection *connection_new(struct service *service, int socket, const char *client)
+struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
+                                  uint64_t id, int socket, const char *client)
 {
     struct connection *connection = calloc(1, sizeof *connection);
-    if (!connection || uv_poll_init(&service->loop, &connection->watcher, socket) != 0) {
+    if (!connection || uv_poll_init(setup->loop, &connection->watcher, socket) != 0) {
         free(connection);
         return NULL;
     }
     connection->watcher.data = connection;
+    connection->owner = owner;
     connection->socket = socket;
-    connection->opened_ms = connection->active_ms = uv_now(&service->loop);
-    session_init(&connection->session, service, client, on_news, connection);
+    connection->opened_ms = connection->active_ms = uv_now(setup->loop);
+    session_init(&connection->session, setup, id, client, on_news, connection);
     return connection;
 }
 
@@ -36,7 +40,7 @@ static void on_closed(uv_handle_t *watcher)
 
 void connection_close(struct connection *connection)
 {
-    connections_remove(connection);
+    connection->owner->on_close(connection->owner->context, connection);
     uv_close((uv_handle_t *)&connection->watcher, on_closed);
     close(connection->socket);
     session_fini(&connection->session);
@@ -87,11 +91,35 @@ static void watch(struct connection *connection)
     connection->watched_events = events;
 }
 
+/* Sends what the socket takes without waiting. False if the connection is lost or the stream is broken. */
+static bool send_outbox(struct connection *connection)
+{
+    struct outbox *outbox = &connection->session.outbox;
+    for (uint64_t allowed = TURN_SEND_BYTES; allowed && outbox_size(outbox) && !outbox->tail.failed;) {
+        struct bytes next = bytes_first(outbox_peek(outbox), allowed);
+        ssize_t sent = send(connection->socket, next.data, next.size, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
+            return false;
+        if (sent <= 0)
+            break;
+        outbox_consume(outbox, (size_t)sent);
+        allowed -= (uint64_t)sent;
+    }
+    outbox_settle(outbox);
+    return !outbox->tail.failed;
+}
+
+void connection_send_last(struct connection *connection, const struct refusal *refusal)
+{
+    outbox_add_refusal(&connection->session.outbox, refusal);
+    (void)send_outbox(connection);
+}
+
 static bool send_replies(struct connection *connection)
 {
     struct session *session = &connection->session;
     uint64_t unsent = outbox_size(&session->outbox);
-    if (session->state == SESSION_DROPPED || !outbox_send(&session->outbox, connection->socket))
+    if (session->state == SESSION_DROPPED || !send_outbox(connection))
         return false;
     if (outbox_size(&session->outbox) < unsent || session->exchanges != connection->seen_exchanges)
         mark_active(connection);
@@ -120,7 +148,7 @@ static void advance(struct connection *connection, struct bytes fresh)
     struct session *session = &connection->session;
     struct buffer *backlog = &connection->backlog;
     struct bytes input = fresh.size ? fresh : buffer_bytes(backlog);
-    session_run(session, &input);
+    dispatch_run(session, &input);
     if (input.size == 0 || session->state != SESSION_OPEN)
         buffer_fini(backlog);
     else if (fresh.size)
@@ -132,8 +160,8 @@ static void advance(struct connection *connection, struct bytes fresh)
         connection_close(connection);
         return;
     }
-    if ((backlog->size || session->input_is_over) && session_wants_input(session))
-        connections_wake(connection);
+    if ((backlog->size || session->input_is_over) && dispatch_wants_input(session))
+        on_news(connection);
     watch(connection);
 }
 

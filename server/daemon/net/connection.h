@@ -7,17 +7,27 @@
 
 #include "server/daemon/commands/session.h"
 
+struct connection;
+
+/* How a connection reaches the list that holds it. */
+struct connection_owner {
+    void (*on_wake)(void *context, struct connection *connection); /* it wants connection_advance() soon */
+    void (*on_close)(void *context, struct connection *connection);
+    void *context;
+};
+
 struct connection {
     struct session session;
     int socket;
     uint64_t opened_ms, active_ms; /* on the loop's clock */
     bool is_lingering;             /* all is sent, and input is thrown away until the client closes */
 
-    /* For connections.c. */
+    /* For its owner. */
     TAILQ_ENTRY(connection) link, woken_link;
     bool is_woken, is_turned_away;
 
     /* Private. */
+    const struct connection_owner *owner;
     int watched_events;
     uv_poll_t watcher;
     struct buffer backlog; /* read, but not yet taken by the session */
@@ -25,9 +35,12 @@ struct connection {
 };
 
 /* Takes over `socket`, unless it fails with NULL. Nothing happens before connection_advance(). */
-struct connection *connection_new(struct service *service, int socket, const char *client);
+struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
+                                  uint64_t id, int socket, const char *client);
 /* Does all that can be done without waiting, which may be to close it. */
 void connection_advance(struct connection *connection);
+/* Sends `refusal` if the socket takes it now. For a connection that is about to be closed. */
+void connection_send_last(struct connection *connection, const struct refusal *refusal);
 /* Its memory is freed on a later turn of the loop. */
 void connection_close(struct connection *connection);
 

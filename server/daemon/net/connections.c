@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include "server/daemon/service.h"
-
 enum {
     SWEEP_MS = 50, /* also the shortest time between two reports of progress */
     LINGER_MS = 2000,
@@ -13,16 +11,6 @@ enum {
     /* So many refused connections may linger, which lets their clients finish a write and read the cause. */
     MAX_TURNED_AWAY = 64
 };
-
-void connections_init(struct service *service)
-{
-    struct connections *connections = &service->connections;
-    TAILQ_INIT(&connections->all);
-    TAILQ_INIT(&connections->woken);
-    uv_idle_init(&service->loop, &connections->waker);
-    uv_timer_init(&service->loop, &connections->timer);
-    connections->waker.data = connections->timer.data = service;
-}
 
 static void unwake(struct connections *connections, struct connection *connection)
 {
@@ -34,7 +22,7 @@ static void unwake(struct connections *connections, struct connection *connectio
 /* Those that wake themselves again wait for the next turn of the loop. */
 static void on_wake(uv_idle_t *waker)
 {
-    struct connections *connections = &((struct service *)waker->data)->connections;
+    struct connections *connections = waker->data;
     for (uint64_t left = connections->woken_count; left; left--) {
         struct connection *connection = TAILQ_FIRST(&connections->woken);
         unwake(connections, connection);
@@ -44,9 +32,10 @@ static void on_wake(uv_idle_t *waker)
         uv_idle_stop(waker);
 }
 
-void connections_wake(struct connection *connection)
+/* It advances before the loop sleeps again, so that replies that come together leave in one write. */
+static void wake(void *context, struct connection *connection)
 {
-    struct connections *connections = &connection->session.service->connections;
+    struct connections *connections = context;
     if (connection->is_woken)
         return;
     connection->is_woken = true;
@@ -55,18 +44,18 @@ void connections_wake(struct connection *connection)
     uv_idle_start(&connections->waker, on_wake);
 }
 
-void connections_wake_waiting(struct service *service)
+void connections_wake_waiting(struct connections *connections)
 {
     struct connection *connection;
-    TAILQ_FOREACH (connection, &service->connections.all, link) {
+    TAILQ_FOREACH (connection, &connections->all, link) {
         if (connection->session.holds == HOLDS_REQUEST)
-            connections_wake(connection);
+            wake(connections, connection);
     }
 }
 
-void connections_remove(struct connection *connection)
+static void on_close(void *context, struct connection *connection)
 {
-    struct connections *connections = &connection->session.service->connections;
+    struct connections *connections = context;
     if (connection->is_woken)
         unwake(connections, connection);
     TAILQ_REMOVE(&connections->all, connection, link);
@@ -76,18 +65,27 @@ void connections_remove(struct connection *connection)
         connections->count--;
 }
 
+void connections_init(struct connections *connections, const struct session_setup *setup)
+{
+    *connections = (struct connections){
+        .setup = setup, .owner = {.on_wake = wake, .on_close = on_close, .context = connections}};
+    TAILQ_INIT(&connections->all);
+    TAILQ_INIT(&connections->woken);
+    uv_idle_init(setup->loop, &connections->waker);
+    uv_timer_init(setup->loop, &connections->timer);
+    connections->waker.data = connections->timer.data = connections;
+}
+
 /* Closes it now. The cause is sent if the client is there to read it, but not to an idle library, which would
  * take it for the reply to its next request. */
 static void expel(struct connection *connection, const struct refusal *refusal)
 {
     struct session *session = &connection->session;
-    request_log_add_dismissal(&session->service->request_log, session->client, refusal);
+    request_log_add_dismissal(session->setup->log, session->client, refusal);
     bool is_idle_library =
         session->exchanges && !session->parser.is_inline && connection_is_at_rest(connection);
-    if (!is_idle_library && session_is_answered(session)) {
-        outbox_add_refusal(&session->outbox, refusal);
-        outbox_send(&session->outbox, connection->socket);
-    }
+    if (!is_idle_library && session_is_answered(session))
+        connection_send_last(connection, refusal);
     connection_close(connection);
 }
 
@@ -107,8 +105,8 @@ static bool is_stalled(const struct connection *connection)
 static bool may_stay(const struct connection *connection, bool memory_was_short, struct refusal *refusal)
 {
     const struct session *session = &connection->session;
-    const struct service_limits *limits = session->service->limits;
-    uint64_t now_ms = uv_now(&session->service->loop), quiet_ms = now_ms - connection->active_ms;
+    const struct service_limits *limits = session->setup->limits;
+    uint64_t now_ms = uv_now(session->setup->loop), quiet_ms = now_ms - connection->active_ms;
     if (!session->is_authenticated && has_passed(now_ms - connection->opened_ms, limits->auth_ms))
         return refuse_at_limit(refusal, "NOAUTH", LIMIT_AUTH, "the token did not come in time");
     if (connection_is_at_rest(connection) && has_passed(quiet_ms, limits->idle_ms))
@@ -127,10 +125,10 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
 
 static void on_sweep(uv_timer_t *timer)
 {
-    struct service *service = timer->data;
-    struct connections *connections = &service->connections;
-    uint64_t shortages = service->ledger.shortages;
-    bool memory_was_short = shortages != connections->seen_shortages || ledger_is_spent(&service->ledger);
+    struct connections *connections = timer->data;
+    uint64_t shortages = connections->setup->ledger->shortages;
+    bool memory_was_short =
+        shortages != connections->seen_shortages || ledger_is_spent(connections->setup->ledger);
     connections->seen_shortages = shortages;
     for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
          connection = next) {
@@ -142,7 +140,7 @@ static void on_sweep(uv_timer_t *timer)
         } else if (!may_stay(connection, memory_was_short, &refusal)) {
             expel(connection, &refusal);
         } else if (session_push_progress(&connection->session)) {
-            connections_wake(connection);
+            wake(connections, connection);
         }
     }
     if (TAILQ_EMPTY(&connections->all))
@@ -150,11 +148,10 @@ static void on_sweep(uv_timer_t *timer)
 }
 
 /* Those without the token must not be able to keep out those who have it. */
-static void expel_oldest_unauthenticated(struct service *service)
+static void expel_oldest_unauthenticated(struct connections *connections)
 {
-    struct connections *connections = &service->connections;
-    uint64_t now_ms = uv_now(&service->loop);
-    if (!service->token || now_ms < connections->next_eviction_ms)
+    uint64_t now_ms = uv_now(connections->setup->loop);
+    if (!connections->setup->token || now_ms < connections->next_eviction_ms)
         return;
     struct connection *connection = TAILQ_FIRST(&connections->all);
     while (connection && (connection->session.is_authenticated || connection->is_turned_away))
@@ -168,9 +165,8 @@ static void expel_oldest_unauthenticated(struct service *service)
     expel(connection, &refusal);
 }
 
-static void add(struct service *service, struct connection *connection)
+static void add(struct connections *connections, struct connection *connection)
 {
-    struct connections *connections = &service->connections;
     TAILQ_INSERT_TAIL(&connections->all, connection, link);
     if (connection->is_turned_away)
         connections->turned_away_count++;
@@ -183,13 +179,12 @@ static void add(struct service *service, struct connection *connection)
 
 void connections_on_accept(void *context, const struct arrival *arrival)
 {
-    struct service *service = context;
-    struct connections *connections = &service->connections;
+    struct connections *connections = context;
     connections->accepted++;
-    if (connections->count >= service->limits->connections)
-        expel_oldest_unauthenticated(service);
+    if (connections->count >= connections->setup->limits->connections)
+        expel_oldest_unauthenticated(connections);
 
-    bool is_full = connections->count >= service->limits->connections;
+    bool is_full = connections->count >= connections->setup->limits->connections;
     struct refusal refusal;
     if (is_full)
         (void)refuse_at_limit(&refusal, "BUSY", LIMIT_CONNECTIONS, "%" PRIu64 " connections are open",
@@ -199,21 +194,21 @@ void connections_on_accept(void *context, const struct arrival *arrival)
 
     struct connection *connection = NULL;
     if (!arrival->is_on_loan && (!is_full || connections->turned_away_count < MAX_TURNED_AWAY))
-        connection = connection_new(service, arrival->socket, arrival->client);
+        connection = connection_new(connections->setup, &connections->owner, connections->accepted,
+                                    arrival->socket, arrival->client);
     if (!connection) {
-        request_log_add_dismissal(&service->request_log, arrival->client, &refusal);
+        request_log_add_dismissal(connections->setup->log, arrival->client, &refusal);
         arrival_turn_away(arrival, "-%s %s\r\n", refusal.code, refusal.error.text);
         return;
     }
     connection->is_turned_away = is_full;
     if (is_full)
         session_dismiss(&connection->session, &refusal);
-    add(service, connection);
+    add(connections, connection);
 }
 
-bool connections_close_answered(struct service *service)
+bool connections_close_answered(struct connections *connections)
 {
-    struct connections *connections = &service->connections;
     for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
          connection = next) {
         next = TAILQ_NEXT(connection, link);
@@ -223,8 +218,8 @@ bool connections_close_answered(struct service *service)
     return TAILQ_EMPTY(&connections->all);
 }
 
-void connections_close_all(struct service *service)
+void connections_close_all(struct connections *connections)
 {
-    while (!TAILQ_EMPTY(&service->connections.all))
-        connection_close(TAILQ_FIRST(&service->connections.all));
+    while (!TAILQ_EMPTY(&connections->all))
+        connection_close(TAILQ_FIRST(&connections->all));
 }

@@ -10,6 +10,8 @@ struct connections {
     uint64_t accepted; /* since the start */
 
     /* Private. */
+    const struct session_setup *setup;
+    struct connection_owner owner;
     TAILQ_HEAD(, connection) all, woken; /* the oldest first */
     uint64_t woken_count, turned_away_count;
     uv_idle_t waker;
@@ -17,19 +19,15 @@ struct connections {
     uint64_t seen_shortages, next_eviction_ms;
 };
 
-void connections_init(struct service *service);
-/* Its context is the service. */
+void connections_init(struct connections *connections, const struct session_setup *setup);
+/* Its context is the `struct connections`. */
 listener_callback connections_on_accept;
 
-/* Advances it before the loop sleeps again, so that replies that come together leave in one write. */
-void connections_wake(struct connection *connection);
-/* The same for all that hold a request back. */
-void connections_wake_waiting(struct service *service);
-/* For connection_close(). */
-void connections_remove(struct connection *connection);
+/* Advances those that hold a request back, before the loop sleeps again. */
+void connections_wake_waiting(struct connections *connections);
 
 /* Closes those that are owed nothing. True if none is left. */
-bool connections_close_answered(struct service *service);
-void connections_close_all(struct service *service);
+bool connections_close_answered(struct connections *connections);
+void connections_close_all(struct connections *connections);
 
 #endif

@@ -1,7 +1,9 @@
 /* Talks to jemalloc. Runs on the loop's thread. */
 #include "server/daemon/ops/allocator.h"
 
-#ifdef HAYRAKE_JEMALLOC
+#include "server/system/build.h"
+
+#if BUILD_USES_JEMALLOC
 
 #include <jemalloc/jemalloc.h>
 

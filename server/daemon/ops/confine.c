@@ -4,9 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/landlock.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "proto/base/bytes.h"
+#include "server/system/build.h"
 
 #define READ_ACCESS (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
 
@@ -33,9 +37,6 @@ static bool allow(int ruleset, int directory, uint64_t access)
 /* Sanitizers read /proc to find leaks, and the program and its libraries to name functions. */
 static void allow_sanitizers(int ruleset)
 {
-#ifdef HAYRAKE_JEMALLOC
-    (void)ruleset;
-#else
     static const char *const paths[] = {"/proc", "/proc/self/exe", "/usr"};
     for (size_t i = 0; i < LENGTH_OF(paths); i++) {
         int file = open(paths[i], O_PATH | O_CLOEXEC);
@@ -45,43 +46,40 @@ static void allow_sanitizers(int ruleset)
             allow(ruleset, file, LANDLOCK_ACCESS_FS_READ_FILE);
         close(file);
     }
-#endif
 }
 
-static bool add_rules(int ruleset, const struct roots *roots, const struct endpoints *const *endpoint_lists,
-                      size_t list_count)
-{
-    for (size_t i = 0; i < roots_count(roots); i++) {
-        if (!allow(ruleset, roots_descriptor(roots, i), READ_ACCESS))
-            return false;
-    }
-    for (size_t list = 0; list < list_count; list++) {
-        for (size_t i = 0; i < endpoint_lists[list]->count; i++) {
-            int directory = endpoint_lists[list]->items[i].directory;
-            if (directory >= 0 && !allow(ruleset, directory, LANDLOCK_ACCESS_FS_REMOVE_FILE))
-                return false;
-        }
-    }
-    allow_sanitizers(ruleset);
-    return true;
-}
-
-bool confine(const struct roots *roots, const struct endpoints *const *endpoint_lists, size_t list_count,
-             struct confinement *confinement, struct error *error)
+void confinement_begin(struct confinement *confinement)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (abi < 1) {
         *confinement = (struct confinement){.refusal = errno};
-        return true;
+        return;
     }
-    *confinement = (struct confinement){.abi = (unsigned)abi};
     struct ruleset forbidden = ruleset_for(abi);
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &forbidden, sizeof forbidden, 0);
-    bool is_confined = ruleset >= 0 && add_rules(ruleset, roots, endpoint_lists, list_count) &&
-                       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-                       syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
-    int failure = errno;
+    *confinement =
+        (struct confinement){.abi = (unsigned)abi, .ruleset = ruleset, .failure = ruleset < 0 ? errno : 0};
+}
+
+void confinement_grant(struct confinement *confinement, int directory, enum confinement_right right)
+{
+    static const uint64_t access[] = {
+        [GRANT_READ] = READ_ACCESS, [GRANT_REMOVE_FILES] = LANDLOCK_ACCESS_FS_REMOVE_FILE};
+    if (confinement->abi && !confinement->failure && !allow(confinement->ruleset, directory, access[right]))
+        confinement->failure = errno;
+}
+
+bool confinement_enforce(struct confinement *confinement, struct error *error)
+{
+    if (confinement->abi == 0)
+        return true;
+    int ruleset = confinement->ruleset, failure = confinement->failure;
+    if (BUILD_HAS_SANITIZER)
+        allow_sanitizers(ruleset);
+    if (!failure &&
+        (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || syscall(SYS_landlock_restrict_self, ruleset, 0) != 0))
+        failure = errno;
     if (ruleset >= 0)
         close(ruleset);
-    return is_confined || error_set(error, "cannot confine the process with Landlock: %s", strerror(failure));
+    return !failure || error_set(error, "cannot confine the process with Landlock: %s", strerror(failure));
 }

@@ -1,18 +1,29 @@
-/* Landlock: the kernel's own check that the daemon reads nothing but its roots. */
+/* Landlock: the kernel's own check that the daemon reads nothing but its roots. For the main thread, before
+ * any other thread or any ring exists. */
 #ifndef HAYRAKE_OPS_CONFINE_H
 #define HAYRAKE_OPS_CONFINE_H
 
-#include "server/daemon/net/endpoint.h"
-#include "server/input/roots.h"
+#include "proto/base/error.h"
+
+enum confinement_right {
+    GRANT_READ,        /* list the directory and read its files, at any depth */
+    GRANT_REMOVE_FILES /* for the directory of a Unix socket */
+};
 
 struct confinement {
     unsigned abi; /* the version of Landlock in force, or 0 */
-    int refusal;  /* if 0, the errno value with which the kernel declined */
+    int refusal;  /* if `abi` is 0, the errno value with which the kernel declined */
+
+    /* Private. */
+    int ruleset, failure;
 };
 
-/* From here on, the calling thread and those that it starts may only read under the roots, and remove files
- * from the directories of the Unix endpoints. A kernel without Landlock is no error. */
-bool confine(const struct roots *roots, const struct endpoints *const *endpoint_lists, size_t list_count,
-             struct confinement *confinement, struct error *error);
+/* Call these in this order. A kernel without Landlock is no error, and any other failure is reported by the
+ * last. */
+void confinement_begin(struct confinement *confinement);
+/* `directory` is a descriptor, which stays the caller's. */
+void confinement_grant(struct confinement *confinement, int directory, enum confinement_right right);
+/* From here on, the calling thread and those that it starts may only do what was granted. */
+bool confinement_enforce(struct confinement *confinement, struct error *error);
 
 #endif

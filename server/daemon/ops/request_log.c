@@ -1,8 +1,6 @@
 /* The request log. Runs on the loop's thread. */
 #include "server/daemon/ops/request_log.h"
 
-#include <stdio.h>
-
 #include "server/daemon/ops/log.h"
 #include "server/system/clock.h"
 
@@ -25,32 +23,11 @@ const char *const verdict_names[VERDICT_KINDS] = {
     [VERDICT_DENIED] = "denied",
 };
 
-const char *const limit_names[LIMIT_KINDS] = {
-    [LIMIT_CONNECTIONS] = "max-connections",
-    [LIMIT_REQUEST_SIZE] = "max-request-size",
-    [LIMIT_ARGUMENTS] = "max-arguments",
-    [LIMIT_REQUESTS] = "max-requests",
-    [LIMIT_RESULT_SIZE] = "max-result-size",
-    [LIMIT_CLIENT_MEMORY] = "max-client-memory",
-    [LIMIT_JOBS] = "max-jobs",
-    [LIMIT_IDLE] = "idle-timeout",
-    [LIMIT_STALL] = "stall-timeout",
-    [LIMIT_AUTH] = "auth-timeout",
-};
-
 const uint64_t latency_bounds_ns[LATENCY_BUCKETS] = {
     NS_PER_MS / 10,     NS_PER_MS * 3 / 10, NS_PER_MS,           3 * NS_PER_MS,        10 * NS_PER_MS,
     30 * NS_PER_MS,     100 * NS_PER_MS,    300 * NS_PER_MS,     NS_PER_SECOND,        3 * NS_PER_SECOND,
     10 * NS_PER_SECOND, 30 * NS_PER_SECOND, 100 * NS_PER_SECOND, 1000 * NS_PER_SECOND,
 };
-
-void refusal_name_limit(struct refusal *refusal, enum limit limit)
-{
-    refusal->limit = limit;
-    size_t size = strlen(refusal->error.text);
-    (void)snprintf(refusal->error.text + size, sizeof refusal->error.text - size, " (hayraked --%s)",
-                   limit_names[limit]);
-}
 
 void request_log_fini(struct request_log *request_log)
 {

@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_OPS_REQUEST_LOG_H
 #define HAYRAKE_OPS_REQUEST_LOG_H
 
+#include "server/daemon/ops/limits.h"
 #include "server/engine/job.h"
 
 #define CLIENT_NAME_BYTES 64
@@ -31,38 +32,6 @@ enum verdict {
     VERDICT_KINDS
 };
 extern const char *const verdict_names[VERDICT_KINDS];
-
-/* The limits that can be passed, named as their options are. */
-enum limit {
-    LIMIT_CONNECTIONS,
-    LIMIT_REQUEST_SIZE,
-    LIMIT_ARGUMENTS,
-    LIMIT_REQUESTS,
-    LIMIT_RESULT_SIZE,
-    LIMIT_CLIENT_MEMORY,
-    LIMIT_JOBS,
-    LIMIT_IDLE,
-    LIMIT_STALL,
-    LIMIT_AUTH,
-    LIMIT_KINDS,
-    LIMIT_NONE = LIMIT_KINDS
-};
-extern const char *const limit_names[LIMIT_KINDS];
-
-/* An error reply. */
-struct refusal {
-    const char *code; /* static text; NULL while nothing is refused */
-    enum limit limit;
-    struct error error;
-};
-
-/* These yield false, as error_set() does. The second adds the limit's option to the message. */
-#define refuse(refusal, its_code, ...)                                                                       \
-    ((refusal)->code = (its_code), (refusal)->limit = LIMIT_NONE, error_set(&(refusal)->error, __VA_ARGS__))
-#define refuse_at_limit(refusal, its_code, its_limit, ...)                                                   \
-    ((void)refuse((refusal), (its_code), __VA_ARGS__), refusal_name_limit((refusal), (its_limit)), false)
-#define refuse_no_memory(refusal) refuse((refusal), "BUSY", "out of memory")
-void refusal_name_limit(struct refusal *refusal, enum limit limit);
 
 /* It borrows what it points to. Pointers but `client` may be NULL. */
 struct request_log_entry {

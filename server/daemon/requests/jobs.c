@@ -7,22 +7,21 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "server/daemon/service.h"
-
 enum {
     SWEEP_MS = 250
 };
 
-void jobs_init(struct service *service)
+void jobs_init(struct jobs *jobs, const struct jobs_setup *setup)
 {
-    TAILQ_INIT(&service->jobs.all);
-    uv_timer_init(&service->loop, &service->jobs.timer);
-    service->jobs.timer.data = service;
+    *jobs = (struct jobs){.setup = *setup};
+    TAILQ_INIT(&jobs->all);
+    uv_timer_init(setup->loop, &jobs->timer);
+    jobs->timer.data = jobs;
 }
 
-void jobs_fini(struct service *service)
+void jobs_fini(struct jobs *jobs)
 {
-    for (struct background_job *job = TAILQ_FIRST(&service->jobs.all), *next; job; job = next) {
+    for (struct background_job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         background_job_forget(job);
     }
@@ -31,15 +30,15 @@ void jobs_fini(struct service *service)
 static void wake_those_who_wait(struct background_job *job)
 {
     if (job->is_awaited)
-        connections_wake_waiting(job->service);
+        job->jobs->setup.on_awaited_end(job->jobs->setup.context);
     job->is_awaited = false;
 }
 
 void background_job_forget(struct background_job *job)
 {
     wake_those_who_wait(job);
-    TAILQ_REMOVE(&job->service->jobs.all, job, link);
-    job->service->jobs.count--;
+    TAILQ_REMOVE(&job->jobs->all, job, link);
+    job->jobs->count--;
     request_release(job->request);
     free(job);
 }
@@ -60,15 +59,14 @@ const char *background_job_state(const struct background_job *job)
 static void on_end(void *context)
 {
     struct background_job *job = context;
-    job->ended_ms = uv_now(&job->service->loop);
+    job->ended_ms = uv_now(job->jobs->setup.loop);
     wake_those_who_wait(job);
 }
 
 static void on_sweep(uv_timer_t *timer)
 {
-    struct service *service = timer->data;
-    struct jobs *jobs = &service->jobs;
-    uint64_t ttl_ms = service->limits->job_ttl_ms, shortages = service->ledger.shortages;
+    struct jobs *jobs = timer->data;
+    uint64_t ttl_ms = jobs->setup.limits->job_ttl_ms, shortages = jobs->setup.ledger->shortages;
     bool memory_was_short = shortages != jobs->seen_shortages;
     jobs->seen_shortages = shortages;
     for (struct background_job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
@@ -104,29 +102,32 @@ static bool begin(struct background_job *job, const struct bytes *words, size_t 
                                 .job = job->id,
                                 .on_end = on_end,
                                 .context = job};
-    job->request = request_start(job->service, &spec, refusal);
+    job->request = request_start(job->jobs->setup.requests, &spec, refusal);
     return job->request != NULL;
 }
 
-static void keep(struct service *service, struct background_job *job)
+static void keep(struct jobs *jobs, struct background_job *job)
 {
-    struct jobs *jobs = &service->jobs;
     TAILQ_INSERT_TAIL(&jobs->all, job, link);
     jobs->count++;
     if (uv_is_active((uv_handle_t *)&jobs->timer))
         return;
-    jobs->seen_shortages = service->ledger.shortages;
+    jobs->seen_shortages = jobs->setup.ledger->shortages;
     uv_timer_start(&jobs->timer, on_sweep, SWEEP_MS, SWEEP_MS);
 }
 
-struct background_job *jobs_start(struct service *service, const struct bytes *words, size_t count,
+struct background_job *jobs_start(struct jobs *jobs, const struct bytes *words, size_t count,
                                   const char *client, struct refusal *refusal)
 {
-    bool is_full = service->jobs.count >= service->limits->jobs;
-    struct background_job *replaced = is_full ? oldest_fetched(&service->jobs) : NULL;
+    if (jobs->setup.requests->is_stopping) {
+        (void)refuse(refusal, "BUSY", REQUESTS_STOPPING_REASON);
+        return NULL;
+    }
+    bool is_full = jobs->count >= jobs->setup.limits->jobs;
+    struct background_job *replaced = is_full ? oldest_fetched(jobs) : NULL;
     if (is_full && !replaced) {
         (void)refuse_at_limit(refusal, "BUSY", LIMIT_JOBS,
-                              "fetch or forget a job first: %" PRIu64 " are kept", service->jobs.count);
+                              "fetch or forget a job first: %" PRIu64 " are kept", jobs->count);
         return NULL;
     }
     struct background_job *job = calloc(1, sizeof *job);
@@ -134,29 +135,29 @@ struct background_job *jobs_start(struct service *service, const struct bytes *w
         (void)refuse_no_memory(refusal);
         return NULL;
     }
-    job->service = service;
+    job->jobs = jobs;
     if (!begin(job, words, count, client, refusal)) {
         free(job);
         return NULL;
     }
-    keep(service, job);
+    keep(jobs, job);
     if (replaced)
         background_job_forget(replaced);
     return job;
 }
 
-struct background_job *jobs_find(struct service *service, struct bytes id)
+struct background_job *jobs_find(struct jobs *jobs, struct bytes id)
 {
-    struct background_job *job = TAILQ_FIRST(&service->jobs.all);
+    struct background_job *job = TAILQ_FIRST(&jobs->all);
     while (job && !bytes_equal(id, (struct bytes){(const uint8_t *)job->id, sizeof job->id - 1}))
         job = TAILQ_NEXT(job, link);
     return job;
 }
 
-bool jobs_have_news(struct service *service, uint64_t since_ms)
+bool jobs_have_news(struct jobs *jobs, uint64_t since_ms)
 {
     struct background_job *job;
-    TAILQ_FOREACH (job, &service->jobs.all, link) {
+    TAILQ_FOREACH (job, &jobs->all, link) {
         if (job->request->state == REQUEST_ENDED && job->ended_ms >= since_ms && !job->was_fetched)
             return true;
     }

@@ -11,9 +11,19 @@ struct background_job {
     TAILQ_ENTRY(background_job) link;
 
     /* Private. */
-    struct service *service;
+    struct jobs *jobs;
     uint64_t ended_ms;
     bool is_awaited;
+};
+
+/* What jobs need, all of which outlives them. */
+struct jobs_setup {
+    uv_loop_t *loop;
+    const struct service_limits *limits;
+    struct requests *requests;
+    struct ledger *ledger;
+    void (*on_awaited_end)(void *context); /* a job that was cancelled has ended, or is forgotten */
+    void *context;
 };
 
 struct jobs {
@@ -21,21 +31,22 @@ struct jobs {
     uint64_t count;
 
     /* Private. */
+    struct jobs_setup setup;
     uv_timer_t timer;
     uint64_t seen_shortages;
 };
 
-void jobs_init(struct service *service);
-void jobs_fini(struct service *service);
+void jobs_init(struct jobs *jobs, const struct jobs_setup *setup);
+void jobs_fini(struct jobs *jobs);
 
 /* NULL if the request is refused. */
-struct background_job *jobs_start(struct service *service, const struct bytes *words, size_t count,
+struct background_job *jobs_start(struct jobs *jobs, const struct bytes *words, size_t count,
                                   const char *client, struct refusal *refusal);
-struct background_job *jobs_find(struct service *service, struct bytes id);
+struct background_job *jobs_find(struct jobs *jobs, struct bytes id);
 /* Whether a job that ended at or after `since_ms`, on the loop's clock, has not been fetched. */
-bool jobs_have_news(struct service *service, uint64_t since_ms);
+bool jobs_have_news(struct jobs *jobs, uint64_t since_ms);
 
-/* The connections are woken when it has ended, or is forgotten. */
+/* on_awaited_end() follows when it has ended, or is forgotten. */
 void background_job_cancel(struct background_job *job);
 /* Cancels it too. */
 void background_job_forget(struct background_job *job);

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "server/daemon/ops/request_log.h"
+#include "server/daemon/ops/limits.h"
 
 /* A holder this small is never refused, so that large ones cannot shut everyday requests out. The limits on
  * connections, requests and jobs bound the number of holders. */

@@ -21,7 +21,7 @@ struct plan_entry {
     struct shared_query *shared;
     TAILQ_HEAD(, plan_order) orders;
     bool is_compiling;
-    struct compile compile;
+    struct thread_task compile;
     struct refusal refusal;
 };
 
@@ -31,7 +31,7 @@ bool plans_init(struct plans *plans, const struct service_limits *limits, const 
     *plans = (struct plans){.limits = limits, .kernels = kernels};
     TAILQ_INIT(&plans->cached);
     TAILQ_INIT(&plans->pending);
-    return compilers_init(&plans->compilers, limits->compiles, mailbox, error);
+    return task_threads_init(&plans->compilers, limits->compiles, mailbox, "of --max-compiles", error);
 }
 
 static void entry_free(struct plan_entry *entry)
@@ -63,7 +63,7 @@ static void trim_cache(struct plans *plans, uint64_t max_count, uint64_t max_byt
 
 void plans_fini(struct plans *plans)
 {
-    compilers_fini(&plans->compilers);
+    task_threads_fini(&plans->compilers);
     trim_cache(plans, 0, 0);
 }
 
@@ -126,7 +126,7 @@ static void start_compile(struct plan_entry *entry)
     entry->is_compiling = true;
     entry->plans->compiling++;
     entry->plans->compiling_large += is_large(entry);
-    compilers_submit(&entry->plans->compilers, &entry->compile);
+    task_threads_submit(&entry->plans->compilers, &entry->compile);
 }
 
 static void start_compiles(struct plans *plans)

@@ -3,9 +3,9 @@
 #ifndef HAYRAKE_REQUESTS_PLANS_H
 #define HAYRAKE_REQUESTS_PLANS_H
 
-#include "server/daemon/requests/compilers.h"
+#include "server/daemon/ops/task_threads.h"
 #include "server/daemon/requests/shared_query.h"
-#include "server/daemon/settings.h"
+#include "server/measure/plan.h"
 
 struct plan_order {
     /* With a plan, which it must retain to keep, or else with a refusal. */
@@ -24,7 +24,7 @@ struct plans {
     /* Private. */
     const struct service_limits *limits;
     const struct kernels *kernels;
-    struct compilers compilers;
+    struct task_threads compilers;
     TAILQ_HEAD(plan_entries, plan_entry) cached, pending; /* the latest used first; the oldest first */
     uint64_t compiling_large;
 };

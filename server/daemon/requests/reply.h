@@ -4,7 +4,7 @@
 #define HAYRAKE_REQUESTS_REPLY_H
 
 #include "proto/result/report.h"
-#include "server/daemon/net/outbox.h"
+#include "server/daemon/requests/outbox.h"
 
 /* For a job, whose result may be fetched in another version of the protocol than it was started in. */
 #define REPLY_ANY_VERSION 0

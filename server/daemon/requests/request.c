@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/daemon/service.h"
 #include "server/system/clock.h"
 
 enum {
@@ -30,7 +29,7 @@ static void log_end(struct request *request)
     bool is_refused = request->on_end && reply->refusal.code;
     bool is_job = request->job_id[0];
     request_log_add(
-        &request->service->request_log,
+        request->requests->setup.log,
         &(struct request_log_entry){.client = request->client,
                                     .command = is_job ? COMMAND_JOB : COMMAND_COUNT,
                                     .verdict = request->on_end ? verdict : VERDICT_ABANDONED,
@@ -46,7 +45,7 @@ static void log_end(struct request *request)
 static void on_delivery(void *context)
 {
     struct request *request = context;
-    struct requests *requests = &request->service->requests;
+    struct requests *requests = request->requests;
     struct job *job = atomic_exchange(&request->job, NULL);
     if (job) {
         request->progress = job_progress(job);
@@ -87,13 +86,13 @@ static void on_done(void *context, const struct summary *summary)
 {
     struct request *request = context;
     reply_end(&request->reply, summary);
-    mailbox_post(&request->service->mailbox, &request->message);
+    mailbox_post(request->requests->setup.mailbox, &request->message);
 }
 
 static void fail(struct request *request, const struct refusal *refusal)
 {
     reply_fail(&request->reply, refusal);
-    mailbox_post(&request->service->mailbox, &request->message);
+    mailbox_post(request->requests->setup.mailbox, &request->message);
 }
 
 static void fail_no_memory(struct request *request)
@@ -105,7 +104,7 @@ static void fail_no_memory(struct request *request)
 
 static void leave_queue(struct request *request)
 {
-    struct requests *requests = &request->service->requests;
+    struct requests *requests = request->requests;
     TAILQ_REMOVE(&requests->queued, request, link);
     TAILQ_INSERT_TAIL(&requests->running, request, link);
     requests->queued_count--;
@@ -128,7 +127,7 @@ static void on_plan(void *context, struct plan *plan, const struct refusal *refu
                                       .on_row = on_row,
                                       .on_done = on_done,
                                       .context = request};
-    request->job = job_start(request->service->engine, &job_request);
+    request->job = job_start(request->requests->setup.engine, &job_request);
     if (request->job)
         stop_if_pointless(request);
     else
@@ -164,7 +163,7 @@ static void end_unbegun(struct request *request, const char *reason)
 void request_cancel(struct request *request, const char *reason)
 {
     if (request->state == REQUEST_QUEUED) {
-        plans_withdraw(&request->service->plans, &request->order);
+        plans_withdraw(request->requests->setup.plans, &request->order);
         end_unbegun(request, reason);
     } else if (request->job) {
         job_cancel(request->job, reason);
@@ -202,7 +201,8 @@ static void on_deadline_check(uv_timer_t *timer)
 
 static void set_deadline(struct request *request)
 {
-    uint64_t asked_ms = request->shared->query.timeout_ms, allowed_ms = request->service->limits->scan_ms;
+    uint64_t asked_ms = request->shared->query.timeout_ms,
+             allowed_ms = request->requests->setup.limits->scan_ms;
     bool is_asked = asked_ms && (allowed_ms == 0 || asked_ms <= allowed_ms);
     uint64_t limit_ms = is_asked ? asked_ms : allowed_ms;
     request->deadline_ns = limit_ms ? request->started_ns + limit_ms * NS_PER_MS : 0;
@@ -212,29 +212,29 @@ static void set_deadline(struct request *request)
 
 static void enqueue(struct request *request, const char *cancel_reason)
 {
-    struct requests *requests = &request->service->requests;
+    struct requests *requests = request->requests;
     TAILQ_INSERT_TAIL(&requests->queued, request, link);
     requests->queued_count++;
     requests->count++;
     if (cancel_reason)
         end_unbegun(request, cancel_reason);
     else
-        plans_order(&request->service->plans, request->shared, &request->order);
+        plans_order(request->requests->setup.plans, request->shared, &request->order);
     if (request->state == REQUEST_QUEUED && !uv_is_active((uv_handle_t *)&requests->timer))
         uv_timer_start(&requests->timer, on_deadline_check, DEADLINE_CHECK_MS, DEADLINE_CHECK_MS);
 }
 
-struct request *request_start(struct service *service, const struct request_spec *spec,
+struct request *request_start(struct requests *requests, const struct request_spec *spec,
                               struct refusal *refusal)
 {
-    if (service->requests.count >= service->limits->requests) {
+    if (requests->count >= requests->setup.limits->requests) {
         (void)refuse_at_limit(refusal, "BUSY", LIMIT_REQUESTS, "%" PRIu64 " requests are queued or running",
-                              service->requests.count);
+                              requests->count);
         return NULL;
     }
     uint64_t started_ns = clock_now_ns();
-    struct shared_query *shared = shared_query_new(
-        spec->words, spec->word_count, &service->settings->scan_limits, &service->ledger, refusal);
+    struct shared_query *shared = shared_query_new(spec->words, spec->word_count, requests->setup.scan_limits,
+                                                   requests->setup.ledger, refusal);
     if (!shared)
         return NULL;
     struct request *request = malloc(sizeof *request);
@@ -243,7 +243,7 @@ struct request *request_start(struct service *service, const struct request_spec
         (void)refuse_no_memory(refusal);
         return NULL;
     }
-    *request = (struct request){.service = service,
+    *request = (struct request){.requests = requests,
                                 .shared = shared,
                                 .order = {.on_plan = on_plan, .context = request},
                                 .message = {.on_delivery = on_delivery, .context = request},
@@ -255,27 +255,27 @@ struct request *request_start(struct service *service, const struct request_spec
         (void)snprintf(request->job_id, sizeof request->job_id, "%s", spec->job);
     else
         request_log_format_arguments(&request->arguments, spec->words, spec->word_count);
-    reply_init(&request->reply, &shared->query, spec->version, service->limits->result_bytes,
-               &service->ledger);
+    reply_init(&request->reply, &shared->query, spec->version, requests->setup.limits->result_bytes,
+               requests->setup.ledger);
     set_deadline(request);
-    enqueue(request, spec->cancel_reason);
+    enqueue(request, requests->is_stopping ? REQUESTS_STOPPING_REASON : spec->cancel_reason);
     return request;
 }
 
-void requests_init(struct service *service)
+void requests_init(struct requests *requests, const struct requests_setup *setup)
 {
-    struct requests *requests = &service->requests;
+    *requests = (struct requests){.setup = *setup};
     TAILQ_INIT(&requests->queued);
     TAILQ_INIT(&requests->running);
-    uv_timer_init(&service->loop, &requests->timer);
+    uv_timer_init(setup->loop, &requests->timer);
     requests->timer.data = requests;
 }
 
-void requests_cancel(struct service *service, const char *reason)
+void requests_cancel(struct requests *requests, const char *reason)
 {
     struct request *request;
-    while ((request = TAILQ_FIRST(&service->requests.queued)))
+    while ((request = TAILQ_FIRST(&requests->queued)))
         request_cancel(request, reason);
-    TAILQ_FOREACH (request, &service->requests.running, link)
+    TAILQ_FOREACH (request, &requests->running, link)
         request_cancel(request, reason);
 }

@@ -3,10 +3,11 @@
 #ifndef HAYRAKE_REQUESTS_REQUEST_H
 #define HAYRAKE_REQUESTS_REQUEST_H
 
+#include "server/daemon/ops/request_log.h"
 #include "server/daemon/requests/plans.h"
 #include "server/daemon/requests/reply.h"
 
-struct service;
+#define REQUESTS_STOPPING_REASON "the daemon is shutting down"
 
 struct request_spec {
     const struct bytes *words; /* those after COUNT or JOB START */
@@ -36,7 +37,7 @@ struct request {
     bool is_inline;
 
     /* Private. */
-    struct service *service;
+    struct requests *requests;
     TAILQ_ENTRY(request) link;
     struct shared_query *shared;
     struct plan_order order;
@@ -53,18 +54,34 @@ struct request {
     struct buffer arguments;
 };
 
+/* What requests need, all of which outlives them. */
+struct requests_setup {
+    uv_loop_t *loop;
+    const struct service_limits *limits;
+    const struct scan_limits *scan_limits; /* the ceiling on what a query may ask */
+    struct engine *engine;
+    struct plans *plans;
+    struct mailbox *mailbox;
+    struct ledger *ledger;
+    struct request_log *log;
+};
+
 /* Those that have not ended. */
 struct requests {
     uint64_t count, queued_count;
-    TAILQ_HEAD(request_list, request) queued, running;
+    bool is_stopping; /* set by the owner: new requests are cancelled before they begin */
+
+    /* Private. */
+    struct requests_setup setup;
+    TAILQ_HEAD(, request) queued, running;
     uv_timer_t timer;
 };
 
-void requests_init(struct service *service);
-void requests_cancel(struct service *service, const char *reason);
+void requests_init(struct requests *requests, const struct requests_setup *setup);
+void requests_cancel(struct requests *requests, const char *reason);
 
 /* NULL if the request is refused at once. A request logs its own end. */
-struct request *request_start(struct service *service, const struct request_spec *spec,
+struct request *request_start(struct requests *requests, const struct request_spec *spec,
                               struct refusal *refusal);
 /* It ends soon, with what was counted. `reason` is static text. */
 void request_cancel(struct request *request, const char *reason);

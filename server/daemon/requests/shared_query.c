@@ -15,11 +15,6 @@ static uint64_t memory_bytes(const struct query *query, const struct bytes *word
     return bytes;
 }
 
-const char *refusal_code_of_errno(void)
-{
-    return errno == ENOMEM ? "BUSY" : "ERR";
-}
-
 static bool parse(struct shared_query *shared, const struct bytes *words, size_t count,
                   const struct scan_limits *ceiling, struct refusal *refusal)
 {

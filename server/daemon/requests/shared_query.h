@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_REQUESTS_SHARED_QUERY_H
 #define HAYRAKE_REQUESTS_SHARED_QUERY_H
 
+#include "proto/query/query.h"
 #include "server/daemon/requests/ledger.h"
 
 struct shared_query {
@@ -18,9 +19,5 @@ struct shared_query *shared_query_new(const struct bytes *words, size_t count,
 struct shared_query *shared_query_retain(struct shared_query *shared);
 /* Takes NULL too. */
 void shared_query_release(struct shared_query *shared);
-
-/* The code for an error from a call that began with errno at 0: memory may be there later, while a wrong
- * request stays wrong. */
-const char *refusal_code_of_errno(void);
 
 #endif

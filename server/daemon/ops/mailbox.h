@@ -1,6 +1,6 @@
 /* Hands finished work from any thread to the loop's. Posting allocates nothing, so it cannot fail. */
-#ifndef HAYRAKE_REQUESTS_MAILBOX_H
-#define HAYRAKE_REQUESTS_MAILBOX_H
+#ifndef HAYRAKE_OPS_MAILBOX_H
+#define HAYRAKE_OPS_MAILBOX_H
 
 #include <pthread.h>
 #include <sys/queue.h>

@@ -1,9 +1,8 @@
 /* AUTH and HELLO. Runs on the loop's thread. */
-#include "server/daemon/commands/handshake.h"
+#include "server/daemon/commands/greeting.h"
 
 #include "proto/base/version.h"
 #include "proto/resp/resp_write.h"
-#include "server/daemon/service.h"
 
 /* After so many wrong tokens, the next guess costs a new connection. */
 #define MAX_WRONG_TOKENS 10
@@ -13,7 +12,7 @@
 static bool check_token(struct call *call, struct bytes offered)
 {
     struct session *session = call->session;
-    if (!call->service->token || token_matches(call->service->token, offered)) {
+    if (!call->setup->token || token_matches(call->setup->token, offered)) {
         session->is_authenticated = true;
         return true;
     }
@@ -22,10 +21,10 @@ static bool check_token(struct call *call, struct bytes offered)
     return refuse(call->refusal, "WRONGPASS", "the token is wrong");
 }
 
-bool handshake_auth(struct call *call)
+bool greeting_auth(struct call *call)
 {
     /* Clients know this case by how Redis begins its message. */
-    if (!call->service->token && call->argument_count == 1)
+    if (!call->setup->token && call->argument_count == 1)
         return refuse(call->refusal, "ERR",
                       "AUTH <password> called without any password configured for the default user: "
                       "hayraked runs without --token-file");
@@ -73,7 +72,7 @@ static bool parse_hello_options(struct call *call, const struct bytes **token)
     return true;
 }
 
-bool handshake_hello(struct call *call)
+bool greeting_hello(struct call *call)
 {
     int version = call->session->version;
     if (call->argument_count) {

@@ -1,5 +1,5 @@
 /* One table of stats, and its two renderings. Runs on the loop's thread. */
-#include "server/daemon/ops/stats.h"
+#include "server/daemon/stats.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -7,7 +7,6 @@
 #include "proto/base/version.h"
 #include "server/daemon/ops/allocator.h"
 #include "server/daemon/ops/log.h"
-#include "server/daemon/service.h"
 #include "server/system/clock.h"
 
 struct statistic {
@@ -23,29 +22,28 @@ struct statistic {
 
 typedef void statistic_writer(struct buffer *out, const struct statistic *statistic);
 
-static void add_stats(struct service *service, const struct engine_stats *engine, struct buffer *out,
+static void add_stats(const struct stats *stats, const struct engine_stats *engine, struct buffer *out,
                       statistic_writer *add)
 {
     struct allocator_stats memory;
     allocator_read_stats(&memory);
-    const struct plans *plans = &service->plans;
-    const struct statistic stats[] = {
-        {NULL, "uptime_seconds", GAUGE, (uv_now(&service->loop) - service->started_ms) / 1000,
+    const struct plans *plans = stats->plans;
+    const struct statistic table[] = {
+        {NULL, "uptime_seconds", GAUGE, (uv_now(stats->loop) - stats->started_ms) / 1000,
          "Time since the start."},
-        {NULL, "stopping", GAUGE, service->is_stopping, "1 once a shutdown has begun."},
-        {NULL, "landlock_abi", GAUGE, service->landlock_abi, "The version of Landlock in force, or 0."},
+        {NULL, "stopping", GAUGE, stats->requests->is_stopping, "1 once a shutdown has begun."},
+        {NULL, "landlock_abi", GAUGE, stats->confinement->abi, "The version of Landlock in force, or 0."},
         {NULL, "log_dropped_lines", COUNTER, log_dropped_lines(),
          "Log lines that standard error did not take."},
 
-        {"Clients", "connected_clients", GAUGE, service->connections.count, "Open connections."},
-        {NULL, "connections", COUNTER, service->connections.accepted, "Connections accepted."},
-        {NULL, "client_memory_bytes", GAUGE, service->ledger.used_bytes,
+        {"Clients", "connected_clients", GAUGE, stats->connections->count, "Open connections."},
+        {NULL, "connections", COUNTER, stats->connections->accepted, "Connections accepted."},
+        {NULL, "client_memory_bytes", GAUGE, stats->ledger->used_bytes,
          "Held in requests, replies and results."},
-        {NULL, "kept_jobs", GAUGE, service->jobs.count, "Jobs that are kept, finished or not."},
+        {NULL, "kept_jobs", GAUGE, stats->jobs->count, "Jobs that are kept, finished or not."},
 
-        {"Work", "queue_depth", GAUGE, service->requests.count,
-         "Counts and jobs that are queued or running."},
-        {NULL, "awaiting_patterns", GAUGE, service->requests.queued_count, "Those that wait for a compile."},
+        {"Work", "queue_depth", GAUGE, stats->requests->count, "Counts and jobs that are queued or running."},
+        {NULL, "awaiting_patterns", GAUGE, stats->requests->queued_count, "Those that wait for a compile."},
         {NULL, "compiles", GAUGE, plans->compiling, "Pattern sets being compiled."},
         {NULL, "threads", GAUGE, engine->threads, "Workers."},
         {NULL, "busy_threads", GAUGE, engine->busy_threads, "Workers that are at work."},
@@ -70,8 +68,8 @@ static void add_stats(struct service *service, const struct engine_stats *engine
         {NULL, "jemalloc_background_threads", GAUGE, memory.background_threads,
          "Threads that return memory."},
     };
-    for (size_t i = 0; i < LENGTH_OF(stats); i++)
-        add(out, &stats[i]);
+    for (size_t i = 0; i < LENGTH_OF(table); i++)
+        add(out, &table[i]);
 }
 
 static void add_info_statistic(struct buffer *out, const struct statistic *statistic)
@@ -81,19 +79,20 @@ static void add_info_statistic(struct buffer *out, const struct statistic *stati
     buffer_printf(out, "%s:%" PRIu64 "\r\n", statistic->name, statistic->value);
 }
 
-void stats_add_info(struct service *service, struct buffer *out)
+void stats_add_info(void *context, struct buffer *out)
 {
+    const struct stats *stats = context;
     struct engine_stats engine;
-    engine_read_stats(service->engine, &engine);
+    engine_read_stats(stats->engine, &engine);
     /* ioredis holds its requests back while `loading` is anything but 0. */
     buffer_printf(out,
                   "# Server\r\nhayrake_version:%s\r\nprocess_id:%d\r\nloading:0\r\nreader:%s\r\nkernel:%s\r\n"
                   "allocator:%s\r\nlandlock:%s\r\n",
-                  HAYRAKE_VERSION, getpid(), engine_reader_name(service->engine),
-                  engine_kernels(service->engine)->name, allocator_name(),
-                  service->landlock_abi ? "on" : "unavailable");
-    add_stats(service, &engine, out, add_info_statistic);
-    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", service->request_log.request_count);
+                  HAYRAKE_VERSION, getpid(), engine_reader_name(stats->engine),
+                  engine_kernels(stats->engine)->name, allocator_name(),
+                  stats->confinement->abi ? "on" : "unavailable");
+    add_stats(stats, &engine, out, add_info_statistic);
+    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", stats->log->request_count);
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "files_%s:%" PRIu64 "\r\n", status_name(status), engine.rows[status]);
 }
@@ -147,18 +146,19 @@ static void add_request_metrics(struct buffer *out, const struct request_log *re
                       request_log->refusals[limit]);
 }
 
-void stats_add_metrics(struct service *service, struct buffer *out)
+void stats_add_metrics(void *context, struct buffer *out)
 {
+    const struct stats *stats = context;
     struct engine_stats engine;
-    engine_read_stats(service->engine, &engine);
+    engine_read_stats(stats->engine, &engine);
     add_family(out, "info", "", "gauge", "The version, the reader, the SIMD tier and the allocator.");
     buffer_printf(out, "hayrake_info{version=\"%s\",reader=\"%s\",kernel=\"%s\",allocator=\"%s\"} 1\n",
-                  HAYRAKE_VERSION, engine_reader_name(service->engine), engine_kernels(service->engine)->name,
+                  HAYRAKE_VERSION, engine_reader_name(stats->engine), engine_kernels(stats->engine)->name,
                   allocator_name());
-    add_stats(service, &engine, out, add_metric_statistic);
+    add_stats(stats, &engine, out, add_metric_statistic);
     add_family(out, "files", "_total", "counter", "Files and archive members, by how their count ended.");
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "hayrake_files_total{status=\"%s\"} %" PRIu64 "\n", status_name(status),
                       engine.rows[status]);
-    add_request_metrics(out, &service->request_log);
+    add_request_metrics(out, stats->log);
 }

@@ -1,11 +1,8 @@
 /* Drives libmicrohttpd from the loop's thread. The daemon's own listener accepts for it, since it would spin
  * when descriptors run out. */
-#include "server/daemon/ops/metrics.h"
+#include "server/daemon/net/metrics.h"
 
 #include <microhttpd.h>
-
-#include "server/daemon/ops/stats.h"
-#include "server/daemon/service.h"
 
 #define IDLE_SECONDS 30U
 
@@ -29,10 +26,10 @@ static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned 
     return respond(connection, status, "text/plain; charset=utf-8", bytes_of(text));
 }
 
-static enum MHD_Result respond_metrics(struct service *service, struct MHD_Connection *connection)
+static enum MHD_Result respond_metrics(struct metrics *metrics, struct MHD_Connection *connection)
 {
     struct buffer body = {0};
-    stats_add_metrics(service, &body);
+    metrics->setup.add_metrics(metrics->setup.context, &body);
     enum MHD_Result result = body.failed
                                  ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory\n")
                                  : respond(connection, MHD_HTTP_OK,
@@ -49,15 +46,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)upload;
     (void)upload_size;
     (void)request_state;
-    struct service *service = context;
+    struct metrics *metrics = context;
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return respond_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET and HEAD are served\n");
     if (strcmp(path, "/metrics") == 0)
-        return respond_metrics(service, connection);
+        return respond_metrics(metrics, connection);
     if (strcmp(path, "/healthz") != 0)
         return respond_text(connection, MHD_HTTP_NOT_FOUND, "there are /metrics and /healthz\n");
-    return service->is_stopping ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n")
-                                : respond_text(connection, MHD_HTTP_OK, "ok\n");
+    return *metrics->setup.is_stopping ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n")
+                                       : respond_text(connection, MHD_HTTP_OK, "ok\n");
 }
 
 static void forget_socket(struct metrics *metrics, int socket)
@@ -107,7 +104,7 @@ static void on_readable(uv_poll_t *watcher, int status, int events)
 
 void metrics_on_accept(void *context, const struct arrival *arrival)
 {
-    struct metrics *metrics = &((struct service *)context)->metrics;
+    struct metrics *metrics = context;
     if (arrival->is_on_loan) {
         arrival_turn_away(arrival, "HTTP/1.0 503 Service Unavailable\r\n\r\nout of file descriptors\n");
         return;
@@ -118,19 +115,19 @@ void metrics_on_accept(void *context, const struct arrival *arrival)
     on_timer(&metrics->timer);
 }
 
-bool metrics_start(struct service *service, struct error *error)
+bool metrics_start(struct metrics *metrics, const struct metrics_setup *setup, struct error *error)
 {
-    struct metrics *metrics = &service->metrics;
+    metrics->setup = *setup;
     /* Its own limit leaves room for the connections that are on their way out. */
     metrics->server = MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request,
-                                       service, MHD_OPTION_CONNECTION_LIMIT, 2U * METRICS_MAX_CONNECTIONS,
+                                       metrics, MHD_OPTION_CONNECTION_LIMIT, 2U * METRICS_MAX_CONNECTIONS,
                                        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
                                        MHD_OPTION_NOTIFY_CONNECTION, on_connection, metrics, MHD_OPTION_END);
     if (!metrics->server ||
-        uv_poll_init(&service->loop, &metrics->watcher,
+        uv_poll_init(setup->loop, &metrics->watcher,
                      MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd) != 0)
         return error_set(error, "cannot start the HTTP server for --metrics");
-    uv_timer_init(&service->loop, &metrics->timer);
+    uv_timer_init(setup->loop, &metrics->timer);
     metrics->watcher.data = metrics->timer.data = metrics;
     uv_poll_start(&metrics->watcher, UV_READABLE, on_readable);
     return true;

@@ -1,6 +1,6 @@
 /* Hands finished work to the loop. An eventfd wakes it: with uv_async_send() the loop spins until the
  * sender has returned, and on a machine with few cores it has often just taken the sender's core. */
-#include "server/daemon/requests/mailbox.h"
+#include "server/daemon/ops/mailbox.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,10 +1,11 @@
 /* Replies that wait to be sent. Large ones are shared, not copied. For the loop's thread alone, though a
  * payload may be filled on another before it is shared. */
-#ifndef HAYRAKE_NET_OUTBOX_H
-#define HAYRAKE_NET_OUTBOX_H
+#ifndef HAYRAKE_REQUESTS_OUTBOX_H
+#define HAYRAKE_REQUESTS_OUTBOX_H
 
 #include <sys/queue.h>
 
+#include "proto/base/buffer.h"
 #include "server/daemon/requests/ledger.h"
 
 struct payload {
@@ -40,7 +41,12 @@ static inline uint64_t outbox_size(const struct outbox *outbox)
     return outbox->segment_bytes + outbox->tail.size;
 }
 
-/* Sends what the socket takes without waiting. False if the connection is lost or the stream is broken. */
-bool outbox_send(struct outbox *outbox, int socket);
+/* To send: outbox_peek(), then outbox_consume() with what was sent, as often as it takes, and outbox_settle()
+ * at the end. */
+/* The next run of bytes. Until they are consumed, later calls give the same bytes, and perhaps more. */
+struct bytes outbox_peek(struct outbox *outbox);
+void outbox_consume(struct outbox *outbox, size_t size);
+/* Frees the memory that is spare, and accounts for the rest. */
+void outbox_settle(struct outbox *outbox);
 
 #endif

@@ -1,15 +1,21 @@
 /* /metrics and /healthz over HTTP. They are served on the loop's thread, so a reply shows that it turns. */
-#ifndef HAYRAKE_OPS_METRICS_H
-#define HAYRAKE_OPS_METRICS_H
+#ifndef HAYRAKE_NET_METRICS_H
+#define HAYRAKE_NET_METRICS_H
 
 #include "server/daemon/net/listener.h"
 
 #define METRICS_MAX_CONNECTIONS 32
 
-struct service;
+struct metrics_setup {
+    uv_loop_t *loop;
+    const bool *is_stopping;
+    void (*add_metrics)(void *context, struct buffer *out); /* writes the body of /metrics */
+    void *context;
+};
 
 /* Zeroed before first use. */
 struct metrics {
+    struct metrics_setup setup;
     struct MHD_Daemon *server;
     uv_poll_t watcher;
     uv_timer_t timer;
@@ -17,8 +23,8 @@ struct metrics {
     size_t socket_count;
 };
 
-bool metrics_start(struct service *service, struct error *error);
-/* Its context is the service. */
+bool metrics_start(struct metrics *metrics, const struct metrics_setup *setup, struct error *error);
+/* Its context is the `struct metrics`. */
 listener_callback metrics_on_accept;
 /* After the loop has closed its handles. */
 void metrics_fini(struct metrics *metrics);

@@ -1,14 +1,11 @@
 /* Replies that wait to be sent. Runs on the loop's thread. */
-#include "server/daemon/net/outbox.h"
+#include "server/daemon/requests/outbox.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #include "proto/resp/resp_write.h"
 
 #define COPY_BYTES (16 * KIB) /* up to here a copy is cheaper than a send of its own */
-#define TURN_BYTES MIB        /* then the other connections have their turn */
 #define KEPT_BYTES (4 * KIB)  /* what an empty tail may hold on to */
 
 struct segment {
@@ -102,14 +99,17 @@ void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)
     resp_add_error(&outbox->tail, refusal->code, refusal->error.text);
 }
 
-static struct bytes next_bytes(const struct outbox *outbox)
+struct bytes outbox_peek(struct outbox *outbox)
 {
+    /* What is left of the tail is moved to its front after a send, so it must stay short. */
+    if (outbox->tail.size > COPY_BYTES)
+        seal_tail(outbox);
     const struct segment *segment = STAILQ_FIRST(&outbox->segments);
     return segment ? bytes_after(buffer_bytes(&segment->payload->content), outbox->first_sent_bytes)
                    : buffer_bytes(&outbox->tail);
 }
 
-static void consume(struct outbox *outbox, size_t size)
+void outbox_consume(struct outbox *outbox, size_t size)
 {
     const struct segment *segment = STAILQ_FIRST(&outbox->segments);
     if (!segment) {
@@ -122,25 +122,9 @@ static void consume(struct outbox *outbox, size_t size)
         drop_first_segment(outbox);
 }
 
-bool outbox_send(struct outbox *outbox, int socket)
+void outbox_settle(struct outbox *outbox)
 {
-    /* What is left of the tail is moved to its front after a send, so it must stay short. */
-    if (outbox->tail.size > COPY_BYTES)
-        seal_tail(outbox);
-    if (outbox->tail.failed)
-        return false;
-    for (uint64_t allowed = TURN_BYTES; allowed && outbox_size(outbox);) {
-        struct bytes next = bytes_first(next_bytes(outbox), allowed);
-        ssize_t sent = send(socket, next.data, next.size, MSG_NOSIGNAL);
-        if (sent < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
-            return false;
-        if (sent <= 0)
-            break;
-        consume(outbox, (size_t)sent);
-        allowed -= (uint64_t)sent;
-    }
-    if (outbox->tail.size == 0 && outbox->tail.capacity > KEPT_BYTES)
+    if (outbox->tail.size == 0 && outbox->tail.capacity > KEPT_BYTES && !outbox->tail.failed)
         buffer_fini(&outbox->tail);
     charge_set(&outbox->charge, outbox->tail.capacity);
-    return true;
 }

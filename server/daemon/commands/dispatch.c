@@ -1,0 +1,111 @@
+/* From input to commands. Runs on the loop's thread. */
+#include "server/daemon/commands/dispatch.h"
+
+#include "server/daemon/commands/commands.h"
+#include "server/system/clock.h"
+
+#define TURN_REQUESTS 128
+#define KEPT_PARSER_BYTES (4 * KIB)
+
+/* Before the token: room for HELLO with the longest token and two names, and no more. */
+static const struct resp_limits unauthenticated_limits = {.bytes = 8 * KIB, .words = 32};
+
+static void run_request(struct session *session)
+{
+    session->holds = commands_run(session) ? HOLDS_NOTHING : HOLDS_REQUEST;
+    if (session->holds == HOLDS_NOTHING && resp_request_memory_bytes(&session->parser) > KEPT_PARSER_BYTES)
+        session_free_parser(session);
+}
+
+static void run_held(struct session *session)
+{
+    if (session->holds == HOLDS_REQUEST) {
+        run_request(session);
+    } else if (session->holds == HOLDS_COMPLAINT) {
+        outbox_add_refusal(&session->outbox, &session->complaint);
+        session->holds = HOLDS_NOTHING;
+    }
+}
+
+static void complain_of_quotes(struct session *session, const struct error *error)
+{
+    (void)refuse(&session->complaint, "ERR", "%s", error->text);
+    session->holds = HOLDS_COMPLAINT;
+    request_log_add(session->setup->log, &(struct request_log_entry){.client = session->client,
+                                                                     .command = COMMAND_UNKNOWN,
+                                                                     .refusal = &session->complaint,
+                                                                     .started_ns = clock_now_ns()});
+}
+
+static void dismiss_for(struct session *session, enum resp_event event, const struct error *error)
+{
+    struct refusal refusal;
+    if (event == RESP_BROKEN || event == RESP_NO_MEMORY)
+        (void)refuse(&refusal, event == RESP_BROKEN ? "ERR" : "BUSY", "%s", error->text);
+    else if (!session->is_authenticated)
+        (void)refuse(&refusal, "NOAUTH", "give the token with AUTH first: until then, %s", error->text);
+    else
+        (void)refuse_at_limit(&refusal, "ERR", event == RESP_TOO_LARGE ? LIMIT_REQUEST_SIZE : LIMIT_ARGUMENTS,
+                              "%s", error->text);
+    session_dismiss(session, &refusal);
+}
+
+static enum resp_event parse(struct session *session, struct bytes *input, struct error *error)
+{
+    const struct service_limits *limits = session->setup->limits;
+    struct resp_limits allowed = {.bytes = limits->request_bytes, .words = limits->arguments};
+    if (!session->is_authenticated)
+        allowed = unauthenticated_limits;
+    if (input->size)
+        return resp_request_feed(&session->parser, input, &allowed, error);
+
+    enum resp_event event = resp_request_end(&session->parser, &allowed, error);
+    if (event != RESP_PARTIAL)
+        return event;
+    session->state = SESSION_FINISHED;
+    if (!resp_request_is_begun(&session->parser))
+        return RESP_PARTIAL;
+    error_write(error, "Protocol error: the input ends inside a request");
+    return RESP_BROKEN;
+}
+
+static void take_request(struct session *session, struct bytes *input)
+{
+    struct error error;
+    enum resp_event event = parse(session, input, &error);
+    session->exchanges += event != RESP_PARTIAL;
+    if (!charge_set(&session->request_charge, resp_request_memory_bytes(&session->parser))) {
+        struct refusal refusal;
+        ledger_refuse(session->setup->ledger, &refusal);
+        session_dismiss(session, &refusal);
+    } else if (event == RESP_READY) {
+        run_request(session);
+    } else if (event == RESP_REFUSED) {
+        complain_of_quotes(session, &error);
+    } else if (event != RESP_PARTIAL) {
+        dismiss_for(session, event, &error);
+    }
+}
+
+bool dispatch_wants_input(const struct session *session)
+{
+    const struct session_setup *setup = session->setup;
+    uint64_t unsent = outbox_size(&session->outbox);
+    bool may_hold_much = session->is_authenticated && !ledger_is_spent(setup->ledger);
+    return session->state == SESSION_OPEN && session->holds == HOLDS_NOTHING &&
+           session->request_count < setup->limits->pipeline && unsent < setup->limits->output_bytes &&
+           (unsent < LEDGER_SMALL_BYTES / 2 || may_hold_much);
+}
+
+void dispatch_run(struct session *session, struct bytes *input)
+{
+    session_collect_replies(session);
+    for (unsigned taken = 0;; taken++) {
+        if (session->request_count == 0)
+            run_held(session);
+        bool has_input = input->size || session->input_is_over;
+        if (!has_input || !dispatch_wants_input(session) || taken == TURN_REQUESTS)
+            return;
+        take_request(session, input);
+    }
+}

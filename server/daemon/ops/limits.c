@@ -1,0 +1,31 @@
+/* The names of the limits, for refusals and metrics. Runs on any thread. */
+#include "server/daemon/ops/limits.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+const char *const limit_names[LIMIT_KINDS] = {
+    [LIMIT_CONNECTIONS] = "max-connections",
+    [LIMIT_REQUEST_SIZE] = "max-request-size",
+    [LIMIT_ARGUMENTS] = "max-arguments",
+    [LIMIT_REQUESTS] = "max-requests",
+    [LIMIT_RESULT_SIZE] = "max-result-size",
+    [LIMIT_CLIENT_MEMORY] = "max-client-memory",
+    [LIMIT_JOBS] = "max-jobs",
+    [LIMIT_IDLE] = "idle-timeout",
+    [LIMIT_STALL] = "stall-timeout",
+    [LIMIT_AUTH] = "auth-timeout",
+};
+
+void refusal_name_limit(struct refusal *refusal, enum limit limit)
+{
+    refusal->limit = limit;
+    size_t size = strlen(refusal->error.text);
+    (void)snprintf(refusal->error.text + size, sizeof refusal->error.text - size, " (hayraked --%s)",
+                   limit_names[limit]);
+}
+
+const char *refusal_code_of_errno(void)
+{
+    return errno == ENOMEM ? "BUSY" : "ERR";
+}

@@ -1,0 +1,97 @@
+/* Stops the daemon. Runs on the loop's thread. */
+#include "server/daemon/shutdown.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "server/daemon/ops/log.h"
+
+enum {
+    STEP_MS = 5,
+    FETCH_MS = 1000,      /* for a client that polls a job to fetch what it counted */
+    LAST_WORDS_MS = 3000, /* after the grace time, for cancelled work to end and its replies to leave */
+    NEWS_MS = 1000        /* a job that ended so shortly before the signal may have a client that polls it */
+};
+
+static bool is_all_told(struct shutdown *shutdown, uint64_t now_ms)
+{
+    if (shutdown->setup.requests->count) {
+        shutdown->last_work_ms = now_ms;
+        return false;
+    }
+    if (shutdown->setup.connections->count && now_ms - shutdown->last_work_ms < FETCH_MS &&
+        jobs_have_news(shutdown->setup.jobs, shutdown->began_ms > NEWS_MS ? shutdown->began_ms - NEWS_MS : 0))
+        return false;
+    return connections_close_answered(shutdown->setup.connections);
+}
+
+static void on_step(uv_timer_t *timer)
+{
+    struct shutdown *shutdown = timer->data;
+    uint64_t now_ms = uv_now(timer->loop);
+    if (now_ms >= shutdown->grace_ends_ms && !shutdown->has_cancelled) {
+        shutdown->has_cancelled = true;
+        requests_cancel(shutdown->setup.requests, REQUESTS_STOPPING_REASON);
+    }
+    if (is_all_told(shutdown, now_ms) || now_ms >= shutdown->grace_ends_ms + LAST_WORDS_MS) {
+        uv_timer_stop(timer);
+        uv_stop(timer->loop);
+    }
+}
+
+static void begin(struct shutdown *shutdown, int signal_number)
+{
+    shutdown->setup.requests->is_stopping = true;
+    shutdown->began_ms = shutdown->last_work_ms = uv_now(shutdown->setup.loop);
+    shutdown->grace_ends_ms = shutdown->began_ms + shutdown->setup.grace_ms;
+    shutdown->setup.on_begin(shutdown->setup.context);
+    log_printf("stopping on SIG%s, with %" PRIu64 " requests unfinished", sigabbrev_np(signal_number),
+               shutdown->setup.requests->count);
+    uv_timer_start(&shutdown->timer, on_step, 0, STEP_MS);
+}
+
+static void on_signal(uv_poll_t *watcher, int status, int events)
+{
+    (void)status;
+    (void)events;
+    struct shutdown *shutdown = watcher->data;
+    struct signalfd_siginfo received;
+    if (read(shutdown->signals, &received, sizeof received) != sizeof received)
+        return;
+    if (!shutdown->setup.requests->is_stopping)
+        begin(shutdown, (int)received.ssi_signo);
+    else if (!shutdown->has_cancelled)
+        shutdown->grace_ends_ms = uv_now(shutdown->setup.loop);
+}
+
+bool shutdown_init(struct shutdown *shutdown, const struct shutdown_setup *setup, struct error *error)
+{
+    shutdown->setup = *setup;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as it is under nohup */
+        sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+    shutdown->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    int failure = shutdown->signals < 0
+                      ? errno
+                      : -uv_poll_init(shutdown->setup.loop, &shutdown->watcher, shutdown->signals);
+    if (failure)
+        return error_set(error, "cannot wait for signals: %s", strerror(failure));
+    uv_timer_init(shutdown->setup.loop, &shutdown->timer);
+    shutdown->watcher.data = shutdown->timer.data = shutdown;
+    uv_poll_start(&shutdown->watcher, UV_READABLE, on_signal);
+    return true;
+}
+
+void shutdown_fini(struct shutdown *shutdown)
+{
+    close(shutdown->signals);
+}

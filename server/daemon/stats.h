@@ -1,0 +1,26 @@
+/* The daemon's stats, as INFO and as Prometheus show them. For the loop's thread alone. */
+#ifndef HAYRAKE_DAEMON_STATS_H
+#define HAYRAKE_DAEMON_STATS_H
+
+#include "server/daemon/net/connections.h"
+#include "server/daemon/ops/confine.h"
+
+/* The parts whose counters are shown. */
+struct stats {
+    uv_loop_t *loop;
+    uint64_t started_ms; /* on the loop's clock */
+    struct engine *engine;
+    const struct confinement *confinement;
+    const struct ledger *ledger;
+    const struct request_log *log;
+    const struct plans *plans;
+    const struct requests *requests;
+    const struct jobs *jobs;
+    const struct connections *connections;
+};
+
+/* The context of both is a `struct stats`. */
+void stats_add_info(void *context, struct buffer *out);
+void stats_add_metrics(void *context, struct buffer *out);
+
+#endif
