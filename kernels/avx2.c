@@ -52,12 +52,20 @@ VECTOR_TARGET PROBES_INLINE uint64_t vector_test_probes(const struct probe *prob
     return starts;
 }
 
+VECTOR_TARGET static inline uint64_t vector_gather_bits(const vector lanes[2])
+{
+    return (uint32_t)_mm256_movemask_epi8((__m256i)lanes[0]) |
+           (uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)lanes[1]) << 32;
+}
+
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
+#include "kernels/vector_separators.h"
 
 void avx2_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
+    vector_install_separators(kernels);
 }
 #endif

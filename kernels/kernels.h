@@ -23,6 +23,15 @@ enum kernel_tier {
 struct literal;
 struct class_sequence;
 
+/* Three values, which need not differ, and every value that is less than `below`. */
+struct separators {
+    uint8_t values[3];
+    uint8_t below;
+};
+
+/* Separators are marked and listed this many bytes at a time. */
+#define SEPARATOR_STEP_BYTES 64
+
 struct kernels {
     enum kernel_tier tier; /* the one chosen, so never KERNEL_AUTO */
     const char *name;      /* of the tier */
@@ -46,6 +55,14 @@ struct kernels {
     /* The first start, not before `from`, at which the sequence fits wholly in the data; or LITERAL_NONE. */
     size_t (*find_class_sequence)(const struct class_sequence *sequence, const uint8_t *data, size_t size,
                                   size_t from);
+
+    /* Sets bit i % 8 of masks[i / 8] if data[i] is in the set, and clears it if not. Writes a bit for every
+     * byte of the last step, and those past `size` are clear. */
+    void (*mark_separators)(const uint8_t *data, size_t size, struct separators set, uint8_t *masks);
+
+    /* Lists the places of the first bytes that equal `value`, at most `wanted`, and tells how many they are.
+     * `places` has room for `wanted` + SEPARATOR_STEP_BYTES, all of which may be overwritten. */
+    size_t (*list_separators)(const uint8_t *data, size_t size, uint8_t value, size_t *places, size_t wanted);
 };
 
 static inline bool kernel_is_word_byte(uint8_t byte)

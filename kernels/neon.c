@@ -29,28 +29,36 @@ PROBES_INLINE uint8x16_t probe_misses(const struct probe *probe, struct probing 
 }
 
 /* NEON cannot gather a bit from each lane, so each lane keeps its own bit, and neighbours are added up. */
-PROBES_INLINE uint64_t vector_test_probes(const struct probe *probes, struct probing how, const uint8_t *data)
+PROBES_INLINE uint64_t vector_gather_bits(const vector lanes[4])
 {
     const uint8x16_t bits = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    uint8x16_t parts[4];
+    uint8x16_t sums = vpaddq_u8(vpaddq_u8((uint8x16_t)lanes[0] & bits, (uint8x16_t)lanes[1] & bits),
+                                vpaddq_u8((uint8x16_t)lanes[2] & bits, (uint8x16_t)lanes[3] & bits));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
+}
+
+PROBES_INLINE uint64_t vector_test_probes(const struct probe *probes, struct probing how, const uint8_t *data)
+{
+    vector agreeing[4];
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; i++) {
         uint8x16_t misses = vdupq_n_u8(0);
 #pragma GCC unroll 4
         for (size_t p = 0; p < how.count; p++)
-            misses |= probe_misses(&probes[p], how, data + i * sizeof bits);
-        parts[i] = vceqzq_u8(misses) & bits;
+            misses |= probe_misses(&probes[p], how, data + i * sizeof(vector));
+        agreeing[i] = (vector)vceqzq_u8(misses);
     }
-    uint8x16_t sums = vpaddq_u8(vpaddq_u8(parts[0], parts[1]), vpaddq_u8(parts[2], parts[3]));
-    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
+    return vector_gather_bits(agreeing);
 }
 
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
+#include "kernels/vector_separators.h"
 
 void neon_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
+    vector_install_separators(kernels);
 }
 #endif

@@ -33,6 +33,28 @@ void scalar_histogram(const uint8_t *data, size_t size, uint64_t counts[256])
         counts[data[i]]++;
 }
 
+static void scalar_mark_separators(const uint8_t *data, size_t size, struct separators set, uint8_t *masks)
+{
+    size_t steps = (size + SEPARATOR_STEP_BYTES - 1) / SEPARATOR_STEP_BYTES;
+    for (size_t i = 0; i < steps * SEPARATOR_STEP_BYTES / 8; i++)
+        masks[i] = 0;
+    for (size_t i = 0; i < size; i++) {
+        uint8_t byte = data[i];
+        if (byte == set.values[0] || byte == set.values[1] || byte == set.values[2] || byte < set.below)
+            masks[i / 8] |= (uint8_t)(1U << i % 8);
+    }
+}
+
+static size_t scalar_list_separators(const uint8_t *data, size_t size, uint8_t value, size_t *places,
+                                     size_t wanted)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < size && count < wanted; i++)
+        if (data[i] == value)
+            places[count++] = i;
+    return count;
+}
+
 void scalar_install(struct kernels *kernels)
 {
     *kernels = (struct kernels){
@@ -40,6 +62,8 @@ void scalar_install(struct kernels *kernels)
         .count_bytes = scalar_count_bytes,
         .count_words = scalar_count_words,
         .histogram = scalar_histogram,
+        .mark_separators = scalar_mark_separators,
+        .list_separators = scalar_list_separators,
         .find_literal = scalar_find_literal,
         .find_class_sequence = scalar_find_class_sequence,
     };

@@ -48,12 +48,23 @@ VECTOR_TARGET PROBES_INLINE uint64_t vector_test_probes(const struct probe *prob
     return starts;
 }
 
+VECTOR_TARGET static inline uint64_t vector_gather_bits(const vector lanes[4])
+{
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++)
+        bits |= (uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)lanes[i]) << i * sizeof(vector);
+    return bits;
+}
+
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
+#include "kernels/vector_separators.h"
 
 void sse2_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
+    vector_install_separators(kernels);
 }
 #endif

@@ -87,6 +87,39 @@ static void compare_histogram(const uint8_t *data, size_t size)
         expect_equal("histogram", data, size, got[i], wanted[i]);
 }
 
+/* A word after the masks shows a write past them. */
+static void compare_marks(const uint8_t *data, size_t size, struct separators set)
+{
+    static uint64_t got[ARENA_BYTES / 64 + 1], wanted[ARENA_BYTES / 64 + 1];
+    size_t words = (size + 63) / 64 + 1;
+    memset(got, 0x5a, words * sizeof *got);
+    memset(wanted, 0x5a, words * sizeof *wanted);
+    tested.mark_separators(data, size, set, (uint8_t *)got);
+    scalar.mark_separators(data, size, set, (uint8_t *)wanted);
+    for (size_t i = 0; i < words; i++)
+        expect_equal("mark_separators", data, size, got[i], wanted[i]);
+}
+
+static void compare_places(const uint8_t *data, size_t size, uint8_t value, size_t most)
+{
+    size_t got[256 + SEPARATOR_STEP_BYTES + 1], wanted[256 + SEPARATOR_STEP_BYTES];
+    got[most + SEPARATOR_STEP_BYTES] = SIZE_MAX;
+    size_t count = scalar.list_separators(data, size, value, wanted, most);
+    expect_equal("list_separators", data, size, tested.list_separators(data, size, value, got, most), count);
+    expect_equal("list_separators", data, size, got[most + SEPARATOR_STEP_BYTES], SIZE_MAX);
+    for (size_t i = 0; i < count; i++)
+        expect_equal("list_separators", data, size, got[i], wanted[i]);
+}
+
+/* The values come from the data, so that they occur in it. */
+static void compare_separators(const uint8_t *data, size_t size)
+{
+    uint8_t value = size > 0 ? data[below(size)] : 0;
+    uint8_t limit = below(2) ? 0 : (uint8_t)below(256);
+    compare_marks(data, size, (struct separators){{value, '\n', (uint8_t)below(256)}, limit});
+    compare_places(data, size, value, below(257));
+}
+
 static void compare_all(const uint8_t *data, size_t size)
 {
     compare_byte(data, size, '\n');
@@ -94,6 +127,21 @@ static void compare_all(const uint8_t *data, size_t size)
     compare_words(data, size, true);
     compare_bytes(data, size, (const uint8_t[]){0xff, '\n'}, 2);
     compare_histogram(data, size);
+    compare_separators(data, size);
+}
+
+static void known_separators(void)
+{
+    static const char text[] = "a,\"b\\\",\t\xff,";
+    size_t size = sizeof text - 1, places[2 + SEPARATOR_STEP_BYTES];
+    uint8_t masks[SEPARATOR_STEP_BYTES / 8];
+    memcpy(arena, text, size);
+    tested.mark_separators(arena, size, (struct separators){{'"', '\\', 0xff}, ' '}, masks);
+    expect_equal("mark_separators", arena, size, masks[0], 0xb4);
+    expect_equal("mark_separators", arena, size, masks[1], 0x01);
+    expect_equal("list_separators", arena, size, tested.list_separators(arena, size, ',', places, 2), 2);
+    expect_equal("list_separators", arena, size, places[0], 1);
+    expect_equal("list_separators", arena, size, places[1], 6);
 }
 
 static void known_answers(void)
@@ -263,6 +311,7 @@ int main(int argc, char **argv)
     srandom(seed);
 
     RUN(known_answers);
+    RUN(known_separators);
     RUN(no_data_counts_nothing);
     RUN(all_short_lengths_and_alignments);
     RUN(nothing_is_read_past_either_end);

@@ -14,6 +14,7 @@
 #include "kernels/kernels.h"
 #include "proto/base/bytes.h"
 #include "proto/base/error.h"
+#include "server/events/time/time_scan.h"
 
 /* How much of a content's start tells its layout. Always pass this much, or the whole content, so that the
  * answer does not depend on how the bytes arrived. */
@@ -26,14 +27,14 @@
 struct layout_plan;
 
 struct layout_options {
-    const char *layout;      /* the name of a layout to force; NULL or "auto" tells it from the sample */
-    const char *log_format;  /* nginx's or Apache's, or NULL */
-    const char *time_field;  /* or NULL */
-    const char *time_format; /* or NULL */
+    const char *layout;     /* the name of a layout to force; NULL or "auto" tells it from the sample */
+    const char *log_format; /* nginx's or Apache's, or NULL */
+    const char *time_field; /* or NULL */
+    bool reads_times;       /* extracting also reads each event's time */
 };
 
 /* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),
- * `_level`, `_template` and `_time`. Everything is copied. NULL with `error` set if the log format or the
+ * `_level` and `_template`. Everything is copied. NULL with `error` set if the log format or the
  * layout's name cannot be used, there are too many fields, or memory ran out. */
 struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
                                     size_t name_count, const struct kernels *kernels, struct error *error);
@@ -58,13 +59,13 @@ struct layout_profile {
     enum layout_cut cut;
     bool single_lines;  /* every event is one line and stands alone, so lines may be left out of a block */
     bool decimal_comma; /* a comma in a number is its decimal mark */
-    bool utc_times;     /* a time that states no zone is UTC, whatever the query's zone */
+    struct time_profile times;
 };
 
 /* `whole` tells that the sample is all of the content. `path` may be empty; only its ending, such as ".csv",
- * is a hint. `plan` outlives the profile. NULL when out of memory. */
+ * is a hint. `plan` and what `rules` points to outlive the profile. NULL when out of memory. */
 struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct bytes sample, bool whole,
-                                          struct bytes path);
+                                          struct bytes path, const struct time_rules *rules);
 void layout_profile_free(struct layout_profile *profile);
 
 /* Whether the layout or its header names the field, which is then no typing error even if it has no value. */
@@ -117,9 +118,11 @@ struct event_batch {
     struct event events[LAYOUT_BATCH_EVENTS];
     /* An enum event_fit. Splitting sets EVENT_TOO_LONG, and extracting finds EVENT_MISFIT. */
     uint8_t fits[LAYOUT_BATCH_EVENTS];
-    /* values[field][event]. A missing value has NULL `data`, and an empty one does not. The value of `_time`
-     * is the text of the event's time, as it is written. */
+    /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
     struct bytes (*values)[LAYOUT_BATCH_EVENTS];
+    /* If the plan reads times: an enum time_reading, and the time if that is TIME_READ or above. */
+    uint8_t time_readings[LAYOUT_BATCH_EVENTS];
+    int64_t times_ns[LAYOUT_BATCH_EVENTS];
 };
 
 /* `plan` outlives the reader, which holds no event longer than `max_event_bytes`. NULL when out of memory. */
@@ -134,15 +137,15 @@ void layout_begin(struct layout_reader *reader, const struct layout_profile *pro
  * none. The reader copies an event that the next block may continue, and gives it once it is whole. */
 struct event_batch *layout_split(struct layout_reader *reader, struct block *block);
 
-/* Fills `values` and `fits` of the latest batch, for the `count` events whose indexes are listed in rising
- * order in `selection`, or for all of them if that is NULL. */
+/* Fills `values`, `fits` and the times of the latest batch, for the `count` events whose indexes are listed
+ * in rising order in `selection`, or for all of them if that is NULL. */
 void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count);
 
 /* Whether an event that began in this span is still open, so that BLOCK_OVERRUN or the last block is due. */
 bool layout_in_event(const struct layout_reader *reader);
 
-/* For LAYOUT_CUT_CHECKED, after the last BLOCK_INSIDE of a span that another follows: whether the state at the
- * cut is the one that the next span assumes (no open quote, no partial line, and the first #Fields). */
+/* For LAYOUT_CUT_CHECKED, after the last BLOCK_INSIDE of a span that another follows: whether the state at
+ * the cut is the one that the next span assumes (no open quote, no partial line, and the first #Fields). */
 bool layout_seam_holds(const struct layout_reader *reader);
 
 /* Whether memory ran out since layout_begin(), so that events or values were lost. */
