@@ -1,0 +1,69 @@
+/* Charges a table's allocations to its query's allowance. Runs on the thread that holds the table. */
+#include "proto/result/groups/allowance.h"
+
+#include <stdlib.h>
+
+/* A table draws an eighth more than it needs, so that it seldom comes back, but never more than this. */
+#define MAX_SPARE_BYTES (256 * KIB)
+
+static enum groups_failure draw(struct allowance *allowance, uint64_t size)
+{
+    enum groups_failure failure = GROUPS_OK;
+    if (atomic_fetch_add(&allowance->used, size) + size > allowance->limit)
+        failure = GROUPS_OVER_LIMIT;
+    else if (allowance->reserve && !allowance->reserve(allowance->quota, size))
+        failure = GROUPS_OVER_QUOTA;
+    if (failure != GROUPS_OK)
+        atomic_fetch_sub(&allowance->used, size);
+    return failure;
+}
+
+static uint64_t spare_for(uint64_t used)
+{
+    return used / 8 < MAX_SPARE_BYTES ? used / 8 : MAX_SPARE_BYTES;
+}
+
+static enum groups_failure cover(struct group_memory *memory, uint64_t needed)
+{
+    if (!memory->allowance || needed <= memory->drawn)
+        return GROUPS_OK;
+    uint64_t wanted = needed + spare_for(needed);
+    enum groups_failure failure = draw(memory->allowance, wanted - memory->drawn);
+    if (failure == GROUPS_OK)
+        memory->drawn = wanted;
+    return failure;
+}
+
+static void give_back(struct group_memory *memory)
+{
+    struct allowance *allowance = memory->allowance;
+    if (!allowance || memory->drawn <= memory->used + 2 * spare_for(memory->used))
+        return;
+    uint64_t size = memory->drawn - memory->used;
+    memory->drawn = memory->used;
+    atomic_fetch_sub(&allowance->used, size);
+    if (allowance->release)
+        allowance->release(allowance->quota, size);
+}
+
+void *group_memory_allocate(struct group_memory *memory, size_t size)
+{
+    enum groups_failure failure = cover(memory, memory->used + size);
+    void *block = failure == GROUPS_OK ? calloc(1, size) : NULL;
+    if (block) {
+        memory->used += size;
+        return block;
+    }
+    group_memory_fail(memory, failure == GROUPS_OK ? GROUPS_NO_MEMORY : failure);
+    give_back(memory);
+    return NULL;
+}
+
+void group_memory_free(struct group_memory *memory, void *block, size_t size)
+{
+    if (!block)
+        return;
+    free(block);
+    memory->used -= size;
+    give_back(memory);
+}

@@ -1,0 +1,22 @@
+/* The inside of a table of groups, which only groups.c and groups_encoding.c see. */
+#ifndef HAYRAKE_GROUPS_GROUPS_PARTS_H
+#define HAYRAKE_GROUPS_GROUPS_PARTS_H
+
+#include "proto/result/groups/cells.h"
+#include "proto/result/groups/groups.h"
+#include "proto/result/groups/key_table.h"
+
+/* A group is the payload of its entry. */
+struct groups {
+    const struct group_shape *shape;
+    struct key_table table;
+    struct group *total; /* NULL until an overlapping shape needs it */
+    struct group_memory memory;
+};
+
+static inline void *group_cell(const struct group *group, const struct shaped_measure *measure)
+{
+    return (char *)group + measure->offset;
+}
+
+#endif

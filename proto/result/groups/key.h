@@ -1,0 +1,56 @@
+/* A group's key: one part for each --by, joined so that equal keys are equal bytes on every machine. A part
+ * is its size plus one as a varint, or 0 for null, and then its bytes. */
+#ifndef HAYRAKE_GROUPS_KEY_H
+#define HAYRAKE_GROUPS_KEY_H
+
+#include "proto/result/groups/wire.h"
+
+/* Of one part, and of one value of --distinct. Servers refuse a URL or a header of an eighth of this. */
+#define KEY_MAX_PART_BYTES (64 * KIB)
+#define KEY_TIME_BYTES 8
+
+/* Writes a part at `to`, which has room for WIRE_MAX_VARINT_BYTES more than the text. Returns its end. A part
+ * whose `data` is NULL is null. */
+static inline uint8_t *key_put_part(uint8_t *to, struct bytes part)
+{
+    to = wire_put_varint(to, part.data ? part.size + 1 : 0);
+    if (part.data)
+        memcpy(to, part.data, part.size);
+    return to + part.size;
+}
+
+static inline void key_add_part(struct buffer *key, struct bytes part)
+{
+    uint8_t *room = buffer_reserve(key, WIRE_MAX_VARINT_BYTES + part.size);
+    if (room)
+        buffer_commit(key, (size_t)(key_put_part(room, part) - room));
+}
+
+/* Takes the first part off `key`; its `data` is NULL if it is null. False if there is none. */
+static inline bool key_take_part(struct bytes *key, struct bytes *part)
+{
+    uint64_t size;
+    *part = (struct bytes){0};
+    return wire_take_varint(key, &size) && (size == 0 || wire_take(key, size - 1, part));
+}
+
+/* A time in nanoseconds since the epoch as a part, whose byte order is the order of time. */
+static inline struct bytes key_part_of_time(int64_t time_ns, uint8_t storage[KEY_TIME_BYTES])
+{
+    uint64_t ordered = htobe64((uint64_t)time_ns ^ UINT64_C(1) << 63);
+    memcpy(storage, &ordered, KEY_TIME_BYTES);
+    return (struct bytes){storage, KEY_TIME_BYTES};
+}
+
+/* False if the part is null, or no time. */
+static inline bool key_part_to_time(struct bytes part, int64_t *time_ns)
+{
+    uint64_t ordered;
+    if (part.size != KEY_TIME_BYTES)
+        return false;
+    memcpy(&ordered, part.data, KEY_TIME_BYTES);
+    *time_ns = (int64_t)(be64toh(ordered) ^ UINT64_C(1) << 63);
+    return true;
+}
+
+#endif

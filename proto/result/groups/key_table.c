@@ -1,0 +1,232 @@
+/* Open addressing with linear probing, at most half full. Runs on the thread that holds the table. */
+#include "proto/result/groups/key_table.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#ifndef __clang_analyzer__
+#define XXH_INLINE_ALL
+#endif
+#include <xxhash.h>
+
+/* Linux gives out no address with more bits unless asked to. */
+#define ADDRESS_BITS 48
+#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
+#define FIRST_SLOTS 4
+#define MAX_SLOTS (UINT64_C(1) << 31)
+#define FIRST_CHUNK_BYTES 64
+#define MAX_CHUNK_BYTES (256 * KIB)
+/* A table with fewer slots stays in the CPU's cache, so fetching ahead only costs. */
+#define MIN_PREFETCHED_SLOTS 2048
+#define REHASH_BATCH 32
+
+struct key_chunk {
+    struct key_chunk *older;
+    uint32_t size, used; /* both include this header */
+};
+
+static uint64_t seed;
+
+static void choose_seed(void)
+{
+    arc4random_buf(&seed, sizeof seed);
+}
+
+void key_table_seed(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_seed);
+}
+
+uint32_t key_hash(struct bytes key)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key.data, key.size, seed);
+}
+
+static size_t slot_count(const struct key_table *table)
+{
+    return table->slots ? (size_t)table->mask + 1 : 0;
+}
+
+static uint64_t tag_of(uint32_t hash)
+{
+    return (uint64_t)hash << 32 & ~ADDRESS_MASK;
+}
+
+static struct key_entry *entry_in(uint64_t slot)
+{
+    return (struct key_entry *)(uintptr_t)(slot & ADDRESS_MASK); // NOLINT(performance-no-int-to-ptr)
+}
+
+static size_t record_bytes(size_t payload_bytes, size_t key_bytes)
+{
+    return payload_bytes + sizeof(struct key_entry) + (key_bytes + 7) / 8 * 8;
+}
+
+void key_table_fini(struct key_table *table, struct group_memory *memory)
+{
+    for (struct key_chunk *chunk = table->chunks, *older; chunk; chunk = older) {
+        older = chunk->older;
+        group_memory_free(memory, chunk, chunk->size);
+    }
+    group_memory_free(memory, table->slots, slot_count(table) * sizeof *table->slots);
+    *table = (struct key_table){0};
+}
+
+struct key_entry *key_table_next(const struct key_table *table, size_t payload_bytes,
+                                 struct key_cursor *cursor)
+{
+    if (cursor->offset == 0)
+        *cursor = (struct key_cursor){table->chunks, sizeof(struct key_chunk)};
+    if (cursor->chunk && cursor->offset == cursor->chunk->used)
+        *cursor = (struct key_cursor){cursor->chunk->older, sizeof(struct key_chunk)};
+    if (!cursor->chunk)
+        return NULL;
+    struct key_entry *entry = (struct key_entry *)((char *)cursor->chunk + cursor->offset + payload_bytes);
+    cursor->offset += record_bytes(payload_bytes, entry->size);
+    return entry;
+}
+
+static void place(struct key_table *table, struct key_entry *entry)
+{
+    uint32_t index = entry->hash & table->mask;
+    while (table->slots[index])
+        index = (index + 1) & table->mask;
+    table->slots[index] = tag_of(entry->hash) | (uintptr_t)entry;
+}
+
+/* Walks the arena and not the old slots, since that reads the hashes in order. */
+static void place_all(struct key_table *table, size_t payload_bytes)
+{
+    struct key_cursor cursor = {0};
+    struct key_entry *batch[REHASH_BATCH];
+    for (size_t count = REHASH_BATCH; count == REHASH_BATCH;) {
+        for (count = 0;
+             count < REHASH_BATCH && (batch[count] = key_table_next(table, payload_bytes, &cursor)); count++)
+            __builtin_prefetch(&table->slots[batch[count]->hash & table->mask], 1);
+        for (size_t i = 0; i < count; i++)
+            place(table, batch[i]);
+    }
+}
+
+static bool grow_slots(struct key_table *table, size_t payload_bytes, struct group_memory *memory)
+{
+    size_t old_count = slot_count(table), count = old_count ? 2 * old_count : FIRST_SLOTS;
+    uint64_t *slots = count <= MAX_SLOTS ? group_memory_allocate(memory, count * sizeof *slots) : NULL;
+    if (!slots) {
+        group_memory_fail(memory, GROUPS_OVER_LIMIT);
+        return false;
+    }
+    group_memory_free(memory, table->slots, old_count * sizeof *slots);
+    table->slots = slots;
+    table->mask = (uint32_t)(count - 1);
+    place_all(table, payload_bytes);
+    return true;
+}
+
+static bool add_chunk(struct key_table *table, size_t needed, struct group_memory *memory)
+{
+    size_t size = table->chunks ? 2 * (size_t)table->chunks->size : FIRST_CHUNK_BYTES;
+    if (size > MAX_CHUNK_BYTES)
+        size = MAX_CHUNK_BYTES;
+    if (size < sizeof(struct key_chunk) + needed)
+        size = sizeof(struct key_chunk) + needed;
+    struct key_chunk *chunk = size <= UINT32_MAX ? group_memory_allocate(memory, size) : NULL;
+    if (!chunk) {
+        group_memory_fail(memory, GROUPS_OVER_LIMIT);
+        return false;
+    }
+    if ((uintptr_t)chunk + size > ADDRESS_MASK)
+        abort();
+    *chunk = (struct key_chunk){table->chunks, (uint32_t)size, sizeof *chunk};
+    table->chunks = chunk;
+    return true;
+}
+
+static __attribute__((noinline)) struct key_entry *add(const struct key_probe *probe, size_t payload_bytes,
+                                                       struct group_memory *memory)
+{
+    struct key_table *table = probe->table;
+    size_t size = record_bytes(payload_bytes, probe->key.size);
+    if (table->count >= slot_count(table) / 2 && !grow_slots(table, payload_bytes, memory))
+        return NULL;
+    if ((!table->chunks || table->chunks->size - table->chunks->used < size) &&
+        !add_chunk(table, size, memory))
+        return NULL;
+    struct key_entry *entry =
+        (struct key_entry *)((char *)table->chunks + table->chunks->used + payload_bytes);
+    table->chunks->used += (uint32_t)size;
+    *entry = (struct key_entry){probe->hash, (uint32_t)probe->key.size};
+    if (probe->key.size > 0)
+        memcpy(entry + 1, probe->key.data, probe->key.size);
+    place(table, entry);
+    table->count++;
+    return entry;
+}
+
+static bool same_word(const uint8_t *a, const uint8_t *b, size_t offset, size_t size)
+{
+    return memcmp(a + offset, b + offset, size) == 0;
+}
+
+/* Most keys are short enough for two overlapping words, which saves a call of memcmp(). */
+static bool same_key(struct bytes a, struct bytes b)
+{
+    if (a.size != b.size || a.size < 4 || a.size > 16)
+        return bytes_equal(a, b);
+    if (a.size >= 8)
+        return same_word(a.data, b.data, 0, 8) && same_word(a.data, b.data, a.size - 8, 8);
+    return same_word(a.data, b.data, 0, 4) && same_word(a.data, b.data, a.size - 4, 4);
+}
+
+static struct key_entry *look_up(const struct key_probe *probe)
+{
+    const struct key_table *table = probe->table;
+    if (!table->slots)
+        return NULL;
+    for (uint32_t index = probe->hash & table->mask; table->slots[index]; index = (index + 1) & table->mask) {
+        uint64_t slot = table->slots[index];
+        if ((slot & ~ADDRESS_MASK) == tag_of(probe->hash) &&
+            same_key(key_entry_key(entry_in(slot)), probe->key))
+            return entry_in(slot);
+    }
+    return NULL;
+}
+
+/* First every probe's slot, and then the entry that each slot points to. */
+static void prefetch(const struct key_probe *probes, size_t count)
+{
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct key_table *table = probes[i].table;
+        if (table->mask >= MIN_PREFETCHED_SLOTS) {
+            __builtin_prefetch(&table->slots[probes[i].hash & table->mask]);
+            any = true;
+        }
+    }
+    for (size_t i = 0; any && i < count; i++) {
+        const struct key_table *table = probes[i].table;
+        uint64_t slot = table->slots ? table->slots[probes[i].hash & table->mask] : 0;
+        const char *entry = (slot & ~ADDRESS_MASK) == tag_of(probes[i].hash) && slot
+                                ? (const char *)entry_in(slot)
+                                : (const char *)table->chunks;
+        if (entry) {
+            __builtin_prefetch(entry - sizeof(uint64_t), 1);
+            __builtin_prefetch(entry + sizeof(struct key_entry) + probes[i].key.size);
+        }
+    }
+}
+
+size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload_bytes,
+                          struct group_memory *memory)
+{
+    if (count > 1)
+        prefetch(probes, count);
+    for (size_t i = 0; i < count; i++) {
+        struct key_entry *entry = look_up(&probes[i]);
+        if (!entry && !(entry = add(&probes[i], payload_bytes, memory)))
+            return i;
+        probes[i].entry = entry;
+    }
+    return count;
+}
