@@ -3,18 +3,13 @@
 
 enum {
     DIGIT_BITS = 7,
-    MORE = 1 << DIGIT_BITS,
-    MAX_DIGITS = 10
+    MORE = 1 << DIGIT_BITS
 };
 
 void wire_add_number(struct buffer *out, uint64_t number)
 {
-    uint8_t digits[MAX_DIGITS];
-    size_t size = 0;
-    for (; number >= MORE; number >>= DIGIT_BITS)
-        digits[size++] = (uint8_t)(number | MORE);
-    digits[size++] = (uint8_t)number;
-    buffer_add(out, (struct bytes){digits, size});
+    uint8_t digits[WIRE_MAX_NUMBER_BYTES];
+    buffer_add(out, (struct bytes){digits, (size_t)(wire_put_number(digits, number) - digits)});
 }
 
 /* The sign goes in the lowest bit, so that a small negative number is short too. */
@@ -40,7 +35,7 @@ uint64_t wire_take_number(struct wire *wire)
     uint64_t number = 0;
     for (size_t i = 0; !wire->failed && i < wire->rest.size; i++) {
         uint8_t digit = wire->rest.data[i];
-        if (i == MAX_DIGITS - 1 && digit > 1)
+        if (i == WIRE_MAX_NUMBER_BYTES - 1 && digit > 1)
             break;
         number |= (uint64_t)(digit & (MORE - 1)) << (i * DIGIT_BITS);
         if (digit < MORE) {

@@ -4,6 +4,17 @@
 
 #include "proto/base/buffer.h"
 
+#define WIRE_MAX_NUMBER_BYTES 10
+
+/* For hot loops: writes a number at `to`, and returns its end. */
+static inline uint8_t *wire_put_number(uint8_t *to, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *to++ = (uint8_t)(number | 0x80);
+    *to++ = (uint8_t)number;
+    return to;
+}
+
 /* Failure shows in `out->failed`. */
 void wire_add_number(struct buffer *out, uint64_t number);
 void wire_add_signed(struct buffer *out, int64_t number);

@@ -13,18 +13,15 @@
 static void add_wide(struct buffer *out, int128 value)
 {
     int128 size = value < 0 ? ~value : value;
-    wire_add_varint(out, (uint64_t)size);
-    wire_add_varint(out, (uint64_t)(size >> 64) << 1 | (value < 0));
+    wire_add_number(out, (uint64_t)size);
+    wire_add_number(out, (uint64_t)(size >> 64) << 1 | (value < 0));
 }
 
-static bool take_wide(struct bytes *in, int128 *value)
+static int128 take_wide(struct wire *in)
 {
-    uint64_t low, high;
-    if (!wire_take_varint(in, &low) || !wire_take_varint(in, &high))
-        return false;
+    uint64_t low = wire_take_number(in), high = wire_take_number(in);
     int128 size = (int128)(high >> 1) << 64 | low;
-    *value = high & 1 ? ~size : size;
-    return true;
+    return high & 1 ? ~size : size;
 }
 
 /* With its bytes reversed, a round double is a small integer. */
@@ -32,25 +29,21 @@ static void add_real(struct buffer *out, double real)
 {
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);
-    wire_add_varint(out, __builtin_bswap64(bits));
+    wire_add_number(out, __builtin_bswap64(bits));
 }
 
-static bool take_real(struct bytes *in, double *real)
+static double take_real(struct wire *in)
 {
-    uint64_t bits;
-    if (!wire_take_varint(in, &bits))
-        return false;
-    bits = __builtin_bswap64(bits);
-    memcpy(real, &bits, sizeof bits);
-    return isfinite(*real) && (*real != 0 || bits == 0);
+    uint64_t bits = __builtin_bswap64(wire_take_number(in));
+    double real;
+    memcpy(&real, &bits, sizeof bits);
+    in->failed = in->failed || !isfinite(real) || (real == 0 && bits != 0);
+    return real;
 }
 
-static bool take_rest(struct bytes *in, uint32_t *rest)
+static uint32_t take_rest(struct wire *in)
 {
-    uint64_t number;
-    bool found = wire_take_varint(in, &number) && number < BILLION;
-    *rest = (uint32_t)number;
-    return found;
+    return (uint32_t)wire_take_at_most(in, BILLION - 1);
 }
 
 /* Counts. */
@@ -74,13 +67,13 @@ static bool count_value(const void *cell, const struct shaped_measure *measure, 
 
 static void count_encode(const void *cell, struct buffer *out)
 {
-    wire_add_varint(out, *(const uint64_t *)cell);
+    wire_add_number(out, *(const uint64_t *)cell);
 }
 
-static bool count_decode(void *cell, struct bytes *in, struct group_memory *memory)
+static bool count_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
-    uint64_t count;
-    return wire_take_varint(in, &count) && count_combine(cell, &count, memory);
+    uint64_t count = wire_take_number(in);
+    return !in->failed && count_combine(cell, &count, memory);
 }
 
 /* Distinct values. */
@@ -114,28 +107,23 @@ static bool set_value(const void *cell, const struct shaped_measure *measure, st
 static void set_encode(const void *cell, struct buffer *out)
 {
     struct key_cursor cursor = {0};
-    wire_add_varint(out, set_weight(cell));
+    wire_add_number(out, set_weight(cell));
     for (const struct key_entry *entry; (entry = key_table_next(cell, 0, &cursor));)
-        wire_add_text(out, key_entry_key(entry));
+        wire_add_bytes(out, key_entry_key(entry));
 }
 
-static bool set_decode(void *cell, struct bytes *in, struct group_memory *memory)
+static bool set_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
-    uint64_t left;
-    if (!wire_take_varint(in, &left))
-        return false;
     struct key_probe probes[SET_BATCH];
-    for (size_t count; left > 0; left -= count) {
+    for (uint64_t left = wire_take_number(in), count; left > 0; left -= count) {
         for (count = 0; count < SET_BATCH && count < left; count++) {
-            struct bytes value;
-            if (!wire_take_text(in, &value) || value.size > KEY_MAX_PART_BYTES)
-                return false;
+            struct bytes value = wire_take_bytes(in, KEY_MAX_PART_BYTES);
             probes[count] = (struct key_probe){cell, value, key_hash(value), NULL};
         }
-        if (key_table_find_all(probes, count, 0, memory) < count)
+        if (in->failed || key_table_find_all(probes, count, 0, memory) < count)
             return false;
     }
-    return true;
+    return !in->failed;
 }
 
 static void set_fini(void *cell, struct group_memory *memory)
@@ -204,25 +192,24 @@ static bool sum_value(const void *cell, const struct shaped_measure *measure, st
 static void sum_encode(const void *cell, struct buffer *out)
 {
     const struct sum *sum = cell;
-    wire_add_varint(out, sum->count);
+    wire_add_number(out, sum->count);
     if (sum->count == 0)
         return;
     add_wide(out, sum->billionths);
-    wire_add_varint(out, sum->rest);
-    add_wide(out, sum->laps);
+    wire_add_number(out, sum->rest);
+    wire_add_signed(out, sum->laps);
 }
 
-static bool sum_decode(void *cell, struct bytes *in, struct group_memory *memory)
+static bool sum_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
-    struct sum sum = {0};
-    int128 laps = 0;
-    if (!wire_take_varint(in, &sum.count))
-        return false;
-    if (sum.count > 0 &&
-        !(take_wide(in, &sum.billionths) && take_rest(in, &sum.rest) && take_wide(in, &laps)))
-        return false;
+    struct sum sum = {.count = wire_take_number(in)};
+    if (sum.count == 0)
+        return !in->failed;
+    sum.billionths = take_wide(in);
+    sum.rest = take_rest(in);
+    int64_t laps = wire_take_signed(in);
     sum.laps = (int32_t)laps;
-    return sum.laps == laps && sum_combine(cell, &sum, memory);
+    return !in->failed && sum.laps == laps && sum_combine(cell, &sum, memory);
 }
 
 /* The least and the greatest. */
@@ -275,31 +262,31 @@ static bool extreme_value(const void *cell, const struct shaped_measure *measure
 static void extreme_encode(const void *cell, struct buffer *out)
 {
     const struct extreme *extreme = cell;
-    wire_add_varint(out, extreme->is_set);
+    wire_add_number(out, extreme->is_set);
     if (!extreme->is_set)
         return;
     add_wide(out, extreme->number.billionths);
-    wire_add_varint(out, extreme->number.rest);
+    wire_add_number(out, extreme->number.rest);
     add_real(out, extreme->number.real);
 }
 
-static bool extreme_decode(struct extreme *extreme, struct bytes *in, int side)
+static bool extreme_decode(struct extreme *extreme, struct wire *in, int side)
 {
-    uint64_t count;
-    struct number number;
-    if (!wire_take_varint(in, &count) || count > 1)
-        return false;
-    return count == 0 || (take_wide(in, &number.billionths) && take_rest(in, &number.rest) &&
-                          take_real(in, &number.real) && extreme_add(extreme, &number, side));
+    if (wire_take_at_most(in, 1) == 0)
+        return !in->failed;
+    struct number number = {.billionths = take_wide(in)};
+    number.rest = take_rest(in);
+    number.real = take_real(in);
+    return !in->failed && extreme_add(extreme, &number, side);
 }
 
-static bool min_decode(void *cell, struct bytes *in, struct group_memory *memory)
+static bool min_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
     (void)memory;
     return extreme_decode(cell, in, -1);
 }
 
-static bool max_decode(void *cell, struct bytes *in, struct group_memory *memory)
+static bool max_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
     (void)memory;
     return extreme_decode(cell, in, 1);
@@ -335,26 +322,24 @@ static bool percentile_value(const void *cell, const struct shaped_measure *meas
 static void percentile_encode(const void *cell, struct buffer *out)
 {
     const struct buckets *buckets = cell;
-    wire_add_varint(out, buckets->used);
+    wire_add_number(out, buckets->used);
     for (uint32_t i = 0; i < buckets->capacity; i++) {
         if (buckets->slots[i].count > 0) {
             add_real(out, buckets->slots[i].greatest);
-            wire_add_varint(out, buckets->slots[i].count);
+            wire_add_number(out, buckets->slots[i].count);
         }
     }
 }
 
-static bool percentile_decode(void *cell, struct bytes *in, struct group_memory *memory)
+static bool percentile_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
-    uint64_t left;
-    if (!wire_take_varint(in, &left))
-        return false;
-    for (struct bucket bucket; left > 0; left--) {
-        if (!take_real(in, &bucket.greatest) || !wire_take_varint(in, &bucket.count) || bucket.count == 0 ||
-            !buckets_add(cell, bucket.greatest, bucket.count, memory))
+    for (uint64_t left = wire_take_number(in); left > 0; left--) {
+        double greatest = take_real(in);
+        uint64_t count = wire_take_number(in);
+        if (in->failed || count == 0 || !buckets_add(cell, greatest, count, memory))
             return false;
     }
-    return true;
+    return !in->failed;
 }
 
 static void percentile_fini(void *cell, struct group_memory *memory)

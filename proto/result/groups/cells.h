@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_GROUPS_CELLS_H
 #define HAYRAKE_GROUPS_CELLS_H
 
+#include "proto/base/wire.h"
 #include "proto/result/groups/allowance.h"
 #include "proto/result/groups/number.h"
 #include "proto/result/groups/shape.h"
@@ -17,7 +18,7 @@ struct cell_type {
     bool (*value)(const void *cell, const struct shaped_measure *measure, struct number *value);
     void (*encode)(const void *cell, struct buffer *out);
     /* Adds to what the cell holds. */
-    bool (*decode)(void *cell, struct bytes *in, struct group_memory *memory);
+    bool (*decode)(void *cell, struct wire *in, struct group_memory *memory);
     /* These two are NULL for a cell that holds no memory. Of two cells, the heavier is kept in a merge. */
     void (*fini)(void *cell, struct group_memory *memory);
     size_t (*weight)(const void *cell);

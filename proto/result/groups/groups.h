@@ -79,7 +79,7 @@ bool group_value(const struct groups *groups, const struct group *group, size_t 
 /* Storing. The bytes are the same on every machine, apart from the order of groups and of their values. */
 
 void groups_encode(const struct groups *groups, struct buffer *out);
-/* Takes one encoded table off `in`, which may hold anything, and adds it. */
-bool groups_decode(struct groups *groups, struct bytes *in);
+/* Takes one encoded table off `in`, which may hold anything, and adds it. Any failure also fails `in`. */
+bool groups_decode(struct groups *groups, struct wire *in);
 
 #endif

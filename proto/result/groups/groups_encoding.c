@@ -14,18 +14,18 @@ static void encode_cells(const struct group_shape *shape, const struct group *gr
 void groups_encode(const struct groups *groups, struct buffer *out)
 {
     struct groups_cursor cursor = {0};
-    wire_add_varint(out, groups_count(groups));
+    wire_add_number(out, groups_count(groups));
     for (const struct group *group; !out->failed && (group = groups_next(groups, &cursor));) {
-        wire_add_text(out, group_key(groups, group));
+        wire_add_bytes(out, group_key(groups, group));
         encode_cells(groups->shape, group, out);
     }
-    wire_add_varint(out, groups->total != NULL);
+    wire_add_number(out, groups->total != NULL);
     if (groups->total)
         encode_cells(groups->shape, groups->total, out);
 }
 
 /* `group` is NULL if it could not be made. */
-static bool decode_cells(struct groups *groups, struct group *group, struct bytes *in)
+static bool decode_cells(struct groups *groups, struct group *group, struct wire *in)
 {
     for (size_t i = 0; group && i < groups->shape->measure_count; i++) {
         const struct shaped_measure *measure = &groups->shape->measures[i];
@@ -36,33 +36,37 @@ static bool decode_cells(struct groups *groups, struct group *group, struct byte
     return group != NULL;
 }
 
+/* A size that is spelled with more bytes than it needs would make a second group of the same parts. */
 static bool is_key(struct bytes key, size_t part_count)
 {
     for (struct bytes part; part_count > 0; part_count--) {
-        if (!key_take_part(&key, &part) || part.size > KEY_MAX_PART_BYTES)
+        uint8_t size[WIRE_MAX_NUMBER_BYTES];
+        size_t before = key.size;
+        if (!key_take_part(&key, &part) ||
+            wire_put_number(size, part.data ? part.size + 1 : 0) != size + (before - key.size - part.size))
             return false;
     }
     return key.size == 0;
 }
 
-static bool decode(struct groups *groups, struct bytes *in)
+static bool decode(struct groups *groups, struct wire *in)
 {
-    uint64_t left, totals;
-    if (!wire_take_varint(in, &left))
-        return false;
-    for (struct bytes key; left > 0; left--) {
-        if (!wire_take_text(in, &key) || !is_key(key, groups->shape->key_count) ||
+    for (uint64_t left = wire_take_number(in); left > 0; left--) {
+        struct bytes key = wire_take_bytes(in, SIZE_MAX);
+        if (in->failed || !is_key(key, groups->shape->key_count) ||
             !decode_cells(groups, groups_find(groups, key), in))
             return false;
     }
-    return wire_take_varint(in, &totals) && totals <= groups->shape->overlaps &&
-           (totals == 0 || decode_cells(groups, groups_find_total(groups), in));
+    if (wire_take_at_most(in, groups->shape->overlaps) == 0)
+        return !in->failed;
+    return decode_cells(groups, groups_find_total(groups), in);
 }
 
-bool groups_decode(struct groups *groups, struct bytes *in)
+bool groups_decode(struct groups *groups, struct wire *in)
 {
     bool done = decode(groups, in);
     if (!done)
         group_memory_fail(&groups->memory, GROUPS_MALFORMED);
+    in->failed = !done;
     return done;
 }

@@ -1,19 +1,21 @@
 /* A group's key: one part for each --by, joined so that equal keys are equal bytes on every machine. A part
- * is its size plus one as a varint, or 0 for null, and then its bytes. */
+ * is its size plus one as a number of wire.h, or 0 for null, and then its bytes. */
 #ifndef HAYRAKE_GROUPS_KEY_H
 #define HAYRAKE_GROUPS_KEY_H
 
-#include "proto/result/groups/wire.h"
+#include <endian.h>
+
+#include "proto/base/wire.h"
 
 /* Of one part, and of one value of --distinct. Servers refuse a URL or a header of an eighth of this. */
 #define KEY_MAX_PART_BYTES (64 * KIB)
 #define KEY_TIME_BYTES 8
 
-/* Writes a part at `to`, which has room for WIRE_MAX_VARINT_BYTES more than the text. Returns its end. A part
+/* Writes a part at `to`, which has room for WIRE_MAX_NUMBER_BYTES more than the text. Returns its end. A part
  * whose `data` is NULL is null. */
 static inline uint8_t *key_put_part(uint8_t *to, struct bytes part)
 {
-    to = wire_put_varint(to, part.data ? part.size + 1 : 0);
+    to = wire_put_number(to, part.data ? part.size + 1 : 0);
     if (part.data)
         memcpy(to, part.data, part.size);
     return to + part.size;
@@ -21,7 +23,7 @@ static inline uint8_t *key_put_part(uint8_t *to, struct bytes part)
 
 static inline void key_add_part(struct buffer *key, struct bytes part)
 {
-    uint8_t *room = buffer_reserve(key, WIRE_MAX_VARINT_BYTES + part.size);
+    uint8_t *room = buffer_reserve(key, WIRE_MAX_NUMBER_BYTES + part.size);
     if (room)
         buffer_commit(key, (size_t)(key_put_part(room, part) - room));
 }
@@ -29,9 +31,15 @@ static inline void key_add_part(struct buffer *key, struct bytes part)
 /* Takes the first part off `key`; its `data` is NULL if it is null. False if there is none. */
 static inline bool key_take_part(struct bytes *key, struct bytes *part)
 {
-    uint64_t size;
+    struct wire wire = {.rest = *key};
+    uint64_t size = wire_take_at_most(&wire, KEY_MAX_PART_BYTES + 1);
     *part = (struct bytes){0};
-    return wire_take_varint(key, &size) && (size == 0 || wire_take(key, size - 1, part));
+    if (wire.failed || size > wire.rest.size + 1)
+        return false;
+    if (size > 0)
+        *part = bytes_first(wire.rest, size - 1);
+    *key = bytes_after(wire.rest, part->size);
+    return true;
 }
 
 /* A time in nanoseconds since the epoch as a part, whose byte order is the order of time. */
