@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/query/option_hints.h"
+
 struct parser {
     const struct option_group *groups;
     size_t group_count;
@@ -30,7 +32,7 @@ static bool is_called(const struct option_spec *spec, struct bytes name, bool by
     return bytes_equal(name, bytes_of(spec->name));
 }
 
-static bool find(const struct parser *parser, struct bytes name, bool by_letter, struct match *match)
+static bool look_up(const struct parser *parser, struct bytes name, bool by_letter, struct match *match)
 {
     for (size_t i = 0; i < parser->group_count; i++) {
         for (const struct option_spec *spec = parser->groups[i].specs; spec->name; spec++) {
@@ -40,8 +42,17 @@ static bool find(const struct parser *parser, struct bytes name, bool by_letter,
             }
         }
     }
-    return error_set(parser->error, "unknown option %s%s%s", by_letter ? "-" : "--", excerpt_of(name).text,
-                     parser->has_help ? "; --help lists the options" : "");
+    return false;
+}
+
+static bool find(const struct parser *parser, struct bytes name, bool by_letter, struct match *match)
+{
+    if (look_up(parser, name, by_letter, match))
+        return true;
+    struct excerpt hint = option_hint(parser->groups, parser->group_count, name, by_letter);
+    const char *advice = hint.text[0] ? hint.text : parser->has_help ? "--help lists the options" : "";
+    return error_set(parser->error, "unknown option %s%s%s%s", by_letter ? "-" : "--", excerpt_of(name).text,
+                     advice[0] ? "; " : "", advice);
 }
 
 static struct excerpt spelling_of(const struct match *match)
@@ -80,7 +91,8 @@ static bool parse_name(struct parser *parser, struct bytes word)
     if (!find(parser, name, false, &match))
         return false;
     if (!equals)
-        return match.spec->value ? store_next_word(parser, &match) : store(parser, &match, bytes_of(""));
+        return option_needs_value(match.spec) ? store_next_word(parser, &match)
+                                              : store(parser, &match, bytes_of(""));
     if (!match.spec->value)
         return error_set(parser->error, "--%s takes no value", match.spec->name);
     return store(parser, &match, bytes_after(word, name.size + 1));
@@ -88,10 +100,25 @@ static bool parse_name(struct parser *parser, struct bytes word)
 
 #define MAX_JOINED_LETTERS 16
 
+/* Whether each letter is an option, up to one that takes the rest as its value. */
+static bool spells_options(const struct parser *parser, struct bytes letters)
+{
+    for (struct match match; letters.size; letters = bytes_after(letters, 1)) {
+        if (!look_up(parser, bytes_first(letters, 1), true, &match))
+            return false;
+        if (match.spec->value)
+            break;
+    }
+    return true;
+}
+
 static bool parse_letters(struct parser *parser, struct bytes letters)
 {
+    struct match match;
+    if (letters.size > 1 && look_up(parser, letters, false, &match) && !spells_options(parser, letters))
+        return error_set(parser->error, "unknown option -%s; did you mean --%s?", match.spec->name,
+                         match.spec->name);
     for (size_t count = 0; letters.size; count++) {
-        struct match match;
         if (count == MAX_JOINED_LETTERS)
             return error_set(parser->error, "over %d options are joined in one word", MAX_JOINED_LETTERS);
         if (!find(parser, bytes_first(letters, 1), true, &match))

@@ -14,15 +14,44 @@ struct option_spec;
 typedef bool option_store(const struct option_spec *spec, void *field, struct bytes value,
                           struct error *error);
 
+/* Writes back the words that would store what `field` holds. */
+struct option_sink;
+typedef void option_write(const struct option_spec *spec, const void *field, struct option_sink *sink);
+
+/* What an option of a query changes, and so where it is written: in the words that are sent to a daemon, in
+ * the result's description, and in the keys of plans and of remembered results. */
+enum option_scope {
+    SCOPE_NONE,      /* it is a program's option, and no query's */
+    SCOPE_MEASURE,   /* it adds measures, which are written in their own order */
+    SCOPE_CONTENT,   /* how a file's content is counted */
+    SCOPE_WINDOW,    /* the same, but a plan does not depend on it */
+    SCOPE_METHOD,    /* how the same counts are reached; a check of one method must not be served another's */
+    SCOPE_SELECTION, /* which files or groups are in the result */
+    SCOPE_PRESENTATION, /* how the result is shown */
+    SCOPE_EXECUTION,    /* how the work is shared out or bounded; it never changes a complete count */
+    SCOPE_LOCAL         /* nothing that a daemon needs to know from a client */
+};
+
 struct option_spec {
-    const char *name;  /* without the dashes; NULL ends a table */
-    char letter;       /* or 0 */
-    const char *value; /* its name in the help, or NULL for a flag */
+    const char *name; /* without the dashes; NULL ends a table */
+    char letter;      /* or 0 */
+    /* Its name in the help, or NULL for a flag. A value named "[=NAME]" may be left out, and is then empty.
+     */
+    const char *value;
     const char *help;
     option_store *store;
     size_t offset; /* of the field in the group's target */
     uint64_t min, max;
+    const char *heading; /* of the section that it starts in the help, or NULL */
+    /* For the options of a query. */
+    enum option_scope scope;
+    option_write *write;
 };
+
+static inline bool option_needs_value(const struct option_spec *spec)
+{
+    return spec->value && spec->value[0] != '[';
+}
 
 /* Stores for the common fields. Numbers are checked against `min` and `max`; a `max` of 0 sets no bound. */
 option_store option_flag;    /* bool */

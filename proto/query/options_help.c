@@ -27,13 +27,15 @@ static void add_wrapped(struct buffer *out, const char *text, size_t column)
 
 static void add_option(struct buffer *out, const struct option_spec *spec)
 {
+    if (spec->heading)
+        buffer_printf(out, "\n%s:\n", spec->heading);
     size_t start = out->size;
     if (spec->letter)
         buffer_printf(out, "  -%c, --%s", spec->letter, spec->name);
     else
         buffer_printf(out, "      --%s", spec->name);
     if (spec->value)
-        buffer_printf(out, "=%s", spec->value);
+        buffer_printf(out, "%s%s", option_needs_value(spec) ? "=" : "", spec->value);
     add_wrapped(out, spec->help, out->size - start);
 }
 

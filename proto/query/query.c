@@ -4,35 +4,35 @@
 #include <search.h>
 #include <stdlib.h>
 
-static const char *const key_starts[] = {
-    [MEASURE_LINES] = "lines", [MEASURE_RECORDS] = "records", [MEASURE_BYTES] = "bytes",
-    [MEASURE_WORDS] = "words", [MEASURE_BYTE] = "byte:",      [MEASURE_MATCH] = "match:",
-};
-
 void query_init(struct query *query)
 {
     *query = (struct query){.format = FORMAT_UNSET, .shard.range_bytes = QUERY_DEFAULT_SHARD_BYTES};
+}
+
+static void event_options_fini(struct event_options *events)
+{
+    char *texts[] = {events->log_format, events->since,      events->until,       events->every,
+                     events->tz,         events->time_field, events->time_format, events->sorted};
+    for (size_t i = 0; i < LENGTH_OF(texts); i++)
+        free(texts[i]);
+    string_list_fini(&events->where);
+    string_list_fini(&events->by);
 }
 
 void query_fini(struct query *query)
 {
     tdestroy(query->key_tree, free);
     free(query->measures);
+    free(query->encoding);
+    event_options_fini(&query->events);
     string_list_fini(&query->keys);
+    string_list_fini(&query->patterns);
+    string_list_fini(&query->members);
     string_list_fini(&query->include);
     string_list_fini(&query->exclude);
     string_list_fini(&query->exclude_dir);
     string_list_fini(&query->paths);
     query_init(query);
-}
-
-static void add_key(struct buffer *out, struct measure measure)
-{
-    buffer_add_text(out, key_starts[measure.kind]);
-    if (measure.kind == MEASURE_BYTE)
-        buffer_add_number(out, measure.byte);
-    if (measure.kind == MEASURE_MATCH)
-        buffer_add(out, measure.pattern);
 }
 
 static bool make_room_for_measure(struct query *query)
@@ -66,13 +66,21 @@ static bool append_measure(struct query *query, struct measure measure, struct b
     if (!make_room_for_measure(query) || !string_list_add(&query->keys, key))
         return false;
     key = query->keys.items[query->keys.count - 1];
-    if (measure.kind == MEASURE_MATCH) {
-        measure.pattern = bytes_after(key, strlen(key_starts[MEASURE_MATCH]));
-        query->pattern_count++;
-        query->pattern_bytes += measure.pattern.size;
-    }
+    /* The measure's text ends its key, and from now on is borrowed from there. */
+    measure.pattern = bytes_after(key, key.size - measure.pattern.size);
+    measure.field = bytes_after(key, key.size - measure.field.size);
+    query->field_measure_count += measure_has_field(measure.kind);
     query->measures[query->keys.count - 1] = measure;
     return remember_key(query, key);
+}
+
+static bool append_pattern(struct query *query, struct bytes pattern)
+{
+    if (!string_list_add(&query->patterns, pattern))
+        return false;
+    query->pattern_count++;
+    query->pattern_bytes += pattern.size;
+    return true;
 }
 
 static bool check_room_for_pattern(const struct query *query, struct bytes pattern, struct error *error)
@@ -92,22 +100,21 @@ static bool add_unless_repeated(struct query *query, struct measure measure, str
         return true;
     if (measure.kind == MEASURE_MATCH && !check_room_for_pattern(query, measure.pattern, error))
         return false;
-    return append_measure(query, measure, key) || error_no_memory(error);
+    if (measure_has_field(measure.kind) && query->field_measure_count == QUERY_MAX_FIELD_MEASURES)
+        return error_set(error, "more measures of fields than the limit of %d", QUERY_MAX_FIELD_MEASURES);
+    return (append_measure(query, measure, key) &&
+            (measure.kind != MEASURE_MATCH || append_pattern(query, measure.pattern))) ||
+           error_no_memory(error);
 }
 
-static bool add_measure(struct query *query, struct measure measure, struct error *error)
+bool query_add_measure(struct query *query, struct measure measure, struct error *error)
 {
     struct buffer key = {0};
-    add_key(&key, measure);
+    measure_add_key(&key, &measure);
     bool added =
         key.failed ? error_no_memory(error) : add_unless_repeated(query, measure, buffer_bytes(&key), error);
     buffer_fini(&key);
     return added;
-}
-
-bool query_add_measure(struct query *query, enum measure_kind kind, uint8_t byte, struct error *error)
-{
-    return add_measure(query, (struct measure){.kind = kind, .byte = byte}, error);
 }
 
 bool query_add_pattern(struct query *query, struct bytes pattern, struct error *error)
@@ -121,34 +128,115 @@ bool query_add_pattern(struct query *query, struct bytes pattern, struct error *
     if (!text_is_utf8(pattern))
         return error_set(error, "the pattern '%s' is not valid UTF-8; write such a byte as \\xff",
                          excerpt_of(pattern).text);
-    return add_measure(query, (struct measure){.kind = MEASURE_MATCH, .pattern = pattern}, error);
+    return query_add_measure(query, (struct measure){.kind = MEASURE_MATCH, .pattern = pattern}, error);
 }
 
-static const char *first_modifier(const struct match_options *match)
+bool query_groups_by(const struct query *query, const char *field)
 {
-    return match->fixed_strings  ? "-F (--fixed-strings)"
-           : match->ignore_case  ? "-i (--ignore-case)"
-           : match->word_regexp  ? "-w (--word-regexp)"
-           : match->line_regexp  ? "-x (--line-regexp)"
-           : match->invert_match ? "-v (--invert-match)"
-           : match->occurrences  ? "-o (--occurrences)"
-                                 : NULL;
+    for (size_t i = 0; i < query->events.by.count; i++) {
+        if (bytes_equal(query->events.by.items[i], bytes_of(field)))
+            return true;
+    }
+    return false;
 }
 
-bool query_finish(struct query *query, struct error *error)
+static bool has_measure(const struct query *query, const char *key)
 {
-    const char *modifier = first_modifier(&query->match);
-    if (modifier && query->pattern_count == 0)
-        return error_set(error, "%s needs a pattern; give one with -e", modifier);
+    struct bytes wanted = bytes_of(key);
+    return tfind(&wanted, &query->key_tree, string_list_compare) != NULL;
+}
+
+bool query_reads_events(const struct query *query)
+{
+    const struct event_options *events = &query->events;
+    return events->layout != LAYOUT_AUTO || events->log_format || events->lists_fields ||
+           events->where.count || events->by.count || events->top || events->show || events->since ||
+           events->until || events->every || events->tz || events->time_field || events->time_format ||
+           events->sorted || events->year || query->field_measure_count || has_measure(query, "events");
+}
+
+/* The first option that has no meaning without a pattern, or NULL. */
+static const char *option_for_patterns(const struct query *query)
+{
+    const struct match_options *match = &query->match;
+    return match->fixed_strings                 ? "-F (--fixed-strings)"
+           : match->ignore_case                 ? "-i (--ignore-case)"
+           : match->word_regexp                 ? "-w (--word-regexp)"
+           : match->line_regexp                 ? "-x (--line-regexp)"
+           : match->invert_match                ? "-v (--invert-match)"
+           : match->occurrences                 ? "-o (--occurrences)"
+           : query->wants_pattern               ? "-c (--count)"
+           : has_measure(query, "any")          ? "--any"
+           : query_groups_by(query, "_pattern") ? "--by _pattern"
+                                                : NULL;
+}
+
+static const char *advice_without_pattern(const struct query *query)
+{
+    return query->events.where.count  ? ". It does not apply to --where, whose regexes can start with (?i)"
+           : query->match.word_regexp ? ". For wc -w, write --words"
+           : query->wants_pattern     ? ". For wc -c, write --bytes"
+                                      : "";
+}
+
+static bool check_modifiers(const struct query *query, struct error *error)
+{
+    const char *option = option_for_patterns(query);
+    if (option && query->pattern_count == 0)
+        return error_set(error, "%s needs a pattern; give one with -e%s", option,
+                         advice_without_pattern(query));
     if (query->match.occurrences && query->match.invert_match)
         return error_set(error, "-o (--occurrences) cannot go with -v (--invert-match): "
                                 "a line that does not match has no occurrences");
+    return true;
+}
+
+static bool check_combinations(const struct query *query, struct error *error)
+{
+    const struct event_options *events = &query->events;
+    if (query->raw && (query->encoding || query->members.count))
+        return error_set(error, "--%s cannot go with --raw, which decodes nothing",
+                         query->encoding ? "encoding" : "member");
+    if (events->top && !events->by.count && !events->every)
+        return error_set(error, "--top needs groups; make them with --by");
+    if (events->log_format && events->layout != LAYOUT_AUTO && events->layout != LAYOUT_ACCESS)
+        return error_set(error, "--log-format describes an access log, so it cannot go with that --layout");
+    return true;
+}
+
+static bool check_paths(const struct query *query, struct error *error)
+{
     for (size_t i = 0; i < query->paths.count; i++) {
         struct bytes path = query->paths.items[i];
         if (strlen(string_list_text(&query->paths, i)) != path.size)
             return error_set(error, "the path '%s' holds a NUL", excerpt_of(path).text);
     }
-    return query->keys.count > 0 || query_add_measure(query, MEASURE_LINES, 0, error);
+    return true;
+}
+
+/* Builds the measures again, without those of the patterns. */
+static bool make_patterns_keys(struct query *query, struct error *error)
+{
+    struct query old = {.measures = query->measures, .keys = query->keys, .key_tree = query->key_tree};
+    query->measures = query->key_tree = NULL;
+    query->keys = (struct string_list){0};
+    query->measure_capacity = query->field_measure_count = 0;
+    query->patterns_are_keys = true;
+    bool good = true;
+    for (size_t i = 0; good && i < old.keys.count; i++)
+        good = old.measures[i].kind == MEASURE_MATCH || query_add_measure(query, old.measures[i], error);
+    query_fini(&old);
+    return good;
+}
+
+bool query_finish(struct query *query, struct error *error)
+{
+    if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error))
+        return false;
+    if (query_groups_by(query, "_pattern") && !make_patterns_keys(query, error))
+        return false;
+    struct measure usual = {.kind = query_reads_events(query) ? MEASURE_EVENTS : MEASURE_LINES};
+    return query->keys.count > 0 || query_add_measure(query, usual, error);
 }
 
 bool query_parse(struct query *query, const struct bytes *words, size_t count, struct error *error)

@@ -1,8 +1,10 @@
-/* A question: what to count, in which paths, and the form of the answer. Built by one thread, then only
+/* A query: what to count, in which paths, and the form of the answer. Built by one thread, then only
  * read. */
 #ifndef HAYRAKE_QUERY_QUERY_H
 #define HAYRAKE_QUERY_QUERY_H
 
+#include "proto/query/condition.h"
+#include "proto/query/measure.h"
 #include "proto/query/options.h"
 
 #define QUERY_MAX_PATTERNS 100000
@@ -11,21 +13,10 @@
 #define QUERY_MAX_GLOBS 1024
 #define QUERY_MAX_SHARDS 1000000
 #define QUERY_DEFAULT_SHARD_BYTES (256 * MIB)
-
-enum measure_kind {
-    MEASURE_LINES,
-    MEASURE_RECORDS,
-    MEASURE_BYTES,
-    MEASURE_WORDS,
-    MEASURE_BYTE,
-    MEASURE_MATCH
-};
-
-struct measure {
-    enum measure_kind kind;
-    uint8_t byte;         /* for MEASURE_BYTE */
-    struct bytes pattern; /* for MEASURE_MATCH: valid UTF-8 with no newline; it may hold NUL */
-};
+#define QUERY_MAX_CONDITIONS 256
+#define QUERY_MAX_BY 16
+#define QUERY_MAX_FIELD_MEASURES 64
+#define QUERY_MAX_EXAMPLES 10000
 
 /* How lines are matched. */
 struct match_options {
@@ -41,6 +32,7 @@ struct scan_limits {
     uint64_t line_bytes;    /* --max-line */
     uint64_t depth;         /* --max-depth */
     uint64_t decoder_bytes; /* --max-decoder-memory */
+    uint64_t group_bytes;   /* --max-group-memory, which is for all files together */
 };
 extern const struct option_spec scan_limit_options[];
 
@@ -56,6 +48,8 @@ enum result_format {
     FORMAT_TEXT,
     FORMAT_JSON,
     FORMAT_CSV,
+    FORMAT_PROMETHEUS,
+    FORMAT_HTML,
     FORMAT_UNSET /* text from hayrake, a RESP map from the daemon */
 };
 
@@ -64,13 +58,47 @@ struct shard {
     uint64_t range_bytes;  /* plain files larger than this are shared out in ranges of this size */
 };
 
+/* In the order of LAYOUT_CHOICES. */
+enum layout_choice {
+    LAYOUT_AUTO,
+    LAYOUT_JSON,
+    LAYOUT_LOGFMT,
+    LAYOUT_ACCESS,
+    LAYOUT_SYSLOG,
+    LAYOUT_W3C,
+    LAYOUT_CSV,
+    LAYOUT_CONTAINER,
+    LAYOUT_TEXT,
+    LAYOUT_LINES
+};
+#define LAYOUT_CHOICES "auto|json|logfmt|access|syslog|w3c|csv|container|text|lines"
+
+/* How events are read, chosen and grouped. A text is NULL, and a number 0, if its option was not given. */
+struct event_options {
+    enum layout_choice layout;
+    char *log_format;
+    bool lists_fields;        /* --fields */
+    struct string_list where; /* condition_parse() accepts each */
+    struct string_list by;    /* the names, each once; without the `_time` that --every puts first */
+    uint64_t top, show;
+    char *since, *until, *every, *tz, *time_field, *time_format;
+    char *sorted; /* the slack; empty for the default */
+    uint64_t year;
+};
+
 struct query {
     struct measure *measures;
     struct string_list keys; /* of the measures, in their order; keys.count is the number of measures */
+    /* Each is a measure too, in the same order, unless `patterns_are_keys` (--by _pattern). */
+    struct string_list patterns;
     size_t pattern_count;
+    bool patterns_are_keys;
     struct match_options match;
+    struct event_options events;
     bool raw, follow, total_only, no_cache;
-    bool histogram; /* --histogram was given */
+    bool histogram;             /* --histogram was given */
+    char *encoding;             /* or NULL */
+    struct string_list members; /* --member */
     struct string_list include, exclude, exclude_dir;
     enum result_format format;
     uint64_t timeout_ms; /* or 0 */
@@ -80,7 +108,9 @@ struct query {
 
     /* Private to query.c. */
     size_t measure_capacity, pattern_bytes;
+    size_t field_measure_count;
     void *key_tree;
+    bool wants_pattern; /* -c was given */
 };
 /* With scan_limit_options, whose target is `limits`, these are all the words of a query. */
 extern const struct option_spec query_options[];
@@ -89,20 +119,27 @@ void query_init(struct query *query);
 void query_fini(struct query *query);
 
 /* For any kind but MEASURE_MATCH. Drops a repeated measure. */
-bool query_add_measure(struct query *query, enum measure_kind kind, uint8_t byte, struct error *error);
+bool query_add_measure(struct query *query, struct measure measure, struct error *error);
 /* Drops a repeated pattern, and refuses a newline, invalid UTF-8 and sizes past the limits. */
 bool query_add_pattern(struct query *query, struct bytes pattern, struct error *error);
-/* After the last option: checks the options against each other, and adds --lines if nothing was named. */
+/* After the last option: checks the options against each other, and adds --lines or --events if no measure
+ * was named. */
 bool query_finish(struct query *query, struct error *error);
+
+/* Whether it uses an option of events, and so has a result of version 2. */
+bool query_reads_events(const struct query *query);
+bool query_groups_by(const struct query *query, const char *field);
 
 /* Parses and finishes the words that follow COUNT, into an initialised query. */
 bool query_parse(struct query *query, const struct bytes *words, size_t count, struct error *error);
 
 /* The result's `query` list: the options that affect the counts, in long form and a fixed order. */
 bool query_describe(const struct query *query, struct string_list *words);
-/* Words that query_parse() turns into the same question, less its paths and its format. */
+/* Words that query_parse() turns into the same query, less its paths and its format. */
 bool query_to_words(const struct query *query, struct string_list *words);
 /* Adds bytes that are equal for two queries exactly if they count a file's content alike, limits aside. */
 void query_add_fingerprint(const struct query *query, struct buffer *out);
+/* The same without the window of time, so that a plan can serve one window after another. */
+void query_add_plan_key(const struct query *query, struct buffer *out);
 
 #endif

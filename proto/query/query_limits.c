@@ -3,22 +3,30 @@
 
 #include <inttypes.h>
 
+#include "proto/query/query_words.h"
+
 static const struct scan_limits defaults = {
     .line_bytes = 64 * MIB,
     .depth = 8,
     /* The window of `zstd --long=30` is 1 GiB; the rest is room for the decoder's own tables. */
     .decoder_bytes = GIB + 128 * MIB,
+    .group_bytes = GIB,
 };
 
-#define FIELD(name) offsetof(struct scan_limits, name)
+/* A limit never changes a complete count, so a shard may be tried again with a higher one. */
+#define LIMIT(name, most)                                                                                    \
+    offsetof(struct scan_limits, name), 1, (most), .scope = SCOPE_EXECUTION, write_number
 
 const struct option_spec scan_limit_options[] = {
     {"max-line", 0, "SIZE", "the longest line that a regular expression is tried on (default 64M)",
-     option_size, FIELD(line_bytes), 1, 2 * GIB},
+     option_size, LIMIT(line_bytes, 2 * GIB)},
     {"max-depth", 0, "N", "the most layers of compression and archives in one file (default 8)",
-     option_number, FIELD(depth), 1, 64},
+     option_number, LIMIT(depth, 64)},
     {"max-decoder-memory", 0, "SIZE", "the most memory for one decoder (default 1152M)", option_size,
-     FIELD(decoder_bytes), 1, 1024 * GIB},
+     LIMIT(decoder_bytes, 1024 * GIB)},
+    {"max-group-memory", 0, "SIZE",
+     "the most memory for the groups and distinct values of one query (default 1G)", option_size,
+     LIMIT(group_bytes, 1024 * GIB)},
     {0},
 };
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "proto/query/query_words.h"
+
 /* Ten years: long enough for anyone, and far from overflowing a deadline in nanoseconds. */
 #define MAX_TIMEOUT_MS (UINT64_C(10) * 365 * 24 * 60 * 60 * 1000)
 #define MAX_SHARD_BYTES (1024 * 1024 * GIB)
@@ -13,15 +15,16 @@
 static bool store_measure(const struct option_spec *spec, void *query, struct bytes value,
                           struct error *error)
 {
-    (void)value;
-    return query_add_measure(query, (enum measure_kind)spec->min, 0, error);
+    struct measure measure = {.kind = (enum measure_kind)spec->min, .field = value};
+    return (!measure_has_field(measure.kind) || field_name_check(&measure.field, error)) &&
+           query_add_measure(query, measure, error);
 }
 
 static bool store_byte(const struct option_spec *spec, void *query, struct bytes value, struct error *error)
 {
     uint64_t byte = 0;
     return option_number(spec, &byte, value, error) &&
-           query_add_measure(query, MEASURE_BYTE, (uint8_t)byte, error);
+           query_add_measure(query, (struct measure){.kind = MEASURE_BYTE, .byte = (uint8_t)byte}, error);
 }
 
 static bool store_histogram(const struct option_spec *spec, void *field, struct bytes value,
@@ -30,7 +33,7 @@ static bool store_histogram(const struct option_spec *spec, void *field, struct 
     (void)spec, (void)value;
     struct query *query = field;
     for (unsigned byte = 0; byte <= UINT8_MAX && !query->histogram; byte++) {
-        if (!query_add_measure(query, MEASURE_BYTE, (uint8_t)byte, error))
+        if (!query_add_measure(query, (struct measure){.kind = MEASURE_BYTE, .byte = (uint8_t)byte}, error))
             return false;
     }
     query->histogram = true;
@@ -64,7 +67,7 @@ static bool store_shard(const struct option_spec *spec, void *field, struct byte
                          excerpt_of(value).text, spec->max);
     if (index >= count)
         return error_set(error,
-                         "shares are numbered from 0, so the last of %" PRIu64 " is %" PRIu64 "/%" PRIu64,
+                         "shards are numbered from 0, so the last of %" PRIu64 " is %" PRIu64 "/%" PRIu64,
                          count, count - 1, count);
     struct shard *shard = field;
     shard->index = index;
@@ -72,48 +75,225 @@ static bool store_shard(const struct option_spec *spec, void *field, struct byte
     return true;
 }
 
-#define FIELD(name) offsetof(struct query, name)
+static void write_shard(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    const struct shard *shard = field;
+    if (shard->count)
+        option_sink_printf(sink, spec, "%" PRIu64 "/%" PRIu64, shard->index, shard->count);
+}
 
+static void write_shard_size(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    if (*(const uint64_t *)field != QUERY_DEFAULT_SHARD_BYTES)
+        write_number(spec, field, sink);
+}
+
+static void write_histogram(const struct option_spec *spec, const void *query, struct option_sink *sink)
+{
+    write_flag(spec, &((const struct query *)query)->histogram, sink);
+}
+
+/* Patterns that are measures are written with the other measures. */
+static void write_key_patterns(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    const struct query *query = field;
+    if (query->patterns_are_keys)
+        write_list(spec, &query->patterns, sink);
+}
+
+/* Takes one percentile and its comma off `list`. */
+static bool take_listed_percentile(struct bytes *list, uint32_t *ppm)
+{
+    (void)bytes_take_prefix(list, " ");
+    (void)bytes_take_prefix(list, "p");
+    return measure_take_percentile(list, ppm) && (list->size == 0 || bytes_take_prefix(list, ","));
+}
+
+static bool store_percentiles(const struct option_spec *spec, void *query, struct bytes value,
+                              struct error *error)
+{
+    (void)spec;
+    const uint8_t *colon = value.size ? memchr(value.data, ':', value.size) : NULL;
+    struct bytes list = bytes_first(value, colon ? (size_t)(colon - value.data) : 0);
+    struct measure measure = {.kind = MEASURE_PERCENTILE,
+                              .field = bytes_after(value, colon ? list.size + 1 : 0)};
+    do {
+        if (!take_listed_percentile(&list, &measure.percentile_ppm))
+            return error_set(error,
+                             "'%s' is not like 50,99.9:FIELD, with numbers above 0 and up to 100 that have "
+                             "at most four decimals",
+                             excerpt_of(value).text);
+        if (!field_name_check(&measure.field, error) || !query_add_measure(query, measure, error))
+            return false;
+    } while (list.size);
+    return true;
+}
+
+static bool store_condition(const struct option_spec *spec, void *field, struct bytes value,
+                            struct error *error)
+{
+    struct condition condition;
+    if (!condition_parse(value, &condition, error))
+        return false;
+    struct buffer text = {0};
+    condition_add_text(&text, &condition);
+    bool stored = text.failed ? error_no_memory(error) : option_list(spec, field, buffer_bytes(&text), error);
+    buffer_fini(&text);
+    return stored;
+}
+
+static bool add_group_field(struct string_list *by, struct bytes name, struct error *error)
+{
+    if (!field_name_check(&name, error))
+        return false;
+    for (size_t i = 0; i < by->count; i++) {
+        if (bytes_equal(by->items[i], name))
+            return true;
+    }
+    if (by->count == QUERY_MAX_BY)
+        return error_set(error, "more fields than the limit of %d", QUERY_MAX_BY);
+    return string_list_add(by, name) || error_no_memory(error);
+}
+
+static bool store_group_fields(const struct option_spec *spec, void *by, struct bytes value,
+                               struct error *error)
+{
+    (void)spec;
+    for (const uint8_t *comma; value.size && (comma = memchr(value.data, ',', value.size));) {
+        struct bytes name = bytes_first(value, (size_t)(comma - value.data));
+        if (!add_group_field(by, name, error))
+            return false;
+        value = bytes_after(value, name.size + 1);
+    }
+    return add_group_field(by, value, error);
+}
+
+/* For a flag that asks for what is always done. */
+static bool store_nothing(const struct option_spec *spec, void *field, struct bytes value,
+                          struct error *error)
+{
+    (void)spec, (void)field, (void)value, (void)error;
+    return true;
+}
+
+#define FIELD(name) .offset = offsetof(struct query, name)
+#define MEASURE(kind) store_measure, .min = (kind), .scope = SCOPE_MEASURE
+#define FLAG(name, its_scope) option_flag, FIELD(name), .scope = (its_scope), .write = write_flag
+#define TEXT(name, its_scope) option_text, FIELD(name), .scope = (its_scope), .write = write_text
+#define CHOICE(name, its_scope) option_choice, FIELD(name), .scope = (its_scope), .write = write_choice
+#define NUMBER(name, least, most, its_scope)                                                                 \
+    option_number, FIELD(name), (least), (most), .scope = (its_scope), .write = write_number
+#define GLOBS(store, name, its_scope)                                                                        \
+    (store), FIELD(name), .max = QUERY_MAX_GLOBS, .scope = (its_scope), .write = write_set
+#define ALWAYS_DONE store_nothing, .scope = SCOPE_LOCAL
+
+/* The order is that of the help, and of a result's description. Stored results are compared by their
+ * descriptions, so the options that are written there never change places. */
 const struct option_spec query_options[] = {
-    {"lines", 'l', NULL, "count newlines, as wc -l does (the default)", store_measure, 0, MEASURE_LINES, 0},
-    {"records", 0, NULL, "count lines, a last one without a newline too", store_measure, 0, MEASURE_RECORDS,
-     0},
-    {"bytes", 0, NULL, "count bytes", store_measure, 0, MEASURE_BYTES, 0},
-    {"words", 0, NULL, "count runs of bytes other than ASCII white space", store_measure, 0, MEASURE_WORDS,
-     0},
-    {"byte", 0, "N", "count bytes equal to N, such as 127 or 0x7f; repeatable", store_byte, 0, 0, UINT8_MAX},
-    {"histogram", 0, NULL, "count every byte value", store_histogram, 0, 0, 0},
+    {"lines", 'l', NULL, "count newlines, as wc -l does (the default)", MEASURE(MEASURE_LINES),
+     .heading = "What to count"},
     {"regexp", 'e', "PATTERN", "count lines that match PATTERN (PCRE2); repeatable, with a count for each",
-     store_pattern, 0, 0, 0},
-    {"fixed-strings", 'F', NULL, "take the patterns as literal text", option_flag, FIELD(match.fixed_strings),
-     0, 0},
-    {"ignore-case", 'i', NULL, "match upper and lower case alike", option_flag, FIELD(match.ignore_case), 0,
-     0},
-    {"word-regexp", 'w', NULL, "match only whole words", option_flag, FIELD(match.word_regexp), 0, 0},
-    {"line-regexp", 'x', NULL, "match only whole lines", option_flag, FIELD(match.line_regexp), 0, 0},
-    {"invert-match", 'v', NULL, "count the lines that do not match", option_flag, FIELD(match.invert_match),
-     0, 0},
-    {"occurrences", 'o', NULL, "count matches instead of lines", option_flag, FIELD(match.occurrences), 0, 0},
-    {"matcher", 0, "auto|pcre2", "pcre2 turns the fast paths off, to check them", option_choice,
-     FIELD(match.matcher), 0, 0},
+     store_pattern, .scope = SCOPE_CONTENT, write_key_patterns},
+    {"any", 0, NULL, "count lines that match at least one pattern, as grep -c does", MEASURE(MEASURE_ANY)},
+    {"events", 0, NULL,
+     "count the entries of a log, each with its stack trace (the default with fields or times)",
+     MEASURE(MEASURE_EVENTS)},
+    {"distinct", 0, "FIELD", "count the different values of FIELD", MEASURE(MEASURE_DISTINCT)},
+    {"sum", 0, "FIELD", "add up FIELD", MEASURE(MEASURE_SUM)},
+    {"mean", 0, "FIELD", "the average of FIELD", MEASURE(MEASURE_MEAN)},
+    {"min", 0, "FIELD", "the least value of FIELD; --min _time is the first time", MEASURE(MEASURE_MIN)},
+    {"max", 0, "FIELD", "the greatest value of FIELD", MEASURE(MEASURE_MAX)},
+    {"percentile", 0, "LIST:FIELD", "percentiles of FIELD, such as 50,99.9:took_ms", store_percentiles,
+     .scope = SCOPE_MEASURE},
+    {"records", 0, NULL, "count lines, a last one without a newline too", MEASURE(MEASURE_RECORDS)},
+    {"words", 0, NULL, "count runs of bytes other than ASCII white space", MEASURE(MEASURE_WORDS)},
+    {"bytes", 0, NULL, "count bytes", MEASURE(MEASURE_BYTES)},
+    {"byte", 0, "N", "count bytes equal to N, such as 127 or 0x7f; repeatable", store_byte, .max = UINT8_MAX,
+     .scope = SCOPE_MEASURE},
+    {"histogram", 0, NULL, "count every byte value", store_histogram, .scope = SCOPE_PRESENTATION,
+     write_histogram},
+
+    {"fields", 0, NULL, "count nothing; show each file's layout, times and fields",
+     FLAG(events.lists_fields, SCOPE_CONTENT), .heading = "Fields and groups"},
+    {"where", 0, "CONDITION",
+     "keep the events for which FIELD=TEXT, FIELD!=TEXT, FIELD~REGEX, FIELD!~REGEX, FIELD>N (or >=, <, <=) "
+     "or ~REGEX holds; repeatable",
+     store_condition, FIELD(events.where), .max = QUERY_MAX_CONDITIONS, .scope = SCOPE_CONTENT, write_list},
+    {"by", 0, "FIELD", "make a group for each value of FIELD; repeatable, or a,b", store_group_fields,
+     FIELD(events.by), .scope = SCOPE_CONTENT, write_list},
+    {"top", 0, "N", "show only the N largest groups, and the rest as one",
+     NUMBER(events.top, 1, INT64_MAX, SCOPE_SELECTION)},
+    {"show", 0, "N", "also print the first N chosen events",
+     NUMBER(events.show, 1, QUERY_MAX_EXAMPLES, SCOPE_CONTENT)},
+    {"layout", 0, LAYOUT_CHOICES, "how the files are laid out (default: told from the start of each)",
+     CHOICE(events.layout, SCOPE_CONTENT)},
+    {"log-format", 0, "TEXT", "the log_format of nginx, or the LogFormat of Apache, that wrote the files",
+     TEXT(events.log_format, SCOPE_CONTENT)},
+
+    {"since", 0, "TIME",
+     "keep the events from TIME on: 2026-03-01 14:00, 14:00, yesterday, or an age such as 15m",
+     TEXT(events.since, SCOPE_WINDOW), .heading = "Times"},
+    {"until", 0, "TIME", "keep the events before TIME", TEXT(events.until, SCOPE_WINDOW)},
+    {"every", 0, "PERIOD",
+     "make a group for each period, such as 1m, 1h, 1d or auto; a terminal gets a chart",
+     TEXT(events.every, SCOPE_CONTENT)},
+    {"tz", 0, "ZONE", "the zone of the result and of times that state none (default: the local one)",
+     TEXT(events.tz, SCOPE_CONTENT)},
+    {"time-field", 0, "FIELD", "the field that holds the time, if it is not the usual one",
+     TEXT(events.time_field, SCOPE_CONTENT)},
+    {"time-format", 0, "FORMAT", "the form of the times, as for strptime",
+     TEXT(events.time_format, SCOPE_CONTENT)},
+    {"year", 0, "YEAR", "the year of times that state none (default: told from the file's mtime)",
+     NUMBER(events.year, 1900, 2200, SCOPE_CONTENT)},
+    {"sorted", 0, "[=SLACK]",
+     "trust that files are in order of time, within SLACK (default 15m), and read only the window",
+     TEXT(events.sorted, SCOPE_CONTENT)},
+
+    {"fixed-strings", 'F', NULL, "take the patterns as literal text",
+     FLAG(match.fixed_strings, SCOPE_CONTENT), .heading = "How patterns match"},
+    {"ignore-case", 'i', NULL, "match upper and lower case alike", FLAG(match.ignore_case, SCOPE_CONTENT)},
+    {"word-regexp", 'w', NULL, "match only whole words", FLAG(match.word_regexp, SCOPE_CONTENT)},
+    {"line-regexp", 'x', NULL, "match only whole lines", FLAG(match.line_regexp, SCOPE_CONTENT)},
+    {"invert-match", 'v', NULL, "count the lines that do not match", FLAG(match.invert_match, SCOPE_CONTENT)},
+    {"occurrences", 'o', NULL, "count matches instead of lines", FLAG(match.occurrences, SCOPE_CONTENT)},
+
     {"raw", 0, NULL,
-     "count the bytes as stored: no decompression, archives or UTF-16, and CR and BOM are data", option_flag,
-     FIELD(raw), 0, 0},
+     "count the bytes as stored: no decompression, archives or UTF-16, and CR and BOM are data",
+     FLAG(raw, SCOPE_CONTENT), .heading = "Which files, and how they are decoded"},
     {"include", 0, "GLOB", "in a walk, count only files whose base name matches GLOB; repeatable",
-     option_list, FIELD(include), 0, QUERY_MAX_GLOBS},
-    {"exclude", 0, "GLOB", "in a walk, leave out files whose base name matches GLOB; repeatable", option_list,
-     FIELD(exclude), 0, QUERY_MAX_GLOBS},
+     GLOBS(option_list, include, SCOPE_SELECTION)},
+    {"exclude", 0, "GLOB", "in a walk, leave out files whose base name matches GLOB; repeatable",
+     GLOBS(option_list, exclude, SCOPE_SELECTION)},
     {"exclude-dir", 0, "GLOB", "in a walk, leave out directories whose base name matches GLOB; repeatable",
-     store_directory_glob, FIELD(exclude_dir), 0, QUERY_MAX_GLOBS},
-    {"follow", 0, NULL, "follow symbolic links met in a walk", option_flag, FIELD(follow), 0, 0},
-    {"total", 0, NULL, "show only the totals, and the rows that are not complete", option_flag,
-     FIELD(total_only), 0, 0},
-    {"format", 0, "text|json|csv", "the form of the result", option_choice, FIELD(format), 0, 0},
+     GLOBS(store_directory_glob, exclude_dir, SCOPE_SELECTION)},
+    {"follow", 0, NULL, "follow symbolic links met in a walk", FLAG(follow, SCOPE_SELECTION)},
+    {"member", 0, "GLOB", "in an archive, count only members whose base name matches GLOB; repeatable",
+     GLOBS(option_list, members, SCOPE_CONTENT)},
+    {"encoding", 0, "NAME", "decode text from this iconv encoding, unless it starts with a byte-order mark",
+     TEXT(encoding, SCOPE_CONTENT)},
+
+    {"total", 0, NULL, "show only the totals, and the rows that are not complete",
+     FLAG(total_only, SCOPE_PRESENTATION), .heading = "The result"},
+    {"format", 0, "text|json|csv|prometheus|html", "the form of the result", option_choice, FIELD(format),
+     .scope = SCOPE_LOCAL},
     {"timeout", 0, "SECONDS", "stop then; what was not finished is cancelled", option_seconds,
-     FIELD(timeout_ms), 1, MAX_TIMEOUT_MS},
-    {"shard", 0, "I/N", "count only share I (from 0) of N", store_shard, FIELD(shard), 0, QUERY_MAX_SHARDS},
+     FIELD(timeout_ms), 1, MAX_TIMEOUT_MS, .scope = SCOPE_EXECUTION, write_seconds},
+
+    {"count", 'c', NULL, "count matching lines, as is always done", option_flag, FIELD(wants_pattern),
+     .heading = "Accepted for grep's sake", .scope = SCOPE_LOCAL},
+    {"recursive", 'r', NULL, "walk directories, as is always done", ALWAYS_DONE},
+    {"extended-regexp", 'E', NULL, "patterns are always PCRE2's, which read nearly as grep -E's",
+     ALWAYS_DONE},
+    {"perl-regexp", 'P', NULL, "patterns are always PCRE2's", ALWAYS_DONE},
+    {"text", 'a', NULL, "count binary files too, as is always done", ALWAYS_DONE},
+    {"search-zip", 'z', NULL, "decode compressed files, as is always done", ALWAYS_DONE},
+
+    {"shard", 0, "I/N", "count only shard I (from 0) of N", store_shard, FIELD(shard), 0, QUERY_MAX_SHARDS,
+     .heading = "Sharing out and checking", .scope = SCOPE_EXECUTION, write_shard},
     {"shard-size", 0, "SIZE", "share out larger plain files in ranges of SIZE (default 256M)", option_size,
-     FIELD(shard.range_bytes), 1, MAX_SHARD_BYTES},
-    {"no-cache", 0, NULL, "do not use the daemon's remembered results", option_flag, FIELD(no_cache), 0, 0},
+     FIELD(shard.range_bytes), 1, MAX_SHARD_BYTES, .scope = SCOPE_EXECUTION, write_shard_size},
+    {"no-cache", 0, NULL, "do not use remembered results", FLAG(no_cache, SCOPE_EXECUTION)},
+    {"matcher", 0, "auto|pcre2", "pcre2 turns the fast paths off, to check them",
+     CHOICE(match.matcher, SCOPE_METHOD)},
     {0},
 };

@@ -1,148 +1,185 @@
-/* Writes a query back as words, and as a fingerprint. Runs on any thread. */
-#include "proto/query/query.h"
+/* Writes a query back: as words, as the description in its result, and as the keys of its plan and of its
+ * remembered results. All four are one walk over the option table. Runs on any thread. */
+#include "proto/query/query_words.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-/* Failure is sticky, so it is checked once, at the end. */
-struct writer {
-    struct string_list *words;
-    struct buffer word;
-    bool failed;
+/* Where a query is written. */
+enum {
+    IN_WORDS = 1,
+    IN_DESCRIPTION = 2,
+    IN_FINGERPRINT = 4,
+    IN_PLAN_KEY = 8
 };
 
-static void end_word(struct writer *writer)
-{
-    writer->failed |= writer->word.failed || !string_list_add(writer->words, buffer_bytes(&writer->word));
-    buffer_truncate(&writer->word, 0);
-}
+static const unsigned places_of[] = {
+    [SCOPE_MEASURE] = 0, /* write_measures() keeps their order */
+    [SCOPE_CONTENT] = IN_WORDS | IN_DESCRIPTION | IN_FINGERPRINT | IN_PLAN_KEY,
+    [SCOPE_WINDOW] = IN_WORDS | IN_DESCRIPTION | IN_FINGERPRINT,
+    [SCOPE_METHOD] = IN_WORDS | IN_FINGERPRINT | IN_PLAN_KEY,
+    [SCOPE_SELECTION] = IN_WORDS | IN_DESCRIPTION,
+    [SCOPE_PRESENTATION] = IN_WORDS,
+    [SCOPE_EXECUTION] = IN_WORDS,
+    [SCOPE_LOCAL] = 0,
+};
 
-static bool finish(struct writer *writer)
-{
-    buffer_fini(&writer->word);
-    return !writer->failed;
-}
+/* Words gather in `text`. Each then moves to `words`, or stays and is followed by its size, which makes the
+ * whole unambiguous. Failure is sticky, and shows in `text->failed`. */
+struct option_sink {
+    struct buffer *text;
+    size_t word_start;
+    struct string_list *words; /* or NULL */
+};
 
-static void add_flag(struct writer *writer, const char *name, bool given)
+static void end_word(struct option_sink *sink)
 {
-    if (!given)
-        return;
-    buffer_printf(&writer->word, "--%s", name);
-    end_word(writer);
-}
-
-static void add_value(struct writer *writer, const char *name, struct bytes value)
-{
-    buffer_printf(&writer->word, "--%s=", name);
-    buffer_add(&writer->word, value);
-    end_word(writer);
-}
-
-static void add_number(struct writer *writer, const char *name, uint64_t number)
-{
-    buffer_printf(&writer->word, "--%s=%" PRIu64, name, number);
-    end_word(writer);
-}
-
-/* Sorted and each once, since neither order nor repeats change what the globs select. */
-static void add_globs(struct writer *writer, const char *name, const struct string_list *globs)
-{
-    if (globs->count == 0)
-        return;
-    struct bytes *sorted = string_list_sorted(globs);
-    if (!sorted) {
-        writer->failed = true;
+    struct buffer *text = sink->text;
+    if (sink->words) {
+        text->failed = text->failed || !string_list_add(sink->words, buffer_bytes(text));
+        buffer_truncate(text, 0);
         return;
     }
-    for (size_t i = 0; i < globs->count; i++) {
+    size_t size = text->size - sink->word_start;
+    buffer_add_byte(text, '\n');
+    buffer_add_number(text, size);
+    buffer_add_byte(text, '\n');
+    sink->word_start = text->size;
+}
+
+void option_sink_add(struct option_sink *sink, const struct option_spec *spec, struct bytes value)
+{
+    buffer_add_text(sink->text, "--");
+    buffer_add_text(sink->text, spec->name);
+    if (spec->value)
+        buffer_add_byte(sink->text, '=');
+    buffer_add(sink->text, value);
+    end_word(sink);
+}
+
+void option_sink_printf(struct option_sink *sink, const struct option_spec *spec, const char *format, ...)
+{
+    struct excerpt value;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(value.text, sizeof value.text, format, arguments);
+    va_end(arguments);
+    option_sink_add(sink, spec, bytes_of(value.text));
+}
+
+void write_flag(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    if (*(const bool *)field)
+        option_sink_add(sink, spec, (struct bytes){0});
+}
+
+void write_number(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    uint64_t number = *(const uint64_t *)field;
+    if (number)
+        option_sink_printf(sink, spec, "%" PRIu64, number);
+}
+
+void write_seconds(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    uint64_t ms = *(const uint64_t *)field;
+    if (ms)
+        option_sink_printf(sink, spec, "%" PRIu64 ".%03" PRIu64, ms / 1000, ms % 1000);
+}
+
+void write_choice(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    unsigned position;
+    memcpy(&position, field, sizeof position);
+    if (position == 0)
+        return;
+    const char *choice = spec->value;
+    while (position-- > 0)
+        choice += strcspn(choice, "|") + 1;
+    option_sink_add(sink, spec, (struct bytes){(const uint8_t *)choice, strcspn(choice, "|")});
+}
+
+void write_text(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    const char *text = *(char *const *)field;
+    if (text)
+        option_sink_add(sink, spec, bytes_of(text));
+}
+
+void write_list(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    const struct string_list *list = field;
+    for (size_t i = 0; i < list->count; i++)
+        option_sink_add(sink, spec, list->items[i]);
+}
+
+void write_set(const struct option_spec *spec, const void *field, struct option_sink *sink)
+{
+    const struct string_list *set = field;
+    if (set->count == 0)
+        return;
+    struct bytes *sorted = string_list_sorted(set);
+    sink->text->failed |= !sorted;
+    for (size_t i = 0; sorted && i < set->count; i++) {
         if (i == 0 || !bytes_equal(sorted[i], sorted[i - 1]))
-            add_value(writer, name, sorted[i]);
+            option_sink_add(sink, spec, sorted[i]);
     }
     free(sorted);
 }
 
-/* The limits are left out: they never change a complete count, so a shard may be retried with higher ones. */
-static void add_counting_options(struct writer *writer, const struct query *query)
+static void write_measures(const struct query *query, struct option_sink *sink)
 {
-    add_flag(writer, "fixed-strings", query->match.fixed_strings);
-    add_flag(writer, "ignore-case", query->match.ignore_case);
-    add_flag(writer, "word-regexp", query->match.word_regexp);
-    add_flag(writer, "line-regexp", query->match.line_regexp);
-    add_flag(writer, "invert-match", query->match.invert_match);
-    add_flag(writer, "occurrences", query->match.occurrences);
-    add_flag(writer, "raw", query->raw);
-    add_globs(writer, "include", &query->include);
-    add_globs(writer, "exclude", &query->exclude);
-    add_globs(writer, "exclude-dir", &query->exclude_dir);
-    add_flag(writer, "follow", query->follow);
+    for (size_t i = 0; i < query->keys.count; i++) {
+        measure_add_option(sink->text, &query->measures[i]);
+        end_word(sink);
+    }
+}
+
+static void write_table(const struct option_spec *specs, const void *target, unsigned place,
+                        struct option_sink *sink)
+{
+    for (const struct option_spec *spec = specs; spec->name; spec++) {
+        if (places_of[spec->scope] & place)
+            spec->write(spec, (const char *)target + spec->offset, sink);
+    }
+}
+
+static void write_query(const struct query *query, unsigned place, struct option_sink *sink)
+{
+    /* A result lists its measures apart. */
+    if (place != IN_DESCRIPTION)
+        write_measures(query, sink);
+    write_table(query_options, query, place, sink);
+    write_table(scan_limit_options, &query->limits, place, sink);
+}
+
+static bool write_words(const struct query *query, unsigned place, struct string_list *words)
+{
+    struct buffer text = {0};
+    write_query(query, place, &(struct option_sink){.text = &text, .words = words});
+    bool written = !text.failed;
+    buffer_fini(&text);
+    return written;
 }
 
 bool query_describe(const struct query *query, struct string_list *words)
 {
-    struct writer writer = {.words = words};
-    add_counting_options(&writer, query);
-    return finish(&writer);
-}
-
-static void add_measures(struct writer *writer, const struct query *query)
-{
-    for (size_t i = 0; i < query->keys.count; i++) {
-        const struct measure *measure = &query->measures[i];
-        if (measure->kind == MEASURE_MATCH)
-            add_value(writer, "regexp", measure->pattern);
-        else if (measure->kind == MEASURE_BYTE)
-            add_number(writer, "byte", measure->byte);
-        else
-            add_flag(writer, string_list_text(&query->keys, i), true);
-    }
-    add_flag(writer, "histogram", query->histogram);
-}
-
-static void add_running_options(struct writer *writer, const struct query *query)
-{
-    add_flag(writer, "matcher=pcre2", query->match.matcher == MATCHER_PCRE2);
-    add_flag(writer, "total", query->total_only);
-    add_flag(writer, "no-cache", query->no_cache);
-    if (query->timeout_ms) {
-        buffer_printf(&writer->word, "--timeout=%" PRIu64 ".%03" PRIu64, query->timeout_ms / 1000,
-                      query->timeout_ms % 1000);
-        end_word(writer);
-    }
-    if (query->shard.count) {
-        buffer_printf(&writer->word, "--shard=%" PRIu64 "/%" PRIu64, query->shard.index, query->shard.count);
-        end_word(writer);
-    }
-    if (query->shard.range_bytes != QUERY_DEFAULT_SHARD_BYTES)
-        add_number(writer, "shard-size", query->shard.range_bytes);
-    for (const struct option_spec *spec = scan_limit_options; spec->name; spec++) {
-        if (scan_limits_get(&query->limits, spec))
-            add_number(writer, spec->name, scan_limits_get(&query->limits, spec));
-    }
+    return write_words(query, IN_DESCRIPTION, words);
 }
 
 bool query_to_words(const struct query *query, struct string_list *words)
 {
-    struct writer writer = {.words = words};
-    add_measures(&writer, query);
-    add_counting_options(&writer, query);
-    add_running_options(&writer, query);
-    return finish(&writer);
+    return write_words(query, IN_WORDS, words);
 }
 
 void query_add_fingerprint(const struct query *query, struct buffer *out)
 {
-    const struct match_options *match = &query->match;
-    const uint8_t switches[] = {
-        query->raw,         match->fixed_strings,
-        match->ignore_case, match->word_regexp,
-        match->line_regexp, match->invert_match,
-        match->occurrences, query->pattern_count > 0 && match->matcher == MATCHER_PCRE2,
-    };
-    buffer_add(out, (struct bytes){switches, sizeof switches});
-    /* No key holds a newline or is empty, so the list and its end are unambiguous. */
-    for (size_t i = 0; i < query->keys.count; i++) {
-        buffer_add(out, query->keys.items[i]);
-        buffer_add_byte(out, '\n');
-    }
-    buffer_add_byte(out, '\n');
+    write_query(query, IN_FINGERPRINT, &(struct option_sink){.text = out, .word_start = out->size});
+}
+
+void query_add_plan_key(const struct query *query, struct buffer *out)
+{
+    write_query(query, IN_PLAN_KEY, &(struct option_sink){.text = out, .word_start = out->size});
 }

@@ -26,11 +26,11 @@ static bool store_path_list(const struct option_spec *spec, void *field, struct 
     return option_text(spec, field, value, error);
 }
 
-#define FIELD(name) offsetof(struct command, name)
+#define FIELD(name) .offset = offsetof(struct command, name)
 
 static const struct option_spec file_options[] = {
-    {"file", 'f', "FILE", "take patterns from FILE, one a line; - is standard input", store_pattern_file, 0,
-     0, 0},
+    {"file", 'f', "FILE", "take patterns from FILE, one a line; - is standard input", store_pattern_file,
+     .offset = 0},
     {"files0-from", 0, "FILE", "count the NUL-separated paths in FILE, as find -print0 writes them",
      store_path_list, FIELD(path_list), 0, 0},
     {"output", 0, "FILE", "write the result to FILE, replacing it in one step at the end", option_text,
@@ -59,7 +59,7 @@ struct option_groups {
 static struct option_groups groups_of(struct command *command)
 {
     return (struct option_groups){{
-        {"Query options", query_options, &command->query},
+        {NULL, query_options, &command->query},
         {"Limits on one file", scan_limit_options, &command->query.limits},
         {"Input and output", file_options, command},
         {"Reading and threads", engine_options, &command->engine},

@@ -24,7 +24,7 @@
 #define WORKER_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
 #define WORKERS_PART 4
 
-#define FIELD(name) offsetof(struct engine_settings, name)
+#define FIELD(name) .offset = offsetof(struct engine_settings, name)
 const struct option_spec engine_options[] = {
     {"threads", 'j', "N", "workers (default: the CPUs that affinity and the cgroup quota allow)",
      option_number, FIELD(threads), 1, MAX_THREADS},

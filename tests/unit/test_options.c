@@ -23,7 +23,7 @@ struct settings {
     struct error error;
 };
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) .offset = offsetof(struct settings, name)
 
 static const struct option_spec specs[] = {
     {"all", 'a', NULL, "take all", option_flag, FIELD(all), 0, 0},

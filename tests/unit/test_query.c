@@ -156,7 +156,7 @@ static void every_option_survives_being_written_as_words(void **state)
     (void)state;
     const char *line = "--words --byte=7 --regexp=-a~= --lines --fixed-strings --ignore-case --word-regexp "
                        "--line-regexp --occurrences --raw --include=a --exclude=b --exclude-dir=c --follow "
-                       "--matcher=pcre2 --total --no-cache --timeout=1.050 --shard=2/3 --shard-size=99 "
+                       "--total --timeout=1.050 --shard=2/3 --shard-size=99 --no-cache --matcher=pcre2 "
                        "--max-line=5 --max-depth=6 --max-decoder-memory=7";
     struct query query = parse(line);
     struct string_list words = {0};

@@ -1,0 +1,38 @@
+/* One --where, and the names of fields. */
+#ifndef HAYRAKE_QUERY_CONDITION_H
+#define HAYRAKE_QUERY_CONDITION_H
+
+#include "proto/base/buffer.h"
+#include "proto/base/error.h"
+
+#define FIELD_NAME_MAX_BYTES KIB
+#define CONDITION_MAX_BYTES (64 * KIB)
+
+/* An operator comes before any that it starts with. */
+enum comparison {
+    COMPARE_NOT_EQUAL,
+    COMPARE_NOT_MATCH,
+    COMPARE_AT_MOST,
+    COMPARE_AT_LEAST,
+    COMPARE_EQUAL,
+    COMPARE_MATCH,
+    COMPARE_BELOW,
+    COMPARE_ABOVE
+};
+
+/* It borrows its texts. */
+struct condition {
+    struct bytes field; /* empty in ~REGEX and !~REGEX, which look at the event's lines */
+    enum comparison comparison;
+    struct bytes value; /* valid UTF-8. Whether it is a number or a regex is checked by the plan */
+};
+
+/* The condition points into `text`. */
+bool condition_parse(struct bytes text, struct condition *condition, struct error *error);
+/* Adds text that parses into the same condition. */
+void condition_add_text(struct buffer *out, const struct condition *condition);
+
+/* Trims the spaces off `name`, and refuses one that is then empty, too long or not printable. */
+bool field_name_check(struct bytes *name, struct error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* How an entry of the query's option table writes its value back. Private to the query*.c files. */
+#ifndef HAYRAKE_QUERY_QUERY_WORDS_H
+#define HAYRAKE_QUERY_QUERY_WORDS_H
+
+#include "proto/query/query.h"
+
+/* For an option's own writer: one word, --NAME=VALUE. */
+__attribute__((format(printf, 3, 4))) void
+option_sink_printf(struct option_sink *sink, const struct option_spec *spec, const char *format, ...);
+void option_sink_add(struct option_sink *sink, const struct option_spec *spec, struct bytes value);
+
+/* Writers for the common fields. Each writes nothing for a field that is zero. */
+option_write write_flag;    /* bool */
+option_write write_number;  /* uint64_t */
+option_write write_seconds; /* uint64_t, in milliseconds */
+option_write write_choice;  /* an enum */
+option_write write_text;    /* char * */
+option_write write_list;    /* struct string_list */
+option_write write_set;     /* struct string_list, in which neither order nor repeats matter */
+
+#endif
