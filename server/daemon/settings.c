@@ -44,7 +44,7 @@ static bool store_mode(const struct option_spec *spec, void *field, struct bytes
     return true;
 }
 
-#define FIELD(name) offsetof(struct daemon_settings, name)
+#define FIELD(name) .offset = offsetof(struct daemon_settings, name)
 
 static const struct option_spec service_options[] = {
     {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},

@@ -70,7 +70,7 @@ uint64_t byte_counts_get(const struct byte_counts *counts, enum measure_kind kin
         return counts->words;
     case MEASURE_BYTE:
         return count_of_value(counts, byte);
-    case MEASURE_MATCH:
+    default:
         break;
     }
     return 0;

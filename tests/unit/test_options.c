@@ -127,7 +127,7 @@ static void sizes_times_and_choices_are_read(void **state)
 static void an_error_names_the_option_and_the_cause(void **state)
 {
     static const char *const cases[][2] = {
-        {"--al", "unknown option --al"},
+        {"--al", "unknown option --al; did you mean --all?"},
         {"--all~", "unknown option --all\\x00"},
         {"--=x", "unknown option --"},
         {"-a~", "unknown option -\\x00"},
