@@ -14,7 +14,7 @@
 
 bool lines_init(struct lines *lines, const struct patterns *patterns)
 {
-    *lines = (struct lines){.patterns = patterns, .matcher = matcher_new(patterns)};
+    *lines = (struct lines){.patterns = patterns, .matcher = matcher_new(patterns, NULL)};
     return lines->matcher != NULL;
 }
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+#include "server/match/line_marks.h"
+#include "server/match/prefilter.h"
 
 /* Work, in bytes passed, between two looks at the stop: well under a millisecond for literals. */
 #define WORK_PER_STOP_CHECK (256 * KIB)
@@ -13,6 +15,7 @@ struct pattern_progress {
     uint64_t count;    /* under -v, of the lines that do not count */
     uint64_t resume;   /* the offset before which the pattern has been dealt with */
     uint64_t searched; /* the number of the last text in which a fragment led to a search */
+    bool is_met;       /* it is in the matcher's list of those that were met */
 };
 
 /* A line of the text. It ends before its CR, if it has one. */
@@ -25,6 +28,7 @@ struct matcher {
     struct stop *stop;
     struct multi_literal_scratch *multi_literal_scratch;
     struct regex_scratch *regex_scratch;
+    struct hit_log *log; /* or NULL */
 
     const struct match_block *text;
     size_t known_from, known_newline; /* the latest question to newline_from(), and its answer */
@@ -33,6 +37,8 @@ struct matcher {
     uint64_t work;
 
     uint64_t line_count, left_out_count;
+    struct pattern_list met; /* all other patterns have zeroed progress */
+    struct line_marks any;   /* under -v, the lines that do not count */
     struct outcome outcome;
     bool given_up;
     uint64_t limit_offset; /* of the line that a `limit` is about */
@@ -41,13 +47,16 @@ struct matcher {
     struct pattern_progress progress[];
 };
 
-struct matcher *matcher_new(const struct patterns *patterns)
+struct matcher *matcher_new(const struct patterns *patterns, struct hit_log *log)
 {
     struct matcher *matcher = calloc(1, sizeof *matcher + patterns->count * sizeof matcher->progress[0]);
     if (!matcher)
         return NULL;
     matcher->patterns = patterns;
-    if ((!patterns->multi_literal ||
+    matcher->log = log;
+    matcher->met.ids = malloc(patterns->count * sizeof *matcher->met.ids);
+    if (matcher->met.ids &&
+        (!patterns->multi_literal ||
          (matcher->multi_literal_scratch = multi_literal_scratch_new(patterns->multi_literal))) &&
         (!patterns->uses_pcre2 || (matcher->regex_scratch = regex_scratch_new())))
         return matcher;
@@ -61,13 +70,16 @@ void matcher_free(struct matcher *matcher)
         return;
     multi_literal_scratch_free(matcher->multi_literal_scratch);
     regex_scratch_free(matcher->regex_scratch);
+    line_marks_fini(&matcher->any);
+    free(matcher->met.ids);
     free(matcher);
 }
 
 size_t matcher_size_bytes(const struct matcher *matcher)
 {
-    return sizeof *matcher + matcher->patterns->count * sizeof matcher->progress[0] +
-           multi_literal_scratch_size_bytes(matcher->multi_literal_scratch);
+    return sizeof *matcher +
+           matcher->patterns->count * (sizeof matcher->progress[0] + sizeof *matcher->met.ids) +
+           matcher->any.bits.capacity + multi_literal_scratch_size_bytes(matcher->multi_literal_scratch);
 }
 
 void matcher_begin(struct matcher *matcher, struct stop *stop)
@@ -76,9 +88,10 @@ void matcher_begin(struct matcher *matcher, struct stop *stop)
     matcher->line_count = matcher->left_out_count = 0;
     matcher->outcome = (struct outcome){0};
     matcher->given_up = false;
-    if (matcher->text_number > 0)
-        memset(matcher->progress, 0, matcher->patterns->count * sizeof matcher->progress[0]);
-    matcher->text_number = 0;
+    for (size_t i = 0; i < matcher->met.count; i++)
+        matcher->progress[matcher->met.ids[i]] = (struct pattern_progress){0};
+    matcher->met.count = 0;
+    line_marks_clear(&matcher->any);
 }
 
 void matcher_pause(struct matcher *matcher)
@@ -140,6 +153,8 @@ static bool claim_limit(struct matcher *matcher, uint64_t line_offset, size_t id
 void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, uint64_t max_line_bytes)
 {
     matcher->left_out_count++;
+    if (matcher->patterns->options.invert_match)
+        line_marks_add_last(&matcher->any, line_offset);
     if (claim_limit(matcher, line_offset, 0))
         outcome_set(&matcher->outcome, STATUS_LIMIT,
                     "a line is longer than %s (--max-line), so regular expressions left it out",
@@ -148,15 +163,24 @@ void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, uint64_t m
 
 static void note_failure(struct matcher *matcher, size_t id, size_t line_start, enum regex_result result)
 {
-    const char *name = matcher->patterns->all[id].name;
+    const struct pattern *pattern = &matcher->patterns->all[id];
     if (result == REGEX_STOPPED)
         check_stop(matcher);
-    else if (result == REGEX_NO_MEMORY || !name)
+    else if (result == REGEX_NO_MEMORY || pattern->is_literal)
         matcher_run_out_of_memory(matcher);
     else if (claim_limit(matcher, matcher->text->offset + line_start, id))
-        outcome_set(&matcher->outcome, STATUS_LIMIT,
-                    "a line exhausted PCRE2's %s limit and was left out; simplify the pattern '%s'",
-                    result == REGEX_TOO_MANY_STEPS ? "match" : "stack", name);
+        regex_explain(result, pattern->regex, matcher->stop, &matcher->outcome);
+}
+
+/* For a change to it. */
+static inline struct pattern_progress *progress_of(struct matcher *matcher, size_t id)
+{
+    struct pattern_progress *progress = &matcher->progress[id];
+    if (!progress->is_met) {
+        progress->is_met = true;
+        matcher->met.ids[matcher->met.count++] = (uint32_t)id;
+    }
+    return progress;
 }
 
 /* The first newline at or after `from`, or the text's size. Many patterns ask about the same line. */
@@ -194,6 +218,27 @@ static struct block_line line_around(struct matcher *matcher, size_t place)
     return matcher->line;
 }
 
+/* For those who ask which lines matched, and not only how many. */
+static void note_line(struct matcher *matcher, size_t id, size_t place, uint64_t count)
+{
+    const struct match_block *text = matcher->text;
+    size_t newline = newline_from(matcher, place);
+    if (matcher->log)
+        hit_log_add(matcher->log, (struct logged_hit){(uint32_t)newline, (uint32_t)id, (uint32_t)count});
+    else if (newline + 1 >= text->size)
+        line_marks_add_last(&matcher->any, text->is_window ? text->line_offset : text->offset + newline);
+    else if (!line_marks_add(&matcher->any, newline))
+        matcher_run_out_of_memory(matcher);
+}
+
+/* The pattern matches the line that holds `place`, which adds `count` to its measure. */
+static inline void add_hit(struct matcher *matcher, size_t id, size_t place, uint64_t count)
+{
+    progress_of(matcher, id)->count += count;
+    if (matcher->log || matcher->patterns->counts_any)
+        note_line(matcher, id, place, count);
+}
+
 /* The first place in the text at which a match of this pattern may start. */
 static size_t first_start(const struct matcher *matcher, size_t id)
 {
@@ -222,8 +267,9 @@ static size_t take_occurrence(struct matcher *matcher, size_t id, struct match_r
     if (options->word_regexp && !literal_is_whole_word(text->data, text->size, match.start, match.end))
         return match.start + 1;
 
-    size_t next = options->occurrences ? match.end : newline_from(matcher, match.end) + 1;
-    matcher->progress[id].count++;
+    bool counts_line = !options->occurrences || match.end == match.start;
+    size_t next = counts_line ? newline_from(matcher, match.end) + 1 : match.end;
+    add_hit(matcher, id, match.end, !options->occurrences || match.end > match.start);
     matcher->progress[id].resume = text->offset + next;
     return next;
 }
@@ -246,8 +292,7 @@ static bool find_literal(struct matcher *matcher, size_t id, size_t from, struct
 
 static void count_literal(struct matcher *matcher, size_t id)
 {
-    if (matcher->patterns->options.occurrences && matcher->patterns->all[id].literal_size == 0)
-        return;
+
     size_t to = matcher->text->to;
     struct match_range match;
     size_t from = first_start(matcher, id);
@@ -256,16 +301,19 @@ static void count_literal(struct matcher *matcher, size_t id)
     note_work(matcher, matcher->text->size);
 }
 
-/* As grep -o: an empty match does not count, and the search goes on from the next character. */
+/* As grep -o: an empty match does not count, and the search goes on from the next character. The line is
+ * found even if all its matches are empty. */
 static enum regex_result count_matches(struct matcher *matcher, const struct regex *regex, struct bytes line,
                                        size_t from, uint64_t *count)
 {
-    enum regex_result result = REGEX_NOT_FOUND;
+    enum regex_result found = REGEX_NOT_FOUND;
     struct match_range match;
-    for (; from < line.size; from = match.end) {
-        result = regex_find(regex, matcher->regex_scratch, matcher->stop, line, from, &match);
+    for (; from < line.size || (from == line.size && found == REGEX_NOT_FOUND); from = match.end) {
+        enum regex_result result =
+            regex_find(regex, matcher->regex_scratch, matcher->stop, line, from, &match);
         if (result != REGEX_FOUND)
-            break;
+            return result == REGEX_NOT_FOUND ? found : result;
+        found = REGEX_FOUND;
         if (match.end > match.start) {
             ++*count;
             continue;
@@ -274,7 +322,7 @@ static enum regex_result count_matches(struct matcher *matcher, const struct reg
         while (regex_is_utf8(regex) && match.end < line.size && (line.data[match.end] & 0xc0) == 0x80)
             match.end++;
     }
-    return result;
+    return found;
 }
 
 /* `from` counts from the start of the line. */
@@ -292,11 +340,13 @@ static void try_line(struct matcher *matcher, size_t id, struct block_line line,
         result = regex_find(regex, matcher->regex_scratch, matcher->stop, subject, from, &match);
         count = result == REGEX_FOUND;
     }
-    if (result != REGEX_FOUND && result != REGEX_NOT_FOUND) {
+    if (result == REGEX_FOUND) {
+        add_hit(matcher, id, line.newline, count);
+    } else if (result != REGEX_NOT_FOUND) {
         note_failure(matcher, id, line.start, result);
-        count = patterns->options.invert_match;
+        if (patterns->options.invert_match)
+            add_hit(matcher, id, line.newline, 1);
     }
-    matcher->progress[id].count += count;
     note_work(matcher, subject.size);
 }
 
@@ -316,14 +366,14 @@ static size_t take_regex_hit(struct matcher *matcher, size_t id, struct match_ra
 {
     const struct pattern *pattern = &matcher->patterns->all[id];
     if (pattern->hit == HIT_MATCHING_LINE && !is_dropped_cr(matcher, fragment.end - 1)) {
-        matcher->progress[id].count++;
+        add_hit(matcher, id, fragment.end - 1, 1);
     } else {
         struct block_line line = line_around(matcher, fragment.start);
         bool skips = pattern->starts_at_sequence && fragment.start < line.end;
         try_line(matcher, id, line, skips ? fragment.start - line.start : 0);
     }
     size_t next = newline_from(matcher, fragment.end - 1) + 1;
-    matcher->progress[id].resume = matcher->text->offset + next;
+    progress_of(matcher, id)->resume = matcher->text->offset + next;
     return next;
 }
 
@@ -332,7 +382,7 @@ static void count_by_sequences(struct matcher *matcher, size_t id)
 {
     const struct pattern *pattern = &matcher->patterns->all[id];
     const struct match_block *text = matcher->text;
-    size_t starts[PATTERN_MAX_SEQUENCES] = {0};
+    size_t starts[PREFILTER_MAX_SEQUENCES] = {0};
     for (size_t from = 0; from < text->size && !matcher->given_up;) {
         size_t first = 0;
         for (size_t i = 0; i < pattern->sequence_count; i++) {
@@ -360,7 +410,7 @@ static bool on_hit(void *context, uint32_t id, size_t end)
     } else if (pattern->hit == HIT_LITERAL_FRAGMENT) {
         if (matcher->progress[id].searched != matcher->text_number)
             count_literal(matcher, id);
-        matcher->progress[id].searched = matcher->text_number;
+        progress_of(matcher, id)->searched = matcher->text_number;
     } else if (!matcher->text->is_window && end > first_start(matcher, id)) {
         take_regex_hit(matcher, id, (struct match_range){end - 1, end});
     }
@@ -380,6 +430,8 @@ void matcher_scan(struct matcher *matcher, const struct match_block *text)
     const struct patterns *patterns = matcher->patterns;
     matcher->text = text;
     matcher->text_number++;
+    if (patterns->counts_any)
+        line_marks_begin_block(&matcher->any);
     matcher->known_from = matcher->line.start = SIZE_MAX;
     note_work(matcher, text->size);
 
@@ -407,6 +459,21 @@ uint64_t matcher_count(const struct matcher *matcher, size_t id)
         return count;
     if (!matcher->patterns->all[id].is_literal)
         count += matcher->left_out_count;
+    return count < matcher->line_count ? matcher->line_count - count : 0;
+}
+
+struct pattern_list matcher_counted(struct matcher *matcher)
+{
+    for (size_t id = 0; matcher->patterns->options.invert_match && id < matcher->patterns->count; id++)
+        progress_of(matcher, id);
+    return matcher->met;
+}
+
+uint64_t matcher_any_count(const struct matcher *matcher)
+{
+    uint64_t count = matcher->any.count;
+    if (!matcher->patterns->options.invert_match)
+        return count;
     return count < matcher->line_count ? matcher->line_count - count : 0;
 }
 

@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_MATCH_MATCHER_H
 #define HAYRAKE_MATCH_MATCHER_H
 
+#include "server/match/hit_log.h"
 #include "server/match/patterns.h"
 
 /* Whole lines, each with its newline; or a window on one line that is too long to hold, in which only
@@ -20,8 +21,10 @@ struct match_block {
 
 struct matcher;
 
-/* `patterns` outlives it. NULL when out of memory. */
-struct matcher *matcher_new(const struct patterns *patterns);
+/* `log`, unless it is NULL, gets the hits in each block of whole lines. They are not inverted by -v, under
+ * which a line that a regex left out is a hit too. `patterns` and `log` outlive the matcher. NULL when out of
+ * memory. */
+struct matcher *matcher_new(const struct patterns *patterns, struct hit_log *log);
 void matcher_free(struct matcher *matcher);
 /* Roughly. */
 size_t matcher_size_bytes(const struct matcher *matcher);
@@ -39,6 +42,12 @@ void matcher_run_out_of_memory(struct matcher *matcher);
 bool matcher_has_given_up(const struct matcher *matcher);
 
 uint64_t matcher_count(const struct matcher *matcher, size_t id);
+/* The patterns whose counts may be above zero, in no order. Without -v, that is only those that were met, so
+ * that a small file costs little however many patterns there are. Valid until the next call on the matcher.
+ */
+struct pattern_list matcher_counted(struct matcher *matcher);
+/* The lines that match any pattern, or with -v none. Only if the query has --any. */
+uint64_t matcher_any_count(const struct matcher *matcher);
 const struct outcome *matcher_outcome(const struct matcher *matcher);
 
 #endif

@@ -19,7 +19,6 @@
 
 /* Fragments that are likelier than this at each byte are in nearly every line, and only cost time. */
 #define MAX_LITERAL_FRAGMENT_CHANCE 0.0001
-#define MAX_SEQUENCE_CHANCE 0.02
 
 /* Compiling cannot be cancelled, so these bound it. Patterns past them are tried on every line. */
 #define MAX_LITERAL_FRAGMENTS (2 * (size_t)QUERY_MAX_PATTERNS)
@@ -130,7 +129,7 @@ static bool add_sequences(struct patterns_builder *builder, struct pattern *patt
         return true;
     struct prefilter prefilter = prefilter_find_sequences(syntax, max_count);
     enum hit_meaning hit = meaning_of(builder, prefilter);
-    if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && prefilter.chance > MAX_SEQUENCE_CHANCE))
+    if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && prefilter.chance > PREFILTER_MAX_SEQUENCE_CHANCE))
         return true;
     if (!(pattern->sequences = calloc(prefilter.count, sizeof *pattern->sequences)))
         return error_no_memory(builder->error);
@@ -150,7 +149,7 @@ static bool add_regex_prefilter(struct patterns_builder *builder, uint32_t id, s
         return false;
     if (pattern->hit == HIT_NEVER)
         pattern->hit = meaning_of(builder, add_literal_prefilter(builder, id, syntax));
-    return pattern->hit != HIT_NEVER || add_sequences(builder, pattern, syntax, PATTERN_MAX_SEQUENCES);
+    return pattern->hit != HIT_NEVER || add_sequences(builder, pattern, syntax, PREFILTER_MAX_SEQUENCES);
 }
 
 static bool add_regex(struct patterns_builder *builder, uint32_t id, struct syntax *syntax, struct bytes text)
@@ -163,8 +162,7 @@ static bool add_regex(struct patterns_builder *builder, uint32_t id, struct synt
                                     .whole_line = patterns->options.line_regexp};
     if (!add_regex_code(builder, pattern, text, options))
         return false;
-    if (!(pattern->name = strdup(excerpt_of(bytes_first(text, 40)).text)))
-        return error_no_memory(builder->error);
+
     patterns->regex_count++;
     return patterns->options.matcher == MATCHER_PCRE2 || add_regex_prefilter(builder, id, syntax);
 }
@@ -301,7 +299,7 @@ void patterns_free(struct patterns *patterns)
         return;
     for (size_t i = 0; patterns->all && i < patterns->count; i++) {
         free(patterns->all[i].literal);
-        free(patterns->all[i].name);
+
         free(patterns->all[i].sequences);
         regex_free(patterns->all[i].regex);
     }

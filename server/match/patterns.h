@@ -8,8 +8,6 @@
 #include "server/match/multi_literal.h"
 #include "server/match/regex.h"
 
-#define PATTERN_MAX_SEQUENCES 8
-
 /* What it means when the multi-literal search reports a pattern, or one of its class sequences fits. */
 enum hit_meaning {
     HIT_NEVER,            /* it has neither */
@@ -26,7 +24,7 @@ struct pattern {
     struct literal *literal; /* for the kernel, or NULL */
     struct regex *regex;     /* for a regex, and for a literal that neither the kernel nor the multi-literal
                                 search can find */
-    char *name;              /* of a regex, for messages */
+
     struct class_sequence *sequences;
     size_t sequence_count;
     bool starts_at_sequence; /* PCRE2 may skip what comes before a line's first one */
@@ -40,6 +38,7 @@ struct pattern_list {
 struct patterns {
     struct match_options options;
     bool raw;
+    bool counts_any; /* the query has --any */
     struct kernels kernels;
 
     struct pattern *all; /* in the order of the measures; a pattern's id is its place here */

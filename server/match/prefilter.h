@@ -7,6 +7,11 @@
 #include "server/match/multi_literal.h"
 #include "server/match/syntax.h"
 
+/* Each class sequence takes a pass over the data. */
+#define PREFILTER_MAX_SEQUENCES 8
+/* Sequences that are likelier than this at each byte are in nearly every line, and only cost time. */
+#define PREFILTER_MAX_SEQUENCE_CHANCE 0.02
+
 /* Every match holds at least one of them. Being only candidates is the default. */
 struct prefilter {
     size_t count;  /* 0 if the pattern has none */

@@ -21,6 +21,8 @@
 // clang-format on
 LIBRARY_DEFINE(pcre, "libpcre2-8.so.0", PCRE_FUNCTIONS);
 
+#define GROUP_NUMBER_BYTES 2
+#define EXCERPT_BYTES 40
 #define FIRST_STACK_BYTES (32 * KIB)
 #define FAILURE_OWN_CALLOUT 1 /* none of PCRE2's numbers */
 
@@ -29,11 +31,21 @@ struct regex {
     bool utf8;
     bool compiled_to_machine; /* false where the system forbids executable memory */
     bool has_settings;        /* such as (*NOTEMPTY), which pcre2_jit_match() overlooks */
+    char *excerpt;            /* of the pattern, for messages */
+
+    /* PCRE2's table of names, in which a group's number is followed by its name. Equal names are neighbours.
+     */
+    const uint8_t *name_table;
+    uint32_t name_entry_bytes, name_count;
+    uint32_t *name_starts; /* the first entry for each name, and then the number of entries */
+    uint32_t pair_count;   /* how many of a match's ranges are of use */
 };
 
 struct regex_scratch {
     pcre2_match_data *data;
     const PCRE2_SIZE *offsets;
+    uint32_t pair_count;     /* room in `offsets` */
+    uint32_t set_pair_count; /* by the latest match */
     pcre2_match_context *context;
     pcre2_jit_stack *stack; /* NULL while 32 KiB of the thread's own stack are enough */
     struct watchdog watchdog;
@@ -213,11 +225,41 @@ static void describe_failure(struct bytes pattern, struct compile_failure failur
                 cause);
 }
 
+static const uint8_t *name_entry(const struct regex *regex, size_t entry)
+{
+    return regex->name_table + entry * regex->name_entry_bytes;
+}
+
+static const char *entry_name(const struct regex *regex, size_t entry)
+{
+    return (const char *)name_entry(regex, entry) + GROUP_NUMBER_BYTES;
+}
+
+static bool list_names(struct regex *regex)
+{
+    uint32_t entry_count = 0, group_count = 0;
+    pcre.pcre2_pattern_info(regex->code, PCRE2_INFO_NAMECOUNT, &entry_count);
+    if (entry_count == 0)
+        return true;
+    pcre.pcre2_pattern_info(regex->code, PCRE2_INFO_NAMETABLE, &regex->name_table);
+    pcre.pcre2_pattern_info(regex->code, PCRE2_INFO_NAMEENTRYSIZE, &regex->name_entry_bytes);
+    pcre.pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &group_count);
+    regex->pair_count = group_count + 1;
+    if (!(regex->name_starts = calloc(entry_count + 1, sizeof *regex->name_starts)))
+        return false;
+    for (uint32_t entry = 0; entry < entry_count; entry++) {
+        if (entry == 0 || strcmp(entry_name(regex, entry - 1), entry_name(regex, entry)) != 0)
+            regex->name_starts[regex->name_count++] = entry;
+    }
+    regex->name_starts[regex->name_count] = entry_count;
+    return true;
+}
+
 struct regex *regex_new(struct bytes pattern, struct regex_options options, struct error *error)
 {
     if (!regex_load(error))
         return NULL;
-    struct regex *regex = malloc(sizeof *regex);
+    struct regex *regex = calloc(1, sizeof *regex);
     if (!regex) {
         (void)error_no_memory(error);
         return NULL;
@@ -227,6 +269,12 @@ struct regex *regex_new(struct bytes pattern, struct regex_options options, stru
     if (!regex->code) {
         describe_failure(pattern, failure, error);
         free(regex);
+        return NULL;
+    }
+    regex->excerpt = strdup(excerpt_of(bytes_first(pattern, EXCERPT_BYTES)).text);
+    if (!regex->excerpt || !list_names(regex)) {
+        (void)error_no_memory(error);
+        regex_free(regex);
         return NULL;
     }
     regex->utf8 = code_is_utf8(regex->code);
@@ -240,6 +288,8 @@ void regex_free(struct regex *regex)
     if (!regex)
         return;
     pcre.pcre2_code_free(regex->code);
+    free(regex->excerpt);
+    free(regex->name_starts);
     free(regex);
 }
 
@@ -254,6 +304,16 @@ size_t regex_size_bytes(const struct regex *regex)
 bool regex_is_utf8(const struct regex *regex)
 {
     return regex->utf8;
+}
+
+size_t regex_name_count(const struct regex *regex)
+{
+    return regex->name_count;
+}
+
+const char *regex_name(const struct regex *regex, size_t place)
+{
+    return entry_name(regex, regex->name_starts[place]);
 }
 
 bool regex_item_members(struct bytes item, struct regex_options options, bool members[256])
@@ -274,18 +334,30 @@ bool regex_item_members(struct bytes item, struct regex_options options, bool me
     return known;
 }
 
+static bool make_room_for_pairs(struct regex_scratch *scratch, uint32_t pair_count)
+{
+    pcre2_match_data *data = pcre.pcre2_match_data_create(pair_count, NULL);
+    if (!data)
+        return false;
+    pcre.pcre2_match_data_free(scratch->data);
+    scratch->data = data;
+    scratch->offsets = pcre.pcre2_get_ovector_pointer(data);
+    scratch->pair_count = pair_count;
+    return true;
+}
+
 struct regex_scratch *regex_scratch_new(void)
 {
     struct regex_scratch *scratch = calloc(1, sizeof *scratch);
     if (!scratch)
         return NULL;
-    scratch->data = pcre.pcre2_match_data_create(1, NULL);
+
     scratch->context = pcre.pcre2_match_context_create(NULL);
-    if (!scratch->data || !scratch->context) {
+    if (!scratch->context || !make_room_for_pairs(scratch, 1)) {
         regex_scratch_free(scratch);
         return NULL;
     }
-    scratch->offsets = pcre.pcre2_get_ovector_pointer(scratch->data);
+
     pcre.pcre2_set_heap_limit(scratch->context, REGEX_MAX_STACK_BYTES / KIB);
     return scratch;
 }
@@ -348,6 +420,10 @@ enum regex_result regex_find(const struct regex *regex, struct regex_scratch *sc
         scratch->watchdog.stop = stop;
         watchdog_start(&scratch->watchdog);
     }
+    if (regex->pair_count > scratch->pair_count && !make_room_for_pairs(scratch, regex->pair_count))
+        return REGEX_NO_MEMORY;
+    if (subject.size == 0)
+        subject = bytes_of(""); /* PCRE2 refuses NULL */
     uint64_t steps = REGEX_MAX_STEPS + (uint64_t)REGEX_STEPS_PER_BYTE * subject.size;
     pcre.pcre2_set_match_limit(scratch->context, steps < INT32_MAX ? (uint32_t)steps : INT32_MAX);
 
@@ -361,5 +437,33 @@ enum regex_result regex_find(const struct regex *regex, struct regex_scratch *sc
     }
     if (number >= 0)
         *match = (struct match_range){scratch->offsets[0], scratch->offsets[1]};
+    scratch->set_pair_count = number > 0 ? (uint32_t)number : 0;
     return result_of(number);
+}
+
+bool regex_capture(const struct regex *regex, const struct regex_scratch *scratch, struct bytes subject,
+                   size_t name_place, struct bytes *text)
+{
+    for (size_t entry = regex->name_starts[name_place]; entry < regex->name_starts[name_place + 1]; entry++) {
+        size_t group = (size_t)name_entry(regex, entry)[0] << 8 | name_entry(regex, entry)[1];
+        if (group >= scratch->set_pair_count || scratch->offsets[2 * group] == PCRE2_UNSET)
+            continue;
+        *text =
+            bytes_after(bytes_first(subject, scratch->offsets[2 * group + 1]), scratch->offsets[2 * group]);
+        return true;
+    }
+    return false;
+}
+
+void regex_explain(enum regex_result result, const struct regex *regex, struct stop *stop,
+                   struct outcome *outcome)
+{
+    if (result == REGEX_STOPPED)
+        stop_check(stop, outcome);
+    else if (result == REGEX_NO_MEMORY)
+        outcome_set(outcome, STATUS_UNREADABLE, "out of memory");
+    else
+        outcome_set(outcome, STATUS_LIMIT,
+                    "a line exhausted PCRE2's %s limit and was left out; simplify the pattern '%s'",
+                    result == REGEX_TOO_MANY_STEPS ? "match" : "stack", regex->excerpt);
 }

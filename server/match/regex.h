@@ -40,6 +40,10 @@ void regex_free(struct regex *regex);
 size_t regex_size_bytes(const struct regex *regex);
 bool regex_is_utf8(const struct regex *regex);
 
+/* Its named groups, each name once, by their places from 0. A name lives as long as the regex. */
+size_t regex_name_count(const struct regex *regex);
+const char *regex_name(const struct regex *regex, size_t place);
+
 /* Which bytes match `item`, a piece of pattern that matches one character. With `utf8`, only ASCII is tried.
  * False if it cannot tell. */
 bool regex_item_members(struct bytes item, struct regex_options options, bool members[256]);
@@ -51,6 +55,13 @@ void regex_scratch_free(struct regex_scratch *scratch);
 /* The first match that starts at `from` or later. It gives up soon after `stop` fires. */
 enum regex_result regex_find(const struct regex *regex, struct regex_scratch *scratch, struct stop *stop,
                              struct bytes subject, size_t from, struct match_range *match);
+/* After regex_find() has found a match of this regex in `subject`: the text of the group with that name.
+ * False if the group took no part in the match. */
+bool regex_capture(const struct regex *regex, const struct regex_scratch *scratch, struct bytes subject,
+                   size_t name_place, struct bytes *text);
+/* For a result other than REGEX_FOUND and REGEX_NOT_FOUND: sets the status and the detail that a row gets. */
+void regex_explain(enum regex_result result, const struct regex *regex, struct stop *stop,
+                   struct outcome *outcome);
 /* Must follow a run of regex_find() calls, on the same thread, before that thread does other work. */
 void regex_scratch_pause(struct regex_scratch *scratch);
 

@@ -1,0 +1,146 @@
+/* One pattern by itself: a kernel for text, or PCRE2 behind a class sequence. Runs on any thread. */
+#include "server/match/search.h"
+
+#include <stdlib.h>
+
+#include "server/match/prefilter.h"
+
+struct search {
+    struct kernels kernels;
+    size_t size_bytes;
+
+    struct literal *literal; /* exactly one of these two */
+    struct regex *regex;
+
+    /* For a regex, the fragments of its prefilter. */
+    struct class_sequence *sequences;
+    size_t sequence_count;
+};
+
+/* search_skip() looks at this much with each sequence in turn, and then at twice as much, so that a rare
+ * sequence is not sought to the end of the block for each line that holds a common one. */
+#define FIRST_STRIDE_BYTES 512
+
+static bool set_literal(struct search *search, struct bytes text, bool caseless, struct error *error)
+{
+    size_t size = sizeof *search->literal + literal_storage_bytes(text.size);
+    if (!(search->literal = malloc(size)))
+        return error_no_memory(error);
+    literal_init(search->literal, text.data, text.size, caseless, false, search->literal + 1);
+    search->size_bytes += size;
+    return true;
+}
+
+static bool set_regex(struct search *search, struct bytes pattern, struct syntax *syntax, struct error *error)
+{
+    if (!(search->regex = regex_new(pattern, (struct regex_options){.utf8 = syntax->utf8}, error)))
+        return false;
+    search->size_bytes += regex_size_bytes(search->regex);
+    struct prefilter prefilter = prefilter_find_sequences(syntax, PREFILTER_MAX_SEQUENCES);
+    if (prefilter.count == 0 || prefilter.chance > PREFILTER_MAX_SEQUENCE_CHANCE)
+        return true;
+    if (!(search->sequences = calloc(prefilter.count, sizeof *search->sequences)))
+        return error_no_memory(error);
+    prefilter_make_sequences(syntax, PREFILTER_MAX_SEQUENCES, search->sequences);
+    search->sequence_count = prefilter.count;
+    search->size_bytes += prefilter.count * sizeof *search->sequences;
+    return true;
+}
+
+static bool set_pattern(struct search *search, struct bytes pattern, struct error *error)
+{
+    struct syntax syntax;
+    struct buffer text = {0};
+    bool set = syntax_init(&syntax, pattern, false, false);
+    bool is_literal = set && syntax_is_literal(&syntax);
+    bool caseless = is_literal && syntax_add_literal(&syntax, &text);
+    if (!set || text.failed)
+        set = error_no_memory(error);
+    else if (is_literal && !(caseless && syntax.utf8))
+        set = set_literal(search, buffer_bytes(&text), caseless, error);
+    else
+        set = set_regex(search, pattern, &syntax, error);
+    buffer_fini(&text);
+    syntax_fini(&syntax);
+    return set;
+}
+
+struct search *search_new(struct bytes pattern, bool fixed, const struct kernels *kernels,
+                          struct error *error)
+{
+    struct search *search = malloc(sizeof *search);
+    if (!search) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    *search = (struct search){.kernels = *kernels, .size_bytes = sizeof *search};
+    if (fixed ? set_literal(search, pattern, false, error) : set_pattern(search, pattern, error))
+        return search;
+    search_free(search);
+    return NULL;
+}
+
+void search_free(struct search *search)
+{
+    if (!search)
+        return;
+    free(search->literal);
+    regex_free(search->regex);
+    free(search->sequences);
+    free(search);
+}
+
+size_t search_size_bytes(const struct search *search)
+{
+    return search->size_bytes;
+}
+
+const struct regex *search_regex(const struct search *search)
+{
+    return search->regex;
+}
+
+enum regex_result search_test(const struct search *search, struct regex_scratch *scratch, struct stop *stop,
+                              struct bytes subject)
+{
+    struct match_range match;
+    if (search->regex)
+        return regex_find(search->regex, scratch, stop, subject, 0, &match);
+    size_t start = search->kernels.find_literal(search->literal, subject.data, subject.size, 0);
+    return start == LITERAL_NONE ? REGEX_NOT_FOUND : REGEX_FOUND;
+}
+
+bool search_has_prefilter(const struct search *search)
+{
+    return search->literal ? search->literal->size > 0 : search->sequence_count > 0;
+}
+
+/* The first start in [from, to) at which one of the sequences fits, or `to`. */
+static size_t first_fit(const struct search *search, struct bytes block, size_t from, size_t to)
+{
+    for (size_t i = 0; i < search->sequence_count && from < to; i++) {
+        const struct class_sequence *sequence = &search->sequences[i];
+        size_t size = bytes_first(block, to + sequence->size - 1).size;
+        size_t start = search->kernels.find_class_sequence(sequence, block.data, size, from);
+        to = start < to ? start : to;
+    }
+    return to;
+}
+
+size_t search_skip(const struct search *search, struct bytes block, size_t from)
+{
+    if (from >= block.size)
+        return SEARCH_NONE;
+    if (search->literal)
+        return search->kernels.find_literal(search->literal, block.data, block.size, from);
+    if (search->sequence_count == 0)
+        return from;
+    for (size_t stride = search->sequence_count > 1 ? FIRST_STRIDE_BYTES : block.size; from < block.size;
+         stride *= 2) {
+        size_t to = bytes_first(block, from + stride).size, start = first_fit(search, block, from, to);
+        if (start < to)
+            return start;
+        from = to;
+    }
+    return SEARCH_NONE;
+}
