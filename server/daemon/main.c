@@ -8,14 +8,8 @@
 
 #define EXIT_CANNOT_RUN 2
 
-/* The reader that a daemon would use, so the engine is given a root, though it opens nothing. */
 static bool add_version(struct buffer *out, struct engine_settings settings, struct error *error)
 {
-    struct bytes top = bytes_of("/");
-    struct roots *roots = roots_new(&(struct string_list){.items = &top, .count = 1}, error);
-    if (!roots)
-        return false;
-    settings.roots = roots;
     settings.threads = 1;
     struct engine *engine = engine_new(&settings, error);
     bool has_started = engine != NULL;
@@ -24,7 +18,6 @@ static bool add_version(struct buffer *out, struct engine_settings settings, str
                       engine_kernels(engine)->name, engine_reader_name(engine));
         engine_free(engine);
     }
-    roots_free(roots);
     return has_started;
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "proto/base/version.h"
@@ -12,8 +13,8 @@
 #include "server/daemon/ops/confine.h"
 #include "server/daemon/ops/log.h"
 #include "server/daemon/ops/notify.h"
+#include "server/daemon/ops/root_probe.h"
 #include "server/decode/unpack.h"
-#include "server/system/cpus.h"
 
 /* An estimate of what a request holds open: its files, and the directories above them. */
 #define DESCRIPTORS_PER_REQUEST 8
@@ -90,7 +91,7 @@ static void grant_socket_directories(struct confinement *confinement, const stru
     }
 }
 
-static bool confine(struct service *service, struct error *error)
+static bool apply_landlock(struct service *service, struct error *error)
 {
     struct confinement *confinement = &service->confinement;
     confinement_begin(confinement);
@@ -104,13 +105,38 @@ static bool confine(struct service *service, struct error *error)
     return confinement_enforce(confinement, error);
 }
 
+static bool check_roots(const struct service *service, const struct root_probe *probes, struct error *error)
+{
+    for (size_t i = 0; i < roots_count(service->roots); i++) {
+        if (root_probe_is_denied(&probes[i], roots_descriptor(service->roots, i)))
+            return error_set(error,
+                             "Landlock cannot grant the root %s on its file system. With --no-landlock, the "
+                             "daemon's own checks alone keep it inside its roots",
+                             excerpt_of(service->settings->roots.items[i]).text);
+    }
+    return true;
+}
+
+static bool confine(struct service *service, struct error *error)
+{
+    if (service->settings->no_landlock)
+        return true;
+    struct root_probe *probes = calloc(roots_count(service->roots), sizeof *probes);
+    if (!probes)
+        return error_no_memory(error);
+    for (size_t i = 0; i < roots_count(service->roots); i++)
+        root_probe_init(&probes[i], roots_descriptor(service->roots, i));
+    bool is_confined = apply_landlock(service, error) && check_roots(service, probes, error);
+    free(probes);
+    return is_confined;
+}
+
 /* Whatever needs a file outside the roots comes first, and whatever starts a thread or a ring comes last. */
 static bool start_confined_engine(struct service *service, struct error *error)
 {
     struct engine_settings engine = service->settings->engine;
     engine.roots = service->roots;
-    if (engine.threads == 0)
-        engine.threads = cpus_available();
+    engine_settings_fit_machine(&engine);
     service->notify_socket = notify_open();
     if (service->notify_socket < 0 && errno)
         log_printf("cannot reach NOTIFY_SOCKET: %s", strerror(errno));
@@ -151,6 +177,7 @@ static void join_parts(struct service *service)
     service->session_setup = (struct session_setup){.loop = loop,
                                                     .limits = service->limits,
                                                     .token = service->token,
+                                                    .instance_id = service->instance_id,
                                                     .ledger = &service->ledger,
                                                     .log = &service->request_log,
                                                     .requests = &service->requests,
@@ -160,6 +187,7 @@ static void join_parts(struct service *service)
     connections_init(&service->connections, &service->session_setup);
     service->stats = (struct stats){.loop = loop,
                                     .started_ms = uv_now(loop),
+                                    .instance_id = service->instance_id,
                                     .engine = service->engine,
                                     .confinement = &service->confinement,
                                     .ledger = &service->ledger,
@@ -216,7 +244,7 @@ bool service_start(struct service *service, const struct daemon_settings *settin
                                 .ledger.limit_bytes = settings->limits.memory_bytes};
     descriptors_fill_standard();
     (void)signal(SIGPIPE, SIG_IGN);
-    if (!read_token(service, error))
+    if (!read_token(service, error) || !random_id_make(service->instance_id, error))
         return false;
     service->roots = roots_new(&settings->roots, error);
     if (service->roots && start_loop(service, error) && open_endpoints(service, error) &&

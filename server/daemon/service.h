@@ -5,6 +5,7 @@
 #define HAYRAKE_DAEMON_SERVICE_H
 
 #include "server/daemon/net/metrics.h"
+#include "server/daemon/ops/random_id.h"
 #include "server/daemon/settings.h"
 #include "server/daemon/shutdown.h"
 #include "server/daemon/stats.h"
@@ -14,6 +15,7 @@ struct service {
     const struct service_limits *limits;
     const struct token *token; /* or NULL, if none is needed */
     struct token token_storage;
+    char instance_id[RANDOM_ID_BYTES];
     struct roots *roots;
     struct engine *engine;
     struct confinement confinement;

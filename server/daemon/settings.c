@@ -13,7 +13,11 @@
 
 static const struct daemon_settings defaults = {
     .socket_mode = 0660,
-    .engine.cache_bytes = 64 * MIB,
+    .engine = {.refuses_pipes = true,
+               .runs_many_jobs = true,
+               .starts_all_workers = true,
+               .never_maps = true,
+               .cache_bytes = 64 * MIB},
     .limits = {.connections = 4096,
                .request_bytes = 64 * MIB,
                .arguments = 1000000,
@@ -57,6 +61,8 @@ static const struct option_spec service_options[] = {
     {"token-file", 0, "FILE", "clients must give the token in FILE", option_text, FIELD(token_path), 0, 0},
     {"allow-unauthenticated", 0, NULL, "listen beyond loopback even without a token", option_flag,
      FIELD(allow_unauthenticated), 0, 0},
+    {"no-landlock", 0, NULL, "do not confine the process, for roots that Landlock cannot grant", option_flag,
+     FIELD(no_landlock), 0, 0},
     {"metrics", 0, "HOST:PORT", "serve /metrics and /healthz over HTTP", option_text, FIELD(metrics_address),
      0, 0},
     {"cache-size", 0, "SIZE", "memory for remembered results; 0 keeps none (default 64M)", option_size,

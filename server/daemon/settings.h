@@ -8,7 +8,7 @@
 struct daemon_settings {
     struct string_list roots, addresses;
     char *token_path, *metrics_address; /* or NULL */
-    bool allow_unauthenticated;
+    bool allow_unauthenticated, no_landlock;
     uint64_t socket_mode;
     struct engine_settings engine;
     struct scan_limits scan_limits;

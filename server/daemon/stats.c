@@ -79,6 +79,11 @@ static void add_info_statistic(struct buffer *out, const struct statistic *stati
     buffer_printf(out, "%s:%" PRIu64 "\r\n", statistic->name, statistic->value);
 }
 
+static const char *landlock_state(const struct confinement *confinement)
+{
+    return confinement->abi ? "on" : confinement->refusal ? "unavailable" : "off";
+}
+
 void stats_add_info(void *context, struct buffer *out)
 {
     const struct stats *stats = context;
@@ -87,11 +92,13 @@ void stats_add_info(void *context, struct buffer *out)
     /* ioredis holds its requests back while `loading` is anything but 0. */
     buffer_printf(out,
                   "# Server\r\nhayrake_version:%s\r\nprocess_id:%d\r\nloading:0\r\nreader:%s\r\nkernel:%s\r\n"
-                  "allocator:%s\r\nlandlock:%s\r\n",
+                  "allocator:%s\r\nlandlock:%s\r\ninstance:%s\r\n",
                   HAYRAKE_VERSION, getpid(), engine_reader_name(stats->engine),
-                  engine_kernels(stats->engine)->name, allocator_name(),
-                  stats->confinement->abi ? "on" : "unavailable");
+                  engine_kernels(stats->engine)->name, allocator_name(), landlock_state(stats->confinement),
+                  stats->instance_id);
     add_stats(stats, &engine, out, add_info_statistic);
+    /* valkey-glide sends nothing to a server that is not a primary. */
+    buffer_add_text(out, "\r\n# Replication\r\nrole:master\r\nconnected_slaves:0\r\n");
     buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", stats->log->request_count);
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "files_%s:%" PRIu64 "\r\n", status_name(status), engine.rows[status]);

@@ -9,6 +9,7 @@
 struct stats {
     uv_loop_t *loop;
     uint64_t started_ms; /* on the loop's clock */
+    const char *instance_id;
     struct engine *engine;
     const struct confinement *confinement;
     const struct ledger *ledger;

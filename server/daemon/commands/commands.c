@@ -4,6 +4,7 @@
 #include "proto/resp/resp_write.h"
 #include "server/daemon/commands/greeting.h"
 #include "server/daemon/commands/job_commands.h"
+#include "server/daemon/commands/redis_commands.h"
 #include "server/system/clock.h"
 
 static bool run_count(struct call *call)
@@ -61,7 +62,7 @@ static bool run_unknown(struct call *call)
 {
     /* The word could be a token that was typed on its own, so the log names only those that clients send
      * unasked. */
-    static const char *const greetings[] = {"CLIENT", "COMMAND", "CONFIG", "SELECT"};
+    static const char *const greetings[] = {"COMMAND", "CONFIG", "SELECT"};
     for (size_t i = 0; i < LENGTH_OF(greetings); i++) {
         if (command_word_is(call->session->parser.words[0], greetings[i]))
             return refuse(call->refusal, "ERR", "unknown command '%s': it is Redis's own", greetings[i]);
@@ -74,8 +75,9 @@ static bool run_unknown(struct call *call)
 static const struct command_spec {
     command_handler *run;
     size_t min_arguments, max_arguments;
-    bool is_public; /* allowed before the token */
-    bool is_logged; /* with its arguments */
+    bool is_public;       /* allowed before the token */
+    bool is_logged;       /* with its arguments */
+    bool is_never_queued; /* it runs at once, even after MULTI */
 } specs[COMMAND_KINDS] = {
     [COMMAND_COUNT] = {run_count, 0, SIZE_MAX, .is_logged = true},
     [COMMAND_JOB] = {job_commands_run, 0, SIZE_MAX, .is_logged = true},
@@ -85,8 +87,12 @@ static const struct command_spec {
     [COMMAND_AUTH] = {greeting_auth, 1, 2, .is_public = true},
     [COMMAND_INFO] = {run_info, 0, SIZE_MAX, .is_public = false},
     [COMMAND_PROGRESS] = {run_progress, 1, 1, .is_public = false},
-    [COMMAND_QUIT] = {run_quit, 0, SIZE_MAX, .is_public = true},
-    [COMMAND_UNKNOWN] = {run_unknown, 0, SIZE_MAX, .is_public = false},
+    [COMMAND_QUIT] = {run_quit, 0, SIZE_MAX, .is_public = true, .is_never_queued = true},
+    [COMMAND_CLIENT] = {redis_client, 0, SIZE_MAX, .is_public = false},
+    [COMMAND_MULTI] = {redis_multi, 0, 0, .is_never_queued = true},
+    [COMMAND_EXEC] = {redis_exec, 0, 0, .is_never_queued = true},
+    [COMMAND_DISCARD] = {redis_discard, 0, 0, .is_never_queued = true},
+    [COMMAND_UNKNOWN] = {run_unknown, 0, SIZE_MAX, .is_never_queued = true},
 };
 
 static enum command_id find_command(struct bytes word)
@@ -97,14 +103,14 @@ static enum command_id find_command(struct bytes word)
     return command;
 }
 
-static bool run(struct call *call, enum command_id command)
+static bool run(struct call *call, enum command_id command, bool is_queued)
 {
     const struct command_spec *spec = &specs[command];
     if (!call->session->is_authenticated && !spec->is_public)
         return refuse(call->refusal, "NOAUTH", "Authentication required: give the token with AUTH");
     if (call->argument_count < spec->min_arguments || call->argument_count > spec->max_arguments)
         return refuse(call->refusal, "ERR", "wrong number of arguments for %s", command_names[command]);
-    return spec->run(call);
+    return is_queued ? redis_queue(call) : spec->run(call);
 }
 
 static void log_call(const struct call *call)
@@ -148,13 +154,17 @@ bool commands_run(struct session *session)
                         .out = &session->outbox.tail,
                         .refusal = &refusal,
                         .entry = &entry};
-    if (!run(&call, command)) {
+    bool is_queued = session->transaction.is_open && !specs[command].is_never_queued;
+    if (!run(&call, command, is_queued)) {
         /* A refusal cannot pass the COUNTs before it, and its cause may be gone when they are. */
         if (session->request_count)
             return false;
         outbox_add_refusal(&session->outbox, &refusal);
         entry.refusal = &refusal;
-    } else if (call.must_wait || command == COMMAND_COUNT) {
+        if (session->transaction.is_open && command != COMMAND_MULTI)
+            transaction_abort(&session->transaction);
+    } else if (call.must_wait || is_queued || command == COMMAND_COUNT) {
+        /* It is logged when it has run. */
         return !call.must_wait;
     }
     log_call(&call);

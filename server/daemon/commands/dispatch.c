@@ -14,7 +14,8 @@ static void run_request(struct session *session)
 {
     session->holds = commands_run(session) ? HOLDS_NOTHING : HOLDS_REQUEST;
     if (session->holds == HOLDS_NOTHING && resp_request_memory_bytes(&session->parser) > KEPT_PARSER_BYTES)
-        session_free_parser(session);
+        resp_request_fini(&session->parser);
+    (void)session_account_input(session);
 }
 
 static void run_held(struct session *session)
@@ -31,6 +32,8 @@ static void complain_of_quotes(struct session *session, const struct error *erro
 {
     (void)refuse(&session->complaint, "ERR", "%s", error->text);
     session->holds = HOLDS_COMPLAINT;
+    if (session->transaction.is_open)
+        transaction_abort(&session->transaction);
     request_log_add(session->setup->log, &(struct request_log_entry){.client = session->client,
                                                                      .command = COMMAND_UNKNOWN,
                                                                      .refusal = &session->complaint,
@@ -69,12 +72,24 @@ static enum resp_event parse(struct session *session, struct bytes *input, struc
     return RESP_BROKEN;
 }
 
+static enum resp_event parse_queued(struct session *session, struct error *error)
+{
+    struct transaction *transaction = &session->transaction;
+    enum resp_event event = parse(session, &transaction->rest, error);
+    session->parser.is_inline = transaction->is_inline;
+    if (transaction->rest.size == 0)
+        transaction_fini(transaction);
+    return event;
+}
+
 static void take_request(struct session *session, struct bytes *input)
 {
     struct error error;
-    enum resp_event event = parse(session, input, &error);
+    session->is_in_exec = session->transaction.rest.size > 0;
+    enum resp_event event =
+        session->is_in_exec ? parse_queued(session, &error) : parse(session, input, &error);
     session->exchanges += event != RESP_PARTIAL;
-    if (!charge_set(&session->request_charge, resp_request_memory_bytes(&session->parser))) {
+    if (!session_account_input(session)) {
         struct refusal refusal;
         ledger_refuse(session->setup->ledger, &refusal);
         session_dismiss(session, &refusal);
@@ -85,6 +100,11 @@ static void take_request(struct session *session, struct bytes *input)
     } else if (event != RESP_PARTIAL) {
         dismiss_for(session, event, &error);
     }
+}
+
+bool dispatch_has_own_input(const struct session *session)
+{
+    return session->input_is_over || session->transaction.rest.size;
 }
 
 bool dispatch_wants_input(const struct session *session)
@@ -103,7 +123,7 @@ void dispatch_run(struct session *session, struct bytes *input)
     for (unsigned taken = 0;; taken++) {
         if (session->request_count == 0)
             run_held(session);
-        bool has_input = input->size || session->input_is_over;
+        bool has_input = input->size || dispatch_has_own_input(session);
         if (!has_input || !dispatch_wants_input(session) || taken == TURN_REQUESTS)
             return;
         take_request(session, input);

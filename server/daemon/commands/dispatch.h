@@ -6,6 +6,8 @@
 
 /* Takes what it can from the front of `input`, or one turn's worth of it. */
 void dispatch_run(struct session *session, struct bytes *input);
+/* Whether it has something to parse even without new bytes: a transaction, or the end of the input. */
+bool dispatch_has_own_input(const struct session *session);
 /* Whether dispatch_run() would take input now. */
 bool dispatch_wants_input(const struct session *session);
 

@@ -3,6 +3,7 @@
 
 #include "proto/base/version.h"
 #include "proto/resp/resp_write.h"
+#include "server/daemon/commands/redis_commands.h"
 
 /* After so many wrong tokens, the next guess costs a new connection. */
 #define MAX_WRONG_TOKENS 10
@@ -42,7 +43,7 @@ static void add_pair(struct buffer *out, const char *key, const char *value)
 
 static void add_greeting(const struct session *session, struct buffer *out)
 {
-    resp_add_map(out, session->version, 7);
+    resp_add_map(out, session->version, 8);
     add_pair(out, "server", "hayrake");
     add_pair(out, "version", HAYRAKE_VERSION);
     resp_add_text(out, "proto");
@@ -53,10 +54,11 @@ static void add_greeting(const struct session *session, struct buffer *out)
     add_pair(out, "role", "master");
     resp_add_text(out, "modules");
     resp_add_array(out, 0);
+    add_pair(out, "instance", session->setup->instance_id);
 }
 
-/* Checks what follows the version, and finds the token in it, if there is one. */
-static bool parse_hello_options(struct call *call, const struct bytes **token)
+/* Checks what follows the version, and finds the token and the name in it, if they are there. */
+static bool parse_hello_options(struct call *call, const struct bytes **token, const struct bytes **name)
 {
     for (size_t i = 1; i < call->argument_count;) {
         size_t following = call->argument_count - i - 1;
@@ -64,6 +66,7 @@ static bool parse_hello_options(struct call *call, const struct bytes **token)
             *token = &call->arguments[i + 2];
             i += 3;
         } else if (command_word_is(call->arguments[i], "SETNAME") && following >= 1) {
+            *name = &call->arguments[i + 1];
             i += 2;
         } else {
             return refuse(call->refusal, "ERR", "expected HELLO [2|3 [AUTH USER TOKEN] [SETNAME NAME]]");
@@ -82,13 +85,15 @@ bool greeting_hello(struct call *call)
         if (version == 0)
             return refuse(call->refusal, "NOPROTO", "unsupported protocol version; there are 2 and 3");
     }
-    const struct bytes *token = NULL;
-    if (!parse_hello_options(call, &token) || (token && !check_token(call, *token)))
+    const struct bytes *token = NULL, *name = NULL;
+    if (!parse_hello_options(call, &token, &name) || (token && !check_token(call, *token)))
         return false;
     if (!call->session->is_authenticated)
         return refuse(
             call->refusal, "NOAUTH",
             "Authentication required: give the token with AUTH, or with HELLO 3 AUTH default TOKEN");
+    if (name && !redis_set_name(call, *name))
+        return false;
     call->session->version = version;
     add_greeting(call->session, call->out);
     return true;

@@ -22,10 +22,17 @@ void session_init(struct session *session, const struct session_setup *setup, ui
     STAILQ_INIT(&session->requests);
 }
 
-void session_free_parser(struct session *session)
+bool session_account_input(struct session *session)
+{
+    return charge_set(&session->request_charge,
+                      resp_request_memory_bytes(&session->parser) + session->transaction.queue.capacity);
+}
+
+static void free_input(struct session *session)
 {
     resp_request_fini(&session->parser);
-    charge_set(&session->request_charge, 0);
+    transaction_fini(&session->transaction);
+    (void)session_account_input(session);
 }
 
 static void release_first_request(struct session *session)
@@ -33,6 +40,7 @@ static void release_first_request(struct session *session)
     struct request *request = STAILQ_FIRST(&session->requests);
     STAILQ_REMOVE_HEAD(&session->requests, owner_link);
     session->request_count--;
+    session->exec_request_count -= session->exec_request_count > 0;
     request_release(request);
 }
 
@@ -41,7 +49,8 @@ void session_fini(struct session *session)
     while (session->request_count)
         release_first_request(session);
     outbox_fini(&session->outbox);
-    session_free_parser(session);
+    buffer_fini(&session->name);
+    free_input(session);
 }
 
 bool session_start_count(struct session *session, struct refusal *refusal)
@@ -63,6 +72,7 @@ bool session_start_count(struct session *session, struct refusal *refusal)
         session->pushed_ms = uv_now(session->setup->loop);
     STAILQ_INSERT_TAIL(&session->requests, request, owner_link);
     session->request_count++;
+    session->exec_request_count += session->is_in_exec;
     return true;
 }
 
@@ -71,6 +81,9 @@ bool session_push_progress(struct session *session)
     uint64_t now_ms = uv_now(session->setup->loop);
     bool is_due = session->push_interval_ms && now_ms - session->pushed_ms >= session->push_interval_ms;
     if (!is_due || session->version < 3 || session->request_count == 0 || outbox_size(&session->outbox))
+        return false;
+    /* A push may not come inside an array. */
+    if (session->exec_request_count)
         return false;
     session->pushed_ms = now_ms;
     struct job_progress progress = request_progress(STAILQ_FIRST(&session->requests));
@@ -101,7 +114,7 @@ void session_dismiss(struct session *session, const struct refusal *refusal)
     session->complaint = *refusal;
     session->holds = HOLDS_COMPLAINT;
     session->state = SESSION_DISMISSED;
-    session_free_parser(session);
+    free_input(session);
 }
 
 void session_collect_replies(struct session *session)
@@ -115,5 +128,6 @@ void session_collect_replies(struct session *session)
 
 bool session_is_answered(const struct session *session)
 {
-    return session->request_count == 0 && session->holds == HOLDS_NOTHING;
+    bool exec_goes_on = session->state == SESSION_OPEN && session->transaction.rest.size;
+    return session->request_count == 0 && session->holds == HOLDS_NOTHING && !exec_goes_on;
 }

@@ -7,6 +7,7 @@
 
 #include "proto/resp/resp_request.h"
 #include "proto/resp/token.h"
+#include "server/daemon/commands/transaction.h"
 #include "server/daemon/requests/jobs.h"
 
 /* What all sessions share, which outlives them. */
@@ -14,6 +15,7 @@ struct session_setup {
     uv_loop_t *loop;
     const struct service_limits *limits;
     const struct token *token; /* or NULL, if none is needed */
+    const char *instance_id;
     struct ledger *ledger;
     struct request_log *log;
     struct requests *requests;
@@ -26,7 +28,8 @@ struct session {
     const struct session_setup *setup;
     char client[CLIENT_NAME_BYTES];
     uint64_t id;
-    int version; /* of the protocol */
+    struct buffer name; /* from CLIENT SETNAME */
+    int version;        /* of the protocol */
     bool is_authenticated;
     unsigned wrong_tokens;
     struct outbox outbox;
@@ -49,6 +52,9 @@ struct session {
         HOLDS_COMPLAINT
     } holds;
     struct resp_request parser;
+    struct transaction transaction;
+    bool is_in_exec;             /* the request in `parser` came from the transaction */
+    uint64_t exec_request_count; /* the first so many of `requests` are answered inside the reply to EXEC */
     struct refusal complaint;
     struct charge request_charge;
 
@@ -76,8 +82,8 @@ void session_note_client_done(struct session *session);
 /* Ends the conversation, with `refusal` as the last reply. */
 void session_dismiss(struct session *session, const struct refusal *refusal);
 
-/* Frees the memory of the last request. */
-void session_free_parser(struct session *session);
+/* Notes the memory of the parser and the transaction. False if it has grown past a limit. */
+bool session_account_input(struct session *session);
 
 /* Starts the COUNT in `parser`, whose reply then comes in its turn. */
 bool session_start_count(struct session *session, struct refusal *refusal);

@@ -51,7 +51,8 @@ bool connection_is_at_rest(const struct connection *connection)
 {
     const struct session *session = &connection->session;
     return session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
-           connection->backlog.size == 0 && !resp_request_is_begun(&session->parser);
+           connection->backlog.size == 0 && !resp_request_is_begun(&session->parser) &&
+           !session->transaction.is_open;
 }
 
 static bool has_unread_input(const struct connection *connection)
@@ -160,7 +161,7 @@ static void advance(struct connection *connection, struct bytes fresh)
         connection_close(connection);
         return;
     }
-    if ((backlog->size || session->input_is_over) && dispatch_wants_input(session))
+    if ((backlog->size || dispatch_has_own_input(session)) && dispatch_wants_input(session))
         on_news(connection);
     watch(connection);
 }

@@ -81,5 +81,7 @@ bool confinement_enforce(struct confinement *confinement, struct error *error)
         failure = errno;
     if (ruleset >= 0)
         close(ruleset);
-    return !failure || error_set(error, "cannot confine the process with Landlock: %s", strerror(failure));
+    return !failure ||
+           error_set(error, "cannot confine the process with Landlock: %s; --no-landlock runs without it",
+                     strerror(failure));
 }

@@ -10,6 +10,7 @@ enum confinement_right {
     GRANT_REMOVE_FILES /* for the directory of a Unix socket */
 };
 
+/* A zeroed one stands for a process that was told not to confine itself. */
 struct confinement {
     unsigned abi; /* the version of Landlock in force, or 0 */
     int refusal;  /* if `abi` is 0, the errno value with which the kernel declined */
