@@ -116,6 +116,10 @@ static void write_end(struct report *report, const struct summary *summary)
         add_shard(report, summary);
     buffer_add_text(out, "\n \"total\": ");
     add_counts(report, summary->total);
+    if (summary->warnings.count) {
+        buffer_add_text(out, ", \"warnings\": ");
+        add_list(out, &summary->warnings);
+    }
     buffer_add_text(out, ", \"statuses\": ");
     add_statuses(out, summary);
     buffer_add_text(out,

@@ -13,6 +13,8 @@ bool summary_init(struct summary *summary, size_t measure_count)
 void summary_fini(struct summary *summary)
 {
     free(summary->total);
+    aggregate_free(summary->aggregate);
+    string_list_fini(&summary->warnings);
     *summary = (struct summary){0};
 }
 
@@ -21,6 +23,11 @@ void summary_add(struct summary *summary, const struct row *row)
     summary->statuses[row->status]++;
     for (size_t i = 0; i < summary->measure_count; i++)
         summary->total[i] += row->counts[i];
+}
+
+bool summary_finish(struct summary *summary)
+{
+    return warnings_describe(aggregate_warnings(summary->aggregate), &summary->warnings);
 }
 
 bool summary_only_skipped(const struct summary *summary)

@@ -2,8 +2,7 @@
 #ifndef HAYRAKE_RESULT_RESULT_H
 #define HAYRAKE_RESULT_RESULT_H
 
-#include "proto/base/status.h"
-#include "proto/query/query.h"
+#include "proto/result/aggregate.h"
 
 #define RESULT_VERSION 1
 #define RESULT_PLAIN_FORMAT "plain"
@@ -21,6 +20,8 @@ struct row {
     /* Shown by a shard alone. */
     uint64_t order; /* the file's place in the whole walk, the same in every shard */
     bool partial;   /* other shards may hold parts of this row; such a row is listed even with --total */
+
+    struct bytes state; /* its encoded aggregate */
 };
 
 /* What a result says before its rows. It borrows everything it points to. */
@@ -38,11 +39,16 @@ struct summary {
     uint64_t statuses[STATUS_COUNT];
     bool is_shard;
     uint64_t listing; /* a shard's digest of every path and size that it saw, its own or not */
+
+    struct aggregate *aggregate; /* of all the rows; NULL in a result that was read back */
+    struct string_list warnings; /* after summary_finish() */
 };
 
 bool summary_init(struct summary *summary, size_t measure_count);
 void summary_fini(struct summary *summary);
 void summary_add(struct summary *summary, const struct row *row);
+/* After the last row. False when out of memory. */
+bool summary_finish(struct summary *summary);
 
 /* Whether it skipped something and counted no file. Only the whole run can tell, so a shard never has. */
 bool summary_only_skipped(const struct summary *summary);

@@ -209,6 +209,8 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
         check_write(printer, output_file_commit(printer->file));
     if (printer->failed)
         return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;
+    for (size_t i = 0; i < summary->warnings.count; i++)
+        printer_warn("%s", string_list_text(&summary->warnings, i));
     tell_of_skipped(printer, summary);
     return summary_is_complete(summary) ? EXIT_COMPLETE : EXIT_INCOMPLETE;
 }

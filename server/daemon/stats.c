@@ -9,7 +9,7 @@
 #include "server/daemon/ops/log.h"
 #include "server/system/clock.h"
 
-struct statistic {
+struct stat_spec {
     const char *section; /* of INFO, where a new one begins */
     const char *name;    /* in INFO; the metric is hayrake_NAME, with _total for a counter */
     enum {
@@ -20,7 +20,7 @@ struct statistic {
     const char *help;
 };
 
-typedef void statistic_writer(struct buffer *out, const struct statistic *statistic);
+typedef void statistic_writer(struct buffer *out, const struct stat_spec *statistic);
 
 static void add_stats(const struct stats *stats, const struct engine_stats *engine, struct buffer *out,
                       statistic_writer *add)
@@ -28,7 +28,7 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
     struct allocator_stats memory;
     allocator_read_stats(&memory);
     const struct plans *plans = stats->plans;
-    const struct statistic table[] = {
+    const struct stat_spec table[] = {
         {NULL, "uptime_seconds", GAUGE, (uv_now(stats->loop) - stats->started_ms) / 1000,
          "Time since the start."},
         {NULL, "stopping", GAUGE, stats->requests->is_stopping, "1 once a shutdown has begun."},
@@ -72,7 +72,7 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
         add(out, &table[i]);
 }
 
-static void add_info_statistic(struct buffer *out, const struct statistic *statistic)
+static void add_info_statistic(struct buffer *out, const struct stat_spec *statistic)
 {
     if (statistic->section)
         buffer_printf(out, "\r\n# %s\r\n", statistic->section);
@@ -111,7 +111,7 @@ static void add_family(struct buffer *out, const char *name, const char *suffix,
                   type);
 }
 
-static void add_metric_statistic(struct buffer *out, const struct statistic *statistic)
+static void add_metric_statistic(struct buffer *out, const struct stat_spec *statistic)
 {
     const char *suffix = statistic->type == COUNTER ? "_total" : "";
     add_family(out, statistic->name, suffix, statistic->type == COUNTER ? "counter" : "gauge",

@@ -13,12 +13,14 @@ static void on_ordered_row(void *context, const struct row *row)
 {
     struct job *job = context;
     struct row shown = *row;
-    if (row->counts) {
-        summary_add(&job->summary, row);
-    } else {
-        job->summary.statuses[row->status]++;
-        shown.counts = job->no_counts;
-    }
+    if (!aggregate_decode(job->emitted, row->state) || !aggregate_check(job->emitted, &(struct outcome){0}))
+        job_lose_rows(job);
+    for (size_t i = 0; i < job->schema.measure_count; i++)
+        job->emitted_counts[i] = aggregate_count(job->emitted, i);
+    shown.counts = job->emitted_counts;
+    summary_add(&job->summary, &shown);
+    const struct origin origin = {row->order, job->files, row->path, row->member};
+    aggregate_absorb_row(job->summary.aggregate, job->emitted, &origin);
     job->files++;
     job->engine->rows[row->status]++;
     job->request.on_row(job->request.context, &shown);
@@ -43,6 +45,7 @@ static void on_group_empty(struct task_group *group)
     if (job->has_lost_rows)
         report_lost_rows(job);
     job->summary.listing = job->listing;
+    (void)summary_finish(&job->summary);
     job->request.on_done(job->request.context, &job->summary);
 }
 
@@ -57,14 +60,17 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .engine = engine,
         .request = *request,
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
+        .allowance.limit = query->limits.group_bytes,
         .walker.run = walker_run,
         .walk = walk_new(query, request->path_list, engine->settings.roots, &job->stop),
-        .reorder = {.measure_count = query->keys.count, .emit = on_ordered_row, .context = job},
-        .no_counts = calloc(query->keys.count, sizeof(uint64_t)),
+        .reorder = {.emit = on_ordered_row, .context = job},
+        .emitted_counts = calloc(query->keys.count, sizeof(uint64_t)),
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
     reorder_init(&job->reorder);
-    if (!job->walk || !job->no_counts || !summary_init(&job->summary, query->keys.count)) {
+    if (!job->walk || !job->emitted_counts || !schema_init(&job->schema, query) ||
+        !summary_init(&job->summary, query->keys.count) || !(job->emitted = job_new_aggregate(job)) ||
+        !(job->summary.aggregate = job_new_aggregate(job))) {
         job_free(job);
         return NULL;
     }
@@ -90,8 +96,15 @@ void job_free(struct job *job)
     walk_free(job->walk);
     reorder_fini(&job->reorder);
     summary_fini(&job->summary);
-    free(job->no_counts);
+    aggregate_free(job->emitted);
+    free(job->emitted_counts);
+    schema_fini(&job->schema);
     free(job);
+}
+
+struct aggregate *job_new_aggregate(struct job *job)
+{
+    return aggregate_new(&job->schema, &job->allowance);
 }
 
 void job_lose_rows(struct job *job)

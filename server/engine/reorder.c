@@ -35,7 +35,7 @@ struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *pa
 static void emit_rows(struct reorder_buffer *reorder, const struct reorder_slot *slot, struct buffer *rows)
 {
     struct row row = {.path = {(const uint8_t *)slot->path, slot->path_size}, .order = slot->order};
-    for (struct bytes packed = buffer_bytes(rows); rows_unpack(&packed, reorder->measure_count, &row);) {
+    for (struct bytes packed = buffer_bytes(rows); rows_unpack(&packed, &row);) {
         row.partial = slot->is_partial;
         reorder->emit(reorder->context, &row);
     }

@@ -25,7 +25,6 @@ struct reorder_slot {
 };
 
 struct reorder_buffer {
-    size_t measure_count;
     /* Called for one row at a time, with no lock held, inside reorder_add() or reorder_close(). */
     void (*emit)(void *context, const struct row *row);
     void *context;
@@ -36,7 +35,7 @@ struct reorder_buffer {
     bool is_emitting;
 };
 
-/* After the first three fields are set. */
+/* After the first two fields are set. */
 void reorder_init(struct reorder_buffer *reorder);
 /* Every slot must have been closed. */
 void reorder_fini(struct reorder_buffer *reorder);

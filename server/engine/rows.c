@@ -1,49 +1,67 @@
-/* Packs rows: a header, the counts, the three strings and padding. Runs on any worker. */
+/* Packs rows: the status, the three strings, and the encoded aggregate after its size. Runs on any worker. */
 #include "server/engine/rows.h"
 
-struct header {
-    uint64_t size; /* of the whole packed row */
-    uint32_t member_size;
-    uint8_t status;
-    bool is_member, has_counts;
-};
+#include <endian.h>
 
-static uint8_t *put(uint8_t *at, const void *data, size_t size)
+static void add_string(struct buffer *packed, const char *text)
 {
-    return data ? mempcpy(at, data, size) : at;
+    wire_add_bytes(packed, (struct bytes){(const uint8_t *)text, strlen(text) + 1});
 }
 
-void rows_pack(struct buffer *packed, const struct row *row, size_t measure_count)
+static const char *take_string(struct wire *wire)
 {
-    size_t counts_size = (row->counts ? measure_count : 0) * sizeof(uint64_t);
-    size_t format_size = strlen(row->format) + 1, detail_size = strlen(row->detail) + 1;
-    size_t size = sizeof(struct header) + counts_size + format_size + detail_size + row->member.size;
-    size += -size % sizeof(uint64_t);
-    uint8_t *at = buffer_reserve(packed, size);
-    if (!at)
-        return;
-    struct header header = {size, (uint32_t)row->member.size, (uint8_t)row->status, row->member.data != NULL,
-                            row->counts != NULL};
-    at = put(at, &header, sizeof header);
-    at = put(at, row->counts, counts_size);
-    at = put(at, row->format, format_size);
-    at = put(at, row->detail, detail_size);
-    (void)put(at, row->member.data, row->member.size);
-    buffer_commit(packed, size);
+    struct bytes text = wire_take_bytes(wire, SIZE_MAX);
+    wire->failed |= text.size == 0 || text.data[text.size - 1] != 0;
+    return (const char *)text.data;
 }
 
-bool rows_unpack(struct bytes *packed, size_t measure_count, struct row *row)
+/* Its size has a fixed width, so that it can be filled in afterwards. */
+static void add_state(struct buffer *packed, const struct aggregate *aggregate)
+{
+    uint64_t size = 0;
+    buffer_add(packed, (struct bytes){(const uint8_t *)&size, sizeof size});
+    size_t start = packed->size;
+    if (aggregate)
+        aggregate_encode(aggregate, packed);
+    size = htole64(packed->size - start);
+    if (!packed->failed)
+        memcpy(packed->data + start - sizeof size, &size, sizeof size);
+}
+
+static bool take_state(struct bytes *packed, struct bytes *state)
+{
+    uint64_t size;
+    if (packed->size < sizeof size)
+        return false;
+    memcpy(&size, packed->data, sizeof size);
+    *state = bytes_first(bytes_after(*packed, sizeof size), le64toh(size));
+    *packed = bytes_after(*packed, sizeof size + state->size);
+    return state->size == le64toh(size);
+}
+
+void rows_pack(struct buffer *packed, const struct row *row, const struct aggregate *aggregate)
+{
+    size_t start = packed->size;
+    wire_add_number(packed, row->status);
+    add_string(packed, row->format);
+    add_string(packed, row->detail);
+    wire_add_number(packed, row->member.data != NULL);
+    if (row->member.data)
+        wire_add_bytes(packed, row->member);
+    add_state(packed, aggregate);
+    if (packed->failed)
+        buffer_truncate(packed, start);
+}
+
+bool rows_unpack(struct bytes *packed, struct row *row)
 {
     if (packed->size == 0)
         return false;
-    const struct header *header = (const void *)packed->data;
-    row->status = header->status;
-    const uint64_t *counts = (const void *)(header + 1);
-    row->counts = header->has_counts ? counts : NULL;
-    row->format = (const char *)(counts + (header->has_counts ? measure_count : 0));
-    row->detail = row->format + strlen(row->format) + 1;
-    const char *member = row->detail + strlen(row->detail) + 1;
-    row->member = (struct bytes){header->is_member ? (const uint8_t *)member : NULL, header->member_size};
-    *packed = bytes_after(*packed, header->size);
-    return true;
+    struct wire wire = {.rest = *packed};
+    row->status = (enum status)wire_take_at_most(&wire, STATUS_COUNT - 1);
+    row->format = take_string(&wire);
+    row->detail = take_string(&wire);
+    row->member = wire_take_at_most(&wire, 1) ? wire_take_bytes(&wire, SIZE_MAX) : (struct bytes){0};
+    *packed = wire.rest;
+    return !wire.failed && take_state(packed, &row->state);
 }

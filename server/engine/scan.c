@@ -12,11 +12,6 @@
 
 #define MIN_MAPPED_BYTES (4 * MIB)
 
-static size_t measure_count(const struct scan *scan)
-{
-    return scan->job->request.query->keys.count;
-}
-
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
 {
     struct job *job = scan->job;
@@ -28,22 +23,23 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
 
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
+    if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
+        aggregate_clear(scan->aggregate);
     struct row row = {
         .member = member,
         .format = format,
         .status = scan->outcome.status,
         .detail = scan->outcome.detail,
-        .counts = scan->counts,
     };
-    rows_pack(&scan->rows, &row, measure_count(scan));
+    rows_pack(&scan->rows, &row, scan->aggregate);
     if (scan->rows.failed)
         job_lose_rows(scan->job);
     scan->is_cacheable = scan->is_cacheable && status_is_complete(row.status) && !scan->rows.failed &&
                          scan->rows.size <= cache_entry_limit(scan->job->engine->cache);
     scan->outcome.status = STATUS_OK;
     scan->outcome.detail[0] = 0;
-    if (scan->counts)
-        memset(scan->counts, 0, measure_count(scan) * sizeof *scan->counts);
+    if (scan->aggregate)
+        aggregate_clear(scan->aggregate);
 }
 
 static struct bytes unsent_rows(const struct scan *scan)
@@ -77,7 +73,7 @@ void scan_finish(struct scan *scan)
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(job);
     buffer_fini(&scan->rows);
-    free(scan->counts);
+    aggregate_free(scan->aggregate);
     free(scan);
 }
 
@@ -170,7 +166,7 @@ static void count_whole(struct scan *scan, struct bytes content)
     while (content.size > 0)
         job_feed(scan->job, tally, &content);
     tally_end(tally);
-    tally_collect(tally, scan->counts, &scan->outcome);
+    tally_collect(tally, scan->aggregate, &scan->outcome);
     tally_free(tally);
 }
 
@@ -194,8 +190,8 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
 {
     file_keep_sample(&scan->file, head, &scan->outcome);
-    scan->counts = calloc(measure_count(scan), sizeof *scan->counts);
-    if (!scan->counts)
+    scan->aggregate = job_new_aggregate(scan->job);
+    if (!scan->aggregate)
         outcome_set_errno(&scan->outcome, ENOMEM);
     if (scan->outcome.status == STATUS_OK && count(scan, worker, head))
         return true;

@@ -17,7 +17,7 @@ struct scan {
     struct file file; /* before scan_open(), at most its descriptor is set */
 
     /* The row being counted. */
-    uint64_t *counts;
+    struct aggregate *aggregate; /* NULL before scan_count() */
     struct outcome outcome;
 
     struct buffer
@@ -40,7 +40,7 @@ bool scan_count(struct scan *scan, struct worker *worker, struct bytes head);
 /* NULL when out of memory, which goes to `outcome`. */
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome);
 
-/* Makes a row of `counts` and `outcome`, and clears them for the next. */
+/* Makes a row of `aggregate` and `outcome`, and clears them for the next. */
 void scan_end_row(struct scan *scan, struct bytes member, const char *format);
 /* Passes the rows so far on, without waiting for the file's end. */
 void scan_send_rows(struct scan *scan);

@@ -22,7 +22,7 @@ struct span {
     uint64_t position, end; /* the position passes the end while the last line is finished */
 };
 
-/* The spans of one file. The lock also guards the scan's counts and outcome. */
+/* The spans of one file. The lock also guards the scan's aggregate and outcome. */
 struct span_set {
     struct scan *scan;
     bool needs_previous_byte;
@@ -141,7 +141,7 @@ static void close_span(struct span *span, bool is_sound)
     if (span->outcome.status != STATUS_OK && !atomic_exchange(&set->has_failed, true))
         scan->outcome = span->outcome;
     if (has_counts)
-        tally_collect(span->tally, scan->counts, &scan->outcome);
+        tally_collect(span->tally, scan->aggregate, &scan->outcome);
     pthread_mutex_unlock(&set->lock);
 }
 

@@ -28,6 +28,8 @@ struct job {
     struct engine *engine;
     struct job_request request;
     struct stop stop;
+    struct schema schema;
+    struct allowance allowance; /* for the groups of its tallies and aggregates */
 
     /* The walker's. The last two are set before the first file is handed out. */
     struct task walker;
@@ -38,7 +40,8 @@ struct job {
 
     struct reorder_buffer reorder;
     struct summary summary; /* the emitting worker's */
-    uint64_t *no_counts;    /* zeros, for the rows that were never read */
+    struct aggregate *emitted;
+    uint64_t *emitted_counts;
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 
@@ -46,6 +49,9 @@ struct job {
     atomic_size_t paused_streams;  /* waiting for that, or for the reorder buffer */
     atomic_size_t slice_bytes;     /* see job_feed() */
 };
+
+/* An empty one, of the job's schema and within its limits. NULL when out of memory. */
+struct aggregate *job_new_aggregate(struct job *job);
 
 /* Memory ran out where no row could say so: stops the job, which then ends with a row that does. */
 void job_lose_rows(struct job *job);

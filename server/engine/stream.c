@@ -128,7 +128,7 @@ static void end_row(struct stream *stream, const struct unpack_step *step)
     outcome_adopt(&scan->outcome, &step->outcome);
     if (content_ends_here(scan->outcome.status))
         tally_end(stream->tally);
-    tally_collect(stream->tally, scan->counts, &scan->outcome);
+    tally_collect(stream->tally, scan->aggregate, &scan->outcome);
     tally_begin(stream->tally, TALLY_AT_START);
     scan_end_row(scan, step->member, step->format);
     scan_send_rows(scan);

@@ -146,15 +146,16 @@ void tally_end(struct tally *tally)
     matcher_pause(tally->lines.matcher);
 }
 
-void tally_collect(const struct tally *tally, uint64_t *counts, struct outcome *outcome)
+void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome)
 {
     const struct plan *plan = tally->plan;
     size_t pattern_id = 0;
     for (size_t i = 0; i < plan->measure_count; i++) {
         struct planned_measure measure = plan->measures[i];
-        counts[i] += measure.kind == MEASURE_MATCH
-                         ? matcher_count(tally->lines.matcher, pattern_id++)
-                         : byte_counts_get(&tally->bytes, measure.kind, measure.byte);
+        uint64_t count = measure.kind == MEASURE_MATCH
+                             ? matcher_count(tally->lines.matcher, pattern_id++)
+                             : byte_counts_get(&tally->bytes, measure.kind, measure.byte);
+        aggregate_add_count(aggregate, i, count);
     }
     if (plan->patterns)
         outcome_adopt(outcome, matcher_outcome(tally->lines.matcher));

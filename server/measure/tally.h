@@ -9,7 +9,7 @@
 #ifndef HAYRAKE_MEASURE_TALLY_H
 #define HAYRAKE_MEASURE_TALLY_H
 
-#include "proto/base/status.h"
+#include "proto/result/aggregate.h"
 #include "server/measure/plan.h"
 #include "server/system/stop.h"
 
@@ -36,9 +36,9 @@ void tally_overrun(struct tally *tally, struct bytes data);
 /* The content ends here, so an open line is its last. */
 void tally_end(struct tally *tally);
 
-/* Adds the span's counts to `counts`, one for each measure, and its problem, if any, to `outcome`: `limit`
+/* Adds the span's counts to `aggregate`, and its problem, if any, to `outcome`: `limit`
  * for a line that was left out, `cancelled` if the stop cut matching short, `unreadable` if memory ran out.
  */
-void tally_collect(const struct tally *tally, uint64_t *counts, struct outcome *outcome);
+void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome);
 
 #endif

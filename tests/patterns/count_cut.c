@@ -37,7 +37,7 @@ static size_t pick_scale(uint64_t *random, size_t size)
     return 1 + ((size * 16) >> (cutting_random(random) % 11));
 }
 
-static void count_file(struct tally *tally, struct bytes path, size_t measure_count, uint64_t *random)
+static void count_file(struct tally *tally, struct bytes path, const struct query *query, uint64_t *random)
 {
     struct buffer content = {0};
     read_file(path, &content);
@@ -45,12 +45,12 @@ static void count_file(struct tally *tally, struct bytes path, size_t measure_co
     cuts.span_bytes = pick_scale(random, content.size);
     cuts.piece_bytes = pick_scale(random, content.size);
     cuts.seed = cutting_random(random);
-    uint64_t *counts = need(calloc(measure_count, sizeof *counts));
+    uint64_t *counts = need(calloc(query->keys.count, sizeof *counts));
     struct outcome outcome = {0};
-    cutting_count(tally, buffer_bytes(&content), cuts, counts, &outcome);
+    cutting_count_measures(query, tally, buffer_bytes(&content), cuts, counts, &outcome);
 
     printf("%s", status_name(outcome.status));
-    for (size_t i = 0; i < measure_count; i++)
+    for (size_t i = 0; i < query->keys.count; i++)
         printf(" %" PRIu64, counts[i]);
     printf("\n");
     free(counts);
@@ -81,7 +81,7 @@ int main(int argc, char **argv)
     struct stop stop = {.deadline_ns = 0};
     struct tally *tally = need(tally_new(plan, query.limits.line_bytes, &stop));
     for (size_t i = 0; i < query.paths.count; i++)
-        count_file(tally, query.paths.items[i], query.keys.count, &random);
+        count_file(tally, query.paths.items[i], &query, &random);
     tally_free(tally);
     plan_release(plan);
     query_fini(&query);

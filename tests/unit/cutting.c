@@ -43,7 +43,7 @@ static struct bytes take_piece(struct bytes *rest, struct cuts *cuts)
     return (struct bytes){copy, piece.size};
 }
 
-void cutting_count(struct tally *tally, struct bytes content, struct cuts cuts, uint64_t *counts,
+void cutting_count(struct tally *tally, struct bytes content, struct cuts cuts, struct aggregate *aggregate,
                    struct outcome *outcome)
 {
     size_t offset = 0;
@@ -58,6 +58,20 @@ void cutting_count(struct tally *tally, struct bytes content, struct cuts cuts, 
             tally_overrun(tally, take_piece(&after, &cuts));
         if (after.size == 0)
             tally_end(tally);
-        tally_collect(tally, counts, outcome);
+        tally_collect(tally, aggregate, outcome);
     } while (offset < content.size);
+}
+
+void cutting_count_measures(const struct query *query, struct tally *tally, struct bytes content,
+                            struct cuts cuts, uint64_t *counts, struct outcome *outcome)
+{
+    struct schema schema;
+    struct aggregate *aggregate = schema_init(&schema, query) ? aggregate_new(&schema, NULL) : NULL;
+    if (!aggregate)
+        abort();
+    cutting_count(tally, content, cuts, aggregate, outcome);
+    for (size_t i = 0; i < schema.measure_count; i++)
+        counts[i] = aggregate_count(aggregate, i);
+    aggregate_free(aggregate);
+    schema_fini(&schema);
 }

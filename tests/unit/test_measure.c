@@ -71,9 +71,9 @@ static void counter_fini(struct counter *counter)
 
 static void count(struct counter *counter, struct bytes content, struct cuts cuts)
 {
-    memset(counter->counts, 0, sizeof counter->counts);
     counter->outcome = (struct outcome){0};
-    cutting_count(counter->tally, content, cuts, counter->counts, &counter->outcome);
+    cutting_count_measures(&counter->query, counter->tally, content, cuts, counter->counts,
+                           &counter->outcome);
 }
 
 static void add_repeated(struct buffer *out, const char *text, size_t times)
@@ -126,13 +126,13 @@ static void byte_measures_do_not_depend_on_the_cuts(void **state)
     }
 }
 
-struct example {
+struct match_case {
     const char *words[MAX_WORDS];
     struct bytes content;
     uint64_t count; /* of the first pattern */
 };
 
-static void expect(struct counter *counter, const struct example *example, struct cuts cuts,
+static void expect(struct counter *counter, const struct match_case *example, struct cuts cuts,
                    enum status status)
 {
     count(counter, example->content, cuts);
@@ -143,9 +143,9 @@ static void expect(struct counter *counter, const struct example *example, struc
                  status_name(status), (unsigned long long)example->count);
 }
 
-static void check_short_examples(const struct example *examples, size_t example_count, enum status status)
+static void check_short_examples(const struct match_case *examples, size_t example_count, enum status status)
 {
-    for (const struct example *example = examples; example < examples + example_count; example++) {
+    for (const struct match_case *example = examples; example < examples + example_count; example++) {
         for (enum path path = ALONE; path < PATH_COUNT; path++) {
             struct counter counter;
             counter_init(&counter, example->words, path);
@@ -160,7 +160,7 @@ static void check_short_examples(const struct example *examples, size_t example_
 }
 
 #define CHECK_EXAMPLES(status, ...)                                                                          \
-    static const struct example examples[] = {__VA_ARGS__};                                                  \
+    static const struct match_case examples[] = {__VA_ARGS__};                                               \
     (void)state;                                                                                             \
     check_short_examples(examples, LENGTH_OF(examples), (status))
 
@@ -326,7 +326,7 @@ static void literals_are_counted_once_across_the_windows_of_a_long_line(void **s
     buffer_add_text(&content, BOM "start ");
     add_repeated(&content, "hit whit ÉÉ aaa ,", TIMES);
     buffer_add_text(&content, "end\r\nhit\n");
-    const struct example examples[] = {
+    const struct match_case examples[] = {
         {{"-ehit"}, buffer_bytes(&content), 2},
         {{"-eend\\r"}, buffer_bytes(&content), 0},
         {{"-e\\xbfstart"}, buffer_bytes(&content), 0},
@@ -339,7 +339,7 @@ static void literals_are_counted_once_across_the_windows_of_a_long_line(void **s
         {{"-ewhit éé a", "-oi"}, buffer_bytes(&content), TIMES},
     };
     for (size_t i = 0; i < LENGTH_OF(examples) * PATH_COUNT; i++) {
-        const struct example *example = &examples[i / PATH_COUNT];
+        const struct match_case *example = &examples[i / PATH_COUNT];
         struct counter counter;
         counter_init(&counter, example->words, (enum path)(i % PATH_COUNT));
         expect(&counter, example, (struct cuts){MIB, MIB, 0}, STATUS_OK);

@@ -17,9 +17,16 @@ static struct bytes keys[] = {TEXT("lines"), TEXT("match:a,b")};
 static struct bytes options[] = {TEXT("--raw")};
 
 static const struct row rows[] = {
-    {TEXT("a.log"), {0}, "plain", STATUS_OK, "", (const uint64_t[]){9, 0}, 0, true},
-    {TEXT("b.tgz"), TEXT("\xff"), "gzip+tar", STATUS_TRUNCATED, "ends early", (const uint64_t[]){4, 123456},
-     1, false},
+    {TEXT("a.log"), {0}, "plain", STATUS_OK, "", (const uint64_t[]){9, 0}, 0, true, {0}},
+    {TEXT("b.tgz"),
+     TEXT("\xff"),
+     "gzip+tar",
+     STATUS_TRUNCATED,
+     "ends early",
+     (const uint64_t[]){4, 123456},
+     1,
+     false,
+     {0}},
 };
 
 struct scene {

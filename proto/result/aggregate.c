@@ -1,0 +1,231 @@
+/* Merges, encodes and decodes an aggregate, part by part. Runs on the thread that holds it. */
+#include "proto/result/aggregate.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+#include "proto/result/counts.h"
+#include "proto/result/extents.h"
+
+/* An encoding starts with the parts that it has. A part whose form changes takes a new bit. */
+enum {
+    PART_COUNTS = 1 << 0,
+    PART_NOTES = 1 << 1,
+    PART_GROUPS = 1 << 2,
+    ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS
+};
+
+struct aggregate {
+    const struct schema *schema;
+    struct allowance *allowance;
+    struct counts counts;
+    struct groups *groups; /* NULL in version 1 */
+
+    /* The notes. */
+    struct warnings warnings;
+    struct examples examples;
+    struct field_checks field_checks;
+    struct extents extents;
+};
+
+struct aggregate *aggregate_new(const struct schema *schema, struct allowance *allowance)
+{
+    struct aggregate *aggregate = malloc(sizeof *aggregate);
+    if (!aggregate)
+        return NULL;
+    *aggregate = (struct aggregate){schema, allowance, .examples.limit = schema->example_limit};
+    if (!schema->shape || (aggregate->groups = groups_new(schema->shape, allowance)))
+        return aggregate;
+    free(aggregate);
+    return NULL;
+}
+
+static bool notes_failed(const struct aggregate *aggregate)
+{
+    return aggregate->warnings.failed || aggregate->examples.failed || aggregate->field_checks.failed ||
+           aggregate->extents.failed;
+}
+
+static bool has_notes(const struct aggregate *aggregate)
+{
+    return aggregate->warnings.count || aggregate->examples.count || aggregate->field_checks.count ||
+           aggregate->extents.count || notes_failed(aggregate);
+}
+
+void aggregate_clear(struct aggregate *aggregate)
+{
+    counts_clear(&aggregate->counts);
+    if (aggregate->groups)
+        groups_clear(aggregate->groups);
+    if (!has_notes(aggregate))
+        return;
+    warnings_fini(&aggregate->warnings);
+    examples_fini(&aggregate->examples);
+    field_checks_fini(&aggregate->field_checks);
+    extents_fini(&aggregate->extents);
+}
+
+void aggregate_free(struct aggregate *aggregate)
+{
+    if (!aggregate)
+        return;
+    aggregate_clear(aggregate);
+    counts_fini(&aggregate->counts);
+    groups_free(aggregate->groups);
+    free(aggregate);
+}
+
+bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome)
+{
+    enum groups_failure cause = aggregate->groups ? groups_failure(aggregate->groups) : GROUPS_OK;
+    bool failed = cause != GROUPS_OK || aggregate->counts.failed || notes_failed(aggregate);
+    if (cause == GROUPS_OVER_LIMIT)
+        outcome_set(outcome, STATUS_LIMIT, "the groups need more than %s; raise --max-group-memory",
+                    excerpt_of_size(aggregate->allowance->limit).text);
+    else if (cause == GROUPS_OVER_QUOTA)
+        outcome_set(outcome, STATUS_LIMIT, "the groups need more memory than is left; raise --max-memory");
+    else if (failed)
+        outcome_set_errno(outcome, ENOMEM);
+    return !failed;
+}
+
+void aggregate_add_count(struct aggregate *aggregate, size_t measure, uint64_t count)
+{
+    counts_add(&aggregate->counts, measure, count);
+}
+
+uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure)
+{
+    return counts_get(&aggregate->counts, measure);
+}
+
+struct groups *aggregate_groups(struct aggregate *aggregate)
+{
+    return aggregate->groups;
+}
+
+struct warnings *aggregate_warnings(struct aggregate *aggregate)
+{
+    return &aggregate->warnings;
+}
+
+struct examples *aggregate_examples(struct aggregate *aggregate)
+{
+    return &aggregate->examples;
+}
+
+struct field_checks *aggregate_field_checks(struct aggregate *aggregate)
+{
+    return &aggregate->field_checks;
+}
+
+/* The warnings' positions, then the examples', and then NULL. */
+static struct position *position_number(struct aggregate *aggregate, size_t index)
+{
+    if (index < aggregate->warnings.count)
+        return &aggregate->warnings.items[index].first;
+    index -= aggregate->warnings.count;
+    return index < aggregate->examples.count ? &aggregate->examples.items[index].position : NULL;
+}
+
+static void on_join(void *aggregate, struct extent later, uint64_t newlines)
+{
+    struct position *position;
+    for (size_t i = 0; (position = position_number(aggregate, i)); i++) {
+        if (position->line && position->offset >= later.start && position->offset < later.end)
+            position->line += newlines;
+    }
+}
+
+void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t end, uint64_t newlines)
+{
+    extents_add(&aggregate->extents, (struct extent){start, end, newlines}, on_join, aggregate);
+}
+
+/* `origin` is NULL unless `other` is a finished row. */
+static void absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
+{
+    counts_merge(&aggregate->counts, &other->counts);
+    if (aggregate->groups)
+        (void)groups_absorb(aggregate->groups, other->groups);
+    warnings_add_row(&aggregate->warnings, &other->warnings, origin);
+    examples_add_row(&aggregate->examples, &other->examples, origin);
+    field_checks_merge(&aggregate->field_checks, &other->field_checks);
+    aggregate->extents.failed |= other->extents.failed;
+    for (size_t i = 0; !origin && i < other->extents.count; i++)
+        extents_add(&aggregate->extents, other->extents.items[i], on_join, aggregate);
+    aggregate_clear(other);
+}
+
+void aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
+{
+    absorb(aggregate, other, NULL);
+}
+
+void aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
+{
+    struct position *position;
+    for (size_t i = 0; (position = position_number(row, i)); i++) {
+        if (!extents_reach(&row->extents, *position))
+            position->line = 0;
+    }
+    absorb(total, row, origin);
+}
+
+/* The extents come last, since they renumber the positions that are there. */
+static void encode_notes(const struct aggregate *aggregate, struct buffer *out)
+{
+    warnings_encode(&aggregate->warnings, out);
+    examples_encode(&aggregate->examples, out);
+    field_checks_encode(&aggregate->field_checks, out);
+    out->failed |= aggregate->extents.failed;
+    wire_add_number(out, aggregate->extents.count);
+    for (size_t i = 0; i < aggregate->extents.count; i++) {
+        const struct extent *extent = &aggregate->extents.items[i];
+        wire_add_number(out, extent->start);
+        wire_add_number(out, extent->end);
+        wire_add_number(out, extent->newlines);
+    }
+}
+
+static void decode_notes(struct aggregate *aggregate, struct wire *wire)
+{
+    warnings_decode(&aggregate->warnings, wire);
+    examples_decode(&aggregate->examples, wire);
+    field_checks_decode(&aggregate->field_checks, wire);
+    for (uint64_t left = wire_take_number(wire), end = 0; left > 0 && !wire->failed; left--) {
+        uint64_t start = wire_take_number(wire);
+        wire->failed |= start < end;
+        end = wire_take_at_most(wire, INT64_MAX);
+        wire->failed |= end <= start;
+        aggregate_add_extent(aggregate, start, end, wire_take_at_most(wire, end - start));
+    }
+}
+
+void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
+{
+    unsigned parts = (aggregate->counts.used || aggregate->counts.failed ? PART_COUNTS : 0) |
+                     (has_notes(aggregate) ? PART_NOTES : 0) | (aggregate->groups ? PART_GROUPS : 0);
+    if (parts)
+        wire_add_number(out, parts);
+    if (parts & PART_COUNTS)
+        counts_encode(&aggregate->counts, out);
+    if (parts & PART_NOTES)
+        encode_notes(aggregate, out);
+    if (parts & PART_GROUPS)
+        groups_encode(aggregate->groups, out);
+}
+
+bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
+{
+    struct wire wire = {.rest = encoded};
+    uint64_t parts = encoded.size ? wire_take_at_most(&wire, ALL_PARTS) : 0;
+    if (parts & PART_COUNTS)
+        counts_decode(&aggregate->counts, aggregate->schema->measure_count, &wire);
+    if (parts & PART_NOTES)
+        decode_notes(aggregate, &wire);
+    if ((parts & PART_GROUPS) && !(aggregate->groups && groups_decode(aggregate->groups, &wire)))
+        return false;
+    return !wire.failed && wire.rest.size == 0;
+}

@@ -1,0 +1,55 @@
+/* All that has been counted of a span, a row, a shard or a whole run. Aggregates of one schema merge in any
+ * order, and their encoding reads the same on every machine, so the engine, the cache, shards and daemons
+ * only move and merge them. Its cost follows what was counted, and not the number of measures. One thread
+ * uses an aggregate at a time.
+ *
+ * Failure is sticky, and aggregate_check() reports it. */
+#ifndef HAYRAKE_RESULT_AGGREGATE_H
+#define HAYRAKE_RESULT_AGGREGATE_H
+
+#include "proto/base/status.h"
+#include "proto/result/examples.h"
+#include "proto/result/field_checks.h"
+#include "proto/result/groups/groups.h"
+#include "proto/result/schema.h"
+#include "proto/result/warnings.h"
+
+struct aggregate;
+
+/* `schema` and `allowance`, which bounds its groups and may be NULL, outlive it. NULL when out of memory. */
+struct aggregate *aggregate_new(const struct schema *schema, struct allowance *allowance);
+void aggregate_free(struct aggregate *aggregate);
+void aggregate_clear(struct aggregate *aggregate);
+
+/* Whether nothing was lost. If something was, the cause goes to `outcome`. */
+bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome);
+
+/* The measures of version 1. */
+void aggregate_add_count(struct aggregate *aggregate, size_t measure, uint64_t count);
+uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure);
+
+/* The measures of version 2, those of version 1 among them, whether or not the query has keys. */
+struct groups *aggregate_groups(struct aggregate *aggregate);
+
+/* Its other parts, to add to or to read. */
+struct warnings *aggregate_warnings(struct aggregate *aggregate);
+struct examples *aggregate_examples(struct aggregate *aggregate);
+struct field_checks *aggregate_field_checks(struct aggregate *aggregate);
+
+/* Says that the bytes of the content from `start` to `end` hold that many newlines. It follows the warnings
+ * and examples of those bytes, whose lines are numbered from `start`. A line keeps a number only if the
+ * extents before it reach back to 0. */
+void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t end, uint64_t newlines);
+
+/* Joins two parts of one row, or two totals. `other` is left empty. */
+void aggregate_absorb(struct aggregate *aggregate, struct aggregate *other);
+/* Adds a finished row, which is left empty, to a total. */
+void aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin);
+
+/* Failure, the aggregate's own included, shows in `out->failed`. */
+void aggregate_encode(const struct aggregate *aggregate, struct buffer *out);
+/* Into an empty aggregate. `encoded` may hold anything; no bytes are an empty aggregate. False if it is not
+ * an encoding for this schema. */
+bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded);
+
+#endif

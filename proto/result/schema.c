@@ -1,0 +1,58 @@
+/* Makes the schema of a query. Runs on any thread. */
+#include "proto/result/schema.h"
+
+#include <stdlib.h>
+
+static enum statistic_kind statistic_of(enum measure_kind kind)
+{
+    static const enum statistic_kind statistics[] = {
+        [MEASURE_DISTINCT] = STATISTIC_DISTINCT, [MEASURE_SUM] = STATISTIC_SUM,
+        [MEASURE_MEAN] = STATISTIC_MEAN,         [MEASURE_MIN] = STATISTIC_MIN,
+        [MEASURE_MAX] = STATISTIC_MAX,           [MEASURE_PERCENTILE] = STATISTIC_PERCENTILE,
+    };
+    return measure_has_field(kind) ? statistics[kind] : STATISTIC_COUNT;
+}
+
+struct group_shape *schema_new_shape(const struct query *query)
+{
+    size_t count = query->keys.count;
+    struct statistic *statistics = calloc(count, sizeof *statistics);
+    if (!statistics)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct measure *measure = &query->measures[i];
+        statistics[i] = (struct statistic){statistic_of(measure->kind), measure->field,
+                                           measure->percentile_ppm * (STATISTIC_FULL_RANK / MEASURE_PPM)};
+    }
+    size_t key_count = query->events.by.count + (query->events.every != NULL);
+    struct group_shape *shape = group_shape_new(statistics, count, key_count, query->patterns_are_keys);
+    free(statistics);
+    return shape;
+}
+
+bool schema_init(struct schema *schema, const struct query *query)
+{
+    *schema = (struct schema){
+        .version = query_reads_events(query) ? 2 : 1,
+        .measure_count = query->keys.count,
+        .measures = query->measures,
+        .labels = query->keys.items,
+        .has_periods = query->events.every != NULL,
+        .top = query->events.top,
+        .example_limit = query->events.show,
+    };
+    if (schema->version == 1)
+        return true;
+    if (schema->has_periods)
+        schema->keys[schema->key_count++] = bytes_of(SCHEMA_TIME_FIELD);
+    for (size_t i = 0; i < query->events.by.count; i++)
+        schema->keys[schema->key_count++] = query->events.by.items[i];
+    schema->shape = schema_new_shape(query);
+    return schema->shape != NULL;
+}
+
+void schema_fini(struct schema *schema)
+{
+    free(schema->shape);
+    *schema = (struct schema){0};
+}
