@@ -277,3 +277,19 @@ bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t no
     *time_ns = instant_of(&typed, zone);
     return true;
 }
+
+bool time_format_check(const char *format, struct error *error)
+{
+    bool has_date = false;
+    for (const char *at = strchr(format, '%'); at; at = strchr(at + 1, '%')) {
+        at += 1 + strspn(at + 1, TIME_FORMAT_FLAGS);
+        if (!byte_is_one_of((uint8_t)*at, "YymbBhdejaAHkIlMSfNLpPzZsntFDxTXRrc%"))
+            return error_set(error, "--time-format has no directive '%%%s'",
+                             excerpt_of(bytes_first(bytes_of(at), 1)).text);
+        has_date |= byte_is_one_of((uint8_t)*at, "mbBhjsFDxc");
+    }
+    return has_date || error_set(error,
+                                 "--time-format '%s' holds no date; it is written as for strptime, "
+                                 "such as '%%d/%%m/%%Y %%H:%%M:%%S'",
+                                 excerpt_of(bytes_of(format)).text);
+}

@@ -24,6 +24,11 @@ bool duration_parse(struct bytes text, int64_t *seconds);
 /* Takes "+01", "+0100" or "-01:00" off `text`. */
 bool offset_take(struct bytes *text, int32_t *offset_s);
 
+/* What may stand between a "%" and its letter in --time-format. They change nothing in how a time is read. */
+#define TIME_FORMAT_FLAGS "-_0^#:EO369"
+/* Whether --time-format has only directives that can be read, and states a date. */
+bool time_format_check(const char *format, struct error *error);
+
 /* The wall clock. */
 int64_t time_now_ns(void);
 

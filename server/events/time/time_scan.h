@@ -42,14 +42,16 @@ struct time_profile {
         DAY_ORDER_MONTH_FIRST
     } day_order;
     struct time_place {
+        bool is_at_start; /* only a bracket, a priority or colour codes come before it. Otherwise: */
         unsigned word;    /* how many words come before the one that holds the time */
-        uint8_t lead[2];  /* the bytes before the time */
-        bool is_at_start; /* only a bracket, a priority or colour codes come before it */
+        bool word_varies;
+        uint8_t lead[2]; /* the bytes before the time */
     } place;
+    bool has_zone_words; /* what looks like a zone after a time is one, and not the start of the message */
     char example[48];
 };
 
-/* Profiles a sample of whole lines. True if they carry times, so that a line with none continues an event. */
+/* Profiles a sample of lines. True if they carry times, so that a line with none continues an event. */
 bool time_profile_lines(struct time_profile *profile, const struct time_rules *rules, struct bytes sample);
 /* Profiles the values, without quotes, that one field has in a sample. True if most of them are times. With
  * no values the profile still reads every form that needs no sample. */
@@ -60,6 +62,8 @@ bool time_profile_values(struct time_profile *profile, const struct time_rules *
 void time_profile_describe(const struct time_profile *profile, struct buffer *out);
 /* For the `detail` of an unparsed row: the cause, and the option that helps. */
 void time_profile_explain(const struct time_profile *profile, struct buffer *out);
+/* The same for a reading that was TIME_UNCLEAR, with the text that was found. */
+void time_problem_explain(enum time_problem problem, struct bytes example, struct buffer *out);
 
 /* The keys and column names that usually hold an event's time, the likeliest first. NULL ends the list. */
 extern const char *const time_usual_keys[];
@@ -68,32 +72,37 @@ extern const char *const time_usual_keys[];
  * text within the line, so that what follows can be taken as the host, level or message. */
 bool time_starts_event(const struct time_profile *profile, struct bytes line, struct bytes *found);
 
+/* The length of a time with a date and a clock, of any form, that starts exactly at `text`; or 0. */
+size_t time_size_at(struct bytes text);
+
 enum time_reading {
     TIME_ABSENT,
-    TIME_UNCLEAR, /* there is a time, but it could be read two ways or is not on the calendar */
+    TIME_INVALID, /* it has a time's form, but is not on the calendar */
+    TIME_UNCLEAR, /* it could be read two ways, for the reason in the reader's `problem` */
     TIME_READ,
     TIME_READ_REPEATED /* a local time that occurs twice; this is the earlier */
 };
 
-/* A time's parts as they were written. Private. */
-struct time_parts {
-    struct civil civil;
-    int32_t fraction_ns, offset_s;
+/* What can follow a time's seconds. Private. */
+struct time_tail {
+    int32_t offset_s;
     uint32_t abbreviation; /* its letters, packed; or 0 */
+    int32_t year;          /* or 0 */
     uint8_t meridiem;      /* 'a', 'p' or 0 */
-    bool has_offset, is_epoch;
-    int64_t epoch_s;
+    bool has_offset;
 };
 
-/* Private. It remembers the last minute, since the next event nearly always shares it. */
 struct time_reader {
+    struct bytes found;        /* the text of the latest time that was not TIME_ABSENT */
+    enum time_problem problem; /* of the latest that was TIME_UNCLEAR */
+
     const struct time_profile *profile;
+    /* The last minute, which the next event nearly always shares. */
     struct time_minute {
         uint8_t text[40]; /* up to the seconds */
-        uint8_t tail[16]; /* what followed the seconds and their fraction, as far as it mattered */
-        size_t size, tail_size;
-        bool tail_is_all; /* the text ended with the tail */
-        struct time_parts parts;
+        size_t size;      /* 0 for none */
+        const struct time_form *form;
+        struct time_tail tail;
         int64_t start_ns;
         enum time_reading reading;
     } minute;

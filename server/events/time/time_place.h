@@ -1,0 +1,21 @@
+/* Where in a line or a value a time can stand. */
+#ifndef HAYRAKE_TIME_TIME_PLACE_H
+#define HAYRAKE_TIME_TIME_PLACE_H
+
+#include "server/events/time/time_form.h"
+
+/* A time that starts later in its line than this belongs to the message. */
+#define TIME_HEAD_BYTES 256
+
+/* Passes over what may come before a time at the start of a line: a byte-order mark, the zeros that a
+ * truncation leaves, colour codes, a syslog priority, a bracket or a quote, and klog's letter. */
+void time_skip_lead(struct time_cursor *cursor);
+
+/* An epoch counts in a line only if it is recent and has text after it, since other numbers are common. */
+bool time_take_line_epoch(struct time_cursor *cursor, struct time_parts *parts);
+
+/* A field's value that is a time, perhaps in brackets or with text after it. `found` gets its text. */
+bool time_parse_value(const struct time_rules *rules, struct bytes value, struct time_parts *parts,
+                      struct bytes *found);
+
+#endif
