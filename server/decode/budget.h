@@ -1,26 +1,31 @@
-/* The memory that all decoders may hold together. The budget is safe on any thread; an account and its leases
- * belong to the thread that decodes their file. */
+/* How decoders share their part of the memory quota, and when a file may wait for it. The budget is safe on
+ * any thread; an account and its leases belong to the thread that decodes their file. */
 #ifndef HAYRAKE_DECODE_BUDGET_H
 #define HAYRAKE_DECODE_BUDGET_H
 
-#include <stdatomic.h>
+#include "server/system/quota.h"
 
-#include "proto/base/status.h"
-
-/* Zeroed, apart from `limit_bytes`, before first use. */
 struct budget {
-    uint64_t limit_bytes; /* --decoder-budget */
-    _Atomic uint64_t used_bytes;
-    _Atomic uint64_t idle_bytes; /* the part of that held by files that wait for more */
+    struct quota quota; /* --decoder-budget */
+
+    /* The budget's own. The lock is held for every change, so that a file decides on figures that agree. */
+    pthread_mutex_t lock;
+    uint64_t idle_bytes; /* what is held by files that wait for more */
 };
 
-/* What the decoders of one file hold. */
+/* `parent` may be NULL. */
+void budget_init(struct budget *budget, struct quota *parent, uint64_t limit_bytes);
+void budget_fini(struct budget *budget);
+
+/* What the decoders of one file hold. Zeroed, apart from the first two fields, before first use. */
 struct account {
     struct budget *budget;
-    uint64_t decoder_bytes; /* --max-decoder-memory, for each lease */
-    uint64_t held_bytes;
-    uint64_t idle_bytes;     /* its share of the budget's */
+    uint64_t decoder_bytes;  /* --max-decoder-memory, for each lease */
     unsigned blocking_calls; /* libarchive calls under way, which cannot be left to wait */
+
+    /* The budget's own. */
+    struct reservation held;
+    uint64_t idle_bytes;
 };
 
 /* What one decoder holds. */
@@ -31,7 +36,7 @@ struct lease {
 
 enum grant {
     GRANT_GIVEN,
-    GRANT_WAIT,   /* the lease was emptied; ask again, since files that do not wait will free enough */
+    GRANT_WAIT,   /* the lease was emptied; ask again when quota_releases() is woken */
     GRANT_REFUSED /* `outcome` is `limit` */
 };
 

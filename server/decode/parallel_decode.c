@@ -1,11 +1,11 @@
 /* One compressed layer on several cores. The worker that decodes the file owns everything here. Helpers run
- * only on_subtask(), and touch a batch only while they have marked it BATCH_BUSY. */
+ * only decode_until(), through the ordered stage. */
 #include "server/decode/parallel_decode.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "server/schedule/ordered_stage.h"
 #include "server/system/clock.h"
 
 /* A batch is closed once it may decode to this much: about a millisecond of gzip or zstd. */
@@ -19,20 +19,12 @@
 #define MOST_BATCHES 20
 /* Beyond a batch for each worker, one to give out and one to cut, more are added only below this total. */
 #define READ_AHEAD_BYTES (16 * MIB)
-#define HELPER_TURN_NS (3 * NS_PER_MS)
-#define OWNER_TURN_NS NS_PER_MS
 #define HUGE_PAGE_BYTES (2 * MIB)
 
-enum stage {
-    BATCH_READY,
-    BATCH_BUSY,
-    BATCH_SOUND,
-    BATCH_FAILED
-};
-
 struct unit_batch {
-    TAILQ_ENTRY(unit_batch) link;
-    enum stage stage; /* of a closed batch; under the lock */
+    struct stage_item item;
+    SLIST_ENTRY(unit_batch) spare_link;
+    bool is_sound; /* once it is done */
     struct buffer in;
     size_t units_size;     /* the part of `in` that is whole units */
     uint64_t out_bytes;    /* that they decode to, at most */
@@ -41,13 +33,6 @@ struct unit_batch {
     void *state;
     struct output_buffer out;
     size_t read, written, given;
-};
-
-struct helper {
-    struct subtask subtask; /* first, so that the subtask finds its helper */
-    struct parallel_decode *parallel;
-    bool is_offered;
-    atomic_bool has_run;
 };
 
 struct parallel_decode {
@@ -61,15 +46,13 @@ struct parallel_decode {
     struct unit unit;        /* being cut, at the end of the open batch */
     enum cut cut;
     bool has_stopped_cutting;
-    bool has_started; /* decoding, which waits until there is work for two */
+    bool has_started;         /* decoding, which waits until there is work for two */
+    struct unit_batch *alone; /* the first that was closed, until then */
 
-    pthread_mutex_t lock;
-    pthread_cond_t turn_ended;
-    TAILQ_HEAD(, unit_batch) closed; /* oldest first; changed by the owner, under the lock */
-    TAILQ_HEAD(, unit_batch) spare;
-    size_t batch_count, helper_count;
+    struct ordered_stage stage; /* the closed batches */
+    SLIST_HEAD(, unit_batch) spare;
+    size_t batch_count;
     struct unit_batch batches[MOST_BATCHES];
-    struct helper offers[MOST_BATCHES];
 };
 
 /* Decoding. */
@@ -96,75 +79,19 @@ static enum codec_step decode_some(const struct codec *codec, struct unit_batch 
     return step == CODEC_MORE && read == 0 && written == 0 ? CODEC_FAILED : step;
 }
 
-static enum stage decode_until(const struct codec *codec, struct unit_batch *batch, uint64_t until_ns)
+static bool decode_until(void *context, struct stage_item *item, uint64_t until_ns)
 {
+    const struct parallel_decode *parallel = context;
+    struct unit_batch *batch = (struct unit_batch *)item;
     do {
-        enum codec_step step = decode_some(codec, batch);
-        if (step == CODEC_FAILED || step == CODEC_NEEDS_MEMORY || batch->written > batch->out_bytes)
-            return BATCH_FAILED;
-        if (step != CODEC_MORE && batch->read == batch->in.size)
-            return BATCH_SOUND;
+        enum codec_step step = decode_some(parallel->codec, batch);
+        bool has_failed =
+            step == CODEC_FAILED || step == CODEC_NEEDS_MEMORY || batch->written > batch->out_bytes;
+        batch->is_sound = !has_failed && step != CODEC_MORE && batch->read == batch->in.size;
+        if (has_failed || batch->is_sound)
+            return true;
     } while (clock_now_ns() < until_ns);
-    return BATCH_READY;
-}
-
-/* With the lock held. */
-static struct unit_batch *oldest_ready(struct parallel_decode *parallel)
-{
-    struct unit_batch *batch;
-    TAILQ_FOREACH (batch, &parallel->closed, link) {
-        if (batch->stage == BATCH_READY)
-            return batch;
-    }
-    return NULL;
-}
-
-/* Called with the lock held, which it leaves while it decodes. False if there was nothing to take. */
-static bool take_turn(struct parallel_decode *parallel, uint64_t until_ns)
-{
-    struct unit_batch *batch = oldest_ready(parallel);
-    if (!batch)
-        return false;
-    batch->stage = BATCH_BUSY;
-    pthread_mutex_unlock(&parallel->lock);
-    enum stage stage = decode_until(parallel->codec, batch, until_ns);
-    pthread_mutex_lock(&parallel->lock);
-    batch->stage = stage;
-    pthread_cond_signal(&parallel->turn_ended);
-    return true;
-}
-
-static void on_subtask(struct subtask *subtask)
-{
-    struct helper *helper = (struct helper *)subtask;
-    struct parallel_decode *parallel = helper->parallel;
-    uint64_t until_ns = clock_now_ns() + HELPER_TURN_NS;
-    pthread_mutex_lock(&parallel->lock);
-    while (take_turn(parallel, until_ns) && clock_now_ns() < until_ns)
-        continue;
-    pthread_mutex_unlock(&parallel->lock);
-    atomic_store(&helper->has_run, true);
-}
-
-static void recall(struct helpers *helpers, struct helper *helper)
-{
-    if (helper->is_offered && !helpers->reclaim(helpers, &helper->subtask))
-        helpers->await(helpers, &helper->subtask);
-    helper->is_offered = false;
-    atomic_store(&helper->has_run, false);
-}
-
-/* There are more subtasks than workers, so that one who ends its turn finds the next already on offer. */
-static void offer_subtasks(struct parallel_decode *parallel)
-{
-    for (struct helper *helper = parallel->offers; helper < parallel->offers + parallel->helper_count;
-         helper++) {
-        if (helper->is_offered && !atomic_load(&helper->has_run))
-            continue;
-        recall(parallel->helpers, helper);
-        helper->is_offered = true;
-        parallel->helpers->offer(parallel->helpers, &helper->subtask);
-    }
+    return false;
 }
 
 /* Cutting. */
@@ -219,6 +146,17 @@ static bool map_output(struct unit_batch *batch)
     return true;
 }
 
+static void submit(struct parallel_decode *parallel, struct unit_batch *batch)
+{
+    if (parallel->alone) {
+        ordered_stage_push(&parallel->stage, &parallel->alone->item);
+        parallel->has_started = true;
+    }
+    parallel->alone = parallel->has_started ? NULL : batch;
+    if (parallel->has_started)
+        ordered_stage_push(&parallel->stage, &batch->item);
+}
+
 static bool close_batch(struct parallel_decode *parallel)
 {
     const struct codec *codec = parallel->codec;
@@ -228,11 +166,7 @@ static bool close_batch(struct parallel_decode *parallel)
     if (codec->splitter->prepare)
         codec->splitter->prepare(batch->state, parallel->state);
     parallel->open = NULL;
-    pthread_mutex_lock(&parallel->lock);
-    parallel->has_started = parallel->has_started || !TAILQ_EMPTY(&parallel->closed);
-    batch->stage = BATCH_READY;
-    TAILQ_INSERT_TAIL(&parallel->closed, batch, link);
-    pthread_mutex_unlock(&parallel->lock);
+    submit(parallel, batch);
     return true;
 }
 
@@ -309,8 +243,8 @@ static bool may_cut(struct parallel_decode *parallel)
 {
     if (parallel->has_stopped_cutting)
         return false;
-    if (!parallel->open && (parallel->open = TAILQ_FIRST(&parallel->spare)))
-        TAILQ_REMOVE(&parallel->spare, parallel->open, link);
+    if (!parallel->open && (parallel->open = SLIST_FIRST(&parallel->spare)))
+        SLIST_REMOVE_HEAD(&parallel->spare, spare_link);
     return parallel->open || (parallel->open = add_batch(parallel));
 }
 
@@ -332,13 +266,11 @@ static void retire(struct parallel_decode *parallel, struct unit_batch *batch)
 {
     if (parallel->codec->splitter->pass)
         parallel->codec->splitter->pass(parallel->state, buffer_bytes(&batch->in));
-    pthread_mutex_lock(&parallel->lock);
-    TAILQ_REMOVE(&parallel->closed, batch, link);
-    pthread_mutex_unlock(&parallel->lock);
+    ordered_stage_pop(&parallel->stage);
     buffer_truncate(&batch->in, 0);
     batch->units_size = batch->read = batch->written = batch->given = 0;
     batch->out_bytes = 0;
-    TAILQ_INSERT_HEAD(&parallel->spare, batch, link);
+    SLIST_INSERT_HEAD(&parallel->spare, batch, spare_link);
 }
 
 static struct bytes give(struct parallel_decode *parallel, struct unit_batch *batch,
@@ -353,44 +285,31 @@ static struct bytes give(struct parallel_decode *parallel, struct unit_batch *ba
     return part;
 }
 
-/* Unless `only_looking`, decodes for a turn, or else waits for the end of a helper's turn. */
-static enum stage advance(struct parallel_decode *parallel, struct unit_batch *first, bool only_looking,
-                          bool *has_work)
-{
-    pthread_mutex_lock(&parallel->lock);
-    bool is_pending = first->stage == BATCH_READY || first->stage == BATCH_BUSY;
-    if (is_pending && !only_looking && !take_turn(parallel, clock_now_ns() + OWNER_TURN_NS))
-        pthread_cond_wait(&parallel->turn_ended, &parallel->lock);
-    enum stage stage = first->stage;
-    *has_work = oldest_ready(parallel) != NULL;
-    pthread_mutex_unlock(&parallel->lock);
-    return stage;
-}
-
 bool parallel_decode_pull(struct parallel_decode *parallel, struct output_buffer output, struct bytes *out)
 {
     *out = (struct bytes){0};
     bool has_cut = cut_batches(parallel);
-    struct unit_batch *first = TAILQ_FIRST(&parallel->closed);
-    if (!first || !parallel->has_started)
+    if (parallel->stage.count == 0)
         return !parallel->has_stopped_cutting;
 
     /* Cutting comes before the owner's share of the decoding, since it is what keeps the helpers busy. */
-    bool has_work;
-    enum stage stage = advance(parallel, first, has_cut, &has_work);
-    if (has_work)
-        offer_subtasks(parallel);
-    if (stage == BATCH_SOUND)
+    if (!has_cut)
+        ordered_stage_advance(&parallel->stage);
+    struct unit_batch *first = (struct unit_batch *)ordered_stage_peek(&parallel->stage);
+    if (!first)
+        return true;
+    if (first->is_sound)
         *out = give(parallel, first, output);
-    return stage != BATCH_FAILED;
+    return first->is_sound;
 }
 
 void parallel_decode_hand_back(struct parallel_decode *parallel)
 {
     struct buffer input = {0};
-    struct unit_batch *batch;
-    TAILQ_FOREACH (batch, &parallel->closed, link)
-        buffer_add(&input, buffer_bytes(&batch->in));
+    if (parallel->alone)
+        buffer_add(&input, buffer_bytes(&parallel->alone->in));
+    for (const struct stage_item *item = NULL; (item = ordered_stage_next(&parallel->stage, item));)
+        buffer_add(&input, buffer_bytes(&((const struct unit_batch *)item)->in));
     if (parallel->open)
         buffer_add(&input, buffer_bytes(&parallel->open->in));
     lookahead_unread(parallel->input, &input);
@@ -409,16 +328,8 @@ struct parallel_decode *parallel_decode_new(struct lookahead *input, const struc
         .helpers = helpers,
         .lease.account = account,
         .cut = CUT_NEEDS_MORE,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .turn_ended = PTHREAD_COND_INITIALIZER,
-        .helper_count = helpers->size < MOST_BATCHES ? helpers->size : MOST_BATCHES,
     };
-    TAILQ_INIT(&parallel->closed);
-    TAILQ_INIT(&parallel->spare);
-    for (size_t i = 0; i < parallel->helper_count; i++) {
-        parallel->offers[i].subtask.run = on_subtask;
-        parallel->offers[i].parallel = parallel;
-    }
+    ordered_stage_init(&parallel->stage, helpers, decode_until, parallel);
     return parallel;
 }
 
@@ -426,11 +337,7 @@ void parallel_decode_free(struct parallel_decode *parallel)
 {
     if (!parallel)
         return;
-    pthread_mutex_lock(&parallel->lock);
-    TAILQ_INIT(&parallel->closed);
-    pthread_mutex_unlock(&parallel->lock);
-    for (size_t i = 0; i < parallel->helper_count; i++)
-        recall(parallel->helpers, &parallel->offers[i]);
+    ordered_stage_fini(&parallel->stage);
     for (struct unit_batch *batch = parallel->batches; batch < parallel->batches + parallel->batch_count;
          batch++) {
         if (batch->state && parallel->codec->fini)
@@ -440,7 +347,5 @@ void parallel_decode_free(struct parallel_decode *parallel)
         unmap_output(batch);
     }
     lease_release(&parallel->lease);
-    pthread_cond_destroy(&parallel->turn_ended);
-    pthread_mutex_destroy(&parallel->lock);
     free(parallel);
 }

@@ -154,12 +154,13 @@ static bool engine_init(struct engine *engine, struct error *error)
     fit_address_space(settings);
     fit_descriptors(engine);
     fit_memory(engine);
-    engine->budget.limit_bytes =
-        settings->decoder_budget_bytes ? settings->decoder_budget_bytes : DEFAULT_DECODER_BUDGET_BYTES;
+    budget_init(&engine->budget, &engine->quota,
+                settings->decoder_budget_bytes ? settings->decoder_budget_bytes
+                                               : DEFAULT_DECODER_BUDGET_BYTES);
     if (!kernels_select(&engine->kernels, settings->kernel))
         return error_set(error, "--kernel: that tier belongs to another kind of CPU");
     if (settings->cache_bytes) {
-        engine->cache = cache_new(settings->cache_bytes);
+        engine->cache = cache_new(&engine->quota, settings->cache_bytes);
         if (!engine->cache)
             return error_no_memory(error);
     }
@@ -189,6 +190,7 @@ void engine_free(struct engine *engine)
         return;
     pool_free(engine->pool);
     cache_free(engine->cache);
+    budget_fini(&engine->budget);
     quota_fini(&engine->quota);
     free(engine);
 }
@@ -222,7 +224,7 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .bytes_counted = engine->bytes_counted,
         .memory_bytes = engine->quota.used_bytes,
         .memory_limit_bytes = engine->quota.limit_bytes,
-        .decoder_bytes = engine->budget.used_bytes,
+        .decoder_bytes = engine->budget.quota.used_bytes,
         .cache_hits = cache.hits,
         .cache_misses = cache.misses,
         .cache_entries = cache.entries,

@@ -26,6 +26,11 @@ static void on_ordered_row(void *context, const struct row *row)
     job->request.on_row(job->request.context, &shown);
 }
 
+static void on_reorder_room(void *job)
+{
+    job_wake(job);
+}
+
 static void report_lost_rows(struct job *job)
 {
     const struct string_list *paths = &job->request.query->paths;
@@ -56,18 +61,18 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
     if (!job)
         return NULL;
     *job = (struct job){
-        .group.on_empty = on_group_empty,
+        .group = {.on_empty = on_group_empty, .deadline_ns = request->deadline_ns},
         .engine = engine,
         .request = *request,
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
         .allowance.limit = query->limits.group_bytes,
         .walker.run = walker_run,
         .walk = walk_new(query, request->path_list, engine->settings.roots, &job->stop),
-        .reorder = {.emit = on_ordered_row, .context = job},
+        .reorder = {.emit = on_ordered_row, .on_room = on_reorder_room, .context = job},
         .emitted_counts = calloc(query->keys.count, sizeof(uint64_t)),
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
-    reorder_init(&job->reorder);
+    reorder_init(&job->reorder, &engine->quota);
     if (!job->walk || !job->emitted_counts || !schema_init(&job->schema, query) ||
         !summary_init(&job->summary, query->keys.count) || !(job->emitted = job_new_aggregate(job)) ||
         !(job->summary.aggregate = job_new_aggregate(job))) {
@@ -82,6 +87,12 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
 void job_cancel(struct job *job, const char *reason)
 {
     stop_request(&job->stop, reason);
+    job_wake(job);
+}
+
+void job_wake(struct job *job)
+{
+    pool_wake_group(job->engine->pool, &job->group);
 }
 
 struct job_progress job_progress(const struct job *job)
@@ -110,7 +121,7 @@ struct aggregate *job_new_aggregate(struct job *job)
 void job_lose_rows(struct job *job)
 {
     job->has_lost_rows = true;
-    stop_request(&job->stop, "out of memory");
+    job_cancel(job, "out of memory");
 }
 
 static size_t feed_slice(struct job *job, void (*take)(struct tally *, struct bytes), struct tally *tally,

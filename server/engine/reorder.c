@@ -5,16 +5,30 @@
 #include <stdlib.h>
 
 #include "server/engine/rows.h"
+#include "server/system/invariant.h"
 
-void reorder_init(struct reorder_buffer *reorder)
+void reorder_init(struct reorder_buffer *reorder, struct quota *quota)
 {
+    reorder->memory.quota = quota;
     reorder->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     STAILQ_INIT(&reorder->slots);
 }
 
 void reorder_fini(struct reorder_buffer *reorder)
 {
+    INVARIANT(STAILQ_EMPTY(&reorder->slots) && reorder->held_bytes == 0 && reorder->memory.bytes == 0);
     pthread_mutex_destroy(&reorder->lock);
+}
+
+/* With the lock held. The reservation moves in steps, since every row comes through here. */
+static void note_size(struct reorder_buffer *reorder, size_t added, size_t freed)
+{
+    INVARIANT(freed <= reorder->held_bytes);
+    size_t bytes = reorder->held_bytes + added - freed;
+    atomic_store_explicit(&reorder->held_bytes, bytes, memory_order_relaxed);
+    bytes += -bytes % QUOTA_SMALL_BYTES;
+    if (bytes != reorder->memory.bytes)
+        reorder->is_short_of_memory = !reservation_record(&reorder->memory, bytes);
 }
 
 struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *path, uint64_t order)
@@ -25,8 +39,10 @@ struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *pa
         return NULL;
     *slot = (struct reorder_slot){.order = order, .path_size = path_size};
     memcpy(slot->path, path, path_size + 1);
-    reorder->held_bytes += sizeof *slot + path_size;
     pthread_mutex_lock(&reorder->lock);
+    INVARIANT(order >= reorder->least_order);
+    reorder->least_order = order + 1;
+    note_size(reorder, sizeof *slot + path_size, 0);
     STAILQ_INSERT_TAIL(&reorder->slots, slot, link);
     pthread_mutex_unlock(&reorder->lock);
     return slot;
@@ -39,42 +55,68 @@ static void emit_rows(struct reorder_buffer *reorder, const struct reorder_slot 
         row.partial = slot->is_partial;
         reorder->emit(reorder->context, &row);
     }
-    reorder->held_bytes -= rows->capacity;
     buffer_fini(rows);
+}
+
+/* With the lock held, which it lets go meanwhile. */
+static void announce_room(struct reorder_buffer *reorder)
+{
+    if (!reorder->has_paused_work)
+        return;
+    reorder->has_paused_work = false;
+    pthread_mutex_unlock(&reorder->lock);
+    reorder->on_room(reorder->context);
+    pthread_mutex_lock(&reorder->lock);
+}
+
+/* With the lock held, which it lets go meanwhile. */
+static void emit_first(struct reorder_buffer *reorder, struct reorder_slot *slot)
+{
+    struct buffer rows = slot->rows;
+    slot->rows = (struct buffer){0};
+    bool is_closed = slot->is_closed;
+    size_t freed = rows.capacity + (is_closed ? sizeof *slot + slot->path_size : 0);
+    if (is_closed)
+        STAILQ_REMOVE_HEAD(&reorder->slots, link);
+    pthread_mutex_unlock(&reorder->lock);
+    emit_rows(reorder, slot, &rows);
+    if (is_closed)
+        free(slot);
+    pthread_mutex_lock(&reorder->lock);
+    note_size(reorder, 0, freed);
+}
+
+static struct reorder_slot *first_if_ready(const struct reorder_buffer *reorder)
+{
+    struct reorder_slot *slot = STAILQ_FIRST(&reorder->slots);
+    return slot && (slot->rows.data || slot->is_closed) ? slot : NULL;
 }
 
 /* With the lock held, which it lets go meanwhile. */
 static void emit_ready(struct reorder_buffer *reorder)
 {
-    for (struct reorder_slot *slot;
-         (slot = STAILQ_FIRST(&reorder->slots)) && (slot->rows.data || slot->is_closed);) {
-        struct buffer rows = slot->rows;
-        slot->rows = (struct buffer){0};
-        bool is_closed = slot->is_closed;
-        if (is_closed)
-            STAILQ_REMOVE_HEAD(&reorder->slots, link);
-        reorder->is_emitting = true;
-        pthread_mutex_unlock(&reorder->lock);
-        emit_rows(reorder, slot, &rows);
-        if (is_closed) {
-            reorder->held_bytes -= sizeof *slot + slot->path_size;
-            free(slot);
-        }
-        pthread_mutex_lock(&reorder->lock);
-        reorder->is_emitting = false;
+    if (reorder->is_emitting || !first_if_ready(reorder))
+        return;
+    reorder->is_emitting = true;
+    for (struct reorder_slot *slot; (slot = first_if_ready(reorder));) {
+        emit_first(reorder, slot);
+        if (reorder->held_bytes < REORDER_BYTES / 2 && !reorder->is_short_of_memory)
+            announce_room(reorder);
     }
+    reorder->is_emitting = false;
+    announce_room(reorder);
 }
 
 static bool add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows, bool closes)
 {
     pthread_mutex_lock(&reorder->lock);
+    INVARIANT(!slot->is_closed);
     size_t capacity_before = slot->rows.capacity;
     buffer_add(&slot->rows, rows);
-    reorder->held_bytes += slot->rows.capacity - capacity_before;
+    note_size(reorder, slot->rows.capacity, capacity_before);
     bool added = !slot->rows.failed;
     slot->is_closed = closes;
-    if (!reorder->is_emitting)
-        emit_ready(reorder);
+    emit_ready(reorder);
     pthread_mutex_unlock(&reorder->lock);
     return added;
 }
@@ -89,13 +131,20 @@ bool reorder_close(struct reorder_buffer *reorder, struct reorder_slot *slot, st
     return add(reorder, slot, rows, true);
 }
 
+static bool is_over_limit(const struct reorder_buffer *reorder)
+{
+    return reorder->held_bytes >= REORDER_BYTES || reorder->is_short_of_memory;
+}
+
 bool reorder_is_full(struct reorder_buffer *reorder, const struct reorder_slot *slot)
 {
-    if (reorder->held_bytes < REORDER_BYTES)
+    if (!is_over_limit(reorder))
         return false;
     pthread_mutex_lock(&reorder->lock);
     /* The first slot is what the others wait for, so it pauses only for the rows' reader. */
     bool must_go_on = slot && slot == STAILQ_FIRST(&reorder->slots) && !reorder->is_emitting;
+    bool is_full = !must_go_on && is_over_limit(reorder);
+    reorder->has_paused_work |= is_full;
     pthread_mutex_unlock(&reorder->lock);
-    return !must_go_on;
+    return is_full;
 }

@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "proto/result/result.h"
+#include "server/system/quota.h"
 
 /* Past this, work that is ahead pauses: room for some 20,000 files behind a slow one. */
 #define REORDER_BYTES (8 * MIB)
@@ -27,26 +28,33 @@ struct reorder_slot {
 struct reorder_buffer {
     /* Called for one row at a time, with no lock held, inside reorder_add() or reorder_close(). */
     void (*emit)(void *context, const struct row *row);
+    /* Called in the same places, when work that was told to pause should ask again. */
+    void (*on_room)(void *context);
     void *context;
-    atomic_size_t held_bytes;
 
+    /* The buffer's own. The first two may be read without the lock. */
+    atomic_size_t held_bytes;
+    atomic_bool is_short_of_memory; /* the quota refused its latest growth */
     pthread_mutex_t lock;
+    struct reservation memory;
     STAILQ_HEAD(, reorder_slot) slots;
-    bool is_emitting;
+    uint64_t least_order; /* of the next slot */
+    bool is_emitting, has_paused_work;
 };
 
-/* After the first two fields are set. */
-void reorder_init(struct reorder_buffer *reorder);
+/* After the first three fields are set. `quota` may be NULL. */
+void reorder_init(struct reorder_buffer *reorder, struct quota *quota);
 /* Every slot must have been closed. */
 void reorder_fini(struct reorder_buffer *reorder);
 
-/* The next slot, which lives until it is closed. NULL when out of memory. */
+/* The next slot, whose `order` is greater than any before. It lives until it is closed. NULL when out of
+ * memory. */
 struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *path, uint64_t order);
 /* Both copy `rows`, which are packed, and return false if memory ran out and they were lost. */
 bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows);
 bool reorder_close(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows);
 
-/* Whether the work for `slot`, or for a new slot if that is NULL, should pause. */
+/* Whether the work for `slot`, or for a new slot if that is NULL, should pause until `on_room`. */
 bool reorder_is_full(struct reorder_buffer *reorder, const struct reorder_slot *slot);
 
 #endif

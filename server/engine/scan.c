@@ -72,6 +72,7 @@ void scan_finish(struct scan *scan)
     directory_release(scan->place.directory);
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(job);
+    ranges_fini(&scan->ranges);
     buffer_fini(&scan->rows);
     aggregate_free(scan->aggregate);
     free(scan);
@@ -170,6 +171,14 @@ static void count_whole(struct scan *scan, struct bytes content)
     tally_free(tally);
 }
 
+static bool count_in_spans(struct scan *scan, struct worker *worker)
+{
+    ranges_init(&scan->ranges, (struct byte_range){scan->file.start, scan->file.end});
+    if (scan->is_sharded)
+        ranges_narrow_to_shard(&scan->ranges, &scan->job->request.query->shard, scan->place.path);
+    return spans_start(scan, worker);
+}
+
 static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 {
     struct job *job = scan->job;
@@ -181,7 +190,7 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
     if (!is_plain)
         return stream_start(scan, worker);
     if (scan->is_sharded || head.size < file->end - file->start || head.size > job->slice_bytes)
-        return spans_start(scan, worker);
+        return count_in_spans(scan, worker);
     count_whole(scan, head);
     scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     return false;

@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_ENGINE_SCAN_H
 #define HAYRAKE_ENGINE_SCAN_H
 
+#include "server/engine/ranges.h"
 #include "server/engine/state.h"
 
 /* Up to this, one read both shows the format and fetches the whole file. */
@@ -13,15 +14,16 @@ struct scan {
     struct reorder_slot *slot;
     struct place place;
     bool is_spent;
-    bool is_sharded;  /* other shards may count parts of it */
-    struct file file; /* before scan_open(), at most its descriptor is set */
+    bool is_sharded;      /* other shards may count parts of it */
+    struct file file;     /* before scan_open(), at most its descriptor is set */
+    struct ranges ranges; /* of a plain file that is counted in spans */
 
     /* The row being counted. */
     struct aggregate *aggregate; /* NULL before scan_count() */
     struct outcome outcome;
 
-    struct buffer
-        rows; /* packed: those not yet in the reorder buffer, after those that are kept for the cache */
+    /* Packed: those that are kept for the cache, and then those not yet in the reorder buffer. */
+    struct buffer rows;
     size_t sent_size;
     bool is_cacheable;
     struct cache_key key;

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/engine/shard.h"
+#include "server/engine/ranked_outcome.h"
 
 /* Long spans keep the kernel's read-ahead working, and short ones at the end let the workers finish together.
  */
@@ -19,17 +19,17 @@ struct span {
     struct tally *tally;
     struct outcome outcome;
     bool is_open;
-    uint64_t position, end; /* the position passes the end while the last line is finished */
+    uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
 
-/* The spans of one file. The lock also guards the scan's aggregate and outcome. */
+/* The spans of one file. The lock also guards the scan's ranges and aggregate. */
 struct span_set {
     struct scan *scan;
     bool needs_previous_byte;
     atomic_bool has_failed;
 
     pthread_mutex_t lock;
-    uint64_t next, run_end; /* the part of the file that is this job's and not yet taken */
+    struct ranked_outcome ranked;
     bool has_spans;
     size_t running;
     struct span spans[];
@@ -40,28 +40,16 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-/* A shard goes on to the next range that it owns. */
-static void find_next_run(struct span_set *set)
-{
-    struct scan *scan = set->scan;
-    const struct shard *shard = &scan->job->request.query->shard;
-    while (set->next == set->run_end && set->next < scan->file.end) {
-        set->run_end = set->next + least(shard->range_bytes, scan->file.end - set->next);
-        if (!shard_owns(shard, scan->place.path, set->next / shard->range_bytes) &&
-            !stop_check(&scan->job->stop, NULL))
-            set->next = set->run_end;
-    }
-}
-
 static bool take_span(struct span *span)
 {
     struct span_set *set = span->set;
     pthread_mutex_lock(&set->lock);
-    find_next_run(set);
-    uint64_t fair = (set->scan->file.end - set->next) / (2 * set->scan->job->engine->settings.threads);
-    uint64_t end = set->next + least(fair, MAX_SPAN_BYTES - MIN_SPAN_BYTES) + MIN_SPAN_BYTES;
-    span->position = set->next;
-    span->end = set->next = least(end - end % MIN_SPAN_BYTES, set->run_end);
+    struct scan *scan = set->scan;
+    uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
+    struct byte_range range = ranges_take(&scan->ranges, least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES),
+                                          MIN_SPAN_BYTES, &scan->job->stop);
+    span->start = span->position = range.from;
+    span->end = range.to;
     span->is_open = span->position < span->end;
     set->has_spans = set->has_spans || span->is_open;
     pthread_mutex_unlock(&set->lock);
@@ -136,12 +124,14 @@ static void close_span(struct span *span, bool is_sound)
         tally_end(span->tally);
     span->is_open = false;
 
+    if (span->outcome.status != STATUS_OK)
+        set->has_failed = true;
+    struct outcome of_tally = {0};
     pthread_mutex_lock(&set->lock);
-    /* A failed read outranks a line that was left out, whichever came first. */
-    if (span->outcome.status != STATUS_OK && !atomic_exchange(&set->has_failed, true))
-        scan->outcome = span->outcome;
     if (has_counts)
-        tally_collect(span->tally, scan->aggregate, &scan->outcome);
+        tally_collect(span->tally, scan->aggregate, &of_tally);
+    ranked_outcome_add(&set->ranked, &span->outcome, span->start);
+    ranked_outcome_add(&set->ranked, &of_tally, span->start);
     pthread_mutex_unlock(&set->lock);
 }
 
@@ -157,7 +147,10 @@ static void leave(struct span *span)
     if (!is_last)
         return;
     if (set->has_spans) {
-        (void)file_verify(&scan->file, &scan->outcome);
+        struct outcome of_file = {0};
+        (void)file_verify(&scan->file, &of_file);
+        ranked_outcome_add(&set->ranked, &of_file, scan->file.end);
+        scan->outcome = set->ranked.outcome;
         scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     }
     scan_finish(scan);
@@ -198,9 +191,8 @@ static bool needs_previous_byte(const struct query *query)
 
 bool spans_start(struct scan *scan, struct worker *worker)
 {
-    const struct file *file = &scan->file;
-    size_t count =
-        least(scan->job->engine->settings.threads, (file->end - file->start - 1) / MIN_SPAN_BYTES + 1);
+    size_t count = least(scan->job->engine->settings.threads,
+                         (ranges_most_bytes(&scan->ranges) - 1) / MIN_SPAN_BYTES + 1);
     struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
     if (!set) {
         outcome_set_errno(&scan->outcome, ENOMEM);
@@ -209,8 +201,6 @@ bool spans_start(struct scan *scan, struct worker *worker)
     set->scan = scan;
     set->needs_previous_byte = needs_previous_byte(scan->job->request.query);
     pthread_mutex_init(&set->lock, NULL);
-    set->next = file->start;
-    set->run_end = scan->is_sharded ? file->start : file->end;
     set->running = count;
     for (size_t i = 0; i < count; i++) {
         set->spans[i].task.run = run;

@@ -20,6 +20,7 @@ struct engine {
     struct pool *pool;
     struct cache *cache; /* or NULL */
     struct budget budget;
+    atomic_size_t open_streams;
     _Atomic uint64_t bytes_counted, rows[STATUS_COUNT];
 };
 
@@ -52,6 +53,9 @@ struct job {
 
 /* An empty one, of the job's schema and within its limits. NULL when out of memory. */
 struct aggregate *job_new_aggregate(struct job *job);
+
+/* Runs its blocked tasks again, since what they wait for may have come. */
+void job_wake(struct job *job);
 
 /* Memory ran out where no row could say so: stops the job, which then ends with a row that does. */
 void job_lose_rows(struct job *job);

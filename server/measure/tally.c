@@ -5,6 +5,7 @@
 
 #include "server/match/lines.h"
 #include "server/measure/plan_parts.h"
+#include "server/system/invariant.h"
 
 /* Several passes take turns on a block that stays in a 32 KiB first-level cache. */
 #define SHARED_BLOCK_BYTES (16 * KIB)
@@ -136,6 +137,34 @@ void tally_overrun(struct tally *tally, struct bytes data)
         return;
     lines_overrun(&tally->lines, data);
     matcher_pause(tally->lines.matcher);
+}
+
+struct bytes tally_detachable(const struct tally *first, struct bytes next)
+{
+    (void)first;
+    const uint8_t *start = memchr(next.data, '\n', next.size);
+    if (!start)
+        return (struct bytes){0};
+    const uint8_t *last = memrchr(start, '\n', next.size - (size_t)(start - next.data));
+    return (struct bytes){start + 1, (size_t)(last - start)};
+}
+
+void tally_begin_beside(struct tally *tally, const struct tally *first)
+{
+    INVARIANT(tally->plan == first->plan);
+    tally_begin(tally, '\n');
+}
+
+/* Counts of lines do not depend on where the lines lie. */
+void tally_jump(struct tally *tally, uint64_t offset)
+{
+    (void)offset;
+    INVARIANT(!tally_in_line(tally) || stop_check(tally->stop, NULL));
+}
+
+bool tally_has_problem(const struct tally *tally)
+{
+    return tally->plan->patterns && matcher_outcome(tally->lines.matcher)->status != STATUS_OK;
 }
 
 void tally_end(struct tally *tally)

@@ -33,6 +33,18 @@ bool tally_in_line(const struct tally *tally);
 /* Bytes that follow the span. Only patterns see them, and only up to the first newline. */
 void tally_overrun(struct tally *tally, struct bytes data);
 
+/* A stream has no spans to hand out. Its first tally is fed the content in order, less pieces that go to
+ * others. This finds such a piece in `next`, the bytes that `first` would be fed next. It may be empty. */
+struct bytes tally_detachable(const struct tally *first, struct bytes next);
+/* In place of tally_begin(), for a tally that takes pieces of the content that `first` has begun. */
+void tally_begin_beside(struct tally *tally, const struct tally *first);
+/* What was fed so far ends where a piece starts or ends, and so does `offset`, the place of the next bytes.
+ */
+void tally_jump(struct tally *tally, uint64_t offset);
+
+/* Whether tally_collect() would report one. */
+bool tally_has_problem(const struct tally *tally);
+
 /* The content ends here, so an open line is its last. */
 void tally_end(struct tally *tally);
 

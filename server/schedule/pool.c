@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define RETRY_NS (10 * NS_PER_MS)
+#include "server/system/invariant.h"
+
 #define THREAD_ADDRESS_BYTES (48 * MIB)
-#define NEVER UINT64_MAX
 
 static void dequeue_group(struct pool *pool, struct task_group *group)
 {
@@ -21,29 +21,13 @@ static void dequeue_group(struct pool *pool, struct task_group *group)
     pool->queued_groups--;
 }
 
-static void enqueue_group(struct pool *pool, struct task_group *group, struct group_list *queue)
+void pool_enqueue_group(struct pool *pool, struct task_group *group, struct group_list *queue)
 {
     if (group->queue || TAILQ_EMPTY(&group->ready))
         return;
     TAILQ_INSERT_TAIL(queue, group, link);
     group->queue = queue;
     pool->queued_groups++;
-}
-
-static void unblock_all(struct pool *pool)
-{
-    for (struct task *task; (task = TAILQ_LAST(&pool->blocked, task_list));) {
-        TAILQ_REMOVE(&pool->blocked, task, link);
-        TAILQ_INSERT_HEAD(&task->group->ready, task, link);
-        enqueue_group(pool, task->group, &pool->served);
-    }
-    pool->retry_ns = NEVER;
-}
-
-void pool_unblock_due(struct pool *pool, uint64_t now_ns)
-{
-    if (now_ns >= pool->retry_ns)
-        unblock_all(pool);
 }
 
 /* New requests and running ones get alternate turns' worth of time. A small request therefore waits for one
@@ -65,11 +49,11 @@ static struct task_group *next_group(struct worker *worker)
     struct pool *pool = worker->pool;
     uint64_t now_ns = clock_now_ns();
     pool->last_take_ns = now_ns;
-    pool_unblock_due(pool, now_ns);
+    blocked_wake_due(pool, now_ns);
     struct task_group *group = worker->group;
     if (group && now_ns >= worker->turn_end_ns) {
         dequeue_group(pool, group);
-        enqueue_group(pool, group, &pool->served);
+        pool_enqueue_group(pool, group, &pool->served);
         group = NULL;
     }
     if (!group) {
@@ -86,12 +70,12 @@ static void settle_task(struct worker *worker, struct task *task, enum task_stat
     struct task *added;
     if (state == TASK_DONE)
         group->task_count--;
-    else if (state == TASK_AGAIN)
-        TAILQ_INSERT_HEAD(&group->ready, task, link);
+    else if (state == TASK_BLOCKED)
+        blocked_add(pool, group, task);
+    else if (group->has_woken_tasks)
+        TAILQ_INSERT_TAIL(&group->ready, task, link);
     else
-        TAILQ_INSERT_TAIL(&pool->blocked, task, link);
-    if (state == TASK_BLOCKED && pool->retry_ns == NEVER)
-        pool->retry_ns = clock_now_ns() + RETRY_NS;
+        TAILQ_INSERT_HEAD(&group->ready, task, link);
 
     TAILQ_FOREACH (added, &worker->added_first, link)
         group->task_count++;
@@ -100,7 +84,7 @@ static void settle_task(struct worker *worker, struct task *task, enum task_stat
     TAILQ_CONCAT(&worker->added_first, &group->ready, link);
     TAILQ_CONCAT(&group->ready, &worker->added_first, link);
     TAILQ_CONCAT(&group->ready, &worker->added_last, link);
-    enqueue_group(pool, group, &pool->served);
+    pool_enqueue_group(pool, group, &pool->served);
     if (TAILQ_EMPTY(&group->ready))
         worker->group = NULL;
 }
@@ -109,9 +93,12 @@ void pool_run_group(struct worker *worker, struct task_group *group)
 {
     struct pool *pool = worker->pool;
     struct task *task = TAILQ_FIRST(&group->ready);
+    INVARIANT(task && task->group == group && group->running_count < group->task_count);
     TAILQ_REMOVE(&group->ready, task, link);
+    group->has_woken_tasks = false;
+    uint64_t wake_count = group->wake_count;
     dequeue_group(pool, group);
-    enqueue_group(pool, group, &pool->served);
+    pool_enqueue_group(pool, group, &pool->served);
     worker->group = group;
     group->running_count++;
     if (pool->queued_groups > 0)
@@ -120,8 +107,9 @@ void pool_run_group(struct worker *worker, struct task_group *group)
     enum task_state state = task->run(task, worker);
     pthread_mutex_lock(&pool->lock);
     group->running_count--;
-    settle_task(worker, task, state);
+    settle_task(worker, task, state == TASK_BLOCKED && group->wake_count != wake_count ? TASK_AGAIN : state);
     if (group->task_count == 0) {
+        INVARIANT(!group->queue && group->running_count == 0 && TAILQ_EMPTY(&group->blocked));
         pthread_mutex_unlock(&pool->lock);
         group->on_empty(group);
         pthread_mutex_lock(&pool->lock);
@@ -131,10 +119,10 @@ void pool_run_group(struct worker *worker, struct task_group *group)
 static void wait_for_work(struct pool *pool)
 {
     pool->idle++;
-    if (pool->retry_ns == NEVER) {
+    if (pool->next_deadline_ns == POOL_NEVER) {
         pthread_cond_wait(&pool->has_work, &pool->lock);
     } else {
-        struct timespec until = clock_timespec(pool->retry_ns);
+        struct timespec until = clock_timespec(pool->next_deadline_ns);
         (void)pthread_cond_timedwait(&pool->has_work, &pool->lock, &until);
     }
     pool->idle--;
@@ -220,10 +208,10 @@ static void pool_init(struct pool *pool, const struct pool_settings *settings)
     pool->helpers = subtasks_helpers(settings->threads);
     pool->settings = *settings;
     pool->startable = settings->threads;
-    pool->retry_ns = NEVER;
+    pool->next_deadline_ns = POOL_NEVER;
     TAILQ_INIT(&pool->fresh);
     TAILQ_INIT(&pool->served);
-    TAILQ_INIT(&pool->blocked);
+    TAILQ_INIT(&pool->sleeping);
     TAILQ_INIT(&pool->subtasks);
 
     /* It is held for far less time than a sleep would take, so it spins first. */
@@ -273,6 +261,7 @@ void pool_free(struct pool *pool)
     if (!pool)
         return;
     pthread_mutex_lock(&pool->lock);
+    INVARIANT(pool->queued_groups == 0 && TAILQ_EMPTY(&pool->sleeping) && TAILQ_EMPTY(&pool->subtasks));
     pool->is_closing = true;
     pthread_cond_broadcast(&pool->has_work);
     pthread_cond_broadcast(&pool->standby_tick);
@@ -291,21 +280,13 @@ void pool_start(struct pool *pool, struct task_group *group, struct task *task)
     task->group = group;
     group->task_count = 1;
     TAILQ_INIT(&group->ready);
+    TAILQ_INIT(&group->blocked);
     TAILQ_INSERT_HEAD(&group->ready, task, link);
     pthread_mutex_lock(&pool->lock);
-    enqueue_group(pool, group, &pool->fresh);
+    pool_enqueue_group(pool, group, &pool->fresh);
     pthread_mutex_unlock(&pool->lock);
     /* No thread is started for it: a busy one comes round within a turn, and starts more if there is work. */
     pthread_cond_signal(&pool->has_work);
-}
-
-void pool_retry_blocked(struct pool *pool)
-{
-    if (pool->retry_ns == NEVER)
-        return;
-    pthread_mutex_lock(&pool->lock);
-    unblock_all(pool);
-    pthread_mutex_unlock(&pool->lock);
 }
 
 struct helpers *pool_helpers(struct pool *pool)
@@ -343,7 +324,8 @@ bool worker_should_yield(const struct worker *worker)
 {
     uint64_t now_ns = clock_now_ns();
     return now_ns >= worker->turn_end_ns &&
-           (worker->is_standby || worker_has_rivals(worker) || now_ns >= worker->pool->retry_ns);
+           (worker->is_standby || worker_has_rivals(worker) || worker->group->has_woken_tasks ||
+            now_ns >= worker->pool->next_deadline_ns);
 }
 
 struct reader *worker_reader(const struct worker *worker)

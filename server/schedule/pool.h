@@ -15,7 +15,7 @@
 enum task_state {
     TASK_DONE,   /* the pool no longer touches it, so it may have freed itself */
     TASK_AGAIN,  /* it gave way, and goes first in its group, so that few files are open at once */
-    TASK_BLOCKED /* it needs something that others hold, and is tried again soon */
+    TASK_BLOCKED /* it sleeps until its group is woken, unless that has happened since this run began */
 };
 
 struct worker;
@@ -31,12 +31,15 @@ TAILQ_HEAD(task_list, task);
 
 struct task_group {
     void (*on_empty)(struct task_group *group); /* its last task is done, and the pool no longer touches it */
+    uint64_t deadline_ns;                       /* or 0; the group is woken then */
 
     /* The pool's own. */
-    struct task_list ready;
+    struct task_list ready, blocked;
+    uint64_t wake_count;
+    atomic_bool has_woken_tasks; /* at the front of `ready`; the running ones give way to them */
     size_t task_count, running_count;
     _Atomic(struct group_list *) queue; /* the one that it waits in, or NULL */
-    TAILQ_ENTRY(task_group) link;
+    TAILQ_ENTRY(task_group) link, sleeping_link;
 };
 
 struct pool_settings {
@@ -53,10 +56,11 @@ struct pool *pool_new(const struct pool_settings *settings, struct error *error)
 /* Every group must be empty. */
 void pool_free(struct pool *pool);
 
-/* Opens a group, which is zeroed apart from `on_empty`, with its first task. */
+/* Opens a group, which is zeroed apart from its first two fields, with its first task. */
 void pool_start(struct pool *pool, struct task_group *group, struct task *task);
-/* Tries the blocked tasks now, since something was given back. */
-void pool_retry_blocked(struct pool *pool);
+/* Runs the group's blocked tasks again. Call it after any change that one of them may wait for. It is
+ * harmless for a group that is empty. */
+void pool_wake_group(struct pool *pool, struct task_group *group);
 struct helpers *pool_helpers(struct pool *pool);
 size_t pool_busy_threads(struct pool *pool);
 

@@ -8,6 +8,7 @@
 #include "server/schedule/pool.h"
 
 #define POOL_MAX_STANDBY 32
+#define POOL_NEVER UINT64_MAX
 
 TAILQ_HEAD(group_list, task_group);
 
@@ -30,8 +31,8 @@ struct pool {
     pthread_cond_t has_work, subtask_finished;
     struct group_list fresh, served; /* the groups with a task ready: before their first turn, and after it */
     atomic_size_t queued_groups;
-    struct task_list blocked;
-    _Atomic uint64_t retry_ns;
+    struct group_list sleeping;        /* the groups with a blocked task */
+    _Atomic uint64_t next_deadline_ns; /* none of theirs is earlier */
     TAILQ_HEAD(, subtask) subtasks;
     bool is_closing;
 
@@ -46,9 +47,13 @@ struct pool {
 /* Returns an errno value. */
 int pool_start_thread(struct pool *pool, struct worker *worker, bool is_standby);
 void pool_wake_worker(struct pool *pool);
-void pool_unblock_due(struct pool *pool, uint64_t now_ns);
+/* Unless it is queued already, or has no task ready. */
+void pool_enqueue_group(struct pool *pool, struct task_group *group, struct group_list *queue);
 /* Runs the first task of a queued group, and lets the lock go meanwhile. */
 void pool_run_group(struct worker *worker, struct task_group *group);
+
+void blocked_add(struct pool *pool, struct task_group *group, struct task *task);
+void blocked_wake_due(struct pool *pool, uint64_t now_ns);
 
 struct helpers subtasks_helpers(size_t size);
 /* Lets the lock go meanwhile. */

@@ -31,7 +31,7 @@ static struct task_group *find_group(struct pool *pool, uint64_t now_ns)
 {
     if (pool->idle > 0 || now_ns < pool->last_take_ns + HELD_NS)
         return NULL;
-    pool_unblock_due(pool, now_ns);
+    blocked_wake_due(pool, now_ns);
     struct task_group *group = first_unattended(&pool->fresh);
     return group ? group : first_unattended(&pool->served);
 }

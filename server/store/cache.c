@@ -9,6 +9,7 @@
 
 #include "server/decode/unpack.h"
 #include "server/system/clock.h"
+#include "server/system/invariant.h"
 
 enum {
     SETTLE_SECONDS = 2,  /* the coarsest timestamps in use, FAT's */
@@ -23,23 +24,71 @@ struct cache_entry {
 };
 
 struct cache {
+    struct reclaimer reclaimer; /* first, so that on_reclaim() finds the cache */
     uint64_t limit_bytes;
     uint64_t seed; /* random, so that no client can prepare two queries with one hash */
 
     pthread_mutex_t lock;
     void *tree;
     TAILQ_HEAD(, cache_entry) by_use; /* the oldest first */
+    struct reservation memory;
     struct cache_stats stats;
 };
 
-struct cache *cache_new(uint64_t limit_bytes)
+static int compare_keys(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct cache_key));
+}
+
+static uint64_t weight_of(size_t rows_size)
+{
+    return sizeof(struct cache_entry) + rows_size + TREE_NODE_BYTES;
+}
+
+/* With the lock held. */
+static void evict_down_to(struct cache *cache, uint64_t bytes)
+{
+    struct cache_entry *oldest = TAILQ_FIRST(&cache->by_use);
+    while (cache->stats.bytes > bytes) {
+        INVARIANT(oldest && cache->stats.entries > 0 && cache->stats.bytes >= weight_of(oldest->size));
+        struct cache_entry *next = TAILQ_NEXT(oldest, link);
+        TAILQ_REMOVE(&cache->by_use, oldest, link);
+        (void)tdelete(oldest, &cache->tree, compare_keys);
+        cache->stats.entries--;
+        cache->stats.bytes -= weight_of(oldest->size);
+        free(oldest);
+        oldest = next;
+    }
+    INVARIANT((cache->stats.entries == 0) == TAILQ_EMPTY(&cache->by_use) &&
+              cache->stats.bytes <= cache->memory.bytes);
+    (void)reservation_try_spare(&cache->memory, cache->stats.bytes);
+}
+
+static void evict(struct cache *cache, uint64_t bytes)
+{
+    evict_down_to(cache, cache->stats.bytes > bytes ? cache->stats.bytes - bytes : 0);
+}
+
+static void on_reclaim(struct reclaimer *reclaimer, uint64_t bytes)
+{
+    struct cache *cache = (struct cache *)reclaimer;
+    pthread_mutex_lock(&cache->lock);
+    evict(cache, bytes);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+struct cache *cache_new(struct quota *quota, uint64_t limit_bytes)
 {
     struct cache *cache = malloc(sizeof *cache);
     if (!cache)
         return NULL;
-    *cache = (struct cache){.limit_bytes = limit_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *cache = (struct cache){.reclaimer.reclaim = on_reclaim,
+                            .memory.quota = quota,
+                            .limit_bytes = limit_bytes,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
     arc4random_buf(&cache->seed, sizeof cache->seed);
     TAILQ_INIT(&cache->by_use);
+    quota_add_reclaimer(quota, &cache->reclaimer);
     return cache;
 }
 
@@ -47,7 +96,8 @@ void cache_free(struct cache *cache)
 {
     if (!cache)
         return;
-    tdestroy(cache->tree, free);
+    quota_remove_reclaimer(cache->memory.quota, &cache->reclaimer);
+    evict_down_to(cache, 0);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
 }
@@ -92,16 +142,6 @@ size_t cache_entry_limit(const struct cache *cache)
     return cache->limit_bytes / 4 + 1;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(struct cache_key));
-}
-
-static uint64_t weight_of(const struct cache_entry *entry)
-{
-    return sizeof *entry + entry->size + TREE_NODE_BYTES;
-}
-
 bool cache_find(struct cache *cache, const struct cache_key *key, struct buffer *rows)
 {
     pthread_mutex_lock(&cache->lock);
@@ -120,18 +160,13 @@ bool cache_find(struct cache *cache, const struct cache_key *key, struct buffer 
     return is_hit;
 }
 
-static void evict_to_limit(struct cache *cache)
+/* When the quota has nothing to spare, a new entry can still take the place of old ones. */
+static bool reserve(struct cache *cache, uint64_t bytes)
 {
-    struct cache_entry *oldest = TAILQ_FIRST(&cache->by_use);
-    while (oldest && cache->stats.bytes > cache->limit_bytes) {
-        struct cache_entry *next = TAILQ_NEXT(oldest, link);
-        TAILQ_REMOVE(&cache->by_use, oldest, link);
-        (void)tdelete(oldest, &cache->tree, compare_keys);
-        cache->stats.entries--;
-        cache->stats.bytes -= weight_of(oldest);
-        free(oldest);
-        oldest = next;
-    }
+    if (reservation_try_spare(&cache->memory, cache->stats.bytes + bytes))
+        return true;
+    evict(cache, bytes);
+    return reservation_try_spare(&cache->memory, cache->stats.bytes + bytes);
 }
 
 void cache_store(struct cache *cache, const struct cache_key *key, struct bytes rows)
@@ -145,15 +180,16 @@ void cache_store(struct cache *cache, const struct cache_key *key, struct bytes 
         memcpy(entry->rows, rows.data, rows.size);
 
     pthread_mutex_lock(&cache->lock);
-    struct cache_entry **found = tsearch(entry, &cache->tree, compare_keys);
+    struct cache_entry **found =
+        reserve(cache, weight_of(rows.size)) ? tsearch(entry, &cache->tree, compare_keys) : NULL;
     if (found && *found == entry) {
         TAILQ_INSERT_TAIL(&cache->by_use, entry, link);
         cache->stats.entries++;
-        cache->stats.bytes += weight_of(entry);
-        evict_to_limit(cache);
+        cache->stats.bytes += weight_of(rows.size);
     } else {
         free(entry);
     }
+    evict_down_to(cache, cache->limit_bytes);
     pthread_mutex_unlock(&cache->lock);
 }
 

@@ -6,6 +6,7 @@
 #include "proto/query/query.h"
 #include "server/input/file.h"
 #include "server/system/hash.h"
+#include "server/system/quota.h"
 
 /* Compared as bytes, so it has no padding. */
 struct cache_key {
@@ -21,8 +22,9 @@ struct cache_stats {
 
 struct cache;
 
-/* NULL when out of memory. */
-struct cache *cache_new(uint64_t limit_bytes);
+/* It takes only memory that `quota` can spare, and gives it back when others need it. NULL when out of
+ * memory. */
+struct cache *cache_new(struct quota *quota, uint64_t limit_bytes);
 void cache_free(struct cache *cache);
 
 /* The query's part of a key. False when out of memory. */

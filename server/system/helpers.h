@@ -1,5 +1,5 @@
-/* Lends idle workers to one piece of work. The owner offers subtasks, and later either takes each one back or
- * waits for it, so progress never depends on a worker being free. */
+/* Lends idle workers to one piece of work. Its owner does itself whatever no helper has done, so progress
+ * never depends on a worker being free. The ordered stage is the one user, and the pool the one provider. */
 #ifndef HAYRAKE_SYSTEM_HELPERS_H
 #define HAYRAKE_SYSTEM_HELPERS_H
 
@@ -7,15 +7,13 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
+/* Zeroed, apart from `run`, before first use. */
 struct subtask {
-    void (*run)(struct subtask *subtask); /* takes milliseconds, and waits for nothing */
+    void (*run)(struct subtask *subtask); /* takes milliseconds, and may run on several workers at once */
 
-    /* The helpers' own. */
-    enum {
-        SUBTASK_AT_REST,
-        SUBTASK_OFFERED,
-        SUBTASK_RUNNING
-    } state;
+    /* The provider's own. */
+    bool is_offered;
+    size_t running_count;
     TAILQ_ENTRY(subtask) link;
 };
 
@@ -24,12 +22,10 @@ struct helpers {
 
     /* Whether a worker has nothing to do at this moment. */
     bool (*has_idle)(struct helpers *helpers);
-    /* Subtasks are taken oldest first. The subtask is the helpers' until `reclaim` or `await` returns it. */
+    /* Asks for one more run, unless an earlier offer still stands. Allowed inside `run`. */
     void (*offer)(struct helpers *helpers, struct subtask *subtask);
-    /* True if nobody had started it: it is the owner's again, to run or to drop. */
-    bool (*reclaim)(struct helpers *helpers, struct subtask *subtask);
-    /* After `reclaim` returned false: returns when it has finished. */
-    void (*await)(struct helpers *helpers, struct subtask *subtask);
+    /* Returns once the subtask is neither offered nor running. */
+    void (*recall)(struct helpers *helpers, struct subtask *subtask);
 };
 
 #endif

@@ -90,25 +90,16 @@ static inline bool trial_has_idle(struct helpers *helpers)
 
 static inline void trial_offer(struct helpers *helpers, struct subtask *subtask)
 {
-    REQUIRE(subtask->state == SUBTASK_AT_REST);
-    subtask->state = SUBTASK_OFFERED;
-    TAILQ_INSERT_TAIL(&trial_of(helpers)->subtasks, subtask, link);
+    if (!subtask->is_offered)
+        TAILQ_INSERT_TAIL(&trial_of(helpers)->subtasks, subtask, link);
+    subtask->is_offered = true;
 }
 
-static inline bool trial_reclaim(struct helpers *helpers, struct subtask *subtask)
+static inline void trial_recall(struct helpers *helpers, struct subtask *subtask)
 {
-    if (subtask->state != SUBTASK_OFFERED)
-        return false;
-    TAILQ_REMOVE(&trial_of(helpers)->subtasks, subtask, link);
-    subtask->state = SUBTASK_AT_REST;
-    return true;
-}
-
-static inline void trial_await(struct helpers *helpers, struct subtask *subtask)
-{
-    (void)helpers;
-    REQUIRE(subtask->state == SUBTASK_RUNNING);
-    subtask->state = SUBTASK_AT_REST;
+    if (subtask->is_offered)
+        TAILQ_REMOVE(&trial_of(helpers)->subtasks, subtask, link);
+    subtask->is_offered = false;
 }
 
 static inline void trial_run_a_subtask(struct trial *trial)
@@ -116,8 +107,7 @@ static inline void trial_run_a_subtask(struct trial *trial)
     struct subtask *subtask = TAILQ_FIRST(&trial->subtasks);
     if (!subtask || trial_random(trial, 2))
         return;
-    TAILQ_REMOVE(&trial->subtasks, subtask, link);
-    subtask->state = SUBTASK_RUNNING;
+    trial_recall(&trial->helpers, subtask);
     subtask->run(subtask);
     trial->subtasks_run++;
 }
@@ -127,13 +117,10 @@ static inline void trial_start(struct trial *trial)
     trial->source = (struct source){.pull = trial_pull};
     if (trial->can_seek)
         trial->source = (struct source){.pull = trial_pull, .seek = trial_seek, .size = trial->input.size};
-    trial->helpers = (struct helpers){.size = 3,
-                                      .has_idle = trial_has_idle,
-                                      .offer = trial_offer,
-                                      .reclaim = trial_reclaim,
-                                      .await = trial_await};
+    trial->helpers =
+        (struct helpers){.size = 3, .has_idle = trial_has_idle, .offer = trial_offer, .recall = trial_recall};
     TAILQ_INIT(&trial->subtasks);
-    trial->own_budget.limit_bytes = 4 * GIB;
+    budget_init(&trial->own_budget, NULL, 4 * GIB);
     trial->name = trial->name ? trial->name : "";
     struct unpack_settings settings = {{.decoder_bytes = trial->decoder_bytes},
                                        trial->budget ? trial->budget : &trial->own_budget,
@@ -186,7 +173,8 @@ static inline void trial_end(struct trial *trial)
 {
     unpack_free(trial->unpack);
     free(trial->piece);
-    REQUIRE(trial->own_budget.used_bytes == 0 && TAILQ_EMPTY(&trial->subtasks));
+    budget_fini(&trial->own_budget);
+    REQUIRE(TAILQ_EMPTY(&trial->subtasks));
 }
 
 /* Every file has a row, and all content is in one. */

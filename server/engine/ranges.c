@@ -1,0 +1,85 @@
+/* The parts of a file that are left to count. Runs on one worker at a time. */
+#include "server/engine/ranges.h"
+
+#include <stdlib.h>
+
+#include "server/engine/shard.h"
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+void ranges_init(struct ranges *ranges, struct byte_range whole)
+{
+    *ranges = (struct ranges){.current = whole};
+}
+
+void ranges_fini(struct ranges *ranges)
+{
+    free(ranges->later);
+}
+
+/* False when none is left. */
+static bool fill_current(struct ranges *ranges)
+{
+    if (ranges->current.from == ranges->current.to && ranges->next < ranges->count) {
+        ranges->current = ranges->later[ranges->next++];
+        ranges->later_bytes -= ranges->current.to - ranges->current.from;
+    }
+    return ranges->current.from < ranges->current.to;
+}
+
+bool ranges_narrow(struct ranges *ranges, const struct byte_range *kept, size_t count)
+{
+    struct ranges narrowed = {.shard = ranges->shard, .path = ranges->path};
+    narrowed.later = calloc(1 + ranges->count + count, sizeof *narrowed.later);
+    if (!narrowed.later)
+        return false;
+    for (size_t i = 0; i < count && fill_current(ranges);) {
+        struct byte_range *current = &ranges->current;
+        struct byte_range both = {kept[i].from > current->from ? kept[i].from : current->from,
+                                  least(kept[i].to, current->to)};
+        if (both.from < both.to) {
+            narrowed.later[narrowed.count++] = both;
+            narrowed.later_bytes += both.to - both.from;
+        }
+        if (kept[i].to < current->to)
+            i++;
+        else
+            current->from = current->to;
+    }
+    ranges_fini(ranges);
+    *ranges = narrowed;
+    return true;
+}
+
+void ranges_narrow_to_shard(struct ranges *ranges, const struct shard *shard, const char *path)
+{
+    ranges->shard = shard;
+    ranges->path = path;
+}
+
+uint64_t ranges_most_bytes(const struct ranges *ranges)
+{
+    return ranges->current.to - ranges->current.from + ranges->later_bytes;
+}
+
+struct byte_range ranges_take(struct ranges *ranges, uint64_t bytes, uint64_t alignment, struct stop *stop)
+{
+    const struct shard *shard = ranges->shard;
+    while (fill_current(ranges)) {
+        struct byte_range taken = ranges->current;
+        if (shard)
+            taken.to = taken.from +
+                       least(taken.to - taken.from, shard->range_bytes - taken.from % shard->range_bytes);
+        bool is_owned = !shard || shard_owns(shard, ranges->path, taken.from / shard->range_bytes) ||
+                        stop_check(stop, NULL);
+        if (is_owned)
+            taken.to = least(taken.to, (taken.from + bytes) / alignment * alignment);
+        ranges->current.from = taken.to;
+        if (is_owned)
+            return taken;
+    }
+    return (struct byte_range){0};
+}

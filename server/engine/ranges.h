@@ -1,0 +1,41 @@
+/* The parts of a plain file that a scan has still to count. They start as the whole file, and are narrowed
+ * before the first is taken. One thread uses them at a time. */
+#ifndef HAYRAKE_ENGINE_RANGES_H
+#define HAYRAKE_ENGINE_RANGES_H
+
+#include "proto/query/query.h"
+#include "server/system/stop.h"
+
+struct byte_range {
+    uint64_t from, to;
+};
+
+/* Zeroed, there are none. */
+struct ranges {
+    struct byte_range current; /* what is left of the one in hand */
+    struct byte_range *later;  /* in order, from `next` up to `count` */
+    size_t next, count;
+    uint64_t later_bytes;
+
+    /* A shard's ranges may be too many to list, so they are picked out as they come. */
+    const struct shard *shard;
+    const char *path;
+};
+
+void ranges_init(struct ranges *ranges, struct byte_range whole);
+void ranges_fini(struct ranges *ranges);
+
+/* Keeps only what lies in `kept`, which are in order and do not overlap. False, with nothing changed, when
+ * out of memory. */
+bool ranges_narrow(struct ranges *ranges, const struct byte_range *kept, size_t count);
+/* Keeps only what `shard` owns of the file at `path`. It borrows both. */
+void ranges_narrow_to_shard(struct ranges *ranges, const struct shard *shard, const char *path);
+
+/* No more than this is left. */
+uint64_t ranges_most_bytes(const struct ranges *ranges);
+/* Takes up to `bytes` from the front, ending at a multiple of `alignment` (no more than `bytes`) unless the
+ * range ends first. Empty when none is left. After a stop it may be another shard's, so that a row tells of
+ * the stop. */
+struct byte_range ranges_take(struct ranges *ranges, uint64_t bytes, uint64_t alignment, struct stop *stop);
+
+#endif

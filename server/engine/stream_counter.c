@@ -1,0 +1,303 @@
+/* Counts a stream's blocks. The stream's worker owns everything here. Helpers run only count_block(), through
+ * the ordered stage. */
+#include "server/engine/stream_counter.h"
+
+#include <stdlib.h>
+
+#include "server/schedule/ordered_stage.h"
+#include "server/system/invariant.h"
+
+/* Below this, waking another worker for a block costs more than counting it. */
+#define WORTH_LENDING_NS (30 * UINT64_C(1000))
+/* A block that must be copied has to cost this much more: copying takes about a third of it. */
+#define WORTH_COPYING_BYTES_PER_NS 4
+/* Less says little about the pace, and is not lent. */
+#define LEAST_BLOCK_BYTES (4 * KIB)
+/* Enough for 16 helpers. By then the decoder is the bound, for all but the slowest patterns. */
+#define MOST_BLOCKS 33
+
+/* A tally, with the bytes that it has in hand. */
+struct stream_part {
+    struct tally *tally;
+    bool is_begun; /* in this row */
+    struct bytes unfed;
+    uint64_t offset; /* of `unfed`, in the row's content */
+    bool was_stopped;
+    bool has_problem;
+    uint64_t problem_offset;
+    uint64_t timed_bytes, timed_ns; /* of its latest slice that was large enough */
+};
+
+struct stream_block {
+    struct stage_item item;
+    SLIST_ENTRY(stream_block) spare_link;
+    uint8_t *memory;
+    struct stream_part part;
+};
+
+struct stream_counter {
+    struct scan *scan;
+    struct helpers *helpers;
+    uint8_t *output;
+    bool is_in_output; /* what `own` has in hand */
+    struct stream_part own;
+
+    struct ordered_stage stage; /* set up with the blocks, when the first is lent */
+    struct reservation block_memory;
+    struct stream_block *blocks;
+    size_t block_count, most_blocks;
+    SLIST_HEAD(, stream_block) spare;
+};
+
+/* Feeds a slice of the first `size` bytes in hand. Returns how many of those are left. */
+static size_t feed_slice(struct job *job, struct stream_part *part, size_t size)
+{
+    struct bytes left = bytes_first(part->unfed, size);
+    uint64_t start_ns = clock_now_ns();
+    job_feed(job, part->tally, &left);
+    size_t fed = size - left.size;
+    if (fed >= LEAST_BLOCK_BYTES) {
+        part->timed_bytes = fed;
+        part->timed_ns = clock_now_ns() - start_ns;
+    }
+    if (!part->has_problem && tally_has_problem(part->tally)) {
+        part->has_problem = true;
+        part->problem_offset = part->offset;
+    }
+    part->unfed = bytes_after(part->unfed, fed);
+    part->offset += fed;
+    return left.size;
+}
+
+static void feed_or_stop(struct job *job, struct stream_part *part)
+{
+    if (feed_slice(job, part, part->unfed.size) > 0 && stop_check(&job->stop, NULL)) {
+        part->was_stopped = true;
+        part->offset += part->unfed.size;
+        part->unfed.size = 0;
+    }
+}
+
+static void feed_edge(struct stream_counter *counter, size_t size)
+{
+    while (size > 0)
+        size = feed_slice(counter->scan->job, &counter->own, size);
+}
+
+static bool count_block(void *job, struct stage_item *item, uint64_t until_ns)
+{
+    struct stream_part *part = &((struct stream_block *)item)->part;
+    do
+        feed_or_stop(job, part);
+    while (part->unfed.size > 0 && clock_now_ns() < until_ns);
+    return part->unfed.size == 0;
+}
+
+static void retire_blocks(struct stream_counter *counter)
+{
+    for (struct stream_block *block;
+         counter->stage.count > 0 && (block = (struct stream_block *)ordered_stage_peek(&counter->stage));) {
+        ordered_stage_pop(&counter->stage);
+        counter->own.timed_bytes = block->part.timed_bytes;
+        counter->own.timed_ns = block->part.timed_ns;
+        SLIST_INSERT_HEAD(&counter->spare, block, spare_link);
+    }
+}
+
+/* Failure only means that the stream's own worker counts more. */
+static void add_block(struct stream_counter *counter)
+{
+    if (!counter->blocks) {
+        counter->blocks = calloc(counter->most_blocks, sizeof *counter->blocks);
+        if (!counter->blocks)
+            return;
+        ordered_stage_init(&counter->stage, counter->helpers, count_block, counter->scan->job);
+    }
+    if (!reservation_try_spare(&counter->block_memory, (counter->block_count + 1) * STREAM_BLOCK_BYTES))
+        return;
+    struct stream_block *block = &counter->blocks[counter->block_count];
+    *block = (struct stream_block){.memory = malloc(STREAM_BLOCK_BYTES)};
+    block->part.tally = block->memory ? scan_new_tally(counter->scan, &(struct outcome){0}) : NULL;
+    if (!block->part.tally) {
+        free(block->memory);
+        return;
+    }
+    counter->block_count++;
+    SLIST_INSERT_HEAD(&counter->spare, block, spare_link);
+}
+
+/* NULL if the helpers have enough to do. */
+static struct stream_block *take_spare_block(struct stream_counter *counter)
+{
+    if (SLIST_EMPTY(&counter->spare))
+        add_block(counter);
+    struct stream_block *block = SLIST_FIRST(&counter->spare);
+    if (block)
+        SLIST_REMOVE_HEAD(&counter->spare, spare_link);
+    return block;
+}
+
+static bool is_worth_lending(const struct stream_counter *counter, size_t size)
+{
+    const struct stream_part *own = &counter->own;
+    if (size < LEAST_BLOCK_BYTES || own->timed_bytes == 0 || counter->stage.count == counter->most_blocks)
+        return false;
+    uint64_t least_ns = WORTH_LENDING_NS + (counter->is_in_output ? 0 : size / WORTH_COPYING_BYTES_PER_NS);
+    return size * own->timed_ns / own->timed_bytes >= least_ns &&
+           (counter->stage.count > 0 || counter->helpers->has_idle(counter->helpers)) &&
+           !stop_check(&counter->scan->job->stop, NULL);
+}
+
+static void fill_block(struct stream_counter *counter, struct stream_block *block, struct bytes whole,
+                       uint64_t offset)
+{
+    struct stream_part *part = &block->part;
+    if (counter->is_in_output) {
+        uint8_t *fresh = block->memory;
+        block->memory = counter->output;
+        counter->output = fresh;
+    } else {
+        whole.data = memcpy(block->memory, whole.data, whole.size);
+    }
+    if (!part->is_begun)
+        tally_begin_beside(part->tally, counter->own.tally);
+    tally_jump(part->tally, offset);
+    part->is_begun = true;
+    part->unfed = whole;
+    part->offset = offset;
+}
+
+static bool try_lending(struct stream_counter *counter)
+{
+    struct stream_part *own = &counter->own;
+    struct bytes next = bytes_first(own->unfed, STREAM_BLOCK_BYTES);
+    if (!is_worth_lending(counter, next.size))
+        return false;
+    struct bytes whole = tally_detachable(own->tally, next);
+    struct stream_block *block = whole.size >= LEAST_BLOCK_BYTES ? take_spare_block(counter) : NULL;
+    if (!block)
+        return false;
+    size_t head_size = (size_t)(whole.data - next.data), tail_size = next.size - head_size - whole.size;
+    fill_block(counter, block, whole, own->offset + head_size);
+    ordered_stage_push(&counter->stage, &block->item);
+
+    /* The edges may lie in the block's memory, which is not written again before it is retired. */
+    feed_edge(counter, head_size);
+    own->unfed = bytes_after(own->unfed, whole.size);
+    own->offset += whole.size;
+    tally_jump(own->tally, own->offset);
+    feed_edge(counter, tail_size);
+    INVARIANT(!counter->is_in_output || own->unfed.size == 0);
+    return true;
+}
+
+void stream_counter_step(struct stream_counter *counter)
+{
+    retire_blocks(counter);
+    if (!try_lending(counter))
+        feed_or_stop(counter->scan->job, &counter->own);
+}
+
+struct output_buffer stream_counter_output(const struct stream_counter *counter)
+{
+    return (struct output_buffer){counter->output, STREAM_BLOCK_BYTES};
+}
+
+void stream_counter_give(struct stream_counter *counter, struct bytes data)
+{
+    INVARIANT(counter->own.unfed.size == 0);
+    counter->own.unfed = data;
+    counter->is_in_output = data.data == counter->output;
+}
+
+bool stream_counter_is_behind(const struct stream_counter *counter)
+{
+    return counter->own.unfed.size > 0;
+}
+
+bool stream_counter_drain(struct stream_counter *counter)
+{
+    if (counter->stage.count > 0)
+        ordered_stage_advance(&counter->stage);
+    retire_blocks(counter);
+    return counter->stage.count == 0;
+}
+
+static void collect(struct scan *scan, struct stream_part *part, struct ranked_outcome *ranked)
+{
+    struct outcome outcome = {0};
+    if (part->was_stopped)
+        (void)stop_check(&scan->job->stop, &outcome);
+    tally_collect(part->tally, scan->aggregate, &outcome);
+    ranked_outcome_add(ranked, &outcome, part->has_problem ? part->problem_offset : part->offset);
+    *part = (struct stream_part){
+        .tally = part->tally, .timed_bytes = part->timed_bytes, .timed_ns = part->timed_ns};
+}
+
+/* A line that damage cut short is the content's last. One that a failure to read cut short has an end that
+ * nobody has seen. */
+static bool content_ends_here(enum status status)
+{
+    return status != STATUS_CANCELLED && status != STATUS_CHANGED && status != STATUS_UNREADABLE;
+}
+
+static void begin_row(struct stream_counter *counter)
+{
+    tally_begin(counter->own.tally, TALLY_AT_START);
+}
+
+void stream_counter_end_row(struct stream_counter *counter, struct ranked_outcome *ranked)
+{
+    INVARIANT(counter->stage.count == 0 && counter->own.unfed.size == 0);
+    if (content_ends_here(ranked->outcome.status) && !counter->own.was_stopped)
+        tally_end(counter->own.tally);
+    for (size_t i = 0; i < counter->block_count; i++) {
+        struct stream_part *part = &counter->blocks[i].part;
+        if (part->is_begun && !part->was_stopped)
+            tally_end(part->tally);
+        if (part->is_begun)
+            collect(counter->scan, part, ranked);
+    }
+    collect(counter->scan, &counter->own, ranked);
+    begin_row(counter);
+}
+
+struct stream_counter *stream_counter_new(struct scan *scan, struct helpers *helpers)
+{
+    struct stream_counter *counter = malloc(sizeof *counter);
+    if (!counter)
+        return NULL;
+    /* Two for each helper, so that none runs dry while the stream's own worker counts one. */
+    size_t wanted = helpers ? 2 * helpers->size - 1 : 0;
+    *counter = (struct stream_counter){
+        .scan = scan,
+        .helpers = helpers,
+        .output = malloc(STREAM_BLOCK_BYTES),
+        .own.tally = scan_new_tally(scan, &scan->outcome),
+        .block_memory.quota = &scan->job->engine->quota,
+        .most_blocks = wanted < MOST_BLOCKS ? wanted : MOST_BLOCKS,
+    };
+    if (!counter->output || !counter->own.tally) {
+        stream_counter_free(counter);
+        return NULL;
+    }
+    begin_row(counter);
+    return counter;
+}
+
+void stream_counter_free(struct stream_counter *counter)
+{
+    if (!counter)
+        return;
+    if (counter->blocks)
+        ordered_stage_fini(&counter->stage);
+    for (size_t i = 0; counter->blocks && i < counter->block_count; i++) {
+        tally_free(counter->blocks[i].part.tally);
+        free(counter->blocks[i].memory);
+    }
+    free(counter->blocks);
+    reservation_release(&counter->block_memory);
+    tally_free(counter->own.tally);
+    free(counter->output);
+    free(counter);
+}
