@@ -12,31 +12,46 @@ from daemon import Daemon, as_result, wait_until
 from packing import tar, tool
 from programs import HAYRAKE, MIB, SANITIZE, TIMEOUT_SECONDS, count, totals
 
-MEMBERS = 8000  # with --histogram, twice what the window holds
+MEMBERS = 8000
+NAME_SIZE = 2000  # a waiting row holds its name, so these are twice what the reorder buffer holds
 
 
 def io_bytes(pid, field):
     return int(Path(f"/proc/{pid}/io").read_text().partition(f"{field}:")[2].split()[0])
 
 
+def bytes_read_before_sleeping(pid):
+    """Waits until a process that has begun to read has no thread at work."""
+
+    def is_asleep():
+        before = io_bytes(pid, "rchar")
+        stats = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat")]
+        states = {stat.rpartition(")")[2].split()[0] for stat in stats}
+        return before > 4 * MIB and states == {"S"} and io_bytes(pid, "rchar") == before
+
+    wait_until(is_asleep, "the work to come to rest")
+    return io_bytes(pid, "rchar")
+
+
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     path = tmp_path_factory.mktemp("bundle") / "many.tar"
-    path.write_bytes(tar({str(number): b"\n" for number in range(MEMBERS)}, tarfile.USTAR_FORMAT))
+    path.write_bytes(tar({f"{number:0{NAME_SIZE}}": b"\n" for number in range(MEMBERS)}, tarfile.GNU_FORMAT))
     return path
 
 
 def test_an_archive_that_is_ahead_waits_for_a_slow_file_before_it(bundle):
     command = [HAYRAKE, "--io", "pread", "-j", "2", "--histogram", "--total", "--format", "json", "-", bundle]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        wait_until(lambda: io_bytes(process.pid, "rchar") > MIB, "the archive to be begun")
+        read_early = bytes_read_before_sleeping(process.pid)
         result = json.loads(process.communicate(b"\n", timeout=TIMEOUT_SECONDS)[0])
+    assert read_early < 0.75 * bundle.stat().st_size
     assert (result["statuses"], result["total"]["byte:10"]) == ({"ok": MEMBERS + 1}, MEMBERS + 1)
 
 
 def test_a_walk_does_not_run_far_ahead_of_a_slow_file(tmp_path):
     (tmp_path / "f").write_bytes(b"\n")
-    (tmp_path / "list").write_bytes(b"-\0" + b"f\0" * MEMBERS)
+    (tmp_path / "list").write_bytes(b"-\0" + (b"." + b"/" * NAME_SIZE + b"f\0") * MEMBERS)
     read_end, write_end = os.pipe()
     query = ["-j", 2, "--histogram", "--total", "--timeout", 1, "--files0-from", "list"]
     result = count(*query, stdin=read_end, cwd=tmp_path)
@@ -44,6 +59,15 @@ def test_a_walk_does_not_run_far_ahead_of_a_slow_file(tmp_path):
     os.close(write_end)
     assert (result["files"][-1]["path"], result["files"][-1]["status"]) == ("list", "cancelled")
     assert result["total"]["byte:10"] < MEMBERS
+
+
+def cold_read_bytes(path):
+    """What the kernel counts as read from a device when this process reads all of a file that is not cached."""
+    with open(path, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        before = io_bytes("self", "read_bytes")
+        file.read()
+        return io_bytes("self", "read_bytes") - before
 
 
 @pytest.mark.release_only
@@ -59,7 +83,10 @@ def test_slow_jobs_that_take_turns_read_the_device_once(tmp_path):
         for name in "ab":
             client.send("COUNT", "--matcher", "pcre2", "-e", r"(\w+ )+x?\w$", name)
         assert [as_result(client.read())["complete"] for _ in "ab"] == [True, True]
-        assert io_bytes(daemon.pid, "read_bytes") - before < 3 * 2 * size
+        read = io_bytes(daemon.pid, "read_bytes") - before
+    if cold_read_bytes(tmp_path / "a") < size // 2:
+        pytest.skip("reads of this file system are not counted as reads of a device")
+    assert 0.99 * 2 * size < read < 3 * 2 * size
 
 
 @pytest.mark.release_only
