@@ -4,6 +4,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "proto/time/time_text.h"
+
 void query_init(struct query *query)
 {
     *query = (struct query){.format = FORMAT_UNSET, .shard.range_bytes = QUERY_DEFAULT_SHARD_BYTES};
@@ -25,6 +27,7 @@ void query_fini(struct query *query)
     free(query->measures);
     free(query->encoding);
     event_options_fini(&query->events);
+    query_times_fini(&query->times);
     string_list_fini(&query->keys);
     string_list_fini(&query->patterns);
     string_list_fini(&query->members);
@@ -234,6 +237,8 @@ bool query_finish(struct query *query, struct error *error)
     if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error))
         return false;
     if (query_groups_by(query, "_pattern") && !make_patterns_keys(query, error))
+        return false;
+    if (query_reads_events(query) && !query_settle_times(query, time_now_ns(), error))
         return false;
     struct measure usual = {.kind = query_reads_events(query) ? MEASURE_EVENTS : MEASURE_LINES};
     return query->keys.count > 0 || query_add_measure(query, usual, error);

@@ -6,6 +6,7 @@
 #include "proto/query/condition.h"
 #include "proto/query/measure.h"
 #include "proto/query/options.h"
+#include "proto/query/query_time.h"
 
 #define QUERY_MAX_PATTERNS 100000
 #define QUERY_MAX_PATTERN_BYTES (64 * KIB)
@@ -81,6 +82,7 @@ struct event_options {
     struct string_list where; /* condition_parse() accepts each */
     struct string_list by;    /* the names, each once; without the `_time` that --every puts first */
     uint64_t top, show;
+    /* query_finish() makes these absolute, and fills the query's `times`. */
     char *since, *until, *every, *tz, *time_field, *time_format;
     char *sorted; /* the slack; empty for the default */
     uint64_t year;
@@ -95,6 +97,7 @@ struct query {
     bool patterns_are_keys;
     struct match_options match;
     struct event_options events;
+    struct query_times times;
     bool raw, follow, total_only, no_cache;
     bool histogram;             /* --histogram was given */
     char *encoding;             /* or NULL */

@@ -244,7 +244,7 @@ const struct option_spec query_options[] = {
     {"time-format", 0, "FORMAT", "the form of the times, as for strptime",
      TEXT(events.time_format, SCOPE_CONTENT)},
     {"year", 0, "YEAR", "the year of times that state none (default: told from the file's mtime)",
-     NUMBER(events.year, 1900, 2200, SCOPE_CONTENT)},
+     NUMBER(events.year, 1900, CIVIL_LAST_YEAR, SCOPE_CONTENT)},
     {"sorted", 0, "[=SLACK]",
      "trust that files are in order of time, within SLACK (default 15m), and read only the window",
      TEXT(events.sorted, SCOPE_CONTENT)},

@@ -253,19 +253,18 @@ static struct bytes trimmed(struct bytes text)
 }
 
 bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t now_ns, int64_t *time_ns,
-                         bool *is_relative, struct error *error)
+                         bool *is_age, struct error *error)
 {
     struct bytes text = trimmed(given), rest = text;
     struct typed_time typed = {0};
-    *is_relative = false;
+    *is_age = false;
     if (take_one_of(&rest, "@") && parse_epoch(rest, time_ns))
         return true;
-    *is_relative = !parse_dated(text, &typed);
-    if (text.size == 3 && take_word(&rest, "now"))
-        return parse_age(bytes_of("0s"), now_ns, time_ns);
-    if (parse_age(text, now_ns, time_ns))
+    rest = text;
+    *is_age = parse_age(take_word(&rest, "now") && rest.size == 0 ? bytes_of("0s") : text, now_ns, time_ns);
+    if (*is_age)
         return true;
-    if (*is_relative && !parse_recent(text, zone, now_ns, &typed))
+    if (!parse_dated(text, &typed) && !parse_recent(text, zone, now_ns, &typed))
         return error_set(
             error,
             "'%s' is not a time such as 2026-03-01, '2026-03-01 14:00', 14:00, yesterday, 15m or "
