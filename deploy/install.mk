@@ -64,7 +64,7 @@ $(BUILD)/depends: $(PROGRAMS)
 	@echo 'int main(void) { return 0; }' | \
 		$(CC) -x c - -o $@.work/loaded -Wl,--no-as-needed $(addprefix -l:,$(LOADED_SONAMES))
 	@cd $@.work && dpkg-shlibdeps --warnings=0 -Tsubstvars loaded $(addprefix ../,$(^F))
-	@sed -n 's/^shlibs:Depends=//p' $@.work/substvars >$@
+	@sed -n 's/^shlibs:Depends=\(.*\)/\1, tzdata/p' $@.work/substvars >$@
 	@rm -r $@.work
 
 deb: ## install what is missing, and build the Debian package in build/
