@@ -12,6 +12,7 @@
         help[count] = substr(rest, RSTART + RLENGTH)
         rest = substr(rest, 1, RSTART - 1)
     }
+    sub(/\[=.*/, "", rest) # a value that may be left out is never the next word
     split(rest, word, /[ =]/)
     name[count] = word[1]
     value[count] = word[2]

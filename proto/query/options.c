@@ -68,7 +68,7 @@ static struct excerpt spelling_of(const struct match *match)
 static bool store(const struct parser *parser, const struct match *match, struct bytes value)
 {
     if (parser->visit)
-        return parser->visit(parser->context, match->group, match->spec, parser->error);
+        return parser->visit(parser->context, match->group, match->spec, value, parser->error);
     struct error cause;
     if (match->spec->store(match->spec, (char *)match->group->target + match->spec->offset, value, &cause))
         return true;

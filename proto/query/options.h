@@ -79,7 +79,7 @@ bool options_parse_argv(const struct option_group *groups, size_t group_count, i
 
 /* Shows `visit` each option that the arguments give, and stores nothing. It stops at the first refusal. */
 typedef bool option_visit(void *context, const struct option_group *group, const struct option_spec *spec,
-                          struct error *error);
+                          struct bytes value, struct error *error);
 bool options_visit_argv(const struct option_group *groups, size_t group_count, int argc, char **argv,
                         option_visit *visit, void *context, struct error *error);
 

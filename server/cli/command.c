@@ -6,6 +6,8 @@
 
 #include "server/cli/lists.h"
 #include "server/cli/output.h"
+#include "server/cli/whole_file.h"
+#include "server/system/clock.h"
 
 /* The file is read here and now, so that its patterns keep their place among the other measures. */
 static bool store_pattern_file(const struct option_spec *spec, void *field, struct bytes value,
@@ -26,6 +28,14 @@ static bool store_path_list(const struct option_spec *spec, void *field, struct 
     return option_text(spec, field, value, error);
 }
 
+/* If the last one stood, the files of the first daemon would be missing from the total. */
+static bool store_server(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+{
+    if (*(char **)field)
+        return error_set(error, "given twice; ask one daemon at a time");
+    return option_text(spec, field, value, error);
+}
+
 #define FIELD(name) .offset = offsetof(struct command, name)
 
 static const struct option_spec file_options[] = {
@@ -40,14 +50,14 @@ static const struct option_spec file_options[] = {
 
 static const struct option_spec action_options[] = {
     {"server", 0, "ADDR", "ask the daemon at unix:PATH, HOST:PORT or [IPV6]:PORT; paths must be absolute",
-     option_text, FIELD(client.address), 0, 0},
+     store_server, FIELD(client.address), 0, 0},
     {"token-file", 0, "FILE", "give the daemon the token in FILE", option_text, FIELD(client.token_path), 0,
      0},
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
     {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge), 0,
      0},
-    {"help", 0, NULL, "show this help and exit", option_flag, FIELD(help), 0, 0},
-    {"version", 0, NULL, "show the version, the SIMD tier and the reader, and exit", option_flag,
+    {"help", 'h', NULL, "show this help and exit", option_flag, FIELD(help), 0, 0},
+    {"version", 'V', NULL, "show the version, the SIMD tier and the reader, and exit", option_flag,
      FIELD(version), 0, 0},
     {0},
 };
@@ -105,8 +115,9 @@ static bool is_one_of(const char *name, const char *const *names)
 
 /* An option that would have no effect is refused, since the user expects one of it. */
 static bool check_option_applies(void *context, const struct option_group *group,
-                                 const struct option_spec *spec, struct error *error)
+                                 const struct option_spec *spec, struct bytes value, struct error *error)
 {
+    (void)value;
     static const char *const for_merge[] = {"merge", "format", "total", "output", NULL};
     static const char *const for_ping[] = {"ping", "server", "token-file", NULL};
     const struct command *command = context;
@@ -128,28 +139,6 @@ static size_t standard_inputs_in(const struct string_list *paths)
     for (size_t i = 0; i < paths->count; i++)
         count += bytes_equal(paths->items[i], bytes_of("-"));
     return count;
-}
-
-/* A slash in a set, as in [^/], does no harm. */
-static bool can_match_base_name(const char *glob)
-{
-    bool in_set = false;
-    for (const char *at = glob; *at; at++) {
-        if (*at == '/' && !in_set)
-            return false;
-        in_set = *at == '[' || (in_set && *at != ']');
-    }
-    return glob[0] != 0;
-}
-
-/* Such a filter is valid, but the count would not be the one that was meant. */
-static void warn_of_idle_globs(const char *option, const struct string_list *globs)
-{
-    for (size_t i = 0; i < globs->count; i++) {
-        if (!can_match_base_name(string_list_text(globs, i)))
-            printer_warn("--%s '%s' matches nothing: a glob is tried on base names, which hold no slash",
-                         option, excerpt_of(globs->items[i]).text);
-    }
 }
 
 /* Leaves the paths to count in the query, or in the list. */
@@ -242,11 +231,31 @@ static bool check_output(const struct command *command, struct error *error)
     return good;
 }
 
+static bool take_timeout(void *timeout_ms, const struct option_group *group, const struct option_spec *spec,
+                         struct bytes value, struct error *error)
+{
+    (void)group;
+    return strcmp(spec->name, "timeout") != 0 || spec->store(spec, timeout_ms, value, error);
+}
+
+/* Pattern files are read as the options are parsed, so --timeout is looked up before that. The parse itself
+ * reports what is wrong with the arguments. */
+static void limit_reading_time(const struct command *command, const struct option_groups *groups, int argc,
+                               char **argv)
+{
+    uint64_t timeout_ms = 0;
+    (void)options_visit_argv(groups->items, LENGTH_OF(groups->items), argc, argv, take_timeout, &timeout_ms,
+                             &(struct error){0});
+    if (timeout_ms)
+        whole_file_set_deadline(command->start_ns + timeout_ms * NS_PER_MS);
+}
+
 bool command_parse(struct command *command, int argc, char **argv, struct error *error)
 {
-    *command = (struct command){0};
+    *command = (struct command){.start_ns = clock_now_ns()};
     query_init(&command->query);
     const struct option_groups groups = groups_of(command);
+    limit_reading_time(command, &groups, argc, argv);
     if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, &command->query.paths, error))
         return false;
     command->action = action_of(command);
@@ -262,9 +271,6 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
         .has_path_list = command->path_list != NULL,
         .output_path = to_file ? command->output_path : NULL,
     };
-    warn_of_idle_globs("include", &command->query.include);
-    warn_of_idle_globs("exclude", &command->query.exclude);
-    warn_of_idle_globs("exclude-dir", &command->query.exclude_dir);
     return finish_action(command, error) && check_output(command, error);
 }
 

@@ -16,6 +16,7 @@ enum action {
 
 struct command {
     enum action action;
+    uint64_t start_ns;  /* from which --timeout runs */
     struct query query; /* finished for a count; for a merge its paths are the stored results */
     struct engine_settings engine;
     struct client_settings client;

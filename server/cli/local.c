@@ -116,7 +116,7 @@ static void run_fini(struct run *run)
 
 enum exit_status local_count(const struct command *command)
 {
-    struct run run = {.command = command, .start_ns = clock_now_ns()};
+    struct run run = {.command = command, .start_ns = command->start_ns};
     struct error error;
     enum exit_status status = prepare(&run, &error) && start(&run, &error)
                                   ? printer_end(run.printer, wait_for(run.job, run.printer))

@@ -8,7 +8,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "server/system/clock.h"
+
 #define READ_BYTES (64 * KIB)
+#define WAIT_MS 20
+
+static uint64_t reading_deadline_ns = UINT64_MAX;
+
+void whole_file_set_deadline(uint64_t deadline_ns)
+{
+    reading_deadline_ns = deadline_ns;
+}
+
+/* This also waits for a FIFO's first writer, before whom a read would report the end. */
+static bool await_input(int fd)
+{
+    while (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, WAIT_MS) == 0) {
+        if (clock_now_ns() >= reading_deadline_ns)
+            return false;
+    }
+    return true;
+}
 
 struct excerpt whole_file_name(const char *path)
 {
@@ -18,21 +38,22 @@ struct excerpt whole_file_name(const char *path)
 /* Returns 0 or an errno value. */
 static int read_all(int fd, uint64_t max_bytes, struct buffer *content)
 {
-    struct stat status;
+    struct stat status = {0};
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size > max_bytes)
         return EFBIG;
     while (content->size <= max_bytes) {
         uint8_t *room = buffer_reserve(content, READ_BYTES);
         if (!room)
             return ENOMEM;
+        if (!await_input(fd) ||
+            (content->size > 0 && !S_ISREG(status.st_mode) && clock_now_ns() >= reading_deadline_ns))
+            return ETIME;
         ssize_t size = read(fd, room, READ_BYTES);
         if (size == 0)
             return 0;
         if (size > 0)
             buffer_commit(content, (size_t)size);
-        else if (errno == EAGAIN)
-            (void)poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
-        else if (errno != EINTR)
+        else if (errno != EINTR && errno != EAGAIN)
             return errno;
     }
     return EFBIG;
@@ -41,10 +62,13 @@ static int read_all(int fd, uint64_t max_bytes, struct buffer *content)
 bool whole_file_read(const char *path, uint64_t max_bytes, struct buffer *content, struct error *error)
 {
     bool is_standard_input = strcmp(path, "-") == 0;
-    int fd = is_standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    int fd = is_standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     int failure = fd < 0 ? errno : read_all(fd, max_bytes, content);
     if (fd >= 0 && !is_standard_input)
         close(fd);
+    if (failure == ETIME)
+        return error_set(error, "%s: the time allowed by --timeout ran out while it was read",
+                         whole_file_name(path).text);
     if (failure == EFBIG)
         return error_set(error, "%s: larger than the limit of %s", whole_file_name(path).text,
                          excerpt_of_size(max_bytes).text);

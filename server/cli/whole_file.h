@@ -8,6 +8,9 @@
 /* `path` for a message; "-" is standard input, here and below. */
 struct excerpt whole_file_name(const char *path);
 
+/* Reading fails from then on, so that a silent pipe cannot outlast --timeout. */
+void whole_file_set_deadline(uint64_t deadline_ns);
+
 /* Fills an empty buffer, which the caller frees whatever the outcome. An error starts with the file's name.
  */
 bool whole_file_read(const char *path, uint64_t max_bytes, struct buffer *content, struct error *error);

@@ -31,24 +31,41 @@ static void on_reorder_room(void *job)
     job_wake(job);
 }
 
-static void report_lost_rows(struct job *job)
+/* A row with no counts, after all the others. */
+static void add_last_row(struct job *job, struct bytes path, enum status status, const char *detail)
 {
-    const struct string_list *paths = &job->request.query->paths;
-    struct row row = {
-        .path = paths->count ? paths->items[0] : bytes_of("-"),
-        .format = RESULT_NO_FORMAT,
-        .status = STATUS_UNREADABLE,
-        .detail = "out of memory; some rows are missing",
-        .order = job->next_order,
-    };
+    struct row row = {.path = path,
+                      .format = RESULT_NO_FORMAT,
+                      .status = status,
+                      .detail = detail,
+                      .order = job->next_order};
     on_ordered_row(job, &row);
+}
+
+/* False if the job goes on, with a second look at what it has counted. */
+static bool check_for_rotation(struct job *job)
+{
+    struct final_check *check = &job->final_check;
+    bool is_told = job->summary.statuses[STATUS_CHANGED] || job->summary.statuses[STATUS_CANCELLED];
+    if (!is_told && final_check_prepare(check, &job->walking, aggregate_warnings(job->summary.aggregate))) {
+        pool_start(job->engine->pool, &job->group, &check->task);
+        return false;
+    }
+    if (check->outcome.status != STATUS_OK)
+        add_last_row(job, bytes_of(check->path), check->outcome.status, check->outcome.detail);
+    return true;
 }
 
 static void on_group_empty(struct task_group *group)
 {
     struct job *job = (struct job *)group;
+    const struct string_list *paths = &job->request.query->paths;
+    if (!check_for_rotation(job))
+        return;
     if (job->has_lost_rows)
-        report_lost_rows(job);
+        add_last_row(job, paths->count ? paths->items[0] : bytes_of("-"), STATUS_UNREADABLE,
+                     "out of memory; some rows are missing");
+    walk_add_warnings(job->walk, aggregate_warnings(job->summary.aggregate));
     job->summary.listing = job->listing;
     (void)summary_finish(&job->summary);
     job->request.on_done(job->request.context, &job->summary);
@@ -67,12 +84,19 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
         .allowance.limit = query->limits.group_bytes,
         .walker.run = walker_run,
-        .walk = walk_new(query, request->path_list, engine->settings.roots, &job->stop),
+        .walking = {.query = query,
+                    .path_list = request->path_list,
+                    .roots = engine->settings.roots,
+                    .refuses_pipes = engine->settings.refuses_pipes,
+                    .sightings = &job->sightings,
+                    .stop = &job->stop},
         .reorder = {.emit = on_ordered_row, .on_room = on_reorder_room, .context = job},
         .emitted_counts = calloc(query->keys.count, sizeof(uint64_t)),
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
     reorder_init(&job->reorder, &engine->quota);
+    sightings_init(&job->sightings, &engine->quota);
+    job->walk = walk_new(&job->walking);
     if (!job->walk || !job->emitted_counts || !schema_init(&job->schema, query) ||
         !summary_init(&job->summary, query->keys.count) || !(job->emitted = job_new_aggregate(job)) ||
         !(job->summary.aggregate = job_new_aggregate(job))) {
@@ -104,7 +128,9 @@ void job_free(struct job *job)
 {
     if (!job)
         return;
+    final_check_fini(&job->final_check);
     walk_free(job->walk);
+    sightings_fini(&job->sightings);
     reorder_fini(&job->reorder);
     summary_fini(&job->summary);
     aggregate_free(job->emitted);

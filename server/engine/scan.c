@@ -68,6 +68,7 @@ void scan_finish(struct scan *scan)
 {
     struct job *job = scan->job;
     scan_remember(scan);
+    sightings_note_file(&job->sightings, scan->place.sighting, &scan->file);
     file_fini(&scan->file);
     directory_release(scan->place.directory);
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))

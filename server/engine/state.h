@@ -3,6 +3,7 @@
 #define HAYRAKE_ENGINE_STATE_H
 
 #include "server/decode/budget.h"
+#include "server/engine/final_check.h"
 #include "server/engine/job.h"
 #include "server/engine/reorder.h"
 #include "server/input/walk.h"
@@ -34,6 +35,8 @@ struct job {
 
     /* The walker's. The last two are set before the first file is handed out. */
     struct task walker;
+    struct walk_settings walking;
+    struct sightings sightings;
     struct walk *walk;
     uint64_t next_order;
     bool uses_cache;
@@ -43,6 +46,7 @@ struct job {
     struct summary summary; /* the emitting worker's */
     struct aggregate *emitted;
     uint64_t *emitted_counts;
+    struct final_check final_check;
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 

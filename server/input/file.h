@@ -10,6 +10,7 @@
 /* Opening never waits, whatever the path turns out to be. */
 #define FILE_OPEN_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY)
 #define FILE_DIRECT_ALIGNMENT (4 * KIB)
+#define FILE_SAMPLE_BYTES 256
 
 struct file {
     int descriptor;
@@ -23,7 +24,7 @@ struct file {
     bool is_mapped; /* readers map it */
 
     /* Some of its bytes, which show whether it was emptied and has grown back. */
-    uint8_t sample[256];
+    uint8_t sample[FILE_SAMPLE_BYTES];
     size_t sample_size;
     uint64_t sample_offset;
 };

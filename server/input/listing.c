@@ -3,8 +3,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdalign.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     BATCH_BYTES = 32 * 1024
@@ -73,4 +75,21 @@ void listing_fini(struct listing *listing)
 {
     buffer_fini(&listing->records);
     free(listing->names);
+}
+
+bool listing_has_entry(int descriptor, const char *name, uint64_t inode)
+{
+    int own = openat(descriptor, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *directory = own < 0 ? NULL : fdopendir(own);
+    if (!directory) {
+        if (own >= 0)
+            close(own);
+        return false;
+    }
+    const struct dirent *entry;
+    while ((entry = readdir(directory)) && strcmp(entry->d_name, name) != 0)
+        continue;
+    bool is_listed = entry && entry->d_ino == inode;
+    closedir(directory);
+    return is_listed;
 }

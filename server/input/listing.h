@@ -18,6 +18,9 @@ struct listing {
 bool listing_read(struct listing *listing, int descriptor, struct outcome *outcome);
 void listing_fini(struct listing *listing);
 
+/* Reads the directory anew, and tells whether it still lists `name` with that inode number. */
+bool listing_has_entry(int descriptor, const char *name, uint64_t inode);
+
 /* DT_REG, DT_DIR and so on; DT_UNKNOWN where the file system does not tell. */
 static inline unsigned char listing_type(const struct listing *listing, size_t index)
 {

@@ -51,7 +51,8 @@ static bool read_more(struct path_list *list, bool may_wait, struct outcome *out
 enum path_list_step path_list_next(struct path_list *list, bool may_wait, const char **path,
                                    struct outcome *outcome)
 {
-    for (;;) {
+    /* One read at most, or a list of nothing but NULs would never let the caller look at its stop. */
+    for (bool has_read = false;;) {
         const char *next = buffer_text(&list->unread) + list->taken;
         size_t left = list->unread.size - list->taken, length = strnlen(next, left);
         if (length < left || (list->at_end && left > 0)) {
@@ -61,8 +62,10 @@ enum path_list_step path_list_next(struct path_list *list, bool may_wait, const 
                 return PATH_LIST_PATH;
         } else if (list->at_end) {
             return PATH_LIST_END;
-        } else if (!read_more(list, may_wait, outcome)) {
+        } else if (has_read || !read_more(list, may_wait, outcome)) {
             return PATH_LIST_NOT_YET;
+        } else {
+            has_read = true;
         }
     }
 }

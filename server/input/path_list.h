@@ -14,7 +14,7 @@ struct path_list {
 
 enum path_list_step {
     PATH_LIST_PATH,
-    PATH_LIST_NOT_YET, /* the writer is silent */
+    PATH_LIST_NOT_YET, /* the writer is silent, or no whole path has come */
     PATH_LIST_END
 };
 

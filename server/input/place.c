@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "server/input/file.h"
+#include "server/input/listing.h"
 #include "server/system/clock.h"
 
 struct directory *directory_new(int descriptor)
@@ -80,8 +81,8 @@ bool place_stat(const struct place *place, const struct roots *roots, struct sta
     return !failure;
 }
 
-/* The inode numbers alone would not do: overlays, FUSE and mounted files list other numbers than they open.
- */
+/* Overlays, FUSE and mounted files list other inode numbers than they open. So a difference only raises the
+ * question, and the directory's own entry answers it. */
 bool place_was_replaced(const struct place *place, const struct stat *opened)
 {
     if (follows_links(place) || opened->st_ino == place->listed_inode)
@@ -89,5 +90,6 @@ bool place_was_replaced(const struct place *place, const struct stat *opened)
     const struct directory *directory = place->directory;
     struct stat now;
     return clock_compare(opened->st_ctim, directory->changed) >= 0 &&
-           fstat(directory->descriptor, &now) == 0 && clock_compare(now.st_ctim, directory->changed) != 0;
+           fstat(directory->descriptor, &now) == 0 && clock_compare(now.st_ctim, directory->changed) != 0 &&
+           !listing_has_entry(directory->descriptor, place->path + place->name_offset, place->listed_inode);
 }

@@ -25,7 +25,8 @@ struct place {
     struct directory *directory; /* NULL for a path that was named */
     size_t name_offset;          /* in `path`, of the name within `directory` */
     uint64_t listed_inode;
-    bool is_link; /* to be followed; anything else that has become a link fails to open */
+    struct sighting *sighting; /* or NULL */
+    bool is_link;              /* to be followed; anything else that has become a link fails to open */
     bool is_standard_input;
 };
 

@@ -11,11 +11,13 @@
 
 #include "server/input/listing.h"
 #include "server/input/path_list.h"
+#include "server/input/walk_advice.h"
 
 /* A directory that is being walked. */
 struct level {
     struct level *parent;
     struct directory *directory;
+    struct sighting *sighting;
     struct listing listing;
     bool is_listed;
     size_t next; /* in the listing */
@@ -25,7 +27,10 @@ struct level {
 struct walk {
     const struct query *query;
     const struct roots *roots;
+    bool refuses_pipes;
+    struct sightings *sightings;
     struct stop *stop;
+    struct walk_notes notes;
 
     size_t next_argument;
     const char *list_name; /* NULL once the list has ended */
@@ -35,19 +40,23 @@ struct walk {
     struct level *level; /* the innermost */
     size_t depth;
     struct buffer path;
-    void *seen; /* a tree of identities, with --follow */
+    void *seen; /* a tree of identities: of FIFOs, and with --follow of all files */
 };
 
 struct identity {
     uint64_t device, inode;
 };
 
-struct walk *walk_new(const struct query *query, const char *path_list, const struct roots *roots,
-                      struct stop *stop)
+struct walk *walk_new(const struct walk_settings *settings)
 {
     struct walk *walk = malloc(sizeof *walk);
     if (walk)
-        *walk = (struct walk){.query = query, .roots = roots, .stop = stop, .list_name = path_list};
+        *walk = (struct walk){.query = settings->query,
+                              .roots = settings->roots,
+                              .refuses_pipes = settings->refuses_pipes,
+                              .sightings = settings->sightings,
+                              .stop = settings->stop,
+                              .list_name = settings->path_list};
     return walk;
 }
 
@@ -81,6 +90,11 @@ static enum walk_step fail_for_memory(struct walk *walk, struct walk_entry *entr
     return WALK_ENTRY;
 }
 
+static struct sighting *note(struct walk *walk, const struct place *place)
+{
+    return walk->sightings ? sightings_add(walk->sightings, place->path, !place->directory) : NULL;
+}
+
 static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entry)
 {
     if (walk->depth == WALK_MAX_DEPTH) {
@@ -101,7 +115,10 @@ static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entr
         directory_release(directory);
         return fail_for_memory(walk, entry);
     }
-    *level = (struct level){.parent = walk->level, .directory = directory, .path_size = walk->path.size};
+    *level = (struct level){.parent = walk->level,
+                            .directory = directory,
+                            .sighting = note(walk, &entry->place),
+                            .path_size = walk->path.size};
     walk->level = level;
     walk->depth++;
     return WALK_AGAIN;
@@ -159,9 +176,11 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
     if (!S_ISREG(mode) && !S_ISDIR(mode)) {
         if (entry->place.directory)
             outcome_set(&entry->outcome, STATUS_SKIPPED, "%s", kind_of(mode));
-        else if (walk->roots)
+        else if (walk->refuses_pipes)
             outcome_set(&entry->outcome, STATUS_UNREADABLE, "%s, which the daemon does not read",
                         kind_of(mode));
+        else if (S_ISFIFO(mode)) /* two readers would tear its lines apart, or wait for a second writer */
+            entry->is_spent = was_seen(walk, status, &entry->outcome);
         return WALK_ENTRY;
     }
     if (walk->query->follow && was_seen(walk, status, &entry->outcome))
@@ -189,9 +208,20 @@ static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, u
             return matches_any(&query->exclude, name) || matches_any(&query->exclude_dir, name) ? WALK_AGAIN
                                                                                                 : WALK_ENTRY;
     }
-    if (is_known && is_filtered_out(query, name, S_ISDIR(status.st_mode)))
+    if (is_known && is_filtered_out(query, name, S_ISDIR(status.st_mode))) {
+        walk->notes.has_filtered_entry = true;
         return WALK_AGAIN;
+    }
     return entry->outcome.status == STATUS_OK ? visit(walk, entry, &status) : WALK_ENTRY;
+}
+
+static void list_more(struct walk *walk, struct level *level, struct outcome *outcome)
+{
+    const struct directory *directory = level->directory;
+    level->is_listed = !listing_read(&level->listing, directory->descriptor, outcome);
+    struct stat now;
+    if (level->is_listed && walk->sightings && fstat(directory->descriptor, &now) == 0)
+        sightings_note_directory(walk->sightings, level->sighting, directory->changed, now.st_ctim);
 }
 
 static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *entry)
@@ -207,7 +237,7 @@ static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *en
         return is_finished ? WALK_AGAIN : WALK_ENTRY;
     }
     if (!level->is_listed) {
-        level->is_listed = !listing_read(&level->listing, level->directory->descriptor, &entry->outcome);
+        list_more(walk, level, &entry->outcome);
         return entry->outcome.status == STATUS_OK ? WALK_AGAIN : WALK_ENTRY;
     }
 
@@ -248,13 +278,17 @@ static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, c
     entry->place.path = path;
     if (stop_check(walk->stop, &entry->outcome))
         return WALK_ENTRY;
-    if (!walk->roots && strcmp(path, "-") == 0)
+    if (!walk->refuses_pipes && strcmp(path, "-") == 0)
         return visit_standard_input(walk, entry);
     struct stat status;
-    if (!place_stat(&entry->place, walk->roots, &status, &entry->outcome))
+    if (!place_stat(&entry->place, walk->roots, &status, &entry->outcome)) {
+        if (errno == ENOENT && !walk->list_is_open && !walk->notes.missing_argument)
+            walk->notes.missing_argument = path;
         return WALK_ENTRY;
-    return !walk->roots && is_standard_input_pipe(&status) ? visit_standard_input(walk, entry)
-                                                           : visit(walk, entry, &status);
+    }
+    walk->notes.has_argument_after_missing = walk->notes.missing_argument != NULL;
+    return !walk->refuses_pipes && is_standard_input_pipe(&status) ? visit_standard_input(walk, entry)
+                                                                   : visit(walk, entry, &status);
 }
 
 static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk_entry *entry)
@@ -273,9 +307,8 @@ static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk
     return entry->outcome.status == STATUS_OK ? WALK_END : WALK_ENTRY;
 }
 
-enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry)
+static enum walk_step take_step(struct walk *walk, bool may_wait, struct walk_entry *entry)
 {
-    *entry = (struct walk_entry){0};
     if (walk->level)
         return step_in_directory(walk, entry);
     if (walk->list_name)
@@ -287,5 +320,21 @@ enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *en
     size_t index = walk->next_argument++;
     if (index < paths->count)
         return visit_named(walk, entry, string_list_text(paths, index));
-    return index == 0 && !walk->roots ? visit_named(walk, entry, "-") : WALK_END;
+    return index == 0 && !walk->refuses_pipes ? visit_named(walk, entry, "-") : WALK_END;
+}
+
+enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry)
+{
+    *entry = (struct walk_entry){0};
+    enum walk_step step = take_step(walk, may_wait, entry);
+    if (step == WALK_ENTRY && !entry->place.is_standard_input)
+        entry->place.sighting = note(walk, &entry->place);
+    walk->notes.has_file =
+        walk->notes.has_file || (step == WALK_ENTRY && entry->outcome.status != STATUS_SKIPPED);
+    return step;
+}
+
+void walk_add_warnings(const struct walk *walk, struct warnings *warnings)
+{
+    walk_advise(&walk->notes, walk->query, warnings);
 }

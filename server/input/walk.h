@@ -4,7 +4,9 @@
 #define HAYRAKE_INPUT_WALK_H
 
 #include "proto/query/query.h"
+#include "proto/result/warnings.h"
 #include "server/input/place.h"
+#include "server/input/sightings.h"
 #include "server/system/stop.h"
 
 #define WALK_MAX_DEPTH 256 /* each level holds a descriptor */
@@ -14,7 +16,7 @@ struct walk_entry {
     struct place place;
     struct outcome outcome; /* `ok` for a file to count; anything else is the entry's whole row */
     uint64_t size;          /* of a regular file, when the query is a shard's */
-    bool is_spent;          /* standard input, named once more: there is nothing left in it */
+    bool is_spent;          /* standard input or a FIFO, named once more: there is nothing left in it */
 };
 
 enum walk_step {
@@ -24,15 +26,27 @@ enum walk_step {
     WALK_END
 };
 
+/* All that it points to outlives the walk. */
+struct walk_settings {
+    const struct query *query;
+    const char *path_list;       /* a file of paths to take in place of the query's, or NULL */
+    const struct roots *roots;   /* or NULL, to open any path */
+    bool refuses_pipes;          /* and devices; "-" is then a name like any other */
+    struct sightings *sightings; /* where to note each entry and directory, or NULL */
+    struct stop *stop;
+};
+
 struct walk;
 
-/* Borrows its arguments. `path_list` and `roots` may be NULL. NULL when out of memory. */
-struct walk *walk_new(const struct query *query, const char *path_list, const struct roots *roots,
-                      struct stop *stop);
+/* NULL when out of memory. */
+struct walk *walk_new(const struct walk_settings *settings);
 void walk_free(struct walk *walk);
 
 /* One short step. After a stop it yields a `cancelled` entry for each open directory, each remaining argument
  * and an unfinished list. Waits a moment for a list's writer if `may_wait`. */
 enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry);
+
+/* After the last step: warns of what was hardly meant, such as filters that left no file. */
+void walk_add_warnings(const struct walk *walk, struct warnings *warnings);
 
 #endif

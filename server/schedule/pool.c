@@ -277,12 +277,12 @@ void pool_free(struct pool *pool)
 
 void pool_start(struct pool *pool, struct task_group *group, struct task *task)
 {
+    pthread_mutex_lock(&pool->lock);
     task->group = group;
     group->task_count = 1;
     TAILQ_INIT(&group->ready);
     TAILQ_INIT(&group->blocked);
     TAILQ_INSERT_HEAD(&group->ready, task, link);
-    pthread_mutex_lock(&pool->lock);
     pool_enqueue_group(pool, group, &pool->fresh);
     pthread_mutex_unlock(&pool->lock);
     /* No thread is started for it: a busy one comes round within a turn, and starts more if there is work. */

@@ -56,7 +56,8 @@ struct pool *pool_new(const struct pool_settings *settings, struct error *error)
 /* Every group must be empty. */
 void pool_free(struct pool *pool);
 
-/* Opens a group, which is zeroed apart from its first two fields, with its first task. */
+/* Opens a group, which is zeroed apart from its first two fields, with its first task. Its `on_empty` may
+ * open it again. */
 void pool_start(struct pool *pool, struct task_group *group, struct task *task);
 /* Runs the group's blocked tasks again. Call it after any change that one of them may wait for. It is
  * harmless for a group that is empty. */

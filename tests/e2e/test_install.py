@@ -78,7 +78,13 @@ def test_the_man_page_and_the_completions_have_every_option(installed, name):
 
 
 def test_bash_completes_the_values_of_an_option(installed):
-    assert complete_in_bash(installed, "hayrake", "--format", "") == ["text", "json", "csv"]
+    assert complete_in_bash(installed, "hayrake", "--format", "") == [
+        "text",
+        "json",
+        "csv",
+        "prometheus",
+        "html",
+    ]
     assert complete_in_bash(installed, "hayrake", "--format", "=", "j") == ["json"]
 
 

@@ -128,7 +128,7 @@ static void an_error_names_the_option_and_the_cause(void **state)
 {
     static const char *const cases[][2] = {
         {"--al", "unknown option --al; did you mean --all?"},
-        {"--all~", "unknown option --all\\x00"},
+        {"--all~", "unknown option --all\\x00; did you mean --all?"},
         {"--=x", "unknown option --"},
         {"-a~", "unknown option -\\x00"},
         {"-\033", "unknown option -\\x1b"},

@@ -1,0 +1,331 @@
+/* Compares the tree with what a count saw of it. Runs on one worker at a time.
+ *
+ * A rotation leaves one of these traces, which are looked for in this order:
+ *
+ *     a copy of a counted file is still being made;
+ *     a counted file has gone, has another file in its place, or was emptied;
+ *     a file that the walk did not meet is a counted log's rotated copy, or was there all along. */
+#include "server/input/recheck.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/input/rotated_name.h"
+
+struct recheck {
+    struct walk_settings settings;
+    const struct sightings *sightings;
+    const struct sighting **by_name; /* in the order of base names, then of paths */
+
+    enum recheck_phase {
+        CHECK_COPIES,
+        CHECK_DIRECTORIES,
+        CHECK_FILES,
+        WALK_AGAIN_FOR_NAMES,
+        FINISHED
+    } phase;
+    const struct sighting *next;
+    bool names_have_changed;
+
+    struct query query; /* the count's, which it borrows from, with the named directories as its own paths */
+    struct walk *walk;
+};
+
+bool recheck_is_needed(const struct sightings *sightings)
+{
+    return sightings->count > 1 && (sightings->saw_change || sightings->saw_new_copy);
+}
+
+static int compare_paths(const char *a, const char *b)
+{
+    int order = strcmp(base_name_of(a), base_name_of(b));
+    return order ? order : strcmp(a, b);
+}
+
+static int compare_sightings(const void *a, const void *b)
+{
+    return compare_paths((*(const struct sighting *const *)a)->path,
+                         (*(const struct sighting *const *)b)->path);
+}
+
+struct recheck *recheck_new(const struct walk_settings *settings)
+{
+    const struct sightings *sightings = settings->sightings;
+    struct recheck *recheck = malloc(sizeof *recheck);
+    const struct sighting **by_name = recheck ? calloc(sightings->count, sizeof *by_name) : NULL;
+    if (!by_name) {
+        free(recheck);
+        return NULL;
+    }
+    *recheck = (struct recheck){.settings = *settings,
+                                .sightings = sightings,
+                                .by_name = by_name,
+                                .next = sightings->first,
+                                .query = *settings->query};
+    recheck->query.paths = (struct string_list){0};
+    for (const struct sighting *sighting = sightings->first; sighting; sighting = sighting->next)
+        *by_name++ = sighting;
+    qsort(recheck->by_name, sightings->count, sizeof *by_name, compare_sightings);
+    return recheck;
+}
+
+void recheck_free(struct recheck *recheck)
+{
+    if (!recheck)
+        return;
+    walk_free(recheck->walk);
+    string_list_fini(&recheck->query.paths);
+    free(recheck->by_name);
+    free(recheck);
+}
+
+/* The place of the first sighting that is not before `path`; or, if `by_base_name`, not before that name. */
+static size_t find(const struct recheck *recheck, const char *path, bool by_base_name)
+{
+    size_t low = 0, high = recheck->sightings->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const char *other = recheck->by_name[middle]->path;
+        if ((by_base_name ? strcmp(base_name_of(other), path) : compare_paths(other, path)) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool was_met(const struct recheck *recheck, const char *path)
+{
+    size_t place = find(recheck, path, false);
+    return place < recheck->sightings->count && strcmp(recheck->by_name[place]->path, path) == 0;
+}
+
+static int open_again(const struct recheck *recheck, const char *path, int flags)
+{
+    return roots_open(recheck->settings.roots, path, flags, &(struct outcome){0});
+}
+
+static bool stat_again(const struct recheck *recheck, const char *path, struct stat *status)
+{
+    return place_stat(&(struct place){.path = path}, recheck->settings.roots, status, &(struct outcome){0});
+}
+
+/* Whether the file at `path` now starts as `file` did. */
+static bool starts_as(const struct recheck *recheck, const char *path, const struct sighting *file)
+{
+    int descriptor = open_again(recheck, path, FILE_OPEN_FLAGS);
+    if (descriptor < 0)
+        return false;
+    uint8_t head[FILE_SAMPLE_BYTES];
+    bool is_same = pread(descriptor, head, file->head_size, 0) == file->head_size &&
+                   sighting_digest((struct bytes){head, file->head_size}) == file->head_digest;
+    close(descriptor);
+    return is_same;
+}
+
+typedef bool source_test(const struct recheck *recheck, const struct sighting *source,
+                         const struct sighting *copy);
+
+/* Whether a counted file called `name`, from which the file at `path` may have been made, passes `test`. */
+static bool has_source(const struct recheck *recheck, const char *path, struct base_name name,
+                       source_test *test, const struct sighting *copy)
+{
+    if (strcmp(name.text, base_name_of(path)) == 0)
+        return false;
+    for (size_t place = find(recheck, name.text, true); place < recheck->sightings->count; place++) {
+        const struct sighting *source = recheck->by_name[place];
+        if (strcmp(base_name_of(source->path), name.text) != 0)
+            break;
+        if (source->is_opened && test(recheck, source, copy))
+            return true;
+    }
+    return false;
+}
+
+static bool had_changed(const struct recheck *recheck, const struct sighting *source,
+                        const struct sighting *copy)
+{
+    (void)copy;
+    return source->changed_ns >= recheck->sightings->start_ns;
+}
+
+static bool starts_alike(const struct recheck *recheck, const struct sighting *source,
+                         const struct sighting *copy)
+{
+    if (source->size == 0 || copy->size == 0)
+        return false;
+    /* A file whose result was remembered was not read, and has no digest. */
+    bool is_source_shorter = source->head_size > 0 && source->head_size < copy->head_size;
+    return is_source_shorter || copy->head_size == 0 ? starts_as(recheck, copy->path, source)
+                                                     : starts_as(recheck, source->path, copy);
+}
+
+static bool is_beside(const struct recheck *recheck, const struct sighting *source,
+                      const struct sighting *copy)
+{
+    (void)recheck;
+    return bytes_start_with(bytes_of(copy->path), bytes_of(source->path));
+}
+
+/* The kernel refuses a read lease on such a file, which is the only way in which it tells. It answers the
+ * file's owner and root. A lease that is given ends with the descriptor; should a writer come before that,
+ * the signal is one that is ignored. */
+static bool is_open_for_writing(const struct recheck *recheck, const char *path)
+{
+    int descriptor = open_again(recheck, path, FILE_OPEN_FLAGS);
+    if (descriptor < 0)
+        return false;
+    bool is_written = fcntl(descriptor, F_SETSIG, SIGURG) == 0 &&
+                      fcntl(descriptor, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+    close(descriptor);
+    return is_written;
+}
+
+static void check_copy(const struct recheck *recheck, const struct sighting *copy, struct outcome *outcome)
+{
+    if (!sighting_is_new_copy(recheck->sightings, copy))
+        return;
+    struct base_name live = rotated_name_live(copy->path);
+    bool may_repeat = has_source(recheck, copy->path, live, starts_alike, copy) ||
+                      has_source(recheck, copy->path, rotated_name_uncompressed(copy->path), is_beside, copy);
+    if (!may_repeat && !has_source(recheck, copy->path, live, had_changed, copy))
+        return;
+    struct stat now;
+    if ((may_repeat && is_open_for_writing(recheck, copy->path)) ||
+        (stat_again(recheck, copy->path, &now) && (uint64_t)now.st_size != copy->size))
+        outcome_set(outcome, STATUS_CHANGED, "a rotation was still writing it during the count");
+}
+
+static void check_directory(struct recheck *recheck, const struct sighting *directory,
+                            struct outcome *outcome)
+{
+    if (!directory->is_directory)
+        return;
+    struct stat now;
+    recheck->names_have_changed = recheck->names_have_changed || recheck->sightings->saw_moving_names ||
+                                  !stat_again(recheck, directory->path, &now) ||
+                                  timestamp_ns(now.st_ctim) != directory->changed_ns;
+    if (directory->is_named && !string_list_add(&recheck->query.paths, bytes_of(directory->path)))
+        outcome_set_errno(outcome, ENOMEM);
+}
+
+static void check_file(const struct recheck *recheck, const struct sighting *file, struct outcome *outcome)
+{
+    struct stat now;
+    if (!file->is_opened)
+        return;
+    if (!stat_again(recheck, file->path, &now))
+        outcome_set(outcome, STATUS_CHANGED, "it was renamed or removed before the count ended");
+    else if (now.st_dev != file->device || now.st_ino != file->inode)
+        outcome_set(outcome, STATUS_CHANGED, "another file took its name before the count ended");
+    else if ((uint64_t)now.st_size < file->size ||
+             (timestamp_ns(now.st_ctim) >= recheck->sightings->start_ns && file->head_size &&
+              !starts_as(recheck, file->path, file)))
+        outcome_set(outcome, STATUS_CHANGED, "it was emptied or rewritten before the count ended");
+}
+
+/* Without a time of birth, a file that was last written before the start must have been there by then. */
+static bool is_older_than_count(const struct recheck *recheck, const char *path)
+{
+    int descriptor = open_again(recheck, path, O_PATH);
+    if (descriptor < 0)
+        return false;
+    struct statx status;
+    bool is_known = statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status) == 0;
+    close(descriptor);
+    if (!is_known)
+        return false;
+    struct statx_timestamp born = status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_mtime;
+    return timestamp_ns((struct timespec){born.tv_sec, born.tv_nsec}) < recheck->sightings->start_ns;
+}
+
+/* With --follow, the first walk passed over a file that it had met under another name. */
+static bool was_counted_by_another_name(const struct recheck *recheck, const char *path)
+{
+    struct stat status;
+    if (!recheck->query.follow || !stat_again(recheck, path, &status))
+        return false;
+    for (const struct sighting *sighting = recheck->sightings->first; sighting; sighting = sighting->next) {
+        if (sighting->is_opened && sighting->device == status.st_dev && sighting->inode == status.st_ino)
+            return true;
+    }
+    return false;
+}
+
+static void check_name(const struct recheck *recheck, const char *path, struct outcome *outcome)
+{
+    if (was_met(recheck, path) || was_counted_by_another_name(recheck, path))
+        return;
+    if (has_source(recheck, path, rotated_name_live(path), had_changed, NULL) ||
+        has_source(recheck, path, rotated_name_live_by_extension(path), had_changed, NULL))
+        outcome_set(outcome, STATUS_CHANGED, "a rotation made it after its directory was listed");
+    else if (recheck->sightings->saw_moving_names && is_older_than_count(recheck, path))
+        outcome_set(outcome, STATUS_CHANGED, "it was renamed or moved while the directories were listed");
+}
+
+/* Lines can have moved between files only if a name has come or gone, or if the files were named one by one.
+ */
+static void begin_next_phase(struct recheck *recheck, struct outcome *outcome)
+{
+    const struct sightings *sightings = recheck->sightings;
+    recheck->next = sightings->first;
+    recheck->phase++;
+    if (recheck->phase == CHECK_FILES && !recheck->names_have_changed && sightings->named_count < 2 &&
+        !sightings->saw_new_copy)
+        recheck->phase = FINISHED;
+    if (recheck->phase != WALK_AGAIN_FOR_NAMES)
+        return;
+    if (!recheck->names_have_changed || sightings->is_partial) {
+        recheck->phase = FINISHED;
+        return;
+    }
+    struct walk_settings settings = {
+        .query = &recheck->query, .roots = recheck->settings.roots, .stop = recheck->settings.stop};
+    recheck->walk = walk_new(&settings);
+    if (!recheck->walk)
+        outcome_set_errno(outcome, ENOMEM);
+}
+
+static void check_next_name(struct recheck *recheck, const char **path, struct outcome *outcome)
+{
+    struct walk_entry entry;
+    enum walk_step step = walk_next(recheck->walk, false, &entry);
+    if (step == WALK_END)
+        recheck->phase = FINISHED;
+    if (step != WALK_ENTRY)
+        return;
+    *path = entry.place.path;
+    if (entry.outcome.status == STATUS_OK)
+        check_name(recheck, *path, outcome);
+}
+
+static void check_next_sighting(struct recheck *recheck, const char **path, struct outcome *outcome)
+{
+    const struct sighting *sighting = recheck->next;
+    recheck->next = sighting->next;
+    *path = sighting->path;
+    if (recheck->phase == CHECK_COPIES)
+        check_copy(recheck, sighting, outcome);
+    else if (recheck->phase == CHECK_DIRECTORIES)
+        check_directory(recheck, sighting, outcome);
+    else
+        check_file(recheck, sighting, outcome);
+}
+
+enum recheck_step recheck_next(struct recheck *recheck, const char **path, struct outcome *outcome)
+{
+    if (recheck->phase == FINISHED)
+        return RECHECK_DONE;
+    *path = recheck->sightings->first->path;
+    if (stop_check(recheck->settings.stop, outcome))
+        return RECHECK_PROBLEM;
+    if (recheck->phase == WALK_AGAIN_FOR_NAMES)
+        check_next_name(recheck, path, outcome);
+    else if (recheck->next)
+        check_next_sighting(recheck, path, outcome);
+    else
+        begin_next_phase(recheck, outcome);
+    return outcome->status == STATUS_OK ? RECHECK_AGAIN : RECHECK_PROBLEM;
+}

@@ -1,0 +1,65 @@
+/* What a walk met, and how each file looked when it was opened, kept so that the end of a count can tell
+ * whether a log rotation ran through it. The walk's thread adds sightings. Each is then filled in by the
+ * worker that has its file. */
+#ifndef HAYRAKE_INPUT_SIGHTINGS_H
+#define HAYRAKE_INPUT_SIGHTINGS_H
+
+#include <stdatomic.h>
+
+#include "server/input/file.h"
+#include "server/system/quota.h"
+
+/* Room for some 300,000 files. */
+#define SIGHTINGS_MAX_BYTES (32 * MIB)
+
+struct sighting {
+    struct sighting *next;
+    uint64_t device, inode;
+    uint64_t size;
+    int64_t changed_ns;   /* the ctime */
+    uint32_t head_digest; /* of the first `head_size` bytes */
+    uint16_t head_size;   /* 0 if they were not read */
+    bool is_opened;       /* the fields above are filled in */
+    bool is_directory, is_named;
+    char path[];
+};
+
+struct sightings {
+    struct sighting *first, *last; /* in the order of the walk */
+    size_t count, named_count;
+    bool is_partial; /* memory ran out, and later entries were not kept */
+
+    /* The wall clock at the start, as file systems read it: what changed later has no earlier timestamp. */
+    int64_t start_ns;
+    atomic_bool saw_change;   /* a file or directory had changed since the start when it was looked at */
+    bool saw_moving_names;    /* that was so of a directory, by the end of its listing */
+    atomic_bool saw_new_copy; /* a file was named as a rotated log is, and had changed lately */
+
+    /* Private. */
+    struct sighting_block *blocks;
+    size_t free_bytes;
+    struct reservation memory;
+};
+
+void sightings_init(struct sightings *sightings, struct quota *quota);
+void sightings_fini(struct sightings *sightings);
+
+/* It stays in place until sightings_fini(). NULL past the limit, which the two calls below accept. */
+struct sighting *sightings_add(struct sightings *sightings, const char *path, bool is_named);
+/* Takes the directory's ctime before its listing and after it. */
+void sightings_note_directory(struct sightings *sightings, struct sighting *sighting, struct timespec before,
+                              struct timespec after);
+/* After the file's last read. It may be closed by then. */
+void sightings_note_file(struct sightings *sightings, struct sighting *sighting, const struct file *file);
+
+/* Whether it is named as a rotated log is, and changed so lately that it may still be in the making. */
+bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting);
+uint32_t sighting_digest(struct bytes head);
+
+static inline int64_t timestamp_ns(struct timespec time)
+{
+    /* Unsigned, since a file can claim any time at all. */
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+#endif
