@@ -47,11 +47,16 @@ static const char *parse_host(struct bytes host, struct address *address)
 
 static const char *parse(struct bytes text, struct address *address)
 {
-    static const char forms[] = "expected unix:PATH, HOST:PORT or [IPV6]:PORT";
+    static const char forms[] = "expected unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT";
     if (text.size == 0 || memchr(text.data, 0, text.size))
         return forms;
     if (bytes_take_prefix(&text, "unix:"))
         return parse_socket_path(text, address);
+    /* With no further colon, as in tls:7127, it is a host's name. */
+    struct bytes rest = text;
+    address->is_tls = bytes_take_prefix(&rest, ADDRESS_TLS_PREFIX) && memchr(rest.data, ':', rest.size);
+    if (address->is_tls)
+        text = rest;
     const uint8_t *colon = memrchr(text.data, ':', text.size);
     if (!colon || text.data[text.size - 1] == ']' || memchr(text.data, '/', text.size))
         return forms;

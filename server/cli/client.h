@@ -2,14 +2,10 @@
 #ifndef HAYRAKE_CLI_CLIENT_H
 #define HAYRAKE_CLI_CLIENT_H
 
+#include "server/cli/client_settings.h"
 #include "server/cli/printer.h"
 
-struct client_settings {
-    char *address;    /* --server */
-    char *token_path; /* --token-file, or NULL */
-};
-
-/* `query` is finished, with -f and --files0-from expanded and every path absolute. It has no paths only if
+/* `query` is finished, with -f and --files0-from expanded. It has no paths only if
  * the list was empty, which is a complete zero. */
 enum exit_status client_count(const struct client_settings *settings, const struct query *query,
                               const struct printer_settings *printing);

@@ -1,46 +1,81 @@
-/* The client's connection to a daemon: sends what is queued while it waits for replies, never without a
- * limit. */
-#ifndef HAYRAKE_CLI_CLIENT_LINK_H
-#define HAYRAKE_CLI_CLIENT_LINK_H
+/* The client's connection to a daemon, as a state machine that never waits: it connects, shakes hands if the
+ * address says tls:, is greeted, and then yields replies. One thread can drive any number of links from one
+ * poll():
+ *
+ *     call client_link_advance() until it says LINK_WAITING;
+ *     poll client_link_watch() for at most client_link_timeout_ms(); start again.
+ *
+ * Every state has a time limit, so a link always ends. */
+#ifndef HAYRAKE_CLIENT_LINK_H
+#define HAYRAKE_CLIENT_LINK_H
 
-#include "proto/base/error.h"
+#include <netdb.h>
+#include <poll.h>
+
 #include "proto/base/text.h"
+#include "proto/resp/address.h"
+#include "proto/resp/resp_reply.h"
+#include "proto/resp/token.h"
+#include "server/transport/transport.h"
+
+/* What any number of links may share. It outlives them. */
+struct link_credentials {
+    struct token token;     /* empty if there is none */
+    struct ssl_ctx_st *tls; /* needed for a tls: address */
+    const char *tls_name;   /* what the daemon's certificate must name, or NULL for the address's host */
+};
 
 struct client_link {
     struct excerpt name;  /* the address, for messages */
-    struct buffer output; /* the caller queues its requests here */
+    struct buffer output; /* the caller queues its requests here, at any time after client_link_open() */
+    char instance[64]; /* after LINK_GREETED: the same for two links to one daemon; "" if it is too old to say
+                        */
+    struct transport transport;
 
     /* Private. */
-    int socket;
+    enum {
+        LINK_CLOSED,
+        LINK_CONNECTING,
+        LINK_HANDSHAKING,
+        LINK_GREETING,
+        LINK_READY
+    } state;
+    struct address address;
+    const struct link_credentials *credentials;
+    struct addrinfo *peers, *peer; /* the host's addresses, and the one that is being tried */
+    uint64_t deadline_ns, attempt_deadline_ns;
+    short awaited_events; /* before the greeting; none means that the connect is to be tried again */
     struct buffer input;
+    struct resp_reply_scan scan;
     size_t sent, taken;
     bool cannot_send;
 };
 
-#define CLIENT_LINK_CLOSED ((struct client_link){.socket = -1})
+#define CLIENT_LINK_CLOSED ((struct client_link){.transport.socket = -1})
 
-/* How long to wait for one reply, and how large it may be. */
-struct client_patience {
-    uint64_t deadline_ns; /* for the whole reply, or 0 */
-    uint64_t silence_ms;  /* between two of its bytes, or 0 */
-    size_t max_bytes;
-};
-
-/* `link` starts as CLIENT_LINK_CLOSED. Looking the host up has the resolver's own limits, not `timeout_ms`.
- */
-bool client_link_open(struct client_link *link, const char *address, int timeout_ms, struct error *error);
+/* Queues the greeting, so that it leaves in one write with the caller's requests. The one thing that waits is
+ * looking up a host's name, under the resolver's own limits. client_link_close() must follow, whatever this
+ * returns. */
+bool client_link_open(struct client_link *link, const char *name, const struct address *address,
+                      const struct link_credentials *credentials, struct error *error);
 /* Closes the socket; the last reply stays. */
 void client_link_hang_up(struct client_link *link);
 void client_link_close(struct client_link *link);
 
-/* From now on an interrupt closes the sending side, which makes a daemon cancel its work and answer with what
- * it has. For one link at a time. */
-void client_link_catch_interrupts(const struct client_link *link);
-/* The reason that a local run would give for the interrupt, or NULL if there was none. */
-const char *client_link_interruption(void);
+enum link_event {
+    LINK_WAITING,
+    LINK_CONNECTED, /* once: from now on the socket stays the same, and carries requests */
+    LINK_GREETED,   /* once: it is a Hayrake daemon, and has accepted the credentials */
+    LINK_REPLY,     /* `reply` is one whole, well-formed reply or push, which lives until the next call */
+    LINK_FAILED     /* `error` names the daemon and the cause; the link may only be closed */
+};
 
-/* `reply` is one whole, well-formed reply, which lives until the next call. */
-bool client_link_read(struct client_link *link, struct client_patience patience, struct bytes *reply,
-                      struct error *error);
+/* Does what can be done without waiting. It may be called at any time. */
+enum link_event client_link_advance(struct client_link *link, struct bytes *reply, struct error *error);
+struct pollfd client_link_watch(const struct client_link *link);
+int client_link_timeout_ms(const struct client_link *link);
+
+/* Words an error reply for the user. Yields false. */
+bool client_link_explain(const struct client_link *link, struct bytes text, struct error *error);
 
 #endif

@@ -49,10 +49,18 @@ static const struct option_spec file_options[] = {
 };
 
 static const struct option_spec action_options[] = {
-    {"server", 0, "ADDR", "ask the daemon at unix:PATH, HOST:PORT or [IPV6]:PORT; paths must be absolute",
+    {"server", 0, "ADDR", "ask the daemon at unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT",
      store_server, FIELD(client.address), 0, 0},
     {"token-file", 0, "FILE", "give the daemon the token in FILE", option_text, FIELD(client.token_path), 0,
      0},
+    {"tls-ca", 0, "FILE", "trust these authorities in place of the system's", option_text,
+     FIELD(client.tls.authorities), 0, 0},
+    {"tls-cert", 0, "FILE", "show the daemon this certificate", option_text, FIELD(client.tls.certificate), 0,
+     0},
+    {"tls-key", 0, "FILE", "its private key (default: in the certificate's file)", option_text,
+     FIELD(client.tls.key), 0, 0},
+    {"tls-name", 0, "NAME", "the name that the daemon's certificate must have (default: the HOST)",
+     option_text, FIELD(client.tls_name), 0, 0},
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
     {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge), 0,
      0},
@@ -119,15 +127,18 @@ static bool check_option_applies(void *context, const struct option_group *group
 {
     (void)value;
     static const char *const for_merge[] = {"merge", "format", "total", "output", NULL};
-    static const char *const for_ping[] = {"ping", "server", "token-file", NULL};
+    static const char *const for_ping[] = {"ping",     "server",  "token-file", "tls-ca",
+                                           "tls-cert", "tls-key", "tls-name",   NULL};
     const struct command *command = context;
     if (command->action == ACTION_MERGE && !is_one_of(spec->name, for_merge))
         return error_set(error,
                          "--%s cannot go with --merge, which takes only --format, --total and --output",
                          spec->name);
     if (command->action == ACTION_PING && !is_one_of(spec->name, for_ping))
-        return error_set(error, "--%s cannot go with --ping, which takes only --server and --token-file",
-                         spec->name);
+        return error_set(
+            error,
+            "--%s cannot go with --ping, which takes only --server, --token-file and the --tls options",
+            spec->name);
     if (group->specs == engine_options)
         return error_set(error, "--%s cannot go with --server: it is the daemon's to set", spec->name);
     return true;
@@ -167,6 +178,8 @@ static bool finish_count(struct command *command, struct error *error)
     struct query *query = &command->query;
     if (command->client.token_path)
         return error_set(error, "--token-file needs --server");
+    if (client_settings_have_tls(&command->client))
+        return error_set(error, "the --tls options need --server");
     if (!settle_paths(command, error) || !query_finish(query, error))
         return false;
     if (query->shard.count && standard_inputs_in(&query->paths))
@@ -182,13 +195,7 @@ static bool finish_asking(struct command *command, struct error *error)
     if (!settle_paths(command, error) || !query_finish(&command->query, error))
         return false;
     if (standard_inputs_in(paths))
-        return error_set(error,
-                         "--server cannot count standard input; name absolute paths on the daemon's host");
-    for (size_t i = 0; i < paths->count; i++) {
-        if (string_list_text(paths, i)[0] != '/')
-            return error_set(error, "--server needs absolute paths, since they name the daemon's files: '%s'",
-                             excerpt_of(paths->items[i]).text);
-    }
+        return error_set(error, "--server cannot count standard input; name paths on the daemon's host");
     return true;
 }
 
@@ -220,7 +227,9 @@ static bool check_output(const struct command *command, struct error *error)
     if (!output)
         return true;
     struct string_list others = {0};
-    const char *const named[] = {command->path_list, command->client.token_path};
+    const char *const named[] = {command->path_list, command->client.token_path,
+                                 command->client.tls.certificate, command->client.tls.key,
+                                 command->client.tls.authorities};
     bool good = true;
     for (size_t i = 0; good && i < LENGTH_OF(named); i++)
         good = !named[i] || string_list_add(&others, bytes_of(named[i])) || error_no_memory(error);
@@ -278,8 +287,7 @@ void command_fini(struct command *command)
 {
     query_fini(&command->query);
     string_list_fini(&command->pattern_files);
-    free(command->client.address);
-    free(command->client.token_path);
+    client_settings_fini(&command->client);
     free(command->path_list);
     free(command->output_path);
 }

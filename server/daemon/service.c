@@ -2,12 +2,14 @@
 #include "server/daemon/service.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "proto/base/version.h"
+#include "proto/time/zone.h"
 #include "server/daemon/net/descriptors.h"
 #include "server/daemon/ops/allocator.h"
 #include "server/daemon/ops/confine.h"
@@ -70,8 +72,12 @@ static bool start_loop(struct service *service, struct error *error)
 static bool open_endpoints(struct service *service, struct error *error)
 {
     const struct daemon_settings *settings = service->settings;
-    struct endpoint_rules rules = {.only_loopback = !service->token && !settings->allow_unauthenticated,
-                                   .socket_mode = (mode_t)settings->socket_mode};
+    bool only_loopback = !service->token && !settings->allow_unauthenticated;
+    struct endpoint_rules rules = {
+        .only_loopback = only_loopback,
+        .only_loopback_with_tls = only_loopback && !settings->tls.authorities,
+        .tls_obstacle = settings->tls.certificate ? NULL : "TLS needs --tls-cert and --tls-key",
+        .socket_mode = (mode_t)settings->socket_mode};
     if (settings->addresses.count == 0 && !endpoints_open_default(&service->endpoints, &rules, error))
         return false;
     for (size_t i = 0; i < settings->addresses.count; i++) {
@@ -79,8 +85,19 @@ static bool open_endpoints(struct service *service, struct error *error)
             return false;
     }
     rules.only_loopback = false; /* the metrics name no file and no pattern */
+    rules.tls_obstacle = "the metrics are served over plain HTTP alone";
     return !settings->metrics_address ||
            endpoints_open(&service->metrics_endpoints, bytes_of(settings->metrics_address), &rules, error);
+}
+
+static bool read_tls_files(struct service *service, struct error *error)
+{
+    const struct tls_files *files = &service->settings->tls;
+    if (endpoints_have_tls(&service->endpoints))
+        return tls_acceptor_init(&service->tls, files, error);
+    return !tls_files_are_given(files) ||
+           error_set(error,
+                     "--tls-cert, --tls-key and --tls-ca need a listener with TLS: --listen tls:HOST:PORT");
 }
 
 static void grant_socket_directories(struct confinement *confinement, const struct endpoints *endpoints)
@@ -89,6 +106,16 @@ static void grant_socket_directories(struct confinement *confinement, const stru
         if (endpoints->items[i].directory >= 0)
             confinement_grant(confinement, endpoints->items[i].directory, GRANT_REMOVE_FILES);
     }
+}
+
+static void grant_time_zones(struct confinement *confinement)
+{
+    (void)zone_local_name(); /* It is remembered, from /etc. */
+    int directory = open(zone_directory(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return;
+    confinement_grant(confinement, directory, GRANT_READ);
+    close(directory);
 }
 
 static bool apply_landlock(struct service *service, struct error *error)
@@ -102,6 +129,8 @@ static bool apply_landlock(struct service *service, struct error *error)
         confinement_grant(confinement, roots_descriptor(service->roots, i), GRANT_READ);
     grant_socket_directories(confinement, &service->endpoints);
     grant_socket_directories(confinement, &service->metrics_endpoints);
+    grant_time_zones(confinement);
+    tls_acceptor_grant_files(&service->tls, confinement);
     return confinement_enforce(confinement, error);
 }
 
@@ -184,7 +213,7 @@ static void join_parts(struct service *service)
                                                     .jobs = &service->jobs,
                                                     .add_info = stats_add_info,
                                                     .info_context = &service->stats};
-    connections_init(&service->connections, &service->session_setup);
+    connections_init(&service->connections, &service->session_setup, &service->tls);
     service->stats = (struct stats){.loop = loop,
                                     .started_ms = uv_now(loop),
                                     .instance_id = service->instance_id,
@@ -195,7 +224,8 @@ static void join_parts(struct service *service)
                                     .plans = &service->plans,
                                     .requests = &service->requests,
                                     .jobs = &service->jobs,
-                                    .connections = &service->connections};
+                                    .connections = &service->connections,
+                                    .tls = &service->tls};
 }
 
 static bool start_metrics(struct service *service, struct error *error)
@@ -212,7 +242,8 @@ static bool start_metrics(struct service *service, struct error *error)
 static bool start_listening(struct service *service, struct error *error)
 {
     join_parts(service);
-    return listener_start(&service->listener, &service->loop, &service->endpoints, connections_on_accept,
+    return tls_acceptor_start(&service->tls, &service->mailbox, error) &&
+           listener_start(&service->listener, &service->loop, &service->endpoints, connections_on_accept,
                           &service->connections, error) &&
            (service->metrics_endpoints.count == 0 || start_metrics(service, error));
 }
@@ -248,7 +279,8 @@ bool service_start(struct service *service, const struct daemon_settings *settin
         return false;
     service->roots = roots_new(&settings->roots, error);
     if (service->roots && start_loop(service, error) && open_endpoints(service, error) &&
-        start_confined_engine(service, error) && start_listening(service, error) && log_start(error)) {
+        read_tls_files(service, error) && start_confined_engine(service, error) &&
+        start_listening(service, error) && log_start(error)) {
         announce(service);
         return true;
     }
@@ -271,6 +303,8 @@ static void close_handle(uv_handle_t *handle, void *unused)
 
 static void free_parts(struct service *service)
 {
+    tls_acceptor_fini(&service->tls);
+    mailbox_deliver(&service->mailbox);
     jobs_fini(&service->jobs);
     uv_walk(&service->loop, close_handle, NULL);
     uv_run(&service->loop, UV_RUN_DEFAULT);

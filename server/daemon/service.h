@@ -29,6 +29,7 @@ struct service {
     struct requests requests;
     struct jobs jobs;
     struct session_setup session_setup;
+    struct tls_acceptor tls;
     struct connections connections;
     struct stats stats;
     struct metrics metrics;

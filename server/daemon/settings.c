@@ -53,12 +53,18 @@ static bool store_mode(const struct option_spec *spec, void *field, struct bytes
 static const struct option_spec service_options[] = {
     {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},
     {"listen", 0, "ADDR",
-     "unix:PATH, HOST:PORT or [IPV6]:PORT; repeatable (default: hayrake.sock in $XDG_RUNTIME_DIR, else in "
-     "/run/hayrake)",
+     "unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT; repeatable (default: hayrake.sock in "
+     "$XDG_RUNTIME_DIR, else in /run/hayrake)",
      option_list, FIELD(addresses), 0, 64},
     {"socket-mode", 0, "MODE", "the permissions of Unix sockets (default 0660)", store_mode,
      FIELD(socket_mode), 0, 0777},
     {"token-file", 0, "FILE", "clients must give the token in FILE", option_text, FIELD(token_path), 0, 0},
+    {"tls-cert", 0, "FILE", "the certificate of the tls: listeners, read again when it changes", option_text,
+     FIELD(tls.certificate), 0, 0},
+    {"tls-key", 0, "FILE", "its private key (default: in the certificate's file)", option_text,
+     FIELD(tls.key), 0, 0},
+    {"tls-ca", 0, "FILE", "TLS clients must show a certificate from these authorities, and need no token",
+     option_text, FIELD(tls.authorities), 0, 0},
     {"allow-unauthenticated", 0, NULL, "listen beyond loopback even without a token", option_flag,
      FIELD(allow_unauthenticated), 0, 0},
     {"no-landlock", 0, NULL, "do not confine the process, for roots that Landlock cannot grant", option_flag,
@@ -106,8 +112,9 @@ static const struct option_spec limit_options[] = {
     {"stall-timeout", 0, "SECONDS",
      "close a connection that stops in a request, or reads no replies; 0 never (default 300)", option_seconds,
      FIELD(limits.stall_ms), 0, YEAR_MS},
-    {"auth-timeout", 0, "SECONDS", "close a connection that has not given the token; 0 never (default 30)",
-     option_seconds, FIELD(limits.auth_ms), 0, YEAR_MS},
+    {"auth-timeout", 0, "SECONDS",
+     "close a connection without the token or its TLS handshake; 0 never (default 30)", option_seconds,
+     FIELD(limits.auth_ms), 0, YEAR_MS},
     {0},
 };
 
@@ -141,6 +148,7 @@ void settings_fini(struct daemon_settings *settings)
 {
     string_list_fini(&settings->roots);
     string_list_fini(&settings->addresses);
+    tls_files_fini(&settings->tls);
     free(settings->token_path);
     free(settings->metrics_address);
 }

@@ -4,11 +4,13 @@
 
 #include "server/daemon/ops/limits.h"
 #include "server/engine/engine.h"
+#include "server/transport/tls_context.h"
 
 struct daemon_settings {
     struct string_list roots, addresses;
     char *token_path, *metrics_address; /* or NULL */
     bool allow_unauthenticated, no_landlock;
+    struct tls_files tls;
     uint64_t socket_mode;
     struct engine_settings engine;
     struct scan_limits scan_limits;

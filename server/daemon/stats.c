@@ -41,6 +41,12 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
         {NULL, "client_memory_bytes", GAUGE, stats->ledger->used_bytes,
          "Held in requests, replies and results."},
         {NULL, "kept_jobs", GAUGE, stats->jobs->count, "Jobs that are kept, finished or not."},
+        {NULL, "tls_handshakes", COUNTER, stats->tls->handshakes, "TLS handshakes that succeeded."},
+        {NULL, "tls_failed_handshakes", COUNTER, stats->tls->failed_handshakes,
+         "TLS handshakes that were refused by either side."},
+        {NULL, "tls_reloads", COUNTER, stats->tls->reloads, "Changes of the TLS files that were taken up."},
+        {NULL, "tls_failed_reloads", COUNTER, stats->tls->failed_reloads,
+         "Changes of the TLS files that could not be used."},
 
         {"Work", "queue_depth", GAUGE, stats->requests->count, "Counts and jobs that are queued or running."},
         {NULL, "awaiting_patterns", GAUGE, stats->requests->queued_count, "Those that wait for a compile."},

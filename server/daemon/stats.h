@@ -18,6 +18,7 @@ struct stats {
     const struct requests *requests;
     const struct jobs *jobs;
     const struct connections *connections;
+    const struct tls_acceptor *tls;
 };
 
 /* The context of both is a `struct stats`. */

@@ -14,6 +14,7 @@ import resource
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
@@ -86,7 +87,7 @@ def as_result(reply: Any) -> dict[str, Any]:
 
 def open_socket(address: str) -> socket.socket:
     if not address.startswith("unix:"):
-        host, _, port = address.rpartition(":")
+        host, _, port = address.removeprefix("tls:").rpartition(":")
         tcp = socket.create_connection((host.strip("[]"), int(port)), WAIT_SECONDS)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return tcp
@@ -99,8 +100,10 @@ def open_socket(address: str) -> socket.socket:
 class Connection:
     """A RESP 2 and 3 client. Strings come back as `str` (os.fsencode gives their bytes), errors as Error."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, tls: ssl.SSLContext | None = None) -> None:
         self.socket = open_socket(address)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname="localhost")
         self.input = self.socket.makefile("rb")
 
     def __enter__(self) -> Connection:
@@ -115,7 +118,7 @@ class Connection:
 
     def end_input(self) -> None:
         """Closes the sending side alone, as nc -N does."""
-        self.socket.shutdown(socket.SHUT_WR)
+        socket.socket.shutdown(self.socket, socket.SHUT_WR)  # An SSLSocket's own method would end TLS.
 
     def send_raw(self, data: bytes) -> None:
         self.socket.sendall(data)
@@ -177,7 +180,8 @@ class Daemon:
     """A running hayraked. Leaving the `with` block stops it, and checks that it ended cleanly.
 
     root          for --root; None gives none
-    listen        "unix" is a temporary socket, "tcp" a free loopback port; any other is passed as it is
+    listen        "unix" is a temporary socket, "tcp" or "tls" a free loopback port; others are passed as they are
+    tls           what connect() uses for a tls: address
     token         written to a file for --token-file; connect() then authenticates
     unprivileged  when the tests run as root, run as nobody; put the files in a public_directory()
     limits        {resource.RLIMIT_NOFILE: 64}
@@ -190,6 +194,7 @@ class Daemon:
         *options: object,
         listen: Sequence[str] = ("unix",),
         token: str | None = None,
+        tls: ssl.SSLContext | None = None,
         unprivileged: bool = False,
         env: Mapping[str, str] | None = None,
         limits: Mapping[int, int] | None = None,
@@ -197,6 +202,7 @@ class Daemon:
         program: str = HAYRAKED,
     ) -> None:
         self.token = token
+        self.tls = tls
         self.user = NOBODY if unprivileged and os.geteuid() == 0 else None
         self.env = {**os.environ, **(env or {})}
         self.limits = limits or {}
@@ -210,8 +216,8 @@ class Daemon:
             program = shutil.copy(program, self.directory)  # The build may be in root's home.
         self.command = [*wrapper, program, *(() if root is None else ("--root", root)), *options]
         for name in listen:
-            address = {"unix": f"unix:{self.socket_path}", "tcp": "127.0.0.1:0"}.get(name, name)
-            self.command += ["--listen", address]
+            known = {"unix": f"unix:{self.socket_path}", "tcp": "127.0.0.1:0", "tls": "tls:127.0.0.1:0"}
+            self.command += ["--listen", known.get(name, name)]
         if token is not None:
             self.token_path.write_bytes(word(token) + b"\n")
             self.command += ["--token-file", self.token_path]
@@ -313,7 +319,8 @@ class Daemon:
         return self.wait_for_log(r"metrics on (\S+)")[1]
 
     def connect(self, address: str | None = None, protocol: int = 2, authenticate: bool = True) -> Connection:
-        connection = Connection(address or self.address)
+        address = address or self.address
+        connection = Connection(address, self.tls if address.startswith("tls:") else None)
         if self.token is not None and authenticate:
             assert connection.call("AUTH", self.token) == "OK"
         if protocol == 3:

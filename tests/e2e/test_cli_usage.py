@@ -59,7 +59,7 @@ SERVER = ["--server", "unix:absent.sock"]
         ([*SERVER, "--ping", "/log"], "--ping takes no paths"),
         ([*SERVER, "--ping", "--total"], "--total cannot go with --ping"),
         (SERVER, "cannot count standard input"),
-        ([*SERVER, "log"], "absolute paths"),
+        (["--tls-ca", "ca.pem", "log"], "need --server"),
         ([*SERVER, "--io", "auto", "/log"], "--io cannot go with --server"),
         ([*SERVER, "-j1", "/log"], "--threads cannot go with --server"),
         (["--merge"], "--merge needs the files"),

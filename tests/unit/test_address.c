@@ -35,6 +35,19 @@ static void test_hosts_and_ports(void **state)
     check_tcp("[::1]:065535", "::1", "65535");
 }
 
+static void test_tls_is_a_prefix_and_may_still_be_a_host(void **state)
+{
+    (void)state;
+    struct address address;
+    struct error error;
+    assert_true(address_parse(bytes_of("tls:[::1]:7127"), &address, &error) && address.is_tls);
+    assert_string_equal(address.host, "::1");
+    assert_true(address_parse(bytes_of("tls:7127"), &address, &error) && !address.is_tls);
+    assert_string_equal(address.host, "tls");
+    check_refused("tls:unix:/run/socket", "tls:HOST:PORT");
+    check_refused("tls::7127", "host is missing");
+}
+
 static void test_a_socket_path_is_never_cut(void **state)
 {
     (void)state;
@@ -70,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_hosts_and_ports),
+        cmocka_unit_test(test_tls_is_a_prefix_and_may_still_be_a_host),
         cmocka_unit_test(test_a_socket_path_is_never_cut),
         cmocka_unit_test(test_mistakes_are_named),
     };

@@ -4,11 +4,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "server/daemon/commands/dispatch.h"
 
-#define READ_BYTES (16 * KIB)
 #define TURN_SEND_BYTES MIB /* then the other connections have their turn */
 
 static void on_news(void *context)
@@ -17,19 +15,33 @@ static void on_news(void *context)
     connection->owner->on_wake(connection->owner->context, connection);
 }
 
+static void on_event(uv_poll_t *watcher, int status, int events);
+static tls_step_callback on_handshake_step;
+
 struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
-                                  uint64_t id, int socket, const char *client)
+                                  uint64_t id, const struct arrival *arrival)
 {
     struct connection *connection = calloc(1, sizeof *connection);
-    if (!connection || uv_poll_init(setup->loop, &connection->watcher, socket) != 0) {
+    if (!connection)
+        return NULL;
+    if (arrival->is_tls)
+        connection->handshake = tls_handshake_new(owner->tls, arrival->socket, on_handshake_step, connection);
+    if ((arrival->is_tls && !connection->handshake) ||
+        uv_poll_init(setup->loop, &connection->watcher, arrival->socket) != 0) {
+        if (connection->handshake)
+            (void)tls_handshake_finish(connection->handshake);
         free(connection);
         return NULL;
     }
     connection->watcher.data = connection;
     connection->owner = owner;
-    connection->socket = socket;
+    connection->transport.socket = arrival->socket;
     connection->opened_ms = connection->active_ms = uv_now(setup->loop);
-    session_init(&connection->session, setup, id, client, on_news, connection);
+    session_init(&connection->session, setup, id, arrival->client, on_news, connection);
+    if (connection->handshake) {
+        connection->session.is_authenticated = false;
+        uv_poll_start(&connection->watcher, UV_READABLE, on_event);
+    }
     return connection;
 }
 
@@ -42,7 +54,10 @@ void connection_close(struct connection *connection)
 {
     connection->owner->on_close(connection->owner->context, connection);
     uv_close((uv_handle_t *)&connection->watcher, on_closed);
-    close(connection->socket);
+    if (connection->handshake)
+        tls_handshake_abandon(connection->handshake);
+    else
+        transport_close(&connection->transport);
     session_fini(&connection->session);
     buffer_fini(&connection->backlog);
 }
@@ -52,20 +67,20 @@ bool connection_is_at_rest(const struct connection *connection)
     const struct session *session = &connection->session;
     return session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
            connection->backlog.size == 0 && !resp_request_is_begun(&session->parser) &&
-           !session->transaction.is_open;
+           !session->transaction.is_open && !connection->handshake;
 }
 
 static bool has_unread_input(const struct connection *connection)
 {
     uint8_t byte;
-    return recv(connection->socket, &byte, 1, MSG_PEEK) > 0;
+    return recv(connection->transport.socket, &byte, 1, MSG_PEEK) > 0;
 }
 
 bool connection_is_owed_nothing(const struct connection *connection)
 {
     const struct session *session = &connection->session;
-    return session_is_answered(session) && outbox_size(&session->outbox) == 0 && !connection->is_woken &&
-           !has_unread_input(connection);
+    return connection->handshake || (session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
+                                     !connection->is_woken && !has_unread_input(connection));
 }
 
 static void mark_active(struct connection *connection)
@@ -73,8 +88,6 @@ static void mark_active(struct connection *connection)
     connection->active_ms = uv_now(connection->watcher.loop);
     connection->uncredited_bytes = 0;
 }
-
-static void on_event(uv_poll_t *watcher, int status, int events);
 
 static void watch(struct connection *connection)
 {
@@ -98,7 +111,7 @@ static bool send_outbox(struct connection *connection)
     struct outbox *outbox = &connection->session.outbox;
     for (uint64_t allowed = TURN_SEND_BYTES; allowed && outbox_size(outbox) && !outbox->tail.failed;) {
         struct bytes next = bytes_first(outbox_peek(outbox), allowed);
-        ssize_t sent = send(connection->socket, next.data, next.size, MSG_NOSIGNAL);
+        ssize_t sent = transport_write(&connection->transport, next);
         if (sent < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
             return false;
         if (sent <= 0)
@@ -112,6 +125,8 @@ static bool send_outbox(struct connection *connection)
 
 void connection_send_last(struct connection *connection, const struct refusal *refusal)
 {
+    if (connection->handshake)
+        return;
     outbox_add_refusal(&connection->session.outbox, refusal);
     (void)send_outbox(connection);
 }
@@ -140,7 +155,7 @@ static bool wind_up(struct connection *connection)
         return false;
     connection->is_lingering = true;
     mark_active(connection);
-    return shutdown(connection->socket, SHUT_WR) == 0;
+    return transport_end_output(&connection->transport);
 }
 
 /* `fresh` was just read, so there is no backlog unless it is empty. */
@@ -168,29 +183,43 @@ static void advance(struct connection *connection, struct bytes fresh)
 
 void connection_advance(struct connection *connection)
 {
-    advance(connection, (struct bytes){0});
+    if (!connection->handshake)
+        advance(connection, (struct bytes){0});
 }
 
 /* The start of a request is a sign of life, and so is each good part of a long one. A trickle is not. */
 static void credit_input(struct connection *connection, size_t size)
 {
     connection->uncredited_bytes += size;
-    if (connection_is_at_rest(connection) || connection->uncredited_bytes >= READ_BYTES)
+    if (connection_is_at_rest(connection) || connection->uncredited_bytes >= TRANSPORT_READ_BYTES)
         mark_active(connection);
+}
+
+/* A TLS client on a plain port would wait for ever, since its first message need not hold a newline. */
+static void dismiss_if_tls(struct connection *connection, struct bytes input)
+{
+    struct session *session = &connection->session;
+    if (session->exchanges || !connection_is_at_rest(connection) || !transport_looks_like_tls(input))
+        return;
+    struct refusal refusal;
+    (void)refuse(&refusal, "ERR", "the client speaks TLS, and this port does not");
+    session_dismiss(session, &refusal);
 }
 
 static void read_input(struct connection *connection)
 {
-    uint8_t room[READ_BYTES];
-    ssize_t size = recv(connection->socket, room, sizeof room, 0);
+    uint8_t room[TRANSPORT_READ_BYTES];
+    ssize_t size = transport_read(&connection->transport, room, sizeof room);
     bool is_lost = size < 0 && errno != EAGAIN && errno != EINTR;
     if (is_lost || (size == 0 && connection->is_lingering)) {
         connection_close(connection);
         return;
     }
     struct bytes fresh = {room, size > 0 && !connection->is_lingering ? (size_t)size : 0};
-    if (fresh.size)
+    if (fresh.size) {
+        dismiss_if_tls(connection, fresh);
         credit_input(connection, fresh.size);
+    }
     if (size == 0) {
         session_note_client_done(&connection->session);
         connection->session.input_is_over = true;
@@ -198,9 +227,51 @@ static void read_input(struct connection *connection)
     advance(connection, fresh);
 }
 
+/* A refused client is not closed at once, since a reset could overtake the alert that tells it why. */
+static void end_handshake(struct connection *connection, enum handshake_state state,
+                          const struct error *error)
+{
+    struct session *session = &connection->session;
+    connection->transport = tls_handshake_finish(connection->handshake);
+    connection->handshake = NULL;
+    struct refusal refusal;
+    if (state == HANDSHAKE_DONE) {
+        session->is_authenticated =
+            !session->setup->token || tls_acceptor_checks_clients(connection->owner->tls);
+    } else if (state == HANDSHAKE_NOT_TLS) {
+        (void)refuse(&refusal, "NEEDTLS",
+                     "this port speaks TLS, and the client does not: use tls:HOST:PORT, or redis-cli --tls");
+        session_dismiss(session, &refusal);
+    } else if (state == HANDSHAKE_FAILED) {
+        (void)refuse(&refusal, "ERR", "the TLS handshake failed: %s", error->text);
+        session_dismiss(session, &refusal);
+        session->holds = HOLDS_NOTHING;
+    } else {
+        session->state = SESSION_DROPPED;
+        session->holds = HOLDS_NOTHING;
+    }
+    mark_active(connection);
+    connection_advance(connection);
+}
+
+static void on_handshake_step(void *context, enum handshake_state state, const struct error *error)
+{
+    struct connection *connection = context;
+    if (state == HANDSHAKE_WANTS_INPUT || state == HANDSHAKE_WANTS_ROOM)
+        uv_poll_start(&connection->watcher, state == HANDSHAKE_WANTS_INPUT ? UV_READABLE : UV_WRITABLE,
+                      on_event);
+    else
+        end_handshake(connection, state, error);
+}
+
 static void on_event(uv_poll_t *watcher, int status, int events)
 {
     struct connection *connection = watcher->data;
+    if (connection->handshake) {
+        uv_poll_stop(watcher);
+        tls_handshake_step(connection->handshake);
+        return;
+    }
     if (status < 0 || (events & UV_PRIORITIZED)) {
         connection_close(connection);
         return;

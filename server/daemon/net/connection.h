@@ -6,11 +6,14 @@
 #define HAYRAKE_NET_CONNECTION_H
 
 #include "server/daemon/commands/session.h"
+#include "server/daemon/net/listener.h"
+#include "server/daemon/net/tls_acceptor.h"
 
 struct connection;
 
-/* How a connection reaches the list that holds it. */
+/* What a connection needs of the list that holds it. */
 struct connection_owner {
+    struct tls_acceptor *tls;
     void (*on_wake)(void *context, struct connection *connection); /* it wants connection_advance() soon */
     void (*on_close)(void *context, struct connection *connection);
     void *context;
@@ -18,7 +21,8 @@ struct connection_owner {
 
 struct connection {
     struct session session;
-    int socket;
+    struct tls_handshake
+        *handshake; /* while it lasts, it owns the socket, and the session is not authenticated */
     uint64_t opened_ms, active_ms; /* on the loop's clock */
     bool is_lingering;             /* all is sent, and input is thrown away until the client closes */
 
@@ -28,15 +32,16 @@ struct connection {
 
     /* Private. */
     const struct connection_owner *owner;
+    struct transport transport;
     int watched_events;
     uv_poll_t watcher;
     struct buffer backlog; /* read, but not yet taken by the session */
     uint64_t seen_exchanges, uncredited_bytes;
 };
 
-/* Takes over `socket`, unless it fails with NULL. Nothing happens before connection_advance(). */
+/* Takes over the socket, unless it fails with NULL. Nothing happens before connection_advance(). */
 struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
-                                  uint64_t id, int socket, const char *client);
+                                  uint64_t id, const struct arrival *arrival);
 /* Does all that can be done without waiting, which may be to close it. */
 void connection_advance(struct connection *connection);
 /* Sends `refusal` if the socket takes it now. For a connection that is about to be closed. */

@@ -65,10 +65,11 @@ static void on_close(void *context, struct connection *connection)
         connections->count--;
 }
 
-void connections_init(struct connections *connections, const struct session_setup *setup)
+void connections_init(struct connections *connections, const struct session_setup *setup,
+                      struct tls_acceptor *tls)
 {
     *connections = (struct connections){
-        .setup = setup, .owner = {.on_wake = wake, .on_close = on_close, .context = connections}};
+        .setup = setup, .owner = {.tls = tls, .on_wake = wake, .on_close = on_close, .context = connections}};
     TAILQ_INIT(&connections->all);
     TAILQ_INIT(&connections->woken);
     uv_idle_init(setup->loop, &connections->waker);
@@ -102,13 +103,19 @@ static bool is_stalled(const struct connection *connection)
            (session_is_answered(session) && !connection_is_at_rest(connection));
 }
 
+static const char *awaited_from(const struct connection *unauthenticated)
+{
+    return unauthenticated->handshake ? "the end of the TLS handshake" : "the token";
+}
+
 static bool may_stay(const struct connection *connection, bool memory_was_short, struct refusal *refusal)
 {
     const struct session *session = &connection->session;
     const struct service_limits *limits = session->setup->limits;
     uint64_t now_ms = uv_now(session->setup->loop), quiet_ms = now_ms - connection->active_ms;
     if (!session->is_authenticated && has_passed(now_ms - connection->opened_ms, limits->auth_ms))
-        return refuse_at_limit(refusal, "NOAUTH", LIMIT_AUTH, "the token did not come in time");
+        return refuse_at_limit(refusal, "NOAUTH", LIMIT_AUTH, "%s did not come in time",
+                               awaited_from(connection));
     if (connection_is_at_rest(connection) && has_passed(quiet_ms, limits->idle_ms))
         return refuse_at_limit(refusal, "ERR", LIMIT_IDLE, "the connection was idle for too long");
     if (!is_stalled(connection))
@@ -147,11 +154,11 @@ static void on_sweep(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-/* Those without the token must not be able to keep out those who have it. */
+/* Those without the token or a finished handshake must not be able to keep the others out. */
 static void expel_oldest_unauthenticated(struct connections *connections)
 {
     uint64_t now_ms = uv_now(connections->setup->loop);
-    if (!connections->setup->token || now_ms < connections->next_eviction_ms)
+    if (now_ms < connections->next_eviction_ms)
         return;
     struct connection *connection = TAILQ_FIRST(&connections->all);
     while (connection && (connection->session.is_authenticated || connection->is_turned_away))
@@ -160,8 +167,8 @@ static void expel_oldest_unauthenticated(struct connections *connections)
     if (!connection || now_ms < connections->next_eviction_ms)
         return;
     struct refusal refusal;
-    (void)refuse_at_limit(&refusal, "NOAUTH", LIMIT_CONNECTIONS,
-                          "the token has not come, and the place is needed");
+    (void)refuse_at_limit(&refusal, "NOAUTH", LIMIT_CONNECTIONS, "%s has not come, and the place is needed",
+                          awaited_from(connection));
     expel(connection, &refusal);
 }
 
@@ -194,8 +201,7 @@ void connections_on_accept(void *context, const struct arrival *arrival)
 
     struct connection *connection = NULL;
     if (!arrival->is_on_loan && (!is_full || connections->turned_away_count < MAX_TURNED_AWAY))
-        connection = connection_new(connections->setup, &connections->owner, connections->accepted,
-                                    arrival->socket, arrival->client);
+        connection = connection_new(connections->setup, &connections->owner, connections->accepted, arrival);
     if (!connection) {
         request_log_add_dismissal(connections->setup->log, arrival->client, &refusal);
         arrival_turn_away(arrival, "-%s %s\r\n", refusal.code, refusal.error.text);

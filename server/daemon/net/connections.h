@@ -3,7 +3,6 @@
 #define HAYRAKE_NET_CONNECTIONS_H
 
 #include "server/daemon/net/connection.h"
-#include "server/daemon/net/listener.h"
 
 struct connections {
     uint64_t count;    /* open, apart from those that are being turned away */
@@ -19,7 +18,8 @@ struct connections {
     uint64_t seen_shortages, next_eviction_ms;
 };
 
-void connections_init(struct connections *connections, const struct session_setup *setup);
+void connections_init(struct connections *connections, const struct session_setup *setup,
+                      struct tls_acceptor *tls);
 /* Its context is the `struct connections`. */
 listener_callback connections_on_accept;
 

@@ -53,6 +53,15 @@ void endpoints_close(struct endpoints *endpoints)
     *endpoints = (struct endpoints){0};
 }
 
+bool endpoints_have_tls(const struct endpoints *endpoints)
+{
+    for (size_t i = 0; i < endpoints->count; i++) {
+        if (endpoints->items[i].is_tls)
+            return true;
+    }
+    return false;
+}
+
 /* Adds the endpoint if it was opened, or else closes it. The result and errno tell which. */
 static bool keep(struct endpoints *endpoints, struct endpoint *endpoint, bool is_open)
 {
@@ -154,7 +163,9 @@ static bool bind_tcp(struct endpoint *endpoint, struct addrinfo *found)
         listen(endpoint->socket, SOMAXCONN) != 0 ||
         getsockname(endpoint->socket, found->ai_addr, &found->ai_addrlen) != 0)
         return false;
-    endpoint_write_name(found->ai_addr, found->ai_addrlen, endpoint->name, sizeof endpoint->name);
+    char *name = stpcpy(endpoint->name, endpoint->is_tls ? ADDRESS_TLS_PREFIX : "");
+    endpoint_write_name(found->ai_addr, found->ai_addrlen, name,
+                        sizeof endpoint->name - sizeof ADDRESS_TLS_PREFIX);
     return true;
 }
 
@@ -186,7 +197,7 @@ static bool is_repeated(const struct addrinfo *first, const struct addrinfo *fou
 }
 
 /* A name may stand for an address that this machine lacks, as localhost does without IPv6. */
-static const char *open_each(struct endpoints *endpoints, struct addrinfo *first)
+static const char *open_each(struct endpoints *endpoints, struct addrinfo *first, bool is_tls)
 {
     const struct addrinfo *opened = NULL;
     for (struct addrinfo *found = first; found; found = found->ai_next) {
@@ -194,7 +205,7 @@ static const char *open_each(struct endpoints *endpoints, struct addrinfo *first
             *port_of(found) = *port_of(opened);
         if (is_repeated(first, found))
             continue;
-        struct endpoint endpoint = {.socket = -1, .directory = -1};
+        struct endpoint endpoint = {.socket = -1, .is_tls = is_tls, .directory = -1};
         if (keep(endpoints, &endpoint, bind_tcp(&endpoint, found)))
             opened = found;
         else if (errno != EADDRNOTAVAIL && errno != EAFNOSUPPORT)
@@ -203,8 +214,11 @@ static const char *open_each(struct endpoints *endpoints, struct addrinfo *first
     return opened ? NULL : strerror(errno);
 }
 
-static const char *open_tcp(struct endpoints *endpoints, const struct address *address, bool only_loopback)
+static const char *open_tcp(struct endpoints *endpoints, const struct address *address,
+                            const struct endpoint_rules *rules)
 {
+    if (address->is_tls && rules->tls_obstacle)
+        return rules->tls_obstacle;
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
     int failure = getaddrinfo(address->host, address->port, &hints, &found);
     if (failure)
@@ -212,8 +226,9 @@ static const char *open_tcp(struct endpoints *endpoints, const struct address *a
     const char *problem = "beyond loopback a token is needed. Write a secret to a file, as with `head -c 32 "
                           "/dev/urandom | base64 >FILE`, and pass --token-file FILE. To let in everyone who "
                           "can reach the port, pass --allow-unauthenticated";
+    bool only_loopback = address->is_tls ? rules->only_loopback_with_tls : rules->only_loopback;
     if (!only_loopback || are_loopback(found))
-        problem = open_each(endpoints, found);
+        problem = open_each(endpoints, found, address->is_tls);
     freeaddrinfo(found);
     return problem;
 }
@@ -225,7 +240,7 @@ bool endpoints_open(struct endpoints *endpoints, struct bytes text, const struct
     if (!address_parse(text, &address, error))
         return false;
     const char *problem = address.is_unix ? open_unix(endpoints, &address.local, rules->socket_mode)
-                                          : open_tcp(endpoints, &address, rules->only_loopback);
+                                          : open_tcp(endpoints, &address, rules);
     return !problem || error_set(error, "cannot listen on %s: %s", excerpt_of(text).text, problem);
 }
 

@@ -9,6 +9,7 @@
 
 struct endpoint {
     int socket;
+    bool is_tls;
     char name[sizeof "unix:" +
               sizeof(struct sockaddr_un)]; /* as a client would write it, with the real port */
 
@@ -25,7 +26,8 @@ struct endpoints {
 };
 
 struct endpoint_rules {
-    bool only_loopback;
+    bool only_loopback, only_loopback_with_tls; /* nothing would tell who a client is */
+    const char *tls_obstacle;                   /* why a tls: address is refused, or NULL */
     mode_t socket_mode;
 };
 
@@ -35,6 +37,7 @@ bool endpoints_open(struct endpoints *endpoints, struct bytes text, const struct
 /* The same for hayrake.sock in $XDG_RUNTIME_DIR, or else in /run/hayrake. */
 bool endpoints_open_default(struct endpoints *endpoints, const struct endpoint_rules *rules,
                             struct error *error);
+bool endpoints_have_tls(const struct endpoints *endpoints);
 /* Removes their files too, and leaves the list empty. */
 void endpoints_close(struct endpoints *endpoints);
 

@@ -40,10 +40,11 @@ static void name_client(struct arrival *arrival)
 }
 
 /* 0, or the errno value. */
-static int accept_one(struct listener *listener, int socket, bool is_on_loan)
+static int accept_one(struct listener *listener, const struct endpoint *endpoint, bool is_on_loan)
 {
-    struct arrival arrival = {.address_size = sizeof arrival.address, .is_on_loan = is_on_loan};
-    arrival.socket = accept4(socket, (struct sockaddr *)&arrival.address, &arrival.address_size,
+    struct arrival arrival = {
+        .address_size = sizeof arrival.address, .is_tls = endpoint->is_tls, .is_on_loan = is_on_loan};
+    arrival.socket = accept4(endpoint->socket, (struct sockaddr *)&arrival.address, &arrival.address_size,
                              SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (arrival.socket < 0)
         return errno;
@@ -58,11 +59,11 @@ static void reserve_spare(struct listener *listener)
         listener->spare = eventfd(0, EFD_CLOEXEC);
 }
 
-static int accept_on_loan(struct listener *listener, int socket)
+static int accept_on_loan(struct listener *listener, const struct endpoint *endpoint)
 {
     close(listener->spare);
     listener->spare = -1;
-    int failure = accept_one(listener, socket, true);
+    int failure = accept_one(listener, endpoint, true);
     reserve_spare(listener);
     return failure;
 }
@@ -80,13 +81,13 @@ static void on_readable(uv_poll_t *watcher, int status, int events)
 {
     (void)events;
     struct listener *listener = watcher->data;
-    int socket = -1, failure = -status;
-    uv_fileno((uv_handle_t *)watcher, &socket);
+    const struct endpoint *endpoint = &listener->endpoints->items[watcher - listener->watchers];
+    int failure = -status;
     reserve_spare(listener);
     for (int i = 0; i < TURN_ACCEPTS && (failure == 0 || failure == ECONNABORTED); i++) {
-        failure = accept_one(listener, socket, false);
+        failure = accept_one(listener, endpoint, false);
         if ((failure == EMFILE || failure == ENFILE) && listener->spare >= 0)
-            failure = accept_on_loan(listener, socket);
+            failure = accept_on_loan(listener, endpoint);
     }
     if (failure == 0 || failure == EAGAIN || failure == ECONNABORTED)
         return;
@@ -97,7 +98,8 @@ static void on_readable(uv_poll_t *watcher, int status, int events)
 bool listener_start(struct listener *listener, uv_loop_t *loop, const struct endpoints *endpoints,
                     listener_callback *on_accept, void *context, struct error *error)
 {
-    *listener = (struct listener){.on_accept = on_accept, .context = context, .spare = -1};
+    *listener =
+        (struct listener){.on_accept = on_accept, .context = context, .endpoints = endpoints, .spare = -1};
     listener->watchers = calloc(endpoints->count, sizeof *listener->watchers);
     if (!listener->watchers)
         return error_no_memory(error);

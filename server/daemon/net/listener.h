@@ -13,7 +13,8 @@ struct arrival {
     struct sockaddr_storage address;
     socklen_t address_size;
     char client[CLIENT_NAME_BYTES]; /* for the log: an address and a port, or a user and a process */
-    bool is_on_loan;                /* it has the last descriptor, and must be turned away */
+    bool is_tls;
+    bool is_on_loan; /* it has the last descriptor, and must be turned away */
 };
 
 /* Takes over the socket. */
@@ -27,7 +28,8 @@ __attribute__((format(printf, 2, 3))) void arrival_turn_away(const struct arriva
 struct listener {
     listener_callback *on_accept;
     void *context;
-    uv_poll_t *watchers;
+    const struct endpoints *endpoints;
+    uv_poll_t *watchers; /* one for each endpoint */
     size_t watcher_count;
     uv_timer_t pause;
     int spare; /* a descriptor to give up for one more connection, or -1 */

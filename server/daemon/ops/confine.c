@@ -63,8 +63,9 @@ void confinement_begin(struct confinement *confinement)
 
 void confinement_grant(struct confinement *confinement, int directory, enum confinement_right right)
 {
-    static const uint64_t access[] = {
-        [GRANT_READ] = READ_ACCESS, [GRANT_REMOVE_FILES] = LANDLOCK_ACCESS_FS_REMOVE_FILE};
+    static const uint64_t access[] = {[GRANT_READ] = READ_ACCESS,
+                                      [GRANT_READ_FILES] = LANDLOCK_ACCESS_FS_READ_FILE,
+                                      [GRANT_REMOVE_FILES] = LANDLOCK_ACCESS_FS_REMOVE_FILE};
     if (confinement->abi && !confinement->failure && !allow(confinement->ruleset, directory, access[right]))
         confinement->failure = errno;
 }

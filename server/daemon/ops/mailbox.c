@@ -7,11 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static void on_wakeup(uv_poll_t *watcher, int status, int events)
+void mailbox_deliver(struct mailbox *mailbox)
 {
-    (void)status;
-    (void)events;
-    struct mailbox *mailbox = watcher->data;
     eventfd_t posts;
     eventfd_read(mailbox->event, &posts);
 
@@ -25,6 +22,13 @@ static void on_wakeup(uv_poll_t *watcher, int status, int events)
         message->on_delivery(message->context);
         message = next;
     }
+}
+
+static void on_wakeup(uv_poll_t *watcher, int status, int events)
+{
+    (void)status;
+    (void)events;
+    mailbox_deliver(watcher->data);
 }
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop, struct error *error)

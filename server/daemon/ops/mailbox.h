@@ -25,6 +25,9 @@ bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop, struct error *error)
 /* After the loop has closed its handles, and every thread that posts has ended. */
 void mailbox_fini(struct mailbox *mailbox);
 
+/* The loop does this by itself while it runs. */
+void mailbox_deliver(struct mailbox *mailbox);
+
 void mailbox_post(struct mailbox *mailbox, struct message *message);
 
 #endif

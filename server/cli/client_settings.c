@@ -1,0 +1,39 @@
+/* From hayrake's options to credentials. Runs on the main thread. */
+#include "server/cli/client_settings.h"
+
+#include <stdlib.h>
+
+void client_settings_fini(struct client_settings *settings)
+{
+    free(settings->address);
+    free(settings->token_path);
+    tls_files_fini(&settings->tls);
+    free(settings->tls_name);
+}
+
+bool client_settings_have_tls(const struct client_settings *settings)
+{
+    return tls_files_are_given(&settings->tls) || settings->tls_name;
+}
+
+bool link_credentials_init(struct link_credentials *credentials, const struct client_settings *settings,
+                           bool needs_tls, struct error *error)
+{
+    *credentials = (struct link_credentials){.tls_name = settings->tls_name};
+    /* The token would otherwise leave in clear, when the user believes that it does not. */
+    if (!needs_tls && client_settings_have_tls(settings))
+        return error_set(error, "the --tls options need an address of the form tls:HOST:PORT");
+    /* OpenSSL would take it to mean that any name will do. */
+    if (settings->tls_name && !settings->tls_name[0])
+        return error_set(error, "--tls-name: the name is empty");
+    if (settings->token_path && !token_read(settings->token_path, &credentials->token, error))
+        return false;
+    if (needs_tls)
+        credentials->tls = tls_context_new(TLS_CLIENT, &settings->tls, error);
+    return !needs_tls || credentials->tls;
+}
+
+void link_credentials_fini(struct link_credentials *credentials)
+{
+    tls_context_free(credentials->tls);
+}
