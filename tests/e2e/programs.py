@@ -61,6 +61,13 @@ def peak_resident_bytes(*args, **options):
     return int(done.stderr.split()[-1]) * 1024
 
 
+def thread_seconds(pid):
+    """The CPU time of each thread of a process."""
+    stats = [path.read_text().rpartition(")")[2].split() for path in Path(f"/proc/{pid}/task").glob("*/stat")]
+    user, system = 11, 12
+    return [(int(stat[user]) + int(stat[system])) / os.sysconf("SC_CLK_TCK") for stat in stats]
+
+
 def samples(name):
     """A folder of public sample files, which are kept outside the project; skips the test without it."""
     folder = ROOT.parent / "shared" / "samples" / name

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from daemon import as_result, public_directory
+from daemon import as_result, public_directory, wait_until
 from faulty import READERS, faulty_daemon
 from packing import tar, zip_of
 from programs import MIB
@@ -62,8 +62,15 @@ def test_short_reads_change_nothing(daemon, form):
         assert daemon.switches.faults > faults
 
 
+def is_remembered(daemon, *words):
+    hits = daemon.info()["cache_hits"]
+    daemon.count(*words)
+    return daemon.info()["cache_hits"] > hits
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_an_io_error_fails_its_own_file_and_is_not_remembered(daemon, form):
+    wait_until(lambda: is_remembered(daemon, "--bytes", form), "the file to be old enough for the cache")
     for offset in (MIDDLE, len(TEXT) - 1):
         with daemon.switches.thrown(bad_offset=offset):
             result = daemon.count(*MEASURES, form, "small-plain")
@@ -72,6 +79,7 @@ def test_an_io_error_fails_its_own_file_and_is_not_remembered(daemon, form):
         assert {(row["status"], row["detail"]) for row in failed} == {("unreadable", "Input/output error")}
         assert (spared["status"], spared["counts"]) == ("ok", expected_counts(SMALL))
     assert_right(daemon.count(*MEASURES, form))
+    assert is_remembered(daemon, *MEASURES, form)
 
 
 def test_an_io_error_in_the_first_bytes_is_no_empty_file(daemon):

@@ -3,9 +3,11 @@
 import functools
 import os
 import random
+import subprocess
 
 import pytest
 
+from daemon import wait_until
 from packing import (
     CODECS,
     MEASURES,
@@ -20,7 +22,7 @@ from packing import (
     tool,
     whole,
 )
-from programs import MIB, count, peak_resident_bytes
+from programs import HAYRAKE, MIB, TIMEOUT_SECONDS, count, peak_resident_bytes, thread_seconds
 
 SEED = int(os.environ.get("HAYRAKE_SEED", "1"))
 CONTENT = log(20_000) * 6
@@ -59,6 +61,24 @@ def test_sound_files_are_counted_whole(tmp_path, kind):
     assert brief(piped["files"]) == [whole(CONTENT + b"more\n" + CONTENT)]
     path.write_bytes(tar({"member": data, "next": b"line\n"}))
     assert brief(rows_of(path, "-j", 3)) == [whole(CONTENT, "member"), whole(b"line\n", "next")]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_second_worker_decodes(kind):
+    """Counting bytes costs nothing, so decoding is all that it can spend time on."""
+    command = [HAYRAKE, "-j", "2", "--total", "--bytes"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        copies = 0
+
+        def both_have_worked():
+            nonlocal copies
+            copies += 1
+            process.stdin.write(split(kind))
+            return sum(seconds >= 0.03 for seconds in thread_seconds(process.pid)) >= 2
+
+        wait_until(both_have_worked, "a second worker to decode")
+        output = process.communicate(timeout=TIMEOUT_SECONDS)[0]
+    assert (process.returncode, int(output.split()[0])) == (0, copies * len(CONTENT))
 
 
 @pytest.mark.parametrize("kind", KINDS)

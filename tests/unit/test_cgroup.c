@@ -1,4 +1,4 @@
-/* The CPU quota, from made-up control groups. */
+/* The CPU quota and the memory limit, from made-up control groups. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "server/system/cpus.h"
+#include "server/system/memory.h"
 
 static char folder[32];
 
@@ -68,12 +69,28 @@ static void version_1_is_read_with_the_group_mounted_as_the_top(void **state)
     assert_int_equal(cpus_quota("self", "."), UINT64_MAX);
 }
 
+static void the_memory_limit_is_the_tightest_in_either_version(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("memory", 0700), 0);
+    put("self", "4:memory:/containers/1234\n0::/a/b\n");
+    put("memory/memory.limit_in_bytes", "9223372036854771712\n");
+    put("a/b/memory.max", "max\n");
+    assert_int_equal(memory_limit("self", "."), UINT64_MAX);
+    put("a/memory.max", "536870912\n");
+    assert_int_equal(memory_limit("self", "."), 536870912);
+    put("memory/memory.limit_in_bytes", "268435456\n");
+    assert_int_equal(memory_limit("self", "."), 268435456);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_tightest_ancestor_counts_and_a_fraction_rounds_up, enter_folder,
                                         remove_folder),
         cmocka_unit_test_setup_teardown(version_1_is_read_with_the_group_mounted_as_the_top, enter_folder,
+                                        remove_folder),
+        cmocka_unit_test_setup_teardown(the_memory_limit_is_the_tightest_in_either_version, enter_folder,
                                         remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

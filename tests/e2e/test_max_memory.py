@@ -1,0 +1,55 @@
+"""Within --max-memory, decoders and streams wait their turn or are refused, and small counts go on."""
+
+import gzip
+
+import pytest
+
+from daemon import Daemon, as_result
+from packing import tool
+from programs import MIB, count, peak_resident_bytes, run, totals
+
+CONTENT = b"line\n" * (7 * MIB)
+LINES = 7 * MIB
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("windows")
+    (root / "fits").write_bytes(tool("zstd", "-1", "--long=25")(CONTENT))
+    (root / "huge").write_bytes(tool("zstd", "-1", "--long=29")(b"line\n"))
+    (root / "small.gz").write_bytes(gzip.compress(b"line\n"))
+    return root
+
+
+@pytest.mark.parametrize("limit", ["256M", "512M"])
+def test_a_window_that_can_never_fit_fails_its_own_row(root, limit):
+    huge, small = count("--max-memory", limit, root / "huge", root / "small.gz")["files"]
+    assert huge["status"] == "limit" and f"--max-memory ({limit[:-1]} MiB)" in huge["detail"]
+    assert (small["status"], small["counts"]) == ("ok", {"lines": 1})
+
+
+def test_files_whose_windows_fit_one_at_a_time_take_turns(root):
+    assert totals(count("--max-memory", "100M", "-j", 3, *[root / "fits"] * 4)) == [4 * LINES]
+
+
+@pytest.mark.release_only
+def test_that_keeps_the_process_within_the_bound(root):
+    files = [root / "fits"] * 8
+    assert peak_resident_bytes("--max-memory", "100M", "-j", 8, *files) < 100 * MIB
+    assert peak_resident_bytes("-j", 8, *files) > 100 * MIB
+
+
+def test_a_daemon_answers_every_request_within_the_bound(root):
+    with Daemon(root, "--max-memory", "128M", "-j", 2) as daemon, daemon.connect() as client:
+        names = ["fits", "huge", "small.gz"] * 8
+        for name in names:
+            client.send("COUNT", "--no-cache", name)
+        results = [as_result(client.read()) for _ in names]
+        assert [result["total"]["lines"] for result in results] == [LINES, 0, 1] * 8
+        assert [result["complete"] for result in results] == [True, False, True] * 8
+        assert daemon.info()["decoder_bytes"] == 0
+
+
+def test_a_bound_that_leaves_no_room_for_work_is_refused():
+    done = run("--max-memory", "63M", "-")
+    assert done.returncode == 2 and b"--max-memory" in done.stderr

@@ -1,0 +1,99 @@
+/* The result cache: what it keeps, what it forgets, and the memory that it gives back. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "server/store/cache.h"
+
+#define ROWS_BYTES (200 * KIB)
+
+static void store(struct cache *cache, uint8_t inode, size_t size)
+{
+    static uint8_t rows[2 * ROWS_BYTES];
+    memset(rows, inode, size);
+    cache_store(cache, &(struct cache_key){.inode = inode}, (struct bytes){rows, size});
+}
+
+static bool has(struct cache *cache, uint8_t inode)
+{
+    struct buffer rows = {0};
+    bool is_hit = cache_find(cache, &(struct cache_key){.inode = inode}, &rows);
+    assert_int_equal(rows.size, is_hit ? ROWS_BYTES : 0);
+    assert_true(!is_hit || (rows.data[0] == inode && rows.data[ROWS_BYTES - 1] == inode));
+    buffer_fini(&rows);
+    return is_hit;
+}
+
+static void the_least_recently_used_goes_first(void **state)
+{
+    (void)state;
+    struct quota quota;
+    quota_init(&quota, NULL, "--top", GIB);
+    struct cache *cache = cache_new(&quota, MIB);
+    for (uint8_t inode = 1; inode <= 5; inode++)
+        store(cache, inode, ROWS_BYTES);
+    store(cache, 5, ROWS_BYTES);
+    assert_true(has(cache, 1));
+    store(cache, 6, ROWS_BYTES);
+    store(cache, 7, cache_entry_limit(cache) + 1);
+    assert_true(has(cache, 1) && !has(cache, 2) && has(cache, 3) && has(cache, 6) && !has(cache, 7));
+    struct cache_stats stats = cache_read_stats(cache);
+    assert_true(stats.hits == 4 && stats.misses == 2 && stats.entries == 5);
+    assert_in_range(stats.bytes, 5 * ROWS_BYTES, MIB);
+    assert_int_equal(quota.used_bytes, stats.bytes);
+    cache_free(cache);
+    quota_fini(&quota);
+}
+
+static void it_takes_only_spare_memory_and_gives_that_back(void **state)
+{
+    (void)state;
+    struct quota quota;
+    quota_init(&quota, NULL, "--top", MIB);
+    struct cache *cache = cache_new(&quota, GIB);
+    for (uint8_t inode = 1; inode <= 9; inode++)
+        store(cache, inode, ROWS_BYTES);
+    assert_true(!has(cache, 6) && has(cache, 7) && has(cache, 8) && has(cache, 9));
+    struct reservation work = {.quota = &quota};
+    assert_true(reservation_resize(&work, 4 * ROWS_BYTES));
+    assert_true(!has(cache, 8) && has(cache, 9));
+    store(cache, 10, ROWS_BYTES);
+    assert_false(has(cache, 10));
+    reservation_release(&work);
+    cache_free(cache);
+    quota_fini(&quota);
+}
+
+static void only_a_settled_file_has_a_key_and_any_change_gives_another(void **state)
+{
+    (void)state;
+    const struct file settled = {.is_sized = true};
+    struct file changed[] = {settled, settled, settled, settled, settled}, young = settled, pipe = {0};
+    changed[0].opened.st_dev++;
+    changed[1].opened.st_ino++;
+    changed[2].opened.st_size++;
+    changed[3].opened.st_mtim.tv_nsec++;
+    changed[4].opened.st_ctim.tv_nsec++;
+    struct cache_key key, other;
+    assert_true(cache_make_key(&key, (struct wide_hash){0}, &settled, bytes_of("a")));
+    for (size_t i = 0; i < LENGTH_OF(changed); i++) {
+        assert_true(cache_make_key(&other, (struct wide_hash){0}, &changed[i], bytes_of("a")));
+        assert_memory_not_equal(&key, &other, sizeof key);
+    }
+    clock_gettime(CLOCK_REALTIME, &young.opened.st_ctim);
+    assert_false(cache_make_key(&other, (struct wide_hash){0}, &young, bytes_of("a")));
+    assert_false(cache_make_key(&other, (struct wide_hash){0}, &pipe, bytes_of("a")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_least_recently_used_goes_first),
+        cmocka_unit_test(it_takes_only_spare_memory_and_gives_that_back),
+        cmocka_unit_test(only_a_settled_file_has_a_key_and_any_change_gives_another),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
