@@ -175,9 +175,6 @@ struct engine *engine_new(const struct engine_settings *settings, struct error *
         return NULL;
     }
     engine->settings = *settings;
-    if (settings->roots)
-        engine->settings.refuses_pipes = engine->settings.runs_many_jobs =
-            engine->settings.starts_all_workers = engine->settings.never_maps = true;
     if (engine_init(engine, error))
         return engine;
     engine_free(engine);

@@ -94,6 +94,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .emitted_counts = calloc(query->keys.count, sizeof(uint64_t)),
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
+    group_quota_init(&job->group_quota, &job->allowance, &engine->quota);
     reorder_init(&job->reorder, &engine->quota);
     sightings_init(&job->sightings, &engine->quota);
     job->walk = walk_new(&job->walking);
@@ -136,6 +137,7 @@ void job_free(struct job *job)
     aggregate_free(job->emitted);
     free(job->emitted_counts);
     schema_fini(&job->schema);
+    group_quota_fini(&job->group_quota);
     free(job);
 }
 

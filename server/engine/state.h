@@ -4,6 +4,7 @@
 
 #include "server/decode/budget.h"
 #include "server/engine/final_check.h"
+#include "server/engine/group_quota.h"
 #include "server/engine/job.h"
 #include "server/engine/reorder.h"
 #include "server/input/walk.h"
@@ -32,6 +33,7 @@ struct job {
     struct stop stop;
     struct schema schema;
     struct allowance allowance; /* for the groups of its tallies and aggregates */
+    struct group_quota group_quota;
 
     /* The walker's. The last two are set before the first file is handed out. */
     struct task walker;
