@@ -8,13 +8,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import inputs
-from bench.commands import Command, csv_totals, hayrake, hayrake_rows, number_on_each_line, ripgrep, ugrep
+from bench.commands import (
+    Command,
+    csv_totals,
+    first_number,
+    hayrake,
+    hayrake_rows,
+    number_on_each_line,
+    ripgrep,
+    ugrep,
+)
 from bench.figures import Figure, Timing, growth, speedup
 from bench.runner import Runner, resident, run
 
 TITLE = "Patterns"
 RARE_LITERAL = "OutOfMemoryError"
 SLOW_REQUESTS = "took=[0-9]{3,}ms"
+REPEATED_WORD = r"(\w+)\W+\1\b"
 TEN_LITERALS = "ERROR WARN DEBUG timeout refused deadlock POST DELETE Firefox /admin/".split()
 
 
@@ -98,6 +108,19 @@ def regex_scaling(runner: Runner) -> Iterator[Figure]:
     yield growth("A regex, at ten times the size", *runner.race_sizes(two, tenth))
 
 
+def slow_regex_on_a_stream(runner: Runner) -> Iterator[Figure]:
+    """The regex costs more than four times the decoding, so it is the counting that must use both threads."""
+    log, packed = inputs.log("256m"), inputs.compressed("256m", "gz")
+    peer = ripgrep("--pcre2", "--no-unicode", "-e", REPEATED_WORD, log)
+    expected = first_number(run(peer)[1].stdout.decode())
+    from_gzip = [hayrake("-j", threads, "-e", REPEATED_WORD, packed) for threads in (2, 1)]
+    scripts = [f"cat {log} | {hayrake('-j', threads, '-e', REPEATED_WORD)}" for threads in (2, 1)]
+    from_pipe = [Command("hayrake", [script], first_number, script=["cat", "hayrake"]) for script in scripts]
+    for source, commands in (("gzip", from_gzip), ("a pipe", from_pipe)):
+        timings = runner.race(*commands, expected=expected)
+        yield speedup(f"A slow regex from {source}, 2 threads against 1", *timings, at_least=1.6)
+
+
 CASES = [
     rare_literal,
     regex_slow,
@@ -111,4 +134,5 @@ CASES = [
     small_files,
     many_literals,
     regex_scaling,
+    slow_regex_on_a_stream,
 ]
