@@ -53,19 +53,9 @@ $(BUILD)/%.$(1): $(BUILD)/% deploy/manual/completion.awk
 endef
 $(foreach name,$(SHELLS),$(eval $(call COMPLETION_RULE,$(name))))
 
-# The libraries that the programs load at first use, which no tool that reads their ELF headers can see.
-LOADED_SONAMES = $(sort $(shell grep -rhoP '"\Klib[\w+-]+\.so[.\d]*(?=")' server))
-
-# A Depends line for the package and the image. An empty program that is linked to the loaded libraries shows
-# them to dpkg-shlibdeps, which wants to be run beside a debian/control.
-$(BUILD)/depends: $(PROGRAMS)
-	@mkdir -p $@.work/debian
-	@touch $@.work/debian/control
-	@echo 'int main(void) { return 0; }' | \
-		$(CC) -x c - -o $@.work/loaded -Wl,--no-as-needed $(addprefix -l:,$(LOADED_SONAMES))
-	@cd $@.work && dpkg-shlibdeps --warnings=0 -Tsubstvars loaded $(addprefix ../,$(^F))
-	@sed -n 's/^shlibs:Depends=\(.*\)/\1, tzdata/p' $@.work/substvars >$@
-	@rm -r $@.work
+# A Depends line for the package and the image.
+$(BUILD)/depends: $(PROGRAMS) deploy/debian/depends.sh deploy/debian/shlibs.local
+	@CC='$(CC)' deploy/debian/depends.sh $(BUILD) >$@
 
 deb: ## install what is missing, and build the Debian package in build/
 	@deploy/packages.sh install build deb

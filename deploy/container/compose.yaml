@@ -8,8 +8,10 @@ services:
       context: ../..
     pull_policy: build
     restart: unless-stopped
+    # The daemon's --max-memory follows this limit.
+    mem_limit: ${HAYRAKE_MEMORY:-1g}
     ports:
-      # The protocol is not encrypted, so only this machine may connect.
+      # This port is not encrypted, so only this machine may connect. compose.tls.yaml adds one for others.
       - "127.0.0.1:7127:7127"
     volumes:
       - type: bind

@@ -36,14 +36,11 @@ spec:
             # /var/log/containers holds only absolute links into /var/log/pods, so both are mounted at their own paths.
             - --root=/var/log/pods
             - --root=/var/log/containers
-            - --listen=0.0.0.0:7127
             - --metrics=0.0.0.0:9127
             - --token-file=/run/secrets/hayrake/token
-            # Within the memory limit below.
-            - --decoder-budget=256M
-            - --max-decoder-memory=256M
-            - --max-client-memory=256M
-            - --max-result-size=64M
+          # tls/daemonset-patch.yaml replaces these.
+          args:
+            - --listen=0.0.0.0:7127
           ports:
             - name: resp
               containerPort: 7127
@@ -59,7 +56,7 @@ spec:
             timeoutSeconds: 10
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            # The number of threads follows this limit.
+            # The number of threads and --max-memory follow these limits.
             limits: {cpu: "2", memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -1,4 +1,4 @@
-"""The daemon, through its sockets: the rate of requests, fairness, and remembered results."""
+"""The daemon, through its sockets: the rate of requests with and without TLS, fairness, and remembered results."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from bench.figures import Figure, Timing, speedup
 from bench.patterns import RARE_LITERAL
 from bench.peers import require
 from bench.runner import Failed, Runner
-from daemon import Connection, Daemon, as_result, wait_until
+from certificates import Authority
+from daemon import Connection, Daemon, as_result, public_directory, wait_until
 
 TITLE = "The daemon"
 REQUESTS = 40_000
@@ -53,6 +54,14 @@ def redis_benchmark(daemon: Daemon, *request: object) -> Command:
     return Command(str(request[0]), words, seconds=seconds_for_requests)
 
 
+def check_all_counted(daemon: Daemon, path: Path, requests: int) -> None:
+    """redis-benchmark reads no reply, so the daemon's own figures must show that every one was counted."""
+    info = daemon.info()
+    if info["files_ok"] < requests or info["counted_bytes"] != info["files_ok"] * path.stat().st_size:
+        raise Failed(f"{requests} requests left the daemon with {info}")
+    check(daemon.call("COUNT", "--no-cache", path), inputs.line_count(path))
+
+
 def request_rate(runner: Runner) -> Iterator[Figure]:
     require("redis-benchmark")
     path = inputs.log("4k")
@@ -60,14 +69,52 @@ def request_rate(runner: Runner) -> Iterator[Figure]:
         count, ping = runner.race(
             redis_benchmark(daemon, "COUNT", "--no-cache", path), redis_benchmark(daemon, "PING")
         )
-        # redis-benchmark reads no reply, so the daemon's own figures must show that every one was counted.
-        info, requests = daemon.info(), REQUESTS * len(count.seconds)
-        if info["files_ok"] < requests or info["counted_bytes"] != info["files_ok"] * path.stat().st_size:
-            raise Failed(f"{requests} requests left the daemon with {info}")
-        check(daemon.call("COUNT", "--no-cache", path), inputs.line_count(path))
+        check_all_counted(daemon, path, REQUESTS * len(count.seconds))
     target = min(20_000, REQUESTS / ping.median / 2)
     yield Figure("COUNTs of a 4 KiB file", REQUESTS / count.median, "/s", at_least=round(target), own=count)
     yield Figure("PINGs in the same run", REQUESTS / ping.median, "/s", own=ping)
+
+
+def tls_rate(runner: Runner) -> Iterator[Figure]:
+    """The 50 handshakes are part of the time, but small beside the requests on the open connections."""
+    require("redis-benchmark")
+    path = inputs.log("4k")
+    with public_directory() as secrets:
+        authority = Authority(secrets)
+        options = authority.issue("daemon").options
+        with Daemon(Path.cwd(), *options, listen=("tls", "tcp"), tls=authority.client_context()) as daemon:
+
+            def load(name: str, address: str, *flags: object) -> Command:
+                port = address.rpartition(":")[2]
+                words = [
+                    "redis-benchmark",
+                    "-p",
+                    port,
+                    *flags,
+                    "-n",
+                    REQUESTS,
+                    "--csv",
+                    "COUNT",
+                    "--no-cache",
+                    path,
+                ]
+                return Command(name, words, seconds=seconds_for_requests)
+
+            secure, plain = runner.race(
+                load("TLS", daemon.addresses[0], "--tls", "--cacert", authority.certificate),
+                load("plain TCP", daemon.addresses[1]),
+            )
+            check_all_counted(daemon, path, REQUESTS * (len(secure.seconds) + len(plain.seconds)))
+    secure.command = secure.command.replace(f"{secrets}/", "")
+    share = 100 * statistics.median(other / own for own, other in zip(secure.seconds, plain.seconds))
+    yield Figure(
+        "COUNTs of a 4 KiB file over TLS",
+        share,
+        "% of the plain rate",
+        at_least=60,
+        own=secure,
+        others=[plain],
+    )
 
 
 def waits_during_scans(daemon: Daemon, large: Path, large_lines: int, small: Path) -> list[float]:
@@ -117,4 +164,4 @@ def repeated_query(runner: Runner) -> Iterator[Figure]:
     yield speedup("A repeated query over 32 gzip files", own, peer, at_least=100)
 
 
-CASES = [request_rate, fairness, repeated_query]
+CASES = [request_rate, tls_rate, fairness, repeated_query]

@@ -195,6 +195,18 @@ def test_the_compose_file_is_valid_and_hardened(compose):
     assert "HAYRAKE_DATA" in compose("config", without="HAYRAKE_DATA", status=1).stderr
 
 
+def test_the_second_compose_file_adds_a_tls_port(compose, monkeypatch, tmp_path):
+    monkeypatch.setenv("HAYRAKE_TLS_DIR", str(tmp_path))
+    checked = compose("--file", COMPOSE.with_suffix(".tls.yaml"), "config", "--format=json")
+    service = json.loads(checked.stdout)["services"]["hayraked"]
+    assert {port["target"]: port.get("host_ip") for port in service["ports"]} == {
+        7127: "127.0.0.1",
+        7129: None,
+    }
+    assert {volume["target"] for volume in service["volumes"]} == {"/data", "/run/tls"}
+    assert "--listen=tls:0.0.0.0:7129" in service["command"]
+
+
 def test_compose_brings_up_the_service_on_podman(compose, network, image, ask, data, tmp_path):
     engine = tmp_path / "engine"
     with network.server("podman", "system", "service", "--time=0", f"unix://{engine}", log=tmp_path / "log"):

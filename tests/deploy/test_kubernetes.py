@@ -195,6 +195,37 @@ def test_the_daemonset_reads_the_pods_logs_through_their_links(network, image, t
         network.get(f"http://127.0.0.2:{ports[probe['port']]}{probe['path']}")
 
 
+def test_the_patched_daemonset_speaks_tls(kubectl, network, image, token, tmp_path):
+    kubectl("create", "namespace", "tls")
+    kubectl("--namespace=tls", "create", "-f", MANIFESTS / "daemonset.yaml")
+    patch = ("patch", "daemonset", "hayrake", "--patch-file", MANIFESTS / "tls/daemonset-patch.yaml")
+    (tmp_path / "patched.yaml").write_text(kubectl("--namespace=tls", *patch, "--output=yaml").stdout)
+    volumes = {name: tmp_path / name for name in ("pods", "containers", "token", "tls")}
+    for directory in volumes.values():
+        directory.mkdir()
+    (volumes["pods"] / "0.log").write_text("ERROR\nfine\n")
+    (volumes["token"] / "token").write_text(token.text)
+    files = ("-keyout", volumes["tls"] / "tls.key", "-out", volumes["tls"] / "tls.crt")
+    run(
+        "openssl",
+        "req",
+        "-x509",
+        "-nodes",
+        "-subj=/CN=test",
+        "-addext=subjectAltName=DNS:hayrake.tls.svc",
+        *files,
+    )
+    (volumes["tls"] / "tls.key").chmod(0o644)
+
+    pod = Pod(tmp_path / "patched.yaml")
+    with Container(network, *pod.words(image, volumes)) as container:
+        container.wait_until_ready()
+        client = ["hayrake", "--server=tls:127.0.0.1:7127", "--token-file=/run/secrets/hayrake/token"]
+        trust = ["--tls-name=hayrake.tls.svc", "--tls-ca=/run/secrets/hayrake-tls/tls.crt"]
+        assert container.run(*client, *trust, "--total", "-e", "ERROR", ".").stdout == "1\n"
+        container.run(*pod.container["livenessProbe"]["exec"]["command"])
+
+
 @pytest.fixture
 def job(network, image, data, tmp_path):
     """Runs one pod of a Job over shared volumes, and gives its exit status and its log."""

@@ -1,5 +1,6 @@
-"""Loads a daemon of its own, over loopback and a Unix socket, with small, large, cancelled and malformed
-requests. Every reply is checked, and afterwards descriptors and memory must return to their level."""
+"""Loads a daemon of its own, over TCP and TLS on loopback and over a Unix socket, with small, large,
+cancelled and malformed requests, and with TLS handshakes that stall. Every reply is checked, and afterwards
+descriptors and memory must return to their level."""
 
 from __future__ import annotations
 
@@ -11,6 +12,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from certificates import Authority
 from daemon import Daemon, public_directory, wait_until
 from programs import MIB, SANITIZE
 from soak.visitor import Answers, Visitor, make_files
@@ -60,7 +62,7 @@ def load(daemon: Daemon, answers: Answers, seeds: range, seconds: float, pause: 
                 done[visitor.act()] += 1
         finally:
             over.set()
-            visitor.client.close()
+            visitor.leave()
         return done
 
     with ThreadPoolExecutor(len(visitors)) as pool:
@@ -109,9 +111,20 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
 
     print(f"{options.connections} connections for {options.seconds:g} s, seed {options.seed}", flush=True)
-    with public_directory() as root:
+    with public_directory() as root, public_directory() as secrets:
         answers = make_files(root)
-        with Daemon(root, "--threads", 2, listen=("unix", "tcp"), token="soak", unprivileged=True) as daemon:
+        authority = Authority(secrets)
+        daemon = Daemon(
+            root,
+            "--threads",
+            2,
+            *authority.issue("daemon").options,
+            listen=("unix", "tcp", "tls"),
+            tls=authority.client_context(),
+            token="soak",
+            unprivileged=True,
+        )
+        with daemon:
             soak(daemon, answers, options)
     print("passed")
 

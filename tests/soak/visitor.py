@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import gzip
 import random
 import socket
+import ssl
 import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from daemon import Connection, Daemon, Error, as_result, encode, wait_until
+from daemon import Connection, Daemon, Error, as_result, encode, open_socket, wait_until
 from workloads import MEASURES, endless_file, expected_counts, log_text
 
 SMALL = [f"small/{number}.log" for number in range(20)]
@@ -40,12 +42,26 @@ def require_cancelled(reply: Any) -> None:
     assert result["total"] == {"lines": 0}, result
 
 
+def client_hello(context: ssl.SSLContext) -> bytes:
+    """The first message of a real handshake."""
+    sent = ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        context.wrap_bio(ssl.MemoryBIO(), sent, server_hostname="localhost").do_handshake()
+    return sent.read()
+
+
 class Visitor:
     """Holds one connection at all times: an action that ends it opens the next."""
 
     def __init__(self, daemon: Daemon, answers: Answers, seed: int) -> None:
         self.daemon, self.answers, self.chance = daemon, answers, random.Random(seed)
         self.client = self.connect()
+        self.stalled: socket.socket | None = None
+
+    def leave(self) -> None:
+        self.client.close()
+        if self.stalled:
+            self.stalled.close()
 
     def connect(self) -> Connection:
         return self.daemon.connect(self.chance.choice(self.daemon.addresses), self.chance.choice((2, 3)))
@@ -121,6 +137,15 @@ class Visitor:
             self.client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         self.reconnect()
 
+    def stalled_handshake(self) -> None:
+        """Stops inside or after its first message, and stays so until its next one or the daemon's time limit."""
+        assert self.daemon.tls
+        if self.stalled:
+            self.stalled.close()
+        hello = client_hello(self.daemon.tls)
+        self.stalled = open_socket(next(each for each in self.daemon.addresses if each.startswith("tls:")))
+        self.stalled.sendall(hello[: self.chance.choice((len(hello), self.chance.randrange(len(hello))))])
+
     def job_result(self, job: str) -> Any:
         wait_until(lambda: self.client.job_state(job) in ("done", "cancelled"))
         reply = self.client.call("JOB", "RESULT", job)
@@ -154,6 +179,7 @@ WEIGHTS: dict[Callable[[Visitor], None], int] = {
     Visitor.timed_out: 2,
     Visitor.half_closed: 2,
     Visitor.vanished: 4,
+    Visitor.stalled_handshake: 4,
     Visitor.job: 2,
     Visitor.cancelled_job: 2,
 }
