@@ -16,6 +16,7 @@
 #include "server/daemon/ops/log.h"
 #include "server/daemon/ops/notify.h"
 #include "server/daemon/ops/root_probe.h"
+#include "server/decode/transcoder.h"
 #include "server/decode/unpack.h"
 
 /* An estimate of what a request holds open: its files, and the directories above them. */
@@ -118,6 +119,16 @@ static void grant_time_zones(struct confinement *confinement)
     close(directory);
 }
 
+/* For --encoding. */
+static void grant_encodings(struct confinement *confinement)
+{
+    int directory = transcoder_open_module_directory();
+    if (directory < 0)
+        return;
+    confinement_grant(confinement, directory, GRANT_READ);
+    close(directory);
+}
+
 static bool apply_landlock(struct service *service, struct error *error)
 {
     struct confinement *confinement = &service->confinement;
@@ -130,6 +141,7 @@ static bool apply_landlock(struct service *service, struct error *error)
     grant_socket_directories(confinement, &service->endpoints);
     grant_socket_directories(confinement, &service->metrics_endpoints);
     grant_time_zones(confinement);
+    grant_encodings(confinement);
     tls_acceptor_grant_files(&service->tls, confinement);
     return confinement_enforce(confinement, error);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "server/decode/archive_reader.h"
+#include "server/decode/signatures.h"
 #include "server/decode/zip_directory.h"
 
 /* libarchive keeps a zip's directory in memory, at about this much for each byte of it. */
@@ -32,6 +33,7 @@ struct archive_layer {
     struct outcome outcome;
 
     enum reader_kind kind;
+    bool has_stub; /* the file is known to end in a zip, and starts with something else */
     struct archive_reader *reader;
     uint64_t entries; /* of the archive, so far */
     struct zip_end zip_end;
@@ -48,7 +50,7 @@ struct archive_layer {
 
 static const char *name_of(const struct archive_layer *archive)
 {
-    return archive->kind == READER_TAR ? "tar" : "zip";
+    return archive_reader_format(archive->kind);
 }
 
 static void close_reader(struct archive_layer *archive)
@@ -80,8 +82,8 @@ static void read_extent(struct archive_layer *archive)
     archive->is_read = result != READER_FOUND;
     if (result == READER_END) {
         /* Only a tar has holes, and it may end in one. */
-        *extent = (struct member_extent){.offset = archive->kind == READER_TAR ? archive->entry.size : 0};
-    } else if (archive->kind != READER_TAR || extent->data.size == 0) {
+        *extent = (struct member_extent){.offset = archive->entry.is_sparse ? archive->entry.size : 0};
+    } else if (!archive->entry.is_sparse || extent->data.size == 0) {
         extent->offset = archive->offset;
     } else if (extent->offset < archive->offset || extent->offset > archive->entry.size) {
         outcome_set(&problem, STATUS_CORRUPT, "the map of a sparse member is invalid");
@@ -115,8 +117,10 @@ static struct bytes take_content(struct archive_layer *archive)
 static void check_size(struct archive_layer *archive)
 {
     const struct member_header *entry = &archive->entry;
-    if (entry->has_size &&
-        (archive->offset > entry->size || (archive->is_read && archive->offset < entry->size)))
+    uint64_t mask = entry->size_may_wrap && entry->size <= UINT32_MAX ? UINT32_MAX : UINT64_MAX;
+    bool is_wrong = archive->is_read ? (archive->offset & mask) != entry->size
+                                     : archive->offset > entry->size && mask == UINT64_MAX;
+    if (entry->has_size && is_wrong)
         outcome_set(&archive->content.outcome, STATUS_CORRUPT, "%s member is not as long as its header says",
                     name_of(archive));
 }
@@ -156,7 +160,7 @@ static bool must_read_through(const struct archive_layer *archive)
     const struct member_header *entry = &archive->entry;
     if (archive->is_read || archive->kind == READER_ZIP_FILE)
         return false;
-    return archive->kind == READER_TAR || (!entry->has_size && !entry->obstacle);
+    return !reader_kind_is_zip(archive->kind) || (!entry->has_size && !entry->obstacle);
 }
 
 static enum archive_step leave_entry(struct archive_layer *archive)
@@ -214,9 +218,9 @@ static enum archive_step end_archive(struct archive_layer *archive)
         return end(archive);
     }
     archive->zip_walk = (struct zip_walk){0};
-    archive->place = archive->kind != READER_TAR ? IN_DIRECTORY
-                     : has_half_marker           ? IN_MARKER
-                                                 : BETWEEN_ARCHIVES;
+    archive->place = archive->kind == READER_ZIP_STREAM ? IN_DIRECTORY
+                     : has_half_marker                  ? IN_MARKER
+                                                        : BETWEEN_ARCHIVES;
     return ARCHIVE_STEP_AGAIN;
 }
 
@@ -256,6 +260,7 @@ static enum archive_step open_reader(struct archive_layer *archive)
 static enum archive_step seek_zip_tail(struct archive_layer *archive)
 {
     uint64_t size = archive->input->source->size;
+    archive->has_stub = detect_format(archive->input->view, NULL)->kind != KIND_ZIP;
     lookahead_seek(archive->input, size > ZIP_TAIL_BYTES ? size - ZIP_TAIL_BYTES : 0);
     archive->place = AT_ZIP_TAIL;
     return ARCHIVE_STEP_AGAIN;
@@ -269,11 +274,12 @@ static enum archive_step read_zip_tail(struct archive_layer *archive)
     enum fill fill = lookahead_fill(input, size);
     if (fill_is_pending(fill))
         return step_after(fill);
-    if (fill == FILL_READY &&
-        zip_find_end(bytes_first(input->view, size), input->offset, &archive->zip_end) &&
-        archive->zip_end.entries > 0)
+    struct zip_end *zip_end = &archive->zip_end;
+    bool has_end = fill == FILL_READY && zip_find_end(bytes_first(input->view, size), input->offset, zip_end);
+    if (has_end && !zip_end->is_split && zip_end->entries > 0 &&
+        (zip_end->start_offset == 0 || archive->has_stub))
         archive->kind = READER_ZIP_FILE;
-    lookahead_seek(input, 0);
+    lookahead_seek(input, archive->kind == READER_ZIP_FILE ? zip_end->start_offset : 0);
     archive->place = archive->kind == READER_ZIP_FILE ? AT_ARCHIVE : BETWEEN_ARCHIVES;
     return ARCHIVE_STEP_AGAIN;
 }
@@ -320,6 +326,11 @@ static enum archive_step finish_marker(struct archive_layer *archive)
     return ARCHIVE_STEP_AGAIN;
 }
 
+static enum reader_kind stream_kind(enum format_kind kind)
+{
+    return kind == KIND_TAR ? READER_TAR : kind == KIND_CPIO ? READER_CPIO : READER_ZIP_STREAM;
+}
+
 static enum archive_step find_archive(struct archive_layer *archive)
 {
     struct lookahead *input = archive->input;
@@ -334,15 +345,15 @@ static enum archive_step find_archive(struct archive_layer *archive)
         lookahead_consume_zeros(input);
         return ARCHIVE_STEP_AGAIN;
     }
-    enum format_kind kind = detect_format(input->view, HINT_NONE)->kind;
-    if (kind != KIND_TAR && kind != KIND_ZIP) {
+    const struct format *format = detect_format(input->view, NULL);
+    if (!format_is_archive(format)) {
         if (fill == FILL_LAST)
             lookahead_explain_end(input, &archive->outcome);
         outcome_set(&archive->outcome, STATUS_TRAILING_DATA,
                     "other data follows the %s archive, at byte %" PRIu64, name_of(archive), input->offset);
         return end(archive);
     }
-    archive->kind = kind == KIND_TAR ? READER_TAR : READER_ZIP_STREAM;
+    archive->kind = stream_kind(format->kind);
     archive->place = AT_ARCHIVE;
     return ARCHIVE_STEP_AGAIN;
 }
@@ -380,10 +391,10 @@ struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kin
             .content.pull = on_pull,
             .input = input,
             .stop = stop,
-            .place = kind == KIND_TAR      ? AT_ARCHIVE
-                     : input->source->seek ? AT_ZIP_FILE
-                                           : BETWEEN_ARCHIVES,
-            .kind = kind == KIND_TAR ? READER_TAR : READER_ZIP_STREAM,
+            .place = kind != KIND_ZIP                            ? AT_ARCHIVE
+                     : input->source->seek && input->offset == 0 ? AT_ZIP_FILE
+                                                                 : BETWEEN_ARCHIVES,
+            .kind = stream_kind(kind),
             .directory_lease.account = account,
             .window_lease.account = account,
         };
@@ -396,6 +407,11 @@ void archive_layer_free(struct archive_layer *archive)
     if (archive)
         close_reader(archive);
     free(archive);
+}
+
+int64_t archive_layer_mtime(const struct archive_layer *archive)
+{
+    return archive->entry.mtime;
 }
 
 struct source *archive_layer_content(struct archive_layer *archive)

@@ -1,5 +1,5 @@
-/* An archive layer: the regular members of a tar or a zip, and of any more that follow it, each as a source.
- * It reads its input to the end, since an outer checksum comes last. */
+/* An archive layer: the regular members of a tar, cpio or zip archive, and of any more that follow it, each
+ * as a source. It reads its input to the end, since an outer checksum comes last. */
 #ifndef HAYRAKE_DECODE_ARCHIVE_LAYER_H
 #define HAYRAKE_DECODE_ARCHIVE_LAYER_H
 
@@ -17,13 +17,17 @@ enum archive_step {
 
 struct archive_layer;
 
-/* Borrows everything. `kind` is KIND_TAR or KIND_ZIP. NULL when out of memory. */
+/* Borrows everything. `kind` is that of an archive. `input` is at the start of its source, or past a stub.
+ * NULL when out of memory. */
 struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kind kind,
                                         struct account *account, struct stop *stop);
 void archive_layer_free(struct archive_layer *archive);
 
 /* Moves towards the next member, past whatever is unread of the last. `name` is valid until the next call. */
 enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes *name);
+
+/* Of the member that was found last, in seconds since 1970; 0 if the archive does not say. */
+int64_t archive_layer_mtime(const struct archive_layer *archive);
 
 /* The content of the member that was found last. It lends. */
 struct source *archive_layer_content(struct archive_layer *archive);

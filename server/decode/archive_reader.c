@@ -1,5 +1,5 @@
-/* One tar or zip, read by libarchive. None of its filters is enabled: they skip checksums, and some run other
- * programs. Runs on the worker that decodes the file. */
+/* One tar, cpio or zip archive, read by libarchive. None of its filters is enabled: they skip checksums, and
+ * some run other programs. Runs on the worker that decodes the file. */
 #include "server/decode/archive_reader.h"
 
 #include <archive.h>
@@ -11,13 +11,18 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/decode/detect.h"
+#include "server/decode/signatures.h"
 #include "server/system/library.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                                 \
     X(archive_read_new)                                                                                      \
     X(archive_read_free)                                                                                     \
     X(archive_read_support_format_tar)                                                                       \
+    X(archive_read_support_format_cpio)                                                                      \
+    X(archive_format)                                                                                        \
+    X(archive_entry_mtime)                                                                                   \
+    X(archive_entry_nlink)                                                                                   \
+    X(archive_entry_sparse_count)                                                                            \
     X(archive_read_support_format_zip_streamable)                                                            \
     X(archive_read_support_format_zip_seekable)                                                              \
     X(archive_read_set_seek_callback)                                                                        \
@@ -43,6 +48,9 @@ LIBRARY_DEFINE(libarchive, "libarchive.so.13", ARCHIVE_FUNCTIONS);
  * describes some 400,000 holes. */
 #define TAR_HEADER_BYTES (8 * MIB)
 
+/* Deflate expands at most 1,032 times, so a smaller zip holds no member of 4 GiB. */
+#define LEAST_WRAPPING_ZIP_BYTES (4 * GIB / 1032)
+
 struct archive_reader {
     enum reader_kind kind;
     struct archive *handle;
@@ -53,6 +61,7 @@ struct archive_reader {
     uint64_t given_offset; /* the end of what libarchive has been given */
     uint64_t lent_bytes;   /* of a tar's last extent, which libarchive consumes at its next call */
     uint64_t header_limit; /* the offset that a tar's header must not pass, while one is read; else 0 */
+    size_t trailing_zeros; /* at the end of what a tar has been given, up to a block */
     bool is_open, has_starved, is_entry_empty;
     locale_t outer_locale;
 };
@@ -74,9 +83,19 @@ bool archive_reader_load(struct error *error)
     return library_load(&libarchive_library, error);
 }
 
+const char *archive_reader_format(enum reader_kind kind)
+{
+    return kind == READER_TAR ? "tar" : kind == READER_CPIO ? "cpio" : "zip";
+}
+
+static bool is_zip(const struct archive_reader *reader)
+{
+    return reader_kind_is_zip(reader->kind);
+}
+
 static const char *name_of(const struct archive_reader *reader)
 {
-    return reader->kind == READER_TAR ? "tar archive" : "zip archive";
+    return is_zip(reader) ? "zip archive" : reader->kind == READER_TAR ? "tar archive" : "cpio archive";
 }
 
 /* When a name cannot be converted and errno happens to be ENOMEM, libarchive ends the process. */
@@ -87,7 +106,7 @@ static void clear_errno(void)
 
 static void enter(struct archive_reader *reader)
 {
-    reader->outer_locale = uselocale(reader->kind == READER_TAR ? byte_locale : utf8_locale);
+    reader->outer_locale = uselocale(is_zip(reader) ? utf8_locale : byte_locale);
     reader->account->blocking_calls++;
     reader->lent_bytes = 0;
     clear_errno();
@@ -122,23 +141,32 @@ static size_t catch_up(struct archive_reader *reader)
     return (size_t)(reader->given_offset - input->offset);
 }
 
+static void count_trailing_zeros(struct archive_reader *reader, struct bytes piece)
+{
+    size_t zeros = 0;
+    while (zeros < piece.size && zeros < TAR_BLOCK_BYTES && piece.data[piece.size - 1 - zeros] == 0)
+        zeros++;
+    reader->trailing_zeros = zeros == piece.size ? reader->trailing_zeros + zeros : zeros;
+}
+
 static la_ssize_t on_read(struct archive *archive, void *context, const void **data)
 {
     (void)archive;
     struct archive_reader *reader = context;
     struct lookahead *input = reader->input;
     size_t held = catch_up(reader);
-    bool is_tar = reader->kind == READER_TAR;
+    size_t wanted = is_zip(reader) ? ZIP_READ_BYTES : TAR_READ_BYTES;
     do {
         if (stop_check(reader->stop, NULL) || is_header_too_long(reader))
             return ARCHIVE_FATAL;
-    } while (fill_is_pending(lookahead_fill(input, held + (is_tar ? TAR_READ_BYTES : ZIP_READ_BYTES))));
+    } while (fill_is_pending(lookahead_fill(input, held + wanted)));
     clear_errno();
     if (input->view.size <= held) {
         reader->has_starved = true;
         return 0;
     }
-    struct bytes piece = bytes_first(bytes_after(input->view, held), is_tar ? SIZE_MAX : ZIP_READ_BYTES);
+    struct bytes piece = bytes_first(bytes_after(input->view, held), is_zip(reader) ? wanted : SIZE_MAX);
+    count_trailing_zeros(reader, piece);
     *data = piece.data;
     reader->given_offset += piece.size;
     return (la_ssize_t)piece.size;
@@ -149,20 +177,22 @@ static la_int64_t on_seek(struct archive *archive, void *context, la_int64_t off
     (void)archive;
     struct archive_reader *reader = context;
     uint64_t size = reader->input->source->size;
-    uint64_t base = whence == SEEK_SET ? 0 : whence == SEEK_END ? size : reader->given_offset;
+    uint64_t base = whence == SEEK_SET   ? reader->start_offset
+                    : whence == SEEK_END ? size
+                                         : reader->given_offset;
     uint64_t target = base + (uint64_t)offset;
-    if (target > size)
+    if (target > size || target < reader->start_offset)
         return ARCHIVE_FATAL;
     lookahead_seek(reader->input, target);
     reader->given_offset = target;
     reader->has_starved = false;
-    return (la_int64_t)target;
+    return (la_int64_t)(target - reader->start_offset);
 }
 
 enum fill archive_reader_prepare(struct archive_reader *reader)
 {
     /* While libarchive has bytes left to read, they must stay where they are. */
-    if (reader->kind != READER_TAR || consumed_offset(reader) < reader->given_offset)
+    if (is_zip(reader) || consumed_offset(reader) < reader->given_offset)
         return FILL_READY;
     return lookahead_fill(reader->input, catch_up(reader) + TAR_READ_BYTES);
 }
@@ -171,6 +201,22 @@ static bool says(const struct archive_reader *reader, const char *words)
 {
     const char *message = libarchive.archive_error_string(reader->handle);
     return message && strcasestr(message, words);
+}
+
+/* Whether a warning about a header leaves the member's type, size and content in no doubt. */
+static bool is_harmless_warning(const struct archive_reader *reader, struct archive_entry *header)
+{
+    static const char *const subjects[] = {
+        "be converted", "Can't translate", "charset",    "Character-set", "acl",     "xattr", "fflags",
+        "LIBARCHIVE.",  "SCHILY.dev",      "SCHILY.ino", "nlink",         "selinux", "time",  "uid",
+        "gid",          "uname",           "gname",
+    };
+    for (size_t i = 0; i < LENGTH_OF(subjects); i++) {
+        if (says(reader, subjects[i]))
+            return true;
+    }
+    /* zip writes a time in place of the checksum of an encrypted member, which is not read anyway. */
+    return header && libarchive.archive_entry_is_encrypted(header);
 }
 
 /* Only its messages tell libarchive's errors apart. */
@@ -184,6 +230,8 @@ static void explain(struct archive_reader *reader, int code, struct outcome *out
         lookahead_explain_cut(reader->input, name_of(reader), outcome);
     } else if (says(reader, "Unsupported ZIP compression")) {
         outcome_set(outcome, STATUS_UNSUPPORTED, "%s", cause.text);
+    } else if (says(reader, "Special header too large")) {
+        outcome_set(outcome, STATUS_LIMIT, "tar member has a header that is longer than libarchive reads");
     } else if (libarchive.archive_errno(reader->handle) == ENOMEM) {
         outcome_set_errno(outcome, ENOMEM);
     } else {
@@ -197,6 +245,8 @@ static int open_archive(struct archive_reader *reader)
     int code;
     if (reader->kind == READER_TAR) {
         code = libarchive.archive_read_support_format_tar(archive);
+    } else if (reader->kind == READER_CPIO) {
+        code = libarchive.archive_read_support_format_cpio(archive);
     } else if (reader->kind == READER_ZIP_STREAM) {
         code = libarchive.archive_read_support_format_zip_streamable(archive);
     } else {
@@ -213,7 +263,7 @@ static int open_archive(struct archive_reader *reader)
 static bool has_method(const struct archive_reader *reader, const char *method)
 {
     const char *name = libarchive.archive_format_name(reader->handle);
-    return reader->kind != READER_TAR && name && strstr(name, method);
+    return is_zip(reader) && name && strstr(name, method);
 }
 
 /* The zip methods whose memory the data chooses, with the most that libarchive lets each have. */
@@ -245,6 +295,33 @@ static const char *find_obstacle(const struct archive_reader *reader, struct arc
     return NULL;
 }
 
+/* One name of a file counts: the one that comes with its content. The newer cpio formats give that with the
+ * last name, and the older ones with each. */
+static bool is_extra_name(const struct archive_reader *reader, struct archive_entry *header, uint64_t size)
+{
+    bool is_later_name = libarchive.archive_entry_hardlink(header) != NULL;
+    if (reader->kind != READER_CPIO)
+        return is_later_name && size == 0;
+    int format = libarchive.archive_format(reader->handle);
+    if (format != ARCHIVE_FORMAT_CPIO_SVR4_NOCRC && format != ARCHIVE_FORMAT_CPIO_SVR4_CRC)
+        return is_later_name;
+    return size == 0 && libarchive.archive_entry_nlink(header) > 1;
+}
+
+/* libarchive takes the size of any GNU member from the field `realsize`, which only a sparse one sets. */
+static bool has_doubtful_size(const struct archive_reader *reader, struct archive_entry *header)
+{
+    return libarchive.archive_format(reader->handle) == ARCHIVE_FORMAT_TAR_GNUTAR &&
+           libarchive.archive_entry_sparse_count(header) == 0;
+}
+
+/* Finder writes a member of 4 GiB or more without zip64. */
+static bool size_may_wrap(const struct archive_reader *reader)
+{
+    return has_method(reader, "(deflation)") &&
+           (reader->kind == READER_ZIP_STREAM || reader->input->source->size >= LEAST_WRAPPING_ZIP_BYTES);
+}
+
 static void describe(struct archive_reader *reader, struct archive_entry *header, struct member_header *entry)
 {
     const char *name = libarchive.archive_entry_pathname(header);
@@ -253,14 +330,18 @@ static void describe(struct archive_reader *reader, struct archive_entry *header
     uint64_t size = stated > 0 ? (uint64_t)stated : 0;
     uint64_t window = largest_window(reader);
     /* No checksum covers a zip entry's type, so one that has content is believed only if it is a link's. */
-    bool has_zip_content = reader->kind != READER_TAR && size > 0 && type != AE_IFLNK;
-    bool is_hard_link = size == 0 && libarchive.archive_entry_hardlink(header);
+    bool has_zip_content = is_zip(reader) && size > 0 && type != AE_IFLNK;
+    bool has_size = libarchive.archive_entry_size_is_set(header) && !has_doubtful_size(reader, header);
     *entry = (struct member_header){
         .name = name ? bytes_of(name) : (struct bytes){0},
-        .is_regular = (type == AE_IFREG && !is_hard_link) || has_zip_content || is_continued(reader, header),
+        .is_regular = (type == AE_IFREG && !is_extra_name(reader, header, size)) || has_zip_content ||
+                      is_continued(reader, header),
         .obstacle = find_obstacle(reader, header),
-        .has_size = libarchive.archive_entry_size_is_set(header),
+        .has_size = has_size,
+        .is_sparse = has_size && reader->kind == READER_TAR,
+        .size_may_wrap = size_may_wrap(reader),
         .size = size,
+        .mtime = libarchive.archive_entry_mtime(header),
         .memory_bytes = size < window ? size : window,
     };
     /* libarchive fails on an lzma entry that is empty. */
@@ -273,11 +354,19 @@ uint64_t archive_reader_marker_bytes(const struct archive_reader *reader)
     return reader->input->offset - (reader->start_offset + position);
 }
 
-/* libarchive also calls it the end when a tar just stops before a header, as one that was cut there does. */
+/* libarchive also calls it the end when a tar just stops before a header, as one that was cut there does,
+ * even if it has read a label or a global header on the way. */
+static bool has_end_marker(const struct archive_reader *reader)
+{
+    bool is_all_read = reader->has_starved && reader->input->offset == reader->given_offset;
+    return archive_reader_marker_bytes(reader) >= TAR_BLOCK_BYTES &&
+           (!is_all_read || reader->trailing_zeros >= TAR_BLOCK_BYTES);
+}
+
 static enum reader_result end_entries(struct archive_reader *reader, struct outcome *outcome)
 {
     (void)catch_up(reader);
-    if (reader->kind != READER_TAR || archive_reader_marker_bytes(reader) >= TAR_BLOCK_BYTES)
+    if (reader->kind != READER_TAR || has_end_marker(reader))
         return READER_END;
     lookahead_explain_cut(reader->input, name_of(reader), outcome);
     return READER_FAILED;
@@ -287,26 +376,28 @@ enum reader_result archive_reader_next_entry(struct archive_reader *reader, stru
                                              struct outcome *outcome)
 {
     struct archive_entry *header = NULL;
-    if (reader->kind == READER_TAR)
+    if (!is_zip(reader))
         reader->header_limit = consumed_offset(reader) + TAR_HEADER_BYTES;
     enter(reader);
     int code = reader->is_open ? ARCHIVE_OK : open_archive(reader);
     if (code == ARCHIVE_OK)
         code = libarchive.archive_read_next_header(reader->handle, &header);
-    bool has_header = code == ARCHIVE_OK || (code == ARCHIVE_WARN && says(reader, "be converted"));
+    bool has_header = code == ARCHIVE_OK || (code == ARCHIVE_WARN && is_harmless_warning(reader, header));
     if (has_header)
         describe(reader, header, entry);
     leave(reader);
     bool is_too_long = is_header_too_long(reader);
     reader->header_limit = 0;
     if (is_too_long) {
-        outcome_set(outcome, STATUS_LIMIT, "tar member has more than %s of headers, a fixed limit",
-                    excerpt_of_size(TAR_HEADER_BYTES).text);
+        outcome_set(outcome, STATUS_LIMIT, "%s member has more than %s of headers, a fixed limit",
+                    archive_reader_format(reader->kind), excerpt_of_size(TAR_HEADER_BYTES).text);
         return READER_FAILED;
     }
     if (has_header)
         return READER_FOUND;
-    if (code == ARCHIVE_EOF)
+    /* In a cpio archive libarchive searches past damage, and only its message tells if it has reached the
+     * end. */
+    if (code == ARCHIVE_EOF && !says(reader, "Skipped"))
         return end_entries(reader, outcome);
     explain(reader, code, outcome);
     return READER_FAILED;
@@ -325,7 +416,7 @@ enum reader_result archive_reader_read(struct archive_reader *reader, struct mem
     leave(reader);
     *extent = (struct member_extent){{data, data ? size : 0}, (uint64_t)offset};
     if (code == ARCHIVE_OK) {
-        reader->lent_bytes = reader->kind == READER_TAR ? size : 0;
+        reader->lent_bytes = is_zip(reader) ? 0 : size;
         return READER_FOUND;
     }
     if (code == ARCHIVE_EOF)
@@ -336,7 +427,7 @@ enum reader_result archive_reader_read(struct archive_reader *reader, struct mem
     explain(reader, code, outcome);
     /* libarchive calls bad data in a zip's entry fatal, yet goes on to the next entry, which stands alone. */
     bool is_confined = outcome->status == STATUS_CORRUPT || outcome->status == STATUS_UNSUPPORTED;
-    return reader->kind != READER_TAR && is_confined ? READER_ENTRY_FAILED : READER_FAILED;
+    return is_zip(reader) && is_confined ? READER_ENTRY_FAILED : READER_FAILED;
 }
 
 struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahead *input,

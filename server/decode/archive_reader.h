@@ -1,5 +1,5 @@
-/* One tar or zip, from its first header to its last, read by libarchive from a lookahead. All that is
- * particular to that library stays behind this header. */
+/* One tar, cpio or zip archive, from its first header to its last, read by libarchive from a lookahead. All
+ * that is particular to that library stays behind this header. */
 #ifndef HAYRAKE_DECODE_ARCHIVE_READER_H
 #define HAYRAKE_DECODE_ARCHIVE_READER_H
 
@@ -10,8 +10,9 @@
 
 enum reader_kind {
     READER_TAR,
+    READER_CPIO,
     READER_ZIP_STREAM,
-    READER_ZIP_FILE /* read by its directory; the lookahead is at the start of a file that can seek */
+    READER_ZIP_FILE /* read by its directory; the lookahead can seek, and is where its offsets count from */
 };
 
 /* Valid until the next entry. */
@@ -19,7 +20,10 @@ struct member_header {
     struct bytes name;    /* data is NULL if it cannot be read */
     const char *obstacle; /* why it is `unsupported`, or NULL */
     bool is_regular, has_size;
+    bool is_sparse;     /* it may have holes, up to `size` */
+    bool size_may_wrap; /* `size` may be only the low 32 bits */
     uint64_t size;
+    int64_t mtime;         /* in seconds since 1970, or 0 if it is not known */
     uint64_t memory_bytes; /* that libarchive may use for it, beyond a few MiB */
 };
 
@@ -37,6 +41,14 @@ enum reader_result {
 };
 
 struct archive_reader;
+
+/* "tar", "cpio" or "zip". */
+const char *archive_reader_format(enum reader_kind kind);
+
+static inline bool reader_kind_is_zip(enum reader_kind kind)
+{
+    return kind == READER_ZIP_STREAM || kind == READER_ZIP_FILE;
+}
 
 bool archive_reader_load(struct error *error);
 

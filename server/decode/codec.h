@@ -65,6 +65,8 @@ struct splitter {
 struct codec {
     const char *name;
     bool (*load)(struct error *error);
+    /* Or NULL. Whether `head` starts a stream, for a format that has no magic number. */
+    bool (*starts_stream)(struct bytes head);
     size_t state_size; /* the state starts zeroed */
     enum codec_step (*run)(void *state, struct flow *flow);
     void (*fini)(void *state);       /* or NULL */
@@ -72,9 +74,6 @@ struct codec {
     /* Or NULL. Fails `outcome` if the streams so far, though whole, promise another. */
     void (*check_end)(const void *state, struct outcome *outcome);
 };
-
-extern const struct codec codec_gzip, codec_zstd, codec_xz, codec_lzma, codec_bzip2, codec_lz4,
-    codec_lz4_legacy, codec_utf16;
 
 static inline void flow_advance(struct flow *flow, size_t read, size_t written)
 {
@@ -101,6 +100,14 @@ static inline uint64_t little_endian(const uint8_t *data, size_t size)
     uint64_t value = 0;
     while (size-- > 0)
         value = value << 8 | data[size];
+    return value;
+}
+
+static inline uint64_t big_endian(const uint8_t *data, size_t size)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | data[i];
     return value;
 }
 

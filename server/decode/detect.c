@@ -1,204 +1,146 @@
-/* Tells a format from its first bytes. Runs on any thread. */
+/* Tells a format from its first bytes and its name. Runs on any thread. */
 #include "server/decode/detect.h"
 
-#include <strings.h>
+#include <ctype.h>
 
-#define TAR_CHECKSUM_OFFSET 148
-#define TAR_CHECKSUM_BYTES 8
-#define TAR_MAGIC_OFFSET 257
-#define JUDGED_BYTES 128
-
-static const struct format plain = {"plain", KIND_PLAIN, NULL};
-static const struct format gzip = {"gzip", KIND_COMPRESSED, &codec_gzip};
-static const struct format zstd = {"zstd", KIND_COMPRESSED, &codec_zstd};
-static const struct format xz = {"xz", KIND_COMPRESSED, &codec_xz};
-static const struct format lzma = {"lzma", KIND_COMPRESSED, &codec_lzma};
-static const struct format bzip2 = {"bzip2", KIND_COMPRESSED, &codec_bzip2};
-static const struct format lz4 = {"lz4", KIND_COMPRESSED, &codec_lz4};
-static const struct format lz4_legacy = {"lz4", KIND_COMPRESSED, &codec_lz4_legacy};
-static const struct format utf16 = {"utf-16", KIND_ENCODED_TEXT, &codec_utf16};
-static const struct format tar = {"tar", KIND_TAR, NULL};
-static const struct format zip = {"zip", KIND_ZIP, NULL};
-static const struct format utf32 = {"utf-32", KIND_UNSUPPORTED, NULL};
-static const struct format compress = {"compress", KIND_UNSUPPORTED, NULL};
-static const struct format seven_zip = {"7z", KIND_UNSUPPORTED, NULL};
-static const struct format rar = {"rar", KIND_UNSUPPORTED, NULL};
-static const struct format lzip = {"lzip", KIND_UNSUPPORTED, NULL};
-static const struct format lzop = {"lzop", KIND_UNSUPPORTED, NULL};
-static const struct format snappy = {"snappy", KIND_UNSUPPORTED, NULL};
-static const struct format brotli = {"brotli", KIND_UNSUPPORTED, NULL};
-
-struct magic {
-    const char *pattern; /* '?' stands for any byte */
-    size_t size;
-    size_t telling_size; /* a file that ends inside the pattern, but no sooner than this, is a cut one */
-    const struct format *format;
-};
-
-#define PATTERN(text) (text), sizeof(text) - 1
-
-static const struct magic magics[] = {
-    {PATTERN("\x1f\x8b\x08"), 2, &gzip},
-    {PATTERN("\x28\xb5\x2f\xfd"), 3, &zstd},
-    {PATTERN("\xfd\x37zXZ\0"), 3, &xz},
-    {PATTERN("BZh?1AY&SY"), 6, &bzip2},
-    {PATTERN("BZh?\x17\x72\x45\x38\x50\x90"), 5, &bzip2},
-    {PATTERN("\x04\x22\x4d\x18"), 3, &lz4},
-    {PATTERN("\x02\x21\x4c\x18"), 3, &lz4_legacy},
-    /* No magic number, but what every streaming encoder writes: the usual properties, and an unknown size. */
-    {PATTERN("\x5d\0\0??\xff\xff\xff\xff\xff\xff\xff\xff\0"), 13, &lzma},
-    {PATTERN("PK\3\4"), 3, &zip},
-    {PATTERN("PK\5\6"), 3, &zip},
-    {PATTERN("PK\7\10PK\3\4"), 8, &zip},
-    {PATTERN("PK00PK\3\4"), 8, &zip},
-    {PATTERN("\x1f\x9d"), 2, &compress},
-    {PATTERN("7z\xbc\xaf\x27\x1c"), 6, &seven_zip},
-    {PATTERN("Rar!\x1a\x07"), 6, &rar},
-    {PATTERN("LZIP\1"), 5, &lzip},
-    {PATTERN("\x89LZO\0\r\n\x1a\n"), 9, &lzop},
-    {PATTERN("\xff\6\0\0sNaPpY"), 10, &snappy},
-    {PATTERN("\x82SNAPPY\0"), 8, &snappy},
-};
+#include "server/decode/signatures.h"
+#include "server/decode/text_check.h"
 
 /* Whether `head` and the pattern agree for as long as both last. */
-static bool agrees(struct bytes head, const char *pattern, size_t size)
+static bool agrees(struct bytes head, const struct magic *magic)
 {
-    for (size_t i = 0; i < size && i < head.size; i++) {
-        if (pattern[i] != '?' && (uint8_t)pattern[i] != head.data[i])
+    for (size_t i = 0; i < magic->size && i < head.size; i++) {
+        if (magic->pattern[i] != '?' && (uint8_t)magic->pattern[i] != head.data[i])
             return false;
     }
     return true;
 }
 
-static bool starts_with(struct bytes head, const char *pattern, size_t size)
+/* `may_be_cut` accepts any start of a magic number. */
+static const struct magic *find_magic(const struct format *format, struct bytes head, bool may_be_cut)
 {
-    return head.size >= size && agrees(head, pattern, size);
-}
-
-/* Only the start is judged, since a log may hold anything further on. */
-static bool has_control_byte(struct bytes bytes)
-{
-    for (size_t i = 0; i < bytes.size && i < JUDGED_BYTES; i++) {
-        uint8_t byte = bytes.data[i];
-        if (byte < ' ' && (byte < '\t' || byte > '\r') && byte != '\033')
-            return true;
+    for (size_t i = 0; i < FORMAT_MAX_MAGICS && format->magics[i].pattern; i++) {
+        const struct magic *magic = &format->magics[i];
+        if ((may_be_cut || head.size >= magic->telling_size) && agrees(head, magic))
+            return magic;
     }
-    return false;
+    return NULL;
 }
 
-/* Every format here has control bytes soon after its magic number. A few bytes without one may still be a
- * cut header, unless they end a line. */
+/* Most formats have control bytes soon after their magic number. A few bytes without one may still be a cut
+ * header, unless they end a line. */
 static bool text_follows(struct bytes head, size_t magic_size)
 {
     if (head.size <= magic_size)
         return false;
     struct bytes rest = bytes_after(head, magic_size);
     bool ends_line = rest.data[rest.size - 1] == '\n';
-    return !has_control_byte(rest) && (rest.size >= 12 || (ends_line && head.size >= 8));
+    return !text_starts_binary(rest) && (rest.size >= 12 || (ends_line && head.size >= 8));
 }
 
-static bool has_tar_checksum(const uint8_t *block)
+/* A magic number of letters can start a line, so there nothing but a control byte is proof. */
+static bool is_believed(const struct format *format, const struct magic *magic, struct bytes head)
 {
-    const uint8_t *field = block + TAR_CHECKSUM_OFFSET;
-    long stated = 0;
-    size_t i = 0;
-    while (i < TAR_CHECKSUM_BYTES && field[i] == ' ')
-        i++;
-    for (; i < TAR_CHECKSUM_BYTES && field[i] >= '0' && field[i] <= '7'; i++)
-        stated = stated * 8 + (field[i] - '0');
-    if (stated == 0 || (i < TAR_CHECKSUM_BYTES && field[i] != ' ' && field[i] != 0))
-        return false;
-
-    /* The field counts as spaces. Some old programs summed signed bytes. */
-    long sum = 0, high_bytes = 0;
-    for (i = 0; i < TAR_BLOCK_BYTES; i++) {
-        bool in_field = i >= TAR_CHECKSUM_OFFSET && i < TAR_CHECKSUM_OFFSET + TAR_CHECKSUM_BYTES;
-        sum += in_field ? ' ' : block[i];
-        high_bytes += !in_field && block[i] >= 0x80;
-    }
-    return stated == sum || stated == sum - 256 * high_bytes;
-}
-
-static bool is_tar_header(struct bytes head)
-{
-    return head.size >= TAR_BLOCK_BYTES && has_tar_checksum(head.data) &&
-           memchr(head.data, 0, TAR_BLOCK_BYTES);
-}
-
-/* A tar header that is cut or damaged still has its magic number. */
-static bool is_broken_tar_header(struct bytes head)
-{
-    if (head.size <= TAR_MAGIC_OFFSET)
-        return false;
-    struct bytes magic = bytes_after(head, TAR_MAGIC_OFFSET);
-    return starts_with(magic, PATTERN("ustar\00000")) || starts_with(magic, PATTERN("ustar  \0"));
-}
-
-/* A zip is found from its end, so its tools accept space left blank before it. */
-static bool is_padded_zip(struct bytes head)
-{
-    size_t zeros = 0;
-    while (zeros < head.size && head.data[zeros] == 0)
-        zeros++;
-    return zeros > 0 && starts_with(bytes_after(head, zeros), PATTERN("PK\3\4"));
+    if (format->traits & TRAIT_TEXT_FOLLOWS)
+        return true;
+    return format->traits & TRAIT_COUNTS_AS_BYTES ? text_starts_binary(head)
+                                                  : !text_follows(head, magic->size);
 }
 
 static const struct format *detect_by_magic(struct bytes head)
 {
-    if (starts_with(head, PATTERN("\xff\xfe\0\0")) || starts_with(head, PATTERN("\0\0\xfe\xff")))
-        return &utf32;
-    if (starts_with(head, PATTERN("\xff\xfe")) || starts_with(head, PATTERN("\xfe\xff")))
-        return &utf16;
     if (detect_skippable(head) && !text_follows(head, 4))
-        return &zstd;
-    for (const struct magic *magic = magics; magic < magics + LENGTH_OF(magics); magic++) {
-        if (head.size >= magic->telling_size && agrees(head, magic->pattern, magic->size))
-            return text_follows(head, magic->size) ? NULL : magic->format;
+        return &formats[FORMAT_ID_ZSTD];
+    for (const struct format *format = formats; format < formats + format_count; format++) {
+        const struct magic *magic = find_magic(format, head, false);
+        if (magic)
+            return is_believed(format, magic, head) ? format : NULL;
     }
     return NULL;
 }
 
-const struct format *detect_format(struct bytes head, enum name_hint hint)
+static bool starts_stream(const struct format *format, struct bytes head)
+{
+    return format->codec && format->codec->starts_stream && format->codec->starts_stream(head);
+}
+
+static const struct format *detect_by_signature(struct bytes head, const struct format *claim)
+{
+    for (const struct format *format = formats; format < formats + format_count; format++) {
+        if (format->traits & TRAIT_NEEDS_SUFFIX && !(claim && strstr(claim->suffixes, format->suffixes)))
+            continue;
+        if ((format->recognises && format->recognises(head)) || starts_stream(format, head))
+            return format;
+    }
+    return NULL;
+}
+
+const struct format *detect_format(struct bytes head, const struct format *claim)
 {
     head = bytes_first(head, DETECT_HEAD_BYTES);
     /* A tar starts with a member's name, which may be anything. */
-    if (is_tar_header(head))
-        return &tar;
+    if (signature_is_tar(head))
+        return &formats[FORMAT_ID_TAR];
+    /* The first part of a split zip starts as a whole one can. */
+    if (claim == &formats[FORMAT_ID_SPLIT_ZIP] && bytes_start_with(head, bytes_of("PK\7\10")))
+        return claim;
     const struct format *format = detect_by_magic(head);
-    if (format)
+    if (format || (format = detect_by_signature(head, claim)))
         return format;
-    if (is_broken_tar_header(head))
-        return &tar;
-    if (is_padded_zip(head))
-        return &zip;
-    if (hint != HINT_NONE && has_control_byte(head))
-        return hint == HINT_LZMA ? &lzma : &brotli;
-    return &plain;
+    bool is_known = claim && claim->traits & TRAIT_KNOWN_BY_SUFFIX && text_is_binary(head);
+    return is_known ? claim : &formats[FORMAT_ID_PLAIN];
 }
 
 const struct codec *detect_next_stream(struct bytes head)
 {
-    for (const struct magic *magic = magics; magic < magics + LENGTH_OF(magics); magic++) {
-        if (magic->format->codec && agrees(head, magic->pattern, magic->size))
-            return magic->format->codec;
+    for (const struct format *format = formats; format < formats + format_count; format++) {
+        if (format->codec &&
+            (find_magic(format, head, true) || starts_stream(format, bytes_first(head, DETECT_HEAD_BYTES))))
+            return format->codec;
     }
     return NULL;
 }
 
 bool detect_skippable(struct bytes head)
 {
-    return starts_with(head, PATTERN("?\x2a\x4d\x18")) && (head.data[0] & 0xf0) == 0x50;
+    return head.size >= 4 && (little_endian(head.data, 4) & ~UINT64_C(15)) == 0x184d2a50;
 }
 
-static bool has_suffix(struct bytes name, const char *suffix)
+/* Letters match in either case, but for the capital by which `.Z` differs from other formats' `.z`. */
+static bool ends_with(struct bytes name, const char *suffix, size_t size)
 {
-    size_t size = strlen(suffix);
-    return name.size >= size && strncasecmp((const char *)name.data + name.size - size, suffix, size) == 0;
+    for (size_t i = 1; i <= size; i++) {
+        if (i > name.size)
+            return false;
+        int wanted = (uint8_t)suffix[size - i], byte = name.data[name.size - i];
+        if (wanted == '#' ? !isdigit(byte) : wanted != byte && wanted != tolower(byte))
+            return false;
+    }
+    return true;
 }
 
-enum name_hint detect_hint(struct bytes name)
+static bool has_suffix(struct bytes name, const char *suffixes)
 {
-    if (has_suffix(name, ".lzma") || has_suffix(name, ".tlz"))
-        return HINT_LZMA;
-    return has_suffix(name, ".br") ? HINT_BROTLI : HINT_NONE;
+    for (const char *end; (end = strchr(suffixes, ' ')); suffixes = end + 1) {
+        if (ends_with(name, suffixes, (size_t)(end - suffixes)))
+            return true;
+    }
+    return false;
+}
+
+const struct format *detect_claim(struct bytes name)
+{
+    for (const struct format *format = formats; format < formats + format_count; format++) {
+        if (format->suffixes && has_suffix(name, format->suffixes))
+            return format;
+    }
+    return NULL;
+}
+
+bool detect_is_archive_name(struct bytes name)
+{
+    static const char suffixes[] = ".tar .tgz .tzst .txz .tlz .tbz .tbz2 .cpio .zip .jar .7z .rar ";
+    const uint8_t *dot = detect_claim(name) ? memrchr(name.data, '.', name.size) : NULL;
+    return has_suffix(name, suffixes) ||
+           (dot && has_suffix(bytes_first(name, (size_t)(dot - name.data)), suffixes));
 }

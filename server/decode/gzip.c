@@ -1,9 +1,9 @@
 /* gzip, through ISA-L. Runs on any worker. */
-#include <isa-l/igzip_lib.h>
+#include <isa-l/crc.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/inflater.h"
 
-#define ISAL_FUNCTIONS(X) X(isal_inflate_init) X(isal_read_gzip_header) X(isal_inflate)
+#define ISAL_FUNCTIONS(X) X(isal_read_gzip_header) X(crc32_gzip_refl)
 LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 
 #define FIXED_HEADER_BYTES 10
@@ -14,23 +14,22 @@ LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 #define BGZF_HEADER_BYTES 18
 #define BGZF_BLOCK_BYTES (64 * KIB)
 
-/* ISA-L counts a match, and the literals looked up with it, before it has checked the distance. */
-#define UNCHECKED_BYTES (ISAL_DEF_MAX_MATCH + 3)
-
 struct gzip {
     enum {
         AT_START,
         IN_HEADER,
-        IN_BODY
+        IN_BODY,
+        AT_TRAILER
     } place;
     bool is_bgzf_open; /* the latest member is a BGZF block, and not the empty one that ends a file */
     struct isal_gzip_header header;
-    struct inflate_state inflate;
+    uint32_t checksum, length; /* of the member's content so far */
+    struct inflater inflater;
 };
 
 static bool gzip_load(struct error *error)
 {
-    return library_load(&isal_library, error);
+    return inflater_load(error) && library_load(&isal_library, error);
 }
 
 /* A BGZF block is a member whose only extra field, "BC", holds its length less one. */
@@ -40,15 +39,15 @@ static bool is_bgzf_block(struct bytes in)
            in.data[3] == FLAG_EXTRA && memcmp(in.data + FIXED_HEADER_BYTES, "\6\0BC\2\0", 6) == 0;
 }
 
-/* The header is read apart, since isal_inflate() fails on one that spans two calls. */
 static enum codec_step read_header(struct gzip *gzip, struct flow *flow)
 {
-    gzip->inflate.next_in = (uint8_t *)flow->in.data;
-    gzip->inflate.avail_in = (uint32_t)flow->in.size;
-    int code = isal.isal_read_gzip_header(&gzip->inflate, &gzip->header);
-    flow_advance(flow, flow->in.size - gzip->inflate.avail_in, 0);
+    struct inflate_state *state = &gzip->inflater.isal;
+    state->next_in = (uint8_t *)flow->in.data;
+    state->avail_in = (uint32_t)flow->in.size;
+    int code = isal.isal_read_gzip_header(state, &gzip->header);
+    flow_advance(flow, flow->in.size - state->avail_in, 0);
     if (code == ISAL_DECOMP_OK) {
-        gzip->inflate.crc_flag = ISAL_GZIP_NO_HDR_VER;
+        inflater_start(&gzip->inflater);
         gzip->place = IN_BODY;
     } else if (code != ISAL_END_INPUT) {
         return flow_fail(flow, STATUS_CORRUPT, "gzip header is invalid");
@@ -64,43 +63,53 @@ static enum codec_step start_member(struct gzip *gzip, struct flow *flow)
         return CODEC_NEEDS_MEMORY;
     if (flow->in.data[3] & FLAGS_RESERVED)
         return flow_fail(flow, STATUS_CORRUPT, "gzip header is invalid");
-    isal.isal_inflate_init(&gzip->inflate);
+    inflater_start(&gzip->inflater);
     gzip->header = (struct isal_gzip_header){0};
+    gzip->checksum = gzip->length = 0;
     gzip->is_bgzf_open = is_bgzf_block(flow->in);
     gzip->place = IN_HEADER;
     return read_header(gzip, flow);
 }
 
-static enum codec_step inflate_body(struct gzip *gzip, struct flow *flow)
+static enum codec_step read_trailer(struct gzip *gzip, struct flow *flow)
 {
-    struct inflate_state *inflate = &gzip->inflate;
-    inflate->next_in = (uint8_t *)flow->in.data;
-    inflate->avail_in = (uint32_t)flow->in.size;
-    inflate->next_out = flow->out.data;
-    inflate->avail_out = (uint32_t)flow->out.size;
-    int code = isal.isal_inflate(inflate);
-    size_t written = flow->out.size - inflate->avail_out;
-    if (code == ISAL_INVALID_LOOKBACK || code == ISAL_INVALID_SYMBOL)
-        written -= written < UNCHECKED_BYTES ? written : UNCHECKED_BYTES;
-    flow_advance(flow, code < 0 ? 0 : flow->in.size - inflate->avail_in, written);
-
-    if (code == ISAL_INCORRECT_CHECKSUM)
-        return flow_fail(flow, STATUS_CORRUPT, "gzip checksum or length is wrong");
-    if (code < 0)
-        return flow_fail(flow, STATUS_CORRUPT, "gzip data is invalid");
-    if (inflate->block_state != ISAL_BLOCK_FINISH)
+    if (flow->in.size < TRAILER_BYTES)
         return CODEC_MORE;
-    gzip->is_bgzf_open = gzip->is_bgzf_open && inflate->total_out > 0;
+    if (little_endian(flow->in.data, TRAILER_BYTES) != ((uint64_t)gzip->length << 32 | gzip->checksum))
+        return flow_fail(flow, STATUS_CORRUPT, "gzip checksum or length is wrong");
+    flow_advance(flow, TRAILER_BYTES, 0);
+    gzip->is_bgzf_open = gzip->is_bgzf_open && gzip->length > 0;
     gzip->place = AT_START;
     return CODEC_END;
+}
+
+static enum codec_step read_body(struct gzip *gzip, struct flow *flow)
+{
+    struct bytes written;
+    enum inflater_step step = inflater_run(&gzip->inflater, flow, &written);
+    if (step == INFLATER_INVALID)
+        return flow_fail(flow, STATUS_CORRUPT, "gzip data is invalid");
+    gzip->checksum = isal.crc32_gzip_refl(gzip->checksum, written.data, written.size);
+    gzip->length += (uint32_t)written.size;
+    if (step != INFLATER_END)
+        return CODEC_MORE;
+    gzip->place = AT_TRAILER;
+    return read_trailer(gzip, flow);
 }
 
 static enum codec_step gzip_run(void *state, struct flow *flow)
 {
     struct gzip *gzip = state;
-    if (gzip->place == IN_BODY)
-        return inflate_body(gzip, flow);
-    return gzip->place == IN_HEADER ? read_header(gzip, flow) : start_member(gzip, flow);
+    switch (gzip->place) {
+    case AT_START:
+        return start_member(gzip, flow);
+    case IN_HEADER:
+        return read_header(gzip, flow);
+    case IN_BODY:
+        return read_body(gzip, flow);
+    default:
+        return read_trailer(gzip, flow);
+    }
 }
 
 /* bgzip writes whole blocks, so one that was killed leaves a file that is sound as gzip. */

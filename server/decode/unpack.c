@@ -5,28 +5,39 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/base/text.h"
 #include "proto/result/result.h"
 #include "server/decode/archive_layer.h"
 #include "server/decode/archive_reader.h"
 #include "server/decode/decoder.h"
-#include "server/decode/detect.h"
+#include "server/decode/journal.h"
+#include "server/decode/transcoder.h"
+#include "server/decode/zip_stub.h"
 
 /* Of a member's name within one archive: PATH_MAX. The end of a longer one is left out. */
 #define NAME_BYTES 4096
-/* Less is counted sooner than another worker wakes. */
-#define WORTH_COPYING_BYTES (64 * KIB)
 
 struct layer {
     struct layer *outer;
     struct lookahead input;
-    enum name_hint hint;
+    const struct format *claim;  /* of its name, or NULL */
     const struct format *format; /* NULL until it is detected */
-    uint64_t depth;              /* the layers outside it */
-    size_t member_size;          /* the start of `unpack.member` that names it; 0 outside any archive */
+    struct zip_search zip_search;
+    bool is_searched;   /* for a zip */
+    uint64_t depth;     /* the layers outside it */
+    size_t member_size; /* the start of `unpack.member` that names it; 0 outside any archive */
+    int64_t mtime;
+    bool is_unwanted; /* it is part of a member that --member leaves out, unless that is an archive */
+
+    /* One of these reads the input, unless it is plain. */
     struct decoder *decoder;
+    struct transcoder *transcoder;
+    struct journal *journal;
     struct archive_layer *archive;
+
+    /* Of an archive. */
     bool has_rows;
-    struct outcome last_row; /* of an archive */
+    struct outcome last_row;
 };
 
 struct unpack {
@@ -35,27 +46,26 @@ struct unpack {
     struct layer *inner; /* NULL when done */
     struct buffer member;
     char format[1024]; /* holds 64 layers, the most that --max-depth takes */
+
+    /* Of the row in hand. */
+    struct content_doubts doubts;
+    uint8_t tail[TEXT_TAIL_BYTES];
+    size_t tail_size;
 };
 
-bool unpack_is_plain(struct bytes head, struct bytes name)
-{
-    return detect_format(head, detect_hint(name))->kind == KIND_PLAIN;
-}
-
-uint8_t unpack_name_class(struct bytes name)
-{
-    return (uint8_t)detect_hint(name);
-}
+static const struct format *const plain = &formats[FORMAT_ID_PLAIN];
+static const struct format given_encoding = {"encoding", .kind = KIND_ENCODED_TEXT};
 
 bool unpack_preload(struct error *error)
 {
-    static const struct codec *const codecs[] = {&codec_gzip,  &codec_zstd, &codec_xz,         &codec_lzma,
-                                                 &codec_bzip2, &codec_lz4,  &codec_lz4_legacy, &codec_utf16};
-    for (size_t i = 0; i < LENGTH_OF(codecs); i++) {
-        if (!codecs[i]->load(error))
+    for (size_t i = 0; i < format_count; i++) {
+        if (formats[i].codec && !formats[i].codec->load(error))
             return false;
     }
-    return archive_reader_load(error);
+    /* A system without libsystemd has no journals of its own, and each one that turns up is `unsupported`. */
+    struct error unused;
+    (void)journal_load(&unused);
+    return transcoder_load(error) && archive_reader_load(error);
 }
 
 static struct layer *push_layer(struct unpack *unpack, struct source *source)
@@ -67,8 +77,10 @@ static struct layer *push_layer(struct unpack *unpack, struct source *source)
         layer->outer = outer;
         layer->depth = outer->depth + 1;
         layer->member_size = outer->member_size;
+        layer->mtime = outer->mtime;
+        layer->is_unwanted = outer->is_unwanted;
     }
-    lookahead_init(&layer->input, source, outer && outer->decoder);
+    lookahead_init(&layer->input, source, outer && (outer->decoder || outer->transcoder));
     return unpack->inner = layer;
 }
 
@@ -77,22 +89,39 @@ static void pop_layer(struct unpack *unpack)
     struct layer *layer = unpack->inner;
     unpack->inner = layer->outer;
     decoder_free(layer->decoder);
+    transcoder_free(layer->transcoder);
+    journal_free(layer->journal);
     archive_layer_free(layer->archive);
     lookahead_fini(&layer->input);
     free(layer);
 }
 
-/* Leaves the innermost file: a member, or the stored file itself. Its archive notes `last_row`, which
- * is a copy because it may come from a layer that is freed here. */
-static void pop_file(struct unpack *unpack, struct outcome last_row)
+/* Leaves the innermost file: a member, or the stored file itself. */
+static void pop_file(struct unpack *unpack)
 {
     do
         pop_layer(unpack);
     while (unpack->inner && !unpack->inner->archive);
+    unpack->doubts = (struct content_doubts){0};
+    unpack->tail_size = 0;
+}
+
+/* The same after a row, which its archive notes. It is a copy, since it may come from a layer that is freed.
+ */
+static void pop_file_after(struct unpack *unpack, struct outcome last_row)
+{
+    pop_file(unpack);
     if (unpack->inner) {
         unpack->inner->has_rows = true;
         unpack->inner->last_row = last_row;
     }
+}
+
+static const char *name_of(const struct layer *layer)
+{
+    if (layer->transcoder)
+        return transcoder_name(layer->transcoder);
+    return layer->decoder ? decoder_name(layer->decoder) : layer->format->name;
 }
 
 /* The names of the layers, outermost first. */
@@ -102,7 +131,7 @@ static const char *describe_layers(struct unpack *unpack, enum status status)
     for (const struct layer *layer = unpack->inner; layer; layer = layer->outer) {
         if (!layer->format || layer->format->kind == KIND_PLAIN)
             continue;
-        struct bytes name = bytes_of(layer->decoder ? decoder_name(layer->decoder) : layer->format->name);
+        struct bytes name = bytes_of(name_of(layer));
         if (name.size + 1 > (size_t)(start - unpack->format))
             break;
         if (start < end)
@@ -114,13 +143,22 @@ static const char *describe_layers(struct unpack *unpack, enum status status)
     return start < end ? start : is_unseen ? RESULT_NO_FORMAT : RESULT_PLAIN_FORMAT;
 }
 
-/* Ends the row of the innermost file with `step->outcome`. */
-static enum unpack_event end_row(struct unpack *unpack, struct unpack_step *step)
+static void name_row(struct unpack *unpack, struct unpack_step *step)
 {
     size_t member_size = unpack->inner->member_size;
     step->member = (struct bytes){member_size > 0 ? unpack->member.data : NULL, member_size};
     step->format = describe_layers(unpack, step->outcome.status);
-    pop_file(unpack, step->outcome);
+    step->mtime = unpack->inner->mtime;
+}
+
+/* Ends the row of the innermost file with `step->outcome`. */
+static enum unpack_event end_row(struct unpack *unpack, struct unpack_step *step)
+{
+    const struct layer *outer = unpack->inner->outer;
+    name_row(unpack, step);
+    step->doubts = unpack->doubts;
+    step->is_live = outer && outer->journal && journal_is_live(outer->journal);
+    pop_file_after(unpack, step->outcome);
     return UNPACK_ROW;
 }
 
@@ -130,52 +168,186 @@ static enum unpack_event end_row_without_memory(struct unpack *unpack, struct un
     return end_row(unpack, step);
 }
 
+/* Opening a layer. Each of these gives the source of what is inside, or NULL with `outcome` set. */
+
+static struct source *open_compressed(struct unpack *unpack, struct outcome *outcome)
+{
+    struct layer *layer = unpack->inner;
+    layer->decoder =
+        decoder_new(&layer->input, layer->format->codec, &unpack->account, unpack->settings.helpers);
+    if (!layer->decoder)
+        outcome_set_errno(outcome, ENOMEM);
+    return layer->decoder ? decoder_source(layer->decoder) : NULL;
+}
+
+static struct source *open_encoded_text(struct unpack *unpack, struct outcome *outcome)
+{
+    struct layer *layer = unpack->inner;
+    const char *encoding =
+        layer->format == &given_encoding ? unpack->settings.options.encoding : layer->format->name;
+    layer->transcoder = transcoder_new(&layer->input, encoding, outcome);
+    return layer->transcoder ? transcoder_source(layer->transcoder) : NULL;
+}
+
+/* libsystemd maps a journal, and refuses a file that has no name, so one in memory would not do. */
+static struct source *open_journal(struct unpack *unpack, struct outcome *outcome)
+{
+    struct layer *layer = unpack->inner;
+    const struct file *file = unpack->settings.file;
+    if (layer->outer || !file || !file->is_sized || file->start > 0)
+        outcome_set(outcome, STATUS_UNSUPPORTED,
+                    "a journal is decoded only as a file of its own; unpack or save it first");
+    else
+        layer->journal = journal_new(file, layer->input.view, unpack->settings.limits.decoder_bytes, outcome);
+    return layer->journal ? journal_source(layer->journal) : NULL;
+}
+
+static bool may_open(const struct unpack *unpack, struct outcome *outcome)
+{
+    const struct format *format = unpack->inner->format;
+    if (format == &formats[FORMAT_ID_SPLIT_ZIP])
+        outcome_set(outcome, STATUS_UNSUPPORTED, "it is one part of a split zip; join the parts first");
+    else if (format->kind == KIND_UNSUPPORTED)
+        outcome_set(outcome, STATUS_UNSUPPORTED, "the %s format is not decoded", format->name);
+    else if (format->traits & TRAIT_NEEDS_ENCODING && !unpack->settings.options.encoding)
+        outcome_set(outcome, STATUS_UNSUPPORTED, "the %s format is not decoded without --encoding",
+                    format->name);
+    else if (format->kind != KIND_ENCODED_TEXT && unpack->inner->depth >= unpack->settings.limits.depth)
+        outcome_set(outcome, STATUS_LIMIT, "more layers than --max-depth (%" PRIu64 ")",
+                    unpack->settings.limits.depth);
+    return outcome->status == STATUS_OK;
+}
+
 static enum unpack_event open_layer(struct unpack *unpack, struct unpack_step *step)
 {
     struct layer *layer = unpack->inner;
-    const struct format *format = layer->format;
-    if (format->kind == KIND_UNSUPPORTED) {
-        outcome_set(&step->outcome, STATUS_UNSUPPORTED, "the %s format is not decoded", format->name);
+    enum format_kind kind = layer->format->kind;
+    if (!may_open(unpack, &step->outcome))
         return end_row(unpack, step);
-    }
-    if (format->kind != KIND_ENCODED_TEXT && layer->depth >= unpack->settings.limits.depth) {
-        outcome_set(&step->outcome, STATUS_LIMIT, "more layers than --max-depth (%" PRIu64 ")",
-                    unpack->settings.limits.depth);
-        return end_row(unpack, step);
-    }
-    if (!format->codec) {
-        layer->archive =
-            archive_layer_new(&layer->input, format->kind, &unpack->account, unpack->settings.stop);
+    if (format_is_archive(layer->format)) {
+        layer->archive = archive_layer_new(&layer->input, kind, &unpack->account, unpack->settings.stop);
         return layer->archive ? UNPACK_DATA : end_row_without_memory(unpack, step);
     }
-    layer->decoder = decoder_new(&layer->input, format->codec, &unpack->account, unpack->settings.helpers);
-    struct layer *content = layer->decoder ? push_layer(unpack, decoder_source(layer->decoder)) : NULL;
-    if (!content)
-        return end_row_without_memory(unpack, step);
-    if (format->kind == KIND_ENCODED_TEXT)
-        content->format = detect_format((struct bytes){0}, HINT_NONE);
+    struct source *inside = kind == KIND_COMPRESSED ? open_compressed(unpack, &step->outcome)
+                            : kind == KIND_JOURNAL  ? open_journal(unpack, &step->outcome)
+                                                    : open_encoded_text(unpack, &step->outcome);
+    if (!inside)
+        return end_row(unpack, step);
+    return push_layer(unpack, inside) ? UNPACK_DATA : end_row_without_memory(unpack, step);
+}
+
+/* Telling what a layer is. */
+
+/* Whether the layer is text that the one outside it has made, so that nothing can be inside. */
+static bool is_made_text(const struct layer *layer)
+{
+    return layer->outer && (layer->outer->transcoder || layer->outer->journal);
+}
+
+static enum unpack_event start_row(struct unpack *unpack, struct unpack_step *step)
+{
+    content_check_head(&unpack->settings.options, unpack->inner->input.view, &unpack->doubts);
+    name_row(unpack, step);
+    step->starts_row = true;
     return UNPACK_DATA;
 }
 
-static enum unpack_event detect_layer(struct unpack *unpack, struct unpack_step *step)
+static enum unpack_event open_plain(struct unpack *unpack, enum fill fill, struct unpack_step *step)
 {
     struct layer *layer = unpack->inner;
-    enum fill fill = lookahead_fill(&layer->input, DETECT_HEAD_BYTES);
-    if (fill_is_pending(fill))
-        return fill == FILL_WAIT ? UNPACK_WAIT : UNPACK_DATA;
-    layer->format = detect_format(layer->input.view, layer->hint);
-    return layer->format->kind == KIND_PLAIN ? UNPACK_DATA : open_layer(unpack, step);
+    if (layer->claim)
+        content_judge_claim(layer->input.view, layer->claim, &unpack->doubts, &step->outcome);
+    if (step->outcome.status != STATUS_OK) {
+        struct outcome cause = {0};
+        if (fill == FILL_LAST)
+            lookahead_explain_end(&layer->input, &cause);
+        if (cause.status != STATUS_OK)
+            step->outcome = cause;
+        return end_row(unpack, step);
+    }
+    if (!unpack->settings.options.encoding || bytes_start_with(layer->input.view, bytes_of(UTF8_MARK)))
+        return start_row(unpack, step);
+    layer->format = &given_encoding;
+    return open_layer(unpack, step);
 }
 
-/* Only what is in the output buffer can be counted on another core while this one decodes. */
-static void move_to_output(const struct unpack *unpack, struct output_buffer output, struct bytes *data)
+static bool may_hold_members(const struct format *format)
 {
-    struct helpers *helpers = unpack->settings.helpers;
-    if (!unpack->inner->outer || data->data == output.data || data->size < WORTH_COPYING_BYTES ||
-        data->size > output.size || !helpers || !helpers->has_idle(helpers))
+    return format->kind == KIND_COMPRESSED || format_is_archive(format) ||
+           format->traits & TRAIT_HIDES_MEMBERS;
+}
+
+/* A member that was not asked for has no row, unless a problem hides what is probably an archive. */
+static enum unpack_event pass_over_member(struct unpack *unpack, enum fill fill, struct unpack_step *step)
+{
+    struct layer *layer = unpack->inner;
+    struct outcome problem = {0};
+    if (fill == FILL_LAST)
+        lookahead_explain_end(&layer->input, &problem);
+    if (problem.status != STATUS_OK &&
+        (problem.status == STATUS_LIMIT ||
+         detect_is_archive_name(bytes_first(buffer_bytes(&unpack->member), layer->member_size)))) {
+        step->outcome = problem;
+        return end_row(unpack, step);
+    }
+    pop_file(unpack);
+    return UNPACK_DATA;
+}
+
+/* Sets the layer's format, unless the result is pending. */
+static enum fill detect_layer(struct layer *layer)
+{
+    enum fill fill = layer->is_searched ? zip_stub_search(&layer->zip_search, &layer->input)
+                                        : lookahead_fill(&layer->input, DETECT_HEAD_BYTES);
+    if (fill_is_pending(fill))
+        return fill;
+    if (layer->is_searched || is_made_text(layer)) {
+        layer->format = layer->is_searched ? layer->zip_search.found : plain;
+        return fill;
+    }
+    const struct format *format = detect_format(layer->input.view, layer->claim);
+    layer->is_searched = format == plain && zip_stub_is_possible(layer->input.view, layer->claim);
+    layer->format = layer->is_searched ? NULL : format;
+    return layer->is_searched ? FILL_AGAIN : fill;
+}
+
+static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *step)
+{
+    struct layer *layer = unpack->inner;
+    enum fill fill = detect_layer(layer);
+    if (fill_is_pending(fill))
+        return fill == FILL_WAIT ? UNPACK_WAIT : UNPACK_DATA;
+    if (layer->is_unwanted && !may_hold_members(layer->format))
+        return pass_over_member(unpack, fill, step);
+    if (is_made_text(layer) || content_is_taken_as_plain(&unpack->settings.options, layer->format)) {
+        layer->format = plain;
+        return start_row(unpack, step);
+    }
+    return layer->format == plain ? open_plain(unpack, fill, step) : open_layer(unpack, step);
+}
+
+/* Giving out content. */
+
+static void keep_tail(struct unpack *unpack, struct bytes data)
+{
+    if (data.size == 0)
         return;
-    memcpy(output.data, data->data, data->size);
-    data->data = output.data;
+    if (data.size > TEXT_TAIL_BYTES)
+        data = bytes_after(data, data.size - TEXT_TAIL_BYTES);
+    size_t kept = TEXT_TAIL_BYTES - data.size;
+    kept = kept < unpack->tail_size ? kept : unpack->tail_size;
+    memmove(unpack->tail, unpack->tail + unpack->tail_size - kept, kept);
+    memcpy(unpack->tail + kept, data.data, data.size);
+    unpack->tail_size = kept + data.size;
+}
+
+static void check_end_of_text(struct unpack *unpack)
+{
+    const struct content_options *options = &unpack->settings.options;
+    const struct layer *outer = unpack->inner->outer;
+    content_check_tail(options, (struct bytes){unpack->tail, unpack->tail_size}, &unpack->doubts);
+    if (!options->counts_only_bytes && outer && outer->transcoder && transcoder_met_utf8(outer->transcoder))
+        unpack->doubts.fault = TEXT_IS_MIXED;
 }
 
 static enum unpack_event pull_content(struct unpack *unpack, struct output_buffer output,
@@ -184,12 +356,14 @@ static enum unpack_event pull_content(struct unpack *unpack, struct output_buffe
     struct lookahead *input = &unpack->inner->input;
     enum pull pull = lookahead_pull(input, output, &step->data);
     if (pull == PULL_DATA) {
-        move_to_output(unpack, output, &step->data);
+        keep_tail(unpack, step->data);
+
         return UNPACK_DATA;
     }
     if (pull == PULL_WAIT)
         return UNPACK_WAIT;
     lookahead_explain_end(input, &step->outcome);
+    check_end_of_text(unpack);
     return end_row(unpack, step);
 }
 
@@ -208,7 +382,10 @@ static enum unpack_event begin_member(struct unpack *unpack, struct bytes name, 
     if (!layer)
         return end_row_without_memory(unpack, step);
     layer->member_size = unpack->member.size;
-    layer->hint = detect_hint(name);
+    layer->claim = content_claim(&unpack->settings.options, name);
+    layer->is_unwanted = !content_wants_member(&unpack->settings.options, name);
+    if (archive_layer_mtime(archive->archive) > 0)
+        layer->mtime = archive_layer_mtime(archive->archive);
     return UNPACK_DATA;
 }
 
@@ -234,22 +411,37 @@ static enum unpack_event advance_archive(struct unpack *unpack, struct unpack_st
     /* The next step reports the stop, which a lesser problem found earlier would hide. */
     if (stop_check(unpack->settings.stop, NULL))
         return UNPACK_DATA;
-    if (needs_own_row(archive)) {
-        step->outcome = *archive_layer_outcome(archive->archive);
-        return end_row(unpack, step);
+    if (!needs_own_row(archive)) {
+        pop_file_after(unpack, archive->last_row);
+        return UNPACK_DATA;
     }
-    pop_file(unpack, archive->last_row);
+    step->outcome = *archive_layer_outcome(archive->archive);
+    unpack->doubts.lacks_members = unpack->settings.options.members && step->outcome.status == STATUS_OK;
+    if (!unpack->doubts.lacks_members || archive->member_size == 0)
+        return end_row(unpack, step);
+    pop_file(unpack);
     return UNPACK_DATA;
+}
+
+/* The first few lines of a slow pipe are still held for detection, and deserve their count. */
+static bool holds_plain_start(const struct unpack *unpack)
+{
+    const struct layer *layer = unpack->inner;
+    if (layer->input.view.size == 0 || layer->is_unwanted)
+        return false;
+    if (layer->format)
+        return layer->format == plain;
+    return is_made_text(layer) || (layer->input.offset == 0 && !unpack->settings.options.encoding &&
+                                   detect_format(layer->input.view, layer->claim) == plain);
 }
 
 static enum unpack_event give_up(struct unpack *unpack, struct output_buffer output, struct unpack_step *step)
 {
-    /* The first few lines of a slow pipe are still held for detection, and deserve their count. */
     struct layer *layer = unpack->inner;
-    if (!layer->format && layer->input.view.size > 0) {
-        layer->format = detect_format(layer->input.view, layer->hint);
-        if (layer->format->kind == KIND_PLAIN)
-            return pull_content(unpack, output, step);
+    if (holds_plain_start(unpack)) {
+        bool has_started = layer->format != NULL;
+        layer->format = plain;
+        return has_started ? pull_content(unpack, output, step) : start_row(unpack, step);
     }
     bool is_told = layer->archive && layer->last_row.status == STATUS_CANCELLED;
     (void)stop_check(unpack->settings.stop, &step->outcome);
@@ -262,6 +454,7 @@ static enum unpack_event give_up(struct unpack *unpack, struct output_buffer out
 enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output, struct unpack_step *step)
 {
     step->data = (struct bytes){0};
+    step->starts_row = false;
     step->outcome.status = STATUS_OK;
     step->outcome.detail[0] = '\0';
     struct layer *layer = unpack->inner;
@@ -270,7 +463,7 @@ enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output
     if (stop_check(unpack->settings.stop, NULL))
         return give_up(unpack, output, step);
     if (!layer->format)
-        return detect_layer(unpack, step);
+        return enter_layer(unpack, step);
     return layer->archive ? advance_archive(unpack, step) : pull_content(unpack, output, step);
 }
 
@@ -284,7 +477,9 @@ struct unpack *unpack_new(struct source *file, struct bytes name, const struct u
     unpack->settings = *settings;
     unpack->account =
         (struct account){.budget = settings->budget, .decoder_bytes = settings->limits.decoder_bytes};
-    unpack->inner->hint = detect_hint(name);
+    unpack->inner->claim = content_claim(&settings->options, name);
+    if (settings->file && settings->file->is_sized)
+        unpack->inner->mtime = settings->file->opened.st_mtim.tv_sec;
     return unpack;
 }
 

@@ -1,22 +1,15 @@
-/* Turns one stored file into its contents: peels off compression, archives and UTF-16, however they stack. */
+/* Turns one stored file into its contents: peels off compression, archives and encodings, however they stack.
+ */
 #ifndef HAYRAKE_DECODE_UNPACK_H
 #define HAYRAKE_DECODE_UNPACK_H
 
 #include "proto/base/error.h"
 #include "proto/query/query.h"
 #include "server/decode/budget.h"
+#include "server/decode/content.h"
 #include "server/input/source.h"
 #include "server/system/helpers.h"
 #include "server/system/stop.h"
-
-#define UNPACK_HEAD_BYTES (4 * KIB)
-
-/* Whether a file is surely plain, so that it can be counted in spans. `head` is its first UNPACK_HEAD_BYTES
- * or more, or all of it. Cheap. When false, the file goes through unpack_new(), and may still be plain. */
-bool unpack_is_plain(struct bytes head, struct bytes name);
-
-/* Equal for two names exactly if detection treats them alike. */
-uint8_t unpack_name_class(struct bytes name);
 
 /* Loads now all that decoding would load at first use, for a process that is about to confine itself. */
 bool unpack_preload(struct error *error);
@@ -27,6 +20,8 @@ struct unpack_settings {
     struct budget *budget;
     struct stop *stop;
     struct helpers *helpers; /* or NULL, to decode on the calling thread alone */
+    struct content_options options;
+    const struct file *file; /* that the source reads, or NULL */
 };
 
 enum unpack_event {
@@ -38,10 +33,19 @@ enum unpack_event {
 
 /* Valid until the next call, except for data that was written to the output buffer. */
 struct unpack_step {
-    struct bytes data;      /* UNPACK_DATA: at the start of the output buffer, or lent */
-    struct bytes member;    /* UNPACK_ROW: data is NULL outside an archive, and for the archive's own row */
-    const char *format;     /* UNPACK_ROW */
-    struct outcome outcome; /* UNPACK_ROW */
+    struct bytes data; /* UNPACK_DATA: at the start of the output buffer, or lent */
+    /* UNPACK_DATA, without data, once before a row's first bytes. A row that has no content may lack it. */
+    bool starts_row;
+
+    /* At a row's start, and with UNPACK_ROW. */
+    struct bytes member; /* data is NULL outside an archive, and for the archive's own row */
+    const char *format;
+    int64_t mtime; /* of the innermost member that states one, or the file's; in seconds since 1970, or 0 */
+
+    /* UNPACK_ROW. */
+    struct outcome outcome;
+    struct content_doubts doubts; /* for content_warn() */
+    bool is_live; /* it can change while the file's size and times stay, so do not remember it */
 };
 
 struct unpack;

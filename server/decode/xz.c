@@ -1,4 +1,4 @@
-/* xz and its forerunner lzma, through liblzma. An xz stream is read a part at a time, in place of
+/* xz, its forerunner lzma, and lzip, through liblzma. An xz stream is read a part at a time, in place of
  * lzma_stream_decoder(), so that its blocks can go to other cores. Runs on any worker. */
 #include <lzma.h>
 
@@ -7,6 +7,7 @@
 #define LZMA_FUNCTIONS(X)                                                                                    \
     X(lzma_code)                                                                                             \
     X(lzma_end)                                                                                              \
+    X(lzma_lzip_decoder)                                                                                     \
     X(lzma_alone_decoder)                                                                                    \
     X(lzma_stream_header_decode)                                                                             \
     X(lzma_stream_footer_decode)                                                                             \
@@ -24,7 +25,10 @@ LIBRARY_DEFINE(liblzma, "liblzma.so.5", LZMA_FUNCTIONS);
 
 #define INDEX_INDICATOR 0
 #define LZMA_HEADER_BYTES 13
-/* Beside the dictionary, in the lzma format. */
+#define LZIP_HEADER_BYTES 6
+#define LZIP_SMALLEST_DICTIONARY_BITS 12
+#define LZIP_LARGEST_DICTIONARY_BITS 29
+/* Beside the dictionary, in the lzma and lzip formats. */
 #define LZMA_TABLE_BYTES (64 * KIB)
 
 struct xz {
@@ -258,6 +262,16 @@ const struct codec codec_xz = {
     .splitter = &block_splitter,
 };
 
+/* The rest of an lzma or lzip stream, which the library reads by itself. */
+static enum codec_step decode_stream(struct xz *xz, const char *name, struct flow *flow)
+{
+    lzma_ret code = decode(xz, flow);
+    xz->place = code == LZMA_STREAM_END ? AT_START : IN_BLOCK;
+    if (code != LZMA_STREAM_END)
+        return code == LZMA_OK ? CODEC_MORE : explain(code, name, flow);
+    return CODEC_END;
+}
+
 static enum codec_step lzma_run(void *state, struct flow *flow)
 {
     struct xz *xz = state;
@@ -271,13 +285,8 @@ static enum codec_step lzma_run(void *state, struct flow *flow)
         }
         if (liblzma.lzma_alone_decoder(&xz->stream, UINT64_MAX) != LZMA_OK)
             return flow_no_memory(flow);
-        xz->place = IN_BLOCK;
     }
-    lzma_ret code = decode(xz, flow);
-    if (code != LZMA_STREAM_END)
-        return code == LZMA_OK ? CODEC_MORE : explain(code, "lzma", flow);
-    xz->place = AT_START;
-    return CODEC_END;
+    return decode_stream(xz, "lzma", flow);
 }
 
 const struct codec codec_lzma = {
@@ -285,5 +294,32 @@ const struct codec codec_lzma = {
     .load = xz_load,
     .state_size = sizeof(struct xz),
     .run = lzma_run,
+    .fini = xz_fini,
+};
+
+static enum codec_step lzip_run(void *state, struct flow *flow)
+{
+    struct xz *xz = state;
+    if (xz->place == AT_START) {
+        if (flow->in.size < LZIP_HEADER_BYTES)
+            return CODEC_MORE;
+        unsigned bits = flow->in.data[LZIP_HEADER_BYTES - 1] & 31;
+        if (bits < LZIP_SMALLEST_DICTIONARY_BITS || bits > LZIP_LARGEST_DICTIONARY_BITS)
+            return explain(LZMA_OPTIONS_ERROR, "lzip", flow);
+        if (flow_lacks_memory(flow, (UINT64_C(1) << bits) + LZMA_TABLE_BYTES)) {
+            liblzma.lzma_end(&xz->stream);
+            return CODEC_NEEDS_MEMORY;
+        }
+        if (liblzma.lzma_lzip_decoder(&xz->stream, UINT64_MAX, 0) != LZMA_OK)
+            return flow_no_memory(flow);
+    }
+    return decode_stream(xz, "lzip", flow);
+}
+
+const struct codec codec_lzip = {
+    .name = "lzip",
+    .load = xz_load,
+    .state_size = sizeof(struct xz),
+    .run = lzip_run,
     .fini = xz_fini,
 };

@@ -32,23 +32,28 @@ static uint64_t field(struct bytes record, size_t offset, size_t size)
 /* `at` is where the end record starts in `tail`. */
 static bool read_end(struct bytes tail, uint64_t offset, size_t at, struct zip_end *end)
 {
-    struct bytes record = bytes_after(tail, at);
-    uint64_t directory_offset = field(record, 16, 4);
-    *end = (struct zip_end){field(record, 10, 2), field(record, 12, 4)};
+    struct bytes record = bytes_after(tail, at), locator = {0};
+    uint64_t directory_offset = field(record, 16, 4), part = field(record, 4, 2);
+    *end = (struct zip_end){.entries = field(record, 10, 2), .directory_bytes = field(record, 12, 4)};
     bool is_one_part = field(record, 4, 4) == 0 && field(record, 8, 2) == end->entries;
 
     if (at >= END_64_BYTES + LOCATOR_BYTES && is_record(bytes_after(tail, at - LOCATOR_BYTES), LOCATOR)) {
-        struct bytes locator = bytes_after(tail, at - LOCATOR_BYTES);
+        locator = bytes_after(tail, at - LOCATOR_BYTES);
         at -= END_64_BYTES + LOCATOR_BYTES;
         record = bytes_after(tail, at);
-        if (!is_record(record, END_64) || field(locator, 8, 8) != offset + at)
+        if (!is_record(record, END_64))
             return false;
         directory_offset = field(record, 48, 8);
-        *end = (struct zip_end){field(record, 32, 8), field(record, 40, 8)};
+        part = field(record, 16, 4);
+        *end = (struct zip_end){.entries = field(record, 32, 8), .directory_bytes = field(record, 40, 8)};
         is_one_part = field(record, 16, 8) == 0;
     }
-    return is_one_part && directory_offset <= offset + at &&
-           end->directory_bytes == offset + at - directory_offset;
+    end->is_split = part > 0;
+    if (!is_one_part || directory_offset > offset + at ||
+        end->directory_bytes > offset + at - directory_offset)
+        return end->is_split;
+    end->start_offset = offset + at - directory_offset - end->directory_bytes;
+    return !locator.data || field(locator, 8, 8) == offset + at - end->start_offset;
 }
 
 bool zip_find_end(struct bytes tail, uint64_t offset, struct zip_end *end)

@@ -11,9 +11,11 @@
 struct zip_end {
     uint64_t entries;
     uint64_t directory_bytes;
+    uint64_t start_offset; /* in the file, of the place from which the directory counts its offsets */
+    bool is_split;         /* it ends the last of several files, and nothing else here is known */
 };
 
-/* Whether `tail`, the end of a file from `offset` on, closes a zip that is the whole file, but for zeros. */
+/* Whether `tail`, the end of a file from `offset` on, closes a zip, but for zeros. */
 bool zip_find_end(struct bytes tail, uint64_t offset, struct zip_end *end);
 
 /* Passes over the directory of a zip that is read as a stream. Zeroed before first use. */

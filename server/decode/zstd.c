@@ -27,6 +27,7 @@ LIBRARY_DEFINE(libzstd, "libzstd.so.1", ZSTD_FUNCTIONS);
 struct zstd {
     ZSTD_DCtx *context;
     size_t wanted;              /* the input that the library asks for next; 0 between frames */
+    uint64_t missing_bytes;     /* of the content that the frame states, or UNKNOWN_SIZE */
     uint64_t last_window_bytes; /* stated by the last frame that was decoded block by block */
 };
 
@@ -118,6 +119,12 @@ static enum codec_step decode_block(struct zstd *zstd, struct flow *flow)
         return explain(code, flow);
     flow_advance(flow, in.pos, out.pos);
     zstd->wanted = code;
+    if (zstd->missing_bytes == UNKNOWN_SIZE)
+        return code == 0 ? CODEC_END : CODEC_MORE;
+    /* libzstd does not compare the lengths if a frame's last block is empty. */
+    if (out.pos > zstd->missing_bytes || (code == 0 && out.pos < zstd->missing_bytes))
+        return flow_fail(flow, STATUS_CORRUPT, "zstd frame is not as long as its header says");
+    zstd->missing_bytes -= out.pos;
     return code == 0 ? CODEC_END : CODEC_MORE;
 }
 
@@ -134,6 +141,7 @@ static enum codec_step start_frame(struct zstd *zstd, struct flow *flow)
         return flow_no_memory(flow);
     if (header.window_bytes > 0)
         zstd->last_window_bytes = header.window_bytes;
+    zstd->missing_bytes = header.content_bytes;
     zstd->wanted = header.size;
     return decode_block(zstd, flow);
 }

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/decode/unpack.h"
+#include "server/decode/content.h"
 #include "server/engine/rows.h"
 #include "server/engine/shard.h"
 #include "server/engine/spans.h"
@@ -21,8 +21,22 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
     return tally;
 }
 
+void scan_check_tail(struct scan *scan, struct reader *reader)
+{
+    const struct file *file = &scan->file;
+    struct content_options options = content_options_of(scan->job->request.query);
+    if (!scan->has_unseen_tail || options.counts_only_bytes || scan->outcome.status != STATUS_OK)
+        return;
+    struct outcome unused = {0};
+    struct bytes tail = reader_peek(reader, file, file->end - TEXT_TAIL_BYTES, file->end, &unused);
+    content_check_tail(&options, tail, &scan->doubts);
+}
+
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
+    if (scan->aggregate)
+        content_warn(&scan->doubts, aggregate_warnings(scan->aggregate));
+    scan->doubts = (struct content_doubts){0};
     if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
         aggregate_clear(scan->aggregate);
     struct row row = {
@@ -145,7 +159,7 @@ bool scan_open(struct scan *scan)
 size_t scan_head_size(const struct scan *scan)
 {
     uint64_t size = scan->file.end - scan->file.start;
-    return size <= SCAN_SMALL_BYTES ? size : UNPACK_HEAD_BYTES;
+    return size <= SCAN_SMALL_BYTES ? size : DETECT_HEAD_BYTES;
 }
 
 /* Whether this shard has any part in a file that every shard has looked at. */
@@ -180,12 +194,28 @@ static bool count_in_spans(struct scan *scan, struct worker *worker)
     return spans_start(scan, worker);
 }
 
+static bool is_plain_file(struct scan *scan, struct bytes head)
+{
+    const struct query *query = scan->job->request.query;
+    if (!scan->file.is_sized || query->raw)
+        return scan->file.is_sized;
+    struct content_options options = content_options_of(query);
+    struct content_doubts doubts;
+    if (!content_is_plain(&options, &scan->file, head, bytes_of(scan->place.path), &doubts))
+        return false;
+    /* Of the shards that share a file, the one that has its start gives the warnings. */
+    if (!scan->is_sharded || shard_owns(&query->shard, scan->place.path, 0)) {
+        scan->doubts = doubts;
+        scan->has_unseen_tail = head.size < scan->file.end - scan->file.start;
+    }
+    return true;
+}
+
 static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 {
     struct job *job = scan->job;
     struct file *file = &scan->file;
-    bool is_plain =
-        file->is_sized && (job->request.query->raw || unpack_is_plain(head, bytes_of(scan->place.path)));
+    bool is_plain = is_plain_file(scan, head);
     if (scan->is_sharded && !settle_shard(scan, is_plain))
         return false;
     if (!is_plain)

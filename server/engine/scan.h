@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_ENGINE_SCAN_H
 #define HAYRAKE_ENGINE_SCAN_H
 
+#include "server/decode/content.h"
 #include "server/engine/ranges.h"
 #include "server/engine/state.h"
 
@@ -21,6 +22,8 @@ struct scan {
     /* The row being counted. */
     struct aggregate *aggregate; /* NULL before scan_count() */
     struct outcome outcome;
+    struct content_doubts doubts;
+    bool has_unseen_tail; /* of a plain file, whose head alone has been judged */
 
     /* Packed: those that are kept for the cache, and then those not yet in the reorder buffer. */
     struct buffer rows;
@@ -42,7 +45,9 @@ bool scan_count(struct scan *scan, struct worker *worker, struct bytes head);
 /* NULL when out of memory, which goes to `outcome`. */
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome);
 
-/* Makes a row of `aggregate` and `outcome`, and clears them for the next. */
+/* Before the row of a plain file that was counted in spans: adds to `doubts` what its end shows. */
+void scan_check_tail(struct scan *scan, struct reader *reader);
+/* Makes a row of `aggregate`, `outcome` and `doubts`, and clears them for the next. */
 void scan_end_row(struct scan *scan, struct bytes member, const char *format);
 /* Passes the rows so far on, without waiting for the file's end. */
 void scan_send_rows(struct scan *scan);

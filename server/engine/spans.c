@@ -135,7 +135,7 @@ static void close_span(struct span *span, bool is_sound)
     pthread_mutex_unlock(&set->lock);
 }
 
-static void leave(struct span *span)
+static void leave(struct span *span, struct reader *reader)
 {
     struct span_set *set = span->set;
     struct scan *scan = set->scan;
@@ -151,6 +151,7 @@ static void leave(struct span *span)
         (void)file_verify(&scan->file, &of_file);
         ranked_outcome_add(&set->ranked, &of_file, scan->file.end);
         scan->outcome = set->ranked.outcome;
+        scan_check_tail(scan, reader);
         scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     }
     scan_finish(scan);
@@ -165,7 +166,7 @@ static enum task_state run(struct task *task, struct worker *worker)
     do {
         if (!span->is_open) {
             if (set->has_failed || !take_span(span)) {
-                leave(span);
+                leave(span, worker_reader(worker));
                 return TASK_DONE;
             }
             begin_span(span, worker_reader(worker));

@@ -57,8 +57,12 @@ static bool open_layers(struct stream *stream)
     struct job *job = scan->job;
     struct engine *engine = job->engine;
     struct helpers *helpers = engine->settings.threads > 1 ? pool_helpers(engine->pool) : NULL;
-    stream->settings =
-        (struct unpack_settings){job->request.query->limits, &engine->budget, &job->stop, helpers};
+    stream->settings = (struct unpack_settings){job->request.query->limits,
+                                                &engine->budget,
+                                                &job->stop,
+                                                helpers,
+                                                content_options_of(job->request.query),
+                                                &scan->file};
     stream->counter = stream_counter_new(scan, helpers);
     if (!stream->counter || !file_source_init(&stream->input, &scan->file, &job->stop))
         return false;
@@ -115,6 +119,8 @@ static void end_row(struct stream *stream)
     ranked_outcome_add(&ranked, &step->outcome, 0);
     stream_counter_end_row(stream->counter, &ranked);
     scan->outcome = ranked.outcome;
+    scan->doubts = step->doubts;
+    scan->is_cacheable = scan->is_cacheable && !step->is_live;
     scan_end_row(scan, step->member, step->format);
     scan_send_rows(scan);
     stream->is_ending_row = false;

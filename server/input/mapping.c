@@ -9,11 +9,18 @@
 #include "server/system/clock.h"
 
 static _Thread_local struct mapping *volatile current;
+static _Thread_local volatile sig_atomic_t is_guarding, has_guard_faulted;
 static struct sigaction earlier_action;
+static size_t page_bytes;
 
 static bool holds(const struct mapping *mapping, const void *address)
 {
     return mapping && (uintptr_t)address - (uintptr_t)mapping->data < mapping->size;
+}
+
+static bool fill_with_zeros(void *start, size_t size)
+{
+    return mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
 static void on_bus_error(int number, siginfo_t *details, void *context)
@@ -21,26 +28,46 @@ static void on_bus_error(int number, siginfo_t *details, void *context)
     (void)context;
     int saved_errno = errno;
     struct mapping *mapping = current;
-    if (holds(mapping, details->si_addr) &&
-        mmap(mapping->data, mapping->size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
-            MAP_FAILED)
+    uint8_t *page = (uint8_t *)details->si_addr - (uintptr_t)details->si_addr % page_bytes;
+    if (holds(mapping, details->si_addr) && fill_with_zeros(mapping->data, mapping->size))
         mapping->has_faulted = true;
+    else if (is_guarding && details->si_code == BUS_ADRERR && fill_with_zeros(page, page_bytes))
+        has_guard_faulted = true;
     else
         (void)sigaction(number, &earlier_action,
                         NULL); /* the instruction faults again, and ends the process */
     errno = saved_errno;
 }
 
-static void catch_bus_errors(void)
+static void install_handler(void)
 {
+    page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
     (void)sigaction(SIGBUS, &action, &earlier_action);
 }
 
-bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t from, uint64_t to)
+static void catch_bus_errors(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, catch_bus_errors);
+    (void)pthread_once(&once, install_handler);
+}
+
+void mapping_guard_library(void)
+{
+    catch_bus_errors();
+    has_guard_faulted = false;
+    is_guarding = true;
+}
+
+bool mapping_end_guard(void)
+{
+    is_guarding = false;
+    return !has_guard_faulted;
+}
+
+bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t from, uint64_t to)
+{
+    catch_bus_errors();
     from -= from % HUGE_PAGE_BYTES; /* so that the kernel can map a huge page of the cache in one step */
     void *data = mmap(NULL, to - from, PROT_READ, MAP_SHARED, file->descriptor, (off_t)from);
     if (data == MAP_FAILED)

@@ -23,4 +23,9 @@ bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t fro
 /* False, with `outcome` set, if some of the bytes seen may not have been the file's. */
 bool mapping_close(struct mapping *mapping, const struct file *file, struct outcome *outcome);
 
+/* Between these two, mappings that a library makes on this thread survive their file shrinking too. The
+ * second returns false if the library saw zeros in place of lost pages. */
+void mapping_guard_library(void);
+bool mapping_end_guard(void);
+
 #endif

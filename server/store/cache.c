@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 #include <time.h>
 
-#include "server/decode/unpack.h"
+#include "server/decode/content.h"
 #include "server/system/clock.h"
 #include "server/system/invariant.h"
 
@@ -129,7 +129,7 @@ bool cache_make_key(struct cache_key *key, struct wide_hash query, const struct 
         .size = (uint64_t)status->st_size,
         .times = {status->st_mtim.tv_sec, status->st_mtim.tv_nsec, status->st_ctim.tv_sec,
                   status->st_ctim.tv_nsec},
-        .name_class = unpack_name_class(name),
+        .name_class = content_name_class(name),
     };
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);

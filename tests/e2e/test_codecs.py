@@ -108,7 +108,8 @@ def test_text_that_resembles_a_format_is_text(tmp_path):
     files = {f"start-{index}": start + b" begins this line\n" + FIRST for index, start in enumerate(starts)}
     files |= {f"short-{index}": text for index, text in enumerate([b"B", b"BZh", b"BZh9\n", b"PK", b"PK\n"])}
     for suffix in ("gz", "zst", "xz", "lzma", "bz2", "lz4", "tar", "zip", "Z", "7z", "rar", "br"):
-        files |= {f"text.{suffix}": FIRST, f"empty.{suffix}": b""}
+        files[f"text.{suffix}"] = FIRST
+    files["empty.tar"] = b""
     files["hole-first"] = bytes(5000) + FIRST
     for case, rows in count_each(tmp_path, files).items():
         assert (brief(rows), rows[0]["format"]) == ([whole(files[case])], "plain"), case

@@ -40,7 +40,7 @@ static bool run(struct trial *trial)
 /* The last byte holds the settings, so that a real file needs only one more to be a seed. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const names[] = {"a", "a", "a.lzma", "a.br"};
+    static const char *const names[] = {"a", "a.zip", "a.lzma", "a.br"};
     static const size_t largest_pieces[] = {3, 100, 5000, 0};
     if (size < 2)
         return 0;
@@ -63,7 +63,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (void)fprintf(stderr, "%s\ndiffers from\n%s", buffer_text(&plain.rows), buffer_text(&awkward.rows));
         abort();
     }
-    if (unpack_is_plain(bytes_first(plain.input, UNPACK_HEAD_BYTES), bytes_of(plain.name)))
+    struct content_doubts doubts;
+    if (content_is_plain(&(struct content_options){0}, NULL, plain.input, bytes_of(plain.name), &doubts))
         REQUIRE(plain.worst_status == STATUS_CANCELLED ||
                 (plain.content_bytes == input.size && strstr(buffer_text(&plain.rows), "|plain|ok|")));
     buffer_fini(&plain.rows);

@@ -65,7 +65,7 @@ static const char *const small_files[] = {
     "zip -q - a b | cat",
 };
 
-static void rows_do_not_depend_on_pieces_or_rooms(void **state)
+static void rows_do_not_depend_on_pieces_or_buffers(void **state)
 {
     (void)state;
     static const size_t largest_pieces[] = {1, 13, 5000, 70000};
@@ -316,15 +316,18 @@ static void a_stale_errno_does_not_end_the_process(void **state)
 static void only_names_that_change_detection_have_another_class(void **state)
 {
     (void)state;
-    static const char *const names[] = {"", "a.log", "a.gz", "lzma", "a.lzma", "A.TLZ", "a.br", "a.br.1"};
+    static const char *const names[] = {"",      "a.log", "a.gz.1", "lzma", "a.lzma",
+                                        "A.TLZ", "a.br",  "a.br.1", "a.gz", "a.z01"};
+    struct content_doubts doubts;
     struct bytes binary = {(const uint8_t *)"\1\2\3", 3};
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
         struct bytes name = bytes_of(names[i]);
         bool is_ordinary = i < 4 || i == 7;
-        assert_int_equal(unpack_name_class(name) == unpack_name_class(bytes_of("x")), is_ordinary);
-        assert_int_equal(unpack_is_plain(binary, name), is_ordinary);
+        assert_int_equal(content_name_class(name) == content_name_class(bytes_of("x")), is_ordinary);
+        assert_int_equal(content_is_plain(&(struct content_options){0}, NULL, binary, name, &doubts),
+                         is_ordinary);
     }
-    assert_int_not_equal(unpack_name_class(bytes_of("a.lzma")), unpack_name_class(bytes_of("a.br")));
+    assert_int_not_equal(content_name_class(bytes_of("a.lzma")), content_name_class(bytes_of("a.br")));
 }
 
 int main(void)
@@ -333,7 +336,7 @@ int main(void)
     seed = chosen ? strtoull(chosen, NULL, 10) : seed;
     printf("HAYRAKE_SEED=%" PRIu64 "\n", seed);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rows_do_not_depend_on_pieces_or_rooms),
+        cmocka_unit_test(rows_do_not_depend_on_pieces_or_buffers),
         cmocka_unit_test(rows_do_not_depend_on_the_helpers),
         cmocka_unit_test(a_damaged_window_size_gives_the_same_rows_with_a_helpers),
         cmocka_unit_test(the_helpers_leave_most_of_the_budget_free),

@@ -10,7 +10,7 @@
 #include "server/decode/unpack.h"
 #include "tests/fuzz/require.h"
 
-#define TRIAL_LEAST_ROOM_BYTES (128 * KIB)
+#define TRIAL_LEAST_OUTPUT_BYTES (128 * KIB)
 #define TRIAL_OUTPUT_BYTES (512 * KIB)
 
 /* Zero is the default of every setting. */
@@ -122,10 +122,10 @@ static inline void trial_start(struct trial *trial)
     TAILQ_INIT(&trial->subtasks);
     budget_init(&trial->own_budget, NULL, 4 * GIB);
     trial->name = trial->name ? trial->name : "";
-    struct unpack_settings settings = {{.decoder_bytes = trial->decoder_bytes},
-                                       trial->budget ? trial->budget : &trial->own_budget,
-                                       &trial->stop,
-                                       trial->has_helpers ? &trial->helpers : NULL};
+    struct unpack_settings settings = {.limits.decoder_bytes = trial->decoder_bytes,
+                                       .budget = trial->budget ? trial->budget : &trial->own_budget,
+                                       .stop = &trial->stop,
+                                       .helpers = trial->has_helpers ? &trial->helpers : NULL};
     scan_limits_set_defaults(&settings.limits);
     trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);
     REQUIRE(trial->unpack);
@@ -148,7 +148,7 @@ static inline void trial_note_row(struct trial *trial, const struct unpack_step 
 static inline enum unpack_event trial_step(struct trial *trial)
 {
     static uint8_t memory[TRIAL_OUTPUT_BYTES];
-    size_t offset = trial_random(trial, TRIAL_OUTPUT_BYTES - TRIAL_LEAST_ROOM_BYTES);
+    size_t offset = trial_random(trial, TRIAL_OUTPUT_BYTES - TRIAL_LEAST_OUTPUT_BYTES);
     struct output_buffer output = {memory + offset, TRIAL_OUTPUT_BYTES - offset};
     struct unpack_step step;
     trial->pulls = 0;

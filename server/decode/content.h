@@ -1,0 +1,59 @@
+/* What a query makes of some content, given its first bytes and its name: the format to read it in, and the
+ * reasons to doubt its count. Small files, spans, streams and members all ask here. Safe on any thread. */
+#ifndef HAYRAKE_DECODE_CONTENT_H
+#define HAYRAKE_DECODE_CONTENT_H
+
+#include "proto/query/query.h"
+#include "proto/result/warnings.h"
+#include "server/decode/detect.h"
+#include "server/decode/text_check.h"
+#include "server/input/file.h"
+
+/* The part of a query that decoding depends on. Zeroed, it is that of a count of lines. */
+struct content_options {
+    const struct string_list *members; /* --member, or NULL for all */
+    const char *encoding;              /* or NULL */
+    bool counts_only_bytes;
+};
+
+/* Borrows from `query`. */
+struct content_options content_options_of(const struct query *query);
+
+/* What a row's reader should be warned of. Zeroed, it is nothing. */
+struct content_doubts {
+    enum text_fault fault;
+    const struct format *false_claim; /* the format in the name of content that is text; or NULL */
+    bool lacks_members;               /* --member has left nothing of an archive */
+};
+
+void content_warn(const struct content_doubts *doubts, struct warnings *warnings);
+
+/* The format that `name` claims, or NULL. */
+const struct format *content_claim(const struct content_options *options, struct bytes name);
+/* Equal for two names exactly if every query treats them alike. */
+uint8_t content_name_class(struct bytes name);
+
+/* Whether content in this format, which is not decoded, is counted as it is stored. */
+bool content_is_taken_as_plain(const struct content_options *options, const struct format *format);
+
+/* For content that has turned out plain, though its name has a claim. If it is text that is only a doubt.
+ * Otherwise `outcome` is set, and nothing should be counted. */
+void content_judge_claim(struct bytes head, const struct format *claim, struct content_doubts *doubts,
+                         struct outcome *outcome);
+
+/* Judge the text that is counted, in this order. */
+void content_check_head(const struct content_options *options, struct bytes head,
+                        struct content_doubts *doubts);
+void content_check_tail(const struct content_options *options, struct bytes tail,
+                        struct content_doubts *doubts);
+
+/* Whether a file is surely plain, so that it can be counted in spans. `head` is the first DETECT_HEAD_BYTES
+ * of `file` or more, or all of the content if `file` is NULL. If true, `doubts` holds what `head` shows. If
+ * false, the file goes through unpack_new(), and may still be plain. */
+bool content_is_plain(const struct content_options *options, const struct file *file, struct bytes head,
+                      struct bytes name, struct content_doubts *doubts);
+
+/* Whether --member chooses the member of this name. */
+bool content_wants_member(const struct content_options *options, struct bytes name);
+
+#endif

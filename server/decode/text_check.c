@@ -1,0 +1,130 @@
+/* Whether content looks like text. Runs on any thread. */
+#include "server/decode/text_check.h"
+
+/* A log may hold anything further on. */
+#define JUDGED_BYTES 128
+/* Compressed data has about one in ten. */
+#define BYTES_FOR_EACH_STRAY_CONTROL 100
+/* Chinese in UTF-16 can pass for ASCII for a few characters, but hardly for twenty. */
+#define CONVINCING_RUN_BYTES 40
+/* Before UTF-16, fewer bytes than this may be a first word of its own, outside Latin-1. */
+#define LEAST_LINE_BYTES 4
+
+static bool is_control(uint8_t byte)
+{
+    return byte < ' ' && (byte < '\t' || byte > '\r') && byte != '\033';
+}
+
+bool text_starts_binary(struct bytes head)
+{
+    for (size_t i = 0; i < head.size && i < JUDGED_BYTES; i++) {
+        if (is_control(head.data[i]))
+            return true;
+    }
+    return false;
+}
+
+bool text_is_binary(struct bytes head)
+{
+    head = bytes_first(head, TEXT_HEAD_BYTES);
+    size_t controls = 0;
+    for (size_t i = 0; i < head.size; i++) {
+        if (head.data[i] == 0)
+            return true;
+        controls += is_control(head.data[i]);
+    }
+    return text_starts_binary(head) || controls > head.size / BYTES_FOR_EACH_STRAY_CONTROL;
+}
+
+/* Whether `text` is ASCII characters with a NUL after each, as in UTF-16LE. */
+static bool is_wide_ascii(struct bytes text)
+{
+    for (size_t i = 0; i + 1 < text.size; i += 2) {
+        if (is_control(text.data[i]) || text.data[i] >= 0x80 || text.data[i + 1] != 0)
+            return false;
+    }
+    return true;
+}
+
+/* `nul` is where the first NUL is. */
+static bool turns_to_utf16(struct bytes head, size_t nul)
+{
+    const uint8_t *line_end = memrchr(head.data, '\n', nul);
+    if (!line_end || (size_t)(line_end - head.data) + 1 < LEAST_LINE_BYTES ||
+        text_starts_binary(bytes_first(head, nul)))
+        return false;
+    struct bytes wide = bytes_first(bytes_after(head, nul - 1), 8);
+    return wide.size >= 4 && wide.data != line_end && is_wide_ascii(wide);
+}
+
+/* A newline at the very end, as an editor adds it, does not make the lines before it any better. */
+static bool has_only_cr_lines(struct bytes head)
+{
+    if (head.size < 2 || memchr(head.data, '\n', head.size - 1))
+        return false;
+    return memchr(head.data, '\r', head.size - 2) != NULL;
+}
+
+enum text_fault text_check_head(struct bytes head)
+{
+    head = bytes_first(head, TEXT_HEAD_BYTES);
+    const uint8_t *nul = head.size > 0 ? memchr(head.data, 0, head.size) : NULL;
+    if (nul)
+        return turns_to_utf16(head, (size_t)(nul - head.data)) ? TEXT_IS_MIXED : TEXT_HAS_NULS;
+    return has_only_cr_lines(head) ? TEXT_HAS_CR_LINES : TEXT_SOUND;
+}
+
+enum text_fault text_check_tail(struct bytes tail)
+{
+    if (tail.size < 4)
+        return TEXT_SOUND;
+    struct bytes last = bytes_after(tail, tail.size - 4);
+    if (last.data[3] != 0)
+        return memcmp(last.data, "\0\r\0\n", 4) == 0 ? TEXT_IS_MIXED : TEXT_SOUND;
+    bool ends_line = last.data[2] == '\n' && is_wide_ascii(last);
+    return ends_line || (tail.size >= 8 && is_wide_ascii(bytes_after(tail, tail.size - 8))) ? TEXT_IS_MIXED
+                                                                                            : TEXT_SOUND;
+}
+
+/* The bytes around the newline at `at` that could be UTF-8 text: ASCII, and lead bytes with their trail. */
+static struct bytes narrow_run(struct bytes all, size_t at)
+{
+    size_t from = at, to = at + 1;
+    while (from > 0 && at - from < CONVINCING_RUN_BYTES && !is_control(all.data[from - 1])) {
+        size_t lead = from - 1;
+        while (lead > 0 && from - lead < 4 && (all.data[lead] & 0xc0) == 0x80)
+            lead--;
+        size_t size = from - lead;
+        if (size == 1 ? all.data[lead] >= 0x80 : all.data[lead] >> (7 - size) != (0xff >> (7 - size) & 0xfe))
+            break;
+        from = lead;
+    }
+    while (to < all.size && to - at < CONVINCING_RUN_BYTES && !is_control(all.data[to]) &&
+           all.data[to] < 0x80)
+        to++;
+    return (struct bytes){all.data + from, to - from};
+}
+
+static bool is_utf8_newline(struct bytes all, size_t at, bool is_last)
+{
+    if (at == 0 || all.data[at - 1] == 0)
+        return false;
+    struct bytes run = narrow_run(all, at);
+    /* In UTF-16, the bytes CR and LF are never neighbours in any script that is written today. */
+    bool has_clear_end = all.data[at - 1] == '\r' || (is_last && at + 1 == all.size);
+    return run.size >= (has_clear_end ? LEAST_LINE_BYTES : CONVINCING_RUN_BYTES);
+}
+
+bool text_holds_utf8_line(struct bytes utf16, bool is_last)
+{
+    for (size_t at = 0; at < utf16.size; at++) {
+        const uint8_t *newline = memchr(utf16.data + at, '\n', utf16.size - at);
+        if (!newline)
+            break;
+        at = (size_t)(newline - utf16.data);
+        bool is_wide = at + 1 < utf16.size ? newline[1] == 0 : !is_last;
+        if (!is_wide && is_utf8_newline(utf16, at, is_last))
+            return true;
+    }
+    return false;
+}
