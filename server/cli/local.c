@@ -18,14 +18,14 @@
 /* What wakes the main thread. It is static because a signal handler has no other way to reach it. */
 static struct {
     sem_t wake;
-    _Atomic(const char *) cancel_reason;
+    struct stop stop; /* of the compile, and from then on the reason to cancel the job */
     _Atomic(const struct summary *) summary;
 } events;
 
 static void ask_to_cancel(const char *reason)
 {
     const char *none = NULL;
-    if (atomic_compare_exchange_strong(&events.cancel_reason, &none, reason))
+    if (atomic_compare_exchange_strong(&events.stop.reason, &none, reason))
         sem_post(&events.wake);
 }
 
@@ -47,7 +47,7 @@ static const struct summary *wait_for(struct job *job, struct printer *printer)
     while (!atomic_load(&events.summary)) {
         struct timespec tick = clock_timespec(clock_now_ns() + TICK_NS);
         bool woken = sem_clockwait(&events.wake, CLOCK_MONOTONIC, &tick) == 0 || errno == EINTR;
-        const char *reason = atomic_load(&events.cancel_reason);
+        const char *reason = atomic_load(&events.stop.reason);
         if (reason) {
             job_cancel(job, reason);
         } else if (!woken) {
@@ -69,6 +69,18 @@ struct run {
     struct job *job;
 };
 
+/* A compile that is stopped still gives a plan, with which every row is `cancelled`. */
+static struct plan *compile(const struct run *run, struct error *error)
+{
+    const struct query *query = &run->command->query;
+    events.stop.deadline_ns = query->timeout_ms ? run->start_ns + query->timeout_ms * NS_PER_MS : 0;
+    events.stop.deadline_reason = JOB_TIMEOUT_REASON;
+    sem_init(&events.wake, 0, 0);
+    interrupt_catch(ask_to_cancel);
+    struct compile_limits limits = {.quota = engine_quota(run->engine), .stop = &events.stop};
+    return plan_new_within(query, engine_kernels(run->engine), &limits, error);
+}
+
 static bool prepare(struct run *run, struct error *error)
 {
     const struct query *query = &run->command->query;
@@ -79,7 +91,7 @@ static bool prepare(struct run *run, struct error *error)
     if (run->printer)
         run->engine = engine_new(&run->command->engine, error);
     if (run->engine)
-        run->plan = plan_new(query, engine_kernels(run->engine), error);
+        run->plan = compile(run, error);
     return run->plan != NULL;
 }
 
@@ -90,14 +102,12 @@ static bool start(struct run *run, struct error *error)
         .query = query,
         .plan = run->plan,
         .path_list = run->command->path_list,
-        .deadline_ns = query->timeout_ms ? run->start_ns + query->timeout_ms * NS_PER_MS : 0,
+        .deadline_ns = events.stop.deadline_ns,
         .deadline_reason = JOB_TIMEOUT_REASON,
         .on_row = on_row,
         .on_done = on_done,
         .context = run->printer,
     };
-    sem_init(&events.wake, 0, 0);
-    interrupt_catch(ask_to_cancel);
     run->job = job_start(run->engine, &request);
     return run->job || error_no_memory(error);
 }

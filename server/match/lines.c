@@ -10,24 +10,33 @@
 #define WINDOW_BYTES (64 * KIB)
 /* A match is judged by this much around it: one character before it, and one or a CR and newline after. */
 #define CONTEXT_BYTES 4
+/* What follows the open line when it is scanned: its ending, the slack and the buffer's NUL. */
+#define TAIL_BYTES (CRLF_BYTES + MULTI_LITERAL_SLACK_BYTES + 1)
 #define MAX_KEPT_BYTES MIB
 
 bool lines_init(struct lines *lines, const struct patterns *patterns)
 {
-    *lines = (struct lines){.patterns = patterns, .matcher = matcher_new(patterns, NULL)};
+    *lines = (struct lines){
+        .patterns = patterns, .matcher = matcher_new(patterns, NULL), .memory.quota = patterns->memory.quota};
     return lines->matcher != NULL;
+}
+
+static void free_open(struct lines *lines)
+{
+    buffer_fini(&lines->open);
+    reservation_release(&lines->memory);
 }
 
 void lines_fini(struct lines *lines)
 {
     matcher_free(lines->matcher);
-    buffer_fini(&lines->open);
+    free_open(lines);
 }
 
 void lines_shrink(struct lines *lines)
 {
     if (lines->open.capacity > MAX_KEPT_BYTES || lines->open.failed)
-        buffer_fini(&lines->open);
+        free_open(lines);
 }
 
 size_t lines_size_bytes(const struct lines *lines)
@@ -59,12 +68,22 @@ static void drop_bom(struct lines *lines)
     lines->may_start_bom = false;
 }
 
-static void start_windows(struct lines *lines)
+static void start_windows(struct lines *lines, const char *cause)
 {
     lines->in_windows = true;
     lines->line_offset = lines->offset;
-    if (lines->patterns->regex_count > 0)
-        matcher_leave_out(lines->matcher, lines->offset, lines->max_line_bytes);
+    if (lines->patterns->regex_count == 0)
+        return;
+    struct error detail;
+    error_write(&detail, "%s, so regular expressions left it out", cause);
+    matcher_leave_out(lines->matcher, lines->offset, detail.text);
+}
+
+static void start_windows_past_limit(struct lines *lines)
+{
+    struct error cause;
+    error_write(&cause, "a line is longer than %s (--max-line)", excerpt_of_size(lines->max_line_bytes).text);
+    start_windows(lines, cause.text);
 }
 
 /* Scans the open line for matches that start before `to`. */
@@ -91,24 +110,67 @@ static size_t overlap_bytes(const struct lines *lines)
     return lines->patterns->longest_literal_match_bytes + CONTEXT_BYTES;
 }
 
+static uint64_t window_bytes(const struct lines *lines)
+{
+    return WINDOW_BYTES + 2 * overlap_bytes(lines);
+}
+
 /* An open line that reaches this size moves its window on. Regexes need all of a line within the limit. */
 static uint64_t full_size(const struct lines *lines)
 {
-    uint64_t window = WINDOW_BYTES + 2 * overlap_bytes(lines);
+    uint64_t window = window_bytes(lines);
     uint64_t over_limit = lines->max_line_bytes + BOM_BYTES + CRLF_BYTES;
     return lines->patterns->regex_count > 0 && !lines->in_windows && over_limit > window ? over_limit
                                                                                          : window;
+}
+
+/* To memory with room for `size` bytes and the tail. */
+static void move_open(struct lines *lines, size_t size)
+{
+    struct buffer moved = {0};
+    buffer_reserve(&moved, size + TAIL_BYTES);
+    buffer_add(&moved, buffer_bytes(&lines->open));
+    buffer_fini(&lines->open);
+    lines->open = moved;
+    (void)reservation_record(&lines->memory, moved.capacity);
 }
 
 static void move_window(struct lines *lines)
 {
     drop_bom(lines);
     if (!lines->in_windows)
-        start_windows(lines);
+        start_windows_past_limit(lines);
     size_t to = lines->open.size - overlap_bytes(lines);
     scan_open(lines, to);
     buffer_consume(&lines->open, to - CONTEXT_BYTES);
     lines->offset += to - CONTEXT_BYTES;
+    if (lines->open.capacity > MAX_KEPT_BYTES)
+        move_open(lines, window_bytes(lines));
+}
+
+/* Whether the open line can now hold `size` bytes. If the quota has no room for that, a long line goes on in
+ * windows, and a short one ends the count. */
+static bool make_room(struct lines *lines, size_t size)
+{
+    if (size + TAIL_BYTES <= lines->open.capacity)
+        return true;
+    uint64_t room = size > 2 * lines->open.capacity ? size : 2 * lines->open.capacity;
+    room = room < full_size(lines) ? room : full_size(lines);
+    /* While it moves, the line is in memory twice. */
+    uint64_t bytes = lines->open.capacity + room + TAIL_BYTES;
+    if (reservation_resize(&lines->memory, bytes)) {
+        move_open(lines, room);
+        return true;
+    }
+    struct outcome shortage = {0};
+    (void)reservation_fail(&lines->memory, "a long line", bytes, &shortage);
+    if (lines->open.size < window_bytes(lines)) {
+        matcher_give_up(lines->matcher, &shortage);
+    } else {
+        start_windows(lines, shortage.detail);
+        move_window(lines);
+    }
+    return false;
 }
 
 /* Adds bytes that hold no newline to the open line. */
@@ -116,6 +178,8 @@ static void extend_line(struct lines *lines, struct bytes data)
 {
     while (data.size > 0 && !matcher_has_given_up(lines->matcher)) {
         struct bytes part = bytes_first(data, full_size(lines) - lines->open.size);
+        if (!make_room(lines, lines->open.size + part.size))
+            continue;
         buffer_add(&lines->open, part);
         data = bytes_after(data, part.size);
         if (lines->open.failed)
@@ -136,7 +200,7 @@ static void close_line(struct lines *lines, const char *ending)
     size_t size = lines->open.size;
     bool has_cr = !lines->patterns->raw && size >= CRLF_BYTES && lines->open.data[size - CRLF_BYTES] == '\r';
     if (!lines->in_windows && size - (has_cr ? CRLF_BYTES : 1) > lines->max_line_bytes)
-        start_windows(lines);
+        start_windows_past_limit(lines);
     scan_open(lines, size);
     lines->offset += size;
     lines->in_windows = false;

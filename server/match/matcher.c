@@ -6,6 +6,8 @@
 #include "proto/base/text.h"
 #include "server/match/line_marks.h"
 #include "server/match/prefilter.h"
+#include "server/match/utf8.h"
+#include "server/match/word_edges.h"
 
 /* Work, in bytes passed, between two looks at the stop: well under a millisecond for literals. */
 #define WORK_PER_STOP_CHECK (256 * KIB)
@@ -44,54 +46,82 @@ struct matcher {
     uint64_t limit_offset; /* of the line that a `limit` is about */
     size_t limit_id;
 
-    struct pattern_progress progress[];
+    struct reservation memory;
+    struct pattern_progress *progress; /* NULL until the quota has had room for the scratch space */
 };
 
 struct matcher *matcher_new(const struct patterns *patterns, struct hit_log *log)
 {
-    struct matcher *matcher = calloc(1, sizeof *matcher + patterns->count * sizeof matcher->progress[0]);
-    if (!matcher)
-        return NULL;
-    matcher->patterns = patterns;
-    matcher->log = log;
-    matcher->met.ids = malloc(patterns->count * sizeof *matcher->met.ids);
-    if (matcher->met.ids &&
-        (!patterns->multi_literal ||
-         (matcher->multi_literal_scratch = multi_literal_scratch_new(patterns->multi_literal))) &&
-        (!patterns->uses_pcre2 || (matcher->regex_scratch = regex_scratch_new())))
-        return matcher;
-    matcher_free(matcher);
-    return NULL;
+    struct matcher *matcher = malloc(sizeof *matcher);
+    if (matcher)
+        *matcher = (struct matcher){.patterns = patterns, .log = log, .memory.quota = patterns->memory.quota};
+    return matcher;
+}
+
+static void free_scratch(struct matcher *matcher)
+{
+    multi_literal_scratch_free(matcher->multi_literal_scratch);
+    regex_scratch_free(matcher->regex_scratch);
+    line_marks_fini(&matcher->any);
+    free(matcher->met.ids);
+    free(matcher->progress);
+    reservation_release(&matcher->memory);
+    *matcher =
+        (struct matcher){.patterns = matcher->patterns, .log = matcher->log, .memory = matcher->memory};
 }
 
 void matcher_free(struct matcher *matcher)
 {
     if (!matcher)
         return;
-    multi_literal_scratch_free(matcher->multi_literal_scratch);
-    regex_scratch_free(matcher->regex_scratch);
-    line_marks_fini(&matcher->any);
-    free(matcher->met.ids);
+    free_scratch(matcher);
     free(matcher);
 }
 
 size_t matcher_size_bytes(const struct matcher *matcher)
 {
-    return sizeof *matcher +
-           matcher->patterns->count * (sizeof matcher->progress[0] + sizeof *matcher->met.ids) +
-           matcher->any.bits.capacity + multi_literal_scratch_size_bytes(matcher->multi_literal_scratch);
+    return sizeof *matcher + matcher->memory.bytes + matcher->any.bits.capacity;
+}
+
+static void make_scratch(struct matcher *matcher)
+{
+    const struct patterns *patterns = matcher->patterns;
+    uint64_t bytes = patterns->count * (sizeof *matcher->progress + sizeof *matcher->met.ids);
+    if (!reservation_resize(&matcher->memory, bytes)) {
+        matcher->given_up =
+            !reservation_fail(&matcher->memory, "counting the patterns", bytes, &matcher->outcome);
+        return;
+    }
+    matcher->progress = calloc(patterns->count, sizeof *matcher->progress);
+    matcher->met.ids = malloc(patterns->count * sizeof *matcher->met.ids);
+    if (!matcher->progress || !matcher->met.ids ||
+        (patterns->multi_literal &&
+         !(matcher->multi_literal_scratch = multi_literal_scratch_new(patterns->multi_literal))) ||
+        (patterns->uses_pcre2 && !(matcher->regex_scratch = regex_scratch_new()))) {
+        free_scratch(matcher);
+        matcher_run_out_of_memory(matcher);
+        return;
+    }
+    if (matcher->regex_scratch)
+        regex_scratch_set_quota(matcher->regex_scratch, patterns->memory.quota);
+    (void)reservation_record(&matcher->memory,
+                             bytes + multi_literal_scratch_size_bytes(matcher->multi_literal_scratch));
 }
 
 void matcher_begin(struct matcher *matcher, struct stop *stop)
 {
-    matcher->stop = stop;
     matcher->line_count = matcher->left_out_count = 0;
     matcher->outcome = (struct outcome){0};
-    matcher->given_up = false;
+    matcher->given_up = matcher->patterns->stop_reason != NULL;
     for (size_t i = 0; i < matcher->met.count; i++)
         matcher->progress[matcher->met.ids[i]] = (struct pattern_progress){0};
     matcher->met.count = 0;
     line_marks_clear(&matcher->any);
+    if (matcher->given_up)
+        outcome_set(&matcher->outcome, STATUS_CANCELLED, "%s", matcher->patterns->stop_reason);
+    else if (!matcher->progress)
+        make_scratch(matcher);
+    matcher->stop = stop;
 }
 
 void matcher_pause(struct matcher *matcher)
@@ -131,6 +161,11 @@ void matcher_run_out_of_memory(struct matcher *matcher)
     give_up(matcher, STATUS_UNREADABLE, "out of memory");
 }
 
+void matcher_give_up(struct matcher *matcher, const struct outcome *cause)
+{
+    give_up(matcher, cause->status, cause->detail);
+}
+
 bool matcher_has_given_up(const struct matcher *matcher)
 {
     return matcher->given_up;
@@ -150,15 +185,13 @@ static bool claim_limit(struct matcher *matcher, uint64_t line_offset, size_t id
     return true;
 }
 
-void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, uint64_t max_line_bytes)
+void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, const char *detail)
 {
     matcher->left_out_count++;
     if (matcher->patterns->options.invert_match)
         line_marks_add_last(&matcher->any, line_offset);
     if (claim_limit(matcher, line_offset, 0))
-        outcome_set(&matcher->outcome, STATUS_LIMIT,
-                    "a line is longer than %s (--max-line), so regular expressions left it out",
-                    excerpt_of_size(max_line_bytes).text);
+        outcome_set(&matcher->outcome, STATUS_LIMIT, "%s", detail);
 }
 
 static void note_failure(struct matcher *matcher, size_t id, size_t line_start, enum regex_result result)
@@ -256,6 +289,20 @@ static bool is_whole_line(const struct matcher *matcher, struct match_range matc
            (text->data[match.end] == '\n' || is_dropped_cr(matcher, match.end));
 }
 
+static bool is_whole_word(struct matcher *matcher, size_t id, struct match_range match)
+{
+    struct bytes all = {matcher->text->data, matcher->text->size};
+    if (!literal_is_whole_word(all.data, all.size, match.start, match.end))
+        return false;
+    if (!matcher->patterns->all[id].has_utf8_edges)
+        return true;
+    enum regex_result result = word_character_touches(matcher->patterns->word_character,
+                                                      matcher->regex_scratch, matcher->stop, all, match);
+    if (result != REGEX_FOUND && result != REGEX_NOT_FOUND)
+        note_failure(matcher, id, match.start, result);
+    return result == REGEX_NOT_FOUND;
+}
+
 /* Counts an occurrence of a literal if the options let it, and returns where to look next. */
 static size_t take_occurrence(struct matcher *matcher, size_t id, struct match_range match)
 {
@@ -264,7 +311,7 @@ static size_t take_occurrence(struct matcher *matcher, size_t id, struct match_r
     if ((match.end > 0 && is_dropped_cr(matcher, match.end - 1)) ||
         (options->line_regexp && !is_whole_line(matcher, match)))
         return newline_from(matcher, match.end) + 1;
-    if (options->word_regexp && !literal_is_whole_word(text->data, text->size, match.start, match.end))
+    if (options->word_regexp && !is_whole_word(matcher, id, match))
         return match.start + 1;
 
     bool counts_line = !options->occurrences || match.end == match.start;
@@ -296,7 +343,7 @@ static void count_literal(struct matcher *matcher, size_t id)
     size_t to = matcher->text->to;
     struct match_range match;
     size_t from = first_start(matcher, id);
-    while (from < to && find_literal(matcher, id, from, &match) && match.start < to)
+    while (from < to && !matcher->given_up && find_literal(matcher, id, from, &match) && match.start < to)
         from = take_occurrence(matcher, id, match);
     note_work(matcher, matcher->text->size);
 }
@@ -319,7 +366,7 @@ static enum regex_result count_matches(struct matcher *matcher, const struct reg
             continue;
         }
         match.end = match.start + 1;
-        while (regex_is_utf8(regex) && match.end < line.size && (line.data[match.end] & 0xc0) == 0x80)
+        while (regex_is_utf8(regex) && match.end < line.size && utf8_is_continuation(line.data[match.end]))
             match.end++;
     }
     return found;
@@ -454,7 +501,7 @@ void matcher_scan(struct matcher *matcher, const struct match_block *text)
 
 uint64_t matcher_count(const struct matcher *matcher, size_t id)
 {
-    uint64_t count = matcher->progress[id].count;
+    uint64_t count = matcher->progress ? matcher->progress[id].count : 0;
     if (!matcher->patterns->options.invert_match)
         return count;
     if (!matcher->patterns->all[id].is_literal)
@@ -464,7 +511,7 @@ uint64_t matcher_count(const struct matcher *matcher, size_t id)
 
 struct pattern_list matcher_counted(struct matcher *matcher)
 {
-    for (size_t id = 0; matcher->patterns->options.invert_match && id < matcher->patterns->count; id++)
+    for (size_t id = 0; matcher->line_count > 0 && id < matcher->patterns->count; id++)
         progress_of(matcher, id);
     return matcher->met;
 }

@@ -29,15 +29,17 @@ void matcher_free(struct matcher *matcher);
 /* Roughly. */
 size_t matcher_size_bytes(const struct matcher *matcher);
 
-/* Starts from zero. `stop` lives until the last matcher_pause(). */
+/* Starts from zero, and gives up at once if the quota has no room for its scratch space. `stop` lives until
+ * the last matcher_pause(). */
 void matcher_begin(struct matcher *matcher, struct stop *stop);
 void matcher_scan(struct matcher *matcher, const struct match_block *text);
 /* Must follow a run of scans, on the same thread, before that thread does other work. */
 void matcher_pause(struct matcher *matcher);
 
 /* Notes a line that regexes are not tried on; its windows are scanned all the same. */
-void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, uint64_t max_line_bytes);
+void matcher_leave_out(struct matcher *matcher, uint64_t line_offset, const char *detail);
 void matcher_run_out_of_memory(struct matcher *matcher);
+void matcher_give_up(struct matcher *matcher, const struct outcome *cause);
 /* Whether it was stopped or has failed, and so counts no more. */
 bool matcher_has_given_up(const struct matcher *matcher);
 

@@ -20,7 +20,8 @@
 LIBRARY_DEFINE(vectorscan, "libhs.so.5", VECTORSCAN_FUNCTIONS);
 
 #define KEY_BYTES sizeof(uint64_t)
-#define COPY_SLOTS MIB /* several for each entry of the largest list */
+#define COMPILE_BYTES_PER_LITERAL 2800 /* Vectorscan 5.4.9 takes 250 MB for 100,000 */
+#define COPY_SLOTS MIB                 /* several for each entry of the largest list */
 
 struct literal_key {
     uint8_t bytes[KEY_BYTES], size;
@@ -87,6 +88,17 @@ void literal_list_fini(struct literal_list *list)
     buffer_fini(&list->texts);
     buffer_fini(&list->entries);
     free(list->copies);
+    *list = (struct literal_list){0};
+}
+
+size_t literal_list_size_bytes(const struct literal_list *list)
+{
+    return list->texts.capacity + list->entries.capacity + (list->copies ? COPY_SLOTS : 0);
+}
+
+size_t literal_list_compile_bytes(const struct literal_list *list)
+{
+    return 2 * list->texts.size + list->count * COMPILE_BYTES_PER_LITERAL;
 }
 
 static struct listed_literal *entry_at(const struct literal_list *list, size_t place)

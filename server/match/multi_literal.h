@@ -39,6 +39,9 @@ bool multi_literal_load(struct error *error);
 /* Entries may share an id. A literal is not empty, holds no newline and does not start with NUL. */
 void literal_list_add(struct literal_list *list, uint32_t id, struct bytes text, bool caseless);
 void literal_list_fini(struct literal_list *list);
+size_t literal_list_size_bytes(const struct literal_list *list);
+/* About the most memory that multi_literal_new() takes beside the list. */
+size_t literal_list_compile_bytes(const struct literal_list *list);
 
 /* About how many entries had this text at the last literal_list_count_copies(), up to
  * LITERAL_LIST_MAX_COPIES. */

@@ -5,6 +5,7 @@
 
 #include "proto/base/text.h"
 #include "server/match/prefilter.h"
+#include "server/match/word_edges.h"
 
 /* Vectorscan takes 2 ms to load and compile, and from then on one pass of it beats two of a kernel. So it
  * gets the literals once there are a few, and a regex's alternatives if they are long enough. */
@@ -20,7 +21,7 @@
 /* Fragments that are likelier than this at each byte are in nearly every line, and only cost time. */
 #define MAX_LITERAL_FRAGMENT_CHANCE 0.0001
 
-/* Compiling cannot be cancelled, so these bound it. Patterns past them are tried on every line. */
+/* These bound the time that prefilters take to make. Patterns past them are tried on every line. */
 #define MAX_LITERAL_FRAGMENTS (2 * (size_t)QUERY_MAX_PATTERNS)
 #define MAX_LITERAL_FRAGMENTS_PER_PATTERN 8192
 #define MAX_SEQUENCE_TRIALS 1000
@@ -28,9 +29,15 @@
 /* A short regex such as (a?b){0,1000} takes 280 KiB as machine code, so the limits on the patterns' text do
  * not bound this. 100,000 everyday regexes take under half of it. */
 #define MAX_COMPILED_BYTES (512 * MIB)
+/* Making that much machine code takes up to a minute, so the total is foretold from a sample of this size. */
+#define SAMPLE_BYTES (32 * MIB)
+#define SAMPLE_PATTERNS 200
+/* A prime above any number of patterns, so that steps of this size visit each once, and spread evenly. */
+#define SAMPLE_STRIDE UINT64_C(2654435761)
 
 struct patterns_builder {
     struct patterns *patterns;
+    struct compile_limits *limits;
     struct error *error;
     bool may_use_multi_literal;
     bool pools_literals; /* those that are whole patterns */
@@ -38,6 +45,39 @@ struct patterns_builder {
     struct literal_list literals;
     size_t sequence_trials;
 };
+
+static bool reserve(struct patterns_builder *builder, uint64_t bytes)
+{
+    struct reservation *memory = &builder->patterns->memory;
+    if (reservation_resize(memory, bytes))
+        return true;
+    builder->limits->was_crowded_out = bytes <= quota_capacity(memory->quota);
+    return reservation_explain(memory, "compiling the patterns", bytes, builder->error);
+}
+
+/* The allocators, above all that of machine code, take up to half as much again as they are asked for. */
+static uint64_t held_bytes(const struct patterns_builder *builder)
+{
+    return builder->patterns->size_bytes * 3 / 2 + literal_list_size_bytes(&builder->literals);
+}
+
+/* Between patterns. */
+static bool may_go_on(struct patterns_builder *builder)
+{
+    struct stop *stop = builder->limits->stop;
+    if (stop && stop_check(stop, NULL)) {
+        builder->patterns->stop_reason = atomic_load(&stop->reason);
+        return false;
+    }
+    return reserve(builder, held_bytes(builder));
+}
+
+static bool check_total(const struct patterns_builder *builder, uint64_t total_bytes)
+{
+    return total_bytes <= MAX_COMPILED_BYTES ||
+           error_set(builder->error, "the patterns take more than %s when compiled; use fewer at a time",
+                     excerpt_of_size(MAX_COMPILED_BYTES).text);
+}
 
 static bool add_regex_code(struct patterns_builder *builder, struct pattern *pattern, struct bytes text,
                            struct regex_options options)
@@ -47,11 +87,7 @@ static bool add_regex_code(struct patterns_builder *builder, struct pattern *pat
         return false;
     builder->patterns->uses_pcre2 = true;
     builder->patterns->size_bytes += regex_size_bytes(pattern->regex);
-    if (builder->patterns->size_bytes > MAX_COMPILED_BYTES)
-        return error_set(builder->error,
-                         "the first %zu patterns take more than %s when compiled; use fewer at a time",
-                         builder->patterns->count, excerpt_of_size(MAX_COMPILED_BYTES).text);
-    return true;
+    return check_total(builder, builder->patterns->size_bytes);
 }
 
 static bool add_kernel_literal(struct patterns_builder *builder, struct pattern *pattern, struct bytes text,
@@ -80,6 +116,13 @@ static struct prefilter add_literal_prefilter(struct patterns_builder *builder, 
     return prefilter;
 }
 
+static bool add_utf8_edges(struct patterns_builder *builder, struct pattern *pattern)
+{
+    struct patterns *patterns = builder->patterns;
+    pattern->has_utf8_edges = patterns->uses_pcre2 = true;
+    return patterns->word_character || (patterns->word_character = word_character_new(builder->error));
+}
+
 static bool add_literal(struct patterns_builder *builder, uint32_t id, struct syntax *syntax,
                         struct bytes text, bool caseless)
 {
@@ -92,6 +135,8 @@ static bool add_literal(struct patterns_builder *builder, uint32_t id, struct sy
     size_t longest = folds_widely ? 3 * text.size : text.size;
     if (longest > patterns->longest_literal_match_bytes)
         patterns->longest_literal_match_bytes = longest;
+    if (syntax->utf8 && patterns->options.word_regexp && !add_utf8_edges(builder, pattern))
+        return false;
 
     if (builder->pools_literals) {
         if (!folds_widely && text.size > 0 && text.size <= MAX_POOLED_LITERAL_BYTES && text.data[0] != 0) {
@@ -159,7 +204,8 @@ static bool add_regex(struct patterns_builder *builder, uint32_t id, struct synt
     struct regex_options options = {.utf8 = syntax->utf8,
                                     .caseless = patterns->options.ignore_case,
                                     .whole_word = patterns->options.word_regexp,
-                                    .whole_line = patterns->options.line_regexp};
+                                    .whole_line = patterns->options.line_regexp,
+                                    .for_lines = true};
     if (!add_regex_code(builder, pattern, text, options))
         return false;
 
@@ -191,11 +237,9 @@ static bool add_pattern(struct patterns_builder *builder, struct bytes text)
 static bool has_many_literals(const struct query *query)
 {
     size_t count = 0;
-    for (size_t i = 0; i < query->keys.count && count <= MAX_KERNEL_LITERALS; i++) {
-        if (query->measures[i].kind != MEASURE_MATCH)
-            continue;
+    for (size_t i = 0; i < query->patterns.count && count <= MAX_KERNEL_LITERALS; i++) {
         struct syntax syntax;
-        count += syntax_init(&syntax, query->measures[i].pattern, query->match.fixed_strings, false) &&
+        count += syntax_init(&syntax, query->patterns.items[i], query->match.fixed_strings, false) &&
                  syntax_is_literal(&syntax);
         syntax_fini(&syntax);
     }
@@ -204,8 +248,28 @@ static bool has_many_literals(const struct query *query)
 
 static bool add_all(struct patterns_builder *builder, const struct query *query)
 {
-    for (size_t i = 0; i < query->keys.count; i++) {
-        if (query->measures[i].kind == MEASURE_MATCH && !add_pattern(builder, query->measures[i].pattern))
+    for (size_t i = 0; i < query->patterns.count; i++) {
+        if (!may_go_on(builder) || !add_pattern(builder, query->patterns.items[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool make_machine_code(struct patterns_builder *builder)
+{
+    struct patterns *patterns = builder->patterns;
+    uint64_t bytes_before = patterns->size_bytes;
+    for (size_t done = 1; done <= patterns->count; done++) {
+        struct regex *regex = patterns->all[done * SAMPLE_STRIDE % patterns->count].regex;
+        if (!regex)
+            continue;
+        patterns->size_bytes -= regex_size_bytes(regex);
+        regex_make_machine_code(regex);
+        patterns->size_bytes += regex_size_bytes(regex);
+        uint64_t machine_bytes = patterns->size_bytes - bytes_before;
+        if (machine_bytes >= SAMPLE_BYTES && done >= SAMPLE_PATTERNS)
+            machine_bytes = machine_bytes * patterns->count / done;
+        if (!check_total(builder, bytes_before + machine_bytes) || !may_go_on(builder))
             return false;
     }
     return true;
@@ -233,12 +297,22 @@ static enum build_result compile_multi_literal(struct patterns_builder *builder)
     struct patterns *patterns = builder->patterns;
     if (builder->literals.count == 0)
         return BUILT;
-    if (!multi_literal_load(builder->error))
+    if (!multi_literal_load(builder->error) ||
+        !reserve(builder, held_bytes(builder) + literal_list_compile_bytes(&builder->literals)))
         return BUILD_FAILED;
     if (!(patterns->multi_literal = multi_literal_new(&builder->literals)))
         return BUILD_NEEDS_NO_MULTI_LITERAL;
     patterns->size_bytes += multi_literal_size_bytes(patterns->multi_literal);
     return BUILT;
+}
+
+static bool counts_any(const struct query *query)
+{
+    for (size_t i = 0; i < query->keys.count; i++) {
+        if (query->measures[i].kind == MEASURE_ANY)
+            return true;
+    }
+    return false;
 }
 
 static struct patterns *allocate(const struct query *query, const struct kernels *kernels)
@@ -249,6 +323,7 @@ static struct patterns *allocate(const struct query *query, const struct kernels
     size_t count = query->pattern_count;
     patterns->options = query->match;
     patterns->raw = query->raw;
+    patterns->counts_any = counts_any(query);
     patterns->kernels = *kernels;
     patterns->size_bytes = sizeof *patterns + count * (sizeof *patterns->all + 2 * sizeof(uint32_t));
     patterns->all = calloc(count, sizeof *patterns->all);
@@ -260,36 +335,57 @@ static struct patterns *allocate(const struct query *query, const struct kernels
     return NULL;
 }
 
-static enum build_result build(struct patterns **patterns, const struct query *query,
-                               const struct kernels *kernels, bool may_use_multi_literal, struct error *error)
+/* A stopped compile leaves no patterns half made, but as many empty ones, so that every id stays valid. */
+static struct patterns *stand_in(const struct query *query, const struct patterns *stopped)
 {
-    struct patterns_builder builder = {.patterns = allocate(query, kernels),
-                                       .error = error,
-                                       .may_use_multi_literal = may_use_multi_literal,
-                                       .pools_literals = may_use_multi_literal && has_many_literals(query),
-                                       .prefers_sequences = query->pattern_count <= MAX_SEQUENCE_PATTERNS};
-    if (!builder.patterns) {
-        (void)error_no_memory(error);
-        return BUILD_FAILED;
-    }
-    enum build_result result = add_all(&builder, query) ? compile_multi_literal(&builder) : BUILD_FAILED;
-    literal_list_fini(&builder.literals);
-
-    if (result == BUILT) {
-        list_separate_passes(builder.patterns);
-        *patterns = builder.patterns;
-    } else {
-        patterns_free(builder.patterns);
-    }
-    return result;
+    struct patterns *patterns = allocate(query, &stopped->kernels);
+    if (!patterns)
+        return NULL;
+    patterns->stop_reason = stopped->stop_reason;
+    for (; patterns->count < query->pattern_count; patterns->count++)
+        patterns->all[patterns->count].is_literal = true;
+    return patterns;
 }
 
-struct patterns *patterns_new(const struct query *query, const struct kernels *kernels, struct error *error)
+static enum build_result build(struct patterns_builder *builder, const struct query *query,
+                               const struct kernels *kernels)
 {
+    if (!(builder->patterns = allocate(query, kernels))) {
+        (void)error_no_memory(builder->error);
+        return BUILD_FAILED;
+    }
+    builder->patterns->memory.quota = builder->limits->quota;
+    builder->pools_literals = builder->may_use_multi_literal && has_many_literals(query);
+    builder->prefers_sequences = query->pattern_count <= MAX_SEQUENCE_PATTERNS;
+    enum build_result result =
+        add_all(builder, query) && make_machine_code(builder) ? compile_multi_literal(builder) : BUILD_FAILED;
+    literal_list_fini(&builder->literals);
+    if (result != BUILT)
+        return result;
+    list_separate_passes(builder->patterns);
+    (void)reservation_record(&builder->patterns->memory, held_bytes(builder));
+    return BUILT;
+}
+
+struct patterns *patterns_new(const struct query *query, const struct kernels *kernels,
+                              struct compile_limits *limits, struct error *error)
+{
+    struct patterns_builder builder = {.limits = limits, .error = error};
+    builder.may_use_multi_literal = query->match.matcher == MATCHER_AUTO && multi_literal_is_supported();
+    enum build_result result = build(&builder, query, kernels);
+    if (result == BUILD_NEEDS_NO_MULTI_LITERAL) {
+        patterns_free(builder.patterns);
+        builder = (struct patterns_builder){.limits = limits, .error = error};
+        result = build(&builder, query, kernels);
+    }
+    if (result == BUILT)
+        return builder.patterns;
+
     struct patterns *patterns = NULL;
-    bool may_use_multi_literal = query->match.matcher == MATCHER_AUTO && multi_literal_is_supported();
-    if (build(&patterns, query, kernels, may_use_multi_literal, error) == BUILD_NEEDS_NO_MULTI_LITERAL)
-        build(&patterns, query, kernels, false, error);
+    limits->was_stopped = builder.patterns && builder.patterns->stop_reason;
+    if (limits->was_stopped && !(patterns = stand_in(query, builder.patterns)))
+        (void)error_no_memory(error);
+    patterns_free(builder.patterns);
     return patterns;
 }
 
@@ -304,9 +400,11 @@ void patterns_free(struct patterns *patterns)
         regex_free(patterns->all[i].regex);
     }
     multi_literal_free(patterns->multi_literal);
+    regex_free(patterns->word_character);
     free(patterns->searched.ids);
     free(patterns->tried.ids);
     free(patterns->all);
+    reservation_release(&patterns->memory);
     free(patterns);
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/class_sequence.h"
 #include "proto/query/query.h"
+#include "server/match/compile_limits.h"
 #include "server/match/multi_literal.h"
 #include "server/match/regex.h"
 
@@ -20,6 +21,7 @@ enum hit_meaning {
 struct pattern {
     enum hit_meaning hit;
     bool is_literal;
+    bool has_utf8_edges; /* a literal under -w that is not ASCII */
     size_t literal_size;
     struct literal *literal; /* for the kernel, or NULL */
     struct regex *regex;     /* for a regex, and for a literal that neither the kernel nor the multi-literal
@@ -41,11 +43,14 @@ struct patterns {
     bool counts_any; /* the query has --any */
     struct kernels kernels;
 
-    struct pattern *all; /* in the order of the measures; a pattern's id is its place here */
+    struct pattern *all; /* in the order of the query; a pattern's id is its place here */
     size_t count, regex_count;
     size_t longest_literal_match_bytes;
     bool uses_pcre2;
+    struct regex *word_character; /* or NULL, if no pattern has UTF-8 edges */
     size_t size_bytes;
+    struct reservation memory; /* its quota is also that of every matcher */
+    const char *stop_reason;   /* or NULL; if the compile was stopped, nothing may be matched */
 
     struct multi_literal *multi_literal; /* or NULL */
     struct pattern_list searched;        /* outside the multi-literal search, each with a pass of its own */
@@ -53,7 +58,9 @@ struct patterns {
 };
 
 /* For a query that has patterns. NULL on failure: a bad pattern is named, with the position. */
-struct patterns *patterns_new(const struct query *query, const struct kernels *kernels, struct error *error);
+struct patterns *patterns_new(const struct query *query, const struct kernels *kernels,
+                              struct compile_limits *limits, struct error *error);
+
 void patterns_free(struct patterns *patterns);
 
 /* How many times matching reads a text. */

@@ -1,4 +1,5 @@
-/* PCRE2: compiling a pattern as grep -P does, and matching it within limits. Runs on any thread. */
+/* PCRE2: compiling a pattern so that it means what it does to Perl, and matching it within limits. Runs on
+ * any thread. */
 #include "server/match/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -6,6 +7,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+#include "server/match/syntax.h"
 #include "server/match/watchdog.h"
 #include "server/system/library.h"
 
@@ -24,6 +26,9 @@ LIBRARY_DEFINE(pcre, "libpcre2-8.so.0", PCRE_FUNCTIONS);
 #define GROUP_NUMBER_BYTES 2
 #define EXCERPT_BYTES 40
 #define FIRST_STACK_BYTES (32 * KIB)
+/* The next stack has a megabyte, and each later one eight times the one before. */
+#define SECOND_STACK_BYTES MIB
+#define STACK_GROWTH 8
 #define FAILURE_OWN_CALLOUT 1 /* none of PCRE2's numbers */
 
 struct regex {
@@ -48,6 +53,7 @@ struct regex_scratch {
     uint32_t set_pair_count; /* by the latest match */
     pcre2_match_context *context;
     pcre2_jit_stack *stack; /* NULL while 32 KiB of the thread's own stack are enough */
+    struct reservation stack_memory;
     struct watchdog watchdog;
 };
 
@@ -81,107 +87,11 @@ static pcre2_code *compile(struct bytes text, struct regex_options options, uint
     return code;
 }
 
-/* The size of the setting, such as (*UCP), with which a valid pattern starts; or 0. */
-static size_t setting_size(struct bytes pattern)
-{
-    static const char *const starts[] = {"(*UTF", "(*UCP", "(*NO",  "(*LIMIT_", "(*CR",
-                                         "(*LF",  "(*ANY", "(*NUL", "(*BSR_"};
-    for (size_t i = 0; i < LENGTH_OF(starts); i++) {
-        const uint8_t *end = NULL;
-        if (bytes_start_with(pattern, bytes_of(starts[i])) && (end = memchr(pattern.data, ')', pattern.size)))
-            return (size_t)(end + 1 - pattern.data);
-    }
-    return 0;
-}
-
-/* Puts a valid pattern between the assertions of -w or -x. Its settings have to stay in front. */
-static void add_wrapped(struct buffer *out, struct bytes pattern, struct regex_options options)
-{
-    for (size_t size; (size = setting_size(pattern)) > 0; pattern = bytes_after(pattern, size)) {
-        /* Only machine code can be broken off. */
-        if (!bytes_start_with(pattern, bytes_of("(*NO_JIT)")))
-            buffer_add(out, bytes_first(pattern, size));
-    }
-    bool wraps = options.whole_line || options.whole_word;
-    if (wraps)
-        buffer_add_text(out, options.whole_line ? "^(?:" : "(?<!\\w)(?:");
-    buffer_add(out, pattern);
-    if (wraps) {
-        buffer_add_text(out, "\\E(?x)\r\n"); /* ends an open \Q or # comment, and is nothing otherwise */
-        buffer_add_text(out, options.whole_line ? ")$" : ")(?!\\w)");
-    }
-}
-
 static bool code_is_utf8(const pcre2_code *code)
 {
     uint32_t flags = 0;
     pcre.pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &flags);
     return flags & PCRE2_UTF;
-}
-
-/* \D, \S or \W. With PCRE2_MATCH_INVALID_UTF, the JIT of PCRE2 before 10.43 lets them match only ASCII. The
- * same escapes in brackets are right. */
-static bool starts_with_negated_escape(struct bytes text)
-{
-    return text.size >= 2 && text.data[0] == '\\' &&
-           (text.data[1] == 'D' || text.data[1] == 'S' || text.data[1] == 'W');
-}
-
-static bool may_hold_negated_escape(struct bytes pattern)
-{
-    while (pattern.size > 0 && !starts_with_negated_escape(pattern))
-        pattern = bytes_after(pattern, 1);
-    return pattern.size > 0;
-}
-
-struct escape_search {
-    struct bytes pattern;
-    bool *starts_at;
-};
-
-static int on_item(pcre2_callout_enumerate_block *item, void *context)
-{
-    struct escape_search *search = context;
-    struct bytes rest = bytes_after(search->pattern, item->pattern_position);
-    if (starts_with_negated_escape(bytes_first(rest, item->next_item_length)))
-        search->starts_at[item->pattern_position] = true;
-    return 0;
-}
-
-/* Puts each negated escape in brackets. A callout before every item makes PCRE2 tell where the items are, so
- * the same letters in a class, a quotation or a comment are left alone. */
-static bool bracket_negated_escapes(struct buffer *text, struct regex_options options,
-                                    struct compile_failure *failure)
-{
-    struct bytes pattern = buffer_bytes(text);
-    pcre2_code *code = compile(pattern, options, PCRE2_AUTO_CALLOUT, failure);
-    if (!code)
-        return false;
-    struct escape_search search = {pattern, calloc(pattern.size, sizeof(bool))};
-    struct buffer bracketed = {.failed = !search.starts_at};
-    if (search.starts_at)
-        pcre.pcre2_callout_enumerate(code, on_item, &search);
-    for (size_t i = 0; i < pattern.size && !bracketed.failed; i++) {
-        if (search.starts_at[i])
-            buffer_printf(&bracketed, "[\\%c]", pattern.data[++i]);
-        else
-            buffer_add_byte(&bracketed, pattern.data[i]);
-    }
-    free(search.starts_at);
-    pcre.pcre2_code_free(code);
-    buffer_fini(text);
-    *text = bracketed;
-    return true;
-}
-
-static pcre2_code *compile_rewritten(struct buffer *text, struct regex_options options,
-                                     struct compile_failure *failure)
-{
-    if (!text->failed && options.utf8 && may_hold_negated_escape(buffer_bytes(text)) &&
-        !bracket_negated_escapes(text, options, failure))
-        return NULL;
-    failure->number = PCRE2_ERROR_HEAP_FAILED;
-    return text->failed ? NULL : compile(buffer_bytes(text), options, 0, failure);
 }
 
 /* A pattern's own callout takes the place of the one that would tell where the next item is. */
@@ -192,33 +102,85 @@ static int on_own_callout(pcre2_callout_enumerate_block *callout, void *failure)
     return 1;
 }
 
+static int on_item(pcre2_callout_enumerate_block *item, void *starts_item)
+{
+    ((bool *)starts_item)[item->pattern_position] = true;
+    return 0;
+}
+
+/* A callout before every item makes PCRE2 tell where the items are. */
+static bool make_portable(struct buffer *text, struct regex_options options, struct compile_failure *failure)
+{
+    struct bytes pattern = buffer_bytes(text);
+    pcre2_code *code = compile(pattern, options, PCRE2_AUTO_CALLOUT, failure);
+    if (!code)
+        return false;
+    bool *starts_item = calloc(pattern.size + 1, sizeof *starts_item);
+    struct buffer portable = {.failed = !starts_item};
+    if (starts_item) {
+        pcre.pcre2_callout_enumerate(code, on_item, starts_item);
+        rewrite_add_portable(&portable, pattern, starts_item, options);
+    }
+    free(starts_item);
+    pcre.pcre2_code_free(code);
+    buffer_fini(text);
+    *text = portable;
+    return true;
+}
+
+static pcre2_code *compile_rewritten(struct bytes pattern, struct regex_options options, uint32_t flags,
+                                     struct compile_failure *failure)
+{
+    struct buffer text = {0};
+    pcre2_code *code = NULL;
+    rewrite_add_wrapped(&text, pattern, options);
+    if (text.failed || !rewrite_may_be_unportable(pattern, options) ||
+        make_portable(&text, options, failure)) {
+        failure->number = PCRE2_ERROR_HEAP_FAILED;
+        code = text.failed ? NULL : compile(buffer_bytes(&text), options, flags, failure);
+    }
+    failure->offset = pattern.size;
+    buffer_fini(&text);
+    return code;
+}
+
 /* The bare pattern goes first, so that an error's position is in the user's text and "a)(b" is an error. */
-static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options options,
+static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options options, uint32_t flags,
                                    struct compile_failure *failure)
 {
-    pcre2_code *code = compile(pattern, options, 0, failure);
-    bool is_rewritten = options.whole_word || options.whole_line || setting_size(pattern) > 0 ||
-                        (options.utf8 && may_hold_negated_escape(pattern));
-    if (!code || options.literal || !is_rewritten)
+    pcre2_code *code = compile(pattern, options, flags, failure);
+    bool is_rewritten = options.whole_word || options.whole_line || options.anchored ||
+                        rewrite_has_settings(pattern) || rewrite_may_be_unportable(pattern, options);
+    if (!code || !is_rewritten)
         return code;
     options.utf8 = code_is_utf8(code); /* (*UTF) alone would trust the data to be valid */
-    bool is_refused = options.utf8 && may_hold_negated_escape(pattern) &&
+    bool is_refused = rewrite_may_be_unportable(pattern, options) &&
                       pcre.pcre2_callout_enumerate(code, on_own_callout, failure) != 0;
     pcre.pcre2_code_free(code);
-    if (is_refused)
-        return NULL;
+    return is_refused ? NULL : compile_rewritten(pattern, options, flags, failure);
+}
 
-    struct buffer wrapped = {0};
-    add_wrapped(&wrapped, pattern, options);
-    code = compile_rewritten(&wrapped, options, failure);
-    failure->offset = pattern.size;
-    buffer_fini(&wrapped);
-    return code;
+/* PCRE2's optimisations lose and invent matches where a pattern has choices: 10.42 misses (ab|a).*b in "ab",
+ * 10.45 to 10.47 miss (user|client)[\w-]{0,20}= in "user=", and all are wrong about some atomic groups. So
+ * only a plain row of items has them, for which the comparison with Perl finds no fault. */
+static pcre2_code *compile_safely(struct bytes pattern, struct regex_options options,
+                                  struct compile_failure *failure)
+{
+    if (options.literal)
+        return compile(pattern, options, 0, failure);
+    struct syntax syntax;
+    bool is_read = syntax_init(&syntax, pattern, false, options.caseless) && syntax.root;
+    uint32_t flags = is_read && syntax_is_row(&syntax) ? 0 : PCRE2_NO_START_OPTIMIZE | PCRE2_NO_AUTO_POSSESS;
+    /* Unless a leading .* is tried only once, a line takes quadratic time. PCRE2's own rule for that forgets
+     * to try again after invalid UTF-8. */
+    options.anchored = is_read && options.for_lines && syntax_leads_with_anything(&syntax);
+    syntax_fini(&syntax);
+    return compile_pattern(pattern, options, flags | PCRE2_NO_DOTSTAR_ANCHOR, failure);
 }
 
 static void describe_failure(struct bytes pattern, struct compile_failure failure, struct error *error)
 {
-    uint8_t cause[160] = "a UTF-8 pattern with \\D, \\S or \\W cannot hold a callout; leave it out";
+    uint8_t cause[160] = "this pattern cannot hold a callout; leave it out";
     if (failure.number != FAILURE_OWN_CALLOUT)
         pcre.pcre2_get_error_message(failure.number, cause, sizeof cause);
     error_write(error, "bad pattern '%s' at position %zu: %s", excerpt_of(pattern).text, failure.offset,
@@ -265,7 +227,7 @@ struct regex *regex_new(struct bytes pattern, struct regex_options options, stru
         return NULL;
     }
     struct compile_failure failure;
-    regex->code = compile_pattern(pattern, options, &failure);
+    regex->code = compile_safely(pattern, options, &failure);
     if (!regex->code) {
         describe_failure(pattern, failure, error);
         free(regex);
@@ -278,9 +240,13 @@ struct regex *regex_new(struct bytes pattern, struct regex_options options, stru
         return NULL;
     }
     regex->utf8 = code_is_utf8(regex->code);
-    regex->has_settings = !options.literal && setting_size(pattern) > 0;
-    regex->compiled_to_machine = pcre.pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
+    regex->has_settings = !options.literal && rewrite_has_settings(pattern);
     return regex;
+}
+
+void regex_make_machine_code(struct regex *regex)
+{
+    regex->compiled_to_machine = pcre.pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
 }
 
 void regex_free(struct regex *regex)
@@ -319,7 +285,7 @@ const char *regex_name(const struct regex *regex, size_t place)
 bool regex_item_members(struct bytes item, struct regex_options options, bool members[256])
 {
     struct compile_failure failure;
-    pcre2_code *code = compile(item, options, 0, &failure);
+    pcre2_code *code = compile_pattern(item, options, 0, &failure);
     pcre2_match_data *data = pcre.pcre2_match_data_create(1, NULL);
     bool known = code && data;
     memset(members, 0, 256);
@@ -371,14 +337,45 @@ void regex_scratch_free(struct regex_scratch *scratch)
     free(scratch);
 }
 
+void regex_scratch_set_quota(struct regex_scratch *scratch, struct quota *quota)
+{
+    scratch->stack_memory.quota = quota;
+}
+
+static void drop_stack(struct regex_scratch *scratch)
+{
+    if (!scratch->stack)
+        return;
+    pcre.pcre2_jit_stack_assign(scratch->context, NULL, NULL);
+    pcre.pcre2_jit_stack_free(scratch->stack);
+    scratch->stack = NULL;
+    reservation_release(&scratch->stack_memory);
+}
+
+/* False with the reason in `failure`. */
+static bool grow_stack(struct regex_scratch *scratch, enum regex_result *failure)
+{
+    uint64_t bytes = scratch->stack ? STACK_GROWTH * scratch->stack_memory.bytes : SECOND_STACK_BYTES;
+    *failure = REGEX_TOO_DEEP;
+    if (bytes > REGEX_MAX_STACK_BYTES)
+        return false;
+    drop_stack(scratch);
+    *failure = REGEX_NO_ROOM;
+    if (!reservation_resize(&scratch->stack_memory, bytes))
+        return false;
+    *failure = REGEX_NO_MEMORY;
+    if (!(scratch->stack = pcre.pcre2_jit_stack_create(FIRST_STACK_BYTES, bytes, NULL))) {
+        reservation_release(&scratch->stack_memory);
+        return false;
+    }
+    pcre.pcre2_jit_stack_assign(scratch->context, NULL, scratch->stack);
+    return true;
+}
+
 void regex_scratch_pause(struct regex_scratch *scratch)
 {
     watchdog_end(&scratch->watchdog);
-    if (scratch->stack) {
-        pcre.pcre2_jit_stack_assign(scratch->context, NULL, NULL);
-        pcre.pcre2_jit_stack_free(scratch->stack);
-        scratch->stack = NULL;
-    }
+    drop_stack(scratch);
 }
 
 /* PCRE2's result, or PCRE2_ERROR_CALLOUT, which PCRE2 leaves to its callers, if the stop fired. */
@@ -427,13 +424,11 @@ enum regex_result regex_find(const struct regex *regex, struct regex_scratch *sc
     uint64_t steps = REGEX_MAX_STEPS + (uint64_t)REGEX_STEPS_PER_BYTE * subject.size;
     pcre.pcre2_set_match_limit(scratch->context, steps < INT32_MAX ? (uint32_t)steps : INT32_MAX);
 
-    int number = match_watched(regex, scratch, subject, from);
-    if (number == PCRE2_ERROR_JIT_STACKLIMIT && !scratch->stack) {
-        scratch->stack = pcre.pcre2_jit_stack_create(FIRST_STACK_BYTES, REGEX_MAX_STACK_BYTES, NULL);
-        if (!scratch->stack)
-            return REGEX_NO_MEMORY;
-        pcre.pcre2_jit_stack_assign(scratch->context, NULL, scratch->stack);
-        number = match_watched(regex, scratch, subject, from);
+    int number;
+    while ((number = match_watched(regex, scratch, subject, from)) == PCRE2_ERROR_JIT_STACKLIMIT) {
+        enum regex_result failure;
+        if (!grow_stack(scratch, &failure))
+            return failure;
     }
     if (number >= 0)
         *match = (struct match_range){scratch->offsets[0], scratch->offsets[1]};
@@ -462,6 +457,11 @@ void regex_explain(enum regex_result result, const struct regex *regex, struct s
         stop_check(stop, outcome);
     else if (result == REGEX_NO_MEMORY)
         outcome_set(outcome, STATUS_UNREADABLE, "out of memory");
+    else if (result == REGEX_NO_ROOM)
+        outcome_set(outcome, STATUS_LIMIT,
+                    "a line was left out, since the stack for the pattern '%s' needs more than is left of "
+                    "--max-memory",
+                    regex->excerpt);
     else
         outcome_set(outcome, STATUS_LIMIT,
                     "a line exhausted PCRE2's %s limit and was left out; simplify the pattern '%s'",

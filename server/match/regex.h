@@ -4,6 +4,8 @@
 
 #include "proto/base/bytes.h"
 #include "proto/base/error.h"
+#include "server/match/rewrite.h"
+#include "server/system/quota.h"
 #include "server/system/stop.h"
 
 /* PCRE2's own default, from each starting point. A long line gets REGEX_STEPS_PER_BYTE more for each byte, so
@@ -12,16 +14,13 @@
 #define REGEX_STEPS_PER_BYTE 4
 #define REGEX_MAX_STACK_BYTES (64 * MIB)
 
-struct regex_options {
-    bool literal, utf8, caseless, whole_word, whole_line;
-};
-
 enum regex_result {
     REGEX_FOUND,
     REGEX_NOT_FOUND,
     REGEX_TOO_MANY_STEPS,
     REGEX_TOO_DEEP,
     REGEX_STOPPED,
+    REGEX_NO_ROOM, /* in the quota, for a larger stack */
     REGEX_NO_MEMORY
 };
 
@@ -36,6 +35,10 @@ bool regex_load(struct error *error);
 
 /* NULL on failure: a bad pattern is named, with the position. */
 struct regex *regex_new(struct bytes pattern, struct regex_options options, struct error *error);
+/* Before the regex is shared. Without this, or where the system forbids executable memory, it is interpreted,
+ * which is slow and cannot be broken off. It takes ten to a hundred times the time and memory of regex_new().
+ */
+void regex_make_machine_code(struct regex *regex);
 void regex_free(struct regex *regex);
 size_t regex_size_bytes(const struct regex *regex);
 bool regex_is_utf8(const struct regex *regex);
@@ -50,6 +53,8 @@ bool regex_item_members(struct bytes item, struct regex_options options, bool me
 
 /* Only after a regex was made. NULL when out of memory. */
 struct regex_scratch *regex_scratch_new(void);
+/* Its stack, beyond the first 32 KiB, is charged to `quota`, which outlives it. */
+void regex_scratch_set_quota(struct regex_scratch *scratch, struct quota *quota);
 void regex_scratch_free(struct regex_scratch *scratch);
 
 /* The first match that starts at `from` or later. It gives up soon after `stop` fires. */

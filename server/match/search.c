@@ -35,6 +35,7 @@ static bool set_regex(struct search *search, struct bytes pattern, struct syntax
 {
     if (!(search->regex = regex_new(pattern, (struct regex_options){.utf8 = syntax->utf8}, error)))
         return false;
+    regex_make_machine_code(search->regex);
     search->size_bytes += regex_size_bytes(search->regex);
     struct prefilter prefilter = prefilter_find_sequences(syntax, PREFILTER_MAX_SEQUENCES);
     if (prefilter.count == 0 || prefilter.chance > PREFILTER_MAX_SEQUENCE_CHANCE)

@@ -295,12 +295,28 @@ static bool read_branches(struct syntax_parser *parser, struct node *group)
     return true;
 }
 
+static bool has_property(struct bytes rest)
+{
+    for (bool is_quoted = false; rest.size > 1;) {
+        if (bytes_take_prefix(&rest, is_quoted ? "\\E" : "\\Q"))
+            is_quoted = !is_quoted;
+        else if (is_quoted || rest.data[0] != '\\')
+            rest = bytes_after(rest, 1);
+        else if (byte_is_one_of(rest.data[1], "pP"))
+            return true;
+        else
+            rest = bytes_after(rest, 2);
+    }
+    return false;
+}
+
 bool syntax_init(struct syntax *syntax, struct bytes pattern, bool fixed, bool caseless)
 {
     /* A byte makes one node at most, but for each open group's first branch and the root's two. */
     *syntax = (struct syntax){.nodes = malloc((pattern.size + MAX_NESTING + 2) * sizeof(struct node))};
     if (!syntax->nodes)
         return false;
+    syntax->utf8 = !fixed && has_property(pattern);
     for (size_t i = 0; i < pattern.size; i++)
         syntax->utf8 |= pattern.data[i] >= 0x80;
     struct syntax_parser parser = {.syntax = syntax, .rest = pattern, .fixed = fixed, .caseless = caseless};
@@ -334,6 +350,37 @@ bool syntax_add_literal(const struct syntax *syntax, struct buffer *text)
     for (const struct node *node = first; node; node = node->next)
         buffer_add(text, (struct bytes){node->character, node->character_size});
     return first && first->caseless;
+}
+
+bool syntax_is_row(const struct syntax *syntax)
+{
+    for (const struct node *node = syntax->nodes; node < syntax->nodes + syntax->node_count; node++) {
+        bool is_plain_group =
+            node->kind == NODE_GROUP && !node->child->next && node->min == 1 && node->max == 1;
+        if (node->kind == NODE_REFERENCE || (node->child && node->kind != NODE_BRANCH && !is_plain_group))
+            return false;
+    }
+    return !syntax->commits;
+}
+
+static bool leads_with_anything(const struct node *node)
+{
+    if (!node || node->kind != NODE_GROUP)
+        return node && node->max == SYNTAX_UNBOUNDED && bytes_equal(node->source, bytes_of("."));
+    for (const struct node *branch = node->child; branch; branch = branch->next) {
+        if (!leads_with_anything(branch->child))
+            return false;
+    }
+    return node->min > 0;
+}
+
+bool syntax_leads_with_anything(const struct syntax *syntax)
+{
+    for (size_t i = 0; i < syntax->node_count; i++) {
+        if (syntax->nodes[i].kind == NODE_REFERENCE)
+            return false;
+    }
+    return !syntax->commits && leads_with_anything(syntax->root);
 }
 
 bool syntax_folds_widely(const struct syntax *syntax, const struct node *character)

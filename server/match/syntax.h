@@ -33,8 +33,8 @@ struct node {
 
 struct syntax {
     struct node *root; /* a group; NULL if the pattern was not read */
-    bool utf8;
-    bool commits; /* it has an atomic group or a possessive repeat, which the nodes do not show */
+    bool utf8;         /* it has a character that is not ASCII, or a Unicode property */
+    bool commits;      /* it has an atomic group or a possessive repeat, which the nodes do not show */
     struct node *nodes;
     size_t node_count;
 };
@@ -48,6 +48,14 @@ void syntax_fini(struct syntax *syntax);
 bool syntax_is_literal(const struct syntax *syntax);
 /* Adds those characters to `text`, and tells whether they are caseless. */
 bool syntax_add_literal(const struct syntax *syntax, struct buffer *text);
+
+/* Whether a pattern that was read is only a row of characters, classes and simple assertions, which may
+ * repeat and may be captured. */
+bool syntax_is_row(const struct syntax *syntax);
+
+/* Whether each match of a pattern that was read starts with .* or .+, and would still be one if it started
+ * earlier. */
+bool syntax_leads_with_anything(const struct syntax *syntax);
 
 /* Whether a character can match other bytes than its own, ASCII's two cases aside. */
 bool syntax_folds_widely(const struct syntax *syntax, const struct node *character);

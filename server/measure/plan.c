@@ -3,9 +3,25 @@
 
 #include <stdlib.h>
 
-struct plan *plan_new(const struct query *query, const struct kernels *kernels, struct error *error)
+static bool place_measures(struct plan *plan, const struct query *query)
 {
-    size_t count = query->keys.count;
+    if (!(plan->pattern_places = calloc(query->pattern_count + 1, sizeof *plan->pattern_places)))
+        return false;
+    for (size_t place = 0, id = 0; place < query->keys.count; place++) {
+        const struct measure *measure = &query->measures[place];
+        if (measure->kind == MEASURE_MATCH)
+            plan->pattern_places[id++] = place;
+        else
+            plan->measures[plan->measure_count++] =
+                (struct planned_measure){place, measure->kind, measure->byte};
+    }
+    return true;
+}
+
+struct plan *plan_new_within(const struct query *query, const struct kernels *kernels,
+                             struct compile_limits *limits, struct error *error)
+{
+    size_t count = query->keys.count - (query->patterns_are_keys ? 0 : query->pattern_count);
     struct plan *plan = calloc(1, sizeof *plan + count * sizeof plan->measures[0]);
     if (!plan) {
         (void)error_no_memory(error);
@@ -14,14 +30,18 @@ struct plan *plan_new(const struct query *query, const struct kernels *kernels, 
     atomic_init(&plan->references, 1);
     pthread_mutex_init(&plan->lock, NULL);
     byte_plan_init(&plan->bytes, query, kernels);
-    plan->measure_count = count;
-    for (size_t i = 0; i < count; i++)
-        plan->measures[i] = (struct planned_measure){query->measures[i].kind, query->measures[i].byte};
-    if (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, error))) {
+    bool placed = place_measures(plan, query) || error_no_memory(error);
+    if (!placed ||
+        (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error)))) {
         plan_release(plan);
         return NULL;
     }
     return plan;
+}
+
+struct plan *plan_new(const struct query *query, const struct kernels *kernels, struct error *error)
+{
+    return plan_new_within(query, kernels, &(struct compile_limits){0}, error);
 }
 
 struct plan *plan_retain(struct plan *plan)
@@ -36,6 +56,7 @@ void plan_release(struct plan *plan)
         return;
     tally_destroy_spares(plan);
     patterns_free(plan->patterns);
+    free(plan->pattern_places);
     pthread_mutex_destroy(&plan->lock);
     free(plan);
 }

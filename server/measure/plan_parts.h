@@ -12,6 +12,7 @@
 struct tally;
 
 struct planned_measure {
+    size_t place; /* among the query's measures */
     enum measure_kind kind;
     uint8_t byte;
 };
@@ -26,7 +27,8 @@ struct plan {
     size_t spare_count;
     atomic_size_t spare_bytes;
 
-    size_t measure_count;
+    size_t *pattern_places; /* of each pattern among the query's measures */
+    size_t measure_count;   /* of the others */
     struct planned_measure measures[];
 };
 

@@ -178,14 +178,19 @@ void tally_end(struct tally *tally)
 void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome)
 {
     const struct plan *plan = tally->plan;
-    size_t pattern_id = 0;
+    struct matcher *matcher = tally->lines.matcher;
     for (size_t i = 0; i < plan->measure_count; i++) {
         struct planned_measure measure = plan->measures[i];
-        uint64_t count = measure.kind == MEASURE_MATCH
-                             ? matcher_count(tally->lines.matcher, pattern_id++)
+        uint64_t count = measure.kind == MEASURE_ANY && matcher
+                             ? matcher_any_count(matcher)
                              : byte_counts_get(&tally->bytes, measure.kind, measure.byte);
-        aggregate_add_count(aggregate, i, count);
+        aggregate_add_count(aggregate, measure.place, count);
     }
-    if (plan->patterns)
-        outcome_adopt(outcome, matcher_outcome(tally->lines.matcher));
+    if (!matcher)
+        return;
+    struct pattern_list counted = matcher_counted(matcher);
+    for (size_t i = 0; i < counted.count; i++)
+        aggregate_add_count(aggregate, plan->pattern_places[counted.ids[i]],
+                            matcher_count(matcher, counted.ids[i]));
+    outcome_adopt(outcome, matcher_outcome(matcher));
 }

@@ -29,11 +29,17 @@ def write_after_hole(path, hole_bytes, content):
         file.write(content)
 
 
-def test_counts_agree_with_grep():
-    script = ROOT / "tests/patterns/compare_with_grep.py"
-    comparisons = 8000 if SANITIZE else 20000
+def test_counts_agree_with_perl():
+    script = ROOT / "tests/patterns/compare_with_perl.py"
+    patterns = 500 if SANITIZE else 1500
     output = output_of(
-        sys.executable, "-B", script, BUILD / "tests/count_cut", "--seed=100", f"--comparisons={comparisons}"
+        sys.executable,
+        "-B",
+        script,
+        BUILD / "tests/count_cut",
+        "--seed=100",
+        "--patience=60",
+        f"--patterns={patterns}",
     )
     assert "equal and above zero" in output and "given up" not in output
 

@@ -1,8 +1,8 @@
-# The checks of the search kernels, and the comparison of pattern counts with grep's.
+# The checks of the search kernels, and the comparison of pattern counts with Perl's.
 
 COUNT_CUT := $(BUILD)/tests/count_cut
 TEST_PROGRAMS += $(COUNT_CUT) $(BUILD)/tests/check_searches $(if $(SANITIZE),,$(BUILD)/tests/check_searches_arm)
-COMPARISONS ?= 1000000
+PATTERNS ?= 100000
 
 .PHONY: test-patterns-long
 
@@ -19,6 +19,6 @@ $(BUILD)/tests/check_searches_arm: tests/patterns/check_searches.c $(wildcard ke
 	@echo "  CC    $@"
 	@$(ARM_CC) -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) -Werror -O2 -static -o $@ $(filter %.c,$^)
 
-test-patterns-long: $(COUNT_CUT) ## compare COMPARISONS (default a million) pattern counts with grep's, from SEED
-	@$(PYTHON) -B tests/patterns/compare_with_grep.py $(COUNT_CUT) --comparisons $(COMPARISONS) \
+test-patterns-long: $(COUNT_CUT) ## compare the counts of PATTERNS (default 100,000) random patterns with Perl's, from SEED
+	@$(PYTHON) -B tests/patterns/compare_with_perl.py $(COUNT_CUT) --patterns $(PATTERNS) \
 		$(if $(SEED),--seed $(SEED))

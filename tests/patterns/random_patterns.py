@@ -12,9 +12,12 @@ VOCABULARIES = [
     ["GET", "took=", "ms", "error", "/api/", "job-", "live", "200", "5", " ", ".", "/", '"', "{", "]", "\t"],
     ["queue-delivery/north/warehouse-", "job/batch/pipelines-", "east", "beta", "importer", "-", "/0", "/"],
 ]
-WIDE_WORDS = ["é", "É", "échec", "ß", "Ж", "ж", "日本", "😀", "\u212a", "ſ", "k", "S", "\u0085"]
+# Perl alone folds one letter to two, as in ß, so no such letter is here.
+WIDE_WORDS = "é É échec ς Σ Ж ж ёрш ВОД \u1c80 日本 😀 \u212a ſ k S — \u0301".split() + ["\u0085"]
 ODD_TEXT = ["\r", "\0", "\v", "\f", " ", "_", "9", "\ufeff", "é"]
-INVALID_TEXT = ["\udcff", "\udc85", "\udca0", "\udcc3"]
+INVALID_TEXT = ["\udcff", "\udc85", "\udca0", "\udcc3", "\udce2\udc84", "\udced\udca0\udc80"]
+BACK_REFERENCE = "\ue000"  # stands for the number of the latest group, until that is known
+MAX_LINE_CHARACTERS = 400  # Some patterns take cubic time.
 SPECIAL = set("\\^$.[|()?*+{")
 
 CLASSES = {
@@ -28,7 +31,11 @@ CLASSES = {
     r"\h": " \t",
     r"\v": "\v\f\r\n",
     r"\V": "a\r",
-    r"\p{Lu}": "AZ",
+    r"\p{Lu}": "AZÉa",
+    r"\P{L}": "0é—",
+    r"[\p{Ll}\d]": "aжЖ1",
+    r"[\w-]": "a-_",
+    "[^k]": "K\u212aé",
     "[0-9]": "0129",
     "[a-z]": "aqxZ",
     "[A-Z]": "AZq",
@@ -50,7 +57,7 @@ CLASSES = {
     r"\x5a": "Zz",
     r"\xc3": "éÃ",
 }
-# Syntax that the two libraries read differently, or that only PCRE2 knows.
+# Syntax that Hayrake leaves to PCRE2.
 UNUSUAL = {
     r"\R": "\r\v\n",
     r"\N": "a\r",
@@ -61,8 +68,7 @@ UNUSUAL = {
     r"\cI": "\t",
     "(?x: x q )": ["xq"],
     "(?#note)": [""],
-    "(*SKIP)": [""],
-    "(*PRUNE)": [""],
+    "(*MARK:m)": [""],
     "(?|a|(b))": "ab",
 }
 ASSERTIONS = ["^", "$", r"\b", r"\B", r"\A", r"\z", r"\Z", r"\K", "(?i)", "(?-i)", "(?s)", "(?m)"]
@@ -73,9 +79,10 @@ REPEATS = {
     "{2}": (2, 2),
     "{0}": (0, 0),
     "{1,3}": (1, 3),
+    "{0,2}": (0, 2),
     "{3,}": (3, 6),
 }
-LONG_REPEATS = {"{39,42}": (38, 43), "{0,50}": (0, 55), "{45}": (44, 46), "{8,20}": (7, 21)}
+LONG_REPEATS = {"{39,42}": (38, 43), "{0,50}": (0, 55), "{0,20}": (0, 8), "{45}": (44, 46), "{8,20}": (7, 21)}
 
 
 @dataclass
@@ -86,6 +93,13 @@ class Pattern:
 
 def escaped(text: str) -> str:
     return "".join("\\" + character if character in SPECIAL else character for character in text)
+
+
+def with_references_numbered(text: str) -> str:
+    while (place := text.find(BACK_REFERENCE)) >= 0:
+        number = len(re.findall(r"\((?![?*])", text[:place]))
+        text = text.replace(BACK_REFERENCE, f"\\{number}" if number < 10 else f"\\g{{{number}}}", 1)
+    return text
 
 
 class PatternMaker:
@@ -115,7 +129,7 @@ class PatternMaker:
 
     def group(self, depth: int) -> Pattern:
         inner = self.branches(depth + 1)
-        opening = self.random.choices(["(", "(?:", "(?i:", "(?>", "(?=", "(?!"], [6, 6, 1, 1, 1, 1])[0]
+        opening = self.random.choices(["(", "(?:", "(?i:", "(?>", "(?=", "(?!"], [6, 6, 1, 3, 1, 1])[0]
         if opening in ("(?=", "(?!"):
             return Pattern(opening + inner.text.replace(r"\K", "") + ")", lambda: "")
         group = Pattern(opening + inner.text + ")", inner.sample)
@@ -123,7 +137,7 @@ class PatternMaker:
             return group
         # A loop around a loop can take exponential time, and would only show the limit on steps.
         has_loop = re.search(r"[*+,]", inner.text)
-        return self.repeated(group, {"?": (0, 1), "{2}": (2, 2)} if has_loop else REPEATS)
+        return self.repeated(group, {"?": (0, 1), "{2}": (2, 2), "{0,2}": (0, 2)} if has_loop else REPEATS)
 
     def item(self, depth: int) -> Pattern:
         draw = self.random.random()
@@ -146,22 +160,37 @@ class PatternMaker:
         if draw < 0.82:
             return self.one_of(UNUSUAL)
         if draw < 0.83:
-            return Pattern(r"(\w)\1(?:)", lambda: self.random.choice("ax0") * 2)
+            return Pattern(rf"(\w){BACK_REFERENCE}(?:)", lambda: self.random.choice("ax0") * 2)
         return self.group(depth) if depth < 2 else self.item(depth)
 
     def branch(self, depth: int) -> Pattern:
         items = [self.item(depth) for _ in range(self.random.randint(1, 3 if depth else 6))]
         return Pattern("".join(item.text for item in items), lambda: "".join(item.sample() for item in items))
 
+    def alternative(self, first: Pattern, depth: int) -> Pattern:
+        """Optimisers go wrong where alternatives are empty, or start alike and differ in length."""
+        draw = self.random.random()
+        if draw < 0.12:
+            return Pattern("", lambda: "")
+        if draw < 0.25:
+            start = first.sample()[: self.random.randint(1, 6)].replace("\n", "").replace("\0", "")
+            return Pattern(escaped(start), lambda: start)
+        return self.branch(depth)
+
     def branches(self, depth: int) -> Pattern:
-        count = self.random.choices([1, 2, 3], [3, 3, 1] if depth else [12, 2, 1])[0]
-        branches = [self.branch(depth) for _ in range(count)]
+        count = self.random.choices([1, 2, 3], [2, 4, 1] if depth else [12, 2, 1])[0]
+        first = self.branch(depth)
+        branches = [first, *(self.alternative(first, depth) for _ in range(count - 1))]
+        self.random.shuffle(branches)
         return Pattern("|".join(b.text for b in branches), lambda: self.random.choice(branches).sample())
 
     def regex(self) -> Pattern:
         body = self.branches(0)
+        if self.random.random() < 0.3:  # Optimisers look hardest at how a pattern starts.
+            head, tail = self.group(1), body if self.random.random() < 0.3 else self.branch(1)
+            body = Pattern(head.text + tail.text, lambda: head.sample() + tail.sample())
         start, end = (anchor if self.random.random() < 0.15 else "" for anchor in "^$")
-        return Pattern(start + body.text + end, body.sample)
+        return Pattern(start + with_references_numbered(body.text) + end, body.sample)
 
 
 def random_line(maker: PatternMaker, patterns: Sequence[Pattern], odd_text: Sequence[str]) -> str:
@@ -177,18 +206,17 @@ def random_line(maker: PatternMaker, patterns: Sequence[Pattern], odd_text: Sequ
         elif draw < 0.3:
             part = part.swapcase()
         parts.append(part)
-    return random.choice(["", " "]).join(parts)
+    return random.choice(["", " "]).join(parts)[:MAX_LINE_CHARACTERS]
 
 
-def random_contents(maker: PatternMaker, patterns: Sequence[Pattern], count: int, valid: bool) -> list[bytes]:
-    """Files of lines. With `valid`, they are UTF-8."""
+def random_contents(maker: PatternMaker, patterns: Sequence[Pattern], count: int) -> list[bytes]:
+    """Files of lines, of which some are not UTF-8."""
     random = maker.random
-    odd_text = ODD_TEXT + ([] if valid else INVALID_TEXT)
-    lines = [random_line(maker, patterns, odd_text) for _ in range(300)]
+    lines = [random_line(maker, patterns, ODD_TEXT + INVALID_TEXT) for _ in range(30 + 8 * len(patterns))]
     contents = []
     for _ in range(count):
         newline = random.choice(["\n", "\n", "\r\n"])
-        text = newline.join(random.choices(lines, k=random.choice([1, 2, 5, 20, 60, 200])))
+        text = newline.join(random.choices(lines, k=random.choice([1, 5, 20, len(lines), len(lines)])))
         text = random.choice(["", "", "\ufeff"]) + text + random.choice(["", newline])
         contents.append(text.encode(errors="surrogateescape"))
     return contents

@@ -273,6 +273,45 @@ static void a_non_ascii_pattern_is_utf8(void **state)
         {{"-e(*UTF)^.$"}, BYTES("é\n\xf0\n"), 1});
 }
 
+static void the_optimisations_of_pcre2_never_change_a_count(void **state)
+{
+    CHECK_EXAMPLES(STATUS_OK,
+        {{"-e(Failed password|Failed).*password"}, BYTES("Failed password for root\n"), 1},
+        {{"-e(user|client)[\\w-]{0,20}="}, BYTES("user=\nclient-id=\nid=\n"), 2},
+        {{"-e(?>[^ ]*|1)1"}, BYTES("a11-1 \n"), 0},
+        {{"-e.*(é|è)"}, BYTES("a\xff" "bé\n\x85\x85è\n"), 2},
+        {{"-e.*?(a|bc)", "-o"}, BYTES("xaxbcxa\n"), 3});
+}
+
+static void every_release_of_pcre2_reads_a_pattern_as_perl_does(void **state)
+{
+    CHECK_EXAMPLES(STATUS_OK,
+        {{"-e^ax{,2}b"}, BYTES("ab\naxxb\naxxxb\nax{,2}b\n"), 2},
+        {{"-e\\Qx{,2}\\E|[{,2}]!|y\\{,2}"}, BYTES("x{,2}\n0!\n,!\ny{,2}\n"), 3},
+        {{"-e^\\p{Lu}$"}, BYTES("É\né\n\xc9\n"), 1},
+        {{"-e^\\p{Lu}$", "-i"}, BYTES("É\né\n1\n"), 2},
+        {{"-e^((?i)[\\p{Lu}])\\p{Lu}$"}, BYTES("éÉ\néé\n"), 1},
+        {{"-e\\\\p."}, BYTES("\\p\xff\n"), 1},
+        {{"-eé[^k]", "-i"}, BYTES("é\xff\né\xc3\néK\néa\n"), 1});
+}
+
+static void a_utf8_word_ends_where_letters_of_any_script_do(void **state)
+{
+    CHECK_EXAMPLES(STATUS_OK,
+        {{"-eкот", "-w"}, BYTES("кот\nкотёнок\nскот\n«кот»\nкот\xd1\nя\x85кот\n"), 4},
+        {{"-eкот", "-wi"}, BYTES("КОТ\nКОТЁНОК\nскот кот\n"), 2},
+        {{"-eко[тд]", "-w"}, BYTES("код\nкотёнок\nскот\n«кот»\n"), 2},
+        {{"-ecaf", "-w"}, BYTES("café\n"), 1});
+}
+
+static void any_counts_each_matching_line_once(void **state)
+{
+    CHECK_EXAMPLES(STATUS_OK,
+        {{"--any", "-ea", "-eb.", "-e^c"}, BYTES("a b.\nx\nc a\nbb\r\na"), 4},
+        {{"--any", "-ea", "-eb.", "-v"}, BYTES("a b.\nx\nb\r\n\na"), 3},
+        {{"--any", "-ea", "-ex*$", "-o"}, BYTES("aaa\n\nb\n"), 3});
+}
+
 static void a_line_at_the_limit_is_matched(void **state)
 {
     CHECK_EXAMPLES(STATUS_OK,
@@ -336,6 +375,8 @@ static void literals_are_counted_once_across_the_windows_of_a_long_line(void **s
         {{"-eHIT", "-oi"}, buffer_bytes(&content), 2 * TIMES + 1},
         {{"-ehit", "-ow"}, buffer_bytes(&content), TIMES + 1},
         {{"-eaa", "-o"}, buffer_bytes(&content), TIMES},
+        {{"--any", "-ehit", "-estart", "-o"}, buffer_bytes(&content), 2},
+        {{"--any", "-eend", "-estart", "-v"}, buffer_bytes(&content), 1},
         {{"-ewhit éé a", "-oi"}, buffer_bytes(&content), TIMES},
     };
     for (size_t i = 0; i < LENGTH_OF(examples) * PATH_COUNT; i++) {
@@ -416,6 +457,10 @@ int main(void)
         cmocka_unit_test(modifiers_mean_what_they_do_in_grep),
         cmocka_unit_test(prefilters_never_change_a_count),
         cmocka_unit_test(a_non_ascii_pattern_is_utf8),
+        cmocka_unit_test(the_optimisations_of_pcre2_never_change_a_count),
+        cmocka_unit_test(every_release_of_pcre2_reads_a_pattern_as_perl_does),
+        cmocka_unit_test(a_utf8_word_ends_where_letters_of_any_script_do),
+        cmocka_unit_test(any_counts_each_matching_line_once),
         cmocka_unit_test(a_line_at_the_limit_is_matched),
         cmocka_unit_test(a_line_past_the_limit_is_left_out_by_regexes_alone),
         cmocka_unit_test(the_first_line_past_a_limit_names_it),

@@ -26,7 +26,8 @@ static struct patterns *compile(const char *const *texts)
     struct error error;
     struct patterns *patterns = NULL;
     query_init(&query);
-    if (!query_parse(&query, words, count, &error) || !(patterns = patterns_new(&query, &kernels, &error)))
+    if (!query_parse(&query, words, count, &error) ||
+        !(patterns = patterns_new(&query, &kernels, &(struct compile_limits){0}, &error)))
         fail_msg("%s", error.text);
     query_fini(&query);
     return patterns;
