@@ -80,6 +80,9 @@ struct layout_prefilter {
 struct layout_prefilter layout_prefilter(const struct layout_profile *profile, size_t field,
                                          struct bytes text);
 
+/* For LAYOUT_CUT_ANYWHERE: whether no event that began before this whole line can go on in it. */
+bool layout_starts_event(const struct layout_profile *profile, struct bytes line);
+
 /* ---- The reader ---- */
 
 struct layout_reader;
@@ -116,7 +119,7 @@ enum event_fit {
 struct event_batch {
     size_t count;
     struct event events[LAYOUT_BATCH_EVENTS];
-    /* An enum event_fit. Splitting sets EVENT_TOO_LONG, and extracting finds EVENT_MISFIT. */
+    /* An enum event_fit. Splitting finds EVENT_TOO_LONG and the plainest misfits, and extracting the rest. */
     uint8_t fits[LAYOUT_BATCH_EVENTS];
     /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
     struct bytes (*values)[LAYOUT_BATCH_EVENTS];
@@ -141,6 +144,9 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
  * in rising order in `selection`, or for all of them if that is NULL. */
 void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count);
 
+/* Adds the cause of an event's TIME_UNCLEAR, and the option that helps. */
+void layout_explain_time(struct layout_reader *reader, size_t event, struct buffer *out);
+
 /* Whether an event that began in this span is still open, so that BLOCK_OVERRUN or the last block is due. */
 bool layout_in_event(const struct layout_reader *reader);
 
@@ -151,8 +157,9 @@ bool layout_seam_holds(const struct layout_reader *reader);
 /* Whether memory ran out since layout_begin(), so that events or values were lost. */
 bool layout_failed(const struct layout_reader *reader);
 
-/* Calls `on_field` for every field of one event of the latest batch, `_level` and `_time` included, but not
- * for columns or `_template`. The arguments hold during the call alone. */
+/* Calls `on_field` for every field of one event of the latest batch, but not for columns or `_template`.
+ * That includes `_level`, and if the plan reads times, `_time` as it is written. The arguments hold during
+ * the call alone. */
 typedef void layout_field_callback(void *context, struct bytes name, struct bytes value);
 void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
                         void *context);

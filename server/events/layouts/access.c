@@ -1,0 +1,240 @@
+/* The access layout: the common and combined logs of nginx and Apache.
+ *
+ *     [host] client[, client...] ident user [time] "request" status bytes ["referer" "agent"] [pairs]
+ */
+#include "server/events/layouts/escapes.h"
+#include "server/events/layouts/layouts.h"
+#include "server/events/layouts/pairs.h"
+#include "server/events/layouts/request.h"
+
+#define SENDER_FIELDS (KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_CLIENT) | KNOWN_BIT(KNOWN_USER))
+#define USUAL_TIME_BYTES (sizeof "01/Mar/2026:10:00:00 +0000" - 1)
+#define LONGEST_TIME_BYTES 48
+#define STATUS_BYTES 3
+
+static inline void put_unless_dash(struct scanner *scanner, enum known_field known, struct bytes value,
+                                   bool has_escapes)
+{
+    if (scanner_wants(scanner, KNOWN_BIT(known)) && !is_dash(value))
+        scanner_put_known(scanner, known, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
+}
+
+/* An IPv4 or IPv6 address, with no port. */
+static bool is_bare_address(struct bytes word)
+{
+    size_t colons = 0, others = 0;
+    for (size_t i = 0; i < word.size; i++) {
+        colons += word.data[i] == ':';
+        others += !ascii_is_digit(word.data[i]) && word.data[i] != '.';
+    }
+    return word.size > 0 && (others == 0 || (colons >= 2 && word.data[0] != '['));
+}
+
+/* Takes a list of addresses off `rest`, and gives the first. */
+static struct bytes take_client(struct bytes *rest)
+{
+    struct bytes first = take_word(rest);
+    for (struct bytes word = first; word.size > 0 && word.data[word.size - 1] == ',';)
+        word = take_word(rest);
+    return take_until(&first, ',');
+}
+
+/* Whether a client, an ident and a user follow the first word. Otherwise further words are a user's name. */
+static bool has_word_before_client(struct bytes sender)
+{
+    struct bytes first = take_word(&sender), second = take_client(&sender);
+    if (first.size == 0 || first.data[first.size - 1] == ',' || is_dash(second))
+        return false;
+    take_word(&sender);
+    return take_word(&sender).size > 0;
+}
+
+static struct bytes without_port(struct bytes host)
+{
+    size_t size = host.size;
+    while (size > 0 && ascii_is_digit(host.data[size - 1]))
+        size--;
+    bool has_port = size > 1 && size < host.size && host.data[size - 1] == ':' && !is_bare_address(host);
+    return has_port ? bytes_first(host, size - 1) : host;
+}
+
+static void scan_unusual_sender(struct scanner *scanner, struct bytes rest)
+{
+    rest = after_service_name(without_colours(&scanner->arena, rest));
+    struct bytes client = {0};
+    if (has_word_before_client(rest)) {
+        struct bytes first = take_word(&rest);
+        if (scanner->profile->has_virtual_hosts || !is_bare_address(first))
+            put_unless_dash(scanner, KNOWN_HOST, without_port(first), false);
+        else
+            client = take_until(&first, ',');
+    }
+    struct bytes listed = take_client(&rest);
+    put_unless_dash(scanner, KNOWN_CLIENT, client.data ? client : listed, false);
+    /* lighttpd writes the virtual host in the ident's place. */
+    struct bytes ident = take_word(&rest), user = without_blanks(rest);
+    if (find_byte(ident, '.') && !is_bare_address(ident))
+        scanner_put_known(scanner, KNOWN_HOST, without_port(ident));
+    if (user.size > 0)
+        put_unless_dash(scanner, KNOWN_USER,
+                        bytes_equal(user, bytes_of("\"\"")) ? bytes_first(user, 0) : user,
+                        find_byte(user, '\\'));
+}
+
+/* Whether there is no space, comma or control byte. It may read the 16 bytes after the text. */
+static inline bool is_one_word(struct bytes text)
+{
+    for (size_t at = 0; at < text.size; at += 16) {
+        uint64_t first = load_eight(text.data + at), second = load_eight(text.data + at + 8);
+        first = (first - EVERY_BYTE(',' + 1)) & ~first & EVERY_BYTE(0x80);
+        second = (second - EVERY_BYTE(',' + 1)) & ~second & EVERY_BYTE(0x80);
+        size_t size = first ? (size_t)__builtin_ctzll(first) / 8 : 8;
+        size += first ? 0 : second ? (size_t)__builtin_ctzll(second) / 8 : 8;
+        if (size < 16)
+            return at + size >= text.size;
+    }
+    return true;
+}
+
+/* `sender` is all that comes before the time. */
+static inline void scan_sender(struct scanner *scanner, struct bytes sender)
+{
+    size_t anonymous = strlen(" - - ");
+    if (sender.size > anonymous && memcmp(end_of(sender) - anonymous, " - - ", anonymous) == 0 &&
+        scanner->readable_end - end_of(sender) >= 16 &&
+        is_one_word(bytes_first(sender, sender.size - anonymous)))
+        put_unless_dash(scanner, KNOWN_CLIENT, bytes_first(sender, sender.size - anonymous), false);
+    else
+        scan_unusual_sender(scanner, sender);
+}
+
+/* The bracket that opens the time, if a time in brackets and a space come just before `quote`. */
+static inline const uint8_t *time_bracket(const uint8_t *start, const uint8_t *quote)
+{
+    size_t before = (size_t)(quote - start);
+    if (before < strlen("- [] ") || memcmp(quote - 2, "] ", 2) != 0)
+        return NULL;
+    if (before > USUAL_TIME_BYTES + 3 && quote[-(ptrdiff_t)USUAL_TIME_BYTES - 3] == '[')
+        return quote - USUAL_TIME_BYTES - 3;
+    size_t searched = before - 3 < LONGEST_TIME_BYTES ? before - 3 : LONGEST_TIME_BYTES;
+    return memrchr(quote - 2 - searched, '[', searched);
+}
+
+static inline bool is_status(const uint8_t *at, const uint8_t *end)
+{
+    return end - at > STATUS_BYTES && ascii_is_digit(at[0]) && ascii_is_digit(at[1]) &&
+           ascii_is_digit(at[2]) && at[STATUS_BYTES] == ' ';
+}
+
+/* Some servers do not escape a quote in the request, so the closing one is the one before the status. */
+static inline const uint8_t *request_end(struct marks_view marks, const uint8_t *at, const uint8_t *end,
+                                         bool *has_escapes)
+{
+    for (; (at = marks_closing_quote(marks, at, end, has_escapes)) < end; at++)
+        if (end - at > 3 && at[1] == ' ' && (is_status(at + 2, end) || (at[2] == '-' && at[3] == ' ')))
+            break;
+    return at;
+}
+
+/* Scans a space and a quoted value, if they are next. Gives what follows, or NULL if the quote stays open. */
+static inline const uint8_t *scan_quoted(struct scanner *scanner, struct marks_view marks,
+                                         enum known_field known, const uint8_t *at, const uint8_t *end)
+{
+    if (end - at < 2 || memcmp(at, " \"", 2) != 0)
+        return at;
+    bool has_escapes = false;
+    const uint8_t *quote = marks_closing_quote(marks, at + 2, end, &has_escapes);
+    while (end - quote > 1 && quote[1] != ' ')
+        quote = marks_closing_quote(marks, quote + 1, end, &has_escapes);
+    put_unless_dash(scanner, known, bytes_between(at + 2, quote), has_escapes);
+    return quote < end ? quote + 1 : NULL;
+}
+
+/* `at` is the status, which a space follows. */
+static inline bool scan_response(struct scanner *scanner, struct marks_view marks, const uint8_t *at,
+                                 const uint8_t *end)
+{
+    size_t status_size = *at == '-' || end - at <= STATUS_BYTES ? 1 : STATUS_BYTES;
+    put_unless_dash(scanner, KNOWN_STATUS, (struct bytes){at, status_size}, false);
+    const uint8_t *size = at + status_size + 1;
+    at = skip_digits(size, end);
+    at += at == size && at < end && *at == '-';
+    if (at == size || (at < end && *at != ' '))
+        return false;
+    put_unless_dash(scanner, KNOWN_BYTES, bytes_between(size, at), false);
+    at = scan_quoted(scanner, marks, KNOWN_REFERER, at, end);
+    at = at ? scan_quoted(scanner, marks, KNOWN_AGENT, at, end) : NULL;
+    if (at && at < end && (scanner->wants_pairs || scanner_wants_level(scanner)))
+        pairs_scan(scanner, bytes_between(at, end));
+    return at != NULL;
+}
+
+static bool scan_entry(struct scanner *scanner, struct bytes text)
+{
+    if (!marks_cover(&scanner->quotes, text, scanner->readable_end))
+        return false;
+    struct marks_view marks = marks_view(&scanner->quotes);
+    const uint8_t *end = end_of(text), *quote = text.data, *bracket = NULL;
+    for (bool unused; (quote = marks_closing_quote(marks, quote, end, &unused)) < end; quote++)
+        if ((bracket = time_bracket(text.data, quote)))
+            break;
+    if (!bracket)
+        return false;
+    if (scanner_wants(scanner, SENDER_FIELDS))
+        scan_sender(scanner, bytes_between(text.data, bracket));
+    scanner_offer_own_time(scanner, bytes_between(bracket + 1, quote - 2));
+
+    bool has_escapes = false;
+    struct bytes request = bytes_between(quote + 1, request_end(marks, quote + 1, end, &has_escapes));
+    if (end_of(request) == end)
+        return false;
+    if (scanner_wants(scanner, REQUEST_FIELDS))
+        request_scan(scanner, has_escapes ? decode_log_escapes(&scanner->arena, request) : request);
+    return scan_response(scanner, marks, end_of(request) + 2, end);
+}
+
+static bool scan(struct scanner *scanner, struct bytes text)
+{
+    return scan_entry(scanner, text) || scanner_retry_without_colours(scanner, text, scan_entry);
+}
+
+/* A syslog heading before the entry has a word that ends in a colon, and makes the line syslog's. */
+static bool is_sender(struct bytes sender)
+{
+    size_t words = 0;
+    for (struct bytes word; (word = take_client(&sender)).size > 0; words++)
+        if (word.data[word.size - 1] == ':' && !is_bare_address(word))
+            return false;
+    return words >= 2 && words <= 6;
+}
+
+static enum vote vote(struct bytes line, void *context)
+{
+    struct profile *profile = context;
+    line = after_service_name(line);
+    const uint8_t *end = end_of(line), *at = memmem(line.data, line.size, "] \"", 3);
+    const uint8_t *bracket = at ? time_bracket(line.data, at + 2) : NULL;
+    if (!bracket || !is_sender(bytes_between(line.data, bracket)) ||
+        !find_byte(bytes_between(bracket, at), ':'))
+        return VOTE_NO;
+    for (at += 3; (at = find_byte(bytes_between(at, end), '"')); at++) {
+        if (end - at < 2 || at[1] != ' ' || !is_status(at + 2, end))
+            continue;
+        struct bytes sender = bytes_between(line.data, bracket);
+        profile->has_virtual_hosts |= has_word_before_client(sender) && !is_bare_address(take_word(&sender));
+        return VOTE_YES;
+    }
+    return VOTE_NO;
+}
+
+static bool detect(struct profile *profile, const struct sample *sample)
+{
+    return sample_vote(sample, vote, profile);
+}
+
+const struct layout access_layout = {.name = "access",
+                                     .misfit = "in the format of an access log",
+                                     .known_fields = ACCESS_FIELDS,
+                                     .has_pairs = true,
+                                     .detect = detect,
+                                     .scan = scan};

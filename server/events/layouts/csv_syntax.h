@@ -1,0 +1,88 @@
+/* The cells of RFC 4180, read as leniently as spreadsheets read them: a quote opens a cell only at its start,
+ * and is plain text anywhere else. The marks hold quotes and the separator. */
+#ifndef HAYRAKE_EVENTS_LAYOUTS_CSV_SYNTAX_H
+#define HAYRAKE_EVENTS_LAYOUTS_CSV_SYNTAX_H
+
+#include "server/events/layouts/marks.h"
+
+struct csv_cell {
+    struct bytes text;   /* without the quotes around it */
+    const uint8_t *stop; /* the separator after it, or the end */
+    bool is_quoted;
+    bool needs_decoding; /* it has doubled quotes */
+    bool is_open;        /* the text ended before its closing quote */
+    bool has_tail;       /* more than spaces follow its closing quote; `text` is then all of it, as written */
+};
+
+static inline const uint8_t *csv_next_separator(struct marks_view marks, const uint8_t *at,
+                                                const uint8_t *end)
+{
+    while ((at = marks_next(marks, at)) < end && *at == '"')
+        at++;
+    return at < end ? at : end;
+}
+
+/* `at` is inside the quotes of a cell that starts at `start`. */
+static inline struct csv_cell csv_quoted_cell(struct marks_view marks, const uint8_t *start,
+                                              const uint8_t *at, const uint8_t *end)
+{
+    struct csv_cell cell = {.text = bytes_between(at, end), .stop = end, .is_quoted = true};
+    for (; (at = marks_next(marks, at)) < end; at++) {
+        if (*at != '"')
+            continue;
+        if (at + 1 < end && at[1] == '"') {
+            cell.needs_decoding = true;
+            at++;
+            continue;
+        }
+        cell.text = bytes_between(cell.text.data, at);
+        cell.stop = csv_next_separator(marks, at + 1, end);
+        cell.has_tail = skip_blanks(at + 1, cell.stop) < cell.stop;
+        if (cell.has_tail)
+            cell = (struct csv_cell){bytes_between(start, cell.stop), cell.stop, .has_tail = true};
+        return cell;
+    }
+    cell.is_open = true;
+    return cell;
+}
+
+/* `at` is the cell's start. With `has_padding`, spaces may come before its opening quote. */
+static inline struct csv_cell csv_cell_at(struct marks_view marks, const uint8_t *at, const uint8_t *end,
+                                          bool has_padding)
+{
+    const uint8_t *mark = marks_next(marks, at);
+    mark = mark < end ? mark : end;
+    if (mark < end && *mark == '"') {
+        if (mark == at || (has_padding && skip_blanks(at, mark) == mark))
+            return csv_quoted_cell(marks, at, mark + 1, end);
+        mark = csv_next_separator(marks, mark, end);
+    }
+    return (struct csv_cell){.text = bytes_between(at, mark), .stop = mark};
+}
+
+/* Whether the line ends inside quotes, given whether it starts there. */
+static inline bool csv_ends_in_quotes(struct marks_view marks, struct bytes line, bool in_quotes,
+                                      bool has_padding)
+{
+    const uint8_t *end = end_of(line);
+    struct csv_cell cell = in_quotes ? csv_quoted_cell(marks, line.data, line.data, end)
+                                     : csv_cell_at(marks, line.data, end, has_padding);
+    while (cell.stop < end)
+        cell = csv_cell_at(marks, cell.stop + 1, end, has_padding);
+    return cell.is_open;
+}
+
+/* A spreadsheet saves an empty row as its separators alone, or with empty quotes. */
+static inline bool csv_is_blank_row(struct bytes line, uint8_t separator)
+{
+    for (size_t i = 0; i < line.size; i++) {
+        if (line.data[i] == '"' && i + 1 < line.size && line.data[i + 1] == '"' &&
+            (i + 2 == line.size || line.data[i + 2] == separator))
+            i++;
+        else if (line.data[i] != separator && !ascii_is_blank(line.data[i]))
+            return false;
+    }
+    return true;
+}
+
+#endif

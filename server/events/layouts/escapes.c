@@ -1,0 +1,143 @@
+/* One copying loop, and a function for each kind of escape. Any thread, on its own arena. */
+#include "server/events/layouts/escapes.h"
+
+#include "proto/base/digits.h"
+#include "server/events/layouts/words.h"
+
+#define REPLACEMENT_CHARACTER 0xfffdU
+#define UNICODE_ESCAPE_BYTES 6
+
+/* Takes the escape off the start of `rest`, which is not empty, and writes no more bytes than it took. */
+typedef uint8_t *escape_decoder(struct bytes *rest, uint8_t *out);
+
+static struct bytes decode(struct text_arena *arena, struct bytes rest, uint8_t lead, escape_decoder *decoder)
+{
+    uint8_t *start = text_arena_reserve(arena, rest.size), *out = start;
+    if (!start)
+        return (struct bytes){0};
+    while (rest.size > 0) {
+        const uint8_t *escape = rest.data[0] == lead ? rest.data : find_byte(rest, lead);
+        size_t plain = escape ? (size_t)(escape - rest.data) : rest.size;
+        out = mempcpy(out, rest.data, plain);
+        rest = bytes_after(rest, plain);
+        if (escape)
+            out = decoder(&rest, out);
+    }
+    return text_arena_commit(arena, (size_t)(out - start));
+}
+
+static uint8_t *replace(struct bytes *rest, size_t size, uint8_t *out, uint8_t byte)
+{
+    *rest = bytes_after(*rest, size);
+    *out = byte;
+    return out + 1;
+}
+
+/* Reads a backslash, `letter`, and that many hexadecimal digits. */
+static bool read_hex_escape(struct bytes text, uint8_t letter, size_t digits, uint32_t *code)
+{
+    if (text.size < 2 + digits || text.data[0] != '\\' || text.data[1] != letter)
+        return false;
+    *code = 0;
+    for (size_t i = 0; i < digits; i++) {
+        unsigned digit = digit_value(text.data[2 + i]);
+        if (digit == NOT_A_DIGIT)
+            return false;
+        *code = *code << 4 | digit;
+    }
+    return true;
+}
+
+static uint8_t *write_utf8(uint8_t *out, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    *out++ = (uint8_t)(leads[more] | code >> 6 * more);
+    while (more-- > 0)
+        *out++ = (uint8_t)(0x80 | (code >> 6 * more & 0x3f));
+    return out;
+}
+
+static uint8_t *decode_unicode(struct bytes *rest, uint8_t *out, uint32_t code)
+{
+    uint32_t low;
+    *rest = bytes_after(*rest, UNICODE_ESCAPE_BYTES);
+    if ((code & 0xfc00) == 0xd800 && read_hex_escape(*rest, 'u', 4, &low) && (low & 0xfc00) == 0xdc00) {
+        *rest = bytes_after(*rest, UNICODE_ESCAPE_BYTES);
+        return write_utf8(out, 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)));
+    }
+    return write_utf8(out, (code & 0xf800) == 0xd800 ? REPLACEMENT_CHARACTER : code);
+}
+
+static uint8_t *decode_json_escape(struct bytes *rest, uint8_t *out)
+{
+    static const uint8_t meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                          ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+    uint8_t meaning = rest->size > 1 ? meanings[rest->data[1]] : 0;
+    if (meaning)
+        return replace(rest, 2, out, meaning);
+    uint32_t code;
+    if (read_hex_escape(*rest, 'u', 4, &code))
+        return decode_unicode(rest, out, code);
+    return replace(rest, 1, out, '\\');
+}
+
+static uint8_t *decode_log_escape(struct bytes *rest, uint8_t *out)
+{
+    uint32_t code;
+    if (read_hex_escape(*rest, 'x', 2, &code))
+        return replace(rest, 4, out, (uint8_t)code);
+    if (rest->size > 1 && byte_is_one_of(rest->data[1], "\"\\nrtu"))
+        return decode_json_escape(rest, out);
+    return replace(rest, 1, out, '\\');
+}
+
+static uint8_t *decode_doubled_quote(struct bytes *rest, uint8_t *out)
+{
+    return replace(rest, rest->size > 1 && rest->data[1] == '"' ? 2 : 1, out, '"');
+}
+
+static uint8_t *decode_carriage_return(struct bytes *rest, uint8_t *out)
+{
+    bool ends_line = rest->size > 1 && rest->data[1] == '\n';
+    return ends_line ? replace(rest, 2, out, '\n') : replace(rest, 1, out, '\r');
+}
+
+/* ECMA-48: the escape, a bracket, parameter and intermediate bytes, and one final byte. */
+static uint8_t *decode_colour(struct bytes *rest, uint8_t *out)
+{
+    size_t size = 2;
+    if (rest->size <= size || rest->data[1] != '[')
+        return replace(rest, 1, out, ESCAPE_BYTE);
+    while (size < rest->size - 1 && rest->data[size] >= ' ' && rest->data[size] < '@')
+        size++;
+    if (rest->data[size] < '@' || rest->data[size] > '~')
+        return replace(rest, 1, out, ESCAPE_BYTE);
+    *rest = bytes_after(*rest, size + 1);
+    return out;
+}
+
+struct bytes decode_json_escapes(struct text_arena *arena, struct bytes text)
+{
+    return decode(arena, text, '\\', decode_json_escape);
+}
+
+struct bytes decode_log_escapes(struct text_arena *arena, struct bytes text)
+{
+    return decode(arena, text, '\\', decode_log_escape);
+}
+
+struct bytes decode_doubled_quotes(struct text_arena *arena, struct bytes text)
+{
+    return without_carriage_returns(arena, decode(arena, text, '"', decode_doubled_quote));
+}
+
+struct bytes without_colours(struct text_arena *arena, struct bytes text)
+{
+    return find_byte(text, ESCAPE_BYTE) ? decode(arena, text, ESCAPE_BYTE, decode_colour) : text;
+}
+
+struct bytes without_carriage_returns(struct text_arena *arena, struct bytes text)
+{
+    return find_byte(text, '\r') ? decode(arena, text, '\r', decode_carriage_return) : text;
+}

@@ -1,0 +1,142 @@
+/* Runs a layout's scan over the events of a batch, and adds what every layout has: columns, the level, the
+ * template and the time. One thread at a time. */
+#include "server/events/layouts/reader.h"
+#include "server/events/layouts/template.h"
+
+static inline bool scan_event(struct layout_reader *reader, size_t event, event_scan *scan)
+{
+    struct scanner *scanner = &reader->scanner;
+    struct bytes text = reader->batch.events[event].text, block = reader->block;
+    bool in_block = (uintptr_t)text.data - (uintptr_t)block.data < block.size;
+    scanner->readable_end = in_block ? end_of(block) : end_of(text);
+    scanner->values = (struct bytes *)reader->values + event;
+    scanner->seen = 0;
+    scanner->line_reading = TIME_ABSENT;
+    memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
+    return reader->batch.fits[event] != EVENT_TOO_LONG && scan(scanner, text);
+}
+
+static struct bytes role_value(const struct scanner *scanner, enum key_role role)
+{
+    return scanner->ranks[role] == NO_RANK ? (struct bytes){0} : scanner->roles[role];
+}
+
+static struct bytes awk_column(struct bytes text, uint64_t index)
+{
+    struct bytes rest = first_line(text), word = take_word(&rest);
+    for (; index > 0 && word.size > 0; index--)
+        word = take_word(&rest);
+    return word.size > 0 ? word : (struct bytes){0};
+}
+
+static void derive_fields(struct layout_reader *reader, size_t event)
+{
+    const struct layout_plan *plan = reader->plan;
+    struct scanner *scanner = &reader->scanner;
+    struct bytes text = reader->batch.events[event].text, message = role_value(scanner, ROLE_MESSAGE);
+    bool has_own_columns = scanner->profile->layout == &csv_layout;
+    for (size_t i = 0; i < plan->field_count; i++) {
+        const struct layout_field *field = &plan->fields[i];
+        struct bytes *value = &reader->values[i][event];
+        if (field->kind == LAYOUT_FIELD_LEVEL)
+            *value = role_value(scanner, ROLE_LEVEL);
+        else if (field->kind == LAYOUT_FIELD_TEMPLATE)
+            *value = template_of(&scanner->arena, message.data ? message : text);
+        else if (field->kind == LAYOUT_FIELD_REPEAT)
+            *value = reader->values[field->index][event];
+        else if (field->kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
+            *value = awk_column(text, field->index);
+    }
+    if (plan->time_field.kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
+        scanner_offer(scanner, ROLE_TIME, 0, awk_column(text, plan->time_field.index));
+}
+
+static enum time_reading read_time(struct scanner *scanner, int64_t *time_ns)
+{
+    if (scanner->line_reading != TIME_ABSENT) {
+        *time_ns = scanner->line_time_ns;
+        return scanner->line_reading;
+    }
+    if (scanner->ranks[ROLE_TIME] == NO_RANK)
+        return TIME_ABSENT;
+    if (scanner->ranks[ROLE_DATE] == NO_RANK)
+        return time_read_value(&scanner->value_times, scanner->roles[ROLE_TIME], time_ns);
+    return time_read_pair(&scanner->value_times, scanner->roles[ROLE_DATE], scanner->roles[ROLE_TIME],
+                          time_ns);
+}
+
+static void clear_values(struct layout_reader *reader, const uint16_t *selection, size_t count)
+{
+    for (size_t field = 0; field < reader->plan->field_count; field++) {
+        if (!selection)
+            memset(reader->values[field], 0, count * sizeof(struct bytes));
+        for (size_t i = 0; selection && i < count; i++)
+            reader->values[field][selection[i]] = (struct bytes){0};
+    }
+}
+
+void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count)
+{
+    struct event_batch *batch = &reader->batch;
+    event_scan *scan = reader->scanner.profile->layout->scan;
+    bool derives = reader->has_derived_fields, reads_times = reader->plan->reads_times;
+    count = selection ? count : batch->count;
+    clear_values(reader, selection, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t event = selection ? selection[i] : i;
+        if (!scan_event(reader, event, scan) && batch->fits[event] == EVENT_FITS)
+            batch->fits[event] = EVENT_MISFIT;
+        if (derives && batch->fits[event] != EVENT_TOO_LONG)
+            derive_fields(reader, event);
+        if (reads_times)
+            batch->time_readings[event] = (uint8_t)read_time(&reader->scanner, &batch->times_ns[event]);
+    }
+}
+
+static struct bytes time_text(struct scanner *scanner)
+{
+    struct bytes date = role_value(scanner, ROLE_DATE), clock = role_value(scanner, ROLE_TIME);
+    if (!date.data || !clock.data)
+        return clock;
+    uint8_t *room = text_arena_reserve(&scanner->arena, date.size + 1 + clock.size);
+    if (!room)
+        return (struct bytes){0};
+    memcpy(room, date.data, date.size);
+    room[date.size] = ' ';
+    memcpy(room + date.size + 1, clock.data, clock.size);
+    return text_arena_commit(&scanner->arena, date.size + 1 + clock.size);
+}
+
+struct bytes layout_time_text(struct layout_reader *reader, size_t event)
+{
+    scan_event(reader, event, reader->scanner.profile->layout->scan);
+    if (reader->plan->time_field.kind == LAYOUT_FIELD_COLUMN)
+        derive_fields(reader, event);
+    return time_text(&reader->scanner);
+}
+
+void layout_explain_time(struct layout_reader *reader, size_t event, struct buffer *out)
+{
+    struct scanner *scanner = &reader->scanner;
+    struct bytes text = layout_time_text(reader, event);
+    int64_t time_ns;
+    read_time(scanner, &time_ns);
+    const struct time_reader *times =
+        scanner->line_reading != TIME_ABSENT ? &scanner->line_times : &scanner->value_times;
+    time_problem_explain(times->problem, text, out);
+}
+
+void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
+                        void *context)
+{
+    struct scanner *scanner = &reader->scanner;
+    scanner->on_field = on_field;
+    scanner->context = context;
+    scanner->wanted_known = UINT32_MAX;
+    scanner->wants_pairs = true;
+    scanner_list(scanner, bytes_of("_time"), layout_time_text(reader, event));
+    scanner_list(scanner, bytes_of("_level"), role_value(scanner, ROLE_LEVEL));
+    scanner->on_field = NULL;
+    scanner->wanted_known = scanner->profile->wanted_known;
+    scanner->wants_pairs = scanner->profile->wants_pairs;
+}

@@ -1,0 +1,13 @@
+/* What other layouts use of the JSON layout. */
+#ifndef HAYRAKE_EVENTS_LAYOUTS_JSON_H
+#define HAYRAKE_EVENTS_LAYOUTS_JSON_H
+
+#include "server/events/layouts/scanner.h"
+
+/* The longest key, with the keys around it and their dots, that can be a field. */
+#define JSON_MAX_PATH_BYTES 1024
+
+/* Gives the scanner the fields of the object that `text` is, or those before its fault. */
+bool json_scan_object(struct scanner *scanner, struct bytes text);
+
+#endif

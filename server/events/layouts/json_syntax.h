@@ -1,0 +1,34 @@
+/* Passing over the values of RFC 8259, and checking them on the way. Each function takes the value's first
+ * byte and the end of the text, and gives what follows the value, or NULL if it is not well formed. Bytes
+ * that are not UTF-8 are accepted in a string. */
+#ifndef HAYRAKE_EVENTS_LAYOUTS_JSON_SYNTAX_H
+#define HAYRAKE_EVENTS_LAYOUTS_JSON_SYNTAX_H
+
+#include "server/events/layouts/words.h"
+
+/* Of objects and arrays together, the line's own object included. */
+#define JSON_MAX_DEPTH 256
+
+static inline const uint8_t *json_skip_spaces(const uint8_t *at, const uint8_t *end)
+{
+    while (at < end && *at <= ' ' && (*at == ' ' || *at == '\t' || *at == '\r'))
+        at++;
+    return at;
+}
+
+/* `at` is a backslash in a string. */
+const uint8_t *json_skip_escape(const uint8_t *at, const uint8_t *end);
+
+/* `at` follows the opening quote, and the answer is the closing one. Sets `*has_escapes` if there are any. */
+const uint8_t *json_string_end(const uint8_t *at, const uint8_t *end, bool *has_escapes);
+
+/* A number, true, false or null. NaN and Infinity, which Python writes, are accepted too. */
+const uint8_t *json_skip_scalar(const uint8_t *at, const uint8_t *end);
+
+/* Any value, inside `depth` objects and arrays. */
+const uint8_t *json_skip_value(const uint8_t *at, const uint8_t *end, unsigned depth);
+
+/* `at` is the opening quote of a member's key. Gives where its value starts, which is before `end`. */
+const uint8_t *json_take_key(const uint8_t *at, const uint8_t *end, struct bytes *key, bool *has_escapes);
+
+#endif

@@ -1,0 +1,31 @@
+/* The inside of a reader. */
+#ifndef HAYRAKE_EVENTS_LAYOUTS_READER_H
+#define HAYRAKE_EVENTS_LAYOUTS_READER_H
+
+#include "server/events/layouts/layouts.h"
+
+/* An event whose last line has not been seen. */
+struct open_event {
+    bool is_open, is_too_long;
+    bool is_held; /* its lines are in `held`, and no longer in the block */
+    struct event event;
+    struct buffer held;
+};
+
+struct layout_reader {
+    const struct layout_plan *plan;
+    uint64_t max_event_bytes;
+    struct scanner scanner;
+    struct bytes block; /* what was left of the block before the latest batch was split off */
+    struct open_event open;
+    struct open_event parts[STREAM_END]; /* a container's partial lines */
+    bool has_derived_fields;             /* some field is not simply a key */
+    size_t line_ends[LAYOUT_BATCH_EVENTS + SEPARATOR_STEP_BYTES];
+    struct event_batch batch;
+    struct bytes values[][LAYOUT_BATCH_EVENTS];
+};
+
+/* The text of the time of one event of the latest batch, or NULL `data`. It lasts as long as the batch. */
+struct bytes layout_time_text(struct layout_reader *reader, size_t event);
+
+#endif

@@ -1,0 +1,115 @@
+/* The W3C extended log format, of IIS and CloudFront. A "#Fields:" line names the columns of the lines after
+ * it, and other lines that start with "#" are headers too. */
+#include "server/events/layouts/escapes.h"
+#include "server/events/layouts/layouts.h"
+
+#define FIELDS_DIRECTIVE "#Fields:"
+/* A sample is W3C's if it names its fields within this many lines, all of them headers. */
+#define MOST_DIRECTIVES 16
+
+static bool is_fields_directive(struct bytes line)
+{
+    return equal_in_any_case(bytes_first(line, strlen(FIELDS_DIRECTIVE)), bytes_of(FIELDS_DIRECTIVE));
+}
+
+static void read_header(struct header *header, struct bytes line)
+{
+    header_start(header, line);
+    struct bytes rest = bytes_after(line, strlen(FIELDS_DIRECTIVE));
+    for (struct bytes name; (name = take_word(&rest)).size > 0;)
+        header_add(header, name);
+}
+
+static enum line_kind classify(struct scanner *scanner, struct bytes line, uint64_t offset)
+{
+    (void)offset;
+    const struct profile *profile = scanner->profile;
+    if (is_blank_line(line))
+        return LINE_SKIPPED;
+    if (line.data[0] != '#')
+        return LINE_ALONE;
+    if (!is_fields_directive(line) || bytes_equal(line, scanner->header->line))
+        return LINE_SKIPPED;
+    if (scanner->has_events_in_batch)
+        return LINE_AFTER_BATCH;
+    scanner->header = &profile->header;
+    if (!bytes_equal(line, profile->header.line)) {
+        read_header(&scanner->later_header, line);
+        header_bind(&scanner->later_header, profile->plan, &profile->keys, false);
+        scanner->failed |= header_failed(&scanner->later_header);
+        scanner->header = &scanner->later_header;
+    }
+    return LINE_SKIPPED;
+}
+
+/* `at` is the opening quote. Gives the closing one, or `end`. */
+static const uint8_t *closing_quote(const uint8_t *at, const uint8_t *end, bool *has_doubled)
+{
+    while ((at = find_byte(bytes_between(at + 1, end), '"'))) {
+        if (at + 1 == end || at[1] != '"')
+            return at;
+        *has_doubled = true;
+        at++;
+    }
+    return end;
+}
+
+/* Where tabs separate the values, as CloudFront's do, a value may hold a space. */
+static inline const uint8_t *separator_after(struct marks_view marks, const uint8_t *at, const uint8_t *end,
+                                             uint8_t separator)
+{
+    while ((at = marks_next(marks, at)) < end && *at != separator)
+        at++;
+    return at < end ? at : end;
+}
+
+static bool scan(struct scanner *scanner, struct bytes text)
+{
+    if (!marks_cover(&scanner->separators, text, scanner->readable_end))
+        return false;
+    struct marks_view marks = marks_view(&scanner->separators);
+    const struct pick *pick = scanner->header->picks;
+    uint8_t separator = find_byte(text, '\t') ? '\t' : ' ';
+    const uint8_t *at = text.data, *end = end_of(text);
+    size_t column = 0;
+    for (; (at = separator == ' ' ? skip_blanks(at, end) : at) < end; column++) {
+        bool is_quoted = *at == '"', has_doubled = false;
+        const uint8_t *stop = is_quoted ? closing_quote(at, end, &has_doubled) : at;
+        struct bytes cell = bytes_between(at + is_quoted, stop);
+        stop = separator_after(marks, stop, end, separator);
+        if (pick->column == column || scanner->on_field) {
+            cell = !is_quoted    ? bytes_between(at, stop)
+                   : has_doubled ? decode_doubled_quotes(&scanner->arena, cell)
+                                 : cell;
+            pick = scanner_put_cell(scanner, pick, column, is_dash(cell) ? (struct bytes){0} : cell);
+        }
+        at = stop + (stop < end);
+    }
+    return column == scanner->header->count;
+}
+
+static bool detect(struct profile *profile, const struct sample *sample)
+{
+    bool is_forced = profile->plan->forced == &w3c_layout, is_found = false;
+    size_t directives = 0;
+    for (struct bytes rest = sample->text; rest.size > 0;) {
+        struct bytes line = take_line(&rest);
+        if (is_blank_line(line))
+            continue;
+        if (!is_found && !is_forced && (line.data[0] != '#' || ++directives > MOST_DIRECTIVES))
+            return false;
+        if (!is_fields_directive(line))
+            continue;
+        if (!is_found)
+            read_header(&profile->header, line);
+        profile->carries_state |= !bytes_equal(line, profile->header.line);
+        is_found = true;
+    }
+    return is_found;
+}
+
+const struct layout w3c_layout = {.name = "w3c",
+                                  .misfit = "what its #Fields line describes",
+                                  .detect = detect,
+                                  .classify = classify,
+                                  .scan = scan};
