@@ -82,17 +82,27 @@ static inline bool cursor_take_number(struct time_cursor *cursor, size_t least, 
     return true;
 }
 
+/* Takes up to `most` digits. More than 19 may overflow. */
+static inline uint64_t cursor_take_digits(struct time_cursor *cursor, size_t most)
+{
+    const uint8_t *at = cursor->at, *end = cursor_left(cursor) > most ? at + most : cursor->end;
+    uint64_t number = 0;
+    for (uint8_t digit; at < end && (digit = (uint8_t)(*at - '0')) < 10; at++)
+        number = number * 10 + digit;
+    cursor->at = at;
+    return number;
+}
+
 /* Takes all the digits that come next, as the part of a second after its decimal mark. */
 static inline int32_t cursor_take_fraction_ns(struct time_cursor *cursor)
 {
     static const int32_t scales[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
     const uint8_t *start = cursor->at;
-    int number = 0;
-    cursor_take_number(cursor, 1, 9, &number);
-    number *= scales[cursor->at - start];
-    while (is_digit(cursor_peek(cursor, 0)))
+    int32_t number = (int32_t)cursor_take_digits(cursor, 9);
+    size_t count = (size_t)(cursor->at - start);
+    while (count == 9 && is_digit(cursor_peek(cursor, 0)))
         cursor->at++;
-    return number;
+    return number * scales[count];
 }
 
 static inline void cursor_skip_colours(struct time_cursor *cursor)

@@ -41,6 +41,8 @@ static const char *first_directives(struct time_cursor cursor)
     int month;
     switch (cursor_count_digits(&cursor, 15)) {
     case 0:
+        if (!is_letter(cursor_peek(&cursor, 2)) || !byte_is_one_of(*cursor.at & 0xdf, "JFMASONDTW"))
+            return "";
         return time_take_month(&cursor, &month) ? "b" : time_take_weekday(&cursor) ? "a" : "";
     case 1:
     case 2:
@@ -100,6 +102,7 @@ static bool take_clock_and_tail(struct time_cursor *cursor, bool zone_words, str
         parts->seconds = cursor->at;
         if (!time_take_seconds(cursor, parts->form, &parts->civil.second, &parts->fraction_ns))
             return false;
+        parts->seconds_end = cursor->at;
     }
     time_take_tail(cursor, parts->form, zone_words, &parts->tail);
     return true;
@@ -183,8 +186,7 @@ static bool take_decimal(struct time_cursor *cursor, uint64_t *whole, int32_t *f
     const uint8_t *start = cursor->at;
     if (is_digit(cursor_peek(cursor, 0)) && cursor_peek(cursor, 1) == '.')
         return take_scientific(cursor, whole, fraction_ns);
-    for (; cursor->at < cursor->end && is_digit(*cursor->at); cursor->at++)
-        *whole = *whole * 10 + (*cursor->at & 0xfU);
+    *whole = cursor_take_digits(cursor, 20);
     if (cursor->at - start > 19)
         return false;
     if (is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, '.'))

@@ -31,7 +31,7 @@ struct time_parts {
     struct time_tail tail;
     bool is_epoch;
     int64_t epoch_ns;
-    const uint8_t *seconds; /* in the text, if time_take_seconds() read it from there; or NULL */
+    const uint8_t *seconds, *seconds_end; /* in the text, if time_take_seconds() read them; or NULL */
 };
 
 /* Each of these takes a time off the cursor, and fills `parts`. If there is none, the cursor stays. */
@@ -55,11 +55,16 @@ bool time_take_month(struct time_cursor *cursor, int *month);
 bool time_take_weekday(struct time_cursor *cursor);
 
 /* Two digits of seconds, and any fraction. */
-static inline bool time_take_seconds(struct time_cursor *cursor, const struct time_form *form, int *second,
-                                     int32_t *fraction_ns)
+__attribute__((always_inline)) static inline bool
+time_take_seconds(struct time_cursor *cursor, const struct time_form *form, int *second, int32_t *fraction_ns)
 {
-    if (!cursor_take_number(cursor, 2, 2, second) || *second > 60)
+    if (cursor_left(cursor) < 2)
         return false;
+    uint8_t tens = cursor->at[0], ones = cursor->at[1];
+    *second = (tens - '0') * 10 + (ones - '0');
+    if (!is_digit(tens) || !is_digit(ones) || *second > 60)
+        return false;
+    cursor->at += 2;
     uint8_t mark = cursor_peek(cursor, 0);
     bool has_fraction = is_digit(cursor_peek(cursor, 1)) && (mark == '.' || mark == ',' || mark == ':');
     *fraction_ns = 0;

@@ -3,6 +3,8 @@
 #include "server/events/time/time_resolve.h"
 #include "server/events/time/time_tail.h"
 
+#include <endian.h>
+
 /* From then on, every zone's offset is whole minutes and changes on a whole minute. */
 #define WHOLE_MINUTES_FROM_NS (INT64_C(94694400) * SECOND_NS) /* 1973 */
 
@@ -32,24 +34,49 @@ static inline bool starts_with_minute(const struct time_minute *minute, const st
     return true;
 }
 
-/* Most tails are nothing, or a "Z", before a byte that no tail goes on with. */
-static inline bool take_same_tail(const struct time_minute *minute, struct time_cursor *cursor,
-                                  bool zone_words)
+/* The `size` bytes before `end`, of 1 to 8, which a time's earlier bytes make safe to load as a word. */
+static inline uint64_t load_ending(const uint8_t *end, size_t size)
 {
-    struct time_tail tail = {0};
-    size_t left = cursor_left(cursor);
-    if (left == 1 && *cursor->at == 'Z') {
-        cursor->at++;
-        tail.has_offset = true;
-    } else if (left > 0 && *cursor->at != ']') {
-        time_take_tail(cursor, minute->form, zone_words, &tail);
-    }
+    return le64toh(load_word(end - 8)) >> (64 - 8 * size);
+}
+
+static inline bool take_same_zone(const struct time_minute *minute, struct time_cursor *cursor)
+{
+    size_t size = minute->zone_size;
+    uint8_t after = cursor_peek(cursor, size);
+    if (size == 0 || cursor_left(cursor) < size ||
+        load_ending(cursor->at + size, size) != minute->zone_text ||
+        !(after == 0 || after == ' ' || after == ']'))
+        return false;
+    cursor->at += size;
+    return true;
+}
+
+static bool read_same_tail(const struct time_minute *minute, struct time_cursor *cursor, bool zone_words)
+{
+    struct time_tail tail;
+    time_take_tail(cursor, minute->form, zone_words, &tail);
     return time_tails_equal(&tail, &minute->tail);
 }
 
+__attribute__((always_inline)) static inline bool take_same_tail(const struct time_minute *minute,
+                                                                 struct time_cursor *cursor, bool zone_words)
+{
+    if (take_same_zone(minute, cursor))
+        return true;
+    if (time_tail_is_absent(cursor, minute->form, zone_words))
+        return time_tails_equal(&(struct time_tail){0}, &minute->tail);
+    /* A copy, so that the caller's cursor can stay in registers. */
+    struct time_cursor rest = *cursor;
+    bool is_same = read_same_tail(minute, &rest, zone_words);
+    *cursor = rest;
+    return is_same;
+}
+
 /* Moves the cursor past a time in the remembered minute. */
-static inline bool take_same_minute(const struct time_minute *minute, struct time_cursor *cursor,
-                                    bool zone_words, int64_t *time_ns)
+__attribute__((always_inline)) static inline bool take_same_minute(const struct time_minute *minute,
+                                                                   struct time_cursor *cursor,
+                                                                   bool zone_words, int64_t *time_ns)
 {
     if (!starts_with_minute(minute, cursor))
         return false;
@@ -64,6 +91,17 @@ static inline bool take_same_minute(const struct time_minute *minute, struct tim
     return true;
 }
 
+/* Nothing follows the zone in a form that has a year, so the same bytes are the same tail. */
+static void remember_zone(struct time_minute *minute, const struct time_parts *parts, const uint8_t *end)
+{
+    size_t size = (size_t)(end - parts->seconds_end);
+    bool is_closed =
+        (parts->tail.has_offset || parts->tail.abbreviation) && !(parts->form->traits & FORM_NO_YEAR);
+    minute->zone_size = is_closed && size <= sizeof minute->zone_text ? size : 0;
+    if (minute->zone_size > 0)
+        minute->zone_text = load_ending(end, size);
+}
+
 /* Of the time in reader->found. */
 static enum time_reading resolve(struct time_reader *reader, const struct time_parts *parts, int64_t *time_ns)
 {
@@ -76,6 +114,7 @@ static enum time_reading resolve(struct time_reader *reader, const struct time_p
     minute->size = size;
     minute->form = parts->form;
     minute->tail = parts->tail;
+    remember_zone(minute, parts, reader->found.data + reader->found.size);
     minute->start_ns = *time_ns - time_within_minute_ns(parts->civil.second, parts->fraction_ns);
     minute->reading = reading;
     return reading;
@@ -117,6 +156,8 @@ static enum time_reading read_inside(struct time_reader *reader, struct time_cur
     unsigned word = 0;
     for (size_t i = 1; i < head && (word <= place->word || place->word_varies); i++) {
         uint8_t before = line.at[i - 1];
+        if (before > ' ' && before != place->lead[1])
+            continue;
         word += is_blank(before) && !is_blank(line.at[i]);
         if (before != place->lead[1] || !is_in_word(line.at[i]))
             continue;
@@ -166,6 +207,13 @@ enum time_reading time_read_value(struct time_reader *reader, struct bytes value
         return reader->minute.reading;
     }
     struct time_parts parts;
+    cursor = cursor_of(value);
+    if (reader->profile->form == &time_form_epoch && time_take_epoch(&cursor, &parts) &&
+        cursor.at == cursor.end) {
+        reader->found = value;
+        *time_ns = parts.epoch_ns;
+        return TIME_READ;
+    }
     if (!time_parse_value(&reader->profile->rules, value, &parts, &reader->found))
         return TIME_ABSENT;
     return resolve(reader, &parts, time_ns);

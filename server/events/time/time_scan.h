@@ -103,12 +103,14 @@ struct time_reader {
         size_t size;      /* 0 for none */
         const struct time_form *form;
         struct time_tail tail;
+        uint64_t zone_text; /* a tail that ends in a zone, as the last `zone_size` bytes of a word */
+        size_t zone_size;   /* or 0 */
         int64_t start_ns;
         enum time_reading reading;
     } minute;
 };
 
-/* The profile outlives the reader, which needs no clean-up. */
+/* The profile outlives the reader, which needs no clean-up. One reader reads lines or values, not both. */
 void time_reader_init(struct time_reader *reader, const struct time_profile *profile);
 
 /* Each sets `*time_ns` if it returns TIME_READ or above. time_read_line() returns TIME_ABSENT exactly if

@@ -8,6 +8,18 @@
 void time_take_tail(struct time_cursor *cursor, const struct time_form *form, bool zone_words,
                     struct time_tail *tail);
 
+/* A quick look, which is true for most messages that follow a time. If it is false, there may be a tail. */
+static inline bool time_tail_is_absent(const struct time_cursor *cursor, const struct time_form *form,
+                                       bool zone_words)
+{
+    uint8_t next = cursor_peek(cursor, cursor_peek(cursor, 0) == ' '), letter = next | 0x20;
+    if (!is_letter(next))
+        return next == ']' || next == '[' || cursor->at == cursor->end;
+    bool may_be_zone =
+        is_capital(next) && (zone_words || form->traits & FORM_NO_YEAR || next == 'U' || next == 'G');
+    return !may_be_zone && letter != 'a' && letter != 'p' && letter != 'z';
+}
+
 bool time_take_meridiem(struct time_cursor *cursor, struct time_tail *tail);
 /* "Z", "+01", "+0100" or "-01:00". */
 bool time_take_offset(struct time_cursor *cursor, struct time_tail *tail);
