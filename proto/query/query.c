@@ -236,6 +236,8 @@ bool query_finish(struct query *query, struct error *error)
 {
     if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error))
         return false;
+    if (query->is_mergeable && query->format != FORMAT_UNSET && query->format != FORMAT_JSON)
+        return error_set(error, "--mergeable gives JSON; --merge turns that into another format");
     if (query_groups_by(query, "_pattern") && !make_patterns_keys(query, error))
         return false;
     if (query_reads_events(query) && !query_settle_times(query, time_now_ns(), error))

@@ -99,6 +99,7 @@ struct query {
     struct event_options events;
     struct query_times times;
     bool raw, follow, total_only, no_cache;
+    bool is_mergeable;          /* --mergeable */
     bool histogram;             /* --histogram was given */
     char *encoding;             /* or NULL */
     struct string_list members; /* --member */

@@ -31,9 +31,9 @@ static bool parse_decimal(struct bytes digits, uint64_t *number)
 
 static bool type_of(uint8_t mark, enum resp_type *type)
 {
-    static const char marks[] = "$+-:#_*%>";
-    static const enum resp_type types[] = {RESP_STRING, RESP_STRING, RESP_ERROR, RESP_INTEGER, RESP_BOOLEAN,
-                                           RESP_NULL,   RESP_ARRAY,  RESP_MAP,   RESP_PUSH};
+    static const char marks[] = "$+-:,#_*%>";
+    static const enum resp_type types[] = {RESP_STRING,  RESP_STRING, RESP_ERROR, RESP_INTEGER, RESP_DOUBLE,
+                                           RESP_BOOLEAN, RESP_NULL,   RESP_ARRAY, RESP_MAP,     RESP_PUSH};
     const char *found = memchr(marks, mark, LENGTH_OF(types));
     if (found)
         *type = types[found - marks];
@@ -43,10 +43,10 @@ static bool type_of(uint8_t mark, enum resp_type *type)
 /* `line` is what follows the mark. */
 static bool parse_header(uint8_t mark, struct bytes line, struct resp_item *item)
 {
-    if (mark == '+' || mark == '-') {
+    if (byte_is_one_of(mark, "+-:,"))
         item->text = line;
+    if (byte_is_one_of(mark, "+-,"))
         return true;
-    }
     if (mark == '#') {
         item->number = bytes_equal(line, bytes_of("t"));
         return item->number || bytes_equal(line, bytes_of("f"));

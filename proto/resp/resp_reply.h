@@ -8,11 +8,12 @@
 /* Of a simple string or an error. */
 #define RESP_REPLY_MAX_LINE_BYTES (4 * KIB)
 
-/* The types that hayraked sends. Their numbers are never negative. */
+/* The types that hayraked sends. Their integers are never negative. */
 enum resp_type {
     RESP_STRING, /* simple or bulk */
     RESP_ERROR,
     RESP_INTEGER,
+    RESP_DOUBLE,
     RESP_BOOLEAN,
     RESP_NULL,
     RESP_ARRAY,
@@ -24,7 +25,7 @@ enum resp_type {
 struct resp_item {
     enum resp_type type;
     uint64_t number;   /* the value, or how many elements or pairs follow */
-    struct bytes text; /* of a string or an error; points into the input */
+    struct bytes text; /* of a string, an error or a number; points into the input */
 };
 
 enum resp_reply_state {

@@ -37,6 +37,22 @@ void resp_add_boolean(struct buffer *out, int version, bool value)
         buffer_add_text(out, value ? "#t\r\n" : "#f\r\n");
 }
 
+void resp_add_double(struct buffer *out, int version, struct bytes spelled)
+{
+    if (version == 2) {
+        resp_add_bulk(out, spelled);
+        return;
+    }
+    buffer_add_byte(out, ',');
+    buffer_add(out, spelled);
+    buffer_add_text(out, "\r\n");
+}
+
+void resp_add_null(struct buffer *out, int version)
+{
+    buffer_add_text(out, version == 2 ? "$-1\r\n" : "_\r\n");
+}
+
 void resp_add_bulk(struct buffer *out, struct bytes bytes)
 {
     add_header(out, '$', bytes.size);

@@ -9,6 +9,9 @@ void resp_add_simple(struct buffer *out, const char *text);
 void resp_add_error(struct buffer *out, const char *code, const char *message);
 void resp_add_integer(struct buffer *out, uint64_t number);
 void resp_add_boolean(struct buffer *out, int version, bool value);
+/* `spelled` is a decimal number. RESP 2 has no such type, and gets it as a string. */
+void resp_add_double(struct buffer *out, int version, struct bytes spelled);
+void resp_add_null(struct buffer *out, int version);
 void resp_add_bulk(struct buffer *out, struct bytes bytes);
 void resp_add_text(struct buffer *out, const char *text);
 /* These three write the header; the elements, or the keys and values, follow. */

@@ -143,12 +143,16 @@ void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t 
     extents_add(&aggregate->extents, (struct extent){start, end, newlines}, on_join, aggregate);
 }
 
-/* `origin` is NULL unless `other` is a finished row. */
-static void absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
+bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *other)
 {
+    return !aggregate->groups || groups_absorb(aggregate->groups, other->groups);
+}
+
+/* `origin` is NULL unless `other` is a finished row. */
+static bool absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
+{
+    bool has_all_groups = aggregate_absorb_groups(aggregate, other);
     counts_merge(&aggregate->counts, &other->counts);
-    if (aggregate->groups)
-        (void)groups_absorb(aggregate->groups, other->groups);
     warnings_add_row(&aggregate->warnings, &other->warnings, origin);
     examples_add_row(&aggregate->examples, &other->examples, origin);
     field_checks_merge(&aggregate->field_checks, &other->field_checks);
@@ -156,21 +160,52 @@ static void absorb(struct aggregate *aggregate, struct aggregate *other, const s
     for (size_t i = 0; !origin && i < other->extents.count; i++)
         extents_add(&aggregate->extents, other->extents.items[i], on_join, aggregate);
     aggregate_clear(other);
+    return has_all_groups && !aggregate->counts.failed && !notes_failed(aggregate);
 }
 
-void aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
+bool aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
 {
-    absorb(aggregate, other, NULL);
+    return absorb(aggregate, other, NULL);
 }
 
-void aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
+bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
 {
     struct position *position;
     for (size_t i = 0; (position = position_number(row, i)); i++) {
         if (!extents_reach(&row->extents, *position))
             position->line = 0;
     }
-    absorb(total, row, origin);
+    return absorb(total, row, origin);
+}
+
+static bool set_to_counts(struct values *values, const struct aggregate *aggregate)
+{
+    const struct counts *counts = &aggregate->counts;
+    values->count = 0;
+    for (size_t i = 0; i < counts->capacity; i++) {
+        const struct counts_slot *slot = &counts->slots[i];
+        if (!values_add(values, aggregate->schema, slot->measure, value_of_count(slot->count)))
+            return false;
+    }
+    values_sort(values);
+    return true;
+}
+
+bool aggregate_values(const struct aggregate *aggregate, struct values *values)
+{
+    const struct schema *schema = aggregate->schema;
+    const struct groups *groups = aggregate->groups;
+    if (!groups)
+        return set_to_counts(values, aggregate);
+    /* The only group is the total, and copying its distinct values would double them. */
+    if (groups_count(groups) == 1 && !schema->shape->overlaps)
+        return values_set_to_group(values, schema, groups, groups_next(groups, &(struct groups_cursor){0}));
+    struct groups *sum = groups_new(schema->shape, NULL);
+    struct group *total = sum ? groups_find_total(sum) : NULL;
+    bool good =
+        total && groups_combine_total(sum, total, groups) && values_set_to_group(values, schema, sum, total);
+    groups_free(sum);
+    return good;
 }
 
 /* The extents come last, since they renumber the positions that are there. */
@@ -217,10 +252,19 @@ void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
         groups_encode(aggregate->groups, out);
 }
 
+void aggregate_encode_notes(const struct aggregate *aggregate, struct buffer *out)
+{
+    if (!has_notes(aggregate))
+        return;
+    wire_add_number(out, PART_NOTES);
+    encode_notes(aggregate, out);
+}
+
 bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
 {
     struct wire wire = {.rest = encoded};
     uint64_t parts = encoded.size ? wire_take_at_most(&wire, ALL_PARTS) : 0;
+    wire.failed |= (parts & PART_COUNTS) && aggregate->groups;
     if (parts & PART_COUNTS)
         counts_decode(&aggregate->counts, aggregate->schema->measure_count, &wire);
     if (parts & PART_NOTES)

@@ -10,8 +10,7 @@
 #include "proto/base/status.h"
 #include "proto/result/examples.h"
 #include "proto/result/field_checks.h"
-#include "proto/result/groups/groups.h"
-#include "proto/result/schema.h"
+#include "proto/result/value.h"
 #include "proto/result/warnings.h"
 
 struct aggregate;
@@ -41,13 +40,21 @@ struct field_checks *aggregate_field_checks(struct aggregate *aggregate);
  * extents before it reach back to 0. */
 void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t end, uint64_t newlines);
 
-/* Joins two parts of one row, or two totals. `other` is left empty. */
-void aggregate_absorb(struct aggregate *aggregate, struct aggregate *other);
+/* Joins two parts of one row, or two totals. `other` is left empty. These three return false if they lost
+ * some of it. */
+bool aggregate_absorb(struct aggregate *aggregate, struct aggregate *other);
 /* Adds a finished row, which is left empty, to a total. */
-void aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin);
+bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin);
+/* Moves only the groups, which need no origin. It takes time in proportion to the smaller of the two. */
+bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *other);
+
+/* Replaces `values` with what the measures come to over all groups. False when out of memory. */
+bool aggregate_values(const struct aggregate *aggregate, struct values *values);
 
 /* Failure, the aggregate's own included, shows in `out->failed`. */
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out);
+/* The same without counts and groups. It adds nothing if there is nothing else. */
+void aggregate_encode_notes(const struct aggregate *aggregate, struct buffer *out);
 /* Into an empty aggregate. `encoded` may hold anything; no bytes are an empty aggregate. False if it is not
  * an encoding for this schema. */
 bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded);

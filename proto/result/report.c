@@ -3,20 +3,28 @@
 
 #include <stdlib.h>
 
-static const struct report_writer *const writers[] = {
-    [REPORT_TEXT] = &report_text_writer,  [REPORT_JSON] = &report_json_writer,
-    [REPORT_CSV] = &report_csv_writer,    [REPORT_RESP2] = &report_resp_writer,
-    [REPORT_RESP3] = &report_resp_writer,
+#define DRAIN_BYTES (64 * KIB)
+
+static const struct {
+    const struct report_writer *of_rows, *of_groups;
+} writers[] = {
+    [REPORT_TEXT] = {&text_rows_writer, &text_groups_writer},
+    [REPORT_JSON] = {&json_writer, &json_writer},
+    [REPORT_CSV] = {&csv_rows_writer, &csv_groups_writer},
+    [REPORT_PROMETHEUS] = {&prometheus_writer, &prometheus_writer},
+    [REPORT_HTML] = {&text_rows_writer, &text_groups_writer},
+    [REPORT_RESP2] = {&resp_writer, &resp_writer},
+    [REPORT_RESP3] = {&resp_writer, &resp_writer},
 };
 
 static bool make_labels(struct report *report)
 {
-    const struct string_list *keys = report->heading.keys;
+    const struct schema *schema = report->schema;
     struct buffer label = {0};
     bool good = true;
-    for (size_t i = 0; good && i < keys->count; i++) {
+    for (size_t i = 0; good && i < schema->measure_count; i++) {
         buffer_truncate(&label, 0);
-        report->writer->add_label(&label, keys->items[i]);
+        report->writer->add_label(&label, schema->labels[i]);
         good = !label.failed && string_list_add(&report->labels, buffer_bytes(&label));
     }
     buffer_fini(&label);
@@ -25,12 +33,13 @@ static bool make_labels(struct report *report)
 
 struct report *report_new(const struct heading *heading, const struct report_style *style, struct buffer *out)
 {
-    const struct report_writer *writer = writers[style->form];
+    const struct report_writer *writer =
+        heading->schema.key_count ? writers[style->form].of_groups : writers[style->form].of_rows;
     struct report *report = calloc(1, writer->size);
     if (!report)
         return NULL;
-    *report = (struct report){.writer = writer, .heading = *heading, .style = *style, .out = out};
-    if (make_labels(report) && writer->begin(report))
+    *report = (struct report){writer, heading, &heading->schema, *style, .out = out};
+    if (make_labels(report) && (!writer->begin || writer->begin(report)))
         return report;
     report_free(report);
     return NULL;
@@ -38,13 +47,14 @@ struct report *report_new(const struct heading *heading, const struct report_sty
 
 static bool is_listed(const struct report *report, const struct row *row)
 {
-    return !report->heading.total_only || !status_is_complete(row->status) ||
-           (row->partial && report_is_shard(report) && report->writer->can_be_merged);
+    if (report->writer->can_be_merged)
+        return heading_lists(report->heading, row);
+    return !report->heading->total_only || !status_is_complete(row->status);
 }
 
 void report_row(struct report *report, const struct row *row)
 {
-    if (report->out->failed || !is_listed(report, row))
+    if (report->out->failed || !report->writer->row || !is_listed(report, row))
         return;
     report->writer->row(report, row);
     report->row_count++;
@@ -52,7 +62,9 @@ void report_row(struct report *report, const struct row *row)
 
 void report_end(struct report *report, const struct summary *summary)
 {
-    report->writer->end(report, summary);
+    report->out->failed |= summary->failed;
+    if (!report->out->failed)
+        report->writer->end(report, summary);
 }
 
 void report_free(struct report *report)
@@ -65,13 +77,22 @@ void report_free(struct report *report)
     free(report);
 }
 
+bool report_drain(struct report *report)
+{
+    if (report->style.drain && report->out->size >= DRAIN_BYTES)
+        report->style.drain(report->style.context);
+    return !report->out->failed;
+}
+
+bool report_shows_incomplete(const struct query *query, enum report_form form)
+{
+    bool is_grouped = query->events.by.count > 0 || query->events.every;
+    return form != REPORT_TEXT && (form != REPORT_CSV || !is_grouped);
+}
+
 void report_add_name(struct buffer *out, const struct row *row)
 {
-    text_add_escaped(out, row->path);
-    if (row->member.data) {
-        buffer_add_byte(out, ':');
-        text_add_escaped(out, row->member);
-    }
+    origin_add_name(out, &(struct origin){.path = row->path, .member = row->member});
 }
 
 void report_add_problem(struct buffer *out, const struct row *row)

@@ -1,4 +1,4 @@
-/* What the forms of a report share. Private to the report*.c files. */
+/* What the forms of a report share. Private to report.c, the document's writer and the views. */
 #ifndef HAYRAKE_RESULT_REPORT_FORM_H
 #define HAYRAKE_RESULT_REPORT_FORM_H
 
@@ -6,10 +6,10 @@
 
 struct report_writer {
     size_t size; /* of its own structure, which starts with a `struct report` and is zeroed */
-    /* Adds the form's spelling of one measure's key. */
-    void (*add_label)(struct buffer *out, struct bytes key);
-    bool (*begin)(struct report *report); /* false when out of memory */
-    void (*row)(struct report *report, const struct row *row);
+    /* Adds the form's spelling of one measure's label. */
+    void (*add_label)(struct buffer *out, struct bytes label);
+    bool (*begin)(struct report *report);                      /* or NULL; false when out of memory */
+    void (*row)(struct report *report, const struct row *row); /* or NULL */
     void (*end)(struct report *report, const struct summary *summary);
     void (*fini)(struct report *report); /* or NULL */
     bool can_be_merged;                  /* it lists a shard's partial rows even with --total */
@@ -17,20 +17,24 @@ struct report_writer {
 
 struct report {
     const struct report_writer *writer;
-    struct heading heading;
+    const struct heading *heading;
+    const struct schema *schema;
     struct report_style style;
     struct buffer *out;
-    struct string_list labels; /* the keys, spelled once for all rows */
+    struct string_list labels; /* spelled once for all rows */
     uint64_t row_count;        /* of those listed before the one in hand */
 };
 
-extern const struct report_writer report_text_writer, report_json_writer, report_csv_writer,
-    report_resp_writer;
+extern const struct report_writer json_writer, resp_writer, text_rows_writer, text_groups_writer,
+    csv_rows_writer, csv_groups_writer, prometheus_writer;
 
 static inline bool report_is_shard(const struct report *report)
 {
-    return report->heading.shard.count > 0;
+    return report->heading->shard.count > 0;
 }
+
+/* To be called after each group. False once there is no point in writing more. */
+bool report_drain(struct report *report);
 
 /* Adds "PATH[:MEMBER]", escaped. */
 void report_add_name(struct buffer *out, const struct row *row);

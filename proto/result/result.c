@@ -1,33 +1,180 @@
-/* Sums rows into a summary. Runs on the thread that owns the summary. */
+/* Sums rows into a summary. Runs on the thread that holds the summary. */
 #include "proto/result/result.h"
 
-#include <stdlib.h>
+#include <errno.h>
 
-bool summary_init(struct summary *summary, size_t measure_count)
+#include "proto/result/pattern_hints.h"
+
+bool heading_init(struct heading *heading, const struct query *query)
 {
-    *summary = (struct summary){.measure_count = measure_count};
-    summary->total = calloc(measure_count ? measure_count : 1, sizeof *summary->total);
-    return summary->total != NULL;
+    *heading = (struct heading){.query = query, .shard = query->shard, .is_mergeable = query->is_mergeable};
+    bool good = schema_init(&heading->schema, query) && query_describe(query, &heading->options);
+    heading->total_only = query->total_only || heading->schema.key_count > 0;
+    return good;
+}
+
+void heading_fini(struct heading *heading)
+{
+    schema_fini(&heading->schema);
+    string_list_fini(&heading->options);
+}
+
+static bool is_part(const struct heading *heading, const struct row *row)
+{
+    return row->partial && heading->shard.count > 0;
+}
+
+bool heading_lists(const struct heading *heading, const struct row *row)
+{
+    return !heading->total_only || !status_is_complete(row->status) || is_part(heading, row);
+}
+
+bool summary_init(struct summary *summary, const struct heading *heading, struct allowance *allowance)
+{
+    *summary = (struct summary){
+        .is_shard = heading->shard.count > 0,
+        .aggregate = aggregate_new(&heading->schema, allowance),
+        .heading = heading,
+        .allowance = allowance,
+        .row = aggregate_new(&heading->schema, allowance),
+    };
+    if (summary->is_shard)
+        summary->parts = aggregate_new(&heading->schema, allowance);
+    return summary->aggregate && summary->row && (!summary->is_shard || summary->parts);
 }
 
 void summary_fini(struct summary *summary)
 {
-    free(summary->total);
-    aggregate_free(summary->aggregate);
+    values_fini(&summary->total);
+    table_free(summary->table);
+    examples_fini(&summary->examples);
     string_list_fini(&summary->warnings);
+    string_list_fini(&summary->unknown_fields);
+    buffer_fini(&summary->state);
+    aggregate_free(summary->aggregate);
+    aggregate_free(summary->parts);
+    aggregate_free(summary->row);
+    values_fini(&summary->row_values);
+    buffer_fini(&summary->row_state);
     *summary = (struct summary){0};
 }
 
-void summary_add(struct summary *summary, const struct row *row)
+/* A document of version 1 states its counts exactly, so its state need not. */
+static void add_state(const struct summary *summary, const struct aggregate *aggregate, struct buffer *out)
 {
-    summary->statuses[row->status]++;
-    for (size_t i = 0; i < summary->measure_count; i++)
-        summary->total[i] += row->counts[i];
+    if (summary->heading->schema.version == 1)
+        aggregate_encode_notes(aggregate, out);
+    else
+        aggregate_encode(aggregate, out);
 }
 
-bool summary_finish(struct summary *summary)
+/* Into `summary->row`, with what is shown of it. */
+static bool read_row(struct summary *summary, struct row *row)
 {
-    return warnings_describe(aggregate_warnings(summary->aggregate), &summary->warnings);
+    const struct heading *heading = summary->heading;
+    if (!aggregate_decode(summary->row, row->state) || !aggregate_check(summary->row, &summary->row_outcome))
+        return false;
+    /* What they say would depend on how far the count had come. */
+    if (row->status == STATUS_CANCELLED)
+        warnings_fini(aggregate_warnings(summary->row));
+    if (is_part(heading, row))
+        add_state(summary, summary->row, &summary->row_state);
+    return !summary->row_state.failed &&
+           (!heading_lists(heading, row) || aggregate_values(summary->row, &summary->row_values));
+}
+
+static void fail_row(struct summary *summary, struct row *row, const struct aggregate *cause)
+{
+    if (aggregate_check(cause, &summary->row_outcome))
+        outcome_set_errno(&summary->row_outcome, ENOMEM);
+    row->status = summary->row_outcome.status;
+    row->detail = summary->row_outcome.detail;
+}
+
+void summary_add(struct summary *summary, struct row *row)
+{
+    summary->row_values.count = 0;
+    summary->row_outcome.status = STATUS_OK;
+    buffer_fini(&summary->row_state);
+    if (!read_row(summary, row)) {
+        fail_row(summary, row, summary->row);
+        aggregate_clear(summary->row);
+        summary->row_values.count = 0;
+        buffer_fini(&summary->row_state);
+    }
+    struct aggregate *total = is_part(summary->heading, row) ? summary->parts : summary->aggregate;
+    const struct origin origin = {row->order, summary->row_count++, row->path, row->member};
+    if (!aggregate_absorb_row(total, summary->row, &origin))
+        fail_row(summary, row, total);
+    row->values = summary->row_values;
+    row->state = buffer_bytes(&summary->row_state);
+    summary->statuses[row->status]++;
+}
+
+/* The state leaves out the partial rows, since they are joined with the other shards' before they count. */
+static bool keep_state(struct summary *summary)
+{
+    if (summary->is_shard || summary->heading->is_mergeable) {
+        add_state(summary, summary->aggregate, &summary->state);
+        summary->has_state = summary->state.size > 0;
+    }
+    return !summary->state.failed &&
+           (!summary->parts || aggregate_absorb(summary->aggregate, summary->parts));
+}
+
+static bool make_table(struct summary *summary)
+{
+    const struct schema *schema = &summary->heading->schema;
+    if (schema->key_count == 0 || summary->heading->is_mergeable)
+        return true;
+    summary->table = table_new(schema, aggregate_groups(summary->aggregate), schema->top, summary->allowance);
+    return summary->table != NULL;
+}
+
+static void add_pattern_hints(struct summary *summary)
+{
+    const struct query *query = summary->heading->query;
+    const struct schema *schema = &summary->heading->schema;
+    if (query->match.invert_match || summary->statuses[STATUS_CANCELLED])
+        return;
+    for (size_t i = 0, hints = 0; i < schema->measure_count && hints < PATTERN_HINTS_MAX; i++) {
+        if (schema->measures[i].kind == MEASURE_MATCH && values_get(&summary->total, schema, i).count == 0)
+            hints +=
+                pattern_hints_add(query, schema->measures[i].pattern, aggregate_warnings(summary->aggregate));
+    }
+}
+
+/* Another shard or daemon may have the fields and the matches that this one lacks. */
+static bool describe_notes(struct summary *summary)
+{
+    struct aggregate *aggregate = summary->aggregate;
+    summary->examples = *aggregate_examples(aggregate);
+    *aggregate_examples(aggregate) = (struct examples){0};
+    bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
+    if (is_whole)
+        add_pattern_hints(summary);
+    return warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
+           (!is_whole || field_checks_describe(aggregate_field_checks(aggregate), &summary->unknown_fields,
+                                               &summary->warnings));
+}
+
+void summary_finish(struct summary *summary)
+{
+    summary->failed = !keep_state(summary) || !aggregate_values(summary->aggregate, &summary->total) ||
+                      !make_table(summary) || !describe_notes(summary);
+}
+
+void summary_put_warnings_first(struct summary *summary, const struct string_list *lines)
+{
+    struct string_list *warnings = &summary->warnings;
+    for (size_t i = lines->count; i-- > 0 && !summary->failed;) {
+        summary->failed = !string_list_add(warnings, lines->items[i]);
+        if (summary->failed)
+            break;
+        struct bytes added = warnings->items[warnings->count - 1];
+        memmove(warnings->items + 1, warnings->items, (warnings->count - 1) * sizeof added);
+        warnings->items[0] = added;
+    }
 }
 
 bool summary_only_skipped(const struct summary *summary)
@@ -39,11 +186,19 @@ bool summary_only_skipped(const struct summary *summary)
     return summary->statuses[STATUS_SKIPPED] && !summary->is_shard;
 }
 
+const char *summary_problem(const struct summary *summary)
+{
+    if (summary_only_skipped(summary))
+        return "every entry was skipped, so nothing was counted; --follow counts links";
+    size_t unknown = summary->unknown_fields.count;
+    return unknown ? string_list_text(&summary->warnings, summary->warnings.count - unknown) : NULL;
+}
+
 bool summary_is_complete(const struct summary *summary)
 {
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
         if (summary->statuses[status] && !status_is_complete(status))
             return false;
     }
-    return !summary_only_skipped(summary);
+    return !summary_problem(summary);
 }

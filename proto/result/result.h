@@ -1,10 +1,11 @@
-/* The parts of a result: its rows and their summary. */
+/* The parts of a result: its heading, its rows, and their summary. */
 #ifndef HAYRAKE_RESULT_RESULT_H
 #define HAYRAKE_RESULT_RESULT_H
 
 #include "proto/result/aggregate.h"
+#include "proto/result/table.h"
 
-#define RESULT_VERSION 1
+#define RESULT_NEWEST_VERSION 2
 #define RESULT_PLAIN_FORMAT "plain"
 #define RESULT_NO_FORMAT "none" /* of a row whose content was never seen */
 
@@ -14,44 +15,80 @@ struct row {
     struct bytes member; /* data is NULL unless the row is an archive member */
     const char *format;  /* the layers, outermost first: "plain", "gzip+tar" */
     enum status status;
-    const char *detail;     /* "" when there is none */
-    const uint64_t *counts; /* one for each measure */
+    const char *detail;   /* "" when there is none */
+    struct values values; /* only if the row is listed */
 
     /* Shown by a shard alone. */
     uint64_t order; /* the file's place in the whole walk, the same in every shard */
     bool partial;   /* other shards may hold parts of this row; such a row is listed even with --total */
 
-    struct bytes state; /* its encoded aggregate */
+    /* An encoded aggregate. summary_add() takes all of the row's, and leaves what joining its parts needs. */
+    struct bytes state;
 };
 
-/* What a result says before its rows. It borrows everything it points to. */
+/* What a result says before its rows. A zeroed heading may be finished. */
 struct heading {
-    const struct string_list *keys;
-    const struct string_list *options; /* from query_describe() */
+    const struct query *query;
+    struct schema schema;
+    struct string_list options; /* from query_describe() */
     struct shard shard;
-    bool total_only;
+    bool total_only;   /* complete rows are not listed: --total, or the result is grouped */
+    bool is_mergeable; /* --mergeable: the document has state in place of groups */
 };
 
-/* What a result says after its rows. */
+/* `query` outlives it. False when out of memory; heading_fini() must follow either way. */
+bool heading_init(struct heading *heading, const struct query *query);
+void heading_fini(struct heading *heading);
+/* Whether a document lists the row. Other forms leave out a shard's partial rows too with --total. */
+bool heading_lists(const struct heading *heading, const struct row *row);
+
+/* What a result says after its rows. A zeroed summary may be finished. */
 struct summary {
-    uint64_t *total; /* one for each measure */
-    size_t measure_count;
     uint64_t statuses[STATUS_COUNT];
     bool is_shard;
     uint64_t listing; /* a shard's digest of every path and size that it saw, its own or not */
 
-    struct aggregate *aggregate; /* of all the rows; NULL in a result that was read back */
-    struct string_list warnings; /* after summary_finish() */
+    /* After summary_finish(), or as a document has them. */
+    struct values total;
+    struct table *table; /* NULL unless the schema has keys, and the document has groups */
+    struct examples examples;
+    struct string_list warnings;       /* lines that are safe to show */
+    struct string_list unknown_fields; /* which no event has; the last warnings explain them */
+    struct buffer state;               /* of a shard or a mergeable result: all but its partial rows */
+    bool has_state;
+    bool failed; /* memory ran out, so it cannot be shown */
+
+    /* Until then, for adding what is not a row's: general warnings, and groups that no row will show. */
+    struct aggregate *aggregate;
+
+    /* Private. */
+    const struct heading *heading;
+    struct allowance *allowance;
+    struct aggregate *parts, *row;
+    struct values row_values;
+    struct buffer row_state;
+    struct outcome row_outcome;
+    uint64_t row_count;
 };
 
-bool summary_init(struct summary *summary, size_t measure_count);
+/* `heading` and `allowance`, which may be NULL, outlive it. False when out of memory; summary_fini() must
+ * follow either way. */
+bool summary_init(struct summary *summary, const struct heading *heading, struct allowance *allowance);
 void summary_fini(struct summary *summary);
-void summary_add(struct summary *summary, const struct row *row);
-/* After the last row. False when out of memory. */
-bool summary_finish(struct summary *summary);
+
+/* Adds the next row from its state, and makes it ready to be shown until the next call. A row that does not
+ * fit gets a status that says so. */
+void summary_add(struct summary *summary, struct row *row);
+/* After the last row. It sorts the groups, so it may take a while. */
+void summary_finish(struct summary *summary);
+
+/* For a finished summary: puts lines that are safe to show before its warnings. */
+void summary_put_warnings_first(struct summary *summary, const struct string_list *lines);
 
 /* Whether it skipped something and counted no file. Only the whole run can tell, so a shard never has. */
 bool summary_only_skipped(const struct summary *summary);
 bool summary_is_complete(const struct summary *summary);
+/* Why it is not complete, if no row says so; or NULL. */
+const char *summary_problem(const struct summary *summary);
 
 #endif

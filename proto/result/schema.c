@@ -43,6 +43,10 @@ bool schema_init(struct schema *schema, const struct query *query)
     };
     if (schema->version == 1)
         return true;
+    schema->zone = query->times.zone;
+    schema->period = query->times.period;
+    schema->since_ns = query->events.since ? query->times.since_ns : TIME_NONE;
+    schema->until_ns = query->events.until ? query->times.until_ns : TIME_NONE;
     if (schema->has_periods)
         schema->keys[schema->key_count++] = bytes_of(SCHEMA_TIME_FIELD);
     for (size_t i = 0; i < query->events.by.count; i++)
@@ -55,4 +59,25 @@ void schema_fini(struct schema *schema)
 {
     free(schema->shape);
     *schema = (struct schema){0};
+}
+
+bool schema_is_time(const struct schema *schema, size_t measure)
+{
+    const struct measure *of = &schema->measures[measure];
+    return (of->kind == MEASURE_MIN || of->kind == MEASURE_MAX) &&
+           bytes_equal(of->field, bytes_of(SCHEMA_TIME_FIELD));
+}
+
+bool schema_key_is_time(const struct schema *schema, size_t key)
+{
+    return bytes_equal(schema->keys[key], bytes_of(SCHEMA_TIME_FIELD));
+}
+
+/* A period may start a little before the first time that can be read. */
+int64_t schema_clamp_time(int128 time_ns)
+{
+    const int64_t margin_s = 20 * 366 * DAY_S;
+    const int64_t first_ns = (CIVIL_FIRST_S - margin_s) * SECOND_NS,
+                  last_ns = (CIVIL_END_S + DAY_S) * SECOND_NS;
+    return time_ns < first_ns ? first_ns : time_ns > last_ns ? last_ns : (int64_t)time_ns;
 }

@@ -3,7 +3,9 @@
 #define HAYRAKE_RESULT_SCHEMA_H
 
 #include "proto/query/query.h"
+#include "proto/result/groups/number.h"
 #include "proto/result/groups/shape.h"
+#include "proto/time/period.h"
 
 #define SCHEMA_MAX_KEYS (QUERY_MAX_BY + 1)
 #define SCHEMA_TIME_FIELD "_time"
@@ -22,11 +24,27 @@ struct schema {
     uint64_t top;                       /* or 0 */
     size_t example_limit;               /* --show */
     struct group_shape *shape;
+    const struct zone *zone;
+    struct period period;
+    int64_t since_ns, until_ns; /* TIME_NONE where the window is open */
 };
 
 /* It borrows from `query`, which is finished. False when out of memory. */
 bool schema_init(struct schema *schema, const struct query *query);
 void schema_fini(struct schema *schema);
+
+/* Whether a measure's value is a count, which is never null. */
+static inline bool schema_is_count(const struct schema *schema, size_t measure)
+{
+    enum measure_kind kind = schema->measures[measure].kind;
+    return !measure_has_field(kind) || kind == MEASURE_DISTINCT;
+}
+
+/* Whether it is a time. */
+bool schema_is_time(const struct schema *schema, size_t measure);
+bool schema_key_is_time(const struct schema *schema, size_t key);
+/* State from outside may hold any number where a time should be. */
+int64_t schema_clamp_time(int128 time_ns);
 
 /* The shape of the groups of a query that reads events. The caller free()s it. NULL when out of memory. */
 struct group_shape *schema_new_shape(const struct query *query);

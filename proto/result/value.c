@@ -1,48 +1,50 @@
-/* Compares, writes and reads values. Runs on any thread. */
+/* Makes, compares and writes values. Runs on any thread. */
 #include "proto/result/value.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/base/digits.h"
+#include "proto/time/time_text.h"
 
-enum {
-    DECIMALS = 9,
-    MAX_DECIMAL_DIGITS = 39, /* of 2^127 */
-    REAL_BYTES = 64,
-    SURE_REAL_DIGITS = 15, /* any number of this many digits survives a double */
-    ALL_REAL_DIGITS = 17
-};
+struct value value_of_number(const struct number *number)
+{
+    if (number->rest || number_is_huge(number) || (number->billionths == 0 && number->real != 0))
+        return (struct value){VALUE_REAL, .real = number->real};
+    return (struct value){VALUE_DECIMAL, .billionths = number->billionths};
+}
+
+struct value value_of_group(const struct schema *schema, const struct groups *groups,
+                            const struct group *group, size_t measure)
+{
+    struct number number;
+    if (!group_value(groups, group, measure, &number))
+        return (struct value){.type = VALUE_NULL};
+    if (schema_is_count(schema, measure))
+        return value_of_count((uint64_t)(number.billionths / BILLION));
+    if (schema_is_time(schema, measure))
+        return (struct value){VALUE_TIME, .time_ns = schema_clamp_time(number.billionths)};
+    return value_of_number(&number);
+}
+
+/* For any but a null or a real. */
+static int128 billionths_of(struct value value)
+{
+    if (value.type == VALUE_COUNT)
+        return (int128)value.count * BILLION;
+    return value.type == VALUE_DECIMAL ? value.billionths : value.time_ns;
+}
 
 double value_to_double(struct value value)
 {
-    switch (value.type) {
-    case VALUE_COUNT:
+    if (value.type == VALUE_NULL)
+        return 0;
+    if (value.type == VALUE_COUNT)
         return (double)value.count;
-    case VALUE_DECIMAL:
-        return (double)value.decimal / DECIMAL_SCALE;
-    case VALUE_REAL:
-        return value.real;
-    case VALUE_TIME:
-        return (double)value.time_ns / DECIMAL_SCALE;
-    case VALUE_NULL:
-        break;
-    }
-    return 0;
+    return value.type == VALUE_REAL ? value.real : (double)billionths_of(value) / BILLION;
 }
 
 bool value_is_zero_or_null(struct value value)
 {
     return value.type != VALUE_TIME && value_to_double(value) == 0;
-}
-
-/* For any but a null or a real. */
-static __int128 billionths_of(struct value value)
-{
-    if (value.type == VALUE_COUNT)
-        return (__int128)value.count * DECIMAL_SCALE;
-    return value.type == VALUE_DECIMAL ? value.decimal : value.time_ns;
 }
 
 int value_compare(struct value a, struct value b)
@@ -54,83 +56,81 @@ int value_compare(struct value a, struct value b)
     return (billionths_of(a) > billionths_of(b)) - (billionths_of(a) < billionths_of(b));
 }
 
-static void add_decimal(struct buffer *out, __int128 decimal)
+void value_add_text(struct buffer *out, struct value value, const struct schema *schema)
 {
-    uint8_t room[MAX_DECIMAL_DIGITS + sizeof "-."], *end = room + sizeof room, *start = end;
-    unsigned __int128 rest = decimal < 0 ? -(unsigned __int128)decimal : (unsigned __int128)decimal;
-    for (int place = 0; rest || place <= DECIMALS; place++, rest /= 10) {
-        if (place == DECIMALS && start < end)
-            *--start = '.';
-        if (rest % 10 || start < end || place >= DECIMALS)
-            *--start = (uint8_t)('0' + rest % 10);
-    }
-    if (decimal < 0)
-        *--start = '-';
-    buffer_add(out, (struct bytes){start, (size_t)(end - start)});
-}
-
-static void add_real(struct buffer *out, double real)
-{
-    char text[REAL_BYTES];
-    for (int digits = SURE_REAL_DIGITS; digits <= ALL_REAL_DIGITS; digits++) {
-        (void)snprintf(text, sizeof text, "%.*g", digits, real == 0 ? 0 : real);
-        if (strtod(text, NULL) == real)
-            break;
-    }
-    buffer_add_text(out, text);
-}
-
-void value_add_number(struct buffer *out, struct value value)
-{
-    if (value.type == VALUE_COUNT)
+    if (value.type == VALUE_COUNT) {
         buffer_add_number(out, value.count);
-    else if (value.type == VALUE_DECIMAL)
-        add_decimal(out, value.decimal);
-    else
-        add_real(out, value_to_double(value));
-}
-
-/* Takes the leading digits off `text`, onto the end of `number`. Returns how many, or -1 on an overflow. */
-static int take_digits(struct bytes *text, __int128 *number)
-{
-    int count = 0;
-    for (; text->size && digit_value(text->data[0]) < 10; count++, *text = bytes_after(*text, 1)) {
-        if (*number > ((__int128)INT64_MAX << 64) / 10)
-            return -1;
-        *number = *number * 10 + digit_value(text->data[0]);
+    } else if (value.type == VALUE_TIME) {
+        buffer_add_text(out, time_text_of(value.time_ns, schema->zone).text);
+    } else if (value.type != VALUE_NULL) {
+        struct number number =
+            value.type == VALUE_REAL ? number_of_real(value.real) : number_of_billionths(value.billionths);
+        number_write(out, &number);
     }
-    return count;
 }
 
-static bool parse_exact(struct bytes text, struct value *value)
+void values_fini(struct values *values)
 {
-    bool is_negative = bytes_take_prefix(&text, "-");
-    __int128 number = 0;
-    if (take_digits(&text, &number) <= 0)
-        return false;
-    if (text.size == 0 && !is_negative && number <= UINT64_MAX) {
-        *value = value_of_count((uint64_t)number);
+    free(values->items);
+    *values = (struct values){0};
+}
+
+bool values_reserve(struct values *values, size_t capacity)
+{
+    if (capacity <= values->capacity)
         return true;
-    }
-    bool has_point = bytes_take_prefix(&text, ".");
-    int decimals = take_digits(&text, &number);
-    if (text.size || decimals < has_point || decimals > DECIMALS)
+    struct measure_value *items = reallocarray(values->items, capacity, sizeof *items);
+    if (!items)
         return false;
-    struct bytes zeros = bytes_first(bytes_of("000000000"), (size_t)(DECIMALS - decimals));
-    if (take_digits(&zeros, &number) < 0)
-        return false;
-    *value = (struct value){VALUE_DECIMAL, .decimal = is_negative ? -number : number};
+    values->items = items;
+    values->capacity = capacity;
     return true;
 }
 
-bool value_parse_number(struct bytes text, struct value *value)
+bool values_add(struct values *values, const struct schema *schema, size_t measure, struct value value)
 {
-    if (text.size == 0 || text.size >= REAL_BYTES)
-        return false;
-    if (parse_exact(text, value))
+    if (value.type == VALUE_NULL || (schema_is_count(schema, measure) && value.count == 0))
         return true;
-    char copy[REAL_BYTES] = {0}, *end = NULL;
-    memcpy(copy, text.data, text.size);
-    *value = (struct value){VALUE_REAL, .real = strtod(copy, &end)};
-    return strspn(copy, "+-.0123456789eE") == text.size && *end == 0 && isfinite(value->real);
+    if (values->count == values->capacity && !values_reserve(values, 2 * values->capacity + 4))
+        return false;
+    values->items[values->count++] = (struct measure_value){measure, value};
+    return true;
+}
+
+static int compare_measures(const void *left, const void *right)
+{
+    const struct measure_value *a = left, *b = right;
+    return (a->measure > b->measure) - (a->measure < b->measure);
+}
+
+void values_sort(struct values *values)
+{
+    if (values->count > 1)
+        qsort(values->items, values->count, sizeof *values->items, compare_measures);
+}
+
+bool values_set_to_group(struct values *values, const struct schema *schema, const struct groups *groups,
+                         const struct group *group)
+{
+    values->count = 0;
+    for (size_t i = 0; i < schema->measure_count; i++) {
+        if (!values_add(values, schema, i, value_of_group(schema, groups, group, i)))
+            return false;
+    }
+    return true;
+}
+
+struct value values_get(const struct values *values, const struct schema *schema, size_t measure)
+{
+    size_t low = 0, high = values->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (values->items[middle].measure == measure)
+            return values->items[middle].value;
+        if (values->items[middle].measure < measure)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (struct value){.type = schema_is_count(schema, measure) ? VALUE_COUNT : VALUE_NULL};
 }

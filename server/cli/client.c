@@ -8,7 +8,7 @@
 
 #include "proto/resp/resp_reply.h"
 #include "proto/resp/resp_write.h"
-#include "proto/result/resp_reply_result.h"
+#include "proto/result/document/document.h"
 #include "server/cli/client_wait.h"
 #include "server/measure/plan.h"
 
@@ -91,41 +91,65 @@ static bool read_answer(struct client_link *link, struct printer *printer, struc
     return false;
 }
 
-static bool ask(struct client_link *link, const struct query *query, struct printer *printer,
-                struct resp_result *result, struct error *error)
+/* Only state can give the rest of the groups that a view for people leaves out. It may be far larger than the
+ * groups that are shown, so it is not asked for otherwise. */
+static bool needs_state(const struct query *query)
 {
-    if (!queue_count(&link->output, query, printer_shows_progress(printer), error))
-        return false;
+    bool is_for_people =
+        query->format == FORMAT_UNSET || query->format == FORMAT_TEXT || query->format == FORMAT_HTML;
+    return is_for_people && query->events.by.count && (!query->events.top || query->events.every) &&
+           !query->shard.count && !query->is_mergeable;
+}
+
+static struct document *read_result(struct bytes reply, const struct query *sent, struct error *error)
+{
+    struct resp_tokens tokens;
+    struct error cause;
+    resp_tokens_init(&tokens, reply);
+    struct document *document =
+        document_read(&tokens.source, &(struct document_settings){.query = sent}, &cause);
+    if (!document)
+        error_write(error, "the server's reply: %s", cause.text);
+    return document;
+}
+
+static struct document *ask(struct client_link *link, const struct query *sent, struct printer *printer,
+                            struct error *error)
+{
+    if (!queue_count(&link->output, sent, printer_shows_progress(printer), error))
+        return NULL;
     client_wait_catch_interrupts(link);
     struct bytes acknowledgement, reply;
-    return read_greeting(link, error) && read_answer(link, printer, &acknowledgement, error) &&
-           read_answer(link, printer, &reply, error) && resp_result_init(result, reply, query, error);
+    bool is_answered = read_greeting(link, error) && read_answer(link, printer, &acknowledgement, error) &&
+                       read_answer(link, printer, &reply, error);
+    return is_answered ? read_result(reply, sent, error) : NULL;
 }
 
 /* COUNT needs a path. A bad pattern or an absent daemon is still an error on the day when the list is empty.
  */
-static bool ask_nothing(struct client_link *link, const struct query *query, struct resp_result *result,
-                        struct error *error)
+static struct document *ask_nothing(struct client_link *link, const struct query *query, struct error *error)
 {
     struct kernels kernels;
     (void)kernels_select(&kernels, KERNEL_SCALAR);
     struct plan *plan = plan_new(query, &kernels, error);
     if (!plan)
-        return false;
+        return NULL;
     plan_release(plan);
-    return read_greeting(link, error) && resp_result_init_empty(result, query, error);
+    return read_greeting(link, error) ? document_new_empty(query, error) : NULL;
 }
 
-static enum exit_status print_result(struct printer *printer, struct resp_result *result)
+static enum exit_status print_result(struct printer *printer, struct document *result)
 {
     /* The daemon knows only that the connection was closed, and not why. */
     const char *interruption = client_wait_interruption();
-    for (struct row row; resp_result_next_row(result, &row);) {
-        if (interruption && row.status == STATUS_CANCELLED)
-            row.detail = interruption;
-        if (!printer_row(printer, &row))
+    for (size_t i = 0; i < result->row_count; i++) {
+        struct row *row = result->rows[i];
+        if (interruption && row->status == STATUS_CANCELLED)
+            row->detail = interruption;
+        if (!printer_row(printer, row))
             break;
     }
+    summary_put_warnings_first(&result->summary, printer_warnings());
     return printer_end(printer, &result->summary);
 }
 
@@ -134,15 +158,18 @@ static enum exit_status count_into(struct printer *printer, const struct client_
                                    const struct query *query, struct error *error)
 {
     struct client client;
-    struct resp_result result = {0};
-    bool answered = client_open(&client, settings, error) &&
-                    (query->paths.count ? ask(&client.link, query, printer, &result, error)
-                                        : ask_nothing(&client.link, query, &result, error));
+    struct query sent = *query;
+    sent.is_mergeable |= needs_state(query);
+    struct document *result = NULL;
+    if (client_open(&client, settings, error))
+        result = query->paths.count ? ask(&client.link, &sent, printer, error)
+                                    : ask_nothing(&client.link, &sent, error);
+    bool answered = result && (query->is_mergeable || document_resolve(result, error));
     /* Printing can wait on a pager for as long as it likes. */
     client_wait_catch_interrupts(NULL);
     client_link_hang_up(&client.link);
-    enum exit_status status = answered ? print_result(printer, &result) : EXIT_CANNOT_RUN;
-    resp_result_fini(&result);
+    enum exit_status status = answered ? print_result(printer, result) : EXIT_CANNOT_RUN;
+    document_free(result);
     client_close(&client);
     return status;
 }
@@ -151,10 +178,9 @@ enum exit_status client_count(const struct client_settings *settings, const stru
                               const struct printer_settings *printing)
 {
     struct error error = {0};
-    struct string_list options = {0};
-    struct heading heading = {&query->keys, &options, query->shard, query->total_only};
+    struct heading heading;
     struct printer *printer = NULL;
-    if (query_describe(query, &options) || error_no_memory(&error))
+    if (heading_init(&heading, query) || error_no_memory(&error))
         printer = printer_new(&heading, printing, &error);
     enum exit_status status = EXIT_CANNOT_RUN;
     if (printer) {
@@ -162,7 +188,7 @@ enum exit_status client_count(const struct client_settings *settings, const stru
         /* This clears the progress line, so it comes before the message. */
         printer_free(printer);
     }
-    string_list_fini(&options);
+    heading_fini(&heading);
     return error.text[0] ? printer_fail(&error) : status;
 }
 

@@ -62,7 +62,7 @@ static const struct summary *wait_for(struct job *job, struct printer *printer)
 struct run {
     const struct command *command;
     uint64_t start_ns;
-    struct string_list options;
+    struct heading heading;
     struct engine *engine;
     struct plan *plan;
     struct printer *printer;
@@ -84,10 +84,9 @@ static struct plan *compile(const struct run *run, struct error *error)
 static bool prepare(struct run *run, struct error *error)
 {
     const struct query *query = &run->command->query;
-    if (!query_describe(query, &run->options))
+    if (!heading_init(&run->heading, query))
         return error_no_memory(error);
-    const struct heading heading = {&query->keys, &run->options, query->shard, query->total_only};
-    run->printer = printer_new(&heading, &run->command->printing, error);
+    run->printer = printer_new(&run->heading, &run->command->printing, error);
     if (run->printer)
         run->engine = engine_new(&run->command->engine, error);
     if (run->engine)
@@ -103,6 +102,7 @@ static bool start(struct run *run, struct error *error)
         .plan = run->plan,
         .path_list = run->command->path_list,
         .deadline_ns = events.stop.deadline_ns,
+        .warnings = printer_warnings(),
         .deadline_reason = JOB_TIMEOUT_REASON,
         .on_row = on_row,
         .on_done = on_done,
@@ -121,7 +121,7 @@ static void run_fini(struct run *run)
     if (run->engine)
         engine_free(run->engine);
     printer_free(run->printer);
-    string_list_fini(&run->options);
+    heading_fini(&run->heading);
 }
 
 enum exit_status local_count(const struct command *command)

@@ -1,10 +1,11 @@
-/* Joins the results of shards. Everything is read and checked before anything is printed. Runs on the main
- * thread. */
+/* Joins the results of shards. Each is read in turn, and only its rows outlast that. Everything is checked
+ * before anything is printed. Runs on the main thread. */
 #include "server/cli/merge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "server/cli/merge_rows.h"
 #include "server/cli/stored_result.h"
 #include "server/cli/whole_file.h"
 
@@ -12,22 +13,14 @@ enum {
     MISSING_SHARDS_NAMED = 20
 };
 
-/* A row's place among those of all the shards. */
-struct entry {
-    struct stored_row *stored;
-    const struct stored_result *shard;
-    size_t sequence;        /* keeps an archive's members in their order, since qsort() is not stable */
-    size_t cancelled_parts; /* of those joined in it, how many came from shards that were cancelled */
-};
-
 struct merge {
-    struct stored_result *shards; /* by index, once they are all read */
-    size_t shard_count;
-    struct string_list keys, options; /* the first shard's, which all share */
+    struct document *first; /* its query stands for all, and its heading becomes the merged one */
     bool total_only;
+    struct merged_shard *shards; /* by index, once they are all read */
+    size_t shard_count;
     struct summary summary;
-    struct entry *entries;
-    size_t entry_count;
+    uint64_t *counts; /* the total of version 1, which the state of a shard does not hold */
+    struct merged_rows rows;
 };
 
 static struct excerpt excerpt_of_item(const struct string_list *words, size_t index)
@@ -46,61 +39,96 @@ static bool check_same_words(const char *what, const struct string_list *ours,
                      excerpt_of_item(theirs, i).text, what);
 }
 
-static bool check_same_run(const struct stored_result *ours, const struct stored_result *theirs,
-                           struct error *error)
+static bool check_same_run(const struct merge *merge, const struct heading *ours, struct error *error)
 {
-    if (!ours->shard.count || !theirs->shard.count)
+    const struct heading *theirs = &merge->first->heading;
+    const struct shard *first = &merge->shards[0].shard;
+    if (!ours->shard.count || !first->count)
         return error_set(error, "%s is the result of a whole run, not of a shard",
                          ours->shard.count ? "the second" : "the first");
-    if (ours->shard.count != theirs->shard.count)
+    if (ours->shard.count != first->count)
         return error_set(error, "a different number of shards: %" PRIu64 " against %" PRIu64,
-                         ours->shard.count, theirs->shard.count);
-    if (ours->shard.range_bytes != theirs->shard.range_bytes)
+                         ours->shard.count, first->count);
+    if (ours->shard.range_bytes != first->range_bytes)
         return error_set(error, "a different --shard-size: %" PRIu64 " against %" PRIu64,
-                         ours->shard.range_bytes, theirs->shard.range_bytes);
-    return check_same_words("measures", &ours->keys, &theirs->keys, error) &&
-           check_same_words("query", &ours->options, &theirs->options, error);
+                         ours->shard.range_bytes, first->range_bytes);
+    return check_same_words("measures", &ours->query->keys, &theirs->query->keys, error) &&
+           check_same_words("query", &ours->options, &theirs->options, error) &&
+           (ours->schema.version == theirs->schema.version || error_set(error, "a different format version"));
 }
 
-/* The first shard's measures and options stand for all, so the others' are let go at once. */
-static bool read_later_shard(struct merge *merge, const char *path, struct error *error)
+/* No larger than a JSON reader takes, so that the merged result can be read back in its turn. */
+static bool add_count(uint64_t *sum, uint64_t count)
 {
-    struct stored_result *shard = &merge->shards[merge->shard_count++];
-    if (!stored_result_read(shard, path, error))
-        return false;
+    *sum += count;
+    return *sum <= INT64_MAX;
+}
+
+static bool add_summary(struct merge *merge, const struct summary *summary, struct error *error)
+{
+    bool fits = true;
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
+        fits &= add_count(&merge->summary.statuses[status], summary->statuses[status]);
+    for (size_t i = 0; i < summary->total.count; i++) {
+        const struct measure_value *item = &summary->total.items[i];
+        fits &=
+            item->value.type != VALUE_COUNT || add_count(&merge->counts[item->measure], item->value.count);
+    }
+    if (!fits)
+        return error_set(error, "the counts add up to more than 63 bits hold");
+    return document_add_state(merge->summary.aggregate, &merge->first->heading.schema,
+                              buffer_bytes(&summary->state), error);
+}
+
+/* Takes the document's rows, and lets its summary go. */
+static bool add_shard(struct merge *merge, struct document *document, const char *path, struct error *error)
+{
+    struct summary *summary = &document->summary;
+    merge->shards[merge->shard_count++] = (struct merged_shard){
+        path,           document->heading.shard, summary->listing, summary->statuses[STATUS_CANCELLED] > 0,
+        document->rows, document->row_count};
+    document->rows = NULL;
+    document->row_count = 0;
+    merge->total_only |= document->heading.total_only;
     struct error cause;
-    if (!check_same_run(shard, &merge->shards[0], &cause))
-        return error_set(error, "%s cannot be merged with %s: %s", whole_file_name(path).text,
-                         whole_file_name(merge->shards[0].path).text, cause.text);
-    string_list_fini(&shard->keys);
-    string_list_fini(&shard->options);
-    return true;
+    bool good = add_summary(merge, summary, &cause);
+    summary_fini(summary);
+    return good || error_set(error, "%s: %s", whole_file_name(path).text, cause.text);
 }
 
-static bool read_shards(struct merge *merge, const struct string_list *files, struct error *error)
+static bool add_first_shard(struct merge *merge, const struct string_list *files, struct error *error)
 {
+    struct heading *heading = &merge->first->heading;
+    struct shard shard = heading->shard;
+    heading->shard = (struct shard){0};
+    heading->is_mergeable = false;
     merge->shards = calloc(files->count, sizeof *merge->shards);
-    if (!merge->shards)
+    merge->counts = calloc(heading->schema.measure_count, sizeof *merge->counts);
+    if (!merge->shards || !merge->counts || !summary_init(&merge->summary, heading, NULL))
         return error_no_memory(error);
-    struct stored_result *first = &merge->shards[merge->shard_count++];
-    bool good = stored_result_read(first, string_list_text(files, 0), error);
-    for (size_t i = 1; good && i < files->count; i++)
-        good = read_later_shard(merge, string_list_text(files, i), error);
-    merge->keys = first->keys;
-    merge->options = first->options;
-    first->keys = first->options = (struct string_list){0};
+    bool good = add_shard(merge, merge->first, string_list_text(files, 0), error);
+    merge->shards[0].shard = shard;
     return good;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
+static bool add_later_shard(struct merge *merge, const char *path, struct error *error)
 {
-    return (a > b) - (a < b);
+    struct document *document = stored_result_read(path, merge->total_only, error);
+    if (!document)
+        return false;
+    struct error cause;
+    bool good = check_same_run(merge, &document->heading, &cause) ||
+                error_set(error, "%s cannot be merged with %s: %s", whole_file_name(path).text,
+                          whole_file_name(merge->shards[0].path).text, cause.text);
+    good = good && add_shard(merge, document, path, error);
+    document_free(document);
+    return good;
 }
 
 static int compare_shards(const void *left, const void *right)
 {
-    const struct stored_result *a = left, *b = right;
-    int order = compare_numbers(a->shard.index, b->shard.index);
+    const struct merged_shard *a = left, *b = right;
+    int order = (a->shard.index > b->shard.index) - (a->shard.index < b->shard.index);
     return order ? order : strcmp(a->path, b->path);
 }
 
@@ -125,7 +153,7 @@ static bool check_each_shard_once(struct merge *merge, struct error *error)
 {
     qsort(merge->shards, merge->shard_count, sizeof *merge->shards, compare_shards);
     for (size_t i = 1; i < merge->shard_count; i++) {
-        const struct stored_result *a = &merge->shards[i - 1], *b = &merge->shards[i];
+        const struct merged_shard *a = &merge->shards[i - 1], *b = &merge->shards[i];
         if (a->shard.index == b->shard.index)
             return error_set(error, "shard %" PRIu64 "/%" PRIu64 " is repeated: in %s and in %s",
                              a->shard.index, a->shard.count, whole_file_name(a->path).text,
@@ -134,180 +162,38 @@ static bool check_each_shard_once(struct merge *merge, struct error *error)
     return merge->shard_count >= merge->shards[0].shard.count || refuse_missing(merge, error);
 }
 
-/* No larger than a JSON reader takes, so that the merged result can be read back in its turn. */
-static bool add_counts(uint64_t *sums, const uint64_t *counts, size_t length)
+/* The partial rows have brought their part of the counts with them. */
+static void add_remaining_counts(struct merge *merge)
 {
-    bool fits = true;
-    for (size_t i = 0; i < length; i++) {
-        sums[i] += counts[i];
-        fits &= sums[i] <= INT64_MAX;
-    }
-    return fits;
+    const struct schema *schema = &merge->first->heading.schema;
+    struct aggregate *total = merge->summary.aggregate;
+    for (size_t i = 0; schema->version == 1 && i < schema->measure_count; i++)
+        aggregate_add_count(total, i, merge->counts[i] - aggregate_count(total, i));
 }
 
-static bool add_summaries(struct merge *merge, struct error *error)
+static bool join(struct merge *merge, const struct string_list *files, struct error *error)
 {
-    struct summary *sum = &merge->summary;
-    if (!summary_init(sum, merge->keys.count))
-        return error_no_memory(error);
-    for (size_t i = 0; i < merge->shard_count; i++) {
-        const struct stored_result *shard = &merge->shards[i];
-        merge->total_only |= shard->total_only;
-        if (!add_counts(sum->total, shard->summary.total, sum->measure_count) ||
-            !add_counts(sum->statuses, shard->summary.statuses, STATUS_COUNT))
-            return error_set(error, "%s: the counts add up to more than 63 bits hold",
-                             whole_file_name(shard->path).text);
-    }
+    bool good = add_first_shard(merge, files, error);
+    for (size_t i = 1; good && i < files->count; i++)
+        good = add_later_shard(merge, string_list_text(files, i), error);
+    if (!good || !check_each_shard_once(merge, error))
+        return false;
+    merge->rows = (struct merged_rows){merge->shards, merge->shard_count, &merge->first->heading.schema,
+                                       .summary = &merge->summary};
+    if (!merged_rows_join(&merge->rows, error))
+        return false;
+    add_remaining_counts(merge);
+    summary_finish(&merge->summary);
     return true;
-}
-
-static bool was_cancelled(const struct stored_result *shard)
-{
-    return shard->summary.statuses[STATUS_CANCELLED] > 0;
-}
-
-static bool gather_rows(struct merge *merge, struct error *error)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < merge->shard_count; i++)
-        count += merge->shards[i].row_count;
-    merge->entries = calloc(count + 1, sizeof *merge->entries);
-    if (!merge->entries)
-        return error_no_memory(error);
-    for (size_t i = 0; i < merge->shard_count; i++) {
-        const struct stored_result *shard = &merge->shards[i];
-        for (size_t row = 0; row < shard->row_count; row++, merge->entry_count++)
-            merge->entries[merge->entry_count] =
-                (struct entry){shard->rows[row], shard, merge->entry_count, was_cancelled(shard)};
-    }
-    return true;
-}
-
-static bool is_part(const struct entry *entry)
-{
-    return entry->stored->row.partial && !entry->stored->row.member.data;
-}
-
-/* 0 for parts with one path. Their `order` cannot match them up: it differs between shards that were given
- * the same paths in another order, as by a shell in another locale. */
-static int compare_parts(const struct entry *a, const struct entry *b)
-{
-    if (!is_part(a) || !is_part(b))
-        return compare_numbers(is_part(a), is_part(b));
-    return bytes_compare(a->stored->row.path, b->stored->row.path);
-}
-
-static int compare_for_joining(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    int order = compare_parts(a, b);
-    return order ? order : compare_numbers(a->sequence, b->sequence);
-}
-
-/* The path matters only where shards walked differently, and so gave one place to several files. */
-static int compare_for_printing(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    int order = compare_numbers(a->stored->row.order, b->stored->row.order);
-    if (order == 0)
-        order = bytes_compare(a->stored->row.path, b->stored->row.path);
-    return order ? order : compare_numbers(a->sequence, b->sequence);
-}
-
-/* The later in `enum status` is kept. */
-static void worsen(struct row *row, enum status status, const char *detail, struct summary *summary)
-{
-    if (status <= row->status)
-        return;
-    summary->statuses[row->status]--;
-    summary->statuses[status]++;
-    row->status = status;
-    row->detail = detail;
-}
-
-static void join_part(struct entry *entry, const struct entry *other, struct summary *summary)
-{
-    struct stored_row *whole = entry->stored;
-    const struct row *part = &other->stored->row;
-    entry->cancelled_parts += other->cancelled_parts;
-    for (size_t i = 0; i < summary->measure_count; i++)
-        whole->counts[i] += part->counts[i];
-    /* A shard that could not open the file does not know its format. */
-    if (strcmp(whole->row.format, RESULT_NO_FORMAT) == 0)
-        whole->row.format = part->format;
-    summary->statuses[part->status]--;
-    worsen(&whole->row, part->status, part->detail, summary);
-}
-
-/* A path that was named twice has two rows: each shard's first part goes to the first, and so on. */
-static void join_parts(struct merge *merge)
-{
-    struct entry *entries = merge->entries;
-    qsort(entries, merge->entry_count, sizeof *entries, compare_for_joining);
-    const struct stored_result *shard = NULL;
-    size_t kept = 0, first_of_path = 0, next = 0;
-    for (size_t i = 0; i < merge->entry_count; i++) {
-        const struct entry entry = entries[i];
-        if (kept == 0 || !is_part(&entry) || compare_parts(&entries[kept - 1], &entry) != 0)
-            next = first_of_path = kept;
-        else if (entry.shard != shard)
-            next = first_of_path;
-        shard = entry.shard;
-        if (next < kept)
-            join_part(&entries[next], &entry, &merge->summary);
-        else
-            entries[kept++] = entry;
-        next++;
-    }
-    merge->entry_count = kept;
-    qsort(entries, kept, sizeof *entries, compare_for_printing);
-}
-
-/* A cancelled shard has not seen every file, and already makes the result incomplete. */
-static const struct stored_result *first_with_listing(const struct merge *merge)
-{
-    for (size_t i = 0; i < merge->shard_count; i++) {
-        if (!was_cancelled(&merge->shards[i]))
-            return &merge->shards[i];
-    }
-    return NULL;
-}
-
-static bool saw_other_files(const struct stored_result *shard, const struct stored_result *first)
-{
-    return first && !was_cancelled(shard) && shard->summary.listing != first->summary.listing;
-}
-
-/* A row made of parts is right only if every shard came to its file, and saw the same one. */
-static void doubt_parts(struct merge *merge)
-{
-    const struct stored_result *first = first_with_listing(merge);
-    bool changed = false;
-    size_t cancelled_shards = 0;
-    for (size_t i = 0; i < merge->shard_count; i++) {
-        changed |= saw_other_files(&merge->shards[i], first);
-        cancelled_shards += was_cancelled(&merge->shards[i]);
-    }
-    for (size_t i = 0; i < merge->entry_count; i++) {
-        struct row *row = &merge->entries[i].stored->row;
-        if (!row->partial || row->status != STATUS_OK)
-            continue;
-        if (merge->entries[i].cancelled_parts < cancelled_shards)
-            worsen(row, STATUS_CANCELLED, "a shard was cancelled, and may have missed its part",
-                   &merge->summary);
-        else if (changed)
-            worsen(row, STATUS_CHANGED, "shards that saw different files or sizes shared this one",
-                   &merge->summary);
-    }
 }
 
 /* Gives a `changed` row, named for its result, to each shard that saw other files or sizes than the first. */
-static void print_changed_listings(struct merge *merge, struct printer *printer, const uint64_t *zeros)
+static void print_changed_listings(struct merge *merge, struct printer *printer)
 {
-    const struct stored_result *first = first_with_listing(merge);
     for (size_t i = 0; i < merge->shard_count; i++) {
-        const struct stored_result *shard = &merge->shards[i];
-        if (!saw_other_files(shard, first))
+        const struct merged_shard *shard = &merge->shards[i],
+                                  *first = merged_rows_find_dissent(&merge->rows, shard);
+        if (!first)
             continue;
         struct outcome outcome = {0};
         outcome_set(&outcome, STATUS_CHANGED,
@@ -315,62 +201,62 @@ static void print_changed_listings(struct merge *merge, struct printer *printer,
                     ", so data may be counted twice or not at all",
                     shard->shard.index, first->shard.index);
         const struct row row = {bytes_of(shard->path), .format = RESULT_NO_FORMAT, .status = outcome.status,
-                                .detail = outcome.detail, .counts = zeros};
-        summary_add(&merge->summary, &row);
+                                .detail = outcome.detail};
+        merge->summary.statuses[row.status]++;
         printer_row(printer, &row);
     }
 }
 
-static bool has_histogram(const struct string_list *keys)
+static bool has_histogram(const struct schema *schema)
 {
     size_t count = 0;
-    for (size_t i = 0; i < keys->count; i++)
-        count += bytes_start_with(keys->items[i], bytes_of("byte:"));
+    for (size_t i = 0; i < schema->measure_count; i++)
+        count += schema->measures[i].kind == MEASURE_BYTE;
     return count > UINT8_MAX;
 }
 
+/* The first document still has its rows and its summary only if it is the result of a whole run. */
 static enum exit_status print(struct merge *merge, struct printer_settings printing)
 {
-    const struct heading heading = {&merge->keys, &merge->options, .total_only = merge->total_only};
-    printing.histogram = has_histogram(&merge->keys);
-    struct error error = {"out of memory"};
-    uint64_t *zeros = calloc(merge->keys.count, sizeof *zeros);
-    struct printer *printer = zeros ? printer_new(&heading, &printing, &error) : NULL;
-    if (!printer) {
-        free(zeros);
+    struct document *first = merge->first;
+    first->heading.total_only |= merge->total_only;
+    printing.histogram = has_histogram(&first->heading.schema);
+    struct error error;
+    struct printer *printer = printer_new(&first->heading, &printing, &error);
+    if (!printer)
         return printer_fail(&error);
-    }
-    for (size_t i = 0; i < merge->entry_count; i++)
-        printer_row(printer, &merge->entries[i].stored->row);
-    print_changed_listings(merge, printer, zeros);
-    enum exit_status status = printer_end(printer, &merge->summary);
+    for (size_t i = 0; i < first->row_count; i++)
+        printer_row(printer, first->rows[i]);
+    for (size_t i = 0; i < merge->rows.count; i++)
+        printer_row(printer, merge->rows.items[i].row);
+    print_changed_listings(merge, printer);
+    enum exit_status status = printer_end(printer, merge->shard_count ? &merge->summary : &first->summary);
     printer_free(printer);
-    free(zeros);
     return status;
 }
 
 static void merge_fini(struct merge *merge)
 {
-    for (size_t i = 0; i < merge->shard_count; i++)
-        stored_result_fini(&merge->shards[i]);
+    merged_rows_fini(&merge->rows);
+    for (size_t i = 0; i < merge->shard_count; i++) {
+        for (size_t row = 0; row < merge->shards[i].row_count; row++)
+            free(merge->shards[i].rows[row]);
+        free((void *)merge->shards[i].rows);
+    }
     free(merge->shards);
-    free(merge->entries);
-    string_list_fini(&merge->keys);
-    string_list_fini(&merge->options);
+    free(merge->counts);
     summary_fini(&merge->summary);
+    document_free(merge->first);
 }
 
 enum exit_status merge_run(const struct string_list *files, bool total_only,
                            const struct printer_settings *printing)
 {
-    struct merge merge = {.total_only = total_only};
     struct error error;
-    bool good = read_shards(&merge, files, &error) && check_each_shard_once(&merge, &error) &&
-                add_summaries(&merge, &error) && gather_rows(&merge, &error);
-    if (good) {
-        join_parts(&merge);
-        doubt_parts(&merge);
-    }
+    struct merge merge = {stored_result_read(string_list_text(files, 0), total_only, &error),
+                          .total_only = total_only};
+    bool is_whole = merge.first && files->count == 1 && !merge.first->summary.is_shard;
+    bool good = is_whole ? document_resolve(merge.first, &error) : merge.first && join(&merge, files, &error);
     enum exit_status status = good ? print(&merge, *printing) : printer_fail(&error);
     merge_fini(&merge);
     return status;

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <langinfo.h>
+#include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,15 +37,32 @@ struct printer {
     struct error failure; /* empty if there is nothing to say */
 };
 
-static struct report_style style_for(const struct printer_settings *settings)
+/* Options are read before there is a printer, so their warnings wait here. */
+static struct string_list early_warnings;
+
+static void on_drain(void *printer);
+
+static bool locale_is_utf8(void)
 {
+    locale_t locale = newlocale(LC_CTYPE_MASK, "", NULL);
+    bool is_utf8 = locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+    if (locale)
+        freelocale(locale);
+    return is_utf8;
+}
+
+static struct report_style style_for(const struct heading *heading, const struct printer_settings *settings)
+{
+    enum report_form usual = heading->is_mergeable ? REPORT_JSON : REPORT_TEXT;
     struct report_style style = {
-        .form = settings->format == FORMAT_UNSET ? REPORT_TEXT : (enum report_form)settings->format,
+        .form = settings->format == FORMAT_UNSET ? usual : (enum report_form)settings->format,
         .only_standard_input = settings->only_standard_input,
+        .histogram = settings->histogram,
     };
     if (style.form == REPORT_TEXT && !settings->output_path) {
         style.columns = terminal_columns(STDOUT_FILENO);
-        style.bars = settings->histogram && isatty(STDOUT_FILENO);
+        style.is_terminal = isatty(STDOUT_FILENO);
+        style.is_utf8 = style.is_terminal && heading->schema.key_count && locale_is_utf8();
     }
     return style;
 }
@@ -56,7 +75,9 @@ static bool open_document(struct printer *printer, const struct heading *heading
         if (!printer->file)
             return false;
     }
-    struct report_style style = style_for(settings);
+    struct report_style style = style_for(heading, settings);
+    style.drain = on_drain;
+    style.context = printer;
     printer->report = report_new(heading, &style, &printer->pending);
     return printer->report || error_no_memory(error);
 }
@@ -112,6 +133,14 @@ static void flush_lines(struct printer *printer)
     flush(printer, last ? (size_t)(last - text) + 1 : 0);
 }
 
+/* Once a write has failed, the rest is not worth making. */
+static void on_drain(void *context)
+{
+    struct printer *printer = context;
+    flush(printer, printer->pending.size);
+    printer->pending.failed |= printer->failed;
+}
+
 static struct buffer *begin_message(struct printer *printer)
 {
     buffer_truncate(&printer->message, 0);
@@ -126,6 +155,12 @@ static void end_message(struct printer *printer)
     (void)write_all(STDERR_FILENO, buffer_bytes(&printer->message));
 }
 
+static void tell_warning(struct printer *printer, const char *line)
+{
+    buffer_printf(begin_message(printer), "warning: %s", line);
+    end_message(printer);
+}
+
 /* A list with a path to a line, as find writes without -print0, reads as one path that does not exist. */
 static void explain_list(struct printer *printer, const struct row *row)
 {
@@ -133,7 +168,8 @@ static void explain_list(struct printer *printer, const struct row *row)
         !memchr(row->path.data, '\n', row->path.size))
         return;
     printer->may_explain_list = false;
-    printer_warn(
+    tell_warning(
+        printer,
         "--files0-from takes a newline as part of a path; end each with a NUL, as find -print0 does");
 }
 
@@ -195,8 +231,31 @@ static void tell_of_skipped(struct printer *printer, const struct summary *summa
         end_message(printer);
     }
     if (summary_only_skipped(summary)) {
-        buffer_add_text(begin_message(printer), REPORT_ONLY_SKIPPED);
+        buffer_add_text(begin_message(printer), summary_problem(summary));
         end_message(printer);
+    }
+}
+
+static bool was_told_early(struct bytes warning)
+{
+    for (size_t i = 0; i < early_warnings.count; i++) {
+        if (bytes_equal(early_warnings.items[i], warning))
+            return true;
+    }
+    return false;
+}
+
+/* The last of them, about fields that no event has, are errors. */
+static void tell_of_warnings(struct printer *printer, const struct summary *summary)
+{
+    const struct string_list *warnings = &summary->warnings;
+    for (size_t i = 0; i < warnings->count; i++) {
+        if (i + summary->unknown_fields.count >= warnings->count) {
+            buffer_add(begin_message(printer), warnings->items[i]);
+            end_message(printer);
+        } else if (!was_told_early(warnings->items[i])) {
+            tell_warning(printer, string_list_text(warnings, i));
+        }
     }
 }
 
@@ -209,8 +268,7 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
         check_write(printer, output_file_commit(printer->file));
     if (printer->failed)
         return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;
-    for (size_t i = 0; i < summary->warnings.count; i++)
-        printer_warn("%s", string_list_text(&summary->warnings, i));
+    tell_of_warnings(printer, summary);
     tell_of_skipped(printer, summary);
     return summary_is_complete(summary) ? EXIT_COMPLETE : EXIT_INCOMPLETE;
 }
@@ -250,4 +308,11 @@ void printer_warn(const char *format, ...)
     (void)vsnprintf(warning.text, sizeof warning.text, format, arguments);
     va_end(arguments);
     (void)fprintf(stderr, "hayrake: warning: %s\n", warning.text);
+    if (early_warnings.count < WARNINGS_MAX)
+        (void)string_list_add(&early_warnings, bytes_of(warning.text));
+}
+
+const struct string_list *printer_warnings(void)
+{
+    return &early_warnings;
 }

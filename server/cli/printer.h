@@ -21,7 +21,7 @@ struct printer_settings {
 
 struct printer;
 
-/* What `heading` points to must outlive the printer. Writes nothing before the first row or the end. NULL on
+/* `heading` must outlive the printer. Writes nothing before the first row or the end. NULL on
  * failure. */
 struct printer *printer_new(const struct heading *heading, const struct printer_settings *settings,
                             struct error *error);
@@ -37,7 +37,10 @@ void printer_free(struct printer *printer);
 
 /* Prints "hayrake: ERROR" and returns EXIT_CANNOT_RUN. */
 enum exit_status printer_fail(const struct error *error);
-/* Prints "hayrake: warning: ...". Users' text enters it through excerpt_of(). */
+/* Prints "hayrake: warning: ...". Users' text enters it through excerpt_of(). For the main thread, before the
+ * count starts. */
 __attribute__((format(printf, 1, 2))) void printer_warn(const char *format, ...);
+/* What printer_warn() has said, which the result should hold too. It is not printed again. */
+const struct string_list *printer_warnings(void);
 
 #endif

@@ -1,31 +1,14 @@
-/* A JSON result, read back from a file and checked against itself. */
+/* A JSON result, read from a file a piece at a time. */
 #ifndef HAYRAKE_CLI_STORED_RESULT_H
 #define HAYRAKE_CLI_STORED_RESULT_H
 
-#include "proto/result/result.h"
+#include "proto/result/document/document.h"
 
-/* Some five million rows. Reading takes about ten times a document's size in memory, for one at a time. */
-#define STORED_RESULT_MAX_BYTES GIB
+/* Some hundred million rows. */
+#define STORED_RESULT_MAX_BYTES (16 * GIB)
 
-/* A row that owns what it points to, in one block. */
-struct stored_row {
-    struct row row;
-    uint64_t counts[];
-};
-
-struct stored_result {
-    const char *path; /* borrowed */
-    struct string_list keys, options;
-    struct shard shard; /* count is 0 for the result of a whole run */
-    bool total_only;    /* complete rows were left out */
-    struct summary summary;
-    struct stored_row **rows;
-    size_t row_count;
-};
-
-/* "-" is standard input. An error starts with the file's name. `result` needs stored_result_fini() whatever
- * the outcome. */
-bool stored_result_read(struct stored_result *result, const char *path, struct error *error);
-void stored_result_fini(struct stored_result *result);
+/* "-" is standard input. The file is in UTF-8, or in UTF-16 with a byte-order mark. NULL on failure, with an
+ * error that starts with the file's name. */
+struct document *stored_result_read(const char *path, bool drops_complete_rows, struct error *error);
 
 #endif

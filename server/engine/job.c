@@ -13,16 +13,11 @@ static void on_ordered_row(void *context, const struct row *row)
 {
     struct job *job = context;
     struct row shown = *row;
-    if (!aggregate_decode(job->emitted, row->state) || !aggregate_check(job->emitted, &(struct outcome){0}))
-        job_lose_rows(job);
-    for (size_t i = 0; i < job->schema.measure_count; i++)
-        job->emitted_counts[i] = aggregate_count(job->emitted, i);
-    shown.counts = job->emitted_counts;
+    pthread_mutex_lock(&job->summary_lock);
     summary_add(&job->summary, &shown);
-    const struct origin origin = {row->order, job->files, row->path, row->member};
-    aggregate_absorb_row(job->summary.aggregate, job->emitted, &origin);
+    pthread_mutex_unlock(&job->summary_lock);
     job->files++;
-    job->engine->rows[row->status]++;
+    job->engine->rows[shown.status]++;
     job->request.on_row(job->request.context, &shown);
 }
 
@@ -67,7 +62,7 @@ static void on_group_empty(struct task_group *group)
                      "out of memory; some rows are missing");
     walk_add_warnings(job->walk, aggregate_warnings(job->summary.aggregate));
     job->summary.listing = job->listing;
-    (void)summary_finish(&job->summary);
+    summary_finish(&job->summary);
     job->request.on_done(job->request.context, &job->summary);
 }
 
@@ -91,20 +86,21 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
                     .sightings = &job->sightings,
                     .stop = &job->stop},
         .reorder = {.emit = on_ordered_row, .on_room = on_reorder_room, .context = job},
-        .emitted_counts = calloc(query->keys.count, sizeof(uint64_t)),
+        .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
     group_quota_init(&job->group_quota, &job->allowance, &engine->quota);
     reorder_init(&job->reorder, &engine->quota);
     sightings_init(&job->sightings, &engine->quota);
     job->walk = walk_new(&job->walking);
-    if (!job->walk || !job->emitted_counts || !schema_init(&job->schema, query) ||
-        !summary_init(&job->summary, query->keys.count) || !(job->emitted = job_new_aggregate(job)) ||
-        !(job->summary.aggregate = job_new_aggregate(job))) {
+    if (!job->walk || !heading_init(&job->heading, query) ||
+        !summary_init(&job->summary, &job->heading, &job->allowance)) {
         job_free(job);
         return NULL;
     }
-    job->summary.is_shard = query->shard.count != 0;
+    for (size_t i = 0; request->warnings && i < request->warnings->count; i++)
+        warnings_add_general(aggregate_warnings(job->summary.aggregate), "%s",
+                             string_list_text(request->warnings, i));
     pool_start(engine->pool, &job->group, &job->walker);
     return job;
 }
@@ -134,16 +130,23 @@ void job_free(struct job *job)
     sightings_fini(&job->sightings);
     reorder_fini(&job->reorder);
     summary_fini(&job->summary);
-    aggregate_free(job->emitted);
-    free(job->emitted_counts);
-    schema_fini(&job->schema);
+    pthread_mutex_destroy(&job->summary_lock);
+    heading_fini(&job->heading);
     group_quota_fini(&job->group_quota);
     free(job);
 }
 
 struct aggregate *job_new_aggregate(struct job *job)
 {
-    return aggregate_new(&job->schema, &job->allowance);
+    return aggregate_new(&job->heading.schema, &job->allowance);
+}
+
+void job_take_groups(struct job *job, struct aggregate *aggregate, struct outcome *outcome)
+{
+    pthread_mutex_lock(&job->summary_lock);
+    if (!aggregate_absorb_groups(job->summary.aggregate, aggregate))
+        (void)aggregate_check(job->summary.aggregate, outcome);
+    pthread_mutex_unlock(&job->summary_lock);
 }
 
 void job_lose_rows(struct job *job)

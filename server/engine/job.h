@@ -15,6 +15,8 @@ struct job_request {
     const char *path_list; /* a file of NUL-separated paths ("-": standard input) to count in place of the
                               query's, or NULL */
 
+    const struct string_list *warnings; /* about the query, for the result to hold; or NULL */
+
     uint64_t deadline_ns;        /* on clock_now_ns(), or 0. The caller works it out from --timeout. */
     const char *deadline_reason; /* static text: the detail of the rows that it cancels */
 

@@ -11,6 +11,8 @@
 #include "server/engine/stream.h"
 
 #define MIN_MAPPED_BYTES (4 * MIB)
+/* About how much larger a table of groups is than its encoding. */
+#define ENCODING_RATIO 4
 
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
 {
@@ -32,6 +34,20 @@ void scan_check_tail(struct scan *scan, struct reader *reader)
     content_check_tail(&options, tail, &scan->doubts);
 }
 
+/* Groups can be large, so they are encoded only for the cache or for a row that is listed. */
+static void hand_over_groups(struct scan *scan)
+{
+    struct job *job = scan->job;
+    struct groups *groups = scan->aggregate ? aggregate_groups(scan->aggregate) : NULL;
+    struct row row = {.status = scan->outcome.status, .partial = scan->slot->is_partial};
+    if (!groups || heading_lists(&job->heading, &row))
+        return;
+    scan->is_cacheable = scan->is_cacheable &&
+                         groups_size_bytes(groups) <= ENCODING_RATIO * cache_entry_limit(job->engine->cache);
+    if (!scan->is_cacheable)
+        job_take_groups(job, scan->aggregate, &scan->outcome);
+}
+
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
     if (scan->aggregate)
@@ -39,6 +55,7 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
     scan->doubts = (struct content_doubts){0};
     if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
         aggregate_clear(scan->aggregate);
+    hand_over_groups(scan);
     struct row row = {
         .member = member,
         .format = format,

@@ -19,6 +19,7 @@ struct engine {
     int uring_refusal;
     struct kernels kernels;
     struct quota quota;
+    struct quota small_streams, large_streams; /* for their buffers, by the size of the file */
     struct pool *pool;
     struct cache *cache; /* or NULL */
     struct budget budget;
@@ -31,7 +32,7 @@ struct job {
     struct engine *engine;
     struct job_request request;
     struct stop stop;
-    struct schema schema;
+    struct heading heading;
     struct allowance allowance; /* for the groups of its tallies and aggregates */
     struct group_quota group_quota;
 
@@ -45,9 +46,8 @@ struct job {
     struct wide_hash query_hash;
 
     struct reorder_buffer reorder;
-    struct summary summary; /* the emitting worker's */
-    struct aggregate *emitted;
-    uint64_t *emitted_counts;
+    pthread_mutex_t summary_lock; /* guards its aggregate; the rest is the emitting worker's */
+    struct summary summary;
     struct final_check final_check;
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
@@ -59,6 +59,9 @@ struct job {
 
 /* An empty one, of the job's schema and within its limits. NULL when out of memory. */
 struct aggregate *job_new_aggregate(struct job *job);
+/* Moves the groups of a row that will not be listed straight to the total. If they do not fit, `outcome` says
+ * so. */
+void job_take_groups(struct job *job, struct aggregate *aggregate, struct outcome *outcome);
 
 /* Runs its blocked tasks again, since what they wait for may have come. */
 void job_wake(struct job *job);

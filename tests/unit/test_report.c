@@ -13,21 +13,11 @@
         (const uint8_t *)(literal), sizeof(literal) - 1                                                      \
     }
 
-static struct bytes keys[] = {TEXT("lines"), TEXT("match:a,b")};
-static struct bytes options[] = {TEXT("--raw")};
-
 static const struct row rows[] = {
-    {TEXT("a.log"), {0}, "plain", STATUS_OK, "", (const uint64_t[]){9, 0}, 0, true, {0}},
-    {TEXT("b.tgz"),
-     TEXT("\xff"),
-     "gzip+tar",
-     STATUS_TRUNCATED,
-     "ends early",
-     (const uint64_t[]){4, 123456},
-     1,
-     false,
-     {0}},
+    {TEXT("a.log"), .format = "plain", .detail = "", .partial = true},
+    {TEXT("b.tgz"), TEXT("\xff"), "gzip+tar", STATUS_TRUNCATED, "ends early", .order = 1},
 };
+static const uint64_t counts[][2] = {{9, 0}, {4, 123456}};
 
 struct scene {
     struct report_style style;
@@ -37,23 +27,47 @@ struct scene {
     size_t limit;
 };
 
+static void add_row(const struct heading *heading, struct summary *summary, struct report *report,
+                    size_t index)
+{
+    struct aggregate *aggregate = aggregate_new(&heading->schema, NULL);
+    for (size_t i = 0; i < heading->schema.measure_count; i++)
+        aggregate_add_count(aggregate, i, counts[index][i]);
+    struct buffer state = {0};
+    aggregate_encode(aggregate, &state);
+    struct row row = rows[index];
+    row.state = buffer_bytes(&state);
+    summary_add(summary, &row);
+    report_row(report, &row);
+    buffer_fini(&state);
+    aggregate_free(aggregate);
+}
+
 static struct buffer write_report(struct scene scene)
 {
-    const struct string_list key_list = {keys, scene.measure_count, 0}, option_list = {options, 1, 0};
-    const struct heading heading = {&key_list, &option_list, scene.shard, scene.total_only};
+    static const struct bytes words[] = {TEXT("--raw"), TEXT("--lines"), TEXT("--regexp=a,b")};
+    struct query query;
+    struct error error;
+    query_init(&query);
+    assert_true(query_parse(&query, words, 1 + scene.measure_count, &error));
+    query.shard = scene.shard;
+    query.total_only = scene.total_only;
+    struct heading heading;
     struct summary summary;
-    assert_true(summary_init(&summary, scene.measure_count));
+    assert_true(heading_init(&heading, &query));
+    assert_true(summary_init(&summary, &heading, NULL));
     summary.listing = 0xabc;
     struct buffer out = {.limit = scene.limit};
     struct report *report = report_new(&heading, &scene.style, &out);
     assert_non_null(report);
-    for (size_t i = 0; i < scene.row_count; i++) {
-        summary_add(&summary, &rows[i]);
-        report_row(report, &rows[i]);
-    }
+    for (size_t i = 0; i < scene.row_count; i++)
+        add_row(&heading, &summary, report, i);
+    summary_finish(&summary);
     report_end(report, &summary);
     report_free(report);
     summary_fini(&summary);
+    heading_fini(&heading);
+    query_fini(&query);
     return out;
 }
 

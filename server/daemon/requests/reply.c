@@ -22,7 +22,7 @@ static void free_reports(struct reply *reply)
             report_free(reply->drafts[i].report);
         reply->drafts[i].report = NULL;
     }
-    string_list_fini(&reply->options);
+    heading_fini(&reply->heading);
 }
 
 static void drop_drafts(struct reply *reply)
@@ -51,13 +51,8 @@ static bool begin(struct reply *reply)
     if (reply->is_begun)
         return true;
     reply->is_begun = true;
-    const struct query *query = reply->query;
-    if (!query_describe(query, &reply->options))
+    if (!heading_init(&reply->heading, reply->query))
         return refuse_no_memory(&reply->refusal);
-    reply->heading = (struct heading){.keys = &query->keys,
-                                      .options = &reply->options,
-                                      .shard = query->shard,
-                                      .total_only = query->total_only};
     for (size_t i = 0; i < reply->draft_count; i++) {
         struct draft *draft = &reply->drafts[i];
         draft->payload = payload_new(reply->ledger);
@@ -76,12 +71,19 @@ static bool check_size(struct reply *reply, struct payload *payload)
 {
     if (payload->content.over_limit)
         return refuse_at_limit(&reply->refusal, "ERR", LIMIT_RESULT_SIZE,
-                               "ask with --total or about fewer files: the result is larger than %s",
+                               "ask with %s or about fewer files: the result is larger than %s",
+                               reply->heading.schema.key_count ? "--top and --format json" : "--total",
                                excerpt_of_size(reply->limit_bytes).text);
     if (payload->content.failed)
         return refuse_no_memory(&reply->refusal);
     return charge_set(&payload->charge, payload->content.capacity) ||
            ledger_refuse(reply->ledger, &reply->refusal);
+}
+
+/* Text, and the CSV of groups, cannot show that they are partial. */
+static bool hides_problems(const struct reply *reply)
+{
+    return !report_shows_incomplete(reply->query, reply->drafts[0].form);
 }
 
 bool reply_row(struct reply *reply, const struct row *row)
@@ -90,8 +92,8 @@ bool reply_row(struct reply *reply, const struct row *row)
         return false;
     if (!status_is_complete(row->status) && reply->first_problem.size == 0)
         report_add_problem(&reply->first_problem, row);
-    /* check_complete() will refuse such a text, so its rows would only take memory. */
-    if (reply->query->format == FORMAT_TEXT && reply->first_problem.size)
+    /* check_complete() will refuse such a result, so its rows would only take memory. */
+    if (hides_problems(reply) && reply->first_problem.size)
         return true;
     bool fits = begin(reply);
     for (size_t i = 0; fits && i < reply->draft_count; i++) {
@@ -103,10 +105,9 @@ bool reply_row(struct reply *reply, const struct row *row)
     return fits;
 }
 
-/* Text cannot show that it is partial. */
 static bool check_complete(struct reply *reply)
 {
-    if (reply->is_complete || reply->query->format != FORMAT_TEXT)
+    if (reply->is_complete || !hides_problems(reply))
         return true;
     return refuse(&reply->refusal, "INCOMPLETE", "%s",
                   reply->first_problem.failed ? "out of memory for the cause"
@@ -119,8 +120,8 @@ void reply_end(struct reply *reply, const struct summary *summary)
         return;
     reply->is_complete = summary_is_complete(summary);
     reply->has_cancelled_rows = summary->statuses[STATUS_CANCELLED] > 0;
-    if (summary_only_skipped(summary) && reply->first_problem.size == 0)
-        buffer_add_text(&reply->first_problem, REPORT_ONLY_SKIPPED);
+    if (summary_problem(summary) && reply->first_problem.size == 0)
+        buffer_add_text(&reply->first_problem, summary_problem(summary));
     bool fits = check_complete(reply) && begin(reply);
     for (size_t i = 0; fits && i < reply->draft_count; i++) {
         report_end(reply->drafts[i].report, summary);

@@ -20,7 +20,6 @@ struct reply {
     struct ledger *ledger;
     uint64_t limit_bytes;
     struct heading heading;
-    struct string_list options;
     struct draft {
         enum report_form form;
         struct payload *payload;

@@ -134,30 +134,37 @@ static void on_plan(void *context, struct plan *plan, const struct refusal *refu
         fail_no_memory(request);
 }
 
-/* The engine can do nothing without a plan, so the rows of a request that never got one are made here. */
-static void end_unbegun(struct request *request, const char *reason)
+static void add_unbegun_rows(struct request *request, struct summary *summary, const char *reason)
 {
-    leave_queue(request);
     const struct query *query = &request->shared->query;
-    struct summary summary;
-    if (!summary_init(&summary, query->keys.count)) {
-        fail_no_memory(request);
-        return;
-    }
-    summary.is_shard = query->shard.count > 0;
     size_t row_count = request->on_end ? UNBEGUN_MAX_COUNTS / (query->keys.count + 10) + 1 : 1;
     for (size_t i = 0; i < query->paths.count && i < row_count; i++) {
         struct row row = {.path = query->paths.items[i],
                           .format = RESULT_NO_FORMAT,
                           .status = STATUS_CANCELLED,
                           .detail = reason,
-                          .counts = summary.total, /* zeros */
                           .order = i};
-        summary_add(&summary, &row);
+        summary_add(summary, &row);
         reply_row(&request->reply, &row);
     }
-    on_done(request, &summary);
+}
+
+/* The engine can do nothing without a plan, so the rows of a request that never got one are made here. */
+static void end_unbegun(struct request *request, const char *reason)
+{
+    leave_queue(request);
+    const struct query *query = &request->shared->query;
+    struct heading heading;
+    struct summary summary = {0};
+    if (heading_init(&heading, query) && summary_init(&summary, &heading, NULL)) {
+        add_unbegun_rows(request, &summary, reason);
+        summary_finish(&summary);
+        on_done(request, &summary);
+    } else {
+        fail_no_memory(request);
+    }
     summary_fini(&summary);
+    heading_fini(&heading);
 }
 
 void request_cancel(struct request *request, const char *reason)

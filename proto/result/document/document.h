@@ -1,0 +1,41 @@
+/* A result that is read back, from a stored file or a daemon's reply, and checked against itself. Keys may
+ * come in any order, and those that are not known are passed over, so that a version can gain some. One
+ * thread uses a document at a time. */
+#ifndef HAYRAKE_DOCUMENT_DOCUMENT_H
+#define HAYRAKE_DOCUMENT_DOCUMENT_H
+
+#include "proto/result/document/tokens.h"
+#include "proto/result/result.h"
+
+struct document_settings {
+    /* The query that it must answer, which outlives the document; or NULL to take the one that it states. */
+    const struct query *query;
+    bool drops_complete_rows; /* apart from partial ones */
+};
+
+struct document {
+    struct heading heading;
+    struct summary summary; /* as the document has it */
+    struct row **rows;      /* each in one block from malloc, with all that it points to */
+    size_t row_count;
+
+    /* Private. */
+    struct query stated_query;
+    size_t row_capacity;
+};
+
+/* Reads all of `source`. Memory follows the rows and groups that are kept, unless they come before the
+ * measures. A shard's groups are not kept, since its state has them. NULL on failure. */
+struct document *document_read(struct token_source *source, const struct document_settings *settings,
+                               struct error *error);
+/* The result of counting no paths. `query` outlives it. NULL on failure. */
+struct document *document_new_empty(const struct query *query, struct error *error);
+void document_free(struct document *document);
+
+/* Adds `state`, of a summary or of a partial row, to an aggregate of the same schema. */
+bool document_add_state(struct aggregate *aggregate, const struct schema *schema, struct bytes state,
+                        struct error *error);
+/* Turns a mergeable result into the one that a run without --mergeable gives. It leaves others alone. */
+bool document_resolve(struct document *document, struct error *error);
+
+#endif

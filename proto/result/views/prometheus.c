@@ -1,0 +1,85 @@
+/* A result in Prometheus's text format, as the node exporter's textfile collector takes it. Every series is a
+ * gauge, since a count falls when a log is rotated away. Runs on the thread that holds the report. */
+#include <inttypes.h>
+
+#include "proto/result/report_form.h"
+#include "proto/result/views/prometheus_labels.h"
+
+static void add_measure_label(struct buffer *out, struct bytes label)
+{
+    prometheus_add_label(out, "measure", label);
+}
+
+static void add_family(struct buffer *out, const char *name, const char *help)
+{
+    buffer_printf(out, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
+}
+
+/* A series for each value that is not null. A time is in seconds since 1970. */
+static void add_series(struct report *report, const char *name, struct bytes key_labels,
+                       const struct values *values)
+{
+    struct buffer *out = report->out;
+    for (size_t i = 0; i < report->labels.count; i++) {
+        struct value value = values_get(values, report->schema, i);
+        if (value.type == VALUE_NULL)
+            continue;
+        if (value.type == VALUE_TIME)
+            value = (struct value){VALUE_DECIMAL, .billionths = value.time_ns};
+        buffer_printf(out, "%s{", name);
+        buffer_add(out, report->labels.items[i]);
+        buffer_add(out, key_labels);
+        buffer_add_text(out, "} ");
+        value_add_text(out, value, report->schema);
+        buffer_add_byte(out, '\n');
+    }
+}
+
+static void add_groups(struct report *report, const struct table *table)
+{
+    struct string_list names = {0};
+    struct buffer labels = {0};
+    report->out->failed |= !prometheus_name_keys(report->schema, &names);
+    add_family(report->out, "hayrake_result_group", "A measure of one group.");
+    struct table_cursor cursor;
+    table_cursor_init(&cursor, table, false);
+    for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
+        buffer_truncate(&labels, 0);
+        prometheus_add_keys(&labels, &names, row->keys);
+        report->out->failed |= labels.failed;
+        add_series(report, "hayrake_result_group", buffer_bytes(&labels), row->values);
+    }
+    buffer_fini(&labels);
+    string_list_fini(&names);
+    if (!table_other(table))
+        return;
+    add_family(report->out, "hayrake_result_other", "A measure of all the groups that --top left out.");
+    add_series(report, "hayrake_result_other", (struct bytes){0}, table_other(table));
+}
+
+static void add_health(struct buffer *out, const struct summary *summary)
+{
+    add_family(out, "hayrake_result_files", "Files and archive members, by the status of their count.");
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
+        buffer_printf(out, "hayrake_result_files{status=\"%s\"} %" PRIu64 "\n", status_name(status),
+                      summary->statuses[status]);
+    add_family(out, "hayrake_result_warnings", "The number of warnings.");
+    buffer_printf(out, "hayrake_result_warnings %zu\n", summary->warnings.count);
+    add_family(out, "hayrake_result_complete", "1 if the result is complete, and 0 if it is not.");
+    buffer_printf(out, "hayrake_result_complete %d\n", summary_is_complete(summary));
+}
+
+static void write_end(struct report *report, const struct summary *summary)
+{
+    add_family(report->out, "hayrake_result", "A measure of all that was counted.");
+    add_series(report, "hayrake_result", (struct bytes){0}, &summary->total);
+    if (summary->table)
+        add_groups(report, summary->table);
+    add_health(report->out, summary);
+}
+
+const struct report_writer prometheus_writer = {
+    .size = sizeof(struct report),
+    .add_label = add_measure_label,
+    .end = write_end,
+};
