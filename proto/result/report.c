@@ -12,7 +12,7 @@ static const struct {
     [REPORT_JSON] = {&json_writer, &json_writer},
     [REPORT_CSV] = {&csv_rows_writer, &csv_groups_writer},
     [REPORT_PROMETHEUS] = {&prometheus_writer, &prometheus_writer},
-    [REPORT_HTML] = {&text_rows_writer, &text_groups_writer},
+    [REPORT_HTML] = {&html_writer, &html_writer},
     [REPORT_RESP2] = {&resp_writer, &resp_writer},
     [REPORT_RESP3] = {&resp_writer, &resp_writer},
 };

@@ -9,6 +9,7 @@
 #include "proto/base/text.h"
 
 #define EIGHTHS 8
+#define MAX_CHARACTER_BYTES 4
 
 /* The widths of characters, whatever the user's locale. NULL if the system has none. */
 static locale_t unicode;
@@ -52,6 +53,40 @@ void cells_add_padding(struct buffer *out, size_t used, size_t width)
         return;
     memset(room, ' ', width - used);
     buffer_commit(out, width - used);
+}
+
+static bool continues_character(uint8_t byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+/* The whole characters at one end of `text` that fit in `width`. */
+static struct bytes end_that_fits(struct bytes text, size_t width, bool is_start)
+{
+    struct bytes fitting = {0};
+    for (size_t size = 1; size < text.size && size <= MAX_CHARACTER_BYTES * width; size++) {
+        size_t cut = is_start ? size : text.size - size;
+        struct bytes end = is_start ? bytes_first(text, cut) : bytes_after(text, cut);
+        if (continues_character(text.data[cut]))
+            continue;
+        if (cells_width(end) > width)
+            break;
+        fitting = end;
+    }
+    return fitting;
+}
+
+void cells_add_cut(struct buffer *out, struct bytes text, size_t width)
+{
+    if (cells_width(text) <= width) {
+        buffer_add(out, text);
+        return;
+    }
+    struct bytes mark = bytes_first(bytes_of("..."), width);
+    struct bytes start = end_that_fits(text, (width - mark.size) / 2, true);
+    buffer_add(out, start);
+    buffer_add(out, mark);
+    buffer_add(out, end_that_fits(text, width - mark.size - cells_width(start), false));
 }
 
 void cells_add_value(struct buffer *out, struct value value, const struct schema *schema,

@@ -9,6 +9,10 @@ size_t cells_width(struct bytes text);
 /* Adds the spaces that `used` cells leave of `width`. */
 void cells_add_padding(struct buffer *out, size_t used, size_t width);
 
+/* Adds text that is safe to show, in at most `width` cells. Keys often differ only at one end, so what does
+ * not fit is left out of the middle. */
+void cells_add_cut(struct buffer *out, struct bytes text, size_t width);
+
 /* A value for people: "-" for null, and with `has_digit_groups` "1,234.5". */
 void cells_add_value(struct buffer *out, struct value value, const struct schema *schema,
                      bool has_digit_groups);

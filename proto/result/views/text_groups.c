@@ -4,9 +4,12 @@
 
 #include <stdio.h>
 
+#include "proto/result/views/chart.h"
+
 enum {
     DEFAULT_TOP = 20,
-    MAX_KEY_WIDTH = 40, /* a longer key only pushes its own line to the right */
+    MAX_ROWS_UNDER_CHART = 12, /* more would push the chart off the screen */
+    MAX_KEY_WIDTH = 40,        /* a longer key only pushes its own line to the right */
     SHARE_WIDTH = sizeof "100.0%" - 1,
     MIN_BAR_WIDTH = 8,
     MAX_BAR_WIDTH = 30
@@ -184,10 +187,41 @@ static void add_table(struct text_report *text, const struct summary *summary)
     table_free(cut);
 }
 
+static bool is_short(const struct table *table)
+{
+    struct table_cursor cursor;
+    size_t count = 0;
+    table_cursor_init(&cursor, table, true);
+    while (count <= MAX_ROWS_UNDER_CHART && table_next(&cursor))
+        count++;
+    return count <= MAX_ROWS_UNDER_CHART;
+}
+
+static void add_total_alone(struct text_report *text, const struct summary *summary)
+{
+    text_fit(text, &summary->total);
+    (void)text_choose_layout(text, true);
+    if (!text->in_blocks) {
+        text_add_labels(text);
+        text_end_line(text);
+    }
+    text_name_total(text, summary);
+    add_entry(&(struct groups_view){.text = text}, &summary->total, false, false);
+    buffer_add_text(text->base.out, "(a pipe or --format csv gets the table)\n");
+}
+
 static void write_end(struct report *report, const struct summary *summary)
 {
     struct text_report *text = (struct text_report *)report;
-    add_table(text, summary);
+    bool has_chart = report->style.is_terminal && report->schema->has_periods &&
+                     chart_add(report->out, report->schema, summary->table, text_screen_width(text),
+                               report->style.is_utf8);
+    if (has_chart)
+        buffer_add_byte(report->out, '\n');
+    if (has_chart && !is_short(summary->table))
+        add_total_alone(text, summary);
+    else
+        add_table(text, summary);
     text_add_ending(text, summary);
 }
 
