@@ -1,0 +1,302 @@
+/* Numbers, and tables of groups: their values, their limits and their encoding. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/result/groups/groups.h"
+
+enum {
+    COUNT,
+    DISTINCT,
+    SUM,
+    MEAN,
+    LEAST,
+    GREATEST,
+    MEDIAN,
+    P100,
+    MEASURES
+};
+
+static struct group_shape *shape;
+
+static int make_shape(void **state)
+{
+    (void)state;
+    struct bytes v = bytes_of("v");
+    const struct statistic statistics[MEASURES] = {
+        {STATISTIC_COUNT, {0}, 0},
+        {STATISTIC_DISTINCT, v, 0},
+        {STATISTIC_SUM, v, 0},
+        {STATISTIC_MEAN, v, 0},
+        {STATISTIC_MIN, v, 0},
+        {STATISTIC_MAX, v, 0},
+        {STATISTIC_PERCENTILE, v, STATISTIC_FULL_RANK / 2},
+        {STATISTIC_PERCENTILE, v, STATISTIC_FULL_RANK},
+    };
+    shape = group_shape_new(statistics, MEASURES, 1, false);
+    return !shape;
+}
+
+static int free_shape(void **state)
+{
+    (void)state;
+    free(shape);
+    return 0;
+}
+
+static struct group *find(struct groups *groups, const char *name)
+{
+    struct buffer key = {0};
+    key_add_part(&key, bytes_of(name));
+    struct group *group = groups_find(groups, buffer_bytes(&key));
+    buffer_fini(&key);
+    return group;
+}
+
+static bool add(struct groups *groups, const char *name, const char *text)
+{
+    struct group *group = find(groups, name);
+    struct bytes value = bytes_of(text);
+    struct number number;
+    assert_true(number_parse(value, false, &number));
+    if (!group || !groups_add_values(groups, &group, &shape->measures[DISTINCT], &value, 1))
+        return false;
+    group_add_count(group, &shape->measures[COUNT], 1);
+    for (size_t i = SUM; i < MEASURES; i++) {
+        if (shape->measures[i].owns_cell && !groups_add_number(groups, group, &shape->measures[i], &number))
+            return false;
+    }
+    return true;
+}
+
+static void describe(struct groups *groups, const char *name, struct buffer *out)
+{
+    for (size_t i = 0; i < MEASURES; i++) {
+        struct number value;
+        buffer_add_text(out, i > 0 ? " " : "");
+        if (group_value(groups, find(groups, name), i, &value))
+            number_write(out, &value);
+        else
+            buffer_add_text(out, "null");
+    }
+}
+
+static void assert_group(struct groups *groups, const char *name, const char *expected)
+{
+    struct buffer text = {0};
+    describe(groups, name, &text);
+    assert_string_equal(buffer_text(&text), expected);
+    buffer_fini(&text);
+}
+
+static void numbers_are_read_and_written_exactly(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"007", "7"},
+        {"-0", "0"},
+        {"+1.50", "1.5"},
+        {".5", "0.5"},
+        {"5.", "5"},
+        {" 12 ", "12"},
+        {"1E3", "1000"},
+        {"-2.5e-3", "-0.0025"},
+        {"1e-30", "1e-30"},
+        {"-1e300", "-1e+300"},
+        {"0e999", "0"},
+        {"18446744073709551617", "18446744073709551617"},
+        {"12345678901234.123456789", "12345678901234.123456789"},
+        {"850ms", "0.85"},
+        {"1m30s", "90"},
+        {"1h 2min 3.5s", "3723.5"},
+        {"15\xc2\xb5s", "0.000015"},
+        {"-1.5h", "-5400"},
+        {"12 ms", "0.012"},
+        {"2d", "172800"},
+        {"0.5ns", "5e-10"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        struct number number;
+        struct buffer text = {0};
+        assert_true(number_parse(bytes_of(cases[i][0]), false, &number));
+        number_write(&text, &number);
+        assert_string_equal(buffer_text(&text), cases[i][1]);
+        buffer_fini(&text);
+    }
+}
+
+static void other_texts_are_no_numbers(void **state)
+{
+    (void)state;
+    const char *const texts[] = {"",    "-",   ".",     "1.2.3", "1,5", "0x10", "1e",    "1e999", "nan",
+                                 "inf", "12B", "10 20", "3d5d",  "1s2", "ms",   "1s-2s", "--1",   "5ms x"};
+    struct number number;
+    for (size_t i = 0; i < LENGTH_OF(texts); i++)
+        assert_false(number_parse(bytes_of(texts[i]), false, &number));
+    assert_true(number_parse(bytes_of("1,5"), true, &number) && number.real == 1.5);
+    assert_false(number_parse(bytes_of("1.234,5"), true, &number));
+}
+
+static void numbers_compare_beyond_a_double_and_beyond_a_sum(void **state)
+{
+    (void)state;
+    const char *const rising[] = {"-1e200", "-1e100", "-1",    "-1e-12",           "-1e-40",
+                                  "0",      "1e-40",  "1e-12", "9007199254740992", "9007199254740993",
+                                  "1e100",  "1e200"};
+    for (size_t i = 1; i < LENGTH_OF(rising); i++) {
+        struct number low, high;
+        assert_true(number_parse(bytes_of(rising[i - 1]), false, &low));
+        assert_true(number_parse(bytes_of(rising[i]), false, &high));
+        assert_true(number_compare(&low, &high) < 0 && number_compare(&high, &low) > 0);
+    }
+}
+
+static void a_group_gives_every_measure(void **state)
+{
+    (void)state;
+    struct groups *groups = groups_new(shape, NULL);
+    const char *const values[] = {"0.1", "0.2", "-7", "0.2", "1000"};
+    for (size_t i = 0; i < LENGTH_OF(values); i++)
+        assert_true(add(groups, "a", values[i]));
+    assert_group(groups, "a", "5 4 993.5 198.7 -7 1000 0.2 1000");
+    assert_group(groups, "none", "0 0 null null null null null null");
+    for (size_t i = 0; i < 1000; i++)
+        assert_true(add(groups, "small", "4e-10"));
+    assert_group(groups, "small", "1000 1 0.0000004 4e-10 4e-10 4e-10 4e-10 4e-10");
+    groups_free(groups);
+}
+
+static void a_sum_survives_an_overflow_on_the_way(void **state)
+{
+    (void)state;
+    struct groups *groups = groups_new(shape, NULL);
+    for (size_t i = 0; i < 20; i++)
+        assert_true(add(groups, "a", i < 10 ? "9e28" : "-9e28"));
+    assert_true(add(groups, "a", "0.25"));
+    struct number sum;
+    assert_true(group_value(groups, find(groups, "a"), SUM, &sum) && sum.billionths == BILLION / 4);
+    groups_free(groups);
+}
+
+/* Adds the events from `first` to `end` of one fixed sequence. */
+static bool fill(struct groups *groups, unsigned first, unsigned end)
+{
+    for (unsigned i = first; i < end; i++) {
+        char name[16], value[32];
+        (void)snprintf(name, sizeof name, "%u", i % 3 ? i % 7 : i % 3001);
+        (void)snprintf(value, sizeof value, "%d.%u", (int)(i * 2654435761U >> 20) - 500, i % 10);
+        if (!add(groups, name, value))
+            return false;
+    }
+    return true;
+}
+
+static void assert_same(struct groups *a, struct groups *b)
+{
+    assert_int_equal(groups_count(a), groups_count(b));
+    for (unsigned i = 0; i < 3001; i++) {
+        char name[16];
+        struct buffer text = {0};
+        (void)snprintf(name, sizeof name, "%u", i);
+        describe(a, name, &text);
+        assert_group(b, name, buffer_text(&text));
+        buffer_fini(&text);
+    }
+}
+
+static void parts_give_the_whole_however_they_are_joined(void **state)
+{
+    (void)state;
+    struct allowance allowance = {.limit = GIB};
+    struct groups *whole = groups_new(shape, NULL), *joined = groups_new(shape, &allowance);
+    assert_true(fill(whole, 0, 20000));
+    const unsigned cuts[] = {0, 10, 9000, 9001, 9500, 15000, 20000};
+    for (size_t i = 1; i < LENGTH_OF(cuts); i++) {
+        struct groups *part = groups_new(shape, i == 5 ? NULL : &allowance);
+        struct buffer encoded = {0};
+        assert_true(fill(part, cuts[i - 1], cuts[i]));
+        groups_encode(part, &encoded);
+        struct wire wire = {.rest = buffer_bytes(&encoded)};
+        assert_true(i == 4   ? groups_decode(joined, &wire)
+                    : i == 3 ? groups_merge(joined, part)
+                             : groups_absorb(joined, part));
+        buffer_fini(&encoded);
+        groups_free(part);
+    }
+    assert_same(whole, joined);
+    groups_free(whole);
+    groups_free(joined);
+    assert_int_equal(allowance.used, 0);
+}
+
+static void a_table_stops_at_its_allowance_and_gives_all_back(void **state)
+{
+    (void)state;
+    for (uint64_t limit = 0; limit < 300 * KIB; limit += 7919) {
+        struct allowance allowance = {.limit = limit};
+        struct groups *a = groups_new(shape, &allowance), *b = groups_new(shape, &allowance);
+        (void)fill(a, 0, 300);
+        assert_false(fill(b, 300, 20000));
+        assert_int_equal(groups_failure(b), GROUPS_OVER_LIMIT);
+        (void)groups_absorb(a, b);
+        assert_true(allowance.used <= limit);
+        groups_free(a);
+        groups_free(b);
+        assert_int_equal(allowance.used, 0);
+    }
+}
+
+static bool decodes(struct bytes encoded)
+{
+    struct groups *groups = groups_new(shape, NULL);
+    struct wire wire = {.rest = encoded};
+    bool done = groups_decode(groups, &wire);
+    assert_int_equal(groups_failure(groups), done ? GROUPS_OK : GROUPS_MALFORMED);
+    struct groups_cursor cursor = {0};
+    for (const struct group *group; (group = groups_next(groups, &cursor));) {
+        for (size_t i = 0; i < MEASURES; i++)
+            (void)group_value(groups, group, i, &(struct number){0});
+    }
+    groups_free(groups);
+    return done;
+}
+
+static void a_cut_encoding_is_refused_and_a_changed_one_is_harmless(void **state)
+{
+    (void)state;
+    struct groups *groups = groups_new(shape, NULL);
+    struct buffer encoded = {0};
+    assert_true(fill(groups, 0, 12));
+    groups_encode(groups, &encoded);
+    assert_true(decodes(buffer_bytes(&encoded)));
+    for (size_t at = 0; at < encoded.size; at++) {
+        assert_false(decodes(bytes_first(buffer_bytes(&encoded), at)));
+        for (unsigned bit = 1; bit < 256; bit *= 2) {
+            encoded.data[at] ^= (uint8_t)bit;
+            (void)decodes(buffer_bytes(&encoded));
+            encoded.data[at] ^= (uint8_t)bit;
+        }
+    }
+    buffer_fini(&encoded);
+    groups_free(groups);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_read_and_written_exactly),
+        cmocka_unit_test(other_texts_are_no_numbers),
+        cmocka_unit_test(numbers_compare_beyond_a_double_and_beyond_a_sum),
+        cmocka_unit_test(a_group_gives_every_measure),
+        cmocka_unit_test(a_sum_survives_an_overflow_on_the_way),
+        cmocka_unit_test(parts_give_the_whole_however_they_are_joined),
+        cmocka_unit_test(a_table_stops_at_its_allowance_and_gives_all_back),
+        cmocka_unit_test(a_cut_encoding_is_refused_and_a_changed_one_is_harmless),
+    };
+    return cmocka_run_group_tests(tests, make_shape, free_shape);
+}
