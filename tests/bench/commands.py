@@ -8,8 +8,9 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-Answer = list[int]
+Answer = list[Any]
 CSV_COLUMNS_BEFORE_COUNTS = 5
 
 

@@ -3,25 +3,7 @@
  *
  * Most lines are requests; the rest are events, warnings, and errors with a stack trace. Clients, users and
  * paths are skewed towards a few, and request ids are random, so it compresses about as real logs do. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
-#include "proto/base/bytes.h"
-
-#define BLOCK_BYTES (256 * KIB)
-#define LONGEST_ENTRY_BYTES (4 * KIB)
-#define FIRST_SECOND 1767225600 /* 2026-01-01T00:00:00Z */
-#define PICK(writer, choices) ((choices)[skewed(writer, LENGTH_OF(choices))])
-
-struct writer {
-    uint64_t random_state;
-    uint64_t now_ms;
-    time_t stamped_second;
-    char stamp[32];
-    char *next;
-    char block[BLOCK_BYTES + LONGEST_ENTRY_BYTES];
-};
+#include "tests/bench/log_writer.h"
 
 static const char *const services[] = {"gateway", "orders", "search", "auth", "billing", "media", "mailer"};
 static const char *const methods[] = {"GET", "GET", "GET", "POST", "POST", "PUT", "DELETE", "HEAD"};
@@ -56,58 +38,9 @@ static const char *const frames[] = {"http.Router.dispatch(Router",    "orders.C
                                      "store.Pool.borrow(Pool",         "store.Query.execute(Query",
                                      "http.Filters.authorise(Filters", "queue.Consumer.poll(Consumer"};
 
-/* SplitMix64. */
-static uint64_t next_random(struct writer *writer)
-{
-    uint64_t bits = writer->random_state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-}
-
-static uint64_t below(struct writer *writer, uint64_t limit)
-{
-    return (next_random(writer) >> 32) * limit >> 32;
-}
-
-/* Below `limit`, and far more often small than large. */
-static uint64_t skewed(struct writer *writer, uint64_t limit)
-{
-    return below(writer, 1 + below(writer, limit));
-}
-
-static void put(struct writer *writer, const char *text)
-{
-    writer->next = stpcpy(writer->next, text);
-}
-
-/* Not printf, which would take most of the time. */
-static inline void put_digits(struct writer *writer, uint64_t number, unsigned base, size_t least_digits)
-{
-    char reversed[20];
-    size_t count = 0;
-    for (; number > 0 || count < least_digits; number /= base)
-        reversed[count++] = "0123456789abcdef"[number % base];
-    while (count > 0)
-        *writer->next++ = reversed[--count];
-}
-
-static void put_field(struct writer *writer, const char *label, uint64_t number)
-{
-    put(writer, label);
-    put_digits(writer, number, 10, 1);
-}
-
 static void put_head(struct writer *writer, const char *level)
 {
-    writer->now_ms += skewed(writer, 12);
-    time_t second = FIRST_SECOND + (time_t)(writer->now_ms / 1000);
-    if (second != writer->stamped_second) {
-        struct tm parts;
-        strftime(writer->stamp, sizeof writer->stamp, "%Y-%m-%dT%H:%M:%S.", gmtime_r(&second, &parts));
-        writer->stamped_second = second;
-    }
-    put(writer, writer->stamp);
+    put_time(writer, true);
     put_digits(writer, writer->now_ms % 1000, 10, 3);
     put(writer, "Z ");
     put(writer, level);
@@ -123,12 +56,6 @@ static void put_tail(struct writer *writer)
     put_digits(writer, next_random(writer) >> 32, 16, 8);
     put_field(writer, " took=", 1 + skewed(writer, below(writer, 16) == 0 ? 6000 : 90));
     put(writer, "ms\n");
-}
-
-static uint64_t pick_status(struct writer *writer)
-{
-    static const uint64_t unusual[] = {304, 404, 201, 302, 401, 500, 403, 503, 429, 502};
-    return below(writer, 8) == 0 ? PICK(writer, unusual) : 200;
 }
 
 static void put_request(struct writer *writer)
@@ -186,32 +113,11 @@ static void put_entry(struct writer *writer)
         put_error(writer);
 }
 
-static size_t fill_block(struct writer *writer)
-{
-    writer->next = writer->block;
-    while (writer->next < writer->block + BLOCK_BYTES)
-        put_entry(writer);
-    return (size_t)(writer->next - writer->block);
-}
-
 int main(int argc, char **argv)
 {
-    static struct writer writer;
     if (argc != 3) {
         fputs("usage: make_log SEED BYTES\n", stderr);
         return 2;
     }
-    writer.random_state = strtoull(argv[1], NULL, 10);
-    uint64_t left = strtoull(argv[2], NULL, 10);
-    size_t size;
-    for (; (size = fill_block(&writer)) <= left && !ferror(stdout); left -= size)
-        fwrite(writer.block, 1, size, stdout);
-    const char *last_newline = memrchr(writer.block, '\n', left < size ? left : size);
-    if (last_newline)
-        fwrite(writer.block, 1, (size_t)(last_newline + 1 - writer.block), stdout);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        perror("make_log");
-        return 1;
-    }
-    return 0;
+    return write_log(argv[1], argv[2], put_entry);
 }

@@ -7,8 +7,23 @@ import shutil
 import subprocess
 
 # The versions that the targets were set against. Older ones are slower, and flatter Hayrake.
-CURRENT = {"wc": (9, 11), "rg": (15,), "ugrep": (7,)}
-PEERS = ("wc", "rg", "ugrep", "rapidgzip", "igzip", "gzip", "zstd", "xz", "bzip2", "lz4", "fio")
+CURRENT = {"wc": (9, 11), "rg": (15,), "ugrep": (7,), "duckdb": (1, 5)}
+PEERS = (
+    "wc",
+    "rg",
+    "ugrep",
+    "rapidgzip",
+    "igzip",
+    "gzip",
+    "zstd",
+    "xz",
+    "bzip2",
+    "lz4",
+    "fio",
+    "duckdb",
+    "mawk",
+)
+VERSION_OPTIONS = {"mawk": ["-W", "version"]}
 
 
 class Missing(Exception):
@@ -24,7 +39,9 @@ def require(*names: str) -> None:
 def version(name: str) -> str:
     if not shutil.which(name):
         return "missing"
-    done = subprocess.run([name, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+    done = subprocess.run(
+        [name, *VERSION_OPTIONS.get(name, ["--version"])], stdin=subprocess.DEVNULL, capture_output=True
+    )
     found = re.search(rb"\d+(\.\d+)+", done.stdout + done.stderr)
     if not found:
         return "of unknown version"

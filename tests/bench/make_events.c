@@ -1,0 +1,128 @@
+/* make_events FORM SEED BYTES: writes requests to a web service to standard output, as many whole lines as
+ * fit in BYTES. FORM is access (the combined log), json or csv. The same arguments give the same bytes on
+ * every machine.
+ *
+ * Clients and paths are skewed towards a few, with a long tail. Some texts need quotes or escapes. */
+#include "tests/bench/log_writer.h"
+
+#define CLIENTS 400000
+#define PAGES 20000
+
+static const char *const methods[] = {"GET", "GET", "GET", "POST", "POST", "PUT", "DELETE", "HEAD"};
+static const char *const routes[] = {
+    "/api/v2/items",   "/api/v2/orders",     "/static/img", "/api/v2/users", "/search",
+    "/api/v1/session", "/api/v2/cart/lines", "/assets/js",  "/feed",         "/api/v2/invoices",
+    "/admin/reports",  "/api/v1/export",     "/login"};
+static const char *const referers[] = {"-", "https://shop.example.com/", "https://shop.example.com/cart",
+                                       "https://www.example.org/search?q=desk+lamp"};
+static const char *const agents[] = {
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0 "
+    "Safari/537.36",
+    "Mozilla/5.0 (iPhone; CPU iPhone OS 18_1 like Mac OS X) AppleWebKit/605.1.15 Mobile/15E148 Safari/604.1",
+    "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0",
+    "okhttp/4.12.0",
+    "Go-http-client/2.0",
+    "python-requests/2.32.3",
+    "curl/8.11.1",
+};
+static const char *const levels[] = {"info", "info", "info", "debug", "info", "debug", "warn", "error"};
+static const char *const json_messages[] = {"request finished", "served from the cache", "request finished",
+                                            "retried upstream \\\"orders\\\"", "slow query on r\\u00e9plica"};
+static const char *const regions[] = {"north", "west", "south", "east", "central", "islands", "overseas"};
+static const char *const csv_notes[] = {"", "standard delivery", "collected in store", "\"gift, wrapped\"",
+                                        "\"marked \"\"fragile\"\"\""};
+
+/* Returns the client's number. */
+static uint64_t put_client(struct writer *writer)
+{
+    uint64_t client = skewed(writer, 1 + below(writer, CLIENTS)), address = client * 2654435761;
+    put_field(writer, "", 1 + (address >> 24 & 127));
+    put_field(writer, ".", address >> 16 & 255);
+    put_field(writer, ".", address >> 8 & 255);
+    put_field(writer, ".", address & 255);
+    return client;
+}
+
+static void put_text(struct writer *writer, const char *label, const char *text)
+{
+    put(writer, label);
+    put(writer, text);
+}
+
+static void put_decimal(struct writer *writer, const char *label, uint64_t hundredths)
+{
+    put_field(writer, label, hundredths / 100);
+    put(writer, ".");
+    put_digits(writer, hundredths % 100, 10, 2);
+}
+
+static void put_iso_time(struct writer *writer)
+{
+    put_time(writer, true);
+    put_digits(writer, writer->now_ms % 1000, 10, 3);
+    put(writer, "Z");
+}
+
+static void put_access(struct writer *writer)
+{
+    uint64_t client = put_client(writer);
+    put(writer, " - - ");
+    put_time(writer, false);
+    put_text(writer, " +0000] \"", PICK(writer, methods));
+    put_text(writer, " ", PICK(writer, routes));
+    put_field(writer, "/", skewed(writer, 1 + skewed(writer, PAGES)));
+    if (below(writer, 4) == 0)
+        put_field(writer, "?page=", skewed(writer, 40));
+    put_field(writer, " HTTP/1.1\" ", pick_status(writer));
+    put_field(writer, " ", 120 + skewed(writer, 90000));
+    put_text(writer, " \"", PICK(writer, referers));
+    put_text(writer, "\" \"", agents[client % LENGTH_OF(agents)]);
+    put(writer, "\"\n");
+}
+
+static void put_json(struct writer *writer)
+{
+    put(writer, "{\"time\":\"");
+    put_iso_time(writer);
+    put_text(writer, "\",\"level\":\"", PICK(writer, levels));
+    put_text(writer, "\",\"msg\":\"", PICK(writer, json_messages));
+    put_text(writer, "\",\"http\":{\"method\":\"", PICK(writer, methods));
+    put_text(writer, "\",\"route\":\"", PICK(writer, routes));
+    put_field(writer, "\",\"status\":", pick_status(writer));
+    put(writer, "},\"client\":\"");
+    (void)put_client(writer);
+    put(writer, "\",\"trace_id\":\"");
+    put_digits(writer, next_random(writer), 16, 16);
+    put_decimal(writer, "\",\"took_ms\":", 20 + skewed(writer, below(writer, 16) == 0 ? 600000 : 9000));
+    put(writer, "}\n");
+}
+
+static void put_csv(struct writer *writer)
+{
+    if (writer->stamped_second == 0)
+        put(writer, "time,order,client,note,region,items,amount\n");
+    put_iso_time(writer);
+    put(writer, ",");
+    put_digits(writer, next_random(writer) >> 24, 16, 10);
+    put(writer, ",");
+    (void)put_client(writer);
+    put_text(writer, ",", PICK(writer, csv_notes));
+    put_text(writer, ",", PICK(writer, regions));
+    put_field(writer, ",", 1 + skewed(writer, 12));
+    put_decimal(writer, ",", 99 + skewed(writer, 50000));
+    put(writer, "\n");
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*put_entry)(struct writer *);
+    } forms[] = {{"access", put_access}, {"json", put_json}, {"csv", put_csv}};
+    for (size_t i = 0; argc == 4 && i < LENGTH_OF(forms); i++) {
+        if (strcmp(argv[1], forms[i].name) == 0)
+            return write_log(argv[2], argv[3], forms[i].put_entry);
+    }
+    fputs("usage: make_events access|json|csv SEED BYTES\n", stderr);
+    return 2;
+}
