@@ -31,7 +31,8 @@ spec:
         - name: shard
           image: hayrake
           imagePullPolicy: IfNotPresent
-          # The query. Kubernetes expands $(NAME) and $$ in it; no shell reads it.
+          # The query. Kubernetes expands $(NAME) and $$ in it; no shell reads it. A grouped one is written as
+          # [--where, "status>=500", --by, path, --top, "10", --distinct, client, /data].
           args: [--total, --lines, -e, ERROR, /data]
           env:
             - {name: SHARDS, value: "8"}

@@ -10,6 +10,7 @@ Counts in SHARDS array tasks, and merges their results into DIRECTORY/result.jso
 on storage that all nodes share, and outside what is counted. Prints the id of the merge job.
 
     ${0##*/} --cpus-per-task=8 16 /shared/errors -e ERROR /shared/logs
+    ${0##*/} 16 /shared/paths --where 'status>=500' --by path --top 10 /shared/logs
 EOF
 }
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from logs import QUERY
+from logs import GROUPED_QUERY, QUERY, check_groups
 from machine import DEPLOY, ROOT, Container, run, wait_until
 
 MANIFESTS = DEPLOY / "kubernetes"
@@ -252,6 +252,15 @@ def test_the_indexed_job_and_its_merge_give_the_totals_of_a_single_run(job, data
     status, log = job(merge)
     assert status == 0 and log == (tmp_path / "a/result.json").read_text()
     data.check(log)
+
+
+def test_a_grouped_query_has_the_exact_top_and_distinct_counts(job):
+    shard = Pod("shard-job.yaml", SHARDS=3, RUN="a")
+    shard.container["args"] = ["--shard-size=1M", *GROUPED_QUERY, "/data"]
+    assert [job(shard, index)[0] for index in range(3)] == [0] * 3
+    status, log = job(Pod("merge-job.yaml", RUN="a"))
+    assert status == 0
+    check_groups(log)
 
 
 def test_an_earlier_runs_shard_never_stands_in_for_a_lost_one(job):

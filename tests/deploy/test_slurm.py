@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from logs import QUERY
+from logs import GROUPED_QUERY, QUERY, check_groups
 from machine import ROOT, Container, wait_until
 
 SCRIPTS = "/usr/share/hayrake/slurm"
@@ -72,6 +72,11 @@ def test_a_killed_shard_is_retried_and_the_merge_equals_a_single_run(cluster, da
     )
     assert [index + retry for index, _, retry in runs] == ["00", "10", "11", "20", "30"]
     assert {node for _, node, _ in runs} == {"node1", "node2"}
+
+
+def test_a_grouped_query_has_the_exact_top_and_distinct_counts(cluster):
+    submit(cluster, "--wait", 3, "grouped", RANGES, *GROUPED_QUERY, "/data")
+    check_groups(cluster.run("cat", "/shared/grouped/result.json").stdout)
 
 
 def test_a_shard_that_slurm_stops_has_time_to_save_its_result(cluster, data):
