@@ -2,6 +2,7 @@
 #include "proto/result/groups/allowance.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* A table draws an eighth more than it needs, so that it seldom comes back, but never more than this. */
 #define MAX_SPARE_BYTES (256 * KIB)
@@ -46,10 +47,33 @@ static void give_back(struct group_memory *memory)
         allowance->release(allowance->quota, size);
 }
 
+/* A large table is read all over, so huge pages spare it most misses of the TLB, and most faults. Its memory
+ * also goes back to the system as soon as it is freed. */
+static bool is_mapped(size_t size)
+{
+    return size % GROUP_MEMORY_HUGE_BYTES == 0 && size > 0;
+}
+
+static void *allocate(size_t size)
+{
+    if (!is_mapped(size))
+        return calloc(1, size);
+    size_t slack = GROUP_MEMORY_HUGE_BYTES;
+    char *start = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    size_t before = -(uintptr_t)start % GROUP_MEMORY_HUGE_BYTES;
+    if (before > 0)
+        (void)munmap(start, before);
+    (void)munmap(start + before + size, slack - before);
+    (void)madvise(start + before, size, MADV_HUGEPAGE);
+    return start + before;
+}
+
 void *group_memory_allocate(struct group_memory *memory, size_t size)
 {
     enum groups_failure failure = cover(memory, memory->used + size);
-    void *block = failure == GROUPS_OK ? calloc(1, size) : NULL;
+    void *block = failure == GROUPS_OK ? allocate(size) : NULL;
     if (block) {
         memory->used += size;
         return block;
@@ -63,7 +87,10 @@ void group_memory_free(struct group_memory *memory, void *block, size_t size)
 {
     if (!block)
         return;
-    free(block);
+    if (is_mapped(size))
+        (void)munmap(block, size);
+    else
+        free(block);
     memory->used -= size;
     give_back(memory);
 }

@@ -6,6 +6,9 @@
 
 #include "proto/base/bytes.h"
 
+/* A block of a multiple of this size lies in huge pages, where the system has them. */
+#define GROUP_MEMORY_HUGE_BYTES (2 * MIB)
+
 enum groups_failure {
     GROUPS_OK,
     GROUPS_OVER_LIMIT, /* the allowance's own: --max-group-memory */

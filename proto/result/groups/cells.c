@@ -118,8 +118,9 @@ static bool set_decode(void *cell, struct wire *in, struct group_memory *memory)
     for (uint64_t left = wire_take_number(in), count; left > 0; left -= count) {
         for (count = 0; count < SET_BATCH && count < left; count++) {
             struct bytes value = wire_take_bytes(in, KEY_MAX_PART_BYTES);
-            probes[count] = (struct key_probe){cell, value, key_hash(value), NULL};
+            probes[count] = (struct key_probe){cell, value, 0, NULL};
         }
+        key_table_hash_all(probes, count);
         if (in->failed || key_table_find_all(probes, count, 0, memory) < count)
             return false;
     }

@@ -64,10 +64,12 @@ uint64_t groups_size_bytes(const struct groups *groups)
 size_t groups_find_all(struct groups *groups, const struct bytes *keys, size_t count, struct group **found)
 {
     struct key_probe probes[GROUPS_BATCH];
+    if (count == 0)
+        return 0;
     for (size_t i = 0; i < count; i++)
-        probes[i] = (struct key_probe){&groups->table, keys[i], key_hash(keys[i]), NULL};
-    size_t done =
-        count > 0 ? key_table_find_all(probes, count, groups->shape->cell_bytes, &groups->memory) : 0;
+        probes[i] = (struct key_probe){&groups->table, keys[i], 0, NULL};
+    key_table_hash_all(probes, count);
+    size_t done = key_table_find_all(probes, count, groups->shape->cell_bytes, &groups->memory);
     for (size_t i = 0; i < done; i++)
         found[i] = group_of(groups, probes[i].entry);
     return done;
@@ -100,10 +102,12 @@ bool groups_add_values(struct groups *groups, struct group *const *targets,
     size_t present = 0;
     for (size_t i = 0; i < count; i++) {
         if (values[i].data)
-            probes[present++] =
-                (struct key_probe){group_cell(targets[i], measure), values[i], key_hash(values[i]), NULL};
+            probes[present++] = (struct key_probe){group_cell(targets[i], measure), values[i], 0, NULL};
     }
-    return present == 0 || key_table_find_all(probes, present, 0, &groups->memory) == present;
+    if (present == 0)
+        return true;
+    key_table_hash_all(probes, present);
+    return key_table_find_all(probes, present, 0, &groups->memory) == present;
 }
 
 bool groups_combine(struct groups *groups, struct group *target, const struct group *source)

@@ -13,7 +13,7 @@
 #include "proto/result/groups/shape.h"
 
 /* The most that the calls on several groups take at once. */
-#define GROUPS_BATCH 64
+#define GROUPS_BATCH 256
 
 struct groups;
 struct group; /* stays where it is for as long as its table lives */

@@ -15,10 +15,12 @@
 #define FIRST_SLOTS 4
 #define MAX_SLOTS (UINT64_C(1) << 31)
 #define FIRST_CHUNK_BYTES 64
-#define MAX_CHUNK_BYTES (256 * KIB)
+#define MAX_CHUNK_BYTES GROUP_MEMORY_HUGE_BYTES
 /* A table with fewer slots stays in the CPU's cache, so fetching ahead only costs. */
 #define MIN_PREFETCHED_SLOTS 2048
 #define REHASH_BATCH 32
+#define SLOT_LEAD 32
+#define ENTRY_LEAD 16
 
 struct key_chunk {
     struct key_chunk *older;
@@ -38,9 +40,10 @@ void key_table_seed(void)
     pthread_once(&once, choose_seed);
 }
 
-uint32_t key_hash(struct bytes key)
+void key_table_hash_all(struct key_probe *probes, size_t count)
 {
-    return (uint32_t)XXH3_64bits_withSeed(key.data, key.size, seed);
+    for (size_t i = 0; i < count; i++)
+        probes[i].hash = (uint32_t)XXH3_64bits_withSeed(probes[i].key.data, probes[i].key.size, seed);
 }
 
 static size_t slot_count(const struct key_table *table)
@@ -172,8 +175,10 @@ static bool same_word(const uint8_t *a, const uint8_t *b, size_t offset, size_t 
 /* Most keys are short enough for two overlapping words, which saves a call of memcmp(). */
 static bool same_key(struct bytes a, struct bytes b)
 {
-    if (a.size != b.size || a.size < 4 || a.size > 16)
+    if (a.size != b.size || a.size < 2 || a.size > 16)
         return bytes_equal(a, b);
+    if (a.size < 4)
+        return same_word(a.data, b.data, 0, 2) && same_word(a.data, b.data, a.size - 2, 2);
     if (a.size >= 8)
         return same_word(a.data, b.data, 0, 8) && same_word(a.data, b.data, a.size - 8, 8);
     return same_word(a.data, b.data, 0, 4) && same_word(a.data, b.data, a.size - 4, 4);
@@ -193,36 +198,40 @@ static struct key_entry *look_up(const struct key_probe *probe)
     return NULL;
 }
 
-/* First every probe's slot, and then the entry that each slot points to. */
-static void prefetch(const struct key_probe *probes, size_t count)
+/* These are inlined by force, since GCC takes a function that only prefetches for one with no effect. */
+static inline __attribute__((always_inline)) void prefetch_slot(const struct key_probe *probe)
 {
-    bool any = false;
-    for (size_t i = 0; i < count; i++) {
-        const struct key_table *table = probes[i].table;
-        if (table->mask >= MIN_PREFETCHED_SLOTS) {
-            __builtin_prefetch(&table->slots[probes[i].hash & table->mask]);
-            any = true;
-        }
-    }
-    for (size_t i = 0; any && i < count; i++) {
-        const struct key_table *table = probes[i].table;
-        uint64_t slot = table->slots ? table->slots[probes[i].hash & table->mask] : 0;
-        const char *entry = (slot & ~ADDRESS_MASK) == tag_of(probes[i].hash) && slot
-                                ? (const char *)entry_in(slot)
-                                : (const char *)table->chunks;
-        if (entry) {
-            __builtin_prefetch(entry - sizeof(uint64_t), 1);
-            __builtin_prefetch(entry + sizeof(struct key_entry) + probes[i].key.size);
-        }
-    }
+    if (probe->table->mask >= MIN_PREFETCHED_SLOTS)
+        __builtin_prefetch(&probe->table->slots[probe->hash & probe->table->mask]);
 }
 
+/* The entry is nearly always in the first slot or the second, and a choice without a branch costs least. */
+static inline __attribute__((always_inline)) void prefetch_entry(const struct key_probe *probe)
+{
+    const struct key_table *table = probe->table;
+    if (table->mask < MIN_PREFETCHED_SLOTS)
+        return;
+    uint64_t first = table->slots[probe->hash & table->mask],
+             second = table->slots[(probe->hash + 1) & table->mask];
+    uint64_t is_first = -(uint64_t)((first & ~ADDRESS_MASK) == tag_of(probe->hash));
+    uintptr_t entry = ((first & is_first) | (second & ~is_first)) & ADDRESS_MASK;
+    __builtin_prefetch(entry_in(entry - sizeof(uint64_t)));
+    __builtin_prefetch(entry_in(entry + sizeof(struct key_entry) + probe->key.size - 1));
+}
+
+/* While one probe is looked up, the entry of a later one is on its way, and the slot of a still later one. */
 size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload_bytes,
                           struct group_memory *memory)
 {
-    if (count > 1)
-        prefetch(probes, count);
+    for (size_t i = 0; i < count && i < SLOT_LEAD; i++)
+        prefetch_slot(&probes[i]);
+    for (size_t i = 0; i < count && i < ENTRY_LEAD; i++)
+        prefetch_entry(&probes[i]);
     for (size_t i = 0; i < count; i++) {
+        if (i + SLOT_LEAD < count)
+            prefetch_slot(&probes[i + SLOT_LEAD]);
+        if (i + ENTRY_LEAD < count)
+            prefetch_entry(&probes[i + ENTRY_LEAD]);
         struct key_entry *entry = look_up(&probes[i]);
         if (!entry && !(entry = add(&probes[i], payload_bytes, memory)))
             return i;

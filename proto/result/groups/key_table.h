@@ -33,7 +33,7 @@ struct key_probe {
 
 /* Must have been called once before any hash is taken. */
 void key_table_seed(void);
-uint32_t key_hash(struct bytes key);
+void key_table_hash_all(struct key_probe *probes, size_t count);
 
 /* `payload_bytes` is a multiple of 8, and the same in every call on one table. */
 void key_table_fini(struct key_table *table, struct group_memory *memory);
