@@ -200,6 +200,12 @@ static bool check_combinations(const struct query *query, struct error *error)
     if (query->raw && (query->encoding || query->members.count))
         return error_set(error, "--%s cannot go with --raw, which decodes nothing",
                          query->encoding ? "encoding" : "member");
+    bool counts =
+        query->keys.count > 1 || (query->keys.count == 1 && query->measures[0].kind != MEASURE_EVENTS);
+    if (events->lists_fields && (counts || events->where.count || events->by.count || events->every ||
+                                 events->show || events->since || events->until))
+        return error_set(error,
+                         "--fields counts nothing, so it cannot go with measures, conditions or groups");
     if (events->top && !events->by.count && !events->every)
         return error_set(error, "--top needs groups; make them with --by");
     if (events->log_format && events->layout != LAYOUT_AUTO && events->layout != LAYOUT_ACCESS)

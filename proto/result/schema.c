@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/result/field_list.h"
+
 static enum statistic_kind statistic_of(enum measure_kind kind)
 {
     static const enum statistic_kind statistics[] = {
@@ -24,8 +26,11 @@ struct group_shape *schema_new_shape(const struct query *query)
         statistics[i] = (struct statistic){statistic_of(measure->kind), measure->field,
                                            measure->percentile_ppm * (STATISTIC_FULL_RANK / MEASURE_PPM)};
     }
-    size_t key_count = query->events.by.count + (query->events.every != NULL);
-    struct group_shape *shape = group_shape_new(statistics, count, key_count, query->patterns_are_keys);
+    bool lists_fields = query->events.lists_fields;
+    size_t key_count =
+        lists_fields ? FIELD_LIST_KEY_COUNT : query->events.by.count + (query->events.every != NULL);
+    struct group_shape *shape =
+        group_shape_new(statistics, count, key_count, query->patterns_are_keys || lists_fields);
     free(statistics);
     return shape;
 }
@@ -38,6 +43,7 @@ bool schema_init(struct schema *schema, const struct query *query)
         .measures = query->measures,
         .labels = query->keys.items,
         .has_periods = query->events.every != NULL,
+        .lists_fields = query->events.lists_fields,
         .top = query->events.top,
         .example_limit = query->events.show,
     };
@@ -51,6 +57,9 @@ bool schema_init(struct schema *schema, const struct query *query)
         schema->keys[schema->key_count++] = bytes_of(SCHEMA_TIME_FIELD);
     for (size_t i = 0; i < query->events.by.count; i++)
         schema->keys[schema->key_count++] = query->events.by.items[i];
+    static const char *const listed[] = FIELD_LIST_KEY_NAMES;
+    for (size_t i = 0; schema->lists_fields && i < LENGTH_OF(listed); i++)
+        schema->keys[schema->key_count++] = bytes_of(listed[i]);
     schema->shape = schema_new_shape(query);
     return schema->shape != NULL;
 }

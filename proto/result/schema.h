@@ -21,6 +21,7 @@ struct schema {
     size_t key_count;
     struct bytes keys[SCHEMA_MAX_KEYS]; /* the names of a group's keys */
     bool has_periods;                   /* --every: the first key is `_time`, the start of a period */
+    bool lists_fields;                  /* --fields: the keys are those of field_list.h */
     uint64_t top;                       /* or 0 */
     size_t example_limit;               /* --show */
     struct group_shape *shape;

@@ -9,6 +9,7 @@
 #include "server/engine/shard.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
+#include "server/measure/profile.h"
 
 #define MIN_MAPPED_BYTES (4 * MIB)
 /* About how much larger a table of groups is than its encoding. */
@@ -17,7 +18,9 @@
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
 {
     struct job *job = scan->job;
-    struct tally *tally = tally_new(job->request.plan, job->request.query->limits.line_bytes, &job->stop);
+    struct tally *tally = tally_new_for_job(
+        job->request.plan, &(struct tally_job){job->request.query, &job->heading.schema, &job->allowance,
+                                               &job->engine->quota, &job->stop});
     if (!tally)
         outcome_set_errno(outcome, ENOMEM);
     return tally;
@@ -105,6 +108,7 @@ void scan_finish(struct scan *scan)
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(job);
     ranges_fini(&scan->ranges);
+    profile_free(scan->profile);
     buffer_fini(&scan->rows);
     aggregate_free(scan->aggregate);
     free(scan);
@@ -139,6 +143,9 @@ static bool recall(struct scan *scan)
     if (!job->uses_cache || scan->is_sharded ||
         !cache_make_key(&scan->key, job->query_hash, &scan->file, bytes_of(scan->place.path)))
         return false;
+    if (plan_events(job->request.plan))
+        scan->key.name = profile_name_digest(plan_events(job->request.plan), bytes_of(scan->place.path),
+                                             job->query_hash.low);
     scan->is_cacheable = !cache_find(job->engine->cache, &scan->key, &scan->rows);
     return !scan->is_cacheable;
 }
@@ -176,7 +183,9 @@ bool scan_open(struct scan *scan)
 size_t scan_head_size(const struct scan *scan)
 {
     uint64_t size = scan->file.end - scan->file.start;
-    return size <= SCAN_SMALL_BYTES ? size : DETECT_HEAD_BYTES;
+    if (size <= SCAN_SMALL_BYTES)
+        return size;
+    return plan_events(scan->job->request.plan) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
 }
 
 /* Whether this shard has any part in a file that every shard has looked at. */
@@ -184,7 +193,9 @@ static bool settle_shard(struct scan *scan, bool is_plain)
 {
     const struct shard *shard = &scan->job->request.query->shard;
     uint64_t size = scan->file.end;
-    bool is_split = is_plain && size > shard->range_bytes;
+    /* No shard could tell another that it has misread its part. */
+    bool may_cut = is_plain && (!scan->profile || scan->profile->layout->cut == LAYOUT_CUT_ANYWHERE);
+    bool is_split = may_cut && size > shard->range_bytes;
     scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
     scan->is_sharded = scan->slot->is_partial = is_split;
     return is_split || shard_owns(shard, scan->place.path, 0);
@@ -195,7 +206,7 @@ static void count_whole(struct scan *scan, struct bytes content)
     struct tally *tally = scan_new_tally(scan, &scan->outcome);
     if (!tally)
         return;
-    tally_begin(tally, TALLY_AT_START);
+    tally_begin_span(tally, scan->profile, 0, TALLY_AT_START);
     while (content.size > 0)
         job_feed(scan->job, tally, &content);
     tally_end(tally);
@@ -228,11 +239,27 @@ static bool is_plain_file(struct scan *scan, struct bytes head)
     return true;
 }
 
+static bool make_profile(struct scan *scan, struct bytes head)
+{
+    const struct job_request *request = &scan->job->request;
+    if (!plan_events(request->plan))
+        return true;
+    struct content content = {.path = bytes_of(scan->place.path),
+                              .modified_s = scan->file.opened.st_mtim.tv_sec};
+    scan->profile = profile_new(plan_events(request->plan), request->query, &content, head);
+    if (!scan->profile)
+        outcome_set_errno(&scan->outcome, ENOMEM);
+    return scan->profile != NULL;
+}
+
 static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 {
     struct job *job = scan->job;
     struct file *file = &scan->file;
-    bool is_plain = is_plain_file(scan, head);
+    /* --fields reads only the start of a content, as a stream can. */
+    bool is_plain = !job->request.query->events.lists_fields && is_plain_file(scan, head);
+    if (is_plain && !make_profile(scan, head))
+        return false;
     if (scan->is_sharded && !settle_shard(scan, is_plain))
         return false;
     if (!is_plain)

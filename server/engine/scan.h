@@ -19,6 +19,8 @@ struct scan {
     struct file file;     /* before scan_open(), at most its descriptor is set */
     struct ranges ranges; /* of a plain file that is counted in spans */
 
+    struct profile *profile; /* of a plain file, if the query reads events */
+
     /* The row being counted. */
     struct aggregate *aggregate; /* NULL before scan_count() */
     struct outcome outcome;

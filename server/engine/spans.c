@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "server/engine/ranked_outcome.h"
+#include "server/measure/profile.h"
 
 /* Long spans keep the kernel's read-ahead working, and short ones at the end let the workers finish together.
  */
@@ -26,11 +27,13 @@ struct span {
 struct span_set {
     struct scan *scan;
     bool needs_previous_byte;
+    bool is_in_order; /* the file is one span, since its events cannot be told from the middle */
     atomic_bool has_failed;
 
     pthread_mutex_t lock;
     struct ranked_outcome ranked;
-    bool has_spans;
+    struct aggregate *parked; /* the events of tasks that have left, until another takes them to merge */
+    bool has_spans, was_misread;
     size_t running;
     struct span spans[];
 };
@@ -46,8 +49,8 @@ static bool take_span(struct span *span)
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    struct byte_range range = ranges_take(&scan->ranges, least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES),
-                                          MIN_SPAN_BYTES, &scan->job->stop);
+    uint64_t bytes = set->is_in_order ? INT64_MAX : least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
+    struct byte_range range = ranges_take(&scan->ranges, bytes, MIN_SPAN_BYTES, &scan->job->stop);
     span->start = span->position = range.from;
     span->end = range.to;
     span->is_open = span->position < span->end;
@@ -69,7 +72,7 @@ static void begin_span(struct span *span, struct reader *reader)
             reader_peek(reader, &scan->file, span->position - 1, span->position, &span->outcome);
         previous = byte.size ? byte.data[0] : previous;
     }
-    tally_begin(span->tally, previous);
+    tally_begin_span(span->tally, scan->profile, span->position - scan->file.start, previous);
 }
 
 static bool is_counted(const struct span *span)
@@ -115,6 +118,15 @@ static bool read_on(struct span *span, struct worker *worker)
     return reader_end(reader, &span->outcome);
 }
 
+/* A tally keeps its events from span to span, so an unsound span takes the earlier ones with it. */
+static enum span_ending close_events(struct span *span, bool is_sound, struct outcome *outcome)
+{
+    if (is_sound)
+        return tally_close_span(span->tally, outcome);
+    tally_begin(span->tally, TALLY_AT_START);
+    return SPAN_GAVE_UP;
+}
+
 static void close_span(struct span *span, bool is_sound)
 {
     struct span_set *set = span->set;
@@ -127,34 +139,83 @@ static void close_span(struct span *span, bool is_sound)
     if (span->outcome.status != STATUS_OK)
         set->has_failed = true;
     struct outcome of_tally = {0};
+    enum span_ending ending =
+        scan->profile && span->tally ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
+    if (ending != SPAN_COUNTED)
+        set->has_failed = true;
     pthread_mutex_lock(&set->lock);
-    if (has_counts)
+    set->was_misread |= ending == SPAN_MISLEADS;
+    if (has_counts && !scan->profile)
         tally_collect(span->tally, scan->aggregate, &of_tally);
     ranked_outcome_add(&set->ranked, &span->outcome, span->start);
     ranked_outcome_add(&set->ranked, &of_tally, span->start);
     pthread_mutex_unlock(&set->lock);
 }
 
-static void leave(struct span *span, struct reader *reader)
+/* Large tables take long to merge, so tasks that leave together merge in pairs, outside the lock. */
+static void hand_in_events(struct span *span)
+{
+    struct span_set *set = span->set;
+    struct outcome outcome = {0};
+    struct aggregate *events = job_new_aggregate(set->scan->job);
+    if (events)
+        tally_collect(span->tally, events, &outcome);
+    else
+        outcome_set_errno(&outcome, ENOMEM);
+    pthread_mutex_lock(&set->lock);
+    while (events && set->parked) {
+        struct aggregate *other = set->parked;
+        set->parked = NULL;
+        pthread_mutex_unlock(&set->lock);
+        aggregate_absorb(events, other);
+        aggregate_free(other);
+        pthread_mutex_lock(&set->lock);
+    }
+    if (events)
+        set->parked = events;
+    ranked_outcome_add(&set->ranked, &outcome, set->scan->file.end);
+    pthread_mutex_unlock(&set->lock);
+}
+
+static bool start(struct scan *scan, struct worker *worker, bool is_in_order);
+
+/* False if the scan goes on, to read its file again. */
+static bool end_row(struct span_set *set, struct worker *worker)
+{
+    struct scan *scan = set->scan;
+    if (set->parked && !set->was_misread)
+        aggregate_absorb(scan->aggregate, set->parked);
+    aggregate_free(set->parked);
+    if (set->was_misread) {
+        ranges_fini(&scan->ranges);
+        ranges_init(&scan->ranges, (struct byte_range){scan->file.start, scan->file.end});
+        if (start(scan, worker, true))
+            return false;
+    } else {
+        struct outcome of_file = {0};
+        (void)file_verify(&scan->file, &of_file);
+        ranked_outcome_add(&set->ranked, &of_file, scan->file.end);
+        scan->outcome = set->ranked.outcome;
+        scan_check_tail(scan, worker_reader(worker));
+    }
+    scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
+    return true;
+}
+
+static void leave(struct span *span, struct worker *worker)
 {
     struct span_set *set = span->set;
     struct scan *scan = set->scan;
-    if (span->tally)
-        tally_free(span->tally);
+    if (span->tally && scan->profile)
+        hand_in_events(span);
+    tally_free(span->tally);
     pthread_mutex_lock(&set->lock);
     bool is_last = --set->running == 0;
     pthread_mutex_unlock(&set->lock);
     if (!is_last)
         return;
-    if (set->has_spans) {
-        struct outcome of_file = {0};
-        (void)file_verify(&scan->file, &of_file);
-        ranked_outcome_add(&set->ranked, &of_file, scan->file.end);
-        scan->outcome = set->ranked.outcome;
-        scan_check_tail(scan, reader);
-        scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
-    }
-    scan_finish(scan);
+    if (!set->has_spans || end_row(set, worker))
+        scan_finish(scan);
     pthread_mutex_destroy(&set->lock);
     free(set);
 }
@@ -166,7 +227,7 @@ static enum task_state run(struct task *task, struct worker *worker)
     do {
         if (!span->is_open) {
             if (set->has_failed || !take_span(span)) {
-                leave(span, worker_reader(worker));
+                leave(span, worker);
                 return TASK_DONE;
             }
             begin_span(span, worker_reader(worker));
@@ -190,9 +251,9 @@ static bool needs_previous_byte(const struct query *query)
     return false;
 }
 
-bool spans_start(struct scan *scan, struct worker *worker)
+static bool start(struct scan *scan, struct worker *worker, bool is_in_order)
 {
-    size_t count = least(scan->job->engine->settings.threads,
+    size_t count = least(is_in_order ? 1 : scan->job->engine->settings.threads,
                          (ranges_most_bytes(&scan->ranges) - 1) / MIN_SPAN_BYTES + 1);
     struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
     if (!set) {
@@ -200,7 +261,8 @@ bool spans_start(struct scan *scan, struct worker *worker)
         return false;
     }
     set->scan = scan;
-    set->needs_previous_byte = needs_previous_byte(scan->job->request.query);
+    set->is_in_order = is_in_order;
+    set->needs_previous_byte = scan->profile || needs_previous_byte(scan->job->request.query);
     pthread_mutex_init(&set->lock, NULL);
     set->running = count;
     for (size_t i = 0; i < count; i++) {
@@ -209,4 +271,9 @@ bool spans_start(struct scan *scan, struct worker *worker)
         worker_add_first(worker, &set->spans[i].task);
     }
     return true;
+}
+
+bool spans_start(struct scan *scan, struct worker *worker)
+{
+    return start(scan, worker, scan->profile && scan->profile->layout->cut == LAYOUT_CUT_NEVER);
 }

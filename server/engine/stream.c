@@ -8,6 +8,7 @@
 #include "server/decode/unpack.h"
 #include "server/engine/stream_counter.h"
 #include "server/input/file_source.h"
+#include "server/measure/profile.h"
 
 /* What a stream holds beside its decoders: a block of output, its input, and what its layers look ahead. */
 #define STREAM_BYTES (3 * STREAM_BLOCK_BYTES)
@@ -25,6 +26,10 @@ struct stream {
     struct reservation memory;
     struct waiter waiter; /* for any memory to be released */
     bool has_raw_row, is_starved, is_paused, is_between_rows;
+
+    bool is_in_member;
+    uint64_t given_bytes;
+    bool is_cut_short; /* by --fields */
 
     struct unpack_step step;
     bool is_ending_row; /* `step` ends a row, of which helpers may still have blocks */
@@ -66,6 +71,8 @@ static bool open_layers(struct stream *stream)
     stream->counter = stream_counter_new(scan, helpers);
     if (!stream->counter || !file_source_init(&stream->input, &scan->file, &job->stop))
         return false;
+    stream_counter_name_row(stream->counter, (struct bytes){0},
+                            scan->file.is_sized ? scan->file.opened.st_mtim.tv_sec : 0);
     if (job->request.query->raw)
         return true;
     stream->unpack = unpack_new(&stream->input.source, bytes_of(scan->place.path), &stream->settings);
@@ -158,17 +165,45 @@ static bool must_pause(struct stream *stream)
     return false;
 }
 
+/* --fields needs only a sample, though an archive has to be read on to its next member. */
+static bool has_enough(const struct stream *stream)
+{
+    return stream->scan->job->request.query->events.lists_fields && !stream->is_in_member &&
+           stream->given_bytes >= PROFILE_SAMPLE_BYTES;
+}
+
+static enum unpack_event next_step(struct stream *stream, struct unpack_step *step)
+{
+    if (stream->is_cut_short)
+        return UNPACK_DONE;
+    if (has_enough(stream)) {
+        *step = (struct unpack_step){.format = RESULT_NO_FORMAT, .is_live = true};
+        stream->is_cut_short = true;
+        return UNPACK_ROW;
+    }
+    return stream->unpack ? unpack_next(stream->unpack, stream_counter_output(stream->counter), step)
+                          : pull_raw(stream, step);
+}
+
+static void give(struct stream *stream, const struct unpack_step *step)
+{
+    if (step->starts_row) {
+        stream->is_in_member = step->member.data != NULL;
+        stream_counter_name_row(stream->counter, step->member, step->mtime);
+    }
+    stream->given_bytes += step->data.size;
+    stream_counter_give(stream->counter, step->data);
+}
+
 static enum stream_need pull(struct stream *stream)
 {
     if (must_pause(stream))
         return STREAM_NEEDS_ITS_TURN;
     stream->is_between_rows = false;
     struct unpack_step *step = &stream->step;
-    enum unpack_event event = stream->unpack
-                                  ? unpack_next(stream->unpack, stream_counter_output(stream->counter), step)
-                                  : pull_raw(stream, step);
+    enum unpack_event event = next_step(stream, step);
     if (event == UNPACK_DATA)
-        stream_counter_give(stream->counter, step->data);
+        give(stream, step);
     stream->is_ending_row = event == UNPACK_ROW;
     return event == UNPACK_WAIT   ? STREAM_NEEDS_MEMORY
            : event == UNPACK_DONE ? STREAM_IS_DONE

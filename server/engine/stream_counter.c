@@ -203,6 +203,12 @@ struct output_buffer stream_counter_output(const struct stream_counter *counter)
     return (struct output_buffer){counter->output, STREAM_BLOCK_BYTES};
 }
 
+void stream_counter_name_row(struct stream_counter *counter, struct bytes member, int64_t modified_s)
+{
+    tally_name_content(counter->own.tally,
+                       &(struct content){bytes_of(counter->scan->place.path), member, modified_s});
+}
+
 void stream_counter_give(struct stream_counter *counter, struct bytes data)
 {
     INVARIANT(counter->own.unfed.size == 0);

@@ -32,7 +32,9 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
     byte_plan_init(&plan->bytes, query, kernels);
     bool placed = place_measures(plan, query) || error_no_memory(error);
     if (!placed ||
-        (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error)))) {
+        (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error))) ||
+        (query_reads_events(query) &&
+         !(plan->events = event_plan_new(query, &plan->bytes, plan->patterns, error)))) {
         plan_release(plan);
         return NULL;
     }
@@ -55,6 +57,7 @@ void plan_release(struct plan *plan)
     if (!plan || atomic_fetch_sub(&plan->references, 1) > 1)
         return;
     tally_destroy_spares(plan);
+    event_plan_free(plan->events);
     patterns_free(plan->patterns);
     free(plan->pattern_places);
     pthread_mutex_destroy(&plan->lock);
@@ -64,7 +67,13 @@ void plan_release(struct plan *plan)
 size_t plan_size_bytes(const struct plan *plan)
 {
     return sizeof *plan + plan->measure_count * sizeof plan->measures[0] +
-           (plan->patterns ? plan->patterns->size_bytes : 0) + atomic_load(&plan->spare_bytes);
+           (plan->patterns ? plan->patterns->size_bytes : 0) + (plan->events ? plan->events->size_bytes : 0) +
+           atomic_load(&plan->spare_bytes);
+}
+
+const struct event_plan *plan_events(const struct plan *plan)
+{
+    return plan->events;
 }
 
 bool plan_preload(struct error *error)

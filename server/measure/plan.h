@@ -7,6 +7,7 @@
 #include "proto/query/query.h"
 #include "server/match/compile_limits.h"
 
+struct event_plan;
 struct plan;
 
 /* Copies what it needs, and depends only on what query_add_fingerprint() covers. Quick without patterns; with
@@ -20,6 +21,9 @@ void plan_release(struct plan *plan);
 
 /* Roughly the memory that it holds now, its spare tallies included, for a cache to weigh. Cheap. */
 size_t plan_size_bytes(const struct plan *plan);
+
+/* NULL unless the query reads events. */
+const struct event_plan *plan_events(const struct plan *plan);
 
 /* Loads now all that matching would load at first use, for a process that is about to confine itself. */
 bool plan_preload(struct error *error);

@@ -7,6 +7,7 @@
 
 #include "server/match/patterns.h"
 #include "server/measure/byte_counts.h"
+#include "server/measure/event_plan.h"
 #include "server/measure/plan.h"
 
 struct tally;
@@ -21,6 +22,7 @@ struct plan {
     atomic_size_t references;
     struct byte_plan bytes;
     struct patterns *patterns; /* or NULL */
+    struct event_plan *events; /* NULL unless the query reads events */
 
     pthread_mutex_t lock; /* guards the spares */
     struct tally *spare;  /* a list of tallies that were freed */

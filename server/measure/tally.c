@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "server/match/lines.h"
+#include "server/measure/event_tally.h"
 #include "server/measure/plan_parts.h"
 #include "server/system/invariant.h"
 
@@ -19,11 +20,14 @@ struct tally {
     uint64_t max_line_bytes;
     struct stop *stop;
     struct byte_counts bytes;
-    struct lines lines; /* zeroed if the plan has no patterns */
+    struct lines lines;         /* zeroed if the plan has no patterns */
+    struct event_tally *events; /* if the plan reads events, this does all the counting */
 };
 
 static size_t size_bytes(const struct tally *tally)
 {
+    if (tally->events)
+        return sizeof *tally + event_tally_size_bytes(tally->events);
     return sizeof *tally + (tally->plan->patterns ? lines_size_bytes(&tally->lines) : 0);
 }
 
@@ -42,6 +46,7 @@ static struct tally *take_spare(struct plan *plan)
 
 static void destroy(struct tally *tally)
 {
+    event_tally_free(tally->events);
     lines_fini(&tally->lines);
     free(tally);
 }
@@ -52,7 +57,8 @@ static struct tally *create(struct plan *plan)
     if (!tally)
         return NULL;
     tally->plan = plan;
-    if (plan->patterns && !lines_init(&tally->lines, plan->patterns)) {
+    if (plan->events ? !(tally->events = event_tally_new(plan->events))
+                     : plan->patterns && !lines_init(&tally->lines, plan->patterns)) {
         destroy(tally);
         return NULL;
     }
@@ -70,10 +76,21 @@ struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop 
     return tally;
 }
 
+struct tally *tally_new_for_job(struct plan *plan, const struct tally_job *job)
+{
+    struct tally *tally = tally_new(plan, job->query->limits.line_bytes, job->stop);
+    if (!tally || !tally->events || event_tally_attach(tally->events, job))
+        return tally;
+    tally_free(tally);
+    return NULL;
+}
+
 void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
+    if (tally->events)
+        event_tally_detach(tally->events);
     lines_shrink(&tally->lines);
     struct plan *plan = tally->plan;
     pthread_mutex_lock(&plan->lock);
@@ -97,10 +114,29 @@ void tally_destroy_spares(struct plan *plan)
 
 void tally_begin(struct tally *tally, int previous)
 {
+    if (tally->events) {
+        event_tally_begin(tally->events);
+        return;
+    }
     byte_counts_begin(&tally->bytes, &tally->plan->bytes,
                       previous == TALLY_AT_START ? '\n' : (uint8_t)previous);
     if (tally->plan->patterns)
         lines_begin(&tally->lines, previous, tally->max_line_bytes, tally->stop);
+}
+
+void tally_name_content(struct tally *tally, const struct content *content)
+{
+    if (tally->events)
+        event_tally_name_content(tally->events, content);
+}
+
+void tally_begin_span(struct tally *tally, const struct profile *profile, uint64_t offset, int previous)
+{
+    if (tally->events)
+        event_tally_begin_span(tally->events, profile, offset,
+                               previous == TALLY_AT_START || previous == '\n');
+    else
+        tally_begin(tally, previous);
 }
 
 static uint64_t block_bytes(const struct plan *plan)
@@ -114,6 +150,10 @@ static uint64_t block_bytes(const struct plan *plan)
 
 void tally_feed(struct tally *tally, struct bytes data)
 {
+    if (tally->events) {
+        event_tally_feed(tally->events, data);
+        return;
+    }
     bool has_patterns = tally->plan->patterns;
     for (uint64_t size = block_bytes(tally->plan); data.size > 0;) {
         struct bytes block = bytes_first(data, size);
@@ -128,11 +168,17 @@ void tally_feed(struct tally *tally, struct bytes data)
 
 bool tally_in_line(const struct tally *tally)
 {
+    if (tally->events)
+        return event_tally_in_event(tally->events);
     return tally->plan->patterns && lines_is_open(&tally->lines);
 }
 
 void tally_overrun(struct tally *tally, struct bytes data)
 {
+    if (tally->events) {
+        event_tally_overrun(tally->events, data);
+        return;
+    }
     if (!tally->plan->patterns)
         return;
     lines_overrun(&tally->lines, data);
@@ -141,7 +187,8 @@ void tally_overrun(struct tally *tally, struct bytes data)
 
 struct bytes tally_detachable(const struct tally *first, struct bytes next)
 {
-    (void)first;
+    if (first->events)
+        return event_tally_detachable(first->events, next);
     const uint8_t *start = memchr(next.data, '\n', next.size);
     if (!start)
         return (struct bytes){0};
@@ -152,31 +199,52 @@ struct bytes tally_detachable(const struct tally *first, struct bytes next)
 void tally_begin_beside(struct tally *tally, const struct tally *first)
 {
     INVARIANT(tally->plan == first->plan);
-    tally_begin(tally, '\n');
+    if (tally->events)
+        event_tally_begin_beside(tally->events, first->events);
+    else
+        tally_begin(tally, '\n');
 }
 
 /* Counts of lines do not depend on where the lines lie. */
 void tally_jump(struct tally *tally, uint64_t offset)
 {
-    (void)offset;
-    INVARIANT(!tally_in_line(tally) || stop_check(tally->stop, NULL));
+    if (tally->events)
+        event_tally_jump(tally->events, offset);
+    else
+        INVARIANT(!tally_in_line(tally) || stop_check(tally->stop, NULL));
 }
 
 bool tally_has_problem(const struct tally *tally)
 {
+    if (tally->events)
+        return event_tally_has_problem(tally->events);
     return tally->plan->patterns && matcher_outcome(tally->lines.matcher)->status != STATUS_OK;
 }
 
 void tally_end(struct tally *tally)
 {
+    if (tally->events) {
+        event_tally_end(tally->events);
+        return;
+    }
     if (!tally->plan->patterns)
         return;
     lines_end(&tally->lines);
     matcher_pause(tally->lines.matcher);
 }
 
+enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome)
+{
+    INVARIANT(tally->events);
+    return event_tally_close_span(tally->events, outcome);
+}
+
 void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome)
 {
+    if (tally->events) {
+        event_tally_collect(tally->events, aggregate, outcome);
+        return;
+    }
     const struct plan *plan = tally->plan;
     struct matcher *matcher = tally->lines.matcher;
     for (size_t i = 0; i < plan->measure_count; i++) {

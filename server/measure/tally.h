@@ -4,26 +4,50 @@
  *
  *     tally_begin, tally_feed..., [tally_overrun... while tally_in_line], [tally_end], tally_collect
  *
+ * If the query reads events, what is said of lines holds for events, and one tally takes span after span:
+ *
+ *     (tally_begin_span, tally_feed..., [tally_overrun...], [tally_end], tally_close_span)..., tally_collect
+ *
  * Data is read during the call alone. It may be a mapping whose bytes turn to zeros meanwhile: the counts are
  * then dropped, but no loop may rely on seeing a byte twice. */
 #ifndef HAYRAKE_MEASURE_TALLY_H
 #define HAYRAKE_MEASURE_TALLY_H
 
 #include "proto/result/aggregate.h"
+#include "server/measure/content.h"
 #include "server/measure/plan.h"
+#include "server/system/quota.h"
 #include "server/system/stop.h"
 
 #define TALLY_AT_START (-1)
 
+struct profile;
 struct tally;
+
+/* What the tallies of one job share. All that it points to outlives them. */
+struct tally_job {
+    const struct query *query;
+    const struct schema *schema;
+    struct allowance *allowance; /* for groups, or NULL */
+    struct quota *quota;         /* for long events, or NULL */
+    struct stop *stop;
+};
 
 /* Cheap enough for every small file: a plan keeps some tallies that were freed, with their scratch space.
  * `plan` and `stop` outlive the tally. NULL when out of memory. */
 struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop *stop);
+/* The same for any query. tally_new() serves only those that read no events. */
+struct tally *tally_new_for_job(struct plan *plan, const struct tally_job *job);
 void tally_free(struct tally *tally);
 
 /* Starts a span from zero. `previous` is the byte before it, or TALLY_AT_START. */
 void tally_begin(struct tally *tally, int previous);
+/* Events need to know what they are read from. After tally_begin() at a stream's start, this says so, and the
+ * tally makes a profile of the first bytes itself. The path outlives the row. */
+void tally_name_content(struct tally *tally, const struct content *content);
+/* Starts a span of a file at `offset`, and keeps the events that were counted before. `profile` outlives the
+ * tally, and is NULL if no events are read. */
+void tally_begin_span(struct tally *tally, const struct profile *profile, uint64_t offset, int previous);
 
 /* The span's next bytes, in pieces of any size. */
 void tally_feed(struct tally *tally, struct bytes data);
@@ -47,6 +71,14 @@ bool tally_has_problem(const struct tally *tally);
 
 /* The content ends here, so an open line is its last. */
 void tally_end(struct tally *tally);
+
+enum span_ending {
+    SPAN_COUNTED,
+    SPAN_GAVE_UP, /* its problem leaves no point in counting further spans */
+    SPAN_MISLEADS /* it ends in a state, such as an open quote, that the next span does not expect */
+};
+/* For events: adds the span's problem, if any, to `outcome`. Its counts stay in the tally. */
+enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome);
 
 /* Adds the span's counts to `aggregate`, and its problem, if any, to `outcome`: `limit`
  * for a line that was left out, `cancelled` if the stop cut matching short, `unreadable` if memory ran out.

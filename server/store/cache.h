@@ -14,6 +14,7 @@ struct cache_key {
     uint64_t device, inode, size;
     int64_t times[4]; /* mtime and ctime */
     uint64_t name_class;
+    uint64_t name; /* a digest of as much of the path as events depend on; the caller sets it */
 };
 
 struct cache_stats {

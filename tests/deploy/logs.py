@@ -76,5 +76,6 @@ def check_groups(output):
     result = json.loads(output)
     assert result["complete"] and result["group_count"] == len(sizes) and result["total"] == counts(events)
     assert result["groups"] == [
-        {"key": [status], "counts": counts([event for event in events if event[0] == status])} for status in top
+        {"key": [status], "counts": counts([event for event in events if event[0] == status])}
+        for status in top
     ]

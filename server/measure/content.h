@@ -1,0 +1,14 @@
+/* What is known of a file or member apart from its bytes. */
+#ifndef HAYRAKE_MEASURE_CONTENT_H
+#define HAYRAKE_MEASURE_CONTENT_H
+
+#include "proto/base/bytes.h"
+
+/* It borrows its names. */
+struct content {
+    struct bytes path;
+    struct bytes member; /* data is NULL unless it is an archive member */
+    int64_t modified_s;  /* 0 if it has no mtime, as a pipe has none */
+};
+
+#endif

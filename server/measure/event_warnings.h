@@ -1,0 +1,11 @@
+/* What is said of the events that a stage could not take as they were. */
+#ifndef HAYRAKE_MEASURE_EVENT_WARNINGS_H
+#define HAYRAKE_MEASURE_EVENT_WARNINGS_H
+
+#include "server/measure/stage.h"
+
+/* After a span that had events: turns its sightings into warnings, and clears them. If times are needed and
+ * cannot be read, the outcome becomes `unparsed`. */
+void event_warnings_raise(struct stage *stage);
+
+#endif

@@ -1,0 +1,303 @@
+/* Builds the keys of a batch, finds their groups together, and then adds one measure at a time. Runs on the
+ * thread that holds the tally. */
+#include "server/measure/grouping.h"
+
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+
+/* Keys are gathered until they fill this much; one more, of any size, then still fits. */
+#define KEYS_BYTES (16 * KIB)
+
+struct adder {
+    struct grouping *grouping;
+    struct stage *stage;
+    const struct event_plan *plan;
+    const struct hits *hits;
+    struct groups *groups;
+    const struct bytes *key_columns[SCHEMA_MAX_KEYS]; /* NULL for `_pattern` */
+};
+
+bool grouping_init(struct grouping *grouping, const struct event_plan *plan)
+{
+    grouping->key_bytes = malloc(KEYS_BYTES + plan->key_count * (WIRE_MAX_NUMBER_BYTES + KEY_MAX_PART_BYTES));
+    return grouping->key_bytes != NULL;
+}
+
+void grouping_fini(struct grouping *grouping)
+{
+    free(grouping->key_bytes);
+}
+
+void grouping_begin(struct grouping *grouping, const struct query *query, const struct group_shape *shape)
+{
+    grouping->shape = shape;
+    if (query->events.every)
+        period_cursor_init(&grouping->periods, query->times.period, query->times.zone);
+}
+
+static void add_byte_counts(const struct adder *adder)
+{
+    struct grouping *grouping = adder->grouping;
+    const struct event_plan *plan = adder->plan;
+    for (size_t i = 0; i < grouping->count; i++) {
+        byte_counts_begin(&grouping->bytes, plan->bytes, '\n');
+        byte_counts_feed(&grouping->bytes, adder->stage->batch->events[grouping->events[i]].lines);
+        for (const struct event_measure *at = plan->measures; at < plan->measures + plan->measure_count;
+             at++) {
+            if (at->kind < MEASURE_MATCH)
+                group_add_count(grouping->groups[i], &grouping->shape->measures[at->place],
+                                byte_counts_get(&grouping->bytes, at->kind, at->byte));
+        }
+    }
+}
+
+static void add_hits(const struct adder *adder)
+{
+    const struct grouping *grouping = adder->grouping;
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct event_hits *event = &adder->hits->events[grouping->events[i]];
+        for (size_t at = event->first; at < event->first + event->count; at++) {
+            struct hit hit = adder->hits->all[at];
+            group_add_count(grouping->groups[i],
+                            &grouping->shape->measures[adder->plan->pattern_places[hit.id]], hit.count);
+        }
+    }
+}
+
+static void add_patterns_as_values(const struct adder *adder, const struct shaped_measure *measure)
+{
+    const struct grouping *grouping = adder->grouping;
+    const struct bytes *texts = adder->plan->pattern_texts.items;
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct event_hits *event = &adder->hits->events[grouping->events[i]];
+        if (grouping->patterns[i] != PATTERN_NONE)
+            (void)groups_add_values(adder->groups, &grouping->groups[i], measure,
+                                    &texts[grouping->patterns[i]], 1);
+        for (size_t at = 0; grouping->patterns[i] == PATTERN_NONE && at < event->count; at++)
+            (void)groups_add_values(adder->groups, &grouping->groups[i], measure,
+                                    &texts[adder->hits->all[event->first + at].id], 1);
+    }
+}
+
+static void add_values(const struct adder *adder, size_t field, const struct shaped_measure *measure)
+{
+    const struct grouping *grouping = adder->grouping;
+    if (adder->plan->fields.all[field].source == FIELD_PATTERN) {
+        add_patterns_as_values(adder, measure);
+        return;
+    }
+    struct bytes values[GROUPS_BATCH];
+    for (size_t i = 0; i < grouping->count; i++)
+        values[i] = adder->stage->columns[field][grouping->events[i]];
+    (void)groups_add_values(adder->groups, grouping->groups, measure, values, grouping->count);
+}
+
+static bool read_number(const struct adder *adder, size_t field, size_t entry, struct number *number)
+{
+    struct stage *stage = adder->stage;
+    size_t event = adder->grouping->events[entry];
+    if (adder->plan->fields.all[field].source == FIELD_TIME) {
+        /* Times are compared by their nanoseconds, so any double will do that follows from them. */
+        int64_t time_ns = stage_has_time(stage, event) ? stage->batch->times_ns[event] : 0;
+        *number = (struct number){.billionths = time_ns, .real = (double)time_ns / BILLION};
+        return stage_has_time(stage, event);
+    }
+    if (adder->grouping->patterns[entry] == PATTERN_NONE)
+        return stage_number(stage, field, event, number);
+    /* The event is sighted once, when it is added to the total. */
+    return number_parse(stage->columns[field][event], stage->profile->layout->decimal_comma, number);
+}
+
+static void refuse_huge_number(const struct adder *adder, size_t field)
+{
+    outcome_set(&adder->stage->outcome, STATUS_LIMIT,
+                "a value of '%s' is 1e29 or more in size, so the sum and the mean left it out",
+                excerpt_of(adder->plan->fields.all[field].name).text);
+}
+
+static void add_numbers(const struct adder *adder, size_t field, const struct shaped_measure *measure,
+                        const struct number *numbers, const bool *are_numbers)
+{
+    for (size_t i = 0; i < adder->grouping->count; i++) {
+        if (!are_numbers[i])
+            continue;
+        if (measure->cell == CELL_SUM && number_is_huge(&numbers[i]))
+            refuse_huge_number(adder, field);
+        else
+            (void)groups_add_number(adder->groups, adder->grouping->groups[i], measure, &numbers[i]);
+    }
+}
+
+static void add_measures(const struct adder *adder)
+{
+    const struct grouping *grouping = adder->grouping;
+    const struct event_plan *plan = adder->plan;
+    struct number numbers[GROUPS_BATCH];
+    bool are_numbers[GROUPS_BATCH];
+    size_t parsed_field = FIELD_NONE;
+    for (const struct event_measure *at = plan->measures; at < plan->measures + plan->measure_count; at++) {
+        const struct shaped_measure *measure = &grouping->shape->measures[at->place];
+        if (at->kind == MEASURE_EVENTS) {
+            for (size_t i = 0; i < grouping->count; i++)
+                group_add_count(grouping->groups[i], measure, 1);
+        } else if (at->kind == MEASURE_ANY) {
+            for (size_t i = 0; i < grouping->count; i++)
+                group_add_count(grouping->groups[i], measure,
+                                adder->hits->events[grouping->events[i]].any_count);
+        } else if (at->kind == MEASURE_DISTINCT) {
+            add_values(adder, at->field, measure);
+        } else if (at->field != FIELD_NONE && measure->owns_cell) {
+            for (size_t i = 0; parsed_field != at->field && i < grouping->count; i++)
+                are_numbers[i] = read_number(adder, at->field, i, &numbers[i]);
+            parsed_field = at->field;
+            add_numbers(adder, at->field, measure, numbers, are_numbers);
+        }
+    }
+    if (plan->counts_bytes)
+        add_byte_counts(adder);
+    if (plan->pattern_places)
+        add_hits(adder);
+}
+
+/* Adds every selected event to one group, which is NULL if it could not be made. */
+static void add_all_to(const struct adder *adder, struct group *group)
+{
+    struct grouping *grouping = adder->grouping;
+    const struct selection *selection = &adder->stage->selection;
+    for (size_t place = 0; group && place < selection->count;) {
+        for (grouping->count = 0; grouping->count < GROUPS_BATCH && place < selection->count;
+             grouping->count++) {
+            grouping->events[grouping->count] = selection->events[place++];
+            grouping->patterns[grouping->count] = PATTERN_NONE;
+            grouping->groups[grouping->count] = group;
+        }
+        add_measures(adder);
+    }
+    grouping->count = 0;
+}
+
+static void flush(const struct adder *adder)
+{
+    struct grouping *grouping = adder->grouping;
+    grouping->count = groups_find_all(adder->groups, grouping->keys, grouping->count, grouping->groups);
+    add_measures(adder);
+    grouping->count = 0;
+}
+
+/* Writes the key at `start`, and returns where the next may go. */
+static inline uint8_t *add_entry(const struct adder *adder, uint8_t *start, uint16_t event, uint32_t pattern)
+{
+    struct grouping *grouping = adder->grouping;
+    uint8_t *end = start;
+    for (size_t i = 0; i < adder->plan->key_count; i++) {
+        const struct bytes *column = adder->key_columns[i];
+        end = key_put_part(end, column ? column[event] : adder->plan->pattern_texts.items[pattern]);
+    }
+    size_t entry = grouping->count++;
+    grouping->events[entry] = event;
+    grouping->patterns[entry] = pattern;
+    grouping->keys[entry] = (struct bytes){start, (size_t)(end - start)};
+    if (grouping->count < GROUPS_BATCH && end <= grouping->key_bytes + KEYS_BYTES)
+        return end;
+    flush(adder);
+    return grouping->key_bytes;
+}
+
+static void add_by_keys(const struct adder *adder)
+{
+    const struct selection *selection = &adder->stage->selection;
+    uint8_t *next = adder->grouping->key_bytes;
+    for (size_t place = 0; place < selection->count; place++)
+        next = add_entry(adder, next, selection->events[place], PATTERN_NONE);
+    flush(adder);
+}
+
+static void add_by_patterns(const struct adder *adder)
+{
+    const struct selection *selection = &adder->stage->selection;
+    uint8_t *next = adder->grouping->key_bytes;
+    for (size_t place = 0; place < selection->count; place++) {
+        const struct event_hits *event = &adder->hits->events[selection->events[place]];
+        for (size_t at = event->first; at < event->first + event->count; at++)
+            next = add_entry(adder, next, selection->events[place], adder->hits->all[at].id);
+    }
+    flush(adder);
+    add_all_to(adder, groups_find_total(adder->groups));
+}
+
+static void find_periods(struct grouping *grouping, const struct stage *stage)
+{
+    for (size_t place = 0; place < stage->selection.count; place++) {
+        size_t event = stage->selection.events[place];
+        int64_t start_ns = period_cursor_start(&grouping->periods, stage->batch->times_ns[event]);
+        grouping->period_keys[event] = key_part_of_time(start_ns, grouping->period_starts[event]);
+    }
+}
+
+static void find_times(struct grouping *grouping, const struct stage *stage, struct bytes *column)
+{
+    for (size_t place = 0; place < stage->selection.count; place++) {
+        size_t event = stage->selection.events[place];
+        column[event] = stage_has_time(stage, event)
+                            ? key_part_of_time(stage->batch->times_ns[event], grouping->times[event])
+                            : (struct bytes){0};
+    }
+}
+
+static void drop_long_values(struct stage *stage, size_t field)
+{
+    struct selection *selection = &stage->selection;
+    size_t kept = 0;
+    for (size_t place = 0; place < selection->count; place++) {
+        selection->events[kept] = selection->events[place];
+        kept += stage->columns[field][selection->events[place]].size <= KEY_MAX_PART_BYTES;
+    }
+    if (kept < selection->count)
+        outcome_set(&stage->outcome, STATUS_LIMIT,
+                    "a value of '%s' is longer than %s, the limit for a key, so its event was left out",
+                    excerpt_of(stage->plan->fields.all[field].name).text,
+                    excerpt_of_size(KEY_MAX_PART_BYTES).text);
+    selection->count = kept;
+}
+
+/* For a field whose values go into a table. */
+static const struct bytes *prepare_column(struct grouping *grouping, struct stage *stage, size_t field)
+{
+    enum field_source source = stage->plan->fields.all[field].source;
+    if (source == FIELD_TIME)
+        find_times(grouping, stage, stage->columns[field]);
+    else if (source != FIELD_PATTERN)
+        drop_long_values(stage, field);
+    return stage->columns[field];
+}
+
+void grouping_add(struct grouping *grouping, struct stage *stage, const struct hits *hits)
+{
+    const struct event_plan *plan = stage->plan;
+    struct adder adder = {
+        grouping, stage, plan, hits, aggregate_groups(stage->aggregate), {grouping->period_keys}};
+    if (plan->has_periods)
+        find_periods(grouping, stage);
+    for (size_t i = plan->has_periods; i < plan->key_count; i++)
+        adder.key_columns[i] = prepare_column(grouping, stage, plan->keys[i]);
+    for (size_t i = 0; i < plan->measure_count; i++) {
+        if (plan->measures[i].kind == MEASURE_DISTINCT)
+            (void)prepare_column(grouping, stage, plan->measures[i].field);
+    }
+    if (!adder.groups)
+        stage_run_out_of_memory(stage);
+    if (stage->selection.count == 0)
+        return;
+
+    if (grouping->shape->overlaps)
+        add_by_patterns(&adder);
+    else if (plan->key_count > 0)
+        add_by_keys(&adder);
+    else
+        add_all_to(&adder, groups_find(adder.groups, (struct bytes){0}));
+    if (groups_failure(adder.groups) != GROUPS_OK) {
+        (void)aggregate_check(stage->aggregate, &stage->outcome);
+        stage->has_given_up = true;
+    }
+}

@@ -1,0 +1,33 @@
+/* What is known of one file or member before its events are read: its name, its layout, and what a line must
+ * hold to pass the conditions. It depends on the content's first PROFILE_SAMPLE_BYTES alone, so every thread
+ * and every shard makes the same. Read-only, and shared. */
+#ifndef HAYRAKE_MEASURE_PROFILE_H
+#define HAYRAKE_MEASURE_PROFILE_H
+
+#include "server/measure/content.h"
+#include "server/measure/event_plan.h"
+
+/* One byte more than a layout looks at, which tells whether that was all. */
+#define PROFILE_SAMPLE_BYTES (LAYOUT_SAMPLE_BYTES + 1)
+
+struct profile {
+    struct layout_profile *layout;
+    struct buffer name; /* the value of `_file` */
+
+    /* An event that passes the conditions holds the literal or one of the escapes, unless the literal is
+     * empty. */
+    struct literal literal;
+    void *literal_storage;
+    const char *escapes;
+};
+
+/* `sample` is the content's first PROFILE_SAMPLE_BYTES or more, or else all of it. `plan` and `query` outlive
+ * the profile. NULL when out of memory. */
+struct profile *profile_new(const struct event_plan *plan, const struct query *query,
+                            const struct content *content, struct bytes sample);
+void profile_free(struct profile *profile);
+
+/* Equal for two paths only if the same bytes give the same groups under both. */
+uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed);
+
+#endif
