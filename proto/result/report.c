@@ -35,6 +35,8 @@ struct report *report_new(const struct heading *heading, const struct report_sty
 {
     const struct report_writer *writer =
         heading->schema.key_count ? writers[style->form].of_groups : writers[style->form].of_rows;
+    if (style->form == REPORT_TEXT && heading->schema.lists_fields)
+        writer = &text_fields_writer;
     struct report *report = calloc(1, writer->size);
     if (!report)
         return NULL;

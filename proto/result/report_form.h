@@ -26,7 +26,7 @@ struct report {
 };
 
 extern const struct report_writer json_writer, resp_writer, text_rows_writer, text_groups_writer,
-    csv_rows_writer, csv_groups_writer, prometheus_writer, html_writer;
+    text_fields_writer, csv_rows_writer, csv_groups_writer, prometheus_writer, html_writer;
 
 static inline bool report_is_shard(const struct report *report)
 {
