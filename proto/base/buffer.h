@@ -32,6 +32,15 @@ void buffer_truncate(struct buffer *buffer, size_t size);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
 
+/* The memory to reserve for a buffer that is being filled. A large one that is nearly full counts as what it
+ * is about to become, so that it can be refused before it is moved. */
+static inline size_t buffer_memory_bytes(const struct buffer *buffer)
+{
+    bool will_double = buffer->capacity >= 8 * MIB && buffer->capacity - buffer->size < 64 * KIB &&
+                       (!buffer->limit || buffer->capacity < buffer->limit);
+    return will_double ? 2 * buffer->capacity : buffer->capacity;
+}
+
 static inline struct bytes buffer_bytes(const struct buffer *buffer)
 {
     return (struct bytes){buffer->data, buffer->size};

@@ -285,7 +285,7 @@ bool resp_request_is_begun(const struct resp_request *request)
 
 size_t resp_request_memory_bytes(const struct resp_request *request)
 {
-    return request->content.capacity + request->word_capacity * sizeof *request->words;
+    return buffer_memory_bytes(&request->content) + request->word_capacity * sizeof *request->words;
 }
 
 void resp_request_fini(struct resp_request *request)

@@ -189,8 +189,11 @@ static bool start_confined_engine(struct service *service, struct error *error)
     if (!allocator_start_background_thread())
         log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
     service->engine = engine_new(&engine, error);
-    return service->engine && plans_init(&service->plans, service->limits, engine_kernels(service->engine),
-                                         &service->mailbox, error);
+    if (!service->engine)
+        return false;
+    quota_init(&service->client_quota, engine_quota(service->engine), "--max-client-memory",
+               service->limits->memory_bytes);
+    return plans_init(&service->plans, service->limits, service->engine, &service->mailbox, error);
 }
 
 static void on_awaited_job_end(void *context)
@@ -207,19 +210,19 @@ static void join_parts(struct service *service)
                                                                .engine = service->engine,
                                                                .plans = &service->plans,
                                                                .mailbox = &service->mailbox,
-                                                               .ledger = &service->ledger,
+                                                               .quota = &service->client_quota,
                                                                .log = &service->request_log});
     jobs_init(&service->jobs, &(struct jobs_setup){.loop = loop,
                                                    .limits = service->limits,
                                                    .requests = &service->requests,
-                                                   .ledger = &service->ledger,
+                                                   .quota = &service->client_quota,
                                                    .on_awaited_end = on_awaited_job_end,
                                                    .context = &service->connections});
     service->session_setup = (struct session_setup){.loop = loop,
                                                     .limits = service->limits,
                                                     .token = service->token,
                                                     .instance_id = service->instance_id,
-                                                    .ledger = &service->ledger,
+                                                    .quota = &service->client_quota,
                                                     .log = &service->request_log,
                                                     .requests = &service->requests,
                                                     .jobs = &service->jobs,
@@ -231,7 +234,7 @@ static void join_parts(struct service *service)
                                     .instance_id = service->instance_id,
                                     .engine = service->engine,
                                     .confinement = &service->confinement,
-                                    .ledger = &service->ledger,
+                                    .quota = &service->client_quota,
                                     .log = &service->request_log,
                                     .plans = &service->plans,
                                     .requests = &service->requests,
@@ -282,9 +285,7 @@ static void announce(struct service *service)
 
 bool service_start(struct service *service, const struct daemon_settings *settings, struct error *error)
 {
-    *service = (struct service){.settings = settings,
-                                .limits = &settings->limits,
-                                .ledger.limit_bytes = settings->limits.memory_bytes};
+    *service = (struct service){.settings = settings, .limits = &settings->limits};
     descriptors_fill_standard();
     (void)signal(SIGPIPE, SIG_IGN);
     if (!read_token(service, error) || !random_id_make(service->instance_id, error))
@@ -322,6 +323,7 @@ static void free_parts(struct service *service)
     uv_run(&service->loop, UV_RUN_DEFAULT);
     uv_loop_close(&service->loop);
     plans_fini(&service->plans);
+    quota_fini(&service->client_quota);
     engine_free(service->engine);
     roots_free(service->roots);
     metrics_fini(&service->metrics);

@@ -1,6 +1,6 @@
 /* The running daemon: its parts, and the order in which they start and stop. Each part is given what it
  * needs, and none sees this struct. All of it belongs to the loop's thread, which is the main one, except for
- * the mailbox and the ledger. */
+ * the mailbox and the quota. */
 #ifndef HAYRAKE_DAEMON_SERVICE_H
 #define HAYRAKE_DAEMON_SERVICE_H
 
@@ -23,7 +23,7 @@ struct service {
 
     uv_loop_t loop;
     struct mailbox mailbox;
-    struct ledger ledger;
+    struct quota client_quota;
     struct request_log request_log;
     struct plans plans;
     struct requests requests;

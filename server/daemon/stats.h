@@ -12,7 +12,7 @@ struct stats {
     const char *instance_id;
     struct engine *engine;
     const struct confinement *confinement;
-    const struct ledger *ledger;
+    const struct quota *quota;
     const struct request_log *log;
     const struct plans *plans;
     const struct requests *requests;

@@ -86,9 +86,8 @@ static void set_rules(SSL_CTX *context)
     openssl.SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     openssl.SSL_CTX_set_num_tickets(context, 0);
     openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, NULL);
-    openssl.SSL_CTX_ctrl(
-        context, SSL_CTRL_MODE,
-        SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS, NULL);
+    openssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE,
+                         SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER, NULL);
 }
 
 SSL_CTX *tls_context_new(enum tls_role role, const struct tls_files *files, struct error *error)

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "server/system/invariant.h"
 #include "server/transport/openssl.h"
 
 /* OpenSSL is told only that the socket would block, and the real cause is kept here. So a peer that closes
@@ -18,6 +19,7 @@ struct tls_stream {
     int socket;
     int socket_errno; /* of the last call, or 0 at the end of the input */
     bool has_heard, is_not_tls;
+    bool has_read;       /* this transport_read() has been to the socket */
     const char *failure; /* static text */
 };
 
@@ -43,8 +45,13 @@ static int on_read(BIO *bio, char *room, int size)
         stream->is_not_tls = !transport_looks_like_tls((struct bytes){start, (size_t)seen});
         stream->has_heard = true;
     }
-    return note_outcome(bio, stream->is_not_tls ? 0 : recv(stream->socket, room, (size_t)size, 0),
-                        BIO_FLAGS_READ);
+    if (stream->is_not_tls || stream->has_read) {
+        errno = EAGAIN;
+        return note_outcome(bio, stream->is_not_tls ? 0 : -1, BIO_FLAGS_READ);
+    }
+    stream->has_read = openssl.SSL_is_init_finished(stream->ssl);
+    size_t wanted = (size_t)size < TRANSPORT_RECORD_BYTES ? (size_t)size : TRANSPORT_RECORD_BYTES;
+    return note_outcome(bio, recv(stream->socket, room, wanted, 0), BIO_FLAGS_READ);
 }
 
 static int on_write(BIO *bio, const char *data, int size)
@@ -150,8 +157,11 @@ enum handshake_state transport_handshake(struct transport *transport, struct err
     const struct tls_stream *stream = transport->tls;
     openssl.ERR_clear_error();
     int cause = openssl.SSL_get_error(stream->ssl, openssl.SSL_do_handshake(stream->ssl));
-    if (cause == SSL_ERROR_NONE)
+    if (cause == SSL_ERROR_NONE) {
+        /* One call for a record in place of two. Any earlier, it could hide the first request from poll(). */
+        openssl.SSL_set_read_ahead(stream->ssl, 1);
         return HANDSHAKE_DONE;
+    }
     if (cause == SSL_ERROR_WANT_READ && would_block(stream->socket_errno))
         return HANDSHAKE_WANTS_INPUT;
     if (cause == SSL_ERROR_WANT_WRITE && would_block(stream->socket_errno))
@@ -178,24 +188,58 @@ static ssize_t translate(struct tls_stream *stream, int result)
     return -1;
 }
 
+/* An earlier error would be taken for this call's. Clearing costs some 50 calls of free(), even when there is
+ * none. */
+static void clear_errors(void)
+{
+    if (openssl.ERR_peek_error())
+        openssl.ERR_clear_error();
+}
+
 static int clamp(size_t size)
 {
     return size < INT_MAX ? (int)size : INT_MAX;
 }
 
+static ssize_t read_record(struct tls_stream *stream, uint8_t *room, size_t size)
+{
+    if (stream->failure) {
+        errno = EPROTO;
+        return -1;
+    }
+    clear_errors();
+    return translate(stream, openssl.SSL_read(stream->ssl, room, clamp(size)));
+}
+
+static ssize_t read_records(struct tls_stream *stream, uint8_t *room, size_t size)
+{
+    INVARIANT(size >= TRANSPORT_READ_BYTES);
+    stream->has_read = false;
+    ssize_t last = read_record(stream, room, size);
+    size_t filled = 0;
+    while (last > 0) {
+        filled += (size_t)last;
+        if (!openssl.SSL_has_pending(stream->ssl))
+            return (ssize_t)filled;
+        last = read_record(stream, room + filled, size - filled);
+    }
+    /* The end or a failure came with the data. This makes the socket readable, so that the caller comes back
+     * for it. */
+    if (filled && (last == 0 || errno == EPROTO))
+        (void)shutdown(stream->socket, SHUT_RD);
+    return filled ? (ssize_t)filled : last;
+}
+
 ssize_t transport_read(struct transport *transport, void *room, size_t size)
 {
-    if (!transport->tls)
-        return recv(transport->socket, room, size, 0);
-    openssl.ERR_clear_error();
-    return translate(transport->tls, openssl.SSL_read(transport->tls->ssl, room, clamp(size)));
+    return transport->tls ? read_records(transport->tls, room, size) : recv(transport->socket, room, size, 0);
 }
 
 ssize_t transport_write(struct transport *transport, struct bytes data)
 {
     if (!transport->tls)
         return send(transport->socket, data.data, data.size, MSG_NOSIGNAL);
-    openssl.ERR_clear_error();
+    clear_errors();
     ssize_t size =
         translate(transport->tls, openssl.SSL_write(transport->tls->ssl, data.data, clamp(data.size)));
     if (size == 0)

@@ -8,9 +8,11 @@
 #include "proto/base/bytes.h"
 #include "server/transport/tls_context.h"
 
-/* The most that a TLS record holds. A read with this much room leaves nothing buffered, so polling the socket
- * tells whether there is more. */
-#define TRANSPORT_READ_BYTES (16 * KIB)
+/* The most that a TLS record holds, and that one read takes from the socket of a TLS transport. */
+#define TRANSPORT_RECORD_BYTES (16 * KIB)
+/* The room that a read through TLS needs: for the record that it completes and for all that follow in the
+ * same piece. No whole record is then left in a buffer, so polling the socket tells whether there is more. */
+#define TRANSPORT_READ_BYTES (2 * TRANSPORT_RECORD_BYTES)
 
 struct transport {
     int socket;             /* or -1 */

@@ -25,6 +25,7 @@ class Switches(ctypes.Structure):
             "bad_offset",
             "pause_offset",
             "pause_opens",
+            "pause_compiles",
             "allocations",
             "faults",
             "pauses",

@@ -200,7 +200,6 @@ def test_slow_compiles_hold_up_neither_requests_nor_the_stop(root):
         assert client.job_state(jobs[1]) == "queued"
         assert client.call("JOB", "CANCEL", jobs[1]) == "OK"
         assert as_result(client.call("JOB", "RESULT", jobs[1]))["statuses"] == {"cancelled": 1}
-        client.call("JOB", "FORGET", jobs[0])
         assert client.info()["compiles"] == 1
 
 

@@ -57,13 +57,41 @@ def test_after_any_byte_of_a_conversation(connect):
             client.send_raw(conversation[:size])
 
 
+def unseen_patterns(request):
+    """They are in no cache. Each matches no line, but for the last, which matches all."""
+    return [
+        *(f"-e{request.node.callspec.id}{request.node.originalname}{number}[a-f]+x" for number in range(40)),
+        "-e^",
+    ]
+
+
 def test_while_its_patterns_are_compiled(daemon, connect, request):
-    patterns = [f"-e{request.node.callspec.id}{number}[a-f]+x" for number in range(40)]
-    misses = daemon.info()["plan_cache_misses"]
-    with connect() as client:
-        client.send("COUNT", *patterns, "tree")
-        wait_until(lambda: daemon.info()["plan_cache_misses"] > misses)
+    client, cached = connect(), daemon.info()["plan_cache_entries"]
+    with daemon.switches.paused(
+        lambda: client.send("COUNT", *unseen_patterns(request), "tree"), pause_compiles=1
+    ):
+        client.close()
+        wait_until(lambda: daemon.info()["queue_depth"] == 0)
+        assert daemon.info()["compiles"] == 1
     wait_until(lambda: daemon.info()["compiles"] == 0)
+    assert daemon.info()["plan_cache_entries"] == cached, "the compile was not stopped"
+
+
+@pytest.mark.parametrize("joins", ["before", "after"])
+def test_while_another_needs_the_same_compile(daemon, connect, request, joins):
+    words = ("COUNT", *unseen_patterns(request), "a.log")
+    with connect() as leaving, connect() as staying:
+        with daemon.switches.paused(lambda: leaving.send(*words), pause_compiles=1):
+            if joins == "before":
+                staying.send(*words)
+                wait_until(lambda: daemon.info()["awaiting_patterns"] == 2)
+            leaving.close()
+            wait_until(lambda: daemon.info()["queue_depth"] == (joins == "before"))
+            if joins == "after":
+                staying.send(*words)
+                wait_until(lambda: daemon.info()["awaiting_patterns"] == 1)
+        result = as_result(staying.read())
+    assert result["complete"] and result["total"]["match:^"] == len(TEXT.splitlines())
 
 
 @pytest.mark.parametrize(

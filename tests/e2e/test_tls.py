@@ -89,6 +89,34 @@ def test_large_requests_and_replies_arrive_whole(daemon):
     assert rows[1:] == [f"{path},,plain,ok,,2" for path in paths] + [",,,ok,,2000"]
 
 
+@pytest.mark.parametrize("piece_bytes", [7, 1 << 20], ids=["cut up", "in one piece"])
+def test_records_and_the_closing_alert_may_arrive_in_any_pieces(mutual, ca, piece_bytes):
+    """The socket itself stays open, so only the alert tells the daemon that the input is over."""
+    received, to_send = ssl.MemoryBIO(), ssl.MemoryBIO()
+    tls = ca.client_context(ca.client).wrap_bio(received, to_send, server_hostname="localhost")
+    texts = ["x" * size for size in (1, 16378, 5, 20000, *[3] * 300)]
+    with open_socket(mutual.address) as raw:
+        while not tls.version():
+            with contextlib.suppress(ssl.SSLWantReadError):
+                tls.do_handshake()
+                break
+            raw.sendall(to_send.read())
+            received.write(raw.recv(65536))
+        for text in texts:
+            tls.write(f"ECHO {text}\n".encode())
+        with contextlib.suppress(ssl.SSLWantReadError):
+            tls.unwrap()
+        while piece := to_send.read(piece_bytes):
+            raw.sendall(piece)
+        while piece := raw.recv(65536):
+            received.write(piece)
+    replies = b""
+    with contextlib.suppress(ssl.SSLZeroReturnError):
+        while piece := tls.read(65536):
+            replies += piece
+    assert replies.decode() == "".join(f"${len(text)}\r\n{text}\r\n" for text in texts)
+
+
 def test_an_interrupt_still_gets_what_was_counted(daemon, root):
     command = map(str, [HAYRAKE, *daemon.options, "--format", "csv", "a.log", "endless"])
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as client:

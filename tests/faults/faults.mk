@@ -1,6 +1,6 @@
 # hayraked-faulty is hayraked's own objects, linked with calls that fail or pause when a test says so.
 
-FAULTY_CALLS := pread io_uring_submit openat __openat_2
+FAULTY_CALLS := pread io_uring_submit openat __openat_2 plan_new_within
 ifneq ($(SANITIZE),)
 FAULTY_CALLS += malloc calloc realloc reallocarray aligned_alloc
 endif

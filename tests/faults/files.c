@@ -19,13 +19,6 @@ __attribute__((constructor)) static void open_own_memory(void)
         err(EXIT_FAILURE, "/proc/self/mem");
 }
 
-static void pause_while_set(_Atomic uint64_t *gate)
-{
-    (void)switch_count(pauses);
-    while (atomic_load_explicit(gate, memory_order_relaxed))
-        usleep(500);
-}
-
 struct read {
     int descriptor;
     uint64_t offset, size;
@@ -40,7 +33,7 @@ static struct read tamper_with(struct read read)
         read.size = most;
     }
     if (pause && read.offset + read.size > pause)
-        pause_while_set(&switches->pause_offset);
+        switch_pause_while_set(&switches->pause_offset);
     if (bad && read.offset <= bad && bad - read.offset < read.size) {
         (void)switch_count(faults);
         return (struct read){own_memory, 0, read.size};
@@ -78,7 +71,7 @@ int __wrap_io_uring_submit(struct io_uring *ring)
 int __wrap_openat(int directory, const char *name, int flags, ...)
 {
     if (switch_get(pause_opens) && strcmp(name, PAUSED_NAME) == 0)
-        pause_while_set(&switches->pause_opens);
+        switch_pause_while_set(&switches->pause_opens);
     return __real_openat(directory, name, flags);
 }
 

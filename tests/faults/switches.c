@@ -44,3 +44,10 @@ __attribute__((constructor)) static void map_switches(void)
     if (switch_get(refuse_uring))
         refuse_uring();
 }
+
+void switch_pause_while_set(_Atomic uint64_t *gate)
+{
+    (void)switch_count(pauses);
+    while (atomic_load_explicit(gate, memory_order_relaxed))
+        usleep(500);
+}

@@ -14,6 +14,7 @@ struct switches {
     _Atomic uint64_t bad_offset;            /* a read of this byte of any file gives EIO */
     _Atomic uint64_t pause_offset;          /* a read that reaches this byte waits while it is set */
     _Atomic uint64_t pause_opens;           /* opening PAUSED_NAME waits while it is set */
+    _Atomic uint64_t pause_compiles;        /* a compile of patterns waits at its start while it is set */
 
     /* Counted by the daemon. */
     _Atomic uint64_t allocations, faults, pauses;
@@ -22,6 +23,9 @@ struct switches {
 #define PAUSED_NAME "paused"
 
 extern struct switches *switches;
+
+/* Counts a pause, and waits until the gate is 0. */
+void switch_pause_while_set(_Atomic uint64_t *gate);
 
 /* Relaxed, since any stronger order would hide the daemon's races from ThreadSanitizer. */
 #define switch_get(name) atomic_load_explicit(&switches->name, memory_order_relaxed)

@@ -91,7 +91,7 @@ static void take_request(struct session *session, struct bytes *input)
     session->exchanges += event != RESP_PARTIAL;
     if (!session_account_input(session)) {
         struct refusal refusal;
-        ledger_refuse(session->setup->ledger, &refusal);
+        (void)refuse_for_memory(&session->input_memory, &refusal);
         session_dismiss(session, &refusal);
     } else if (event == RESP_READY) {
         run_request(session);
@@ -111,10 +111,10 @@ bool dispatch_wants_input(const struct session *session)
 {
     const struct session_setup *setup = session->setup;
     uint64_t unsent = outbox_size(&session->outbox);
-    bool may_hold_much = session->is_authenticated && !ledger_is_spent(setup->ledger);
+    bool may_hold_much = session->is_authenticated && !quota_is_spent(setup->quota);
     return session->state == SESSION_OPEN && session->holds == HOLDS_NOTHING &&
            session->request_count < setup->limits->pipeline && unsent < setup->limits->output_bytes &&
-           (unsent < LEDGER_SMALL_BYTES / 2 || may_hold_much);
+           (unsent < QUOTA_SMALL_BYTES / 2 || may_hold_much);
 }
 
 void dispatch_run(struct session *session, struct bytes *input)

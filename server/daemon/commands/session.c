@@ -5,6 +5,8 @@
 
 #include "proto/resp/resp_write.h"
 
+/* What a request may take however short memory is. */
+#define LEAST_INPUT_BYTES (4 * KIB)
 #define CLIENT_DONE_REASON "the client closed its side of the connection"
 
 void session_init(struct session *session, const struct session_setup *setup, uint64_t id, const char *client,
@@ -14,18 +16,24 @@ void session_init(struct session *session, const struct session_setup *setup, ui
                                 .id = id,
                                 .version = 2,
                                 .is_authenticated = !setup->token,
-                                .request_charge.ledger = setup->ledger,
+                                .input_memory.quota = setup->quota,
                                 .on_news = on_news,
                                 .context = context};
     (void)snprintf(session->client, sizeof session->client, "%s", client);
-    outbox_init(&session->outbox, setup->ledger);
+    outbox_init(&session->outbox, setup->quota);
     STAILQ_INIT(&session->requests);
 }
 
 bool session_account_input(struct session *session)
 {
-    return charge_set(&session->request_charge,
-                      resp_request_memory_bytes(&session->parser) + session->transaction.queue.capacity);
+    struct reservation *memory = &session->input_memory;
+    uint64_t bytes = resp_request_memory_bytes(&session->parser) + session->transaction.queue.capacity;
+    bool has_grown = bytes > memory->bytes;
+    if (!reservation_record(memory, bytes))
+        return false;
+    /* Small reservations are never refused, but those of thousands of connections add up. */
+    memory->refuser = memory->quota->parent;
+    return !has_grown || bytes <= LEAST_INPUT_BYTES || !quota_is_spent(memory->refuser);
 }
 
 static void free_input(struct session *session)

@@ -16,7 +16,7 @@ struct session_setup {
     const struct service_limits *limits;
     const struct token *token; /* or NULL, if none is needed */
     const char *instance_id;
-    struct ledger *ledger;
+    struct quota *quota; /* --max-client-memory, whose parent is --max-memory */
     struct request_log *log;
     struct requests *requests;
     struct jobs *jobs;
@@ -56,7 +56,7 @@ struct session {
     bool is_in_exec;             /* the request in `parser` came from the transaction */
     uint64_t exec_request_count; /* the first so many of `requests` are answered inside the reply to EXEC */
     struct refusal complaint;
-    struct charge request_charge;
+    struct reservation input_memory;
 
     STAILQ_HEAD(, request) requests; /* the unanswered COUNTs */
     uint64_t request_count;

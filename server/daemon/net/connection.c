@@ -7,7 +7,11 @@
 
 #include "server/daemon/commands/dispatch.h"
 
+#define READ_BYTES (16 * KIB)
 #define TURN_SEND_BYTES MIB /* then the other connections have their turn */
+
+/* OpenSSL's state and its buffers, at their largest, which is in a handshake. */
+#define TLS_STATE_BYTES (64 * KIB)
 
 static void on_news(void *context)
 {
@@ -17,6 +21,11 @@ static void on_news(void *context)
 
 static void on_event(uv_poll_t *watcher, int status, int events);
 static tls_step_callback on_handshake_step;
+
+static uint64_t overhead_bytes(const struct arrival *arrival)
+{
+    return sizeof(struct connection) + READ_BYTES + (arrival->is_tls ? TLS_STATE_BYTES : 0);
+}
 
 struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
                                   uint64_t id, const struct arrival *arrival)
@@ -35,6 +44,8 @@ struct connection *connection_new(const struct session_setup *setup, const struc
     }
     connection->watcher.data = connection;
     connection->owner = owner;
+    connection->memory.quota = setup->quota->parent;
+    (void)reservation_record(&connection->memory, overhead_bytes(arrival));
     connection->transport.socket = arrival->socket;
     connection->opened_ms = connection->active_ms = uv_now(setup->loop);
     session_init(&connection->session, setup, id, arrival->client, on_news, connection);
@@ -60,6 +71,7 @@ void connection_close(struct connection *connection)
         transport_close(&connection->transport);
     session_fini(&connection->session);
     buffer_fini(&connection->backlog);
+    reservation_release(&connection->memory);
 }
 
 bool connection_is_at_rest(const struct connection *connection)
@@ -191,7 +203,7 @@ void connection_advance(struct connection *connection)
 static void credit_input(struct connection *connection, size_t size)
 {
     connection->uncredited_bytes += size;
-    if (connection_is_at_rest(connection) || connection->uncredited_bytes >= TRANSPORT_READ_BYTES)
+    if (connection_is_at_rest(connection) || connection->uncredited_bytes >= READ_BYTES)
         mark_active(connection);
 }
 
@@ -209,7 +221,8 @@ static void dismiss_if_tls(struct connection *connection, struct bytes input)
 static void read_input(struct connection *connection)
 {
     uint8_t room[TRANSPORT_READ_BYTES];
-    ssize_t size = transport_read(&connection->transport, room, sizeof room);
+    ssize_t size =
+        transport_read(&connection->transport, room, connection->transport.tls ? sizeof room : READ_BYTES);
     bool is_lost = size < 0 && errno != EAGAIN && errno != EINTR;
     if (is_lost || (size == 0 && connection->is_lingering)) {
         connection_close(connection);

@@ -32,6 +32,7 @@ struct connection {
 
     /* Private. */
     const struct connection_owner *owner;
+    struct reservation memory;
     struct transport transport;
     int watched_events;
     uv_poll_t watcher;

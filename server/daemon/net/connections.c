@@ -125,7 +125,7 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
     if (has_passed(quiet_ms, limits->stall_ms))
         return refuse_at_limit(refusal, "ERR", LIMIT_STALL, "%s", cause);
     if (memory_was_short && quiet_ms >= PATIENCE_MS &&
-        unsent + session->request_charge.bytes > LEDGER_SMALL_BYTES)
+        unsent + session->input_memory.bytes > QUOTA_SMALL_BYTES)
         return refuse_at_limit(refusal, "BUSY", LIMIT_CLIENT_MEMORY, "%s, and its memory is needed", cause);
     return true;
 }
@@ -133,9 +133,9 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
 static void on_sweep(uv_timer_t *timer)
 {
     struct connections *connections = timer->data;
-    uint64_t shortages = connections->setup->ledger->shortages;
+    uint64_t shortages = quota_shortages(connections->setup->quota);
     bool memory_was_short =
-        shortages != connections->seen_shortages || ledger_is_spent(connections->setup->ledger);
+        shortages != connections->seen_shortages || quota_is_spent(connections->setup->quota);
     connections->seen_shortages = shortages;
     for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
          connection = next) {
@@ -184,19 +184,25 @@ static void add(struct connections *connections, struct connection *connection)
     connection_advance(connection);
 }
 
+static bool has_room(const struct connections *connections, struct refusal *refusal)
+{
+    const struct quota *memory = connections->setup->quota->parent;
+    if (connections->count >= connections->setup->limits->connections)
+        return refuse_at_limit(refusal, "BUSY", LIMIT_CONNECTIONS, "%" PRIu64 " connections are open",
+                               connections->count);
+    return !quota_is_spent(memory) ||
+           refuse_at_limit(refusal, "BUSY", LIMIT_MEMORY, "no memory is left for another connection");
+}
+
 void connections_on_accept(void *context, const struct arrival *arrival)
 {
     struct connections *connections = context;
     connections->accepted++;
-    if (connections->count >= connections->setup->limits->connections)
-        expel_oldest_unauthenticated(connections);
-
-    bool is_full = connections->count >= connections->setup->limits->connections;
     struct refusal refusal;
-    if (is_full)
-        (void)refuse_at_limit(&refusal, "BUSY", LIMIT_CONNECTIONS, "%" PRIu64 " connections are open",
-                              connections->count);
-    else
+    if (!has_room(connections, &refusal))
+        expel_oldest_unauthenticated(connections);
+    bool is_full = !has_room(connections, &refusal);
+    if (!is_full)
         (void)refuse(&refusal, "BUSY", "out of %s", arrival->is_on_loan ? "file descriptors" : "memory");
 
     struct connection *connection = NULL;

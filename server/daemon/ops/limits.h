@@ -4,6 +4,7 @@
 
 #include "proto/base/error.h"
 #include "proto/base/text.h"
+#include "server/system/quota.h"
 
 /* A time of 0 means no limit, except for the grace time. */
 struct service_limits {
@@ -20,6 +21,7 @@ enum limit {
     LIMIT_REQUESTS,
     LIMIT_RESULT_SIZE,
     LIMIT_CLIENT_MEMORY,
+    LIMIT_MEMORY,
     LIMIT_JOBS,
     LIMIT_IDLE,
     LIMIT_STALL,
@@ -43,6 +45,9 @@ struct refusal {
     ((void)refuse((refusal), (its_code), __VA_ARGS__), refusal_name_limit((refusal), (its_limit)), false)
 #define refuse_no_memory(refusal) refuse((refusal), "BUSY", "out of memory")
 void refusal_name_limit(struct refusal *refusal, enum limit limit);
+
+/* After `memory` was refused: -BUSY, with the limit that was short. Yields false. */
+bool refuse_for_memory(const struct reservation *memory, struct refusal *refusal);
 
 /* The code for an error from a call that began with errno at 0: memory may be there later, while a wrong
  * request stays wrong. */

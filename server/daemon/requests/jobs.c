@@ -1,11 +1,8 @@
 /* The background jobs. Runs on the loop's thread. */
 #include "server/daemon/requests/jobs.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 enum {
     SWEEP_MS = 250
@@ -66,7 +63,7 @@ static void on_end(void *context)
 static void on_sweep(uv_timer_t *timer)
 {
     struct jobs *jobs = timer->data;
-    uint64_t ttl_ms = jobs->setup.limits->job_ttl_ms, shortages = jobs->setup.ledger->shortages;
+    uint64_t ttl_ms = jobs->setup.limits->job_ttl_ms, shortages = quota_shortages(jobs->setup.quota);
     bool memory_was_short = shortages != jobs->seen_shortages;
     jobs->seen_shortages = shortages;
     for (struct background_job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
@@ -91,10 +88,9 @@ static struct background_job *oldest_fetched(struct jobs *jobs)
 static bool begin(struct background_job *job, const struct bytes *words, size_t count, const char *client,
                   struct refusal *refusal)
 {
-    uint64_t random[2];
-    if (getrandom(random, sizeof random, GRND_NONBLOCK) != sizeof random)
-        return refuse(refusal, "BUSY", "no random bytes for the job's id: %s", strerror(errno));
-    (void)snprintf(job->id, sizeof job->id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    struct error error;
+    if (!random_id_make(job->id, &error))
+        return refuse(refusal, "BUSY", "%s", error.text);
     struct request_spec spec = {.words = words,
                                 .word_count = count,
                                 .version = REPLY_ANY_VERSION,
@@ -112,7 +108,7 @@ static void keep(struct jobs *jobs, struct background_job *job)
     jobs->count++;
     if (uv_is_active((uv_handle_t *)&jobs->timer))
         return;
-    jobs->seen_shortages = jobs->setup.ledger->shortages;
+    jobs->seen_shortages = quota_shortages(jobs->setup.quota);
     uv_timer_start(&jobs->timer, on_sweep, SWEEP_MS, SWEEP_MS);
 }
 

@@ -5,7 +5,7 @@
 #include "server/daemon/requests/request.h"
 
 struct background_job {
-    char id[JOB_ID_BYTES];
+    char id[RANDOM_ID_BYTES];
     struct request *request;
     bool was_fetched; /* it may then make room for another */
     TAILQ_ENTRY(background_job) link;
@@ -21,7 +21,7 @@ struct jobs_setup {
     uv_loop_t *loop;
     const struct service_limits *limits;
     struct requests *requests;
-    struct ledger *ledger;
+    struct quota *quota;
     void (*on_awaited_end)(void *context); /* a job that was cancelled has ended, or is forgotten */
     void *context;
 };

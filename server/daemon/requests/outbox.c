@@ -13,11 +13,11 @@ struct segment {
     struct payload *payload;
 };
 
-struct payload *payload_new(struct ledger *ledger)
+struct payload *payload_new(struct quota *quota)
 {
     struct payload *payload = malloc(sizeof *payload);
     if (payload)
-        *payload = (struct payload){.charge.ledger = ledger, .references = 1};
+        *payload = (struct payload){.memory.quota = quota, .references = 1};
     return payload;
 }
 
@@ -25,14 +25,14 @@ void payload_release(struct payload *payload)
 {
     if (!payload || --payload->references)
         return;
-    charge_set(&payload->charge, 0);
+    reservation_release(&payload->memory);
     buffer_fini(&payload->content);
     free(payload);
 }
 
-void outbox_init(struct outbox *outbox, struct ledger *ledger)
+void outbox_init(struct outbox *outbox, struct quota *quota)
 {
-    *outbox = (struct outbox){.charge.ledger = ledger};
+    *outbox = (struct outbox){.memory.quota = quota};
     STAILQ_INIT(&outbox->segments);
 }
 
@@ -50,7 +50,7 @@ void outbox_fini(struct outbox *outbox)
     while (!STAILQ_EMPTY(&outbox->segments))
         drop_first_segment(outbox);
     buffer_fini(&outbox->tail);
-    charge_set(&outbox->charge, 0);
+    reservation_release(&outbox->memory);
 }
 
 /* Takes over a reference to `payload`. */
@@ -66,7 +66,7 @@ static void seal_tail(struct outbox *outbox)
     if (outbox->tail.size == 0 || outbox->tail.failed)
         return;
     struct segment *segment = malloc(sizeof *segment);
-    struct payload *payload = segment ? payload_new(outbox->charge.ledger) : NULL;
+    struct payload *payload = segment ? payload_new(outbox->memory.quota) : NULL;
     if (!payload) {
         free(segment);
         outbox->tail.failed = true;
@@ -74,7 +74,7 @@ static void seal_tail(struct outbox *outbox)
     }
     payload->content = outbox->tail;
     outbox->tail = (struct buffer){0};
-    charge_set(&payload->charge, payload->content.capacity);
+    reservation_record(&payload->memory, payload->content.capacity);
     add_segment(outbox, segment, payload);
 }
 
@@ -126,5 +126,5 @@ void outbox_settle(struct outbox *outbox)
 {
     if (outbox->tail.size == 0 && outbox->tail.capacity > KEPT_BYTES && !outbox->tail.failed)
         buffer_fini(&outbox->tail);
-    charge_set(&outbox->charge, outbox->tail.capacity);
+    reservation_record(&outbox->memory, outbox->tail.capacity);
 }

@@ -6,16 +6,16 @@
 #include <sys/queue.h>
 
 #include "proto/base/buffer.h"
-#include "server/daemon/requests/ledger.h"
+#include "server/daemon/ops/limits.h"
 
 struct payload {
     struct buffer content;
-    struct charge charge;
+    struct reservation memory;
     size_t references;
 };
 
 /* NULL when out of memory. */
-struct payload *payload_new(struct ledger *ledger);
+struct payload *payload_new(struct quota *quota);
 /* Takes NULL too. */
 void payload_release(struct payload *payload);
 
@@ -26,10 +26,10 @@ struct outbox {
     STAILQ_HEAD(, segment) segments;
     uint64_t segment_bytes; /* unsent */
     size_t first_sent_bytes;
-    struct charge charge;
+    struct reservation memory;
 };
 
-void outbox_init(struct outbox *outbox, struct ledger *ledger);
+void outbox_init(struct outbox *outbox, struct quota *quota);
 void outbox_fini(struct outbox *outbox);
 
 /* Takes a reference of its own if it needs one. */

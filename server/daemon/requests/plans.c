@@ -1,127 +1,86 @@
-/* The cache of plans, and the order of compiles. make_plan() may run on a compiler, the rest on the loop's
- * thread. */
+/* The order of compiles. make_plan() may run on a compiler, the rest on the loop's thread. */
 #include "server/daemon/requests/plans.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-/* Few enough to search one by one. */
-#define MAX_CACHED 256
-/* Sets with a longer fingerprint may take seconds to compile. They get only half of the threads. */
+/* Sets with a longer key may take seconds to compile. They get only half of the threads. */
 #define LARGE_BYTES (4 * KIB)
 
-struct plan_entry {
-    TAILQ_ENTRY(plan_entry) link;
+struct pending_plan {
+    TAILQ_ENTRY(pending_plan) link;
     struct plans *plans;
-    struct buffer fingerprint;
-    struct plan *plan;
-    uint64_t weight_bytes;
-
-    /* While it is pending. */
+    struct buffer key;
     struct shared_query *shared;
-    TAILQ_HEAD(, plan_order) orders;
+    TAILQ_HEAD(, plan_order) orders; /* once it is empty, the compile is stopped and nobody may join */
     bool is_compiling;
     struct thread_task compile;
+    struct stop stop;
+
+    /* What the compile gave. */
+    struct plan *plan;
+    bool was_stopped;
     struct refusal refusal;
 };
 
-bool plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
+bool plans_init(struct plans *plans, const struct service_limits *limits, struct engine *engine,
                 struct mailbox *mailbox, struct error *error)
 {
-    *plans = (struct plans){.limits = limits, .kernels = kernels};
-    TAILQ_INIT(&plans->cached);
+    *plans = (struct plans){.limits = limits, .engine = engine};
     TAILQ_INIT(&plans->pending);
+    plan_cache_init(&plans->cache, engine_quota(engine), limits->plan_cache_bytes);
     return task_threads_init(&plans->compilers, limits->compiles, mailbox, "of --max-compiles", error);
-}
-
-static void entry_free(struct plan_entry *entry)
-{
-    if (entry->plan)
-        plan_release(entry->plan);
-    shared_query_release(entry->shared);
-    buffer_fini(&entry->fingerprint);
-    free(entry);
-}
-
-static void uncache(struct plans *plans, struct plan_entry *entry)
-{
-    TAILQ_REMOVE(&plans->cached, entry, link);
-    plans->cached_count--;
-    plans->cached_bytes -= entry->weight_bytes;
-}
-
-static void trim_cache(struct plans *plans, uint64_t max_count, uint64_t max_bytes)
-{
-    struct plan_entry *entry = TAILQ_LAST(&plans->cached, plan_entries);
-    while (entry && (plans->cached_count > max_count || plans->cached_bytes > max_bytes)) {
-        struct plan_entry *newer = TAILQ_PREV(entry, plan_entries, link);
-        uncache(plans, entry);
-        entry_free(entry);
-        entry = newer;
-    }
 }
 
 void plans_fini(struct plans *plans)
 {
     task_threads_fini(&plans->compilers);
-    trim_cache(plans, 0, 0);
+    plan_cache_fini(&plans->cache);
 }
 
-/* A plan is weighed at each use, since it gathers scratch space. */
-static void keep_or_free(struct plans *plans, struct plan_entry *entry)
+static void remove_pending(struct pending_plan *entry)
 {
-    if (entry->plan)
-        entry->weight_bytes = sizeof *entry + entry->fingerprint.capacity + plan_size_bytes(entry->plan);
-    if (!entry->plan || entry->weight_bytes > plans->limits->plan_cache_bytes) {
-        entry_free(entry);
-        return;
-    }
-    TAILQ_INSERT_HEAD(&plans->cached, entry, link);
-    plans->cached_count++;
-    plans->cached_bytes += entry->weight_bytes;
-    trim_cache(plans, MAX_CACHED, plans->limits->plan_cache_bytes);
+    TAILQ_REMOVE(&entry->plans->pending, entry, link);
+    plan_release(entry->plan);
+    shared_query_release(entry->shared);
+    buffer_fini(&entry->key);
+    free(entry);
 }
 
-static struct plan_entry *find(struct plan_entries *entries, struct bytes fingerprint)
+static void settle(struct pending_plan *entry)
 {
-    struct plan_entry *entry;
-    TAILQ_FOREACH (entry, entries, link) {
-        if (bytes_equal(buffer_bytes(&entry->fingerprint), fingerprint))
-            return entry;
-    }
-    return NULL;
-}
-
-/* Answers the orders of a pending entry, which then moves to the cache or is freed. */
-static void settle(struct plan_entry *entry)
-{
-    struct plans *plans = entry->plans;
-    TAILQ_REMOVE(&plans->pending, entry, link);
+    if (entry->plan && !entry->was_stopped)
+        plan_cache_add(&entry->plans->cache, buffer_bytes(&entry->key), entry->plan);
     for (struct plan_order *order; (order = TAILQ_FIRST(&entry->orders));) {
         TAILQ_REMOVE(&entry->orders, order, link);
         order->on_plan(order->context, entry->plan, entry->plan ? NULL : &entry->refusal);
     }
-    shared_query_release(entry->shared);
-    entry->shared = NULL;
-    keep_or_free(plans, entry);
+    remove_pending(entry);
 }
 
 static void make_plan(void *context)
 {
-    struct plan_entry *entry = context;
+    struct pending_plan *entry = context;
+    struct engine *engine = entry->plans->engine;
+    struct compile_limits limits = {.quota = engine_quota(engine), .stop = &entry->stop};
     struct error error;
     errno = 0;
-    entry->plan = plan_new(&entry->shared->query, entry->plans->kernels, &error);
-    if (!entry->plan)
-        (void)refuse(&entry->refusal, refusal_code_of_errno(), "%s", error.text);
+    entry->plan = plan_new_within(&entry->shared->query, engine_kernels(engine), &limits, &error);
+    entry->was_stopped = limits.was_stopped;
+    if (entry->plan)
+        return;
+    (void)refuse(&entry->refusal, limits.was_crowded_out ? "BUSY" : refusal_code_of_errno(), "%s",
+                 error.text);
+    if (limits.was_crowded_out)
+        entry->refusal.limit = LIMIT_MEMORY;
 }
 
-static bool is_large(const struct plan_entry *entry)
+static bool is_large(const struct pending_plan *entry)
 {
-    return entry->fingerprint.size > LARGE_BYTES;
+    return entry->key.size > LARGE_BYTES;
 }
 
-static void start_compile(struct plan_entry *entry)
+static void start_compile(struct pending_plan *entry)
 {
     entry->is_compiling = true;
     entry->plans->compiling++;
@@ -132,7 +91,7 @@ static void start_compile(struct plan_entry *entry)
 static void start_compiles(struct plans *plans)
 {
     uint64_t threads = plans->limits->compiles;
-    struct plan_entry *entry = TAILQ_FIRST(&plans->pending);
+    struct pending_plan *entry = TAILQ_FIRST(&plans->pending);
     for (; entry && plans->compiling < threads; entry = TAILQ_NEXT(entry, link)) {
         if (!entry->is_compiling && (!is_large(entry) || plans->compiling_large < (threads + 1) / 2))
             start_compile(entry);
@@ -141,7 +100,7 @@ static void start_compiles(struct plans *plans)
 
 static void on_compiled(void *context)
 {
-    struct plan_entry *entry = context;
+    struct pending_plan *entry = context;
     struct plans *plans = entry->plans;
     plans->compiling--;
     plans->compiling_large -= is_large(entry);
@@ -149,75 +108,91 @@ static void on_compiled(void *context)
     start_compiles(plans);
 }
 
-/* Takes over the fingerprint, unless it is out of memory. */
-static struct plan_entry *add_pending(struct plans *plans, struct shared_query *shared,
-                                      struct buffer *fingerprint)
+static struct pending_plan *find_pending(struct plans *plans, struct bytes key)
 {
-    struct plan_entry *entry = malloc(sizeof *entry);
+    struct pending_plan *entry;
+    TAILQ_FOREACH (entry, &plans->pending, link) {
+        if (!TAILQ_EMPTY(&entry->orders) && bytes_equal(buffer_bytes(&entry->key), key))
+            return entry;
+    }
+    return NULL;
+}
+
+/* Takes over the key, unless it is out of memory. */
+static struct pending_plan *add_pending(struct plans *plans, struct shared_query *shared, struct buffer *key)
+{
+    struct pending_plan *entry = malloc(sizeof *entry);
     if (!entry)
         return NULL;
-    *entry = (struct plan_entry){
+    *entry = (struct pending_plan){
         .plans = plans,
-        .fingerprint = *fingerprint,
+        .key = *key,
         .shared = shared_query_retain(shared),
         .compile = {.run = make_plan, .message = {.on_delivery = on_compiled, .context = entry}}};
-    *fingerprint = (struct buffer){0};
+    *key = (struct buffer){0};
     TAILQ_INIT(&entry->orders);
     TAILQ_INSERT_TAIL(&plans->pending, entry, link);
     return entry;
 }
 
-static bool order_cached(struct plans *plans, struct bytes fingerprint, struct plan_order *order)
+static bool order_cached(struct plans *plans, struct bytes key, struct plan_order *order)
 {
-    struct plan_entry *entry = find(&plans->cached, fingerprint);
-    if (!entry)
+    struct plan *plan = plan_cache_find(&plans->cache, key);
+    if (!plan)
         return false;
     plans->hits++;
-    order->on_plan(order->context, entry->plan, NULL);
-    uncache(plans, entry);
-    keep_or_free(plans, entry);
+    order->on_plan(order->context, plan, NULL);
+    plan_release(plan);
     return true;
 }
 
-static bool order_new(struct plans *plans, struct shared_query *shared, struct buffer *fingerprint,
+/* Conditions may hold regexes, and a log format is compiled too. */
+static bool is_quick_to_plan(const struct query *query)
+{
+    return query->patterns.count == 0 && !query_reads_events(query);
+}
+
+static bool order_new(struct plans *plans, struct shared_query *shared, struct buffer *key,
                       struct plan_order *order)
 {
-    struct plan_entry *entry = find(&plans->pending, buffer_bytes(fingerprint));
+    struct pending_plan *entry = find_pending(plans, buffer_bytes(key));
     if (!entry)
-        entry = add_pending(plans, shared, fingerprint);
+        entry = add_pending(plans, shared, key);
     if (!entry)
         return false;
     plans->misses++;
     order->entry = entry;
     TAILQ_INSERT_TAIL(&entry->orders, order, link);
-    if (shared->query.pattern_count) {
-        start_compiles(plans);
-    } else {
+    if (is_quick_to_plan(&shared->query)) {
         make_plan(entry);
         settle(entry);
+    } else {
+        start_compiles(plans);
     }
     return true;
 }
 
 void plans_order(struct plans *plans, struct shared_query *shared, struct plan_order *order)
 {
-    struct buffer fingerprint = {0};
-    query_add_fingerprint(&shared->query, &fingerprint);
-    if (fingerprint.failed || !(order_cached(plans, buffer_bytes(&fingerprint), order) ||
-                                order_new(plans, shared, &fingerprint, order))) {
+    struct buffer key = {0};
+    query_add_plan_key(&shared->query, &key);
+    if (key.failed ||
+        !(order_cached(plans, buffer_bytes(&key), order) || order_new(plans, shared, &key, order))) {
         struct refusal refusal;
         (void)refuse_no_memory(&refusal);
         order->on_plan(order->context, NULL, &refusal);
     }
-    buffer_fini(&fingerprint);
+    buffer_fini(&key);
 }
 
-void plans_withdraw(struct plans *plans, struct plan_order *order)
+void plans_withdraw(struct plan_order *order)
 {
-    struct plan_entry *entry = order->entry;
+    struct pending_plan *entry = order->entry;
     TAILQ_REMOVE(&entry->orders, order, link);
-    if (entry->is_compiling || !TAILQ_EMPTY(&entry->orders))
+    if (!TAILQ_EMPTY(&entry->orders))
         return;
-    TAILQ_REMOVE(&plans->pending, entry, link);
-    entry_free(entry);
+    if (entry->is_compiling)
+        stop_request(&entry->stop, "nobody waits for the patterns");
+    else
+        remove_pending(entry);
 }

@@ -4,8 +4,9 @@
 #define HAYRAKE_REQUESTS_PLANS_H
 
 #include "server/daemon/ops/task_threads.h"
+#include "server/daemon/requests/plan_cache.h"
 #include "server/daemon/requests/shared_query.h"
-#include "server/measure/plan.h"
+#include "server/engine/engine.h"
 
 struct plan_order {
     /* With a plan, which it must retain to keep, or else with a refusal. */
@@ -13,23 +14,24 @@ struct plan_order {
     void *context;
 
     /* Private. */
-    struct plan_entry *entry;
+    struct pending_plan *entry;
     TAILQ_ENTRY(plan_order) link;
 };
 
 struct plans {
-    uint64_t hits, misses, cached_count, cached_bytes;
+    uint64_t hits, misses;
     uint64_t compiling;
+    struct plan_cache cache;
 
     /* Private. */
     const struct service_limits *limits;
-    const struct kernels *kernels;
+    struct engine *engine;
     struct task_threads compilers;
-    TAILQ_HEAD(plan_entries, plan_entry) cached, pending; /* the latest used first; the oldest first */
+    TAILQ_HEAD(, pending_plan) pending; /* the oldest first */
     uint64_t compiling_large;
 };
 
-bool plans_init(struct plans *plans, const struct service_limits *limits, const struct kernels *kernels,
+bool plans_init(struct plans *plans, const struct service_limits *limits, struct engine *engine,
                 struct mailbox *mailbox, struct error *error);
 /* Nothing may be compiling or waiting. */
 void plans_fini(struct plans *plans);
@@ -37,7 +39,7 @@ void plans_fini(struct plans *plans);
 /* Calls on_plan once, unless the order is withdrawn first. That call comes before this one returns if the
  * plan is cached or has no patterns. */
 void plans_order(struct plans *plans, struct shared_query *shared, struct plan_order *order);
-/* A compile that has begun cannot be stopped: it runs on, and its plan is cached. */
-void plans_withdraw(struct plans *plans, struct plan_order *order);
+/* A compile that nobody else waits for stops at its next pattern. */
+void plans_withdraw(struct plan_order *order);
 
 #endif

@@ -2,9 +2,9 @@
 #include "server/daemon/requests/reply.h"
 
 void reply_init(struct reply *reply, const struct query *query, int version, uint64_t limit_bytes,
-                struct ledger *ledger)
+                struct quota *quota)
 {
-    *reply = (struct reply){.query = query, .ledger = ledger, .limit_bytes = limit_bytes};
+    *reply = (struct reply){.query = query, .quota = quota, .limit_bytes = limit_bytes};
     if (query->format != FORMAT_UNSET) {
         reply->drafts[reply->draft_count++].form = (enum report_form)query->format;
         return;
@@ -55,7 +55,7 @@ static bool begin(struct reply *reply)
         return refuse_no_memory(&reply->refusal);
     for (size_t i = 0; i < reply->draft_count; i++) {
         struct draft *draft = &reply->drafts[i];
-        draft->payload = payload_new(reply->ledger);
+        draft->payload = payload_new(reply->quota);
         if (!draft->payload)
             return refuse_no_memory(&reply->refusal);
         draft->payload->content.limit = reply->limit_bytes;
@@ -76,8 +76,8 @@ static bool check_size(struct reply *reply, struct payload *payload)
                                excerpt_of_size(reply->limit_bytes).text);
     if (payload->content.failed)
         return refuse_no_memory(&reply->refusal);
-    return charge_set(&payload->charge, payload->content.capacity) ||
-           ledger_refuse(reply->ledger, &reply->refusal);
+    return reservation_record(&payload->memory, buffer_memory_bytes(&payload->content)) ||
+           refuse_for_memory(&payload->memory, &reply->refusal);
 }
 
 /* Text, and the CSV of groups, cannot show that they are partial. */

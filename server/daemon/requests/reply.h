@@ -17,7 +17,7 @@ struct reply {
 
     /* Private. */
     const struct query *query;
-    struct ledger *ledger;
+    struct quota *quota;
     uint64_t limit_bytes;
     struct heading heading;
     struct draft {
@@ -31,7 +31,7 @@ struct reply {
 
 /* `query` must live until reply_end() or reply_fail(). `version` is 2, 3 or REPLY_ANY_VERSION. */
 void reply_init(struct reply *reply, const struct query *query, int version, uint64_t limit_bytes,
-                struct ledger *ledger);
+                struct quota *quota);
 void reply_fini(struct reply *reply);
 
 /* False once the reply is a refusal, when there is no point in counting on. */

@@ -170,7 +170,7 @@ static void end_unbegun(struct request *request, const char *reason)
 void request_cancel(struct request *request, const char *reason)
 {
     if (request->state == REQUEST_QUEUED) {
-        plans_withdraw(request->requests->setup.plans, &request->order);
+        plans_withdraw(&request->order);
         end_unbegun(request, reason);
     } else if (request->job) {
         job_cancel(request->job, reason);
@@ -241,7 +241,7 @@ struct request *request_start(struct requests *requests, const struct request_sp
     }
     uint64_t started_ns = clock_now_ns();
     struct shared_query *shared = shared_query_new(spec->words, spec->word_count, requests->setup.scan_limits,
-                                                   requests->setup.ledger, refusal);
+                                                   requests->setup.quota, refusal);
     if (!shared)
         return NULL;
     struct request *request = malloc(sizeof *request);
@@ -263,7 +263,7 @@ struct request *request_start(struct requests *requests, const struct request_sp
     else
         request_log_format_arguments(&request->arguments, spec->words, spec->word_count);
     reply_init(&request->reply, &shared->query, spec->version, requests->setup.limits->result_bytes,
-               requests->setup.ledger);
+               requests->setup.quota);
     set_deadline(request);
     enqueue(request, requests->is_stopping ? REQUESTS_STOPPING_REASON : spec->cancel_reason);
     return request;

@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_REQUESTS_REQUEST_H
 #define HAYRAKE_REQUESTS_REQUEST_H
 
+#include "server/daemon/ops/random_id.h"
 #include "server/daemon/ops/request_log.h"
 #include "server/daemon/requests/plans.h"
 #include "server/daemon/requests/reply.h"
@@ -21,8 +22,6 @@ struct request_spec {
     void (*on_end)(void *context);
     void *context;
 };
-
-#define JOB_ID_BYTES 33
 
 struct request {
     enum request_state {
@@ -50,7 +49,7 @@ struct request {
     struct job_progress progress;
     void (*on_end)(void *context); /* NULL once it is released */
     void *context;
-    char client[CLIENT_NAME_BYTES], job_id[JOB_ID_BYTES];
+    char client[CLIENT_NAME_BYTES], job_id[RANDOM_ID_BYTES];
     struct buffer arguments;
 };
 
@@ -62,7 +61,7 @@ struct requests_setup {
     struct engine *engine;
     struct plans *plans;
     struct mailbox *mailbox;
-    struct ledger *ledger;
+    struct quota *quota;
     struct request_log *log;
 };
 

@@ -4,12 +4,21 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* An estimate. A pattern is held in its key, in the fingerprint and in the result's heading. */
-static uint64_t memory_bytes(const struct query *query, const struct bytes *words, size_t count)
+/* An estimate. A path is copied a few times while it is in hand, so the longest word counts for more. */
+static uint64_t words_bytes(const struct bytes *words, size_t count)
 {
-    uint64_t bytes = 96 * query->keys.count + 48 * count;
-    for (size_t i = 0; i < count; i++)
+    uint64_t bytes = 48 * count, longest = 0;
+    for (size_t i = 0; i < count; i++) {
         bytes += words[i].size;
+        longest = words[i].size > longest ? words[i].size : longest;
+    }
+    return bytes + 3 * longest;
+}
+
+/* An estimate. A pattern is held in its key, in the plan's key and in the result's heading. */
+static uint64_t keys_bytes(const struct query *query)
+{
+    uint64_t bytes = 96 * query->keys.count;
     for (size_t i = 0; i < query->keys.count; i++)
         bytes += 2 * query->keys.items[i].size;
     return bytes;
@@ -19,6 +28,8 @@ static bool parse(struct shared_query *shared, const struct bytes *words, size_t
                   const struct scan_limits *ceiling, struct refusal *refusal)
 {
     struct query *query = &shared->query;
+    if (!reservation_resize(&shared->memory, words_bytes(words, count)))
+        return refuse_for_memory(&shared->memory, refusal);
     struct error error;
     errno = 0;
     if (!query_parse(query, words, count, &error) ||
@@ -26,12 +37,12 @@ static bool parse(struct shared_query *shared, const struct bytes *words, size_t
         return refuse(refusal, refusal_code_of_errno(), "%s", error.text);
     if (query->paths.count == 0)
         return refuse(refusal, "ERR", "name at least one path; '.' is the whole of the first root");
-    return charge_set(&shared->charge, memory_bytes(query, words, count)) ||
-           ledger_refuse(shared->charge.ledger, refusal);
+    return reservation_record(&shared->memory, shared->memory.bytes + keys_bytes(query)) ||
+           refuse_for_memory(&shared->memory, refusal);
 }
 
 struct shared_query *shared_query_new(const struct bytes *words, size_t count,
-                                      const struct scan_limits *ceiling, struct ledger *ledger,
+                                      const struct scan_limits *ceiling, struct quota *quota,
                                       struct refusal *refusal)
 {
     struct shared_query *shared = malloc(sizeof *shared);
@@ -39,7 +50,7 @@ struct shared_query *shared_query_new(const struct bytes *words, size_t count,
         (void)refuse_no_memory(refusal);
         return NULL;
     }
-    *shared = (struct shared_query){.charge.ledger = ledger, .references = 1};
+    *shared = (struct shared_query){.memory.quota = quota, .references = 1};
     query_init(&shared->query);
     if (parse(shared, words, count, ceiling, refusal))
         return shared;
@@ -57,7 +68,7 @@ void shared_query_release(struct shared_query *shared)
 {
     if (!shared || --shared->references)
         return;
-    charge_set(&shared->charge, 0);
+    reservation_release(&shared->memory);
     query_fini(&shared->query);
     free(shared);
 }

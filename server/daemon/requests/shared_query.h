@@ -4,17 +4,17 @@
 #define HAYRAKE_REQUESTS_SHARED_QUERY_H
 
 #include "proto/query/query.h"
-#include "server/daemon/requests/ledger.h"
+#include "server/daemon/ops/limits.h"
 
 struct shared_query {
     struct query query;
-    struct charge charge;
+    struct reservation memory;
     size_t references;
 };
 
 /* From the words that follow COUNT. NULL if they are refused. */
 struct shared_query *shared_query_new(const struct bytes *words, size_t count,
-                                      const struct scan_limits *ceiling, struct ledger *ledger,
+                                      const struct scan_limits *ceiling, struct quota *quota,
                                       struct refusal *refusal);
 struct shared_query *shared_query_retain(struct shared_query *shared);
 /* Takes NULL too. */
