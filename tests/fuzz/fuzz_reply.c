@@ -1,9 +1,7 @@
 /* The client's reader: the same verdict however a reply is cut, and a result that it accepts is consistent,
  * and is read back unchanged after the daemon's own writer has written it. */
 #include "proto/resp/resp_reply.h"
-#include "proto/result/report.h"
-#include "proto/result/resp_reply_result.h"
-#include "tests/fuzz/require.h"
+#include "tests/fuzz/documents.h"
 
 static enum resp_reply_state scan_in_pieces(struct resp_reply_scan *scan, struct bytes input,
                                             size_t piece_size)
@@ -30,32 +28,23 @@ static void require_whole(struct bytes reply)
     REQUIRE(reply.size == 0);
 }
 
-static struct buffer rewrite(struct resp_result *result, const struct query *query)
+static struct document *read_reply(struct bytes reply, const struct query *query, struct error *error)
 {
-    struct buffer out = {0};
-    struct string_list options = {0};
-    struct heading heading = {&query->keys, &options, query->shard, query->total_only};
-    struct report *report = report_new(&heading, &(struct report_style){.form = REPORT_RESP3}, &out);
-    REQUIRE(report);
-    for (struct row row; resp_result_next_row(result, &row);) {
-        REQUIRE(status_is_complete(row.status) || !summary_is_complete(&result->summary));
-        report_row(report, &row);
-    }
-    report_end(report, &result->summary);
-    report_free(report);
-    REQUIRE(!out.failed);
-    return out;
+    struct resp_tokens tokens;
+    resp_tokens_init(&tokens, reply);
+    return document_read(&tokens.source, &(struct document_settings){.query = query}, error);
 }
 
-static void require_round_trip(struct resp_result *result, const struct query *query)
+static void require_round_trip(const struct document *result, const struct query *query)
 {
-    struct buffer written = rewrite(result, query);
-    struct resp_result again;
+    const struct report_style style = {.form = REPORT_RESP3};
+    struct buffer written = write_document(result, style);
     struct error error;
-    REQUIRE(resp_result_init(&again, buffer_bytes(&written), query, &error));
-    struct buffer rewritten = rewrite(&again, query);
+    struct document *again = read_reply(buffer_bytes(&written), query, &error);
+    REQUIRE(again);
+    struct buffer rewritten = write_document(again, style);
     REQUIRE(bytes_equal(buffer_bytes(&written), buffer_bytes(&rewritten)));
-    resp_result_fini(&again);
+    document_free(again);
     buffer_fini(&written);
     buffer_fini(&rewritten);
 }
@@ -63,17 +52,17 @@ static void require_round_trip(struct resp_result *result, const struct query *q
 static void read_as_result(struct bytes reply, uint8_t setting)
 {
     struct query query;
-    struct resp_result result;
     struct error error;
     query_init(&query);
     query.total_only = setting & 1;
     query.shard.count = setting & 2;
     REQUIRE(query_finish(&query, &error));
-    if (resp_result_init(&result, reply, &query, &error))
-        require_round_trip(&result, &query);
+    struct document *result = read_reply(reply, &query, &error);
+    if (result)
+        require_round_trip(result, &query);
     else
         require_safe_message(&error);
-    resp_result_fini(&result);
+    document_free(result);
     query_fini(&query);
 }
 

@@ -10,12 +10,15 @@ ROWS = {
     f"+detail +why +order :3 +partial #t +counts {COUNTS}",
 }
 
+SHARD = "+shard %5 +index :0 +count :2 +range_bytes :9 +total_only #f +listing +0123456789abcdef"
+
 for status, row in ROWS.items():
     complete = "#t" if status == "ok" else "#f"
-    document = (
-        f"%6 +version :1 +files *1 {row} +shard %1 +listing +0123456789abcdef +total {COUNTS} "
-        f"+statuses %1 +{status} :1 +complete {complete} "
-    )
     for setting in range(252, 256):
+        extra = SHARD if setting & 2 else "+warnings *1 +why"
+        document = (
+            f"%6 +version :1 +files *1 {row} {extra} +total {COUNTS} "
+            f"+statuses %1 +{status} :1 +complete {complete} "
+        )
         seed = bytes([setting, 0]) + document.replace(" ", "\r\n").encode()
         Path(sys.argv[1], f"{status}-{setting}").write_bytes(seed)

@@ -1,0 +1,47 @@
+/* The state that a shard, a daemon or the cache gives, past its checksum: whatever of it decodes can be
+ * summed up and shown safely. */
+#include "tests/fuzz/documents.h"
+
+#define WORD(literal)                                                                                        \
+    {                                                                                                        \
+        (const uint8_t *)(literal), sizeof(literal) - 1                                                      \
+    }
+
+/* Each bit of the input's first byte adds one of these. */
+static const struct bytes options[] = {
+    WORD("--by=k"),       WORD("--every=auto"), WORD("--top=1"),     WORD("--show=2"),
+    WORD("--distinct=k"), WORD("--sum=n"),      WORD("--max=_time"), WORD("--percentile=50:n"),
+};
+
+static void parse_query(struct query *query, uint8_t setting)
+{
+    struct bytes words[LENGTH_OF(options) + 1] = {WORD("--tz=+01:00")};
+    size_t count = 1;
+    for (size_t i = 0; i < LENGTH_OF(options); i++) {
+        if (setting >> i & 1)
+            words[count++] = options[i];
+    }
+    struct error error;
+    query_init(query);
+    REQUIRE(query_parse(query, words, count, &error));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct bytes input = {data, size};
+    struct query query;
+    parse_query(&query, take_setting(&input));
+    query.total_only = true;
+    struct document document = {0};
+    REQUIRE(heading_init(&document.heading, &query) &&
+            summary_init(&document.summary, &document.heading, NULL));
+    struct row row = {bytes_of("a.log"), .format = RESULT_PLAIN_FORMAT, .detail = "", .state = input};
+    summary_add(&document.summary, &row);
+    summary_finish(&document.summary);
+    if (row.status == STATUS_OK)
+        require_safe_views(&document);
+    summary_fini(&document.summary);
+    heading_fini(&document.heading);
+    query_fini(&query);
+    return 0;
+}

@@ -1,0 +1,32 @@
+"""Writes valid results for fuzz_stored.c to start from, since chance would never find one."""
+
+import json
+import sys
+from pathlib import Path
+
+COUNTS = {"events": 3, "sum:n": -1.5, "max:_time": "2026-03-01T14:00:00.5+01:00", "p99:n": None}
+PLACE = {"path": "\ufffd", "path_hex": "ff", "member": "m"}
+GROUPED = {
+    "version": 2,
+    "measures": list(COUNTS),
+    "by": ["_time", "k"],
+    "query": ["--by=k", "--show=1", "--every=1h", "--tz=+01:00"],
+    "files": [{**PLACE, "format": "tar", "status": "unparsed", "detail": "why", "counts": COUNTS}],
+    "groups": [
+        {"key": ["2026-03-01T14:00:00+01:00", None], "counts": COUNTS},
+        {"key": ["2026-03-01T17:00:00+01:00", "\U0001f33e\x1b"], "counts": COUNTS},
+    ],
+    "group_count": 2,
+    "examples": [{**PLACE, "offset": 0, "line": 1, "text": "a\n\tb", "truncated": True}],
+    "total": COUNTS,
+    "warnings": ["no event has the field 'x'"],
+    "unknown_fields": ["x"],
+    "statuses": {"unparsed": 1},
+    "complete": False,
+}
+CUT = {**GROUPED, "query": ["--top=2", *GROUPED["query"]], "other": COUNTS, "group_count": 9}
+
+seeds = [path.read_text() for path in Path(__file__).parents[1].glob("e2e/results-v*/*.json")]
+seeds += [json.dumps(GROUPED), json.dumps(CUT, sort_keys=True)]
+for number, seed in enumerate(seeds):
+    Path(sys.argv[1], f"seed-{number}").write_bytes(b"\x06" + seed.encode())
