@@ -2,9 +2,9 @@
  */
 #include "proto/result/field_checks.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
+#include "proto/base/spelling.h"
 #include "proto/base/text.h"
 
 enum {
@@ -38,28 +38,10 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Levenshtein's distance, whatever the case of the letters. */
-static size_t count_edits(struct bytes field, struct bytes name)
-{
-    size_t row[MAX_NAME_BYTES + 1];
-    for (size_t j = 0; j <= name.size; j++)
-        row[j] = j;
-    for (size_t i = 0; i < field.size; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 0; j < name.size; j++) {
-            size_t replaced = diagonal + (tolower(field.data[i]) != tolower(name.data[j]));
-            diagonal = row[j + 1];
-            row[j + 1] = least(replaced, least(row[j], row[j + 1]) + 1);
-        }
-    }
-    return row[name.size];
-}
-
 /* A name that holds the other, as `http.status` holds `status`, is as near as a slip of one key. */
 static size_t distance_between(struct bytes field, struct bytes name)
 {
-    field = bytes_first(field, MAX_NAME_BYTES);
-    size_t edits = count_edits(field, name);
+    size_t edits = spelling_distance(field, name);
     bool holds = least(field.size, name.size) > 2 && (memmem(name.data, name.size, field.data, field.size) ||
                                                       memmem(field.data, field.size, name.data, name.size));
     return holds ? least(edits, 1) : edits;
@@ -184,16 +166,23 @@ void field_checks_decode(struct field_checks *checks, struct wire *wire)
     }
 }
 
+/* Names that are far from the field are offered only if none is near. */
 static void describe(struct buffer *line, const struct field_check *check)
 {
+    size_t near = 0;
+    while (near < check->nearest_count && check->nearest[near].distance != SPELLING_FAR)
+        near++;
+    size_t count = near ? near : check->nearest_count;
+    const char *opening = near == 0   ? "; the fields include "
+                          : near == 1 ? "; the nearest is "
+                                      : "; the nearest are ";
     buffer_printf(line, "no event has the field '%s'", excerpt_of(check->field).text);
-    for (size_t i = 0; i < check->nearest_count; i++) {
-        if (i == 0)
-            buffer_add_text(line, check->nearest_count > 1 ? "; the nearest are " : "; the nearest is ");
-        else
-            buffer_add_text(line, i + 1 < check->nearest_count ? ", " : " and ");
-        buffer_printf(line, "'%s'", excerpt_of(name_of(&check->nearest[i])).text);
-    }
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(line, "%s'%s'",
+                      i == 0          ? opening
+                      : i + 1 < count ? ", "
+                                      : " and ",
+                      excerpt_of(name_of(&check->nearest[i])).text);
     buffer_add_text(line, "; --fields lists them all");
 }
 
