@@ -13,7 +13,7 @@ from decimal import Decimal
 import pytest
 
 from daemon import Daemon
-from programs import SANITIZE, count, peak_resident_bytes, run
+from programs import ROOT, SANITIZE, count, peak_resident_bytes, run
 from test_cli_merge import assert_refused, run_shards, write
 from test_cli_terminal import terminal
 
@@ -166,6 +166,34 @@ def test_a_daemon_shows_what_a_local_run_shows(folder):
                 assert outcome(run("--server", daemon.address, *args)) == outcome(run(*args))
 
 
+def test_resp_has_nulls_and_doubles(folder):
+    write("log", b"k=a n=1.5\nk=a n=-2\nj=1\n")
+    with Daemon(folder) as daemon:
+        for protocol, double, null in [(2, b"$4\r\n-0.5", b"$-1"), (3, b",-0.5", b"_")]:
+            with daemon.connect(protocol=protocol) as connection:
+                connection.send_raw(b"COUNT --by k --sum n --events log\r\nQUIT\r\n")
+                reply = connection.socket.makefile("rb").read()
+            assert b"sum:n\r\n%b\r\n" % double in reply and b"key\r\n*1\r\n%b\r\n" % null in reply
+
+
+def test_a_daemon_refuses_partial_groups_in_a_form_that_cannot_say_so(folder):
+    write("log", b"key=a\n")
+    with Daemon(folder) as daemon:
+        assert daemon.call("COUNT", "--by", "key", "--format", "csv", "log") == "key,events\na,1\n"
+        assert "absent" in str(daemon.call("COUNT", "--by", "key", "--format", "csv", "log", "absent"))
+        assert "INCOMPLETE no event has" in str(
+            daemon.call("COUNT", "--by", "kye", "--format", "text", "log")
+        )
+
+
+@pytest.mark.parametrize("names", [["shard-1.json", "shard-0.json"], ["whole.json"], ["mergeable.json"]])
+def test_stored_results_of_version_2_always_open(names):
+    stored = ROOT / "tests" / "e2e" / "results-v2"
+    assert count("--merge", *[stored / name for name in names]) == json.loads(
+        (stored / "whole.json").read_bytes()
+    )
+
+
 def test_a_field_is_unknown_only_if_no_shard_has_it():
     write("log", b"status=200\n" * 100 + b"status=500 rare=1\n")
     assert count("--merge", *run_shards(3, "--shard-size", 50, "--by", "rare", "log"))["complete"]
@@ -204,7 +232,7 @@ def test_text_shows_twenty_groups_and_a_line_for_the_rest():
 def test_a_terminal_gets_digit_groups_shares_and_bars(monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     write("log", "k=日本 j=x\n".encode() * 3000 + b"k=b j=y\n" * 1000)
-    with terminal("--by", "k,j", "log", columns=45) as shown:
+    with terminal("--by", "k,j", "log", columns=43) as shown:
         lines = shown.screen()
     assert lines[:-1] == [
         "events   share                      k     j",
