@@ -2,6 +2,8 @@
  *
  *     [host] client[, client...] ident user [time] "request" status bytes ["referer" "agent"] [pairs]
  */
+#include "server/events/layouts/access.h"
+
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/layouts.h"
 #include "server/events/layouts/pairs.h"
@@ -11,8 +13,10 @@
 #define USUAL_TIME_BYTES (sizeof "01/Mar/2026:10:00:00 +0000" - 1)
 #define LONGEST_TIME_BYTES 48
 #define STATUS_BYTES 3
+/* The usual line is read eight bytes at a time, which may reach past its end. */
+#define USUAL_SLACK_BYTES 16
 
-static inline void put_unless_dash(struct scanner *scanner, enum known_field known, struct bytes value,
+ALWAYS_INLINE void put_unless_dash(struct scanner *scanner, enum known_field known, struct bytes value,
                                    bool has_escapes)
 {
     if (scanner_wants(scanner, KNOWN_BIT(known)) && !is_dash(value))
@@ -82,22 +86,21 @@ static void scan_unusual_sender(struct scanner *scanner, struct bytes rest)
 }
 
 /* Whether there is no space, comma or control byte. It may read the 16 bytes after the text. */
-static inline bool is_one_word(struct bytes text)
+ALWAYS_INLINE bool is_one_word(struct bytes text)
 {
     for (size_t at = 0; at < text.size; at += 16) {
         uint64_t first = load_eight(text.data + at), second = load_eight(text.data + at + 8);
         first = (first - EVERY_BYTE(',' + 1)) & ~first & EVERY_BYTE(0x80);
         second = (second - EVERY_BYTE(',' + 1)) & ~second & EVERY_BYTE(0x80);
-        size_t size = first ? (size_t)__builtin_ctzll(first) / 8 : 8;
-        size += first ? 0 : second ? (size_t)__builtin_ctzll(second) / 8 : 8;
-        if (size < 16)
-            return at + size >= text.size;
+        if (first | second)
+            return at + (unsigned)(first ? __builtin_ctzll(first) : 64 + __builtin_ctzll(second)) / 8 >=
+                   text.size;
     }
     return true;
 }
 
 /* `sender` is all that comes before the time. */
-static inline void scan_sender(struct scanner *scanner, struct bytes sender)
+ALWAYS_INLINE void scan_sender(struct scanner *scanner, struct bytes sender)
 {
     size_t anonymous = strlen(" - - ");
     if (sender.size > anonymous && memcmp(end_of(sender) - anonymous, " - - ", anonymous) == 0 &&
@@ -120,7 +123,7 @@ static inline const uint8_t *time_bracket(const uint8_t *start, const uint8_t *q
     return memrchr(quote - 2 - searched, '[', searched);
 }
 
-static inline bool is_status(const uint8_t *at, const uint8_t *end)
+ALWAYS_INLINE bool is_status(const uint8_t *at, const uint8_t *end)
 {
     return end - at > STATUS_BYTES && ascii_is_digit(at[0]) && ascii_is_digit(at[1]) &&
            ascii_is_digit(at[2]) && at[STATUS_BYTES] == ' ';
@@ -193,9 +196,50 @@ static bool scan_entry(struct scanner *scanner, struct bytes text)
     return scan_response(scanner, marks, end_of(request) + 2, end);
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool scan_any_entry(struct scanner *scanner, struct bytes text)
 {
     return scan_entry(scanner, text) || scanner_retry_without_colours(scanner, text, scan_entry);
+}
+
+/* Whether the eight bytes are a quote, a space, three digits, a space, and two others. */
+ALWAYS_INLINE bool is_quote_and_status(const uint8_t *at)
+{
+    uint64_t differences = (load_eight(at) ^ UINT64_C(0x203030302022)) & UINT64_C(0xffffffffffff);
+    return ((differences | (differences + UINT64_C(0x000606060000))) & UINT64_C(0xfff0f0f0ffff)) == 0;
+}
+
+/* Nearly every line has no escape up to its status, and ends with its size or with a closing quote. The
+ * referer and the agent of such a line need no scanning to know that it fits. */
+static bool scan(struct scanner *scanner, struct bytes text)
+{
+    const uint8_t *end = end_of(text);
+    if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REFERER) | KNOWN_BIT(KNOWN_AGENT)) || scanner->wants_pairs ||
+        scanner_wants_level(scanner) || scanner->readable_end - end < USUAL_SLACK_BYTES ||
+        !marks_cover(&scanner->quotes, text, scanner->readable_end))
+        return scan_any_entry(scanner, text);
+    struct marks_view marks = marks_view(&scanner->quotes);
+    const uint8_t *opening = marks_next(marks, text.data);
+    if (opening >= end || opening - text.data <= (ptrdiff_t)USUAL_TIME_BYTES + 3)
+        return scan_any_entry(scanner, text);
+    const uint8_t *bracket = opening - USUAL_TIME_BYTES - 3, *closing = marks_next(marks, opening + 1);
+    if (*bracket != '[' || memcmp(opening - 2, "] ", 2) != 0 || *opening != '"' || end - closing <= 6 ||
+        !is_quote_and_status(closing))
+        return scan_any_entry(scanner, text);
+    const uint8_t *size = closing + 6;
+    size_t size_bytes = leading_digits(size) + (*size == '-');
+    bool ends_in_quote = (end[-1] == '"') & (end[-2] != ' ') & (end[-2] != '\\');
+    if (size_bytes == 0 ||
+        !(size + size_bytes == end || (ends_in_quote && size + size_bytes < end && size[size_bytes] == ' ')))
+        return scan_any_entry(scanner, text);
+
+    if (scanner_wants(scanner, SENDER_FIELDS))
+        scan_sender(scanner, bytes_between(text.data, bracket));
+    scanner_offer_own_time(scanner, (struct bytes){bracket + 1, USUAL_TIME_BYTES});
+    if (scanner_wants(scanner, REQUEST_FIELDS))
+        request_scan(scanner, bytes_between(opening + 1, closing));
+    scanner_put_known(scanner, KNOWN_STATUS, (struct bytes){closing + 2, STATUS_BYTES});
+    put_unless_dash(scanner, KNOWN_BYTES, (struct bytes){size, size_bytes}, false);
+    return true;
 }
 
 /* A syslog heading before the entry has a word that ends in a colon, and makes the line syslog's. */
@@ -208,23 +252,34 @@ static bool is_sender(struct bytes sender)
     return words >= 2 && words <= 6;
 }
 
-static enum vote vote(struct bytes line, void *context)
+/* What comes before the time of an entry, or NULL `data` if the line is none. */
+static struct bytes sender_of_entry(struct bytes line)
 {
-    struct profile *profile = context;
     line = after_service_name(line);
     const uint8_t *end = end_of(line), *at = memmem(line.data, line.size, "] \"", 3);
     const uint8_t *bracket = at ? time_bracket(line.data, at + 2) : NULL;
     if (!bracket || !is_sender(bytes_between(line.data, bracket)) ||
         !find_byte(bytes_between(bracket, at), ':'))
+        return (struct bytes){0};
+    for (at += 3; (at = find_byte(bytes_between(at, end), '"')); at++)
+        if (end - at >= 2 && at[1] == ' ' && is_status(at + 2, end))
+            return bytes_between(line.data, bracket);
+    return (struct bytes){0};
+}
+
+bool access_is_entry(struct bytes line)
+{
+    return sender_of_entry(line).data != NULL;
+}
+
+static enum vote vote(struct bytes line, void *context)
+{
+    struct profile *profile = context;
+    struct bytes sender = sender_of_entry(line);
+    if (!sender.data)
         return VOTE_NO;
-    for (at += 3; (at = find_byte(bytes_between(at, end), '"')); at++) {
-        if (end - at < 2 || at[1] != ' ' || !is_status(at + 2, end))
-            continue;
-        struct bytes sender = bytes_between(line.data, bracket);
-        profile->has_virtual_hosts |= has_word_before_client(sender) && !is_bare_address(take_word(&sender));
-        return VOTE_YES;
-    }
-    return VOTE_NO;
+    profile->has_virtual_hosts |= has_word_before_client(sender) && !is_bare_address(take_word(&sender));
+    return VOTE_YES;
 }
 
 static bool detect(struct profile *profile, const struct sample *sample)

@@ -5,12 +5,14 @@
  */
 #include "server/events/layouts/container.h"
 
+#include "server/events/layouts/access.h"
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/json.h"
 #include "server/events/layouts/json_shapes.h"
 #include "server/events/layouts/json_syntax.h"
 #include "server/events/layouts/layouts.h"
 
+#define DOCKER_START "{\"log\":\""
 #define STREAM_NAME_BYTES (sizeof "stdout" - 1)
 #define SHORTEST_TIME_BYTES (sizeof "2026-03-01T10:00:00Z" - 1)
 #define LONGEST_TIME_BYTES (sizeof "2026-03-01T10:00:00.123456789+01:00" - 1)
@@ -94,10 +96,32 @@ static bool read_frame(struct bytes line, struct container_frame *frame)
            (line.data[0] == '{' ? read_docker_frame(line, frame) : read_cri_frame(line, frame));
 }
 
+/* Whether a line that is laid out as Docker writes it has a payload that ends in a newline. */
+static bool is_whole_docker_line(struct bytes line)
+{
+    static const char keys[] = "\",\"stream\":\"stdout\",\"time\":\"";
+    size_t keys_size = strlen(keys), stream = strlen("\",\"stream\":\""),
+           after_stream = stream + STREAM_NAME_BYTES;
+    if (!bytes_take_prefix(&line, DOCKER_START) || line.size < keys_size + SHORTEST_TIME_BYTES + 2)
+        return false;
+    const uint8_t *quote = memrchr(line.data, '"', line.size - 2);
+    if (!quote || (size_t)(quote + 1 - line.data) < keys_size)
+        return false;
+    const uint8_t *found = quote + 1 - keys_size;
+    return memcmp(found, keys, stream) == 0 &&
+           memcmp(found + after_stream, keys + after_stream, keys_size - after_stream) == 0 &&
+           ends_in_newline(bytes_between(line.data, found));
+}
+
+/* A whole line is an event whether or not it is sound, so it need not be checked unless it ends some parts.
+ */
 static enum line_kind classify(struct scanner *scanner, struct bytes line, uint64_t offset)
 {
     (void)offset;
     struct container_frame frame;
+    bool has_parts = scanner->has_parts[STREAM_STDOUT] || scanner->has_parts[STREAM_STDERR];
+    if (!has_parts && is_whole_docker_line(line))
+        return LINE_ALONE;
     if (!read_frame(line, &frame))
         return is_blank_line(line) ? LINE_SKIPPED : LINE_ALONE;
     scanner->part_stream = frame.stream.data[3] == 'o' ? STREAM_STDOUT : STREAM_STDERR;
@@ -138,6 +162,8 @@ static bool scan_payload(struct scanner *scanner, struct bytes payload)
     const struct layout *layout = scanner->profile->payload;
     if (bytes_start_with(payload, bytes_of("{\"")))
         return json_scan_object(scanner, payload);
+    if (payload.size > 0 && layout != &access_layout && access_is_entry(payload))
+        return access_layout.scan(scanner, payload);
     if (payload.size > 0 && (layout->scan(scanner, payload) || layout->has_continuations))
         return true;
     if (!scanner->on_field || payload.size == 0) {
@@ -188,7 +214,7 @@ static enum vote vote(struct bytes line, void *sample)
 {
     struct container_frame frame;
     bool is_cut =
-        ((const struct sample *)sample)->is_mid_line && bytes_start_with(line, bytes_of("{\"log\":\""));
+        ((const struct sample *)sample)->is_mid_line && bytes_start_with(line, bytes_of(DOCKER_START));
     return is_cut || read_frame(line, &frame) ? VOTE_YES : VOTE_NO;
 }
 

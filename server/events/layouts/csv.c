@@ -5,14 +5,12 @@
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/layouts.h"
 
-static bool ends_in_quotes(struct scanner *scanner, struct bytes line)
+ALWAYS_INLINE bool ends_in_quotes(struct scanner *scanner, struct bytes line)
 {
-    if (!marks_cover(&scanner->quotes, line, scanner->readable_end) ||
-        marks_next(marks_view(&scanner->quotes), line.data) >= end_of(line) ||
-        !marks_cover(&scanner->separators, line, scanner->readable_end))
-        return scanner->in_quotes;
-    return csv_ends_in_quotes(marks_view(&scanner->separators), line, scanner->in_quotes,
-                              scanner->profile->has_padding);
+    const struct profile *profile = scanner->profile;
+    return marks_cover(&scanner->quotes, line, scanner->readable_end) &&
+           csv_ends_in_quotes(marks_view(&scanner->quotes), line, scanner->in_quotes, profile->separator,
+                              profile->has_padding);
 }
 
 /* The header comes again where files were joined. */
@@ -25,7 +23,7 @@ static enum line_kind classify(struct scanner *scanner, struct bytes line, uint6
     }
     struct bytes header = profile->header.line;
     if (offset < profile->data_offset || csv_is_blank_row(line, profile->separator) ||
-        (header.size > 0 && line.data[0] == header.data[0] && profile->column_count > 1 &&
+        (line.size == header.size && line.data[0] == header.data[0] && profile->column_count > 1 &&
          bytes_equal(line, header)))
         return LINE_SKIPPED;
     scanner->in_quotes = ends_in_quotes(scanner, line);
@@ -50,6 +48,27 @@ static bool has_unnamed_rest(const struct profile *profile, size_t cells)
     return true;
 }
 
+/* Scans the row from the cell at `at`, which is that of `column`. */
+static __attribute__((noinline)) bool scan_any_cells(struct scanner *scanner, const uint8_t *at,
+                                                     const uint8_t *end, size_t column,
+                                                     const struct pick *pick)
+{
+    const struct profile *profile = scanner->profile;
+    struct marks_view marks = marks_view(&scanner->separators);
+    bool fits = true;
+    for (;; column++) {
+        struct csv_cell cell = csv_cell_at(marks, at, end, profile->has_padding);
+        if (pick->column == column || scanner->on_field)
+            pick = scanner_put_cell(scanner, pick, column, value_of(scanner, &cell));
+        if (cell.is_open || cell.has_tail || (column >= profile->column_count && cell.text.size > 0))
+            fits = false;
+        if (cell.stop == end)
+            return fits && has_unnamed_rest(profile, column + 1);
+        at = cell.stop + 1;
+    }
+}
+
+/* Takes plain cells for as long as there are some. */
 static bool scan(struct scanner *scanner, struct bytes text)
 {
     const struct profile *profile = scanner->profile;
@@ -57,20 +76,20 @@ static bool scan(struct scanner *scanner, struct bytes text)
         return false;
     struct marks_view marks = marks_view(&scanner->separators);
     const struct pick *pick = profile->header.picks;
-    const uint8_t *end = end_of(text);
-    bool fits = true;
-    size_t column = 0;
-    for (const uint8_t *at = text.data;; column++) {
-        struct csv_cell cell = csv_cell_at(marks, at, end, profile->has_padding);
-        if (pick->column == column || scanner->on_field)
-            pick = scanner_put_cell(scanner, pick, column, value_of(scanner, &cell));
-        if (cell.is_open || cell.has_tail || (column >= profile->column_count && cell.text.size > 0))
-            fits = false;
-        if (cell.stop == end)
+    const uint8_t *at = text.data, *end = end_of(text);
+    size_t column = 0, plain_columns = profile->has_padding || scanner->on_field ? 0 : profile->column_count;
+    for (; column < plain_columns; column++) {
+        const uint8_t *stop = marks_next(marks, at);
+        bool is_last = column + 1 == plain_columns;
+        if (is_last ? stop < end : stop >= end || *stop == '"')
             break;
-        at = cell.stop + 1;
+        for (; pick->column == column; pick++)
+            scanner_store(scanner, pick->target, bytes_between(at, is_last ? end : stop));
+        if (is_last)
+            return true;
+        at = stop + 1;
     }
-    return fits && has_unnamed_rest(profile, column + 1);
+    return scan_any_cells(scanner, at, end, column, pick);
 }
 
 const struct layout csv_layout = {.name = "csv",

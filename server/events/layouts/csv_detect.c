@@ -103,7 +103,7 @@ static struct bytes take_row(const struct csv_table *table, struct bytes *rest, 
     struct bytes first = take_line(rest), last = first;
     bool in_quotes = false;
     for (*lines = 1;; ++*lines) {
-        in_quotes = csv_ends_in_quotes(marks_view(&table->marks), last, in_quotes, true);
+        in_quotes = csv_ends_in_quotes(marks_view(&table->marks), last, in_quotes, table->separator, true);
         if (!in_quotes || rest->size == 0)
             return bytes_between(first.data, end_of(last));
         last = take_line(rest);

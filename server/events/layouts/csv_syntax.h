@@ -60,16 +60,31 @@ static inline struct csv_cell csv_cell_at(struct marks_view marks, const uint8_t
     return (struct csv_cell){.text = bytes_between(at, mark), .stop = mark};
 }
 
-/* Whether the line ends inside quotes, given whether it starts there. */
+/* Whether a quote that is not inside a quoted cell opens one. */
+static inline bool csv_opens_cell(const uint8_t *start, const uint8_t *quote, uint8_t separator,
+                                  bool has_padding)
+{
+    while (has_padding && quote > start && quote[-1] != separator && ascii_is_blank(quote[-1]))
+        quote--;
+    return quote == start || quote[-1] == separator;
+}
+
+/* Whether the line ends inside quotes, given whether it starts there. The marks need hold only quotes. */
 static inline bool csv_ends_in_quotes(struct marks_view marks, struct bytes line, bool in_quotes,
-                                      bool has_padding)
+                                      uint8_t separator, bool has_padding)
 {
     const uint8_t *end = end_of(line);
-    struct csv_cell cell = in_quotes ? csv_quoted_cell(marks, line.data, line.data, end)
-                                     : csv_cell_at(marks, line.data, end, has_padding);
-    while (cell.stop < end)
-        cell = csv_cell_at(marks, cell.stop + 1, end, has_padding);
-    return cell.is_open;
+    for (const uint8_t *at = line.data; (at = marks_next(marks, at)) < end; at++) {
+        if (*at != '"')
+            continue;
+        if (!in_quotes)
+            in_quotes = csv_opens_cell(line.data, at, separator, has_padding);
+        else if (at + 1 < end && at[1] == '"')
+            at++;
+        else
+            in_quotes = false;
+    }
+    return in_quotes;
 }
 
 /* A spreadsheet saves an empty row as its separators alone, or with empty quotes. */

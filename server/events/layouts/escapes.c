@@ -10,20 +10,36 @@
 /* Takes the escape off the start of `rest`, which is not empty, and writes no more bytes than it took. */
 typedef uint8_t *escape_decoder(struct bytes *rest, uint8_t *out);
 
-static struct bytes decode(struct text_arena *arena, struct bytes rest, uint8_t lead, escape_decoder *decoder)
+/* Copies what comes before the next `lead`. Escapes are often dense, so it takes eight bytes at a time, which
+ * is quicker than two calls to the C library. `out` has room for all of `rest`. */
+ALWAYS_INLINE size_t copy_until(uint8_t *out, struct bytes rest, uint8_t lead)
+{
+    size_t size = 0;
+    for (; size + 8 <= rest.size; size += 8) {
+        uint64_t differences = load_eight(rest.data + size) ^ EVERY_BYTE(lead);
+        uint64_t leads = (differences - EVERY_BYTE(1)) & ~differences & EVERY_BYTE(0x80);
+        memcpy(out + size, rest.data + size, 8);
+        if (leads)
+            return size + (unsigned)__builtin_ctzll(leads) / 8;
+    }
+    for (; size < rest.size && rest.data[size] != lead; size++)
+        out[size] = rest.data[size];
+    return size;
+}
+
+ALWAYS_INLINE struct bytes decode(struct text_arena *arena, struct bytes rest, uint8_t lead,
+                                  escape_decoder *decoder)
 {
     uint8_t *start = text_arena_reserve(arena, rest.size), *out = start;
     if (!start)
         return (struct bytes){0};
-    while (rest.size > 0) {
-        const uint8_t *escape = rest.data[0] == lead ? rest.data : find_byte(rest, lead);
-        size_t plain = escape ? (size_t)(escape - rest.data) : rest.size;
-        out = mempcpy(out, rest.data, plain);
+    for (;;) {
+        size_t plain = copy_until(out, rest, lead);
+        if (plain == rest.size)
+            return text_arena_commit(arena, (size_t)(out - start) + plain);
         rest = bytes_after(rest, plain);
-        if (escape)
-            out = decoder(&rest, out);
+        out = decoder(&rest, out + plain);
     }
-    return text_arena_commit(arena, (size_t)(out - start));
 }
 
 static uint8_t *replace(struct bytes *rest, size_t size, uint8_t *out, uint8_t byte)
@@ -117,7 +133,7 @@ static uint8_t *decode_colour(struct bytes *rest, uint8_t *out)
     return out;
 }
 
-struct bytes decode_json_escapes(struct text_arena *arena, struct bytes text)
+__attribute__((flatten)) struct bytes decode_json_escapes(struct text_arena *arena, struct bytes text)
 {
     return decode(arena, text, '\\', decode_json_escape);
 }

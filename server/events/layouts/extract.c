@@ -3,7 +3,10 @@
 #include "server/events/layouts/reader.h"
 #include "server/events/layouts/template.h"
 
-static inline bool scan_event(struct layout_reader *reader, size_t event, event_scan *scan)
+#define CACHE_LINE_BYTES 64
+#define PREFETCHED_BYTES 256
+
+ALWAYS_INLINE bool scan_event(struct layout_reader *reader, size_t event, event_scan *scan)
 {
     struct scanner *scanner = &reader->scanner;
     struct bytes text = reader->batch.events[event].text, block = reader->block;
@@ -75,6 +78,16 @@ static void clear_values(struct layout_reader *reader, const uint16_t *selection
     }
 }
 
+/* Asks for the bytes as far after this event as the batch is long, so that memory delivers the next batch
+ * while this one is scanned. Without it, finding the line ends of a mapped file waits for memory. */
+static inline void prefetch_ahead(const struct event *event, size_t distance)
+{
+    uintptr_t start = (uintptr_t)event->lines.data + distance;
+#pragma GCC unroll 4
+    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)(start + offset), 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count)
 {
     struct event_batch *batch = &reader->batch;
@@ -82,8 +95,10 @@ void layout_extract(struct layout_reader *reader, const uint16_t *selection, siz
     bool derives = reader->has_derived_fields, reads_times = reader->plan->reads_times;
     count = selection ? count : batch->count;
     clear_values(reader, selection, count);
+    size_t batch_bytes = count > 0 ? batch->events[batch->count - 1].offset - batch->events[0].offset : 0;
     for (size_t i = 0; i < count; i++) {
         size_t event = selection ? selection[i] : i;
+        prefetch_ahead(&batch->events[event], batch_bytes);
         if (!scan_event(reader, event, scan) && batch->fits[event] == EVENT_FITS)
             batch->fits[event] = EVENT_MISFIT;
         if (derives && batch->fits[event] != EVENT_TOO_LONG)

@@ -116,7 +116,7 @@ static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at
     }
 }
 
-static bool parse(struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool parse(struct scanner *scanner, struct bytes text)
 {
     struct json_parser parser;
     parser.scanner = scanner;
@@ -161,7 +161,7 @@ static bool is_collector_prefix(struct bytes prefix, struct bytes *time)
     return true;
 }
 
-static bool scan_after_prefix(struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool scan_after_prefix(struct scanner *scanner, struct bytes text)
 {
     const uint8_t *brace = find_byte(text, '{');
     if (!brace)

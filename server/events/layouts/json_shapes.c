@@ -49,11 +49,11 @@ static const uint8_t *escaped_string_end(struct marks_view marks, const uint8_t 
     return mark < end && *mark == '"' ? mark : NULL;
 }
 
-static inline const uint8_t *match_string(struct scanner *scanner, struct marks_view marks,
+ALWAYS_INLINE const uint8_t *match_string(struct scanner *scanner, struct marks_view marks,
                                           const struct json_step *step, const uint8_t *at, const uint8_t *end)
 {
     const uint8_t *quote = marks_next(marks, at);
-    if (__builtin_expect(quote < end && *quote == '"', 1)) {
+    if (LIKELY(quote < end && *quote == '"')) {
         if (step->target.is_wanted)
             scanner_store(scanner, step->target, bytes_between(at, quote));
         return quote;
@@ -80,12 +80,10 @@ static inline const uint8_t *skip_scalar(const uint8_t *at, const uint8_t *end)
     return (*after | 0x20) == 'e' ? json_skip_scalar(at, end) : after;
 }
 
-/* Gives what follows the step's value, or NULL if that is not of the step's kind. */
-static inline const uint8_t *match_value(struct scanner *scanner, struct marks_view marks,
-                                         const struct json_step *step, const uint8_t *at, const uint8_t *end)
+/* Gives what follows the value of a step that is no string, or NULL if that is not of the step's kind. */
+ALWAYS_INLINE const uint8_t *match_other(struct scanner *scanner, const struct json_step *step,
+                                         const uint8_t *at, const uint8_t *end)
 {
-    if (step->kind == JSON_STEP_STRING)
-        return match_string(scanner, marks, step, at, end);
     const uint8_t *after;
     if (step->kind == JSON_STEP_SCALAR)
         after = skip_scalar(at, end);
@@ -93,7 +91,9 @@ static inline const uint8_t *match_value(struct scanner *scanner, struct marks_v
         after = *at == '[' ? json_skip_value(at, end, step->depth) : NULL;
     else
         return step->kind == JSON_STEP_TEXT ? at : NULL;
-    if (step->target.is_wanted && after)
+    if (!after || after >= end)
+        return NULL;
+    if (step->target.is_wanted)
         scanner_store(scanner, step->target, *at == 'n' ? (struct bytes){0} : bytes_between(at, after));
     return after;
 }
@@ -104,13 +104,15 @@ bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, stru
     const uint8_t *at = line.data, *end = end_of(line);
     for (const struct json_step *step = shapes->first; step;) {
         const uint8_t *value = at + step->size, *after = NULL;
-        if (__builtin_expect(text_matches(step, at), 1)) {
-            if (value < end)
-                after = match_value(scanner, marks, step, value, end);
+        if (LIKELY(text_matches(step, at))) {
+            if (LIKELY(value < end))
+                after = LIKELY(step->kind == JSON_STEP_STRING)
+                            ? match_string(scanner, marks, step, value, end)
+                            : match_other(scanner, step, value, end);
             else if (value == end && step->kind == JSON_STEP_END)
                 return true;
         }
-        if (__builtin_expect(after && after < end, 1)) {
+        if (LIKELY(after)) {
             at = after;
             step = step->next;
         } else {

@@ -3,12 +3,15 @@
 
 #include "proto/base/digits.h"
 
+static const bool is_short_escape[256] = {['"'] = true, ['\\'] = true, ['/'] = true, ['b'] = true,
+                                          ['f'] = true, ['n'] = true,  ['r'] = true, ['t'] = true};
+
 const uint8_t *json_skip_escape(const uint8_t *at, const uint8_t *end)
 {
     if (end - at < 2)
         return NULL;
     if (at[1] != 'u')
-        return at[1] == '"' || byte_is_one_of(at[1], "n\\/trbf") ? at + 2 : NULL;
+        return is_short_escape[at[1]] ? at + 2 : NULL;
     if (end - at < 6)
         return NULL;
     unsigned digits = digit_value(at[2]) | digit_value(at[3]) | digit_value(at[4]) | digit_value(at[5]);
@@ -31,7 +34,8 @@ static inline const uint8_t *skip_plain_text(const uint8_t *at, const uint8_t *e
     return at;
 }
 
-const uint8_t *json_string_end(const uint8_t *at, const uint8_t *end, bool *has_escapes)
+__attribute__((flatten)) const uint8_t *json_string_end(const uint8_t *at, const uint8_t *end,
+                                                        bool *has_escapes)
 {
     while (at && (at = skip_plain_text(at, end)) < end) {
         if (*at != '\\')
@@ -95,7 +99,8 @@ const uint8_t *json_take_key(const uint8_t *at, const uint8_t *end, struct bytes
 }
 
 /* `at` follows the opening bracket, and `closer` is the bracket that ends the array or object. */
-static const uint8_t *skip_elements(const uint8_t *at, const uint8_t *end, uint8_t closer, unsigned depth)
+__attribute__((flatten)) static const uint8_t *skip_elements(const uint8_t *at, const uint8_t *end,
+                                                             uint8_t closer, unsigned depth)
 {
     at = json_skip_spaces(at, end);
     if (at < end && *at == closer)

@@ -46,12 +46,12 @@ static inline struct marks_view marks_view(const struct marks *marks)
 
 /* The first separator at or after `at`, which lies in the covered text or at its end. The end of the stretch
  * counts as one, so the answer may lie past the text, where it must not be read. */
-static inline const uint8_t *marks_next(struct marks_view view, const uint8_t *at)
+ALWAYS_INLINE const uint8_t *marks_next(struct marks_view view, const uint8_t *at)
 {
     for (;;) {
         size_t offset = (size_t)(at - view.start);
         uint64_t bits = load_eight(view.masks + offset / 8) >> offset % 8;
-        if (__builtin_expect(bits != 0, 1))
+        if (LIKELY(bits != 0))
             return at + (unsigned)__builtin_ctzll(bits);
         at += 64 - offset % 8;
     }
@@ -63,7 +63,7 @@ static inline const uint8_t *marks_closing_quote(struct marks_view view, const u
                                                  const uint8_t *end, bool *has_escapes)
 {
     for (; (at = marks_next(view, at)) < end; at++) {
-        if (__builtin_expect(*at == '"', 1))
+        if (LIKELY(*at == '"'))
             return at;
         if (*at == '\\') {
             *has_escapes = true;

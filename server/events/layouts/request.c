@@ -22,12 +22,24 @@ static struct bytes take_protocol(struct bytes *rest)
     return (struct bytes){0};
 }
 
-void request_scan(struct scanner *scanner, struct bytes request)
+/* Most methods are up to seven capitals, which are measured without a loop, since they vary unpredictably. */
+static size_t method_size(struct bytes request)
 {
     size_t size = 0;
-    while (size < request.size &&
+    if (request.size >= 8) {
+        uint64_t bytes = load_eight(request.data);
+        uint64_t capitals = (bytes + EVERY_BYTE(0x80 - 'A')) & ~(bytes + EVERY_BYTE(0x7f - 'Z')) & ~bytes;
+        size = (unsigned)__builtin_ctzll((~capitals & EVERY_BYTE(0x80)) | UINT64_C(1) << 63) / 8;
+    }
+    while (size < request.size && request.data[size] != ' ' &&
            (ascii_is_letter(request.data[size]) || request.data[size] == '-' || request.data[size] == '_'))
         size++;
+    return size;
+}
+
+void request_scan(struct scanner *scanner, struct bytes request)
+{
+    size_t size = method_size(request);
     if (size == 0 || size == request.size || request.data[size] != ' ')
         return;
     struct bytes rest = bytes_after(request, size), protocol = take_protocol(&rest);

@@ -80,7 +80,7 @@ static inline void scanner_offer_own_time(struct scanner *scanner, struct bytes 
 }
 
 /* Of two values for one field the first counts, even if it is a missing one. */
-static inline void scanner_store(struct scanner *scanner, struct key_target target, struct bytes value)
+ALWAYS_INLINE void scanner_store(struct scanner *scanner, struct key_target target, struct bytes value)
 {
     if (target.field != NO_FIELD && !(scanner->seen >> target.field & 1)) {
         scanner->seen |= UINT64_C(1) << target.field;
@@ -133,7 +133,7 @@ static inline bool scanner_wants(const struct scanner *scanner, uint32_t known_b
 }
 
 /* A missing value leaves the field to a later key of its name. */
-static inline void scanner_put_known(struct scanner *scanner, enum known_field known, struct bytes value)
+ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field known, struct bytes value)
 {
     if (!scanner_wants(scanner, KNOWN_BIT(known)) || !value.data)
         return;

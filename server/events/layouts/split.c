@@ -46,14 +46,21 @@ static void split_single_lines(struct layout_reader *reader, struct block *block
     advance(block, start, line_count);
 }
 
-static void add_event(struct layout_reader *reader, struct event event, enum event_fit fit)
+ALWAYS_INLINE void add_sound_event(struct layout_reader *reader, struct event event, enum event_fit fit)
 {
     struct event_batch *batch = &reader->batch;
+    size_t index = batch->count++;
+    batch->events[index] = event;
+    batch->fits[index] = (uint8_t)fit;
+    reader->scanner.has_events_in_batch = true;
+}
+
+/* The text of an event is missing if memory ran out. */
+ALWAYS_INLINE void add_event(struct layout_reader *reader, struct event event, enum event_fit fit)
+{
     if (fit == EVENT_TOO_LONG || !event.lines.data || !event.text.data)
         event.lines = event.text = bytes_of("");
-    batch->fits[batch->count] = (uint8_t)fit;
-    batch->events[batch->count++] = event;
-    reader->scanner.has_events_in_batch = true;
+    add_sound_event(reader, event, fit);
 }
 
 static void start_event(struct open_event *open, struct event first)
@@ -125,7 +132,7 @@ static void add_part(struct layout_reader *reader, struct event line, bool is_la
         close_parts(reader, stream);
 }
 
-static void add_line(struct layout_reader *reader, struct event line, enum line_kind kind)
+ALWAYS_INLINE void add_line(struct layout_reader *reader, struct event line, enum line_kind kind)
 {
     if (kind == LINE_PART || kind == LINE_LAST_PART) {
         add_part(reader, line, kind == LINE_LAST_PART);
@@ -172,6 +179,11 @@ static void split_by_kind(struct layout_reader *reader, struct block *block)
         struct bytes lines = {block->rest.data + start, reader->line_ends[i] + 1 - start};
         struct event line = {lines, line_text(lines), block->offset + start, block->line + i};
         enum line_kind kind = layout->classify(scanner, line.text, line.offset);
+        if (LIKELY(kind == LINE_ALONE && block->role == BLOCK_INSIDE && !reader->open.is_open)) {
+            add_sound_event(reader, line, EVENT_FITS);
+            start += lines.size;
+            continue;
+        }
         if (kind == LINE_AFTER_BATCH)
             break;
         if (scanner->awaits_first_event) {

@@ -87,11 +87,20 @@ static bool take_tag(struct bytes *line, struct syslog_heading *heading)
     return true;
 }
 
+static bool is_facility(struct bytes word)
+{
+    static const char *const facilities[] = {"kern",   "user", "mail", "daemon", "auth", "authpriv",
+                                             "syslog", "lpr",  "news", "uucp",   "cron", "ftp"};
+    for (size_t i = 0; i < LENGTH_OF(facilities); i++)
+        if (bytes_equal(word, bytes_of(facilities[i])))
+            return true;
+    return bytes_take_prefix(&word, "local") && word.size == 1 && ascii_is_digit(word.data[0]);
+}
+
 static bool take_facility_and_level(struct bytes *line, struct syslog_heading *heading)
 {
-    struct bytes rest = *line, level = take_word(&rest);
-    take_until(&level, '.');
-    if (level.size < 3 || !ascii_is_letter(level.data[0]) || !level_name(level).data)
+    struct bytes rest = *line, level = take_word(&rest), facility = take_until(&level, '.');
+    if (level.size == 0 || !is_facility(facility) || !level_name(level).data)
         return false;
     heading->level = level;
     *line = rest;
@@ -106,7 +115,8 @@ static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *head
         heading->host = host;
         *line = rest;
     }
-    if (!take_tag(line, heading) && !(take_facility_and_level(line, heading) && take_tag(line, heading)))
+    take_facility_and_level(line, heading);
+    if (!take_tag(line, heading))
         *line = bytes_between(skip_blanks(line->data, end_of(*line)), end_of(*line));
 }
 

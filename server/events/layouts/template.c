@@ -13,16 +13,20 @@ enum byte_class {
     CLASS_BREAK = 1,
     CLASS_DIGIT = 2,
     CLASS_SLASH = 4,
-    CLASS_AT = 8
+    CLASS_AT = 8,
+    CLASS_STOP = 16
 };
 
 static const uint8_t classes[256] = {
-    [' '] = CLASS_BREAK, ['\t'] = CLASS_BREAK, ['='] = CLASS_BREAK, [','] = CLASS_BREAK, [';'] = CLASS_BREAK,
-    ['('] = CLASS_BREAK, [')'] = CLASS_BREAK,  ['['] = CLASS_BREAK, [']'] = CLASS_BREAK, ['{'] = CLASS_BREAK,
-    ['}'] = CLASS_BREAK, ['<'] = CLASS_BREAK,  ['>'] = CLASS_BREAK, ['"'] = CLASS_BREAK, ['\''] = CLASS_BREAK,
-    ['|'] = CLASS_BREAK, ['`'] = CLASS_BREAK,  ['0'] = CLASS_DIGIT, ['1'] = CLASS_DIGIT, ['2'] = CLASS_DIGIT,
-    ['3'] = CLASS_DIGIT, ['4'] = CLASS_DIGIT,  ['5'] = CLASS_DIGIT, ['6'] = CLASS_DIGIT, ['7'] = CLASS_DIGIT,
-    ['8'] = CLASS_DIGIT, ['9'] = CLASS_DIGIT,  ['/'] = CLASS_SLASH, ['@'] = CLASS_AT,    ['\\'] = CLASS_SLASH,
+    [' '] = CLASS_BREAK, ['\t'] = CLASS_BREAK, ['='] = CLASS_BREAK,  [','] = CLASS_BREAK,
+    [';'] = CLASS_BREAK, ['('] = CLASS_BREAK,  [')'] = CLASS_BREAK,  ['['] = CLASS_BREAK,
+    [']'] = CLASS_BREAK, ['{'] = CLASS_BREAK,  ['}'] = CLASS_BREAK,  ['<'] = CLASS_BREAK,
+    ['>'] = CLASS_BREAK, ['"'] = CLASS_BREAK,  ['\''] = CLASS_BREAK, ['|'] = CLASS_BREAK,
+    ['`'] = CLASS_BREAK, ['0'] = CLASS_DIGIT,  ['1'] = CLASS_DIGIT,  ['2'] = CLASS_DIGIT,
+    ['3'] = CLASS_DIGIT, ['4'] = CLASS_DIGIT,  ['5'] = CLASS_DIGIT,  ['6'] = CLASS_DIGIT,
+    ['7'] = CLASS_DIGIT, ['8'] = CLASS_DIGIT,  ['9'] = CLASS_DIGIT,  ['/'] = CLASS_SLASH,
+    ['@'] = CLASS_AT,    ['.'] = CLASS_STOP,   [':'] = CLASS_STOP,   ['!'] = CLASS_STOP,
+    ['?'] = CLASS_STOP,  ['\\'] = CLASS_SLASH,
 };
 
 static bool is_hex_id(struct bytes word)
@@ -70,6 +74,8 @@ static struct bytes take_template_word(struct bytes *rest, unsigned *found)
     bool in_query = false;
     for (*found = 0; size < rest->size; size++) {
         uint8_t byte = rest->data[size];
+        if (LIKELY(classes[byte] == 0))
+            continue;
         if (classes[byte] != CLASS_BREAK) {
             *found |= classes[byte];
             in_query |= byte == '?' && (*found & CLASS_SLASH);
@@ -81,7 +87,7 @@ static struct bytes take_template_word(struct bytes *rest, unsigned *found)
             break;
     }
     size_t kept = size;
-    while (kept > 0 && byte_is_one_of(rest->data[kept - 1], ".:!?"))
+    while (kept > 0 && classes[rest->data[kept - 1]] == CLASS_STOP)
         kept--;
     struct bytes word = bytes_first(*rest, kept > 0 ? kept : size > 0 ? size : 1);
     *rest = bytes_after(*rest, word.size);

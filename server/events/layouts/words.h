@@ -6,6 +6,10 @@
 
 #include "proto/base/text.h"
 
+/* For the steps of a loop that runs for every event, which GCC would otherwise call. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
 #define ESCAPE_BYTE 0x1b
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
@@ -78,7 +82,7 @@ static inline size_t leading_digits(const uint8_t *at)
 {
     uint64_t values = load_eight(at) ^ EVERY_BYTE('0');
     uint64_t others = ((values + EVERY_BYTE(0x80 - 10)) | values) & EVERY_BYTE(0x80);
-    return others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+    return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 }
 
 static inline const uint8_t *skip_digits(const uint8_t *at, const uint8_t *end)
@@ -121,13 +125,13 @@ static inline bool is_dash(struct bytes value)
 }
 
 /* Without a byte-order mark before it, and without the final CR and newline. */
-static inline struct bytes line_text(struct bytes line)
+ALWAYS_INLINE struct bytes line_text(struct bytes line)
 {
     line.size -= line.size > 0 && line.data[line.size - 1] == '\n';
     line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
-    if (line.size > 0 && line.data[0] == (uint8_t)UTF8_MARK[0])
-        bytes_take_prefix(&line, UTF8_MARK);
-    return line;
+    bool has_mark =
+        line.size >= 3 && line.data[0] == (uint8_t)UTF8_MARK[0] && memcmp(line.data, UTF8_MARK, 3) == 0;
+    return LIKELY(!has_mark) ? line : bytes_after(line, 3);
 }
 
 /* Takes what comes before the first `separator` off `rest`, with the separator, or else all of it. */
