@@ -1,0 +1,1 @@
+FUZZ_FLAGS_layouts := -max_len=2048
