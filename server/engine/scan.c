@@ -7,6 +7,7 @@
 #include "server/decode/content.h"
 #include "server/engine/rows.h"
 #include "server/engine/shard.h"
+#include "server/engine/sorted.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
 #include "server/measure/profile.h"
@@ -168,10 +169,39 @@ static void end_early(struct scan *scan)
         scan_end_row(scan, (struct bytes){0}, RESULT_NO_FORMAT);
 }
 
+/* Whether this shard has any part in a file that every shard has looked at. */
+static bool settle_shard(struct scan *scan, bool is_plain)
+{
+    const struct shard *shard = &scan->job->request.query->shard;
+    uint64_t size = scan->file.end;
+    /* No shard could tell another that it has misread its part. */
+    bool may_cut = is_plain && (!scan->profile || scan->profile->layout->cut == LAYOUT_CUT_ANYWHERE);
+    bool is_split = may_cut && size > shard->range_bytes;
+    scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
+    scan->is_sharded = scan->slot->is_partial = is_split;
+    return is_split || shard_owns(shard, scan->place.path, 0);
+}
+
+/* Whether --sorted leaves the file unread, in which case its row is made. */
+static bool pass_over(struct scan *scan)
+{
+    if (!scan->file.is_sized || !sorted_is_too_old(scan, scan->file.opened.st_mtim.tv_sec))
+        return false;
+    if (scan->is_sharded && !settle_shard(scan, false))
+        return true;
+    scan->aggregate = job_new_aggregate(scan->job);
+    if (scan->aggregate)
+        sorted_warn_too_old(scan);
+    else
+        outcome_set_errno(&scan->outcome, ENOMEM);
+    scan_end_row(scan, (struct bytes){0}, RESULT_NO_FORMAT);
+    return true;
+}
+
 bool scan_open(struct scan *scan)
 {
     if (scan->outcome.status != STATUS_OK || scan->is_spent || stop_check(&scan->job->stop, &scan->outcome) ||
-        !open_file(scan) || recall(scan)) {
+        !open_file(scan) || recall(scan) || pass_over(scan)) {
         end_early(scan);
         return false;
     }
@@ -186,19 +216,6 @@ size_t scan_head_size(const struct scan *scan)
     if (size <= SCAN_SMALL_BYTES)
         return size;
     return plan_events(scan->job->request.plan) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
-}
-
-/* Whether this shard has any part in a file that every shard has looked at. */
-static bool settle_shard(struct scan *scan, bool is_plain)
-{
-    const struct shard *shard = &scan->job->request.query->shard;
-    uint64_t size = scan->file.end;
-    /* No shard could tell another that it has misread its part. */
-    bool may_cut = is_plain && (!scan->profile || scan->profile->layout->cut == LAYOUT_CUT_ANYWHERE);
-    bool is_split = may_cut && size > shard->range_bytes;
-    scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
-    scan->is_sharded = scan->slot->is_partial = is_split;
-    return is_split || shard_owns(shard, scan->place.path, 0);
 }
 
 static void count_whole(struct scan *scan, struct bytes content)
@@ -217,6 +234,8 @@ static void count_whole(struct scan *scan, struct bytes content)
 static bool count_in_spans(struct scan *scan, struct worker *worker)
 {
     ranges_init(&scan->ranges, (struct byte_range){scan->file.start, scan->file.end});
+    if (scan->profile)
+        sorted_narrow(scan, worker_reader(worker));
     if (scan->is_sharded)
         ranges_narrow_to_shard(&scan->ranges, &scan->job->request.query->shard, scan->place.path);
     return spans_start(scan, worker);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "server/decode/unpack.h"
+#include "server/engine/sorted.h"
 #include "server/engine/stream_counter.h"
 #include "server/input/file_source.h"
 #include "server/measure/profile.h"
@@ -29,7 +30,9 @@ struct stream {
 
     bool is_in_member;
     uint64_t given_bytes;
-    bool is_cut_short; /* by --fields */
+    const char *format; /* of the row in hand */
+    struct sorted_watch sorted;
+    bool is_cut_short; /* by --fields or --sorted */
 
     struct unpack_step step;
     bool is_ending_row; /* `step` ends a row, of which helpers may still have blocks */
@@ -98,6 +101,7 @@ static void finish(struct stream *stream)
     wait_list_remove(quota_releases(&engine->quota), &stream->waiter);
     if (stream->unpack)
         unpack_free(stream->unpack);
+    sorted_watch_reset(&stream->sorted);
     stream_counter_free(stream->counter);
     file_source_fini(&stream->input);
     engine->open_streams--;
@@ -124,6 +128,7 @@ static void end_row(struct stream *stream)
     const struct unpack_step *step = &stream->step;
     struct ranked_outcome ranked = {0};
     ranked_outcome_add(&ranked, &step->outcome, 0);
+    sorted_watch_reset(&stream->sorted);
     stream_counter_end_row(stream->counter, &ranked);
     scan->outcome = ranked.outcome;
     scan->doubts = step->doubts;
@@ -165,11 +170,13 @@ static bool must_pause(struct stream *stream)
     return false;
 }
 
-/* --fields needs only a sample, though an archive has to be read on to its next member. */
+/* --fields needs only a sample, and --sorted nothing after its window, though an archive has to be read on to
+ * its next member. */
 static bool has_enough(const struct stream *stream)
 {
-    return stream->scan->job->request.query->events.lists_fields && !stream->is_in_member &&
-           stream->given_bytes >= PROFILE_SAMPLE_BYTES;
+    bool has_sample =
+        stream->scan->job->request.query->events.lists_fields && stream->given_bytes >= PROFILE_SAMPLE_BYTES;
+    return !stream->is_in_member && (has_sample || stream->sorted.has_ended);
 }
 
 static enum unpack_event next_step(struct stream *stream, struct unpack_step *step)
@@ -177,7 +184,7 @@ static enum unpack_event next_step(struct stream *stream, struct unpack_step *st
     if (stream->is_cut_short)
         return UNPACK_DONE;
     if (has_enough(stream)) {
-        *step = (struct unpack_step){.format = RESULT_NO_FORMAT, .is_live = true};
+        *step = (struct unpack_step){.format = stream->format, .is_live = !stream->sorted.has_ended};
         stream->is_cut_short = true;
         return UNPACK_ROW;
     }
@@ -189,10 +196,16 @@ static void give(struct stream *stream, const struct unpack_step *step)
 {
     if (step->starts_row) {
         stream->is_in_member = step->member.data != NULL;
+        stream->format = step->format;
         stream_counter_name_row(stream->counter, step->member, step->mtime);
+        stream->sorted.has_ended = stream->is_in_member && sorted_is_too_old(stream->scan, step->mtime);
+        if (stream->sorted.has_ended)
+            sorted_warn_too_old(stream->scan);
     }
     stream->given_bytes += step->data.size;
-    stream_counter_give(stream->counter, step->data);
+    stream_counter_give(stream->counter,
+                        sorted_watch_pass(&stream->sorted, stream->scan,
+                                          stream_counter_profile(stream->counter), step->data));
 }
 
 static enum stream_need pull(struct stream *stream)
@@ -259,6 +272,7 @@ bool stream_start(struct scan *scan, struct worker *worker)
     }
     *stream = (struct stream){.task.run = run,
                               .scan = scan,
+                              .format = RESULT_PLAIN_FORMAT,
                               .memory.quota = &scan->job->engine->quota,
                               .waiter.on_wake = on_release};
     worker_add_first(worker, &stream->task);

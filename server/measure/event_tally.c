@@ -213,6 +213,11 @@ void event_tally_name_content(struct event_tally *tally, const struct content *c
             (struct bytes){(const uint8_t *)buffer_text(&tally->names), tally->names.size};
 }
 
+const struct profile *event_tally_profile(const struct event_tally *tally)
+{
+    return tally->profile;
+}
+
 /* `start` is the sample, and perhaps more. */
 static void end_sampling(struct event_tally *tally, struct bytes start)
 {

@@ -45,6 +45,8 @@ void tally_begin(struct tally *tally, int previous);
 /* Events need to know what they are read from. After tally_begin() at a stream's start, this says so, and the
  * tally makes a profile of the first bytes itself. The path outlives the row. */
 void tally_name_content(struct tally *tally, const struct content *content);
+/* The profile that it has made so, or NULL. */
+const struct profile *tally_profile(const struct tally *tally);
 /* Starts a span of a file at `offset`, and keeps the events that were counted before. `profile` outlives the
  * tally, and is NULL if no events are read. */
 void tally_begin_span(struct tally *tally, const struct profile *profile, uint64_t offset, int previous);

@@ -37,6 +37,10 @@ void time_problem_explain(enum time_problem problem, struct bytes example, struc
 {
     struct excerpt shown = excerpt_of(example);
     switch (problem) {
+    case TIME_PROBLEM_NO_SUCH_DAY:
+        buffer_printf(out, "'%s' is not on the calendar of the years %d to %d; see --time-format and --year",
+                      shown.text, CIVIL_FIRST_YEAR, CIVIL_LAST_YEAR);
+        break;
     case TIME_PROBLEM_DAY_OR_MONTH:
         buffer_printf(out, "day and month cannot be told apart in '%s'", shown.text);
         add_formats(out, example, "dmY", "mdY");
@@ -65,12 +69,9 @@ void time_problem_explain(enum time_problem problem, struct bytes example, struc
 
 void time_profile_explain(const struct time_profile *profile, struct buffer *out)
 {
-    if (profile->rules.format && profile->problem <= TIME_PROBLEM_NOT_FOUND)
+    if (profile->rules.format && profile->problem == TIME_PROBLEM_NOT_FOUND)
         buffer_printf(out, "no time fits --time-format '%s'",
                       excerpt_of(bytes_of(profile->rules.format)).text);
-    else if (profile->problem == TIME_PROBLEM_NONE)
-        buffer_printf(out, "no time, such as '%s', is on the calendar; give --time-format or --year",
-                      excerpt_of(bytes_of(profile->example)).text);
     else
         time_problem_explain(profile->problem, bytes_of(profile->example), out);
 }

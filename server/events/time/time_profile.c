@@ -214,7 +214,7 @@ static void adopt(struct time_profile *profile, const struct poll *poll, const s
 /* What the times of a sample have shown so far. */
 struct evidence {
     unsigned orders; /* a bit for each enum day_order that a date has proved */
-    size_t count;
+    size_t count, invalid_count;
     enum time_problem problem; /* the first */
 };
 
@@ -238,7 +238,9 @@ static void weigh(struct time_profile *profile, struct evidence *evidence, const
     evidence->orders |= 1U << time_proved_order(parts);
     if (evidence->count++ == 0)
         set_example(profile, text);
-    if (!evidence->problem && time_resolve(profile, parts, &time_ns, &problem) == TIME_UNCLEAR) {
+    enum time_reading reading = time_resolve(profile, parts, &time_ns, &problem);
+    evidence->invalid_count += reading == TIME_INVALID;
+    if (!evidence->problem && reading == TIME_UNCLEAR) {
         evidence->problem = problem;
         set_example(profile, text);
     }
@@ -248,7 +250,8 @@ static void conclude(struct time_profile *profile, const struct evidence *eviden
 {
     bool day_first = evidence->orders & 1U << DAY_ORDER_DAY_FIRST;
     bool month_first = evidence->orders & 1U << DAY_ORDER_MONTH_FIRST;
-    profile->problem = evidence->problem;
+    profile->problem =
+        evidence->invalid_count < evidence->count ? evidence->problem : TIME_PROBLEM_NO_SUCH_DAY;
     if (day_first == month_first)
         return;
     profile->day_order = day_first ? DAY_ORDER_DAY_FIRST : DAY_ORDER_MONTH_FIRST;
@@ -259,7 +262,8 @@ static void conclude(struct time_profile *profile, const struct evidence *eviden
 /* Any line of the sample may be the one that tells day from month. */
 static bool knows_enough(const struct time_profile *profile, const struct evidence *evidence)
 {
-    return evidence->count >= ENOUGH_TIMES && !(profile->form->traits & FORM_EITHER_ORDER);
+    return evidence->count - evidence->invalid_count >= ENOUGH_TIMES &&
+           !(profile->form->traits & FORM_EITHER_ORDER);
 }
 
 static void weigh_lines(struct time_profile *profile, struct bytes sample)
