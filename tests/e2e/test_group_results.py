@@ -180,10 +180,10 @@ def test_a_daemon_refuses_partial_groups_in_a_form_that_cannot_say_so(folder):
     write("log", b"key=a\n")
     with Daemon(folder) as daemon:
         assert daemon.call("COUNT", "--by", "key", "--format", "csv", "log") == "key,events\na,1\n"
-        assert "absent" in str(daemon.call("COUNT", "--by", "key", "--format", "csv", "log", "absent"))
-        assert "INCOMPLETE no event has" in str(
-            daemon.call("COUNT", "--by", "kye", "--format", "text", "log")
-        )
+        missing = daemon.call("COUNT", "--by", "key", "--format", "csv", "log", "absent")
+        misspelt = daemon.call("COUNT", "--by", "kye", "--format", "text", "log")
+    assert (missing.code, misspelt.code) == ("INCOMPLETE", "INCOMPLETE")
+    assert missing.message.startswith("absent: unreadable") and "the nearest is 'key'" in misspelt.message
 
 
 @pytest.mark.parametrize("names", [["shard-1.json", "shard-0.json"], ["whole.json"], ["mergeable.json"]])

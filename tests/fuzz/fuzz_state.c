@@ -17,6 +17,9 @@ static void parse_query(struct query *query, uint8_t setting)
 {
     struct bytes words[LENGTH_OF(options) + 1] = {WORD("--tz=+01:00")};
     size_t count = 1;
+    /* --top needs one of the two options before it. */
+    if (!(setting & 3))
+        setting &= (uint8_t)~4;
     for (size_t i = 0; i < LENGTH_OF(options); i++) {
         if (setting >> i & 1)
             words[count++] = options[i];
