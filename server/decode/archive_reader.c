@@ -48,6 +48,9 @@ LIBRARY_DEFINE(libarchive, "libarchive.so.13", ARCHIVE_FUNCTIONS);
  * describes some 400,000 holes. */
 #define TAR_HEADER_BYTES (8 * MIB)
 
+/* The longest header, and the name "TRAILER!!!" with its padding. */
+#define CPIO_TRAILER_BYTES 128
+
 /* Deflate expands at most 1,032 times, so a smaller zip holds no member of 4 GiB. */
 #define LEAST_WRAPPING_ZIP_BYTES (4 * GIB / 1032)
 
@@ -366,6 +369,11 @@ static bool has_end_marker(const struct archive_reader *reader)
 static enum reader_result end_entries(struct archive_reader *reader, struct outcome *outcome)
 {
     (void)catch_up(reader);
+    /* libarchive searches past a damaged cpio header, and says nothing if the next one is the trailer. */
+    if (reader->kind == READER_CPIO && archive_reader_marker_bytes(reader) > CPIO_TRAILER_BYTES) {
+        outcome_set(outcome, STATUS_CORRUPT, "cpio archive is damaged: its last member has no sound header");
+        return READER_FAILED;
+    }
     if (reader->kind != READER_TAR || has_end_marker(reader))
         return READER_END;
     lookahead_explain_cut(reader->input, name_of(reader), outcome);
@@ -395,9 +403,7 @@ enum reader_result archive_reader_next_entry(struct archive_reader *reader, stru
     }
     if (has_header)
         return READER_FOUND;
-    /* In a cpio archive libarchive searches past damage, and only its message tells if it has reached the
-     * end. */
-    if (code == ARCHIVE_EOF && !says(reader, "Skipped"))
+    if (code == ARCHIVE_EOF)
         return end_entries(reader, outcome);
     explain(reader, code, outcome);
     return READER_FAILED;

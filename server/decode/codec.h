@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "proto/base/buffer.h"
 #include "server/input/source.h"
 #include "server/system/library.h"
 
@@ -27,20 +28,21 @@ enum codec_step {
     CODEC_MORE,         /* if nothing was read or written, the input has ended too soon */
     CODEC_NEEDS_MEMORY, /* it has freed what it held, since the file may have to wait */
     CODEC_SEAM,         /* inside a stream, where a unit may start */
+    CODEC_PAUSE,        /* inside a stream, where the state can be saved */
     CODEC_END,          /* of a stream; the next call starts another */
     CODEC_FAILED        /* `outcome` says why; what was written still counts */
 };
 
 /* A run of input that decodes without what came before it. Zeroed before the first look. */
 struct unit {
-    size_t size;           /* CUT_FOUND: its length. CUT_NEEDS_MORE: how much the next look must see */
+    size_t size;           /* CUT_FOUND: its length. CUT_NEEDS_MORE: how much the next look wants to see */
     uint64_t out_bytes;    /* it decodes to no more, as far as it has been seen */
     uint64_t memory_bytes; /* for the codec */
     size_t scanned;        /* the splitter's own */
 };
 
 enum cut {
-    CUT_FOUND, /* perhaps before all of it was seen */
+    CUT_FOUND, /* perhaps before all of it was seen, or after more */
     CUT_NEEDS_MORE,
     CUT_NONE
 };
@@ -60,6 +62,19 @@ struct splitter {
     void (*prepare)(void *helper, const void *state);
     /* Or NULL. Tells `state` of units that a helper has decoded. */
     void (*pass)(void *state, struct bytes units);
+    /* Or NULL. The same, where `state` needs what the helper has learnt, and before the content is given out.
+     * If false, the units do not fit those before them, and nothing has changed. */
+    bool (*follow)(void *state, const void *helper);
+};
+
+/* How a codec stops inside a stream, and goes on from there in another run, perhaps of another release. */
+struct resumer {
+    /* Asks for a CODEC_PAUSE soon. It may be asked again and again. */
+    void (*ask_for_pause)(void *state);
+    /* After CODEC_PAUSE: adds all that the rest of the stream needs, in a portable form. */
+    void (*save)(const void *state, struct buffer *out);
+    /* Readies a zeroed state. False if `saved` is not what save() writes. */
+    bool (*restore)(void *state, struct bytes saved);
 };
 
 struct codec {
@@ -71,6 +86,7 @@ struct codec {
     enum codec_step (*run)(void *state, struct flow *flow);
     void (*fini)(void *state);       /* or NULL */
     const struct splitter *splitter; /* or NULL */
+    const struct resumer *resumer;   /* or NULL */
     /* Or NULL. Fails `outcome` if the streams so far, though whole, promise another. */
     void (*check_end)(const void *state, struct outcome *outcome);
 };

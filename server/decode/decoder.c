@@ -33,6 +33,8 @@ struct decoder {
     uint64_t streams;                 /* begun */
     struct parallel_decode *parallel; /* while the helpers decode */
     uint64_t parallel_offset;         /* the helpers are not asked before this place in the input */
+    struct resume_points *points;     /* or NULL */
+    uint64_t content_offset;          /* what has been decoded */
 };
 
 static void drop_state(struct decoder *decoder)
@@ -93,6 +95,24 @@ static bool try_parallel(struct decoder *decoder, bool at_seam)
     return decoder->parallel != NULL;
 }
 
+static bool is_point_due(const struct decoder *decoder)
+{
+    return decoder->points && decoder->codec->resumer &&
+           resume_points_are_due(decoder->points, decoder->content_offset);
+}
+
+static void offer_point(struct decoder *decoder, bool is_in_stream)
+{
+    struct buffer state = {0};
+    if (is_in_stream)
+        decoder->codec->resumer->save(decoder->state, &state);
+    if (!state.failed)
+        resume_points_offer(
+            decoder->points,
+            (struct resume_point){decoder->input->offset, decoder->content_offset, buffer_bytes(&state)});
+    buffer_fini(&state);
+}
+
 static void begin_stream(struct decoder *decoder, const struct codec *codec)
 {
     if (decoder->streams == 0)
@@ -101,6 +121,8 @@ static void begin_stream(struct decoder *decoder, const struct codec *codec)
         end(decoder);
         return;
     }
+    if (is_point_due(decoder))
+        offer_point(decoder, false);
     if (!try_parallel(decoder, false))
         decoder->place = IN_STREAM;
     decoder->streams++;
@@ -158,9 +180,12 @@ static size_t run_codec(struct decoder *decoder, uint8_t *out)
 {
     struct bytes in = bytes_first(decoder->input->view, CODEC_IN_BYTES);
     struct flow flow = {in, {out, CODEC_OUT_BYTES}, decoder->lease.bytes, &decoder->source.outcome};
+    if (is_point_due(decoder))
+        decoder->codec->resumer->ask_for_pause(decoder->state);
     enum codec_step step = decoder->codec->run(decoder->state, &flow);
     size_t read = in.size - flow.in.size, written = CODEC_OUT_BYTES - flow.out.size;
     lookahead_consume(decoder->input, read);
+    decoder->content_offset += written;
     switch (step) {
     case CODEC_MORE:
         if (read > 0 || written > 0)
@@ -175,6 +200,9 @@ static size_t run_codec(struct decoder *decoder, uint8_t *out)
     case CODEC_SEAM:
         (void)lookahead_fill_from_held(decoder->input, CODEC_IN_BYTES);
         (void)try_parallel(decoder, true);
+        break;
+    case CODEC_PAUSE:
+        offer_point(decoder, true);
         break;
     case CODEC_END:
         decoder->place = BETWEEN_STREAMS;
@@ -238,6 +266,7 @@ static enum pull on_pull(struct source *source, struct output_buffer output, str
         parallel_decode_free(decoder->parallel);
         decoder->parallel = NULL;
     }
+    decoder->content_offset += out->size;
     return PULL_DATA;
 }
 
@@ -263,6 +292,27 @@ void decoder_free(struct decoder *decoder)
     parallel_decode_free(decoder->parallel);
     drop_state(decoder);
     free(decoder);
+}
+
+void decoder_collect(struct decoder *decoder, struct resume_points *points)
+{
+    decoder->points = points;
+}
+
+void decoder_resume(struct decoder *decoder, const struct resume_point *point)
+{
+    const struct codec *codec = decoder->first;
+    decoder->streams = 1;
+    decoder->content_offset = point->content_offset;
+    if (point->state.size == 0)
+        return;
+    if (use_codec(decoder, codec) && codec->resumer->restore(decoder->state, point->state)) {
+        decoder->needed_bytes = codec->state_size;
+        decoder->place = IN_STREAM;
+        return;
+    }
+    outcome_set(&decoder->source.outcome, STATUS_CORRUPT, "the stored place to resume from is invalid");
+    end(decoder);
 }
 
 struct source *decoder_source(struct decoder *decoder)

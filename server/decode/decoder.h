@@ -6,6 +6,7 @@
 #include "server/decode/budget.h"
 #include "server/decode/codec.h"
 #include "server/decode/lookahead.h"
+#include "server/decode/resume_points.h"
 #include "server/system/helpers.h"
 
 struct decoder;
@@ -14,6 +15,11 @@ struct decoder;
 struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
                             struct helpers *helpers);
 void decoder_free(struct decoder *decoder);
+
+/* Either may come before the first pull, if the codec has a resumer. The first borrows `points`, and adds to
+ * it whatever it decodes in order. For the second, the input is at the point's `stored_offset`. */
+void decoder_collect(struct decoder *decoder, struct resume_points *points);
+void decoder_resume(struct decoder *decoder, const struct resume_point *point);
 
 /* Its pull needs an output buffer of CODEC_OUT_BYTES or more. */
 struct source *decoder_source(struct decoder *decoder);

@@ -22,8 +22,9 @@ const struct format formats[] = {
         UNSUPPORTED(TRAIT_KNOWN_BY_SUFFIX | TRAIT_COUNTS_AS_BYTES | TRAIT_HIDES_MEMBERS)},
     [FORMAT_ID_ZSTD] = {"zstd", COMPRESSED(zstd), .suffixes = ".zst .zstd .tzst ",
         .magics = {CUT_MAGIC("\x28\xb5\x2f\xfd", 3)}},
+    [FORMAT_ID_GZIP] = {"gzip", COMPRESSED(gzip), .suffixes = ".gz .gzip .tgz .bgz ",
+        .magics = {CUT_MAGIC("\x1f\x8b\x08", 2)}},
 
-    {"gzip", COMPRESSED(gzip), .suffixes = ".gz .gzip .tgz .bgz ", .magics = {CUT_MAGIC("\x1f\x8b\x08", 2)}},
     {"zlib", COMPRESSED(zlib), .suffixes = ".zz .zlib "},
     {"xz", COMPRESSED(xz), .suffixes = ".xz .txz ", .magics = {CUT_MAGIC("\xfd\x37zXZ\0", 3)}},
     /* No magic number, but what every streaming encoder writes: the usual properties, and an unknown size. */

@@ -55,7 +55,8 @@ enum format_id {
     FORMAT_ID_TAR,
     FORMAT_ID_ZIP,
     FORMAT_ID_SPLIT_ZIP,
-    FORMAT_ID_ZSTD
+    FORMAT_ID_ZSTD,
+    FORMAT_ID_GZIP
 };
 
 /* The first row that fits wins. */

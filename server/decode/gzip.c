@@ -1,6 +1,7 @@
 /* gzip, through ISA-L. Runs on any worker. */
 #include <isa-l/crc.h>
 
+#include "proto/base/wire.h"
 #include "server/decode/inflater.h"
 
 #define ISAL_FUNCTIONS(X) X(isal_read_gzip_header) X(crc32_gzip_refl)
@@ -92,7 +93,7 @@ static enum codec_step read_body(struct gzip *gzip, struct flow *flow)
     gzip->checksum = isal.crc32_gzip_refl(gzip->checksum, written.data, written.size);
     gzip->length += (uint32_t)written.size;
     if (step != INFLATER_END)
-        return CODEC_MORE;
+        return step == INFLATER_PAUSED ? CODEC_PAUSE : CODEC_MORE;
     gzip->place = AT_TRAILER;
     return read_trailer(gzip, flow);
 }
@@ -141,11 +142,38 @@ static void pass_bgzf_blocks(void *state, struct bytes blocks)
 
 static const struct splitter bgzf_splitter = {.cut = cut_bgzf_block, .pass = pass_bgzf_blocks};
 
+static void ask_for_pause(void *state)
+{
+    ((struct gzip *)state)->inflater.wants_pause = true;
+}
+
+/* With the checksum so far, the member's trailer still checks whatever is decoded from here. */
+static void save(const void *state, struct buffer *out)
+{
+    const struct gzip *gzip = state;
+    wire_add_number(out, gzip->checksum);
+    wire_add_number(out, gzip->length);
+    inflater_save(&gzip->inflater, out);
+}
+
+static bool restore(void *state, struct bytes saved)
+{
+    struct gzip *gzip = state;
+    struct wire wire = {.rest = saved};
+    gzip->checksum = (uint32_t)wire_take_at_most(&wire, UINT32_MAX);
+    gzip->length = (uint32_t)wire_take_at_most(&wire, UINT32_MAX);
+    gzip->place = IN_BODY;
+    return !wire.failed && inflater_restore(&gzip->inflater, wire.rest);
+}
+
+static const struct resumer block_resumer = {ask_for_pause, save, restore};
+
 const struct codec codec_gzip = {
     .name = "gzip",
     .load = gzip_load,
     .state_size = sizeof(struct gzip),
     .run = gzip_run,
     .splitter = &bgzf_splitter,
+    .resumer = &block_resumer,
     .check_end = check_bgzf_end,
 };

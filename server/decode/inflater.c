@@ -1,11 +1,21 @@
 /* Raw deflate data, through ISA-L. Runs on any worker. */
 #include "server/decode/inflater.h"
 
-#define ISAL_FUNCTIONS(X) X(isal_inflate_init) X(isal_inflate_set_dict) X(isal_inflate)
+#include <stdlib.h>
+
+#define ISAL_FUNCTIONS(X)                                                                                    \
+    X(isal_inflate_init)                                                                                     \
+    X(isal_inflate_set_dict)                                                                                 \
+    X(isal_inflate) X(isal_inflate_stateless) X(isal_deflate_stateless_init) X(isal_deflate_stateless)
 LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 
 /* ISA-L counts a match, and the literals looked up with it, before it has checked the distance. */
 #define UNCHECKED_BYTES (ISAL_DEF_MAX_MATCH + 3)
+
+/* A saved state is the number of bits of the last byte that belong to the next block, those bits, and the
+ * window as deflate data. */
+#define SAVED_HEAD_BYTES 2
+#define LARGEST_PACKED_WINDOW_BYTES (INFLATER_WINDOW_BYTES + KIB)
 
 /* On arm64, ISA-L before 2.32 takes a block that ends just as its output fills for the last one, and drops
  * its window. It does not tell its version, so there we are always ready to resume. */
@@ -27,23 +37,64 @@ void inflater_start(struct inflater *inflater)
     inflater->window_size = 0;
 }
 
-void inflater_resume(struct inflater *inflater, struct block_start start)
+/* Starts afresh at a block, after the first `window_size` bytes of the window and with `bits` in hand. */
+static void start_at_block(struct inflater *inflater, size_t window_size, uint64_t bits, int32_t bit_count)
 {
     inflater_start(inflater);
-    inflater->window_size = start.window.size;
-    if (start.window.size > 0) {
-        memmove(inflater->window, start.window.data, start.window.size);
-        (void)isal.isal_inflate_set_dict(&inflater->isal, inflater->window, (uint32_t)start.window.size);
-    }
-    inflater->isal.read_in = start.bits;
-    inflater->isal.read_in_length = start.bit_count;
+    inflater->window_size = window_size;
+    (void)isal.isal_inflate_set_dict(&inflater->isal, inflater->window, (uint32_t)window_size);
+    inflater->isal.read_in = bits;
+    inflater->isal.read_in_length = bit_count;
 }
 
-struct block_start inflater_block_start(const struct inflater *inflater)
+void inflater_save(const struct inflater *inflater, struct buffer *out)
 {
-    return (struct block_start){(uint8_t)inflater->isal.read_in,
-                                (uint8_t)inflater->isal.read_in_length,
-                                {inflater->window, inflater->window_size}};
+    buffer_add_byte(out, (uint8_t)inflater->isal.read_in_length);
+    buffer_add_byte(out, (uint8_t)inflater->isal.read_in);
+    uint8_t *packed = buffer_reserve(out, LARGEST_PACKED_WINDOW_BYTES);
+    struct window_packer {
+        struct isal_zstream stream;
+        uint8_t tables[ISAL_DEF_LVL2_DEFAULT];
+    } *packer = packed ? malloc(sizeof *packer) : NULL;
+    if (!packer) {
+        out->failed = true;
+        return;
+    }
+    struct isal_zstream *stream = &packer->stream;
+    isal.isal_deflate_stateless_init(stream);
+    stream->level = 2;
+    stream->level_buf = packer->tables;
+    stream->level_buf_size = sizeof packer->tables;
+    stream->end_of_stream = 1;
+    stream->next_in = (uint8_t *)inflater->window;
+    stream->avail_in = (uint32_t)inflater->window_size;
+    stream->next_out = packed;
+    stream->avail_out = LARGEST_PACKED_WINDOW_BYTES;
+    if (isal.isal_deflate_stateless(stream) == COMP_OK)
+        buffer_commit(out, stream->total_out);
+    else
+        out->failed = true;
+    free(packer);
+}
+
+bool inflater_restore(struct inflater *inflater, struct bytes saved)
+{
+    if (saved.size <= SAVED_HEAD_BYTES || saved.data[0] >= 8 || saved.data[1] >> saved.data[0] != 0)
+        return false;
+    /* The spare byte keeps the output from filling, which is when a block can be taken for the last. */
+    uint8_t window[INFLATER_WINDOW_BYTES + 1];
+    struct inflate_state *state = &inflater->isal;
+    isal.isal_inflate_init(state);
+    state->next_in = (uint8_t *)saved.data + SAVED_HEAD_BYTES;
+    state->avail_in = (uint32_t)(saved.size - SAVED_HEAD_BYTES);
+    state->next_out = window;
+    state->avail_out = sizeof window;
+    if (isal.isal_inflate_stateless(state) != ISAL_DECOMP_OK || state->avail_out == 0)
+        return false;
+    size_t size = sizeof window - state->avail_out;
+    memcpy(inflater->window, window, size);
+    start_at_block(inflater, size, saved.data[1], saved.data[0]);
+    return true;
 }
 
 static void add_to_window(struct inflater *inflater, struct bytes written)
@@ -89,12 +140,9 @@ static enum inflater_step finish_block(struct inflater *inflater)
 {
     if (inflater->isal.bfinal && !inflater->is_pausing)
         return INFLATER_END;
-    uint64_t bits = inflater->isal.read_in;
     int32_t bit_count = inflater->isal.read_in_length;
     bool was_wanted = inflater->wants_pause;
-    inflater_resume(inflater, inflater_block_start(inflater));
-    inflater->isal.read_in = bits;
-    inflater->isal.read_in_length = bit_count;
+    start_at_block(inflater, inflater->window_size, inflater->isal.read_in, bit_count);
     /* Bytes from an earlier call's input could not go back, so the pause waits for another block. */
     inflater->wants_pause = was_wanted && bit_count >= 8;
     return was_wanted && bit_count < 8 ? INFLATER_PAUSED : INFLATER_MORE;

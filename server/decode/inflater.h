@@ -20,28 +20,24 @@ struct inflater {
     uint8_t window[INFLATER_WINDOW_BYTES]; /* the latest output, while it may be needed */
 };
 
-/* All that the next block needs of what came before it. */
-struct block_start {
-    uint8_t bits, bit_count; /* of the last byte that was read, the part that belongs to the block */
-    struct bytes window;
-};
-
 enum inflater_step {
     INFLATER_MORE,
-    INFLATER_PAUSED, /* inflater_block_start() is valid until the next call */
+    INFLATER_PAUSED, /* between two blocks */
     INFLATER_END,
     INFLATER_INVALID
 };
 
 bool inflater_load(struct error *error);
 
-/* Either readies an inflater whose memory is in any state. */
+/* Its memory may be in any state. */
 void inflater_start(struct inflater *inflater);
-void inflater_resume(struct inflater *inflater, struct block_start start);
 
 /* Moves `flow` on, and gives what it wrote in `written`. */
 enum inflater_step inflater_run(struct inflater *inflater, struct flow *flow, struct bytes *written);
 
-struct block_start inflater_block_start(const struct inflater *inflater);
+/* After INFLATER_PAUSED: adds all that the next block needs of those before it, in a portable form. */
+void inflater_save(const struct inflater *inflater, struct buffer *out);
+/* In place of inflater_start(). False if `saved` is not what inflater_save() writes. */
+bool inflater_restore(struct inflater *inflater, struct bytes saved);
 
 #endif

@@ -31,7 +31,7 @@ struct unit_batch {
     uint64_t memory_bytes; /* for the codec: the most that a unit in this batch has ever needed */
     uint64_t leased_bytes;
     void *state;
-    struct output_buffer out;
+    struct output_buffer mapping, out; /* the second lies in the first */
     size_t read, written, given;
 };
 
@@ -45,6 +45,7 @@ struct parallel_decode {
     struct unit_batch *open; /* being cut, or NULL */
     struct unit unit;        /* being cut, at the end of the open batch */
     enum cut cut;
+    size_t looked_size; /* of the unit, at the last look */
     bool has_stopped_cutting;
     bool has_started;         /* decoding, which waits until there is work for two */
     struct unit_batch *alone; /* the first that was closed, until then */
@@ -125,24 +126,26 @@ static bool lease_unit(struct parallel_decode *parallel, struct unit_batch *batc
 
 static void unmap_output(struct unit_batch *batch)
 {
-    if (batch->out.data)
-        munmap(batch->out.data, batch->out.size);
-    batch->out = (struct output_buffer){0};
+    if (batch->mapping.data)
+        munmap(batch->mapping.data, batch->mapping.size);
+    batch->mapping = batch->out = (struct output_buffer){0};
 }
 
-/* Mapped, so that it can have huge pages and goes back to the system when the file is done. */
+/* Mapped, so that it can have huge pages and goes back to the system when the file is done. A huge page must
+ * be aligned, and the slack for that is never touched. */
 static bool map_output(struct unit_batch *batch)
 {
-    size_t size = batch->out_bytes + CODEC_OUT_BYTES;
+    size_t size = batch->out_bytes + CODEC_OUT_BYTES, slack = size >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
     if (size <= batch->out.size)
         return true;
     unmap_output(batch);
-    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *data = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return false;
-    if (size >= HUGE_PAGE_BYTES)
-        (void)madvise(data, size, MADV_HUGEPAGE);
-    batch->out = (struct output_buffer){data, size};
+    batch->mapping = (struct output_buffer){data, size + slack};
+    batch->out = (struct output_buffer){data + (slack > 0 ? -(uintptr_t)data % slack : 0), size};
+    if (slack > 0)
+        (void)madvise(batch->out.data, size - size % slack, MADV_HUGEPAGE);
     return true;
 }
 
@@ -170,6 +173,18 @@ static bool close_batch(struct parallel_decode *parallel)
     return true;
 }
 
+/* Returns to the lookahead what follows the open batch's whole units. */
+static void unread_excess(struct parallel_decode *parallel)
+{
+    struct unit_batch *batch = parallel->open;
+    struct buffer excess = {0};
+    if (batch->in.size == batch->units_size)
+        return;
+    buffer_add(&excess, bytes_after(buffer_bytes(&batch->in), batch->units_size));
+    lookahead_unread(parallel->input, &excess);
+    buffer_truncate(&batch->in, batch->units_size);
+}
+
 /* Closes the open batch without the unit that was being cut, which goes back to the lookahead. */
 static void stop_cutting(struct parallel_decode *parallel)
 {
@@ -177,10 +192,7 @@ static void stop_cutting(struct parallel_decode *parallel)
     parallel->has_stopped_cutting = true;
     if (batch->units_size == 0 || batch->in.failed)
         return;
-    struct buffer unfinished = {0};
-    buffer_add(&unfinished, bytes_after(buffer_bytes(&batch->in), batch->units_size));
-    lookahead_unread(parallel->input, &unfinished);
-    buffer_truncate(&batch->in, batch->units_size);
+    unread_excess(parallel);
     (void)close_batch(parallel);
 }
 
@@ -191,10 +203,21 @@ static void accept_unit(struct parallel_decode *parallel)
     batch->out_bytes += parallel->unit.out_bytes;
     if (parallel->unit.memory_bytes > batch->memory_bytes)
         batch->memory_bytes = parallel->unit.memory_bytes;
+    unread_excess(parallel);
     parallel->unit = (struct unit){0};
+    parallel->looked_size = 0;
     parallel->cut = CUT_NEEDS_MORE;
     if (batch->out_bytes >= BATCH_BYTES || batch->units_size >= BATCH_BYTES / 2)
         parallel->has_stopped_cutting = !close_batch(parallel);
+}
+
+static void look(struct parallel_decode *parallel, struct bytes seen)
+{
+    parallel->looked_size = seen.size;
+    parallel->cut = parallel->codec->splitter->cut(parallel->state, seen, &parallel->unit);
+    if (parallel->cut == CUT_NONE || (parallel->cut == CUT_FOUND && expands_too_much(&parallel->unit)) ||
+        !lease_unit(parallel, parallel->open))
+        stop_cutting(parallel);
 }
 
 /* Moves the cut on by one look or one copy. False if the lookahead holds nothing for it. */
@@ -202,24 +225,24 @@ static bool cut_some(struct parallel_decode *parallel)
 {
     struct unit_batch *batch = parallel->open;
     struct bytes seen = bytes_after(buffer_bytes(&batch->in), batch->units_size);
-    if (seen.size < parallel->unit.size) {
-        enum fill fill = lookahead_fill_from_held(parallel->input, 1);
-        if (fill == FILL_AGAIN)
-            return false;
-        struct bytes part = bytes_first(parallel->input->view, parallel->unit.size - seen.size);
-        buffer_add(&batch->in, part);
-        if (fill == FILL_LAST || batch->in.failed)
-            stop_cutting(parallel);
+    if (seen.size >= parallel->unit.size) {
+        if (parallel->cut == CUT_FOUND)
+            accept_unit(parallel);
         else
-            lookahead_consume(parallel->input, part.size);
-    } else if (parallel->cut == CUT_FOUND) {
-        accept_unit(parallel);
-    } else {
-        parallel->cut = parallel->codec->splitter->cut(parallel->state, seen, &parallel->unit);
-        if (parallel->cut == CUT_NONE || (parallel->cut == CUT_FOUND && expands_too_much(&parallel->unit)) ||
-            !lease_unit(parallel, batch))
-            stop_cutting(parallel);
+            look(parallel, seen);
+        return true;
     }
+    enum fill fill = lookahead_fill_from_held(parallel->input, 1);
+    if (fill == FILL_AGAIN)
+        return false;
+    struct bytes part = bytes_first(parallel->input->view, parallel->unit.size - seen.size);
+    buffer_add(&batch->in, part);
+    if (fill != FILL_LAST && !batch->in.failed)
+        lookahead_consume(parallel->input, part.size);
+    else if (!batch->in.failed && parallel->cut != CUT_FOUND && seen.size > parallel->looked_size)
+        look(parallel, bytes_after(buffer_bytes(&batch->in), batch->units_size));
+    else
+        stop_cutting(parallel);
     return true;
 }
 
@@ -298,6 +321,9 @@ bool parallel_decode_pull(struct parallel_decode *parallel, struct output_buffer
     struct unit_batch *first = (struct unit_batch *)ordered_stage_peek(&parallel->stage);
     if (!first)
         return true;
+    const struct splitter *splitter = parallel->codec->splitter;
+    if (first->is_sound && first->given == 0 && splitter->follow)
+        first->is_sound = splitter->follow(parallel->state, first->state);
     if (first->is_sound)
         *out = give(parallel, first, output);
     return first->is_sound;

@@ -143,6 +143,11 @@ static const char *describe_layers(struct unpack *unpack, enum status status)
     return start < end ? start : is_unseen ? RESULT_NO_FORMAT : RESULT_PLAIN_FORMAT;
 }
 
+static bool is_stored_gzip(const struct layer *layer)
+{
+    return layer && !layer->outer && layer->format == &formats[FORMAT_ID_GZIP];
+}
+
 static void name_row(struct unpack *unpack, struct unpack_step *step)
 {
     size_t member_size = unpack->inner->member_size;
@@ -175,9 +180,15 @@ static struct source *open_compressed(struct unpack *unpack, struct outcome *out
     struct layer *layer = unpack->inner;
     layer->decoder =
         decoder_new(&layer->input, layer->format->codec, &unpack->account, unpack->settings.helpers);
-    if (!layer->decoder)
+    if (!layer->decoder) {
         outcome_set_errno(outcome, ENOMEM);
-    return layer->decoder ? decoder_source(layer->decoder) : NULL;
+        return NULL;
+    }
+    if (is_stored_gzip(layer) && unpack->settings.resume_from)
+        decoder_resume(layer->decoder, unpack->settings.resume_from);
+    else if (is_stored_gzip(layer) && unpack->settings.points)
+        decoder_collect(layer->decoder, unpack->settings.points);
+    return decoder_source(layer->decoder);
 }
 
 static struct source *open_encoded_text(struct unpack *unpack, struct outcome *outcome)
@@ -311,8 +322,23 @@ static enum fill detect_layer(struct layer *layer)
     return layer->is_searched ? FILL_AGAIN : fill;
 }
 
+/* What lies at a resume point is known, and must not be judged as the start of a file would be. */
+static enum unpack_event resume(struct unpack *unpack, struct unpack_step *step)
+{
+    struct layer *layer = unpack->inner;
+    if (!layer->outer) {
+        layer->format = &formats[FORMAT_ID_GZIP];
+        lookahead_seek(&layer->input, unpack->settings.resume_from->stored_offset);
+        return open_layer(unpack, step);
+    }
+    layer->format = plain;
+    return start_row(unpack, step);
+}
+
 static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *step)
 {
+    if (unpack->settings.resume_from)
+        return resume(unpack, step);
     struct layer *layer = unpack->inner;
     enum fill fill = detect_layer(layer);
     if (fill_is_pending(fill))
@@ -364,6 +390,9 @@ static enum unpack_event pull_content(struct unpack *unpack, struct output_buffe
         return UNPACK_WAIT;
     lookahead_explain_end(input, &step->outcome);
     check_end_of_text(unpack);
+    if (unpack->settings.points)
+        unpack->settings.points->is_usable =
+            is_stored_gzip(unpack->inner->outer) && step->outcome.status == STATUS_OK;
     return end_row(unpack, step);
 }
 

@@ -7,6 +7,7 @@
 #include "proto/query/query.h"
 #include "server/decode/budget.h"
 #include "server/decode/content.h"
+#include "server/decode/resume_points.h"
 #include "server/input/source.h"
 #include "server/system/helpers.h"
 #include "server/system/stop.h"
@@ -22,6 +23,12 @@ struct unpack_settings {
     struct helpers *helpers; /* or NULL, to decode on the calling thread alone */
     struct content_options options;
     const struct file *file; /* that the source reads, or NULL */
+
+    /* At most one of these two is set. */
+    struct resume_points *points; /* an empty list, to collect those of a gzip file */
+    /* Of a usable list for the same bytes, in a source that can seek. The one row has the content from there
+     * to the end, where its checksum is still checked. */
+    const struct resume_point *resume_from;
 };
 
 enum unpack_event {

@@ -76,13 +76,17 @@ def xz(runner: Runner) -> Iterator[Figure]:
 
 
 def bzip2(runner: Runner) -> Iterator[Figure]:
-    return against_own_tool(runner, "bzip2", "64m", "bz2")
+    yield from against_own_tool(runner, "bzip2", "64m", "bz2")
+    path = inputs.compressed("64m", "bz2")
+    peer = Command("lbzip2 | wc", [f"lbzip2 -dc {path} | wc -l"], first_number, script=["lbzip2", "wc"])
+    timings = runner.race(hayrake(path), peer, expected=lines_of("64m"))
+    yield speedup("The same, against a decoder that uses every core", *timings, at_least=1)
 
 
 def split_streams(runner: Runner) -> Iterator[Figure]:
     for work, size, suffix, target in (
         ("One BGZF file", "256m", "bgzf.gz", 1.6),
-        ("One zstd file of 64 frames", "256m", "frames.zst", 1.6),
+        ("One zstd file of 64 frames", "256m", "frames.zst", 1.7),
         ("One xz file of 16 blocks", "64m", "blocks.xz", None),
     ):
         path = inputs.compressed(size, suffix)

@@ -1,8 +1,10 @@
 """One compressed file on several cores gives what one core gives, sound or damaged."""
 
+import bz2
 import functools
 import os
 import random
+import re
 import subprocess
 
 import pytest
@@ -40,10 +42,14 @@ def split(kind):
         return b"".join(skippable_frame(b"size") + sized_frame(piece) for piece in pieces(CONTENT, 700_000))
     if kind == "zstd-unsized":
         return b"".join(map(CODECS["zstd"], pieces(CONTENT, 700_000)))
+    if kind == "bzip2":
+        return CODECS["bzip2"](CONTENT)
+    if kind == "bzip2-streams":
+        return b"".join(bz2.compress(piece, 2 + n // 9) for n, piece in enumerate(pieces(CONTENT, 230_000)))
     return tool("xz", "-0", "-T2", "--block-size=400000")(CONTENT)
 
 
-KINDS = ["bgzf", "zstd", "zstd-unsized", "xz"]
+KINDS = ["bgzf", "zstd", "zstd-unsized", "xz", "bzip2", "bzip2-streams"]
 
 
 def rows_of(path, *options):
@@ -90,6 +96,26 @@ def test_damage_gives_the_same_rows_on_any_number_of_threads(tmp_path, kind):
         alone = rows_of(path, "-j", 1)
         assert rows_of(path, "-j", 4) == alone, f"with HAYRAKE_SEED={SEED}"
         assert alone[0]["counts"]["bytes"] > len(CONTENT) // 4
+
+
+def test_bzip2_blocks_that_helpers_cannot_take_are_decoded_in_order(tmp_path):
+    # A block lists the byte values that it uses, 16 bits for every 16 values. These make that list a block's mark.
+    values = [value for value in range(48) if 0x314159265359 >> (47 - value) & 1]
+    false_marks = bytes(random.Random(SEED).choices(values, k=400_000))
+    false_marks = re.sub(rb"(?s)(.)\1+", rb"\1", false_marks)
+    long_runs = b"".join(b"%d%b\n" % (number, b" " * 2000) for number in range(8000))
+    for content in (false_marks, long_runs):
+        (tmp_path / "file").write_bytes(CODECS["bzip2"](content + CONTENT[:300_000]))
+        assert brief(rows_of(tmp_path / "file", "-j", 3)) == [whole(content + CONTENT[:300_000])]
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_the_checksum_of_a_bzip2_stream_covers_blocks_that_helpers_decoded(tmp_path, threads):
+    stream = CODECS["bzip2"](CONTENT[:500_000])
+    (tmp_path / "file").write_bytes(flip(stream, -3) + stream)
+    assert brief(rows_of(tmp_path / "file", "-j", threads)) == [
+        (None, "corrupt", measured(CONTENT[:500_000]))
+    ]
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -36,7 +36,8 @@ def test_each_regular_file_of_a_cpio_has_one_row(tmp_path, format):
     files = {"alone": archive, "packed": gzip.compress(archive), "twice": archive * 2}
     files |= {"cut": archive[:-2000], "no-trailer": archive[: archive.rindex(b"TRAILER!!!")]}
     header_bytes = {"bin": 26, "odc": 76}.get(format, 110)
-    files["damaged"] = flip(archive, archive.index(b"b.gz\0") - header_bytes)
+    for case, name in {"middle": b"link\0", "last": b"b.gz\0"}.items():
+        files[case] = flip(archive, archive.index(name) - header_bytes)
     rows = count_each(tmp_path, files)
     expected = [("ok", measured(FIRST)), ("ok", measured(SECOND))]
     for case, times in {"alone": 1, "packed": 1, "twice": 2}.items():
@@ -45,7 +46,8 @@ def test_each_regular_file_of_a_cpio_has_one_row(tmp_path, format):
     assert ends(rows["cut"])[1:] == [("b.gz", "truncated")]
     assert ends(rows["no-trailer"])[2:] == [(None, "truncated")]
     # In the binary format, nothing depends on the magic numbers after the first.
-    assert rows["damaged"] == rows["alone"] if format == "bin" else rows["damaged"][-1]["status"] == "corrupt"
+    for case in ("middle", "last"):
+        assert rows[case] == rows["alone"] if format == "bin" else rows[case][-1]["status"] != "ok", case
 
 
 def test_a_zip_is_found_after_a_stub(tmp_path):

@@ -56,6 +56,9 @@ static const char *const small_files[] = {
     "xz -0c a b",
     "xz -0c --format=lzma a",
     "bzip2 -1c a b",
+    "lzip -0c a b",
+    "gzip b; ls | cpio --quiet -o -H newc",
+    "echo '#!/bin/sh'; zip -q z.zip a b; cat z.zip",
     "lz4 -qc -B4 -BD <a; lz4 -qc -B4 <b",
     "lz4 -qlc <a",
     "iconv -t UTF-16 a",
@@ -95,6 +98,7 @@ static const char *const split_files[] = {
     "for i in $(seq 80); do cat a; done | bgzip -l 1",
     "zstd -q a; for i in $(seq 80); do echo a.zst; done | xargs cat",
     "for i in $(seq 80); do cat a; done | xz -0 -T2 --block-size=300000",
+    "for i in $(seq 12); do cat a; done | bzip2 -1; bzip2 -c a a a",
 };
 
 static void rows_do_not_depend_on_the_helpers(void **state)
@@ -123,7 +127,7 @@ static void rows_do_not_depend_on_the_helpers(void **state)
 }
 
 /* Frames longer than their window, with matches from as far back as it allows. */
-static void a_damaged_window_size_gives_the_same_rows_with_a_helpers(void **state)
+static void a_damaged_window_size_gives_the_same_rows_with_helpers(void **state)
 {
     (void)state;
     enum {
@@ -338,7 +342,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_do_not_depend_on_pieces_or_buffers),
         cmocka_unit_test(rows_do_not_depend_on_the_helpers),
-        cmocka_unit_test(a_damaged_window_size_gives_the_same_rows_with_a_helpers),
+        cmocka_unit_test(a_damaged_window_size_gives_the_same_rows_with_helpers),
         cmocka_unit_test(the_helpers_leave_most_of_the_budget_free),
         cmocka_unit_test(the_problem_of_the_source_wins_over_the_cut_that_it_makes),
         cmocka_unit_test(a_stop_ends_the_file_at_once_with_a_row),

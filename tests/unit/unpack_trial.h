@@ -26,6 +26,8 @@ struct trial {
     enum status end_status; /* of the source */
     struct budget *budget;
     uint64_t decoder_bytes;
+    struct resume_points *points;
+    const struct resume_point *resume_from;
 
     /* Results. A row is a line: member, format, status, size and digest of its content, and detail. */
     struct buffer rows;
@@ -125,6 +127,8 @@ static inline void trial_start(struct trial *trial)
     struct unpack_settings settings = {.limits.decoder_bytes = trial->decoder_bytes,
                                        .budget = trial->budget ? trial->budget : &trial->own_budget,
                                        .stop = &trial->stop,
+                                       .points = trial->points,
+                                       .resume_from = trial->resume_from,
                                        .helpers = trial->has_helpers ? &trial->helpers : NULL};
     scan_limits_set_defaults(&settings.limits);
     trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);

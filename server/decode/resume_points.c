@@ -1,0 +1,152 @@
+/* Places from which a gzip file can be decoded. Runs on the thread that holds the list. */
+#include "server/decode/resume_points.h"
+
+#include <stdlib.h>
+
+#include "proto/base/wire.h"
+#include "server/system/hash.h"
+
+/* It covers the codecs' saved states too. */
+#define ENCODING_VERSION 1
+#define DIGEST_BYTES 8
+/* A point's three numbers, and a share of the list's own that would do for a list of one. */
+#define POINT_OVERHEAD_BYTES (5 * WIRE_MAX_NUMBER_BYTES + DIGEST_BYTES)
+#define LARGEST_STATE_BYTES (64 * KIB)
+
+static uint64_t cost_of(const struct resume_point *point)
+{
+    return point->state.size + POINT_OVERHEAD_BYTES;
+}
+
+void resume_points_fini(struct resume_points *points)
+{
+    for (size_t i = 0; i < points->count; i++)
+        free((void *)points->items[i].state.data);
+    free(points->items);
+    *points = (struct resume_points){0};
+}
+
+static bool add_copy(struct resume_points *points, struct resume_point point)
+{
+    if (points->count == points->capacity) {
+        size_t capacity = 2 * points->capacity + 16;
+        struct resume_point *items = reallocarray(points->items, capacity, sizeof *items);
+        if (!items)
+            return false;
+        points->items = items;
+        points->capacity = capacity;
+    }
+    uint8_t *state = NULL;
+    if (point.state.size > 0) {
+        if (!(state = malloc(point.state.size)))
+            return false;
+        memcpy(state, point.state.data, point.state.size);
+    }
+    point.state.data = state;
+    points->items[points->count++] = point;
+    points->encoded_bytes += cost_of(&point);
+    return true;
+}
+
+static void drop_every_second(struct resume_points *points)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < points->count; i++) {
+        if (i % 2 == 1) {
+            points->items[kept++] = points->items[i];
+        } else {
+            points->encoded_bytes -= cost_of(&points->items[i]);
+            free((void *)points->items[i].state.data);
+        }
+    }
+    points->count = kept;
+    points->thinnings++;
+}
+
+bool resume_points_are_due(const struct resume_points *points, uint64_t content_offset)
+{
+    return content_offset >= RESUME_SPACING_BYTES && content_offset >= points->due_offset;
+}
+
+/* Where the content will have paid for one more point like this one. */
+static uint64_t affordable_offset(const struct resume_points *points, const struct resume_point *point)
+{
+    return (points->encoded_bytes + cost_of(point)) * RESUME_CONTENT_PER_BYTE << points->thinnings;
+}
+
+void resume_points_offer(struct resume_points *points, struct resume_point point)
+{
+    uint64_t gap = RESUME_SPACING_BYTES << points->thinnings;
+    bool is_added = point.content_offset >= affordable_offset(points, &point) && add_copy(points, point);
+    if (points->encoded_bytes > RESUME_POINTS_MAX_BYTES)
+        drop_every_second(points);
+    /* The next may be a little larger, and one that is refused has cost its making. */
+    uint64_t affordable = affordable_offset(points, &point) + gap / 8;
+    uint64_t spaced = point.content_offset + (is_added ? gap : gap / 8);
+    points->due_offset = affordable > spaced ? affordable : spaced;
+}
+
+const struct resume_point *resume_points_find(const struct resume_points *points, uint64_t content_offset)
+{
+    size_t low = 0, high = points->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (points->items[middle].content_offset <= content_offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? &points->items[low - 1] : NULL;
+}
+
+static void write_digest(struct bytes all, uint8_t digest[DIGEST_BYTES])
+{
+    uint64_t value = hash_of(all, ENCODING_VERSION);
+    for (size_t i = 0; i < DIGEST_BYTES; i++)
+        digest[i] = (uint8_t)(value >> 8 * i);
+}
+
+void resume_points_encode(const struct resume_points *points, struct buffer *out)
+{
+    size_t start = out->size;
+    wire_add_number(out, ENCODING_VERSION);
+    wire_add_number(out, points->count);
+    for (const struct resume_point *point = points->items; point != points->items + points->count; point++) {
+        wire_add_number(out, point->stored_offset);
+        wire_add_number(out, point->content_offset);
+        wire_add_bytes(out, point->state);
+    }
+    uint8_t digest[DIGEST_BYTES];
+    write_digest(bytes_after(buffer_bytes(out), start), digest);
+    buffer_add(out, (struct bytes){digest, sizeof digest});
+}
+
+static bool take_points(struct resume_points *points, struct wire *wire)
+{
+    struct resume_point last = {0};
+    for (uint64_t count = wire_take_number(wire); count > 0; count--) {
+        struct resume_point point;
+        point.stored_offset = wire_take_at_most(wire, INT64_MAX);
+        point.content_offset = wire_take_at_most(wire, INT64_MAX);
+        point.state = wire_take_bytes(wire, LARGEST_STATE_BYTES);
+        if (wire->failed || point.stored_offset <= last.stored_offset ||
+            point.content_offset <= last.content_offset || !add_copy(points, point))
+            return false;
+        last = point;
+    }
+    return !wire->failed && wire->rest.size == 0;
+}
+
+bool resume_points_decode(struct resume_points *points, struct bytes encoded)
+{
+    if (encoded.size < DIGEST_BYTES)
+        return false;
+    struct wire wire = {.rest = bytes_first(encoded, encoded.size - DIGEST_BYTES)};
+    uint8_t digest[DIGEST_BYTES];
+    write_digest(wire.rest, digest);
+    points->is_usable = memcmp(digest, encoded.data + wire.rest.size, sizeof digest) == 0 &&
+                        wire_take_number(&wire) == ENCODING_VERSION && take_points(points, &wire);
+    if (!points->is_usable)
+        resume_points_fini(points);
+    return points->is_usable;
+}
