@@ -69,7 +69,8 @@ enum text_fault text_check_head(struct bytes head)
 {
     head = bytes_first(head, TEXT_HEAD_BYTES);
     const uint8_t *nul = head.size > 0 ? memchr(head.data, 0, head.size) : NULL;
-    if (nul)
+    /* One stray NUL in a log spoils no count. */
+    if (nul && memrchr(head.data, 0, head.size) != nul)
         return turns_to_utf16(head, (size_t)(nul - head.data)) ? TEXT_IS_MIXED : TEXT_HAS_NULS;
     return has_only_cr_lines(head) ? TEXT_HAS_CR_LINES : TEXT_SOUND;
 }
