@@ -229,7 +229,9 @@ static void explain(struct archive_reader *reader, int code, struct outcome *out
         return;
     const char *message = libarchive.archive_error_string(reader->handle);
     struct excerpt cause = excerpt_of(bytes_of(message ? message : "invalid data"));
-    if (reader->has_starved && (code == ARCHIVE_FATAL || says(reader, "truncated"))) {
+    /* A zip's directory follows its members, so a stream that runs out before it is cut, whatever is said. */
+    bool is_cut = code == ARCHIVE_FATAL || says(reader, "truncated") || reader->kind == READER_ZIP_STREAM;
+    if (reader->has_starved && is_cut) {
         lookahead_explain_cut(reader->input, name_of(reader), outcome);
     } else if (says(reader, "Unsupported ZIP compression")) {
         outcome_set(outcome, STATUS_UNSUPPORTED, "%s", cause.text);

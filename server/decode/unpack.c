@@ -43,7 +43,9 @@ struct layer {
 struct unpack {
     struct unpack_settings settings;
     struct account account;
-    struct layer *inner; /* NULL when done */
+    struct resume_points *points;           /* or NULL */
+    const struct resume_point *resume_from; /* or NULL */
+    struct layer *inner;                    /* NULL when done */
     struct buffer member;
     char format[1024]; /* holds 64 layers, the most that --max-depth takes */
 
@@ -184,10 +186,10 @@ static struct source *open_compressed(struct unpack *unpack, struct outcome *out
         outcome_set_errno(outcome, ENOMEM);
         return NULL;
     }
-    if (is_stored_gzip(layer) && unpack->settings.resume_from)
-        decoder_resume(layer->decoder, unpack->settings.resume_from);
-    else if (is_stored_gzip(layer) && unpack->settings.points)
-        decoder_collect(layer->decoder, unpack->settings.points);
+    if (is_stored_gzip(layer) && unpack->resume_from)
+        decoder_resume(layer->decoder, unpack->resume_from);
+    else if (is_stored_gzip(layer) && unpack->points)
+        decoder_collect(layer->decoder, unpack->points);
     return decoder_source(layer->decoder);
 }
 
@@ -328,7 +330,7 @@ static enum unpack_event resume(struct unpack *unpack, struct unpack_step *step)
     struct layer *layer = unpack->inner;
     if (!layer->outer) {
         layer->format = &formats[FORMAT_ID_GZIP];
-        lookahead_seek(&layer->input, unpack->settings.resume_from->stored_offset);
+        lookahead_seek(&layer->input, unpack->resume_from->stored_offset);
         return open_layer(unpack, step);
     }
     layer->format = plain;
@@ -337,7 +339,7 @@ static enum unpack_event resume(struct unpack *unpack, struct unpack_step *step)
 
 static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *step)
 {
-    if (unpack->settings.resume_from)
+    if (unpack->resume_from)
         return resume(unpack, step);
     struct layer *layer = unpack->inner;
     enum fill fill = detect_layer(layer);
@@ -390,9 +392,8 @@ static enum unpack_event pull_content(struct unpack *unpack, struct output_buffe
         return UNPACK_WAIT;
     lookahead_explain_end(input, &step->outcome);
     check_end_of_text(unpack);
-    if (unpack->settings.points)
-        unpack->settings.points->is_usable =
-            is_stored_gzip(unpack->inner->outer) && step->outcome.status == STATUS_OK;
+    if (unpack->points)
+        unpack->points->is_usable = is_stored_gzip(unpack->inner->outer) && step->outcome.status == STATUS_OK;
     return end_row(unpack, step);
 }
 
@@ -510,6 +511,16 @@ struct unpack *unpack_new(struct source *file, struct bytes name, const struct u
     if (settings->file && settings->file->is_sized)
         unpack->inner->mtime = settings->file->opened.st_mtim.tv_sec;
     return unpack;
+}
+
+void unpack_collect(struct unpack *unpack, struct resume_points *points)
+{
+    unpack->points = points;
+}
+
+void unpack_resume(struct unpack *unpack, const struct resume_point *point)
+{
+    unpack->resume_from = point;
 }
 
 void unpack_free(struct unpack *unpack)

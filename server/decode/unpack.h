@@ -23,12 +23,6 @@ struct unpack_settings {
     struct helpers *helpers; /* or NULL, to decode on the calling thread alone */
     struct content_options options;
     const struct file *file; /* that the source reads, or NULL */
-
-    /* At most one of these two is set. */
-    struct resume_points *points; /* an empty list, to collect those of a gzip file */
-    /* Of a usable list for the same bytes, in a source that can seek. The one row has the content from there
-     * to the end, where its checksum is still checked. */
-    const struct resume_point *resume_from;
 };
 
 enum unpack_event {
@@ -59,6 +53,14 @@ struct unpack;
 
 /* Borrows `file` and `name` until unpack_free(). NULL when out of memory. */
 struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings);
+
+/* One of these two may come before the first step, and borrows its argument until unpack_free().
+ *
+ * The first collects the points of a gzip file in an empty list. The second takes a point of a usable list
+ * for the same bytes, in a source that can seek. The one row then has the content from there to the end,
+ * where its checksum is still checked. */
+void unpack_collect(struct unpack *unpack, struct resume_points *points);
+void unpack_resume(struct unpack *unpack, const struct resume_point *point);
 
 /* One short step; the next may run on another thread, with another output buffer, of 128 KiB or more. Every
  * problem, a stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end,

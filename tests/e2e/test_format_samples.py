@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import pytest
 
-from packing import MEASURES, measured
+from packing import MEASURES, brief, measured, whole
 from programs import ROOT, count, samples
 
 MAGICS = {
@@ -84,6 +84,9 @@ def test_every_sample_gives_what_its_tool_gives():
     assert len(paths) == len(rows) > 0
     for path in paths:
         own = rows[str(path)]
+        if path.name == "zeroSeq_2B.zst" and own[0]["status"] == "ok":  # as with a later libzstd than 1.5.4
+            assert brief(own) == [whole(b"Hello World!\n")]
+            continue
         status = (FLAWED | NOT_DECODED).get(path.name)
         assert [row["status"] for row in own if row["status"] != "ok"] == ([status] if status else []), path
         assert not status or path.name in manual

@@ -127,12 +127,15 @@ static inline void trial_start(struct trial *trial)
     struct unpack_settings settings = {.limits.decoder_bytes = trial->decoder_bytes,
                                        .budget = trial->budget ? trial->budget : &trial->own_budget,
                                        .stop = &trial->stop,
-                                       .points = trial->points,
-                                       .resume_from = trial->resume_from,
+
                                        .helpers = trial->has_helpers ? &trial->helpers : NULL};
     scan_limits_set_defaults(&settings.limits);
     trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);
     REQUIRE(trial->unpack);
+    if (trial->points)
+        unpack_collect(trial->unpack, trial->points);
+    if (trial->resume_from)
+        unpack_resume(trial->unpack, trial->resume_from);
     XXH64_reset(&trial->digest, 0);
 }
 
