@@ -23,6 +23,9 @@
 /* A worker's buffers. Together they take no more than a quarter of the memory. */
 #define WORKER_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
 #define WORKERS_PART 4
+/* Many open streams would leave their decoders no room, and get no more done than a few. */
+#define SMALL_STREAMS_PART 16
+#define LARGE_STREAMS_PART 8
 
 #define FIELD(name) .offset = offsetof(struct engine_settings, name)
 const struct option_spec engine_options[] = {
@@ -143,6 +146,8 @@ static void fit_memory(struct engine *engine)
     uint64_t most_bytes = limit_bytes / 4 * 3;
     quota_init(&engine->quota, NULL, "--max-memory", limit_bytes);
     quota_set_aside(&engine->quota, fixed_bytes < most_bytes ? fixed_bytes : most_bytes);
+    quota_init(&engine->small_streams, &engine->quota, "--max-memory", limit_bytes / SMALL_STREAMS_PART);
+    quota_init(&engine->large_streams, &engine->quota, "--max-memory", limit_bytes / LARGE_STREAMS_PART);
 }
 
 static bool engine_init(struct engine *engine, struct error *error)
@@ -188,6 +193,8 @@ void engine_free(struct engine *engine)
     pool_free(engine->pool);
     cache_free(engine->cache);
     budget_fini(&engine->budget);
+    quota_fini(&engine->small_streams);
+    quota_fini(&engine->large_streams);
     quota_fini(&engine->quota);
     free(engine);
 }

@@ -12,7 +12,7 @@
 #include "server/measure/profile.h"
 
 /* What a stream holds beside its decoders: a block of output, its input, and what its layers look ahead. */
-#define STREAM_BYTES (3 * STREAM_BLOCK_BYTES)
+#define STREAM_BYTES (4 * STREAM_BLOCK_BYTES)
 /* How far a full reorder buffer may stretch while an earlier file waits for the memory that this one holds.
  */
 #define STRETCHED_REORDER_BYTES (256 * MIB)
@@ -263,6 +263,14 @@ static enum task_state run(struct task *task, struct worker *worker)
     return TASK_AGAIN;
 }
 
+/* A small file is soon done, so it need not wait for one of the large ones to end. */
+static struct quota *quota_for(const struct scan *scan)
+{
+    struct engine *engine = scan->job->engine;
+    bool is_small = scan->file.is_sized && scan->file.end - scan->file.start <= SCAN_SMALL_BYTES;
+    return is_small ? &engine->small_streams : &engine->large_streams;
+}
+
 bool stream_start(struct scan *scan, struct worker *worker)
 {
     struct stream *stream = malloc(sizeof *stream);
@@ -273,7 +281,7 @@ bool stream_start(struct scan *scan, struct worker *worker)
     *stream = (struct stream){.task.run = run,
                               .scan = scan,
                               .format = RESULT_PLAIN_FORMAT,
-                              .memory.quota = &scan->job->engine->quota,
+                              .memory.quota = quota_for(scan),
                               .waiter.on_wake = on_release};
     worker_add_first(worker, &stream->task);
     return true;

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from daemon import Daemon, as_result
+from daemon import Daemon, as_result, wait_until
 from packing import tool
 from programs import MIB, count, peak_resident_bytes, run, totals
 
@@ -48,6 +48,19 @@ def test_a_daemon_answers_every_request_within_the_bound(root):
         assert [result["total"]["lines"] for result in results] == [LINES, 0, 1] * 8
         assert [result["complete"] for result in results] == [True, False, True] * 8
         assert daemon.info()["decoder_bytes"] == 0
+
+
+def test_many_streams_leave_room_for_a_decoder(root):
+    """Each of them would hold its buffers from its first turn to its last."""
+    (root / "endless.gz").write_bytes(gzip.compress(CONTENT[:MIB]) * 4000)
+    with Daemon(root, "--max-memory", "100M", "-j", 2) as daemon, daemon.connect() as client:
+        jobs = [client.call("JOB", "START", "--no-cache", "endless.gz") for _ in range(60)]
+        wait_until(lambda: {client.job_state(job) for job in jobs} == {"running"})
+        assert client.count("fits")["total"] == {"lines": LINES}
+        assert client.count("small.gz")["total"] == {"lines": 1}
+        for job in jobs:
+            assert client.call("JOB", "CANCEL", job) == "OK"
+        wait_until(lambda: {client.job_state(job) for job in jobs} == {"cancelled"})
 
 
 def test_a_bound_that_leaves_no_room_for_work_is_refused():

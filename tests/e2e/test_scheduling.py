@@ -62,7 +62,7 @@ def test_a_walk_does_not_run_far_ahead_of_a_slow_file(tmp_path):
 
 
 def cold_read_bytes(path):
-    """What the kernel counts as read from a device when this process reads all of a file that is not cached."""
+    """What the kernel counts as read from a device when this process reads all of an uncached file."""
     with open(path, "rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         before = io_bytes("self", "read_bytes")

@@ -69,8 +69,8 @@ def test_a_second_worker_counts_part_of_a_pipe():
 
 @pytest.mark.parametrize("pack", [bytes, lambda text: gzip.compress(text, 1)], ids=["spans", "stream"])
 def test_the_earliest_limit_is_the_detail_on_any_number_of_threads(tmp_path, pack):
-    filler, long_line, path = b"b\n" * MIB, b"a" * 5000 + b"\n", tmp_path / "file"
-    query = ["--max-line", "4K", "--matcher", "pcre2", "-e", BACKTRACKS, "-e", r"\bb\b", path]
+    filler, long_line, path = (b"b" * 127 + b"\n") * (MIB // 64), b"a" * 5000 + b"\n", tmp_path / "file"
+    query = ["--max-line", "4K", "--matcher", "pcre2", "-e", BACKTRACKS, "-e", r"(\w)\W\1", path]
     for first, second, is_long in ((STUBBORN_LINE, long_line, False), (long_line, STUBBORN_LINE, True)):
         path.write_bytes(pack(filler + first + filler[: 3 * MIB // 4] + second + filler))
         for threads in (1, 4):
@@ -80,7 +80,7 @@ def test_the_earliest_limit_is_the_detail_on_any_number_of_threads(tmp_path, pac
 
 def test_a_timeout_outranks_a_limit_that_another_span_has_met(tmp_path):
     slow_lines = (b"a" * 26 + b"!\n") * 100_000
-    (tmp_path / "file").write_bytes(b"b" * 5000 + b"\n" + b"b\n" * MIB + slow_lines)
+    (tmp_path / "file").write_bytes(b"b" * 5000 + b"\n" + (b"b" * 127 + b"\n") * (MIB // 64) + slow_lines)
     for threads in (1, 2):
         result = count(
             "-j", threads, "--max-line", "4K", "--timeout", 0.3, "-e", BACKTRACKS, tmp_path / "file"

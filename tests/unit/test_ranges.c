@@ -13,7 +13,7 @@
 /* Marks each byte that is taken, and checks that none is taken twice. */
 static void take_all(struct ranges *ranges, char taken[FILE_BYTES + 1])
 {
-    struct stop stop = {0};
+    struct stop stop = {.deadline_ns = 0};
     for (;;) {
         uint64_t most_bytes = ranges_most_bytes(ranges);
         struct byte_range range = ranges_take(ranges, 6, 4, &stop);
