@@ -11,7 +11,7 @@
 
 /* libarchive keeps a zip's directory in memory, at about this much for each byte of it. */
 #define DIRECTORY_MEMORY_FACTOR 4
-/* A smaller directory is not leased, so that the decoders of the members can still wait for memory. */
+/* A smaller directory is not reserved, so that the decoders of the members can still wait for memory. */
 #define FREE_DIRECTORY_BYTES (4 * MIB)
 #define DIRECTORY_RECORDS_A_STEP 4096
 
@@ -38,13 +38,13 @@ struct archive_layer {
     uint64_t entries; /* of the archive, so far */
     struct zip_end zip_end;
     struct zip_walk zip_walk;
-    struct lease directory_lease;
+    struct decoder_memory directory_memory;
 
     struct member_header entry;
     struct member_extent extent; /* read, and not yet given */
     uint64_t offset;             /* in the entry */
     bool is_read;                /* libarchive has no more of the entry */
-    struct lease window_lease;
+    struct decoder_memory window_memory;
     char made_up_name[48];
 };
 
@@ -57,8 +57,8 @@ static void close_reader(struct archive_layer *archive)
 {
     archive_reader_free(archive->reader);
     archive->reader = NULL;
-    lease_release(&archive->directory_lease);
-    lease_release(&archive->window_lease);
+    decoder_memory_release(&archive->directory_memory);
+    decoder_memory_release(&archive->window_memory);
 }
 
 static enum archive_step end(struct archive_layer *archive)
@@ -113,7 +113,7 @@ static struct bytes take_content(struct archive_layer *archive)
     return part;
 }
 
-/* A member that outgrows its stated size is stopped at once, since its memory was leased by that size. */
+/* A member that outgrows its stated size is stopped at once, since its memory was reserved by that size. */
 static void check_size(struct archive_layer *archive)
 {
     const struct member_header *entry = &archive->entry;
@@ -135,7 +135,7 @@ static enum pull read_on(struct archive_layer *archive)
     if (fill_is_pending(fill))
         return pull_after(fill);
     enum grant grant =
-        lease_require(&archive->window_lease, archive->entry.memory_bytes, "zip member", outcome);
+        decoder_memory_require(&archive->window_memory, archive->entry.memory_bytes, "zip member", outcome);
     if (grant != GRANT_GIVEN)
         return grant == GRANT_WAIT ? PULL_WAIT : PULL_END;
     read_extent(archive);
@@ -166,7 +166,7 @@ static bool must_read_through(const struct archive_layer *archive)
 static enum archive_step leave_entry(struct archive_layer *archive)
 {
     if (!must_read_through(archive)) {
-        lease_release(&archive->window_lease);
+        decoder_memory_release(&archive->window_memory);
         archive->place = AT_ENTRY;
         return ARCHIVE_STEP_AGAIN;
     }
@@ -238,16 +238,16 @@ static enum archive_step next_entry(struct archive_layer *archive, struct bytes 
 
 static enum archive_step open_reader(struct archive_layer *archive)
 {
-    struct lease *lease = &archive->directory_lease;
+    struct decoder_memory *memory = &archive->directory_memory;
     uint64_t bytes =
         archive->kind == READER_ZIP_FILE ? archive->zip_end.directory_bytes * DIRECTORY_MEMORY_FACTOR : 0;
     enum grant grant = bytes > FREE_DIRECTORY_BYTES
-                           ? lease_require(lease, bytes, "zip directory", &archive->outcome)
+                           ? decoder_memory_require(memory, bytes, "zip directory", &archive->outcome)
                            : GRANT_GIVEN;
     if (grant != GRANT_GIVEN)
         return grant == GRANT_WAIT ? ARCHIVE_STEP_WAIT : end(archive);
-    archive->reader =
-        archive_reader_new(archive->kind, archive->input, lease->account, archive->stop, &archive->outcome);
+    archive->reader = archive_reader_new(archive->kind, archive->input, memory->file_memory, archive->stop,
+                                         &archive->outcome);
     if (!archive->reader)
         return end(archive);
     archive->entries = 0;
@@ -383,7 +383,7 @@ enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes
 }
 
 struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kind kind,
-                                        struct account *account, struct stop *stop)
+                                        struct file_memory *file_memory, struct stop *stop)
 {
     struct archive_layer *archive = malloc(sizeof *archive);
     if (archive) {
@@ -395,8 +395,8 @@ struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kin
                      : input->source->seek && input->offset == 0 ? AT_ZIP_FILE
                                                                  : BETWEEN_ARCHIVES,
             .kind = stream_kind(kind),
-            .directory_lease.account = account,
-            .window_lease.account = account,
+            .directory_memory.file_memory = file_memory,
+            .window_memory.file_memory = file_memory,
         };
     }
     return archive;

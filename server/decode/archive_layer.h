@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_ARCHIVE_LAYER_H
 #define HAYRAKE_DECODE_ARCHIVE_LAYER_H
 
-#include "server/decode/budget.h"
+#include "server/decode/decoder_quota.h"
 #include "server/decode/detect.h"
 #include "server/decode/lookahead.h"
 #include "server/system/stop.h"
@@ -20,7 +20,7 @@ struct archive_layer;
 /* Borrows everything. `kind` is that of an archive. `input` is at the start of its source, or past a stub.
  * NULL when out of memory. */
 struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kind kind,
-                                        struct account *account, struct stop *stop);
+                                        struct file_memory *file_memory, struct stop *stop);
 void archive_layer_free(struct archive_layer *archive);
 
 /* Moves towards the next member, past whatever is unread of the last. `name` is valid until the next call. */

@@ -58,7 +58,7 @@ struct archive_reader {
     enum reader_kind kind;
     struct archive *handle;
     struct lookahead *input; /* keeps what libarchive has been given and has not consumed */
-    struct account *account;
+    struct file_memory *file_memory;
     struct stop *stop;
     uint64_t start_offset; /* of the archive in the lookahead */
     uint64_t given_offset; /* the end of what libarchive has been given */
@@ -110,14 +110,14 @@ static void clear_errno(void)
 static void enter(struct archive_reader *reader)
 {
     reader->outer_locale = uselocale(is_zip(reader) ? utf8_locale : byte_locale);
-    reader->account->blocking_calls++;
+    reader->file_memory->blocking_calls++;
     reader->lent_bytes = 0;
     clear_errno();
 }
 
 static void leave(struct archive_reader *reader)
 {
-    reader->account->blocking_calls--;
+    reader->file_memory->blocking_calls--;
     uselocale(reader->outer_locale);
 }
 
@@ -439,7 +439,8 @@ enum reader_result archive_reader_read(struct archive_reader *reader, struct mem
 }
 
 struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahead *input,
-                                          struct account *account, struct stop *stop, struct outcome *outcome)
+                                          struct file_memory *file_memory, struct stop *stop,
+                                          struct outcome *outcome)
 {
     struct error error;
     if (!archive_reader_load(&error)) {
@@ -456,7 +457,7 @@ struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahea
     *reader = (struct archive_reader){.kind = kind,
                                       .handle = archive,
                                       .input = input,
-                                      .account = account,
+                                      .file_memory = file_memory,
                                       .stop = stop,
                                       .start_offset = input->offset,
                                       .given_offset = input->offset};

@@ -4,7 +4,7 @@
 #define HAYRAKE_DECODE_ARCHIVE_READER_H
 
 #include "proto/base/error.h"
-#include "server/decode/budget.h"
+#include "server/decode/decoder_quota.h"
 #include "server/decode/lookahead.h"
 #include "server/system/stop.h"
 
@@ -54,7 +54,7 @@ bool archive_reader_load(struct error *error);
 
 /* Borrows everything. NULL, with `outcome` set, on failure. */
 struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahead *input,
-                                          struct account *account, struct stop *stop,
+                                          struct file_memory *file_memory, struct stop *stop,
                                           struct outcome *outcome);
 void archive_reader_free(struct archive_reader *reader);
 

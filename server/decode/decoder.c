@@ -18,7 +18,7 @@ struct decoder {
     struct source source; /* first, so that a pull finds the decoder */
     struct lookahead *input;
     struct helpers *helpers;
-    struct lease lease;
+    struct decoder_memory memory;
     const struct codec *first; /* names the layer */
     const struct codec *codec;
     void *state; /* of `codec`, or NULL before its first stream */
@@ -44,7 +44,7 @@ static void drop_state(struct decoder *decoder)
     free(decoder->state);
     decoder->state = NULL;
     decoder->needed_bytes = 0;
-    lease_release(&decoder->lease);
+    decoder_memory_release(&decoder->memory);
 }
 
 static void end(struct decoder *decoder)
@@ -91,7 +91,7 @@ static bool try_parallel(struct decoder *decoder, bool at_seam)
         !helpers->has_idle(helpers))
         return false;
     decoder->parallel =
-        parallel_decode_new(input, decoder->codec, decoder->state, decoder->lease.account, helpers);
+        parallel_decode_new(input, decoder->codec, decoder->state, decoder->memory.file_memory, helpers);
     return decoder->parallel != NULL;
 }
 
@@ -179,7 +179,7 @@ static void find_stream(struct decoder *decoder)
 static size_t run_codec(struct decoder *decoder, uint8_t *out)
 {
     struct bytes in = bytes_first(decoder->input->view, CODEC_IN_BYTES);
-    struct flow flow = {in, {out, CODEC_OUT_BYTES}, decoder->lease.bytes, &decoder->source.outcome};
+    struct flow flow = {in, {out, CODEC_OUT_BYTES}, decoder->memory.bytes, &decoder->source.outcome};
     if (is_point_due(decoder))
         decoder->codec->resumer->ask_for_pause(decoder->state);
     enum codec_step step = decoder->codec->run(decoder->state, &flow);
@@ -217,10 +217,10 @@ static size_t run_codec(struct decoder *decoder, uint8_t *out)
 /* False if the file must wait for it. */
 static bool obtain_memory(struct decoder *decoder)
 {
-    if (decoder->needed_bytes <= decoder->lease.bytes)
+    if (decoder->needed_bytes <= decoder->memory.bytes)
         return true;
-    enum grant grant =
-        lease_require(&decoder->lease, decoder->needed_bytes, decoder->codec->name, &decoder->source.outcome);
+    enum grant grant = decoder_memory_require(&decoder->memory, decoder->needed_bytes, decoder->codec->name,
+                                              &decoder->source.outcome);
     if (grant == GRANT_REFUSED)
         end(decoder);
     return grant != GRANT_WAIT;
@@ -270,15 +270,15 @@ static enum pull on_pull(struct source *source, struct output_buffer output, str
     return PULL_DATA;
 }
 
-struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
-                            struct helpers *helpers)
+struct decoder *decoder_new(struct lookahead *input, const struct codec *codec,
+                            struct file_memory *file_memory, struct helpers *helpers)
 {
     struct decoder *decoder = malloc(sizeof *decoder);
     if (decoder) {
         *decoder = (struct decoder){.source.pull = on_pull,
                                     .input = input,
                                     .helpers = helpers,
-                                    .lease.account = account,
+                                    .memory.file_memory = file_memory,
                                     .first = codec,
                                     .codec = codec};
     }

@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_DECODE_DECODER_H
 #define HAYRAKE_DECODE_DECODER_H
 
-#include "server/decode/budget.h"
 #include "server/decode/codec.h"
+#include "server/decode/decoder_quota.h"
 #include "server/decode/lookahead.h"
 #include "server/decode/resume_points.h"
 #include "server/system/helpers.h"
@@ -12,8 +12,8 @@
 struct decoder;
 
 /* Borrows everything. `helpers` may be NULL. NULL when out of memory. */
-struct decoder *decoder_new(struct lookahead *input, const struct codec *codec, struct account *account,
-                            struct helpers *helpers);
+struct decoder *decoder_new(struct lookahead *input, const struct codec *codec,
+                            struct file_memory *file_memory, struct helpers *helpers);
 void decoder_free(struct decoder *decoder);
 
 /* Either may come before the first pull, if the codec has a resumer. The first borrows `points`, and adds to

@@ -29,7 +29,7 @@ struct unit_batch {
     size_t units_size;     /* the part of `in` that is whole units */
     uint64_t out_bytes;    /* that they decode to, at most */
     uint64_t memory_bytes; /* for the codec: the most that a unit in this batch has ever needed */
-    uint64_t leased_bytes;
+    uint64_t reserved_bytes;
     void *state;
     struct output_buffer mapping, out; /* the second lies in the first */
     size_t read, written, given;
@@ -40,7 +40,7 @@ struct parallel_decode {
     const struct codec *codec;
     void *state;
     struct helpers *helpers;
-    struct lease lease;
+    struct decoder_memory memory;
 
     struct unit_batch *open; /* being cut, or NULL */
     struct unit unit;        /* being cut, at the end of the open batch */
@@ -102,9 +102,9 @@ static bool expands_too_much(const struct unit *unit)
     return unit->out_bytes > BATCH_BYTES && unit->out_bytes / LARGEST_EXPANSION > unit->size;
 }
 
-/* Leases what the open batch needs with the unit that is being cut. Its input counts thrice: a buffer
+/* Reserves what the open batch needs with the unit that is being cut. Its input counts thrice: a buffer
  * doubles as it grows, and handing back copies it. */
-static bool lease_unit(struct parallel_decode *parallel, struct unit_batch *batch)
+static bool reserve_unit(struct parallel_decode *parallel, struct unit_batch *batch)
 {
     const struct unit *unit = &parallel->unit;
     if (unit->size > LARGEST_UNIT_BYTES || unit->out_bytes > LARGEST_UNIT_BYTES ||
@@ -116,11 +116,11 @@ static bool lease_unit(struct parallel_decode *parallel, struct unit_batch *batc
     uint64_t in_bytes = batch->units_size + unit->size;
     uint64_t bytes = codec_bytes + (out_bytes > batch->out.size ? out_bytes : batch->out.size) +
                      3 * (in_bytes > batch->in.capacity / 2 ? in_bytes : batch->in.capacity / 2);
-    if (bytes <= batch->leased_bytes)
+    if (bytes <= batch->reserved_bytes)
         return true;
-    if (!lease_try_spare(&parallel->lease, parallel->lease.bytes + bytes - batch->leased_bytes))
+    if (!decoder_memory_try_spare(&parallel->memory, parallel->memory.bytes + bytes - batch->reserved_bytes))
         return false;
-    batch->leased_bytes = bytes;
+    batch->reserved_bytes = bytes;
     return true;
 }
 
@@ -216,7 +216,7 @@ static void look(struct parallel_decode *parallel, struct bytes seen)
     parallel->looked_size = seen.size;
     parallel->cut = parallel->codec->splitter->cut(parallel->state, seen, &parallel->unit);
     if (parallel->cut == CUT_NONE || (parallel->cut == CUT_FOUND && expands_too_much(&parallel->unit)) ||
-        !lease_unit(parallel, parallel->open))
+        !reserve_unit(parallel, parallel->open))
         stop_cutting(parallel);
 }
 
@@ -250,15 +250,15 @@ static bool cut_some(struct parallel_decode *parallel)
 static struct unit_batch *add_batch(struct parallel_decode *parallel)
 {
     size_t count = parallel->batch_count, workers = parallel->helpers->size;
-    uint64_t bytes = parallel->batches[0].leased_bytes;
+    uint64_t bytes = parallel->batches[0].reserved_bytes;
     bool is_wanted =
-        count < workers + 2 || (count < 2 * workers + 1 && parallel->lease.bytes < READ_AHEAD_BYTES);
+        count < workers + 2 || (count < 2 * workers + 1 && parallel->memory.bytes < READ_AHEAD_BYTES);
     if (count == MOST_BATCHES || !is_wanted ||
-        !lease_try_spare(&parallel->lease, parallel->lease.bytes + bytes)) {
+        !decoder_memory_try_spare(&parallel->memory, parallel->memory.bytes + bytes)) {
         parallel->has_stopped_cutting = !parallel->has_started;
         return NULL;
     }
-    parallel->batches[count].leased_bytes = bytes;
+    parallel->batches[count].reserved_bytes = bytes;
     return &parallel->batches[parallel->batch_count++];
 }
 
@@ -342,7 +342,7 @@ void parallel_decode_hand_back(struct parallel_decode *parallel)
 }
 
 struct parallel_decode *parallel_decode_new(struct lookahead *input, const struct codec *codec, void *state,
-                                            struct account *account, struct helpers *helpers)
+                                            struct file_memory *file_memory, struct helpers *helpers)
 {
     struct parallel_decode *parallel = malloc(sizeof *parallel);
     if (!parallel)
@@ -352,7 +352,7 @@ struct parallel_decode *parallel_decode_new(struct lookahead *input, const struc
         .codec = codec,
         .state = state,
         .helpers = helpers,
-        .lease.account = account,
+        .memory.file_memory = file_memory,
         .cut = CUT_NEEDS_MORE,
     };
     ordered_stage_init(&parallel->stage, helpers, decode_until, parallel);
@@ -372,6 +372,6 @@ void parallel_decode_free(struct parallel_decode *parallel)
         buffer_fini(&batch->in);
         unmap_output(batch);
     }
-    lease_release(&parallel->lease);
+    decoder_memory_release(&parallel->memory);
     free(parallel);
 }

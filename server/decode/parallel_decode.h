@@ -6,8 +6,8 @@
 #ifndef HAYRAKE_DECODE_PARALLEL_DECODE_H
 #define HAYRAKE_DECODE_PARALLEL_DECODE_H
 
-#include "server/decode/budget.h"
 #include "server/decode/codec.h"
+#include "server/decode/decoder_quota.h"
 #include "server/decode/lookahead.h"
 #include "server/system/helpers.h"
 
@@ -16,7 +16,7 @@ struct parallel_decode;
 /* `input` is at the start of a unit, and `state` is the codec's. Borrows everything. NULL when out of memory.
  */
 struct parallel_decode *parallel_decode_new(struct lookahead *input, const struct codec *codec, void *state,
-                                            struct account *account, struct helpers *helpers);
+                                            struct file_memory *file_memory, struct helpers *helpers);
 
 /* One short step, with the next bytes in `out` as from a source. False when it can go no further. */
 bool parallel_decode_pull(struct parallel_decode *parallel, struct output_buffer output, struct bytes *out);

@@ -42,7 +42,7 @@ struct layer {
 
 struct unpack {
     struct unpack_settings settings;
-    struct account account;
+    struct file_memory file_memory;
     struct resume_points *points;           /* or NULL */
     const struct resume_point *resume_from; /* or NULL */
     struct layer *inner;                    /* NULL when done */
@@ -181,7 +181,7 @@ static struct source *open_compressed(struct unpack *unpack, struct outcome *out
 {
     struct layer *layer = unpack->inner;
     layer->decoder =
-        decoder_new(&layer->input, layer->format->codec, &unpack->account, unpack->settings.helpers);
+        decoder_new(&layer->input, layer->format->codec, &unpack->file_memory, unpack->settings.helpers);
     if (!layer->decoder) {
         outcome_set_errno(outcome, ENOMEM);
         return NULL;
@@ -238,7 +238,7 @@ static enum unpack_event open_layer(struct unpack *unpack, struct unpack_step *s
     if (!may_open(unpack, &step->outcome))
         return end_row(unpack, step);
     if (format_is_archive(layer->format)) {
-        layer->archive = archive_layer_new(&layer->input, kind, &unpack->account, unpack->settings.stop);
+        layer->archive = archive_layer_new(&layer->input, kind, &unpack->file_memory, unpack->settings.stop);
         return layer->archive ? UNPACK_DATA : end_row_without_memory(unpack, step);
     }
     struct source *inside = kind == KIND_COMPRESSED ? open_compressed(unpack, &step->outcome)
@@ -505,8 +505,8 @@ struct unpack *unpack_new(struct source *file, struct bytes name, const struct u
         return NULL;
     }
     unpack->settings = *settings;
-    unpack->account =
-        (struct account){.budget = settings->budget, .decoder_bytes = settings->limits.decoder_bytes};
+    unpack->file_memory =
+        (struct file_memory){.decoders = settings->decoders, .decoder_bytes = settings->limits.decoder_bytes};
     unpack->inner->claim = content_claim(&settings->options, name);
     if (settings->file && settings->file->is_sized)
         unpack->inner->mtime = settings->file->opened.st_mtim.tv_sec;

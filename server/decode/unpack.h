@@ -5,8 +5,8 @@
 
 #include "proto/base/error.h"
 #include "proto/query/query.h"
-#include "server/decode/budget.h"
 #include "server/decode/content.h"
+#include "server/decode/decoder_quota.h"
 #include "server/decode/resume_points.h"
 #include "server/input/source.h"
 #include "server/system/helpers.h"
@@ -18,7 +18,7 @@ bool unpack_preload(struct error *error);
 /* Everything that it points to outlives the unpack. */
 struct unpack_settings {
     struct scan_limits limits; /* none is 0 */
-    struct budget *budget;
+    struct decoder_quota *decoders;
     struct stop *stop;
     struct helpers *helpers; /* or NULL, to decode on the calling thread alone */
     struct content_options options;

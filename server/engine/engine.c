@@ -159,9 +159,9 @@ static bool engine_init(struct engine *engine, struct error *error)
     fit_address_space(settings);
     fit_descriptors(engine);
     fit_memory(engine);
-    budget_init(&engine->budget, &engine->quota,
-                settings->decoder_budget_bytes ? settings->decoder_budget_bytes
-                                               : DEFAULT_DECODER_BUDGET_BYTES);
+    decoder_quota_init(&engine->decoders, &engine->quota,
+                       settings->decoder_budget_bytes ? settings->decoder_budget_bytes
+                                                      : DEFAULT_DECODER_BUDGET_BYTES);
     if (!kernels_select(&engine->kernels, settings->kernel))
         return error_set(error, "--kernel: that tier belongs to another kind of CPU");
     if (settings->cache_bytes) {
@@ -192,7 +192,7 @@ void engine_free(struct engine *engine)
         return;
     pool_free(engine->pool);
     cache_free(engine->cache);
-    budget_fini(&engine->budget);
+    decoder_quota_fini(&engine->decoders);
     quota_fini(&engine->small_streams);
     quota_fini(&engine->large_streams);
     quota_fini(&engine->quota);
@@ -228,7 +228,7 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .bytes_counted = engine->bytes_counted,
         .memory_bytes = engine->quota.used_bytes,
         .memory_limit_bytes = engine->quota.limit_bytes,
-        .decoder_bytes = engine->budget.quota.used_bytes,
+        .decoder_bytes = engine->decoders.quota.used_bytes,
         .cache_hits = cache.hits,
         .cache_misses = cache.misses,
         .cache_entries = cache.entries,

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_ENGINE_STATE_H
 #define HAYRAKE_ENGINE_STATE_H
 
-#include "server/decode/budget.h"
+#include "server/decode/decoder_quota.h"
 #include "server/engine/final_check.h"
 #include "server/engine/group_quota.h"
 #include "server/engine/job.h"
@@ -22,7 +22,7 @@ struct engine {
     struct quota small_streams, large_streams; /* for their buffers, by the size of the file */
     struct pool *pool;
     struct cache *cache; /* or NULL */
-    struct budget budget;
+    struct decoder_quota decoders;
     atomic_size_t open_streams;
     _Atomic uint64_t bytes_counted, rows[STATUS_COUNT];
 };

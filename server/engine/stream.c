@@ -66,7 +66,7 @@ static bool open_layers(struct stream *stream)
     struct engine *engine = job->engine;
     struct helpers *helpers = engine->settings.threads > 1 ? pool_helpers(engine->pool) : NULL;
     stream->settings = (struct unpack_settings){job->request.query->limits,
-                                                &engine->budget,
+                                                &engine->decoders,
                                                 &job->stop,
                                                 helpers,
                                                 content_options_of(job->request.query),

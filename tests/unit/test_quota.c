@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "server/decode/budget.h"
+#include "server/decode/decoder_quota.h"
 
 #define RACERS 4
 
@@ -149,23 +149,23 @@ static void a_decoder_waits_for_other_decoders_but_not_for_memory_that_may_be_ke
 {
     (void)state;
     struct quota top;
-    struct budget budget;
+    struct decoder_quota decoders;
     quota_init(&top, NULL, "--top", 160 * MIB);
-    budget_init(&budget, &top, GIB);
-    struct account first = {.budget = &budget, .decoder_bytes = GIB}, second = first;
-    struct lease running = {&first, 0}, asking = {&second, 0};
+    decoder_quota_init(&decoders, &top, GIB);
+    struct file_memory first = {.decoders = &decoders, .decoder_bytes = GIB}, second = first;
+    struct decoder_memory running = {&first, 0}, asking = {&second, 0};
     struct reservation groups = {.quota = &top};
     struct outcome outcome = {0};
-    assert_int_equal(lease_require(&running, 90 * MIB, "zstd", &outcome), GRANT_GIVEN);
+    assert_int_equal(decoder_memory_require(&running, 90 * MIB, "zstd", &outcome), GRANT_GIVEN);
     assert_true(reservation_resize(&groups, 50 * MIB));
-    assert_int_equal(lease_require(&asking, 100 * MIB, "zstd", &outcome), GRANT_WAIT);
-    assert_int_equal(lease_require(&asking, 101 * MIB, "zstd", &outcome), GRANT_REFUSED);
+    assert_int_equal(decoder_memory_require(&asking, 100 * MIB, "zstd", &outcome), GRANT_WAIT);
+    assert_int_equal(decoder_memory_require(&asking, 101 * MIB, "zstd", &outcome), GRANT_REFUSED);
     assert_string_equal(outcome.detail, "zstd needs 101 MiB of memory, more than is left of --top (160 MiB)");
-    lease_release(&running);
-    assert_int_equal(lease_require(&asking, 100 * MIB, "zstd", &outcome), GRANT_GIVEN);
-    lease_release(&asking);
+    decoder_memory_release(&running);
+    assert_int_equal(decoder_memory_require(&asking, 100 * MIB, "zstd", &outcome), GRANT_GIVEN);
+    decoder_memory_release(&asking);
     reservation_release(&groups);
-    budget_fini(&budget);
+    decoder_quota_fini(&decoders);
     quota_fini(&top);
 }
 

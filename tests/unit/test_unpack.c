@@ -157,15 +157,15 @@ static void the_helpers_leave_most_of_the_budget_free(void **state)
     (void)state;
     struct buffer file = make(split_files[0]);
     for (uint64_t limit = MIB; limit <= 32 * MIB; limit *= 2) {
-        struct budget budget;
-        budget_init(&budget, NULL, limit);
-        struct trial trial = {.input = buffer_bytes(&file), .has_helpers = true, .budget = &budget};
+        struct decoder_quota decoders;
+        decoder_quota_init(&decoders, NULL, limit);
+        struct trial trial = {.input = buffer_bytes(&file), .has_helpers = true, .decoders = &decoders};
         trial_start(&trial);
         while (trial_step(&trial) != UNPACK_DONE)
-            assert_true(budget.quota.used_bytes <= limit / 4 + 100 * KIB);
+            assert_true(decoders.quota.used_bytes <= limit / 4 + 100 * KIB);
         trial_end(&trial);
         assert_rows_have(&trial, "|gzip|ok|3511440|");
-        assert_int_equal(budget.quota.used_bytes, 0);
+        assert_int_equal(decoders.quota.used_bytes, 0);
         assert_true(limit < 32 * MIB || trial.subtasks_run > 0);
         buffer_fini(&trial.rows);
     }
@@ -249,21 +249,21 @@ static void a_file_waits_for_the_budget_and_holds_none_of_it(void **state)
     };
     for (size_t i = 0; i < LENGTH_OF(scripts); i++) {
         struct buffer file = make(scripts[i]);
-        struct budget budget;
-        budget_init(&budget, NULL, 12 * MIB);
-        struct reservation others = {.quota = &budget.quota};
+        struct decoder_quota decoders;
+        decoder_quota_init(&decoders, NULL, 12 * MIB);
+        struct reservation others = {.quota = &decoders.quota};
         assert_true(reservation_resize(&others, 8 * MIB));
         struct trial free_run = {.input = buffer_bytes(&file)},
-                     trial = {.input = free_run.input, .budget = &budget};
+                     trial = {.input = free_run.input, .decoders = &decoders};
         trial_run(&free_run);
         trial_start(&trial);
         for (enum unpack_event event; (event = trial_step(&trial)) != UNPACK_WAIT;)
             assert_int_not_equal(event, UNPACK_DONE);
         assert_int_equal(trial_step(&trial), UNPACK_WAIT);
-        assert_int_equal(budget.quota.used_bytes, 8 * MIB);
+        assert_int_equal(decoders.quota.used_bytes, 8 * MIB);
         reservation_release(&others);
         trial_finish(&trial);
-        assert_int_equal(budget.quota.used_bytes, 0);
+        assert_int_equal(decoders.quota.used_bytes, 0);
         assert_same_rows(&free_run, &trial);
         buffer_fini(&free_run.rows);
         buffer_fini(&file);
@@ -275,29 +275,29 @@ static void files_that_hold_memory_wait_unless_they_would_deadlock(void **state)
     (void)state;
     struct quota top;
     quota_init(&top, NULL, "--max-memory", GIB);
-    struct budget budget;
-    budget_init(&budget, &top, 10 * MIB);
-    struct account first = {.budget = &budget, .decoder_bytes = GIB}, second = first;
-    struct lease first_outer = {&first, 0}, first_inner = first_outer;
-    struct lease second_outer = {&second, 0}, second_inner = second_outer;
+    struct decoder_quota decoders;
+    decoder_quota_init(&decoders, &top, 10 * MIB);
+    struct file_memory first = {.decoders = &decoders, .decoder_bytes = GIB}, second = first;
+    struct decoder_memory first_outer = {&first, 0}, first_inner = first_outer;
+    struct decoder_memory second_outer = {&second, 0}, second_inner = second_outer;
     struct outcome outcome = {0};
-    assert_int_equal(lease_require(&first_outer, 3 * MIB, "outer", &outcome), GRANT_GIVEN);
-    assert_int_equal(lease_require(&second_outer, 3 * MIB, "outer", &outcome), GRANT_GIVEN);
-    assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
-    assert_int_equal(lease_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_REFUSED);
-    assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
-    lease_release(&second_outer);
-    assert_int_equal(lease_require(&second_outer, MIB, "a file that begins", &outcome), GRANT_WAIT);
-    assert_int_equal(lease_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_GIVEN);
-    assert_int_equal(budget.idle_bytes, 0);
+    assert_int_equal(decoder_memory_require(&first_outer, 3 * MIB, "outer", &outcome), GRANT_GIVEN);
+    assert_int_equal(decoder_memory_require(&second_outer, 3 * MIB, "outer", &outcome), GRANT_GIVEN);
+    assert_int_equal(decoder_memory_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
+    assert_int_equal(decoder_memory_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_REFUSED);
+    assert_int_equal(decoder_memory_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
+    decoder_memory_release(&second_outer);
+    assert_int_equal(decoder_memory_require(&second_outer, MIB, "a file that begins", &outcome), GRANT_WAIT);
+    assert_int_equal(decoder_memory_require(&first_inner, 7 * MIB, "inner", &outcome), GRANT_GIVEN);
+    assert_int_equal(decoders.idle_bytes, 0);
 
     /* A file that is cancelled while it waits leaves no trace. */
-    assert_int_equal(lease_require(&second_outer, MIB, "outer", &outcome), GRANT_WAIT);
-    lease_release(&first_outer);
-    assert_int_equal(lease_require(&second_outer, MIB, "outer", &outcome), GRANT_GIVEN);
-    assert_int_equal(lease_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
-    lease_release(&second_outer);
-    assert_int_equal(budget.idle_bytes, 0);
+    assert_int_equal(decoder_memory_require(&second_outer, MIB, "outer", &outcome), GRANT_WAIT);
+    decoder_memory_release(&first_outer);
+    assert_int_equal(decoder_memory_require(&second_outer, MIB, "outer", &outcome), GRANT_GIVEN);
+    assert_int_equal(decoder_memory_require(&second_inner, 7 * MIB, "inner", &outcome), GRANT_WAIT);
+    decoder_memory_release(&second_outer);
+    assert_int_equal(decoders.idle_bytes, 0);
 }
 
 static void a_stale_errno_does_not_end_the_process(void **state)

@@ -24,7 +24,7 @@ struct trial {
     size_t largest_piece; /* pieces have random sizes up to this, and may be empty; 0 for whole MiB */
     bool can_seek, has_helpers;
     enum status end_status; /* of the source */
-    struct budget *budget;
+    struct decoder_quota *decoders;
     uint64_t decoder_bytes;
     struct resume_points *points;
     const struct resume_point *resume_from;
@@ -35,7 +35,7 @@ struct trial {
     enum status worst_status;
 
     struct stop stop;
-    struct budget own_budget;
+    struct decoder_quota own_decoders;
     struct unpack *unpack;
     struct helpers helpers;
     TAILQ_HEAD(, subtask) subtasks;
@@ -122,10 +122,10 @@ static inline void trial_start(struct trial *trial)
     trial->helpers =
         (struct helpers){.size = 3, .has_idle = trial_has_idle, .offer = trial_offer, .recall = trial_recall};
     TAILQ_INIT(&trial->subtasks);
-    budget_init(&trial->own_budget, NULL, 4 * GIB);
+    decoder_quota_init(&trial->own_decoders, NULL, 4 * GIB);
     trial->name = trial->name ? trial->name : "";
     struct unpack_settings settings = {.limits.decoder_bytes = trial->decoder_bytes,
-                                       .budget = trial->budget ? trial->budget : &trial->own_budget,
+                                       .decoders = trial->decoders ? trial->decoders : &trial->own_decoders,
                                        .stop = &trial->stop,
 
                                        .helpers = trial->has_helpers ? &trial->helpers : NULL};
@@ -180,7 +180,7 @@ static inline void trial_end(struct trial *trial)
 {
     unpack_free(trial->unpack);
     free(trial->piece);
-    budget_fini(&trial->own_budget);
+    decoder_quota_fini(&trial->own_decoders);
     REQUIRE(TAILQ_EMPTY(&trial->subtasks));
 }
 
