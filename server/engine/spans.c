@@ -167,7 +167,8 @@ static void hand_in_events(struct span *span)
         struct aggregate *other = set->parked;
         set->parked = NULL;
         pthread_mutex_unlock(&set->lock);
-        aggregate_absorb(events, other);
+        if (!aggregate_absorb(events, other))
+            (void)aggregate_check(events, &outcome);
         aggregate_free(other);
         pthread_mutex_lock(&set->lock);
     }

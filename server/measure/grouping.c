@@ -119,14 +119,14 @@ static void refuse_huge_number(const struct adder *adder, size_t field)
 static void add_numbers(const struct adder *adder, size_t field, const struct shaped_measure *measure,
                         const struct number *numbers, const bool *are_numbers)
 {
+    struct group *targets[GROUPS_BATCH];
     for (size_t i = 0; i < adder->grouping->count; i++) {
-        if (!are_numbers[i])
-            continue;
-        if (measure->cell == CELL_SUM && number_is_huge(&numbers[i]))
+        bool is_too_large = are_numbers[i] && measure->cell == CELL_SUM && number_is_huge(&numbers[i]);
+        if (is_too_large)
             refuse_huge_number(adder, field);
-        else
-            (void)groups_add_number(adder->groups, adder->grouping->groups[i], measure, &numbers[i]);
+        targets[i] = are_numbers[i] && !is_too_large ? adder->grouping->groups[i] : NULL;
     }
+    (void)groups_add_numbers(adder->groups, targets, measure, numbers, adder->grouping->count);
 }
 
 static void add_measures(const struct adder *adder)
@@ -160,69 +160,69 @@ static void add_measures(const struct adder *adder)
         add_hits(adder);
 }
 
+/* Makes one entry of each selected event. */
+static void take_selection(struct grouping *grouping, const struct selection *selection)
+{
+    _Static_assert(GROUPS_BATCH >= LAYOUT_BATCH_EVENTS, "a selection fits one batch of entries");
+    _Static_assert(PATTERN_NONE == UINT32_MAX, "it can be set a byte at a time");
+    grouping->count = selection->count;
+    memcpy(grouping->events, selection->events, selection->count * sizeof *selection->events);
+    memset(grouping->patterns, 0xff, selection->count * sizeof *grouping->patterns);
+}
+
 /* Adds every selected event to one group, which is NULL if it could not be made. */
 static void add_all_to(const struct adder *adder, struct group *group)
 {
     struct grouping *grouping = adder->grouping;
-    const struct selection *selection = &adder->stage->selection;
-    for (size_t place = 0; group && place < selection->count;) {
-        for (grouping->count = 0; grouping->count < GROUPS_BATCH && place < selection->count;
-             grouping->count++) {
-            grouping->events[grouping->count] = selection->events[place++];
-            grouping->patterns[grouping->count] = PATTERN_NONE;
-            grouping->groups[grouping->count] = group;
-        }
+    take_selection(grouping, &adder->stage->selection);
+    for (size_t i = 0; i < grouping->count; i++)
+        grouping->groups[i] = group;
+    if (group)
         add_measures(adder);
-    }
-    grouping->count = 0;
 }
 
-static void flush(const struct adder *adder)
+/* Finds the groups of the entries in hand, and adds to them. It works in locals, since a store of a key's
+ * bytes could otherwise change any other memory, which would have to be read again. */
+static void add_entries(const struct adder *adder)
 {
     struct grouping *grouping = adder->grouping;
-    grouping->count = groups_find_all(adder->groups, grouping->keys, grouping->count, grouping->groups);
+    const size_t key_count = adder->plan->key_count, count = grouping->count;
+    const struct bytes *texts = adder->plan->pattern_texts.items;
+    uint8_t *const first = grouping->key_bytes;
+    size_t found = 0;
+    for (size_t entry = 0; entry < count && found == entry;) {
+        for (uint8_t *end = first; entry < count && end <= first + KEYS_BYTES; entry++) {
+            uint8_t *start = end;
+            size_t event = grouping->events[entry];
+            for (size_t i = 0; i < key_count; i++) {
+                const struct bytes *column = adder->key_columns[i];
+                end = key_put_part(end, column ? column[event] : texts[grouping->patterns[entry]]);
+            }
+            grouping->keys[entry] = (struct bytes){start, (size_t)(end - start)};
+        }
+        found +=
+            groups_find_all(adder->groups, grouping->keys + found, entry - found, grouping->groups + found);
+    }
+    grouping->count = found;
     add_measures(adder);
     grouping->count = 0;
 }
 
-/* Writes the key at `start`, and returns where the next may go. */
-static inline uint8_t *add_entry(const struct adder *adder, uint8_t *start, uint16_t event, uint32_t pattern)
-{
-    struct grouping *grouping = adder->grouping;
-    uint8_t *end = start;
-    for (size_t i = 0; i < adder->plan->key_count; i++) {
-        const struct bytes *column = adder->key_columns[i];
-        end = key_put_part(end, column ? column[event] : adder->plan->pattern_texts.items[pattern]);
-    }
-    size_t entry = grouping->count++;
-    grouping->events[entry] = event;
-    grouping->patterns[entry] = pattern;
-    grouping->keys[entry] = (struct bytes){start, (size_t)(end - start)};
-    if (grouping->count < GROUPS_BATCH && end <= grouping->key_bytes + KEYS_BYTES)
-        return end;
-    flush(adder);
-    return grouping->key_bytes;
-}
-
-static void add_by_keys(const struct adder *adder)
-{
-    const struct selection *selection = &adder->stage->selection;
-    uint8_t *next = adder->grouping->key_bytes;
-    for (size_t place = 0; place < selection->count; place++)
-        next = add_entry(adder, next, selection->events[place], PATTERN_NONE);
-    flush(adder);
-}
-
 static void add_by_patterns(const struct adder *adder)
 {
+    struct grouping *grouping = adder->grouping;
     const struct selection *selection = &adder->stage->selection;
-    uint8_t *next = adder->grouping->key_bytes;
+    grouping->count = 0;
     for (size_t place = 0; place < selection->count; place++) {
         const struct event_hits *event = &adder->hits->events[selection->events[place]];
-        for (size_t at = event->first; at < event->first + event->count; at++)
-            next = add_entry(adder, next, selection->events[place], adder->hits->all[at].id);
+        for (size_t at = event->first; at < event->first + event->count; at++) {
+            grouping->events[grouping->count] = selection->events[place];
+            grouping->patterns[grouping->count++] = adder->hits->all[at].id;
+            if (grouping->count == GROUPS_BATCH)
+                add_entries(adder);
+        }
     }
-    flush(adder);
+    add_entries(adder);
     add_all_to(adder, groups_find_total(adder->groups));
 }
 
@@ -290,10 +290,11 @@ void grouping_add(struct grouping *grouping, struct stage *stage, const struct h
     if (stage->selection.count == 0)
         return;
 
+    take_selection(grouping, &stage->selection);
     if (grouping->shape->overlaps)
         add_by_patterns(&adder);
     else if (plan->key_count > 0)
-        add_by_keys(&adder);
+        add_entries(&adder);
     else
         add_all_to(&adder, groups_find(adder.groups, (struct bytes){0}));
     if (groups_failure(adder.groups) != GROUPS_OK) {

@@ -68,7 +68,8 @@ static bool add(struct groups *groups, const char *name, const char *text)
         return false;
     group_add_count(group, &shape->measures[COUNT], 1);
     for (size_t i = SUM; i < MEASURES; i++) {
-        if (shape->measures[i].owns_cell && !groups_add_number(groups, group, &shape->measures[i], &number))
+        if (shape->measures[i].owns_cell &&
+            !groups_add_numbers(groups, &group, &shape->measures[i], &number, 1))
             return false;
     }
     return true;
@@ -127,6 +128,25 @@ static void numbers_are_read_and_written_exactly(void **state)
         number_write(&text, &number);
         assert_string_equal(buffer_text(&text), cases[i][1]);
         buffer_fini(&text);
+    }
+}
+
+/* A leading plus sends a text the long way. */
+static void short_numbers_are_read_as_long_ones_are(void **state)
+{
+    (void)state;
+    uint32_t random = 1;
+    for (unsigned round = 0; round < 200000; round++) {
+        uint8_t text[18] = "+";
+        size_t size = 1 + round % 16;
+        for (size_t i = 1; i <= size; i++) {
+            random = random * 1664525 + 1013904223;
+            text[i] = (uint8_t) "0123456789012345678901234..,/:\xb0\xff"[random >> 27];
+        }
+        struct number quick, slow;
+        bool is_number = number_parse((struct bytes){text, size + 1}, round % 3, &slow);
+        assert_int_equal(number_parse((struct bytes){text + 1, size}, round % 3, &quick), is_number);
+        assert_true(!is_number || number_compare(&quick, &slow) == 0);
     }
 }
 
@@ -290,6 +310,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_read_and_written_exactly),
+        cmocka_unit_test(short_numbers_are_read_as_long_ones_are),
         cmocka_unit_test(other_texts_are_no_numbers),
         cmocka_unit_test(numbers_compare_beyond_a_double_and_beyond_a_sum),
         cmocka_unit_test(a_group_gives_every_measure),

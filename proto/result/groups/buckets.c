@@ -18,13 +18,23 @@ static uint32_t index_of(double value)
 
 /* Multiplying by the golden ratio spreads neighbours evenly. It needs no seed: with so few indexes, no choice
  * of them makes a run of more than about a thousand slots. */
-static struct bucket *slot_for(const struct buckets *buckets, double value)
+static uint32_t home_of(const struct buckets *buckets, uint32_t index)
 {
-    uint32_t index = index_of(value);
-    uint32_t at = (uint32_t)((uint64_t)(index * UINT32_C(2654435769)) * buckets->capacity >> 32);
-    while (buckets->slots[at].count > 0 && index_of(buckets->slots[at].greatest) != index)
+    return (uint32_t)((uint64_t)(index * UINT32_C(2654435769)) * buckets->capacity >> 32);
+}
+
+static inline struct bucket *slot_for(const struct buckets *buckets, double value)
+{
+    uint32_t index = index_of(value), at = home_of(buckets, index);
+    while (index_of(buckets->slots[at].greatest) != index && buckets->slots[at].count > 0)
         at = (at + 1) & (buckets->capacity - 1);
     return &buckets->slots[at];
+}
+
+void buckets_prefetch(const struct buckets *buckets, double value)
+{
+    if (buckets->slots)
+        __builtin_prefetch(&buckets->slots[home_of(buckets, index_of(value))], 1);
 }
 
 void buckets_fini(struct buckets *buckets, struct group_memory *memory)

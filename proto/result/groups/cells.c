@@ -7,7 +7,7 @@
 #include "proto/result/groups/key.h"
 #include "proto/result/groups/key_table.h"
 
-#define SET_BATCH 32
+#define SET_BATCH 128
 
 /* Small values of either sign take few bytes. */
 static void add_wide(struct buffer *out, int128 value)
@@ -115,7 +115,10 @@ static void set_encode(const void *cell, struct buffer *out)
 static bool set_decode(void *cell, struct wire *in, struct group_memory *memory)
 {
     struct key_probe probes[SET_BATCH];
-    for (uint64_t left = wire_take_number(in), count; left > 0; left -= count) {
+    uint64_t left = wire_take_at_most(in, in->rest.size);
+    if (!key_table_reserve(cell, left, 0, memory))
+        return false;
+    for (size_t count; left > 0; left -= count) {
         for (count = 0; count < SET_BATCH && count < left; count++) {
             struct bytes value = wire_take_bytes(in, KEY_MAX_PART_BYTES);
             probes[count] = (struct key_probe){cell, value, 0, NULL};

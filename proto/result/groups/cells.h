@@ -24,7 +24,8 @@ struct cell_type {
     size_t (*weight)(const void *cell);
 };
 
-/* By enum cell_kind. A CELL_COUNT is a uint64_t, and a CELL_SET is a key table without payloads. */
+/* By enum cell_kind. A CELL_COUNT is a uint64_t, a CELL_SET a key table without payloads, and a CELL_BUCKETS
+ * a `struct buckets`. */
 extern const struct cell_type cell_types[];
 
 #endif

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/result/groups/buckets.h"
+
 static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
 {
     return (struct group *)((char *)entry - groups->shape->cell_bytes);
@@ -89,10 +91,19 @@ struct group *groups_find_total(struct groups *groups)
     return groups->total;
 }
 
-bool groups_add_number(struct groups *groups, struct group *group, const struct shaped_measure *measure,
-                       const struct number *number)
+bool groups_add_numbers(struct groups *groups, struct group *const *targets,
+                        const struct shaped_measure *measure, const struct number *numbers, size_t count)
 {
-    return cell_types[measure->cell].add_number(group_cell(group, measure), number, &groups->memory);
+    for (size_t i = 0; measure->cell == CELL_BUCKETS && i < count; i++) {
+        if (targets[i])
+            buckets_prefetch(group_cell(targets[i], measure), numbers[i].real);
+    }
+    const struct cell_type *type = &cell_types[measure->cell];
+    for (size_t i = 0; i < count; i++) {
+        if (targets[i] && !type->add_number(group_cell(targets[i], measure), &numbers[i], &groups->memory))
+            return false;
+    }
+    return true;
 }
 
 bool groups_add_values(struct groups *groups, struct group *const *targets,

@@ -44,9 +44,9 @@ static inline void group_add_count(struct group *group, const struct shaped_meas
 {
     *(uint64_t *)((char *)group + measure->offset) += count;
 }
-/* For a sum or a mean, the number is not huge. */
-bool groups_add_number(struct groups *groups, struct group *group, const struct shaped_measure *measure,
-                       const struct number *number);
+/* Adds numbers[i] to targets[i], unless that is NULL. For a sum or a mean, none is huge. */
+bool groups_add_numbers(struct groups *groups, struct group *const *targets,
+                        const struct shaped_measure *measure, const struct number *numbers, size_t count);
 /* Adds values[i] to the distinct values of targets[i], unless its `data` is NULL. */
 bool groups_add_values(struct groups *groups, struct group *const *targets,
                        const struct shaped_measure *measure, const struct bytes *values, size_t count);

@@ -51,7 +51,10 @@ static bool is_key(struct bytes key, size_t part_count)
 
 static bool decode(struct groups *groups, struct wire *in)
 {
-    for (uint64_t left = wire_take_number(in); left > 0; left--) {
+    uint64_t left = wire_take_at_most(in, in->rest.size / 2);
+    if (!key_table_reserve(&groups->table, left, groups->shape->cell_bytes, &groups->memory))
+        return false;
+    for (; left > 0; left--) {
         struct bytes key = wire_take_bytes(in, SIZE_MAX);
         if (in->failed || !is_key(key, groups->shape->key_count) ||
             !decode_cells(groups, groups_find(groups, key), in))

@@ -112,9 +112,14 @@ static void place_all(struct key_table *table, size_t payload_bytes)
     }
 }
 
-static bool grow_slots(struct key_table *table, size_t payload_bytes, struct group_memory *memory)
+bool key_table_reserve(struct key_table *table, size_t entries, size_t payload_bytes,
+                       struct group_memory *memory)
 {
-    size_t old_count = slot_count(table), count = old_count ? 2 * old_count : FIRST_SLOTS;
+    size_t old_count = slot_count(table), count = FIRST_SLOTS;
+    if (entries <= old_count / 2)
+        return true;
+    while (count / 2 < entries)
+        count *= 2;
     uint64_t *slots = count <= MAX_SLOTS ? group_memory_allocate(memory, count * sizeof *slots) : NULL;
     if (!slots) {
         group_memory_fail(memory, GROUPS_OVER_LIMIT);
@@ -151,7 +156,7 @@ static __attribute__((noinline)) struct key_entry *add(const struct key_probe *p
 {
     struct key_table *table = probe->table;
     size_t size = record_bytes(payload_bytes, probe->key.size);
-    if (table->count >= slot_count(table) / 2 && !grow_slots(table, payload_bytes, memory))
+    if (!key_table_reserve(table, (size_t)table->count + 1, payload_bytes, memory))
         return NULL;
     if ((!table->chunks || table->chunks->size - table->chunks->used < size) &&
         !add_chunk(table, size, memory))

@@ -38,6 +38,10 @@ void key_table_hash_all(struct key_probe *probes, size_t count);
 /* `payload_bytes` is a multiple of 8, and the same in every call on one table. */
 void key_table_fini(struct key_table *table, struct group_memory *memory);
 
+/* Makes slots for that many entries in all. False when memory runs out. */
+bool key_table_reserve(struct key_table *table, size_t entries, size_t payload_bytes,
+                       struct group_memory *memory);
+
 /* Finds each probe's entry, and adds those that are new, with zeroed payloads. Returns how many were done
  * before memory ran out. */
 size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload_bytes,
