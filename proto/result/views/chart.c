@@ -128,13 +128,8 @@ static size_t steps_of(const struct series *series, size_t column, size_t step_c
 static void add_panel_title(struct chart *chart, const struct series *series)
 {
     struct buffer peak = {0};
-    if (series->peak.type == VALUE_NULL) {
-        buffer_add_text(&peak, ": none");
-    } else {
-        buffer_add_text(&peak, ": peak ");
-        cells_add_value(&peak, series->peak, chart->plot.schema, true);
-        buffer_printf(&peak, " at %s", timeline_text_of(&chart->plot.timeline, series->peak_ns).text);
-    }
+    buffer_add_text(&peak, ": ");
+    plot_add_peak(&chart->plot, series, &peak);
     bool is_one_line = peak.size + 10 <= chart->width;
     cells_add_cut(&chart->line, buffer_bytes(&series->label), chart->width - (is_one_line ? peak.size : 0));
     if (!is_one_line)

@@ -2,7 +2,6 @@
  * percentages, which lets the bars follow the page's width while the letters keep their size. */
 #include "proto/result/views/html_chart.h"
 
-#include "proto/result/views/cells.h"
 #include "proto/result/views/html_text.h"
 #include "proto/result/views/plot.h"
 
@@ -12,7 +11,7 @@
 #define NARROW_TICKS 5
 #define WIDE_TICKS 12
 #define TOP_PX 12  /* for the peak's mark */
-#define AXIS_PX 20 /* for the times */
+#define AXIS_PX 23 /* for the times */
 
 const char html_chart_style[] =
     "figure{margin:0}figcaption{color:var(--faint);margin:.3em 0}"
@@ -57,7 +56,7 @@ static void add_ticks(struct figure *figure, const struct tick_list *ticks, cons
                       base_px + 4);
         if (has_labels)
             buffer_printf(figure->out, "<text x=\"%.2f%%\" y=\"%.0f\" text-anchor=\"middle\">%s</text>", x,
-                          base_px + 17, tick->label.text);
+                          base_px + 19, tick->label.text);
     }
     buffer_add_text(figure->out, "</g>\n");
 }
@@ -86,7 +85,7 @@ static void add_bar(struct figure *figure, const struct series *series, size_t c
            share = series_share(series, value);
     double length_px = figure->height_px * (value < 0 ? zero - share : share - zero);
     double zero_px = TOP_PX + figure->height_px * (1 - zero);
-    double gap = timeline->column_count <= 60 ? 0.1 : 0;
+    double gap = timeline->column_count <= 60 ? 0.1 : -0.04; /* narrow bars overlap, to leave no seams */
     length_px = length_px > 1.5 ? length_px : 1.5;
     buffer_printf(
         figure->out,
@@ -101,13 +100,7 @@ static void add_heading(struct figure *figure, const struct series *series)
     buffer_add_text(figure->out, "<div class=\"series\"><b dir=\"ltr\">");
     html_add_text(figure->out, buffer_bytes(&series->label));
     buffer_add_text(figure->out, "</b> <span>");
-    if (series->peak.type == VALUE_NULL) {
-        buffer_add_text(figure->out, "none");
-    } else {
-        buffer_add_text(figure->out, "peak ");
-        cells_add_value(figure->out, series->peak, figure->plot.schema, true);
-        buffer_printf(figure->out, " at %s", timeline_text_of(&figure->plot.timeline, series->peak_ns).text);
-    }
+    plot_add_peak(&figure->plot, series, figure->out);
     buffer_add_text(figure->out, "</span></div>\n");
 }
 

@@ -269,7 +269,7 @@ struct plot_number plot_number_of(double number)
 void plot_add_title(const struct plot *plot, struct buffer *out)
 {
     const struct schema *schema = plot->schema;
-    if (schema->key_count > 1 && count_drawn(schema) == 1) {
+    if (count_drawn(schema) == 1) {
         buffer_add_text(out, excerpt_of(schema->labels[plot->series[0].measure]).text);
         buffer_add_byte(out, ' ');
     }
@@ -277,6 +277,21 @@ void plot_add_title(const struct plot *plot, struct buffer *out)
         buffer_printf(out, "%s%s%s", i == 1 ? "by " : "", excerpt_of(schema->keys[i]).text,
                       i + 1 < schema->key_count ? ", " : " ");
     timeline_add_range(&plot->timeline, out);
+}
+
+void plot_add_peak(const struct plot *plot, const struct series *series, struct buffer *out)
+{
+    double height = value_to_double(series->peak);
+    if (series->peak.type == VALUE_NULL) {
+        buffer_add_text(out, "none");
+        return;
+    }
+    buffer_add_text(out, "peak ");
+    if (series->peak.type == VALUE_COUNT || (series->peak.type == VALUE_DECIMAL && height >= 1000))
+        cells_add_value(out, series->peak, plot->schema, true);
+    else
+        buffer_printf(out, "%.6g", height);
+    buffer_printf(out, " at %s", timeline_text_of(&plot->timeline, series->peak_ns).text);
 }
 
 void plot_add_notes(const struct plot *plot, struct buffer *out)

@@ -40,6 +40,8 @@ void plot_fini(struct plot *plot);
 
 /* Adds what is drawn and for which times, as a phrase. */
 void plot_add_title(const struct plot *plot, struct buffer *out);
+/* Adds "peak 1,234 at 2026-03-01 14:00", or "none". */
+void plot_add_peak(const struct plot *plot, const struct series *series, struct buffer *out);
 /* Adds the sentences, if any, that a reader needs so as not to misread the drawing. */
 void plot_add_notes(const struct plot *plot, struct buffer *out);
 

@@ -38,24 +38,28 @@ static struct timeline_text label_of(const struct zone *zone, struct period step
     return label;
 }
 
-/* False if the step is too short. A tick that comes too soon after a break, or after a change of the clock,
- * is only left out. */
+/* False if the step is too short. Of two ticks that a break or a change of the clock brings too close, one is
+ * left out. */
 static bool try_step(const struct timeline *timeline, struct period step, size_t spacing, struct tick *ticks,
                      size_t *count)
 {
-    size_t crowded_count = 0;
+    size_t crowded_count = 0, last_break = 0;
     *count = 0;
     for (size_t i = 0; i < timeline->column_count; i++) {
         const struct timeline_column *column = &timeline->columns[i];
         int64_t round_ns = period_next(step, timeline->zone, column->from_ns - 1);
+        last_break = column->is_break ? i : last_break;
         if (column->is_break || round_ns >= column->until_ns)
             continue;
         if (period_next(step, timeline->zone, round_ns) < column->until_ns)
             return false;
-        if (*count > 0 && i - ticks[*count - 1].column < spacing)
-            crowded_count += !timeline->columns[i - 1].is_break;
-        else
-            ticks[(*count)++] = (struct tick){i, label_of(timeline->zone, step, round_ns)};
+        bool is_crowded = *count > 0 && i - ticks[*count - 1].column < spacing;
+        if (is_crowded && ticks[*count - 1].column >= last_break) {
+            crowded_count++;
+            continue;
+        }
+        *count -= is_crowded;
+        ticks[(*count)++] = (struct tick){i, label_of(timeline->zone, step, round_ns)};
     }
     return crowded_count * 8 <= *count;
 }
