@@ -256,7 +256,8 @@ static bool is_sender(struct bytes sender)
 static struct bytes sender_of_entry(struct bytes line)
 {
     line = after_service_name(line);
-    const uint8_t *end = end_of(line), *at = memmem(line.data, line.size, "] \"", 3);
+    const uint8_t *end = end_of(line),
+                  *at = find_byte(line, '"') ? memmem(line.data, line.size, "] \"", 3) : NULL;
     const uint8_t *bracket = at ? time_bracket(line.data, at + 2) : NULL;
     if (!bracket || !is_sender(bytes_between(line.data, bracket)) ||
         !find_byte(bytes_between(bracket, at), ':'))

@@ -100,6 +100,8 @@ void profile_bind(struct profile *profile)
     }
     profile->wants_own_time = plan->reads_times && !plan->time_field.name.data;
     header_bind(&profile->header, plan, keys, profile->layout == &csv_layout);
+    if (plan->log_format)
+        log_format_bind(plan->log_format, profile);
 }
 
 static const struct layout_field *first_of_its_name(const struct layout_plan *plan, size_t field)

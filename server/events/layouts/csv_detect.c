@@ -57,25 +57,30 @@ static struct csv_cell cell_at(const struct csv_table *table, const uint8_t *at,
 /* A year is a name, as in "country,2025,2026". */
 static bool is_data(struct bytes cell)
 {
-    size_t digits = 0, others = 0;
+    size_t digits = 0;
     for (size_t i = 0; i < cell.size; i++) {
-        digits += ascii_is_digit(cell.data[i]);
-        others += !ascii_is_digit(cell.data[i]) && !byte_is_one_of(cell.data[i], "+-.,:/%$ TZ");
+        if (ascii_is_digit(cell.data[i]))
+            digits++;
+        else if (!byte_is_one_of(cell.data[i], "+-.,:/%$ TZ"))
+            return time_size_at(cell) > 0;
     }
     bool is_year = cell.size == 4 && digits == 4 && (cell.data[0] == '1' || cell.data[0] == '2');
-    return (digits > 0 && others == 0 && !is_year) || (digits >= 6 && time_size_at(cell) > 0);
+    return digits > 0 && !is_year;
 }
 
 static bool is_prose(struct bytes cell)
 {
-    size_t words = 0;
-    for (struct bytes rest = cell; take_word(&rest).size > 0;)
-        words++;
-    for (size_t i = 0; i < cell.size; i++)
-        if (byte_is_one_of(cell.data[i], "={};\x1b") || cell.data[i] == 0 ||
-            (cell.data[i] == ':' && i > 0 && ascii_is_digit(cell.data[i - 1])))
+    if (cell.size > LONGEST_NAME_BYTES)
+        return true;
+    size_t spaces = 0;
+    for (size_t i = 0; i < cell.size; i++) {
+        uint8_t byte = cell.data[i];
+        spaces += byte == ' ';
+        if (!ascii_is_alnum(byte) && (byte == 0 || byte_is_one_of(byte, "={};\x1b") ||
+                                      (byte == ':' && i > 0 && ascii_is_digit(cell.data[i - 1]))))
             return true;
-    return cell.size > LONGEST_NAME_BYTES || words > MOST_NAME_WORDS ||
+    }
+    return spaces >= MOST_NAME_WORDS ||
            (cell.size > 3 && ascii_is_upper(cell.data[1]) && level_name(cell).data);
 }
 
@@ -90,7 +95,8 @@ static struct csv_row describe_row(const struct csv_table *table, struct bytes t
         row.filled += value.size > 0;
         row.padded += without_blanks(written).size < written.size;
         row.data += may_be_header && is_data(value);
-        row.has_prose |= may_be_header && !table->is_expected && (cell.has_tail || is_prose(value));
+        row.has_prose |=
+            may_be_header && !table->is_expected && !row.has_prose && (cell.has_tail || is_prose(value));
         if (cell.stop == end_of(text))
             return row;
         at = cell.stop + 1;
@@ -317,12 +323,24 @@ static void adopt(struct profile *profile, struct csv_table *table, const struct
     profile->carries_state = has_quoted_newline(table, bytes_between(data, end_of(table->sample->text)));
 }
 
+/* Most logs start so, and no header does. Trying each separator would cost a small log more than reading it.
+ */
+static bool starts_with_time(struct bytes text)
+{
+    struct bytes line = first_line(text);
+    bytes_take_prefix(&line, "[");
+    size_t size = time_size_at(line);
+    return size > 0 && size < line.size;
+}
+
 bool csv_detect(struct profile *profile, const struct sample *sample)
 {
     bool is_forced = profile->plan->forced == &csv_layout;
-    struct csv_table table = {.sample = sample,
-                              .marks.kernels = &profile->plan->kernels,
-                              .is_expected = is_forced || is_named_csv(sample->path)};
+    bool is_expected = is_forced || is_named_csv(sample->path);
+    if (!is_expected && starts_with_time(sample->text))
+        return false;
+    struct csv_table table = {
+        .sample = sample, .marks.kernels = &profile->plan->kernels, .is_expected = is_expected};
     struct csv_guess guess = {.proof = CSV_NO_TABLE, .separator = ','};
     if (sample->text.size > 0)
         guess = guess_table(&table);

@@ -16,11 +16,10 @@ ALWAYS_INLINE size_t copy_until(uint8_t *out, struct bytes rest, uint8_t lead)
 {
     size_t size = 0;
     for (; size + 8 <= rest.size; size += 8) {
-        uint64_t differences = load_eight(rest.data + size) ^ EVERY_BYTE(lead);
-        uint64_t leads = (differences - EVERY_BYTE(1)) & ~differences & EVERY_BYTE(0x80);
+        size_t plain = bytes_before(rest.data + size, lead);
         memcpy(out + size, rest.data + size, 8);
-        if (leads)
-            return size + (unsigned)__builtin_ctzll(leads) / 8;
+        if (plain < 8)
+            return size + plain;
     }
     for (; size < rest.size && rest.data[size] != lead; size++)
         out[size] = rest.data[size];

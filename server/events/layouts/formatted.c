@@ -27,24 +27,45 @@ static bool continues_list(const uint8_t *start, const uint8_t *at, const uint8_
 static const uint8_t *least_end(const struct log_variable *variable, const uint8_t *at, const uint8_t *end)
 {
     struct bytes rest = bytes_between(at, end);
-    if (variable->after.data[0] != ' ')
-        return at;
     if (variable->kind == LOG_VALUE_TIME)
         return at + time_size_at(rest);
     const uint8_t *protocol = variable->kind == LOG_VALUE_REQUEST ? memmem(at, rest.size, " HTTP/", 6) : NULL;
     return protocol ? protocol + 1 : at;
 }
 
+/* The text between two variables is a few bytes, for which a call to the C library costs more than a loop. */
+ALWAYS_INLINE bool stands_at(struct bytes text, const uint8_t *at, const uint8_t *end)
+{
+    if ((size_t)(end - at) < text.size)
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        if (at[i] != text.data[i])
+            return false;
+    return true;
+}
+
+/* Most values are short too. */
+ALWAYS_INLINE const uint8_t *find_near(const uint8_t *at, const uint8_t *end, uint8_t byte)
+{
+    for (int round = 0; round < 2 && end - at >= 8; round++, at += 8) {
+        size_t size = bytes_before(at, byte);
+        if (size < 8)
+            return at + size;
+    }
+    return find_byte(bytes_between(at, end), byte);
+}
+
 /* Where the text after the variable next stands, or NULL. */
-static const uint8_t *find_text_after(const struct log_format *format, const struct log_variable *variable,
-                                      const uint8_t *start, const uint8_t *end)
+ALWAYS_INLINE const uint8_t *find_text_after(const struct log_format *format,
+                                             const struct log_variable *variable, const uint8_t *start,
+                                             const uint8_t *end)
 {
     struct bytes after = variable->after;
-    const uint8_t *at = least_end(variable, start, end);
-    for (; (at = find_byte(bytes_between(at, end), after.data[0])); at++) {
-        if (!bytes_start_with(bytes_between(at, end), after))
+    const uint8_t *at = after.data[0] == ' ' ? least_end(variable, start, end) : start;
+    for (; (at = find_near(at, end, after.data[0])); at++) {
+        if (!stands_at(after, at, end))
             continue;
-        if (*at == '"' && !format->escapes_nothing && is_escaped(start, at))
+        if (after.data[0] == '"' && !format->escapes_nothing && is_escaped(start, at))
             continue;
         if (variable->kind != LOG_VALUE_LIST || !continues_list(start, at, end))
             return at;
@@ -53,8 +74,8 @@ static const uint8_t *find_text_after(const struct log_format *format, const str
 }
 
 /* A variable with no text after it ends where the next one starts, or with that one, which is then empty. */
-static const uint8_t *value_end(const struct log_format *format, const struct log_variable *variable,
-                                const uint8_t *start, const uint8_t *end)
+ALWAYS_INLINE const uint8_t *value_end(const struct log_format *format, const struct log_variable *variable,
+                                       const uint8_t *start, const uint8_t *end)
 {
     const struct log_variable *last = variable;
     while (last->stop)
@@ -65,12 +86,13 @@ static const uint8_t *value_end(const struct log_format *format, const struct lo
     return next ? next : stop;
 }
 
-static bool is_number(struct bytes value)
+/* The digits are counted up to the end of the line, which lets them be taken eight at a time. */
+ALWAYS_INLINE bool is_number(struct bytes value, const uint8_t *line_end)
 {
-    const uint8_t *end = end_of(value), *at = skip_digits(value.data, end);
+    const uint8_t *end = end_of(value), *at = skip_digits(value.data, line_end);
     if (at > value.data && at < end && *at == '.')
-        at = skip_digits(at + 1, end);
-    return at == end || is_dash(value);
+        at = skip_digits(at + 1, line_end);
+    return at >= end || is_dash(value);
 }
 
 static struct bytes in_seconds(struct scanner *scanner, struct bytes value, size_t decimals)
@@ -103,21 +125,10 @@ static struct bytes decoded(struct scanner *scanner, const struct log_format *fo
                                 : decode_log_escapes(&scanner->arena, value);
 }
 
-static bool is_wanted_by_alias(const struct scanner *scanner, const struct log_variable *variable)
-{
-    if (variable->kind == LOG_VALUE_REQUEST || variable->kind == LOG_VALUE_URL)
-        return scanner_wants(scanner, REQUEST_FIELDS);
-    if (variable->kind == LOG_VALUE_TIME)
-        return scanner->profile->wants_own_time;
-    return variable->alias != KNOWN_END && scanner_wants(scanner, KNOWN_BIT(variable->alias));
-}
-
 static void put_variable(struct scanner *scanner, const struct log_format *format,
                          const struct log_variable *variable, struct bytes value)
 {
-    struct key_target target = scanner_target(scanner, variable->name);
-    if (!target.is_wanted && !is_wanted_by_alias(scanner, variable))
-        return;
+    struct key_target target = scanner->profile->variables[variable - format->variables];
     value = decoded(scanner, format, variable, value);
     if (!value.data)
         return;
@@ -149,13 +160,15 @@ static bool scan(struct scanner *scanner, struct bytes text)
     if (!bytes_start_with(text, format->before))
         return false;
     const uint8_t *at = text.data + format->before.size, *end = end_of(text);
+    const struct key_target *target = scanner->profile->variables;
     for (const struct log_variable *variable = format->variables;
          variable < format->variables + format->count; variable++) {
         const uint8_t *stop = value_end(format, variable, at, end);
         bool holds_number = variable->kind == LOG_VALUE_NUMBER || variable->kind >= LOG_VALUE_MILLISECONDS;
-        if (!stop || (holds_number && !is_number(bytes_between(at, stop))))
+        if (!stop || (holds_number && !is_number(bytes_between(at, stop), end)))
             return false;
-        put_variable(scanner, format, variable, bytes_between(at, stop));
+        if ((target++)->is_wanted || scanner->on_field)
+            put_variable(scanner, format, variable, bytes_between(at, stop));
         if (variable->stop == '?' && scanner_wants(scanner, KNOWN_BIT(KNOWN_URL)))
             put_url(scanner, format, variable, at, end);
         at = stop + variable->after.size;

@@ -112,8 +112,27 @@ int layout_level_rank(struct bytes level)
     return level.size == 1 ? level_of_letter(level.data[0]) : LEVEL_NONE;
 }
 
+/* Most logs write one of the names themselves, which one comparison then shows. */
+static struct bytes name_that_is(struct bytes spelling)
+{
+    static const uint8_t by_first_letter[32] = {['t' % 32] = LEVEL_TRACE, ['d' % 32] = LEVEL_DEBUG,
+                                                ['i' % 32] = LEVEL_INFO,  ['w' % 32] = LEVEL_WARN,
+                                                ['e' % 32] = LEVEL_ERROR, ['f' % 32] = LEVEL_FATAL};
+    if (spelling.size - 4 > 1)
+        return (struct bytes){0};
+    struct bytes name = names[by_first_letter[spelling.data[0] % 32]];
+    unsigned differences = (spelling.size != name.size) |
+                           ((spelling.data[spelling.size - 1] | 0x20U) ^ name.data[name.size - 1]);
+    for (size_t i = 0; i < 4; i++)
+        differences |= (spelling.data[i] | 0x20U) ^ name.data[i];
+    return differences == 0 ? name : (struct bytes){0};
+}
+
 struct bytes level_name(struct bytes spelling)
 {
+    struct bytes name = name_that_is(spelling);
+    if (name.data)
+        return name;
     int rank = layout_level_rank(spelling);
     return rank == LEVEL_NONE ? (struct bytes){0} : names[rank];
 }

@@ -298,6 +298,23 @@ void log_format_free(struct log_format *format)
     free(format);
 }
 
+static bool is_wanted_by_alias(const struct profile *profile, const struct log_variable *variable)
+{
+    if (variable->kind == LOG_VALUE_REQUEST || variable->kind == LOG_VALUE_URL)
+        return profile->wanted_known & REQUEST_FIELDS;
+    if (variable->kind == LOG_VALUE_TIME)
+        return profile->wants_own_time;
+    return variable->alias != KNOWN_END && (profile->wanted_known & KNOWN_BIT(variable->alias));
+}
+
+void log_format_bind(const struct log_format *format, struct profile *profile)
+{
+    for (size_t i = 0; i < format->count; i++) {
+        profile->variables[i] = keys_find(&profile->keys, format->variables[i].name);
+        profile->variables[i].is_wanted |= is_wanted_by_alias(profile, &format->variables[i]);
+    }
+}
+
 bool log_format_declares(const struct log_format *format, struct bytes field)
 {
     for (size_t i = 0; i < format->count; i++)

@@ -5,8 +5,6 @@
 
 #include "server/events/layouts/profile.h"
 
-#define LOG_FORMAT_MAX_VARIABLES 128
-
 enum log_value_kind {
     LOG_VALUE_TEXT,
     LOG_VALUE_NUMBER,  /* digits, a point or "-", or the line does not fit */
@@ -40,6 +38,9 @@ struct log_format {
 /* `text` is the format alone, or the whole directive as it stands in the configuration. NULL on failure. */
 struct log_format *log_format_new(struct bytes text, struct error *error);
 void log_format_free(struct log_format *format);
+
+/* Fills in the profile's targets of the variables, once its keys and known fields are bound. */
+void log_format_bind(const struct log_format *format, struct profile *profile);
 
 bool log_format_declares(const struct log_format *format, struct bytes field);
 /* Whether the field's value is not the text that the log has. */

@@ -35,6 +35,7 @@ extern const char *const known_field_names[KNOWN_END];
 bool is_known_field(struct bytes name, uint32_t known_fields);
 
 #define TIME_KEY_MAX_BYTES 128
+#define LOG_FORMAT_MAX_VARIABLES 128
 
 struct profile {
     struct layout_profile public; /* first, so that a pointer to either is one to both */
@@ -62,6 +63,7 @@ struct profile {
     /* What the query wants of that. */
     struct keys keys;
     struct key_target known[KNOWN_END];
+    struct key_target variables[LOG_FORMAT_MAX_VARIABLES]; /* of --log-format; wanted under any name */
     uint32_t wanted_known;
     bool wants_pairs;    /* some key is wanted that the layout does not name itself */
     bool wants_own_time; /* the time at the layout's usual place, and not that of --time-field */

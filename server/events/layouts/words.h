@@ -85,6 +85,14 @@ static inline size_t leading_digits(const uint8_t *at)
     return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 }
 
+/* How many of the eight bytes at `at` come before the first that equals `byte`. */
+static inline size_t bytes_before(const uint8_t *at, uint8_t byte)
+{
+    uint64_t differences = load_eight(at) ^ EVERY_BYTE(byte);
+    uint64_t equal = (differences - EVERY_BYTE(1)) & ~differences & EVERY_BYTE(0x80);
+    return equal ? (unsigned)__builtin_ctzll(equal) / 8 : 8;
+}
+
 static inline const uint8_t *skip_digits(const uint8_t *at, const uint8_t *end)
 {
     while (end - at >= 8) {
