@@ -17,6 +17,15 @@ def events(form: str, size: str = "256m") -> Path:
     )
 
 
+def access_day() -> Path:
+    """2 GiB of an access log, whose clock moves so fast that it covers 24 hours from 2026-01-01."""
+    step_ms = 27
+    return kept(
+        "access-day.log",
+        lambda draft: shell(f"make_events access {LOG_SEED} {LOG_BYTES['2g']} {step_ms} > {draft}"),
+    )
+
+
 def access_gzip_files() -> Path:
     """A directory with the 256 MiB access log as 32 gzip files."""
 

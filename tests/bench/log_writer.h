@@ -11,11 +11,12 @@
 #define BLOCK_BYTES (256 * KIB)
 #define LONGEST_ENTRY_BYTES (4 * KIB)
 #define FIRST_SECOND 1767225600 /* 2026-01-01T00:00:00Z */
+#define USUAL_STEP_MS 12
 #define PICK(writer, choices) ((choices)[skewed(writer, LENGTH_OF(choices))])
 
 struct writer {
     uint64_t random_state;
-    uint64_t now_ms;
+    uint64_t now_ms, step_ms; /* the clock moves by less than a step, and by a quarter of one on average */
     time_t stamped_second;
     char stamp[32];
     char *next;
@@ -73,7 +74,7 @@ static inline uint64_t pick_status(struct writer *writer)
 /* Moves the clock on a little, and writes it as far as the seconds. A log has one format. */
 static inline void put_time(struct writer *writer, bool is_iso)
 {
-    writer->now_ms += skewed(writer, 12);
+    writer->now_ms += skewed(writer, writer->step_ms);
     time_t second = FIRST_SECOND + (time_t)(writer->now_ms / 1000);
     if (second != writer->stamped_second) {
         struct tm parts;
@@ -93,10 +94,12 @@ static inline size_t fill_block(struct writer *writer, void (*put_entry)(struct 
 }
 
 /* Writes as many whole lines to standard output as fit in `bytes`. Returns the exit status. */
-static inline int write_log(const char *seed, const char *bytes, void (*put_entry)(struct writer *))
+static inline int write_log(const char *seed, const char *bytes, uint64_t step_ms,
+                            void (*put_entry)(struct writer *))
 {
     static struct writer writer;
     writer.random_state = strtoull(seed, NULL, 10);
+    writer.step_ms = step_ms;
     uint64_t left = strtoull(bytes, NULL, 10);
     size_t size;
     for (; (size = fill_block(&writer, put_entry)) <= left && !ferror(stdout); left -= size)

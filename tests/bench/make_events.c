@@ -1,6 +1,6 @@
-/* make_events FORM SEED BYTES: writes requests to a web service to standard output, as many whole lines as
- * fit in BYTES. FORM is access (the combined log), json or csv. The same arguments give the same bytes on
- * every machine.
+/* make_events FORM SEED BYTES [STEP_MS]: writes requests to a web service to standard output, as many whole
+ * lines as fit in BYTES. FORM is access (the combined log), json or csv. The same arguments give the same
+ * bytes on every machine.
  *
  * Clients and paths are skewed towards a few, with a long tail. Some texts need quotes or escapes. */
 #include "tests/bench/log_writer.h"
@@ -119,10 +119,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*put_entry)(struct writer *);
     } forms[] = {{"access", put_access}, {"json", put_json}, {"csv", put_csv}};
-    for (size_t i = 0; argc == 4 && i < LENGTH_OF(forms); i++) {
+    for (size_t i = 0; (argc == 4 || argc == 5) && i < LENGTH_OF(forms); i++) {
         if (strcmp(argv[1], forms[i].name) == 0)
-            return write_log(argv[2], argv[3], forms[i].put_entry);
+            return write_log(argv[2], argv[3], argc == 5 ? strtoull(argv[4], NULL, 10) : USUAL_STEP_MS,
+                             forms[i].put_entry);
     }
-    fputs("usage: make_events access|json|csv SEED BYTES\n", stderr);
+    fputs("usage: make_events access|json|csv SEED BYTES [STEP_MS]\n", stderr);
     return 2;
 }

@@ -119,5 +119,5 @@ int main(int argc, char **argv)
         fputs("usage: make_log SEED BYTES\n", stderr);
         return 2;
     }
-    return write_log(argv[1], argv[2], put_entry);
+    return write_log(argv[1], argv[2], USUAL_STEP_MS, put_entry);
 }

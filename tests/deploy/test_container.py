@@ -62,6 +62,12 @@ def test_the_default_profile_counts_on_pread_and_says_so(serve, ask, data):
         assert re.search(r"io_uring.*pread|pread.*io_uring", container.log)
 
 
+def test_the_image_has_time_zones(serve, ask):
+    with serve():
+        reply = ask("COUNT", "--format", "json", "--tz", "Asia/Kathmandu", "--since", "2026-03-01", "/data")
+        assert "--since=2026-03-01T00:00:00+05:45" in json.loads(reply)["query"]
+
+
 def test_our_profile_counts_on_io_uring(serve, ask, data):
     with serve(OUR_PROFILE) as container:
         data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))

@@ -1,0 +1,52 @@
+"""Counting by time, beside DuckDB, and what --sorted saves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bench import event_inputs
+from bench.fields import access_table, against_duckdb, duckdb, hayrake
+from bench.figures import Figure, speedup
+from bench.runner import Runner
+
+TITLE = "Counting by time"
+
+EVERY_MINUTE = ["--tz", "UTC", "--every", "1m"]
+
+
+def per_minute(time: str, source: str) -> str:
+    """Only the groups are turned into text. All the times are in UTC, which spares DuckDB the offsets."""
+    counts = f"SELECT date_trunc('minute', {time}) AS start, count(*) AS events FROM {source} GROUP BY 1"
+    return f"SELECT strftime(start, '%Y-%m-%dT%H:%M:%SZ'), events FROM ({counts})"
+
+
+def access_per_minute(runner: Runner) -> Iterator[Figure]:
+    path = event_inputs.events("access")
+    return against_duckdb(
+        runner,
+        "A 256 MiB access log, per minute",
+        8,
+        hayrake(*EVERY_MINUTE, path),
+        duckdb(per_minute("strptime(time, '[%d/%b/%Y:%H:%M:%S')", access_table(path))),
+        chart="Access log, per minute",
+    )
+
+
+def json_per_minute(runner: Runner) -> Iterator[Figure]:
+    path = event_inputs.events("json")
+    return against_duckdb(
+        runner,
+        "256 MiB of JSON lines, per minute",
+        5,
+        hayrake(*EVERY_MINUTE, path),
+        duckdb(per_minute("time", f"read_ndjson('{path}', columns={{time: 'TIMESTAMP'}})")),
+    )
+
+
+def sorted_window(runner: Runner) -> Iterator[Figure]:
+    window = ["--since", "2026-01-01T14:00:00Z", "--until", "2026-01-01T14:15:00Z", event_inputs.access_day()]
+    trusting, whole = runner.race(hayrake("--sorted", *window), hayrake(*window))
+    yield speedup("15 minutes of a 2 GiB day, with `--sorted` against without", trusting, whole, at_least=20)
+
+
+CASES = [access_per_minute, json_per_minute, sorted_window]
