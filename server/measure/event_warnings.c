@@ -22,6 +22,11 @@ static const struct warning_kind repeated_time = {
     "events have a local time that occurs twice, and were taken as the earlier",
     "see --tz",
 };
+static const struct warning_kind doubtful_point = {
+    "number has three digits after a point, which was read as a decimal mark and not as thousands",
+    "numbers have three digits after a point, which was read as a decimal mark and not as thousands",
+    "if it separates thousands, save the file without digit groups",
+};
 
 static void raise_kind(struct stage *stage, const struct warning_kind *kind, struct sighting *sighting)
 {
@@ -63,6 +68,7 @@ void event_warnings_raise(struct stage *stage)
         if (stage->non_numbers[field].count > 0)
             raise_non_numbers(stage, field);
     }
+    raise_kind(stage, &doubtful_point, &stage->doubtful_points);
     if (!stage->query->times.are_needed)
         return;
     if (stage->profile->layout->times.problem != TIME_PROBLEM_NONE)

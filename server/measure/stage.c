@@ -8,6 +8,8 @@ bool stage_number(struct stage *stage, size_t field, size_t event, struct number
     struct bytes value = stage->columns[field][event];
     if (value.size == 0)
         return false;
+    if (stage->profile->layout->doubts_points && layout_may_group_digits(value))
+        stage_sight(stage, &stage->doubtful_points, event);
     if (number_parse(value, stage->profile->layout->decimal_comma, number))
         return true;
     stage_sight(stage, &stage->non_numbers[field], event);

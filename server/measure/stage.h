@@ -36,7 +36,7 @@ struct stage {
     struct outcome outcome;
     bool has_given_up;            /* nothing more can be counted */
     struct layout_reader *reader; /* that made the batch */
-    struct sighting misfits, timeless, repeated_times, non_numbers[FIELDS_MAX];
+    struct sighting misfits, timeless, repeated_times, doubtful_points, non_numbers[FIELDS_MAX];
 };
 
 static inline void stage_sight(struct stage *stage, struct sighting *sighting, size_t event)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from layouts import FITS, MISFIT, SHOW_EVENTS, TOO_LONG, lines, read, read_once, text_of
-from programs import samples
+from programs import count, samples, totals
 
 TEN = 1772359200 * 10**9  # 2026-03-01T10:00:00Z
 CRI = "2026-03-01T10:00:00Z"
@@ -415,6 +415,14 @@ def test_a_table_as_people_save_it(tmp_path, content, name):
 def test_semicolons_make_the_comma_a_decimal_mark(log):
     reading = read(log, lines("kind;Größe", "x;1,5", "y;2,25"), "GRÖßE")
     assert reading.decimal_comma and reading.values == [["1,5"], ["2,25"]]
+
+
+@pytest.mark.parametrize("other, is_doubtful", [("2,5", True), ("2.5", False)])
+def test_a_point_that_may_separate_thousands_is_warned_of(log, other, is_doubtful):
+    log.write_text(lines("kind;amount", "x;1.500", f"y;{other}"))
+    result = count("--sum", "amount", log)
+    assert totals(result) == [4]
+    assert any("thousands" in warning for warning in result.get("warnings", [])) == is_doubtful
 
 
 def test_a_csv_file_with_no_header_loses_no_row(tmp_path):

@@ -306,6 +306,37 @@ static bool has_quoted_newline(const struct csv_table *table, struct bytes rest)
     return lines > 1;
 }
 
+/* Whether the value is digits, a point and digits, with an optional sign. */
+static bool split_at_point(struct bytes value, struct bytes *whole, struct bytes *fraction)
+{
+    *fraction = without_blanks(value);
+    if (!bytes_take_prefix(fraction, "-"))
+        bytes_take_prefix(fraction, "+");
+    *whole = take_until(fraction, '.');
+    return whole->size > 0 && fraction->size > 0 &&
+           skip_digits(whole->data, end_of(*whole)) == end_of(*whole) &&
+           skip_digits(fraction->data, end_of(*fraction)) == end_of(*fraction);
+}
+
+bool layout_may_group_digits(struct bytes value)
+{
+    struct bytes whole, fraction;
+    return split_at_point(value, &whole, &fraction) && fraction.size == 3 && whole.size <= 3 &&
+           whole.data[0] != '0';
+}
+
+static bool has_decimal_points(struct bytes rest)
+{
+    while (rest.size > 0) {
+        for (struct bytes line = take_line(&rest), whole, fraction; line.size > 0;) {
+            struct bytes cell = take_until(&line, ';');
+            if (split_at_point(cell, &whole, &fraction) && !layout_may_group_digits(cell))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void adopt(struct profile *profile, struct csv_table *table, const struct csv_guess *guess)
 {
     const struct csv_row *first = &guess->first;
@@ -319,6 +350,7 @@ static void adopt(struct profile *profile, struct csv_table *table, const struct
         read_header(profile, table, first->text);
     profile->column_count = first->cells;
     profile->has_padding = first->padded > 0 && first->padded + 1 >= first->cells;
+    profile->has_decimal_points = guess->separator == ';' && has_decimal_points(table->sample->text);
     profile->data_offset = (uint64_t)(data - table->sample->text.data);
     profile->carries_state = has_quoted_newline(table, bytes_between(data, end_of(table->sample->text)));
 }

@@ -59,6 +59,7 @@ struct layout_profile {
     enum layout_cut cut;
     bool single_lines;  /* every event is one line and stands alone, so lines may be left out of a block */
     bool decimal_comma; /* a comma in a number is its decimal mark */
+    bool doubts_points; /* and nothing shows that a point is one too; see layout_may_group_digits() */
     struct time_profile times;
 };
 
@@ -67,6 +68,9 @@ struct layout_profile {
 struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct bytes sample, bool whole,
                                           struct bytes path, const struct time_rules *rules);
 void layout_profile_free(struct layout_profile *profile);
+
+/* Whether the value is a number such as 1.500, whose point may as well separate the thousands. */
+bool layout_may_group_digits(struct bytes value);
 
 /* Whether the layout or its header names the field, which is then no typing error even if it has no value. */
 bool layout_declares(const struct layout_profile *profile, size_t field);

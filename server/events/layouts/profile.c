@@ -131,6 +131,7 @@ static void choose_layout(struct profile *profile, const struct sample *sample)
     public->misfit = layout->misfit;
     public->single_lines = !layout->classify;
     public->decimal_comma = layout == &csv_layout && profile->separator == ';';
+    public->doubts_points = public->decimal_comma && !profile->has_decimal_points;
     public->cut = !may_carry_state         ? LAYOUT_CUT_ANYWHERE
                   : profile->carries_state ? LAYOUT_CUT_NEVER
                                            : LAYOUT_CUT_CHECKED;

@@ -46,14 +46,15 @@ struct profile {
     /* What the sample showed. */
     struct time_profile line_times; /* for text and syslog */
     bool has_line_times;
-    bool has_prefixes;      /* JSON: objects follow other text */
-    bool has_virtual_hosts; /* access: a line starts with the server's name */
-    uint8_t separator;      /* CSV */
-    bool has_padding;       /* CSV: spaces around a separator belong to no cell */
-    size_t column_count;    /* CSV */
-    uint64_t data_offset;   /* CSV: where the lines after the header start */
-    struct header header;   /* CSV, and the first of W3C */
-    bool carries_state;     /* CSV, W3C and containers: some line could not be read without those before it */
+    bool has_prefixes;       /* JSON: objects follow other text */
+    bool has_virtual_hosts;  /* access: a line starts with the server's name */
+    uint8_t separator;       /* CSV */
+    bool has_padding;        /* CSV: spaces around a separator belong to no cell */
+    bool has_decimal_points; /* CSV: some number can only be read so */
+    size_t column_count;     /* CSV */
+    uint64_t data_offset;    /* CSV: where the lines after the header start */
+    struct header header;    /* CSV, and the first of W3C */
+    bool carries_state; /* CSV, W3C and containers: some line could not be read without those before it */
     struct time_key {
         uint8_t name[TIME_KEY_MAX_BYTES];
         size_t size;
