@@ -34,6 +34,7 @@ struct decoder {
     struct parallel_decode *parallel; /* while the helpers decode */
     uint64_t parallel_offset;         /* the helpers are not asked before this place in the input */
     struct resume_points *points;     /* or NULL */
+    bool has_other_codec;             /* than the first */
     uint64_t content_offset;          /* what has been decoded */
 };
 
@@ -117,6 +118,7 @@ static void begin_stream(struct decoder *decoder, const struct codec *codec)
 {
     if (decoder->streams == 0)
         decoder->first = codec;
+    decoder->has_other_codec |= codec != decoder->first;
     if (!use_codec(decoder, codec)) {
         end(decoder);
         return;
@@ -297,6 +299,12 @@ void decoder_free(struct decoder *decoder)
 void decoder_collect(struct decoder *decoder, struct resume_points *points)
 {
     decoder->points = points;
+}
+
+void decoder_finish_points(const struct decoder *decoder, enum text_fault tail_fault)
+{
+    if (decoder->points && !decoder->has_other_codec)
+        resume_points_finish(decoder->points, decoder->content_offset, tail_fault);
 }
 
 void decoder_resume(struct decoder *decoder, const struct resume_point *point)

@@ -21,6 +21,10 @@ void decoder_free(struct decoder *decoder);
 void decoder_collect(struct decoder *decoder, struct resume_points *points);
 void decoder_resume(struct decoder *decoder, const struct resume_point *point);
 
+/* After the end, if all was sound: makes the points that it has collected usable, unless the format changed.
+ */
+void decoder_finish_points(const struct decoder *decoder, enum text_fault tail_fault);
+
 /* Its pull needs an output buffer of CODEC_OUT_BYTES or more. */
 struct source *decoder_source(struct decoder *decoder);
 

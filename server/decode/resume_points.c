@@ -10,7 +10,7 @@
 #define ENCODING_VERSION 1
 #define DIGEST_BYTES 8
 /* A point's three numbers, and a share of the list's own that would do for a list of one. */
-#define POINT_OVERHEAD_BYTES (5 * WIRE_MAX_NUMBER_BYTES + DIGEST_BYTES)
+#define POINT_OVERHEAD_BYTES (7 * WIRE_MAX_NUMBER_BYTES + DIGEST_BYTES)
 #define LARGEST_STATE_BYTES (64 * KIB)
 
 static uint64_t cost_of(const struct resume_point *point)
@@ -86,6 +86,13 @@ void resume_points_offer(struct resume_points *points, struct resume_point point
     points->due_offset = affordable > spaced ? affordable : spaced;
 }
 
+void resume_points_finish(struct resume_points *points, uint64_t content_bytes, enum text_fault tail_fault)
+{
+    points->is_usable = true;
+    points->content_bytes = content_bytes;
+    points->tail_fault = tail_fault;
+}
+
 const struct resume_point *resume_points_find(const struct resume_points *points, uint64_t content_offset)
 {
     size_t low = 0, high = points->count;
@@ -110,6 +117,8 @@ void resume_points_encode(const struct resume_points *points, struct buffer *out
 {
     size_t start = out->size;
     wire_add_number(out, ENCODING_VERSION);
+    wire_add_number(out, points->content_bytes);
+    wire_add_number(out, points->tail_fault);
     wire_add_number(out, points->count);
     for (const struct resume_point *point = points->items; point != points->items + points->count; point++) {
         wire_add_number(out, point->stored_offset);
@@ -124,10 +133,12 @@ void resume_points_encode(const struct resume_points *points, struct buffer *out
 static bool take_points(struct resume_points *points, struct wire *wire)
 {
     struct resume_point last = {0};
+    points->content_bytes = wire_take_at_most(wire, INT64_MAX);
+    points->tail_fault = (enum text_fault)wire_take_at_most(wire, TEXT_IS_MIXED);
     for (uint64_t count = wire_take_number(wire); count > 0; count--) {
         struct resume_point point;
         point.stored_offset = wire_take_at_most(wire, INT64_MAX);
-        point.content_offset = wire_take_at_most(wire, INT64_MAX);
+        point.content_offset = wire_take_at_most(wire, points->content_bytes);
         point.state = wire_take_bytes(wire, LARGEST_STATE_BYTES);
         if (wire->failed || point.stored_offset <= last.stored_offset ||
             point.content_offset <= last.content_offset || !add_copy(points, point))

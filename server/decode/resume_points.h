@@ -5,6 +5,7 @@
 #define HAYRAKE_DECODE_RESUME_POINTS_H
 
 #include "proto/base/buffer.h"
+#include "server/decode/text_check.h"
 
 /* Points lie at least this far apart in the content, and take at most 0.3% of its size when encoded. */
 #define RESUME_SPACING_BYTES (2 * MIB)
@@ -24,6 +25,9 @@ struct resume_points {
     size_t count;
     /* Set when the file has turned out wholly sound, and is gzip around plain content and nothing else. */
     bool is_usable;
+    /* Of a usable list: what a scan that starts in the middle, or stops there, would not learn. */
+    uint64_t content_bytes;
+    enum text_fault tail_fault;
 
     /* Private to resume_points.c. */
     size_t capacity;
@@ -38,6 +42,9 @@ void resume_points_fini(struct resume_points *points);
 bool resume_points_are_due(const struct resume_points *points, uint64_t content_offset);
 /* Adds a copy, unless it would take too much, or memory is short. */
 void resume_points_offer(struct resume_points *points, struct resume_point point);
+
+/* For the decoder, once the file has turned out sound. */
+void resume_points_finish(struct resume_points *points, uint64_t content_bytes, enum text_fault tail_fault);
 
 /* The last point at or before `content_offset`; NULL if that is the start of the file. */
 const struct resume_point *resume_points_find(const struct resume_points *points, uint64_t content_offset);

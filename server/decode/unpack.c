@@ -27,7 +27,8 @@ struct layer {
     uint64_t depth;     /* the layers outside it */
     size_t member_size; /* the start of `unpack.member` that names it; 0 outside any archive */
     int64_t mtime;
-    bool is_unwanted; /* it is part of a member that --member leaves out, unless that is an archive */
+    bool is_only_bytes; /* it counts as plain for this query, and would not for another */
+    bool is_unwanted;   /* it is part of a member that --member leaves out, unless that is an archive */
 
     /* One of these reads the input, unless it is plain. */
     struct decoder *decoder;
@@ -347,7 +348,8 @@ static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *
         return fill == FILL_WAIT ? UNPACK_WAIT : UNPACK_DATA;
     if (layer->is_unwanted && !may_hold_members(layer->format))
         return pass_over_member(unpack, fill, step);
-    if (is_made_text(layer) || content_is_taken_as_plain(&unpack->settings.options, layer->format)) {
+    layer->is_only_bytes = content_is_taken_as_plain(&unpack->settings.options, layer->format);
+    if (is_made_text(layer) || layer->is_only_bytes) {
         layer->format = plain;
         return start_row(unpack, step);
     }
@@ -392,8 +394,10 @@ static enum unpack_event pull_content(struct unpack *unpack, struct output_buffe
         return UNPACK_WAIT;
     lookahead_explain_end(input, &step->outcome);
     check_end_of_text(unpack);
-    if (unpack->points)
-        unpack->points->is_usable = is_stored_gzip(unpack->inner->outer) && step->outcome.status == STATUS_OK;
+    const struct layer *layer = unpack->inner;
+    if (is_stored_gzip(layer->outer) && !layer->is_only_bytes && step->outcome.status == STATUS_OK)
+        decoder_finish_points(layer->outer->decoder,
+                              text_check_tail((struct bytes){unpack->tail, unpack->tail_size}));
     return end_row(unpack, step);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "server/decode/content.h"
+#include "server/engine/gzip_reader.h"
 #include "server/engine/rows.h"
 #include "server/engine/shard.h"
 #include "server/engine/sorted.h"
@@ -105,6 +106,7 @@ void scan_finish(struct scan *scan)
     scan_remember(scan);
     sightings_note_file(&job->sightings, scan->place.sighting, &scan->file);
     file_fini(&scan->file);
+    resume_points_fini(&scan->points);
     directory_release(scan->place.directory);
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(job);
@@ -231,10 +233,17 @@ static void count_whole(struct scan *scan, struct bytes content)
     tally_free(tally);
 }
 
+struct byte_range scan_whole_range(const struct scan *scan)
+{
+    if (scan->points.is_usable)
+        return (struct byte_range){0, scan->points.content_bytes};
+    return (struct byte_range){scan->file.start, scan->file.end};
+}
+
 static bool count_in_spans(struct scan *scan, struct worker *worker)
 {
-    ranges_init(&scan->ranges, (struct byte_range){scan->file.start, scan->file.end});
-    if (scan->profile)
+    ranges_init(&scan->ranges, scan_whole_range(scan));
+    if (scan->profile && !scan->points.is_usable)
         sorted_narrow(scan, worker_reader(worker));
     if (scan->is_sharded)
         ranges_narrow_to_shard(&scan->ranges, &scan->job->request.query->shard, scan->place.path);
@@ -271,6 +280,31 @@ static bool make_profile(struct scan *scan, struct bytes head)
     return scan->profile != NULL;
 }
 
+/* Makes the profile and the doubts of a gzip file that has its points, as its stream would. */
+static bool sample_gzip(struct scan *scan, struct worker *worker)
+{
+    struct content_options options = content_options_of(scan->job->request.query);
+    struct buffer sample = {0};
+    size_t size = plan_events(scan->job->request.plan) ? PROFILE_SAMPLE_BYTES : TEXT_HEAD_BYTES;
+    gzip_read_sample(scan, worker_reader(worker), size, &sample, &scan->outcome);
+    content_check_head(&options, buffer_bytes(&sample), &scan->doubts);
+    if (!options.counts_only_bytes && scan->doubts.fault == TEXT_SOUND)
+        scan->doubts.fault = scan->points.tail_fault;
+    bool is_ready = scan->outcome.status == STATUS_OK && make_profile(scan, buffer_bytes(&sample));
+    buffer_fini(&sample);
+    return is_ready;
+}
+
+static bool count_unpacked(struct scan *scan, struct worker *worker)
+{
+    const struct query *query = scan->job->request.query;
+    if (query->encoding || query->events.lists_fields || scan->points.content_bytes == 0)
+        resume_points_fini(&scan->points);
+    if (!scan->points.is_usable)
+        return stream_start(scan, worker);
+    return sample_gzip(scan, worker) && count_in_spans(scan, worker);
+}
+
 static bool count(struct scan *scan, struct worker *worker, struct bytes head)
 {
     struct job *job = scan->job;
@@ -282,7 +316,8 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
     if (scan->is_sharded && !settle_shard(scan, is_plain))
         return false;
     if (!is_plain)
-        return stream_start(scan, worker);
+        return count_unpacked(scan, worker);
+    resume_points_fini(&scan->points); /* with --raw */
     if (scan->is_sharded || head.size < file->end - file->start || head.size > job->slice_bytes)
         return count_in_spans(scan, worker);
     count_whole(scan, head);

@@ -4,6 +4,7 @@
 #define HAYRAKE_ENGINE_SCAN_H
 
 #include "server/decode/content.h"
+#include "server/decode/resume_points.h"
 #include "server/engine/ranges.h"
 #include "server/engine/state.h"
 
@@ -18,6 +19,11 @@ struct scan {
     bool is_sharded;      /* other shards may count parts of it */
     struct file file;     /* before scan_open(), at most its descriptor is set */
     struct ranges ranges; /* of a plain file that is counted in spans */
+
+    /* Of a gzip file. If they are usable before it is counted, it is counted in spans, and its ranges are
+     * offsets in its content. Otherwise its stream collects them, if that is wanted. */
+    struct resume_points points;
+    bool wants_points;
 
     struct profile *profile; /* of a plain file, if the query reads events */
 
@@ -43,6 +49,9 @@ bool scan_open(struct scan *scan);
 size_t scan_head_size(const struct scan *scan);
 /* True if the scan went on to other tasks, which will finish it. */
 bool scan_count(struct scan *scan, struct worker *worker, struct bytes head);
+
+/* All that the ranges of a file that is counted in spans can cover. */
+struct byte_range scan_whole_range(const struct scan *scan);
 
 /* NULL when out of memory, which goes to `outcome`. */
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome);

@@ -1,10 +1,11 @@
-/* Counts a plain file in spans. Each task takes span after span from the front of what is left, and may stop
- * anywhere in one to give way. Runs on several workers at once. */
+/* Counts a plain file in spans, or a gzip file that has resume points. Each task takes span after span from
+ * the front of what is left, and may stop anywhere in one to give way. Runs on several workers at once. */
 #include "server/engine/spans.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+#include "server/engine/gzip_reader.h"
 #include "server/engine/ranked_outcome.h"
 #include "server/measure/profile.h"
 
@@ -19,13 +20,15 @@ struct span {
     struct span_set *set;
     struct tally *tally;
     struct outcome outcome;
-    bool is_open;
+    struct gzip_reader *gzip; /* or NULL */
+    bool is_open, has_begun;
     uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
 
 /* The spans of one file. The lock also guards the scan's ranges and aggregate. */
 struct span_set {
     struct scan *scan;
+    struct byte_range whole;
     bool needs_previous_byte;
     bool is_in_order; /* the file is one span, since its events cannot be told from the middle */
     atomic_bool has_failed;
@@ -43,6 +46,18 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+/* Only a range's first byte tells where it lies, and so which resume point should end its span. */
+static struct byte_range take_to_point(struct scan *scan, uint64_t bytes)
+{
+    struct byte_range range = ranges_take(&scan->ranges, 1, 1, &scan->job->stop);
+    if (range.from == range.to || scan->ranges.current.from != range.to ||
+        scan->ranges.current.to == range.to)
+        return range;
+    uint64_t end = gzip_span_end(&scan->points, range.to, bytes);
+    range.to = ranges_take(&scan->ranges, end - range.to, 1, &scan->job->stop).to;
+    return range;
+}
+
 static bool take_span(struct span *span)
 {
     struct span_set *set = span->set;
@@ -50,7 +65,10 @@ static bool take_span(struct span *span)
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
     uint64_t bytes = set->is_in_order ? INT64_MAX : least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
-    struct byte_range range = ranges_take(&scan->ranges, bytes, MIN_SPAN_BYTES, &scan->job->stop);
+    struct byte_range range = scan->points.is_usable
+                                  ? take_to_point(scan, bytes)
+                                  : ranges_take(&scan->ranges, bytes, MIN_SPAN_BYTES, &scan->job->stop);
+    span->has_begun = false;
     span->start = span->position = range.from;
     span->end = range.to;
     span->is_open = span->position < span->end;
@@ -59,25 +77,33 @@ static bool take_span(struct span *span)
     return span->is_open;
 }
 
+/* In a gzip file, it takes several calls to reach a span that lies far from a resume point. */
 static void begin_span(struct span *span, struct reader *reader)
 {
     struct scan *scan = span->set->scan;
-    if (!span->tally)
-        span->tally = scan_new_tally(scan, &span->outcome);
-    if (!span->tally)
+    if (!span->tally && !(span->tally = scan_new_tally(scan, &span->outcome)))
         return;
-    int previous = span->position == scan->file.start ? TALLY_AT_START : '\n';
+    if (scan->points.is_usable && !span->gzip && !(span->gzip = gzip_reader_new(scan))) {
+        outcome_set_errno(&span->outcome, ENOMEM);
+        return;
+    }
+    uint64_t position = span->position;
+    int previous = position == span->set->whole.from ? TALLY_AT_START : '\n';
     if (previous != TALLY_AT_START && span->set->needs_previous_byte) {
-        struct bytes byte =
-            reader_peek(reader, &scan->file, span->position - 1, span->position, &span->outcome);
+        struct bytes byte = span->gzip
+                                ? gzip_reader_step(span->gzip, reader, position - 1, position, &span->outcome)
+                                : reader_peek(reader, &scan->file, position - 1, position, &span->outcome);
+        if (byte.size == 0 && span->gzip && span->outcome.status == STATUS_OK && !span->set->has_failed)
+            return;
         previous = byte.size ? byte.data[0] : previous;
     }
-    tally_begin_span(span->tally, scan->profile, span->position - scan->file.start, previous);
+    tally_begin_span(span->tally, scan->profile, position - span->set->whole.from, previous);
+    span->has_begun = true;
 }
 
 static bool is_counted(const struct span *span)
 {
-    return span->position == span->set->scan->file.end ||
+    return span->position == span->set->whole.to ||
            (span->position >= span->end && !tally_in_line(span->tally));
 }
 
@@ -118,6 +144,16 @@ static bool read_on(struct span *span, struct worker *worker)
     return reader_end(reader, &span->outcome);
 }
 
+static bool decode_on(struct span *span, struct worker *worker)
+{
+    uint64_t to = span->position < span->end ? span->end : span->set->whole.to;
+    struct bytes piece =
+        gzip_reader_step(span->gzip, worker_reader(worker), span->position, to, &span->outcome);
+    if (piece.size > 0)
+        (void)feed_piece(span, worker, piece);
+    return true;
+}
+
 /* A tally keeps its events from span to span, so an unsound span takes the earlier ones with it. */
 static enum span_ending close_events(struct span *span, bool is_sound, struct outcome *outcome)
 {
@@ -131,8 +167,8 @@ static void close_span(struct span *span, bool is_sound)
 {
     struct span_set *set = span->set;
     struct scan *scan = set->scan;
-    bool has_counts = span->tally && is_sound;
-    if (has_counts && span->position == scan->file.end)
+    bool has_counts = span->has_begun && is_sound;
+    if (has_counts && span->position == set->whole.to)
         tally_end(span->tally);
     span->is_open = false;
 
@@ -140,7 +176,7 @@ static void close_span(struct span *span, bool is_sound)
         set->has_failed = true;
     struct outcome of_tally = {0};
     enum span_ending ending =
-        scan->profile && span->tally ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
+        scan->profile && span->has_begun ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
     if (ending != SPAN_COUNTED)
         set->has_failed = true;
     pthread_mutex_lock(&set->lock);
@@ -174,7 +210,7 @@ static void hand_in_events(struct span *span)
     }
     if (events)
         set->parked = events;
-    ranked_outcome_add(&set->ranked, &outcome, set->scan->file.end);
+    ranked_outcome_add(&set->ranked, &outcome, set->whole.to);
     pthread_mutex_unlock(&set->lock);
 }
 
@@ -189,17 +225,18 @@ static bool end_row(struct span_set *set, struct worker *worker)
     aggregate_free(set->parked);
     if (set->was_misread) {
         ranges_fini(&scan->ranges);
-        ranges_init(&scan->ranges, (struct byte_range){scan->file.start, scan->file.end});
+        ranges_init(&scan->ranges, set->whole);
         if (start(scan, worker, true))
             return false;
     } else {
         struct outcome of_file = {0};
         (void)file_verify(&scan->file, &of_file);
-        ranked_outcome_add(&set->ranked, &of_file, scan->file.end);
+        ranked_outcome_add(&set->ranked, &of_file, set->whole.to);
         scan->outcome = set->ranked.outcome;
         scan_check_tail(scan, worker_reader(worker));
     }
-    scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
+    scan_end_row(scan, (struct bytes){0},
+                 scan->points.is_usable ? formats[FORMAT_ID_GZIP].name : RESULT_PLAIN_FORMAT);
     return true;
 }
 
@@ -210,6 +247,7 @@ static void leave(struct span *span, struct worker *worker)
     if (span->tally && scan->profile)
         hand_in_events(span);
     tally_free(span->tally);
+    gzip_reader_free(span->gzip);
     pthread_mutex_lock(&set->lock);
     bool is_last = --set->running == 0;
     pthread_mutex_unlock(&set->lock);
@@ -226,16 +264,17 @@ static enum task_state run(struct task *task, struct worker *worker)
     struct span *span = (struct span *)task;
     struct span_set *set = span->set;
     do {
-        if (!span->is_open) {
-            if (set->has_failed || !take_span(span)) {
-                leave(span, worker);
-                return TASK_DONE;
-            }
-            begin_span(span, worker_reader(worker));
+        if (!span->is_open && (set->has_failed || !take_span(span))) {
+            leave(span, worker);
+            return TASK_DONE;
         }
+        if (!span->has_begun)
+            begin_span(span, worker_reader(worker));
+        if (!span->has_begun && span->outcome.status == STATUS_OK)
+            continue;
         bool may_read = span->outcome.status == STATUS_OK && !set->has_failed &&
                         !stop_check(&set->scan->job->stop, &span->outcome);
-        bool is_sound = !may_read || read_on(span, worker);
+        bool is_sound = !may_read || (span->gzip ? decode_on : read_on)(span, worker);
         if (!may_read || span->outcome.status != STATUS_OK || is_counted(span))
             close_span(span, is_sound);
     } while (!worker_should_yield(worker));
@@ -262,6 +301,7 @@ static bool start(struct scan *scan, struct worker *worker, bool is_in_order)
         return false;
     }
     set->scan = scan;
+    set->whole = scan_whole_range(scan);
     set->is_in_order = is_in_order;
     set->needs_previous_byte = scan->profile || needs_previous_byte(scan->job->request.query);
     pthread_mutex_init(&set->lock, NULL);

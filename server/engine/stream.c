@@ -79,6 +79,8 @@ static bool open_layers(struct stream *stream)
     if (job->request.query->raw)
         return true;
     stream->unpack = unpack_new(&stream->input.source, bytes_of(scan->place.path), &stream->settings);
+    if (stream->unpack && scan->wants_points)
+        unpack_collect(stream->unpack, &scan->points);
     return stream->unpack != NULL;
 }
 

@@ -67,6 +67,16 @@ def test_a_deflate_stream_ends_exactly_wherever_the_buffers_do(tmp_path):
     }
 
 
+def test_a_deflate_block_may_end_just_as_a_buffer_fills(tmp_path):
+    """On arm64, ISA-L before 2.32 takes such a block for the last."""
+    text, files = bytes(random.Random(1).choices(b"aab\n", k=140_000)), {}
+    for size in (*range(65536, 65540), *range(131072, 131076)):
+        packer = zlib.compressobj(wbits=16 + zlib.MAX_WBITS, memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)
+        first = packer.compress(text[:size]) + packer.flush(zlib.Z_BLOCK)
+        files[str(size)] = first + packer.compress(text[size:]) + packer.flush()
+    assert all(brief(rows) == [whole(text)] for rows in count_each(tmp_path, files).values())
+
+
 def test_zlib_of_any_window_is_known_but_text_and_noise_are_not(tmp_path):
     files = {f"window-{bits}": zlib.compress(TEXT, wbits=bits) for bits in range(9, 16)}
     others = {f"text-{start}": start.encode() + TEXT for start in ("x^", "HK", "80", "(S", "hb", "XG")}

@@ -3,6 +3,7 @@
 import sys
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
@@ -10,6 +11,12 @@ import packing  # noqa: E402
 
 # The last byte of an input: as a pipe in tiny pieces, as a file, and repeated for the helpers.
 SETTINGS = (0x00, 0x14, 0xE8)
+
+
+def cpio_member(name: bytes, content: bytes) -> bytes:
+    """In the odc format."""
+    fields = (0o70707, 0, 1, 0o100644, 0, 0, 1, 0)
+    return b"%06o" * 8 % fields + b"%011o%06o%011o%b\0%b" % (0, len(name) + 1, len(content), name, content)
 
 
 def seeds() -> dict[str, bytes]:
@@ -21,6 +28,11 @@ def seeds() -> dict[str, bytes]:
     return {
         **{name: pack(text) + bytes(4) + pack(b"") for name, pack in packing.CODECS.items()},
         "lzma": packing.lzma_alone(text),
+        "zlib": zlib.compress(text) * 2,
+        "lzip": packing.tool("lzip", "-0")(text),
+        "bzip2-block": packing.CODECS["bzip2"](packing.log(60)),
+        "cpio": cpio_member(b"a", text) + cpio_member(b"TRAILER!!!", b""),
+        "zip-after-a-stub": b"#!/bin/sh\n" + packing.zip_of(members),
         "lz4-legacy": packing.lz4_legacy(text),
         "bgzf": packing.bgzf_block(text),
         "zstd-sized": packing.tool("zstd", "--stream-size=15000")(b"ab\n" * 5000),

@@ -41,6 +41,7 @@ static void assert_every_point_resumes(struct bytes file, struct bytes content, 
     assert_true(encoded.size <= content.size * 3 / 1000);
     assert_true(resume_points_decode(&points, buffer_bytes(&encoded)));
     assert_int_equal(points.count, collected.count);
+    assert_int_equal(points.content_bytes, content.size);
     for (size_t i = 0; i < points.count; i++) {
         struct trial trial = {.input = file, .can_seek = true, .resume_from = &points.items[i]};
         assert_decodes_to(&trial, bytes_after(content, points.items[i].content_offset));
@@ -86,8 +87,10 @@ static void only_sound_gzip_around_plain_content_is_usable(void **state)
 {
     (void)state;
     static const char *const scripts[] = {
-        "seq 9 | gzip | head -c 30", "seq 9 | gzip; echo more",        "seq 9 | gzip | gzip", "seq 9",
-        "seq 9 | zstd -q",           "seq 9 | iconv -t UTF-16 | gzip", "tar cz -C /dev null",
+        "seq 9 | gzip | head -c 30", "seq 9 | gzip; echo more",
+        "seq 9 | gzip | gzip",       "seq 9",
+        "seq 9 | zstd -q",           "seq 9 | iconv -t UTF-16 | gzip",
+        "tar cz -C /dev null",       "seq 9 | gzip; seq 9 | zstd -q",
     };
     for (size_t i = 0; i < LENGTH_OF(scripts); i++) {
         struct buffer file = make(scripts[i]);
@@ -131,6 +134,7 @@ static void offer_until(struct resume_points *points, uint64_t content_bytes)
         if (resume_points_are_due(points, offset))
             resume_points_offer(points, (struct resume_point){offset / 8, offset, {window, sizeof window}});
     }
+    resume_points_finish(points, content_bytes, TEXT_SOUND);
 }
 
 static void a_huge_file_has_a_bounded_list_that_still_covers_it(void **state)
