@@ -118,13 +118,13 @@ static const struct option_spec limit_options[] = {
     {0},
 };
 
-struct option_groups {
+struct settings_groups {
     struct option_group items[4];
 };
 
-static struct option_groups groups_of(struct daemon_settings *settings)
+static struct settings_groups groups_of(struct daemon_settings *settings)
 {
-    return (struct option_groups){{
+    return (struct settings_groups){{
         {"Service", service_options, settings},
         {"Reading", engine_options, &settings->engine},
         {"Limits on one file (a request may lower them)", scan_limit_options, &settings->scan_limits},
@@ -135,7 +135,7 @@ static struct option_groups groups_of(struct daemon_settings *settings)
 bool settings_parse(struct daemon_settings *settings, int argc, char **argv, struct error *error)
 {
     *settings = defaults;
-    struct option_groups groups = groups_of(settings);
+    struct settings_groups groups = groups_of(settings);
     if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, NULL, error))
         return false;
     scan_limits_set_defaults(&settings->scan_limits);
@@ -156,7 +156,7 @@ void settings_fini(struct daemon_settings *settings)
 void settings_add_help(struct buffer *out)
 {
     struct daemon_settings unused;
-    struct option_groups groups = groups_of(&unused);
+    struct settings_groups groups = groups_of(&unused);
     buffer_add_text(out, "Usage: hayraked --root DIR [--root DIR...] [--listen ADDR...] [OPTIONS]\n"
                          "Serve counts of lines, bytes and patterns in the files under each DIR, to\n"
                          "hayrake --server and to any Redis client. The log goes to standard error.\n");

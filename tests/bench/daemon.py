@@ -1,4 +1,4 @@
-"""The daemon, through its sockets: the rate of requests with and without TLS, fairness, and remembered results."""
+"""The daemon: the rate of requests with and without TLS, fairness, and remembered results."""
 
 from __future__ import annotations
 

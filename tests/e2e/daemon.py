@@ -180,7 +180,7 @@ class Daemon:
     """A running hayraked. Leaving the `with` block stops it, and checks that it ended cleanly.
 
     root          for --root; None gives none
-    listen        "unix" is a temporary socket, "tcp" or "tls" a free loopback port; others are passed as they are
+    listen        "unix" is a temporary socket, "tcp" or "tls" a free loopback port; others pass as they are
     tls           what connect() uses for a tls: address
     token         written to a file for --token-file; connect() then authenticates
     unprivileged  when the tests run as root, run as nobody; put the files in a public_directory()

@@ -29,7 +29,7 @@ class Cgroup:
 
 @contextlib.contextmanager
 def memory_cgroup(size):
-    """In version 1 it lies inside the caller's own. Version 2 allows no limits below a group with processes."""
+    """In version 1 it lies inside the caller's own, which version 2 does not allow."""
     own = re.search(r"^\d+:memory:/(.*)", Path("/proc/self/cgroup").read_text(), re.MULTILINE)
     path = (MOUNT / "memory" / own[1] if own else MOUNT) / f"hayrake-test-{os.getpid()}"
     try:

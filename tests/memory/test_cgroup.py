@@ -99,9 +99,8 @@ def test_the_daemon_survives_and_answers_a_small_count(root, cgroup, name):
             assert daemon.count("--no-cache", "-e", "ne+dle", "small")["total"] == {"match:ne+dle": 1}
             small_counts += 1
         outcomes = Counter(request.result() for request in requests)
-        print(
-            f"{dict(outcomes)}; {small_counts} small counts; {daemon.resident_bytes('VmHWM') // MIB} MiB at most"
-        )
+        peak = daemon.resident_bytes("VmHWM") // MIB
+        print(f"{dict(outcomes)}; {small_counts} small counts; {peak} MiB at most")
         assert outcomes["counted"] or name not in ("24 regexes on a long line", "4 sets of 40,000 literals")
 
 

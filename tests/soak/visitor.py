@@ -138,7 +138,7 @@ class Visitor:
         self.reconnect()
 
     def stalled_handshake(self) -> None:
-        """Stops inside or after its first message, and stays so until its next one or the daemon's time limit."""
+        """Stops inside or after its first message, until its next stall or the daemon's time limit."""
         assert self.daemon.tls
         if self.stalled:
             self.stalled.close()

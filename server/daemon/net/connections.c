@@ -103,6 +103,14 @@ static bool is_stalled(const struct connection *connection)
            (session_is_answered(session) && !connection_is_at_rest(connection));
 }
 
+static enum limit tightest_limit(const struct quota *clients)
+{
+    const struct quota *all = clients->parent;
+    return clients->limit_bytes + all->used_bytes <= all->limit_bytes + clients->used_bytes
+               ? LIMIT_CLIENT_MEMORY
+               : LIMIT_MEMORY;
+}
+
 static const char *awaited_from(const struct connection *unauthenticated)
 {
     return unauthenticated->handshake ? "the end of the TLS handshake" : "the token";
@@ -126,7 +134,8 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
         return refuse_at_limit(refusal, "ERR", LIMIT_STALL, "%s", cause);
     if (memory_was_short && quiet_ms >= PATIENCE_MS &&
         unsent + session->input_memory.bytes > QUOTA_SMALL_BYTES)
-        return refuse_at_limit(refusal, "BUSY", LIMIT_CLIENT_MEMORY, "%s, and its memory is needed", cause);
+        return refuse_at_limit(refusal, "BUSY", tightest_limit(session->setup->quota),
+                               "%s, and its memory is needed", cause);
     return true;
 }
 

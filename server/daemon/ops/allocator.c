@@ -1,4 +1,4 @@
-/* Talks to jemalloc. Runs on the loop's thread. */
+/* Talks to jemalloc. Runs on the loop's thread, and purges on any. */
 #include "server/daemon/ops/allocator.h"
 
 #include "server/system/build.h"
@@ -18,6 +18,12 @@ bool allocator_start_background_thread(void)
     bool enabled = true;
     return mallctl("max_background_threads", NULL, NULL, &threads, sizeof threads) == 0 &&
            mallctl("background_thread", NULL, NULL, &enabled, sizeof enabled) == 0;
+}
+
+void allocator_purge(void)
+{
+    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name holds it");
+    mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
 }
 
 static uint64_t read_stat(const char *name)
@@ -51,6 +57,10 @@ const char *allocator_name(void)
 bool allocator_start_background_thread(void)
 {
     return true;
+}
+
+void allocator_purge(void)
+{
 }
 
 void allocator_read_stats(struct allocator_stats *stats)

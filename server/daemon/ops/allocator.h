@@ -15,6 +15,8 @@ struct allocator_stats {
 const char *allocator_name(void);
 /* Starts the thread that gives unused memory back to the system while the daemon is idle. */
 bool allocator_start_background_thread(void);
+/* Gives freed memory back now, and not over the next ten seconds. Safe on any thread. */
+void allocator_purge(void);
 void allocator_read_stats(struct allocator_stats *stats);
 
 #endif

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "server/daemon/ops/allocator.h"
+
 /* Sets with a longer key may take seconds to compile. They get only half of the threads. */
 #define LARGE_BYTES (4 * KIB)
 
@@ -58,6 +60,11 @@ static void settle(struct pending_plan *entry)
     remove_pending(entry);
 }
 
+static bool is_large(const struct pending_plan *entry)
+{
+    return entry->key.size > LARGE_BYTES;
+}
+
 static void make_plan(void *context)
 {
     struct pending_plan *entry = context;
@@ -67,17 +74,15 @@ static void make_plan(void *context)
     errno = 0;
     entry->plan = plan_new_within(&entry->shared->query, engine_kernels(engine), &limits, &error);
     entry->was_stopped = limits.was_stopped;
+    /* A compile frees most of what it took, and the next one, on another thread, could not reuse that. */
+    if (is_large(entry))
+        allocator_purge();
     if (entry->plan)
         return;
     (void)refuse(&entry->refusal, limits.was_crowded_out ? "BUSY" : refusal_code_of_errno(), "%s",
                  error.text);
     if (limits.was_crowded_out)
         entry->refusal.limit = LIMIT_MEMORY;
-}
-
-static bool is_large(const struct pending_plan *entry)
-{
-    return entry->key.size > LARGE_BYTES;
 }
 
 static void start_compile(struct pending_plan *entry)
