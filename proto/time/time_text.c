@@ -98,22 +98,39 @@ bool offset_take(struct bytes *text, int32_t *offset_s)
     return true;
 }
 
-bool duration_parse(struct bytes text, int64_t *seconds)
+/* A unit's name in any case, or its first letter. A capital M could be a month. Gives its seconds, or 0. */
+static uint64_t take_unit(struct bytes *text)
 {
     static const struct {
         const char *name;
         uint64_t seconds;
-    } units[] = {{"sec", 1}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}, {"d", DAY_S}, {"w", 7 * DAY_S}};
+    } units[] = {{"second", 1},  {"sec", 1},     {"minute", 60},     {"min", 60},
+                 {"hour", 3600}, {"day", DAY_S}, {"week", 7 * DAY_S}};
+    for (size_t i = 0; i < LENGTH_OF(units); i++) {
+        if (take_word(text, units[i].name)) {
+            take_word(text, "s");
+            return units[i].seconds;
+        }
+    }
+    for (size_t i = 0; i < LENGTH_OF(units) && !bytes_start_with(*text, bytes_of("M")); i++) {
+        if (take_word(text, (char[]){units[i].name[0], 0}))
+            return units[i].seconds;
+    }
+    return 0;
+}
+
+bool duration_parse(struct bytes text, int64_t *seconds)
+{
     uint64_t sum = 0, count;
     do {
-        size_t i = 0;
         if (!digits_take(&text, 10, &count))
             return false;
-        while (i < LENGTH_OF(units) && !bytes_take_prefix(&text, units[i].name))
-            i++;
-        if (i == LENGTH_OF(units))
+        skip_spaces(&text);
+        uint64_t unit_s = take_unit(&text);
+        if (unit_s == 0)
             return false;
-        sum = multiply_add(count, units[i].seconds, sum);
+        sum = multiply_add(count, unit_s, sum);
+        skip_spaces(&text);
     } while (text.size > 0);
     if (sum > MAX_DURATION_S)
         return false;
@@ -223,6 +240,9 @@ static bool parse_epoch(struct bytes text, int64_t *time_ns)
 static bool parse_age(struct bytes text, int64_t now_ns, int64_t *time_ns)
 {
     int64_t age_s;
+    struct bytes ending = bytes_after(text, text.size > 4 ? text.size - 4 : 0);
+    if (take_word(&ending, " ago"))
+        text.size -= 4;
     take_one_of(&text, "-");
     if (!duration_parse(text, &age_s))
         return false;

@@ -18,7 +18,7 @@ bool time_text_parse(struct bytes text, int64_t *time_ns);
 bool time_argument_parse(struct bytes text, const struct zone *zone, int64_t now_ns, int64_t *time_ns,
                          bool *is_age, struct error *error);
 
-/* "90s", "15m", "1h30m", "7d" or "2w", of at most 100 years. */
+/* "90s", "15m", "1h30m", "7d" or "2 weeks", of at most 100 years. */
 bool duration_parse(struct bytes text, int64_t *seconds);
 
 /* Takes "+01", "+0100" or "-01:00" off `text`. */

@@ -51,13 +51,19 @@ def test_the_result_holds_the_absolute_time(typed, absolute):
 
 def test_relative_times_count_from_the_start():
     before = time.time()
-    results = {typed: count("--since", typed, input=NOON) for typed in ("now", "1h30m", "Yesterday", "14:00")}
+    results = {
+        typed: count("--since", typed, input=NOON)
+        for typed in ("now", "1H 30 minutes ago", "Yesterday", "14:00")
+    }
     after = time.time()
     since = {
         typed: datetime.fromisoformat(option(got, "since")).timestamp() for typed, got in results.items()
     }
     midnights = {before // 86400 * 86400, after // 86400 * 86400}
-    assert before - 0.001 <= since["now"] <= after and before - 0.001 <= since["1h30m"] + 5400 <= after
+    assert (
+        before - 0.001 <= since["now"] <= after
+        and before - 0.001 <= since["1H 30 minutes ago"] + 5400 <= after
+    )
     assert since["Yesterday"] + 86400 in midnights and since["14:00"] - 14 * 3600 in midnights
 
 
@@ -69,6 +75,7 @@ def test_relative_times_count_from_the_start():
         (["--until", "2026-02-30"], "calendar"),
         (["--since", "1h", "--until", "2h"], "window is empty"),
         (["--every", "0s"], "not a period"),
+        (["--every", "1M"], "1mo"),
         (["--every", "36h"], "whole days"),
         (["--since", "1h", "--sorted=soon"], "--sorted"),
         (["--time-format", "%Y-%m-%q"], "%q"),
@@ -197,6 +204,7 @@ def test_what_cannot_be_read_is_unparsed_with_the_option_that_helps(log, advice)
     [
         (b'{"when":"2026-03-01T10:00:00Z","time":0.25}\n', ["--time-field", "when"]),
         (b'{"time":0.25,"ts":1772359200}\n', []),
+        (b"2020-01-01T00:00:00Z 2026-03-01 10:00:00 a\n", ["--time-field", 2]),
         (b"260301 100000 7 INFO a\n", ["--time-format", "%y%m%d %H%M%S"]),
         (b"Mar  1 10:00:00 h a: b\n", ["--year", 2026]),
         (b"\xef\xbb\xbfKind;Date;Time\r\nx;01.03.2026;10:00:00\r\n", []),

@@ -73,6 +73,7 @@ static void every_form_is_read_where_logs_put_it(void **state)
         "2026-03-01 11:05:06 -03 [7] LOG:  a",
         "2026-03-01 15:05:06 +0100 CET a",
         "2026-03-01_14:05:06 a",
+        "2026-03-01 14:05:06-12-INFO a",
         "2026-03-01, 14:05:06 Info a",
         "2026-03-01-14.05.06 a",
         "\xef\xbb\xbf[2026-03-01 14:05:06] a",
@@ -119,6 +120,7 @@ static void every_form_is_read_where_logs_put_it(void **state)
         check_line(fractions[i], "2026-03-01T14:05:06.25Z");
     check_line("2026-03-01 14:05 a", "2026-03-01T14:05:00Z");
     check_line("Mar 01, 2026 12:05:00 AM a", "2026-03-01T00:05:00Z");
+    check_line("Mar  1 10:00:00 pm sshd[1]: a", "2026-03-01T10:00:00Z");
     check_line("2016-12-31T23:59:60Z a", "2016-12-31T23:59:59.999999999Z");
     check_line("2026-02-30 10:00:00 a", "invalid");
 }

@@ -51,7 +51,9 @@ static void derive_fields(struct layout_reader *reader, size_t event)
             *value = awk_column(text, field->index);
     }
     if (plan->time_field.kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
-        scanner_offer(scanner, ROLE_TIME, 0, awk_column(text, plan->time_field.index));
+        scanner_offer(scanner, ROLE_TIME, 0,
+                      time_from_column(&scanner->profile->public.times,
+                                       awk_column(text, plan->time_field.index), text));
 }
 
 static enum time_reading read_time(struct scanner *scanner, int64_t *time_ns)

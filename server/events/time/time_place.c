@@ -95,3 +95,14 @@ bool time_parse_value(const struct time_rules *rules, struct bytes value, struct
     *found = (struct bytes){start, (size_t)(cursor.at - start)};
     return true;
 }
+
+struct bytes time_from_column(const struct time_profile *profile, struct bytes column, struct bytes line)
+{
+    struct time_parts parts;
+    struct bytes found;
+    if (!column.data ||
+        !time_parse_value(&profile->rules, bytes_after(line, (size_t)(column.data - line.data)), &parts,
+                          &found))
+        return column;
+    return found;
+}

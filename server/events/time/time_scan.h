@@ -76,6 +76,9 @@ bool time_starts_event(const struct time_profile *profile, struct bytes line, st
 /* The length of a time with a date and a clock, of any form, that starts exactly at `text`; or 0. */
 size_t time_size_at(struct bytes text);
 
+/* The value of a time that starts in `column`, a part of `line`, since it may go on in the next columns. */
+struct bytes time_from_column(const struct time_profile *profile, struct bytes column, struct bytes line);
+
 enum time_reading {
     TIME_ABSENT,
     TIME_INVALID, /* it has a time's form, but is not on the calendar */

@@ -87,6 +87,9 @@ static inline bool take_offset(struct time_cursor *cursor, struct time_tail *tai
     }
     if (hours > 23 || minutes > 59 || is_in_word(cursor_peek(&rest, 0)))
         return false;
+    /* In "10:00:00,123-12-INFO" the dashes part fields. */
+    if (sign == '-' && cursor_peek(&rest, 0) == '-' && (rest.at - cursor->at < 5 || minutes % 15 != 0))
+        return false;
     tail->has_offset = true;
     tail->offset_s = (sign == '-' ? -60 : 60) * (hours * 60 + minutes);
     *cursor = rest;
@@ -172,7 +175,9 @@ void time_take_tail(struct time_cursor *cursor, const struct time_form *form, bo
     struct time_cursor rest = *cursor;
     *tail = (struct time_tail){0};
     take_space(&rest);
-    if (time_take_meridiem(&rest, tail))
+    /* After syslog's time, "pm" is a host. */
+    if ((!(form->traits & FORM_NO_YEAR) || is_capital(cursor_peek(&rest, 0))) &&
+        time_take_meridiem(&rest, tail))
         *cursor = rest;
     take_zone(cursor, form, zone_words, tail);
     if (form->traits & FORM_NO_YEAR && !tail->year && take_year(cursor, tail) && !tail->has_offset)
