@@ -58,6 +58,17 @@ VECTOR_TARGET static inline uint64_t vector_gather_bits(const vector lanes[2])
            (uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)lanes[1]) << 32;
 }
 
+VECTOR_TARGET static inline vector vector_table(const uint8_t entries[16])
+{
+    return (vector)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)entries));
+}
+
+VECTOR_TARGET static inline vector vector_look_up(vector table, vector lanes)
+{
+    return (vector)_mm256_shuffle_epi8((__m256i)table, (__m256i)lanes);
+}
+
+#include "kernels/vector_fingerprints.h"
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
 #include "kernels/vector_separators.h"
@@ -67,5 +78,6 @@ void avx2_install(struct kernels *kernels)
     vector_install_counts(kernels);
     vector_install_searches(kernels);
     vector_install_separators(kernels);
+    kernels->mark_fingerprints = vector_mark_fingerprints;
 }
 #endif

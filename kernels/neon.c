@@ -51,6 +51,17 @@ PROBES_INLINE uint64_t vector_test_probes(const struct probe *probes, struct pro
     return vector_gather_bits(agreeing);
 }
 
+static inline vector vector_table(const uint8_t entries[16])
+{
+    return (vector)vld1q_u8(entries);
+}
+
+static inline vector vector_look_up(vector table, vector lanes)
+{
+    return (vector)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)lanes);
+}
+
+#include "kernels/vector_fingerprints.h"
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
 #include "kernels/vector_separators.h"
@@ -60,5 +71,6 @@ void neon_install(struct kernels *kernels)
     vector_install_counts(kernels);
     vector_install_searches(kernels);
     vector_install_separators(kernels);
+    kernels->mark_fingerprints = vector_mark_fingerprints;
 }
 #endif

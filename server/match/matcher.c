@@ -28,7 +28,8 @@ struct block_line {
 struct matcher {
     const struct patterns *patterns;
     struct stop *stop;
-    struct multi_literal_scratch *multi_literal_scratch;
+    struct multi_literal_scratch multi_literal_scratch;
+    struct folded_scratch *folded_scratch;
     struct regex_scratch *regex_scratch;
     struct hit_log *log; /* or NULL */
 
@@ -60,7 +61,8 @@ struct matcher *matcher_new(const struct patterns *patterns, struct hit_log *log
 
 static void free_scratch(struct matcher *matcher)
 {
-    multi_literal_scratch_free(matcher->multi_literal_scratch);
+    multi_literal_scratch_fini(&matcher->multi_literal_scratch);
+    folded_scratch_free(matcher->folded_scratch);
     regex_scratch_free(matcher->regex_scratch);
     line_marks_fini(&matcher->any);
     free(matcher->met.ids);
@@ -96,7 +98,8 @@ static void make_scratch(struct matcher *matcher)
     matcher->met.ids = malloc(patterns->count * sizeof *matcher->met.ids);
     if (!matcher->progress || !matcher->met.ids ||
         (patterns->multi_literal &&
-         !(matcher->multi_literal_scratch = multi_literal_scratch_new(patterns->multi_literal))) ||
+         !multi_literal_scratch_init(&matcher->multi_literal_scratch, patterns->multi_literal)) ||
+        (patterns->folded.search && !(matcher->folded_scratch = folded_scratch_new(&patterns->folded))) ||
         (patterns->uses_pcre2 && !(matcher->regex_scratch = regex_scratch_new()))) {
         free_scratch(matcher);
         matcher_run_out_of_memory(matcher);
@@ -105,7 +108,8 @@ static void make_scratch(struct matcher *matcher)
     if (matcher->regex_scratch)
         regex_scratch_set_quota(matcher->regex_scratch, patterns->memory.quota);
     (void)reservation_record(&matcher->memory,
-                             bytes + multi_literal_scratch_size_bytes(matcher->multi_literal_scratch));
+                             bytes + multi_literal_scratch_size_bytes(&matcher->multi_literal_scratch) +
+                                 folded_scratch_size_bytes(matcher->folded_scratch));
 }
 
 void matcher_begin(struct matcher *matcher, struct stop *stop)
@@ -217,7 +221,7 @@ static inline struct pattern_progress *progress_of(struct matcher *matcher, size
 }
 
 /* The first newline at or after `from`, or the text's size. Many patterns ask about the same line. */
-static size_t newline_from(struct matcher *matcher, size_t from)
+static inline size_t newline_from(struct matcher *matcher, size_t from)
 {
     if (from < matcher->known_from || from > matcher->known_newline) {
         const struct match_block *text = matcher->text;
@@ -446,15 +450,21 @@ static void count_by_sequences(struct matcher *matcher, size_t id)
     note_work(matcher, text->size);
 }
 
+static bool on_occurrence(void *context, uint32_t id, struct match_range match)
+{
+    struct matcher *matcher = context;
+    if (match.start >= first_start(matcher, id) && match.start < matcher->text->to)
+        take_occurrence(matcher, id, match);
+    return note_work(matcher, 0);
+}
+
 static bool on_hit(void *context, uint32_t id, size_t end)
 {
     struct matcher *matcher = context;
     const struct pattern *pattern = &matcher->patterns->all[id];
-    if (pattern->hit == HIT_OCCURRENCE) {
-        struct match_range match = {end - pattern->literal_size, end};
-        if (match.start >= first_start(matcher, id) && match.start < matcher->text->to)
-            take_occurrence(matcher, id, match);
-    } else if (pattern->hit == HIT_LITERAL_FRAGMENT) {
+    if (pattern->hit == HIT_OCCURRENCE)
+        return on_occurrence(matcher, id, (struct match_range){end - pattern->literal_size, end});
+    if (pattern->hit == HIT_LITERAL_FRAGMENT) {
         if (matcher->progress[id].searched != matcher->text_number)
             count_literal(matcher, id);
         progress_of(matcher, id)->searched = matcher->text_number;
@@ -464,11 +474,38 @@ static bool on_hit(void *context, uint32_t id, size_t end)
     return note_work(matcher, 0);
 }
 
-static void run_multi_literal(struct matcher *matcher, const struct multi_literal *multi_literal)
+/* on_hit() for literals of which only lines are counted, as most are.  */
+static bool on_plain_hit(void *context, uint32_t id, size_t end)
 {
+    struct matcher *matcher = context;
+    const struct match_block *text = matcher->text;
+    if (matcher->patterns->all[id].hit != HIT_OCCURRENCE || text->data[end - 1] == '\r')
+        return on_hit(context, id, end);
+    struct pattern_progress *progress = progress_of(matcher, id);
+    if (text->offset + end > progress->resume) {
+        progress->count++;
+        progress->resume = text->offset + newline_from(matcher, end) + 1;
+    }
+    return note_work(matcher, 0);
+}
+
+static literal_hit_fn *hit_function(const struct matcher *matcher)
+{
+    const struct patterns *patterns = matcher->patterns;
+    bool is_plain =
+        patterns_are_bare(patterns) && !patterns->counts_any && !matcher->log && !matcher->text->is_window;
+    return is_plain ? on_plain_hit : on_hit;
+}
+
+static void run_multi_literals(struct matcher *matcher)
+{
+    const struct patterns *patterns = matcher->patterns;
     struct bytes all = {matcher->text->data, matcher->text->size};
-    if (multi_literal && !matcher->given_up &&
-        !multi_literal_scan(multi_literal, matcher->multi_literal_scratch, all, on_hit, matcher))
+    if ((patterns->multi_literal && !matcher->given_up &&
+         !multi_literal_scan(patterns->multi_literal, &matcher->multi_literal_scratch, all,
+                             hit_function(matcher), matcher)) ||
+        (patterns->folded.search && !matcher->given_up &&
+         !folded_literals_scan(&patterns->folded, matcher->folded_scratch, all, on_occurrence, matcher)))
         give_up(matcher, STATUS_UNREADABLE, "Vectorscan failed; use --matcher pcre2");
 }
 
@@ -489,7 +526,7 @@ void matcher_scan(struct matcher *matcher, const struct match_block *text)
         else if (!text->is_window)
             count_by_sequences(matcher, id);
     }
-    run_multi_literal(matcher, patterns->multi_literal);
+    run_multi_literals(matcher);
     if (patterns->tried.count > 0 && !text->is_window)
         try_every_line(matcher);
     /* Lines that not every pattern has seen must not pass for lines that do not match. */

@@ -7,8 +7,8 @@
 #include "server/match/prefilter.h"
 #include "server/match/word_edges.h"
 
-/* Vectorscan takes 2 ms to load and compile, and from then on one pass of it beats two of a kernel. So it
- * gets the literals once there are a few, and a regex's alternatives if they are long enough. */
+/* One pass of a multi-literal search beats three of a kernel. So it gets the literals once there are a few,
+ * and a regex's alternatives if they are long enough. */
 #define MAX_KERNEL_LITERALS 2
 #define MAX_PREFERRED_SEQUENCES 1
 /* A class sequence lets fewer lines through than a literal does, which in a small set is worth a pass of its
@@ -16,7 +16,7 @@
 #define MAX_SEQUENCE_PATTERNS 8
 /* The multi-literal search compares a literal anew at each place where it may end, so a long one gets only a
  * fragment. */
-#define MAX_POOLED_LITERAL_BYTES 128
+#define MAX_POOLED_LITERAL_BYTES FOLDED_LITERAL_MAX_BYTES
 
 /* Fragments that are likelier than this at each byte are in nearly every line, and only cost time. */
 #define MAX_LITERAL_FRAGMENT_CHANCE 0.0001
@@ -58,7 +58,8 @@ static bool reserve(struct patterns_builder *builder, uint64_t bytes)
 /* The allocators, above all that of machine code, take up to half as much again as they are asked for. */
 static uint64_t held_bytes(const struct patterns_builder *builder)
 {
-    return builder->patterns->size_bytes * 3 / 2 + literal_list_size_bytes(&builder->literals);
+    return builder->patterns->size_bytes * 3 / 2 + literal_list_size_bytes(&builder->literals) +
+           literal_list_size_bytes(&builder->patterns->folded.list);
 }
 
 /* Between patterns. */
@@ -139,8 +140,10 @@ static bool add_literal(struct patterns_builder *builder, uint32_t id, struct sy
         return false;
 
     if (builder->pools_literals) {
-        if (!folds_widely && text.size > 0 && text.size <= MAX_POOLED_LITERAL_BYTES && text.data[0] != 0) {
-            pattern->hit = HIT_OCCURRENCE;
+        if (text.size > 0 && text.size <= MAX_POOLED_LITERAL_BYTES && text.data[0] != 0) {
+            pattern->hit = folds_widely ? HIT_FOLDED : HIT_OCCURRENCE;
+            if (folds_widely)
+                return folded_literals_add(&patterns->folded, id, text, builder->error);
             literal_list_add(&builder->literals, id, text, caseless);
             return true;
         }
@@ -154,17 +157,11 @@ static bool add_literal(struct patterns_builder *builder, uint32_t id, struct sy
     return add_kernel_literal(builder, pattern, text, caseless);
 }
 
-/* Whether all that is asked is if the bare pattern matches a line. */
-static bool is_bare(const struct match_options *options)
-{
-    return !options->word_regexp && !options->line_regexp && !options->occurrences;
-}
-
 static enum hit_meaning meaning_of(const struct patterns_builder *builder, struct prefilter prefilter)
 {
     if (prefilter.count == 0)
         return HIT_NEVER;
-    return prefilter.decide && is_bare(&builder->patterns->options) ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
+    return prefilter.decide && patterns_are_bare(builder->patterns) ? HIT_MATCHING_LINE : HIT_CANDIDATE_LINE;
 }
 
 static bool add_sequences(struct patterns_builder *builder, struct pattern *pattern, struct syntax *syntax,
@@ -182,7 +179,7 @@ static bool add_sequences(struct patterns_builder *builder, struct pattern *patt
     pattern->hit = hit;
     pattern->sequence_count = prefilter.count;
     pattern->starts_at_sequence =
-        is_bare(&builder->patterns->options) ? prefilter.open_some_match : prefilter.open_every_match;
+        patterns_are_bare(builder->patterns) ? prefilter.open_some_match : prefilter.open_every_match;
     builder->patterns->size_bytes += prefilter.count * sizeof *pattern->sequences;
     return true;
 }
@@ -286,24 +283,22 @@ static void list_separate_passes(struct patterns *patterns)
     }
 }
 
-enum build_result {
-    BUILT,
-    BUILD_FAILED,
-    BUILD_NEEDS_NO_MULTI_LITERAL /* Vectorscan refused */
-};
-
-static enum build_result compile_multi_literal(struct patterns_builder *builder)
+static bool compile_literals(struct patterns_builder *builder)
 {
     struct patterns *patterns = builder->patterns;
+    size_t compile_bytes =
+        multi_literal_compile_bytes(&builder->literals) + multi_literal_compile_bytes(&patterns->folded.list);
+    if (!reserve(builder, held_bytes(builder) + compile_bytes) ||
+        !folded_literals_compile(&patterns->folded, &patterns->kernels, builder->error))
+        return false;
+    patterns->size_bytes += folded_literals_size_bytes(&patterns->folded);
     if (builder->literals.count == 0)
-        return BUILT;
-    if (!multi_literal_load(builder->error) ||
-        !reserve(builder, held_bytes(builder) + literal_list_compile_bytes(&builder->literals)))
-        return BUILD_FAILED;
-    if (!(patterns->multi_literal = multi_literal_new(&builder->literals)))
-        return BUILD_NEEDS_NO_MULTI_LITERAL;
+        return true;
+    if (!(patterns->multi_literal =
+              multi_literal_new(&builder->literals, &patterns->kernels, builder->error)))
+        return false;
     patterns->size_bytes += multi_literal_size_bytes(patterns->multi_literal);
-    return BUILT;
+    return true;
 }
 
 static bool counts_any(const struct query *query)
@@ -347,38 +342,30 @@ static struct patterns *stand_in(const struct query *query, const struct pattern
     return patterns;
 }
 
-static enum build_result build(struct patterns_builder *builder, const struct query *query,
-                               const struct kernels *kernels)
+static bool build(struct patterns_builder *builder, const struct query *query, const struct kernels *kernels)
 {
     if (!(builder->patterns = allocate(query, kernels))) {
         (void)error_no_memory(builder->error);
-        return BUILD_FAILED;
+        return false;
     }
+    builder->may_use_multi_literal = query->match.matcher == MATCHER_AUTO;
     builder->patterns->memory.quota = builder->limits->quota;
     builder->pools_literals = builder->may_use_multi_literal && has_many_literals(query);
     builder->prefers_sequences = query->pattern_count <= MAX_SEQUENCE_PATTERNS;
-    enum build_result result =
-        add_all(builder, query) && make_machine_code(builder) ? compile_multi_literal(builder) : BUILD_FAILED;
+    bool built = add_all(builder, query) && make_machine_code(builder) && compile_literals(builder);
     literal_list_fini(&builder->literals);
-    if (result != BUILT)
-        return result;
+    if (!built)
+        return false;
     list_separate_passes(builder->patterns);
     (void)reservation_record(&builder->patterns->memory, held_bytes(builder));
-    return BUILT;
+    return true;
 }
 
 struct patterns *patterns_new(const struct query *query, const struct kernels *kernels,
                               struct compile_limits *limits, struct error *error)
 {
     struct patterns_builder builder = {.limits = limits, .error = error};
-    builder.may_use_multi_literal = query->match.matcher == MATCHER_AUTO && multi_literal_is_supported();
-    enum build_result result = build(&builder, query, kernels);
-    if (result == BUILD_NEEDS_NO_MULTI_LITERAL) {
-        patterns_free(builder.patterns);
-        builder = (struct patterns_builder){.limits = limits, .error = error};
-        result = build(&builder, query, kernels);
-    }
-    if (result == BUILT)
+    if (build(&builder, query, kernels))
         return builder.patterns;
 
     struct patterns *patterns = NULL;
@@ -400,6 +387,7 @@ void patterns_free(struct patterns *patterns)
         regex_free(patterns->all[i].regex);
     }
     multi_literal_free(patterns->multi_literal);
+    folded_literals_fini(&patterns->folded);
     regex_free(patterns->word_character);
     free(patterns->searched.ids);
     free(patterns->tried.ids);
@@ -411,7 +399,7 @@ void patterns_free(struct patterns *patterns)
 size_t patterns_passes(const struct patterns *patterns)
 {
     size_t passes = (size_t)(patterns->tried.count > 0) + (patterns->multi_literal != NULL) +
-                    patterns->options.invert_match;
+                    (patterns->folded.search != NULL) + patterns->options.invert_match;
     for (size_t i = 0; i < patterns->searched.count; i++) {
         const struct pattern *pattern = &patterns->all[patterns->searched.ids[i]];
         passes += pattern->is_literal ? 1 : pattern->sequence_count;

@@ -6,6 +6,7 @@
 #include "kernels/class_sequence.h"
 #include "proto/query/query.h"
 #include "server/match/compile_limits.h"
+#include "server/match/folded_literals.h"
 #include "server/match/multi_literal.h"
 #include "server/match/regex.h"
 
@@ -13,6 +14,7 @@
 enum hit_meaning {
     HIT_NEVER,            /* it has neither */
     HIT_OCCURRENCE,       /* the literal ends here */
+    HIT_FOLDED,           /* it is among the folded literals */
     HIT_LITERAL_FRAGMENT, /* the literal may be in this text */
     HIT_MATCHING_LINE,    /* the regex matches this line, unless it needed the CR before the newline */
     HIT_CANDIDATE_LINE,   /* the regex may match this line */
@@ -53,8 +55,9 @@ struct patterns {
     const char *stop_reason;   /* or NULL; if the compile was stopped, nothing may be matched */
 
     struct multi_literal *multi_literal; /* or NULL */
-    struct pattern_list searched;        /* outside the multi-literal search, each with a pass of its own */
-    struct pattern_list tried;           /* regexes with no fragment, which are tried on every line */
+    struct folded_literals folded;
+    struct pattern_list searched; /* outside the multi-literal search, each with a pass of its own */
+    struct pattern_list tried;    /* regexes with no fragment, which are tried on every line */
 };
 
 /* For a query that has patterns. NULL on failure: a bad pattern is named, with the position. */
@@ -62,6 +65,12 @@ struct patterns *patterns_new(const struct query *query, const struct kernels *k
                               struct compile_limits *limits, struct error *error);
 
 void patterns_free(struct patterns *patterns);
+
+/* Whether all that is asked is if each pattern, as it stands, matches a line. */
+static inline bool patterns_are_bare(const struct patterns *patterns)
+{
+    return !patterns->options.word_regexp && !patterns->options.line_regexp && !patterns->options.occurrences;
+}
 
 /* How many times matching reads a text. */
 size_t patterns_passes(const struct patterns *patterns);

@@ -4,7 +4,7 @@
 #define HAYRAKE_MATCH_PREFILTER_H
 
 #include "kernels/class_sequence.h"
-#include "server/match/multi_literal.h"
+#include "server/match/literal_list.h"
 #include "server/match/syntax.h"
 
 /* Each class sequence takes a pass over the data. */

@@ -87,27 +87,32 @@ static bool is_case_property(struct bytes text)
            byte_is_one_of(text.data[0], "ult") && text.data[1] == '}';
 }
 
+/* The end of a possessive repeat such as {3,}+. After a group, the JIT does not go back into the required
+ * repeats: it misses ^(a|abc){3,}+x in "abcabcax". As an atomic group it is right. */
+#define POSSESSIVE_ENDING ",}+"
+
 bool rewrite_may_be_unportable(struct bytes pattern, struct regex_options options)
 {
     for (struct bytes rest = pattern; rest.size > 0; rest = bytes_after(rest, 1)) {
-        if (is_repeat_without_minimum(rest) ||
+        if (is_repeat_without_minimum(rest) || bytes_start_with(rest, bytes_of(POSSESSIVE_ENDING)) ||
             (options.utf8 && (is_negated_escape(rest) || is_negated_letter(rest) || is_case_property(rest))))
             return true;
     }
     return false;
 }
 
-/* Whether case is ignored, in each of the groups that are open. */
-struct case_scopes {
+/* The groups that are open, after the whole pattern. */
+struct open_groups {
     bool caseless[MAX_NESTING];
+    size_t starts[MAX_NESTING]; /* in the output */
     size_t depth;
 };
 
-static void follow_scopes(struct case_scopes *scopes, struct bytes item)
+static void follow_groups(struct open_groups *groups, struct bytes item, size_t start)
 {
-    bool caseless = scopes->caseless[scopes->depth], on = true;
-    if (item.data[0] == ')' && scopes->depth > 0)
-        scopes->depth--;
+    bool caseless = groups->caseless[groups->depth], on = true;
+    if (item.data[0] == ')' && groups->depth > 0)
+        groups->depth--;
     if (!bytes_take_prefix(&item, "("))
         return;
     bool has_flags = bytes_take_prefix(&item, "?");
@@ -118,9 +123,9 @@ static void follow_scopes(struct case_scopes *scopes, struct bytes item)
     }
     /* A setting, a verb and a call are whole items, and open nothing. */
     bool is_closed = item.size > 0 && memchr(item.data, ')', item.size);
-    if (!is_closed && scopes->depth + 1 < MAX_NESTING)
-        scopes->depth++;
-    scopes->caseless[scopes->depth] = caseless;
+    if (!is_closed && groups->depth + 1 < MAX_NESTING)
+        groups->starts[++groups->depth] = start;
+    groups->caseless[groups->depth] = caseless;
 }
 
 static void add_with_cases_joined(struct buffer *out, struct bytes item)
@@ -154,6 +159,22 @@ static void add_item(struct buffer *out, struct bytes item, struct bytes rest, b
     (utf8 && caseless ? add_with_cases_joined : buffer_add)(out, bytes_after(item, replaced));
 }
 
+/* False, with nothing added, unless the item ends a group with such a repeat. */
+static bool add_as_atomic_group(struct buffer *out, struct bytes item, size_t group_start)
+{
+    const uint8_t *ending = item.data[0] == ')'
+                                ? memmem(item.data, item.size, POSSESSIVE_ENDING, strlen(POSSESSIVE_ENDING))
+                                : NULL;
+    if (!ending || memchr(item.data, '#', (size_t)(ending - item.data)) || out->failed)
+        return false;
+    size_t plus = (size_t)(ending - item.data) + strlen(",}");
+    buffer_insert(out, group_start, bytes_of("(?>"));
+    buffer_add(out, bytes_first(item, plus));
+    buffer_add_byte(out, ')');
+    buffer_add(out, bytes_after(item, plus + 1));
+    return true;
+}
+
 /* Whether a quotation is open after `item`. PCRE2 takes each quoted character for an item. */
 static bool leaves_quotation_open(struct bytes item, bool is_open)
 {
@@ -169,7 +190,7 @@ static bool leaves_quotation_open(struct bytes item, bool is_open)
 void rewrite_add_portable(struct buffer *out, struct bytes pattern, const bool *starts_item,
                           struct regex_options options)
 {
-    struct case_scopes scopes = {.caseless = {options.caseless}};
+    struct open_groups groups = {.caseless = {options.caseless}};
     bool is_quoted = false;
     for (size_t start = 0, end; start < pattern.size; start = end) {
         for (end = start + 1; end < pattern.size && !starts_item[end];)
@@ -178,8 +199,10 @@ void rewrite_add_portable(struct buffer *out, struct bytes pattern, const bool *
         if (is_quoted) {
             buffer_add(out, item);
         } else {
-            add_item(out, item, rest, options.utf8, scopes.caseless[scopes.depth]);
-            follow_scopes(&scopes, item);
+            size_t out_start = out->size;
+            if (!add_as_atomic_group(out, item, groups.starts[groups.depth]))
+                add_item(out, item, rest, options.utf8, groups.caseless[groups.depth]);
+            follow_groups(&groups, item, out_start);
         }
         is_quoted = leaves_quotation_open(item, is_quoted);
     }

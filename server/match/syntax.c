@@ -356,7 +356,7 @@ bool syntax_is_row(const struct syntax *syntax)
 {
     for (const struct node *node = syntax->nodes; node < syntax->nodes + syntax->node_count; node++) {
         bool is_plain_group =
-            node->kind == NODE_GROUP && !node->child->next && node->min == 1 && node->max == 1;
+            node->kind == NODE_GROUP && !node->child->next && node->min > 0 && node->min == node->max;
         if (node->kind == NODE_REFERENCE || (node->child && node->kind != NODE_BRANCH && !is_plain_group))
             return false;
     }

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import csv
+import dataclasses
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from released import COMMIT, released_build
 from typing import Any
 
 Answer = list[Any]
@@ -71,6 +74,12 @@ def hayrake(*words: object) -> Command:
 def hayrake_rows(*words: object) -> Command:
     """A row for each file, as the peers print, and any number of measures."""
     return Command("hayrake", ["hayrake", "--format", "csv", *words], csv_totals)
+
+
+def released(own: Command) -> Command:
+    """The same command, run by the last release. It is missing if the history does not reach back to that."""
+    program = (released_build() or Path(f"released-{COMMIT}")) / "hayrake"
+    return dataclasses.replace(own, name=f"hayrake {COMMIT}", words=[program, *own.words[1:]])
 
 
 def wc(option: str, path: Path) -> Command:

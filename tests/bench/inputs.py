@@ -129,11 +129,38 @@ def random_bytes() -> Path:
     return kept("250m.random", lambda draft: draft.write_bytes(random.Random(1).randbytes(250_000_000)))
 
 
-def request_ids() -> Path:
-    """10,000 of the request ids in the 256 MiB log, one a line. No line of the log holds two."""
+def request_ids(count: int = 10_000) -> Path:
+    """Some of the request ids in the 256 MiB log, one a line. No line of the log holds two."""
 
     def make(draft: Path) -> None:
         ids = sorted(set(re.findall(rb"req=(\w+)", log("256m").read_bytes())))
-        draft.write_bytes(b"".join(each + b"\n" for each in random.Random(1).sample(ids, 10_000)))
+        draft.write_bytes(b"".join(each + b"\n" for each in random.Random(1).sample(ids, count)))
 
-    return kept("10000.ids", make)
+    return kept(f"{count}.ids", make)
+
+
+def cyrillic_vocabulary() -> list[str]:
+    """Made-up words in lower case, in which the letters that are common in Russian are more common."""
+    chance, letters = random.Random(1), "оооееааиинтсрвлкмдпуяыьгзбчйхжшюцщэфё"
+    return list(
+        dict.fromkeys("".join(chance.choices(letters, k=chance.randint(5, 10))) for _ in range(30_000))
+    )
+
+
+def cyrillic_words() -> Path:
+    return kept(
+        "3000.words", lambda draft: draft.write_bytes("\n".join(cyrillic_vocabulary()[:3000]).encode())
+    )
+
+
+def cyrillic_log() -> Path:
+    """About 70 MB of sentences in that vocabulary, each with a time and a capital letter."""
+
+    def make(draft: Path) -> None:
+        chance, words = random.Random(2), cyrillic_vocabulary()
+        with open(draft, "w", encoding="utf-8") as file:
+            for number in range(500_000):
+                sentence = " ".join(chance.choices(words, k=8)).capitalize()
+                file.write(f"2026-01-01T00:00:{number % 60:02}Z INFO {sentence}\n")
+
+    return kept("cyrillic.log", make)

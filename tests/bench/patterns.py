@@ -15,6 +15,7 @@ from bench.commands import (
     hayrake,
     hayrake_rows,
     number_on_each_line,
+    released,
     ripgrep,
     ugrep,
 )
@@ -71,6 +72,7 @@ def ten_literals(runner: Runner) -> Iterator[Figure]:
     script = f"for word in {shlex.join(TEN_LITERALS)}; do rg -c -F $word {log}; done"
     timings = runner.race(own, Command("ripgrep in a loop", [script], number_on_each_line, script=["rg"]))
     yield speedup("Ten literals, each counted, 2 GiB", *timings, at_least=5, chart="Ten counts, 2 GiB log")
+    yield speedup("The same, against the last release", *runner.race(own, released(own)), at_least=1.6)
 
 
 def dense_matches(runner: Runner) -> Iterator[Figure]:
@@ -99,6 +101,28 @@ def many_literals(runner: Runner) -> Iterator[Figure]:
     timings = runner.race(own, ripgrep(*words), ugrep(*words), expected=expected)
     yield speedup("10,000 literals in 256 MiB", *timings)
     yield resident("Resident memory for them", own, at_most=256, expected=expected)
+
+
+def totals_of(*words: object) -> Command:
+    return hayrake_rows("--total", *words)
+
+
+def cyrillic_words(runner: Runner) -> Iterator[Figure]:
+    words = "-F", "-f", inputs.cyrillic_words(), inputs.cyrillic_log()
+    caseless = dataclasses.replace(totals_of("-i", "--any", *words), question="caseless")
+    timings = runner.race(caseless, totals_of("--any", *words))
+    yield dataclasses.replace(growth("3,000 Cyrillic words, with -i against without", *timings), at_most=3)
+    any_line = dataclasses.replace(caseless, question="", answer=lambda output: csv_totals(output)[:1])
+    timings = runner.race(any_line, ripgrep("-i", *words))
+    yield speedup("The lines that hold any of them, with -i", *timings)
+
+
+def literals_in_small_files(runner: Runner) -> Iterator[Figure]:
+    files = inputs.small_files()
+    own = totals_of("-F", "-f", inputs.request_ids(20_000), files)
+    yield speedup("20,000 literals in 10,000 small files", *runner.race(own, released(own)), at_least=2)
+    fewer = totals_of("-F", "-f", inputs.request_ids(2000), *sorted(files.iterdir())[:10])
+    yield growth("The same, against a tenth of both", *runner.race_sizes(own, fewer))
 
 
 def regex_scaling(runner: Runner) -> Iterator[Figure]:
@@ -133,6 +157,8 @@ CASES = [
     literal_in_gzip,
     small_files,
     many_literals,
+    cyrillic_words,
+    literals_in_small_files,
     regex_scaling,
     slow_regex_on_a_stream,
 ]

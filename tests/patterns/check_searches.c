@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "kernels/class_sequence.h"
+#include "kernels/fingerprints.h"
 
 #define ARENA_BYTES 65536 /* a whole number of pages of any size */
 #define MAX_NEEDLE_BYTES 80
@@ -111,6 +112,26 @@ static void check_class_sequence(const struct kernels *kernels)
                kernels->find_class_sequence(&sequence, search.data, search.size, from));
 }
 
+static void check_fingerprints(const struct kernels *kernels)
+{
+    static struct search search;
+    make_search(&search, FINGERPRINT_BYTES);
+    struct fingerprints set = {0};
+    for (size_t added = below(200); added > 0; added--)
+        fingerprints_allow(&set, (unsigned)below(FINGERPRINT_BUCKETS), below(FINGERPRINT_BYTES),
+                           random_byte(11));
+    uint64_t masks[FINGERPRINT_MASKS],
+        marked = kernels->mark_fingerprints(&set, search.data, search.size, masks);
+    for (size_t start = 0; start < FINGERPRINT_MAX_STARTS; start++) {
+        bool fits =
+            start + FINGERPRINT_BYTES <= search.size && fingerprints_buckets(&set, search.data + start);
+        if (fits == (marked >> start / 64 & 1 && masks[start / 64] >> start % 64 & 1))
+            continue;
+        printf("fingerprints in %zu bytes: the mark at %zu is wrong\n", search.size, start);
+        exit(1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     uint8_t *all = mmap(NULL, 3 * ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -125,6 +146,8 @@ int main(int argc, char **argv)
         for (size_t round = 0; round < ROUNDS; round++) {
             check_literal(&kernels);
             check_class_sequence(&kernels);
+            if (kernels.mark_fingerprints)
+                check_fingerprints(&kernels);
         }
     }
     return 0;

@@ -21,6 +21,7 @@ from perl_judge import Judge, TooSlow
 from random_patterns import PatternMaker, random_contents
 
 FILES_PER_ROUND = 8
+FILLERS = 4100
 MODIFIER_CHANCES = {"-F": 0.1, "-i": 0.25, "-w": 0.15, "-x": 0.1, "--raw": 0.25}
 LONG_LINE_BYTES = 140_000
 
@@ -30,6 +31,7 @@ class Round:
     options: list[str]
     patterns: list[str]
     contents: list[bytes]
+    fillers: list[str]  # Literals that match nothing, since very large sets have a search of their own.
 
 
 def make_round(seed: int) -> Round:
@@ -50,7 +52,9 @@ def make_round(seed: int) -> Round:
     if literal_share == 1 and len(patterns) <= 8 and random.random() < 0.3:
         line = b"".join(contents).replace(b"\n", b" ") + b" "
         contents[0] = (line * (1 + LONG_LINE_BYTES // len(line))) + b"\n" + contents[0]
-    return Round(options, list(dict.fromkeys(pattern.text for pattern in patterns)), contents)
+    is_filled = "--matcher=pcre2" not in options and random.random() < 0.05
+    fillers = [f"#{number}~" for number in range(FILLERS if is_filled else 0)]
+    return Round(options, list(dict.fromkeys(pattern.text for pattern in patterns)), contents, fillers)
 
 
 def lines_of(content: bytes, options: list[str]) -> Counter[bytes]:
@@ -71,7 +75,16 @@ def own_counts(program: str, seed: int, case: Round, folder: Path, cpu_seconds: 
         (folder / name).write_bytes(content)
     limits = [f"--cpu={cpu_seconds}:{cpu_seconds + 1}", "--core=0"]
     words = [word for pattern in case.patterns for word in (b"-e", pattern.encode())]
-    command: list[str | bytes] = ["prlimit", *limits, program, str(seed), *words, *case.options, *names]
+    command: list[str | bytes] = [
+        "prlimit",
+        *limits,
+        program,
+        str(seed),
+        *words,
+        *case.options,
+        *(f"-e{filler}" for filler in case.fillers),
+        *names,
+    ]
     done = subprocess.run(command, cwd=folder, capture_output=True)
     if done.returncode == -signal.SIGXCPU:
         raise TooSlow(program)

@@ -11,7 +11,9 @@ from random_patterns import escaped
 # These stand for bytes that are not UTF-8, which no part of a UTF-8 pattern matches. Not even an empty match
 # starts before one that looks like the middle of a character.
 STRAY_CONTINUATION, STRAY_LEAD = "\U0010fffc", "\U0010fffd"
-TOKEN = re.compile(r"\\Q.*?\\E|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\[pP](?:\{.*?\}|.)|\\.|.", re.DOTALL)
+TOKEN = re.compile(
+    r"\\Q.*?\\E|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\[pP](?:\{.*?\}|.)|\\x..|\\.|.", re.DOTALL
+)
 CLASS = re.compile(r"\.|\[|\\[pPDNSVWH]")
 
 
@@ -28,8 +30,11 @@ def in_perl(pattern: str, options: Sequence[str]) -> tuple[bool, str]:
     """Whether it is matched as UTF-8, and a Perl pattern that needs no modifiers."""
     pattern = escaped(pattern) if "-F" in options else pattern
     utf8, parts = is_utf8(pattern), []
-    for token in TOKEN.findall(pattern):
-        if token.startswith(r"\Q"):  # Perl reads it only in the text of a program.
+    for item in TOKEN.finditer(pattern):
+        token = item[0]
+        if token != ")" and pattern.startswith("{0}", item.end()):
+            token = r"\d"  # Perl 5.36 can match a character once where it should not match it at all.
+        elif token.startswith(r"\Q"):  # Perl reads it only in the text of a program.
             token = escaped(token[2:-2])
         elif utf8 and CLASS.match(token):
             token = f"(?:(?![{STRAY_CONTINUATION}{STRAY_LEAD}]){token})"

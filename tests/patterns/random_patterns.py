@@ -17,7 +17,7 @@ WIDE_WORDS = "é É échec ς Σ Ж ж ёрш ВОД \u1c80 日本 😀 \u212a �
 ODD_TEXT = ["\r", "\0", "\v", "\f", " ", "_", "9", "\ufeff", "é"]
 INVALID_TEXT = ["\udcff", "\udc85", "\udca0", "\udcc3", "\udce2\udc84", "\udced\udca0\udc80"]
 BACK_REFERENCE = "\ue000"  # stands for the number of the latest group, until that is known
-MAX_LINE_CHARACTERS = 400  # Some patterns take cubic time.
+MAX_LINE_CHARACTERS = 200  # Some patterns take cubic time.
 SPECIAL = set("\\^$.[|()?*+{")
 
 CLASSES = {

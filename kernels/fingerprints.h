@@ -1,0 +1,38 @@
+/* Finding where any of a few short runs of bytes may start, by looking up the halves of each byte in tables,
+ * as Teddy does. The rules of kernels.h apply. */
+#ifndef HAYRAKE_KERNELS_FINGERPRINTS_H
+#define HAYRAKE_KERNELS_FINGERPRINTS_H
+
+#include "kernels/kernels.h"
+
+#define FINGERPRINT_BYTES 4
+#define FINGERPRINT_BUCKETS 8
+/* In one call of the kernel: as many masks as a word has bits. */
+#define FINGERPRINT_MASKS 64
+#define FINGERPRINT_MAX_STARTS ((size_t)FINGERPRINT_MASKS * 64)
+
+/* Zero it to start. A byte fits a bucket at a place if the entries for both its halves have the bucket's bit.
+ * In text the high half tells little, so only every second place has a table for it. */
+struct fingerprints {
+    uint8_t low[FINGERPRINT_BYTES][16], high[FINGERPRINT_BYTES / 2][16];
+};
+
+static inline void fingerprints_allow(struct fingerprints *set, unsigned bucket, size_t place, uint8_t byte)
+{
+    set->low[place][byte & 15] |= (uint8_t)(1 << bucket);
+    if (place % 2 == 0)
+        set->high[place / 2][byte >> 4] |= (uint8_t)(1 << bucket);
+}
+
+/* A bit for each bucket that the FINGERPRINT_BYTES bytes at `data` fit. */
+static inline unsigned fingerprints_buckets(const struct fingerprints *set, const uint8_t *data)
+{
+    unsigned buckets = UINT8_MAX;
+#pragma GCC unroll 4
+    for (size_t place = 0; place < FINGERPRINT_BYTES; place += 2)
+        buckets &= set->low[place][data[place] & 15] & set->high[place / 2][data[place] >> 4] &
+                   set->low[place + 1][data[place + 1] & 15];
+    return buckets;
+}
+
+#endif

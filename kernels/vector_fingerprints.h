@@ -1,0 +1,62 @@
+/* The search for fingerprints, in the tiers that can look bytes up in a table. A tier's file includes this
+ * once, after it has defined what vector_loops.h needs, and:
+ *
+ *     vector_table         a table of 16 bytes, in the form that vector_look_up takes
+ *     vector_look_up       the table's entry for each lane, whose value is below 16
+ *     vector_gather_bits   a bit for each lane of 64 bytes, of which each is 0 or 0xff
+ */
+#ifndef HAYRAKE_KERNELS_VECTOR_FINGERPRINTS_H
+#define HAYRAKE_KERNELS_VECTOR_FINGERPRINTS_H
+
+#include "kernels/fingerprints.h"
+#include "kernels/probes.h"
+#include "kernels/vector_loops.h"
+
+#define FINGERPRINT_STEP_VECTORS (STARTS_PER_STEP / sizeof(vector))
+
+/* Bit i tells whether a fingerprint starts at data + i. */
+INLINED uint64_t test_fingerprints(const vector *low, const vector *high, const uint8_t *data)
+{
+    vector misses[FINGERPRINT_STEP_VECTORS];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < FINGERPRINT_STEP_VECTORS; i++) {
+        vector buckets = ~(vector){0};
+#pragma GCC unroll 4
+        for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
+            vector bytes = vector_load(data + i * sizeof(vector) + place);
+
+            buckets &= vector_look_up(low[place], bytes & 15);
+            if (place % 2 == 0)
+                buckets &= vector_look_up(high[place / 2], bytes >> 4);
+        }
+        misses[i] = (vector)(buckets == 0);
+    }
+    return ~vector_gather_bits(misses);
+}
+
+VECTOR_TARGET static uint64_t vector_mark_fingerprints(const struct fingerprints *set, const uint8_t *data,
+                                                       size_t size, uint64_t *masks)
+{
+    vector low[FINGERPRINT_BYTES], high[FINGERPRINT_BYTES / 2];
+#pragma GCC unroll 4
+    for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
+        low[place] = vector_table(set->low[place]);
+        high[place / 2] = vector_table(set->high[place / 2]);
+    }
+    uint64_t marked = 0;
+    size_t step = 0, at = 0;
+    for (; at + STARTS_PER_STEP + FINGERPRINT_BYTES - 1 <= size; step++, at += STARTS_PER_STEP) {
+        __builtin_prefetch(data + at + PREFETCH_BYTES);
+        masks[step] = test_fingerprints(low, high, data + at);
+        marked |= (uint64_t)(masks[step] != 0) << step;
+    }
+    uint64_t last = 0;
+    for (size_t i = 0; at + i + FINGERPRINT_BYTES <= size; i++)
+        last |= (uint64_t)(fingerprints_buckets(set, data + at + i) != 0) << i;
+    if (!last)
+        return marked;
+    masks[step] = last;
+    return marked | UINT64_C(1) << step;
+}
+
+#endif
