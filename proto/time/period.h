@@ -35,7 +35,7 @@ int64_t period_next(struct period period, const struct zone *zone, int64_t time_
 
 /* What `auto` means for times from `first_ns` to `last_ns`. The lengths to choose from each divide the next,
  * and the choice stays the same when the times are replaced by the starts of their periods, of any length
- * that was chosen for a part of them. So the parts of a count can each choose, and be regrouped at the end. */
+ * that was chosen for a part of them. So the parts of a count can each choose, and be regrouped later. */
 struct period period_choose(const struct zone *zone, int64_t first_ns, int64_t last_ns);
 
 /* Finds the periods of many times, quickly while they lie close together. It belongs to one thread. With

@@ -11,7 +11,7 @@
 #define TYPE_BYTES 6
 
 /* One of a file's two blocks of data. The first has 32-bit times, and the second 64-bit ones. */
-struct block {
+struct tzif_block {
     size_t time_bytes, transition_count, type_count;
     const uint8_t *times, *type_indexes, *types;
     struct bytes abbreviations;
@@ -25,7 +25,7 @@ static uint64_t big_endian(const uint8_t *data, size_t size)
     return number;
 }
 
-static bool take_block(struct bytes *file, size_t time_bytes, struct block *block)
+static bool take_block(struct bytes *file, size_t time_bytes, struct tzif_block *block)
 {
     if (file->size < HEADER_BYTES || !bytes_start_with(*file, bytes_of("TZif")))
         return false;
@@ -36,7 +36,7 @@ static bool take_block(struct bytes *file, size_t time_bytes, struct block *bloc
     uint64_t size = HEADER_BYTES + transitions * (time_bytes + 1) + types * TYPE_BYTES + letters + flags;
     if (leaps > 0 || types == 0 || size > file->size)
         return false;
-    *block = (struct block){time_bytes, transitions, types, .times = file->data + HEADER_BYTES};
+    *block = (struct tzif_block){time_bytes, transitions, types, .times = file->data + HEADER_BYTES};
     block->type_indexes = block->times + transitions * time_bytes;
     block->types = block->type_indexes + transitions;
     block->abbreviations = (struct bytes){block->types + types * TYPE_BYTES, letters};
@@ -44,7 +44,7 @@ static bool take_block(struct bytes *file, size_t time_bytes, struct block *bloc
     return true;
 }
 
-static bool add_transition(struct zone *zone, const struct block *block, int64_t at_s, size_t type_index)
+static bool add_transition(struct zone *zone, const struct tzif_block *block, int64_t at_s, size_t type_index)
 {
     if (type_index >= block->type_count)
         return false;
@@ -59,7 +59,7 @@ static bool add_transition(struct zone *zone, const struct block *block, int64_t
     return zone_add(zone, transition);
 }
 
-static bool add_block(struct zone *zone, const struct block *block)
+static bool add_block(struct zone *zone, const struct tzif_block *block)
 {
     bool is_sound = add_transition(zone, block, INT64_MIN, 0);
     for (size_t i = 0; is_sound && i < block->transition_count; i++) {
@@ -72,7 +72,7 @@ static bool add_block(struct zone *zone, const struct block *block)
 
 bool zone_add_file(struct zone *zone, struct bytes file)
 {
-    struct block block;
+    struct tzif_block block;
     struct bytes rest = file;
     if (!take_block(&rest, 4, &block))
         return false;

@@ -59,7 +59,7 @@ struct interval {
     uint64_t low, high;
 };
 
-struct search {
+struct bisection {
     struct scan *scan;
     struct reader *reader;
     struct order_check *check;
@@ -67,7 +67,7 @@ struct search {
     struct outcome outcome;     /* a read that fails here is left for the count to report */
 };
 
-static void learn(struct search *search, uint64_t offset, const struct order_probe *probe)
+static void learn(struct bisection *search, uint64_t offset, const struct order_probe *probe)
 {
     const struct query_times *times = times_of(search->scan);
     struct interval *start = &search->start, *end = &search->end;
@@ -82,7 +82,7 @@ static void learn(struct search *search, uint64_t offset, const struct order_pro
 }
 
 /* Offsets are the content's. */
-static bool probe_at(struct search *search, uint64_t offset)
+static bool probe_at(struct bisection *search, uint64_t offset)
 {
     static const uint64_t sizes[] = {PROBE_BYTES, LONG_PROBE_BYTES};
     const struct file *file = &search->scan->file;
@@ -100,7 +100,7 @@ static bool probe_at(struct search *search, uint64_t offset)
 }
 
 /* It stops early where a probe shows no time or tells nothing new, which only leaves more to read. */
-static void bisect(struct search *search, const struct interval *interval)
+static void bisect(struct bisection *search, const struct interval *interval)
 {
     for (uint64_t size = UINT64_MAX;
          interval->low + FINEST_BYTES < interval->high && interval->high - interval->low < size - size / 4;) {
@@ -111,7 +111,7 @@ static void bisect(struct search *search, const struct interval *interval)
     }
 }
 
-static void run_search(struct search *search, uint64_t size)
+static void run_search(struct bisection *search, uint64_t size)
 {
     const struct query_times *times = times_of(search->scan);
     for (uint64_t i = 0; i <= SURVEY_PROBES && !search->check->is_disproved; i++)
@@ -128,7 +128,7 @@ void sorted_narrow(struct scan *scan, struct reader *reader)
     uint64_t base = scan->file.start, size = scan->file.end - base;
     if (!times_of(scan)->is_sorted || size <= SCAN_SMALL_BYTES)
         return;
-    struct search search = {scan, reader, new_check(scan, profile), {0, size}, {0, size}, {0}};
+    struct bisection search = {scan, reader, new_check(scan, profile), {0, size}, {0, size}, {0}};
     if (!search.check)
         return;
     run_search(&search, size);

@@ -17,7 +17,7 @@ struct strand {
 };
 
 /* What is needed only while a plot is made. */
-struct draft {
+struct plot_draft {
     struct plot *plot;
     size_t measures[PLOT_MAX_SERIES], measure_count; /* those that are drawn */
     void *strands;                                   /* a tree */
@@ -41,7 +41,7 @@ static int compare_strands(const void *a, const void *b)
 }
 
 /* Each key is its size, or SIZE_MAX for null, and then its bytes. */
-static void write_identity(struct draft *draft, const struct table_row *row)
+static void write_identity(struct plot_draft *draft, const struct table_row *row)
 {
     buffer_truncate(&draft->identity, 0);
     for (size_t i = 1; i < draft->plot->schema->key_count; i++) {
@@ -63,7 +63,7 @@ static void add_keys(struct buffer *label, struct bytes identity)
 }
 
 /* NULL when out of memory. */
-static struct strand *strand_of(struct draft *draft, const struct table_row *row)
+static struct strand *strand_of(struct plot_draft *draft, const struct table_row *row)
 {
     write_identity(draft, row);
     struct strand wanted = {buffer_bytes(&draft->identity), 0, SIZE_MAX};
@@ -83,7 +83,7 @@ static struct strand *strand_of(struct draft *draft, const struct table_row *row
 
 static void on_strand(const void *node, VISIT visit, void *context)
 {
-    struct draft *draft = context;
+    struct plot_draft *draft = context;
     struct strand *strand = *(struct strand *const *)node;
     if (visit != postorder && visit != leaf)
         return;
@@ -97,7 +97,7 @@ static void on_strand(const void *node, VISIT visit, void *context)
     draft->strand_count++;
 }
 
-static bool rank_strands(struct draft *draft, const struct table *table)
+static bool rank_strands(struct plot_draft *draft, const struct table *table)
 {
     struct table_cursor cursor;
     table_cursor_init(&cursor, table, false);
@@ -112,7 +112,7 @@ static bool rank_strands(struct draft *draft, const struct table *table)
 }
 
 /* Of a strand, or of the rest if that is NULL. */
-static bool add_series(struct draft *draft, struct strand *strand)
+static bool add_series(struct plot_draft *draft, struct strand *strand)
 {
     struct plot *plot = draft->plot;
     bool has_keys = plot->schema->key_count > 1;
@@ -135,7 +135,7 @@ static bool add_series(struct draft *draft, struct strand *strand)
     return true;
 }
 
-static bool choose_series(struct draft *draft, bool has_other)
+static bool choose_series(struct plot_draft *draft, bool has_other)
 {
     size_t key_count = draft->strand_count < PLOT_MAX_KEYS ? (size_t)draft->strand_count : PLOT_MAX_KEYS;
     size_t most_measures = PLOT_MAX_SERIES / (key_count + has_other);
@@ -168,7 +168,7 @@ static void add_point(struct plot *plot, struct series *series, const struct tab
     }
 }
 
-static bool add_points(struct draft *draft, const struct table *table, bool is_other)
+static bool add_points(struct plot_draft *draft, const struct table *table, bool is_other)
 {
     struct plot *plot = draft->plot;
     struct table_cursor cursor;
@@ -196,7 +196,7 @@ static bool make_heights(struct plot *plot)
     return true;
 }
 
-static bool draw_up(struct draft *draft, const struct table *table, plot_width *width, void *context)
+static bool draw_up(struct plot_draft *draft, const struct table *table, plot_width *width, void *context)
 {
     struct plot *plot = draft->plot;
     const struct table *other = table_other_by_period(table);
@@ -209,7 +209,7 @@ static bool draw_up(struct draft *draft, const struct table *table, plot_width *
 bool plot_init(struct plot *plot, const struct schema *schema, const struct table *table, plot_width *width,
                void *context)
 {
-    struct draft draft = {.plot = plot};
+    struct plot_draft draft = {.plot = plot};
     *plot = (struct plot){.schema = schema};
     for (size_t i = 0; i < schema->measure_count && draft.measure_count < PLOT_MAX_SERIES; i++) {
         if (!schema_is_time(schema, i))

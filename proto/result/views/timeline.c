@@ -8,23 +8,23 @@
 #define BREAK_FACTOR 10
 
 /* A run of periods, by the starts of its first and last. */
-struct run {
+struct period_run {
     int64_t first_ns, last_ns;
 };
 
 /* The runs between which the axis breaks. */
-struct runs {
-    struct run items[TIMELINE_MAX_BREAKS + 1];
+struct period_runs {
+    struct period_run items[TIMELINE_MAX_BREAKS + 1];
     size_t count;
 };
 
 /* All periods with groups, and the longest gaps between them, from the longest. */
-struct extent {
-    struct run whole, gaps[TIMELINE_MAX_BREAKS];
+struct time_extent {
+    struct period_run whole, gaps[TIMELINE_MAX_BREAKS];
     bool is_started;
 };
 
-static int64_t seconds_of(struct run run)
+static int64_t seconds_of(struct period_run run)
 {
     return run.last_ns / SECOND_NS - run.first_ns / SECOND_NS;
 }
@@ -34,17 +34,17 @@ static int64_t usual_seconds(struct period period)
     return period.months ? (int64_t)period.months * MEAN_MONTH_S : period.seconds;
 }
 
-static void extend(struct extent *extent, int64_t time_ns)
+static void extend(struct time_extent *extent, int64_t time_ns)
 {
     if (!extent->is_started)
-        *extent = (struct extent){{time_ns, time_ns}, .is_started = true};
+        *extent = (struct time_extent){{time_ns, time_ns}, .is_started = true};
     if (time_ns <= extent->whole.last_ns)
         return;
-    struct run gap = {extent->whole.last_ns, time_ns};
+    struct period_run gap = {extent->whole.last_ns, time_ns};
     extent->whole.last_ns = time_ns;
     for (size_t i = 0; i < TIMELINE_MAX_BREAKS; i++) {
         if (seconds_of(gap) > seconds_of(extent->gaps[i])) {
-            struct run shorter = extent->gaps[i];
+            struct period_run shorter = extent->gaps[i];
             extent->gaps[i] = gap;
             gap = shorter;
         }
@@ -57,7 +57,7 @@ static int64_t next_time(struct table_cursor *cursor)
     return row ? row->time_ns : INT64_MAX;
 }
 
-static void extend_by_tables(struct extent *extent, const struct table *table, const struct table *other)
+static void extend_by_tables(struct time_extent *extent, const struct table *table, const struct table *other)
 {
     struct table_cursor cursors[2];
     int64_t times_ns[2] = {INT64_MAX, INT64_MAX};
@@ -71,11 +71,11 @@ static void extend_by_tables(struct extent *extent, const struct table *table, c
 
 static int compare_runs(const void *a, const void *b)
 {
-    const struct run *first = a, *second = b;
+    const struct period_run *first = a, *second = b;
     return (first->first_ns > second->first_ns) - (first->first_ns < second->first_ns);
 }
 
-static struct runs split_at_breaks(struct extent *extent, struct period period)
+static struct period_runs split_at_breaks(struct time_extent *extent, struct period period)
 {
     size_t break_count = 0;
     int64_t rest_s = seconds_of(extent->whole);
@@ -86,10 +86,10 @@ static struct runs split_at_breaks(struct extent *extent, struct period period)
             break_count = i + 1;
     }
     qsort(extent->gaps, break_count, sizeof *extent->gaps, compare_runs);
-    struct runs runs = {{extent->whole}, break_count + 1};
+    struct period_runs runs = {{extent->whole}, break_count + 1};
     for (size_t i = 0; i < break_count; i++) {
         runs.items[i].last_ns = extent->gaps[i].first_ns;
-        runs.items[i + 1] = (struct run){extent->gaps[i].last_ns, extent->whole.last_ns};
+        runs.items[i + 1] = (struct period_run){extent->gaps[i].last_ns, extent->whole.last_ns};
     }
     return runs;
 }
@@ -108,11 +108,11 @@ static int64_t advance(const struct timeline *timeline, int64_t start_ns, uint64
 }
 
 /* False if the runs need more than `max_columns`. */
-static bool lay_out(struct timeline *timeline, const struct runs *runs, size_t max_columns)
+static bool lay_out(struct timeline *timeline, const struct period_runs *runs, size_t max_columns)
 {
     struct timeline_column *columns = timeline->columns;
     size_t count = 0;
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct period_run *run = runs->items; run < runs->items + runs->count; run++) {
         int64_t end_ns = advance(timeline, run->last_ns, 1);
         if (count == max_columns)
             return false;
@@ -131,7 +131,7 @@ static bool lay_out(struct timeline *timeline, const struct runs *runs, size_t m
     return true;
 }
 
-static void fit(struct timeline *timeline, const struct runs *runs, size_t max_columns)
+static void fit(struct timeline *timeline, const struct period_runs *runs, size_t max_columns)
 {
     uint64_t period_count = 0;
     for (size_t i = 0; i < runs->count; i++)
@@ -144,7 +144,7 @@ static void fit(struct timeline *timeline, const struct runs *runs, size_t max_c
 bool timeline_init(struct timeline *timeline, const struct schema *schema, const struct table *table,
                    const struct table *other, size_t max_columns)
 {
-    struct extent extent = {0};
+    struct time_extent extent = {0};
     *timeline = (struct timeline){.zone = schema->zone, .period = table_period(table)};
     if (table_row_count(table) == 0)
         return true;
@@ -157,7 +157,7 @@ bool timeline_init(struct timeline *timeline, const struct schema *schema, const
     timeline->columns = calloc(max_columns, sizeof *timeline->columns);
     if (!timeline->columns)
         return false;
-    struct runs runs = split_at_breaks(&extent, timeline->period);
+    struct period_runs runs = split_at_breaks(&extent, timeline->period);
     fit(timeline, &runs, max_columns);
     return true;
 }
