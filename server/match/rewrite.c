@@ -90,11 +90,15 @@ static bool is_case_property(struct bytes text)
 /* The end of a possessive repeat such as {3,}+. After a group, the JIT does not go back into the required
  * repeats: it misses ^(a|abc){3,}+x in "abcabcax". As an atomic group it is right. */
 #define POSSESSIVE_ENDING ",}+"
+/* The end of a group that is repeated no times. PCRE2 takes an anchor in its second branch for the whole
+ * pattern's: it misses (x|^y){0}q in "aq". With an empty alternative beside the group it is right. */
+#define UNUSED_GROUP_ENDING "){0}"
 
 bool rewrite_may_be_unportable(struct bytes pattern, struct regex_options options)
 {
     for (struct bytes rest = pattern; rest.size > 0; rest = bytes_after(rest, 1)) {
         if (is_repeat_without_minimum(rest) || bytes_start_with(rest, bytes_of(POSSESSIVE_ENDING)) ||
+            bytes_start_with(rest, bytes_of(UNUSED_GROUP_ENDING)) ||
             (options.utf8 && (is_negated_escape(rest) || is_negated_letter(rest) || is_case_property(rest))))
             return true;
     }
@@ -175,6 +179,18 @@ static bool add_as_atomic_group(struct buffer *out, struct bytes item, size_t gr
     return true;
 }
 
+/* False, with nothing added, unless the item ends such a group. */
+static bool add_as_alternative(struct buffer *out, struct bytes item, size_t group_start)
+{
+    if (!bytes_take_prefix(&item, UNUSED_GROUP_ENDING) || out->failed)
+        return false;
+    buffer_insert(out, group_start, bytes_of("(?:"));
+    buffer_add_text(out, UNUSED_GROUP_ENDING "|)");
+    /* No repeats are the same whether lazy, possessive or neither. */
+    buffer_add(out, bytes_after(item, item.size > 0 && byte_is_one_of(item.data[0], "?+")));
+    return true;
+}
+
 /* Whether a quotation is open after `item`. PCRE2 takes each quoted character for an item. */
 static bool leaves_quotation_open(struct bytes item, bool is_open)
 {
@@ -200,7 +216,8 @@ void rewrite_add_portable(struct buffer *out, struct bytes pattern, const bool *
             buffer_add(out, item);
         } else {
             size_t out_start = out->size;
-            if (!add_as_atomic_group(out, item, groups.starts[groups.depth]))
+            if (!add_as_atomic_group(out, item, groups.starts[groups.depth]) &&
+                !add_as_alternative(out, item, groups.starts[groups.depth]))
                 add_item(out, item, rest, options.utf8, groups.caseless[groups.depth]);
             follow_groups(&groups, item, out_start);
         }

@@ -3,7 +3,7 @@
 import re
 import select
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from random_patterns import escaped
@@ -26,15 +26,27 @@ def is_utf8(pattern: str) -> bool:
     return not pattern.isascii() or r"\p" in escapes or r"\P" in escapes
 
 
+def past_perls_faults(pattern: str) -> Iterator[str]:
+    """The pattern's tokens, respelled where the optimiser of Perl 5.36 is wrong: it can match an item once that
+    has the repeat {0}, and it requires the first character of a lookahead even if that is optional."""
+    lookaheads = []
+    for item in TOKEN.finditer(pattern):
+        token, is_unused = item[0], pattern.startswith("{0}", item.end())
+        if token == "(":
+            lookaheads.append(pattern.startswith("?=", item.end()))
+            yield "(?!(?!(" if lookaheads[-1] else "("
+        elif token == ")":
+            yield (r"|\d\d" if is_unused else "") + (")))" if lookaheads.pop() else ")")
+        else:
+            yield r"\d" if is_unused else token
+
+
 def in_perl(pattern: str, options: Sequence[str]) -> tuple[bool, str]:
     """Whether it is matched as UTF-8, and a Perl pattern that needs no modifiers."""
     pattern = escaped(pattern) if "-F" in options else pattern
     utf8, parts = is_utf8(pattern), []
-    for item in TOKEN.finditer(pattern):
-        token = item[0]
-        if token != ")" and pattern.startswith("{0}", item.end()):
-            token = r"\d"  # Perl 5.36 can match a character once where it should not match it at all.
-        elif token.startswith(r"\Q"):  # Perl reads it only in the text of a program.
+    for token in past_perls_faults(pattern):
+        if token.startswith(r"\Q"):  # Perl reads it only in the text of a program.
             token = escaped(token[2:-2])
         elif utf8 and CLASS.match(token):
             token = f"(?:(?![{STRAY_CONTINUATION}{STRAY_LEAD}]){token})"

@@ -95,6 +95,11 @@ def escaped(text: str) -> str:
     return "".join("\\" + character if character in SPECIAL else character for character in text)
 
 
+def without_reset(text: str) -> str:
+    r"""\K is not allowed in a lookahead, and Perl does not undo it when it backtracks past an atomic group."""
+    return text.replace(r"\K", "")
+
+
 def with_references_numbered(text: str) -> str:
     while (place := text.find(BACK_REFERENCE)) >= 0:
         number = len(re.findall(r"\((?![?*])", text[:place]))
@@ -123,7 +128,7 @@ class PatternMaker:
         sign = self.random.choice(list(repeats))
         manner = self.random.choices(["", "?", "+"], [8, 1, 1])[0]
         return Pattern(
-            item.text + sign + manner,
+            (without_reset(item.text) if manner == "+" else item.text) + sign + manner,
             lambda: "".join(item.sample() for _ in range(self.random.randint(*repeats[sign]))),
         )
 
@@ -131,8 +136,10 @@ class PatternMaker:
         inner = self.branches(depth + 1)
         opening = self.random.choices(["(", "(?:", "(?i:", "(?>", "(?=", "(?!"], [6, 6, 1, 3, 1, 1])[0]
         if opening in ("(?=", "(?!"):
-            return Pattern(opening + inner.text.replace(r"\K", "") + ")", lambda: "")
-        group = Pattern(opening + inner.text + ")", inner.sample)
+            return Pattern(opening + without_reset(inner.text) + ")", lambda: "")
+        group = Pattern(
+            opening + (without_reset(inner.text) if opening == "(?>" else inner.text) + ")", inner.sample
+        )
         if self.random.random() < 0.65:
             return group
         # A loop around a loop can take exponential time, and would only show the limit on steps.
