@@ -110,8 +110,9 @@ def instants_around(changes, chance):
 
 
 def check_zone(name, folder):
+    """Python reads the system's file, since it misreads the slim America/Ojinaga that glibc's zic writes."""
     chance = random.Random(f"{SEED} {name}")
-    judge = Judge(folder / name)
+    judge = Judge(SYSTEM / name)
     seconds = list(instants_around(judge.changes, chance))
 
     def check(clocks, suffix, expected, *options):
