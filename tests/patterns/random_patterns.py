@@ -96,7 +96,7 @@ def escaped(text: str) -> str:
 
 
 def without_reset(text: str) -> str:
-    r"""\K is not allowed in a lookahead, and Perl does not undo it when it backtracks past an atomic group."""
+    r"""\K is not allowed in a lookahead, and Perl can fail to undo it in a repeated or atomic group."""
     return text.replace(r"\K", "")
 
 
@@ -128,7 +128,7 @@ class PatternMaker:
         sign = self.random.choice(list(repeats))
         manner = self.random.choices(["", "?", "+"], [8, 1, 1])[0]
         return Pattern(
-            (without_reset(item.text) if manner == "+" else item.text) + sign + manner,
+            without_reset(item.text) + sign + manner,
             lambda: "".join(item.sample() for _ in range(self.random.randint(*repeats[sign]))),
         )
 
