@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+#include "server/measure/repeats.h"
 
 /* Keys are gathered until they fill this much; one more, of any size, then still fits. */
 #define KEYS_BYTES (16 * KIB)
@@ -181,9 +182,9 @@ static void add_all_to(const struct adder *adder, struct group *group)
         add_measures(adder);
 }
 
-/* Finds the groups of the entries in hand, and adds to them. It works in locals, since a store of a key's
- * bytes could otherwise change any other memory, which would have to be read again. */
-static void add_entries(const struct adder *adder)
+/* Finds the groups of the entries in hand, and drops those from a failure on. It works in locals, since a
+ * store of a key's bytes could otherwise change any other memory, which would have to be read again. */
+static void find_groups(const struct adder *adder)
 {
     struct grouping *grouping = adder->grouping;
     const size_t key_count = adder->plan->key_count, count = grouping->count;
@@ -204,8 +205,38 @@ static void add_entries(const struct adder *adder)
             groups_find_all(adder->groups, grouping->keys + found, entry - found, grouping->groups + found);
     }
     grouping->count = found;
+}
+
+static void add_entries(const struct adder *adder)
+{
+    find_groups(adder);
     add_measures(adder);
-    grouping->count = 0;
+    adder->grouping->count = 0;
+}
+
+/* For one key with few values: only the first event with each value is looked up. */
+static void add_by_repeats(const struct adder *adder)
+{
+    struct grouping *grouping = adder->grouping;
+    const struct selection *selection = &adder->stage->selection;
+    const struct bytes *column = adder->key_columns[0];
+    struct repeats repeats;
+    uint32_t firsts[LAYOUT_BATCH_EVENTS], first_count = 0;
+    repeats_clear(&repeats);
+    for (size_t place = 0; place < selection->count; place++) {
+        grouping->events[first_count] = selection->events[place];
+        firsts[place] = repeats_find(&repeats, column[selection->events[place]], first_count);
+        first_count += firsts[place] == first_count;
+    }
+    grouping->count = first_count;
+    find_groups(adder);
+    if (grouping->count < first_count)
+        return;
+    take_selection(grouping, selection);
+    /* Backwards, since no event's first comes after it. */
+    for (size_t place = selection->count; place-- > 0;)
+        grouping->groups[place] = grouping->groups[firsts[place]];
+    add_measures(adder);
 }
 
 static void add_by_patterns(const struct adder *adder)
@@ -293,6 +324,8 @@ void grouping_add(struct grouping *grouping, struct stage *stage, const struct h
     take_selection(grouping, &stage->selection);
     if (grouping->shape->overlaps)
         add_by_patterns(&adder);
+    else if (plan->key_count == 1 && groups_count(adder.groups) <= REPEATS_MAX_GROUPS)
+        add_by_repeats(&adder);
     else if (plan->key_count > 0)
         add_entries(&adder);
     else

@@ -77,6 +77,13 @@ def test_every_measure_agrees_with_exact_arithmetic(seed):
     check(result["total"], [pair for key in order for pair in values[key]])
 
 
+@pytest.mark.parametrize("size", [1, 3, 4, 7, 8, 16, 17, 24, 25])
+def test_keys_that_differ_in_one_byte_or_in_length_stay_apart(size):
+    keys = ["a" * size, "a" * (size + 1), *("a" * at + "b" + "a" * (size - at - 1) for at in range(size))]
+    result = of("".join(f"k={key}\n" for key in keys) * 3, "--by=k")
+    assert groups(result) == [[key, 3] for key in sorted(keys)]
+
+
 CONDITIONS = {
     "k=a>b/": lambda event: event.get("k") == "a>b/",
     "k != café": lambda event: event.get("k") != "café",

@@ -13,7 +13,7 @@ static uint32_t index_of(double value)
 {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return (uint32_t)((bits >> 63 ? ~bits : bits | UINT64_C(1) << 63) >> (64 - INDEX_BITS));
+    return (uint32_t)((bits ^ (-(bits >> 63) | UINT64_C(1) << 63)) >> (64 - INDEX_BITS));
 }
 
 /* Multiplying by the golden ratio spreads neighbours evenly. It needs no seed: with so few indexes, no choice
@@ -29,12 +29,6 @@ static inline struct bucket *slot_for(const struct buckets *buckets, double valu
     while (index_of(buckets->slots[at].greatest) != index && buckets->slots[at].count > 0)
         at = (at + 1) & (buckets->capacity - 1);
     return &buckets->slots[at];
-}
-
-void buckets_prefetch(const struct buckets *buckets, double value)
-{
-    if (buckets->slots)
-        __builtin_prefetch(&buckets->slots[home_of(buckets, index_of(value))], 1);
 }
 
 void buckets_fini(struct buckets *buckets, struct group_memory *memory)
@@ -72,6 +66,25 @@ bool buckets_add(struct buckets *buckets, double value, uint64_t count, struct g
         return false;
     *slot_for(buckets, value) = (struct bucket){value, count};
     buckets->used++;
+    return true;
+}
+
+bool buckets_add_all(struct buckets *const *targets, const double *values, size_t count,
+                     struct group_memory *memory)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (targets[i]->slots)
+            __builtin_prefetch(&targets[i]->slots[home_of(targets[i], index_of(values[i]))], 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct bucket *bucket = targets[i]->slots ? slot_for(targets[i], values[i]) : NULL;
+        if (bucket && bucket->count > 0 && bucket->count < UINT64_MAX) {
+            bucket->greatest = values[i] > bucket->greatest ? values[i] : bucket->greatest;
+            bucket->count++;
+        } else if (!buckets_add(targets[i], values[i], 1, memory)) {
+            return false;
+        }
+    }
     return true;
 }
 

@@ -21,8 +21,9 @@ void buckets_fini(struct buckets *buckets, struct group_memory *memory);
 /* `value` is finite, and `count` is not 0. False when memory runs out. */
 bool buckets_add(struct buckets *buckets, double value, uint64_t count, struct group_memory *memory);
 
-/* Fetches ahead the slot that buckets_add() will want. */
-void buckets_prefetch(const struct buckets *buckets, double value);
+/* Adds values[i] once to targets[i]. Their cache misses overlap. */
+bool buckets_add_all(struct buckets *const *targets, const double *values, size_t count,
+                     struct group_memory *memory);
 
 /* The value of nearest rank; `rank` is out of STATISTIC_FULL_RANK. False if there are no values. */
 bool buckets_percentile(const struct buckets *buckets, uint32_t rank, double *value);

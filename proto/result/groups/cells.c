@@ -298,11 +298,6 @@ static bool max_decode(void *cell, struct wire *in, struct group_memory *memory)
 
 /* Percentiles. */
 
-static bool percentile_add_number(void *cell, const struct number *number, struct group_memory *memory)
-{
-    return buckets_add(cell, number->real, 1, memory);
-}
-
 static bool percentile_combine(void *cell, const void *other, struct group_memory *memory)
 {
     const struct buckets *more = other;
@@ -367,6 +362,6 @@ const struct cell_type cell_types[] = {
                   min_decode, NULL, NULL},
     [CELL_MAX] = {sizeof(struct extreme), max_add_number, max_combine, extreme_value, extreme_encode,
                   max_decode, NULL, NULL},
-    [CELL_BUCKETS] = {sizeof(struct buckets), percentile_add_number, percentile_combine, percentile_value,
-                      percentile_encode, percentile_decode, percentile_fini, percentile_weight},
+    [CELL_BUCKETS] = {sizeof(struct buckets), NULL, percentile_combine, percentile_value, percentile_encode,
+                      percentile_decode, percentile_fini, percentile_weight},
 };

@@ -11,7 +11,7 @@
 /* Those that return false have set the memory's failure, except `decode` when its input is malformed. */
 struct cell_type {
     size_t size; /* a multiple of 8 */
-    /* NULL for a cell that takes no numbers. */
+    /* NULL for a cell that takes no numbers, or takes them in batches as buckets do. */
     bool (*add_number)(void *cell, const struct number *number, struct group_memory *memory);
     bool (*combine)(void *cell, const void *other, struct group_memory *memory);
     /* False if the value is null. */

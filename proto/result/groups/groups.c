@@ -91,13 +91,26 @@ struct group *groups_find_total(struct groups *groups)
     return groups->total;
 }
 
+static bool add_to_buckets(struct groups *groups, struct group *const *targets,
+                           const struct shaped_measure *measure, const struct number *numbers, size_t count)
+{
+    struct buckets *cells[GROUPS_BATCH];
+    double values[GROUPS_BATCH];
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (targets[i]) {
+            cells[present] = group_cell(targets[i], measure);
+            values[present++] = numbers[i].real;
+        }
+    }
+    return present == 0 || buckets_add_all(cells, values, present, &groups->memory);
+}
+
 bool groups_add_numbers(struct groups *groups, struct group *const *targets,
                         const struct shaped_measure *measure, const struct number *numbers, size_t count)
 {
-    for (size_t i = 0; measure->cell == CELL_BUCKETS && i < count; i++) {
-        if (targets[i])
-            buckets_prefetch(group_cell(targets[i], measure), numbers[i].real);
-    }
+    if (measure->cell == CELL_BUCKETS)
+        return add_to_buckets(groups, targets, measure, numbers, count);
     const struct cell_type *type = &cell_types[measure->cell];
     for (size_t i = 0; i < count; i++) {
         if (targets[i] && !type->add_number(group_cell(targets[i], measure), &numbers[i], &groups->memory))
