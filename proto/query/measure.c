@@ -6,7 +6,7 @@
 #define PPM_PER_PERCENT (MEASURE_PPM / 100)
 
 /* Each is followed by the measure's argument, if it has one. */
-static const struct spelling {
+static const struct measure_spelling {
     const char *key, *option;
 } spellings[] = {
     [MEASURE_LINES] = {"lines", "--lines"},

@@ -37,7 +37,7 @@
 
 /* One read. A direct file's is widened to whole blocks, so it may hold bytes before and after those wanted.
  */
-struct extent {
+struct read_range {
     struct output_buffer room;
     uint64_t offset;
     size_t skip, need; /* the wanted bytes lie between these, in `room` */
@@ -52,7 +52,7 @@ struct reader {
     const struct file *file;
     uint64_t next, end; /* what is not yet asked for */
     bool is_waiting;    /* for the device, so more reads are kept in flight */
-    struct extent queue[READER_BUFFERS];
+    struct read_range queue[READER_BUFFERS];
     unsigned first, queued;
 
     bool is_mapping, is_sound;
@@ -108,10 +108,11 @@ static struct output_buffer buffer_of(const struct reader *reader, unsigned slot
     return (struct output_buffer){reader->slot_buffers + slot * READER_BUFFER_BYTES, READER_BUFFER_BYTES};
 }
 
-static struct extent extent_of(const struct file *file, struct output_buffer room, uint64_t from, uint64_t to)
+static struct read_range extent_of(const struct file *file, struct output_buffer room, uint64_t from,
+                                   uint64_t to)
 {
     uint64_t alignment = file->is_direct ? FILE_DIRECT_ALIGNMENT : 1;
-    struct extent extent = {.room = room, .skip = from % alignment};
+    struct read_range extent = {.room = room, .skip = from % alignment};
     extent.offset = from - extent.skip;
     extent.need = least(to - extent.offset, room.size);
     extent.room.size = (extent.need + alignment - 1) / alignment * alignment;
@@ -119,7 +120,7 @@ static struct extent extent_of(const struct file *file, struct output_buffer roo
 }
 
 static void prepare_read(struct reader *reader, unsigned slot, const struct file *file,
-                         const struct extent *extent)
+                         const struct read_range *extent)
 {
     if (reader->ring)
         ring_prepare(reader->ring, slot, file->descriptor, extent->room, extent->offset);
@@ -133,7 +134,7 @@ static void submit(struct reader *reader)
 
 /* pread does whatever the ring has not: all of it, the rest of a short read, or a read that it declined. */
 static struct bytes finish_read(struct reader *reader, unsigned slot, const struct file *file,
-                                const struct extent *extent, struct outcome *outcome)
+                                const struct read_range *extent, struct outcome *outcome)
 {
     int result = reader->ring ? ring_finish(reader->ring, slot) : 0;
     if (result == -EIO) {
@@ -150,7 +151,7 @@ struct bytes reader_read(struct reader *reader, const struct file *file, struct 
 {
     if (from >= to)
         return (struct bytes){0};
-    struct extent extent = extent_of(file, room, from, to);
+    struct read_range extent = extent_of(file, room, from, to);
     prepare_read(reader, 0, file, &extent);
     submit(reader);
     return finish_read(reader, 0, file, &extent, outcome);
@@ -166,7 +167,7 @@ struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_
 void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
 {
     _Static_assert(READER_MAX_HEADS <= RING_SLOTS && READER_BUFFERS <= RING_SLOTS, "each read needs a slot");
-    struct extent extents[READER_MAX_HEADS];
+    struct read_range extents[READER_MAX_HEADS];
     size_t used = 0;
     for (unsigned i = 0; i < count; i++) {
         const struct file *file = heads[i].file;
@@ -231,7 +232,7 @@ static void queue_reads(struct reader *reader)
             ring_fix_buffer(reader->ring, reader->fixed_count++, room);
         if (!reader->file->is_direct)
             room.size = BUFFERED_READ_BYTES;
-        struct extent *extent = &reader->queue[slot];
+        struct read_range *extent = &reader->queue[slot];
         *extent = extent_of(reader->file, room, reader->next, reader->end);
         prepare_read(reader, slot, reader->file, extent);
         reader->next = extent->offset + extent->need;

@@ -14,8 +14,8 @@
 #include "server/input/walk_advice.h"
 
 /* A directory that is being walked. */
-struct level {
-    struct level *parent;
+struct walk_level {
+    struct walk_level *parent;
     struct directory *directory;
     struct sighting *sighting;
     struct listing listing;
@@ -37,7 +37,7 @@ struct walk {
     struct path_list list;
     bool list_is_open, standard_input_is_taken;
 
-    struct level *level; /* the innermost */
+    struct walk_level *level; /* the innermost */
     size_t depth;
     struct buffer path;
     void *seen; /* a tree of identities: of FIFOs, and with --follow of all files */
@@ -62,7 +62,7 @@ struct walk *walk_new(const struct walk_settings *settings)
 
 static void leave_directory(struct walk *walk)
 {
-    struct level *level = walk->level;
+    struct walk_level *level = walk->level;
     walk->level = level->parent;
     walk->depth--;
     directory_release(level->directory);
@@ -110,15 +110,15 @@ static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entr
     if (descriptor < 0 && !walk->path.failed)
         return WALK_ENTRY;
     struct directory *directory = descriptor < 0 ? NULL : directory_new(descriptor);
-    struct level *level = directory && !walk->path.failed ? malloc(sizeof *level) : NULL;
+    struct walk_level *level = directory && !walk->path.failed ? malloc(sizeof *level) : NULL;
     if (!level) {
         directory_release(directory);
         return fail_for_memory(walk, entry);
     }
-    *level = (struct level){.parent = walk->level,
-                            .directory = directory,
-                            .sighting = note(walk, &entry->place),
-                            .path_size = walk->path.size};
+    *level = (struct walk_level){.parent = walk->level,
+                                 .directory = directory,
+                                 .sighting = note(walk, &entry->place),
+                                 .path_size = walk->path.size};
     walk->level = level;
     walk->depth++;
     return WALK_AGAIN;
@@ -215,7 +215,7 @@ static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, u
     return entry->outcome.status == STATUS_OK ? visit(walk, entry, &status) : WALK_ENTRY;
 }
 
-static void list_more(struct walk *walk, struct level *level, struct outcome *outcome)
+static void list_more(struct walk *walk, struct walk_level *level, struct outcome *outcome)
 {
     const struct directory *directory = level->directory;
     level->is_listed = !listing_read(&level->listing, directory->descriptor, outcome);
@@ -226,7 +226,7 @@ static void list_more(struct walk *walk, struct level *level, struct outcome *ou
 
 static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *entry)
 {
-    struct level *level = walk->level;
+    struct walk_level *level = walk->level;
     struct buffer *path = &walk->path;
     buffer_truncate(path, level->path_size);
     entry->place.path = buffer_text(path);

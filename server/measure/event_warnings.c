@@ -28,10 +28,10 @@ static const struct warning_kind doubtful_point = {
     "if it separates thousands, save the file without digit groups",
 };
 
-static void raise_kind(struct stage *stage, const struct warning_kind *kind, struct sighting *sighting)
+static void raise_kind(struct stage *stage, const struct warning_kind *kind, struct field_sighting *sighting)
 {
     warnings_raise(aggregate_warnings(stage->aggregate), kind, sighting->count, sighting->first);
-    *sighting = (struct sighting){0};
+    *sighting = (struct field_sighting){0};
 }
 
 static void raise_misfits(struct stage *stage)
@@ -57,7 +57,7 @@ static void refuse_times(struct stage *stage)
     time_profile_explain(&stage->profile->layout->times, &cause);
     outcome_set(&stage->outcome, STATUS_UNPARSED, "%s", buffer_text(&cause));
     buffer_fini(&cause);
-    stage->timeless = (struct sighting){0};
+    stage->timeless = (struct field_sighting){0};
 }
 
 void event_warnings_raise(struct stage *stage)

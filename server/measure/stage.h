@@ -13,7 +13,7 @@ struct selection {
 };
 
 /* How often something was met in the span, for a warning. */
-struct sighting {
+struct field_sighting {
     uint64_t count;
     struct position first;
 };
@@ -36,10 +36,10 @@ struct stage {
     struct outcome outcome;
     bool has_given_up;            /* nothing more can be counted */
     struct layout_reader *reader; /* that made the batch */
-    struct sighting misfits, timeless, repeated_times, doubtful_points, non_numbers[FIELDS_MAX];
+    struct field_sighting misfits, timeless, repeated_times, doubtful_points, non_numbers[FIELDS_MAX];
 };
 
-static inline void stage_sight(struct stage *stage, struct sighting *sighting, size_t event)
+static inline void stage_sight(struct stage *stage, struct field_sighting *sighting, size_t event)
 {
     const struct event *found = &stage->batch->events[event];
     if (sighting->count++ == 0 || found->offset < sighting->first.offset)

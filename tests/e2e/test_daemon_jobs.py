@@ -31,7 +31,7 @@ def kept(daemon):
 @pytest.mark.parametrize("rows", [2, 1000])
 @pytest.mark.parametrize("form", [[], ["--format", "csv"], ["--format", "text"]])
 def test_the_result_is_that_of_count_in_either_version(daemon, form, rows):
-    words = [*form, "-e", "1", *["a.log"] * rows]
+    words = [*form, "--no-cache", "-e", "1", *["a.log"] * rows]  # a remembered file counts no bytes
     job = finished(daemon, *words)
     assert re.fullmatch("[0-9a-f]{32}", job)
     assert status(daemon, job) == {"state": "done", "files": rows, "bytes": 4 * rows}

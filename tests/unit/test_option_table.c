@@ -107,8 +107,10 @@ static void find_places(const struct option_spec *spec, char places[5])
     for (size_t i = 0; i < LENGTH_OF(base); i++)
         words[i] = bytes_of(base[i]);
     struct query without, with;
-    parse(&without, words, LENGTH_OF(base));
-    parse(&with, words, LENGTH_OF(words));
+    /* --fields counts nothing, so it takes none of the base. */
+    size_t left_out = strcmp(spec->name, "fields") == 0 ? LENGTH_OF(base) : 0;
+    parse(&without, words + left_out, LENGTH_OF(base) - left_out);
+    parse(&with, words + left_out, LENGTH_OF(words) - left_out);
     struct written a = write_all_ways(&without), b = write_all_ways(&with);
     (void)snprintf(places, 5, "%s%s%s%s", differ(&a.words, &b.words) ? "W" : "",
                    differ(&a.description, &b.description) ? "D" : "",

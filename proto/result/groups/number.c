@@ -126,7 +126,7 @@ static void negate(struct number *number)
 }
 
 /* Longer names come before their prefixes. A unit is `factor` times ten to the `exponent` seconds. */
-static const struct unit {
+static const struct time_unit {
     const char *name;
     int exponent;
     unsigned factor;
@@ -135,7 +135,7 @@ static const struct unit {
     {"s", 0, 1},   {"min", 0, 60}, {"m", 0, 60},         {"h", 0, 3600},       {"d", 0, 86400},
 };
 
-static const struct unit *take_unit(struct bytes *text)
+static const struct time_unit *take_unit(struct bytes *text)
 {
     (void)take_byte(text, ' ');
     for (size_t i = 0; i < LENGTH_OF(units); i++) {
@@ -164,7 +164,7 @@ static bool parse_duration(struct bytes text, struct decimal *decimal, bool deci
 {
     *number = (struct number){0};
     for (uint64_t previous_ns = UINT64_MAX;;) {
-        const struct unit *unit = take_unit(&text);
+        const struct time_unit *unit = take_unit(&text);
         uint64_t unit_ns = unit ? unit->factor * powers_of_ten[9 + unit->exponent] : UINT64_MAX;
         if (unit_ns >= previous_ns)
             return false;

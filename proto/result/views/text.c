@@ -113,13 +113,14 @@ static bool has_bar(const struct text_report *text, size_t measure)
            text->base.schema->measures[measure].kind == MEASURE_BYTE;
 }
 
-struct block {
+struct text_block {
     size_t width;         /* of its values */
     uint64_t longest_bar; /* the largest count that has a bar */
 };
 
 /* Follows the label "byte:N" with the character, if it prints, and a bar. */
-static void add_byte_bar(const struct text_report *text, const struct block *block, struct measure_value item)
+static void add_byte_bar(const struct text_report *text, const struct text_block *block,
+                         struct measure_value item)
 {
     struct buffer *out = text->base.out;
     size_t used = text->base.labels.items[item.measure].size;
@@ -134,7 +135,8 @@ static void add_byte_bar(const struct text_report *text, const struct block *blo
                         screen > before + 1 ? screen - before - 1 : 1, true);
 }
 
-static void add_block_line(struct text_report *text, const struct block *block, struct measure_value item)
+static void add_block_line(struct text_report *text, const struct text_block *block,
+                           struct measure_value item)
 {
     struct buffer *out = text->base.out;
     if (has_bar(text, item.measure) && item.value.count == 0 && block->longest_bar > 0)
@@ -150,7 +152,7 @@ static void add_block_line(struct text_report *text, const struct block *block, 
 void text_add_block(struct text_report *text, const struct values *values)
 {
     const struct schema *schema = text->base.schema;
-    struct block block = {.width = 1};
+    struct text_block block = {.width = 1};
     for (size_t i = 0; i < values->count; i++) {
         const struct measure_value *item = &values->items[i];
         block.width = larger(block.width, spell(text, item->value).size);
