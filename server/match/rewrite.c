@@ -112,6 +112,16 @@ struct open_groups {
     size_t depth;
 };
 
+/* A setting, a verb and a call open nothing. But a group's opening can hold a parenthesis too, since comments
+ * and settings that change nothing belong to the item before them. `rest` follows the item's own parenthesis.
+ */
+static bool closes_itself(struct bytes rest, bool is_comment)
+{
+    while (rest.size > 0 && !byte_is_one_of(rest.data[0], "()#"))
+        rest = bytes_after(rest, 1);
+    return is_comment || (rest.size > 0 && rest.data[0] == ')');
+}
+
 static void follow_groups(struct open_groups *groups, struct bytes item, size_t start)
 {
     bool caseless = groups->caseless[groups->depth], on = true;
@@ -119,15 +129,14 @@ static void follow_groups(struct open_groups *groups, struct bytes item, size_t 
         groups->depth--;
     if (!bytes_take_prefix(&item, "("))
         return;
+    bool is_comment = bytes_start_with(item, bytes_of("?#"));
     bool has_flags = bytes_take_prefix(&item, "?");
     for (; has_flags && item.size > 0 && byte_is_one_of(item.data[0], "^-imnsxJU");
          item = bytes_after(item, 1)) {
         on &= item.data[0] != '-';
         caseless = item.data[0] == 'i' ? on : caseless && item.data[0] != '^';
     }
-    /* A setting, a verb and a call are whole items, and open nothing. */
-    bool is_closed = item.size > 0 && memchr(item.data, ')', item.size);
-    if (!is_closed && groups->depth + 1 < MAX_NESTING)
+    if (!closes_itself(item, is_comment) && groups->depth + 1 < MAX_NESTING)
         groups->starts[++groups->depth] = start;
     groups->caseless[groups->depth] = caseless;
 }

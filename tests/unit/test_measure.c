@@ -281,6 +281,7 @@ static void the_optimisations_of_pcre2_never_change_a_count(void **state)
         {{"-e(?>[^ ]*|1)1"}, BYTES("a11-1 \n"), 0},
         {{"-e^y?(a|abc){3,}+x"}, BYTES("abcabcax\nabcax\n"), 1},
         {{"-e(x|^y){0}+q"}, BYTES("aq\nq\ny\n"), 2},
+        {{"-e^(a((?-i)|z){3,}+){2}b", "-o"}, BYTES("aab\nab\n"), 1},
         {{"-e.*(é|è)"}, BYTES("a\xff" "bé\n\x85\x85è\n"), 2},
         {{"-e.*?(a|bc)", "-o"}, BYTES("xaxbcxa\n"), 3});
 }
