@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 
 # Codecs, libarchive and the matchers are loaded at first use, so only their headers are needed here.
 HEADER_MODULES := libuv liburing jansson libmicrohttpd libxxhash libisal libzstd liblzma liblz4 libarchive \
-	libsystemd libhs libpcre2-8
+	libsystemd sqlite3 libhs libpcre2-8
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(HEADER_MODULES) 2>/dev/null))
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -I. $(LIBRARY_CFLAGS) -pthread $(WARNINGS)
 CORE_LIBS := $(shell pkg-config --libs liburing jansson 2>/dev/null)
@@ -57,6 +57,12 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+# The store's keys hold a digest of the shared sources, so that no build is served the answers of another.
+DIGESTED := $(CORE_SOURCES) $(sort $(shell find kernels proto server -name '*.h' ! -path 'server/cli/*' ! -path 'server/daemon/*'))
+$(BUILD)/obj/server/store/source_digest.o: $(DIGESTED)
+$(BUILD)/obj/server/store/source_digest.o: private COMPILE += \
+	-DHAYRAKE_SOURCE_DIGEST='"$(firstword $(shell cat $(DIGESTED) | sha256sum))"'
 
 $(CORE): $(call objects,$(CORE_SOURCES))
 	@rm -f $@

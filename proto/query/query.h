@@ -98,7 +98,7 @@ struct query {
     struct match_options match;
     struct event_options events;
     struct query_times times;
-    bool raw, follow, total_only, no_cache;
+    bool raw, follow, total_only, no_cache, is_append_only;
     bool is_mergeable;          /* --mergeable */
     bool histogram;             /* --histogram was given */
     char *encoding;             /* or NULL */

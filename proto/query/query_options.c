@@ -295,6 +295,8 @@ const struct option_spec query_options[] = {
     {"mergeable", 0, NULL,
      "give JSON with the exact state in place of the groups, which --merge turns into any format",
      FLAG(is_mergeable, SCOPE_PRESENTATION)},
+    {"append-only", 0, NULL, "trust that files only grow or are rotated, so that only new bytes are read",
+     FLAG(is_append_only, SCOPE_EXECUTION)},
     {"no-cache", 0, NULL, "do not use remembered results", FLAG(no_cache, SCOPE_EXECUTION)},
     {"matcher", 0, "auto|pcre2", "pcre2 turns the fast paths off, to check them",
      CHOICE(match.matcher, SCOPE_METHOD)},

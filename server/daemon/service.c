@@ -18,6 +18,7 @@
 #include "server/daemon/ops/root_probe.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/unpack.h"
+#include "server/store/database.h"
 
 /* An estimate of what a request holds open: its files, and the directories above them. */
 #define DESCRIPTORS_PER_REQUEST 8
@@ -140,6 +141,8 @@ static bool apply_landlock(struct service *service, struct error *error)
         confinement_grant(confinement, roots_descriptor(service->roots, i), GRANT_READ);
     grant_socket_directories(confinement, &service->endpoints);
     grant_socket_directories(confinement, &service->metrics_endpoints);
+    if (service->settings->engine.state_path)
+        confinement_grant(confinement, service->state.descriptor, GRANT_WRITE_FILES);
     grant_time_zones(confinement);
     grant_encodings(confinement);
     tls_acceptor_grant_files(&service->tls, confinement);
@@ -184,6 +187,10 @@ static bool start_confined_engine(struct service *service, struct error *error)
     if (!unpack_preload(error) || !plan_preload(error))
         return false;
 
+    if (engine.state_path &&
+        (!state_directory_open(&service->state, engine.state_path, error) || !database_preload(error)))
+        return false;
+    engine.state_path = engine.state_path ? service->state.path : NULL;
     if (!confine(service, error))
         return false;
     if (!allocator_start_background_thread())

@@ -9,6 +9,7 @@
 #include "server/daemon/settings.h"
 #include "server/daemon/shutdown.h"
 #include "server/daemon/stats.h"
+#include "server/store/state_directory.h"
 
 struct service {
     const struct daemon_settings *settings;
@@ -17,6 +18,7 @@ struct service {
     struct token token_storage;
     char instance_id[RANDOM_ID_BYTES];
     struct roots *roots;
+    struct state_directory state; /* with --state; it stays open */
     struct engine *engine;
     struct confinement confinement;
     int notify_socket;

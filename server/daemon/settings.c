@@ -151,6 +151,7 @@ void settings_fini(struct daemon_settings *settings)
     tls_files_fini(&settings->tls);
     free(settings->token_path);
     free(settings->metrics_address);
+    free(settings->engine.state_path);
 }
 
 void settings_add_help(struct buffer *out)

@@ -16,6 +16,7 @@
     8 /* for each file being counted, with a margin for rings, directories and sockets */
 #define ADDRESS_BYTES_PER_WORKER (96 * MIB)
 #define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
+#define DEFAULT_STATE_BYTES GIB
 #define LEAST_MEMORY_BYTES (64 * MIB)
 /* For what is never reserved: code and libraries, small allocations and the allocator's slack. */
 #define BASE_HEADROOM_BYTES (16 * MIB)
@@ -39,6 +40,10 @@ const struct option_spec engine_options[] = {
      FIELD(memory_bytes), LEAST_MEMORY_BYTES, 65536 * GIB},
     {"decoder-budget", 0, "SIZE", "memory for all decoders together, for which a file waits (default: 4G)",
      option_size, FIELD(decoder_budget_bytes), MIB, 1024 * GIB},
+    {"state", 0, "DIR", "keep what was learnt of files in DIR, for later runs", option_text,
+     FIELD(state_path), 0, 0},
+    {"state-size", 0, "SIZE", "the bound on what is kept there (default: 1G)", option_size,
+     FIELD(state_bytes), MIB, 65536 * GIB},
     {0},
 };
 
@@ -164,9 +169,11 @@ static bool engine_init(struct engine *engine, struct error *error)
                                                       : DEFAULT_DECODER_BUDGET_BYTES);
     if (!kernels_select(&engine->kernels, settings->kernel))
         return error_set(error, "--kernel: that tier belongs to another kind of CPU");
-    if (settings->cache_bytes) {
-        engine->cache = cache_new(&engine->quota, settings->cache_bytes);
-        if (!engine->cache)
+    if (settings->cache_bytes || settings->state_path) {
+        engine->store = store_new(
+            &(struct store_settings){&engine->quota, settings->cache_bytes, settings->state_path,
+                                     settings->state_bytes ? settings->state_bytes : DEFAULT_STATE_BYTES});
+        if (!engine->store)
             return error_no_memory(error);
     }
     return start_workers(engine, error);
@@ -191,7 +198,7 @@ void engine_free(struct engine *engine)
     if (!engine)
         return;
     pool_free(engine->pool);
-    cache_free(engine->cache);
+    store_free(engine->store);
     decoder_quota_fini(&engine->decoders);
     quota_fini(&engine->small_streams);
     quota_fini(&engine->large_streams);
@@ -221,7 +228,7 @@ int engine_uring_refusal(const struct engine *engine)
 
 void engine_read_stats(struct engine *engine, struct engine_stats *stats)
 {
-    struct cache_stats cache = engine->cache ? cache_read_stats(engine->cache) : (struct cache_stats){0};
+    struct store_stats store = engine->store ? store_read_stats(engine->store) : (struct store_stats){0};
     *stats = (struct engine_stats){
         .threads = engine->settings.threads,
         .busy_threads = pool_busy_threads(engine->pool),
@@ -229,10 +236,10 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .memory_bytes = engine->quota.used_bytes,
         .memory_limit_bytes = engine->quota.limit_bytes,
         .decoder_bytes = engine->decoders.quota.used_bytes,
-        .cache_hits = cache.hits,
-        .cache_misses = cache.misses,
-        .cache_entries = cache.entries,
-        .cache_bytes = cache.bytes,
+        .cache_hits = engine->cache_hits,
+        .cache_misses = engine->cache_misses,
+        .cache_entries = store.entries,
+        .cache_bytes = store.bytes,
     };
     for (size_t i = 0; i < STATUS_COUNT; i++)
         stats->rows[i] = engine->rows[i];

@@ -18,6 +18,8 @@ struct engine_settings {
     bool direct;
     enum kernel_tier kernel;
     uint64_t memory_bytes, decoder_budget_bytes;
+    char *state_path; /* or NULL; it outlives the engine, and is the program's to free */
+    uint64_t state_bytes;
 
     /* Set by each program. */
     const struct roots *roots; /* nothing outside them is opened; they outlive the engine */
@@ -25,7 +27,7 @@ struct engine_settings {
     bool runs_many_jobs;       /* so no job holds descriptors between turns, and there are standby workers */
     bool starts_all_workers;   /* at once, or fails; otherwise as many as the process's limits allow */
     bool never_maps;           /* unless `io` says so */
-    uint64_t cache_bytes;      /* for remembered results; 0 keeps none */
+    uint64_t cache_bytes;      /* for what is remembered in memory; 0 keeps nothing there */
 };
 extern const struct option_spec engine_options[];
 

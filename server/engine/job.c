@@ -60,6 +60,7 @@ static void on_group_empty(struct task_group *group)
     if (job->has_lost_rows)
         add_last_row(job, paths->count ? paths->items[0] : bytes_of("-"), STATUS_UNREADABLE,
                      "out of memory; some rows are missing");
+    remembered_end_job(job);
     walk_add_warnings(job->walk, aggregate_warnings(job->summary.aggregate));
     job->summary.listing = job->listing;
     summary_finish(&job->summary);

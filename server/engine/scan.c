@@ -6,6 +6,7 @@
 
 #include "server/decode/content.h"
 #include "server/engine/gzip_reader.h"
+#include "server/engine/indexed_times.h"
 #include "server/engine/rows.h"
 #include "server/engine/shard.h"
 #include "server/engine/sorted.h"
@@ -13,6 +14,9 @@
 #include "server/engine/stream.h"
 #include "server/measure/profile.h"
 
+/* Smaller files are read about as soon as their index would be. */
+#define MIN_INDEXED_BYTES MIB
+#define MIN_INDEXED_GZIP_BYTES (64 * KIB)
 #define MIN_MAPPED_BYTES (4 * MIB)
 /* About how much larger a table of groups is than its encoding. */
 #define ENCODING_RATIO 4
@@ -22,7 +26,7 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
     struct job *job = scan->job;
     struct tally *tally = tally_new_for_job(
         job->request.plan, &(struct tally_job){job->request.query, &job->heading.schema, &job->allowance,
-                                               &job->engine->quota, &job->stop});
+                                               &job->engine->quota, &job->stop, indexed_times_index(scan)});
     if (!tally)
         outcome_set_errno(outcome, ENOMEM);
     return tally;
@@ -48,7 +52,7 @@ static void hand_over_groups(struct scan *scan)
     if (!groups || heading_lists(&job->heading, &row))
         return;
     scan->is_cacheable = scan->is_cacheable &&
-                         groups_size_bytes(groups) <= ENCODING_RATIO * cache_entry_limit(job->engine->cache);
+                         groups_size_bytes(groups) <= ENCODING_RATIO * store_value_limit(job->engine->store);
     if (!scan->is_cacheable)
         job_take_groups(job, scan->aggregate, &scan->outcome);
 }
@@ -71,7 +75,8 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
     if (scan->rows.failed)
         job_lose_rows(scan->job);
     scan->is_cacheable = scan->is_cacheable && status_is_complete(row.status) && !scan->rows.failed &&
-                         scan->rows.size <= cache_entry_limit(scan->job->engine->cache);
+                         scan->rows.size <= store_value_limit(scan->job->engine->store);
+    scan->has_incomplete_row |= !status_is_complete(row.status);
     scan->outcome.status = STATUS_OK;
     scan->outcome.detail[0] = 0;
     if (scan->aggregate)
@@ -92,11 +97,24 @@ void scan_send_rows(struct scan *scan)
     scan->sent_size = scan->rows.size;
 }
 
+static void remember_points(struct scan *scan)
+{
+    struct buffer encoded = {0};
+    resume_points_encode(&scan->points, &encoded);
+    if (!encoded.failed)
+        remembered_put(scan, STORE_RESUME_POINTS, buffer_bytes(&encoded));
+    buffer_fini(&encoded);
+    if (!scan->has_incomplete_row)
+        indexed_times_save(scan, scan->points.content_bytes);
+}
+
 void scan_remember(struct scan *scan)
 {
-    struct outcome unused = {0};
-    if (scan->is_cacheable && file_verify(&scan->file, &unused))
-        cache_store(scan->job->engine->cache, &scan->key, buffer_bytes(&scan->rows));
+    if (scan->is_cacheable)
+        remembered_put(scan, STORE_ROWS, buffer_bytes(&scan->rows));
+    if (scan->wants_points && scan->points.is_usable)
+        remember_points(scan);
+    scan->wants_points = false;
     scan->is_cacheable = false;
 }
 
@@ -111,6 +129,7 @@ void scan_finish(struct scan *scan)
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
         job_lose_rows(job);
     ranges_fini(&scan->ranges);
+    indexed_times_free(scan);
     profile_free(scan->profile);
     buffer_fini(&scan->rows);
     aggregate_free(scan->aggregate);
@@ -142,14 +161,12 @@ static bool open_file(struct scan *scan)
 /* Whether its rows were remembered. It has been opened by now, so access is checked on every request. */
 static bool recall(struct scan *scan)
 {
-    struct job *job = scan->job;
-    if (!job->uses_cache || scan->is_sharded ||
-        !cache_make_key(&scan->key, job->query_hash, &scan->file, bytes_of(scan->place.path)))
+    struct engine *engine = scan->job->engine;
+    remembered_begin_scan(scan);
+    if (!remembered_is_possible(scan))
         return false;
-    if (plan_events(job->request.plan))
-        scan->key.name = profile_name_digest(plan_events(job->request.plan), bytes_of(scan->place.path),
-                                             job->query_hash.low);
-    scan->is_cacheable = !cache_find(job->engine->cache, &scan->key, &scan->rows);
+    scan->is_cacheable = !remembered_get(scan, STORE_ROWS, &scan->rows);
+    atomic_fetch_add(scan->is_cacheable ? &engine->cache_misses : &engine->cache_hits, 1);
     return !scan->is_cacheable;
 }
 
@@ -243,6 +260,10 @@ struct byte_range scan_whole_range(const struct scan *scan)
 static bool count_in_spans(struct scan *scan, struct worker *worker)
 {
     ranges_init(&scan->ranges, scan_whole_range(scan));
+    if (!scan->points.is_usable)
+        growth_begin(scan, worker_reader(worker));
+    if (ranges_most_bytes(&scan->ranges) >= MIN_INDEXED_BYTES)
+        indexed_times_begin(scan);
     if (scan->profile && !scan->points.is_usable)
         sorted_narrow(scan, worker_reader(worker));
     if (scan->is_sharded)
@@ -295,11 +316,28 @@ static bool sample_gzip(struct scan *scan, struct worker *worker)
     return is_ready;
 }
 
-static bool count_unpacked(struct scan *scan, struct worker *worker)
+/* Fetches a gzip file's resume points, or has its stream collect them. */
+static void recall_points(struct scan *scan, struct bytes head)
 {
     const struct query *query = scan->job->request.query;
-    if (query->encoding || query->events.lists_fields || scan->points.content_bytes == 0)
+    if (!remembered_is_possible(scan) || scan->file.end < MIN_INDEXED_GZIP_BYTES || query->encoding ||
+        query->events.lists_fields || query->times.is_sorted ||
+        detect_next_stream(head) != formats[FORMAT_ID_GZIP].codec)
+        return;
+    struct buffer encoded = {0};
+    if (remembered_get(scan, STORE_RESUME_POINTS, &encoded))
+        (void)resume_points_decode(&scan->points, buffer_bytes(&encoded));
+    buffer_fini(&encoded);
+    if (scan->points.content_bytes == 0)
         resume_points_fini(&scan->points);
+    scan->wants_points = !scan->points.is_usable;
+    if (scan->wants_points)
+        indexed_times_begin(scan);
+}
+
+static bool count_unpacked(struct scan *scan, struct worker *worker, struct bytes head)
+{
+    recall_points(scan, head);
     if (!scan->points.is_usable)
         return stream_start(scan, worker);
     return sample_gzip(scan, worker) && count_in_spans(scan, worker);
@@ -316,9 +354,9 @@ static bool count(struct scan *scan, struct worker *worker, struct bytes head)
     if (scan->is_sharded && !settle_shard(scan, is_plain))
         return false;
     if (!is_plain)
-        return count_unpacked(scan, worker);
-    resume_points_fini(&scan->points); /* with --raw */
-    if (scan->is_sharded || head.size < file->end - file->start || head.size > job->slice_bytes)
+        return count_unpacked(scan, worker, head);
+    if (scan->is_sharded || head.size < file->end - file->start || head.size > job->slice_bytes ||
+        growth_may_follow(scan))
         return count_in_spans(scan, worker);
     count_whole(scan, head);
     scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);

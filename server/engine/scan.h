@@ -5,6 +5,7 @@
 
 #include "server/decode/content.h"
 #include "server/decode/resume_points.h"
+#include "server/engine/growth.h"
 #include "server/engine/ranges.h"
 #include "server/engine/state.h"
 
@@ -27,6 +28,10 @@ struct scan {
 
     struct profile *profile; /* of a plain file, if the query reads events */
 
+    struct remembered_file remembered;
+    struct growth growth;
+    struct indexed_times *times; /* or NULL */
+
     /* The row being counted. */
     struct aggregate *aggregate; /* NULL before scan_count() */
     struct outcome outcome;
@@ -37,7 +42,7 @@ struct scan {
     struct buffer rows;
     size_t sent_size;
     bool is_cacheable;
-    struct cache_key key;
+    bool has_incomplete_row;
 };
 
 /* NULL when out of memory. */
@@ -62,7 +67,7 @@ void scan_check_tail(struct scan *scan, struct reader *reader);
 void scan_end_row(struct scan *scan, struct bytes member, const char *format);
 /* Passes the rows so far on, without waiting for the file's end. */
 void scan_send_rows(struct scan *scan);
-/* After the last row: gives the rows to the cache if it may. The file may then be closed. */
+/* After the last row: gives the store what it may keep. The file may then be closed. */
 void scan_remember(struct scan *scan);
 /* Does both if need be, passes the rest of the rows on, and frees the scan. */
 void scan_finish(struct scan *scan);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "server/engine/gzip_reader.h"
+#include "server/engine/indexed_times.h"
 #include "server/engine/ranked_outcome.h"
 #include "server/measure/profile.h"
 
@@ -25,12 +26,20 @@ struct span {
     uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
 
-/* The spans of one file. The lock also guards the scan's ranges and aggregate. */
+/* A file is counted in one pass, unless it grows, or a pass has to be repeated. */
+struct pass {
+    struct byte_range range;
+    bool is_in_order; /* it is one span, since its events cannot be told from the middle */
+    bool is_kept;     /* it ends with the whole events of a growing file, and another counts the rest */
+};
+
+/* The spans of one pass. The lock also guards the scan's ranges and aggregate. */
 struct span_set {
     struct scan *scan;
     struct byte_range whole;
     bool needs_previous_byte;
-    bool is_in_order; /* the file is one span, since its events cannot be told from the middle */
+    struct pass pass;
+    atomic_bool has_open_end; /* what is to be kept reaches into what may still be written */
     atomic_bool has_failed;
 
     pthread_mutex_t lock;
@@ -64,7 +73,7 @@ static bool take_span(struct span *span)
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    uint64_t bytes = set->is_in_order ? INT64_MAX : least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
+    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
     struct byte_range range = scan->points.is_usable
                                   ? take_to_point(scan, bytes)
                                   : ranges_take(&scan->ranges, bytes, MIN_SPAN_BYTES, &scan->job->stop);
@@ -163,13 +172,23 @@ static enum span_ending close_events(struct span *span, bool is_sound, struct ou
     return SPAN_GAVE_UP;
 }
 
+/* A pass that is kept ends as if another followed, which checks that one could. */
+static void reach_end(struct span *span)
+{
+    struct span_set *set = span->set;
+    if (set->pass.is_kept && !tally_in_line(span->tally))
+        return;
+    set->has_open_end = true;
+    tally_end(span->tally);
+}
+
 static void close_span(struct span *span, bool is_sound)
 {
     struct span_set *set = span->set;
     struct scan *scan = set->scan;
     bool has_counts = span->has_begun && is_sound;
     if (has_counts && span->position == set->whole.to)
-        tally_end(span->tally);
+        reach_end(span);
     span->is_open = false;
 
     if (span->outcome.status != STATUS_OK)
@@ -214,27 +233,55 @@ static void hand_in_events(struct span *span)
     pthread_mutex_unlock(&set->lock);
 }
 
-static bool start(struct scan *scan, struct worker *worker, bool is_in_order);
+static bool start(struct scan *scan, struct worker *worker, struct pass pass);
 
-/* False if the scan goes on, to read its file again. */
-static bool end_row(struct span_set *set, struct worker *worker)
+static bool start_afresh(struct scan *scan, struct worker *worker, struct pass pass)
+{
+    ranges_fini(&scan->ranges);
+    ranges_init(&scan->ranges, pass.range);
+    return start(scan, worker, pass);
+}
+
+/* If even a pass in order was misread, it cannot end where it was meant to. */
+static struct pass pass_to_repeat(const struct span_set *set)
+{
+    struct pass pass = set->pass;
+    if (set->was_misread && pass.is_in_order)
+        pass = (struct pass){.range = {pass.range.from, set->whole.to}};
+    pass.is_in_order |= set->was_misread;
+    return pass;
+}
+
+static void accept_pass(struct span_set *set)
 {
     struct scan *scan = set->scan;
-    if (set->parked && !set->was_misread)
+    struct outcome of_file = {0};
+    if (set->parked)
         aggregate_absorb(scan->aggregate, set->parked);
+    (void)file_verify(&scan->file, &of_file);
+    ranked_outcome_add(&set->ranked, &of_file, set->whole.to);
+    scan->outcome = set->ranked.outcome;
+    if (scan->outcome.status != STATUS_OK || set->has_failed)
+        return;
+    if (!scan->growth.is_followed)
+        indexed_times_save(scan, set->whole.to);
+    else if (set->pass.is_kept && !set->has_open_end)
+        growth_save(scan);
+}
+
+/* False if the scan goes on with another pass. */
+static bool end_pass(struct span_set *set, struct worker *worker)
+{
+    struct scan *scan = set->scan;
+    bool is_repeated = set->was_misread || (!set->has_failed && indexed_times_need_more(scan, set->parked));
+    if (!is_repeated)
+        accept_pass(set);
     aggregate_free(set->parked);
-    if (set->was_misread) {
-        ranges_fini(&scan->ranges);
-        ranges_init(&scan->ranges, set->whole);
-        if (start(scan, worker, true))
-            return false;
-    } else {
-        struct outcome of_file = {0};
-        (void)file_verify(&scan->file, &of_file);
-        ranked_outcome_add(&set->ranked, &of_file, set->whole.to);
-        scan->outcome = set->ranked.outcome;
-        scan_check_tail(scan, worker_reader(worker));
-    }
+    struct pass rest = {.range = {set->pass.range.to, set->whole.to}};
+    bool has_rest = !set->has_failed && rest.range.from < rest.range.to;
+    if ((is_repeated || has_rest) && start_afresh(scan, worker, is_repeated ? pass_to_repeat(set) : rest))
+        return false;
+    scan_check_tail(scan, worker_reader(worker));
     scan_end_row(scan, (struct bytes){0},
                  scan->points.is_usable ? formats[FORMAT_ID_GZIP].name : RESULT_PLAIN_FORMAT);
     return true;
@@ -253,7 +300,7 @@ static void leave(struct span *span, struct worker *worker)
     pthread_mutex_unlock(&set->lock);
     if (!is_last)
         return;
-    if (!set->has_spans || end_row(set, worker))
+    if (!set->has_spans || end_pass(set, worker))
         scan_finish(scan);
     pthread_mutex_destroy(&set->lock);
     free(set);
@@ -291,10 +338,12 @@ static bool needs_previous_byte(const struct query *query)
     return false;
 }
 
-static bool start(struct scan *scan, struct worker *worker, bool is_in_order)
+static bool start(struct scan *scan, struct worker *worker, struct pass pass)
 {
-    size_t count = least(is_in_order ? 1 : scan->job->engine->settings.threads,
-                         (ranges_most_bytes(&scan->ranges) - 1) / MIN_SPAN_BYTES + 1);
+    uint64_t bytes = ranges_most_bytes(&scan->ranges);
+    size_t count = pass.is_in_order || bytes == 0
+                       ? 1
+                       : least(scan->job->engine->settings.threads, (bytes - 1) / MIN_SPAN_BYTES + 1);
     struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
     if (!set) {
         outcome_set_errno(&scan->outcome, ENOMEM);
@@ -302,7 +351,9 @@ static bool start(struct scan *scan, struct worker *worker, bool is_in_order)
     }
     set->scan = scan;
     set->whole = scan_whole_range(scan);
-    set->is_in_order = is_in_order;
+    set->pass = pass;
+    set->has_spans = !scan->is_sharded;
+    set->ranked.outcome = scan->outcome;
     set->needs_previous_byte = scan->profile || needs_previous_byte(scan->job->request.query);
     pthread_mutex_init(&set->lock, NULL);
     set->running = count;
@@ -316,5 +367,16 @@ static bool start(struct scan *scan, struct worker *worker, bool is_in_order)
 
 bool spans_start(struct scan *scan, struct worker *worker)
 {
-    return start(scan, worker, scan->profile && scan->profile->layout->cut == LAYOUT_CUT_NEVER);
+    const struct growth *growth = &scan->growth;
+    struct pass pass = {.range = scan_whole_range(scan),
+                        .is_in_order = scan->profile && scan->profile->layout->cut == LAYOUT_CUT_NEVER};
+    if (growth->is_followed) {
+        pass.is_kept = growth->whole.size > growth->resumed_at;
+        pass.range =
+            (struct byte_range){growth->resumed_at, pass.is_kept ? growth->whole.size : pass.range.to};
+        ranges_fini(&scan->ranges);
+        ranges_init(&scan->ranges, pass.range);
+    }
+    indexed_times_narrow(scan);
+    return start(scan, worker, pass);
 }

@@ -6,11 +6,11 @@
 #include "server/engine/final_check.h"
 #include "server/engine/group_quota.h"
 #include "server/engine/job.h"
+#include "server/engine/remembered.h"
 #include "server/engine/reorder.h"
 #include "server/input/walk.h"
 #include "server/measure/tally.h"
 #include "server/schedule/pool.h"
-#include "server/store/cache.h"
 
 struct engine {
     struct engine_settings settings; /* `threads` is filled in, and `io` is what readers use */
@@ -21,10 +21,10 @@ struct engine {
     struct quota quota;
     struct quota small_streams, large_streams; /* for their buffers, by the size of the file */
     struct pool *pool;
-    struct cache *cache; /* or NULL */
+    struct store *store; /* or NULL */
     struct decoder_quota decoders;
     atomic_size_t open_streams;
-    _Atomic uint64_t bytes_counted, rows[STATUS_COUNT];
+    _Atomic uint64_t bytes_counted, cache_hits, cache_misses, rows[STATUS_COUNT];
 };
 
 struct job {
@@ -36,14 +36,13 @@ struct job {
     struct allowance allowance; /* for the groups of its tallies and aggregates */
     struct group_quota group_quota;
 
-    /* The walker's. The last two are set before the first file is handed out. */
+    /* The walker's. The last is set before the first file is handed out. */
     struct task walker;
     struct walk_settings walking;
     struct sightings sightings;
     struct walk *walk;
     uint64_t next_order;
-    bool uses_cache;
-    struct wide_hash query_hash;
+    struct remembering remembering;
 
     struct reorder_buffer reorder;
     pthread_mutex_t summary_lock; /* guards its aggregate; the rest is the emitting worker's */

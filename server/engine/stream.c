@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "server/decode/unpack.h"
+#include "server/engine/indexed_times.h"
 #include "server/engine/sorted.h"
 #include "server/engine/stream_counter.h"
 #include "server/input/file_source.h"
@@ -199,6 +200,8 @@ static void give(struct stream *stream, const struct unpack_step *step)
     if (step->starts_row) {
         stream->is_in_member = step->member.data != NULL;
         stream->format = step->format;
+        if (stream->is_in_member)
+            indexed_times_give_up(stream->scan);
         stream_counter_name_row(stream->counter, step->member, step->mtime);
         stream->sorted.has_ended = stream->is_in_member && sorted_is_too_old(stream->scan, step->mtime);
         if (stream->sorted.has_ended)

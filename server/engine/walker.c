@@ -82,8 +82,8 @@ enum task_state walker_run(struct task *task, struct worker *worker)
     struct engine *engine = job->engine;
     if (reorder_is_full(&job->reorder, NULL) || job->paused_streams >= engine->settings.threads)
         return TASK_BLOCKED;
-    if (job->next_order == 0 && engine->cache && !job->request.query->no_cache && !job->uses_cache)
-        job->uses_cache = cache_hash_query(engine->cache, job->request.query, &job->query_hash);
+    if (job->next_order == 0)
+        remembered_begin_job(job);
 
     struct handout handout = {0};
     enum walk_step step;

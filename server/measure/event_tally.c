@@ -83,6 +83,7 @@ bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)
         regex_scratch_set_quota(pipeline->stage.scratch, job->quota);
     pipeline->stage.query = job->query;
     pipeline->stage.stop = job->stop;
+    pipeline->times = job->times;
     pipeline->stage.aggregate = aggregate_new(job->schema, job->allowance);
     grouping_begin(&pipeline->grouping, job->query, job->schema->shape);
     return pipeline->stage.reader && pipeline->stage.aggregate;

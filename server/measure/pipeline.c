@@ -158,6 +158,20 @@ static void keep_examples(struct pipeline *pipeline)
     }
 }
 
+/* The index serves any query, so it takes every event, before any is filtered out. Returns whether it has
+ * extracted them. */
+static bool index_times(struct pipeline *pipeline, bool is_extracted)
+{
+    const struct stage *stage = &pipeline->stage;
+    const struct selection *all = &stage->selection;
+    if (!pipeline->times || !time_index_wants(pipeline->times, stage->batch, all->events, all->count))
+        return false;
+    if (!is_extracted)
+        extract(pipeline);
+    time_index_add(pipeline->times, stage->profile->layout, stage->batch, all->events, all->count);
+    return true;
+}
+
 static void run_stages(struct pipeline *pipeline)
 {
     struct stage *stage = &pipeline->stage;
@@ -165,6 +179,7 @@ static void run_stages(struct pipeline *pipeline)
     bool is_extracted = pipeline->unseen_count > 0;
     if (is_extracted)
         look_for_fields(pipeline);
+    is_extracted |= index_times(pipeline, is_extracted);
     filter_by_lines(stage);
     if (plan->matches_early)
         hits_find(&pipeline->hits, stage);

@@ -8,6 +8,7 @@
 #define HAYRAKE_MEASURE_PIPELINE_H
 
 #include "server/measure/grouping.h"
+#include "server/measure/time_index.h"
 
 struct pipeline {
     struct stage stage;
@@ -15,6 +16,7 @@ struct pipeline {
     struct grouping grouping;
     struct bytes (*columns)[LAYOUT_BATCH_EVENTS]; /* of the fields that are not the layout's */
     size_t slice_events;
+    struct time_index *times; /* or NULL */
 
     bool has_events;          /* in this span */
     bool is_seen[FIELDS_MAX]; /* in this content */

@@ -40,8 +40,7 @@ static bool compile_prefilter(struct profile *profile, const struct event_plan *
     return true;
 }
 
-/* What a layout is told of a name: its ending, under that of any compression or rotation. */
-static struct bytes name_hint(struct bytes name)
+struct bytes profile_name_hint(struct bytes name)
 {
     static const char *const hints[] = {".csv", ".tsv"};
     for (size_t end = name.size; end > 0 && name.data[end - 1] != '/'; end--) {
@@ -73,7 +72,7 @@ struct profile *profile_new(const struct event_plan *plan, const struct query *q
     };
     profile->layout = layout_profile_new(
         plan->layout, bytes_first(sample, LAYOUT_SAMPLE_BYTES), sample.size < PROFILE_SAMPLE_BYTES,
-        name_hint(content->member.data ? content->member : content->path), &rules);
+        profile_name_hint(content->member.data ? content->member : content->path), &rules);
     if (profile->name.failed || !profile->layout || !compile_prefilter(profile, plan)) {
         profile_free(profile);
         return NULL;
@@ -94,5 +93,5 @@ void profile_free(struct profile *profile)
 
 uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed)
 {
-    return hash_of(fields_use(&plan->fields, FIELD_FILE) ? path : name_hint(path), seed);
+    return hash_of(fields_use(&plan->fields, FIELD_FILE) ? path : profile_name_hint(path), seed);
 }

@@ -27,6 +27,8 @@ struct profile *profile_new(const struct event_plan *plan, const struct query *q
                             const struct content *content, struct bytes sample);
 void profile_free(struct profile *profile);
 
+/* What a layout is told of a name: its ending, under that of any compression or rotation. */
+struct bytes profile_name_hint(struct bytes name);
 /* Equal for two paths only if the same bytes give the same groups under both. */
 uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed);
 

@@ -23,6 +23,7 @@
 
 struct profile;
 struct tally;
+struct time_index;
 
 /* What the tallies of one job share. All that it points to outlives them. */
 struct tally_job {
@@ -31,6 +32,7 @@ struct tally_job {
     struct allowance *allowance; /* for groups, or NULL */
     struct quota *quota;         /* for long events, or NULL */
     struct stop *stop;
+    struct time_index *times; /* to which they add the times of one content; or NULL */
 };
 
 /* Cheap enough for every small file: a plan keeps some tallies that were freed, with their scratch space.

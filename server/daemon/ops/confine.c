@@ -13,6 +13,10 @@
 #include "server/system/build.h"
 
 #define READ_ACCESS (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
+#define WRITE_ACCESS                                                                                         \
+    (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_REMOVE_FILE |          \
+     TRUNCATE_ACCESS)
+#define TRUNCATE_ACCESS (UINT64_C(1) << 14) /* from version 3 */
 
 /* The kernel's landlock_ruleset_attr as of version 4, which is newer than Debian 12's headers. An older
  * kernel accepts it while the field that it does not know is 0. */
@@ -65,8 +69,10 @@ void confinement_grant(struct confinement *confinement, int directory, enum conf
 {
     static const uint64_t access[] = {[GRANT_READ] = READ_ACCESS,
                                       [GRANT_READ_FILES] = LANDLOCK_ACCESS_FS_READ_FILE,
+                                      [GRANT_WRITE_FILES] = READ_ACCESS | WRITE_ACCESS,
                                       [GRANT_REMOVE_FILES] = LANDLOCK_ACCESS_FS_REMOVE_FILE};
-    if (confinement->abi && !confinement->failure && !allow(confinement->ruleset, directory, access[right]))
+    if (confinement->abi && !confinement->failure &&
+        !allow(confinement->ruleset, directory, access[right] & ruleset_for(confinement->abi).file_access))
         confinement->failure = errno;
 }
 

@@ -8,6 +8,7 @@
 enum confinement_right {
     GRANT_READ,        /* list the directory and read its files, at any depth */
     GRANT_READ_FILES,  /* the same, without listing */
+    GRANT_WRITE_FILES, /* make, read, write and remove files, for the directory of --state */
     GRANT_REMOVE_FILES /* for the directory of a Unix socket */
 };
 

@@ -1,0 +1,170 @@
+/* A scan's time index. Runs on the worker that holds the scan. */
+#include "server/engine/indexed_times.h"
+
+#include <stdlib.h>
+
+#include "server/events/time/time_form.h"
+#include "server/measure/profile.h"
+#include "server/measure/time_index.h"
+
+/* A time that states no year moves to the next once the mtime is a year less two days after it. */
+#define SAME_YEAR_S (361 * DAY_S)
+
+struct indexed_times {
+    struct time_index index;
+    uint64_t epoch;     /* random, and new whenever the index is begun afresh */
+    int64_t modified_s; /* the mtime under which its times were last read */
+    bool has_narrowed;
+};
+
+static bool years_follow_mtime(const struct scan *scan)
+{
+    const struct query *query = scan->job->request.query;
+    const struct time_form *form = scan->profile->layout->times.form;
+    const char *format = query->events.time_format;
+    if (!query->times.are_needed || query->events.year)
+        return false;
+    return format ? !strstr(format, "%Y") && !strstr(format, "%F") : !form || form->traits & FORM_NO_YEAR;
+}
+
+static bool years_hold(const struct scan *scan, const struct indexed_times *times)
+{
+    int64_t modified_s = scan->file.opened.st_mtim.tv_sec;
+    return modified_s == times->modified_s || !years_follow_mtime(scan) ||
+           (modified_s > times->modified_s && time_index_least_s(&times->index) > modified_s - SAME_YEAR_S);
+}
+
+static bool load(struct scan *scan, struct indexed_times *times)
+{
+    struct buffer value = {0};
+    uint64_t size;
+    bool is_growing = scan->growth.is_followed;
+    if (is_growing ? !remembered_get_prefix(scan, STORE_TIME_INDEX, &size, &value)
+                   : !remembered_get(scan, STORE_TIME_INDEX, &value))
+        return false;
+    struct wire wire = {.rest = buffer_bytes(&value)};
+    times->epoch = wire_take_number(&wire);
+    times->modified_s = wire_take_signed(&wire);
+    bool is_loaded = time_index_decode(&times->index, &wire) && (!is_growing || years_hold(scan, times));
+    buffer_fini(&value);
+    return is_loaded;
+}
+
+void indexed_times_begin(struct scan *scan)
+{
+    const struct query *query = scan->job->request.query;
+    if (scan->times || !query->times.are_needed || query->times.is_sorted || query->events.lists_fields ||
+        !(scan->growth.is_followed || remembered_is_possible(scan)))
+        return;
+    struct indexed_times *times = scan->times = calloc(1, sizeof *times);
+    if (!times)
+        return;
+    time_index_init(&times->index, &scan->job->engine->quota);
+    if (!load(scan, times)) {
+        time_index_clear(&times->index);
+        arc4random_buf(&times->epoch, sizeof times->epoch);
+    }
+    if (scan->growth.is_followed)
+        times->index.limit = scan->growth.whole.size;
+    else if (times->index.covered > 0)
+        times->index.limit = times->index.covered;
+}
+
+void indexed_times_free(struct scan *scan)
+{
+    if (scan->times)
+        time_index_fini(&scan->times->index);
+    free(scan->times);
+    scan->times = NULL;
+}
+
+void indexed_times_give_up(struct scan *scan)
+{
+    if (!scan->times)
+        return;
+    scan->times->index.limit = 0;
+    scan->times->index.has_failed = true;
+}
+
+struct time_index *indexed_times_index(const struct scan *scan)
+{
+    return scan->times ? &scan->times->index : NULL;
+}
+
+/* The first block is always read, since it shows which fields there are. Returns how many ranges there are.
+ */
+static size_t list_ranges(const struct time_index *index, const struct query_times *window,
+                          struct byte_range *ranges)
+{
+    size_t count = 0;
+    for (size_t block = 0; block <= index->covered / TIME_BLOCK_BYTES; block++) {
+        uint64_t from = block * TIME_BLOCK_BYTES;
+        if (block > 0 && !time_index_may_hold(index, block, window->since_ns, window->until_ns))
+            continue;
+        if (count == 0 || ranges[count - 1].to < from)
+            ranges[count++].from = from;
+        ranges[count - 1].to = from + TIME_BLOCK_BYTES;
+    }
+    ranges[count - 1].to = UINT64_MAX;
+    return count;
+}
+
+/* In a W3C log, a #Fields line anywhere names the fields of all that follows. */
+static bool may_leave_blocks_out(const struct layout_profile *layout)
+{
+    return layout->cut != LAYOUT_CUT_NEVER && strcmp(layout->name, "w3c") != 0;
+}
+
+void indexed_times_narrow(struct scan *scan)
+{
+    struct indexed_times *times = scan->times;
+    const struct query_times *window = &scan->job->request.query->times;
+    if (!times || !window->has_window || !may_leave_blocks_out(scan->profile->layout))
+        return;
+    struct byte_range *kept = calloc(times->index.covered / TIME_BLOCK_BYTES / 2 + 1, sizeof *kept);
+    uint64_t before = ranges_most_bytes(&scan->ranges);
+    if (kept && ranges_narrow(&scan->ranges, kept, list_ranges(&times->index, window, kept)))
+        times->has_narrowed = ranges_most_bytes(&scan->ranges) < before;
+    free(kept);
+}
+
+static bool lacks_a_field(struct aggregate *aggregate)
+{
+    return aggregate && !field_checks_all_seen(aggregate_field_checks(aggregate));
+}
+
+bool indexed_times_need_more(struct scan *scan, struct aggregate *events)
+{
+    if (!scan->times || !scan->times->has_narrowed)
+        return false;
+    scan->times->has_narrowed = false;
+    return lacks_a_field(events) || lacks_a_field(scan->aggregate);
+}
+
+void indexed_times_save_part(struct scan *scan, uint64_t from, uint64_t to)
+{
+    struct indexed_times *times = scan->times;
+    if (!times || times->index.has_failed || from > times->index.covered || to <= times->index.covered)
+        return;
+    times->index.covered = to;
+    struct buffer value = {0};
+    wire_add_number(&value, times->epoch);
+    wire_add_signed(&value, scan->file.opened.st_mtim.tv_sec);
+    time_index_encode(&times->index, &value);
+    if (!value.failed && scan->growth.is_followed)
+        remembered_put_prefix(scan, STORE_TIME_INDEX, scan->growth.whole, buffer_bytes(&value));
+    else if (!value.failed)
+        remembered_put(scan, STORE_TIME_INDEX, buffer_bytes(&value));
+    buffer_fini(&value);
+}
+
+bool indexed_times_epoch(const struct scan *scan, uint64_t size, uint64_t *epoch)
+{
+    *epoch = 0;
+    if (!scan->profile || !years_follow_mtime(scan))
+        return true;
+    if (!scan->times || scan->times->index.covered < size)
+        return false;
+    *epoch = scan->times->epoch;
+    return true;
+}

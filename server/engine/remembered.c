@@ -1,0 +1,142 @@
+/* Keys a scan's entries. Runs on the worker that holds the scan. */
+#include "server/engine/remembered.h"
+
+#include "server/engine/scan.h"
+#include "server/measure/profile.h"
+
+/* It is hashed as bytes, so it has no padding. */
+struct entry_name {
+    struct file_identity file;
+    struct wide_hash rules;
+    uint64_t name_class, name_digest;
+};
+
+static void add_text(struct buffer *out, const char *text)
+{
+    wire_add_number(out, text != NULL);
+    wire_add_bytes(out, bytes_of(text ? text : ""));
+}
+
+/* All that decides which events a content has, and what their times are. */
+static void add_time_rules(const struct query *query, struct buffer *out)
+{
+    const struct event_options *events = &query->events;
+    const char *const texts[] = {events->log_format, events->time_field, events->time_format, events->tz,
+                                 query->encoding};
+    for (size_t i = 0; i < LENGTH_OF(texts); i++)
+        add_text(out, texts[i]);
+    const uint64_t numbers[] = {events->layout, events->year, query->raw, query->limits.line_bytes};
+    for (size_t i = 0; i < LENGTH_OF(numbers); i++)
+        wire_add_number(out, numbers[i]);
+}
+
+void remembered_begin_job(struct job *job)
+{
+    struct store *store = job->engine->store;
+    const struct query *query = job->request.query;
+    struct remembering *remembering = &job->remembering;
+    if (!store || query->no_cache || remembering->is_on)
+        return;
+    remembering->store_problems = store_read_stats(store).problems;
+    struct buffer text = {0};
+    add_time_rules(query, &text);
+    remembering->time_rules = store_key(store, STORE_QUERY, buffer_bytes(&text));
+    buffer_add(&text, (struct bytes){(const uint8_t *)&query->limits, sizeof query->limits});
+    query_add_fingerprint(query, &text);
+    remembering->query = store_key(store, STORE_QUERY, buffer_bytes(&text));
+    remembering->is_on = !text.failed;
+    buffer_fini(&text);
+}
+
+void remembered_end_job(struct job *job)
+{
+    if (!job->remembering.is_on)
+        return;
+    struct error problem;
+    store_flush(job->engine->store);
+    if (store_has_problem(job->engine->store, job->remembering.store_problems, &problem))
+        warnings_add_general(aggregate_warnings(job->summary.aggregate),
+                             "%s; that costs time, but changes no count", problem.text);
+}
+
+void remembered_begin_scan(struct scan *scan)
+{
+    const struct job *job = scan->job;
+    scan->remembered.is_settled =
+        job->remembering.is_on && !scan->is_sharded &&
+        file_identity_unchanged(&scan->remembered.unchanged, &scan->file, job->request.query->is_append_only);
+}
+
+static struct wide_hash key_of(const struct scan *scan, enum store_kind kind,
+                               const struct file_identity *file)
+{
+    const struct job *job = scan->job;
+    const struct event_plan *events = plan_events(job->request.plan);
+    struct bytes path = bytes_of(scan->place.path);
+    struct entry_name name = {.file = *file, .name_class = content_name_class(path)};
+    if (kind == STORE_TIME_INDEX) {
+        name.rules = job->remembering.time_rules;
+        name.name_digest = hash_of(profile_name_hint(path), 0);
+    } else if (kind != STORE_RESUME_POINTS) {
+        name.rules = job->remembering.query;
+        name.name_digest = events ? profile_name_digest(events, path, name.rules.low) : 0;
+    }
+    return store_key(job->engine->store, kind, (struct bytes){(const uint8_t *)&name, sizeof name});
+}
+
+bool remembered_is_possible(const struct scan *scan)
+{
+    return scan->remembered.is_settled;
+}
+
+bool remembered_get(struct scan *scan, enum store_kind kind, struct buffer *value)
+{
+    return remembered_is_possible(scan) &&
+           store_get(scan->job->engine->store, key_of(scan, kind, &scan->remembered.unchanged), value);
+}
+
+void remembered_put(struct scan *scan, enum store_kind kind, struct bytes value)
+{
+    struct outcome unused = {0};
+    if (remembered_is_possible(scan) && file_verify(&scan->file, &unused))
+        store_put(scan->job->engine->store, key_of(scan, kind, &scan->remembered.unchanged), value);
+}
+
+static bool starts_with(const struct file *file, struct file_prefix prefix)
+{
+    uint64_t digest;
+    return prefix.size <= file->end && file_digest(file, prefix.size, &digest) && digest == prefix.digest;
+}
+
+bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *size, struct buffer *value)
+{
+    struct file_identity identity;
+    if (!file_identity_growing(&identity, &scan->file) ||
+        !store_get(scan->job->engine->store, key_of(scan, kind, &identity), value))
+        return false;
+    struct wire wire = {.rest = buffer_bytes(value)};
+    struct file_prefix prefix = {.size = wire_take_number(&wire)};
+    prefix.digest = wire_take_number(&wire);
+    if (wire.failed || !starts_with(&scan->file, prefix)) {
+        buffer_fini(value);
+        return false;
+    }
+    buffer_consume(value, value->size - wire.rest.size);
+    *size = prefix.size;
+    return true;
+}
+
+void remembered_put_prefix(struct scan *scan, enum store_kind kind, struct file_prefix prefix,
+                           struct bytes value)
+{
+    struct file_identity identity;
+    if (!file_identity_growing(&identity, &scan->file) || !starts_with(&scan->file, prefix))
+        return;
+    struct buffer entry = {0};
+    wire_add_number(&entry, prefix.size);
+    wire_add_number(&entry, prefix.digest);
+    buffer_add(&entry, value);
+    if (!entry.failed)
+        store_put(scan->job->engine->store, key_of(scan, kind, &identity), buffer_bytes(&entry));
+    buffer_fini(&entry);
+}

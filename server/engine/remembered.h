@@ -1,0 +1,50 @@
+/* A scan's entries in the store: under what keys they lie, and when they may be believed. For the worker that
+ * holds the scan. */
+#ifndef HAYRAKE_ENGINE_REMEMBERED_H
+#define HAYRAKE_ENGINE_REMEMBERED_H
+
+#include "server/store/file_identity.h"
+#include "server/store/store.h"
+
+struct job;
+struct scan;
+
+/* A job's part of the keys. */
+struct remembering {
+    bool is_on;
+    struct wide_hash query, time_rules;
+    uint64_t store_problems; /* before the job */
+};
+
+/* A scan's part. */
+struct remembered_file {
+    bool is_settled; /* it has an identity that any change alters */
+    struct file_identity unchanged;
+};
+
+/* Before the job's first scan. */
+void remembered_begin_job(struct job *job);
+/* After its last: writes to the disk what is left, and warns of any problem with that. */
+void remembered_end_job(struct job *job);
+/* Once the file is open. */
+void remembered_begin_scan(struct scan *scan);
+
+/* Entries about all of an unchanged file. The two calls do nothing unless they are possible. */
+bool remembered_is_possible(const struct scan *scan);
+bool remembered_get(struct scan *scan, enum store_kind kind, struct buffer *value);
+/* Only if the file is still untouched. */
+void remembered_put(struct scan *scan, enum store_kind kind, struct bytes value);
+
+/* The start of a file that is trusted only to grow. */
+struct file_prefix {
+    uint64_t size, digest;
+};
+
+/* Entries about such a start, for a scan with --append-only. This finds one only if the file still starts so.
+ */
+bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *size, struct buffer *value);
+/* `prefix` was digested before it was counted, and nothing is kept unless the file still starts so. */
+void remembered_put_prefix(struct scan *scan, enum store_kind kind, struct file_prefix prefix,
+                           struct bytes value);
+
+#endif
