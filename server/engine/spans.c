@@ -199,7 +199,7 @@ static void close_span(struct span *span, bool is_sound)
     if (ending != SPAN_COUNTED)
         set->has_failed = true;
     pthread_mutex_lock(&set->lock);
-    set->was_misread |= ending == SPAN_MISLEADS;
+    set->was_misread |= ending == SPAN_MISLEADS && span->position >= span->end;
     if (has_counts && !scan->profile)
         tally_collect(span->tally, scan->aggregate, &of_tally);
     ranked_outcome_add(&set->ranked, &span->outcome, span->start);

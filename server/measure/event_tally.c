@@ -275,7 +275,7 @@ bool event_tally_in_event(const struct event_tally *tally)
 
 static void cross_seam(struct event_tally *tally)
 {
-    tally->seam_holds = tally->pipeline.stage.profile->layout->cut != LAYOUT_CUT_CHECKED ||
+    tally->seam_holds = tally->pipeline.stage.profile->layout->cut == LAYOUT_CUT_ANYWHERE ||
                         layout_seam_holds(tally->pipeline.stage.reader);
     tally->phase = PHASE_OVERRUN;
 }
