@@ -16,6 +16,9 @@ enum {
     ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS
 };
 
+/* An origin's order has the daemon's place above this many bits, which hold the file's. */
+#define FILE_ORDER_BITS 44
+
 struct aggregate {
     const struct schema *schema;
     struct allowance *allowance;
@@ -176,6 +179,59 @@ bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const 
             position->line = 0;
     }
     return absorb(total, row, origin);
+}
+
+static bool set_origin_server(struct origin *origin, struct bytes server, size_t place)
+{
+    struct origin named = *origin;
+    named.server = server;
+    named.order =
+        (uint64_t)place << FILE_ORDER_BITS | (origin->order & ((UINT64_C(1) << FILE_ORDER_BITS) - 1));
+    return origin_copy(origin, &named);
+}
+
+static bool copy_with_key_part(struct groups *into, const struct groups *from, size_t index,
+                               struct bytes text)
+{
+    struct buffer key = {0};
+    struct groups_cursor cursor = {0};
+    bool good = true;
+    for (const struct group *group; good && (group = groups_next(from, &cursor));) {
+        struct bytes rest = group_key(from, group), part;
+        buffer_truncate(&key, 0);
+        for (size_t i = 0; key_take_part(&rest, &part); i++)
+            key_add_part(&key, i == index ? text : part);
+        struct group *target = key.failed ? NULL : groups_find(into, buffer_bytes(&key));
+        good = target && groups_combine(into, target, group);
+    }
+    buffer_fini(&key);
+    return good;
+}
+
+static void set_key_part(struct aggregate *aggregate, size_t index, struct bytes text)
+{
+    const struct group_shape *shape = aggregate->schema->shape;
+    struct groups *old = aggregate->groups, *made = groups_new(shape, aggregate->allowance);
+    bool good = made && copy_with_key_part(made, old, index, text) &&
+                (!shape->overlaps ||
+                 (groups_find_total(made) && groups_combine_total(made, groups_find_total(made), old)));
+    aggregate->counts.failed |= !good;
+    if (!made)
+        return;
+    aggregate->groups = made;
+    groups_free(old);
+}
+
+void aggregate_set_server(struct aggregate *total, struct bytes server, size_t place)
+{
+    for (size_t i = 0; i < total->warnings.count; i++)
+        total->warnings.failed |= !set_origin_server(&total->warnings.items[i].origin, server, place);
+    for (size_t i = 0; i < total->examples.count; i++)
+        total->examples.failed |= !set_origin_server(&total->examples.items[i].origin, server, place);
+    for (size_t i = 0; i < total->schema->key_count; i++) {
+        if (bytes_equal(total->schema->keys[i], bytes_of(SCHEMA_SERVER_FIELD)))
+            set_key_part(total, i, server);
+    }
 }
 
 static bool set_to_counts(struct values *values, const struct aggregate *aggregate)

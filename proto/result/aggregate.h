@@ -48,6 +48,10 @@ bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const 
 /* Moves only the groups, which need no origin. It takes time in proportion to the smaller of the two. */
 bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *other);
 
+/* Marks a total as that of one daemon, which has that `place` among them: in the origins of its warnings and
+ * examples, and in the key `_server` of its groups. */
+void aggregate_set_server(struct aggregate *total, struct bytes server, size_t place);
+
 /* Replaces `values` with what the measures come to over all groups. False when out of memory. */
 bool aggregate_values(const struct aggregate *aggregate, struct values *values);
 

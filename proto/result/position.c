@@ -5,6 +5,12 @@
 
 #include "proto/base/text.h"
 
+/* An encoded origin starts with 0 for the row in hand, and otherwise with 1 and these. */
+enum {
+    HAS_MEMBER = 1,
+    HAS_SERVER = 2
+};
+
 static int compare_numbers(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
@@ -44,14 +50,18 @@ bool origin_copy(struct origin *copy, const struct origin *origin)
         origin_fini(copy);
         return true;
     }
-    uint8_t *names = malloc(origin->path.size + origin->member.size + 1);
+    uint8_t *names = malloc(origin->path.size + origin->member.size + origin->server.size + 1);
     if (!names)
         return false;
-    origin_fini(copy);
-    *copy = *origin;
-    copy->path.data = memcpy(names, origin->path.data, origin->path.size);
+    struct origin made = *origin;
+    made.path.data = memcpy(names, origin->path.data, origin->path.size);
+    names += origin->path.size;
     if (origin->member.data)
-        copy->member.data = memcpy(names + origin->path.size, origin->member.data, origin->member.size);
+        made.member.data = memcpy(names, origin->member.data, origin->member.size);
+    if (origin->server.data)
+        made.server.data = memcpy(names + origin->member.size, origin->server.data, origin->server.size);
+    origin_fini(copy);
+    *copy = made;
     return true;
 }
 
@@ -63,7 +73,8 @@ void origin_fini(struct origin *copy)
 
 void origin_encode(const struct origin *origin, struct buffer *out)
 {
-    wire_add_number(out, !origin->path.data ? 0 : origin->member.data ? 2 : 1);
+    int names = (origin->member.data ? HAS_MEMBER : 0) | (origin->server.data ? HAS_SERVER : 0);
+    wire_add_number(out, origin->path.data ? 1 + (uint64_t)names : 0);
     if (!origin->path.data)
         return;
     wire_add_number(out, origin->order);
@@ -71,24 +82,32 @@ void origin_encode(const struct origin *origin, struct buffer *out)
     wire_add_bytes(out, origin->path);
     if (origin->member.data)
         wire_add_bytes(out, origin->member);
+    if (origin->server.data)
+        wire_add_bytes(out, origin->server);
 }
 
 struct origin origin_decode(struct wire *wire)
 {
     struct origin origin = {0};
-    uint64_t name_count = wire_take_at_most(wire, 2);
-    if (name_count == 0)
+    uint64_t names = wire_take_at_most(wire, 1 + HAS_MEMBER + HAS_SERVER);
+    if (names-- == 0)
         return origin;
     origin.order = wire_take_number(wire);
     origin.sequence = wire_take_number(wire);
     origin.path = wire_take_bytes(wire, SIZE_MAX);
-    if (name_count == 2)
+    if (names & HAS_MEMBER)
         origin.member = wire_take_bytes(wire, SIZE_MAX);
+    if (names & HAS_SERVER)
+        origin.server = wire_take_bytes(wire, SIZE_MAX);
     return origin;
 }
 
 void origin_add_name(struct buffer *out, const struct origin *origin)
 {
+    if (origin->server.data && !bytes_equal(origin->server, origin->path)) {
+        text_add_escaped(out, origin->server);
+        buffer_add_byte(out, ':');
+    }
     text_add_escaped(out, origin->path);
     if (origin->member.data) {
         buffer_add_byte(out, ':');

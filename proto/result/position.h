@@ -29,6 +29,7 @@ struct origin {
     uint64_t sequence;   /* orders the members of an archive */
     struct bytes path;   /* data is NULL for the row in hand */
     struct bytes member; /* data is NULL unless the row is an archive member */
+    struct bytes server; /* data is NULL unless the result is of several daemons */
 };
 
 int origin_compare(const struct origin *a, const struct origin *b);
@@ -39,7 +40,7 @@ void origin_fini(struct origin *copy);
 void origin_encode(const struct origin *origin, struct buffer *out);
 /* The names lie in the input. */
 struct origin origin_decode(struct wire *wire);
-/* Adds "PATH[:MEMBER]", escaped. */
+/* Adds "[SERVER:]PATH[:MEMBER]", escaped. A row that stands for a daemon has only the first. */
 void origin_add_name(struct buffer *out, const struct origin *origin);
 
 #endif

@@ -103,7 +103,7 @@ void summary_add(struct summary *summary, struct row *row)
         buffer_fini(&summary->row_state);
     }
     struct aggregate *total = is_part(summary->heading, row) ? summary->parts : summary->aggregate;
-    const struct origin origin = {row->order, summary->row_count++, row->path, row->member};
+    const struct origin origin = {row->order, summary->row_count++, row->path, row->member, row->server};
     if (!aggregate_absorb_row(total, summary->row, &origin))
         fail_row(summary, row, total);
     row->values = summary->row_values;

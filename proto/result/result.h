@@ -24,6 +24,8 @@ struct row {
 
     /* An encoded aggregate. summary_add() takes all of the row's, and leaves what joining its parts needs. */
     struct bytes state;
+
+    struct bytes server; /* the daemon, in a result of several; data is NULL otherwise */
 };
 
 /* What a result says before its rows. A zeroed heading may be finished. */
@@ -32,8 +34,9 @@ struct heading {
     struct schema schema;
     struct string_list options; /* from query_describe() */
     struct shard shard;
-    bool total_only;   /* complete rows are not listed: --total, or the result is grouped */
-    bool is_mergeable; /* --mergeable: the document has state in place of groups */
+    bool total_only;    /* complete rows are not listed: --total, or the result is grouped */
+    bool names_servers; /* the rows have a `server` */
+    bool is_mergeable;  /* --mergeable: the document has state in place of groups */
 };
 
 /* `query` outlives it. False when out of memory; heading_fini() must follow either way. */

@@ -9,6 +9,7 @@
 
 #define SCHEMA_MAX_KEYS (QUERY_MAX_BY + 1)
 #define SCHEMA_TIME_FIELD "_time"
+#define SCHEMA_SERVER_FIELD "_server"
 
 /* A zeroed schema may be finished. */
 struct schema {

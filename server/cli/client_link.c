@@ -376,3 +376,15 @@ int client_link_timeout_ms(const struct client_link *link)
         return 0;
     return awaits_retry(link) ? RETRY_MS : (int)((link->attempt_deadline_ns - now_ns) / NS_PER_MS) + 1;
 }
+
+/* A broken one counts, since advancing reports it. */
+bool client_link_has_reply(const struct client_link *link)
+{
+    struct resp_reply_scan scan = link->scan;
+    return resp_reply_scan(&scan, bytes_after(buffer_bytes(&link->input), link->taken)) != RESP_REPLY_PARTIAL;
+}
+
+size_t client_link_partial_bytes(const struct client_link *link)
+{
+    return link->input.size - link->taken;
+}

@@ -74,6 +74,10 @@ enum link_event {
 enum link_event client_link_advance(struct client_link *link, struct bytes *reply, struct error *error);
 struct pollfd client_link_watch(const struct client_link *link);
 int client_link_timeout_ms(const struct client_link *link);
+/* Whether another reply has come whole, so that client_link_advance() gives it without reading. */
+bool client_link_has_reply(const struct client_link *link);
+/* What has been read, and not yet given as a reply. */
+size_t client_link_partial_bytes(const struct client_link *link);
 
 /* Words an error reply for the user. Yields false. */
 bool client_link_explain(const struct client_link *link, struct bytes text, struct error *error);

@@ -5,7 +5,8 @@
 
 void client_settings_fini(struct client_settings *settings)
 {
-    free(settings->address);
+    string_list_fini(&settings->addresses);
+    string_list_fini(&settings->list_paths);
     free(settings->token_path);
     tls_files_fini(&settings->tls);
     free(settings->tls_name);
@@ -17,11 +18,19 @@ bool client_settings_have_tls(const struct client_settings *settings)
 }
 
 bool link_credentials_init(struct link_credentials *credentials, const struct client_settings *settings,
-                           bool needs_tls, struct error *error)
+                           struct error *error)
 {
     *credentials = (struct link_credentials){.tls_name = settings->tls_name};
+    bool needs_tls = false, has_plain_tcp = false;
+    for (size_t i = 0; i < settings->addresses.count; i++) {
+        struct address address;
+        if (!address_parse(settings->addresses.items[i], &address, error))
+            return false;
+        needs_tls |= address.is_tls;
+        has_plain_tcp |= !address.is_tls && !address.is_unix;
+    }
     /* The token would otherwise leave in clear, when the user believes that it does not. */
-    if (!needs_tls && client_settings_have_tls(settings))
+    if ((!needs_tls || has_plain_tcp) && client_settings_have_tls(settings))
         return error_set(error, "the --tls options need an address of the form tls:HOST:PORT");
     /* OpenSSL would take it to mean that any name will do. */
     if (settings->tls_name && !settings->tls_name[0])

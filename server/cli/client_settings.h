@@ -2,11 +2,14 @@
 #ifndef HAYRAKE_CLIENT_SETTINGS_H
 #define HAYRAKE_CLIENT_SETTINGS_H
 
+#include "proto/base/string_list.h"
 #include "server/cli/client_link.h"
 
-/* Any may be NULL. */
+/* Any text may be NULL. */
 struct client_settings {
-    char *address;    /* --server */
+    struct string_list addresses;  /* from --server and --servers-from, in order */
+    struct string_list list_paths; /* --servers-from */
+    bool takes_all_addresses;
     char *token_path; /* --token-file */
     struct tls_files tls;
     char *tls_name;
@@ -15,10 +18,10 @@ struct client_settings {
 void client_settings_fini(struct client_settings *settings);
 bool client_settings_have_tls(const struct client_settings *settings);
 
-/* Reads the files, and loads OpenSSL only if `needs_tls`. link_credentials_fini() must follow, whatever this
- * returns. */
+/* Reads the files, and loads OpenSSL only for a tls: address. link_credentials_fini() must follow, whatever
+ * this returns. */
 bool link_credentials_init(struct link_credentials *credentials, const struct client_settings *settings,
-                           bool needs_tls, struct error *error);
+                           struct error *error);
 void link_credentials_fini(struct link_credentials *credentials);
 
 #endif

@@ -20,13 +20,12 @@ bool client_wait_for(struct client_link *link, enum link_event event, struct byt
     return true;
 }
 
-/* Static, because a signal handler has no other way to reach them. */
+/* Static, because a signal handler has no other way to reach it. */
 static _Atomic int interruptible_socket = -1;
-static _Atomic(const char *) interruption;
 
 static void on_interrupt(const char *reason)
 {
-    interruption = reason;
+    (void)reason;
     shutdown(interruptible_socket, SHUT_WR);
 }
 
@@ -35,9 +34,4 @@ void client_wait_catch_interrupts(const struct client_link *link)
     interruptible_socket = link ? link->transport.socket : -1;
     if (link)
         interrupt_catch(on_interrupt);
-}
-
-const char *client_wait_interruption(void)
-{
-    return interruption;
 }

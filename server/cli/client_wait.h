@@ -11,7 +11,5 @@ bool client_wait_for(struct client_link *link, enum link_event event, struct byt
 /* From now on an interrupt closes the sending side of a connected link, which makes a daemon cancel its work
  * and answer with what it has. Call it with NULL before the link is hung up. */
 void client_wait_catch_interrupts(const struct client_link *link);
-/* The reason that a local run would give for the interrupt, or NULL if there was none. */
-const char *client_wait_interruption(void);
 
 #endif

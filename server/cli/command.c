@@ -4,10 +4,17 @@
 
 #include <stdlib.h>
 
+#include "server/cli/fleet.h"
 #include "server/cli/lists.h"
 #include "server/cli/output.h"
+#include "server/cli/servers.h"
 #include "server/cli/whole_file.h"
 #include "server/system/clock.h"
+
+#define MIN_WATCH_MS 10
+#define MAX_WATCH_MS (UINT64_C(24) * 60 * 60 * 1000)
+/* For what each round of --watch remembers for the next. */
+#define WATCH_CACHE_BYTES (64 * MIB)
 
 /* The file is read here and now, so that its patterns keep their place among the other measures. */
 static bool store_pattern_file(const struct option_spec *spec, void *field, struct bytes value,
@@ -28,12 +35,20 @@ static bool store_path_list(const struct option_spec *spec, void *field, struct 
     return option_text(spec, field, value, error);
 }
 
-/* If the last one stood, the files of the first daemon would be missing from the total. */
-static bool store_server(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+static bool store_server(const struct option_spec *spec, void *addresses, struct bytes value,
+                         struct error *error)
 {
-    if (*(char **)field)
-        return error_set(error, "given twice; ask one daemon at a time");
-    return option_text(spec, field, value, error);
+    (void)spec;
+    return servers_add(addresses, value, error);
+}
+
+static bool store_server_list(const struct option_spec *spec, void *field, struct bytes value,
+                              struct error *error)
+{
+    struct client_settings *client = field;
+    struct string_list *files = &client->list_paths;
+    return option_list(spec, files, value, error) &&
+           servers_add_from(&client->addresses, string_list_text(files, files->count - 1), error);
 }
 
 #define FIELD(name) .offset = offsetof(struct command, name)
@@ -49,8 +64,14 @@ static const struct option_spec file_options[] = {
 };
 
 static const struct option_spec action_options[] = {
-    {"server", 0, "ADDR", "ask the daemon at unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT",
-     store_server, FIELD(client.address), 0, 0},
+    {"server", 0, "ADDR",
+     "ask the daemon at unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT; repeatable, for one result from "
+     "all",
+     store_server, FIELD(client.addresses), 0, 0},
+    {"servers-from", 0, "FILE", "ask the daemons at the addresses in FILE, one a line", store_server_list,
+     FIELD(client), 0, 0},
+    {"all-addresses", 0, NULL, "ask every address that a HOST has, as of a headless Kubernetes Service",
+     option_flag, FIELD(client.takes_all_addresses), 0, 0},
     {"token-file", 0, "FILE", "give the daemon the token in FILE", option_text, FIELD(client.token_path), 0,
      0},
     {"tls-ca", 0, "FILE", "trust these authorities in place of the system's", option_text,
@@ -61,6 +82,8 @@ static const struct option_spec action_options[] = {
      FIELD(client.tls.key), 0, 0},
     {"tls-name", 0, "NAME", "the name that the daemon's certificate must have (default: the HOST)",
      option_text, FIELD(client.tls_name), 0, 0},
+    {"watch", 0, "SECONDS", "ask again that often until interrupted; implies --append-only", option_seconds,
+     FIELD(watch_ms), MIN_WATCH_MS, MAX_WATCH_MS},
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
     {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge), 0,
      0},
@@ -106,12 +129,12 @@ void command_add_help(struct buffer *out)
 
 static enum action action_of(const struct command *command)
 {
-    return command->help             ? ACTION_HELP
-           : command->version        ? ACTION_VERSION
-           : command->merge          ? ACTION_MERGE
-           : command->ping           ? ACTION_PING
-           : command->client.address ? ACTION_ASK_SERVER
-                                     : ACTION_COUNT;
+    return command->help                     ? ACTION_HELP
+           : command->version                ? ACTION_VERSION
+           : command->merge                  ? ACTION_MERGE
+           : command->ping                   ? ACTION_PING
+           : command->client.addresses.count ? ACTION_ASK_SERVER
+                                             : ACTION_COUNT;
 }
 
 static bool is_one_of(const char *name, const char *const *names)
@@ -127,8 +150,8 @@ static bool check_option_applies(void *context, const struct option_group *group
 {
     (void)value;
     static const char *const for_merge[] = {"merge", "format", "total", "output", NULL};
-    static const char *const for_ping[] = {"ping",     "server",  "token-file", "tls-ca",
-                                           "tls-cert", "tls-key", "tls-name",   NULL};
+    static const char *const for_ping[] = {"ping",    "server",   "token-file",   "tls-ca",        "tls-cert",
+                                           "tls-key", "tls-name", "servers-from", "all-addresses", NULL};
     const struct command *command = context;
     if (command->action == ACTION_MERGE && !is_one_of(spec->name, for_merge))
         return error_set(error,
@@ -136,8 +159,7 @@ static bool check_option_applies(void *context, const struct option_group *group
                          spec->name);
     if (command->action == ACTION_PING && !is_one_of(spec->name, for_ping))
         return error_set(
-            error,
-            "--%s cannot go with --ping, which takes only --server, --token-file and the --tls options",
+            error, "--%s cannot go with --ping, which takes only the options that say how to reach a daemon",
             spec->name);
     if (group->specs == engine_options)
         return error_set(error, "--%s cannot go with --server: it is the daemon's to set", spec->name);
@@ -178,6 +200,8 @@ static bool finish_count(struct command *command, struct error *error)
     struct query *query = &command->query;
     if (command->client.token_path)
         return error_set(error, "--token-file needs --server");
+    if (command->client.takes_all_addresses)
+        return error_set(error, "--all-addresses needs --server");
     if (client_settings_have_tls(&command->client))
         return error_set(error, "the --tls options need --server");
     if (!settle_paths(command, error) || !query_finish(query, error))
@@ -196,12 +220,25 @@ static bool finish_asking(struct command *command, struct error *error)
         return false;
     if (standard_inputs_in(paths))
         return error_set(error, "--server cannot count standard input; name paths on the daemon's host");
+    if (command->query.shard.count && fleet_is_needed(&command->client, &command->query))
+        return error_set(error, "--shard cannot go with several daemons, or with --by _server");
+    return true;
+}
+
+static bool prepare_watch(struct command *command, struct error *error)
+{
+    bool reads_list =
+        command->action == ACTION_COUNT && command->path_list && strcmp(command->path_list, "-") == 0;
+    if (command->action == ACTION_COUNT && (reads_list || standard_inputs_in(&command->query.paths)))
+        return error_set(error, "--watch cannot read standard input again; name the paths to count");
+    if (command->engine.cache_bytes == 0)
+        command->engine.cache_bytes = WATCH_CACHE_BYTES;
     return true;
 }
 
 static bool finish_ping(const struct command *command, struct error *error)
 {
-    if (!command->client.address)
+    if (command->client.addresses.count == 0)
         return error_set(error, "--ping needs --server");
     return command->query.paths.count == 0 || error_set(error, "--ping takes no paths");
 }
@@ -235,6 +272,7 @@ static bool check_output(const struct command *command, struct error *error)
         good = !named[i] || string_list_add(&others, bytes_of(named[i])) || error_no_memory(error);
     good = good && output_check_apart(output, &command->query.paths, error) &&
            output_check_apart(output, &command->pattern_files, error) &&
+           output_check_apart(output, &command->client.list_paths, error) &&
            output_check_apart(output, &others, error);
     string_list_fini(&others);
     return good;
@@ -280,7 +318,8 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
         .has_path_list = command->path_list != NULL,
         .output_path = to_file ? command->output_path : NULL,
     };
-    return finish_action(command, error) && check_output(command, error);
+    return finish_action(command, error) && (!command->watch_ms || prepare_watch(command, error)) &&
+           check_output(command, error);
 }
 
 void command_fini(struct command *command)

@@ -21,7 +21,8 @@ struct command {
     struct engine_settings engine;
     struct client_settings client;
     struct printer_settings printing;
-    char *path_list; /* --files0-from, or NULL; already in the query's paths for a server */
+    uint64_t watch_ms; /* or 0 */
+    char *path_list;   /* --files0-from, or NULL; already in the query's paths for a server */
 
     /* Private to command.c. */
     char *output_path;

@@ -10,7 +10,8 @@
 /* timeout(1) and schedulers signal a process and then its group. Only a later signal is a second wish. */
 #define SAME_SIGNAL_NS (500 * NS_PER_MS)
 
-static void (*first_action)(const char *reason);
+static void (*_Atomic first_action)(const char *reason);
+static _Atomic(const char *) first_reason;
 static _Atomic uint64_t first_signal_ns;
 
 static void on_signal(int number)
@@ -18,12 +19,20 @@ static void on_signal(int number)
     int saved_errno = errno;
     uint64_t first_ns = 0, now_ns = clock_now_ns();
     if (atomic_compare_exchange_strong(&first_signal_ns, &first_ns, now_ns)) {
-        first_action(number == SIGINT ? "interrupted" : "terminated");
+        void (*action)(const char *reason) = first_action;
+        first_reason = number == SIGINT ? "interrupted" : "terminated";
+        if (action)
+            action(first_reason);
     } else if (now_ns - first_ns > SAME_SIGNAL_NS) {
         (void)signal(number, SIG_DFL);
         (void)raise(number);
     }
     errno = saved_errno;
+}
+
+const char *interrupt_reason(void)
+{
+    return first_reason;
 }
 
 void interrupt_catch(void (*on_first)(const char *reason))

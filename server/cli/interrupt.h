@@ -2,7 +2,9 @@
 #ifndef HAYRAKE_CLI_INTERRUPT_H
 #define HAYRAKE_CLI_INTERRUPT_H
 
-/* `on_first` runs at most once, in a signal handler. `reason` is static text. */
+/* `on_first`, which may be NULL, runs at most once, in a signal handler. `reason` is static text. */
 void interrupt_catch(void (*on_first)(const char *reason));
+/* The first signal's reason, or NULL if none has been caught. */
+const char *interrupt_reason(void);
 
 #endif

@@ -1,5 +1,5 @@
-/* Runs one job and waits for it. The main thread sleeps here, and wakes for signals and progress; the rows
- * are printed by the workers. */
+/* Runs one job, or with --watch one after another, and waits for it. The main thread sleeps here, and wakes
+ * for signals and progress; the rows are printed by the workers. */
 #include "server/cli/local.h"
 
 #include <errno.h>
@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "server/cli/interrupt.h"
+#include "server/cli/watch.h"
 #include "server/engine/job.h"
 #include "server/system/build.h"
 #include "server/system/clock.h"
@@ -65,33 +66,35 @@ struct run {
     struct heading heading;
     struct engine *engine;
     struct plan *plan;
+    bool is_plan_stopped;
     struct printer *printer;
     struct job *job;
 };
 
 /* A compile that is stopped still gives a plan, with which every row is `cancelled`. */
-static struct plan *compile(const struct run *run, struct error *error)
+static struct plan *compile(struct run *run, struct error *error)
 {
-    const struct query *query = &run->command->query;
-    events.stop.deadline_ns = query->timeout_ms ? run->start_ns + query->timeout_ms * NS_PER_MS : 0;
-    events.stop.deadline_reason = JOB_TIMEOUT_REASON;
-    sem_init(&events.wake, 0, 0);
-    interrupt_catch(ask_to_cancel);
     struct compile_limits limits = {.quota = engine_quota(run->engine), .stop = &events.stop};
-    return plan_new_within(query, engine_kernels(run->engine), &limits, error);
+    struct plan *plan = plan_new_within(&run->command->query, engine_kernels(run->engine), &limits, error);
+    run->is_plan_stopped = stop_check(&events.stop, NULL);
+    return plan;
 }
 
-static bool prepare(struct run *run, struct error *error)
+/* The engine and the plan serve every round. */
+static bool prepare(struct run *run, const struct printer_settings *printing, struct error *error)
 {
     const struct query *query = &run->command->query;
+    events.summary = NULL;
+    events.stop.reason = interrupt_reason();
+    events.stop.deadline_ns = query->timeout_ms ? run->start_ns + query->timeout_ms * NS_PER_MS : 0;
+    events.stop.deadline_reason = JOB_TIMEOUT_REASON;
     if (!heading_init(&run->heading, query))
         return error_no_memory(error);
-    run->printer = printer_new(&run->heading, &run->command->printing, error);
-    if (run->printer)
-        run->engine = engine_new(&run->command->engine, error);
-    if (run->engine)
-        run->plan = compile(run, error);
-    return run->plan != NULL;
+    run->printer = printer_new(&run->heading, printing, error);
+    if (!run->printer || (!run->engine && !(run->engine = engine_new(&run->command->engine, error))))
+        return false;
+    interrupt_catch(ask_to_cancel);
+    return run->plan || (run->plan = compile(run, error));
 }
 
 static bool start(struct run *run, struct error *error)
@@ -112,28 +115,49 @@ static bool start(struct run *run, struct error *error)
     return run->job || error_no_memory(error);
 }
 
-static void run_fini(struct run *run)
+static void end_round(struct run *run)
 {
-    if (run->job)
-        job_free(run->job);
-    if (run->plan)
-        plan_release(run->plan);
-    if (run->engine)
-        engine_free(run->engine);
+    job_free(run->job);
     printer_free(run->printer);
     heading_fini(&run->heading);
+    run->job = NULL;
+    run->printer = NULL;
+    if (run->is_plan_stopped) {
+        plan_release(run->plan);
+        run->plan = NULL;
+    }
 }
 
-enum exit_status local_count(const struct command *command)
+static enum exit_status count(struct run *run, const struct printer_settings *printing)
+{
+    struct error error;
+    return prepare(run, printing, &error) && start(run, &error)
+               ? printer_end(run->printer, wait_for(run->job, run->printer))
+               : printer_fail(&error);
+}
+
+static enum exit_status count_round(void *context, const struct printer_settings *printing)
+{
+    struct run *run = context;
+    run->start_ns = clock_now_ns();
+    enum exit_status status = count(run, printing);
+    end_round(run);
+    return status;
+}
+
+enum exit_status local_count(struct command *command)
 {
     struct run run = {.command = command, .start_ns = command->start_ns};
-    struct error error;
-    enum exit_status status = prepare(&run, &error) && start(&run, &error)
-                                  ? printer_end(run.printer, wait_for(run.job, run.printer))
-                                  : printer_fail(&error);
+    sem_init(&events.wake, 0, 0);
+    const struct watch_settings watching = {command->watch_ms, &command->query, &command->printing,
+                                            count_round, &run};
+    enum exit_status status = command->watch_ms ? watch_run(&watching) : count(&run, &command->printing);
     /* Stopping the workers and freeing takes a twentieth of a short count. */
     if (run.job && !BUILD_FREES_AT_EXIT)
         exit((int)status);
-    run_fini(&run);
+    end_round(&run);
+    plan_release(run.plan);
+    if (run.engine)
+        engine_free(run.engine);
     return status;
 }

@@ -6,6 +6,6 @@
 
 /* Once in a process: it takes over SIGINT and SIGTERM, which then end the count as `cancelled`. It may
  * exit with the status instead of returning it. */
-enum exit_status local_count(const struct command *command);
+enum exit_status local_count(struct command *command);
 
 #endif

@@ -9,6 +9,7 @@
 #include "server/cli/command.h"
 #include "server/cli/local.h"
 #include "server/cli/merge.h"
+#include "server/cli/watch.h"
 #include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
@@ -59,13 +60,22 @@ static enum exit_status show_version(const struct engine_settings *settings)
     return show(&text);
 }
 
-static enum exit_status carry_out(const struct command *command)
+static enum exit_status ask_servers(void *context, const struct printer_settings *printing)
+{
+    const struct command *command = context;
+    return client_count(&command->client, &command->query, printing);
+}
+
+static enum exit_status carry_out(struct command *command)
 {
     switch (command->action) {
     case ACTION_COUNT:
         return local_count(command);
     case ACTION_ASK_SERVER:
-        return client_count(&command->client, &command->query, &command->printing);
+        return command->watch_ms
+                   ? watch_run(&(struct watch_settings){command->watch_ms, &command->query,
+                                                        &command->printing, ask_servers, command})
+                   : ask_servers(command, &command->printing);
     case ACTION_PING:
         return client_ping(&command->client);
     case ACTION_MERGE:

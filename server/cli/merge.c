@@ -238,11 +238,8 @@ static enum exit_status print(struct merge *merge, struct printer_settings print
 static void merge_fini(struct merge *merge)
 {
     merged_rows_fini(&merge->rows);
-    for (size_t i = 0; i < merge->shard_count; i++) {
-        for (size_t row = 0; row < merge->shards[i].row_count; row++)
-            free(merge->shards[i].rows[row]);
-        free((void *)merge->shards[i].rows);
-    }
+    for (size_t i = 0; i < merge->shard_count; i++)
+        document_free_rows(merge->shards[i].rows, merge->shards[i].row_count);
     free(merge->shards);
     free(merge->counts);
     summary_fini(&merge->summary);

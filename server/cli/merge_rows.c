@@ -96,7 +96,8 @@ static bool settle(struct merged_rows *rows, size_t from, size_t to, struct erro
     for (struct merged_row *item = rows->items + from; item < rows->items + to; item++) {
         if (!item->parts)
             continue;
-        const struct origin origin = {item->row->order, item->sequence, item->row->path, item->row->member};
+        const struct origin origin = {item->row->order, item->sequence, item->row->path, item->row->member,
+                                      item->row->server};
         if (!aggregate_values(item->parts, &item->values) ||
             !aggregate_absorb_row(rows->summary->aggregate, item->parts, &origin))
             return error_no_memory(error);

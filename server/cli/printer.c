@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "proto/result/report.h"
+#include "server/cli/interrupt.h"
 #include "server/cli/output.h"
 #include "server/cli/progress.h"
 #include "server/system/write.h"
@@ -28,6 +29,7 @@ struct printer {
     bool has_rows;
     bool may_explain_list; /* the paths come from a list, and nothing has been said of its form */
 
+    struct printer_frame *frame;
     const char *output_path;
     struct output_file *file; /* or NULL for standard output */
     bool reads_terminal;      /* progress would be drawn over what the user types */
@@ -91,6 +93,7 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
         return NULL;
     }
     pthread_mutex_init(&printer->lock, NULL);
+    printer->frame = settings->frame;
     printer->output_path = settings->output_path;
     printer->may_explain_list = settings->has_path_list;
     printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
@@ -121,7 +124,11 @@ static void flush(struct printer *printer, size_t size)
         return;
     progress_erase(&printer->progress);
     int fd = printer->file ? output_file_fd(printer->file) : STDOUT_FILENO;
-    check_write(printer, write_all(fd, bytes_first(buffer_bytes(&printer->pending), size)));
+    struct bytes ready = bytes_first(buffer_bytes(&printer->pending), size);
+    if (printer->frame && !printer->file)
+        buffer_add(&printer->frame->document, ready);
+    else
+        check_write(printer, write_all(fd, ready));
     buffer_consume(&printer->pending, size);
 }
 
@@ -152,7 +159,10 @@ static void end_message(struct printer *printer)
 {
     buffer_add_byte(&printer->message, '\n');
     progress_erase(&printer->progress);
-    (void)write_all(STDERR_FILENO, buffer_bytes(&printer->message));
+    if (printer->frame)
+        buffer_add(&printer->frame->messages, buffer_bytes(&printer->message));
+    else
+        (void)write_all(STDERR_FILENO, buffer_bytes(&printer->message));
 }
 
 static void tell_warning(struct printer *printer, const char *line)
@@ -176,7 +186,8 @@ static void explain_list(struct printer *printer, const struct row *row)
 static void show_row(struct printer *printer, const struct row *row)
 {
     /* A list of paths or a followed link can lead to the output, unknown before the run. */
-    if (printer->file && !output_file_check_apart(printer->file, row->path, &printer->failure)) {
+    if (printer->file && !row->server.data &&
+        !output_file_check_apart(printer->file, row->path, &printer->failure)) {
         printer->failed = true;
         return;
     }
@@ -253,7 +264,7 @@ static void tell_of_warnings(struct printer *printer, const struct summary *summ
         if (i + summary->unknown_fields.count >= warnings->count) {
             buffer_add(begin_message(printer), warnings->items[i]);
             end_message(printer);
-        } else if (!was_told_early(warnings->items[i])) {
+        } else if (printer->frame || !was_told_early(warnings->items[i])) {
             tell_warning(printer, string_list_text(warnings, i));
         }
     }
@@ -264,7 +275,8 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
     progress_erase(&printer->progress);
     report_end(printer->report, summary);
     flush(printer, printer->pending.size);
-    if (printer->file && !printer->failed)
+    bool is_dropped = printer->frame && printer->frame->follows_another && interrupt_reason();
+    if (printer->file && !printer->failed && !is_dropped)
         check_write(printer, output_file_commit(printer->file));
     if (printer->failed)
         return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;

@@ -11,12 +11,19 @@ enum exit_status {
     EXIT_CANNOT_RUN
 };
 
+/* Holds all that a printer would write to standard output and standard error, apart from its progress. */
+struct printer_frame {
+    struct buffer document, messages;
+    bool follows_another; /* so an interrupted result does not replace the one in --output */
+};
+
 struct printer_settings {
     enum result_format format;
     bool only_standard_input;
     bool histogram;
-    bool has_path_list;      /* --files0-from */
-    const char *output_path; /* --output: replaced in one step when the result is whole; or NULL */
+    bool has_path_list;          /* --files0-from */
+    const char *output_path;     /* --output: replaced in one step when the result is whole; or NULL */
+    struct printer_frame *frame; /* or NULL */
 };
 
 struct printer;

@@ -14,10 +14,15 @@
 #define QUIET_NS (500 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
 
-bool progress_is_possible(void)
+bool terminal_can_redraw(int fd)
 {
     const char *kind = getenv("TERM");
-    return !(kind && strcmp(kind, "dumb") == 0) && isatty(STDERR_FILENO);
+    return !(kind && strcmp(kind, "dumb") == 0) && isatty(fd);
+}
+
+bool progress_is_possible(void)
+{
+    return terminal_can_redraw(STDERR_FILENO);
 }
 
 size_t terminal_columns(int fd)

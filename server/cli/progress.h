@@ -18,6 +18,7 @@ void progress_draw(struct progress *progress, uint64_t files, uint64_t bytes);
 /* To be called before anything else is written. */
 void progress_erase(struct progress *progress);
 
+bool terminal_can_redraw(int fd);
 /* The width of the terminal on `fd`, or 0. */
 size_t terminal_columns(int fd);
 

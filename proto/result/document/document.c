@@ -401,13 +401,18 @@ struct document *document_read(struct token_source *source, const struct documen
     return NULL;
 }
 
+void document_free_rows(struct row **rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(rows[i]);
+    free((void *)rows);
+}
+
 void document_free(struct document *document)
 {
     if (!document)
         return;
-    for (size_t i = 0; i < document->row_count; i++)
-        free(document->rows[i]);
-    free((void *)document->rows);
+    document_free_rows(document->rows, document->row_count);
     summary_fini(&document->summary);
     heading_fini(&document->heading);
     query_fini(&document->stated_query);

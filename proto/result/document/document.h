@@ -31,10 +31,16 @@ struct document *document_read(struct token_source *source, const struct documen
 /* The result of counting no paths. `query` outlives it. NULL on failure. */
 struct document *document_new_empty(const struct query *query, struct error *error);
 void document_free(struct document *document);
+/* For rows that were taken from a document. */
+void document_free_rows(struct row **rows, size_t count);
 
 /* Adds `state`, of a summary or of a partial row, to an aggregate of the same schema. */
 bool document_add_state(struct aggregate *aggregate, const struct schema *schema, struct bytes state,
                         struct error *error);
+/* Adds the result of the daemon `server`, which has that `place` among them, to the summary of a fleet. False
+ * if nothing was added. `outcome` says why, or that the groups were added only in part. */
+bool document_add_to_fleet(const struct document *document, struct bytes server, size_t place,
+                           struct summary *summary, struct outcome *outcome);
 /* Turns a mergeable result into the one that a run without --mergeable gives. It leaves others alone. */
 bool document_resolve(struct document *document, struct error *error);
 

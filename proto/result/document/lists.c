@@ -18,26 +18,30 @@ enum {
     PATH_HEX,
     MEMBER,
     MEMBER_HEX,
+    SERVER,
+    SERVER_HEX,
     NAME_KEY_COUNT
 };
-#define NAME_KEYS                                                                                            \
-    {"path", "a string"}, {"path_hex", "hexadecimal"}, {"member", "a string"},                               \
-    {                                                                                                        \
-        "member_hex", "hexadecimal"                                                                          \
-    }
+/* clang-format off */
+#define NAME_KEYS \
+    {"path", "a string"}, {"path_hex", "hexadecimal"}, \
+    {"member", "a string"}, {"member_hex", "hexadecimal"}, \
+    {"server", "a string"}, {"server_hex", "hexadecimal"}
+/* clang-format on */
 
 /* What one element holds while it is read. */
 struct element {
-    struct exact_text path, member, text;
+    struct exact_text path, member, server, text;
     struct buffer format, detail, state;
     struct values values;
 };
 
 static void element_fini(struct element *element)
 {
-    struct buffer *buffers[] = {&element->path.shown,   &element->path.exact, &element->member.shown,
-                                &element->member.exact, &element->text.shown, &element->text.exact,
-                                &element->format,       &element->detail,     &element->state};
+    struct buffer *buffers[] = {&element->path.shown,   &element->path.exact,  &element->member.shown,
+                                &element->member.exact, &element->text.shown,  &element->text.exact,
+                                &element->format,       &element->detail,      &element->state,
+                                &element->server.shown, &element->server.exact};
     for (size_t i = 0; i < LENGTH_OF(buffers); i++)
         buffer_fini(buffers[i]);
     values_fini(&element->values);
@@ -50,7 +54,11 @@ static void take_exact_text(struct document_parser *parser, struct exact_text *t
 
 static void take_name(struct document_parser *parser, struct element *element, int key)
 {
-    take_exact_text(parser, key < MEMBER ? &element->path : &element->member, key % 2);
+    take_exact_text(parser,
+                    key < MEMBER   ? &element->path
+                    : key < SERVER ? &element->member
+                                   : &element->server,
+                    key % 2);
 }
 
 static struct bytes content_of(const struct buffer *buffer)
@@ -113,6 +121,7 @@ static bool take_row(struct document_parser *parser, struct element *element, st
     }
     row->path = exact_text_of(&element->path, walk, PATH);
     row->member = exact_text_of(&element->member, walk, MEMBER);
+    row->server = exact_text_of(&element->server, walk, SERVER);
     row->format = buffer_text(&element->format);
     row->detail = key_walk_has(walk, DETAIL) ? buffer_text(&element->detail) : "";
     row->values = element->values;
@@ -136,8 +145,8 @@ static struct bytes place(uint8_t **room, struct bytes bytes)
 static struct row *copy_row(const struct row *row)
 {
     struct bytes values = {(const uint8_t *)row->values.items, row->values.count * sizeof *row->values.items};
-    struct bytes parts[] = {values,    row->path, row->member, bytes_of(row->format), bytes_of(row->detail),
-                            row->state};
+    struct bytes parts[] = {values,     row->path,  row->member, bytes_of(row->format), bytes_of(row->detail),
+                            row->state, row->server};
     size_t size = sizeof *row;
     for (size_t i = 0; i < LENGTH_OF(parts); i++)
         size += parts[i].size + 1;
@@ -152,6 +161,7 @@ static struct row *copy_row(const struct row *row)
     copy->format = (const char *)place(&room, bytes_of(row->format)).data;
     copy->detail = (const char *)place(&room, bytes_of(row->detail)).data;
     copy->state = place(&room, row->state);
+    copy->server = place(&room, row->server);
     return copy;
 }
 
@@ -199,6 +209,7 @@ void lists_take_rows(struct document_parser *parser, struct document *document, 
         struct row row = {.order = number - 1};
         if (!parser_next_map(parser, &walk) || !take_row(parser, &element, &walk, &row))
             break;
+        document->heading.names_servers |= row.server.data != NULL;
         note_row(listed, &row, &walk, number);
         bool is_kept = !drops_complete_rows || row.partial || !status_is_complete(row.status);
         if (is_kept && !keep_row(document, &row) && !parser_fail_no_memory(parser))
@@ -312,6 +323,7 @@ static bool take_example(struct document_parser *parser, struct element *element
         return false;
     example.origin.path = exact_text_of(&element->path, walk, PATH);
     example.origin.member = exact_text_of(&element->member, walk, MEMBER);
+    example.origin.server = exact_text_of(&element->server, walk, SERVER);
     example.text = exact_text_of(&element->text, walk, TEXT);
     examples_add(examples, &example);
     return !examples->failed || parser_fail_no_memory(parser);

@@ -43,8 +43,10 @@ static void add_exact_text(struct emitter *emitter, const char *key, const char 
     emit_hex(emitter, text);
 }
 
-static void add_names(struct emitter *emitter, struct bytes path, struct bytes member)
+static void add_names(struct emitter *emitter, struct bytes server, struct bytes path, struct bytes member)
 {
+    if (server.data)
+        add_exact_text(emitter, "server", "server_hex", server);
     add_exact_text(emitter, "path", "path_hex", path);
     if (member.data)
         add_exact_text(emitter, "member", "member_hex", member);
@@ -104,7 +106,7 @@ static void write_row(struct report *report, const struct row *row)
     struct emitter *emitter = emitter_of(report);
     emit_line_break(emitter);
     emit_map(emitter);
-    add_names(emitter, row->path, row->member);
+    add_names(emitter, row->server, row->path, row->member);
     add_text(emitter, "format", bytes_of(row->format));
     add_text(emitter, "status", bytes_of(status_name(row->status)));
     if (row->detail[0])
@@ -160,7 +162,7 @@ static void add_example(struct emitter *emitter, const struct example *example)
 {
     emit_line_break(emitter);
     emit_map(emitter);
-    add_names(emitter, example->origin.path, example->origin.member);
+    add_names(emitter, example->origin.server, example->origin.path, example->origin.member);
     add_count(emitter, "offset", example->position.offset);
     if (example->position.line)
         add_count(emitter, "line", example->position.line);

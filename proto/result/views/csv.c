@@ -22,6 +22,7 @@ static void add_values(struct report *report, const struct values *values)
 
 static bool begin_rows(struct report *report)
 {
+    buffer_add_text(report->out, report->heading->names_servers ? "server," : "");
     buffer_add_text(report->out, "path,member,format,status,detail");
     add_labels(report);
     return true;
@@ -31,6 +32,10 @@ static void add_line(struct report *report, const struct row *row, const char *s
 {
     const struct bytes fields[] = {row->path, row->member, bytes_of(row->format), bytes_of(status),
                                    bytes_of(row->detail)};
+    if (report->heading->names_servers) {
+        text_add_csv(report->out, row->server);
+        buffer_add_byte(report->out, ',');
+    }
     for (size_t i = 0; i < LENGTH_OF(fields); i++) {
         if (i)
             buffer_add_byte(report->out, ',');

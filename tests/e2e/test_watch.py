@@ -1,0 +1,127 @@
+"""--watch: one result after another, locally and through daemons."""
+
+import contextlib
+import json
+import signal
+import subprocess
+
+import pytest
+
+from daemon import Daemon, wait_until
+from programs import HAYRAKE, TIMEOUT_SECONDS, run
+from test_cli_terminal import terminal
+
+
+@pytest.fixture(autouse=True)
+def log(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "log").write_text("k=a\n")
+    return tmp_path / "log"
+
+
+def append(path, text):
+    with open(path, "a") as file:
+        file.write(text)
+
+
+@contextlib.contextmanager
+def watching(*args):
+    command = [HAYRAKE, "--watch", "0.02", *map(str, args)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def next_result(process):
+    text = b""
+    while b'"complete": ' not in text:
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        text += line
+    return json.loads(text)
+
+
+def stop(process):
+    """The exit status; what is left of the output must be whole documents."""
+    process.send_signal(signal.SIGINT)
+    rest = process.stdout.read()
+    assert rest.count(b'{"version"') == rest.count(b'"complete": true}\n')
+    return process.wait(TIMEOUT_SECONDS)
+
+
+@pytest.mark.parametrize("daemon_count", [0, 1, 2])
+def test_each_round_counts_what_is_there_then(daemon_count, log):
+    with contextlib.ExitStack() as stack:
+        daemons = [stack.enter_context(Daemon(log.parent)) for _ in range(daemon_count)]
+        servers = [f"--server={daemon.address}" for daemon in daemons]
+        process = stack.enter_context(watching(*servers, "--format", "json", "--by", "k", "log"))
+        copies = daemon_count or 1
+        assert next_result(process)["total"] == {"events": copies}
+        append(log, "k=b\nk=b\n")
+        result = wait_until(
+            lambda: (each := next_result(process))["total"] == {"events": 3 * copies} and each
+        )
+        assert [group["key"] for group in result["groups"]] == [["b"], ["a"]]
+        assert stop(process) == 0
+
+
+def test_an_age_is_made_absolute_for_each_round(log):
+    log.write_text("ts=2020-01-01T00:00:00Z\n")
+    with watching("--format", "json", "--since", "1h", "--tz", "UTC", "log") as process:
+        first = next_result(process)["query"]
+        assert first[0].startswith("--since=2")
+        wait_until(lambda: next_result(process)["query"] != first)
+
+
+def test_a_daemon_may_restart_meanwhile(log):
+    with contextlib.ExitStack() as stack:
+        with Daemon(log.parent, listen=("tcp",)) as first:
+            process = stack.enter_context(watching("--server", first.address, "--format", "json", "log"))
+            assert next_result(process)["total"] == {"lines": 1}
+        wait_until(lambda: b"cannot connect" in process.stderr.readline())
+        append(log, "k=b\n")
+        with Daemon(log.parent, listen=(first.address,)):
+            wait_until(lambda: next_result(process)["total"] == {"lines": 2})
+
+
+def test_the_output_file_is_replaced_each_round(log, tmp_path):
+    output = tmp_path / "result"
+    with watching("--total", "--output", output, "log") as process:
+        wait_until(lambda: output.exists() and output.read_text() == "1\n")
+        append(log, "k=b\n")
+        wait_until(lambda: output.read_text() == "2\n")
+        assert stop(process) == 0
+    assert output.read_text() == "2\n"
+
+
+def test_a_terminal_is_redrawn_in_place_within_its_height(log):
+    log.write_text("".join(f"k=key{number}\n" for number in range(40)))
+    with terminal("--watch", "0.02", "--by", "k", "--top", 99, "log") as shown:
+        shown.wait_for(rb"40 +total")
+        append(log, "k=late\n")
+        shown.wait_for(rb"41 +total\r\n\x1b\[J")
+        frames = shown.shown.split(b"\x1b[?7l\x1b[H")[1:-1]
+    assert frames and all(frame.count(b"\n") == 23 and b"lines do not fit" in frame for frame in frames)
+    assert shown.shown.count(b"\x1b[2J") == 1
+
+
+@pytest.mark.parametrize(
+    "args, cause",
+    [
+        ([], b"cannot read standard input again"),
+        (["-e", "(", "log"], b"pattern"),
+        (["--merge", "log"], b"--merge"),
+    ],
+)
+def test_what_cannot_be_watched_is_refused(args, cause):
+    done = run("--watch", 1, *args)
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_it_ends_when_its_reader_leaves():
+    with watching("log") as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(TIMEOUT_SECONDS), process.stderr.read()) == (2, b"")
