@@ -231,6 +231,7 @@ static bool prepare_watch(struct command *command, struct error *error)
         command->action == ACTION_COUNT && command->path_list && strcmp(command->path_list, "-") == 0;
     if (command->action == ACTION_COUNT && (reads_list || standard_inputs_in(&command->query.paths)))
         return error_set(error, "--watch cannot read standard input again; name the paths to count");
+    command->query.is_append_only = true;
     if (command->engine.cache_bytes == 0)
         command->engine.cache_bytes = WATCH_CACHE_BYTES;
     return true;
@@ -324,6 +325,7 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
 
 void command_fini(struct command *command)
 {
+    free(command->engine.state_path);
     query_fini(&command->query);
     string_list_fini(&command->pattern_files);
     client_settings_fini(&command->client);
