@@ -7,9 +7,9 @@
 #include "proto/base/buffer.h"
 #include "server/decode/text_check.h"
 
-/* Points lie at least this far apart in the content, and take at most 0.3% of its size when encoded. */
+/* Points lie at least this far apart in the content, and take at most 0.25% of its size when encoded. */
 #define RESUME_SPACING_BYTES (2 * MIB)
-#define RESUME_CONTENT_PER_BYTE 334
+#define RESUME_CONTENT_PER_BYTE 400
 /* Past this, every second point is dropped. A log reaches it at some 5 GiB. */
 #define RESUME_POINTS_MAX_BYTES (16 * MIB)
 

@@ -38,7 +38,7 @@ static void assert_every_point_resumes(struct bytes file, struct bytes content, 
     assert_decodes_to(&(struct trial){.input = file, .largest_piece = 70000, .points = &collected}, content);
     assert_true(collected.is_usable && collected.count >= least_count);
     resume_points_encode(&collected, &encoded);
-    assert_true(encoded.size <= content.size * 3 / 1000);
+    assert_true(encoded.size <= content.size / 400);
     assert_true(resume_points_decode(&points, buffer_bytes(&encoded)));
     assert_int_equal(points.count, collected.count);
     assert_int_equal(points.content_bytes, content.size);
@@ -72,7 +72,7 @@ static void windows_that_do_not_compress_lie_further_apart(void **state)
     FILE *out = fdopen(mkstemp(path), "w");
     struct buffer content = {0};
     struct trial dice = {.seed = 1};
-    while (content.size < 12 * MIB)
+    while (content.size < 14 * MIB)
         buffer_add_byte(&content, (uint8_t)(content.size < 64 ? 'a' : trial_random(&dice, 256)));
     assert_int_equal(fwrite(content.data, 1, content.size, out), content.size);
     assert_int_equal(fclose(out), 0);
