@@ -76,10 +76,10 @@ $(BUILD)/hayraked: $(call objects,$(DAEMON_SOURCES)) $(CORE)
 	@echo "  LINK  $@"
 	@$(LINK) -o $@ $^ $(CORE_LIBS) $(DAEMON_LIBS) $(DAEMON_ALLOCATOR)
 
-run: ## install what is missing, build, and count DIR (default /var/log) through a daemon
+run: ## install what is missing, build, count DIR (default /var/log) through a daemon, and chart the example
 	@deploy/packages.sh install build
-	@$(MAKE) --no-print-directory -j$(JOBS) all
-	@deploy/demo.sh $(BUILD) "$$DIR"
+	@$(MAKE) --no-print-directory -j$(JOBS) all example
+	@deploy/demo.sh $(BUILD) "$$DIR" $(EXAMPLE)
 export DIR
 
 clean: ## remove what was built

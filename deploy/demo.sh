@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# demo.sh BUILD DIR: starts the daemon on a temporary socket, counts DIR through it, and stops it.
+# demo.sh BUILD DIR [EXAMPLE]: starts the daemon on a temporary socket, counts DIR through it, and stops it. With the
+# directory that `make example` writes, it also answers the README's question.
 set -euo pipefail
 
 fail() {
@@ -32,7 +33,18 @@ start_daemon() {
     fail "hayraked did not start"
 }
 
-[[ $# -eq 2 ]] || fail "usage: demo.sh BUILD DIR"
+show_command() {
+    printf '\n$%s\n' "$(printf ' %q' "$@")" >&2
+}
+
+chart_example() {
+    local question=("$build/hayrake" --where 'status>=500' --every 5m "$1/web")
+    printf '\nWhen did the requests of the example shop fail? docs/tutorial.md finds out why.\n' >&2
+    show_command "${question[@]}"
+    TZ=UTC "${question[@]}"
+}
+
+[[ $# -eq 2 || $# -eq 3 ]] || fail "usage: demo.sh BUILD DIR [EXAMPLE]"
 build=$1
 # No shell expands the tilde in `make run DIR=~/logs` unless it is bash.
 directory=${2/#\~\//${HOME:-}/}
@@ -47,7 +59,7 @@ trap finish EXIT
 start_daemon
 
 command=("$build/hayrake" --server "$address" --lines --words --bytes "$directory")
-printf '\n$%s\n' "$(printf ' %q' "${command[@]}")" >&2
+show_command "${command[@]}"
 status=0
 "${command[@]}" || status=$?
 # An ordinary user may not read all of /var/log. hayrake has named those files, and the demonstration worked.
@@ -55,3 +67,4 @@ if [[ $status -eq 1 ]]; then
     echo "The count is not complete: the messages above give the reasons." >&2
 fi
 [[ $status -le 1 ]] || exit "$status"
+[[ $# -eq 2 ]] || chart_example "$3"

@@ -1,5 +1,6 @@
 """deploy/demo.sh, which is the end of `make run`."""
 
+import gzip
 import os
 import re
 import shutil
@@ -7,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from daemon import NOBODY, public_directory
-from programs import BUILD, HAYRAKE, HAYRAKED, ROOT, TIMEOUT_SECONDS
+from programs import BUILD, HAYRAKE, HAYRAKED, ROOT, TIMEOUT_SECONDS, output_of
 
 
 def demo(directory, build=BUILD, script=ROOT / "deploy/demo.sh", **options):
@@ -44,3 +45,11 @@ def test_what_cannot_run_fails_with_the_cause(tmp_path):
     assert done.returncode == 2 and "is not a directory" in done.stderr
     done = demo(tmp_path, build=tmp_path)
     assert done.returncode == 2 and "did not start" in done.stderr
+
+
+def test_the_end_is_the_answer_to_the_question_of_the_readme(tmp_path):
+    lines = output_of(ROOT / "deploy/demo.sh", BUILD, tmp_path, BUILD / "example").splitlines()
+    web = BUILD / "example/web"
+    requests = (web / "access.log").read_bytes() + gzip.decompress((web / "access.log.1.gz").read_bytes())
+    assert lines[-1].split() == [str(len(re.findall(rb'" 5\d\d ', requests))), "total"]
+    assert any(line.endswith("2026-03-01T14:05:00Z") for line in lines)

@@ -1,0 +1,77 @@
+"""The manual's pages and their examples. As a program, it writes each example's output into its page.
+
+An example is a line that starts with "$ " in a `console` block, and the lines below it are what it prints: standard
+output as a terminal gets it, and then standard error. The examples of a page run in turn, in a copy of the logs that
+`make example` writes.
+"""
+
+import contextlib
+import os
+import pty
+import re
+import shutil
+import subprocess
+import tempfile
+import termios
+import tty
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from programs import BUILD, ROOT, TIMEOUT_SECONDS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# That page asks about public logs, which are not part of the project.
+RUNNABLE_PAGES = [page for page in PAGES if "```console" in page.read_text() and page.name != "questions.md"]
+CONSOLE_BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.M | re.S)
+ROWS_AND_COLUMNS = (24, 80)
+
+
+def read_to_end(terminal):
+    output = b""
+    # Linux reports the end of a terminal's output as EIO.
+    with contextlib.suppress(OSError):
+        while piece := os.read(terminal, 65536):
+            output += piece
+    return output
+
+
+def printed_by(command, directory):
+    settings = {"PATH": f"{BUILD}:{os.environ['PATH']}", "TZ": "UTC", "LC_ALL": "C.UTF-8", "TERM": "xterm"}
+    inherited = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+    terminal, screen = pty.openpty()
+    tty.setraw(screen)
+    termios.tcsetwinsize(screen, ROWS_AND_COLUMNS)
+    with ThreadPoolExecutor(1) as reader:
+        output = reader.submit(read_to_end, terminal)
+        try:
+            done = subprocess.run(
+                ["bash", "-c", command],
+                cwd=directory,
+                env=inherited | settings,
+                stdin=subprocess.DEVNULL,
+                stdout=screen,
+                stderr=subprocess.PIPE,
+                timeout=TIMEOUT_SECONDS,
+            )
+        finally:
+            os.close(screen)
+    os.close(terminal)
+    assert done.returncode in (0, 1, 2), (command, done.stderr)
+    return "".join(line.rstrip() + "\n" for line in (output.result() + done.stderr).decode().splitlines())
+
+
+def with_true_output(text):
+    """The text of a page, with what each of its examples prints now."""
+    with tempfile.TemporaryDirectory() as scratch:
+        directory = shutil.copytree(BUILD / "example", Path(scratch) / "example")
+
+        def run_block(block):
+            commands = re.findall(r"^\$ (.*)", block[0], re.M)
+            return "".join(f"$ {command}\n{printed_by(command, directory)}" for command in commands)
+
+        return CONSOLE_BLOCK.sub(run_block, text)
+
+
+if __name__ == "__main__":
+    for page in RUNNABLE_PAGES:
+        page.write_text(with_true_output(page.read_text()))
