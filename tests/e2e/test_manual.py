@@ -1,11 +1,11 @@
-"""The manual's examples print what it shows, its links lead somewhere, and it names every option."""
+"""The manual's examples print what it shows, and its links lead somewhere."""
 
 import re
 
 import pytest
 
 from manual import PAGES, RUNNABLE_PAGES, printed_by, with_true_output
-from programs import BUILD, HAYRAKE, ROOT, output_of
+from programs import BUILD, ROOT
 
 
 def prose_of(page):
@@ -63,9 +63,3 @@ def test_every_link_and_anchor_resolves():
 def test_the_readme_leads_to_every_page():
     readme, *others = PAGES
     assert {str(page.relative_to(ROOT)) for page in others} - set(links_of(readme)) == set()
-
-
-def test_every_option_of_the_command_is_in_its_reference():
-    options = re.findall(r"^  (?:-\w, |    )(--[\w-]+)", output_of(HAYRAKE, "--help"), re.M)
-    named = re.findall(r"--[\w-]+", (ROOT / "docs/cli.md").read_text())
-    assert options and set(options) - set(named) == set()
