@@ -82,6 +82,8 @@ metadata:
   name: hayrake
 spec:
   clusterIP: None
+  # A pod that is not ready must show in a result as unreadable, and not be missing from it.
+  publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: hayraked
   ports:

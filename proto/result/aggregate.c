@@ -247,7 +247,7 @@ static bool set_to_counts(struct values *values, const struct aggregate *aggrega
     return true;
 }
 
-bool aggregate_values(const struct aggregate *aggregate, struct values *values)
+bool aggregate_values(const struct aggregate *aggregate, struct allowance *allowance, struct values *values)
 {
     const struct schema *schema = aggregate->schema;
     const struct groups *groups = aggregate->groups;
@@ -256,7 +256,7 @@ bool aggregate_values(const struct aggregate *aggregate, struct values *values)
     /* The only group is the total, and copying its distinct values would double them. */
     if (groups_count(groups) == 1 && !schema->shape->overlaps)
         return values_set_to_group(values, schema, groups, groups_next(groups, &(struct groups_cursor){0}));
-    struct groups *sum = groups_new(schema->shape, NULL);
+    struct groups *sum = groups_new(schema->shape, allowance);
     struct group *total = sum ? groups_find_total(sum) : NULL;
     bool good =
         total && groups_combine_total(sum, total, groups) && values_set_to_group(values, schema, sum, total);

@@ -52,8 +52,9 @@ bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *othe
  * examples, and in the key `_server` of its groups. */
 void aggregate_set_server(struct aggregate *total, struct bytes server, size_t place);
 
-/* Replaces `values` with what the measures come to over all groups. False when out of memory. */
-bool aggregate_values(const struct aggregate *aggregate, struct values *values);
+/* Replaces `values` with what the measures come to over all groups. Summing those up draws on `allowance`,
+ * which may be NULL. False when out of memory. */
+bool aggregate_values(const struct aggregate *aggregate, struct allowance *allowance, struct values *values);
 
 /* Failure, the aggregate's own included, shows in `out->failed`. */
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out);

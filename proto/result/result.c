@@ -80,7 +80,7 @@ static bool read_row(struct summary *summary, struct row *row)
     if (is_part(heading, row))
         add_state(summary, summary->row, &summary->row_state);
     return !summary->row_state.failed &&
-           (!heading_lists(heading, row) || aggregate_values(summary->row, &summary->row_values));
+           (!heading_lists(heading, row) || aggregate_values(summary->row, NULL, &summary->row_values));
 }
 
 static void fail_row(struct summary *summary, struct row *row, const struct aggregate *cause)
@@ -160,7 +160,10 @@ static bool describe_notes(struct summary *summary)
 
 void summary_finish(struct summary *summary)
 {
-    summary->failed = !keep_state(summary) || !aggregate_values(summary->aggregate, &summary->total) ||
+    if (summary->allowance)
+        summary->allowance->limit = UINT64_MAX;
+    summary->failed = !keep_state(summary) ||
+                      !aggregate_values(summary->aggregate, summary->allowance, &summary->total) ||
                       !make_table(summary) || !describe_notes(summary);
 }
 

@@ -82,7 +82,8 @@ void summary_fini(struct summary *summary);
 /* Adds the next row from its state, and makes it ready to be shown until the next call. A row that does not
  * fit gets a status that says so. */
 void summary_add(struct summary *summary, struct row *row);
-/* After the last row. It sorts the groups, so it may take a while. */
+/* After the last row. It sorts the groups, so it may take a while. Groups that fitted must be shown, so it
+ * lifts the allowance's own limit, though not the quota behind it. */
 void summary_finish(struct summary *summary);
 
 /* For a finished summary: puts lines that are safe to show before its warnings. */

@@ -98,7 +98,7 @@ static bool settle(struct merged_rows *rows, size_t from, size_t to, struct erro
             continue;
         const struct origin origin = {item->row->order, item->sequence, item->row->path, item->row->member,
                                       item->row->server};
-        if (!aggregate_values(item->parts, &item->values) ||
+        if (!aggregate_values(item->parts, NULL, &item->values) ||
             !aggregate_absorb_row(rows->summary->aggregate, item->parts, &origin))
             return error_no_memory(error);
         item->row->values = item->values;

@@ -313,3 +313,13 @@ def test_the_memory_of_a_merge_follows_its_result():
     write("large.json", json.dumps(shard).encode())
     small, large = (peak_resident_bytes("--merge", "--total", name) for name in ("small.json", "large.json"))
     assert large - small < os.path.getsize("large.json") / 10
+
+
+def test_groups_that_fit_their_limit_are_shown_though_summing_them_up_takes_more():
+    write("log", b"".join(b"k=%d user=%d\n" % (number % 50, number) for number in range(20000)))
+    results = [
+        count("-j", 1, "--by", "k", "--top", 1, "--distinct", "user", "--max-group-memory", f"{size}K", "log")
+        for size in range(400, 3000, 300)
+    ]
+    assert {next(iter(result["statuses"])) for result in results} == {"limit", "ok"}
+    assert all(result["other"] == {"distinct:user": 19600} for result in results if result["complete"])
