@@ -21,7 +21,7 @@ QUERY = ["--tz", "UTC", "--every", "1h", "--by", "status"]
 
 
 def race_appends(runner: Runner, new_lines: bytes) -> list[Timing]:
-    """Each round starts with nothing remembered, and checks the later answer against a count without a store."""
+    """Each round starts with nothing remembered, and checks the later answer against a fresh count."""
     remembering, plain = hayrake("--state", STATE, "--append-only", *QUERY, LOG), hayrake(*QUERY, LOG)
     first, again, without = (Timing(each.name, str(each)) for each in (remembering, remembering, plain))
     start, size = time.monotonic(), LOG.stat().st_size

@@ -33,7 +33,8 @@ def text_event(rng, second):
 
 
 def syslog_event(rng, second):
-    return f"{stamp(second, '%b %d %H:%M:%S')} host app[1]: level={rng.choice(LEVELS)} n={rng.randrange(99)} {PADDING}\n"
+    fields = f"level={rng.choice(LEVELS)} n={rng.randrange(99)}"
+    return f"{stamp(second, '%b %d %H:%M:%S')} host app[1]: {fields} {PADDING}\n"
 
 
 def csv_event(rng, second):

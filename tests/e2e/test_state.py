@@ -30,7 +30,7 @@ def remembering(folder, *query, **options):
 
 
 def hide_a_change(path):
-    """Breaks the trust of --append-only where no sample looks, so that only a count that reads it all sees it."""
+    """Breaks the trust of --append-only where no sample looks, so only a whole count sees it."""
     with open(path, "r+b") as file:
         file.seek(100_000)
         file.write(b"\n" * 10)
