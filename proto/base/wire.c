@@ -9,7 +9,10 @@ enum {
 void wire_add_number(struct buffer *out, uint64_t number)
 {
     uint8_t digits[WIRE_MAX_NUMBER_BYTES];
-    buffer_add(out, (struct bytes){digits, (size_t)(wire_put_number(digits, number) - digits)});
+    if (number < MORE)
+        buffer_add_byte(out, (uint8_t)number);
+    else
+        buffer_add(out, (struct bytes){digits, (size_t)(wire_put_number(digits, number) - digits)});
 }
 
 /* The sign goes in the lowest bit, so that a small negative number is short too. */

@@ -152,16 +152,22 @@ bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *othe
 }
 
 /* `origin` is NULL unless `other` is a finished row. */
-static bool absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
+static void add_notes(struct aggregate *aggregate, const struct aggregate *other, const struct origin *origin)
 {
-    bool has_all_groups = aggregate_absorb_groups(aggregate, other);
-    counts_merge(&aggregate->counts, &other->counts);
     warnings_add_row(&aggregate->warnings, &other->warnings, origin);
     examples_add_row(&aggregate->examples, &other->examples, origin);
     field_checks_merge(&aggregate->field_checks, &other->field_checks);
     aggregate->extents.failed |= other->extents.failed;
     for (size_t i = 0; !origin && i < other->extents.count; i++)
         extents_add(&aggregate->extents, other->extents.items[i], on_join, aggregate);
+}
+
+static bool absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
+{
+    bool has_all_groups = aggregate_absorb_groups(aggregate, other);
+    counts_merge(&aggregate->counts, &other->counts);
+    if (has_notes(other))
+        add_notes(aggregate, other, origin);
     aggregate_clear(other);
     return has_all_groups && !aggregate->counts.failed && !notes_failed(aggregate);
 }
@@ -240,7 +246,7 @@ static bool set_to_counts(struct values *values, const struct aggregate *aggrega
     values->count = 0;
     for (size_t i = 0; i < counts->capacity; i++) {
         const struct counts_slot *slot = &counts->slots[i];
-        if (!values_add(values, aggregate->schema, slot->measure, value_of_count(slot->count)))
+        if (slot->count && !values_add(values, aggregate->schema, slot->measure, value_of_count(slot->count)))
             return false;
     }
     values_sort(values);

@@ -76,8 +76,10 @@ void counts_merge(struct counts *into, const struct counts *from)
 {
     into->failed |= from->failed;
     (void)reserve(into, from->used);
-    for (size_t i = 0; i < from->capacity; i++)
-        counts_add(into, from->slots[i].measure, from->slots[i].count);
+    for (size_t i = 0; i < from->capacity; i++) {
+        if (from->slots[i].count)
+            counts_add(into, from->slots[i].measure, from->slots[i].count);
+    }
 }
 
 void counts_encode(const struct counts *counts, struct buffer *out)
