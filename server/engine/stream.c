@@ -136,6 +136,9 @@ static void end_row(struct stream *stream)
     scan->outcome = ranked.outcome;
     scan->doubts = step->doubts;
     scan->is_cacheable = scan->is_cacheable && !step->is_live;
+    /* Each append to a journal rewrites its header, which must not pass for a rotation. */
+    if (step->is_live)
+        scan->file.sample_size = 0;
     scan_end_row(scan, step->member, step->format);
     scan_send_rows(scan);
     stream->is_ending_row = false;

@@ -112,15 +112,16 @@ static bool stat_again(const struct recheck *recheck, const char *path, struct s
     return place_stat(&(struct place){.path = path}, recheck->settings.roots, status, &(struct outcome){0});
 }
 
-/* Whether the file at `path` now starts as `file` did. */
-static bool starts_as(const struct recheck *recheck, const char *path, const struct sighting *file)
+/* Whether the file at `path` now holds the sample of `file`, in the same place. */
+static bool holds_sample(const struct recheck *recheck, const char *path, const struct sighting *file)
 {
     int descriptor = open_again(recheck, path, FILE_OPEN_FLAGS);
     if (descriptor < 0)
         return false;
-    uint8_t head[FILE_SAMPLE_BYTES];
-    bool is_same = pread(descriptor, head, file->head_size, 0) == file->head_size &&
-                   sighting_digest((struct bytes){head, file->head_size}) == file->head_digest;
+    uint8_t sample[FILE_SAMPLE_BYTES];
+    bool is_same =
+        pread(descriptor, sample, file->sample_size, (off_t)file->sample_offset) == file->sample_size &&
+        sighting_digest((struct bytes){sample, file->sample_size}) == file->sample_digest;
     close(descriptor);
     return is_same;
 }
@@ -151,15 +152,23 @@ static bool had_changed(const struct recheck *recheck, const struct sighting *so
     return source->changed_ns >= recheck->sightings->start_ns;
 }
 
-static bool starts_alike(const struct recheck *recheck, const struct sighting *source,
-                         const struct sighting *copy)
+/* Either may be the shorter, so each one's sample is looked for in the other. */
+static bool is_alike(const struct recheck *recheck, const struct sighting *source,
+                     const struct sighting *copy)
 {
-    if (source->size == 0 || copy->size == 0)
-        return false;
-    /* A file whose result was remembered was not read, and has no digest. */
-    bool is_source_shorter = source->head_size > 0 && source->head_size < copy->head_size;
-    return is_source_shorter || copy->head_size == 0 ? starts_as(recheck, copy->path, source)
-                                                     : starts_as(recheck, source->path, copy);
+    return source->size > 0 && copy->size > 0 &&
+           ((source->sample_size > 0 && holds_sample(recheck, copy->path, source)) ||
+            (copy->sample_size > 0 && holds_sample(recheck, source->path, copy)));
+}
+
+/* A log is emptied only once its copy is whole. So if the copy was written after the change that the count
+ * saw in the log, that change was no truncation, and these are two logs that grow side by side. */
+static bool may_be_emptied_into(const struct recheck *recheck, const struct sighting *source,
+                                const struct sighting *copy)
+{
+    struct stat now;
+    return had_changed(recheck, source, copy) && stat_again(recheck, copy->path, &now) &&
+           timestamp_ns(now.st_mtim) <= source->changed_ns;
 }
 
 static bool is_beside(const struct recheck *recheck, const struct sighting *source,
@@ -188,9 +197,9 @@ static void check_copy(const struct recheck *recheck, const struct sighting *cop
     if (!sighting_is_new_copy(recheck->sightings, copy))
         return;
     struct base_name live = rotated_name_live(copy->path);
-    bool may_repeat = has_source(recheck, copy->path, live, starts_alike, copy) ||
+    bool may_repeat = has_source(recheck, copy->path, live, is_alike, copy) ||
                       has_source(recheck, copy->path, rotated_name_uncompressed(copy->path), is_beside, copy);
-    if (!may_repeat && !has_source(recheck, copy->path, live, had_changed, copy))
+    if (!may_repeat && !has_source(recheck, copy->path, live, may_be_emptied_into, copy))
         return;
     struct stat now;
     if ((may_repeat && is_open_for_writing(recheck, copy->path)) ||
@@ -221,8 +230,8 @@ static void check_file(const struct recheck *recheck, const struct sighting *fil
     else if (now.st_dev != file->device || now.st_ino != file->inode)
         outcome_set(outcome, STATUS_CHANGED, "another file took its name before the count ended");
     else if ((uint64_t)now.st_size < file->size ||
-             (timestamp_ns(now.st_ctim) >= recheck->sightings->start_ns && file->head_size &&
-              !starts_as(recheck, file->path, file)))
+             (timestamp_ns(now.st_ctim) >= recheck->sightings->start_ns && file->sample_size &&
+              !holds_sample(recheck, file->path, file)))
         outcome_set(outcome, STATUS_CHANGED, "it was emptied or rewritten before the count ended");
 }
 

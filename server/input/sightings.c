@@ -81,9 +81,9 @@ void sightings_note_directory(struct sightings *sightings, struct sighting *sigh
     }
 }
 
-uint32_t sighting_digest(struct bytes head)
+uint32_t sighting_digest(struct bytes sample)
 {
-    return (uint32_t)hash_of(head, 0);
+    return (uint32_t)hash_of(sample, 0);
 }
 
 bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting)
@@ -105,10 +105,9 @@ void sightings_note_file(struct sightings *sightings, struct sighting *sighting,
     sighting->inode = file->opened.st_ino;
     sighting->size = (uint64_t)file->opened.st_size;
     sighting->changed_ns = timestamp_ns(file->opened.st_ctim);
-    if (file->sample_offset == 0) {
-        sighting->head_size = (uint16_t)file->sample_size;
-        sighting->head_digest = sighting_digest((struct bytes){file->sample, file->sample_size});
-    }
+    sighting->sample_offset = file->sample_offset;
+    sighting->sample_size = (uint16_t)file->sample_size;
+    sighting->sample_digest = sighting_digest((struct bytes){file->sample, file->sample_size});
     if (!sightings->saw_new_copy && sighting_is_new_copy(sightings, sighting))
         sightings->saw_new_copy = true;
 }

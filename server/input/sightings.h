@@ -16,9 +16,10 @@ struct sighting {
     struct sighting *next;
     uint64_t device, inode;
     uint64_t size;
-    int64_t changed_ns;   /* the ctime */
-    uint32_t head_digest; /* of the first `head_size` bytes */
-    uint16_t head_size;   /* 0 if they were not read */
+    int64_t changed_ns; /* the ctime */
+    uint64_t sample_offset;
+    uint32_t sample_digest;
+    uint16_t sample_size; /* 0 if there is no sample, as of a file whose result was remembered */
     bool is_opened;       /* the fields above are filled in */
     bool is_directory, is_named;
     char path[];
@@ -54,7 +55,7 @@ void sightings_note_file(struct sightings *sightings, struct sighting *sighting,
 
 /* Whether it is named as a rotated log is, and changed so lately that it may still be in the making. */
 bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting);
-uint32_t sighting_digest(struct bytes head);
+uint32_t sighting_digest(struct bytes sample);
 
 static inline int64_t timestamp_ns(struct timespec time)
 {

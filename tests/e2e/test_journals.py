@@ -11,9 +11,10 @@ import pytest
 
 from daemon import Daemon, public_directory, wait_until
 from packing import brief, count_each, count_piped, tar, whole
+from paused import paused_count
 from programs import count, totals
 
-STATE_OFFSET, ENTRY_COUNT_OFFSET, ARCHIVED = 16, 152, 2
+STATE_OFFSET, ENTRY_COUNT_OFFSET, ONLINE, ARCHIVED = 16, 152, 1, 2
 SETTLE_SECONDS = 2.1
 USUAL = {"_HOSTNAME": b"web1", "SYSLOG_IDENTIFIER": b"app", "_PID": b"7"}
 ENTRIES = [
@@ -98,6 +99,17 @@ def test_a_journal_that_is_not_a_file_of_its_own_is_unsupported(journal):
     for stored in (content, gzip.compress(content), tar({"system.journal": content})):
         [row] = count_piped(stored)
         assert row["status"] == "unsupported" and row["format"].endswith("journal")
+
+
+def test_a_live_journal_whose_header_moves_on_raises_no_alarm(journal, tmp_path):
+    logs = tmp_path / "log"
+    logs.mkdir()
+    (logs / "a.journal").write_bytes(journal.read_bytes())
+    with paused_count(tmp_path) as result, open(logs / "a.journal", "r+b", buffering=0) as live:
+        os.pwrite(live.fileno(), bytes([ONLINE]), STATE_OFFSET)
+        for name in ("n1", "unrelated"):
+            (logs / name).write_bytes(b"x\n")
+    assert result["complete"], result["files"]
 
 
 def test_only_an_archived_journal_is_answered_from_memory(journal):

@@ -1,50 +1,18 @@
 """Log rotations in the middle of a count. tests/rotation runs the same at random moments, many times."""
 
-import contextlib
 import gzip
-import json
 import os
 import shutil
-import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from daemon import wait_until
-from programs import HAYRAKE, TIMEOUT_SECONDS, count
+from paused import paused_count
+from programs import count
 
 LIVE = b"".join(b"hit %d\n" % number for number in range(1000))
-
-
-@contextlib.contextmanager
-def paused_count(top, *paths):
-    """Counts `paths`, and runs the block when the count has come to log/m.gz. Yields its result, later."""
-    logs = top / "log"
-    for name in (f"{letter}{number}" for letter in "cn" for number in range(70)):
-        (logs / name).write_bytes(b"x\n")
-    (logs / "m.gz").write_bytes(gzip.compress(b"x\n") * 300_000)
-    command = [HAYRAKE, "-j1", "--format", "json", "--total", "-e", "hit", *(paths or ["."])]
-    result = {}
-    with subprocess.Popen(command, cwd=logs, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: stop_inside(process, "m.gz"), "the count to reach m.gz")
-        try:
-            yield result
-        finally:
-            process.send_signal(signal.SIGCONT)
-        result.update(json.loads(process.communicate(timeout=TIMEOUT_SECONDS)[0]))
-
-
-def stop_inside(process, name):
-    """Leaves the process stopped if `name` is the only file that it has open."""
-    process.send_signal(signal.SIGSTOP)
-    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]), "the count ended too soon"
-    names = [Path(os.readlink(link)).name for link in Path(f"/proc/{process.pid}/fd").iterdir()]
-    if name in names and not any(other.startswith("c6") for other in names):
-        return True
-    process.send_signal(signal.SIGCONT)
-    return False
 
 
 @pytest.fixture
@@ -52,6 +20,11 @@ def logs(tmp_path):
     for name in ("log/archive", "log/old"):
         (tmp_path / name).mkdir(parents=True)
     return tmp_path / "log"
+
+
+def append(path, content):
+    with open(path, "ab") as file:
+        file.write(content)
 
 
 def logrotate(live, directives):
@@ -103,6 +76,38 @@ def test_a_log_that_has_grown_back_after_it_was_copied_is_changed(logs):
     assert [(row["path"], row["status"]) for row in result["files"]] == [("./app.log", "changed")]
 
 
+def test_a_log_whose_writer_leaves_a_hole_is_changed_too(logs):
+    """A writer without O_APPEND goes on at its old offset, so the size never falls, and the start stays zeros."""
+    with open(logs / "app.log", "wb", buffering=0) as writer:
+        writer.seek(8192)
+        writer.write(LIVE)
+        (logs / "app.log.1").write_bytes(b"older\n")
+        with paused_count(logs.parent, "app.log", *["c1"] * 40, "m.gz", *["n1"] * 70, "app.log.1") as result:
+            logrotate(logs / "app.log", "copytruncate")
+            writer.write(b"more\n")
+    assert [(row["path"], row["status"]) for row in result["files"]] == [("app.log", "changed")]
+
+
+def test_a_copy_that_was_finished_before_its_log_was_opened_is_changed(logs):
+    (logs / "z.log").write_bytes(LIVE)
+    (logs / "archive/z.log.1").write_bytes(LIVE[:1000])
+    with paused_count(logs.parent) as result:
+        append(logs / "archive/z.log.1", LIVE[1000:])
+        os.truncate(logs / "z.log", 0)
+    assert [(row["path"], row["status"]) for row in result["files"]] == [("./archive/z.log.1", "changed")]
+
+
+def test_a_log_and_its_rotated_file_that_both_grow_raise_no_alarm(logs):
+    """As when only some of a server's processes have reopened it."""
+    live, old = logs / "z.log", logs / "archive/z.log.1"
+    live.write_bytes(b"new\n")
+    old.write_bytes(LIVE)
+    with paused_count(logs.parent) as result:
+        append(live, b"more\n")
+        wait_until(lambda: append(old, b"more\n") or old.stat().st_mtime_ns > live.stat().st_ctime_ns)
+    assert (result["complete"], result["total"]["match:hit"]) == (True, 1000)
+
+
 def test_a_file_that_moves_to_a_directory_already_listed_is_changed(logs):
     (logs / "old/report").write_bytes(LIVE)
     time.sleep(0.02)  # past a tick of the clock that stamps files, so that it is older than the count
@@ -117,8 +122,7 @@ def test_appends_and_unrelated_new_files_raise_no_alarm(logs):
         (logs / name).write_bytes(LIVE)
     with paused_count(logs.parent) as result:
         for name in live:
-            with open(logs / name, "ab") as file:
-                file.write(b"more\n")
+            append(logs / name, b"more\n")
         for name in ("b.log", "new-1", "new-2", "archive/report.1", "old/other.log"):
             (logs / name).write_bytes(b"other\n")
     assert (result["complete"], result["total"]["match:hit"]) == (True, 5000)
@@ -152,8 +156,7 @@ def test_a_live_file_that_is_mounted_into_the_tree_raises_no_alarm(logs):
         pytest.skip("mounting is not allowed here")
     try:
         with paused_count(logs.parent) as result:
-            with open(logs / "z.log", "ab") as file:
-                file.write(b"more\n")
+            append(logs / "z.log", b"more\n")
             (logs / "unrelated").touch()
     finally:
         subprocess.run(["umount", logs / "z.log"], check=True)
