@@ -5,6 +5,9 @@
 
 #include "proto/base/spelling.h"
 
+/* More than any option's name has letters. */
+#define SLIP_DISTANCE 64
+
 static const struct habit {
     const char *letters; /* any one of them */
     const char *names;   /* between spaces */
@@ -55,11 +58,13 @@ static bool is_habit(const struct habit *habit, struct bytes name, bool by_lette
     return false;
 }
 
-/* The start of a name, as getopt_long() would take it, ranks after a name with one slip. */
+/* The start of a name, as getopt_long() would take it, ranks after the name itself and before any slip. */
 static size_t distance_to(struct bytes typed, const char *name)
 {
     size_t distance = spelling_distance(typed, bytes_of(name));
-    return distance > 2 && typed.size > 2 && bytes_start_with(bytes_of(name), typed) ? 2 : distance;
+    if (distance > 0 && typed.size > 1 && bytes_start_with(bytes_of(name), typed))
+        return strlen(name) - typed.size;
+    return distance == 0 || distance == SPELLING_FAR ? distance : SLIP_DISTANCE + distance;
 }
 
 static const char *nearest_name(const struct option_group *groups, size_t group_count, struct bytes typed)

@@ -128,6 +128,8 @@ static void an_error_names_the_option_and_the_cause(void **state)
 {
     static const char *const cases[][2] = {
         {"--al", "unknown option --al; did you mean --all?"},
+        {"--tex", "unknown option --tex; did you mean --text?"},
+        {"--si", "unknown option --si; did you mean --size?"},
         {"--all~", "unknown option --all\\x00; did you mean --all?"},
         {"--=x", "unknown option --"},
         {"-a~", "unknown option -\\x00"},
