@@ -51,12 +51,16 @@ def test_a_daemon_answers_every_request_within_the_bound(root):
 
 
 def test_many_streams_leave_room_for_a_decoder(root):
-    """Each of them would hold its buffers from its first turn to its last."""
-    (root / "endless.gz").write_bytes(gzip.compress(CONTENT[:MIB]) * 4000)
-    with Daemon(root, "--max-memory", "100M", "-j", 2) as daemon, daemon.connect() as client:
+    """Each of them would hold its buffers from its first turn to its last. All 60 would leave no room at all,
+    and the 16 that may be open leave some 50 MiB."""
+    # 400 GiB in two layers, so that no job ends by itself, however long the test takes.
+    (root / "endless.gz").write_bytes(gzip.compress(gzip.compress(CONTENT[:MIB]) * 400) * 1000)
+    # Its decoder asks for 32 MiB, and then has next to nothing to do in its turns between theirs.
+    (root / "wide").write_bytes(tool("zstd", "-1", "--long=25")(b"line\n"))
+    with Daemon(root, "--max-memory", "128M", "-j", 2) as daemon, daemon.connect() as client:
         jobs = [client.call("JOB", "START", "--no-cache", "endless.gz") for _ in range(60)]
         wait_until(lambda: {client.job_state(job) for job in jobs} == {"running"})
-        assert client.count("fits")["total"] == {"lines": LINES}
+        assert client.count("wide")["total"] == {"lines": 1}
         assert client.count("small.gz")["total"] == {"lines": 1}
         for job in jobs:
             assert client.call("JOB", "CANCEL", job) == "OK"

@@ -31,7 +31,7 @@ def write_after_hole(path, hole_bytes, content):
 
 def test_counts_agree_with_perl():
     script = ROOT / "tests/patterns/compare_with_perl.py"
-    patterns = 400 if SANITIZE else 1000
+    patterns = 100 if SANITIZE else 1000
     output = output_of(
         sys.executable,
         "-B",

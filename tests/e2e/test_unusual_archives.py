@@ -98,7 +98,9 @@ def test_an_encrypted_zip_that_was_written_to_a_pipe_is_unsupported(tmp_path):
 @pytest.mark.release_only
 def test_a_zip_member_over_4_gib_may_state_only_the_low_bits_of_its_size(tmp_path):
     # A full flush makes a run of deflate blocks that can be repeated, so nothing compresses 4 GiB here.
-    unit, repeats = bytes(MIB - 1) + b"\n", 4097
+    # zlib copies lines several times as fast as it does a run of one byte.
+    line = bytes(range(33, 96)) + b"\n"
+    unit, repeats = line * (MIB // len(line)), 4097
     packer = zlib.compressobj(wbits=-zlib.MAX_WBITS)
     body = (packer.compress(unit) + packer.flush(zlib.Z_FULL_FLUSH)) * repeats + packer.flush()
     # Appending the same bytes is an affine map of the checksum, so 33 of its values give all the others.
@@ -115,7 +117,7 @@ def test_a_zip_member_over_4_gib_may_state_only_the_low_bits_of_its_size(tmp_pat
     end = b"PK\5\6" + struct.pack("<IHHIIH", 0, 1, 1, len(directory), len(member), 0)
     (tmp_path / "f.zip").write_bytes(member + directory + end)
     result = count("-l", "--bytes", tmp_path / "f.zip")
-    assert totals(result) == [repeats, repeats * MIB] and result["complete"]
+    assert totals(result) == [repeats * MIB // len(line), repeats * MIB] and result["complete"]
 
 
 def with_field(header, offset, value):
