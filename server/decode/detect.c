@@ -2,9 +2,51 @@
 #include "server/decode/detect.h"
 
 #include <ctype.h>
+#include <pthread.h>
 
 #include "server/decode/signatures.h"
 #include "server/decode/text_check.h"
+#include "server/system/invariant.h"
+
+#define BYTE_CLASSES 64
+
+/* Nearly every file is plain, and to try each format on it would cost a tenth of a small file's count. These
+ * rule most out. */
+static struct {
+    uint64_t formats_by_first_byte[256];   /* a bit for each format with a magic number that can start so */
+    uint64_t suffix_endings[BYTE_CLASSES]; /* a bit for the classes of each suffix's last two bytes */
+} shortcuts;
+
+/* Equal for any two bytes that a byte of a suffix matches alike. */
+static unsigned class_of(uint8_t byte)
+{
+    return (isdigit(byte) ? '#' : (unsigned)toupper(byte)) % BYTE_CLASSES;
+}
+
+static void add_shortcuts(const struct format *format)
+{
+    uint64_t bit = UINT64_C(1) << (format - formats);
+    for (size_t i = 0; i < FORMAT_MAX_MAGICS && format->magics[i].pattern; i++) {
+        uint8_t first = (uint8_t)format->magics[i].pattern[0];
+        for (unsigned byte = first == '?' ? 0 : first; byte <= (first == '?' ? UINT8_MAX : first); byte++)
+            shortcuts.formats_by_first_byte[byte] |= bit;
+    }
+    for (const char *end = format->suffixes; end && (end = strchr(end, ' ')); end++)
+        shortcuts.suffix_endings[class_of((uint8_t)end[-2])] |= UINT64_C(1) << class_of((uint8_t)end[-1]);
+}
+
+static void make_shortcuts(void)
+{
+    INVARIANT(format_count <= 64);
+    for (size_t i = 0; i < format_count; i++)
+        add_shortcuts(&formats[i]);
+}
+
+static void need_shortcuts(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_shortcuts);
+}
 
 /* Whether `head` and the pattern agree for as long as both last. */
 static bool agrees(struct bytes head, const struct magic *magic)
@@ -51,7 +93,10 @@ static const struct format *detect_by_magic(struct bytes head)
 {
     if (detect_skippable(head) && !text_follows(head, 4))
         return &formats[FORMAT_ID_ZSTD];
-    for (const struct format *format = formats; format < formats + format_count; format++) {
+    need_shortcuts();
+    for (uint64_t left = head.size ? shortcuts.formats_by_first_byte[head.data[0]] : 0; left;
+         left &= left - 1) {
+        const struct format *format = &formats[__builtin_ctzll(left)];
         const struct magic *magic = find_magic(format, head, false);
         if (magic)
             return is_believed(format, magic, head) ? format : NULL;
@@ -130,6 +175,11 @@ static bool has_suffix(struct bytes name, const char *suffixes)
 
 const struct format *detect_claim(struct bytes name)
 {
+    need_shortcuts();
+    if (name.size < 2 ||
+        !(shortcuts.suffix_endings[class_of(name.data[name.size - 2])] >> class_of(name.data[name.size - 1]) &
+          1))
+        return NULL;
     for (const struct format *format = formats; format < formats + format_count; format++) {
         if (format->suffixes && has_suffix(name, format->suffixes))
             return format;
