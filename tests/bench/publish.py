@@ -5,13 +5,13 @@ from __future__ import annotations
 import itertools
 from pathlib import Path
 
-from bench import chart, setting, tables
+from bench import chart, setting, summary, tables
 from bench.groups import all_cases
 from bench.results import Results
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-BEGIN = "<!-- make bench-docs writes from here -->"
-END = "<!-- make bench-docs writes up to here -->"
+BEGIN = "<!-- make bench-docs writes {} from here -->"
+END = "<!-- make bench-docs writes {} up to here -->"
 
 
 def sections(results: Results) -> list[str]:
@@ -22,6 +22,16 @@ def sections(results: Results) -> list[str]:
     return parts
 
 
+def with_part(page: str, name: str, paragraphs: list[str]) -> str:
+    begin, end = BEGIN.format(name), END.format(name)
+    return "\n\n".join([page[: page.index(begin)] + begin, *paragraphs, page[page.index(end) :]])
+
+
+def with_results(page: str, results: Results) -> str:
+    page = with_part(page, "the summary", [summary.as_markdown(results.cases)])
+    return with_part(page, "the figures", sections(results))
+
+
 def main() -> None:
     setting.enter(setting.option_parser(__doc__).parse_args())
     results = Results.load()
@@ -29,8 +39,7 @@ def main() -> None:
         raise SystemExit(f"Some cases have no result yet. Run: make bench ONLY='{' '.join(absent)}'")
 
     page = DOCS / "performance.md"
-    old = page.read_text()
-    page.write_text("\n\n".join([old[: old.index(BEGIN)] + BEGIN, *sections(results), old[old.index(END) :]]))
+    page.write_text(with_results(page.read_text(), results))
     figures = [figure for case in all_cases() for figure in results.cases[case.name]]
     subtitle = f"Cached input, whole process, medians. {results.setting['CPU']}."
     (DOCS / "performance.svg").write_text(chart.draw(figures, subtitle))

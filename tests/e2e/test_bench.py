@@ -8,9 +8,11 @@ from programs import ROOT
 
 sys.path.append(str(ROOT / "tests"))
 
-from bench import tables  # noqa: E402
+from bench import publish, summary, tables  # noqa: E402
 from bench.commands import Command, first_number  # noqa: E402
 from bench.figures import Figure, Timing, speedup  # noqa: E402
+from bench.groups import all_cases  # noqa: E402
+from bench.results import Results  # noqa: E402
 from bench.runner import Failed, Runner  # noqa: E402
 
 
@@ -43,3 +45,15 @@ def test_the_median_of_the_fastest_peer_decides():
     assert speedup("work", *timings, at_least=2).verdict == "met"
     assert speedup("work", *timings, at_least=2.01).verdict == "missed"
     assert [Figure("memory", mib, " MiB", at_most=64).verdict for mib in (64, 65)] == ["met", "missed"]
+
+
+def test_the_page_opens_with_a_summary_of_the_cases():
+    cases = {case.name: case for case in all_cases()}
+    assert len(cases) == len(all_cases())
+    assert {cases[each.case].group for each in summary.HEADLINES} == {case.group for case in cases.values()}
+
+    figure = speedup("work", Timing("hayrake", "own", [1.0]), Timing("peer", "other", [3.0]))
+    results = Results({"CPU": "any"}, {name: [figure, figure] for name in cases})
+    page = publish.with_results((ROOT / "docs/performance.md").read_text(), results)
+    assert page.index("| Lines of a 2 GiB log | **3.00x** | peer | 1.00 s |") < page.index("### Plain files")
+    assert publish.with_results(page, results) == page

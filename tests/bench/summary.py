@@ -1,0 +1,52 @@
+"""The few figures that a user chooses by, which open docs/performance.md. Every group of cases has one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from bench import tables
+from bench.figures import Figure, fastest
+
+
+class Headline(NamedTuple):
+    """`index` picks one of the case's figures. Without `against`, the fastest peer in that figure is named."""
+
+    work: str
+    case: str
+    index: int = 0
+    against: str = ""
+
+
+HEADLINES = [
+    Headline("An access log, by status", "by_status"),
+    Headline("An access log, its top 10 clients", "top_clients"),
+    Headline("An access log, per minute", "access_per_minute"),
+    Headline("JSON lines, by level", "json_by_level"),
+    Headline("32 gzip files, by status", "gzip_by_status"),
+    Headline("Lines of a 2 GiB log", "lines"),
+    Headline("Lines of one gzip file", "one_gzip"),
+    Headline("One literal in a 2 GiB log", "rare_literal"),
+    Headline("Ten literals, each counted", "ten_literals"),
+    Headline("One literal in 32 gzip files", "literal_in_gzip"),
+    Headline("Lines of a 4 KiB file", "start_up"),
+    Headline("15 minutes of a day, with `--sorted`", "sorted_window", against="reading the whole log"),
+    Headline("15 minutes of a day in gzip, with `--state`", "window", against="reading the whole file"),
+    Headline("Asking again about a log that has grown", "thousand_more_lines", against="the first count"),
+    Headline("Memory for a 2 GiB log, by status", "few_groups", index=1),
+    Headline("Small requests to a daemon", "request_rate"),
+    Headline("The same over TLS", "tls_rate", against="plain TCP"),
+    Headline("The client's CPU time for each of 100 daemons", "hundred_daemons", index=1),
+]
+
+
+def as_row(headline: Headline, figure: Figure) -> list[str]:
+    peer = fastest(figure.others)
+    time = tables.duration(figure.own) if figure.own and figure.unit == "x" else ""
+    against = headline.against or (peer.name if peer else "")
+    return [headline.work, f"**{tables.result(figure)}**", against, time]
+
+
+def as_markdown(cases: Mapping[str, Sequence[Figure]]) -> str:
+    rows = [as_row(headline, cases[headline.case][headline.index]) for headline in HEADLINES]
+    return tables.markdown_table(["Work", "Result", "Against", "Hayrake's time"], rows)
