@@ -43,6 +43,7 @@ struct option_spec {
     size_t offset; /* of the field in the group's target */
     uint64_t min, max;
     const char *heading; /* of the section that it starts in the help, or NULL */
+    bool is_advanced;    /* the section that it starts comes after the everyday ones */
     /* For the options of a query. */
     enum option_scope scope;
     option_write *write;

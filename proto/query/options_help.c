@@ -27,8 +27,6 @@ static void add_wrapped(struct buffer *out, const char *text, size_t column)
 
 static void add_option(struct buffer *out, const struct option_spec *spec)
 {
-    if (spec->heading)
-        buffer_printf(out, "\n%s:\n", spec->heading);
     size_t start = out->size;
     if (spec->letter)
         buffer_printf(out, "  -%c, --%s", spec->letter, spec->name);
@@ -39,12 +37,26 @@ static void add_option(struct buffer *out, const struct option_spec *spec)
     add_wrapped(out, spec->help, out->size - start);
 }
 
+static void add_sections(struct buffer *out, const struct option_group *groups, size_t group_count,
+                         bool advanced)
+{
+    bool is_shown = !advanced;
+    for (size_t i = 0; i < group_count; i++) {
+        for (const struct option_spec *spec = groups[i].specs; spec->name; spec++) {
+            const char *heading =
+                spec == groups[i].specs && groups[i].title ? groups[i].title : spec->heading;
+            if (heading)
+                is_shown = spec->is_advanced == advanced;
+            if (heading && is_shown)
+                buffer_printf(out, "\n%s:\n", heading);
+            if (is_shown)
+                add_option(out, spec);
+        }
+    }
+}
+
 void options_add_help(struct buffer *out, const struct option_group *groups, size_t group_count)
 {
-    for (size_t i = 0; i < group_count; i++) {
-        if (groups[i].title)
-            buffer_printf(out, "\n%s:\n", groups[i].title);
-        for (const struct option_spec *spec = groups[i].specs; spec->name; spec++)
-            add_option(out, spec);
-    }
+    add_sections(out, groups, group_count, false);
+    add_sections(out, groups, group_count, true);
 }

@@ -19,7 +19,7 @@ static const struct scan_limits defaults = {
 
 const struct option_spec scan_limit_options[] = {
     {"max-line", 0, "SIZE", "the longest line that a regular expression is tried on (default 64M)",
-     option_size, LIMIT(line_bytes, 2 * GIB)},
+     option_size, LIMIT(line_bytes, 2 * GIB), .is_advanced = true},
     {"max-depth", 0, "N", "the most layers of compression and archives in one file (default 8)",
      option_number, LIMIT(depth, 64)},
     {"max-decoder-memory", 0, "SIZE", "the most memory for one decoder (default 1152M)", option_size,

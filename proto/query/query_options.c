@@ -187,8 +187,8 @@ static bool store_nothing(const struct option_spec *spec, void *field, struct by
     (store), FIELD(name), .max = QUERY_MAX_GLOBS, .scope = (its_scope), .write = write_set
 #define ALWAYS_DONE store_nothing, .scope = SCOPE_LOCAL
 
-/* The order is that of the help, and of a result's description. Stored results are compared by their
- * descriptions, so the options that are written there never change places. */
+/* The order is that within the help's two parts, and of a result's description. Stored results are compared
+ * by their descriptions, so the options that are written there never change places. */
 const struct option_spec query_options[] = {
     {"lines", 'l', NULL, "count newlines, as wc -l does (the default)", MEASURE(MEASURE_LINES),
      .heading = "What to count"},
@@ -280,7 +280,7 @@ const struct option_spec query_options[] = {
      FIELD(timeout_ms), 1, MAX_TIMEOUT_MS, .scope = SCOPE_EXECUTION, write_seconds},
 
     {"count", 'c', NULL, "count matching lines, as is always done", option_flag, FIELD(wants_pattern),
-     .heading = "Accepted for grep's sake", .scope = SCOPE_LOCAL},
+     .heading = "Accepted for grep's sake", .is_advanced = true, .scope = SCOPE_LOCAL},
     {"recursive", 'r', NULL, "walk directories, as is always done", ALWAYS_DONE},
     {"extended-regexp", 'E', NULL, "patterns are always PCRE2's, which read nearly as grep -E's",
      ALWAYS_DONE},
@@ -289,14 +289,14 @@ const struct option_spec query_options[] = {
     {"search-zip", 'z', NULL, "decode compressed files, as is always done", ALWAYS_DONE},
 
     {"shard", 0, "I/N", "count only shard I (from 0) of N", store_shard, FIELD(shard), 0, QUERY_MAX_SHARDS,
-     .heading = "Sharing out and checking", .scope = SCOPE_EXECUTION, write_shard},
-    {"shard-size", 0, "SIZE", "share out larger plain files in ranges of SIZE (default 256M)", option_size,
+     .heading = "Shards", .is_advanced = true, .scope = SCOPE_EXECUTION, write_shard},
+    {"shard-size", 0, "SIZE", "split larger plain files into ranges of SIZE (default 256M)", option_size,
      FIELD(shard.range_bytes), 1, MAX_SHARD_BYTES, .scope = SCOPE_EXECUTION, write_shard_size},
     {"mergeable", 0, NULL,
      "give JSON with the exact state in place of the groups, which --merge turns into any format",
      FLAG(is_mergeable, SCOPE_PRESENTATION)},
     {"append-only", 0, NULL, "trust that files only grow or are rotated, so that only new bytes are read",
-     FLAG(is_append_only, SCOPE_EXECUTION)},
+     FLAG(is_append_only, SCOPE_EXECUTION), .heading = "What to trust", .is_advanced = true},
     {"no-cache", 0, NULL, "do not use remembered results", FLAG(no_cache, SCOPE_EXECUTION)},
     {"matcher", 0, "auto|pcre2", "pcre2 turns the fast paths off, to check them",
      CHOICE(match.matcher, SCOPE_METHOD)},

@@ -60,6 +60,8 @@ static const struct option_spec file_options[] = {
      store_path_list, FIELD(path_list), 0, 0},
     {"output", 0, "FILE", "write the result to FILE, replacing it in one step at the end", option_text,
      FIELD(output_path), 0, 0},
+    {"watch", 0, "SECONDS", "ask again that often until interrupted; implies --append-only", option_seconds,
+     FIELD(watch_ms), MIN_WATCH_MS, MAX_WATCH_MS},
     {0},
 };
 
@@ -82,11 +84,9 @@ static const struct option_spec action_options[] = {
      FIELD(client.tls.key), 0, 0},
     {"tls-name", 0, "NAME", "the name that the daemon's certificate must have (default: the HOST)",
      option_text, FIELD(client.tls_name), 0, 0},
-    {"watch", 0, "SECONDS", "ask again that often until interrupted; implies --append-only", option_seconds,
-     FIELD(watch_ms), MIN_WATCH_MS, MAX_WATCH_MS},
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
-    {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge), 0,
-     0},
+    {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge),
+     .heading = "Other actions"},
     {"help", 'h', NULL, "show this help and exit", option_flag, FIELD(help), 0, 0},
     {"version", 'V', NULL, "show the version, the SIMD tier and the reader, and exit", option_flag,
      FIELD(version), 0, 0},
@@ -104,7 +104,7 @@ static struct option_groups groups_of(struct command *command)
         {"Limits on one file", scan_limit_options, &command->query.limits},
         {"Input and output", file_options, command},
         {"Reading and threads", engine_options, &command->engine},
-        {"Other actions", action_options, command},
+        {"Asking daemons", action_options, command},
     }};
 }
 
@@ -113,18 +113,25 @@ void command_add_help(struct buffer *out)
     buffer_add_text(out, "Usage: hayrake [OPTION]... [PATH]...\n"
                          "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
                          "  or:  hayrake --merge [OPTION]... FILE...\n"
-                         "Count lines, bytes, words and matches in files, directories and archives, in\n"
-                         "one pass. With no PATH, or when PATH is -, read standard input.\n");
+                         "Count the lines, matches and events in files, directories and archives, by\n"
+                         "field and over time. With no PATH, or when PATH is -, read standard input.\n"
+                         "\n"
+                         "Examples:\n"
+                         "  hayrake app.log                                  # lines\n"
+                         "  hayrake -e ERROR -e timeout /var/log             # a count for each pattern\n"
+                         "  hayrake --fields access.log                      # what can I ask about?\n"
+                         "  hayrake --by client --top 10 access.log          # who asks most?\n"
+                         "  hayrake --where 'status>=500' --every 5m web/    # when did it fail?\n"
+                         "  hayrake --since 1h --by _template app.log        # which kinds of message?\n"
+                         "\n"
+                         "Options:\n"
+                         "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
+                         "tuning come last.\n");
     struct command unused;
     struct option_groups groups = groups_of(&unused);
     options_add_help(out, groups.items, LENGTH_OF(groups.items));
-    buffer_add_text(out, "\nA SIZE is in bytes, or in powers of 1024 with K, M, G or T.\n"
-                         "\nExit status is 0 if the count is complete, 1 if it is not (standard error says\n"
-                         "why), and 2 if nothing could run or the result could not be written.\n"
-                         "\nExamples:\n"
-                         "  hayrake app.log\n"
-                         "  hayrake --raw --byte 127 < data.bin\n"
-                         "  hayrake -e ERROR -e timeout --total /var/log\n");
+    buffer_add_text(out, "\nExit status is 0 if the count is complete, 1 if it is not (standard error says\n"
+                         "why), and 2 if nothing could run or the result could not be written.\n");
 }
 
 static enum action action_of(const struct command *command)
