@@ -37,6 +37,13 @@ static bool read_token(struct service *service, struct error *error)
     return true;
 }
 
+static bool read_queries(struct service *service, struct error *error)
+{
+    const struct daemon_settings *settings = service->settings;
+    return !settings->queries_path || queries_file_read(&service->standing.file, settings->queries_path,
+                                                        &settings->scan_limits, service->roots, error);
+}
+
 static void on_shutdown(void *context)
 {
     struct service *service = context;
@@ -203,6 +210,19 @@ static bool start_confined_engine(struct service *service, struct error *error)
     return plans_init(&service->plans, service->limits, service->engine, &service->mailbox, error);
 }
 
+static bool prepare_standing(struct service *service, struct error *error)
+{
+    const struct daemon_settings *settings = service->settings;
+    struct standing_setup setup = {.engine = service->engine,
+                                   .roots = service->roots,
+                                   .state_directory =
+                                       settings->engine.state_path ? service->state.descriptor : -1,
+                                   .max_series = settings->max_series};
+    return standing_prepare(&service->standing, &setup, error) &&
+           (!settings->queries_path || settings->metrics_address ||
+            error_set(error, "--queries needs --metrics HOST:PORT, where its counters are shown"));
+}
+
 static void on_awaited_job_end(void *context)
 {
     connections_wake_waiting(context);
@@ -247,7 +267,8 @@ static void join_parts(struct service *service)
                                     .requests = &service->requests,
                                     .jobs = &service->jobs,
                                     .connections = &service->connections,
-                                    .tls = &service->tls};
+                                    .tls = &service->tls,
+                                    .standing = &service->standing};
 }
 
 static bool start_metrics(struct service *service, struct error *error)
@@ -298,9 +319,10 @@ bool service_start(struct service *service, const struct daemon_settings *settin
     if (!read_token(service, error) || !random_id_make(service->instance_id, error))
         return false;
     service->roots = roots_new(&settings->roots, error);
-    if (service->roots && start_loop(service, error) && open_endpoints(service, error) &&
-        read_tls_files(service, error) && start_confined_engine(service, error) &&
-        start_listening(service, error) && log_start(error)) {
+    if (service->roots && read_queries(service, error) && start_loop(service, error) &&
+        open_endpoints(service, error) && read_tls_files(service, error) &&
+        start_confined_engine(service, error) && prepare_standing(service, error) &&
+        start_listening(service, error) && log_start(error) && standing_start(&service->standing, error)) {
         announce(service);
         return true;
     }
@@ -348,7 +370,8 @@ bool service_fini(struct service *service)
     connections_close_all(&service->connections);
     listener_stop(&service->metrics_listener);
     endpoints_close(&service->metrics_endpoints);
-    bool is_quiet = service->requests.count == 0 && service->plans.compiling == 0;
+    bool is_quiet =
+        standing_fini(&service->standing) && service->requests.count == 0 && service->plans.compiling == 0;
     if (is_quiet)
         free_parts(service);
     log_printf("stopped");

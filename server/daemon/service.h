@@ -20,6 +20,7 @@ struct service {
     struct roots *roots;
     struct state_directory state; /* with --state; it stays open */
     struct engine *engine;
+    struct standing standing;
     struct confinement confinement;
     int notify_socket;
 

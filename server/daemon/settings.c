@@ -13,6 +13,7 @@
 
 static const struct daemon_settings defaults = {
     .socket_mode = 0660,
+    .max_series = 1000,
     .engine = {.refuses_pipes = true,
                .runs_many_jobs = true,
                .starts_all_workers = true,
@@ -71,6 +72,10 @@ static const struct option_spec service_options[] = {
      FIELD(no_landlock), 0, 0},
     {"metrics", 0, "HOST:PORT", "serve /metrics and /healthz over HTTP", option_text, FIELD(metrics_address),
      0, 0},
+    {"queries", 0, "FILE", "standing queries, one to a line as NAME: WORDS; each is a counter on /metrics",
+     option_text, FIELD(queries_path), 0, 0},
+    {"max-series", 0, "N", "the series of one standing query; further keys go under one (default 1000)",
+     option_number, FIELD(max_series), 1, 1000000},
     {"cache-size", 0, "SIZE", "memory for remembered results; 0 keeps none (default 64M)", option_size,
      FIELD(engine.cache_bytes), 0, MAX_SIZE},
     {"plan-cache-size", 0, "SIZE", "memory for compiled patterns; 0 keeps none (default 128M)", option_size,
@@ -150,6 +155,7 @@ void settings_fini(struct daemon_settings *settings)
     string_list_fini(&settings->addresses);
     tls_files_fini(&settings->tls);
     free(settings->token_path);
+    free(settings->queries_path);
     free(settings->metrics_address);
     free(settings->engine.state_path);
 }

@@ -8,10 +8,10 @@
 
 struct daemon_settings {
     struct string_list roots, addresses;
-    char *token_path, *metrics_address; /* or NULL */
+    char *token_path, *metrics_address, *queries_path; /* or NULL */
     bool allow_unauthenticated, no_landlock;
     struct tls_files tls;
-    uint64_t socket_mode;
+    uint64_t socket_mode, max_series;
     struct engine_settings engine;
     struct scan_limits scan_limits;
     struct service_limits limits;

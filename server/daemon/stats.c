@@ -178,4 +178,5 @@ void stats_add_metrics(void *context, struct buffer *out)
         buffer_printf(out, "hayrake_files_total{status=\"%s\"} %" PRIu64 "\n", status_name(status),
                       engine.rows[status]);
     add_request_metrics(out, stats->log);
+    standing_add_metrics(stats->standing, out);
 }

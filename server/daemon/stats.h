@@ -4,6 +4,7 @@
 
 #include "server/daemon/net/connections.h"
 #include "server/daemon/ops/confine.h"
+#include "server/daemon/standing.h"
 
 /* The parts whose counters are shown. */
 struct stats {
@@ -19,6 +20,7 @@ struct stats {
     const struct jobs *jobs;
     const struct connections *connections;
     const struct tls_acceptor *tls;
+    struct standing *standing;
 };
 
 /* The context of both is a `struct stats`. */

@@ -211,6 +211,11 @@ struct quota *engine_quota(struct engine *engine)
     return &engine->quota;
 }
 
+struct decoder_quota *engine_decoders(struct engine *engine)
+{
+    return &engine->decoders;
+}
+
 const struct kernels *engine_kernels(const struct engine *engine)
 {
     return &engine->kernels;

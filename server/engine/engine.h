@@ -44,6 +44,7 @@ struct engine_stats {
     uint64_t cache_hits, cache_misses, cache_entries, cache_bytes;
 };
 
+struct decoder_quota;
 struct engine;
 
 /* NULL on failure, as when a forced reader or tier is unavailable. Workers block the asynchronous signals. */
@@ -54,6 +55,8 @@ void engine_free(struct engine *engine);
 /* The top quota, which is --max-memory. All that is reserved from it must be released before engine_free().
  */
 struct quota *engine_quota(struct engine *engine);
+/* The part of it that is --decoder-budget. */
+struct decoder_quota *engine_decoders(struct engine *engine);
 const struct kernels *engine_kernels(const struct engine *engine);
 /* "io_uring", "pread" or "mmap". */
 const char *engine_reader_name(const struct engine *engine);

@@ -260,7 +260,7 @@ int roots_open(const struct roots *roots, const char *path, int flags, struct ou
     if (descriptor >= 0)
         return descriptor;
     if (roots && descriptor == -OUTSIDE)
-        outcome_set(outcome, STATUS_UNREADABLE, "outside the daemon's roots");
+        outcome_set(outcome, STATUS_UNREADABLE, ROOTS_OUTSIDE_DETAIL);
     else if (roots && descriptor == -REPLACED)
         outcome_set(outcome, STATUS_UNREADABLE,
                     "its root was replaced after the daemon started; restart hayraked");

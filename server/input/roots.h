@@ -6,6 +6,8 @@
 #include "proto/base/status.h"
 #include "proto/base/string_list.h"
 
+#define ROOTS_OUTSIDE_DETAIL "outside the daemon's roots"
+
 struct roots;
 
 /* `directories` holds at least one. NULL on failure. */

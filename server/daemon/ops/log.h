@@ -1,5 +1,5 @@
 /* The log on standard error. A thread of its own writes it, so a reader that stalls costs lines, which are
- * counted, and never time or memory. Lines come from the loop's thread alone. */
+ * counted, and never time or memory. Lines may come from any thread. */
 #ifndef HAYRAKE_OPS_LOG_H
 #define HAYRAKE_OPS_LOG_H
 

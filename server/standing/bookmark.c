@@ -1,0 +1,56 @@
+/* Makes and checks bookmarks. Runs on a follower's thread. */
+#include "server/standing/bookmark.h"
+
+#include "server/system/hash.h"
+
+#define MIN_TELLING_BYTES 128
+
+static struct bytes head_before(const struct log_text *text, uint64_t offset)
+{
+    return bytes_first(bytes_first(buffer_bytes(&text->head), BOOKMARK_SAMPLE_BYTES), offset);
+}
+
+static struct bytes first_line_of(struct bytes head)
+{
+    const uint8_t *newline = head.size ? memchr(head.data, '\n', head.size) : NULL;
+    return newline ? bytes_first(head, (size_t)(newline + 1 - head.data)) : head;
+}
+
+uint64_t bookmark_first_line(const struct log_text *text)
+{
+    return hash_of(first_line_of(head_before(text, text->size)), 0);
+}
+
+static bool is_telling(struct bytes head)
+{
+    struct bytes line = first_line_of(head), rest = bytes_after(head, line.size);
+    return head.size >= MIN_TELLING_BYTES &&
+           (line.size == BOOKMARK_SAMPLE_BYTES || !bytes_start_with(head, rest));
+}
+
+struct bookmark bookmark_at(struct log_text *text, uint64_t offset)
+{
+    if (offset == 0)
+        return (struct bookmark){0};
+    struct bytes head = head_before(text, offset);
+    struct buffer tail = {0};
+    (void)log_text_copy(text, offset - head.size, offset, &tail);
+    struct bookmark bookmark = {.offset = offset,
+                                .first_line = hash_of(first_line_of(head), 0),
+                                .head = hash_of(head, 0),
+                                .tail = hash_of(buffer_bytes(&tail), 0),
+                                .is_telling = is_telling(head)};
+    buffer_fini(&tail);
+    return bookmark;
+}
+
+bool bookmark_fits_head(const struct bookmark *bookmark, const struct log_text *text)
+{
+    return hash_of(head_before(text, bookmark->offset), 0) == bookmark->head;
+}
+
+bool bookmark_fits(const struct bookmark *bookmark, struct log_text *text)
+{
+    return bookmark->offset == 0 || (bookmark->offset <= text->size && bookmark_fits_head(bookmark, text) &&
+                                     bookmark_at(text, bookmark->offset).tail == bookmark->tail);
+}

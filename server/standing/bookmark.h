@@ -1,0 +1,25 @@
+/* How far a log has been counted, with hashes by which that text is known again in any file. */
+#ifndef HAYRAKE_STANDING_BOOKMARK_H
+#define HAYRAKE_STANDING_BOOKMARK_H
+
+#include "server/standing/log_text.h"
+
+/* Of the text at the start, and of that before the offset. */
+#define BOOKMARK_SAMPLE_BYTES KIB
+
+/* A zeroed one is at the start, and fits any text. */
+struct bookmark {
+    uint64_t offset;
+    uint64_t first_line, head, tail;
+    bool is_telling;  /* another log would hardly start so: it is neither tiny nor one line repeated */
+    bool needs_start; /* what follows can be read only after all that comes before */
+};
+
+uint64_t bookmark_first_line(const struct log_text *text);
+/* Failure shows in the text's outcome, here and below. */
+struct bookmark bookmark_at(struct log_text *text, uint64_t offset);
+bool bookmark_fits(const struct bookmark *bookmark, struct log_text *text);
+/* Whether the text, which may be shorter, has the same sample at its start. */
+bool bookmark_fits_head(const struct bookmark *bookmark, const struct log_text *text);
+
+#endif

@@ -1,0 +1,153 @@
+/* Finds the files of a standing query. Runs on its follower's thread. */
+#include "server/standing/listing.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "server/input/rotated_name.h"
+#include "server/input/walk.h"
+
+/* Any time will do for a file that is dated before 1970 or after 2262. */
+static int64_t modified_ns_of(const struct stat *status)
+{
+    uint64_t ns = (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_mtim.tv_nsec;
+    return (int64_t)(ns & INT64_MAX);
+}
+
+void listing_note_status(struct follower *follower, struct log *log, const struct stat *status)
+{
+    int64_t modified_ns = modified_ns_of(status);
+    bool has_changed = log->size != (uint64_t)status->st_size || log->modified_ns != modified_ns;
+    if (!log->found_ns) {
+        log->found_ns = follower->now_ns;
+        log->changed_ns =
+            follower->now_ns - (modified_ns < follower->wall_ns ? follower->wall_ns - modified_ns : 0);
+    } else if (has_changed) {
+        log->changed_ns = follower->now_ns;
+    }
+    log->size = (uint64_t)status->st_size;
+    log->modified_ns = modified_ns;
+    log->is_unlinked = status->st_nlink == 0;
+    if (has_changed) {
+        log->is_read = false;
+        log->due_ns = 0;
+    }
+}
+
+int64_t listing_birth_ns(int descriptor)
+{
+    struct statx status;
+    if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+        return 0;
+    return (int64_t)((uint64_t)status.stx_btime.tv_sec * NS_PER_SECOND + status.stx_btime.tv_nsec);
+}
+
+/* An inode that is held open cannot have been given to another file. */
+static bool is_reused(struct follower *follower, const struct log *log, const struct place *place,
+                      const struct stat *status)
+{
+    bool is_as_before = log->size == (uint64_t)status->st_size && log->modified_ns == modified_ns_of(status);
+    if (log->descriptor >= 0 || is_as_before || !log->born_ns)
+        return false;
+    int descriptor = place_open(place, follower->settings.roots, O_PATH, &(struct outcome){0});
+    if (descriptor < 0)
+        return false;
+    struct stat opened;
+    bool is_other = fstat(descriptor, &opened) == 0 && opened.st_ino == status->st_ino &&
+                    listing_birth_ns(descriptor) != log->born_ns;
+    close(descriptor);
+    return is_other;
+}
+
+static void note_file(struct follower *follower, const struct place *place, const struct stat *status)
+{
+    struct log_inode inode = {status->st_dev, status->st_ino};
+    struct log *log = logs_find(&follower->logs, inode);
+    if (log && log->seen_pass == follower->pass)
+        return;
+    if (log && is_reused(follower, log, place, status)) {
+        logs_drop_inode(&follower->logs, log);
+        log = NULL;
+    }
+    if (!log && follower->gauges.files >= LOGS_MAX_FILES) {
+        follower_add_problem(follower, place->path, "a standing query follows at most 100000 files");
+        return;
+    }
+    if (!log)
+        log = logs_add(&follower->logs, &inode, place->path);
+    bool is_renamed = log && strcmp(log->path, place->path) != 0;
+    if (!log || (is_renamed && !log_set_path(log, place->path))) {
+        follower_add_problem(follower, place->path, strerror(ENOMEM));
+        return;
+    }
+    listing_note_status(follower, log, status);
+    log->seen_pass = follower->pass;
+    follower->has_news |= is_renamed;
+    follower->gauges.files++;
+}
+
+static void note_entry(struct follower *follower, struct walk_entry *entry)
+{
+    struct stat status;
+    if (entry->outcome.status == STATUS_OK) {
+        if (place_stat(&entry->place, follower->settings.roots, &status, &entry->outcome)) {
+            if (S_ISREG(status.st_mode))
+                note_file(follower, &entry->place, &status);
+            return;
+        }
+        if (errno == ENOENT)
+            return; /* It was renamed or deleted after its directory was listed. */
+    }
+    if (!status_is_complete(entry->outcome.status) && entry->outcome.status != STATUS_CANCELLED)
+        follower_add_problem(follower, entry->place.path, entry->outcome.detail);
+}
+
+/* `query` has one path. With a `glob`, only the entries of that directory that match it are taken. */
+static void walk_path(struct follower *follower, const struct query *query, const char *glob)
+{
+    struct walk_settings settings = {.query = query,
+                                     .roots = follower->settings.roots,
+                                     .refuses_pipes = true,
+                                     .stop = follower->settings.stop};
+    struct walk *walk = walk_new(&settings);
+    if (!walk) {
+        follower_add_problem(follower, NULL, strerror(ENOMEM));
+        return;
+    }
+    struct walk_entry entry;
+    for (enum walk_step step; (step = walk_next(walk, false, &entry)) != WALK_END;) {
+        if (step == WALK_ENTRY && (!glob || !entry.place.directory ||
+                                   fnmatch(glob, base_name_of(entry.place.path), FNM_PERIOD) == 0))
+            note_entry(follower, &entry);
+    }
+    walk_free(walk);
+}
+
+static void list_path(struct follower *follower, struct bytes path)
+{
+    /* It borrows all from the standing query. */
+    struct query query = follower->settings.standing->query;
+    query.paths = (struct string_list){.items = &path, .count = 1};
+    const char *text = (const char *)path.data, *name = base_name_of(text);
+    if (!standing_path_is_glob(text)) {
+        walk_path(follower, &query, NULL);
+        return;
+    }
+    char directory[PATH_MAX] = ".";
+    if (name > text)
+        (void)snprintf(directory, sizeof directory, "%.*s", (int)(name - text), text);
+    struct bytes all = bytes_of("*");
+    path = bytes_of(directory);
+    query.exclude_dir = (struct string_list){.items = &all, .count = 1};
+    query.follow = true; /* as for the paths that a shell would have named */
+    walk_path(follower, &query, name);
+}
+
+void listing_refresh(struct follower *follower)
+{
+    const struct string_list *paths = &follower->settings.standing->query.paths;
+    for (size_t i = 0; i < paths->count; i++)
+        list_path(follower, paths->items[i]);
+}

@@ -1,0 +1,179 @@
+/* Reads the text of a log file. Runs on its follower's thread. */
+#include "server/standing/log_text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "server/measure/profile.h"
+
+#define BLOCK_BYTES (256 * KIB)
+#define FIRST_TAIL_BYTES (4 * KIB)
+#define DECODING_BYTES (4 * BLOCK_BYTES)
+#define MEMORY_WAIT_NS (10 * NS_PER_MS)
+
+static bool is_sound(const struct log_text *text)
+{
+    return text->outcome.status == STATUS_OK;
+}
+
+static bool fail_for_memory(struct log_text *text)
+{
+    outcome_set_errno(&text->outcome, ENOMEM);
+    return false;
+}
+
+static size_t head_bytes(const struct log_text *text)
+{
+    return query_reads_events(text->reading->query) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
+}
+
+static void stop_decoding(struct log_text *text)
+{
+    if (text->unpack)
+        unpack_free(text->unpack);
+    file_source_fini(&text->input);
+    text->unpack = NULL;
+    text->input = (struct file_source){0};
+}
+
+static bool start_decoding(struct log_text *text)
+{
+    stop_decoding(text);
+    text->piece = (struct bytes){0};
+    text->piece_offset = text->contents = 0;
+    if (!file_source_init(&text->input, &text->file, text->reading->stop))
+        return fail_for_memory(text);
+    text->input.reader = text->reader;
+    text->unpack = unpack_new(&text->input.source, bytes_of(text->path), &text->settings);
+    return text->unpack || fail_for_memory(text);
+}
+
+/* False at the end, and on failure. */
+static bool decode_piece(struct log_text *text)
+{
+    text->piece_offset += text->piece.size;
+    text->piece = (struct bytes){0};
+    struct unpack_step step = {0};
+    enum unpack_event event =
+        unpack_next(text->unpack, (struct output_buffer){text->block, BLOCK_BYTES}, &step);
+    if (event == UNPACK_DATA) {
+        text->piece = step.data;
+        text->contents += step.starts_row;
+    } else if (event == UNPACK_ROW && !status_is_complete(step.outcome.status)) {
+        outcome_adopt(&text->outcome, &step.outcome);
+    } else if (event == UNPACK_WAIT) {
+        nanosleep(&(struct timespec){.tv_nsec = MEMORY_WAIT_NS}, NULL);
+    }
+    if (text->contents > 1)
+        outcome_set(&text->outcome, STATUS_UNSUPPORTED, "an archive of several files cannot be followed");
+    return event != UNPACK_DONE && is_sound(text);
+}
+
+/* Decodes it all, for its size and its two ends. */
+static bool survey(struct log_text *text)
+{
+    const struct log_reading *reading = text->reading;
+    const struct query *query = reading->query;
+    if (!reservation_resize(&text->memory, DECODING_BYTES))
+        return reservation_fail(&text->memory, "decoding", DECODING_BYTES, &text->outcome);
+    if (!(text->reader = reader_new(&(struct reader_settings){0})))
+        return fail_for_memory(text);
+    text->settings = (struct unpack_settings){query->limits, reading->decoders,         reading->stop,
+                                              NULL,          content_options_of(query), &text->file};
+    buffer_truncate(&text->head, 0);
+    for (bool goes_on = start_decoding(text); goes_on && (goes_on = decode_piece(text));) {
+        buffer_add(&text->head, bytes_first(text->piece, head_bytes(text) - text->head.size));
+        if (text->tail.size > 2 * LAYOUT_SAMPLE_BYTES)
+            buffer_consume(&text->tail, text->tail.size - LAYOUT_SAMPLE_BYTES);
+        buffer_add(&text->tail, text->piece);
+    }
+    text->size = text->piece_offset;
+    text->is_decoded = true;
+    return text->head.failed || text->tail.failed ? fail_for_memory(text) : is_sound(text);
+}
+
+bool log_text_open(struct log_text *text, int descriptor, const char *path, const struct log_reading *reading)
+{
+    *text = (struct log_text){.path = path, .reading = reading, .memory.quota = reading->quota};
+    if (!file_init(&text->file, fcntl(descriptor, F_DUPFD_CLOEXEC, 0), false, &text->outcome)) {
+        outcome_set_errno(&text->outcome, EMFILE);
+        return false;
+    }
+    text->size = text->file.is_sized ? text->file.end : 0;
+    if (!(text->block = malloc(BLOCK_BYTES)))
+        return fail_for_memory(text);
+    if (!log_text_copy(text, 0, text->size < head_bytes(text) ? text->size : head_bytes(text), &text->head))
+        return false;
+    struct content_options options = content_options_of(reading->query);
+    struct bytes head = buffer_bytes(&text->head);
+    if (reading->query->raw || text->size == 0 ||
+        content_is_plain(&options, &text->file, head, bytes_of(path), &(struct content_doubts){0}))
+        return true;
+    const struct format *format = detect_format(head, content_claim(&options, bytes_of(path)));
+    text->is_packed = format->kind == KIND_COMPRESSED || format_is_archive(format);
+    return survey(text);
+}
+
+void log_text_close(struct log_text *text)
+{
+    stop_decoding(text);
+    if (text->reader)
+        reader_free(text->reader);
+    file_fini(&text->file);
+    buffer_fini(&text->head);
+    buffer_fini(&text->tail);
+    free(text->block);
+    reservation_release(&text->memory);
+}
+
+static struct bytes read_decoded(struct log_text *text, uint64_t from)
+{
+    if (from >= text->size - text->tail.size)
+        return bytes_after(buffer_bytes(&text->tail), from - (text->size - text->tail.size));
+    if (from < text->head.size)
+        return bytes_after(buffer_bytes(&text->head), from);
+    bool goes_on = from >= text->piece_offset || start_decoding(text);
+    while (goes_on && from >= text->piece_offset + text->piece.size)
+        goes_on = decode_piece(text);
+    if (goes_on)
+        return bytes_after(text->piece, from - text->piece_offset);
+    file_set_shrunk(&text->outcome);
+    return (struct bytes){0};
+}
+
+struct bytes log_text_read(struct log_text *text, uint64_t from, uint64_t to)
+{
+    if (!is_sound(text) || stop_check(text->reading->stop, &text->outcome))
+        return (struct bytes){0};
+    if (text->is_decoded)
+        return bytes_first(read_decoded(text, from), to - from);
+    struct output_buffer room = {text->block, to - from < BLOCK_BYTES ? to - from : BLOCK_BYTES};
+    (void)file_read_at(&text->file, room, from, 0, room.size, &text->outcome);
+    return (struct bytes){room.data, is_sound(text) ? room.size : 0};
+}
+
+bool log_text_copy(struct log_text *text, uint64_t from, uint64_t to, struct buffer *out)
+{
+    buffer_truncate(out, 0);
+    while (is_sound(text) && !out->failed && from + out->size < to)
+        buffer_add(out, log_text_read(text, from + out->size, to));
+    return out->failed ? fail_for_memory(text) : is_sound(text);
+}
+
+uint64_t log_text_end_of_lines(struct log_text *text, uint64_t from)
+{
+    uint64_t end = from;
+    for (uint64_t to = text->size, step = FIRST_TAIL_BYTES; end == from && to > from && is_sound(text);
+         step *= 4) {
+        uint64_t start = to - from > step ? to - step : from;
+        for (uint64_t at = start; at < to && is_sound(text);) {
+            struct bytes piece = log_text_read(text, at, to);
+            const uint8_t *newline = piece.size ? memrchr(piece.data, '\n', piece.size) : NULL;
+            if (newline)
+                end = at + (uint64_t)(newline + 1 - piece.data);
+            at += piece.size;
+        }
+        to = start;
+    }
+    return end;
+}

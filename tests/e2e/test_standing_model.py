@@ -1,0 +1,122 @@
+"""Random appends, half lines, rotations of each kind, deletions and kills. Whenever the daemon has caught up,
+its counters equal what was written, and no scrape in between shows more, or less than the one before."""
+
+import gzip
+import os
+import random
+import shutil
+import time
+from collections import Counter
+
+import pytest
+
+from standing import Standing
+
+FIRST_SEED = int(os.environ.get("HAYRAKE_SEED", 1))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HAYRAKE_SEEDS", 2)))
+QUERIES = "keys: --layout json --by key .\nlines: --lines --bytes .\n"
+
+
+class Logs:
+    """One log and its rotations. No step loses a line, provided that delete() follows a catching up."""
+
+    def __init__(self, directory, chance):
+        self.directory, self.chance = directory, chance
+        self.live = directory / "app.log"
+        self.live.touch()
+        self.written, self.size, self.unwritten = Counter(), 0, b""
+
+    def write(self, data):
+        with open(self.live, "ab") as file:
+            file.write(data)
+
+    def append(self):
+        text = self.unwritten
+        for _ in range(self.chance.choice([1, 3, 40, 2500])):
+            key = self.chance.choice(["a", "ab", "abc", "b"])
+            line = b'{"n":%d,"key":"%b"}\n' % (self.written.total(), key.encode())
+            self.written[key] += 1
+            self.size += len(line)
+            text += line
+        cut = len(text) - self.chance.choice([0, self.chance.randrange(15)])
+        self.write(text[:cut])
+        self.unwritten = text[cut:]
+
+    def finish_line(self):
+        self.write(self.unwritten)
+        self.unwritten = b""
+
+    def rotated(self):
+        """The oldest first."""
+        return sorted(self.directory.glob("app.log.*"), key=lambda path: -int(path.name.split(".")[2]))
+
+    def shift(self):
+        self.finish_line()
+        for path in self.rotated():
+            parts = path.name.split(".")
+            path.rename(path.with_name(".".join([*parts[:2], str(int(parts[2]) + 1), *parts[3:]])))
+        return self.directory / "app.log.1"
+
+    def rename(self):
+        self.live.rename(self.shift())
+        self.live.touch()
+
+    def copytruncate(self):
+        copy = shutil.copy(self.live, self.shift())
+        os.truncate(self.live, 0)
+        os.utime(copy, (time.time() - 60,) * 2)  # The daemon then need not wait for it to settle.
+
+    def compress(self):
+        for path in [path for path in self.rotated() if path.suffix != ".gz"][:1]:
+            packed = gzip.compress(path.read_bytes(), 1)
+            with open(f"{path}.gz", "wb", buffering=0) as file:
+                file.write(packed[: len(packed) // 2])
+                file.write(packed[len(packed) // 2 :])
+            path.unlink()
+
+    def delete(self):
+        for path in self.rotated()[:1]:
+            path.unlink()
+
+    def step(self):
+        self.chance.choice(
+            [self.append] * 4 + [self.rename, self.copytruncate, self.compress, self.compress]
+        )()
+
+
+def run(daemon, logs):
+    for _ in range(logs.chance.randrange(1, 4)):
+        for _ in range(logs.chance.randrange(1, 8)):
+            logs.step()
+            if logs.chance.random() < 0.5:
+                assert not Counter(daemon.scrape().by("key", query="keys")) - logs.written
+        logs.finish_line()
+        daemon.wait_for(logs.written.total(), query="keys")
+        daemon.wait_for(logs.written.total(), measure="lines")
+        scrape = daemon.caught_up()
+        assert scrape.by("key", query="keys") == logs.written
+        assert scrape.by("measure", query="lines") == {"lines": logs.written.total(), "bytes": logs.size}
+        logs.delete()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_counters_equal_what_was_written(tmp_path, seed):
+    (tmp_path / "logs").mkdir()
+    logs, daemon = Logs(tmp_path / "logs", random.Random(seed)), None
+    for life in range(4):
+        daemon = Standing(logs.directory, QUERIES, "--state", tmp_path / "state", after=daemon).__enter__()
+        try:
+            if life == 0:
+                daemon.caught_up()
+            run(daemon, logs)
+            logs.step()
+            daemon.scrape()
+            if logs.chance.random() < 0.3:
+                daemon.stop()
+        except AssertionError:
+            print(daemon.log, *sorted(os.listdir(logs.directory)))
+            raise
+        finally:
+            daemon.discard()
+        for _ in range(logs.chance.randrange(6)):
+            logs.step()
