@@ -6,6 +6,7 @@
 #include <pcre2.h>
 #include <stdlib.h>
 
+#include "kernels/literal.h"
 #include "proto/base/text.h"
 #include "server/match/syntax.h"
 #include "server/match/watchdog.h"
@@ -31,8 +32,15 @@ LIBRARY_DEFINE(pcre, "libpcre2-8.so.0", PCRE_FUNCTIONS);
 #define STACK_GROWTH 8
 #define FAILURE_OWN_CALLOUT 1 /* none of PCRE2's numbers */
 
+/* A byte that every match holds. */
+struct required_byte {
+    bool is_known;
+    uint8_t value, case_bit; /* the bit is set in `value`, and ignored in the subject */
+};
+
 struct regex {
     pcre2_code *code;
+    struct required_byte required;
     bool utf8;
     bool compiled_to_machine; /* false where the system forbids executable memory */
     bool has_settings;        /* such as (*NOTEMPTY), which pcre2_jit_match() overlooks */
@@ -160,17 +168,40 @@ static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options op
     return is_refused ? NULL : compile_rewritten(pattern, options, flags, failure);
 }
 
+static struct required_byte required_byte_of(const struct syntax *syntax)
+{
+    const struct node *node = syntax_last_required(syntax);
+    if (!node)
+        return (struct required_byte){0};
+    uint8_t case_bit = node->caseless && literal_is_letter(node->character[0]) ? LITERAL_CASE_BIT : 0;
+    return (struct required_byte){true, node->character[0] | case_bit, case_bit};
+}
+
+static bool holds_byte(struct bytes text, struct required_byte required)
+{
+    if (required.case_bit == 0)
+        return memchr(text.data, required.value, text.size) != NULL;
+    for (size_t i = 0; i < text.size; i++) {
+        if ((text.data[i] | required.case_bit) == required.value)
+            return true;
+    }
+    return false;
+}
+
 /* PCRE2's optimisations lose and invent matches where a pattern has choices: 10.42 misses (ab|a).*b in "ab",
  * 10.45 to 10.47 miss (user|client)[\w-]{0,20}= in "user=", and all are wrong about some atomic groups. So
  * only a plain row of items has them, for which the comparison with Perl finds no fault. */
 static pcre2_code *compile_safely(struct bytes pattern, struct regex_options options,
-                                  struct compile_failure *failure)
+                                  struct required_byte *required, struct compile_failure *failure)
 {
     if (options.literal)
         return compile(pattern, options, 0, failure);
     struct syntax syntax;
     bool is_read = syntax_init(&syntax, pattern, false, options.caseless) && syntax.root;
     uint32_t flags = is_read && syntax_is_row(&syntax) ? 0 : PCRE2_NO_START_OPTIMIZE | PCRE2_NO_AUTO_POSSESS;
+    /* Without this stand-in for one of them, (\w+ ?)+= backtracks to the limit in a line that has no =. */
+    if (is_read && flags != 0)
+        *required = required_byte_of(&syntax);
     /* Unless a leading .* is tried only once, a line takes quadratic time. PCRE2's own rule for that forgets
      * to try again after invalid UTF-8. */
     options.anchored = is_read && options.for_lines && syntax_leads_with_anything(&syntax);
@@ -227,7 +258,7 @@ struct regex *regex_new(struct bytes pattern, struct regex_options options, stru
         return NULL;
     }
     struct compile_failure failure;
-    regex->code = compile_safely(pattern, options, &failure);
+    regex->code = compile_safely(pattern, options, &regex->required, &failure);
     if (!regex->code) {
         describe_failure(pattern, failure, error);
         free(regex);
@@ -421,6 +452,8 @@ enum regex_result regex_find(const struct regex *regex, struct regex_scratch *sc
         return REGEX_NO_MEMORY;
     if (subject.size == 0)
         subject = bytes_of(""); /* PCRE2 refuses NULL */
+    if (regex->required.is_known && !holds_byte(bytes_after(subject, from), regex->required))
+        return REGEX_NOT_FOUND;
     uint64_t steps = REGEX_MAX_STEPS + (uint64_t)REGEX_STEPS_PER_BYTE * subject.size;
     pcre.pcre2_set_match_limit(scratch->context, steps < INT32_MAX ? (uint32_t)steps : INT32_MAX);
 

@@ -363,6 +363,38 @@ bool syntax_is_row(const struct syntax *syntax)
     return !syntax->commits;
 }
 
+static const struct node *last_required(const struct syntax *syntax, const struct node *node);
+
+static const struct node *last_required_in_branch(const struct syntax *syntax, const struct node *branch)
+{
+    const struct node *last = NULL;
+    for (const struct node *item = branch->child; item; item = item->next) {
+        const struct node *required = last_required(syntax, item);
+        last = required ? required : last;
+    }
+    return last;
+}
+
+static const struct node *last_required(const struct syntax *syntax, const struct node *node)
+{
+    if (node->min == 0 || (node->kind != NODE_CHARACTER && node->kind != NODE_GROUP))
+        return NULL;
+    if (node->kind == NODE_CHARACTER)
+        return node->character_size == 1 && !syntax_folds_widely(syntax, node) ? node : NULL;
+    const struct node *first = last_required_in_branch(syntax, node->child);
+    for (const struct node *branch = node->child->next; first && branch; branch = branch->next) {
+        const struct node *other = last_required_in_branch(syntax, branch);
+        if (!other || other->character[0] != first->character[0] || other->caseless != first->caseless)
+            return NULL;
+    }
+    return first;
+}
+
+const struct node *syntax_last_required(const struct syntax *syntax)
+{
+    return last_required(syntax, syntax->root);
+}
+
 static bool leads_with_anything(const struct node *node)
 {
     if (!node || node->kind != NODE_GROUP)

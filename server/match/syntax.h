@@ -57,6 +57,10 @@ bool syntax_is_row(const struct syntax *syntax);
  * earlier. */
 bool syntax_leads_with_anything(const struct syntax *syntax);
 
+/* An ASCII character that every match of a pattern that was read holds, as late in it as possible; or NULL.
+ */
+const struct node *syntax_last_required(const struct syntax *syntax);
+
 /* Whether a character can match other bytes than its own, ASCII's two cases aside. */
 bool syntax_folds_widely(const struct syntax *syntax, const struct node *character);
 
