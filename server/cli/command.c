@@ -103,7 +103,7 @@ static struct option_groups groups_of(struct command *command)
         {NULL, query_options, &command->query},
         {"Limits on one file", scan_limit_options, &command->query.limits},
         {"Input and output", file_options, command},
-        {"Reading and threads", engine_options, &command->engine},
+        {NULL, engine_options, &command->engine},
         {"Asking daemons", action_options, command},
     }};
 }

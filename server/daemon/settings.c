@@ -68,28 +68,29 @@ static const struct option_spec service_options[] = {
      option_text, FIELD(tls.authorities), 0, 0},
     {"allow-unauthenticated", 0, NULL, "listen beyond loopback even without a token", option_flag,
      FIELD(allow_unauthenticated), 0, 0},
-    {"no-landlock", 0, NULL, "do not confine the process, for roots that Landlock cannot grant", option_flag,
-     FIELD(no_landlock), 0, 0},
     {"metrics", 0, "HOST:PORT", "serve /metrics and /healthz over HTTP", option_text, FIELD(metrics_address),
      0, 0},
     {"queries", 0, "FILE", "standing queries, one to a line as NAME: WORDS; each is a counter on /metrics",
      option_text, FIELD(queries_path), 0, 0},
     {"max-series", 0, "N", "the series of one standing query; further keys go under one (default 1000)",
      option_number, FIELD(max_series), 1, 1000000},
+    {"help", 0, NULL, "show this help", option_flag, FIELD(help), 0, 0},
+    {"version", 0, NULL, "show the version, the SIMD tier and the reader", option_flag, FIELD(version), 0, 0},
     {"cache-size", 0, "SIZE", "memory for remembered results; 0 keeps none (default 64M)", option_size,
-     FIELD(engine.cache_bytes), 0, MAX_SIZE},
+     FIELD(engine.cache_bytes), 0, MAX_SIZE, .heading = "Caches, stopping and confinement",
+     .is_advanced = true},
     {"plan-cache-size", 0, "SIZE", "memory for compiled patterns; 0 keeps none (default 128M)", option_size,
      FIELD(limits.plan_cache_bytes), 0, MAX_SIZE},
     {"grace", 0, "SECONDS", "how long running work may go on after SIGTERM (default 5)", option_seconds,
      FIELD(limits.grace_ms), 0, YEAR_MS},
-    {"help", 0, NULL, "show this help", option_flag, FIELD(help), 0, 0},
-    {"version", 0, NULL, "show the version, the SIMD tier and the reader", option_flag, FIELD(version), 0, 0},
+    {"no-landlock", 0, NULL, "do not confine the process, for roots that Landlock cannot grant", option_flag,
+     FIELD(no_landlock), 0, 0},
     {0},
 };
 
 static const struct option_spec limit_options[] = {
     {"max-connections", 0, "N", "open connections (default 4096)", option_number, FIELD(limits.connections),
-     1, 1000000},
+     1, 1000000, .is_advanced = true},
     {"max-request-size", 0, "SIZE", "the size of one request (default 64M)", option_size,
      FIELD(limits.request_bytes), KIB, MAX_SIZE},
     {"max-arguments", 0, "N", "the words of one request (default 1000000)", option_number,
@@ -131,7 +132,7 @@ static struct settings_groups groups_of(struct daemon_settings *settings)
 {
     return (struct settings_groups){{
         {"Service", service_options, settings},
-        {"Reading", engine_options, &settings->engine},
+        {NULL, engine_options, &settings->engine},
         {"Limits on one file (a request may lower them)", scan_limit_options, &settings->scan_limits},
         {"Limits on clients", limit_options, settings},
     }};
@@ -165,7 +166,15 @@ void settings_add_help(struct buffer *out)
     struct daemon_settings unused;
     struct settings_groups groups = groups_of(&unused);
     buffer_add_text(out, "Usage: hayraked --root DIR [--root DIR...] [--listen ADDR...] [OPTIONS]\n"
-                         "Serve counts of lines, bytes and patterns in the files under each DIR, to\n"
-                         "hayrake --server and to any Redis client. The log goes to standard error.\n");
+                         "Answer questions about the files under each DIR, for hayrake --server and for\n"
+                         "any Redis client. The log goes to standard error.\n"
+                         "\n"
+                         "Examples:\n"
+                         "  hayraked --root /var/log --listen 127.0.0.1:7127\n"
+                         "  hayrake --server 127.0.0.1:7127 --by status nginx    # ask it\n"
+                         "\n"
+                         "Options:\n"
+                         "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
+                         "tuning come last.\n");
     options_add_help(out, groups.items, LENGTH_OF(groups.items));
 }

@@ -30,8 +30,13 @@
 
 #define FIELD(name) .offset = offsetof(struct engine_settings, name)
 const struct option_spec engine_options[] = {
+    {"state", 0, "DIR", "keep what was learnt of files in DIR, for later runs", option_text,
+     FIELD(state_path), .heading = "Remembering between runs"},
+    {"state-size", 0, "SIZE", "the bound on what is kept there (default: 1G)", option_size,
+     FIELD(state_bytes), MIB, 65536 * GIB},
     {"threads", 'j', "N", "workers (default: the CPUs that affinity and the cgroup quota allow)",
-     option_number, FIELD(threads), 1, MAX_THREADS},
+     option_number, FIELD(threads), 1, MAX_THREADS, .heading = "Threads, reading and memory",
+     .is_advanced = true},
     {"io", 0, IO_MODE_CHOICES, "how files are read", option_choice, FIELD(io), 0, 0},
     {"direct", 0, NULL, "read uncached data past the page cache", option_flag, FIELD(direct), 0, 0},
     {"kernel", 0, KERNEL_TIER_CHOICES, "cap the SIMD tier", option_choice, FIELD(kernel), 0, 0},
@@ -40,10 +45,6 @@ const struct option_spec engine_options[] = {
      FIELD(memory_bytes), LEAST_MEMORY_BYTES, 65536 * GIB},
     {"decoder-budget", 0, "SIZE", "memory for all decoders together, for which a file waits (default: 4G)",
      option_size, FIELD(decoder_budget_bytes), MIB, 1024 * GIB},
-    {"state", 0, "DIR", "keep what was learnt of files in DIR, for later runs", option_text,
-     FIELD(state_path), 0, 0},
-    {"state-size", 0, "SIZE", "the bound on what is kept there (default: 1G)", option_size,
-     FIELD(state_bytes), MIB, 65536 * GIB},
     {0},
 };
 
