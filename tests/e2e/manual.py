@@ -20,7 +20,7 @@ from pathlib import Path
 from programs import BUILD, ROOT, TIMEOUT_SECONDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# That page asks about public logs, which are not part of the project.
+# That page asks about public logs, which are not part of the project, and shortens their output.
 RUNNABLE_PAGES = [page for page in PAGES if "```console" in page.read_text() and page.name != "questions.md"]
 CONSOLE_BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.M | re.S)
 ROWS_AND_COLUMNS = (24, 80)

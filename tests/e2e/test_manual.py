@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from manual import PAGES, RUNNABLE_PAGES, printed_by, with_true_output
-from programs import BUILD, ROOT
+from manual import CONSOLE_BLOCK, PAGES, RUNNABLE_PAGES, printed_by, with_true_output
+from programs import BUILD, ROOT, samples
 
 
 def prose_of(page):
@@ -39,6 +39,21 @@ def test_the_readme_and_the_tutorial_have_examples_that_run():
     assert (
         with_true_output("```console\n$ seq 3 | hayrake\n4\n```") == "```console\n$ seq 3 | hayrake\n3\n```"
     )
+
+
+def test_the_questions_about_public_logs_have_the_answers_shown(tmp_path):
+    logs = samples("logs") / "elastic-examples"
+    (tmp_path / "access.log").symlink_to(logs / "apache_logs")
+    (tmp_path / "kafka").symlink_to(logs / "kafka0")
+    (tmp_path / "suspects.txt").write_text("66.249.73.135\n46.105.14.53\n203.0.113.9\n")
+    blocks = "".join(CONSOLE_BLOCK.findall((ROOT / "docs/questions.md").read_text()))
+    examples = [example.split("\n", 1) for example in re.split(r"^\$ ", blocks, flags=re.M)[1:]]
+    public = [(command, shown) for command, shown in examples if re.search(r" (access\.log|kafka)", command)]
+    assert len(public) > 5
+    for command, shown in public:
+        printed = printed_by(f"{command} | cat", tmp_path)
+        pattern = re.escape(shown).replace(re.escape("..."), ".*")
+        assert re.fullmatch(pattern, printed, re.S), (command, printed)
 
 
 def counts_printed_by(command):
