@@ -24,6 +24,8 @@
 /* A worker's buffers. Together they take no more than a quarter of the memory. */
 #define WORKER_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
 #define WORKERS_PART 4
+/* What a file needs beside its decoder's window. */
+#define WINDOW_MARGIN_BYTES (3 * MIB)
 /* Many open streams would leave their decoders no room, and get no more done than a few. */
 #define SMALL_STREAMS_PART 16
 #define LARGE_STREAMS_PART 8
@@ -131,12 +133,23 @@ static bool start_workers(struct engine *engine, struct error *error)
     return start_pool(engine, error);
 }
 
+/* In a small container on a large machine, the buffers of more workers would crowd out a window of half the
+ * memory, such as that of `xz -9` in 128 MiB. */
+static uint64_t default_threads(uint64_t limit_bytes)
+{
+    uint64_t kept_bytes = limit_bytes / 2 + WINDOW_MARGIN_BYTES + limit_bytes / QUOTA_EVERYDAY_PART +
+                          BASE_HEADROOM_BYTES + limit_bytes / HEADROOM_PART;
+    uint64_t most = limit_bytes > kept_bytes + WORKER_BYTES ? (limit_bytes - kept_bytes) / WORKER_BYTES : 1;
+    uint64_t cpus = cpus_available();
+    return cpus < most ? cpus : most;
+}
+
 void engine_settings_fit_machine(struct engine_settings *settings)
 {
-    if (settings->threads == 0)
-        settings->threads = cpus_available();
     if (settings->memory_bytes == 0)
         settings->memory_bytes = memory_available();
+    if (settings->threads == 0)
+        settings->threads = default_threads(settings->memory_bytes);
 }
 
 static void fit_memory(struct engine *engine)

@@ -4,8 +4,7 @@
 #include "proto/base/text.h"
 #include "server/system/invariant.h"
 
-/* The parts of the top quota, as divisors, that large and spare reservations must leave free. */
-#define EVERYDAY_PART 16
+/* The part of the top quota, as a divisor, that spare reservations must leave free. */
 #define SPARE_PART 4
 
 static uint64_t less_or_zero(uint64_t from, uint64_t amount)
@@ -86,7 +85,7 @@ static uint64_t ceiling_for(const struct quota *level, uint64_t bytes, bool is_s
 {
     if (level->parent || (!is_spare && bytes <= QUOTA_EVERYDAY_BYTES))
         return level->limit_bytes;
-    return level->limit_bytes - level->limit_bytes / (is_spare ? SPARE_PART : EVERYDAY_PART);
+    return level->limit_bytes - level->limit_bytes / (is_spare ? SPARE_PART : QUOTA_EVERYDAY_PART);
 }
 
 static bool could_ever_hold(const struct quota *level, uint64_t bytes)

@@ -15,6 +15,7 @@
 #define QUOTA_SMALL_BYTES (32 * KIB)
 /* A larger reservation than this must leave a sixteenth of the top quota free, for everyday requests. */
 #define QUOTA_EVERYDAY_BYTES (2 * MIB)
+#define QUOTA_EVERYDAY_PART 16
 
 /* A cache, which gives memory back when others need it. */
 struct reclaimer {

@@ -28,6 +28,11 @@ def test_a_window_that_can_never_fit_fails_its_own_row(root, limit):
     assert (small["status"], small["counts"]) == ("ok", {"lines": 1})
 
 
+def test_the_default_number_of_workers_leaves_room_for_a_large_window(root):
+    assert totals(count("--max-memory", "80M", root / "fits")) == [LINES]
+    assert count("--max-memory", "80M", "-j", 2, root / "fits")["statuses"] == {"limit": 1}
+
+
 def test_files_whose_windows_fit_one_at_a_time_take_turns(root):
     assert totals(count("--max-memory", "100M", "-j", 3, *[root / "fits"] * 4)) == [4 * LINES]
 
