@@ -18,15 +18,19 @@ RUN apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get satisfy -qq -y --no-install-recommends "$(cat /tmp/depends)" >/dev/null \
     && apt-get clean \
     && rm -rf /tmp/depends /var/lib/apt/lists/* \
-    && mkdir /data
+    && mkdir /data \
+    && mkdir -m 1777 /var/lib/hayrake
 COPY --from=build /src/build/hayrake /src/build/hayraked /usr/local/bin/
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 EXPOSE 7127
+# For --state. It is open to all, so that --user works; the daemon keeps to a private directory inside it.
+VOLUME /var/lib/hayrake
 HEALTHCHECK --interval=30s --timeout=5s --start-period=5s \
     CMD ["hayrake", "--server", "127.0.0.1:7127", "--token-file", "/run/secrets/hayrake-token", "--ping"]
 
 # Words after the image's name are further options of hayraked.
-ENTRYPOINT ["hayraked", "--root", "/data", "--listen", "0.0.0.0:7127", "--token-file", "/run/secrets/hayrake-token"]
+ENTRYPOINT ["hayraked", "--root", "/data", "--listen", "0.0.0.0:7127", "--token-file", "/run/secrets/hayrake-token", \
+    "--state", "/var/lib/hayrake"]
 CMD []

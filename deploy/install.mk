@@ -18,6 +18,7 @@ INSTALLED := \
 	644:deploy/systemd/hayraked.service:lib/systemd/system/hayraked.service \
 	644:deploy/systemd/sysusers.conf:lib/sysusers.d/hayrake.conf \
 	$(foreach file,$(wildcard deploy/slurm/*),755:$(file):share/hayrake/slurm/$(notdir $(file))) \
+	$(foreach file,$(wildcard deploy/prometheus/*),644:$(file):share/hayrake/prometheus/$(notdir $(file))) \
 	$(foreach file,$(shell find docs -type f 2>/dev/null),644:$(file):$(file:docs/%=share/doc/hayrake/%))
 field = $(word $(1),$(subst :, ,$(2)))
 INSTALLED_SOURCES := $(foreach entry,$(INSTALLED),$(call field,2,$(entry)))

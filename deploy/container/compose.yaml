@@ -18,6 +18,7 @@ services:
         source: ${HAYRAKE_DATA:?set it to the absolute path of the directory to count}
         target: /data
         read_only: true
+      - state:/var/lib/hayrake
     # A group that may read the files, such as 4 (adm) for Debian's /var/log.
     group_add:
       - "${HAYRAKE_GROUP:-65532}"
@@ -30,6 +31,9 @@ services:
       - no-new-privileges
       # For io_uring; read in docs/deploying.md what it risks.
       # - seccomp=seccomp.json
+
+volumes:
+  state:
 
 secrets:
   hayrake-token:

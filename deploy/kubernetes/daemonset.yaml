@@ -38,6 +38,8 @@ spec:
             - --root=/var/log/containers
             - --metrics=0.0.0.0:9127
             - --token-file=/run/secrets/hayrake/token
+            - --state=/var/lib/hayrake
+            - --state-size=512M
           # tls/daemonset-patch.yaml replaces these.
           args:
             - --listen=0.0.0.0:7127
@@ -67,6 +69,7 @@ spec:
             - {name: pods, mountPath: /var/log/pods, readOnly: true}
             - {name: containers, mountPath: /var/log/containers, readOnly: true}
             - {name: token, mountPath: /run/secrets/hayrake, readOnly: true}
+            - {name: state, mountPath: /var/lib/hayrake}
       volumes:
         - name: pods
           hostPath: {path: /var/log/pods, type: Directory}
@@ -74,6 +77,9 @@ spec:
           hostPath: {path: /var/log/containers, type: Directory}
         - name: token
           secret: {secretName: hayrake-token}
+        # It outlives a restart of the container. docs/deploying.md has one that outlives the pod too.
+        - name: state
+          emptyDir: {sizeLimit: 2Gi}
 ---
 # Headless: each pod answers for its own node, so the name gives all their addresses and balances nothing.
 apiVersion: v1

@@ -22,6 +22,7 @@ PEERS = (
     "fio",
     "duckdb",
     "mawk",
+    "mtail",
 )
 VERSION_OPTIONS = {"mawk": ["-W", "version"]}
 

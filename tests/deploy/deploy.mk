@@ -8,8 +8,10 @@ DEPLOY_FLAGS ?=
 .PHONY: test-deploy
 
 # SYSTEMD_OFFLINE keeps the packages from starting their services.
-test-deploy: ## as root: install what is missing, and test the image, the package, Slurm and the manifests
+test-deploy: ## as root: install what is missing, and test the image, the package, Slurm, the manifests and the alerts
 	@[ "$$(id -u)" = 0 ] || { echo 'make test-deploy needs root, for containers and network namespaces.' >&2; exit 1; }
 	@SYSTEMD_OFFLINE=1 deploy/packages.sh install test-deploy
-	@HAYRAKE_DEPLOY_CACHE="$(abspath $(DEPLOY_CACHE))" \
+	@deploy/packages.sh install build
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(DEPLOY_CACHE)/build $(DEPLOY_CACHE)/build/hayraked
+	@HAYRAKE_BUILD="$(abspath $(DEPLOY_CACHE))/build" HAYRAKE_DEPLOY_CACHE="$(abspath $(DEPLOY_CACHE))" \
 		$(PYTHON) -B -m pytest -c tests/pytest.ini --durations=5 $(DEPLOY_FLAGS) tests/deploy

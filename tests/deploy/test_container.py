@@ -124,6 +124,7 @@ def test_it_runs_without_root_capabilities_or_a_writable_root_and_stops_on_sigte
         assert status["Name"] == "hayraked" and status["Uid"] == "65532" and status["NoNewPrivs"] == "1"
         assert int(status["CapEff"], 16) == int(status["CapBnd"], 16) == 0
         assert "Read-only file system" in container.run("touch", "/tmp/file", status=1).stderr
+        assert container.run("find", "/var/lib/hayrake", "-maxdepth", "1", "-perm", "700").stdout
         container.podman("kill", "--signal=TERM")
         assert container.wait() == 0
 
@@ -209,7 +210,7 @@ def test_the_second_compose_file_adds_a_tls_port(compose, monkeypatch, tmp_path)
         7127: "127.0.0.1",
         7129: None,
     }
-    assert {volume["target"] for volume in service["volumes"]} == {"/data", "/run/tls"}
+    assert {volume["target"] for volume in service["volumes"]} == {"/data", "/run/tls", "/var/lib/hayrake"}
     assert "--listen=tls:0.0.0.0:7129" in service["command"]
 
 

@@ -167,8 +167,16 @@ class Pod:
         ]
 
 
+def make_empty_dir(path):
+    """As a kubelet does."""
+    path.mkdir()
+    path.chmod(0o777)
+    return path
+
+
 def test_the_daemonset_reads_the_pods_logs_through_their_links(network, image, token, tmp_path):
-    volumes = {name: tmp_path / name for name in ("pods", "containers", "token")}
+    volumes = {name: tmp_path / name for name in ("pods", "containers", "token", "state")}
+    make_empty_dir(volumes["state"])
     log = volumes["pods"] / "shop_web_1" / "nginx" / "0.log"
     log.parent.mkdir(parents=True)
     log.write_text("ERROR\nfine\n")
@@ -193,6 +201,7 @@ def test_the_daemonset_reads_the_pods_logs_through_their_links(network, image, t
         container.run(*pod.container["livenessProbe"]["exec"]["command"])
         probe = pod.container["readinessProbe"]["httpGet"]
         network.get(f"http://127.0.0.2:{ports[probe['port']]}{probe['path']}")
+    assert list(volumes["state"].glob("user-65532/*")), "nothing was remembered"
 
 
 def test_the_patched_daemonset_speaks_tls(kubectl, network, image, token, tmp_path):
@@ -203,6 +212,7 @@ def test_the_patched_daemonset_speaks_tls(kubectl, network, image, token, tmp_pa
     volumes = {name: tmp_path / name for name in ("pods", "containers", "token", "tls")}
     for directory in volumes.values():
         directory.mkdir()
+    volumes["state"] = make_empty_dir(tmp_path / "state")
     (volumes["pods"] / "0.log").write_text("ERROR\nfine\n")
     (volumes["token"] / "token").write_text(token.text)
     files = ("-keyout", volumes["tls"] / "tls.key", "-out", volumes["tls"] / "tls.crt")

@@ -86,6 +86,7 @@ def test_the_unit_serves_its_group_as_soon_as_it_has_started(systemd, data):
     )
 
     systemd.run("systemctl", "stop", "hayraked")
+    assert systemd.run("find", "/var/lib/hayrake", "-type", "f", "-user", "hayrake").stdout
     assert systemd.run("systemctl", "show", "-P", "ExecMainStatus", "hayraked").stdout == "0\n"
 
 
