@@ -72,10 +72,29 @@ INLINED size_t add_places(size_t *places, size_t count, size_t base, uint64_t bi
     return count;
 }
 
+/* Goes on while no step has two places, as in most logs, and then needs half the instructions. */
+INLINED size_t list_sparse_places(const uint8_t *data, size_t size, uint8_t value, size_t *places,
+                                  size_t wanted, size_t *place_count)
+{
+    size_t at = 0, count = 0;
+    for (; at + 2 * SEPARATOR_STEP_BYTES <= size && count < wanted; at += 2 * SEPARATOR_STEP_BYTES) {
+        uint64_t first = step_equal(data + at, value),
+                 second = step_equal(data + at + SEPARATOR_STEP_BYTES, value);
+        if ((first & (first - 1)) | (second & (second - 1)))
+            break;
+        places[count] = at + (unsigned)__builtin_ctzll(first | UINT64_C(1) << 63);
+        count += first != 0;
+        places[count] = at + SEPARATOR_STEP_BYTES + (unsigned)__builtin_ctzll(second | UINT64_C(1) << 63);
+        count += second != 0;
+    }
+    *place_count = count;
+    return at;
+}
+
 VECTOR_TARGET static size_t vector_list_separators(const uint8_t *data, size_t size, uint8_t value,
                                                    size_t *places, size_t wanted)
 {
-    size_t at = 0, count = 0;
+    size_t count, at = list_sparse_places(data, size, value, places, wanted, &count);
     for (; at + SEPARATOR_STEP_BYTES <= size && count < wanted; at += SEPARATOR_STEP_BYTES)
         count = add_places(places, count, at, step_equal(data + at, value));
     if (at < size && count < wanted) {

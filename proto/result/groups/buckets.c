@@ -7,6 +7,7 @@
 #define INDEX_BITS 19 /* a sign, eleven bits of exponent and seven of mantissa */
 #define DIGIT_BITS 5
 #define FIRST_CAPACITY 2
+#define NEIGHBOURS 4
 
 /* Indexes are in the order of their values. */
 static uint32_t index_of(double value)
@@ -16,11 +17,14 @@ static uint32_t index_of(double value)
     return (uint32_t)((bits ^ (-(bits >> 63) | UINT64_C(1) << 63)) >> (64 - INDEX_BITS));
 }
 
-/* Multiplying by the golden ratio spreads neighbours evenly. It needs no seed: with so few indexes, no choice
- * of them makes a run of more than about a thousand slots. */
+/* Neighbours are busy together, so a few of them share a cache line, and multiplying by the golden ratio
+ * spreads those lines evenly. It needs no seed: with so few indexes, no choice of them makes a run of more
+ * than a few thousand slots. */
 static uint32_t home_of(const struct buckets *buckets, uint32_t index)
 {
-    return (uint32_t)((uint64_t)(index * UINT32_C(2654435769)) * buckets->capacity >> 32);
+    uint32_t spread = index / NEIGHBOURS * UINT32_C(2654435769);
+    uint32_t line = (uint32_t)((uint64_t)spread * buckets->capacity >> 32) / NEIGHBOURS;
+    return (line * NEIGHBOURS + index % NEIGHBOURS) & (buckets->capacity - 1);
 }
 
 static inline struct bucket *slot_for(const struct buckets *buckets, double value)

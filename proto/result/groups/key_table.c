@@ -206,8 +206,11 @@ static struct key_entry *look_up(const struct key_probe *probe)
 /* These are inlined by force, since GCC takes a function that only prefetches for one with no effect. */
 static inline __attribute__((always_inline)) void prefetch_slot(const struct key_probe *probe)
 {
-    if (probe->table->mask >= MIN_PREFETCHED_SLOTS)
-        __builtin_prefetch(&probe->table->slots[probe->hash & probe->table->mask]);
+    const struct key_table *table = probe->table;
+    if (table->mask < MIN_PREFETCHED_SLOTS)
+        return;
+    __builtin_prefetch(&table->slots[probe->hash & table->mask]);
+    __builtin_prefetch(&table->slots[(probe->hash + 1) & table->mask]);
 }
 
 /* The entry is nearly always in the first slot or the second, and a choice without a branch costs least. */
@@ -220,6 +223,8 @@ static inline __attribute__((always_inline)) void prefetch_entry(const struct ke
              second = table->slots[(probe->hash + 1) & table->mask];
     uint64_t is_first = -(uint64_t)((first & ~ADDRESS_MASK) == tag_of(probe->hash));
     uintptr_t entry = ((first & is_first) | (second & ~is_first)) & ADDRESS_MASK;
+    /* An address that is not mapped would cost a walk of the page tables each time. */
+    entry |= (uintptr_t)probe & -(uintptr_t)(entry == 0);
     __builtin_prefetch(entry_in(entry - sizeof(uint64_t)));
     __builtin_prefetch(entry_in(entry + sizeof(struct key_entry) + probe->key.size - 1));
 }

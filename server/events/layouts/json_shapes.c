@@ -33,8 +33,8 @@ void json_shapes_forget(struct json_shapes *shapes)
 
 static inline bool text_matches(const struct json_step *step, const uint8_t *at)
 {
-    return (((load_eight(at) ^ step->text[0]) & step->masks[0]) |
-            ((load_eight(at + 8) ^ step->text[1]) & step->masks[1])) == 0;
+    return LIKELY((load_eight(at) & step->masks[0]) == step->text[0]) &&
+           LIKELY((load_eight(at + 8) & step->masks[1]) == step->text[1]);
 }
 
 /* Gives the closing quote of a string that has met `mark`, which is no quote; or NULL. */
@@ -49,18 +49,19 @@ static const uint8_t *escaped_string_end(struct marks_view marks, const uint8_t 
     return mark < end && *mark == '"' ? mark : NULL;
 }
 
-ALWAYS_INLINE const uint8_t *match_string(struct scanner *scanner, struct marks_view marks,
-                                          const struct json_step *step, const uint8_t *at, const uint8_t *end)
+/* For a string that is long or has escapes. Gives its closing quote, or NULL. */
+static __attribute__((noinline)) const uint8_t *
+match_any_string(struct scanner *scanner, const struct json_step *step, const uint8_t *at, const uint8_t *end)
 {
-    const uint8_t *quote = marks_next(marks, at);
-    if (LIKELY(quote < end && *quote == '"')) {
-        if (step->target.is_wanted)
-            scanner_store(scanner, step->target, bytes_between(at, quote));
-        return quote;
+    if (at >= end)
+        return NULL;
+    struct marks_view marks = marks_view(&scanner->quotes);
+    const uint8_t *mark = marks_next(marks, at), *quote = escaped_string_end(marks, mark, end);
+    if (quote && step->target.is_wanted) {
+        struct bytes value = bytes_between(at, quote);
+        scanner_store(scanner, step->target,
+                      quote == mark ? value : decode_json_escapes(&scanner->arena, value));
     }
-    quote = escaped_string_end(marks, quote, end);
-    if (quote && step->target.is_wanted)
-        scanner_store(scanner, step->target, decode_json_escapes(&scanner->arena, bytes_between(at, quote)));
     return quote;
 }
 
@@ -98,26 +99,37 @@ ALWAYS_INLINE const uint8_t *match_other(struct scanner *scanner, const struct j
     return after;
 }
 
+/* Places are offsets in the marked stretch, which shortens the chain from one value's end to the next. */
 bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
 {
-    struct marks_view marks = marks_view(&scanner->quotes);
-    const uint8_t *at = line.data, *end = end_of(line);
-    for (const struct json_step *step = shapes->first; step;) {
-        const uint8_t *value = at + step->size, *after = NULL;
-        if (LIKELY(text_matches(step, at))) {
-            if (LIKELY(value < end))
-                after = LIKELY(step->kind == JSON_STEP_STRING)
-                            ? match_string(scanner, marks, step, value, end)
-                            : match_other(scanner, step, value, end);
-            else if (value == end && step->kind == JSON_STEP_END)
-                return true;
-        }
-        if (LIKELY(after)) {
-            at = after;
-            step = step->next;
-        } else {
+    const struct marks_view marks = marks_view(&scanner->quotes);
+    const uint8_t *const text = marks.start;
+    size_t at = (size_t)(line.data - text), end = at + line.size;
+    for (const struct json_step *step = shapes->first; LIKELY(step);) {
+        if (!text_matches(step, text + at)) {
             step = step->other;
+            continue;
         }
+        size_t value = at + step->size;
+        const uint8_t *after = NULL;
+        if (LIKELY(step->kind == JSON_STEP_STRING)) {
+            uint64_t bits = marks_from(marks, value);
+            size_t quote = LIKELY(bits != 0) ? value + (unsigned)__builtin_ctzll(bits) : end;
+            if (LIKELY(quote < end) && LIKELY(text[quote] == '"')) {
+                if (!LIKELY(!step->target.is_wanted))
+                    scanner_store(scanner, step->target, (struct bytes){text + value, quote - value});
+                at = quote;
+                step = step->next;
+                continue;
+            }
+            after = match_any_string(scanner, step, text + value, text + end);
+        } else if (value < end) {
+            after = match_other(scanner, step, text + value, text + end);
+        } else if (value == end && step->kind == JSON_STEP_END) {
+            return true;
+        }
+        at = LIKELY(after) ? (size_t)(after - text) : at;
+        step = LIKELY(after) ? step->next : step->other;
     }
     return false;
 }

@@ -44,13 +44,19 @@ static inline struct marks_view marks_view(const struct marks *marks)
     return (struct marks_view){marks->stretch.data, marks->masks};
 }
 
+/* A bit for each of at least 57 bytes from `offset` in the stretch, which may be 64 bytes past its end. */
+ALWAYS_INLINE uint64_t marks_from(struct marks_view view, size_t offset)
+{
+    return load_eight(view.masks + offset / 8) >> offset % 8;
+}
+
 /* The first separator at or after `at`, which lies in the covered text or at its end. The end of the stretch
  * counts as one, so the answer may lie past the text, where it must not be read. */
 ALWAYS_INLINE const uint8_t *marks_next(struct marks_view view, const uint8_t *at)
 {
     for (;;) {
         size_t offset = (size_t)(at - view.start);
-        uint64_t bits = load_eight(view.masks + offset / 8) >> offset % 8;
+        uint64_t bits = marks_from(view, offset);
         if (LIKELY(bits != 0))
             return at + (unsigned)__builtin_ctzll(bits);
         at += 64 - offset % 8;
