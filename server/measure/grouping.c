@@ -130,6 +130,14 @@ static void add_numbers(const struct adder *adder, size_t field, const struct sh
     (void)groups_add_numbers(adder->groups, targets, measure, numbers, adder->grouping->count);
 }
 
+/* It takes copies, which a store of a count cannot change. */
+static void count_events(struct group *const *groups, size_t count, struct shaped_measure measure)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        group_add_count(groups[i], &measure, 1);
+}
+
 static void add_measures(const struct adder *adder)
 {
     const struct grouping *grouping = adder->grouping;
@@ -140,8 +148,7 @@ static void add_measures(const struct adder *adder)
     for (const struct event_measure *at = plan->measures; at < plan->measures + plan->measure_count; at++) {
         const struct shaped_measure *measure = &grouping->shape->measures[at->place];
         if (at->kind == MEASURE_EVENTS) {
-            for (size_t i = 0; i < grouping->count; i++)
-                group_add_count(grouping->groups[i], measure, 1);
+            count_events(grouping->groups, grouping->count, *measure);
         } else if (at->kind == MEASURE_ANY) {
             for (size_t i = 0; i < grouping->count; i++)
                 group_add_count(grouping->groups[i], measure,
@@ -223,10 +230,10 @@ static void add_by_repeats(const struct adder *adder)
     struct repeats repeats;
     uint32_t firsts[LAYOUT_BATCH_EVENTS], first_count = 0;
     repeats_clear(&repeats);
-    for (size_t place = 0; place < selection->count; place++) {
-        grouping->events[first_count] = selection->events[place];
+    for (size_t place = 0, count = selection->count; place < count; place++) {
         firsts[place] = repeats_find(&repeats, column[selection->events[place]], first_count);
-        first_count += firsts[place] == first_count;
+        if (__builtin_expect(firsts[place] == first_count, 0))
+            grouping->events[first_count++] = selection->events[place];
     }
     grouping->count = first_count;
     find_groups(adder);
@@ -234,6 +241,7 @@ static void add_by_repeats(const struct adder *adder)
         return;
     take_selection(grouping, selection);
     /* Backwards, since no event's first comes after it. */
+#pragma GCC unroll 4
     for (size_t place = selection->count; place-- > 0;)
         grouping->groups[place] = grouping->groups[firsts[place]];
     add_measures(adder);
@@ -279,7 +287,12 @@ static void find_times(struct grouping *grouping, const struct stage *stage, str
 static void drop_long_values(struct stage *stage, size_t field)
 {
     struct selection *selection = &stage->selection;
-    size_t kept = 0;
+    size_t kept = 0, size_bits = 0;
+#pragma GCC unroll 4
+    for (size_t place = 0; place < selection->count; place++)
+        size_bits |= stage->columns[field][selection->events[place]].size;
+    if (size_bits <= KEY_MAX_PART_BYTES)
+        return;
     for (size_t place = 0; place < selection->count; place++) {
         selection->events[kept] = selection->events[place];
         kept += stage->columns[field][selection->events[place]].size <= KEY_MAX_PART_BYTES;

@@ -204,6 +204,13 @@ static void select_slice(struct pipeline *pipeline, size_t first, size_t end)
 {
     struct stage *stage = &pipeline->stage;
     size_t count = 0;
+    if (first == 0 && !memchr(stage->split_fits, EVENT_TOO_LONG, end)) {
+        /* A fixed length lets the compiler use vectors. */
+        for (uint16_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
+            stage->selection.events[event] = event;
+        stage->selection.count = end;
+        return;
+    }
     for (size_t event = first; event < end; event++) {
         stage->selection.events[count] = (uint16_t)event;
         count += stage->split_fits[event] != EVENT_TOO_LONG;
