@@ -68,6 +68,21 @@ static void add_state(const struct summary *summary, const struct aggregate *agg
         aggregate_encode(aggregate, out);
 }
 
+static bool read_values(struct summary *summary, const struct row *row)
+{
+    const struct schema *schema = &summary->heading->schema;
+    if (row->measured.size == 0)
+        return aggregate_values(summary->row, NULL, &summary->row_values);
+    struct measure_value item;
+    for (struct bytes rest = row->measured; rest.size >= sizeof item; rest = bytes_after(rest, sizeof item)) {
+        memcpy(&item, rest.data, sizeof item);
+        if (item.measure >= schema->measure_count ||
+            !values_add(&summary->row_values, schema, item.measure, item.value))
+            return false;
+    }
+    return true;
+}
+
 /* Into `summary->row`, with what is shown of it. */
 static bool read_row(struct summary *summary, struct row *row)
 {
@@ -80,7 +95,7 @@ static bool read_row(struct summary *summary, struct row *row)
     if (is_part(heading, row))
         add_state(summary, summary->row, &summary->row_state);
     return !summary->row_state.failed &&
-           (!heading_lists(heading, row) || aggregate_values(summary->row, NULL, &summary->row_values));
+           (!heading_lists(heading, row) || read_values(summary, row));
 }
 
 static void fail_row(struct summary *summary, struct row *row, const struct aggregate *cause)

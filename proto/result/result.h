@@ -24,6 +24,8 @@ struct row {
 
     /* An encoded aggregate. summary_add() takes all of the row's, and leaves what joining its parts needs. */
     struct bytes state;
+    /* Usually empty. The items of `values`, if the groups have gone to the summary ahead of the row. */
+    struct bytes measured;
 
     struct bytes server; /* the daemon, in a result of several; data is NULL otherwise */
 };

@@ -3,6 +3,11 @@
 
 #include <endian.h>
 
+enum {
+    HAS_MEMBER = 1,
+    IS_MEASURED = 2
+};
+
 static void add_string(struct buffer *packed, const char *text)
 {
     wire_add_bytes(packed, (struct bytes){(const uint8_t *)text, strlen(text) + 1});
@@ -45,9 +50,11 @@ void rows_pack(struct buffer *packed, const struct row *row, const struct aggreg
     wire_add_number(packed, row->status);
     add_string(packed, row->format);
     add_string(packed, row->detail);
-    wire_add_number(packed, row->member.data != NULL);
+    wire_add_number(packed, (row->member.data ? HAS_MEMBER : 0) | (row->measured.size > 0 ? IS_MEASURED : 0));
     if (row->member.data)
         wire_add_bytes(packed, row->member);
+    if (row->measured.size > 0)
+        wire_add_bytes(packed, row->measured);
     add_state(packed, aggregate);
     if (packed->failed)
         buffer_truncate(packed, start);
@@ -61,7 +68,9 @@ bool rows_unpack(struct bytes *packed, struct row *row)
     row->status = (enum status)wire_take_at_most(&wire, STATUS_COUNT - 1);
     row->format = take_string(&wire);
     row->detail = take_string(&wire);
-    row->member = wire_take_at_most(&wire, 1) ? wire_take_bytes(&wire, SIZE_MAX) : (struct bytes){0};
+    uint64_t parts = wire_take_at_most(&wire, HAS_MEMBER | IS_MEASURED);
+    row->member = parts & HAS_MEMBER ? wire_take_bytes(&wire, SIZE_MAX) : (struct bytes){0};
+    row->measured = parts & IS_MEASURED ? wire_take_bytes(&wire, SIZE_MAX) : (struct bytes){0};
     *packed = wire.rest;
     return !wire.failed && take_state(packed, &row->state);
 }

@@ -1,6 +1,6 @@
 /* Rows packed one after another, as they wait for their order or lie in the cache. A packed row has no path
  * and no place in the walk, since those are the same for all rows of a file. The bytes read the same on every
- * machine. */
+ * machine, except those of a row with `measured` values, which is never cached. */
 #ifndef HAYRAKE_ENGINE_ROWS_H
 #define HAYRAKE_ENGINE_ROWS_H
 

@@ -43,18 +43,24 @@ void scan_check_tail(struct scan *scan, struct reader *reader)
     content_check_tail(&options, tail, &scan->doubts);
 }
 
-/* Groups can be large, so they are encoded only for the cache or for a row that is listed. */
-static void hand_over_groups(struct scan *scan)
+/* Groups can be large, so they are encoded only for the cache or for a shard's partial row. A row that is
+ * listed is measured first, into `values`. */
+static void hand_over_groups(struct scan *scan, struct values *values)
 {
     struct job *job = scan->job;
     struct groups *groups = scan->aggregate ? aggregate_groups(scan->aggregate) : NULL;
     struct row row = {.status = scan->outcome.status, .partial = scan->slot->is_partial};
-    if (!groups || heading_lists(&job->heading, &row))
+    bool is_listed = heading_lists(&job->heading, &row);
+    if (!groups || (is_listed && (row.partial || !status_is_complete(row.status))))
         return;
     scan->is_cacheable = scan->is_cacheable &&
                          groups_size_bytes(groups) <= ENCODING_RATIO * store_value_limit(job->engine->store);
-    if (!scan->is_cacheable)
+    if (scan->is_cacheable)
+        return;
+    if (!is_listed || aggregate_values(scan->aggregate, NULL, values))
         job_take_groups(job, scan->aggregate, &scan->outcome);
+    else
+        values->count = 0;
 }
 
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
@@ -64,14 +70,17 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
     scan->doubts = (struct content_doubts){0};
     if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
         aggregate_clear(scan->aggregate);
-    hand_over_groups(scan);
+    struct values values = {0};
+    hand_over_groups(scan, &values);
     struct row row = {
         .member = member,
         .format = format,
         .status = scan->outcome.status,
         .detail = scan->outcome.detail,
+        .measured = {(const uint8_t *)values.items, values.count * sizeof *values.items},
     };
     rows_pack(&scan->rows, &row, scan->aggregate);
+    values_fini(&values);
     if (scan->rows.failed)
         job_lose_rows(scan->job);
     scan->is_cacheable = scan->is_cacheable && status_is_complete(row.status) && !scan->rows.failed &&
