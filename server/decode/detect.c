@@ -80,13 +80,15 @@ static bool text_follows(struct bytes head, size_t magic_size)
     return !text_starts_binary(rest) && (rest.size >= 12 || (ends_line && head.size >= 8));
 }
 
-/* A magic number of letters can start a line, so there nothing but a control byte is proof. */
+/* A magic number of letters can start a line, and control bytes can part its columns, so there only a NUL is
+ * proof. */
 static bool is_believed(const struct format *format, const struct magic *magic, struct bytes head)
 {
     if (format->traits & TRAIT_TEXT_FOLLOWS)
         return true;
-    return format->traits & TRAIT_COUNTS_AS_BYTES ? text_starts_binary(head)
-                                                  : !text_follows(head, magic->size);
+    return format->traits & TRAIT_COUNTS_AS_BYTES
+               ? text_starts_binary(head) && memchr(head.data, 0, head.size)
+               : !text_follows(head, magic->size);
 }
 
 static const struct format *detect_by_magic(struct bytes head)

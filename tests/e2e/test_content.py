@@ -84,6 +84,7 @@ def test_zlib_of_any_window_is_known_but_text_and_noise_are_not(tmp_path):
     others |= {
         f"start-{word}": word.encode() + b"\n" + TEXT for word in ("PAR1", "ORC", "LZ4Block", "070707", "MZ")
     }
+    others["hive-table"] = b"PARENT\1CHILD\n" + TEXT
     rows = count_each(tmp_path, files | others)
     assert all(brief(rows[case]) == [whole(TEXT)] for case in files)
     assert all(brief(rows[case]) == [whole(content)] for case, content in others.items())
