@@ -93,7 +93,7 @@ static bool open_endpoints(struct service *service, struct error *error)
         if (!endpoints_open(&service->endpoints, settings->addresses.items[i], &rules, error))
             return false;
     }
-    rules.only_loopback = false; /* the metrics name no file and no pattern */
+    rules.only_loopback = false; /* the metrics show only what the operator has chosen */
     rules.tls_obstacle = "the metrics are served over plain HTTP alone";
     return !settings->metrics_address ||
            endpoints_open(&service->metrics_endpoints, bytes_of(settings->metrics_address), &rules, error);

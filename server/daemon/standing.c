@@ -9,9 +9,9 @@
 #include "server/daemon/ops/log.h"
 #include "server/standing/saved_state.h"
 
-/* Passes are spaced so that the listings of all queries together take a 250th of a core, within these bounds.
+/* Passes are spaced so that the listings of all queries together take a 300th of a core, within these bounds.
  * A scrape brings the next pass forward, as far as twice that share allows. */
-#define IDLE_COST_FACTOR 250
+#define IDLE_COST_FACTOR 300
 #define MIN_INTERVAL_NS (250 * NS_PER_MS)
 #define MAX_INTERVAL_NS (30 * NS_PER_SECOND)
 /* Unless a scrape has asked, a busy log costs a write to the disk no more often than this. */
@@ -34,7 +34,7 @@ struct standing_thread {
     struct saved_state state;
     bool has_state;
     int save_failure;
-    uint64_t published_ns, usual_listing_ns;
+    uint64_t published_ns, previous_listing_ns;
     size_t query_count;
     pthread_t thread;
 
@@ -107,10 +107,10 @@ static bool is_stopped(const struct standing_thread *thread)
 static bool wait_for_pass(struct standing_thread *thread)
 {
     /* One slow listing, such as the first, does not space the passes out. */
-    uint64_t listing_ns = thread->follower.listing_ns,
-             most_ns = 2 * thread->usual_listing_ns + NS_PER_MS / 20;
-    thread->usual_listing_ns = listing_ns < most_ns ? listing_ns : most_ns;
-    uint64_t interval_ns = thread->usual_listing_ns * IDLE_COST_FACTOR * thread->query_count;
+    uint64_t latest_ns = thread->follower.listing_ns;
+    uint64_t listing_ns = latest_ns < thread->previous_listing_ns ? latest_ns : thread->previous_listing_ns;
+    thread->previous_listing_ns = latest_ns;
+    uint64_t interval_ns = listing_ns * IDLE_COST_FACTOR * thread->query_count;
     interval_ns = interval_ns < MAX_INTERVAL_NS ? interval_ns : MAX_INTERVAL_NS;
     uint64_t now_ns = clock_now_ns(), early_ns = now_ns + interval_ns / 2;
     uint64_t late_ns = now_ns + (interval_ns > MIN_INTERVAL_NS ? interval_ns : MIN_INTERVAL_NS);

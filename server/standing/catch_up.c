@@ -80,6 +80,15 @@ static bool may_be_unfinished_copy(const struct follower *follower, const struct
            quiet_ns(follower, log) < QUIET_NS && follower->now_ns - log->found_ns < LOG_COPY_WAIT_NS;
 }
 
+static void take_over(struct follower *follower, struct log *log, struct log *source)
+{
+    copies_join(&follower->logs, log, source);
+    if (strcmp(log->path, source->path) == 0 && log->inode.number != source->inode.number &&
+        !copies_has_rotated_name(log->path))
+        follower_add_loss(follower, LOSS_VANISHED, log->path,
+                          "it was replaced by a file with the same start, which is not counted again");
+}
+
 /* Whether its bookmark is now where the counting goes on. */
 static bool find_place(struct follower *follower, struct log *log, struct log_text *text)
 {
@@ -94,7 +103,7 @@ static bool find_place(struct follower *follower, struct log *log, struct log_te
             return false;
         struct log *source = copies_find_source(&follower->logs, log, text, !follower->has_started);
         if (source && text->outcome.status == STATUS_OK)
-            copies_join(&follower->logs, log, source);
+            take_over(follower, log, source);
     }
     copies_catch_up(&follower->logs, log, text);
     return text->outcome.status == STATUS_OK;

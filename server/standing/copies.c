@@ -74,7 +74,8 @@ static enum kinship kinship_of(const struct logs *logs, const struct log *log, c
                        is_rotated_form(log->path, source->path)
                    ? KIN_COPIED
                    : KIN_NONE;
-    if (!source->was_copied && (is_telling || !source->is_packed) && is_rotated_form(log->path, source->path))
+    bool expects_copy = is_telling || source->was_truncated || (log->is_packed && !source->is_packed);
+    if (!source->was_copied && expects_copy && is_rotated_form(log->path, source->path))
         return KIN_ROTATED;
     return is_moved(logs, log, source) ? KIN_MOVED : KIN_NONE;
 }
@@ -87,8 +88,10 @@ static bool holds_text_of(const struct log *source, enum kinship kinship, struct
         return bookmark_fits(bookmark, text);
     if (kinship == KIN_MOVED || (kinship == KIN_ROTATED && !source->was_truncated && source->descriptor < 0))
         return false;
-    bool has_head = text->size >= BOOKMARK_SAMPLE_BYTES;
-    return has_head ? bookmark_fits_head(bookmark, text) : kinship != KIN_COPIED;
+    if (text->size >= BOOKMARK_SAMPLE_BYTES)
+        return bookmark_fits_head(bookmark, text);
+    /* Only the first line is known to be equal, and that may be a header. */
+    return kinship != KIN_COPIED && (source->was_truncated || text->is_packed);
 }
 
 static bool is_likelier(const struct log *log, const struct log *source, const struct log *other)
@@ -131,8 +134,7 @@ void copies_join(struct logs *logs, struct log *copy, struct log *source)
     copy->was_truncated = source->was_truncated;
     /* A live log that keeps its text is copied again at the next rotation. */
     source->was_copied = source->gone_ns || copies_has_rotated_name(source->path);
-    source->is_in_doubt = source->is_in_doubt && strcmp(copy->path, source->path) == 0 &&
-                          copy->inode.number != source->inode.number;
+    source->is_in_doubt = false;
 }
 
 static struct log *next_copy(const struct logs *logs, const struct log *log, const struct log_text *text,

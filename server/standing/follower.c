@@ -110,7 +110,8 @@ static void note_presence(struct follower *follower, struct log *log)
     bool is_missing = log->seen_pass != follower->pass;
     if (is_missing != (log->gone_ns != 0)) {
         log->gone_ns = is_missing ? follower->wall_ns : 0;
-        log->is_in_doubt = is_missing && log->descriptor < 0 && may_have_had_more(log);
+        /* The doubt ends once a file that is held open has been read to its end. */
+        log->is_in_doubt = is_missing && may_have_had_more(log);
         follower->has_news = true;
     }
     /* A file that was restored from the state is opened, to be held. */

@@ -170,7 +170,25 @@ def test_a_log_that_is_replaced_by_a_longer_copy_goes_on(tmp_path):
         daemon.caught_up()
         append(tmp_path / "draft", lines("info", 120))
         (tmp_path / "draft").rename(logs / "app.log")
-        assert daemon.caught_up().sum() == 120
+        scrape = daemon.caught_up()
+        assert (scrape.sum(), scrape.sum("possible_losses_total", cause="vanished")) == (120, 1)
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [("id,level\n" + "".join(f"{n},a\n" for n in range(50)), "id,level\n1,b\n2,b\n"), ("x\n" * 2, "x\n" * 3)],
+    ids=["a header", "one line"],
+)
+def test_the_next_days_log_is_no_copy_of_one_that_was_just_deleted(tmp_path, old, new):
+    first, second = tmp_path / "app-2026-03-01.csv", tmp_path / "app-2026-03-02.csv"
+    append(first, old)
+    age(first)
+    with Standing(tmp_path, "app: --lines .") as daemon:
+        daemon.caught_up()
+        first.unlink()
+        append(second, new)
+        age(second)
+        assert daemon.caught_up().sum() == (old + new).count("\n")
 
 
 def test_keys_past_the_limit_go_under_one(tmp_path):
