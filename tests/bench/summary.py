@@ -10,7 +10,7 @@ from bench.figures import Figure, fastest
 
 
 class Headline(NamedTuple):
-    """`index` picks one of the case's figures. Without `against`, the fastest peer in that figure is named."""
+    """`index` picks one of the case's figures. Without `against`, its fastest peer is named."""
 
     work: str
     case: str
@@ -36,6 +36,7 @@ HEADLINES = [
     Headline("Memory for a 2 GiB log, by status", "few_groups", index=1),
     Headline("Small requests to a daemon", "request_rate"),
     Headline("The same over TLS", "tls_rate", against="plain TCP"),
+    Headline("CPU time to keep a counter of a growing log", "growing_log"),
     Headline("The client's CPU time for each of 100 daemons", "hundred_daemons", index=1),
 ]
 

@@ -1,8 +1,8 @@
 """The manual's pages and their examples. As a program, it writes each example's output into its page.
 
-An example is a line that starts with "$ " in a `console` block, and the lines below it are what it prints: standard
-output as a terminal gets it, and then standard error. The examples of a page run in turn, in a copy of the logs that
-`make example` writes.
+An example is a line that starts with "$ " in a `console` block, and the lines below it are what it prints:
+standard output as a terminal gets it, and then standard error. The examples of a page run in turn, in a copy
+of the logs that `make example` writes.
 """
 
 import contextlib
