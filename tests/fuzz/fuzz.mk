@@ -1,6 +1,7 @@
 # libFuzzer targets. Each tests/fuzz/fuzz_NAME.c is one, and shares one build with ASan and UBSan. Beside it
 # may stand NAME.dict (words to try), NAME.seeds/ (first inputs, and those that once failed), NAME_seeds.py
-# (writes first inputs into the directory that it is given), and a makefile that sets FUZZ_FLAGS_NAME.
+# (writes first inputs into the directory that it is given), and a makefile that sets FUZZ_FLAGS_NAME
+# or FUZZ_LIBS_NAME.
 #
 #     make fuzz FUZZ_SECONDS=600 FUZZ=query
 #
@@ -23,7 +24,7 @@ fuzz: ## install what is missing, and fuzz each target (or FUZZ=name) for FUZZ_S
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(CORE)
 	@echo "  LINK  $@"
-	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS) $(FUZZ_LIBS_$*)
 
 fuzz/%: $(BUILD)/fuzz_% FORCE
 	@mkdir -p $(BUILD)/corpus/$*
