@@ -39,6 +39,7 @@ LOADS = {
     "large requests": [(["x" * 50 * MIB], None)] * 6,
 }
 LOADS["all at once"] = [request for load in LOADS.values() for request in load]
+LOADS_THAT_FIT = ("24 regexes on a long line", "100,000 literals", "4 sets of 40,000 literals")
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +102,7 @@ def test_the_daemon_survives_and_answers_a_small_count(root, cgroup, name):
         outcomes = Counter(request.result() for request in requests)
         peak = daemon.resident_bytes("VmHWM") // MIB
         print(f"{dict(outcomes)}; {small_counts} small counts; {peak} MiB at most")
-        assert outcomes["counted"] or name not in ("24 regexes on a long line", "4 sets of 40,000 literals")
+        assert outcomes["counted"] or name not in LOADS_THAT_FIT
 
 
 def test_hayrake_names_the_limit_of_a_window_that_does_not_fit(root, cgroup):
