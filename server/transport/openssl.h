@@ -4,6 +4,7 @@
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include "server/system/library.h"
 
@@ -42,7 +43,8 @@
     X(SSL_get_verify_result)                                                                                 \
     X(SSL_has_pending)                                                                                       \
     X(SSL_is_init_finished)                                                                                  \
-    X(SSL_set_read_ahead) X(SSL_new) X(SSL_read) X(SSL_set1_host) X(SSL_set_accept_state) X(SSL_set_bio)     \
+    X(SSL_set_read_ahead)                                                                                    \
+    X(SSL_new) X(SSL_read) X(SSL_set1_host) X(SSL_set_hostflags) X(SSL_set_accept_state) X(SSL_set_bio)      \
         X(SSL_set_connect_state) X(SSL_shutdown) X(SSL_write) X(TLS_method) X(X509_VERIFY_PARAM_set1_ip_asc) \
             X(X509_VERIFY_PARAM_set_flags) X(X509_verify_cert_error_string)
 

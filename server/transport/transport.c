@@ -91,9 +91,11 @@ static void drop_tls(struct transport *transport)
     transport->tls = NULL;
 }
 
-/* An address is checked as one, and is not sent in the handshake as a name is. */
+/* An address is checked as one, and is not sent in the handshake as a name is. A wildcard must be a whole
+ * label, as RFC 9525 has it. */
 static bool expect_server(SSL *ssl, const char *name)
 {
+    openssl.SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     return openssl.X509_VERIFY_PARAM_set1_ip_asc(openssl.SSL_get0_param(ssl), name) == 1 ||
            (openssl.SSL_set1_host(ssl, name) == 1 &&
             openssl.SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, (void *)name) ==

@@ -157,6 +157,15 @@ def test_the_name_is_checked(daemon):
     assert run(*daemon.options, "--tls-name", "localhost", "--ping").returncode == 0
 
 
+def test_a_wildcard_stands_for_one_whole_label(root, ca):
+    identity = ca.issue("wild", names="DNS:*.logs.example,DNS:web*.shop.example")
+    with tls_daemon(root, ca, identity=identity) as daemon:
+        ping = "--server", daemon.address, "--tls-ca", ca.certificate, "--ping", "--tls-name"
+        assert run(*ping, "a.logs.example").returncode == 0
+        for name in ("a.b.logs.example", "logs.example", "web1.shop.example"):
+            assert_refused(run(*ping, name), "hostname mismatch")
+
+
 def test_without_tls_ca_the_systems_authorities_are_trusted(daemon, ca):
     options = ("--server", daemon.address, "--token-file", daemon.token_path, "--ping")
     assert_refused(run(*options), "its certificate is not accepted")
