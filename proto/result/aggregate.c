@@ -230,8 +230,15 @@ static void set_key_part(struct aggregate *aggregate, size_t index, struct bytes
 
 void aggregate_set_server(struct aggregate *total, struct bytes server, size_t place)
 {
-    for (size_t i = 0; i < total->warnings.count; i++)
-        total->warnings.failed |= !set_origin_server(&total->warnings.items[i].origin, server, place);
+    for (size_t i = 0; i < total->warnings.count; i++) {
+        struct warning *warning = &total->warnings.items[i];
+        /* The daemon as a whole is a row, whose path is its address. */
+        if (warning->is_general && !warning->origin.path.data) {
+            total->warnings.failed |= !origin_copy(&warning->origin, &(struct origin){.path = server});
+            warning->row_count = 1;
+        }
+        total->warnings.failed |= !set_origin_server(&warning->origin, server, place);
+    }
     for (size_t i = 0; i < total->examples.count; i++)
         total->examples.failed |= !set_origin_server(&total->examples.items[i].origin, server, place);
     for (size_t i = 0; i < total->schema->key_count; i++) {

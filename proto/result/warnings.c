@@ -194,8 +194,8 @@ static void describe_rows(struct buffer *line, const struct warning *warning)
 {
     origin_add_name(line, &warning->origin);
     if (warning->row_count > 1)
-        buffer_printf(line, " and %" PRIu64 " other file%s", warning->row_count - 1,
-                      warning->row_count > 2 ? "s" : "");
+        buffer_printf(line, " and %" PRIu64 " other %s%s", warning->row_count - 1,
+                      warning->is_general ? "daemon" : "file", warning->row_count > 2 ? "s" : "");
     buffer_add_text(line, ": ");
 }
 
@@ -231,7 +231,7 @@ static int compare_for_showing(const void *left, const void *right)
 {
     const struct warning *a = *(const struct warning *const *)left,
                          *b = *(const struct warning *const *)right;
-    int order = origin_compare(&a->origin, &b->origin);
+    int order = a->is_general || b->is_general ? 0 : origin_compare(&a->origin, &b->origin);
     return order ? order : compare_wordings(a, b);
 }
 

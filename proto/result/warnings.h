@@ -30,7 +30,7 @@ struct warning {
     size_t wording_size;
     uint64_t count;
     uint64_t row_count; /* 0 while it is about the row in hand */
-    bool is_general;    /* about the query as a whole */
+    bool is_general;    /* about the query as a whole; in a fleet its rows are the daemons that gave it */
     struct origin origin;
     struct position first;
 };

@@ -73,6 +73,20 @@ static void add_outcomes(struct fleet *fleet)
     }
 }
 
+static void warn_of_old_daemons(struct fleet *fleet)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < fleet->survey.count; i++) {
+        const struct respondent *respondent = &fleet->survey.respondents[i];
+        count += respondent->is_old && !respondent->is_repeated && respondent->outcome.status == STATUS_OK;
+    }
+    if (count > 1)
+        warnings_add_general(aggregate_warnings(fleet->summary.aggregate),
+                             "%zu daemons are too old to say which they are, so one that was reached at two "
+                             "addresses is counted twice",
+                             count);
+}
+
 static bool print_rows(struct printer *printer, const struct respondent *respondent)
 {
     struct bytes name = bytes_of(respondent->server->name);
@@ -95,6 +109,7 @@ static enum exit_status print(struct fleet *fleet)
 {
     const struct survey *survey = &fleet->survey;
     add_outcomes(fleet);
+    warn_of_old_daemons(fleet);
     summary_finish(&fleet->summary);
     for (size_t i = 0; i < survey->count && print_rows(survey->printer, &survey->respondents[i]); i++)
         continue;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "server/cli/count_request.h"
 #include "server/cli/interrupt.h"
@@ -15,6 +16,8 @@
 #define GRACE_NS (2 * NS_PER_SECOND)
 /* While the replies that have come in part take more than this, only the largest is read on. */
 #define MAX_PARTIAL_BYTES (16 * MIB)
+/* A reply that has not grown for this long no longer holds the others back. */
+#define STALL_NS (250 * NS_PER_MS)
 #define SPARE_DESCRIPTORS 32
 
 /* The conversation with one daemon. */
@@ -24,7 +27,10 @@ struct call {
     struct client_link link;
     bool is_asked, is_acknowledged;
     const struct query *sent;
+    /* Its clock runs only while the client listens to it, so that it is not blamed for the others. */
+    uint64_t clock_ns;
     uint64_t deadline_ns; /* or 0 */
+    uint64_t grew_ns;     /* when its reply last did */
 };
 
 struct driver {
@@ -56,16 +62,27 @@ static void fail(struct driver *driver, struct respondent *respondent, const cha
     hang_up(driver, respondent);
 }
 
-/* A daemon that does not say which it is can only be told by its address. */
+/* The name that a Unix socket was bound to is no use, since daemons in two containers have the same one. */
+static void add_socket_identity(struct buffer *identity, int socket, const struct address *address)
+{
+    struct stat file;
+    struct sockaddr_storage peer = {0};
+    socklen_t size = sizeof peer;
+    if (address->is_unix && stat(address->local.sun_path, &file) == 0)
+        buffer_printf(identity, "%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+    else if (!address->is_unix && getpeername(socket, (struct sockaddr *)&peer, &size) == 0)
+        text_add_hex(identity, bytes_first((struct bytes){(const uint8_t *)&peer, sizeof peer}, size));
+}
+
+/* A daemon that does not say which it is can only be told by its socket. */
 static void learn_identity(struct respondent *respondent)
 {
     const struct client_link *link = &respondent->call->link;
-    struct sockaddr_storage peer = {0};
-    socklen_t size = sizeof peer;
     struct buffer identity = {0};
     buffer_add_text(&identity, link->instance);
-    if (identity.size == 0 && getpeername(link->transport.socket, (struct sockaddr *)&peer, &size) == 0)
-        text_add_hex(&identity, bytes_first((struct bytes){(const uint8_t *)&peer, sizeof peer}, size));
+    respondent->is_old = !link->instance[0];
+    if (respondent->is_old)
+        add_socket_identity(&identity, link->transport.socket, &respondent->call->given);
     memcpy(respondent->identity, buffer_text(&identity), identity.size + 1);
     buffer_fini(&identity);
 }
@@ -93,12 +110,12 @@ static void on_greeted(struct driver *driver, struct respondent *respondent)
     if (is_repeated(driver, respondent))
         return;
     call->is_asked = true;
-    call->sent = call->link.instance[0] ? &driver->mergeable : &driver->plain;
+    call->sent = respondent->is_old ? &driver->plain : &driver->mergeable;
     if (query->timeout_ms)
-        call->deadline_ns = clock_now_ns() + query->timeout_ms * NS_PER_MS + GRACE_NS;
+        call->deadline_ns = call->clock_ns + query->timeout_ms * NS_PER_MS + GRACE_NS;
     if (query->paths.count == 0)
         hang_up(driver, respondent);
-    else if (call->sent == &driver->plain && query_reads_events(query))
+    else if (respondent->is_old && query_reads_events(query))
         fail(driver, respondent, "the daemon is too old for this query");
     else if (!count_request_add(&call->link.output, call->sent,
                                 printer_shows_progress(driver->survey->printer)))
@@ -110,7 +127,7 @@ static void on_refusal(struct driver *driver, struct respondent *respondent, str
     struct error cause, detail;
     (void)client_link_explain(&respondent->call->link, text, &cause);
     bool is_of_query = bytes_start_with(text, bytes_of("ERR "));
-    bool is_old = respondent->call->sent == &driver->plain;
+    bool is_old = respondent->is_old;
     error_write(&detail, "%s%s",
                 !is_of_query ? ""
                 : is_old     ? "the daemon may be too old for this query: "
@@ -158,13 +175,15 @@ static void on_reply(struct driver *driver, struct respondent *respondent, struc
 
 static bool is_late(const struct call *call)
 {
-    return call->deadline_ns && clock_now_ns() >= call->deadline_ns;
+    return call->deadline_ns && call->clock_ns >= call->deadline_ns;
 }
 
 /* It reads once at most, so that a daemon that never stops sending holds up no other. */
 static void advance(struct driver *driver, struct respondent *respondent)
 {
     enum link_event event = LINK_CONNECTED;
+    uint64_t start_ns = clock_now_ns();
+    size_t partial_bytes = client_link_partial_bytes(&respondent->call->link);
     while (respondent->call && event != LINK_WAITING &&
            (event != LINK_REPLY || client_link_has_reply(&respondent->call->link))) {
         struct bytes reply;
@@ -177,7 +196,13 @@ static void advance(struct driver *driver, struct respondent *respondent)
         else if (event == LINK_REPLY)
             on_reply(driver, respondent, reply);
     }
-    if (respondent->call && is_late(respondent->call))
+    struct call *call = respondent->call;
+    if (!call)
+        return;
+    call->clock_ns += clock_now_ns() - start_ns;
+    if (client_link_partial_bytes(&call->link) > partial_bytes)
+        call->grew_ns = call->clock_ns;
+    if (is_late(call))
         fail(driver, respondent, "the daemon did not answer in the time allowed by --timeout");
 }
 
@@ -211,9 +236,14 @@ static void pass_on_interrupt(struct driver *driver)
             fail(driver, respondent, "");
         } else if (respondent->call) {
             (void)shutdown(respondent->call->link.transport.socket, SHUT_WR);
-            respondent->call->deadline_ns = clock_now_ns() + GRACE_NS;
+            respondent->call->deadline_ns = respondent->call->clock_ns + GRACE_NS;
         }
     }
+}
+
+static bool is_stalled(const struct call *call)
+{
+    return call->clock_ns - call->grew_ns >= STALL_NS;
 }
 
 /* The only one that may read on, or NULL if all may. */
@@ -223,7 +253,8 @@ static const struct respondent *find_sole_reader(const struct driver *driver)
     size_t total = 0, most = 0;
     for (size_t i = 0; i < driver->started; i++) {
         const struct respondent *respondent = &driver->survey->respondents[i];
-        size_t size = respondent->call ? client_link_partial_bytes(&respondent->call->link) : 0;
+        const struct call *call = respondent->call;
+        size_t size = call && !is_stalled(call) ? client_link_partial_bytes(&call->link) : 0;
         total += size;
         largest = size > most ? respondent : largest;
         most = size > most ? size : most;
@@ -252,10 +283,14 @@ static bool take_turn(struct driver *driver, struct error *error)
 {
     int timeout_ms = can_start(driver) ? 0 : TICK_MS;
     size_t count = list_watched(driver, &timeout_ms);
+    uint64_t start_ns = clock_now_ns();
     if (count && poll(driver->watched, count, timeout_ms) < 0 && errno != EINTR)
         return error_set(error, "cannot wait for the daemons: %s", strerror(errno));
+    uint64_t waited_ns = clock_now_ns() - start_ns;
     for (size_t i = 0; i < count; i++) {
-        const struct call *call = driver->watchers[i]->call;
+        struct call *call = driver->watchers[i]->call;
+        if (call)
+            call->clock_ns += waited_ns;
         if (call && (driver->watched[i].revents || driver->watched[i].fd < 0 || is_late(call) ||
                      client_link_timeout_ms(&call->link) == 0))
             advance(driver, driver->watchers[i]);

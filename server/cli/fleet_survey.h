@@ -12,6 +12,7 @@ struct respondent {
     struct outcome outcome; /* a problem with the daemon as a whole */
     bool is_repeated;       /* another address leads to the same daemon */
     bool refused_query;     /* the problem is with the query itself, as the daemon says */
+    bool is_old;            /* it is of the first release, which does not say which daemon it is */
     struct row **rows;      /* it owns them, as their document did */
     size_t row_count;
 

@@ -15,7 +15,7 @@ import pytest
 
 from certificates import Authority
 from daemon import WAIT_SECONDS, Daemon, public_directory
-from programs import HAYRAKE, SANITIZE, count, run
+from programs import HAYRAKE, MIB, SANITIZE, count, run
 from test_client_bad_servers import RESULT, listener, resp3
 from test_group_results import make_random_logs, random_query
 from workloads import endless_file, wait_for_open
@@ -101,6 +101,14 @@ def test_groups_and_rows_name_their_daemon(daemons):
     ]
     stored = run(*servers(first, second), "--format", "json", "log").stdout
     assert run("--merge", "--format", "csv", "-", input=stored).stdout == table
+
+
+def test_a_warning_about_the_whole_query_names_the_daemons_that_gave_it(roots, daemons):
+    (roots[0] / "only.here").write_text("x\n")
+    text = "no file is left to count after --include"
+    for size, names in (2, daemons[1].address), (4, f"{daemons[1].address} and 2 other daemons"):
+        result = count(*servers(*daemons[:size]), "--include", "*.here", ".")
+        assert (result["total"], result["warnings"]) == ({"lines": 1}, [f"{names}: {text}"])
 
 
 def test_a_daemon_that_is_reached_twice_counts_once(daemons):
@@ -221,6 +229,54 @@ def test_a_daemon_that_stalls_is_given_up_after_the_timeout(daemons):
     with replaying(NEW_GREETING, recorded_answer(daemons[4])[:40], stalls=True) as address:
         result = count(*servers(address), "--all-addresses", "--timeout", "0.1", "log")
     assert problems(result) == [(address, "unreadable")] and "--timeout" in result["files"][0]["detail"]
+
+
+def test_a_daemon_that_stalls_in_a_large_reply_does_not_cost_the_others_their_answer():
+    has_stalled = threading.Event()
+
+    def serve(answer, is_first):
+        def converse(connection):
+            read_until(connection, b"3\r\n")
+            connection.sendall(resp3({"server": "hayrake", "instance": str(is_first)}))
+            read_until(connection, b"\r\nlog\r\n")
+            assert is_first or has_stalled.wait(WAIT_SECONDS)
+            connection.sendall(b"+OK\r\n" + answer)
+            has_stalled.set()
+            read_until(connection, b"the client's close")
+
+        return serving(converse)
+
+    large, whole = resp3("x" * 20 * MIB)[:-9], resp3({"new": "x" * MIB, **RESULT})
+    with serve(large, True) as stalled, serve(whole, False) as healthy:
+        result = count(*servers(stalled, healthy), "--timeout", "0.1", "log")
+    assert (result["total"], problems(result)) == ({"lines": 7}, [(stalled, "unreadable")])
+
+
+def test_old_daemons_are_told_apart_by_the_files_of_their_sockets():
+    """Each is bound to the same name, as in two containers."""
+
+    def answer(server):
+        with contextlib.suppress(OSError):
+            while True:
+                with server.accept()[0] as connection, contextlib.suppress(ConnectionError):
+                    connection.sendall(OLD_GREETING)
+                    if read_until(connection, b"\r\nlog\r\n"):
+                        connection.sendall(b"+OK\r\n" + resp3(RESULT))
+
+    with contextlib.ExitStack() as stack:
+        for name in "ab":
+            server = stack.enter_context(socket.socket(socket.AF_UNIX))
+            server.bind("socket")
+            server.listen()
+            os.rename("socket", name)
+            for _ in range(2):
+                thread = threading.Thread(target=answer, args=(server,))
+                thread.start()
+                stack.callback(thread.join)
+            stack.callback(server.shutdown, socket.SHUT_RDWR)
+        both, same = count(*servers("unix:a", "unix:b"), "log"), count(*servers("unix:a", "unix:./a"), "log")
+    assert both["total"] == {"lines": 14} and "2 daemons are too old to say" in both["warnings"][0]
+    assert same["total"] == {"lines": 7} and not same.get("warnings")
 
 
 def test_a_daemon_of_the_first_release_answers_what_it_can(daemons):
