@@ -124,8 +124,11 @@ static void split(struct event_tally *tally, struct bytes lines, uint64_t offset
     struct block block = {lines, offset, tally->next_line,
                           tally->phase == PHASE_OVERRUN ? BLOCK_OVERRUN : BLOCK_INSIDE, is_last};
     for (const struct event_batch *batch;
-         !pipeline->stage.has_given_up && (batch = layout_split(pipeline->stage.reader, &block));)
+         !pipeline->stage.has_given_up && (batch = layout_split(pipeline->stage.reader, &block));) {
         pipeline_run(pipeline, batch);
+        for (size_t i = 0; i < batch->crowded_count; i++)
+            stage_sight(&pipeline->stage, &pipeline->stage.crowded, batch->crowded[i]);
+    }
     tally->next_line = block.line;
 }
 

@@ -28,6 +28,18 @@ static const struct warning_kind doubtful_point = {
     "if it separates thousands, save the file without digit groups",
 };
 
+static const struct warning_kind crowded = {
+    "event takes in later lines that have no time, but look like entries of their own",
+    "events take in later lines that have no time, but look like entries of their own",
+    "--layout lines makes each line an event",
+};
+
+static const struct warning_kind json_document = {
+    "it is a JSON document, and not one object to a line, so its objects are not read as events",
+    NULL,
+    "jq -c '.[]' converts an array, and jq -c . other documents",
+};
+
 static void raise_kind(struct stage *stage, const struct warning_kind *kind, struct field_sighting *sighting)
 {
     warnings_raise(aggregate_warnings(stage->aggregate), kind, sighting->count, sighting->first);
@@ -68,6 +80,9 @@ void event_warnings_raise(struct stage *stage)
         if (stage->non_numbers[field].count > 0)
             raise_non_numbers(stage, field);
     }
+    raise_kind(stage, &crowded, &stage->crowded);
+    warnings_raise(aggregate_warnings(stage->aggregate), &json_document,
+                   stage->profile->layout->is_json_document, (struct position){0});
     raise_kind(stage, &doubtful_point, &stage->doubtful_points);
     if (!stage->query->times.are_needed)
         return;

@@ -62,9 +62,21 @@ static struct bytes without_port(struct bytes host)
     return has_port ? bytes_first(host, size - 1) : host;
 }
 
+/* kubectl and docker can put a pod's name in brackets and a time before each line. */
+static struct bytes after_collector_prefix(struct bytes line)
+{
+    struct bytes rest = line = after_service_name(line), word = take_word(&rest);
+    if (bytes_start_with(word, bytes_of("[pod/"))) {
+        line = rest;
+        word = take_word(&rest);
+    }
+    bool is_time = word.size > 10 && word.data[10] == 'T' && time_size_at(word) == word.size;
+    return is_time ? rest : line;
+}
+
 static void scan_unusual_sender(struct scanner *scanner, struct bytes rest)
 {
-    rest = after_service_name(without_colours(&scanner->arena, rest));
+    rest = after_collector_prefix(without_colours(&scanner->arena, rest));
     struct bytes client = {0};
     if (has_word_before_client(rest)) {
         struct bytes first = take_word(&rest);
@@ -255,7 +267,7 @@ static bool is_sender(struct bytes sender)
 /* What comes before the time of an entry, or NULL `data` if the line is none. */
 static struct bytes sender_of_entry(struct bytes line)
 {
-    line = after_service_name(line);
+    line = after_collector_prefix(line);
     const uint8_t *end = end_of(line),
                   *at = find_byte(line, '"') ? memmem(line.data, line.size, "] \"", 3) : NULL;
     const uint8_t *bracket = at ? time_bracket(line.data, at + 2) : NULL;

@@ -1,17 +1,12 @@
 /* Binds a query's fields to a content's layout, and answers what a caller may assume of them. Any thread. */
 #include "server/events/layouts/layouts.h"
+#include "server/events/layouts/level.h"
 #include "server/events/layouts/log_format.h"
 
 #define KNOWN_NAME(constant, name) [constant] = (name),
 
 const char *const known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
 
-/* The likeliest come first. Names come before numbers, which each library counts in its own way. */
-static const char *const level_keys[] = {
-    "level_name",    "levelname",    "level",          "severity", "log.level",
-    "lvl",           "loglevel",     "log_level",      "@level",   "@l",
-    "severity_text", "severitytext", "error_severity", "PRIORITY", NULL,
-};
 static const char *const message_keys[] = {
     "message", "msg", "@message", "@mt", "@m", "short_message", "event", "log", "body", "text", NULL,
 };

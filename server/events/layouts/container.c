@@ -168,7 +168,8 @@ static bool scan_payload(struct scanner *scanner, struct bytes payload)
         return true;
     if (!scanner->on_field || payload.size == 0) {
         scanner_retract(scanner);
-        lines_layout.scan(scanner, payload);
+        bool has_time = time_starts_event(&scanner->profile->line_times, payload, NULL);
+        (has_time ? &text_layout : &lines_layout)->scan(scanner, payload);
     }
     return layout != &json_layout || payload.size == 0;
 }

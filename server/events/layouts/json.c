@@ -195,6 +195,20 @@ static const uint8_t *object_in(struct bytes line, const struct sample *sample)
     return sample->is_mid_line || brace == line.data || object.data[object.size - 1] == '}' ? brace : NULL;
 }
 
+/* Takes `mark` off `rest`, with the spaces and newlines before it. */
+static bool take_mark(struct bytes *rest, const char *mark)
+{
+    while (rest->size > 0 && byte_is_one_of(rest->data[0], " \t\r\n"))
+        *rest = bytes_after(*rest, 1);
+    return bytes_take_prefix(rest, mark);
+}
+
+bool json_is_document(struct bytes text)
+{
+    bool is_array = take_mark(&text, "[");
+    return take_mark(&text, "{") && (is_array || is_blank_line(first_line(text))) && take_mark(&text, "\"");
+}
+
 static enum vote vote_for_json(struct bytes line, void *sample)
 {
     const uint8_t *brace = object_in(line, sample);

@@ -10,4 +10,7 @@
 /* Gives the scanner the fields of the object that `text` is, or those before its fault. */
 bool json_scan_object(struct scanner *scanner, struct bytes text);
 
+/* Whether the text starts as an array of objects does, or an object that is spread over lines. */
+bool json_is_document(struct bytes text);
+
 #endif

@@ -57,9 +57,10 @@ struct layout_profile {
     const char *name;   /* of the layout, such as "json" */
     const char *misfit; /* completes "1 line is not ...", such as "JSON" */
     enum layout_cut cut;
-    bool single_lines;  /* every event is one line and stands alone, so lines may be left out of a block */
-    bool decimal_comma; /* a comma in a number is its decimal mark */
-    bool doubts_points; /* and nothing shows that a point is one too; see layout_may_group_digits() */
+    bool single_lines;     /* every event is one line and stands alone, so lines may be left out of a block */
+    bool decimal_comma;    /* a comma in a number is its decimal mark */
+    bool doubts_points;    /* and nothing shows that a point is one too; see layout_may_group_digits() */
+    bool is_json_document; /* it is JSON, but not one object to a line, which no layout reads */
     struct time_profile times;
 };
 
@@ -125,6 +126,9 @@ struct event_batch {
     struct event events[LAYOUT_BATCH_EVENTS];
     /* An enum event_fit. Splitting finds EVENT_TOO_LONG and the plainest misfits, and extracting the rest. */
     uint8_t fits[LAYOUT_BATCH_EVENTS];
+    /* The events whose later lines look like entries of their own, which have no time. */
+    size_t crowded_count;
+    uint16_t crowded[LAYOUT_BATCH_EVENTS];
     /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
     struct bytes (*values)[LAYOUT_BATCH_EVENTS];
     /* If the plan reads times: an enum time_reading, and the time if that is TIME_READ or above. */

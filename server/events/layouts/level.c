@@ -2,6 +2,7 @@
 #include "server/events/layouts/level.h"
 
 #include "proto/base/digits.h"
+#include "server/events/layouts/keys.h"
 #include "server/events/layouts/layout.h"
 #include "server/events/layouts/words.h"
 
@@ -23,7 +24,17 @@ enum level {
 static const struct bytes names[] = {WORD("trace"), WORD("debug"), WORD("info"),
                                      WORD("warn"),  WORD("error"), WORD("fatal")};
 
+/* Names come before numbers, which each library counts in its own way. */
+const char *const level_keys[] = {
+    "level_name",    "levelname",    "level",          "severity", "log.level",
+    "lvl",           "loglevel",     "log_level",      "@level",   "@l",
+    "severity_text", "severitytext", "error_severity", "PRIORITY", NULL,
+};
+
 #define LONGEST_SPELLING 13
+/* As in "error: ", "<warn>" and "[1234] ERROR". */
+#define WORDS_IN_MESSAGE 2
+#define WORDS_AFTER_INNER_TIME 4
 /* A level is in a line's heading, so a long word such as a payload need not be searched to its end. */
 #define SEARCHED_BYTES 256
 
@@ -142,6 +153,14 @@ struct bytes level_of_priority(uint64_t syslog_priority)
     return names[level_of_severity(syslog_priority)];
 }
 
+bool level_is_key(struct bytes name)
+{
+    for (size_t i = 0; level_keys[i]; i++)
+        if (keys_role_matches(bytes_of(level_keys[i]), name))
+            return true;
+    return false;
+}
+
 static bool is_annex(struct bytes word)
 {
     for (size_t i = 0; i < LENGTH_OF(annexes); i++)
@@ -173,6 +192,31 @@ static bool stands_out(struct bytes word, uint8_t before, uint8_t after, bool le
     return leads && ascii_is_blank(before) && (after == ':' || (follows_time && ascii_is_blank(after)));
 }
 
+/* A thread or logger such as "[LOG-FLUSH]", "[ALERT-worker]" or "[CONFIG]" gives way to a level in capitals
+ * just after it. `word` is a part of `text` that stands out. */
+static struct bytes level_after_name(struct bytes text, struct bytes word)
+{
+    struct bytes rest = bytes_between(end_of(word), end_of(text));
+    if (rest.size == 0 || (rest.data[0] != ']' && rest.data[0] != '-'))
+        return word;
+    const struct spelling *spelling = find_spelling(word);
+    bool is_joined = rest.data[0] == '-' || (word.data > text.data && word.data[-1] == '-');
+    if (!spelling || !(is_joined || spelling->is_everyday))
+        return word;
+    rest = first_line(bytes_first(rest, SEARCHED_BYTES));
+    struct bytes tail = take_word(&rest), next = take_word(&rest);
+    bool is_level = next.size > 2 && ascii_is_upper(next.data[1]) && find_spelling(next);
+    return is_level && tail.data[tail.size - 1] == ']' ? next : word;
+}
+
+/* After "level=" the pair decides, and what follows `msg="` is the message. */
+static bool ends_heading(struct bytes text, struct bytes word)
+{
+    struct bytes rest = bytes_between(end_of(word), end_of(text));
+    return bytes_take_prefix(&rest, "=") &&
+           (level_is_key(word) || (bytes_equal(word, bytes_of("msg")) && bytes_take_prefix(&rest, "\"")));
+}
+
 struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
 {
     size_t searched = text.size < SEARCHED_BYTES ? text.size : SEARCHED_BYTES;
@@ -189,9 +233,23 @@ struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
         struct bytes word = {text.data + at, end - at};
         if (stands_out(word, at > 0 ? text.data[at - 1] : ' ', end < text.size ? text.data[end] : ' ', leads,
                        follows_time))
-            return word;
+            return level_after_name(text, word);
+        if (ends_heading(text, word))
+            break;
         leads &= ascii_is_digit(word.data[0]);
         in_word = true;
     }
     return (struct bytes){0};
+}
+
+struct bytes level_find_in_message(struct bytes line)
+{
+    struct bytes rest = line;
+    bool is_klog = rest.size > 1 && byte_is_one_of(rest.data[0], "IWEF") && ascii_is_digit(rest.data[1]);
+    rest = bytes_after(rest, is_klog || (rest.size > 0 && rest.data[0] == '['));
+    size_t time_size = rest.size > 0 && ascii_is_digit(rest.data[0]) ? time_size_at(rest) : 0;
+    if (time_size == 0)
+        return level_find(line, WORDS_IN_MESSAGE, false);
+    return is_klog ? bytes_first(line, 1)
+                   : level_find(bytes_after(rest, time_size), WORDS_AFTER_INNER_TIME, true);
 }

@@ -1,6 +1,7 @@
 /* Tells a content's layout, and where its times are, from a sample. Any thread. */
 #include <stdlib.h>
 
+#include "server/events/layouts/json.h"
 #include "server/events/layouts/reader.h"
 
 /* The time's key is chosen among the fields of this many events. */
@@ -129,6 +130,8 @@ static void choose_layout(struct profile *profile, const struct sample *sample)
     struct layout_profile *public = &profile->public;
     public->name = layout->name;
     public->misfit = layout->misfit;
+    public->is_json_document =
+        (!profile->plan->forced || layout == &json_layout) && json_is_document(sample->text);
     public->single_lines = !layout->classify;
     public->decimal_comma = layout == &csv_layout && profile->separator == ';';
     public->doubts_points = public->decimal_comma && !profile->has_decimal_points;

@@ -6,7 +6,7 @@
 
 /* An event whose last line has not been seen. */
 struct open_event {
-    bool is_open, is_too_long;
+    bool is_open, is_too_long, has_later_lines;
     bool is_held; /* its lines are in `held`, and no longer in the block */
     struct event event;
     struct buffer held;

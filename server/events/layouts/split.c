@@ -1,5 +1,6 @@
 /* Splits blocks of lines into batches of events. One thread at a time. */
 #include "server/events/layouts/container.h"
+#include "server/events/layouts/foreign_entry.h"
 #include "server/events/layouts/reader.h"
 #include "server/events/layouts/timed_line.h"
 
@@ -66,12 +67,13 @@ ALWAYS_INLINE void add_event(struct layout_reader *reader, struct event event, e
 static void start_event(struct open_event *open, struct event first)
 {
     open->is_open = true;
-    open->is_held = open->is_too_long = false;
+    open->is_held = open->is_too_long = open->has_later_lines = false;
     open->event = first;
 }
 
 static void extend_event(struct layout_reader *reader, struct open_event *open, struct bytes line)
 {
+    open->has_later_lines = true;
     open->event.lines.size += line.size;
     open->is_too_long |= open->event.lines.size > reader->max_event_bytes;
     if (!open->is_held || open->is_too_long)
@@ -91,6 +93,15 @@ static void hold_event(struct layout_reader *reader, struct open_event *open)
     reader->scanner.failed |= open->held.failed;
 }
 
+/* The event is the one that the batch takes next. */
+static void check_later_lines(struct layout_reader *reader, struct bytes text)
+{
+    struct event_batch *batch = &reader->batch;
+    if (reader->scanner.profile->layout->has_continuations && !reader->scanner.failed &&
+        foreign_entries_suspected(text))
+        batch->crowded[batch->crowded_count++] = (uint16_t)batch->count;
+}
+
 static void close_event(struct layout_reader *reader)
 {
     struct open_event *open = &reader->open;
@@ -100,6 +111,8 @@ static void close_event(struct layout_reader *reader)
     if (open->is_held)
         open->event.lines = buffer_bytes(&open->held);
     open->event.text = line_text(open->event.lines);
+    if (open->has_later_lines && !open->is_too_long)
+        check_later_lines(reader, open->event.text);
     add_event(reader, open->event, open->is_too_long ? EVENT_TOO_LONG : EVENT_FITS);
 }
 
@@ -220,7 +233,7 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
     scanner_next_batch(scanner);
     scanner->has_events_in_batch = false;
     scanner->readable_end = block->rest.size > 0 ? end_of(block->rest) : NULL;
-    reader->batch.count = 0;
+    reader->batch.count = reader->batch.crowded_count = 0;
     reader->block = block->rest;
     if (block->role == BLOCK_OVERRUN && !layout_in_event(reader))
         advance(block, block->rest.size, 0);

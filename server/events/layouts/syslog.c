@@ -5,14 +5,13 @@
  */
 #include "proto/base/digits.h"
 #include "server/events/layouts/escapes.h"
+#include "server/events/layouts/foreign_entry.h"
 #include "server/events/layouts/level.h"
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/timed_line.h"
 
 #define HIGHEST_PRIORITY 191
 #define LONGEST_TAG 128
-/* As in "error: ", "<warn>" and "[1234] ERROR". */
-#define WORDS_BEFORE_LEVEL 2
 
 struct syslog_heading {
     struct bytes host, program, pid, structured_data;
@@ -124,13 +123,15 @@ static void put_level(struct scanner *scanner, const struct syslog_heading *head
 {
     scanner_offer(scanner, ROLE_LEVEL, 0, heading->level);
     if (scanner_wants_level(scanner))
-        scanner_offer(scanner, ROLE_LEVEL, 0, level_find(line, WORDS_BEFORE_LEVEL, false));
+        scanner_offer(scanner, ROLE_LEVEL, 0, level_find_in_message(line_text(line)));
 }
 
 static bool scan(struct scanner *scanner, struct bytes text)
 {
     struct timed_event event;
     bool has_time = timed_line_scan(scanner, text, &event);
+    if (!has_time && foreign_entry_scan(scanner, text))
+        return false;
     struct bytes before = has_time ? event.before : event.after;
     uint64_t priority;
     bool has_priority = take_priority(&before, &priority);

@@ -1,5 +1,6 @@
 /* The text layout: any log whose events start with a line that has a time, such as those of log4j, Python,
  * klog and PostgreSQL. The level is near the time, on either side, and the message follows both. */
+#include "server/events/layouts/foreign_entry.h"
 #include "server/events/layouts/level.h"
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/timed_line.h"
@@ -42,6 +43,16 @@ static bool take_klog_heading(const struct timed_event *event, struct bytes time
     return true;
 }
 
+/* java.util.logging writes the time and the source, and on a second line "SEVERE: message". */
+static struct bytes level_of_second_line(struct bytes rest)
+{
+    take_line(&rest);
+    struct bytes level = level_find(rest, 1, false);
+    bool is_heading = level.data && level.data == rest.data && ascii_is_upper(level.data[1]) &&
+                      bytes_start_with(bytes_after(rest, level.size), bytes_of(": "));
+    return is_heading && level_name(level).data ? level : (struct bytes){0};
+}
+
 static struct bytes find_level(const struct timed_event *event, struct bytes *message)
 {
     *message = after_punctuation(event->after);
@@ -49,6 +60,8 @@ static struct bytes find_level(const struct timed_event *event, struct bytes *me
     if (level.data)
         return level;
     level = level_find(event->after, WORDS_AFTER_TIME, true);
+    if (!level.data && !find_byte(first_line(event->after), '='))
+        level = level_of_second_line(event->after);
     if (level.data)
         *message = after_punctuation(bytes_between(end_of(level), end_of(event->after)));
     return level;
@@ -58,6 +71,8 @@ static bool scan(struct scanner *scanner, struct bytes text)
 {
     struct timed_event event;
     bool has_time = timed_line_scan(scanner, text, &event);
+    if (!has_time && foreign_entry_scan(scanner, text))
+        return false;
     if (!timed_line_wants_fields(scanner))
         return has_time;
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_MESSAGE))) {
@@ -85,7 +100,7 @@ static bool detect(struct profile *profile, const struct sample *sample)
 }
 
 const struct layout text_layout = {.name = "text",
-                                   .misfit = "part of an event with a time",
+                                   .misfit = "plain text with a time",
                                    .known_fields = KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_MESSAGE),
                                    .has_pairs = true,
                                    .has_continuations = true,

@@ -2,6 +2,7 @@
 #include "server/events/layouts/timed_line.h"
 
 #include "server/events/layouts/escapes.h"
+#include "server/events/layouts/foreign_entry.h"
 
 /* RFC 5424 lets a message have "-" for its time. */
 static bool starts_with_priority(const struct profile *profile, struct bytes line)
@@ -14,7 +15,8 @@ static bool starts_with_priority(const struct profile *profile, struct bytes lin
 
 bool timed_line_starts_event(const struct profile *profile, struct bytes line)
 {
-    return time_starts_event(&profile->line_times, line, NULL) || starts_with_priority(profile, line);
+    return time_starts_event(&profile->line_times, line, NULL) || starts_with_priority(profile, line) ||
+           foreign_entry_starts(line);
 }
 
 enum line_kind timed_line_classify(struct scanner *scanner, struct bytes line, uint64_t offset)
@@ -22,7 +24,7 @@ enum line_kind timed_line_classify(struct scanner *scanner, struct bytes line, u
     (void)offset;
     int64_t time_ns;
     bool starts = time_read_line(&scanner->line_times, line, &time_ns) != TIME_ABSENT ||
-                  starts_with_priority(scanner->profile, line);
+                  starts_with_priority(scanner->profile, line) || foreign_entry_starts(line);
     return starts ? LINE_OPENS : LINE_CONTINUES;
 }
 

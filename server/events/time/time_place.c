@@ -35,6 +35,12 @@ void time_skip_lead(struct time_cursor *cursor)
     cursor_skip_colours(cursor);
 }
 
+struct bytes time_skip_padding(struct bytes line)
+{
+    bool is_padded = bytes_start_with(line, bytes_of(" INFO ")) || bytes_start_with(line, bytes_of(" WARN "));
+    return bytes_after(line, is_padded);
+}
+
 bool time_take_line_epoch(struct time_cursor *cursor, struct time_parts *parts)
 {
     struct time_cursor rest = *cursor;

@@ -11,6 +11,10 @@
  * truncation leaves, colour codes, a syslog priority, a bracket or a quote, and klog's letter. */
 void time_skip_lead(struct time_cursor *cursor);
 
+/* The line without the space that right-aligns a level of four letters, as in log4j's " WARN". Any other
+ * indented line comes back as it is, and has no time of its own. */
+struct bytes time_skip_padding(struct bytes line);
+
 /* An epoch counts in a line only if it is recent and has text after it, since other numbers are common. */
 bool time_take_line_epoch(struct time_cursor *cursor, struct time_parts *parts);
 

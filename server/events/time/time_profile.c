@@ -292,7 +292,7 @@ bool time_profile_lines(struct time_profile *profile, const struct time_rules *r
     struct poll poll = {0};
     start_profile(profile, rules);
     for (struct bytes rest = sample; rest.size > 0 && poll.time_count < ENOUGH_TIMES;) {
-        struct bytes line = take_line(&rest);
+        struct bytes line = time_skip_padding(take_line(&rest));
         struct time_place place;
         struct time_parts parts;
         if (line.size == 0 || is_blank(line.data[0]))

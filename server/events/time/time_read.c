@@ -176,6 +176,8 @@ static enum time_reading read_inside(struct time_reader *reader, struct time_cur
 enum time_reading time_read_line(struct time_reader *reader, struct bytes line, int64_t *time_ns)
 {
     const struct time_profile *profile = reader->profile;
+    if (line.size > 0 && line.data[0] == ' ')
+        line = time_skip_padding(line);
     if (line.size == 0 || is_blank(line.data[0]))
         return TIME_ABSENT;
     struct time_cursor whole = cursor_of(line), start = whole;
