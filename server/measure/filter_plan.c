@@ -63,7 +63,9 @@ static bool compile(struct test *test, const struct condition *condition, const 
     if (bytes_equal(condition->field, bytes_of("_level")))
         return compile_level(test, error);
     test->requires_text = how == COMPARE_EQUAL;
-    return is_equality || compile_number(test, condition->field, error);
+    /* resolve() refuses `_time`, and names the options for it. */
+    return is_equality || bytes_equal(condition->field, bytes_of("_time")) ||
+           compile_number(test, condition->field, error);
 }
 
 static bool resolve(struct test *test, struct bytes name, struct fields *fields, struct error *error)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from programs import count
+from programs import count, run
 
 TIME = "2026-03-01T10:00:00Z"
 LATER = "2026-03-01T11:00:00Z"
@@ -80,3 +80,8 @@ def test_a_collectors_prefix_is_neither_client_nor_host(tmp_path, prefix):
 def test_a_json_document_is_named_as_the_cause(tmp_path, document, indent):
     _, warnings = groups(tmp_path, [json.dumps(document, indent=indent)], "--by=_file")
     assert any("it is a JSON document" in warning for warning in warnings)
+
+
+def test_comparing_a_time_points_to_the_window_options():
+    done = run("--where", "_time>2026-03-01", "-")
+    assert done.returncode == 2 and b"use --since and --until" in done.stderr
