@@ -57,15 +57,7 @@ static bool has_room(const struct buffer *buffer, size_t size)
 void buffer_add(struct buffer *buffer, struct bytes bytes)
 {
     if (bytes.size == 0 || !has_room(buffer, bytes.size)) {
-        size_t size = buffer->size + bytes.size;
-        if (bytes.size == 0 || size >= buffer->capacity || buffer->failed ||
-            (buffer->limit && size > buffer->limit)) {
-            buffer_insert(buffer, buffer->size, bytes);
-            return;
-        }
-        uint8_t *end = mempcpy(buffer->data + buffer->size, bytes.data, bytes.size);
-        *end = 0;
-        buffer->size = size;
+        buffer_insert(buffer, buffer->size, bytes);
         return;
     }
     uint8_t *end = buffer->data + buffer->size;
