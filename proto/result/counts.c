@@ -22,7 +22,8 @@ void counts_clear(struct counts *counts)
         counts_fini(counts);
         return;
     }
-    memset(counts->slots, 0, FIRST_CAPACITY * sizeof *counts->slots);
+    if (counts->used > 0)
+        memset(counts->slots, 0, FIRST_CAPACITY * sizeof *counts->slots);
     counts->used = 0;
     counts->failed = false;
 }
