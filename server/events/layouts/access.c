@@ -264,12 +264,21 @@ static bool is_sender(struct bytes sender)
     return words >= 2 && words <= 6;
 }
 
+/* The bracket of the first `] "`, or NULL. With so short a text, memmem() takes longer to start. */
+static const uint8_t *find_end_of_time(struct bytes line)
+{
+    const uint8_t *end = end_of(line);
+    for (const uint8_t *at = line.data; (at = find_byte(bytes_between(at, end), ']')); at++)
+        if (bytes_start_with(bytes_between(at, end), bytes_of("] \"")))
+            return at;
+    return NULL;
+}
+
 /* What comes before the time of an entry, or NULL `data` if the line is none. */
 static struct bytes sender_of_entry(struct bytes line)
 {
     line = after_collector_prefix(line);
-    const uint8_t *end = end_of(line),
-                  *at = find_byte(line, '"') ? memmem(line.data, line.size, "] \"", 3) : NULL;
+    const uint8_t *end = end_of(line), *at = find_end_of_time(line);
     const uint8_t *bracket = at ? time_bracket(line.data, at + 2) : NULL;
     if (!bracket || !is_sender(bytes_between(line.data, bracket)) ||
         !find_byte(bytes_between(bracket, at), ':'))
@@ -282,7 +291,7 @@ static struct bytes sender_of_entry(struct bytes line)
 
 bool access_is_entry(struct bytes line)
 {
-    return sender_of_entry(line).data != NULL;
+    return find_end_of_time(line) && sender_of_entry(line).data != NULL;
 }
 
 static enum vote vote(struct bytes line, void *context)

@@ -64,7 +64,8 @@ static bool may_be_in_pairs(const struct profile *profile, const struct layout_f
     uint32_t optional = KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_PID);
     if (profile->payload == &access_layout)
         optional |= KNOWN_BIT(KNOWN_HOST);
-    bool varies = profile->payload != profile->layout;
+    bool varies =
+        profile->payload != profile->layout && !is_known_field(field->name, KNOWN_BIT(KNOWN_STREAM));
     return field->kind == LAYOUT_FIELD_KEY && field->name.data &&
            (varies || !is_known_field(field->name, profile->layout->known_fields & ~optional));
 }

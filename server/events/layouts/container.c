@@ -6,13 +6,13 @@
 #include "server/events/layouts/container.h"
 
 #include "server/events/layouts/access.h"
+#include "server/events/layouts/docker_line.h"
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/json.h"
 #include "server/events/layouts/json_shapes.h"
 #include "server/events/layouts/json_syntax.h"
 #include "server/events/layouts/layouts.h"
 
-#define DOCKER_START "{\"log\":\""
 #define STREAM_NAME_BYTES (sizeof "stdout" - 1)
 #define SHORTEST_TIME_BYTES (sizeof "2026-03-01T10:00:00Z" - 1)
 #define LONGEST_TIME_BYTES (sizeof "2026-03-01T10:00:00.123456789+01:00" - 1)
@@ -187,7 +187,22 @@ static bool scan_escaped_payload(struct scanner *scanner, struct bytes written, 
     return scan_payload(scanner, *payload);
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+static void put_frame(struct scanner *scanner, struct bytes payload, struct bytes stream_name,
+                      struct bytes time)
+{
+    scanner_offer(scanner, ROLE_MESSAGE, NO_RANK - 1, payload);
+
+    /* The runtime's stream and time hide the payload's. */
+    struct key_target stream = scanner->profile->known[KNOWN_STREAM];
+    if (stream.field != NO_FIELD)
+        scanner->seen &= ~(UINT64_C(1) << stream.field);
+    scanner_put_known(scanner, KNOWN_STREAM, stream_name);
+    if (scanner->profile->wants_own_time)
+        scanner->ranks[ROLE_TIME] = NO_RANK;
+    scanner_offer_own_time(scanner, time);
+}
+
+static bool scan_any_line(struct scanner *scanner, struct bytes text)
 {
     struct container_frame frame;
     if (!read_frame(text, &frame)) {
@@ -198,16 +213,19 @@ static bool scan(struct scanner *scanner, struct bytes text)
     struct bytes payload = frame.payload;
     bool fits =
         frame.has_escapes ? scan_escaped_payload(scanner, payload, &payload) : scan_payload(scanner, payload);
-    scanner_offer(scanner, ROLE_MESSAGE, NO_RANK - 1, payload);
+    put_frame(scanner, payload, frame.stream, frame.time);
+    return fits;
+}
 
-    /* The runtime's stream and time hide the payload's. */
-    struct key_target stream = scanner->profile->known[KNOWN_STREAM];
-    if (stream.field != NO_FIELD)
-        scanner->seen &= ~(UINT64_C(1) << stream.field);
-    scanner_put_known(scanner, KNOWN_STREAM, frame.stream);
-    if (scanner->profile->wants_own_time)
-        scanner->ranks[ROLE_TIME] = NO_RANK;
-    scanner_offer_own_time(scanner, frame.time);
+static bool scan(struct scanner *scanner, struct bytes text)
+{
+    struct docker_line line;
+    if (!docker_line_read(scanner, text, &line))
+        return scan_any_line(scanner, text);
+    scanner->readable_end = end_of(line.payload) + JSON_SHAPE_SLACK_BYTES;
+    struct bytes payload = line_text(line.payload);
+    bool fits = scan_payload(scanner, payload);
+    put_frame(scanner, payload, line.stream, line.time);
     return fits;
 }
 

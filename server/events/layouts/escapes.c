@@ -84,11 +84,12 @@ static uint8_t *decode_unicode(struct bytes *rest, uint8_t *out, uint32_t code)
     return write_utf8(out, (code & 0xf800) == 0xd800 ? REPLACEMENT_CHARACTER : code);
 }
 
+const uint8_t json_short_escapes[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+
 static uint8_t *decode_json_escape(struct bytes *rest, uint8_t *out)
 {
-    static const uint8_t meanings[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                          ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
-    uint8_t meaning = rest->size > 1 ? meanings[rest->data[1]] : 0;
+    uint8_t meaning = rest->size > 1 ? json_short_escapes[rest->data[1]] : 0;
     if (meaning)
         return replace(rest, 2, out, meaning);
     uint32_t code;

@@ -19,4 +19,7 @@ struct bytes decode_doubled_quotes(struct text_arena *arena, struct bytes text);
 struct bytes without_colours(struct text_arena *arena, struct bytes text);
 struct bytes without_carriage_returns(struct text_arena *arena, struct bytes text);
 
+/* What a backslash and each byte stand for in JSON, or 0. */
+extern const uint8_t json_short_escapes[256];
+
 #endif

@@ -10,7 +10,8 @@
 
 void scanner_init(struct scanner *scanner, const struct kernels *kernels)
 {
-    *scanner = (struct scanner){.quotes.kernels = kernels, .separators.kernels = kernels};
+    *scanner = (struct scanner){
+        .quotes.kernels = kernels, .separators.kernels = kernels, .frame_quotes.kernels = kernels};
 }
 
 void scanner_fini(struct scanner *scanner)
@@ -18,6 +19,7 @@ void scanner_fini(struct scanner *scanner)
     json_shapes_free(scanner->shapes);
     marks_release(&scanner->quotes);
     marks_release(&scanner->separators);
+    marks_release(&scanner->frame_quotes);
     text_arena_fini(&scanner->arena);
     header_fini(&scanner->later_header);
 }
@@ -40,6 +42,7 @@ void scanner_begin(struct scanner *scanner, const struct profile *profile)
         reset_marks(&scanner->quotes, (struct separators){{'"', '\\', '\\'}, ' '});
         reset_marks(&scanner->separators, (struct separators){{'"', '\\', '='}, ' ' + 1});
     }
+    reset_marks(&scanner->frame_quotes, scanner->quotes.set);
     scanner->profile = profile;
     scanner->wanted_known = profile->wanted_known;
     scanner->wants_pairs = profile->wants_pairs;
@@ -59,19 +62,21 @@ void scanner_next_batch(struct scanner *scanner)
     text_arena_clear(&scanner->arena);
     marks_forget(&scanner->quotes);
     marks_forget(&scanner->separators);
+    marks_forget(&scanner->frame_quotes);
 }
 
 bool scanner_failed(const struct scanner *scanner)
 {
-    return scanner->failed || scanner->arena.failed || scanner->quotes.failed || scanner->separators.failed;
+    return scanner->failed || scanner->arena.failed || scanner->quotes.failed || scanner->separators.failed ||
+           scanner->frame_quotes.failed;
 }
 
 size_t scanner_bytes(const struct scanner *scanner)
 {
     const struct header *header = &scanner->later_header;
     return scanner->arena.held_bytes + scanner->quotes.capacity + scanner->separators.capacity +
-           header->text.held_bytes + header->capacity * sizeof *header->names +
-           (scanner->shapes ? sizeof *scanner->shapes : 0);
+           scanner->frame_quotes.capacity + header->text.held_bytes +
+           header->capacity * sizeof *header->names + (scanner->shapes ? sizeof *scanner->shapes : 0);
 }
 
 void scanner_retract(struct scanner *scanner)

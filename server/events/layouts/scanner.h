@@ -41,6 +41,7 @@ struct scanner {
 
     struct text_arena arena;
     struct marks quotes, separators;
+    struct marks frame_quotes;  /* of Docker's own line, while `quotes` are those of its payload */
     struct json_shapes *shapes; /* made at first use */
     struct time_reader value_times, line_times;
     bool failed;

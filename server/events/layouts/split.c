@@ -25,14 +25,36 @@ static void advance(struct block *block, size_t size, size_t lines)
     block->line += lines;
 }
 
+/* Makes an event of each line for as long as they start with a visible ASCII character and end in a newline,
+ * as nearly all do. Tells how many they were. */
+static size_t split_usual_lines(struct layout_reader *reader, const struct block *block, size_t line_count)
+{
+    const uint8_t *data = block->rest.data;
+    uint64_t offset = block->offset, line = block->line;
+    size_t count = 0;
+    line_count -= line_count > 0 && data[reader->line_ends[line_count - 1]] != '\n';
+    for (size_t start = 0; count < line_count; count++) {
+        size_t end = reader->line_ends[count], size = end - start;
+        if ((int8_t)data[start] <= ' ' || size < 2)
+            break;
+        struct bytes text = {data + start, size - (data[end - 1] == '\r')};
+        reader->batch.events[count] =
+            (struct event){{data + start, size + 1}, text, offset + start, line + count};
+        start = end + 1;
+    }
+    return count;
+}
+
 static void split_single_lines(struct layout_reader *reader, struct block *block)
 {
     const uint8_t *data = block->rest.data;
     uint64_t offset = block->offset, line = block->line;
     const struct layout *layout = reader->scanner.profile->layout;
     bool keeps_blank_lines = layout->keeps_blank_lines;
-    size_t line_count = find_line_ends(reader, block->rest, LAYOUT_BATCH_EVENTS), start = 0, count = 0;
-    for (size_t i = 0; i < line_count; i++) {
+    size_t line_count = find_line_ends(reader, block->rest, LAYOUT_BATCH_EVENTS);
+    size_t count = split_usual_lines(reader, block, line_count);
+    size_t start = count > 0 ? reader->line_ends[count - 1] + 1 : 0;
+    for (size_t i = count; i < line_count; i++) {
         struct bytes lines = {data + start, reader->line_ends[i] + 1 - start};
         struct bytes text = line_text(lines);
         reader->batch.events[count] = (struct event){lines, text, offset + start, line + i};
@@ -40,8 +62,9 @@ static void split_single_lines(struct layout_reader *reader, struct block *block
         start += lines.size;
     }
     memset(reader->batch.fits, EVENT_FITS, count);
-    for (size_t i = 0; layout->final_bytes && i < count; i++)
-        if (!layout->final_bytes[end_of(reader->batch.events[i].text)[-1]])
+    const bool *final_bytes = layout->final_bytes;
+    for (size_t i = 0; final_bytes && i < count; i++)
+        if (!final_bytes[end_of(reader->batch.events[i].text)[-1]])
             reader->batch.fits[i] = EVENT_MISFIT;
     reader->batch.count = count;
     advance(block, start, line_count);

@@ -62,6 +62,19 @@ static void take_rfc5424_heading(struct bytes *line, struct syslog_heading *head
     bytes_take_prefix(line, UTF8_MARK);
 }
 
+/* It takes the closing bracket too. */
+static bool take_pid(struct bytes *rest, struct bytes *pid)
+{
+    size_t digits = rest->size > 8 ? leading_digits(rest->data) : 0;
+    if (digits > 0 && rest->data[digits] == ']') {
+        *pid = bytes_first(*rest, digits);
+        *rest = bytes_after(*rest, digits + 1);
+        return true;
+    }
+    *pid = take_until(rest, ']');
+    return pid->size <= LONGEST_TAG && !find_byte(*pid, ' ');
+}
+
 /* "program:" or "program[pid]:". Some systems have spaces in the name of the second form. */
 static bool take_tag(struct bytes *line, struct syslog_heading *heading)
 {
@@ -74,9 +87,7 @@ static bool take_tag(struct bytes *line, struct syslog_heading *heading)
         return false;
     struct bytes rest = bytes_after(*line, (size_t)(at + 1 - line->data)), pid = {0};
     if (*at == '[') {
-        pid = take_until(&rest, ']');
-        if (pid.size > LONGEST_TAG || find_byte(pid, ' ') ||
-            !(bytes_take_prefix(&rest, ":") || (!has_space && rest.size > 0)))
+        if (!take_pid(&rest, &pid) || !(bytes_take_prefix(&rest, ":") || (!has_space && rest.size > 0)))
             return false;
     }
     heading->program = bytes_between(start, at);
@@ -96,8 +107,17 @@ static bool is_facility(struct bytes word)
     return bytes_take_prefix(&word, "local") && word.size == 1 && ascii_is_digit(word.data[0]);
 }
 
+/* A quick test that most hosts and programs fail. The longest facility has eight letters. */
+static inline bool may_start_with_facility(struct bytes line)
+{
+    const uint8_t *start = skip_blanks(line.data, end_of(line));
+    return end_of(line) - start <= 8 || bytes_before(start, '.') < 8 || start[8] == '.';
+}
+
 static bool take_facility_and_level(struct bytes *line, struct syslog_heading *heading)
 {
+    if (!may_start_with_facility(*line))
+        return false;
     struct bytes rest = *line, level = take_word(&rest), facility = take_until(&level, '.');
     if (level.size == 0 || !is_facility(facility) || !level_name(level).data)
         return false;

@@ -181,7 +181,8 @@ enum time_reading time_read_line(struct time_reader *reader, struct bytes line, 
     if (line.size == 0 || is_blank(line.data[0]))
         return TIME_ABSENT;
     struct time_cursor whole = cursor_of(line), start = whole;
-    if (!is_digit(line.data[0]))
+    /* A month's name is no lead either. */
+    if (!is_digit(line.data[0]) && !(line.size > 1 && is_letter(line.data[0]) && is_letter(line.data[1])))
         time_skip_lead(&start);
     enum time_reading reading = read_at(reader, start, NULL, time_ns);
     if (reading == TIME_ABSENT && profile->rules.format && start.at != whole.at)
