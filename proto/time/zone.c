@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/wire.h"
+
 const struct zone *zone_utc(void)
 {
     static struct transition always = {.at_s = INT64_MIN, .abbreviation = "UTC"};
@@ -101,4 +103,14 @@ bool zone_find_abbreviation(const struct zone *zone, struct bytes abbreviation, 
         }
     }
     return is_found;
+}
+
+void zone_encode_rules(const struct zone *zone, struct buffer *out)
+{
+    wire_add_number(out, zone->count);
+    for (size_t i = 0; i < zone->count; i++) {
+        wire_add_signed(out, zone->transitions[i].at_s);
+        wire_add_signed(out, zone->transitions[i].offset_s);
+        wire_add_bytes(out, bytes_of(zone->transitions[i].abbreviation));
+    }
 }

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_TIME_ZONE_H
 #define HAYRAKE_TIME_ZONE_H
 
-#include "proto/base/bytes.h"
+#include "proto/base/buffer.h"
 #include "proto/base/error.h"
 #include "proto/time/civil.h"
 
@@ -21,6 +21,10 @@ const struct zone *zone_utc(void);
 
 /* The usual spelling, which zone_new() turns into the same zone. */
 const char *zone_name(const struct zone *zone);
+
+/* Adds bytes that are equal for two zones only if their rules are, whatever release of tzdata they are from.
+ */
+void zone_encode_rules(const struct zone *zone, struct buffer *out);
 
 /* $TZDIR, or /usr/share/zoneinfo. */
 const char *zone_directory(void);

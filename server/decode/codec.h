@@ -22,6 +22,7 @@ struct flow {
     struct output_buffer out; /* CODEC_OUT_BYTES */
     uint64_t memory_bytes;    /* what the codec may hold; after CODEC_NEEDS_MEMORY, what it asks for */
     struct outcome *outcome;
+    bool is_known_sound; /* the same bytes have passed their checksums before, so those may be left out */
 };
 
 enum codec_step {

@@ -34,8 +34,9 @@ struct decoder {
     struct parallel_decode *parallel; /* while the helpers decode */
     uint64_t parallel_offset;         /* the helpers are not asked before this place in the input */
     struct resume_points *points;     /* or NULL */
-    bool has_other_codec;             /* than the first */
-    uint64_t content_offset;          /* what has been decoded */
+    bool is_known_sound;
+    bool has_other_codec;    /* than the first */
+    uint64_t content_offset; /* what has been decoded */
 };
 
 static void drop_state(struct decoder *decoder)
@@ -181,7 +182,8 @@ static void find_stream(struct decoder *decoder)
 static size_t run_codec(struct decoder *decoder, uint8_t *out)
 {
     struct bytes in = bytes_first(decoder->input->view, CODEC_IN_BYTES);
-    struct flow flow = {in, {out, CODEC_OUT_BYTES}, decoder->memory.bytes, &decoder->source.outcome};
+    struct flow flow = {
+        in, {out, CODEC_OUT_BYTES}, decoder->memory.bytes, &decoder->source.outcome, decoder->is_known_sound};
     if (is_point_due(decoder))
         decoder->codec->resumer->ask_for_pause(decoder->state);
     enum codec_step step = decoder->codec->run(decoder->state, &flow);
@@ -307,9 +309,10 @@ void decoder_finish_points(const struct decoder *decoder, enum text_fault tail_f
         resume_points_finish(decoder->points, decoder->content_offset, tail_fault);
 }
 
-void decoder_resume(struct decoder *decoder, const struct resume_point *point)
+void decoder_resume(struct decoder *decoder, const struct resume_point *point, bool is_known_sound)
 {
     const struct codec *codec = decoder->first;
+    decoder->is_known_sound = is_known_sound;
     decoder->streams = 1;
     decoder->content_offset = point->content_offset;
     if (point->state.size == 0)

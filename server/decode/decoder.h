@@ -19,7 +19,7 @@ void decoder_free(struct decoder *decoder);
 /* Either may come before the first pull, if the codec has a resumer. The first borrows `points`, and adds to
  * it whatever it decodes in order. For the second, the input is at the point's `stored_offset`. */
 void decoder_collect(struct decoder *decoder, struct resume_points *points);
-void decoder_resume(struct decoder *decoder, const struct resume_point *point);
+void decoder_resume(struct decoder *decoder, const struct resume_point *point, bool is_known_sound);
 
 /* After the end, if all was sound: makes the points that it has collected usable, unless the format changed.
  */

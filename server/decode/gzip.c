@@ -76,7 +76,8 @@ static enum codec_step read_trailer(struct gzip *gzip, struct flow *flow)
 {
     if (flow->in.size < TRAILER_BYTES)
         return CODEC_MORE;
-    if (little_endian(flow->in.data, TRAILER_BYTES) != ((uint64_t)gzip->length << 32 | gzip->checksum))
+    uint64_t trailer = little_endian(flow->in.data, TRAILER_BYTES);
+    if (trailer >> 32 != gzip->length || (!flow->is_known_sound && (uint32_t)trailer != gzip->checksum))
         return flow_fail(flow, STATUS_CORRUPT, "gzip checksum or length is wrong");
     flow_advance(flow, TRAILER_BYTES, 0);
     gzip->is_bgzf_open = gzip->is_bgzf_open && gzip->length > 0;
@@ -90,7 +91,8 @@ static enum codec_step read_body(struct gzip *gzip, struct flow *flow)
     enum inflater_step step = inflater_run(&gzip->inflater, flow, &written);
     if (step == INFLATER_INVALID)
         return flow_fail(flow, STATUS_CORRUPT, "gzip data is invalid");
-    gzip->checksum = isal.crc32_gzip_refl(gzip->checksum, written.data, written.size);
+    if (!flow->is_known_sound)
+        gzip->checksum = isal.crc32_gzip_refl(gzip->checksum, written.data, written.size);
     gzip->length += (uint32_t)written.size;
     if (step != INFLATER_END)
         return step == INFLATER_PAUSED ? CODEC_PAUSE : CODEC_MORE;

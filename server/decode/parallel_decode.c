@@ -65,7 +65,8 @@ static enum codec_step decode_some(const struct codec *codec, struct unit_batch 
     struct flow flow = {bytes_after(buffer_bytes(&batch->in), batch->read),
                         {batch->out.data + batch->written, batch->out.size - batch->written},
                         batch->memory_bytes,
-                        &outcome};
+                        &outcome,
+                        false};
     struct flow before = flow;
     enum codec_step step = CODEC_END;
     if (!codec->splitter->decode_at_once || !codec->splitter->decode_at_once(batch->state, &flow)) {

@@ -20,13 +20,14 @@ static uint64_t cost_of(const struct resume_point *point)
 
 void resume_points_fini(struct resume_points *points)
 {
-    for (size_t i = 0; i < points->count; i++)
+    for (size_t i = 0; i < points->count && !points->encoding.data; i++)
         free((void *)points->items[i].state.data);
+    buffer_fini(&points->encoding);
     free(points->items);
     *points = (struct resume_points){0};
 }
 
-static bool add_copy(struct resume_points *points, struct resume_point point)
+static bool add(struct resume_points *points, struct resume_point point)
 {
     if (points->count == points->capacity) {
         size_t capacity = 2 * points->capacity + 16;
@@ -36,6 +37,13 @@ static bool add_copy(struct resume_points *points, struct resume_point point)
         points->items = items;
         points->capacity = capacity;
     }
+    points->items[points->count++] = point;
+    points->encoded_bytes += cost_of(&point);
+    return true;
+}
+
+static bool add_copy(struct resume_points *points, struct resume_point point)
+{
     uint8_t *state = NULL;
     if (point.state.size > 0) {
         if (!(state = malloc(point.state.size)))
@@ -43,9 +51,10 @@ static bool add_copy(struct resume_points *points, struct resume_point point)
         memcpy(state, point.state.data, point.state.size);
     }
     point.state.data = state;
-    points->items[points->count++] = point;
-    points->encoded_bytes += cost_of(&point);
-    return true;
+    if (add(points, point))
+        return true;
+    free(state);
+    return false;
 }
 
 static void drop_every_second(struct resume_points *points)
@@ -141,23 +150,28 @@ static bool take_points(struct resume_points *points, struct wire *wire)
         point.content_offset = wire_take_at_most(wire, points->content_bytes);
         point.state = wire_take_bytes(wire, LARGEST_STATE_BYTES);
         if (wire->failed || point.stored_offset <= last.stored_offset ||
-            point.content_offset <= last.content_offset || !add_copy(points, point))
+            point.content_offset <= last.content_offset || !add(points, point))
             return false;
         last = point;
     }
     return !wire->failed && wire->rest.size == 0;
 }
 
-bool resume_points_decode(struct resume_points *points, struct bytes encoded)
+bool resume_points_decode(struct resume_points *points, struct buffer *encoded)
 {
-    if (encoded.size < DIGEST_BYTES)
+    if (encoded->size < DIGEST_BYTES)
         return false;
-    struct wire wire = {.rest = bytes_first(encoded, encoded.size - DIGEST_BYTES)};
+    struct wire wire = {.rest = bytes_first(buffer_bytes(encoded), encoded->size - DIGEST_BYTES)};
     uint8_t digest[DIGEST_BYTES];
     write_digest(wire.rest, digest);
-    points->is_usable = memcmp(digest, encoded.data + wire.rest.size, sizeof digest) == 0 &&
-                        wire_take_number(&wire) == ENCODING_VERSION && take_points(points, &wire);
-    if (!points->is_usable)
-        resume_points_fini(points);
-    return points->is_usable;
+    if (memcmp(digest, encoded->data + wire.rest.size, sizeof digest) != 0 ||
+        wire_take_number(&wire) != ENCODING_VERSION || !take_points(points, &wire)) {
+        free(points->items);
+        *points = (struct resume_points){0};
+        return false;
+    }
+    points->is_usable = true;
+    points->encoding = *encoded;
+    *encoded = (struct buffer){0};
+    return true;
 }

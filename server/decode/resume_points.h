@@ -31,6 +31,7 @@ struct resume_points {
 
     /* Private to resume_points.c. */
     size_t capacity;
+    struct buffer encoding; /* of a list that was decoded; its states lie in it */
     uint64_t encoded_bytes; /* at most */
     uint64_t due_offset;
     unsigned thinnings;
@@ -51,7 +52,8 @@ const struct resume_point *resume_points_find(const struct resume_points *points
 
 /* For a usable list. Failure shows in `out->failed`. */
 void resume_points_encode(const struct resume_points *points, struct buffer *out);
-/* Into an empty list, which stays empty if `encoded` is damaged or of another version, or memory is short. */
-bool resume_points_decode(struct resume_points *points, struct bytes encoded);
+/* Into an empty list, which takes over `encoded` and leaves it empty. Both stay as they are if it is damaged
+ * or of another version, or memory is short. No point may be offered afterwards. */
+bool resume_points_decode(struct resume_points *points, struct buffer *encoded);
 
 #endif

@@ -44,6 +44,7 @@ struct layer {
 struct unpack {
     struct unpack_settings settings;
     struct file_memory file_memory;
+    bool is_known_sound;
     struct resume_points *points;           /* or NULL */
     const struct resume_point *resume_from; /* or NULL */
     struct layer *inner;                    /* NULL when done */
@@ -188,7 +189,7 @@ static struct source *open_compressed(struct unpack *unpack, struct outcome *out
         return NULL;
     }
     if (is_stored_gzip(layer) && unpack->resume_from)
-        decoder_resume(layer->decoder, unpack->resume_from);
+        decoder_resume(layer->decoder, unpack->resume_from, unpack->is_known_sound);
     else if (is_stored_gzip(layer) && unpack->points)
         decoder_collect(layer->decoder, unpack->points);
     return decoder_source(layer->decoder);
@@ -525,6 +526,11 @@ void unpack_collect(struct unpack *unpack, struct resume_points *points)
 void unpack_resume(struct unpack *unpack, const struct resume_point *point)
 {
     unpack->resume_from = point;
+}
+
+void unpack_trust(struct unpack *unpack)
+{
+    unpack->is_known_sound = true;
 }
 
 void unpack_free(struct unpack *unpack)

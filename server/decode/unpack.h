@@ -61,6 +61,8 @@ struct unpack *unpack_new(struct source *file, struct bytes name, const struct u
  * where its checksum is still checked. */
 void unpack_collect(struct unpack *unpack, struct resume_points *points);
 void unpack_resume(struct unpack *unpack, const struct resume_point *point);
+/* After unpack_resume(), for a file that was sound and has not changed since: leaves the checksums out. */
+void unpack_trust(struct unpack *unpack);
 
 /* One short step; the next may run on another thread, with another output buffer, of 128 KiB or more. Every
  * problem, a stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end,

@@ -94,7 +94,7 @@ static bool starts_stream(struct bytes head)
     if (!trial)
         return head.data[0] == USUAL_FIRST_BYTE;
     struct outcome outcome = {0};
-    struct flow flow = {head, {trial->out, sizeof trial->out}, sizeof trial->zlib, &outcome};
+    struct flow flow = {head, {trial->out, sizeof trial->out}, sizeof trial->zlib, &outcome, false};
     (void)read_header(&trial->zlib, &flow);
     enum codec_step step = read_body(&trial->zlib, &flow);
     free(trial);

@@ -17,8 +17,8 @@ static uint64_t least_size(const struct scan *scan)
 bool growth_may_follow(const struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
-    return query->is_append_only && scan->job->remembering.is_on && !scan->is_sharded &&
-           !query->times.is_sorted && scan->file.start == 0 && scan->file.end >= least_size(scan);
+    return query->is_append_only && scan->remembered.is_on && !scan->is_sharded && !query->times.is_sorted &&
+           scan->file.start == 0 && scan->file.end >= least_size(scan);
 }
 
 /* How much of `tail` comes before what may be unfinished; 0 if that cannot be seen. Where a later line may
@@ -54,12 +54,10 @@ static uint64_t find_end_of_whole(const struct scan *scan, struct reader *reader
 static uint64_t resume(struct scan *scan)
 {
     struct buffer value = {0};
-    uint64_t size, epoch;
+    uint64_t size;
     if (!remembered_get_prefix(scan, STORE_CHECKPOINT, &size, &value))
         return 0;
-    struct wire wire = {.rest = buffer_bytes(&value)};
-    bool is_resumed = indexed_times_epoch(scan, size, &epoch) && wire_take_number(&wire) == epoch &&
-                      !wire.failed && aggregate_decode(scan->aggregate, wire.rest) &&
+    bool is_resumed = aggregate_decode(scan->aggregate, buffer_bytes(&value)) &&
                       aggregate_check(scan->aggregate, &(struct outcome){0});
     buffer_fini(&value);
     if (!is_resumed)
@@ -88,11 +86,7 @@ void growth_save(struct scan *scan)
     if (!aggregate_check(scan->aggregate, &outcome) || outcome.status != STATUS_OK)
         return;
     indexed_times_save_part(scan, growth->resumed_at, growth->whole.size);
-    uint64_t epoch;
-    if (!indexed_times_epoch(scan, growth->whole.size, &epoch))
-        return;
     struct buffer value = {.limit = store_value_limit(scan->job->engine->store)};
-    wire_add_number(&value, epoch);
     aggregate_encode(scan->aggregate, &value);
     if (!value.failed)
         remembered_put_prefix(scan, STORE_CHECKPOINT, growth->whole, buffer_bytes(&value));

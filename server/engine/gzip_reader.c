@@ -62,8 +62,10 @@ static bool restart(struct gzip_reader *gzip, const struct resume_point *point)
         unpack_free(gzip->unpack);
     gzip->input.source.seek(&gzip->input.source, 0);
     gzip->unpack = unpack_new(&gzip->input.source, (struct bytes){0}, &settings);
-    if (gzip->unpack)
+    if (gzip->unpack) {
         unpack_resume(gzip->unpack, point);
+        unpack_trust(gzip->unpack);
+    }
     gzip->piece = (struct bytes){0};
     gzip->piece_offset = point->content_offset;
     return gzip->unpack != NULL;

@@ -3,36 +3,14 @@
 
 #include <stdlib.h>
 
-#include "server/events/time/time_form.h"
 #include "server/measure/profile.h"
 #include "server/measure/time_index.h"
 
-/* A time that states no year moves to the next once the mtime is a year less two days after it. */
-#define SAME_YEAR_S (361 * DAY_S)
-
 struct indexed_times {
     struct time_index index;
-    uint64_t epoch;     /* random, and new whenever the index is begun afresh */
-    int64_t modified_s; /* the mtime under which its times were last read */
+    bool is_put_off; /* nothing is added, and the index is kept empty, which tells the next scan to fill it */
     bool has_narrowed;
 };
-
-static bool years_follow_mtime(const struct scan *scan)
-{
-    const struct query *query = scan->job->request.query;
-    const struct time_form *form = scan->profile->layout->times.form;
-    const char *format = query->events.time_format;
-    if (!query->times.are_needed || query->events.year)
-        return false;
-    return format ? !strstr(format, "%Y") && !strstr(format, "%F") : !form || form->traits & FORM_NO_YEAR;
-}
-
-static bool years_hold(const struct scan *scan, const struct indexed_times *times)
-{
-    int64_t modified_s = scan->file.opened.st_mtim.tv_sec;
-    return modified_s == times->modified_s || !years_follow_mtime(scan) ||
-           (modified_s > times->modified_s && time_index_least_s(&times->index) > modified_s - SAME_YEAR_S);
-}
 
 static bool load(struct scan *scan, struct indexed_times *times)
 {
@@ -43,11 +21,16 @@ static bool load(struct scan *scan, struct indexed_times *times)
                    : !remembered_get(scan, STORE_TIME_INDEX, &value))
         return false;
     struct wire wire = {.rest = buffer_bytes(&value)};
-    times->epoch = wire_take_number(&wire);
-    times->modified_s = wire_take_signed(&wire);
-    bool is_loaded = time_index_decode(&times->index, &wire) && (!is_growing || years_hold(scan, times));
+    bool is_loaded = time_index_decode(&times->index, &wire);
     buffer_fini(&value);
     return is_loaded;
+}
+
+/* Reading the times that a query would skip can take as long as the query, and is lost on a file that is
+ * asked about once. */
+static bool is_costly(const struct scan *scan)
+{
+    return profile_skips_events(scan->profile, plan_events(scan->job->request.plan));
 }
 
 void indexed_times_begin(struct scan *scan)
@@ -60,11 +43,10 @@ void indexed_times_begin(struct scan *scan)
     if (!times)
         return;
     time_index_init(&times->index, &scan->job->engine->quota);
-    if (!load(scan, times)) {
-        time_index_clear(&times->index);
-        arc4random_buf(&times->epoch, sizeof times->epoch);
-    }
-    if (scan->growth.is_followed)
+    times->is_put_off = !load(scan, times) && is_costly(scan);
+    if (times->is_put_off)
+        times->index.limit = 0;
+    else if (scan->growth.is_followed)
         times->index.limit = scan->growth.whole.size;
     else if (times->index.covered > 0)
         times->index.limit = times->index.covered;
@@ -94,18 +76,19 @@ struct time_index *indexed_times_index(const struct scan *scan)
 /* The first block is always read, since it shows which fields there are. Returns how many ranges there are.
  */
 static size_t list_ranges(const struct time_index *index, const struct query_times *window,
-                          struct byte_range *ranges)
+                          uint64_t content_size, struct byte_range *ranges)
 {
     size_t count = 0;
     for (size_t block = 0; block <= index->covered / TIME_BLOCK_BYTES; block++) {
         uint64_t from = block * TIME_BLOCK_BYTES;
-        if (block > 0 && !time_index_may_hold(index, block, window->since_ns, window->until_ns))
+        bool has_new_bytes = from + TIME_BLOCK_BYTES > index->covered && content_size > index->covered;
+        if (block > 0 && !has_new_bytes &&
+            !time_index_may_hold(index, block, window->since_ns, window->until_ns))
             continue;
         if (count == 0 || ranges[count - 1].to < from)
             ranges[count++].from = from;
-        ranges[count - 1].to = from + TIME_BLOCK_BYTES;
+        ranges[count - 1].to = has_new_bytes ? UINT64_MAX : from + TIME_BLOCK_BYTES;
     }
-    ranges[count - 1].to = UINT64_MAX;
     return count;
 }
 
@@ -123,7 +106,8 @@ void indexed_times_narrow(struct scan *scan)
         return;
     struct byte_range *kept = calloc(times->index.covered / TIME_BLOCK_BYTES / 2 + 1, sizeof *kept);
     uint64_t before = ranges_most_bytes(&scan->ranges);
-    if (kept && ranges_narrow(&scan->ranges, kept, list_ranges(&times->index, window, kept)))
+    if (kept && ranges_narrow(&scan->ranges, kept,
+                              list_ranges(&times->index, window, scan_whole_range(scan).to, kept)))
         times->has_narrowed = ranges_most_bytes(&scan->ranges) < before;
     free(kept);
 }
@@ -146,25 +130,12 @@ void indexed_times_save_part(struct scan *scan, uint64_t from, uint64_t to)
     struct indexed_times *times = scan->times;
     if (!times || times->index.has_failed || from > times->index.covered || to <= times->index.covered)
         return;
-    times->index.covered = to;
+    times->index.covered = times->is_put_off ? 0 : to;
     struct buffer value = {0};
-    wire_add_number(&value, times->epoch);
-    wire_add_signed(&value, scan->file.opened.st_mtim.tv_sec);
     time_index_encode(&times->index, &value);
     if (!value.failed && scan->growth.is_followed)
         remembered_put_prefix(scan, STORE_TIME_INDEX, scan->growth.whole, buffer_bytes(&value));
     else if (!value.failed)
         remembered_put(scan, STORE_TIME_INDEX, buffer_bytes(&value));
     buffer_fini(&value);
-}
-
-bool indexed_times_epoch(const struct scan *scan, uint64_t size, uint64_t *epoch)
-{
-    *epoch = 0;
-    if (!scan->profile || !years_follow_mtime(scan))
-        return true;
-    if (!scan->times || scan->times->index.covered < size)
-        return false;
-    *epoch = scan->times->epoch;
-    return true;
 }

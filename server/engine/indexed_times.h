@@ -31,8 +31,4 @@ static inline void indexed_times_save(struct scan *scan, uint64_t content_size)
     indexed_times_save_part(scan, 0, content_size);
 }
 
-/* The years of times that state none follow the file's mtime, so they may change as it grows. This is equal
- * for two scans only if none has. False if that cannot be told for the first `size` bytes. */
-bool indexed_times_epoch(const struct scan *scan, uint64_t size, uint64_t *epoch);
-
 #endif

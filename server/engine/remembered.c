@@ -3,6 +3,10 @@
 
 #include "server/engine/scan.h"
 #include "server/measure/profile.h"
+#include "server/system/clock.h"
+
+/* A time that states no year moves to the next once the mtime is a year less two days after it. */
+#define SAME_YEAR_S (361 * DAY_S)
 
 /* It is hashed as bytes, so it has no padding. */
 struct entry_name {
@@ -28,6 +32,8 @@ static void add_time_rules(const struct query *query, struct buffer *out)
     const uint64_t numbers[] = {events->layout, events->year, query->raw, query->limits.line_bytes};
     for (size_t i = 0; i < LENGTH_OF(numbers); i++)
         wire_add_number(out, numbers[i]);
+    if (query->times.zone)
+        zone_encode_rules(query->times.zone, out);
 }
 
 void remembered_begin_job(struct job *job)
@@ -59,11 +65,19 @@ void remembered_end_job(struct job *job)
                              "%s; that costs time, but changes no count", problem.text);
 }
 
+/* In a file with no mtime, a time that states no year takes it from the clock. */
+static bool follows_clock(const struct scan *scan)
+{
+    const struct query *query = scan->job->request.query;
+    return scan->file.opened.st_mtim.tv_sec == 0 && query->times.are_needed && !query->events.year;
+}
+
 void remembered_begin_scan(struct scan *scan)
 {
     const struct job *job = scan->job;
+    scan->remembered.is_on = job->remembering.is_on && !follows_clock(scan);
     scan->remembered.is_settled =
-        job->remembering.is_on && !scan->is_sharded &&
+        scan->remembered.is_on && !scan->is_sharded &&
         file_identity_unchanged(&scan->remembered.unchanged, &scan->file, job->request.query->is_append_only);
 }
 
@@ -108,6 +122,45 @@ static bool starts_with(const struct file *file, struct file_prefix prefix)
     return prefix.size <= file->end && file_digest(file, prefix.size, &digest) && digest == prefix.digest;
 }
 
+/* How the file was when an entry about its start was made. */
+struct earlier_file {
+    uint64_t size;
+    struct timespec modified;
+    int64_t least_guessed_s; /* of the times in the entry whose years came from that mtime; or INT64_MAX */
+};
+
+static void add_earlier_file(const struct scan *scan, struct buffer *out)
+{
+    bool reads_times = scan->profile && scan->job->request.query->times.are_needed;
+    wire_add_number(out, scan->file.end);
+    wire_add_signed(out, scan->file.opened.st_mtim.tv_sec);
+    wire_add_signed(out, scan->file.opened.st_mtim.tv_nsec);
+    wire_add_signed(out, reads_times ? scan->profile->least_guessed_s : INT64_MAX);
+}
+
+static struct earlier_file take_earlier_file(struct wire *wire)
+{
+    struct earlier_file earlier = {.size = wire_take_number(wire)};
+    earlier.modified.tv_sec = wire_take_signed(wire);
+    earlier.modified.tv_nsec = wire_take_signed(wire);
+    earlier.least_guessed_s = wire_take_signed(wire);
+    return earlier;
+}
+
+/* A write that has not made the file longer was no append, wherever the samples lie. */
+static bool may_have_only_grown(const struct file *file, const struct earlier_file *earlier)
+{
+    return file->end > earlier->size ||
+           (file->end == earlier->size && clock_compare(file->opened.st_mtim, earlier->modified) == 0);
+}
+
+static bool years_hold(const struct file *file, const struct earlier_file *earlier)
+{
+    int64_t modified_s = file->opened.st_mtim.tv_sec;
+    return earlier->least_guessed_s == INT64_MAX || modified_s == earlier->modified.tv_sec ||
+           (modified_s > earlier->modified.tv_sec && modified_s < earlier->least_guessed_s + SAME_YEAR_S);
+}
+
 bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *size, struct buffer *value)
 {
     struct file_identity identity;
@@ -117,10 +170,14 @@ bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *si
     struct wire wire = {.rest = buffer_bytes(value)};
     struct file_prefix prefix = {.size = wire_take_number(&wire)};
     prefix.digest = wire_take_number(&wire);
-    if (wire.failed || !starts_with(&scan->file, prefix)) {
+    struct earlier_file earlier = take_earlier_file(&wire);
+    if (wire.failed || !may_have_only_grown(&scan->file, &earlier) || !years_hold(&scan->file, &earlier) ||
+        !starts_with(&scan->file, prefix)) {
         buffer_fini(value);
         return false;
     }
+    if (scan->profile && earlier.least_guessed_s < scan->profile->least_guessed_s)
+        scan->profile->least_guessed_s = earlier.least_guessed_s;
     buffer_consume(value, value->size - wire.rest.size);
     *size = prefix.size;
     return true;
@@ -135,6 +192,7 @@ void remembered_put_prefix(struct scan *scan, enum store_kind kind, struct file_
     struct buffer entry = {0};
     wire_add_number(&entry, prefix.size);
     wire_add_number(&entry, prefix.digest);
+    add_earlier_file(scan, &entry);
     buffer_add(&entry, value);
     if (!entry.failed)
         store_put(scan->job->engine->store, key_of(scan, kind, &identity), buffer_bytes(&entry));

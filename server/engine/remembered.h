@@ -18,6 +18,7 @@ struct remembering {
 
 /* A scan's part. */
 struct remembered_file {
+    bool is_on;
     bool is_settled; /* it has an identity that any change alters */
     struct file_identity unchanged;
 };
@@ -40,8 +41,9 @@ struct file_prefix {
     uint64_t size, digest;
 };
 
-/* Entries about such a start, for a scan with --append-only. This finds one only if the file still starts so.
- */
+/* Entries about such a start, for a scan with --append-only that has its profile, while no tally runs. This
+ * finds one only if the file still starts so, shows no sign of another change than growth, and has an mtime
+ * that gives the entry's times the same years. */
 bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *size, struct buffer *value);
 /* `prefix` was digested before it was counted, and nothing is kept unless the file still starts so. */
 void remembered_put_prefix(struct scan *scan, enum store_kind kind, struct file_prefix prefix,

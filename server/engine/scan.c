@@ -335,7 +335,7 @@ static void recall_points(struct scan *scan, struct bytes head)
         return;
     struct buffer encoded = {0};
     if (remembered_get(scan, STORE_RESUME_POINTS, &encoded))
-        (void)resume_points_decode(&scan->points, buffer_bytes(&encoded));
+        (void)resume_points_decode(&scan->points, &encoded);
     buffer_fini(&encoded);
     if (scan->points.content_bytes == 0)
         resume_points_fini(&scan->points);

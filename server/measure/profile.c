@@ -9,6 +9,12 @@
 /* One byte would pass nearly every line. */
 #define MIN_LITERAL_BYTES 2
 
+static bool requires_field_text(const struct event_plan *plan, const struct test *test)
+{
+    return test->requires_text && test->kind != TEST_LINES &&
+           plan->fields.all[test->field].source == FIELD_OF_LAYOUT;
+}
+
 /* Of the texts that the conditions require, the longest is likely to be the rarest. */
 static struct layout_prefilter choose_prefilter(const struct event_plan *plan,
                                                 const struct layout_profile *layout)
@@ -16,8 +22,7 @@ static struct layout_prefilter choose_prefilter(const struct event_plan *plan,
     struct layout_prefilter best = {0};
     for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count;
          test++) {
-        if (!test->requires_text || test->kind == TEST_LINES ||
-            plan->fields.all[test->field].source != FIELD_OF_LAYOUT)
+        if (!requires_field_text(plan, test))
             continue;
         struct layout_prefilter next =
             layout_prefilter(layout, plan->fields.all[test->field].layout_place, test->text);
@@ -64,11 +69,13 @@ struct profile *profile_new(const struct event_plan *plan, const struct query *q
         buffer_add_byte(&profile->name, ':');
         buffer_add(&profile->name, content->member);
     }
+    profile->least_guessed_s = INT64_MAX;
     struct time_rules rules = {
         .zone = query->times.zone,
         .format = query->events.time_format,
         .year = (int)query->events.year,
         .modified_s = content->modified_s ? content->modified_s : query->times.now_ns / BILLION,
+        .least_guessed_s = &profile->least_guessed_s,
     };
     profile->layout = layout_profile_new(
         plan->layout, bytes_first(sample, LAYOUT_SAMPLE_BYTES), sample.size < PROFILE_SAMPLE_BYTES,
@@ -89,6 +96,14 @@ void profile_free(struct profile *profile)
     buffer_fini(&profile->name);
     free(profile->literal_storage);
     free(profile);
+}
+
+bool profile_skips_events(const struct profile *profile, const struct event_plan *plan)
+{
+    bool skips = (profile && profile->literal.size > 0) || plan->matches_early;
+    for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count; test++)
+        skips |= test->kind == TEST_LINES || (!profile && requires_field_text(plan, test));
+    return skips;
 }
 
 uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed)

@@ -1,6 +1,6 @@
 /* What is known of one file or member before its events are read: its name, its layout, and what a line must
  * hold to pass the conditions. It depends on the content's first PROFILE_SAMPLE_BYTES alone, so every thread
- * and every shard makes the same. Read-only, and shared. */
+ * and every shard makes the same. Shared, and read-only but for one note. */
 #ifndef HAYRAKE_MEASURE_PROFILE_H
 #define HAYRAKE_MEASURE_PROFILE_H
 
@@ -19,6 +19,9 @@ struct profile {
     struct literal literal;
     void *literal_storage;
     const char *escapes;
+
+    /* The earliest time read so far that states no year, and so took it from the mtime; or INT64_MAX. */
+    _Atomic int64_t least_guessed_s;
 };
 
 /* `sample` is the content's first PROFILE_SAMPLE_BYTES or more, or else all of it. `plan` and `query` outlive
@@ -26,6 +29,10 @@ struct profile {
 struct profile *profile_new(const struct event_plan *plan, const struct query *query,
                             const struct content *content, struct bytes sample);
 void profile_free(struct profile *profile);
+
+/* Whether the query drops some events by their text, before their fields and times are read. With no
+ * `profile`, whether it may. */
+bool profile_skips_events(const struct profile *profile, const struct event_plan *plan);
 
 /* What a layout is told of a name: its ending, under that of any compression or rotation. */
 struct bytes profile_name_hint(struct bytes name);

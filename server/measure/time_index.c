@@ -37,7 +37,7 @@ void time_index_fini(struct time_index *index)
     pthread_mutex_destroy(&index->lock);
 }
 
-void time_index_clear(struct time_index *index)
+static void clear(struct time_index *index)
 {
     index->covered = index->count = 0;
     index->has_failed = false;
@@ -126,16 +126,8 @@ void time_index_add(struct time_index *index, const struct layout_profile *layou
 bool time_index_may_hold(const struct time_index *index, size_t block, int64_t since_ns, int64_t until_ns)
 {
     const struct time_block *times = block < index->count ? &index->blocks[block] : &no_times;
-    return (block + 1) * TIME_BLOCK_BYTES > index->covered || times->is_always_read ||
+    return times->is_always_read ||
            (times->greatest_s >= seconds_of(since_ns) && times->least_s <= seconds_of(until_ns));
-}
-
-int64_t time_index_least_s(const struct time_index *index)
-{
-    int64_t least_s = INT64_MAX;
-    for (size_t i = 0; i < index->count; i++)
-        least_s = index->blocks[i].least_s < least_s ? index->blocks[i].least_s : least_s;
-    return least_s;
 }
 
 /* Each time is written as a step from the one before, since most logs are nearly in order. */
@@ -179,6 +171,6 @@ bool time_index_decode(struct time_index *index, struct wire *wire)
         }
     }
     if (wire->failed)
-        time_index_clear(index);
+        clear(index);
     return !wire->failed;
 }

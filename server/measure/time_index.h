@@ -31,7 +31,6 @@ struct time_index {
 /* It is empty, and has no limit. `quota` may be NULL. */
 void time_index_init(struct time_index *index, struct quota *quota);
 void time_index_fini(struct time_index *index);
-void time_index_clear(struct time_index *index);
 
 /* `selection` lists `count` places in `batch`. Whether any of those events is still to be added. */
 bool time_index_wants(const struct time_index *index, const struct event_batch *batch,
@@ -41,10 +40,8 @@ bool time_index_wants(const struct time_index *index, const struct event_batch *
 void time_index_add(struct time_index *index, const struct layout_profile *layout,
                     const struct event_batch *batch, const uint16_t *selection, size_t count);
 
-/* Whether a query of since <= time < until has to read the block. */
+/* Whether a query of since <= time < until has to read what is covered of the block. */
 bool time_index_may_hold(const struct time_index *index, size_t block, int64_t since_ns, int64_t until_ns);
-/* INT64_MAX if it has no time. */
-int64_t time_index_least_s(const struct time_index *index);
 
 void time_index_encode(const struct time_index *index, struct buffer *out);
 /* Into an empty index, which stays so if false. */

@@ -25,9 +25,13 @@
     X(sqlite3_close)                                                                                         \
     X(sqlite3_busy_timeout)                                                                                  \
     X(sqlite3_exec)                                                                                          \
-    X(sqlite3_prepare_v2) X(sqlite3_finalize) X(sqlite3_reset) X(sqlite3_step) X(sqlite3_bind_blob64)        \
-        X(sqlite3_bind_int64) X(sqlite3_column_blob) X(sqlite3_column_bytes) X(sqlite3_column_int64)         \
-            X(sqlite3_changes) X(sqlite3_errstr) X(sqlite3_file_control)
+    X(sqlite3_prepare_v2)                                                                                    \
+    X(sqlite3_finalize)                                                                                      \
+    X(sqlite3_reset)                                                                                         \
+    X(sqlite3_step)                                                                                          \
+    X(sqlite3_bind_blob64) X(sqlite3_bind_int64) X(sqlite3_blob_open) X(sqlite3_blob_bytes)                  \
+        X(sqlite3_blob_read) X(sqlite3_blob_close) X(sqlite3_column_int64) X(sqlite3_changes)                \
+            X(sqlite3_errstr) X(sqlite3_file_control)
 LIBRARY_DEFINE(sqlite, "libsqlite3.so.0", SQLITE_FUNCTIONS);
 
 /* The version is in the name too, so that releases which differ in it leave each other's file alone. */
@@ -40,9 +44,10 @@ LIBRARY_DEFINE(sqlite, "libsqlite3.so.0", SQLITE_FUNCTIONS);
 /* Beside its value, an entry takes about this much of the table and its two indexes. */
 #define ENTRY_OVERHEAD_BYTES 128
 
+/* The system caches the file, and a large cache of pages here would cost a page fault for each. */
 static const char settings_sql[] =
     "PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF;"
-    "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = TRUNCATE";
+    "PRAGMA trusted_schema = OFF; PRAGMA journal_mode = TRUNCATE; PRAGMA cache_size = 32";
 static const char schema_sql[] =
     "PRAGMA page_size = 4096; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE;"
     "CREATE TABLE IF NOT EXISTS entries(key BLOB NOT NULL UNIQUE, used INTEGER, checksum INTEGER, value "
@@ -58,7 +63,7 @@ enum statement {
     STATEMENT_COUNT
 };
 static const char *const statement_sql[STATEMENT_COUNT] = {
-    [READ_ENTRY] = "SELECT used, checksum, value FROM entries WHERE key = ?1",
+    [READ_ENTRY] = "SELECT used, checksum, rowid FROM entries WHERE key = ?1",
     [WRITE_ENTRY] = "INSERT OR REPLACE INTO entries VALUES(?1, ?2, ?3, ?4)",
     [TOUCH_ENTRY] = "UPDATE entries SET used = ?2 WHERE key = ?1",
 };
@@ -229,22 +234,35 @@ static int64_t checksum_of(struct wide_hash key, struct bytes value)
     return (int64_t)hash_of(value, key.low ^ key.high);
 }
 
+/* As a column, SQLite would first make a copy of its own. */
+static int read_value(struct database *database, int64_t row, struct buffer *value)
+{
+    sqlite3_blob *blob;
+    int code = sqlite.sqlite3_blob_open(database->connection, "main", "entries", "value", row, 0, &blob);
+    if (code != SQLITE_OK)
+        return code;
+    int size = sqlite.sqlite3_blob_bytes(blob);
+    uint8_t *room = buffer_reserve(value, (size_t)size);
+    code = room ? sqlite.sqlite3_blob_read(blob, room, size, 0) : SQLITE_NOMEM;
+    if (code == SQLITE_OK)
+        buffer_commit(value, (size_t)size);
+    (void)sqlite.sqlite3_blob_close(blob);
+    return code;
+}
+
 static int read_entry(struct database *database, struct wide_hash key, struct buffer *value,
                       enum database_found *found)
 {
     sqlite3_stmt *statement = statement_for(database, READ_ENTRY, key);
     int code = sqlite.sqlite3_step(statement);
     if (code == SQLITE_ROW) {
-        struct bytes stored = {.data = sqlite.sqlite3_column_blob(statement, 2)};
-        stored.size = (size_t)sqlite.sqlite3_column_bytes(statement, 2);
-        bool is_sound = checksum_of(key, stored) == sqlite.sqlite3_column_int64(statement, 1);
-        if (is_sound)
-            buffer_add(value, stored);
-        code = is_sound ? SQLITE_DONE : SQLITE_CORRUPT;
+        code = read_value(database, sqlite.sqlite3_column_int64(statement, 2), value);
+        if (code == SQLITE_OK &&
+            checksum_of(key, buffer_bytes(value)) != sqlite.sqlite3_column_int64(statement, 1))
+            code = SQLITE_CORRUPT;
         *found = sqlite.sqlite3_column_int64(statement, 0) < time(NULL) - TOUCH_AFTER_S ? DATABASE_FOUND_AGING
                                                                                         : DATABASE_FOUND;
     }
-    /* A column that could not be fetched shows only now. */
     int last_code = sqlite.sqlite3_reset(statement);
     return last_code != SQLITE_OK || code == SQLITE_DONE ? last_code : code;
 }

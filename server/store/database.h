@@ -39,7 +39,7 @@ struct database *database_open(const char *directory, uint64_t limit_bytes, uint
                                struct error *error);
 void database_close(struct database *database);
 
-/* Adds the value to `value`. It has been checked against the checksum that it was written with. */
+/* `value` is empty. What is found has been checked against the checksum that it was written with. */
 enum database_found database_read(struct database *database, struct wide_hash key, struct buffer *value,
                                   struct error *error);
 /* All or none. The entries that were used longest ago make room. */

@@ -81,4 +81,12 @@ def first_scan(runner: Runner) -> Iterator[Figure]:
     )
 
 
-CASES = [window, pattern, first_scan]
+def first_selective_scan(runner: Runner) -> Iterator[Figure]:
+    query = [*FIRST_QUERY, "--where", "status=503", gzip_day()]
+    timings = runner.race(hayrake("--state", STATE, *query), hayrake(*query), before_each=forget)
+    forget()
+    work = "A first scan whose condition passes few events, with a store against without"
+    yield speedup(work, *timings, at_least=WITHIN_15_PERCENT)
+
+
+CASES = [window, pattern, first_scan, first_selective_scan]

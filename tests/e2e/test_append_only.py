@@ -99,6 +99,37 @@ def test_a_later_mtime_that_moves_times_to_another_year_is_noticed(daemon, log):
         assert (bytes_for(daemon, *HOURLY, log) < 1000) == is_kept
 
 
+@pytest.mark.parametrize("query", [HOURLY, [*HOURLY, "-e", "lorem", "--where", "level=error"]])
+def test_years_are_followed_though_the_start_of_the_file_states_its_own(daemon, log, query):
+    writer = start(log)
+    append(log, b'{"time": "Mar 20 10:00:00", "level": "error", "msg": "lorem"}\n')
+    march_20 = ["--since", "2026-03-20", "--until", "2026-03-21", "--tz", "UTC"]
+    for days, events in ((1, 0), (2, 0), (30, 1), (31, 1), (3, 0)):
+        append(log, writer.take(MIB // 2, whole=True))
+        set_mtime(log, START + days * 86400)
+        bytes_for(daemon, *query, log)
+        bytes_for(daemon, *march_20, "--top", days, "--by", "n", log)
+        assert daemon.count("--append-only", *march_20, log)["total"] == {"events": events}
+
+
+@pytest.mark.parametrize("cut", [0, 2])
+def test_a_write_that_leaves_the_file_no_longer_is_no_append(daemon, log, cut):
+    log.write_bytes(b"filler\n" * 100_000 + b"half")
+    set_mtime(log, START)
+    bytes_for(daemon, "-e", "filler", log)
+    with open(log, "r+b") as file:
+        file.seek(7 * 9000)
+        file.write(b"edited")
+        file.truncate(700_004 - cut)
+    assert daemon.count("--append-only", "-e", "filler", log)["total"] == {"match:filler": 99_999}
+
+
+def test_a_query_that_skips_events_leaves_the_index_to_the_next(daemon, log):
+    start(log, size=4 * MIB)
+    reads = [bytes_for(daemon, *window(first), "--where", "level=error", log) for first in (10, 20, 30)]
+    assert reads == [log.stat().st_size, log.stat().st_size, MIB // 4]
+
+
 @pytest.mark.parametrize("layout", EVENTS)
 def test_a_window_reads_only_its_blocks_though_the_file_is_out_of_order(daemon, log, layout):
     writer = start(log, layout, MIB)

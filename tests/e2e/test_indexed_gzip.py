@@ -20,6 +20,8 @@ QUERIES = [
     ["--by", "_level", "--show", "3", "-e", "Handler"],
     WINDOW,
     [*WINDOW, "--every", "5m", "--sum", "took"],
+    ["--tz", "UTC", "--since", "2026-03-01 22:13"],
+    ["--member", "*.log"],
 ]
 
 
@@ -69,6 +71,17 @@ def test_a_window_reads_only_its_part_of_the_file(settled):
         before = bytes_read()
         assert daemon.count(*WINDOW, "one.gz")["total"] == {"events": 900}
         assert bytes_read() - before < (settled / "one.gz").stat().st_size * 2 // 3
+
+
+def test_a_query_that_skips_events_leaves_the_time_index_to_the_next(settled):
+    reads = []
+    with Daemon(settled) as daemon:
+        for pattern in ("ERROR", "INFO", "took"):
+            before = daemon.info()["counted_bytes"]
+            answer = daemon.count(*WINDOW, "-e", pattern, "one.gz")
+            reads.append(daemon.info()["counted_bytes"] - before)
+            assert answer == daemon.count("--no-cache", *WINDOW, "-e", pattern, "one.gz")
+    assert reads[0] == reads[1] > 10 * reads[2]
 
 
 def test_a_file_that_has_changed_is_read_from_its_start(settled, tmp_path):

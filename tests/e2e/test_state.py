@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -31,9 +32,11 @@ def remembering(folder, *query, **options):
 
 def hide_a_change(path):
     """Breaks the trust of --append-only where no sample looks, so only a whole count sees it."""
+    before = path.stat()
     with open(path, "r+b") as file:
         file.seek(100_000)
         file.write(b"\n" * 10)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 @contextlib.contextmanager
@@ -57,6 +60,23 @@ def test_a_later_run_goes_on_from_an_earlier_one(folder):
     fresh = count(folder / "logs")
     assert fresh["total"]["lines"] > lines + 1
     assert remembering(folder, "--no-cache") == fresh == count("--state", folder / "state", folder / "logs")
+
+
+def test_an_update_of_a_zone_is_not_served_old_answers(folder):
+    (folder / "zones/Test").mkdir(parents=True)
+    (folder / "logs/a.log").write_bytes(b"2026-03-01 12:00:00 INFO local\n" * 50_000)
+    env = {**os.environ, "TZDIR": str(folder / "zones")}
+    query = ["--tz", "Test/Place", "--since", "2026-03-01T11:30:00Z"]
+    for rules, events in (("Europe/Berlin", 0), ("Europe/London", 50_000)):
+        shutil.copy(f"/usr/share/zoneinfo/{rules}", folder / "zones/Test/Place")
+        assert remembering(folder, *query, env=env)["total"] == {"events": events}
+
+
+def test_no_times_are_kept_of_a_file_whose_years_would_follow_the_clock(folder):
+    os.utime(folder / "logs/a.log", (0, 0))
+    remembering(folder, *QUERY)
+    with database(folder) as connection:
+        assert connection.execute("SELECT count(*) FROM entries").fetchall() == [(0,)]
 
 
 def test_a_confined_daemon_takes_up_what_the_program_learnt_and_keeps_it_over_a_kill(folder):

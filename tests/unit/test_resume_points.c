@@ -39,7 +39,7 @@ static void assert_every_point_resumes(struct bytes file, struct bytes content, 
     assert_true(collected.is_usable && collected.count >= least_count);
     resume_points_encode(&collected, &encoded);
     assert_true(encoded.size <= content.size / 400);
-    assert_true(resume_points_decode(&points, buffer_bytes(&encoded)));
+    assert_true(resume_points_decode(&points, &encoded));
     assert_int_equal(points.count, collected.count);
     assert_int_equal(points.content_bytes, content.size);
     for (size_t i = 0; i < points.count; i++) {
@@ -157,9 +157,9 @@ static void a_damaged_encoding_is_refused(void **state)
     offer_until(&points, 7 * MIB);
     resume_points_encode(&points, &encoded);
     for (size_t i = 0; i < encoded.size; i += i < 32 ? 1 : 97) {
-        assert_false(resume_points_decode(&decoded, bytes_first(buffer_bytes(&encoded), i)));
+        assert_false(resume_points_decode(&decoded, &(struct buffer){.data = encoded.data, .size = i}));
         encoded.data[i] ^= 1;
-        assert_false(resume_points_decode(&decoded, buffer_bytes(&encoded)));
+        assert_false(resume_points_decode(&decoded, &encoded));
         encoded.data[i] ^= 1;
     }
     assert_int_equal(decoded.count, 0);

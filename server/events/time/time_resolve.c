@@ -1,5 +1,7 @@
 #include "server/events/time/time_resolve.h"
 
+#include <stdatomic.h>
+
 #include "server/events/time/time_tail.h"
 
 /* A time with no year may lie this far after its file's mtime, for clocks and zones that are set wrongly. */
@@ -90,6 +92,13 @@ static enum time_reading instant_in_latest_year(const struct time_rules *rules,
     return TIME_INVALID;
 }
 
+static void note_guess(const struct time_rules *rules, int64_t second)
+{
+    int64_t least_s = rules->least_guessed_s ? *rules->least_guessed_s : INT64_MIN;
+    while (second < least_s && !atomic_compare_exchange_weak(rules->least_guessed_s, &least_s, second))
+        continue;
+}
+
 enum time_reading time_resolve(const struct time_profile *profile, const struct time_parts *parts,
                                int64_t *time_ns, enum time_problem *problem)
 {
@@ -110,6 +119,8 @@ enum time_reading time_resolve(const struct time_profile *profile, const struct 
                                      : instant_in_latest_year(&profile->rules, parts, &civil, &second);
     if (reading == TIME_UNCLEAR)
         *problem = TIME_PROBLEM_ABBREVIATION;
+    if (reading >= TIME_READ && !year)
+        note_guess(&profile->rules, second);
     if (reading >= TIME_READ)
         *time_ns = (second - civil.second) * SECOND_NS +
                    time_within_minute_ns(parts->civil.second, parts->fraction_ns);

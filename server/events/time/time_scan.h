@@ -18,6 +18,8 @@ struct time_rules {
     const char *format;      /* --time-format, or NULL */
     int year;                /* --year, or 0 */
     int64_t modified_s;      /* the file's or member's mtime; the present for a pipe */
+    /* Or NULL. It is lowered to each time that takes its year from `modified_s`, on any thread. */
+    _Atomic int64_t *least_guessed_s;
 };
 
 /* Why the times that a sample holds cannot be used. Such times still start events. */
