@@ -60,7 +60,7 @@ static const struct summary *wait_for(struct job *job, struct printer *printer)
     return atomic_load(&events.summary);
 }
 
-struct run {
+struct local_run {
     const struct command *command;
     uint64_t start_ns;
     struct heading heading;
@@ -72,7 +72,7 @@ struct run {
 };
 
 /* A compile that is stopped still gives a plan, with which every row is `cancelled`. */
-static struct plan *compile(struct run *run, struct error *error)
+static struct plan *compile(struct local_run *run, struct error *error)
 {
     struct compile_limits limits = {.quota = engine_quota(run->engine), .stop = &events.stop};
     struct plan *plan = plan_new_within(&run->command->query, engine_kernels(run->engine), &limits, error);
@@ -81,7 +81,7 @@ static struct plan *compile(struct run *run, struct error *error)
 }
 
 /* The engine and the plan serve every round. */
-static bool prepare(struct run *run, const struct printer_settings *printing, struct error *error)
+static bool prepare(struct local_run *run, const struct printer_settings *printing, struct error *error)
 {
     const struct query *query = &run->command->query;
     events.summary = NULL;
@@ -97,7 +97,7 @@ static bool prepare(struct run *run, const struct printer_settings *printing, st
     return run->plan || (run->plan = compile(run, error));
 }
 
-static bool start(struct run *run, struct error *error)
+static bool start(struct local_run *run, struct error *error)
 {
     const struct query *query = &run->command->query;
     const struct job_request request = {
@@ -115,7 +115,7 @@ static bool start(struct run *run, struct error *error)
     return run->job || error_no_memory(error);
 }
 
-static void end_round(struct run *run)
+static void end_round(struct local_run *run)
 {
     job_free(run->job);
     printer_free(run->printer);
@@ -128,7 +128,7 @@ static void end_round(struct run *run)
     }
 }
 
-static enum exit_status count(struct run *run, const struct printer_settings *printing)
+static enum exit_status count(struct local_run *run, const struct printer_settings *printing)
 {
     struct error error;
     return prepare(run, printing, &error) && start(run, &error)
@@ -138,7 +138,7 @@ static enum exit_status count(struct run *run, const struct printer_settings *pr
 
 static enum exit_status count_round(void *context, const struct printer_settings *printing)
 {
-    struct run *run = context;
+    struct local_run *run = context;
     run->start_ns = clock_now_ns();
     enum exit_status status = count(run, printing);
     end_round(run);
@@ -147,7 +147,7 @@ static enum exit_status count_round(void *context, const struct printer_settings
 
 enum exit_status local_count(struct command *command)
 {
-    struct run run = {.command = command, .start_ns = command->start_ns};
+    struct local_run run = {.command = command, .start_ns = command->start_ns};
     sem_init(&events.wake, 0, 0);
     const struct watch_settings watching = {command->watch_ms, &command->query, &command->printing,
                                             count_round, &run};

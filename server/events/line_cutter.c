@@ -30,20 +30,20 @@ static struct bytes take(struct line_cutter *cutter, struct bytes *data, size_t 
 }
 
 /* A block is no larger than a line may be, so none of its lines is too long. */
-static bool cut_in_place(struct line_cutter *cutter, struct bytes *data, struct cut *cut)
+static bool cut_in_place(struct line_cutter *cutter, struct bytes *data, struct line_cut *cut)
 {
     struct bytes window = bytes_first(bytes_first(*data, MAX_BLOCK_BYTES), cutter->max_line_bytes);
     const uint8_t *newline = memrchr(window.data, '\n', window.size);
     if (!newline)
         return false;
-    *cut = (struct cut){.kind = CUT_LINES, .offset = cutter->offset};
+    *cut = (struct line_cut){.kind = CUT_LINES, .offset = cutter->offset};
     cut->lines = take(cutter, data, (size_t)(newline + 1 - window.data));
     return true;
 }
 
-static struct cut close_line(struct line_cutter *cutter)
+static struct line_cut close_line(struct line_cutter *cutter)
 {
-    struct cut cut = {.kind = CUT_LINES, .offset = cutter->open_offset};
+    struct line_cut cut = {.kind = CUT_LINES, .offset = cutter->open_offset};
     if (cutter->state == CUTTER_HOLDING)
         cut.lines = buffer_bytes(&cutter->open);
     else
@@ -52,7 +52,7 @@ static struct cut close_line(struct line_cutter *cutter)
     return cut;
 }
 
-bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct cut *cut)
+bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct line_cut *cut)
 {
     if (data->size == 0)
         return false;
@@ -77,9 +77,9 @@ bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct cut
     return newline != NULL;
 }
 
-struct cut line_cutter_end(struct line_cutter *cutter)
+struct line_cut line_cutter_end(struct line_cutter *cutter)
 {
     if (cutter->state == CUTTER_BETWEEN_LINES)
-        return (struct cut){.kind = CUT_LINES, .offset = cutter->offset};
+        return (struct line_cut){.kind = CUT_LINES, .offset = cutter->offset};
     return close_line(cutter);
 }

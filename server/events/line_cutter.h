@@ -19,7 +19,7 @@ struct line_cutter {
     } state;
 };
 
-struct cut {
+struct line_cut {
     enum cut_kind {
         CUT_LINES,
         CUT_LONG_LINE,   /* one line was left out */
@@ -34,9 +34,9 @@ void line_cutter_begin(struct line_cutter *cutter, uint64_t offset, bool is_at_l
                        uint64_t max_line_bytes);
 
 /* Takes bytes off `data`, and gives what they complete. False once they are used up. */
-bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct cut *cut);
+bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct line_cut *cut);
 /* At the end of the content: the line that has no newline, which may be empty. */
-struct cut line_cutter_end(struct line_cutter *cutter);
+struct line_cut line_cutter_end(struct line_cutter *cutter);
 
 /* Whether a line that began since line_cutter_begin() still lacks its end. */
 static inline bool line_cutter_is_open(const struct line_cutter *cutter)

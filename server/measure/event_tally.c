@@ -132,7 +132,7 @@ static void split(struct event_tally *tally, struct bytes lines, uint64_t offset
     tally->next_line = block.line;
 }
 
-static void take_cut(struct event_tally *tally, const struct cut *cut, bool is_last)
+static void take_cut(struct event_tally *tally, const struct line_cut *cut, bool is_last)
 {
     if (cut->kind == CUT_LINES || is_last)
         split(tally, cut->lines, cut->offset, is_last);
@@ -164,7 +164,7 @@ static void feed_inside(struct event_tally *tally, struct bytes data)
 {
     struct stage *stage = &tally->pipeline.stage;
     stage->readable = data;
-    for (struct cut cut; !stage->has_given_up && line_cutter_next(&tally->cutter, &data, &cut);)
+    for (struct line_cut cut; !stage->has_given_up && line_cutter_next(&tally->cutter, &data, &cut);)
         take_cut(tally, &cut, false);
     tally->end = tally->cutter.offset;
     tally->newlines = tally->next_line - 1;
@@ -290,7 +290,7 @@ void event_tally_overrun(struct event_tally *tally, struct bytes data)
     tally->pipeline.stage.readable = data;
     if (tally->phase == PHASE_INSIDE)
         tally->phase = PHASE_LAST_LINE;
-    for (struct cut cut;;) {
+    for (struct line_cut cut;;) {
         if (tally->phase == PHASE_LAST_LINE && !line_cutter_is_open(&tally->cutter))
             cross_seam(tally);
         if (!event_tally_in_event(tally) || !line_cutter_next(&tally->cutter, &data, &cut))
@@ -312,7 +312,7 @@ void event_tally_end(struct event_tally *tally)
     if (tally->phase < PHASE_INSIDE || tally->phase == PHASE_ENDED)
         return;
     tally->pipeline.stage.readable = (struct bytes){0};
-    struct cut cut = line_cutter_end(&tally->cutter);
+    struct line_cut cut = line_cutter_end(&tally->cutter);
     take_cut(tally, &cut, true);
     tally->phase = PHASE_ENDED;
     settle(tally);

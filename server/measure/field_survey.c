@@ -16,14 +16,14 @@ struct surveyed_field {
     struct buffer examples[MAX_EXAMPLES];
 };
 
-struct survey {
+struct sample_survey {
     uint64_t event_count;
     size_t count;
     bool has_more;
     struct surveyed_field fields[MAX_FIELDS];
 };
 
-static struct surveyed_field *find_field(struct survey *survey, struct bytes name)
+static struct surveyed_field *find_field(struct sample_survey *survey, struct bytes name)
 {
     for (size_t i = 0; i < survey->count; i++) {
         if (bytes_equal(buffer_bytes(&survey->fields[i].name), name))
@@ -49,7 +49,7 @@ static void spell_example(struct buffer *out, struct bytes value)
 
 static void on_field(void *context, struct bytes name, struct bytes value)
 {
-    struct survey *survey = context;
+    struct sample_survey *survey = context;
     struct surveyed_field *field = name.size <= FIELD_NAME_MAX_BYTES ? find_field(survey, name) : NULL;
     if (!field || !value.data || field->last_event == survey->event_count)
         return;
@@ -66,8 +66,8 @@ static void on_field(void *context, struct bytes name, struct bytes value)
     field->example_count++;
 }
 
-static void read_events(struct survey *survey, struct layout_reader *reader, const struct profile *profile,
-                        struct bytes sample)
+static void read_events(struct sample_survey *survey, struct layout_reader *reader,
+                        const struct profile *profile, struct bytes sample)
 {
     struct block block = {.rest = bytes_first(sample, LAYOUT_SAMPLE_BYTES), .line = 1, .last = true};
     const uint8_t *newline = memrchr(block.rest.data, '\n', block.rest.size);
@@ -121,7 +121,7 @@ static void add_count(struct group *group, const struct group_shape *shape, uint
         group_add_count(group, &shape->measures[0], count);
 }
 
-static bool add_groups(const struct survey *survey, const struct profile *profile,
+static bool add_groups(const struct sample_survey *survey, const struct profile *profile,
                        const struct group_shape *shape, struct groups *groups)
 {
     struct buffer key = {0};
@@ -146,7 +146,7 @@ static bool add_groups(const struct survey *survey, const struct profile *profil
 bool field_survey_run(struct layout_reader *reader, const struct profile *profile, struct bytes sample,
                       const struct group_shape *shape, struct aggregate *aggregate)
 {
-    struct survey *survey = calloc(1, sizeof *survey);
+    struct sample_survey *survey = calloc(1, sizeof *survey);
     if (!survey)
         return false;
     read_events(survey, reader, profile, sample);

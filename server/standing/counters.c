@@ -14,7 +14,7 @@
 #define TREE_NODE_BYTES 32
 
 /* In billionths. */
-struct series {
+struct counter_series {
     int128 sum, staged;
     int128 shown; /* the greatest that the sum has been */
 };
@@ -24,12 +24,13 @@ struct counter_key {
     STAILQ_ENTRY(counter_key) link;
     struct counter_key *next_staged;
     bool is_staged, is_shown;
-    struct series series[];
+    struct counter_series series[];
 };
 
 static size_t key_bytes(const struct counters *counters, struct bytes labels)
 {
-    return sizeof(struct counter_key) + counters->schema->measure_count * sizeof(struct series) + labels.size;
+    return sizeof(struct counter_key) + counters->schema->measure_count * sizeof(struct counter_series) +
+           labels.size;
 }
 
 static struct counter_key *add_key(struct counters *counters, struct bytes labels)
@@ -119,7 +120,7 @@ static void stage_values(struct counters *counters, struct counter_key *key, con
     }
     for (size_t i = 0; i < values->count; i++) {
         struct value value = values->items[i].value;
-        struct series *series = &key->series[values->items[i].measure];
+        struct counter_series *series = &key->series[values->items[i].measure];
         int128 amount = value.type == VALUE_COUNT  ? (int128)value.count * BILLION
                         : value.type == VALUE_REAL ? number_of_real(value.real).billionths
                                                    : value.billionths;
@@ -180,7 +181,7 @@ void counters_stage(struct counters *counters, struct aggregate *aggregate, int 
     outcome_set_errno(outcome, ENOMEM);
 }
 
-static void keep_series(struct counters *counters, struct series *series)
+static void keep_series(struct counters *counters, struct counter_series *series)
 {
     counters->held_count -= series->sum < series->shown;
     series->sum += series->staged;

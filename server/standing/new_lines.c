@@ -12,7 +12,7 @@
 /* A last event that is longer than this is not waited for. */
 #define LAST_EVENT_BYTES (32 * KIB)
 
-struct run {
+struct line_run {
     struct counting *counting;
     struct log_text *text;
     struct outcome *left_out;
@@ -25,13 +25,13 @@ struct run {
     bool has_open_end; /* the count ended in a state that the next would not know of */
 };
 
-static bool is_sound(const struct run *run)
+static bool is_sound(const struct line_run *run)
 {
     return run->text->outcome.status == STATUS_OK;
 }
 
 /* A half-written line has no say in the layout. */
-static bool make_profile(struct run *run, uint64_t end)
+static bool make_profile(struct line_run *run, uint64_t end)
 {
     const struct standing_query *standing = run->counting->standing;
     const struct log_text *text = run->text;
@@ -44,7 +44,7 @@ static bool make_profile(struct run *run, uint64_t end)
     return run->profile != NULL;
 }
 
-static bool begin(struct run *run, uint64_t end)
+static bool begin(struct line_run *run, uint64_t end)
 {
     const struct standing_query *standing = run->counting->standing;
     const struct log_reading *reading = &run->counting->reading;
@@ -61,7 +61,7 @@ static bool begin(struct run *run, uint64_t end)
     return is_sound(run);
 }
 
-static void end_run(struct run *run)
+static void end_run(struct line_run *run)
 {
     tally_free(run->tally);
     profile_free(run->profile);
@@ -69,7 +69,7 @@ static void end_run(struct run *run)
     group_quota_fini(&run->group_quota);
 }
 
-static uint64_t start_of_last_event(struct run *run, uint64_t from, uint64_t end)
+static uint64_t start_of_last_event(struct line_run *run, uint64_t from, uint64_t end)
 {
     const struct layout_profile *layout = run->profile ? run->profile->layout : NULL;
     if (!layout || layout->single_lines || layout->cut != LAYOUT_CUT_ANYWHERE)
@@ -89,7 +89,7 @@ static uint64_t start_of_last_event(struct run *run, uint64_t from, uint64_t end
     return found;
 }
 
-static void hand_in(struct run *run, int sign)
+static void hand_in(struct line_run *run, int sign)
 {
     struct outcome of_tally = {0}, *failure = &run->text->outcome;
     enum span_ending ending = run->profile ? tally_close_span(run->tally, &of_tally) : SPAN_COUNTED;
@@ -107,7 +107,7 @@ static void hand_in(struct run *run, int sign)
 }
 
 /* Ends a step at an event in `piece`, if one is seen to start there. Returns how much it has fed. */
-static size_t end_step(struct run *run, struct bytes piece, uint64_t offset, int sign)
+static size_t end_step(struct line_run *run, struct bytes piece, uint64_t offset, int sign)
 {
     struct bytes events = tally_detachable(run->tally, piece);
     if (events.size == 0)
@@ -120,7 +120,7 @@ static size_t end_step(struct run *run, struct bytes piece, uint64_t offset, int
     return size;
 }
 
-static void count_range(struct run *run, uint64_t from, uint64_t to, int sign)
+static void count_range(struct line_run *run, uint64_t from, uint64_t to, int sign)
 {
     struct bytes before = from > 0 ? log_text_read(run->text, from - 1, from) : (struct bytes){0};
     tally_begin_span(run->tally, run->profile, from, before.size ? before.data[0] : TALLY_AT_START);
@@ -155,7 +155,7 @@ static void check_unchanged(struct log_text *text, const struct bookmark *old, c
 }
 
 /* Whether the staged counts are those from `old` to `next`. */
-static bool stage(struct run *run, const struct bookmark *old, struct bookmark *next)
+static bool stage(struct line_run *run, const struct bookmark *old, struct bookmark *next)
 {
     if (old->needs_start)
         count_range(run, 0, old->offset, -1);
@@ -171,7 +171,7 @@ static bool stage(struct run *run, const struct bookmark *old, struct bookmark *
 void new_lines_count(struct counting *counting, struct log_text *text, enum log_ending ending,
                      struct bookmark *bookmark, struct outcome *left_out)
 {
-    struct run run = {counting, text, left_out, .is_finished = ending == LOG_IS_FINISHED};
+    struct line_run run = {counting, text, left_out, .is_finished = ending == LOG_IS_FINISHED};
     uint64_t end = run.is_finished ? text->size : log_text_end_of_lines(text, bookmark->offset);
     if (end == bookmark->offset)
         return;
