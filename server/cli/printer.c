@@ -42,7 +42,7 @@ struct printer {
 /* Options are read before there is a printer, so their warnings wait here. */
 static struct string_list early_warnings;
 
-static void on_drain(void *printer);
+static void on_drain(void *context);
 
 static bool locale_is_utf8(void)
 {

@@ -81,7 +81,7 @@ bool journal_load(struct error *error)
 static void keep_field(struct journal *journal, struct bytes data)
 {
     for (size_t i = 0; i < FIELD_COUNT; i++) {
-        if (data.size > 0 && data.data[0] == field_prefixes[i][0] &&
+        if (data.size > 0 && data.data[0] == (uint8_t)field_prefixes[i][0] &&
             bytes_take_prefix(&data, field_prefixes[i])) {
             buffer_truncate(&journal->fields[i], 0);
             buffer_add(&journal->fields[i], data);

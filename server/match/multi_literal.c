@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "server/match/few_literals.h"
-#include "server/match/key_table.h"
+#include "server/match/literal_table.h"
 
-_Static_assert(MULTI_LITERAL_SLACK_BYTES >= KEY_TABLE_SLACK_BYTES &&
+_Static_assert(MULTI_LITERAL_SLACK_BYTES >= LITERAL_TABLE_SLACK_BYTES &&
                    MULTI_LITERAL_SLACK_BYTES >= LITERAL_KEY_BYTES,
                "every search has the slack that it needs");
 
@@ -15,7 +15,7 @@ struct multi_literal {
     struct literal_list list;
     struct few_literals few;
     struct vectorscan *vectorscan;
-    struct key_table *table;
+    struct literal_table *table;
 };
 
 bool multi_literal_preload(struct error *error)
@@ -25,13 +25,13 @@ bool multi_literal_preload(struct error *error)
 
 static bool suits_vectorscan(const struct literal_list *list)
 {
-    return list->count < KEY_TABLE_MIN_LITERALS && vectorscan_is_supported();
+    return list->count < LITERAL_TABLE_MIN_LITERALS && vectorscan_is_supported();
 }
 
 size_t multi_literal_compile_bytes(const struct literal_list *list)
 {
     return 2 * list->texts.size + list->count * (suits_vectorscan(list) ? VECTORSCAN_COMPILE_BYTES_PER_LITERAL
-                                                                        : KEY_TABLE_BYTES_PER_LITERAL);
+                                                                        : LITERAL_TABLE_BYTES_PER_LITERAL);
 }
 
 static bool compile(struct multi_literal *search, const struct kernels *kernels, struct error *error)
@@ -50,7 +50,7 @@ static bool compile(struct multi_literal *search, const struct kernels *kernels,
             return false;
         search->vectorscan = vectorscan_new(list);
     }
-    return search->vectorscan || (search->table = key_table_new(list)) || error_no_memory(error);
+    return search->vectorscan || (search->table = literal_table_new(list)) || error_no_memory(error);
 }
 
 struct multi_literal *multi_literal_new(struct literal_list *list, const struct kernels *kernels,
@@ -77,7 +77,7 @@ void multi_literal_free(struct multi_literal *search)
     if (!search)
         return;
     vectorscan_free(search->vectorscan);
-    key_table_free(search->table);
+    literal_table_free(search->table);
     literal_list_fini(&search->list);
     free(search);
 }
@@ -85,7 +85,7 @@ void multi_literal_free(struct multi_literal *search)
 size_t multi_literal_size_bytes(const struct multi_literal *search)
 {
     return sizeof *search + literal_list_size_bytes(&search->list) +
-           search->list.count * KEY_TABLE_BYTES_PER_LITERAL +
+           search->list.count * LITERAL_TABLE_BYTES_PER_LITERAL +
            (search->vectorscan ? vectorscan_size_bytes(search->vectorscan) : 0);
 }
 
@@ -112,7 +112,7 @@ bool multi_literal_scan(const struct multi_literal *search, struct multi_literal
     if (search->vectorscan)
         return vectorscan_scan(search->vectorscan, scratch->vectorscan, &scan);
     if (search->table)
-        key_table_scan(search->table, &scan);
+        literal_table_scan(search->table, &scan);
     else
         few_literals_scan(&search->few, &scan);
     return true;

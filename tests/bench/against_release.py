@@ -1,5 +1,5 @@
-"""Times each of the benchmark's hayrake commands beside the last release, in place of the peers. A command that
-the release does not understand is passed over."""
+"""Times each of the benchmark's hayrake commands beside the last release, in place of the peers. A command
+that the release does not understand is passed over."""
 
 from __future__ import annotations
 

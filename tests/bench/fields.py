@@ -60,7 +60,8 @@ def piped(script: str, *programs: str) -> Command:
 
 
 def table(path: object, names: list[str], options: str) -> str:
-    """Columns that a query does not use are never converted, and text is the cheapest type for those it does."""
+    """Columns that a query does not use are never converted, and text is the cheapest type for those it
+    does."""
     columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
     return f"read_csv('{path}', auto_detect=false, {options}, columns={{{columns}}})"
 

@@ -1,4 +1,5 @@
-"""One grouped query to 100 daemons on loopback. They share this machine's cores, which real ones would not."""
+"""One grouped query to 100 daemons on loopback. They share this machine's cores, which real ones would
+not."""
 
 from __future__ import annotations
 

@@ -33,7 +33,8 @@ def prometheus():
 
 
 class Writer(threading.Thread):
-    """Like a web server, it keeps its log open until it is told to open it again. It writes lines in halves."""
+    """Like a web server, it keeps its log open until it is told to open it again. It writes lines in
+    halves."""
 
     def __init__(self, log, reopen):
         super().__init__()
@@ -95,7 +96,8 @@ class Site:
         wait_until(lambda: "Server is ready" in log.read_text(), "Prometheus")
 
     def rotate(self, *directives):
-        # The script waits for the writer, which would otherwise add lines to a file that is already compressed.
+        # The script waits for the writer, which would otherwise add lines to a file that is already
+        # compressed.
         script = f"touch {self.writer.reopen}; while [ -e {self.writer.reopen} ]; do sleep 0.01; done"
         lines = [f"{self.log} {{", "rotate 3", *directives, "postrotate", script, "endscript", "}"]
         (self.directory / "logrotate.conf").write_text("\n".join(lines) + "\n")

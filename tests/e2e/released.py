@@ -23,7 +23,8 @@ def released_build() -> Path | None:
             except (OSError, subprocess.CalledProcessError):
                 return None
             subprocess.run(["tar", "-x", "-C", top], input=source.stdout, check=True)
-            # The variables of the make that runs the tests, such as BUILD and SANITIZE, must not reach this one.
+            # The variables of the make that runs the tests, such as BUILD and SANITIZE, must not reach this
+            # one.
             command = ["make", "-s", f"-j{os.cpu_count()}", "-C", str(top), "CFLAGS=-O2"]
             subprocess.run(command, env={"PATH": os.environ["PATH"]}, stdout=subprocess.DEVNULL, check=True)
             (top / "built").touch()

@@ -147,7 +147,8 @@ def test_a_named_group_hides_a_field_and_takes_the_first_match():
 
 
 def test_an_event_is_in_the_group_of_each_pattern_and_once_in_the_total():
-    text = "2026-03-01 10:00:00 INFO x y v=1\n\tx\n2026-03-01 10:00:01 INFO x v=2\n2026-03-01 10:00:02 INFO v=4\n"
+    text = "2026-03-01 10:00:00 INFO x y v=1\n\tx\n2026-03-01 10:00:01 INFO x v=2\n"
+    text += "2026-03-01 10:00:02 INFO v=4\n"
     result = of(text, "-e", "x", "-e", "y", "-e", "q", "--by=_pattern", "--events", "--sum=v", "-l")
     assert groups(result) == [["x", 2, 3, 3], ["y", 1, 1, 2]] and totals(result) == [2, 3, 3]
     assert totals(of(text, "-e", "x", "-e", "y", "-e", "q", "--distinct=_pattern", "--any")) == [

@@ -210,7 +210,8 @@ def test_what_follows_the_status(log):
 @pytest.mark.parametrize(
     "log_format",
     [
-        '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_user_agent" $request_time',
+        '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
+        '"$http_user_agent" $request_time',
         """log_format main '$remote_addr - $remote_user [$time_local] "$request" '
                        '$status $body_bytes_sent "$http_user_agent" ${request_time}';""",
         '%h %l %u %t "%r" %>s %b "%{User-Agent}i" %T',

@@ -1,4 +1,5 @@
-"""Lists of patterns: each search for many literals, --any, and the hints at a pattern that matches nothing."""
+"""Lists of patterns: each search for many literals, --any, and the hints at a pattern that matches
+nothing."""
 
 import json
 import random

@@ -77,7 +77,8 @@ def test_a_log_that_has_grown_back_after_it_was_copied_is_changed(logs):
 
 
 def test_a_log_whose_writer_leaves_a_hole_is_changed_too(logs):
-    """A writer without O_APPEND goes on at its old offset, so the size never falls, and the start stays zeros."""
+    """A writer without O_APPEND goes on at its old offset, so the size never falls, and the start stays
+    zeros."""
     with open(logs / "app.log", "wb", buffering=0) as writer:
         writer.seek(8192)
         writer.write(LIVE)

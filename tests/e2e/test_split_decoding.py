@@ -99,7 +99,8 @@ def test_damage_gives_the_same_rows_on_any_number_of_threads(tmp_path, kind):
 
 
 def test_bzip2_blocks_that_helpers_cannot_take_are_decoded_in_order(tmp_path):
-    # A block lists the byte values that it uses, 16 bits for every 16 values. These make that list a block's mark.
+    # A block lists the byte values that it uses, 16 bits for every 16 values. These make that list a block's
+    # mark.
     values = [value for value in range(48) if 0x314159265359 >> (47 - value) & 1]
     false_marks = bytes(random.Random(SEED).choices(values, k=400_000))
     false_marks = re.sub(rb"(?s)(.)\1+", rb"\1", false_marks)

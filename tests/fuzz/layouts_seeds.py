@@ -26,8 +26,8 @@ LOGS = [
     (9, "\ufeffWARN a k='x y', b=2\n\nlast"),
     (
         10,
-        """log_format m '$remote_addr - $remote_user [$time_local] "$uri$is_args$args" ' '$status $upstream_x';\n"""
-        + ACCESS,
+        """log_format m '$remote_addr - $remote_user [$time_local] "$uri$is_args$args" ' """
+        """'$status $upstream_x';\n""" + ACCESS,
     ),
     (10, 'LogFormat "%h %l %u %t \\"%r\\" %>s %D \\"%{Referer}i\\" \\"%{User-Agent}i\\"" c\n' + ACCESS),
 ]

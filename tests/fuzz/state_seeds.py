@@ -1,4 +1,5 @@
-"""Writes the state of a stored result, whose query has all the options of fuzz_state.c, for it to start from."""
+"""Writes the state of a stored result, whose query has all the options of fuzz_state.c, for it to start
+from."""
 
 import base64
 import json

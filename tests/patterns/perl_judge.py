@@ -27,7 +27,8 @@ def is_utf8(pattern: str) -> bool:
 
 
 def past_perls_faults(pattern: str) -> Iterator[str]:
-    """The pattern's tokens, respelled where the optimiser of Perl 5.36 is wrong: it can match an item once that
+    """The pattern's tokens, respelled where the optimiser of Perl 5.36 is wrong: it can match an item once
+    that
     has the repeat {0}, and it requires the first character of a lookahead even if that is optional."""
     lookaheads = []
     for item in TOKEN.finditer(pattern):
@@ -98,7 +99,8 @@ class Judge:
     def find(
         self, patterns: Sequence[str], options: Sequence[str], lines: Sequence[bytes]
     ) -> list[dict[bytes, int]]:
-        """For each pattern, the lines that it matches, each with what it adds to the count. -v is not applied."""
+        """For each pattern, the lines that it matches, each with what it adds to the count. -v is not
+        applied."""
         forms = [in_perl(pattern, options) for pattern in patterns]
         words = ["b" + line.hex() for line in lines]
         if any(utf8 for utf8, _ in forms):

@@ -1,7 +1,7 @@
 """Usage: live_rotation.py HAYRAKE COUNTS
 
-A complete total must lie between the number of lines written before the count and the number after it. With no
-rotation, every count must be complete."""
+A complete total must lie between the number of lines written before the count and the number after it. With
+no rotation, every count must be complete."""
 
 from __future__ import annotations
 

@@ -46,8 +46,8 @@ void state_text_add(struct buffer *out, struct bytes state)
 static void add_decoded(struct buffer *state, struct bytes text)
 {
     uint8_t values[UINT8_MAX + 1] = {0};
-    for (uint8_t value = 0; value <= DIGIT_MASK; value++)
-        values[(uint8_t)digits[value]] = value;
+    for (int value = 0; value <= DIGIT_MASK; value++)
+        values[(uint8_t)digits[value]] = (uint8_t)value;
     uint8_t *start = buffer_reserve(state, text.size * DIGIT_BITS / 8), *end = start;
     if (!start)
         return;

@@ -48,7 +48,7 @@ static bool grow(struct buckets *buckets, struct group_memory *memory)
                              capacity};
     if (!larger.slots)
         return false;
-    for (uint32_t i = 0; i < buckets->capacity; i++) {
+    for (uint32_t i = 0; buckets->slots && i < buckets->capacity; i++) {
         if (buckets->slots[i].count > 0)
             *slot_for(&larger, buckets->slots[i].greatest) = buckets->slots[i];
     }
@@ -66,7 +66,7 @@ bool buckets_add(struct buckets *buckets, double value, uint64_t count, struct g
             bucket->count = UINT64_MAX;
         return true;
     }
-    if (buckets->used >= buckets->capacity / 2 && !grow(buckets, memory))
+    if ((!bucket || buckets->used >= buckets->capacity / 2) && !grow(buckets, memory))
         return false;
     *slot_for(buckets, value) = (struct bucket){value, count};
     buckets->used++;

@@ -93,7 +93,7 @@ static double real_of(const struct decimal *decimal)
 static unsigned digit_at(const struct decimal *decimal, int power)
 {
     int index = decimal->count - 1 - (power - decimal->exponent);
-    return index >= 0 && index < decimal->count ? decimal->digits[index] & 0xfU : 0;
+    return index >= 0 && index < decimal->count ? (uint8_t)decimal->digits[index] & 0xfU : 0;
 }
 
 static void carry(struct number *number, uint64_t rest)

@@ -31,9 +31,8 @@ static const uint8_t *bare_value_end(const uint8_t *at, const uint8_t *end, uint
             if (at + 1 == end || ascii_is_blank(at[1]) || starts_pair(at + 1, end))
                 break;
         } else if ((byte == '"' && (at + 1 == end || ascii_is_blank(at[1]))) ||
-                   (byte == before_key && (byte == '"' || byte == '\'' || byte == '<'))) {
-            break;
-        } else if (byte == '>' && before_key == '<') {
+                   (byte == before_key && (byte == '"' || byte == '\'' || byte == '<')) ||
+                   (byte == '>' && before_key == '<')) {
             break;
         }
     }

@@ -1,5 +1,5 @@
 /* The search for a large list of literals. Runs on any thread. */
-#include "server/match/key_table.h"
+#include "server/match/literal_table.h"
 
 #include <stdlib.h>
 
@@ -31,12 +31,12 @@ struct key_link {
     uint32_t check; /* more bits of the key's hash */
 };
 
-struct key_table {
+struct literal_table {
     struct key_class classes[LENGTH_OF(range_ends)];
     struct key_link *links; /* for each entry */
 };
 
-static struct key_class *class_of(struct key_table *table, const struct listed_literal *entry)
+static struct key_class *class_of(struct literal_table *table, const struct listed_literal *entry)
 {
     size_t range = 0;
     while (entry->key_size > range_ends[range])
@@ -96,7 +96,7 @@ static bool class_init(struct key_class *class, bool caseless)
     return class->filter && class->firsts;
 }
 
-static bool make_classes(struct key_table *table, const struct literal_list *list)
+static bool make_classes(struct literal_table *table, const struct literal_list *list)
 {
     bool caseless = false;
     for (size_t i = 0; i < list->count; i++) {
@@ -113,7 +113,7 @@ static bool make_classes(struct key_table *table, const struct literal_list *lis
     return true;
 }
 
-static void add_entry(struct key_table *table, const struct literal_list *list, uint32_t place)
+static void add_entry(struct literal_table *table, const struct literal_list *list, uint32_t place)
 {
     struct listed_literal *entry = literal_list_entry(list, place);
     struct key_class *class = class_of(table, entry);
@@ -132,12 +132,12 @@ static void add_entry(struct key_table *table, const struct literal_list *list, 
     *first = place;
 }
 
-struct key_table *key_table_new(struct literal_list *list)
+struct literal_table *literal_table_new(struct literal_list *list)
 {
-    struct key_table *table = calloc(1, sizeof *table);
+    struct literal_table *table = calloc(1, sizeof *table);
     if (!table || !(table->links = malloc(list->count * sizeof *table->links)) ||
         !make_classes(table, list)) {
-        key_table_free(table);
+        literal_table_free(table);
         return NULL;
     }
     for (uint32_t place = 0; place < list->count; place++)
@@ -145,7 +145,7 @@ struct key_table *key_table_new(struct literal_list *list)
     return table;
 }
 
-void key_table_free(struct key_table *table)
+void literal_table_free(struct literal_table *table)
 {
     if (!table)
         return;
@@ -164,7 +164,7 @@ static inline uint64_t filter_every(size_t stride, const struct key_class *class
     for (size_t i = 0; i < STEP_BYTES; i += stride) {
         uint64_t hash = hash_at(class->filter_ignored_bits, data + i + stride - 1);
         uint64_t word = class->filter[filter_place(class, hash)];
-        if (__builtin_expect(word >> (hash >> 58) & word >> (hash >> 52 & 63) & 1, 0))
+        if (__builtin_expect((word >> (hash >> 58) & word >> (hash >> 52 & 63) & 1) != 0, 0))
             starts |= ((UINT64_C(1) << stride) - 1) << i;
     }
     return starts;
@@ -177,7 +177,7 @@ static uint64_t filter_step(const struct key_class *class, const uint8_t *data)
 }
 
 /* Whether to go on. */
-static bool try_slot(const struct key_table *table, const struct key_class *class,
+static bool try_slot(const struct literal_table *table, const struct key_class *class,
                      const struct literal_scan *scan, size_t start)
 {
     uint64_t hash = hash_at(class->ignored_bits, scan->text.data + start);
@@ -191,7 +191,7 @@ static bool try_slot(const struct key_table *table, const struct key_class *clas
 }
 
 /* The classes take turns at each place, so that the hits stay in the order of the lines. */
-static bool scan_step(const struct key_table *table, const struct literal_scan *scan, size_t from)
+static bool scan_step(const struct literal_table *table, const struct literal_scan *scan, size_t from)
 {
     uint64_t starts[LENGTH_OF(table->classes)], all = 0;
     for (size_t i = 0; i < LENGTH_OF(starts); i++)
@@ -207,7 +207,7 @@ static bool scan_step(const struct key_table *table, const struct literal_scan *
     return true;
 }
 
-void key_table_scan(const struct key_table *table, const struct literal_scan *scan)
+void literal_table_scan(const struct literal_table *table, const struct literal_scan *scan)
 {
     for (size_t from = 0; from < scan->text.size && scan_step(table, scan, from);)
         from += STEP_BYTES;
