@@ -4,7 +4,7 @@ C_FILES := $(shell find kernels proto server tests -name '*.[ch]' 2>/dev/null)
 SHELL_FILES := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.sbatch' -o -name postinst -o -name prerm)
 PYTHON_DIRS := tests deploy
 # The Python that is a program and not a test.
-TYPED_PYTHON := $(wildcard tests/bench tests/soak/*.py tests/fuzz/*.py deploy/*/*.py)
+TYPED_PYTHON := $(wildcard tests/bench tests/soak/*.py tests/rotation/*.py tests/fuzz/*.py deploy/*/*.py)
 
 .PHONY: lint format lint-format lint-scripts lint-compilers
 

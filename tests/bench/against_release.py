@@ -66,7 +66,8 @@ def compare_daemons(runner: ReleaseRunner) -> None:
     path = inputs.log("4k")
     program = str(runner.release / "hayraked")
     with serve() as now, Daemon(Path.cwd(), listen=("unix", "tcp"), program=program) as then:
-        runner.compare(*(redis_benchmark(each, "COUNT", "--no-cache", path) for each in (now, then)))
+        own, old = (redis_benchmark(each, "COUNT", "--no-cache", path) for each in (now, then))
+        runner.compare(own, old)
         for daemon in (now, then):
             check_all_counted(daemon, path, 1)
 

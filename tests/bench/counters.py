@@ -55,7 +55,7 @@ def access_lines(size: int) -> list[bytes]:
         return log.readlines(size)
 
 
-def idle_queries(_: Runner) -> Iterator[Figure]:
+def idle_queries(_runner: Runner) -> Iterator[Figure]:
     lines = access_lines(IDLE_FILES * 4096)
     with public_directory() as root, public_directory() as state:
         for number in range(IDLE_FILES):
@@ -76,7 +76,7 @@ def idle_queries(_: Runner) -> Iterator[Figure]:
     )
 
 
-Follower = tuple[int, Callable[[], dict[str, int]]]
+Follower = tuple[int, Callable[[], object]]
 
 
 @contextlib.contextmanager
@@ -95,7 +95,7 @@ def mtail(log: Path) -> Iterator[Follower]:
     def scrape() -> str:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with contextlib.suppress(OSError), opener.open(f"http://127.0.0.1:{port}/metrics") as response:
-            return response.read().decode()
+            return str(response.read().decode())
         return ""
 
     def counters() -> dict[str, int]:
@@ -104,7 +104,15 @@ def mtail(log: Path) -> Iterator[Follower]:
 
     with public_directory() as own:
         (own / "requests.mtail").write_text(MTAIL_PROGRAM)
-        words = ["mtail", "--progs", own / "requests.mtail", "--logs", log, "--log_dir", own]
+        words: list[str | Path] = [
+            "mtail",
+            "--progs",
+            own / "requests.mtail",
+            "--logs",
+            log,
+            "--log_dir",
+            own,
+        ]
         with subprocess.Popen([*words, "--address", "127.0.0.1", "--port", str(port)]) as process:
             try:
                 wait_until(scrape, "mtail")
@@ -113,7 +121,11 @@ def mtail(log: Path) -> Iterator[Follower]:
                 process.kill()
 
 
-def cpu_seconds_to_follow(start: Callable, lines: list[bytes], expected: Counter[str]) -> float:
+def cpu_seconds_to_follow(
+    start: Callable[[Path], contextlib.AbstractContextManager[Follower]],
+    lines: list[bytes],
+    expected: Counter[str],
+) -> float:
     with public_directory() as root, open(root / "access.log", "ab", buffering=0) as log:
         with start(root / "access.log") as (pid, counters):
             before = cpu_seconds(pid)

@@ -10,11 +10,11 @@ from bench.figures import Figure, fastest
 
 
 class Headline(NamedTuple):
-    """`index` picks one of the case's figures. Without `against`, its fastest peer is named."""
+    """`position` picks one of the case's figures. Without `against`, its fastest peer is named."""
 
     work: str
     case: str
-    index: int = 0
+    position: int = 0
     against: str = ""
 
 
@@ -33,11 +33,11 @@ HEADLINES = [
     Headline("15 minutes of a day, with `--sorted`", "sorted_window", against="reading the whole log"),
     Headline("15 minutes of a day in gzip, with `--state`", "window", against="reading the whole file"),
     Headline("Asking again about a log that has grown", "thousand_more_lines", against="the first count"),
-    Headline("Memory for a 2 GiB log, by status", "few_groups", index=1),
+    Headline("Memory for a 2 GiB log, by status", "few_groups", position=1),
     Headline("Small requests to a daemon", "request_rate"),
     Headline("The same over TLS", "tls_rate", against="plain TCP"),
     Headline("CPU time to keep a counter of a growing log", "growing_log"),
-    Headline("The client's CPU time for each of 100 daemons", "hundred_daemons", index=1),
+    Headline("The client's CPU time for each of 100 daemons", "hundred_daemons", position=1),
 ]
 
 
@@ -49,5 +49,5 @@ def as_row(headline: Headline, figure: Figure) -> list[str]:
 
 
 def as_markdown(cases: Mapping[str, Sequence[Figure]]) -> str:
-    rows = [as_row(headline, cases[headline.case][headline.index]) for headline in HEADLINES]
+    rows = [as_row(headline, cases[headline.case][headline.position]) for headline in HEADLINES]
     return tables.markdown_table(["Work", "Result", "Against", "Hayrake's time"], rows)

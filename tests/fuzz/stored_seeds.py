@@ -6,11 +6,12 @@ from pathlib import Path
 
 COUNTS = {"events": 3, "sum:n": -1.5, "max:_time": "2026-03-01T14:00:00.5+01:00", "p99:n": None}
 PLACE = {"path": "\ufffd", "path_hex": "ff", "member": "m"}
+QUERY = ["--by=k", "--show=1", "--every=1h", "--tz=+01:00"]
 GROUPED = {
     "version": 2,
     "measures": list(COUNTS),
     "by": ["_time", "k"],
-    "query": ["--by=k", "--show=1", "--every=1h", "--tz=+01:00"],
+    "query": QUERY,
     "files": [{**PLACE, "format": "tar", "status": "unparsed", "detail": "why", "counts": COUNTS}],
     "groups": [
         {"key": ["2026-03-01T14:00:00+01:00", None], "counts": COUNTS},
@@ -24,7 +25,7 @@ GROUPED = {
     "statuses": {"unparsed": 1},
     "complete": False,
 }
-CUT = {**GROUPED, "query": ["--top=2", *GROUPED["query"]], "other": COUNTS, "group_count": 9}
+CUT = {**GROUPED, "query": ["--top=2", *QUERY], "other": COUNTS, "group_count": 9}
 
 seeds = [path.read_text() for path in Path(__file__).parents[1].glob("e2e/results-v*/*.json")]
 seeds += [json.dumps(GROUPED), json.dumps(CUT, sort_keys=True)]
