@@ -6,7 +6,9 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "proto/base/text.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/watch.h"
 #include "server/engine/job.h"
@@ -145,8 +147,30 @@ static enum exit_status count_round(void *context, const struct printer_settings
     return status;
 }
 
+static bool check_not_pipe(const char *path, struct error *error)
+{
+    struct stat status;
+    return stat(path, &status) != 0 || !S_ISFIFO(status.st_mode) ||
+           error_set(error, "--watch cannot read %s again, since it is a pipe; name a file",
+                     excerpt_of(bytes_of(path)).text);
+}
+
+/* A later round would find a pipe empty, and show that as a count of 0. */
+static bool check_watched_paths(const struct command *command, struct error *error)
+{
+    const struct string_list *paths = &command->query.paths;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!check_not_pipe(string_list_text(paths, i), error))
+            return false;
+    }
+    return !command->path_list || check_not_pipe(command->path_list, error);
+}
+
 enum exit_status local_count(struct command *command)
 {
+    struct error error;
+    if (command->watch_ms && !check_watched_paths(command, &error))
+        return printer_fail(&error);
     struct local_run run = {.command = command, .start_ns = command->start_ns};
     sem_init(&events.wake, 0, 0);
     const struct watch_settings watching = {command->watch_ms, &command->query, &command->printing,

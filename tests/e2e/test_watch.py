@@ -120,6 +120,12 @@ def test_what_cannot_be_watched_is_refused(args, cause):
     assert done.returncode == 2 and cause in done.stderr
 
 
+@pytest.mark.parametrize("args", [["/dev/stdin"], ["--files0-from", "/dev/stdin"]])
+def test_a_pipe_is_refused_under_any_name(args):
+    done = run("--watch", 1, *args, input=b"log")
+    assert done.returncode == 2 and b"it is a pipe" in done.stderr
+
+
 def test_it_ends_when_its_reader_leaves():
     with watching("log") as process:
         process.stdout.readline()
