@@ -1,4 +1,5 @@
-"""A gzip file that was scanned before is entered in the middle, and gives the same result as from its start."""
+"""A gzip file that was scanned before is entered in the middle, and gives the same result as from its
+start."""
 
 import gzip
 import os

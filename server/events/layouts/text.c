@@ -100,7 +100,7 @@ static bool detect(struct profile *profile, const struct sample *sample)
 }
 
 const struct layout text_layout = {.name = "text",
-                                   .misfit = "plain text with a time",
+                                   .misfit = "an entry that starts with a time",
                                    .known_fields = KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_MESSAGE),
                                    .has_pairs = true,
                                    .has_continuations = true,
