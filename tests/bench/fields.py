@@ -66,16 +66,21 @@ def table(path: object, names: list[str], options: str) -> str:
     return f"read_csv('{path}', auto_detect=false, {options}, columns={{{columns}}})"
 
 
-def access_table(path: object) -> str:
-    return table(path, ACCESS_COLUMNS, "header=false, delim=' '")
+def over_access_log(query: str, path: object) -> list[Command]:
+    """The query reads `{log}`. It runs twice, since a buffer that fits the CPU's cache can be the faster."""
+    dialect = "header=false, delim=' '"
+    tables = (table(path, ACCESS_COLUMNS, dialect + more) for more in ("", ", buffer_size=4000000"))
+    return [duckdb(query.format(log=log)) for log in tables]
 
 
 def against_duckdb(
     runner: Runner, work: str, at_least: float, *commands: Command, chart: str = ""
 ) -> Iterator[Figure]:
-    """The commands are Hayrake's, DuckDB's and perhaps mawk's."""
-    own, database, *awk = runner.race(*commands)
-    yield speedup(work, own, database, at_least=at_least, chart=chart)
+    """The commands are Hayrake's, one or more of DuckDB's, of which the fastest counts, and maybe mawk's."""
+    own, *peers = runner.race(*commands)
+    awk = [peer for peer in peers if peer.name == "mawk"]
+    databases = [peer for peer in peers if peer.name != "mawk"]
+    yield speedup(work, own, *databases, at_least=at_least, chart=chart)
     if awk:
         yield speedup("The same, against mawk", own, *awk)
 
@@ -87,7 +92,7 @@ def by_status(runner: Runner) -> Iterator[Figure]:
         "A 256 MiB access log, by status",
         8,
         hayrake("--by", "status", path),
-        duckdb(f"SELECT status, count(*) FROM {access_table(path)} GROUP BY 1"),
+        *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", path),
         mawk(f"{{ n[$9]++ }} {AWK_PRINTS_GROUPS}", path),
         chart="Access log, by status",
     )
@@ -101,7 +106,7 @@ def top_clients(runner: Runner) -> Iterator[Figure]:
         "Its top 10 clients, of over 100,000",
         4,
         hayrake("--by", "client", "--top", 10, path),
-        duckdb(f"SELECT client, count(*) FROM {access_table(path)} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"),
+        *over_access_log("SELECT client, count(*) FROM {log} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10", path),
         piped(awk, "mawk", "sort", "head"),
         chart="Access log, top 10 clients",
     )
@@ -114,7 +119,7 @@ def distinct_clients(runner: Runner) -> Iterator[Figure]:
         "Its distinct clients",
         4,
         hayrake("--distinct", "client", path),
-        duckdb(f"SELECT count(DISTINCT client) FROM {access_table(path)}"),
+        *over_access_log("SELECT count(DISTINCT client) FROM {log}", path),
         mawk("!seen[$1]++ { n++ } END { print n }", path),
     )
 
@@ -134,7 +139,7 @@ def json_by_level(runner: Runner) -> Iterator[Figure]:
 
 def json_percentile(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("json")
-    source = f"read_ndjson('{path}', columns={{http: 'STRUCT(route VARCHAR)', took_ms: 'DOUBLE'}})"
+    source = f"read_ndjson('{path}', columns={{http: 'STRUCT(route VARCHAR)', took_ms: 'FLOAT'}})"
 
     def value(text: str) -> Percentile:
         return Percentile(float(text))
@@ -155,7 +160,7 @@ def gzip_by_status(runner: Runner) -> Iterator[Figure]:
         "The access log as 32 gzip files, by status",
         3,
         hayrake("--by", "status", files),
-        duckdb(f"SELECT status, count(*) FROM {access_table(files / '*.gz')} GROUP BY 1"),
+        *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", files / "*.gz"),
         piped(f"igzip -dc {files}/*.gz | mawk '{{ n[$9]++ }} {AWK_PRINTS_GROUPS}'", "igzip", "mawk"),
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bench import event_inputs
-from bench.fields import access_table, against_duckdb, duckdb, hayrake
+from bench.fields import against_duckdb, duckdb, hayrake, over_access_log
 from bench.figures import Figure, speedup
 from bench.runner import Runner
 
@@ -27,19 +27,22 @@ def access_per_minute(runner: Runner) -> Iterator[Figure]:
         "A 256 MiB access log, per minute",
         8,
         hayrake(*EVERY_MINUTE, path),
-        duckdb(per_minute("strptime(time, '[%d/%b/%Y:%H:%M:%S')", access_table(path))),
+        *over_access_log(per_minute("strptime(time, '[%d/%b/%Y:%H:%M:%S')", "{log}"), path),
         chart="Access log, per minute",
     )
 
 
 def json_per_minute(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("json")
+    texts = f"read_ndjson('{path}', columns={{time: 'VARCHAR'}})"
+    by_prefix = f"SELECT left(time, 16) AS start, count(*) AS events FROM {texts} GROUP BY 1"
     return against_duckdb(
         runner,
         "256 MiB of JSON lines, per minute",
         5,
         hayrake(*EVERY_MINUTE, path),
         duckdb(per_minute("time", f"read_ndjson('{path}', columns={{time: 'TIMESTAMP'}})")),
+        duckdb(f"SELECT start || ':00Z', events FROM ({by_prefix})"),
     )
 
 
