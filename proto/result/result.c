@@ -38,6 +38,8 @@ bool summary_init(struct summary *summary, const struct heading *heading, struct
         .allowance = allowance,
         .row = aggregate_new(&heading->schema, allowance),
     };
+    if (summary->aggregate && heading->schema.key_count && !heading->is_mergeable)
+        table_keep_room(aggregate_groups(summary->aggregate));
     if (summary->is_shard)
         summary->parts = aggregate_new(&heading->schema, allowance);
     return summary->aggregate && summary->row && (!summary->is_shard || summary->parts);
@@ -94,8 +96,7 @@ static bool read_row(struct summary *summary, struct row *row)
         warnings_fini(aggregate_warnings(summary->row));
     if (is_part(heading, row))
         add_state(summary, summary->row, &summary->row_state);
-    return !summary->row_state.failed &&
-           (!heading_lists(heading, row) || read_values(summary, row));
+    return !summary->row_state.failed && (!heading_lists(heading, row) || read_values(summary, row));
 }
 
 static void fail_row(struct summary *summary, struct row *row, const struct aggregate *cause)

@@ -195,6 +195,11 @@ struct table *table_new(const struct schema *schema, const struct groups *groups
     return arrange(allocate(schema, groups, schema->period, allowance), top);
 }
 
+void table_keep_room(struct groups *groups)
+{
+    groups_keep_room(groups, sizeof(struct ranked_group));
+}
+
 bool table_can_cut(const struct table *table)
 {
     return table->groups != NULL;

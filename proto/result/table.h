@@ -17,6 +17,8 @@ struct table;
  * outlive the table. NULL when out of memory. */
 struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top,
                         struct allowance *allowance);
+/* Makes `groups` reserve, as they grow, what table_new() will need to sort them. */
+void table_keep_room(struct groups *groups);
 /* The same groups with another `top`. NULL when out of memory, or if table_can_cut() is false. */
 struct table *table_new_cut(const struct table *table, uint64_t top);
 /* False for a table that was read from a document, since the rest can only be summed up from state. */

@@ -65,8 +65,9 @@ static bool needs_state(const struct query *query)
 }
 
 static struct document *ask(struct client_link *link, const struct query *sent, struct printer *printer,
-                            struct error *error)
+                            struct result_memory *memory, struct error *error)
 {
+    link->memory.quota = &memory->quota;
     if (!count_request_add(&link->output, sent, printer_shows_progress(printer))) {
         (void)error_no_memory(error);
         return NULL;
@@ -75,7 +76,7 @@ static struct document *ask(struct client_link *link, const struct query *sent, 
     struct bytes acknowledgement, reply;
     bool is_answered = read_greeting(link, error) && read_answer(link, printer, &acknowledgement, error) &&
                        read_answer(link, printer, &reply, error);
-    return is_answered ? count_request_read(reply, sent, error) : NULL;
+    return is_answered ? count_request_read(reply, sent, &memory->allowance, error) : NULL;
 }
 
 /* COUNT needs a path. A bad pattern or an absent daemon is still an error on the day when the list is empty.
@@ -108,7 +109,8 @@ static enum exit_status print_result(struct printer *printer, struct document *r
 
 /* Leaves `error` empty unless there is something to report. */
 static enum exit_status count_into(struct printer *printer, const struct client_settings *settings,
-                                   const struct query *query, struct error *error)
+                                   const struct query *query, struct result_memory *memory,
+                                   struct error *error)
 {
     struct client client;
     const char *given = string_list_text(&settings->addresses, 0);
@@ -116,7 +118,7 @@ static enum exit_status count_into(struct printer *printer, const struct client_
     sent.is_mergeable |= needs_state(query);
     struct document *result = NULL;
     if (client_open(&client, settings, &(struct server){(char *)given, given, NULL}, error))
-        result = query->paths.count ? ask(&client.link, &sent, printer, error)
+        result = query->paths.count ? ask(&client.link, &sent, printer, memory, error)
                                     : ask_nothing(&client.link, &sent, error);
     bool answered = result && (query->is_mergeable || document_resolve(result, error));
     /* Printing can wait on a pager for as long as it likes. */
@@ -129,10 +131,10 @@ static enum exit_status count_into(struct printer *printer, const struct client_
 }
 
 enum exit_status client_count(const struct client_settings *settings, const struct query *query,
-                              const struct printer_settings *printing)
+                              const struct printer_settings *printing, struct result_memory *memory)
 {
     if (fleet_is_needed(settings, query))
-        return fleet_count(settings, query, printing);
+        return fleet_count(settings, query, printing, memory);
     struct error error = {0};
     struct heading heading;
     struct printer *printer = NULL;
@@ -140,7 +142,7 @@ enum exit_status client_count(const struct client_settings *settings, const stru
         printer = printer_new(&heading, printing, &error);
     enum exit_status status = EXIT_CANNOT_RUN;
     if (printer) {
-        status = count_into(printer, settings, query, &error);
+        status = count_into(printer, settings, query, memory, &error);
         /* This clears the progress line, so it comes before the message. */
         printer_free(printer);
     }

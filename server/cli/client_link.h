@@ -16,6 +16,7 @@
 #include "proto/resp/address.h"
 #include "proto/resp/resp_reply.h"
 #include "proto/resp/token.h"
+#include "server/system/quota.h"
 #include "server/transport/transport.h"
 
 /* What any number of links may share. It outlives them. */
@@ -31,6 +32,7 @@ struct client_link {
     char instance[64]; /* after LINK_GREETED: the same for two links to one daemon; "" if it is too old to say
                         */
     struct transport transport;
+    struct reservation memory; /* for its replies; the caller sets the quota after client_link_open() */
 
     /* Private. */
     enum {

@@ -156,19 +156,20 @@ static bool check_option_applies(void *context, const struct option_group *group
                                  const struct option_spec *spec, struct bytes value, struct error *error)
 {
     (void)value;
-    static const char *const for_merge[] = {"merge", "format", "total", "output", NULL};
+    static const char *const for_merge[] = {"merge", "format", "total", "output", "max-memory", NULL};
     static const char *const for_ping[] = {"ping",    "server",   "token-file",   "tls-ca",        "tls-cert",
                                            "tls-key", "tls-name", "servers-from", "all-addresses", NULL};
     const struct command *command = context;
     if (command->action == ACTION_MERGE && !is_one_of(spec->name, for_merge))
-        return error_set(error,
-                         "--%s cannot go with --merge, which takes only --format, --total and --output",
-                         spec->name);
+        return error_set(
+            error,
+            "--%s cannot go with --merge, which takes only --format, --total, --output and --max-memory",
+            spec->name);
     if (command->action == ACTION_PING && !is_one_of(spec->name, for_ping))
         return error_set(
             error, "--%s cannot go with --ping, which takes only the options that say how to reach a daemon",
             spec->name);
-    if (group->specs == engine_options)
+    if (group->specs == engine_options && strcmp(spec->name, "max-memory") != 0)
         return error_set(error, "--%s cannot go with --server: it is the daemon's to set", spec->name);
     return true;
 }

@@ -7,10 +7,12 @@
 #include "server/cli/interrupt.h"
 
 struct fleet {
+    struct result_memory *memory;
     struct server_list servers;
     struct link_credentials credentials;
     struct heading heading;
-    struct allowance allowance;
+    struct allowance allowance; /* for the groups */
+    struct group_quota group_quota;
     struct summary summary;
     struct survey survey;
 };
@@ -43,7 +45,7 @@ static bool prepare(struct fleet *fleet, const struct client_settings *settings,
         !server_list_init(&fleet->servers, settings, error))
         return false;
     struct survey *survey = &fleet->survey;
-    *survey = (struct survey){query, &fleet->credentials, .summary = &fleet->summary};
+    *survey = (struct survey){query, &fleet->credentials, fleet->memory, .summary = &fleet->summary};
     survey->respondents = calloc(fleet->servers.count, sizeof *survey->respondents);
     if (!survey->respondents || !prepare_result(fleet, query))
         return error_no_memory(error);
@@ -123,15 +125,17 @@ static void fleet_fini(struct fleet *fleet)
         document_free_rows(fleet->survey.respondents[i].rows, fleet->survey.respondents[i].row_count);
     free(fleet->survey.respondents);
     summary_fini(&fleet->summary);
+    group_quota_fini(&fleet->group_quota);
     heading_fini(&fleet->heading);
     link_credentials_fini(&fleet->credentials);
     server_list_fini(&fleet->servers);
 }
 
 enum exit_status fleet_count(const struct client_settings *settings, const struct query *query,
-                             const struct printer_settings *printing)
+                             const struct printer_settings *printing, struct result_memory *memory)
 {
-    struct fleet fleet = {0};
+    struct fleet fleet = {.memory = memory};
+    group_quota_init(&fleet.group_quota, &fleet.allowance, &memory->quota);
     struct error error;
     bool good = prepare(&fleet, settings, query, printing, &error) && survey_run(&fleet.survey, &error) &&
                 check_query_was_taken(&fleet.survey, &error);

@@ -143,7 +143,8 @@ static void on_result(struct driver *driver, struct respondent *respondent, stru
 {
     struct survey *survey = driver->survey;
     struct error error;
-    struct document *document = count_request_read(reply, respondent->call->sent, &error);
+    struct document *document =
+        count_request_read(reply, respondent->call->sent, &survey->memory->allowance, &error);
     if (!document) {
         fail(driver, respondent, error.text);
         return;
@@ -215,10 +216,12 @@ static void start_next(struct driver *driver)
         *call = (struct call){*driver->survey->credentials, .link = CLIENT_LINK_CLOSED};
         driver->open_count++;
     }
-    if (call && server_open_link(respondent->server, &call->credentials, &call->given, &call->link, &error))
+    if (call && server_open_link(respondent->server, &call->credentials, &call->given, &call->link, &error)) {
+        call->link.memory.quota = &driver->survey->memory->quota;
         advance(driver, respondent);
-    else
+    } else {
         fail(driver, respondent, error.text);
+    }
 }
 
 static bool can_start(const struct driver *driver)

@@ -4,6 +4,7 @@
 
 #include "proto/result/document/document.h"
 #include "server/cli/printer.h"
+#include "server/cli/result_memory.h"
 #include "server/cli/servers.h"
 
 /* What has become of one daemon. */
@@ -25,6 +26,7 @@ struct respondent {
 struct survey {
     const struct query *query;
     const struct link_credentials *credentials;
+    struct result_memory *memory;
     struct printer *printer;        /* for progress */
     struct summary *summary;        /* gets every daemon's state and statuses */
     struct respondent *respondents; /* zeroed but for their servers */

@@ -63,7 +63,21 @@ static enum exit_status show_version(const struct engine_settings *settings)
 static enum exit_status ask_servers(void *context, const struct printer_settings *printing)
 {
     const struct command *command = context;
-    return client_count(&command->client, &command->query, printing);
+    struct result_memory memory;
+    result_memory_init(&memory, command->engine.memory_bytes);
+    enum exit_status status = client_count(&command->client, &command->query, printing, &memory);
+    result_memory_fini(&memory);
+    return status;
+}
+
+static enum exit_status merge(const struct command *command)
+{
+    struct result_memory memory;
+    result_memory_init(&memory, command->engine.memory_bytes);
+    enum exit_status status =
+        merge_run(&command->query.paths, command->query.total_only, &command->printing, &memory);
+    result_memory_fini(&memory);
+    return status;
 }
 
 static enum exit_status carry_out(struct command *command)
@@ -79,7 +93,7 @@ static enum exit_status carry_out(struct command *command)
     case ACTION_PING:
         return client_ping(&command->client);
     case ACTION_MERGE:
-        return merge_run(&command->query.paths, command->query.total_only, &command->printing);
+        return merge(command);
     case ACTION_VERSION:
         return show_version(&command->engine);
     default:

@@ -16,6 +16,7 @@ enum {
 struct merge {
     struct document *first; /* its query stands for all, and its heading becomes the merged one */
     bool total_only;
+    struct result_memory *memory;
     struct merged_shard *shards; /* by index, once they are all read */
     size_t shard_count;
     struct summary summary;
@@ -76,8 +77,8 @@ static bool add_summary(struct merge *merge, const struct summary *summary, stru
     }
     if (!fits)
         return error_set(error, "the counts add up to more than 63 bits hold");
-    return document_add_state(merge->summary.aggregate, &merge->first->heading.schema,
-                              buffer_bytes(&summary->state), error);
+    return document_add_state(merge->summary.aggregate, &merge->summary, buffer_bytes(&summary->state),
+                              error);
 }
 
 /* Takes the document's rows, and lets its summary go. */
@@ -104,7 +105,8 @@ static bool add_first_shard(struct merge *merge, const struct string_list *files
     heading->is_mergeable = false;
     merge->shards = calloc(files->count, sizeof *merge->shards);
     merge->counts = calloc(heading->schema.measure_count, sizeof *merge->counts);
-    if (!merge->shards || !merge->counts || !summary_init(&merge->summary, heading, NULL))
+    if (!merge->shards || !merge->counts ||
+        !summary_init(&merge->summary, heading, &merge->memory->allowance))
         return error_no_memory(error);
     bool good = add_shard(merge, merge->first, string_list_text(files, 0), error);
     merge->shards[0].shard = shard;
@@ -113,7 +115,7 @@ static bool add_first_shard(struct merge *merge, const struct string_list *files
 
 static bool add_later_shard(struct merge *merge, const char *path, struct error *error)
 {
-    struct document *document = stored_result_read(path, merge->total_only, error);
+    struct document *document = stored_result_read(path, merge->total_only, merge->memory, error);
     if (!document)
         return false;
     struct error cause;
@@ -247,11 +249,11 @@ static void merge_fini(struct merge *merge)
 }
 
 enum exit_status merge_run(const struct string_list *files, bool total_only,
-                           const struct printer_settings *printing)
+                           const struct printer_settings *printing, struct result_memory *memory)
 {
     struct error error;
-    struct merge merge = {stored_result_read(string_list_text(files, 0), total_only, &error),
-                          .total_only = total_only};
+    struct merge merge = {stored_result_read(string_list_text(files, 0), total_only, memory, &error),
+                          .total_only = total_only, .memory = memory};
     bool is_whole = merge.first && files->count == 1 && !merge.first->summary.is_shard;
     bool good = is_whole ? document_resolve(merge.first, &error) : merge.first && join(&merge, files, &error);
     enum exit_status status = good ? print(&merge, *printing) : printer_fail(&error);

@@ -72,11 +72,11 @@ static bool add_part(struct merged_rows *rows, struct merged_row *whole, const s
 {
     const struct values *values = &part->row->values;
     struct error cause;
-    if (!whole->parts && !(whole->parts = aggregate_new(rows->schema, NULL)))
+    if (!whole->parts && !(whole->parts = aggregate_new(rows->schema, rows->summary->allowance)))
         return error_no_memory(error);
     for (size_t i = 0; rows->schema->version == 1 && i < values->count; i++)
         aggregate_add_count(whole->parts, values->items[i].measure, values->items[i].value.count);
-    return document_add_state(whole->parts, rows->schema, part->row->state, &cause) ||
+    return document_add_state(whole->parts, rows->summary, part->row->state, &cause) ||
            error_set(error, "%s: %s", whole_file_name(part->shard->path).text, cause.text);
 }
 
@@ -98,9 +98,9 @@ static bool settle(struct merged_rows *rows, size_t from, size_t to, struct erro
             continue;
         const struct origin origin = {item->row->order, item->sequence, item->row->path, item->row->member,
                                       item->row->server};
-        if (!aggregate_values(item->parts, NULL, &item->values) ||
+        if (!aggregate_values(item->parts, rows->summary->allowance, &item->values) ||
             !aggregate_absorb_row(rows->summary->aggregate, item->parts, &origin))
-            return error_no_memory(error);
+            return error_set(error, "the groups need more memory than is left; raise --max-memory");
         item->row->values = item->values;
         aggregate_free(item->parts);
         item->parts = NULL;

@@ -18,9 +18,6 @@
 #define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
 #define DEFAULT_STATE_BYTES GIB
 #define LEAST_MEMORY_BYTES (64 * MIB)
-/* For what is never reserved: code and libraries, small allocations and the allocator's slack. */
-#define BASE_HEADROOM_BYTES (16 * MIB)
-#define HEADROOM_PART 8
 /* A worker's buffers. Together they take no more than a quarter of the memory. */
 #define WORKER_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
 #define WORKERS_PART 4
@@ -138,7 +135,7 @@ static bool start_workers(struct engine *engine, struct error *error)
 static uint64_t default_threads(uint64_t limit_bytes)
 {
     uint64_t kept_bytes = limit_bytes / 2 + WINDOW_MARGIN_BYTES + limit_bytes / QUOTA_EVERYDAY_PART +
-                          BASE_HEADROOM_BYTES + limit_bytes / HEADROOM_PART;
+                          quota_headroom_bytes(limit_bytes);
     uint64_t most = limit_bytes > kept_bytes + WORKER_BYTES ? (limit_bytes - kept_bytes) / WORKER_BYTES : 1;
     uint64_t cpus = cpus_available();
     return cpus < most ? cpus : most;
@@ -159,12 +156,7 @@ static void fit_memory(struct engine *engine)
     uint64_t most_threads = limit_bytes / WORKERS_PART / WORKER_BYTES;
     if (settings->threads > most_threads)
         settings->threads = most_threads ? most_threads : 1;
-    uint64_t fixed_bytes =
-        BASE_HEADROOM_BYTES + limit_bytes / HEADROOM_PART + settings->threads * WORKER_BYTES;
-    /* In a very small cgroup, trying is better than refusing everything. */
-    uint64_t most_bytes = limit_bytes / 4 * 3;
-    quota_init(&engine->quota, NULL, "--max-memory", limit_bytes);
-    quota_set_aside(&engine->quota, fixed_bytes < most_bytes ? fixed_bytes : most_bytes);
+    quota_init_top(&engine->quota, limit_bytes, settings->threads * WORKER_BYTES);
     quota_init(&engine->small_streams, &engine->quota, "--max-memory", limit_bytes / SMALL_STREAMS_PART);
     quota_init(&engine->large_streams, &engine->quota, "--max-memory", limit_bytes / LARGE_STREAMS_PART);
 }

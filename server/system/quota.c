@@ -6,6 +6,9 @@
 
 /* The part of the top quota, as a divisor, that spare reservations must leave free. */
 #define SPARE_PART 4
+/* For what is never reserved: code and libraries, small allocations and the allocator's slack. */
+#define BASE_HEADROOM_BYTES (16 * MIB)
+#define HEADROOM_PART 8
 
 static uint64_t less_or_zero(uint64_t from, uint64_t amount)
 {
@@ -26,6 +29,20 @@ void quota_init(struct quota *quota, struct quota *parent, const char *option, u
                             .limit_bytes = limit_bytes,
                             .reclaim_lock = PTHREAD_MUTEX_INITIALIZER};
     wait_list_init(&quota->releases);
+}
+
+uint64_t quota_headroom_bytes(uint64_t limit_bytes)
+{
+    return BASE_HEADROOM_BYTES + limit_bytes / HEADROOM_PART;
+}
+
+void quota_init_top(struct quota *quota, uint64_t limit_bytes, uint64_t fixed_bytes)
+{
+    uint64_t wanted_bytes = quota_headroom_bytes(limit_bytes) + fixed_bytes;
+    /* In a very small cgroup, trying is better than refusing everything. */
+    uint64_t most_bytes = limit_bytes / 4 * 3;
+    quota_init(quota, NULL, "--max-memory", limit_bytes);
+    quota_set_aside(quota, wanted_bytes < most_bytes ? wanted_bytes : most_bytes);
 }
 
 void quota_fini(struct quota *quota)

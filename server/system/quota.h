@@ -43,6 +43,10 @@ struct quota {
 
 /* `parent` is NULL for the top, and otherwise outlives the quota. */
 void quota_init(struct quota *quota, struct quota *parent, const char *option, uint64_t limit_bytes);
+/* What a program under this limit uses without reserving it. */
+uint64_t quota_headroom_bytes(uint64_t limit_bytes);
+/* The quota for --max-memory. It sets aside the headroom, and `fixed_bytes`. */
+void quota_init_top(struct quota *quota, uint64_t limit_bytes, uint64_t fixed_bytes);
 /* Every reservation must have been released. */
 void quota_fini(struct quota *quota);
 /* Before the top quota is shared: counts `bytes` as used for good. */

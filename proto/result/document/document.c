@@ -168,7 +168,8 @@ static void take_warnings(struct document_parser *parser, struct string_list *wa
     for (size_t i = 0; i < stated.count && !parser->failed; i++) {
         buffer_truncate(&line, 0);
         text_add_escaped(&line, stated.items[i]);
-        if (line.failed || !string_list_add(warnings, buffer_bytes(&line)))
+        if (line.failed || !parser_charge(parser, parser->memory, line.size) ||
+            !string_list_add(warnings, buffer_bytes(&line)))
             (void)parser_fail_no_memory(parser);
     }
     buffer_fini(&line);
@@ -197,7 +198,8 @@ static bool take_body_key(struct reading *reading, int key)
     else if (key == SHARD)
         take_shard(parser, document);
     else if (key == STATE)
-        summary->has_state = parser_take_state(parser, &summary->state);
+        summary->has_state = parser_take_state(parser, &summary->state) &&
+                             parser_charge(parser, parser->memory, summary->state.size);
     else if (key == WARNINGS)
         take_warnings(parser, &summary->warnings);
     else if (key == UNKNOWN_FIELDS)
@@ -339,7 +341,9 @@ static void explain(const struct reading *reading, struct error *error)
     const struct token_source *source = reading->parser.source;
     const char *cause = source->failed ? source->error.text : reading->parser.cause.text;
     uint64_t version = reading->stated.version;
-    if (version && !has_known_version(reading))
+    if (reading->document->memory.failure || reading->document->row_memory.failure)
+        error_write(error, "it needs more memory than is left; raise --max-memory");
+    else if (version && !has_known_version(reading))
         error_write(error, "the result has format version %" PRIu64 ", which needs a newer hayrake", version);
     else if (reading->settings->query)
         error_write(error, "not a valid result of this query: %s", cause);
@@ -380,7 +384,9 @@ struct document *document_read(struct token_source *source, const struct documen
     struct document *document = allocate(error);
     if (!document)
         return NULL;
-    struct reading reading = {{.source = source}, settings, document, .walk = KEY_WALK(top_keys)};
+    document->memory.allowance = document->row_memory.allowance = settings->allowance;
+    struct reading reading = {
+        {source, .memory = &document->memory}, settings, document, .walk = KEY_WALK(top_keys)};
     take_keys(&reading);
     /* Broken syntax explains more than what it leads to. */
     while (source->next(source).type != TOKEN_NONE)
@@ -412,6 +418,9 @@ void document_free(struct document *document)
 {
     if (!document)
         return;
+    if (document->rows)
+        group_memory_discharge(&document->row_memory);
+    group_memory_discharge(&document->memory);
     document_free_rows(document->rows, document->row_count);
     summary_fini(&document->summary);
     heading_fini(&document->heading);

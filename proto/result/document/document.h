@@ -11,6 +11,8 @@ struct document_settings {
     /* The query that it must answer, which outlives the document; or NULL to take the one that it states. */
     const struct query *query;
     bool drops_complete_rows; /* apart from partial ones */
+    /* Pays for what is kept, and outlives the document; or NULL. Rows that are taken stay charged to it. */
+    struct allowance *allowance;
 };
 
 struct document {
@@ -22,6 +24,7 @@ struct document {
     /* Private. */
     struct query stated_query;
     size_t row_capacity;
+    struct group_memory memory, row_memory;
 };
 
 /* Reads all of `source`. Memory follows the rows and groups that are kept, unless they come before the
@@ -34,8 +37,9 @@ void document_free(struct document *document);
 /* For rows that were taken from a document. */
 void document_free_rows(struct row **rows, size_t count);
 
-/* Adds `state`, of a summary or of a partial row, to an aggregate of the same schema. */
-bool document_add_state(struct aggregate *aggregate, const struct schema *schema, struct bytes state,
+/* Adds `state`, of a summary or of a partial row, to an aggregate with the schema and allowance of `summary`.
+ */
+bool document_add_state(struct aggregate *aggregate, const struct summary *summary, struct bytes state,
                         struct error *error);
 /* Adds the result of the daemon `server`, which has that `place` among them, to the summary of a fleet. False
  * if nothing was added. `outcome` says why, or that the groups were added only in part. */

@@ -24,16 +24,18 @@ static struct aggregate *decode(const struct schema *schema, struct allowance *a
     return NULL;
 }
 
-bool document_add_state(struct aggregate *aggregate, const struct schema *schema, struct bytes state,
+bool document_add_state(struct aggregate *aggregate, const struct summary *summary, struct bytes state,
                         struct error *error)
 {
     struct outcome outcome = {0};
-    struct aggregate *decoded = decode(schema, NULL, state, &outcome);
+    struct aggregate *decoded = decode(&summary->heading->schema, summary->allowance, state, &outcome);
     if (!decoded)
         return error_set(error, "%s", outcome.detail);
     bool fits = aggregate_absorb(aggregate, decoded);
     aggregate_free(decoded);
-    return fits || error_no_memory(error);
+    if (!fits && aggregate_check(aggregate, &outcome))
+        return error_no_memory(error);
+    return fits || error_set(error, "%s", outcome.detail);
 }
 
 /* The state of version 1 leaves them to the document. */
@@ -87,8 +89,8 @@ bool document_resolve(struct document *document, struct error *error)
     if (!heading->is_mergeable || summary->is_shard)
         return true;
     heading->is_mergeable = false;
-    bool good = (summary_init(summary, heading, NULL) || error_no_memory(error)) &&
-                document_add_state(summary->aggregate, &heading->schema, buffer_bytes(&stated.state), error);
+    bool good = (summary_init(summary, heading, document->memory.allowance) || error_no_memory(error)) &&
+                document_add_state(summary->aggregate, summary, buffer_bytes(&stated.state), error);
     memcpy(summary->statuses, stated.statuses, sizeof stated.statuses);
     if (good)
         add_counts(summary->aggregate, &heading->schema, &stated.total);

@@ -142,7 +142,8 @@ static struct bytes place(uint8_t **room, struct bytes bytes)
     return (struct bytes){bytes.data ? start : NULL, bytes.size};
 }
 
-static struct row *copy_row(const struct row *row)
+static struct row *copy_row(struct document_parser *parser, struct group_memory *memory,
+                            const struct row *row)
 {
     struct bytes values = {(const uint8_t *)row->values.items, row->values.count * sizeof *row->values.items};
     struct bytes parts[] = {values,     row->path,  row->member, bytes_of(row->format), bytes_of(row->detail),
@@ -150,7 +151,7 @@ static struct row *copy_row(const struct row *row)
     size_t size = sizeof *row;
     for (size_t i = 0; i < LENGTH_OF(parts); i++)
         size += parts[i].size + 1;
-    struct row *copy = malloc(size);
+    struct row *copy = parser_charge(parser, memory, size) ? malloc(size) : NULL;
     if (!copy)
         return NULL;
     *copy = *row;
@@ -165,7 +166,7 @@ static struct row *copy_row(const struct row *row)
     return copy;
 }
 
-static bool keep_row(struct document *document, const struct row *row)
+static bool keep_row(struct document_parser *parser, struct document *document, const struct row *row)
 {
     if (document->row_count == document->row_capacity) {
         size_t capacity = 2 * document->row_capacity + 16;
@@ -175,7 +176,7 @@ static bool keep_row(struct document *document, const struct row *row)
         document->rows = rows;
         document->row_capacity = capacity;
     }
-    struct row *copy = copy_row(row);
+    struct row *copy = copy_row(parser, &document->row_memory, row);
     if (copy)
         document->rows[document->row_count++] = copy;
     return copy != NULL;
@@ -212,7 +213,7 @@ void lists_take_rows(struct document_parser *parser, struct document *document, 
         document->heading.names_servers |= row.server.data != NULL;
         note_row(listed, &row, &walk, number);
         bool is_kept = !drops_complete_rows || row.partial || !status_is_complete(row.status);
-        if (is_kept && !keep_row(document, &row) && !parser_fail_no_memory(parser))
+        if (is_kept && !keep_row(parser, document, &row) && !parser_fail_no_memory(parser))
             break;
     }
     if (parser->failed)
@@ -273,9 +274,11 @@ static bool take_group(struct document_parser *parser, struct element *element, 
             take_key(parser, key == KEY_HEX, key == KEY_HEX ? &element->text.exact : &element->text.shown,
                      &element->detail);
     }
+    struct bytes key = exact_text_of(&element->text, walk, KEY);
+    size_t size = key.size + element->values.count * sizeof *element->values.items;
     return parser_require(parser, walk, BIT(KEY) | BIT(GROUP_COUNTS)) &&
-           (table_store_row(table, exact_text_of(&element->text, walk, KEY), &element->values) ||
-            parser_fail_no_memory(parser));
+           parser_charge(parser, parser->memory, size) &&
+           (table_store_row(table, key, &element->values) || parser_fail_no_memory(parser));
 }
 
 void lists_take_groups(struct document_parser *parser, struct document *document)

@@ -10,6 +10,9 @@
 #include "proto/result/document/state_text.h"
 #include "proto/time/time_text.h"
 
+/* The allocator's rounding of a small block, and its place in a list that doubles. */
+#define BLOCK_OVERHEAD_BYTES 64
+
 void parser_fini(struct document_parser *parser)
 {
     free((void *)parser->sorted_labels);
@@ -31,6 +34,11 @@ bool parser_fail(struct document_parser *parser, const char *format, ...)
 bool parser_fail_no_memory(struct document_parser *parser)
 {
     return parser_fail(parser, "out of memory");
+}
+
+bool parser_charge(struct document_parser *parser, struct group_memory *memory, size_t size)
+{
+    return group_memory_charge(memory, size + BLOCK_OVERHEAD_BYTES) || parser_fail_no_memory(parser);
 }
 
 static bool refuse_named(struct document_parser *parser, struct bytes name, const char *kind)
@@ -66,7 +74,7 @@ void parser_skip(struct document_parser *parser, struct token_tape *tape)
         struct document_token token = parser_next(parser);
         if (token.type == TOKEN_NONE)
             return;
-        if (tape)
+        if (tape && parser_charge(parser, parser->memory, token.text.size))
             token_tape_add(tape, token);
         depth += token.type == TOKEN_MAP || token.type == TOKEN_LIST;
         depth -= token.type == TOKEN_END;
@@ -171,7 +179,7 @@ bool parser_take_texts(struct document_parser *parser, struct string_list *texts
         return false;
     struct document_token token;
     while ((token = parser_next(parser)).type == TOKEN_STRING) {
-        if (!string_list_add(texts, token.text))
+        if (!parser_charge(parser, parser->memory, token.text.size) || !string_list_add(texts, token.text))
             return parser_fail_no_memory(parser);
     }
     return token.type == TOKEN_END || parser_refuse(parser);

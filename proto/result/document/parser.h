@@ -4,6 +4,7 @@
 #define HAYRAKE_DOCUMENT_PARSER_H
 
 #include "proto/result/document/tokens.h"
+#include "proto/result/groups/allowance.h"
 #include "proto/result/value.h"
 
 /* A key of a map, and what its value must be, in words: "a count". */
@@ -19,9 +20,10 @@ struct key_walk {
 };
 #define KEY_WALK(keys) ((struct key_walk){(keys), LENGTH_OF(keys), 0})
 
-/* Set `source`, and zero the rest. */
+/* Set the first two fields, and zero the rest. */
 struct document_parser {
     struct token_source *source;
+    struct group_memory *memory;
     const struct document_key *key; /* whose value is being read */
     bool failed;
     struct error cause; /* unless the source has failed */
@@ -41,6 +43,8 @@ bool parser_set_schema(struct document_parser *parser, const struct schema *sche
 __attribute__((format(printf, 2, 3))) bool parser_fail(struct document_parser *parser, const char *format,
                                                        ...);
 bool parser_fail_no_memory(struct document_parser *parser);
+/* Call it before keeping a block of `size`. */
+bool parser_charge(struct document_parser *parser, struct group_memory *memory, size_t size);
 /* Says that the key in hand "is missing or is not" of its kind. */
 bool parser_refuse(struct document_parser *parser);
 /* Puts "WHAT NUMBER: " before the cause. */

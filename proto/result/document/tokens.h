@@ -38,6 +38,7 @@ struct token_source {
 /* JSON in UTF-8, whose one value must be an object. */
 struct json_tokens {
     struct token_source source;
+    struct buffer text; /* of the token in hand; `read` may look at its size */
 
     /* Private. */
     bool (*read)(void *context, struct bytes *piece, struct error *error);
@@ -52,7 +53,6 @@ struct json_tokens {
     } place;
     size_t depth;
     bool is_map[TOKENS_MAX_DEPTH];
-    struct buffer text;
 };
 
 /* `read` gives the next piece of the input, which lives until it is called again; no bytes are its end. */

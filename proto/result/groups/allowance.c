@@ -94,3 +94,18 @@ void group_memory_free(struct group_memory *memory, void *block, size_t size)
     memory->used -= size;
     give_back(memory);
 }
+
+bool group_memory_charge(struct group_memory *memory, uint64_t size)
+{
+    enum groups_failure failure = cover(memory, memory->used + size);
+    if (failure == GROUPS_OK)
+        memory->used += size;
+    group_memory_fail(memory, failure);
+    return failure == GROUPS_OK;
+}
+
+void group_memory_discharge(struct group_memory *memory)
+{
+    memory->used = 0;
+    give_back(memory);
+}

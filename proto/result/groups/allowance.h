@@ -36,6 +36,10 @@ struct group_memory {
 /* Zeroed memory, or NULL with `failure` set. */
 void *group_memory_allocate(struct group_memory *memory, size_t size);
 void group_memory_free(struct group_memory *memory, void *block, size_t size);
+/* Charges memory that is allocated elsewhere. False with `failure` set. */
+bool group_memory_charge(struct group_memory *memory, uint64_t size);
+/* Takes back all that was charged so. */
+void group_memory_discharge(struct group_memory *memory);
 
 static inline void group_memory_fail(struct group_memory *memory, enum groups_failure failure)
 {

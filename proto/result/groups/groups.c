@@ -5,6 +5,9 @@
 
 #include "proto/result/groups/buckets.h"
 
+/* Less room than this is not worth reserving. */
+#define ROOM_STEP_BYTES (256 * KIB)
+
 static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
 {
     return (struct group *)((char *)entry - groups->shape->cell_bytes);
@@ -37,6 +40,9 @@ void groups_clear(struct groups *groups)
         free_cells(groups, groups->total);
     group_memory_free(&groups->memory, groups->total, groups->shape->cell_bytes);
     key_table_fini(&groups->table, &groups->memory);
+    if (groups->room_bytes)
+        groups->memory.allowance->release(groups->memory.allowance->quota, groups->room_bytes);
+    groups->room_bytes = 0;
     groups->total = NULL;
     groups->memory.failure = GROUPS_OK;
 }
@@ -231,7 +237,7 @@ static bool absorb_in_place(struct groups *groups, struct groups *other)
         swap_bytes(&groups->table, &other->table, sizeof groups->table);
     bool done = merge(groups, other, true);
 
-    struct groups rest = {groups->shape, other->table, other->total, groups->memory};
+    struct groups rest = {groups->shape, other->table, other->total, .memory = groups->memory};
     groups_clear(&rest);
     groups->memory.used = rest.memory.used;
     groups->memory.drawn = rest.memory.drawn;
@@ -240,10 +246,31 @@ static bool absorb_in_place(struct groups *groups, struct groups *other)
     return done;
 }
 
+void groups_keep_room(struct groups *groups, size_t size)
+{
+    const struct allowance *allowance = groups->memory.allowance;
+    groups->room_per_group = allowance && allowance->reserve ? size : 0;
+}
+
+static bool make_room(struct groups *groups, size_t count)
+{
+    const struct allowance *allowance = groups->memory.allowance;
+    uint64_t needed = count * groups->room_per_group / ROOM_STEP_BYTES * ROOM_STEP_BYTES;
+    if (needed <= groups->room_bytes)
+        return true;
+    if (!allowance->reserve(allowance->quota, needed - groups->room_bytes)) {
+        group_memory_fail(&groups->memory, GROUPS_OVER_QUOTA);
+        return false;
+    }
+    groups->room_bytes = needed;
+    return true;
+}
+
 bool groups_absorb(struct groups *groups, struct groups *other)
 {
-    bool done = groups->memory.allowance == other->memory.allowance ? absorb_in_place(groups, other)
-                                                                    : groups_merge(groups, other);
+    bool shares_account = groups->memory.allowance == other->memory.allowance;
+    bool done = make_room(groups, groups_count(groups) + groups_count(other)) &&
+                (shares_account ? absorb_in_place(groups, other) : groups_merge(groups, other));
     groups_clear(other);
     return done;
 }

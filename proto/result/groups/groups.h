@@ -53,6 +53,9 @@ bool groups_add_values(struct groups *groups, struct group *const *targets,
 
 /* Combining. The tables have equal shapes, except that groups_combine() allows another number of keys. */
 
+/* From now on groups_absorb() also reserves `size` for each group from the allowance's quota, though not
+ * within its own limit, so that what is later done with the groups cannot run short. */
+void groups_keep_room(struct groups *groups, size_t size);
 /* Adds all of `other`, which is left empty. Takes time in proportion to the smaller of the two, if they have
  * the same allowance. */
 bool groups_absorb(struct groups *groups, struct groups *other);
