@@ -197,6 +197,10 @@ static bool check_modifiers(const struct query *query, struct error *error)
 static bool check_combinations(const struct query *query, struct error *error)
 {
     const struct event_options *events = &query->events;
+    if (query->encoding && !query->encoding[0])
+        return error_set(error, "--encoding needs a name, such as UTF-16LE or latin1; iconv -l lists them");
+    if (events->time_field && !events->time_field[0])
+        return error_set(error, "--time-field needs the name of a field; --fields lists them");
     if (query->raw && (query->encoding || query->members.count))
         return error_set(error, "--%s cannot go with --raw, which decodes nothing",
                          query->encoding ? "encoding" : "member");

@@ -27,6 +27,7 @@ struct printer {
     struct buffer pending; /* of the document */
     struct buffer message; /* for standard error */
     bool has_rows;
+    bool is_csv;
     bool may_explain_list; /* the paths come from a list, and nothing has been said of its form */
 
     struct printer_frame *frame;
@@ -78,6 +79,7 @@ static bool open_document(struct printer *printer, const struct heading *heading
             return false;
     }
     struct report_style style = style_for(heading, settings);
+    printer->is_csv = style.form == REPORT_CSV;
     style.drain = on_drain;
     style.context = printer;
     printer->report = report_new(heading, &style, &printer->pending);
@@ -270,6 +272,19 @@ static void tell_of_warnings(struct printer *printer, const struct summary *summ
     }
 }
 
+/* CSV has no row for the rest, since no key could tell it from a group. */
+static void tell_of_cut(struct printer *printer, const struct summary *summary)
+{
+    const struct table *table = summary->table;
+    if (!printer->is_csv || !table || table_row_count(table) == table_group_count(table))
+        return;
+    buffer_printf(begin_message(printer),
+                  "warning: the CSV has %zu of %" PRIu64 " groups, and no row for the rest; "
+                  "text and JSON have one, or leave out --top",
+                  table_row_count(table), table_group_count(table));
+    end_message(printer);
+}
+
 static enum exit_status finish(struct printer *printer, const struct summary *summary)
 {
     progress_erase(&printer->progress);
@@ -280,6 +295,7 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
         check_write(printer, output_file_commit(printer->file));
     if (printer->failed)
         return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;
+    tell_of_cut(printer, summary);
     tell_of_warnings(printer, summary);
     tell_of_skipped(printer, summary);
     return summary_is_complete(summary) ? EXIT_COMPLETE : EXIT_INCOMPLETE;

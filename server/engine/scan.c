@@ -12,6 +12,7 @@
 #include "server/engine/sorted.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
+#include "server/measure/event_warnings.h"
 #include "server/measure/profile.h"
 
 /* Smaller files are read about as soon as their index would be. */
@@ -65,8 +66,11 @@ static void hand_over_groups(struct scan *scan, struct values *values)
 
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
-    if (scan->aggregate)
+    if (scan->aggregate) {
         content_warn(&scan->doubts, aggregate_warnings(scan->aggregate));
+        event_warnings_raise_for_format(scan->job->heading.query, format,
+                                        aggregate_warnings(scan->aggregate));
+    }
     scan->doubts = (struct content_doubts){0};
     if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
         aggregate_clear(scan->aggregate);

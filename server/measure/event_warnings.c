@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "proto/base/text.h"
+#include "proto/query/condition.h"
 
 #define WORDING_BYTES 300
 
@@ -38,6 +39,24 @@ static const struct warning_kind json_document = {
     "it is a JSON document, and not one object to a line, so its objects are not read as events",
     NULL,
     "jq -c '.[]' converts an array, and jq -c . other documents",
+};
+
+static const struct warning_kind total_row = {
+    "row looks like a total of other rows, and was counted with them",
+    "rows look like totals of other rows, and were counted with them",
+    "a condition such as --where '1!=Total' leaves a row out",
+};
+
+static const struct warning_kind doubtful_levels = {
+    "its levels are numbers, which were read as pino's (40 is warn) and not as Python's (40 is error)",
+    NULL,
+    "if they are Python's, use the field itself in place of _level",
+};
+
+static const struct warning_kind journal_levels = {
+    "a journal is read without its PRIORITY, so _level comes from the messages alone",
+    NULL,
+    "to count by priority, pipe in journalctl -o json",
 };
 
 static void raise_kind(struct stage *stage, const struct warning_kind *kind, struct field_sighting *sighting)
@@ -83,6 +102,9 @@ void event_warnings_raise(struct stage *stage)
     raise_kind(stage, &crowded, &stage->crowded);
     warnings_raise(aggregate_warnings(stage->aggregate), &json_document,
                    stage->profile->layout->is_json_document, (struct position){0});
+    warnings_raise(aggregate_warnings(stage->aggregate), &doubtful_levels,
+                   stage->profile->layout->doubts_levels, (struct position){0});
+    raise_kind(stage, &total_row, &stage->total_rows);
     raise_kind(stage, &doubtful_point, &stage->doubtful_points);
     if (!stage->query->times.are_needed)
         return;
@@ -90,4 +112,25 @@ void event_warnings_raise(struct stage *stage)
         refuse_times(stage);
     raise_kind(stage, stage_needs_time(stage) ? &outside_of_time : &timeless, &stage->timeless);
     raise_kind(stage, &repeated_time, &stage->repeated_times);
+}
+
+static bool names_field(const struct query *query, struct bytes name)
+{
+    bool found = false;
+    for (size_t i = 0; i < query->events.by.count; i++)
+        found |= bytes_equal(query->events.by.items[i], name);
+    for (size_t i = 0; i < query->keys.count; i++)
+        found |= measure_has_field(query->measures[i].kind) && bytes_equal(query->measures[i].field, name);
+    struct condition condition;
+    struct error unused;
+    for (size_t i = 0; i < query->events.where.count; i++)
+        found |= condition_parse(query->events.where.items[i], &condition, &unused) &&
+                 bytes_equal(condition.field, name);
+    return found;
+}
+
+void event_warnings_raise_for_format(const struct query *query, const char *format, struct warnings *warnings)
+{
+    if (strcmp(format, "journal") == 0 && names_field(query, bytes_of("_level")))
+        warnings_raise(warnings, &journal_levels, 1, (struct position){0});
 }

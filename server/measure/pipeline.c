@@ -134,13 +134,38 @@ static void look_for_fields(struct pipeline *pipeline)
         offer_names(pipeline);
 }
 
-static void sight_misfits(struct stage *stage)
+static void find_misfits(const struct stage *stage, struct selection *misfits)
 {
-    if (!memchr(stage->batch->fits, EVENT_MISFIT, stage->batch->count))
+    misfits->count = 0;
+    if (!stage->plan->extracts || !memchr(stage->batch->fits, EVENT_MISFIT, stage->batch->count))
         return;
     for (size_t place = 0; place < stage->selection.count; place++) {
         if (stage->batch->fits[stage->selection.events[place]] == EVENT_MISFIT)
-            stage_sight(stage, &stage->misfits, stage->selection.events[place]);
+            misfits->events[misfits->count++] = stage->selection.events[place];
+    }
+}
+
+/* One that is still selected and has no time is left to filter_by_time(), if that would say the same. */
+static void sight_misfits(struct stage *stage, const struct selection *misfits)
+{
+    const struct selection *selected = &stage->selection;
+    bool would_repeat = stage->query->times.are_needed && stage->profile->layout->misfits_lack_times;
+    for (size_t i = 0, place = 0; i < misfits->count; i++) {
+        size_t event = misfits->events[i];
+        while (place < selected->count && selected->events[place] < event)
+            place++;
+        bool is_selected = place < selected->count && selected->events[place] == event;
+        if (!would_repeat || !is_selected || stage_has_time(stage, event))
+            stage_sight(stage, &stage->misfits, event);
+    }
+}
+
+static void sight_total_rows(struct stage *stage)
+{
+    for (size_t place = 0; place < stage->selection.count; place++) {
+        size_t event = stage->selection.events[place];
+        if (layout_is_total_row(stage->profile->layout, stage->batch->events[event].text))
+            stage_sight(stage, &stage->total_rows, event);
     }
 }
 
@@ -185,16 +210,19 @@ static void run_stages(struct pipeline *pipeline)
         hits_find(&pipeline->hits, stage);
     if (plan->extracts && !is_extracted)
         extract(pipeline);
-    if (plan->extracts)
-        sight_misfits(stage);
+    struct selection misfits;
+    find_misfits(stage, &misfits);
     captures_find(stage, &pipeline->hits);
     filter_by_fields(stage);
+    sight_misfits(stage, &misfits);
     if (stage->query->times.are_needed)
         filter_by_time(stage);
     if (plan->patterns && !plan->matches_early)
         hits_find(&pipeline->hits, stage);
     if (stage->has_given_up)
         return;
+    if (stage->profile->layout->may_have_totals)
+        sight_total_rows(stage);
     if (stage->query->events.show > 0)
         keep_examples(pipeline);
     grouping_add(&pipeline->grouping, stage, &pipeline->hits);

@@ -36,7 +36,7 @@ struct stage {
     struct outcome outcome;
     bool has_given_up;            /* nothing more can be counted */
     struct layout_reader *reader; /* that made the batch */
-    struct field_sighting misfits, crowded, timeless, repeated_times, doubtful_points,
+    struct field_sighting misfits, crowded, timeless, repeated_times, doubtful_points, total_rows,
         non_numbers[FIELDS_MAX];
 };
 

@@ -73,6 +73,12 @@ def test_a_journal_is_the_text_that_journalctl_prints(journal):
     assert totals(count("-e", "long end$", "--threads", 1, journal)) == [1]
 
 
+def test_asking_a_journal_for_levels_warns_that_its_priorities_are_not_read(journal):
+    for options in (["--by=_level"], ["--where=_level>=warn"], ["--distinct=_level"]):
+        assert sum("without its PRIORITY" in line for line in count(*options, journal)["warnings"]) == 1
+    assert "PRIORITY" not in str(count("--by=program", journal).get("warnings"))
+
+
 def test_a_journal_that_lacks_entries_says_so(journal, tmp_path):
     content = journal.read_bytes()
     files = {

@@ -92,6 +92,26 @@ static bool scan(struct scanner *scanner, struct bytes text)
     return scan_any_cells(scanner, at, end, column, pick);
 }
 
+bool layout_is_total_row(const struct layout_profile *public, struct bytes row)
+{
+    static const char *const labels[] = {"total",     "totals", "grand total",   "subtotal",
+                                         "sub-total", "totale", "totaal",        "total general",
+                                         "summe",     "gesamt", "gesamtergebnis"};
+    uint8_t separator = profile_of(public)->separator;
+    while (row.size > 0 && (row.data[0] == separator || row.data[0] == '"' || row.data[0] == ' '))
+        row = bytes_after(row, 1);
+    uint8_t first = row.size > 0 ? ascii_lower(row.data[0]) : 0;
+    if (first != 't' && first != 'g' && first != 's')
+        return false;
+    struct bytes cell = take_until(&row, separator);
+    while (cell.size > 0 && byte_is_one_of(cell.data[cell.size - 1], "\": "))
+        cell.size--;
+    for (size_t i = 0; i < LENGTH_OF(labels); i++)
+        if (equal_in_any_case(cell, bytes_of(labels[i])))
+            return true;
+    return false;
+}
+
 const struct layout csv_layout = {.name = "csv",
                                   .misfit = "a CSV row with a cell for each column",
                                   .detect = csv_detect,

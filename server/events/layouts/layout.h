@@ -61,6 +61,9 @@ struct layout_profile {
     bool decimal_comma;    /* a comma in a number is its decimal mark */
     bool doubts_points;    /* and nothing shows that a point is one too; see layout_may_group_digits() */
     bool is_json_document; /* it is JSON, but not one object to a line, which no layout reads */
+    bool doubts_levels; /* numbers are read as pino's levels, and nothing shows that they are not Python's */
+    bool may_have_totals;    /* see layout_is_total_row() */
+    bool misfits_lack_times; /* to say that an event has no time is to say why it does not fit */
     struct time_profile times;
 };
 
@@ -72,6 +75,10 @@ void layout_profile_free(struct layout_profile *profile);
 
 /* Whether the value is a number such as 1.500, whose point may as well separate the thousands. */
 bool layout_may_group_digits(struct bytes value);
+
+/* If the layout may have totals: whether the row's first cell that is not empty is a label such as "Total".
+ */
+bool layout_is_total_row(const struct layout_profile *profile, struct bytes row);
 
 /* Whether the layout or its header names the field, which is then no typing error even if it has no value. */
 bool layout_declares(const struct layout_profile *profile, size_t field);

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "server/events/layouts/json.h"
+#include "server/events/layouts/level.h"
 #include "server/events/layouts/reader.h"
 
 /* The time's key is chosen among the fields of this many events. */
 #define EVENTS_FOR_TIME_KEY 32
+#define EVENTS_FOR_LEVEL_SCALE 8
 /* Enough for every event of a sample, since a time has at least eight bytes. */
 #define MOST_SAMPLE_TIMES (LAYOUT_SAMPLE_BYTES / 8)
 #define UNUSUAL_KEY_RANK 1000
@@ -115,6 +117,24 @@ static void profile_times(struct profile *profile, const struct sample *sample)
     layout_reader_free(reader);
 }
 
+static void profile_levels(struct profile *profile, const struct sample *sample)
+{
+    if (!profile->plan->wants_level || profile->layout->has_continuations)
+        return;
+    struct layout_reader *reader = layout_reader_new(profile->plan, LAYOUT_SAMPLE_BYTES);
+    profile->failed |= !reader;
+    if (!reader)
+        return;
+    struct level_scale scale = {0};
+    struct block block = begin_sample(reader, profile, sample);
+    const struct event_batch *batch = layout_split(reader, &block);
+    for (size_t i = 0; batch && i < batch->count && i < EVENTS_FOR_LEVEL_SCALE; i++)
+        layout_list_fields(reader, i, level_scale_note_field, &scale);
+    profile->public.doubts_levels = scale.has_number && !scale.is_settled;
+    profile->failed |= layout_failed(reader);
+    layout_reader_free(reader);
+}
+
 static void choose_layout(struct profile *profile, const struct sample *sample)
 {
     const struct layout *layout = profile->plan->forced;
@@ -133,6 +153,8 @@ static void choose_layout(struct profile *profile, const struct sample *sample)
     public->is_json_document =
         (!profile->plan->forced || layout == &json_layout) && json_is_document(sample->text);
     public->single_lines = !layout->classify;
+    public->may_have_totals = layout == &csv_layout;
+    public->misfits_lack_times = layout->has_continuations && !profile->plan->time_field.name.data;
     public->decimal_comma = layout == &csv_layout && profile->separator == ';';
     public->doubts_points = public->decimal_comma && !profile->has_decimal_points;
     public->cut = !may_carry_state         ? LAYOUT_CUT_ANYWHERE
@@ -172,6 +194,7 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
     if (profile->layout == &w3c_layout)
         own_rules.zone = zone_utc();
     profile_times(profile, &sample);
+    profile_levels(profile, &sample);
     profile_bind(profile);
     bool failed = profile->failed || scratch.failed || header_failed(&profile->header);
     text_arena_fini(&scratch);

@@ -88,7 +88,7 @@ void scanner_retract(struct scanner *scanner)
 
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value)
 {
-    struct bytes name = level_name(value);
+    struct bytes name = level_name_at_rank(value, rank);
     if (!name.data)
         return;
     scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
