@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "proto/result/condition_hints.h"
 #include "proto/result/pattern_hints.h"
 
 bool heading_init(struct heading *heading, const struct query *query)
@@ -160,6 +161,16 @@ static void add_pattern_hints(struct summary *summary)
     }
 }
 
+static bool counted_nothing(const struct summary *summary)
+{
+    const struct schema *schema = &summary->heading->schema;
+    for (size_t i = 0; i < schema->measure_count; i++) {
+        if (!value_is_zero_or_null(values_get(&summary->total, schema, i)))
+            return false;
+    }
+    return !summary->statuses[STATUS_CANCELLED];
+}
+
 /* Another shard or daemon may have the fields and the matches that this one lacks. */
 static bool describe_notes(struct summary *summary)
 {
@@ -169,6 +180,8 @@ static bool describe_notes(struct summary *summary)
     bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
     if (is_whole)
         add_pattern_hints(summary);
+    if (is_whole && counted_nothing(summary))
+        condition_hints_add(summary->heading->query, aggregate_warnings(aggregate));
     return warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
            (!is_whole || field_checks_describe(aggregate_field_checks(aggregate), &summary->unknown_fields,
                                                &summary->warnings));

@@ -59,3 +59,24 @@ def test_a_banner_gets_one_warning(options, says):
 def test_an_empty_name_is_refused(option):
     done = run("--events", option, "", "-")
     assert done.returncode == 2 and f"{option} needs".encode() in done.stderr
+
+
+@pytest.mark.parametrize(
+    "condition, advice",
+    [
+        ("status=5xx", "class of statuses"),
+        ('method="GET"', "quotes"),
+        ("status=500 and method=GET", "its own --where"),
+        ("status=500 OR status=502", "either value"),
+        ("status=500,502", "a list"),
+    ],
+)
+def test_a_habit_that_chooses_nothing_gets_a_hint(condition, advice):
+    [warning] = ask("status=500 method=GET\n", "--where", condition)["warnings"]
+    assert advice in warning
+
+
+def test_a_plain_zero_or_a_condition_that_chooses_gets_no_hint():
+    for condition, events in (("status=404", 0), ("status=5xx", 1)):
+        result = ask("status=5xx method=GET\n", "--where", condition)
+        assert (result["total"]["events"], result["warnings"]) == (events, [])
