@@ -37,13 +37,14 @@ static void open_files(struct round *round, size_t available, const struct job *
     uint64_t until_ns = clock_now_ns() + POOL_TURN_NS;
     for (uint64_t bytes = 0; round->count < available && bytes < room_bytes;) {
         struct scan *scan = round->scans[round->count];
+        bool is_quick = scan->file.descriptor >= 0; /* it was opened ahead, so the clock need not be read */
         bool is_open = round->is_open[round->count++] = scan_open(scan);
         if (is_open && scan_head_size(scan) > 0)
             round->heads[round->head_count++] =
                 (struct head){&scan->file, scan_head_size(scan), &scan->outcome, {0}};
         if (is_open)
             bytes += scan->file.is_sized ? scan->file.end - scan->file.start : room_bytes;
-        if (clock_now_ns() >= until_ns)
+        if (!is_quick && clock_now_ns() >= until_ns)
             break;
     }
 }

@@ -54,7 +54,7 @@ int place_open(const struct place *place, const struct roots *roots, int flags, 
     if (place->is_standard_input)
         return file_open_standard_input(outcome);
     if (roots && follows_links(place))
-        return roots_open(roots, place->path, flags, outcome);
+        return roots_reopen(roots, place->path, flags, outcome); /* the walk began with place_stat() */
     flags |= O_CLOEXEC | (follows_links(place) ? 0 : O_NOFOLLOW);
     int descriptor = openat(parent_of(place), place->path + place->name_offset, flags);
     if (descriptor < 0)

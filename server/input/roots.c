@@ -44,15 +44,18 @@ static bool was_replaced(const struct root *root)
     return now.st_dev != root->opened.st_dev || now.st_ino != root->opened.st_ino;
 }
 
-/* A descriptor, or a negative errno value. */
-static int open_beneath(const struct root *root, const char *relative, int flags, uint64_t resolve)
+/* These two return a descriptor, or a negative errno value. */
+static int open_unchecked(const struct root *root, const char *relative, int flags, uint64_t resolve)
 {
-    if (was_replaced(root))
-        return -REPLACED;
     struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_BENEATH | resolve};
     relative += strspn(relative, "/");
     long descriptor = syscall(SYS_openat2, root->descriptor, *relative ? relative : ".", &how, sizeof how);
     return descriptor < 0 ? -errno : (int)descriptor;
+}
+
+static int open_beneath(const struct root *root, const char *relative, int flags, uint64_t resolve)
+{
+    return was_replaced(root) ? -REPLACED : open_unchecked(root, relative, flags, resolve);
 }
 
 /* Takes the next name off `*path`; an empty one at the end. */
@@ -237,7 +240,7 @@ static int open_by_steps(const struct roots *roots, const char *path, int flags)
     return open_place(&route, flags);
 }
 
-static int open_confined(const struct roots *roots, const char *path, int flags)
+static int open_confined(const struct roots *roots, const char *path, int flags, bool checks_root)
 {
     if (path[0] == 0)
         return -ENOENT;
@@ -246,7 +249,8 @@ static int open_confined(const struct roots *roots, const char *path, int flags)
         const char *relative = path[0] == '/' ? rest_under(root->given, path) : path;
         if (!relative)
             continue;
-        int descriptor = open_beneath(root, relative, flags, RESOLVE_NO_MAGICLINKS);
+        int descriptor =
+            (checks_root ? open_beneath : open_unchecked)(root, relative, flags, RESOLVE_NO_MAGICLINKS);
         if (descriptor != -OUTSIDE && descriptor != -EAGAIN && descriptor != -ELOOP)
             return descriptor;
         break;
@@ -254,9 +258,10 @@ static int open_confined(const struct roots *roots, const char *path, int flags)
     return open_by_steps(roots, path, flags);
 }
 
-int roots_open(const struct roots *roots, const char *path, int flags, struct outcome *outcome)
+static int open_path(const struct roots *roots, const char *path, int flags, bool checks_root,
+                     struct outcome *outcome)
 {
-    int descriptor = roots ? open_confined(roots, path, flags) : open(path, flags | O_CLOEXEC);
+    int descriptor = roots ? open_confined(roots, path, flags, checks_root) : open(path, flags | O_CLOEXEC);
     if (descriptor >= 0)
         return descriptor;
     if (roots && descriptor == -OUTSIDE)
@@ -267,6 +272,16 @@ int roots_open(const struct roots *roots, const char *path, int flags, struct ou
     else
         roots_explain_failure(roots ? -descriptor : errno, outcome);
     return -1;
+}
+
+int roots_open(const struct roots *roots, const char *path, int flags, struct outcome *outcome)
+{
+    return open_path(roots, path, flags, true, outcome);
+}
+
+int roots_reopen(const struct roots *roots, const char *path, int flags, struct outcome *outcome)
+{
+    return open_path(roots, path, flags, false, outcome);
 }
 
 void roots_explain_failure(int number, struct outcome *outcome)

@@ -22,6 +22,9 @@ int roots_descriptor(const struct roots *roots, size_t index);
  * roots. With NULL for `roots`, opens any path. On failure returns -1 and sets `outcome`; every path that
  * leaves the roots fails alike, whatever is there. */
 int roots_open(const struct roots *roots, const char *path, int flags, struct outcome *outcome);
+/* The same for a path that roots_open() has just opened. It is as confined, but saves the system call that
+ * asks whether the root has been replaced. */
+int roots_reopen(const struct roots *roots, const char *path, int flags, struct outcome *outcome);
 /* Sets `outcome` from the errno value of an open that failed. */
 void roots_explain_failure(int number, struct outcome *outcome);
 
