@@ -5,25 +5,11 @@
 
 #define PPM_PER_PERCENT (MEASURE_PPM / 100)
 
-/* Each is followed by the measure's argument, if it has one. */
+#define SPELLING(kind, key, option) [kind] = {key, option},
+
 static const struct measure_spelling {
     const char *key, *option;
-} spellings[] = {
-    [MEASURE_LINES] = {"lines", "--lines"},
-    [MEASURE_RECORDS] = {"records", "--records"},
-    [MEASURE_BYTES] = {"bytes", "--bytes"},
-    [MEASURE_WORDS] = {"words", "--words"},
-    [MEASURE_BYTE] = {"byte:", "--byte="},
-    [MEASURE_MATCH] = {"match:", "--regexp="},
-    [MEASURE_ANY] = {"any", "--any"},
-    [MEASURE_EVENTS] = {"events", "--events"},
-    [MEASURE_DISTINCT] = {"distinct:", "--distinct="},
-    [MEASURE_SUM] = {"sum:", "--sum="},
-    [MEASURE_MEAN] = {"mean:", "--mean="},
-    [MEASURE_MIN] = {"min:", "--min="},
-    [MEASURE_MAX] = {"max:", "--max="},
-    [MEASURE_PERCENTILE] = {"p", "--percentile="},
-};
+} spellings[] = {MEASURE_KINDS(SPELLING)};
 
 static void add_percentile(struct buffer *out, uint32_t ppm)
 {

@@ -4,23 +4,28 @@
 
 #include "proto/base/buffer.h"
 
+/* Each kind, with the start of its key in a result and of the word that asks for it. Its argument, if it has
+ * one, follows both. From MEASURE_EVENTS on they read events, and from MEASURE_DISTINCT on a field of each.
+ */
+#define MEASURE_KINDS(X)                                                                                     \
+    X(MEASURE_LINES, "lines", "--lines")                                                                     \
+    X(MEASURE_RECORDS, "records", "--records")                                                               \
+    X(MEASURE_BYTES, "bytes", "--bytes")                                                                     \
+    X(MEASURE_WORDS, "words", "--words")                                                                     \
+    X(MEASURE_BYTE, "byte:", "--byte=")                                                                      \
+    X(MEASURE_MATCH, "match:", "--regexp=")                                                                  \
+    X(MEASURE_ANY, "any", "--any")                                                                           \
+    X(MEASURE_EVENTS, "events", "--events")                                                                  \
+    X(MEASURE_DISTINCT, "distinct:", "--distinct=")                                                          \
+    X(MEASURE_SUM, "sum:", "--sum=")                                                                         \
+    X(MEASURE_MEAN, "mean:", "--mean=")                                                                      \
+    X(MEASURE_MIN, "min:", "--min=")                                                                         \
+    X(MEASURE_MAX, "max:", "--max=")                                                                         \
+    X(MEASURE_PERCENTILE, "p", "--percentile=")
+#define MEASURE_CONSTANT(kind, key, option) kind,
+
 enum measure_kind {
-    MEASURE_LINES,
-    MEASURE_RECORDS,
-    MEASURE_BYTES,
-    MEASURE_WORDS,
-    MEASURE_BYTE,
-    MEASURE_MATCH,
-    MEASURE_ANY,
-    /* These read events. */
-    MEASURE_EVENTS,
-    /* These read a field of each event. */
-    MEASURE_DISTINCT,
-    MEASURE_SUM,
-    MEASURE_MEAN,
-    MEASURE_MIN,
-    MEASURE_MAX,
-    MEASURE_PERCENTILE
+    MEASURE_KINDS(MEASURE_CONSTANT)
 };
 
 #define MEASURE_PPM 1000000 /* the 100th percentile */

@@ -32,6 +32,7 @@ enum option_scope {
     SCOPE_LOCAL         /* nothing that a daemon needs to know from a client */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of a table's columns */
 struct option_spec {
     const char *name; /* without the dashes; NULL ends a table */
     char letter;      /* or 0 */

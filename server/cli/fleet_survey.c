@@ -21,7 +21,7 @@
 #define SPARE_DESCRIPTORS 32
 
 /* The conversation with one daemon. */
-struct call {
+struct survey_call {
     struct link_credentials credentials;
     struct address given;
     struct client_link link;
@@ -105,7 +105,7 @@ static bool is_repeated(struct driver *driver, struct respondent *respondent)
 static void on_greeted(struct driver *driver, struct respondent *respondent)
 {
     const struct query *query = driver->survey->query;
-    struct call *call = respondent->call;
+    struct survey_call *call = respondent->call;
     learn_identity(respondent);
     if (is_repeated(driver, respondent))
         return;
@@ -174,7 +174,7 @@ static void on_reply(struct driver *driver, struct respondent *respondent, struc
         respondent->call->is_acknowledged = true;
 }
 
-static bool is_late(const struct call *call)
+static bool is_late(const struct survey_call *call)
 {
     return call->deadline_ns && call->clock_ns >= call->deadline_ns;
 }
@@ -197,7 +197,7 @@ static void advance(struct driver *driver, struct respondent *respondent)
         else if (event == LINK_REPLY)
             on_reply(driver, respondent, reply);
     }
-    struct call *call = respondent->call;
+    struct survey_call *call = respondent->call;
     if (!call)
         return;
     call->clock_ns += clock_now_ns() - start_ns;
@@ -211,9 +211,9 @@ static void start_next(struct driver *driver)
 {
     struct respondent *respondent = &driver->survey->respondents[driver->started++];
     struct error error = {"out of memory"};
-    struct call *call = respondent->call = interrupt_reason() ? NULL : malloc(sizeof *call);
+    struct survey_call *call = respondent->call = interrupt_reason() ? NULL : malloc(sizeof *call);
     if (call) {
-        *call = (struct call){*driver->survey->credentials, .link = CLIENT_LINK_CLOSED};
+        *call = (struct survey_call){*driver->survey->credentials, .link = CLIENT_LINK_CLOSED};
         driver->open_count++;
     }
     if (call && server_open_link(respondent->server, &call->credentials, &call->given, &call->link, &error)) {
@@ -244,7 +244,7 @@ static void pass_on_interrupt(struct driver *driver)
     }
 }
 
-static bool is_stalled(const struct call *call)
+static bool is_stalled(const struct survey_call *call)
 {
     return call->clock_ns - call->grew_ns >= STALL_NS;
 }
@@ -256,7 +256,7 @@ static const struct respondent *find_sole_reader(const struct driver *driver)
     size_t total = 0, most = 0;
     for (size_t i = 0; i < driver->started; i++) {
         const struct respondent *respondent = &driver->survey->respondents[i];
-        const struct call *call = respondent->call;
+        const struct survey_call *call = respondent->call;
         size_t size = call && !is_stalled(call) ? client_link_partial_bytes(&call->link) : 0;
         total += size;
         largest = size > most ? respondent : largest;
@@ -271,7 +271,7 @@ static size_t list_watched(struct driver *driver, int *timeout_ms)
     size_t count = 0;
     for (size_t i = 0; i < driver->started; i++) {
         struct respondent *respondent = &driver->survey->respondents[i];
-        struct call *call = respondent->call;
+        struct survey_call *call = respondent->call;
         if (!call || (sole_reader && respondent != sole_reader && call->is_acknowledged))
             continue;
         int own_ms = client_link_timeout_ms(&call->link);
@@ -291,7 +291,7 @@ static bool take_turn(struct driver *driver, struct error *error)
         return error_set(error, "cannot wait for the daemons: %s", strerror(errno));
     uint64_t waited_ns = clock_now_ns() - start_ns;
     for (size_t i = 0; i < count; i++) {
-        struct call *call = driver->watchers[i]->call;
+        struct survey_call *call = driver->watchers[i]->call;
         if (call)
             call->clock_ns += waited_ns;
         if (call && (driver->watched[i].revents || driver->watched[i].fd < 0 || is_late(call) ||

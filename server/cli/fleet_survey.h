@@ -18,7 +18,7 @@ struct respondent {
     size_t row_count;
 
     /* Private. */
-    struct call *call; /* while it is being asked */
+    struct survey_call *call; /* while it is being asked */
     char identity[2 * sizeof(struct sockaddr_storage) + 1];
     uint64_t files, bytes;
 };

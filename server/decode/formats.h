@@ -39,6 +39,7 @@ struct magic {
     size_t telling_size; /* a file that ends inside the pattern, but no sooner than this, is a cut one */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the table's columns */
 struct format {
     const char *name;
     enum format_kind kind;

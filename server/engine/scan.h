@@ -26,7 +26,7 @@ struct scan {
     struct resume_points points;
     bool wants_points;
 
-    struct profile *profile; /* of a plain file, if the query reads events */
+    struct content_profile *profile; /* of a plain file, if the query reads events */
 
     struct remembered_file remembered;
     struct growth growth;

@@ -46,7 +46,7 @@ void sorted_warn_too_old(struct scan *scan)
                         "last written before the window, so trusted (--sorted) to hold nothing of it");
 }
 
-static struct order_check *new_check(const struct scan *scan, const struct profile *profile)
+static struct order_check *new_check(const struct scan *scan, const struct content_profile *profile)
 {
     if (profile->layout->times.problem != TIME_PROBLEM_NONE)
         return NULL;
@@ -124,7 +124,7 @@ static void run_search(struct bisection *search, uint64_t size)
 
 void sorted_narrow(struct scan *scan, struct reader *reader)
 {
-    const struct profile *profile = scan->profile;
+    const struct content_profile *profile = scan->profile;
     uint64_t base = scan->file.start, size = scan->file.end - base;
     if (!times_of(scan)->is_sorted || size <= SCAN_SMALL_BYTES)
         return;
@@ -142,7 +142,7 @@ void sorted_narrow(struct scan *scan, struct reader *reader)
     order_check_free(search.check);
 }
 
-static void probe_piece(struct sorted_watch *watch, struct scan *scan, const struct profile *profile)
+static void probe_piece(struct sorted_watch *watch, struct scan *scan, const struct content_profile *profile)
 {
     const struct query_times *times = times_of(scan);
     struct order_probe probe;
@@ -160,8 +160,8 @@ static void probe_piece(struct sorted_watch *watch, struct scan *scan, const str
 }
 
 /* Takes the bytes up to the start or the end of a probe, which is the last part of each stride. */
-static struct bytes take_step(struct sorted_watch *watch, struct scan *scan, const struct profile *profile,
-                              struct bytes data)
+static struct bytes take_step(struct sorted_watch *watch, struct scan *scan,
+                              const struct content_profile *profile, struct bytes data)
 {
     uint64_t left = STREAM_STRIDE_BYTES - watch->offset % STREAM_STRIDE_BYTES;
     bool is_probed = left <= STREAM_PROBE_BYTES;
@@ -177,8 +177,8 @@ static struct bytes take_step(struct sorted_watch *watch, struct scan *scan, con
     return bytes_after(data, step.size);
 }
 
-struct bytes sorted_watch_pass(struct sorted_watch *watch, struct scan *scan, const struct profile *profile,
-                               struct bytes data)
+struct bytes sorted_watch_pass(struct sorted_watch *watch, struct scan *scan,
+                               const struct content_profile *profile, struct bytes data)
 {
     if (watch->has_ended)
         return (struct bytes){0};

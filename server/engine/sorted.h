@@ -29,8 +29,8 @@ struct sorted_watch {
 
 /* Takes the content's next bytes, and gives those that are to be counted. `profile` is NULL while it is not
  * known. */
-struct bytes sorted_watch_pass(struct sorted_watch *watch, struct scan *scan, const struct profile *profile,
-                               struct bytes data);
+struct bytes sorted_watch_pass(struct sorted_watch *watch, struct scan *scan,
+                               const struct content_profile *profile, struct bytes data);
 /* Makes it a zeroed one again. The profile may then be freed. */
 void sorted_watch_reset(struct sorted_watch *watch);
 

@@ -209,7 +209,7 @@ void stream_counter_name_row(struct stream_counter *counter, struct bytes member
                        &(struct content){bytes_of(counter->scan->place.path), member, modified_s});
 }
 
-const struct profile *stream_counter_profile(const struct stream_counter *counter)
+const struct content_profile *stream_counter_profile(const struct stream_counter *counter)
 {
     return tally_profile(counter->own.tally);
 }

@@ -26,7 +26,7 @@ struct output_buffer stream_counter_output(const struct stream_counter *counter)
 /* Before a row's first bytes. `modified_s` is 0 if the content has no mtime. */
 void stream_counter_name_row(struct stream_counter *counter, struct bytes member, int64_t modified_s);
 /* Of the row in hand, once enough of it has been counted; else NULL. It lives until the row ends. */
-const struct profile *stream_counter_profile(const struct stream_counter *counter);
+const struct content_profile *stream_counter_profile(const struct stream_counter *counter);
 /* The row's next bytes, which must stay as they are for as long as the counter is behind. */
 void stream_counter_give(struct stream_counter *counter, struct bytes data);
 bool stream_counter_is_behind(const struct stream_counter *counter);

@@ -13,15 +13,15 @@
 #define FILE_SAMPLE_BYTES 256
 
 struct file {
-    int descriptor;
     struct stat opened;
+    int descriptor;
 
     /* A sized file is read at offsets, from `start` up to its size when opened. Anything else (a pipe, a
      * device, a file of /proc) is read in order until it ends. */
     bool is_sized;
-    uint64_t start, end;
     bool is_direct; /* reads must be aligned */
     bool is_mapped; /* readers map it */
+    uint64_t start, end;
 
     /* Some of its bytes, which show whether it was emptied and has grown back. */
     uint8_t sample[FILE_SAMPLE_BYTES];

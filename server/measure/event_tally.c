@@ -29,7 +29,7 @@ struct event_tally {
     /* A stream's own. */
     struct buffer sample, names;
     struct content content;
-    struct profile *profile;
+    struct content_profile *profile;
 
     /* The span. Its lines are numbered from 1. */
     uint64_t start, end, newlines, next_line;
@@ -183,7 +183,7 @@ static void close_span(struct event_tally *tally)
     tally->phase = PHASE_IDLE;
 }
 
-void event_tally_begin_span(struct event_tally *tally, const struct profile *profile, uint64_t offset,
+void event_tally_begin_span(struct event_tally *tally, const struct content_profile *profile, uint64_t offset,
                             bool is_at_line_start)
 {
     struct pipeline *pipeline = &tally->pipeline;
@@ -217,7 +217,7 @@ void event_tally_name_content(struct event_tally *tally, const struct content *c
             (struct bytes){(const uint8_t *)buffer_text(&tally->names), tally->names.size};
 }
 
-const struct profile *event_tally_profile(const struct event_tally *tally)
+const struct content_profile *event_tally_profile(const struct event_tally *tally)
 {
     return tally->profile;
 }

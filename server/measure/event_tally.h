@@ -20,8 +20,8 @@ void event_tally_detach(struct event_tally *tally);
 
 void event_tally_begin(struct event_tally *tally);
 void event_tally_name_content(struct event_tally *tally, const struct content *content);
-const struct profile *event_tally_profile(const struct event_tally *tally);
-void event_tally_begin_span(struct event_tally *tally, const struct profile *profile, uint64_t offset,
+const struct content_profile *event_tally_profile(const struct event_tally *tally);
+void event_tally_begin_span(struct event_tally *tally, const struct content_profile *profile, uint64_t offset,
                             bool is_at_line_start);
 void event_tally_feed(struct event_tally *tally, struct bytes data);
 bool event_tally_in_event(const struct event_tally *tally);

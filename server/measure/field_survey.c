@@ -67,7 +67,7 @@ static void on_field(void *context, struct bytes name, struct bytes value)
 }
 
 static void read_events(struct sample_survey *survey, struct layout_reader *reader,
-                        const struct profile *profile, struct bytes sample)
+                        const struct content_profile *profile, struct bytes sample)
 {
     struct block block = {.rest = bytes_first(sample, LAYOUT_SAMPLE_BYTES), .line = 1, .last = true};
     const uint8_t *newline = memrchr(block.rest.data, '\n', block.rest.size);
@@ -103,7 +103,7 @@ static void add_field_parts(struct buffer *key, const struct surveyed_field *fie
     buffer_fini(&examples);
 }
 
-static void add_content_parts(struct buffer *key, const struct profile *profile)
+static void add_content_parts(struct buffer *key, const struct content_profile *profile)
 {
     struct buffer times = {0};
     time_profile_describe(&profile->layout->times, &times);
@@ -121,7 +121,7 @@ static void add_count(struct group *group, const struct group_shape *shape, uint
         group_add_count(group, &shape->measures[0], count);
 }
 
-static bool add_groups(const struct sample_survey *survey, const struct profile *profile,
+static bool add_groups(const struct sample_survey *survey, const struct content_profile *profile,
                        const struct group_shape *shape, struct groups *groups)
 {
     struct buffer key = {0};
@@ -143,8 +143,8 @@ static bool add_groups(const struct sample_survey *survey, const struct profile 
     return done;
 }
 
-bool field_survey_run(struct layout_reader *reader, const struct profile *profile, struct bytes sample,
-                      const struct group_shape *shape, struct aggregate *aggregate)
+bool field_survey_run(struct layout_reader *reader, const struct content_profile *profile,
+                      struct bytes sample, const struct group_shape *shape, struct aggregate *aggregate)
 {
     struct sample_survey *survey = calloc(1, sizeof *survey);
     if (!survey)

@@ -7,7 +7,7 @@
 #include "server/measure/profile.h"
 
 /* `profile` was made from `sample`. False when out of memory. */
-bool field_survey_run(struct layout_reader *reader, const struct profile *profile, struct bytes sample,
-                      const struct group_shape *shape, struct aggregate *aggregate);
+bool field_survey_run(struct layout_reader *reader, const struct content_profile *profile,
+                      struct bytes sample, const struct group_shape *shape, struct aggregate *aggregate);
 
 #endif

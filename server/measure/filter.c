@@ -51,7 +51,7 @@ static void keep_marked(struct selection *selection, const bool *marks, bool wan
 /* An event that is already known not to fit is kept, so that the warning counts it. */
 static void prefilter(struct stage *stage)
 {
-    const struct profile *profile = stage->profile;
+    const struct content_profile *profile = stage->profile;
     bool marks[LAYOUT_BATCH_EVENTS] = {false};
     mark_holders(stage, &(struct needle){.literal = &profile->literal}, marks);
     for (const char *escape = profile->escapes; *escape; escape++)

@@ -55,7 +55,7 @@ size_t pipeline_size_bytes(const struct pipeline *pipeline)
     return pipeline->hits.capacity * sizeof *pipeline->hits.all;
 }
 
-void pipeline_begin(struct pipeline *pipeline, const struct profile *profile)
+void pipeline_begin(struct pipeline *pipeline, const struct content_profile *profile)
 {
     struct stage *stage = &pipeline->stage;
     const struct fields *fields = &stage->plan->fields;

@@ -30,7 +30,7 @@ void pipeline_fini(struct pipeline *pipeline);
 size_t pipeline_size_bytes(const struct pipeline *pipeline);
 
 /* Starts on another content. The stage's query, stop and aggregate are set. */
-void pipeline_begin(struct pipeline *pipeline, const struct profile *profile);
+void pipeline_begin(struct pipeline *pipeline, const struct content_profile *profile);
 /* `batch` is the latest of the stage's reader, which the caller owns. */
 void pipeline_run(struct pipeline *pipeline, const struct event_batch *batch);
 /* Must follow a run of batches, on the same thread, before that thread does other work. */

@@ -32,7 +32,7 @@ static struct layout_prefilter choose_prefilter(const struct event_plan *plan,
     return best;
 }
 
-static bool compile_prefilter(struct profile *profile, const struct event_plan *plan)
+static bool compile_prefilter(struct content_profile *profile, const struct event_plan *plan)
 {
     struct layout_prefilter prefilter = choose_prefilter(plan, profile->layout);
     if (prefilter.literal.size < MIN_LITERAL_BYTES)
@@ -58,10 +58,10 @@ struct bytes profile_name_hint(struct bytes name)
     return bytes_of("");
 }
 
-struct profile *profile_new(const struct event_plan *plan, const struct query *query,
-                            const struct content *content, struct bytes sample)
+struct content_profile *profile_new(const struct event_plan *plan, const struct query *query,
+                                    const struct content *content, struct bytes sample)
 {
-    struct profile *profile = calloc(1, sizeof *profile);
+    struct content_profile *profile = calloc(1, sizeof *profile);
     if (!profile)
         return NULL;
     buffer_add(&profile->name, content->path);
@@ -87,7 +87,7 @@ struct profile *profile_new(const struct event_plan *plan, const struct query *q
     return profile;
 }
 
-void profile_free(struct profile *profile)
+void profile_free(struct content_profile *profile)
 {
     if (!profile)
         return;
@@ -98,7 +98,7 @@ void profile_free(struct profile *profile)
     free(profile);
 }
 
-bool profile_skips_events(const struct profile *profile, const struct event_plan *plan)
+bool profile_skips_events(const struct content_profile *profile, const struct event_plan *plan)
 {
     bool skips = (profile && profile->literal.size > 0) || plan->matches_early;
     for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count; test++)

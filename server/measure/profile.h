@@ -10,7 +10,7 @@
 /* One byte more than a layout looks at, which tells whether that was all. */
 #define PROFILE_SAMPLE_BYTES (LAYOUT_SAMPLE_BYTES + 1)
 
-struct profile {
+struct content_profile {
     struct layout_profile *layout;
     struct buffer name; /* the value of `_file` */
 
@@ -26,13 +26,13 @@ struct profile {
 
 /* `sample` is the content's first PROFILE_SAMPLE_BYTES or more, or else all of it. `plan` and `query` outlive
  * the profile. NULL when out of memory. */
-struct profile *profile_new(const struct event_plan *plan, const struct query *query,
-                            const struct content *content, struct bytes sample);
-void profile_free(struct profile *profile);
+struct content_profile *profile_new(const struct event_plan *plan, const struct query *query,
+                                    const struct content *content, struct bytes sample);
+void profile_free(struct content_profile *profile);
 
 /* Whether the query drops some events by their text, before their fields and times are read. With no
  * `profile`, whether it may. */
-bool profile_skips_events(const struct profile *profile, const struct event_plan *plan);
+bool profile_skips_events(const struct content_profile *profile, const struct event_plan *plan);
 
 /* What a layout is told of a name: its ending, under that of any compression or rotation. */
 struct bytes profile_name_hint(struct bytes name);

@@ -47,8 +47,10 @@ static inline __attribute__((always_inline)) uint32_t repeats_match(struct repea
     uint64_t sum = value.words[0] + 3 * value.words[1] + 5 * value.words[2];
     size_t index = sum * UINT64_C(0x9e3779b97f4a7c15) >> (64 - REPEATS_SLOT_BITS);
     struct repeat *slot = &repeats->slots[index];
-    if (__builtin_expect(repeats->sizes[index] == value.size && slot->words[0] == value.words[0] &&
-                             (word_count == 1 || (slot->words[1] == value.words[1] && slot->words[2] == value.words[2])), 1))
+    bool is_same =
+        repeats->sizes[index] == value.size && slot->words[0] == value.words[0] &&
+        (word_count == 1 || (slot->words[1] == value.words[1] && slot->words[2] == value.words[2]));
+    if (__builtin_expect(is_same, 1))
         return slot->place;
     repeats->sizes[index] = (uint8_t)value.size;
     *slot = value;

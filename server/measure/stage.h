@@ -21,7 +21,7 @@ struct field_sighting {
 struct stage {
     const struct event_plan *plan;
     const struct query *query;
-    const struct profile *profile;
+    const struct content_profile *profile;
     struct stop *stop;
     struct regex_scratch *scratch; /* NULL if no condition or field needs PCRE2 */
 

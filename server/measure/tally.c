@@ -130,12 +130,13 @@ void tally_name_content(struct tally *tally, const struct content *content)
         event_tally_name_content(tally->events, content);
 }
 
-const struct profile *tally_profile(const struct tally *tally)
+const struct content_profile *tally_profile(const struct tally *tally)
 {
     return tally->events ? event_tally_profile(tally->events) : NULL;
 }
 
-void tally_begin_span(struct tally *tally, const struct profile *profile, uint64_t offset, int previous)
+void tally_begin_span(struct tally *tally, const struct content_profile *profile, uint64_t offset,
+                      int previous)
 {
     if (tally->events)
         event_tally_begin_span(tally->events, profile, offset,

@@ -21,7 +21,7 @@
 
 #define TALLY_AT_START (-1)
 
-struct profile;
+struct content_profile;
 struct tally;
 struct time_index;
 
@@ -48,10 +48,11 @@ void tally_begin(struct tally *tally, int previous);
  * tally makes a profile of the first bytes itself. The path outlives the row. */
 void tally_name_content(struct tally *tally, const struct content *content);
 /* The profile that it has made so, or NULL. */
-const struct profile *tally_profile(const struct tally *tally);
+const struct content_profile *tally_profile(const struct tally *tally);
 /* Starts a span of a file at `offset`, and keeps the events that were counted before. `profile` outlives the
  * tally, and is NULL if no events are read. */
-void tally_begin_span(struct tally *tally, const struct profile *profile, uint64_t offset, int previous);
+void tally_begin_span(struct tally *tally, const struct content_profile *profile, uint64_t offset,
+                      int previous);
 
 /* The span's next bytes, in pieces of any size. */
 void tally_feed(struct tally *tally, struct bytes data);

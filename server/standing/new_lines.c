@@ -18,7 +18,7 @@ struct line_run {
     struct outcome *left_out;
     struct allowance allowance;
     struct group_quota group_quota;
-    struct profile *profile;
+    struct content_profile *profile;
     struct tally *tally;
     struct aggregate *aggregate;
     bool is_finished;  /* the log */

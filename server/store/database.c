@@ -20,18 +20,13 @@
 #include "proto/base/text.h"
 #include "server/system/library.h"
 
-#define SQLITE_FUNCTIONS(X)                                                                                  \
-    X(sqlite3_open_v2)                                                                                       \
-    X(sqlite3_close)                                                                                         \
-    X(sqlite3_busy_timeout)                                                                                  \
-    X(sqlite3_exec)                                                                                          \
-    X(sqlite3_prepare_v2)                                                                                    \
-    X(sqlite3_finalize)                                                                                      \
-    X(sqlite3_reset)                                                                                         \
-    X(sqlite3_step)                                                                                          \
-    X(sqlite3_bind_blob64) X(sqlite3_bind_int64) X(sqlite3_blob_open) X(sqlite3_blob_bytes)                  \
-        X(sqlite3_blob_read) X(sqlite3_blob_close) X(sqlite3_column_int64) X(sqlite3_changes)                \
-            X(sqlite3_errstr) X(sqlite3_file_control)
+/* clang-format off */
+#define SQLITE_FUNCTIONS(X) \
+    X(sqlite3_open_v2) X(sqlite3_close) X(sqlite3_busy_timeout) X(sqlite3_exec) X(sqlite3_prepare_v2) \
+    X(sqlite3_finalize) X(sqlite3_reset) X(sqlite3_step) X(sqlite3_bind_blob64) X(sqlite3_bind_int64) \
+    X(sqlite3_blob_open) X(sqlite3_blob_bytes) X(sqlite3_blob_read) X(sqlite3_blob_close) \
+    X(sqlite3_column_int64) X(sqlite3_changes) X(sqlite3_errstr) X(sqlite3_file_control)
+/* clang-format on */
 LIBRARY_DEFINE(sqlite, "libsqlite3.so.0", SQLITE_FUNCTIONS);
 
 /* The version is in the name too, so that releases which differ in it leave each other's file alone. */

@@ -31,7 +31,7 @@ static void add_row(const struct heading *heading, struct summary *summary, stru
                     size_t index)
 {
     struct aggregate *aggregate = aggregate_new(&heading->schema, NULL);
-    for (size_t i = 0; i < heading->schema.measure_count; i++)
+    for (size_t i = 0; i < heading->schema.measure_count && i < LENGTH_OF(counts[0]); i++)
         aggregate_add_count(aggregate, i, counts[index][i]);
     struct buffer state = {0};
     aggregate_encode(aggregate, &state);

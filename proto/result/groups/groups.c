@@ -201,7 +201,7 @@ static bool merge(struct groups *groups, const struct groups *other, bool may_ta
 {
     size_t cell_bytes = groups->shape->cell_bytes;
     struct key_cursor cursor = {0};
-    struct key_entry *entries[GROUPS_BATCH];
+    struct key_entry *entries[GROUPS_BATCH] = {0};
     struct key_probe probes[GROUPS_BATCH];
     for (size_t count = GROUPS_BATCH; count == GROUPS_BATCH;) {
         for (count = 0;

@@ -136,9 +136,10 @@ static struct bytes longest_part_without(struct bytes text, const char *breaks)
 
 /* A value is a part of its event, unless that has an escape or a colour code. The exceptions are values that
  * are worked out, and a container's, which may be joined from parts. */
-struct layout_prefilter layout_prefilter(const struct layout_profile *public, size_t field, struct bytes text)
+struct layout_prefilter layout_prefilter(const struct layout_profile *public_profile, size_t field,
+                                         struct bytes text)
 {
-    const struct profile *profile = profile_of(public);
+    const struct profile *profile = profile_of(public_profile);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
     bool is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL || wanted->kind == LAYOUT_FIELD_TEMPLATE ||
                          (profile->layout == &log_format_layout &&

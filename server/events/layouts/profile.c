@@ -175,16 +175,16 @@ static void keep_whole_lines(struct sample *sample)
         sample->text = lines;
 }
 
-struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct bytes text, bool whole,
-                                          struct bytes path, const struct time_rules *rules)
+struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct bytes sample_text,
+                                          bool whole, struct bytes path, const struct time_rules *rules)
 {
     struct profile *profile = calloc(1, sizeof *profile);
     if (!profile)
         return NULL;
     struct text_arena scratch = {0};
     struct time_rules own_rules = *rules;
-    struct sample sample = {.text = bytes_first(text, LAYOUT_SAMPLE_BYTES),
-                            .is_whole = whole && text.size < LAYOUT_SAMPLE_BYTES,
+    struct sample sample = {.text = bytes_first(sample_text, LAYOUT_SAMPLE_BYTES),
+                            .is_whole = whole && sample_text.size < LAYOUT_SAMPLE_BYTES,
                             .path = path,
                             .rules = &own_rules,
                             .scratch = &scratch};
@@ -204,9 +204,9 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
     return NULL;
 }
 
-void layout_profile_free(struct layout_profile *public)
+void layout_profile_free(struct layout_profile *public_profile)
 {
-    struct profile *profile = (struct profile *)public;
+    struct profile *profile = (struct profile *)public_profile;
     if (profile)
         header_fini(&profile->header);
     free(profile);
