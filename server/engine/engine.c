@@ -9,6 +9,7 @@
 #include "server/engine/state.h"
 #include "server/input/ring.h"
 #include "server/system/cpus.h"
+#include "server/system/invariant.h"
 #include "server/system/memory.h"
 
 #define MAX_THREADS 1024
@@ -61,6 +62,7 @@ static uint64_t fixed_buffers_for(uint64_t threads)
 static void fit_descriptors(struct engine *engine)
 {
     struct engine_settings *settings = &engine->settings;
+    INVARIANT(settings->threads > 0);
     struct rlimit limit = {0};
     (void)getrlimit(RLIMIT_NOFILE, &limit);
     if (!settings->starts_all_workers &&

@@ -9,8 +9,8 @@
 #include "server/input/file.h"
 #include "server/system/quota.h"
 
-/* Room for some 300,000 files. */
-#define SIGHTINGS_MAX_BYTES (32 * MIB)
+/* Room for some 100,000 files. */
+#define SIGHTINGS_MAX_BYTES (12 * MIB)
 
 struct sighting {
     struct sighting *next;

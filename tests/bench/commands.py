@@ -9,9 +9,9 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from released import COMMIT, released_build
 from typing import Any
+
+from released import COMMIT, ROOT, released_build
 
 Answer = list[Any]
 CSV_COLUMNS_BEFORE_COUNTS = 5
@@ -63,6 +63,7 @@ class Command:
 
     def __str__(self) -> str:
         line = self.arguments[-1] if self.script else shlex.join(self.arguments)
+        line = line.replace(f"{ROOT}/", "")  # the checkout's place differs from machine to machine
         return f"{line} < {self.stdin}" if self.stdin else line
 
 

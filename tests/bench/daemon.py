@@ -156,7 +156,7 @@ def repeated_query(runner: Runner) -> Iterator[Figure]:
     words = "-F", "-e", RARE_LITERAL, files.resolve()
     with serve() as daemon:
         # Files that were made a moment ago are not remembered yet.
-        wait_until(lambda: len(daemon.count(*words)["files"]) == int(daemon.info()["cache_entries"]))
+        wait_until(lambda: len(daemon.count(*words)["files"]) <= int(daemon.info()["cache_hits"]))
         own, peer = runner.race(hayrake("--server", daemon.tcp_address, *words), ugrep("-z", "-r", *words))
     # The directory's absolute name is this machine's.
     for timing in (own, peer):

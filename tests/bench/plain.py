@@ -52,7 +52,7 @@ def lines(runner: Runner) -> Iterator[Figure]:
     yield speedup("The same through io_uring", uring, peer, at_least=1.6)
     yield resident("Resident memory through io_uring", through_uring, at_most=64, expected=expected)
     own, limit = runner.race(hayrake(log), memory_limit(log.stat().st_size))
-    yield share_of_limit("Lines of that log, against the memory's bandwidth", own, limit, at_least=65)
+    yield share_of_limit("Lines of that log, against the memory's bandwidth", own, limit, at_least=80)
 
 
 def appended(runner: Runner) -> Iterator[Figure]:

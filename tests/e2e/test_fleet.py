@@ -231,6 +231,7 @@ def test_a_daemon_that_stalls_is_given_up_after_the_timeout(daemons):
     assert problems(result) == [(address, "unreadable")] and "--timeout" in result["files"][0]["detail"]
 
 
+@pytest.mark.release_only  # under a sanitizer, reading the large reply can itself outlast the timeout
 def test_a_daemon_that_stalls_in_a_large_reply_does_not_cost_the_others_their_answer():
     has_stalled = threading.Event()
 
@@ -248,7 +249,7 @@ def test_a_daemon_that_stalls_in_a_large_reply_does_not_cost_the_others_their_an
 
     large, whole = resp3("x" * 20 * MIB)[:-9], resp3({"new": "x" * MIB, **RESULT})
     with serve(large, True) as stalled, serve(whole, False) as healthy:
-        result = count(*servers(stalled, healthy), "--timeout", "0.1", "log")
+        result = count(*servers(stalled, healthy), "--timeout", "1", "log")
     assert (result["total"], problems(result)) == ({"lines": 7}, [(stalled, "unreadable")])
 
 

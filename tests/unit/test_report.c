@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -30,8 +31,10 @@ struct scene {
 static void add_row(const struct heading *heading, struct summary *summary, struct report *report,
                     size_t index)
 {
+    if (index >= LENGTH_OF(counts) || heading->schema.measure_count > LENGTH_OF(counts[0]))
+        abort();
     struct aggregate *aggregate = aggregate_new(&heading->schema, NULL);
-    for (size_t i = 0; i < heading->schema.measure_count && i < LENGTH_OF(counts[0]); i++)
+    for (size_t i = 0; i < heading->schema.measure_count; i++)
         aggregate_add_count(aggregate, i, counts[index][i]);
     struct buffer state = {0};
     aggregate_encode(aggregate, &state);

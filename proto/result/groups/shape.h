@@ -18,6 +18,8 @@ enum statistic_kind {
 /* The 100th percentile. */
 #define STATISTIC_FULL_RANK 100000000
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one for each measure, and the kind leads
+ */
 struct statistic {
     enum statistic_kind kind;
     struct bytes field; /* empty for a count */
