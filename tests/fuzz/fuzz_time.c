@@ -91,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t count = split(input, lines);
     char *format = setting & 2 && count > 0 ? strndup((const char *)lines[0].data, lines[0].size) : NULL;
     struct time_rules rules = {zone_for(setting), format, setting & 4 ? 2024 : 0,
-                               setting & 8 ? INT64_MAX : 1772323200};
+                               setting & 8 ? INT64_MAX : 1772323200, NULL};
     struct time_profile profile;
     time_profile_lines(&profile, &rules, input);
     check_readings(&profile, time_read_line, lines, count);
