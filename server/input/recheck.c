@@ -223,7 +223,8 @@ static void check_directory(struct recheck *recheck, const struct sighting *dire
 static void check_file(const struct recheck *recheck, const struct sighting *file, struct outcome *outcome)
 {
     struct stat now;
-    if (!file->is_opened)
+    /* A walk reaches a path of any length, one directory at a time, but such a path cannot be looked up. */
+    if (!file->is_opened || strlen(file->path) >= PATH_MAX)
         return;
     if (!stat_again(recheck, file->path, &now))
         outcome_set(outcome, STATUS_CHANGED, "it was renamed or removed before the count ended");

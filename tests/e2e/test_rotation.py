@@ -162,3 +162,16 @@ def test_a_live_file_that_is_mounted_into_the_tree_raises_no_alarm(logs):
     finally:
         subprocess.run(["umount", logs / "z.log"], check=True)
     assert (result["complete"], result["total"]["match:hit"]) == (True, 1000)
+
+
+def test_a_path_too_long_to_look_up_again_raises_no_alarm(tmp_path):
+    """The name of a fresh rotated log makes the count look at every file a second time."""
+    (tmp_path / "app.log.1").write_bytes(b"old\n")
+    descriptor = os.open(tmp_path, os.O_RDONLY)
+    for _ in range(20):
+        os.mkdir("d" * 250, dir_fd=descriptor)
+        parent, descriptor = descriptor, os.open("d" * 250, os.O_RDONLY, dir_fd=descriptor)
+        os.close(parent)
+    os.close(os.open("deep", os.O_CREAT | os.O_WRONLY, dir_fd=descriptor))
+    os.close(descriptor)
+    assert count(tmp_path)["statuses"] == {"ok": 2}
