@@ -18,8 +18,7 @@ enum statistic_kind {
 /* The 100th percentile. */
 #define STATISTIC_FULL_RANK 100000000
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one for each measure, and the kind leads
- */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the kind reads best first */
 struct statistic {
     enum statistic_kind kind;
     struct bytes field; /* empty for a count */
