@@ -1,0 +1,135 @@
+/* The inverse of the Burrows-Wheeler transform. Each row gives one byte and the row of the byte before it, so
+ * a walk from the origin would wait for memory at every byte. Here several lanes walk different stretches of
+ * the text at once, and the stretches are put in order afterwards. Runs on any worker. */
+#include "server/decode/bzip2_unsort.h"
+
+#define LANES 32
+
+/* The format's distances between the bytes whose low bit a randomised block has flipped. bzip2 0.9.0 wrote
+ * such blocks, and so does Hadoop. */
+static const uint16_t flip_distances[512] = {
+    619, 720, 127, 481, 931, 816, 813, 233, 566, 247, 985, 724, 205, 454, 863, 491, 741, 242, 949, 214, 733,
+    859, 335, 708, 621, 574, 73,  654, 730, 472, 419, 436, 278, 496, 867, 210, 399, 680, 480, 51,  878, 465,
+    811, 169, 869, 675, 611, 697, 867, 561, 862, 687, 507, 283, 482, 129, 807, 591, 733, 623, 150, 238, 59,
+    379, 684, 877, 625, 169, 643, 105, 170, 607, 520, 932, 727, 476, 693, 425, 174, 647, 73,  122, 335, 530,
+    442, 853, 695, 249, 445, 515, 909, 545, 703, 919, 874, 474, 882, 500, 594, 612, 641, 801, 220, 162, 819,
+    984, 589, 513, 495, 799, 161, 604, 958, 533, 221, 400, 386, 867, 600, 782, 382, 596, 414, 171, 516, 375,
+    682, 485, 911, 276, 98,  553, 163, 354, 666, 933, 424, 341, 533, 870, 227, 730, 475, 186, 263, 647, 537,
+    686, 600, 224, 469, 68,  770, 919, 190, 373, 294, 822, 808, 206, 184, 943, 795, 384, 383, 461, 404, 758,
+    839, 887, 715, 67,  618, 276, 204, 918, 873, 777, 604, 560, 951, 160, 578, 722, 79,  804, 96,  409, 713,
+    940, 652, 934, 970, 447, 318, 353, 859, 672, 112, 785, 645, 863, 803, 350, 139, 93,  354, 99,  820, 908,
+    609, 772, 154, 274, 580, 184, 79,  626, 630, 742, 653, 282, 762, 623, 680, 81,  927, 626, 789, 125, 411,
+    521, 938, 300, 821, 78,  343, 175, 128, 250, 170, 774, 972, 275, 999, 639, 495, 78,  352, 126, 857, 956,
+    358, 619, 580, 124, 737, 594, 701, 612, 669, 112, 134, 694, 363, 992, 809, 743, 168, 974, 944, 375, 748,
+    52,  600, 747, 642, 182, 862, 81,  344, 805, 988, 739, 511, 655, 814, 334, 249, 515, 897, 955, 664, 981,
+    649, 113, 974, 459, 893, 228, 433, 837, 553, 268, 926, 240, 102, 654, 459, 51,  686, 754, 806, 760, 493,
+    403, 415, 394, 687, 700, 946, 670, 656, 610, 738, 392, 760, 799, 887, 653, 978, 321, 576, 617, 626, 502,
+    894, 679, 243, 440, 680, 879, 194, 572, 640, 724, 926, 56,  204, 700, 707, 151, 457, 449, 797, 195, 791,
+    558, 945, 679, 297, 59,  87,  824, 713, 663, 412, 693, 342, 606, 134, 108, 571, 364, 631, 212, 174, 643,
+    304, 329, 343, 97,  430, 751, 497, 314, 983, 374, 822, 928, 140, 206, 73,  263, 980, 736, 876, 478, 430,
+    305, 170, 514, 364, 692, 829, 82,  855, 953, 676, 246, 369, 970, 294, 750, 807, 827, 150, 790, 288, 923,
+    804, 378, 215, 828, 592, 281, 565, 555, 710, 82,  896, 831, 547, 261, 524, 462, 293, 465, 502, 56,  661,
+    821, 976, 991, 658, 869, 905, 758, 745, 193, 768, 550, 608, 933, 378, 286, 215, 979, 792, 961, 61,  688,
+    793, 644, 986, 403, 106, 366, 905, 644, 372, 567, 466, 434, 645, 210, 389, 550, 919, 135, 780, 773, 635,
+    389, 707, 100, 626, 958, 165, 504, 920, 176, 193, 713, 857, 265, 203, 50,  668, 108, 645, 990, 626, 197,
+    510, 357, 358, 850, 858, 364, 936, 638};
+
+struct walk {
+    const struct bzip2_column *column;
+    uint32_t first_rows[256]; /* of the rotations that start with each byte */
+};
+
+static inline bool starts_stretch(uint32_t row, uint32_t origin)
+{
+    return (row ^ origin) % BZIP2_ROWS_PER_STRETCH == 0;
+}
+
+/* Gives the row's byte, and returns the row of the byte before it. No two rows return the same one. */
+static inline uint32_t step_back(const struct walk *walk, uint32_t row, uint8_t *byte)
+{
+    uint32_t entry = walk->column->rows[row];
+    *byte = (uint8_t)entry;
+    return walk->first_rows[entry & UINT8_MAX] + (entry >> 8);
+}
+
+/* Walks for as long as every lane has a stretch. No row is passed twice, so a lane's share of `walked` is
+ * enough for it. A stretch that has not been reached, or not finished, stays empty. */
+static void walk_stretches(struct bzip2_unsort *scratch, const struct walk *walk)
+{
+    const uint32_t size = walk->column->size, origin = walk->column->origin;
+    const uint32_t share = BZIP2_MOST_ROWS / LANES;
+    uint32_t unwalked = origin % BZIP2_ROWS_PER_STRETCH;
+    memset(scratch->stretches, 0, (size / BZIP2_ROWS_PER_STRETCH + 1) * sizeof *scratch->stretches);
+    if (size < LANES * BZIP2_ROWS_PER_STRETCH)
+        return;
+    uint32_t rows[LANES], first_rows[LANES], ends[LANES];
+    for (size_t lane = 0; lane < LANES; lane++, unwalked += BZIP2_ROWS_PER_STRETCH) {
+        rows[lane] = first_rows[lane] = unwalked;
+        ends[lane] = share;
+    }
+    for (uint32_t at = share; at-- > 0;) {
+        for (uint32_t lane = 0; lane < LANES; lane++) {
+            uint32_t row = rows[lane] =
+                step_back(walk, rows[lane], scratch->walked + at + (size_t)lane * share);
+            __builtin_prefetch(&walk->column->rows[row]);
+            if (__builtin_expect(!starts_stretch(row, origin), true))
+                continue;
+            scratch->stretches[first_rows[lane] / BZIP2_ROWS_PER_STRETCH] =
+                (struct bzip2_stretch){lane * share + at, ends[lane] - at, row};
+            if (unwalked >= size)
+                return;
+            rows[lane] = first_rows[lane] = unwalked;
+            ends[lane] = at;
+            unwalked += BZIP2_ROWS_PER_STRETCH;
+        }
+    }
+}
+
+/* Fills the text from its end until the walk is back at the origin, and returns how much is left before that.
+ */
+static size_t join_stretches(const struct bzip2_unsort *scratch, const struct walk *walk, uint8_t *text)
+{
+    const uint32_t origin = walk->column->origin;
+    size_t left = walk->column->size;
+    uint32_t row = origin;
+    do {
+        const struct bzip2_stretch *stretch = &scratch->stretches[row / BZIP2_ROWS_PER_STRETCH];
+        if (starts_stretch(row, origin) && stretch->size > 0) {
+            left -= stretch->size;
+            memcpy(text + left, scratch->walked + stretch->start, stretch->size);
+            row = stretch->next_row;
+        } else {
+            row = step_back(walk, row, &text[--left]);
+        }
+    } while (row != origin);
+    return left;
+}
+
+/* The walk of a text that repeats itself passes only one period, which it has left at the end. */
+static void repeat_period(uint8_t *text, size_t size, size_t period)
+{
+    memmove(text, text + size - period, period);
+    for (size_t done = period; done < size; done *= 2)
+        memcpy(text + done, text, done < size - done ? done : size - done);
+}
+
+static void flip_bits_back(uint8_t *text, size_t size)
+{
+    size_t flips = 0;
+    for (size_t at = flip_distances[0] - 2; at < size;
+         at += flip_distances[++flips % LENGTH_OF(flip_distances)])
+        text[at] ^= 1;
+}
+
+void bzip2_unsort(struct bzip2_unsort *scratch, const struct bzip2_column *column, uint8_t *text)
+{
+    struct walk walk = {.column = column};
+    for (size_t byte = 1; byte < LENGTH_OF(walk.first_rows); byte++)
+        walk.first_rows[byte] = walk.first_rows[byte - 1] + column->counts[byte - 1];
+    walk_stretches(scratch, &walk);
+    size_t left = join_stretches(scratch, &walk, text);
+    if (left > 0)
+        repeat_period(text, column->size, column->size - left);
+    if (column->is_randomised)
+        flip_bits_back(text, column->size);
+}
