@@ -220,3 +220,14 @@ bool file_verify(const struct file *file, struct outcome *outcome)
         verify_sample(file, outcome);
     return false;
 }
+
+bool file_birth_time(int descriptor, bool or_modified, struct timespec *born)
+{
+    struct statx status;
+    if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME | (or_modified ? STATX_MTIME : 0), &status) != 0)
+        return false;
+    bool is_recorded = status.stx_mask & STATX_BTIME;
+    struct statx_timestamp time = is_recorded ? status.stx_btime : status.stx_mtime;
+    *born = (struct timespec){time.tv_sec, time.tv_nsec};
+    return is_recorded || or_modified;
+}

@@ -37,6 +37,10 @@ int file_open_standard_input(struct outcome *outcome);
 bool file_init(struct file *file, int descriptor, bool is_standard_input, struct outcome *outcome);
 void file_fini(struct file *file);
 
+/* When a file was made, in one system call. Where that is not recorded, `or_modified` accepts the time of its
+ * last write. False if there is no such time. `descriptor` may be an O_PATH one. */
+bool file_birth_time(int descriptor, bool or_modified, struct timespec *born);
+
 /* Whether the page cache seems to hold nearly all of a sized file. */
 bool file_is_cached(const struct file *file);
 /* False for a sparse file in tmpfs, whose holes a mapping would fill for good. */

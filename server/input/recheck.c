@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "server/input/rotated_name.h"
+#include "server/system/clock.h"
 
 struct recheck {
     struct walk_settings settings;
@@ -242,13 +243,10 @@ static bool is_older_than_count(const struct recheck *recheck, const char *path)
     int descriptor = open_again(recheck, path, O_PATH);
     if (descriptor < 0)
         return false;
-    struct statx status;
-    bool is_known = statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status) == 0;
+    struct timespec born;
+    bool is_known = file_birth_time(descriptor, true, &born);
     close(descriptor);
-    if (!is_known)
-        return false;
-    struct statx_timestamp born = status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_mtime;
-    return timestamp_ns((struct timespec){born.tv_sec, born.tv_nsec}) < recheck->sightings->start_ns;
+    return is_known && timestamp_ns(born) < recheck->sightings->start_ns;
 }
 
 /* With --follow, the first walk passed over a file that it had met under another name. */

@@ -57,10 +57,4 @@ void sightings_note_file(struct sightings *sightings, struct sighting *sighting,
 bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting);
 uint32_t sighting_digest(struct bytes sample);
 
-static inline int64_t timestamp_ns(struct timespec time)
-{
-    /* Unsigned, since a file can claim any time at all. */
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
-
 #endif

@@ -6,14 +6,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "server/input/file.h"
 #include "server/input/rotated_name.h"
 #include "server/input/walk.h"
+#include "server/system/clock.h"
 
-/* Any time will do for a file that is dated before 1970 or after 2262. */
+/* Any time will do for a file that is dated before 1970 or after 2262, but a negative one could make its age
+ * overflow. */
 static int64_t modified_ns_of(const struct stat *status)
 {
-    uint64_t ns = (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_mtim.tv_nsec;
-    return (int64_t)(ns & INT64_MAX);
+    return timestamp_ns(status->st_mtim) & INT64_MAX;
 }
 
 void listing_note_status(struct follower *follower, struct log *log, const struct stat *status)
@@ -38,10 +40,8 @@ void listing_note_status(struct follower *follower, struct log *log, const struc
 
 int64_t listing_birth_ns(int descriptor)
 {
-    struct statx status;
-    if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
-        return 0;
-    return (int64_t)((uint64_t)status.stx_btime.tv_sec * NS_PER_SECOND + status.stx_btime.tv_nsec);
+    struct timespec born;
+    return file_birth_time(descriptor, false, &born) ? timestamp_ns(born) : 0;
 }
 
 /* An inode that is held open cannot have been given to another file. */

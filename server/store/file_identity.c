@@ -55,11 +55,10 @@ bool file_identity_growing(struct file_identity *identity, const struct file *fi
 {
     if (!identify(identity, file))
         return false;
-    struct statx status;
-    if (statx(file->descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
-        status.stx_mask & STATX_BTIME) {
-        identity->born[0] = status.stx_btime.tv_sec;
-        identity->born[1] = status.stx_btime.tv_nsec;
+    struct timespec born;
+    if (file_birth_time(file->descriptor, false, &born)) {
+        identity->born[0] = born.tv_sec;
+        identity->born[1] = born.tv_nsec;
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* Monotonic time. */
+/* The clocks, and the timestamps of files. */
 #ifndef HAYRAKE_SYSTEM_CLOCK_H
 #define HAYRAKE_SYSTEM_CLOCK_H
 
@@ -29,6 +29,12 @@ static inline uint64_t clock_thread_ns(void)
 static inline struct timespec clock_timespec(uint64_t ns)
 {
     return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+static inline int64_t timestamp_ns(struct timespec time)
+{
+    /* Unsigned, since a file can claim any time at all. */
+    return (int64_t)((uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec);
 }
 
 static inline int clock_compare(struct timespec a, struct timespec b)
