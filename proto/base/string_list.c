@@ -3,6 +3,17 @@
 
 #include <stdlib.h>
 
+struct bytes string_copy(struct bytes string)
+{
+    uint8_t *copy = malloc(string.size + 1);
+    if (!copy)
+        return (struct bytes){0};
+    if (string.size)
+        memcpy(copy, string.data, string.size);
+    copy[string.size] = 0;
+    return (struct bytes){copy, string.size};
+}
+
 bool string_list_add(struct string_list *list, struct bytes string)
 {
     if (list->count == list->capacity) {
@@ -13,13 +24,10 @@ bool string_list_add(struct string_list *list, struct bytes string)
         list->items = items;
         list->capacity = capacity;
     }
-    uint8_t *copy = malloc(string.size + 1);
-    if (!copy)
+    struct bytes copy = string_copy(string);
+    if (!copy.data)
         return false;
-    if (string.size)
-        memcpy(copy, string.data, string.size);
-    copy[string.size] = 0;
-    list->items[list->count++] = (struct bytes){copy, string.size};
+    list->items[list->count++] = copy;
     return true;
 }
 

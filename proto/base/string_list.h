@@ -10,6 +10,9 @@ struct string_list {
     size_t capacity;
 };
 
+/* A copy from malloc, which a NUL follows. Its `data` is NULL when out of memory. */
+struct bytes string_copy(struct bytes string);
+
 /* Adds a copy; false when out of memory. */
 bool string_list_add(struct string_list *list, struct bytes string);
 void string_list_fini(struct string_list *list);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/string_list.h"
+
 static void example_fini(struct example *example)
 {
     origin_fini(&example->origin);
@@ -38,18 +40,14 @@ static bool make_room(struct examples *examples)
 
 static bool copy_example(struct example *copy, const struct example *example)
 {
-    struct bytes text = bytes_first(example->text, EXAMPLE_MAX_TEXT_BYTES);
-    uint8_t *room = malloc(text.size + 1);
+    struct bytes text = string_copy(bytes_first(example->text, EXAMPLE_MAX_TEXT_BYTES));
     *copy = (struct example){.position = example->position,
-                             .text = {room, text.size},
+                             .text = text,
                              .is_cut = example->is_cut || text.size < example->text.size};
-    if (!room || !origin_copy(&copy->origin, &example->origin)) {
-        free(room);
-        return false;
-    }
-    if (text.size)
-        memcpy(room, text.data, text.size);
-    return true;
+    if (text.data && origin_copy(&copy->origin, &example->origin))
+        return true;
+    free((void *)text.data);
+    return false;
 }
 
 void examples_add(struct examples *examples, const struct example *example)

@@ -82,13 +82,11 @@ static struct field_check *insert(struct field_checks *checks, size_t index, str
     if (!items)
         return NULL;
     checks->items = items;
-    uint8_t *copy = malloc(field.size + 1);
-    if (!copy)
+    struct bytes copy = string_copy(field);
+    if (!copy.data)
         return NULL;
-    if (field.size)
-        memcpy(copy, field.data, field.size);
     memmove(items + index + 1, items + index, (checks->count++ - index) * sizeof *items);
-    items[index] = (struct field_check){.field = {copy, field.size}};
+    items[index] = (struct field_check){.field = copy};
     return &items[index];
 }
 
