@@ -272,3 +272,13 @@ def test_fields_lists_each_file_and_member_from_its_start_alone(tmp_path):
     text = run("--fields", "b.tar", cwd=tmp_path).stdout.decode()
     assert text.startswith("b.tar:big\n  layout: json\n  times:  RFC 3339") and "\x1b" not in text
     assert run("--fields", "--by=k", "b.tar", cwd=tmp_path).returncode == 2
+
+
+def test_fields_lists_an_object_by_its_keys_for_people_alone():
+    line = b'{"a":{"b":{"c":1}},"a-z":2,"empty":{},"list":[{"d":1}],"log":"x","log.level":"y"}\n'
+    names = ["a-z", "a.b.c", "empty", "list", "log", "log.level"]
+    text = run("--fields", "-", input=line).stdout.decode()
+    assert [row.split()[0] for row in text.splitlines() if row.startswith("    ")] == names
+    assert "An object is listed by its keys" in text
+    assert b"An object" not in run("--fields", "-", input=b'{"a":1}\n').stdout
+    assert {row[3] for row in groups(count("--fields", "-", input=line))} == {"a", "a.b", *names}

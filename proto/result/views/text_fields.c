@@ -65,6 +65,33 @@ static bool is_same_content(const struct listed_field *a, const struct listed_fi
            bytes_equal(a->keys[FIELD_LIST_LAYOUT], b->keys[FIELD_LIST_LAYOUT]);
 }
 
+/* Whether the first field is a JSON object, some of whose keys are among the others. */
+static bool is_listed_by_keys(const struct listed_field *fields, size_t count)
+{
+    struct bytes name = fields->keys[FIELD_LIST_FIELD];
+    if (!bytes_start_with(fields->keys[FIELD_LIST_EXAMPLES], bytes_of("{")))
+        return false;
+    for (size_t i = 1; i < count && is_same_content(fields, &fields[i]); i++) {
+        struct bytes other = fields[i].keys[FIELD_LIST_FIELD];
+        if (!bytes_start_with(other, name))
+            break;
+        if (other.size > name.size && other.data[name.size] == '.')
+            return true;
+    }
+    return false;
+}
+
+/* Their examples would only repeat those of their keys. `fields` are in order. Returns how many are left. */
+static size_t drop_objects(struct listed_field *fields, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_listed_by_keys(fields + i, count - i))
+            fields[kept++] = fields[i];
+    }
+    return kept;
+}
+
 /* Returns how many of the fields were the first one's content's. */
 static size_t add_content(struct text_report *text, const struct listed_field *fields, size_t available)
 {
@@ -94,8 +121,12 @@ static void write_end(struct report *report, const struct summary *summary)
     for (const struct table_row *row; (row = table_next(&cursor));)
         memcpy(fields[count++].keys, row->keys, sizeof fields->keys);
     qsort(fields, count, sizeof *fields, compare_fields);
-    for (size_t done = 0; done < count && report_drain(report);)
-        done += add_content((struct text_report *)report, fields + done, count - done);
+    size_t shown = drop_objects(fields, count);
+    for (size_t done = 0; done < shown && report_drain(report);)
+        done += add_content((struct text_report *)report, fields + done, shown - done);
+    if (shown < count)
+        buffer_add_text(report->out, "An object is listed by its keys, as in a.b. The object a is a field "
+                                     "too, with its JSON as its value.\n");
     buffer_add_text(report->out,
                     count > 0 ? "Every file also has columns (1, 2, ...), _file, _template and the named "
                                 "groups of a query's regexes.\n"
