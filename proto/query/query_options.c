@@ -217,11 +217,13 @@ const struct option_spec query_options[] = {
      FLAG(events.lists_fields, SCOPE_CONTENT), .heading = "Fields and groups"},
     {"where", 0, "CONDITION",
      "keep the events for which FIELD=TEXT, FIELD!=TEXT, FIELD~REGEX, FIELD!~REGEX, FIELD>N (or >=, <, <=) "
-     "or ~REGEX holds; repeatable",
+     "or ~REGEX holds; repeatable. FIELD!~^ keeps those without the field, which --by shows as (none)",
      store_condition, FIELD(events.where), .max = QUERY_MAX_CONDITIONS, .scope = SCOPE_CONTENT, write_list},
     {"by", 0, "FIELD", "make a group for each value of FIELD; repeatable, or a,b", store_group_fields,
      FIELD(events.by), .scope = SCOPE_CONTENT, write_list},
-    {"top", 0, "N", "show only the N largest groups, and the rest as one",
+    {"top", 0, "N",
+     "show only the N largest groups, and the rest as one; with --every, the N largest periods, or the N "
+     "largest keys of --by in all their periods, in order of time",
      NUMBER(events.top, 1, INT64_MAX, SCOPE_SELECTION)},
     {"show", 0, "N", "also print the first N chosen events",
      NUMBER(events.show, 1, QUERY_MAX_EXAMPLES, SCOPE_CONTENT)},

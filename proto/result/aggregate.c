@@ -13,7 +13,8 @@ enum {
     PART_COUNTS = 1 << 0,
     PART_NOTES = 1 << 1,
     PART_GROUPS = 1 << 2,
-    ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS
+    PART_CONDITIONS = 1 << 3,
+    ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS | PART_CONDITIONS
 };
 
 /* An origin's order has the daemon's place above this many bits, which hold the file's. */
@@ -24,6 +25,7 @@ struct aggregate {
     struct allowance *allowance;
     struct counts counts;
     struct groups *groups; /* NULL in version 1 */
+    struct condition_checks condition_checks;
 
     /* The notes. */
     struct warnings warnings;
@@ -61,6 +63,7 @@ void aggregate_clear(struct aggregate *aggregate)
     counts_clear(&aggregate->counts);
     if (aggregate->groups)
         groups_clear(aggregate->groups);
+    condition_checks_clear(&aggregate->condition_checks);
     if (!has_notes(aggregate))
         return;
     warnings_fini(&aggregate->warnings);
@@ -123,6 +126,11 @@ struct field_checks *aggregate_field_checks(struct aggregate *aggregate)
     return &aggregate->field_checks;
 }
 
+struct condition_checks *aggregate_condition_checks(struct aggregate *aggregate)
+{
+    return &aggregate->condition_checks;
+}
+
 /* The warnings' positions, then the examples', and then NULL. */
 static struct position *position_number(struct aggregate *aggregate, size_t index)
 {
@@ -166,6 +174,7 @@ static bool absorb(struct aggregate *aggregate, struct aggregate *other, const s
 {
     bool has_all_groups = aggregate_absorb_groups(aggregate, other);
     counts_merge(&aggregate->counts, &other->counts);
+    condition_checks_merge(&aggregate->condition_checks, &other->condition_checks);
     if (has_notes(other))
         add_notes(aggregate, other, origin);
     aggregate_clear(other);
@@ -310,13 +319,16 @@ static void decode_notes(struct aggregate *aggregate, struct wire *wire)
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
 {
     unsigned parts = (aggregate->counts.used || aggregate->counts.failed ? PART_COUNTS : 0) |
-                     (has_notes(aggregate) ? PART_NOTES : 0) | (aggregate->groups ? PART_GROUPS : 0);
+                     (has_notes(aggregate) ? PART_NOTES : 0) | (aggregate->groups ? PART_GROUPS : 0) |
+                     (aggregate->condition_checks.count ? PART_CONDITIONS : 0);
     if (parts)
         wire_add_number(out, parts);
     if (parts & PART_COUNTS)
         counts_encode(&aggregate->counts, out);
     if (parts & PART_NOTES)
         encode_notes(aggregate, out);
+    if (parts & PART_CONDITIONS)
+        condition_checks_encode(&aggregate->condition_checks, out);
     if (parts & PART_GROUPS)
         groups_encode(aggregate->groups, out);
 }
@@ -338,6 +350,8 @@ bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
         counts_decode(&aggregate->counts, aggregate->schema->measure_count, &wire);
     if (parts & PART_NOTES)
         decode_notes(aggregate, &wire);
+    if (parts & PART_CONDITIONS)
+        condition_checks_decode(&aggregate->condition_checks, &wire);
     if ((parts & PART_GROUPS) && !(aggregate->groups && groups_decode(aggregate->groups, &wire)))
         return false;
     return !wire.failed && wire.rest.size == 0;

@@ -8,6 +8,7 @@
 #define HAYRAKE_RESULT_AGGREGATE_H
 
 #include "proto/base/status.h"
+#include "proto/result/condition_checks.h"
 #include "proto/result/examples.h"
 #include "proto/result/field_checks.h"
 #include "proto/result/value.h"
@@ -34,6 +35,7 @@ struct groups *aggregate_groups(struct aggregate *aggregate);
 struct warnings *aggregate_warnings(struct aggregate *aggregate);
 struct examples *aggregate_examples(struct aggregate *aggregate);
 struct field_checks *aggregate_field_checks(struct aggregate *aggregate);
+struct condition_checks *aggregate_condition_checks(struct aggregate *aggregate);
 
 /* Says that the bytes of the content from `start` to `end` hold that many newlines. It follows the warnings
  * and examples of those bytes, whose lines are numbered from `start`. A line keeps a number only if the
@@ -58,7 +60,7 @@ bool aggregate_values(const struct aggregate *aggregate, struct allowance *allow
 
 /* Failure, the aggregate's own included, shows in `out->failed`. */
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out);
-/* The same without counts and groups. It adds nothing if there is nothing else. */
+/* The same without counts, groups and checks of conditions. It adds nothing if there is nothing else. */
 void aggregate_encode_notes(const struct aggregate *aggregate, struct buffer *out);
 /* Into an empty aggregate. `encoded` may hold anything; no bytes are an empty aggregate. False if it is not
  * an encoding for this schema. */

@@ -74,8 +74,10 @@ bool ranking_collect(struct ranking *ranking)
     struct groups_cursor cursor = {0};
     for (const struct group *group; (group = groups_next(ranking->groups, &cursor));) {
         struct value first = value_of(ranking, group, 0);
-        if (value_is_zero_or_null(first) && !has_later_value(ranking, group))
+        if (value_is_zero_or_null(first) && !has_later_value(ranking, group)) {
+            ranking->empty_count++;
             continue;
+        }
         struct bytes key = group_key(ranking->groups, group);
         ranking->items[ranking->count++] =
             (struct ranked_group){group, ranking_take_time(ranking->schema, &key),

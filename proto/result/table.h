@@ -34,6 +34,8 @@ bool table_store_end(struct table *table, uint64_t group_count, const struct val
 size_t table_row_count(const struct table *table);
 /* The number of groups before the cut. */
 uint64_t table_group_count(const struct table *table);
+/* The number of groups that were left out because their measures are all zero or null. 0 if it is stored. */
+size_t table_empty_count(const struct table *table);
 /* The measures of all that was cut, or NULL if there is no `top`. */
 const struct values *table_other(const struct table *table);
 /* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "proto/base/text.h"
+#include "proto/result/condition_hints.h"
 #include "server/daemon/ops/log.h"
 #include "server/standing/saved_state.h"
 
@@ -180,6 +182,20 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
     return publish_counters(thread) || error_no_memory(error);
 }
 
+/* A standing query has no end at which to see what a condition did, so its text alone must tell. */
+static void log_condition_hints(const struct standing_query *standing)
+{
+    const struct string_list *where = &standing->query.events.where;
+    for (size_t i = 0; i < where->count; i++) {
+        struct condition condition;
+        struct condition_hint hint;
+        struct error unused;
+        if (condition_parse(where->items[i], &condition, &unused) && condition_hint_find(&condition, &hint))
+            log_printf("standing query %s: --where '%s' may be a mistake: %s", standing->name,
+                       excerpt_of(where->items[i]).text, hint.text);
+    }
+}
+
 bool standing_prepare(struct standing *standing, const struct standing_setup *setup, struct error *error)
 {
     if (standing->file.count == 0)
@@ -189,6 +205,7 @@ bool standing_prepare(struct standing *standing, const struct standing_setup *se
     if (!(standing->threads = calloc(standing->file.count, sizeof *standing->threads)))
         return error_no_memory(error);
     for (const struct standing_query *query = standing->file.first; query; query = query->next) {
+        log_condition_hints(query);
         if (!prepare_thread(standing, query, setup, error))
             return false;
     }

@@ -105,7 +105,8 @@ static bool plan_layout(struct event_plan *plan, const struct query *query, stru
     /* A query that needs times has a zone. Its window is no part of the key under which the plan is kept. */
     plan->reads_times = given->tz != NULL;
     plan->extracts = plan->reads_times || names->count > 0;
-    struct layout_options options = {name, given->log_format, given->time_field, plan->reads_times};
+    struct layout_options options = {name, given->log_format, given->time_field, plan->reads_times,
+                                     given->lists_fields};
     plan->layout = layout_plan_new(&options, names->items, names->count, &plan->bytes->kernels, error);
     return plan->layout != NULL;
 }

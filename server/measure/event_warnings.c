@@ -50,7 +50,9 @@ static const struct warning_kind total_row = {
 static const struct warning_kind doubtful_levels = {
     "its levels are numbers, which were read as pino's (40 is warn) and not as Python's (40 is error)",
     NULL,
-    "if they are Python's, use the field itself in place of _level",
+    "its keys do not settle which they are, so if they are Python's, use the field itself in place of "
+    "_level, "
+    "as in --where 'level>=40'",
 };
 
 static const struct warning_kind journal_levels = {
@@ -65,12 +67,25 @@ static void raise_kind(struct stage *stage, const struct warning_kind *kind, str
     *sighting = (struct field_sighting){0};
 }
 
+static bool groups_by_content(const struct event_plan *plan)
+{
+    for (size_t i = 0; i < plan->key_count; i++) {
+        enum field_source source = plan->fields.all[plan->keys[i]].source;
+        if (source == FIELD_OF_LAYOUT || source == FIELD_OF_CAPTURE)
+            return true;
+    }
+    return false;
+}
+
 static void raise_misfits(struct stage *stage)
 {
-    char one[WORDING_BYTES], many[WORDING_BYTES];
+    char one[WORDING_BYTES], many[WORDING_BYTES], fate[WORDING_BYTES];
+    (void)snprintf(fate, sizeof fate, "such a line is counted with the fields that could be read%s%s",
+                   stage->plan->filter.count > 0 ? ", if it passes --where" : "",
+                   groups_by_content(stage->plan) ? ", and under (none) where it lacks a field of --by" : "");
     (void)snprintf(one, sizeof one, "line is not %s", stage->profile->layout->misfit);
     (void)snprintf(many, sizeof many, "lines are not %s", stage->profile->layout->misfit);
-    raise_kind(stage, &(struct warning_kind){one, many, NULL}, &stage->misfits);
+    raise_kind(stage, &(struct warning_kind){one, many, fate}, &stage->misfits);
 }
 
 static void raise_non_numbers(struct stage *stage, size_t field)

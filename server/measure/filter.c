@@ -120,6 +120,27 @@ static bool passes(struct stage *stage, const struct test *test, size_t event)
            test->passes[1 + number_compare(&number, &test->number)];
 }
 
+static bool is_in_window(const struct stage *stage, size_t event)
+{
+    if (!stage_needs_time(stage))
+        return true;
+    return stage_has_time(stage, event) && stage->batch->times_ns[event] >= stage->query->times.since_ns &&
+           stage->batch->times_ns[event] < stage->query->times.until_ns;
+}
+
+/* The marked events are about to be left out. Those outside the window say nothing, since another run may
+ * not read them. */
+static void note_effect(struct stage *stage, size_t condition, const bool *marks)
+{
+    struct condition_checks *checks = aggregate_condition_checks(stage->aggregate);
+    for (size_t place = 0; place < stage->selection.count && checks->effects[condition] != CONDITION_LEFT_OUT;
+         place++) {
+        if ((marks[place] || checks->effects[condition] == CONDITION_UNTRIED) &&
+            is_in_window(stage, stage->selection.events[place]))
+            condition_checks_note(checks, condition, marks[place] ? CONDITION_LEFT_OUT : CONDITION_KEPT_ALL);
+    }
+}
+
 void filter_by_fields(struct stage *stage)
 {
     const struct filter_plan *filter = &stage->plan->filter;
@@ -129,6 +150,8 @@ void filter_by_fields(struct stage *stage)
         bool marks[LAYOUT_BATCH_EVENTS];
         for (size_t place = 0; place < stage->selection.count; place++)
             marks[place] = passes(stage, test, stage->selection.events[place]);
+        if (test->is_doubted)
+            note_effect(stage, (size_t)(test - filter->tests), marks);
         keep_marked(&stage->selection, marks, !test->is_negated);
     }
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+#include "proto/result/condition_hints.h"
 #include "server/events/layouts/layout.h"
 
 static bool is_regex(enum comparison comparison)
@@ -27,7 +28,7 @@ static bool compile_level(struct test *test, struct error *error)
     return test->level >= 0 ||
            error_set(error,
                      "--where: '%s' is not a level; those of _level are trace, debug, info, warn, error "
-                     "and fatal",
+                     "and fatal, and '_level!~^' chooses the events without one",
                      excerpt_of(test->text).text);
 }
 
@@ -55,6 +56,7 @@ static bool compile(struct test *test, const struct condition *condition, const 
                    how == COMPARE_ABOVE || how == COMPARE_AT_LEAST},
         .text = condition->value,
     };
+    test->is_doubted = test->is_negated && condition_hint_find(condition, &(struct condition_hint){0});
     if (is_regex(how)) {
         test->kind = condition->field.size ? TEST_SEARCH : TEST_LINES;
         test->requires_text = how == COMPARE_MATCH && is_plain_text(test->text);

@@ -17,6 +17,7 @@ struct test {
     } kind;
     size_t field;    /* FIELD_NONE for TEST_LINES */
     bool is_negated; /* != and !~ */
+    bool is_doubted; /* it is negated and looks like a mistake, so the result says if it left nothing out */
     /* Whether a number or a level passes when it is below, equal to and above the condition's. */
     bool passes[3];
 

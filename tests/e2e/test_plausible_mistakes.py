@@ -1,8 +1,12 @@
 """Queries and files that give a plausible wrong number unless they are read with care, or get a warning."""
 
+import json
+
 import pytest
 
+from daemon import Daemon
 from programs import count, run
+from standing import Standing
 
 
 def ask(text, *options):
@@ -20,12 +24,47 @@ def test_pythons_keys_have_pythons_scale(line):
         assert (levels(result), result.get("warnings", [])) == ({name: 1}, [])
 
 
-def test_a_number_on_either_scale_gets_a_warning_unless_the_log_is_pinos():
-    [warning] = ask('{"level":40,"message":"a"}\n', "--by=_level")["warnings"]
-    assert "not as Python's" in warning
-    assert not ask('{"level":40,"message":"a"}\n', "--by=level").get("warnings")
-    result = ask('{"level":40,"msg":"a"}\n', "--by=_level")
-    assert (levels(result), result.get("warnings", [])) == ({"warn": 1}, [])
+PINO = '{"level":40,"time":1772323200000,"pid":1,"hostname":"h","msg":"a"}\n'
+PYTHON = '{"level":40,"funcName":"main","msg":"a"}\n'
+
+
+@pytest.mark.parametrize(
+    "text, level",
+    [
+        (PINO, "warn"),
+        ('{"level":40,"time":"2026-03-01T10:00:00Z","pid":1,"hostname":"h"}\n', "warn"),
+        ('{"name":"a","hostname":"h","pid":1,"level":40,"msg":"a","v":0}\n', "warn"),
+        (PYTHON, "error"),
+        ('{"asctime":"2026-03-01 10:00:00,123","severity":30,"hostname":"h"}\n', "warn"),
+        ("level=20 funcName=main msg=a\n", "info"),
+        ("level,funcName,msg\n50,main,a\n50,main,b\n50,main,c\n", "fatal"),
+        ("2026-03-01 10:00:00 INFO battery is at level=40\n", "info"),
+    ],
+)
+def test_other_keys_tell_the_scale_of_a_level(text, level):
+    result = ask(text, "--by=_level")
+    assert (list(levels(result)), result["warnings"]) == ([level], [])
+    listed = {group["key"][3]: group["key"][4] for group in ask(text, "--fields")["groups"]}
+    assert listed["_level"] == level
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"level":40,"message":"a"}\n',
+        '{"level":40,"msg":"a"}\n',
+        '{"time":1772323200.5,"level":40,"pid":1,"hostname":"h","msg":"a"}\n',
+        '{"level":40,"pid":1,"hostname":"h","v":0,"funcName":"main"}\n',
+        "Mar  1 10:00:00 h app[1]: level=40 msg=a\n",
+        PINO * 20 + PYTHON,
+        '{"msg":"starting"}\n' * 20 + '{"level":40}\n',
+    ],
+)
+def test_a_number_on_either_scale_gets_a_warning(text):
+    result = ask(text, "--where=_level=warn")
+    [warning] = result["warnings"]
+    assert "not as Python's" in warning and result["total"]["events"] == text.count("40")
+    assert not ask(text, "--by=level")["warnings"]
 
 
 @pytest.mark.parametrize("row", ["Total,,7", ",TOTAL:,7", '"Grand Total","",7'])
@@ -69,6 +108,10 @@ def test_an_empty_name_is_refused(option):
         ("status=500 and method=GET", "its own --where"),
         ("status=500 OR status=502", "either value"),
         ("status=500,502", "a list"),
+        ("status=40x", "'status~^40'"),
+        ("status=500-599", "a range"),
+        ("status=(none)", "'status!~^'"),
+        ("status=(empty)", "'status='"),
     ],
 )
 def test_a_habit_that_chooses_nothing_gets_a_hint(condition, advice):
@@ -80,3 +123,94 @@ def test_a_plain_zero_or_a_condition_that_chooses_gets_no_hint():
     for condition, events in (("status=404", 0), ("status=5xx", 1)):
         result = ask("status=5xx method=GET\n", "--where", condition)
         assert (result["total"]["events"], result["warnings"]) == (events, [])
+
+
+@pytest.mark.parametrize(
+    "condition, advice",
+    [
+        ("status!=5xx", "'status!~^5'"),
+        ("status!~4XX", "'status!~^4'"),
+        ("status!=5..", "'status!~^5'"),
+        ("status!=500,502", "'status!~REGEX'"),
+        ("status!=^5", "'status!~REGEX'"),
+        ("status!=500..599", "a range"),
+        ('method!="GET"', "quotes"),
+        ("status!=500 and method!=GET", "its own --where"),
+        ("method!=-", "'method~^'"),
+        ("method!=null", "'method~^'"),
+    ],
+)
+def test_a_habit_that_leaves_nothing_out_gets_a_hint(condition, advice):
+    result = ask("status=500 method=GET\n", "--where=method=GET", "--where", condition)
+    [warning] = result["warnings"]
+    assert f"'{condition}' left no event out" in warning and advice in warning
+    assert result["total"]["events"] == 1
+
+
+def test_a_negation_that_is_plain_or_leaves_something_out_gets_no_hint():
+    for condition, events in (("status!=404", 2), ("status!=2026-03", 2), ("status!=5xx", 1)):
+        result = ask("status=5xx\nstatus=200\n", "--where", condition)
+        assert (result["total"]["events"], result["warnings"]) == (events, [])
+
+
+def test_only_events_in_the_window_show_what_a_negation_does():
+    text = "time=2026-03-01T10:00:00Z status=5xx\ntime=2026-03-02T10:00:00Z status=500\n"
+    for since, hints in (("2026-03-01", 0), ("2026-03-02", 1), ("2026-03-03", 0)):
+        assert len(ask(text, "--where=status!=5xx", "--since", since)["warnings"]) == hints
+
+
+@pytest.mark.parametrize("last, hints", [("500", 1), ("5xx", 0)])
+def test_a_negation_is_judged_over_all_files_shards_and_daemons(tmp_path, last, hints):
+    (tmp_path / "a").write_text("status=200\n" * 300_000)
+    (tmp_path / "b").write_text("status=200\n" * 300_000 + f"status={last}\n")
+    question = ["--where=status!=5xx", tmp_path / "a", tmp_path / "b"]
+    warnings = count(*question)["warnings"]
+    assert len(warnings) == hints
+    shards = [tmp_path / f"{index}.json" for index in range(3)]
+    for index, shard in enumerate(shards):
+        shard.write_text(json.dumps(count("--shard", f"{index}/3", *question)))
+    assert count("--merge", *shards)["warnings"] == warnings
+    with Daemon(tmp_path) as one, Daemon(tmp_path) as two:
+        assert count("--server", one.address, *question)["warnings"] == warnings
+        assert count("--server", one.address, "--server", two.address, *question)["warnings"] == warnings
+
+
+def test_a_standing_query_logs_the_hint(tmp_path):
+    (tmp_path / "a").write_text("status=500\n")
+    with Standing(tmp_path, "good: --where status!=500 a\nbad: --where status!=5xx a\n") as daemon:
+        daemon.wait_for_log(r"standing query bad: --where 'status!=5xx' may be a mistake: .*'status!~\^5'")
+        assert daemon.log.count("may be a mistake") == 1
+
+
+def test_the_groups_none_and_empty_can_be_chosen():
+    text = '{"k":"a","level":"info"}\n' + '{"k":""}\n' * 2 + '{"k":null}\n{"j":1}\n' * 2
+    for condition, events in (("k!~^", 4), ("k~^", 3), ("k=", 2), ("_level!~^", 6)):
+        assert ask(text, "--where", condition)["total"]["events"] == events
+    assert b"'_level!~^'" in run("--where=_level=(none)", "-").stderr
+
+
+def test_groups_that_are_not_shown_are_counted_in_a_warning():
+    text = "k=a v=1\nk=b\nk=c v=0\n"
+    for measure in ("--sum=v", "--min=v"):
+        result = ask(text, "--by=k", measure)
+        [warning] = result["warnings"]
+        assert warning.startswith("2 groups are not shown, because 'v' has") and "--events" in warning
+        assert [group["key"] for group in result["groups"]] == [["a"]]
+    result = ask(text, "--by=k", "--sum=v", "--events")
+    assert (len(result["groups"]), result["warnings"]) == (3, [])
+    assert not ask(text, "--by=k", "--byte=49")["warnings"]
+
+
+@pytest.mark.parametrize(
+    "option, ending, events",
+    [
+        ("--distinct=k", "that could be read", None),
+        ("--by=k", "under (none) where it lacks a field of --by", 4),
+        ("--where=k~.", "if it passes --where", 3),
+    ],
+)
+def test_the_warning_says_what_became_of_a_line_that_does_not_fit(option, ending, events):
+    result = ask('{"k":"a"}\n' * 3 + "panic\n", option)
+    [warning] = result["warnings"]
+    assert "1 line is not JSON; the first is line 4; such a line is counted" in warning
+    assert warning.endswith(ending) and result["total"].get("events") == events

@@ -84,6 +84,8 @@ void profile_bind(struct profile *profile)
     }
     if (plan->reads_times)
         add_time_keys(profile);
+    if (profile->python_level_key)
+        keys_add_role(keys, bytes_of(profile->python_level_key), ROLE_LEVEL, LEVEL_PYTHON_RANK);
     if (plan->wants_level)
         add_role(keys, level_keys, ROLE_LEVEL);
     if (plan->wants_template)

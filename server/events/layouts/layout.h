@@ -31,6 +31,7 @@ struct layout_options {
     const char *log_format; /* nginx's or Apache's, or NULL */
     const char *time_field; /* or NULL */
     bool reads_times;       /* extracting also reads each event's time */
+    bool lists_fields;      /* they are listed with their values, so `_level` must be right */
 };
 
 /* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),

@@ -26,7 +26,6 @@ static const struct bytes names[] = {WORD("trace"), WORD("debug"), WORD("info"),
 
 /* Names come before numbers, which each library counts in its own way. The third and fourth are Python's. */
 #define FIRST_PYTHON_RANK 3
-#define LAST_PYTHON_RANK 4
 const char *const level_keys[] = {
     "level_name",    "levelname",    "levelno",        "level_number", "level",  "severity",
     "log.level",     "lvl",          "loglevel",       "log_level",    "@level", "@l",
@@ -155,30 +154,11 @@ struct bytes level_name_at_rank(struct bytes spelling, unsigned rank)
 {
     struct bytes rest = spelling;
     uint64_t number;
-    if (rank < FIRST_PYTHON_RANK || rank > LAST_PYTHON_RANK || !digits_take(&rest, 10, &number))
+    if (rank < FIRST_PYTHON_RANK || rank > LEVEL_PYTHON_RANK || !digits_take(&rest, 10, &number))
         return level_name(spelling);
     if (number == 0 || rest.size > 0)
         return (struct bytes){0};
     return names[number >= 50 ? LEVEL_FATAL : number / 10];
-}
-
-static bool is_on_both_scales(struct bytes value)
-{
-    return value.size == 2 && value.data[0] >= '1' && value.data[0] <= '5' && ascii_is_digit(value.data[1]);
-}
-
-void level_scale_note_field(void *context, struct bytes name, struct bytes value)
-{
-    struct level_scale *scale = context;
-    scale->is_settled |= bytes_equal(name, bytes_of("msg")) || bytes_equal(name, bytes_of("hostname"));
-    for (unsigned rank = 1; level_keys[rank - 1]; rank++) {
-        if (!keys_role_matches(bytes_of(level_keys[rank - 1]), name))
-            continue;
-        if (rank <= LAST_PYTHON_RANK)
-            scale->is_settled = true;
-        else
-            scale->has_number |= is_on_both_scales(value);
-    }
 }
 
 struct bytes level_of_priority(uint64_t syslog_priority)

@@ -13,13 +13,8 @@ struct bytes level_name(struct bytes spelling);
 /* The same for the value of level_keys[rank - 1], which may tell a number's scale. Rank 0 is no key. */
 struct bytes level_name_at_rank(struct bytes spelling, unsigned rank);
 
-/* What a sample's fields show of numbers that pino and Python both use, for different levels. */
-struct level_scale {
-    bool has_number;
-    bool is_settled; /* by a key of pino's or Bunyan's, or by one that is read before the number */
-};
-/* A layout_field_callback, whose context is a level_scale that starts zeroed. */
-void level_scale_note_field(void *context, struct bytes name, struct bytes value);
+/* The last rank at which a number is read on Python's scale. At the later ones it is pino's. */
+#define LEVEL_PYTHON_RANK 4
 
 struct bytes level_of_priority(uint64_t syslog_priority);
 

@@ -54,6 +54,7 @@ static bool fill(struct layout_plan *plan, const struct layout_options *options,
     for (size_t i = 0; i < name_count; i++)
         add_field(plan, names[i]);
     plan->reads_times = options->reads_times;
+    plan->wants_level |= options->lists_fields;
     if (options->reads_times && options->time_field)
         plan->time_field = field_of(plan, bytes_of(options->time_field));
     return plan->names.failed ? error_no_memory(error) : choose_layout(plan, options, error);

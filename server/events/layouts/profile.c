@@ -2,12 +2,11 @@
 #include <stdlib.h>
 
 #include "server/events/layouts/json.h"
-#include "server/events/layouts/level.h"
+#include "server/events/layouts/level_scale.h"
 #include "server/events/layouts/reader.h"
 
 /* The time's key is chosen among the fields of this many events. */
 #define EVENTS_FOR_TIME_KEY 32
-#define EVENTS_FOR_LEVEL_SCALE 8
 /* Enough for every event of a sample, since a time has at least eight bytes. */
 #define MOST_SAMPLE_TIMES (LAYOUT_SAMPLE_BYTES / 8)
 #define UNUSUAL_KEY_RANK 1000
@@ -119,18 +118,17 @@ static void profile_times(struct profile *profile, const struct sample *sample)
 
 static void profile_levels(struct profile *profile, const struct sample *sample)
 {
-    if (!profile->plan->wants_level || profile->layout->has_continuations)
+    if (!profile->plan->wants_level)
         return;
     struct layout_reader *reader = layout_reader_new(profile->plan, LAYOUT_SAMPLE_BYTES);
     profile->failed |= !reader;
     if (!reader)
         return;
-    struct level_scale scale = {0};
     struct block block = begin_sample(reader, profile, sample);
     const struct event_batch *batch = layout_split(reader, &block);
-    for (size_t i = 0; batch && i < batch->count && i < EVENTS_FOR_LEVEL_SCALE; i++)
-        layout_list_fields(reader, i, level_scale_note_field, &scale);
-    profile->public.doubts_levels = scale.has_number && !scale.is_settled;
+    struct level_scale scale = batch ? level_scale_of(reader, batch) : (struct level_scale){0};
+    profile->python_level_key = scale.python_key;
+    profile->public.doubts_levels = scale.is_doubtful;
     profile->failed |= layout_failed(reader);
     layout_reader_free(reader);
 }
