@@ -63,9 +63,12 @@ VECTOR_TARGET static inline vector vector_table(const uint8_t entries[16])
     return (vector)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)entries));
 }
 
-VECTOR_TARGET static inline vector vector_look_up(vector table, vector lanes)
+VECTOR_TARGET static inline vector vector_narrow(vector bits, vector table, vector lanes)
 {
-    return (vector)_mm256_shuffle_epi8((__m256i)table, (__m256i)lanes);
+    bits &= (vector)_mm256_shuffle_epi8((__m256i)table, (__m256i)lanes);
+    /* Keeps the order. GCC 12 would make every look-up first, and run out of registers. */
+    __asm__("" : "+x"(bits));
+    return bits;
 }
 
 #include "kernels/vector_fingerprints.h"

@@ -56,9 +56,9 @@ static inline vector vector_table(const uint8_t entries[16])
     return (vector)vld1q_u8(entries);
 }
 
-static inline vector vector_look_up(vector table, vector lanes)
+static inline vector vector_narrow(vector bits, vector table, vector lanes)
 {
-    return (vector)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)lanes);
+    return bits & (vector)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)lanes);
 }
 
 #include "kernels/vector_fingerprints.h"

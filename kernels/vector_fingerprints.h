@@ -1,8 +1,8 @@
 /* The search for fingerprints, in the tiers that can look bytes up in a table. A tier's file includes this
  * once, after it has defined what vector_loops.h needs, and:
  *
- *     vector_table         a table of 16 bytes, in the form that vector_look_up takes
- *     vector_look_up       the table's entry for each lane, whose value is below 16
+ *     vector_table         a table of 16 bytes, in the form that vector_narrow takes
+ *     vector_narrow        the bits that are also in the table's entry for each lane, whose value is below 16
  *     vector_gather_bits   a bit for each lane of 64 bytes, of which each is 0 or 0xff
  */
 #ifndef HAYRAKE_KERNELS_VECTOR_FINGERPRINTS_H
@@ -24,10 +24,9 @@ INLINED uint64_t test_fingerprints(const vector *low, const vector *high, const 
 #pragma GCC unroll 4
         for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
             vector bytes = vector_load(data + i * sizeof(vector) + place);
-
-            buckets &= vector_look_up(low[place], bytes & 15);
+            buckets = vector_narrow(buckets, low[place], bytes & 15);
             if (place % 2 == 0)
-                buckets &= vector_look_up(high[place / 2], bytes >> 4);
+                buckets = vector_narrow(buckets, high[place / 2], bytes >> 4);
         }
         misses[i] = (vector)(buckets == 0);
     }

@@ -7,16 +7,16 @@
 
 /* With more than two to a bucket, too many places fit by chance. */
 #define FEW_LITERALS_MAX (2 * (size_t)FINGERPRINT_BUCKETS)
+#define FEW_LITERALS_SLOT_BITS 10
 
 /* Entry i of the list is in bucket i % FINGERPRINT_BUCKETS. */
 struct few_literals {
     struct fingerprints fingerprints;
     struct kernels kernels;
-    /* An entry can be there only if the word that starts with its key, with the `ignored` bits set, is
-     * `wanted`. */
-    struct {
-        uint64_t ignored, wanted;
-    } words[FEW_LITERALS_MAX];
+    /* A bit for each entry, by the hash of its key. Keys that are shorter than a fingerprint are all cut to
+     * the size of the shortest. */
+    uint16_t by_whole_key[1 << FEW_LITERALS_SLOT_BITS], by_short_key[1 << FEW_LITERALS_SLOT_BITS];
+    uint32_t short_key_mask;
 };
 
 /* Whether this search can take the list, and is the fastest for it. */

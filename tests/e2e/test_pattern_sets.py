@@ -37,6 +37,16 @@ def test_every_size_of_list_counts_its_words(tmp_path, size, options):
     assert totals(result) == [*expected.values(), any_count]
 
 
+@pytest.mark.parametrize(
+    "words", [["a", "aa", "aaa", "aaaa", "aaaaa", "ab"], ["aa", "A@", "a`", "aab", "baaa"]]
+)
+def test_a_few_literals_are_told_apart_where_every_byte_starts_one(tmp_path, words):
+    chance = random.Random(1)
+    text = "a" * 20_000 + "".join(chance.choices("aaaAb@`\n", k=20_000))
+    result = count("-Fo", "-f", write_list(tmp_path / "words", words), input=text.encode())
+    assert totals(result) == [text.count(word) for word in words]
+
+
 def test_cases_of_other_lengths_are_found_at_their_places(tmp_path):
     words = write_list(tmp_path / "words", ["водка", "kilö", "ⱥb", "\U00010428"])
     line = "\u1c80ОДКА \u212aILÖ ȺB \U00010400 \u1c80\u1c80одка x\u212ailö ".encode() + b"\xd0 \x92"
