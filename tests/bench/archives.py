@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from bench import inputs
-from bench.commands import Answer, Command, first_number, hayrake, hayrake_rows, ripgrep, ugrep
+from bench.commands import (
+    Answer,
+    Command,
+    first_number,
+    hayrake,
+    hayrake_rows,
+    number_on_each_line,
+    ripgrep,
+    ugrep,
+)
 from bench.figures import Figure, growth, share_of_limit, speedup
 from bench.runner import Runner, resident
 
@@ -72,7 +83,16 @@ def lz4(runner: Runner) -> Iterator[Figure]:
 
 
 def xz(runner: Runner) -> Iterator[Figure]:
-    return against_own_tool(runner, "xz", "64m", "xz")
+    """Hayrake decodes with the system's liblzma, which may be much older than the peer's."""
+    yield from against_own_tool(runner, "xz", "64m", "xz")
+    library = Path(shutil.which("xz") or "xz").parent.parent / "lib" / "liblzma.so.5"
+    if library.exists():
+        link, path = Path("liblzma-of-xz.so"), inputs.compressed("64m", "xz")
+        link.unlink(missing_ok=True)
+        link.symlink_to(library)
+        own = Command("hayrake", ["env", f"LD_PRELOAD=./{link}", *hayrake(path).words], first_number)
+        timings = runner.race(own, bare_decoder("xz", path), expected=lines_of("64m"))
+        yield speedup("The same, with that xz's liblzma", *timings, at_least=WITHIN_15_PERCENT)
 
 
 def bzip2(runner: Runner) -> Iterator[Figure]:
@@ -83,15 +103,29 @@ def bzip2(runner: Runner) -> Iterator[Figure]:
     yield speedup("The same, against a decoder that uses every core", *timings, at_least=1)
 
 
+def side_by_side(command: Command) -> Command:
+    script = f"{command} & {command} && wait $!"
+    return Command("two at once", [script], number_on_each_line, script=["hayrake"], question="twice")
+
+
 def split_streams(runner: Runner) -> Iterator[Figure]:
+    """Two cores of a shared host may do far less than twice the work of one, so two runs of one thread each show
+    what they give in the same rounds."""
     for work, size, suffix, target in (
         ("One BGZF file", "256m", "bgzf.gz", 1.6),
         ("One zstd file of 64 frames", "256m", "frames.zst", 1.7),
         ("One xz file of 16 blocks", "64m", "blocks.xz", None),
     ):
         path = inputs.compressed(size, suffix)
-        timings = runner.race(hayrake("-j", 2, path), hayrake("-j", 1, path), expected=lines_of(size))
-        yield speedup(f"{work}, 2 threads against 1", *timings, at_least=target)
+        alone = hayrake("-j", 1, path)
+        own, one, both = runner.race(
+            hayrake("-j", 2, path), alone, side_by_side(alone), expected=lines_of(size)
+        )
+        yield speedup(f"{work}, 2 threads against 1", own, one, at_least=target)
+        gain = 2 * one.median / both.median
+        yield Figure(
+            "What the second core gives two separate counts of it", gain, "x", own=both, others=[one]
+        )
 
 
 CASES = [one_gzip, tenfold_gzip, many_gzip, zstd, lz4, xz, bzip2, split_streams]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.peers import module_version
 from released import COMMIT, ROOT, released_build
 
 Answer = list[Any]
@@ -41,6 +42,7 @@ class Command:
     answer   reads the counts from its output; None for a command that counts nothing
     seconds  reads its time from its output, for a tool that leaves its own set-up out
     script   the words are one line for the shell, which runs these programs
+    module   Python must be able to import this
     question commands that ask the same one must give the same answer
     """
 
@@ -50,6 +52,7 @@ class Command:
     seconds: Callable[[str], float] | None = None
     stdin: Path | None = None
     script: Sequence[str] = ()
+    module: str = ""
     question: str = ""
 
     @property
@@ -59,6 +62,8 @@ class Command:
 
     @property
     def is_available(self) -> bool:
+        if self.module and not module_version(self.module):
+            return False
         return all(shutil.which(program) for program in self.script or self.arguments[:1])
 
     def __str__(self) -> str:

@@ -1,4 +1,5 @@
-"""Counting by field, beside DuckDB, which is given the schema so that it need not sample, and mawk."""
+"""Counting by field, beside DuckDB and Polars, which are given the schema so that they need not sample, and
+mawk."""
 
 from __future__ import annotations
 
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from bench import event_inputs, inputs
 from bench.commands import Answer, Command
 from bench.figures import Figure, growth, speedup
+from bench.polars_queries import WITHOUT_START, once_started, polars, scan
 from bench.runner import Runner, resident
 
 TITLE = "Counting by field"
@@ -73,26 +75,32 @@ def over_access_log(query: str, path: object) -> list[Command]:
     return [duckdb(query.format(log=log)) for log in tables]
 
 
-def against_duckdb(
+def scan_access_log(path: object) -> str:
+    return scan(path, ACCESS_COLUMNS, 'has_header=False, separator=" "')
+
+
+def against_databases(
     runner: Runner, work: str, at_least: float, *commands: Command, chart: str = ""
 ) -> Iterator[Figure]:
-    """The commands are Hayrake's, one or more of DuckDB's, of which the fastest counts, and maybe mawk's."""
+    """The first command is Hayrake's. Of DuckDB's and Polars's, the fastest counts. Others get a row each."""
     own, *peers = runner.race(*commands)
-    awk = [peer for peer in peers if peer.name == "mawk"]
-    databases = [peer for peer in peers if peer.name != "mawk"]
-    yield speedup(work, own, *databases, at_least=at_least, chart=chart)
-    if awk:
-        yield speedup("The same, against mawk", own, *awk)
+    others = [peer for peer in peers if peer.name in ("mawk", WITHOUT_START)]
+    yield speedup(work, own, *(peer for peer in peers if peer not in others), at_least=at_least, chart=chart)
+    for other in others:
+        yield speedup(f"The same, against {other.name}", own, other)
 
 
 def by_status(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
-    return against_duckdb(
+    frame = polars(f'{scan_access_log(path)}.group_by("status").len()')
+    return against_databases(
         runner,
         "A 256 MiB access log, by status",
         8,
         hayrake("--by", "status", path),
         *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", path),
+        frame,
+        once_started(frame),
         mawk(f"{{ n[$9]++ }} {AWK_PRINTS_GROUPS}", path),
         chart="Access log, by status",
     )
@@ -101,12 +109,13 @@ def by_status(runner: Runner) -> Iterator[Figure]:
 def top_clients(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
     awk = f"mawk '{{ n[$1]++ }} {AWK_PRINTS_GROUPS}' {path} | sort -t, -k2,2nr -k1,1 | head -n 10"
-    return against_duckdb(
+    return against_databases(
         runner,
         "Its top 10 clients, of over 100,000",
         4,
         hayrake("--by", "client", "--top", 10, path),
         *over_access_log("SELECT client, count(*) FROM {log} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10", path),
+        polars(f'{scan_access_log(path)}.group_by("client").len().top_k(10, by="len")'),
         piped(awk, "mawk", "sort", "head"),
         chart="Access log, top 10 clients",
     )
@@ -114,19 +123,20 @@ def top_clients(runner: Runner) -> Iterator[Figure]:
 
 def distinct_clients(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
-    return against_duckdb(
+    return against_databases(
         runner,
         "Its distinct clients",
         4,
         hayrake("--distinct", "client", path),
         *over_access_log("SELECT count(DISTINCT client) FROM {log}", path),
+        polars(f'{scan_access_log(path)}.select(pl.col("client").n_unique())'),
         mawk("!seen[$1]++ { n++ } END { print n }", path),
     )
 
 
 def json_by_level(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("json")
-    return against_duckdb(
+    return against_databases(
         runner,
         "256 MiB of JSON lines, by level",
         5,
@@ -144,7 +154,7 @@ def json_percentile(runner: Runner) -> Iterator[Figure]:
     def value(text: str) -> Percentile:
         return Percentile(float(text))
 
-    return against_duckdb(
+    return against_databases(
         runner,
         "Their 99th percentile, by a nested field",
         5,
@@ -155,12 +165,13 @@ def json_percentile(runner: Runner) -> Iterator[Figure]:
 
 def gzip_by_status(runner: Runner) -> Iterator[Figure]:
     files = event_inputs.access_gzip_files()
-    return against_duckdb(
+    return against_databases(
         runner,
         "The access log as 32 gzip files, by status",
         3,
         hayrake("--by", "status", files),
         *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", files / "*.gz"),
+        polars(f'{scan_access_log(files / "*.gz")}.group_by("status").len()'),
         piped(f"igzip -dc {files}/*.gz | mawk '{{ n[$9]++ }} {AWK_PRINTS_GROUPS}'", "igzip", "mawk"),
     )
 
@@ -168,12 +179,15 @@ def gzip_by_status(runner: Runner) -> Iterator[Figure]:
 def csv_by_column(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("csv")
     source = table(path, CSV_COLUMNS, "header=true, delim=',', quote='\"', escape='\"'")
-    return against_duckdb(
+    frame = polars(f'{scan(path, CSV_COLUMNS, "has_header=True")}.group_by("region").len()')
+    return against_databases(
         runner,
         "256 MiB of CSV, by one column",
         2,
         hayrake("--by", "region", path),
         duckdb(f"SELECT region, count(*) FROM {source} GROUP BY 1"),
+        frame,
+        once_started(frame),
         # A quoted comma comes before this column, so awk has to count from the end.
         mawk("-F", ",", f"NR > 1 {{ n[$(NF - 2)]++ }} {AWK_PRINTS_GROUPS}", path),
     )

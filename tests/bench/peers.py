@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shutil
 import subprocess
 
 # The versions that the targets were set against. Older ones are slower, and flatter Hayrake.
-CURRENT = {"wc": (9, 11), "rg": (15,), "ugrep": (7,), "duckdb": (1, 5)}
+CURRENT = {"wc": (9, 11), "rg": (15,), "ugrep": (7,), "duckdb": (1, 5), "xz": (5, 8)}
 PEERS = (
     "wc",
     "rg",
@@ -18,6 +19,7 @@ PEERS = (
     "zstd",
     "xz",
     "bzip2",
+    "lbzip2",
     "lz4",
     "fio",
     "duckdb",
@@ -51,5 +53,14 @@ def version(name: str) -> str:
     return f"{number} (older than the targets assume)" if is_old else number
 
 
+@functools.cache
+def module_version(name: str) -> str | None:
+    """Of a module of the first Python on the path."""
+    script = f"import {name}; print({name}.__version__)"
+    done = subprocess.run(["python3", "-c", script], capture_output=True, text=True)
+    return done.stdout.strip() if done.returncode == 0 else None
+
+
 def peer_versions() -> str:
-    return ", ".join(f"{name} {version(name)}" for name in PEERS)
+    programs = ", ".join(f"{name} {version(name)}" for name in PEERS)
+    return f"{programs}, polars {module_version('polars') or 'missing'}"

@@ -1,12 +1,13 @@
-"""Counting by time, beside DuckDB, and what --sorted saves."""
+"""Counting by time, beside DuckDB and Polars, and what --sorted saves."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from bench import event_inputs
-from bench.fields import against_duckdb, duckdb, hayrake, over_access_log
+from bench.fields import against_databases, duckdb, hayrake, over_access_log, scan_access_log
 from bench.figures import Figure, speedup
+from bench.polars_queries import polars
 from bench.runner import Runner
 
 TITLE = "Counting by time"
@@ -22,12 +23,15 @@ def per_minute(time: str, source: str) -> str:
 
 def access_per_minute(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
-    return against_duckdb(
+    minute = 'pl.col("time").str.to_datetime("[%d/%b/%Y:%H:%M:%S").dt.truncate("1m")'
+    as_text = 'pl.col("time").dt.strftime("%Y-%m-%dT%H:%M:%SZ")'
+    return against_databases(
         runner,
         "A 256 MiB access log, per minute",
         8,
         hayrake(*EVERY_MINUTE, path),
         *over_access_log(per_minute("strptime(time, '[%d/%b/%Y:%H:%M:%S')", "{log}"), path),
+        polars(f"{scan_access_log(path)}.group_by({minute}).len().with_columns({as_text})"),
         chart="Access log, per minute",
     )
 
@@ -36,7 +40,7 @@ def json_per_minute(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("json")
     texts = f"read_ndjson('{path}', columns={{time: 'VARCHAR'}})"
     by_prefix = f"SELECT left(time, 16) AS start, count(*) AS events FROM {texts} GROUP BY 1"
-    return against_duckdb(
+    return against_databases(
         runner,
         "256 MiB of JSON lines, per minute",
         5,

@@ -1,0 +1,34 @@
+"""Polars as a peer. Like DuckDB it is given the schema. It is timed as a whole process, as every peer is, and
+also without the start of Python, which a session that is already open does not pay."""
+
+from __future__ import annotations
+
+import csv
+import dataclasses
+
+from bench.commands import Answer, Command
+
+WITHOUT_START = "Polars, once started"
+
+
+def scan(path: object, names: list[str], options: str) -> str:
+    schema = f'dict.fromkeys("{" ".join(names)}".split(), pl.String)'
+    return f'pl.scan_csv("{path}", {options}, schema={schema})'
+
+
+def answer(output: str) -> Answer:
+    return sorted([*row[:-1], int(row[-1])] for row in csv.reader(output.splitlines()[:-1]))
+
+
+def polars(query: str) -> Command:
+    """It prints the rows, and then the seconds that the query took."""
+    script = (
+        "import time, polars as pl; start = time.perf_counter(); "
+        f'rows = {query}.collect(engine="streaming"); '
+        'print(rows.write_csv(include_header=False), time.perf_counter() - start, sep="")'
+    )
+    return Command("Polars", ["python3", "-c", script], answer, module="polars")
+
+
+def once_started(command: Command) -> Command:
+    return dataclasses.replace(command, name=WITHOUT_START, seconds=lambda output: float(output.split()[-1]))
