@@ -119,7 +119,7 @@ static struct bytes take_row(const struct csv_table *table, struct bytes *rest, 
 static bool use_separator(struct csv_table *table, uint8_t separator)
 {
     table->separator = separator;
-    table->marks.set = (struct separators){{'"', '"', separator}, 0};
+    table->marks.set = (struct separators){{'"', separator, '\n'}, 0};
     return marks_renew(&table->marks, table->sample->text, end_of(table->sample->text));
 }
 

@@ -1,5 +1,6 @@
 /* The cells of RFC 4180, read as leniently as spreadsheets read them: a quote opens a cell only at its start,
- * and is plain text anywhere else. The marks hold quotes and the separator. */
+ * and is plain text anywhere else. The marks hold quotes and the separator, and may hold newlines, which a
+ * row has only inside quotes. */
 #ifndef HAYRAKE_EVENTS_LAYOUTS_CSV_SYNTAX_H
 #define HAYRAKE_EVENTS_LAYOUTS_CSV_SYNTAX_H
 

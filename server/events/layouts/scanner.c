@@ -32,12 +32,14 @@ static void reset_marks(struct marks *marks, struct separators set)
     marks->failed = false;
 }
 
+/* Every set holds the newline, so that a search in a line that has no marks does not run on through later
+ * ones. */
 void scanner_begin(struct scanner *scanner, const struct profile *profile)
 {
     uint8_t separator = profile->separator;
     if (separator) {
-        reset_marks(&scanner->quotes, (struct separators){{'"', '"', '"'}, 0});
-        reset_marks(&scanner->separators, (struct separators){{'"', '"', separator}, 0});
+        reset_marks(&scanner->quotes, (struct separators){{'"', '"', '\n'}, 0});
+        reset_marks(&scanner->separators, (struct separators){{'"', separator, '\n'}, 0});
     } else {
         reset_marks(&scanner->quotes, (struct separators){{'"', '\\', '\\'}, ' '});
         reset_marks(&scanner->separators, (struct separators){{'"', '\\', '='}, ' ' + 1});
