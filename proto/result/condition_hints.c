@@ -95,8 +95,10 @@ bool condition_hint_find(const struct condition *condition, struct condition_hin
     if (joins(value, " and ", " AND ", "&&"))
         return advise(hint, "it is one condition, so give each its own --where");
     if (joins(value, " or ", " OR ", "||"))
-        return advise(hint, "it is one condition, so write %s value as '%s%s~^(a|b)$'",
-                      is_negated(condition) ? "neither" : "either", field.text, sign);
+        return advise(
+            hint,
+            "conditions cannot be joined by \"or\"; to %s either value of one field, write '%s%s~^(a|b)$'",
+            is_negated(condition) ? "leave out" : "choose", field.text, sign);
     if (value.size > 1 && byte_is_one_of(value.data[0], "\"'") && value.data[value.size - 1] == value.data[0])
         return advise(hint, "the quotes are a part of the value, so leave them out");
     int digits = status_class_digits(value, is_text ? "xX*?._" : "xX");

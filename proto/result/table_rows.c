@@ -54,7 +54,8 @@ void table_cursor_init(struct table_cursor *cursor, const struct table *table, b
     if (table->groups && !table->is_sorted)
         sort((struct table *)table);
     *cursor = (struct table_cursor){.table = table, .next_period_ns = TIME_NONE, .gap_end_ns = TIME_NONE};
-    if (!fills || !schema->has_periods || table->row_count < table->group_count)
+    bool ranks_periods = table->has_other && schema->key_count == 1;
+    if (!fills || !schema->has_periods || ranks_periods || table->row_count < table->group_count)
         return;
     cursor->fillers_left = TABLE_MAX_EMPTY_PERIODS;
     if (schema->since_ns != TIME_NONE)

@@ -180,6 +180,16 @@ def test_csv_fills_empty_periods_but_not_from_1970():
     ]
 
 
+@pytest.mark.parametrize("top", [2, 3])
+def test_the_largest_periods_come_without_the_empty_ones_between_them(top):
+    log = log_at(1772323200, 1772323205)
+    lines = run("--every", "1s", "--top", top, "--format", "csv", input=log).stdout.split()
+    assert [line for line in lines if line.startswith(b"2026")] == [
+        b"2026-03-01T00:00:00Z,1",
+        b"2026-03-01T00:00:05Z,1",
+    ]
+
+
 @pytest.mark.parametrize(
     "log, advice",
     [
