@@ -58,6 +58,10 @@ def encode(*words: object) -> bytes:
     return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%b\r\n" % (len(w), w) for w in map(word, words))
 
 
+class CutReply(Exception):
+    """The connection ended in the middle of a value."""
+
+
 @dataclass
 class Error:
     """An error reply: "-ERR no such job" has the code "ERR" and the message "no such job"."""
@@ -131,6 +135,8 @@ class Connection:
         line = self.input.readline()
         if not line:
             raise EOFError("the daemon closed the connection")
+        if not line.endswith(b"\n"):
+            raise CutReply(line)
         assert line.endswith(b"\r\n"), line
         kind, text = line[:1], os.fsdecode(line[1:-2])
         if kind == b"+":
@@ -149,6 +155,8 @@ class Connection:
             return dict((self.read(), self.read()) for _ in range(int(text)))
         assert kind in (b"$", b"="), line
         data = self.input.read(int(text) + 2)
+        if len(data) < int(text) + 2:
+            raise CutReply(data[-100:])
         assert data[int(text) :] == b"\r\n", data
         return os.fsdecode(data[4 if kind == b"=" else 0 : -2])
 

@@ -9,12 +9,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from cgroups import memory_cgroup
-from daemon import Daemon, Error, as_result, public_directory
+from daemon import CutReply, Daemon, Error, as_result, public_directory
 from programs import MIB, count
 
 LIMIT_BYTES = 256 * MIB
 LINE_BYTES = 60_000_000
 WINDOW_LINES = 100_000_000
+# This test's threads share one interpreter, so one of them may not read for a second. The daemon then closes
+# its connection if memory is short, and says so in its log.
+STALLED = "closed for not reading"
 
 
 def literals(seed, number):
@@ -67,7 +70,10 @@ def outcome_of(daemon, words, expected):
             client.send("COUNT", *words)
         except ConnectionError:
             pass  # It was refused half-way, and the reason is there to be read.
-        reply = client.read()
+        try:
+            reply = client.read()
+        except (CutReply, EOFError):
+            return STALLED
     if isinstance(reply, Error):
         assert "memory" in reply.message or "--max-" in reply.message or "too large" in reply.message, reply
         return reply.code
@@ -102,6 +108,7 @@ def test_the_daemon_survives_and_answers_a_small_count(root, cgroup, name):
         outcomes = Counter(request.result() for request in requests)
         peak = daemon.resident_bytes("VmHWM") // MIB
         print(f"{dict(outcomes)}; {small_counts} small counts; {peak} MiB at most")
+        assert outcomes[STALLED] == daemon.log.count("does not read its replies, and its memory is needed")
         assert outcomes["counted"] or name not in LOADS_THAT_FIT
 
 
