@@ -17,6 +17,11 @@ def events(form: str, size: str = "256m") -> Path:
     )
 
 
+def unquoted_csv() -> Path:
+    """The same rows with no quote in them, as most exports are."""
+    return kept("unquoted.csv", lambda draft: shell(f"sed 's/\"//g; s/, / /' {events('csv')} > {draft}"))
+
+
 def access_day() -> Path:
     """2 GiB of an access log, whose clock moves so fast that it covers 24 hours from 2026-01-01."""
     step_ms = 27

@@ -176,13 +176,12 @@ def gzip_by_status(runner: Runner) -> Iterator[Figure]:
     )
 
 
-def csv_by_column(runner: Runner) -> Iterator[Figure]:
-    path = event_inputs.events("csv")
+def race_csv(runner: Runner, work: str, path: object) -> Iterator[Figure]:
     source = table(path, CSV_COLUMNS, "header=true, delim=',', quote='\"', escape='\"'")
     frame = polars(f'{scan(path, CSV_COLUMNS, "has_header=True")}.group_by("region").len()')
     return against_databases(
         runner,
-        "256 MiB of CSV, by one column",
+        work,
         2,
         hayrake("--by", "region", path),
         duckdb(f"SELECT region, count(*) FROM {source} GROUP BY 1"),
@@ -191,6 +190,11 @@ def csv_by_column(runner: Runner) -> Iterator[Figure]:
         # A quoted comma comes before this column, so awk has to count from the end.
         mawk("-F", ",", f"NR > 1 {{ n[$(NF - 2)]++ }} {AWK_PRINTS_GROUPS}", path),
     )
+
+
+def csv_by_column(runner: Runner) -> Iterator[Figure]:
+    yield from race_csv(runner, "256 MiB of CSV, by one column", event_inputs.events("csv"))
+    yield from race_csv(runner, "Those rows without quotes", event_inputs.unquoted_csv())
 
 
 def sizes(*words: object) -> Command:

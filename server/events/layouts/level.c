@@ -83,7 +83,8 @@ static const struct spelling *find_spelling(struct bytes word)
     /* Unrolled, the sizes and first letters become constants to branch on. */
 #pragma GCC unroll 64
     for (size_t i = 0; i < LENGTH_OF(spellings); i++)
-        if (spellings[i].word.size == word.size && spellings[i].word.data[0] == first && equal_in_any_case(spellings[i].word, word))
+        if (spellings[i].word.size == word.size && spellings[i].word.data[0] == first &&
+            equal_in_any_case(spellings[i].word, word))
             return &spellings[i];
     return NULL;
 }
