@@ -13,7 +13,8 @@
 #define ISAL_FUNCTIONS(X) X(crc32_ieee)
 LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 
-#define WORKSPACE_BYTES (3 * HUGE_PAGE_BYTES)
+/* What release 0.1.0 asked for, so that every limit which let it decode still does. */
+#define WORKSPACE_BYTES 3700000
 #define HEADER_BYTES 4
 /* 900,000 symbols of up to 20 bits, and the tables. */
 #define LONGEST_BLOCK_BYTES (3 * MIB)
@@ -28,7 +29,6 @@ struct workspace {
     struct bzip2_column column;
     struct bzip2_symbols symbols;
     struct bzip2_unsort unsort;
-    uint8_t text[BZIP2_MOST_ROWS];
 };
 _Static_assert(sizeof(struct workspace) <= WORKSPACE_BYTES, "the workspace fits its mapping");
 
@@ -69,7 +69,7 @@ static void bzip2_fini(void *state)
         munmap(bzip2->mapping, WORKSPACE_BYTES + HUGE_PAGE_BYTES);
 }
 
-/* Much of the time goes on reads all over the column, which huge pages spare a miss in the TLB. Clearing them
+/* Much of the time goes on reads all over the column, which a huge page spares a miss in the TLB. Clearing it
  * would cost a small file more than its decoding. */
 static bool map_workspace(struct bzip2 *bzip2, bool is_small)
 {
@@ -80,7 +80,7 @@ static bool map_workspace(struct bzip2 *bzip2, bool is_small)
     bzip2->mapping = data;
     bzip2->workspace = (struct workspace *)(data + -(uintptr_t)data % HUGE_PAGE_BYTES);
     if (!is_small)
-        (void)madvise(bzip2->workspace, WORKSPACE_BYTES, MADV_HUGEPAGE);
+        (void)madvise(bzip2->workspace, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     return true;
 }
 
@@ -189,8 +189,7 @@ static enum codec_step read_block(struct bzip2 *bzip2, struct flow *flow)
     bzip2->read_bits = bits.at % 8;
     if (reading != BZIP2_READ)
         return reading == BZIP2_NEEDS_BITS ? CODEC_MORE : fail_as_corrupt(flow);
-    bzip2_unsort(&workspace->unsort, &workspace->column, workspace->text);
-    bzip2->unwritten = (struct bytes){workspace->text, workspace->column.size};
+    bzip2->unwritten = bzip2_unsort(&workspace->unsort, &workspace->column);
     bzip2->content_checksum = 0;
     bzip2->place = WRITING_BLOCK;
     return write_block(bzip2, flow);

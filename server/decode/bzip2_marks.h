@@ -1,8 +1,8 @@
 /* The 48-bit marks that start each block of a bzip2 stream, and its end. They lie at any bit.
  *
- * A seam is the place, on a whole byte, where 8 to 15 bits of a mark have been passed. All of the block
- * before lies before it, and the rest of the mark tells its own shift, so decoding can
- * start there with no other knowledge. Safe on any thread. */
+ * A seam is the place, on a whole byte, where 8 to 15 bits of a mark have been passed. The earlier block
+ * has ended by then, and the rest of the mark tells its own shift, so decoding can start there with no other
+ * knowledge. Safe on any thread. */
 #ifndef HAYRAKE_DECODE_BZIP2_MARKS_H
 #define HAYRAKE_DECODE_BZIP2_MARKS_H
 

@@ -8,13 +8,11 @@
 #define LENGTH_BITS 5
 /* The symbols below this are the digits of a run's length: 1 and 2, the lowest digit first. */
 #define RUN_SYMBOLS 2
-/* Its length is more than any code has. */
+/* The entry for bits that are no code. Its length is more than any code has. */
 #define NO_ENTRY (BZIP2_LONGEST_CODE_BITS + 1)
 
 /* The most recent bytes, which nearly every symbol of a text names, are kept in registers. */
 __extension__ typedef unsigned __int128 front_bytes;
-typedef uint32_t four_rows __attribute__((vector_size(4 * sizeof(uint32_t))));
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first of the front bytes is the lowest");
 
 /* The next 57 bits or more, from the top of the word. Zeros follow the end. */
 static inline uint64_t peek(const struct bzip2_bits *bits)
@@ -88,6 +86,7 @@ static enum bzip2_reading read_head(struct bzip2_symbols *symbols, struct bzip2_
         symbols->recent_tables[table] = table;
     column->size = 0;
     memset(column->counts, 0, sizeof column->counts);
+    memset(column->earlier_counts[0], 0, sizeof column->earlier_counts[0]);
     return BZIP2_READ;
 }
 
@@ -188,14 +187,24 @@ static inline front_bytes move_byte_to_front(front_bytes front, uint8_t *recent,
     return (front & ~moved) | (front << 8 & moved) | byte;
 }
 
-static inline void add_rows(uint32_t *rows, uint32_t count, uint32_t first)
+/* The fourth byte of each word is overwritten by the next row. */
+static inline void write_rows(uint8_t *rows, uint32_t count, uint32_t word)
 {
-    four_rows next = first + (four_rows){0 << 8, 1 << 8, 2 << 8, 3 << 8};
-    uint32_t done = 0;
+    const uint8_t *end = rows + (size_t)count * BZIP2_ROW_BYTES;
     do {
-        for (size_t i = 0; i < BZIP2_ROW_STEP; i += 4, next += 4 << 8)
-            memcpy(rows + done + i, &next, sizeof next);
-    } while ((done += BZIP2_ROW_STEP) < count);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BZIP2_ROW_STEP; i++, rows += BZIP2_ROW_BYTES, word += 1 << 8)
+            memcpy(rows, &word, sizeof word);
+    } while (rows < end);
+}
+
+/* For the rows of `byte` from `start` up to `end`, which have not been counted yet. */
+static void start_sections(struct bzip2_column *column, uint32_t start, uint32_t end, uint8_t byte)
+{
+    for (uint32_t section = start / BZIP2_SECTION_ROWS + 1; section <= end / BZIP2_SECTION_ROWS; section++) {
+        memcpy(column->earlier_counts[section], column->counts, sizeof column->counts);
+        column->earlier_counts[section][byte] += section * BZIP2_SECTION_ROWS - start;
+    }
 }
 
 /* Up to the next selector. Whether a symbol is a digit of a run cannot be predicted, so every symbol moves a
@@ -241,9 +250,11 @@ static enum bzip2_reading read_selection(struct bzip2_symbols *symbols, struct b
         }
         front = move_byte_to_front(front, symbols->recent_bytes, (symbol - 1) & ~if_digit);
         uint8_t byte = (uint8_t)front;
+        if (__builtin_expect((size ^ (size + count)) >= BZIP2_SECTION_ROWS, false))
+            start_sections(column, size, size + count, byte);
         uint32_t earlier = column->counts[byte];
         column->counts[byte] = earlier + count;
-        add_rows(column->rows + size, count, earlier << 8 | byte);
+        write_rows(column->rows + (size_t)size * BZIP2_ROW_BYTES, count, earlier << 8 | byte);
         size += count;
     }
     memcpy(symbols->recent_bytes, &front, sizeof front);

@@ -45,7 +45,7 @@ struct bzip2_symbols {
 
 enum bzip2_reading {
     BZIP2_READ,
-    BZIP2_NEEDS_BITS, /* fewer than 40 bytes are left, and the next call must start with them */
+    BZIP2_NEEDS_BITS, /* at most 40 bytes are left, and the next call must start with them */
     BZIP2_INVALID
 };
 

@@ -3,7 +3,12 @@
  * the text at once, and the stretches are put in order afterwards. Runs on any worker. */
 #include "server/decode/bzip2_unsort.h"
 
-#define LANES 32
+/* A lane's share of `walked`, which it fills from the end. No row is passed twice, so it is enough for as
+ * long as all lanes walk. */
+#define SHARE_BYTES (BZIP2_MOST_ROWS / BZIP2_LANES)
+_Static_assert(BZIP2_MOST_ROWS % BZIP2_LANES == 0 && SHARE_BYTES >= BZIP2_LANES * BZIP2_ROWS_PER_STRETCH,
+               "the shares hold every row, and one holds a block that is too small for all lanes");
+#define NO_PIECE UINT32_MAX
 
 /* The format's distances between the bytes whose low bit a randomised block has flipped. bzip2 0.9.0 wrote
  * such blocks, and so does Hadoop. */
@@ -34,9 +39,21 @@ static const uint16_t flip_distances[512] = {
     389, 707, 100, 626, 958, 165, 504, 920, 176, 193, 713, 857, 265, 203, 50,  668, 108, 645, 990, 626, 197,
     510, 357, 358, 850, 858, 364, 936, 638};
 
+struct lane {
+    uint32_t row;
+    uint32_t piece; /* or NO_PIECE */
+    uint32_t end;   /* of the piece, in the lane's share */
+};
+
 struct walk {
+    struct bzip2_unsort *scratch;
     const struct bzip2_column *column;
     uint32_t first_rows[256]; /* of the rotations that start with each byte */
+    struct lane lanes[BZIP2_LANES];
+    uint32_t lane_count, piece_count;
+    uint32_t free_bytes; /* at the start of each share, when the lanes stop */
+    /* What is left of that in the share that is being used up. */
+    uint32_t spare_start, spare_end;
 };
 
 static inline bool starts_stretch(uint32_t row, uint32_t origin)
@@ -45,64 +62,90 @@ static inline bool starts_stretch(uint32_t row, uint32_t origin)
 }
 
 /* Gives the row's byte, and returns the row of the byte before it. No two rows return the same one. */
-static inline uint32_t step_back(const struct walk *walk, uint32_t row, uint8_t *byte)
+static inline uint32_t step_back(const struct bzip2_column *column, const uint32_t *first_rows, uint32_t row,
+                                 uint8_t *out)
 {
-    uint32_t entry = walk->column->rows[row];
-    *byte = (uint8_t)entry;
-    return walk->first_rows[entry & UINT8_MAX] + (entry >> 8);
+    uint32_t word;
+    memcpy(&word, column->rows + (size_t)row * BZIP2_ROW_BYTES, sizeof word);
+    uint8_t byte = *out = (uint8_t)word;
+    uint32_t earlier = column->earlier_counts[row / BZIP2_SECTION_ROWS][byte];
+    return first_rows[byte] + earlier + (uint16_t)((word >> 8) - earlier);
 }
 
-/* Walks for as long as every lane has a stretch. No row is passed twice, so a lane's share of `walked` is
- * enough for it. A stretch that has not been reached, or not finished, stays empty. */
-static void walk_stretches(struct bzip2_unsort *scratch, const struct walk *walk)
+static struct lane start_stretch(uint32_t stretch, uint32_t origin, uint32_t end)
 {
-    const uint32_t size = walk->column->size, origin = walk->column->origin;
-    const uint32_t share = BZIP2_MOST_ROWS / LANES;
-    uint32_t unwalked = origin % BZIP2_ROWS_PER_STRETCH;
-    memset(scratch->stretches, 0, (size / BZIP2_ROWS_PER_STRETCH + 1) * sizeof *scratch->stretches);
-    if (size < LANES * BZIP2_ROWS_PER_STRETCH)
-        return;
-    uint32_t rows[LANES], first_rows[LANES], ends[LANES];
-    for (size_t lane = 0; lane < LANES; lane++, unwalked += BZIP2_ROWS_PER_STRETCH) {
-        rows[lane] = first_rows[lane] = unwalked;
-        ends[lane] = share;
-    }
-    for (uint32_t at = share; at-- > 0;) {
-        for (uint32_t lane = 0; lane < LANES; lane++) {
-            uint32_t row = rows[lane] =
-                step_back(walk, rows[lane], scratch->walked + at + (size_t)lane * share);
-            __builtin_prefetch(&walk->column->rows[row]);
+    return (struct lane){stretch * BZIP2_ROWS_PER_STRETCH + origin % BZIP2_ROWS_PER_STRETCH, stretch, end};
+}
+
+static void end_piece(struct walk *walk, uint32_t lane, uint32_t at, uint32_t before)
+{
+    walk->scratch->pieces[walk->lanes[lane].piece] =
+        (struct bzip2_piece){lane * SHARE_BYTES + at, walk->lanes[lane].end - at, before};
+    walk->lanes[lane].piece = NO_PIECE;
+}
+
+/* Walks for as long as every lane has a stretch. */
+static void walk_together(struct walk *walk)
+{
+    const struct bzip2_column *column = walk->column;
+    const uint32_t origin = column->origin;
+    const uint32_t stretches =
+        (column->size - 1 - origin % BZIP2_ROWS_PER_STRETCH) / BZIP2_ROWS_PER_STRETCH + 1;
+    const uint32_t lane_count = stretches < BZIP2_LANES ? stretches : BZIP2_LANES;
+    uint32_t started = 0, at = SHARE_BYTES;
+    for (; started < lane_count; started++)
+        walk->lanes[started] = start_stretch(started, origin, at);
+    for (bool are_all_busy = true; are_all_busy;) {
+        uint8_t *out = walk->scratch->walked + --at;
+        for (uint32_t lane = 0; lane < lane_count; lane++) {
+            uint32_t row =
+                step_back(column, walk->first_rows, walk->lanes[lane].row, out + (size_t)lane * SHARE_BYTES);
+            __builtin_prefetch(column->rows + (size_t)row * BZIP2_ROW_BYTES);
+            walk->lanes[lane].row = row;
             if (__builtin_expect(!starts_stretch(row, origin), true))
                 continue;
-            scratch->stretches[first_rows[lane] / BZIP2_ROWS_PER_STRETCH] =
-                (struct bzip2_stretch){lane * share + at, ends[lane] - at, row};
-            if (unwalked >= size)
-                return;
-            rows[lane] = first_rows[lane] = unwalked;
-            ends[lane] = at;
-            unwalked += BZIP2_ROWS_PER_STRETCH;
+            end_piece(walk, lane, at, row / BZIP2_ROWS_PER_STRETCH);
+            if (started < stretches)
+                walk->lanes[lane] = start_stretch(started++, origin, at);
+            else
+                are_all_busy = false;
         }
+    }
+    walk->lane_count = lane_count;
+    walk->piece_count = stretches;
+    walk->free_bytes = walk->spare_end = at;
+}
+
+/* Walks the rest of a stretch alone, into what the lanes have left of their shares. */
+static void finish_stretch(struct walk *walk, uint32_t row)
+{
+    for (bool has_ended = false; !has_ended;) {
+        if (walk->spare_end == walk->spare_start) {
+            walk->spare_start += SHARE_BYTES;
+            walk->spare_end = walk->spare_start + walk->free_bytes;
+        }
+        uint32_t end = walk->spare_end;
+        while (!has_ended && walk->spare_end > walk->spare_start) {
+            row = step_back(walk->column, walk->first_rows, row, &walk->scratch->walked[--walk->spare_end]);
+            has_ended = starts_stretch(row, walk->column->origin);
+        }
+        uint32_t piece = walk->piece_count++;
+        walk->scratch->pieces[piece] = (struct bzip2_piece){
+            walk->spare_end, end - walk->spare_end, has_ended ? row / BZIP2_ROWS_PER_STRETCH : piece + 1};
     }
 }
 
-/* Fills the text from its end until the walk is back at the origin, and returns how much is left before that.
- */
-static size_t join_stretches(const struct bzip2_unsort *scratch, const struct walk *walk, uint8_t *text)
+/* Fills the text from its end until it is back at the origin, and returns how much that was. */
+static size_t join_pieces(const struct bzip2_unsort *scratch, uint32_t origin, uint8_t *text_end)
 {
-    const uint32_t origin = walk->column->origin;
-    size_t left = walk->column->size;
-    uint32_t row = origin;
+    size_t size = 0;
+    const struct bzip2_piece *last = &scratch->pieces[origin / BZIP2_ROWS_PER_STRETCH], *piece = last;
     do {
-        const struct bzip2_stretch *stretch = &scratch->stretches[row / BZIP2_ROWS_PER_STRETCH];
-        if (starts_stretch(row, origin) && stretch->size > 0) {
-            left -= stretch->size;
-            memcpy(text + left, scratch->walked + stretch->start, stretch->size);
-            row = stretch->next_row;
-        } else {
-            row = step_back(walk, row, &text[--left]);
-        }
-    } while (row != origin);
-    return left;
+        size += piece->size;
+        memcpy(text_end - size, scratch->walked + piece->start, piece->size);
+        piece = &scratch->pieces[piece->before];
+    } while (piece != last);
+    return size;
 }
 
 /* The walk of a text that repeats itself passes only one period, which it has left at the end. */
@@ -121,15 +164,23 @@ static void flip_bits_back(uint8_t *text, size_t size)
         text[at] ^= 1;
 }
 
-void bzip2_unsort(struct bzip2_unsort *scratch, const struct bzip2_column *column, uint8_t *text)
+struct bytes bzip2_unsort(struct bzip2_unsort *scratch, struct bzip2_column *column)
 {
-    struct walk walk = {.column = column};
+    struct walk walk = {.scratch = scratch, .column = column};
     for (size_t byte = 1; byte < LENGTH_OF(walk.first_rows); byte++)
         walk.first_rows[byte] = walk.first_rows[byte - 1] + column->counts[byte - 1];
-    walk_stretches(scratch, &walk);
-    size_t left = join_stretches(scratch, &walk, text);
-    if (left > 0)
-        repeat_period(text, column->size, column->size - left);
+    walk_together(&walk);
+    for (uint32_t lane = 0; lane < walk.lane_count; lane++) {
+        if (walk.lanes[lane].piece == NO_PIECE)
+            continue;
+        end_piece(&walk, lane, walk.free_bytes, walk.piece_count);
+        finish_stretch(&walk, walk.lanes[lane].row);
+    }
+    uint8_t *text = column->rows;
+    size_t period = join_pieces(scratch, column->origin, text + column->size);
+    if (period < column->size)
+        repeat_period(text, column->size, period);
     if (column->is_randomised)
         flip_bits_back(text, column->size);
+    return (struct bytes){text, column->size};
 }

@@ -6,17 +6,20 @@
 
 /* A stretch of the text starts at one row in so many. */
 #define BZIP2_ROWS_PER_STRETCH 512
+/* Stretches that are walked at once. */
+#define BZIP2_LANES 32
 
 /* Scratch space. */
 struct bzip2_unsort {
-    struct bzip2_stretch {
+    /* One for the start of each stretch, and then those of the few stretches that are walked in parts. */
+    struct bzip2_piece {
         uint32_t start, size; /* in `walked` */
-        uint32_t next_row;
-    } stretches[BZIP2_MOST_ROWS / BZIP2_ROWS_PER_STRETCH + 1];
+        uint32_t before;      /* the piece before it in the text */
+    } pieces[BZIP2_MOST_ROWS / BZIP2_ROWS_PER_STRETCH + 1 + 2 * BZIP2_LANES];
     uint8_t walked[BZIP2_MOST_ROWS];
 };
 
-/* Writes a byte of `text` for each row. */
-void bzip2_unsort(struct bzip2_unsort *scratch, const struct bzip2_column *column, uint8_t *text);
+/* The text has a byte for each row, and takes the place of the rows. */
+struct bytes bzip2_unsort(struct bzip2_unsort *scratch, struct bzip2_column *column);
 
 #endif

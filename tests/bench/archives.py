@@ -109,8 +109,8 @@ def side_by_side(command: Command) -> Command:
 
 
 def split_streams(runner: Runner) -> Iterator[Figure]:
-    """Two cores of a shared host may do far less than twice the work of one, so two runs of one thread each show
-    what they give in the same rounds."""
+    """Two cores of a shared host may do far less than twice the work of one. Two separate counts, in the same
+    rounds, show what they give."""
     for work, size, suffix, target in (
         ("One BGZF file", "256m", "bgzf.gz", 1.6),
         ("One zstd file of 64 frames", "256m", "frames.zst", 1.7),

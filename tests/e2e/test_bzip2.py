@@ -1,9 +1,10 @@
-"""Hayrake's bzip2 decoder beside libbz2, which Python's module uses. A block's checksum covers the order of its
-content, so a row that is `ok` has all of it right."""
+"""Hayrake's bzip2 decoder beside libbz2, which Python's module uses. A block's checksum covers the order
+of its content, so a row that is `ok` has all of it right."""
 
 import bz2
 import os
 import random
+import re
 
 import pytest
 
@@ -48,10 +49,15 @@ def test_any_content_comes_back(tmp_path, threads):
         "runs-past-a-call": b"\n" * 3_000_000,
         "one-period": b"ab\n" * 50_000,
         "long-period": chance.randbytes(9_001) * 7,
+        "rows-of-one-byte-across-sections": b"ab" * 200_000 + b"c",
         **{f"ends-in-{length}": b"some text before it" + b"\n" * length for length in range(1, 18)},
-        **{f"size-{size}": log(400)[:size] for size in (*range(1, 14), *range(16_383, 16_386))},
+        **{
+            f"size-{size}": log(400)[:size] for size in (*range(1, 14), 511, 512, 513, 15_872, 16_384, 16_385)
+        },
     }
-    files = {case: bz2.compress(content, 1) for case, content in contents.items()}
+    files = {
+        case: bz2.compress(content, 5 if "sections" in case else 1) for case, content in contents.items()
+    }
     check_sound(tmp_path, {**files, "largest-block": bz2.compress(log(20_000), 9)}, "-j", threads)
 
 
@@ -74,6 +80,18 @@ def test_blocks_that_no_compressor_writes_are_read_as_libbz2_reads_them(tmp_path
     assert sum(case.startswith("cycles") for case in files) >= 3
     check_sound(tmp_path, files)
     assert brief(count_piped(files["tables-longer-than-a-call"])) == [whole(TEXT)]
+
+
+def test_a_stretch_that_outgrows_its_lane_is_walked_to_its_end(tmp_path):
+    # Each row leads 512 rows on, so the walk passes the rows at which lanes start, and then all the rest.
+    column = b"b" * 512 + b"a" * (175 * 512 + 1)
+    content = re.sub(rb"(?s)(.)\1{3}(.)", lambda run: run[1] * (4 + run[2][0]), unsort(column, 0))
+    check_sound(tmp_path, {"long": stream(content, column, 0)})
+
+
+@pytest.mark.parametrize("option", ["--max-decoder-memory", "--decoder-budget"])
+def test_it_needs_no_more_memory_than_the_first_release(tmp_path, option):
+    check_sound(tmp_path, {"largest-block": bz2.compress(log(20_000), 9)}, option, 3_700_000)
 
 
 def test_randomised_blocks_are_read(tmp_path):
