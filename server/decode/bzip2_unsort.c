@@ -45,7 +45,7 @@ struct lane {
     uint32_t end;   /* of the piece, in the lane's share */
 };
 
-struct walk {
+struct row_walk {
     struct bzip2_unsort *scratch;
     const struct bzip2_column *column;
     uint32_t first_rows[256]; /* of the rotations that start with each byte */
@@ -77,7 +77,7 @@ static struct lane start_stretch(uint32_t stretch, uint32_t origin, uint32_t end
     return (struct lane){stretch * BZIP2_ROWS_PER_STRETCH + origin % BZIP2_ROWS_PER_STRETCH, stretch, end};
 }
 
-static void end_piece(struct walk *walk, uint32_t lane, uint32_t at, uint32_t before)
+static void end_piece(struct row_walk *walk, uint32_t lane, uint32_t at, uint32_t before)
 {
     walk->scratch->pieces[walk->lanes[lane].piece] =
         (struct bzip2_piece){lane * SHARE_BYTES + at, walk->lanes[lane].end - at, before};
@@ -85,7 +85,7 @@ static void end_piece(struct walk *walk, uint32_t lane, uint32_t at, uint32_t be
 }
 
 /* Walks for as long as every lane has a stretch. */
-static void walk_together(struct walk *walk)
+static void walk_together(struct row_walk *walk)
 {
     const struct bzip2_column *column = walk->column;
     const uint32_t origin = column->origin;
@@ -117,7 +117,7 @@ static void walk_together(struct walk *walk)
 }
 
 /* Walks the rest of a stretch alone, into what the lanes have left of their shares. */
-static void finish_stretch(struct walk *walk, uint32_t row)
+static void finish_stretch(struct row_walk *walk, uint32_t row)
 {
     for (bool has_ended = false; !has_ended;) {
         if (walk->spare_end == walk->spare_start) {
@@ -166,7 +166,7 @@ static void flip_bits_back(uint8_t *text, size_t size)
 
 struct bytes bzip2_unsort(struct bzip2_unsort *scratch, struct bzip2_column *column)
 {
-    struct walk walk = {.scratch = scratch, .column = column};
+    struct row_walk walk = {.scratch = scratch, .column = column};
     for (size_t byte = 1; byte < LENGTH_OF(walk.first_rows); byte++)
         walk.first_rows[byte] = walk.first_rows[byte - 1] + column->counts[byte - 1];
     walk_together(&walk);

@@ -2,7 +2,7 @@
 #include "server/match/few_literals.h"
 
 /* A place in a part of the text, with a bit for each entry whose key may start there. */
-struct candidate {
+struct key_candidate {
     uint16_t start, entries;
 };
 _Static_assert(FINGERPRINT_MAX_STARTS <= UINT16_MAX && FEW_LITERALS_MAX <= 16, "a candidate holds both");
@@ -104,7 +104,7 @@ static unsigned entries_at(const struct few_literals *few, const uint8_t *data)
 }
 
 /* Returns how many there are. Few masks have more than two starts, and those two take no branch. */
-static size_t list_starts(uint64_t marked, const uint64_t *masks, struct candidate *candidates)
+static size_t list_starts(uint64_t marked, const uint64_t *masks, struct key_candidate *candidates)
 {
     size_t count = 0;
     for (; marked; marked &= marked - 1) {
@@ -123,13 +123,13 @@ static size_t list_starts(uint64_t marked, const uint64_t *masks, struct candida
 
 /* Gives the candidates their entries, and drops those that have none. Returns how many are left. */
 static size_t look_up_entries(const struct few_literals *few, const uint8_t *data,
-                              struct candidate *candidates, size_t count)
+                              struct key_candidate *candidates, size_t count)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         uint16_t start = candidates[i].start;
         unsigned entries = entries_at(few, data + start);
-        candidates[kept] = (struct candidate){start, (uint16_t)entries};
+        candidates[kept] = (struct key_candidate){start, (uint16_t)entries};
         kept += entries != 0;
     }
     return kept;
@@ -140,7 +140,7 @@ static size_t look_up_entries(const struct few_literals *few, const uint8_t *dat
 void few_literals_scan(const struct few_literals *few, const struct literal_scan *scan)
 {
     uint64_t masks[FINGERPRINT_MASKS];
-    struct candidate candidates[FINGERPRINT_MAX_STARTS + 1];
+    struct key_candidate candidates[FINGERPRINT_MAX_STARTS + 1];
     for (size_t from = 0; from < scan->text.size; from += FINGERPRINT_MAX_STARTS) {
         struct bytes part = bytes_first(bytes_after(scan->text, from), FINGERPRINT_MAX_STARTS);
         uint64_t marked = few->kernels.mark_fingerprints(&few->fingerprints, part.data,
