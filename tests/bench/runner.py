@@ -14,7 +14,7 @@ from bench.commands import Answer, Command
 from bench.figures import Figure, Timing
 from bench.peers import require
 
-FEWEST_ROUNDS = 7
+FEWEST_ROUNDS = 15
 MOST_ROUNDS = 41
 SECONDS_FOR_A_RACE = 4
 
