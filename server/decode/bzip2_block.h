@@ -2,8 +2,8 @@
  *
  *     bits -> bzip2_symbols -> column -> bzip2_unsort -> text -> bzip2_runs -> content
  *
- * libbz2 takes four times as long, since it follows one row of the column at a time and waits for memory at
- * each. A block is used by one thread at a time. */
+ * libbz2 takes several times as long, since it follows one row of the column at a time and waits for memory
+ * at each. A block is used by one thread at a time. */
 #ifndef HAYRAKE_DECODE_BZIP2_BLOCK_H
 #define HAYRAKE_DECODE_BZIP2_BLOCK_H
 
