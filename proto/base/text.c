@@ -35,13 +35,14 @@ static bool is_any(uint32_t character)
     return true;
 }
 
-static bool is_harmless(uint32_t character)
+static inline bool is_harmless(uint32_t character)
 {
-    bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    if (character < 0xa0)
+        return character >= 0x20 && character < 0x7f;
     bool reorders = character == 0x61c || character == 0x200e || character == 0x200f ||
                     (character >= 0x2028 && character <= 0x202e) ||
                     (character >= 0x2066 && character <= 0x2069);
-    return !control && !reorders;
+    return !reorders;
 }
 
 /* The longest prefix of valid characters that all pass `accept`. */

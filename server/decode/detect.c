@@ -14,6 +14,7 @@
  * rule most out. */
 static struct {
     uint64_t formats_by_first_byte[256];   /* a bit for each format with a magic number that can start so */
+    uint64_t formats_by_signature;         /* a bit for each format that is told in another way */
     uint64_t suffix_endings[BYTE_CLASSES]; /* a bit for the classes of each suffix's last two bytes */
 } shortcuts;
 
@@ -31,6 +32,8 @@ static void add_shortcuts(const struct format *format)
         for (unsigned byte = first == '?' ? 0 : first; byte <= (first == '?' ? UINT8_MAX : first); byte++)
             shortcuts.formats_by_first_byte[byte] |= bit;
     }
+    if (format->recognises || (format->codec && format->codec->starts_stream))
+        shortcuts.formats_by_signature |= bit;
     for (const char *end = format->suffixes; end && (end = strchr(end, ' ')); end++)
         shortcuts.suffix_endings[class_of((uint8_t)end[-2])] |= UINT64_C(1) << class_of((uint8_t)end[-1]);
 }
@@ -113,7 +116,9 @@ static bool starts_stream(const struct format *format, struct bytes head)
 
 static const struct format *detect_by_signature(struct bytes head, const struct format *claim)
 {
-    for (const struct format *format = formats; format < formats + format_count; format++) {
+    need_shortcuts();
+    for (uint64_t left = shortcuts.formats_by_signature; left; left &= left - 1) {
+        const struct format *format = &formats[__builtin_ctzll(left)];
         if (format->traits & TRAIT_NEEDS_SUFFIX && !(claim && strstr(claim->suffixes, format->suffixes)))
             continue;
         if ((format->recognises && format->recognises(head)) || starts_stream(format, head))

@@ -225,8 +225,8 @@ static struct bytes copy_line(struct lines *lines, struct bytes data)
 /* How much of `data`, which starts a line, can be matched where it lies. */
 static size_t size_in_place(const struct lines *lines, struct bytes data, size_t readable_after)
 {
-    size_t lacking =
-        readable_after < MULTI_LITERAL_SLACK_BYTES ? MULTI_LITERAL_SLACK_BYTES - readable_after : 0;
+    size_t slack = patterns_slack_bytes(lines->patterns);
+    size_t lacking = readable_after < slack ? slack - readable_after : 0;
     size_t size = data.size > lacking ? data.size - lacking : 0;
     /* No line in a text of this size can be over the limit. */
     if (lines->patterns->regex_count > 0 && size > lines->max_line_bytes)
@@ -237,6 +237,9 @@ static size_t size_in_place(const struct lines *lines, struct bytes data, size_t
 
 void lines_feed(struct lines *lines, struct bytes data, size_t readable_after)
 {
+    /* Only a first line that may start with the mark need be copied. */
+    if (lines->open.size == 0 && data.size > 0 && data.data[0] != (uint8_t)UTF8_MARK[0])
+        lines->may_start_bom = false;
     while (data.size > 0 && !matcher_has_given_up(lines->matcher)) {
         bool is_fresh = !lines->skipping && !lines->may_start_bom && lines->open.size == 0;
         size_t size = is_fresh ? size_in_place(lines, data, readable_after) : 0;

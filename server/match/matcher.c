@@ -343,7 +343,6 @@ static bool find_literal(struct matcher *matcher, size_t id, size_t from, struct
 
 static void count_literal(struct matcher *matcher, size_t id)
 {
-
     size_t to = matcher->text->to;
     struct match_range match;
     size_t from = first_start(matcher, id);

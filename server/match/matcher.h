@@ -6,7 +6,7 @@
 #include "server/match/patterns.h"
 
 /* Whole lines, each with its newline; or a window on one line that is too long to hold, in which only
- * literals are counted. MULTI_LITERAL_SLACK_BYTES readable bytes follow it. */
+ * literals are counted. patterns_slack_bytes() readable bytes follow it. */
 struct match_block {
     const uint8_t *data;
     size_t size;

@@ -72,6 +72,12 @@ static inline bool patterns_are_bare(const struct patterns *patterns)
     return !patterns->options.word_regexp && !patterns->options.line_regexp && !patterns->options.occurrences;
 }
 
+/* How many bytes after a text must be readable for it to be matched where it lies. */
+static inline size_t patterns_slack_bytes(const struct patterns *patterns)
+{
+    return patterns->multi_literal ? MULTI_LITERAL_SLACK_BYTES : 0;
+}
+
 /* How many times matching reads a text. */
 size_t patterns_passes(const struct patterns *patterns);
 

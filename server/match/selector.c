@@ -104,7 +104,7 @@ static struct bytes made_fit(struct selector *selector, struct bytes part)
 {
     bool has_newline = part.data[part.size - 1] == '\n';
     size_t readable_after = selector->block.size - selector->part_end + selector->readable_after;
-    if (has_newline && (readable_after >= MULTI_LITERAL_SLACK_BYTES || !selector->patterns->multi_literal))
+    if (has_newline && readable_after >= patterns_slack_bytes(selector->patterns))
         return part;
 
     struct buffer *copy = &selector->copy;
