@@ -282,3 +282,10 @@ def test_fields_lists_an_object_by_its_keys_for_people_alone():
     assert "An object is listed by its keys" in text
     assert b"An object" not in run("--fields", "-", input=b'{"a":1}\n').stdout
     assert {row[3] for row in groups(count("--fields", "-", input=line))} == {"a", "a.b", *names}
+
+
+@pytest.mark.parametrize("text", ['{"a":{"b":1}}\n{"a":"timeout"}\n', '{"a":"{main} started","a.b":3}\n'])
+def test_fields_lists_what_is_not_always_an_object(text):
+    listed = run("--fields", "-", input=text.encode()).stdout.decode()
+    assert [row.split()[0] for row in listed.splitlines() if row.startswith("    ")] == ["a", "a.b"]
+    assert "An object" not in listed

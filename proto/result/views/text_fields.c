@@ -12,6 +12,7 @@
 /* The keys are the table's own, since none of them is a time. */
 struct listed_field {
     struct bytes keys[FIELD_LIST_KEY_COUNT];
+    uint64_t event_count;
 };
 
 static int compare_fields(const void *left, const void *right)
@@ -65,17 +66,18 @@ static bool is_same_content(const struct listed_field *a, const struct listed_fi
            bytes_equal(a->keys[FIELD_LIST_LAYOUT], b->keys[FIELD_LIST_LAYOUT]);
 }
 
-/* Whether the first field is a JSON object, some of whose keys are among the others. */
+/* Whether the first field is a JSON object in all its events, as a key of it among the others shows. */
 static bool is_listed_by_keys(const struct listed_field *fields, size_t count)
 {
     struct bytes name = fields->keys[FIELD_LIST_FIELD];
-    if (!bytes_start_with(fields->keys[FIELD_LIST_EXAMPLES], bytes_of("{")))
+    if (!bytes_start_with(fields->keys[FIELD_LIST_EXAMPLES], bytes_of("{\"")))
         return false;
     for (size_t i = 1; i < count && is_same_content(fields, &fields[i]); i++) {
         struct bytes other = fields[i].keys[FIELD_LIST_FIELD];
         if (!bytes_start_with(other, name))
             break;
-        if (other.size > name.size && other.data[name.size] == '.')
+        if (other.size > name.size && other.data[name.size] == '.' &&
+            fields[i].event_count == fields->event_count)
             return true;
     }
     return false;
@@ -118,8 +120,10 @@ static void write_end(struct report *report, const struct summary *summary)
     size_t count = 0;
     struct table_cursor cursor;
     table_cursor_init(&cursor, summary->table, false);
-    for (const struct table_row *row; (row = table_next(&cursor));)
-        memcpy(fields[count++].keys, row->keys, sizeof fields->keys);
+    for (const struct table_row *row; (row = table_next(&cursor)); count++) {
+        memcpy(fields[count].keys, row->keys, sizeof fields->keys);
+        fields[count].event_count = values_get(row->values, report->schema, 0).count;
+    }
     qsort(fields, count, sizeof *fields, compare_fields);
     size_t shown = drop_objects(fields, count);
     for (size_t done = 0; done < shown && report_drain(report);)
