@@ -136,7 +136,7 @@ void condition_hints_add_negated(const struct query *query, const struct conditi
         struct bytes text = query->events.where.items[i];
         struct condition_hint hint;
         if (checks->effects[i] == CONDITION_KEPT_ALL && find_in_text(text, true, &hint))
-            warnings_add_general(warnings, "--where '%s' left no event out: %s", excerpt_of(text).text,
-                                 hint.text);
+            warnings_add_general(warnings, "--where '%s' left no event out that would otherwise count: %s",
+                                 excerpt_of(text).text, hint.text);
     }
 }

@@ -187,10 +187,11 @@ static void warn_of_empty_groups(struct summary *summary)
     if (field_count == 0)
         return;
     warnings_add_general(aggregate_warnings(summary->aggregate),
-                         "%zu %s not shown, because '%s'%s no value to measure there, or the result is 0; "
+                         "%zu %s not shown%s, because '%s'%s no value to measure there, or the result is 0; "
                          "add --events to see every group",
-                         count, count == 1 ? "group is" : "groups are", excerpt_of(field).text,
-                         field_count == 1 ? " has" : " and the other fields have");
+                         count, count == 1 ? "group is" : "groups are",
+                         schema->has_periods ? ", or shown as a period without events" : "",
+                         excerpt_of(field).text, field_count == 1 ? " has" : " and the other fields have");
 }
 
 /* Another shard or daemon may have the fields and the matches that this one lacks. */

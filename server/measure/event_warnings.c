@@ -47,12 +47,12 @@ static const struct warning_kind total_row = {
     "a condition such as --where '1!=Total' leaves a row out",
 };
 
-static const struct warning_kind doubtful_levels = {
-    "its levels are numbers, which were read as pino's (40 is warn) and not as Python's (40 is error)",
-    NULL,
-    "its keys do not settle which they are, so if they are Python's, use the field itself in place of "
-    "_level, "
-    "as in --where 'level>=40'",
+static const struct warning_kind doubtful_level = {
+    "event has a number for a level, which was read as pino's (40 is warn) and not as Python's (40 is error)",
+    "events have numbers for levels, which were read as pino's (40 is warn) and not as Python's (40 is "
+    "error)",
+    "the other keys do not settle it, so for Python use the field itself in place of _level, as in --where "
+    "'level>=40'",
 };
 
 static const struct warning_kind journal_levels = {
@@ -117,8 +117,7 @@ void event_warnings_raise(struct stage *stage)
     raise_kind(stage, &crowded, &stage->crowded);
     warnings_raise(aggregate_warnings(stage->aggregate), &json_document,
                    stage->profile->layout->is_json_document, (struct position){0});
-    warnings_raise(aggregate_warnings(stage->aggregate), &doubtful_levels,
-                   stage->profile->layout->doubts_levels, (struct position){0});
+    raise_kind(stage, &doubtful_level, &stage->doubtful_levels);
     raise_kind(stage, &total_row, &stage->total_rows);
     raise_kind(stage, &doubtful_point, &stage->doubtful_points);
     if (!stage->query->times.are_needed)

@@ -141,9 +141,22 @@ static void note_effect(struct stage *stage, size_t condition, const bool *marks
     }
 }
 
+/* Before the conditions, since one on `_level` may leave such an event out by mistake. */
+static void sight_doubtful_levels(struct stage *stage)
+{
+    if (!memchr(stage->batch->doubts_level, true, stage->batch->count))
+        return;
+    for (size_t place = 0; place < stage->selection.count; place++) {
+        size_t event = stage->selection.events[place];
+        if (stage->batch->doubts_level[event] && is_in_window(stage, event))
+            stage_sight(stage, &stage->doubtful_levels, event);
+    }
+}
+
 void filter_by_fields(struct stage *stage)
 {
     const struct filter_plan *filter = &stage->plan->filter;
+    sight_doubtful_levels(stage);
     for (const struct test *test = filter->tests; test < filter->tests + filter->count; test++) {
         if (test->kind == TEST_LINES)
             continue;

@@ -23,6 +23,12 @@ static bool is_plain_text(struct bytes regex)
 
 static bool compile_level(struct test *test, struct error *error)
 {
+    if (layout_level_is_on_both_scales(test->text))
+        return error_set(
+            error,
+            "--where: '%s' is one level for pino and another for Python; give _level a name such as "
+            "warn or error, or compare the log's own field, as in 'level>=40'",
+            excerpt_of(test->text).text);
     test->kind = TEST_LEVEL;
     test->level = layout_level_rank(test->text);
     return test->level >= 0 ||

@@ -36,8 +36,8 @@ struct stage {
     struct outcome outcome;
     bool has_given_up;            /* nothing more can be counted */
     struct layout_reader *reader; /* that made the batch */
-    struct field_sighting misfits, crowded, timeless, repeated_times, doubtful_points, total_rows,
-        non_numbers[FIELDS_MAX];
+    struct field_sighting misfits, crowded, timeless, repeated_times, doubtful_points, doubtful_levels,
+        total_rows, non_numbers[FIELDS_MAX];
 };
 
 static inline void stage_sight(struct stage *stage, struct field_sighting *sighting, size_t event)

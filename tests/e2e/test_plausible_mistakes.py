@@ -1,6 +1,7 @@
 """Queries and files that give a plausible wrong number unless they are read with care, or get a warning."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -36,6 +37,9 @@ PYTHON = '{"level":40,"funcName":"main","msg":"a"}\n'
         ('{"name":"a","hostname":"h","pid":1,"level":40,"msg":"a","v":0}\n', "warn"),
         (PYTHON, "error"),
         ('{"asctime":"2026-03-01 10:00:00,123","severity":30,"hostname":"h"}\n', "warn"),
+        ('{"level":30,"exc_info":null}\n', "warn"),
+        ('{"hostname":"h","level":40,"msg":"a","pid":1,"time":1772323200000}\n', "warn"),
+        ('{"level": 40, "time": "2026-03-01T10:00:00Z", "pid": 1, "hostname": "h"}\n', "warn"),
         ("level=20 funcName=main msg=a\n", "info"),
         ("level,funcName,msg\n50,main,a\n50,main,b\n50,main,c\n", "fatal"),
         ("2026-03-01 10:00:00 INFO battery is at level=40\n", "info"),
@@ -56,15 +60,46 @@ def test_other_keys_tell_the_scale_of_a_level(text, level):
         '{"time":1772323200.5,"level":40,"pid":1,"hostname":"h","msg":"a"}\n',
         '{"level":40,"pid":1,"hostname":"h","v":0,"funcName":"main"}\n',
         "Mar  1 10:00:00 h app[1]: level=40 msg=a\n",
-        PINO * 20 + PYTHON,
-        '{"msg":"starting"}\n' * 20 + '{"level":40}\n',
+        '{"level":40,"a":1,"time":"2026-03-01T10:00:00Z","pid":1,"hostname":"h"}\n',
+        PINO * 2000 + '{"level":40}\n',
+        '{"msg":"starting"}\n' * 5000 + '{"level":40}\n',
     ],
+    ids=lambda text: text.splitlines()[0],
 )
 def test_a_number_on_either_scale_gets_a_warning(text):
     result = ask(text, "--where=_level=warn")
     [warning] = result["warnings"]
     assert "not as Python's" in warning and result["total"]["events"] == text.count("40")
+    assert "1 event has" in warning and f"line {len(text.splitlines())};" in warning
+    assert ask(text, "--where=_level=error")["warnings"] == [warning]
     assert not ask(text, "--by=level")["warnings"]
+
+
+@pytest.mark.parametrize("start", ['{"message":"boot"}\n', '{"level":"info"}\n', PINO, PYTHON])
+def test_each_event_has_its_own_scale(start):
+    before = levels(ask(start, "--by=_level"))
+    wanted = Counter({level: 5000 for level in before}) + Counter(warn=3, error=5)
+    result = ask(start * 5000 + (PINO + PYTHON) * 3 + PYTHON * 2, "--by=_level")
+    assert (levels(result), result["warnings"]) == (wanted, [])
+
+
+def test_the_time_tells_the_scale_also_when_it_is_read_as_a_time():
+    result = ask(PINO * 3, "--by=_level", "--since=2026-01-01")
+    assert (levels(result), result["warnings"]) == ({"warn": 3}, [])
+
+
+def test_only_a_level_in_the_window_is_doubted():
+    text = "time=2026-03-01T10:00:00Z level=40\ntime=2026-03-02T10:00:00Z level=info\n"
+    for since, warnings in (("2026-03-01", 1), ("2026-03-02", 0)):
+        assert len(ask(text, "--by=_level", "--since", since)["warnings"]) == warnings
+
+
+def test_a_condition_on_the_level_takes_no_number_of_both_scales():
+    for condition in ("_level>=40", "_level=10", "_level!=59"):
+        done = run("--where", condition, "-", input=PYTHON.encode())
+        assert done.returncode == 2 and b"one level for pino and another for Python" in done.stderr
+    for condition in ("_level=3", "_level<60", "_level>=400", "level>=40"):
+        assert ask(PYTHON, "--where", condition)["total"]["events"] == 1
 
 
 @pytest.mark.parametrize("row", ["Total,,7", ",TOTAL:,7", '"Grand Total","",7'])
@@ -143,7 +178,7 @@ def test_a_plain_zero_or_a_condition_that_chooses_gets_no_hint():
 def test_a_habit_that_leaves_nothing_out_gets_a_hint(condition, advice):
     result = ask("status=500 method=GET\n", "--where=method=GET", "--where", condition)
     [warning] = result["warnings"]
-    assert f"'{condition}' left no event out" in warning and advice in warning
+    assert f"'{condition}' left no event out that would otherwise count" in warning and advice in warning
     assert result["total"]["events"] == 1
 
 
@@ -199,6 +234,9 @@ def test_groups_that_are_not_shown_are_counted_in_a_warning():
     result = ask(text, "--by=k", "--sum=v", "--events")
     assert (len(result["groups"]), result["warnings"]) == (3, [])
     assert not ask(text, "--by=k", "--byte=49")["warnings"]
+    timed = "".join(f"time=2026-03-01T10:0{minute}:00Z v={v}\n" for minute, v in enumerate((1, 0, 3)))
+    [warning] = ask(timed, "--every=1m", "--sum=v")["warnings"]
+    assert warning.startswith("1 group is not shown, or shown as a period without events")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 /* Binds a query's fields to a content's layout, and answers what a caller may assume of them. Any thread. */
 #include "server/events/layouts/layouts.h"
 #include "server/events/layouts/level.h"
+#include "server/events/layouts/level_scale.h"
 #include "server/events/layouts/log_format.h"
 
 #define KNOWN_NAME(constant, name) [constant] = (name),
@@ -23,7 +24,7 @@ struct key_target profile_listing_target(const struct profile *profile, struct b
     target.is_wanted = true;
     for (unsigned i = 0; level_keys[i] && target.role == ROLE_NONE; i++)
         if (keys_role_matches(bytes_of(level_keys[i]), name))
-            target = (struct key_target){true, target.field, ROLE_LEVEL, (uint8_t)(i + 1)};
+            target = (struct key_target){true, target.field, ROLE_LEVEL, (uint8_t)(i + 1), SIGN_NONE};
     return target;
 }
 
@@ -84,10 +85,10 @@ void profile_bind(struct profile *profile)
     }
     if (plan->reads_times)
         add_time_keys(profile);
-    if (profile->python_level_key)
-        keys_add_role(keys, bytes_of(profile->python_level_key), ROLE_LEVEL, LEVEL_PYTHON_RANK);
-    if (plan->wants_level)
+    if (plan->wants_level) {
         add_role(keys, level_keys, ROLE_LEVEL);
+        scale_signs_add_keys(keys);
+    }
     if (plan->wants_template)
         add_role(keys, message_keys, ROLE_MESSAGE);
 

@@ -1,5 +1,6 @@
 /* Runs a layout's scan over the events of a batch, and adds what every layout has: columns, the level, the
  * template and the time. One thread at a time. */
+#include "server/events/layouts/level.h"
 #include "server/events/layouts/reader.h"
 #include "server/events/layouts/template.h"
 
@@ -16,12 +17,22 @@ ALWAYS_INLINE bool scan_event(struct layout_reader *reader, size_t event, event_
     scanner->seen = 0;
     scanner->line_reading = TIME_ABSENT;
     memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
+    scanner->signs = (struct scale_signs){0};
     return reader->batch.fits[event] != EVENT_TOO_LONG && scan(scanner, text);
 }
 
 static struct bytes role_value(const struct scanner *scanner, enum key_role role)
 {
     return scanner->ranks[role] == NO_RANK ? (struct bytes){0} : scanner->roles[role];
+}
+
+/* A number that may be on either scale is read as pino's. */
+static struct bytes level_of(const struct scanner *scanner, bool *is_doubtful)
+{
+    enum level_scale scale = scanner->signs.number.data ? level_scale_of(&scanner->signs) : SCALE_PINO;
+    *is_doubtful = scale == SCALE_DOUBTFUL;
+    return scale == SCALE_PYTHON ? level_name_for_python(scanner->signs.number)
+                                 : role_value(scanner, ROLE_LEVEL);
 }
 
 static struct bytes awk_column(struct bytes text, uint64_t index)
@@ -42,7 +53,7 @@ static void derive_fields(struct layout_reader *reader, size_t event)
         const struct layout_field *field = &plan->fields[i];
         struct bytes *value = &reader->values[i][event];
         if (field->kind == LAYOUT_FIELD_LEVEL)
-            *value = role_value(scanner, ROLE_LEVEL);
+            *value = level_of(scanner, &reader->batch.doubts_level[event]);
         else if (field->kind == LAYOUT_FIELD_TEMPLATE)
             *value = template_of(&scanner->arena, message.data ? message : text);
         else if (field->kind == LAYOUT_FIELD_REPEAT)
@@ -152,7 +163,7 @@ void layout_list_fields(struct layout_reader *reader, size_t event, layout_field
     scanner->wanted_known = UINT32_MAX;
     scanner->wants_pairs = true;
     scanner_list(scanner, bytes_of("_time"), layout_time_text(reader, event));
-    scanner_list(scanner, bytes_of("_level"), role_value(scanner, ROLE_LEVEL));
+    scanner_list(scanner, bytes_of("_level"), level_of(scanner, &(bool){false}));
     scanner->on_field = NULL;
     scanner->wanted_known = scanner->profile->wanted_known;
     scanner->wants_pairs = scanner->profile->wants_pairs;

@@ -101,15 +101,15 @@ void header_bind(struct header *header, const struct layout_plan *plan, const st
 {
     size_t count = 0;
     for (size_t i = 0; i < plan->field_count; i++)
-        pick_field(header, &count, &plan->fields[i], (struct key_target){true, (uint8_t)i, ROLE_NONE, 0},
-                   by_number);
+        pick_field(header, &count, &plan->fields[i],
+                   (struct key_target){.is_wanted = true, .field = (uint8_t)i}, by_number);
     if (plan->time_field.name.data)
-        pick_field(header, &count, &plan->time_field, (struct key_target){true, NO_FIELD, ROLE_TIME, 0},
-                   by_number);
+        pick_field(header, &count, &plan->time_field,
+                   (struct key_target){.is_wanted = true, .field = NO_FIELD, .role = ROLE_TIME}, by_number);
     for (size_t column = 0; column < header->count; column++) {
         struct key_target target = keys_find(keys, header->names[column]);
         target.field = NO_FIELD;
-        if (target.role != ROLE_NONE)
+        if (target.role != ROLE_NONE || target.sign != SIGN_NONE)
             add_pick(header, &count, column, target);
     }
     header->picks[count].column = UINT64_MAX;

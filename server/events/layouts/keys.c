@@ -20,7 +20,12 @@ void keys_add_field(struct keys *keys, struct bytes name, size_t field)
 
 void keys_add_role(struct keys *keys, struct bytes name, enum key_role role, unsigned rank)
 {
-    add(keys, name, (struct key_target){true, NO_FIELD, (uint8_t)role, (uint8_t)rank});
+    add(keys, name, (struct key_target){true, NO_FIELD, (uint8_t)role, (uint8_t)rank, SIGN_NONE});
+}
+
+void keys_add_sign(struct keys *keys, struct bytes name, enum scale_sign sign)
+{
+    add(keys, name, (struct key_target){.is_wanted = true, .field = NO_FIELD, .sign = (uint8_t)sign});
 }
 
 bool keys_role_matches(struct bytes key, struct bytes name)
@@ -39,12 +44,17 @@ struct key_target keys_search(const struct keys *keys, struct bytes name)
     struct key_target found = NO_TARGET;
     for (size_t slot = keys_first_slot(name); keys->slots[slot]; slot = (slot + 1) % KEY_SLOTS) {
         const struct key *key = &keys->keys[keys->slots[slot] - 1];
-        if (key->target.role != ROLE_NONE) {
-            if (found.role == ROLE_NONE && keys_role_matches(key->name, name))
-                found = (struct key_target){true, found.field, key->target.role, key->target.rank};
-        } else if (bytes_equal(key->name, name)) {
-            found.is_wanted = true;
+        bool is_field = key->target.field != NO_FIELD;
+        if (is_field ? !bytes_equal(key->name, name) : !keys_role_matches(key->name, name))
+            continue;
+        found.is_wanted = true;
+        if (is_field) {
             found.field = key->target.field;
+        } else if (key->target.sign != SIGN_NONE) {
+            found.sign = key->target.sign;
+        } else if (found.role == ROLE_NONE) {
+            found.role = key->target.role;
+            found.rank = key->target.rank;
         }
     }
     return found;

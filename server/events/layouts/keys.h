@@ -14,6 +14,16 @@ enum key_role {
     ROLE_END
 };
 
+/* The keys that tell on which scale an event's level is, where that is a number. */
+enum scale_sign {
+    SIGN_NONE,
+    SIGN_PYTHON,
+    SIGN_PID,
+    SIGN_HOSTNAME,
+    SIGN_VERSION,
+    SIGN_TIME
+};
+
 #define NO_FIELD UINT8_MAX
 
 struct key_target {
@@ -21,6 +31,7 @@ struct key_target {
     uint8_t field; /* in the plan, or NO_FIELD */
     uint8_t role;
     uint8_t rank; /* of the keys that an event has for a role, the one of the lowest rank counts */
+    uint8_t sign;
 };
 
 #define NO_TARGET ((struct key_target){.field = NO_FIELD})
@@ -41,8 +52,9 @@ struct keys {
 /* A name is added as a field at most once. */
 void keys_add_field(struct keys *keys, struct bytes name, size_t field);
 void keys_add_role(struct keys *keys, struct bytes name, enum key_role role, unsigned rank);
+void keys_add_sign(struct keys *keys, struct bytes name, enum scale_sign sign);
 
-/* The key of a role matches in any letter case, unless it has a capital itself. */
+/* The key of a role or a sign matches in any letter case, unless it has a capital itself. */
 bool keys_role_matches(struct bytes key, struct bytes name);
 
 /* The slot is chosen without regard to case. The table is fixed by the query, so a log cannot crowd it. */

@@ -43,6 +43,8 @@ void layout_plan_free(struct layout_plan *plan);
 
 /* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling is understood. Else -1. */
 int layout_level_rank(struct bytes level);
+/* Whether it is a number such as 40, which is one level for pino and another for Python. */
+bool layout_level_is_on_both_scales(struct bytes level);
 
 /* ---- The profile ---- */
 
@@ -62,8 +64,7 @@ struct layout_profile {
     bool decimal_comma;    /* a comma in a number is its decimal mark */
     bool doubts_points;    /* and nothing shows that a point is one too; see layout_may_group_digits() */
     bool is_json_document; /* it is JSON, but not one object to a line, which no layout reads */
-    bool doubts_levels; /* numbers are read as pino's levels, and nothing shows that they are not Python's */
-    bool may_have_totals;    /* see layout_is_total_row() */
+    bool may_have_totals;  /* see layout_is_total_row() */
     bool misfits_lack_times; /* to say that an event has no time is to say why it does not fit */
     struct time_profile times;
 };
@@ -139,6 +140,8 @@ struct event_batch {
     uint16_t crowded[LAYOUT_BATCH_EVENTS];
     /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
     struct bytes (*values)[LAYOUT_BATCH_EVENTS];
+    /* If the plan has `_level`: it is a number that was read as pino's, and may as well be Python's. */
+    bool doubts_level[LAYOUT_BATCH_EVENTS];
     /* If the plan reads times: an enum time_reading, and the time if that is TIME_READ or above. */
     uint8_t time_readings[LAYOUT_BATCH_EVENTS];
     int64_t times_ns[LAYOUT_BATCH_EVENTS];

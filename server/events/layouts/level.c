@@ -25,7 +25,6 @@ static const struct bytes names[] = {WORD("trace"), WORD("debug"), WORD("info"),
                                      WORD("warn"),  WORD("error"), WORD("fatal")};
 
 /* Names come before numbers, which each library counts in its own way. The third and fourth are Python's. */
-#define FIRST_PYTHON_RANK 3
 const char *const level_keys[] = {
     "level_name",    "levelname",    "levelno",        "level_number", "level",  "severity",
     "log.level",     "lvl",          "loglevel",       "log_level",    "@level", "@l",
@@ -127,6 +126,13 @@ int layout_level_rank(struct bytes level)
     return level.size == 1 ? level_of_letter(level.data[0]) : LEVEL_NONE;
 }
 
+bool layout_level_is_on_both_scales(struct bytes level)
+{
+    level = without_blanks(level);
+    uint64_t number;
+    return digits_take(&level, 10, &number) && level.size == 0 && number >= 10 && number < 60;
+}
+
 /* Most logs write one of the names themselves, which one comparison then shows. */
 static struct bytes name_that_is(struct bytes spelling)
 {
@@ -153,11 +159,11 @@ struct bytes level_name(struct bytes spelling)
 }
 
 /* Python counts from 10 for debug to 50 for critical. A program's own levels lie between and below. */
-struct bytes level_name_at_rank(struct bytes spelling, unsigned rank)
+struct bytes level_name_for_python(struct bytes spelling)
 {
-    struct bytes rest = spelling;
+    struct bytes rest = without_blanks(spelling);
     uint64_t number;
-    if (rank < FIRST_PYTHON_RANK || rank > LEVEL_PYTHON_RANK || !digits_take(&rest, 10, &number))
+    if (!digits_take(&rest, 10, &number))
         return level_name(spelling);
     if (number == 0 || rest.size > 0)
         return (struct bytes){0};

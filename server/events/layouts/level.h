@@ -10,11 +10,14 @@ bool level_is_key(struct bytes name);
 
 /* The value of `_level` for a word, a letter or a number, in memory that lasts. NULL `data` if none. */
 struct bytes level_name(struct bytes spelling);
-/* The same for the value of level_keys[rank - 1], which may tell a number's scale. Rank 0 is no key. */
-struct bytes level_name_at_rank(struct bytes spelling, unsigned rank);
+/* The same, with a number read on Python's scale. */
+struct bytes level_name_for_python(struct bytes spelling);
 
-/* The last rank at which a number is read on Python's scale. At the later ones it is pino's. */
-#define LEVEL_PYTHON_RANK 4
+/* Whether only Python writes level_keys[rank - 1]. Rank 0 is no key. */
+static inline bool level_key_is_pythons(unsigned rank)
+{
+    return rank == 3 || rank == 4;
+}
 
 struct bytes level_of_priority(uint64_t syslog_priority);
 

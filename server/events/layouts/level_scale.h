@@ -1,16 +1,32 @@
-/* Tells from a sample's events whether levels such as 40 are pino's (warn) or Python's (error). */
+/* Tells from an event's other keys whether a level such as 40 is pino's (warn) or Python's (error). */
 #ifndef HAYRAKE_EVENTS_LAYOUTS_LEVEL_SCALE_H
 #define HAYRAKE_EVENTS_LAYOUTS_LEVEL_SCALE_H
 
-#include "server/events/layouts/layout.h"
+#include "server/events/layouts/keys.h"
 
-/* With neither, any numbers are pino's. */
-struct level_scale {
-    const char *python_key; /* the one of level_keys whose numbers are Python's, or NULL */
-    bool is_doubtful;       /* the numbers may be on either scale, or on both */
+/* What one event has shown. */
+struct scale_signs {
+    unsigned seen;       /* a bit for each enum scale_sign */
+    struct bytes number; /* its level as written, if that is on both scales; or else NULL `data` */
 };
 
-/* `batch` is the latest of `reader`, whose profile reads numbers as pino's. */
-struct level_scale level_scale_of(struct layout_reader *reader, const struct event_batch *batch);
+enum level_scale {
+    SCALE_PINO,
+    SCALE_PYTHON,
+    SCALE_DOUBTFUL /* the event has the signs of neither, or of both */
+};
+
+void scale_signs_add_keys(struct keys *keys);
+
+/* `value` is that of the key `time`. */
+bool scale_signs_is_pino_time(const struct scale_signs *signs, struct bytes value);
+
+static inline void scale_signs_note(struct scale_signs *signs, enum scale_sign sign, struct bytes value)
+{
+    if (sign != SIGN_TIME || scale_signs_is_pino_time(signs, value))
+        signs->seen |= 1U << sign;
+}
+
+enum level_scale level_scale_of(const struct scale_signs *signs);
 
 #endif

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "server/events/layouts/json.h"
-#include "server/events/layouts/level_scale.h"
 #include "server/events/layouts/reader.h"
 
 /* The time's key is chosen among the fields of this many events. */
@@ -116,23 +115,6 @@ static void profile_times(struct profile *profile, const struct sample *sample)
     layout_reader_free(reader);
 }
 
-static void profile_levels(struct profile *profile, const struct sample *sample)
-{
-    if (!profile->plan->wants_level)
-        return;
-    struct layout_reader *reader = layout_reader_new(profile->plan, LAYOUT_SAMPLE_BYTES);
-    profile->failed |= !reader;
-    if (!reader)
-        return;
-    struct block block = begin_sample(reader, profile, sample);
-    const struct event_batch *batch = layout_split(reader, &block);
-    struct level_scale scale = batch ? level_scale_of(reader, batch) : (struct level_scale){0};
-    profile->python_level_key = scale.python_key;
-    profile->public.doubts_levels = scale.is_doubtful;
-    profile->failed |= layout_failed(reader);
-    layout_reader_free(reader);
-}
-
 static void choose_layout(struct profile *profile, const struct sample *sample)
 {
     const struct layout *layout = profile->plan->forced;
@@ -192,7 +174,6 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
     if (profile->layout == &w3c_layout)
         own_rules.zone = zone_utc();
     profile_times(profile, &sample);
-    profile_levels(profile, &sample);
     profile_bind(profile);
     bool failed = profile->failed || scratch.failed || header_failed(&profile->header);
     text_arena_fini(&scratch);

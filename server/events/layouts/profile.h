@@ -60,7 +60,6 @@ struct profile {
         size_t size;
         bool is_clock; /* the date is under the key "date" */
     } time_key;
-    const char *python_level_key; /* a key such as `level` whose numbers are Python's, or NULL */
 
     /* What the query wants of that. */
     struct keys keys;

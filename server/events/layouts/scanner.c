@@ -86,15 +86,20 @@ void scanner_retract(struct scanner *scanner)
     for (; scanner->seen; scanner->seen &= scanner->seen - 1)
         scanner->values[(size_t)__builtin_ctzll(scanner->seen) * LAYOUT_BATCH_EVENTS] = (struct bytes){0};
     memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
+    scanner->signs = (struct scale_signs){0};
 }
 
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value)
 {
-    struct bytes name = level_name_at_rank(value, rank);
+    bool is_pythons = level_key_is_pythons(rank);
+    struct bytes name = is_pythons ? level_name_for_python(value) : level_name(value);
     if (!name.data)
         return;
     scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
     scanner->roles[ROLE_LEVEL] = name;
+    bool needs_scale =
+        !ascii_is_letter(value.data[0]) && !is_pythons && layout_level_is_on_both_scales(value);
+    scanner->signs.number = needs_scale ? value : (struct bytes){0};
 }
 
 bool scanner_scan_copy(struct scanner *scanner, struct bytes copy, event_scan *scan)

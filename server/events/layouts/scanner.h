@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_EVENTS_LAYOUTS_SCANNER_H
 #define HAYRAKE_EVENTS_LAYOUTS_SCANNER_H
 
+#include "server/events/layouts/level_scale.h"
 #include "server/events/layouts/marks.h"
 #include "server/events/layouts/profile.h"
 
@@ -23,6 +24,7 @@ struct scanner {
     uint64_t seen;        /* a bit for each field whose key it has shown */
     uint8_t ranks[ROLE_END];
     struct bytes roles[ROLE_END]; /* each holds unless its rank is NO_RANK */
+    struct scale_signs signs;
     enum time_reading line_reading;
     int64_t line_time_ns;
     const uint8_t *readable_end; /* of the memory in which it lies */
@@ -89,6 +91,8 @@ ALWAYS_INLINE void scanner_store(struct scanner *scanner, struct key_target targ
     }
     if (target.role != ROLE_NONE)
         scanner_offer(scanner, target.role, target.rank, value);
+    if (target.sign != SIGN_NONE)
+        scale_signs_note(&scanner->signs, target.sign, value);
 }
 
 static inline struct key_target scanner_target(const struct scanner *scanner, struct bytes name)
