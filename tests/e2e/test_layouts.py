@@ -348,6 +348,8 @@ def test_templates(log):
         "user:1234 (ann@example.com) read /var/a, id=deadbeef": "user:* (*) read *, id=*",
         "GET https://example.com/a?b=c&d=e gave 1,234 I/O errors": "GET * gave * I/O errors",
         "first\nsecond": "first",
+        "a\tb \t c, 1,x why? x=1": "a b c, *,x why? x=*",
+        "1" * 600 + " ab" * 200: "*" + " ab" * 169 + " ...",
         "é" * 600: "é" * 254 + "...",
     }
     content = lines(*(json.dumps({"msg": message}) for message in templates))

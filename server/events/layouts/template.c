@@ -9,24 +9,34 @@
 /* Shorter runs of a to f are words, such as "facade". */
 #define SHORTEST_HEX_ID 8
 
+/* The last two can change where a word ends. */
 enum byte_class {
-    CLASS_BREAK = 1,
-    CLASS_DIGIT = 2,
-    CLASS_SLASH = 4,
-    CLASS_AT = 8,
-    CLASS_STOP = 16
+    CLASS_DIGIT = 1,
+    CLASS_SLASH = 2,
+    CLASS_AT = 4,
+    CLASS_STOP = 8,
+    CLASS_QUERY = 16, /* a word has it only after a slash */
+    CLASS_BREAK = 32
 };
 
 static const uint8_t classes[256] = {
-    [' '] = CLASS_BREAK, ['\t'] = CLASS_BREAK, ['='] = CLASS_BREAK,  [','] = CLASS_BREAK,
-    [';'] = CLASS_BREAK, ['('] = CLASS_BREAK,  [')'] = CLASS_BREAK,  ['['] = CLASS_BREAK,
-    [']'] = CLASS_BREAK, ['{'] = CLASS_BREAK,  ['}'] = CLASS_BREAK,  ['<'] = CLASS_BREAK,
-    ['>'] = CLASS_BREAK, ['"'] = CLASS_BREAK,  ['\''] = CLASS_BREAK, ['|'] = CLASS_BREAK,
-    ['`'] = CLASS_BREAK, ['0'] = CLASS_DIGIT,  ['1'] = CLASS_DIGIT,  ['2'] = CLASS_DIGIT,
-    ['3'] = CLASS_DIGIT, ['4'] = CLASS_DIGIT,  ['5'] = CLASS_DIGIT,  ['6'] = CLASS_DIGIT,
-    ['7'] = CLASS_DIGIT, ['8'] = CLASS_DIGIT,  ['9'] = CLASS_DIGIT,  ['/'] = CLASS_SLASH,
-    ['@'] = CLASS_AT,    ['.'] = CLASS_STOP,   [':'] = CLASS_STOP,   ['!'] = CLASS_STOP,
-    ['?'] = CLASS_STOP,  ['\\'] = CLASS_SLASH,
+    [' '] = CLASS_BREAK,  ['\t'] = CLASS_BREAK,
+    ['='] = CLASS_BREAK,  [','] = CLASS_BREAK,
+    [';'] = CLASS_BREAK,  ['('] = CLASS_BREAK,
+    [')'] = CLASS_BREAK,  ['['] = CLASS_BREAK,
+    [']'] = CLASS_BREAK,  ['{'] = CLASS_BREAK,
+    ['}'] = CLASS_BREAK,  ['<'] = CLASS_BREAK,
+    ['>'] = CLASS_BREAK,  ['"'] = CLASS_BREAK,
+    ['\''] = CLASS_BREAK, ['|'] = CLASS_BREAK,
+    ['`'] = CLASS_BREAK,  ['0'] = CLASS_DIGIT,
+    ['1'] = CLASS_DIGIT,  ['2'] = CLASS_DIGIT,
+    ['3'] = CLASS_DIGIT,  ['4'] = CLASS_DIGIT,
+    ['5'] = CLASS_DIGIT,  ['6'] = CLASS_DIGIT,
+    ['7'] = CLASS_DIGIT,  ['8'] = CLASS_DIGIT,
+    ['9'] = CLASS_DIGIT,  ['/'] = CLASS_SLASH,
+    ['@'] = CLASS_AT,     ['.'] = CLASS_STOP,
+    [':'] = CLASS_STOP,   ['!'] = CLASS_STOP,
+    ['\\'] = CLASS_SLASH, ['?'] = CLASS_STOP | CLASS_QUERY,
 };
 
 static bool is_hex_id(struct bytes word)
@@ -66,32 +76,33 @@ static size_t label_size(struct bytes word)
     return is_label ? size + 1 : 0;
 }
 
-/* Takes the word off `rest`, without the punctuation that ends a sentence, and tells its classes. The
- * parameters of a URL belong to it, and so do the commas in a number. */
-static struct bytes take_template_word(struct bytes *rest, unsigned *found)
+/* Whether the break at `at`, after the start of a word, lies within that word. The parameters of a URL belong
+ * to it, and so do the commas in a number. */
+static bool continues_word(const uint8_t *at, const uint8_t *end, unsigned found)
 {
-    size_t size = 0;
-    bool in_query = false;
-    for (*found = 0; size < rest->size; size++) {
-        uint8_t byte = rest->data[size];
-        if (LIKELY(classes[byte] == 0))
-            continue;
-        if (classes[byte] != CLASS_BREAK) {
-            *found |= classes[byte];
-            in_query |= byte == '?' && (*found & CLASS_SLASH);
-            continue;
-        }
-        bool in_number = byte == ',' && size > 0 && ascii_is_digit(rest->data[size - 1]) &&
-                         size + 1 < rest->size && ascii_is_digit(rest->data[size + 1]);
-        if (!in_number && !(in_query && byte == '='))
+    if (*at == '=')
+        return found & CLASS_QUERY;
+    return *at == ',' && ascii_is_digit(at[-1]) && at + 1 < end && ascii_is_digit(at[1]);
+}
+
+/* The word that starts at `start`, which is no break, without the punctuation that ends a sentence. `found`
+ * gets its classes. */
+static struct bytes word_at(const uint8_t *start, const uint8_t *end, unsigned *found)
+{
+    const uint8_t *at = start;
+    for (*found = 0; at < end; at++) {
+        unsigned class = classes[*at];
+        if (LIKELY(class < CLASS_QUERY))
+            *found |= class;
+        else if (class != CLASS_BREAK)
+            *found |= *found & CLASS_SLASH ? CLASS_QUERY : 0;
+        else if (!continues_word(at, end, *found))
             break;
     }
-    size_t kept = size;
-    while (kept > 0 && classes[rest->data[kept - 1]] == CLASS_STOP)
-        kept--;
-    struct bytes word = bytes_first(*rest, kept > 0 ? kept : size > 0 ? size : 1);
-    *rest = bytes_after(*rest, word.size);
-    return word;
+    const uint8_t *stop = at;
+    while (stop > start && (classes[stop[-1]] & CLASS_STOP))
+        stop--;
+    return bytes_between(start, stop > start ? stop : at);
 }
 
 /* Writes at most one byte past the limit, which shows that the template is too long. */
@@ -100,6 +111,14 @@ static size_t add(uint8_t *out, size_t size, struct bytes text)
     text = bytes_first(text, TEMPLATE_MAX_BYTES + 1 - size);
     memcpy(out + size, text.data, text.size);
     return size + text.size;
+}
+
+static size_t add_marked(uint8_t *out, size_t size, struct bytes text, uint8_t mark)
+{
+    size = add(out, size, text);
+    if (size <= TEMPLATE_MAX_BYTES)
+        out[size++] = mark;
+    return size;
 }
 
 static size_t shorten(uint8_t *out)
@@ -112,23 +131,30 @@ static size_t shorten(uint8_t *out)
 
 struct bytes template_of(struct text_arena *arena, struct bytes message)
 {
-    struct bytes rest = without_blanks(without_colours(arena, first_line(message)));
+    struct bytes text = without_blanks(without_colours(arena, first_line(message)));
     uint8_t *out = text_arena_reserve(arena, TEMPLATE_MAX_BYTES + 1);
     if (!out)
         return (struct bytes){0};
+    /* Text that stays as it is, from `kept` on, is copied only when something else must follow it. */
+    const uint8_t *at = text.data, *end = end_of(text), *kept = at;
     size_t size = 0;
-    while (rest.size > 0 && size <= TEMPLATE_MAX_BYTES) {
-        if (ascii_is_blank(rest.data[0])) {
-            rest = bytes_between(skip_blanks(rest.data + 1, end_of(rest)), end_of(rest));
-            out[size++] = ' ';
-            continue;
+    while (at < end && size + (size_t)(at - kept) <= TEMPLATE_MAX_BYTES) {
+        if (classes[*at] != CLASS_BREAK) {
+            unsigned found;
+            struct bytes word = word_at(at, end, &found);
+            at = end_of(word);
+            if (is_variable(word, found)) {
+                size_t label = found & CLASS_STOP ? label_size(word) : 0;
+                size = add_marked(out, size, bytes_between(kept, word.data + label), '*');
+                kept = at;
+            }
+        } else if (*at == '\t' || (*at == ' ' && ascii_is_blank(at[1]))) { /* the text ends in no blank */
+            size = add_marked(out, size, bytes_between(kept, at), ' ');
+            kept = at = skip_blanks(at, end);
+        } else {
+            at++;
         }
-        unsigned found;
-        struct bytes word = take_template_word(&rest, &found);
-        if (is_variable(word, found))
-            size = add(out, add(out, size, bytes_first(word, label_size(word))), bytes_of("*"));
-        else
-            size = add(out, size, word);
     }
+    size = add(out, size, bytes_between(kept, at));
     return text_arena_commit(arena, size > TEMPLATE_MAX_BYTES ? shorten(out) : size);
 }
