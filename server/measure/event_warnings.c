@@ -48,10 +48,9 @@ static const struct warning_kind total_row = {
 };
 
 static const struct warning_kind doubtful_level = {
-    "event has a number for a level, which was read as pino's (40 is warn) and not as Python's (40 is error)",
-    "events have numbers for levels, which were read as pino's (40 is warn) and not as Python's (40 is "
-    "error)",
-    "the other keys do not settle it, so for Python use the field itself in place of _level, as in --where "
+    "event has a number for a level, read as pino's or syslog's and not as Python's",
+    "events have numbers for levels, read as pino's or syslog's and not as Python's",
+    "40 is warn for pino and error for Python, so for a Python log use the field itself, as in --where "
     "'level>=40'",
 };
 

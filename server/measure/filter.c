@@ -141,7 +141,6 @@ static void note_effect(struct stage *stage, size_t condition, const bool *marks
     }
 }
 
-/* Before the conditions, since one on `_level` may leave such an event out by mistake. */
 static void sight_doubtful_levels(struct stage *stage)
 {
     if (!memchr(stage->batch->doubts_level, true, stage->batch->count))
@@ -153,11 +152,10 @@ static void sight_doubtful_levels(struct stage *stage)
     }
 }
 
-void filter_by_fields(struct stage *stage)
+static void run_field_tests(struct stage *stage, size_t first, size_t end)
 {
     const struct filter_plan *filter = &stage->plan->filter;
-    sight_doubtful_levels(stage);
-    for (const struct test *test = filter->tests; test < filter->tests + filter->count; test++) {
+    for (const struct test *test = filter->tests + first; test < filter->tests + end; test++) {
         if (test->kind == TEST_LINES)
             continue;
         bool marks[LAYOUT_BATCH_EVENTS];
@@ -167,6 +165,15 @@ void filter_by_fields(struct stage *stage)
             note_effect(stage, (size_t)(test - filter->tests), marks);
         keep_marked(&stage->selection, marks, !test->is_negated);
     }
+}
+
+/* A condition on `_level` may leave an event out by mistake, so doubts are counted before it. */
+void filter_by_fields(struct stage *stage)
+{
+    const struct filter_plan *filter = &stage->plan->filter;
+    run_field_tests(stage, 0, filter->first_on_level);
+    sight_doubtful_levels(stage);
+    run_field_tests(stage, filter->first_on_level, filter->count);
 }
 
 static void refuse_time(struct stage *stage, size_t event)

@@ -136,6 +136,8 @@ bool filter_plan_init(struct filter_plan *plan, const struct query *query, struc
         if (!condition_parse(plan->texts.items[i], &condition, error) ||
             !compile(&plan->tests[plan->count++], &condition, kernels, error))
             return false;
+        if (plan->first_on_level == i && !bytes_equal(condition.field, bytes_of("_level")))
+            plan->first_on_level++;
     }
     return offer_groups(plan, TEST_LINES, fields, error) && resolve_all(plan, true, fields, error) &&
            offer_groups(plan, TEST_SEARCH, fields, error) && resolve_all(plan, false, fields, error);

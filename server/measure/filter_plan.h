@@ -32,6 +32,7 @@ struct test {
 struct filter_plan {
     struct test *tests;
     size_t count;
+    size_t first_on_level; /* the place of the first test of `_level`, or `count` */
     struct string_list texts;
 };
 

@@ -38,6 +38,13 @@ PYTHON = '{"level":40,"funcName":"main","msg":"a"}\n'
         (PYTHON, "error"),
         ('{"asctime":"2026-03-01 10:00:00,123","severity":30,"hostname":"h"}\n', "warn"),
         ('{"level":30,"exc_info":null}\n', "warn"),
+        ('{"level":40,"exc_info":{"type":"E"}}\n' * 3, "error"),
+        ('{"level":5,"funcName":"main"}\n', "trace"),
+        ('{"level":9,"funcName":"main"}\n', "trace"),
+        ('{"level":70,"funcName":"main"}\n', "fatal"),
+        ('{"level":70,"severity":"info","funcName":"main"}\n', "info"),
+        ('{"level":5}\n', "info"),
+        ('{"level" : "40" , "time" : "2026-03-01T10:00:00Z", "pid" : 1, "hostname" : "h"}\n', "warn"),
         ('{"hostname":"h","level":40,"msg":"a","pid":1,"time":1772323200000}\n', "warn"),
         ('{"level": 40, "time": "2026-03-01T10:00:00Z", "pid": 1, "hostname": "h"}\n', "warn"),
         ("level=20 funcName=main msg=a\n", "info"),
@@ -61,6 +68,11 @@ def test_other_keys_tell_the_scale_of_a_level(text, level):
         '{"level":40,"pid":1,"hostname":"h","v":0,"funcName":"main"}\n',
         "Mar  1 10:00:00 h app[1]: level=40 msg=a\n",
         '{"level":40,"a":1,"time":"2026-03-01T10:00:00Z","pid":1,"hostname":"h"}\n',
+        '{"severity":40,"time":"2026-03-01 10:00:00,123","pid":1,"hostname":"h"}\n',
+        "level=40 n=db time=2026-03-01T10:00:00Z pid=1 hostname=h\n",
+        "level,name,time,pid,hostname\n"
+        + "info,root,2026-03-01T10:00:00Z,1,h\n" * 3
+        + "40,root,2026-03-01T10:00:00Z,1,h\n",
         PINO * 2000 + '{"level":40}\n',
         '{"msg":"starting"}\n' * 5000 + '{"level":40}\n',
     ],
@@ -72,7 +84,7 @@ def test_a_number_on_either_scale_gets_a_warning(text):
     assert "not as Python's" in warning and result["total"]["events"] == text.count("40")
     assert "1 event has" in warning and f"line {len(text.splitlines())};" in warning
     assert ask(text, "--where=_level=error")["warnings"] == [warning]
-    assert not ask(text, "--by=level")["warnings"]
+    assert not ask(text, "--by=severity" if "severity" in text else "--by=level")["warnings"]
 
 
 @pytest.mark.parametrize("start", ['{"message":"boot"}\n', '{"level":"info"}\n', PINO, PYTHON])
@@ -86,6 +98,19 @@ def test_each_event_has_its_own_scale(start):
 def test_the_time_tells_the_scale_also_when_it_is_read_as_a_time():
     result = ask(PINO * 3, "--by=_level", "--since=2026-01-01")
     assert (levels(result), result["warnings"]) == ({"warn": 3}, [])
+
+
+@pytest.mark.parametrize("number, level", [(3, "error"), (0, "fatal"), (100, "debug")])
+def test_a_number_of_another_scale_beside_pythons_keys_gets_a_warning(number, level):
+    result = ask(f"level={number} funcName=main\n", "--by=_level")
+    [warning] = result["warnings"]
+    assert levels(result) == {level: 1} and "not as Python's" in warning
+
+
+def test_an_event_that_another_condition_leaves_out_is_not_doubted():
+    text = '{"level":40,"msg":"a","x":"timeout"}\n{"level":40}\n{"level":"info","msg":"timeout"}\n'
+    for condition in ("msg=timeout", "msg~^timeou[t]$"):
+        assert not ask(text, "--by=_level", "--where", condition)["warnings"]
 
 
 def test_only_a_level_in_the_window_is_doubted():

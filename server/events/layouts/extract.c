@@ -26,10 +26,10 @@ static struct bytes role_value(const struct scanner *scanner, enum key_role role
     return scanner->ranks[role] == NO_RANK ? (struct bytes){0} : scanner->roles[role];
 }
 
-/* A number that may be on either scale is read as pino's. */
+/* A number whose scale is in doubt is read on the usual one. */
 static struct bytes level_of(const struct scanner *scanner, bool *is_doubtful)
 {
-    enum level_scale scale = scanner->signs.number.data ? level_scale_of(&scanner->signs) : SCALE_PINO;
+    enum level_scale scale = scanner->signs.number.data ? level_scale_of(&scanner->signs) : SCALE_USUAL;
     *is_doubtful = scale == SCALE_DOUBTFUL;
     return scale == SCALE_PYTHON ? level_name_for_python(scanner->signs.number)
                                  : role_value(scanner, ROLE_LEVEL);

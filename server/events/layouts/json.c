@@ -52,7 +52,8 @@ static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, 
 static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at, size_t path_size,
                                    unsigned depth);
 
-/* A shape has no step for an object as a whole. An object is no time, level, message or sign. */
+/* A shape has no step for an object as a whole. An object is no time, level or message, and only
+ * Python's `exc_info` tells a scale as one. */
 static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8_t *at, struct bytes name,
                                          struct key_target target, unsigned depth)
 {
@@ -61,11 +62,11 @@ static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8
         memmove(parser->path, name.data, name.size);
         parser->path[name.size] = '.';
     }
-    if (target.field != NO_FIELD)
+    target.sign = target.sign == SIGN_PYTHON ? SIGN_PYTHON : SIGN_NONE;
+    if (target.field != NO_FIELD || target.sign != SIGN_NONE)
         json_shapes_give_up(parser->scanner->shapes);
     const uint8_t *after = parse_object(parser, at, path_size, depth + 1);
     target.role = ROLE_NONE;
-    target.sign = SIGN_NONE;
     if (after && target.is_wanted)
         scanner_put(parser->scanner, target, name, bytes_between(at, after));
     return after;

@@ -17,6 +17,7 @@ enum key_role {
 /* The keys that tell on which scale an event's level is, where that is a number. */
 enum scale_sign {
     SIGN_NONE,
+    SIGN_LEVEL,
     SIGN_PYTHON,
     SIGN_PID,
     SIGN_HOSTNAME,

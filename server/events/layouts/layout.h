@@ -140,7 +140,7 @@ struct event_batch {
     uint16_t crowded[LAYOUT_BATCH_EVENTS];
     /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
     struct bytes (*values)[LAYOUT_BATCH_EVENTS];
-    /* If the plan has `_level`: it is a number that was read as pino's, and may as well be Python's. */
+    /* If the plan has `_level`: it is a number that may be Python's, and was not read so. */
     bool doubts_level[LAYOUT_BATCH_EVENTS];
     /* If the plan reads times: an enum time_reading, and the time if that is TIME_READ or above. */
     uint8_t time_readings[LAYOUT_BATCH_EVENTS];

@@ -126,11 +126,16 @@ int layout_level_rank(struct bytes level)
     return level.size == 1 ? level_of_letter(level.data[0]) : LEVEL_NONE;
 }
 
+bool level_read_number(struct bytes spelling, uint64_t *number)
+{
+    spelling = without_blanks(spelling);
+    return digits_take(&spelling, 10, number) && spelling.size == 0;
+}
+
 bool layout_level_is_on_both_scales(struct bytes level)
 {
-    level = without_blanks(level);
     uint64_t number;
-    return digits_take(&level, 10, &number) && level.size == 0 && number >= 10 && number < 60;
+    return level_read_number(level, &number) && number >= 10 && number < 60;
 }
 
 /* Most logs write one of the names themselves, which one comparison then shows. */
@@ -161,11 +166,10 @@ struct bytes level_name(struct bytes spelling)
 /* Python counts from 10 for debug to 50 for critical. A program's own levels lie between and below. */
 struct bytes level_name_for_python(struct bytes spelling)
 {
-    struct bytes rest = without_blanks(spelling);
     uint64_t number;
-    if (!digits_take(&rest, 10, &number))
+    if (!level_read_number(spelling, &number))
         return level_name(spelling);
-    if (number == 0 || rest.size > 0)
+    if (number == 0)
         return (struct bytes){0};
     return names[number >= 50 ? LEVEL_FATAL : number / 10];
 }

@@ -13,6 +13,9 @@ struct bytes level_name(struct bytes spelling);
 /* The same, with a number read on Python's scale. */
 struct bytes level_name_for_python(struct bytes spelling);
 
+/* Whether it is a whole number. */
+bool level_read_number(struct bytes spelling, uint64_t *number);
+
 /* Whether only Python writes level_keys[rank - 1]. Rank 0 is no key. */
 static inline bool level_key_is_pythons(unsigned rank)
 {

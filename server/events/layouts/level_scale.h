@@ -6,14 +6,15 @@
 
 /* What one event has shown. */
 struct scale_signs {
-    unsigned seen;       /* a bit for each enum scale_sign */
-    struct bytes number; /* its level as written, if that is on both scales; or else NULL `data` */
+    unsigned seen;            /* a bit for each enum scale_sign */
+    struct bytes number;      /* its level, if that is a number and its key tells no scale; or NULL `data` */
+    const uint8_t *level_end; /* of the value of the key `level`, once that is seen */
 };
 
 enum level_scale {
-    SCALE_PINO,
+    SCALE_USUAL, /* syslog's, pino's or Monolog's, which have no number in common */
     SCALE_PYTHON,
-    SCALE_DOUBTFUL /* the event has the signs of neither, or of both */
+    SCALE_DOUBTFUL
 };
 
 void scale_signs_add_keys(struct keys *keys);
@@ -23,10 +24,13 @@ bool scale_signs_is_pino_time(const struct scale_signs *signs, struct bytes valu
 
 static inline void scale_signs_note(struct scale_signs *signs, enum scale_sign sign, struct bytes value)
 {
+    if (sign == SIGN_LEVEL)
+        signs->level_end = value.data ? end_of(value) : NULL;
     if (sign != SIGN_TIME || scale_signs_is_pino_time(signs, value))
         signs->seen |= 1U << sign;
 }
 
+/* Of `signs->number`. */
 enum level_scale level_scale_of(const struct scale_signs *signs);
 
 #endif

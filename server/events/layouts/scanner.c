@@ -89,17 +89,20 @@ void scanner_retract(struct scanner *scanner)
     scanner->signs = (struct scale_signs){0};
 }
 
+/* A number that is no level on the usual scale may yet be one on Python's, but gives way to any other key. */
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value)
 {
     bool is_pythons = level_key_is_pythons(rank);
     struct bytes name = is_pythons ? level_name_for_python(value) : level_name(value);
-    if (!name.data)
-        return;
-    scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
-    scanner->roles[ROLE_LEVEL] = name;
     bool needs_scale =
-        !ascii_is_letter(value.data[0]) && !is_pythons && layout_level_is_on_both_scales(value);
-    scanner->signs.number = needs_scale ? value : (struct bytes){0};
+        !is_pythons && !ascii_is_letter(value.data[0]) && level_read_number(value, &(uint64_t){0});
+    if (name.data) {
+        scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
+        scanner->roles[ROLE_LEVEL] = name;
+        scanner->signs.number = needs_scale ? value : (struct bytes){0};
+    } else if (needs_scale && scanner->ranks[ROLE_LEVEL] == NO_RANK) {
+        scanner->signs.number = value;
+    }
 }
 
 bool scanner_scan_copy(struct scanner *scanner, struct bytes copy, event_scan *scan)
