@@ -143,8 +143,6 @@ static void note_effect(struct stage *stage, size_t condition, const bool *marks
 
 static void sight_doubtful_levels(struct stage *stage)
 {
-    if (!memchr(stage->batch->doubts_level, true, stage->batch->count))
-        return;
     for (size_t place = 0; place < stage->selection.count; place++) {
         size_t event = stage->selection.events[place];
         if (stage->batch->doubts_level[event] && is_in_window(stage, event))
@@ -152,28 +150,37 @@ static void sight_doubtful_levels(struct stage *stage)
     }
 }
 
-static void run_field_tests(struct stage *stage, size_t first, size_t end)
+/* A test of the level decides only the events whose level is as doubtful as `of_doubtful` says. */
+static void run_field_test(struct stage *stage, size_t condition, bool of_doubtful)
 {
-    const struct filter_plan *filter = &stage->plan->filter;
-    for (const struct test *test = filter->tests + first; test < filter->tests + end; test++) {
-        if (test->kind == TEST_LINES)
-            continue;
-        bool marks[LAYOUT_BATCH_EVENTS];
-        for (size_t place = 0; place < stage->selection.count; place++)
-            marks[place] = passes(stage, test, stage->selection.events[place]);
-        if (test->is_doubted)
-            note_effect(stage, (size_t)(test - filter->tests), marks);
-        keep_marked(&stage->selection, marks, !test->is_negated);
+    const struct test *test = &stage->plan->filter.tests[condition];
+    bool marks[LAYOUT_BATCH_EVENTS];
+    for (size_t place = 0; place < stage->selection.count; place++) {
+        size_t event = stage->selection.events[place];
+        bool is_due = !test->is_on_level || stage->batch->doubts_level[event] == of_doubtful;
+        marks[place] = is_due ? passes(stage, test, event) : !test->is_negated;
     }
+    if (test->is_doubted)
+        note_effect(stage, condition, marks);
+    keep_marked(&stage->selection, marks, !test->is_negated);
 }
 
-/* A condition on `_level` may leave an event out by mistake, so doubts are counted before it. */
+/* A condition on `_level` may leave an event with a doubtful level out by mistake. Such an event therefore
+ * meets the other conditions first, and is counted for the warning in between. */
 void filter_by_fields(struct stage *stage)
 {
     const struct filter_plan *filter = &stage->plan->filter;
-    run_field_tests(stage, 0, filter->first_on_level);
+    for (size_t i = 0; i < filter->count; i++) {
+        if (filter->tests[i].kind != TEST_LINES)
+            run_field_test(stage, i, false);
+    }
+    if (!memchr(stage->batch->doubts_level, true, stage->batch->count))
+        return;
     sight_doubtful_levels(stage);
-    run_field_tests(stage, filter->first_on_level, filter->count);
+    for (size_t i = 0; i < filter->count; i++) {
+        if (filter->tests[i].is_on_level)
+            run_field_test(stage, i, true);
+    }
 }
 
 static void refuse_time(struct stage *stage, size_t event)

@@ -76,10 +76,25 @@ static bool compile(struct test *test, const struct condition *condition, const 
            compile_number(test, condition->field, error);
 }
 
+static bool is_level(const struct fields *fields, size_t place)
+{
+    return place != FIELD_NONE && bytes_equal(fields->all[place].name, bytes_of("_level"));
+}
+
+static bool depends_on_level(const struct fields *fields, size_t place)
+{
+    const struct field *field = &fields->all[place];
+    bool depends = is_level(fields, place);
+    for (size_t i = 0; i < field->capture_count; i++)
+        depends |= is_level(fields, field->captures[i].subject);
+    return depends;
+}
+
 static bool resolve(struct test *test, struct bytes name, struct fields *fields, struct error *error)
 {
     if (!fields_resolve(fields, name, &test->field, error))
         return false;
+    test->is_on_level = depends_on_level(fields, test->field);
     switch (fields->all[test->field].source) {
     case FIELD_TIME:
         return error_set(error, "--where cannot test _time; use --since and --until");
@@ -136,8 +151,6 @@ bool filter_plan_init(struct filter_plan *plan, const struct query *query, struc
         if (!condition_parse(plan->texts.items[i], &condition, error) ||
             !compile(&plan->tests[plan->count++], &condition, kernels, error))
             return false;
-        if (plan->first_on_level == i && !bytes_equal(condition.field, bytes_of("_level")))
-            plan->first_on_level++;
     }
     return offer_groups(plan, TEST_LINES, fields, error) && resolve_all(plan, true, fields, error) &&
            offer_groups(plan, TEST_SEARCH, fields, error) && resolve_all(plan, false, fields, error);

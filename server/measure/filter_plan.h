@@ -15,9 +15,10 @@ struct test {
         TEST_NUMBER,
         TEST_LEVEL
     } kind;
-    size_t field;    /* FIELD_NONE for TEST_LINES */
-    bool is_negated; /* != and !~ */
-    bool is_doubted; /* it is negated and looks like a mistake, so the result says if it left nothing out */
+    size_t field;     /* FIELD_NONE for TEST_LINES */
+    bool is_negated;  /* != and !~ */
+    bool is_doubted;  /* it is negated and looks like a mistake, so the result says if it left nothing out */
+    bool is_on_level; /* its field is `_level`, or may be a part of it */
     /* Whether a number or a level passes when it is below, equal to and above the condition's. */
     bool passes[3];
 
@@ -32,7 +33,6 @@ struct test {
 struct filter_plan {
     struct test *tests;
     size_t count;
-    size_t first_on_level; /* the place of the first test of `_level`, or `count` */
     struct string_list texts;
 };
 

@@ -37,7 +37,11 @@ PYTHON = '{"level":40,"funcName":"main","msg":"a"}\n'
         ('{"name":"a","hostname":"h","pid":1,"level":40,"msg":"a","v":0}\n', "warn"),
         (PYTHON, "error"),
         ('{"asctime":"2026-03-01 10:00:00,123","severity":30,"hostname":"h"}\n', "warn"),
-        ('{"level":30,"exc_info":null}\n', "warn"),
+        ('{"level":30,"exc_info":null,"funcName":"main"}\n', "warn"),
+        ('{"level":40,"time":1772323200000,"pid":1,"hostname":"h","funcName":null}\n', "warn"),
+        ('{"level":40,"time":"2026-03-01T10:00:00Z","funcName":"main"}\n', "error"),
+        ('{"version":"1.1","host":"h","short_message":"a","level":5,"msecs":12}\n', "info"),
+        ('{"level":70,"lvl":9,"funcName":"main"}\n{"lvl":9,"level":70,"funcName":"main"}\n', "fatal"),
         ('{"level":40,"exc_info":{"type":"E"}}\n' * 3, "error"),
         ('{"level":5,"funcName":"main"}\n', "trace"),
         ('{"level":9,"funcName":"main"}\n', "trace"),
@@ -66,6 +70,9 @@ def test_other_keys_tell_the_scale_of_a_level(text, level):
         '{"level":40,"msg":"a"}\n',
         '{"time":1772323200.5,"level":40,"pid":1,"hostname":"h","msg":"a"}\n',
         '{"level":40,"pid":1,"hostname":"h","v":0,"funcName":"main"}\n',
+        '{"level":40,"pid":null,"hostname":null,"v":null}\n',
+        '{"level":40,"exc_info":null}\n',
+        '{"level":40,"time":1772323200000,"funcName":"main"}\n',
         "Mar  1 10:00:00 h app[1]: level=40 msg=a\n",
         '{"level":40,"a":1,"time":"2026-03-01T10:00:00Z","pid":1,"hostname":"h"}\n',
         '{"severity":40,"time":"2026-03-01 10:00:00,123","pid":1,"hostname":"h"}\n',
@@ -95,6 +102,13 @@ def test_each_event_has_its_own_scale(start):
     assert (levels(result), result["warnings"]) == (wanted, [])
 
 
+def test_an_export_of_mixed_logs_has_the_levels_of_its_rows():
+    rows = "30,a,7,h,0,\n" * 4 + "40,b,,,,main\n" * 2 + "20,c,,,,\n"
+    result = ask("level,msg,pid,hostname,v,funcName\n" + rows, "--by=_level")
+    [warning] = result["warnings"]
+    assert levels(result) == {"info": 4, "error": 2, "debug": 1} and "1 event has" in warning
+
+
 def test_the_time_tells_the_scale_also_when_it_is_read_as_a_time():
     result = ask(PINO * 3, "--by=_level", "--since=2026-01-01")
     assert (levels(result), result["warnings"]) == ({"warn": 3}, [])
@@ -111,6 +125,22 @@ def test_an_event_that_another_condition_leaves_out_is_not_doubted():
     text = '{"level":40,"msg":"a","x":"timeout"}\n{"level":40}\n{"level":"info","msg":"timeout"}\n'
     for condition in ("msg=timeout", "msg~^timeou[t]$"):
         assert not ask(text, "--by=_level", "--where", condition)["warnings"]
+
+
+@pytest.mark.parametrize(
+    "conditions, events, warnings",
+    [
+        (["_level=error", "status>=500"], 1, 0),
+        (["_level=error", "status<500"], 0, 1),
+        (["_level!=error", "status<500"], 1, 1),
+        (["x=error", "_level~^(?<x>.*)"], 1, 1),
+    ],
+)
+def test_the_order_of_conditions_does_not_change_what_is_doubted(conditions, events, warnings):
+    text = '{"level":40,"status":200}\n{"level":"error","status":500}\n'
+    for order in (conditions, conditions[::-1]):
+        result = ask(text, *(f"--where={condition}" for condition in order))
+        assert (result["total"]["events"], len(result["warnings"])) == (events, warnings)
 
 
 def test_only_a_level_in_the_window_is_doubted():

@@ -10,7 +10,7 @@
 
 /* Those attributes of a LogRecord that no other library is known to name so. */
 static const char *const python_keys[] = {
-    "asctime", "exc_info", "exc_text", "funcName", "msecs", "relativeCreated", "stack_info",
+    "asctime", "exc_info", "exc_text", "funcName", "relativeCreated", "stack_info",
 };
 
 void scale_signs_add_keys(struct keys *keys)
@@ -30,9 +30,10 @@ static bool has(const struct scale_signs *signs, enum scale_sign sign)
 }
 
 /* Keys that nobody wants are never shown, so this looks at the text: its only word must be `time`. */
-static bool follows_level(const struct scale_signs *signs, struct bytes time)
+static bool time_follows_level(const struct scale_signs *signs)
 {
-    if (!has(signs, SIGN_LEVEL) || !signs->level_end ||
+    struct bytes time = signs->time;
+    if (!has(signs, SIGN_LEVEL) || !has(signs, SIGN_TIME) ||
         (uintptr_t)time.data - (uintptr_t)signs->level_end > MOST_GAP_BYTES)
         return false;
     size_t word_bytes = 0;
@@ -42,10 +43,9 @@ static bool follows_level(const struct scale_signs *signs, struct bytes time)
            memmem(signs->level_end, (size_t)(time.data - signs->level_end), "time", word_bytes);
 }
 
-bool scale_signs_is_pino_time(const struct scale_signs *signs, struct bytes value)
+static bool is_epoch_ms(struct bytes time)
 {
-    return (value.size == EPOCH_MS_DIGITS && skip_digits(value.data, end_of(value)) == end_of(value)) ||
-           follows_level(signs, value);
+    return time.size == EPOCH_MS_DIGITS && skip_digits(time.data, end_of(time)) == end_of(time);
 }
 
 /* Python's handlers also write the numbers of syslog and of cloud services, but never 5, which is the usual
@@ -60,8 +60,10 @@ enum level_scale level_scale_of(const struct scale_signs *signs)
 {
     /* Any program may write `msg`, or a process and a host, so it takes more than those. */
     bool is_pino = has(signs, SIGN_PID) && has(signs, SIGN_HOSTNAME) &&
-                   (has(signs, SIGN_TIME) || has(signs, SIGN_VERSION));
-    if (has(signs, SIGN_PYTHON))
-        return !is_pino && is_only_pythons(signs->number) ? SCALE_PYTHON : SCALE_DOUBTFUL;
-    return is_pino || !layout_level_is_on_both_scales(signs->number) ? SCALE_USUAL : SCALE_DOUBTFUL;
+                   (has(signs, SIGN_VERSION) || is_epoch_ms(signs->time) || time_follows_level(signs));
+    if (!has(signs, SIGN_PYTHON))
+        return is_pino || !layout_level_is_on_both_scales(signs->number) ? SCALE_USUAL : SCALE_DOUBTFUL;
+    /* pino can be told to leave the process and the host out. */
+    bool may_be_pino = is_pino || (is_epoch_ms(signs->time) && time_follows_level(signs));
+    return !may_be_pino && is_only_pythons(signs->number) ? SCALE_PYTHON : SCALE_DOUBTFUL;
 }

@@ -7,8 +7,10 @@
 /* What one event has shown. */
 struct scale_signs {
     unsigned seen;            /* a bit for each enum scale_sign */
+    unsigned number_rank;     /* of the key that `number` is under */
     struct bytes number;      /* its level, if that is a number and its key tells no scale; or NULL `data` */
     const uint8_t *level_end; /* of the value of the key `level`, once that is seen */
+    struct bytes time;        /* the value of the key `time`, likewise */
 };
 
 enum level_scale {
@@ -19,15 +21,16 @@ enum level_scale {
 
 void scale_signs_add_keys(struct keys *keys);
 
-/* `value` is that of the key `time`. */
-bool scale_signs_is_pino_time(const struct scale_signs *signs, struct bytes value);
-
+/* An empty or null value is no sign, because an export of mixed logs gives every row every key. */
 static inline void scale_signs_note(struct scale_signs *signs, enum scale_sign sign, struct bytes value)
 {
+    if (value.size == 0)
+        return;
+    signs->seen |= 1U << sign;
     if (sign == SIGN_LEVEL)
-        signs->level_end = value.data ? end_of(value) : NULL;
-    if (sign != SIGN_TIME || scale_signs_is_pino_time(signs, value))
-        signs->seen |= 1U << sign;
+        signs->level_end = end_of(value);
+    if (sign == SIGN_TIME)
+        signs->time = value;
 }
 
 /* Of `signs->number`. */

@@ -100,8 +100,10 @@ void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes va
         scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
         scanner->roles[ROLE_LEVEL] = name;
         scanner->signs.number = needs_scale ? value : (struct bytes){0};
-    } else if (needs_scale && scanner->ranks[ROLE_LEVEL] == NO_RANK) {
+    } else if (needs_scale && scanner->ranks[ROLE_LEVEL] == NO_RANK &&
+               (!scanner->signs.number.data || rank < scanner->signs.number_rank)) {
         scanner->signs.number = value;
+        scanner->signs.number_rank = rank;
     }
 }
 
