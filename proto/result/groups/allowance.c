@@ -6,6 +6,7 @@
 
 /* A table draws an eighth more than it needs, so that it seldom comes back, but never more than this. */
 #define MAX_SPARE_BYTES (256 * KIB)
+#define SMALL_PAGE_BYTES (4 * KIB)
 
 static enum groups_failure draw(struct allowance *allowance, uint64_t size)
 {
@@ -81,6 +82,18 @@ void *group_memory_allocate(struct group_memory *memory, size_t size)
     group_memory_fail(memory, failure == GROUPS_OK ? GROUPS_NO_MEMORY : failure);
     give_back(memory);
     return NULL;
+}
+
+/* A fresh page that is read first faults again when it is written, and that interrupts every other thread to
+ * flush its TLB. So each page is written here. */
+void *group_memory_allocate_slots(struct group_memory *memory, size_t size)
+{
+    uint8_t *slots = group_memory_allocate(memory, size);
+    volatile uint8_t *bytes = slots;
+    for (size_t at = 0; slots && at < size;
+         at += SMALL_PAGE_BYTES - (uintptr_t)(slots + at) % SMALL_PAGE_BYTES)
+        bytes[at] = 0;
+    return slots;
 }
 
 void group_memory_free(struct group_memory *memory, void *block, size_t size)

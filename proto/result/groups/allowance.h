@@ -35,6 +35,8 @@ struct group_memory {
 
 /* Zeroed memory, or NULL with `failure` set. */
 void *group_memory_allocate(struct group_memory *memory, size_t size);
+/* The same for a hash table's slots, which are read before they are written. */
+void *group_memory_allocate_slots(struct group_memory *memory, size_t size);
 void group_memory_free(struct group_memory *memory, void *block, size_t size);
 /* Charges memory that is allocated elsewhere. False with `failure` set. */
 bool group_memory_charge(struct group_memory *memory, uint64_t size);

@@ -44,8 +44,8 @@ void buckets_fini(struct buckets *buckets, struct group_memory *memory)
 static bool grow(struct buckets *buckets, struct group_memory *memory)
 {
     uint32_t capacity = buckets->capacity ? 2 * buckets->capacity : FIRST_CAPACITY;
-    struct buckets larger = {group_memory_allocate(memory, capacity * sizeof *larger.slots), buckets->used,
-                             capacity};
+    struct buckets larger = {group_memory_allocate_slots(memory, capacity * sizeof *larger.slots),
+                             buckets->used, capacity};
     if (!larger.slots)
         return false;
     for (uint32_t i = 0; buckets->slots && i < buckets->capacity; i++) {

@@ -120,7 +120,7 @@ bool key_table_reserve(struct key_table *table, size_t entries, size_t payload_b
         return true;
     while (count / 2 < entries)
         count *= 2;
-    uint64_t *slots = count <= MAX_SLOTS ? group_memory_allocate(memory, count * sizeof *slots) : NULL;
+    uint64_t *slots = count <= MAX_SLOTS ? group_memory_allocate_slots(memory, count * sizeof *slots) : NULL;
     if (!slots) {
         group_memory_fail(memory, GROUPS_OVER_LIMIT);
         return false;
