@@ -102,8 +102,9 @@ def test_each_event_has_its_own_scale(start):
     assert (levels(result), result["warnings"]) == (wanted, [])
 
 
-def test_an_export_of_mixed_logs_has_the_levels_of_its_rows():
-    rows = "30,a,7,h,0,\n" * 4 + "40,b,,,,main\n" * 2 + "20,c,,,,\n"
+@pytest.mark.parametrize("none", ["", "-", "\\N", "null", "NULL"])
+def test_an_export_of_mixed_logs_has_the_levels_of_its_rows(none):
+    rows = ("30,a,7,h,0,?\n" * 4 + "40,b,?,?,?,main\n" * 2 + "20,c,?,?,?,?\n").replace("?", none)
     result = ask("level,msg,pid,hostname,v,funcName\n" + rows, "--by=_level")
     [warning] = result["warnings"]
     assert levels(result) == {"info": 4, "error": 2, "debug": 1} and "1 event has" in warning

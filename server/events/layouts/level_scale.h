@@ -21,10 +21,16 @@ enum level_scale {
 
 void scale_signs_add_keys(struct keys *keys);
 
-/* An empty or null value is no sign, because an export of mixed logs gives every row every key. */
+/* An export of mixed logs gives every row every key, with one of these where the event had none. */
+static inline bool stands_for_no_value(struct bytes value)
+{
+    return value.size == 0 || bytes_equal(value, bytes_of("-")) || bytes_equal(value, bytes_of("\\N")) ||
+           bytes_equal(value, bytes_of("null")) || bytes_equal(value, bytes_of("NULL"));
+}
+
 static inline void scale_signs_note(struct scale_signs *signs, enum scale_sign sign, struct bytes value)
 {
-    if (value.size == 0)
+    if (stands_for_no_value(value))
         return;
     signs->seen |= 1U << sign;
     if (sign == SIGN_LEVEL)
