@@ -30,7 +30,7 @@ static inline bool status_is_complete(enum status status)
 /* A status and its cause. A zeroed outcome is `ok`. */
 struct outcome {
     enum status status;
-    char detail[200];
+    char detail[320];
 };
 
 /* These three keep the first problem, which is the cause of any later one: they change only an `ok`. */

@@ -13,8 +13,9 @@ void query_init(struct query *query)
 
 static void event_options_fini(struct event_options *events)
 {
-    char *texts[] = {events->log_format, events->since,      events->until,       events->every,
-                     events->tz,         events->time_field, events->time_format, events->sorted};
+    char *texts[] = {events->layout,     events->level_scale, events->events_in,   events->separator,
+                     events->log_format, events->since,       events->until,       events->every,
+                     events->tz,         events->time_field,  events->time_format, events->sorted};
     for (size_t i = 0; i < LENGTH_OF(texts); i++)
         free(texts[i]);
     string_list_fini(&events->where);
@@ -149,13 +150,19 @@ static bool has_measure(const struct query *query, const char *key)
     return tfind(&wanted, &query->key_tree, string_list_compare) != NULL;
 }
 
+bool query_describes_table(const struct query *query)
+{
+    return query->events.separator || query->events.has_no_header || query->events.has_no_quotes;
+}
+
 bool query_reads_events(const struct query *query)
 {
     const struct event_options *events = &query->events;
-    return events->layout != LAYOUT_AUTO || events->log_format || events->lists_fields ||
-           events->where.count || events->by.count || events->top || events->show || events->since ||
-           events->until || events->every || events->tz || events->time_field || events->time_format ||
-           events->sorted || events->year || query->field_measure_count || has_measure(query, "events");
+    return events->layout || events->log_format || events->level_scale || events->events_in ||
+           query_describes_table(query) || events->lists_fields || events->where.count || events->by.count ||
+           events->top || events->show || events->since || events->until || events->every || events->tz ||
+           events->time_field || events->time_format || events->sorted || events->year ||
+           query->field_measure_count || has_measure(query, "events");
 }
 
 /* The first option that has no meaning without a pattern, or NULL. */
@@ -194,6 +201,27 @@ static bool check_modifiers(const struct query *query, struct error *error)
     return true;
 }
 
+static bool is_other_layout(const struct event_options *events, const char *name)
+{
+    return events->layout && strcmp(events->layout, name) != 0;
+}
+
+static bool check_layout(const struct query *query, struct error *error)
+{
+    const struct event_options *events = &query->events;
+    if (events->log_format && is_other_layout(events, "access"))
+        return error_set(error, "--log-format describes an access log, so it cannot go with that --layout");
+    if (query_describes_table(query) &&
+        (events->log_format || events->events_in || is_other_layout(events, "csv")))
+        return error_set(error,
+                         "--separator, --no-header and --no-quotes describe a table, so they cannot go "
+                         "with another layout");
+    if (events->events_in && (events->log_format || is_other_layout(events, "json")))
+        return error_set(error, "--events-in describes a JSON document, so it cannot go with another layout");
+    return !events->events_in || events->events_in[0] ||
+           error_set(error, "--events-in needs the name of an array; --fields lists the names");
+}
+
 static bool check_combinations(const struct query *query, struct error *error)
 {
     const struct event_options *events = &query->events;
@@ -212,9 +240,9 @@ static bool check_combinations(const struct query *query, struct error *error)
                          "--fields counts nothing, so it cannot go with measures, conditions or groups");
     if (events->top && !events->by.count && !events->every)
         return error_set(error, "--top needs groups; make them with --by");
-    if (events->log_format && events->layout != LAYOUT_AUTO && events->layout != LAYOUT_ACCESS)
-        return error_set(error, "--log-format describes an access log, so it cannot go with that --layout");
-    return true;
+    if (query->is_strict && query->is_lenient)
+        return error_set(error, "--strict cannot go with --lenient");
+    return check_layout(query, error);
 }
 
 static bool check_paths(const struct query *query, struct error *error)

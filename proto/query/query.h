@@ -59,25 +59,13 @@ struct shard {
     uint64_t range_bytes;  /* plain files larger than this are shared out in ranges of this size */
 };
 
-/* In the order of LAYOUT_CHOICES. */
-enum layout_choice {
-    LAYOUT_AUTO,
-    LAYOUT_JSON,
-    LAYOUT_LOGFMT,
-    LAYOUT_ACCESS,
-    LAYOUT_SYSLOG,
-    LAYOUT_W3C,
-    LAYOUT_CSV,
-    LAYOUT_CONTAINER,
-    LAYOUT_TEXT,
-    LAYOUT_LINES
-};
-#define LAYOUT_CHOICES "auto|json|logfmt|access|syslog|w3c|csv|container|text|lines"
-
 /* How events are read, chosen and grouped. A text is NULL, and a number 0, if its option was not given. */
 struct event_options {
-    enum layout_choice layout;
-    char *log_format;
+    char *layout; /* NULL for "auto" too */
+    char *log_format, *level_scale;
+    char *events_in; /* the path of the array that holds a document's events */
+    char *separator; /* one byte */
+    bool has_no_header, has_no_quotes;
     bool lists_fields;        /* --fields */
     struct string_list where; /* condition_parse() accepts each */
     struct string_list by;    /* the names, each once; without the `_time` that --every puts first */
@@ -99,6 +87,7 @@ struct query {
     struct event_options events;
     struct query_times times;
     bool raw, follow, total_only, no_cache, is_append_only;
+    bool is_strict, is_lenient;
     bool is_mergeable;          /* --mergeable */
     bool histogram;             /* --histogram was given */
     char *encoding;             /* or NULL */
@@ -132,6 +121,8 @@ bool query_finish(struct query *query, struct error *error);
 
 /* Whether it uses an option of events, and so has a result of version 2. */
 bool query_reads_events(const struct query *query);
+/* Whether it has an option that implies --layout csv. */
+bool query_describes_table(const struct query *query);
 bool query_groups_by(const struct query *query, const char *field);
 
 /* Parses and finishes the words that follow COUNT, into an initialised query. */

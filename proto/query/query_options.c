@@ -2,6 +2,7 @@
 #include "proto/query/query.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "proto/query/query_words.h"
 
@@ -168,6 +169,28 @@ static bool store_group_fields(const struct option_spec *spec, void *by, struct 
     return add_group_field(by, value, error);
 }
 
+static bool store_layout(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+{
+    if (!bytes_equal(value, bytes_of("auto")))
+        return option_text(spec, field, value, error);
+    free(*(char **)field);
+    *(char **)field = NULL;
+    return true;
+}
+
+static bool store_separator(const struct option_spec *spec, void *field, struct bytes value,
+                            struct error *error)
+{
+    if (bytes_equal(value, bytes_of("tab")) || bytes_equal(value, bytes_of("\\t")))
+        value = bytes_of("\t");
+    else if (bytes_equal(value, bytes_of("space")))
+        value = bytes_of(" ");
+    if (value.size != 1 || value.data[0] >= 0x80 || byte_is_one_of(value.data[0], "\"\r\n"))
+        return error_set(error, "'%s' is not tab, space, or one ASCII character other than a quote",
+                         excerpt_of(value).text);
+    return option_text(spec, field, value, error);
+}
+
 /* For a flag that asks for what is always done. */
 static bool store_nothing(const struct option_spec *spec, void *field, struct bytes value,
                           struct error *error)
@@ -227,10 +250,26 @@ const struct option_spec query_options[] = {
      NUMBER(events.top, 1, INT64_MAX, SCOPE_SELECTION)},
     {"show", 0, "N", "also print the first N chosen events",
      NUMBER(events.show, 1, QUERY_MAX_EXAMPLES, SCOPE_CONTENT)},
-    {"layout", 0, LAYOUT_CHOICES, "how the files are laid out (default: told from the start of each)",
-     CHOICE(events.layout, SCOPE_CONTENT)},
+    {"layout", 0, "NAME",
+     "how the files are laid out, such as json, csv or haproxy (default: told from the start of each)",
+     store_layout, FIELD(events.layout), .scope = SCOPE_CONTENT, write_text, .heading = "Layouts, and doubt"},
     {"log-format", 0, "TEXT", "the log_format of nginx, or the LogFormat of Apache, that wrote the files",
      TEXT(events.log_format, SCOPE_CONTENT)},
+    {"level-scale", 0, "NAME",
+     "how to read a level that is a number: syslog, pino, python, monolog, otel, ...",
+     TEXT(events.level_scale, SCOPE_CONTENT)},
+    {"events-in", 0, "FIELD", "the array that holds the events of a JSON document",
+     TEXT(events.events_in, SCOPE_CONTENT)},
+    {"separator", 0, "CHAR", "the files are tables with CHAR between the cells; tab and space name those",
+     store_separator, FIELD(events.separator), .scope = SCOPE_CONTENT, write_text},
+    {"no-header", 0, NULL, "the files are tables whose first row is an event too",
+     FLAG(events.has_no_header, SCOPE_CONTENT)},
+    {"no-quotes", 0, NULL, "the files are tables in which a quote is plain text",
+     FLAG(events.has_no_quotes, SCOPE_CONTENT)},
+    {"strict", 0, NULL, "parse every event, and take each warning about the data as a doubt",
+     FLAG(is_strict, SCOPE_CONTENT)},
+    {"lenient", 0, NULL, "take each doubt as a warning, so that the result is complete",
+     FLAG(is_lenient, SCOPE_CONTENT)},
 
     {"since", 0, "TIME",
      "keep the events from TIME on: 2026-03-01 14:00, 14:00, yesterday, or an age such as 15m",

@@ -14,7 +14,8 @@ enum {
     PART_NOTES = 1 << 1,
     PART_GROUPS = 1 << 2,
     PART_CONDITIONS = 1 << 3,
-    ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS | PART_CONDITIONS
+    PART_READING = 1 << 4,
+    ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS | PART_CONDITIONS | PART_READING
 };
 
 /* An origin's order has the daemon's place above this many bits, which hold the file's. */
@@ -26,6 +27,7 @@ struct aggregate {
     struct counts counts;
     struct groups *groups; /* NULL in version 1 */
     struct condition_checks condition_checks;
+    struct row_reading reading;
 
     /* The notes. */
     struct warnings warnings;
@@ -64,6 +66,7 @@ void aggregate_clear(struct aggregate *aggregate)
     if (aggregate->groups)
         groups_clear(aggregate->groups);
     condition_checks_clear(&aggregate->condition_checks);
+    aggregate->reading = (struct row_reading){0};
     if (!has_notes(aggregate))
         return;
     warnings_fini(&aggregate->warnings);
@@ -131,6 +134,11 @@ struct condition_checks *aggregate_condition_checks(struct aggregate *aggregate)
     return &aggregate->condition_checks;
 }
 
+struct row_reading *aggregate_reading(struct aggregate *aggregate)
+{
+    return &aggregate->reading;
+}
+
 /* The warnings' positions, then the examples', and then NULL. */
 static struct position *position_number(struct aggregate *aggregate, size_t index)
 {
@@ -175,6 +183,10 @@ static bool absorb(struct aggregate *aggregate, struct aggregate *other, const s
     bool has_all_groups = aggregate_absorb_groups(aggregate, other);
     counts_merge(&aggregate->counts, &other->counts);
     condition_checks_merge(&aggregate->condition_checks, &other->condition_checks);
+    if (!origin && other->reading.has_events) {
+        other->reading.parsed_events += aggregate->reading.parsed_events;
+        aggregate->reading = other->reading;
+    }
     if (has_notes(other))
         add_notes(aggregate, other, origin);
     aggregate_clear(other);
@@ -186,13 +198,18 @@ bool aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
     return absorb(aggregate, other, NULL);
 }
 
-bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
+void aggregate_settle_lines(struct aggregate *row)
 {
     struct position *position;
     for (size_t i = 0; (position = position_number(row, i)); i++) {
         if (!extents_reach(&row->extents, *position))
             position->line = 0;
     }
+}
+
+bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
+{
+    aggregate_settle_lines(row);
     return absorb(total, row, origin);
 }
 
@@ -316,11 +333,28 @@ static void decode_notes(struct aggregate *aggregate, struct wire *wire)
     }
 }
 
+static void encode_reading(const struct row_reading *reading, struct buffer *out)
+{
+    wire_add_number(out, reading->has_no_levels);
+    wire_add_bytes(out, bytes_of(reading->free_text));
+    wire_add_number(out, reading->parsed_events);
+}
+
+static void decode_reading(struct row_reading *reading, struct wire *wire)
+{
+    *reading = (struct row_reading){.has_events = true, .has_no_levels = wire_take_at_most(wire, 1)};
+    struct bytes name = wire_take_bytes(wire, sizeof reading->free_text - 1);
+    if (name.size > 0)
+        memcpy(reading->free_text, name.data, name.size);
+    reading->parsed_events = wire_take_at_most(wire, INT64_MAX);
+}
+
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
 {
     unsigned parts = (aggregate->counts.used || aggregate->counts.failed ? PART_COUNTS : 0) |
                      (has_notes(aggregate) ? PART_NOTES : 0) | (aggregate->groups ? PART_GROUPS : 0) |
-                     (aggregate->condition_checks.count ? PART_CONDITIONS : 0);
+                     (aggregate->condition_checks.count ? PART_CONDITIONS : 0) |
+                     (aggregate->reading.has_events ? PART_READING : 0);
     if (parts)
         wire_add_number(out, parts);
     if (parts & PART_COUNTS)
@@ -329,6 +363,8 @@ void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
         encode_notes(aggregate, out);
     if (parts & PART_CONDITIONS)
         condition_checks_encode(&aggregate->condition_checks, out);
+    if (parts & PART_READING)
+        encode_reading(&aggregate->reading, out);
     if (parts & PART_GROUPS)
         groups_encode(aggregate->groups, out);
 }
@@ -352,6 +388,8 @@ bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
         decode_notes(aggregate, &wire);
     if (parts & PART_CONDITIONS)
         condition_checks_decode(&aggregate->condition_checks, &wire);
+    if (parts & PART_READING)
+        decode_reading(&aggregate->reading, &wire);
     if ((parts & PART_GROUPS) && !(aggregate->groups && groups_decode(aggregate->groups, &wire)))
         return false;
     return !wire.failed && wire.rest.size == 0;

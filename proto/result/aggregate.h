@@ -16,6 +16,14 @@
 
 struct aggregate;
 
+/* How the events of one row were read, which is what judging its doubts needs. Zeroed in a total. */
+struct row_reading {
+    bool has_events;
+    bool has_no_levels; /* its layout is known to have none */
+    char free_text[8];  /* the name of its layout if that names no fields of its own; else empty */
+    uint64_t parsed_events;
+};
+
 /* `schema` and `allowance`, which bounds its groups and may be NULL, outlive it. NULL when out of memory. */
 struct aggregate *aggregate_new(const struct schema *schema, struct allowance *allowance);
 void aggregate_free(struct aggregate *aggregate);
@@ -36,11 +44,15 @@ struct warnings *aggregate_warnings(struct aggregate *aggregate);
 struct examples *aggregate_examples(struct aggregate *aggregate);
 struct field_checks *aggregate_field_checks(struct aggregate *aggregate);
 struct condition_checks *aggregate_condition_checks(struct aggregate *aggregate);
+struct row_reading *aggregate_reading(struct aggregate *aggregate);
 
 /* Says that the bytes of the content from `start` to `end` hold that many newlines. It follows the warnings
  * and examples of those bytes, whose lines are numbered from `start`. A line keeps a number only if the
  * extents before it reach back to 0. */
 void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t end, uint64_t newlines);
+
+/* For a finished row: drops the numbers of the lines that the extents do not reach. */
+void aggregate_settle_lines(struct aggregate *row);
 
 /* Joins two parts of one row, or two totals. `other` is left empty. These three return false if they lost
  * some of it. */

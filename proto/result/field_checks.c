@@ -126,6 +126,19 @@ bool field_checks_all_seen(const struct field_checks *checks)
     return true;
 }
 
+struct bytes field_checks_get(const struct field_checks *checks, size_t place, bool *was_seen)
+{
+    *was_seen = checks->items[place].was_seen;
+    return checks->items[place].field;
+}
+
+void field_checks_remove(struct field_checks *checks, size_t place)
+{
+    struct field_check *items = checks->items;
+    free((void *)items[place].field.data);
+    memmove(items + place, items + place + 1, (--checks->count - place) * sizeof *items);
+}
+
 void field_checks_merge(struct field_checks *into, const struct field_checks *from)
 {
     into->failed |= from->failed;

@@ -21,6 +21,10 @@ void field_checks_note(struct field_checks *checks, struct bytes field, bool was
 void field_checks_offer(struct field_checks *checks, struct bytes name);
 bool field_checks_all_seen(const struct field_checks *checks);
 
+/* The name of the check at `place`, with a NUL after it. */
+struct bytes field_checks_get(const struct field_checks *checks, size_t place, bool *was_seen);
+void field_checks_remove(struct field_checks *checks, size_t place);
+
 void field_checks_merge(struct field_checks *into, const struct field_checks *from);
 void field_checks_encode(const struct field_checks *checks, struct buffer *out);
 /* Merges what it reads into `checks`. */

@@ -54,6 +54,7 @@ void summary_fini(struct summary *summary)
     examples_fini(&summary->examples);
     string_list_fini(&summary->warnings);
     string_list_fini(&summary->unknown_fields);
+    late_doubts_fini(&summary->late_doubts);
     buffer_fini(&summary->state);
     aggregate_free(summary->aggregate);
     aggregate_free(summary->parts);
@@ -209,9 +210,14 @@ static bool describe_notes(struct summary *summary)
     if (is_whole && !summary->statuses[STATUS_CANCELLED])
         condition_hints_add_negated(summary->heading->query, aggregate_condition_checks(aggregate),
                                     aggregate_warnings(aggregate));
-    return warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
-           (!is_whole || field_checks_describe(aggregate_field_checks(aggregate), &summary->unknown_fields,
-                                               &summary->warnings));
+    bool good = (!is_whole || doubts_judge_run(aggregate, summary->heading->query, &summary->late_doubts)) &&
+                warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
+                (!is_whole || field_checks_describe(aggregate_field_checks(aggregate),
+                                                    &summary->unknown_fields, &summary->warnings));
+    summary->statuses[STATUS_UNPARSED] += summary->late_doubts.count;
+    if (summary->heading->query->is_lenient)
+        string_list_fini(&summary->unknown_fields);
+    return good;
 }
 
 void summary_finish(struct summary *summary)
@@ -221,6 +227,13 @@ void summary_finish(struct summary *summary)
     summary->failed = !keep_state(summary) ||
                       !aggregate_values(summary->aggregate, summary->allowance, &summary->total) ||
                       !make_table(summary) || !describe_notes(summary);
+}
+
+struct row summary_late_row(const struct summary *summary, size_t place)
+{
+    const struct late_doubt *doubt = &summary->late_doubts.items[place];
+    return (struct row){doubt->origin.path,    doubt->origin.member,  RESULT_NO_FORMAT,
+                        doubt->outcome.status, doubt->outcome.detail, .server = doubt->origin.server};
 }
 
 void summary_put_warnings_first(struct summary *summary, const struct string_list *lines)

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_RESULT_RESULT_H
 #define HAYRAKE_RESULT_RESULT_H
 
-#include "proto/result/aggregate.h"
+#include "proto/result/doubts.h"
 #include "proto/result/table.h"
 
 #define RESULT_NEWEST_VERSION 2
@@ -59,6 +59,7 @@ struct summary {
     struct examples examples;
     struct string_list warnings;       /* lines that are safe to show */
     struct string_list unknown_fields; /* which no event has; the last warnings explain them */
+    struct late_doubts late_doubts;    /* rows that follow all the others; see summary_late_row() */
     struct buffer state;               /* of a shard or a mergeable result: all but its partial rows */
     bool has_state;
     bool failed; /* memory ran out, so it cannot be shown */
@@ -87,6 +88,9 @@ void summary_add(struct summary *summary, struct row *row);
 /* After the last row. It sorts the groups, so it may take a while. Groups that fitted must be shown, so it
  * lifts the allowance's own limit, though not the quota behind it. */
 void summary_finish(struct summary *summary);
+
+/* For a finished summary: the row of one of its late doubts, which its statuses already count. */
+struct row summary_late_row(const struct summary *summary, size_t place);
 
 /* For a finished summary: puts lines that are safe to show before its warnings. */
 void summary_put_warnings_first(struct summary *summary, const struct string_list *lines);

@@ -1,5 +1,6 @@
-/* Collects, merges and words warnings. They are kept in the order of their wording, so that the same ones
- * stay within the limit whatever the order of merging. Runs on the thread that holds the set. */
+/* Collects, merges and words warnings. They are kept by weight and then by wording, so that doubts stay
+ * within the limit, and the same ones whatever the order of merging. Runs on the thread that holds the set.
+ */
 #include "proto/result/warnings.h"
 
 #include <inttypes.h>
@@ -36,6 +37,8 @@ static struct bytes wording_of(const struct warning *warning)
 
 static int compare_wordings(const struct warning *a, const struct warning *b)
 {
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
     return a->is_general != b->is_general ? b->is_general - a->is_general
                                           : bytes_compare(wording_of(a), wording_of(b));
 }
@@ -43,6 +46,7 @@ static int compare_wordings(const struct warning *a, const struct warning *b)
 static bool join(struct warning *known, const struct warning *other)
 {
     known->count = multiply_add(known->count, 1, other->count);
+    known->suspect_count = multiply_add(known->suspect_count, 1, other->suspect_count);
     known->row_count = multiply_add(known->row_count, 1, other->row_count);
     int order = origin_compare(&other->origin, &known->origin);
     if (order < 0 || (order == 0 && position_compare(other->first, known->first) < 0))
@@ -84,25 +88,69 @@ static void add(struct warnings *warnings, const struct warning *warning)
         order == 0 ? !join(&warnings->items[index], warning) : !insert(warnings, index, warning);
 }
 
-static void add_worded(struct warnings *warnings, const struct warning_kind *kind, struct warning warning)
+static struct bytes word(const struct warning_kind *kind, char wording[MAX_WORDING_BYTES])
 {
-    char wording[MAX_WORDING_BYTES], *end = wording;
+    char *end = wording;
     const char *texts[WORDING_TEXTS] = {kind->one, kind->many, kind->advice};
     for (size_t i = 0; i < WORDING_TEXTS; i++) {
         if (texts[i])
             end = mempcpy(end, texts[i], strnlen(texts[i], WARNING_MAX_TEXT_BYTES - 1));
         *end++ = 0;
     }
+    return (struct bytes){(const uint8_t *)wording, (size_t)(end - wording)};
+}
+
+static void add_worded(struct warnings *warnings, const struct warning_kind *kind, struct warning warning)
+{
+    char wording[MAX_WORDING_BYTES];
     warning.wording = wording;
-    warning.wording_size = (size_t)(end - wording);
+    warning.wording_size = word(kind, wording).size;
+    warning.weight = kind->weight;
     add(warnings, &warning);
+}
+
+void warnings_raise_suspects(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
+                             uint64_t suspect_count, struct position first)
+{
+    if (count > 0)
+        add_worded(warnings, kind,
+                   (struct warning){.count = count, .suspect_count = suspect_count, .first = first});
 }
 
 void warnings_raise(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
                     struct position first)
 {
-    if (count > 0)
-        add_worded(warnings, kind, (struct warning){.count = count, .first = first});
+    warnings_raise_suspects(warnings, kind, count, count, first);
+}
+
+size_t warnings_find(const struct warnings *warnings, const struct warning_kind *kind)
+{
+    char room[MAX_WORDING_BYTES];
+    struct bytes wording = word(kind, room);
+    size_t place = 0;
+    while (place < warnings->count && !bytes_equal(wording_of(&warnings->items[place]), wording))
+        place++;
+    return place;
+}
+
+void warnings_remove(struct warnings *warnings, size_t place)
+{
+    struct warning *items = warnings->items;
+    warning_fini(&items[place]);
+    memmove(items + place, items + place + 1, (--warnings->count - place) * sizeof *items);
+}
+
+static int compare_for_keeping(const void *left, const void *right)
+{
+    return compare_wordings(left, right);
+}
+
+void warnings_drop_weights(struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        warnings->items[i].weight = WEIGHT_DATA;
+    if (warnings->count > 1)
+        qsort(warnings->items, warnings->count, sizeof *warnings->items, compare_for_keeping);
 }
 
 __attribute__((format(printf, 3, 0))) static void add_formatted(struct warnings *warnings, bool is_general,
@@ -110,7 +158,8 @@ __attribute__((format(printf, 3, 0))) static void add_formatted(struct warnings 
 {
     char text[WARNING_MAX_TEXT_BYTES];
     (void)vsnprintf(text, sizeof text, format, arguments);
-    add_worded(warnings, &(struct warning_kind){.one = text},
+    add_worded(warnings,
+               &(struct warning_kind){.one = text, .weight = is_general ? WEIGHT_DATA : WEIGHT_NOTE},
                (struct warning){.count = 1, .is_general = is_general});
 }
 
@@ -159,7 +208,9 @@ void warnings_encode(const struct warnings *warnings, struct buffer *out)
         wire_add_bytes(out, wording_of(warning));
         wire_add_number(out, warning->count);
         wire_add_number(out, warning->row_count);
-        wire_add_number(out, warning->is_general);
+        wire_add_number(out, (uint64_t)warning->weight << 1 | warning->is_general);
+        if (warning->weight == WEIGHT_DOUBT_IF_COMMON)
+            wire_add_number(out, warning->suspect_count);
         origin_encode(&warning->origin, out);
         position_encode(warning->first, out);
     }
@@ -181,7 +232,11 @@ void warnings_decode(struct warnings *warnings, struct wire *wire)
         struct warning warning = {.wording = (char *)wording.data, .wording_size = wording.size};
         warning.count = wire_take_number(wire);
         warning.row_count = wire_take_number(wire);
-        warning.is_general = wire_take_at_most(wire, 1);
+        uint64_t flags = wire_take_at_most(wire, WEIGHT_DOUBT << 1);
+        warning.is_general = flags & 1;
+        warning.weight = (enum warning_weight)(flags >> 1);
+        if (warning.weight == WEIGHT_DOUBT_IF_COMMON)
+            warning.suspect_count = wire_take_number(wire);
         warning.origin = origin_decode(wire);
         warning.first = position_decode(wire);
         wire->failed |= !is_wording(wording);
@@ -211,11 +266,9 @@ static void describe_position(struct buffer *line, const struct warning *warning
     }
 }
 
-static void describe(struct buffer *line, const struct warning *warning)
+void warning_add_cause(struct buffer *line, const struct warning *warning)
 {
     const char *one = warning->wording, *many = one + strlen(one) + 1, *advice = many + strlen(many) + 1;
-    if (warning->origin.path.data)
-        describe_rows(line, warning);
     if (many[0])
         buffer_printf(line, "%" PRIu64 " ", warning->count);
     text_add_escaped(line, bytes_of(many[0] && warning->count != 1 ? many : one));
@@ -245,7 +298,9 @@ bool warnings_describe(const struct warnings *warnings, struct string_list *line
     bool good = true;
     for (size_t i = 0; good && i < warnings->count; i++) {
         buffer_truncate(&line, 0);
-        describe(&line, sorted[i]);
+        if (sorted[i]->origin.path.data)
+            describe_rows(&line, sorted[i]);
+        warning_add_cause(&line, sorted[i]);
         good = !line.failed && string_list_add(lines, buffer_bytes(&line));
     }
     buffer_fini(&line);

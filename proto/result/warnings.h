@@ -17,20 +17,31 @@
 #define WARNINGS_MAX 64
 #define WARNING_MAX_TEXT_BYTES 1024
 
+/* What a warning means for its row, once doubts.h has judged that. */
+enum warning_weight {
+    WEIGHT_DATA,            /* the data is not as expected, which is a doubt only with --strict */
+    WEIGHT_NOTE,            /* it is about how the row was read, and is never a doubt */
+    WEIGHT_DOUBT_IF_COMMON, /* a doubt if its suspects are more than a few of the row's events */
+    WEIGHT_DOUBT            /* the count may be wrong, so the row is `unparsed`, except with --lenient */
+};
+
 /* The wording of a warning about a row. It names no file and no count, since those are added. It is copied,
  * so it may be made on the spot, with users' text entering through excerpt_of(). */
 struct warning_kind {
     const char *one;    /* follows "1 ": "line is not JSON"; or the whole text, if `many` is NULL */
     const char *many;   /* follows a larger count: "lines are not JSON"; or NULL if nothing is counted */
     const char *advice; /* comes last: "see --layout"; or NULL */
+    enum warning_weight weight;
 };
 
 struct warning {
     char *wording; /* the three texts of its kind, each with a NUL */
     size_t wording_size;
     uint64_t count;
-    uint64_t row_count; /* 0 while it is about the row in hand */
-    bool is_general;    /* about the query as a whole; in a fleet its rows are the daemons that gave it */
+    enum warning_weight weight;
+    uint64_t suspect_count; /* for WEIGHT_DOUBT_IF_COMMON: those of `count` that weigh */
+    uint64_t row_count;     /* 0 while it is about the row in hand */
+    bool is_general;        /* about the query as a whole; in a fleet its rows are the daemons that gave it */
     struct origin origin;
     struct position first;
 };
@@ -49,12 +60,23 @@ void warnings_fini(struct warnings *warnings);
  * hot loop counts for itself and calls this once. */
 void warnings_raise(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
                     struct position first);
-/* The same for a warning with no count and no position. */
+/* The same for WEIGHT_DOUBT_IF_COMMON, where only `suspect_count` of them weigh. */
+void warnings_raise_suspects(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
+                             uint64_t suspect_count, struct position first);
+/* Raises a WEIGHT_NOTE with no count and no position. */
 __attribute__((format(printf, 2, 3))) void warnings_raise_text(struct warnings *warnings, const char *format,
                                                                ...);
 /* Adds a warning about the query as a whole, which is shown as it is, once. */
 __attribute__((format(printf, 2, 3))) void warnings_add_general(struct warnings *warnings, const char *format,
                                                                 ...);
+
+/* The place of the warning with that wording, or `count`. */
+size_t warnings_find(const struct warnings *warnings, const struct warning_kind *kind);
+void warnings_remove(struct warnings *warnings, size_t place);
+/* Makes each a plain warning, as those of a total are. */
+void warnings_drop_weights(struct warnings *warnings);
+/* Adds what a warning says after the names of its files. */
+void warning_add_cause(struct buffer *line, const struct warning *warning);
 
 /* Joins the warnings of two parts of one row, or of two totals. */
 void warnings_merge(struct warnings *into, const struct warnings *from);

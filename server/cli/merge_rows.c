@@ -90,6 +90,21 @@ static void join_outcomes(struct merged_row *whole, const struct merged_row *par
     worsen(whole->row, part->row->status, part->row->detail, summary);
 }
 
+/* Each shard has judged only its own part. False when out of memory. */
+static bool judge(struct merged_rows *rows, struct merged_row *item)
+{
+    struct row *row = item->row;
+    struct outcome verdict = {.status = row->status == STATUS_UNPARSED ? STATUS_OK : row->status};
+    doubts_judge_row(item->parts, rows->summary->heading->query, &verdict);
+    if (verdict.status != STATUS_UNPARSED)
+        return true;
+    if (!(item->verdict = strdup(verdict.detail)))
+        return false;
+    worsen(row, verdict.status, item->verdict, rows->summary);
+    row->detail = item->verdict;
+    return true;
+}
+
 /* Once a row has all its parts, it joins the total. */
 static bool settle(struct merged_rows *rows, size_t from, size_t to, struct error *error)
 {
@@ -98,6 +113,8 @@ static bool settle(struct merged_rows *rows, size_t from, size_t to, struct erro
             continue;
         const struct origin origin = {item->row->order, item->sequence, item->row->path, item->row->member,
                                       item->row->server};
+        if (!judge(rows, item))
+            return error_no_memory(error);
         if (!aggregate_values(item->parts, rows->summary->allowance, &item->values) ||
             !aggregate_absorb_row(rows->summary->aggregate, item->parts, &origin))
             return error_set(error, "the groups need more memory than is left; raise --max-memory");
@@ -185,6 +202,7 @@ void merged_rows_fini(struct merged_rows *rows)
     for (size_t i = 0; i < rows->count; i++) {
         aggregate_free(rows->items[i].parts);
         values_fini(&rows->items[i].values);
+        free(rows->items[i].verdict);
     }
     free(rows->items);
 }

@@ -22,6 +22,7 @@ struct merged_row {
     size_t cancelled_parts;  /* of those joined in it, how many came from shards that were cancelled */
     struct aggregate *parts; /* of a partial row, while they are joined */
     struct values values;    /* of a partial row, once they are */
+    char *verdict;           /* its detail, if its joined parts are in doubt; or NULL */
 };
 
 /* Set the first four fields, and zero the rest. */

@@ -287,6 +287,10 @@ static void tell_of_cut(struct printer *printer, const struct summary *summary)
 
 static enum exit_status finish(struct printer *printer, const struct summary *summary)
 {
+    for (size_t i = 0; i < summary->late_doubts.count && !printer->failed; i++) {
+        struct row row = summary_late_row(summary, i);
+        show_row(printer, &row);
+    }
     progress_erase(&printer->progress);
     report_end(printer->report, summary);
     flush(printer, printer->pending.size);

@@ -25,11 +25,13 @@ static void add_text(struct buffer *out, const char *text)
 static void add_time_rules(const struct query *query, struct buffer *out)
 {
     const struct event_options *events = &query->events;
-    const char *const texts[] = {events->log_format, events->time_field, events->time_format, events->tz,
-                                 query->encoding};
+    const char *const texts[] = {events->layout,    events->log_format, events->events_in,
+                                 events->separator, events->time_field, events->time_format,
+                                 events->tz,        query->encoding};
     for (size_t i = 0; i < LENGTH_OF(texts); i++)
         add_text(out, texts[i]);
-    const uint64_t numbers[] = {events->layout, events->year, query->raw, query->limits.line_bytes};
+    const uint64_t numbers[] = {events->has_no_header, events->has_no_quotes, events->year, query->raw,
+                                query->limits.line_bytes};
     for (size_t i = 0; i < LENGTH_OF(numbers); i++)
         wire_add_number(out, numbers[i]);
     if (query->times.zone)

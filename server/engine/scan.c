@@ -74,6 +74,9 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
     scan->doubts = (struct content_doubts){0};
     if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
         aggregate_clear(scan->aggregate);
+    if (scan->aggregate)
+        (scan->slot->is_partial ? doubts_judge_part : doubts_judge_row)(
+            scan->aggregate, scan->job->heading.query, &scan->outcome);
     struct values values = {0};
     hand_over_groups(scan, &values);
     struct row row = {

@@ -1,7 +1,6 @@
 /* Works out what a query wants of each event. Runs on any thread. */
 #include "server/measure/event_plan.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/base/text.h"
@@ -95,17 +94,11 @@ static bool keep_pattern_texts(struct event_plan *plan, const struct query *quer
 static bool plan_layout(struct event_plan *plan, const struct query *query, struct error *error)
 {
     const struct event_options *given = &query->events;
-    const char *choice = LAYOUT_CHOICES;
-    for (unsigned i = 0; i < given->layout; i++)
-        choice += strcspn(choice, "|") + 1;
-    char name[sizeof LAYOUT_CHOICES];
-    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(choice, "|"), choice);
-
     const struct string_list *names = &plan->fields.layout_names;
     /* A query that needs times has a zone. Its window is no part of the key under which the plan is kept. */
     plan->reads_times = given->tz != NULL;
     plan->extracts = plan->reads_times || names->count > 0;
-    struct layout_options options = {name, given->log_format, given->time_field, plan->reads_times,
+    struct layout_options options = {given->layout, given->log_format, given->time_field, plan->reads_times,
                                      given->lists_fields};
     plan->layout = layout_plan_new(&options, names->items, names->count, &plan->bytes->kernels, error);
     return plan->layout != NULL;

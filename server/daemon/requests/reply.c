@@ -116,6 +116,10 @@ static bool check_complete(struct reply *reply)
 
 void reply_end(struct reply *reply, const struct summary *summary)
 {
+    for (size_t i = 0; i < summary->late_doubts.count; i++) {
+        struct row row = summary_late_row(summary, i);
+        (void)reply_row(reply, &row);
+    }
     if (reply->refusal.code)
         return;
     reply->is_complete = summary_is_complete(summary);

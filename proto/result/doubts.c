@@ -1,0 +1,194 @@
+/* Weighs the warnings and the missing fields of a row, and then of a run. Runs on the thread that holds the
+ * aggregate. */
+#include "proto/result/doubts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "proto/base/text.h"
+
+/* A log may have a few torn lines, whatever its size. */
+#define FEWEST_COMMON_SUSPECTS 3
+#define COMMON_SHARE 10 /* more than one in so many parsed events */
+
+/* Beside a field's own check there is one for each layout of free text, named "LAYOUT\0FIELD". */
+#define LAYOUT_MARK '\0'
+
+static const struct warning_kind no_levels = {
+    "no event has a level that can be read", NULL,
+    "describe the log (--layouts), test its own field or text, or give --lenient", WEIGHT_DOUBT};
+
+struct lack {
+    char text[WARNING_MAX_TEXT_BYTES];
+    struct warning_kind kind;
+};
+
+static const struct warning_kind *lack_of_named_field(struct lack *lack, struct bytes field)
+{
+    (void)snprintf(lack->text, sizeof lack->text, "no event there has the field '%s'",
+                   excerpt_of(field).text);
+    lack->kind = (struct warning_kind){.one = lack->text};
+    return &lack->kind;
+}
+
+/* It is no doubt yet, since another file may lift it. */
+static const struct warning_kind *lack_in_free_text(struct lack *lack, struct bytes layout,
+                                                    struct bytes field)
+{
+    (void)snprintf(lack->text, sizeof lack->text,
+                   "it is free text (layout %s), and no file of that layout has the field '%s'",
+                   excerpt_of(layout).text, excerpt_of(field).text);
+    lack->kind = (struct warning_kind){
+        .one = lack->text,
+        .advice = "find it with a regex's named group, describe the log (--layouts), or give --lenient",
+        .weight = WEIGHT_NOTE};
+    return &lack->kind;
+}
+
+static void note_for_layout(struct field_checks *checks, const char *layout, struct bytes field,
+                            bool was_seen)
+{
+    struct buffer name = {0};
+    buffer_add_text(&name, layout);
+    buffer_add_byte(&name, LAYOUT_MARK);
+    buffer_add(&name, field);
+    checks->failed |= name.failed;
+    if (!name.failed)
+        field_checks_note(checks, buffer_bytes(&name), was_seen);
+    buffer_fini(&name);
+}
+
+static void raise_lacks(struct aggregate *row, const struct row_reading *reading)
+{
+    struct field_checks *checks = aggregate_field_checks(row), of_layout = {0};
+    for (size_t i = 0; i < checks->count; i++) {
+        bool was_seen;
+        struct bytes field = field_checks_get(checks, i, &was_seen);
+        bool is_level = bytes_equal(field, bytes_of("_level"));
+        bool is_column = field.size > 0 && strspn((const char *)field.data, "0123456789") == field.size;
+        bool is_in_free_text = reading->free_text[0] && !is_level && !is_column;
+        if (is_in_free_text)
+            note_for_layout(&of_layout, reading->free_text, field, was_seen);
+        if (was_seen)
+            continue;
+        struct lack lack;
+        warnings_raise(aggregate_warnings(row),
+                       is_level && !reading->has_no_levels ? &no_levels
+                       : is_in_free_text ? lack_in_free_text(&lack, bytes_of(reading->free_text), field)
+                                         : lack_of_named_field(&lack, field),
+                       1, (struct position){0});
+    }
+    field_checks_merge(checks, &of_layout);
+    field_checks_fini(&of_layout);
+}
+
+static bool is_doubt(const struct warning *warning, const struct query *query, uint64_t parsed_events)
+{
+    if (query->is_lenient || warning->is_general || warning->weight == WEIGHT_NOTE)
+        return false;
+    return query->is_strict || warning->weight == WEIGHT_DOUBT ||
+           (warning->weight == WEIGHT_DOUBT_IF_COMMON && warning->suspect_count >= FEWEST_COMMON_SUSPECTS &&
+            warning->suspect_count > parsed_events / COMMON_SHARE);
+}
+
+static void refuse(const struct warning *warning, struct outcome *outcome)
+{
+    struct buffer cause = {0};
+    warning_add_cause(&cause, warning);
+    outcome_set(outcome, STATUS_UNPARSED, "%s", buffer_text(&cause));
+    buffer_fini(&cause);
+}
+
+/* The place of the first doubt, or the number of warnings. */
+static size_t find_doubt(const struct warnings *warnings, const struct query *query, uint64_t parsed_events)
+{
+    size_t place = 0;
+    while (place < warnings->count && !is_doubt(&warnings->items[place], query, parsed_events))
+        place++;
+    return place;
+}
+
+void doubts_judge_row(struct aggregate *row, const struct query *query, struct outcome *outcome)
+{
+    struct row_reading *reading = aggregate_reading(row);
+    struct warnings *warnings = aggregate_warnings(row);
+    /* The part that was not read may have had the fields. */
+    if (reading->has_events && outcome->status == STATUS_OK)
+        raise_lacks(row, reading);
+    size_t place = find_doubt(warnings, query, reading->parsed_events);
+    if (place < warnings->count && outcome->status == STATUS_OK) {
+        aggregate_settle_lines(row);
+        refuse(&warnings->items[place], outcome);
+        warnings_remove(warnings, place);
+    }
+    warnings_drop_weights(warnings);
+    *reading = (struct row_reading){0};
+}
+
+void doubts_judge_part(struct aggregate *part, const struct query *query, struct outcome *outcome)
+{
+    const struct warnings *warnings = aggregate_warnings(part);
+    size_t place = find_doubt(warnings, query, UINT64_MAX);
+    if (place == warnings->count)
+        return;
+    struct warning doubt = warnings->items[place];
+    doubt.first.line = 0;
+    refuse(&doubt, outcome);
+}
+
+static bool add_late_doubt(struct late_doubts *doubts, const struct warning *warning)
+{
+    struct late_doubt *items = reallocarray(doubts->items, doubts->count + 1, sizeof *items);
+    if (!items)
+        return false;
+    doubts->items = items;
+    struct late_doubt *doubt = &items[doubts->count++];
+    *doubt = (struct late_doubt){0};
+    struct buffer cause = {0};
+    if (warning->row_count > 1)
+        buffer_printf(&cause, "like %zu other file%s, ", (size_t)warning->row_count - 1,
+                      warning->row_count > 2 ? "s" : "");
+    warning_add_cause(&cause, warning);
+    outcome_set(&doubt->outcome, STATUS_UNPARSED, "%s", buffer_text(&cause));
+    buffer_fini(&cause);
+    return origin_copy(&doubt->origin, &warning->origin);
+}
+
+/* A field that no file has gets a message of its own, which offers the nearest names. */
+bool doubts_judge_run(struct aggregate *total, const struct query *query, struct late_doubts *doubts)
+{
+    struct field_checks *checks = aggregate_field_checks(total);
+    struct warnings *warnings = aggregate_warnings(total);
+    bool good = true;
+    for (size_t i = 0; good && i < checks->count;) {
+        bool was_seen;
+        struct bytes name = field_checks_get(checks, i, &was_seen);
+        const uint8_t *mark = memchr(name.data, LAYOUT_MARK, name.size);
+        size_t layout_size = mark ? (size_t)(mark - name.data) : 0;
+        struct lack lack;
+        size_t place = warnings_find(warnings, mark ? lack_in_free_text(&lack, bytes_first(name, layout_size),
+                                                                        bytes_after(name, layout_size + 1))
+                                                    : lack_of_named_field(&lack, name));
+        bool is_doubt = mark && !was_seen && !query->is_lenient;
+        if (is_doubt && place < warnings->count)
+            good = add_late_doubt(doubts, &warnings->items[place]);
+        if (place < warnings->count && (mark ? was_seen || is_doubt : !was_seen))
+            warnings_remove(warnings, place);
+        /* If its warning was one too many, the check stays, and keeps the result from being complete. */
+        else if (is_doubt)
+            mark = NULL;
+        if (mark)
+            field_checks_remove(checks, i);
+        else
+            i++;
+    }
+    return good;
+}
+
+void late_doubts_fini(struct late_doubts *doubts)
+{
+    for (size_t i = 0; i < doubts->count; i++)
+        origin_fini(&doubts->items[i].origin);
+    free(doubts->items);
+    *doubts = (struct late_doubts){0};
+}
