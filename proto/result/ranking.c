@@ -56,13 +56,17 @@ static uint64_t start_of(struct bytes part, size_t skipped)
     return start;
 }
 
-static bool has_later_value(const struct ranking *ranking, const struct group *group)
+/* A count of events or of matches is 0 if nothing was chosen. Any other measure can be 0 or null for a group
+ * that has events. */
+static bool is_empty(const struct ranking *ranking, const struct group *group)
 {
-    for (size_t i = 1; i < ranking->schema->measure_count; i++) {
-        if (!value_is_zero_or_null(value_of(ranking, group, i)))
-            return true;
+    for (size_t i = 0; i < ranking->schema->measure_count; i++) {
+        enum measure_kind kind = ranking->schema->measures[i].kind;
+        if ((kind != MEASURE_EVENTS && kind != MEASURE_MATCH && kind != MEASURE_ANY) ||
+            value_of(ranking, group, i).count > 0)
+            return false;
     }
-    return false;
+    return true;
 }
 
 bool ranking_collect(struct ranking *ranking)
@@ -74,10 +78,8 @@ bool ranking_collect(struct ranking *ranking)
     struct groups_cursor cursor = {0};
     for (const struct group *group; (group = groups_next(ranking->groups, &cursor));) {
         struct value first = value_of(ranking, group, 0);
-        if (value_is_zero_or_null(first) && !has_later_value(ranking, group)) {
-            ranking->empty_count++;
+        if (first.type == VALUE_COUNT && first.count == 0 && is_empty(ranking, group))
             continue;
-        }
         struct bytes key = group_key(ranking->groups, group);
         ranking->items[ranking->count++] =
             (struct ranked_group){group, ranking_take_time(ranking->schema, &key),

@@ -18,7 +18,6 @@ struct ranking {
     bool ignores_time;
     struct ranked_group *items; /* from malloc */
     size_t count;
-    size_t empty_count; /* of the groups that are not listed */
 };
 
 /* Given the first three fields, lists the groups that are not empty, in no order. False when out of memory.

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "proto/base/text.h"
 #include "proto/result/condition_hints.h"
 #include "proto/result/pattern_hints.h"
 
@@ -163,36 +162,11 @@ static void add_pattern_hints(struct summary *summary)
     }
 }
 
+/* The measures cannot tell, since those of chosen events may be 0 or null too. */
 static bool counted_nothing(const struct summary *summary)
 {
-    const struct schema *schema = &summary->heading->schema;
-    for (size_t i = 0; i < schema->measure_count; i++) {
-        if (!value_is_zero_or_null(values_get(&summary->total, schema, i)))
-            return false;
-    }
-    return !summary->statuses[STATUS_CANCELLED];
-}
-
-/* A group in which nothing was counted is not missed, but one that had events to measure is. */
-static void warn_of_empty_groups(struct summary *summary)
-{
-    const struct schema *schema = &summary->heading->schema;
-    size_t count = summary->table ? table_empty_count(summary->table) : 0, field_count = 0;
-    struct bytes field = {0};
-    for (size_t i = 0; count > 0 && i < schema->measure_count; i++) {
-        if (measure_has_field(schema->measures[i].kind) && !bytes_equal(schema->measures[i].field, field)) {
-            field = schema->measures[i].field;
-            field_count++;
-        }
-    }
-    if (field_count == 0)
-        return;
-    warnings_add_general(aggregate_warnings(summary->aggregate),
-                         "%zu %s not shown%s, because '%s'%s no value to measure there, or the result is 0; "
-                         "add --events to see every group",
-                         count, count == 1 ? "group is" : "groups are",
-                         schema->has_periods ? ", or shown as a period without events" : "",
-                         excerpt_of(field).text, field_count == 1 ? " has" : " and the other fields have");
+    const struct groups *groups = aggregate_groups(summary->aggregate);
+    return groups && groups_count(groups) == 0 && !summary->statuses[STATUS_CANCELLED];
 }
 
 /* Another shard or daemon may have the fields and the matches that this one lacks. */
@@ -202,7 +176,6 @@ static bool describe_notes(struct summary *summary)
     summary->examples = *aggregate_examples(aggregate);
     *aggregate_examples(aggregate) = (struct examples){0};
     bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
-    warn_of_empty_groups(summary);
     if (is_whole)
         add_pattern_hints(summary);
     if (is_whole && counted_nothing(summary))

@@ -147,7 +147,6 @@ static bool collect(struct table *table, struct ranking *ranking)
     bool good = ranking_collect(ranking);
     table->rows = ranking->items;
     table->group_count = table->row_count = ranking->count;
-    table->empty_count = ranking->empty_count;
     return good;
 }
 

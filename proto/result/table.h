@@ -1,5 +1,5 @@
 /* The groups of a result as they are shown: in order of time, then of the first measure from the largest, and
- * then of the keys' bytes, with null last. Groups whose measures are all zero or null are left out. Every
+ * then of the keys' bytes, with null last. Under patterns alone, a group with no match is left out. Every
  * view is made from a table. One thread uses a table at a time, even to read it. */
 #ifndef HAYRAKE_RESULT_TABLE_H
 #define HAYRAKE_RESULT_TABLE_H
@@ -34,8 +34,6 @@ bool table_store_end(struct table *table, uint64_t group_count, const struct val
 size_t table_row_count(const struct table *table);
 /* The number of groups before the cut. */
 uint64_t table_group_count(const struct table *table);
-/* The number of groups that were left out because their measures are all zero or null. 0 if it is stored. */
-size_t table_empty_count(const struct table *table);
 /* The measures of all that was cut, or NULL if there is no `top`. */
 const struct values *table_other(const struct table *table);
 /* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if

@@ -21,7 +21,6 @@ struct table {
     /* Of a table that is made from state. */
     const struct groups *groups;
     struct allowance *allowance;
-    size_t empty_count;
     struct ranked_group *rows; /* those that are shown come first */
     bool is_sorted;            /* put off, since a view may only cut the table further */
     struct values *row_values; /* with room for every measure */

@@ -11,11 +11,6 @@ uint64_t table_group_count(const struct table *table)
     return table->group_count;
 }
 
-size_t table_empty_count(const struct table *table)
-{
-    return table->empty_count;
-}
-
 const struct values *table_other(const struct table *table)
 {
     return table->has_other ? &table->other : NULL;

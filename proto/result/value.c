@@ -42,11 +42,6 @@ double value_to_double(struct value value)
     return value.type == VALUE_REAL ? value.real : (double)billionths_of(value) / BILLION;
 }
 
-bool value_is_zero_or_null(struct value value)
-{
-    return value.type != VALUE_TIME && value_to_double(value) == 0;
-}
-
 int value_compare(struct value a, struct value b)
 {
     if (a.type == VALUE_NULL || b.type == VALUE_NULL)

@@ -35,7 +35,6 @@ struct value value_of_group(const struct schema *schema, const struct groups *gr
 
 /* Null is 0, and a time is in seconds. */
 double value_to_double(struct value value);
-bool value_is_zero_or_null(struct value value);
 /* Null is less than any other. */
 int value_compare(struct value a, struct value b);
 

@@ -280,21 +280,6 @@ def test_the_groups_none_and_empty_can_be_chosen():
     assert b"'_level!~^'" in run("--where=_level=(none)", "-").stderr
 
 
-def test_groups_that_are_not_shown_are_counted_in_a_warning():
-    text = "k=a v=1\nk=b\nk=c v=0\n"
-    for measure in ("--sum=v", "--min=v"):
-        result = ask(text, "--by=k", measure)
-        [warning] = result["warnings"]
-        assert warning.startswith("2 groups are not shown, because 'v' has") and "--events" in warning
-        assert [group["key"] for group in result["groups"]] == [["a"]]
-    result = ask(text, "--by=k", "--sum=v", "--events")
-    assert (len(result["groups"]), result["warnings"]) == (3, [])
-    assert not ask(text, "--by=k", "--byte=49")["warnings"]
-    timed = "".join(f"time=2026-03-01T10:0{minute}:00Z v={v}\n" for minute, v in enumerate((1, 0, 3)))
-    [warning] = ask(timed, "--every=1m", "--sum=v")["warnings"]
-    assert warning.startswith("1 group is not shown, or shown as a period without events")
-
-
 @pytest.mark.parametrize(
     "option, ending, events",
     [

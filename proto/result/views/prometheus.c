@@ -15,46 +15,80 @@ static void add_family(struct buffer *out, const char *name, const char *help)
     buffer_printf(out, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
 }
 
-/* A series for each value that is not null. A time is in seconds since 1970. */
-static void add_series(struct report *report, const char *name, struct bytes key_labels,
-                       const struct values *values)
+static void add_sample(struct report *report, const char *name, size_t measure, struct bytes key_labels,
+                       struct value value)
 {
     struct buffer *out = report->out;
+    buffer_printf(out, "%s{", name);
+    buffer_add(out, report->labels.items[measure]);
+    buffer_add(out, key_labels);
+    buffer_add_text(out, "} ");
+    value_add_text(out, value, report->schema);
+    buffer_add_byte(out, '\n');
+}
+
+/* A series for each value that is not null. A time is in seconds since 1970. Returns whether some are null.
+ */
+static bool add_series(struct report *report, const char *name, struct bytes key_labels,
+                       const struct values *values)
+{
+    bool has_null = false;
     for (size_t i = 0; i < report->labels.count; i++) {
         struct value value = values_get(values, report->schema, i);
-        if (value.type == VALUE_NULL)
-            continue;
         if (value.type == VALUE_TIME)
             value = (struct value){VALUE_DECIMAL, .billionths = value.time_ns};
-        buffer_printf(out, "%s{", name);
-        buffer_add(out, report->labels.items[i]);
-        buffer_add(out, key_labels);
-        buffer_add_text(out, "} ");
-        value_add_text(out, value, report->schema);
-        buffer_add_byte(out, '\n');
+        if (value.type == VALUE_NULL)
+            has_null = true;
+        else
+            add_sample(report, name, i, key_labels, value);
+    }
+    return has_null;
+}
+
+/* Nulls have a family of their own, since a NaN among the values would spoil every sum() over them. */
+static void add_nulls(struct report *report, struct bytes key_labels, const struct values *values)
+{
+    for (size_t i = 0; i < report->labels.count; i++) {
+        if (values_get(values, report->schema, i).type == VALUE_NULL)
+            add_sample(report, "hayrake_result_null", i, key_labels, value_of_count(1));
     }
 }
 
-static void add_groups(struct report *report, const struct table *table)
+/* Adds the groups' values, or else their nulls. Returns whether it left nulls out. */
+static bool add_rows(struct report *report, const struct table *table, bool wants_nulls)
 {
     struct string_list names = {0};
     struct buffer labels = {0};
+    bool has_null = false;
     report->out->failed |= !prometheus_name_keys(report->schema, &names);
-    add_family(report->out, "hayrake_result_group", "A measure of one group.");
     struct table_cursor cursor;
     table_cursor_init(&cursor, table, false);
     for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
         buffer_truncate(&labels, 0);
         prometheus_add_keys(&labels, &names, row->keys);
         report->out->failed |= labels.failed;
-        add_series(report, "hayrake_result_group", buffer_bytes(&labels), row->values);
+        if (wants_nulls)
+            add_nulls(report, buffer_bytes(&labels), row->values);
+        else
+            has_null |= add_series(report, "hayrake_result_group", buffer_bytes(&labels), row->values);
     }
     buffer_fini(&labels);
     string_list_fini(&names);
+    return has_null;
+}
+
+static void add_groups(struct report *report, const struct table *table)
+{
+    add_family(report->out, "hayrake_result_group", "A measure of one group.");
+    if (add_rows(report, table, false)) {
+        add_family(report->out, "hayrake_result_null",
+                   "1 if a group has events, but no value for a measure.");
+        (void)add_rows(report, table, true);
+    }
     if (!table_other(table))
         return;
     add_family(report->out, "hayrake_result_other", "A measure of all the groups that --top left out.");
-    add_series(report, "hayrake_result_other", (struct bytes){0}, table_other(table));
+    (void)add_series(report, "hayrake_result_other", (struct bytes){0}, table_other(table));
 }
 
 static void add_health(struct buffer *out, const struct summary *summary)
@@ -72,7 +106,7 @@ static void add_health(struct buffer *out, const struct summary *summary)
 static void write_end(struct report *report, const struct summary *summary)
 {
     add_family(report->out, "hayrake_result", "A measure of all that was counted.");
-    add_series(report, "hayrake_result", (struct bytes){0}, &summary->total);
+    (void)add_series(report, "hayrake_result", (struct bytes){0}, &summary->total);
     if (summary->table)
         add_groups(report, summary->table);
     add_health(report->out, summary);
