@@ -171,10 +171,40 @@ static bool starts_with_one_of(struct bytes bytes, const char *starters, const c
     return start < bytes.size && byte_is_one_of(bytes.data[start], starters);
 }
 
+static bool take_one_of(struct bytes *rest, const char *set)
+{
+    bool found = rest->size > 0 && byte_is_one_of(rest->data[0], set);
+    *rest = bytes_after(*rest, found);
+    return found;
+}
+
+static bool take_digits(struct bytes *rest)
+{
+    size_t before = rest->size;
+    while (take_one_of(rest, "0123456789"))
+        continue;
+    return rest->size < before;
+}
+
+static bool is_signed_number(struct bytes rest)
+{
+    if (!take_one_of(&rest, "+-"))
+        return false;
+    bool has_digits = take_digits(&rest);
+    if (take_one_of(&rest, "."))
+        has_digits = take_digits(&rest);
+    if (has_digits && take_one_of(&rest, "eE")) {
+        (void)take_one_of(&rest, "+-");
+        has_digits = take_digits(&rest);
+    }
+    return has_digits && rest.size == 0;
+}
+
 /* A spreadsheet may trim white space before it looks. A lone "-", standard input's name, is only text. */
 static bool could_be_formula(struct bytes bytes)
 {
-    return starts_with_one_of(bytes, "=+-@\t\r", " \n") && !bytes_equal(bytes, bytes_of("-"));
+    return starts_with_one_of(bytes, "=+-@\t\r", " \n") && !bytes_equal(bytes, bytes_of("-")) &&
+           !is_signed_number(bytes);
 }
 
 /* A spreadsheet that splits at semicolons or tabs does not honour a quote after a comma, so it starts new

@@ -19,7 +19,8 @@ void text_add_escaped(struct buffer *out, struct bytes bytes);
 void text_add_json(struct buffer *out, struct bytes bytes);
 
 /* Adds a CSV field, repaired, and quoted if need be. Tabs and line ends stay, and other control characters
- * are escaped. An apostrophe goes before what a spreadsheet could take for a formula. */
+ * are escaped. An apostrophe goes before what a spreadsheet could take for a formula, but not before a
+ * number. */
 void text_add_csv(struct buffer *out, struct bytes bytes);
 
 void text_add_hex(struct buffer *out, struct bytes bytes);

@@ -194,6 +194,12 @@ def test_stored_results_of_version_2_always_open(names):
     )
 
 
+def test_a_negative_number_in_csv_has_no_apostrophe():
+    write("log", b"k=-1 v=-0.5\nk=-1+cmd v=-1e3\n")
+    done = run("--format=csv", "--by=k", "--min=v", "log")
+    assert done.stdout == b'k,min:v\n-1,-0.5\n"\'-1+cmd",-1000\n'
+
+
 def test_a_field_is_unknown_only_if_no_shard_has_it():
     write("log", b"status=200\n" * 100 + b"status=500 rare=1\n")
     assert count("--merge", *run_shards(3, "--shard-size", 50, "--by", "rare", "log"))["complete"]

@@ -16,7 +16,8 @@
 #define SPAN_LINES 10
 
 static const struct schema schema = {.version = 1, .measure_count = MEASURE_COUNT, .example_limit = 2};
-static const struct warning_kind not_json = {"line is not JSON", "lines are not JSON", "see --layout"};
+static const struct warning_kind not_json = {"line is not JSON", "lines are not JSON", "see --layout",
+                                             WEIGHT_DATA};
 
 static struct aggregate *new_aggregate(void)
 {

@@ -63,10 +63,35 @@ static void a_csv_field_is_one_cell_and_never_a_formula(void **state)
         {"a,b", "\"a,b\""},     {"a;=b", "\"a;'=b\""},
         {"a;b;", "\"a;b;\""},   {"a\n \"@b", "\"a\n' \"\"@b\""},
         {"a\"b", "\"a\"\"b\""}, {"a\r\n\tb", "\"a\r\n\tb\""},
-        {"=1+1", "\"'=1+1\""},  {"+1", "\"'+1\""},
-        {"-1", "\"'-1\""},      {"@x", "\"'@x\""},
+        {"=1+1", "\"'=1+1\""},  {"+1+1", "\"'+1+1\""},
+        {"-x", "\"'-x\""},      {"@x", "\"'@x\""},
         {"\t=1", "\"'\t'=1\""}, {" =1", "\"' =1\""},
         {"\033", "\"\\x1b\""},  {"\xff", "\"" MARK "\""},
+    };
+    assert_writes(text_add_csv, cases, LENGTH_OF(cases));
+}
+
+static void a_signed_number_is_no_formula(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"-1", "-1"},
+        {"+3", "+3"},
+        {"-0.5", "-0.5"},
+        {"-.5", "-.5"},
+        {"-1e3", "-1e3"},
+        {"-1.5E-3", "-1.5E-3"},
+        {"-1+cmd", "\"'-1+cmd\""},
+        {"-1-1", "\"'-1-1\""},
+        {"--1", "\"'--1\""},
+        {"-e3", "\"'-e3\""},
+        {"-1e", "\"'-1e\""},
+        {"-.", "\"'-.\""},
+        {"+", "\"'+\""},
+        {"=1", "\"'=1\""},
+        {" -1", "\"' -1\""},
+        {"-1\n", "\"'-1\n\""},
+        {"-1;=x", "\"'-1;'=x\""},
     };
     assert_writes(text_add_csv, cases, LENGTH_OF(cases));
 }
@@ -104,6 +129,7 @@ int main(void)
         cmocka_unit_test(a_terminal_gets_no_control_character),
         cmocka_unit_test(a_json_string_is_valid_and_harmless),
         cmocka_unit_test(a_csv_field_is_one_cell_and_never_a_formula),
+        cmocka_unit_test(a_signed_number_is_no_formula),
         cmocka_unit_test(an_excerpt_is_cut_between_characters),
         cmocka_unit_test(a_buffer_stops_at_its_limit_for_good),
     };
