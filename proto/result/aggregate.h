@@ -20,7 +20,7 @@ struct aggregate;
 struct row_reading {
     bool has_events;
     bool has_no_levels; /* its layout is known to have none */
-    char free_text[8];  /* the name of its layout if that names no fields of its own; else empty */
+    char free_text[32]; /* the name of its layout if that names no fields of its own; else empty */
     uint64_t parsed_events;
 };
 

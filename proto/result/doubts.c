@@ -2,6 +2,7 @@
  * aggregate. */
 #include "proto/result/doubts.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -36,7 +37,7 @@ static const struct warning_kind *lack_in_free_text(struct lack *lack, struct by
                                                     struct bytes field)
 {
     (void)snprintf(lack->text, sizeof lack->text,
-                   "it is free text (layout %s), and no file of that layout has the field '%s'",
+                   "it is free text (layout %s), in which the field '%s' was not found",
                    excerpt_of(layout).text, excerpt_of(field).text);
     lack->kind = (struct warning_kind){
         .one = lack->text,
@@ -58,7 +59,8 @@ static void note_for_layout(struct field_checks *checks, const char *layout, str
     buffer_fini(&name);
 }
 
-static void raise_lacks(struct aggregate *row, const struct row_reading *reading)
+/* A row that was not read to its end still shows which fields its layout has, but not which it lacks. */
+static void check_fields(struct aggregate *row, const struct row_reading *reading, bool was_read_whole)
 {
     struct field_checks *checks = aggregate_field_checks(row), of_layout = {0};
     for (size_t i = 0; i < checks->count; i++) {
@@ -67,9 +69,9 @@ static void raise_lacks(struct aggregate *row, const struct row_reading *reading
         bool is_level = bytes_equal(field, bytes_of("_level"));
         bool is_column = field.size > 0 && strspn((const char *)field.data, "0123456789") == field.size;
         bool is_in_free_text = reading->free_text[0] && !is_level && !is_column;
-        if (is_in_free_text)
+        if (is_in_free_text && (was_seen || was_read_whole))
             note_for_layout(&of_layout, reading->free_text, field, was_seen);
-        if (was_seen)
+        if (was_seen || !was_read_whole)
             continue;
         struct lack lack;
         warnings_raise(aggregate_warnings(row),
@@ -112,9 +114,8 @@ void doubts_judge_row(struct aggregate *row, const struct query *query, struct o
 {
     struct row_reading *reading = aggregate_reading(row);
     struct warnings *warnings = aggregate_warnings(row);
-    /* The part that was not read may have had the fields. */
-    if (reading->has_events && outcome->status == STATUS_OK)
-        raise_lacks(row, reading);
+    if (reading->has_events)
+        check_fields(row, reading, outcome->status == STATUS_OK);
     size_t place = find_doubt(warnings, query, reading->parsed_events);
     if (place < warnings->count && outcome->status == STATUS_OK) {
         aggregate_settle_lines(row);
@@ -136,53 +137,85 @@ void doubts_judge_part(struct aggregate *part, const struct query *query, struct
     refuse(&doubt, outcome);
 }
 
-static bool add_late_doubt(struct late_doubts *doubts, const struct warning *warning)
+static void add_late_doubt(struct late_doubts *doubts, const struct origin *origin, const char *cause)
 {
     struct late_doubt *items = reallocarray(doubts->items, doubts->count + 1, sizeof *items);
+    doubts->failed |= !items;
     if (!items)
-        return false;
+        return;
     doubts->items = items;
     struct late_doubt *doubt = &items[doubts->count++];
     *doubt = (struct late_doubt){0};
+    outcome_set(&doubt->outcome, STATUS_UNPARSED, "%s", cause);
+    doubts->failed |= !origin_copy(&doubt->origin, origin);
+}
+
+void late_doubts_add_option(struct late_doubts *doubts, const char *start, struct bytes value,
+                            const char *cause)
+{
+    struct buffer name = {0};
+    buffer_add_text(&name, start);
+    buffer_add(&name, value);
+    doubts->failed |= name.failed;
+    add_late_doubt(doubts, &(struct origin){.path = buffer_bytes(&name)}, cause);
+    buffer_fini(&name);
+}
+
+/* The warning names the first file. It is NULL if there were too many to keep it. */
+static void doubt_free_text(struct late_doubts *doubts, struct bytes layout, const struct warning_kind *kind,
+                            const struct warning *warning)
+{
     struct buffer cause = {0};
-    if (warning->row_count > 1)
-        buffer_printf(&cause, "like %zu other file%s, ", (size_t)warning->row_count - 1,
+    if (warning && warning->row_count > 1)
+        buffer_printf(&cause, "like %" PRIu64 " other file%s, ", warning->row_count - 1,
                       warning->row_count > 2 ? "s" : "");
-    warning_add_cause(&cause, warning);
-    outcome_set(&doubt->outcome, STATUS_UNPARSED, "%s", buffer_text(&cause));
+    buffer_printf(&cause, "%s; %s", kind->one, kind->advice);
+    if (warning && warning->origin.path.data)
+        add_late_doubt(doubts, &warning->origin, buffer_text(&cause));
+    else
+        late_doubts_add_option(doubts, "--layout=", layout, buffer_text(&cause));
     buffer_fini(&cause);
-    return origin_copy(&doubt->origin, &warning->origin);
+}
+
+static void judge_free_text(struct warnings *warnings, struct bytes layout, struct bytes field, bool was_seen,
+                            struct late_doubts *doubts)
+{
+    struct lack lack;
+    size_t place = warnings_find(warnings, lack_in_free_text(&lack, layout, field));
+    bool has_warning = place < warnings->count;
+    if (doubts && !was_seen)
+        doubt_free_text(doubts, layout, &lack.kind, has_warning ? &warnings->items[place] : NULL);
+    if (has_warning && (doubts || was_seen))
+        warnings_remove(warnings, place);
 }
 
 /* A field that no file has gets a message of its own, which offers the nearest names. */
-bool doubts_judge_run(struct aggregate *total, const struct query *query, struct late_doubts *doubts)
+static void drop_lack(struct warnings *warnings, struct bytes field)
+{
+    struct lack lack;
+    size_t place = warnings_find(warnings, lack_of_named_field(&lack, field));
+    if (place < warnings->count)
+        warnings_remove(warnings, place);
+}
+
+void doubts_judge_run(struct aggregate *total, struct late_doubts *doubts)
 {
     struct field_checks *checks = aggregate_field_checks(total);
-    struct warnings *warnings = aggregate_warnings(total);
-    bool good = true;
-    for (size_t i = 0; good && i < checks->count;) {
+    for (size_t i = 0; i < checks->count;) {
         bool was_seen;
         struct bytes name = field_checks_get(checks, i, &was_seen);
         const uint8_t *mark = memchr(name.data, LAYOUT_MARK, name.size);
-        size_t layout_size = mark ? (size_t)(mark - name.data) : 0;
-        struct lack lack;
-        size_t place = warnings_find(warnings, mark ? lack_in_free_text(&lack, bytes_first(name, layout_size),
-                                                                        bytes_after(name, layout_size + 1))
-                                                    : lack_of_named_field(&lack, name));
-        bool is_doubt = mark && !was_seen && !query->is_lenient;
-        if (is_doubt && place < warnings->count)
-            good = add_late_doubt(doubts, &warnings->items[place]);
-        if (place < warnings->count && (mark ? was_seen || is_doubt : !was_seen))
-            warnings_remove(warnings, place);
-        /* If its warning was one too many, the check stays, and keeps the result from being complete. */
-        else if (is_doubt)
-            mark = NULL;
-        if (mark)
+        if (mark) {
+            struct bytes layout = bytes_first(name, (size_t)(mark - name.data));
+            judge_free_text(aggregate_warnings(total), layout, bytes_after(name, layout.size + 1), was_seen,
+                            doubts);
             field_checks_remove(checks, i);
-        else
-            i++;
+            continue;
+        }
+        if (!was_seen)
+            drop_lack(aggregate_warnings(total), name);
+        i++;
     }
-    return good;
 }
 
 void late_doubts_fini(struct late_doubts *doubts)

@@ -13,9 +13,9 @@ void doubts_judge_row(struct aggregate *row, const struct query *query, struct o
  * nothing. */
 void doubts_judge_part(struct aggregate *part, const struct query *query, struct outcome *outcome);
 
-/* Free text may lack a field only because it was not understood, unless another file of its layout has it. */
+/* A doubt that only the whole run can raise. It becomes an `unparsed` row after all the others. */
 struct late_doubt {
-    struct origin origin; /* the first such file */
+    struct origin origin;
     struct outcome outcome;
 };
 
@@ -23,10 +23,17 @@ struct late_doubt {
 struct late_doubts {
     struct late_doubt *items;
     size_t count;
+    bool failed; /* memory ran out */
 };
 
-/* For the total of a whole run, before its warnings and fields are described. False when out of memory. */
-bool doubts_judge_run(struct aggregate *total, const struct query *query, struct late_doubts *doubts);
+/* For a total, before its warnings and fields are described. Free text may lack a field only because it was
+ * not understood, so that is a doubt unless another file of its layout has the field. It stays a warning if
+ * `doubts` is NULL, as with --lenient or for a part of a run. */
+void doubts_judge_run(struct aggregate *total, struct late_doubts *doubts);
+/* Adds one about the query. Its row is named for the option, which is `start` and `value`: "--where=", "a=1".
+ */
+void late_doubts_add_option(struct late_doubts *doubts, const char *start, struct bytes value,
+                            const char *cause);
 void late_doubts_fini(struct late_doubts *doubts);
 
 #endif

@@ -98,6 +98,8 @@ static bool read_row(struct summary *summary, struct row *row)
         warnings_fini(aggregate_warnings(summary->row));
     if (is_part(heading, row))
         add_state(summary, summary->row, &summary->row_state);
+    /* Only the state of a part is judged again. */
+    warnings_drop_weights(aggregate_warnings(summary->row));
     return !summary->row_state.failed && (!heading_lists(heading, row) || read_values(summary, row));
 }
 
@@ -172,23 +174,26 @@ static bool counted_nothing(const struct summary *summary)
 /* Another shard or daemon may have the fields and the matches that this one lacks. */
 static bool describe_notes(struct summary *summary)
 {
+    const struct query *query = summary->heading->query;
     struct aggregate *aggregate = summary->aggregate;
     summary->examples = *aggregate_examples(aggregate);
     *aggregate_examples(aggregate) = (struct examples){0};
     bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
+    struct late_doubts *doubts = is_whole && !query->is_lenient ? &summary->late_doubts : NULL;
     if (is_whole)
         add_pattern_hints(summary);
     if (is_whole && counted_nothing(summary))
-        condition_hints_add(summary->heading->query, aggregate_warnings(aggregate));
+        condition_hints_add(query, aggregate_warnings(aggregate));
     if (is_whole && !summary->statuses[STATUS_CANCELLED])
-        condition_hints_add_negated(summary->heading->query, aggregate_condition_checks(aggregate),
+        condition_hints_add_negated(query, aggregate_condition_checks(aggregate),
                                     aggregate_warnings(aggregate));
-    bool good = (!is_whole || doubts_judge_run(aggregate, summary->heading->query, &summary->late_doubts)) &&
+    doubts_judge_run(aggregate, doubts);
+    bool good = !summary->late_doubts.failed &&
                 warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
                 (!is_whole || field_checks_describe(aggregate_field_checks(aggregate),
                                                     &summary->unknown_fields, &summary->warnings));
     summary->statuses[STATUS_UNPARSED] += summary->late_doubts.count;
-    if (summary->heading->query->is_lenient)
+    if (query->is_lenient)
         string_list_fini(&summary->unknown_fields);
     return good;
 }

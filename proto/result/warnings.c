@@ -140,17 +140,18 @@ void warnings_remove(struct warnings *warnings, size_t place)
     memmove(items + place, items + place + 1, (--warnings->count - place) * sizeof *items);
 }
 
-static int compare_for_keeping(const void *left, const void *right)
-{
-    return compare_wordings(left, right);
-}
-
+/* They are added anew, since the parts of a row may have given one wording two weights. */
 void warnings_drop_weights(struct warnings *warnings)
 {
-    for (size_t i = 0; i < warnings->count; i++)
+    if (warnings->count == 0 || warnings->items[0].weight == WEIGHT_DATA)
+        return;
+    struct warnings plain = {.has_more = warnings->has_more, .failed = warnings->failed};
+    for (size_t i = 0; i < warnings->count; i++) {
         warnings->items[i].weight = WEIGHT_DATA;
-    if (warnings->count > 1)
-        qsort(warnings->items, warnings->count, sizeof *warnings->items, compare_for_keeping);
+        add(&plain, &warnings->items[i]);
+    }
+    warnings_fini(warnings);
+    *warnings = plain;
 }
 
 __attribute__((format(printf, 3, 0))) static void add_formatted(struct warnings *warnings, bool is_general,

@@ -1,5 +1,6 @@
-/* What a reader should know of a result, though it stays complete. Warnings are raised for the row in hand,
- * merge in any order, and fold into one for all the rows that have the same wording:
+/* What a reader should know of a result. It stays complete, unless doubts.h takes one for a doubt. Warnings
+ * are raised for the row in hand, merge in any order, and fold into one for all the rows that have the same
+ * wording:
  *
  *     a.log: 1 line is not JSON; the first is line 7
  *     a.log and 3 other files: 12 lines are not JSON; the first is line 7 of a.log; see --layout

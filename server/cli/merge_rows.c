@@ -57,27 +57,66 @@ static int compare_for_printing(const void *left, const void *right)
     return order ? order : compare_numbers(a->sequence, b->sequence);
 }
 
-static void worsen(struct row *row, enum status status, const char *detail, struct summary *summary)
+static void set_outcome(struct row *row, enum status status, const char *detail, struct summary *summary)
 {
-    if (status <= row->status)
-        return;
     summary->statuses[row->status]--;
     summary->statuses[status]++;
     row->status = status;
     row->detail = detail;
 }
 
-static bool add_part(struct merged_rows *rows, struct merged_row *whole, const struct merged_row *part,
+static void worsen(struct row *row, enum status status, const char *detail, struct summary *summary)
+{
+    if (status > row->status)
+        set_outcome(row, status, detail, summary);
+}
+
+/* A shard's doubt is about its own part. The whole row is judged anew, and may have another problem first. */
+static void lift_doubt(struct row *row, struct aggregate *part, struct summary *summary)
+{
+    struct outcome doubt = {0};
+    doubts_judge_part(part, summary->heading->query, &doubt);
+    if (row->status == STATUS_UNPARSED && doubt.status == row->status &&
+        strcmp(doubt.detail, row->detail) == 0)
+        set_outcome(row, STATUS_OK, "", summary);
+}
+
+/* NULL on failure. */
+static struct aggregate *read_part(struct merged_rows *rows, const struct merged_row *item,
+                                   struct error *error)
+{
+    const struct values *values = &item->row->values;
+    struct aggregate *part = aggregate_new(rows->schema, rows->summary->allowance);
+    struct error cause = {"out of memory"};
+    if (!part || !document_add_state(part, rows->summary, item->row->state, &cause)) {
+        error_write(error, "%s: %s", whole_file_name(item->shard->path).text, cause.text);
+        aggregate_free(part);
+        return NULL;
+    }
+    for (size_t i = 0; rows->schema->version == 1 && i < values->count; i++)
+        aggregate_add_count(part, values->items[i].measure, values->items[i].value.count);
+    lift_doubt(item->row, part, rows->summary);
+    return part;
+}
+
+static bool refuse_groups(struct error *error)
+{
+    return error_set(error, "the groups need more memory than is left; raise --max-memory");
+}
+
+static bool add_part(struct merged_rows *rows, struct merged_row *whole, const struct merged_row *item,
                      struct error *error)
 {
-    const struct values *values = &part->row->values;
-    struct error cause;
-    if (!whole->parts && !(whole->parts = aggregate_new(rows->schema, rows->summary->allowance)))
-        return error_no_memory(error);
-    for (size_t i = 0; rows->schema->version == 1 && i < values->count; i++)
-        aggregate_add_count(whole->parts, values->items[i].measure, values->items[i].value.count);
-    return document_add_state(whole->parts, rows->summary, part->row->state, &cause) ||
-           error_set(error, "%s: %s", whole_file_name(part->shard->path).text, cause.text);
+    struct aggregate *part = read_part(rows, item, error);
+    if (!part)
+        return false;
+    if (!whole->parts) {
+        whole->parts = part;
+        return true;
+    }
+    bool fits = aggregate_absorb(whole->parts, part);
+    aggregate_free(part);
+    return fits || refuse_groups(error);
 }
 
 static void join_outcomes(struct merged_row *whole, const struct merged_row *part, struct summary *summary)
@@ -90,18 +129,30 @@ static void join_outcomes(struct merged_row *whole, const struct merged_row *par
     worsen(whole->row, part->row->status, part->row->detail, summary);
 }
 
-/* Each shard has judged only its own part. False when out of memory. */
+/* A row made of parts is right only if every shard came to its file, and saw the same one. */
+static void check_shards(struct merged_rows *rows, const struct merged_row *item)
+{
+    if (item->row->status != STATUS_OK)
+        return;
+    if (item->cancelled_parts < rows->cancelled_shard_count)
+        set_outcome(item->row, STATUS_CANCELLED, "a shard was cancelled, and may have missed its part",
+                    rows->summary);
+    else if (rows->has_dissent)
+        set_outcome(item->row, STATUS_CHANGED, "shards that saw different files or sizes shared this one",
+                    rows->summary);
+}
+
+/* False when out of memory. */
 static bool judge(struct merged_rows *rows, struct merged_row *item)
 {
-    struct row *row = item->row;
-    struct outcome verdict = {.status = row->status == STATUS_UNPARSED ? STATUS_OK : row->status};
+    check_shards(rows, item);
+    struct outcome verdict = {.status = item->row->status};
     doubts_judge_row(item->parts, rows->summary->heading->query, &verdict);
-    if (verdict.status != STATUS_UNPARSED)
+    if (verdict.status == item->row->status)
         return true;
     if (!(item->verdict = strdup(verdict.detail)))
         return false;
-    worsen(row, verdict.status, item->verdict, rows->summary);
-    row->detail = item->verdict;
+    set_outcome(item->row, verdict.status, item->verdict, rows->summary);
     return true;
 }
 
@@ -117,7 +168,7 @@ static bool settle(struct merged_rows *rows, size_t from, size_t to, struct erro
             return error_no_memory(error);
         if (!aggregate_values(item->parts, rows->summary->allowance, &item->values) ||
             !aggregate_absorb_row(rows->summary->aggregate, item->parts, &origin))
-            return error_set(error, "the groups need more memory than is left; raise --max-memory");
+            return refuse_groups(error);
         item->row->values = item->values;
         aggregate_free(item->parts);
         item->parts = NULL;
@@ -142,11 +193,12 @@ static bool join_parts(struct merged_rows *rows, struct error *error)
             next = first_of_path;
         }
         shard = item.shard;
-        if (next < rows->count)
-            join_outcomes(&items[next], &item, rows->summary);
-        else
+        bool is_first = next >= rows->count;
+        if (is_first)
             items[rows->count++] = item;
         good = good && (!item.row->partial || add_part(rows, &items[next], &item, error));
+        if (!is_first)
+            join_outcomes(&items[next], &item, rows->summary);
     }
     return good && settle(rows, first_of_path, rows->count, error);
 }
@@ -163,37 +215,18 @@ const struct merged_shard *merged_rows_find_dissent(const struct merged_rows *ro
     return first->listing != shard->listing ? first : NULL;
 }
 
-/* A row made of parts is right only if every shard came to its file, and saw the same one. */
-static void doubt_parts(struct merged_rows *rows)
-{
-    bool changed = false;
-    size_t cancelled_shards = 0;
-    for (size_t i = 0; i < rows->shard_count; i++) {
-        changed |= merged_rows_find_dissent(rows, &rows->shards[i]) != NULL;
-        cancelled_shards += rows->shards[i].was_cancelled;
-    }
-    for (size_t i = 0; i < rows->count; i++) {
-        struct row *row = rows->items[i].row;
-        if (!row->partial || row->status != STATUS_OK)
-            continue;
-        if (rows->items[i].cancelled_parts < cancelled_shards)
-            worsen(row, STATUS_CANCELLED, "a shard was cancelled, and may have missed its part",
-                   rows->summary);
-        else if (changed)
-            worsen(row, STATUS_CHANGED, "shards that saw different files or sizes shared this one",
-                   rows->summary);
-    }
-}
-
 bool merged_rows_join(struct merged_rows *rows, struct error *error)
 {
+    for (size_t i = 0; i < rows->shard_count; i++) {
+        rows->has_dissent |= merged_rows_find_dissent(rows, &rows->shards[i]) != NULL;
+        rows->cancelled_shard_count += rows->shards[i].was_cancelled;
+    }
     if (!gather(rows, error))
         return false;
     qsort(rows->items, rows->count, sizeof *rows->items, compare_for_joining);
     if (!join_parts(rows, error))
         return false;
     qsort(rows->items, rows->count, sizeof *rows->items, compare_for_printing);
-    doubt_parts(rows);
     return true;
 }
 

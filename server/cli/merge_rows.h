@@ -35,6 +35,10 @@ struct merged_rows {
 
     struct merged_row *items; /* in the order of the walk */
     size_t count;
+
+    /* Private. */
+    size_t cancelled_shard_count;
+    bool has_dissent;
 };
 
 bool merged_rows_join(struct merged_rows *rows, struct error *error);

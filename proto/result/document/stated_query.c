@@ -28,6 +28,8 @@ static bool make_version_1(struct stated_heading *stated, struct query *query, s
     for (size_t i = 0; i < stated->options.count; i++) {
         query->match.fixed_strings |= bytes_equal(stated->options.items[i], bytes_of("--fixed-strings"));
         query->match.invert_match |= bytes_equal(stated->options.items[i], bytes_of("--invert-match"));
+        query->is_strict |= bytes_equal(stated->options.items[i], bytes_of("--strict"));
+        query->is_lenient |= bytes_equal(stated->options.items[i], bytes_of("--lenient"));
     }
     return true;
 }
