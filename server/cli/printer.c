@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "proto/result/causes.h"
 #include "proto/result/report.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/output.h"
@@ -26,6 +27,7 @@ struct printer {
     struct report *report;
     struct buffer pending; /* of the document */
     struct buffer message; /* for standard error */
+    struct causes causes;  /* told at the end, when their files are all known */
     bool has_rows;
     bool is_csv;
     bool may_explain_list; /* the paths come from a list, and nothing has been said of its form */
@@ -195,7 +197,7 @@ static void show_row(struct printer *printer, const struct row *row)
     }
     printer->has_rows = true;
     report_row(printer->report, row);
-    bool has_problem = !status_is_complete(row->status);
+    bool has_problem = !status_is_complete(row->status) && !causes_take(&printer->causes, row);
     if (has_problem || printer->pending.size >= FLUSH_BYTES || printer->pending.failed)
         flush_lines(printer);
     if (has_problem) {
@@ -232,6 +234,14 @@ bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
     bool good = !printer->failed;
     pthread_mutex_unlock(&printer->lock);
     return good;
+}
+
+static void tell_of_causes(struct printer *printer)
+{
+    for (size_t i = 0; i < printer->causes.count; i++) {
+        causes_describe(&printer->causes, i, begin_message(printer));
+        end_message(printer);
+    }
 }
 
 static void tell_of_skipped(struct printer *printer, const struct summary *summary)
@@ -299,6 +309,7 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
         check_write(printer, output_file_commit(printer->file));
     if (printer->failed)
         return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;
+    tell_of_causes(printer);
     tell_of_cut(printer, summary);
     tell_of_warnings(printer, summary);
     tell_of_skipped(printer, summary);
@@ -322,6 +333,7 @@ void printer_free(struct printer *printer)
     output_file_free(printer->file);
     buffer_fini(&printer->pending);
     buffer_fini(&printer->message);
+    causes_fini(&printer->causes);
     pthread_mutex_destroy(&printer->lock);
     free(printer);
 }

@@ -1,5 +1,6 @@
 /* A result as one page, with no script and nothing to load. What is missing from the counts comes first, so
  * the rows are kept until the end. Runs on the thread that holds the report. */
+#include "proto/result/causes.h"
 #include "proto/result/report_form.h"
 #include "proto/result/views/cells.h"
 #include "proto/result/views/html_chart.h"
@@ -18,7 +19,8 @@
 struct page {
     struct report report;
     struct buffer problems, files; /* as HTML */
-    uint64_t problem_count;
+    uint64_t problem_count;        /* of those that `causes` did not take */
+    struct causes causes;
     struct buffer text;
 };
 
@@ -71,7 +73,8 @@ static void end_table_row(const struct report *report, struct buffer *out, const
 static void write_row(struct report *report, const struct row *row)
 {
     struct page *page = (struct page *)report;
-    if (!status_is_complete(row->status) && page->problem_count++ < MAX_PROBLEMS) {
+    if (!status_is_complete(row->status) && !causes_take(&page->causes, row) &&
+        page->problem_count++ < MAX_PROBLEMS) {
         report_add_problem(&page->text, row);
         buffer_add_text(&page->problems, "<li>");
         html_move_text(&page->problems, &page->text);
@@ -106,9 +109,15 @@ static void add_incompleteness(struct page *page, const struct summary *summary)
         buffer_add_text(out, "<li>");
         html_add_text(out, bytes_of(problem));
     }
+    for (size_t i = 0; i < page->causes.count; i++) {
+        causes_describe(&page->causes, i, &page->text);
+        buffer_add_text(out, "<li>");
+        html_move_text(out, &page->text);
+    }
     buffer_add(out, buffer_bytes(&page->problems));
     buffer_add_text(out, "</ul>\n");
-    add_omission(out, page->problem_count, MAX_PROBLEMS, "problems");
+    add_omission(out, page->causes.count + page->problem_count, page->causes.count + MAX_PROBLEMS,
+                 "problems");
     buffer_add_text(out, "</section>\n");
 }
 
@@ -302,6 +311,7 @@ static void fini(struct report *report)
     struct page *page = (struct page *)report;
     buffer_fini(&page->problems);
     buffer_fini(&page->files);
+    causes_fini(&page->causes);
     buffer_fini(&page->text);
 }
 
