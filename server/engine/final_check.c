@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#define UNCHECKED "files changed during the count, and there were too many to check them all for a rotation"
+
 static enum task_state run(struct task *task, struct worker *worker)
 {
     struct final_check *check = (struct final_check *)task;
@@ -13,21 +15,30 @@ static enum task_state run(struct task *task, struct worker *worker)
     return TASK_DONE;
 }
 
-bool final_check_prepare(struct final_check *check, const struct walk_settings *walking,
-                         struct warnings *warnings)
+bool final_check_prepare(struct final_check *check, const struct walk_settings *walking)
 {
     const struct sightings *sightings = walking->sightings;
     if (check->has_run || !recheck_is_needed(sightings))
         return false;
     *check = (struct final_check){
         .task.run = run, .recheck = recheck_new(walking), .has_run = true, .path = sightings->first->path};
-    if (sightings->is_partial)
-        warnings_add_general(
-            warnings,
-            "files changed during the count, and there were too many to check them all for a rotation");
     if (!check->recheck)
         outcome_set_errno(&check->outcome, ENOMEM);
     return check->recheck != NULL;
+}
+
+void final_check_conclude(struct final_check *check, const struct walk_settings *walking,
+                          struct warnings *warnings)
+{
+    const struct sightings *sightings = walking->sightings;
+    if (!check->has_run || check->outcome.status != STATUS_OK || !sightings->is_partial ||
+        !sightings->saw_change)
+        return;
+    check->path = sightings->first->path;
+    if (walking->query->is_lenient)
+        warnings_add_general(warnings, UNCHECKED);
+    else
+        outcome_set(&check->outcome, STATUS_CHANGED, UNCHECKED "; count fewer at a time, or give --lenient");
 }
 
 void final_check_fini(struct final_check *check)

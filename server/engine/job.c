@@ -42,10 +42,11 @@ static bool check_for_rotation(struct job *job)
 {
     struct final_check *check = &job->final_check;
     bool is_told = job->summary.statuses[STATUS_CHANGED] || job->summary.statuses[STATUS_CANCELLED];
-    if (!is_told && final_check_prepare(check, &job->walking, aggregate_warnings(job->summary.aggregate))) {
+    if (!is_told && final_check_prepare(check, &job->walking)) {
         pool_start(job->engine->pool, &job->group, &check->task);
         return false;
     }
+    final_check_conclude(check, &job->walking, aggregate_warnings(job->summary.aggregate));
     if (check->outcome.status != STATUS_OK)
         add_last_row(job, bytes_of(check->path), check->outcome.status, check->outcome.detail);
     return true;

@@ -175,3 +175,21 @@ def test_a_path_too_long_to_look_up_again_raises_no_alarm(tmp_path):
     os.close(os.open("deep", os.O_CREAT | os.O_WRONLY, dir_fd=descriptor))
     os.close(descriptor)
     assert count(tmp_path)["statuses"] == {"ok": 2}
+
+
+@pytest.mark.parametrize("options", [[], ["--lenient"]])
+def test_a_change_among_too_many_files_to_check_is_a_doubt(logs, options):
+    """Long paths fill the 12 MiB of notes with a few thousand files."""
+    deep = logs.joinpath(*["z" * 250] * 14)
+    deep.mkdir(parents=True)
+    for number in range(4000):
+        (deep / str(number)).touch()
+    (logs / "y.log").write_bytes(LIVE)
+    (logs / "y.log.1").write_bytes(b"older\n")
+    with paused_count(logs.parent, *options, ".") as result:
+        append(logs / "y.log", b"more\n")
+    [said] = result["warnings"] if options else [row["detail"] for row in result["files"]]
+    assert "too many to check" in said and result["total"]["match:hit"] == 1000
+    assert (result["complete"], "changed" in result["statuses"]) == (bool(options), not options)
+    at_rest = count("--total", *options, logs)
+    assert at_rest["complete"] and "warnings" not in at_rest
