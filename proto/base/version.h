@@ -2,6 +2,6 @@
 #ifndef HAYRAKE_BASE_VERSION_H
 #define HAYRAKE_BASE_VERSION_H
 
-#define HAYRAKE_VERSION "0.1.0"
+#define HAYRAKE_VERSION "0.2.0"
 
 #endif

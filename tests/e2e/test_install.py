@@ -50,6 +50,13 @@ def complete_in_bash(installed, *words):
     return output_of("bash", "-c", script, "bash", completion, *words).split()
 
 
+def test_both_programs_and_their_pages_have_the_version_of_the_package(installed):
+    [version] = re.findall(r'HAYRAKE_VERSION "(.*)"', (ROOT / "proto/base/version.h").read_text())
+    for name, page in PAGES.items():
+        assert output_of(installed / "bin" / name, "--version").startswith(f"{name} {version}\n")
+        assert f'"Hayrake {version}"' in (installed / "share/man" / page).read_text()
+
+
 def test_the_installed_program_counts_and_the_unit_names_its_place(installed):
     assert output_of(installed / "bin/hayrake", input=b"a\nb\n") == "2\n"
     assert (
