@@ -377,6 +377,11 @@ void aggregate_encode_notes(const struct aggregate *aggregate, struct buffer *ou
     encode_notes(aggregate, out);
 }
 
+void aggregate_encode_nothing(struct buffer *out)
+{
+    wire_add_number(out, 0);
+}
+
 bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
 {
     struct wire wire = {.rest = encoded};

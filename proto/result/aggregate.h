@@ -74,6 +74,8 @@ bool aggregate_values(const struct aggregate *aggregate, struct allowance *allow
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out);
 /* The same without counts, groups and checks of conditions. It adds nothing if there is nothing else. */
 void aggregate_encode_notes(const struct aggregate *aggregate, struct buffer *out);
+/* An encoding of an empty aggregate that is not itself empty. */
+void aggregate_encode_nothing(struct buffer *out);
 /* Into an empty aggregate. `encoded` may hold anything; no bytes are an empty aggregate. False if it is not
  * an encoding for this schema. */
 bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded);

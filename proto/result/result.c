@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "proto/result/condition_hints.h"
+#include "proto/result/glob_hints.h"
 #include "proto/result/pattern_hints.h"
 
 bool heading_init(struct heading *heading, const struct query *query)
@@ -136,6 +137,9 @@ static bool keep_state(struct summary *summary)
 {
     if (summary->is_shard || summary->heading->is_mergeable) {
         add_state(summary, summary->aggregate, &summary->state);
+        /* Only its state shows that a stored result is mergeable, and so has yet to be judged as a whole. */
+        if (summary->state.size == 0 && !summary->is_shard)
+            aggregate_encode_nothing(&summary->state);
         summary->has_state = summary->state.size > 0;
     }
     return !summary->state.failed &&
@@ -155,7 +159,7 @@ static void add_pattern_hints(struct summary *summary)
 {
     const struct query *query = summary->heading->query;
     const struct schema *schema = &summary->heading->schema;
-    if (query->match.invert_match || summary->statuses[STATUS_CANCELLED])
+    if (query->match.invert_match)
         return;
     for (size_t i = 0, hints = 0; i < schema->measure_count && hints < PATTERN_HINTS_MAX; i++) {
         if (schema->measures[i].kind == MEASURE_MATCH && values_get(&summary->total, schema, i).count == 0)
@@ -164,11 +168,14 @@ static void add_pattern_hints(struct summary *summary)
     }
 }
 
-/* The measures cannot tell, since those of chosen events may be 0 or null too. */
-static bool counted_nothing(const struct summary *summary)
+/* For a run that counted all it was asked to. The measures cannot tell whether any event was chosen, since
+ * those of chosen events may be 0 or null too. */
+static void add_hints(struct summary *summary, struct late_doubts *doubts)
 {
     const struct groups *groups = aggregate_groups(summary->aggregate);
-    return groups && groups_count(groups) == 0 && !summary->statuses[STATUS_CANCELLED];
+    add_pattern_hints(summary);
+    condition_hints_add(summary->heading->query, groups && groups_count(groups) == 0, summary->aggregate,
+                        doubts);
 }
 
 /* Another shard or daemon may have the fields and the matches that this one lacks. */
@@ -180,13 +187,9 @@ static bool describe_notes(struct summary *summary)
     *aggregate_examples(aggregate) = (struct examples){0};
     bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
     struct late_doubts *doubts = is_whole && !query->is_lenient ? &summary->late_doubts : NULL;
-    if (is_whole)
-        add_pattern_hints(summary);
-    if (is_whole && counted_nothing(summary))
-        condition_hints_add(query, aggregate_warnings(aggregate));
+    glob_hints_add(&summary->heading->options, doubts, aggregate_warnings(aggregate));
     if (is_whole && !summary->statuses[STATUS_CANCELLED])
-        condition_hints_add_negated(query, aggregate_condition_checks(aggregate),
-                                    aggregate_warnings(aggregate));
+        add_hints(summary, doubts);
     doubts_judge_run(aggregate, doubts);
     bool good = !summary->late_doubts.failed &&
                 warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&

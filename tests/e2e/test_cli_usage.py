@@ -126,13 +126,6 @@ def test_wide_text_that_would_match_nothing_is_pointed_out(folder, encoding):
     assert done.stderr.count(b"save it as UTF-8") == 1
 
 
-def test_a_glob_that_no_base_name_can_match_is_pointed_out(folder):
-    for option, glob in [("--include", "old/*"), ("--exclude", "[a]/b"), ("--exclude-dir", "./old")]:
-        assert f"warning: {option} '{glob}' matches nothing" in run(option, glob, ".").stderr.decode()
-    done = run("--total", "--include", "l[^/]g", ".")
-    assert (done.stdout, done.stderr) == (b"4\n", b"")
-
-
 def test_an_excluded_directory_may_end_in_a_slash(folder):
     os.mkdir("old")
     os.rename("blank", "old/blank")

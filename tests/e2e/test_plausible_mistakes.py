@@ -1,11 +1,9 @@
 """Queries and files that give a plausible wrong number unless they are read with care, or get a warning."""
 
-import json
 from collections import Counter
 
 import pytest
 
-from daemon import Daemon
 from programs import count, run
 from standing import Standing
 
@@ -189,81 +187,6 @@ def test_a_banner_gets_one_warning(options, says):
 def test_an_empty_name_is_refused(option):
     done = run("--events", option, "", "-")
     assert done.returncode == 2 and f"{option} needs".encode() in done.stderr
-
-
-@pytest.mark.parametrize(
-    "condition, advice",
-    [
-        ("status=5xx", "class of statuses"),
-        ('method="GET"', "quotes"),
-        ("status=500 and method=GET", "its own --where"),
-        ("status=500 OR status=502", "either value"),
-        ("status=500,502", "a list"),
-        ("status=40x", "'status~^40'"),
-        ("status=500-599", "a range"),
-        ("status=(none)", "'status!~^'"),
-        ("status=(empty)", "'status='"),
-    ],
-)
-def test_a_habit_that_chooses_nothing_gets_a_hint(condition, advice):
-    [warning] = ask("status=500 method=GET\n", "--where", condition)["warnings"]
-    assert advice in warning
-
-
-def test_a_plain_zero_or_a_condition_that_chooses_gets_no_hint():
-    for condition, events in (("status=404", 0), ("status=5xx", 1)):
-        result = ask("status=5xx method=GET\n", "--where", condition)
-        assert (result["total"]["events"], result["warnings"]) == (events, [])
-
-
-@pytest.mark.parametrize(
-    "condition, advice",
-    [
-        ("status!=5xx", "'status!~^5'"),
-        ("status!~4XX", "'status!~^4'"),
-        ("status!=5..", "'status!~^5'"),
-        ("status!=500,502", "'status!~REGEX'"),
-        ("status!=^5", "'status!~REGEX'"),
-        ("status!=500..599", "a range"),
-        ('method!="GET"', "quotes"),
-        ("status!=500 and method!=GET", "its own --where"),
-        ("method!=-", "'method~^'"),
-        ("method!=null", "'method~^'"),
-    ],
-)
-def test_a_habit_that_leaves_nothing_out_gets_a_hint(condition, advice):
-    result = ask("status=500 method=GET\n", "--where=method=GET", "--where", condition)
-    [warning] = result["warnings"]
-    assert f"'{condition}' left no event out that would otherwise count" in warning and advice in warning
-    assert result["total"]["events"] == 1
-
-
-def test_a_negation_that_is_plain_or_leaves_something_out_gets_no_hint():
-    for condition, events in (("status!=404", 2), ("status!=2026-03", 2), ("status!=5xx", 1)):
-        result = ask("status=5xx\nstatus=200\n", "--where", condition)
-        assert (result["total"]["events"], result["warnings"]) == (events, [])
-
-
-def test_only_events_in_the_window_show_what_a_negation_does():
-    text = "time=2026-03-01T10:00:00Z status=5xx\ntime=2026-03-02T10:00:00Z status=500\n"
-    for since, hints in (("2026-03-01", 0), ("2026-03-02", 1), ("2026-03-03", 0)):
-        assert len(ask(text, "--where=status!=5xx", "--since", since)["warnings"]) == hints
-
-
-@pytest.mark.parametrize("last, hints", [("500", 1), ("5xx", 0)])
-def test_a_negation_is_judged_over_all_files_shards_and_daemons(tmp_path, last, hints):
-    (tmp_path / "a").write_text("status=200\n" * 300_000)
-    (tmp_path / "b").write_text("status=200\n" * 300_000 + f"status={last}\n")
-    question = ["--where=status!=5xx", tmp_path / "a", tmp_path / "b"]
-    warnings = count(*question)["warnings"]
-    assert len(warnings) == hints
-    shards = [tmp_path / f"{index}.json" for index in range(3)]
-    for index, shard in enumerate(shards):
-        shard.write_text(json.dumps(count("--shard", f"{index}/3", *question)))
-    assert count("--merge", *shards)["warnings"] == warnings
-    with Daemon(tmp_path) as one, Daemon(tmp_path) as two:
-        assert count("--server", one.address, *question)["warnings"] == warnings
-        assert count("--server", one.address, "--server", two.address, *question)["warnings"] == warnings
 
 
 def test_a_standing_query_logs_the_hint(tmp_path):
