@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "server/decode/codec.h"
+#include "server/events/nul_run.h"
 
 #define OUTPUT_BYTES (2 * CODEC_OUT_BYTES)
 
@@ -108,14 +109,7 @@ void lookahead_consume(struct lookahead *input, size_t size)
 
 void lookahead_consume_zeros(struct lookahead *input)
 {
-    static const uint8_t zeros[64];
-    struct bytes view = input->view;
-    size_t size = 0;
-    while (view.size - size >= sizeof zeros && memcmp(view.data + size, zeros, sizeof zeros) == 0)
-        size += sizeof zeros;
-    while (size < view.size && view.data[size] == 0)
-        size++;
-    lookahead_consume(input, size);
+    lookahead_consume(input, nul_run_size(input->view));
 }
 
 void lookahead_unread(struct lookahead *input, struct buffer *bytes)

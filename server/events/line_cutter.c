@@ -1,6 +1,8 @@
 /* Cuts pieces at their last newline. Runs on the thread that holds the tally. */
 #include "server/events/line_cutter.h"
 
+#include "server/events/nul_run.h"
+
 /* The stop is looked at between blocks. */
 #define MAX_BLOCK_BYTES (256 * KIB)
 #define KEPT_BYTES (64 * KIB)
@@ -66,6 +68,8 @@ bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct lin
     const uint8_t *newline = memchr(data->data, '\n', data->size);
     struct bytes part = take(cutter, data, newline ? (size_t)(newline + 1 - data->data) : data->size);
     if (cutter->state == CUTTER_HOLDING) {
+        if (cutter->open.size == 0)
+            part = bytes_after(part, nul_run_size(part));
         bool fits = cutter->open.size + part.size - (newline != NULL) <= cutter->max_line_bytes;
         if (fits)
             buffer_add(&cutter->open, part);

@@ -1,5 +1,7 @@
 /* Cuts a span's pieces into blocks of whole lines. Lines stay where they lie; only one that crosses pieces is
- * copied. A line above the limit is left out, wherever the pieces end. One thread uses a cutter at a time. */
+ * copied. A line above the limit is left out, wherever the pieces end. The NULs that a crash leaves at a
+ * line's start do not count towards that, and a copied line lacks them, though it keeps its offset. One
+ * thread uses a cutter at a time. */
 #ifndef HAYRAKE_EVENTS_LINE_CUTTER_H
 #define HAYRAKE_EVENTS_LINE_CUTTER_H
 
