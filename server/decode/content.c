@@ -5,38 +5,98 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "server/decode/encoding_signs.h"
 #include "server/decode/zip_stub.h"
 
-static bool counts_only_bytes(const struct query *query)
+/* Letters outside ASCII are rare in many a log, so more of it is searched for them. */
+#define LEGACY_HEAD_BYTES (64 * KIB)
+/* To look through more patterns for each file would cost more than that search. */
+#define FEW_PATTERNS 64
+
+static bool measures_only_bytes(const struct query *query)
 {
     for (size_t i = 0; i < query->keys.count; i++) {
         if (query->measures[i].kind != MEASURE_BYTES && query->measures[i].kind != MEASURE_BYTE)
             return false;
     }
-    return !query_reads_events(query);
+    return true;
+}
+
+static bool reads_text(const struct query *query)
+{
+    return query->patterns.count > 0 || query_reads_events(query);
 }
 
 struct content_options content_options_of(const struct query *query)
 {
-    return (struct content_options){query->members.count > 0 ? &query->members : NULL, query->encoding,
-                                    counts_only_bytes(query)};
+    bool reads_events = query_reads_events(query);
+    return (struct content_options){.members = query->members.count > 0 ? &query->members : NULL,
+                                    .encoding = query->encoding,
+                                    .counts_only_bytes = !reads_events && measures_only_bytes(query),
+                                    .reads_events = reads_events,
+                                    .reader = reads_events || query->patterns.count > 0 ? query : NULL};
 }
 
-void content_warn(const struct content_doubts *doubts, struct warnings *warnings)
+static struct warning_kind cr_warning(const struct query *query, enum text_fault fault)
 {
-    static const struct warning_kind faults[] = {
-        [TEXT_HAS_NULS] = {"the start holds NUL bytes, so it is not text as it stands", NULL,
-                           "give --encoding for text such as UTF-16, or --raw to count it as it is"},
-        [TEXT_HAS_CR_LINES] = {"its lines end in CR alone, so they count as one", NULL,
-                               "--byte 13 counts them; see also --encoding and --raw"},
-        [TEXT_IS_MIXED] = {"it mixes UTF-16 and UTF-8, as PowerShell's >> can, so part of it is miscounted",
-                           NULL, "see --encoding and --raw"},
-    };
-    if (doubts->fault != TEXT_SOUND)
-        warnings_raise(warnings, &faults[doubts->fault], 1, (struct position){0});
-    if (doubts->false_claim)
-        warnings_raise_text(warnings, "the name says %s, but the content is text, and was counted as text",
-                            doubts->false_claim->name);
+    if (!reads_text(query))
+        return (struct warning_kind){"its lines end in CR alone, so they count as one", NULL,
+                                     "--byte 13 counts them; see also --encoding and --raw", WEIGHT_DATA};
+    if (fault == TEXT_MAY_HAVE_CR_LINES)
+        return (struct warning_kind){
+            "its CRs may end lines, or be those of a progress bar", NULL,
+            "turn them into newlines with tr, or give --raw to end lines at newlines alone", WEIGHT_DOUBT};
+    return (struct warning_kind){"its lines end in CR alone, so patterns see them as one", NULL,
+                                 "give --events to end lines there, or --raw to count it as it is",
+                                 WEIGHT_DOUBT};
+}
+
+struct warning_kind content_fault_warning(const struct query *query, enum text_fault fault)
+{
+    static const char name_it[] = "give --encoding with its name, or --raw to count it as it is";
+    /* Lines, words and records are what wc says of the bytes, whatever those mean. */
+    enum warning_weight weight = reads_text(query) ? WEIGHT_DOUBT : WEIGHT_DATA;
+    switch (fault) {
+    case TEXT_SOUND:
+        break;
+    case TEXT_HAS_NULS:
+        return (struct warning_kind){"the start holds NUL bytes, so it is not text as it stands", NULL,
+                                     "give --encoding for text such as UTF-16, or --raw to count it as it is",
+                                     WEIGHT_DATA};
+    case TEXT_HAS_CR_LINES:
+    case TEXT_MAY_HAVE_CR_LINES:
+        return cr_warning(query, fault);
+    case TEXT_IS_MIXED:
+        return (struct warning_kind){
+            "it mixes UTF-16 and UTF-8, as PowerShell's >> can, so part of it is miscounted", NULL,
+            "see --encoding and --raw", weight};
+    case TEXT_IS_WIDE:
+        return (struct warning_kind){"its NUL bytes look like UTF-16 or UTF-32 without a byte-order mark",
+                                     NULL, name_it, weight};
+    case TEXT_IS_EBCDIC:
+        return (struct warning_kind){"it looks like text in EBCDIC, such as IBM037", NULL, name_it, weight};
+    case TEXT_IS_LEGACY:
+        return (struct warning_kind){
+            "the query has text outside ASCII, and the file's is not UTF-8 but an encoding such as CP1252",
+            NULL, name_it, weight};
+    }
+    return (struct warning_kind){0};
+}
+
+void content_warn(const struct query *query, const struct content_doubts *doubts, struct warnings *warnings)
+{
+    if (doubts->fault != TEXT_SOUND) {
+        struct warning_kind kind = content_fault_warning(query, doubts->fault);
+        warnings_raise(warnings, &kind, 1, (struct position){0});
+    }
+    if (doubts->false_claim) {
+        char text[WARNING_MAX_TEXT_BYTES];
+        (void)snprintf(text, sizeof text,
+                       "the name says %s, but the content is text, and was counted as text",
+                       doubts->false_claim->name);
+        warnings_raise(warnings, &(struct warning_kind){.one = text, .weight = WEIGHT_DATA}, 1,
+                       (struct position){0});
+    }
     if (doubts->lacks_members)
         warnings_raise_text(warnings, "no member's base name matches --member");
 }
@@ -70,11 +130,63 @@ void content_judge_claim(struct bytes head, const struct format *claim, struct c
         doubts->false_claim = claim;
 }
 
+bool content_has_hole(const struct content_options *options, struct bytes head)
+{
+    return options->reads_events && head.size > 0 && head.data[0] == 0;
+}
+
+static bool are_ascii(const struct string_list *texts)
+{
+    for (size_t i = 0; i < texts->count; i++) {
+        if (!encoding_is_ascii(texts->items[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool seeks_non_ascii(const struct query *query)
+{
+    return !are_ascii(&query->patterns) || !are_ascii(&query->events.where);
+}
+
+static bool may_seek_non_ascii(const struct query *query)
+{
+    return query && (query->patterns.count > FEW_PATTERNS || seeks_non_ascii(query));
+}
+
+/* A long first line costs a count of lines only a needless warning, which is not worth a second read. */
+static size_t line_ends_bytes(const struct content_options *options, struct bytes head)
+{
+    return options->reader ? text_line_ends_bytes(head) : TEXT_HEAD_BYTES;
+}
+
+size_t content_head_bytes(const struct content_options *options, struct bytes head)
+{
+    size_t size = line_ends_bytes(options, head);
+    return size < LEGACY_HEAD_BYTES && may_seek_non_ascii(options->reader) ? LEGACY_HEAD_BYTES : size;
+}
+
+static bool is_misread_as_utf8(const struct query *query, struct bytes head)
+{
+    return may_seek_non_ascii(query) &&
+           encoding_is_legacy(bytes_first(head, LEGACY_HEAD_BYTES), head.size >= LEGACY_HEAD_BYTES) &&
+           seeks_non_ascii(query);
+}
+
 void content_check_head(const struct content_options *options, struct bytes head,
                         struct content_doubts *doubts)
 {
-    if (!options->counts_only_bytes)
-        doubts->fault = text_check_head(head);
+    if (options->counts_only_bytes)
+        return;
+    doubts->fault = text_check_bytes(head, options->reads_events);
+    if (doubts->fault != TEXT_SOUND)
+        return;
+    enum text_fault of_ends = text_check_line_ends(head, line_ends_bytes(options, head));
+    doubts->has_cr_lines = options->reads_events && of_ends == TEXT_HAS_CR_LINES;
+    if (is_misread_as_utf8(options->reader, head))
+        doubts->fault = TEXT_IS_LEGACY;
+    else if (!doubts->has_cr_lines)
+        doubts->fault = of_ends;
 }
 
 void content_check_tail(const struct content_options *options, struct bytes tail,
@@ -96,9 +208,6 @@ bool content_is_plain(const struct content_options *options, const struct file *
         return false;
     if (claim && format->kind == KIND_PLAIN)
         content_judge_claim(head, claim, doubts, &outcome);
-    content_check_head(options, head, doubts);
-    if (!file || head.size == file->end - file->start)
-        content_check_tail(options, head, doubts);
     return outcome.status == STATUS_OK;
 }
 

@@ -14,19 +14,24 @@ struct content_options {
     const struct string_list *members; /* --member, or NULL for all */
     const char *encoding;              /* or NULL */
     bool counts_only_bytes;
+    bool reads_events;
+    const struct query *reader; /* the query, if it has patterns or reads events; else NULL */
 };
 
 /* Borrows from `query`. */
 struct content_options content_options_of(const struct query *query);
 
-/* What a row's reader should be warned of. Zeroed, it is nothing. */
+/* What is unusual about a row's content. Zeroed, it is nothing. */
 struct content_doubts {
     enum text_fault fault;
     const struct format *false_claim; /* the format in the name of content that is text; or NULL */
+    bool has_cr_lines;                /* the query takes each CR for a newline, so that is no fault */
     bool lacks_members;               /* --member has left nothing of an archive */
 };
 
-void content_warn(const struct content_doubts *doubts, struct warnings *warnings);
+/* What to say of the fault. `one` is NULL if there is nothing to say. */
+struct warning_kind content_fault_warning(const struct query *query, enum text_fault fault);
+void content_warn(const struct query *query, const struct content_doubts *doubts, struct warnings *warnings);
 
 /* The format that `name` claims, or NULL. */
 const struct format *content_claim(const struct content_options *options, struct bytes name);
@@ -41,6 +46,13 @@ bool content_is_taken_as_plain(const struct content_options *options, const stru
 void content_judge_claim(struct bytes head, const struct format *claim, struct content_doubts *doubts,
                          struct outcome *outcome);
 
+/* Whether plain content starts with a hole of NULs that the query leaves out. Its text starts after that. */
+bool content_has_hole(const struct content_options *options, struct bytes head);
+
+/* How much of a text content_check_head() needs, as far as its `head` shows. If that is more than `head` has,
+ * ask again with that much. */
+size_t content_head_bytes(const struct content_options *options, struct bytes head);
+
 /* Judge the text that is counted, in this order. */
 void content_check_head(const struct content_options *options, struct bytes head,
                         struct content_doubts *doubts);
@@ -48,8 +60,8 @@ void content_check_tail(const struct content_options *options, struct bytes tail
                         struct content_doubts *doubts);
 
 /* Whether a file is surely plain, so that it can be counted in spans. `head` is the first DETECT_HEAD_BYTES
- * of `file` or more, or all of the content if `file` is NULL. If true, `doubts` holds what `head` shows. If
- * false, the file goes through unpack_new(), and may still be plain. */
+ * of `file` or more, or all of the content if `file` is NULL. If true, `doubts` holds those about its name.
+ * If false, the file goes through unpack_new(), and may still be plain. */
 bool content_is_plain(const struct content_options *options, const struct file *file, struct bytes head,
                       struct bytes name, struct content_doubts *doubts);
 

@@ -9,6 +9,7 @@
 
 #include "proto/base/buffer.h"
 #include "server/decode/codec.h"
+#include "server/events/journal_mark.h"
 #include "server/input/mapping.h"
 #include "server/system/clock.h"
 
@@ -47,18 +48,19 @@ enum journal_field {
     FIELD_PID,
     FIELD_STATED_PID,
     FIELD_SOURCE_TIME,
+    FIELD_PRIORITY,
     FIELD_COUNT
 };
 
 static const char *const field_prefixes[FIELD_COUNT] = {
     "MESSAGE=", "_HOSTNAME=",  "SYSLOG_IDENTIFIER=",          "_COMM=",
-    "_PID=",    "SYSLOG_PID=", "_SOURCE_REALTIME_TIMESTAMP=",
+    "_PID=",    "SYSLOG_PID=", "_SOURCE_REALTIME_TIMESTAMP=", "PRIORITY=",
 };
 
 struct journal {
     struct source source; /* first, so that a pull finds the journal */
     const struct file *file;
-    bool is_live;
+    bool is_live, marks_priorities;
     uint64_t entry_count, entries_read;
     char *cursor; /* of the last entry that was read, or NULL */
     struct buffer lines;
@@ -90,6 +92,15 @@ static void keep_field(struct journal *journal, struct bytes data)
             return;
         }
     }
+}
+
+static void add_priority(struct journal *journal)
+{
+    struct bytes priority = buffer_bytes(&journal->fields[FIELD_PRIORITY]);
+    bool is_known = journal->has_field[FIELD_PRIORITY] && priority.size == 1 && priority.data[0] >= '0' &&
+                    priority.data[0] <= '7';
+    buffer_add_byte(&journal->lines, JOURNAL_PRIORITY_MARK);
+    buffer_add_byte(&journal->lines, is_known ? priority.data[0] : '-');
 }
 
 static void add_time(struct journal *journal, uint64_t time_us)
@@ -145,13 +156,16 @@ static void add_entry(struct journal *journal, uint64_t time_us)
 {
     struct buffer *lines = &journal->lines;
     size_t start = lines->size;
+    if (journal->marks_priorities)
+        add_priority(journal);
+    size_t text_start = lines->size;
     add_time(journal, time_us);
     (void)add_either(journal, FIELD_HOST, FIELD_HOST, " ", "");
     if (!add_either(journal, FIELD_IDENTIFIER, FIELD_COMMAND, " ", ""))
         buffer_add_text(lines, " unknown");
     (void)add_either(journal, FIELD_PID, FIELD_STATED_PID, "[", "]");
     buffer_add_text(lines, ": ");
-    add_message(lines, buffer_bytes(&journal->fields[FIELD_MESSAGE]), lines->size - start);
+    add_message(lines, buffer_bytes(&journal->fields[FIELD_MESSAGE]), lines->size - text_start);
     if (lines->failed)
         buffer_truncate(lines, start);
 }
@@ -277,7 +291,7 @@ static bool is_cut(const struct file *file, struct bytes head)
 }
 
 struct journal *journal_new(const struct file *file, struct bytes head, uint64_t memory_bytes,
-                            struct outcome *outcome)
+                            bool marks_priorities, struct outcome *outcome)
 {
     struct error error;
     struct journal *journal = NULL;
@@ -291,6 +305,7 @@ struct journal *journal_new(const struct file *file, struct bytes head, uint64_t
         return NULL;
     journal->source.pull = on_pull;
     journal->file = file;
+    journal->marks_priorities = marks_priorities;
     journal->is_live = head.data[STATE_OFFSET] != STATE_ARCHIVED;
     journal->entry_count = little_endian(head.data + ENTRY_COUNT_OFFSET, 8);
     journal->lines.limit = memory_bytes;

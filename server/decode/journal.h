@@ -11,10 +11,10 @@ struct journal;
 bool journal_load(struct error *error);
 
 /* `head` is the start of `file`, which is borrowed, and must be a regular file from its first byte on. The
- * entries that `head` counts are read, and no later ones. An entry may take `memory_bytes` as text. NULL,
- * with `outcome` set, on failure. */
+ * entries that `head` counts are read, and no later ones. An entry may take `memory_bytes` as text.
+ * `marks_priorities` asks for the marks of journal_mark.h. NULL, with `outcome` set, on failure. */
 struct journal *journal_new(const struct file *file, struct bytes head, uint64_t memory_bytes,
-                            struct outcome *outcome);
+                            bool marks_priorities, struct outcome *outcome);
 void journal_free(struct journal *journal);
 
 /* It lends. */

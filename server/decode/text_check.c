@@ -1,6 +1,10 @@
 /* Whether content looks like text. Runs on any thread. */
 #include "server/decode/text_check.h"
 
+#include "server/decode/encoding_signs.h"
+#include "server/decode/line_ends.h"
+#include "server/events/nul_run.h"
+
 /* A log may hold anything further on. */
 #define JUDGED_BYTES 128
 /* Compressed data has about one in ten. */
@@ -9,16 +13,15 @@
 #define CONVINCING_RUN_BYTES 40
 /* Before UTF-16, fewer bytes than this may be a first word of its own, outside Latin-1. */
 #define LEAST_LINE_BYTES 4
-
-static bool is_control(uint8_t byte)
-{
-    return byte < ' ' && (byte < '\t' || byte > '\r') && byte != '\033';
-}
+/* A first line is searched this far for a CR, as that of a wide table has it late. */
+#define LONG_LINE_BYTES (64 * KIB)
+/* If it has one, it is searched this far for the newline that ends a progress bar. */
+#define PROGRESS_BAR_BYTES MIB
 
 bool text_starts_binary(struct bytes head)
 {
     for (size_t i = 0; i < head.size && i < JUDGED_BYTES; i++) {
-        if (is_control(head.data[i]))
+        if (encoding_is_control(head.data[i]))
             return true;
     }
     return false;
@@ -31,7 +34,7 @@ bool text_is_binary(struct bytes head)
     for (size_t i = 0; i < head.size; i++) {
         if (head.data[i] == 0)
             return true;
-        controls += is_control(head.data[i]);
+        controls += encoding_is_control(head.data[i]);
     }
     return text_starts_binary(head) || controls > head.size / BYTES_FOR_EACH_STRAY_CONTROL;
 }
@@ -40,7 +43,7 @@ bool text_is_binary(struct bytes head)
 static bool is_wide_ascii(struct bytes text)
 {
     for (size_t i = 0; i + 1 < text.size; i += 2) {
-        if (is_control(text.data[i]) || text.data[i] >= 0x80 || text.data[i + 1] != 0)
+        if (encoding_is_control(text.data[i]) || text.data[i] >= 0x80 || text.data[i + 1] != 0)
             return false;
     }
     return true;
@@ -57,22 +60,67 @@ static bool turns_to_utf16(struct bytes head, size_t nul)
     return wide.size >= 4 && wide.data != line_end && is_wide_ascii(wide);
 }
 
-/* A newline at the very end, as an editor adds it, does not make the lines before it any better. */
-static bool has_only_cr_lines(struct bytes head)
+static bool has_nuls_only_before_lines(struct bytes head)
 {
-    if (head.size < 2 || memchr(head.data, '\n', head.size - 1))
-        return false;
-    return memchr(head.data, '\r', head.size - 2) != NULL;
+    for (const uint8_t *nul; head.size > 0 && (nul = memchr(head.data, 0, head.size));) {
+        if (nul > head.data && nul[-1] != '\n')
+            return false;
+        head = bytes_after(head, (size_t)(nul - head.data) + 1);
+        head = bytes_after(head, nul_run_size(head));
+    }
+    return true;
 }
 
-enum text_fault text_check_head(struct bytes head)
+enum text_fault text_check_bytes(struct bytes head, bool skips_nul_runs)
 {
     head = bytes_first(head, TEXT_HEAD_BYTES);
     const uint8_t *nul = head.size > 0 ? memchr(head.data, 0, head.size) : NULL;
     /* One stray NUL in a log spoils no count. */
-    if (nul && memrchr(head.data, 0, head.size) != nul)
-        return turns_to_utf16(head, (size_t)(nul - head.data)) ? TEXT_IS_MIXED : TEXT_HAS_NULS;
-    return has_only_cr_lines(head) ? TEXT_HAS_CR_LINES : TEXT_SOUND;
+    if (!nul || memrchr(head.data, 0, head.size) == nul)
+        return encoding_is_ebcdic(head) ? TEXT_IS_EBCDIC : TEXT_SOUND;
+    if (turns_to_utf16(head, (size_t)(nul - head.data)))
+        return TEXT_IS_MIXED;
+    if (encoding_is_wide(head))
+        return TEXT_IS_WIDE;
+    return skips_nul_runs && has_nuls_only_before_lines(head) ? TEXT_SOUND : TEXT_HAS_NULS;
+}
+
+static bool holds(struct bytes text, uint8_t byte)
+{
+    return text.size > 0 && memchr(text.data, byte, text.size);
+}
+
+/* Nearly every text is spared the scan, by having no CR before a newline that can be in no cell. */
+static struct line_ends line_ends_of(struct bytes text)
+{
+    const uint8_t *newline = text.size > 0 ? memchr(text.data, '\n', text.size) : NULL;
+    struct bytes line = newline ? bytes_first(text, (size_t)(newline - text.data)) : text;
+    struct line_ends ends = {0};
+    if (holds(holds(line, '"') ? text : line, '\r'))
+        line_ends_scan(&ends, text);
+    else
+        ends.has_newline = newline != NULL;
+    return ends;
+}
+
+size_t text_line_ends_bytes(struct bytes head)
+{
+    if (head.size < TEXT_HEAD_BYTES || line_ends_of(bytes_first(head, TEXT_HEAD_BYTES)).has_newline)
+        return TEXT_HEAD_BYTES;
+    if (head.size < LONG_LINE_BYTES)
+        return LONG_LINE_BYTES;
+    struct line_ends ends = line_ends_of(bytes_first(head, LONG_LINE_BYTES));
+    return ends.has_lone_cr && !ends.has_newline ? PROGRESS_BAR_BYTES : LONG_LINE_BYTES;
+}
+
+/* A newline at the very end may be an editor's, and a CR at the very start is the habit of progress bars. */
+enum text_fault text_check_line_ends(struct bytes head, size_t size)
+{
+    head = bytes_first(head, size);
+    struct line_ends ends = line_ends_of(head);
+    if (!ends.has_lone_cr || (ends.has_newline && (ends.size < head.size || head.size == size)))
+        return TEXT_SOUND;
+    return ends.has_newline || head.data[0] == '\r' ? TEXT_MAY_HAVE_CR_LINES : TEXT_HAS_CR_LINES;
 }
 
 enum text_fault text_check_tail(struct bytes tail)
@@ -91,7 +139,7 @@ enum text_fault text_check_tail(struct bytes tail)
 static struct bytes narrow_run(struct bytes all, size_t at)
 {
     size_t from = at, to = at + 1;
-    while (from > 0 && at - from < CONVINCING_RUN_BYTES && !is_control(all.data[from - 1])) {
+    while (from > 0 && at - from < CONVINCING_RUN_BYTES && !encoding_is_control(all.data[from - 1])) {
         size_t lead = from - 1;
         while (lead > 0 && from - lead < 4 && (all.data[lead] & 0xc0) == 0x80)
             lead--;
@@ -100,7 +148,7 @@ static struct bytes narrow_run(struct bytes all, size_t at)
             break;
         from = lead;
     }
-    while (to < all.size && to - at < CONVINCING_RUN_BYTES && !is_control(all.data[to]) &&
+    while (to < all.size && to - at < CONVINCING_RUN_BYTES && !encoding_is_control(all.data[to]) &&
            all.data[to] < 0x80)
         to++;
     return (struct bytes){all.data + from, to - from};

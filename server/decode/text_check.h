@@ -12,7 +12,11 @@ enum text_fault {
     TEXT_SOUND,
     TEXT_HAS_NULS,
     TEXT_HAS_CR_LINES,
-    TEXT_IS_MIXED /* of UTF-8 and UTF-16 */
+    TEXT_IS_MIXED,          /* of UTF-8 and UTF-16 */
+    TEXT_MAY_HAVE_CR_LINES, /* or else a progress bar in its first line */
+    TEXT_IS_WIDE,
+    TEXT_IS_EBCDIC,
+    TEXT_IS_LEGACY
 };
 
 /* Whether the first bytes hold a control character that text has no use for. */
@@ -20,8 +24,16 @@ bool text_starts_binary(struct bytes head);
 /* Whether they do, or the first TEXT_HEAD_BYTES hold a NUL, or more of them than a log has by accident. */
 bool text_is_binary(struct bytes head);
 
-/* `head` is the first TEXT_HEAD_BYTES or more, or all that there is. */
-enum text_fault text_check_head(struct bytes head);
+/* Of the first TEXT_HEAD_BYTES or more, or all that there is: the signs of binary data or of an encoding that
+ * does not agree with ASCII. `skips_nul_runs` passes over NULs at the start of a line. */
+enum text_fault text_check_bytes(struct bytes head, bool skips_nul_runs);
+
+/* How much of a text tells its line ends, as far as its `head` shows. A first line is seldom long, so this is
+ * TEXT_HEAD_BYTES as a rule. If it is more than `head` has, ask again with that much. */
+size_t text_line_ends_bytes(struct bytes head);
+/* Judges the first `size` bytes. `head` has fewer only if that is all. */
+enum text_fault text_check_line_ends(struct bytes head, size_t size);
+
 /* For content whose head is sound. `tail` is the last TEXT_TAIL_BYTES or more, or all that there is. */
 enum text_fault text_check_tail(struct bytes tail);
 

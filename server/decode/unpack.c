@@ -10,7 +10,9 @@
 #include "server/decode/archive_layer.h"
 #include "server/decode/archive_reader.h"
 #include "server/decode/decoder.h"
+#include "server/decode/hole.h"
 #include "server/decode/journal.h"
+#include "server/decode/line_ends.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/zip_stub.h"
 
@@ -35,6 +37,12 @@ struct layer {
     struct transcoder *transcoder;
     struct journal *journal;
     struct archive_layer *archive;
+
+    /* Of plain content. */
+    bool has_started;  /* its row */
+    size_t head_bytes; /* how much is known to be needed before that */
+    uint64_t hole_bytes;
+    struct line_ends line_ends; /* if its CRs are taken for newlines */
 
     /* Of an archive. */
     bool has_rows;
@@ -84,6 +92,7 @@ static struct layer *push_layer(struct unpack *unpack, struct source *source)
         layer->mtime = outer->mtime;
         layer->is_unwanted = outer->is_unwanted;
     }
+    layer->head_bytes = TEXT_HEAD_BYTES;
     lookahead_init(&layer->input, source, outer && (outer->decoder || outer->transcoder));
     return unpack->inner = layer;
 }
@@ -158,6 +167,7 @@ static void name_row(struct unpack *unpack, struct unpack_step *step)
     step->member = (struct bytes){member_size > 0 ? unpack->member.data : NULL, member_size};
     step->format = describe_layers(unpack, step->outcome.status);
     step->mtime = unpack->inner->mtime;
+    step->hole_bytes = unpack->inner->hole_bytes;
 }
 
 /* Ends the row of the innermost file with `step->outcome`. */
@@ -213,7 +223,8 @@ static struct source *open_journal(struct unpack *unpack, struct outcome *outcom
         outcome_set(outcome, STATUS_UNSUPPORTED,
                     "a journal is decoded only as a file of its own; unpack or save it first");
     else
-        layer->journal = journal_new(file, layer->input.view, unpack->settings.limits.decoder_bytes, outcome);
+        layer->journal = journal_new(file, layer->input.view, unpack->settings.limits.decoder_bytes,
+                                     unpack->settings.options.reads_events, outcome);
     return layer->journal ? journal_source(layer->journal) : NULL;
 }
 
@@ -259,12 +270,44 @@ static bool is_made_text(const struct layer *layer)
     return layer->outer && (layer->outer->transcoder || layer->outer->journal);
 }
 
+/* A journal's lines are made here, so no option could read them better. */
 static enum unpack_event start_row(struct unpack *unpack, struct unpack_step *step)
 {
-    content_check_head(&unpack->settings.options, unpack->inner->input.view, &unpack->doubts);
+    struct layer *layer = unpack->inner;
+    if (!layer->outer || !layer->outer->journal)
+        content_check_head(&unpack->settings.options, layer->input.view, &unpack->doubts);
+    layer->has_started = true;
     name_row(unpack, step);
     step->starts_row = true;
     return UNPACK_DATA;
+}
+
+static void skip_hole(struct unpack *unpack)
+{
+    struct layer *layer = unpack->inner;
+    struct lookahead *input = &layer->input;
+    const struct file *file = unpack->settings.file;
+    lookahead_consume_zeros(input);
+    if (!layer->outer && file && file->is_sized && input->view.size == 0)
+        lookahead_seek(input, hole_skip_sparse(file, file->start + input->offset) - file->start);
+    layer->hole_bytes = input->offset;
+}
+
+/* One step towards a view of as much of the text's start as must be judged. */
+static enum unpack_event approach_text(struct unpack *unpack, struct unpack_step *step)
+{
+    const struct content_options *options = &unpack->settings.options;
+    struct layer *layer = unpack->inner;
+    enum fill fill = lookahead_fill(&layer->input, layer->head_bytes);
+    if (fill_is_pending(fill))
+        return fill == FILL_WAIT ? UNPACK_WAIT : UNPACK_DATA;
+    if (content_has_hole(options, layer->input.view)) {
+        skip_hole(unpack);
+        return UNPACK_DATA;
+    }
+    layer->head_bytes = content_head_bytes(options, layer->input.view);
+    return fill == FILL_LAST || layer->head_bytes <= layer->input.view.size ? start_row(unpack, step)
+                                                                            : UNPACK_DATA;
 }
 
 static enum unpack_event open_plain(struct unpack *unpack, enum fill fill, struct unpack_step *step)
@@ -281,7 +324,7 @@ static enum unpack_event open_plain(struct unpack *unpack, enum fill fill, struc
         return end_row(unpack, step);
     }
     if (!unpack->settings.options.encoding || bytes_start_with(layer->input.view, bytes_of(UTF8_MARK)))
-        return start_row(unpack, step);
+        return approach_text(unpack, step);
     layer->format = &given_encoding;
     return open_layer(unpack, step);
 }
@@ -352,7 +395,7 @@ static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *
     layer->is_only_bytes = content_is_taken_as_plain(&unpack->settings.options, layer->format);
     if (is_made_text(layer) || layer->is_only_bytes) {
         layer->format = plain;
-        return start_row(unpack, step);
+        return approach_text(unpack, step);
     }
     return layer->format == plain ? open_plain(unpack, fill, step) : open_layer(unpack, step);
 }
@@ -381,14 +424,31 @@ static void check_end_of_text(struct unpack *unpack)
         unpack->doubts.fault = TEXT_IS_MIXED;
 }
 
+/* A newline shows that the start has misled: it was one long line, or the text has both kinds. */
+static enum pull pull_cr_lines(struct unpack *unpack, struct output_buffer output, struct bytes *out)
+{
+    struct layer *layer = unpack->inner;
+    enum fill fill = lookahead_fill(&layer->input, 1);
+    if (fill != FILL_READY)
+        return fill == FILL_LAST ? PULL_END : pull_after(fill);
+    struct bytes text = bytes_first(layer->input.view, output.size);
+    line_ends_scan(&layer->line_ends, text);
+    if (layer->line_ends.has_newline)
+        unpack->doubts.fault = TEXT_MAY_HAVE_CR_LINES;
+    line_ends_translate(text, output.data);
+    lookahead_consume(&layer->input, text.size);
+    *out = (struct bytes){output.data, text.size};
+    return PULL_DATA;
+}
+
 static enum unpack_event pull_content(struct unpack *unpack, struct output_buffer output,
                                       struct unpack_step *step)
 {
     struct lookahead *input = &unpack->inner->input;
-    enum pull pull = lookahead_pull(input, output, &step->data);
+    enum pull pull = unpack->doubts.has_cr_lines ? pull_cr_lines(unpack, output, &step->data)
+                                                 : lookahead_pull(input, output, &step->data);
     if (pull == PULL_DATA) {
         keep_tail(unpack, step->data);
-
         return UNPACK_DATA;
     }
     if (pull == PULL_WAIT)
@@ -474,9 +534,8 @@ static enum unpack_event give_up(struct unpack *unpack, struct output_buffer out
 {
     struct layer *layer = unpack->inner;
     if (holds_plain_start(unpack)) {
-        bool has_started = layer->format != NULL;
         layer->format = plain;
-        return has_started ? pull_content(unpack, output, step) : start_row(unpack, step);
+        return layer->has_started ? pull_content(unpack, output, step) : start_row(unpack, step);
     }
     bool is_told = layer->archive && layer->last_row.status == STATUS_CANCELLED;
     (void)stop_check(unpack->settings.stop, &step->outcome);
@@ -499,7 +558,9 @@ enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output
         return give_up(unpack, output, step);
     if (!layer->format)
         return enter_layer(unpack, step);
-    return layer->archive ? advance_archive(unpack, step) : pull_content(unpack, output, step);
+    if (layer->archive)
+        return advance_archive(unpack, step);
+    return layer->has_started ? pull_content(unpack, output, step) : approach_text(unpack, step);
 }
 
 struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings)
@@ -531,6 +592,11 @@ void unpack_resume(struct unpack *unpack, const struct resume_point *point)
 void unpack_trust(struct unpack *unpack)
 {
     unpack->is_known_sound = true;
+}
+
+struct content_doubts unpack_doubts(const struct unpack *unpack)
+{
+    return unpack->doubts;
 }
 
 void unpack_free(struct unpack *unpack)

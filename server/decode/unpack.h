@@ -1,4 +1,6 @@
 /* Turns one stored file into its contents: peels off compression, archives and encodings, however they stack.
+ * For a query that reads events, it leaves out a hole at the start, and turns lines that end in CR into usual
+ * ones.
  */
 #ifndef HAYRAKE_DECODE_UNPACK_H
 #define HAYRAKE_DECODE_UNPACK_H
@@ -43,6 +45,8 @@ struct unpack_step {
     const char *format;
     int64_t mtime; /* of the innermost member that states one, or the file's; in seconds since 1970, or 0 */
 
+    uint64_t hole_bytes; /* the NULs before the row's first bytes that were left out */
+
     /* UNPACK_ROW. */
     struct outcome outcome;
     struct content_doubts doubts; /* for content_warn() */
@@ -68,6 +72,9 @@ void unpack_trust(struct unpack *unpack);
  * problem, a stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end,
  * which comes at once after a stop. */
 enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output, struct unpack_step *step);
+
+/* Those of the row in hand so far, for a caller that does not read it to its end. */
+struct content_doubts unpack_doubts(const struct unpack *unpack);
 
 void unpack_free(struct unpack *unpack);
 

@@ -21,7 +21,7 @@ struct bytes gzip_reader_step(struct gzip_reader *gzip, struct reader *reader, u
  */
 uint64_t gzip_span_end(const struct resume_points *points, uint64_t from, uint64_t bytes);
 
-/* Adds the first `size` bytes of the content, or all of it, to `sample`. */
+/* Extends `sample`, a start of the content, to `size` bytes or to all of it. */
 void gzip_read_sample(const struct scan *scan, struct reader *reader, size_t size, struct buffer *sample,
                       struct outcome *outcome);
 

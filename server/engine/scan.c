@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "server/decode/content.h"
+#include "server/decode/hole.h"
 #include "server/engine/gzip_reader.h"
 #include "server/engine/indexed_times.h"
 #include "server/engine/rows.h"
@@ -12,7 +13,6 @@
 #include "server/engine/sorted.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
-#include "server/measure/event_warnings.h"
 #include "server/measure/profile.h"
 
 /* Smaller files are read about as soon as their index would be. */
@@ -64,12 +64,26 @@ static void hand_over_groups(struct scan *scan, struct values *values)
         values->count = 0;
 }
 
+/* Makes the offsets those of the content. The hole has no lines, so its extent can go after the text's, where
+ * it covers the positions that move there. */
+static void put_hole_back(struct aggregate *row, struct byte_range text)
+{
+    struct warnings *warnings = aggregate_warnings(row);
+    struct examples *examples = aggregate_examples(row);
+    aggregate_settle_lines(row);
+    aggregate_add_extent(row, text.to - text.from, text.to, 0);
+    for (size_t i = 0; i < warnings->count; i++)
+        warnings->items[i].first.offset += warnings->items[i].first.is_known ? text.from : 0;
+    for (size_t i = 0; i < examples->count; i++)
+        examples->items[i].position.offset += text.from;
+}
+
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
     if (scan->aggregate) {
-        content_warn(&scan->doubts, aggregate_warnings(scan->aggregate));
-        event_warnings_raise_for_format(scan->job->heading.query, format,
-                                        aggregate_warnings(scan->aggregate));
+        content_warn(scan->job->request.query, &scan->doubts, aggregate_warnings(scan->aggregate));
+        if (scan->text.from > 0)
+            put_hole_back(scan->aggregate, scan->text);
     }
     scan->doubts = (struct content_doubts){0};
     if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
@@ -209,8 +223,9 @@ static bool settle_shard(struct scan *scan, bool is_plain)
 {
     const struct shard *shard = &scan->job->request.query->shard;
     uint64_t size = scan->file.end;
-    /* No shard could tell another that it has misread its part. */
-    bool may_cut = is_plain && (!scan->profile || scan->profile->layout->cut == LAYOUT_CUT_ANYWHERE);
+    /* No shard could tell another that it has misread its part, and only a whole row gets its hole back. */
+    bool may_cut = is_plain && scan->text.from == 0 &&
+                   (!scan->profile || scan->profile->layout->cut == LAYOUT_CUT_ANYWHERE);
     bool is_split = may_cut && size > shard->range_bytes;
     scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
     scan->is_sharded = scan->slot->is_partial = is_split;
@@ -270,36 +285,114 @@ struct byte_range scan_whole_range(const struct scan *scan)
 {
     if (scan->points.is_usable)
         return (struct byte_range){0, scan->points.content_bytes};
-    return (struct byte_range){scan->file.start, scan->file.end};
+    return (struct byte_range){scan->file.start + scan->text.from, scan->file.end};
+}
+
+static uint64_t text_size(const struct scan *scan)
+{
+    return scan->file.end - scan->file.start - scan->text.from;
+}
+
+/* The blocks of a time index are found by their offsets in the file, so a text after a hole has none. */
+static void begin_after_hole(struct scan *scan, struct reader *reader)
+{
+    if (text_size(scan) >= PROFILE_SAMPLE_BYTES)
+        growth_begin(scan, reader);
+    if (scan->growth.resumed_at == 0)
+        scan->growth.resumed_at = scan->text.from;
+    indexed_times_free(scan);
+}
+
+/* The bisection takes the start of the file for that of the text. */
+static void narrow_to_window(struct scan *scan, struct reader *reader)
+{
+    scan->file.start += scan->text.from;
+    sorted_narrow(scan, reader);
+    scan->file.start -= scan->text.from;
 }
 
 static bool count_in_spans(struct scan *scan, struct worker *worker)
 {
     ranges_init(&scan->ranges, scan_whole_range(scan));
-    if (!scan->points.is_usable)
+    if (scan->text.from > 0)
+        begin_after_hole(scan, worker_reader(worker));
+    else if (!scan->points.is_usable)
         growth_begin(scan, worker_reader(worker));
-    if (ranges_most_bytes(&scan->ranges) >= MIN_INDEXED_BYTES)
+    if (scan->text.from == 0 && ranges_most_bytes(&scan->ranges) >= MIN_INDEXED_BYTES)
         indexed_times_begin(scan);
     if (scan->profile && !scan->points.is_usable)
-        sorted_narrow(scan, worker_reader(worker));
+        narrow_to_window(scan, worker_reader(worker));
     if (scan->is_sharded)
         ranges_narrow_to_shard(&scan->ranges, &scan->job->request.query->shard, scan->place.path);
     return spans_start(scan, worker);
 }
 
-static bool is_plain_file(struct scan *scan, struct bytes head)
+static size_t head_bytes(const struct content_options *options, struct bytes head)
+{
+    size_t size = content_head_bytes(options, head);
+    return options->reads_events && size < PROFILE_SAMPLE_BYTES ? PROFILE_SAMPLE_BYTES : size;
+}
+
+/* The first bytes of a plain file's text. */
+struct text_head {
+    struct bytes bytes;
+    uint8_t *memory; /* NULL while the bytes are those that the scan was given */
+};
+
+/* Reads on until it has what the checks of the text and its profile need. */
+static void complete_head(struct scan *scan, struct reader *reader, const struct content_options *options,
+                          struct text_head *head)
+{
+    uint64_t from = scan_whole_range(scan).from;
+    while (head->bytes.size < text_size(scan) && scan->outcome.status == STATUS_OK) {
+        size_t size = head_bytes(options, head->bytes);
+        if (size <= head->bytes.size)
+            return;
+        struct output_buffer room = {.size = (size / FILE_DIRECT_ALIGNMENT + 2) * FILE_DIRECT_ALIGNMENT};
+        free(head->memory);
+        head->bytes = (struct bytes){0};
+        if ((room.data = head->memory = aligned_alloc(FILE_DIRECT_ALIGNMENT, room.size)))
+            head->bytes = reader_read(reader, &scan->file, room, from,
+                                      size < text_size(scan) ? from + size : scan->file.end, &scan->outcome);
+        else
+            outcome_set_errno(&scan->outcome, ENOMEM);
+    }
+}
+
+/* Judges the start of a text. False if only a stream can count it: one gives way while it reads a long hole,
+ * and has memory in which to change line ends. */
+static bool suits_spans(const struct content_options *options, struct bytes head,
+                        struct content_doubts *doubts)
+{
+    content_check_head(options, head, doubts);
+    return !content_has_hole(options, head) && !doubts->has_cr_lines;
+}
+
+/* If so, `head` has become that of its text. */
+static bool is_plain_file(struct scan *scan, struct reader *reader, struct text_head *head)
 {
     const struct query *query = scan->job->request.query;
-    if (!scan->file.is_sized || query->raw)
-        return scan->file.is_sized;
+    const struct file *file = &scan->file;
+    if (!file->is_sized || query->raw)
+        return file->is_sized;
     struct content_options options = content_options_of(query);
     struct content_doubts doubts;
-    if (!content_is_plain(&options, &scan->file, head, bytes_of(scan->place.path), &doubts))
+    if (!content_is_plain(&options, file, head->bytes, bytes_of(scan->place.path), &doubts))
         return false;
+    if (content_has_hole(&options, head->bytes)) {
+        scan->text = (struct byte_range){hole_skip(file, file->start, &scan->outcome) - file->start,
+                                         file->end - file->start};
+        head->bytes = (struct bytes){0};
+    }
+    complete_head(scan, reader, &options, head);
+    if (!suits_spans(&options, head->bytes, &doubts))
+        return false;
+    if (head->bytes.size == text_size(scan))
+        content_check_tail(&options, head->bytes, &doubts);
     /* Of the shards that share a file, the one that has its start gives the warnings. */
     if (!scan->is_sharded || shard_owns(&query->shard, scan->place.path, 0)) {
         scan->doubts = doubts;
-        scan->has_unseen_tail = head.size < scan->file.end - scan->file.start;
+        scan->has_unseen_tail = head->bytes.size < text_size(scan);
     }
     return true;
 }
@@ -317,19 +410,22 @@ static bool make_profile(struct scan *scan, struct bytes head)
     return scan->profile != NULL;
 }
 
-/* Makes the profile and the doubts of a gzip file that has its points, as its stream would. */
-static bool sample_gzip(struct scan *scan, struct worker *worker)
+/* Makes the profile and the doubts of a gzip file that has its points, as its stream would, or else drops the
+ * points. */
+static void sample_gzip(struct scan *scan, struct worker *worker)
 {
     struct content_options options = content_options_of(scan->job->request.query);
     struct buffer sample = {0};
-    size_t size = plan_events(scan->job->request.plan) ? PROFILE_SAMPLE_BYTES : TEXT_HEAD_BYTES;
-    gzip_read_sample(scan, worker_reader(worker), size, &sample, &scan->outcome);
-    content_check_head(&options, buffer_bytes(&sample), &scan->doubts);
+    for (size_t size; scan->outcome.status == STATUS_OK && sample.size < scan->points.content_bytes &&
+                      sample.size < (size = head_bytes(&options, buffer_bytes(&sample)));)
+        gzip_read_sample(scan, worker_reader(worker), size, &sample, &scan->outcome);
+    if (!suits_spans(&options, buffer_bytes(&sample), &scan->doubts))
+        resume_points_fini(&scan->points);
+    else if (scan->outcome.status == STATUS_OK)
+        (void)make_profile(scan, buffer_bytes(&sample));
     if (!options.counts_only_bytes && scan->doubts.fault == TEXT_SOUND)
         scan->doubts.fault = scan->points.tail_fault;
-    bool is_ready = scan->outcome.status == STATUS_OK && make_profile(scan, buffer_bytes(&sample));
     buffer_fini(&sample);
-    return is_ready;
 }
 
 /* Fetches a gzip file's resume points, or has its stream collect them. */
@@ -354,27 +450,30 @@ static void recall_points(struct scan *scan, struct bytes head)
 static bool count_unpacked(struct scan *scan, struct worker *worker, struct bytes head)
 {
     recall_points(scan, head);
-    if (!scan->points.is_usable)
-        return stream_start(scan, worker);
-    return sample_gzip(scan, worker) && count_in_spans(scan, worker);
+    if (scan->points.is_usable)
+        sample_gzip(scan, worker);
+    if (scan->outcome.status != STATUS_OK)
+        return false;
+    return scan->points.is_usable ? count_in_spans(scan, worker) : stream_start(scan, worker);
 }
 
-static bool count(struct scan *scan, struct worker *worker, struct bytes head)
+static bool count(struct scan *scan, struct worker *worker, struct text_head *head)
 {
     struct job *job = scan->job;
-    struct file *file = &scan->file;
+    struct bytes stored = head->bytes;
     /* --fields reads only the start of a content, as a stream can. */
-    bool is_plain = !job->request.query->events.lists_fields && is_plain_file(scan, head);
-    if (is_plain && !make_profile(scan, head))
+    bool is_plain =
+        !job->request.query->events.lists_fields && is_plain_file(scan, worker_reader(worker), head);
+    if (scan->outcome.status != STATUS_OK || (is_plain && !make_profile(scan, head->bytes)))
         return false;
     if (scan->is_sharded && !settle_shard(scan, is_plain))
         return false;
     if (!is_plain)
-        return count_unpacked(scan, worker, head);
-    if (scan->is_sharded || head.size < file->end - file->start || head.size > job->slice_bytes ||
+        return count_unpacked(scan, worker, stored);
+    if (scan->is_sharded || head->bytes.size < text_size(scan) || head->bytes.size > job->slice_bytes ||
         growth_may_follow(scan))
         return count_in_spans(scan, worker);
-    count_whole(scan, head);
+    count_whole(scan, head->bytes);
     scan_end_row(scan, (struct bytes){0}, RESULT_PLAIN_FORMAT);
     return false;
 }
@@ -385,10 +484,12 @@ bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
     scan->aggregate = job_new_aggregate(scan->job);
     if (!scan->aggregate)
         outcome_set_errno(&scan->outcome, ENOMEM);
-    if (scan->outcome.status == STATUS_OK && count(scan, worker, head))
-        return true;
-    end_early(scan);
-    return false;
+    struct text_head text_head = {.bytes = head};
+    bool goes_on = scan->outcome.status == STATUS_OK && count(scan, worker, &text_head);
+    free(text_head.memory);
+    if (!goes_on)
+        end_early(scan);
+    return goes_on;
 }
 
 struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_sharded)

@@ -36,6 +36,9 @@ struct scan {
     struct aggregate *aggregate; /* NULL before scan_count() */
     struct outcome outcome;
     struct content_doubts doubts;
+    /* Where the text lies in the content, if a hole comes before it. It is counted as if it were all, with
+     * offsets from its own start. */
+    struct byte_range text;
     bool has_unseen_tail; /* of a plain file, whose head alone has been judged */
 
     /* Packed: those that are kept for the cache, and then those not yet in the reorder buffer. */

@@ -31,7 +31,8 @@ struct stream {
 
     bool is_in_member;
     uint64_t given_bytes;
-    const char *format; /* of the row in hand */
+    uint64_t counted_bytes; /* of the row in hand */
+    const char *format;     /* of the row in hand */
     struct sorted_watch sorted;
     bool is_cut_short; /* by --fields or --sorted */
 
@@ -135,6 +136,8 @@ static void end_row(struct stream *stream)
     stream_counter_end_row(stream->counter, &ranked);
     scan->outcome = ranked.outcome;
     scan->doubts = step->doubts;
+    scan->text = (struct byte_range){step->hole_bytes, step->hole_bytes + stream->counted_bytes};
+    stream->counted_bytes = 0;
     scan->is_cacheable = scan->is_cacheable && !step->is_live;
     /* Each append to a journal rewrites its header, which must not pass for a rotation. */
     if (step->is_live)
@@ -185,12 +188,20 @@ static bool has_enough(const struct stream *stream)
     return !stream->is_in_member && (has_sample || stream->sorted.has_ended);
 }
 
+static struct content_doubts doubts_so_far(const struct stream *stream)
+{
+    return stream->unpack ? unpack_doubts(stream->unpack) : (struct content_doubts){0};
+}
+
 static enum unpack_event next_step(struct stream *stream, struct unpack_step *step)
 {
     if (stream->is_cut_short)
         return UNPACK_DONE;
     if (has_enough(stream)) {
-        *step = (struct unpack_step){.format = stream->format, .is_live = !stream->sorted.has_ended};
+        *step = (struct unpack_step){.format = stream->format,
+                                     .hole_bytes = step->hole_bytes,
+                                     .doubts = doubts_so_far(stream),
+                                     .is_live = !stream->sorted.has_ended};
         stream->is_cut_short = true;
         return UNPACK_ROW;
     }
@@ -211,9 +222,10 @@ static void give(struct stream *stream, const struct unpack_step *step)
             sorted_warn_too_old(stream->scan);
     }
     stream->given_bytes += step->data.size;
-    stream_counter_give(stream->counter,
-                        sorted_watch_pass(&stream->sorted, stream->scan,
-                                          stream_counter_profile(stream->counter), step->data));
+    struct bytes counted =
+        sorted_watch_pass(&stream->sorted, stream->scan, stream_counter_profile(stream->counter), step->data);
+    stream->counted_bytes += counted.size;
+    stream_counter_give(stream->counter, counted);
 }
 
 static enum stream_need pull(struct stream *stream)

@@ -4,12 +4,27 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "server/decode/hole.h"
+#include "server/decode/line_ends.h"
 #include "server/measure/profile.h"
 
 #define BLOCK_BYTES (256 * KIB)
 #define FIRST_TAIL_BYTES (4 * KIB)
 #define DECODING_BYTES (4 * BLOCK_BYTES)
 #define MEMORY_WAIT_NS (10 * NS_PER_MS)
+#define KNOWN_HOLES 256
+/* Unless this much before its end is still NULs, a known hole is that of an earlier text. */
+#define HOLE_PROOF_BYTES (4 * KIB)
+
+/* A file system that does not tell where its holes end would have each read again at every check. */
+static _Thread_local struct {
+    struct known_hole {
+        dev_t device;
+        ino_t inode;
+        uint64_t bytes;
+    } all[KNOWN_HOLES];
+    size_t next; /* to be replaced */
+} known_holes;
 
 static bool is_sound(const struct log_text *text)
 {
@@ -25,6 +40,14 @@ static bool fail_for_memory(struct log_text *text)
 static size_t head_bytes(const struct log_text *text)
 {
     return query_reads_events(text->reading->query) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
+}
+
+/* A counter has no status, so what would be in doubt is not counted. */
+static void refuse_doubt(struct log_text *text, enum text_fault fault)
+{
+    struct warning_kind kind = content_fault_warning(text->reading->query, fault);
+    if (kind.weight == WEIGHT_DOUBT && !text->reading->query->is_lenient)
+        outcome_set(&text->outcome, STATUS_UNPARSED, "%s; %s", kind.one, kind.advice);
 }
 
 static void stop_decoding(struct log_text *text)
@@ -61,6 +84,8 @@ static bool decode_piece(struct log_text *text)
         text->contents += step.starts_row;
     } else if (event == UNPACK_ROW && !status_is_complete(step.outcome.status)) {
         outcome_adopt(&text->outcome, &step.outcome);
+    } else if (event == UNPACK_ROW) {
+        refuse_doubt(text, step.doubts.fault);
     } else if (event == UNPACK_WAIT) {
         nanosleep(&(struct timespec){.tv_nsec = MEMORY_WAIT_NS}, NULL);
     }
@@ -92,6 +117,62 @@ static bool survey(struct log_text *text)
     return text->head.failed || text->tail.failed ? fail_for_memory(text) : is_sound(text);
 }
 
+static struct known_hole *find_known_hole(const struct stat *file)
+{
+    for (struct known_hole *hole = known_holes.all; hole < known_holes.all + KNOWN_HOLES; hole++) {
+        if (hole->inode == file->st_ino && hole->device == file->st_dev)
+            return hole;
+    }
+    struct known_hole *hole = &known_holes.all[known_holes.next++ % KNOWN_HOLES];
+    *hole = (struct known_hole){file->st_dev, file->st_ino, 0};
+    return hole;
+}
+
+static uint64_t end_of_nuls(struct log_text *text, uint64_t from)
+{
+    for (uint64_t end; !stop_check(text->reading->stop, &text->outcome) &&
+                       (end = hole_skip(&text->file, from, &text->outcome)) > from;)
+        from = end;
+    return from;
+}
+
+static void skip_hole(struct log_text *text)
+{
+    struct known_hole *known = find_known_hole(&text->file.opened);
+    bool may_hold = known->bytes > HOLE_PROOF_BYTES && known->bytes <= text->size;
+    uint64_t end = may_hold ? end_of_nuls(text, known->bytes - HOLE_PROOF_BYTES) : 0;
+    text->hole_bytes = may_hold && end >= known->bytes ? end : end_of_nuls(text, 0);
+    text->size -= text->hole_bytes;
+    known->bytes = text->size > 0 ? text->hole_bytes : 0;
+}
+
+static bool read_head(struct log_text *text, size_t size)
+{
+    return log_text_copy(text, 0, text->size < size ? text->size : size, &text->head);
+}
+
+static bool open_plain(struct log_text *text, const struct content_options *options)
+{
+    struct buffer *head = &text->head;
+    if (content_has_hole(options, buffer_bytes(head))) {
+        skip_hole(text);
+        (void)read_head(text, head_bytes(text));
+    }
+    for (size_t size; is_sound(text) && head->size < text->size &&
+                      head->size < (size = content_head_bytes(options, buffer_bytes(head)));)
+        (void)read_head(text, size);
+    /* The hole has grown since it was measured. */
+    if (content_has_hole(options, buffer_bytes(head)))
+        file_set_shrunk(&text->outcome);
+    struct content_doubts doubts = {0};
+    content_check_head(options, buffer_bytes(head), &doubts);
+    refuse_doubt(text, doubts.fault);
+    text->has_cr_lines = doubts.has_cr_lines;
+    if (text->has_cr_lines)
+        line_ends_translate(buffer_bytes(head), head->data);
+    return is_sound(text);
+}
+
 bool log_text_open(struct log_text *text, int descriptor, const char *path, const struct log_reading *reading)
 {
     *text = (struct log_text){.path = path, .reading = reading, .memory.quota = reading->quota};
@@ -102,13 +183,14 @@ bool log_text_open(struct log_text *text, int descriptor, const char *path, cons
     text->size = text->file.is_sized ? text->file.end : 0;
     if (!(text->block = malloc(BLOCK_BYTES)))
         return fail_for_memory(text);
-    if (!log_text_copy(text, 0, text->size < head_bytes(text) ? text->size : head_bytes(text), &text->head))
+    if (!read_head(text, head_bytes(text)))
         return false;
     struct content_options options = content_options_of(reading->query);
     struct bytes head = buffer_bytes(&text->head);
-    if (reading->query->raw || text->size == 0 ||
-        content_is_plain(&options, &text->file, head, bytes_of(path), &(struct content_doubts){0}))
+    if (reading->query->raw || text->size == 0)
         return true;
+    if (content_is_plain(&options, &text->file, head, bytes_of(path), &(struct content_doubts){0}))
+        return open_plain(text, &options);
     const struct format *format = detect_format(head, content_claim(&options, bytes_of(path)));
     text->is_packed = format->kind == KIND_COMPRESSED || format_is_archive(format);
     return survey(text);
@@ -148,7 +230,9 @@ struct bytes log_text_read(struct log_text *text, uint64_t from, uint64_t to)
     if (text->is_decoded)
         return bytes_first(read_decoded(text, from), to - from);
     struct output_buffer room = {text->block, to - from < BLOCK_BYTES ? to - from : BLOCK_BYTES};
-    (void)file_read_at(&text->file, room, from, 0, room.size, &text->outcome);
+    (void)file_read_at(&text->file, room, text->hole_bytes + from, 0, room.size, &text->outcome);
+    if (text->has_cr_lines && is_sound(text))
+        line_ends_translate((struct bytes){room.data, room.size}, room.data);
     return (struct bytes){room.data, is_sound(text) ? room.size : 0};
 }
 

@@ -1,5 +1,6 @@
 /* The text of one log file, plain or decoded, read at any offset. A decoded text goes back by starting again,
- * so read it in order. One thread uses it. Failure is sticky, and shows in `outcome`. */
+ * so read it in order. For a query that reads events, it starts after any hole, and has newlines for CRs that
+ * end lines. One thread uses it. Failure is sticky, and shows in `outcome`. */
 #ifndef HAYRAKE_STANDING_LOG_TEXT_H
 #define HAYRAKE_STANDING_LOG_TEXT_H
 
@@ -27,7 +28,9 @@ struct log_text {
     const struct log_reading *reading;
     struct reservation memory;
     uint8_t *block;
-    struct buffer tail; /* of a decoded text */
+    uint64_t hole_bytes; /* of a plain text */
+    bool has_cr_lines;   /* likewise */
+    struct buffer tail;  /* of a decoded text */
     struct reader *reader;
     struct file_source input;
     struct unpack_settings settings;

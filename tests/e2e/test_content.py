@@ -168,6 +168,89 @@ def test_content_that_is_not_text_gets_one_warning(tmp_path, case):
     assert not warnings_of("--raw", tmp_path / "file")
 
 
+def doubt_of(*args, **options):
+    """The detail of the one row if that is in doubt, and None if the result is complete."""
+    result = count(*args, **options)
+    [row] = result["files"]
+    assert row["status"] in ("ok", "unparsed")
+    return None if result["complete"] else row["detail"]
+
+
+WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+FOREIGN = {
+    **{encoding: TEXT.decode().encode(encoding) for encoding in [*WIDE, "cp037"]},
+    **{f"short-{encoding}": "hit\n".encode(encoding) for encoding in WIDE},
+    "ebcdic-with-crlf": "hit 1\r\nhit 2\r\n".encode("cp037"),
+    "russian": "Ошибка при записи\n".encode("utf-16-be") * 300,
+    "chinese": "12:00:01 无法写入文件，磁盘已满，请稍后再试一次\n".encode("utf-16-le") * 300,
+    "after-a-hole": bytes(100) + wide(TEXT) + bytes(100),
+    **{case: content for case, (content, word) in DOUBTFUL.items() if word == "mixes"},
+}
+
+
+@pytest.mark.parametrize("case", FOREIGN)
+def test_patterns_and_events_doubt_another_encoding(tmp_path, case):
+    for args, options in places(tmp_path, FOREIGN[case]):
+        for query in (["-e", "hit"], ["--layout=lines"]):
+            assert "--encoding" in doubt_of(*query, *args, **options)
+        assert not doubt_of("--words", *args, **options)
+    [warning] = warnings_of("--lenient", "-e", "hit", tmp_path / "file")
+    assert "--encoding" in warning and not doubt_of("--raw", "-e", "hit", tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    "encoding, word", [("cp1252", "ungültig"), ("shift_jis", "無効です"), ("gbk", "无效的请求"), ("koi8-r", "ошибка")]
+)
+@pytest.mark.parametrize("before, times", [(0, 1), (200, 9), (200, 40_000)])
+def test_text_outside_ascii_doubts_a_legacy_encoding(tmp_path, encoding, word, before, times):
+    content = b"k=a line that is all ASCII\n" * before + f"k={word}\n".encode(encoding) * times
+    for args, options in places(tmp_path, content):
+        for query in (["-e", word], [f"--where=k={word}"]):
+            assert "--encoding" in doubt_of(*query, *args, **options)
+        assert not warnings_of("-e", "k=", *args, **options)
+    many = [word for number in range(100) for word in ("-e", f"p{number}")]
+    assert doubt_of(*many, "-e", word, input=content) and not doubt_of(*many, input=content)
+
+
+def test_stray_bytes_are_no_encoding(tmp_path):
+    texts = [
+        "ungültig\nfür\n".encode() + b"caf\xe9\n",
+        b"caf\xe9 \xff\xfe\n" * 3 + TEXT,
+        b"bad request \x16\x03\x01\xfc\xe9\n" * 50 + TEXT,
+        b"x" * 65_535 + "ü\n".encode(),
+        "無効@です%".encode(),
+    ]
+    for number, text in enumerate(texts):
+        (tmp_path / str(number)).write_bytes(text)
+    result = count("-e", "ungültig", tmp_path)
+    assert totals(result) == [1] and result["complete"] and not result.get("warnings")
+
+
+BINARY = {
+    "wtmp": struct.pack(
+        "<hxxi32s4s32s256s4xiii36x", 7, 812, b"pts/0", b"ts/0", b"root", b"192.0.2.1", 0, 9, 5
+    )
+    * 20,
+    "lastlog": bytes(292) + struct.pack("<i32s256s", 1772323200, b"pts/0", b"192.0.2.1"),
+    "names": b"".join(b"/var/log/app-%d.log\0" % number for number in range(300)),
+    "records": b'{"short_message": "hit"}\n\0' * 300,
+    "noise": NOISE * 3,
+}
+
+
+@pytest.mark.parametrize("case", BINARY)
+def test_binary_data_is_only_a_warning_under_patterns(case):
+    result = count("-e", "root", "-e", "für", input=BINARY[case])
+    assert result["complete"] and any("NUL" in warning for warning in result["warnings"])
+    assert "NUL" in doubt_of("--strict", "-e", "root", input=BINARY[case])
+
+
+def test_strict_refuses_a_false_name_but_not_an_archive_without_the_member(tmp_path):
+    (tmp_path / "a.gz").write_bytes(TEXT)
+    assert "says gzip" in doubt_of("--strict", tmp_path / "a.gz")
+    assert not doubt_of("--strict", "--member=*.log", input=tar({"a.txt": TEXT}))
+
+
 def test_sound_text_gets_no_warning(tmp_path):
     rng = random.Random(2)
     chinese = "".join(rng.choices([*map(chr, range(0x4E00, 0x7A00, 7)), *"上" * 40, *"\n" * 40], k=200_000))

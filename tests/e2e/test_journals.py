@@ -18,13 +18,13 @@ STATE_OFFSET, ENTRY_COUNT_OFFSET, ONLINE, ARCHIVED = 16, 152, 1, 2
 SETTLE_SECONDS = 2.1
 USUAL = {"_HOSTNAME": b"web1", "SYSLOG_IDENTIFIER": b"app", "_PID": b"7"}
 ENTRIES = [
-    USUAL | {"MESSAGE": b"first\nsecond\n\nfourth\n"},
+    USUAL | {"MESSAGE": b"first\nsecond\n\nfourth\n", "PRIORITY": b"3"},
     USUAL | {"MESSAGE": b"long " * 30_000 + b"end"},
     USUAL | {"MESSAGE": b""},
     USUAL | {"MESSAGE": b"tab\there", "_SOURCE_REALTIME_TIMESTAMP": b"1772000000000042"},
     USUAL,
-    {"MESSAGE": b"bare"},
-    {"MESSAGE": "für".encode(), "_COMM": b"cron", "SYSLOG_PID": b"9"},
+    {"MESSAGE": b"bare", "PRIORITY": b"33"},
+    {"MESSAGE": "für".encode(), "_COMM": b"cron", "SYSLOG_PID": b"9", "PRIORITY": b"7"},
     *(USUAL | {"MESSAGE": b"request %d took long enough" % number} for number in range(9000)),
 ]
 
@@ -73,10 +73,11 @@ def test_a_journal_is_the_text_that_journalctl_prints(journal):
     assert totals(count("-e", "long end$", "--threads", 1, journal)) == [1]
 
 
-def test_asking_a_journal_for_levels_warns_that_its_priorities_are_not_read(journal):
-    for options in (["--by=_level"], ["--where=_level>=warn"], ["--distinct=_level"]):
-        assert sum("without its PRIORITY" in line for line in count(*options, journal)["warnings"]) == 1
-    assert "PRIORITY" not in str(count("--by=program", journal).get("warnings"))
+def test_only_events_get_the_marks_of_priorities(journal):
+    marks = [word for mark in ("3", "7", "-", "") for word in ("-e", rf"^\x1f{mark}")]
+    assert totals(count(*marks, journal)) == [0] * 4
+    [entries] = totals(count("-e", "^2026-", journal))
+    assert totals(count("--layout=lines", *marks, journal)) == [1, 1, entries - 2, entries]
 
 
 def test_a_journal_that_lacks_entries_says_so(journal, tmp_path):
