@@ -58,13 +58,23 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@echo "  CC    $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
+# The known layouts are built in as their text.
+KNOWN_LAYOUTS := $(sort $(wildcard server/events/layouts/known/*.layout))
+$(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/events/layouts/known server/events/layouts/known/embed.sed
+	@mkdir -p $(@D)
+	@{ echo '#include "server/events/layouts/described/catalog.h"'; \
+	  echo 'const struct built_in_layout built_in_layouts[] = {'; \
+	  for file in $(KNOWN_LAYOUTS); do \
+	    echo "{\"$$(basename $$file .layout)\","; sed -f server/events/layouts/known/embed.sed $$file; echo '},'; \
+	  done; echo '{0}};'; } >$@
+
 # The store's keys hold a digest of the shared sources, so that no build is served the answers of another.
-DIGESTED := $(CORE_SOURCES) $(sort $(shell find kernels proto server -name '*.h' ! -path 'server/cli/*' ! -path 'server/daemon/*'))
+DIGESTED := $(CORE_SOURCES) $(KNOWN_LAYOUTS) $(sort $(shell find kernels proto server -name '*.h' ! -path 'server/cli/*' ! -path 'server/daemon/*'))
 $(BUILD)/obj/server/store/source_digest.o: $(DIGESTED)
 $(BUILD)/obj/server/store/source_digest.o: private COMPILE += \
 	-DHAYRAKE_SOURCE_DIGEST='"$(firstword $(shell cat $(DIGESTED) | sha256sum))"'
 
-$(CORE): $(call objects,$(CORE_SOURCES))
+$(CORE): $(call objects,$(CORE_SOURCES) $(BUILD)/known_layouts.c)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

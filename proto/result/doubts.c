@@ -84,10 +84,17 @@ static void check_fields(struct aggregate *row, const struct row_reading *readin
     field_checks_fini(&of_layout);
 }
 
+static bool is_mixed(const struct warning *warning)
+{
+    return warning->suspect_count > 0 && warning->suspect_count < warning->count;
+}
+
 static bool is_doubt(const struct warning *warning, const struct query *query, uint64_t parsed_events)
 {
     if (query->is_lenient || warning->is_general || warning->weight == WEIGHT_NOTE)
         return false;
+    if (warning->weight == WEIGHT_DOUBT_IF_MIXED)
+        return is_mixed(warning);
     return query->is_strict || warning->weight == WEIGHT_DOUBT ||
            (warning->weight == WEIGHT_DOUBT_IF_COMMON && warning->suspect_count >= FEWEST_COMMON_SUSPECTS &&
             warning->suspect_count > parsed_events / COMMON_SHARE);
@@ -114,6 +121,9 @@ void doubts_judge_row(struct aggregate *row, const struct query *query, struct o
 {
     struct row_reading *reading = aggregate_reading(row);
     struct warnings *warnings = aggregate_warnings(row);
+    for (size_t i = warnings->count; i-- > 0;)
+        if (warnings->items[i].weight == WEIGHT_DOUBT_IF_MIXED && !is_mixed(&warnings->items[i]))
+            warnings_remove(warnings, i);
     if (reading->has_events)
         check_fields(row, reading, outcome->status == STATUS_OK);
     size_t place = find_doubt(warnings, query, reading->parsed_events);

@@ -137,6 +137,10 @@ void field_checks_remove(struct field_checks *checks, size_t place)
     struct field_check *items = checks->items;
     free((void *)items[place].field.data);
     memmove(items + place, items + place + 1, (--checks->count - place) * sizeof *items);
+    if (checks->count == 0) {
+        free(items);
+        checks->items = NULL;
+    }
 }
 
 void field_checks_merge(struct field_checks *into, const struct field_checks *from)

@@ -138,6 +138,10 @@ void warnings_remove(struct warnings *warnings, size_t place)
     struct warning *items = warnings->items;
     warning_fini(&items[place]);
     memmove(items + place, items + place + 1, (--warnings->count - place) * sizeof *items);
+    if (warnings->count == 0) {
+        free(items);
+        warnings->items = NULL;
+    }
 }
 
 /* They are added anew, since the parts of a row may have given one wording two weights. */
@@ -199,6 +203,11 @@ void warnings_merge(struct warnings *into, const struct warnings *from)
     warnings_add_row(into, from, NULL);
 }
 
+static bool has_suspects(enum warning_weight weight)
+{
+    return weight == WEIGHT_DOUBT_IF_MIXED || weight == WEIGHT_DOUBT_IF_COMMON;
+}
+
 void warnings_encode(const struct warnings *warnings, struct buffer *out)
 {
     out->failed |= warnings->failed;
@@ -210,7 +219,7 @@ void warnings_encode(const struct warnings *warnings, struct buffer *out)
         wire_add_number(out, warning->count);
         wire_add_number(out, warning->row_count);
         wire_add_number(out, (uint64_t)warning->weight << 1 | warning->is_general);
-        if (warning->weight == WEIGHT_DOUBT_IF_COMMON)
+        if (has_suspects(warning->weight))
             wire_add_number(out, warning->suspect_count);
         origin_encode(&warning->origin, out);
         position_encode(warning->first, out);
@@ -236,7 +245,7 @@ void warnings_decode(struct warnings *warnings, struct wire *wire)
         uint64_t flags = wire_take_at_most(wire, WEIGHT_DOUBT << 1);
         warning.is_general = flags & 1;
         warning.weight = (enum warning_weight)(flags >> 1);
-        if (warning.weight == WEIGHT_DOUBT_IF_COMMON)
+        if (has_suspects(warning.weight))
             warning.suspect_count = wire_take_number(wire);
         warning.origin = origin_decode(wire);
         warning.first = position_decode(wire);

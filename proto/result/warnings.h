@@ -22,6 +22,7 @@
 enum warning_weight {
     WEIGHT_DATA,            /* the data is not as expected, which is a doubt only with --strict */
     WEIGHT_NOTE,            /* it is about how the row was read, and is never a doubt */
+    WEIGHT_DOUBT_IF_MIXED,  /* a doubt if only some of its count are suspects, and otherwise nothing */
     WEIGHT_DOUBT_IF_COMMON, /* a doubt if its suspects are more than a few of the row's events */
     WEIGHT_DOUBT            /* the count may be wrong, so the row is `unparsed`, except with --lenient */
 };
@@ -40,7 +41,7 @@ struct warning {
     size_t wording_size;
     uint64_t count;
     enum warning_weight weight;
-    uint64_t suspect_count; /* for WEIGHT_DOUBT_IF_COMMON: those of `count` that weigh */
+    uint64_t suspect_count; /* where the weight has an "if": those of `count` that weigh */
     uint64_t row_count;     /* 0 while it is about the row in hand */
     bool is_general;        /* about the query as a whole; in a fleet its rows are the daemons that gave it */
     struct origin origin;
@@ -61,7 +62,7 @@ void warnings_fini(struct warnings *warnings);
  * hot loop counts for itself and calls this once. */
 void warnings_raise(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
                     struct position first);
-/* The same for WEIGHT_DOUBT_IF_COMMON, where only `suspect_count` of them weigh. */
+/* The same where only `suspect_count` of them weigh. */
 void warnings_raise_suspects(struct warnings *warnings, const struct warning_kind *kind, uint64_t count,
                              uint64_t suspect_count, struct position first);
 /* Raises a WEIGHT_NOTE with no count and no position. */

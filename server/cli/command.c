@@ -9,6 +9,7 @@
 #include "server/cli/output.h"
 #include "server/cli/servers.h"
 #include "server/cli/whole_file.h"
+#include "server/events/layouts/described/catalog.h"
 #include "server/system/clock.h"
 
 #define MIN_WATCH_MS 10
@@ -87,6 +88,7 @@ static const struct option_spec action_options[] = {
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
     {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge),
      .heading = "Other actions"},
+    {"list-layouts", 0, NULL, "show the known layouts, each with its fields, and exit", option_flag, FIELD(lists_layouts), 0, 0},
     {"help", 'h', NULL, "show this help and exit", option_flag, FIELD(help), 0, 0},
     {"version", 'V', NULL, "show the version, the SIMD tier and the reader, and exit", option_flag,
      FIELD(version), 0, 0},
@@ -138,6 +140,7 @@ static enum action action_of(const struct command *command)
 {
     return command->help                     ? ACTION_HELP
            : command->version                ? ACTION_VERSION
+           : command->lists_layouts ? ACTION_LIST_LAYOUTS
            : command->merge                  ? ACTION_MERGE
            : command->ping                   ? ACTION_PING
            : command->client.addresses.count ? ACTION_ASK_SERVER
@@ -203,6 +206,12 @@ static bool settle_paths(struct command *command, struct error *error)
     return good || error_set(error, "--files0-from: %s", cause.text);
 }
 
+static bool load_catalog(struct command *command, struct error *error)
+{
+    command->engine.catalog = command->catalog = catalog_new(&command->engine.layout_directories, error);
+    return command->catalog != NULL;
+}
+
 static bool finish_count(struct command *command, struct error *error)
 {
     struct query *query = &command->query;
@@ -218,7 +227,7 @@ static bool finish_count(struct command *command, struct error *error)
         return error_set(error, "--shard cannot share out standard input; name the paths to count");
     scan_limits_set_defaults(&query->limits);
     command->printing.only_standard_input = query->paths.count == 1 && standard_inputs_in(&query->paths);
-    return true;
+    return !query_reads_events(query) || load_catalog(command, error);
 }
 
 static bool finish_asking(struct command *command, struct error *error)
@@ -255,6 +264,8 @@ static bool finish_ping(const struct command *command, struct error *error)
 static bool finish_action(struct command *command, struct error *error)
 {
     switch (command->action) {
+    case ACTION_LIST_LAYOUTS:
+        return load_catalog(command, error);
     case ACTION_COUNT:
         return finish_count(command, error);
     case ACTION_ASK_SERVER:
@@ -334,6 +345,8 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
 void command_fini(struct command *command)
 {
     free(command->engine.state_path);
+    string_list_fini(&command->engine.layout_directories);
+    catalog_free(command->catalog);
     query_fini(&command->query);
     string_list_fini(&command->pattern_files);
     client_settings_fini(&command->client);

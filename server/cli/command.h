@@ -10,6 +10,7 @@ enum action {
     ACTION_ASK_SERVER,
     ACTION_PING,
     ACTION_MERGE,
+    ACTION_LIST_LAYOUTS,
     ACTION_HELP,
     ACTION_VERSION
 };
@@ -27,7 +28,8 @@ struct command {
     /* Private to command.c. */
     char *output_path;
     struct string_list pattern_files;
-    bool ping, merge, help, version;
+    struct layout_catalog *catalog;
+    bool ping, merge, lists_layouts, help, version;
 };
 
 /* Reads the pattern files too. The command needs command_fini() whatever the outcome. */

@@ -10,6 +10,7 @@
 #include "server/cli/local.h"
 #include "server/cli/merge.h"
 #include "server/cli/watch.h"
+#include "server/events/layouts/described/catalog.h"
 #include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
@@ -41,6 +42,13 @@ static enum exit_status show_help(void)
 {
     struct buffer text = {0};
     command_add_help(&text);
+    return show(&text);
+}
+
+static enum exit_status show_layouts(const struct layout_catalog *catalog)
+{
+    struct buffer text = {0};
+    catalog_list(catalog, &text);
     return show(&text);
 }
 
@@ -94,6 +102,8 @@ static enum exit_status carry_out(struct command *command)
         return client_ping(&command->client);
     case ACTION_MERGE:
         return merge(command);
+    case ACTION_LIST_LAYOUTS:
+        return show_layouts(command->engine.catalog);
     case ACTION_VERSION:
         return show_version(&command->engine);
     default:

@@ -18,6 +18,7 @@
 #include "server/daemon/ops/root_probe.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/unpack.h"
+#include "server/events/layouts/described/catalog.h"
 #include "server/store/database.h"
 
 /* An estimate of what a request holds open: its files, and the directories above them. */
@@ -191,7 +192,8 @@ static bool start_confined_engine(struct service *service, struct error *error)
     service->notify_socket = notify_open();
     if (service->notify_socket < 0 && errno)
         log_printf("cannot reach NOTIFY_SOCKET: %s", strerror(errno));
-    if (!unpack_preload(error) || !plan_preload(error))
+    engine.catalog = service->catalog = catalog_new(&engine.layout_directories, error);
+    if (!engine.catalog || !unpack_preload(error) || !plan_preload(error))
         return false;
 
     if (engine.state_path &&
@@ -354,6 +356,7 @@ static void free_parts(struct service *service)
     plans_fini(&service->plans);
     quota_fini(&service->client_quota);
     engine_free(service->engine);
+    catalog_free(service->catalog);
     roots_free(service->roots);
     metrics_fini(&service->metrics);
     listener_fini(&service->listener);

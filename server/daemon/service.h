@@ -19,6 +19,7 @@ struct service {
     char instance_id[RANDOM_ID_BYTES];
     struct roots *roots;
     struct state_directory state; /* with --state; it stays open */
+    struct layout_catalog *catalog;
     struct engine *engine;
     struct standing standing;
     struct confinement confinement;

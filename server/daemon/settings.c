@@ -159,6 +159,7 @@ void settings_fini(struct daemon_settings *settings)
     free(settings->queries_path);
     free(settings->metrics_address);
     free(settings->engine.state_path);
+    string_list_fini(&settings->engine.layout_directories);
 }
 
 void settings_add_help(struct buffer *out)

@@ -13,6 +13,7 @@
 #include "server/system/memory.h"
 
 #define MAX_THREADS 1024
+#define MAX_LAYOUT_DIRECTORIES 64
 #define DESCRIPTORS_PER_FILE                                                                                 \
     8 /* for each file being counted, with a margin for rings, directories and sockets */
 #define ADDRESS_BYTES_PER_WORKER (96 * MIB)
@@ -30,6 +31,8 @@
 
 #define FIELD(name) .offset = offsetof(struct engine_settings, name)
 const struct option_spec engine_options[] = {
+    {"layouts", 0, "DIR", "also know the layouts described in DIR (default: hayrake/layouts in $XDG_CONFIG_HOME and /etc)",
+     option_list, FIELD(layout_directories), .max = MAX_LAYOUT_DIRECTORIES, .heading = "Layouts of your own"},
     {"state", 0, "DIR", "keep what was learnt of files in DIR, for later runs", option_text,
      FIELD(state_path), .heading = "Remembering between runs"},
     {"state-size", 0, "SIZE", "the bound on what is kept there (default: 1G)", option_size,
@@ -222,6 +225,11 @@ struct quota *engine_quota(struct engine *engine)
 struct decoder_quota *engine_decoders(struct engine *engine)
 {
     return &engine->decoders;
+}
+
+const struct layout_catalog *engine_catalog(const struct engine *engine)
+{
+    return engine->settings.catalog;
 }
 
 const struct kernels *engine_kernels(const struct engine *engine)

@@ -27,7 +27,7 @@ static size_t size_of_whole(const struct scan *scan, struct bytes tail)
 {
     const struct layout_profile *layout = scan->profile ? scan->profile->layout : NULL;
     const uint8_t *end = tail.size ? memrchr(tail.data, '\n', tail.size) : NULL;
-    bool ends_with_line = !layout || layout->single_lines || layout->cut != LAYOUT_CUT_ANYWHERE;
+    bool ends_with_line = !layout || !layout->traits.has_continuations;
     for (bool is_found = ends_with_line; end && !is_found;) {
         const uint8_t *before = memrchr(tail.data, '\n', (size_t)(end - tail.data));
         is_found = before && layout_starts_event(layout, (struct bytes){before + 1, (size_t)(end - before)});

@@ -92,10 +92,9 @@ static size_t list_ranges(const struct time_index *index, const struct query_tim
     return count;
 }
 
-/* In a W3C log, a #Fields line anywhere names the fields of all that follows. */
 static bool may_leave_blocks_out(const struct layout_profile *layout)
 {
-    return layout->cut != LAYOUT_CUT_NEVER && strcmp(layout->name, "w3c") != 0;
+    return layout->traits.cut != LAYOUT_CUT_NEVER && !layout->traits.needs_start;
 }
 
 void indexed_times_narrow(struct scan *scan)

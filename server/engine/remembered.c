@@ -2,6 +2,7 @@
 #include "server/engine/remembered.h"
 
 #include "server/engine/scan.h"
+#include "server/events/layouts/described/catalog.h"
 #include "server/measure/profile.h"
 #include "server/system/clock.h"
 
@@ -42,12 +43,14 @@ void remembered_begin_job(struct job *job)
 {
     struct store *store = job->engine->store;
     const struct query *query = job->request.query;
+    const struct layout_catalog *catalog = job->engine->settings.catalog;
     struct remembering *remembering = &job->remembering;
     if (!store || query->no_cache || remembering->is_on)
         return;
     remembering->store_problems = store_read_stats(store).problems;
     struct buffer text = {0};
     add_time_rules(query, &text);
+    wire_add_number(&text, query_reads_events(query) && catalog ? catalog->digest : 0);
     remembering->time_rules = store_key(store, STORE_QUERY, buffer_bytes(&text));
     buffer_add(&text, (struct bytes){(const uint8_t *)&query->limits, sizeof query->limits});
     query_add_fingerprint(query, &text);

@@ -225,7 +225,7 @@ static bool settle_shard(struct scan *scan, bool is_plain)
     uint64_t size = scan->file.end;
     /* No shard could tell another that it has misread its part, and only a whole row gets its hole back. */
     bool may_cut = is_plain && scan->text.from == 0 &&
-                   (!scan->profile || scan->profile->layout->cut == LAYOUT_CUT_ANYWHERE);
+                   (!scan->profile || scan->profile->layout->traits.cut == LAYOUT_CUT_ANYWHERE);
     bool is_split = may_cut && size > shard->range_bytes;
     scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
     scan->is_sharded = scan->slot->is_partial = is_split;

@@ -48,7 +48,7 @@ void sorted_warn_too_old(struct scan *scan)
 
 static struct order_check *new_check(const struct scan *scan, const struct content_profile *profile)
 {
-    if (profile->layout->times.problem != TIME_PROBLEM_NONE)
+    if (profile->layout->times.problem != TIME_PROBLEM_NONE || profile->layout->traits.takes_pieces)
         return NULL;
     return order_check_new(plan_events(scan->job->request.plan)->layout, profile->layout,
                            times_of(scan)->slack_ns);
@@ -132,8 +132,7 @@ void sorted_narrow(struct scan *scan, struct reader *reader)
     if (!search.check)
         return;
     run_search(&search, size);
-    /* In a W3C log, a #Fields line anywhere names the fields of all that follows. */
-    uint64_t from = strcmp(profile->layout->name, "w3c") == 0 ? 0 : search.start.low, to = search.end.high;
+    uint64_t from = profile->layout->traits.needs_start ? 0 : search.start.low, to = search.end.high;
     if (search.check->is_disproved)
         warn_disproved(scan);
     else if (search.outcome.status == STATUS_OK && from < to && to - from < size &&

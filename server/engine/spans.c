@@ -196,6 +196,8 @@ static void close_span(struct span *span, bool is_sound)
     struct outcome of_tally = {0};
     enum span_ending ending =
         scan->profile && span->has_begun ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
+    if (ending == SPAN_WAS_MISLED)
+        ending = set->pass.is_in_order ? SPAN_COUNTED : SPAN_MISLEADS;
     if (ending != SPAN_COUNTED)
         set->has_failed = true;
     pthread_mutex_lock(&set->lock);
@@ -369,7 +371,7 @@ bool spans_start(struct scan *scan, struct worker *worker)
 {
     const struct growth *growth = &scan->growth;
     struct pass pass = {.range = scan_whole_range(scan),
-                        .is_in_order = scan->profile && scan->profile->layout->cut == LAYOUT_CUT_NEVER};
+                        .is_in_order = scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER};
     if (growth->is_followed) {
         pass.is_kept = growth->whole.size > growth->resumed_at;
         pass.range =

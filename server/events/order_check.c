@@ -111,7 +111,7 @@ bool order_check_probe(struct order_check *check, struct bytes piece, uint64_t o
 {
     for (size_t tries = 1; !read_piece(check, piece, offset, probe); tries++) {
         const uint8_t *newline = piece.size ? memchr(piece.data, '\n', piece.size) : NULL;
-        if (!newline || check->profile->cut == LAYOUT_CUT_ANYWHERE || tries == MAX_TRIES)
+        if (!newline || check->profile->traits.cut == LAYOUT_CUT_ANYWHERE || tries == MAX_TRIES)
             return false;
         offset += (size_t)(newline + 1 - piece.data);
         piece = bytes_after(piece, (size_t)(newline + 1 - piece.data));

@@ -91,21 +91,25 @@ static bool keep_pattern_texts(struct event_plan *plan, const struct query *quer
     return true;
 }
 
-static bool plan_layout(struct event_plan *plan, const struct query *query, struct error *error)
+static bool plan_layout(struct event_plan *plan, const struct query *query, const struct layout_catalog *catalog, struct error *error)
 {
     const struct event_options *given = &query->events;
     const struct string_list *names = &plan->fields.layout_names;
     /* A query that needs times has a zone. Its window is no part of the key under which the plan is kept. */
     plan->reads_times = given->tz != NULL;
-    plan->extracts = plan->reads_times || names->count > 0;
-    struct layout_options options = {given->layout, given->log_format, given->time_field, plan->reads_times,
-                                     given->lists_fields};
+    plan->is_strict = query->is_strict;
+    plan->extracts = plan->reads_times || names->count > 0 || plan->is_strict;
+    struct layout_options options = {
+        .catalog = catalog, .layout = given->layout, .log_format = given->log_format, .level_scale = given->level_scale,
+        .events_in = given->events_in, .time_field = given->time_field,
+        .table = {given->separator ? (uint8_t)given->separator[0] : 0, given->has_no_header, given->has_no_quotes},
+        .reads_times = plan->reads_times, .lists_fields = given->lists_fields};
     plan->layout = layout_plan_new(&options, names->items, names->count, &plan->bytes->kernels, error);
     return plan->layout != NULL;
 }
 
 struct event_plan *event_plan_new(const struct query *query, const struct byte_plan *bytes,
-                                  const struct patterns *patterns, struct error *error)
+                                  const struct patterns *patterns, const struct layout_catalog *catalog, struct error *error)
 {
     struct event_plan *plan = calloc(1, sizeof *plan);
     if (!plan) {
@@ -117,7 +121,7 @@ struct event_plan *event_plan_new(const struct query *query, const struct byte_p
     if (!offer_pattern_groups(plan, error) ||
         !filter_plan_init(&plan->filter, query, &plan->fields, &bytes->kernels, error) ||
         !plan_keys(plan, query, error) || !plan_measures(plan, query, error) ||
-        !keep_pattern_texts(plan, query, error) || !plan_layout(plan, query, error)) {
+        !keep_pattern_texts(plan, query, error) || !plan_layout(plan, query, catalog, error)) {
         event_plan_free(plan);
         return NULL;
     }

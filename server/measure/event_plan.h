@@ -34,6 +34,7 @@ struct event_plan {
     struct string_list pattern_texts; /* if `_pattern` is used */
 
     bool reads_times;
+    bool is_strict;     /* every event is parsed, chosen or not */
     bool extracts;      /* some field or the time has to be found in each event */
     bool counts_bytes;  /* some measure looks at the bytes of the events' lines */
     bool needs_match;   /* an event that matches no pattern adds to nothing */
@@ -41,9 +42,9 @@ struct event_plan {
     size_t size_bytes;
 };
 
-/* `bytes` and `patterns` outlive it. NULL on failure. */
+/* `bytes`, `patterns` and `catalog` outlive it. NULL on failure. */
 struct event_plan *event_plan_new(const struct query *query, const struct byte_plan *bytes,
-                                  const struct patterns *patterns, struct error *error);
+                                  const struct patterns *patterns, const struct layout_catalog *catalog, struct error *error);
 void event_plan_free(struct event_plan *plan);
 
 #endif

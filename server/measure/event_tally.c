@@ -93,10 +93,10 @@ bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)
 static void reset(struct event_tally *tally)
 {
     struct stage *stage = &tally->pipeline.stage;
-    if (stage->aggregate) {
+    if (stage->aggregate && tally->phase >= PHASE_INSIDE)
         pipeline_end_span(&tally->pipeline);
+    if (stage->aggregate)
         aggregate_clear(stage->aggregate);
-    }
     stage->profile = NULL;
     stage->outcome.status = STATUS_OK;
     stage->has_given_up = false;
@@ -124,11 +124,8 @@ static void split(struct event_tally *tally, struct bytes lines, uint64_t offset
     struct block block = {lines, offset, tally->next_line,
                           tally->phase == PHASE_OVERRUN ? BLOCK_OVERRUN : BLOCK_INSIDE, is_last};
     for (const struct event_batch *batch;
-         !pipeline->stage.has_given_up && (batch = layout_split(pipeline->stage.reader, &block));) {
+         !pipeline->stage.has_given_up && (batch = layout_split(pipeline->stage.reader, &block));)
         pipeline_run(pipeline, batch);
-        for (size_t i = 0; i < batch->crowded_count; i++)
-            stage_sight(&pipeline->stage, &pipeline->stage.crowded, batch->crowded[i]);
-    }
     tally->next_line = block.line;
 }
 
@@ -164,6 +161,11 @@ static void feed_inside(struct event_tally *tally, struct bytes data)
 {
     struct stage *stage = &tally->pipeline.stage;
     stage->readable = data;
+    if (stage->profile->layout->traits.takes_pieces) {
+        split(tally, data, tally->cutter.offset, false);
+        tally->cutter.offset += data.size;
+        data.size = 0;
+    }
     for (struct line_cut cut; !stage->has_given_up && line_cutter_next(&tally->cutter, &data, &cut);)
         take_cut(tally, &cut, false);
     tally->end = tally->cutter.offset;
@@ -278,7 +280,7 @@ bool event_tally_in_event(const struct event_tally *tally)
 
 static void cross_seam(struct event_tally *tally)
 {
-    tally->seam_holds = tally->pipeline.stage.profile->layout->cut == LAYOUT_CUT_ANYWHERE ||
+    tally->seam_holds = tally->pipeline.stage.profile->layout->traits.cut == LAYOUT_CUT_ANYWHERE ||
                         layout_seam_holds(tally->pipeline.stage.reader);
     tally->phase = PHASE_OVERRUN;
 }
@@ -348,7 +350,7 @@ struct bytes event_tally_detachable(const struct event_tally *first, struct byte
     const struct stage *stage = &first->pipeline.stage;
     /* A line above the limit is left out, and so starts no event. */
     if (first->phase != PHASE_INSIDE || stage->has_given_up ||
-        stage->profile->layout->cut != LAYOUT_CUT_ANYWHERE || next.size > first->reader_limit)
+        stage->profile->layout->traits.cut != LAYOUT_CUT_ANYWHERE || next.size > first->reader_limit)
         return (struct bytes){0};
     const uint8_t *start = memchr(next.data, '\n', next.size), *end = memrchr(next.data, '\n', next.size);
     if (start == end)
@@ -386,7 +388,7 @@ enum span_ending event_tally_close_span(struct event_tally *tally, struct outcom
     close_span(tally);
     outcome_adopt(outcome, &stage->outcome);
     stage->outcome.status = STATUS_OK;
-    return stage->has_given_up ? SPAN_GAVE_UP : tally->seam_holds ? SPAN_COUNTED : SPAN_MISLEADS;
+    return stage->has_given_up ? SPAN_GAVE_UP : !tally->seam_holds ? SPAN_MISLEADS : layout_was_misled(stage->reader) ? SPAN_WAS_MISLED : SPAN_COUNTED;
 }
 
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome)

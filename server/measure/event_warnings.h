@@ -4,11 +4,8 @@
 
 #include "server/measure/stage.h"
 
-/* After a span that had events: turns its sightings into warnings, and clears them. If times are needed and
- * cannot be read, the outcome becomes `unparsed`. */
-void event_warnings_raise(struct stage *stage);
-/* At the end of a row of that format: warns if the query asks for what the format's text leaves out. */
-void event_warnings_raise_for_format(const struct query *query, const char *format,
-                                     struct warnings *warnings);
+/* After a span: turns its sightings and its reader's remarks into warnings and doubts, and clears the
+ * sightings. */
+void event_warnings_raise(struct stage *stage, bool has_events);
 
 #endif

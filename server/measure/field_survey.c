@@ -71,7 +71,7 @@ static void read_events(struct sample_survey *survey, struct layout_reader *read
 {
     struct block block = {.rest = bytes_first(sample, LAYOUT_SAMPLE_BYTES), .line = 1, .last = true};
     const uint8_t *newline = memrchr(block.rest.data, '\n', block.rest.size);
-    if (newline && sample.size > LAYOUT_SAMPLE_BYTES)
+    if (newline && sample.size > LAYOUT_SAMPLE_BYTES && !profile->layout->traits.takes_pieces)
         block.rest.size = (size_t)(newline + 1 - block.rest.data);
     layout_begin(reader, profile->layout, true);
     for (const struct event_batch *batch; (batch = layout_split(reader, &block));) {
@@ -108,7 +108,7 @@ static void add_content_parts(struct buffer *key, const struct content_profile *
     struct buffer times = {0};
     time_profile_describe(&profile->layout->times, &times);
     key_add_part(key, bytes_first(text_of(&profile->name), KEY_MAX_PART_BYTES));
-    key_add_part(key, bytes_of(profile->layout->name));
+    key_add_part(key, bytes_of(profile->layout->traits.name));
     key_add_part(key, text_of(&times));
     key->failed |= times.failed;
     buffer_fini(&times);

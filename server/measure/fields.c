@@ -3,11 +3,14 @@
 
 #include <stdlib.h>
 
+#include "server/events/layouts/layout.h"
+
 static const struct {
     const char *name;
     enum field_source source;
 } special_fields[] = {
     {"_file", FIELD_FILE},
+    {"_layout", FIELD_LAYOUT_NAME},
     {"_time", FIELD_TIME},
     {"_pattern", FIELD_PATTERN},
     {"_server", FIELD_SERVER},
@@ -65,6 +68,7 @@ static struct field field_named(const struct fields *fields, struct bytes name)
 
 static bool add(struct fields *fields, struct bytes name, struct field field)
 {
+    field.unit_ns = layout_unit_of_name(name);
     field.layout_place = fields->layout_names.count;
     if (!string_list_add(&fields->names, name) ||
         (field.source == FIELD_OF_LAYOUT && !string_list_add(&fields->layout_names, name)))

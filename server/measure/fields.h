@@ -14,6 +14,7 @@ enum field_source {
     FIELD_OF_LAYOUT, /* a layout's own, a column, `_level` or `_template` */
     FIELD_OF_CAPTURE,
     FIELD_FILE,
+    FIELD_LAYOUT_NAME,
     FIELD_TIME,
     FIELD_PATTERN,
     FIELD_SERVER /* only the client knows it */
@@ -30,6 +31,7 @@ struct capture {
 struct field {
     struct bytes name;
     enum field_source source;
+    uint64_t unit_ns;    /* that its name states, or 0 */
     size_t layout_place; /* among the names that the layout is asked for */
     /* Those on lines come first: the patterns' by id, and then the conditions'. A subject is an earlier
      * field. */

@@ -1,6 +1,9 @@
 /* Narrows a selection. Runs on the thread that holds the tally. */
 #include "server/measure/filter.h"
 
+#include "server/events/layouts/request.h"
+#include "server/measure/values.h"
+
 /* Something that an event must hold, to be worth a closer look. One member is set. */
 struct needle {
     const struct literal *literal;
@@ -101,95 +104,129 @@ void filter_by_lines(struct stage *stage)
     }
 }
 
-/* Before any negation. */
-static bool passes(struct stage *stage, const struct test *test, size_t event)
+/* A condition, on one event. */
+struct trial {
+    struct stage *stage;
+    const struct test *test;
+    struct number bound; /* the condition's number, in the field's unit */
+    size_t event;
+};
+
+/* Only a range looks past a port. Of an IPv4 address, only the spellings with dots are looked for. */
+static bool is_address(const struct test *test, struct bytes value)
 {
-    struct bytes value = stage->columns[test->field][event];
-    if (!value.data)
-        return false;
-    if (test->kind == TEST_TEXT)
-        return bytes_equal(value, test->text);
-    if (test->kind == TEST_SEARCH)
-        return holds_match(stage, test->search, value);
-    if (test->kind == TEST_LEVEL) {
-        int level = layout_level_rank(value);
-        return level >= 0 && test->passes[1 + (level > test->level) - (level < test->level)];
-    }
+    if (test->range.bits < IP_ADDRESS_BITS)
+        return ip_range_holds(&test->range, request_client(value));
+    return find_byte(value, ':') && (!test->requires_text || find_byte(value, '.')) && ip_range_holds(&test->range, value);
+}
+
+static bool number_passes(const struct trial *trial, struct bytes value)
+{
+    struct stage *stage = trial->stage;
+    const struct test *test = trial->test;
+    struct field_numbers *numbers = &stage->numbers[test->field];
     struct number number;
-    return stage_number(stage, test->field, event, &number) &&
-           test->passes[1 + number_compare(&number, &test->number)];
+    if (!value_number(stage, (struct value_place){test->field, trial->event, true}, value, &number))
+        return false;
+    if (test->is_duration && !numbers->unit_ns && number.billionths != 0 && !number_is_duration(value) &&
+        stage_is_in_window(stage, trial->event))
+        stage_sight(stage, &numbers->sightings[NUMBER_HAS_NO_UNIT], trial->event);
+    return test->passes[1 + number_compare(&number, &trial->bound)];
 }
 
-static bool is_in_window(const struct stage *stage, size_t event)
+static inline bool value_passes(void *context, struct bytes value)
 {
-    if (!stage_needs_time(stage))
-        return true;
-    return stage_has_time(stage, event) && stage->batch->times_ns[event] >= stage->query->times.since_ns &&
-           stage->batch->times_ns[event] < stage->query->times.until_ns;
+    const struct trial *trial = context;
+    const struct test *test = trial->test;
+    if (test->kind == TEST_TEXT || test->kind == TEST_ADDRESS)
+        return bytes_equal(value, test->text) || (test->kind == TEST_ADDRESS && is_address(test, value));
+    if (test->kind == TEST_SEARCH)
+        return holds_match(trial->stage, test->search, value);
+    if (test->kind == TEST_NUMBER)
+        return number_passes(trial, value);
+    int level = layout_level_rank(value);
+    return level >= 0 && test->passes[1 + (level > test->level) - (level < test->level)];
 }
 
-/* The marked events are about to be left out. Those outside the window say nothing, since another run may
- * not read them. */
+/* Before any negation. A list of numbers has members only for a comparison. */
+static bool passes(struct trial *trial)
+{
+    struct bytes value = trial->stage->columns[trial->test->field][trial->event];
+    if (!value.data || value_passes(trial, value))
+        return value.data != NULL;
+    bool may_have_members = value.size > 2 && (value.data[0] == '[' || (trial->test->kind == TEST_NUMBER && value.size > 3 && find_byte(value, ' ')));
+    return may_have_members && value_has_members(value) && value_any_member(trial->stage, value, value_passes, trial);
+}
+
+/* The marked events are about to be left out. */
 static void note_effect(struct stage *stage, size_t condition, const bool *marks)
 {
     struct condition_checks *checks = aggregate_condition_checks(stage->aggregate);
     for (size_t place = 0; place < stage->selection.count && checks->effects[condition] != CONDITION_LEFT_OUT;
          place++) {
         if ((marks[place] || checks->effects[condition] == CONDITION_UNTRIED) &&
-            is_in_window(stage, stage->selection.events[place]))
+            stage_is_in_window(stage, stage->selection.events[place]))
             condition_checks_note(checks, condition, marks[place] ? CONDITION_LEFT_OUT : CONDITION_KEPT_ALL);
     }
 }
 
-static void sight_doubtful_levels(struct stage *stage)
+static bool has_unread_level(const struct stage *stage, size_t event)
 {
-    for (size_t place = 0; place < stage->selection.count; place++) {
-        size_t event = stage->selection.events[place];
-        if (stage->batch->doubts_level[event] && is_in_window(stage, event))
-            stage_sight(stage, &stage->doubtful_levels, event);
-    }
+    return stage->batch->remarks[event] & (1U << REMARK_LEVEL_NUMBER | 1U << REMARK_LEVEL_WORD);
 }
 
-/* A test of the level decides only the events whose level is as doubtful as `of_doubtful` says. */
-static void run_field_test(struct stage *stage, size_t condition, bool of_doubtful)
+/* If `spares_unread`, an event whose level was not understood passes any condition on `_level`. */
+static void run_field_test(struct stage *stage, size_t condition, bool spares_unread)
 {
     const struct test *test = &stage->plan->filter.tests[condition];
+    uint64_t unit_ns = stage->numbers[test->field].unit_ns;
+    struct trial trial = {stage, test, test->is_duration && unit_ns ? number_in_unit(&test->number, unit_ns) : test->number, 0};
     bool marks[LAYOUT_BATCH_EVENTS];
+    spares_unread &= test->is_on_level;
     for (size_t place = 0; place < stage->selection.count; place++) {
-        size_t event = stage->selection.events[place];
-        bool is_due = !test->is_on_level || stage->batch->doubts_level[event] == of_doubtful;
-        marks[place] = is_due ? passes(stage, test, event) : !test->is_negated;
+        trial.event = stage->selection.events[place];
+        marks[place] = spares_unread && has_unread_level(stage, trial.event) ? !test->is_negated : passes(&trial);
     }
     if (test->is_doubted)
         note_effect(stage, condition, marks);
     keep_marked(&stage->selection, marks, !test->is_negated);
 }
 
-/* A condition on `_level` may leave an event with a doubtful level out by mistake. Such an event therefore
- * meets the other conditions first, and is counted for the warning in between. */
+/* A number or a level that was not understood is a doubt only if its event could still be chosen. So the
+ * comparisons of numbers come after the other conditions, and such a level is tested last of all. */
 void filter_by_fields(struct stage *stage)
 {
     const struct filter_plan *filter = &stage->plan->filter;
-    for (size_t i = 0; i < filter->count; i++) {
-        if (filter->tests[i].kind != TEST_LINES)
-            run_field_test(stage, i, false);
+    uint8_t remarks = 0;
+    for (size_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
+        remarks |= stage->batch->remarks[event];
+    if (remarks)
+        stage_sight_remark(stage, REMARK_CUT_VALUE);
+    for (int of_numbers = 0; of_numbers < 2; of_numbers++) {
+        for (size_t i = 0; i < filter->count; i++)
+            if (filter->tests[i].kind != TEST_LINES && (filter->tests[i].kind == TEST_NUMBER) == of_numbers)
+                run_field_test(stage, i, remarks != 0);
     }
-    if (!memchr(stage->batch->doubts_level, true, stage->batch->count))
+    if (!remarks)
         return;
-    sight_doubtful_levels(stage);
-    for (size_t i = 0; i < filter->count; i++) {
+    stage_sight_remark(stage, REMARK_LEVEL_NUMBER);
+    stage_sight_remark(stage, REMARK_LEVEL_WORD);
+    for (size_t i = 0; i < filter->count; i++)
         if (filter->tests[i].is_on_level)
-            run_field_test(stage, i, true);
-    }
+            run_field_test(stage, i, false);
 }
 
-static void refuse_time(struct stage *stage, size_t event)
+/* One example is enough for a span. */
+static void doubt_time(struct stage *stage, size_t event)
 {
-    if (stage->outcome.status != STATUS_OK)
-        return;
+    const struct event *unclear = &stage->batch->events[event];
     struct buffer cause = {0};
+    if (stage->profile->layout->times.problem != TIME_PROBLEM_NONE || stage->has_unclear_time)
+        return;
+    stage->has_unclear_time = true;
     layout_explain_time(stage->reader, event, &cause);
-    outcome_set(&stage->outcome, STATUS_UNPARSED, "%s", buffer_text(&cause));
+    warnings_raise(aggregate_warnings(stage->aggregate), &(struct warning_kind){.one = buffer_text(&cause), .weight = WEIGHT_DOUBT}, 1,
+                   position_at(unclear->offset, unclear->line));
     buffer_fini(&cause);
 }
 
@@ -204,7 +241,7 @@ void filter_by_time(struct stage *stage)
         size_t event = stage->selection.events[place];
         if (!stage_has_time(stage, event)) {
             if (batch->time_readings[event] == TIME_UNCLEAR)
-                refuse_time(stage, event);
+                doubt_time(stage, event);
             else
                 stage_sight(stage, &stage->timeless, event);
             marks[place] = !needs_time;

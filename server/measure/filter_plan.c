@@ -41,6 +41,7 @@ static bool compile_level(struct test *test, struct error *error)
 static bool compile_number(struct test *test, struct bytes field, struct error *error)
 {
     test->kind = TEST_NUMBER;
+    test->is_duration = number_is_duration(test->text);
     return number_parse(test->text, false, &test->number) ||
            error_set(error,
                      "--where: '%s' is compared with '%s', which is not a number such as 500, 0.25 or 1.5s%s",
@@ -71,6 +72,10 @@ static bool compile(struct test *test, const struct condition *condition, const 
     if (bytes_equal(condition->field, bytes_of("_level")))
         return compile_level(test, error);
     test->requires_text = how == COMPARE_EQUAL;
+    if (is_equality && ip_range_parse(test->text, &test->range)) {
+        test->kind = TEST_ADDRESS;
+        test->requires_text &= !memchr(test->text.data, ':', test->text.size) && !memchr(test->text.data, '/', test->text.size);
+    }
     /* resolve() refuses `_time`, and names the options for it. */
     return is_equality || bytes_equal(condition->field, bytes_of("_time")) ||
            compile_number(test, condition->field, error);

@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_MEASURE_FILTER_PLAN_H
 #define HAYRAKE_MEASURE_FILTER_PLAN_H
 
+#include "proto/base/ip_range.h"
 #include "proto/query/query.h"
 #include "proto/result/groups/number.h"
 #include "server/match/search.h"
@@ -11,6 +12,7 @@ struct test {
     enum test_kind {
         TEST_LINES, /* `search`, on the event's lines */
         TEST_TEXT,
+        TEST_ADDRESS, /* `text`, or an address in `range` */
         TEST_SEARCH,
         TEST_NUMBER,
         TEST_LEVEL
@@ -26,6 +28,8 @@ struct test {
     bool requires_text; /* a value that passes holds `text` */
     struct search *search;
     struct number number;
+    bool is_duration; /* `number` was written with a unit, and is in seconds */
+    struct ip_range range;
     int level;
 };
 

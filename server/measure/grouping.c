@@ -6,6 +6,7 @@
 
 #include "proto/base/text.h"
 #include "server/measure/repeats.h"
+#include "server/measure/values.h"
 
 /* Keys are gathered until they fill this much; one more, of any size, then still fits. */
 #define KEYS_BYTES (16 * KIB)
@@ -94,6 +95,12 @@ static void add_values(const struct adder *adder, size_t field, const struct sha
     (void)groups_add_values(adder->groups, grouping->groups, measure, values, grouping->count);
 }
 
+/* An event that is in the groups of several patterns is sighted once, when it is added to the total. */
+static struct value_place place_of(const struct adder *adder, size_t field, size_t entry)
+{
+    return (struct value_place){field, adder->grouping->events[entry], adder->grouping->patterns[entry] == PATTERN_NONE};
+}
+
 static bool read_number(const struct adder *adder, size_t field, size_t entry, struct number *number)
 {
     struct stage *stage = adder->stage;
@@ -104,10 +111,7 @@ static bool read_number(const struct adder *adder, size_t field, size_t entry, s
         *number = (struct number){.billionths = time_ns, .real = (double)time_ns / BILLION};
         return stage_has_time(stage, event);
     }
-    if (adder->grouping->patterns[entry] == PATTERN_NONE)
-        return stage_number(stage, field, event, number);
-    /* The event is sighted once, when it is added to the total. */
-    return number_parse(stage->columns[field][event], stage->profile->layout->decimal_comma, number);
+    return value_number(stage, place_of(adder, field, entry), stage->columns[field][event], number);
 }
 
 static void refuse_huge_number(const struct adder *adder, size_t field)
@@ -117,14 +121,47 @@ static void refuse_huge_number(const struct adder *adder, size_t field)
                 excerpt_of(adder->plan->fields.all[field].name).text);
 }
 
+struct member_adder {
+    const struct adder *adder;
+    const struct shaped_measure *measure;
+    struct value_place place;
+    struct group *group;
+};
+
+static bool add_member(void *context, struct bytes member)
+{
+    const struct member_adder *to = context;
+    struct number number;
+    if (!value_number(to->adder->stage, to->place, member, &number))
+        return false;
+    if (to->measure->cell == CELL_SUM && number_is_huge(&number))
+        refuse_huge_number(to->adder, to->place.field);
+    else
+        (void)groups_add_numbers(to->adder->groups, &to->group, to->measure, &number, 1);
+    return false;
+}
+
+/* Each member of an array counts as a value of its own. */
+static void add_members(const struct adder *adder, size_t field, const struct shaped_measure *measure, size_t entry,
+                        bool is_first_measure)
+{
+    struct member_adder to = {adder, measure, place_of(adder, field, entry), adder->grouping->groups[entry]};
+    struct bytes value = adder->stage->columns[field][to.place.event];
+    to.place.is_sighted &= is_first_measure;
+    if (adder->plan->fields.all[field].source != FIELD_TIME && value_has_members(value))
+        (void)value_any_member(adder->stage, value, add_member, &to);
+}
+
 static void add_numbers(const struct adder *adder, size_t field, const struct shaped_measure *measure,
-                        const struct number *numbers, const bool *are_numbers)
+                        const struct number *numbers, const bool *are_numbers, bool is_first_measure)
 {
     struct group *targets[GROUPS_BATCH];
     for (size_t i = 0; i < adder->grouping->count; i++) {
         bool is_too_large = are_numbers[i] && measure->cell == CELL_SUM && number_is_huge(&numbers[i]);
         if (is_too_large)
             refuse_huge_number(adder, field);
+        if (!are_numbers[i])
+            add_members(adder, field, measure, i, is_first_measure);
         targets[i] = are_numbers[i] && !is_too_large ? adder->grouping->groups[i] : NULL;
     }
     (void)groups_add_numbers(adder->groups, targets, measure, numbers, adder->grouping->count);
@@ -158,8 +195,8 @@ static void add_measures(const struct adder *adder)
         } else if (at->field != FIELD_NONE && measure->owns_cell) {
             for (size_t i = 0; parsed_field != at->field && i < grouping->count; i++)
                 are_numbers[i] = read_number(adder, at->field, i, &numbers[i]);
+            add_numbers(adder, at->field, measure, numbers, are_numbers, parsed_field != at->field);
             parsed_field = at->field;
-            add_numbers(adder, at->field, measure, numbers, are_numbers);
         }
     }
     if (plan->counts_bytes)

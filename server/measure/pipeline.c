@@ -30,7 +30,8 @@ bool pipeline_init(struct pipeline *pipeline, const struct event_plan *plan)
             : LAYOUT_BATCH_EVENTS;
     pipeline->columns =
         calloc(plan->fields.count - plan->fields.layout_names.count + 1, sizeof *pipeline->columns);
-    if (!pipeline->columns)
+    pipeline->stage.numbers = calloc(plan->fields.count + 1, sizeof *pipeline->stage.numbers);
+    if (!pipeline->columns || !pipeline->stage.numbers)
         return false;
     for (size_t i = 0, next = 0; i < plan->fields.count; i++) {
         if (plan->fields.all[i].source != FIELD_OF_LAYOUT && plan->fields.all[i].source != FIELD_PATTERN)
@@ -48,11 +49,13 @@ void pipeline_fini(struct pipeline *pipeline)
     hits_fini(&pipeline->hits);
     grouping_fini(&pipeline->grouping);
     free(pipeline->columns);
+    free(pipeline->stage.numbers);
+    text_arena_fini(&pipeline->stage.members);
 }
 
 size_t pipeline_size_bytes(const struct pipeline *pipeline)
 {
-    return pipeline->hits.capacity * sizeof *pipeline->hits.all;
+    return pipeline->hits.capacity * sizeof *pipeline->hits.all + pipeline->stage.members.held_bytes;
 }
 
 void pipeline_begin(struct pipeline *pipeline, const struct content_profile *profile)
@@ -63,11 +66,16 @@ void pipeline_begin(struct pipeline *pipeline, const struct content_profile *pro
     pipeline->unseen_count = 0;
     for (size_t i = 0; i < fields->count; i++) {
         const struct field *field = &fields->all[i];
-        pipeline->is_seen[i] =
-            field->source != FIELD_OF_LAYOUT || layout_declares(profile->layout, field->layout_place);
+        bool is_of_layout = field->source == FIELD_OF_LAYOUT;
+        struct field_facts facts = is_of_layout ? layout_field_facts(profile->layout, field->layout_place) : (struct field_facts){0};
+        stage->numbers[i].unit_ns = facts.unit_ns ? facts.unit_ns : field->unit_ns;
+        pipeline->is_seen[i] = !is_of_layout || facts.is_declared;
         pipeline->unseen_count += !pipeline->is_seen[i];
-        for (size_t event = 0; field->source == FIELD_FILE && event < LAYOUT_BATCH_EVENTS; event++)
-            stage->columns[i][event] = buffer_bytes(&profile->name);
+        if (field->source != FIELD_FILE && field->source != FIELD_LAYOUT_NAME)
+            continue;
+        struct bytes value = field->source == FIELD_FILE ? buffer_bytes(&profile->name) : bytes_of(profile->layout->traits.name);
+        for (size_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
+            stage->columns[i][event] = value;
     }
     if (pipeline->hits.selector)
         selector_begin(pipeline->hits.selector, stage->stop);
@@ -155,8 +163,10 @@ static void sight_misfits(struct stage *stage, const struct selection *misfits)
         while (place < selected->count && selected->events[place] < event)
             place++;
         bool is_selected = place < selected->count && selected->events[place] == event;
-        if (!would_repeat || !is_selected || stage_has_time(stage, event))
-            stage_sight(stage, &stage->misfits, event);
+        if (would_repeat && is_selected && !stage_has_time(stage, event))
+            continue;
+        stage_sight(stage, &stage->misfits, event);
+        stage->whole_misfits += layout_misfit_is_whole(stage->profile->layout, event_text(&stage->batch->events[event]));
     }
 }
 
@@ -201,17 +211,21 @@ static void run_stages(struct pipeline *pipeline)
 {
     struct stage *stage = &pipeline->stage;
     const struct event_plan *plan = stage->plan;
-    bool is_extracted = pipeline->unseen_count > 0;
+    bool is_extracted = pipeline->unseen_count > 0 || plan->is_strict;
+    struct selection misfits;
     if (is_extracted)
         look_for_fields(pipeline);
     is_extracted |= index_times(pipeline, is_extracted);
+    if (plan->is_strict)
+        find_misfits(stage, &misfits);
     filter_by_lines(stage);
     if (plan->matches_early)
         hits_find(&pipeline->hits, stage);
     if (plan->extracts && !is_extracted)
         extract(pipeline);
-    struct selection misfits;
-    find_misfits(stage, &misfits);
+    if (!plan->is_strict)
+        find_misfits(stage, &misfits);
+    stage->parsed_events += stage->selection.count;
     captures_find(stage, &pipeline->hits);
     filter_by_fields(stage);
     sight_misfits(stage, &misfits);
@@ -254,6 +268,7 @@ void pipeline_run(struct pipeline *pipeline, const struct event_batch *batch)
     const struct fields *fields = &stage->plan->fields;
     pipeline->has_events = true;
     stage->batch = batch;
+    text_arena_clear(&stage->members);
     memcpy(stage->split_fits, batch->fits, batch->count);
     for (size_t i = 0; i < fields->count; i++) {
         if (fields->all[i].source == FIELD_OF_LAYOUT)
@@ -264,6 +279,9 @@ void pipeline_run(struct pipeline *pipeline, const struct event_batch *batch)
         select_slice(pipeline, first, end);
         run_stages(pipeline);
     }
+    if (stage->members.failed)
+        stage_run_out_of_memory(stage);
+    stage->members.failed = false;
 }
 
 void pipeline_pause(struct pipeline *pipeline)
@@ -276,9 +294,8 @@ void pipeline_pause(struct pipeline *pipeline)
 
 void pipeline_end_span(struct pipeline *pipeline)
 {
-    if (!pipeline->has_events)
-        return;
+    if (pipeline->has_events)
+        note_fields(pipeline);
+    event_warnings_raise(&pipeline->stage, pipeline->has_events);
     pipeline->has_events = false;
-    note_fields(pipeline);
-    event_warnings_raise(&pipeline->stage);
 }

@@ -18,7 +18,7 @@ static bool place_measures(struct plan *plan, const struct query *query)
     return true;
 }
 
-struct plan *plan_new_within(const struct query *query, const struct kernels *kernels,
+struct plan *plan_new_within(const struct query *query, const struct kernels *kernels, const struct layout_catalog *catalog,
                              struct compile_limits *limits, struct error *error)
 {
     size_t count = query->keys.count - (query->patterns_are_keys ? 0 : query->pattern_count);
@@ -34,7 +34,7 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
     if (!placed ||
         (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error))) ||
         (query_reads_events(query) &&
-         !(plan->events = event_plan_new(query, &plan->bytes, plan->patterns, error)))) {
+         !(plan->events = event_plan_new(query, &plan->bytes, plan->patterns, catalog, error)))) {
         plan_release(plan);
         return NULL;
     }
@@ -43,7 +43,7 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
 
 struct plan *plan_new(const struct query *query, const struct kernels *kernels, struct error *error)
 {
-    return plan_new_within(query, kernels, &(struct compile_limits){0}, error);
+    return plan_new_within(query, kernels, NULL, &(struct compile_limits){0}, error);
 }
 
 struct plan *plan_retain(struct plan *plan)

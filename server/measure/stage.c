@@ -3,17 +3,13 @@
 
 #include <errno.h>
 
-bool stage_number(struct stage *stage, size_t field, size_t event, struct number *number)
+void stage_sight_remark(struct stage *stage, enum remark remark)
 {
-    struct bytes value = stage->columns[field][event];
-    if (value.size == 0)
-        return false;
-    if (stage->profile->layout->doubts_points && layout_may_group_digits(value))
-        stage_sight(stage, &stage->doubtful_points, event);
-    if (number_parse(value, stage->profile->layout->decimal_comma, number))
-        return true;
-    stage_sight(stage, &stage->non_numbers[field], event);
-    return false;
+    for (size_t place = 0; place < stage->selection.count; place++) {
+        size_t event = stage->selection.events[place];
+        if (stage->batch->remarks[event] >> remark & 1 && stage_is_in_window(stage, event))
+            stage_sight(stage, &stage->remarks[remark], event);
+    }
 }
 
 bool stage_found(struct stage *stage, enum regex_result result, const struct regex *regex)

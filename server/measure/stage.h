@@ -4,6 +4,7 @@
 #define HAYRAKE_MEASURE_STAGE_H
 
 #include "proto/result/aggregate.h"
+#include "server/events/layouts/arena.h"
 #include "server/measure/profile.h"
 
 /* Places in a batch, in rising order. */
@@ -16,6 +17,22 @@ struct selection {
 struct field_sighting {
     uint64_t count;
     struct position first;
+};
+
+enum number_sighting {
+    NUMBER_IS_NONE,
+    NUMBER_LEFT_OUT, /* though it is meant as one */
+    NUMBER_MAY_GROUP_DIGITS,
+    NUMBER_HAS_LONE_M,
+    NUMBER_HAS_NO_UNIT, /* and is compared with a duration */
+    NUMBER_SIGHTING_END
+};
+
+/* The numbers of one field in the span. */
+struct field_numbers {
+    uint64_t unit_ns;                    /* that its layout or its name states, or 0 */
+    uint64_t bare_count, duration_count; /* a bare zero is the same in any unit, and is not counted */
+    struct field_sighting sightings[NUMBER_SIGHTING_END];
 };
 
 struct stage {
@@ -36,8 +53,11 @@ struct stage {
     struct outcome outcome;
     bool has_given_up;            /* nothing more can be counted */
     struct layout_reader *reader; /* that made the batch */
-    struct field_sighting misfits, crowded, timeless, repeated_times, doubtful_points, doubtful_levels,
-        total_rows, non_numbers[FIELDS_MAX];
+    struct text_arena members;    /* the decoded members of the batch's arrays */
+    bool has_unclear_time;
+    uint64_t parsed_events, whole_misfits;
+    struct field_sighting misfits, timeless, repeated_times, total_rows, remarks[REMARK_END];
+    struct field_numbers *numbers; /* of each field */
 };
 
 static inline void stage_sight(struct stage *stage, struct field_sighting *sighting, size_t event)
@@ -58,8 +78,16 @@ static inline bool stage_needs_time(const struct stage *stage)
     return stage->query->times.has_window || stage->plan->has_periods;
 }
 
-/* Whether the field's value is a number. One that is there, and is neither that nor empty, is sighted. */
-bool stage_number(struct stage *stage, size_t field, size_t event, struct number *number);
+/* Events outside the window give no cause to say anything, since another run may not read them. */
+static inline bool stage_is_in_window(const struct stage *stage, size_t event)
+{
+    return !stage_needs_time(stage) ||
+           (stage_has_time(stage, event) && stage->batch->times_ns[event] >= stage->query->times.since_ns &&
+            stage->batch->times_ns[event] < stage->query->times.until_ns);
+}
+
+/* Sights one enum remark on the selected events. */
+void stage_sight_remark(struct stage *stage, enum remark remark);
 /* Whether a regex matched. Any result but a match or none goes to the outcome. */
 bool stage_found(struct stage *stage, enum regex_result result, const struct regex *regex);
 void stage_run_out_of_memory(struct stage *stage);

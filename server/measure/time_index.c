@@ -113,7 +113,7 @@ void time_index_add(struct time_index *index, const struct layout_profile *layou
         }
         visit.is_always_read |=
             batch->time_readings[event] != TIME_READ || batch->fits[event] != EVENT_FITS ||
-            (layout->cut != LAYOUT_CUT_ANYWHERE && has_several_lines(&batch->events[event]));
+            (layout->traits.cut != LAYOUT_CUT_ANYWHERE && has_several_lines(&batch->events[event]));
         if (batch->time_readings[event] < TIME_READ)
             continue;
         int64_t time_ns = batch->times_ns[event];

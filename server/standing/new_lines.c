@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "proto/result/doubts.h"
 #include "server/engine/group_quota.h"
 #include "server/measure/profile.h"
 #include "server/measure/tally.h"
@@ -39,8 +40,8 @@ static bool make_profile(struct line_run *run, uint64_t end)
     run->profile = profile_new(plan_events(standing->plan), &standing->query, &content,
                                bytes_first(buffer_bytes(&text->head), end));
     /* The end of every count is checked, so the next may start there even if most lines would not do. */
-    if (run->profile && run->profile->layout->cut == LAYOUT_CUT_NEVER)
-        run->profile->layout->cut = LAYOUT_CUT_CHECKED;
+    if (run->profile && run->profile->layout->traits.cut == LAYOUT_CUT_NEVER)
+        run->profile->layout->traits.cut = LAYOUT_CUT_CHECKED;
     return run->profile != NULL;
 }
 
@@ -72,7 +73,7 @@ static void end_run(struct line_run *run)
 static uint64_t start_of_last_event(struct line_run *run, uint64_t from, uint64_t end)
 {
     const struct layout_profile *layout = run->profile ? run->profile->layout : NULL;
-    if (!layout || layout->single_lines || layout->cut != LAYOUT_CUT_ANYWHERE)
+    if (!layout || !layout->traits.has_continuations)
         return end;
     uint64_t start = end - from > LAST_EVENT_BYTES ? end - LAST_EVENT_BYTES : from, found = end;
     struct buffer tail = {0};
@@ -99,6 +100,7 @@ static void hand_in(struct line_run *run, int sign)
         counters_stage(run->counting->counters, run->aggregate, sign, &of_tally);
         field_checks_merge(&run->counting->fields, aggregate_field_checks(run->aggregate));
     }
+    doubts_judge_part(run->aggregate, &run->counting->standing->query, &of_tally);
     bool is_passed_over = of_tally.status == STATUS_LIMIT || of_tally.status == STATUS_UNPARSED;
     outcome_adopt(is_passed_over && ending != SPAN_GAVE_UP ? run->left_out : failure, &of_tally);
     if (ending == SPAN_GAVE_UP)
@@ -163,7 +165,7 @@ static bool stage(struct line_run *run, const struct bookmark *old, struct bookm
     check_unchanged(run->text, old, next);
     /* An open quote or a partial line ends with more text. The names of a later #Fields line stay in force.
      */
-    bool has_new_header = run->has_open_end && strcmp(run->profile->layout->name, "w3c") == 0;
+    bool has_new_header = run->has_open_end && run->profile->layout->traits.needs_start;
     next->needs_start = old->needs_start || has_new_header;
     return is_sound(run) && (!run->has_open_end || has_new_header);
 }

@@ -93,7 +93,7 @@ static void feed(struct run *run, struct block *block, bool one_line)
 /* A span goes on for as long as the layout cannot be cut. */
 static void read_in_spans(struct run *run)
 {
-    enum layout_cut cut = run->profile->cut;
+    enum layout_cut cut = run->profile->traits.cut;
     for (struct block block = {0}; !block.last;) {
         layout_begin(run->reader, run->profile, block.offset == 0);
         do

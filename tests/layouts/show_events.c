@@ -12,13 +12,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "server/events/layouts/described/catalog.h"
 #include "server/events/layouts/layout.h"
 
 static struct layout_options options;
 static size_t field_count, block_lines = SIZE_MAX, span_lines = SIZE_MAX;
 static uint64_t max_event_bytes = GIB;
 static enum kernel_tier tier;
-static bool lists_fields;
 static struct buffer content, out;
 
 static void add_string(struct bytes text)
@@ -56,7 +56,7 @@ static void show_event(struct layout_reader *reader, const struct event_batch *b
     add_string(event->text);
     if (options.reads_times && batch->time_readings[i] >= TIME_READ)
         buffer_printf(&out, ",\"time\":%" PRId64, batch->times_ns[i]);
-    if (lists_fields) {
+    if (options.lists_fields) {
         size_t count = 0;
         buffer_add_text(&out, ",\"fields\":[");
         layout_list_fields(reader, i, on_field, &count);
@@ -99,7 +99,7 @@ static bool show_spans(struct layout_reader *reader, const struct layout_profile
             step = left < block_lines ? left : block_lines;
             feed(reader, &block, step);
         }
-        if (!block.last && profile->cut == LAYOUT_CUT_CHECKED && !layout_seam_holds(reader))
+        if (!block.last && profile->traits.cut == LAYOUT_CUT_CHECKED && !layout_seam_holds(reader))
             return false;
         struct block overrun = block;
         overrun.role = BLOCK_OVERRUN;
@@ -107,6 +107,8 @@ static bool show_spans(struct layout_reader *reader, const struct layout_profile
             feed(reader, &overrun, block_lines);
         if (layout_failed(reader))
             exit(1);
+        if (layout_was_misled(reader))
+            return false;
     } while (!block.last);
     return true;
 }
@@ -118,7 +120,7 @@ static void read_options(int argc, char **argv)
         options.log_format = letter == 'f' ? optarg : options.log_format;
         options.time_field = letter == 'T' ? optarg : options.time_field;
         options.reads_times |= letter == 't';
-        lists_fields |= letter == 'a';
+        options.lists_fields |= letter == 'a';
         block_lines = letter == 'b' ? strtoul(optarg, NULL, 10) : block_lines;
         span_lines = letter == 's' ? strtoul(optarg, NULL, 10) : span_lines;
         max_event_bytes = letter == 'm' ? strtoul(optarg, NULL, 10) : max_event_bytes;
@@ -148,13 +150,13 @@ static bool show_content(const struct layout_plan *plan, const char *path)
     struct layout_reader *reader = layout_reader_new(plan, max_event_bytes);
     bool is_ready = profile && reader;
     if (is_ready) {
-        bool in_order = profile->cut == LAYOUT_CUT_NEVER || !show_spans(reader, profile, span_lines);
+        bool in_order = profile->traits.cut == LAYOUT_CUT_NEVER || !show_spans(reader, profile, span_lines);
         if (in_order) {
             buffer_truncate(&out, 0);
             show_spans(reader, profile, SIZE_MAX);
         }
-        printf("{\"layout\":\"%s\",\"in_order\":%d,\"decimal_comma\":%d}\n%s", profile->name, in_order,
-               profile->decimal_comma, buffer_text(&out));
+        printf("{\"layout\":\"%s\",\"in_order\":%d,\"decimal_comma\":%d}\n%s", profile->traits.name, in_order,
+               profile->traits.decimal_comma, buffer_text(&out));
     }
     layout_reader_free(reader);
     layout_profile_free(profile);
@@ -171,11 +173,15 @@ int main(int argc, char **argv)
         return 2;
     for (int i = optind + 1; i < argc && field_count < LENGTH_OF(names); i++)
         names[field_count++] = bytes_of(argv[i]);
-    struct layout_plan *plan = layout_plan_new(&options, names, field_count, &kernels, &error);
+    struct layout_catalog *catalog = catalog_new(&(struct string_list){0}, &error);
+    options.catalog = catalog;
+    struct layout_plan *plan =
+        catalog ? layout_plan_new(&options, names, field_count, &kernels, &error) : NULL;
     if (!plan)
         fprintf(stderr, "%s\n", error.text);
     bool is_shown = plan && show_content(plan, argv[optind]);
     layout_plan_free(plan);
+    catalog_free(catalog);
     buffer_fini(&content);
     buffer_fini(&out);
     return is_shown ? 0 : 1;

@@ -286,6 +286,19 @@ bool number_parse(struct bytes text, bool decimal_comma, struct number *number)
     return parse_plain(text, decimal_comma, number) || parse_any(text, decimal_comma, number);
 }
 
+bool number_is_duration(struct bytes text)
+{
+    text = without_spaces(text);
+    return text.size > 0 && text.data[text.size - 1] > '9';
+}
+
+struct number number_in_unit(const struct number *seconds, uint64_t unit_ns)
+{
+    if (magnitude_of(seconds->billionths) > (uint128)QUINTILLION * BILLION)
+        return number_of_real(seconds->real * BILLION / (double)unit_ns);
+    return number_of_billionths((seconds->billionths * BILLION + seconds->rest) / (int64_t)unit_ns);
+}
+
 struct number number_of_count(uint64_t count)
 {
     return (struct number){.billionths = (int128)count * BILLION, .real = (double)count};

@@ -22,6 +22,11 @@ struct number {
  * given in seconds. Spaces around it are ignored. With `decimal_comma`, a comma is a decimal mark too. */
 bool number_parse(struct bytes text, bool decimal_comma, struct number *number);
 
+/* For a text that number_parse() takes: whether it has a unit. */
+bool number_is_duration(struct bytes text);
+/* A number of seconds, as so many of the unit. */
+struct number number_in_unit(const struct number *seconds, uint64_t unit_ns);
+
 struct number number_of_count(uint64_t count);
 /* A time is the number of its seconds, so this also takes nanoseconds since the epoch. */
 struct number number_of_billionths(int128 billionths);

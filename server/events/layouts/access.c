@@ -9,12 +9,17 @@
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/request.h"
 
+#define REQUEST_FIELDS (KNOWN_BIT(KNOWN_METHOD) | KNOWN_BIT(KNOWN_URL) | KNOWN_BIT(KNOWN_PATH) | KNOWN_BIT(KNOWN_PROTOCOL))
+#define RESPONSE_FIELDS (KNOWN_BIT(KNOWN_STATUS) | KNOWN_BIT(KNOWN_BYTES) | KNOWN_BIT(KNOWN_REFERER) | KNOWN_BIT(KNOWN_AGENT))
 #define SENDER_FIELDS (KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_CLIENT) | KNOWN_BIT(KNOWN_USER))
 #define USUAL_TIME_BYTES (sizeof "01/Mar/2026:10:00:00 +0000" - 1)
 #define LONGEST_TIME_BYTES 48
 #define STATUS_BYTES 3
 /* The usual line is read eight bytes at a time, which may reach past its end. */
 #define USUAL_SLACK_BYTES 16
+
+/* The layout of a log in which a line may start with the server's name, even if that is an address. */
+static const struct layout virtual_hosts_layout;
 
 ALWAYS_INLINE void put_unless_dash(struct scanner *scanner, enum known_field known, struct bytes value,
                                    bool has_escapes)
@@ -23,15 +28,14 @@ ALWAYS_INLINE void put_unless_dash(struct scanner *scanner, enum known_field kno
         scanner_put_known(scanner, known, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
 }
 
-/* An IPv4 or IPv6 address, with no port. */
-static bool is_bare_address(struct bytes word)
+static void scan_request(struct scanner *scanner, struct bytes text)
 {
-    size_t colons = 0, others = 0;
-    for (size_t i = 0; i < word.size; i++) {
-        colons += word.data[i] == ':';
-        others += !ascii_is_digit(word.data[i]) && word.data[i] != '.';
-    }
-    return word.size > 0 && (others == 0 || (colons >= 2 && word.data[0] != '['));
+    struct request_line request = request_split(text);
+    scanner_put_known(scanner, KNOWN_METHOD, request.method);
+    scanner_put_known(scanner, KNOWN_URL, request.url);
+    if (scanner_wants(scanner, KNOWN_BIT(KNOWN_PATH)))
+        scanner_put_known(scanner, KNOWN_PATH, request_path(request.url));
+    scanner_put_known(scanner, KNOWN_PROTOCOL, request.protocol);
 }
 
 /* Takes a list of addresses off `rest`, and gives the first. */
@@ -53,15 +57,6 @@ static bool has_word_before_client(struct bytes sender)
     return take_word(&sender).size > 0;
 }
 
-static struct bytes without_port(struct bytes host)
-{
-    size_t size = host.size;
-    while (size > 0 && ascii_is_digit(host.data[size - 1]))
-        size--;
-    bool has_port = size > 1 && size < host.size && host.data[size - 1] == ':' && !is_bare_address(host);
-    return has_port ? bytes_first(host, size - 1) : host;
-}
-
 /* kubectl and docker can put a pod's name in brackets and a time before each line. */
 static struct bytes after_collector_prefix(struct bytes line)
 {
@@ -74,23 +69,23 @@ static struct bytes after_collector_prefix(struct bytes line)
     return is_time ? rest : line;
 }
 
-static void scan_unusual_sender(struct scanner *scanner, struct bytes rest)
+static void scan_unusual_sender(const struct layout *layout, struct scanner *scanner, struct bytes rest)
 {
     rest = after_collector_prefix(without_colours(&scanner->arena, rest));
     struct bytes client = {0};
     if (has_word_before_client(rest)) {
         struct bytes first = take_word(&rest);
-        if (scanner->profile->has_virtual_hosts || !is_bare_address(first))
-            put_unless_dash(scanner, KNOWN_HOST, without_port(first), false);
+        if (layout == &virtual_hosts_layout || !request_is_bare_address(first))
+            put_unless_dash(scanner, KNOWN_HOST, request_without_port(first), false);
         else
             client = take_until(&first, ',');
     }
     struct bytes listed = take_client(&rest);
-    put_unless_dash(scanner, KNOWN_CLIENT, client.data ? client : listed, false);
+    put_unless_dash(scanner, KNOWN_CLIENT, request_client(client.data ? client : listed), false);
     /* lighttpd writes the virtual host in the ident's place. */
     struct bytes ident = take_word(&rest), user = without_blanks(rest);
-    if (find_byte(ident, '.') && !is_bare_address(ident))
-        scanner_put_known(scanner, KNOWN_HOST, without_port(ident));
+    if (find_byte(ident, '.') && !request_is_bare_address(ident))
+        scanner_put_known(scanner, KNOWN_HOST, request_without_port(ident));
     if (user.size > 0)
         put_unless_dash(scanner, KNOWN_USER,
                         bytes_equal(user, bytes_of("\"\"")) ? bytes_first(user, 0) : user,
@@ -111,16 +106,22 @@ ALWAYS_INLINE bool is_one_word(struct bytes text)
     return true;
 }
 
+/* Whether a colon is among the last eight bytes, as before a port. It may read the eight after the text. */
+ALWAYS_INLINE bool may_have_port(struct bytes word)
+{
+    return bytes_before(word.size > 8 ? end_of(word) - 8 : word.data, ':') < 8;
+}
+
 /* `sender` is all that comes before the time. */
-ALWAYS_INLINE void scan_sender(struct scanner *scanner, struct bytes sender)
+ALWAYS_INLINE void scan_sender(const struct layout *layout, struct scanner *scanner, struct bytes sender)
 {
     size_t anonymous = strlen(" - - ");
     if (sender.size > anonymous && memcmp(end_of(sender) - anonymous, " - - ", anonymous) == 0 &&
         scanner->readable_end - end_of(sender) >= 16 &&
-        is_one_word(bytes_first(sender, sender.size - anonymous)))
+        is_one_word(bytes_first(sender, sender.size - anonymous)) && !may_have_port(bytes_first(sender, sender.size - anonymous)))
         put_unless_dash(scanner, KNOWN_CLIENT, bytes_first(sender, sender.size - anonymous), false);
     else
-        scan_unusual_sender(scanner, sender);
+        scan_unusual_sender(layout, scanner, sender);
 }
 
 /* The bracket that opens the time, if a time in brackets and a space come just before `quote`. */
@@ -184,7 +185,7 @@ static inline bool scan_response(struct scanner *scanner, struct marks_view mark
     return at != NULL;
 }
 
-static bool scan_entry(struct scanner *scanner, struct bytes text)
+static bool scan_entry(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     if (!marks_cover(&scanner->quotes, text, scanner->readable_end))
         return false;
@@ -196,7 +197,7 @@ static bool scan_entry(struct scanner *scanner, struct bytes text)
     if (!bracket)
         return false;
     if (scanner_wants(scanner, SENDER_FIELDS))
-        scan_sender(scanner, bytes_between(text.data, bracket));
+        scan_sender(layout, scanner, bytes_between(text.data, bracket));
     scanner_offer_own_time(scanner, bytes_between(bracket + 1, quote - 2));
 
     bool has_escapes = false;
@@ -204,13 +205,13 @@ static bool scan_entry(struct scanner *scanner, struct bytes text)
     if (end_of(request) == end)
         return false;
     if (scanner_wants(scanner, REQUEST_FIELDS))
-        request_scan(scanner, has_escapes ? decode_log_escapes(&scanner->arena, request) : request);
+        scan_request(scanner, has_escapes ? decode_log_escapes(&scanner->arena, request) : request);
     return scan_response(scanner, marks, end_of(request) + 2, end);
 }
 
-static __attribute__((noinline)) bool scan_any_entry(struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool scan_any_entry(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
-    return scan_entry(scanner, text) || scanner_retry_without_colours(scanner, text, scan_entry);
+    return scan_entry(layout, scanner, text) || layout_retry_without_colours(layout, scanner, text, scan_entry);
 }
 
 /* Whether the eight bytes are a quote, a space, three digits, a space, and two others. */
@@ -222,44 +223,45 @@ ALWAYS_INLINE bool is_quote_and_status(const uint8_t *at)
 
 /* Nearly every line has no escape up to its status, and ends with its size or with a closing quote. The
  * referer and the agent of such a line need no scanning to know that it fits. */
-static bool scan(struct scanner *scanner, struct bytes text)
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     const uint8_t *end = end_of(text);
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REFERER) | KNOWN_BIT(KNOWN_AGENT)) || scanner->wants_pairs ||
         scanner_wants_level(scanner) || scanner->readable_end - end < USUAL_SLACK_BYTES ||
         !marks_cover(&scanner->quotes, text, scanner->readable_end))
-        return scan_any_entry(scanner, text);
+        return scan_any_entry(layout, scanner, text);
     struct marks_view marks = marks_view(&scanner->quotes);
     const uint8_t *opening = marks_next(marks, text.data);
     if (opening >= end || opening - text.data <= (ptrdiff_t)USUAL_TIME_BYTES + 3)
-        return scan_any_entry(scanner, text);
+        return scan_any_entry(layout, scanner, text);
     const uint8_t *bracket = opening - USUAL_TIME_BYTES - 3, *closing = marks_next(marks, opening + 1);
     if (*bracket != '[' || memcmp(opening - 2, "] ", 2) != 0 || *opening != '"' || end - closing <= 6 ||
         !is_quote_and_status(closing))
-        return scan_any_entry(scanner, text);
+        return scan_any_entry(layout, scanner, text);
     const uint8_t *size = closing + 6;
     size_t size_bytes = leading_digits(size) + (*size == '-');
     bool ends_in_quote = (end[-1] == '"') & (end[-2] != ' ') & (end[-2] != '\\');
     if (size_bytes == 0 ||
         !(size + size_bytes == end || (ends_in_quote && size + size_bytes < end && size[size_bytes] == ' ')))
-        return scan_any_entry(scanner, text);
+        return scan_any_entry(layout, scanner, text);
 
     if (scanner_wants(scanner, SENDER_FIELDS))
-        scan_sender(scanner, bytes_between(text.data, bracket));
+        scan_sender(layout, scanner, bytes_between(text.data, bracket));
     scanner_offer_own_time(scanner, (struct bytes){bracket + 1, USUAL_TIME_BYTES});
     if (scanner_wants(scanner, REQUEST_FIELDS))
-        request_scan(scanner, bytes_between(opening + 1, closing));
+        scan_request(scanner, bytes_between(opening + 1, closing));
     scanner_put_known(scanner, KNOWN_STATUS, (struct bytes){closing + 2, STATUS_BYTES});
     put_unless_dash(scanner, KNOWN_BYTES, (struct bytes){size, size_bytes}, false);
     return true;
 }
 
-/* A syslog heading before the entry has a word that ends in a colon, and makes the line syslog's. */
+/* A syslog heading before the entry has a word that ends in a colon, and makes the line syslog's. So
+ * does nginx's name for a client on a Unix socket. */
 static bool is_sender(struct bytes sender)
 {
     size_t words = 0;
     for (struct bytes word; (word = take_client(&sender)).size > 0; words++)
-        if (word.data[word.size - 1] == ':' && !is_bare_address(word))
+        if (word.data[word.size - 1] == ':' && !request_is_bare_address(word) && !bytes_equal(word, bytes_of("unix:")))
             return false;
     return words >= 2 && words <= 6;
 }
@@ -296,22 +298,27 @@ bool access_is_entry(struct bytes line)
 
 static enum vote vote(struct bytes line, void *context)
 {
-    struct profile *profile = context;
+    bool *has_virtual_hosts = context;
     struct bytes sender = sender_of_entry(line);
     if (!sender.data)
         return VOTE_NO;
-    profile->has_virtual_hosts |= has_word_before_client(sender) && !is_bare_address(take_word(&sender));
+    *has_virtual_hosts |= has_word_before_client(sender) && !request_is_bare_address(take_word(&sender));
     return VOTE_YES;
 }
 
-static bool detect(struct profile *profile, const struct sample *sample)
+const struct layout *access_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
-    return sample_vote(sample, vote, profile);
+    (void)profile;
+    bool has_virtual_hosts = false, is_access = sample_vote(sample, vote, &has_virtual_hosts);
+    return !is_access && !is_forced ? NULL : has_virtual_hosts ? &virtual_hosts_layout : &access_layout;
 }
 
-const struct layout access_layout = {.name = "access",
-                                     .misfit = "in the format of an access log",
-                                     .known_fields = ACCESS_FIELDS,
-                                     .has_pairs = true,
-                                     .detect = detect,
-                                     .scan = scan};
+#define ACCESS_LAYOUT                                                                                        \
+    {                                                                                                        \
+        .traits = {.name = "access", .misfit = "in the format of an access log", .has_no_levels = true},     \
+        .known_fields = SENDER_FIELDS | REQUEST_FIELDS | RESPONSE_FIELDS, .sparse_fields = KNOWN_BIT(KNOWN_HOST), \
+        .may_mix = true, .scan = scan                                                                        \
+    }
+
+const struct layout access_layout = ACCESS_LAYOUT;
+static const struct layout virtual_hosts_layout = ACCESS_LAYOUT;

@@ -1,8 +1,6 @@
 /* Binds a query's fields to a content's layout, and answers what a caller may assume of them. Any thread. */
+#include "server/events/layouts/described/rules.h"
 #include "server/events/layouts/layouts.h"
-#include "server/events/layouts/level.h"
-#include "server/events/layouts/level_scale.h"
-#include "server/events/layouts/log_format.h"
 
 #define KNOWN_NAME(constant, name) [constant] = (name),
 
@@ -18,89 +16,85 @@ static void add_role(struct keys *keys, const char *const *names, enum key_role 
         keys_add_role(keys, bytes_of(names[i]), role, i + 1);
 }
 
-struct key_target profile_listing_target(const struct profile *profile, struct bytes name)
-{
-    struct key_target target = keys_find(&profile->keys, name);
-    target.is_wanted = true;
-    for (unsigned i = 0; level_keys[i] && target.role == ROLE_NONE; i++)
-        if (keys_role_matches(bytes_of(level_keys[i]), name))
-            target = (struct key_target){true, target.field, ROLE_LEVEL, (uint8_t)(i + 1), SIGN_NONE};
-    return target;
-}
-
-static bool has_header(const struct profile *profile)
-{
-    return profile->layout == &csv_layout || profile->layout == &w3c_layout;
-}
-
-/* The other usual keys serve a log that changes its key part way. The rows of a table all have the same. */
+/* The other usual keys serve a log that changes its key or its layout part way. The rows of a table all have
+ * the same. */
 static void add_time_keys(struct profile *profile)
 {
     const struct layout_field *given = &profile->plan->time_field;
-    const struct time_key *found = &profile->time_key;
+    const struct time_keys *found = &profile->time_keys;
     if (given->name.data) {
         if (given->kind == LAYOUT_FIELD_KEY)
             keys_add_role(&profile->keys, given->name, ROLE_TIME, 0);
         return;
     }
-    if (found->size > 0)
-        keys_add_role(&profile->keys, (struct bytes){found->name, found->size}, ROLE_TIME, 0);
-    if (found->is_clock)
-        keys_add_role(&profile->keys, bytes_of("date"), ROLE_DATE, 0);
-    if (profile->layout->has_pairs && !profile->layout->known_fields)
+    if (!profile->layout->header)
         add_role(&profile->keys, time_usual_keys, ROLE_TIME);
+    if (found->time.size > 0)
+        keys_add_role(&profile->keys, (struct bytes){found->time.name, found->time.size}, ROLE_TIME, 0);
+    if (found->date.size > 0)
+        keys_add_role(&profile->keys, (struct bytes){found->date.name, found->date.size}, ROLE_DATE, 0);
 }
 
-bool is_known_field(struct bytes name, uint32_t known_fields)
+static bool is_known_field(struct bytes name, uint32_t known_fields)
 {
-    for (enum known_field known = 0; known < KNOWN_END; known++)
-        if ((known_fields & KNOWN_BIT(known)) && bytes_equal(name, bytes_of(known_field_names[known])))
+    for (; known_fields; known_fields &= known_fields - 1)
+        if (bytes_equal(name, bytes_of(known_field_names[__builtin_ctz(known_fields)])))
             return true;
     return false;
 }
 
-/* A pair may stand in for the level or the pid that a line's heading lacks. */
 static bool may_be_in_pairs(const struct profile *profile, const struct layout_field *field)
 {
-    uint32_t optional = KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_PID);
-    if (profile->payload == &access_layout)
-        optional |= KNOWN_BIT(KNOWN_HOST);
-    bool varies =
-        profile->payload != profile->layout && !is_known_field(field->name, KNOWN_BIT(KNOWN_STREAM));
-    return field->kind == LAYOUT_FIELD_KEY && field->name.data &&
-           (varies || !is_known_field(field->name, profile->layout->known_fields & ~optional));
+    if (field->kind != LAYOUT_FIELD_KEY || !field->name.data)
+        return false;
+    for (const struct layout *layout = profile->layout; layout; layout = layout->payload)
+        if (is_known_field(field->name, layout->known_fields & ~layout->sparse_fields))
+            return false;
+    const struct description *description = profile->rules ? profile->rules->description : NULL;
+    uint8_t name = description ? description_find(description, field->name) : NO_NAME;
+    return name == NO_NAME || !small_set_has(&description->in_lines, name);
+}
+
+static void add_fields(struct profile *profile)
+{
+    const struct layout_plan *plan = profile->plan;
+    bool has_numbered_keys = profile->layout->names_own_fields && !profile->layout->header;
+    profile->wants_pairs = may_be_in_pairs(profile, &plan->time_field);
+    for (size_t i = 0; i < plan->field_count; i++) {
+        const struct layout_field *field = &plan->fields[i];
+        if (field->kind == LAYOUT_FIELD_KEY || (field->kind == LAYOUT_FIELD_COLUMN && has_numbered_keys))
+            keys_add_field(&profile->keys, field->name, i);
+        profile->wants_pairs |= may_be_in_pairs(profile, field);
+    }
 }
 
 void profile_bind(struct profile *profile)
 {
     const struct layout_plan *plan = profile->plan;
     struct keys *keys = &profile->keys;
-    keys->count = 0;
-    memset(keys->slots, 0, sizeof keys->slots);
-    profile->wants_pairs = may_be_in_pairs(profile, &plan->time_field);
-    for (size_t i = 0; i < plan->field_count; i++) {
-        if (plan->fields[i].kind == LAYOUT_FIELD_KEY)
-            keys_add_field(keys, plan->fields[i].name, i);
-        profile->wants_pairs |= may_be_in_pairs(profile, &plan->fields[i]);
-    }
-    if (plan->reads_times)
-        add_time_keys(profile);
-    if (plan->wants_level) {
-        add_role(keys, level_keys, ROLE_LEVEL);
-        scale_signs_add_keys(keys);
-    }
+    keys_clear(keys);
+    add_fields(profile);
+    for (unsigned i = 0; plan->wants_level && level_keys[i].name; i++)
+        keys_add_role(keys, bytes_of(level_keys[i].name), ROLE_LEVEL, i + 1);
     if (plan->wants_template)
         add_role(keys, message_keys, ROLE_MESSAGE);
+    profile->wants_own_time = plan->reads_times && !plan->time_field.name.data;
+    profile->wants_fields = keys->count > 0 || profile->wants_pairs;
+    if (plan->reads_times)
+        add_time_keys(profile);
+    if (profile->rules)
+        rules_bind(profile->rules, profile);
+    profile->has_rules_for_keys = profile->rules && !profile->rules->is_idle && profile->rules->description->syntax != SYNTAX_LINES;
 
     profile->wanted_known = 0;
     for (enum known_field known = 0; known < KNOWN_END; known++) {
         profile->known[known] = keys_find(keys, bytes_of(known_field_names[known]));
         profile->wanted_known |= profile->known[known].is_wanted ? KNOWN_BIT(known) : 0;
     }
-    profile->wants_own_time = plan->reads_times && !plan->time_field.name.data;
-    header_bind(&profile->header, plan, keys, profile->layout == &csv_layout);
-    if (plan->log_format)
-        log_format_bind(plan->log_format, profile);
+    for (size_t i = 0; i < profile->owned_count; i++)
+        if (profile->owned[i]->bind)
+            profile->owned[i]->bind(profile->owned[i], profile);
+    profile->failed |= keys->failed;
 }
 
 static const struct layout_field *first_of_its_name(const struct layout_plan *plan, size_t field)
@@ -109,21 +103,52 @@ static const struct layout_field *first_of_its_name(const struct layout_plan *pl
     return found->kind == LAYOUT_FIELD_REPEAT ? &plan->fields[found->index] : found;
 }
 
-bool layout_declares(const struct layout_profile *public, size_t field)
+struct field_facts layout_field_facts(const struct layout_profile *public, size_t field)
 {
     const struct profile *profile = profile_of(public);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
-    if (wanted->kind != LAYOUT_FIELD_KEY)
-        return wanted->kind == LAYOUT_FIELD_COLUMN && profile->layout == &csv_layout &&
-               wanted->index < profile->column_count;
-    if (has_header(profile))
-        return header_find(&profile->header, wanted->name) < profile->header.count;
-    if (profile->layout == &log_format_layout)
-        return log_format_declares(profile->plan->log_format, wanted->name);
-    return is_known_field(wanted->name, profile->layout->known_fields | profile->payload->known_fields);
+    struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL || wanted->kind == LAYOUT_FIELD_TEMPLATE};
+    for (const struct layout *layout = profile->layout; layout; layout = layout->payload) {
+        /* Prose may have a level where none was found. */
+        facts.is_declared |= is_known_field(wanted->name, layout->known_fields & ~KNOWN_BIT(KNOWN_LEVEL));
+        facts.is_worked_out |= layout->hides_values;
+        if (layout->declares)
+            facts.is_declared |= layout->declares(layout, wanted);
+    }
+    if (profile->rules)
+        rules_describe(profile->rules, wanted->name, &facts);
+    return facts;
 }
 
-/* Decoding removes a CR before a newline, and one of two quotes. */
+uint64_t layout_unit_of_name(struct bytes name)
+{
+    static const struct {
+        const char *ending;
+        uint64_t unit_ns;
+    } units[] = {
+        {"ms", 1000000},      {"msec", 1000000}, {"msecs", 1000000}, {"millis", 1000000}, {"milliseconds", 1000000},
+        {"us", 1000},         {"usec", 1000}, {"usecs", 1000},  {"micros", 1000},    {"microseconds", 1000},
+        {"ns", 1},            {"nsec", 1},       {"nanos", 1},        {"nanoseconds", 1},
+        {"s", SECOND_NS},     {"sec", SECOND_NS}, {"secs", SECOND_NS}, {"seconds", SECOND_NS},
+        {"mins", 60 * SECOND_NS}, {"minutes", 60 * SECOND_NS}, {"hours", 3600 * SECOND_NS},
+    };
+    while (name.size > 0 && (end_of(name)[-1] == ')' || end_of(name)[-1] == ']'))
+        name.size--;
+    /* The last word starts after punctuation, or where a capital follows a small letter. */
+    size_t start = name.size;
+    while (start > 0 && ascii_is_letter(name.data[start - 1]) &&
+           !(start < name.size && ascii_is_upper(name.data[start]) && !ascii_is_upper(name.data[start - 1])))
+        start--;
+    struct bytes word = bytes_after(name, start);
+    for (size_t i = 0; i < LENGTH_OF(units); i++)
+        if (equal_in_any_case(word, bytes_of(units[i].ending)) && (start > 0 || word.size > 2 || i == 0))
+            return units[i].unit_ns;
+    /* These names are nginx's, and every log of requests has the first. */
+    bool is_nginxs = bytes_equal(name, bytes_of("request_time")) ||
+                     (bytes_start_with(name, bytes_of("upstream_")) && equal_in_any_case(word, bytes_of("time")) && !memmem(name.data, name.size, "service", 7));
+    return is_nginxs ? SECOND_NS : 0;
+}
+
 static struct bytes longest_part_without(struct bytes text, const char *breaks)
 {
     struct bytes longest = {0};
@@ -137,19 +162,15 @@ static struct bytes longest_part_without(struct bytes text, const char *breaks)
     return longest;
 }
 
-/* A value is a part of its event, unless that has an escape or a colour code. The exceptions are values that
- * are worked out, and a container's, which may be joined from parts. */
-struct layout_prefilter layout_prefilter(const struct layout_profile *public_profile, size_t field,
-                                         struct bytes text)
+/* A value is a part of its event, unless that has an escape or a colour code. Decoding removes a CR before a
+ * newline and one of a table's two quotes, and a name that passes through an array makes a new one. */
+struct layout_prefilter layout_prefilter(const struct layout_profile *public, size_t field, struct bytes text)
 {
-    const struct profile *profile = profile_of(public_profile);
-    const struct layout_field *wanted = first_of_its_name(profile->plan, field);
-    bool is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL || wanted->kind == LAYOUT_FIELD_TEMPLATE ||
-                         (profile->layout == &log_format_layout &&
-                          log_format_works_out(profile->plan->log_format, wanted->name));
-    if (is_worked_out || profile->layout == &container_layout)
+    const struct profile *profile = profile_of(public);
+    if (layout_field_facts(public, field).is_worked_out)
         return (struct layout_prefilter){.escapes = ""};
-    if (has_header(profile))
-        return (struct layout_prefilter){longest_part_without(text, "\"\r\n"), ""};
-    return (struct layout_prefilter){longest_part_without(text, "\r\n"), "\\\x1b"};
+    bool may_reach = find_byte(first_of_its_name(profile->plan, field)->name, '.') != NULL;
+    bool has_header = profile->layout->header != NULL;
+    return (struct layout_prefilter){longest_part_without(text, may_reach ? "\r\n\",[]" : has_header ? "\r\n\"" : "\r\n"),
+                                     has_header && !may_reach && !profile->rules ? "" : "\\\x1b"};
 }

@@ -3,15 +3,12 @@
  *     2026-03-01T10:00:00.1Z stdout F payload                                   CRI; P marks a partial line
  *     {"log":"payload\n","stream":"stdout","time":"2026-03-01T10:00:00.1Z"}     Docker; a part has no \n
  */
-#include "server/events/layouts/container.h"
-
-#include "server/events/layouts/access.h"
 #include "server/events/layouts/docker_line.h"
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/json.h"
 #include "server/events/layouts/json_shapes.h"
 #include "server/events/layouts/json_syntax.h"
-#include "server/events/layouts/layouts.h"
+#include "server/events/layouts/mixed.h"
 
 #define STREAM_NAME_BYTES (sizeof "stdout" - 1)
 #define SHORTEST_TIME_BYTES (sizeof "2026-03-01T10:00:00Z" - 1)
@@ -113,69 +110,110 @@ static bool is_whole_docker_line(struct bytes line)
            ends_in_newline(bytes_between(line.data, found));
 }
 
-/* A whole line is an event whether or not it is sound, so it need not be checked unless it ends some parts.
- */
-static enum line_kind classify(struct scanner *scanner, struct bytes line, uint64_t offset)
+static struct bytes payload_of(struct text_arena *arena, const struct container_frame *frame)
 {
-    (void)offset;
-    struct container_frame frame;
-    bool has_parts = scanner->has_parts[STREAM_STDOUT] || scanner->has_parts[STREAM_STDERR];
-    if (!has_parts && is_whole_docker_line(line))
-        return LINE_ALONE;
-    if (!read_frame(line, &frame))
-        return is_blank_line(line) ? LINE_SKIPPED : LINE_ALONE;
-    scanner->part_stream = frame.stream.data[3] == 'o' ? STREAM_STDOUT : STREAM_STDERR;
-    return frame.is_partial                           ? LINE_PART
-           : scanner->has_parts[scanner->part_stream] ? LINE_LAST_PART
-                                                      : LINE_ALONE;
+    return frame->has_escapes ? decode_json_escapes(arena, frame->payload) : frame->payload;
 }
 
-struct bytes container_join(struct text_arena *arena, struct bytes lines)
+/* The first part of a line tells whether it starts an event. Where the payload has no events of several lines, a
+ * whole line need not be checked unless it may end some parts. */
+static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
+                               uint64_t offset)
 {
-    uint8_t *start = text_arena_reserve(arena, lines.size + 1), *out = start;
+    struct container_frame frame;
+    bool continues = layout->traits.has_continuations;
+    if (!continues && !scanner->has_parts[STREAM_STDOUT] && !scanner->has_parts[STREAM_STDERR] && is_whole_docker_line(line))
+        return LINE_ALONE;
+    scanner->stream = STREAM_NEITHER;
+    if (!read_frame(line, &frame))
+        return is_blank_line(line) ? LINE_SKIPPED : LINE_ALONE;
+    scanner->stream = frame.stream.data[3] == 'o' ? STREAM_STDOUT : STREAM_STDERR;
+    bool is_later_part = scanner->has_parts[scanner->stream];
+    scanner->has_parts[scanner->stream] = frame.is_partial;
+    if (is_later_part)
+        return continues || frame.is_partial ? LINE_CONTINUES : LINE_CLOSES;
+    const struct layout *payload = layout->payload;
+    enum line_kind kind = continues ? payload->classify(payload, scanner, line_text(payload_of(&scanner->arena, &frame)), offset) : LINE_ALONE;
+    return frame.is_partial && kind != LINE_CONTINUES ? LINE_OPENS : kind;
+}
+
+/* Gives the lines that a runtime would have written had it split none, each with the time of its first part. */
+static struct bytes join(struct text_arena *arena, struct bytes lines)
+{
+    uint8_t *start = text_arena_reserve(arena, 2 * lines.size + 1), *out = start;
     struct bytes suffix = {0};
     for (struct container_frame frame; start && lines.size > 0;) {
         struct bytes line = take_line(&lines);
         if (!read_frame(line, &frame))
             continue;
-        if (out == start) {
+        if (!suffix.data) {
+            uint8_t *copy = out;
             out = mempcpy(out, line.data, (size_t)(frame.payload.data - line.data));
             suffix = bytes_between(end_of(frame.payload), end_of(line));
             if (frame.tag)
-                start[frame.tag - line.data] = 'F';
+                copy[frame.tag - line.data] = 'F';
             if (frame.tag && out[-1] != ' ')
                 *out++ = ' ';
         }
         out = mempcpy(out, frame.payload.data, frame.payload.size);
-    }
-    if (!start)
-        return (struct bytes){0};
-    if (suffix.size > 0)
+        if (frame.is_partial && lines.size > 0)
+            continue;
         out = mempcpy(out, suffix.data, suffix.size);
-    return text_arena_commit(arena, (size_t)(out - start));
+        suffix = (struct bytes){0};
+        if (lines.size > 0)
+            *out++ = '\n';
+    }
+    return start ? text_arena_commit(arena, (size_t)(out - start)) : (struct bytes){0};
+}
+
+/* Adds the payloads of the lines, as the program wrote them. Tells whether some line is a partial one. */
+static bool gather_payloads(struct text_arena *arena, struct bytes lines, struct buffer *out)
+{
+    bool has_parts = false;
+    for (struct container_frame frame; lines.size > 0;) {
+        if (!read_frame(take_line(&lines), &frame))
+            continue;
+        buffer_add(out, payload_of(arena, &frame));
+        if (frame.tag && !frame.is_partial)
+            buffer_add_byte(out, '\n');
+        has_parts |= frame.is_partial;
+    }
+    return has_parts;
+}
+
+/* Of an event of several lines. NULL `data` if memory ran out. */
+static struct bytes whole_payload(struct scanner *scanner, struct bytes text)
+{
+    struct buffer payloads = {0};
+    (void)gather_payloads(&scanner->arena, text, &payloads);
+    struct bytes copy = text_arena_copy(&scanner->arena, buffer_bytes(&payloads));
+    scanner->failed |= payloads.failed;
+    buffer_fini(&payloads);
+    return line_text(copy);
+}
+
+static enum remark inspect(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    const struct layout *payload = layout->payload;
+    return payload->inspect ? payload->inspect(payload, scanner, whole_payload(scanner, text)) : REMARK_NONE;
 }
 
 /* Programs mix their lines: a server's access log and its errors, or JSON and a panic. So only broken JSON
- * counts as a misfit, and a line of another kind is read as plain text. */
-static bool scan_payload(struct scanner *scanner, struct bytes payload)
+ * counts as a misfit, and a line of no other kind is read as plain text. */
+static bool scan_payload(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
-    const struct layout *layout = scanner->profile->payload;
-    if (bytes_start_with(payload, bytes_of("{\"")))
-        return json_scan_object(scanner, payload);
-    if (payload.size > 0 && layout != &access_layout && access_is_entry(payload))
-        return access_layout.scan(scanner, payload);
-    if (payload.size > 0 && (layout->scan(scanner, payload) || layout->has_continuations))
+    const struct layout *payload = layout->payload;
+    if (bytes_start_with(text, bytes_of("{\"")))
+        return json_scan_object(scanner, payload->traits.has_continuations ? first_line(text) : text);
+    if (text.size > 0 && (payload->scan(payload, scanner, text) || mixed_scan(scanner, text) || payload->line_times))
         return true;
-    if (!scanner->on_field || payload.size == 0) {
-        scanner_retract(scanner);
-        bool has_time = time_starts_event(&scanner->profile->line_times, payload, NULL);
-        (has_time ? &text_layout : &lines_layout)->scan(scanner, payload);
-    }
-    return layout != &json_layout || payload.size == 0;
+    scanner_retract(scanner);
+    lines_layout.scan(&lines_layout, scanner, text);
+    return (!payload->records && !scanner->profile->plan->forced_description) || text.size == 0;
 }
 
 /* The decoded payload gets room after it, so that the shapes of JSON can be used on it. */
-static bool scan_escaped_payload(struct scanner *scanner, struct bytes written, struct bytes *payload)
+static bool scan_escaped_payload(const struct layout *layout, struct scanner *scanner, struct bytes written, struct bytes *payload)
 {
     uint8_t *room = text_arena_reserve(&scanner->arena, written.size + JSON_SHAPE_SLACK_BYTES);
     if (!room)
@@ -184,7 +222,7 @@ static bool scan_escaped_payload(struct scanner *scanner, struct bytes written, 
     memset(room + decoded.size, 0, JSON_SHAPE_SLACK_BYTES);
     scanner->readable_end = end_of(text_arena_commit(&scanner->arena, JSON_SHAPE_SLACK_BYTES));
     *payload = line_text(decoded);
-    return scan_payload(scanner, *payload);
+    return scan_payload(layout, scanner, *payload);
 }
 
 static void put_frame(struct scanner *scanner, struct bytes payload, struct bytes stream_name,
@@ -197,34 +235,39 @@ static void put_frame(struct scanner *scanner, struct bytes payload, struct byte
     if (stream.field != NO_FIELD)
         scanner->seen &= ~(UINT64_C(1) << stream.field);
     scanner_put_known(scanner, KNOWN_STREAM, stream_name);
+    scanner->line_reading = TIME_ABSENT;
     if (scanner->profile->wants_own_time)
         scanner->ranks[ROLE_TIME] = NO_RANK;
     scanner_offer_own_time(scanner, time);
 }
 
-static bool scan_any_line(struct scanner *scanner, struct bytes text)
+static bool scan_any_line(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     struct container_frame frame;
-    if (!read_frame(text, &frame)) {
-        lines_layout.scan(scanner, text);
+    struct bytes line = layout->traits.has_continuations ? first_line(text) : text;
+    if (!read_frame(line, &frame)) {
+        lines_layout.scan(&lines_layout, scanner, text);
         scanner->ranks[ROLE_TIME] = NO_RANK;
         return false;
     }
-    struct bytes payload = frame.payload;
-    bool fits =
-        frame.has_escapes ? scan_escaped_payload(scanner, payload, &payload) : scan_payload(scanner, payload);
+    struct bytes payload = line.size < text.size ? whole_payload(scanner, text) : frame.payload;
+    if (!payload.data)
+        return false;
+    scanner->readable_end = line.size < text.size ? end_of(payload) : scanner->readable_end;
+    bool fits = frame.has_escapes && line.size == text.size ? scan_escaped_payload(layout, scanner, payload, &payload)
+                                                            : scan_payload(layout, scanner, payload);
     put_frame(scanner, payload, frame.stream, frame.time);
     return fits;
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     struct docker_line line;
     if (!docker_line_read(scanner, text, &line))
-        return scan_any_line(scanner, text);
+        return scan_any_line(layout, scanner, text);
     scanner->readable_end = end_of(line.payload) + JSON_SHAPE_SLACK_BYTES;
     struct bytes payload = line_text(line.payload);
-    bool fits = scan_payload(scanner, payload);
+    bool fits = scan_payload(layout, scanner, payload);
     put_frame(scanner, payload, line.stream, line.time);
     return fits;
 }
@@ -237,41 +280,42 @@ static enum vote vote(struct bytes line, void *sample)
     return is_cut || read_frame(line, &frame) ? VOTE_YES : VOTE_NO;
 }
 
-/* The payloads as the program wrote them, but for the order of partial lines from two streams. */
-static void gather_payloads(struct profile *profile, const struct sample *sample, struct buffer *out)
+static const struct layout container_model = {
+    .traits = {.name = "container", .misfit = "a container's line, or its JSON is broken"},
+    .known_fields = KNOWN_BIT(KNOWN_STREAM),
+    .hides_values = true,
+    .has_own_time = true,
+    .scan = scan,
+    .classify = classify,
+    .inspect = inspect,
+    .join = join};
+
+static void take_payload(struct layout *container, const struct layout *payload, bool has_parts)
 {
-    struct container_frame frame;
-    for (struct bytes rest = sample->text; rest.size > 0;) {
-        if (!read_frame(take_line(&rest), &frame))
-            continue;
-        buffer_add(out,
-                   frame.has_escapes ? decode_json_escapes(sample->scratch, frame.payload) : frame.payload);
-        if (frame.tag && !frame.is_partial)
-            buffer_add_byte(out, '\n');
-        profile->carries_state |= frame.is_partial;
-    }
+    container->payload = payload;
+    container->line_times = payload->line_times;
+    container->names_own_fields = payload->names_own_fields;
+    container->traits.free_text = payload->traits.free_text;
+    container->traits.has_no_levels = payload->traits.has_no_levels;
+    container->traits.has_continuations = payload->traits.has_continuations;
+    container->traits.cut = has_parts || payload->traits.cut == LAYOUT_CUT_NEVER ? LAYOUT_CUT_NEVER : LAYOUT_CUT_CHECKED;
 }
 
-static bool detect(struct profile *profile, const struct sample *sample)
+const struct layout *container_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample inner = *sample;
-    bool is_container = sample_vote(sample, vote, &inner);
-    if (!is_container && profile->plan->forced != &container_layout)
-        return false;
+    struct layout *container = is_forced || sample_vote(sample, vote, &inner) ? layout_new(profile, &container_model, sizeof *container) : NULL;
+    if (!container)
+        return NULL;
     struct buffer payloads = {0};
-    gather_payloads(profile, sample, &payloads);
-    inner.text = buffer_bytes(&payloads);
+    struct sample_times times = {0};
+    bool has_parts = gather_payloads(sample->scratch, sample->text, &payloads);
+    inner.text = inner.uncut = buffer_bytes(&payloads);
     inner.is_mid_line = payloads.size > 0 && payloads.data[payloads.size - 1] != '\n';
-    profile->payload = layout_detect_payload(profile, &inner);
+    inner.is_payload = true;
+    inner.times = &times;
+    take_payload(container, layout_detect_payload(profile, &inner), has_parts);
     profile->failed |= payloads.failed;
     buffer_fini(&payloads);
-    return is_container;
+    return container;
 }
-
-const struct layout container_layout = {.name = "container",
-                                        .misfit = "a container's line, or its JSON is broken",
-                                        .known_fields = KNOWN_BIT(KNOWN_STREAM),
-                                        .has_pairs = true,
-                                        .detect = detect,
-                                        .classify = classify,
-                                        .scan = scan};

@@ -1,12 +1,9 @@
 /* Reads the sample's first rows with each separator, and looks for a row of names with which the rows below
  * it agree. A content that is named or forced to be CSV needs less proof than one that merely looks so. Any
  * thread. */
-#include "server/events/layouts/csv_detect.h"
-
+#include "server/events/layouts/csv.h"
 #include "server/events/layouts/csv_syntax.h"
 #include "server/events/layouts/escapes.h"
-#include "server/events/layouts/layouts.h"
-#include "server/events/layouts/level.h"
 
 #define EXAMINED_ROWS 64
 #define MOST_TITLE_ROWS 24
@@ -15,6 +12,7 @@
 #define MOST_NAME_WORDS 8
 /* The rows that must have the header's width, out of five. */
 #define AGREEING_IN_FIVE 4
+#define FEWEST_SPACED_COLUMNS 4
 
 struct csv_row {
     struct bytes text;
@@ -28,6 +26,7 @@ struct csv_row {
 struct csv_table {
     const struct sample *sample;
     struct marks marks;
+    struct table_form form; /* what is given */
     uint8_t separator;
     bool is_expected;
     size_t count;
@@ -81,7 +80,7 @@ static bool is_prose(struct bytes cell)
             return true;
     }
     return spaces >= MOST_NAME_WORDS ||
-           (cell.size > 3 && ascii_is_upper(cell.data[1]) && level_name(cell).data);
+           (cell.size > 3 && ascii_is_upper(cell.data[1]) && is_level_word(cell));
 }
 
 static struct csv_row describe_row(const struct csv_table *table, struct bytes text, bool may_be_header)
@@ -119,7 +118,7 @@ static struct bytes take_row(const struct csv_table *table, struct bytes *rest, 
 static bool use_separator(struct csv_table *table, uint8_t separator)
 {
     table->separator = separator;
-    table->marks.set = (struct separators){{'"', separator, '\n'}, 0};
+    table->marks.set = (struct separators){{table->form.has_no_quotes ? '\n' : '"', separator, '\n'}, 0};
     return marks_renew(&table->marks, table->sample->text, end_of(table->sample->text));
 }
 
@@ -235,7 +234,8 @@ static struct csv_guess guess_header(const struct csv_table *table)
                 guess = (struct csv_guess){CSV_NO_NAMES, table->separator, *row};
             break;
         }
-        if (is_named && (guess.proof != CSV_RAGGED || row->filled > guess.first.filled))
+        if (is_named && (i == 0 || i + 1 < table->count) &&
+            (guess.proof != CSV_RAGGED || row->filled > guess.first.filled))
             guess = (struct csv_guess){CSV_RAGGED, table->separator, *row};
     }
     if (guess.proof == CSV_NO_TABLE && table->count > 0)
@@ -258,9 +258,11 @@ static bool is_better(const struct csv_guess *guess, const struct csv_guess *bes
 
 static struct csv_guess guess_table(struct csv_table *table)
 {
-    struct csv_guess best = {.proof = CSV_NO_TABLE, .separator = ','};
-    for (const char *separator = "\t;,|"; *separator; separator++) {
-        if (*separator != ',' && !find_byte(table->sample->text, (uint8_t)*separator))
+    const char given[] = {(char)table->form.separator, 0};
+    struct csv_guess best = {.proof = CSV_NO_TABLE, .separator = given[0] ? table->form.separator : ','};
+    for (const char *separator = given[0] ? given : "\t;,|"; *separator && table->sample->text.size > 0;
+         separator++) {
+        if (*separator != ',' && !given[0] && !find_byte(table->sample->text, (uint8_t)*separator))
             continue;
         if (!use_separator(table, (uint8_t)*separator))
             break;
@@ -285,12 +287,15 @@ static bool is_named_csv(struct bytes path)
     return false;
 }
 
-static void read_header(struct profile *profile, const struct csv_table *table, struct bytes text)
+static void read_header(struct csv_layout *csv, const struct csv_table *table, struct bytes text)
 {
-    header_start(&profile->header, text);
+    header_start(&csv->header, text);
     for (const uint8_t *at = text.data;;) {
         struct csv_cell cell = cell_at(table, at, text);
-        header_add(&profile->header, decode_doubled_quotes(table->sample->scratch, cell.text));
+        struct bytes name = decode_doubled_quotes(table->sample->scratch, cell.text);
+        unsigned start = csv_start_hash(at == text.data ? text : without_blanks(name), csv->separator);
+        header_add(&csv->header, name);
+        csv->name_starts[start / 64] |= (uint64_t)(csv->column_count > 1) << start % 64;
         if (cell.stop == end_of(text))
             return;
         at = cell.stop + 1;
@@ -337,22 +342,66 @@ static bool has_decimal_points(struct bytes rest)
     return false;
 }
 
-static void adopt(struct profile *profile, struct csv_table *table, const struct csv_guess *guess)
+static void read_form(struct csv_layout *csv, struct csv_table *table, const struct csv_guess *guess,
+                      bool takes_header)
 {
-    const struct csv_row *first = &guess->first;
-    profile->separator = guess->separator;
-    if (guess->proof == CSV_NO_TABLE || !use_separator(table, guess->separator))
-        return;
+    struct bytes text = table->sample->text;
+    if (table->form.has_no_header)
+        read_rows(table);
+    const struct csv_row *first = table->form.has_no_header ? &table->rows[0] : &guess->first;
     bool is_data_row = guess->proof == CSV_NO_NAMES || (guess->proof == CSV_ONE_COLUMN && first->data > 0);
-    bool has_header = profile->plan->forced == &csv_layout || !is_data_row;
-    const uint8_t *data = has_header ? first->next : table->sample->text.data;
+    bool has_header = !table->form.has_no_header && (takes_header || !is_data_row);
+    const uint8_t *data = has_header ? first->next : text.data;
+    csv->column_count = first->cells;
+    csv->has_padding = first->padded > 0 && first->padded + 1 >= first->cells;
+    csv->data_offset = (uint64_t)(data - text.data);
     if (has_header)
-        read_header(profile, table, first->text);
-    profile->column_count = first->cells;
-    profile->has_padding = first->padded > 0 && first->padded + 1 >= first->cells;
-    profile->has_decimal_points = guess->separator == ';' && has_decimal_points(table->sample->text);
-    profile->data_offset = (uint64_t)(data - table->sample->text.data);
-    profile->carries_state = has_quoted_newline(table, bytes_between(data, end_of(table->sample->text)));
+        read_header(csv, table, first->text);
+    csv->layout.traits.decimal_comma = csv->separator == ';';
+    csv->layout.traits.doubts_points = csv->separator == ';' && !has_decimal_points(text);
+    if (has_quoted_newline(table, bytes_between(data, end_of(text))))
+        csv->layout.traits.cut = LAYOUT_CUT_NEVER;
+}
+
+static struct csv_layout *adopt(struct profile *profile, struct csv_table *table,
+                                const struct csv_guess *guess, bool takes_header)
+{
+    struct csv_layout *csv = layout_new(profile, &csv_model, sizeof *csv);
+    if (!csv)
+        return NULL;
+    uint8_t quote = table->form.has_no_quotes ? '\n' : '"';
+    csv->separator = guess->separator;
+    csv->layout.header = &csv->header;
+    csv->layout.table_quotes = (struct separators){{quote, quote, '\n'}, 0};
+    csv->layout.table_separators = (struct separators){{quote, csv->separator, '\n'}, 0};
+    if (guess->proof != CSV_NO_TABLE && use_separator(table, guess->separator))
+        read_form(csv, table, guess, takes_header);
+    return csv;
+}
+
+/* NULL if the sample is no table, and need not be one. */
+static struct csv_layout *open_table(struct profile *profile, struct csv_table *table, bool takes_header)
+{
+    table->marks.kernels = &profile->plan->kernels;
+    struct csv_guess guess = guess_table(table);
+    struct csv_layout *csv =
+        table->is_expected || guess.proof == CSV_TABLE ? adopt(profile, table, &guess, takes_header) : NULL;
+    profile->failed |= table->marks.failed;
+    marks_release(&table->marks);
+    return csv;
+}
+
+/* A log may have fewer or more columns than its description, since versions differ. */
+const struct layout *csv_open(struct profile *profile, const struct sample *sample, struct table_form form,
+                              struct bytes columns)
+{
+    form.has_no_header |= columns.size > 0;
+    struct csv_table table = {.sample = sample, .form = form, .is_expected = true};
+    struct csv_layout *csv = open_table(profile, &table, true);
+    for (struct bytes name;
+         csv && (name = take_word(&columns)).size > 0 && csv->header.count < csv->column_count;)
+        header_add(&csv->header, name);
+    return csv ? &csv->layout : NULL;
 }
 
 /* Most logs start so, and no header does. Trying each separator would cost a small log more than reading it.
@@ -365,21 +414,46 @@ static bool starts_with_time(struct bytes text)
     return size > 0 && size < line.size;
 }
 
-bool csv_detect(struct profile *profile, const struct sample *sample)
+/* Counts the words of a line that has single spaces between them, and those with a digit. 0 for any other. */
+static size_t count_words(struct bytes line, size_t *with_digits)
 {
-    bool is_forced = profile->plan->forced == &csv_layout;
-    bool is_expected = is_forced || is_named_csv(sample->path);
-    if (!is_expected && starts_with_time(sample->text))
+    size_t count = 0;
+    for (*with_digits = 0; line.size > 0; count++) {
+        struct bytes word = take_until(&line, ' ');
+        if (word.size == 0 || find_byte(word, '=') || find_byte(word, '\t'))
+            return 0;
+        *with_digits += ascii_is_digit(word.data[0]);
+    }
+    return count;
+}
+
+/* Prose has spaces too, so every row must be as wide as the header, and be numbers in good part. */
+static bool is_spaced_table(struct bytes rest)
+{
+    size_t numbers, rows = 0;
+    struct bytes header = take_line(&rest);
+    size_t width = count_words(header, &numbers);
+    if (width < FEWEST_SPACED_COLUMNS || numbers > 0 || find_byte(header, ':') || header.data[0] == '#')
         return false;
-    struct csv_table table = {
-        .sample = sample, .marks.kernels = &profile->plan->kernels, .is_expected = is_expected};
-    struct csv_guess guess = {.proof = CSV_NO_TABLE, .separator = ','};
-    if (sample->text.size > 0)
-        guess = guess_table(&table);
-    bool is_csv = table.is_expected || guess.proof == CSV_TABLE;
-    if (is_csv)
-        adopt(profile, &table, &guess);
-    profile->failed |= table.marks.failed;
-    marks_release(&table.marks);
-    return is_csv;
+    for (; rest.size > 0 && rows < EXAMINED_ROWS; rows++) {
+        struct bytes row = take_line(&rest);
+        if (!is_blank_line(row) && !bytes_equal(row, header) &&
+            (count_words(row, &numbers) != width || numbers * 3 < width))
+            return false;
+    }
+    return rows > 1;
+}
+
+const struct layout *csv_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+{
+    if (is_forced)
+        return csv_open(profile, sample, profile->plan->table, (struct bytes){0});
+    bool is_expected = is_named_csv(sample->path);
+    if (!is_expected && starts_with_time(sample->text))
+        return NULL;
+    if (is_spaced_table(sample->text))
+        return csv_open(profile, sample, (struct table_form){.separator = ' '}, (struct bytes){0});
+    struct csv_table table = {.sample = sample, .is_expected = is_expected};
+    struct csv_layout *csv = open_table(profile, &table, false);
+    return csv ? &csv->layout : NULL;
 }

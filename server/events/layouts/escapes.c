@@ -108,6 +108,14 @@ static uint8_t *decode_log_escape(struct bytes *rest, uint8_t *out)
     return replace(rest, 1, out, '\\');
 }
 
+static uint8_t *decode_backslash(struct bytes *rest, uint8_t *out)
+{
+    if (rest->size > 1 && byte_is_one_of(rest->data[1], "nrt"))
+        return decode_json_escape(rest, out);
+    bool is_escape = rest->size > 1 && !ascii_is_alnum(rest->data[1]);
+    return is_escape ? replace(rest, 2, out, rest->data[1]) : replace(rest, 1, out, '\\');
+}
+
 static uint8_t *decode_doubled_quote(struct bytes *rest, uint8_t *out)
 {
     return replace(rest, rest->size > 1 && rest->data[1] == '"' ? 2 : 1, out, '"');
@@ -141,6 +149,11 @@ __attribute__((flatten)) struct bytes decode_json_escapes(struct text_arena *are
 struct bytes decode_log_escapes(struct text_arena *arena, struct bytes text)
 {
     return decode(arena, text, '\\', decode_log_escape);
+}
+
+struct bytes decode_backslashes(struct text_arena *arena, struct bytes text)
+{
+    return decode(arena, text, '\\', decode_backslash);
 }
 
 struct bytes decode_doubled_quotes(struct text_arena *arena, struct bytes text)

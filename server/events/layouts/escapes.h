@@ -11,6 +11,9 @@ struct bytes decode_json_escapes(struct text_arena *arena, struct bytes text);
 /* What web servers and logfmt write: \", \\, \n, \r, \t, \xHH and \uHHHH. Any other backslash stays. */
 struct bytes decode_log_escapes(struct text_arena *arena, struct bytes text);
 
+/* A backslash before punctuation goes, and \n, \r and \t are decoded. */
+struct bytes decode_backslashes(struct text_arena *arena, struct bytes text);
+
 /* The inside of a quoted CSV field: two quotes are one, and a CR before a newline goes. */
 struct bytes decode_doubled_quotes(struct text_arena *arena, struct bytes text);
 

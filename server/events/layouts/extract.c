@@ -1,38 +1,42 @@
 /* Runs a layout's scan over the events of a batch, and adds what every layout has: columns, the level, the
  * template and the time. One thread at a time. */
-#include "server/events/layouts/level.h"
+#include "server/events/layouts/described/rules.h"
+#include "server/events/layouts/mixed.h"
 #include "server/events/layouts/reader.h"
 #include "server/events/layouts/template.h"
 
 #define CACHE_LINE_BYTES 64
 #define PREFETCHED_BYTES 256
 
-ALWAYS_INLINE bool scan_event(struct layout_reader *reader, size_t event, event_scan *scan)
+/* A layout that is forced is the only one, except that a text's entries must not pass for continuations. */
+static __attribute__((noinline)) bool scan_misfit(struct scanner *scanner, struct bytes text)
+{
+    const struct layout_plan *plan = scanner->profile->plan;
+    const struct layout *layout = scanner->profile->layout;
+    bool is_forced = plan->forced || plan->forced_description;
+    return layout->may_mix && (!is_forced || layout->traits.has_continuations) && mixed_scan(scanner, text);
+}
+
+ALWAYS_INLINE bool scan_event(struct layout_reader *reader, size_t event, const struct layout *layout)
 {
     struct scanner *scanner = &reader->scanner;
     struct bytes text = reader->batch.events[event].text, block = reader->block;
     bool in_block = (uintptr_t)text.data - (uintptr_t)block.data < block.size;
     scanner->readable_end = in_block ? end_of(block) : end_of(text);
     scanner->values = (struct bytes *)reader->values + event;
-    scanner->seen = 0;
-    scanner->line_reading = TIME_ABSENT;
-    memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
-    scanner->signs = (struct scale_signs){0};
-    return reader->batch.fits[event] != EVENT_TOO_LONG && scan(scanner, text);
+    scanner->mark = reader->marks[event];
+    scanner_begin_event(scanner);
+    if (reader->batch.fits[event] == EVENT_TOO_LONG)
+        return false;
+    bool fits = LIKELY(layout->scan(layout, scanner, text)) || scan_misfit(scanner, text);
+    if (scanner->profile->has_rules_for_keys)
+        rules_apply(scanner, text);
+    return fits;
 }
 
 static struct bytes role_value(const struct scanner *scanner, enum key_role role)
 {
     return scanner->ranks[role] == NO_RANK ? (struct bytes){0} : scanner->roles[role];
-}
-
-/* A number whose scale is in doubt is read on the usual one. */
-static struct bytes level_of(const struct scanner *scanner, bool *is_doubtful)
-{
-    enum level_scale scale = scanner->signs.number.data ? level_scale_of(&scanner->signs) : SCALE_USUAL;
-    *is_doubtful = scale == SCALE_DOUBTFUL;
-    return scale == SCALE_PYTHON ? level_name_for_python(scanner->signs.number)
-                                 : role_value(scanner, ROLE_LEVEL);
 }
 
 static struct bytes awk_column(struct bytes text, uint64_t index)
@@ -48,17 +52,18 @@ static void derive_fields(struct layout_reader *reader, size_t event)
     const struct layout_plan *plan = reader->plan;
     struct scanner *scanner = &reader->scanner;
     struct bytes text = reader->batch.events[event].text, message = role_value(scanner, ROLE_MESSAGE);
-    bool has_own_columns = scanner->profile->layout == &csv_layout;
+    bool has_own_columns = scanner->profile->layout->is_table;
+    uint64_t keyed_columns = scanner->seen | scanner->profile->keyed_columns;
     for (size_t i = 0; i < plan->field_count; i++) {
         const struct layout_field *field = &plan->fields[i];
         struct bytes *value = &reader->values[i][event];
         if (field->kind == LAYOUT_FIELD_LEVEL)
-            *value = level_of(scanner, &reader->batch.doubts_level[event]);
+            *value = level_name(scanner_level(scanner));
         else if (field->kind == LAYOUT_FIELD_TEMPLATE)
             *value = template_of(&scanner->arena, message.data ? message : text);
         else if (field->kind == LAYOUT_FIELD_REPEAT)
             *value = reader->values[field->index][event];
-        else if (field->kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
+        else if (field->kind == LAYOUT_FIELD_COLUMN && !has_own_columns && !(keyed_columns >> i & 1))
             *value = awk_column(text, field->index);
     }
     if (plan->time_field.kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
@@ -104,7 +109,7 @@ static inline void prefetch_ahead(const struct event *event, size_t distance)
 void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count)
 {
     struct event_batch *batch = &reader->batch;
-    event_scan *scan = reader->scanner.profile->layout->scan;
+    const struct layout *layout = reader->scanner.profile->layout;
     bool derives = reader->has_derived_fields, reads_times = reader->plan->reads_times;
     count = selection ? count : batch->count;
     clear_values(reader, selection, count);
@@ -112,10 +117,12 @@ void layout_extract(struct layout_reader *reader, const uint16_t *selection, siz
     for (size_t i = 0; i < count; i++) {
         size_t event = selection ? selection[i] : i;
         prefetch_ahead(&batch->events[event], batch_bytes);
-        if (!scan_event(reader, event, scan) && batch->fits[event] == EVENT_FITS)
-            batch->fits[event] = EVENT_MISFIT;
+        bool fits = scan_event(reader, event, layout);
+        if (!LIKELY(fits && batch->fits[event] == EVENT_FITS) && batch->fits[event] != EVENT_TOO_LONG)
+            batch->fits[event] = fits ? EVENT_FITS : EVENT_MISFIT;
         if (derives && batch->fits[event] != EVENT_TOO_LONG)
             derive_fields(reader, event);
+        batch->remarks[event] = reader->scanner.remarks;
         if (reads_times)
             batch->time_readings[event] = (uint8_t)read_time(&reader->scanner, &batch->times_ns[event]);
     }
@@ -137,7 +144,7 @@ static struct bytes time_text(struct scanner *scanner)
 
 struct bytes layout_time_text(struct layout_reader *reader, size_t event)
 {
-    scan_event(reader, event, reader->scanner.profile->layout->scan);
+    scan_event(reader, event, reader->scanner.profile->layout);
     if (reader->plan->time_field.kind == LAYOUT_FIELD_COLUMN)
         derive_fields(reader, event);
     return time_text(&reader->scanner);
@@ -150,7 +157,7 @@ void layout_explain_time(struct layout_reader *reader, size_t event, struct buff
     int64_t time_ns;
     read_time(scanner, &time_ns);
     const struct time_reader *times =
-        scanner->line_reading != TIME_ABSENT ? &scanner->line_times : &scanner->value_times;
+        scanner->line_reading != TIME_ABSENT ? scanner->line_reader : &scanner->value_times;
     time_problem_explain(times->problem, text, out);
 }
 
@@ -163,7 +170,7 @@ void layout_list_fields(struct layout_reader *reader, size_t event, layout_field
     scanner->wanted_known = UINT32_MAX;
     scanner->wants_pairs = true;
     scanner_list(scanner, bytes_of("_time"), layout_time_text(reader, event));
-    scanner_list(scanner, bytes_of("_level"), level_of(scanner, &(bool){false}));
+    scanner_list(scanner, bytes_of("_level"), level_name(scanner_level(scanner)));
     scanner->on_field = NULL;
     scanner->wanted_known = scanner->profile->wanted_known;
     scanner->wants_pairs = scanner->profile->wants_pairs;

@@ -6,7 +6,9 @@
 void header_fini(struct header *header)
 {
     free(header->names);
+    free(header->picks);
     header->names = NULL;
+    header->picks = NULL;
     header->line = (struct bytes){0};
     header->count = header->capacity = 0;
     text_arena_fini(&header->text);
@@ -75,8 +77,6 @@ size_t header_find(const struct header *header, struct bytes name)
 
 static void add_pick(struct header *header, size_t *count, uint64_t column, struct key_target target)
 {
-    if (*count == HEADER_MAX_PICKS)
-        return;
     size_t at = (*count)++;
     for (; at > 0 && header->picks[at - 1].column > column; at--)
         header->picks[at] = header->picks[at - 1];
@@ -87,8 +87,7 @@ static void pick_field(struct header *header, size_t *count, const struct layout
                        struct key_target target, bool by_number)
 {
     /* A column that is named with a number, such as a year, is known by that name. */
-    bool has_name = field->kind == LAYOUT_FIELD_KEY ||
-                    (field->kind == LAYOUT_FIELD_COLUMN && by_number && field->index >= header->count);
+    bool has_name = field->kind == LAYOUT_FIELD_KEY || (field->kind == LAYOUT_FIELD_COLUMN && by_number);
     size_t column = has_name ? header_find(header, field->name) : header->count;
     if (column < header->count)
         add_pick(header, count, column, target);
@@ -96,10 +95,28 @@ static void pick_field(struct header *header, size_t *count, const struct layout
         add_pick(header, count, field->index, target);
 }
 
+/* Of the entries that reach into one name, the newest leads to the others. */
+static void pick_inputs(struct header *header, size_t *count, const struct keys *keys)
+{
+    for (const struct key *key = keys->entries; key < keys->entries + keys->count; key++) {
+        bool leads = key->target.reach && key->target.reach == keys_find(keys, key->name).reach;
+        size_t column = key->target.slot || leads ? header_find(header, key->name) : header->count;
+        if (column < header->count)
+            add_pick(header, count, column, key->target);
+    }
+}
+
 void header_bind(struct header *header, const struct layout_plan *plan, const struct keys *keys,
                  bool by_number)
 {
     size_t count = 0;
+    free(header->picks);
+    header->picks = calloc(plan->field_count + keys->count + header->count + 2, sizeof *header->picks);
+    header->text.failed |= !header->picks;
+    if (!header->picks)
+        return;
+    if (keys->count > 0)
+        pick_inputs(header, &count, keys);
     for (size_t i = 0; i < plan->field_count; i++)
         pick_field(header, &count, &plan->fields[i],
                    (struct key_target){.is_wanted = true, .field = (uint8_t)i}, by_number);
@@ -108,9 +125,8 @@ void header_bind(struct header *header, const struct layout_plan *plan, const st
                    (struct key_target){.is_wanted = true, .field = NO_FIELD, .role = ROLE_TIME}, by_number);
     for (size_t column = 0; column < header->count; column++) {
         struct key_target target = keys_find(keys, header->names[column]);
-        target.field = NO_FIELD;
-        if (target.role != ROLE_NONE || target.sign != SIGN_NONE)
-            add_pick(header, &count, column, target);
+        if (target.role != ROLE_NONE)
+            add_pick(header, &count, column, (struct key_target){true, NO_FIELD, target.role, .rank = target.rank});
     }
     header->picks[count].column = UINT64_MAX;
 }

@@ -5,9 +5,7 @@
 #include "server/events/layouts/keys.h"
 #include "server/events/layouts/plan.h"
 
-#define HEADER_MAX_PICKS (KEYS_MAX + 1)
-
-/* A zeroed header has no columns, and must be bound before its picks are read. */
+/* A zeroed header has no columns, and must be bound before its picks are read. They are NULL if memory ran out. */
 struct header {
     struct bytes line; /* as it is written, to know it when it comes again */
     struct bytes *names;
@@ -18,7 +16,7 @@ struct header {
     struct pick {
         uint64_t column;
         struct key_target target;
-    } picks[HEADER_MAX_PICKS + 1];
+    } *picks;
 };
 
 void header_fini(struct header *header);

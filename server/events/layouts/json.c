@@ -5,11 +5,21 @@
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/json_shapes.h"
 #include "server/events/layouts/json_syntax.h"
-#include "server/events/layouts/layouts.h"
 
 /* A service and a time, or a pod and its container. */
 #define MOST_PREFIX_WORDS 3
 #define PREFIX_TIME_RANK (NO_RANK - 1)
+
+struct json_layout {
+    struct layout layout;
+    bool has_prefixes;          /* objects follow any text */
+    struct record_rules given; /* by --events-in */
+};
+
+static const struct json_layout *json_of(const struct layout *layout)
+{
+    return (const struct json_layout *)layout;
+}
 
 struct json_parser {
     struct scanner *scanner;
@@ -34,7 +44,7 @@ static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, 
     bool is_string = *at == '"', has_escapes = false;
     const uint8_t *stop = is_string ? json_string_end(at + 1, parser->end, &has_escapes)
                                     : json_skip_value(at, parser->end, depth);
-    if (!stop || (!is_string && (stop == parser->end || !byte_is_one_of(*stop, ",} \t\r"))))
+    if (!stop || (!is_string && (stop == parser->end || !byte_is_one_of(*stop, ",} \t\r\n"))))
         return NULL;
     struct bytes value = bytes_between(at + is_string, stop);
     learn(parser, value,
@@ -52,8 +62,8 @@ static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, 
 static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at, size_t path_size,
                                    unsigned depth);
 
-/* A shape has no step for an object as a whole. An object is no time, level or message, and only
- * Python's `exc_info` tells a scale as one. */
+/* A shape has no step for an object as a whole. An object is no time, level or message, and the parser
+ * itself goes on inside it. */
 static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8_t *at, struct bytes name,
                                          struct key_target target, unsigned depth)
 {
@@ -62,11 +72,11 @@ static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8
         memmove(parser->path, name.data, name.size);
         parser->path[name.size] = '.';
     }
-    target.sign = target.sign == SIGN_PYTHON ? SIGN_PYTHON : SIGN_NONE;
-    if (target.field != NO_FIELD || target.sign != SIGN_NONE)
+    if (target.field != NO_FIELD || target.slot)
         json_shapes_give_up(parser->scanner->shapes);
     const uint8_t *after = parse_object(parser, at, path_size, depth + 1);
     target.role = ROLE_NONE;
+    target.reach = 0;
     if (after && target.is_wanted)
         scanner_put(parser->scanner, target, name, bytes_between(at, after));
     return after;
@@ -120,6 +130,10 @@ static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at
 
 static __attribute__((noinline)) bool parse(struct scanner *scanner, struct bytes text)
 {
+    if (!scanner->shapes && !(scanner->shapes = json_shapes_new())) {
+        scanner->failed = true;
+        return false;
+    }
     struct json_parser parser;
     parser.scanner = scanner;
     parser.end = end_of(text);
@@ -134,11 +148,7 @@ static __attribute__((noinline)) bool parse(struct scanner *scanner, struct byte
 
 bool json_scan_object(struct scanner *scanner, struct bytes text)
 {
-    if (!scanner->shapes && !(scanner->shapes = json_shapes_new())) {
-        scanner->failed = true;
-        return false;
-    }
-    if (!scanner->on_field && scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
+    if (scanner->shapes && !scanner->on_field && scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
         marks_cover(&scanner->quotes, text, scanner->readable_end)) {
         if (json_shapes_match(scanner->shapes, scanner, text))
             return true;
@@ -163,24 +173,33 @@ static bool is_collector_prefix(struct bytes prefix, struct bytes *time)
     return true;
 }
 
-static __attribute__((noinline)) bool scan_after_prefix(struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool scan_after_prefix(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     const uint8_t *brace = find_byte(text, '{');
     if (!brace)
         return false;
     struct bytes prefix = without_colours(&scanner->arena, bytes_between(text.data, brace)), time = {0};
-    bool is_expected = is_collector_prefix(prefix, &time) || scanner->profile->has_prefixes;
+    bool is_expected = is_collector_prefix(prefix, &time) || (layout != &json_layout && json_of(layout)->has_prefixes);
     bool is_object = json_scan_object(scanner, bytes_between(brace, end_of(text)));
     if (scanner->profile->wants_own_time)
         scanner_offer(scanner, ROLE_TIME, PREFIX_TIME_RANK, time);
     return is_object && is_expected;
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     bool fits = text.size > 0 && text.data[0] == '{' ? json_scan_object(scanner, text)
-                                                     : scan_after_prefix(scanner, text);
-    return fits || scanner_retry_without_colours(scanner, text, scan_after_prefix);
+                                                     : scan_after_prefix(layout, scanner, text);
+    return fits || layout_retry_without_colours(layout, scanner, text, scan_after_prefix);
+}
+
+/* The record's own keys come first, and so win. */
+static bool scan_with_context(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    bool fits = scan(layout, scanner, text);
+    if (scanner->context_text.size > 0 && scanner->wants_pairs)
+        (void)parse(scanner, scanner->context_text);
+    return fits;
 }
 
 /* Where an object starts that ends the line, or NULL. A line that the sample cuts short need not end. */
@@ -205,10 +224,25 @@ static bool take_mark(struct bytes *rest, const char *mark)
     return bytes_take_prefix(rest, mark);
 }
 
-bool json_is_document(struct bytes text)
+/* Whether the text starts as an array of objects does, or with an object that is spread over lines or that
+ * another follows on its line. Objects with nothing at all between them can be found in a line that is whole. */
+static bool is_document(const struct sample *sample)
 {
+    struct bytes text = line_text(sample->uncut), rest;
     bool is_array = take_mark(&text, "[");
-    return take_mark(&text, "{") && (is_array || is_blank_line(first_line(text))) && take_mark(&text, "\"");
+    if (is_array && (rest = text, take_mark(&rest, "]")))
+        return json_skip_spaces(rest.data, end_of(rest)) == end_of(rest);
+    if (!take_mark(&text, "{") || (rest = text, !take_mark(&rest, "\"")))
+        return false;
+    struct bytes line = first_line(text);
+    if (is_array || is_blank_line(line))
+        return true;
+    const uint8_t *after = json_skip_value(text.data - 1, end_of(text), 0);
+    if (!after)
+        return !sample->is_mid_line && byte_is_one_of(end_of(without_blanks(line))[-1], "[{") &&
+               json_skip_spaces(end_of(line), end_of(text)) > end_of(line) + 1 + (*end_of(line) == '\r');
+    const uint8_t *next = json_skip_spaces(after, end_of(text));
+    return after > end_of(line) || (next < end_of(line) && *next == '{' && (next > after || sample->is_mid_line));
 }
 
 static enum vote vote_for_json(struct bytes line, void *sample)
@@ -224,22 +258,55 @@ static enum vote vote_for_prefixes(struct bytes line, void *sample)
     return !brace ? VOTE_ABSTAIN : brace > line.data ? VOTE_YES : VOTE_NO;
 }
 
+static struct json_layout *new_json(struct profile *profile, bool takes_pieces)
+{
+    struct json_layout *json = layout_new(profile, &json_layout, sizeof *json);
+    if (json && takes_pieces) {
+        json->layout.traits.takes_pieces = true;
+        json->layout.traits.cut = LAYOUT_CUT_NEVER;
+        json->layout.watched = NULL;
+    }
+    return json;
+}
+
+const struct layout *json_open_document(struct profile *profile, const struct record_rules *rules)
+{
+    struct json_layout *json = new_json(profile, true);
+    if (!json)
+        return NULL;
+    json->layout.records = rules;
+    json->layout.hides_values = rules->shared_count > 0;
+    json->layout.scan = rules->shared_count > 0 ? scan_with_context : scan;
+    return &json->layout;
+}
+
 /* Only a forced layout takes any text for a prefix, such as a syslog heading. */
-static bool detect(struct profile *profile, const struct sample *sample)
+const struct layout *json_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample context = *sample;
-    profile->has_prefixes =
-        profile->plan->forced == &json_layout && sample_vote(sample, vote_for_prefixes, &context);
-    return sample_vote(sample, vote_for_json, &context);
+    struct bytes events_in = profile->plan->events_in;
+    bool takes_pieces = !sample->is_payload && (events_in.data || is_document(sample));
+    if (!takes_pieces && !is_forced)
+        return sample_vote(sample, vote_for_json, &context) ? &json_layout : NULL;
+    struct json_layout *json = new_json(profile, takes_pieces);
+    if (!json)
+        return NULL;
+    json->has_prefixes = !takes_pieces && sample_vote(sample, vote_for_prefixes, &context);
+    json->given.path = events_in;
+    json->layout.records = &json->given;
+    return &json->layout;
 }
 
 /* A colour code ends in a letter. */
 static const bool final_bytes[256] = {
     ['}'] = true, [' '] = true, ['\t'] = true, ['\r'] = true, ['m'] = true, ['K'] = true};
 
-const struct layout json_layout = {.name = "json",
-                                   .misfit = "JSON",
-                                   .has_pairs = true,
+static const struct record_rules no_path;
+
+const struct layout json_layout = {.traits = {.name = "json", .misfit = "JSON"},
+                                   .names_own_fields = true,
+                                   .may_mix = true,
                                    .final_bytes = final_bytes,
-                                   .detect = detect,
+                                   .records = &no_path,
+                                   .watched = "}{",
                                    .scan = scan};

@@ -2,7 +2,8 @@
 #ifndef HAYRAKE_EVENTS_LAYOUTS_JSON_H
 #define HAYRAKE_EVENTS_LAYOUTS_JSON_H
 
-#include "server/events/layouts/scanner.h"
+#include "server/events/layouts/layouts.h"
+#include "server/events/layouts/records.h"
 
 /* The longest key, with the keys around it and their dots, that can be a field. */
 #define JSON_MAX_PATH_BYTES 1024
@@ -10,7 +11,10 @@
 /* Gives the scanner the fields of the object that `text` is, or those before its fault. */
 bool json_scan_object(struct scanner *scanner, struct bytes text);
 
-/* Whether the text starts as an array of objects does, or an object that is spread over lines. */
-bool json_is_document(struct bytes text);
+/* The layout of documents whose records lie where `rules` say, which outlive it. NULL when out of memory. */
+const struct layout *json_open_document(struct profile *profile, const struct record_rules *rules);
+
+/* Fills in the profile's `inner_events`. */
+void json_find_inner_events(struct profile *profile, const struct sample *sample);
 
 #endif

@@ -2,6 +2,7 @@
 #include "server/events/layouts/json_syntax.h"
 
 #include "proto/base/digits.h"
+#include "server/events/layouts/escapes.h"
 
 static const bool is_short_escape[256] = {['"'] = true, ['\\'] = true, ['/'] = true, ['b'] = true,
                                           ['f'] = true, ['n'] = true,  ['r'] = true, ['t'] = true};
@@ -130,4 +131,37 @@ const uint8_t *json_skip_value(const uint8_t *at, const uint8_t *end, unsigned d
     bool has_escapes;
     at = json_string_end(at + 1, end, &has_escapes);
     return at ? at + 1 : NULL;
+}
+
+bool json_next_member(struct json_members *members, struct bytes *key, struct bytes *value)
+{
+    const uint8_t *at = members->at, *end = members->end;
+    if (!at || at == end || *at == '}' || *at == ']')
+        return false;
+    at = json_skip_spaces(at + 1, end);
+    if (at < end && (*at == '}' || *at == ']')) {
+        members->at = at;
+        return false;
+    }
+    struct bytes name = {0};
+    bool has_escapes;
+    const uint8_t *start = members->has_keys ? json_take_key(at, end, &name, &has_escapes) : at;
+    const uint8_t *stop = start ? json_skip_value(start, end, 1) : NULL;
+    members->at = NULL;
+    if (!stop)
+        return false;
+    at = json_skip_spaces(stop, end);
+    members->at = at < end && byte_is_one_of(*at, ",]}") ? at : NULL;
+    if (key)
+        *key = name;
+    *value = bytes_between(start, stop);
+    return members->at != NULL;
+}
+
+struct bytes json_text_of(struct text_arena *arena, struct bytes value)
+{
+    if (value.data[0] != '"' || value.size < 2)
+        return value.data[0] == 'n' ? (struct bytes){0} : value;
+    struct bytes inside = {value.data + 1, value.size - 2};
+    return find_byte(inside, '\\') ? decode_json_escapes(arena, inside) : inside;
 }

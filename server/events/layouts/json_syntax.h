@@ -4,6 +4,7 @@
 #ifndef HAYRAKE_EVENTS_LAYOUTS_JSON_SYNTAX_H
 #define HAYRAKE_EVENTS_LAYOUTS_JSON_SYNTAX_H
 
+#include "server/events/layouts/arena.h"
 #include "server/events/layouts/words.h"
 
 /* Of objects and arrays together, the line's own object included. */
@@ -11,7 +12,7 @@
 
 static inline const uint8_t *json_skip_spaces(const uint8_t *at, const uint8_t *end)
 {
-    while (at < end && *at <= ' ' && (*at == ' ' || *at == '\t' || *at == '\r'))
+    while (at < end && *at <= ' ' && (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n'))
         at++;
     return at;
 }
@@ -30,5 +31,24 @@ const uint8_t *json_skip_value(const uint8_t *at, const uint8_t *end, unsigned d
 
 /* `at` is the opening quote of a member's key. Gives where its value starts, which is before `end`. */
 const uint8_t *json_take_key(const uint8_t *at, const uint8_t *end, struct bytes *key, bool *has_escapes);
+
+/* The members of an array or an object, one after another, up to its end or its first fault. */
+struct json_members {
+    const uint8_t *at; /* the bracket or comma before the next, or the closing bracket; NULL after a fault */
+    const uint8_t *end;
+    bool has_keys;
+};
+
+/* `text` starts with the opening bracket. */
+static inline struct json_members json_members_of(struct bytes text)
+{
+    return (struct json_members){text.data, end_of(text), text.data[0] == '{'};
+}
+
+/* Both are as JSON writes them, but the key has no quotes. `key` may be NULL. */
+bool json_next_member(struct json_members *members, struct bytes *key, struct bytes *value);
+
+/* A whole value as a field has it: a string is decoded, in the arena if it has escapes, and null is missing. */
+struct bytes json_text_of(struct text_arena *arena, struct bytes value);
 
 #endif

@@ -24,24 +24,30 @@
 
 /* ---- The plan ---- */
 
+struct layout_catalog;
 struct layout_plan;
 
+/* A text is NULL if its option was not given. */
 struct layout_options {
-    const char *layout;     /* the name of a layout to force; NULL or "auto" tells it from the sample */
-    const char *log_format; /* nginx's or Apache's, or NULL */
-    const char *time_field; /* or NULL */
-    bool reads_times;       /* extracting also reads each event's time */
-    bool lists_fields;      /* they are listed with their values, so `_level` must be right */
+    const struct layout_catalog *catalog; /* the known layouts, which outlive the plan; or NULL for none */
+    const char *layout;                   /* the name of a layout to force */
+    const char *log_format;               /* nginx's or Apache's */
+    const char *level_scale, *events_in, *time_field;
+    struct table_form {
+        uint8_t separator; /* or 0 */
+        bool has_no_header, has_no_quotes;
+    } table;
+    bool reads_times;  /* extracting also reads each event's time */
+    bool lists_fields; /* they are listed with their values, so all are worked out */
 };
 
 /* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),
- * `_level` and `_template`. Everything is copied. NULL with `error` set if the log format or the
- * layout's name cannot be used, there are too many fields, or memory ran out. */
+ * `_level` and `_template`. Everything is copied. NULL with `error` set if an option cannot be used, there are too many fields, or memory ran out. */
 struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
                                     size_t name_count, const struct kernels *kernels, struct error *error);
 void layout_plan_free(struct layout_plan *plan);
 
-/* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling is understood. Else -1. */
+/* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling that a condition may use is understood. Else -1. */
 int layout_level_rank(struct bytes level);
 /* Whether it is a number such as 40, which is one level for pino and another for Python. */
 bool layout_level_is_on_both_scales(struct bytes level);
@@ -55,17 +61,27 @@ enum layout_cut {
     LAYOUT_CUT_NEVER     /* the content must be read in order, from its start */
 };
 
+struct layout_traits {
+    const char *name;      /* such as "json" */
+    const char *misfit;    /* completes "1 line is not ...", such as "JSON" */
+    const char *free_text; /* if its fields are only those that prose happens to hold, its kind's name; or NULL */
+    enum layout_cut cut;
+    bool has_continuations; /* whether a line starts an event shows only in that line */
+    bool takes_pieces;      /* its events are not lines, so a block is any piece of the content */
+    bool needs_start;       /* a line anywhere may change how all the later ones are read */
+    bool has_no_levels;     /* it is known to have none */
+    bool decimal_comma;     /* a comma in a number is its decimal mark */
+    bool doubts_points;     /* and nothing shows that a point is one too; see layout_may_group_digits() */
+};
+
 /* The part of a profile that callers may read. */
 struct layout_profile {
-    const char *name;   /* of the layout, such as "json" */
-    const char *misfit; /* completes "1 line is not ...", such as "JSON" */
-    enum layout_cut cut;
-    bool single_lines;     /* every event is one line and stands alone, so lines may be left out of a block */
-    bool decimal_comma;    /* a comma in a number is its decimal mark */
-    bool doubts_points;    /* and nothing shows that a point is one too; see layout_may_group_digits() */
-    bool is_json_document; /* it is JSON, but not one object to a line, which no layout reads */
-    bool may_have_totals;  /* see layout_is_total_row() */
+    struct layout_traits traits;
+    bool single_lines;       /* every event is within one line, so lines may be left out of a block */
+    bool may_have_totals;    /* see layout_is_total_row() */
     bool misfits_lack_times; /* to say that an event has no time is to say why it does not fit */
+    bool fits_nothing;       /* the layout was forced, and no line of the sample is in it */
+    char inner_events[64];   /* the name of an array whose members may be the real events; or empty */
     struct time_profile times;
 };
 
@@ -82,8 +98,15 @@ bool layout_may_group_digits(struct bytes value);
  */
 bool layout_is_total_row(const struct layout_profile *profile, struct bytes row);
 
-/* Whether the layout or its header names the field, which is then no typing error even if it has no value. */
-bool layout_declares(const struct layout_profile *profile, size_t field);
+struct field_facts {
+    bool is_declared;   /* the layout or its header names it, so it is no typing error even with no value */
+    bool is_worked_out; /* its value need not be a part of its event's text */
+    uint64_t unit_ns;   /* if its layout says that its numbers are durations; or 0 */
+};
+struct field_facts layout_field_facts(const struct layout_profile *profile, size_t field);
+
+/* The unit that a name such as "took_ms" states, or 0. */
+uint64_t layout_unit_of_name(struct bytes name);
 
 /* What the `lines` of an event must hold, if the value of `field` holds `text`: either `literal` or one of
  * the bytes of `escapes`. An empty `literal` means that nothing is known. */
@@ -94,7 +117,7 @@ struct layout_prefilter {
 struct layout_prefilter layout_prefilter(const struct layout_profile *profile, size_t field,
                                          struct bytes text);
 
-/* For LAYOUT_CUT_ANYWHERE: whether no event that began before this whole line can go on in it. */
+/* For a layout with continuations: whether no event that began before this whole line can go on in it. */
 bool layout_starts_event(const struct layout_profile *profile, struct bytes line);
 
 /* ---- The reader ---- */
@@ -106,7 +129,7 @@ enum block_role {
     BLOCK_OVERRUN, /* lines after the span: they only finish its open event, and the rest is dropped */
 };
 
-/* Whole lines, each with its newline. layout_split() advances the first three members. */
+/* Whole lines, each with its newline, unless the layout takes pieces. layout_split() advances the first three members. */
 struct block {
     struct bytes rest;
     uint64_t offset; /* of `rest` in the content; a byte-order mark at offset 0 is passed over */
@@ -125,7 +148,31 @@ struct event {
 enum event_fit {
     EVENT_FITS,
     EVENT_MISFIT,  /* it does not fit the layout, and has the fields that could be read */
-    EVENT_TOO_LONG /* it has several lines and passed the limit. Its text is empty, and it has no fields. */
+    EVENT_TOO_LONG /* it is not one line, and passed the limit. Its text is empty, and it has no fields. */
+};
+
+/* What a reader did not understand, or a count should mention. */
+enum remark {
+    REMARK_NONE,
+    /* Extracting finds these, of one event. */
+    REMARK_LEVEL_NUMBER, /* on no scale that is known */
+    REMARK_LEVEL_WORD,   /* that is not known */
+    REMARK_CUT_VALUE,    /* a wanted value may go on after a space */
+    /* Splitting finds the rest. */
+    REMARK_CROWDED, /* an event's later lines look like entries of their own */
+    REMARK_REPEATS, /* a line stands for several messages */
+    REMARK_SWALLOWED_ROWS,
+    REMARK_NEW_HEADER,
+    REMARK_SPREAD_OBJECT, /* among objects that are one to a line */
+    REMARK_BROKEN_DOCUMENT,
+    REMARK_NO_RECORDS,   /* a document lacks the array that holds the events */
+    REMARK_LATE_CONTEXT, /* what a document says of its events comes after them */
+    REMARK_END
+};
+
+struct remark_count {
+    uint64_t count;
+    uint64_t offset, line; /* of the first */
 };
 
 /* The reader's own memory, which holds until its next layout_split() or layout_begin(). Events and values
@@ -135,13 +182,9 @@ struct event_batch {
     struct event events[LAYOUT_BATCH_EVENTS];
     /* An enum event_fit. Splitting finds EVENT_TOO_LONG and the plainest misfits, and extracting the rest. */
     uint8_t fits[LAYOUT_BATCH_EVENTS];
-    /* The events whose later lines look like entries of their own, which have no time. */
-    size_t crowded_count;
-    uint16_t crowded[LAYOUT_BATCH_EVENTS];
     /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
     struct bytes (*values)[LAYOUT_BATCH_EVENTS];
-    /* If the plan has `_level`: it is a number that may be Python's, and was not read so. */
-    bool doubts_level[LAYOUT_BATCH_EVENTS];
+    uint8_t remarks[LAYOUT_BATCH_EVENTS]; /* a bit for each enum remark that extracting found */
     /* If the plan reads times: an enum time_reading, and the time if that is TIME_READ or above. */
     uint8_t time_readings[LAYOUT_BATCH_EVENTS];
     int64_t times_ns[LAYOUT_BATCH_EVENTS];
@@ -170,8 +213,19 @@ void layout_explain_time(struct layout_reader *reader, size_t event, struct buff
 bool layout_in_event(const struct layout_reader *reader);
 
 /* For LAYOUT_CUT_CHECKED, after the last BLOCK_INSIDE of a span that another follows: whether the state at
- * the cut is the one that the next span assumes (no open quote, no partial line, and the first #Fields). */
+ * the cut is the one that the next span assumes (no open quote, partial line or document, and the first #Fields). */
 bool layout_seam_holds(const struct layout_reader *reader);
+
+/* For LAYOUT_CUT_CHECKED: whether the span met a line that may continue an event of an earlier span. It was
+ * taken as an event of its own, so only a reading from further back is sure to be right. */
+bool layout_was_misled(const struct layout_reader *reader);
+
+/* What splitting has found since layout_begin(), for each enum remark. */
+const struct remark_count *layout_remarks(const struct layout_reader *reader);
+
+/* For an event that does not fit: whether it looks like a whole entry, and not like a torn line or a part of
+ * a stack trace. */
+bool layout_misfit_is_whole(const struct layout_profile *profile, struct bytes text);
 
 /* Whether memory ran out since layout_begin(), so that events or values were lost. */
 bool layout_failed(const struct layout_reader *reader);

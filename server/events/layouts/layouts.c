@@ -1,39 +1,81 @@
-/* The layouts, in the order in which they are tried. Any thread. */
+/* The general layouts, in the order in which they are tried, and the choice among all. Any thread. */
 #include "server/events/layouts/layouts.h"
+
+#include "server/events/layouts/described/recognition.h"
+#include "server/events/layouts/escapes.h"
 
 /* Each comes before those that would also accept its samples: Docker's lines are JSON, and the lines of a
  * CSV file, an access log or logfmt may carry times. The last accepts anything. */
-static const struct layout *const content_layouts[] = {
-    &container_layout, &w3c_layout,    &json_layout, &access_layout, &logfmt_layout,
-    &csv_layout,       &syslog_layout, &text_layout, &lines_layout,
+const struct general_layout general_layouts[] = {
+    {"container", container_detect, "stream, and those of the payload"},
+    {"w3c", w3c_detect, "the names in the latest #Fields line"},
+    {"json", json_detect, "any key"},
+    {"access", access_detect, "client, user, method, url, path, protocol, status, bytes, referer, agent, host, pairs"},
+    {"logfmt", logfmt_detect, "any key"},
+    {"csv", csv_detect, "the header's names"},
+    {"syslog", syslog_detect, "host, program, pid, message, repeats, pairs"},
+    {"text", text_detect, "level, message, pairs"},
+    {"lines", lines_detect, "pairs"},
+    {0},
 };
 
-static const struct layout *const payload_layouts[] = {
-    &json_layout, &access_layout, &logfmt_layout, &syslog_layout, &text_layout, &lines_layout,
-};
-
-const struct layout *layout_named(const char *name)
+const struct general_layout *general_layout_named(struct bytes name)
 {
-    for (size_t i = 0; i < LENGTH_OF(content_layouts); i++)
-        if (strcmp(content_layouts[i]->name, name) == 0)
-            return content_layouts[i];
+    for (const struct general_layout *general = general_layouts; general->name; general++)
+        if (bytes_equal(name, bytes_of(general->name)))
+            return general;
     return NULL;
 }
 
-static const struct layout *first_that_fits(const struct layout *const *layouts, struct profile *profile,
-                                            const struct sample *sample)
+/* A frame holds no other frame, and no table. */
+static bool may_be_payload(layout_detector *detect)
 {
-    while (!(*layouts)->detect(profile, sample))
-        layouts++;
-    return *layouts;
+    return detect != container_detect && detect != w3c_detect && detect != csv_detect;
 }
 
-const struct layout *layout_detect(struct profile *profile, const struct sample *sample)
+static const struct layout *detect_any(struct profile *profile, const struct sample *sample)
 {
-    return first_that_fits(content_layouts, profile, sample);
+    const struct layout *layout = NULL;
+    for (const struct general_layout *general = general_layouts; !layout; general++)
+        if (!sample->is_payload || may_be_payload(general->detect))
+            layout = general->detect(profile, sample, false);
+    return layout->payload ? layout : recognise(profile, sample, layout);
+}
+
+static const struct layout *or_lines(const struct layout *layout)
+{
+    return layout ? layout : &lines_layout;
 }
 
 const struct layout *layout_detect_payload(struct profile *profile, const struct sample *sample)
 {
-    return first_that_fits(payload_layouts, profile, sample);
+    const struct layout_plan *plan = profile->plan;
+    if (plan->forced_description)
+        return or_lines(recognise_as(profile, sample, plan->forced_description));
+    if (plan->forced && (!sample->is_payload || may_be_payload(plan->forced->detect)))
+        return or_lines(plan->forced->detect(profile, sample, true));
+    return detect_any(profile, sample);
+}
+
+/* A known layout that is forced may still lie in a frame. */
+const struct layout *layout_detect(struct profile *profile, const struct sample *sample)
+{
+    const struct layout *layout = journal_detect(profile, sample, false);
+    if (!layout && profile->plan->forced_description)
+        layout = container_detect(profile, sample, false);
+    return layout ? layout : layout_detect_payload(profile, sample);
+}
+
+bool layout_retry_without_colours(const struct layout *layout, struct scanner *scanner, struct bytes text,
+                                  event_scan *scan)
+{
+    struct bytes plain = without_colours(&scanner->arena, text);
+    if (plain.size == text.size || !plain.data)
+        return false;
+    scanner_retract(scanner);
+    const uint8_t *readable_end = scanner->readable_end;
+    scanner->readable_end = end_of(plain);
+    bool fits = scan(layout, scanner, plain);
+    scanner->readable_end = readable_end;
+    return fits;
 }

@@ -1,20 +1,10 @@
 /* Levels. Any thread. */
 #include "server/events/layouts/level.h"
 
-#include "proto/base/digits.h"
 #include "server/events/layouts/keys.h"
 #include "server/events/layouts/layout.h"
+#include "server/events/layouts/level_scale.h"
 #include "server/events/layouts/words.h"
-
-enum level {
-    LEVEL_NONE = -1,
-    LEVEL_TRACE,
-    LEVEL_DEBUG,
-    LEVEL_INFO,
-    LEVEL_WARN,
-    LEVEL_ERROR,
-    LEVEL_FATAL
-};
 
 #define WORD(text)                                                                                           \
     {                                                                                                        \
@@ -24,11 +14,10 @@ enum level {
 static const struct bytes names[] = {WORD("trace"), WORD("debug"), WORD("info"),
                                      WORD("warn"),  WORD("error"), WORD("fatal")};
 
-/* Names come before numbers, which each library counts in its own way. The third and fourth are Python's. */
-const char *const level_keys[] = {
-    "level_name",    "levelname",    "levelno",        "level_number", "level",  "severity",
-    "log.level",     "lvl",          "loglevel",       "log_level",    "@level", "@l",
-    "severity_text", "severitytext", "error_severity", "PRIORITY",     NULL,
+const struct level_key level_keys[] = {
+    {"level_name", NULL}, {"levelname", NULL}, {"levelno", &python_scale}, {"level_number", &python_scale}, {"level", NULL}, {"severity", NULL},
+    {"log.level", NULL}, {"lvl", NULL}, {"loglevel", NULL}, {"log_level", NULL}, {"@level", NULL}, {"@l", NULL},
+    {"severity_text", NULL}, {"severitytext", NULL}, {"severity_number", &otel_scale}, {"severitynumber", &otel_scale}, {"error_severity", NULL}, {"PRIORITY", &syslog_scale}, {NULL, NULL},
 };
 
 #define LONGEST_SPELLING 13
@@ -68,13 +57,9 @@ static const struct spelling {
     {WORD("fata"), LEVEL_FATAL, true},        {WORD("pani"), LEVEL_FATAL, true},
 };
 
-/* PostgreSQL writes these where it writes a level, for the lines that add to a message. */
-static const struct bytes annexes[] = {WORD("STATEMENT"), WORD("DETAIL"), WORD("HINT"),
-                                       WORD("CONTEXT"),   WORD("QUERY"),  WORD("LOCATION")};
-
 static const struct spelling *find_spelling(struct bytes word)
 {
-    /* PostgreSQL has DEBUG1 to DEBUG5, and Apache trace1 to trace8. */
+    /* Some logs have degrees, as in DEBUG1 and trace8. */
     word.size -= word.size == 6 && ascii_is_digit(word.data[5]);
     if (word.size < 3 || word.size > LONGEST_SPELLING)
         return NULL;
@@ -88,109 +73,92 @@ static const struct spelling *find_spelling(struct bytes word)
     return NULL;
 }
 
-static enum level level_of_severity(uint64_t severity)
-{
-    static const enum level levels[] = {LEVEL_FATAL, LEVEL_FATAL, LEVEL_FATAL, LEVEL_ERROR,
-                                        LEVEL_WARN,  LEVEL_INFO,  LEVEL_INFO,  LEVEL_DEBUG};
-    return levels[severity % LENGTH_OF(levels)];
-}
-
-/* Syslog counts from 0 to 7, pino and Bunyan from 10 to 60, and Monolog from 100 to 600. */
-static enum level level_of_number(uint64_t number)
-{
-    if (number <= 7)
-        return level_of_severity(number);
-    if (number >= 10 && number <= 60)
-        return (enum level)(number / 10 - 1);
-    if (number >= 100 && number <= 600 && number % 50 == 0)
-        return number >= 500 ? LEVEL_FATAL : (enum level)(number / 100);
-    return LEVEL_NONE;
-}
-
 static enum level level_of_letter(uint8_t letter)
 {
     static const char letters[] = "tdiwef";
     const char *found = letter ? strchr(letters, ascii_lower(letter)) : NULL;
-    return found ? (enum level)(found - letters) : LEVEL_NONE;
-}
-
-int layout_level_rank(struct bytes level)
-{
-    level = without_blanks(level);
-    const struct spelling *spelling = find_spelling(level);
-    if (spelling)
-        return spelling->level;
-    uint64_t number;
-    if (digits_take(&level, 10, &number))
-        return level.size == 0 ? level_of_number(number) : LEVEL_NONE;
-    return level.size == 1 ? level_of_letter(level.data[0]) : LEVEL_NONE;
-}
-
-bool level_read_number(struct bytes spelling, uint64_t *number)
-{
-    spelling = without_blanks(spelling);
-    return digits_take(&spelling, 10, number) && spelling.size == 0;
-}
-
-bool layout_level_is_on_both_scales(struct bytes level)
-{
-    uint64_t number;
-    return level_read_number(level, &number) && number >= 10 && number < 60;
+    return found ? (enum level)(found - letters) : ascii_lower(letter) == 'v' ? LEVEL_TRACE : LEVEL_UNKNOWN;
 }
 
 /* Most logs write one of the names themselves, which one comparison then shows. */
-static struct bytes name_that_is(struct bytes spelling)
+static enum level level_named(struct bytes word)
 {
     static const uint8_t by_first_letter[32] = {['t' % 32] = LEVEL_TRACE, ['d' % 32] = LEVEL_DEBUG,
                                                 ['i' % 32] = LEVEL_INFO,  ['w' % 32] = LEVEL_WARN,
                                                 ['e' % 32] = LEVEL_ERROR, ['f' % 32] = LEVEL_FATAL};
-    if (spelling.size - 4 > 1)
-        return (struct bytes){0};
-    struct bytes name = names[by_first_letter[spelling.data[0] % 32]];
-    unsigned differences = (spelling.size != name.size) |
-                           ((spelling.data[spelling.size - 1] | 0x20U) ^ name.data[name.size - 1]);
+    if (word.size - 4 > 1)
+        return LEVEL_UNKNOWN;
+    enum level level = by_first_letter[word.data[0] % 32];
+    struct bytes name = names[level];
+    unsigned differences =
+        (word.size != name.size) | ((word.data[word.size - 1] | 0x20U) ^ name.data[name.size - 1]);
     for (size_t i = 0; i < 4; i++)
-        differences |= (spelling.data[i] | 0x20U) ^ name.data[i];
-    return differences == 0 ? name : (struct bytes){0};
+        differences |= (word.data[i] | 0x20U) ^ name.data[i];
+    return differences == 0 ? level : LEVEL_UNKNOWN;
 }
 
-struct bytes level_name(struct bytes spelling)
+/* A level between two named ones is the lower name and a distance, as in "ERROR+2". "DEBUG-4" is below all. */
+static enum level level_with_offset(struct bytes word)
 {
-    struct bytes name = name_that_is(spelling);
-    if (name.data)
-        return name;
-    int rank = layout_level_rank(spelling);
-    return rank == LEVEL_NONE ? (struct bytes){0} : names[rank];
+    size_t size = word.size;
+    while (size > 0 && ascii_is_digit(word.data[size - 1]))
+        size--;
+    if (size == 0 || size == word.size)
+        return LEVEL_UNKNOWN;
+    enum level named = level_named(bytes_first(word, size - 1));
+    uint8_t sign = word.data[size - 1];
+    return sign == '+' ? named : sign == '-' && named == LEVEL_DEBUG ? LEVEL_TRACE : LEVEL_UNKNOWN;
 }
 
-/* Python counts from 10 for debug to 50 for critical. A program's own levels lie between and below. */
-struct bytes level_name_for_python(struct bytes spelling)
+/* An export of mixed logs gives every row every key, with one of these where the event had none. */
+static bool stands_for_no_value(struct bytes value)
 {
-    uint64_t number;
-    if (!level_read_number(spelling, &number))
-        return level_name(spelling);
-    if (number == 0)
-        return (struct bytes){0};
-    return names[number >= 50 ? LEVEL_FATAL : number / 10];
+    return value.size == 0 || is_dash(value) || bytes_equal(value, bytes_of("\\N")) ||
+           equal_in_any_case(value, bytes_of("null")) || equal_in_any_case(value, bytes_of("none"));
 }
 
-struct bytes level_of_priority(uint64_t syslog_priority)
+enum level level_of_word(struct bytes word)
 {
-    return names[level_of_severity(syslog_priority)];
+    enum level level = level_named(word);
+    if (level != LEVEL_UNKNOWN || (word.size > 0 && ascii_is_digit(word.data[0])))
+        return level;
+    word = without_blanks(word);
+    const struct spelling *spelling = find_spelling(word);
+    if (spelling)
+        return spelling->level;
+    if (stands_for_no_value(word))
+        return LEVEL_NONE;
+    return word.size == 1 ? level_of_letter(word.data[0]) : level_with_offset(word);
+}
+
+struct bytes level_name(enum level level)
+{
+    return level < LEVEL_TRACE ? (struct bytes){0} : names[level];
+}
+
+/* In a condition, syslog's and Monolog's numbers mean only one thing, and so does 60. */
+int layout_level_rank(struct bytes level)
+{
+    int32_t number;
+    if (!level_read_number(without_blanks(level), &number))
+        return is_level_word(level) ? (int)level_of_word(level) : -1;
+    if (number >= 0 && number <= 7)
+        return level_on_scale(&syslog_scale, without_blanks(level));
+    if (number == 60 || (number >= 100 && number <= 600 && number % 50 == 0))
+        return number == 60 || number >= 500 ? LEVEL_FATAL : number / 100;
+    return -1;
+}
+
+bool layout_level_is_on_both_scales(struct bytes level)
+{
+    int32_t number;
+    return level_read_number(without_blanks(level), &number) && number >= 10 && number < 60;
 }
 
 bool level_is_key(struct bytes name)
 {
-    for (size_t i = 0; level_keys[i]; i++)
-        if (keys_role_matches(bytes_of(level_keys[i]), name))
-            return true;
-    return false;
-}
-
-static bool is_annex(struct bytes word)
-{
-    for (size_t i = 0; i < LENGTH_OF(annexes); i++)
-        if (bytes_equal(word, annexes[i]))
+    for (size_t i = 0; level_keys[i].name; i++)
+        if (keys_role_matches(bytes_of(level_keys[i].name), name))
             return true;
     return false;
 }
@@ -208,7 +176,7 @@ static bool stands_out(struct bytes word, uint8_t before, uint8_t after, bool le
         return false;
     const struct spelling *spelling = find_spelling(word);
     if (!spelling)
-        return after == ':' && is_annex(word);
+        return false;
     if (ascii_is_upper(word.data[0]) && ascii_is_upper(word.data[1]))
         return before != '-' || after != '-' || leads;
     if (spelling->is_everyday)
@@ -278,4 +246,21 @@ struct bytes level_find_in_message(struct bytes line)
         return level_find(line, WORDS_IN_MESSAGE, false);
     return is_klog ? bytes_first(line, 1)
                    : level_find(bytes_after(rest, time_size), WORDS_AFTER_INNER_TIME, true);
+}
+
+/* "Error: " starts a stack trace, so a word with one capital does not count unless it is in brackets. */
+bool level_starts_line(struct bytes line)
+{
+    bool in_brackets = bytes_take_prefix(&line, "[");
+    size_t size = 0;
+    while (size < line.size && size <= LONGEST_SPELLING && ascii_is_letter(line.data[size]))
+        size++;
+    const struct spelling *spelling =
+        size > 3 && size < line.size ? find_spelling(bytes_first(line, size)) : NULL;
+    if (!spelling)
+        return false;
+    if (ascii_is_upper(line.data[1]))
+        return byte_is_one_of(line.data[size], ":] \t");
+    return !spelling->is_everyday &&
+           (in_brackets ? line.data[size] == ']' : line.data[size] == ':' && !ascii_is_upper(line.data[0]));
 }

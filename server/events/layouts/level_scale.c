@@ -1,69 +1,77 @@
-/* Knows the keys that pino, Bunyan and Python's logging write beside a level. Any thread. */
+/* The scales that have names. Any thread. */
 #include "server/events/layouts/level_scale.h"
 
-#include "server/events/layouts/layout.h"
-#include "server/events/layouts/level.h"
+#include "proto/base/digits.h"
+#include "server/events/layouts/words.h"
 
-#define EPOCH_MS_DIGITS 13
-/* Between the value of `level` and that of a `time` which is the next key. */
-#define MOST_GAP_BYTES 16
+#define STEP(from, to, its_level) {.low = (from), .high = (to), .level = LEVEL_##its_level}
+#define SCALE(its_name, ...)                                                                                 \
+    {                                                                                                        \
+        .name = (its_name), .steps = (const struct level_step[]){__VA_ARGS__},                               \
+        .count = sizeof((const struct level_step[]){__VA_ARGS__}) / sizeof(struct level_step)                \
+    }
 
-/* Those attributes of a LogRecord that no other library is known to name so. */
-static const char *const python_keys[] = {
-    "asctime", "exc_info", "exc_text", "funcName", "relativeCreated", "stack_info",
+/* A program's own levels lie between its library's, and belong to the one below. */
+const struct level_scale
+    syslog_scale = SCALE("syslog", STEP(5, 6, INFO), STEP(7, 7, DEBUG), STEP(4, 4, WARN), STEP(3, 3, ERROR), STEP(0, 2, FATAL)),
+    python_scale = SCALE("python", STEP(20, 29, INFO), STEP(10, 19, DEBUG), STEP(30, 39, WARN), STEP(40, 49, ERROR), STEP(50, 99, FATAL), STEP(1, 9, TRACE), STEP(0, 0, NONE)),
+    otel_scale = SCALE("otel", STEP(9, 12, INFO), STEP(5, 8, DEBUG), STEP(13, 16, WARN), STEP(17, 20, ERROR), STEP(21, 24, FATAL), STEP(1, 4, TRACE), STEP(0, 0, NONE));
+
+static const struct level_scale other_scales[] = {
+    SCALE("pino", STEP(30, 39, INFO), STEP(20, 29, DEBUG), STEP(40, 49, WARN), STEP(50, 59, ERROR), STEP(60, 69, FATAL), STEP(10, 19, TRACE)),
+    SCALE("monolog", STEP(200, 299, INFO), STEP(100, 199, DEBUG), STEP(300, 399, WARN), STEP(400, 499, ERROR), STEP(500, 600, FATAL)),
+    SCALE("windows", STEP(4, 4, INFO), STEP(0, 0, INFO), STEP(3, 3, WARN), STEP(2, 2, ERROR), STEP(1, 1, FATAL), STEP(5, 5, TRACE)),
+    SCALE("winston", STEP(2, 3, INFO), STEP(5, 5, DEBUG), STEP(1, 1, WARN), STEP(0, 0, ERROR), STEP(4, 6, TRACE)),
+    SCALE("slog", STEP(0, 3, INFO), STEP(-4, -1, DEBUG), STEP(4, 7, WARN), STEP(8, 99, ERROR), STEP(-99, -5, TRACE)),
+    SCALE("zap", STEP(0, 0, INFO), STEP(-127, -1, DEBUG), STEP(1, 1, WARN), STEP(2, 2, ERROR), STEP(3, 5, FATAL)),
+    SCALE("logr", STEP(0, 0, INFO), STEP(1, 127, DEBUG)),
+    SCALE("dotnet", STEP(2, 2, INFO), STEP(1, 1, DEBUG), STEP(3, 3, WARN), STEP(4, 4, ERROR), STEP(5, 5, FATAL), STEP(0, 0, TRACE)),
+    SCALE("google", STEP(200, 300, INFO), STEP(100, 100, DEBUG), STEP(400, 400, WARN), STEP(500, 500, ERROR), STEP(600, 800, FATAL), STEP(0, 0, NONE)),
 };
 
-void scale_signs_add_keys(struct keys *keys)
+static const struct level_scale *scale_at(size_t place)
 {
-    for (size_t i = 0; i < LENGTH_OF(python_keys); i++)
-        keys_add_sign(keys, bytes_of(python_keys[i]), SIGN_PYTHON);
-    keys_add_sign(keys, bytes_of("level"), SIGN_LEVEL);
-    keys_add_sign(keys, bytes_of("pid"), SIGN_PID);
-    keys_add_sign(keys, bytes_of("hostname"), SIGN_HOSTNAME);
-    keys_add_sign(keys, bytes_of("v"), SIGN_VERSION);
-    keys_add_sign(keys, bytes_of("time"), SIGN_TIME);
+    static const struct level_scale *const first[] = {&syslog_scale, &python_scale, &otel_scale};
+    if (place < LENGTH_OF(first))
+        return first[place];
+    place -= LENGTH_OF(first);
+    return place < LENGTH_OF(other_scales) ? &other_scales[place] : NULL;
 }
 
-static bool has(const struct scale_signs *signs, enum scale_sign sign)
+const struct level_scale *level_scale_named(struct bytes name, struct error *error)
 {
-    return signs->seen >> sign & 1;
+    const struct level_scale *scale;
+    for (size_t i = 0; (scale = scale_at(i)); i++)
+        if (equal_in_any_case(name, bytes_of(scale->name)))
+            return scale;
+    struct buffer names = {0};
+    for (size_t i = 0; (scale = scale_at(i)); i++)
+        buffer_printf(&names, "%s%s", i > 0 ? ", " : "", scale->name);
+    error_write(error, "there is no level scale '%s'; the scales are %s", excerpt_of(name).text,
+                buffer_text(&names));
+    buffer_fini(&names);
+    return NULL;
 }
 
-/* Keys that nobody wants are never shown, so this looks at the text: its only word must be `time`. */
-static bool time_follows_level(const struct scale_signs *signs)
+bool level_read_number(struct bytes value, int32_t *number)
 {
-    struct bytes time = signs->time;
-    if (!has(signs, SIGN_LEVEL) || !has(signs, SIGN_TIME) ||
-        (uintptr_t)time.data - (uintptr_t)signs->level_end > MOST_GAP_BYTES)
+    uint64_t size;
+    bool is_negative = bytes_take_prefix(&value, "-");
+    if (!digits_take(&value, 10, &size) || size > INT32_MAX)
         return false;
-    size_t word_bytes = 0;
-    for (const uint8_t *at = signs->level_end; at < time.data; at++)
-        word_bytes += ascii_is_alnum(*at);
-    return word_bytes == strlen("time") &&
-           memmem(signs->level_end, (size_t)(time.data - signs->level_end), "time", word_bytes);
+    *number = is_negative ? -(int32_t)size : (int32_t)size;
+    return value.size == 0 || bytes_equal(value, bytes_of(".0"));
 }
 
-static bool is_epoch_ms(struct bytes time)
+enum level level_on_scale(const struct level_scale *scale, struct bytes value)
 {
-    return time.size == EPOCH_MS_DIGITS && skip_digits(time.data, end_of(time)) == end_of(time);
-}
-
-/* Python's handlers also write the numbers of syslog and of cloud services, but never 5, which is the usual
- * level of a program's own for tracing. */
-static bool is_only_pythons(struct bytes level)
-{
-    uint64_t number;
-    return level_read_number(level, &number) && (number == 5 || (number >= 8 && number < 100));
-}
-
-enum level_scale level_scale_of(const struct scale_signs *signs)
-{
-    /* Any program may write `msg`, or a process and a host, so it takes more than those. */
-    bool is_pino = has(signs, SIGN_PID) && has(signs, SIGN_HOSTNAME) &&
-                   (has(signs, SIGN_VERSION) || is_epoch_ms(signs->time) || time_follows_level(signs));
-    if (!has(signs, SIGN_PYTHON))
-        return is_pino || !layout_level_is_on_both_scales(signs->number) ? SCALE_USUAL : SCALE_DOUBTFUL;
-    /* pino can be told to leave the process and the host out. */
-    bool may_be_pino = is_pino || (is_epoch_ms(signs->time) && time_follows_level(signs));
-    return !may_be_pino && is_only_pythons(signs->number) ? SCALE_PYTHON : SCALE_DOUBTFUL;
+    int32_t number = 0;
+    bool is_number = level_read_number(value, &number);
+    for (; scale; scale = scale->next) {
+        for (const struct level_step *step = scale->steps; step < scale->steps + scale->count; step++)
+            if (step->word.size > 0 ? equal_in_any_case(step->word, value)
+                                    : is_number && number >= step->low && number <= step->high)
+                return step->level;
+    }
+    return LEVEL_UNKNOWN;
 }

@@ -1,40 +1,34 @@
-/* Reads the variables of a log's format, and gives Apache's the names of nginx's. Any thread. */
+/* Reads the variables of a log's format, gives Apache's the names of nginx's, and writes the text of a
+ * description. Any thread. */
 #include "server/events/layouts/log_format.h"
 
-#include <stdlib.h>
-
 #include "server/events/layouts/log_directive.h"
-#include "server/events/layouts/request.h"
 
-static const struct {
-    const char *name;
-    enum known_field alias;
-    enum log_value_kind kind;
-    uint8_t first_byte; /* with which every value starts, or 0 */
+/* Of the variables that give one name, the first in this list counts. */
+static const struct nginx_variable {
+    const char *name, *type, *gives;
 } nginx_variables[] = {
-    {"remote_addr", KNOWN_CLIENT, LOG_VALUE_TEXT, 0},
-    {"http_x_forwarded_for", KNOWN_CLIENT, LOG_VALUE_LIST, 0},
-    {"proxy_add_x_forwarded_for", KNOWN_CLIENT, LOG_VALUE_LIST, 0},
-    {"remote_user", KNOWN_USER, LOG_VALUE_TEXT, 0},
-    {"request", KNOWN_END, LOG_VALUE_REQUEST, 0},
-    {"request_method", KNOWN_METHOD, LOG_VALUE_TEXT, 0},
-    {"request_uri", KNOWN_END, LOG_VALUE_URL, '/'},
-    {"uri", KNOWN_PATH, LOG_VALUE_TEXT, '/'},
-    {"is_args", KNOWN_END, LOG_VALUE_ARGUMENTS, '?'},
-    {"server_protocol", KNOWN_PROTOCOL, LOG_VALUE_TEXT, 0},
-    {"status", KNOWN_STATUS, LOG_VALUE_NUMBER, 0},
-    {"body_bytes_sent", KNOWN_BYTES, LOG_VALUE_NUMBER, 0},
-    {"bytes_sent", KNOWN_BYTES, LOG_VALUE_NUMBER, 0},
-    {"request_length", KNOWN_END, LOG_VALUE_NUMBER, 0},
-    {"request_time", KNOWN_END, LOG_VALUE_NUMBER, 0},
-    {"http_referer", KNOWN_REFERER, LOG_VALUE_TEXT, 0},
-    {"http_user_agent", KNOWN_AGENT, LOG_VALUE_TEXT, 0},
-    {"host", KNOWN_HOST, LOG_VALUE_TEXT, 0},
-    {"http_host", KNOWN_HOST, LOG_VALUE_TEXT, 0},
-    {"server_name", KNOWN_HOST, LOG_VALUE_TEXT, 0},
-    {"time_local", KNOWN_END, LOG_VALUE_TIME, 0},
-    {"time_iso8601", KNOWN_END, LOG_VALUE_TIME, 0},
-    {"msec", KNOWN_END, LOG_VALUE_TIME, 0},
+    {"remote_addr", "phrase", "client"},
+    {"http_x_forwarded_for", "list", "client"},
+    {"proxy_add_x_forwarded_for", "list", "client"},
+    {"remote_user", "phrase", "user"},
+    {"request_method", "phrase", "method"},
+    {"server_protocol", "phrase", "protocol"},
+    {"request", "request", "_request"},
+    {"request_uri", "phrase", "url"},
+    {"uri", "phrase", "path"},
+    {"status", "number", NULL},
+    {"body_bytes_sent", "number", "bytes"},
+    {"bytes_sent", "number", "bytes"},
+    {"request_length", "number", NULL},
+    {"request_time", "number", NULL},
+    {"http_referer", "phrase", "referer"},
+    {"http_user_agent", "phrase", "agent"},
+    {"http_host", "phrase", "host"},
+    {"server_name", "phrase", "host"},
+    {"time_iso8601", "time", "_time"},
+    {"time_local", "time", "_time"},
+    {"msec", "number", "_time"},
 };
 
 /* By the directive's letter. Those that take a name in braces give the start of the variable's. */
@@ -75,67 +69,60 @@ static const char *const apache_names[128] = {
     ['x'] = "",
 };
 
+struct format_variable {
+    struct bytes name;   /* nginx's; "is_args" stands for Apache's %q too */
+    struct bytes before; /* the text since the variable before it */
+    const char *unit;    /* of Apache's request time, if that is not seconds */
+    bool is_time_piece, is_fraction, has_clock, is_query;
+};
+
 struct format_reader {
-    struct log_format *format;
     struct bytes rest;
     struct buffer text; /* since the last variable */
+    bool is_nginx, writes_dashes;
+    size_t count;
+    struct format_variable variables[LOG_FORMAT_MAX_VARIABLES];
+    struct text_arena names;
+    struct buffer line, rules; /* of the description */
     struct error *error;
 };
 
-static void end_text(struct format_reader *reader)
-{
-    struct log_format *format = reader->format;
-    struct bytes text = text_arena_copy(&format->text, buffer_bytes(&reader->text));
-    *(format->count > 0 ? &format->variables[format->count - 1].after : &format->before) = text;
-    buffer_truncate(&reader->text, 0);
-}
-
-static uint8_t describe(struct log_variable *variable)
-{
-    for (size_t i = 0; i < LENGTH_OF(nginx_variables); i++) {
-        if (!bytes_equal(variable->name, bytes_of(nginx_variables[i].name)))
-            continue;
-        variable->alias = nginx_variables[i].alias;
-        variable->kind = nginx_variables[i].kind;
-        return nginx_variables[i].first_byte;
-    }
-    if (bytes_start_with(variable->name, bytes_of("upstream_")))
-        variable->kind = LOG_VALUE_LIST;
-    return 0;
-}
-
-static bool is_named(const struct log_variable *variable, const char *name)
+static bool is_named(const struct format_variable *variable, const char *name)
 {
     return bytes_equal(variable->name, bytes_of(name));
 }
 
-/* "$is_args$args" is Apache's %q: one value, with its question mark. NULL on failure. */
-static struct log_variable *add_variable(struct format_reader *reader, struct bytes name)
+static bool is_path(const struct format_variable *variable)
 {
-    struct log_format *format = reader->format;
-    struct log_variable *last =
-        format->count > 0 && reader->text.size == 0 ? &format->variables[format->count - 1] : NULL;
-    struct log_variable variable = {.name = text_arena_copy(&format->text, name), .alias = KNOWN_END};
-    uint8_t first_byte = describe(&variable);
-    if (last && is_named(last, "is_args") &&
-        (is_named(&variable, "args") || is_named(&variable, "query_string"))) {
-        last->name = variable.name;
-        return last;
-    }
-    if (format->count == LOG_FORMAT_MAX_VARIABLES) {
-        error_write(reader->error, "--log-format can have at most %d variables", LOG_FORMAT_MAX_VARIABLES);
-        return NULL;
-    }
-    if (last && !first_byte) {
-        error_write(reader->error, "--log-format has nothing between %s and %s, so they cannot be told apart",
-                    excerpt_of(last->name).text, excerpt_of(name).text);
-        return NULL;
-    }
-    if (last)
-        last->stop = first_byte;
-    end_text(reader);
-    format->variables[format->count] = variable;
-    return &format->variables[format->count++];
+    return is_named(variable, "uri") || is_named(variable, "request_uri");
+}
+
+static bool is_arguments(const struct format_variable *variable)
+{
+    return is_named(variable, "args") || is_named(variable, "query_string");
+}
+
+/* A path starts with a slash and a query with a question mark, so those need no text before them. */
+static bool may_touch(const struct format_variable *last, const struct format_variable *next)
+{
+    if (is_named(last, "is_args"))
+        return is_arguments(next) && !last->is_query;
+    return !is_arguments(last) && (is_named(next, "is_args") || (is_path(next) && !is_path(last)) || (last->is_time_piece && next->is_time_piece));
+}
+
+static bool add_variable(struct format_reader *reader, struct format_variable variable)
+{
+    struct format_variable *last = reader->count > 0 ? &reader->variables[reader->count - 1] : NULL;
+    if (reader->count == LOG_FORMAT_MAX_VARIABLES)
+        return error_set(reader->error, "--log-format can have at most %d variables", LOG_FORMAT_MAX_VARIABLES);
+    if (last && reader->text.size == 0 && !may_touch(last, &variable))
+        return error_set(reader->error, "--log-format has nothing between %s and %s, so they cannot be told apart",
+                         excerpt_of(last->name).text, excerpt_of(variable.name).text);
+    variable.name = text_arena_copy(&reader->names, variable.name);
+    variable.before = text_arena_copy(&reader->names, buffer_bytes(&reader->text));
+    buffer_truncate(&reader->text, 0);
+    reader->variables[reader->count++] = variable;
+    return true;
 }
 
 static bool take_nginx_variable(struct format_reader *reader)
@@ -149,23 +136,18 @@ static bool take_nginx_variable(struct format_reader *reader)
     reader->rest = bytes_after(reader->rest, size);
     if (size == 0 || (has_braces && !bytes_take_prefix(&reader->rest, "}")))
         return error_set(reader->error, "--log-format has a $ with no variable's name after it");
-    return add_variable(reader, name) != NULL;
+    return add_variable(reader, (struct format_variable){.name = name});
 }
 
-static struct log_variable *add_named_variable(struct format_reader *reader, const char *start,
-                                               struct bytes name)
+static bool has_conversion(struct bytes format, const char *letters)
 {
-    struct buffer whole = {0};
-    buffer_add_text(&whole, start);
-    for (size_t i = 0; i < name.size; i++)
-        buffer_add_byte(&whole, name.data[i] == '-' ? '_' : ascii_lower(name.data[i]));
-    reader->format->text.failed |= whole.failed;
-    struct log_variable *variable = add_variable(reader, buffer_bytes(&whole));
-    buffer_fini(&whole);
-    return variable;
+    for (size_t i = 0; i + 1 < format.size; i++)
+        if (format.data[i] == '%' && byte_is_one_of(format.data[++i], letters))
+            return true;
+    return false;
 }
 
-/* Apache writes the brackets of a plain %t itself. */
+/* Apache writes the brackets of a plain %t itself. Any other form is a piece of a time, or a whole one. */
 static bool add_apache_time(struct format_reader *reader, struct bytes argument)
 {
     if (!bytes_take_prefix(&argument, "begin:"))
@@ -173,11 +155,11 @@ static bool add_apache_time(struct format_reader *reader, struct bytes argument)
     if (argument.size == 0)
         buffer_add_byte(&reader->text, '[');
     bool is_fraction = argument.size == strlen("msec_frac") && argument.data[4] == '_';
-    struct log_variable *variable =
-        add_variable(reader, bytes_of(is_fraction ? "time_fraction" : "time_local"));
+    bool is_added = add_variable(reader, (struct format_variable){.name = bytes_of("time_local"), .is_time_piece = true, .is_fraction = is_fraction,
+        .has_clock = !is_fraction && (!find_byte(argument, '%') || has_conversion(argument, "THIXRrcs"))});
     if (argument.size == 0)
         buffer_add_byte(&reader->text, ']');
-    return variable != NULL;
+    return is_added;
 }
 
 static bool add_apache_variable(struct format_reader *reader, uint8_t letter, struct bytes argument)
@@ -187,17 +169,18 @@ static bool add_apache_variable(struct format_reader *reader, uint8_t letter, st
     bool takes_name = byte_is_one_of(letter, "ioCenx");
     if (takes_name && argument.size == 0)
         return error_set(reader->error, "--log-format needs a name in %%{NAME}%c", letter);
-    struct log_variable *variable = add_named_variable(
-        reader, letter == 'q' ? "is_args" : apache_names[letter], takes_name ? argument : bytes_of(""));
-    if (!variable)
-        return false;
-    if (letter == 'q')
-        variable->name = bytes_of(apache_names[letter]);
+    struct buffer name = {0};
+    buffer_add_text(&name, letter == 'q' ? "is_args" : apache_names[letter]);
+    for (size_t i = 0; takes_name && i < argument.size; i++)
+        buffer_add_byte(&name, ascii_is_alnum(argument.data[i]) || argument.data[i] == '.' ? ascii_lower(argument.data[i]) : '_');
+    struct format_variable variable = {.name = buffer_bytes(&name), .is_query = letter == 'q'};
     if (letter == 'D' || (letter == 'T' && bytes_equal(argument, bytes_of("us"))))
-        variable->kind = LOG_VALUE_MICROSECONDS;
+        variable.unit = "us";
     if (letter == 'T' && bytes_equal(argument, bytes_of("ms")))
-        variable->kind = LOG_VALUE_MILLISECONDS;
-    return true;
+        variable.unit = "ms";
+    bool is_added = name.failed ? error_no_memory(reader->error) : add_variable(reader, variable);
+    buffer_fini(&name);
+    return is_added;
 }
 
 /* A directive may have conditions on the status, and "<" or ">", as in "%!200,304{Referer}i" and "%>s". */
@@ -231,103 +214,168 @@ static bool is_nginx_format(struct bytes text)
 
 static bool read_variables(struct format_reader *reader)
 {
-    bool is_nginx = is_nginx_format(reader->rest);
     while (reader->rest.size > 0) {
         uint8_t byte = reader->rest.data[0];
         reader->rest = bytes_after(reader->rest, 1);
         if (byte == '\n')
             return error_set(reader->error,
                              "--log-format describes one line, so it cannot hold a line break");
-        if (byte != (is_nginx ? '$' : '%'))
+        if (byte != (reader->is_nginx ? '$' : '%'))
             buffer_add_byte(&reader->text, byte);
-        else if (!(is_nginx ? take_nginx_variable(reader) : take_apache_directive(reader)))
+        else if (!(reader->is_nginx ? take_nginx_variable(reader) : take_apache_directive(reader)))
             return false;
     }
-    end_text(reader);
-    return reader->format->count > 0 ||
+    return reader->count > 0 ||
            error_set(reader->error,
                      "--log-format has no variable: give nginx's, such as $status, or Apache's, "
                      "such as %%>s, in single quotes so that the shell leaves them alone");
 }
 
-/* The client is the connection's address where the format has that too, and the bytes are the body's. */
-static void choose_aliases(struct log_format *format)
+static void write_literal(struct buffer *out, struct bytes text)
 {
-    bool has_address = log_format_declares(format, bytes_of("remote_addr"));
-    bool has_body_bytes = log_format_declares(format, bytes_of("body_bytes_sent"));
-    bool has_host = log_format_declares(format, bytes_of("host"));
-    for (size_t i = 0; i < format->count; i++) {
-        struct log_variable *variable = &format->variables[i];
-        if ((has_address && variable->kind == LOG_VALUE_LIST) ||
-            (has_body_bytes && is_named(variable, "bytes_sent")) ||
-            (has_host && variable->alias == KNOWN_HOST && !is_named(variable, "host")))
-            variable->alias = KNOWN_END;
-        bool makes_url = variable->kind == LOG_VALUE_URL || variable->stop == '?';
-        format->known_fields |= variable->alias != KNOWN_END ? KNOWN_BIT(variable->alias) : 0;
-        format->known_fields |= variable->kind == LOG_VALUE_REQUEST ? REQUEST_FIELDS
-                                : makes_url                         ? URL_FIELDS
-                                                                    : 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '$')
+            buffer_add_text(out, "$$");
+        else
+            buffer_printf(out, "\\x%02x", text.data[i]);
     }
 }
 
-struct log_format *log_format_new(struct bytes text, struct error *error)
+static const char *type_of(const struct format_variable *variable)
 {
-    struct log_format *format = calloc(1, sizeof *format);
-    struct buffer bare = {0};
-    struct bytes escape = log_directive_unquote(text, &bare);
-    struct format_reader reader = {.format = format, .rest = buffer_bytes(&bare), .error = error};
-    bool is_read = format && !bare.failed && read_variables(&reader);
-    if (!format || bare.failed || reader.text.failed || format->text.failed)
-        is_read = error_no_memory(error);
-    buffer_fini(&reader.text);
-    buffer_fini(&bare);
-    if (!is_read) {
-        log_format_free(format);
-        return NULL;
+    for (size_t i = 0; i < LENGTH_OF(nginx_variables); i++)
+        if (is_named(variable, nginx_variables[i].name))
+            return nginx_variables[i].type;
+    return bytes_start_with(variable->name, bytes_of("upstream_")) ? "list" : "phrase";
+}
+
+#define NAME_OF(variable) (int)(variable)->name.size, (const char *)(variable)->name.data
+
+/* Variables that touch are one value, which rules take apart from its end: [host] [path] [?query]. nginx
+ * writes a dash for arguments that are absent. */
+static void write_joined(struct format_reader *reader, const struct format_variable *first,
+                         const struct format_variable *end)
+{
+    size_t id = (size_t)(first - reader->variables), count = (size_t)(end - first);
+    const struct format_variable *last = end - 1;
+    buffer_printf(&reader->line, "${_joined%zu:phrase}", id);
+    if (is_arguments(last) || is_named(last, "is_args")) {
+        struct bytes name = is_arguments(last) ? last->name : bytes_of("args");
+        buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}?${%.*s:text}\n", id, id, (int)name.size, (const char *)name.data);
+        if (is_arguments(last) && reader->writes_dashes)
+            buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}-\n", id, id);
+        count -= 1 + is_arguments(last);
     }
-    format->escapes_json = bytes_equal(escape, bytes_of("json"));
-    format->escapes_nothing = bytes_equal(escape, bytes_of("none"));
-    choose_aliases(format);
-    return format;
+    buffer_printf(&reader->rules, "set _front%zu $_joined%zu\n", id, id);
+    if (count > 1)
+        buffer_printf(&reader->rules, "split _front%zu ${%.*s:phrase}$(${%.*s:path}$)\n", id, NAME_OF(first), NAME_OF(first + 1));
+    else if (count == 1)
+        buffer_printf(&reader->rules, "set %.*s $_front%zu\n", NAME_OF(first), id);
 }
 
-void log_format_free(struct log_format *format)
+/* The pieces of a time that only punctuation parts are one value. Tells where they end. */
+static const struct format_variable *write_time(struct format_reader *reader, const struct format_variable *first,
+                                                struct buffer *time, bool *has_clock)
 {
-    if (format)
-        text_arena_fini(&format->text);
-    free(format);
+    const struct format_variable *end = first + 1;
+    bool adds = time->size == 0 || !*has_clock || !first->has_clock, piece_has_clock = first->has_clock;
+    for (; end < reader->variables + reader->count && end->is_time_piece && end->before.size <= 1 &&
+           (end->before.size == 0 || byte_is_one_of(end->before.data[0], " .,:T")) && !(piece_has_clock && end->has_clock); end++)
+        piece_has_clock |= end->has_clock;
+    size_t id = (size_t)(first - reader->variables);
+    buffer_printf(&reader->line, "${_time%zu:time}", id);
+    if (adds)
+        buffer_printf(time, "%s$_time%zu", time->size == 0 ? "" : first->is_fraction ? "." : " ", id);
+    *has_clock |= piece_has_clock;
+    return end;
 }
 
-static bool is_wanted_by_alias(const struct profile *profile, const struct log_variable *variable)
+static void write_variable(struct format_reader *reader, const struct format_variable *variable)
 {
-    if (variable->kind == LOG_VALUE_REQUEST || variable->kind == LOG_VALUE_URL)
-        return profile->wanted_known & REQUEST_FIELDS;
-    if (variable->kind == LOG_VALUE_TIME)
-        return profile->wants_own_time;
-    return variable->alias != KNOWN_END && (profile->wanted_known & KNOWN_BIT(variable->alias));
-}
-
-void log_format_bind(const struct log_format *format, struct profile *profile)
-{
-    for (size_t i = 0; i < format->count; i++) {
-        profile->variables[i] = keys_find(&profile->keys, format->variables[i].name);
-        profile->variables[i].is_wanted |= is_wanted_by_alias(profile, &format->variables[i]);
+    size_t id = (size_t)(variable - reader->variables);
+    if (variable->unit) {
+        buffer_printf(&reader->line, "${_took%zu:number}", id);
+        buffer_printf(&reader->rules, "unit %s _took%zu\nseconds request_time $_took%zu\n", variable->unit, id, id);
+    } else {
+        buffer_printf(&reader->line, "${%.*s:%s}", NAME_OF(variable), type_of(variable));
     }
 }
 
-bool log_format_declares(const struct log_format *format, struct bytes field)
+static void write_line(struct format_reader *reader)
 {
-    for (size_t i = 0; i < format->count; i++)
-        if (bytes_equal(format->variables[i].name, field))
-            return true;
-    return is_known_field(field, format->known_fields);
+    struct buffer time = {0};
+    bool has_clock = false;
+    for (const struct format_variable *at = reader->variables, *end = at + reader->count, *next; at < end; at = next) {
+        write_literal(&reader->line, at->before);
+        for (next = at + 1; next < end && next->before.size == 0;)
+            next++;
+        if (at->is_time_piece)
+            next = write_time(reader, at, &time, &has_clock);
+        else if (next > at + 1 || at->is_query)
+            write_joined(reader, at, next);
+        else
+            write_variable(reader, at);
+    }
+    write_literal(&reader->line, buffer_bytes(&reader->text));
+    if (time.size > 0)
+        buffer_printf(&reader->rules, "set time_local %s\n", buffer_text(&time));
+    reader->rules.failed |= time.failed;
+    buffer_fini(&time);
 }
 
-bool log_format_works_out(const struct log_format *format, struct bytes field)
+static bool has_variable(const struct format_reader *reader, const char *name)
 {
-    for (size_t i = 0; i < format->count; i++)
-        if (format->variables[i].kind >= LOG_VALUE_MILLISECONDS &&
-            bytes_equal(format->variables[i].name, field))
+    for (size_t i = 0; i < reader->count; i++)
+        if (is_named(&reader->variables[i], name))
             return true;
     return false;
+}
+
+/* A path and its arguments make a URL. */
+static void write_access_names(struct format_reader *reader)
+{
+    for (size_t i = 0; i < LENGTH_OF(nginx_variables); i++)
+        if (nginx_variables[i].gives && has_variable(reader, nginx_variables[i].name))
+            buffer_printf(&reader->rules, "set %s $%s\n", nginx_variables[i].gives, nginx_variables[i].name);
+    if (has_variable(reader, "uri") && has_variable(reader, "is_args"))
+        buffer_printf(&reader->rules, "set url $uri?$%s\nset url $uri\n", has_variable(reader, "query_string") ? "query_string" : "args");
+}
+
+static struct description *describe(struct format_reader *reader, struct bytes escape)
+{
+    bool is_json = bytes_equal(escape, bytes_of("json")), is_raw = bytes_equal(escape, bytes_of("none"));
+    reader->writes_dashes = !is_json && !is_raw;
+    buffer_printf(&reader->line, "spaces exact\nescapes %s\nmissing - %s\nline ", is_json ? "json" : is_raw ? "none" : "web", is_json ? "\"\"" : "");
+    write_line(reader);
+    write_access_names(reader);
+    buffer_add_byte(&reader->line, '\n');
+    buffer_add(&reader->line, buffer_bytes(&reader->rules));
+    if (reader->line.failed || reader->rules.failed || reader->text.failed || reader->names.failed) {
+        (void)error_no_memory(reader->error);
+        return NULL;
+    }
+    struct error cause;
+    struct description *description = description_new(bytes_of("access"), buffer_bytes(&reader->line), &(size_t){0}, &cause);
+    if (!description) {
+        error_write(reader->error, "--log-format: %s", cause.text);
+        return NULL;
+    }
+    description->misfit = "in the format that --log-format gives";
+    description->keeps_origins = true;
+    return description;
+}
+
+struct description *log_format_describe(struct bytes text, struct error *error)
+{
+    struct buffer bare = {0};
+    struct bytes escape = log_directive_unquote(text, &bare);
+    struct format_reader reader = {.rest = buffer_bytes(&bare), .is_nginx = is_nginx_format(buffer_bytes(&bare)), .error = error};
+    bool is_read = bare.failed ? error_no_memory(error) : read_variables(&reader);
+    struct description *description = is_read ? describe(&reader, escape) : NULL;
+    buffer_fini(&bare);
+    buffer_fini(&reader.text);
+    buffer_fini(&reader.line);
+    buffer_fini(&reader.rules);
+    text_arena_fini(&reader.names);
+    return description;
 }

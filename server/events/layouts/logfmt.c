@@ -1,6 +1,6 @@
 /* The logfmt layout: lines of `key=value` pairs. */
 #include "server/events/layouts/escapes.h"
-#include "server/events/layouts/layouts.h"
+#include "server/events/layouts/mixed.h"
 #include "server/events/layouts/pairs.h"
 
 /* The first byte that is a space or another control byte, or `end`. */
@@ -11,24 +11,55 @@ static inline const uint8_t *word_end(struct marks_view marks, const uint8_t *at
     return at < end ? at : end;
 }
 
+/* The closing quote of a value in single quotes, which ends a word; or NULL. */
+static const uint8_t *closing_apostrophe(const uint8_t *start, const uint8_t *end)
+{
+    const uint8_t *quote = find_byte(bytes_between(start + 1, end), '\'');
+    return quote && (quote + 1 == end || quote[1] <= ' ') ? quote : NULL;
+}
+
+/* For a wanted value that no other pair follows at once. Gives where it ends. */
+static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *scanner, struct key_target target,
+                                                                 const uint8_t *start, const uint8_t *stop, const uint8_t *end)
+{
+    stop = pairs_list_end(start, stop, end);
+    if (target.field != NO_FIELD && pairs_may_be_cut(bytes_between(start, stop), end))
+        scanner->remarks |= 1U << REMARK_CUT_VALUE;
+    return stop;
+}
+
 /* Gives where the value ends, or NULL if its quote is never closed. */
 static inline const uint8_t *scan_pair(struct scanner *scanner, struct marks_view marks, struct bytes key,
                                        const uint8_t *end)
 {
-    const uint8_t *start = end_of(key) + 1;
-    bool is_quoted = start < end && *start == '"', has_escapes = false;
-    const uint8_t *stop =
-        is_quoted ? marks_closing_quote(marks, start + 1, end, &has_escapes) : word_end(marks, start, end);
+    const uint8_t *start = end_of(key) + 1, *stop = NULL;
+    bool has_escapes = false;
+    if (start < end && *start == '"')
+        stop = marks_closing_quote(marks, start + 1, end, &has_escapes);
+    else if (start < end && *start == '\'')
+        stop = closing_apostrophe(start, end);
+    bool is_quoted = stop != NULL;
+    stop = is_quoted ? stop : word_end(marks, start, end);
     struct key_target target = scanner_target(scanner, key);
     if (target.is_wanted) {
+        const uint8_t *next = !is_quoted && stop < end ? marks_next(marks, stop + 1) : NULL;
+        if (next && (next >= end || *next != '='))
+            stop = bare_value_end(scanner, target, start, stop, end);
         struct bytes value = bytes_between(start + is_quoted, stop);
         scanner_put(scanner, target, key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
     }
     return !is_quoted ? stop : stop < end ? stop + 1 : NULL;
 }
 
+/* A line that has other words before its first pair may be another layout's. */
+static bool is_of_other_layout(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    const struct layout *other = scanner->profile->plan->forced ? NULL : mixed_layout(scanner, text);
+    return other && other != layout;
+}
+
 /* A line fits if it has a pair and closes its quotes. Words with no value are passed over. */
-static bool scan_pairs(struct scanner *scanner, struct bytes text)
+static bool scan_pairs(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     if (!marks_cover(&scanner->separators, text, scanner->readable_end))
         return false;
@@ -53,12 +84,12 @@ static bool scan_pairs(struct scanner *scanner, struct bytes text)
             return false;
         at += at < end;
     }
-    return pairs > 0 && pairs >= words;
+    return pairs > 0 && pairs >= words && (words == 0 || !is_of_other_layout(layout, scanner, text));
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
-    return scan_pairs(scanner, text) || scanner_retry_without_colours(scanner, text, scan_pairs);
+    return scan_pairs(layout, scanner, text) || layout_retry_without_colours(layout, scanner, text, scan_pairs);
 }
 
 static bool is_key(struct bytes key)
@@ -97,27 +128,45 @@ static bool is_followed_by_comma(struct bytes value, bool is_only_pair)
     return byte_is_one_of(value.data[value.size - 1], ",;");
 }
 
-static enum vote vote(struct bytes line, void *context)
+bool logfmt_is_entry(struct bytes line)
 {
-    (void)context;
     size_t pairs = 0, words = 0;
     for (struct bytes rest = after_service_name(line), word; (word = take_quoted_word(&rest)).size > 0;) {
         size_t size = word.size;
         struct bytes key = take_until(&word, '=');
         bool is_pair = key.size < size && is_key(key);
         if (pairs == 0 && (!is_pair || is_followed_by_comma(word, rest.size == 0)))
-            return VOTE_NO;
+            return false;
         pairs += is_pair;
         words += !is_pair;
     }
-    return pairs > 0 && pairs >= 2 * words ? VOTE_YES : VOTE_NO;
+    return pairs > 0 && pairs >= 2 * words;
 }
 
-static bool detect(struct profile *profile, const struct sample *sample)
+bool logfmt_take_pair(struct bytes *rest, struct bytes *key, struct bytes *value)
+{
+    size_t size = 0;
+    while (size < rest->size && is_key_byte(rest->data[size]))
+        size++;
+    if (size == 0 || size == rest->size || rest->data[size] != '=')
+        return false;
+    *key = bytes_first(*rest, size);
+    *value = bytes_after(take_quoted_word(rest), size + 1);
+    *rest = without_blanks(*rest);
+    return true;
+}
+
+static enum vote vote(struct bytes line, void *context)
+{
+    (void)context;
+    return logfmt_is_entry(line) ? VOTE_YES : VOTE_NO;
+}
+
+const struct layout *logfmt_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     (void)profile;
-    return sample_vote(sample, vote, NULL);
+    return is_forced || sample_vote(sample, vote, NULL) ? &logfmt_layout : NULL;
 }
 
 const struct layout logfmt_layout = {
-    .name = "logfmt", .misfit = "logfmt", .has_pairs = true, .detect = detect, .scan = scan};
+    .traits = {.name = "logfmt", .misfit = "logfmt"}, .names_own_fields = true, .may_mix = true, .scan = scan};

@@ -5,6 +5,9 @@
 
 /* A key is looked for no further ahead than this. */
 #define LONGEST_KEY_AHEAD 64
+#define MOST_CUT_WORDS 4
+/* In a line with fewer pairs, the words between them are prose. */
+#define FEWEST_PAIRS_OF_A_LIST 4
 
 static bool starts_pair(const uint8_t *at, const uint8_t *end)
 {
@@ -12,6 +15,41 @@ static bool starts_pair(const uint8_t *at, const uint8_t *end)
     while (at < end && at - start < LONGEST_KEY_AHEAD && is_key_byte(*at))
         at++;
     return at > start && at < end && *at == '=';
+}
+
+static bool is_list_member(struct bytes word)
+{
+    return word.size > 0 && (ascii_is_digit(word.data[0]) || word.data[0] == '-' || bytes_start_with(word, bytes_of("unix:"))) && !find_byte(word, '=');
+}
+
+const uint8_t *pairs_list_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end)
+{
+    if (end - stop < 3 || !(stop[-1] == ',' || *stop == ',' || stop[1] == ':'))
+        return stop;
+    struct bytes rest = bytes_between(start, end), word = take_word(&rest), last = word;
+    for (; is_list_member(word); word = take_word(&rest)) {
+        last = word;
+        if (end_of(word)[-1] != ',' && !bytes_take_prefix(&rest, " : "))
+            break;
+    }
+    rest = without_blanks(rest);
+    return is_list_member(word) && last.data > start && (rest.size == 0 || starts_pair(rest.data, end)) ? end_of(last) : stop;
+}
+
+/* A number or a level is whole, and a word in capitals is a flag. */
+bool pairs_may_be_cut(struct bytes value, const uint8_t *end)
+{
+    struct bytes rest = bytes_between(end_of(value), end);
+    if (value.size == 0 || !ascii_is_letter(value.data[0]) || rest.size < 3 || rest.data[0] != ' ' || starts_pair(rest.data + 1, end))
+        return false;
+    for (size_t count = 0; count <= MOST_CUT_WORDS; count++) {
+        struct bytes word = take_word(&rest);
+        if (word.size == 0 || starts_pair(word.data, end))
+            return word.size > 0 && count > 0 && !is_level_word(value);
+        if (!ascii_is_alnum(word.data[0]) || (word.size > 1 && ascii_is_upper(word.data[1])))
+            break;
+    }
+    return false;
 }
 
 /* A value ends at a space, at a closing bracket that it did not open, or at a comma before another pair. */
@@ -52,8 +90,17 @@ static const uint8_t *quoted_value_end(const uint8_t *at, const uint8_t *end, bo
     return at;
 }
 
+/* In prose, a `level` that is no level is a battery's or a game's. */
+static struct key_target target_in_prose(const struct scanner *scanner, struct key_target target, struct bytes value)
+{
+    if (target.role == ROLE_LEVEL && !is_level_word(value) && !scanner->profile->plan->level_scale &&
+        !level_keys[target.rank - 1].scale)
+        target.role = ROLE_NONE;
+    return target;
+}
+
 static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, const uint8_t *end,
-                                 uint8_t before_key)
+                                 uint8_t before_key, bool *may_be_cut)
 {
     const uint8_t *start = end_of(key) + 1;
     bool has_escapes = false, is_quoted = start < end && (*start == '"' || *start == '\'');
@@ -61,8 +108,10 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
         is_quoted ? quoted_value_end(start, end, &has_escapes) : bare_value_end(start, end, before_key);
     struct key_target target = scanner_target(scanner, key);
     if (target.is_wanted) {
+        stop = is_quoted ? stop : pairs_list_end(start, stop, end);
         struct bytes value = bytes_between(start + is_quoted, stop);
-        scanner_put(scanner, target, key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
+        *may_be_cut |= !is_quoted && target.field != NO_FIELD && pairs_may_be_cut(value, end);
+        scanner_put(scanner, target_in_prose(scanner, target, value), key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
     }
     return stop + (is_quoted && stop < end);
 }
@@ -72,6 +121,8 @@ void pairs_scan(struct scanner *scanner, struct bytes line)
     if (line.size == 0)
         return;
     const uint8_t *at = line.data, *end = end_of(line);
+    size_t pairs = 0;
+    bool may_be_cut = false;
     for (const uint8_t *sign; (sign = find_byte(bytes_between(at, end), '='));) {
         const uint8_t *key = sign;
         while (key > at && is_key_byte(key[-1]))
@@ -79,9 +130,10 @@ void pairs_scan(struct scanner *scanner, struct bytes line)
         uint8_t before = key > line.data ? key[-1] : ' ';
         while (key < sign && (*key == '-' || *key == '.'))
             key++;
-        if (key < sign && byte_is_one_of(before, " \t([{<,;:|\"'])"))
-            at = scan_value(scanner, bytes_between(key, sign), end, before);
-        else
-            at = sign + 1;
+        bool is_pair = key < sign && byte_is_one_of(before, " \t([{<,;:|\"'])");
+        at = is_pair ? scan_value(scanner, bytes_between(key, sign), end, before, &may_be_cut) : sign + 1;
+        pairs += is_pair;
     }
+    if (may_be_cut && pairs >= FEWEST_PAIRS_OF_A_LIST)
+        scanner->remarks |= 1U << REMARK_CUT_VALUE;
 }

@@ -13,4 +13,16 @@ static inline bool is_key_byte(uint8_t byte)
  * part of it, and the parameters of a URL are no pairs. */
 void pairs_scan(struct scanner *scanner, struct bytes line);
 
+/* Where a list of numbers such as "0.1, 0.2 : 0.3" ends, if one starts at `start` and another pair or the end of
+ * the line follows it. Otherwise `stop`, which is where its first word ends. */
+const uint8_t *pairs_list_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
+
+/* Whether a few words and then another pair follow a value that ends at `stop`, so that they may be its own. */
+bool pairs_may_be_cut(struct bytes value, const uint8_t *end);
+
+/* Whether the line is logfmt: pairs from its start, and few other words. */
+bool logfmt_is_entry(struct bytes line);
+/* Takes a pair off the start of `rest`, with the blanks after it. The value keeps its quotes. */
+bool logfmt_take_pair(struct bytes *rest, struct bytes *key, struct bytes *value);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/base/digits.h"
+#include "server/events/layouts/described/catalog.h"
 #include "server/events/layouts/layouts.h"
 #include "server/events/layouts/log_format.h"
 
@@ -25,6 +26,7 @@ static void add_field(struct layout_plan *plan, struct bytes name)
 {
     struct layout_field field = field_of(plan, name);
     plan->wants_level |= field.kind == LAYOUT_FIELD_LEVEL;
+    plan->wants_columns |= field.kind == LAYOUT_FIELD_COLUMN;
     plan->wants_template |= field.kind == LAYOUT_FIELD_TEMPLATE;
     for (size_t i = 0; i < plan->field_count && field.kind != LAYOUT_FIELD_REPEAT; i++)
         if (bytes_equal(plan->fields[i].name, name))
@@ -32,18 +34,28 @@ static void add_field(struct layout_plan *plan, struct bytes name)
     plan->fields[plan->field_count++] = field;
 }
 
+static const char *name_of_layout(const struct layout_options *options)
+{
+    const struct table_form *table = &options->table;
+    if (table->separator || table->has_no_header || table->has_no_quotes)
+        return "csv";
+    return options->events_in ? "json" : options->layout;
+}
+
+/* With no catalog the plan only checks a query, for a daemon that may know more layouts. */
 static bool choose_layout(struct layout_plan *plan, const struct layout_options *options, struct error *error)
 {
     if (options->log_format) {
-        plan->forced = &log_format_layout;
-        plan->log_format = log_format_new(bytes_of(options->log_format), error);
+        plan->forced_description = plan->log_format = log_format_describe(bytes_of(options->log_format), error);
         return plan->log_format != NULL;
     }
-    if (!options->layout || strcmp(options->layout, "auto") == 0)
+    const char *name = name_of_layout(options);
+    if (!name || (plan->forced = general_layout_named(bytes_of(name))) || !plan->catalog)
         return true;
-    plan->forced = layout_named(options->layout);
-    return plan->forced ||
-           error_set(error, "there is no layout '%s'", excerpt_of(bytes_of(options->layout)).text);
+    plan->forced_description = catalog_find(plan->catalog, bytes_of(name));
+    return plan->forced_description ||
+           error_set(error, "--layout: there is no layout '%s'; --list-layouts names them",
+                     excerpt_of(bytes_of(name)).text);
 }
 
 static bool fill(struct layout_plan *plan, const struct layout_options *options, const struct bytes *names,
@@ -54,7 +66,14 @@ static bool fill(struct layout_plan *plan, const struct layout_options *options,
     for (size_t i = 0; i < name_count; i++)
         add_field(plan, names[i]);
     plan->reads_times = options->reads_times;
+    plan->lists_fields = options->lists_fields;
     plan->wants_level |= options->lists_fields;
+    plan->catalog = options->catalog;
+    plan->table = options->table;
+    if (options->events_in)
+        plan->events_in = text_arena_copy(&plan->names, bytes_of(options->events_in));
+    if (options->level_scale && !(plan->level_scale = level_scale_named(bytes_of(options->level_scale), error)))
+        return false;
     if (options->reads_times && options->time_field)
         plan->time_field = field_of(plan, bytes_of(options->time_field));
     return plan->names.failed ? error_no_memory(error) : choose_layout(plan, options, error);
@@ -79,7 +98,7 @@ void layout_plan_free(struct layout_plan *plan)
 {
     if (!plan)
         return;
-    log_format_free(plan->log_format);
+    description_free(plan->log_format);
     text_arena_fini(&plan->names);
     free(plan);
 }

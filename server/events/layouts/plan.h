@@ -21,9 +21,14 @@ struct layout_field {
 
 struct layout_plan {
     struct kernels kernels;
-    const struct layout *forced;   /* or NULL */
-    struct log_format *log_format; /* or NULL */
-    bool reads_times, wants_level, wants_template;
+    const struct layout_catalog *catalog;          /* or NULL */
+    const struct general_layout *forced;           /* or NULL */
+    const struct description *forced_description;  /* or NULL */
+    struct description *log_format;                /* or NULL; it is then the forced one */
+    const struct level_scale *level_scale;         /* or NULL */
+    struct bytes events_in;                        /* or NULL `data` */
+    struct table_form table;
+    bool reads_times, lists_fields, wants_level, wants_template, wants_columns;
     struct layout_field time_field; /* a key or a column; its name has NULL `data` if none was given */
     size_t field_count;
     struct layout_field fields[LAYOUT_MAX_FIELDS];

@@ -1,55 +1,42 @@
 /* Tells a content's layout, and where its times are, from a sample. Any thread. */
 #include <stdlib.h>
 
+#include "server/events/layouts/described/rules.h"
 #include "server/events/layouts/json.h"
 #include "server/events/layouts/reader.h"
+#include "server/system/invariant.h"
 
 /* The time's key is chosen among the fields of this many events. */
-#define EVENTS_FOR_TIME_KEY 32
+#define SURVEYED_EVENTS 32
 /* Enough for every event of a sample, since a time has at least eight bytes. */
 #define MOST_SAMPLE_TIMES (LAYOUT_SAMPLE_BYTES / 8)
-#define UNUSUAL_KEY_RANK 1000
 
-struct time_key_search {
-    const struct time_rules *rules;
-    struct time_key best;
-    size_t best_rank;
-    bool has_date, has_clock;
+void *layout_new(struct profile *profile, const struct layout *model, size_t size)
+{
+    INVARIANT(profile->owned_count < PROFILE_MAX_LAYOUTS);
+    struct layout *layout = calloc(1, size);
+    profile->failed |= !layout;
+    if (!layout)
+        return NULL;
+    *layout = *model;
+    return profile->owned[profile->owned_count++] = layout;
+}
+
+struct key_survey {
+    struct profile *profile;
+    bool chooses_time;
+    struct time_key_survey times;
 };
 
-static size_t rank_of_time_key(struct bytes name)
-{
-    for (size_t i = 0; time_usual_keys[i]; i++)
-        if (equal_in_any_case(name, bytes_of(time_usual_keys[i])))
-            return i;
-    return UNUSUAL_KEY_RANK;
-}
-
-static bool is_clock(struct bytes value)
-{
-    return value.size >= 4 && ascii_is_digit(value.data[0]) && (value.data[1] == ':' || value.data[2] == ':');
-}
-
-/* Any number could be an epoch, so only a usual key may hold one. */
 static void on_sample_field(void *context, struct bytes name, struct bytes value)
 {
-    struct time_key_search *search = context;
-    struct time_profile trial;
-    size_t rank = rank_of_time_key(name);
-    search->has_date |= equal_in_any_case(name, bytes_of("date")) && !find_byte(value, ':');
-    search->has_clock |= equal_in_any_case(name, bytes_of("time")) && is_clock(value);
-    if (rank >= search->best_rank || name.size == 0 || name.size > TIME_KEY_MAX_BYTES || value.size == 0 ||
-        is_clock(value) || bytes_equal(name, bytes_of("_time")) || bytes_equal(name, bytes_of("message")))
-        return;
-    const uint8_t *after_digits = skip_digits(value.data, end_of(value));
-    bool is_number = after_digits == end_of(value) ||
-                     (*after_digits == '.' && skip_digits(after_digits + 1, end_of(value)) == end_of(value));
-    if ((rank == UNUSUAL_KEY_RANK && is_number && !search->rules->format) ||
-        !time_profile_values(&trial, search->rules, &value, 1))
-        return;
-    search->best_rank = rank;
-    search->best.size = name.size;
-    memcpy(search->best.name, name.data, name.size);
+    struct key_survey *survey = context;
+    const struct layout_plan *plan = survey->profile->plan;
+    if (survey->chooses_time && !bytes_equal(name, bytes_of("_time")))
+        time_keys_offer(&survey->times, name, value);
+    for (size_t i = 0; plan->wants_columns && i < plan->field_count; i++)
+        if (plan->fields[i].kind == LAYOUT_FIELD_COLUMN && bytes_equal(plan->fields[i].name, name))
+            survey->profile->keyed_columns |= UINT64_C(1) << i;
 }
 
 static struct block begin_sample(struct layout_reader *reader, struct profile *profile,
@@ -57,22 +44,22 @@ static struct block begin_sample(struct layout_reader *reader, struct profile *p
 {
     profile_bind(profile);
     layout_begin(reader, &profile->public, true);
-    return (struct block){.rest = sample->text, .last = true};
+    return (struct block){.rest = profile->failed ? bytes_of("") : sample->text, .last = true};
 }
 
-static void choose_time_key(struct layout_reader *reader, struct profile *profile,
-                            const struct sample *sample)
+static void survey_keys(struct layout_reader *reader, struct key_survey *survey, const struct sample *sample)
 {
-    struct time_key_search search = {.rules = sample->rules, .best_rank = SIZE_MAX};
+    struct profile *profile = survey->profile;
     struct block block = begin_sample(reader, profile, sample);
+    time_keys_begin(&survey->times, sample->rules);
     const struct event_batch *batch = layout_split(reader, &block);
-    for (size_t i = 0; batch && i < batch->count && i < EVENTS_FOR_TIME_KEY; i++)
-        layout_list_fields(reader, i, on_sample_field, &search);
+    for (size_t i = 0; batch && i < batch->count && i < SURVEYED_EVENTS; i++)
+        layout_list_fields(reader, i, on_sample_field, survey);
     profile->failed |= layout_failed(reader);
-    bool has_pair = search.has_date && search.has_clock;
-    profile->time_key = has_pair || (profile->layout == &w3c_layout && search.best.size == 0)
-                            ? (struct time_key){"time", strlen("time"), true}
-                            : search.best;
+    if (survey->chooses_time)
+        profile->time_keys = time_keys_choose(&survey->times);
+    if (!profile->layout->names_own_fields)
+        profile->keyed_columns = 0;
 }
 
 static void profile_time_values(struct layout_reader *reader, struct profile *profile,
@@ -92,54 +79,76 @@ static void profile_time_values(struct layout_reader *reader, struct profile *pr
     if (!profile->failed)
         time_profile_values(&profile->public.times, sample->rules, values, count);
     free(values);
+    if (profile->time_keys.problem != TIME_PROBLEM_NONE) {
+        profile->public.times.problem = profile->time_keys.problem;
+        memcpy(profile->public.times.example, profile->time_keys.example, sizeof profile->time_keys.example);
+    }
 }
 
-static void profile_times(struct profile *profile, const struct sample *sample)
+static bool finds_time_key(const struct profile *profile)
 {
     const struct layout *layout = profile->layout;
-    bool has_field = profile->plan->time_field.name.data != NULL;
-    if (!has_field && layout->has_continuations) {
-        profile->public.times = profile->line_times;
+    if (profile->rules)
+        return layout->names_own_fields && !small_set_has(&profile->rules->description->declared, NAME_TIME);
+    return !layout->known_fields && !layout->line_times;
+}
+
+static void settle_rules(const struct profile *profile, struct time_rules *rules)
+{
+    const struct description *description = profile->rules ? profile->rules->description : NULL;
+    if ((profile->layout->is_in_utc && !profile->time_keys.is_local) || profile->time_keys.is_utc || (description && description->is_in_utc))
+        rules->zone = zone_utc();
+    if (description && description->time_format && !rules->format && profile->wants_own_time)
+        rules->format = description->time_format;
+}
+
+static void profile_keys_and_times(struct profile *profile, const struct sample *sample, struct time_rules *rules)
+{
+    const struct layout_plan *plan = profile->plan;
+    const struct layout *layout = profile->layout;
+    bool has_field = plan->time_field.name.data != NULL;
+    bool has_line_times = !has_field && layout->line_times && !layout->has_own_time;
+    struct key_survey survey;
+    survey.profile = profile;
+    survey.chooses_time = plan->reads_times && !has_field && finds_time_key(profile);
+    bool surveys = survey.chooses_time || (plan->wants_columns && layout->names_own_fields && !layout->header);
+    bool reads_values = plan->reads_times && !has_line_times;
+    profile->public.misfits_lack_times = has_line_times;
+    profile->public.times = has_line_times ? *layout->line_times : profile->any_times;
+    if (!surveys && !reads_values)
         return;
-    }
-    time_profile_values(&profile->public.times, sample->rules, NULL, 0);
-    if (!profile->plan->reads_times)
-        return;
-    struct layout_reader *reader = layout_reader_new(profile->plan, LAYOUT_SAMPLE_BYTES);
+    struct layout_reader *reader = layout_reader_new(plan, LAYOUT_SAMPLE_BYTES);
     profile->failed |= !reader;
-    if (!reader)
-        return;
-    if (!has_field && !layout->known_fields)
-        choose_time_key(reader, profile, sample);
-    profile_time_values(reader, profile, sample);
+    if (reader && surveys)
+        survey_keys(reader, &survey, sample);
+    profile->wants_own_time = plan->reads_times && !has_field;
+    settle_rules(profile, rules);
+    if (reader && reads_values)
+        profile_time_values(reader, profile, sample);
     layout_reader_free(reader);
 }
 
 static void choose_layout(struct profile *profile, const struct sample *sample)
 {
-    const struct layout *layout = profile->plan->forced;
-    time_profile_values(&profile->line_times, sample->rules, NULL, 0);
-    if (layout)
-        layout->detect(profile, sample);
-    else
-        layout = layout_detect(profile, sample);
-    profile->layout = layout;
-    profile->payload = layout == &container_layout ? profile->payload : layout;
-
-    bool may_carry_state = layout == &csv_layout || layout == &w3c_layout || layout == &container_layout;
+    struct time_rules any_form = *sample->rules;
+    any_form.format = NULL;
+    time_profile_values(&profile->any_times, &any_form, NULL, 0);
+    const struct layout *layout = profile->layout = layout_detect(profile, sample);
     struct layout_profile *public = &profile->public;
-    public->name = layout->name;
-    public->misfit = layout->misfit;
-    public->is_json_document =
-        (!profile->plan->forced || layout == &json_layout) && json_is_document(sample->text);
-    public->single_lines = !layout->classify;
-    public->may_have_totals = layout == &csv_layout;
-    public->misfits_lack_times = layout->has_continuations && !profile->plan->time_field.name.data;
-    public->decimal_comma = layout == &csv_layout && profile->separator == ';';
-    public->doubts_points = public->decimal_comma && !profile->has_decimal_points;
-    public->cut = !may_carry_state         ? LAYOUT_CUT_ANYWHERE
-                  : profile->carries_state ? LAYOUT_CUT_NEVER
-                                           : LAYOUT_CUT_CHECKED;
+    public->traits = layout->traits;
+    public->single_lines = !layout->classify && !layout->traits.takes_pieces;
+    public->may_have_totals = layout->is_total_row && !profile->rules;
+    if (layout->watched)
+        literal_init(&profile->watched, (const uint8_t *)layout->watched, strlen(layout->watched), false, false,
+                     profile->watched_storage);
+    if (profile->rules) {
+        const struct description *description = profile->rules->description;
+        public->traits.name = (const char *)description->name.data;
+        public->traits.free_text = NULL;
+        public->traits.has_no_levels = !description->has_levels;
+    } else if (layout->records && !profile->plan->forced) {
+        json_find_inner_events(profile, sample);
+    }
 }
 
 static void keep_whole_lines(struct sample *sample)
@@ -163,19 +172,21 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
         return NULL;
     struct text_arena scratch = {0};
     struct time_rules own_rules = *rules;
+    struct sample_times times = {0};
     struct sample sample = {.text = bytes_first(sample_text, LAYOUT_SAMPLE_BYTES),
                             .is_whole = whole && sample_text.size < LAYOUT_SAMPLE_BYTES,
                             .path = path,
                             .rules = &own_rules,
+                            .times = &times,
                             .scratch = &scratch};
+    sample.uncut = sample.text;
     keep_whole_lines(&sample);
     profile->plan = plan;
     choose_layout(profile, &sample);
-    if (profile->layout == &w3c_layout)
-        own_rules.zone = zone_utc();
-    profile_times(profile, &sample);
+    if (!profile->failed)
+        profile_keys_and_times(profile, &sample, &own_rules);
     profile_bind(profile);
-    bool failed = profile->failed || scratch.failed || header_failed(&profile->header);
+    bool failed = profile->failed || scratch.failed;
     text_arena_fini(&scratch);
     if (!failed)
         return &profile->public;
@@ -183,10 +194,23 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
     return NULL;
 }
 
-void layout_profile_free(struct layout_profile *public_profile)
+void layout_profile_free(struct layout_profile *public)
 {
-    struct profile *profile = (struct profile *)public_profile;
-    if (profile)
-        header_fini(&profile->header);
+    struct profile *profile = (struct profile *)public;
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->owned_count; i++) {
+        if (profile->owned[i]->fini)
+            profile->owned[i]->fini(profile->owned[i]);
+        free(profile->owned[i]);
+    }
+    keys_fini(&profile->keys);
+    free(profile->rules);
     free(profile);
+}
+
+bool layout_is_total_row(const struct layout_profile *public, struct bytes row)
+{
+    const struct layout *layout = profile_of(public)->layout;
+    return layout->is_total_row(layout, row);
 }

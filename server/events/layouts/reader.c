@@ -29,47 +29,58 @@ void layout_reader_free(struct layout_reader *reader)
 {
     if (!reader)
         return;
-    buffer_fini(&reader->open.held);
+    records_fini(&reader->records);
     for (size_t i = 0; i < STREAM_END; i++)
-        buffer_fini(&reader->parts[i].held);
+        buffer_fini(&reader->open[i].held);
     scanner_fini(&reader->scanner);
     free(reader);
 }
 
-static void forget(struct open_event *open)
+static void forget(struct open_event *open, bool is_known)
 {
     struct buffer held = open->held;
     if (held.failed || held.capacity > KEPT_HELD_BYTES) {
         buffer_fini(&held);
         held = (struct buffer){0};
     }
-    *open = (struct open_event){.held = held};
+    *open = (struct open_event){.is_known = is_known, .held = held};
 }
 
 void layout_begin(struct layout_reader *reader, const struct layout_profile *profile, bool at_start)
 {
+    const struct layout *layout = profile_of(profile)->layout;
     scanner_begin(&reader->scanner, profile_of(profile));
-    reader->scanner.awaits_first_event = at_start && profile_of(profile)->layout->has_continuations;
+    reader->owns_next_lines = at_start && layout->traits.has_continuations;
+    reader->was_misled = reader->is_in_record_line = false;
+    reader->round_lines = LAYOUT_BATCH_EVENTS;
     reader->batch.count = 0;
-    forget(&reader->open);
+    memset(reader->remarks, 0, sizeof reader->remarks);
     for (size_t i = 0; i < STREAM_END; i++)
-        forget(&reader->parts[i]);
-}
-
-static bool has_parts(const struct layout_reader *reader)
-{
-    return reader->parts[STREAM_STDOUT].is_open || reader->parts[STREAM_STDERR].is_open;
+        forget(&reader->open[i], at_start);
+    records_begin(&reader->records, layout->records, &reader->plan->kernels, reader->max_event_bytes);
 }
 
 bool layout_in_event(const struct layout_reader *reader)
 {
-    return reader->open.is_open || reader->scanner.awaits_first_event || has_parts(reader);
+    return reader->owns_next_lines || reader->open[STREAM_STDOUT].is_open || reader->open[STREAM_STDERR].is_open;
 }
 
 bool layout_seam_holds(const struct layout_reader *reader)
 {
     const struct scanner *scanner = &reader->scanner;
-    return !scanner->in_quotes && !has_parts(reader) && scanner->header == &scanner->profile->header;
+    return !scanner->in_quotes && !scanner->awaits_heading && !scanner->has_parts[STREAM_STDOUT] &&
+           !scanner->has_parts[STREAM_STDERR] && scanner->header == scanner->profile->layout->header &&
+           records_are_between(&reader->records);
+}
+
+bool layout_was_misled(const struct layout_reader *reader)
+{
+    return reader->was_misled;
+}
+
+const struct remark_count *layout_remarks(const struct layout_reader *reader)
+{
+    return reader->remarks;
 }
 
 bool layout_failed(const struct layout_reader *reader)
@@ -79,6 +90,6 @@ bool layout_failed(const struct layout_reader *reader)
 
 size_t layout_reader_bytes(const struct layout_reader *reader)
 {
-    return reader_size(reader->plan) + scanner_bytes(&reader->scanner) + reader->open.held.capacity +
-           reader->parts[STREAM_STDOUT].held.capacity + reader->parts[STREAM_STDERR].held.capacity;
+    return reader_size(reader->plan) + scanner_bytes(&reader->scanner) + reader->open[STREAM_STDOUT].held.capacity +
+           reader->open[STREAM_STDERR].held.capacity + reader->records.held.capacity + reader->records.context.capacity;
 }

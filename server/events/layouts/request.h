@@ -1,20 +1,29 @@
-/* The parts of an HTTP request line, and a web server's way of writing a value. */
+/* The parts of an HTTP request line, and of a client's address. */
 #ifndef HAYRAKE_EVENTS_LAYOUTS_REQUEST_H
 #define HAYRAKE_EVENTS_LAYOUTS_REQUEST_H
 
-#include "server/events/layouts/scanner.h"
+#include "server/events/layouts/words.h"
 
-#define URL_FIELDS (KNOWN_BIT(KNOWN_URL) | KNOWN_BIT(KNOWN_PATH))
-#define REQUEST_FIELDS (KNOWN_BIT(KNOWN_METHOD) | URL_FIELDS | KNOWN_BIT(KNOWN_PROTOCOL))
-#define ACCESS_FIELDS                                                                                        \
-    (KNOWN_BIT(KNOWN_CLIENT) | KNOWN_BIT(KNOWN_USER) | REQUEST_FIELDS | KNOWN_BIT(KNOWN_STATUS) |            \
-     KNOWN_BIT(KNOWN_BYTES) | KNOWN_BIT(KNOWN_REFERER) | KNOWN_BIT(KNOWN_AGENT) | KNOWN_BIT(KNOWN_HOST))
+/* A part that is absent has NULL `data`. */
+struct request_line {
+    struct bytes method, url, protocol;
+};
 
-/* Gives the scanner the method, URL, path and protocol of a decoded request line. What does not start with a
- * method, such as a TLS handshake sent to a plain port, has none of them. */
-void request_scan(struct scanner *scanner, struct bytes request);
+/* What does not start with a method, such as a TLS handshake sent to a plain port, has no parts. */
+struct request_line request_split(struct bytes request);
 
-/* Gives the scanner the URL and its path. */
-void request_scan_url(struct scanner *scanner, struct bytes url);
+static inline struct bytes request_path(struct bytes url)
+{
+    return take_until(&url, '?');
+}
+
+/* What follows the scheme and the host of an absolute URL, as proxies log it. Any other URL stays. */
+struct bytes request_without_origin(struct bytes url);
+
+/* An IPv4 or IPv6 address, with no port. */
+bool request_is_bare_address(struct bytes word);
+struct bytes request_without_port(struct bytes host);
+/* The first address of a list, without its port and its brackets. */
+struct bytes request_client(struct bytes addresses);
 
 #endif

@@ -21,6 +21,32 @@ bool sample_vote(const struct sample *sample, line_voter *voter, void *context)
     return ayes > 0 && ayes >= noes;
 }
 
+const struct sample_times *sample_line_times(const struct sample *sample)
+{
+    struct sample_times *times = sample->times;
+    if (!times->is_done)
+        times->are_found = time_profile_lines(&times->profile, sample->rules, sample->text);
+    times->is_done = true;
+    return times;
+}
+
+size_t sample_probes(const struct sample *sample, struct bytes probes[SAMPLE_PROBES])
+{
+    static const size_t eighths[SAMPLE_PROBES] = {0, 4, 7};
+    size_t count = 0;
+    for (struct bytes rest = sample->text; count < SAMPLE_PROBES && rest.size > 0;) {
+        size_t left = sample->text.size - sample->text.size / 8 * eighths[count];
+        if (left < rest.size) {
+            rest = bytes_after(rest, rest.size - left - 1);
+            take_line(&rest);
+        }
+        struct bytes line = without_colours(sample->scratch, take_line(&rest));
+        if (line.size > 0 && !ascii_is_blank(line.data[0]))
+            probes[count++] = line;
+    }
+    return count;
+}
+
 struct bytes after_service_name(struct bytes line)
 {
     size_t size = 0;

@@ -1,9 +1,9 @@
 /* The life of a scanner. One thread at a time. */
 #include "server/events/layouts/scanner.h"
 
-#include "server/events/layouts/escapes.h"
 #include "server/events/layouts/json_shapes.h"
-#include "server/events/layouts/level.h"
+#include "server/events/layouts/layouts.h"
+#include "server/events/layouts/reach.h"
 
 /* Masks for a line of half a megabyte. Larger ones are not kept from one span to the next. */
 #define KEPT_MASK_BYTES (64 * KIB)
@@ -36,26 +36,25 @@ static void reset_marks(struct marks *marks, struct separators set)
  * ones. */
 void scanner_begin(struct scanner *scanner, const struct profile *profile)
 {
-    uint8_t separator = profile->separator;
-    if (separator) {
-        reset_marks(&scanner->quotes, (struct separators){{'"', '"', '\n'}, 0});
-        reset_marks(&scanner->separators, (struct separators){{'"', separator, '\n'}, 0});
-    } else {
-        reset_marks(&scanner->quotes, (struct separators){{'"', '\\', '\\'}, ' '});
-        reset_marks(&scanner->separators, (struct separators){{'"', '\\', '='}, ' ' + 1});
-    }
+    const struct layout *layout = profile->layout;
+    reset_marks(&scanner->quotes, layout->is_table ? layout->table_quotes : (struct separators){{'"', '\\', '\\'}, ' '});
+    reset_marks(&scanner->separators, layout->is_table ? layout->table_separators : (struct separators){{'"', '\\', '='}, ' ' + 1});
     reset_marks(&scanner->frame_quotes, scanner->quotes.set);
     scanner->profile = profile;
     scanner->wanted_known = profile->wanted_known;
     scanner->wants_pairs = profile->wants_pairs;
-    scanner->header = &profile->header;
+    scanner->header = layout->header;
     header_fini(&scanner->later_header);
-    scanner->in_quotes = scanner->failed = scanner->arena.failed = false;
+    scanner->stream = STREAM_STDOUT;
+    scanner->line_remark = REMARK_NONE;
+    scanner->context_text = (struct bytes){0};
+    scanner->in_quotes = scanner->awaits_heading = scanner->failed = scanner->arena.failed = false;
     memset(scanner->has_parts, 0, sizeof scanner->has_parts);
     if (scanner->shapes)
         json_shapes_forget(scanner->shapes);
     time_reader_init(&scanner->value_times, &profile->public.times);
-    time_reader_init(&scanner->line_times, &profile->line_times);
+    time_reader_init(&scanner->line_times, layout->line_times ? layout->line_times : &profile->any_times);
+    time_reader_init(&scanner->any_times, &profile->any_times);
     scanner_next_batch(scanner);
 }
 
@@ -78,51 +77,54 @@ size_t scanner_bytes(const struct scanner *scanner)
     const struct header *header = &scanner->later_header;
     return scanner->arena.held_bytes + scanner->quotes.capacity + scanner->separators.capacity +
            scanner->frame_quotes.capacity + header->text.held_bytes +
-           header->capacity * sizeof *header->names + (scanner->shapes ? sizeof *scanner->shapes : 0);
+           header->capacity * (sizeof *header->names + sizeof *header->picks) + (scanner->shapes ? sizeof *scanner->shapes : 0);
 }
 
 void scanner_retract(struct scanner *scanner)
 {
     for (; scanner->seen; scanner->seen &= scanner->seen - 1)
         scanner->values[(size_t)__builtin_ctzll(scanner->seen) * LAYOUT_BATCH_EVENTS] = (struct bytes){0};
-    memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
-    scanner->signs = (struct scale_signs){0};
+    scanner_begin_event(scanner);
 }
 
-/* A number that is no level on the usual scale may yet be one on Python's, but gives way to any other key. */
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value)
 {
-    bool is_pythons = level_key_is_pythons(rank);
-    struct bytes name = is_pythons ? level_name_for_python(value) : level_name(value);
-    bool needs_scale =
-        !is_pythons && !ascii_is_letter(value.data[0]) && level_read_number(value, &(uint64_t){0});
-    if (name.data) {
+    enum level level = level_of_word(value);
+    if (level >= LEVEL_TRACE) {
         scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
-        scanner->roles[ROLE_LEVEL] = name;
-        scanner->signs.number = needs_scale ? value : (struct bytes){0};
-    } else if (needs_scale && scanner->ranks[ROLE_LEVEL] == NO_RANK &&
-               (!scanner->signs.number.data || rank < scanner->signs.number_rank)) {
-        scanner->signs.number = value;
-        scanner->signs.number_rank = rank;
+        scanner->level = level;
+    } else if (level == LEVEL_UNKNOWN && rank < scanner->other_level_rank) {
+        /* A number whose key tells its scale is as good as a word. */
+        const struct level_scale *scale = rank > 0 ? level_keys[rank - 1].scale : NULL;
+        level = scale && !scanner->profile->plan->level_scale ? level_on_scale(scale, value) : LEVEL_UNKNOWN;
+        scanner->other_level = level == LEVEL_UNKNOWN ? value : level_name(level);
+        scanner->other_level_rank = (uint8_t)rank;
     }
 }
 
-bool scanner_scan_copy(struct scanner *scanner, struct bytes copy, event_scan *scan)
+enum level scanner_level(struct scanner *scanner)
 {
-    if (!copy.data)
-        return false;
-    const uint8_t *readable_end = scanner->readable_end;
-    scanner->readable_end = end_of(copy);
-    bool fits = scan(scanner, copy);
-    scanner->readable_end = readable_end;
-    return fits;
+    if (LIKELY(scanner->ranks[ROLE_LEVEL] != NO_RANK))
+        return scanner->level;
+    if (scanner->other_level_rank == NO_RANK)
+        return LEVEL_NONE;
+    struct bytes value = without_blanks(scanner->other_level);
+    const struct level_scale *given = scanner->profile->plan->level_scale;
+    bool is_number = level_read_number(value, &(int32_t){0});
+    enum level level = is_number ? LEVEL_UNKNOWN : level_of_word(value);
+    if (level == LEVEL_UNKNOWN)
+        level = level_on_scale(given && is_number ? given : scanner->scale, value);
+    if (level == LEVEL_UNKNOWN)
+        scanner->remarks |= 1U << (is_number ? REMARK_LEVEL_NUMBER : REMARK_LEVEL_WORD);
+    return level;
 }
 
-bool scanner_retry_without_colours(struct scanner *scanner, struct bytes text, event_scan *scan)
+void scanner_store_further(struct scanner *scanner, struct key_target target, struct bytes value)
 {
-    struct bytes plain = without_colours(&scanner->arena, text);
-    if (plain.size == text.size)
-        return false;
-    scanner_retract(scanner);
-    return scanner_scan_copy(scanner, plain, scan);
+    if (target.slot && value.data && !(scanner->filled_slots >> target.slot & 1)) {
+        scanner->filled_slots |= UINT64_C(1) << target.slot;
+        scanner->slots[target.slot] = value;
+    }
+    if (target.reach)
+        reach_into(scanner, target.reach, value);
 }

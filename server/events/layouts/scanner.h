@@ -2,15 +2,19 @@
 #ifndef HAYRAKE_EVENTS_LAYOUTS_SCANNER_H
 #define HAYRAKE_EVENTS_LAYOUTS_SCANNER_H
 
+#include "server/events/layouts/described/line_template.h"
 #include "server/events/layouts/level_scale.h"
 #include "server/events/layouts/marks.h"
 #include "server/events/layouts/profile.h"
 
 #define NO_RANK UINT8_MAX
 
-enum container_stream {
+/* The lines of a container's two streams, and those that are neither's, make events apart. Any other layout
+ * has only the first. */
+enum line_stream {
     STREAM_STDOUT,
     STREAM_STDERR,
+    STREAM_NEITHER,
     STREAM_END
 };
 
@@ -24,7 +28,17 @@ struct scanner {
     uint64_t seen;        /* a bit for each field whose key it has shown */
     uint8_t ranks[ROLE_END];
     struct bytes roles[ROLE_END]; /* each holds unless its rank is NO_RANK */
-    struct scale_signs signs;
+    enum level level;             /* in place of roles[ROLE_LEVEL] */
+    struct bytes other_level;     /* a level that is no usual word; it holds unless its rank is NO_RANK */
+    uint8_t other_level_rank;
+    const struct level_scale *scale; /* that its layout gives for that, or NULL */
+    uint8_t remarks;                 /* as in a batch */
+    uint8_t mark;                    /* of the decoder's, or 0 */
+    uint64_t filled_slots;           /* a bit for each */
+    struct bytes slots[KEY_SLOTS];
+    struct small_set given_names;    /* to which its description has given a value */
+    struct bytes context_text;       /* an object with what its document says of it; or empty */
+    struct time_reader *line_reader; /* that gave `line_reading` */
     enum time_reading line_reading;
     int64_t line_time_ns;
     const uint8_t *readable_end; /* of the memory in which it lies */
@@ -37,15 +51,18 @@ struct scanner {
     const struct header *header; /* the profile's, or `later_header` */
     struct header later_header;  /* W3C */
     bool has_events_in_batch;    /* for LINE_AFTER_BATCH */
-    bool awaits_first_event;     /* the span is the content's first, and has had only blank lines */
-    bool has_parts[STREAM_END];
-    enum container_stream part_stream; /* of the latest LINE_PART or LINE_LAST_PART */
+    bool awaits_heading;         /* the latest line was one that comes before an event's heading */
+    bool has_parts[STREAM_END];  /* the latest line of the stream was a partial one */
+
+    /* What classifying says of the line in hand. */
+    enum line_stream stream;
+    enum remark line_remark;
 
     struct text_arena arena;
     struct marks quotes, separators;
     struct marks frame_quotes;  /* of Docker's own line, while `quotes` are those of its payload */
     struct json_shapes *shapes; /* made at first use */
-    struct time_reader value_times, line_times;
+    struct time_reader value_times, line_times, any_times;
     bool failed;
 };
 
@@ -60,8 +77,23 @@ size_t scanner_bytes(const struct scanner *scanner);
 /* Makes the event have no values, as before it was scanned. */
 void scanner_retract(struct scanner *scanner);
 
-/* `value` is not empty. A level counts only if its spelling is known. */
+ALWAYS_INLINE void scanner_begin_event(struct scanner *scanner)
+{
+    scanner->seen = scanner->filled_slots = 0;
+    scanner->line_reading = TIME_ABSENT;
+    scanner->scale = NULL;
+    scanner->remarks = 0;
+    scanner->other_level_rank = NO_RANK;
+    memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
+}
+
+/* A word beats a number, whatever their ranks. */
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value);
+/* The event's level, once it is scanned. If it has only one that is not understood, that is remarked. */
+enum level scanner_level(struct scanner *scanner);
+
+/* For a target with a slot or a reach. */
+void scanner_store_further(struct scanner *scanner, struct key_target target, struct bytes value);
 
 static inline void scanner_offer(struct scanner *scanner, enum key_role role, unsigned rank,
                                  struct bytes value)
@@ -91,15 +123,15 @@ ALWAYS_INLINE void scanner_store(struct scanner *scanner, struct key_target targ
     }
     if (target.role != ROLE_NONE)
         scanner_offer(scanner, target.role, target.rank, value);
-    if (target.sign != SIGN_NONE)
-        scale_signs_note(&scanner->signs, target.sign, value);
+    if (target.slot | target.reach)
+        scanner_store_further(scanner, target, value);
 }
 
 static inline struct key_target scanner_target(const struct scanner *scanner, struct bytes name)
 {
-    if (__builtin_expect(scanner->on_field != NULL, 0))
-        return profile_listing_target(scanner->profile, name);
-    return keys_find(&scanner->profile->keys, name);
+    struct key_target target = keys_find(&scanner->profile->keys, name);
+    target.is_wanted |= scanner->on_field != NULL;
+    return target;
 }
 
 static inline void scanner_list(const struct scanner *scanner, struct bytes name, struct bytes value)
@@ -122,13 +154,9 @@ static inline const struct pick *scanner_put_cell(struct scanner *scanner, const
 {
     for (; pick->column == column; pick++)
         scanner_store(scanner, pick->target, cell);
-    if (__builtin_expect(scanner->on_field != NULL, 0) && column < scanner->header->count) {
-        struct bytes name = scanner->header->names[column];
-        struct key_target target = scanner_target(scanner, name);
-        target.field = NO_FIELD;
-        if (name.size > 0)
-            scanner_put(scanner, target, name, cell);
-    }
+    if (__builtin_expect(scanner->on_field != NULL, 0) && column < scanner->header->count &&
+        scanner->header->names[column].size > 0)
+        scanner_list(scanner, scanner->header->names[column], cell);
     return pick;
 }
 
@@ -149,15 +177,7 @@ ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field k
 
 static inline bool scanner_wants_level(const struct scanner *scanner)
 {
-    return (scanner->profile->plan->wants_level || scanner->on_field) &&
-           scanner->ranks[ROLE_LEVEL] == NO_RANK;
+    return scanner->profile->plan->wants_level && scanner->ranks[ROLE_LEVEL] == NO_RANK;
 }
-
-typedef bool event_scan(struct scanner *scanner, struct bytes text);
-
-/* Scans text that the scanner's arena holds, in place of the event's own. */
-bool scanner_scan_copy(struct scanner *scanner, struct bytes copy, event_scan *scan);
-/* For an event that did not fit: tries again without its colour codes, if it has any. */
-bool scanner_retry_without_colours(struct scanner *scanner, struct bytes text, event_scan *scan);
 
 #endif

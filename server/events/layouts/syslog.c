@@ -3,18 +3,28 @@
  *     [<priority>]time host program[pid]: message                            RFC 3164
  *     <priority>1 time host program pid message-id structured-data message   RFC 5424
  */
+#include "server/events/layouts/syslog.h"
+
 #include "proto/base/digits.h"
+#include "server/events/layouts/described/recognition.h"
 #include "server/events/layouts/escapes.h"
-#include "server/events/layouts/foreign_entry.h"
-#include "server/events/layouts/level.h"
+#include "server/events/layouts/mixed.h"
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/timed_line.h"
 
 #define HIGHEST_PRIORITY 191
 #define LONGEST_TAG 128
 
+#define REPEATED "message repeated "
+
+struct syslog_layout {
+    struct layout layout;
+    struct time_profile times;
+};
+
 struct syslog_heading {
     struct bytes host, program, pid, structured_data;
+    const uint8_t *tag; /* where the program's name starts, in RFC 3164; or NULL */
     struct bytes level; /* of BusyBox's "daemon.err" */
 };
 
@@ -91,6 +101,7 @@ static bool take_tag(struct bytes *line, struct syslog_heading *heading)
             return false;
     }
     heading->program = bytes_between(start, at);
+    heading->tag = start;
     heading->pid = pid;
     bytes_take_prefix(&rest, " ");
     *line = rest;
@@ -119,7 +130,7 @@ static bool take_facility_and_level(struct bytes *line, struct syslog_heading *h
     if (!may_start_with_facility(*line))
         return false;
     struct bytes rest = *line, level = take_word(&rest), facility = take_until(&level, '.');
-    if (level.size == 0 || !is_facility(facility) || !level_name(level).data)
+    if (level.size == 0 || !is_facility(facility) || !is_level_word(level))
         return false;
     heading->level = level;
     *line = rest;
@@ -139,44 +150,76 @@ static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *head
         *line = bytes_between(skip_blanks(line->data, end_of(*line)), end_of(*line));
 }
 
-static void put_level(struct scanner *scanner, const struct syslog_heading *heading, struct bytes line)
+/* Takes the heading off an event whose time has been found, and gives the first line of its message. */
+static struct bytes take_heading(const struct timed_event *event, struct syslog_heading *heading, bool *is_rfc5424)
 {
-    scanner_offer(scanner, ROLE_LEVEL, 0, heading->level);
-    if (scanner_wants_level(scanner))
-        scanner_offer(scanner, ROLE_LEVEL, 0, level_find_in_message(line_text(line)));
-}
-
-static bool scan(struct scanner *scanner, struct bytes text)
-{
-    struct timed_event event;
-    bool has_time = timed_line_scan(scanner, text, &event);
-    if (!has_time && foreign_entry_scan(scanner, text))
-        return false;
-    struct bytes before = has_time ? event.before : event.after;
+    bool has_time = event->time.size > 0;
+    struct bytes before = has_time ? event->before : event->after, after = event->after, line = take_until(&after, '\n');
     uint64_t priority;
     bool has_priority = take_priority(&before, &priority);
-    bool is_rfc5424 = has_priority && bytes_take_prefix(&before, "1 ");
-    if (!timed_line_wants_fields(scanner))
-        return has_time || is_rfc5424;
-
-    struct syslog_heading heading = {0};
-    struct bytes line = take_until(&(struct bytes){event.after.data, event.after.size}, '\n');
-    if (is_rfc5424 && !has_time) {
+    *is_rfc5424 = has_priority && bytes_take_prefix(&before, "1 ");
+    if (*is_rfc5424 && !has_time) {
         take_word(&line);
         take_word(&line);
     }
-    if (is_rfc5424)
-        take_rfc5424_heading(&line, &heading);
+    if (*is_rfc5424)
+        take_rfc5424_heading(&line, heading);
     else if (has_time)
-        take_rfc3164_heading(&line, &heading);
+        take_rfc3164_heading(&line, heading);
+    if (has_priority)
+        heading->level = level_name(level_on_scale(&syslog_scale, (struct bytes){(const uint8_t *)"01234567" + priority % 8, 1}));
+    return line;
+}
+
+/* RFC 5424 lets a message have "-" for its time. */
+static bool starts_as_rfc5424(struct bytes line)
+{
+    uint64_t priority;
+    return take_priority(&line, &priority) && bytes_take_prefix(&line, "1 ");
+}
+
+/* A daemon writes "[last ]message repeated N times" in place of N copies of a message. */
+static void put_repeats(struct scanner *scanner, struct bytes message)
+{
+    message = without_blanks(message);
+    bytes_take_prefix(&message, "last ");
+    if (bytes_take_prefix(&message, REPEATED) && message.size > 0 && ascii_is_digit(message.data[0]))
+        scanner_put_known(scanner, KNOWN_REPEATS, take_word(&message));
+}
+
+/* What looked like a tag may be the start of the payload. A payload's time has a year, and is the better one
+ * unless the heading's has a zone. */
+static void scan_payload(const struct layout *payload, struct scanner *scanner, const struct timed_event *event,
+                         const struct syslog_heading *heading, struct bytes line)
+{
+    uint8_t rank = scanner->ranks[ROLE_TIME];
+    bool gives_way = scanner->profile->wants_own_time && event->time.size > 0 && !ascii_is_digit(event->time.data[0]);
+    scanner->ranks[ROLE_TIME] = gives_way ? 1 : rank;
+    if (!payload->scan(payload, scanner, bytes_between(line.data, end_of(event->after))) && heading->tag && !heading->pid.data)
+        (void)payload->scan(payload, scanner, bytes_between(heading->tag, end_of(event->after)));
+    if (gives_way && scanner->ranks[ROLE_TIME] == 0)
+        scanner->line_reading = TIME_ABSENT;
+    scanner->ranks[ROLE_TIME] = gives_way ? 0 : scanner->ranks[ROLE_TIME];
+}
+
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    struct timed_event event;
+    bool has_time = timed_line_scan(layout, scanner, text, &event), is_rfc5424;
+    if (!timed_line_wants_fields(scanner) && !layout->payload)
+        return has_time || starts_as_rfc5424(text);
+    struct syslog_heading heading = {0};
+    struct bytes line = take_heading(&event, &heading, &is_rfc5424);
+    if (layout->payload)
+        scan_payload(layout->payload, scanner, &event, &heading, line);
     scanner_put_known(scanner, KNOWN_HOST, heading.host);
     scanner_put_known(scanner, KNOWN_PROGRAM, heading.program);
     scanner_put_known(scanner, KNOWN_PID, heading.pid);
     timed_line_put_message(scanner, bytes_between(line.data, end_of(event.after)));
-    if (has_priority)
-        heading.level = level_of_priority(priority);
+    if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REPEATS)))
+        put_repeats(scanner, line);
     if (scanner_wants_level(scanner))
-        put_level(scanner, &heading, line);
+        scanner_offer(scanner, ROLE_LEVEL, 0, heading.level.data ? heading.level : level_find_in_message(line_text(line)));
     if (scanner->wants_pairs || scanner_wants_level(scanner)) {
         pairs_scan(scanner, heading.structured_data);
         pairs_scan(scanner, line_text(line));
@@ -189,7 +232,7 @@ static bool is_host(struct bytes word)
     for (size_t i = 0; i < word.size; i++)
         if (!ascii_is_alnum(word.data[i]) && (i == 0 || !byte_is_one_of(word.data[i], "._-:")))
             return false;
-    return word.size > 0 && (word.size <= 2 || !level_name(word).data || ascii_is_digit(word.data[0]));
+    return word.size > 0 && (word.size <= 2 || !is_level_word(word) || ascii_is_digit(word.data[0]));
 }
 
 /* Syslog's times are "Mar  1 10:00:00" and RFC 3339's, at the very start of the line. */
@@ -200,48 +243,78 @@ static bool is_syslog_time(struct bytes time)
                : time.size > 10 && time.data[10] == 'T';
 }
 
+bool syslog_is_entry(struct bytes line, struct bytes time)
+{
+    uint64_t priority;
+    (void)take_priority(&line, &priority);
+    if (time.data != line.data || !is_syslog_time(time))
+        return false;
+    struct syslog_heading heading = {0};
+    line = bytes_after(line, time.size);
+    if (line.size == 0 || line.data[0] != ' ')
+        return false;
+    take_rfc3164_heading(&line, &heading);
+    bool has_origin = heading.host.data ? is_host(heading.host) : heading.pid.data || heading.level.data;
+    bool is_level = heading.program.size > 3 && ascii_is_upper(heading.program.data[1]) && is_level_word(heading.program);
+    return has_origin && heading.program.data && !is_level;
+}
+
 static enum vote vote(struct bytes line, void *context)
 {
-    const struct profile *profile = context;
-    struct bytes rest = line, time;
-    uint64_t priority;
-    if (take_priority(&rest, &priority) && bytes_take_prefix(&rest, "1 "))
+    const struct sample_times *times = context;
+    struct bytes time;
+    if (starts_as_rfc5424(line))
         return VOTE_YES;
-    if (!profile->has_line_times || !time_starts_event(&profile->line_times, line, &time))
+    if (!times->are_found || !time_starts_event(&times->profile, line, &time))
         return VOTE_ABSTAIN;
-    if (time.data != rest.data || !is_syslog_time(time))
-        return VOTE_NO;
+    return syslog_is_entry(line, time) ? VOTE_YES : VOTE_NO;
+}
+
+static size_t find_payloads(const void *times, struct bytes line, struct bytes payloads[FRAME_MAX_PAYLOADS])
+{
+    struct timed_event event = {.time = bytes_first(line, 0)};
+    if (!time_starts_event(times, line, &event.time) && !starts_as_rfc5424(line))
+        return 0;
+    event.before = bytes_between(line.data, event.time.data);
+    event.after = bytes_between(end_of(event.time), end_of(line));
     struct syslog_heading heading = {0};
-    rest = bytes_after(rest, time.size);
-    if (rest.size == 0 || rest.data[0] != ' ')
-        return VOTE_NO;
-    take_rfc3164_heading(&rest, &heading);
-    bool has_origin = heading.host.data ? is_host(heading.host) : heading.pid.data || heading.level.data;
-    bool is_level = heading.program.size > 3 && ascii_is_upper(heading.program.data[1]) &&
-                    level_name(heading.program).data;
-    return has_origin && heading.program.data && !is_level ? VOTE_YES : VOTE_NO;
+    payloads[0] = take_heading(&event, &heading, &(bool){false});
+    if (!heading.tag || heading.pid.data)
+        return 1;
+    payloads[1] = bytes_between(heading.tag, end_of(line));
+    return 2;
 }
 
-static bool detect(struct profile *profile, const struct sample *sample)
+/* journalctl starts with a line such as "-- Logs begin at ... --", and marks each boot so. */
+static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
+                               uint64_t offset)
 {
-    profile->has_line_times = time_profile_lines(&profile->line_times, sample->rules, sample->text);
-    return sample_vote(sample, vote, profile);
+    (void)layout;
+    if (timed_line_starts_event(scanner, line) || starts_as_rfc5424(line) || level_starts_line(line))
+        return LINE_OPENS;
+    bool is_note = line.size > 6 && memcmp(line.data, "-- ", 3) == 0 && (offset == 0 || memcmp(end_of(line) - 3, " --", 3) == 0);
+    return is_note ? LINE_SKIPPED : LINE_CONTINUES;
 }
 
-/* journalctl starts with a line such as "-- Logs begin at ... --". */
-static enum line_kind classify(struct scanner *scanner, struct bytes line, uint64_t offset)
+const struct layout syslog_layout = {
+    .traits = {.name = "syslog", .misfit = "part of a syslog message", .free_text = "syslog", .has_continuations = true},
+    .known_fields = KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_PROGRAM) | KNOWN_BIT(KNOWN_PID) | KNOWN_BIT(KNOWN_MESSAGE) | KNOWN_BIT(KNOWN_REPEATS),
+    .sparse_fields = KNOWN_BIT(KNOWN_PID),
+    .may_mix = true,
+    .watched = REPEATED,
+    .watched_remark = REMARK_REPEATS,
+    .scan = scan,
+    .classify = classify,
+    .inspect = mixed_inspect};
+
+const struct layout *syslog_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
-    if (offset == 0 && line.size > 6 && memcmp(line.data, "-- ", 3) == 0)
-        return LINE_SKIPPED;
-    return timed_line_classify(scanner, line, offset);
+    struct sample_times times = *sample_line_times(sample);
+    struct syslog_layout *syslog = is_forced || sample_vote(sample, vote, &times) ? layout_new(profile, &syslog_layout, sizeof *syslog) : NULL;
+    if (!syslog)
+        return NULL;
+    syslog->times = times.profile;
+    syslog->layout.line_times = &syslog->times;
+    syslog->layout.payload = recognise_payload(profile, sample, find_payloads, &syslog->times);
+    return &syslog->layout;
 }
-
-const struct layout syslog_layout = {.name = "syslog",
-                                     .misfit = "part of a syslog message",
-                                     .known_fields = KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_PROGRAM) |
-                                                     KNOWN_BIT(KNOWN_PID) | KNOWN_BIT(KNOWN_MESSAGE),
-                                     .has_pairs = true,
-                                     .has_continuations = true,
-                                     .detect = detect,
-                                     .classify = classify,
-                                     .scan = scan};

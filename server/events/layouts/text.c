@@ -1,7 +1,8 @@
-/* The text layout: any log whose events start with a line that has a time, such as those of log4j, Python,
- * klog and PostgreSQL. The level is near the time, on either side, and the message follows both. */
-#include "server/events/layouts/foreign_entry.h"
-#include "server/events/layouts/level.h"
+/* The text layout: any log whose events start with a line that has a time, such as those of log4j, Python
+ * and klog. The level is near the time, on either side, and the message follows both. */
+#include "server/events/layouts/escapes.h"
+#include "server/events/layouts/level_place.h"
+#include "server/events/layouts/mixed.h"
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/timed_line.h"
 
@@ -10,6 +11,14 @@
 #define WORDS_AFTER_TIME 7
 /* Of a thread's number, a file's name and a line's number. */
 #define LONGEST_KLOG_HEADING 160
+#define TWO_LINE_PROBES 16
+
+struct text_layout {
+    struct layout layout;
+    struct time_profile times;
+    struct level_place levels;
+    bool has_two_lines; /* an event's second line starts with its level */
+};
 
 /* What closes or follows a time or a level is no part of the message. */
 static struct bytes after_punctuation(struct bytes rest)
@@ -28,10 +37,9 @@ static struct bytes after_punctuation(struct bytes rest)
 }
 
 /* klog and glog write "E0301 10:00:00.000001 7 a.go:1] message". */
-static bool take_klog_heading(const struct timed_event *event, struct bytes time, struct bytes *level,
-                              struct bytes *message)
+static bool take_klog_heading(const struct timed_event *event, struct bytes *level, struct bytes *message)
 {
-    struct bytes before = event->before;
+    struct bytes before = event->before, time = event->time;
     if (before.size > 0 && byte_is_one_of(before.data[before.size - 1], "IWEF"))
         *level = bytes_after(before, before.size - 1);
     else if (time.size > 1 && byte_is_one_of(time.data[0], "IWEF") && ascii_is_digit(time.data[1]))
@@ -50,35 +58,41 @@ static struct bytes level_of_second_line(struct bytes rest)
     struct bytes level = level_find(rest, 1, false);
     bool is_heading = level.data && level.data == rest.data && ascii_is_upper(level.data[1]) &&
                       bytes_start_with(bytes_after(rest, level.size), bytes_of(": "));
-    return is_heading && level_name(level).data ? level : (struct bytes){0};
+    return is_heading && is_level_word(level) ? level : (struct bytes){0};
 }
 
-static struct bytes find_level(const struct timed_event *event, struct bytes *message)
+static struct bytes find_level(const struct timed_event *event, const struct level_place *levels,
+                               struct bytes *message)
 {
     *message = after_punctuation(event->after);
     struct bytes level = level_find(event->before, WORDS_BEFORE_TIME, false);
     if (level.data)
         return level;
-    level = level_find(event->after, WORDS_AFTER_TIME, true);
+    level = level_find(event->after, levels->words, true);
     if (!level.data && !find_byte(first_line(event->after), '='))
         level = level_of_second_line(event->after);
+    if (!level.data && event->time.size > 0)
+        level = level_at_place(levels, event->after);
     if (level.data)
         *message = after_punctuation(bytes_between(end_of(level), end_of(event->after)));
     return level;
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+/* A line that starts with a level is an event, though it has no time. */
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     struct timed_event event;
-    bool has_time = timed_line_scan(scanner, text, &event);
-    if (!has_time && foreign_entry_scan(scanner, text))
-        return false;
+    bool has_time = timed_line_scan(layout, scanner, text, &event);
     if (!timed_line_wants_fields(scanner))
-        return has_time;
+        return has_time ||
+               level_starts_line(after_service_name(without_colours(&scanner->arena, first_line(text))));
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_MESSAGE))) {
+        static const struct level_place anywhere = {.words = WORDS_AFTER_TIME};
+        const struct level_place *levels =
+            layout == &text_layout ? &anywhere : &((const struct text_layout *)layout)->levels;
         struct bytes level, message;
-        if (!has_time || !take_klog_heading(&event, scanner->line_times.found, &level, &message))
-            level = find_level(&event, &message);
+        if (!has_time || !take_klog_heading(&event, &level, &message))
+            level = find_level(&event, levels, &message);
         if (scanner_wants_level(scanner))
             scanner_offer(scanner, ROLE_LEVEL, 0, level);
         scanner_put_known(scanner, KNOWN_LEVEL, level);
@@ -88,22 +102,58 @@ static bool scan(struct scanner *scanner, struct bytes text)
         pairs_scan(scanner, event.before);
         pairs_scan(scanner, first_line(event.after));
     }
-    return has_time;
+    return has_time || level_starts_line(after_service_name(event.after));
 }
 
-/* Unless text is forced, syslog was tried first, and has already looked for the times. */
-static bool detect(struct profile *profile, const struct sample *sample)
+static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
+                               uint64_t offset)
 {
-    if (profile->plan->forced == &text_layout)
-        profile->has_line_times = time_profile_lines(&profile->line_times, sample->rules, sample->text);
-    return profile->has_line_times;
+    (void)offset;
+    bool starts = timed_line_starts_event(scanner, line) ||
+                  (!((const struct text_layout *)layout)->has_two_lines &&
+                   level_starts_line(after_service_name(without_colours(&scanner->arena, line))));
+    return starts ? LINE_OPENS : LINE_CONTINUES;
 }
 
-const struct layout text_layout = {.name = "text",
-                                   .misfit = "an entry that starts with a time",
+/* Whether most of the first lines with a time have no level, while the line after them starts with one. */
+static bool has_two_lines(const struct sample *sample, const struct time_profile *times)
+{
+    size_t ayes = 0, noes = 0;
+    for (struct bytes rest = sample->text, time;
+         rest.size > 0 && ayes < TWO_LINE_PROBES && noes < ayes + 3;) {
+        struct bytes start = rest, line = take_line(&rest);
+        if (!time_starts_event(times, line, &time))
+            continue;
+        bool is_split = level_of_second_line(start).data &&
+                        !level_find(line, WORDS_BEFORE_TIME + WORDS_AFTER_TIME, true).data;
+        ayes += is_split;
+        noes += !is_split;
+    }
+    return ayes > noes;
+}
+
+const struct layout text_layout = {.traits = {.name = "text",
+                                              .misfit = "an entry that starts with a time",
+                                              .free_text = "text",
+                                              .has_continuations = true},
                                    .known_fields = KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_MESSAGE),
-                                   .has_pairs = true,
-                                   .has_continuations = true,
-                                   .detect = detect,
-                                   .classify = timed_line_classify,
-                                   .scan = scan};
+                                   .sparse_fields = KNOWN_BIT(KNOWN_LEVEL),
+                                   .may_mix = true,
+                                   .scan = scan,
+                                   .classify = classify,
+                                   .inspect = mixed_inspect};
+
+const struct layout *text_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+{
+    const struct sample_times *times = sample_line_times(sample);
+    struct text_layout *text =
+        times->are_found || is_forced ? layout_new(profile, &text_layout, sizeof *text) : NULL;
+    if (!text)
+        return NULL;
+    text->times = times->profile;
+    text->layout.line_times = &text->times;
+    text->has_two_lines = has_two_lines(sample, &text->times);
+    if (profile->plan->field_count > 0 || profile->plan->lists_fields)
+        text->levels = level_place_of(sample, &text->times, WORDS_AFTER_TIME);
+    return &text->layout;
+}

@@ -4,17 +4,19 @@
 
 #include "server/events/layouts/layouts.h"
 
-bool timed_line_starts_event(const struct profile *profile, struct bytes line);
-enum line_kind timed_line_classify(struct scanner *scanner, struct bytes line, uint64_t offset);
+/* Whether the line has a time at the layout's place, or is an entry of another kind. */
+bool timed_line_starts_event(struct scanner *scanner, struct bytes line);
 
 /* An event around the time in its first line, without colour codes in that line. */
 struct timed_event {
     struct bytes before; /* empty if there is no time */
-    struct bytes after;  /* up to the end of the event */
+    struct bytes time;
+    struct bytes after; /* up to the end of the event */
 };
 
 /* Gives the scanner the event's time, and tells whether it has one. */
-bool timed_line_scan(struct scanner *scanner, struct bytes text, struct timed_event *event);
+bool timed_line_scan(const struct layout *layout, struct scanner *scanner, struct bytes text,
+                     struct timed_event *event);
 
 /* Gives the scanner the message, which runs to the end of the event. */
 void timed_line_put_message(struct scanner *scanner, struct bytes message);
@@ -22,7 +24,7 @@ void timed_line_put_message(struct scanner *scanner, struct bytes message);
 /* Whether the query wants more of an event than its time. */
 static inline bool timed_line_wants_fields(const struct scanner *scanner)
 {
-    return scanner->profile->keys.count > 0 || scanner->on_field;
+    return scanner->profile->wants_fields || scanner->on_field;
 }
 
 #endif

@@ -1,26 +1,34 @@
-/* The W3C extended log format, of IIS and CloudFront. A "#Fields:" line names the columns of the lines after
+/* The W3C extended log format, of IIS and CloudFront. A "#Fields" line names the columns of the lines after
  * it, and other lines that start with "#" are headers too. */
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/layouts.h"
 
-#define FIELDS_DIRECTIVE "#Fields:"
+#define FIELDS_DIRECTIVE "#Fields"
 /* A sample is W3C's if it names its fields within this many lines, all of them headers. */
 #define MOST_DIRECTIVES 16
 
+struct w3c_layout {
+    struct layout layout;
+    struct header header; /* the first */
+};
+
+/* A colon or a tab follows its name. */
 static bool is_fields_directive(struct bytes line)
 {
-    return equal_in_any_case(bytes_first(line, strlen(FIELDS_DIRECTIVE)), bytes_of(FIELDS_DIRECTIVE));
+    size_t size = strlen(FIELDS_DIRECTIVE);
+    return line.size > size && equal_in_any_case(bytes_first(line, size), bytes_of(FIELDS_DIRECTIVE)) &&
+           byte_is_one_of(line.data[size], ":\t");
 }
 
 static void read_header(struct header *header, struct bytes line)
 {
     header_start(header, line);
-    struct bytes rest = bytes_after(line, strlen(FIELDS_DIRECTIVE));
+    struct bytes rest = bytes_after(line, strlen(FIELDS_DIRECTIVE) + 1);
     for (struct bytes name; (name = take_word(&rest)).size > 0;)
         header_add(header, name);
 }
 
-static enum line_kind classify(struct scanner *scanner, struct bytes line, uint64_t offset)
+static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line, uint64_t offset)
 {
     (void)offset;
     const struct profile *profile = scanner->profile;
@@ -32,12 +40,12 @@ static enum line_kind classify(struct scanner *scanner, struct bytes line, uint6
         return LINE_SKIPPED;
     if (scanner->has_events_in_batch)
         return LINE_AFTER_BATCH;
-    scanner->header = &profile->header;
-    if (!bytes_equal(line, profile->header.line)) {
+    scanner->header = layout->header;
+    if (!bytes_equal(line, layout->header->line)) {
         read_header(&scanner->later_header, line);
         header_bind(&scanner->later_header, profile->plan, &profile->keys, false);
         scanner->failed |= header_failed(&scanner->later_header);
-        scanner->header = &scanner->later_header;
+        scanner->header = header_failed(&scanner->later_header) ? layout->header : &scanner->later_header;
     }
     return LINE_SKIPPED;
 }
@@ -63,8 +71,9 @@ static inline const uint8_t *separator_after(struct marks_view marks, const uint
     return at < end ? at : end;
 }
 
-static bool scan(struct scanner *scanner, struct bytes text)
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
+    (void)layout;
     if (!marks_cover(&scanner->separators, text, scanner->readable_end))
         return false;
     struct marks_view marks = marks_view(&scanner->separators);
@@ -88,28 +97,58 @@ static bool scan(struct scanner *scanner, struct bytes text)
     return column == scanner->header->count;
 }
 
-static bool detect(struct profile *profile, const struct sample *sample)
+static void bind(struct layout *layout, struct profile *profile)
 {
-    bool is_forced = profile->plan->forced == &w3c_layout, is_found = false;
-    size_t directives = 0;
-    for (struct bytes rest = sample->text; rest.size > 0;) {
-        struct bytes line = take_line(&rest);
-        if (is_blank_line(line))
-            continue;
-        if (!is_found && !is_forced && (line.data[0] != '#' || ++directives > MOST_DIRECTIVES))
-            return false;
-        if (!is_fields_directive(line))
-            continue;
-        if (!is_found)
-            read_header(&profile->header, line);
-        profile->carries_state |= !bytes_equal(line, profile->header.line);
-        is_found = true;
-    }
-    return is_found;
+    struct header *header = &((struct w3c_layout *)layout)->header;
+    header_bind(header, profile->plan, &profile->keys, false);
+    profile->failed |= header_failed(header);
 }
 
-const struct layout w3c_layout = {.name = "w3c",
-                                  .misfit = "what its #Fields line describes",
-                                  .detect = detect,
-                                  .classify = classify,
-                                  .scan = scan};
+static bool declares(const struct layout *layout, const struct layout_field *field)
+{
+    return field->kind == LAYOUT_FIELD_KEY && header_find(layout->header, field->name) < layout->header->count;
+}
+
+static void fini(struct layout *layout)
+{
+    header_fini(&((struct w3c_layout *)layout)->header);
+}
+
+static const struct layout w3c_model = {
+    .traits = {.name = "w3c", .misfit = "what its #Fields line describes", .cut = LAYOUT_CUT_CHECKED, .needs_start = true, .has_no_levels = true},
+    .names_own_fields = true,
+    .is_in_utc = true,
+    .scan = scan,
+    .classify = classify,
+    .bind = bind,
+    .declares = declares,
+    .fini = fini};
+
+static bool starts_with_fields(struct bytes rest)
+{
+    for (size_t directives = 0; rest.size > 0 && directives < MOST_DIRECTIVES;) {
+        struct bytes line = take_line(&rest);
+        if (is_fields_directive(line) || (!is_blank_line(line) && line.data[0] != '#'))
+            return is_fields_directive(line);
+        directives += !is_blank_line(line);
+    }
+    return false;
+}
+
+const struct layout *w3c_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+{
+    struct w3c_layout *w3c = is_forced || starts_with_fields(sample->text) ? layout_new(profile, &w3c_model, sizeof *w3c) : NULL;
+    if (!w3c)
+        return NULL;
+    w3c->layout.header = &w3c->header;
+    for (struct bytes rest = sample->text; rest.size > 0;) {
+        struct bytes line = take_line(&rest);
+        if (!is_fields_directive(line))
+            continue;
+        if (w3c->header.line.size == 0)
+            read_header(&w3c->header, line);
+        if (!bytes_equal(line, w3c->header.line))
+            w3c->layout.traits.cut = LAYOUT_CUT_NEVER;
+    }
+    return &w3c->layout;
+}

@@ -127,16 +127,31 @@ static inline bool is_blank_line(struct bytes line)
     return line.size == 0 || (line.data[0] <= ' ' && without_blanks(line).size == 0);
 }
 
+static inline struct bytes without_quotes(struct bytes text)
+{
+    bool is_quoted = text.size >= 2 && text.data[0] == '"' && text.data[text.size - 1] == '"';
+    return is_quoted ? (struct bytes){text.data + 1, text.size - 2} : text;
+}
+
+static inline struct bytes without_final_newlines(struct bytes text)
+{
+    while (text.size > 0 && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\r'))
+        text.size--;
+    return text;
+}
+
 static inline bool is_dash(struct bytes value)
 {
     return value.size == 1 && value.data[0] == '-';
 }
 
-/* Without a byte-order mark before it, and without the final CR and newline. */
+/* Without the final CR and newline, and without a byte-order mark before it, or the NULs that a crash left. */
 ALWAYS_INLINE struct bytes line_text(struct bytes line)
 {
     line.size -= line.size > 0 && line.data[line.size - 1] == '\n';
     line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
+    while (__builtin_expect(line.size > 0 && line.data[0] == 0, 0))
+        line = bytes_after(line, 1);
     bool has_mark =
         line.size >= 3 && line.data[0] == (uint8_t)UTF8_MARK[0] && memcmp(line.data, UTF8_MARK, 3) == 0;
     return LIKELY(!has_mark) ? line : bytes_after(line, 3);

@@ -1,0 +1,34 @@
+/* The CSV layout, as reading its rows and finding its form share it. */
+#ifndef HAYRAKE_EVENTS_LAYOUTS_CSV_H
+#define HAYRAKE_EVENTS_LAYOUTS_CSV_H
+
+#include "server/events/layouts/layouts.h"
+
+struct csv_layout {
+    struct layout layout;
+    uint8_t separator;
+    bool has_padding; /* spaces around a separator belong to no cell */
+    size_t column_count;
+    uint64_t data_offset; /* where the lines after the header start */
+    struct header header;
+    uint64_t name_starts[4]; /* a bit for the csv_start_hash() of each name */
+};
+
+/* With its calls, but no form yet. */
+extern const struct layout csv_model;
+
+/* The layout of a sample that is known to be a table. What `form` leaves open is told from the sample.
+ * `columns` are the names of a table with no header, with spaces between them; or empty. NULL when out of
+ * memory. */
+const struct layout *csv_open(struct profile *profile, const struct sample *sample, struct table_form form,
+                              struct bytes columns);
+
+/* Of a cell's first two bytes, in any case. `text` may go on after the cell. */
+static inline uint8_t csv_start_hash(struct bytes text, uint8_t separator)
+{
+    text = bytes_after(text, text.size > 0 && text.data[0] == '"');
+    unsigned second = text.size > 1 && text.data[1] != separator && text.data[1] != '"' ? text.data[1] | 0x20U : 0;
+    return (uint8_t)((text.size > 0 ? text.data[0] | 0x20U : 0) * 31 + second);
+}
+
+#endif
