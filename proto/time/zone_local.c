@@ -2,15 +2,23 @@
 #include "proto/base/buffer.h"
 #include "proto/time/zone_table.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char local_name[ZONE_MAX_NAME + 1];
-static struct buffer local_file; /* during the search for its twin */
+
+/* The local zone's file, during the search for its twin. nftw() passes no context. */
+static struct {
+    struct buffer file;
+    struct zone zone;
+    bool needs_same_bytes;
+} sought;
 
 static void set_name(struct bytes name)
 {
@@ -37,40 +45,87 @@ static void name_closing_rule(struct bytes file)
         name_rule((struct bytes){before + 1, file.size - (size_t)(before - file.data) - 2});
 }
 
+static bool keeps_offsets_of(const struct zone *zone, const struct zone *other)
+{
+    for (size_t i = 0; i < other->count; i++) {
+        int64_t at_s = other->transitions[i].at_s > 0 ? other->transitions[i].at_s : 0;
+        if (zone_stretch_at(zone, at_s).offset_s != zone_stretch_at(other, at_s).offset_s)
+            return false;
+    }
+    return true;
+}
+
+/* Since 1970, before which releases of tzdata differ. */
+static bool names_sought_zone(const char *name)
+{
+    struct error ignored;
+    struct zone *zone = zone_new(bytes_of(name), &ignored);
+    bool is_same = zone && keeps_offsets_of(zone, &sought.zone) && keeps_offsets_of(&sought.zone, zone);
+    zone_free(zone);
+    return is_same;
+}
+
+/* A file that is mounted over a zone's gives that name a meaning which it has nowhere else. */
+static bool is_mounted(const char *path)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, 0, 0, &status) == 0 && status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+static bool has_sought_bytes(const char *path, const struct stat *status)
+{
+    struct buffer file = {0};
+    bool is_same = (size_t)status->st_size == sought.file.size && zone_read_file(path, &file) &&
+                   bytes_equal(buffer_bytes(&file), buffer_bytes(&sought.file));
+    buffer_fini(&file);
+    return is_same;
+}
+
 /* Keeps the first name in byte order, so that the answer does not depend on the directory's. */
 static int on_zone_file(const char *path, const struct stat *status, int kind, struct FTW *position)
 {
     (void)position;
-    if (kind != FTW_F || (size_t)status->st_size != local_file.size)
-        return 0;
-    struct buffer file = {0};
     const char *name = path + strlen(zone_directory());
     name += strspn(name, "/");
-    if (zone_read_file(path, &file) && bytes_equal(buffer_bytes(&file), buffer_bytes(&local_file)) &&
-        (!local_name[0] || strcmp(name, local_name) < 0))
+    if (kind == FTW_F && (!local_name[0] || strcmp(name, local_name) < 0) &&
+        (!sought.needs_same_bytes || has_sought_bytes(path, status)) && names_sought_zone(name) &&
+        !is_mounted(path))
         set_name(bytes_of(name));
-    buffer_fini(&file);
     return 0;
 }
 
-/* A link into the directory of zones gives the name. A copy, as containers have, is known by its content.
- * So is a file that was mounted over the link's target, which the name then leads to as well. */
+/* A host's file may come from another release of tzdata, and then has a twin only in its offsets. */
+static void name_content(void)
+{
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s/", zone_directory());
+    if (names_sought_zone("UTC"))
+        set_name(bytes_of("UTC"));
+    for (int round = 0; round < 2 && !local_name[0]; round++) {
+        sought.needs_same_bytes = round == 0;
+        nftw(directory, on_zone_file, 4, FTW_PHYS);
+    }
+    if (!local_name[0])
+        name_closing_rule(buffer_bytes(&sought.file));
+}
+
+/* A link into the directory of zones gives the name, unless the content belies it: containers have a link to
+ * Etc/UTC, through which the host's zone is mounted or copied. Any other file is known by its content. */
 static void name_file(const char *path)
 {
     char target[PATH_MAX] = "";
     const char *folder = strstr(readlink(path, target, sizeof target - 1) > 0 ? target : path, "zoneinfo/");
-    if (folder) {
-        set_name(bytes_of(strchr(folder, '/') + 1));
-        return;
-    }
-    if (zone_read_file(path, &local_file)) {
-        char directory[PATH_MAX];
-        snprintf(directory, sizeof directory, "%s/", zone_directory());
-        nftw(directory, on_zone_file, 4, FTW_PHYS);
-        if (!local_name[0])
-            name_closing_rule(buffer_bytes(&local_file));
-    }
-    buffer_fini(&local_file);
+    const char *name = folder ? strchr(folder, '/') + 1 : NULL;
+    bool is_sound =
+        zone_read_file(path, &sought.file) && zone_add_file(&sought.zone, buffer_bytes(&sought.file));
+    if (name && (!is_sound || (names_sought_zone(name) && !is_mounted(path))))
+        set_name(bytes_of(name));
+    else if (is_sound)
+        name_content();
+    else
+        name_closing_rule(buffer_bytes(&sought.file));
+    buffer_fini(&sought.file);
+    free(sought.zone.transitions);
 }
 
 static void name_setting(const char *setting)
