@@ -61,13 +61,14 @@ struct bound {
     bool is_age;
 };
 
-static bool settle_bound(const struct query *query, struct bound *bound, struct error *error)
+static bool settle_bound(const struct query *query, struct bound *bound, int64_t after_ns,
+                         struct error *error)
 {
     const struct query_times *times = &query->times;
     struct error cause;
     if (!bound->given)
         return true;
-    if (!time_argument_parse(bytes_of(bound->given), times->zone, times->now_ns, bound->time_ns,
+    if (!time_argument_parse(bytes_of(bound->given), times->zone, times->now_ns, after_ns, bound->time_ns,
                              &bound->is_age, &cause))
         return error_set(error, "%s: %s", bound->option, cause.text);
     struct time_text absolute = time_text_of(*bound->time_ns, times->zone);
@@ -90,7 +91,8 @@ static bool settle_window(struct query *query, int64_t *end_ns, struct error *er
     times->since_ns = INT64_MIN;
     times->until_ns = INT64_MAX;
     times->has_window = since.given || until.given;
-    if (!settle_bound(query, &since, error) || !settle_bound(query, &until, error))
+    if (!settle_bound(query, &since, INT64_MIN, error) ||
+        !settle_bound(query, &until, times->since_ns, error))
         return false;
     *end_ns = until.given ? times->until_ns : since.is_age ? times->now_ns : TIME_NONE;
     return times->since_ns < times->until_ns ||

@@ -264,6 +264,23 @@ static bool parse_recent(struct bytes text, const struct zone *zone, int64_t now
     return parse_clock(text, typed);
 }
 
+static int64_t instant_days_later(struct typed_time typed, const struct zone *zone, int days)
+{
+    typed.civil = civil_of_seconds(civil_to_seconds(&typed.civil) + days * DAY_S);
+    return instant_of(&typed, zone);
+}
+
+/* `today` has the zone's date. A clock with an offset of its own may be on a day that is two ahead of that.
+ */
+static int64_t instant_of_clock(struct typed_time today, const struct zone *zone, int64_t now_ns,
+                                int64_t after_ns)
+{
+    int days = 2;
+    while (instant_days_later(today, zone, days) > now_ns)
+        days--;
+    return instant_days_later(today, zone, days + (instant_days_later(today, zone, days) <= after_ns));
+}
+
 static struct bytes trimmed(struct bytes text)
 {
     skip_spaces(&text);
@@ -272,8 +289,8 @@ static struct bytes trimmed(struct bytes text)
     return text;
 }
 
-bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t now_ns, int64_t *time_ns,
-                         bool *is_age, struct error *error)
+bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t now_ns, int64_t after_ns,
+                         int64_t *time_ns, bool *is_age, struct error *error)
 {
     struct bytes text = trimmed(given), rest = text;
     struct typed_time typed = {0};
@@ -284,7 +301,8 @@ bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t no
     *is_age = parse_age(take_word(&rest, "now") && rest.size == 0 ? bytes_of("0s") : text, now_ns, time_ns);
     if (*is_age)
         return true;
-    if (!parse_dated(text, &typed) && !parse_recent(text, zone, now_ns, &typed))
+    bool is_dated = parse_dated(text, &typed);
+    if (!is_dated && !parse_recent(text, zone, now_ns, &typed))
         return error_set(
             error,
             "'%s' is not a time such as 2026-03-01, '2026-03-01 14:00', 14:00, yesterday, 15m or "
@@ -293,7 +311,8 @@ bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t no
     if (!civil_is_valid(&typed.civil))
         return error_set(error, "'%s' is not a time on the calendar of the years %d to %d",
                          excerpt_of(given).text, CIVIL_FIRST_YEAR, CIVIL_LAST_YEAR);
-    *time_ns = instant_of(&typed, zone);
+    bool is_clock = !is_dated && digit_value(text.data[0]) <= 9;
+    *time_ns = is_clock ? instant_of_clock(typed, zone, now_ns, after_ns) : instant_of(&typed, zone);
     return true;
 }
 
