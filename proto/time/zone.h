@@ -19,6 +19,10 @@ void zone_free(struct zone *zone);
 /* Needs no file, and is never freed. */
 const struct zone *zone_utc(void);
 
+/* The zone of tzdata that has exactly this name, or NULL. The name may come from a log. Any thread may ask,
+ * and the zone is kept until the process ends. */
+const struct zone *zone_shared(struct bytes name);
+
 /* The usual spelling, which zone_new() turns into the same zone. */
 const char *zone_name(const struct zone *zone);
 

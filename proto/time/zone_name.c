@@ -1,4 +1,4 @@
-/* From a zone's name, which may be a client's, to its table. */
+/* From a zone's name, which may be a client's or a log's, to its table. */
 #include "proto/base/text.h"
 #include "proto/time/time_text.h"
 #include "proto/time/zone_table.h"
@@ -6,10 +6,14 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
+
+/* tzdata has about 600 names, whose tables take under 5 MiB together. */
+#define MOST_SHARED_ZONES 1024
 
 const char *zone_directory(void)
 {
@@ -92,13 +96,17 @@ static bool add_named_file(struct zone *zone)
     char path[PATH_MAX];
     struct buffer file = {0};
     path_of(path, zone->name, strlen(zone->name));
-    if (access(path, F_OK) != 0) {
-        respell(zone->name);
-        path_of(path, zone->name, strlen(zone->name));
-    }
     bool is_added = zone_read_file(path, &file) && zone_add_file(zone, buffer_bytes(&file));
     buffer_fini(&file);
     return is_added;
+}
+
+static bool set_name(struct zone *zone, struct bytes name)
+{
+    if (name.size == 0 || name.size > ZONE_MAX_NAME || memchr(name.data, 0, name.size))
+        return false;
+    memcpy(zone->name, name.data, name.size);
+    return true;
 }
 
 static bool fill(struct zone *zone)
@@ -108,7 +116,13 @@ static bool fill(struct zone *zone)
         return set_offset(zone, offset_s);
     if (strchr(zone->name, ','))
         return zone_add_rule(zone, bytes_of(zone->name));
-    return is_file_name(zone->name) && add_named_file(zone);
+    if (!is_file_name(zone->name))
+        return false;
+    char path[PATH_MAX];
+    path_of(path, zone->name, strlen(zone->name));
+    if (access(path, F_OK) != 0)
+        respell(zone->name);
+    return add_named_file(zone);
 }
 
 struct zone *zone_new(struct bytes name, struct error *error)
@@ -118,15 +132,54 @@ struct zone *zone_new(struct bytes name, struct error *error)
         error_write(error, "out of memory");
         return NULL;
     }
-    if (name.size > 0 && name.size <= ZONE_MAX_NAME && !memchr(name.data, 0, name.size)) {
-        memcpy(zone->name, name.data, name.size);
-        if (fill(zone))
-            return zone;
-    }
+    if (set_name(zone, name) && fill(zone))
+        return zone;
     zone_free(zone);
     error_write(error, "unknown time zone '%s': %s", excerpt_of(name).text,
                 access(zone_directory(), F_OK) == 0
                     ? "give --tz a name such as Europe/Berlin, or an offset such as +05:30"
                     : "install the tzdata package, or give --tz an offset such as +05:30");
     return NULL;
+}
+
+/* Zones are only added, so the first `count` can be read without the lock. */
+static struct {
+    pthread_mutex_t lock;
+    struct zone *zones[MOST_SHARED_ZONES];
+    _Atomic size_t count;
+} shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static const struct zone *find_shared(struct bytes name)
+{
+    for (size_t i = 0, count = shared.count; i < count; i++) {
+        if (bytes_equal(bytes_of(shared.zones[i]->name), name))
+            return shared.zones[i];
+    }
+    return NULL;
+}
+
+/* Takes the zone, and gives the one that is kept: another thread may have read the same meanwhile. */
+static const struct zone *share(struct zone *zone)
+{
+    pthread_mutex_lock(&shared.lock);
+    const struct zone *kept = find_shared(bytes_of(zone->name));
+    if (!kept && shared.count < MOST_SHARED_ZONES) {
+        kept = shared.zones[shared.count] = zone;
+        shared.count++;
+    }
+    pthread_mutex_unlock(&shared.lock);
+    if (kept != zone)
+        zone_free(zone);
+    return kept;
+}
+
+const struct zone *zone_shared(struct bytes name)
+{
+    const struct zone *known = find_shared(name);
+    struct zone *zone = known ? NULL : calloc(1, sizeof *zone);
+    if (zone && set_name(zone, name) && is_file_name(zone->name) &&
+        (is_utc(zone->name) ? zone_add(zone, (struct transition){0}) : add_named_file(zone)))
+        return share(zone);
+    zone_free(zone);
+    return known;
 }

@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
+import subprocess
 import time
 from datetime import datetime, timezone
 
 import pytest
 
 from daemon import Daemon, Error, public_directory
-from programs import count, run, samples, totals
+from programs import HAYRAKE, count, run, samples, totals
 
 NOON = b"2026-07-01 12:00:00 INFO a\n"
 
@@ -64,7 +65,26 @@ def test_relative_times_count_from_the_start():
         before - 0.001 <= since["now"] <= after
         and before - 0.001 <= since["1H 30 minutes ago"] + 5400 <= after
     )
-    assert since["Yesterday"] + 86400 in midnights and since["14:00"] - 14 * 3600 in midnights
+    assert since["Yesterday"] + 86400 in midnights
+    assert before - 86400 < since["14:00"] <= after and since["14:00"] % 86400 == 14 * 3600
+
+
+@pytest.mark.parametrize(
+    "since, until, hours", [("14:00", "15:00", 1), ("23:00", "01:00", 2), ("00:00", "23:00", 23)]
+)
+def test_two_clocks_make_a_window_that_has_begun(since, until, hours):
+    result = count("--since", since, "--until", until, input=NOON)
+    start, end = (datetime.fromisoformat(option(result, name)).timestamp() for name in ("since", "until"))
+    assert start <= time.time() and end - start == hours * 3600
+
+
+def test_shards_that_took_a_clock_for_different_days_are_not_merged(tmp_path):
+    (tmp_path / "a.log").write_bytes(NOON)
+    for shard, day in enumerate(["yesterday", "today"]):
+        done = run("--format", "json", "--shard", f"{shard}/2", "--since", f"{day} 14:05", tmp_path / "a.log")
+        (tmp_path / f"{shard}.json").write_bytes(done.stdout)
+    done = run("--merge", *tmp_path.glob("*.json"))
+    assert done.returncode != 0 and b"--since" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -120,6 +140,50 @@ def test_the_local_zone_gets_a_name(setting, name):
 def test_a_copy_of_a_zone_is_known_by_its_content(tmp_path):
     copy = shutil.copy("/usr/share/zoneinfo/Asia/Kathmandu", tmp_path / "copy")
     assert option(count("--every", "1d", input=NOON, env=in_zone(str(copy))), "tz").startswith("Asia/Kat")
+
+
+@pytest.mark.parametrize("linked", ["Etc/UTC", "Europe/London"])
+@pytest.mark.parametrize("padding", [b"", b"\n"], ids=["same-release", "other-release"])
+def test_a_link_to_a_zone_that_was_overwritten_is_known_by_its_content(linked, padding, tmp_path):
+    target = tmp_path / "zoneinfo" / linked
+    target.parent.mkdir(parents=True)
+    with open("/usr/share/zoneinfo/Asia/Kathmandu", "rb") as file:
+        target.write_bytes(file.read() + padding)
+    (tmp_path / "localtime").symlink_to(target)
+    result = count("--min", "_time", input=NOON, env=in_zone(str(tmp_path / "localtime")))
+    assert option(result, "tz").startswith("Asia/Kat") and totals(result) == ["2026-07-01T12:00:00+05:45"]
+
+
+def test_a_zone_that_is_mounted_over_another_is_known_by_its_content():
+    mount = "mount --bind /usr/share/zoneinfo/Asia/Tokyo /usr/share/zoneinfo/Europe/London"
+    if subprocess.run(["unshare", "-rm", "sh", "-c", mount], capture_output=True).returncode != 0:
+        pytest.skip("no mount namespace can be made")
+    words = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        f'{mount} && exec "$@"',
+        "sh",
+        HAYRAKE,
+        "--format",
+        "json",
+        "--min",
+        "_time",
+    ]
+    done = subprocess.run(
+        words, input=NOON, capture_output=True, env=in_zone("/usr/share/zoneinfo/Europe/London")
+    )
+    assert option(json.loads(done.stdout), "tz") == "Asia/Tokyo"
+
+
+def test_the_daemon_reads_the_zones_that_a_log_names():
+    with public_directory() as root, Daemon(root) as daemon:
+        (root / "a.log").write_bytes(
+            b"[17-Mar-2026 14:40:00 Europe/Paris] a\n[17-Mar-2026 22:45:00 Asia/Tokyo] b\n"
+        )
+        result = daemon.count("--tz", "UTC", "--min", "_time", "--max", "_time", "a.log")
+        assert totals(result) == ["2026-03-17T13:40:00Z", "2026-03-17T13:45:00Z"]
 
 
 def test_an_unknown_local_zone_fails_only_queries_that_need_times():
@@ -200,8 +264,11 @@ def test_the_largest_periods_come_without_the_empty_ones_between_them(top):
         (b"2026-02-30 10:00:00 INFO a\n", "--time-format"),
         (b"03/03/2026 10:00:00 INFO a\n" * 5000 + b"03/04/2026 10:00:00 INFO a\n", "--time-format"),
         (b"2026-11-01 01:00:00 CDT [7] LOG:  a\n" * 5000 + b"2026-11-01 01:00:00 CST [7] LOG:  a\n", "--tz"),
+        (b"2026-03-17 13:00:00 XYZT INFO a\n", "--tz that zone"),
+        (b'{"timestamp":202603171000}\n', "'%Y%m%d%H%M'"),
+        (b'{"time":"2026-03-17 01:40:00 nachm."}\n', "only the start of '2026-03-17 01:40:00 nachm.'"),
     ],
-    ids=["none", "duration", "day-or-month", "zone", "no-such-day", "later-day-or-month", "later-zone"],
+    ids="none duration day-or-month zone no-such-day later-day-or-month later-zone unknown-zone digits text".split(),
 )
 def test_what_cannot_be_read_is_unparsed_with_the_option_that_helps(log, advice):
     (row,) = count("--every", "1d", input=log)["files"]
@@ -216,6 +283,9 @@ def test_what_cannot_be_read_is_unparsed_with_the_option_that_helps(log, advice)
         (b'{"time":0.25,"ts":1772359200}\n', []),
         (b"2020-01-01T00:00:00Z 2026-03-01 10:00:00 a\n", ["--time-field", 2]),
         (b"260301 100000 7 INFO a\n", ["--time-format", "%y%m%d %H%M%S"]),
+        (b"2026-03-01 10:00:00 XYZT a\n", ["--time-format", "%F %T XYZT"]),
+        (b"x 2026-03-01 10:00:00 SWIFT a\n" + b"x 2026-03-01 10:00:00 b\n", ["--time-field", 2]),
+        (b'{"log":"2026-03-01 10:00:00 INFO a"}\n', []),
         (b"Mar  1 10:00:00 h a: b\n", ["--year", 2026]),
         (b"\xef\xbb\xbfKind;Date;Time\r\nx;01.03.2026;10:00:00\r\n", []),
         (b"id,Timestamp\n1,3/1/2026 10:00 AM\n2,3/21/2026 1:00 PM\n", []),

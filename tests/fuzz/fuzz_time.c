@@ -3,7 +3,7 @@
 #include "proto/time/period.h"
 #include "proto/time/time_text.h"
 #include "proto/time/zone_table.h"
-#include "server/events/time/time_scan.h"
+#include "server/events/time/time_keys.h"
 #include "tests/fuzz/require.h"
 
 #define MAX_LINES 64
@@ -68,8 +68,19 @@ static void check_argument(const struct zone *zone, struct bytes text)
     int64_t time_ns;
     bool is_age;
     struct error error;
-    if (!time_argument_parse(text, zone, 1772323200 * SECOND_NS, &time_ns, &is_age, &error))
+    if (!time_argument_parse(text, zone, 1772323200 * SECOND_NS, INT64_MIN, &time_ns, &is_age, &error))
         require_safe_message(&error);
+}
+
+/* Each line is a field's name, and the next its value. */
+static void check_keys(const struct time_rules *rules, const struct bytes *lines, size_t count)
+{
+    struct time_key_survey survey;
+    time_keys_begin(&survey, rules);
+    for (size_t i = 0; i + 1 < count; i++)
+        time_keys_offer(&survey, lines[i], lines[i + 1]);
+    struct time_keys keys = time_keys_choose(&survey);
+    REQUIRE(keys.time.size > 0 || (keys.date.size == 0 && !keys.problem));
 }
 
 static size_t split(struct bytes input, struct bytes lines[static MAX_LINES])
@@ -97,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_readings(&profile, time_read_line, lines, count);
     time_profile_values(&profile, &rules, lines, count);
     check_readings(&profile, time_read_value, lines, count);
+    check_keys(&rules, lines, count);
     check_zone(zone_add_file, input);
     for (size_t i = 0; i < count; i++) {
         check_argument(rules.zone, lines[i]);

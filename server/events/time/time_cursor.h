@@ -59,6 +59,21 @@ static inline bool cursor_take(struct time_cursor *cursor, uint8_t byte)
     return is_found;
 }
 
+static inline bool cursor_take_text(struct time_cursor *cursor, const char *text)
+{
+    size_t size = strlen(text);
+    bool is_found = cursor_left(cursor) >= size && memcmp(cursor->at, text, size) == 0;
+    if (is_found)
+        cursor->at += size;
+    return is_found;
+}
+
+/* What lies between two states of one cursor. */
+static inline struct bytes cursor_passed(const struct time_cursor *before, const struct time_cursor *after)
+{
+    return (struct bytes){before->at, (size_t)(after->at - before->at)};
+}
+
 /* How many digits come next, counting no further than `most`. */
 static inline size_t cursor_count_digits(const struct time_cursor *cursor, size_t most)
 {

@@ -29,17 +29,22 @@ static const struct time_form forms[] = {
     {"numeric date", "%o/%d/%y", FORM_SHORT_YEAR},
     {"numeric date", "%o-%d-%y", FORM_SHORT_YEAR},
     {"numeric date", "%o.%d.%y", FORM_SHORT_YEAR},
+    {"numeric date", "%o%d%y", FORM_SHORT_YEAR | FORM_PLAIN}, /* Hadoop */
+    {"day-month-year", "%d-%b-%y", FORM_SHORT_YEAR},          /* Oracle */
+    {"day month year", "%d %b %y", FORM_SHORT_YEAR}, /* RFC 822, whose end would pass for syslog's form */
 };
 
 const struct time_form time_form_clock = {"time of day", "", FORM_NO_DATE};
 const struct time_form time_form_epoch = {"epoch", "", FORM_EPOCH};
+const struct time_form time_form_digits = {"digits", "", FORM_EPOCH};
+const struct time_form time_form_json_date = {".NET date", "", FORM_EPOCH};
 const struct time_form time_form_given = {"--time-format", "", FORM_GIVEN};
 
 /* The directives with which a pattern could start if it is to fit the text, so that most need no trial. */
 static const char *first_directives(struct time_cursor cursor)
 {
     int month;
-    switch (cursor_count_digits(&cursor, 15)) {
+    switch (cursor_count_digits(&cursor, 18)) {
     case 0:
         if (!is_letter(cursor_peek(&cursor, 2)) || !byte_is_one_of(*cursor.at & 0xdf, "JFMASONDTW"))
             return "";
@@ -50,8 +55,11 @@ static const char *first_directives(struct time_cursor cursor)
                                                                                                    : "";
     case 4:
         return "Ym";
+    case 6:
+        return "o";
     case 8:
     case 14:
+    case 17:
         return "Y";
     default:
         return "";
@@ -75,40 +83,65 @@ static void skip_joint(struct time_cursor *cursor)
     cursor_take_blanks(cursor);
 }
 
-/* Up to the seconds, which only a date with a year and a clock with a colon can do without. */
+/* Up to the seconds, which only a date with a year and a clock with a colon can do without. A date that is
+ * all digits may have a clock that is so too. */
 static bool take_minute(struct time_cursor *cursor, struct time_parts *parts, bool *has_seconds)
 {
     struct civil *civil = &parts->civil;
-    bool has_year = !(parts->form->traits & (FORM_NO_YEAR | FORM_NO_DATE | FORM_SHORT_YEAR));
-    bool is_basic = has_year && parts->form->date[2] == '%' && cursor_count_digits(cursor, 3) == 3;
-    if (!cursor_take_number(cursor, 1, 2, &civil->hour) || civil->hour > 23)
+    unsigned traits = parts->form->traits;
+    bool has_year = !(traits & (FORM_NO_YEAR | FORM_NO_DATE | FORM_SHORT_YEAR));
+    bool is_basic = (has_year || traits & FORM_PLAIN) && parts->form->date[2] == '%' &&
+                    cursor_count_digits(cursor, 6) == 6;
+    if ((traits & FORM_PLAIN && !is_basic) || !cursor_take_number(cursor, 1, 2, &civil->hour) ||
+        civil->hour > 23)
         return false;
     uint8_t mark = cursor_peek(cursor, 0);
     if (!is_basic &&
         !((mark == ':' || (has_year && (mark == '.' || mark == '-'))) && cursor_take(cursor, mark)))
         return false;
-    if (!cursor_take_number(cursor, 2, 2, &civil->minute) || civil->minute > 59)
+    bool may_be_short = mark == ':' && cursor_peek(cursor, 1) == ':' && is_digit(cursor_peek(cursor, 2));
+    if (!cursor_take_number(cursor, may_be_short ? 1 : 2, 2, &civil->minute) || civil->minute > 59)
         return false;
     *has_seconds = is_basic || (is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, mark));
     return *has_seconds || (mark == ':' && civil->year > 0 && !is_digit(cursor_peek(cursor, 0)));
 }
 
-static bool take_clock_and_tail(struct time_cursor *cursor, bool zone_words, struct time_parts *parts)
+/* What time_take_seconds() leaves: one digit after a colon, and milliseconds with no mark before them. */
+static bool take_rare_seconds(struct time_cursor *cursor, struct time_parts *parts)
+{
+    size_t digits = cursor_count_digits(cursor, 6);
+    bool is_short = digits == 1 && cursor->at[-1] == ':', is_long = digits == 5 && is_digit(cursor->at[-1]);
+    if ((!is_short && !is_long) || !cursor_take_number(cursor, 1, 2, &parts->civil.second) ||
+        parts->civil.second > 60)
+        return false;
+    if (is_long)
+        parts->fraction_ns = cursor_take_fraction_ns(cursor);
+    else if (time_is_at_fraction(cursor))
+        parts->fraction_ns = time_take_fraction_ns(cursor);
+    else
+        return !(parts->form->traits & FORM_FRACTION);
+    return true;
+}
+
+static bool take_clock_and_tail(struct time_cursor *cursor, enum zone_doubt doubt, struct time_parts *parts)
 {
     bool has_seconds;
     if (!take_minute(cursor, parts, &has_seconds))
         return false;
     if (has_seconds) {
         parts->seconds = cursor->at;
-        if (!time_take_seconds(cursor, parts->form, &parts->civil.second, &parts->fraction_ns))
-            return false;
+        if (!time_take_seconds(cursor, parts->form, &parts->civil.second, &parts->fraction_ns)) {
+            cursor->at = parts->seconds;
+            if (!take_rare_seconds(cursor, parts))
+                return false;
+        }
         parts->seconds_end = cursor->at;
     }
-    time_take_tail(cursor, parts->form, zone_words, &parts->tail);
+    time_take_tail(cursor, parts->form, doubt, &parts->tail);
     return true;
 }
 
-static bool take_form(struct time_cursor *cursor, const struct time_form *form, bool zone_words,
+static bool take_form(struct time_cursor *cursor, const struct time_form *form, enum zone_doubt doubt,
                       struct time_parts *parts)
 {
     *parts = (struct time_parts){.form = form};
@@ -116,16 +149,19 @@ static bool take_form(struct time_cursor *cursor, const struct time_form *form, 
         return false;
     const uint8_t *date_end = cursor->at;
     skip_joint(cursor);
-    bool may_touch = strcmp(form->date, "%Y%m%d") == 0;
-    return (cursor->at > date_end || may_touch) && take_clock_and_tail(cursor, zone_words, parts);
+    /* East Asian locales put the half of the day before the clock. */
+    if (!is_digit(cursor_peek(cursor, 0)) && time_take_meridiem(cursor, &parts->tail))
+        cursor_take_blanks(cursor);
+    return (cursor->at > date_end || strcmp(form->date, "%Y%m%d") == 0) &&
+           take_clock_and_tail(cursor, doubt, parts);
 }
 
-bool time_take_dated(struct time_cursor *cursor, bool zone_words, struct time_parts *parts)
+bool time_take_dated(struct time_cursor *cursor, enum zone_doubt doubt, struct time_parts *parts)
 {
     const char *directives = first_directives(*cursor);
     for (size_t i = 0; directives[0] && i < LENGTH_OF(forms); i++) {
         struct time_cursor rest = *cursor;
-        if (strchr(directives, forms[i].date[1]) && take_form(&rest, &forms[i], zone_words, parts)) {
+        if (strchr(directives, forms[i].date[1]) && take_form(&rest, &forms[i], doubt, parts)) {
             *cursor = rest;
             return true;
         }
@@ -138,9 +174,10 @@ bool time_take_date(struct time_cursor *cursor, struct time_parts *parts)
     const char *directives = first_directives(*cursor);
     for (size_t i = 0; directives[0] && i < LENGTH_OF(forms); i++) {
         struct time_cursor rest = *cursor;
-        *parts = (struct time_parts){.form = &forms[i]};
-        if (!(forms[i].traits & FORM_NO_YEAR) && strchr(directives, forms[i].date[1]) &&
-            time_take_pattern(&rest, forms[i].date, true, parts) && !is_in_word(cursor_peek(&rest, 0))) {
+        *parts = (struct time_parts){.form = &forms[i], .is_date_alone = true};
+        if (!(forms[i].traits & (FORM_NO_YEAR | FORM_PLAIN)) && strchr(directives, forms[i].date[1]) &&
+            time_take_pattern(&rest, forms[i].date, true, parts) &&
+            (!is_in_word(cursor_peek(&rest, 0)) || *rest.at == 'T')) {
             *cursor = rest;
             return true;
         }
@@ -148,13 +185,16 @@ bool time_take_date(struct time_cursor *cursor, struct time_parts *parts)
     return false;
 }
 
-bool time_take_clock(struct time_cursor *cursor, struct time_parts *parts)
+bool time_take_clock(struct time_cursor *cursor, bool is_expected, struct time_parts *parts)
 {
     struct time_cursor rest = *cursor;
-    *parts = (struct time_parts){.form = &time_form_clock};
+    bool is_padded =
+        cursor_peek(cursor, 2) == ':' && cursor_peek(cursor, 5) == ':' && is_digit(cursor_peek(cursor, 7));
     /* A further colon and a pair of hexadecimal digits make it a hardware address. */
-    if (cursor_count_digits(&rest, 3) != 2 || !take_clock_and_tail(&rest, false, parts) ||
-        (cursor_peek(cursor, 8) == ':' && cursor_peek(cursor, 11) == ':'))
+    if ((!is_padded && !is_expected) || (cursor_peek(cursor, 8) == ':' && cursor_peek(cursor, 11) == ':'))
+        return false;
+    *parts = (struct time_parts){.form = &time_form_clock};
+    if (!take_clock_and_tail(&rest, ZONE_SURE, parts))
         return false;
     *cursor = rest;
     return true;
@@ -195,7 +235,7 @@ static bool take_decimal(struct time_cursor *cursor, uint64_t *whole, int32_t *f
 }
 
 /* Each unit covers the same years, from 1973 on. A smaller number is more likely a duration than a time. */
-bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts)
+bool time_take_epoch_ns(struct time_cursor *cursor, int64_t *epoch_ns)
 {
     struct time_cursor rest = *cursor;
     uint64_t whole = 0, time_ns;
@@ -208,15 +248,40 @@ bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts)
                                                               : 1;
     if (__builtin_mul_overflow(whole, unit_ns, &time_ns) || time_ns >= CIVIL_END_S * SECOND_NS)
         return false;
-    *parts = (struct time_parts){.form = &time_form_epoch, .is_epoch = true};
-    parts->epoch_ns = (int64_t)(time_ns + (uint64_t)fraction_ns * unit_ns / SECOND_NS);
+    *epoch_ns = (int64_t)(time_ns + (uint64_t)fraction_ns * unit_ns / SECOND_NS);
     *cursor = rest;
     return true;
+}
+
+bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts)
+{
+    int64_t epoch_ns;
+    if (!time_take_epoch_ns(cursor, &epoch_ns))
+        return false;
+    *parts = (struct time_parts){.form = &time_form_epoch, .is_epoch = true, .epoch_ns = epoch_ns};
+    return true;
+}
+
+/* Seconds were counted long before 2001, but smaller units from before then are more often a date such as
+ * 202603171000, or the ticks of Windows. So are epochs after 2049. 2026031710 is an hour, or a second in
+ * 2034. */
+void time_doubt_epoch(struct bytes text, struct time_parts *parts)
+{
+    struct time_cursor cursor = cursor_of(text);
+    struct time_parts date = {0};
+    size_t digits = cursor_count_digits(&cursor, 20);
+    bool is_hour = digits == 10 && text.size == 10 && parts->epoch_ns >= 1990000000 * SECOND_NS &&
+                   time_take_pattern(&cursor, "%Y%m%d%H", true, &date);
+    if (is_hour || text.data[0] == '0' || parts->epoch_ns >= RECENT_UNTIL_NS ||
+        (digits > 10 && parts->epoch_ns < RECENT_FROM_NS)) {
+        parts->form = &time_form_digits;
+        parts->problem = TIME_PROBLEM_DATE_OR_EPOCH;
+    }
 }
 
 size_t time_size_at(struct bytes text)
 {
     struct time_cursor cursor = cursor_of(text);
     struct time_parts parts;
-    return time_take_dated(&cursor, true, &parts) ? (size_t)(cursor.at - text.data) : 0;
+    return time_take_dated(&cursor, ZONE_POSSIBLE, &parts) ? (size_t)(cursor.at - text.data) : 0;
 }

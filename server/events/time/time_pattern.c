@@ -53,11 +53,8 @@ static bool take_given_seconds(struct time_cursor *cursor, char next, struct tim
 {
     if (!take_bounded(cursor, 1, 60, &parts->civil.second))
         return false;
-    uint8_t mark = cursor_peek(cursor, 0);
-    if ((mark == '.' || mark == ',') && mark != (uint8_t)next && is_digit(cursor_peek(cursor, 1))) {
-        cursor->at++;
-        parts->fraction_ns = cursor_take_fraction_ns(cursor);
-    }
+    if (time_is_at_fraction(cursor) && *cursor->at != (uint8_t)next)
+        parts->fraction_ns = time_take_fraction_ns(cursor);
     return true;
 }
 
@@ -129,7 +126,7 @@ static bool take_directive(struct time_cursor *cursor, const char *letter, size_
         return time_take_meridiem(cursor, &parts->tail);
     case 'z':
     case 'Z':
-        return time_take_offset(cursor, &parts->tail) || time_take_abbreviation(cursor, &parts->tail);
+        return time_take_expected_zone(cursor, &parts->tail.zone);
     case 's':
         return take_given_epoch(cursor, letter[1], parts);
     case 'n':
@@ -197,7 +194,16 @@ bool time_take_pattern(struct time_cursor *cursor, const char *pattern, bool is_
     return true;
 }
 
-bool time_take_format(struct time_cursor *cursor, const char *format, struct time_parts *parts)
+static bool ends_with_clock(const char *format)
+{
+    const char *last = strrchr(format, '%');
+    const char *letter = last ? last + 1 + strspn(last + 1, TIME_FORMAT_FLAGS) : "";
+    return letter[0] && !letter[1] &&
+           (strchr("STXRrfNLpPc", *letter) || (*letter == 'M' && last > format && last[-1] == ':'));
+}
+
+bool time_take_format(struct time_cursor *cursor, const char *format, enum zone_doubt doubt,
+                      struct time_parts *parts)
 {
     struct time_cursor rest = *cursor;
     *parts = (struct time_parts){0};
@@ -208,6 +214,8 @@ bool time_take_format(struct time_cursor *cursor, const char *format, struct tim
         (is_digit(rest.at[-1]) && is_digit(cursor_peek(&rest, 0))))
         return false;
     parts->form = &time_form_given;
+    if (!parts->is_epoch && !parts->tail.zone.kind && ends_with_clock(format))
+        time_take_tail(&rest, parts->form, doubt, &parts->tail);
     *cursor = rest;
     return true;
 }

@@ -18,8 +18,17 @@ struct bytes time_skip_padding(struct bytes line);
 /* An epoch counts in a line only if it is recent and has text after it, since other numbers are common. */
 bool time_take_line_epoch(struct time_cursor *cursor, struct time_parts *parts);
 
-/* A field's value that is a time, perhaps in brackets or with text after it. `found` gets its text. */
-bool time_parse_value(const struct time_rules *rules, struct bytes value, struct time_parts *parts,
-                      struct bytes *found);
+/* Epochs, times of day and other plain numbers are believed in a line only if the sample was made of them. */
+static inline bool time_take_in_line(const struct time_profile *profile, struct time_cursor *cursor,
+                                     struct time_parts *parts)
+{
+    if (profile->rules.format)
+        return time_take_format(cursor, profile->rules.format, profile->zone_doubt, parts);
+    if (profile->form == &time_form_epoch && time_take_line_epoch(cursor, parts))
+        return true;
+    if (time_take_dated(cursor, profile->zone_doubt, parts))
+        return !(parts->form->traits & FORM_PLAIN) || parts->form == profile->form;
+    return profile->form == &time_form_clock && time_take_clock(cursor, true, parts);
+}
 
 #endif

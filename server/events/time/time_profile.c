@@ -1,6 +1,7 @@
 /* Tells the place and the form of a file's times from a sample, and whether they can be read at all. */
 #include "server/events/time/time_place.h"
 #include "server/events/time/time_resolve.h"
+#include "server/events/time/time_value.h"
 
 #define MAX_CANDIDATES 16
 #define ENOUGH_TIMES 64 /* to know the place and the form */
@@ -8,47 +9,17 @@
 #define DATE_BYTES 48   /* a date starts no further before its clock than this */
 #define SPARSEST_LOG 20 /* otherwise one line in so many must have a time, leaving indented ones aside */
 
-const char *const time_usual_keys[] = {"@timestamp",
-                                       "timestamp",
-                                       "time",
-                                       "ts",
-                                       "@t",
-                                       "t.$date",
-                                       "__REALTIME_TIMESTAMP",
-                                       "datetime",
-                                       "date_time",
-                                       "asctime",
-                                       "time_iso8601",
-                                       "time_local",
-                                       "eventTime",
-                                       "event_time",
-                                       "log_time",
-                                       "logtime",
-                                       "timeMillis",
-                                       "timeUnixNano",
-                                       "StartUTC",
-                                       "start_time",
-                                       "EdgeStartTimestamp",
-                                       "requestReceivedTimestamp",
-                                       "TimeGenerated",
-                                       "TimeCreated",
-                                       "Timestamp",
-                                       "timeStamp",
-                                       "Time",
-                                       "_time",
-                                       "date",
-                                       "t",
-                                       "T",
-                                       "msec",
-                                       "created_at",
-                                       "created",
-                                       NULL};
+/* How many times have a zone, by its doubt. */
+struct zone_counts {
+    unsigned with_doubt[ZONE_POSSIBLE + 1];
+};
 
 /* A form at a place, and the lines of the sample whose first time is that. */
 struct candidate {
     const struct time_form *form;
     struct time_place place;
-    unsigned count, zone_count, first_line;
+    unsigned count, first_line;
+    struct zone_counts zones;
 };
 
 struct poll {
@@ -56,6 +27,20 @@ struct poll {
     size_t candidate_count;
     unsigned line_count, time_count;
 };
+
+static void count_zone(struct zone_counts *zones, const struct time_parts *parts)
+{
+    zones->with_doubt[parts->tail.zone.doubt] += parts->tail.zone.kind != ZONE_UNSTATED;
+}
+
+/* The more of a log's times have a zone, the less it takes to be believed in one. */
+static enum zone_doubt doubt_allowed_by(const struct zone_counts *zones, size_t time_count)
+{
+    size_t likely = (size_t)zones->with_doubt[ZONE_SURE] + zones->with_doubt[ZONE_LIKELY];
+    if ((likely + zones->with_doubt[ZONE_POSSIBLE]) * 4 >= time_count * 3)
+        return ZONE_POSSIBLE;
+    return likely * 4 >= time_count ? ZONE_LIKELY : ZONE_SURE;
+}
 
 static struct bytes take_line(struct bytes *rest)
 {
@@ -70,9 +55,17 @@ static bool take_any(const char *format, struct time_cursor cursor, bool may_be_
                      struct time_parts *parts)
 {
     if (format)
-        return time_take_format(&cursor, format, parts);
-    return time_take_dated(&cursor, true, parts) || time_take_clock(&cursor, parts) ||
+        return time_take_format(&cursor, format, ZONE_POSSIBLE, parts);
+    return time_take_dated(&cursor, ZONE_POSSIBLE, parts) || time_take_clock(&cursor, false, parts) ||
            (may_be_epoch && time_take_line_epoch(&cursor, parts));
+}
+
+/* At the mark after an hour: a colon, or the point in "-15.42.50". */
+static bool is_in_clock(struct bytes head, size_t at)
+{
+    const uint8_t *mark = head.data + at;
+    return (*mark == ':' || (*mark == '.' && at >= 3 && mark[-3] == '-')) && is_digit(mark[-1]) &&
+           is_digit(mark[1]) && (is_digit(mark[2]) || mark[2] == ':');
 }
 
 /* Where a time inside the line can start at the earliest: near its first clock, or after auditd's mark. */
@@ -80,8 +73,7 @@ static size_t earliest_start(struct bytes head, bool *may_be_epoch)
 {
     const uint8_t *audit = memmem(head.data, head.size, "audit(", 6);
     for (size_t i = 1; i + 2 < head.size && (!audit || head.data + i < audit); i++) {
-        if (head.data[i] == ':' && is_digit(head.data[i - 1]) && is_digit(head.data[i + 1]) &&
-            is_digit(head.data[i + 2]))
+        if (is_in_clock(head, i))
             return i > DATE_BYTES ? i - DATE_BYTES : 0;
     }
     *may_be_epoch = audit != NULL;
@@ -156,7 +148,7 @@ static void vote(struct poll *poll, const struct time_place *place, const struct
         poll->candidate_count++;
     }
     candidate->count++;
-    candidate->zone_count += parts->tail.has_offset || parts->tail.abbreviation;
+    count_zone(&candidate->zones, parts);
     poll->time_count++;
 }
 
@@ -179,6 +171,8 @@ static unsigned score_of(const struct poll *poll, const struct candidate *candid
     bool is_common = count * SPARSEST_LOG >= lines && (count >= 2 || lines <= 2);
     if (candidate->form == &time_form_epoch)
         return count * 4 >= lines * 3 ? count : 0;
+    if (candidate->form->traits & FORM_PLAIN)
+        return count * 2 > lines ? count : 0;
     if (candidate->form == &time_form_clock || !candidate->place.is_at_start)
         return is_common ? count + candidate->count : 0;
     if (candidate->first_line == poll->candidates[0].first_line && candidate->first_line <= BANNER_LINES)
@@ -208,7 +202,7 @@ static void adopt(struct time_profile *profile, const struct poll *poll, const s
     /* What ends in a bracket or a bar, such as a thread's name, often holds blanks. */
     profile->place.word_varies = (count_alike(poll, winner) - winner->count) * 10 > winner->count ||
                                  byte_is_one_of(lead[0], "]|") || lead[1] == '[' || lead[1] == '(';
-    profile->has_zone_words = winner->zone_count * 4 >= winner->count;
+    profile->zone_doubt = doubt_allowed_by(&winner->zones, winner->count);
 }
 
 /* What the times of a sample have shown so far. */
@@ -216,6 +210,7 @@ struct evidence {
     unsigned orders; /* a bit for each enum day_order that a date has proved */
     size_t count, invalid_count;
     enum time_problem problem; /* the first */
+    bool has_sure_epoch;
 };
 
 static void set_example(struct time_profile *profile, struct bytes text)
@@ -236,6 +231,7 @@ static void weigh(struct time_profile *profile, struct evidence *evidence, const
     int64_t time_ns;
     enum time_problem problem;
     evidence->orders |= 1U << time_proved_order(parts);
+    evidence->has_sure_epoch |= parts->form == &time_form_epoch;
     if (evidence->count++ == 0)
         set_example(profile, text);
     enum time_reading reading = time_resolve(profile, parts, &time_ns, &problem);
@@ -246,17 +242,34 @@ static void weigh(struct time_profile *profile, struct evidence *evidence, const
     }
 }
 
+/* Whether the whole sample answers what one of its times left open. */
+static bool is_settled(const struct time_profile *profile, const struct evidence *evidence)
+{
+    switch (evidence->problem) {
+    case TIME_PROBLEM_DAY_OR_MONTH:
+        return profile->day_order != DAY_ORDER_UNKNOWN;
+    case TIME_PROBLEM_DATE_OR_EPOCH:
+        return evidence->has_sure_epoch;
+    case TIME_PROBLEM_UNKNOWN_ZONE:
+        return profile->zone_doubt != ZONE_POSSIBLE;
+    case TIME_PROBLEM_UNREAD_TEXT:
+        return profile->has_messages;
+    default:
+        return false;
+    }
+}
+
 static void conclude(struct time_profile *profile, const struct evidence *evidence)
 {
     bool day_first = evidence->orders & 1U << DAY_ORDER_DAY_FIRST;
     bool month_first = evidence->orders & 1U << DAY_ORDER_MONTH_FIRST;
-    profile->problem =
-        evidence->invalid_count < evidence->count ? evidence->problem : TIME_PROBLEM_NO_SUCH_DAY;
-    if (day_first == month_first)
-        return;
-    profile->day_order = day_first ? DAY_ORDER_DAY_FIRST : DAY_ORDER_MONTH_FIRST;
-    if (profile->problem == TIME_PROBLEM_DAY_OR_MONTH)
-        profile->problem = TIME_PROBLEM_NONE;
+    if (day_first != month_first)
+        profile->day_order = day_first ? DAY_ORDER_DAY_FIRST : DAY_ORDER_MONTH_FIRST;
+    if (evidence->has_sure_epoch && profile->form == &time_form_digits)
+        profile->form = &time_form_epoch;
+    profile->problem = evidence->invalid_count == evidence->count ? TIME_PROBLEM_NO_SUCH_DAY
+                       : is_settled(profile, evidence)            ? TIME_PROBLEM_NONE
+                                                                  : evidence->problem;
 }
 
 /* Any line of the sample may be the one that tells day from month. */
@@ -270,11 +283,14 @@ static void weigh_lines(struct time_profile *profile, struct bytes sample)
 {
     struct evidence evidence = {0};
     while (sample.size > 0 && !knows_enough(profile, &evidence)) {
-        struct bytes found;
+        struct bytes line = take_line(&sample), found;
         struct time_parts parts;
-        if (time_starts_event(profile, take_line(&sample), &found) &&
-            time_parse_value(&profile->rules, found, &parts, &found))
-            weigh(profile, &evidence, &parts, found);
+        if (!time_starts_event(profile, line, &found) ||
+            !time_take_in_line(profile, &(struct time_cursor){found.data, line.data + line.size}, &parts))
+            continue;
+        if (parts.form == &time_form_epoch)
+            time_doubt_epoch(found, &parts);
+        weigh(profile, &evidence, &parts, found);
     }
     conclude(profile, &evidence);
 }
@@ -284,7 +300,7 @@ static void start_profile(struct time_profile *profile, const struct time_rules 
     *profile = (struct time_profile){.problem = TIME_PROBLEM_NOT_FOUND,
                                      .rules = *rules,
                                      .place.is_at_start = true,
-                                     .has_zone_words = true};
+                                     .zone_doubt = ZONE_POSSIBLE};
 }
 
 bool time_profile_lines(struct time_profile *profile, const struct time_rules *rules, struct bytes sample)
@@ -309,23 +325,42 @@ bool time_profile_lines(struct time_profile *profile, const struct time_rules *r
     return true;
 }
 
+/* What follows the times in a sample of values. */
+struct endings {
+    struct zone_counts zones;
+    size_t text_count;
+    bool has_message;
+};
+
+static void weigh_value(struct time_profile *profile, struct evidence *evidence, struct endings *endings,
+                        struct time_value *value)
+{
+    count_zone(&endings->zones, &value->parts);
+    endings->text_count += value->rest.size > 0;
+    endings->has_message |= time_is_message(value->rest);
+    profile->form = profile->form ? profile->form : value->parts.form;
+    size_t shown = value->text.size + (value->parts.problem ? value->rest.size : 0);
+    weigh(profile, evidence, &value->parts, (struct bytes){value->text.data, shown});
+}
+
 bool time_profile_values(struct time_profile *profile, const struct time_rules *rules,
                          const struct bytes *values, size_t count)
 {
     struct evidence evidence = {0};
+    struct endings endings = {0};
     size_t tried = 0;
     start_profile(profile, rules);
     for (; tried < count && !knows_enough(profile, &evidence); tried++) {
-        struct bytes found;
-        struct time_parts parts;
-        if (!time_parse_value(rules, values[tried], &parts, &found))
-            continue;
-        profile->form = profile->form ? profile->form : parts.form;
-        weigh(profile, &evidence, &parts, found);
+        struct time_value value;
+        if (time_parse_value(rules->format, ZONE_POSSIBLE, values[tried], &value))
+            weigh_value(profile, &evidence, &endings, &value);
     }
-    if (evidence.count > 0)
+    if (evidence.count > 0) {
+        profile->zone_doubt = doubt_allowed_by(&endings.zones, evidence.count);
+        profile->has_messages = endings.has_message && endings.text_count * 2 > evidence.count;
         conclude(profile, &evidence);
-    else if (count > 0)
+    } else if (count > 0) {
         set_example(profile, values[0]);
+    }
     return evidence.count * 2 > tried;
 }

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "server/events/time/time_tail.h"
+#include "server/events/time/time_abbreviation.h"
 
 /* A time with no year may lie this far after its file's mtime, for clocks and zones that are set wrongly. */
 #define YEAR_MARGIN_S (2 * DAY_S)
@@ -56,20 +56,31 @@ static bool set_year(struct civil *civil, int year, int day_of_year)
     return date.year == year && civil_is_valid(civil);
 }
 
-static enum time_reading instant_of(const struct time_rules *rules, const struct time_tail *tail,
+static enum time_reading instant_of(const struct time_rules *rules, const struct time_zone *stated,
                                     const struct civil *civil, int64_t *second)
 {
     int64_t clock_s = civil_to_seconds(civil);
-    int32_t offset_s = tail->offset_s;
-    if (!tail->has_offset && !tail->abbreviation) {
-        struct zone_instant instant = zone_instant_of(rules->zone, clock_s);
+    int32_t offset_s = stated->offset_s;
+    if (stated->kind == ZONE_UNSTATED || stated->kind == ZONE_NAME) {
+        const struct zone *zone = stated->kind == ZONE_NAME ? zone_shared(stated->word) : rules->zone;
+        if (!zone)
+            return TIME_UNCLEAR;
+        struct zone_instant instant = zone_instant_of(zone, clock_s);
         *second = instant.second;
         return instant.is_repeated ? TIME_READ_REPEATED : TIME_READ;
     }
-    if (!tail->has_offset && !time_abbreviation_offset(tail->abbreviation, rules->zone, clock_s, &offset_s))
+    if (stated->kind != ZONE_OFFSET &&
+        !time_abbreviation_offset(stated->word, rules->zone, clock_s, &offset_s))
         return TIME_UNCLEAR;
     *second = clock_s - offset_s;
     return TIME_READ;
+}
+
+static enum time_problem problem_of(const struct time_zone *stated)
+{
+    return stated->kind == ZONE_NAME           ? TIME_PROBLEM_ZONE_NAME
+           : stated->kind == ZONE_ABBREVIATION ? TIME_PROBLEM_ABBREVIATION
+                                               : TIME_PROBLEM_UNKNOWN_ZONE;
 }
 
 /* The latest year that does not put the time's minute long after the file was last written. */
@@ -85,7 +96,7 @@ static enum time_reading instant_in_latest_year(const struct time_rules *rules,
     for (int year = latest_year; year >= latest_year - YEARS_BETWEEN_LEAP_DAYS; year--) {
         if (!set_year(civil, year, parts->day_of_year))
             continue;
-        enum time_reading reading = instant_of(rules, &parts->tail, civil, second);
+        enum time_reading reading = instant_of(rules, &parts->tail.zone, civil, second);
         if (reading == TIME_UNCLEAR || *second - civil->second <= latest_s)
             return reading;
     }
@@ -102,12 +113,12 @@ static void note_guess(const struct time_rules *rules, int64_t second)
 enum time_reading time_resolve(const struct time_profile *profile, const struct time_parts *parts,
                                int64_t *time_ns, enum time_problem *problem)
 {
-    if (parts->is_epoch) {
+    if (parts->is_epoch && !parts->problem) {
         *time_ns = parts->epoch_ns + parts->fraction_ns;
         return TIME_READ;
     }
     struct civil civil = parts->civil;
-    *problem = settle_date(profile, parts, &civil);
+    *problem = parts->problem ? parts->problem : settle_date(profile, parts, &civil);
     if (*problem)
         return TIME_UNCLEAR;
     civil.second -= civil.second == 60;
@@ -115,10 +126,10 @@ enum time_reading time_resolve(const struct time_profile *profile, const struct 
     if (!settle_hour(parts->tail.meridiem, &civil) || (year && !set_year(&civil, year, parts->day_of_year)))
         return TIME_INVALID;
     int64_t second = 0;
-    enum time_reading reading = year ? instant_of(&profile->rules, &parts->tail, &civil, &second)
+    enum time_reading reading = year ? instant_of(&profile->rules, &parts->tail.zone, &civil, &second)
                                      : instant_in_latest_year(&profile->rules, parts, &civil, &second);
     if (reading == TIME_UNCLEAR)
-        *problem = TIME_PROBLEM_ABBREVIATION;
+        *problem = problem_of(&parts->tail.zone);
     if (reading >= TIME_READ && !year)
         note_guess(&profile->rules, second);
     if (reading >= TIME_READ)

@@ -30,10 +30,25 @@ enum time_problem {
     TIME_PROBLEM_DAY_OR_MONTH,
     TIME_PROBLEM_SHORT_YEAR,
     TIME_PROBLEM_NO_DATE,
-    TIME_PROBLEM_ABBREVIATION
+    TIME_PROBLEM_ABBREVIATION,
+    TIME_PROBLEM_UNKNOWN_ZONE,
+    TIME_PROBLEM_ZONE_NAME,
+    TIME_PROBLEM_DATE_OR_EPOCH,
+    TIME_PROBLEM_UNREAD_TEXT,
+    /* Of time_keys_choose(), whose example holds the names of fields. */
+    TIME_PROBLEM_SEVERAL_DATES,
+    TIME_PROBLEM_CLOCK_APART,
+    TIME_PROBLEM_ZONE_APART
 };
 
-/* A plain value, which may be copied. Only `problem` is public. */
+/* How far what follows a clock may be the start of the message, and no zone. Private. */
+enum zone_doubt {
+    ZONE_SURE,    /* "Z", "+0100" and "UTC" */
+    ZONE_LIKELY,  /* "CET", "-03" and "Europe/Paris" */
+    ZONE_POSSIBLE /* "WEST", and what is not known but has the look of a zone */
+};
+
+/* A plain value, which may be copied. Only `problem` and `example` are public. */
 struct time_profile {
     enum time_problem problem;
 
@@ -50,7 +65,8 @@ struct time_profile {
         bool word_varies;
         uint8_t lead[2]; /* the bytes before the time */
     } place;
-    bool has_zone_words; /* what looks like a zone after a time is one, and not the start of the message */
+    enum zone_doubt zone_doubt; /* the most that a zone may have, if a message can follow the time */
+    bool has_messages;          /* the values are lines of a log, which go on after their times */
     char example[48];
 };
 
@@ -75,7 +91,8 @@ extern const char *const time_usual_keys[];
  * text within the line, so that what follows can be taken as the host, level or message. */
 bool time_starts_event(const struct time_profile *profile, struct bytes line, struct bytes *found);
 
-/* The length of a time with a date and a clock, of any form, that starts exactly at `text`; or 0. */
+/* The length of a time with a date and a clock, of any form, that starts exactly at `text`; or 0. It includes
+ * whatever has the look of a zone, so that time_read_value() reads or refuses that. */
 size_t time_size_at(struct bytes text);
 
 /* The value of a time that starts in `column`, a part of `line`, since it may go on in the next columns. */
@@ -89,15 +106,6 @@ enum time_reading {
     TIME_READ_REPEATED /* a local time that occurs twice; this is the earlier */
 };
 
-/* What can follow a time's seconds. Private. */
-struct time_tail {
-    int32_t offset_s;
-    uint32_t abbreviation; /* its letters, packed; or 0 */
-    int32_t year;          /* or 0 */
-    uint8_t meridiem;      /* 'a', 'p' or 0 */
-    bool has_offset;
-};
-
 struct time_reader {
     struct bytes found;        /* the text of the latest time that was not TIME_ABSENT */
     enum time_problem problem; /* of the latest that was TIME_UNCLEAR */
@@ -108,9 +116,17 @@ struct time_reader {
         uint8_t text[40]; /* up to the seconds */
         size_t size;      /* 0 for none */
         const struct time_form *form;
-        struct time_tail tail;
-        uint64_t zone_text; /* a tail that ends in a zone, as the last `zone_size` bytes of a word */
-        size_t zone_size;   /* or 0 */
+        enum zone_doubt zone_doubt;
+        uint8_t tail[64]; /* what follows the seconds */
+        size_t tail_size;
+        /* The same as the last bytes of a word, if it fits and those bytes alone tell its meaning. */
+        uint64_t short_tail, short_tail_mask;
+        size_t short_tail_size; /* or 0 */
+        enum tail_end {
+            TAIL_OPEN,       /* more of it may follow a space */
+            TAIL_ZONE_APART, /* only more of its zone may */
+            TAIL_CLOSED
+        } tail_end;
         int64_t start_ns;
         enum time_reading reading;
     } minute;
@@ -119,9 +135,10 @@ struct time_reader {
 /* The profile outlives the reader, which needs no clean-up. One reader reads lines or values, not both. */
 void time_reader_init(struct time_reader *reader, const struct time_profile *profile);
 
-/* Each sets `*time_ns` if it returns TIME_READ or above. time_read_line() returns TIME_ABSENT exactly if
- * time_starts_event() is false, and is the quicker of the two. */
+/* `*time_ns` holds the time if one returns TIME_READ or above. time_read_line() returns TIME_ABSENT exactly
+ * if time_starts_event() is false, and is the quicker of the two. */
 enum time_reading time_read_line(struct time_reader *reader, struct bytes line, int64_t *time_ns);
+/* Text after a value's time makes it TIME_UNCLEAR, unless an offset or --time-format settles the time. */
 enum time_reading time_read_value(struct time_reader *reader, struct bytes value, int64_t *time_ns);
 /* For a date and a clock in two fields, as in W3C logs. */
 enum time_reading time_read_pair(struct time_reader *reader, struct bytes date, struct bytes clock,

@@ -4,37 +4,44 @@
 
 #include "server/events/time/time_form.h"
 
-/* Takes as much of a tail as there is, and sets all of `tail`. */
-void time_take_tail(struct time_cursor *cursor, const struct time_form *form, bool zone_words,
+/* Takes as much of a tail as there is, and adds it to `tail`. A zone with more doubt than `doubt` is left. */
+void time_take_tail(struct time_cursor *cursor, const struct time_form *form, enum zone_doubt doubt,
                     struct time_tail *tail);
 
-/* A quick look, which is true for most messages that follow a time. If it is false, there may be a tail. */
-static inline bool time_tail_is_absent(const struct time_cursor *cursor, const struct time_form *form,
-                                       bool zone_words)
+/* A quick look for a year after a clock, which may come after a zone's capitals. */
+static inline bool time_year_may_follow(struct time_cursor next)
 {
-    uint8_t next = cursor_peek(cursor, cursor_peek(cursor, 0) == ' '), letter = next | 0x20;
-    if (!is_letter(next))
-        return next == ']' || next == '[' || cursor->at == cursor->end;
-    bool may_be_zone =
-        is_capital(next) && (zone_words || form->traits & FORM_NO_YEAR || next == 'U' || next == 'G');
-    return !may_be_zone && letter != 'a' && letter != 'p' && letter != 'z';
+    while (is_capital(cursor_peek(&next, 0)))
+        next.at++;
+    while (is_blank(cursor_peek(&next, 0)))
+        next.at++;
+    uint8_t first = cursor_peek(&next, 0), second = cursor_peek(&next, 1);
+    return first == ESCAPE ||
+           (first == '1' ? second == '9' : first == '2' && (second == '0' || second == '1'));
+}
+
+/* A quick look, which is true for most messages that follow a time. If it is false, there may be a tail. */
+__attribute__((always_inline)) static inline bool
+time_tail_is_absent(const struct time_cursor *cursor, const struct time_form *form, enum zone_doubt doubt)
+{
+    if (cursor->at == cursor->end || *cursor->at == ']')
+        return true;
+    struct time_cursor next = {cursor->at + (*cursor->at == ' '), cursor->end};
+    uint8_t first = cursor_peek(&next, 0), letter = first | 0x20;
+    if (doubt != ZONE_SURE || letter == 'z')
+        return false;
+    if ((letter == 'a' || letter == 'p') &&
+        ((cursor_peek(&next, 1) | 0x20) == 'm' || cursor_peek(&next, 1) == '.'))
+        return false;
+    if (first > 'Z')
+        return first < 0x80;
+    if (form->traits & FORM_NO_YEAR && time_year_may_follow(next))
+        return false;
+    if (first >= 'A')
+        return !time_may_be_abbreviation(next);
+    return (first != '+' && first != '-') || !is_digit(cursor_peek(&next, 1));
 }
 
 bool time_take_meridiem(struct time_cursor *cursor, struct time_tail *tail);
-/* "Z", "+01", "+0100" or "-01:00". */
-bool time_take_offset(struct time_cursor *cursor, struct time_tail *tail);
-/* Three or four capitals, whether or not they are a known zone's. */
-bool time_take_abbreviation(struct time_cursor *cursor, struct time_tail *tail);
-
-/* What an abbreviation stands for in `zone`, or else all over the world. False if it is unknown or, as with
- * CST and IST, has several meanings. */
-bool time_abbreviation_offset(uint32_t abbreviation, const struct zone *zone, int64_t clock_s,
-                              int32_t *offset_s);
-
-static inline bool time_tails_equal(const struct time_tail *a, const struct time_tail *b)
-{
-    return a->offset_s == b->offset_s && a->abbreviation == b->abbreviation && a->year == b->year &&
-           a->meridiem == b->meridiem && a->has_offset == b->has_offset;
-}
 
 #endif
