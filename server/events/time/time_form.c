@@ -176,7 +176,8 @@ bool time_take_date(struct time_cursor *cursor, struct time_parts *parts)
         struct time_cursor rest = *cursor;
         *parts = (struct time_parts){.form = &forms[i], .is_date_alone = true};
         if (!(forms[i].traits & (FORM_NO_YEAR | FORM_PLAIN)) && strchr(directives, forms[i].date[1]) &&
-            time_take_pattern(&rest, forms[i].date, true, parts) && !is_in_word(cursor_peek(&rest, 0))) {
+            time_take_pattern(&rest, forms[i].date, true, parts) &&
+            (!is_in_word(cursor_peek(&rest, 0)) || *rest.at == 'T')) {
             *cursor = rest;
             return true;
         }
@@ -234,7 +235,7 @@ static bool take_decimal(struct time_cursor *cursor, uint64_t *whole, int32_t *f
 }
 
 /* Each unit covers the same years, from 1973 on. A smaller number is more likely a duration than a time. */
-bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts)
+bool time_take_epoch_ns(struct time_cursor *cursor, int64_t *epoch_ns)
 {
     struct time_cursor rest = *cursor;
     uint64_t whole = 0, time_ns;
@@ -247,9 +248,17 @@ bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts)
                                                               : 1;
     if (__builtin_mul_overflow(whole, unit_ns, &time_ns) || time_ns >= CIVIL_END_S * SECOND_NS)
         return false;
-    *parts = (struct time_parts){.form = &time_form_epoch, .is_epoch = true};
-    parts->epoch_ns = (int64_t)(time_ns + (uint64_t)fraction_ns * unit_ns / SECOND_NS);
+    *epoch_ns = (int64_t)(time_ns + (uint64_t)fraction_ns * unit_ns / SECOND_NS);
     *cursor = rest;
+    return true;
+}
+
+bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts)
+{
+    int64_t epoch_ns;
+    if (!time_take_epoch_ns(cursor, &epoch_ns))
+        return false;
+    *parts = (struct time_parts){.form = &time_form_epoch, .is_epoch = true, .epoch_ns = epoch_ns};
     return true;
 }
 

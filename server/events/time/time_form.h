@@ -56,6 +56,7 @@ bool time_take_date(struct time_cursor *cursor, struct time_parts *parts);
 bool time_take_clock(struct time_cursor *cursor, bool is_expected, struct time_parts *parts);
 /* Seconds, milliseconds, microseconds or nanoseconds, by its size. */
 bool time_take_epoch(struct time_cursor *cursor, struct time_parts *parts);
+bool time_take_epoch_ns(struct time_cursor *cursor, int64_t *epoch_ns);
 /* A format that ends with its clock is followed by a tail, as any form is. */
 bool time_take_format(struct time_cursor *cursor, const char *format, enum zone_doubt doubt,
                       struct time_parts *parts);

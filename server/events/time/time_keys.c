@@ -177,31 +177,77 @@ static bool holds_clock(struct bytes name, struct bytes value, bool *states_zone
     return cursor.at == cursor.end || is_named(name, "time");
 }
 
-/* Any number could be an epoch, and many a version a date, so only a usual key may hold those. */
-static bool holds_date(const char *format, struct bytes name, struct bytes text, struct time_field *field)
+static bool is_number(struct bytes text)
 {
     struct time_cursor cursor = cursor_of(text);
-    struct time_value value;
     cursor.at += cursor_count_digits(&cursor, text.size);
     if (cursor_take(&cursor, '.'))
         cursor.at += cursor_count_digits(&cursor, text.size);
-    bool is_number = cursor.at == cursor.end;
-    if ((!format && (text.size < 6 || (is_number && !time_is_usual_key(name)))) ||
-        !time_parse_value(format, ZONE_POSSIBLE, text, &value))
+    return cursor.at == cursor.end;
+}
+
+static bool has_early_digit(struct bytes text)
+{
+    for (size_t i = 0; i < text.size && i < sizeof "Wednesday, September 1"; i++) {
+        if (is_digit(text.data[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it may be a version, such as 1.2.26 or 2012-10-17, or the start of a file's name. */
+static bool may_be_no_date(struct bytes name, const struct time_value *value)
+{
+    const struct time_parts *parts = &value->parts;
+    if (value->rest.size > 0 && (parts->is_date_alone || byte_is_one_of(value->rest.data[0], "._-/")))
+        return true;
+    return parts->is_date_alone &&
+           ((parts->form->traits & FORM_SHORT_YEAR && memchr(value->text.data, '.', value->text.size)) ||
+            name_holds(name, (const char *[]){"version", NULL}));
+}
+
+static void describe(struct time_field *field, const struct time_value *value)
+{
+    field->states_zone = value->parts.is_epoch || value->parts.tail.zone.kind != ZONE_UNSTATED;
+    field->kind = value->parts.is_date_alone     ? TIME_FIELD_DATE
+                  : time_is_message(value->rest) ? TIME_FIELD_MESSAGE
+                                                 : TIME_FIELD_WHOLE;
+}
+
+/* Any number could be an epoch, so only a usual key may hold one. */
+static bool holds_date(struct bytes name, struct bytes text, struct time_field *field)
+{
+    struct time_value value;
+    if (text.size < strlen("1/1/26") || !has_early_digit(text) ||
+        (is_number(text) && !time_is_usual_key(name)) ||
+        !time_parse_value(NULL, ZONE_POSSIBLE, text, &value) || value.parts.form == &time_form_clock)
         return false;
-    const struct time_parts *parts = &value.parts;
-    bool may_be_other = parts->is_date_alone &&
-                        (value.rest.size > 0 ||
-                         (parts->form->traits & FORM_SHORT_YEAR && memchr(text.data, '.', text.size)) ||
-                         name_holds(name, (const char *[]){"version", NULL}));
-    if (parts->form == &time_form_clock ||
-        (may_be_other && !time_is_usual_key(name) &&
-         !name_holds(name, (const char *[]){"date", "datum", "time", NULL})))
-        return false;
-    field->states_zone = parts->is_epoch || parts->tail.zone.kind != ZONE_UNSTATED;
-    field->kind = time_is_message(value.rest) ? TIME_FIELD_MESSAGE
-                  : parts->is_date_alone      ? TIME_FIELD_DATE
-                                              : TIME_FIELD_WHOLE;
+    describe(field, &value);
+    return !may_be_no_date(name, &value) || time_is_usual_key(name) ||
+           name_holds(name, (const char *[]){"date", "datum", NULL});
+}
+
+/* --time-format describes a date and its clock together, so it does not fit a date that has its own field. */
+static bool holds_first_half(struct bytes name, struct bytes text, struct time_field *field)
+{
+    field->kind = TIME_FIELD_DATE;
+    return is_named(name, "date") ? !memchr(text.data, ':', text.size)
+                                  : holds_date(name, text, field) && field->kind == TIME_FIELD_DATE;
+}
+
+static bool find_kind(const struct time_rules *rules, struct bytes name, struct bytes text,
+                      struct time_field *field)
+{
+    struct time_value value;
+    field->states_zone = false;
+    if (rules->format && time_parse_value(rules->format, ZONE_POSSIBLE, text, &value))
+        describe(field, &value);
+    else if (holds_clock(name, text, &field->states_zone))
+        field->kind = TIME_FIELD_CLOCK;
+    else if (may_name_zone(name) && holds_zone(name, text) && is_other_zone(rules, text))
+        field->kind = TIME_FIELD_ZONE;
+    else
+        return rules->format ? holds_first_half(name, text, field) : holds_date(name, text, field);
     return true;
 }
 
@@ -239,32 +285,14 @@ static void add_field(struct time_key_survey *survey, struct time_field *field, 
     *place = *field;
 }
 
-/* Every time starts with a digit or has one soon after the names of its day and month. */
-static bool may_hold_time(struct bytes value)
-{
-    for (size_t i = 0; i < value.size && i < sizeof "Wednesday, September 1"; i++) {
-        if (is_digit(value.data[i]))
-            return true;
-    }
-    return false;
-}
-
 /* The first value that is a time tells a field's kind. */
 void time_keys_offer(struct time_key_survey *survey, struct bytes name, struct bytes value)
 {
-    const struct time_rules *rules = survey->rules;
     struct time_field field;
-    if (name.size == 0 || name.size > TIME_KEY_MAX_BYTES || value.size == 0 || is_surveyed(survey, name) ||
-        bytes_equal(name, bytes_of("_time")) || bytes_equal(name, bytes_of("message")))
-        return;
-    field.states_zone = false;
-    if (holds_clock(name, value, &field.states_zone))
-        field.kind = TIME_FIELD_CLOCK;
-    else if (may_name_zone(name) && holds_zone(name, value) && is_other_zone(rules, value))
-        field.kind = TIME_FIELD_ZONE;
-    else if (!(rules->format || may_hold_time(value)) || !holds_date(rules->format, name, value, &field))
-        return;
-    add_field(survey, &field, name);
+    if (name.size > 0 && name.size <= TIME_KEY_MAX_BYTES && value.size > 0 && !is_surveyed(survey, name) &&
+        !bytes_equal(name, bytes_of("_time")) && !bytes_equal(name, bytes_of("message")) &&
+        find_kind(survey->rules, name, value, &field))
+        add_field(survey, &field, name);
 }
 
 /* The first two fields of a survey that pass a test. */
@@ -303,20 +331,32 @@ static const struct time_field *find_named(const struct time_key_survey *survey,
 
 static unsigned weight_of(const struct time_field *field)
 {
-    return field->rank + (field->kind == TIME_FIELD_MESSAGE);
+    return 2 * field->rank + (field->kind == TIME_FIELD_MESSAGE);
+}
+
+static bool has_field_in_format(const struct time_key_survey *survey)
+{
+    for (size_t i = 0; survey->rules->format && i < survey->count; i++) {
+        if (survey->fields[i].kind == TIME_FIELD_WHOLE)
+            return true;
+    }
+    return false;
 }
 
 /* The field with the most usual name, and of equals the first. `date` beside `time` beats them all. */
 static const struct time_field *choose_dated(const struct time_key_survey *survey, struct time_keys *keys)
 {
-    const struct time_field *best = find_named(survey, TIME_FIELD_DATE, "date");
+    const struct time_field *date = find_named(survey, TIME_FIELD_DATE, "date"), *best = NULL;
     struct matches dates = {0};
-    if (best && find_named(survey, TIME_FIELD_CLOCK, "time"))
-        return best;
+    bool needs_whole = has_field_in_format(survey);
+    if (!needs_whole && date && find_named(survey, TIME_FIELD_CLOCK, "time"))
+        return date;
     for (const struct time_field *field = survey->fields; field < survey->fields + survey->count; field++) {
-        if (field->kind >= TIME_FIELD_DATE)
+        if (field->kind < (needs_whole ? TIME_FIELD_WHOLE : TIME_FIELD_MESSAGE))
+            continue;
+        if (field->kind != TIME_FIELD_MESSAGE)
             add_match(&dates, field);
-        if (field->kind >= TIME_FIELD_MESSAGE && (!best || weight_of(field) < weight_of(best)))
+        if (!best || weight_of(field) < weight_of(best))
             best = field;
     }
     if (dates.second && best->rank == UNUSUAL_RANK)
@@ -361,7 +401,7 @@ static const struct time_field *choose_clock(const struct time_key_survey *surve
             return field;
         if (field->kind == TIME_FIELD_CLOCK && !is_named_as_length(field))
             add_match(&clocks, field);
-        if (field->kind == TIME_FIELD_WHOLE)
+        if (field->kind == TIME_FIELD_WHOLE || field->kind == TIME_FIELD_MESSAGE)
             add_match(&wholes, field);
     }
     if (clocks.second)

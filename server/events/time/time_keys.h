@@ -28,7 +28,7 @@ struct time_key_survey {
     size_t count;
     struct time_field {
         struct time_key key;
-        enum time_field_kind {
+        enum time_field_kind { /* in the order of how much of a time they hold */
             TIME_FIELD_ZONE,
             TIME_FIELD_CLOCK,
             TIME_FIELD_MESSAGE, /* a time with other text after it */

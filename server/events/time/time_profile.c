@@ -244,21 +244,34 @@ static void weigh(struct time_profile *profile, struct evidence *evidence, const
     }
 }
 
+/* Whether the whole sample answers what one of its times left open. */
+static bool is_settled(const struct time_profile *profile, const struct evidence *evidence)
+{
+    switch (evidence->problem) {
+    case TIME_PROBLEM_DAY_OR_MONTH:
+        return profile->day_order != DAY_ORDER_UNKNOWN;
+    case TIME_PROBLEM_DATE_OR_EPOCH:
+        return evidence->has_sure_epoch;
+    case TIME_PROBLEM_UNKNOWN_ZONE:
+        return profile->zone_doubt != ZONE_POSSIBLE;
+    case TIME_PROBLEM_UNREAD_TEXT:
+        return profile->has_messages;
+    default:
+        return false;
+    }
+}
+
 static void conclude(struct time_profile *profile, const struct evidence *evidence)
 {
     bool day_first = evidence->orders & 1U << DAY_ORDER_DAY_FIRST;
     bool month_first = evidence->orders & 1U << DAY_ORDER_MONTH_FIRST;
-    profile->problem =
-        evidence->invalid_count < evidence->count ? evidence->problem : TIME_PROBLEM_NO_SUCH_DAY;
-    if (evidence->has_sure_epoch && profile->problem == TIME_PROBLEM_DATE_OR_EPOCH)
-        profile->problem = TIME_PROBLEM_NONE;
+    if (day_first != month_first)
+        profile->day_order = day_first ? DAY_ORDER_DAY_FIRST : DAY_ORDER_MONTH_FIRST;
     if (evidence->has_sure_epoch && profile->form == &time_form_digits)
         profile->form = &time_form_epoch;
-    if (day_first == month_first)
-        return;
-    profile->day_order = day_first ? DAY_ORDER_DAY_FIRST : DAY_ORDER_MONTH_FIRST;
-    if (profile->problem == TIME_PROBLEM_DAY_OR_MONTH)
-        profile->problem = TIME_PROBLEM_NONE;
+    profile->problem = evidence->invalid_count == evidence->count ? TIME_PROBLEM_NO_SUCH_DAY
+                       : is_settled(profile, evidence)            ? TIME_PROBLEM_NONE
+                                                                  : evidence->problem;
 }
 
 /* Any line of the sample may be the one that tells day from month. */
@@ -328,9 +341,8 @@ static void weigh_value(struct time_profile *profile, struct evidence *evidence,
     endings->text_count += value->rest.size > 0;
     endings->has_message |= time_is_message(value->rest);
     profile->form = profile->form ? profile->form : value->parts.form;
-    if (value->parts.problem == TIME_PROBLEM_UNREAD_TEXT) /* likewise left to each event */
-        value->parts.problem = TIME_PROBLEM_NONE;
-    weigh(profile, evidence, &value->parts, value->text);
+    size_t shown = value->text.size + (value->parts.problem ? value->rest.size : 0);
+    weigh(profile, evidence, &value->parts, (struct bytes){value->text.data, shown});
 }
 
 bool time_profile_values(struct time_profile *profile, const struct time_rules *rules,

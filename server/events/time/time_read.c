@@ -247,12 +247,10 @@ enum time_reading time_read_value(struct time_reader *reader, struct bytes value
         reader->found = value;
         return reader->minute.reading;
     }
-    struct time_parts parts;
     cursor = cursor_of(value);
-    if (reader->profile->form == &time_form_epoch && time_take_epoch(&cursor, &parts) &&
+    if (reader->profile->form == &time_form_epoch && time_take_epoch_ns(&cursor, time_ns) &&
         cursor.at == cursor.end) {
         reader->found = value;
-        *time_ns = parts.epoch_ns;
         return TIME_READ;
     }
     return read_new_value(reader, value, time_ns);

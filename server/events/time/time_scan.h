@@ -135,8 +135,8 @@ struct time_reader {
 /* The profile outlives the reader, which needs no clean-up. One reader reads lines or values, not both. */
 void time_reader_init(struct time_reader *reader, const struct time_profile *profile);
 
-/* Each sets `*time_ns` if it returns TIME_READ or above. time_read_line() returns TIME_ABSENT exactly if
- * time_starts_event() is false, and is the quicker of the two. */
+/* `*time_ns` holds the time if one returns TIME_READ or above. time_read_line() returns TIME_ABSENT exactly
+ * if time_starts_event() is false, and is the quicker of the two. */
 enum time_reading time_read_line(struct time_reader *reader, struct bytes line, int64_t *time_ns);
 /* Text after a value's time makes it TIME_UNCLEAR, unless an offset or --time-format settles the time. */
 enum time_reading time_read_value(struct time_reader *reader, struct bytes value, int64_t *time_ns);
