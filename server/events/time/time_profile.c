@@ -236,9 +236,7 @@ static void weigh(struct time_profile *profile, struct evidence *evidence, const
         set_example(profile, text);
     enum time_reading reading = time_resolve(profile, parts, &time_ns, &problem);
     evidence->invalid_count += reading == TIME_INVALID;
-    /* Whether an unknown word is a zone depends on the whole sample, so that is left to each event's reading.
-     */
-    if (!evidence->problem && reading == TIME_UNCLEAR && problem != TIME_PROBLEM_UNKNOWN_ZONE) {
+    if (!evidence->problem && reading == TIME_UNCLEAR) {
         evidence->problem = problem;
         set_example(profile, text);
     }
