@@ -11,6 +11,7 @@ enum action {
     ACTION_PING,
     ACTION_MERGE,
     ACTION_LIST_LAYOUTS,
+    ACTION_CHECK_LAYOUTS,
     ACTION_HELP,
     ACTION_VERSION
 };
@@ -29,7 +30,7 @@ struct command {
     char *output_path;
     struct string_list pattern_files;
     struct layout_catalog *catalog;
-    bool ping, merge, lists_layouts, help, version;
+    bool ping, merge, lists_layouts, checks_layouts, help, version;
 };
 
 /* Reads the pattern files too. The command needs command_fini() whatever the outcome. */

@@ -10,7 +10,7 @@
 #include "server/cli/local.h"
 #include "server/cli/merge.h"
 #include "server/cli/watch.h"
-#include "server/events/layouts/described/catalog.h"
+#include "server/events/layouts/described/examples.h"
 #include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
@@ -50,6 +50,14 @@ static enum exit_status show_layouts(const struct layout_catalog *catalog)
     struct buffer text = {0};
     catalog_list(catalog, &text);
     return show(&text);
+}
+
+static enum exit_status check_layouts(const struct layout_catalog *catalog)
+{
+    struct buffer report = {0};
+    bool all_hold = examples_check(catalog, &report);
+    enum exit_status status = show(&report);
+    return status == EXIT_COMPLETE && !all_hold ? EXIT_INCOMPLETE : status;
 }
 
 static enum exit_status show_version(const struct engine_settings *settings)
@@ -104,6 +112,8 @@ static enum exit_status carry_out(struct command *command)
         return merge(command);
     case ACTION_LIST_LAYOUTS:
         return show_layouts(command->engine.catalog);
+    case ACTION_CHECK_LAYOUTS:
+        return check_layouts(command->engine.catalog);
     case ACTION_VERSION:
         return show_version(&command->engine);
     default:

@@ -25,6 +25,11 @@ static void add_time_keys(struct profile *profile)
     if (given->name.data) {
         if (given->kind == LAYOUT_FIELD_KEY)
             keys_add_role(&profile->keys, given->name, ROLE_TIME, 0);
+        struct bytes clock = given->name, date = take_until(&clock, ',');
+        if (date.size > 0 && clock.size > 0) {
+            keys_add_role(&profile->keys, date, ROLE_DATE, 1);
+            keys_add_role(&profile->keys, clock, ROLE_TIME, 1);
+        }
         return;
     }
     if (!profile->layout->header)

@@ -22,7 +22,7 @@ static const uint8_t *closing_apostrophe(const uint8_t *start, const uint8_t *en
 static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *scanner, struct key_target target,
                                                                  const uint8_t *start, const uint8_t *stop, const uint8_t *end)
 {
-    stop = pairs_list_end(start, stop, end);
+    stop = pairs_value_end(start, stop, end);
     if (target.field != NO_FIELD && pairs_may_be_cut(bytes_between(start, stop), end))
         scanner->remarks |= 1U << REMARK_CUT_VALUE;
     return stop;

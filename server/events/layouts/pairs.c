@@ -6,6 +6,7 @@
 /* A key is looked for no further ahead than this. */
 #define LONGEST_KEY_AHEAD 64
 #define MOST_CUT_WORDS 4
+#define SHORTEST_DATE 6
 /* In a line with fewer pairs, the words between them are prose. */
 #define FEWEST_PAIRS_OF_A_LIST 4
 
@@ -22,8 +23,12 @@ static bool is_list_member(struct bytes word)
     return word.size > 0 && (ascii_is_digit(word.data[0]) || word.data[0] == '-' || bytes_start_with(word, bytes_of("unix:"))) && !find_byte(word, '=');
 }
 
-const uint8_t *pairs_list_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end)
+const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end)
 {
+    bool may_be_date = stop - start >= SHORTEST_DATE && ascii_is_digit(*start) && end - stop > 1 && ascii_is_digit(stop[1]);
+    size_t time_size = may_be_date ? time_size_at(bytes_between(start, end)) : 0;
+    if (start + time_size > stop)
+        return start + time_size;
     if (end - stop < 3 || !(stop[-1] == ',' || *stop == ',' || stop[1] == ':'))
         return stop;
     struct bytes rest = bytes_between(start, end), word = take_word(&rest), last = word;
@@ -108,7 +113,7 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
         is_quoted ? quoted_value_end(start, end, &has_escapes) : bare_value_end(start, end, before_key);
     struct key_target target = scanner_target(scanner, key);
     if (target.is_wanted) {
-        stop = is_quoted ? stop : pairs_list_end(start, stop, end);
+        stop = is_quoted ? stop : pairs_value_end(start, stop, end);
         struct bytes value = bytes_between(start + is_quoted, stop);
         *may_be_cut |= !is_quoted && target.field != NO_FIELD && pairs_may_be_cut(value, end);
         scanner_put(scanner, target_in_prose(scanner, target, value), key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);

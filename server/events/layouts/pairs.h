@@ -13,9 +13,8 @@ static inline bool is_key_byte(uint8_t byte)
  * part of it, and the parameters of a URL are no pairs. */
 void pairs_scan(struct scanner *scanner, struct bytes line);
 
-/* Where a list of numbers such as "0.1, 0.2 : 0.3" ends, if one starts at `start` and another pair or the end of
- * the line follows it. Otherwise `stop`, which is where its first word ends. */
-const uint8_t *pairs_list_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
+/* Where a value with no quotes ends, whose first word ends at `stop`. A date goes on with its clock, and so does a list of numbers such as "0.1, 0.2 : 0.3" if another pair or the end of the line follows it. */
+const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
 
 /* Whether a few words and then another pair follow a value that ends at `stop`, so that they may be its own. */
 bool pairs_may_be_cut(struct bytes value, const uint8_t *end);

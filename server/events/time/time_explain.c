@@ -57,7 +57,7 @@ static const char *const wordings[][2] = {
     [TIME_PROBLEM_SEVERAL_DATES] = {"several fields hold dates (",
                                     "), and none has a usual name for an event's time; give --time-field"},
     [TIME_PROBLEM_CLOCK_APART] = {"a date has no clock, and it is not clear which field holds that (",
-                                  "); give --time-field"},
+                                  "); give --time-field DATE,CLOCK"},
     [TIME_PROBLEM_ZONE_APART] = {"the time states no zone, and another field does (",
                                  "); give --tz that zone, and name the time with --time-field"}};
 

@@ -36,7 +36,7 @@ static bool add(struct layout_catalog *catalog, const char *source, struct bytes
     return true;
 }
 
-bool catalog_read_file(const char *path, struct buffer *text, struct error *error)
+static bool read_file(const char *path, struct buffer *text, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = descriptor;
@@ -72,7 +72,7 @@ static bool add_file(struct layout_catalog *catalog, const char *directory, cons
     bool good = (is_layout_name(name) ||
                  error_set(error, "%s: a layout's name has only letters, digits, -, _ and ., and is not that of a general one",
                            excerpt_of(buffer_bytes(&path)).text)) &&
-                catalog_read_file(buffer_text(&path), &text, error) &&
+                read_file(buffer_text(&path), &text, error) &&
                 add(catalog, buffer_text(&path), name, buffer_bytes(&text), error) &&
                 (string_list_add(&catalog->paths, buffer_bytes(&path)) || error_no_memory(error));
     catalog->digest = hash_of(buffer_bytes(&text), hash_of(name, catalog->digest));

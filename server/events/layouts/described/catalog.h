@@ -34,7 +34,4 @@ const struct description *catalog_find(const struct layout_catalog *catalog, str
 /* For --list-layouts: the general layouts and the known ones, each with its fields. */
 void catalog_list(const struct layout_catalog *catalog, struct buffer *out);
 
-/* Adds the file's text to `text`. */
-bool catalog_read_file(const char *path, struct buffer *text, struct error *error);
-
 #endif

@@ -94,32 +94,32 @@ static bool take_choice(struct directive_reader *reader, const char *choices, un
 }
 
 /* NULL on failure. */
-static struct rule *add_rule(struct directive_reader *reader, enum rule_kind kind, uint8_t name)
+static struct layout_rule *add_rule(struct directive_reader *reader, enum rule_kind kind, uint8_t name)
 {
     struct description *description = reader->description;
     if (description->rule_count == DESCRIPTION_MAX_RULES) {
         error_write(reader->error, "a layout can have at most %d rules", DESCRIPTION_MAX_RULES);
         return NULL;
     }
-    struct rule *rules = grown(description->rules, description->rule_count, sizeof *rules);
+    struct layout_rule *rules = grown(description->rules, description->rule_count, sizeof *rules);
     if (!rules) {
         (void)error_no_memory(reader->error);
         return NULL;
     }
     description->rules = rules;
     description->rule_kinds |= 1U << kind;
-    rules[description->rule_count] = (struct rule){.kind = kind, .name = name};
+    rules[description->rule_count] = (struct layout_rule){.kind = kind, .name = name};
     return &rules[description->rule_count++];
 }
 
 /* Adds a rule for the name that is the next argument. */
-static struct rule *take_rule(struct directive_reader *reader, name_finder *find_name)
+static struct layout_rule *take_rule(struct directive_reader *reader, name_finder *find_name)
 {
     uint8_t name = find_name(reader->description, take_argument(reader), reader->error);
     return name == NO_NAME ? NULL : add_rule(reader, reader->kind, name);
 }
 
-static bool take_template(struct directive_reader *reader, struct rule *rule, name_finder *find_name)
+static bool take_template(struct directive_reader *reader, struct layout_rule *rule, name_finder *find_name)
 {
     return rule &&
            line_template_init(&rule->template, take_rest(reader), find_name, reader->description, reader->error);
@@ -142,7 +142,7 @@ static bool read_line_rule(struct directive_reader *reader)
         reader->rest.size = 0;
         return true;
     }
-    struct rule *rule = add_rule(reader, reader->kind, NO_NAME);
+    struct layout_rule *rule = add_rule(reader, reader->kind, NO_NAME);
     if (!take_template(reader, rule, add_name))
         return false;
     if (reader->kind == RULE_LINE || reader->kind == RULE_BEFORE) {
@@ -158,7 +158,7 @@ static bool read_has(struct directive_reader *reader)
     do {
         struct bytes value = take_argument(reader), key = take_until(&value, '=');
         uint8_t name = add_input(reader->description, key, reader->error);
-        struct rule *rule = name == NO_NAME ? NULL : add_rule(reader, kind, name);
+        struct layout_rule *rule = name == NO_NAME ? NULL : add_rule(reader, kind, name);
         if (!rule || (value.size > 0 &&
                       !line_template_init(&rule->template, value, add_name, reader->description, reader->error)))
             return false;
@@ -171,7 +171,7 @@ static bool read_has(struct directive_reader *reader)
 static bool read_split(struct directive_reader *reader)
 {
     struct description *description = reader->description;
-    struct rule *rule = take_rule(reader, add_input);
+    struct layout_rule *rule = take_rule(reader, add_input);
     if (!take_template(reader, rule, add_name))
         return false;
     add_all(&description->declared, &rule->template.names);
@@ -182,7 +182,7 @@ static bool read_split(struct directive_reader *reader)
 
 static bool read_pairs(struct directive_reader *reader)
 {
-    struct rule *rule = take_rule(reader, add_input);
+    struct layout_rule *rule = take_rule(reader, add_input);
     struct text_arena *arena = &reader->description->text;
     struct bytes words[1 + DESCRIPTION_MAX_WORDS];
     size_t count = 0, size = 0;
@@ -207,7 +207,7 @@ static bool read_attributes(struct directive_reader *reader)
 static bool read_set(struct directive_reader *reader)
 {
     struct description *description = reader->description;
-    struct rule *rule = take_rule(reader, add_name);
+    struct layout_rule *rule = take_rule(reader, add_name);
     if (!take_template(reader, rule, add_input))
         return false;
     const struct line_template *template = &rule->template;
@@ -371,7 +371,7 @@ static bool read_about(struct directive_reader *reader)
     return true;
 }
 
-/* Examples are for the tests of a description. */
+/* Only examples.c reads examples. */
 static bool read_nothing(struct directive_reader *reader)
 {
     reader->rest.size = 0;
@@ -482,7 +482,9 @@ struct description *description_new(struct bytes name, struct bytes text, size_t
     description->misfit = joined_text(&description->text, before_name, name);
     if (description->misfit)
         description->name = bytes_of(description->misfit + strlen(before_name));
-    bool is_read = fill(description, text_arena_copy(&description->text, text), line_number, error);
+    (void)bytes_take_prefix(&text, UTF8_MARK);
+    description->source = text_arena_copy(&description->text, text);
+    bool is_read = fill(description, description->source, line_number, error);
     if (description->text.failed ? error_no_memory(error) : is_read)
         return description;
     description_free(description);

@@ -13,7 +13,7 @@
 #define DESCRIPTION_MAX_WORDS 8 /* of `missing`, and separators of `pairs` */
 #define DESCRIPTION_MAX_STEPS 64
 
-enum syntax {
+enum layout_syntax {
     SYNTAX_LINES,
     SYNTAX_JSON,
     SYNTAX_LOGFMT,
@@ -59,7 +59,7 @@ enum rule_kind {
     RULE_SECONDS
 };
 
-struct rule {
+struct layout_rule {
     enum rule_kind kind;
     uint8_t name;                  /* that it tests or reads; or for RULE_SET and RULE_SECONDS, makes */
     struct line_template template; /* it has no parts in a rule that takes none */
@@ -68,9 +68,9 @@ struct rule {
 };
 
 struct description {
-    struct bytes name, about;
+    struct bytes name, about, source;
     const char *misfit;
-    enum syntax syntax;
+    enum layout_syntax syntax;
     enum escapes {
         ESCAPES_NONE,
         ESCAPES_WEB,
@@ -89,7 +89,7 @@ struct description {
 
     size_t name_count, slot_count, rule_count;
     struct described_name *names;
-    struct rule *rules;
+    struct layout_rule *rules;
     uint32_t rule_kinds; /* a bit for each that it has */
     struct small_set declared, in_lines, worked_out;
 

@@ -71,7 +71,7 @@ static enum vote vote(struct bytes line, void *context)
     struct bytes payloads[FRAME_MAX_PAYLOADS];
     size_t count = trial->find_payloads(trial->frame, line, payloads);
     for (size_t i = 0; i < count; i++) {
-        const struct rule *rule = templated_find(trial->description, LINE_RULES, &trial->times, payloads[i]);
+        const struct layout_rule *rule = templated_find(trial->description, LINE_RULES, &trial->times, payloads[i]);
         if (rule)
             return rule->kind == RULE_LINE ? VOTE_YES : VOTE_ABSTAIN;
     }
@@ -109,7 +109,7 @@ static bool matches_a_probe(struct line_trial *trial, const struct line_probes *
 {
     const struct description *description = trial->description;
     size_t count = description->syntax == SYNTAX_CSV && probes->count > 0 ? 1 : probes->count;
-    for (const struct rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
         for (size_t i = 0; rule->kind <= RULE_SKIP && i < count; i++) {
             struct template_match match;
             rules_begin_match(description, &trial->times, &match);
@@ -164,7 +164,7 @@ const struct layout *recognise_payload(struct profile *profile, const struct sam
 
 /* ---- By keys ---- */
 
-struct key_probe {
+struct probed_keys {
     struct small_set hashes; /* the lowest byte of each */
     size_t count;
     struct probed_key {
@@ -176,14 +176,14 @@ struct key_probe {
 
 static void on_key(void *context, uint64_t hash, struct bytes value)
 {
-    struct key_probe *probe = context;
+    struct probed_keys *probe = context;
     if (probe->count == MOST_PROBED_KEYS)
         return;
     small_set_add(&probe->hashes, (uint8_t)hash);
     probe->keys[probe->count++] = (struct probed_key){hash, value};
 }
 
-static void add_members(struct key_probe *probe, uint64_t outer, struct bytes object, unsigned depth)
+static void add_members(struct probed_keys *probe, uint64_t outer, struct bytes object, unsigned depth)
 {
     struct json_members members = json_members_of(object);
     for (struct bytes key, value; json_next_member(&members, &key, &value);) {
@@ -195,7 +195,7 @@ static void add_members(struct key_probe *probe, uint64_t outer, struct bytes ob
     }
 }
 
-static void probe_keys(struct key_probe *probe, enum syntax syntax, struct bytes text)
+static void probe_keys(struct probed_keys *probe, enum layout_syntax syntax, struct bytes text)
 {
     const uint8_t *brace = syntax == SYNTAX_JSON ? find_byte(text, '{') : NULL;
     probe->hashes = (struct small_set){0};
@@ -209,7 +209,7 @@ static void probe_keys(struct key_probe *probe, enum syntax syntax, struct bytes
 }
 
 static bool has_term(const struct profile *profile, const struct description *description,
-                     const struct rule *term, const struct key_probe *probe)
+                     const struct layout_rule *term, const struct probed_keys *probe)
 {
     if (probe->header)
         return header_find(probe->header, description->names[term->name].text) < probe->header->count;
@@ -229,11 +229,11 @@ static bool has_term(const struct profile *profile, const struct description *de
 
 /* The number of terms in the longest `has` line that holds, or 0. */
 static size_t score_of(const struct profile *profile, const struct description *description,
-                       const struct key_probe *probe)
+                       const struct probed_keys *probe)
 {
     size_t best = 0, terms = 0;
-    const struct rule *end = description->rules + description->rule_count;
-    for (const struct rule *rule = description->rules; rule < end; rule++) {
+    const struct layout_rule *end = description->rules + description->rule_count;
+    for (const struct layout_rule *rule = description->rules; rule < end; rule++) {
         if (rule->kind != RULE_HAS && (rule->kind != RULE_HAS_ALSO || terms == 0))
             continue;
         terms = !has_term(profile, description, rule, probe) ? 0 : rule->kind == RULE_HAS ? 1 : terms + 1;
@@ -244,8 +244,8 @@ static size_t score_of(const struct profile *profile, const struct description *
 }
 
 /* A user's layout beats one that is built in, and then the one that says more. */
-static const struct description *find_by_keys(const struct profile *profile, enum syntax syntax,
-                                              const struct key_probe *probe)
+static const struct description *find_by_keys(const struct profile *profile, enum layout_syntax syntax,
+                                              const struct probed_keys *probe)
 {
     struct candidates candidates = candidates_of(profile);
     const struct description *best = NULL;
@@ -263,11 +263,11 @@ static const struct description *find_by_keys(const struct profile *profile, enu
 }
 
 /* One event is enough, since the rules apply only to the events that have the keys. */
-static const struct description *find_by_events(const struct profile *profile, enum syntax syntax,
+static const struct description *find_by_events(const struct profile *profile, enum layout_syntax syntax,
                                                 const struct bytes *events, size_t count)
 {
     const struct description *found = NULL;
-    struct key_probe probe;
+    struct probed_keys probe;
     for (size_t i = 0; i < count && !found; i++) {
         probe_keys(&probe, syntax, events[i]);
         found = find_by_keys(profile, syntax, &probe);
@@ -283,7 +283,7 @@ static bool holds_records(const struct profile *profile, const struct sample *sa
     if (!memmem(start.data, start.size, key.data, key.size) ||
         !records_find_first(&description->records, &profile->plan->kernels, sample, &record))
         return false;
-    struct key_probe probe;
+    struct probed_keys probe;
     probe_keys(&probe, SYNTAX_JSON, record);
     bool is_only_path = sample->text.size <= description->records.path.size + EMPTY_DOCUMENT_BYTES;
     return record.size > 0 ? score_of(profile, description, &probe) > 0 : is_only_path;
@@ -314,7 +314,7 @@ static const struct layout *recognise_other(struct profile *profile, const struc
     const struct description *found = NULL;
     struct bytes events[SAMPLE_PROBES];
     if (general->header) {
-        struct key_probe probe;
+        struct probed_keys probe;
         probe.header = general->header;
         found = find_by_keys(profile, general->is_table ? SYNTAX_CSV : SYNTAX_W3C, &probe);
     } else if (general->names_own_fields) {

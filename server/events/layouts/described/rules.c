@@ -70,7 +70,7 @@ static bool wants_pairs(const struct bound_rules *rules, const struct profile *p
            !small_set_covers(&rules->description->in_lines, inputs);
 }
 
-static bool is_needed(const struct bound_rules *rules, const struct profile *profile, const struct rule *rule,
+static bool is_needed(const struct bound_rules *rules, const struct profile *profile, const struct layout_rule *rule,
                       const struct small_set *inputs)
 {
     if (rule->kind == RULE_SPLIT)
@@ -86,7 +86,7 @@ static void choose_rules(struct bound_rules *rules, const struct profile *profil
     const struct description *description = rules->description;
     rules->active_count = 0;
     for (size_t i = description->rule_count; i-- > 0;) {
-        const struct rule *rule = &description->rules[i];
+        const struct layout_rule *rule = &description->rules[i];
         if (!is_needed(rules, profile, rule, inputs))
             continue;
         rules->active[rules->active_count++] = (uint8_t)i;
@@ -215,7 +215,7 @@ static struct bytes input_of(const struct scanner *scanner, uint8_t name)
     return is_there ? scanner->slots[slot] : (struct bytes){0};
 }
 
-static void split(struct scanner *scanner, const struct rule *rule, struct bytes value)
+static void split(struct scanner *scanner, const struct layout_rule *rule, struct bytes value)
 {
     const struct bound_rules *rules = scanner->profile->rules;
     struct template_match match;
@@ -285,7 +285,7 @@ static struct bytes add_seconds(struct scanner *scanner, const struct line_templ
     return text_of_seconds(&scanner->arena, (int64_t)total_ns);
 }
 
-static void apply(struct scanner *scanner, const struct rule *rule)
+static void apply(struct scanner *scanner, const struct layout_rule *rule)
 {
     if (rule->kind >= RULE_SET) {
         if (!small_set_has(&scanner->given_names, rule->name))
@@ -302,7 +302,7 @@ static void apply(struct scanner *scanner, const struct rule *rule)
         named_attributes_scan(scanner, scanner->profile->rules->description->names[rule->name].text, value);
 }
 
-static bool has_term(struct scanner *scanner, const struct rule *term)
+static bool has_term(struct scanner *scanner, const struct layout_rule *term)
 {
     const struct description *description = scanner->profile->rules->description;
     unsigned slot = description->names[term->name].slot;
@@ -319,7 +319,7 @@ static bool has_keys(struct scanner *scanner)
 {
     const struct description *description = scanner->profile->rules->description;
     bool has_all = !description_has(description, RULE_HAS);
-    for (const struct rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
         if (rule->kind == RULE_HAS && has_all)
             break;
         if (rule->kind == RULE_HAS || (rule->kind == RULE_HAS_ALSO && has_all))

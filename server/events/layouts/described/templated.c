@@ -17,10 +17,10 @@ static const struct templated_layout *templated_of(const struct layout *layout)
     return (const struct templated_layout *)layout;
 }
 
-const struct rule *templated_find(const struct description *description, uint32_t kinds,
+const struct layout_rule *templated_find(const struct description *description, uint32_t kinds,
                                   struct time_reader *times, struct bytes line)
 {
-    for (const struct rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
         if (!(kinds >> rule->kind & 1))
             continue;
         struct template_match match;
@@ -42,7 +42,7 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     if (is_blank_line(own) && !description->continues_other)
         return layout->traits.has_continuations ? LINE_CONTINUES : LINE_SKIPPED;
     uint32_t kinds = LINE_RULES & ~(description->continues_other || scanner->awaits_heading ? 0 : 1U << RULE_LINE);
-    const struct rule *rule = own.size > 0 ? templated_find(description, kinds, &scanner->any_times, own) : NULL;
+    const struct layout_rule *rule = own.size > 0 ? templated_find(description, kinds, &scanner->any_times, own) : NULL;
     bool awaited = scanner->awaits_heading;
     scanner->awaits_heading = rule && rule->kind == RULE_BEFORE;
     if (rule && rule->kind == RULE_SKIP)
@@ -72,9 +72,9 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
 {
     const struct description *description = templated->description;
     const struct bound_rules *rules = scanner->profile->rules;
-    const struct rule *torn = NULL;
+    const struct layout_rule *torn = NULL;
     struct template_match match;
-    for (const struct rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
         if (rule->kind != kind)
             continue;
         rules_begin_match(description, &scanner->any_times, &match);
