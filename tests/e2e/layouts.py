@@ -32,6 +32,7 @@ class Reading:
 
 def read_once(path, fields, options):
     profile, *events = map(json.loads, output_of(SHOW_EVENTS, *options, path, *fields).splitlines())
+    events.sort(key=lambda event: event["offset"])  # a container's two streams each end their own
     return Reading(profile["layout"], profile["in_order"], profile["decimal_comma"], events)
 
 

@@ -231,10 +231,7 @@ static void put_frame(struct scanner *scanner, struct bytes payload, struct byte
     scanner_offer(scanner, ROLE_MESSAGE, NO_RANK - 1, payload);
 
     /* The runtime's stream and time hide the payload's. */
-    struct key_target stream = scanner->profile->known[KNOWN_STREAM];
-    if (stream.field != NO_FIELD)
-        scanner->seen &= ~(UINT64_C(1) << stream.field);
-    scanner_put_known(scanner, KNOWN_STREAM, stream_name);
+    scanner_put_over_payload(scanner, KNOWN_STREAM, stream_name);
     scanner->line_reading = TIME_ABSENT;
     if (scanner->profile->wants_own_time)
         scanner->ranks[ROLE_TIME] = NO_RANK;

@@ -134,16 +134,23 @@ static bool is_well_quoted(const struct csv_layout *csv, struct scanner *scanner
     }
 }
 
+static bool starts_with_digit(struct bytes row)
+{
+    (void)bytes_take_prefix(&row, "\"");
+    return row.size > 0 && ascii_is_digit(row.data[0]);
+}
+
 /* A quote has swallowed rows if it is not closed as a cell's is and some line in it is a row, or if every one
- * of the lines is a row without it. */
+ * of the lines is a row without it, and starts as the first does. */
 static enum remark inspect(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     const struct csv_layout *csv = csv_of(layout);
     struct bytes rest = text;
     bool are_all_rows = count_cells(csv, take_line(&rest)) == csv->column_count && csv->column_count > 1, has_a_row = false;
     while (rest.size > 0) {
-        bool is_row = count_cells(csv, take_line(&rest)) == csv->column_count;
-        are_all_rows &= is_row;
+        struct bytes line = take_line(&rest);
+        bool is_row = count_cells(csv, line) == csv->column_count;
+        are_all_rows &= is_row && starts_with_digit(line) == starts_with_digit(text);
         has_a_row |= is_row;
     }
     return has_a_row && (are_all_rows || !is_well_quoted(csv, scanner, text)) ? REMARK_SWALLOWED_ROWS : REMARK_NONE;

@@ -145,7 +145,7 @@ static void choose_layout(struct profile *profile, const struct sample *sample)
         const struct description *description = profile->rules->description;
         public->traits.name = (const char *)description->name.data;
         public->traits.free_text = NULL;
-        public->traits.has_no_levels = !description->has_levels;
+        public->traits.has_no_levels = !description->has_levels || description->may_lack_levels;
     } else if (layout->records && !profile->plan->forced) {
         json_find_inner_events(profile, sample);
     }

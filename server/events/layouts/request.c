@@ -33,7 +33,7 @@ static size_t method_size(struct bytes request)
 struct request_line request_split(struct bytes request)
 {
     size_t size = method_size(request);
-    if (size == 0 || size == request.size || request.data[size] != ' ')
+    if (size == 0 || request.data[0] == '-' || size == request.size || request.data[size] != ' ')
         return (struct request_line){0};
     struct bytes rest = bytes_after(request, size), protocol = take_protocol(&rest);
     struct bytes url = without_blanks(rest);

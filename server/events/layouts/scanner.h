@@ -175,6 +175,15 @@ ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field k
     scanner_store(scanner, scanner->profile->known[known], value);
 }
 
+/* For a frame's field that hides its payload's. */
+ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_field known, struct bytes value)
+{
+    struct key_target target = scanner->profile->known[known];
+    if (scanner_wants(scanner, KNOWN_BIT(known)) && value.data && target.field != NO_FIELD)
+        scanner->seen &= ~(UINT64_C(1) << target.field);
+    scanner_put_known(scanner, known, value);
+}
+
 static inline bool scanner_wants_level(const struct scanner *scanner)
 {
     return scanner->profile->plan->wants_level && scanner->ranks[ROLE_LEVEL] == NO_RANK;

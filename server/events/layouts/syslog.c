@@ -212,7 +212,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     struct bytes line = take_heading(&event, &heading, &is_rfc5424);
     if (layout->payload)
         scan_payload(layout->payload, scanner, &event, &heading, line);
-    scanner_put_known(scanner, KNOWN_HOST, heading.host);
+    scanner_put_over_payload(scanner, KNOWN_HOST, heading.host);
     scanner_put_known(scanner, KNOWN_PROGRAM, heading.program);
     scanner_put_known(scanner, KNOWN_PID, heading.pid);
     timed_line_put_message(scanner, bytes_between(line.data, end_of(event.after)));

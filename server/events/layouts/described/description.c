@@ -446,6 +446,8 @@ static bool finish(struct description *description, struct error *error)
     declare_parts(&description->declared);
     declare_parts(&description->in_lines);
     declare_parts(&description->worked_out);
+    for (size_t i = 0; i < description->scale.count; i++)
+        description->may_lack_levels |= description->scale.steps[i].level == LEVEL_NONE;
     description->has_levels = small_set_has(&description->declared, NAME_LEVEL) || description->scale.count > 0 || description->scale.next;
     bool has_line = description_has(description, RULE_LINE), has_keys = description_has(description, RULE_HAS);
     if (description->syntax == SYNTAX_LINES)

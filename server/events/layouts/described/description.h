@@ -77,7 +77,7 @@ struct description {
         ESCAPES_JSON,
         ESCAPES_BACKSLASH
     } escapes;
-    bool has_exact_spaces, is_in_utc, has_levels, keeps_origins;
+    bool has_exact_spaces, is_in_utc, has_levels, may_lack_levels, keeps_origins;
     bool continues_indented, continues_other;
     const char *time_format; /* or NULL */
     uint8_t separator;       /* or 0 */

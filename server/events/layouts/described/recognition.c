@@ -208,18 +208,24 @@ static void probe_keys(struct probed_keys *probe, enum layout_syntax syntax, str
         on_key(probe, name_hash(NAME_HASH_START, key), without_quotes(value));
 }
 
+static const struct probed_key *find_key(const struct probed_keys *probe, uint64_t hash)
+{
+    if (!small_set_has(&probe->hashes, (uint8_t)hash))
+        return NULL;
+    for (const struct probed_key *key = probe->keys; key < probe->keys + probe->count; key++)
+        if (key->hash == hash)
+            return key;
+    return NULL;
+}
+
 static bool has_term(const struct profile *profile, const struct description *description,
                      const struct layout_rule *term, const struct probed_keys *probe)
 {
     if (probe->header)
         return header_find(probe->header, description->names[term->name].text) < probe->header->count;
-    if (!small_set_has(&probe->hashes, (uint8_t)term->name_hash))
-        return false;
-    const struct probed_key *key = probe->keys, *end = key + probe->count;
-    while (key < end && key->hash != term->name_hash)
-        key++;
-    if (key == end || term->template.count == 0)
-        return key < end;
+    const struct probed_key *key = find_key(probe, term->name_hash);
+    if (!key || term->template.count == 0)
+        return key != NULL;
     struct time_reader times;
     struct template_match match;
     time_reader_init(&times, &profile->any_times);
@@ -262,15 +268,26 @@ static const struct description *find_by_keys(const struct profile *profile, enu
     return best;
 }
 
-/* One event is enough, since the rules apply only to the events that have the keys. */
+static bool lacks_a_wanted_key(const struct layout_plan *plan, const struct probed_keys *probe)
+{
+    for (const struct layout_field *field = plan->fields; field < plan->fields + plan->field_count; field++)
+        if (field->kind == LAYOUT_FIELD_KEY && !find_key(probe, name_hash(NAME_HASH_START, field->name)))
+            return true;
+    return false;
+}
+
+/* One event is enough, since the rules apply only to the events that have the keys. If no probe has what the
+ * query names, it may be a field that a layout gives to a few lines among `others`. */
 static const struct description *find_by_events(const struct profile *profile, enum layout_syntax syntax,
-                                                const struct bytes *events, size_t count)
+                                                const struct bytes *events, size_t count, struct bytes others)
 {
     const struct description *found = NULL;
     struct probed_keys probe;
-    for (size_t i = 0; i < count && !found; i++) {
-        probe_keys(&probe, syntax, events[i]);
+    bool tries_others = true;
+    for (size_t i = 0; !found && (i < count || (tries_others && others.size > 0)); i++) {
+        probe_keys(&probe, syntax, i < count ? events[i] : take_line(&others));
         found = find_by_keys(profile, syntax, &probe);
+        tries_others &= lacks_a_wanted_key(profile->plan, &probe);
     }
     return found;
 }
@@ -304,7 +321,7 @@ static const struct layout *recognise_json(struct profile *profile, const struct
         if (holds_records(profile, sample, description))
             return adopt(profile, description, json_open_document(profile, &description->records));
     }
-    const struct description *found = find_by_events(profile, SYNTAX_JSON, events, count);
+    const struct description *found = find_by_events(profile, SYNTAX_JSON, events, count, general->traits.takes_pieces ? (struct bytes){0} : sample->text);
     return found ? adopt(profile, found, general) : NULL;
 }
 
@@ -318,7 +335,7 @@ static const struct layout *recognise_other(struct profile *profile, const struc
         probe.header = general->header;
         found = find_by_keys(profile, general->is_table ? SYNTAX_CSV : SYNTAX_W3C, &probe);
     } else if (general->names_own_fields) {
-        found = find_by_events(profile, SYNTAX_LOGFMT, events, sample_probes(sample, events));
+        found = find_by_events(profile, SYNTAX_LOGFMT, events, sample_probes(sample, events), sample->text);
     }
     if (found)
         return adopt(profile, found, general);
