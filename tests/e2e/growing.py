@@ -38,7 +38,7 @@ def syslog_event(rng, second):
 
 
 def csv_event(rng, second):
-    message = f'"two\n{stamp(second)},info,1,lines"' if carries_state(rng, second) else PADDING
+    message = f'"two\nmore\n{stamp(second)},info,1,lines"' if carries_state(rng, second) else PADDING
     return f"{stamp(second)},{rng.choice(LEVELS)},{rng.randrange(99)},{message}\n"
 
 

@@ -44,7 +44,7 @@ def csv_entry(chance, late):
 
 
 def csv_entry_with_newlines(chance, late):
-    inside = "\ninfo,k7,1,1,late" * 20 * late
+    inside = ("\nand so" + "\ninfo,k7,1,1,late" * 20) * late
     return 'info,{},{},{},"{}{}"\n'.format(*fields(chance, late), inside)
 
 

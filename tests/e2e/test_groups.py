@@ -53,6 +53,7 @@ def test_every_measure_agrees_with_exact_arithmetic(seed):
         "--format=json",
         "--by=key",
         "--top=5",
+        "--lenient",
         *measures,
         "--percentile=1,50,99.9:v",
         input="".join(lines).encode(),
@@ -93,7 +94,7 @@ CONDITIONS = {
     "k!~[a-c]$": lambda event: not event.get("k", "").endswith(tuple("abc")),
     "n<5": lambda event: event["n"] < 5,
     "n<=5": lambda event: event["n"] <= 5,
-    "n>5000ms": lambda event: event["n"] > 5,
+    "took_ms>5s": lambda event: event["n"] > 5,
     "n>=5e0": lambda event: event["n"] >= 5,
     "n=10": lambda event: event["n"] == 10,
     "_level>=WARNING": lambda event: event["level"] != "info",
@@ -108,6 +109,7 @@ def test_a_condition_keeps_what_python_keeps_however_the_text_is_escaped(conditi
     chance, events, lines = random.Random(1), [], []
     for _ in range(2000):
         event = {"n": chance.randrange(12), "level": chance.choice(["info", "warn", "ERROR"])}
+        event["took_ms"] = event["n"] * 1000
         event[chance.choice(["k", "k", "other"])] = chance.choice(["a>b/", "café", 'say "hi"', "cab", ""])
         line = json.dumps(event, ensure_ascii=chance.random() < 0.5)
         lines.append(
@@ -130,7 +132,7 @@ def test_a_value_that_no_event_has_is_zero_but_a_field_that_none_has_is_a_mistak
 
 
 def test_values_that_are_no_numbers_are_counted_in_a_warning():
-    result = of("v=1\nv=n/a\nv=\nw=1\nv=2\nv=12B\n", "--sum=v", "--max=v", "--events")
+    result = of("v=1\nv=n/a\nv=\nw=1\nv=2\nv=true\n", "--sum=v", "--max=v", "--events")
     assert totals(result) == [3, 2, 6] and result["complete"]
     (warning,) = result["warnings"]
     assert "2 values of 'v' are not numbers" in warning and "line 2" in warning

@@ -73,11 +73,16 @@ def test_a_journal_is_the_text_that_journalctl_prints(journal):
     assert totals(count("-e", "long end$", "--threads", 1, journal)) == [1]
 
 
-def test_only_events_get_the_marks_of_priorities(journal):
+def test_no_pattern_sees_the_marks_of_priorities(journal):
     marks = [word for mark in ("3", "7", "-", "") for word in ("-e", rf"^\x1f{mark}")]
-    assert totals(count(*marks, journal)) == [0] * 4
-    [entries] = totals(count("-e", "^2026-", journal))
-    assert totals(count("--layout=lines", *marks, journal)) == [1, 1, entries - 2, entries]
+    for options in ([], ["--layout=lines"], ["--layout=syslog"]):
+        assert totals(count(*options, *marks, journal)) == [0] * 4
+
+
+def test_the_level_is_the_priority(journal):
+    result = count("--by=_level", journal)
+    found = {group["key"][0]: group["counts"]["events"] for group in result["groups"]}
+    assert (found["error"], found["debug"], result["complete"]) == (1, 1, True)
 
 
 def test_a_journal_that_lacks_entries_says_so(journal, tmp_path):

@@ -65,7 +65,6 @@ def test_a_layout_is_read_however_it_was_saved(log, layout, texts, field, values
         (["ERROR,disk full", "INFO,fine"], "lines"),
         (["web-1 | started", "web-1 | listening"], "lines"),
         (["a=1, b=2", "a=3, b=4"], "lines"),
-        (["{", '  "a": 1,', '  "b": 2', "}"], "lines"),
         (["Starting, version two", *["2026-03-01 10:00:00,123 INFO a"] * 5], "text"),
         (['2026-03-01 10:00:00 INFO request {"a":1}'], "text"),
         (["2026-03-01T10:00:00Z INFO app: started"], "text"),
@@ -87,12 +86,12 @@ def test_real_logs_get_their_layouts():
         "elastic-examples/nginxplus_json_logs": ("json", 500),
         "elastic-examples/kafka0/server.log": ("text", 60),
         "lnav/logfile_ansi.1": ("syslog", 10),
-        "lnav/logfile_caddy_log.0": ("json", 39),
+        "lnav/logfile_caddy_log.0": ("caddy", 39),
         "lnav/logfile_glog.0": ("text", 7),
-        "lnav/logfile_haproxy.0": ("syslog", 17),
+        "lnav/logfile_haproxy.0": ("haproxy", 17),
         "lnav/logfile_laravel.0": ("text", 82),
         "lnav/logfile_logfmt.0": ("logfmt", 5),
-        "lnav/logfile_w3c_big.0": ("w3c", 210),
+        "lnav/logfile_w3c_big.0": ("iis", 210),
     }
     readings = {name: read_once(logs / name, [], []) for name in wanted}
     assert {name: (reading.layout, len(reading.events)) for name, reading in readings.items()} == wanted
@@ -100,7 +99,7 @@ def test_real_logs_get_their_layouts():
 
 def test_a_json_line_that_breaks_off_keeps_the_values_that_are_whole(log):
     reading = read(
-        log, lines(*['{"a":"x","b":500}'] * 3, '{"a":"y","b":50', "panic: oh no", '{"a":"z"}{}'), "a", "b"
+        log, lines(*['{"a":"x","b":500}'] * 3, '{"a":"y","b":50', "panic: oh no", '{"a":"z"}x'), "a", "b"
     )
     assert reading.values[3:] == [["y", None], [None, None], ["z", None]]
     assert reading.each("fit") == [FITS] * 3 + [MISFIT] * 3
@@ -241,7 +240,7 @@ def test_a_log_format_is_taken_as_it_stands_in_the_configuration(log, log_format
 @pytest.mark.parametrize(
     "log_format, text, field, value",
     [
-        ("%h %D", "::1 1500", "request_time", "0.001500"),
+        ("%h %D", "::1 1500", "request_time", "0.0015"),
         ("%h %{ms}T", "::1 12345", "request_time", "12.345"),
         ("$upstream_addr $status", "a:1, b:2 : c:3 200", "upstream_addr", "a:1, b:2 : c:3"),
         ("$time_local $request $status", "01/Mar/2026:10:00:00 +0000 GET /a HTTP/1.1 200", "path", "/a"),
@@ -308,7 +307,7 @@ def test_syslog_headings(log):
         ("2026-03-01 10:00:00,123 - app - WARNING - a b", ["WARNING", "warn", "a b"]),
         ("[2026-03-01 10:00:00] local.ERROR: a", ["ERROR", "error", "a"]),
         ("2026-03-01 10:00:00.1 UTC [7] LOG:  a", ["LOG", "info", "a"]),
-        ("2026/03/01 10:00:00 [crit] 7#7: a", ["crit", "fatal", "7#7: a"]),
+        ("2026/03/01 10:00:00 [crit] 7: a", ["crit", "fatal", "7: a"]),
         ("E0301 10:00:00.000001       7 a.go:1] a INFO", ["E", "error", "a INFO"]),
         ("SEVERE 2026-03-01 10:00:00 a", ["SEVERE", "error", "a"]),
         (f"{CRI}\tdebug\ta", ["debug", "debug", "a"]),
@@ -327,8 +326,8 @@ def test_the_level_and_message_of_text(log, text, wanted):
 
 def test_levels_however_they_are_spelled(log):
     levels = {
-        '"level":50': "error",
-        '"level":10': "trace",
+        '"level":50': None,
+        '"level":10,"severity":"warn"': "warn",
         '"PRIORITY":"2"': "fatal",
         '"Severity":"Information"': "info",
         '"log":{"level":"WARNING"}': "warn",
@@ -421,11 +420,12 @@ def test_semicolons_make_the_comma_a_decimal_mark(log):
 
 
 @pytest.mark.parametrize("other, is_doubtful", [("2,5", True), ("2.5", False)])
-def test_a_point_that_may_separate_thousands_is_warned_of(log, other, is_doubtful):
+def test_a_point_that_may_separate_thousands_is_doubted(log, other, is_doubtful):
     log.write_text(lines("kind;amount", "x;1.500", f"y;{other}"))
     result = count("--sum", "amount", log)
     assert totals(result) == [4]
-    assert any("thousands" in warning for warning in result.get("warnings", [])) == is_doubtful
+    assert result["complete"] != is_doubtful
+    assert ("thousands" in result["files"][0].get("detail", "")) == is_doubtful
 
 
 def test_a_csv_file_with_no_header_loses_no_row(tmp_path):
@@ -459,14 +459,13 @@ def test_partial_lines_are_joined_for_each_stream(log):
     cri = [f"{CRI} {stream} {'F' if ends else 'P'} {text}" for stream, text, ends in parts]
     for texts in cri, [docker(text + "\n" * ends, stream) for stream, text, ends in parts]:
         reading = read(log, lines(*texts), "stream", "k")
-        assert reading.values == [["stderr", "c"], ["stdout", "a\nb"], ["stdout", "cut"]]
-        assert reading.each("line") == [2, 1, 6]
+        assert reading.values == [["stdout", "a\nb"], ["stderr", "c"], ["stdout", "cut"]]
+        assert reading.each("line") == [1, 2, 6]
 
 
 def test_a_payload_has_the_fields_of_its_own_layout(log):
     payloads = [
-        access(),
-        access(),
+        *[access()] * 4,
         "2020/01/01 00:00:00 [error] 7#7: a",
         '{"stream":"x","status":5}',
         '{"status":6,',
@@ -479,13 +478,13 @@ def test_a_payload_has_the_fields_of_its_own_layout(log):
         "_level",
         options=["-t"],
     )
-    assert reading.values[1:5] == [
+    assert reading.values[3:7] == [
         ["200", "stdout", None],
         [None, "stdout", "error"],
         ["5", "stdout", None],
         ["6", "stdout", None],
     ]
-    assert reading.each("fit") == [FITS] * 4 + [MISFIT] * 2 and reading.each("time") == [TEN] * 5 + [None]
+    assert reading.each("fit") == [FITS] * 6 + [MISFIT] * 2 and reading.each("time") == [TEN] * 7 + [None]
 
 
 @pytest.mark.parametrize(

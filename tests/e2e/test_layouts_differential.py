@@ -113,11 +113,26 @@ def damaged(rng, line):
     )
 
 
+def reached(value, name):
+    """The values of a dotted name below `value`."""
+    if not name:
+        return [] if value is None else [value]
+    if not isinstance(value, Members):
+        return [found for member in value for found in reached(member, name)] if isinstance(value, list) else []
+    below = (reached(member, name[len(key) + 1 :]) for key, member in value if f"{name}.".startswith(f".{key}."))
+    return next(filter(None, below), [])
+
+
 def named_values(members, prefix=""):
     for key, value in members:
-        yield prefix + key, value
+        name = prefix + key
+        yield name, value
         if isinstance(value, Members):
-            yield from named_values(value, f"{prefix}{key}.")
+            yield from named_values(value, f"{name}.")
+        elif isinstance(value, list):
+            for field in JSON_FIELDS:
+                if field.startswith(f"{name}.") and (found := reached(value, field[len(name) :])):
+                    yield field, found if len(found) > 1 else found[0]
 
 
 def assert_is_value(got, wanted):
@@ -135,6 +150,7 @@ def test_json_lines_read_as_python_reads_them(tmp_path, seed):
     shapes = [random_shape(rng) for _ in range(12)]
     texts = [rng.choice(shapes)() for _ in range(1500)]
     texts = [damaged(rng, text) if rng.random() < 0.3 else text for text in texts]
+    texts = [text for text in texts if "}{" not in text]  # which may be two events
     fields = JSON_FIELDS[: len(JSON_FIELDS) - seed % 2]
     reading = read(tmp_path / "f", lines(*texts), *fields, options=["-l", "json"], cuts=CUTS)
     assert set(reading.each("fit")) == {FITS, MISFIT}

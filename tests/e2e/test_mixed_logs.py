@@ -28,26 +28,50 @@ def groups(tmp_path, lines, *options):
     ],
 )
 def test_an_entry_of_another_kind_is_an_event_with_its_fields_and_time(tmp_path, usual, entry):
-    found, [warning] = groups(tmp_path, [usual] * 5 + [entry] * 2, "--by=_time,status")
-    assert found == {(TIME, None): 5, (LATER, "500"): 2}
-    assert "2 lines are not" in warning and "line 6" in warning
+    found = groups(tmp_path, [usual] * 5 + [entry] * 2, "--by=_time,status")
+    assert found == ({(TIME, None): 5, (LATER, "500"): 2}, [])
+
+
+@pytest.mark.parametrize("first", [json.dumps({"time": TIME, "level": "info"}), f"time={TIME} level=info a=1"])
+def test_text_among_named_fields_has_its_level_and_time(tmp_path, first):
+    found = groups(tmp_path, [first] * 5 + [f"{LATER} ERROR no disk"] * 2, "--by=_time,_level")
+    assert found == ({(TIME, "info"): 5, (LATER, "error"): 2}, [])
+
+
+def test_a_line_that_starts_with_a_level_starts_an_event(tmp_path):
+    found, _ = groups(tmp_path, [f"{TIME} INFO up"] * 5 + ["INFO:     GET /", "ERROR:    failed"], "--by=_level")
+    assert found == {("info",): 6, ("error",): 1}
+
+
+def test_a_containers_stack_trace_joins_the_event_of_its_stream(tmp_path):
+    entry = [
+        f"{TIME} stderr F 2026-03-01 10:00:00 ERROR failed",
+        f"{TIME} stderr F java.io.IOException: closed",
+        f"{TIME} stdout F 2026-03-01 10:00:00 INFO meanwhile",
+        f"{TIME} stderr F \tat a.B.c(B.java:1)",
+    ]
+    for threads in ("-j1", "-j3"):
+        found = groups(tmp_path, entry * 20000, threads, "--by=stream,_level")
+        assert found == ({("stderr", "error"): 20000, ("stdout", "info"): 20000}, [])
+        found = groups(tmp_path, entry * 20000, threads, "--by=stream", "--where=~B[.]java")
+        assert found == ({("stderr",): 20000}, [])
 
 
 @pytest.mark.parametrize(
-    "later, warns",
+    "later, is_doubtful",
     [
-        (["INFO:     GET /", "ERROR:    failed"], True),
         (['{"a":1}', '{"a":2}'], True),
         (["working"] * 200, True),
         (["working"] * 199, False),
         (["java.io.IOException: closed", *["\tat a.B.c(B.java:1)"] * 300], False),
-        ([json.dumps({"timestamp": LATER, "status": 500})], False),
+        (['{"status": 500}'], False),
     ],
 )
-def test_later_lines_that_look_like_entries_are_warned_of(tmp_path, later, warns):
-    found, warnings = groups(tmp_path, [f"{TIME} INFO started"] * 5 + later, "--by=_level")
+def test_later_lines_that_look_like_entries_are_doubted(tmp_path, later, is_doubtful):
+    found, warnings = groups(tmp_path, [f"{TIME} INFO started"] * 5 + later, "--by=_level", "--lenient")
     assert found == {("info",): 5}
-    assert ["line 5; --layout lines" in warning for warning in warnings] == [True] * warns
+    assert ["line 5; --layout lines" in warning for warning in warnings] == [True] * is_doubtful
+    assert count("--by=_level", tmp_path / "f")["complete"] != is_doubtful
 
 
 @pytest.mark.parametrize(
@@ -74,12 +98,6 @@ def test_the_level_is_the_entrys_own(tmp_path, lines, levels):
 @pytest.mark.parametrize("prefix", [TIME, "[pod/web-1/nginx]", f"[pod/web-1/nginx] {TIME}"])
 def test_a_collectors_prefix_is_neither_client_nor_host(tmp_path, prefix):
     assert groups(tmp_path, [f"{prefix} {ACCESS}"], "--by=client,host") == ({("192.0.2.1", None): 1}, [])
-
-
-@pytest.mark.parametrize("document, indent", [([{"a": 1}], 2), ([{"a": 1}], None), ({"a": 1}, 2)])
-def test_a_json_document_is_named_as_the_cause(tmp_path, document, indent):
-    _, warnings = groups(tmp_path, [json.dumps(document, indent=indent)], "--by=_file")
-    assert any("it is a JSON document" in warning for warning in warnings)
 
 
 def test_comparing_a_time_points_to_the_window_options():

@@ -14,6 +14,7 @@ static const char *sample_for(const struct option_spec *spec)
 {
     static const char *const samples[][2] = {
         {"N", "7"},
+        {"CHAR", ";"},
         {"SIZE", "7M"},
         {"SECONDS", "1.5"},
         {"I/N", "1/2"},

@@ -1,0 +1,113 @@
+"""Layouts that users describe: the manual's example, where descriptions are found, and their mistakes."""
+
+import os
+import re
+import time
+
+import pytest
+
+from asking import by_key
+from daemon import Daemon
+from programs import ROOT, count, run
+
+RELAY_LOG, RELAY = re.findall(r"```\n(.*?)```", (ROOT / "docs/describing.md").read_text(), re.DOTALL)[:2]
+SETTLE_SECONDS = 2.1
+
+
+@pytest.fixture
+def layouts(tmp_path):
+    folder = tmp_path / "config/hayrake/layouts"
+    folder.mkdir(parents=True)
+    (folder / "relay.layout").write_text(RELAY)
+    (tmp_path / "log").write_text(RELAY_LOG)
+    return folder
+
+
+def test_the_manuals_example_needs_no_option(tmp_path, layouts):
+    env = os.environ | {"XDG_CONFIG_HOME": str(tmp_path / "config")}
+    result = count("--where=took>1s", "--by=_layout,client", tmp_path / "log", env=env)
+    assert (by_key(result), result["complete"]) == ({("relay", "192.0.2.1"): 1}, True)
+    done = run("--check-layouts", env=env)
+    assert (done.returncode, done.stdout.decode()) == (0, f"{layouts}/relay.layout: ok, 3 expect lines\n")
+    assert b"\nrelay: the delivery log of our mail relay\n    client, worker" in run("--list-layouts", env=env).stdout
+
+
+def test_a_description_may_be_saved_on_windows(layouts):
+    (layouts / "relay.layout").write_bytes(("\ufeff" + RELAY).replace("\n", "\r\n").encode())
+    assert run("--check-layouts", "--layouts", layouts).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "old, new, says",
+    [
+        ("info | error", "info | warn", "line 12: _level is 'info | error'"),
+        ("${worker:number}", "${worker:digits3}", "line 11: the example is read as"),
+        ("continues  indented", "", "line 11: '  550 no such user' does not fit"),
+        ("expect", "# expect", "it has 0 expect lines"),
+    ],
+)
+def test_the_check_names_what_does_not_hold(layouts, old, new, says):
+    (layouts / "relay.layout").write_text(RELAY.replace(old, new))
+    done = run("--check-layouts", "--layouts", layouts)
+    assert done.returncode == 1 and says in done.stdout.decode()
+
+
+def test_the_check_agrees_with_the_tests_of_the_layouts_that_are_built_in():
+    done = run("--check-layouts", "--layouts", ROOT / "server/events/layouts/known")
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "text, says",
+    [
+        ("line $a\nlien $b\n", "line 2: there is no directive 'lien'"),
+        ("line ${a:colour}\n", "line 1:"),
+        ("line $($a\n", "line 1:"),
+        ("line $a\nunit days a\n", "line 2: 'days' is not one of"),
+        ("line $a\nlevels x=loud\n", "line 2:"),
+        ("syntax json\n", "needs a has"),
+        ("line $a\n" * 300, "at most 256 rules"),
+        ("#" * 300_000, "at most 256 KiB"),
+    ],
+    ids=range(8),
+)
+def test_a_mistake_stops_the_program_with_its_place(tmp_path, layouts, text, says):
+    (layouts / "bad.layout").write_text(text)
+    done = run("--layouts", layouts, "--events", tmp_path / "log")
+    assert done.returncode == 2 and b"bad.layout" in done.stderr and says in done.stderr.decode()
+
+
+def test_a_users_description_replaces_one_that_is_built_in(tmp_path, layouts):
+    (layouts / "relay.layout").rename(layouts / "haproxy.layout")
+    result = count("--layouts", layouts, "--layout=haproxy", "--by=result", tmp_path / "log")
+    assert by_key(result) == {"ok": 1, "bounce": 1}
+
+
+def test_a_daemon_knows_its_own_layouts(tmp_path, layouts):
+    with Daemon(tmp_path, "--layouts", layouts) as daemon:
+        result = count("--server", daemon.address, "--layout=relay", "--by=_level", tmp_path / "log")
+        assert by_key(result) == {"info": 1, "error": 1}
+        done = run("--server", daemon.address, "--layout=nothing", tmp_path / "log")
+        assert done.returncode == 2 and b"there is no layout 'nothing'" in done.stderr
+
+
+def test_a_remembered_result_goes_with_its_description(tmp_path, layouts):
+    (tmp_path / "log").write_text(RELAY_LOG * 20000)
+    time.sleep(SETTLE_SECONDS)
+    args = ["--state", tmp_path / "state", "--layouts", layouts, "--by=_level", tmp_path / "log"]
+    assert by_key(count(*args)) == {"info": 20000, "error": 20000}
+    (layouts / "relay.layout").write_text(RELAY.replace("bounce=error", "bounce=fatal"))
+    assert by_key(count(*args)) == {"info": 20000, "fatal": 20000}
+
+
+def test_a_template_of_many_choices_takes_time_in_proportion(tmp_path, layouts):
+    (layouts / "relay.layout").write_text("line " + "$*a" * 40 + "b\n")
+    (tmp_path / "log").write_text(("b" + "a" * 3000 + "\n") * 20)
+    result = count("--layouts", layouts, "--by=_layout", tmp_path / "log")
+    assert by_key(result) == {"lines": 20}
+
+
+def test_a_few_lines_of_a_known_layout_are_found_among_other_json(tmp_path):
+    other, request = '{"level":"info","msg":"up"}\n', '{"DownstreamStatus":500,"RequestPath":"/"}\n'
+    (tmp_path / "log").write_text(other * 5 + request * 2 + other * 33)
+    assert count("--where=status=500", tmp_path / "log")["total"]["events"] == 2

@@ -1,0 +1,115 @@
+"""What is not understood makes a result incomplete, and ordinary logs raise no alarm."""
+
+import gzip
+
+import pytest
+
+from asking import ask, doubt, sure
+from daemon import Daemon
+from programs import count, run
+from test_cli_merge import run_shards
+
+ACCESS = '192.0.2.1 - - [01/Mar/2026:11:00:00 +0000] "GET / HTTP/1.1" 500 5 "-" "curl"\n'
+ERROR = '2026/03/01 10:00:00 [error] 7#7: *1 open() failed, client: ::1, server: , request: "GET / HTTP/1.1"\n'
+PROSE = "2026-03-01 10:00:00 INFO answered 500 to ann\n"
+DOUBTS = {
+    "a row of totals": ("shop,sold\nTotal Wine,3\nsouth,4\nTotal,7\n", "--sum=sold", "line 4"),
+    "a grand total": ('a,b,sold\nx,y,3\nx,total,4\n"Grand Total","",7\n', "--sum=sold", "a total"),
+    "digit groups": ('k,v\na,"1,500"\nb,20\n', "--sum=v", "separator or a unit"),
+    "a size": ("k=a v=12KB\nk=b v=20\n", "--where=v>15", "separator or a unit"),
+    "millicores": ("k=a cpu=500m\nk=b cpu=250m\n", "--sum=cpu", "minutes"),
+    "units and none": ("k=a took=850ms\nk=b took=900\n", "--max=took", "no unit"),
+    "a duration against no unit": ("k=a took=850\n", "--where=took>500ms", "no unit"),
+    "a value with spaces": ("a=1 b=2 city=New York c=3 d=4\n", "--by=city", "cut at a space"),
+    "an open quote": ('id,item,n\n1,"big,5\n2,pen,6\n3,ink,7\n', "--events", "--no-quotes"),
+    "quotes that pair up": ('id,item,n\n1,"big,5\n2,pen,6\n3,24",7\n4,a,1\n', "--events", "--no-quotes"),
+    "another header": ("id,kind,n\n1,a,5\n2,b,6\nid,n,kind\n3,7,a\n", "--by=kind", "other columns"),
+    "a document that breaks off": ('[\n{"a":1},\n{"a":2},\n{"a"', "--events", "breaks off"),
+    "an unknown wrapper": ('{"items":[%s]}' % ",".join(['{"time":"2026-03-01T10:00:00Z","a":1}'] * 50), "--events", "--events-in"),
+    "many lines of no layout": ('{"k":"a"}\n' * 9 + "x 10:00:00 y\n" * 4, "--by=k", "not JSON"),
+    "a zone beside the time": ('{"time":"2026-03-01 10:00:00","tz":"-0700"}\n', "--every=1h", "zone"),
+    "a field that prose lacks": (PROSE, "--where=status=500", "status"),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTS)
+def test_a_doubt_is_not_complete_unless_the_query_is_lenient(name):
+    text, question, cause = DOUBTS[name]
+    assert cause in doubt(ask(text, question))
+    lenient = ask(text, question, "--lenient")
+    assert lenient["complete"] and any(cause in warning for warning in lenient["warnings"])
+    assert ask(text, "--lines")["complete"]
+
+
+@pytest.mark.parametrize("name", DOUBTS)
+def test_a_doubt_is_the_same_from_a_daemon_from_shards_and_from_the_store(tmp_path, name):
+    text, question, _ = DOUBTS[name]
+    (tmp_path / "log").write_text(text)
+    args = ["--tz=UTC", question, tmp_path / "log"]
+    wanted = doubt(count(*args))
+    assert doubt(count("--merge", *run_shards(2, *args))) == wanted
+    with Daemon(tmp_path) as daemon:
+        assert [doubt(count("--server", daemon.address, *args)) for _ in range(2)] == [wanted] * 2
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text, options, answer",
+    [
+        (DOUBTS["a row of totals"][0], ["--sum=sold", "--where=shop!=Total"], 7),
+        (DOUBTS["an open quote"][0], ["--sum=n", "--no-quotes"], 18),
+        (DOUBTS["an unknown wrapper"][0], ["--events", "--events-in=items"], 50),
+        (DOUBTS["an unknown wrapper"][0], ["--events", "--layout=json"], 1),
+        (PROSE, [r"--where=~answered (?<status>\d+)", "--by=status"], {"500": 1}),
+        ("a;1,5\nb;2\n", ["--separator=;", "--no-header", "--sum=2"], 3.5),
+        ("d,a,b\n2026-03-17,10:00:00,11:00:00\n", ["--by=_time", "--time-field=d,b"], {"2026-03-17T11:00:00Z": 1}),
+    ],
+)
+def test_an_option_settles_a_doubt(text, options, answer):
+    assert sure(text, *options) == answer
+
+
+def test_an_nginx_directory_raises_no_alarm(tmp_path):
+    logs = tmp_path / "nginx"
+    logs.mkdir()
+    (logs / "access.log").write_text(ACCESS * 50 + ACCESS[:30] + "\n" + ACCESS)
+    (logs / "access.log.2.gz").write_bytes(gzip.compress(ACCESS.encode() * 9))
+    (logs / "error.log").write_text(ERROR * 4)
+    (logs / "error.log.1").write_text("")
+    for question, events in (("--where=status=500", 60), ("--where=_level>=warn", 4), ("--every=1d", 64)):
+        result = count("--tz=UTC", question, logs)
+        assert (result["complete"], result["total"]["events"]) == (True, events), result
+
+
+@pytest.mark.parametrize("rare, usual, warns", [('{"k":1,"rare":2}', '{"k":1}', True), (PROSE[:-1] + " rare=2", PROSE[:-1], False)])
+def test_a_rotated_file_may_lack_a_rare_field(tmp_path, rare, usual, warns):
+    for name, line in (("app.log", rare), ("app.log.1", usual), ("app.log.2", usual)):
+        (tmp_path / name).write_text(line + "\n")
+    result = count("--where=rare=2", *sorted(tmp_path.glob("app*")))
+    assert (result["complete"], result["total"]["events"]) == (True, 1)
+    assert ["app.log.1" in warning for warning in result["warnings"]] == [True] * warns
+
+
+def test_json_does_not_vouch_for_a_field_of_prose(tmp_path):
+    (tmp_path / "a").write_text('{"status":500}\n')
+    (tmp_path / "b").write_text(PROSE)
+    assert "free text" in doubt(count("--where=status=500", tmp_path / "a", tmp_path / "b"))
+
+
+def test_strict_parses_every_event_and_takes_no_torn_line():
+    text = '{"k":"a"}\n' * 50 + '{"k":"b",,}\n'
+    assert sure(text, "--where=k=a") == 50
+    assert "line 51" in doubt(ask(text, "--where=k=a", "--strict"))
+    assert run("--strict", "--lenient", "-").returncode == 2
+
+
+def test_a_count_says_that_messages_were_repeated():
+    heading = "Mar  1 10:00:00 h sshd[1]:"
+    text = f"{heading} Failed\n{heading} message repeated 5 times: [ Failed]\n"
+    result = ask(text, "--events", "--sum=repeats", "--by=program")
+    assert result["complete"] and result["total"] == {"events": 2, "sum:repeats": 5}
+    assert "repeated" in result["warnings"][0]
