@@ -115,7 +115,7 @@ struct trial {
 /* Only a range looks past a port. Of an IPv4 address, only the spellings with dots are looked for. */
 static bool is_address(const struct test *test, struct bytes value)
 {
-    if (test->range.bits < IP_ADDRESS_BITS)
+    if (test->is_range)
         return ip_range_holds(&test->range, request_client(value));
     return find_byte(value, ':') && (!test->requires_text || find_byte(value, '.')) && ip_range_holds(&test->range, value);
 }

@@ -74,7 +74,8 @@ static bool compile(struct test *test, const struct condition *condition, const 
     test->requires_text = how == COMPARE_EQUAL;
     if (is_equality && ip_range_parse(test->text, &test->range)) {
         test->kind = TEST_ADDRESS;
-        test->requires_text &= !memchr(test->text.data, ':', test->text.size) && !memchr(test->text.data, '/', test->text.size);
+        test->is_range = memchr(test->text.data, '/', test->text.size) != NULL;
+        test->requires_text &= !memchr(test->text.data, ':', test->text.size) && !test->is_range;
     }
     /* resolve() refuses `_time`, and names the options for it. */
     return is_equality || bytes_equal(condition->field, bytes_of("_time")) ||

@@ -30,6 +30,7 @@ struct test {
     struct number number;
     bool is_duration; /* `number` was written with a unit, and is in seconds */
     struct ip_range range;
+    bool is_range; /* and no single address */
     int level;
 };
 

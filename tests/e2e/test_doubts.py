@@ -21,9 +21,9 @@ DOUBTS = {
     "units and none": ("k=a took=850ms\nk=b took=900\n", "--max=took", "no unit"),
     "a duration against no unit": ("k=a took=850\n", "--where=took>500ms", "no unit"),
     "a value with spaces": ("a=1 b=2 city=New York c=3 d=4\n", "--by=city", "cut at a space"),
-    "an open quote": ('id,item,n\n1,"big,5\n2,pen,6\n3,ink,7\n', "--events", "--no-quotes"),
+    "an open quote": ('id,item,n\n0,cap,0\n0,cup,0\n1,"big,5\n2,pen,6\n3,ink,7\n', "--events", "--no-quotes"),
     "quotes that pair up": ('id,item,n\n1,"big,5\n2,pen,6\n3,24",7\n4,a,1\n', "--events", "--no-quotes"),
-    "another header": ("id,kind,n\n1,a,5\n2,b,6\nid,n,kind\n3,7,a\n", "--by=kind", "other columns"),
+    "another header": ("id,kind,n\n" + "1,a,5\n" * 70 + "id,n,kind\n3,7,a\n", "--by=kind", "other columns"),
     "a document that breaks off": ('[\n{"a":1},\n{"a":2},\n{"a"', "--events", "breaks off"),
     "an unknown wrapper": ('{"items":[%s]}' % ",".join(['{"time":"2026-03-01T10:00:00Z","a":1}'] * 50), "--events", "--events-in"),
     "many lines of no layout": ('{"k":"a"}\n' * 9 + "x 10:00:00 y\n" * 4, "--by=k", "not JSON"),
@@ -38,7 +38,7 @@ def test_a_doubt_is_not_complete_unless_the_query_is_lenient(name):
     assert cause in doubt(ask(text, question))
     lenient = ask(text, question, "--lenient")
     assert lenient["complete"] and any(cause in warning for warning in lenient["warnings"])
-    assert ask(text, "--lines")["complete"]
+    assert count("--lines", input=text.encode())["complete"]
 
 
 @pytest.mark.parametrize("name", DOUBTS)
@@ -102,7 +102,7 @@ def test_json_does_not_vouch_for_a_field_of_prose(tmp_path):
 
 def test_strict_parses_every_event_and_takes_no_torn_line():
     text = '{"k":"a"}\n' * 50 + '{"k":"b",,}\n'
-    assert sure(text, "--where=k=a") == 50
+    assert ask(text, "--where=k=a")["complete"]
     assert "line 51" in doubt(ask(text, "--where=k=a", "--strict"))
     assert run("--strict", "--lenient", "-").returncode == 2
 

@@ -19,7 +19,7 @@ def unescaped(text):
 def examples_of(path):
     """Each is its lines, and the values that it expects of each field."""
     examples, column = [], None
-    for line in path.read_text().splitlines():
+    for line in path.read_text().split("\n"):
         if line.startswith("example"):
             if column is None:
                 column = len(re.match(r"example\s+", line)[0])

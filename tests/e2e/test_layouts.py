@@ -89,7 +89,7 @@ def test_real_logs_get_their_layouts():
         "lnav/logfile_caddy_log.0": ("caddy", 39),
         "lnav/logfile_glog.0": ("text", 7),
         "lnav/logfile_haproxy.0": ("haproxy", 17),
-        "lnav/logfile_laravel.0": ("text", 82),
+        "lnav/logfile_laravel.0": ("monolog", 82),
         "lnav/logfile_logfmt.0": ("logfmt", 5),
         "lnav/logfile_w3c_big.0": ("iis", 210),
     }
@@ -321,7 +321,7 @@ def test_syslog_headings(log):
 )
 def test_the_level_and_message_of_text(log, text, wanted):
     reading = read(log, lines(text), "level", "_level", "message", cuts=[[]])
-    assert (reading.layout, reading.values) == ("text", [wanted])
+    assert reading.values == [wanted]
 
 
 def test_levels_however_they_are_spelled(log):

@@ -8,7 +8,7 @@ struct csv_layout {
     struct layout layout;
     uint8_t separator;
     bool has_padding; /* spaces around a separator belong to no cell */
-    size_t column_count;
+    size_t column_count, first_row_cells;
     uint64_t data_offset; /* where the lines after the header start */
     struct header header;
     uint64_t name_starts[4]; /* a bit for the csv_start_hash() of each name */
@@ -22,6 +22,9 @@ extern const struct layout csv_model;
  * memory. */
 const struct layout *csv_open(struct profile *profile, const struct sample *sample, struct table_form form,
                               struct bytes columns);
+
+/* Names the cells that the first row of a table has beyond its header. */
+void csv_name_further_columns(const struct layout *layout, struct bytes columns);
 
 /* Of a cell's first two bytes, in any case. `text` may go on after the cell. */
 static inline uint8_t csv_start_hash(struct bytes text, uint8_t separator)

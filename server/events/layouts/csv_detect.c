@@ -355,8 +355,11 @@ static void read_form(struct csv_layout *csv, struct csv_table *table, const str
     csv->column_count = first->cells;
     csv->has_padding = first->padded > 0 && first->padded + 1 >= first->cells;
     csv->data_offset = (uint64_t)(data - text.data);
+    struct bytes rows = bytes_between(data, end_of(text));
     if (has_header)
         read_header(csv, table, first->text);
+    if (rows.size > 0)
+        csv->first_row_cells = describe_row(table, take_row(table, &rows, &(size_t){0}), false).cells;
     csv->layout.traits.decimal_comma = csv->separator == ';';
     csv->layout.traits.doubts_points = csv->separator == ';' && !has_decimal_points(text);
     if (has_quoted_newline(table, bytes_between(data, end_of(text))))
@@ -402,6 +405,13 @@ const struct layout *csv_open(struct profile *profile, const struct sample *samp
          csv && (name = take_word(&columns)).size > 0 && csv->header.count < csv->column_count;)
         header_add(&csv->header, name);
     return csv ? &csv->layout : NULL;
+}
+
+void csv_name_further_columns(const struct layout *layout, struct bytes columns)
+{
+    struct csv_layout *csv = (struct csv_layout *)layout;
+    for (struct bytes name; csv->column_count < csv->first_row_cells && (name = take_word(&columns)).size > 0; csv->column_count++)
+        header_add(&csv->header, name);
 }
 
 /* Most logs start so, and no header does. Trying each separator would cost a small log more than reading it.

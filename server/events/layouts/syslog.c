@@ -189,17 +189,18 @@ static void put_repeats(struct scanner *scanner, struct bytes message)
 
 /* What looked like a tag may be the start of the payload. A payload's time has a year, and is the better one
  * unless the heading's has a zone. */
-static void scan_payload(const struct layout *payload, struct scanner *scanner, const struct timed_event *event,
+static bool scan_payload(const struct layout *payload, struct scanner *scanner, const struct timed_event *event,
                          const struct syslog_heading *heading, struct bytes line)
 {
     uint8_t rank = scanner->ranks[ROLE_TIME];
     bool gives_way = scanner->profile->wants_own_time && event->time.size > 0 && !ascii_is_digit(event->time.data[0]);
     scanner->ranks[ROLE_TIME] = gives_way ? 1 : rank;
-    if (!payload->scan(payload, scanner, bytes_between(line.data, end_of(event->after))) && heading->tag && !heading->pid.data)
-        (void)payload->scan(payload, scanner, bytes_between(heading->tag, end_of(event->after)));
+    bool fits = payload->scan(payload, scanner, bytes_between(line.data, end_of(event->after))) ||
+                (heading->tag && !heading->pid.data && payload->scan(payload, scanner, bytes_between(heading->tag, end_of(event->after))));
     if (gives_way && scanner->ranks[ROLE_TIME] == 0)
         scanner->line_reading = TIME_ABSENT;
     scanner->ranks[ROLE_TIME] = gives_way ? 0 : scanner->ranks[ROLE_TIME];
+    return fits;
 }
 
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
@@ -210,19 +211,19 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
         return has_time || starts_as_rfc5424(text);
     struct syslog_heading heading = {0};
     struct bytes line = take_heading(&event, &heading, &is_rfc5424);
-    if (layout->payload)
-        scan_payload(layout->payload, scanner, &event, &heading, line);
+    bool is_known = layout->payload && scan_payload(layout->payload, scanner, &event, &heading, line);
     scanner_put_over_payload(scanner, KNOWN_HOST, heading.host);
     scanner_put_known(scanner, KNOWN_PROGRAM, heading.program);
     scanner_put_known(scanner, KNOWN_PID, heading.pid);
     timed_line_put_message(scanner, bytes_between(line.data, end_of(event.after)));
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REPEATS)))
         put_repeats(scanner, line);
-    if (scanner_wants_level(scanner))
+    if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
         scanner_offer(scanner, ROLE_LEVEL, 0, heading.level.data ? heading.level : level_find_in_message(line_text(line)));
     if (scanner->wants_pairs || scanner_wants_level(scanner)) {
         pairs_scan(scanner, heading.structured_data);
-        pairs_scan(scanner, line_text(line));
+        if (!is_known)
+            pairs_scan(scanner, line_text(line));
     }
     return has_time || is_rfc5424;
 }

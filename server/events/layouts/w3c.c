@@ -82,8 +82,10 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     const uint8_t *at = text.data, *end = end_of(text);
     size_t column = 0;
     for (; (at = separator == ' ' ? skip_blanks(at, end) : at) < end; column++) {
-        bool is_quoted = *at == '"', has_doubled = false;
-        const uint8_t *stop = is_quoted ? closing_quote(at, end, &has_doubled) : at;
+        bool has_doubled = false;
+        const uint8_t *stop = *at == '"' ? closing_quote(at, end, &has_doubled) : at;
+        bool is_quoted = stop > at && stop < end && (stop + 1 == end || stop[1] == separator);
+        stop = is_quoted ? stop : at;
         struct bytes cell = bytes_between(at + is_quoted, stop);
         stop = separator_after(marks, stop, end, separator);
         if (pick->column == column || scanner->on_field) {

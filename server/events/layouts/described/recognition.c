@@ -17,6 +17,9 @@
 /* The punctuation of a document such as {"Records": []}. */
 #define EMPTY_DOCUMENT_BYTES 16
 
+/* So that one line does not claim a file of prose, for a layout in which any line may continue an event. */
+#define OTHER_LINES_FOR_A_VOTE 32
+
 /* The descriptions that may be the content's, which is one if that is forced. */
 struct candidates {
     const struct description *const *first, *const *end;
@@ -49,6 +52,7 @@ struct line_trial {
     struct time_reader times;
     payload_finder *find_payloads;
     const void *frame;
+    size_t other_lines; /* that may continue an event */
 };
 
 static size_t whole_line(const void *frame, struct bytes line, struct bytes payloads[FRAME_MAX_PAYLOADS])
@@ -79,7 +83,7 @@ static enum vote vote(struct bytes line, void *context)
     bool may_continue = count == 0 || (!trial->frame && trial->description->continues_other &&
                                        time_read_line(&trial->times, payloads[0], &time_ns) == TIME_ABSENT &&
                                        !mixed_entry_layout(payloads[0]));
-    return may_continue ? VOTE_ABSTAIN : VOTE_NO;
+    return may_continue && (count == 0 || ++trial->other_lines % OTHER_LINES_FOR_A_VOTE) ? VOTE_ABSTAIN : VOTE_NO;
 }
 
 struct line_probes {
@@ -131,6 +135,7 @@ static const struct description *find_by_lines(const struct profile *profile, co
     for (; candidates.first != candidates.end; candidates.first++) {
         const struct description *description = trial->description = *candidates.first;
         bool is_table = description->syntax == SYNTAX_CSV;
+        trial->other_lines = 0;
         if (description_has(description, RULE_LINE) && !(is_table && (trial->frame || sample->is_payload)) &&
             matches_a_probe(trial, &probes) && (is_table || sample_vote(sample, vote, trial)))
             return description;
@@ -334,6 +339,8 @@ static const struct layout *recognise_other(struct profile *profile, const struc
         struct probed_keys probe;
         probe.header = general->header;
         found = find_by_keys(profile, general->is_table ? SYNTAX_CSV : SYNTAX_W3C, &probe);
+        if (found && general->is_table)
+            csv_name_further_columns(general, found->columns);
     } else if (general->names_own_fields) {
         found = find_by_events(profile, SYNTAX_LOGFMT, events, sample_probes(sample, events), sample->text);
     }

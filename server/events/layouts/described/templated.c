@@ -52,7 +52,7 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     if (rule)
         return rule->kind == RULE_CONTINUES || (awaited && rule->kind == RULE_LINE) ? LINE_CONTINUES : LINE_OPENS;
     bool continues = own.size == 0 || (description->continues_indented && ascii_is_blank(own.data[0])) ||
-                     (description->continues_other && !mixed_starts_entry(scanner, own));
+                     (description->continues_other && !mixed_starts_entry(scanner, own) && !level_starts_line(own));
     return continues ? LINE_CONTINUES : LINE_OPENS;
 }
 
