@@ -88,8 +88,10 @@ static const struct option_spec action_options[] = {
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
     {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge),
      .heading = "Other actions"},
-    {"list-layouts", 0, NULL, "show the known layouts, each with its fields, and exit", option_flag, FIELD(lists_layouts), 0, 0},
-    {"check-layouts", 0, NULL, "run the examples in your descriptions of layouts, and exit", option_flag, FIELD(checks_layouts), 0, 0},
+    {"list-layouts", 0, NULL, "show the known layouts, each with its fields, and exit", option_flag,
+     FIELD(lists_layouts), 0, 0},
+    {"check-layouts", 0, NULL, "run the examples in your descriptions of layouts, and exit", option_flag,
+     FIELD(checks_layouts), 0, 0},
     {"help", 'h', NULL, "show this help and exit", option_flag, FIELD(help), 0, 0},
     {"version", 'V', NULL, "show the version, the SIMD tier and the reader, and exit", option_flag,
      FIELD(version), 0, 0},
@@ -141,8 +143,8 @@ static enum action action_of(const struct command *command)
 {
     return command->help                     ? ACTION_HELP
            : command->version                ? ACTION_VERSION
-           : command->lists_layouts ? ACTION_LIST_LAYOUTS
-           : command->checks_layouts ? ACTION_CHECK_LAYOUTS
+           : command->lists_layouts          ? ACTION_LIST_LAYOUTS
+           : command->checks_layouts         ? ACTION_CHECK_LAYOUTS
            : command->merge                  ? ACTION_MERGE
            : command->ping                   ? ACTION_PING
            : command->client.addresses.count ? ACTION_ASK_SERVER
@@ -178,7 +180,9 @@ static bool check_option_applies(void *context, const struct option_group *group
     bool is_of_layouts = command->action == ACTION_LIST_LAYOUTS || command->action == ACTION_CHECK_LAYOUTS;
     if (is_of_layouts)
         return is_one_of(spec->name, for_layouts) ||
-               error_set(error, "--%s cannot go with --list-layouts or --check-layouts, which take only --layouts", spec->name);
+               error_set(error,
+                         "--%s cannot go with --list-layouts or --check-layouts, which take only --layouts",
+                         spec->name);
     if (group->specs == engine_options && strcmp(spec->name, "max-memory") != 0)
         return error_set(error, "--%s cannot go with --server: it is the daemon's to set", spec->name);
     return true;
@@ -275,7 +279,8 @@ static bool finish_action(struct command *command, struct error *error)
     case ACTION_CHECK_LAYOUTS:
         return command->query.paths.count == 0
                    ? load_catalog(command, error)
-                   : error_set(error, "--list-layouts and --check-layouts take no paths; --layouts names a directory of descriptions");
+                   : error_set(error, "--list-layouts and --check-layouts take no paths; --layouts names a "
+                                      "directory of descriptions");
     case ACTION_COUNT:
         return finish_count(command, error);
     case ACTION_ASK_SERVER:

@@ -77,7 +77,8 @@ struct local_run {
 static struct plan *compile(struct local_run *run, struct error *error)
 {
     struct compile_limits limits = {.quota = engine_quota(run->engine), .stop = &events.stop};
-    struct plan *plan = plan_new_within(&run->command->query, engine_kernels(run->engine), engine_catalog(run->engine), &limits, error);
+    struct plan *plan = plan_new_within(&run->command->query, engine_kernels(run->engine),
+                                        engine_catalog(run->engine), &limits, error);
     run->is_plan_stopped = stop_check(&events.stop, NULL);
     return plan;
 }

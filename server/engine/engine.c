@@ -31,7 +31,8 @@
 
 #define FIELD(name) .offset = offsetof(struct engine_settings, name)
 const struct option_spec engine_options[] = {
-    {"layouts", 0, "DIR", "also know the layouts described in DIR (default: hayrake/layouts in $XDG_CONFIG_HOME and /etc)",
+    {"layouts", 0, "DIR",
+     "also know the layouts described in DIR (default: hayrake/layouts in $XDG_CONFIG_HOME and /etc)",
      option_list, FIELD(layout_directories), .max = MAX_LAYOUT_DIRECTORIES, .heading = "Layouts of your own"},
     {"state", 0, "DIR", "keep what was learnt of files in DIR, for later runs", option_text,
      FIELD(state_path), .heading = "Remembering between runs"},

@@ -24,12 +24,12 @@ struct engine_settings {
 
     /* Set by each program. */
     const struct layout_catalog *catalog; /* it outlives the engine; NULL if no query reads events */
-    const struct roots *roots; /* nothing outside them is opened; they outlive the engine */
-    bool refuses_pipes;        /* and devices, even where a query names one */
-    bool runs_many_jobs;       /* so no job holds descriptors between turns, and there are standby workers */
-    bool starts_all_workers;   /* at once, or fails; otherwise as many as the process's limits allow */
-    bool never_maps;           /* unless `io` says so */
-    uint64_t cache_bytes;      /* for what is remembered in memory; 0 keeps nothing there */
+    const struct roots *roots;            /* nothing outside them is opened; they outlive the engine */
+    bool refuses_pipes;                   /* and devices, even where a query names one */
+    bool runs_many_jobs;     /* so no job holds descriptors between turns, and there are standby workers */
+    bool starts_all_workers; /* at once, or fails; otherwise as many as the process's limits allow */
+    bool never_maps;         /* unless `io` says so */
+    uint64_t cache_bytes;    /* for what is remembered in memory; 0 keeps nothing there */
 };
 extern const struct option_spec engine_options[];
 

@@ -371,7 +371,8 @@ bool spans_start(struct scan *scan, struct worker *worker)
 {
     const struct growth *growth = &scan->growth;
     struct pass pass = {.range = scan_whole_range(scan),
-                        .is_in_order = scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER};
+                        .is_in_order =
+                            scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER};
     if (growth->is_followed) {
         pass.is_kept = growth->whole.size > growth->resumed_at;
         pass.range =

@@ -62,7 +62,8 @@ static void add_batch(struct order_check *check, const struct event_batch *batch
         if (batch->fits[i] != EVENT_FITS || batch->time_readings[i] != TIME_READ)
             continue;
         /* An event of a container's quiet stream comes only once that stream goes on. */
-        check->is_disproved |= offset > probe->last_offset && is_well_after(probe->latest_ns, time_ns, check->slack_ns);
+        check->is_disproved |=
+            offset > probe->last_offset && is_well_after(probe->latest_ns, time_ns, check->slack_ns);
         probe->first_offset = offset < probe->first_offset ? offset : probe->first_offset;
         probe->last_offset = offset > probe->last_offset ? offset : probe->last_offset;
         probe->earliest_ns = time_ns < probe->earliest_ns ? time_ns : probe->earliest_ns;

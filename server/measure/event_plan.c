@@ -91,7 +91,8 @@ static bool keep_pattern_texts(struct event_plan *plan, const struct query *quer
     return true;
 }
 
-static bool plan_layout(struct event_plan *plan, const struct query *query, const struct layout_catalog *catalog, struct error *error)
+static bool plan_layout(struct event_plan *plan, const struct query *query,
+                        const struct layout_catalog *catalog, struct error *error)
 {
     const struct event_options *given = &query->events;
     const struct string_list *names = &plan->fields.layout_names;
@@ -99,17 +100,23 @@ static bool plan_layout(struct event_plan *plan, const struct query *query, cons
     plan->reads_times = given->tz != NULL;
     plan->is_strict = query->is_strict;
     plan->extracts = plan->reads_times || names->count > 0 || plan->is_strict;
-    struct layout_options options = {
-        .catalog = catalog, .layout = given->layout, .log_format = given->log_format, .level_scale = given->level_scale,
-        .events_in = given->events_in, .time_field = given->time_field,
-        .table = {given->separator ? (uint8_t)given->separator[0] : 0, given->has_no_header, given->has_no_quotes},
-        .reads_times = plan->reads_times, .lists_fields = given->lists_fields};
+    struct layout_options options = {.catalog = catalog,
+                                     .layout = given->layout,
+                                     .log_format = given->log_format,
+                                     .level_scale = given->level_scale,
+                                     .events_in = given->events_in,
+                                     .time_field = given->time_field,
+                                     .table = {given->separator ? (uint8_t)given->separator[0] : 0,
+                                               given->has_no_header, given->has_no_quotes},
+                                     .reads_times = plan->reads_times,
+                                     .lists_fields = given->lists_fields};
     plan->layout = layout_plan_new(&options, names->items, names->count, &plan->bytes->kernels, error);
     return plan->layout != NULL;
 }
 
 struct event_plan *event_plan_new(const struct query *query, const struct byte_plan *bytes,
-                                  const struct patterns *patterns, const struct layout_catalog *catalog, struct error *error)
+                                  const struct patterns *patterns, const struct layout_catalog *catalog,
+                                  struct error *error)
 {
     struct event_plan *plan = calloc(1, sizeof *plan);
     if (!plan) {

@@ -44,7 +44,8 @@ struct event_plan {
 
 /* `bytes`, `patterns` and `catalog` outlive it. NULL on failure. */
 struct event_plan *event_plan_new(const struct query *query, const struct byte_plan *bytes,
-                                  const struct patterns *patterns, const struct layout_catalog *catalog, struct error *error);
+                                  const struct patterns *patterns, const struct layout_catalog *catalog,
+                                  struct error *error);
 void event_plan_free(struct event_plan *plan);
 
 #endif

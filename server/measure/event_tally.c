@@ -388,7 +388,10 @@ enum span_ending event_tally_close_span(struct event_tally *tally, struct outcom
     close_span(tally);
     outcome_adopt(outcome, &stage->outcome);
     stage->outcome.status = STATUS_OK;
-    return stage->has_given_up ? SPAN_GAVE_UP : !tally->seam_holds ? SPAN_MISLEADS : layout_was_misled(stage->reader) ? SPAN_WAS_MISLED : SPAN_COUNTED;
+    return stage->has_given_up                ? SPAN_GAVE_UP
+           : !tally->seam_holds               ? SPAN_MISLEADS
+           : layout_was_misled(stage->reader) ? SPAN_WAS_MISLED
+                                              : SPAN_COUNTED;
 }
 
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome)

@@ -12,39 +12,49 @@ static const struct warning_kind remarks[REMARK_END] = {
     [REMARK_LEVEL_NUMBER] = {"event has a number for a level, on a scale that its layout does not give",
                              "events have numbers for levels, on a scale that their layout does not give",
                              "give --level-scale, such as pino, python or syslog", WEIGHT_DOUBT},
-    [REMARK_LEVEL_WORD] = {"event has a level whose word is not known", "events have levels whose words are not known",
+    [REMARK_LEVEL_WORD] = {"event has a level whose word is not known",
+                           "events have levels whose words are not known",
                            "test the log's own field, describe the log (--layouts)" OR_LENIENT, WEIGHT_DOUBT},
     [REMARK_CUT_VALUE] = {"event has a value that was cut at a space, but may go on to the next key",
                           "events have values that were cut at a space, but may go on to the next key",
                           "use a regex's named group, describe the log (--layouts)" OR_LENIENT, WEIGHT_DOUBT},
     [REMARK_CROWDED] = {"event takes in later lines that have no time, but look like entries of their own",
                         "events take in later lines that have no time, but look like entries of their own",
-                        "--layout lines makes each line an event, and --lenient accepts them as they are", WEIGHT_DOUBT},
+                        "--layout lines makes each line an event, and --lenient accepts them as they are",
+                        WEIGHT_DOUBT},
     [REMARK_REPEATS] = {"line says that a message was repeated, and counts once",
                         "lines say that a message was repeated, and each counts once",
                         "--sum repeats tells how many messages they stand for", WEIGHT_DATA},
-    [REMARK_SWALLOWED_ROWS] = {"quote takes in what look like whole rows", "quotes take in what look like whole rows",
+    [REMARK_SWALLOWED_ROWS] = {"quote takes in what look like whole rows",
+                               "quotes take in what look like whole rows",
                                "give --no-quotes if a quote is plain text, or else --lenient", WEIGHT_DOUBT},
-    [REMARK_NEW_HEADER] = {"header with other columns follows the first", "headers with other columns follow the first",
+    [REMARK_NEW_HEADER] = {"header with other columns follows the first",
+                           "headers with other columns follow the first",
                            "count the tables as files of their own" OR_LENIENT, WEIGHT_DOUBT},
-    [REMARK_SPREAD_OBJECT] = {"object is spread over lines among others that are not, and each line was counted",
-                              "objects are spread over lines among others that are not, and each line was counted",
-                              "convert the file with jq -c" OR_LENIENT, WEIGHT_DOUBT},
-    [REMARK_BROKEN_DOCUMENT] = {"JSON document breaks off before its end", "JSON documents break off before their end",
+    [REMARK_SPREAD_OBJECT] =
+        {"object is spread over lines among others that are not, and each line was counted",
+         "objects are spread over lines among others that are not, and each line was counted",
+         "convert the file with jq -c" OR_LENIENT, WEIGHT_DOUBT},
+    [REMARK_BROKEN_DOCUMENT] = {"JSON document breaks off before its end",
+                                "JSON documents break off before their end",
                                 "--lenient counts the events that are there", WEIGHT_DOUBT},
-    [REMARK_NO_RECORDS] = {"JSON document lacks the array that holds the events", "JSON documents lack the array that holds the events",
-                           "--layout json counts each document, and --events-in names another array", WEIGHT_DOUBT},
-    [REMARK_LATE_CONTEXT] = {"value that belongs to many events comes after them, or is above 1 MiB, so they lack it",
-                             "values that belong to many events come after them, or are above 1 MiB, so they lack them",
-                             "--lenient counts the events without it", WEIGHT_DOUBT},
+    [REMARK_NO_RECORDS] = {"JSON document lacks the array that holds the events",
+                           "JSON documents lack the array that holds the events",
+                           "--layout json counts each document, and --events-in names another array",
+                           WEIGHT_DOUBT},
+    [REMARK_LATE_CONTEXT] =
+        {"value that belongs to many events comes after them, or is above 1 MiB, so they lack it",
+         "values that belong to many events come after them, or are above 1 MiB, so they lack them",
+         "--lenient counts the events without it", WEIGHT_DOUBT},
 };
 
 static const struct warning_kind outside_of_time = {
     "event has no time that can be read, so it is in no window or period",
     "events have no time that can be read, so they are in no window or period",
     "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_COMMON};
-static const struct warning_kind timeless = {"event has no time that can be read", "events have no time that can be read",
-                                             "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_COMMON};
+static const struct warning_kind timeless = {
+    "event has no time that can be read", "events have no time that can be read",
+    "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_COMMON};
 static const struct warning_kind repeated_time = {
     "event has a local time that occurs twice, and was taken as the earlier",
     "events have a local time that occurs twice, and were taken as the earlier", "see --tz", WEIGHT_DATA};
@@ -55,13 +65,15 @@ static const struct warning_kind total_row = {
 
 /* Each follows "value of 'FIELD' ", or "values of 'FIELD' ". */
 static const struct warning_kind numbers[NUMBER_SIGHTING_END] = {
-    [NUMBER_IS_NONE] = {"is not a number, and was left out", "are not numbers, and were left out", NULL, WEIGHT_DATA},
+    [NUMBER_IS_NONE] = {"is not a number, and was left out", "are not numbers, and were left out", NULL,
+                        WEIGHT_DATA},
     [NUMBER_LEFT_OUT] = {"has a separator or a unit that is not understood, and was left out",
                          "have a separator or a unit that is not understood, and were left out",
                          "take the digits with a regex's named group" OR_LENIENT, WEIGHT_DOUBT},
-    [NUMBER_MAY_GROUP_DIGITS] = {"has three digits after a point, which was read as a decimal mark and not as thousands",
-                                 "have three digits after a point, which was read as a decimal mark and not as thousands",
-                                 "save the file without digit groups" OR_LENIENT, WEIGHT_DOUBT},
+    [NUMBER_MAY_GROUP_DIGITS] =
+        {"has three digits after a point, which was read as a decimal mark and not as thousands",
+         "have three digits after a point, which was read as a decimal mark and not as thousands",
+         "save the file without digit groups" OR_LENIENT, WEIGHT_DOUBT},
     [NUMBER_HAS_LONE_M] = {"ends in m, which was read as minutes but may be another unit",
                            "end in m, which was read as minutes but may be another unit",
                            "take the digits with a regex's named group" OR_LENIENT, WEIGHT_DOUBT},
@@ -78,7 +90,8 @@ static void raise_kind(struct stage *stage, const struct warning_kind *kind, str
 
 static void raise_once(struct stage *stage, const char *text, enum warning_weight weight)
 {
-    warnings_raise(aggregate_warnings(stage->aggregate), &(struct warning_kind){.one = text, .weight = weight}, 1, (struct position){0});
+    warnings_raise(aggregate_warnings(stage->aggregate),
+                   &(struct warning_kind){.one = text, .weight = weight}, 1, (struct position){0});
 }
 
 static bool groups_by_content(const struct event_plan *plan)
@@ -100,8 +113,10 @@ static void raise_misfits(struct stage *stage)
                    groups_by_content(stage->plan) ? ", and under (none) where it lacks a field of --by" : "");
     (void)snprintf(one, sizeof one, "line is not %s", layout->traits.misfit);
     (void)snprintf(many, sizeof many, "lines are not %s", layout->traits.misfit);
-    struct warning_kind kind = {one, many, fate, layout->fits_nothing ? WEIGHT_DOUBT : WEIGHT_DOUBT_IF_COMMON};
-    warnings_raise_suspects(aggregate_warnings(stage->aggregate), &kind, stage->misfits.count, stage->whole_misfits, stage->misfits.first);
+    struct warning_kind kind = {one, many, fate,
+                                layout->fits_nothing ? WEIGHT_DOUBT : WEIGHT_DOUBT_IF_COMMON};
+    warnings_raise_suspects(aggregate_warnings(stage->aggregate), &kind, stage->misfits.count,
+                            stage->whole_misfits, stage->misfits.first);
     stage->misfits = (struct field_sighting){0};
     stage->whole_misfits = 0;
 }
@@ -109,9 +124,13 @@ static void raise_misfits(struct stage *stage)
 static void raise_mixed_units(struct stage *stage, const struct field_numbers *seen, const char *name)
 {
     char text[WORDING_BYTES];
-    (void)snprintf(text, sizeof text, "some values of '%s' are durations, and others have no unit and were read as seconds", name);
+    (void)snprintf(text, sizeof text,
+                   "some values of '%s' are durations, and others have no unit and were read as seconds",
+                   name);
     struct warning_kind kind = {text, NULL, "give --lenient if they are", WEIGHT_DOUBT_IF_MIXED};
-    warnings_raise_suspects(aggregate_warnings(stage->aggregate), &kind, seen->bare_count + seen->duration_count, seen->duration_count, (struct position){0});
+    warnings_raise_suspects(aggregate_warnings(stage->aggregate), &kind,
+                            seen->bare_count + seen->duration_count, seen->duration_count,
+                            (struct position){0});
 }
 
 static void raise_numbers(struct stage *stage, size_t field)
@@ -124,7 +143,8 @@ static void raise_numbers(struct stage *stage, size_t field)
         char one[WORDING_BYTES], many[WORDING_BYTES];
         (void)snprintf(one, sizeof one, "value of '%s' %s", excerpt_of(name).text, numbers[i].one);
         (void)snprintf(many, sizeof many, "values of '%s' %s", excerpt_of(name).text, numbers[i].many);
-        raise_kind(stage, &(struct warning_kind){one, many, numbers[i].advice, numbers[i].weight}, &seen->sightings[i]);
+        raise_kind(stage, &(struct warning_kind){one, many, numbers[i].advice, numbers[i].weight},
+                   &seen->sightings[i]);
     }
     if (!seen->unit_ns && seen->bare_count + seen->duration_count > 0)
         raise_mixed_units(stage, seen, excerpt_of(name).text);
@@ -163,7 +183,8 @@ static void note_reading(struct stage *stage)
     reading->has_events = true;
     reading->has_no_levels = traits->has_no_levels;
     if (traits->free_text)
-        *(char *)mempcpy(reading->free_text, traits->free_text, strnlen(traits->free_text, sizeof reading->free_text - 1)) = 0;
+        *(char *)mempcpy(reading->free_text, traits->free_text,
+                         strnlen(traits->free_text, sizeof reading->free_text - 1)) = 0;
     reading->parsed_events += stage->parsed_events;
     stage->parsed_events = 0;
 }
@@ -172,7 +193,8 @@ void event_warnings_raise(struct stage *stage, bool has_events)
 {
     const struct remark_count *found = layout_remarks(stage->reader);
     for (size_t i = REMARK_NONE + 1; i < REMARK_END; i++) {
-        warnings_raise(aggregate_warnings(stage->aggregate), &remarks[i], found[i].count, position_at(found[i].offset, found[i].line));
+        warnings_raise(aggregate_warnings(stage->aggregate), &remarks[i], found[i].count,
+                       position_at(found[i].offset, found[i].line));
         raise_kind(stage, &remarks[i], &stage->remarks[i]);
     }
     if (!has_events)

@@ -9,11 +9,8 @@ static const struct {
     const char *name;
     enum field_source source;
 } special_fields[] = {
-    {"_file", FIELD_FILE},
-    {"_layout", FIELD_LAYOUT_NAME},
-    {"_time", FIELD_TIME},
-    {"_pattern", FIELD_PATTERN},
-    {"_server", FIELD_SERVER},
+    {"_file", FIELD_FILE},       {"_layout", FIELD_LAYOUT_NAME}, {"_time", FIELD_TIME},
+    {"_pattern", FIELD_PATTERN}, {"_server", FIELD_SERVER},
 };
 
 void fields_fini(struct fields *fields)

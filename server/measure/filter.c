@@ -117,7 +117,8 @@ static bool is_address(const struct test *test, struct bytes value)
 {
     if (test->is_range)
         return ip_range_holds(&test->range, request_client(value));
-    return find_byte(value, ':') && (!test->requires_text || find_byte(value, '.')) && ip_range_holds(&test->range, value);
+    return find_byte(value, ':') && (!test->requires_text || find_byte(value, '.')) &&
+           ip_range_holds(&test->range, value);
 }
 
 static bool number_passes(const struct trial *trial, struct bytes value)
@@ -154,8 +155,11 @@ static bool passes(struct trial *trial)
     struct bytes value = trial->stage->columns[trial->test->field][trial->event];
     if (!value.data || value_passes(trial, value))
         return value.data != NULL;
-    bool may_have_members = value.size > 2 && (value.data[0] == '[' || (trial->test->kind == TEST_NUMBER && value.size > 3 && find_byte(value, ' ')));
-    return may_have_members && value_has_members(value) && value_any_member(trial->stage, value, value_passes, trial);
+    bool may_have_members =
+        value.size > 2 && (value.data[0] == '[' ||
+                           (trial->test->kind == TEST_NUMBER && value.size > 3 && find_byte(value, ' ')));
+    return may_have_members && value_has_members(value) &&
+           value_any_member(trial->stage, value, value_passes, trial);
 }
 
 /* The marked events are about to be left out. */
@@ -180,12 +184,14 @@ static void run_field_test(struct stage *stage, size_t condition, bool spares_un
 {
     const struct test *test = &stage->plan->filter.tests[condition];
     uint64_t unit_ns = stage->numbers[test->field].unit_ns;
-    struct trial trial = {stage, test, test->is_duration && unit_ns ? number_in_unit(&test->number, unit_ns) : test->number, 0};
+    struct trial trial = {
+        stage, test, test->is_duration && unit_ns ? number_in_unit(&test->number, unit_ns) : test->number, 0};
     bool marks[LAYOUT_BATCH_EVENTS];
     spares_unread &= test->is_on_level;
     for (size_t place = 0; place < stage->selection.count; place++) {
         trial.event = stage->selection.events[place];
-        marks[place] = spares_unread && has_unread_level(stage, trial.event) ? !test->is_negated : passes(&trial);
+        marks[place] =
+            spares_unread && has_unread_level(stage, trial.event) ? !test->is_negated : passes(&trial);
     }
     if (test->is_doubted)
         note_effect(stage, condition, marks);
@@ -225,7 +231,8 @@ static void doubt_time(struct stage *stage, size_t event)
         return;
     stage->has_unclear_time = true;
     layout_explain_time(stage->reader, event, &cause);
-    warnings_raise(aggregate_warnings(stage->aggregate), &(struct warning_kind){.one = buffer_text(&cause), .weight = WEIGHT_DOUBT}, 1,
+    warnings_raise(aggregate_warnings(stage->aggregate),
+                   &(struct warning_kind){.one = buffer_text(&cause), .weight = WEIGHT_DOUBT}, 1,
                    position_at(unclear->offset, unclear->line));
     buffer_fini(&cause);
 }

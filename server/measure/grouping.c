@@ -98,7 +98,8 @@ static void add_values(const struct adder *adder, size_t field, const struct sha
 /* An event that is in the groups of several patterns is sighted once, when it is added to the total. */
 static struct value_place place_of(const struct adder *adder, size_t field, size_t entry)
 {
-    return (struct value_place){field, adder->grouping->events[entry], adder->grouping->patterns[entry] == PATTERN_NONE};
+    return (struct value_place){field, adder->grouping->events[entry],
+                                adder->grouping->patterns[entry] == PATTERN_NONE};
 }
 
 static bool read_number(const struct adder *adder, size_t field, size_t entry, struct number *number)
@@ -142,8 +143,8 @@ static bool add_member(void *context, struct bytes member)
 }
 
 /* Each member of an array counts as a value of its own. */
-static void add_members(const struct adder *adder, size_t field, const struct shaped_measure *measure, size_t entry,
-                        bool is_first_measure)
+static void add_members(const struct adder *adder, size_t field, const struct shaped_measure *measure,
+                        size_t entry, bool is_first_measure)
 {
     struct member_adder to = {adder, measure, place_of(adder, field, entry), adder->grouping->groups[entry]};
     struct bytes value = adder->stage->columns[field][to.place.event];

@@ -67,13 +67,15 @@ void pipeline_begin(struct pipeline *pipeline, const struct content_profile *pro
     for (size_t i = 0; i < fields->count; i++) {
         const struct field *field = &fields->all[i];
         bool is_of_layout = field->source == FIELD_OF_LAYOUT;
-        struct field_facts facts = is_of_layout ? layout_field_facts(profile->layout, field->layout_place) : (struct field_facts){0};
+        struct field_facts facts =
+            is_of_layout ? layout_field_facts(profile->layout, field->layout_place) : (struct field_facts){0};
         stage->numbers[i].unit_ns = facts.unit_ns ? facts.unit_ns : field->unit_ns;
         pipeline->is_seen[i] = !is_of_layout || facts.is_declared;
         pipeline->unseen_count += !pipeline->is_seen[i];
         if (field->source != FIELD_FILE && field->source != FIELD_LAYOUT_NAME)
             continue;
-        struct bytes value = field->source == FIELD_FILE ? buffer_bytes(&profile->name) : bytes_of(profile->layout->traits.name);
+        struct bytes value = field->source == FIELD_FILE ? buffer_bytes(&profile->name)
+                                                         : bytes_of(profile->layout->traits.name);
         for (size_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
             stage->columns[i][event] = value;
     }
@@ -166,7 +168,8 @@ static void sight_misfits(struct stage *stage, const struct selection *misfits)
         if (would_repeat && is_selected && !stage_has_time(stage, event))
             continue;
         stage_sight(stage, &stage->misfits, event);
-        stage->whole_misfits += layout_misfit_is_whole(stage->profile->layout, event_text(&stage->batch->events[event]));
+        stage->whole_misfits +=
+            layout_misfit_is_whole(stage->profile->layout, event_text(&stage->batch->events[event]));
     }
 }
 

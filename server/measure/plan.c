@@ -18,8 +18,9 @@ static bool place_measures(struct plan *plan, const struct query *query)
     return true;
 }
 
-struct plan *plan_new_within(const struct query *query, const struct kernels *kernels, const struct layout_catalog *catalog,
-                             struct compile_limits *limits, struct error *error)
+struct plan *plan_new_within(const struct query *query, const struct kernels *kernels,
+                             const struct layout_catalog *catalog, struct compile_limits *limits,
+                             struct error *error)
 {
     size_t count = query->keys.count - (query->patterns_are_keys ? 0 : query->pattern_count);
     struct plan *plan = calloc(1, sizeof *plan + count * sizeof plan->measures[0]);

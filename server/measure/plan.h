@@ -11,10 +11,12 @@ struct event_plan;
 struct layout_catalog;
 struct plan;
 
-/* Copies what it needs but the catalog, and otherwise depends only on what query_add_fingerprint() covers. Quick without patterns; with
- * them it may take seconds. NULL on failure: a bad pattern is named, with the position. */
-struct plan *plan_new_within(const struct query *query, const struct kernels *kernels, const struct layout_catalog *catalog,
-                             struct compile_limits *limits, struct error *error);
+/* Copies what it needs but the catalog, and otherwise depends only on what query_add_fingerprint() covers.
+ * Quick without patterns; with them it may take seconds. NULL on failure: a bad pattern is named, with the
+ * position. */
+struct plan *plan_new_within(const struct query *query, const struct kernels *kernels,
+                             const struct layout_catalog *catalog, struct compile_limits *limits,
+                             struct error *error);
 /* The same, with no known layouts and no limits. */
 struct plan *plan_new(const struct query *query, const struct kernels *kernels, struct error *error);
 struct plan *plan_retain(struct plan *plan);

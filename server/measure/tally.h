@@ -79,9 +79,10 @@ void tally_end(struct tally *tally);
 
 enum span_ending {
     SPAN_COUNTED,
-    SPAN_GAVE_UP, /* its problem leaves no point in counting further spans */
-    SPAN_WAS_MISLED, /* it is counted, but may have begun an event that an earlier span would have continued */
-    SPAN_MISLEADS /* it ends in a state, such as an open quote, that the next span does not expect */
+    SPAN_GAVE_UP,    /* its problem leaves no point in counting further spans */
+    SPAN_WAS_MISLED, /* it is counted, but may have begun an event that an earlier span would have continued
+                      */
+    SPAN_MISLEADS    /* it ends in a state, such as an open quote, that the next span does not expect */
 };
 /* For events: adds the span's problem, if any, to `outcome`. Its counts stay in the tally. */
 enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome);

@@ -47,7 +47,8 @@ bool value_any_member(struct stage *stage, struct bytes value, member_callback *
     }
     for (struct json_members members = json_members_of(value); json_next_member(&members, NULL, &member);) {
         struct bytes text = json_text_of(&stage->members, member);
-        if (member.data[0] == '[' ? value_any_member(stage, member, on_member, context) : text.data && on_member(context, text))
+        if (member.data[0] == '[' ? value_any_member(stage, member, on_member, context)
+                                  : text.data && on_member(context, text))
             return true;
     }
     return false;
@@ -58,14 +59,15 @@ static bool is_meant_as_number(struct bytes value)
 {
     value = without_blanks(value);
     for (size_t i = 0; i <= MOST_BYTES_BEFORE_DIGITS && i < value.size; i++)
-        if (ascii_is_digit(value.data[i]) || (ascii_is_letter(value.data[i]) && !ascii_is_upper(value.data[i])))
+        if (ascii_is_digit(value.data[i]) ||
+            (ascii_is_letter(value.data[i]) && !ascii_is_upper(value.data[i])))
             return ascii_is_digit(value.data[i]) && (i == 0 || !ascii_is_letter(value.data[i - 1]));
     return false;
 }
 
 static bool is_named_as_duration(struct bytes name)
 {
-    static const char *const words[] = {"time",  "took",  "dur", "elapsed",  "latency", "wait",  "delay",
+    static const char *const words[] = {"time",  "took",  "dur", "elapsed",  "latency", "wait",    "delay",
                                         "after", "every", "ttl", "interval", "period",  "backoff", "retry"};
     for (size_t i = 0; i < LENGTH_OF(words); i++)
         for (size_t at = 0, size = strlen(words[i]); at + size <= name.size; at++)

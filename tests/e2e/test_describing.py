@@ -29,7 +29,10 @@ def test_the_manuals_example_needs_no_option(tmp_path, layouts):
     assert (by_key(result), result["complete"]) == ({("relay", "192.0.2.1"): 1}, True)
     done = run("--check-layouts", env=env)
     assert (done.returncode, done.stdout.decode()) == (0, f"{layouts}/relay.layout: ok, 3 expect lines\n")
-    assert b"\nrelay: the delivery log of our mail relay\n    client, worker" in run("--list-layouts", env=env).stdout
+    assert (
+        b"\nrelay: the delivery log of our mail relay\n    client, worker"
+        in run("--list-layouts", env=env).stdout
+    )
 
 
 def test_a_description_may_be_saved_on_windows(layouts):

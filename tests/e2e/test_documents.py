@@ -34,14 +34,19 @@ def halves(events):
 FORMS = {
     "an array": json.dumps,
     "an indented array": lambda events: json.dumps(events, indent=2),
-    "an array with CRLF and a mark": lambda events: "\ufeff" + json.dumps(events, indent=1).replace("\n", "\r\n"),
+    "an array with CRLF and a mark": lambda events: "\ufeff"
+    + json.dumps(events, indent=1).replace("\n", "\r\n"),
     "an array to a line": lambda events: "\n".join(map(json.dumps, halves(events))),
     "objects with nothing between": lambda events: "".join(map(json.dumps, events)),
     "indented objects": lambda events: "\n".join(json.dumps(event, indent=4) for event in events),
-    "lines and then glued objects": lambda events: "\n".join(map(json.dumps, events[:-2])) + "\n" + "".join(map(json.dumps, events[-2:])),
+    "lines and then glued objects": lambda events: "\n".join(map(json.dumps, events[:-2]))
+    + "\n"
+    + "".join(map(json.dumps, events[-2:])),
     "a wrapper": lambda events: json.dumps({"Records": events}, separators=",:"),
     "an indented wrapper": lambda events: json.dumps({"Records": events}, indent=2),
-    "wrappers of joined files": lambda events: "".join(json.dumps({"Records": half}) for half in halves(events)),
+    "wrappers of joined files": lambda events: "".join(
+        json.dumps({"Records": half}) for half in halves(events)
+    ),
 }
 
 

@@ -10,7 +10,9 @@ from programs import count, run
 from test_cli_merge import run_shards
 
 ACCESS = '192.0.2.1 - - [01/Mar/2026:11:00:00 +0000] "GET / HTTP/1.1" 500 5 "-" "curl"\n'
-ERROR = '2026/03/01 10:00:00 [error] 7#7: *1 open() failed, client: ::1, server: , request: "GET / HTTP/1.1"\n'
+ERROR = (
+    '2026/03/01 10:00:00 [error] 7#7: *1 open() failed, client: ::1, server: , request: "GET / HTTP/1.1"\n'
+)
 PROSE = "2026-03-01 10:00:00 INFO answered 500 to ann\n"
 DOUBTS = {
     "a row of totals": ("shop,sold\nTotal Wine,3\nsouth,4\nTotal,7\n", "--sum=sold", "line 4"),
@@ -25,7 +27,11 @@ DOUBTS = {
     "quotes that pair up": ('id,item,n\n1,"big,5\n2,pen,6\n3,24",7\n4,a,1\n', "--events", "--no-quotes"),
     "another header": ("id,kind,n\n" + "1,a,5\n" * 70 + "id,n,kind\n3,7,a\n", "--by=kind", "other columns"),
     "a document that breaks off": ('[\n{"a":1},\n{"a":2},\n{"a"', "--events", "breaks off"),
-    "an unknown wrapper": ('{"items":[%s]}' % ",".join(['{"time":"2026-03-01T10:00:00Z","a":1}'] * 50), "--events", "--events-in"),
+    "an unknown wrapper": (
+        '{"items":[%s]}' % ",".join(['{"time":"2026-03-01T10:00:00Z","a":1}'] * 50),
+        "--events",
+        "--events-in",
+    ),
     "many lines of no layout": ('{"k":"a"}\n' * 9 + "x 10:00:00 y\n" * 4, "--by=k", "not JSON"),
     "a zone beside the time": ('{"time":"2026-03-01 10:00:00","tz":"-0700"}\n', "--every=1h", "zone"),
     "a field that prose lacks": (PROSE, "--where=status=500", "status"),
@@ -66,7 +72,11 @@ def folder(tmp_path, monkeypatch):
         (DOUBTS["an unknown wrapper"][0], ["--events", "--layout=json"], 1),
         (PROSE, [r"--where=~answered (?<status>\d+)", "--by=status"], {"500": 1}),
         ("a;1,5\nb;2\n", ["--separator=;", "--no-header", "--sum=2"], 3.5),
-        ("d,a,b\n2026-03-17,10:00:00,11:00:00\n", ["--by=_time", "--time-field=d,b"], {"2026-03-17T11:00:00Z": 1}),
+        (
+            "d,a,b\n2026-03-17,10:00:00,11:00:00\n",
+            ["--by=_time", "--time-field=d,b"],
+            {"2026-03-17T11:00:00Z": 1},
+        ),
     ],
 )
 def test_an_option_settles_a_doubt(text, options, answer):
@@ -85,7 +95,9 @@ def test_an_nginx_directory_raises_no_alarm(tmp_path):
         assert (result["complete"], result["total"]["events"]) == (True, events), result
 
 
-@pytest.mark.parametrize("rare, usual, warns", [('{"k":1,"rare":2}', '{"k":1}', True), (PROSE[:-1] + " rare=2", PROSE[:-1], False)])
+@pytest.mark.parametrize(
+    "rare, usual, warns", [('{"k":1,"rare":2}', '{"k":1}', True), (PROSE[:-1] + " rare=2", PROSE[:-1], False)]
+)
 def test_a_rotated_file_may_lack_a_rare_field(tmp_path, rare, usual, warns):
     for name, line in (("app.log", rare), ("app.log.1", usual), ("app.log.2", usual)):
         (tmp_path / name).write_text(line + "\n")

@@ -118,8 +118,12 @@ def reached(value, name):
     if not name:
         return [] if value is None else [value]
     if not isinstance(value, Members):
-        return [found for member in value for found in reached(member, name)] if isinstance(value, list) else []
-    below = (reached(member, name[len(key) + 1 :]) for key, member in value if f"{name}.".startswith(f".{key}."))
+        return (
+            [found for member in value for found in reached(member, name)] if isinstance(value, list) else []
+        )
+    below = (
+        reached(member, name[len(key) + 1 :]) for key, member in value if f"{name}.".startswith(f".{key}.")
+    )
     return next(filter(None, below), [])
 
 

@@ -37,7 +37,9 @@ def test_a_scale_can_be_given(scale, levels):
 @pytest.mark.parametrize(
     "text",
     [
-        "Mar  1 10:00:00 h app[1]: ERROR a\nMar  1 10:00:00 h app[1]: level=40 msg=a\n".replace("Mar  1 10:00:00 h app[1]: level", "level"),
+        "Mar  1 10:00:00 h app[1]: ERROR a\nMar  1 10:00:00 h app[1]: level=40 msg=a\n".replace(
+            "Mar  1 10:00:00 h app[1]: level", "level"
+        ),
         "level,name\n" + "info,root\n" * 3 + "40,root\n",
         PINO * 2000 + BARE,
         '{"level":"info"}\n' * 5000 + BARE,
@@ -51,7 +53,11 @@ def test_one_number_on_no_known_scale_is_a_doubt(text):
 
 
 def test_a_word_beats_a_number():
-    for line in ('{"level":4,"levelname":"Information"}', '{"severity":"info","level":50}', "lvl=info level=3"):
+    for line in (
+        '{"level":4,"levelname":"Information"}',
+        '{"severity":"info","level":50}',
+        "lvl=info level=3",
+    ):
         assert sure(line + "\n", "--by=_level") == {"info": 1}
 
 

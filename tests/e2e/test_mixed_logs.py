@@ -32,14 +32,18 @@ def test_an_entry_of_another_kind_is_an_event_with_its_fields_and_time(tmp_path,
     assert found == ({(TIME, None): 5, (LATER, "500"): 2}, [])
 
 
-@pytest.mark.parametrize("first", [json.dumps({"time": TIME, "level": "info"}), f"time={TIME} level=info a=1"])
+@pytest.mark.parametrize(
+    "first", [json.dumps({"time": TIME, "level": "info"}), f"time={TIME} level=info a=1"]
+)
 def test_text_among_named_fields_has_its_level_and_time(tmp_path, first):
     found = groups(tmp_path, [first] * 5 + [f"{LATER} ERROR no disk"] * 2, "--by=_time,_level")
     assert found == ({(TIME, "info"): 5, (LATER, "error"): 2}, [])
 
 
 def test_a_line_that_starts_with_a_level_starts_an_event(tmp_path):
-    found, _ = groups(tmp_path, [f"{TIME} INFO up"] * 5 + ["INFO:     GET /", "ERROR:    failed"], "--by=_level")
+    found, _ = groups(
+        tmp_path, [f"{TIME} INFO up"] * 5 + ["INFO:     GET /", "ERROR:    failed"], "--by=_level"
+    )
     assert found == {("info",): 6, ("error",): 1}
 
 

@@ -32,7 +32,16 @@ def test_a_name_reaches_further(option, answer):
     assert sure("".join(json.dumps(order) + "\n" for order in ORDERS), option) == answer
 
 
-@pytest.mark.parametrize("name, half_a_second", [("took_ms", 500), ("tookMs", 500), ("took_us", 500_000), ("took_seconds", 0.5), ("took_ns", 5 * 10**8)])
+@pytest.mark.parametrize(
+    "name, half_a_second",
+    [
+        ("took_ms", 500),
+        ("tookMs", 500),
+        ("took_us", 500_000),
+        ("took_seconds", 0.5),
+        ("took_ns", 5 * 10**8),
+    ],
+)
 def test_a_name_states_its_unit(name, half_a_second):
     text = "".join(json.dumps({name: half_a_second * factor}) + "\n" for factor in (0.5, 1, 2, 4))
     assert [sure(text, f"--where={name}>{bound}") for bound in ("500ms", "1s", half_a_second)] == [2, 1, 2]
@@ -42,11 +51,16 @@ def test_a_duration_is_summed_in_the_unit_of_its_name():
     assert sure("a=1 took_ms=850ms\na=1 took_ms=150\na=1 took_ms=2s\n", "--sum=took_ms") == 3000
 
 
-@pytest.mark.parametrize("network", ["10.0.0.0/8", "10.128.0.0/9", "10.1.2.3/32", "0.0.0.0/0", "2001:db8::/32", "2001:db8:8000::/33"])
+@pytest.mark.parametrize(
+    "network",
+    ["10.0.0.0/8", "10.128.0.0/9", "10.1.2.3/32", "0.0.0.0/0", "2001:db8::/32", "2001:db8:8000::/33"],
+)
 def test_an_address_range_holds_what_pythons_holds(network):
     chance = random.Random(1)
     addresses = [f"{chance.choice([10, 11, 100])}.{chance.randrange(256)}.2.3" for _ in range(100)]
-    addresses += [f"2001:db{chance.choice('89')}:{chance.randrange(65536):x}::1" for _ in range(100)] + ["10.1.2.3"]
+    addresses += [f"2001:db{chance.choice('89')}:{chance.randrange(65536):x}::1" for _ in range(100)] + [
+        "10.1.2.3"
+    ]
     inside = sum(ipaddress.ip_address(address) in ipaddress.ip_network(network) for address in addresses)
     text = "".join(f"ip={address} a=1\n" for address in addresses)
     assert sure(text, f"--where=ip={network}") == inside > 0

@@ -72,7 +72,8 @@ static void make_plan(void *context)
     struct compile_limits limits = {.quota = engine_quota(engine), .stop = &entry->stop};
     struct error error;
     errno = 0;
-    entry->plan = plan_new_within(&entry->shared->query, engine_kernels(engine), engine_catalog(engine), &limits, &error);
+    entry->plan = plan_new_within(&entry->shared->query, engine_kernels(engine), engine_catalog(engine),
+                                  &limits, &error);
     entry->was_stopped = limits.was_stopped;
     /* A compile frees most of what it took, and the next one, on another thread, could not reuse that. */
     if (is_large(entry))

@@ -9,8 +9,10 @@
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/request.h"
 
-#define REQUEST_FIELDS (KNOWN_BIT(KNOWN_METHOD) | KNOWN_BIT(KNOWN_URL) | KNOWN_BIT(KNOWN_PATH) | KNOWN_BIT(KNOWN_PROTOCOL))
-#define RESPONSE_FIELDS (KNOWN_BIT(KNOWN_STATUS) | KNOWN_BIT(KNOWN_BYTES) | KNOWN_BIT(KNOWN_REFERER) | KNOWN_BIT(KNOWN_AGENT))
+#define REQUEST_FIELDS                                                                                       \
+    (KNOWN_BIT(KNOWN_METHOD) | KNOWN_BIT(KNOWN_URL) | KNOWN_BIT(KNOWN_PATH) | KNOWN_BIT(KNOWN_PROTOCOL))
+#define RESPONSE_FIELDS                                                                                      \
+    (KNOWN_BIT(KNOWN_STATUS) | KNOWN_BIT(KNOWN_BYTES) | KNOWN_BIT(KNOWN_REFERER) | KNOWN_BIT(KNOWN_AGENT))
 #define SENDER_FIELDS (KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_CLIENT) | KNOWN_BIT(KNOWN_USER))
 #define USUAL_TIME_BYTES (sizeof "01/Mar/2026:10:00:00 +0000" - 1)
 #define LONGEST_TIME_BYTES 48
@@ -118,7 +120,8 @@ ALWAYS_INLINE void scan_sender(const struct layout *layout, struct scanner *scan
     size_t anonymous = strlen(" - - ");
     if (sender.size > anonymous && memcmp(end_of(sender) - anonymous, " - - ", anonymous) == 0 &&
         scanner->readable_end - end_of(sender) >= 16 &&
-        is_one_word(bytes_first(sender, sender.size - anonymous)) && !may_have_port(bytes_first(sender, sender.size - anonymous)))
+        is_one_word(bytes_first(sender, sender.size - anonymous)) &&
+        !may_have_port(bytes_first(sender, sender.size - anonymous)))
         put_unless_dash(scanner, KNOWN_CLIENT, bytes_first(sender, sender.size - anonymous), false);
     else
         scan_unusual_sender(layout, scanner, sender);
@@ -209,9 +212,11 @@ static bool scan_entry(const struct layout *layout, struct scanner *scanner, str
     return scan_response(scanner, marks, end_of(request) + 2, end);
 }
 
-static __attribute__((noinline)) bool scan_any_entry(const struct layout *layout, struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool scan_any_entry(const struct layout *layout, struct scanner *scanner,
+                                                     struct bytes text)
 {
-    return scan_entry(layout, scanner, text) || layout_retry_without_colours(layout, scanner, text, scan_entry);
+    return scan_entry(layout, scanner, text) ||
+           layout_retry_without_colours(layout, scanner, text, scan_entry);
 }
 
 /* Whether the eight bytes are a quote, a space, three digits, a space, and two others. */
@@ -261,7 +266,8 @@ static bool is_sender(struct bytes sender)
 {
     size_t words = 0;
     for (struct bytes word; (word = take_client(&sender)).size > 0; words++)
-        if (word.data[word.size - 1] == ':' && !request_is_bare_address(word) && !bytes_equal(word, bytes_of("unix:")))
+        if (word.data[word.size - 1] == ':' && !request_is_bare_address(word) &&
+            !bytes_equal(word, bytes_of("unix:")))
             return false;
     return words >= 2 && words <= 6;
 }
@@ -316,8 +322,8 @@ const struct layout *access_detect(struct profile *profile, const struct sample 
 #define ACCESS_LAYOUT                                                                                        \
     {                                                                                                        \
         .traits = {.name = "access", .misfit = "in the format of an access log", .has_no_levels = true},     \
-        .known_fields = SENDER_FIELDS | REQUEST_FIELDS | RESPONSE_FIELDS, .sparse_fields = KNOWN_BIT(KNOWN_HOST), \
-        .may_mix = true, .scan = scan                                                                        \
+        .known_fields = SENDER_FIELDS | REQUEST_FIELDS | RESPONSE_FIELDS,                                    \
+        .sparse_fields = KNOWN_BIT(KNOWN_HOST), .may_mix = true, .scan = scan                                \
     }
 
 const struct layout access_layout = ACCESS_LAYOUT;

@@ -89,7 +89,8 @@ void profile_bind(struct profile *profile)
         add_time_keys(profile);
     if (profile->rules)
         rules_bind(profile->rules, profile);
-    profile->has_rules_for_keys = profile->rules && !profile->rules->is_idle && profile->rules->description->syntax != SYNTAX_LINES;
+    profile->has_rules_for_keys =
+        profile->rules && !profile->rules->is_idle && profile->rules->description->syntax != SYNTAX_LINES;
 
     profile->wanted_known = 0;
     for (enum known_field known = 0; known < KNOWN_END; known++) {
@@ -112,7 +113,8 @@ struct field_facts layout_field_facts(const struct layout_profile *public, size_
 {
     const struct profile *profile = profile_of(public);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
-    struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL || wanted->kind == LAYOUT_FIELD_TEMPLATE};
+    struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL ||
+                                                 wanted->kind == LAYOUT_FIELD_TEMPLATE};
     for (const struct layout *layout = profile->layout; layout; layout = layout->payload) {
         /* Prose may have a level where none was found. */
         facts.is_declared |= is_known_field(wanted->name, layout->known_fields & ~KNOWN_BIT(KNOWN_LEVEL));
@@ -131,11 +133,27 @@ uint64_t layout_unit_of_name(struct bytes name)
         const char *ending;
         uint64_t unit_ns;
     } units[] = {
-        {"ms", 1000000},      {"msec", 1000000}, {"msecs", 1000000}, {"millis", 1000000}, {"milliseconds", 1000000},
-        {"us", 1000},         {"usec", 1000}, {"usecs", 1000},  {"micros", 1000},    {"microseconds", 1000},
-        {"ns", 1},            {"nsec", 1},       {"nanos", 1},        {"nanoseconds", 1},
-        {"s", SECOND_NS},     {"sec", SECOND_NS}, {"secs", SECOND_NS}, {"seconds", SECOND_NS},
-        {"mins", 60 * SECOND_NS}, {"minutes", 60 * SECOND_NS}, {"hours", 3600 * SECOND_NS},
+        {"ms", 1000000},
+        {"msec", 1000000},
+        {"msecs", 1000000},
+        {"millis", 1000000},
+        {"milliseconds", 1000000},
+        {"us", 1000},
+        {"usec", 1000},
+        {"usecs", 1000},
+        {"micros", 1000},
+        {"microseconds", 1000},
+        {"ns", 1},
+        {"nsec", 1},
+        {"nanos", 1},
+        {"nanoseconds", 1},
+        {"s", SECOND_NS},
+        {"sec", SECOND_NS},
+        {"secs", SECOND_NS},
+        {"seconds", SECOND_NS},
+        {"mins", 60 * SECOND_NS},
+        {"minutes", 60 * SECOND_NS},
+        {"hours", 3600 * SECOND_NS},
     };
     while (name.size > 0 && (end_of(name)[-1] == ')' || end_of(name)[-1] == ']'))
         name.size--;
@@ -149,8 +167,10 @@ uint64_t layout_unit_of_name(struct bytes name)
         if (equal_in_any_case(word, bytes_of(units[i].ending)) && (start > 0 || word.size > 2 || i == 0))
             return units[i].unit_ns;
     /* These names are nginx's, and every log of requests has the first. */
-    bool is_nginxs = bytes_equal(name, bytes_of("request_time")) ||
-                     (bytes_start_with(name, bytes_of("upstream_")) && equal_in_any_case(word, bytes_of("time")) && !memmem(name.data, name.size, "service", 7));
+    bool is_nginxs =
+        bytes_equal(name, bytes_of("request_time")) ||
+        (bytes_start_with(name, bytes_of("upstream_")) && equal_in_any_case(word, bytes_of("time")) &&
+         !memmem(name.data, name.size, "service", 7));
     return is_nginxs ? SECOND_NS : 0;
 }
 
@@ -176,6 +196,8 @@ struct layout_prefilter layout_prefilter(const struct layout_profile *public, si
         return (struct layout_prefilter){.escapes = ""};
     bool may_reach = find_byte(first_of_its_name(profile->plan, field)->name, '.') != NULL;
     bool has_header = profile->layout->header != NULL;
-    return (struct layout_prefilter){longest_part_without(text, may_reach ? "\r\n\",[]" : has_header ? "\r\n\"" : "\r\n"),
+    return (struct layout_prefilter){longest_part_without(text, may_reach    ? "\r\n\",[]"
+                                                                : has_header ? "\r\n\""
+                                                                             : "\r\n"),
                                      has_header && !may_reach && !profile->rules ? "" : "\\\x1b"};
 }

@@ -115,14 +115,15 @@ static struct bytes payload_of(struct text_arena *arena, const struct container_
     return frame->has_escapes ? decode_json_escapes(arena, frame->payload) : frame->payload;
 }
 
-/* The first part of a line tells whether it starts an event. Where the payload has no events of several lines, a
- * whole line need not be checked unless it may end some parts. */
+/* The first part of a line tells whether it starts an event. Where the payload has no events of several
+ * lines, a whole line need not be checked unless it may end some parts. */
 static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
                                uint64_t offset)
 {
     struct container_frame frame;
     bool continues = layout->traits.has_continuations;
-    if (!continues && !scanner->has_parts[STREAM_STDOUT] && !scanner->has_parts[STREAM_STDERR] && is_whole_docker_line(line))
+    if (!continues && !scanner->has_parts[STREAM_STDOUT] && !scanner->has_parts[STREAM_STDERR] &&
+        is_whole_docker_line(line))
         return LINE_ALONE;
     scanner->stream = STREAM_NEITHER;
     if (!read_frame(line, &frame))
@@ -133,11 +134,15 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     if (is_later_part)
         return continues || frame.is_partial ? LINE_CONTINUES : LINE_CLOSES;
     const struct layout *payload = layout->payload;
-    enum line_kind kind = continues ? payload->classify(payload, scanner, line_text(payload_of(&scanner->arena, &frame)), offset) : LINE_ALONE;
+    enum line_kind kind =
+        continues
+            ? payload->classify(payload, scanner, line_text(payload_of(&scanner->arena, &frame)), offset)
+            : LINE_ALONE;
     return frame.is_partial && kind != LINE_CONTINUES ? LINE_OPENS : kind;
 }
 
-/* Gives the lines that a runtime would have written had it split none, each with the time of its first part. */
+/* Gives the lines that a runtime would have written had it split none, each with the time of its first part.
+ */
 static struct bytes join(struct text_arena *arena, struct bytes lines)
 {
     uint8_t *start = text_arena_reserve(arena, 2 * lines.size + 1), *out = start;
@@ -205,7 +210,8 @@ static bool scan_payload(const struct layout *layout, struct scanner *scanner, s
     const struct layout *payload = layout->payload;
     if (bytes_start_with(text, bytes_of("{\"")))
         return json_scan_object(scanner, payload->traits.has_continuations ? first_line(text) : text);
-    if (text.size > 0 && (payload->scan(payload, scanner, text) || mixed_scan(scanner, text) || payload->line_times))
+    if (text.size > 0 &&
+        (payload->scan(payload, scanner, text) || mixed_scan(scanner, text) || payload->line_times))
         return true;
     scanner_retract(scanner);
     lines_layout.scan(&lines_layout, scanner, text);
@@ -213,7 +219,8 @@ static bool scan_payload(const struct layout *layout, struct scanner *scanner, s
 }
 
 /* The decoded payload gets room after it, so that the shapes of JSON can be used on it. */
-static bool scan_escaped_payload(const struct layout *layout, struct scanner *scanner, struct bytes written, struct bytes *payload)
+static bool scan_escaped_payload(const struct layout *layout, struct scanner *scanner, struct bytes written,
+                                 struct bytes *payload)
 {
     uint8_t *room = text_arena_reserve(&scanner->arena, written.size + JSON_SHAPE_SLACK_BYTES);
     if (!room)
@@ -251,8 +258,9 @@ static bool scan_any_line(const struct layout *layout, struct scanner *scanner, 
     if (!payload.data)
         return false;
     scanner->readable_end = line.size < text.size ? end_of(payload) : scanner->readable_end;
-    bool fits = frame.has_escapes && line.size == text.size ? scan_escaped_payload(layout, scanner, payload, &payload)
-                                                            : scan_payload(layout, scanner, payload);
+    bool fits = frame.has_escapes && line.size == text.size
+                    ? scan_escaped_payload(layout, scanner, payload, &payload)
+                    : scan_payload(layout, scanner, payload);
     put_frame(scanner, payload, frame.stream, frame.time);
     return fits;
 }
@@ -295,13 +303,16 @@ static void take_payload(struct layout *container, const struct layout *payload,
     container->traits.free_text = payload->traits.free_text;
     container->traits.has_no_levels = payload->traits.has_no_levels;
     container->traits.has_continuations = payload->traits.has_continuations;
-    container->traits.cut = has_parts || payload->traits.cut == LAYOUT_CUT_NEVER ? LAYOUT_CUT_NEVER : LAYOUT_CUT_CHECKED;
+    container->traits.cut =
+        has_parts || payload->traits.cut == LAYOUT_CUT_NEVER ? LAYOUT_CUT_NEVER : LAYOUT_CUT_CHECKED;
 }
 
 const struct layout *container_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample inner = *sample;
-    struct layout *container = is_forced || sample_vote(sample, vote, &inner) ? layout_new(profile, &container_model, sizeof *container) : NULL;
+    struct layout *container = is_forced || sample_vote(sample, vote, &inner)
+                                   ? layout_new(profile, &container_model, sizeof *container)
+                                   : NULL;
     if (!container)
         return NULL;
     struct buffer payloads = {0};

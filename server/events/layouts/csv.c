@@ -19,7 +19,8 @@ ALWAYS_INLINE bool ends_in_quotes(const struct csv_layout *csv, struct scanner *
 
 /* The header comes again where files were joined. If half of a line's cells are its names, but not in its
  * order, the rows below have other columns. */
-static __attribute__((noinline)) bool is_header(const struct csv_layout *csv, struct scanner *scanner, struct bytes line)
+static __attribute__((noinline)) bool is_header(const struct csv_layout *csv, struct scanner *scanner,
+                                                struct bytes line)
 {
     size_t cells = 0, names = 0, in_place = 0;
     for (struct bytes rest = line; rest.size > 0 && (cells == 0 || names > 0); cells++) {
@@ -36,7 +37,8 @@ static __attribute__((noinline)) bool is_header(const struct csv_layout *csv, st
     return true;
 }
 
-static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line, uint64_t offset)
+static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
+                               uint64_t offset)
 {
     const struct csv_layout *csv = csv_of(layout);
     if (scanner->in_quotes) {
@@ -51,7 +53,8 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     return scanner->in_quotes ? LINE_OPENS : LINE_ALONE;
 }
 
-static struct bytes value_of(const struct csv_layout *csv, struct scanner *scanner, const struct csv_cell *cell)
+static struct bytes value_of(const struct csv_layout *csv, struct scanner *scanner,
+                             const struct csv_cell *cell)
 {
     if (cell->needs_decoding)
         return decode_doubled_quotes(&scanner->arena, cell->text);
@@ -70,8 +73,8 @@ static bool has_unnamed_rest(const struct csv_layout *csv, size_t cells)
 }
 
 /* Scans the row from the cell at `at`, which is that of `column`. */
-static __attribute__((noinline)) bool scan_any_cells(const struct csv_layout *csv, struct scanner *scanner, const uint8_t *at,
-                                                     const uint8_t *end, size_t column,
+static __attribute__((noinline)) bool scan_any_cells(const struct csv_layout *csv, struct scanner *scanner,
+                                                     const uint8_t *at, const uint8_t *end, size_t column,
                                                      const struct pick *pick)
 {
     struct marks_view marks = marks_view(&scanner->separators);
@@ -117,7 +120,8 @@ static size_t count_cells(const struct csv_layout *csv, struct bytes line)
 {
     size_t count = 1;
     for (size_t i = 0; i < line.size; i++)
-        count += line.data[i] == csv->separator && (csv->has_padding || i + 1 == line.size || line.data[i + 1] != ' ');
+        count += line.data[i] == csv->separator &&
+                 (csv->has_padding || i + 1 == line.size || line.data[i + 1] != ' ');
     return count;
 }
 
@@ -127,7 +131,8 @@ static bool is_well_quoted(const struct csv_layout *csv, struct scanner *scanner
         return true;
     size_t cells = 1;
     for (const uint8_t *at = row.data;; cells++) {
-        struct csv_cell cell = csv_cell_at(marks_view(&scanner->separators), at, end_of(row), csv->has_padding);
+        struct csv_cell cell =
+            csv_cell_at(marks_view(&scanner->separators), at, end_of(row), csv->has_padding);
         if (cell.is_open || cell.has_tail || cell.stop == end_of(row))
             return !cell.is_open && !cell.has_tail && cells == csv->column_count;
         at = cell.stop + 1;
@@ -146,14 +151,16 @@ static enum remark inspect(const struct layout *layout, struct scanner *scanner,
 {
     const struct csv_layout *csv = csv_of(layout);
     struct bytes rest = text;
-    bool are_all_rows = count_cells(csv, take_line(&rest)) == csv->column_count && csv->column_count > 1, has_a_row = false;
+    bool are_all_rows = count_cells(csv, take_line(&rest)) == csv->column_count && csv->column_count > 1,
+         has_a_row = false;
     while (rest.size > 0) {
         struct bytes line = take_line(&rest);
         bool is_row = count_cells(csv, line) == csv->column_count;
         are_all_rows &= is_row && starts_with_digit(line) == starts_with_digit(text);
         has_a_row |= is_row;
     }
-    return has_a_row && (are_all_rows || !is_well_quoted(csv, scanner, text)) ? REMARK_SWALLOWED_ROWS : REMARK_NONE;
+    return has_a_row && (are_all_rows || !is_well_quoted(csv, scanner, text)) ? REMARK_SWALLOWED_ROWS
+                                                                              : REMARK_NONE;
 }
 
 static bool is_total_row(const struct layout *layout, struct bytes row)
@@ -186,7 +193,8 @@ static void bind(struct layout *layout, struct profile *profile)
 static bool declares(const struct layout *layout, const struct layout_field *field)
 {
     return (field->kind == LAYOUT_FIELD_COLUMN && field->index < csv_of(layout)->column_count) ||
-           (field->kind == LAYOUT_FIELD_KEY && header_find(layout->header, field->name) < layout->header->count);
+           (field->kind == LAYOUT_FIELD_KEY &&
+            header_find(layout->header, field->name) < layout->header->count);
 }
 
 static void fini(struct layout *layout)
@@ -194,13 +202,14 @@ static void fini(struct layout *layout)
     header_fini(&((struct csv_layout *)layout)->header);
 }
 
-const struct layout csv_model = {.traits = {.name = "csv", .misfit = "a CSV row with a cell for each column", .cut = LAYOUT_CUT_CHECKED},
-                                 .names_own_fields = true,
-                                 .is_table = true,
-                                 .scan = scan,
-                                 .classify = classify,
-                                 .inspect = inspect,
-                                 .bind = bind,
-                                 .declares = declares,
-                                 .is_total_row = is_total_row,
-                                 .fini = fini};
+const struct layout csv_model = {
+    .traits = {.name = "csv", .misfit = "a CSV row with a cell for each column", .cut = LAYOUT_CUT_CHECKED},
+    .names_own_fields = true,
+    .is_table = true,
+    .scan = scan,
+    .classify = classify,
+    .inspect = inspect,
+    .bind = bind,
+    .declares = declares,
+    .is_total_row = is_total_row,
+    .fini = fini};

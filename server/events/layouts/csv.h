@@ -30,7 +30,8 @@ void csv_name_further_columns(const struct layout *layout, struct bytes columns)
 static inline uint8_t csv_start_hash(struct bytes text, uint8_t separator)
 {
     text = bytes_after(text, text.size > 0 && text.data[0] == '"');
-    unsigned second = text.size > 1 && text.data[1] != separator && text.data[1] != '"' ? text.data[1] | 0x20U : 0;
+    unsigned second =
+        text.size > 1 && text.data[1] != separator && text.data[1] != '"' ? text.data[1] | 0x20U : 0;
     return (uint8_t)((text.size > 0 ? text.data[0] | 0x20U : 0) * 31 + second);
 }
 

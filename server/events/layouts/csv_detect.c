@@ -410,7 +410,8 @@ const struct layout *csv_open(struct profile *profile, const struct sample *samp
 void csv_name_further_columns(const struct layout *layout, struct bytes columns)
 {
     struct csv_layout *csv = (struct csv_layout *)layout;
-    for (struct bytes name; csv->column_count < csv->first_row_cells && (name = take_word(&columns)).size > 0; csv->column_count++)
+    for (struct bytes name; csv->column_count < csv->first_row_cells && (name = take_word(&columns)).size > 0;
+         csv->column_count++)
         header_add(&csv->header, name);
 }
 

@@ -126,7 +126,8 @@ void header_bind(struct header *header, const struct layout_plan *plan, const st
     for (size_t column = 0; column < header->count; column++) {
         struct key_target target = keys_find(keys, header->names[column]);
         if (target.role != ROLE_NONE)
-            add_pick(header, &count, column, (struct key_target){true, NO_FIELD, target.role, .rank = target.rank});
+            add_pick(header, &count, column,
+                     (struct key_target){true, NO_FIELD, target.role, .rank = target.rank});
     }
     header->picks[count].column = UINT64_MAX;
 }

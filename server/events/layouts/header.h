@@ -5,7 +5,8 @@
 #include "server/events/layouts/keys.h"
 #include "server/events/layouts/plan.h"
 
-/* A zeroed header has no columns, and must be bound before its picks are read. They are NULL if memory ran out. */
+/* A zeroed header has no columns, and must be bound before its picks are read. They are NULL if memory ran
+ * out. */
 struct header {
     struct bytes line; /* as it is written, to know it when it comes again */
     struct bytes *names;
@@ -16,7 +17,7 @@ struct header {
     struct pick {
         uint64_t column;
         struct key_target target;
-    } *picks;
+    } * picks;
 };
 
 void header_fini(struct header *header);

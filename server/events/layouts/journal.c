@@ -6,7 +6,8 @@
 
 static bool has_mark(struct bytes line)
 {
-    return line.size > 2 && line.data[0] == JOURNAL_PRIORITY_MARK && byte_is_one_of(line.data[1], "01234567-");
+    return line.size > 2 && line.data[0] == JOURNAL_PRIORITY_MARK &&
+           byte_is_one_of(line.data[1], "01234567-");
 }
 
 static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
@@ -33,7 +34,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 {
     if (scanner_wants_level(scanner)) {
         scanner_offer(scanner, ROLE_LEVEL, 0, level_in_object(text));
-        scanner_offer(scanner, ROLE_LEVEL, 0, level_name(level_on_scale(&syslog_scale, (struct bytes){&scanner->mark, 1})));
+        scanner_offer(scanner, ROLE_LEVEL, 0,
+                      level_name(level_on_scale(&syslog_scale, (struct bytes){&scanner->mark, 1})));
     }
     return layout->payload->scan(layout->payload, scanner, text);
 }
@@ -41,7 +43,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 const struct layout *journal_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     (void)is_forced;
-    uint8_t *room = has_mark(sample->text) ? text_arena_reserve(sample->scratch, sample->text.size + 1) : NULL;
+    uint8_t *room =
+        has_mark(sample->text) ? text_arena_reserve(sample->scratch, sample->text.size + 1) : NULL;
     if (!room)
         return NULL;
     uint8_t *out = room;
@@ -57,12 +60,20 @@ const struct layout *journal_detect(struct profile *profile, const struct sample
     inner.times = &times;
     inner.is_payload = true;
     const struct layout_plan *plan = profile->plan;
-    const struct layout *payload = plan->forced || plan->forced_description ? layout_detect_payload(profile, &inner) : syslog_detect(profile, &inner, true);
+    const struct layout *payload = plan->forced || plan->forced_description
+                                       ? layout_detect_payload(profile, &inner)
+                                       : syslog_detect(profile, &inner, true);
     if (!payload)
         return NULL;
-    struct layout model = {.traits = payload->traits, .has_marks = true, .line_times = payload->line_times, .payload = payload,
+    struct layout model = {.traits = payload->traits,
+                           .has_marks = true,
+                           .line_times = payload->line_times,
+                           .payload = payload,
                            .names_own_fields = payload->names_own_fields,
-                           .watched = payload->records ? NULL : payload->watched, .watched_remark = payload->watched_remark, .scan = scan, .classify = classify};
+                           .watched = payload->records ? NULL : payload->watched,
+                           .watched_remark = payload->watched_remark,
+                           .scan = scan,
+                           .classify = classify};
     model.traits.has_continuations = true;
     model.traits.has_no_levels = false;
     model.traits.cut = LAYOUT_CUT_ANYWHERE;

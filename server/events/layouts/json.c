@@ -12,7 +12,7 @@
 
 struct json_layout {
     struct layout layout;
-    bool has_prefixes;          /* objects follow any text */
+    bool has_prefixes;         /* objects follow any text */
     struct record_rules given; /* by --events-in */
 };
 
@@ -148,7 +148,8 @@ static __attribute__((noinline)) bool parse(struct scanner *scanner, struct byte
 
 bool json_scan_object(struct scanner *scanner, struct bytes text)
 {
-    if (scanner->shapes && !scanner->on_field && scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
+    if (scanner->shapes && !scanner->on_field &&
+        scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
         marks_cover(&scanner->quotes, text, scanner->readable_end)) {
         if (json_shapes_match(scanner->shapes, scanner, text))
             return true;
@@ -173,13 +174,15 @@ static bool is_collector_prefix(struct bytes prefix, struct bytes *time)
     return true;
 }
 
-static __attribute__((noinline)) bool scan_after_prefix(const struct layout *layout, struct scanner *scanner, struct bytes text)
+static __attribute__((noinline)) bool scan_after_prefix(const struct layout *layout, struct scanner *scanner,
+                                                        struct bytes text)
 {
     const uint8_t *brace = find_byte(text, '{');
     if (!brace)
         return false;
     struct bytes prefix = without_colours(&scanner->arena, bytes_between(text.data, brace)), time = {0};
-    bool is_expected = is_collector_prefix(prefix, &time) || (layout != &json_layout && json_of(layout)->has_prefixes);
+    bool is_expected =
+        is_collector_prefix(prefix, &time) || (layout != &json_layout && json_of(layout)->has_prefixes);
     bool is_object = json_scan_object(scanner, bytes_between(brace, end_of(text)));
     if (scanner->profile->wants_own_time)
         scanner_offer(scanner, ROLE_TIME, PREFIX_TIME_RANK, time);
@@ -225,7 +228,8 @@ static bool take_mark(struct bytes *rest, const char *mark)
 }
 
 /* Whether the text starts as an array of objects does, or with an object that is spread over lines or that
- * another follows on its line. Objects with nothing at all between them can be found in a line that is whole. */
+ * another follows on its line. Objects with nothing at all between them can be found in a line that is whole.
+ */
 static bool is_document(const struct sample *sample)
 {
     struct bytes text = line_text(sample->uncut), rest;
@@ -242,7 +246,8 @@ static bool is_document(const struct sample *sample)
         return !sample->is_mid_line && byte_is_one_of(end_of(without_blanks(line))[-1], "[{") &&
                json_skip_spaces(end_of(line), end_of(text)) > end_of(line) + 1 + (*end_of(line) == '\r');
     const uint8_t *next = json_skip_spaces(after, end_of(text));
-    return after > end_of(line) || (next < end_of(line) && *next == '{' && (next > after || sample->is_mid_line));
+    return after > end_of(line) ||
+           (next < end_of(line) && *next == '{' && (next > after || sample->is_mid_line));
 }
 
 static enum vote vote_for_json(struct bytes line, void *sample)

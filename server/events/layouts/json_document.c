@@ -22,7 +22,9 @@ static bool has_event_keys(struct bytes object, struct bytes *last_key, struct b
     const uint8_t *before = members.at;
     for (struct bytes key, value; json_next_member(&members, &key, &value); before = members.at)
         has_keys |= time_is_usual_key(key) || level_is_key(key);
-    const uint8_t *start = members.at ? NULL : json_take_key(json_skip_spaces(before + 1, members.end), members.end, last_key, &(bool){false});
+    const uint8_t *start = members.at ? NULL
+                                      : json_take_key(json_skip_spaces(before + 1, members.end), members.end,
+                                                      last_key, &(bool){false});
     *cut = start ? bytes_between(start, members.end) : (struct bytes){0};
     return has_keys;
 }
@@ -55,9 +57,11 @@ static bool search_member(struct bytes key, struct bytes value, unsigned depth, 
     size_t size = found->name.size;
     buffer_add_text(&found->name, size > 0 ? "." : "");
     buffer_add(&found->name, key);
-    const uint8_t *first = value.data[0] == '[' ? json_skip_spaces(value.data + 1, end_of(value)) : value.data;
+    const uint8_t *first =
+        value.data[0] == '[' ? json_skip_spaces(value.data + 1, end_of(value)) : value.data;
     if ((value.data[0] == '[' && search_array(value, found)) ||
-        (first < end_of(value) && *first == '{' && search_object(bytes_between(first, end_of(value)), depth + 1, found)))
+        (first < end_of(value) && *first == '{' &&
+         search_object(bytes_between(first, end_of(value)), depth + 1, found)))
         return true;
     buffer_truncate(&found->name, size);
     return false;
@@ -79,7 +83,8 @@ static bool names_array(const struct layout_plan *plan, struct bytes array)
 {
     for (size_t i = 0; i < plan->field_count; i++) {
         struct bytes name = plan->fields[i].name;
-        if (bytes_start_with(name, array) && (name.size == array.size || byte_is_one_of(name.data[array.size], ".[")))
+        if (bytes_start_with(name, array) &&
+            (name.size == array.size || byte_is_one_of(name.data[array.size], ".[")))
             return true;
     }
     return false;
@@ -90,15 +95,18 @@ static bool names_array(const struct layout_plan *plan, struct bytes array)
 void json_find_inner_events(struct profile *profile, const struct sample *sample)
 {
     const uint8_t *start = find_byte(first_line(sample->uncut), '{'), *end = end_of(sample->uncut);
-    if (!start || !find_byte(profile->layout->traits.takes_pieces ? sample->uncut : first_line(sample->uncut), '['))
+    if (!start ||
+        !find_byte(profile->layout->traits.takes_pieces ? sample->uncut : first_line(sample->uncut), '['))
         return;
     struct inner_array found = {0};
     struct bytes object = bytes_between(start, end), key, cut;
     if (search_object(object, 0, &found) && !names_array(profile->plan, buffer_bytes(&found.name))) {
         const uint8_t *after = json_skip_value(start, end, 0);
-        bool is_alone = !after || json_skip_spaces(after, end) == end, is_event = has_event_keys(object, &key, &cut);
+        bool is_alone = !after || json_skip_spaces(after, end) == end,
+             is_event = has_event_keys(object, &key, &cut);
         if (found.are_events ? !is_event || (is_alone && found.members > 1) : is_alone && !is_event)
-            (void)snprintf(profile->public.inner_events, sizeof profile->public.inner_events, "%s", buffer_text(&found.name));
+            (void)snprintf(profile->public.inner_events, sizeof profile->public.inner_events, "%s",
+                           buffer_text(&found.name));
     }
     profile->failed |= found.name.failed;
     buffer_fini(&found.name);

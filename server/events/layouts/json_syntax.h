@@ -48,7 +48,8 @@ static inline struct json_members json_members_of(struct bytes text)
 /* Both are as JSON writes them, but the key has no quotes. `key` may be NULL. */
 bool json_next_member(struct json_members *members, struct bytes *key, struct bytes *value);
 
-/* A whole value as a field has it: a string is decoded, in the arena if it has escapes, and null is missing. */
+/* A whole value as a field has it: a string is decoded, in the arena if it has escapes, and null is missing.
+ */
 struct bytes json_text_of(struct text_arena *arena, struct bytes value);
 
 #endif

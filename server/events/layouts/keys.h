@@ -39,7 +39,7 @@ struct keys {
         struct key_target target;
         struct bytes inner; /* with `target.reach`: the wanted name, of which `name` is the start */
         uint16_t next;      /* in its chain, from 1; or 0 */
-    } *entries;
+    } * entries;
     uint16_t chains[KEY_CHAINS];
     bool failed; /* memory ran out */
 };

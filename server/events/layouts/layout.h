@@ -42,12 +42,14 @@ struct layout_options {
 };
 
 /* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),
- * `_level` and `_template`. Everything is copied. NULL with `error` set if an option cannot be used, there are too many fields, or memory ran out. */
+ * `_level` and `_template`. Everything is copied. NULL with `error` set if an option cannot be used, there
+ * are too many fields, or memory ran out. */
 struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
                                     size_t name_count, const struct kernels *kernels, struct error *error);
 void layout_plan_free(struct layout_plan *plan);
 
-/* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling that a condition may use is understood. Else -1. */
+/* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling that a condition may use is
+ * understood. Else -1. */
 int layout_level_rank(struct bytes level);
 /* Whether it is a number such as 40, which is one level for pino and another for Python. */
 bool layout_level_is_on_both_scales(struct bytes level);
@@ -62,9 +64,10 @@ enum layout_cut {
 };
 
 struct layout_traits {
-    const char *name;      /* such as "json" */
-    const char *misfit;    /* completes "1 line is not ...", such as "JSON" */
-    const char *free_text; /* if its fields are only those that prose happens to hold, its kind's name; or NULL */
+    const char *name;   /* such as "json" */
+    const char *misfit; /* completes "1 line is not ...", such as "JSON" */
+    const char
+        *free_text; /* if its fields are only those that prose happens to hold, its kind's name; or NULL */
     enum layout_cut cut;
     bool has_continuations; /* whether a line starts an event shows only in that line */
     bool takes_pieces;      /* its events are not lines, so a block is any piece of the content */
@@ -129,7 +132,8 @@ enum block_role {
     BLOCK_OVERRUN, /* lines after the span: they only finish its open event, and the rest is dropped */
 };
 
-/* Whole lines, each with its newline, unless the layout takes pieces. layout_split() advances the first three members. */
+/* Whole lines, each with its newline, unless the layout takes pieces. layout_split() advances the first three
+ * members. */
 struct block {
     struct bytes rest;
     uint64_t offset; /* of `rest` in the content; a byte-order mark at offset 0 is passed over */
@@ -213,7 +217,8 @@ void layout_explain_time(struct layout_reader *reader, size_t event, struct buff
 bool layout_in_event(const struct layout_reader *reader);
 
 /* For LAYOUT_CUT_CHECKED, after the last BLOCK_INSIDE of a span that another follows: whether the state at
- * the cut is the one that the next span assumes (no open quote, partial line or document, and the first #Fields). */
+ * the cut is the one that the next span assumes (no open quote, partial line or document, and the first
+ * #Fields). */
 bool layout_seam_holds(const struct layout_reader *reader);
 
 /* For LAYOUT_CUT_CHECKED: whether the span met a line that may continue an event of an earlier span. It was

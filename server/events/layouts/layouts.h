@@ -31,11 +31,11 @@ struct layout {
     bool has_own_time;       /* which hides its payload's */
     bool has_marks;          /* an event starts with a mark of the decoder's, which is no part of it */
     const bool *final_bytes; /* NULL, or for each byte whether an event that fits can end in it */
-    const struct time_profile *line_times; /* NULL unless its lines have a time at one place */
-    const struct header *header;           /* NULL unless its columns have names */
+    const struct time_profile *line_times;            /* NULL unless its lines have a time at one place */
+    const struct header *header;                      /* NULL unless its columns have names */
     struct separators table_quotes, table_separators; /* what the scanner marks in a table */
-    const struct record_rules *records;    /* NULL unless it is JSON */
-    const struct layout *payload;          /* NULL unless it is a frame around another */
+    const struct record_rules *records;               /* NULL unless it is JSON */
+    const struct layout *payload;                     /* NULL unless it is a frame around another */
     /* Lines that hold this text get `watched_remark`, or with `records` are split. It has 2 to 32 bytes. */
     const char *watched;
     enum remark watched_remark;
@@ -69,7 +69,8 @@ layout_detector access_detect, container_detect, csv_detect, journal_detect, jso
     logfmt_detect, syslog_detect, text_detect, w3c_detect;
 
 /* Those that can read a line with no sample. */
-extern const struct layout access_layout, json_layout, lines_layout, logfmt_layout, syslog_layout, text_layout;
+extern const struct layout access_layout, json_layout, lines_layout, logfmt_layout, syslog_layout,
+    text_layout;
 
 struct general_layout {
     const char *name;

@@ -15,9 +15,25 @@ static const struct bytes names[] = {WORD("trace"), WORD("debug"), WORD("info"),
                                      WORD("warn"),  WORD("error"), WORD("fatal")};
 
 const struct level_key level_keys[] = {
-    {"level_name", NULL}, {"levelname", NULL}, {"levelno", &python_scale}, {"level_number", &python_scale}, {"level", NULL}, {"severity", NULL},
-    {"log.level", NULL}, {"lvl", NULL}, {"loglevel", NULL}, {"log_level", NULL}, {"@level", NULL}, {"@l", NULL},
-    {"severity_text", NULL}, {"severitytext", NULL}, {"severity_number", &otel_scale}, {"severitynumber", &otel_scale}, {"error_severity", NULL}, {"PRIORITY", &syslog_scale}, {NULL, NULL},
+    {"level_name", NULL},
+    {"levelname", NULL},
+    {"levelno", &python_scale},
+    {"level_number", &python_scale},
+    {"level", NULL},
+    {"severity", NULL},
+    {"log.level", NULL},
+    {"lvl", NULL},
+    {"loglevel", NULL},
+    {"log_level", NULL},
+    {"@level", NULL},
+    {"@l", NULL},
+    {"severity_text", NULL},
+    {"severitytext", NULL},
+    {"severity_number", &otel_scale},
+    {"severitynumber", &otel_scale},
+    {"error_severity", NULL},
+    {"PRIORITY", &syslog_scale},
+    {NULL, NULL},
 };
 
 #define LONGEST_SPELLING 13
@@ -97,7 +113,8 @@ static enum level level_named(struct bytes word)
     return differences == 0 ? level : LEVEL_UNKNOWN;
 }
 
-/* A level between two named ones is the lower name and a distance, as in "ERROR+2". "DEBUG-4" is below all. */
+/* A level between two named ones is the lower name and a distance, as in "ERROR+2". "DEBUG-4" is below all.
+ */
 static enum level level_with_offset(struct bytes word)
 {
     size_t size = word.size;

@@ -107,16 +107,19 @@ static bool may_touch(const struct format_variable *last, const struct format_va
 {
     if (is_named(last, "is_args"))
         return is_arguments(next) && !last->is_query;
-    return !is_arguments(last) && (is_named(next, "is_args") || (is_path(next) && !is_path(last)) || (last->is_time_piece && next->is_time_piece));
+    return !is_arguments(last) && (is_named(next, "is_args") || (is_path(next) && !is_path(last)) ||
+                                   (last->is_time_piece && next->is_time_piece));
 }
 
 static bool add_variable(struct format_reader *reader, struct format_variable variable)
 {
     struct format_variable *last = reader->count > 0 ? &reader->variables[reader->count - 1] : NULL;
     if (reader->count == LOG_FORMAT_MAX_VARIABLES)
-        return error_set(reader->error, "--log-format can have at most %d variables", LOG_FORMAT_MAX_VARIABLES);
+        return error_set(reader->error, "--log-format can have at most %d variables",
+                         LOG_FORMAT_MAX_VARIABLES);
     if (last && reader->text.size == 0 && !may_touch(last, &variable))
-        return error_set(reader->error, "--log-format has nothing between %s and %s, so they cannot be told apart",
+        return error_set(reader->error,
+                         "--log-format has nothing between %s and %s, so they cannot be told apart",
                          excerpt_of(last->name).text, excerpt_of(variable.name).text);
     variable.name = text_arena_copy(&reader->names, variable.name);
     variable.before = text_arena_copy(&reader->names, buffer_bytes(&reader->text));
@@ -155,8 +158,13 @@ static bool add_apache_time(struct format_reader *reader, struct bytes argument)
     if (argument.size == 0)
         buffer_add_byte(&reader->text, '[');
     bool is_fraction = argument.size == strlen("msec_frac") && argument.data[4] == '_';
-    bool is_added = add_variable(reader, (struct format_variable){.name = bytes_of("time_local"), .is_time_piece = true, .is_fraction = is_fraction,
-        .has_clock = !is_fraction && (!find_byte(argument, '%') || has_conversion(argument, "THIXRrcs"))});
+    bool is_added =
+        add_variable(reader, (struct format_variable){.name = bytes_of("time_local"),
+                                                      .is_time_piece = true,
+                                                      .is_fraction = is_fraction,
+                                                      .has_clock = !is_fraction &&
+                                                                   (!find_byte(argument, '%') ||
+                                                                    has_conversion(argument, "THIXRrcs"))});
     if (argument.size == 0)
         buffer_add_byte(&reader->text, ']');
     return is_added;
@@ -172,7 +180,9 @@ static bool add_apache_variable(struct format_reader *reader, uint8_t letter, st
     struct buffer name = {0};
     buffer_add_text(&name, letter == 'q' ? "is_args" : apache_names[letter]);
     for (size_t i = 0; takes_name && i < argument.size; i++)
-        buffer_add_byte(&name, ascii_is_alnum(argument.data[i]) || argument.data[i] == '.' ? ascii_lower(argument.data[i]) : '_');
+        buffer_add_byte(&name, ascii_is_alnum(argument.data[i]) || argument.data[i] == '.'
+                                   ? ascii_lower(argument.data[i])
+                                   : '_');
     struct format_variable variable = {.name = buffer_bytes(&name), .is_query = letter == 'q'};
     if (letter == 'D' || (letter == 'T' && bytes_equal(argument, bytes_of("us"))))
         variable.unit = "us";
@@ -261,26 +271,31 @@ static void write_joined(struct format_reader *reader, const struct format_varia
     buffer_printf(&reader->line, "${_joined%zu:phrase}", id);
     if (is_arguments(last) || is_named(last, "is_args")) {
         struct bytes name = is_arguments(last) ? last->name : bytes_of("args");
-        buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}?${%.*s:text}\n", id, id, (int)name.size, (const char *)name.data);
+        buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}?${%.*s:text}\n", id, id,
+                      (int)name.size, (const char *)name.data);
         if (is_arguments(last) && reader->writes_dashes)
             buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}-\n", id, id);
         count -= 1 + is_arguments(last);
     }
     buffer_printf(&reader->rules, "set _front%zu $_joined%zu\n", id, id);
     if (count > 1)
-        buffer_printf(&reader->rules, "split _front%zu ${%.*s:phrase}$(${%.*s:path}$)\n", id, NAME_OF(first), NAME_OF(first + 1));
+        buffer_printf(&reader->rules, "split _front%zu ${%.*s:phrase}$(${%.*s:path}$)\n", id, NAME_OF(first),
+                      NAME_OF(first + 1));
     else if (count == 1)
         buffer_printf(&reader->rules, "set %.*s $_front%zu\n", NAME_OF(first), id);
 }
 
 /* The pieces of a time that only punctuation parts are one value. Tells where they end. */
-static const struct format_variable *write_time(struct format_reader *reader, const struct format_variable *first,
-                                                struct buffer *time, bool *has_clock)
+static const struct format_variable *write_time(struct format_reader *reader,
+                                                const struct format_variable *first, struct buffer *time,
+                                                bool *has_clock)
 {
     const struct format_variable *end = first + 1;
     bool adds = time->size == 0 || !*has_clock || !first->has_clock, piece_has_clock = first->has_clock;
     for (; end < reader->variables + reader->count && end->is_time_piece && end->before.size <= 1 &&
-           (end->before.size == 0 || byte_is_one_of(end->before.data[0], " .,:T")) && !(piece_has_clock && end->has_clock); end++)
+           (end->before.size == 0 || byte_is_one_of(end->before.data[0], " .,:T")) &&
+           !(piece_has_clock && end->has_clock);
+         end++)
         piece_has_clock |= end->has_clock;
     size_t id = (size_t)(first - reader->variables);
     buffer_printf(&reader->line, "${_time%zu:time}", id);
@@ -295,7 +310,8 @@ static void write_variable(struct format_reader *reader, const struct format_var
     size_t id = (size_t)(variable - reader->variables);
     if (variable->unit) {
         buffer_printf(&reader->line, "${_took%zu:number}", id);
-        buffer_printf(&reader->rules, "unit %s _took%zu\nseconds request_time $_took%zu\n", variable->unit, id, id);
+        buffer_printf(&reader->rules, "unit %s _took%zu\nseconds request_time $_took%zu\n", variable->unit,
+                      id, id);
     } else {
         buffer_printf(&reader->line, "${%.*s:%s}", NAME_OF(variable), type_of(variable));
     }
@@ -305,7 +321,8 @@ static void write_line(struct format_reader *reader)
 {
     struct buffer time = {0};
     bool has_clock = false;
-    for (const struct format_variable *at = reader->variables, *end = at + reader->count, *next; at < end; at = next) {
+    for (const struct format_variable *at = reader->variables, *end = at + reader->count, *next; at < end;
+         at = next) {
         write_literal(&reader->line, at->before);
         for (next = at + 1; next < end && next->before.size == 0;)
             next++;
@@ -338,14 +355,19 @@ static void write_access_names(struct format_reader *reader)
         if (nginx_variables[i].gives && has_variable(reader, nginx_variables[i].name))
             buffer_printf(&reader->rules, "set %s $%s\n", nginx_variables[i].gives, nginx_variables[i].name);
     if (has_variable(reader, "uri") && has_variable(reader, "is_args"))
-        buffer_printf(&reader->rules, "set url $uri?$%s\nset url $uri\n", has_variable(reader, "query_string") ? "query_string" : "args");
+        buffer_printf(&reader->rules, "set url $uri?$%s\nset url $uri\n",
+                      has_variable(reader, "query_string") ? "query_string" : "args");
 }
 
 static struct description *describe(struct format_reader *reader, struct bytes escape)
 {
     bool is_json = bytes_equal(escape, bytes_of("json")), is_raw = bytes_equal(escape, bytes_of("none"));
     reader->writes_dashes = !is_json && !is_raw;
-    buffer_printf(&reader->line, "spaces exact\nescapes %s\nmissing - %s\nline ", is_json ? "json" : is_raw ? "none" : "web", is_json ? "\"\"" : "");
+    buffer_printf(&reader->line, "spaces exact\nescapes %s\nmissing - %s\nline ",
+                  is_json  ? "json"
+                  : is_raw ? "none"
+                           : "web",
+                  is_json ? "\"\"" : "");
     write_line(reader);
     write_access_names(reader);
     buffer_add_byte(&reader->line, '\n');
@@ -355,7 +377,8 @@ static struct description *describe(struct format_reader *reader, struct bytes e
         return NULL;
     }
     struct error cause;
-    struct description *description = description_new(bytes_of("access"), buffer_bytes(&reader->line), &(size_t){0}, &cause);
+    struct description *description =
+        description_new(bytes_of("access"), buffer_bytes(&reader->line), &(size_t){0}, &cause);
     if (!description) {
         error_write(reader->error, "--log-format: %s", cause.text);
         return NULL;
@@ -369,7 +392,8 @@ struct description *log_format_describe(struct bytes text, struct error *error)
 {
     struct buffer bare = {0};
     struct bytes escape = log_directive_unquote(text, &bare);
-    struct format_reader reader = {.rest = buffer_bytes(&bare), .is_nginx = is_nginx_format(buffer_bytes(&bare)), .error = error};
+    struct format_reader reader = {
+        .rest = buffer_bytes(&bare), .is_nginx = is_nginx_format(buffer_bytes(&bare)), .error = error};
     bool is_read = bare.failed ? error_no_memory(error) : read_variables(&reader);
     struct description *description = is_read ? describe(&reader, escape) : NULL;
     buffer_fini(&bare);

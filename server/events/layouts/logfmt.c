@@ -19,8 +19,9 @@ static const uint8_t *closing_apostrophe(const uint8_t *start, const uint8_t *en
 }
 
 /* For a wanted value that no other pair follows at once. Gives where it ends. */
-static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *scanner, struct key_target target,
-                                                                 const uint8_t *start, const uint8_t *stop, const uint8_t *end)
+static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *scanner,
+                                                               struct key_target target, const uint8_t *start,
+                                                               const uint8_t *stop, const uint8_t *end)
 {
     stop = pairs_value_end(start, stop, end);
     if (target.field != NO_FIELD && pairs_may_be_cut(bytes_between(start, stop), end))
@@ -89,7 +90,8 @@ static bool scan_pairs(const struct layout *layout, struct scanner *scanner, str
 
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
-    return scan_pairs(layout, scanner, text) || layout_retry_without_colours(layout, scanner, text, scan_pairs);
+    return scan_pairs(layout, scanner, text) ||
+           layout_retry_without_colours(layout, scanner, text, scan_pairs);
 }
 
 static bool is_key(struct bytes key)
@@ -168,5 +170,7 @@ const struct layout *logfmt_detect(struct profile *profile, const struct sample 
     return is_forced || sample_vote(sample, vote, NULL) ? &logfmt_layout : NULL;
 }
 
-const struct layout logfmt_layout = {
-    .traits = {.name = "logfmt", .misfit = "logfmt"}, .names_own_fields = true, .may_mix = true, .scan = scan};
+const struct layout logfmt_layout = {.traits = {.name = "logfmt", .misfit = "logfmt"},
+                                     .names_own_fields = true,
+                                     .may_mix = true,
+                                     .scan = scan};

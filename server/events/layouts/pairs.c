@@ -20,12 +20,16 @@ static bool starts_pair(const uint8_t *at, const uint8_t *end)
 
 static bool is_list_member(struct bytes word)
 {
-    return word.size > 0 && (ascii_is_digit(word.data[0]) || word.data[0] == '-' || bytes_start_with(word, bytes_of("unix:"))) && !find_byte(word, '=');
+    return word.size > 0 &&
+           (ascii_is_digit(word.data[0]) || word.data[0] == '-' ||
+            bytes_start_with(word, bytes_of("unix:"))) &&
+           !find_byte(word, '=');
 }
 
 const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end)
 {
-    bool may_be_date = stop - start >= SHORTEST_DATE && ascii_is_digit(*start) && end - stop > 1 && ascii_is_digit(stop[1]);
+    bool may_be_date =
+        stop - start >= SHORTEST_DATE && ascii_is_digit(*start) && end - stop > 1 && ascii_is_digit(stop[1]);
     size_t time_size = may_be_date ? time_size_at(bytes_between(start, end)) : 0;
     if (start + time_size > stop)
         return start + time_size;
@@ -38,14 +42,17 @@ const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const 
             break;
     }
     rest = without_blanks(rest);
-    return is_list_member(word) && last.data > start && (rest.size == 0 || starts_pair(rest.data, end)) ? end_of(last) : stop;
+    return is_list_member(word) && last.data > start && (rest.size == 0 || starts_pair(rest.data, end))
+               ? end_of(last)
+               : stop;
 }
 
 /* A number or a level is whole, and a word in capitals is a flag. */
 bool pairs_may_be_cut(struct bytes value, const uint8_t *end)
 {
     struct bytes rest = bytes_between(end_of(value), end);
-    if (value.size == 0 || !ascii_is_letter(value.data[0]) || rest.size < 3 || rest.data[0] != ' ' || starts_pair(rest.data + 1, end))
+    if (value.size == 0 || !ascii_is_letter(value.data[0]) || rest.size < 3 || rest.data[0] != ' ' ||
+        starts_pair(rest.data + 1, end))
         return false;
     for (size_t count = 0; count <= MOST_CUT_WORDS; count++) {
         struct bytes word = take_word(&rest);
@@ -96,7 +103,8 @@ static const uint8_t *quoted_value_end(const uint8_t *at, const uint8_t *end, bo
 }
 
 /* In prose, a `level` that is no level is a battery's or a game's. */
-static struct key_target target_in_prose(const struct scanner *scanner, struct key_target target, struct bytes value)
+static struct key_target target_in_prose(const struct scanner *scanner, struct key_target target,
+                                         struct bytes value)
 {
     if (target.role == ROLE_LEVEL && !is_level_word(value) && !scanner->profile->plan->level_scale &&
         !level_keys[target.rank - 1].scale)
@@ -116,7 +124,8 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
         stop = is_quoted ? stop : pairs_value_end(start, stop, end);
         struct bytes value = bytes_between(start + is_quoted, stop);
         *may_be_cut |= !is_quoted && target.field != NO_FIELD && pairs_may_be_cut(value, end);
-        scanner_put(scanner, target_in_prose(scanner, target, value), key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
+        scanner_put(scanner, target_in_prose(scanner, target, value), key,
+                    has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
     }
     return stop + (is_quoted && stop < end);
 }

@@ -13,10 +13,12 @@ static inline bool is_key_byte(uint8_t byte)
  * part of it, and the parameters of a URL are no pairs. */
 void pairs_scan(struct scanner *scanner, struct bytes line);
 
-/* Where a value with no quotes ends, whose first word ends at `stop`. A date goes on with its clock, and so does a list of numbers such as "0.1, 0.2 : 0.3" if another pair or the end of the line follows it. */
+/* Where a value with no quotes ends, whose first word ends at `stop`. A date goes on with its clock, and so
+ * does a list of numbers such as "0.1, 0.2 : 0.3" if another pair or the end of the line follows it. */
 const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
 
-/* Whether a few words and then another pair follow a value that ends at `stop`, so that they may be its own. */
+/* Whether a few words and then another pair follow a value that ends at `stop`, so that they may be its own.
+ */
 bool pairs_may_be_cut(struct bytes value, const uint8_t *end);
 
 /* Whether the line is logfmt: pairs from its start, and few other words. */

@@ -46,7 +46,8 @@ static const char *name_of_layout(const struct layout_options *options)
 static bool choose_layout(struct layout_plan *plan, const struct layout_options *options, struct error *error)
 {
     if (options->log_format) {
-        plan->forced_description = plan->log_format = log_format_describe(bytes_of(options->log_format), error);
+        plan->forced_description = plan->log_format =
+            log_format_describe(bytes_of(options->log_format), error);
         return plan->log_format != NULL;
     }
     const char *name = name_of_layout(options);
@@ -72,7 +73,8 @@ static bool fill(struct layout_plan *plan, const struct layout_options *options,
     plan->table = options->table;
     if (options->events_in)
         plan->events_in = text_arena_copy(&plan->names, bytes_of(options->events_in));
-    if (options->level_scale && !(plan->level_scale = level_scale_named(bytes_of(options->level_scale), error)))
+    if (options->level_scale &&
+        !(plan->level_scale = level_scale_named(bytes_of(options->level_scale), error)))
         return false;
     if (options->reads_times && options->time_field)
         plan->time_field = field_of(plan, bytes_of(options->time_field));

@@ -21,12 +21,12 @@ struct layout_field {
 
 struct layout_plan {
     struct kernels kernels;
-    const struct layout_catalog *catalog;          /* or NULL */
-    const struct general_layout *forced;           /* or NULL */
-    const struct description *forced_description;  /* or NULL */
-    struct description *log_format;                /* or NULL; it is then the forced one */
-    const struct level_scale *level_scale;         /* or NULL */
-    struct bytes events_in;                        /* or NULL `data` */
+    const struct layout_catalog *catalog;         /* or NULL */
+    const struct general_layout *forced;          /* or NULL */
+    const struct description *forced_description; /* or NULL */
+    struct description *log_format;               /* or NULL; it is then the forced one */
+    const struct level_scale *level_scale;        /* or NULL */
+    struct bytes events_in;                       /* or NULL `data` */
     struct table_form table;
     bool reads_times, lists_fields, wants_level, wants_template, wants_columns;
     struct layout_field time_field; /* a key or a column; its name has NULL `data` if none was given */

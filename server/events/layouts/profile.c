@@ -96,13 +96,15 @@ static bool finds_time_key(const struct profile *profile)
 static void settle_rules(const struct profile *profile, struct time_rules *rules)
 {
     const struct description *description = profile->rules ? profile->rules->description : NULL;
-    if ((profile->layout->is_in_utc && !profile->time_keys.is_local) || profile->time_keys.is_utc || (description && description->is_in_utc))
+    if ((profile->layout->is_in_utc && !profile->time_keys.is_local) || profile->time_keys.is_utc ||
+        (description && description->is_in_utc))
         rules->zone = zone_utc();
     if (description && description->time_format && !rules->format && profile->wants_own_time)
         rules->format = description->time_format;
 }
 
-static void profile_keys_and_times(struct profile *profile, const struct sample *sample, struct time_rules *rules)
+static void profile_keys_and_times(struct profile *profile, const struct sample *sample,
+                                   struct time_rules *rules)
 {
     const struct layout_plan *plan = profile->plan;
     const struct layout *layout = profile->layout;
@@ -111,7 +113,8 @@ static void profile_keys_and_times(struct profile *profile, const struct sample 
     struct key_survey survey;
     survey.profile = profile;
     survey.chooses_time = plan->reads_times && !has_field && finds_time_key(profile);
-    bool surveys = survey.chooses_time || (plan->wants_columns && layout->names_own_fields && !layout->header);
+    bool surveys =
+        survey.chooses_time || (plan->wants_columns && layout->names_own_fields && !layout->header);
     bool reads_values = plan->reads_times && !has_line_times;
     profile->public.misfits_lack_times = has_line_times;
     profile->public.times = has_line_times ? *layout->line_times : profile->any_times;
@@ -139,8 +142,8 @@ static void choose_layout(struct profile *profile, const struct sample *sample)
     public->single_lines = !layout->classify && !layout->traits.takes_pieces;
     public->may_have_totals = layout->is_total_row && !profile->rules;
     if (layout->watched)
-        literal_init(&profile->watched, (const uint8_t *)layout->watched, strlen(layout->watched), false, false,
-                     profile->watched_storage);
+        literal_init(&profile->watched, (const uint8_t *)layout->watched, strlen(layout->watched), false,
+                     false, profile->watched_storage);
     if (profile->rules) {
         const struct description *description = profile->rules->description;
         public->traits.name = (const char *)description->name.data;

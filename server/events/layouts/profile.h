@@ -23,7 +23,7 @@
     X(KNOWN_PID, "pid")                                                                                      \
     X(KNOWN_LEVEL, "level")                                                                                  \
     X(KNOWN_MESSAGE, "message")                                                                              \
-    X(KNOWN_REPEATS, "repeats") \
+    X(KNOWN_REPEATS, "repeats")                                                                              \
     X(KNOWN_STREAM, "stream")
 #define KNOWN_CONSTANT(constant, name) constant,
 #define KNOWN_BIT(constant) (UINT32_C(1) << (constant))
@@ -57,10 +57,10 @@ struct profile {
     struct key_target known[KNOWN_END];
     uint32_t wanted_known;
     bool has_rules_for_keys; /* `rules` are to be applied once the layout has scanned an event */
-    bool wants_fields;   /* more of an event than its own time */
-    bool wants_pairs;    /* some key is wanted that the layout does not name itself */
-    bool wants_own_time; /* the time at the layout's usual place, and not that of --time-field */
-    bool failed;         /* memory ran out */
+    bool wants_fields;       /* more of an event than its own time */
+    bool wants_pairs;        /* some key is wanted that the layout does not name itself */
+    bool wants_own_time;     /* the time at the layout's usual place, and not that of --time-field */
+    bool failed;             /* memory ran out */
 };
 
 static inline const struct profile *profile_of(const struct layout_profile *public)

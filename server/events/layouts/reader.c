@@ -62,7 +62,8 @@ void layout_begin(struct layout_reader *reader, const struct layout_profile *pro
 
 bool layout_in_event(const struct layout_reader *reader)
 {
-    return reader->owns_next_lines || reader->open[STREAM_STDOUT].is_open || reader->open[STREAM_STDERR].is_open;
+    return reader->owns_next_lines || reader->open[STREAM_STDOUT].is_open ||
+           reader->open[STREAM_STDERR].is_open;
 }
 
 bool layout_seam_holds(const struct layout_reader *reader)
@@ -90,6 +91,7 @@ bool layout_failed(const struct layout_reader *reader)
 
 size_t layout_reader_bytes(const struct layout_reader *reader)
 {
-    return reader_size(reader->plan) + scanner_bytes(&reader->scanner) + reader->open[STREAM_STDOUT].held.capacity +
-           reader->open[STREAM_STDERR].held.capacity + reader->records.held.capacity + reader->records.context.capacity;
+    return reader_size(reader->plan) + scanner_bytes(&reader->scanner) +
+           reader->open[STREAM_STDOUT].held.capacity + reader->open[STREAM_STDERR].held.capacity +
+           reader->records.held.capacity + reader->records.context.capacity;
 }

@@ -10,7 +10,7 @@ struct open_event {
     bool is_open, is_too_long, has_later_lines;
     bool is_known;  /* the span has shown whether the stream has an open event */
     bool has_parts; /* some of its lines are partial ones */
-    bool is_held; /* its lines are in `held`, and no longer in the block */
+    bool is_held;   /* its lines are in `held`, and no longer in the block */
     struct event event;
     struct buffer held;
 };
@@ -29,7 +29,7 @@ struct layout_reader {
     size_t record_line_bytes;
     size_t round_lines;
     uint8_t marks[LAYOUT_BATCH_EVENTS]; /* of the batch's events */
-    bool has_derived_fields;             /* some field is not simply a key */
+    bool has_derived_fields;            /* some field is not simply a key */
     size_t line_ends[LAYOUT_BATCH_EVENTS + SEPARATOR_STEP_BYTES];
     struct event_batch batch;
     struct bytes values[][LAYOUT_BATCH_EVENTS];

@@ -1,5 +1,5 @@
-/* Walks the envelopes a byte at a time, and finds where a value ends from masks of its quotes and brackets. It
- * checks nothing inside a value, which scanning does. */
+/* Walks the envelopes a byte at a time, and finds where a value ends from masks of its quotes and brackets.
+ * It checks nothing inside a value, which scanning does. */
 #include "server/events/layouts/records.h"
 
 #include "server/events/layouts/words.h"
@@ -65,7 +65,8 @@ ALWAYS_INLINE size_t masks_at(struct record_splitter *splitter, const uint8_t *a
 }
 
 /* Clears the quotes that a backslash escapes, and gives the newlines. */
-static uint64_t sort_specials(struct open_value *value, const uint8_t *at, size_t size, uint64_t masks[MASK_END])
+static uint64_t sort_specials(struct open_value *value, const uint8_t *at, size_t size,
+                              uint64_t masks[MASK_END])
 {
     uint64_t escaped = value->is_escaped, newlines = 0;
     value->is_escaped = false;
@@ -99,7 +100,8 @@ static uint8_t last_solid_byte(const struct open_value *value, struct bytes text
 }
 
 /* An object that stands alone, and whose first line breaks off, was torn if another starts a later line. */
-static enum value_end pass_mark(struct record_splitter *splitter, struct bytes before, uint8_t byte, bool in_string)
+static enum value_end pass_mark(struct record_splitter *splitter, struct bytes before, uint8_t byte,
+                                bool in_string)
 {
     struct open_value *value = &splitter->value;
     if (byte == '\n') {
@@ -160,9 +162,10 @@ static void advance(struct block *block, size_t size, uint64_t newlines)
 static uint64_t limit_of(const struct record_splitter *splitter)
 {
     enum member_use use = splitter->value.use;
-    return use == USE_KEY      ? LONGEST_KEY_BYTES
-           : use == USE_SHARED ? LONGEST_SHARED_BYTES
-           : use == USE_NOTHING ? 0 : splitter->max_bytes;
+    return use == USE_KEY       ? LONGEST_KEY_BYTES
+           : use == USE_SHARED  ? LONGEST_SHARED_BYTES
+           : use == USE_NOTHING ? 0
+                                : splitter->max_bytes;
 }
 
 static void hold(struct record_splitter *splitter, struct bytes part)
@@ -212,7 +215,8 @@ static void share(struct record_splitter *splitter, struct bytes text)
 }
 
 /* Whether it gives something. */
-static bool end_value(struct record_splitter *splitter, struct bytes text, bool is_whole, struct record *record)
+static bool end_value(struct record_splitter *splitter, struct bytes text, bool is_whole,
+                      struct record *record)
 {
     struct open_value *value = &splitter->value;
     bool is_too_long = value->is_too_long || text.size > limit_of(splitter);
@@ -221,14 +225,18 @@ static bool end_value(struct record_splitter *splitter, struct bytes text, bool 
     if (use == USE_RECORD || use == USE_LINE) {
         text = is_whole ? text : without_final_newlines(text);
         *record = (struct record){{text, text, value->offset, value->line},
-                                  .fit = is_too_long ? EVENT_TOO_LONG : is_whole ? EVENT_FITS : EVENT_MISFIT};
+                                  .fit = is_too_long ? EVENT_TOO_LONG
+                                         : is_whole  ? EVENT_FITS
+                                                     : EVENT_MISFIT};
         return true;
     }
     if (use == USE_KEY)
-        splitter->next_use = is_whole && !is_too_long ? use_after(splitter, without_quotes(text)) : USE_NOTHING;
+        splitter->next_use =
+            is_whole && !is_too_long ? use_after(splitter, without_quotes(text)) : USE_NOTHING;
     if (use != USE_SHARED || !is_whole)
         return false;
-    if (is_too_long || splitter->context.size > LONGEST_SHARED_BYTES || splitter->envelopes[splitter->depth - 1].has_records)
+    if (is_too_long || splitter->context.size > LONGEST_SHARED_BYTES ||
+        splitter->envelopes[splitter->depth - 1].has_records)
         return give_remark(record, REMARK_LATE_CONTEXT, value->offset, value->line);
     share(splitter, text);
     return false;
@@ -260,7 +268,8 @@ static bool close_envelope(struct record_splitter *splitter, struct block *block
         splitter->context.data[splitter->context.size - 1] = '}';
     splitter->next_use = USE_NONE;
     advance(block, 1, 0);
-    return closed->is_object && closed->has_members && !closed->has_records && closed->path.size == splitter->rules->path.size &&
+    return closed->is_object && closed->has_members && !closed->has_records &&
+           closed->path.size == splitter->rules->path.size &&
            give_remark(record, REMARK_NO_RECORDS, block->offset - 1, block->line);
 }
 
@@ -318,7 +327,8 @@ static void begin_member(struct record_splitter *splitter, struct block *block)
 /* What stands between values, with the bytes of a byte-order mark and the RS of a JSON sequence. */
 static bool is_filler(const struct record_splitter *splitter, uint8_t byte)
 {
-    return byte <= ' ' || byte == ',' || (splitter->depth > 0 ? byte == ':' : byte_is_one_of(byte, UTF8_MARK));
+    return byte <= ' ' || byte == ',' ||
+           (splitter->depth > 0 ? byte == ':' : byte_is_one_of(byte, UTF8_MARK));
 }
 
 static bool end_content(struct record_splitter *splitter, const struct block *block, struct record *record)
@@ -358,8 +368,10 @@ static enum record_step step_in_value(struct record_splitter *splitter, struct b
         splitter->next_use = value->use = USE_NONE;
         return give_remark(record, REMARK_BROKEN_DOCUMENT, value->offset, value->line);
     }
-    return end_value(splitter, value->is_held ? buffer_bytes(&splitter->held) : part, end == VALUE_IS_WHOLE, record)
-               ? STEP_GIVES : STEP_GOES_ON;
+    return end_value(splitter, value->is_held ? buffer_bytes(&splitter->held) : part, end == VALUE_IS_WHOLE,
+                     record)
+               ? STEP_GIVES
+               : STEP_GOES_ON;
 }
 
 static enum record_step step_between_values(struct record_splitter *splitter, struct block *block,
@@ -372,7 +384,8 @@ static enum record_step step_between_values(struct record_splitter *splitter, st
         if (has_records && splitter->envelopes[splitter->depth - 1].context_size < splitter->context.size)
             return STEP_WAITS;
         return close_envelope(splitter, block, record) ? STEP_GIVES : STEP_GOES_ON;
-    } else if (has_records && splitter->depth == 1 && !splitter->envelopes[0].has_members && byte != '{' && byte != '"') {
+    } else if (has_records && splitter->depth == 1 && !splitter->envelopes[0].has_members && byte != '{' &&
+               byte != '"') {
         return STEP_WAITS;
     } else {
         begin_member(splitter, block);
@@ -380,7 +393,8 @@ static enum record_step step_between_values(struct record_splitter *splitter, st
     return STEP_GOES_ON;
 }
 
-bool records_next(struct record_splitter *splitter, struct block *block, bool has_records, struct record *record)
+bool records_next(struct record_splitter *splitter, struct block *block, bool has_records,
+                  struct record *record)
 {
     if (!has_records)
         splitter->stretch = (struct bytes){0};
@@ -401,7 +415,8 @@ bool records_find_first(const struct record_rules *rules, const struct kernels *
     splitter.failed = false;
     records_begin(&splitter, rules, kernels, LAYOUT_SAMPLE_BYTES);
     bool is_given = records_next(&splitter, &block, false, &record);
-    bool is_found = !is_given || (record.remark == REMARK_NONE && bytes_start_with(record.event.text, bytes_of("{")));
+    bool is_found =
+        !is_given || (record.remark == REMARK_NONE && bytes_start_with(record.event.text, bytes_of("{")));
     *first = is_given && is_found ? text_arena_copy(sample->scratch, record.event.text) : bytes_of("");
     sample->scratch->failed |= splitter.failed;
     records_fini(&splitter);

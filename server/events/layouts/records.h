@@ -1,6 +1,6 @@
 /* Finds the events of JSON that is not one object to a line: objects with nothing between them, objects that
- * are spread over lines, and the members of an array, which may lie inside a document. It holds one event at a
- * time, whatever the size of the document. One thread uses a splitter at a time. */
+ * are spread over lines, and the members of an array, which may lie inside a document. It holds one event at
+ * a time, whatever the size of the document. One thread uses a splitter at a time. */
 #ifndef HAYRAKE_EVENTS_LAYOUTS_RECORDS_H
 #define HAYRAKE_EVENTS_LAYOUTS_RECORDS_H
 
@@ -70,7 +70,8 @@ struct record {
 /* Takes bytes off the block up to the next record or remark. False once the block is used up, or if
  * `has_records` and going on would change the context or the text of those that were given since the last
  * call without it. */
-bool records_next(struct record_splitter *splitter, struct block *block, bool has_records, struct record *record);
+bool records_next(struct record_splitter *splitter, struct block *block, bool has_records,
+                  struct record *record);
 
 /* Whether it is in no document. */
 static inline bool records_are_between(const struct record_splitter *splitter)

@@ -37,7 +37,8 @@ struct request_line request_split(struct bytes request)
         return (struct request_line){0};
     struct bytes rest = bytes_after(request, size), protocol = take_protocol(&rest);
     struct bytes url = without_blanks(rest);
-    return (struct request_line){bytes_first(request, size), url.size > 0 ? url : (struct bytes){0}, protocol};
+    return (struct request_line){bytes_first(request, size), url.size > 0 ? url : (struct bytes){0},
+                                 protocol};
 }
 
 struct bytes request_without_origin(struct bytes url)
@@ -68,7 +69,8 @@ struct bytes request_without_port(struct bytes host)
     size_t size = host.size;
     while (size > 0 && ascii_is_digit(host.data[size - 1]))
         size--;
-    bool has_port = size > 1 && size < host.size && host.data[size - 1] == ':' && !request_is_bare_address(host);
+    bool has_port =
+        size > 1 && size < host.size && host.data[size - 1] == ':' && !request_is_bare_address(host);
     return has_port ? bytes_first(host, size - 1) : host;
 }
 

@@ -37,8 +37,10 @@ static void reset_marks(struct marks *marks, struct separators set)
 void scanner_begin(struct scanner *scanner, const struct profile *profile)
 {
     const struct layout *layout = profile->layout;
-    reset_marks(&scanner->quotes, layout->is_table ? layout->table_quotes : (struct separators){{'"', '\\', '\\'}, ' '});
-    reset_marks(&scanner->separators, layout->is_table ? layout->table_separators : (struct separators){{'"', '\\', '='}, ' ' + 1});
+    reset_marks(&scanner->quotes,
+                layout->is_table ? layout->table_quotes : (struct separators){{'"', '\\', '\\'}, ' '});
+    reset_marks(&scanner->separators,
+                layout->is_table ? layout->table_separators : (struct separators){{'"', '\\', '='}, ' ' + 1});
     reset_marks(&scanner->frame_quotes, scanner->quotes.set);
     scanner->profile = profile;
     scanner->wanted_known = profile->wanted_known;
@@ -77,7 +79,8 @@ size_t scanner_bytes(const struct scanner *scanner)
     const struct header *header = &scanner->later_header;
     return scanner->arena.held_bytes + scanner->quotes.capacity + scanner->separators.capacity +
            scanner->frame_quotes.capacity + header->text.held_bytes +
-           header->capacity * (sizeof *header->names + sizeof *header->picks) + (scanner->shapes ? sizeof *scanner->shapes : 0);
+           header->capacity * (sizeof *header->names + sizeof *header->picks) +
+           (scanner->shapes ? sizeof *scanner->shapes : 0);
 }
 
 void scanner_retract(struct scanner *scanner)

@@ -176,7 +176,8 @@ ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field k
 }
 
 /* For a frame's field that hides its payload's. */
-ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_field known, struct bytes value)
+ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_field known,
+                                            struct bytes value)
 {
     struct key_target target = scanner->profile->known[known];
     if (scanner_wants(scanner, KNOWN_BIT(known)) && value.data && target.field != NO_FIELD)

@@ -151,10 +151,12 @@ static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *head
 }
 
 /* Takes the heading off an event whose time has been found, and gives the first line of its message. */
-static struct bytes take_heading(const struct timed_event *event, struct syslog_heading *heading, bool *is_rfc5424)
+static struct bytes take_heading(const struct timed_event *event, struct syslog_heading *heading,
+                                 bool *is_rfc5424)
 {
     bool has_time = event->time.size > 0;
-    struct bytes before = has_time ? event->before : event->after, after = event->after, line = take_until(&after, '\n');
+    struct bytes before = has_time ? event->before : event->after, after = event->after,
+                 line = take_until(&after, '\n');
     uint64_t priority;
     bool has_priority = take_priority(&before, &priority);
     *is_rfc5424 = has_priority && bytes_take_prefix(&before, "1 ");
@@ -167,7 +169,8 @@ static struct bytes take_heading(const struct timed_event *event, struct syslog_
     else if (has_time)
         take_rfc3164_heading(&line, heading);
     if (has_priority)
-        heading->level = level_name(level_on_scale(&syslog_scale, (struct bytes){(const uint8_t *)"01234567" + priority % 8, 1}));
+        heading->level = level_name(
+            level_on_scale(&syslog_scale, (struct bytes){(const uint8_t *)"01234567" + priority % 8, 1}));
     return line;
 }
 
@@ -189,14 +192,17 @@ static void put_repeats(struct scanner *scanner, struct bytes message)
 
 /* What looked like a tag may be the start of the payload. A payload's time has a year, and is the better one
  * unless the heading's has a zone. */
-static bool scan_payload(const struct layout *payload, struct scanner *scanner, const struct timed_event *event,
-                         const struct syslog_heading *heading, struct bytes line)
+static bool scan_payload(const struct layout *payload, struct scanner *scanner,
+                         const struct timed_event *event, const struct syslog_heading *heading,
+                         struct bytes line)
 {
     uint8_t rank = scanner->ranks[ROLE_TIME];
-    bool gives_way = scanner->profile->wants_own_time && event->time.size > 0 && !ascii_is_digit(event->time.data[0]);
+    bool gives_way =
+        scanner->profile->wants_own_time && event->time.size > 0 && !ascii_is_digit(event->time.data[0]);
     scanner->ranks[ROLE_TIME] = gives_way ? 1 : rank;
     bool fits = payload->scan(payload, scanner, bytes_between(line.data, end_of(event->after))) ||
-                (heading->tag && !heading->pid.data && payload->scan(payload, scanner, bytes_between(heading->tag, end_of(event->after))));
+                (heading->tag && !heading->pid.data &&
+                 payload->scan(payload, scanner, bytes_between(heading->tag, end_of(event->after))));
     if (gives_way && scanner->ranks[ROLE_TIME] == 0)
         scanner->line_reading = TIME_ABSENT;
     scanner->ranks[ROLE_TIME] = gives_way ? 0 : scanner->ranks[ROLE_TIME];
@@ -219,7 +225,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REPEATS)))
         put_repeats(scanner, line);
     if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
-        scanner_offer(scanner, ROLE_LEVEL, 0, heading.level.data ? heading.level : level_find_in_message(line_text(line)));
+        scanner_offer(scanner, ROLE_LEVEL, 0,
+                      heading.level.data ? heading.level : level_find_in_message(line_text(line)));
     if (scanner->wants_pairs || scanner_wants_level(scanner)) {
         pairs_scan(scanner, heading.structured_data);
         if (!is_known)
@@ -256,7 +263,8 @@ bool syslog_is_entry(struct bytes line, struct bytes time)
         return false;
     take_rfc3164_heading(&line, &heading);
     bool has_origin = heading.host.data ? is_host(heading.host) : heading.pid.data || heading.level.data;
-    bool is_level = heading.program.size > 3 && ascii_is_upper(heading.program.data[1]) && is_level_word(heading.program);
+    bool is_level =
+        heading.program.size > 3 && ascii_is_upper(heading.program.data[1]) && is_level_word(heading.program);
     return has_origin && heading.program.data && !is_level;
 }
 
@@ -293,25 +301,32 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     (void)layout;
     if (timed_line_starts_event(scanner, line) || starts_as_rfc5424(line) || level_starts_line(line))
         return LINE_OPENS;
-    bool is_note = line.size > 6 && memcmp(line.data, "-- ", 3) == 0 && (offset == 0 || memcmp(end_of(line) - 3, " --", 3) == 0);
+    bool is_note = line.size > 6 && memcmp(line.data, "-- ", 3) == 0 &&
+                   (offset == 0 || memcmp(end_of(line) - 3, " --", 3) == 0);
     return is_note ? LINE_SKIPPED : LINE_CONTINUES;
 }
 
-const struct layout syslog_layout = {
-    .traits = {.name = "syslog", .misfit = "part of a syslog message", .free_text = "syslog", .has_continuations = true},
-    .known_fields = KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_PROGRAM) | KNOWN_BIT(KNOWN_PID) | KNOWN_BIT(KNOWN_MESSAGE) | KNOWN_BIT(KNOWN_REPEATS),
-    .sparse_fields = KNOWN_BIT(KNOWN_PID),
-    .may_mix = true,
-    .watched = REPEATED,
-    .watched_remark = REMARK_REPEATS,
-    .scan = scan,
-    .classify = classify,
-    .inspect = mixed_inspect};
+const struct layout syslog_layout = {.traits = {.name = "syslog",
+                                                .misfit = "part of a syslog message",
+                                                .free_text = "syslog",
+                                                .has_continuations = true},
+                                     .known_fields = KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_PROGRAM) |
+                                                     KNOWN_BIT(KNOWN_PID) | KNOWN_BIT(KNOWN_MESSAGE) |
+                                                     KNOWN_BIT(KNOWN_REPEATS),
+                                     .sparse_fields = KNOWN_BIT(KNOWN_PID),
+                                     .may_mix = true,
+                                     .watched = REPEATED,
+                                     .watched_remark = REMARK_REPEATS,
+                                     .scan = scan,
+                                     .classify = classify,
+                                     .inspect = mixed_inspect};
 
 const struct layout *syslog_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample_times times = *sample_line_times(sample);
-    struct syslog_layout *syslog = is_forced || sample_vote(sample, vote, &times) ? layout_new(profile, &syslog_layout, sizeof *syslog) : NULL;
+    struct syslog_layout *syslog = is_forced || sample_vote(sample, vote, &times)
+                                       ? layout_new(profile, &syslog_layout, sizeof *syslog)
+                                       : NULL;
     if (!syslog)
         return NULL;
     syslog->times = times.profile;

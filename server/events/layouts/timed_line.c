@@ -7,7 +7,8 @@
 bool timed_line_starts_event(struct scanner *scanner, struct bytes line)
 {
     int64_t time_ns;
-    return time_read_line(&scanner->line_times, line, &time_ns) != TIME_ABSENT || mixed_starts_entry(scanner, line);
+    return time_read_line(&scanner->line_times, line, &time_ns) != TIME_ABSENT ||
+           mixed_starts_entry(scanner, line);
 }
 
 bool timed_line_scan(const struct layout *layout, struct scanner *scanner, struct bytes text,

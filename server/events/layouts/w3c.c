@@ -28,7 +28,8 @@ static void read_header(struct header *header, struct bytes line)
         header_add(header, name);
 }
 
-static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line, uint64_t offset)
+static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
+                               uint64_t offset)
 {
     (void)offset;
     const struct profile *profile = scanner->profile;
@@ -108,7 +109,8 @@ static void bind(struct layout *layout, struct profile *profile)
 
 static bool declares(const struct layout *layout, const struct layout_field *field)
 {
-    return field->kind == LAYOUT_FIELD_KEY && header_find(layout->header, field->name) < layout->header->count;
+    return field->kind == LAYOUT_FIELD_KEY &&
+           header_find(layout->header, field->name) < layout->header->count;
 }
 
 static void fini(struct layout *layout)
@@ -116,15 +118,18 @@ static void fini(struct layout *layout)
     header_fini(&((struct w3c_layout *)layout)->header);
 }
 
-static const struct layout w3c_model = {
-    .traits = {.name = "w3c", .misfit = "what its #Fields line describes", .cut = LAYOUT_CUT_CHECKED, .needs_start = true, .has_no_levels = true},
-    .names_own_fields = true,
-    .is_in_utc = true,
-    .scan = scan,
-    .classify = classify,
-    .bind = bind,
-    .declares = declares,
-    .fini = fini};
+static const struct layout w3c_model = {.traits = {.name = "w3c",
+                                                   .misfit = "what its #Fields line describes",
+                                                   .cut = LAYOUT_CUT_CHECKED,
+                                                   .needs_start = true,
+                                                   .has_no_levels = true},
+                                        .names_own_fields = true,
+                                        .is_in_utc = true,
+                                        .scan = scan,
+                                        .classify = classify,
+                                        .bind = bind,
+                                        .declares = declares,
+                                        .fini = fini};
 
 static bool starts_with_fields(struct bytes rest)
 {
@@ -139,7 +144,8 @@ static bool starts_with_fields(struct bytes rest)
 
 const struct layout *w3c_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
-    struct w3c_layout *w3c = is_forced || starts_with_fields(sample->text) ? layout_new(profile, &w3c_model, sizeof *w3c) : NULL;
+    struct w3c_layout *w3c =
+        is_forced || starts_with_fields(sample->text) ? layout_new(profile, &w3c_model, sizeof *w3c) : NULL;
     if (!w3c)
         return NULL;
     w3c->layout.header = &w3c->header;

@@ -145,7 +145,8 @@ static inline bool is_dash(struct bytes value)
     return value.size == 1 && value.data[0] == '-';
 }
 
-/* Without the final CR and newline, and without a byte-order mark before it, or the NULs that a crash left. */
+/* Without the final CR and newline, and without a byte-order mark before it, or the NULs that a crash left.
+ */
 ALWAYS_INLINE struct bytes line_text(struct bytes line)
 {
     line.size -= line.size > 0 && line.data[line.size - 1] == '\n';

@@ -40,7 +40,8 @@ static bool read_file(const char *path, struct buffer *text, struct error *error
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = descriptor;
-    for (uint8_t *room; descriptor >= 0 && text->size <= DESCRIPTION_MAX_BYTES && (room = buffer_reserve(text, 4 * KIB)) &&
+    for (uint8_t *room; descriptor >= 0 && text->size <= DESCRIPTION_MAX_BYTES &&
+                        (room = buffer_reserve(text, 4 * KIB)) &&
                         (size = read(descriptor, room, 4 * KIB)) > 0;)
         buffer_commit(text, (size_t)size);
     int failure = size < 0 ? errno : text->failed ? ENOMEM : 0;
@@ -69,12 +70,15 @@ static bool add_file(struct layout_catalog *catalog, const char *directory, cons
         return true;
     struct buffer path = {0}, text = {0};
     buffer_printf(&path, "%s/%s", directory, file);
-    bool good = (is_layout_name(name) ||
-                 error_set(error, "%s: a layout's name has only letters, digits, -, _ and ., and is not that of a general one",
-                           excerpt_of(buffer_bytes(&path)).text)) &&
-                read_file(buffer_text(&path), &text, error) &&
-                add(catalog, buffer_text(&path), name, buffer_bytes(&text), error) &&
-                (string_list_add(&catalog->paths, buffer_bytes(&path)) || error_no_memory(error));
+    bool good =
+        (is_layout_name(name) ||
+         error_set(
+             error,
+             "%s: a layout's name has only letters, digits, -, _ and ., and is not that of a general one",
+             excerpt_of(buffer_bytes(&path)).text)) &&
+        read_file(buffer_text(&path), &text, error) &&
+        add(catalog, buffer_text(&path), name, buffer_bytes(&text), error) &&
+        (string_list_add(&catalog->paths, buffer_bytes(&path)) || error_no_memory(error));
     catalog->digest = hash_of(buffer_bytes(&text), hash_of(name, catalog->digest));
     buffer_fini(&path);
     buffer_fini(&text);
@@ -84,7 +88,8 @@ static bool add_file(struct layout_catalog *catalog, const char *directory, cons
 static int is_description(const struct dirent *entry)
 {
     size_t size = strlen(entry->d_name), ending = strlen(DESCRIPTION_ENDING);
-    return entry->d_name[0] != '.' && size > ending && strcmp(entry->d_name + size - ending, DESCRIPTION_ENDING) == 0;
+    return entry->d_name[0] != '.' && size > ending &&
+           strcmp(entry->d_name + size - ending, DESCRIPTION_ENDING) == 0;
 }
 
 static bool add_directory(struct layout_catalog *catalog, const char *directory, bool is_optional,
@@ -112,7 +117,8 @@ static bool add_usual_directories(struct layout_catalog *catalog, struct error *
         buffer_printf(&own, "%s" USUAL_DIRECTORY, config);
     else if (home && home[0] == '/')
         buffer_printf(&own, "%s/.config" USUAL_DIRECTORY, home);
-    bool good = own.failed ? error_no_memory(error) : own.size == 0 || add_directory(catalog, buffer_text(&own), true, error);
+    bool good = own.failed ? error_no_memory(error)
+                           : own.size == 0 || add_directory(catalog, buffer_text(&own), true, error);
     buffer_fini(&own);
     return good && add_directory(catalog, "/etc" USUAL_DIRECTORY, true, error);
 }
@@ -160,8 +166,11 @@ static void list_field(struct buffer *out, size_t *column, struct bytes name)
 
 static void list_description(struct buffer *out, const struct description *description)
 {
-    static const char *const others[] = {[SYNTAX_LINES] = "pairs", [SYNTAX_JSON] = "any key", [SYNTAX_LOGFMT] = "any key",
-                                         [SYNTAX_CSV] = "the header's names", [SYNTAX_W3C] = "the header's names"};
+    static const char *const others[] = {[SYNTAX_LINES] = "pairs",
+                                         [SYNTAX_JSON] = "any key",
+                                         [SYNTAX_LOGFMT] = "any key",
+                                         [SYNTAX_CSV] = "the header's names",
+                                         [SYNTAX_W3C] = "the header's names"};
     size_t column = 0;
     buffer_printf(out, "%s%s", (const char *)description->name.data, description->about.size > 0 ? ": " : "");
     text_add_escaped(out, description->about);
@@ -169,7 +178,8 @@ static void list_description(struct buffer *out, const struct description *descr
     for (struct bytes rest = description->columns, name; (name = take_word(&rest)).size > 0;)
         list_field(out, &column, name);
     for (size_t name = 0; name < description->name_count; name++)
-        if (small_set_has(&description->declared, (uint8_t)name) && !is_hidden_name(description->names[name].text))
+        if (small_set_has(&description->declared, (uint8_t)name) &&
+            !is_hidden_name(description->names[name].text))
             list_field(out, &column, description->names[name].text);
     if (description->columns.size == 0)
         list_field(out, &column, bytes_of(others[description->syntax]));

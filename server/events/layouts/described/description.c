@@ -38,7 +38,8 @@ static uint8_t add_name(void *context, struct bytes name, struct error *error)
     if (found != NO_NAME)
         return found;
     if (name.size == 0 || description->name_count == NO_NAME) {
-        error_write(error, name.size > 0 ? "a layout can have at most %d names" : "a field's name is missing", NO_NAME);
+        error_write(error, name.size > 0 ? "a layout can have at most %d names" : "a field's name is missing",
+                    NO_NAME);
         return NO_NAME;
     }
     struct described_name *names = grown(description->names, description->name_count, sizeof *names);
@@ -121,8 +122,8 @@ static struct layout_rule *take_rule(struct directive_reader *reader, name_finde
 
 static bool take_template(struct directive_reader *reader, struct layout_rule *rule, name_finder *find_name)
 {
-    return rule &&
-           line_template_init(&rule->template, take_rest(reader), find_name, reader->description, reader->error);
+    return rule && line_template_init(&rule->template, take_rest(reader), find_name, reader->description,
+                                      reader->error);
 }
 
 static void add_all(struct small_set *set, const struct small_set *more)
@@ -135,7 +136,8 @@ static bool read_line_rule(struct directive_reader *reader)
 {
     struct description *description = reader->description;
     struct bytes word = without_blanks(reader->rest);
-    bool is_indented = bytes_equal(word, bytes_of("indented")), is_other = bytes_equal(word, bytes_of("other"));
+    bool is_indented = bytes_equal(word, bytes_of("indented")),
+         is_other = bytes_equal(word, bytes_of("other"));
     if (reader->kind == RULE_CONTINUES && (is_indented || is_other)) {
         description->continues_indented = true;
         description->continues_other |= is_other;
@@ -159,8 +161,8 @@ static bool read_has(struct directive_reader *reader)
         struct bytes value = take_argument(reader), key = take_until(&value, '=');
         uint8_t name = add_input(reader->description, key, reader->error);
         struct layout_rule *rule = name == NO_NAME ? NULL : add_rule(reader, kind, name);
-        if (!rule || (value.size > 0 &&
-                      !line_template_init(&rule->template, value, add_name, reader->description, reader->error)))
+        if (!rule || (value.size > 0 && !line_template_init(&rule->template, value, add_name,
+                                                            reader->description, reader->error)))
             return false;
         rule->name_hash = name_hash(NAME_HASH_START, key);
         kind = RULE_HAS_ALSO;
@@ -186,7 +188,8 @@ static bool read_pairs(struct directive_reader *reader)
     struct text_arena *arena = &reader->description->text;
     struct bytes words[1 + DESCRIPTION_MAX_WORDS];
     size_t count = 0, size = 0;
-    while (rule && count < LENGTH_OF(words) && (words[count] = bytes_first(take_argument(reader), UINT8_MAX)).size > 0)
+    while (rule && count < LENGTH_OF(words) &&
+           (words[count] = bytes_first(take_argument(reader), UINT8_MAX)).size > 0)
         size += 1 + words[count++].size;
     if (!rule || count < 2)
         return rule && error_set(reader->error, "pairs needs a field, the sign after a key, and a separator");
@@ -212,7 +215,8 @@ static bool read_set(struct directive_reader *reader)
         return false;
     const struct line_template *template = &rule->template;
     for (size_t i = 0; i < template->count; i++)
-        if (template->parts[i].kind == PART_OPTIONAL || (template->parts[i].kind != PART_LITERAL && template->parts[i].name == NO_NAME))
+        if (template->parts[i].kind == PART_OPTIONAL ||
+            (template->parts[i].kind != PART_LITERAL && template->parts[i].name == NO_NAME))
             return error_set(reader->error, "a value is made of text and named fields alone");
     small_set_add(&description->declared, rule->name);
     if (reader->kind == RULE_SECONDS || template->count > 1 || template->parts[0].kind != PART_WORD ||
@@ -242,7 +246,8 @@ static bool read_step(struct bytes text, struct level_step *step, struct error *
 {
     const uint8_t *sign = memrchr(text.data, '=', text.size);
     struct bytes from = bytes_between(text.data, sign ? sign : text.data);
-    step->level = sign && sign + 1 < end_of(text) ? level_of_word(bytes_between(sign + 1, end_of(text))) : LEVEL_UNKNOWN;
+    step->level = sign && sign + 1 < end_of(text) ? level_of_word(bytes_between(sign + 1, end_of(text)))
+                                                  : LEVEL_UNKNOWN;
     if (from.size == 0 || step->level == LEVEL_UNKNOWN)
         return error_set(error, "'%s' is not like Note=info, 3=error or 1..9=debug", excerpt_of(text).text);
     const uint8_t *dots = memmem(from.data, from.size, "..", 2);
@@ -271,7 +276,8 @@ static bool read_levels(struct directive_reader *reader)
 
 static bool read_scale(struct directive_reader *reader)
 {
-    return (reader->description->scale.next = level_scale_named(take_argument(reader), reader->error)) != NULL;
+    return (reader->description->scale.next = level_scale_named(take_argument(reader), reader->error)) !=
+           NULL;
 }
 
 static bool take_words(struct directive_reader *reader, struct bytes *words, size_t *count, size_t most)
@@ -286,7 +292,8 @@ static bool take_words(struct directive_reader *reader, struct bytes *words, siz
 static bool read_missing(struct directive_reader *reader)
 {
     struct description *description = reader->description;
-    bool is_read = take_words(reader, description->missing, &description->missing_count, DESCRIPTION_MAX_WORDS);
+    bool is_read =
+        take_words(reader, description->missing, &description->missing_count, DESCRIPTION_MAX_WORDS);
     for (size_t i = 0; i < description->missing_count; i++)
         if (bytes_equal(description->missing[i], bytes_of("\"\"")))
             description->missing[i].size = 0;
@@ -348,7 +355,8 @@ static bool read_separator(struct directive_reader *reader)
 {
     struct bytes word = take_argument(reader);
     reader->description->separator = word.size == 1 ? word.data[0] : 0;
-    return word.size == 1 || error_set(reader->error, "a separator is one character; write \\x20 for a space");
+    return word.size == 1 ||
+           error_set(reader->error, "a separator is one character; write \\x20 for a space");
 }
 
 static bool read_columns(struct directive_reader *reader)
@@ -417,7 +425,8 @@ static bool read_directive(struct description *description, struct bytes line, s
     if (name.size == 0 || name.data[0] == '#')
         return true;
     const struct directive *directive = directives;
-    while (directive < directives + LENGTH_OF(directives) && !equal_in_any_case(name, bytes_of(directive->name)))
+    while (directive < directives + LENGTH_OF(directives) &&
+           !equal_in_any_case(name, bytes_of(directive->name)))
         directive++;
     if (directive == directives + LENGTH_OF(directives))
         return error_set(error, "there is no directive '%s'", excerpt_of(name).text);
@@ -426,7 +435,8 @@ static bool read_directive(struct description *description, struct bytes line, s
     struct directive_reader reader = {description, line, directive->kind, error};
     return directive->read(&reader) &&
            (is_blank_line(reader.rest) ||
-            error_set(error, "'%s' is more than %s takes", excerpt_of(without_blanks(reader.rest)).text, directive->name));
+            error_set(error, "'%s' is more than %s takes", excerpt_of(without_blanks(reader.rest)).text,
+                      directive->name));
 }
 
 /* A request line gives a method, a URL and a protocol, and a URL gives a path. */
@@ -448,13 +458,18 @@ static bool finish(struct description *description, struct error *error)
     declare_parts(&description->worked_out);
     for (size_t i = 0; i < description->scale.count; i++)
         description->may_lack_levels |= description->scale.steps[i].level == LEVEL_NONE;
-    description->has_levels = small_set_has(&description->declared, NAME_LEVEL) || description->scale.count > 0 || description->scale.next;
-    bool has_line = description_has(description, RULE_LINE), has_keys = description_has(description, RULE_HAS);
+    description->has_levels = small_set_has(&description->declared, NAME_LEVEL) ||
+                              description->scale.count > 0 || description->scale.next;
+    bool has_line = description_has(description, RULE_LINE),
+         has_keys = description_has(description, RULE_HAS);
     if (description->syntax == SYNTAX_LINES)
-        return (has_line && !has_keys) || error_set(error, "with no other syntax, a layout needs a line directive, and takes no has");
+        return (has_line && !has_keys) ||
+               error_set(error, "with no other syntax, a layout needs a line directive, and takes no has");
     if (description->syntax == SYNTAX_CSV)
-        return has_line || has_keys || error_set(error, "a table needs a has or a line directive to be recognised by");
-    return (has_keys && !has_line) || error_set(error, "this syntax needs a has directive to be recognised by, and takes no line");
+        return has_line || has_keys ||
+               error_set(error, "a table needs a has or a line directive to be recognised by");
+    return (has_keys && !has_line) ||
+           error_set(error, "this syntax needs a has directive to be recognised by, and takes no line");
 }
 
 static bool fill(struct description *description, struct bytes text, size_t *line_number, struct error *error)

@@ -35,17 +35,18 @@ static void take_literal(struct template_reader *reader, size_t size)
 static size_t literal_size(struct bytes rest)
 {
     size_t size = 1;
-    while (size < rest.size && rest.data[size] != '$' && (rest.data[size - 1] != ' ' || rest.data[size] == ' '))
+    while (size < rest.size && rest.data[size] != '$' &&
+           (rest.data[size - 1] != ' ' || rest.data[size] == ' '))
         size++;
     return size;
 }
 
 static bool read_type(struct bytes type, struct template_part *part, struct error *error)
 {
-    static const char *const names[] = {[PART_WORD] = "word",     [PART_ADDRESS] = "address",
-                                        [PART_PHRASE] = "phrase", [PART_TEXT] = "text",
-                                        [PART_NUMBER] = "number", [PART_TIME] = "time",
-                                        [PART_LIST] = "list",     [PART_REQUEST] = "request", [PART_PATH] = "path"};
+    static const char *const names[] = {
+        [PART_WORD] = "word", [PART_ADDRESS] = "address", [PART_PHRASE] = "phrase",
+        [PART_TEXT] = "text", [PART_NUMBER] = "number",   [PART_TIME] = "time",
+        [PART_LIST] = "list", [PART_REQUEST] = "request", [PART_PATH] = "path"};
     for (part->kind = PART_WORD; part->kind < LENGTH_OF(names); part->kind++)
         if (names[part->kind] && bytes_equal(type, bytes_of(names[part->kind])))
             return true;

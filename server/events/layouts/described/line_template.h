@@ -51,7 +51,7 @@ enum part_kind {
     PART_TIME,
     PART_LIST,
     PART_REQUEST,
-    PART_PATH, /* a phrase that starts with a slash */
+    PART_PATH,  /* a phrase that starts with a slash */
     PART_CHOICE /* `text` lists the words, with bars between them */
 };
 
@@ -103,6 +103,7 @@ struct template_match {
 
 /* Whether the template matches all of `text`. It takes time in proportion to the text, and fails if that is
  * not enough. */
-bool line_template_match(const struct line_template *template, struct bytes text, struct template_match *match);
+bool line_template_match(const struct line_template *template, struct bytes text,
+                         struct template_match *match);
 
 #endif

@@ -62,7 +62,8 @@ static size_t whole_line(const void *frame, struct bytes line, struct bytes payl
     return 1;
 }
 
-static struct line_trial begin_trial(const struct profile *profile, payload_finder *find_payloads, const void *frame)
+static struct line_trial begin_trial(const struct profile *profile, payload_finder *find_payloads,
+                                     const void *frame)
 {
     struct line_trial trial = {.find_payloads = find_payloads, .frame = frame};
     time_reader_init(&trial.times, &profile->any_times);
@@ -75,7 +76,8 @@ static enum vote vote(struct bytes line, void *context)
     struct bytes payloads[FRAME_MAX_PAYLOADS];
     size_t count = trial->find_payloads(trial->frame, line, payloads);
     for (size_t i = 0; i < count; i++) {
-        const struct layout_rule *rule = templated_find(trial->description, LINE_RULES, &trial->times, payloads[i]);
+        const struct layout_rule *rule =
+            templated_find(trial->description, LINE_RULES, &trial->times, payloads[i]);
         if (rule)
             return rule->kind == RULE_LINE ? VOTE_YES : VOTE_ABSTAIN;
     }
@@ -83,7 +85,8 @@ static enum vote vote(struct bytes line, void *context)
     bool may_continue = count == 0 || (!trial->frame && trial->description->continues_other &&
                                        time_read_line(&trial->times, payloads[0], &time_ns) == TIME_ABSENT &&
                                        !mixed_entry_layout(payloads[0]));
-    return may_continue && (count == 0 || ++trial->other_lines % OTHER_LINES_FOR_A_VOTE) ? VOTE_ABSTAIN : VOTE_NO;
+    return may_continue && (count == 0 || ++trial->other_lines % OTHER_LINES_FOR_A_VOTE) ? VOTE_ABSTAIN
+                                                                                         : VOTE_NO;
 }
 
 struct line_probes {
@@ -94,7 +97,8 @@ struct line_probes {
     } items[SAMPLE_PROBES * FRAME_MAX_PAYLOADS];
 };
 
-static void take_probes(const struct line_trial *trial, const struct sample *sample, struct line_probes *probes)
+static void take_probes(const struct line_trial *trial, const struct sample *sample,
+                        struct line_probes *probes)
 {
     struct bytes lines[SAMPLE_PROBES], payloads[FRAME_MAX_PAYLOADS];
     probes->count = 0;
@@ -113,7 +117,8 @@ static bool matches_a_probe(struct line_trial *trial, const struct line_probes *
 {
     const struct description *description = trial->description;
     size_t count = description->syntax == SYNTAX_CSV && probes->count > 0 ? 1 : probes->count;
-    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules;
+         rule < description->rules + description->rule_count; rule++) {
         for (size_t i = 0; rule->kind <= RULE_SKIP && i < count; i++) {
             struct template_match match;
             rules_begin_match(description, &trial->times, &match);
@@ -154,7 +159,8 @@ static const struct layout *open_by_lines(struct profile *profile, const struct 
                                           const struct description *description)
 {
     if (description->syntax == SYNTAX_CSV)
-        return csv_open(profile, sample, (struct table_form){.separator = description->separator}, description->columns);
+        return csv_open(profile, sample, (struct table_form){.separator = description->separator},
+                        description->columns);
     bool has_prefixes = !description->has_exact_spaces && has_service_names(sample);
     return templated_new(profile, description, has_prefixes ? PREFIX_SERVICE : PREFIX_NONE);
 }
@@ -164,7 +170,8 @@ const struct layout *recognise_payload(struct profile *profile, const struct sam
 {
     struct line_trial trial = begin_trial(profile, find_payloads, frame);
     const struct description *description = find_by_lines(profile, sample, &trial);
-    return description ? adopt(profile, description, templated_new(profile, description, PREFIX_FRAME)) : NULL;
+    return description ? adopt(profile, description, templated_new(profile, description, PREFIX_FRAME))
+                       : NULL;
 }
 
 /* ---- By keys ---- */
@@ -266,7 +273,8 @@ static const struct description *find_by_keys(const struct profile *profile, enu
         if (best && i == profile->plan->catalog->paths.count)
             break;
         size_t score = description->syntax == syntax && description->records.path.size == 0
-                           ? score_of(profile, description, probe) : 0;
+                           ? score_of(profile, description, probe)
+                           : 0;
         best = score > best_score ? description : best;
         best_score = score > best_score ? score : best_score;
     }
@@ -326,7 +334,8 @@ static const struct layout *recognise_json(struct profile *profile, const struct
         if (holds_records(profile, sample, description))
             return adopt(profile, description, json_open_document(profile, &description->records));
     }
-    const struct description *found = find_by_events(profile, SYNTAX_JSON, events, count, general->traits.takes_pieces ? (struct bytes){0} : sample->text);
+    const struct description *found = find_by_events(
+        profile, SYNTAX_JSON, events, count, general->traits.takes_pieces ? (struct bytes){0} : sample->text);
     return found ? adopt(profile, found, general) : NULL;
 }
 
@@ -355,7 +364,9 @@ const struct layout *recognise(struct profile *profile, const struct sample *sam
                                const struct layout *general)
 {
     const struct layout *layout =
-        sample->text.size == 0 ? NULL : (general->records ? recognise_json : recognise_other)(profile, sample, general);
+        sample->text.size == 0
+            ? NULL
+            : (general->records ? recognise_json : recognise_other)(profile, sample, general);
     return layout ? layout : general;
 }
 
@@ -372,7 +383,9 @@ static const struct layout *open_forced(struct profile *profile, const struct sa
     case SYNTAX_W3C:
         return sample->is_payload ? &lines_layout : w3c_detect(profile, sample, true);
     default:
-        return sample->is_payload && description->syntax == SYNTAX_CSV ? &lines_layout : open_by_lines(profile, sample, description);
+        return sample->is_payload && description->syntax == SYNTAX_CSV
+                   ? &lines_layout
+                   : open_by_lines(profile, sample, description);
     }
 }
 

@@ -15,7 +15,8 @@ const struct layout *recognise_as(struct profile *profile, const struct sample *
 
 /* The ways to take a frame's heading off a line; none if the line has no such heading. */
 #define FRAME_MAX_PAYLOADS 2
-typedef size_t payload_finder(const void *frame, struct bytes line, struct bytes payloads[FRAME_MAX_PAYLOADS]);
+typedef size_t payload_finder(const void *frame, struct bytes line,
+                              struct bytes payloads[FRAME_MAX_PAYLOADS]);
 
 /* The layout of what follows the headings of a frame such as syslog's, or NULL if that is none known. */
 const struct layout *recognise_payload(struct profile *profile, const struct sample *sample,

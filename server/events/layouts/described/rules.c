@@ -70,8 +70,8 @@ static bool wants_pairs(const struct bound_rules *rules, const struct profile *p
            !small_set_covers(&rules->description->in_lines, inputs);
 }
 
-static bool is_needed(const struct bound_rules *rules, const struct profile *profile, const struct layout_rule *rule,
-                      const struct small_set *inputs)
+static bool is_needed(const struct bound_rules *rules, const struct profile *profile,
+                      const struct layout_rule *rule, const struct small_set *inputs)
 {
     if (rule->kind == RULE_SPLIT)
         return small_sets_meet(&rules->wanted, &rule->template.names);
@@ -131,7 +131,8 @@ void rules_describe(const struct bound_rules *rules, struct bytes text, struct f
     if (name == NO_NAME)
         return;
     facts->is_declared |= small_set_has(&description->declared, name) && !is_hidden_name(text);
-    facts->is_worked_out |= small_set_has(&description->worked_out, name) || (name == NAME_PATH && !description->keeps_origins);
+    facts->is_worked_out |=
+        small_set_has(&description->worked_out, name) || (name == NAME_PATH && !description->keeps_origins);
     facts->unit_ns = description->names[name].unit_ns;
 }
 
@@ -269,14 +270,16 @@ static struct bytes add_seconds(struct scanner *scanner, const struct line_templ
 {
     const struct described_name *names = scanner->profile->rules->description->names;
     int128 total_ns = 0;
-    for (const struct template_part *part = template->parts; part < template->parts + template->count; part++) {
+    for (const struct template_part *part = template->parts; part < template->parts + template->count;
+         part++) {
         if (part->kind == PART_LITERAL)
             continue;
         struct bytes value = input_of(scanner, part->name);
         struct number number;
         if (!value.data || !number_parse(value, false, &number) || number_is_huge(&number))
             return value;
-        uint64_t unit_ns = names[part->name].unit_ns ? names[part->name].unit_ns : layout_unit_of_name(names[part->name].text);
+        uint64_t unit_ns = names[part->name].unit_ns ? names[part->name].unit_ns
+                                                     : layout_unit_of_name(names[part->name].text);
         bool has_unit = unit_ns && !number_is_duration(value);
         total_ns += has_unit ? number.billionths / (SECOND_NS / (int64_t)unit_ns) : number.billionths;
         if (total_ns > INT64_MAX / 2 || total_ns < INT64_MIN / 2)
@@ -319,7 +322,8 @@ static bool has_keys(struct scanner *scanner)
 {
     const struct description *description = scanner->profile->rules->description;
     bool has_all = !description_has(description, RULE_HAS);
-    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules;
+         rule < description->rules + description->rule_count; rule++) {
         if (rule->kind == RULE_HAS && has_all)
             break;
         if (rule->kind == RULE_HAS || (rule->kind == RULE_HAS_ALSO && has_all))

@@ -37,7 +37,7 @@ ALWAYS_INLINE const uint8_t *find_blank(const uint8_t *at, const uint8_t *end)
         if (blanks)
             return at + (unsigned)__builtin_ctzll(blanks) / 8;
     }
-    while (at < end && *at > ' ')
+    while (at<end && * at> ' ')
         at++;
     return at;
 }
@@ -74,7 +74,7 @@ static bool is_address_byte(uint8_t byte)
 static const uint8_t *find_word_end(const struct template_match *match, const struct template_part *part,
                                     const uint8_t *at)
 {
-    while (at < match->end && *at > ' ' && !small_set_has(&part->follow, *at) &&
+    while (at<match->end && * at> ' ' && !small_set_has(&part->follow, *at) &&
            (part->kind == PART_WORD || is_address_byte(*at)))
         at++;
     return at;
@@ -130,7 +130,8 @@ static const uint8_t *time_end(const struct template_match *match, const struct 
 static const uint8_t *request_end(const struct template_match *match, const struct template_part *part,
                                   const uint8_t *at)
 {
-    const uint8_t *protocol = small_set_has(&part->follow, ' ') ? memmem(at, (size_t)(match->end - at), " HTTP/", 6) : NULL;
+    const uint8_t *protocol =
+        small_set_has(&part->follow, ' ') ? memmem(at, (size_t)(match->end - at), " HTTP/", 6) : NULL;
     return find_follow(match, part, at, protocol ? protocol + 1 : at);
 }
 
@@ -167,7 +168,7 @@ static bool try_value(struct template_match *match, size_t place, const uint8_t 
 static bool match_word(struct template_match *match, size_t place, const uint8_t *start)
 {
     const struct template_part *part = &match->parts[place];
-    for (const uint8_t *at = start; at < match->end && *at > ' ' && match->steps_left > 0 &&
+    for (const uint8_t *at = start; at<match->end && * at> ' ' && match->steps_left > 0 &&
                                     (part->kind == PART_WORD || is_address_byte(*at));) {
         const uint8_t *stop = find_word_end(match, part, at + 1);
         match->steps_left -= stop - at;
@@ -260,7 +261,8 @@ static bool match_from(struct template_match *match, size_t place, const uint8_t
     return false;
 }
 
-bool line_template_match(const struct line_template *template, struct bytes text, struct template_match *match)
+bool line_template_match(const struct line_template *template, struct bytes text,
+                         struct template_match *match)
 {
     match->skips_tail &= template->tail < template->count;
     match->parts = template->parts;

@@ -18,9 +18,10 @@ static const struct templated_layout *templated_of(const struct layout *layout)
 }
 
 const struct layout_rule *templated_find(const struct description *description, uint32_t kinds,
-                                  struct time_reader *times, struct bytes line)
+                                         struct time_reader *times, struct bytes line)
 {
-    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules;
+         rule < description->rules + description->rule_count; rule++) {
         if (!(kinds >> rule->kind & 1))
             continue;
         struct template_match match;
@@ -41,8 +42,10 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     own = templated_of(layout)->prefix == PREFIX_SERVICE ? after_service_name(own) : own;
     if (is_blank_line(own) && !description->continues_other)
         return layout->traits.has_continuations ? LINE_CONTINUES : LINE_SKIPPED;
-    uint32_t kinds = LINE_RULES & ~(description->continues_other || scanner->awaits_heading ? 0 : 1U << RULE_LINE);
-    const struct layout_rule *rule = own.size > 0 ? templated_find(description, kinds, &scanner->any_times, own) : NULL;
+    uint32_t kinds =
+        LINE_RULES & ~(description->continues_other || scanner->awaits_heading ? 0 : 1U << RULE_LINE);
+    const struct layout_rule *rule =
+        own.size > 0 ? templated_find(description, kinds, &scanner->any_times, own) : NULL;
     bool awaited = scanner->awaits_heading;
     scanner->awaits_heading = rule && rule->kind == RULE_BEFORE;
     if (rule && rule->kind == RULE_SKIP)
@@ -50,9 +53,11 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     if (!layout->traits.has_continuations)
         return LINE_ALONE;
     if (rule)
-        return rule->kind == RULE_CONTINUES || (awaited && rule->kind == RULE_LINE) ? LINE_CONTINUES : LINE_OPENS;
-    bool continues = own.size == 0 || (description->continues_indented && ascii_is_blank(own.data[0])) ||
-                     (description->continues_other && !mixed_starts_entry(scanner, own) && !level_starts_line(own));
+        return rule->kind == RULE_CONTINUES || (awaited && rule->kind == RULE_LINE) ? LINE_CONTINUES
+                                                                                    : LINE_OPENS;
+    bool continues =
+        own.size == 0 || (description->continues_indented && ascii_is_blank(own.data[0])) ||
+        (description->continues_other && !mixed_starts_entry(scanner, own) && !level_starts_line(own));
     return continues ? LINE_CONTINUES : LINE_OPENS;
 }
 
@@ -74,7 +79,8 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
     const struct bound_rules *rules = scanner->profile->rules;
     const struct layout_rule *torn = NULL;
     struct template_match match;
-    for (const struct layout_rule *rule = description->rules; rule < description->rules + description->rule_count; rule++) {
+    for (const struct layout_rule *rule = description->rules;
+         rule < description->rules + description->rule_count; rule++) {
         if (rule->kind != kind)
             continue;
         rules_begin_match(description, &scanner->any_times, &match);

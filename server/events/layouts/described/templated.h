@@ -18,7 +18,7 @@ const struct layout *templated_new(struct profile *profile, const struct descrip
 
 /* The first rule about lines that matches, among the `kinds`, which has a bit for each; or NULL. */
 const struct layout_rule *templated_find(const struct description *description, uint32_t kinds,
-                                  struct time_reader *times, struct bytes line);
+                                         struct time_reader *times, struct bytes line);
 
 #define LINE_RULES (1U << RULE_LINE | 1U << RULE_BEFORE | 1U << RULE_CONTINUES | 1U << RULE_SKIP)
 
