@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import random
+import shlex
 from pathlib import Path
 
 from bench.inputs import LOG_BYTES, LOG_SEED, kept, shell
 
-NAMES = {"access": "access-{}.log", "json": "app-{}.jsonl", "csv": "orders-{}.csv"}
+NAMES = {
+    "access": "access-{}.log",
+    "json": "app-{}.jsonl",
+    "csv": "orders-{}.csv",
+    "alb": "alb-{}.log",
+    "cloudtrail": "cloudtrail-{}.jsonl",
+}
+AS_DOCUMENT = """(printf '{"Records":['; paste -sd, | tr -d '\\n'; printf ']}')"""
 
 
 def events(form: str, size: str = "256m") -> Path:
@@ -31,14 +39,32 @@ def access_day() -> Path:
     )
 
 
-def access_gzip_files() -> Path:
-    """A directory with the 256 MiB access log as 32 gzip files."""
+def gzip_files(form: str) -> Path:
+    """A directory with the 256 MiB log as 32 gzip files."""
 
     def make(draft: Path) -> None:
         draft.mkdir()
-        shell(f"split -d -n l/32 --filter 'gzip -n > $FILE.gz' {events('access')} {draft}/access.log.")
+        shell(f"split -d -n l/32 --filter 'gzip -n > $FILE.gz' {events(form)} {draft}/{form}.log.")
 
-    return kept("access-rotated", make)
+    return kept(f"{form}-rotated", make)
+
+
+def cloudtrail_files(is_packed: bool) -> Path:
+    """256 MiB of records in 256 documents, each on one line, as AWS delivers them."""
+
+    def make(draft: Path) -> None:
+        draft.mkdir()
+        ending = "| gzip -n > $FILE.json.gz" if is_packed else "> $FILE.json"
+        wrap = shlex.quote(f"{AS_DOCUMENT} {ending}")
+        shell(f"split -a3 -d -n l/256 --filter {wrap} {events('cloudtrail')} {draft}/")
+
+    return kept("cloudtrail-packed" if is_packed else "cloudtrail", make)
+
+
+def cloudtrail_document() -> Path:
+    """2 GiB of records in one document on one line."""
+    records = f"make_events cloudtrail {LOG_SEED} {LOG_BYTES['2g']}"
+    return kept("cloudtrail-2g.json", lambda draft: shell(f"{records} | {AS_DOCUMENT} > {draft}"))
 
 
 def keys(count: int) -> Path:

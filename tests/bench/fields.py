@@ -164,7 +164,7 @@ def json_percentile(runner: Runner) -> Iterator[Figure]:
 
 
 def gzip_by_status(runner: Runner) -> Iterator[Figure]:
-    files = event_inputs.access_gzip_files()
+    files = event_inputs.gzip_files("access")
     return against_databases(
         runner,
         "The access log as 32 gzip files, by status",

@@ -6,11 +6,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bench import appends, archives, counters, daemon, fields, fleet, indexed, patterns, plain, times
+from bench import appends, archives, counters, daemon, fields, fleet, indexed, layouts, patterns, plain, times
 from bench.figures import Figure
 from bench.runner import Runner
 
-GROUPS = [plain, archives, patterns, fields, times, indexed, appends, daemon, counters, fleet]
+GROUPS = [plain, archives, patterns, fields, layouts, times, indexed, appends, daemon, counters, fleet]
 
 
 @dataclass

@@ -1,6 +1,6 @@
 /* make_events FORM SEED BYTES [STEP_MS]: writes requests to a web service to standard output, as many whole
- * lines as fit in BYTES. FORM is access (the combined log), json or csv. The same arguments give the same
- * bytes on every machine.
+ * lines as fit in BYTES. FORM is access (the combined log), json, csv, alb (AWS's load balancer) or
+ * cloudtrail (its records, one to a line). The same arguments give the same bytes on every machine.
  *
  * Clients and paths are skewed towards a few, with a long tail. Some texts need quotes or escapes. */
 #include "tests/bench/log_writer.h"
@@ -31,6 +31,10 @@ static const char *const json_messages[] = {"request finished", "served from the
 static const char *const regions[] = {"north", "west", "south", "east", "central", "islands", "overseas"};
 static const char *const csv_notes[] = {"", "standard delivery", "collected in store", "\"gift, wrapped\"",
                                         "\"marked \"\"fragile\"\"\""};
+
+static const char *const calls[] = {"AssumeRole",   "GetObject",         "Decrypt",     "DescribeInstances",
+                                    "PutObject",    "GetCallerIdentity", "ListBuckets", "CreateLogStream",
+                                    "RunInstances", "ConsoleLogin"};
 
 /* Returns the client's number. */
 static uint64_t put_client(struct writer *writer)
@@ -113,17 +117,94 @@ static void put_csv(struct writer *writer)
     put(writer, "\n");
 }
 
+static void put_hex(struct writer *writer, const char *label, size_t digits)
+{
+    put(writer, label);
+    put_digits(writer, next_random(writer) >> (64 - 4 * digits), 16, digits);
+}
+
+static void put_alb(struct writer *writer)
+{
+    uint64_t status = pick_status(writer), target = 10 + below(writer, 12);
+    put(writer, below(writer, 3) == 0 ? "h2 " : "https ");
+    put_iso_time(writer);
+    put(writer, " app/shop/50dc6c495c0c9188 ");
+    uint64_t client = put_client(writer);
+    put_field(writer, ":", 1024 + below(writer, 60000));
+    put_field(writer, " 10.0.1.", target);
+    put_decimal(writer, ":8080 0.001 ", skewed(writer, 300));
+    put_field(writer, " 0.000 ", status);
+    put_field(writer, " ", status);
+    put_field(writer, " ", 30 + skewed(writer, 2000));
+    put_field(writer, " ", 120 + skewed(writer, 90000));
+    put_text(writer, " \"", PICK(writer, methods));
+    put_text(writer, " https://shop.example.com:443", PICK(writer, routes));
+    put_field(writer, "/", skewed(writer, 1 + skewed(writer, PAGES)));
+    put_text(writer, " HTTP/1.1\" \"", agents[client % LENGTH_OF(agents)]);
+    put(writer, "\" ECDHE-RSA-AES128-GCM-SHA256 TLSv1.2 "
+                "arn:aws:elasticloadbalancing:eu-west-1:123456789012:targetgroup/web/73e2d6bc24d8a067");
+    put_hex(writer, " \"Root=1-", 8);
+    put_hex(writer, "-", 16);
+    put(writer, "\" \"shop.example.com\" \"session-reused\" 0 ");
+    put_iso_time(writer);
+    put_field(writer, " \"forward\" \"-\" \"-\" \"10.0.1.", target);
+    put_field(writer, ":8080\" \"", status);
+    put_hex(writer, "\" \"-\" \"-\" TID_", 16);
+    put(writer, "\n");
+}
+
+static void put_cloudtrail(struct writer *writer)
+{
+    put_hex(writer,
+            "{\"eventVersion\":\"1.09\",\"userIdentity\":{\"type\":\"AssumedRole\",\"principalId\":\"AROA",
+            16);
+    put_field(writer, "\",\"arn\":\"arn:aws:sts::123456789012:assumed-role/web/i-", skewed(writer, 500));
+    put(writer, "\",\"accountId\":\"123456789012\"");
+    if (below(writer, 3) > 0)
+        put(writer,
+            ",\"sessionContext\":{\"sessionIssuer\":{\"type\":\"Role\",\"userName\":\"web\"},\"attributes\":{"
+            "\"creationDate\":\"2025-12-31T23:00:00Z\",\"mfaAuthenticated\":\"false\"}}");
+    put(writer, "},\"eventTime\":\"");
+    put_iso_time(writer);
+    put_text(writer, "\",\"eventSource\":\"s3.amazonaws.com\",\"eventName\":\"", PICK(writer, calls));
+    put(writer, "\",\"awsRegion\":\"eu-west-1\",\"sourceIPAddress\":\"");
+    uint64_t client = put_client(writer);
+    put_text(writer, "\",\"userAgent\":\"", agents[client % LENGTH_OF(agents)]);
+    put(writer, below(writer, 16) == 0
+                    ? "\",\"errorCode\":\"AccessDenied\",\"errorMessage\":\"not allowed to \\\"read\\\"\""
+                    : "\"");
+    put(writer, ",\"requestParameters\":{\"bucketName\":\"orders\"");
+    for (uint64_t count = skewed(writer, 5); count > 0; count--) {
+        put_field(writer, ",\"filter", count);
+        put_text(writer, "\":\"", PICK(writer, routes));
+        put(writer, "\"");
+    }
+    put_hex(writer, "},\"responseElements\":null,\"requestID\":\"", 16);
+    put_hex(writer, "\",\"eventID\":\"", 16);
+    put(writer, "\",\"readOnly\":true,\"resources\":[");
+    for (uint64_t count = below(writer, 3); count > 0; count--) {
+        put_hex(writer, "{\"type\":\"AWS::S3::Object\",\"ARN\":\"arn:aws:s3:::orders/", 12);
+        put(writer, count > 1 ? "\"}," : "\"}");
+    }
+    put(writer, "],\"eventType\":\"AwsApiCall\",\"managementEvent\":false,\"recipientAccountId\":"
+                "\"123456789012\",\"eventCategory\":\"Data\"}\n");
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*put_entry)(struct writer *);
-    } forms[] = {{"access", put_access}, {"json", put_json}, {"csv", put_csv}};
+    } forms[] = {{"access", put_access},
+                 {"json", put_json},
+                 {"csv", put_csv},
+                 {"alb", put_alb},
+                 {"cloudtrail", put_cloudtrail}};
     for (size_t i = 0; (argc == 4 || argc == 5) && i < LENGTH_OF(forms); i++) {
         if (strcmp(argv[1], forms[i].name) == 0)
             return write_log(argv[2], argv[3], argc == 5 ? strtoull(argv[4], NULL, 10) : USUAL_STEP_MS,
                              forms[i].put_entry);
     }
-    fputs("usage: make_events access|json|csv SEED BYTES [STEP_MS]\n", stderr);
+    fputs("usage: make_events access|json|csv|alb|cloudtrail SEED BYTES [STEP_MS]\n", stderr);
     return 2;
 }

@@ -24,6 +24,8 @@ HEADLINES = [
     Headline("An access log, per minute", "access_per_minute"),
     Headline("JSON lines, by level", "json_by_level"),
     Headline("32 gzip files, by status", "gzip_by_status"),
+    Headline("A load balancer's log, by status", "alb_by_status"),
+    Headline("CloudTrail, by `eventName`", "cloudtrail_by_name"),
     Headline("Lines of a 2 GiB log", "lines"),
     Headline("Lines of one gzip file", "one_gzip"),
     Headline("One literal in a 2 GiB log", "rare_literal"),
