@@ -285,9 +285,9 @@ static const uint8_t *find_end_of_time(struct bytes line)
 /* What comes before the time of an entry, or NULL `data` if the line is none. */
 static struct bytes sender_of_entry(struct bytes line)
 {
-    line = after_collector_prefix(line);
     const uint8_t *end = end_of(line), *at = find_end_of_time(line);
-    const uint8_t *bracket = at ? time_bracket(line.data, at + 2) : NULL;
+    line = at ? after_collector_prefix(line) : line;
+    const uint8_t *bracket = at && at > line.data ? time_bracket(line.data, at + 2) : NULL;
     if (!bracket || !is_sender(bytes_between(line.data, bracket)) ||
         !find_byte(bytes_between(bracket, at), ':'))
         return (struct bytes){0};
@@ -299,7 +299,7 @@ static struct bytes sender_of_entry(struct bytes line)
 
 bool access_is_entry(struct bytes line)
 {
-    return find_end_of_time(line) && sender_of_entry(line).data != NULL;
+    return sender_of_entry(line).data != NULL;
 }
 
 static enum vote vote(struct bytes line, void *context)

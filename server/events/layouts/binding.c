@@ -64,13 +64,15 @@ static void add_fields(struct profile *profile)
 {
     const struct layout_plan *plan = profile->plan;
     bool has_numbered_keys = profile->layout->names_own_fields && !profile->layout->header;
+    profile->paired_fields = 0;
     profile->wants_pairs = may_be_in_pairs(profile, &plan->time_field);
     for (size_t i = 0; i < plan->field_count; i++) {
         const struct layout_field *field = &plan->fields[i];
         if (field->kind == LAYOUT_FIELD_KEY || (field->kind == LAYOUT_FIELD_COLUMN && has_numbered_keys))
             keys_add_field(&profile->keys, field->name, i);
-        profile->wants_pairs |= may_be_in_pairs(profile, field);
+        profile->paired_fields |= (uint64_t)may_be_in_pairs(profile, field) << i;
     }
+    profile->wants_pairs |= profile->paired_fields != 0;
 }
 
 void profile_bind(struct profile *profile)

@@ -318,7 +318,8 @@ const struct layout *container_detect(struct profile *profile, const struct samp
     struct buffer payloads = {0};
     struct sample_times times = {0};
     bool has_parts = gather_payloads(sample->scratch, sample->text, &payloads);
-    inner.text = inner.uncut = buffer_bytes(&payloads);
+    inner.uncut = buffer_bytes(&payloads);
+    sample_set_text(&inner, inner.uncut, &profile->plan->kernels);
     inner.is_mid_line = payloads.size > 0 && payloads.data[payloads.size - 1] != '\n';
     inner.is_payload = true;
     inner.times = &times;

@@ -56,7 +56,8 @@ const struct layout *journal_detect(struct profile *profile, const struct sample
     }
     struct sample_times times = {0};
     struct sample inner = *sample;
-    inner.text = inner.uncut = text_arena_commit(sample->scratch, (size_t)(out - room));
+    inner.uncut = text_arena_commit(sample->scratch, (size_t)(out - room));
+    sample_set_text(&inner, inner.uncut, &profile->plan->kernels);
     inner.times = &times;
     inner.is_payload = true;
     const struct layout_plan *plan = profile->plan;

@@ -184,6 +184,7 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
                             .scratch = &scratch};
     sample.uncut = sample.text;
     keep_whole_lines(&sample);
+    sample_set_text(&sample, sample.text, &plan->kernels);
     profile->plan = plan;
     choose_layout(profile, &sample);
     if (!profile->failed)

@@ -56,6 +56,7 @@ struct profile {
     struct keys keys;
     struct key_target known[KNOWN_END];
     uint32_t wanted_known;
+    uint64_t paired_fields;  /* a bit for each that a pair may give */
     bool has_rules_for_keys; /* `rules` are to be applied once the layout has scanned an event */
     bool wants_fields;       /* more of an event than its own time */
     bool wants_pairs;        /* some key is wanted that the layout does not name itself */

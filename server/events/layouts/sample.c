@@ -7,11 +7,24 @@
 /* A lead of this many lines ends the vote, so that a small file is not parsed twice over. */
 #define DECISIVE_LEAD 32
 
+void sample_set_text(struct sample *sample, struct bytes text, const struct kernels *kernels)
+{
+    sample->text = text;
+    sample->has_colours = find_byte(text, ESCAPE_BYTE) != NULL;
+    sample->line_count = text.size > 0 ? kernels->count_byte(text.data, text.size - 1, '\n') + 1 : 0;
+}
+
+static struct bytes take_plain_line(const struct sample *sample, struct bytes *rest)
+{
+    return sample->has_colours ? without_colours(sample->scratch, take_line(rest)) : take_line(rest);
+}
+
 bool sample_vote(const struct sample *sample, line_voter *voter, void *context)
 {
-    size_t ayes = 0, noes = 0;
-    for (struct bytes rest = sample->text; rest.size > 0 && ayes < noes + DECISIVE_LEAD;) {
-        struct bytes line = without_colours(sample->scratch, take_line(&rest));
+    size_t ayes = 0, noes = 0, left = sample->line_count;
+    for (struct bytes rest = sample->text; left > 0 && ayes < noes + DECISIVE_LEAD && noes <= ayes + left;
+         left--) {
+        struct bytes line = take_plain_line(sample, &rest);
         if (is_blank_line(line))
             continue;
         enum vote vote = voter(line, context);
@@ -40,7 +53,7 @@ size_t sample_probes(const struct sample *sample, struct bytes probes[SAMPLE_PRO
             rest = bytes_after(rest, rest.size - left - 1);
             take_line(&rest);
         }
-        struct bytes line = without_colours(sample->scratch, take_line(&rest));
+        struct bytes line = take_plain_line(sample, &rest);
         if (line.size > 0 && !ascii_is_blank(line.data[0]))
             probes[count++] = line;
     }

@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_EVENTS_LAYOUTS_SAMPLE_H
 #define HAYRAKE_EVENTS_LAYOUTS_SAMPLE_H
 
+#include "kernels/kernels.h"
 #include "server/events/layouts/arena.h"
 #include "server/events/time/time_scan.h"
 
@@ -17,11 +18,16 @@ struct sample {
     bool is_whole;      /* it is all of the content */
     bool is_mid_line;   /* it is such a start */
     bool is_payload;    /* it is what the frames of a container's log hold */
+    bool has_colours;
+    size_t line_count;
     struct bytes path;
     const struct time_rules *rules;
     struct sample_times *times;
     struct text_arena *scratch; /* lasts until the profile is made */
 };
+
+/* Sets `text`, and what follows from it. */
+void sample_set_text(struct sample *sample, struct bytes text, const struct kernels *kernels);
 
 enum vote {
     VOTE_NO,

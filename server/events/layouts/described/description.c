@@ -109,6 +109,7 @@ static struct layout_rule *add_rule(struct directive_reader *reader, enum rule_k
     }
     description->rules = rules;
     description->rule_kinds |= 1U << kind;
+    description->test_count = kind < RULE_SPLIT ? description->rule_count + 1 : description->test_count;
     rules[description->rule_count] = (struct layout_rule){.kind = kind, .name = name};
     return &rules[description->rule_count++];
 }

@@ -90,6 +90,8 @@ struct description {
     size_t name_count, slot_count, rule_count;
     struct described_name *names;
     struct layout_rule *rules;
+    size_t
+        test_count; /* the rules that say what a line is, or what an event has, are among the first so many */
     uint32_t rule_kinds; /* a bit for each that it has */
     struct small_set declared, in_lines, worked_out;
 

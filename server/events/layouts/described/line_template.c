@@ -134,6 +134,8 @@ static void find_follow(struct line_template *template, size_t place)
     bool may_come[TEMPLATE_MAX_PARTS + 1];
     memset(may_come + place + 1, false, template->count - place);
     may_come[place + 1] = true;
+    variable->is_before_space = place + 1 < template->tail && variable[1].kind == PART_LITERAL &&
+                                bytes_equal(variable[1].text, bytes_of(" "));
     for (size_t i = place + 1, last = i; i <= last && i < template->count; i++) {
         const struct template_part *part = &template->parts[i];
         if (!may_come[i])
@@ -149,6 +151,33 @@ static void find_follow(struct line_template *template, size_t place)
             variable->may_end_anywhere = true;
         }
     }
+}
+
+static void add_starts(struct small_set *starts, const struct template_part *part)
+{
+    if (part->kind == PART_LITERAL) {
+        small_set_add(starts, part->text.data[0]);
+    } else if (part->kind == PART_NUMBER || part->kind == PART_DIGITS) {
+        for (const char *byte = "+-0123456789"; *byte; byte++)
+            small_set_add(starts, (uint8_t)*byte);
+    } else if (part->kind == PART_CHOICE && !memmem(part->text.data, part->text.size, "||", 2) &&
+               part->text.data[0] != '|') {
+        for (struct bytes rest = part->text; rest.size > 0;)
+            small_set_add(starts, take_until(&rest, '|').data[0]);
+    } else {
+        memset(starts, 0xff, sizeof *starts);
+    }
+}
+
+/* Those of the first part that is not optional, and of each optional one before it. */
+static void find_starts(struct line_template *template)
+{
+    size_t place = 0;
+    for (; place < template->count && template->parts[place].kind == PART_OPTIONAL;
+         place = template->parts[place].size)
+        add_starts(&template->starts, &template->parts[place + (place + 1 < template->parts[place].size)]);
+    if (place < template->count)
+        add_starts(&template->starts, &template->parts[place]);
 }
 
 /* The tail is a final text variable, with the optional parts just before it. */
@@ -177,7 +206,9 @@ bool line_template_init(struct line_template *template, struct bytes text, name_
     if (reader.depth > 0 || made.count == 0)
         return error_set(error, "%s", made.count > 0 ? "a $( has no $) after it" : "the template is empty");
     find_tail(&made);
+    find_starts(&made);
     for (size_t i = 0; i < made.count; i++) {
+        made.searches |= parts[i].kind == PART_TEXT && i < made.tail && i + 1 < made.count;
         if (parts[i].kind >= PART_WORD)
             find_follow(&made, i);
         if (parts[i].name != NO_NAME)

@@ -61,6 +61,7 @@ struct template_part {
     uint16_t size;
     struct bytes text;
     /* Of a variable. */
+    bool is_before_space;    /* which is all of the next part */
     bool may_end_early;      /* a word: before a blank, since other text may follow it */
     bool may_end_anywhere;   /* another variable may follow it at once */
     struct small_set follow; /* the bytes with which the text after it may start */
@@ -69,9 +70,11 @@ struct template_part {
 struct line_template {
     struct template_part *parts;
     size_t count;
-    size_t tail; /* the parts from here on match any text, so they can be left out */
+    size_t tail;   /* the parts from here on match any text, so they can be left out */
+    bool searches; /* a text variable comes before that */
     struct small_set names, tail_names;
     struct small_set needed; /* bytes that every match holds */
+    struct small_set starts; /* bytes with which a match may start */
 };
 
 /* Gives the number of a name, or NO_NAME with `error` set. */
@@ -82,11 +85,18 @@ bool line_template_init(struct line_template *template, struct bytes text, name_
                         void *context, struct error *error);
 void line_template_fini(struct line_template *template);
 
+/* Where a time that starts a line ends, for many templates that are tried on that line. */
+struct leading_time {
+    const uint8_t *start, *stop; /* `stop` is NULL if there is none */
+    bool is_known;
+};
+
 struct template_match {
     /* Set by the caller. */
-    struct time_reader *times; /* for a time of any form at the start of a line */
-    bool has_escapes;          /* a backslash keeps the byte after it from ending a value */
-    bool is_exact;             /* a space matches only one, and a time may have any form */
+    struct time_reader *times;         /* for a time of any form at the start of a line */
+    struct leading_time *leading_time; /* or NULL */
+    bool has_escapes;                  /* a backslash keeps the byte after it from ending a value */
+    bool is_exact;                     /* a space matches only one, and a time may have any form */
     bool skips_tail;
 
     /* The variables before this part have values, even if the match failed. One that is absent has NULL
@@ -100,6 +110,9 @@ struct template_match {
     const uint8_t *end;
     int64_t steps_left;
 };
+
+/* False only if it cannot match. Where a template searches, this is quicker than its failure. */
+bool line_template_may_match(const struct line_template *template, struct bytes text);
 
 /* Whether the template matches all of `text`. It takes time in proportion to the text, and fails if that is
  * not enough. */

@@ -41,6 +41,8 @@ static const struct layout *adopt(struct profile *profile, const struct descript
 {
     if (layout)
         profile->rules = rules_new(description);
+    if (layout && layout->is_table && description_has(description, RULE_HAS))
+        csv_name_further_columns(layout, description->columns);
     profile->failed |= !profile->rules;
     return profile->rules ? layout : NULL;
 }
@@ -94,6 +96,7 @@ struct line_probes {
     struct line_probe {
         struct bytes line;
         struct small_set bytes;
+        struct leading_time time;
     } items[SAMPLE_PROBES * FRAME_MAX_PAYLOADS];
 };
 
@@ -105,7 +108,7 @@ static void take_probes(const struct line_trial *trial, const struct sample *sam
     for (size_t i = 0, count = sample_probes(sample, lines); i < count; i++) {
         for (size_t j = 0, found = trial->find_payloads(trial->frame, lines[i], payloads); j < found; j++) {
             struct line_probe *probe = &probes->items[probes->count++];
-            *probe = (struct line_probe){.line = payloads[j]};
+            *probe = (struct line_probe){.line = payloads[j], .time.start = payloads[j].data};
             for (size_t at = 0; at < probe->line.size; at++)
                 small_set_add(&probe->bytes, probe->line.data[at]);
         }
@@ -113,17 +116,22 @@ static void take_probes(const struct line_trial *trial, const struct sample *sam
 }
 
 /* A table is known by its first line alone, since the others may lie inside quotes. */
-static bool matches_a_probe(struct line_trial *trial, const struct line_probes *probes)
+static bool matches_a_probe(struct line_trial *trial, struct line_probes *probes)
 {
     const struct description *description = trial->description;
     size_t count = description->syntax == SYNTAX_CSV && probes->count > 0 ? 1 : probes->count;
     for (const struct layout_rule *rule = description->rules;
-         rule < description->rules + description->rule_count; rule++) {
-        for (size_t i = 0; rule->kind <= RULE_SKIP && i < count; i++) {
+         rule < description->rules + description->test_count; rule++) {
+        for (size_t i = 0; rule->kind <= RULE_SKIP && rule->kind != RULE_CONTINUES && i < count; i++) {
+            struct line_probe *probe = &probes->items[i];
+            if (probe->line.size == 0 || !small_set_has(&rule->template.starts, probe->line.data[0]) ||
+                !small_set_covers(&probe->bytes, &rule->template.needed) ||
+                !line_template_may_match(&rule->template, probe->line))
+                continue;
             struct template_match match;
             rules_begin_match(description, &trial->times, &match);
-            if (small_set_covers(&probes->items[i].bytes, &rule->template.needed) &&
-                line_template_match(&rule->template, probes->items[i].line, &match))
+            match.leading_time = &probe->time;
+            if (line_template_match(&rule->template, probe->line, &match))
                 return true;
         }
     }
@@ -160,7 +168,7 @@ static const struct layout *open_by_lines(struct profile *profile, const struct 
 {
     if (description->syntax == SYNTAX_CSV)
         return csv_open(profile, sample, (struct table_form){.separator = description->separator},
-                        description->columns);
+                        description_has(description, RULE_HAS) ? (struct bytes){0} : description->columns);
     bool has_prefixes = !description->has_exact_spaces && has_service_names(sample);
     return templated_new(profile, description, has_prefixes ? PREFIX_SERVICE : PREFIX_NONE);
 }
@@ -250,7 +258,7 @@ static size_t score_of(const struct profile *profile, const struct description *
                        const struct probed_keys *probe)
 {
     size_t best = 0, terms = 0;
-    const struct layout_rule *end = description->rules + description->rule_count;
+    const struct layout_rule *end = description->rules + description->test_count;
     for (const struct layout_rule *rule = description->rules; rule < end; rule++) {
         if (rule->kind != RULE_HAS && (rule->kind != RULE_HAS_ALSO || terms == 0))
             continue;
@@ -296,9 +304,13 @@ static const struct description *find_by_events(const struct profile *profile, e
 {
     const struct description *found = NULL;
     struct probed_keys probe;
+    struct small_set previous;
     bool tries_others = true;
     for (size_t i = 0; !found && (i < count || (tries_others && others.size > 0)); i++) {
         probe_keys(&probe, syntax, i < count ? events[i] : take_line(&others));
+        if (i > 0 && memcmp(&probe.hashes, &previous, sizeof previous) == 0)
+            continue;
+        previous = probe.hashes;
         found = find_by_keys(profile, syntax, &probe);
         tries_others &= lacks_a_wanted_key(profile->plan, &probe);
     }
@@ -306,10 +318,11 @@ static const struct description *find_by_events(const struct profile *profile, e
 }
 
 static bool holds_records(const struct profile *profile, const struct sample *sample,
-                          const struct description *description)
+                          const struct description *description, bool takes_pieces)
 {
     struct bytes path = description->records.path, start = bytes_first(sample->text, RECORDS_NEAR_BYTES);
     struct bytes key = take_until(&path, '.'), record;
+    start = takes_pieces ? start : first_line(start);
     if (!memmem(start.data, start.size, key.data, key.size) ||
         !records_find_first(&description->records, &profile->plan->kernels, sample, &record))
         return false;
@@ -331,7 +344,7 @@ static const struct layout *recognise_json(struct profile *profile, const struct
         const struct description *description = *candidates.first;
         if (description->records.path.size == 0)
             continue;
-        if (holds_records(profile, sample, description))
+        if (holds_records(profile, sample, description, general->traits.takes_pieces))
             return adopt(profile, description, json_open_document(profile, &description->records));
     }
     const struct description *found = find_by_events(
@@ -348,8 +361,6 @@ static const struct layout *recognise_other(struct profile *profile, const struc
         struct probed_keys probe;
         probe.header = general->header;
         found = find_by_keys(profile, general->is_table ? SYNTAX_CSV : SYNTAX_W3C, &probe);
-        if (found && general->is_table)
-            csv_name_further_columns(general, found->columns);
     } else if (general->names_own_fields) {
         found = find_by_events(profile, SYNTAX_LOGFMT, events, sample_probes(sample, events), sample->text);
     }

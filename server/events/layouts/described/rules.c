@@ -102,6 +102,22 @@ static void choose_rules(struct bound_rules *rules, const struct profile *profil
             want_input(rules, inputs, description->rules[i].name);
 }
 
+static void find_wanted_parts(struct bound_rules *rules)
+{
+    for (size_t i = 0; i < rules->description->rule_count; i++) {
+        const struct line_template *template = &rules->description->rules[i].template;
+        struct part_range *range = &rules->wanted_parts[i];
+        *range = (struct part_range){
+            0, small_sets_meet(&rules->wanted, &template->names) ? (uint16_t) template->count : 0};
+        while (range->start < range->end &&
+               !small_set_has(&rules->wanted, template->parts[range->start].name))
+            range->start++;
+        while (range->start < range->end &&
+               !small_set_has(&rules->wanted, template->parts[range->end - 1].name))
+            range->end--;
+    }
+}
+
 void rules_bind(struct bound_rules *rules, struct profile *profile)
 {
     const struct description *description = rules->description;
@@ -122,6 +138,7 @@ void rules_bind(struct bound_rules *rules, struct profile *profile)
         if (rules->targets[name].is_wanted)
             want(rules, (uint8_t)name);
     }
+    find_wanted_parts(rules);
 }
 
 void rules_describe(const struct bound_rules *rules, struct bytes text, struct field_facts *facts)
@@ -189,21 +206,22 @@ void rules_put(struct scanner *scanner, uint8_t name, struct bytes value)
         put_parts(scanner, name, value);
 }
 
-static void put_match(struct scanner *scanner, const struct line_template *template,
+static void put_match(struct scanner *scanner, const struct layout_rule *rule,
                       const struct template_match *match, bool is_written)
 {
     const struct bound_rules *rules = scanner->profile->rules;
-    for (size_t i = 0; i < match->reached; i++) {
-        uint8_t name = template->parts[i].name;
+    const struct part_range *wanted = &rules->wanted_parts[rule - rules->description->rules];
+    for (size_t i = wanted->start; i < wanted->end && i < match->reached; i++) {
+        uint8_t name = rule->template.parts[i].name;
         if (small_set_has(&rules->wanted, name) && match->values[i].data)
             rules_put(scanner, name, is_written ? rules_decode(scanner, match->values[i]) : match->values[i]);
     }
 }
 
-void rules_put_variables(struct scanner *scanner, const struct line_template *template,
+void rules_put_variables(struct scanner *scanner, const struct layout_rule *rule,
                          const struct template_match *match)
 {
-    put_match(scanner, template, match, true);
+    put_match(scanner, rule, match, true);
 }
 
 /* NULL `data` if the event lacks it, or it is empty. */
@@ -224,7 +242,7 @@ static void split(struct scanner *scanner, const struct layout_rule *rule, struc
     match.has_escapes = false;
     match.skips_tail = !small_sets_meet(&rules->wanted, &rule->template.tail_names);
     if (line_template_match(&rule->template, value, &match))
-        put_match(scanner, &rule->template, &match, false);
+        put_match(scanner, rule, &match, false);
 }
 
 /* A value of type digitsN gets zeros before it. NULL `data` if a field is missing. */
@@ -323,7 +341,7 @@ static bool has_keys(struct scanner *scanner)
     const struct description *description = scanner->profile->rules->description;
     bool has_all = !description_has(description, RULE_HAS);
     for (const struct layout_rule *rule = description->rules;
-         rule < description->rules + description->rule_count; rule++) {
+         rule < description->rules + description->test_count; rule++) {
         if (rule->kind == RULE_HAS && has_all)
             break;
         if (rule->kind == RULE_HAS || (rule->kind == RULE_HAS_ALSO && has_all))

@@ -12,6 +12,9 @@ struct bound_rules {
     bool is_idle;            /* no rule is needed, and nor is the scale */
     size_t active_count;
     uint8_t active[DESCRIPTION_MAX_RULES]; /* the rules that make something wanted, the last first */
+    struct part_range {
+        uint16_t start, end;
+    } wanted_parts[DESCRIPTION_MAX_RULES]; /* of each rule's template */
     struct key_target targets[];           /* of each name */
 };
 
@@ -27,13 +30,14 @@ static inline void rules_begin_match(const struct description *description, stru
                                      struct template_match *match)
 {
     match->times = times;
+    match->leading_time = NULL;
     match->has_escapes = description->escapes != ESCAPES_NONE;
     match->is_exact = description->has_exact_spaces;
     match->skips_tail = true;
 }
 
 /* Gives the scanner the wanted variables that a match has reached, as they are written in the log. */
-void rules_put_variables(struct scanner *scanner, const struct line_template *template,
+void rules_put_variables(struct scanner *scanner, const struct layout_rule *rule,
                          const struct template_match *match);
 /* Gives one value, which is decoded, unless the description has given that name one already. */
 void rules_put(struct scanner *scanner, uint8_t name, struct bytes value);

@@ -80,7 +80,7 @@ static const uint8_t *find_word_end(const struct template_match *match, const st
     return at;
 }
 
-static const uint8_t *number_end(const uint8_t *start, const uint8_t *end)
+ALWAYS_INLINE const uint8_t *number_end(const uint8_t *start, const uint8_t *end)
 {
     const uint8_t *digits = start + (start < end && (*start == '-' || *start == '+'));
     const uint8_t *at = skip_digits(digits, end);
@@ -104,6 +104,20 @@ static const uint8_t *list_end(const struct template_match *match, const struct 
     }
 }
 
+static const uint8_t *read_time(const struct template_match *match, const uint8_t *at)
+{
+    struct leading_time own = {.start = at};
+    struct leading_time *time =
+        match->leading_time && match->leading_time->start == at ? match->leading_time : &own;
+    int64_t time_ns;
+    if (!time->is_known &&
+        time_read_line(match->times, bytes_between(at, match->end), &time_ns) != TIME_ABSENT &&
+        match->times->found.data == at)
+        time->stop = end_of(match->times->found);
+    time->is_known = true;
+    return time->stop;
+}
+
 /* A time with a T between its date and its clock is one word. That, and a time in brackets or quotes, need
  * not be read to find its end. */
 static const uint8_t *time_end(const struct template_match *match, const struct template_part *part,
@@ -120,10 +134,7 @@ static const uint8_t *time_end(const struct template_match *match, const struct 
     }
     if (!part->may_end_early && end - at >= 19 && at[10] == 'T' && at[4] == '-' && at[13] == ':')
         return find_blank(at + 19, end);
-    int64_t time_ns;
-    bool is_found = time_read_line(match->times, bytes_between(at, end), &time_ns) != TIME_ABSENT &&
-                    match->times->found.data == at;
-    const uint8_t *stop = is_found ? end_of(match->times->found) : NULL;
+    const uint8_t *stop = read_time(match, at);
     return match->is_exact ? find_follow(match, part, at, stop ? stop : at) : stop;
 }
 
@@ -135,13 +146,11 @@ static const uint8_t *request_end(const struct template_match *match, const stru
     return find_follow(match, part, at, protocol ? protocol + 1 : at);
 }
 
-/* For a variable that can end in only one place: that, or NULL. */
+/* For the other variables that can end in only one place: that, or NULL. */
 ALWAYS_INLINE const uint8_t *only_end(const struct template_match *match, const struct template_part *part,
                                       const uint8_t *at)
 {
     switch (part->kind) {
-    case PART_NUMBER:
-        return number_end(at, match->end);
     case PART_DIGITS:
         return skip_digits(at, match->end) - at >= part->size ? at + part->size : NULL;
     case PART_TIME:
@@ -222,14 +231,17 @@ ALWAYS_INLINE const uint8_t *match_literal(const struct template_match *match, s
 
 static bool match_from(struct template_match *match, size_t place, const uint8_t *at)
 {
-    const uint8_t *start = at;
-    for (; place < match->count; place++) {
-        const struct template_part *part = &match->parts[place];
+    const uint8_t *start = at, *end = match->end;
+    const struct template_part *parts = match->parts;
+    for (size_t count = match->count; place < count; place++) {
+        const struct template_part *part = &parts[place];
         const uint8_t *stop;
         if (part->kind == PART_LITERAL) {
             stop = match_literal(match, part->text, at);
+        } else if (part->kind == PART_NUMBER) {
+            stop = number_end(at, end);
         } else if (part->kind == PART_WORD && !part->may_end_early) {
-            stop = find_blank(at, match->end);
+            stop = find_blank(at, end);
             stop = stop > at ? stop : NULL;
         } else if (part->kind == PART_OPTIONAL) {
             if (--match->steps_left > 0 && match_from(match, place + 1, at))
@@ -251,6 +263,10 @@ static bool match_from(struct template_match *match, size_t place, const uint8_t
             break;
         match->values[place] = bytes_between(at, stop);
         at = stop;
+        if (part->is_before_space && end - at > 1 && at[0] == ' ' && at[1] != ' ') {
+            at++;
+            place++;
+        }
     }
     if (place == match->count && (match->skips_tail || at == match->end))
         return true;
@@ -259,6 +275,26 @@ static bool match_from(struct template_match *match, size_t place, const uint8_t
     match->reached = sure > match->reached ? sure : match->reached;
     match->steps_left -= at - start;
     return false;
+}
+
+/* The literals that are not optional must stand in the text in their order. */
+bool line_template_may_match(const struct line_template *template, struct bytes text)
+{
+    const uint8_t *at = text.data, *end = end_of(text);
+    for (size_t place = 0; template->searches && place < template->count; place++) {
+        const struct template_part *part = &template->parts[place];
+        if (part->kind == PART_OPTIONAL)
+            place = part->size - 1U;
+        if (part->kind != PART_LITERAL || part->text.size == 1)
+            continue;
+        while (place > 0 && (at = find_near(at, end, part->text.data[0])) < end &&
+               !stands_at(part->text, at, end))
+            at++;
+        if (!stands_at(part->text, at, end))
+            return false;
+        at += part->text.size;
+    }
+    return true;
 }
 
 bool line_template_match(const struct line_template *template, struct bytes text,

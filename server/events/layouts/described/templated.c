@@ -21,8 +21,9 @@ const struct layout_rule *templated_find(const struct description *description, 
                                          struct time_reader *times, struct bytes line)
 {
     for (const struct layout_rule *rule = description->rules;
-         rule < description->rules + description->rule_count; rule++) {
-        if (!(kinds >> rule->kind & 1))
+         rule < description->rules + description->test_count; rule++) {
+        if (!(kinds >> rule->kind & 1) ||
+            (line.size > 0 && !small_set_has(&rule->template.starts, line.data[0])))
             continue;
         struct template_match match;
         rules_begin_match(description, times, &match);
@@ -80,7 +81,7 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
     const struct layout_rule *torn = NULL;
     struct template_match match;
     for (const struct layout_rule *rule = description->rules;
-         rule < description->rules + description->rule_count; rule++) {
+         rule < description->rules + description->test_count; rule++) {
         if (rule->kind != kind)
             continue;
         rules_begin_match(description, &scanner->any_times, &match);
@@ -88,7 +89,7 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
         if (line_template_match(&rule->template, line, &match)) {
             if (kind == RULE_LINE && line.size < text.size)
                 take_in_later_lines(&rule->template, &match, line, text);
-            rules_put_variables(scanner, &rule->template, &match);
+            rules_put_variables(scanner, rule, &match);
             return true;
         }
         if (!torn && (description->has_exact_spaces || match.reached * 2 > rule->template.tail))
@@ -97,10 +98,23 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
     if (torn && kind == RULE_LINE && templated->prefix != PREFIX_FRAME) {
         match.skips_tail = false;
         (void)line_template_match(&torn->template, line, &match);
-        rules_put_variables(scanner, &torn->template, &match);
+        rules_put_variables(scanner, torn, &match);
         rules_apply(scanner, text);
     }
     return false;
+}
+
+/* They give what the rules have not, but never a level. */
+static void scan_pairs(struct scanner *scanner, struct bytes line)
+{
+    const struct profile *profile = scanner->profile;
+    if (!(profile->paired_fields & ~scanner->seen) && !scanner->on_field &&
+        !profile->plan->time_field.name.data)
+        return;
+    uint8_t rank = scanner->ranks[ROLE_LEVEL];
+    scanner->ranks[ROLE_LEVEL] = 0;
+    pairs_scan(scanner, line);
+    scanner->ranks[ROLE_LEVEL] = rank;
 }
 
 static bool scan_plain(const struct layout *layout, struct scanner *scanner, struct bytes text)
@@ -124,7 +138,7 @@ static bool scan_plain(const struct layout *layout, struct scanner *scanner, str
     if (!scanner->profile->rules->is_idle)
         rules_apply(scanner, text);
     if (scanner->wants_pairs && !description->has_exact_spaces && !description_has(description, RULE_PAIRS))
-        pairs_scan(scanner, line);
+        scan_pairs(scanner, line);
     return true;
 }
 
