@@ -52,6 +52,7 @@ def test_every_description_says_what_it_is_and_has_an_example():
     listed = run("--list-layouts").stdout.decode()
     assert len(DESCRIPTIONS) > 40
     for path in DESCRIPTIONS:
+        assert f"`{path.stem}`" in (ROOT / "docs/layouts.md").read_text(), path.stem
         assert re.search(rf"^{re.escape(path.stem)}: \w.+\n    \S", listed, re.MULTILINE), path.stem
         assert examples_of(path) and all(expected for _, expected in examples_of(path)), path.stem
 
