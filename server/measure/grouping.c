@@ -157,7 +157,8 @@ static void add_numbers(const struct adder *adder, size_t field, const struct sh
                         const struct number *numbers, const bool *are_numbers, bool is_first_measure)
 {
     struct group *targets[GROUPS_BATCH];
-    for (size_t i = 0; i < adder->grouping->count; i++) {
+    size_t count = adder->grouping->count;
+    for (size_t i = 0; i < count; i++) {
         bool is_too_large = are_numbers[i] && measure->cell == CELL_SUM && number_is_huge(&numbers[i]);
         if (is_too_large)
             refuse_huge_number(adder, field);
@@ -165,7 +166,7 @@ static void add_numbers(const struct adder *adder, size_t field, const struct sh
             add_members(adder, field, measure, i, is_first_measure);
         targets[i] = are_numbers[i] && !is_too_large ? adder->grouping->groups[i] : NULL;
     }
-    (void)groups_add_numbers(adder->groups, targets, measure, numbers, adder->grouping->count);
+    (void)groups_add_numbers(adder->groups, targets, measure, numbers, count);
 }
 
 /* It takes copies, which a store of a count cannot change. */

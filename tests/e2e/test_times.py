@@ -268,7 +268,7 @@ def test_the_largest_periods_come_without_the_empty_ones_between_them(top):
         (b'{"timestamp":202603171000}\n', "'%Y%m%d%H%M'"),
         (b'{"time":"2026-03-17 01:40:00 nachm."}\n', "only the start of '2026-03-17 01:40:00 nachm.'"),
     ],
-    ids="none duration day-or-month zone no-such-day later-day-or-month later-zone unknown-zone digits text".split(),
+    ids="none duration day-or-month zone no-such-day later-order later-zone unknown-zone digits text".split(),
 )
 def test_what_cannot_be_read_is_unparsed_with_the_option_that_helps(log, advice):
     (row,) = count("--every", "1d", input=log)["files"]

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "proto/result/aggregate.h"
+#include "tests/unit/aggregate_trial.h"
 #include "tests/unit/cutting.h"
 
 #define MEASURE_COUNT 100000
@@ -23,17 +24,6 @@ static struct aggregate *new_aggregate(void)
 {
     struct aggregate *aggregate = aggregate_new(&schema, NULL);
     assert_non_null(aggregate);
-    return aggregate;
-}
-
-/* Replaces its content with what its encoding reads back as. */
-static struct aggregate *pass_through_encoding(struct aggregate *aggregate)
-{
-    struct buffer encoded = {0};
-    aggregate_encode(aggregate, &encoded);
-    aggregate_clear(aggregate);
-    assert_true(aggregate_decode(aggregate, buffer_bytes(&encoded)));
-    buffer_fini(&encoded);
     return aggregate;
 }
 

@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "proto/result/doubts.h"
+#include "tests/unit/aggregate_trial.h"
 
 #define SPAN_BYTES UINT64_C(100)
 #define SPAN_LINES 10
@@ -41,16 +42,6 @@ static struct aggregate *new_row_with(struct row_reading reading, const char *fi
     struct aggregate *row = new_row(reading);
     field_checks_note(aggregate_field_checks(row), bytes_of(field), was_seen);
     return row;
-}
-
-static struct aggregate *pass_through_encoding(struct aggregate *aggregate)
-{
-    struct buffer encoded = {0};
-    aggregate_encode(aggregate, &encoded);
-    aggregate_clear(aggregate);
-    assert_true(aggregate_decode(aggregate, buffer_bytes(&encoded)));
-    buffer_fini(&encoded);
-    return aggregate;
 }
 
 /* Frees `other`. */

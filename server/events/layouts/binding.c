@@ -111,9 +111,9 @@ static const struct layout_field *first_of_its_name(const struct layout_plan *pl
     return found->kind == LAYOUT_FIELD_REPEAT ? &plan->fields[found->index] : found;
 }
 
-struct field_facts layout_field_facts(const struct layout_profile *public, size_t field)
+struct field_facts layout_field_facts(const struct layout_profile *public_profile, size_t field)
 {
-    const struct profile *profile = profile_of(public);
+    const struct profile *profile = profile_of(public_profile);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
     struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL ||
                                                  wanted->kind == LAYOUT_FIELD_TEMPLATE};
@@ -191,9 +191,10 @@ static struct bytes longest_part_without(struct bytes text, const char *breaks)
 
 /* A value is a part of its event, unless that has an escape or a colour code. Decoding removes a CR before a
  * newline and one of a table's two quotes, and a name that passes through an array makes a new one. */
-struct layout_prefilter layout_prefilter(const struct layout_profile *public, size_t field, struct bytes text)
+struct layout_prefilter layout_prefilter(const struct layout_profile *public_profile, size_t field,
+                                         struct bytes text)
 {
-    const struct profile *profile = profile_of(public);
+    const struct profile *profile = profile_of(public_profile);
     if (layout_field_facts(public, field).is_worked_out)
         return (struct layout_prefilter){.escapes = ""};
     bool may_reach = find_byte(first_of_its_name(profile->plan, field)->name, '.') != NULL;

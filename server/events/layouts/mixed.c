@@ -115,9 +115,9 @@ static bool has_clock(struct bytes line)
     return false;
 }
 
-bool layout_misfit_is_whole(const struct layout_profile *public, struct bytes text)
+bool layout_misfit_is_whole(const struct layout_profile *public_profile, struct bytes text)
 {
-    const struct profile *profile = profile_of(public);
+    const struct profile *profile = profile_of(public_profile);
     struct bytes line = first_line(text);
     if (profile->layout->header)
         return true;

@@ -198,9 +198,9 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
     return NULL;
 }
 
-void layout_profile_free(struct layout_profile *public)
+void layout_profile_free(struct layout_profile *public_profile)
 {
-    struct profile *profile = (struct profile *)public;
+    struct profile *profile = (struct profile *)public_profile;
     if (!profile)
         return;
     for (size_t i = 0; i < profile->owned_count; i++) {
@@ -213,8 +213,8 @@ void layout_profile_free(struct layout_profile *public)
     free(profile);
 }
 
-bool layout_is_total_row(const struct layout_profile *public, struct bytes row)
+bool layout_is_total_row(const struct layout_profile *public_profile, struct bytes row)
 {
-    const struct layout *layout = profile_of(public)->layout;
+    const struct layout *layout = profile_of(public_profile)->layout;
     return layout->is_total_row(layout, row);
 }

@@ -26,14 +26,13 @@ struct scanner {
     /* The event in hand. */
     struct bytes *values; /* its value of field i is values[i * LAYOUT_BATCH_EVENTS] */
     uint64_t seen;        /* a bit for each field whose key it has shown */
-    uint8_t ranks[ROLE_END];
-    struct bytes roles[ROLE_END]; /* each holds unless its rank is NO_RANK */
-    enum level level;             /* in place of roles[ROLE_LEVEL] */
-    struct bytes other_level;     /* a level that is no usual word; it holds unless its rank is NO_RANK */
-    uint8_t other_level_rank;
-    const struct level_scale *scale; /* that its layout gives for that, or NULL */
+    uint8_t ranks[ROLE_END], other_level_rank;
     uint8_t remarks;                 /* as in a batch */
     uint8_t mark;                    /* of the decoder's, or 0 */
+    struct bytes roles[ROLE_END];    /* each holds unless its rank is NO_RANK */
+    enum level level;                /* in place of roles[ROLE_LEVEL] */
+    struct bytes other_level;        /* a level that is no usual word; it holds unless its rank is NO_RANK */
+    const struct level_scale *scale; /* that its layout gives for that, or NULL */
     uint64_t filled_slots;           /* a bit for each */
     struct bytes slots[KEY_SLOTS];
     struct small_set given_names;    /* to which its description has given a value */
@@ -47,9 +46,9 @@ struct scanner {
     void *context;
 
     /* What the lines so far have left open. */
-    bool in_quotes;              /* CSV */
     const struct header *header; /* the profile's, or `later_header` */
     struct header later_header;  /* W3C */
+    bool in_quotes;              /* CSV */
     bool has_events_in_batch;    /* for LINE_AFTER_BATCH */
     bool awaits_heading;         /* the latest line was one that comes before an event's heading */
     bool has_parts[STREAM_END];  /* the latest line of the stream was a partial one */

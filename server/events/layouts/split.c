@@ -217,7 +217,8 @@ static void settle_text(struct layout_reader *reader, struct open_event *open)
         reader->marks[reader->batch.count] = event->lines.data[MARK_BYTES - 1];
         event->lines = bytes_after(event->lines, MARK_BYTES);
     }
-    event->text = open->has_parts ? layout->join(&scanner->arena, event->lines) : line_text(event->lines);
+    event->text = open->has_parts && layout->join ? layout->join(&scanner->arena, event->lines)
+                                                  : line_text(event->lines);
     if (!open->has_later_lines || !layout->inspect || scanner_failed(scanner))
         return;
     enum remark kind = layout->inspect(layout, scanner, event->text);
@@ -364,9 +365,9 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
 }
 
 /* The line before may have been one that comes before a heading. */
-bool layout_starts_event(const struct layout_profile *public, struct bytes line)
+bool layout_starts_event(const struct layout_profile *public_profile, struct bytes line)
 {
-    const struct profile *profile = profile_of(public);
+    const struct profile *profile = profile_of(public_profile);
     if (!profile->layout->traits.has_continuations)
         return true;
     struct scanner scanner;

@@ -205,6 +205,7 @@ bool line_template_init(struct line_template *template, struct bytes text, name_
             return false;
     if (reader.depth > 0 || made.count == 0)
         return error_set(error, "%s", made.count > 0 ? "a $( has no $) after it" : "the template is empty");
+    size_t size = made.count * sizeof *parts;
     find_tail(&made);
     find_starts(&made);
     for (size_t i = 0; i < made.count; i++) {
@@ -216,9 +217,9 @@ bool line_template_init(struct line_template *template, struct bytes text, name_
         if (parts[i].name != NO_NAME && i >= made.tail)
             small_set_add(&made.tail_names, parts[i].name);
     }
-    if (!(made.parts = malloc(made.count * sizeof *parts)))
+    if (!(made.parts = malloc(size)))
         return error_no_memory(error);
-    memcpy(made.parts, parts, made.count * sizeof *parts);
+    memcpy(made.parts, parts, size);
     *template = made;
     return true;
 }

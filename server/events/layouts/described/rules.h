@@ -23,7 +23,7 @@ struct bound_rules *rules_new(const struct description *description);
 
 /* Adds the keys that the rules read to the profile's, which has all the others. */
 void rules_bind(struct bound_rules *rules, struct profile *profile);
-void rules_describe(const struct bound_rules *rules, struct bytes name, struct field_facts *facts);
+void rules_describe(const struct bound_rules *rules, struct bytes text, struct field_facts *facts);
 
 /* Ready for a template of the description. */
 static inline void rules_begin_match(const struct description *description, struct time_reader *times,
