@@ -184,7 +184,8 @@ static bool absorb(struct aggregate *aggregate, struct aggregate *other, const s
     counts_merge(&aggregate->counts, &other->counts);
     condition_checks_merge(&aggregate->condition_checks, &other->condition_checks);
     if (!origin && other->reading.has_events) {
-        other->reading.parsed_events += aggregate->reading.parsed_events;
+        other->reading.events += aggregate->reading.events;
+        other->reading.chosen_events += aggregate->reading.chosen_events;
         aggregate->reading = other->reading;
     }
     if (has_notes(other))
@@ -337,7 +338,8 @@ static void encode_reading(const struct row_reading *reading, struct buffer *out
 {
     wire_add_number(out, reading->has_no_levels);
     wire_add_bytes(out, bytes_of(reading->free_text));
-    wire_add_number(out, reading->parsed_events);
+    wire_add_number(out, reading->events);
+    wire_add_number(out, reading->chosen_events);
 }
 
 static void decode_reading(struct row_reading *reading, struct wire *wire)
@@ -346,7 +348,8 @@ static void decode_reading(struct row_reading *reading, struct wire *wire)
     struct bytes name = wire_take_bytes(wire, sizeof reading->free_text - 1);
     if (name.size > 0)
         memcpy(reading->free_text, name.data, name.size);
-    reading->parsed_events = wire_take_at_most(wire, INT64_MAX);
+    reading->events = wire_take_at_most(wire, INT64_MAX);
+    reading->chosen_events = wire_take_at_most(wire, INT64_MAX);
 }
 
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)

@@ -21,7 +21,7 @@ struct row_reading {
     bool has_events;
     bool has_no_levels; /* its layout is known to have none */
     char free_text[32]; /* the name of its layout if that names no fields of its own; else empty */
-    uint64_t parsed_events;
+    uint64_t events, chosen_events; /* the second are those that passed --where, if times are read */
 };
 
 /* `schema` and `allowance`, which bounds its groups and may be NULL, outlive it. NULL when out of memory. */

@@ -10,7 +10,7 @@
 
 /* A log may have a few torn lines, whatever its size. */
 #define FEWEST_COMMON_SUSPECTS 3
-#define COMMON_SHARE 10 /* more than one in so many parsed events */
+#define COMMON_SHARE 10 /* more than one in so many events */
 
 /* Beside a field's own check there is one for each layout of free text, named "LAYOUT\0FIELD". */
 #define LAYOUT_MARK '\0'
@@ -89,15 +89,31 @@ static bool is_mixed(const struct warning *warning)
     return warning->suspect_count > 0 && warning->suspect_count < warning->count;
 }
 
-static bool is_doubt(const struct warning *warning, const struct query *query, uint64_t parsed_events)
+static bool is_common(const struct warning *warning, const struct row_reading *reading)
+{
+    uint64_t events = warning->weight == WEIGHT_DOUBT_IF_COMMON ? reading->events : reading->chosen_events;
+    return (warning->weight == WEIGHT_DOUBT_IF_COMMON || warning->weight == WEIGHT_DOUBT_IF_OFTEN_CHOSEN) &&
+           warning->suspect_count >= FEWEST_COMMON_SUSPECTS && warning->suspect_count > events / COMMON_SHARE;
+}
+
+bool doubts_have_suspects(struct aggregate *part)
+{
+    const struct warnings *warnings = aggregate_warnings(part);
+    for (size_t i = 0; i < warnings->count; i++)
+        if (is_common(&warnings->items[i], aggregate_reading(part)))
+            return true;
+    return false;
+}
+
+/* `reading` is NULL for a part of a row, in which no share can be judged. */
+static bool is_doubt(const struct warning *warning, const struct query *query,
+                     const struct row_reading *reading)
 {
     if (query->is_lenient || warning->is_general || warning->weight == WEIGHT_NOTE)
         return false;
     if (warning->weight == WEIGHT_DOUBT_IF_MIXED)
         return is_mixed(warning);
-    return query->is_strict || warning->weight == WEIGHT_DOUBT ||
-           (warning->weight == WEIGHT_DOUBT_IF_COMMON && warning->suspect_count >= FEWEST_COMMON_SUSPECTS &&
-            warning->suspect_count > parsed_events / COMMON_SHARE);
+    return query->is_strict || warning->weight == WEIGHT_DOUBT || (reading && is_common(warning, reading));
 }
 
 static void refuse(const struct warning *warning, struct outcome *outcome)
@@ -109,10 +125,11 @@ static void refuse(const struct warning *warning, struct outcome *outcome)
 }
 
 /* The place of the first doubt, or the number of warnings. */
-static size_t find_doubt(const struct warnings *warnings, const struct query *query, uint64_t parsed_events)
+static size_t find_doubt(const struct warnings *warnings, const struct query *query,
+                         const struct row_reading *reading)
 {
     size_t place = 0;
-    while (place < warnings->count && !is_doubt(&warnings->items[place], query, parsed_events))
+    while (place < warnings->count && !is_doubt(&warnings->items[place], query, reading))
         place++;
     return place;
 }
@@ -126,7 +143,7 @@ void doubts_judge_row(struct aggregate *row, const struct query *query, struct o
             warnings_remove(warnings, i);
     if (reading->has_events)
         check_fields(row, reading, outcome->status == STATUS_OK);
-    size_t place = find_doubt(warnings, query, reading->parsed_events);
+    size_t place = find_doubt(warnings, query, reading);
     if (place < warnings->count && outcome->status == STATUS_OK) {
         aggregate_settle_lines(row);
         refuse(&warnings->items[place], outcome);
@@ -139,7 +156,7 @@ void doubts_judge_row(struct aggregate *row, const struct query *query, struct o
 void doubts_judge_part(struct aggregate *part, const struct query *query, struct outcome *outcome)
 {
     const struct warnings *warnings = aggregate_warnings(part);
-    size_t place = find_doubt(warnings, query, UINT64_MAX);
+    size_t place = find_doubt(warnings, query, NULL);
     if (place == warnings->count)
         return;
     struct warning doubt = warnings->items[place];

@@ -77,9 +77,23 @@ static bool insert(struct warnings *warnings, size_t index, const struct warning
     return true;
 }
 
-/* `warning` is only borrowed. */
+/* A doubt that counts nothing and has a place quotes the text there. */
+static bool is_example(const struct warning *warning)
+{
+    return warning->weight == WEIGHT_DOUBT && (warning->first.offset || warning->first.line) &&
+           warning->wording[strlen(warning->wording) + 1] == 0;
+}
+
+/* `warning` is only borrowed. Each span finds an example of its own, and only the earliest is kept. */
 static void add(struct warnings *warnings, const struct warning *warning)
 {
+    for (size_t i = warnings->count; is_example(warning) && i-- > 0;) {
+        if (!is_example(&warnings->items[i]))
+            continue;
+        if (position_compare(warnings->items[i].first, warning->first) <= 0)
+            return;
+        warnings_remove(warnings, i);
+    }
     size_t index = 0;
     int order = -1;
     while (index < warnings->count && (order = compare_wordings(&warnings->items[index], warning)) < 0)
@@ -205,7 +219,8 @@ void warnings_merge(struct warnings *into, const struct warnings *from)
 
 static bool has_suspects(enum warning_weight weight)
 {
-    return weight == WEIGHT_DOUBT_IF_MIXED || weight == WEIGHT_DOUBT_IF_COMMON;
+    return weight == WEIGHT_DOUBT_IF_MIXED || weight == WEIGHT_DOUBT_IF_COMMON ||
+           weight == WEIGHT_DOUBT_IF_OFTEN_CHOSEN;
 }
 
 void warnings_encode(const struct warnings *warnings, struct buffer *out)

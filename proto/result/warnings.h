@@ -20,11 +20,12 @@
 
 /* What a warning means for its row, once doubts.h has judged that. */
 enum warning_weight {
-    WEIGHT_DATA,            /* the data is not as expected, which is a doubt only with --strict */
-    WEIGHT_NOTE,            /* it is about how the row was read, and is never a doubt */
-    WEIGHT_DOUBT_IF_MIXED,  /* a doubt if only some of its count are suspects, and otherwise nothing */
-    WEIGHT_DOUBT_IF_COMMON, /* a doubt if its suspects are more than a few of the row's events */
-    WEIGHT_DOUBT            /* the count may be wrong, so the row is `unparsed`, except with --lenient */
+    WEIGHT_DATA,                  /* the data is not as expected, which is a doubt only with --strict */
+    WEIGHT_NOTE,                  /* it is about how the row was read, and is never a doubt */
+    WEIGHT_DOUBT_IF_MIXED,        /* a doubt if only some of its count are suspects, and otherwise nothing */
+    WEIGHT_DOUBT_IF_COMMON,       /* a doubt if its suspects are more than a few of the row's events */
+    WEIGHT_DOUBT_IF_OFTEN_CHOSEN, /* or of those that passed --where */
+    WEIGHT_DOUBT /* the count may be wrong, so the row is `unparsed`, except with --lenient */
 };
 
 /* The wording of a warning about a row. It names no file and no count, since those are added. It is copied,

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/result/doubts.h"
 #include "server/measure/profile.h"
 #include "server/measure/time_index.h"
 
@@ -111,9 +112,11 @@ void indexed_times_narrow(struct scan *scan)
     free(kept);
 }
 
-static bool lacks_a_field(struct aggregate *aggregate)
+/* The blocks that were left out may have the field, or make the suspects few. */
+static bool needs_other_blocks(struct aggregate *aggregate)
 {
-    return aggregate && !field_checks_all_seen(aggregate_field_checks(aggregate));
+    return aggregate &&
+           (!field_checks_all_seen(aggregate_field_checks(aggregate)) || doubts_have_suspects(aggregate));
 }
 
 bool indexed_times_need_more(struct scan *scan, struct aggregate *events)
@@ -121,7 +124,7 @@ bool indexed_times_need_more(struct scan *scan, struct aggregate *events)
     if (!scan->times || !scan->times->has_narrowed)
         return false;
     scan->times->has_narrowed = false;
-    return lacks_a_field(events) || lacks_a_field(scan->aggregate);
+    return needs_other_blocks(events) || needs_other_blocks(scan->aggregate);
 }
 
 void indexed_times_save_part(struct scan *scan, uint64_t from, uint64_t to)

@@ -15,8 +15,8 @@ static const struct warning_kind remarks[REMARK_END] = {
     [REMARK_LEVEL_WORD] = {"event has a level whose word is not known",
                            "events have levels whose words are not known",
                            "test the log's own field, describe the log (--layouts)" OR_LENIENT, WEIGHT_DOUBT},
-    [REMARK_CUT_VALUE] = {"event has a value that was cut at a space, but may go on to the next key",
-                          "events have values that were cut at a space, but may go on to the next key",
+    [REMARK_CUT_VALUE] = {"event has a value that was cut at a space or a quote, but may go on",
+                          "events have values that were cut at a space or a quote, but may go on",
                           "use a regex's named group, describe the log (--layouts)" OR_LENIENT, WEIGHT_DOUBT},
     [REMARK_CROWDED] = {"event takes in later lines that have no time, but look like entries of their own",
                         "events take in later lines that have no time, but look like entries of their own",
@@ -43,18 +43,18 @@ static const struct warning_kind remarks[REMARK_END] = {
                            "--layout json counts each document, and --events-in names another array",
                            WEIGHT_DOUBT},
     [REMARK_LATE_CONTEXT] =
-        {"value that belongs to many events comes after them, or is above 1 MiB, so they lack it",
-         "values that belong to many events come after them, or are above 1 MiB, so they lack them",
+        {"value that belongs to many events comes after them, or is above 64 KiB, so they lack it",
+         "values that belong to many events come after them, or are above 64 KiB, so they lack them",
          "--lenient counts the events without it", WEIGHT_DOUBT},
 };
 
 static const struct warning_kind outside_of_time = {
     "event has no time that can be read, so it is in no window or period",
     "events have no time that can be read, so they are in no window or period",
-    "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_COMMON};
+    "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_OFTEN_CHOSEN};
 static const struct warning_kind timeless = {
     "event has no time that can be read", "events have no time that can be read",
-    "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_COMMON};
+    "see --time-field, --time-format and --lenient", WEIGHT_DOUBT_IF_OFTEN_CHOSEN};
 static const struct warning_kind repeated_time = {
     "event has a local time that occurs twice, and was taken as the earlier",
     "events have a local time that occurs twice, and were taken as the earlier", "see --tz", WEIGHT_DATA};
@@ -71,8 +71,8 @@ static const struct warning_kind numbers[NUMBER_SIGHTING_END] = {
                          "have a separator or a unit that is not understood, and were left out",
                          "take the digits with a regex's named group" OR_LENIENT, WEIGHT_DOUBT},
     [NUMBER_MAY_GROUP_DIGITS] =
-        {"has three digits after a point, which was read as a decimal mark and not as thousands",
-         "have three digits after a point, which was read as a decimal mark and not as thousands",
+        {"has three digits after a point or a comma, which was read as a decimal mark and not as thousands",
+         "have three digits after a point or a comma, which was read as a decimal mark and not as thousands",
          "save the file without digit groups" OR_LENIENT, WEIGHT_DOUBT},
     [NUMBER_HAS_LONE_M] = {"ends in m, which was read as minutes but may be another unit",
                            "end in m, which was read as minutes but may be another unit",
@@ -170,9 +170,13 @@ static void raise_times(struct stage *stage)
         time_profile_explain(times, &cause);
         raise_once(stage, buffer_text(&cause), WEIGHT_DOUBT);
         buffer_fini(&cause);
-        stage->timeless = (struct field_sighting){0};
+    } else {
+        warnings_raise_suspects(aggregate_warnings(stage->aggregate),
+                                stage_needs_time(stage) ? &outside_of_time : &timeless, stage->timeless.count,
+                                stage->whole_timeless, stage->timeless.first);
     }
-    raise_kind(stage, stage_needs_time(stage) ? &outside_of_time : &timeless, &stage->timeless);
+    stage->timeless = (struct field_sighting){0};
+    stage->whole_timeless = 0;
     raise_kind(stage, &repeated_time, &stage->repeated_times);
 }
 
@@ -185,20 +189,23 @@ static void note_reading(struct stage *stage)
     if (traits->free_text)
         *(char *)mempcpy(reading->free_text, traits->free_text,
                          strnlen(traits->free_text, sizeof reading->free_text - 1)) = 0;
-    reading->parsed_events += stage->parsed_events;
-    stage->parsed_events = 0;
+    reading->events += stage->events;
+    reading->chosen_events += stage->chosen_events;
+    stage->events = stage->chosen_events = 0;
 }
 
-void event_warnings_raise(struct stage *stage, bool has_events)
+bool event_warnings_raise(struct stage *stage, bool has_events)
 {
     const struct remark_count *found = layout_remarks(stage->reader);
+    bool doubts_splitting = false;
     for (size_t i = REMARK_NONE + 1; i < REMARK_END; i++) {
+        doubts_splitting |= found[i].count > 0 && remarks[i].weight == WEIGHT_DOUBT;
         warnings_raise(aggregate_warnings(stage->aggregate), &remarks[i], found[i].count,
                        position_at(found[i].offset, found[i].line));
         raise_kind(stage, &remarks[i], &stage->remarks[i]);
     }
     if (!has_events)
-        return;
+        return doubts_splitting;
     note_reading(stage);
     if (stage->misfits.count > 0)
         raise_misfits(stage);
@@ -209,4 +216,5 @@ void event_warnings_raise(struct stage *stage, bool has_events)
     raise_kind(stage, &total_row, &stage->total_rows);
     if (stage->query->times.are_needed)
         raise_times(stage);
+    return doubts_splitting;
 }

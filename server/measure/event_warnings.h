@@ -5,7 +5,7 @@
 #include "server/measure/stage.h"
 
 /* After a span: turns its sightings and its reader's remarks into warnings and doubts, and clears the
- * sightings. */
-void event_warnings_raise(struct stage *stage, bool has_events);
+ * sightings. Tells whether it is in doubt where the events are. */
+bool event_warnings_raise(struct stage *stage, bool has_events);
 
 #endif

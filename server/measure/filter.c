@@ -149,15 +149,15 @@ static inline bool value_passes(void *context, struct bytes value)
     return level >= 0 && test->passes[1 + (level > test->level) - (level < test->level)];
 }
 
-/* Before any negation. A list of numbers has members only for a comparison. */
+/* Before any negation. A list of numbers has no members for a regex. */
 static bool passes(struct trial *trial)
 {
     struct bytes value = trial->stage->columns[trial->test->field][trial->event];
     if (!value.data || value_passes(trial, value))
         return value.data != NULL;
     bool may_have_members =
-        value.size > 2 && (value.data[0] == '[' ||
-                           (trial->test->kind == TEST_NUMBER && value.size > 3 && find_byte(value, ' ')));
+        value.size > 2 && (value.data[0] == '[' || (trial->test->kind != TEST_SEARCH && value.size > 3 &&
+                                                    value.data[0] <= '9' && find_byte(value, ' ')));
     return may_have_members && value_has_members(value) &&
            value_any_member(trial->stage, value, value_passes, trial);
 }
@@ -237,12 +237,20 @@ static void doubt_time(struct stage *stage, size_t event)
     buffer_fini(&cause);
 }
 
+static void sight_timeless(struct stage *stage, size_t event)
+{
+    stage_sight(stage, &stage->timeless, event);
+    stage->whole_timeless += stage->batch->fits[event] == EVENT_FITS ||
+                             layout_misfit_is_whole(stage->profile->layout, stage->batch->events[event].text);
+}
+
 void filter_by_time(struct stage *stage)
 {
     const struct event_batch *batch = stage->batch;
     int64_t since_ns = stage->query->times.since_ns;
     int64_t until_ns = stage->query->times.until_ns;
     bool needs_time = stage_needs_time(stage);
+    stage->chosen_events += stage->selection.count;
     bool marks[LAYOUT_BATCH_EVENTS];
     for (size_t place = 0; place < stage->selection.count; place++) {
         size_t event = stage->selection.events[place];
@@ -250,7 +258,7 @@ void filter_by_time(struct stage *stage)
             if (batch->time_readings[event] == TIME_UNCLEAR)
                 doubt_time(stage, event);
             else
-                stage_sight(stage, &stage->timeless, event);
+                sight_timeless(stage, event);
             marks[place] = !needs_time;
             continue;
         }

@@ -21,16 +21,11 @@ static bool is_plain_text(struct bytes regex)
     return true;
 }
 
-static bool compile_level(struct test *test, struct error *error)
+static bool compile_level(struct test *test, const char *scale_name, struct error *error)
 {
-    if (layout_level_is_on_both_scales(test->text))
-        return error_set(
-            error,
-            "--where: '%s' is one level for pino and another for Python; give _level a name such as "
-            "warn or error, or compare the log's own field, as in 'level>=40'",
-            excerpt_of(test->text).text);
     test->kind = TEST_LEVEL;
-    test->level = layout_level_rank(test->text);
+    if (!layout_read_level(test->text, scale_name, &test->level, error))
+        return false;
     return test->level >= 0 ||
            error_set(error,
                      "--where: '%s' is not a level; those of _level are trace, debug, info, warn, error "
@@ -49,8 +44,8 @@ static bool compile_number(struct test *test, struct bytes field, struct error *
                      layout_level_rank(test->text) >= 0 ? "; levels are compared through _level" : "");
 }
 
-static bool compile(struct test *test, const struct condition *condition, const struct kernels *kernels,
-                    struct error *error)
+static bool compile(struct test *test, const struct condition *condition, const struct query *query,
+                    const struct kernels *kernels, struct error *error)
 {
     enum comparison how = condition->comparison;
     bool is_equality = how == COMPARE_EQUAL || how == COMPARE_NOT_EQUAL;
@@ -70,7 +65,7 @@ static bool compile(struct test *test, const struct condition *condition, const 
         return (test->search = search_new(test->text, false, kernels, error)) != NULL;
     }
     if (bytes_equal(condition->field, bytes_of("_level")))
-        return compile_level(test, error);
+        return compile_level(test, query->events.level_scale, error);
     test->requires_text = how == COMPARE_EQUAL;
     if (is_equality && ip_range_parse(test->text, &test->range)) {
         test->kind = TEST_ADDRESS;
@@ -155,7 +150,7 @@ bool filter_plan_init(struct filter_plan *plan, const struct query *query, struc
         if (!string_list_add(&plan->texts, where->items[i]))
             return error_no_memory(error);
         if (!condition_parse(plan->texts.items[i], &condition, error) ||
-            !compile(&plan->tests[plan->count++], &condition, kernels, error))
+            !compile(&plan->tests[plan->count++], &condition, query, kernels, error))
             return false;
     }
     return offer_groups(plan, TEST_LINES, fields, error) && resolve_all(plan, true, fields, error) &&

@@ -228,7 +228,6 @@ static void run_stages(struct pipeline *pipeline)
         extract(pipeline);
     if (!plan->is_strict)
         find_misfits(stage, &misfits);
-    stage->parsed_events += stage->selection.count;
     captures_find(stage, &pipeline->hits);
     filter_by_fields(stage);
     sight_misfits(stage, &misfits);
@@ -271,6 +270,7 @@ void pipeline_run(struct pipeline *pipeline, const struct event_batch *batch)
     const struct fields *fields = &stage->plan->fields;
     pipeline->has_events = true;
     stage->batch = batch;
+    stage->events += batch->count;
     text_arena_clear(&stage->members);
     memcpy(stage->split_fits, batch->fits, batch->count);
     for (size_t i = 0; i < fields->count; i++) {
@@ -299,6 +299,7 @@ void pipeline_end_span(struct pipeline *pipeline)
 {
     if (pipeline->has_events)
         note_fields(pipeline);
-    event_warnings_raise(&pipeline->stage, pipeline->has_events);
+    if (event_warnings_raise(&pipeline->stage, pipeline->has_events) && pipeline->times)
+        time_index_spoil(pipeline->times);
     pipeline->has_events = false;
 }

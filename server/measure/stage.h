@@ -55,7 +55,8 @@ struct stage {
     struct layout_reader *reader; /* that made the batch */
     struct text_arena members;    /* the decoded members of the batch's arrays */
     bool has_unclear_time;
-    uint64_t parsed_events, whole_misfits;
+    uint64_t events, chosen_events; /* as in a row_reading */
+    uint64_t whole_misfits, whole_timeless;
     struct field_sighting misfits, timeless, repeated_times, total_rows, remarks[REMARK_END];
     struct field_numbers *numbers; /* of each field */
 };

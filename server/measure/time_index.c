@@ -78,6 +78,13 @@ static void add_visit(struct time_index *index, const struct block_visit *visit)
     pthread_mutex_unlock(&index->lock);
 }
 
+void time_index_spoil(struct time_index *index)
+{
+    pthread_mutex_lock(&index->lock);
+    index->has_failed = true;
+    pthread_mutex_unlock(&index->lock);
+}
+
 static bool is_wanted(const struct time_index *index, uint64_t offset)
 {
     return offset >= index->covered && offset < index->limit;

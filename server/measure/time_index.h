@@ -47,4 +47,7 @@ void time_index_encode(const struct time_index *index, struct buffer *out);
 /* Into an empty index, which stays so if false. */
 bool time_index_decode(struct time_index *index, struct wire *wire);
 
+/* For a content in which a block that was left out could change how the others are read. */
+void time_index_spoil(struct time_index *index);
+
 #endif

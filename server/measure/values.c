@@ -54,10 +54,11 @@ bool value_any_member(struct stage *stage, struct bytes value, member_callback *
     return false;
 }
 
-/* Such as "1,500", "12 KB", "$5" and "EUR 5", but not "n/a". */
+/* Such as "1,500", "12 KB", "$5", "EUR 5" and "PT5S", but not "n/a". */
 static bool is_meant_as_number(struct bytes value)
 {
     value = without_blanks(value);
+    (void)bytes_take_prefix(&value, "PT");
     for (size_t i = 0; i <= MOST_BYTES_BEFORE_DIGITS && i < value.size; i++)
         if (ascii_is_digit(value.data[i]) ||
             (ascii_is_letter(value.data[i]) && !ascii_is_upper(value.data[i])))
@@ -101,7 +102,8 @@ bool value_odd_number(struct stage *stage, struct value_place place, struct byte
             sight(stage, place, is_meant_as_number(value) ? NUMBER_LEFT_OUT : NUMBER_IS_NONE);
         return false;
     }
-    if (stage->profile->layout->traits.doubts_points && layout_may_group_digits(value))
+    uint8_t mark = stage->profile->layout->traits.doubted_mark;
+    if (mark && layout_may_group_digits(value, mark))
         sight(stage, place, NUMBER_MAY_GROUP_DIGITS);
     if (!number_is_duration(value)) {
         numbers->bare_count += number->billionths != 0;

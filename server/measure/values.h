@@ -23,7 +23,7 @@ static inline bool value_number(struct stage *stage, struct value_place place, s
     const struct layout_traits *traits = &stage->profile->layout->traits;
     bool is_parsed = number_parse(value, traits->decimal_comma, number);
     if (!is_parsed || value.data[value.size - 1] > '9' || value.data[value.size - 1] == ' ' ||
-        traits->doubts_points)
+        traits->doubted_mark)
         return value_odd_number(stage, place, value, is_parsed, number);
     stage->numbers[place.field].bare_count += number->billionths != 0;
     return true;

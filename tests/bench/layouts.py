@@ -41,7 +41,7 @@ def cloudtrail_by_name(runner: Runner) -> Iterator[Figure]:
         yield from against_databases(runner, work, 3, grouping("--by", "eventName", files), duckdb(query))
 
 
-def one_line_document(_: Runner) -> Iterator[Figure]:
+def one_line_document(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.cloudtrail_document()
     _, counted = run(
         Command("tr | grep", [f"tr , '\\n' < {path} | grep -c eventVersion"], script=["tr", "grep"])

@@ -29,7 +29,7 @@ static struct aggregate *new_row(struct row_reading reading)
 static struct aggregate *new_span(uint64_t index, enum warning_weight weight, uint64_t count,
                                   uint64_t suspects)
 {
-    struct aggregate *span = new_row((struct row_reading){.has_events = true, .parsed_events = SPAN_LINES});
+    struct aggregate *span = new_row((struct row_reading){.has_events = true, .events = SPAN_LINES});
     const struct warning_kind kind = {"value is odd", "values are odd", "see --layout", weight};
     warnings_raise_suspects(aggregate_warnings(span), &kind, count, suspects,
                             position_at(index * SPAN_BYTES + 25, 3));
@@ -141,7 +141,7 @@ static void suspects_weigh_if_they_are_three_and_over_a_tenth(void **state)
                  {30, 3, false}, {1000, 100, false}, {1000, 101, true}};
     for (size_t i = 0; i < LENGTH_OF(cases); i++) {
         struct aggregate *row = new_span(0, WEIGHT_DOUBT_IF_COMMON, cases[i].events, cases[i].suspects);
-        aggregate_reading(row)->parsed_events = cases[i].events;
+        aggregate_reading(row)->events = cases[i].events;
         assert_int_equal(is_in_doubt(pass_through_encoding(row), &usual), cases[i].is_doubt);
     }
 }
@@ -306,7 +306,7 @@ static void an_encoding_with_weights_is_refused_if_cut(void **state)
         assert_int_equal(aggregate_decode(row, (struct bytes){encoded.data, size}), size == encoded.size);
     }
     assert_string_equal(aggregate_reading(row)->free_text, "container");
-    assert_int_equal(aggregate_reading(row)->parsed_events, SPAN_LINES);
+    assert_int_equal(aggregate_reading(row)->events, SPAN_LINES);
     assert_int_equal(aggregate_warnings(row)->items[0].suspect_count, 4);
     buffer_fini(&encoded);
     aggregate_free(row);

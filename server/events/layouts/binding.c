@@ -94,6 +94,11 @@ void profile_bind(struct profile *profile)
     profile->has_rules_for_keys =
         profile->rules && !profile->rules->is_idle && profile->rules->description->syntax != SYNTAX_LINES;
 
+    const struct record_rules *records = profile->layout->records;
+    profile->wants_context = profile->wants_pairs;
+    for (size_t i = 0; records && i < records->shared_count; i++)
+        profile->wants_context |= keys_find(keys, records->shared[i]).slot != 0;
+
     profile->wanted_known = 0;
     for (enum known_field known = 0; known < KNOWN_END; known++) {
         profile->known[known] = keys_find(keys, bytes_of(known_field_names[known]));
@@ -129,53 +134,6 @@ struct field_facts layout_field_facts(const struct layout_profile *public_profil
     return facts;
 }
 
-uint64_t layout_unit_of_name(struct bytes name)
-{
-    static const struct {
-        const char *ending;
-        uint64_t unit_ns;
-    } units[] = {
-        {"ms", 1000000},
-        {"msec", 1000000},
-        {"msecs", 1000000},
-        {"millis", 1000000},
-        {"milliseconds", 1000000},
-        {"us", 1000},
-        {"usec", 1000},
-        {"usecs", 1000},
-        {"micros", 1000},
-        {"microseconds", 1000},
-        {"ns", 1},
-        {"nsec", 1},
-        {"nanos", 1},
-        {"nanoseconds", 1},
-        {"s", SECOND_NS},
-        {"sec", SECOND_NS},
-        {"secs", SECOND_NS},
-        {"seconds", SECOND_NS},
-        {"mins", 60 * SECOND_NS},
-        {"minutes", 60 * SECOND_NS},
-        {"hours", 3600 * SECOND_NS},
-    };
-    while (name.size > 0 && (end_of(name)[-1] == ')' || end_of(name)[-1] == ']'))
-        name.size--;
-    /* The last word starts after punctuation, or where a capital follows a small letter. */
-    size_t start = name.size;
-    while (start > 0 && ascii_is_letter(name.data[start - 1]) &&
-           !(start < name.size && ascii_is_upper(name.data[start]) && !ascii_is_upper(name.data[start - 1])))
-        start--;
-    struct bytes word = bytes_after(name, start);
-    for (size_t i = 0; i < LENGTH_OF(units); i++)
-        if (equal_in_any_case(word, bytes_of(units[i].ending)) && (start > 0 || word.size > 2 || i == 0))
-            return units[i].unit_ns;
-    /* These names are nginx's, and every log of requests has the first. */
-    bool is_nginxs =
-        bytes_equal(name, bytes_of("request_time")) ||
-        (bytes_start_with(name, bytes_of("upstream_")) && equal_in_any_case(word, bytes_of("time")) &&
-         !memmem(name.data, name.size, "service", 7));
-    return is_nginxs ? SECOND_NS : 0;
-}
-
 static struct bytes longest_part_without(struct bytes text, const char *breaks)
 {
     struct bytes longest = {0};
@@ -195,7 +153,7 @@ struct layout_prefilter layout_prefilter(const struct layout_profile *public_pro
                                          struct bytes text)
 {
     const struct profile *profile = profile_of(public_profile);
-    if (layout_field_facts(public, field).is_worked_out)
+    if (layout_field_facts(public_profile, field).is_worked_out)
         return (struct layout_prefilter){.escapes = ""};
     bool may_reach = find_byte(first_of_its_name(profile->plan, field)->name, '.') != NULL;
     bool has_header = profile->layout->header != NULL;

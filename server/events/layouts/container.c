@@ -115,6 +115,53 @@ static struct bytes payload_of(struct text_arena *arena, const struct container_
     return frame->has_escapes ? decode_json_escapes(arena, frame->payload) : frame->payload;
 }
 
+/* Such as "ValueError", "java.io.IOException:" and "main.run(0x1)". */
+static bool starts_as_exception_or_call(struct bytes line)
+{
+    struct bytes word = take_word(&line), name = word;
+    name = take_until(&name, '(');
+    bool ends = line.size == 0 || name.size < word.size || end_of(word)[-1] == ':';
+    return ends && ascii_is_letter(word.data[0]) &&
+           (find_byte(word, '.') || memmem(word.data, word.size, "Error", 5) ||
+            memmem(word.data, word.size, "Exception", 9));
+}
+
+/* The runtime has given each line a time, so in free text only what stack traces are made of joins an event.
+ */
+static bool may_be_in_trace(struct bytes line)
+{
+    static const char *const starts[] = {"Caused by",
+                                         "Traceback",
+                                         "During handling",
+                                         "The above exception",
+                                         "KeyboardInterrupt",
+                                         "Stack trace",
+                                         "[stacktrace]",
+                                         "goroutine ",
+                                         "created by ",
+                                         "at ",
+                                         "--- ",
+                                         "#",
+                                         "}",
+                                         "\"}"};
+    if (line.size == 0 || ascii_is_blank(line.data[0]))
+        return true;
+    for (size_t i = 0; i < LENGTH_OF(starts); i++)
+        if (bytes_start_with(line, bytes_of(starts[i])))
+            return true;
+    return starts_as_exception_or_call(line);
+}
+
+static enum line_kind classify_payload(const struct layout *payload, struct scanner *scanner,
+                                       const struct container_frame *frame, uint64_t offset)
+{
+    struct bytes line = line_text(payload_of(&scanner->arena, frame));
+    enum line_kind kind = payload->classify(payload, scanner, line, offset);
+    bool stands_alone = kind == LINE_CONTINUES && payload->traits.free_text && !level_starts_line(line) &&
+                        !may_be_in_trace(after_service_name(without_colours(&scanner->arena, line)));
+    return stands_alone ? LINE_OPENS : kind;
+}
+
 /* The first part of a line tells whether it starts an event. Where the payload has no events of several
  * lines, a whole line need not be checked unless it may end some parts. */
 static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
@@ -133,11 +180,7 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     scanner->has_parts[scanner->stream] = frame.is_partial;
     if (is_later_part)
         return continues || frame.is_partial ? LINE_CONTINUES : LINE_CLOSES;
-    const struct layout *payload = layout->payload;
-    enum line_kind kind =
-        continues
-            ? payload->classify(payload, scanner, line_text(payload_of(&scanner->arena, &frame)), offset)
-            : LINE_ALONE;
+    enum line_kind kind = continues ? classify_payload(layout->payload, scanner, &frame, offset) : LINE_ALONE;
     return frame.is_partial && kind != LINE_CONTINUES ? LINE_OPENS : kind;
 }
 

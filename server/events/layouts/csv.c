@@ -23,7 +23,7 @@ static __attribute__((noinline)) bool is_header(const struct csv_layout *csv, st
                                                 struct bytes line)
 {
     size_t cells = 0, names = 0, in_place = 0;
-    for (struct bytes rest = line; rest.size > 0 && (cells == 0 || names > 0); cells++) {
+    for (struct bytes rest = line; rest.size > 0 && (cells < 2 || names > 0); cells++) {
         struct bytes cell = without_quotes(without_blanks(take_until(&rest, csv->separator)));
         size_t column = cell.size > 0 ? header_find(&csv->header, cell) : csv->header.count;
         names += column < csv->header.count;
@@ -37,6 +37,19 @@ static __attribute__((noinline)) bool is_header(const struct csv_layout *csv, st
     return true;
 }
 
+/* What a database's client prints below the header and after the rows: "---+---" and "(2 rows)". */
+static bool is_decoration(struct bytes line, uint8_t separator)
+{
+    if (bytes_take_prefix(&line, "(")) {
+        struct bytes rest = bytes_between(skip_digits(line.data, end_of(line)), end_of(line));
+        return rest.size < line.size && bytes_take_prefix(&rest, " row") && !find_byte(rest, separator);
+    }
+    for (size_t i = 0; i < line.size; i++)
+        if (line.data[i] != separator && !byte_is_one_of(line.data[i], "-+: "))
+            return false;
+    return memmem(line.data, line.size, "---", 3) != NULL;
+}
+
 static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
                                uint64_t offset)
 {
@@ -45,9 +58,11 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
         scanner->in_quotes = ends_in_quotes(csv, scanner, line);
         return scanner->in_quotes ? LINE_CONTINUES : LINE_CLOSES;
     }
-    unsigned start = csv_start_hash(line, csv->separator);
+    unsigned start = csv_start_hash(line, csv->separator), ending = csv_end_hash(line);
     if (offset < csv->data_offset || csv_is_blank_row(line, csv->separator) ||
-        (csv->name_starts[start / 64] >> start % 64 & 1 && is_header(csv, scanner, line)))
+        ((line.data[0] < '0' || line.data[0] == '|') && is_decoration(line, csv->separator)) ||
+        ((csv->name_starts[start / 64] >> start % 64 & 1 || csv->name_ends[ending / 64] >> ending % 64 & 1) &&
+         is_header(csv, scanner, line)))
         return LINE_SKIPPED;
     scanner->in_quotes = ends_in_quotes(csv, scanner, line);
     return scanner->in_quotes ? LINE_OPENS : LINE_ALONE;
@@ -165,16 +180,18 @@ static enum remark inspect(const struct layout *layout, struct scanner *scanner,
 
 static bool is_total_row(const struct layout *layout, struct bytes row)
 {
-    static const char *const labels[] = {"total",     "totals", "grand total",   "subtotal",
-                                         "sub-total", "totale", "totaal",        "total general",
-                                         "summe",     "gesamt", "gesamtergebnis"};
+    static const char *const labels[] = {
+        "total",  "totals",         "grand total",   "subtotal", "sub-total", "sum",   "totale",
+        "totaal", "total general",  "total général", "somme",    "suma",      "summa", "summe",
+        "gesamt", "gesamtergebnis", "Итого",         "Всего",    "合計",      "合计",  "总计"};
     uint8_t separator = csv_of(layout)->separator;
     while (row.size > 0 && (row.data[0] == separator || row.data[0] == '"' || row.data[0] == ' '))
         row = bytes_after(row, 1);
     uint8_t first = row.size > 0 ? ascii_lower(row.data[0]) : 0;
-    if (first != 't' && first != 'g' && first != 's')
+    if (first != 't' && first != 'g' && first != 's' && first < 0x80)
         return false;
     struct bytes cell = take_until(&row, separator);
+    cell = take_until(&cell, '(');
     while (cell.size > 0 && byte_is_one_of(cell.data[cell.size - 1], "\": "))
         cell.size--;
     for (size_t i = 0; i < LENGTH_OF(labels); i++)

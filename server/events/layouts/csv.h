@@ -11,7 +11,7 @@ struct csv_layout {
     size_t column_count, first_row_cells;
     uint64_t data_offset; /* where the lines after the header start */
     struct header header;
-    uint64_t name_starts[4]; /* a bit for the csv_start_hash() of each name */
+    uint64_t name_starts[4], name_ends[4]; /* a bit for each name's hash */
 };
 
 /* With its calls, but no form yet. */
@@ -33,6 +33,17 @@ static inline uint8_t csv_start_hash(struct bytes text, uint8_t separator)
     unsigned second =
         text.size > 1 && text.data[1] != separator && text.data[1] != '"' ? text.data[1] | 0x20U : 0;
     return (uint8_t)((text.size > 0 ? text.data[0] | 0x20U : 0) * 31 + second);
+}
+
+/* Of a cell's last byte and the one before it, if that is a letter too. Those that end in no letter share 0.
+ */
+static inline uint8_t csv_end_hash(struct bytes text)
+{
+    text.size -= text.size > 0 && end_of(text)[-1] == '"';
+    if (text.size == 0 || !ascii_is_letter(end_of(text)[-1]))
+        return 0;
+    unsigned before = text.size > 1 && ascii_is_letter(end_of(text)[-2]) ? end_of(text)[-2] | 0x20U : 0;
+    return (uint8_t)(1 + (before * 31 + (end_of(text)[-1] | 0x20U)) % UINT8_MAX);
 }
 
 #endif

@@ -296,6 +296,8 @@ static void read_header(struct csv_layout *csv, const struct csv_table *table, s
         unsigned start = csv_start_hash(at == text.data ? text : without_blanks(name), csv->separator);
         header_add(&csv->header, name);
         csv->name_starts[start / 64] |= (uint64_t)(csv->column_count > 1) << start % 64;
+        unsigned ending = csv_end_hash(without_blanks(name));
+        csv->name_ends[ending / 64] |= (uint64_t)(csv->column_count > 2 && ending > 0) << ending % 64;
         if (cell.stop == end_of(text))
             return;
         at = cell.stop + 1;
@@ -311,31 +313,31 @@ static bool has_quoted_newline(const struct csv_table *table, struct bytes rest)
     return lines > 1;
 }
 
-/* Whether the value is digits, a point and digits, with an optional sign. */
-static bool split_at_point(struct bytes value, struct bytes *whole, struct bytes *fraction)
+/* Whether the value is digits, the mark and digits, with an optional sign. */
+static bool split_at_mark(struct bytes value, uint8_t mark, struct bytes *whole, struct bytes *fraction)
 {
     *fraction = without_blanks(value);
     if (!bytes_take_prefix(fraction, "-"))
         bytes_take_prefix(fraction, "+");
-    *whole = take_until(fraction, '.');
+    *whole = take_until(fraction, mark);
     return whole->size > 0 && fraction->size > 0 &&
            skip_digits(whole->data, end_of(*whole)) == end_of(*whole) &&
            skip_digits(fraction->data, end_of(*fraction)) == end_of(*fraction);
 }
 
-bool layout_may_group_digits(struct bytes value)
+bool layout_may_group_digits(struct bytes value, uint8_t mark)
 {
     struct bytes whole, fraction;
-    return split_at_point(value, &whole, &fraction) && fraction.size == 3 && whole.size <= 3 &&
+    return split_at_mark(value, mark, &whole, &fraction) && fraction.size == 3 && whole.size <= 3 &&
            whole.data[0] != '0';
 }
 
-static bool has_decimal_points(struct bytes rest)
+static bool has_decimal_mark(struct bytes rest, uint8_t mark)
 {
     while (rest.size > 0) {
         for (struct bytes line = take_line(&rest), whole, fraction; line.size > 0;) {
             struct bytes cell = take_until(&line, ';');
-            if (split_at_point(cell, &whole, &fraction) && !layout_may_group_digits(cell))
+            if (split_at_mark(cell, mark, &whole, &fraction) && !layout_may_group_digits(cell, mark))
                 return true;
         }
     }
@@ -361,7 +363,10 @@ static void read_form(struct csv_layout *csv, struct csv_table *table, const str
     if (rows.size > 0)
         csv->first_row_cells = describe_row(table, take_row(table, &rows, &(size_t){0}), false).cells;
     csv->layout.traits.decimal_comma = csv->separator == ';';
-    csv->layout.traits.doubts_points = csv->separator == ';' && !has_decimal_points(text);
+    if (csv->separator == ';')
+        csv->layout.traits.doubted_mark = !has_decimal_mark(text, '.')   ? '.'
+                                          : !has_decimal_mark(text, ',') ? ','
+                                                                         : 0;
     if (has_quoted_newline(table, bytes_between(data, end_of(text))))
         csv->layout.traits.cut = LAYOUT_CUT_NEVER;
 }

@@ -1,5 +1,5 @@
-/* The JSON layout: one object to a line. This parser reads any line, and teaches its shape to json_shapes.c,
- * which reads the next such line faster. */
+/* The JSON layout: objects, one to a line or in documents. This parser reads any of them, and teaches its
+ * shape to json_shapes.c, which reads the next such object faster. */
 #include "server/events/layouts/json.h"
 
 #include "server/events/layouts/escapes.h"
@@ -200,7 +200,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 static bool scan_with_context(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     bool fits = scan(layout, scanner, text);
-    if (scanner->context_text.size > 0 && scanner->wants_pairs)
+    if (scanner->context_text.size > 0 && (scanner->wants_pairs || scanner->profile->wants_context))
         (void)parse(scanner, scanner->context_text);
     return fits;
 }
@@ -227,12 +227,23 @@ static bool take_mark(struct bytes *rest, const char *mark)
     return bytes_take_prefix(rest, mark);
 }
 
+/* A log may start by printing its settings. `start` is where the sample's first value does. */
+static bool goes_on_as_text(const uint8_t *start, const uint8_t *end)
+{
+    const uint8_t *after = json_skip_value(start, end, 0), *next = after ? json_skip_spaces(after, end) : end;
+    if (next == end || end - next < next - start || *next == '{' || *next == ',')
+        return false;
+    next = *next == '[' ? json_skip_spaces(next + 1, end) : next;
+    return next < end && *next != '{' && *next != ']';
+}
+
 /* Whether the text starts as an array of objects does, or with an object that is spread over lines or that
  * another follows on its line. Objects with nothing at all between them can be found in a line that is whole.
  */
 static bool is_document(const struct sample *sample)
 {
     struct bytes text = line_text(sample->uncut), rest;
+    const uint8_t *start = json_skip_spaces(text.data, end_of(text));
     bool is_array = take_mark(&text, "[");
     if (is_array && (rest = text, take_mark(&rest, "]")))
         return json_skip_spaces(rest.data, end_of(rest)) == end_of(rest);
@@ -240,7 +251,7 @@ static bool is_document(const struct sample *sample)
         return false;
     struct bytes line = first_line(text);
     if (is_array || is_blank_line(line))
-        return true;
+        return !goes_on_as_text(start, end_of(text));
     const uint8_t *after = json_skip_value(text.data - 1, end_of(text), 0);
     if (!after)
         return !sample->is_mid_line && byte_is_one_of(end_of(without_blanks(line))[-1], "[{") &&

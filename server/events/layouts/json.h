@@ -17,4 +17,7 @@ const struct layout *json_open_document(struct profile *profile, const struct re
 /* Fills in the profile's `inner_events`. */
 void json_find_inner_events(struct profile *profile, const struct sample *sample);
 
+/* Whether the object, which may be cut short, has a time or a level of its own. */
+bool json_is_event(struct bytes object);
+
 #endif

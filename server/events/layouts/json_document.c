@@ -5,12 +5,11 @@
 #include "server/events/layouts/json_syntax.h"
 
 #define DEEPEST_ARRAY 4
-/* A lone object may be an event with a short list in it. */
-#define FEWEST_UNTIMED_RECORDS 10
 
 struct inner_array {
     struct buffer name;
-    size_t members; /* that are objects; one that the sample cuts counts as many */
+    size_t members;        /* that are objects; one that the sample cuts counts as several */
+    size_t fewest_untimed; /* that count, if they have no time or level */
     bool are_events;
 };
 
@@ -42,8 +41,8 @@ static bool search_array(struct bytes array, struct inner_array *found)
     while (json_next_member(&members, NULL, &value))
         count++;
     bool are_events = has_event_keys(bytes_between(first, end_of(array)), &key, &value);
-    count += members.at ? 0 : FEWEST_UNTIMED_RECORDS;
-    if (!are_events && count < FEWEST_UNTIMED_RECORDS)
+    count += members.at ? 0 : 2;
+    if (!are_events && count < found->fewest_untimed)
         return false;
     found->members = count;
     found->are_events = are_events;
@@ -78,14 +77,22 @@ static bool search_object(struct bytes object, unsigned depth, struct inner_arra
     return search_member(key, value, depth, found);
 }
 
-/* A query that names the array asks about the objects around it. */
-static bool names_array(const struct layout_plan *plan, struct bytes array)
+bool json_is_event(struct bytes object)
 {
-    for (size_t i = 0; i < plan->field_count; i++) {
-        struct bytes name = plan->fields[i].name;
-        if (bytes_start_with(name, array) &&
-            (name.size == array.size || byte_is_one_of(name.data[array.size], ".[")))
-            return true;
+    return has_event_keys(object, &(struct bytes){0}, &(struct bytes){0});
+}
+
+/* Whether the query names one of the object's own keys, and so asks about such objects. */
+static bool names_a_key(const struct layout_plan *plan, struct bytes object)
+{
+    struct json_members members = json_members_of(object);
+    for (struct bytes key, value; json_next_member(&members, &key, &value);) {
+        for (size_t i = 0; i < plan->field_count; i++) {
+            struct bytes name = plan->fields[i].name;
+            if (bytes_start_with(name, key) &&
+                (name.size == key.size || byte_is_one_of(name.data[key.size], ".[")))
+                return true;
+        }
     }
     return false;
 }
@@ -98,13 +105,14 @@ void json_find_inner_events(struct profile *profile, const struct sample *sample
     if (!start ||
         !find_byte(profile->layout->traits.takes_pieces ? sample->uncut : first_line(sample->uncut), '['))
         return;
-    struct inner_array found = {0};
-    struct bytes object = bytes_between(start, end), key, cut;
-    if (search_object(object, 0, &found) && !names_array(profile->plan, buffer_bytes(&found.name))) {
-        const uint8_t *after = json_skip_value(start, end, 0);
-        bool is_alone = !after || json_skip_spaces(after, end) == end,
-             is_event = has_event_keys(object, &key, &cut);
-        if (found.are_events ? !is_event || (is_alone && found.members > 1) : is_alone && !is_event)
+    const uint8_t *after = json_skip_value(start, end, 0);
+    bool is_alone = !after || json_skip_spaces(after, end) == end;
+    struct inner_array found = {.fewest_untimed = is_alone ? 2 : SIZE_MAX};
+    struct bytes object = bytes_between(start, end);
+    if (search_object(object, 0, &found)) {
+        bool is_event = json_is_event(object);
+        if (is_alone ? !is_event || (found.are_events && found.members > 1)
+                     : !is_event && !names_a_key(profile->plan, object))
             (void)snprintf(profile->public.inner_events, sizeof profile->public.inner_events, "%s",
                            buffer_text(&found.name));
     }

@@ -51,8 +51,9 @@ void layout_plan_free(struct layout_plan *plan);
 /* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling that a condition may use is
  * understood. Else -1. */
 int layout_level_rank(struct bytes level);
-/* Whether it is a number such as 40, which is one level for pino and another for Python. */
-bool layout_level_is_on_both_scales(struct bytes level);
+/* The same for the level of a condition, which may be a number on the scale that `scale_name` names, unless
+ * that is NULL. The rank is negative if it is no level. */
+bool layout_read_level(struct bytes text, const char *scale_name, int *rank, struct error *error);
 
 /* ---- The profile ---- */
 
@@ -74,7 +75,7 @@ struct layout_traits {
     bool needs_start;       /* a line anywhere may change how all the later ones are read */
     bool has_no_levels;     /* it is known to have none */
     bool decimal_comma;     /* a comma in a number is its decimal mark */
-    bool doubts_points;     /* and nothing shows that a point is one too; see layout_may_group_digits() */
+    uint8_t doubted_mark;   /* a point or a comma that may as well part the thousands; or 0 */
 };
 
 /* The part of a profile that callers may read. */
@@ -94,8 +95,8 @@ struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct
                                           struct bytes path, const struct time_rules *rules);
 void layout_profile_free(struct layout_profile *profile);
 
-/* Whether the value is a number such as 1.500, whose point may as well separate the thousands. */
-bool layout_may_group_digits(struct bytes value);
+/* Whether the value is a number such as 1.500, whose `mark` may as well separate the thousands. */
+bool layout_may_group_digits(struct bytes value, uint8_t mark);
 
 /* If the layout may have totals: whether the row's first cell that is not empty is a label such as "Total".
  */

@@ -153,23 +153,28 @@ struct bytes level_name(enum level level)
     return level < LEVEL_TRACE ? (struct bytes){0} : names[level];
 }
 
-/* In a condition, syslog's and Monolog's numbers mean only one thing, and so does 60. */
 int layout_level_rank(struct bytes level)
 {
-    int32_t number;
-    if (!level_read_number(without_blanks(level), &number))
-        return is_level_word(level) ? (int)level_of_word(level) : -1;
-    if (number >= 0 && number <= 7)
-        return level_on_scale(&syslog_scale, without_blanks(level));
-    if (number == 60 || (number >= 100 && number <= 600 && number % 50 == 0))
-        return number == 60 || number >= 500 ? LEVEL_FATAL : number / 100;
-    return -1;
+    return is_level_word(level) ? (int)level_of_word(level) : -1;
 }
 
-bool layout_level_is_on_both_scales(struct bytes level)
+/* With no scale, syslog's and Monolog's numbers mean only one thing, and so does 60. */
+bool layout_read_level(struct bytes text, const char *scale_name, int *rank, struct error *error)
 {
     int32_t number;
-    return level_read_number(without_blanks(level), &number) && number >= 10 && number < 60;
+    struct bytes level = without_blanks(text);
+    *rank = layout_level_rank(level);
+    if (!level_read_number(level, &number))
+        return true;
+    if (!scale_name && number >= 10 && number < 60)
+        return error_set(error,
+                         "--where: '%s' is one level for pino and another for Python; give _level a name "
+                         "such as warn or error, or give --level-scale",
+                         excerpt_of(level).text);
+    scale_name = scale_name ? scale_name : number < 10 ? "syslog" : number == 60 ? "pino" : "monolog";
+    const struct level_scale *scale = level_scale_named(bytes_of(scale_name), error);
+    *rank = scale ? level_on_scale(scale, level) : -1;
+    return scale != NULL;
 }
 
 bool level_is_key(struct bytes name)
@@ -203,11 +208,15 @@ static bool stands_out(struct bytes word, uint8_t before, uint8_t after, bool le
     return leads && ascii_is_blank(before) && (after == ':' || (follows_time && ascii_is_blank(after)));
 }
 
-/* A thread or logger such as "[LOG-FLUSH]", "[ALERT-worker]" or "[CONFIG]" gives way to a level in capitals
- * just after it. `word` is a part of `text` that stands out. */
+/* A thread or logger such as "[LOG-FLUSH]", "[ALERT-worker]", "[CONFIG]" or "alert -" gives way to a level in
+ * capitals just after it. `word` is a part of `text` that stands out. */
 static struct bytes level_after_name(struct bytes text, struct bytes word)
 {
     struct bytes rest = bytes_between(end_of(word), end_of(text));
+    if (!ascii_is_upper(word.data[1]) && bytes_take_prefix(&rest, " - ")) {
+        struct bytes next = take_word(&rest);
+        return next.size > 2 && ascii_is_upper(next.data[1]) && find_spelling(next) ? next : word;
+    }
     if (rest.size == 0 || (rest.data[0] != ']' && rest.data[0] != '-'))
         return word;
     const struct spelling *spelling = find_spelling(word);
@@ -228,6 +237,20 @@ static bool ends_heading(struct bytes text, struct bytes word)
            (level_is_key(word) || (bytes_equal(word, bytes_of("msg")) && bytes_take_prefix(&rest, "\"")));
 }
 
+/* These two look past the spaces that pad a word inside brackets, as in "[ warn]" and "[info  ]". */
+static uint8_t byte_before(struct bytes text, size_t at)
+{
+    return at == 0                                                          ? ' '
+           : at > 1 && text.data[at - 1] == ' ' && text.data[at - 2] == '[' ? '['
+                                                                            : text.data[at - 1];
+}
+
+static uint8_t byte_after(struct bytes text, size_t end)
+{
+    const uint8_t *next = skip_blanks(text.data + end, end_of(text));
+    return next < end_of(text) && *next == ']' ? ']' : end < text.size ? text.data[end] : ' ';
+}
+
 struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
 {
     size_t searched = text.size < SEARCHED_BYTES ? text.size : SEARCHED_BYTES;
@@ -242,8 +265,7 @@ struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
             continue;
         }
         struct bytes word = {text.data + at, end - at};
-        if (stands_out(word, at > 0 ? text.data[at - 1] : ' ', end < text.size ? text.data[end] : ' ', leads,
-                       follows_time))
+        if (stands_out(word, byte_before(text, at), byte_after(text, end), leads, follows_time))
             return level_after_name(text, word);
         if (ends_heading(text, word))
             break;
@@ -277,7 +299,10 @@ bool level_starts_line(struct bytes line)
     if (!spelling)
         return false;
     if (ascii_is_upper(line.data[1]))
-        return byte_is_one_of(line.data[size], ":] \t");
+        return byte_is_one_of(line.data[size], ":]") ||
+               (ascii_is_blank(line.data[size]) && !spelling->is_everyday &&
+                !bytes_start_with(bytes_after(line, size + 1), bytes_of("= ")) &&
+                !bytes_start_with(bytes_after(line, size + 1), bytes_of("/")));
     return !spelling->is_everyday &&
            (in_brackets ? line.data[size] == ']' : line.data[size] == ':' && !ascii_is_upper(line.data[0]));
 }

@@ -95,7 +95,8 @@ struct bytes level_at_place(const struct level_place *place, struct bytes text)
         return (struct bytes){0};
     start += place->before != ' ';
     const uint8_t *stop = start;
-    while (stop < end_of(word) && (place->is_in_capitals ? ascii_is_upper(*stop) : ascii_is_letter(*stop)))
+    while (stop < end_of(word) &&
+           (*stop >= 0x80 || (place->is_in_capitals ? ascii_is_upper(*stop) : ascii_is_letter(*stop))))
         stop++;
     bool stands_out = place->is_in_capitals || place->before != ' ' || place->after != ' ';
     return stands_out && stop > start && (stop < end_of(word) ? *stop : ' ') == place->after

@@ -14,7 +14,10 @@ static inline const uint8_t *word_end(struct marks_view marks, const uint8_t *at
 /* The closing quote of a value in single quotes, which ends a word; or NULL. */
 static const uint8_t *closing_apostrophe(const uint8_t *start, const uint8_t *end)
 {
-    const uint8_t *quote = find_byte(bytes_between(start + 1, end), '\'');
+    const uint8_t *quote = start;
+    while ((quote = find_byte(bytes_between(quote + 1, end), '\'')) && end - quote > 1 &&
+           ascii_is_letter(quote[1]))
+        continue;
     return quote && (quote + 1 == end || quote[1] <= ' ') ? quote : NULL;
 }
 
@@ -24,7 +27,7 @@ static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *s
                                                                const uint8_t *stop, const uint8_t *end)
 {
     stop = pairs_value_end(start, stop, end);
-    if (target.field != NO_FIELD && pairs_may_be_cut(bytes_between(start, stop), end))
+    if (target.field != NO_FIELD && pairs_find_cut(bytes_between(start, stop), end) != VALUE_NOT_CUT)
         scanner->remarks |= 1U << REMARK_CUT_VALUE;
     return stop;
 }
@@ -46,6 +49,8 @@ static inline const uint8_t *scan_pair(struct scanner *scanner, struct marks_vie
         const uint8_t *next = !is_quoted && stop < end ? marks_next(marks, stop + 1) : NULL;
         if (next && (next >= end || *next != '='))
             stop = bare_value_end(scanner, target, start, stop, end);
+        if (is_quoted && end - stop > 1 && ascii_is_alnum(stop[1]) && target.field != NO_FIELD)
+            scanner->remarks |= 1U << REMARK_CUT_VALUE;
         struct bytes value = bytes_between(start + is_quoted, stop);
         scanner_put(scanner, target, key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
     }

@@ -7,7 +7,7 @@
 #define LONGEST_KEY_AHEAD 64
 #define MOST_CUT_WORDS 4
 #define SHORTEST_DATE 6
-/* In a line with fewer pairs, the words between them are prose. */
+/* In a line with fewer pairs, or one less if commas part them, the words between them are prose. */
 #define FEWEST_PAIRS_OF_A_LIST 4
 
 static bool starts_pair(const uint8_t *at, const uint8_t *end)
@@ -48,20 +48,24 @@ const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const 
 }
 
 /* A number or a level is whole, and a word in capitals is a flag. */
-bool pairs_may_be_cut(struct bytes value, const uint8_t *end)
+enum value_cut pairs_find_cut(struct bytes value, const uint8_t *end)
 {
-    struct bytes rest = bytes_between(end_of(value), end);
+    struct bytes rest = bytes_between(end_of(value), end), last = {0};
     if (value.size == 0 || !ascii_is_letter(value.data[0]) || rest.size < 3 || rest.data[0] != ' ' ||
-        starts_pair(rest.data + 1, end))
-        return false;
+        starts_pair(rest.data + 1, end) || is_level_word(value))
+        return VALUE_NOT_CUT;
     for (size_t count = 0; count <= MOST_CUT_WORDS; count++) {
         struct bytes word = take_word(&rest);
-        if (word.size == 0 || starts_pair(word.data, end))
-            return word.size > 0 && count > 0 && !is_level_word(value);
-        if (!ascii_is_alnum(word.data[0]) || (word.size > 1 && ascii_is_upper(word.data[1])))
+        if (count > 0 && word.size == 0)
+            return CUT_AT_END;
+        if (count > 0 && starts_pair(word.data, end))
+            return end_of(last)[-1] == ',' ? CUT_BEFORE_COMMA : CUT_BEFORE_PAIR;
+        if (word.size == 0 || !ascii_is_alnum(word.data[0]) ||
+            (word.size > 1 && ascii_is_upper(word.data[1])))
             break;
+        last = word;
     }
-    return false;
+    return VALUE_NOT_CUT;
 }
 
 /* A value ends at a space, at a closing bracket that it did not open, or at a comma before another pair. */
@@ -89,11 +93,11 @@ static const uint8_t *bare_value_end(const uint8_t *at, const uint8_t *end, uint
     return at;
 }
 
-/* `at` is the opening quote. Gives the closing one, or `end`. */
+/* `at` is the opening quote. Gives the closing one, which the apostrophe of "O'Brien" is not, or `end`. */
 static const uint8_t *quoted_value_end(const uint8_t *at, const uint8_t *end, bool *has_escapes)
 {
     uint8_t quote = *at++;
-    for (; at < end && *at != quote; at++) {
+    for (; at < end && (*at != quote || (quote == '\'' && end - at > 1 && ascii_is_letter(at[1]))); at++) {
         if (*at == '\\' && at + 1 < end) {
             *has_escapes = true;
             at++;
@@ -113,7 +117,7 @@ static struct key_target target_in_prose(const struct scanner *scanner, struct k
 }
 
 static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, const uint8_t *end,
-                                 uint8_t before_key, bool *may_be_cut)
+                                 uint8_t before_key, enum value_cut *worst_cut)
 {
     const uint8_t *start = end_of(key) + 1;
     bool has_escapes = false, is_quoted = start < end && (*start == '"' || *start == '\'');
@@ -123,7 +127,9 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
     if (target.is_wanted) {
         stop = is_quoted ? stop : pairs_value_end(start, stop, end);
         struct bytes value = bytes_between(start + is_quoted, stop);
-        *may_be_cut |= !is_quoted && target.field != NO_FIELD && pairs_may_be_cut(value, end);
+        enum value_cut cut =
+            !is_quoted && target.field != NO_FIELD ? pairs_find_cut(value, end) : VALUE_NOT_CUT;
+        *worst_cut = cut > *worst_cut ? cut : *worst_cut;
         scanner_put(scanner, target_in_prose(scanner, target, value), key,
                     has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
     }
@@ -136,7 +142,7 @@ void pairs_scan(struct scanner *scanner, struct bytes line)
         return;
     const uint8_t *at = line.data, *end = end_of(line);
     size_t pairs = 0;
-    bool may_be_cut = false;
+    enum value_cut cut = VALUE_NOT_CUT;
     for (const uint8_t *sign; (sign = find_byte(bytes_between(at, end), '='));) {
         const uint8_t *key = sign;
         while (key > at && is_key_byte(key[-1]))
@@ -145,9 +151,9 @@ void pairs_scan(struct scanner *scanner, struct bytes line)
         while (key < sign && (*key == '-' || *key == '.'))
             key++;
         bool is_pair = key < sign && byte_is_one_of(before, " \t([{<,;:|\"'])");
-        at = is_pair ? scan_value(scanner, bytes_between(key, sign), end, before, &may_be_cut) : sign + 1;
+        at = is_pair ? scan_value(scanner, bytes_between(key, sign), end, before, &cut) : sign + 1;
         pairs += is_pair;
     }
-    if (may_be_cut && pairs >= FEWEST_PAIRS_OF_A_LIST)
+    if (cut >= CUT_BEFORE_PAIR && pairs >= FEWEST_PAIRS_OF_A_LIST - (cut == CUT_BEFORE_COMMA))
         scanner->remarks |= 1U << REMARK_CUT_VALUE;
 }

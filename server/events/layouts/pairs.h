@@ -17,9 +17,14 @@ void pairs_scan(struct scanner *scanner, struct bytes line);
  * does a list of numbers such as "0.1, 0.2 : 0.3" if another pair or the end of the line follows it. */
 const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
 
-/* Whether a few words and then another pair follow a value that ends at `stop`, so that they may be its own.
- */
-bool pairs_may_be_cut(struct bytes value, const uint8_t *end);
+/* A few words may follow a value and be its own. The later kinds make that likelier. */
+enum value_cut {
+    VALUE_NOT_CUT,
+    CUT_AT_END,
+    CUT_BEFORE_PAIR,
+    CUT_BEFORE_COMMA
+};
+enum value_cut pairs_find_cut(struct bytes value, const uint8_t *end);
 
 /* Whether the line is logfmt: pairs from its start, and few other words. */
 bool logfmt_is_entry(struct bytes line);

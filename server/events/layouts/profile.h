@@ -60,6 +60,7 @@ struct profile {
     bool has_rules_for_keys; /* `rules` are to be applied once the layout has scanned an event */
     bool wants_fields;       /* more of an event than its own time */
     bool wants_pairs;        /* some key is wanted that the layout does not name itself */
+    bool wants_context;      /* or some key that a document shares among its records */
     bool wants_own_time;     /* the time at the layout's usual place, and not that of --time-field */
     bool failed;             /* memory ran out */
 };

@@ -5,6 +5,9 @@
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/json_syntax.h"
 
+/* Each is decoded into memory of its own. */
+#define MOST_NESTED_STRINGS 4
+
 struct finding {
     struct text_arena *arena;
     size_t count;
@@ -67,7 +70,8 @@ static void follow(struct finding *finding, struct bytes value, struct bytes pat
     else if (value.data[0] == '{')
         follow_object(finding, value, path, depth);
     else if (value.data[0] == '"' && value.size > 2 && (value.data[1] == '{' || value.data[1] == '['))
-        follow(finding, json_text_of(finding->arena, value), path, depth + 1);
+        follow(finding, json_text_of(finding->arena, value), path,
+               depth + JSON_MAX_DEPTH / MOST_NESTED_STRINGS);
 }
 
 static void find(struct scanner *scanner, const struct key *key, struct bytes value)

@@ -8,7 +8,7 @@
 #define KEPT_BYTES (64 * KIB)
 /* Keys and shared values have limits of their own, so that a short --max-line does not hide the records. */
 #define LONGEST_KEY_BYTES (4 * KIB)
-#define LONGEST_SHARED_BYTES MIB
+#define LONGEST_SHARED_BYTES (64 * KIB) /* they are parsed for each record */
 
 enum mask_kind {
     MASK_QUOTES,
@@ -99,18 +99,21 @@ static uint8_t last_solid_byte(const struct open_value *value, struct bytes text
     return text.size > 0 ? text.data[text.size - 1] : value->last_solid_byte;
 }
 
-/* An object that stands alone, and whose first line breaks off, was torn if another starts a later line. */
+/* An object that stands alone was torn if another starts a later line, where no value is due or after a first
+ * line that breaks off. */
 static enum value_end pass_mark(struct record_splitter *splitter, struct bytes before, uint8_t byte,
                                 bool in_string)
 {
     struct open_value *value = &splitter->value;
     if (byte == '\n') {
         if (!value->has_newline)
-            value->may_tear = splitter->depth == 0 && !byte_is_one_of(last_solid_byte(value, before), "{[");
+            value->may_tear = !byte_is_one_of(last_solid_byte(value, before), "{[");
         value->has_newline = true;
         return in_string ? VALUE_IS_TORN : VALUE_GOES_ON;
     }
-    if (byte == '{' && value->may_tear && (before.size > 0 ? end_of(before)[-1] : value->last_byte) == '\n')
+    if (byte == '{' && splitter->depth == 0 &&
+        (before.size > 0 ? end_of(before)[-1] : value->last_byte) == '\n' &&
+        (value->may_tear || !byte_is_one_of(last_solid_byte(value, before), ":[,")))
         return VALUE_IS_TORN;
     if (byte == '{' || byte == '[') {
         value->nesting++;
@@ -150,6 +153,18 @@ static enum value_end find_line_end(struct bytes *rest)
     const uint8_t *newline = find_byte(*rest, '\n');
     rest->size = newline ? (size_t)(newline - rest->data) : rest->size;
     return newline ? VALUE_IS_TORN : VALUE_GOES_ON;
+}
+
+/* Of a number, true, false or null. */
+static enum value_end find_scalar_end(struct bytes *rest)
+{
+    for (size_t size = 0; size < rest->size; size++) {
+        if (rest->data[size] <= ' ' || byte_is_one_of(rest->data[size], ",]}")) {
+            rest->size = size;
+            return VALUE_IS_WHOLE;
+        }
+    }
+    return VALUE_GOES_ON;
 }
 
 static void advance(struct block *block, size_t size, uint64_t newlines)
@@ -214,6 +229,15 @@ static void share(struct record_splitter *splitter, struct bytes text)
     splitter->failed |= context->failed;
 }
 
+static bool hides_records(struct bytes torn)
+{
+    static const char *const seams[] = {"}{", "} {", "\n{"};
+    for (size_t i = 0; i < LENGTH_OF(seams) && torn.size > 0; i++)
+        if (memmem(torn.data, torn.size, seams[i], strlen(seams[i])))
+            return true;
+    return false;
+}
+
 /* Whether it gives something. */
 static bool end_value(struct record_splitter *splitter, struct bytes text, bool is_whole,
                       struct record *record)
@@ -223,6 +247,8 @@ static bool end_value(struct record_splitter *splitter, struct bytes text, bool 
     enum member_use use = value->use;
     value->use = USE_NONE;
     if (use == USE_RECORD || use == USE_LINE) {
+        if (!is_whole && !is_too_long && hides_records(text))
+            return give_remark(record, REMARK_BROKEN_DOCUMENT, value->offset, value->line);
         text = is_whole ? text : without_final_newlines(text);
         *record = (struct record){{text, text, value->offset, value->line},
                                   .fit = is_too_long ? EVENT_TOO_LONG
@@ -244,8 +270,12 @@ static bool end_value(struct record_splitter *splitter, struct bytes text, bool 
 
 static void begin_value(struct record_splitter *splitter, const struct block *block, enum member_use use)
 {
-    splitter->value = (struct open_value){
-        .use = use, .is_string = block->rest.data[0] == '"', .offset = block->offset, .line = block->line};
+    uint8_t byte = block->rest.data[0];
+    splitter->value = (struct open_value){.use = use,
+                                          .is_string = byte == '"',
+                                          .is_scalar = byte != '"' && byte != '{' && byte != '[',
+                                          .offset = block->offset,
+                                          .line = block->line};
 }
 
 static void open_envelope(struct record_splitter *splitter, struct block *block, struct bytes path)
@@ -279,7 +309,7 @@ static void begin_on_path(struct record_splitter *splitter, struct block *block,
     uint8_t byte = block->rest.data[0];
     if (byte == '[' || (byte == '{' && path.size > 0))
         open_envelope(splitter, block, path);
-    else if (byte == '{' || byte == '"')
+    else if (byte == '{' || byte == '"' || !splitter->envelopes[splitter->depth - 1].is_object)
         begin_value(splitter, block, path.size > 0 ? USE_NOTHING : USE_RECORD);
     else
         advance(block, 1, 0);
@@ -295,7 +325,7 @@ static void begin_in_object(struct record_splitter *splitter, struct block *bloc
         take_until(&path, '.');
         object->has_records |= byte == '[' || byte == '{';
         begin_on_path(splitter, block, path);
-    } else if (byte == '"' || byte == '{' || byte == '[') {
+    } else if (byte == '"' || byte == '{' || byte == '[' || use == USE_SHARED) {
         begin_value(splitter, block, use != USE_NONE ? use : byte == '"' ? USE_KEY : USE_NOTHING);
     } else {
         advance(block, 1, 0);
@@ -352,7 +382,9 @@ static enum record_step step_in_value(struct record_splitter *splitter, struct b
     struct open_value *value = &splitter->value, before = *value;
     struct bytes part = block->rest;
     uint64_t newlines = 0;
-    enum value_end end = value->use == USE_LINE ? find_line_end(&part) : find_end(splitter, &part, &newlines);
+    enum value_end end = value->use == USE_LINE ? find_line_end(&part)
+                         : value->is_scalar     ? find_scalar_end(&part)
+                                                : find_end(splitter, &part, &newlines);
     if (has_records && (end == VALUE_GOES_ON || value->use == USE_SHARED)) {
         *value = before;
         return STEP_WAITS;
@@ -384,8 +416,8 @@ static enum record_step step_between_values(struct record_splitter *splitter, st
         if (has_records && splitter->envelopes[splitter->depth - 1].context_size < splitter->context.size)
             return STEP_WAITS;
         return close_envelope(splitter, block, record) ? STEP_GIVES : STEP_GOES_ON;
-    } else if (has_records && splitter->depth == 1 && !splitter->envelopes[0].has_members && byte != '{' &&
-               byte != '"') {
+    } else if (has_records && splitter->depth == 1 && !splitter->envelopes[0].has_members &&
+               !splitter->envelopes[0].is_object && byte != '{') {
         return STEP_WAITS;
     } else {
         begin_member(splitter, block);

@@ -47,7 +47,7 @@ struct record_splitter {
     struct open_value {
         enum member_use use;
         size_t nesting;
-        bool is_string, in_string, is_escaped, has_newline, may_tear, is_held, is_too_long;
+        bool is_string, is_scalar, in_string, is_escaped, has_newline, may_tear, is_held, is_too_long;
         uint8_t last_byte, last_solid_byte; /* of the earlier pieces; the second is no white space */
         uint64_t offset, line;
     } value;

@@ -117,6 +117,9 @@ enum level scanner_level(struct scanner *scanner)
     enum level level = is_number ? LEVEL_UNKNOWN : level_of_word(value);
     if (level == LEVEL_UNKNOWN)
         level = level_on_scale(given && is_number ? given : scanner->scale, value);
+    /* It is npm's and winston's, but in prose it would be no level. */
+    if (level == LEVEL_UNKNOWN && bytes_equal(value, bytes_of("http")))
+        level = LEVEL_INFO;
     if (level == LEVEL_UNKNOWN)
         scanner->remarks |= 1U << (is_number ? REMARK_LEVEL_NUMBER : REMARK_LEVEL_WORD);
     return level;

@@ -77,7 +77,7 @@ static void split_records(struct layout_reader *reader, struct block *block)
                                records_next(records, block, reader->batch.count > 0, &record);) {
         if (record.remark == REMARK_NONE)
             add_event(reader, record.event, record.fit);
-        else if (record.remark != REMARK_LATE_CONTEXT || reader->scanner.profile->wants_pairs)
+        else if (record.remark != REMARK_LATE_CONTEXT || reader->scanner.profile->wants_context)
             remark(reader, record.remark, &record.event);
     }
     reader->scanner.context_text = buffer_bytes(&records->context);
@@ -141,7 +141,7 @@ static size_t check_objects(struct layout_reader *reader, const struct block *bl
         if (is_array_of_objects(text))
             return i;
         batch->fits[i] = EVENT_MISFIT;
-        if (text.size == 1 && text.data[0] == '{')
+        if (text.size == 1 && (text.data[0] == '{' || text.data[0] == '['))
             remark(reader, REMARK_SPREAD_OBJECT, &batch->events[i]);
     }
     return count;

@@ -151,6 +151,7 @@ const struct layout *w3c_detect(struct profile *profile, const struct sample *sa
     w3c->layout.header = &w3c->header;
     for (struct bytes rest = sample->text; rest.size > 0;) {
         struct bytes line = take_line(&rest);
+        w3c->layout.is_in_utc &= !bytes_start_with(line, bytes_of("#Time Format: Local"));
         if (!is_fields_directive(line))
             continue;
         if (w3c->header.line.size == 0)

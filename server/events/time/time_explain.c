@@ -58,6 +58,10 @@ static const char *const wordings[][2] = {
                                     "), and none has a usual name for an event's time; give --time-field"},
     [TIME_PROBLEM_CLOCK_APART] = {"a date has no clock, and it is not clear which field holds that (",
                                   "); give --time-field DATE,CLOCK"},
+    [TIME_PROBLEM_PART_APART] = {"another field holds a part of the time, which cannot be read with it (",
+                                 "); give --time-field to read the first alone"},
+    [TIME_PROBLEM_ZONE_IN_NAME] =
+        {"the name ", " states a zone; give --tz that zone, and name the time with --time-field"},
     [TIME_PROBLEM_ZONE_APART] = {"the time states no zone, and another field does (",
                                  "); give --tz that zone, and name the time with --time-field"}};
 

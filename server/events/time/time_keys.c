@@ -246,6 +246,12 @@ static bool find_kind(const struct time_rules *rules, struct bytes name, struct 
         field->kind = TIME_FIELD_CLOCK;
     else if (may_name_zone(name) && holds_zone(name, text) && is_other_zone(rules, text))
         field->kind = TIME_FIELD_ZONE;
+    else if (text.size == 2 && (is_named(text, "AM") || is_named(text, "PM")) &&
+             name_holds(name, (const char *[]){"pm", "meridi", NULL}))
+        field->kind = TIME_FIELD_MERIDIEM;
+    else if (is_number(text) &&
+             (text.size <= 2 ? is_named(name, "hour") : text.size <= 4 && is_named(name, "time")))
+        field->kind = TIME_FIELD_HOUR;
     else
         return rules->format ? holds_first_half(name, text, field) : holds_date(name, text, field);
     return true;
@@ -314,7 +320,7 @@ static void set_problem(struct time_keys *keys, enum time_problem problem, const
     if (keys->problem)
         return;
     keys->problem = problem;
-    (void)snprintf(keys->example, sizeof keys->example, "%.*s', '%.*s",
+    (void)snprintf(keys->example, sizeof keys->example, a == b ? "%.*s" : "%.*s', '%.*s",
                    a->key.size < 21 ? (int)a->key.size : 21, (const char *)a->key.name,
                    b->key.size < 21 ? (int)b->key.size : 21, (const char *)b->key.name);
 }
@@ -423,6 +429,28 @@ static void check_zone(const struct time_key_survey *survey, const struct time_f
     }
 }
 
+static void check_parts(const struct time_key_survey *survey, const struct time_field *time,
+                        struct time_keys *keys)
+{
+    enum time_field_kind part = time->kind == TIME_FIELD_DATE ? TIME_FIELD_HOUR : TIME_FIELD_MERIDIEM;
+    for (const struct time_field *field = survey->fields; field < survey->fields + survey->count; field++)
+        if (field->kind == part)
+            set_problem(keys, TIME_PROBLEM_PART_APART, time, field);
+}
+
+/* As in "Time (PDT)". */
+static bool is_named_for_zone(const struct time_rules *rules, const struct time_field *field)
+{
+    struct bytes name = name_of(field);
+    const uint8_t *bracket = memchr(name.data, '(', name.size);
+    if (!bracket || name.data[name.size - 1] != ')')
+        return false;
+    struct bytes inside = {bracket + 1, (size_t)(name.data + name.size - bracket) - 2};
+    struct time_cursor cursor = cursor_of(inside);
+    struct time_zone zone;
+    return time_take_zone(&cursor, false, &zone) && cursor.at == cursor.end && is_other_zone(rules, inside);
+}
+
 /* "utc" is also in "outcome" and "logoutCreated", so it must start or end the name. */
 static bool is_named_utc(const struct time_field *field)
 {
@@ -445,7 +473,12 @@ struct time_keys time_keys_choose(const struct time_key_survey *survey)
         keys.date = date->key;
     keys.is_local = name_holds(name_of(time), (const char *[]){"local", NULL});
     keys.is_utc = is_named_utc(time) || is_named_utc(date);
-    if (!time->states_zone && !keys.is_utc && time->kind != TIME_FIELD_DATE)
-        check_zone(survey, time, &keys);
+    if (!time->states_zone)
+        check_parts(survey, time, &keys);
+    if (time->states_zone || keys.is_utc || time->kind == TIME_FIELD_DATE)
+        return keys;
+    check_zone(survey, time, &keys);
+    if (is_named_for_zone(survey->rules, time))
+        set_problem(&keys, TIME_PROBLEM_ZONE_IN_NAME, time, time);
     return keys;
 }

@@ -30,6 +30,8 @@ struct time_key_survey {
         struct time_key key;
         enum time_field_kind { /* in the order of how much of a time they hold */
             TIME_FIELD_ZONE,
+            TIME_FIELD_MERIDIEM,
+            TIME_FIELD_HOUR, /* a clock with no colon, or a part of one */
             TIME_FIELD_CLOCK,
             TIME_FIELD_MESSAGE, /* a time with other text after it */
             TIME_FIELD_DATE,

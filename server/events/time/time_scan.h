@@ -38,7 +38,9 @@ enum time_problem {
     /* Of time_keys_choose(), whose example holds the names of fields. */
     TIME_PROBLEM_SEVERAL_DATES,
     TIME_PROBLEM_CLOCK_APART,
-    TIME_PROBLEM_ZONE_APART
+    TIME_PROBLEM_PART_APART,
+    TIME_PROBLEM_ZONE_APART,
+    TIME_PROBLEM_ZONE_IN_NAME
 };
 
 /* How far what follows a clock may be the start of the message, and no zone. Private. */

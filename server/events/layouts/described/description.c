@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/time/time_text.h"
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/keys.h"
 #include "server/events/layouts/layout.h"
@@ -349,7 +350,8 @@ static const char *joined_text(struct text_arena *arena, const char *start, stru
 static bool read_time_format(struct directive_reader *reader)
 {
     reader->description->time_format = joined_text(&reader->description->text, "", take_rest(reader));
-    return true;
+    return !reader->description->time_format ||
+           time_format_check(reader->description->time_format, reader->error);
 }
 
 static bool read_separator(struct directive_reader *reader)

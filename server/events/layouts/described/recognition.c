@@ -12,6 +12,7 @@
 
 /* Of one event, with those of its inner objects. */
 #define MOST_PROBED_KEYS 256
+#define MOST_PROBED_EVENTS 8
 /* A document names its array of records within so many bytes of its start, or of its first member's. */
 #define RECORDS_NEAR_BYTES (4 * KIB)
 /* The punctuation of a document such as {"Records": []}. */
@@ -289,30 +290,49 @@ static const struct description *find_by_keys(const struct profile *profile, enu
     return best;
 }
 
-static bool lacks_a_wanted_key(const struct layout_plan *plan, const struct probed_keys *probe)
+/* Up to the end of its first key. */
+static struct bytes opening_of(struct bytes event, enum layout_syntax syntax)
 {
-    for (const struct layout_field *field = plan->fields; field < plan->fields + plan->field_count; field++)
-        if (field->kind == LAYOUT_FIELD_KEY && !find_key(probe, name_hash(NAME_HASH_START, field->name)))
-            return true;
-    return false;
+    return take_until(&event, syntax == SYNTAX_JSON ? ':' : '=');
 }
 
-/* One event is enough, since the rules apply only to the events that have the keys. If no probe has what the
- * query names, it may be a field that a layout gives to a few lines among `others`. */
+/* Adds lines that open otherwise than the events do, since a program's requests may be few among its
+ * messages. */
+static size_t add_other_kinds(struct bytes lines, enum layout_syntax syntax,
+                              struct bytes events[MOST_PROBED_EVENTS], size_t count)
+{
+    struct bytes openings[MOST_PROBED_EVENTS];
+    for (size_t i = 0; i < count; i++)
+        openings[i] = opening_of(events[i], syntax);
+    while (lines.size > 0 && count < MOST_PROBED_EVENTS) {
+        struct bytes line = take_line(&lines);
+        size_t known = 0;
+        while (known < count && !bytes_start_with(line, openings[known]))
+            known++;
+        if (known == count && line.size > 0 &&
+            (syntax == SYNTAX_JSON ? line.data[0] == '{' : is_key_byte(line.data[0]))) {
+            openings[count] = opening_of(line, syntax);
+            events[count++] = line;
+        }
+    }
+    return count;
+}
+
+/* One event is enough, since the rules apply only to the events that have the keys. `sample` is NULL unless
+ * its lines are the events. */
 static const struct description *find_by_events(const struct profile *profile, enum layout_syntax syntax,
-                                                const struct bytes *events, size_t count, struct bytes others)
+                                                const struct sample *sample,
+                                                struct bytes events[MOST_PROBED_EVENTS], size_t count)
 {
     const struct description *found = NULL;
     struct probed_keys probe;
-    struct small_set previous;
-    bool tries_others = true;
-    for (size_t i = 0; !found && (i < count || (tries_others && others.size > 0)); i++) {
-        probe_keys(&probe, syntax, i < count ? events[i] : take_line(&others));
-        if (i > 0 && memcmp(&probe.hashes, &previous, sizeof previous) == 0)
-            continue;
+    struct small_set previous = {0};
+    count = sample ? add_other_kinds(sample->text, syntax, events, count) : count;
+    for (size_t i = 0; !found && i < count; i++) {
+        probe_keys(&probe, syntax, events[i]);
+        if (memcmp(&probe.hashes, &previous, sizeof previous) != 0)
+            found = find_by_keys(profile, syntax, &probe);
         previous = probe.hashes;
-        found = find_by_keys(profile, syntax, &probe);
-        tries_others &= lacks_a_wanted_key(profile->plan, &probe);
     }
     return found;
 }
@@ -323,7 +343,9 @@ static bool holds_records(const struct profile *profile, const struct sample *sa
     struct bytes path = description->records.path, start = bytes_first(sample->text, RECORDS_NEAR_BYTES);
     struct bytes key = take_until(&path, '.'), record;
     start = takes_pieces ? start : first_line(start);
-    if (!memmem(start.data, start.size, key.data, key.size) ||
+    const uint8_t *brace = find_byte(start, '{');
+    if (!brace || !memmem(start.data, start.size, key.data, key.size) ||
+        json_is_event(bytes_between(brace, end_of(sample->uncut))) ||
         !records_find_first(&description->records, &profile->plan->kernels, sample, &record))
         return false;
     struct probed_keys probe;
@@ -336,7 +358,7 @@ static const struct layout *recognise_json(struct profile *profile, const struct
                                            const struct layout *general)
 {
     struct candidates candidates = candidates_of(profile);
-    struct bytes events[SAMPLE_PROBES];
+    struct bytes events[MOST_PROBED_EVENTS];
     size_t count = general->traits.takes_pieces
                        ? records_find_first(general->records, &profile->plan->kernels, sample, events)
                        : sample_probes(sample, events);
@@ -347,8 +369,8 @@ static const struct layout *recognise_json(struct profile *profile, const struct
         if (holds_records(profile, sample, description, general->traits.takes_pieces))
             return adopt(profile, description, json_open_document(profile, &description->records));
     }
-    const struct description *found = find_by_events(
-        profile, SYNTAX_JSON, events, count, general->traits.takes_pieces ? (struct bytes){0} : sample->text);
+    const struct description *found =
+        find_by_events(profile, SYNTAX_JSON, general->traits.takes_pieces ? NULL : sample, events, count);
     return found ? adopt(profile, found, general) : NULL;
 }
 
@@ -356,13 +378,13 @@ static const struct layout *recognise_other(struct profile *profile, const struc
                                             const struct layout *general)
 {
     const struct description *found = NULL;
-    struct bytes events[SAMPLE_PROBES];
+    struct bytes events[MOST_PROBED_EVENTS];
     if (general->header) {
         struct probed_keys probe;
         probe.header = general->header;
         found = find_by_keys(profile, general->is_table ? SYNTAX_CSV : SYNTAX_W3C, &probe);
     } else if (general->names_own_fields) {
-        found = find_by_events(profile, SYNTAX_LOGFMT, events, sample_probes(sample, events), sample->text);
+        found = find_by_events(profile, SYNTAX_LOGFMT, sample, events, sample_probes(sample, events));
     }
     if (found)
         return adopt(profile, found, general);

@@ -37,7 +37,7 @@ ALWAYS_INLINE const uint8_t *find_blank(const uint8_t *at, const uint8_t *end)
         if (blanks)
             return at + (unsigned)__builtin_ctzll(blanks) / 8;
     }
-    while (at<end && * at> ' ')
+    while (at != end && *at > ' ')
         at++;
     return at;
 }
@@ -74,7 +74,7 @@ static bool is_address_byte(uint8_t byte)
 static const uint8_t *find_word_end(const struct template_match *match, const struct template_part *part,
                                     const uint8_t *at)
 {
-    while (at<match->end && * at> ' ' && !small_set_has(&part->follow, *at) &&
+    while (at != match->end && *at > ' ' && !small_set_has(&part->follow, *at) &&
            (part->kind == PART_WORD || is_address_byte(*at)))
         at++;
     return at;
@@ -152,7 +152,10 @@ ALWAYS_INLINE const uint8_t *only_end(const struct template_match *match, const 
 {
     switch (part->kind) {
     case PART_DIGITS:
-        return skip_digits(at, match->end) - at >= part->size ? at + part->size : NULL;
+        return skip_digits(at, end_of(bytes_first(bytes_between(at, match->end), part->size))) - at ==
+                       part->size
+                   ? at + part->size
+                   : NULL;
     case PART_TIME:
         return time_end(match, part, at);
     case PART_LIST:
@@ -177,7 +180,7 @@ static bool try_value(struct template_match *match, size_t place, const uint8_t 
 static bool match_word(struct template_match *match, size_t place, const uint8_t *start)
 {
     const struct template_part *part = &match->parts[place];
-    for (const uint8_t *at = start; at<match->end && * at> ' ' && match->steps_left > 0 &&
+    for (const uint8_t *at = start; at != match->end && *at > ' ' && match->steps_left > 0 &&
                                     (part->kind == PART_WORD || is_address_byte(*at));) {
         const uint8_t *stop = find_word_end(match, part, at + 1);
         match->steps_left -= stop - at;
@@ -268,7 +271,7 @@ static bool match_from(struct template_match *match, size_t place, const uint8_t
             place++;
         }
     }
-    if (place == match->count && (match->skips_tail || at == match->end))
+    if (place == match->count && (match->skips_tail || (match->is_exact ? at : skip_blanks(at, end)) == end))
         return true;
     /* A value is sure only once the text after it has been seen. */
     size_t sure = place - (place > 0 && (place == match->count || match->parts[place].kind == PART_LITERAL));
