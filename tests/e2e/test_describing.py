@@ -69,10 +69,11 @@ def test_the_check_agrees_with_the_tests_of_the_layouts_that_are_built_in():
         ("line $a\nunit days a\n", "line 2: 'days' is not one of"),
         ("line $a\nlevels x=loud\n", "line 2:"),
         ("syntax json\n", "needs a has"),
+        ("line $a\ntime-format %Q\n", "line 2:"),
         ("line $a\n" * 300, "at most 256 rules"),
         ("#" * 300_000, "at most 256 KiB"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_mistake_stops_the_program_with_its_place(tmp_path, layouts, text, says):
     (layouts / "bad.layout").write_text(text)
@@ -114,3 +115,12 @@ def test_a_few_lines_of_a_known_layout_are_found_among_other_json(tmp_path):
     other, request = '{"level":"info","msg":"up"}\n', '{"DownstreamStatus":500,"RequestPath":"/"}\n'
     (tmp_path / "log").write_text(other * 5 + request * 2 + other * 33)
     assert count("--where=status=500", tmp_path / "log")["total"]["events"] == 2
+
+
+def test_the_keys_that_a_document_shares_serve_rules_and_measures(tmp_path, layouts):
+    (layouts / "relay.layout").write_text(
+        "syntax json\nrecords rows\nshared grade n\nhas k\nset _level $grade\n"
+    )
+    (tmp_path / "log").write_text('{"grade":"error","n":5,"rows":[{"k":1},{"k":2}]}')
+    assert by_key(count("--layouts", layouts, "--by=_level", tmp_path / "log")) == {"error": 2}
+    assert count("--layouts", layouts, "--sum=n", tmp_path / "log")["total"] == {"sum:n": 10}

@@ -97,3 +97,35 @@ def test_memory_does_not_grow_with_a_document_of_one_line(tmp_path):
     with open(tmp_path / "f", "wb") as file:
         file.writelines([b'{"Records":[', members, *[b"," + members] * (100 * MIB // len(members)), b"]}"])
     assert peak_resident_bytes("--by=kind", "-j2", tmp_path / "f") < 64 * MIB
+
+
+def test_a_torn_object_among_indented_ones_takes_no_other_with_it():
+    whole = json.dumps({"a": 1, "b": 2}, indent=2) + "\n"
+    result = count("--by=a", input=(whole * 3 + '{\n  "a": 5\n' + whole * 4).encode())
+    assert (by_key(result)["1"], result["total"]["events"], len(result["warnings"])) == (7, 8, 1)
+
+
+def test_a_log_that_starts_by_printing_its_settings_is_no_document():
+    entry = "2026-03-01 10:00:00 ERROR failed\n\tat a.B.c(B.java:1)\n"
+    result = count("--by=_layout", input=('{\n  "port": 80\n}\n' + entry * 50).encode())
+    assert by_key(result) == {"text": 51}
+
+
+def test_an_event_with_a_time_is_no_wrapper_of_a_known_layout():
+    inner = [{"time": "2026-03-01T09:00:00Z", "resourceId": "a"}] * 2
+    line = json.dumps({"time": "2026-03-01T10:00:00Z", "level": "info", "records": inner}) + "\n"
+    assert sure(line * 3, "--by=_layout") == {"json": 3}
+
+
+def test_a_query_on_the_outer_keys_asks_about_the_outer_objects():
+    line = json.dumps({"status": "paid", "payments": [{"date": "2026-03-01"}] * 2}) + "\n"
+    assert sure(line * 3, "--by=status") == {"paid": 3}
+
+
+def test_the_members_of_a_named_array_need_not_be_objects():
+    assert count("--events", "--events-in=a", input=b'{"a":[1,true,"x",{}]}')["total"]["events"] == 4
+
+
+def test_an_example_keeps_its_text_when_a_longer_line_follows():
+    text = '{\n  "a": 1\n}\n{\n  "a": "' + "y" * 9000 + '"\n}\n["first"]\n["' + "x" * 5000 + '"]\n'
+    assert count("--show=3", input=text.encode())["examples"][2]["text"] == '["first"]'

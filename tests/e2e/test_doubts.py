@@ -1,6 +1,7 @@
 """What is not understood makes a result incomplete, and ordinary logs raise no alarm."""
 
 import gzip
+import time
 
 import pytest
 
@@ -13,6 +14,7 @@ ACCESS = '192.0.2.1 - - [01/Mar/2026:11:00:00 +0000] "GET / HTTP/1.1" 500 5 "-" 
 ERROR = (
     '2026/03/01 10:00:00 [error] 7#7: *1 open() failed, client: ::1, server: , request: "GET / HTTP/1.1"\n'
 )
+SETTLE_SECONDS = 2.1
 PROSE = "2026-03-01 10:00:00 INFO answered 500 to ann\n"
 DOUBTS = {
     "a row of totals": ("shop,sold\nTotal Wine,3\nsouth,4\nTotal,7\n", "--sum=sold", "line 4"),
@@ -34,6 +36,34 @@ DOUBTS = {
     ),
     "many lines of no layout": ('{"k":"a"}\n' * 9 + "x 10:00:00 y\n" * 4, "--by=k", "not JSON"),
     "a zone beside the time": ('{"time":"2026-03-01 10:00:00","tz":"-0700"}\n', "--every=1h", "zone"),
+    "a part of the clock apart": (
+        "Date,Time,AM/PM\n2026-03-17,10:00:00,PM\n",
+        "--min=_time",
+        "part of the time",
+    ),
+    "an hour apart": ("date,hour,n\n2026-03-17,10,1\n2026-03-17,11,1\n", "--every=1h", "part of the time"),
+    "a zone in a name": ("Time (PDT),n\n2026-03-17 03:00:00,1\n", "--min=_time", "states a zone"),
+    "a comma among points": ("k;n\na;1,500\nb;12.75\n", "--sum=n", "thousands"),
+    "a header with a new first name": (
+        "id,left,right\n" + "1,2,3\n" * 70 + "no,right,left\n",
+        "--sum=left",
+        "other columns",
+    ),
+    "a value cut before a comma": ("10:00 id=1, city=New York, total=3\n", "--by=city", "cut at a space"),
+    "a last value with spaces": ("a=1 b=2 err=connection refused\n", "--by=err", "cut at a space"),
+    "a quote in a quoted value": ('a=1 b=2 msg="user "ann" left"\n', "--by=msg", "or a quote"),
+    "a torn object among glued ones": ('{"a":1} {"a":2} {"a":"x' + '{"a":3}' * 9, "--events", "breaks off"),
+    "an array among lines": (
+        '{"a":1}\n' * 9 + '[\n  {\n    "a": 1\n  }\n]\n',
+        "--events",
+        "spread over lines",
+    ),
+    "a list that a condition names": ('{"items":[{"up":1},{"up":1}]}', "--where=items.up=1", "--events-in"),
+    "a translated level": (
+        "2026-03-17 11:00:00 UTC [1] LOG:  a\n2026-03-17 11:00:00 UTC [1] FEHLER:  b\n",
+        "--by=_level",
+        "not known",
+    ),
     "a field that prose lacks": (PROSE, "--where=status=500", "status"),
 }
 
@@ -125,3 +155,43 @@ def test_a_count_says_that_messages_were_repeated():
     result = ask(text, "--events", "--sum=repeats", "--by=program")
     assert result["complete"] and result["total"] == {"events": 2, "sum:repeats": 5}
     assert "repeated" in result["warnings"][0]
+
+
+def test_the_share_of_misfits_does_not_depend_on_how_a_condition_is_spelled():
+    text = ('{"kind":"good"}\n' * 99 + '{"kind":"bad"}\n' + "bad start at 10:00:00\n") * 4
+    for condition in ("kind=bad", "kind~^bad$"):
+        result = ask(text, "--where", condition)
+        assert (result["complete"], result["total"]["events"]) == (True, 4)
+
+
+def test_chosen_events_with_no_time_are_a_doubt_however_few_in_the_file():
+    text = ('{"time":"2026-03-01T10:00:00Z","kind":"ok"}\n' * 99 + '{"kind":"crash"}\n') * 4
+    for condition in ("kind=crash", "kind~^crash$"):
+        assert "4 events have no time" in doubt(ask(text, "--since=2026-01-01", "--where", condition))
+
+
+def test_a_banner_and_a_trace_are_not_entries_that_lack_a_time():
+    event = '{"time":"2026-03-01T10:00:00Z"}\n'
+    assert ask("My server\nversion 2\n" + event * 6 + "\tat a.B.c(B.java:1)\n" * 5, "--every=1h")["complete"]
+
+
+def test_the_time_index_neither_loses_a_doubt_nor_makes_one(tmp_path):
+    def rows(day):
+        return "".join(f"2026-03-0{day}T10:00:00Z,1,100,{'x' * 60}\n" for _ in range(30000))
+
+    header, timeless = "time,a,b,note\n", ",1,100,x\n" * 5000
+    (tmp_path / "swapped.csv").write_text(header + rows(1) + "time,b,a,note\n" + rows(2) + rows(3))
+    (tmp_path / "thin.csv").write_text(header + rows(1) + rows(2) + timeless + "2026-03-03T10:00:00Z,1,1,x\n")
+    time.sleep(SETTLE_SECONDS)
+    for hour in range(3):
+        question = ["--state=state", f"--since=2026-03-03T0{hour}:00:00Z", "--sum=a"]
+        assert "other columns" in doubt(count(*question, "swapped.csv"))
+        assert count(*question, "thin.csv")["complete"]
+
+
+def test_only_the_first_unclear_time_is_quoted_on_any_number_of_threads(tmp_path):
+    clear = "2026-03-01 10:00:00 UTC INFO a\n" * 40000
+    (tmp_path / "log").write_text("".join(f"{clear}2026-03-01 10:00:0{n} IST INFO a\n" for n in range(8)))
+    for threads in ("-j1", "-j4"):
+        [warning] = count("--every=1h", "--tz=UTC", "--lenient", threads, "log")["warnings"]
+        assert "10:00:00 IST" in warning

@@ -112,3 +112,30 @@ def test_a_condition_on_the_level_takes_no_number_of_two_scales():
 def test_lenient_counts_a_number_of_no_scale_under_none():
     result = ask(BARE + '{"level":"info"}\n', "--by=_level", "--lenient")
     assert by_key(result) == {None: 1, "info": 1} and result["complete"] and len(result["warnings"]) == 1
+
+
+def test_a_number_in_a_condition_is_on_the_given_scale():
+    text = '{"level":3}\n' + '{"level":4}\n' * 2
+    assert sure(text, "--level-scale=dotnet", "--where=_level=3") == 1
+    assert sure(BARE, "--level-scale=python", "--where=_level>=40") == 1
+
+
+@pytest.mark.parametrize(
+    "line, level",
+    [
+        ("[2026/03/17 10:00:01] [ warn] [net] timeout", "warn"),
+        ("2026-03-17 10:00:01 [error    ] failed", "error"),
+        ("2026-03-17 10:00:00,000 - alert - INFO - sent", "info"),
+        ("2026-03-17 10:00:02,000 [utility pool 1 worker thread number 2] WARN a.B - x", "warn"),
+        ("Mar 17 10:00:01 mx dovecot: imap(ann): Error: broken", "error"),
+        ('Mar 17 10:00:02 mx app[2]: {"msg":"no ERROR","level":"warn"}', "warn"),
+        ('{"level":"http","message":"GET /"}', "info"),
+    ],
+)
+def test_a_level_is_found_where_programs_put_it(line, level):
+    assert sure(line + "\n", "--by=_level") == {level: 1}
+
+
+@pytest.mark.parametrize("line", ["DEBUG = True", "CONFIG GET maxmemory", "TRACE / HTTP/1.1"])
+def test_a_word_that_only_looks_like_a_level_starts_no_event(line):
+    assert sure(f"2026-03-17 10:00:00 INFO it said\n{line}\n", "--by=_level") == {"info": 1}

@@ -107,3 +107,8 @@ def test_a_collectors_prefix_is_neither_client_nor_host(tmp_path, prefix):
 def test_comparing_a_time_points_to_the_window_options():
     done = run("--where", "_time>2026-03-01", "-")
     assert done.returncode == 2 and b"use --since and --until" in done.stderr
+
+
+def test_a_containers_other_lines_keep_the_runtimes_times(tmp_path):
+    lines = [f"{TIME} stdout F 2026-03-01 10:00:00 INFO up"] * 2 + [f"{LATER} stdout F GET /a 200 3 ms"] * 9
+    assert groups(tmp_path, lines, "--by=_time") == ({(TIME,): 2, (LATER,): 9}, [])

@@ -7,6 +7,7 @@ import random
 import pytest
 
 from asking import sure
+from programs import count
 
 ORDERS = [
     {"tags": ["a", "b"], "items": [{"n": 1}, {"n": 20}], "body": json.dumps({"user": {"id": 7}}), "2": "two"},
@@ -71,6 +72,9 @@ def test_an_address_range_holds_what_pythons_holds(network):
     "line, field, value",
     [
         ("a='two words' b=1", "a", "two words"),
+        ("2026-03-17 10:00:00 INFO name='O'Brien' n=3", "name", "O'Brien"),
+        ("a=1 name='O'Brien' n=3", "name", "O'Brien"),
+        ("2026-03-17 10:00:00 INFO user=[Ann Lee] n=3", "user", "[Ann Lee]"),
         ("upstream=0.1, 0.2 b=1 c=2 d=3", "upstream", "0.1, 0.2"),
         ("time=2026-03-17 10:00:00 level=info a=1", "_time", "2026-03-17T10:00:00Z"),
         ("2026-03-17 10:00:00 INFO done at=2026-03-18 09:00:00 a=1", "at", "2026-03-18 09:00:00"),
@@ -84,3 +88,15 @@ def test_the_times_of_several_upstreams_are_each_a_number():
     text = '::1 200 "0.100, 0.200 : 0.300"\n::1 200 "0.400"\n::1 499 "-"\n'
     log_format = '--log-format=$remote_addr $status "$upstream_response_time"'
     assert sure(text, log_format, "--sum=upstream_response_time") == 1
+    assert sure(text, log_format, "--where=upstream_response_time=0.200") == 1
+
+
+def test_what_a_database_prints_around_its_rows_is_no_row():
+    assert sure(" id | n\n----+---\n  1 | 2\n  2 | 3\n(2 rows)\n", "--separator=|", "--events") == 2
+
+
+def test_a_w3c_log_may_say_that_its_times_are_local():
+    text = "#Time Format: Local\n#Fields: date time action\n2026-03-17 11:00:00 DROP\n"
+    assert count("--tz=+01:00", "--min=_time", input=text.encode())["total"] == {
+        "min:_time": "2026-03-17T11:00:00+01:00"
+    }

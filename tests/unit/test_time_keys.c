@@ -97,7 +97,7 @@ static void a_date_is_joined_with_its_clock(void **state)
     check("date-local=" DAY "|time-utc=12:40:00|time-local=13:40:00.363", "date-local+time-local");
     check("date=20260317|time=134000", "date+time");
     check("1=" DAY "|2=13:40:00", "1+2");
-    check("date=" DAY "|mac=00:11:22:33:44:55|time=1234|elapsed=0:05:12", "date");
+    check("date=" DAY "|mac=00:11:22:33:44:55|time=1284|elapsed=0:05:12", "date");
     check_problem("Date=" DAY "|Start Time=13:40|End Time=14:40", TIME_PROBLEM_CLOCK_APART,
                   "'Start Time', 'End Time'");
     check_problem("Date=" DAY "|Lap=1:40", TIME_PROBLEM_CLOCK_APART, "'Date', 'Lap'");

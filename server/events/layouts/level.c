@@ -254,18 +254,22 @@ static uint8_t byte_after(struct bytes text, size_t end)
 struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
 {
     size_t searched = text.size < SEARCHED_BYTES ? text.size : SEARCHED_BYTES;
-    bool leads = true, in_word = false;
+    bool leads = true, in_word = false, in_brackets = false;
     for (size_t at = 0, end; at < searched && words > 0 && text.data[at] != '\n'; at = end) {
         for (end = at; end < text.size && is_name_byte(text.data[end]);)
             end++;
         if (end == at) {
-            bool blank = ascii_is_blank(text.data[end++]);
+            uint8_t byte = text.data[end++];
+            in_brackets = byte == '[' || (in_brackets && byte != ']');
+            bool blank = ascii_is_blank(byte) && !in_brackets;
             words -= blank && in_word;
             in_word &= !blank;
             continue;
         }
         struct bytes word = {text.data + at, end - at};
-        if (stands_out(word, byte_before(text, at), byte_after(text, end), leads, follows_time))
+        uint8_t after = byte_after(text, end);
+        bool is_tag = after == ':' && at > 1 && text.data[at - 2] == ':';
+        if (stands_out(word, byte_before(text, at), after, leads || is_tag, follows_time))
             return level_after_name(text, word);
         if (ends_heading(text, word))
             break;

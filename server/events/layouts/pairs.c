@@ -68,11 +68,22 @@ enum value_cut pairs_find_cut(struct bytes value, const uint8_t *end)
     return VALUE_NOT_CUT;
 }
 
-/* A value ends at a space, at a closing bracket that it did not open, or at a comma before another pair. */
+/* Whether a bracket closes soon, before any other pair. */
+static bool closes_soon(const uint8_t *at, const uint8_t *end)
+{
+    struct bytes rest = bytes_first(bytes_between(at, end), LONGEST_KEY_AHEAD);
+    size_t size = 0;
+    while (size < rest.size && !byte_is_one_of(rest.data[size], "=)]}"))
+        size++;
+    return size < rest.size && rest.data[size] != '=';
+}
+
+/* A value ends at a space outside its brackets, at a closing bracket that it did not open, or at a comma
+ * before another pair. */
 static const uint8_t *bare_value_end(const uint8_t *at, const uint8_t *end, uint8_t before_key)
 {
     size_t depth = 0;
-    for (; at < end && !ascii_is_blank(*at); at++) {
+    for (; at < end && (!ascii_is_blank(*at) || (depth > 0 && closes_soon(at, end))); at++) {
         uint8_t byte = *at;
         if (ascii_is_alnum(byte))
             continue;

@@ -121,7 +121,7 @@ enum level scanner_level(struct scanner *scanner)
     if (level == LEVEL_UNKNOWN && bytes_equal(value, bytes_of("http")))
         level = LEVEL_INFO;
     if (level == LEVEL_UNKNOWN)
-        scanner->remarks |= 1U << (is_number ? REMARK_LEVEL_NUMBER : REMARK_LEVEL_WORD);
+        scanner->remarks |= is_number ? 1U << REMARK_LEVEL_NUMBER : 1U << REMARK_LEVEL_WORD;
     return level;
 }
 

@@ -8,6 +8,7 @@
 #include "proto/base/digits.h"
 #include "server/events/layouts/described/recognition.h"
 #include "server/events/layouts/escapes.h"
+#include "server/events/layouts/json.h"
 #include "server/events/layouts/mixed.h"
 #include "server/events/layouts/pairs.h"
 #include "server/events/layouts/timed_line.h"
@@ -209,6 +210,16 @@ static bool scan_payload(const struct layout *payload, struct scanner *scanner,
     return fits;
 }
 
+/* Many programs write JSON to syslog. */
+static bool scan_object(struct scanner *scanner, struct bytes message)
+{
+    if (!(scanner->wants_pairs || scanner_wants_level(scanner)) ||
+        !bytes_start_with(message, bytes_of("{\"")))
+        return false;
+    scanner->readable_end = end_of(message);
+    return json_scan_object(scanner, message);
+}
+
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     struct timed_event event;
@@ -225,8 +236,10 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REPEATS)))
         put_repeats(scanner, line);
     if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
-        scanner_offer(scanner, ROLE_LEVEL, 0,
-                      heading.level.data ? heading.level : level_find_in_message(line_text(line)));
+        scanner_offer(scanner, ROLE_LEVEL, 0, heading.level);
+    is_known = is_known || scan_object(scanner, line_text(line));
+    if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
+        scanner_offer(scanner, ROLE_LEVEL, 0, level_find_in_message(line_text(line)));
     if (scanner->wants_pairs || scanner_wants_level(scanner)) {
         pairs_scan(scanner, heading.structured_data);
         if (!is_known)

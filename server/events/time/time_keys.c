@@ -249,8 +249,9 @@ static bool find_kind(const struct time_rules *rules, struct bytes name, struct 
     else if (text.size == 2 && (is_named(text, "AM") || is_named(text, "PM")) &&
              name_holds(name, (const char *[]){"pm", "meridi", NULL}))
         field->kind = TIME_FIELD_MERIDIEM;
-    else if (is_number(text) &&
-             (text.size <= 2 ? is_named(name, "hour") : text.size <= 4 && is_named(name, "time")))
+    else if (is_number(text) && (text.size <= 2 ? is_named(name, "hour")
+                                                : text.size == 4 && text.data[0] <= '2' &&
+                                                      text.data[2] <= '5' && is_named(name, "time")))
         field->kind = TIME_FIELD_HOUR;
     else
         return rules->format ? holds_first_half(name, text, field) : holds_date(name, text, field);
