@@ -205,8 +205,9 @@ struct output_buffer stream_counter_output(const struct stream_counter *counter)
 
 void stream_counter_name_row(struct stream_counter *counter, struct bytes member, int64_t modified_s)
 {
-    tally_name_content(counter->own.tally,
-                       &(struct content){bytes_of(counter->scan->place.path), member, modified_s});
+    tally_name_content(counter->own.tally, &(struct content){.path = bytes_of(counter->scan->place.path),
+                                                             .member = member,
+                                                             .modified_s = modified_s});
 }
 
 const struct content_profile *stream_counter_profile(const struct stream_counter *counter)

@@ -9,6 +9,7 @@ struct content {
     struct bytes path;
     struct bytes member; /* data is NULL unless it is an archive member */
     int64_t modified_s;  /* 0 if it has no mtime, as a pipe has none */
+    bool is_growing;     /* more may follow its sample, however short that is */
 };
 
 #endif

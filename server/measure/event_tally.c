@@ -394,6 +394,11 @@ enum span_ending event_tally_close_span(struct event_tally *tally, struct outcom
                                               : SPAN_COUNTED;
 }
 
+struct record_place event_tally_record_place(const struct event_tally *tally)
+{
+    return layout_record_place(tally->pipeline.stage.reader);
+}
+
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome)
 {
     struct stage *stage = &tally->pipeline.stage;

@@ -34,6 +34,7 @@ void event_tally_jump(struct event_tally *tally, uint64_t offset);
 
 bool event_tally_has_problem(const struct event_tally *tally);
 enum span_ending event_tally_close_span(struct event_tally *tally, struct outcome *outcome);
+struct record_place event_tally_record_place(const struct event_tally *tally);
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome);
 
 #endif

@@ -77,9 +77,10 @@ struct content_profile *profile_new(const struct event_plan *plan, const struct 
         .modified_s = content->modified_s ? content->modified_s : query->times.now_ns / BILLION,
         .least_guessed_s = &profile->least_guessed_s,
     };
-    profile->layout = layout_profile_new(
-        plan->layout, bytes_first(sample, LAYOUT_SAMPLE_BYTES), sample.size < PROFILE_SAMPLE_BYTES,
-        profile_name_hint(content->member.data ? content->member : content->path), &rules);
+    profile->layout =
+        layout_profile_new(plan->layout, bytes_first(sample, LAYOUT_SAMPLE_BYTES),
+                           sample.size < PROFILE_SAMPLE_BYTES && !content->is_growing,
+                           profile_name_hint(content->member.data ? content->member : content->path), &rules);
     if (profile->name.failed || !profile->layout || !compile_prefilter(profile, plan)) {
         profile_free(profile);
         return NULL;

@@ -245,6 +245,11 @@ enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome)
     return event_tally_close_span(tally->events, outcome);
 }
 
+struct record_place tally_record_place(const struct tally *tally)
+{
+    return event_tally_record_place(tally->events);
+}
+
 void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome)
 {
     if (tally->events) {

@@ -14,6 +14,7 @@
 #define HAYRAKE_MEASURE_TALLY_H
 
 #include "proto/result/aggregate.h"
+#include "server/events/layouts/layout.h"
 #include "server/measure/content.h"
 #include "server/measure/plan.h"
 #include "server/system/quota.h"
@@ -86,6 +87,8 @@ enum span_ending {
 };
 /* For events: adds the span's problem, if any, to `outcome`. Its counts stay in the tally. */
 enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome);
+/* For a layout that takes pieces: where the last whole record of the latest span ended. */
+struct record_place tally_record_place(const struct tally *tally);
 
 /* Adds the span's counts to `aggregate`, and its problem, if any, to `outcome`: `limit`
  * for a line that was left out, `cancelled` if the stop cut matching short, `unreadable` if memory ran out.

@@ -16,16 +16,29 @@ static struct bytes first_line_of(struct bytes head)
     return newline ? bytes_first(head, (size_t)(newline + 1 - head.data)) : head;
 }
 
-uint64_t bookmark_first_line(const struct log_text *text)
+static bool ends_within_line(struct bytes head)
 {
-    return hash_of(first_line_of(head_before(text, text->size)), 0);
+    return head.size > 0 && head.size < BOOKMARK_SAMPLE_BYTES && !memchr(head.data, '\n', head.size);
+}
+
+/* No record ends before the first closing brace. */
+static struct bytes start_of(struct bytes line)
+{
+    const uint8_t *brace = line.size ? memchr(line.data, '}', line.size) : NULL;
+    return brace ? bytes_first(line, (size_t)(brace + 1 - line.data)) : line;
+}
+
+struct openings bookmark_openings(const struct log_text *text)
+{
+    struct bytes line = first_line_of(head_before(text, text->size));
+    return (struct openings){hash_of(line, 0), hash_of(start_of(line), 0)};
 }
 
 static bool is_telling(struct bytes head)
 {
     struct bytes line = first_line_of(head), rest = bytes_after(head, line.size);
     return head.size >= MIN_TELLING_BYTES &&
-           (line.size == BOOKMARK_SAMPLE_BYTES || !bytes_start_with(head, rest));
+           (line.size == BOOKMARK_SAMPLE_BYTES || ends_within_line(head) || !bytes_start_with(head, rest));
 }
 
 struct bookmark bookmark_at(struct log_text *text, uint64_t offset)
@@ -33,13 +46,15 @@ struct bookmark bookmark_at(struct log_text *text, uint64_t offset)
     if (offset == 0)
         return (struct bookmark){0};
     struct bytes head = head_before(text, offset);
+    struct bytes opening = ends_within_line(head) ? start_of(head) : first_line_of(head);
     struct buffer tail = {0};
     (void)log_text_copy(text, offset - head.size, offset, &tail);
     struct bookmark bookmark = {.offset = offset,
-                                .first_line = hash_of(first_line_of(head), 0),
+                                .opening = hash_of(opening, 0),
                                 .head = hash_of(head, 0),
                                 .tail = hash_of(buffer_bytes(&tail), 0),
-                                .is_telling = is_telling(head)};
+                                .is_telling = is_telling(head),
+                                .is_verbatim = text->reading->is_verbatim};
     buffer_fini(&tail);
     return bookmark;
 }

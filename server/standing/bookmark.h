@@ -10,12 +10,23 @@
 /* A zeroed one is at the start, and fits any text. */
 struct bookmark {
     uint64_t offset;
-    uint64_t first_line, head, tail;
+    uint64_t opening, head, tail;
     bool is_telling;  /* another log would hardly start so: it is neither tiny nor one line repeated */
     bool needs_start; /* what follows can be read only after all that comes before */
+    bool is_verbatim; /* it comes from a saved state of version 1, and lies in the verbatim text */
+
+    /* Whether it is the end of a record in JSON that has no lines, with the lead of its record_place. */
+    bool ends_record;
+    uint64_t lead_from, lead_to;
 };
 
-uint64_t bookmark_first_line(const struct log_text *text);
+/* The `opening` of a bookmark in this text is one of these: the hash of the first line, or, if the bookmark
+ * lies within that, of its start. */
+struct openings {
+    uint64_t line, start;
+};
+struct openings bookmark_openings(const struct log_text *text);
+
 /* Failure shows in the text's outcome, here and below. */
 struct bookmark bookmark_at(struct log_text *text, uint64_t offset);
 bool bookmark_fits(const struct bookmark *bookmark, struct log_text *text);

@@ -7,6 +7,7 @@
 #include "server/input/rotated_name.h"
 #include "server/standing/copies.h"
 #include "server/standing/listing.h"
+#include "server/standing/verbatim.h"
 
 /* After this long without a change, an event is taken as whole, and a copy as made. */
 #define QUIET_NS SECONDS_NS(1)
@@ -109,6 +110,22 @@ static bool find_place(struct follower *follower, struct log *log, struct log_te
     return text->outcome.status == STATUS_OK;
 }
 
+/* A bookmark from a saved state of version 1, be it the log's own or that of its source, fits only the
+ * verbatim text. So the place is found there, and then carried over. */
+static bool migrate_place(struct follower *follower, struct log *log, struct log_text *text)
+{
+    if (!verbatim_is_needed(&follower->logs, log, text))
+        return true;
+    struct log_reading reading = follower->counting.reading;
+    reading.is_verbatim = true;
+    struct log_text verbatim;
+    bool is_placed = log_text_open(&verbatim, log->descriptor, log->path, &reading) &&
+                     find_place(follower, log, &verbatim);
+    outcome_adopt(&text->outcome, &verbatim.outcome);
+    log_text_close(&verbatim);
+    return is_placed && verbatim_carry_over(&follower->logs, log, text);
+}
+
 /* The rest of a line that truncation has cut is counted in the file's new text. */
 static enum log_ending ending_of(const struct follower *follower, const struct log *log,
                                  const struct log_text *text, bool is_last)
@@ -126,13 +143,12 @@ static void count_text(struct follower *follower, struct log *log, struct log_te
     enum log_ending ending = ending_of(follower, log, text, is_last);
     struct bookmark bookmark = log->bookmark;
     struct outcome left_out = {0};
-    new_lines_count(&follower->counting, text, ending, &bookmark, &left_out);
+    uint64_t pending_bytes = new_lines_count(&follower->counting, text, ending, &bookmark, &left_out);
     logs_set_bookmark(&follower->logs, log, bookmark);
     if (left_out.status != STATUS_OK)
         follower_add_loss(follower, LOSS_LEFT_OUT, log->path, left_out.detail);
     log->is_read = text->outcome.status == STATUS_OK;
-    log->pending_bytes =
-        log->is_read && (log->is_packed || log->was_truncated) ? 0 : text->size - bookmark.offset;
+    log->pending_bytes = log->is_read && (log->is_packed || log->was_truncated) ? 0 : pending_bytes;
     if (log->pending_bytes > 0 && quiet_ns(follower, log) < FINISHED_NS)
         log->due_ns = log->changed_ns + (ending == LOG_IS_BUSY ? QUIET_NS : FINISHED_NS);
 }
@@ -167,7 +183,7 @@ void catch_up(struct follower *follower, struct log *log, bool is_last)
     if (open_log(follower, log, &outcome)) {
         struct log_text text;
         if (log_text_open(&text, log->descriptor, log->path, &follower->counting.reading) &&
-            find_place(follower, log, &text))
+            migrate_place(follower, log, &text) && find_place(follower, log, &text))
             count_text(follower, log, &text, is_last);
         outcome = text.outcome;
         log->is_packed = log->is_packed || text.is_packed;

@@ -106,14 +106,14 @@ static bool is_likelier(const struct log *log, const struct log *source, const s
 struct log *copies_find_source(const struct logs *logs, const struct log *log, struct log_text *text,
                                bool is_first_count)
 {
-    uint64_t first_line = bookmark_first_line(text);
+    struct openings openings = bookmark_openings(text);
     bool may_be_copy = log->is_packed || (!is_first_count && copies_has_rotated_name(log->path));
     if (is_first_count && !may_be_copy)
         return NULL;
     struct log *best = NULL;
     enum kinship best_kinship = KIN_NONE;
-    for (struct log *source = logs_first_alike(logs, first_line); source; source = LIST_NEXT(source, alike)) {
-        if (source->bookmark.first_line != first_line || !(may_be_copy || source->gone_ns))
+    for (struct log *source = NULL; (source = logs_next_alike(logs, openings, source));) {
+        if (!may_be_copy && !source->gone_ns)
             continue;
         enum kinship kinship = kinship_of(logs, log, source, is_first_count);
         bool is_better =
@@ -142,9 +142,10 @@ static struct log *next_copy(const struct logs *logs, const struct log *log, con
 {
     if (!log->lineage)
         return NULL;
-    struct log *other = after ? LIST_NEXT(after, alike) : logs_first_alike(logs, bookmark_first_line(text));
+    struct openings openings = bookmark_openings(text);
+    struct log *other = logs_next_alike(logs, openings, after);
     while (other && (other == log || other->lineage != log->lineage))
-        other = LIST_NEXT(other, alike);
+        other = logs_next_alike(logs, openings, other);
     return other;
 }
 

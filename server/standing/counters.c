@@ -24,6 +24,7 @@ struct counter_key {
     STAILQ_ENTRY(counter_key) link;
     struct counter_key *next_staged;
     bool is_staged, is_shown;
+    bool is_taken_back; /* some of what is staged has a negative sign */
     struct counter_series series[];
 };
 
@@ -118,6 +119,7 @@ static void stage_values(struct counters *counters, struct counter_key *key, con
         key->next_staged = counters->staged;
         counters->staged = key;
     }
+    key->is_taken_back |= sign < 0;
     for (size_t i = 0; i < values->count; i++) {
         struct value value = values->items[i].value;
         struct counter_series *series = &key->series[values->items[i].measure];
@@ -181,21 +183,29 @@ void counters_stage(struct counters *counters, struct aggregate *aggregate, int 
     outcome_set_errno(outcome, ENOMEM);
 }
 
-static void keep_series(struct counters *counters, struct counter_series *series)
+/* A count stands still too if later lines take an event out of it, which is no problem to put right. */
+static bool is_held(const struct counters *counters, const struct counter_key *key, size_t measure)
 {
-    counters->held_count -= series->sum < series->shown;
+    return counters->schema->measures[measure].kind == MEASURE_SUM &&
+           key->series[measure].sum < key->series[measure].shown;
+}
+
+static void keep_series(struct counters *counters, struct counter_key *key, size_t measure)
+{
+    struct counter_series *series = &key->series[measure];
+    key->is_shown |= !key->is_taken_back || series->staged != 0;
+    counters->held_count -= is_held(counters, key, measure);
     series->sum += series->staged;
     if (series->sum > series->shown)
         series->shown = series->sum;
-    counters->held_count += series->sum < series->shown;
+    counters->held_count += is_held(counters, key, measure);
 }
 
 void counters_keep_staged(struct counters *counters)
 {
     for (struct counter_key *key = counters->staged; key; key = key->next_staged) {
-        key->is_shown = true;
         for (size_t i = 0; i < counters->schema->measure_count; i++)
-            keep_series(counters, &key->series[i]);
+            keep_series(counters, key, i);
     }
     if (counters->staged_warnings > 0)
         counters->warnings += (uint64_t)counters->staged_warnings;
@@ -205,7 +215,7 @@ void counters_keep_staged(struct counters *counters)
 void counters_drop_staged(struct counters *counters)
 {
     for (struct counter_key *key = counters->staged; key; key = key->next_staged) {
-        key->is_staged = false;
+        key->is_staged = key->is_taken_back = false;
         for (size_t i = 0; i < counters->schema->measure_count; i++)
             key->series[i].staged = 0;
     }
@@ -272,7 +282,7 @@ void counters_decode(struct counters *counters, struct wire *in)
         for (size_t i = 0; i < counters->schema->measure_count; i++) {
             key->series[i].sum = take_wide(in);
             key->series[i].shown = take_wide(in);
-            counters->held_count += key->series[i].sum < key->series[i].shown;
+            counters->held_count += is_held(counters, key, i);
         }
     }
 }

@@ -42,11 +42,18 @@ static size_t head_bytes(const struct log_text *text)
     return query_reads_events(text->reading->query) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
 }
 
+static struct content_options options_of(const struct log_text *text)
+{
+    struct content_options options = content_options_of(text->reading->query);
+    options.reads_events &= !text->reading->is_verbatim;
+    return options;
+}
+
 /* A counter has no status, so what would be in doubt is not counted. */
 static void refuse_doubt(struct log_text *text, enum text_fault fault)
 {
     struct warning_kind kind = content_fault_warning(text->reading->query, fault);
-    if (kind.weight == WEIGHT_DOUBT && !text->reading->query->is_lenient)
+    if (kind.weight == WEIGHT_DOUBT && !text->reading->query->is_lenient && !text->reading->is_verbatim)
         outcome_set(&text->outcome, STATUS_UNPARSED, "%s; %s", kind.one, kind.advice);
 }
 
@@ -86,6 +93,8 @@ static bool decode_piece(struct log_text *text)
         outcome_adopt(&text->outcome, &step.outcome);
     } else if (event == UNPACK_ROW) {
         refuse_doubt(text, step.doubts.fault);
+        text->hole_bytes = step.hole_bytes;
+        text->has_cr_lines = step.doubts.has_cr_lines;
     } else if (event == UNPACK_WAIT) {
         nanosleep(&(struct timespec){.tv_nsec = MEMORY_WAIT_NS}, NULL);
     }
@@ -103,8 +112,8 @@ static bool survey(struct log_text *text)
         return reservation_fail(&text->memory, "decoding", DECODING_BYTES, &text->outcome);
     if (!(text->reader = reader_new(&(struct reader_settings){0})))
         return fail_for_memory(text);
-    text->settings = (struct unpack_settings){query->limits, reading->decoders,         reading->stop,
-                                              NULL,          content_options_of(query), &text->file};
+    text->settings = (struct unpack_settings){query->limits, reading->decoders, reading->stop,
+                                              NULL,          options_of(text),  &text->file};
     buffer_truncate(&text->head, 0);
     for (bool goes_on = start_decoding(text); goes_on && (goes_on = decode_piece(text));) {
         buffer_add(&text->head, bytes_first(text->piece, head_bytes(text) - text->head.size));
@@ -185,7 +194,7 @@ bool log_text_open(struct log_text *text, int descriptor, const char *path, cons
         return fail_for_memory(text);
     if (!read_head(text, head_bytes(text)))
         return false;
-    struct content_options options = content_options_of(reading->query);
+    struct content_options options = options_of(text);
     struct bytes head = buffer_bytes(&text->head);
     if (reading->query->raw || text->size == 0)
         return true;
@@ -193,6 +202,7 @@ bool log_text_open(struct log_text *text, int descriptor, const char *path, cons
         return open_plain(text, &options);
     const struct format *format = detect_format(head, content_claim(&options, bytes_of(path)));
     text->is_packed = format->kind == KIND_COMPRESSED || format_is_archive(format);
+    text->has_marks = format->kind == KIND_JOURNAL && options.reads_events;
     return survey(text);
 }
 

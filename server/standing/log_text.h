@@ -13,6 +13,7 @@ struct log_reading {
     struct decoder_quota *decoders;
     struct quota *quota;
     struct stop *stop;
+    bool is_verbatim; /* a text keeps its hole and its CRs, and a journal's has no marks */
 };
 
 struct log_text {
@@ -24,13 +25,15 @@ struct log_text {
     struct buffer head; /* as much as a profile needs, or as a mark does if the query reads no events */
     struct outcome outcome;
 
+    /* How it differs from the verbatim text. */
+    uint64_t hole_bytes;
+    bool has_cr_lines, has_marks;
+
     /* Private. */
     const struct log_reading *reading;
     struct reservation memory;
     uint8_t *block;
-    uint64_t hole_bytes; /* of a plain text */
-    bool has_cr_lines;   /* likewise */
-    struct buffer tail;  /* of a decoded text */
+    struct buffer tail; /* of a decoded text */
     struct reader *reader;
     struct file_source input;
     struct unpack_settings settings;

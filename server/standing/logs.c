@@ -98,18 +98,28 @@ void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookm
         LIST_REMOVE(log, alike);
     log->bookmark = bookmark;
     if (bookmark.offset > 0)
-        LIST_INSERT_HEAD(&logs->buckets[bookmark.first_line % LOGS_BUCKETS], log, alike);
+        LIST_INSERT_HEAD(&logs->buckets[bookmark.opening % LOGS_BUCKETS], log, alike);
 }
 
-struct log *logs_first_alike(const struct logs *logs, uint64_t first_line)
+static struct log *next_with_opening(const struct logs *logs, uint64_t opening, const struct log *after)
 {
-    return LIST_FIRST(&logs->buckets[first_line % LOGS_BUCKETS]);
+    struct log *log = after ? LIST_NEXT(after, alike) : LIST_FIRST(&logs->buckets[opening % LOGS_BUCKETS]);
+    while (log && log->bookmark.opening != opening)
+        log = LIST_NEXT(log, alike);
+    return log;
+}
+
+struct log *logs_next_alike(const struct logs *logs, struct openings openings, const struct log *after)
+{
+    uint64_t opening = after ? after->bookmark.opening : openings.line;
+    struct log *log = next_with_opening(logs, opening, after);
+    return log || opening == openings.start ? log : next_with_opening(logs, openings.start, NULL);
 }
 
 /* The order is that of the saved state. */
 #define SAVED_NUMBERS(log, bookmark)                                                                         \
     {                                                                                                        \
-        &(log)->lineage, &(log)->size, &(log)->pending_bytes, &(bookmark)->offset, &(bookmark)->first_line,  \
+        &(log)->lineage, &(log)->size, &(log)->pending_bytes, &(bookmark)->offset, &(bookmark)->opening,     \
             &(bookmark)->head, &(bookmark)->tail                                                             \
     }
 #define SAVED_TIMES(log)                                                                                     \
@@ -137,9 +147,13 @@ static void encode_log(const struct log *log, struct buffer *out)
     const bool *flags[] = SAVED_FLAGS(log, &log->bookmark);
     for (size_t i = 0; i < LENGTH_OF(flags); i++)
         wire_add_number(out, *flags[i]);
+    wire_add_number(out, log->bookmark.is_verbatim);
+    wire_add_number(out, log->bookmark.ends_record);
+    wire_add_number(out, log->bookmark.lead_from);
+    wire_add_number(out, log->bookmark.lead_to);
 }
 
-static bool decode_log(struct logs *logs, struct wire *in)
+static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
 {
     struct bytes path = wire_take_bytes(in, SIZE_MAX);
     bool has_inode = wire_take_number(in);
@@ -150,7 +164,7 @@ static bool decode_log(struct logs *logs, struct wire *in)
     struct log *log = logs_add(logs, has_inode ? &inode : NULL, (const char *)path.data);
     if (!log)
         return false;
-    struct bookmark bookmark;
+    struct bookmark bookmark = {0};
     uint64_t *numbers[] = SAVED_NUMBERS(log, &bookmark);
     for (size_t i = 0; i < LENGTH_OF(numbers); i++)
         *numbers[i] = wire_take_number(in);
@@ -160,6 +174,12 @@ static bool decode_log(struct logs *logs, struct wire *in)
     bool *flags[] = SAVED_FLAGS(log, &bookmark);
     for (size_t i = 0; i < LENGTH_OF(flags); i++)
         *flags[i] = wire_take_number(in);
+    bookmark.is_verbatim = version == 1 ? bookmark.offset > 0 : wire_take_number(in);
+    if (version > 1) {
+        bookmark.ends_record = wire_take_number(in);
+        bookmark.lead_from = wire_take_number(in);
+        bookmark.lead_to = wire_take_number(in);
+    }
     logs_set_bookmark(logs, log, bookmark);
     return true;
 }
@@ -172,9 +192,9 @@ void logs_encode(const struct logs *logs, struct buffer *out)
         encode_log(log, out);
 }
 
-void logs_decode(struct logs *logs, struct wire *in)
+void logs_decode(struct logs *logs, struct wire *in, unsigned version)
 {
     logs->last_lineage = wire_take_number(in);
     for (uint64_t left = wire_take_number(in); left > 0 && !in->failed; left--)
-        in->failed |= !decode_log(logs, in);
+        in->failed |= !decode_log(logs, in, version);
 }

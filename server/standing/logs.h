@@ -41,7 +41,7 @@ struct log {
     int64_t found_ns, changed_ns;
     int64_t due_ns; /* when to read it again though it has not changed, or 0 */
     TAILQ_ENTRY(log) link;
-    LIST_ENTRY(log) alike; /* those with the same first line are in one bucket, unless nothing was counted */
+    LIST_ENTRY(log) alike; /* those with the same opening are in one bucket, unless nothing was counted */
 };
 
 struct logs {
@@ -69,11 +69,12 @@ void logs_drop_inode(struct logs *logs, struct log *log);
 /* Closes the descriptor that it had. `descriptor`, which it takes over, may be -1. */
 void logs_set_descriptor(struct logs *logs, struct log *log, int descriptor);
 void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookmark);
-/* The start of a list, through `alike`, that holds all whose text has this first line, and some others. */
-struct log *logs_first_alike(const struct logs *logs, uint64_t first_line);
+/* Goes through those whose bookmark has one of the openings. `after` is NULL at first, and so is the answer
+ * at the end. */
+struct log *logs_next_alike(const struct logs *logs, struct openings openings, const struct log *after);
 
 void logs_encode(const struct logs *logs, struct buffer *out);
-/* Into empty logs. */
-void logs_decode(struct logs *logs, struct wire *in);
+/* Into empty logs, from a saved state of that version. */
+void logs_decode(struct logs *logs, struct wire *in, unsigned version);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum log_ending {
     LOG_IS_BUSY,    /* a further line may continue its last event */
-    LOG_IS_QUIET,   /* only a line without its newline, or an open quote, is unfinished */
+    LOG_IS_QUIET,   /* only a line without its newline, an open quote or an open record is unfinished */
     LOG_IS_FINISHED /* nothing more will come */
 };
 
@@ -23,9 +23,8 @@ struct counting {
 
 /* `bookmark` fits `text`. Either the counters and the bookmark both move, or neither does, as after a
  * failure, which shows in the text's outcome. If they moved past events that could not be counted, `left_out`
- * says so.
- */
-void new_lines_count(struct counting *counting, struct log_text *text, enum log_ending ending,
-                     struct bookmark *bookmark, struct outcome *left_out);
+ * says so. Returns how many bytes still wait to be counted. */
+uint64_t new_lines_count(struct counting *counting, struct log_text *text, enum log_ending ending,
+                         struct bookmark *bookmark, struct outcome *left_out);
 
 #endif

@@ -11,7 +11,8 @@
 #include "server/system/write.h"
 
 /* Then come the digest of the query and the state, and last the hash of all before it. */
-#define SIGNATURE "hayrake counters 1\n"
+#define SIGNATURE "hayrake counters 2\n"
+#define SIGNATURE_1 "hayrake counters 1\n"
 
 static const char *name_of(const struct follower *follower, const char *suffix, char name[NAME_MAX + 1])
 {
@@ -79,21 +80,25 @@ static int read_file(const struct saved_state *state, const struct follower *fol
     return failure;
 }
 
-static bool take_checked(struct bytes content, struct wire *in)
+/* Gives its version, or 0 if it is damaged. */
+static unsigned take_checked(struct bytes content, struct wire *in)
 {
     uint64_t hash;
     if (content.size < sizeof hash)
-        return false;
+        return 0;
     *in = (struct wire){.rest = bytes_first(content, content.size - sizeof hash)};
     memcpy(&hash, content.data + in->rest.size, sizeof hash);
-    return le64toh(hash) == hash_of(in->rest, 0) && bytes_take_prefix(&in->rest, SIGNATURE);
+    if (le64toh(hash) != hash_of(in->rest, 0))
+        return 0;
+    return bytes_take_prefix(&in->rest, SIGNATURE) ? 2 : bytes_take_prefix(&in->rest, SIGNATURE_1) ? 1 : 0;
 }
 
 /* The hash vouches for the content, so only memory can fail. */
 static bool restore(const struct saved_state *state, struct follower *follower, struct bytes content)
 {
     struct wire in;
-    if (!take_checked(content, &in)) {
+    unsigned version = take_checked(content, &in);
+    if (version == 0) {
         follower_add_loss(follower, LOSS_STATE, NULL,
                           "its saved state is damaged, so it starts again with what the files hold");
         return true;
@@ -106,15 +111,18 @@ static bool restore(const struct saved_state *state, struct follower *follower, 
     for (size_t i = 0; i < LOSS_CAUSES; i++)
         follower->losses[i] = wire_take_number(&in);
     counters_decode(&follower->counters, &in);
-    logs_decode(&follower->logs, &in);
+    logs_decode(&follower->logs, &in, version);
     return !in.failed;
 }
 
-/* Of all that gives the counters their meaning. The choice of files may change under them. */
+/* Of all that gives the counters their meaning. The choice of files may change under them, and so may what is
+ * taken for a doubt. */
 static bool digest_query(const struct query *query, uint64_t *digest)
 {
     struct buffer text = {0};
-    query_add_fingerprint(query, &text);
+    struct query meaning = *query;
+    meaning.is_lenient = meaning.is_strict = false;
+    query_add_fingerprint(&meaning, &text);
     *digest = hash_of(buffer_bytes(&text), 0);
     bool has_failed = text.failed;
     buffer_fini(&text);

@@ -9,6 +9,7 @@ import random
 import struct
 import subprocess
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections import defaultdict
@@ -144,3 +145,21 @@ def brief(rows):
 def whole(content, member=None):
     """What brief() gives for a complete row."""
     return (member, "ok", measured(content))
+
+
+def add_to_journal(path, entries, first=0):
+    """Each entry is a dictionary of fields. `first` is the number of those that the journal has."""
+    export = b""
+    for number, entry in enumerate(entries, first):
+        export += b"__REALTIME_TIMESTAMP=%d\n" % (1772323200_000000 + number * 1001)
+        export += b"__MONOTONIC_TIMESTAMP=%d\n_BOOT_ID=%032d\n" % (number + 1, 1)
+        export += b"".join(
+            b"%b\n%b%b\n" % (k.encode(), struct.pack("<Q", len(v)), v) for k, v in entry.items()
+        )
+        export += b"\n"
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(export)
+        file.flush()
+        subprocess.run(
+            ["/lib/systemd/systemd-journal-remote", "-o", path, file.name], check=True, capture_output=True
+        )

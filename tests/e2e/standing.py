@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gzip
+import os
 import re
 import time
 import urllib.request
@@ -9,9 +11,21 @@ from decimal import Decimal
 from pathlib import Path
 
 from daemon import Daemon, wait_until
+from programs import HAYRAKED
 
 SAMPLE = re.compile(r"^hayrake_query_(\w+)\{(.*)\} (\S+)$", re.MULTILINE)
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
+
+
+def age(*paths):
+    """A file that is still young is given a second to settle."""
+    for path in paths:
+        os.utime(path, (time.time() - 60,) * 2)
+
+
+def compress(path):
+    Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
 
 
 class Scrape:
@@ -42,8 +56,15 @@ class Scrape:
 class Standing(Daemon):
     """Every scrape checks that no counter has fallen since the one before, which may be `after`'s last."""
 
-    def __init__(self, root: Path, queries: str | bytes, *options: object, after: Standing | None = None):
-        super().__init__(root, "--metrics", "127.0.0.1:0", *options)
+    def __init__(
+        self,
+        root: Path,
+        queries: str | bytes,
+        *options: object,
+        after: Standing | None = None,
+        program: str = HAYRAKED,
+    ):
+        super().__init__(root, "--metrics", "127.0.0.1:0", *options, program=program)
         path = self.directory / "queries"
         path.write_bytes(queries.encode() if isinstance(queries, str) else queries)
         self.command += ["--queries", path]
@@ -65,6 +86,9 @@ class Standing(Daemon):
         self.latest = scrape
         return scrape
 
+    def read_bytes(self) -> int:
+        return int(Path(f"/proc/{self.pid}/io").read_text().split()[1])
+
     def wait_for(self, value: object, name: str = "total", **labels: str) -> Scrape:
         try:
             wait_until(lambda: self.scrape().sum(name, **labels) == value, f"{name} {labels} to be {value}")
@@ -73,14 +97,16 @@ class Standing(Daemon):
             raise
         return self.latest
 
-    def caught_up(self) -> Scrape:
+    def caught_up(self, may_be_pending: bool = False) -> Scrape:
         """Once every query shows a pass that began after this call, and has nothing pending."""
 
         def is_current() -> bool:
             elapsed = time.monotonic() - start
             samples = self.scrape().samples
             lags = [value for name, _, value in samples if name == "lag_seconds"]
-            return max(lags) + Decimal("0.001") < elapsed and self.latest.sum("pending_bytes") == 0
+            return max(lags) + Decimal("0.001") < elapsed and (
+                may_be_pending or self.latest.sum("pending_bytes") == 0
+            )
 
         start = time.monotonic()
         wait_until(is_current, "the standing queries to catch up")

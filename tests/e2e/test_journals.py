@@ -10,7 +10,7 @@ import time
 import pytest
 
 from daemon import Daemon, public_directory, wait_until
-from packing import brief, count_each, count_piped, tar, whole
+from packing import add_to_journal, brief, count_each, count_piped, tar, whole
 from paused import paused_count
 from programs import count, totals
 
@@ -32,22 +32,9 @@ ENTRIES = [
 @pytest.fixture(scope="module")
 def journal():
     """The path of a journal that has settled by the time a test needs that."""
-    export = b""
-    for number, entry in enumerate(ENTRIES):
-        export += b"__REALTIME_TIMESTAMP=%d\n" % (1772323200_000000 + number * 1001)
-        export += b"__MONOTONIC_TIMESTAMP=%d\n_BOOT_ID=%032d\n" % (number + 1, 1)
-        export += b"".join(
-            b"%b\n%b%b\n" % (k.encode(), struct.pack("<Q", len(v)), v) for k, v in entry.items()
-        )
-        export += b"\n"
     with public_directory() as folder:
-        (folder / "export").write_bytes(export)
         path = folder / "live.journal"
-        subprocess.run(
-            ["/lib/systemd/systemd-journal-remote", "-o", path, folder / "export"],
-            check=True,
-            capture_output=True,
-        )
+        add_to_journal(path, ENTRIES)
         content = path.read_bytes()
         (folder / "old.journal").write_bytes(patched(content, STATE_OFFSET, bytes([ARCHIVED])))
         path.chmod(0o644)

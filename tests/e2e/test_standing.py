@@ -4,13 +4,12 @@ import gzip
 import os
 import shutil
 import subprocess
-import time
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
-from standing import Standing
+from standing import Standing, age, compress
 
 ROOT = Path(__file__).parents[2]
 BY_LEVEL = "app: --by level .\n"
@@ -23,17 +22,6 @@ def lines(level, count, start=0):
 def append(path, text):
     with open(path, "ab") as file:
         file.write(text.encode() if isinstance(text, str) else text)
-
-
-def age(*paths):
-    """A file that is still young is given a second to settle."""
-    for path in paths:
-        os.utime(path, (time.time() - 60,) * 2)
-
-
-def compress(path):
-    Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes()))
-    path.unlink()
 
 
 def test_starts_with_what_the_files_hold_and_reads_only_new_bytes(tmp_path):
@@ -271,7 +259,7 @@ def test_a_damaged_state_or_other_words_start_again(places):
         assert "another daemon keeps a standing query named app" in Standing(logs, BY_LEVEL, *state).refusal()
     saved = state[1] / "query-app.counters"
     content = saved.read_bytes()
-    assert content.startswith(b"hayrake counters 1\n") and saved.stat().st_mode & 0o077 == 0
+    assert content.startswith(b"hayrake counters 2\n") and saved.stat().st_mode & 0o077 == 0
     saved.write_bytes(content.replace(b"info", b"onfi"))
     with Standing(logs, BY_LEVEL, *state) as daemon:
         scrape = daemon.caught_up()

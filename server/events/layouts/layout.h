@@ -225,6 +225,14 @@ bool layout_seam_holds(const struct layout_reader *reader);
  * taken as an event of its own, so only a reading from further back is sure to be right. */
 bool layout_was_misled(const struct layout_reader *reader);
 
+/* Where a record ends. The bytes from `lead_from` to `lead_to` open the arrays around it, and hold whole
+ * records. A span that has them, and then what follows `end`, reads on as if it had read all. */
+struct record_place {
+    uint64_t lead_from, lead_to, end;
+};
+/* If the layout takes pieces: that of the span's latest record, or zeros. */
+struct record_place layout_record_place(const struct layout_reader *reader);
+
 /* What splitting has found since layout_begin(), for each enum remark. */
 const struct remark_count *layout_remarks(const struct layout_reader *reader);
 

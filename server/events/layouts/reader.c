@@ -79,6 +79,11 @@ bool layout_was_misled(const struct layout_reader *reader)
     return reader->was_misled;
 }
 
+struct record_place layout_record_place(const struct layout_reader *reader)
+{
+    return reader->records.place;
+}
+
 const struct remark_count *layout_remarks(const struct layout_reader *reader)
 {
     return reader->remarks;

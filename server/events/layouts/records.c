@@ -41,6 +41,7 @@ void records_begin(struct record_splitter *splitter, const struct record_rules *
     splitter->kernels = kernels;
     splitter->max_bytes = max_bytes;
     splitter->depth = 0;
+    splitter->place = (struct record_place){0};
     splitter->next_use = splitter->value.use = USE_NONE;
     splitter->failed = false;
 }
@@ -254,8 +255,10 @@ static void open_envelope(struct record_splitter *splitter, struct block *block,
         begin_value(splitter, block, USE_RECORD);
         return;
     }
-    splitter->envelopes[splitter->depth++] = (struct envelope){
-        .is_object = block->rest.data[0] == '{', .path = path, .context_size = splitter->context.size};
+    splitter->envelopes[splitter->depth++] = (struct envelope){.is_object = block->rest.data[0] == '{',
+                                                               .path = path,
+                                                               .context_size = splitter->context.size,
+                                                               .offset = block->offset};
     advance(block, 1, 0);
 }
 
@@ -393,6 +396,19 @@ static enum record_step step_between_values(struct record_splitter *splitter, st
     return STEP_GOES_ON;
 }
 
+/* After each member of an array, the splitter is as it was after the first. */
+static void note_place(struct record_splitter *splitter, uint64_t end)
+{
+    splitter->place = (struct record_place){.end = end};
+    if (splitter->depth == 0)
+        return;
+    struct envelope *inner = &splitter->envelopes[splitter->depth - 1];
+    if (inner->is_object || inner->lead_to == 0)
+        inner->lead_to = end;
+    splitter->place.lead_from = splitter->envelopes[0].offset;
+    splitter->place.lead_to = inner->lead_to;
+}
+
 bool records_next(struct record_splitter *splitter, struct block *block, bool has_records,
                   struct record *record)
 {
@@ -402,6 +418,8 @@ bool records_next(struct record_splitter *splitter, struct block *block, bool ha
     while (step == STEP_GOES_ON && block->rest.size > 0)
         step = splitter->value.use == USE_NONE ? step_between_values(splitter, block, has_records, record)
                                                : step_in_value(splitter, block, has_records, record);
+    if (step == STEP_GIVES)
+        note_place(splitter, block->offset);
     return step == STEP_GOES_ON ? block->last && end_content(splitter, block, record) : step == STEP_GIVES;
 }
 

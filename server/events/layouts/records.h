@@ -16,10 +16,11 @@ struct record_rules {
     struct bytes shared[8]; /* keys beside that path, whose values belong to every record below them */
 };
 
-/* Zeroed before its first use. Only `context` and `failed` are public. */
+/* Zeroed before its first use. Only `context`, `place` and `failed` are public. */
 struct record_splitter {
-    struct buffer context; /* an object with the shared keys of the latest record; or empty */
-    bool failed;           /* memory ran out */
+    struct buffer context;     /* an object with the shared keys of the latest record; or empty */
+    struct record_place place; /* of the latest record or remark */
+    bool failed;               /* memory ran out */
 
     const struct record_rules *rules;
     const struct kernels *kernels;
@@ -31,6 +32,7 @@ struct record_splitter {
         bool is_object, has_members, has_records;
         struct bytes path; /* what is left of it */
         size_t context_size;
+        uint64_t offset, lead_to; /* the second is 0 until it has given something */
     } envelopes[RECORDS_MAX_DEPTH];
     enum member_use {
         USE_NONE,
