@@ -40,9 +40,9 @@ static bool check_same_words(const char *what, const struct string_list *ours,
                      excerpt_of_item(theirs, i).text, what);
 }
 
-static bool check_same_run(const struct merge *merge, const struct heading *ours, struct error *error)
+static bool check_same_run(const struct merge *merge, const struct document *document, struct error *error)
 {
-    const struct heading *theirs = &merge->first->heading;
+    const struct heading *ours = &document->heading, *theirs = &merge->first->heading;
     const struct shard *first = &merge->shards[0].shard;
     if (!ours->shard.count || !first->count)
         return error_set(error, "%s is the result of a whole run, not of a shard",
@@ -55,7 +55,12 @@ static bool check_same_run(const struct merge *merge, const struct heading *ours
                          ours->shard.range_bytes, first->range_bytes);
     return check_same_words("measures", &ours->query->keys, &theirs->query->keys, error) &&
            check_same_words("query", &ours->options, &theirs->options, error) &&
-           (ours->schema.version == theirs->schema.version || error_set(error, "a different format version"));
+           (ours->schema.version == theirs->schema.version ||
+            error_set(error, "a different format version")) &&
+           (ours->schema.version == 1 || document->state_format == merge->first->state_format ||
+            error_set(
+                error,
+                "their releases of hayrake find events by different rules; run all the shards with one"));
 }
 
 /* No larger than a JSON reader takes, so that the merged result can be read back in its turn. */
@@ -119,7 +124,7 @@ static bool add_later_shard(struct merge *merge, const char *path, struct error 
     if (!document)
         return false;
     struct error cause;
-    bool good = check_same_run(merge, &document->heading, &cause) ||
+    bool good = check_same_run(merge, document, &cause) ||
                 error_set(error, "%s cannot be merged with %s: %s", whole_file_name(path).text,
                           whole_file_name(merge->shards[0].path).text, cause.text);
     good = good && add_shard(merge, document, path, error);

@@ -198,7 +198,7 @@ static bool take_body_key(struct reading *reading, int key)
     else if (key == SHARD)
         take_shard(parser, document);
     else if (key == STATE)
-        summary->has_state = parser_take_state(parser, &summary->state) &&
+        summary->has_state = parser_take_state(parser, &document->state_format, &summary->state) &&
                              parser_charge(parser, parser->memory, summary->state.size);
     else if (key == WARNINGS)
         take_warnings(parser, &summary->warnings);

@@ -20,6 +20,7 @@ struct document {
     struct summary summary; /* as the document has it */
     struct row **rows;      /* each in one block from malloc, with all that it points to */
     size_t row_count;
+    uint64_t state_format; /* of the summary's state, or 0 */
 
     /* Private. */
     struct query stated_query;

@@ -117,7 +117,7 @@ static bool take_row(struct document_parser *parser, struct element *element, st
         else if (key == PARTIAL)
             (void)parser_take_boolean(parser, &row->partial);
         else
-            (void)parser_take_state(parser, &element->state);
+            (void)parser_take_state(parser, &(uint64_t){0}, &element->state);
     }
     row->path = exact_text_of(&element->path, walk, PATH);
     row->member = exact_text_of(&element->member, walk, MEMBER);

@@ -185,13 +185,13 @@ bool parser_take_texts(struct document_parser *parser, struct string_list *texts
     return token.type == TOKEN_END || parser_refuse(parser);
 }
 
-bool parser_take_state(struct document_parser *parser, struct buffer *state)
+bool parser_take_state(struct document_parser *parser, uint64_t *format, struct buffer *state)
 {
     struct document_token token = parser_next(parser);
     struct error cause;
     if (token.type != TOKEN_STRING)
         return parser_refuse(parser);
-    return state_text_parse(token.text, state, &cause) || parser_fail(parser, "%s", cause.text);
+    return state_text_parse(token.text, format, state, &cause) || parser_fail(parser, "%s", cause.text);
 }
 
 static int compare_labels(const void *left, const void *right)

@@ -75,7 +75,7 @@ bool parser_take_boolean(struct document_parser *parser, bool *value);
 bool parser_take_text(struct document_parser *parser, struct buffer *text);
 bool parser_take_hex(struct document_parser *parser, struct buffer *text);
 bool parser_take_texts(struct document_parser *parser, struct string_list *texts);
-bool parser_take_state(struct document_parser *parser, struct buffer *state);
+bool parser_take_state(struct document_parser *parser, uint64_t *format, struct buffer *state);
 /* A map with a value for each measure, which replace `values`. */
 bool parser_take_values(struct document_parser *parser, struct values *values);
 

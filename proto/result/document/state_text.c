@@ -11,7 +11,6 @@
 #include "proto/base/digits.h"
 
 enum {
-    STATE_FORMAT = 1,
     DIGIT_BITS = 6,
     DIGIT_MASK = (1 << DIGIT_BITS) - 1,
     CHECKSUM_BYTES = sizeof ".0123456789abcdef" - 1
@@ -24,9 +23,9 @@ static uint64_t checksum_of(struct bytes state)
     return XXH3_64bits(state.data, state.size);
 }
 
-void state_text_add(struct buffer *out, struct bytes state)
+void state_text_add(struct buffer *out, unsigned format, struct bytes state)
 {
-    buffer_printf(out, "%d.", STATE_FORMAT);
+    buffer_printf(out, "%u.", format);
     uint8_t *start = buffer_reserve(out, (state.size * 8 + DIGIT_BITS - 1) / DIGIT_BITS), *end = start;
     if (!start)
         return;
@@ -63,11 +62,11 @@ static void add_decoded(struct buffer *state, struct bytes text)
     buffer_commit(state, (size_t)(end - start));
 }
 
-bool state_text_parse(struct bytes text, struct buffer *state, struct error *error)
+bool state_text_parse(struct bytes text, uint64_t *format, struct buffer *state, struct error *error)
 {
-    uint64_t format = 0, checksum = 0;
-    bool is_framed = digits_take(&text, 10, &format) && bytes_take_prefix(&text, ".");
-    if (is_framed && format > STATE_FORMAT)
+    uint64_t checksum = 0;
+    bool is_framed = digits_take(&text, 10, format) && bytes_take_prefix(&text, ".");
+    if (is_framed && *format > STATE_FORMAT_LAYOUTS)
         return error_set(error, "its \"state\" needs a newer hayrake");
     is_framed = is_framed && text.size >= CHECKSUM_BYTES;
     struct bytes body = bytes_first(text, is_framed ? text.size - CHECKSUM_BYTES : 0);

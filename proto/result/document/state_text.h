@@ -6,8 +6,15 @@
 #include "proto/base/buffer.h"
 #include "proto/base/error.h"
 
-void state_text_add(struct buffer *out, struct bytes state);
+/* Both are encoded alike. The second is for the shards of a query that reads events, since those of the first
+ * found events by other rules, and had no doubts. */
+enum {
+    STATE_FORMAT_FIRST = 1,
+    STATE_FORMAT_LAYOUTS
+};
+
+void state_text_add(struct buffer *out, unsigned format, struct bytes state);
 /* Replaces the content of `state`. */
-bool state_text_parse(struct bytes text, struct buffer *state, struct error *error);
+bool state_text_parse(struct bytes text, uint64_t *format, struct buffer *state, struct error *error);
 
 #endif

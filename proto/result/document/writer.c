@@ -73,10 +73,12 @@ static void add_values(struct report *report, const char *key, const struct valu
     emit_end(emitter);
 }
 
-static void add_state(struct emitter *emitter, struct bytes state)
+static void add_state(struct report *report, struct bytes state)
 {
+    struct emitter *emitter = emitter_of(report);
+    bool shares_events = report_is_shard(report) && report->schema->version > 1;
     struct buffer text = {0};
-    state_text_add(&text, state);
+    state_text_add(&text, shares_events ? STATE_FORMAT_LAYOUTS : STATE_FORMAT_FIRST, state);
     emitter->out->failed |= text.failed;
     add_text(emitter, "state", buffer_bytes(&text));
     buffer_fini(&text);
@@ -117,7 +119,7 @@ static void write_row(struct report *report, const struct row *row)
     }
     add_values(report, "counts", &row->values);
     if (report_is_shard(report) && row->state.size)
-        add_state(emitter, row->state);
+        add_state(report, row->state);
     emit_end(emitter);
 }
 
@@ -230,7 +232,7 @@ static void write_end(struct report *report, const struct summary *summary)
     /* A merge that has seen the state need not keep the groups. */
     if (summary->has_state) {
         emit_line_break(emitter);
-        add_state(emitter, buffer_bytes(&summary->state));
+        add_state(report, buffer_bytes(&summary->state));
     }
     if (summary->table)
         add_groups(report, summary->table);
