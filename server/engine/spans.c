@@ -41,6 +41,7 @@ struct span_set {
     struct pass pass;
     atomic_bool has_open_end; /* what is to be kept reaches into what may still be written */
     atomic_bool has_failed;
+    atomic_bool needs_start; /* it met a line that may continue an event from before its range */
 
     pthread_mutex_t lock;
     struct ranked_outcome ranked;
@@ -196,8 +197,10 @@ static void close_span(struct span *span, bool is_sound)
     struct outcome of_tally = {0};
     enum span_ending ending =
         scan->profile && span->has_begun ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
+    if (ending == SPAN_WAS_MISLED && set->pass.is_in_order && set->pass.range.from > set->whole.from)
+        set->needs_start = true;
     if (ending == SPAN_WAS_MISLED)
-        ending = set->pass.is_in_order ? SPAN_COUNTED : SPAN_MISLEADS;
+        ending = set->pass.is_in_order && !set->needs_start ? SPAN_COUNTED : SPAN_MISLEADS;
     if (ending != SPAN_COUNTED)
         set->has_failed = true;
     pthread_mutex_lock(&set->lock);
@@ -244,11 +247,13 @@ static bool start_afresh(struct scan *scan, struct worker *worker, struct pass p
     return start(scan, worker, pass);
 }
 
-/* If even a pass in order was misread, it cannot end where it was meant to. */
+/* If even a pass in order was misread, it cannot start or cannot end where it was meant to. */
 static struct pass pass_to_repeat(const struct span_set *set)
 {
     struct pass pass = set->pass;
-    if (set->was_misread && pass.is_in_order)
+    if (set->needs_start)
+        pass.range.from = set->whole.from;
+    else if (set->was_misread && pass.is_in_order)
         pass = (struct pass){.range = {pass.range.from, set->whole.to}};
     pass.is_in_order |= set->was_misread;
     return pass;
@@ -278,6 +283,8 @@ static bool end_pass(struct span_set *set, struct worker *worker)
     bool is_repeated = set->was_misread || (!set->has_failed && indexed_times_need_more(scan, set->parked));
     if (!is_repeated)
         accept_pass(set);
+    else if (set->needs_start)
+        aggregate_clear(scan->aggregate);
     aggregate_free(set->parked);
     struct pass rest = {.range = {set->pass.range.to, set->whole.to}};
     bool has_rest = !set->has_failed && rest.range.from < rest.range.to;

@@ -6,6 +6,7 @@ import pytest
 
 from daemon import Daemon, public_directory
 from growing import EVENTS, START, Writer, append, set_mtime, stamp
+from long_events import KINDS, pieces, whole_log
 from programs import MIB
 
 YEAR = 365 * 86400
@@ -63,6 +64,16 @@ def test_no_checkpoint_lies_inside_an_event_of_several_lines(daemon, log, layout
     for _ in range(30):
         append(log, writer.take(50))
         assert bytes_for(daemon, *BY_LEVEL, log) < 2000
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_documents_and_events_of_several_lines_may_grow_by_any_piece(daemon, log, kind):
+    rng = random.Random(1)
+    text, counts = whole_log(kind, 2400, rng)
+    for piece in pieces(text, 20, rng, 70_000):
+        append(log, piece)
+        bytes_for(daemon, "--by", KINDS[kind][1], "--events", "-e", "B.java|from t", log)
+    assert daemon.count("--append-only", "--events", log)["total"] == {"events": counts.total()}
 
 
 def test_a_half_written_line_is_in_the_answer_but_is_not_kept(daemon, log):
