@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import archives, inputs, patterns, plain, setting
+from bench import archives, fields, inputs, patterns, plain, setting, times
 from bench.commands import Answer, Command
 from bench.daemon import check_all_counted, redis_benchmark, serve
 from bench.figures import Timing
@@ -83,7 +83,7 @@ def main() -> int:
     setting.enter(options)
     runner = ReleaseRunner(options.rounds, release)
     print(f"Time as a multiple of commit {COMMIT}'s")
-    for case in (*plain.CASES, *archives.CASES, *patterns.CASES):
+    for case in (*plain.CASES, *archives.CASES, *patterns.CASES, *fields.CASES, *times.CASES):
         if not options.only or case.__name__ in options.only:
             list(case(runner))
     if not options.only or "request_rate" in options.only:

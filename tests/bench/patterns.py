@@ -15,7 +15,6 @@ from bench.commands import (
     hayrake,
     hayrake_rows,
     number_on_each_line,
-    released,
     ripgrep,
     ugrep,
 )
@@ -72,7 +71,6 @@ def ten_literals(runner: Runner) -> Iterator[Figure]:
     script = f"for word in {shlex.join(TEN_LITERALS)}; do rg -c -F $word {log}; done"
     timings = runner.race(own, Command("ripgrep in a loop", [script], number_on_each_line, script=["rg"]))
     yield speedup("Ten literals, each counted, 2 GiB", *timings, at_least=5, chart="Ten counts, 2 GiB log")
-    yield speedup("The same, against the last release", *runner.race(own, released(own)), at_least=1.6)
 
 
 def dense_matches(runner: Runner) -> Iterator[Figure]:
@@ -120,9 +118,10 @@ def cyrillic_words(runner: Runner) -> Iterator[Figure]:
 def literals_in_small_files(runner: Runner) -> Iterator[Figure]:
     files = inputs.small_files()
     own = totals_of("-F", "-f", inputs.request_ids(20_000), files)
-    yield speedup("20,000 literals in 10,000 small files", *runner.race(own, released(own)), at_least=2)
     fewer = totals_of("-F", "-f", inputs.request_ids(2000), *sorted(files.iterdir())[:10])
-    yield growth("The same, against a tenth of both", *runner.race_sizes(own, fewer))
+    yield growth(
+        "20,000 literals in 10,000 small files, against fewer of both", *runner.race_sizes(own, fewer)
+    )
 
 
 def regex_scaling(runner: Runner) -> Iterator[Figure]:
