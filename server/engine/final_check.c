@@ -31,8 +31,8 @@ void final_check_conclude(struct final_check *check, const struct walk_settings 
                           struct warnings *warnings)
 {
     const struct sightings *sightings = walking->sightings;
-    if (!check->has_run || check->outcome.status != STATUS_OK || !sightings->is_partial ||
-        !sightings->saw_change)
+    if (!check->has_run || check->outcome.status != STATUS_OK || !sightings->saw_change ||
+        recheck_was_thorough(check->recheck))
         return;
     check->path = sightings->first->path;
     if (walking->query->is_lenient)

@@ -17,8 +17,8 @@ struct final_check {
 
 /* When the job's other tasks are done. True if its task must now run; false if it has, or need not. */
 bool final_check_prepare(struct final_check *check, const struct walk_settings *walking);
-/* After that. A check that found nothing but could not look at every file is a doubt: it gives a `changed`
- * outcome, or with --lenient a warning. */
+/* After that. A check that found nothing but could not look at every file that it needed is a doubt: it gives
+ * a `changed` outcome, or with --lenient a warning. */
 void final_check_conclude(struct final_check *check, const struct walk_settings *walking,
                           struct warnings *warnings);
 void final_check_fini(struct final_check *check);

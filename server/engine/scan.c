@@ -152,7 +152,7 @@ void scan_finish(struct scan *scan)
 {
     struct job *job = scan->job;
     scan_remember(scan);
-    sightings_note_file(&job->sightings, scan->place.sighting, &scan->file);
+    sightings_note_file(&job->sightings, scan->place.sighting, scan->place.path, &scan->file);
     file_fini(&scan->file);
     resume_points_fini(&scan->points);
     directory_release(scan->place.directory);

@@ -28,7 +28,7 @@ struct recheck {
         FINISHED
     } phase;
     const struct sighting *next;
-    bool names_have_changed;
+    bool has_changed_directory; /* since it was listed */
 
     struct query query; /* the count's, which it borrows from, with the named directories as its own paths */
     struct walk *walk;
@@ -214,9 +214,9 @@ static void check_directory(struct recheck *recheck, const struct sighting *dire
     if (!directory->is_directory)
         return;
     struct stat now;
-    recheck->names_have_changed = recheck->names_have_changed || recheck->sightings->saw_moving_names ||
-                                  !stat_again(recheck, directory->path, &now) ||
-                                  timestamp_ns(now.st_ctim) != directory->changed_ns;
+    recheck->has_changed_directory = recheck->has_changed_directory ||
+                                     !stat_again(recheck, directory->path, &now) ||
+                                     timestamp_ns(now.st_ctim) != directory->changed_ns;
     if (directory->is_named && !string_list_add(&recheck->query.paths, bytes_of(directory->path)))
         outcome_set_errno(outcome, ENOMEM);
 }
@@ -273,19 +273,39 @@ static void check_name(const struct recheck *recheck, const char *path, struct o
         outcome_set(outcome, STATUS_CHANGED, "it was renamed or moved while the directories were listed");
 }
 
-/* Lines can have moved between files only if a name has come or gone, or if the files were named one by one.
+static bool have_names_changed(const struct recheck *recheck)
+{
+    return recheck->has_changed_directory || recheck->sightings->saw_moving_names;
+}
+
+/* Lines can have moved between files only if a name has come or gone, if a copy is new, or if the files were
+ * named one by one.
  */
+static bool may_have_moved_lines(const struct recheck *recheck)
+{
+    const struct sightings *sightings = recheck->sightings;
+    return have_names_changed(recheck) || sightings->named_count > 1 || sightings->saw_new_copy;
+}
+
+/* Whatever was met within the first tick of the clock has a sighting. */
+bool recheck_was_thorough(const struct recheck *recheck)
+{
+    const struct sightings *sightings = recheck->sightings;
+    if (!sightings->saw_sure_change && !recheck->has_changed_directory)
+        return true;
+    return !sightings->lacks_directories && !(sightings->lacks_files && may_have_moved_lines(recheck));
+}
+
 static void begin_next_phase(struct recheck *recheck, struct outcome *outcome)
 {
     const struct sightings *sightings = recheck->sightings;
     recheck->next = sightings->first;
     recheck->phase++;
-    if (recheck->phase == CHECK_FILES && !recheck->names_have_changed && sightings->named_count < 2 &&
-        !sightings->saw_new_copy)
+    if (recheck->phase == CHECK_FILES && !may_have_moved_lines(recheck))
         recheck->phase = FINISHED;
     if (recheck->phase != WALK_AGAIN_FOR_NAMES)
         return;
-    if (!recheck->names_have_changed || sightings->is_partial) {
+    if (!have_names_changed(recheck) || sightings->lacks_files) {
         recheck->phase = FINISHED;
         return;
     }

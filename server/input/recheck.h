@@ -25,5 +25,7 @@ void recheck_free(struct recheck *recheck);
 
 /* One short step. With a problem come its row's `path`, valid until recheck_free(), and `outcome`. */
 enum recheck_step recheck_next(struct recheck *recheck, const char **path, struct outcome *outcome);
+/* Once it is done: false if it needed sightings for which there was no memory. */
+bool recheck_was_thorough(const struct recheck *recheck);
 
 #endif

@@ -10,6 +10,9 @@
 
 #define FIRST_BLOCK_BYTES (1 * KIB)
 #define LARGEST_BLOCK_BYTES (1 * MIB)
+/* Room for some 100,000 files, and then for as many directories. */
+#define FILES_BYTES (12 * MIB)
+#define MAX_BYTES (24 * MIB)
 /* logrotate syncs a copy to the disk before it empties the log, and the copy does not change meanwhile. */
 #define NEW_COPY_NS (60 * (int64_t)NS_PER_SECOND)
 
@@ -22,7 +25,9 @@ void sightings_init(struct sightings *sightings, struct quota *quota)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    *sightings = (struct sightings){.start_ns = timestamp_ns(now), .memory.quota = quota};
+    *sightings = (struct sightings){.start_ns = timestamp_ns(now),
+                                    .exact_start_ns = (int64_t)clock_read_ns(CLOCK_REALTIME),
+                                    .memory.quota = quota};
 }
 
 void sightings_fini(struct sightings *sightings)
@@ -34,13 +39,13 @@ void sightings_fini(struct sightings *sightings)
     reservation_release(&sightings->memory);
 }
 
-static bool add_block(struct sightings *sightings, size_t least_bytes)
+static bool add_block(struct sightings *sightings, size_t least_bytes, uint64_t most_held)
 {
     uint64_t held = sightings->memory.bytes;
     size_t size = least_bytes + (held == 0                    ? FIRST_BLOCK_BYTES
                                  : held < LARGEST_BLOCK_BYTES ? held
                                                               : LARGEST_BLOCK_BYTES);
-    if (held + size > SIGHTINGS_MAX_BYTES || !reservation_resize(&sightings->memory, held + size))
+    if (held + size > most_held || !reservation_resize(&sightings->memory, held + size))
         return false;
     struct sighting_block *block = malloc(sizeof *block + size);
     if (!block)
@@ -51,12 +56,23 @@ static bool add_block(struct sightings *sightings, size_t least_bytes)
     return true;
 }
 
-struct sighting *sightings_add(struct sightings *sightings, const char *path, bool is_named)
+static bool make_room(struct sightings *sightings, size_t size, bool is_directory)
+{
+    if (is_directory ? sightings->lacks_directories : sightings->lacks_files)
+        return false;
+    return size <= sightings->free_bytes ||
+           add_block(sightings, size, is_directory ? MAX_BYTES : FILES_BYTES);
+}
+
+struct sighting *sightings_add(struct sightings *sightings, const char *path, bool is_named,
+                               bool is_directory)
 {
     size_t path_size = strlen(path) + 1, size = sizeof(struct sighting) + path_size;
     size += -size % alignof(struct sighting);
-    if (sightings->is_partial || (size > sightings->free_bytes && !add_block(sightings, size))) {
-        sightings->is_partial = true;
+    sightings->named_count += is_named;
+    if (!make_room(sightings, size, is_directory)) {
+        sightings->lacks_files = true;
+        sightings->lacks_directories |= is_directory;
         return NULL;
     }
     sightings->free_bytes -= size;
@@ -66,15 +82,24 @@ struct sighting *sightings_add(struct sightings *sightings, const char *path, bo
     *(sightings->last ? &sightings->last->next : &sightings->first) = sighting;
     sightings->last = sighting;
     sightings->count++;
-    sightings->named_count += is_named;
     return sighting;
+}
+
+/* Whether it may have come after the start. */
+static bool note_change(struct sightings *sightings, struct timespec changed)
+{
+    if (timestamp_ns(changed) < sightings->start_ns)
+        return false;
+    sightings->saw_change = true;
+    if (timestamp_ns(changed) > sightings->exact_start_ns)
+        sightings->saw_sure_change = true;
+    return true;
 }
 
 void sightings_note_directory(struct sightings *sightings, struct sighting *sighting, struct timespec before,
                               struct timespec after)
 {
-    if (timestamp_ns(after) >= sightings->start_ns)
-        sightings->saw_change = sightings->saw_moving_names = true;
+    sightings->saw_moving_names |= note_change(sightings, after);
     if (sighting) {
         sighting->is_directory = true;
         sighting->changed_ns = timestamp_ns(before);
@@ -86,18 +111,24 @@ uint32_t sighting_digest(struct bytes sample)
     return (uint32_t)hash_of(sample, 0);
 }
 
-bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting)
+static bool is_new_copy(const struct sightings *sightings, const char *path, int64_t changed_ns)
 {
-    return sighting->is_opened && sighting->changed_ns >= sightings->start_ns - NEW_COPY_NS &&
-           rotated_name_has_suffix(sighting->path);
+    return changed_ns >= sightings->start_ns - NEW_COPY_NS && rotated_name_has_suffix(path);
 }
 
-void sightings_note_file(struct sightings *sightings, struct sighting *sighting, const struct file *file)
+bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting)
+{
+    return sighting->is_opened && is_new_copy(sightings, sighting->path, sighting->changed_ns);
+}
+
+void sightings_note_file(struct sightings *sightings, struct sighting *sighting, const char *path,
+                         const struct file *file)
 {
     if (!file->is_sized)
         return;
-    if (timestamp_ns(file->opened.st_ctim) >= sightings->start_ns)
-        sightings->saw_change = true;
+    (void)note_change(sightings, file->opened.st_ctim);
+    if (!sightings->saw_new_copy && is_new_copy(sightings, path, timestamp_ns(file->opened.st_ctim)))
+        sightings->saw_new_copy = true;
     if (!sighting)
         return;
     sighting->is_opened = true;
@@ -108,6 +139,4 @@ void sightings_note_file(struct sightings *sightings, struct sighting *sighting,
     sighting->sample_offset = file->sample_offset;
     sighting->sample_size = (uint16_t)file->sample_size;
     sighting->sample_digest = sighting_digest((struct bytes){file->sample, file->sample_size});
-    if (!sightings->saw_new_copy && sighting_is_new_copy(sightings, sighting))
-        sightings->saw_new_copy = true;
 }

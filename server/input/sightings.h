@@ -9,9 +9,6 @@
 #include "server/input/file.h"
 #include "server/system/quota.h"
 
-/* Room for some 100,000 files. */
-#define SIGHTINGS_MAX_BYTES (12 * MIB)
-
 struct sighting {
     struct sighting *next;
     uint64_t device, inode;
@@ -28,15 +25,18 @@ struct sighting {
 struct sightings {
     struct sighting *first, *last; /* in the order of the walk */
     size_t count, named_count;
-    bool is_partial; /* memory ran out, and later entries were not kept */
+    bool lacks_files; /* memory ran out, and of the later entries only the directories were kept */
+    bool lacks_directories;
 
     /* The wall clock at the start, as file systems read it: what changed later has no earlier timestamp. */
     int64_t start_ns;
-    atomic_bool saw_change;   /* a file or directory had changed since the start when it was looked at */
-    bool saw_moving_names;    /* that was so of a directory, by the end of its listing */
-    atomic_bool saw_new_copy; /* a file was named as a rotated log is, and had changed lately */
+    atomic_bool saw_change;      /* a file or directory had changed since the start when it was looked at */
+    atomic_bool saw_sure_change; /* since the exact start, and not just in the same tick of that clock */
+    bool saw_moving_names;       /* the first was so of a directory, by the end of its listing */
+    atomic_bool saw_new_copy;    /* a file was named as a rotated log is, and had changed lately */
 
     /* Private. */
+    int64_t exact_start_ns;
     struct sighting_block *blocks;
     size_t free_bytes;
     struct reservation memory;
@@ -46,12 +46,14 @@ void sightings_init(struct sightings *sightings, struct quota *quota);
 void sightings_fini(struct sightings *sightings);
 
 /* It stays in place until sightings_fini(). NULL past the limit, which the two calls below accept. */
-struct sighting *sightings_add(struct sightings *sightings, const char *path, bool is_named);
+struct sighting *sightings_add(struct sightings *sightings, const char *path, bool is_named,
+                               bool is_directory);
 /* Takes the directory's ctime before its listing and after it. */
 void sightings_note_directory(struct sightings *sightings, struct sighting *sighting, struct timespec before,
                               struct timespec after);
 /* After the file's last read. It may be closed by then. */
-void sightings_note_file(struct sightings *sightings, struct sighting *sighting, const struct file *file);
+void sightings_note_file(struct sightings *sightings, struct sighting *sighting, const char *path,
+                         const struct file *file);
 
 /* Whether it is named as a rotated log is, and changed so lately that it may still be in the making. */
 bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting);

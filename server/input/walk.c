@@ -90,9 +90,10 @@ static enum walk_step fail_for_memory(struct walk *walk, struct walk_entry *entr
     return WALK_ENTRY;
 }
 
-static struct sighting *note(struct walk *walk, const struct place *place)
+static struct sighting *note(struct walk *walk, const struct place *place, bool is_directory)
 {
-    return walk->sightings ? sightings_add(walk->sightings, place->path, !place->directory) : NULL;
+    return walk->sightings ? sightings_add(walk->sightings, place->path, !place->directory, is_directory)
+                           : NULL;
 }
 
 static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entry)
@@ -117,7 +118,7 @@ static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entr
     }
     *level = (struct walk_level){.parent = walk->level,
                                  .directory = directory,
-                                 .sighting = note(walk, &entry->place),
+                                 .sighting = note(walk, &entry->place, true),
                                  .path_size = walk->path.size};
     walk->level = level;
     walk->depth++;
@@ -328,7 +329,7 @@ enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *en
     *entry = (struct walk_entry){0};
     enum walk_step step = take_step(walk, may_wait, entry);
     if (step == WALK_ENTRY && !entry->place.is_standard_input)
-        entry->place.sighting = note(walk, &entry->place);
+        entry->place.sighting = note(walk, &entry->place, false);
     walk->notes.has_file =
         walk->notes.has_file || (step == WALK_ENTRY && entry->outcome.status != STATUS_SKIPPED);
     return step;

@@ -177,15 +177,39 @@ def test_a_path_too_long_to_look_up_again_raises_no_alarm(tmp_path):
     assert count(tmp_path)["statuses"] == {"ok": 2}
 
 
-@pytest.mark.parametrize("options", [[], ["--lenient"]])
-def test_a_change_among_too_many_files_to_check_is_a_doubt(logs, options):
+@pytest.fixture
+def crowded(logs):
     """Long paths fill the 12 MiB of notes with a few thousand files."""
     deep = logs.joinpath(*["z" * 250] * 14)
     deep.mkdir(parents=True)
     for number in range(4000):
         (deep / str(number)).touch()
+    (logs / "~last").mkdir()
     (logs / "y.log").write_bytes(LIVE)
-    (logs / "y.log.1").write_bytes(b"older\n")
+
+
+@pytest.mark.usefixtures("crowded")
+def test_among_too_many_files_to_check_a_change_just_before_the_count_raises_no_alarm(logs):
+    for number in range(4):
+        (logs / f"~last/new{number}").touch()
+        assert count("--total", logs)["complete"]
+
+
+@pytest.mark.usefixtures("crowded")
+def test_among_too_many_files_to_check_an_append_raises_no_alarm_but_a_move_does(logs):
+    with paused_count(logs.parent, settles=True) as result:
+        append(logs / "y.log", b"hit\n")
+    assert (result["complete"], result["total"]["match:hit"]) == (True, 1001)
+    (logs / "~last/report").write_bytes(LIVE)
+    with paused_count(logs.parent) as result:
+        os.rename(logs / "~last/report", logs / "~last/kept")
+    assert "too many to check" in result["files"][0]["detail"]
+
+
+@pytest.mark.usefixtures("crowded")
+@pytest.mark.parametrize("options", [[], ["--lenient"]])
+def test_a_change_among_too_many_files_to_check_is_a_doubt(logs, options):
+    (logs / "~last/y.log.1").write_bytes(b"older\n")
     with paused_count(logs.parent, *options, ".") as result:
         append(logs / "y.log", b"more\n")
     [said] = result["warnings"] if options else [row["detail"] for row in result["files"]]

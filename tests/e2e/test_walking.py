@@ -158,8 +158,7 @@ def test_memory_does_not_grow_with_the_number_of_files(tmp_path, threads, allowe
     make(tmp_path, "f")
 
     def peak(files):
-        # A file that was written in the clock's tick before the count passes for one that changed during it.
-        query = ["-j", threads, "--lenient", "--format", "json", "--files0-from", "-"]
+        query = ["-j", threads, "--format", "json", "--files0-from", "-"]
         with open(os.devnull, "w") as nowhere:
             return peak_resident_bytes(*query, input=b"f\0" * files, cwd=tmp_path, stdout=nowhere)
 
