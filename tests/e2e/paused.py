@@ -6,7 +6,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from daemon import wait_until
@@ -14,14 +13,12 @@ from programs import HAYRAKE, TIMEOUT_SECONDS
 
 
 @contextlib.contextmanager
-def paused_count(top, *paths, settles=False):
+def paused_count(top, *paths):
     """Counts `paths`, and runs the block when the count has come to log/m.gz. Yields its result, later."""
     logs = top / "log"
     for name in (f"{letter}{number}" for letter in "cn" for number in range(70)):
         (logs / name).write_bytes(b"x\n")
     (logs / "m.gz").write_bytes(gzip.compress(b"x\n") * 300_000)
-    if settles:
-        time.sleep(0.02)  # past a tick of the clock that stamps files, so that they are older than the count
     command = [HAYRAKE, "-j1", "--format", "json", "--total", "-e", "hit", *(paths or ["."])]
     result = {}
     with subprocess.Popen(command, cwd=logs, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

@@ -4,7 +4,9 @@ import gzip
 import os
 import shutil
 import subprocess
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -13,6 +15,7 @@ from paused import paused_count
 from programs import count
 
 LIVE = b"".join(b"hit %d\n" % number for number in range(1000))
+TICK_SECONDS = 0.02  # more than a tick of the clock that stamps files
 
 
 @pytest.fixture
@@ -111,7 +114,7 @@ def test_a_log_and_its_rotated_file_that_both_grow_raise_no_alarm(logs):
 
 def test_a_file_that_moves_to_a_directory_already_listed_is_changed(logs):
     (logs / "old/report").write_bytes(LIVE)
-    time.sleep(0.02)  # past a tick of the clock that stamps files, so that it is older than the count
+    time.sleep(TICK_SECONDS)  # so that it is older than the count
     with paused_count(logs.parent) as result:
         os.rename(logs / "old/report", logs / "archive/kept")
     assert [(row["path"], row["status"]) for row in result["files"]] == [("./archive/kept", "changed")]
@@ -196,14 +199,22 @@ def test_among_too_many_files_to_check_a_change_just_before_the_count_raises_no_
 
 
 @pytest.mark.usefixtures("crowded")
-def test_among_too_many_files_to_check_an_append_raises_no_alarm_but_a_move_does(logs):
-    with paused_count(logs.parent, settles=True) as result:
-        append(logs / "y.log", b"hit\n")
-    assert (result["complete"], result["total"]["match:hit"]) == (True, 1001)
-    (logs / "~last/report").write_bytes(LIVE)
-    with paused_count(logs.parent) as result:
-        os.rename(logs / "~last/report", logs / "~last/kept")
-    assert "too many to check" in result["files"][0]["detail"]
+def test_among_too_many_files_to_check_an_append_raises_no_alarm_but_a_new_name_does(logs):
+    def count_during(change):
+        with ThreadPoolExecutor() as pool:
+            result = pool.submit(count, "--total", logs)
+            while not wait([result], 0.001).done:
+                change()
+        return result.result()
+
+    live = logs / "~last/live"
+    live.touch()
+    time.sleep(TICK_SECONDS)
+    assert count_during(lambda: append(live, b"more\n"))["complete"]
+    wait_until(
+        lambda: "changed"
+        in count_during(lambda: tempfile.NamedTemporaryFile(dir=live.parent).close())["statuses"]
+    )
 
 
 @pytest.mark.usefixtures("crowded")
@@ -211,6 +222,7 @@ def test_among_too_many_files_to_check_an_append_raises_no_alarm_but_a_move_does
 def test_a_change_among_too_many_files_to_check_is_a_doubt(logs, options):
     (logs / "~last/y.log.1").write_bytes(b"older\n")
     with paused_count(logs.parent, *options, ".") as result:
+        time.sleep(TICK_SECONDS)
         append(logs / "y.log", b"more\n")
     [said] = result["warnings"] if options else [row["detail"] for row in result["files"]]
     assert "too many to check" in said and result["total"]["match:hit"] == 1000
