@@ -25,7 +25,7 @@ def logs(tmp_path):
 
 
 def growing_logs(seed, events):
-    """The pieces of each kind of log, and its counts. Only a document can be told from its first few bytes."""
+    """The pieces of each kind of log, and its counts. Only a document can be told from a few bytes."""
     rng = random.Random(seed)
     made = {kind: whole_log(kind, events, rng) for kind in KINDS}
     cut = {

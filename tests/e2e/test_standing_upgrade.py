@@ -27,7 +27,8 @@ def timed(n, key):
 def slow(n, key):
     return (
         f"# Time: 2026-03-01T10:00:00.{n:06}Z\n# User@Host: {key}[{key}] @ localhost []  Id: 1\n"
-        "# Query_time: 1.0  Lock_time: 0.0 Rows_sent: 1  Rows_examined: 2\nSET timestamp=1772359200;\nselect 1;\n"
+        "# Query_time: 1.0  Lock_time: 0.0 Rows_sent: 1  Rows_examined: 2\n"
+        "SET timestamp=1772359200;\nselect 1;\n"
     )
 
 
