@@ -4,7 +4,9 @@ import gzip
 import os
 import shutil
 import subprocess
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -13,6 +15,7 @@ from paused import paused_count
 from programs import count
 
 LIVE = b"".join(b"hit %d\n" % number for number in range(1000))
+TICK_SECONDS = 0.02  # more than a tick of the clock that stamps files
 
 
 @pytest.fixture
@@ -111,7 +114,7 @@ def test_a_log_and_its_rotated_file_that_both_grow_raise_no_alarm(logs):
 
 def test_a_file_that_moves_to_a_directory_already_listed_is_changed(logs):
     (logs / "old/report").write_bytes(LIVE)
-    time.sleep(0.02)  # past a tick of the clock that stamps files, so that it is older than the count
+    time.sleep(TICK_SECONDS)  # so that it is older than the count
     with paused_count(logs.parent) as result:
         os.rename(logs / "old/report", logs / "archive/kept")
     assert [(row["path"], row["status"]) for row in result["files"]] == [("./archive/kept", "changed")]
@@ -177,16 +180,49 @@ def test_a_path_too_long_to_look_up_again_raises_no_alarm(tmp_path):
     assert count(tmp_path)["statuses"] == {"ok": 2}
 
 
-@pytest.mark.parametrize("options", [[], ["--lenient"]])
-def test_a_change_among_too_many_files_to_check_is_a_doubt(logs, options):
+@pytest.fixture
+def crowded(logs):
     """Long paths fill the 12 MiB of notes with a few thousand files."""
     deep = logs.joinpath(*["z" * 250] * 14)
     deep.mkdir(parents=True)
     for number in range(4000):
         (deep / str(number)).touch()
+    (logs / "~last").mkdir()
     (logs / "y.log").write_bytes(LIVE)
-    (logs / "y.log.1").write_bytes(b"older\n")
+
+
+@pytest.mark.usefixtures("crowded")
+def test_among_too_many_files_to_check_a_change_just_before_the_count_raises_no_alarm(logs):
+    for number in range(4):
+        (logs / f"~last/new{number}").touch()
+        assert count("--total", logs)["complete"]
+
+
+@pytest.mark.usefixtures("crowded")
+def test_among_too_many_files_to_check_an_append_raises_no_alarm_but_a_new_name_does(logs):
+    def count_during(change):
+        with ThreadPoolExecutor() as pool:
+            result = pool.submit(count, "--total", logs)
+            while not wait([result], 0.001).done:
+                change()
+        return result.result()
+
+    live = logs / "~last/live"
+    live.touch()
+    time.sleep(TICK_SECONDS)
+    assert count_during(lambda: append(live, b"more\n"))["complete"]
+    wait_until(
+        lambda: "changed"
+        in count_during(lambda: tempfile.NamedTemporaryFile(dir=live.parent).close())["statuses"]
+    )
+
+
+@pytest.mark.usefixtures("crowded")
+@pytest.mark.parametrize("options", [[], ["--lenient"]])
+def test_a_change_among_too_many_files_to_check_is_a_doubt(logs, options):
+    (logs / "~last/y.log.1").write_bytes(b"older\n")
     with paused_count(logs.parent, *options, ".") as result:
+        time.sleep(TICK_SECONDS)
         append(logs / "y.log", b"more\n")
     [said] = result["warnings"] if options else [row["detail"] for row in result["files"]]
     assert "too many to check" in said and result["total"]["match:hit"] == 1000
