@@ -246,6 +246,16 @@ def test_a_log_format_is_taken_as_it_stands_in_the_configuration(log, log_format
         ("$time_local $request $status", "01/Mar/2026:10:00:00 +0000 GET /a HTTP/1.1 200", "path", "/a"),
         ("$host$request_uri $status", "example.com/a?b 200", "host", "example.com"),
         ("$uri$is_args$args $status", "/a?b=1 200", "args", "b=1"),
+        ("%h %T/%D", "::1 1/1500000", "request_time", "1.5"),
+        ("%h %{ms}T %D %T", "::1 1 1500 0", "request_time", "0.0015"),
+        ("%h %s %>s", "::1 200 404", "status", "404"),
+        ("%{c}a %a", "::1 192.0.2.1", "client", "192.0.2.1"),
+        ("%a:%{remote}p %p", "::1:5100 80", "server_port", "80"),
+        ("$remote_addr:$remote_port $status", "2001:db8::7:5100 200", "client", "2001:db8::7"),
+        ("%h %l %u %t", r"::1 - bo \"b\" lee [01/Mar/2026:10:00:00 +0000]", "user", 'bo "b" lee'),
+        ("$http_user_agent rt=$request_time", "a b rt=1", "agent", "a b"),
+        ("$uri$is_args$args $status", "/a- 200", "url", "/a"),
+        ("$uri$is_args$args $status", "-- 400", "url", None),
         ('"$request" "$http_referer"', '"GET / HTTP/1.1" "r"', "referer", "r"),
         ("""log_format j escape=json '{"u":"$uri"}';""", r'{"u":"/\u00e9\""}', "uri", '/é"'),
     ],
@@ -253,6 +263,21 @@ def test_a_log_format_is_taken_as_it_stands_in_the_configuration(log, log_format
 def test_values_of_a_log_format(log, log_format, text, field, value):
     reading = read(log, lines(text), field, options=["-f", log_format], cuts=[[]])
     assert (reading.values, reading.each("fit")) == ([[value]], [FITS])
+
+
+@pytest.mark.parametrize(
+    "log_format, text",
+    [
+        (r"%{%F}t\t%{%T}t\t%h", "2026-03-01\t10:00:00\t::1"),
+        ("%{%d/%m/%y %I:%M:%S %p}t %h", "01/03/26 10:00:00 AM ::1"),
+        ("%{%D %T}t %h", "03/01/26 10:00:00 ::1"),
+        ("[%{%m/%d/%Y %T}t.%{msec_frac}t %{%z}t] %h", "[03/01/2026 11:00:00.000 +0100] ::1"),
+        ("%{%d/%m/%Y}t|%h|%{%T}t", "01/03/2026|::1|10:00:00"),
+    ],
+)
+def test_apaches_own_format_says_how_to_read_its_time(log, log_format, text):
+    reading = read(log, lines(text), "client", options=["-t", "-f", log_format], cuts=[[]])
+    assert (reading.values, reading.each("time")) == ([["::1"]], [TEN])
 
 
 @pytest.mark.parametrize(

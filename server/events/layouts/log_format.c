@@ -72,8 +72,16 @@ static const char *const apache_names[128] = {
 struct format_variable {
     struct bytes name;   /* nginx's; "is_args" stands for Apache's %q too */
     struct bytes before; /* the text since the variable before it */
+    struct bytes form;   /* of a piece of a time, as for --time-format */
     const char *unit;    /* of Apache's request time, if that is not seconds */
+    int rank;            /* among Apache's directives with this name, of which the highest counts */
     bool is_time_piece, is_fraction, has_clock, is_query;
+};
+
+/* The pieces of Apache's time, as a description's value and as a format. */
+struct joined_time {
+    struct buffer value, form;
+    bool has_clock;
 };
 
 struct format_reader {
@@ -160,6 +168,7 @@ static bool add_apache_time(struct format_reader *reader, struct bytes argument)
     bool is_fraction = argument.size == strlen("msec_frac") && argument.data[4] == '_';
     bool is_added =
         add_variable(reader, (struct format_variable){.name = bytes_of("time_local"),
+                                                      .form = is_fraction ? bytes_of("%f") : argument,
                                                       .is_time_piece = true,
                                                       .is_fraction = is_fraction,
                                                       .has_clock = !is_fraction &&
@@ -170,7 +179,23 @@ static bool add_apache_time(struct format_reader *reader, struct bytes argument)
     return is_added;
 }
 
-static bool add_apache_variable(struct format_reader *reader, uint8_t letter, struct bytes argument)
+static const char *apache_name(uint8_t letter, struct bytes argument)
+{
+    if (letter == 'p' && bytes_equal(argument, bytes_of("remote")))
+        return "remote_port";
+    return letter == 'q' ? "is_args" : apache_names[letter];
+}
+
+/* The finer duration beats the coarser, the final status the first, and the client the connection's peer. */
+static int apache_rank(uint8_t letter, struct bytes argument, const char *unit, bool is_final)
+{
+    if (unit)
+        return strcmp(unit, "us") == 0 ? 3 : 2;
+    return byte_is_one_of(letter, "ah") && bytes_equal(argument, bytes_of("c")) ? -1 : is_final;
+}
+
+static bool add_apache_variable(struct format_reader *reader, uint8_t letter, struct bytes argument,
+                                bool is_final)
 {
     if (letter == 't')
         return add_apache_time(reader, argument);
@@ -178,7 +203,7 @@ static bool add_apache_variable(struct format_reader *reader, uint8_t letter, st
     if (takes_name && argument.size == 0)
         return error_set(reader->error, "--log-format needs a name in %%{NAME}%c", letter);
     struct buffer name = {0};
-    buffer_add_text(&name, letter == 'q' ? "is_args" : apache_names[letter]);
+    buffer_add_text(&name, apache_name(letter, argument));
     for (size_t i = 0; takes_name && i < argument.size; i++)
         buffer_add_byte(&name, ascii_is_alnum(argument.data[i]) || argument.data[i] == '.'
                                    ? ascii_lower(argument.data[i])
@@ -188,6 +213,7 @@ static bool add_apache_variable(struct format_reader *reader, uint8_t letter, st
         variable.unit = "us";
     if (letter == 'T' && bytes_equal(argument, bytes_of("ms")))
         variable.unit = "ms";
+    variable.rank = apache_rank(letter, argument, variable.unit, is_final);
     bool is_added = name.failed ? error_no_memory(reader->error) : add_variable(reader, variable);
     buffer_fini(&name);
     return is_added;
@@ -201,8 +227,10 @@ static bool take_apache_directive(struct format_reader *reader)
         buffer_add_byte(&reader->text, '%');
         return true;
     }
+    bool is_final = false;
     while (rest->size > 0 && byte_is_one_of(rest->data[0], "<>!,0123456789{")) {
         bool opens = rest->data[0] == '{';
+        is_final |= rest->data[0] == '>';
         *rest = bytes_after(*rest, 1);
         argument = opens ? take_until(rest, '}') : argument;
     }
@@ -211,7 +239,7 @@ static bool take_apache_directive(struct format_reader *reader)
         return error_set(reader->error, "--log-format has an unknown directive at '%%%s'",
                          excerpt_of(bytes_first(written, written.size - rest->size + 1)).text);
     *rest = bytes_after(*rest, 1);
-    return add_apache_variable(reader, letter, argument);
+    return add_apache_variable(reader, letter, argument, is_final);
 }
 
 static bool is_nginx_format(struct bytes text)
@@ -251,12 +279,34 @@ static void write_literal(struct buffer *out, struct bytes text)
     }
 }
 
-static const char *type_of(const struct format_variable *variable)
+static const char *usual_type_of(const struct format_variable *variable)
 {
     for (size_t i = 0; i < LENGTH_OF(nginx_variables); i++)
         if (is_named(variable, nginx_variables[i].name))
             return nginx_variables[i].type;
     return bytes_start_with(variable->name, bytes_of("upstream_")) ? "list" : "phrase";
+}
+
+static bool is_address_before_port(const struct format_variable *variable, const struct format_variable *next)
+{
+    return (is_named(variable, "remote_addr") || is_named(variable, "server_addr")) &&
+           (is_named(next, "remote_port") || is_named(next, "server_port")) &&
+           bytes_equal(next->before, bytes_of(":"));
+}
+
+/* A phrase would end at the first colon of an IPv6 address, and at the first space of a value such as the
+ * user's name in `$remote_user [$time_local]`. */
+static const char *type_of(const struct format_reader *reader, const struct format_variable *variable)
+{
+    bool is_last = variable + 1 == reader->variables + reader->count;
+    if (!is_last && is_address_before_port(variable, variable + 1))
+        return "word";
+    if (variable > reader->variables && is_address_before_port(variable - 1, variable))
+        return "number";
+    const char *type = usual_type_of(variable);
+    struct bytes after = is_last ? buffer_bytes(&reader->text) : variable[1].before;
+    bool may_hold_spaces = strcmp(type, "phrase") == 0 && !is_named(variable, "remote_addr");
+    return may_hold_spaces && after.size > 1 && after.data[0] == ' ' ? "text" : type;
 }
 
 #define NAME_OF(variable) (int)(variable)->name.size, (const char *)(variable)->name.data
@@ -268,16 +318,16 @@ static void write_joined(struct format_reader *reader, const struct format_varia
 {
     size_t id = (size_t)(first - reader->variables), count = (size_t)(end - first);
     const struct format_variable *last = end - 1;
+    bool ends_in_dash = is_arguments(last) && reader->writes_dashes;
     buffer_printf(&reader->line, "${_joined%zu:phrase}", id);
     if (is_arguments(last) || is_named(last, "is_args")) {
         struct bytes name = is_arguments(last) ? last->name : bytes_of("args");
         buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}?${%.*s:text}\n", id, id,
                       (int)name.size, (const char *)name.data);
-        if (is_arguments(last) && reader->writes_dashes)
-            buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}-\n", id, id);
         count -= 1 + is_arguments(last);
     }
-    buffer_printf(&reader->rules, "set _front%zu $_joined%zu\n", id, id);
+    buffer_printf(&reader->rules, "split _joined%zu ${_front%zu:text}%s\n", id, id,
+                  ends_in_dash ? "$(-$)" : "");
     if (count > 1)
         buffer_printf(&reader->rules, "split _front%zu ${%.*s:phrase}$(${%.*s:path}$)\n", id, NAME_OF(first),
                       NAME_OF(first + 1));
@@ -287,57 +337,86 @@ static void write_joined(struct format_reader *reader, const struct format_varia
 
 /* The pieces of a time that only punctuation parts are one value. Tells where they end. */
 static const struct format_variable *write_time(struct format_reader *reader,
-                                                const struct format_variable *first, struct buffer *time,
-                                                bool *has_clock)
+                                                const struct format_variable *first, struct joined_time *time)
 {
     const struct format_variable *end = first + 1;
-    bool adds = time->size == 0 || !*has_clock || !first->has_clock, piece_has_clock = first->has_clock;
+    bool adds = time->value.size == 0 || !time->has_clock || !first->has_clock,
+         piece_has_clock = first->has_clock;
     for (; end < reader->variables + reader->count && end->is_time_piece && end->before.size <= 1 &&
-           (end->before.size == 0 || byte_is_one_of(end->before.data[0], " .,:T")) &&
+           (end->before.size == 0 || byte_is_one_of(end->before.data[0], " \t.,:T")) &&
            !(piece_has_clock && end->has_clock);
          end++)
         piece_has_clock |= end->has_clock;
     size_t id = (size_t)(first - reader->variables);
     buffer_printf(&reader->line, "${_time%zu:time}", id);
+    struct bytes joint = bytes_of(time->value.size == 0 ? "" : first->is_fraction ? "." : " ");
+    for (const struct format_variable *piece = first; adds && piece < end; piece++) {
+        buffer_add(&time->form, piece == first ? joint : piece->before);
+        buffer_add(&time->form, piece->form);
+    }
     if (adds)
-        buffer_printf(time, "%s$_time%zu", time->size == 0 ? "" : first->is_fraction ? "." : " ", id);
-    *has_clock |= piece_has_clock;
+        buffer_printf(&time->value, "%s$_time%zu", (const char *)joint.data, id);
+    time->has_clock |= piece_has_clock;
     return end;
+}
+
+/* Only a date of numbers that does not start with its whole year needs its format to be read. */
+static void write_time_rules(struct format_reader *reader, struct joined_time *time)
+{
+    struct bytes form = buffer_bytes(&time->form);
+    if (time->value.size > 0)
+        buffer_printf(&reader->rules, "set time_local %s\n", buffer_text(&time->value));
+    if (has_conversion(form, "Dy") ||
+        (has_conversion(form, "m") && !bytes_start_with(form, bytes_of("%Y")))) {
+        buffer_add_text(&reader->rules, "time-format ");
+        write_literal(&reader->rules, form);
+        buffer_add_byte(&reader->rules, '\n');
+    }
+    reader->rules.failed |= time->value.failed || time->form.failed;
+}
+
+static bool is_outranked(const struct format_reader *reader, const struct format_variable *variable)
+{
+    for (size_t i = 0; i < reader->count; i++)
+        if (reader->variables[i].rank > variable->rank &&
+            bytes_equal(reader->variables[i].name, variable->name))
+            return true;
+    return false;
 }
 
 static void write_variable(struct format_reader *reader, const struct format_variable *variable)
 {
     size_t id = (size_t)(variable - reader->variables);
-    if (variable->unit) {
+    if (is_outranked(reader, variable)) {
+        buffer_printf(&reader->line, "${:%s}", type_of(reader, variable));
+    } else if (variable->unit) {
         buffer_printf(&reader->line, "${_took%zu:number}", id);
         buffer_printf(&reader->rules, "unit %s _took%zu\nseconds request_time $_took%zu\n", variable->unit,
                       id, id);
     } else {
-        buffer_printf(&reader->line, "${%.*s:%s}", NAME_OF(variable), type_of(variable));
+        buffer_printf(&reader->line, "${%.*s:%s}", NAME_OF(variable), type_of(reader, variable));
     }
 }
 
 static void write_line(struct format_reader *reader)
 {
-    struct buffer time = {0};
-    bool has_clock = false;
+    struct joined_time time = {0};
     for (const struct format_variable *at = reader->variables, *end = at + reader->count, *next; at < end;
          at = next) {
         write_literal(&reader->line, at->before);
         for (next = at + 1; next < end && next->before.size == 0;)
             next++;
         if (at->is_time_piece)
-            next = write_time(reader, at, &time, &has_clock);
+            next = write_time(reader, at, &time);
         else if (next > at + 1 || at->is_query)
             write_joined(reader, at, next);
         else
             write_variable(reader, at);
     }
     write_literal(&reader->line, buffer_bytes(&reader->text));
-    if (time.size > 0)
-        buffer_printf(&reader->rules, "set time_local %s\n", buffer_text(&time));
-    reader->rules.failed |= time.failed;
-    buffer_fini(&time);
+    write_time_rules(reader, &time);
+    buffer_fini(&time.value);
+    buffer_fini(&time.form);
 }
 
 static bool has_variable(const struct format_reader *reader, const char *name)
