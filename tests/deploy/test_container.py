@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import layouts
 from logs import QUERY
 from machine import DEPLOY, Container, wait_until
 
@@ -74,6 +75,16 @@ def test_our_profile_counts_on_io_uring(serve, ask, data):
         assert "uring" in info(ask)["reader"] and rings(container)
         assert "pread" not in container.log
         container.podman("healthcheck", "run")
+
+
+def test_under_our_profile_it_knows_the_built_in_layouts_and_those_in_etc(serve, ask, tmp_path):
+    for name, files in {"layouts": {"relay.layout": layouts.RELAY}, "logs": layouts.LOGS}.items():
+        (tmp_path / name).mkdir()
+        for file, text in files.items():
+            (tmp_path / name / file).write_text(text)
+    volumes = [f"--volume={tmp_path}/layouts:/etc/hayrake/layouts:ro", f"--volume={tmp_path}/logs:/logs:ro"]
+    with serve(OUR_PROFILE, *volumes, options=["--root=/logs"]):
+        layouts.check(ask("COUNT", "--format", "json", *layouts.QUERY, "/logs"))
 
 
 def test_our_profile_lets_an_init_process_pass_on_sigterm(serve):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import layouts
 from logs import QUERY
 from machine import BUILD_SECONDS, Container, wait_until
 
@@ -105,6 +106,16 @@ Environment="OPTIONS=--root /data --listen 127.0.0.1:7127 --token-file %d/token"
 
     systemd.run("dpkg", "--remove", "hayrake")
     systemd.run("systemctl", "is-active", "hayraked", status=3)
+
+
+def test_the_unit_knows_the_built_in_layouts_and_those_in_etc(systemd):
+    systemd.shell("mkdir -p /etc/hayrake/layouts /var/log/app")
+    systemd.shell("cat >/etc/hayrake/layouts/relay.layout", input=layouts.RELAY)
+    for name, text in layouts.LOGS.items():
+        systemd.shell('cat >"$1"', f"/var/log/app/{name}", input=text)
+    systemd.run("systemctl", "start", "hayraked")
+    client = ["hayrake", "--server=unix:/run/hayrake/hayrake.sock", "--format=json"]
+    layouts.check(systemd.run(*client, *layouts.QUERY, "/var/log/app").stdout)
 
 
 def test_the_package_completes_in_zsh_and_fish(systemd):
