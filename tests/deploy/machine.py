@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "deploy"
 CACHE = Path(os.environ.get("HAYRAKE_DEPLOY_CACHE", ROOT / "build" / "deploy"))
+BUILD = Path(os.environ.get("HAYRAKE_BUILD", ROOT / "build"))
 WAIT_SECONDS = 120
 BUILD_SECONDS = 3600
 
@@ -32,6 +33,17 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.2)
     return value
+
+
+def unpack(directory, *packages):
+    """Puts the files of Debian's packages in a directory, since installing them would start services."""
+    kept = CACHE / "packages"
+    kept.mkdir(parents=True, exist_ok=True)
+    if missing := [name for name in packages if not any(kept.glob(f"{name}_*.deb"))]:
+        download = ["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root"]
+        run(*download, *missing, cwd=kept, timeout=BUILD_SECONDS)
+    for name in packages:
+        run("dpkg-deb", "--extract", max(kept.glob(f"{name}_*.deb")), directory)
 
 
 class Network:

@@ -2,34 +2,26 @@
 
 import contextlib
 import json
-import os
 import threading
 import time
 import urllib.parse
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from machine import CACHE, DEPLOY, ROOT, run, wait_until
+from machine import BUILD, DEPLOY, run, unpack, wait_until
 
-HAYRAKED = Path(os.environ.get("HAYRAKE_BUILD", ROOT / "build")) / "hayraked"
+HAYRAKED = BUILD / "hayraked"
 METRICS, PROMETHEUS = "127.0.0.1:9127", "127.0.0.1:9090"
 REQUESTS = 'hayrake_query_total{query="requests"}'
 ROTATIONS = 6
 
 
 @pytest.fixture(scope="module")
-def prometheus():
-    """The package is unpacked, since installing it would start a service."""
-    program = CACHE / "prometheus/usr/bin/prometheus"
-    if not program.exists():
-        (CACHE / "prometheus").mkdir(exist_ok=True)
-        run("apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root", "prometheus", cwd=CACHE)
-        for package in CACHE.glob("prometheus_*.deb"):
-            run("dpkg-deb", "--extract", package, CACHE / "prometheus")
-            package.unlink()
-    return program
+def prometheus(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("prometheus")
+    unpack(directory, "prometheus")
+    return directory / "usr/bin/prometheus"
 
 
 class Writer(threading.Thread):
