@@ -195,3 +195,12 @@ def test_only_the_first_unclear_time_is_quoted_on_any_number_of_threads(tmp_path
     for threads in ("-j1", "-j4"):
         [warning] = count("--every=1h", "--tz=UTC", "--lenient", threads, "log")["warnings"]
         assert "10:00:00 IST" in warning
+
+
+def test_a_log_format_spares_the_error_log_but_not_a_file_that_it_does_not_fit(tmp_path):
+    for name, text in (("access", "::1|500\n"), ("error", ERROR), ("other", "::1;500\n")):
+        (tmp_path / name).write_text(text)
+    question = ["--log-format=$remote_addr|$status", "--where=status=500", "access"]
+    result = count(*question, "error")
+    assert (result["complete"], result["total"]["events"]) == (True, 1)
+    assert "is not" in doubt(count(*question, "other"))

@@ -62,6 +62,7 @@ struct profile {
     bool wants_pairs;        /* some key is wanted that the layout does not name itself */
     bool wants_context;      /* or some key that a document shares among its records */
     bool wants_own_time;     /* the time at the layout's usual place, and not that of --time-field */
+    bool lacks_format;       /* no line fits --log-format, so it may be the server's error log */
     bool failed;             /* memory ran out */
 };
 

@@ -35,6 +35,11 @@ static bool take_priority(struct bytes *rest, uint64_t *priority)
            bytes_take_prefix(rest, ">");
 }
 
+static struct bytes after_blanks(struct bytes text)
+{
+    return bytes_between(skip_blanks(text.data, end_of(text)), end_of(text));
+}
+
 static struct bytes take_value(struct bytes *line)
 {
     struct bytes word = take_word(line);
@@ -43,7 +48,7 @@ static struct bytes take_value(struct bytes *line)
 
 static struct bytes take_structured_data(struct bytes *line)
 {
-    *line = bytes_between(skip_blanks(line->data, end_of(*line)), end_of(*line));
+    *line = after_blanks(*line);
     if (line->size == 0 || line->data[0] != '[') {
         bytes_take_prefix(line, "-");
         return (struct bytes){0};
@@ -148,7 +153,7 @@ static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *head
     }
     take_facility_and_level(line, heading);
     if (!take_tag(line, heading))
-        *line = bytes_between(skip_blanks(line->data, end_of(*line)), end_of(*line));
+        *line = after_blanks(*line);
 }
 
 /* Takes the heading off an event whose time has been found, and gives the first line of its message. */
@@ -228,7 +233,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
         return has_time || starts_as_rfc5424(text);
     struct syslog_heading heading = {0};
     struct bytes line = take_heading(&event, &heading, &is_rfc5424);
-    bool is_known = layout->payload && scan_payload(layout->payload, scanner, &event, &heading, line);
+    bool is_known =
+        layout->payload && scan_payload(layout->payload, scanner, &event, &heading, after_blanks(line));
     scanner_put_over_payload(scanner, KNOWN_HOST, heading.host);
     scanner_put_known(scanner, KNOWN_PROGRAM, heading.program);
     scanner_put_known(scanner, KNOWN_PID, heading.pid);
@@ -300,7 +306,7 @@ static size_t find_payloads(const void *times, struct bytes line, struct bytes p
     event.before = bytes_between(line.data, event.time.data);
     event.after = bytes_between(end_of(event.time), end_of(line));
     struct syslog_heading heading = {0};
-    payloads[0] = take_heading(&event, &heading, &(bool){false});
+    payloads[0] = after_blanks(take_heading(&event, &heading, &(bool){false}));
     if (!heading.tag || heading.pid.data)
         return 1;
     payloads[1] = bytes_between(heading.tag, end_of(line));

@@ -29,7 +29,7 @@ struct candidates {
 static struct candidates candidates_of(const struct profile *profile)
 {
     const struct layout_plan *plan = profile->plan;
-    if (plan->forced_description)
+    if (plan->forced_description && !profile->lacks_format)
         return (struct candidates){&plan->forced_description, &plan->forced_description + 1};
     if (!plan->catalog || (plan->forced && plan->forced->detect != container_detect))
         return (struct candidates){0};
@@ -439,6 +439,11 @@ const struct layout *recognise_as(struct profile *profile, const struct sample *
         const struct layout *frame = syslog_detect(profile, sample, false);
         if (frame && frame->payload)
             return frame;
+        profile->lacks_format = description == profile->plan->log_format;
+        const struct description *known =
+            profile->lacks_format ? find_by_lines(profile, sample, &trial) : NULL;
+        if (known)
+            return adopt(profile, known, open_by_lines(profile, sample, known));
         profile->public.fits_nothing = true;
     }
     return adopt(profile, description, open_forced(profile, sample, description));
