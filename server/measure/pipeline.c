@@ -177,7 +177,9 @@ static void sight_total_rows(struct stage *stage)
 {
     for (size_t place = 0; place < stage->selection.count; place++) {
         size_t event = stage->selection.events[place];
-        if (layout_is_total_row(stage->profile->layout, stage->batch->events[event].text))
+        struct bytes row = stage->batch->events[event].text;
+        bool starts_with_digit = row.size > 0 && (unsigned)(row.data[0] - '0') < 10;
+        if (!starts_with_digit && layout_is_total_row(stage->profile->layout, row))
             stage_sight(stage, &stage->total_rows, event);
     }
 }
