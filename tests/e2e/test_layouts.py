@@ -87,7 +87,7 @@ def test_real_logs_get_their_layouts():
         "elastic-examples/kafka0/server.log": ("text", 60),
         "lnav/logfile_ansi.1": ("syslog", 10),
         "lnav/logfile_caddy_log.0": ("caddy", 39),
-        "lnav/logfile_glog.0": ("text", 7),
+        "lnav/logfile_glog.0": ("klog", 7),
         "lnav/logfile_haproxy.0": ("haproxy", 17),
         "lnav/logfile_laravel.0": ("monolog", 82),
         "lnav/logfile_logfmt.0": ("logfmt", 5),
