@@ -83,10 +83,12 @@ enum level level_on_scale(const struct level_scale *scale, struct bytes value)
     int32_t number = 0;
     bool is_number = level_read_number(value, &number);
     for (; scale; scale = scale->next) {
-        for (const struct level_step *step = scale->steps; step < scale->steps + scale->count; step++)
+        for (size_t i = 0; i < scale->count; i++) {
+            const struct level_step *step = &scale->steps[i];
             if (step->word.size > 0 ? equal_in_any_case(step->word, value)
                                     : is_number && number >= step->low && number <= step->high)
                 return step->level;
+        }
     }
     return LEVEL_UNKNOWN;
 }

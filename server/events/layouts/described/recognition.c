@@ -268,8 +268,8 @@ static const struct description *find_by_keys(const struct profile *profile, enu
     struct candidates candidates = candidates_of(profile);
     const struct description *best = NULL;
     size_t best_score = 0;
-    for (size_t i = 0; candidates.first + i != candidates.end; i++) {
-        const struct description *description = candidates.first[i];
+    for (size_t i = 0; candidates.first != candidates.end; candidates.first++, i++) {
+        const struct description *description = *candidates.first;
         if (best && i == profile->plan->catalog->paths.count)
             break;
         size_t score = description->syntax == syntax && description->records.path.size == 0
