@@ -114,3 +114,10 @@ def test_a_few_lines_of_a_known_layout_are_found_among_other_json(tmp_path):
     other, request = '{"level":"info","msg":"up"}\n', '{"DownstreamStatus":500,"RequestPath":"/"}\n'
     (tmp_path / "log").write_text(other * 5 + request * 2 + other * 33)
     assert count("--where=status=500", tmp_path / "log")["total"]["events"] == 2
+
+
+def test_seconds_are_made_of_minutes_and_hours(layouts):
+    (layouts / "relay.layout").write_text("line $up_hours $up_minutes\nseconds up $up_hours $up_minutes\n")
+    huge = "9" * 28
+    result = count("--layouts", layouts, "--by=up", input=f"2 1.5\n{huge} 1\n".encode())
+    assert by_key(result) == {"7290": 1, huge: 1}

@@ -265,6 +265,14 @@ static struct bytes text_of_seconds(struct text_arena *arena, int64_t time_ns)
     return text_arena_copy(arena, bytes_between(at, end));
 }
 
+/* Too many minutes or hours stay too many, without an overflow. */
+static int128 nanoseconds_of(int128 billionths, int64_t unit_ns)
+{
+    if (unit_ns <= SECOND_NS)
+        return billionths / (SECOND_NS / unit_ns);
+    return billionths == (int64_t)billionths ? billionths * (unit_ns / SECOND_NS) : billionths;
+}
+
 /* The sum of the fields. One that is no number, or is beyond a century, is given as it is. */
 static struct bytes add_seconds(struct scanner *scanner, const struct line_template *template)
 {
@@ -281,7 +289,7 @@ static struct bytes add_seconds(struct scanner *scanner, const struct line_templ
         uint64_t unit_ns = names[part->name].unit_ns ? names[part->name].unit_ns
                                                      : layout_unit_of_name(names[part->name].text);
         bool has_unit = unit_ns && !number_is_duration(value);
-        total_ns += has_unit ? number.billionths / (SECOND_NS / (int64_t)unit_ns) : number.billionths;
+        total_ns += has_unit ? nanoseconds_of(number.billionths, (int64_t)unit_ns) : number.billionths;
         if (total_ns > INT64_MAX / 2 || total_ns < INT64_MIN / 2)
             return value;
     }
