@@ -121,3 +121,20 @@ def test_seconds_are_made_of_minutes_and_hours(layouts):
     huge = "9" * 28
     result = count("--layouts", layouts, "--by=up", input=f"2 1.5\n{huge} 1\n".encode())
     assert by_key(result) == {"7290": 1, huge: 1}
+
+
+@pytest.mark.parametrize(
+    "rules, line, condition",
+    [
+        ("line $a $b\nset _both k=$a-$b\npairs _both = ,", "xx yy", "k=xx-yy"),
+        ('line $a $b\nset c [{"key":"k","value":"$a-$b"}]\nattributes c', "xx yy", "k=xx-yy"),
+        ('line $a $b\nset c {"k":"$a-$b"}', "xx yy", "c.k=xx-yy"),
+        ("line $a $b\nset url /$a/$b\nset k $path", "xx yy", "k=/xx/yy"),
+        ("line $a\nset _request GET /$a HTTP/1.1\nsplit method $k", "xx", "k=GET"),
+        ("syntax json\nhas a\nset k ${a.b}", '{"a":[{"b":1},{"b":2}]}', "k~1,2"),
+    ],
+)
+def test_a_condition_finds_a_value_that_is_no_part_of_its_line(layouts, rules, line, condition):
+    (layouts / "relay.layout").write_text(rules + "\n")
+    result = count("--layouts", layouts, "--where", condition, input=f"{line}\n".encode())
+    assert result["total"]["events"] == 1

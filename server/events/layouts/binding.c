@@ -188,16 +188,17 @@ static struct bytes longest_part_without(struct bytes text, const char *breaks)
 }
 
 /* A value is a part of its event, unless that has an escape or a colour code. Decoding removes a CR before a
- * newline and one of a table's two quotes, and a name that passes through an array makes a new one. */
+ * newline and one of a table's two quotes, and a name that passes through an array makes a new one, which a
+ * rule may give to any field. */
 struct layout_prefilter layout_prefilter(const struct layout_profile *public, size_t field, struct bytes text)
 {
     const struct profile *profile = profile_of(public);
     if (layout_field_facts(public, field).is_worked_out)
         return (struct layout_prefilter){.escapes = ""};
-    bool may_reach = find_byte(first_of_its_name(profile->plan, field)->name, '.') != NULL;
+    bool may_reach = profile->rules || find_byte(first_of_its_name(profile->plan, field)->name, '.');
     bool has_header = profile->layout->header != NULL;
     return (struct layout_prefilter){longest_part_without(text, may_reach    ? "\r\n\",[]"
                                                                 : has_header ? "\r\n\""
                                                                              : "\r\n"),
-                                     has_header && !may_reach && !profile->rules ? "" : "\\\x1b"};
+                                     has_header && !may_reach ? "" : "\\\x1b"};
 }

@@ -177,8 +177,6 @@ static bool read_split(struct directive_reader *reader)
     if (!take_template(reader, rule, add_name))
         return false;
     add_all(&description->declared, &rule->template.names);
-    if (small_set_has(&description->worked_out, rule->name))
-        add_all(&description->worked_out, &rule->template.names);
     return true;
 }
 
@@ -219,9 +217,6 @@ static bool read_set(struct directive_reader *reader)
             (template->parts[i].kind != PART_LITERAL && template->parts[i].name == NO_NAME))
             return error_set(reader->error, "a value is made of text and named fields alone");
     small_set_add(&description->declared, rule->name);
-    if (reader->kind == RULE_SECONDS || template->count > 1 || template->parts[0].kind != PART_WORD ||
-        small_sets_meet(&description->worked_out, &template->names))
-        small_set_add(&description->worked_out, rule->name);
     if (reader->kind == RULE_SECONDS && !description->names[rule->name].unit_ns)
         description->names[rule->name].unit_ns = SECOND_NS;
     return true;
@@ -451,11 +446,44 @@ static void declare_parts(struct small_set *names)
         small_set_add(names, NAME_PATH);
 }
 
+bool description_works_out(const struct description *description, struct bytes name)
+{
+    for (size_t i = 0; i < description->name_count; i++) {
+        struct bytes outer = description->names[i].text;
+        if (small_set_has(&description->worked_out, (uint8_t)i) && bytes_start_with(name, outer) &&
+            (name.size == outer.size || byte_is_one_of(name.data[outer.size], ".[")))
+            return true;
+    }
+    return description->works_out_pairs ||
+           (!description->keeps_origins && bytes_equal(name, description->names[NAME_PATH].text));
+}
+
+/* What a rule makes of a value that is worked out is worked out too. */
+static void note_worked_out(struct description *description, const struct layout_rule *rule)
+{
+    const struct line_template *template = &rule->template;
+    bool is_composed =
+        rule->kind == RULE_SECONDS ||
+        (rule->kind == RULE_SET && (template->count > 1 || template->parts[0].kind != PART_WORD));
+    uint8_t input = rule->kind == RULE_SET ? template->parts[0].name : rule->name;
+    if (!is_composed && !description_works_out(description, description->names[input].text))
+        return;
+    if (rule->kind >= RULE_SET)
+        small_set_add(&description->worked_out, rule->name);
+    else if (rule->kind == RULE_SPLIT)
+        add_all(&description->worked_out, &template->names);
+    else
+        description->works_out_pairs = true;
+    declare_parts(&description->worked_out);
+}
+
 static bool finish(struct description *description, struct error *error)
 {
     declare_parts(&description->declared);
     declare_parts(&description->in_lines);
-    declare_parts(&description->worked_out);
+    for (size_t i = 0; i < description->rule_count; i++)
+        if (description->rules[i].kind >= RULE_SPLIT)
+            note_worked_out(description, &description->rules[i]);
     for (size_t i = 0; i < description->scale.count; i++)
         description->may_lack_levels |= description->scale.steps[i].level == LEVEL_NONE;
     description->has_levels = small_set_has(&description->declared, NAME_LEVEL) ||

@@ -92,6 +92,7 @@ struct description {
     struct layout_rule *rules;
     uint32_t rule_kinds; /* a bit for each that it has */
     struct small_set declared, in_lines, worked_out;
+    bool works_out_pairs; /* so a field of any name may be worked out */
 
     struct text_arena text;
 };
@@ -104,6 +105,9 @@ void description_free(struct description *description);
 
 /* NO_NAME if it has none such. */
 uint8_t description_find(const struct description *description, struct bytes name);
+
+/* Whether the field's value need not be a part of its event's text. */
+bool description_works_out(const struct description *description, struct bytes name);
 
 static inline bool description_has(const struct description *description, enum rule_kind kind)
 {

@@ -128,11 +128,10 @@ void rules_describe(const struct bound_rules *rules, struct bytes text, struct f
 {
     const struct description *description = rules->description;
     uint8_t name = description_find(description, text);
+    facts->is_worked_out |= description_works_out(description, text);
     if (name == NO_NAME)
         return;
     facts->is_declared |= small_set_has(&description->declared, name) && !is_hidden_name(text);
-    facts->is_worked_out |=
-        small_set_has(&description->worked_out, name) || (name == NAME_PATH && !description->keeps_origins);
     facts->unit_ns = description->names[name].unit_ns;
 }
 
