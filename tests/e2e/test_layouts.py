@@ -105,6 +105,11 @@ def test_a_json_line_that_breaks_off_keeps_the_values_that_are_whole(log):
     assert reading.each("fit") == [FITS] * 3 + [MISFIT] * 3
 
 
+def test_a_file_that_ends_at_an_opening_brace_is_one_torn_line(log):
+    reading = read(log, '{"a":1,"b":{', "a")
+    assert (reading.layout, reading.values, reading.each("fit")) == ("json", [["1"]], [MISFIT])
+
+
 def test_json_nests_to_its_limit_and_no_further(log):
     def nested(depth):
         return [

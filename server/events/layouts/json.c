@@ -243,7 +243,8 @@ static bool is_document(const struct sample *sample)
         return true;
     const uint8_t *after = json_skip_value(text.data - 1, end_of(text), 0);
     if (!after)
-        return !sample->is_mid_line && byte_is_one_of(end_of(without_blanks(line))[-1], "[{") &&
+        return !sample->is_mid_line && line.size < text.size &&
+               byte_is_one_of(end_of(without_blanks(line))[-1], "[{") &&
                json_skip_spaces(end_of(line), end_of(text)) > end_of(line) + 1 + (*end_of(line) == '\r');
     const uint8_t *next = json_skip_spaces(after, end_of(text));
     return after > end_of(line) ||
