@@ -129,6 +129,11 @@ def test_json_with_ever_new_keys_is_still_read(log):
     assert read(log, lines(*texts), "k", cuts=[[]]).values == [[str(n)] for n in range(8000)]
 
 
+def test_a_journals_priority_holds_whatever_keys_its_json_has(log):
+    texts = [f'\x1f3{CRI} h app[7]: {{"key{number}":1}}' for number in range(20)]
+    assert read(log, lines(*texts), "_level", options=["-l", "json"]).values == [["error"]] * 20
+
+
 def test_logfmt_values(log):
     texts = [r'a= b=1 k=YQ== m="x\" n=9" n=2 n=3', f"{RED}a{PLAIN}=1 flag", 'a=2 m="open', "no pairs", "a=4"]
     reading = read(log, lines(*texts), *"abkmn")

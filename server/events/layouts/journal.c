@@ -30,14 +30,22 @@ static struct bytes level_in_object(struct bytes text)
     return (struct bytes){0};
 }
 
-static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+static void offer_level(struct scanner *scanner, struct bytes text)
 {
-    if (scanner_wants_level(scanner)) {
+    if (scanner->profile->plan->wants_level && scanner->ranks[ROLE_LEVEL] > 0) {
         scanner_offer(scanner, ROLE_LEVEL, 0, level_in_object(text));
         scanner_offer(scanner, ROLE_LEVEL, 0,
                       level_name(level_on_scale(&syslog_scale, (struct bytes){&scanner->mark, 1})));
     }
-    return layout->payload->scan(layout->payload, scanner, text);
+}
+
+/* A level that is known spares the payload its search. A payload that starts again forgets it, though. */
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    offer_level(scanner, text);
+    bool fits = layout->payload->scan(layout->payload, scanner, text);
+    offer_level(scanner, text);
+    return fits;
 }
 
 const struct layout *journal_detect(struct profile *profile, const struct sample *sample, bool is_forced)
