@@ -110,6 +110,11 @@ def test_a_file_that_ends_at_an_opening_brace_is_one_torn_line(log):
     assert (reading.layout, reading.values, reading.each("fit")) == ("json", [["1"]], [MISFIT])
 
 
+def test_lines_in_brackets_among_documents_keep_their_own_text(log):
+    reading = read(log, lines('[{"k":1}]', "[INFO] a", '["b"]'))
+    assert reading.each("text") == ['{"k":1}', "[INFO] a", '["b"]']
+
+
 def test_json_nests_to_its_limit_and_no_further(log):
     def nested(depth):
         return [

@@ -385,7 +385,7 @@ static enum record_step step_between_values(struct record_splitter *splitter, st
             return STEP_WAITS;
         return close_envelope(splitter, block, record) ? STEP_GIVES : STEP_GOES_ON;
     } else if (has_records && splitter->depth == 1 && !splitter->envelopes[0].has_members && byte != '{' &&
-               byte != '"') {
+               !splitter->envelopes[0].is_object) {
         return STEP_WAITS;
     } else {
         begin_member(splitter, block);
