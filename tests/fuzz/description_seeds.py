@@ -8,7 +8,7 @@ from known_layouts import KNOWN
 RECOGNISED, FORCED, LOG_FORMAT = range(3)
 ACCESS = '192.0.2.1 - - [01/Mar/2026:10:00:00 +0000] "GET /a?b HTTP/1.1" 200 5 "-" "curl"\n'
 FORMATS = [
-    """log_format m '$remote_addr - $remote_user [$time_local] "$uri$is_args$args" ' '$status $upstream_x';""",
+    """log_format m '$remote_addr - $user [$time_local] "$uri$is_args$args" ' '$status $upstream_x';""",
     'LogFormat "%h %l %u %t \\"%r\\" %>s %D \\"%{Referer}i\\" \\"%{User-Agent}i\\"" c',
     '%a - %u [%{%d/%b/%Y:%H:%M:%S %z}t] "%m %U%q %H" %s %{ms}T "%{a}C" "%400{b}o"',
     """log_format m escape=json '$host - - [$time_local] "$request" ${status} $msec "$a" "$b"';""",

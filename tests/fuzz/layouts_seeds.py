@@ -42,7 +42,7 @@ LOGS = [
     # A journal, with the decoder's mark before each entry.
     (
         4,
-        f'\x1f3{SYSLOG} k=1\n more\n\x1f6{SYSLOG} {{"level":"warn"}}\n\x1f-{SYSLOG} message repeated 2 times\n',
+        f'\x1f3{SYSLOG} k=1\n b\n\x1f6{SYSLOG} {{"level":"warn"}}\n\x1f-{SYSLOG} message repeated 2 times\n',
     ),
     # The holes that truncation leaves.
     (1, f"\0\0\0{JSON}{JSON}\0\0\n\0{JSON}\0"),
