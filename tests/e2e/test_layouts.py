@@ -87,7 +87,7 @@ def test_real_logs_get_their_layouts():
         "elastic-examples/kafka0/server.log": ("text", 60),
         "lnav/logfile_ansi.1": ("syslog", 10),
         "lnav/logfile_caddy_log.0": ("caddy", 39),
-        "lnav/logfile_glog.0": ("text", 7),
+        "lnav/logfile_glog.0": ("klog", 7),
         "lnav/logfile_haproxy.0": ("haproxy", 17),
         "lnav/logfile_laravel.0": ("monolog", 82),
         "lnav/logfile_logfmt.0": ("logfmt", 5),
@@ -103,6 +103,16 @@ def test_a_json_line_that_breaks_off_keeps_the_values_that_are_whole(log):
     )
     assert reading.values[3:] == [["y", None], [None, None], ["z", None]]
     assert reading.each("fit") == [FITS] * 3 + [MISFIT] * 3
+
+
+def test_a_file_that_ends_at_an_opening_brace_is_one_torn_line(log):
+    reading = read(log, '{"a":1,"b":{', "a")
+    assert (reading.layout, reading.values, reading.each("fit")) == ("json", [["1"]], [MISFIT])
+
+
+def test_lines_in_brackets_among_documents_keep_their_own_text(log):
+    reading = read(log, lines('[{"k":1}]', "[INFO] a", '["b"]'))
+    assert reading.each("text") == ['{"k":1}', "[INFO] a", '["b"]']
 
 
 def test_json_nests_to_its_limit_and_no_further(log):
@@ -122,6 +132,11 @@ def test_json_with_ever_new_keys_is_still_read(log):
         for n in range(8000)
     ]
     assert read(log, lines(*texts), "k", cuts=[[]]).values == [[str(n)] for n in range(8000)]
+
+
+def test_a_journals_priority_holds_whatever_keys_its_json_has(log):
+    texts = [f'\x1f3{CRI} h app[7]: {{"key{number}":1}}' for number in range(20)]
+    assert read(log, lines(*texts), "_level", options=["-l", "json"]).values == [["error"]] * 20
 
 
 def test_logfmt_values(log):

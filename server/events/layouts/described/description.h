@@ -94,6 +94,7 @@ struct description {
         test_count; /* the rules that say what a line is, or what an event has, are among the first so many */
     uint32_t rule_kinds; /* a bit for each that it has */
     struct small_set declared, in_lines, worked_out;
+    bool works_out_pairs; /* so a field of any name may be worked out */
 
     struct text_arena text;
 };
@@ -106,6 +107,9 @@ void description_free(struct description *description);
 
 /* NO_NAME if it has none such. */
 uint8_t description_find(const struct description *description, struct bytes name);
+
+/* Whether the field's value need not be a part of its event's text. */
+bool description_works_out(const struct description *description, struct bytes name);
 
 static inline bool description_has(const struct description *description, enum rule_kind kind)
 {

@@ -145,11 +145,10 @@ void rules_describe(const struct bound_rules *rules, struct bytes text, struct f
 {
     const struct description *description = rules->description;
     uint8_t name = description_find(description, text);
+    facts->is_worked_out |= description_works_out(description, text);
     if (name == NO_NAME)
         return;
     facts->is_declared |= small_set_has(&description->declared, name) && !is_hidden_name(text);
-    facts->is_worked_out |=
-        small_set_has(&description->worked_out, name) || (name == NAME_PATH && !description->keeps_origins);
     facts->unit_ns = description->names[name].unit_ns;
 }
 
@@ -283,6 +282,14 @@ static struct bytes text_of_seconds(struct text_arena *arena, int64_t time_ns)
     return text_arena_copy(arena, bytes_between(at, end));
 }
 
+/* Too many minutes or hours stay too many, without an overflow. */
+static int128 nanoseconds_of(int128 billionths, int64_t unit_ns)
+{
+    if (unit_ns <= SECOND_NS)
+        return billionths / (SECOND_NS / unit_ns);
+    return billionths == (int64_t)billionths ? billionths * (unit_ns / SECOND_NS) : billionths;
+}
+
 /* The sum of the fields. One that is no number, or is beyond a century, is given as it is. */
 static struct bytes add_seconds(struct scanner *scanner, const struct line_template *template)
 {
@@ -299,7 +306,7 @@ static struct bytes add_seconds(struct scanner *scanner, const struct line_templ
         uint64_t unit_ns = names[part->name].unit_ns ? names[part->name].unit_ns
                                                      : layout_unit_of_name(names[part->name].text);
         bool has_unit = unit_ns && !number_is_duration(value);
-        total_ns += has_unit ? number.billionths / (SECOND_NS / (int64_t)unit_ns) : number.billionths;
+        total_ns += has_unit ? nanoseconds_of(number.billionths, (int64_t)unit_ns) : number.billionths;
         if (total_ns > INT64_MAX / 2 || total_ns < INT64_MIN / 2)
             return value;
     }
