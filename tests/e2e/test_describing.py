@@ -148,3 +148,10 @@ def test_a_condition_finds_a_value_that_is_no_part_of_its_line(layouts, rules, l
     (layouts / "relay.layout").write_text(rules + "\n")
     result = count("--layouts", layouts, "--where", condition, input=f"{line}\n".encode())
     assert result["total"]["events"] == 1
+
+
+@pytest.mark.parametrize("own, hour", [("0301 08:00:00.000000", 10), ("20250301 08:00:00.000000", 8)])
+def test_a_message_s_time_beats_its_syslog_heading_s_only_with_a_year(own, hour):
+    line = f"Mar  1 10:00:00 node1 kubelet[7]: E{own}     412 sync.go:301] Could not sync\n"
+    result = count("--tz=UTC", "--year=2025", "--every=1h", "--by=_layout", input=line.encode() * 3)
+    assert by_key(result) == {(f"2025-03-01T{hour:02}:00:00Z", "klog"): 3}

@@ -111,8 +111,8 @@ def test_a_file_that_ends_at_an_opening_brace_is_one_torn_line(log):
 
 
 def test_lines_in_brackets_among_documents_keep_their_own_text(log):
-    reading = read(log, lines('[{"k":1}]', "[INFO] a", '["b"]'))
-    assert reading.each("text") == ['{"k":1}', "[INFO] a", '["b"]']
+    reading = read(log, lines('[{"k":1},{"k":2}]', '[{"k":3}]', "[INFO] a", '["b"]'))
+    assert reading.each("text") == ['{"k":1}', '{"k":2}', '{"k":3}', "[INFO] a", '["b"]']
 
 
 def test_json_nests_to_its_limit_and_no_further(log):

@@ -196,8 +196,8 @@ static void put_repeats(struct scanner *scanner, struct bytes message)
         scanner_put_known(scanner, KNOWN_REPEATS, take_word(&message));
 }
 
-/* What looked like a tag may be the start of the payload. A payload's time has a year, and is the better one
- * unless the heading's has a zone. */
+/* What looked like a tag may be the start of the payload. The payload's time counts if it has a year and the
+ * heading's has none. */
 static bool scan_payload(const struct layout *payload, struct scanner *scanner,
                          const struct timed_event *event, const struct syslog_heading *heading,
                          struct bytes line)
@@ -209,8 +209,12 @@ static bool scan_payload(const struct layout *payload, struct scanner *scanner,
     bool fits = payload->scan(payload, scanner, bytes_between(line.data, end_of(event->after))) ||
                 (heading->tag && !heading->pid.data &&
                  payload->scan(payload, scanner, bytes_between(heading->tag, end_of(event->after))));
-    if (gives_way && scanner->ranks[ROLE_TIME] == 0)
-        scanner->line_reading = TIME_ABSENT;
+    if (gives_way && scanner->ranks[ROLE_TIME] == 0) {
+        if (time_lacks_year(scanner->roles[ROLE_TIME]))
+            scanner->roles[ROLE_TIME] = event->time;
+        else
+            scanner->line_reading = TIME_ABSENT;
+    }
     scanner->ranks[ROLE_TIME] = gives_way ? 0 : scanner->ranks[ROLE_TIME];
     return fits;
 }

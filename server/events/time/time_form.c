@@ -285,3 +285,11 @@ size_t time_size_at(struct bytes text)
     struct time_parts parts;
     return time_take_dated(&cursor, ZONE_POSSIBLE, &parts) ? (size_t)(cursor.at - text.data) : 0;
 }
+
+bool time_lacks_year(struct bytes text)
+{
+    struct time_cursor cursor = cursor_of(text);
+    struct time_parts parts;
+    return time_take_dated(&cursor, ZONE_POSSIBLE, &parts) && parts.form->traits & FORM_NO_YEAR &&
+           parts.tail.year == 0;
+}

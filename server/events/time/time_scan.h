@@ -96,6 +96,8 @@ bool time_starts_event(const struct time_profile *profile, struct bytes line, st
 /* The length of a time with a date and a clock, of any form, that starts exactly at `text`; or 0. It includes
  * whatever has the look of a zone, so that time_read_value() reads or refuses that. */
 size_t time_size_at(struct bytes text);
+/* Whether such a time starts there, and states no year. */
+bool time_lacks_year(struct bytes text);
 
 /* The value of a time that starts in `column`, a part of `line`, since it may go on in the next columns. */
 struct bytes time_from_column(const struct time_profile *profile, struct bytes column, struct bytes line);
