@@ -62,10 +62,15 @@ static inline bool bytes_take_prefix(struct bytes *rest, const char *prefix)
     return found;
 }
 
-/* NUL is in no set. */
-static inline bool byte_is_one_of(uint8_t byte, const char *set)
+/* NUL is in no set. For a literal set this compiles to comparisons, where strchr() would be a call. */
+__attribute__((always_inline)) static inline bool byte_is_one_of(uint8_t byte, const char *set)
 {
-    return byte != 0 && strchr(set, byte);
+    size_t size = strlen(set);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < size; i++)
+        if (byte == (uint8_t)set[i])
+            return true;
+    return false;
 }
 
 #endif

@@ -350,12 +350,23 @@ static void take_payload(struct layout *container, const struct layout *payload,
         has_parts || payload->traits.cut == LAYOUT_CUT_NEVER ? LAYOUT_CUT_NEVER : LAYOUT_CUT_CHECKED;
 }
 
+/* Every whole frame names its stream, and a search is quicker than a vote. */
+static bool may_have_frames(const struct sample *sample, const struct kernels *kernels)
+{
+    struct literal stream;
+    uint32_t storage[8];
+    literal_init(&stream, (const uint8_t *)"std", 3, false, false, storage);
+    return sample->is_mid_line ||
+           kernels->find_literal(&stream, sample->text.data, sample->text.size, 0) < sample->text.size;
+}
+
 const struct layout *container_detect(struct profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample inner = *sample;
-    struct layout *container = is_forced || sample_vote(sample, vote, &inner)
-                                   ? layout_new(profile, &container_model, sizeof *container)
-                                   : NULL;
+    struct layout *container =
+        is_forced || (may_have_frames(sample, &profile->plan->kernels) && sample_vote(sample, vote, &inner))
+            ? layout_new(profile, &container_model, sizeof *container)
+            : NULL;
     if (!container)
         return NULL;
     struct buffer payloads = {0};

@@ -5,7 +5,7 @@
 #include "server/events/layouts/words.h"
 
 /* A lead of this many lines ends the vote, so that a small file is not parsed twice over. */
-#define DECISIVE_LEAD 32
+#define DECISIVE_LEAD 16
 
 void sample_set_text(struct sample *sample, struct bytes text, const struct kernels *kernels)
 {
@@ -62,11 +62,14 @@ size_t sample_probes(const struct sample *sample, struct bytes probes[SAMPLE_PRO
 
 struct bytes after_service_name(struct bytes line)
 {
-    size_t size = 0;
-    while (size < line.size && (ascii_is_alnum(line.data[size]) || byte_is_one_of(line.data[size], "_.-@")))
-        size++;
-    if (size == 0 || size == line.size || line.data[size] != ' ')
+    const uint8_t *space = find_byte(line, ' ');
+    if (!space || space == line.data)
         return line;
-    struct bytes rest = bytes_between(skip_blanks(line.data + size, end_of(line)), end_of(line));
-    return bytes_take_prefix(&rest, "| ") ? rest : line;
+    struct bytes rest = bytes_between(skip_blanks(space, end_of(line)), end_of(line));
+    if (!bytes_take_prefix(&rest, "| "))
+        return line;
+    for (const uint8_t *at = line.data; at < space; at++)
+        if (!ascii_is_alnum(*at) && !byte_is_one_of(*at, "_.-@"))
+            return line;
+    return rest;
 }

@@ -77,11 +77,18 @@ static inline uint64_t load_eight(const uint8_t *at)
     return le64toh(word);
 }
 
+/* The top bit of each of the eight bytes at `at` that is no digit. It is sure up to the first that is not
+ * ASCII. */
+static inline uint64_t non_digits(const uint8_t *at)
+{
+    uint64_t values = load_eight(at) ^ EVERY_BYTE('0');
+    return ((values + EVERY_BYTE(0x80 - 10)) | values) & EVERY_BYTE(0x80);
+}
+
 /* How many of the eight bytes at `at` are digits, before the first that is not. */
 static inline size_t leading_digits(const uint8_t *at)
 {
-    uint64_t values = load_eight(at) ^ EVERY_BYTE('0');
-    uint64_t others = ((values + EVERY_BYTE(0x80 - 10)) | values) & EVERY_BYTE(0x80);
+    uint64_t others = non_digits(at);
     return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 }
 

@@ -136,6 +136,8 @@ static void find_follow(struct line_template *template, size_t place)
     may_come[place + 1] = true;
     variable->is_before_space = place + 1 < template->tail && variable[1].kind == PART_LITERAL &&
                                 bytes_equal(variable[1].text, bytes_of(" "));
+    variable->is_column =
+        variable->is_before_space && (variable->kind == PART_WORD || variable->kind == PART_NUMBER);
     for (size_t i = place + 1, last = i; i <= last && i < template->count; i++) {
         const struct template_part *part = &template->parts[i];
         if (!may_come[i])

@@ -62,6 +62,7 @@ struct template_part {
     struct bytes text;
     /* Of a variable. */
     bool is_before_space;    /* which is all of the next part */
+    bool is_column;          /* it is that, and a word or a number */
     bool may_end_early;      /* a word: before a blank, since other text may follow it */
     bool may_end_anywhere;   /* another variable may follow it at once */
     struct small_set follow; /* the bytes with which the text after it may start */

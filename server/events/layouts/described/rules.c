@@ -152,14 +152,6 @@ void rules_describe(const struct bound_rules *rules, struct bytes text, struct f
     facts->unit_ns = description->names[name].unit_ns;
 }
 
-bool rules_is_missing(const struct description *description, struct bytes value)
-{
-    for (size_t i = 0; i < description->missing_count; i++)
-        if (bytes_equal(value, description->missing[i]))
-            return true;
-    return !value.data;
-}
-
 struct bytes rules_decode(struct scanner *scanner, struct bytes value)
 {
     enum escapes escapes = scanner->profile->rules->description->escapes;

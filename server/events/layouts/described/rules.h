@@ -46,7 +46,14 @@ void rules_put(struct scanner *scanner, uint8_t name, struct bytes value);
 void rules_apply(struct scanner *scanner, struct bytes text);
 
 /* For the files that carry out one kind of rule. */
-bool rules_is_missing(const struct description *description, struct bytes value);
+static inline bool rules_is_missing(const struct description *description, struct bytes value)
+{
+    for (size_t i = 0; i < description->missing_count; i++)
+        if (bytes_equal(value, description->missing[i]))
+            return true;
+    return !value.data;
+}
+
 struct bytes rules_decode(struct scanner *scanner, struct bytes value);
 
 #endif

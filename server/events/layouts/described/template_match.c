@@ -232,11 +232,40 @@ ALWAYS_INLINE const uint8_t *match_literal(const struct template_match *match, s
     return at;
 }
 
+/* The end of a number with no sign, if it and the byte after it are among the eight at `at`; or NULL. */
+ALWAYS_INLINE const uint8_t *short_number_end(const uint8_t *at)
+{
+    uint64_t others = non_digits(at);
+    size_t whole = (unsigned)__builtin_ctzll(others | UINT64_C(1) << 63) / 8;
+    if (at[whole] != '.')
+        return whole > 0 ? at + whole : NULL;
+    size_t size = (unsigned)__builtin_ctzll((others & (others - 1)) | UINT64_C(1) << 63) / 8;
+    return whole > 0 && size > whole + 1 ? at + size : NULL;
+}
+
+/* Most of a line is words and short numbers with one space after each. This takes as many as there are. */
+ALWAYS_INLINE size_t take_columns(struct template_match *match, size_t place, const uint8_t **rest)
+{
+    const uint8_t *at = *rest, *end = match->end;
+    const struct template_part *part = &match->parts[place], *last = &match->parts[match->count];
+    struct bytes *value = &match->values[place];
+    for (; part + 2 < last && part->is_column && end - at > 8; part += 2, value += 2) {
+        const uint8_t *stop = part->kind == PART_NUMBER ? short_number_end(at) : find_blank(at, end - 2);
+        if (!stop || stop == at || stop[0] != ' ' || stop[1] == ' ')
+            break;
+        *value = bytes_between(at, stop);
+        at = stop + 1;
+    }
+    *rest = at;
+    return (size_t)(value - match->values);
+}
+
 static bool match_from(struct template_match *match, size_t place, const uint8_t *at)
 {
     const uint8_t *start = at, *end = match->end;
     const struct template_part *parts = match->parts;
     for (size_t count = match->count; place < count; place++) {
+        place = parts[place].is_column ? take_columns(match, place, &at) : place;
         const struct template_part *part = &parts[place];
         const uint8_t *stop;
         if (part->kind == PART_LITERAL) {

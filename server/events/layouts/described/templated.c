@@ -130,7 +130,8 @@ static bool scan_plain(const struct layout *layout, struct scanner *scanner, str
     scanner->given_names = (struct small_set){0};
     if (!line.data)
         return false;
-    rules_put(scanner, NAME_TEXT, text);
+    if (small_set_has(&scanner->profile->rules->wanted, NAME_TEXT))
+        rules_put(scanner, NAME_TEXT, text);
     if (description_has(description, RULE_BEFORE) && scan_line(templated, scanner, RULE_BEFORE, line, text))
         line = first_line(bytes_after(text, line.size + (line.size < text.size)));
     if (!scan_line(templated, scanner, RULE_LINE, line, text))
