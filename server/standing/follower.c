@@ -24,11 +24,13 @@ const char *const loss_cause_names[LOSS_CAUSES] = {[LOSS_TRUNCATED] = "truncated
 bool follower_init(struct follower *follower, const struct follower_settings *settings)
 {
     const struct standing_query *standing = settings->standing;
-    *follower = (struct follower){
-        .settings = *settings,
-        .counting = {.standing = standing,
-                     .reading = {&standing->query, settings->decoders, settings->quota, settings->stop},
-                     .counters = &follower->counters}};
+    *follower = (struct follower){.settings = *settings,
+                                  .counting = {.standing = standing,
+                                               .reading = {.query = &standing->query,
+                                                           .decoders = settings->decoders,
+                                                           .quota = settings->quota,
+                                                           .stop = settings->stop},
+                                               .counters = &follower->counters}};
     logs_init(&follower->logs, settings->quota);
     return counters_init(&follower->counters, &standing->schema, settings->max_series, settings->quota);
 }

@@ -58,10 +58,9 @@ static inline struct bytes bytes_between(const uint8_t *start, const uint8_t *en
     return (struct bytes){start, (size_t)(end - start)};
 }
 
-/* `text.data` is not NULL. */
 static inline const uint8_t *end_of(struct bytes text)
 {
-    return text.data + text.size;
+    return text.size == 0 ? text.data : text.data + text.size;
 }
 
 static inline const uint8_t *find_byte(struct bytes text, uint8_t byte)
