@@ -112,6 +112,11 @@ struct template_match {
     int64_t steps_left;
 };
 
+static inline bool line_template_may_start(const struct line_template *template, struct bytes text)
+{
+    return text.size == 0 || small_set_has(&template->starts, text.data[0]);
+}
+
 /* False only if it cannot match. Where a template searches, this is quicker than its failure. */
 bool line_template_may_match(const struct line_template *template, struct bytes text);
 

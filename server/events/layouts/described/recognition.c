@@ -125,7 +125,7 @@ static bool matches_a_probe(struct line_trial *trial, struct line_probes *probes
          rule < description->rules + description->test_count; rule++) {
         for (size_t i = 0; rule->kind <= RULE_SKIP && rule->kind != RULE_CONTINUES && i < count; i++) {
             struct line_probe *probe = &probes->items[i];
-            if (probe->line.size == 0 || !small_set_has(&rule->template.starts, probe->line.data[0]) ||
+            if (probe->line.size == 0 || !line_template_may_start(&rule->template, probe->line) ||
                 !small_set_covers(&probe->bytes, &rule->template.needed) ||
                 !line_template_may_match(&rule->template, probe->line))
                 continue;
@@ -247,6 +247,8 @@ static bool has_term(const struct profile *profile, const struct description *de
     const struct probed_key *key = find_key(probe, term->name_hash);
     if (!key || term->template.count == 0)
         return key != NULL;
+    if (!line_template_may_start(&term->template, key->value))
+        return false;
     struct time_reader times;
     struct template_match match;
     time_reader_init(&times, &profile->any_times);
@@ -337,12 +339,12 @@ static const struct description *find_by_events(const struct profile *profile, e
     return found;
 }
 
+/* `start` is as much of the first document as the sample has. */
 static bool holds_records(const struct profile *profile, const struct sample *sample,
-                          const struct description *description, bool takes_pieces)
+                          const struct description *description, struct bytes start)
 {
-    struct bytes path = description->records.path, start = bytes_first(sample->text, RECORDS_NEAR_BYTES);
-    struct bytes key = take_until(&path, '.'), record;
-    start = takes_pieces ? start : first_line(start);
+    struct bytes path = description->records.path, key = take_until(&path, '.'), record;
+    start = bytes_first(start, RECORDS_NEAR_BYTES);
     const uint8_t *brace = find_byte(start, '{');
     if (!brace || !memmem(start.data, start.size, key.data, key.size) ||
         json_is_event(bytes_between(brace, end_of(sample->uncut))) ||
@@ -362,11 +364,11 @@ static const struct layout *recognise_json(struct profile *profile, const struct
     size_t count = general->traits.takes_pieces
                        ? records_find_first(general->records, &profile->plan->kernels, sample, events)
                        : sample_probes(sample, events);
-    for (; !sample->is_payload && candidates.first != candidates.end; candidates.first++) {
+    struct bytes start = general->traits.takes_pieces ? sample->text : first_line(sample->text);
+    bool may_be_document = !sample->is_payload && find_byte(start, '[');
+    for (; may_be_document && candidates.first != candidates.end; candidates.first++) {
         const struct description *description = *candidates.first;
-        if (description->records.path.size == 0)
-            continue;
-        if (holds_records(profile, sample, description, general->traits.takes_pieces))
+        if (description->records.path.size > 0 && holds_records(profile, sample, description, start))
             return adopt(profile, description, json_open_document(profile, &description->records));
     }
     const struct description *found =
