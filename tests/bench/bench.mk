@@ -16,7 +16,7 @@ bench: ## time Hayrake beside its peers; takes ONLY, ROUNDS, PEERS and BENCH_DAT
 	@$(MAKE) -s -j$(JOBS) all $(BENCH_TOOLS)
 	@$(BENCH_PYTHON) -m bench $(BENCH_OPTIONS) $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
 
-bench-release: ## time the benchmark's commands beside the last release; takes ONLY, ROUNDS and BENCH_DATA
+bench-release: ## time the benchmark's commands beside the last release; takes ONLY, ROUNDS, PEERS and BENCH_DATA
 	@deploy/packages.sh install build bench
 	@$(MAKE) -s -j$(JOBS) all $(BENCH_TOOLS)
 	@$(BENCH_PYTHON) -m bench.against_release $(BENCH_OPTIONS) $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
