@@ -22,8 +22,7 @@ const struct layout_rule *templated_find(const struct description *description, 
 {
     for (const struct layout_rule *rule = description->rules;
          rule < description->rules + description->test_count; rule++) {
-        if (!(kinds >> rule->kind & 1) ||
-            (line.size > 0 && !small_set_has(&rule->template.starts, line.data[0])))
+        if (!(kinds >> rule->kind & 1) || !line_template_may_start(&rule->template, line))
             continue;
         struct template_match match;
         rules_begin_match(description, times, &match);
