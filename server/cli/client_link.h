@@ -12,11 +12,11 @@
 #include <netdb.h>
 #include <poll.h>
 
+#include "proto/base/quota.h"
 #include "proto/base/text.h"
 #include "proto/resp/address.h"
 #include "proto/resp/resp_reply.h"
 #include "proto/resp/token.h"
-#include "server/system/quota.h"
 #include "server/transport/transport.h"
 
 /* What any number of links may share. It outlives them. */

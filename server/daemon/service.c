@@ -11,7 +11,6 @@
 #include "proto/base/version.h"
 #include "proto/time/zone.h"
 #include "server/daemon/net/descriptors.h"
-#include "server/daemon/ops/allocator.h"
 #include "server/daemon/ops/confine.h"
 #include "server/daemon/ops/log.h"
 #include "server/daemon/ops/notify.h"
@@ -20,6 +19,7 @@
 #include "server/decode/unpack.h"
 #include "server/events/layouts/described/catalog.h"
 #include "server/store/database.h"
+#include "server/system/allocator.h"
 
 /* An estimate of what a request holds open: its files, and the directories above them. */
 #define DESCRIPTORS_PER_REQUEST 8

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "proto/base/version.h"
-#include "server/daemon/ops/allocator.h"
 #include "server/daemon/ops/log.h"
+#include "server/system/allocator.h"
 #include "server/system/clock.h"
 
 struct stat_spec {

@@ -1,8 +1,8 @@
 /* How decoders share their part of the memory quota. Runs on any worker. */
 #include "server/decode/decoder_quota.h"
 
+#include "proto/base/invariant.h"
 #include "proto/base/text.h"
-#include "server/system/invariant.h"
 
 /* Optional memory fits in this part of the decoders' quota, so that it does not crowd out what a decoder must
  * have. */

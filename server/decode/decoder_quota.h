@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_DECODER_QUOTA_H
 #define HAYRAKE_DECODE_DECODER_QUOTA_H
 
-#include "server/system/quota.h"
+#include "proto/base/quota.h"
 
 struct decoder_quota {
     struct quota quota; /* --decoder-budget */

@@ -4,9 +4,9 @@
 #include <ctype.h>
 #include <pthread.h>
 
+#include "proto/base/invariant.h"
 #include "server/decode/signatures.h"
 #include "server/decode/text_check.h"
-#include "server/system/invariant.h"
 
 #define BYTE_CLASSES 64
 

@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "proto/base/invariant.h"
 #include "server/engine/state.h"
 #include "server/input/ring.h"
 #include "server/system/cpus.h"
-#include "server/system/invariant.h"
 #include "server/system/memory.h"
 
 #define MAX_THREADS 1024

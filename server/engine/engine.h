@@ -4,11 +4,11 @@
 #define HAYRAKE_ENGINE_ENGINE_H
 
 #include "kernels/kernels.h"
+#include "proto/base/quota.h"
 #include "proto/base/status.h"
 #include "proto/query/query.h"
 #include "server/input/reader.h"
 #include "server/input/roots.h"
-#include "server/system/quota.h"
 
 /* Zero is the default of every field. */
 struct engine_settings {

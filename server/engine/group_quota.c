@@ -1,7 +1,7 @@
 /* One reservation for all the tables of a job. Runs on any worker. */
 #include "server/engine/group_quota.h"
 
-#include "server/system/invariant.h"
+#include "proto/base/invariant.h"
 
 static bool on_reserve(void *context, uint64_t size)
 {

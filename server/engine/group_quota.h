@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_ENGINE_GROUP_QUOTA_H
 #define HAYRAKE_ENGINE_GROUP_QUOTA_H
 
+#include "proto/base/quota.h"
 #include "proto/result/groups/allowance.h"
-#include "server/system/quota.h"
 
 struct group_quota {
     pthread_mutex_t lock;

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/invariant.h"
 #include "server/engine/rows.h"
-#include "server/system/invariant.h"
 
 void reorder_init(struct reorder_buffer *reorder, struct quota *quota)
 {

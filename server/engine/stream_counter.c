@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/invariant.h"
 #include "server/schedule/ordered_stage.h"
-#include "server/system/invariant.h"
 
 /* Below this, waking another worker for a block costs more than counting it. */
 #define WORTH_LENDING_NS (30 * UINT64_C(1000))

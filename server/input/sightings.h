@@ -6,8 +6,8 @@
 
 #include <stdatomic.h>
 
+#include "proto/base/quota.h"
 #include "server/input/file.h"
-#include "server/system/quota.h"
 
 struct sighting {
     struct sighting *next;

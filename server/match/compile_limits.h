@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_MATCH_COMPILE_LIMITS_H
 #define HAYRAKE_MATCH_COMPILE_LIMITS_H
 
-#include "server/system/quota.h"
+#include "proto/base/quota.h"
 #include "server/system/stop.h"
 
 /* Zeroed, it has no bounds. */

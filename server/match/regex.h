@@ -4,8 +4,8 @@
 
 #include "proto/base/bytes.h"
 #include "proto/base/error.h"
+#include "proto/base/quota.h"
 #include "server/match/rewrite.h"
-#include "server/system/quota.h"
 #include "server/system/stop.h"
 
 /* PCRE2's own default, from each starting point. A long line gets REGEX_STEPS_PER_BYTE more for each byte, so

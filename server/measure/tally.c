@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
+#include "proto/base/invariant.h"
 #include "server/match/lines.h"
 #include "server/measure/event_tally.h"
 #include "server/measure/plan_parts.h"
-#include "server/system/invariant.h"
 
 /* Several passes take turns on a block that stays in a 32 KiB first-level cache. */
 #define SHARED_BLOCK_BYTES (16 * KIB)

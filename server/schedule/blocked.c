@@ -1,7 +1,7 @@
 /* Tasks that sleep until their group is woken, or its deadline passes. Runs on any thread. */
 #include "server/schedule/pool_parts.h"
 
-#include "server/system/invariant.h"
+#include "proto/base/invariant.h"
 
 /* Each deadline wakes its group once. */
 static void note_deadline(struct pool *pool, const struct task_group *group)

@@ -2,8 +2,8 @@
  * busy. */
 #include "server/schedule/ordered_stage.h"
 
+#include "proto/base/invariant.h"
 #include "server/system/clock.h"
-#include "server/system/invariant.h"
 
 #define HELPER_TURN_NS (3 * NS_PER_MS)
 #define OWNER_TURN_NS NS_PER_MS

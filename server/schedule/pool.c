@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "server/system/invariant.h"
+#include "proto/base/invariant.h"
 
 #define THREAD_ADDRESS_BYTES (48 * MIB)
 

@@ -5,8 +5,8 @@
 
 #include <sys/queue.h>
 
+#include "proto/base/quota.h"
 #include "proto/result/aggregate.h"
-#include "server/system/quota.h"
 
 /* A key with longer labels goes with the rest. */
 #define COUNTERS_MAX_LABEL_BYTES (4 * KIB)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "server/system/invariant.h"
+#include "proto/base/invariant.h"
 
 #define TREE_NODE_BYTES 32 /* what tsearch() allocates for an entry */
 

@@ -3,8 +3,8 @@
 #define HAYRAKE_STORE_CACHE_H
 
 #include "proto/base/buffer.h"
+#include "proto/base/quota.h"
 #include "server/system/hash.h"
-#include "server/system/quota.h"
 
 struct cache_stats {
     uint64_t entries, bytes;

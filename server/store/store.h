@@ -4,8 +4,8 @@
 #define HAYRAKE_STORE_STORE_H
 
 #include "proto/base/buffer.h"
+#include "proto/base/quota.h"
 #include "server/system/hash.h"
-#include "server/system/quota.h"
 
 enum store_kind {
     STORE_ROWS,          /* of an unchanged file, for one query */

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "server/system/invariant.h"
+#include "proto/base/invariant.h"
 #include "server/transport/openssl.h"
 
 /* OpenSSL is told only that the socket would block, and the real cause is kept here. So a peer that closes

@@ -3,8 +3,8 @@
 #define HAYRAKE_OPS_LIMITS_H
 
 #include "proto/base/error.h"
+#include "proto/base/quota.h"
 #include "proto/base/text.h"
-#include "server/system/quota.h"
 
 /* A time of 0 means no limit, except for the grace time. */
 struct service_limits {

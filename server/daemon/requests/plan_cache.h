@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_REQUESTS_PLAN_CACHE_H
 #define HAYRAKE_REQUESTS_PLAN_CACHE_H
 
+#include "proto/base/quota.h"
 #include "server/measure/plan.h"
-#include "server/system/quota.h"
 
 struct plan_cache {
     _Atomic uint64_t count, bytes;

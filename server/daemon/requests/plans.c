@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/daemon/ops/allocator.h"
+#include "server/system/allocator.h"
 
 /* Sets with a longer key may take seconds to compile. They get only half of the threads. */
 #define LARGE_BYTES (4 * KIB)

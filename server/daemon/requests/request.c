@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/daemon/ops/allocator.h"
+#include "server/system/allocator.h"
 #include "server/system/clock.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* Tells a content's layout, and where its times are, from a sample. Any thread. */
 #include <stdlib.h>
 
+#include "proto/base/invariant.h"
 #include "server/events/layouts/described/rules.h"
 #include "server/events/layouts/json.h"
 #include "server/events/layouts/reader.h"
-#include "server/system/invariant.h"
 
 /* The time's key is chosen among the fields of this many events. */
 #define SURVEYED_EVENTS 32

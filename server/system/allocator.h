@@ -1,6 +1,6 @@
 /* jemalloc's controls and stats. A build with a sanitizer has that sanitizer's allocator instead. */
-#ifndef HAYRAKE_OPS_ALLOCATOR_H
-#define HAYRAKE_OPS_ALLOCATOR_H
+#ifndef HAYRAKE_SYSTEM_ALLOCATOR_H
+#define HAYRAKE_SYSTEM_ALLOCATOR_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 /* The bound on the program's memory. Runs on any thread, and takes a lock only when memory is short. */
-#include "server/system/quota.h"
+#include "proto/base/quota.h"
 
+#include "proto/base/invariant.h"
 #include "proto/base/text.h"
-#include "server/system/invariant.h"
 
 /* The part of the top quota, as a divisor, that spare reservations must leave free. */
 #define SPARE_PART 4

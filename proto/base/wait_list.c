@@ -1,7 +1,7 @@
 /* Those who wait for something to change. Runs on any thread. */
-#include "server/system/wait_list.h"
+#include "proto/base/wait_list.h"
 
-#include "server/system/invariant.h"
+#include "proto/base/invariant.h"
 
 void wait_list_init(struct wait_list *list)
 {

@@ -1,6 +1,6 @@
 /* Checks of the program's own state, which stay in release builds. Never for outside input. */
-#ifndef HAYRAKE_SYSTEM_INVARIANT_H
-#define HAYRAKE_SYSTEM_INVARIANT_H
+#ifndef HAYRAKE_BASE_INVARIANT_H
+#define HAYRAKE_BASE_INVARIANT_H
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,12 +3,12 @@
  * own quota and against all those above.
  *
  * Quotas are safe on any thread. A reservation is used by one thread at a time. */
-#ifndef HAYRAKE_SYSTEM_QUOTA_H
-#define HAYRAKE_SYSTEM_QUOTA_H
+#ifndef HAYRAKE_BASE_QUOTA_H
+#define HAYRAKE_BASE_QUOTA_H
 
 #include "proto/base/error.h"
 #include "proto/base/status.h"
-#include "server/system/wait_list.h"
+#include "proto/base/wait_list.h"
 
 /* A reservation this small is never refused. The limits on workers, connections and jobs bound their number.
  */

@@ -2,8 +2,8 @@
  *
  * No change is missed by a waiter that tries, calls wait_list_add() when it fails, and sleeps only if that
  * returns false. True means that it has only now joined the list, so it must try once more. */
-#ifndef HAYRAKE_SYSTEM_WAIT_LIST_H
-#define HAYRAKE_SYSTEM_WAIT_LIST_H
+#ifndef HAYRAKE_BASE_WAIT_LIST_H
+#define HAYRAKE_BASE_WAIT_LIST_H
 
 #include <pthread.h>
 #include <stdatomic.h>

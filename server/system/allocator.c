@@ -1,5 +1,5 @@
 /* Talks to jemalloc. Runs on the loop's thread, and purges on any. */
-#include "server/daemon/ops/allocator.h"
+#include "server/system/allocator.h"
 
 #include "server/system/build.h"
 
