@@ -1,6 +1,7 @@
 /* A growing run of bytes. Runs on the thread that owns the buffer. */
 #include "proto/base/buffer.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,25 @@ enum {
 void buffer_fini(struct buffer *buffer)
 {
     free(buffer->data);
-    *buffer = (struct buffer){.limit = buffer->limit};
+    if (buffer->memory.bytes > 0)
+        reservation_release(&buffer->memory);
+    *buffer = (struct buffer){.limit = buffer->limit, .memory.quota = buffer->memory.quota};
+}
+
+/* While the content moves, it is in memory twice. */
+static uint8_t *reallocate(struct buffer *buffer, size_t capacity)
+{
+    struct reservation *memory = &buffer->memory;
+    if (capacity <= QUOTA_SMALL_BYTES && !memory->quota)
+        return realloc(buffer->data, capacity);
+    uint64_t before = memory->bytes;
+    if (capacity > QUOTA_SMALL_BYTES && !reservation_add(memory, capacity)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    uint8_t *data = realloc(buffer->data, capacity);
+    (void)reservation_resize(memory, data ? capacity : before);
+    return data;
 }
 
 static bool grow(struct buffer *buffer, size_t needed)
@@ -22,7 +41,7 @@ static bool grow(struct buffer *buffer, size_t needed)
         capacity = buffer->limit + 1;
     if (capacity < needed)
         capacity = needed;
-    uint8_t *data = realloc(buffer->data, capacity);
+    uint8_t *data = reallocate(buffer, capacity);
     if (!data)
         return false;
     data[buffer->size] = 0;

@@ -1,9 +1,13 @@
 /* A growing run of bytes. A zeroed buffer is empty and has no limit. Failure is sticky: once memory or the
- * limit runs out, later writes do nothing, so a writer checks `failed` once, at the end. */
+ * limit runs out, later writes do nothing, so a writer checks `failed` once, at the end.
+ *
+ * A buffer reserves its memory before it grows. A small one does so only if it is given a quota. A holder of
+ * many buffers may release a buffer's reservation and record its capacity in its own. */
 #ifndef HAYRAKE_BASE_BUFFER_H
 #define HAYRAKE_BASE_BUFFER_H
 
 #include "proto/base/bytes.h"
+#include "proto/base/quota.h"
 
 struct buffer {
     uint8_t *data; /* from malloc; a NUL follows the content once anything was written */
@@ -11,9 +15,11 @@ struct buffer {
     size_t capacity;
     size_t limit; /* the largest size allowed, or 0 */
     bool failed;
-    bool over_limit; /* why it failed, if not for want of memory */
+    bool over_limit;           /* why it failed, if not for want of memory */
+    struct reservation memory; /* its quota may be set while the buffer is empty */
 };
 
+/* Leaves it empty, with its limit and its quota. */
 void buffer_fini(struct buffer *buffer);
 
 /* Room for `size` more bytes, or NULL. buffer_commit() then says how many were written. */
@@ -31,15 +37,6 @@ void buffer_insert(struct buffer *buffer, size_t offset, struct bytes bytes);
 void buffer_truncate(struct buffer *buffer, size_t size);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
-
-/* The memory to reserve for a buffer that is being filled. A large one that is nearly full counts as what it
- * is about to become, so that it can be refused before it is moved. */
-static inline size_t buffer_memory_bytes(const struct buffer *buffer)
-{
-    bool will_double = buffer->capacity >= 8 * MIB && buffer->capacity - buffer->size < 64 * KIB &&
-                       (!buffer->limit || buffer->capacity < buffer->limit);
-    return will_double ? 2 * buffer->capacity : buffer->capacity;
-}
 
 static inline struct bytes buffer_bytes(const struct buffer *buffer)
 {

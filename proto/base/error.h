@@ -13,6 +13,11 @@ __attribute__((format(printf, 2, 3))) void error_write(struct error *error, cons
 
 /* Yields false, so that a failing function can end with `return error_set(...)`. */
 #define error_set(error, ...) (error_write((error), __VA_ARGS__), false)
-#define error_no_memory(error) error_set((error), "out of memory")
+/* It serves for the system's own refusal too, which under the bound is rare. */
+#define ERROR_NO_MEMORY "out of memory; raise --max-memory"
+#define error_no_memory(error) error_set((error), ERROR_NO_MEMORY)
+
+/* As strerror(), but a lack of memory names the option. */
+const char *error_text_of(int number);
 
 #endif

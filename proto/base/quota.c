@@ -9,6 +9,16 @@
 /* For what is never reserved: code and libraries, small allocations and the allocator's slack. */
 #define BASE_HEADROOM_BYTES (16 * MIB)
 #define HEADROOM_PART 8
+/* The headroom covers this much of the allocator's idle pages, so that a purge is seldom needed. */
+#define IDLE_HEADROOM_BYTES (4 * MIB)
+
+static struct quota program_quota = {
+    .option = "--max-memory",
+    .limit_bytes = UINT64_MAX,
+    .releases = WAIT_LIST_INITIALIZER(program_quota.releases),
+    .reclaim_lock = PTHREAD_MUTEX_INITIALIZER,
+    .purge_lock = PTHREAD_MUTEX_INITIALIZER,
+};
 
 static uint64_t less_or_zero(uint64_t from, uint64_t amount)
 {
@@ -22,12 +32,18 @@ static struct quota *top_of(struct quota *quota)
     return quota;
 }
 
+struct quota *quota_top(void)
+{
+    return &program_quota;
+}
+
 void quota_init(struct quota *quota, struct quota *parent, const char *option, uint64_t limit_bytes)
 {
     *quota = (struct quota){.parent = parent,
                             .option = option,
                             .limit_bytes = limit_bytes,
-                            .reclaim_lock = PTHREAD_MUTEX_INITIALIZER};
+                            .reclaim_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .purge_lock = PTHREAD_MUTEX_INITIALIZER};
     wait_list_init(&quota->releases);
 }
 
@@ -36,13 +52,13 @@ uint64_t quota_headroom_bytes(uint64_t limit_bytes)
     return BASE_HEADROOM_BYTES + limit_bytes / HEADROOM_PART;
 }
 
-void quota_init_top(struct quota *quota, uint64_t limit_bytes, uint64_t fixed_bytes)
+void quota_set_top(uint64_t limit_bytes, uint64_t fixed_bytes)
 {
     uint64_t wanted_bytes = quota_headroom_bytes(limit_bytes) + fixed_bytes;
     /* In a very small cgroup, trying is better than refusing everything. */
     uint64_t most_bytes = limit_bytes / 4 * 3;
-    quota_init(quota, NULL, "--max-memory", limit_bytes);
-    quota_set_aside(quota, wanted_bytes < most_bytes ? wanted_bytes : most_bytes);
+    program_quota.limit_bytes = limit_bytes;
+    quota_set_aside(&program_quota, wanted_bytes < most_bytes ? wanted_bytes : most_bytes);
 }
 
 void quota_fini(struct quota *quota)
@@ -50,13 +66,20 @@ void quota_fini(struct quota *quota)
     INVARIANT(quota->used_bytes == quota->set_aside_bytes && LIST_EMPTY(&quota->reclaimers));
     wait_list_fini(&quota->releases);
     pthread_mutex_destroy(&quota->reclaim_lock);
+    pthread_mutex_destroy(&quota->purge_lock);
 }
 
 void quota_set_aside(struct quota *quota, uint64_t bytes)
 {
     INVARIANT(!quota->parent);
-    quota->set_aside_bytes += bytes;
-    quota->used_bytes += bytes;
+    quota->used_bytes += bytes - quota->set_aside_bytes;
+    quota->set_aside_bytes = bytes;
+}
+
+void quota_set_purge(struct quota *quota, uint64_t (*purge)(void))
+{
+    INVARIANT(!quota->parent);
+    quota->purge = purge;
 }
 
 void quota_add_reclaimer(struct quota *quota, struct reclaimer *reclaimer)
@@ -110,6 +133,11 @@ static bool could_ever_hold(const struct quota *level, uint64_t bytes)
     return bytes <= less_or_zero(ceiling_for(level, bytes, false), level->set_aside_bytes);
 }
 
+bool quota_can_spare(uint64_t bytes)
+{
+    return bytes <= less_or_zero(ceiling_for(&program_quota, bytes, true), program_quota.used_bytes);
+}
+
 uint64_t quota_capacity(const struct quota *quota)
 {
     uint64_t least = UINT64_MAX;
@@ -125,20 +153,44 @@ uint64_t quota_room(const struct quota *quota, uint64_t bytes)
     uint64_t least = UINT64_MAX, inside = quota->used_bytes;
     for (const struct quota *level = quota; level; level = level->parent) {
         uint64_t outside = level == quota ? level->set_aside_bytes : less_or_zero(level->used_bytes, inside);
+        outside += less_or_zero(level->fragmented_bytes, IDLE_HEADROOM_BYTES);
         uint64_t room = less_or_zero(ceiling_for(level, bytes, false), outside);
         least = room < least ? room : least;
     }
     return least;
 }
 
-static bool try_take(struct quota *level, uint64_t more, uint64_t ceiling)
+/* The most that the allocator may be holding unused, beyond what the headroom covers. */
+static uint64_t idle_bytes(const struct quota *level)
+{
+    return less_or_zero(level->released_bytes + level->fragmented_bytes, IDLE_HEADROOM_BYTES);
+}
+
+static bool take_if_free(struct quota *level, uint64_t more, uint64_t ceiling)
 {
     uint64_t used = level->used_bytes;
     do {
-        if (more > less_or_zero(ceiling, used))
+        if (more > less_or_zero(ceiling, used + idle_bytes(level)))
             return false;
     } while (!atomic_compare_exchange_weak(&level->used_bytes, &used, used + more));
     return true;
+}
+
+static bool try_take(struct quota *level, uint64_t more, uint64_t ceiling)
+{
+    if (take_if_free(level, more, ceiling))
+        return true;
+    if (!level->purge)
+        return false;
+    pthread_mutex_lock(&level->purge_lock);
+    uint64_t released = level->released_bytes;
+    if (released > 0 && idle_bytes(level) > 0) {
+        level->fragmented_bytes = level->purge();
+        level->released_bytes -= released;
+    }
+    bool is_taken = take_if_free(level, more, ceiling);
+    pthread_mutex_unlock(&level->purge_lock);
+    return is_taken;
 }
 
 static bool take_with_reclaim(struct quota *top, uint64_t more, uint64_t ceiling)
@@ -147,7 +199,7 @@ static bool take_with_reclaim(struct quota *top, uint64_t more, uint64_t ceiling
     bool is_taken = try_take(top, more, ceiling);
     for (struct reclaimer *cache = LIST_FIRST(&top->reclaimers); cache && !is_taken;
          cache = LIST_NEXT(cache, link)) {
-        cache->reclaim(cache, less_or_zero(top->used_bytes + more, ceiling));
+        cache->reclaim(cache, less_or_zero(top->used_bytes + idle_bytes(top) + more, ceiling));
         is_taken = try_take(top, more, ceiling);
     }
     pthread_mutex_unlock(&top->reclaim_lock);
@@ -158,9 +210,16 @@ static bool take_with_reclaim(struct quota *top, uint64_t more, uint64_t ceiling
 static void give_back(struct quota *level, const struct quota *end, uint64_t bytes)
 {
     for (; level != end; level = level->parent) {
+        if (level->purge)
+            level->released_bytes += bytes;
         uint64_t before = atomic_fetch_sub(&level->used_bytes, bytes);
         INVARIANT(before >= bytes + level->set_aside_bytes);
     }
+}
+
+static struct quota *quota_of(const struct reservation *reservation)
+{
+    return reservation->quota ? reservation->quota : &program_quota;
 }
 
 /* Sets the size whatever the limits are. */
@@ -169,11 +228,11 @@ static void force(struct reservation *reservation, uint64_t bytes)
     uint64_t before = reservation->bytes;
     reservation->bytes = bytes;
     if (bytes > before) {
-        for (struct quota *level = reservation->quota; level; level = level->parent)
+        for (struct quota *level = quota_of(reservation); level; level = level->parent)
             level->used_bytes += bytes - before;
-    } else if (bytes < before && reservation->quota) {
-        give_back(reservation->quota, NULL, before - bytes);
-        wait_list_wake(quota_releases(reservation->quota));
+    } else if (bytes < before) {
+        give_back(quota_of(reservation), NULL, before - bytes);
+        wait_list_wake(quota_releases(quota_of(reservation)));
     }
 }
 
@@ -192,9 +251,9 @@ static bool take(struct quota *level, uint64_t more, uint64_t bytes, bool is_spa
 static struct quota *grow(struct reservation *reservation, uint64_t bytes, bool is_spare)
 {
     uint64_t more = bytes - reservation->bytes;
-    for (struct quota *level = reservation->quota; level; level = level->parent) {
+    for (struct quota *level = quota_of(reservation); level; level = level->parent) {
         if (!take(level, more, bytes, is_spare)) {
-            give_back(reservation->quota, level, more);
+            give_back(quota_of(reservation), level, more);
             return level;
         }
     }
@@ -214,6 +273,11 @@ bool reservation_resize(struct reservation *reservation, uint64_t bytes)
         reservation->refuser = refuser;
     }
     return !refuser;
+}
+
+bool reservation_add(struct reservation *reservation, uint64_t bytes)
+{
+    return reservation_resize(reservation, reservation->bytes + bytes);
 }
 
 bool reservation_record(struct reservation *reservation, uint64_t bytes)

@@ -1,8 +1,11 @@
 /* How the count of one file or archive member ended. Runs on any thread. */
 #include "proto/base/status.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+#include "proto/base/error.h"
 
 static const char *const names[STATUS_COUNT] = {
     [STATUS_OK] = "ok",
@@ -48,7 +51,10 @@ void outcome_set(struct outcome *outcome, enum status status, const char *format
 void outcome_set_errno(struct outcome *outcome, int number)
 {
     char room[sizeof outcome->detail];
-    outcome_set(outcome, STATUS_UNREADABLE, "%s", strerror_r(number, room, sizeof room));
+    if (number == ENOMEM)
+        outcome_set(outcome, STATUS_LIMIT, ERROR_NO_MEMORY);
+    else
+        outcome_set(outcome, STATUS_UNREADABLE, "%s", strerror_r(number, room, sizeof room));
 }
 
 void outcome_adopt(struct outcome *outcome, const struct outcome *other)

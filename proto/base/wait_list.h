@@ -27,6 +27,11 @@ struct wait_list {
     TAILQ_HEAD(, waiter) waiters;
 };
 
+#define WAIT_LIST_INITIALIZER(list)                                                                          \
+    {                                                                                                        \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .waiters = TAILQ_HEAD_INITIALIZER((list).waiters)                 \
+    }
+
 void wait_list_init(struct wait_list *list);
 /* It must be empty. */
 void wait_list_fini(struct wait_list *list);

@@ -36,7 +36,7 @@ static enum resp_event too_many_words(struct parse_call *call)
 
 static enum resp_event no_memory(struct parse_call *call)
 {
-    error_write(call->error, "out of memory");
+    error_write(call->error, ERROR_NO_MEMORY);
     return RESP_NO_MEMORY;
 }
 
@@ -285,7 +285,7 @@ bool resp_request_is_begun(const struct resp_request *request)
 
 size_t resp_request_memory_bytes(const struct resp_request *request)
 {
-    return buffer_memory_bytes(&request->content) + request->word_capacity * sizeof *request->words;
+    return request->content.capacity + request->word_capacity * sizeof *request->words;
 }
 
 void resp_request_fini(struct resp_request *request)

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "proto/result/counts.h"
 #include "proto/result/extents.h"
+#include "proto/result/groups/counts.h"
+#include "proto/result/groups/group_sum.h"
 
 /* An encoding starts with the parts that it has. A part whose form changes takes a new bit. */
 enum {
@@ -23,9 +24,10 @@ enum {
 
 struct aggregate {
     const struct schema *schema;
-    struct allowance *allowance;
+    struct quota *quota;
     struct counts counts;
-    struct groups *groups; /* NULL in version 1 */
+    struct group_memory memory; /* of the counts */
+    struct groups *groups;      /* NULL in version 1 */
     struct condition_checks condition_checks;
     struct row_reading reading;
 
@@ -36,13 +38,13 @@ struct aggregate {
     struct extents extents;
 };
 
-struct aggregate *aggregate_new(const struct schema *schema, struct allowance *allowance)
+struct aggregate *aggregate_new(const struct schema *schema, struct quota *quota)
 {
     struct aggregate *aggregate = malloc(sizeof *aggregate);
     if (!aggregate)
         return NULL;
-    *aggregate = (struct aggregate){schema, allowance, .examples.limit = schema->example_limit};
-    if (!schema->shape || (aggregate->groups = groups_new(schema->shape, allowance)))
+    *aggregate = (struct aggregate){schema, quota, .examples.limit = schema->example_limit};
+    if (!schema->shape || (aggregate->groups = groups_new(schema->shape, quota)))
         return aggregate;
     free(aggregate);
     return NULL;
@@ -62,7 +64,8 @@ static bool has_notes(const struct aggregate *aggregate)
 
 void aggregate_clear(struct aggregate *aggregate)
 {
-    counts_clear(&aggregate->counts);
+    counts_clear(&aggregate->counts, &aggregate->memory);
+    aggregate->memory.failure = GROUPS_OK;
     if (aggregate->groups)
         groups_clear(aggregate->groups);
     condition_checks_clear(&aggregate->condition_checks);
@@ -80,7 +83,7 @@ void aggregate_free(struct aggregate *aggregate)
     if (!aggregate)
         return;
     aggregate_clear(aggregate);
-    counts_fini(&aggregate->counts);
+    counts_fini(&aggregate->counts, &aggregate->memory);
     groups_free(aggregate->groups);
     free(aggregate);
 }
@@ -88,12 +91,15 @@ void aggregate_free(struct aggregate *aggregate)
 bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome)
 {
     enum groups_failure cause = aggregate->groups ? groups_failure(aggregate->groups) : GROUPS_OK;
-    bool failed = cause != GROUPS_OK || aggregate->counts.failed || notes_failed(aggregate);
+    bool failed = cause != GROUPS_OK || aggregate->memory.failure || notes_failed(aggregate);
     if (cause == GROUPS_OVER_LIMIT)
         outcome_set(outcome, STATUS_LIMIT, "the groups need more than %s; raise --max-group-memory",
-                    excerpt_of_size(aggregate->allowance->limit).text);
-    else if (cause == GROUPS_OVER_QUOTA)
+                    excerpt_of_size(aggregate->quota->limit_bytes).text);
+    else if (cause == GROUPS_NO_MEMORY)
         outcome_set(outcome, STATUS_LIMIT, "the groups need more memory than is left; raise --max-memory");
+    else if (aggregate->examples.failed)
+        outcome_set(outcome, STATUS_LIMIT,
+                    "the events of --show need more memory than is left; raise --max-memory");
     else if (failed)
         outcome_set_errno(outcome, ENOMEM);
     return !failed;
@@ -101,7 +107,7 @@ bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome)
 
 void aggregate_add_count(struct aggregate *aggregate, size_t measure, uint64_t count)
 {
-    counts_add(&aggregate->counts, measure, count);
+    (void)counts_add(&aggregate->counts, measure, count, &aggregate->memory);
 }
 
 uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure)
@@ -168,10 +174,10 @@ bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *othe
 }
 
 /* `origin` is NULL unless `other` is a finished row. */
-static void add_notes(struct aggregate *aggregate, const struct aggregate *other, const struct origin *origin)
+static void add_notes(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
 {
     warnings_add_row(&aggregate->warnings, &other->warnings, origin);
-    examples_add_row(&aggregate->examples, &other->examples, origin);
+    examples_absorb(&aggregate->examples, &other->examples, origin);
     field_checks_merge(&aggregate->field_checks, &other->field_checks);
     aggregate->extents.failed |= other->extents.failed;
     for (size_t i = 0; !origin && i < other->extents.count; i++)
@@ -181,7 +187,8 @@ static void add_notes(struct aggregate *aggregate, const struct aggregate *other
 static bool absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
 {
     bool has_all_groups = aggregate_absorb_groups(aggregate, other);
-    counts_merge(&aggregate->counts, &other->counts);
+    (void)counts_merge(&aggregate->counts, &other->counts, &aggregate->memory);
+    group_memory_fail(&aggregate->memory, other->memory.failure);
     condition_checks_merge(&aggregate->condition_checks, &other->condition_checks);
     if (!origin && other->reading.has_events) {
         other->reading.events += aggregate->reading.events;
@@ -191,7 +198,7 @@ static bool absorb(struct aggregate *aggregate, struct aggregate *other, const s
     if (has_notes(other))
         add_notes(aggregate, other, origin);
     aggregate_clear(other);
-    return has_all_groups && !aggregate->counts.failed && !notes_failed(aggregate);
+    return has_all_groups && !aggregate->memory.failure && !notes_failed(aggregate);
 }
 
 bool aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
@@ -244,11 +251,12 @@ static bool copy_with_key_part(struct groups *into, const struct groups *from, s
 static void set_key_part(struct aggregate *aggregate, size_t index, struct bytes text)
 {
     const struct group_shape *shape = aggregate->schema->shape;
-    struct groups *old = aggregate->groups, *made = groups_new(shape, aggregate->allowance);
+    struct groups *old = aggregate->groups, *made = groups_new(shape, aggregate->quota);
     bool good = made && copy_with_key_part(made, old, index, text) &&
-                (!shape->overlaps ||
-                 (groups_find_total(made) && groups_combine_total(made, groups_find_total(made), old)));
-    aggregate->counts.failed |= !good;
+                (!groups_total(old) || (groups_find_total(made) &&
+                                        groups_combine(made, groups_find_total(made), groups_total(old))));
+    if (!good)
+        group_memory_fail(&aggregate->memory, GROUPS_NO_MEMORY);
     if (!made)
         return;
     aggregate->groups = made;
@@ -287,20 +295,21 @@ static bool set_to_counts(struct values *values, const struct aggregate *aggrega
     return true;
 }
 
-bool aggregate_values(const struct aggregate *aggregate, struct allowance *allowance, struct values *values)
+bool aggregate_values(const struct aggregate *aggregate, struct values *values)
 {
     const struct schema *schema = aggregate->schema;
     const struct groups *groups = aggregate->groups;
     if (!groups)
         return set_to_counts(values, aggregate);
-    /* The only group is the total, and copying its distinct values would double them. */
-    if (groups_count(groups) == 1 && !schema->shape->overlaps)
-        return values_set_to_group(values, schema, groups, groups_next(groups, &(struct groups_cursor){0}));
-    struct groups *sum = groups_new(schema->shape, allowance);
-    struct group *total = sum ? groups_find_total(sum) : NULL;
-    bool good =
-        total && groups_combine_total(sum, total, groups) && values_set_to_group(values, schema, sum, total);
-    groups_free(sum);
+    struct groups_cursor cursor = {0};
+    const struct group *group = schema->shape->overlaps ? groups_total(groups) : groups_next(groups, &cursor);
+    if (group && (schema->shape->overlaps || groups_count(groups) == 1))
+        return values_set_to_group(values, schema, groups, group);
+    struct group_sum sum;
+    for (group_sum_init(&sum, schema->shape); group; group = groups_next(groups, &cursor))
+        group_sum_add(&sum, group);
+    bool good = group_sum_finish(&sum) && values_set_to_group(values, schema, sum.groups, sum.total);
+    group_sum_fini(&sum);
     return good;
 }
 
@@ -354,10 +363,11 @@ static void decode_reading(struct row_reading *reading, struct wire *wire)
 
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
 {
-    unsigned parts = (aggregate->counts.used || aggregate->counts.failed ? PART_COUNTS : 0) |
-                     (has_notes(aggregate) ? PART_NOTES : 0) | (aggregate->groups ? PART_GROUPS : 0) |
+    unsigned parts = (aggregate->counts.used ? PART_COUNTS : 0) | (has_notes(aggregate) ? PART_NOTES : 0) |
+                     (aggregate->groups ? PART_GROUPS : 0) |
                      (aggregate->condition_checks.count ? PART_CONDITIONS : 0) |
                      (aggregate->reading.has_events ? PART_READING : 0);
+    out->failed |= aggregate->memory.failure != GROUPS_OK;
     if (parts)
         wire_add_number(out, parts);
     if (parts & PART_COUNTS)
@@ -391,7 +401,7 @@ bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
     uint64_t parts = encoded.size ? wire_take_at_most(&wire, ALL_PARTS) : 0;
     wire.failed |= (parts & PART_COUNTS) && aggregate->groups;
     if (parts & PART_COUNTS)
-        counts_decode(&aggregate->counts, aggregate->schema->measure_count, &wire);
+        counts_decode(&aggregate->counts, aggregate->schema->measure_count, &wire, &aggregate->memory);
     if (parts & PART_NOTES)
         decode_notes(aggregate, &wire);
     if (parts & PART_CONDITIONS)

@@ -24,8 +24,8 @@ struct row_reading {
     uint64_t events, chosen_events; /* the second are those that passed --where, if times are read */
 };
 
-/* `schema` and `allowance`, which bounds its groups and may be NULL, outlive it. NULL when out of memory. */
-struct aggregate *aggregate_new(const struct schema *schema, struct allowance *allowance);
+/* `schema` and `quota`, which bounds its groups and may be NULL, outlive it. NULL when out of memory. */
+struct aggregate *aggregate_new(const struct schema *schema, struct quota *quota);
 void aggregate_free(struct aggregate *aggregate);
 void aggregate_clear(struct aggregate *aggregate);
 
@@ -66,9 +66,8 @@ bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *othe
  * examples, and in the key `_server` of its groups. */
 void aggregate_set_server(struct aggregate *total, struct bytes server, size_t place);
 
-/* Replaces `values` with what the measures come to over all groups. Summing those up draws on `allowance`,
- * which may be NULL. False when out of memory. */
-bool aggregate_values(const struct aggregate *aggregate, struct allowance *allowance, struct values *values);
+/* Replaces `values` with what the measures come to over all groups. False when out of memory. */
+bool aggregate_values(const struct aggregate *aggregate, struct values *values);
 
 /* Failure, the aggregate's own included, shows in `out->failed`. */
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out);

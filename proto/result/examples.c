@@ -5,6 +5,14 @@
 
 #include "proto/base/string_list.h"
 
+/* With its place in a list that doubles, and the allocator's rounding of up to a quarter. */
+static uint64_t weight_of(const struct example *example)
+{
+    const struct origin *origin = &example->origin;
+    return 2 * sizeof *example + example->text.size + example->text.size / 4 + origin->path.size +
+           origin->member.size + origin->server.size;
+}
+
 static void example_fini(struct example *example)
 {
     origin_fini(&example->origin);
@@ -16,6 +24,7 @@ void examples_fini(struct examples *examples)
     for (size_t i = 0; i < examples->count; i++)
         example_fini(&examples->items[i]);
     free(examples->items);
+    reservation_release(&examples->memory);
     *examples = (struct examples){.limit = examples->limit};
 }
 
@@ -38,51 +47,88 @@ static bool make_room(struct examples *examples)
     return true;
 }
 
-static bool copy_example(struct example *copy, const struct example *example)
+static void fail(struct examples *examples)
 {
-    struct bytes text = string_copy(bytes_first(example->text, EXAMPLE_MAX_TEXT_BYTES));
-    *copy = (struct example){.position = example->position,
-                             .text = text,
-                             .is_cut = example->is_cut || text.size < example->text.size};
-    if (text.data && origin_copy(&copy->origin, &example->origin))
-        return true;
-    free((void *)text.data);
-    return false;
+    examples_fini(examples);
+    examples->failed = true;
 }
 
-void examples_add(struct examples *examples, const struct example *example)
+/* Where it would go, or the limit if enough come before it. */
+static size_t place_for(const struct examples *examples, const struct example *example)
 {
     size_t index = examples->count;
     while (index > 0 && comes_before(example, &examples->items[index - 1]))
         index--;
-    if (index >= examples->limit)
-        return;
-    struct example copy;
-    if (!make_room(examples) || !copy_example(&copy, example)) {
-        examples->failed = true;
-        return;
-    }
+    return examples->failed ? examples->limit : index;
+}
+
+static void release(struct examples *examples, uint64_t weight)
+{
+    uint64_t held = examples->memory.bytes;
+    (void)reservation_resize(&examples->memory, held > weight ? held - weight : 0);
+}
+
+/* Takes over an example whose weight is reserved. */
+static void insert(struct examples *examples, size_t index, struct example example)
+{
     struct example *items = examples->items;
     memmove(items + index + 1, items + index, (examples->count++ - index) * sizeof *items);
-    items[index] = copy;
-    if (examples->count > examples->limit)
-        example_fini(&items[--examples->count]);
+    items[index] = example;
+    if (examples->count <= examples->limit)
+        return;
+    uint64_t weight = weight_of(&items[--examples->count]);
+    example_fini(&items[examples->count]);
+    release(examples, weight);
 }
 
-void examples_add_row(struct examples *total, const struct examples *row, const struct origin *origin)
+void examples_add(struct examples *examples, const struct example *example)
 {
-    total->failed |= row->failed;
-    for (size_t i = 0; i < row->count; i++) {
-        struct example example = row->items[i];
-        if (origin)
-            example.origin = *origin;
-        examples_add(total, &example);
+    size_t index = place_for(examples, example);
+    if (index >= examples->limit)
+        return;
+    struct example wanted = *example, copy = {.position = example->position};
+    wanted.text = bytes_first(example->text, EXAMPLE_MAX_TEXT_BYTES);
+    copy.is_cut = example->is_cut || wanted.text.size < example->text.size;
+    if (reservation_add(&examples->memory, weight_of(&wanted)) && make_room(examples) &&
+        (copy.text = string_copy(wanted.text)).data && origin_copy(&copy.origin, &example->origin)) {
+        insert(examples, index, copy);
+        return;
     }
+    example_fini(&copy);
+    fail(examples);
 }
 
-void examples_merge(struct examples *into, const struct examples *from)
+/* Takes over an example of `other`, with its part of the reservation. */
+static void move(struct examples *examples, struct examples *other, struct example example,
+                 const struct origin *origin)
 {
-    examples_add_row(into, from, NULL);
+    uint64_t weight = weight_of(&example);
+    struct example named = example;
+    if (origin)
+        named.origin = *origin;
+    size_t index = place_for(examples, &named);
+    if (index >= examples->limit) {
+        example_fini(&example);
+        return;
+    }
+    release(other, weight);
+    if (reservation_add(&examples->memory, weight_of(&named)) && make_room(examples) &&
+        (!origin || origin_copy(&example.origin, origin))) {
+        insert(examples, index, example);
+        return;
+    }
+    example_fini(&example);
+    fail(examples);
+}
+
+void examples_absorb(struct examples *examples, struct examples *other, const struct origin *origin)
+{
+    if (other->failed)
+        fail(examples);
+    for (size_t i = 0; i < other->count; i++)
+        move(examples, other, other->items[i], origin);
+    other->count = 0;
+    examples_fini(other);
 }
 
 void examples_encode(const struct examples *examples, struct buffer *out)

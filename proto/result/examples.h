@@ -20,7 +20,8 @@ struct examples {
     size_t limit;
     struct example *items; /* in order; it owns what they point to */
     size_t count, capacity;
-    bool failed; /* memory ran out, and an example was lost */
+    struct reservation memory;
+    bool failed; /* memory ran out, so it has let all go, and takes no more */
 };
 
 /* Leaves the list empty, with its limit. */
@@ -29,16 +30,15 @@ void examples_fini(struct examples *examples);
 /* Whether an event of the row in hand at `offset` would be kept. */
 static inline bool examples_want(const struct examples *examples, uint64_t offset)
 {
-    return examples->count < examples->limit ||
+    return (examples->count < examples->limit && !examples->failed) ||
            (examples->count > 0 && offset < examples->items[examples->count - 1].position.offset);
 }
 
 /* Copies `example`, whose origin is zeroed if it is of the row in hand, unless enough come before it. */
 void examples_add(struct examples *examples, const struct example *example);
-/* Joins the examples of two parts of one row, or of two totals. */
-void examples_merge(struct examples *into, const struct examples *from);
-/* Adds the examples of a finished row to those of a total. */
-void examples_add_row(struct examples *total, const struct examples *row, const struct origin *origin);
+/* Moves those of `other`, which is left empty. `origin` is that of a finished row that joins a total. It is
+ * NULL for two parts of one row, and for two totals. */
+void examples_absorb(struct examples *examples, struct examples *other, const struct origin *origin);
 
 void examples_encode(const struct examples *examples, struct buffer *out);
 /* Merges what it reads into `examples`. */

@@ -60,19 +60,41 @@ static uint64_t start_of(struct bytes part, size_t skipped)
  * that has events. */
 static bool is_empty(const struct ranking *ranking, const struct group *group)
 {
-    for (size_t i = 0; i < ranking->schema->measure_count; i++) {
-        enum measure_kind kind = ranking->schema->measures[i].kind;
+    const struct group_shape *shape = ranking->schema->shape;
+    for (size_t i = 0; i < shape->owner_count; i++) {
+        enum measure_kind kind = ranking->schema->measures[shape->owners[i] - shape->measures].kind;
         if ((kind != MEASURE_EVENTS && kind != MEASURE_MATCH && kind != MEASURE_ANY) ||
-            value_of(ranking, group, i).count > 0)
+            group_has_count(group, shape->owners[i]))
             return false;
     }
     return true;
 }
 
+static bool allocate(struct ranking *ranking, size_t count)
+{
+    size_t size = (count + 1) * sizeof *ranking->items;
+    ranking->items = reservation_resize(&ranking->memory, size) ? malloc(size) : NULL;
+    return ranking->items != NULL;
+}
+
+void ranking_fini(struct ranking *ranking)
+{
+    free(ranking->items);
+    reservation_release(&ranking->memory);
+}
+
+bool ranking_copy_first(struct ranking *copy, const struct ranking *ranking, size_t count)
+{
+    *copy = (struct ranking){ranking->schema, ranking->groups, .count = count};
+    if (!allocate(copy, count))
+        return false;
+    memcpy(copy->items, ranking->items, count * sizeof *copy->items);
+    return true;
+}
+
 bool ranking_collect(struct ranking *ranking)
 {
-    ranking->items = reallocarray(NULL, groups_count(ranking->groups) + 1, sizeof *ranking->items);
-    if (!ranking->items)
+    if (!allocate(ranking, groups_count(ranking->groups)))
         return false;
     struct bytes common = {0};
     struct groups_cursor cursor = {0};
@@ -140,10 +162,15 @@ static void sift_down(const struct ranking *ranking, size_t count, size_t parent
     }
 }
 
-void ranking_select(const struct ranking *ranking, size_t count)
+static void make_heap(const struct ranking *ranking, size_t count)
 {
     for (size_t parent = count / 2; parent-- > 0;)
         sift_down(ranking, count, parent);
+}
+
+void ranking_select(const struct ranking *ranking, size_t count)
+{
+    make_heap(ranking, count);
     for (size_t i = count; i < ranking->count; i++) {
         if (compare(&ranking->items[i], ranking->items, (void *)ranking) < 0) {
             swap(&ranking->items[i], ranking->items);
@@ -152,7 +179,15 @@ void ranking_select(const struct ranking *ranking, size_t count)
     }
 }
 
+/* The C library's sort takes as much memory again. Without that, a heap sorts in place, but more slowly. */
 void ranking_sort(const struct ranking *ranking, size_t count)
 {
-    qsort_r(ranking->items, count, sizeof *ranking->items, compare, (void *)ranking);
+    struct reservation copy = {0};
+    if (reservation_resize(&copy, count * sizeof *ranking->items)) {
+        qsort_r(ranking->items, count, sizeof *ranking->items, compare, (void *)ranking);
+        reservation_release(&copy);
+        return;
+    }
+    for (make_heap(ranking, count); count-- > 1; sift_down(ranking, count, 0))
+        swap(ranking->items, &ranking->items[count]);
 }

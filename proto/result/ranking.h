@@ -16,13 +16,17 @@ struct ranking {
     const struct schema *schema;
     const struct groups *groups;
     bool ignores_time;
-    struct ranked_group *items; /* from malloc */
+    struct ranked_group *items;
     size_t count;
+    struct reservation memory;
 };
 
-/* Given the first three fields, lists the groups that are not empty, in no order. False when out of memory.
- */
+/* Given the first three fields, lists the groups that are not empty, in no order. This and the next are false
+ * when out of memory, and ranking_fini() follows either way. */
 bool ranking_collect(struct ranking *ranking);
+bool ranking_copy_first(struct ranking *copy, const struct ranking *ranking, size_t count);
+void ranking_fini(struct ranking *ranking);
+
 /* Moves the first `count` in order, which are fewer than all, to the front, in no order. */
 void ranking_select(const struct ranking *ranking, size_t count);
 /* Sorts the first `count`. */

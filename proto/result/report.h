@@ -23,7 +23,7 @@ struct report_style {
     bool histogram;           /* on a terminal, draw the byte values */
     size_t columns;           /* the width to fit, or 0 for the default */
 
-    /* If it is set, report_end() calls it now and then, so that it can empty `out`. Not for the RESP forms.
+    /* If it is set, the report calls it now and then, so that it can empty `out`. Not for the RESP forms.
      */
     void (*drain)(void *context);
     void *context;

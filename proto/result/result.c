@@ -31,19 +31,17 @@ bool heading_lists(const struct heading *heading, const struct row *row)
     return !heading->total_only || !status_is_complete(row->status) || is_part(heading, row);
 }
 
-bool summary_init(struct summary *summary, const struct heading *heading, struct allowance *allowance)
+bool summary_init(struct summary *summary, const struct heading *heading, struct quota *quota)
 {
     *summary = (struct summary){
         .is_shard = heading->shard.count > 0,
-        .aggregate = aggregate_new(&heading->schema, allowance),
+        .aggregate = aggregate_new(&heading->schema, quota),
         .heading = heading,
-        .allowance = allowance,
-        .row = aggregate_new(&heading->schema, allowance),
+        .quota = quota,
+        .row = aggregate_new(&heading->schema, quota),
     };
-    if (summary->aggregate && heading->schema.key_count && !heading->is_mergeable)
-        table_keep_room(aggregate_groups(summary->aggregate));
     if (summary->is_shard)
-        summary->parts = aggregate_new(&heading->schema, allowance);
+        summary->parts = aggregate_new(&heading->schema, quota);
     return summary->aggregate && summary->row && (!summary->is_shard || summary->parts);
 }
 
@@ -77,7 +75,7 @@ static bool read_values(struct summary *summary, const struct row *row)
 {
     const struct schema *schema = &summary->heading->schema;
     if (row->measured.size == 0)
-        return aggregate_values(summary->row, NULL, &summary->row_values);
+        return aggregate_values(summary->row, &summary->row_values);
     struct measure_value item;
     for (struct bytes rest = row->measured; rest.size >= sizeof item; rest = bytes_after(rest, sizeof item)) {
         memcpy(&item, rest.data, sizeof item);
@@ -151,7 +149,7 @@ static bool make_table(struct summary *summary)
     const struct schema *schema = &summary->heading->schema;
     if (schema->key_count == 0 || summary->heading->is_mergeable)
         return true;
-    summary->table = table_new(schema, aggregate_groups(summary->aggregate), schema->top, summary->allowance);
+    summary->table = table_new(schema, aggregate_groups(summary->aggregate), schema->top);
     return summary->table != NULL;
 }
 
@@ -201,13 +199,27 @@ static bool describe_notes(struct summary *summary)
     return good;
 }
 
+bool summary_sum_up(struct summary *summary)
+{
+    struct groups *groups = aggregate_groups(summary->aggregate);
+    if (groups && !summary->parts)
+        groups_shed_slots(groups);
+    summary->is_summed_up =
+        keep_state(summary) && aggregate_values(summary->aggregate, &summary->total) && make_table(summary);
+    return summary->is_summed_up;
+}
+
+void summary_drop_counts(struct summary *summary)
+{
+    buffer_fini(&summary->state);
+    aggregate_clear(summary->aggregate);
+    if (summary->parts)
+        aggregate_clear(summary->parts);
+}
+
 void summary_finish(struct summary *summary)
 {
-    if (summary->allowance)
-        summary->allowance->limit = UINT64_MAX;
-    summary->failed = !keep_state(summary) ||
-                      !aggregate_values(summary->aggregate, summary->allowance, &summary->total) ||
-                      !make_table(summary) || !describe_notes(summary);
+    summary->failed = !(summary->is_summed_up || summary_sum_up(summary)) || !describe_notes(summary);
 }
 
 struct row summary_late_row(const struct summary *summary, size_t place)

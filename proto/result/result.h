@@ -69,24 +69,29 @@ struct summary {
 
     /* Private. */
     const struct heading *heading;
-    struct allowance *allowance;
+    struct quota *quota;
     struct aggregate *parts, *row;
     struct values row_values;
     struct buffer row_state;
     struct outcome row_outcome;
     uint64_t row_count;
+    bool is_summed_up;
 };
 
-/* `heading` and `allowance`, which may be NULL, outlive it. False when out of memory; summary_fini() must
+/* `heading` and `quota`, which may be NULL, outlive it. False when out of memory; summary_fini() must
  * follow either way. */
-bool summary_init(struct summary *summary, const struct heading *heading, struct allowance *allowance);
+bool summary_init(struct summary *summary, const struct heading *heading, struct quota *quota);
 void summary_fini(struct summary *summary);
 
 /* Adds the next row from its state, and makes it ready to be shown until the next call. A row that does not
  * fit gets a status that says so. */
 void summary_add(struct summary *summary, struct row *row);
-/* After the last row. It sorts the groups, so it may take a while. Groups that fitted must be shown, so it
- * lifts the allowance's own limit, though not the quota behind it. */
+/* After the last row: makes the total, the table and the state, which may take a while. Groups that fitted
+ * must be shown, so only --max-memory bounds this. False when out of memory. */
+bool summary_sum_up(struct summary *summary);
+/* After that has failed: empties the total, so that a row that says why can be added. */
+void summary_drop_counts(struct summary *summary);
+/* The last step. It sums up if that is not yet done. */
 void summary_finish(struct summary *summary);
 
 /* For a finished summary: the row of one of its late doubts, which its statuses already count. */

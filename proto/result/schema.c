@@ -5,6 +5,10 @@
 
 #include "proto/result/field_list.h"
 
+/* With more patterns than this, a count for each in every group would take more room than a table of those
+ * that have matched. */
+#define MAX_DENSE_PATTERNS 32
+
 static enum statistic_kind statistic_of(enum measure_kind kind)
 {
     static const enum statistic_kind statistics[] = {
@@ -21,14 +25,17 @@ struct group_shape *schema_new_shape(const struct query *query)
     struct statistic *statistics = calloc(count, sizeof *statistics);
     if (!statistics)
         return NULL;
+    bool lists_fields = query->events.lists_fields;
+    size_t key_count =
+        lists_fields ? FIELD_LIST_KEY_COUNT : query->events.by.count + (query->events.every != NULL);
+    bool has_sparse_matches = key_count > 0 && query->pattern_count > MAX_DENSE_PATTERNS;
     for (size_t i = 0; i < count; i++) {
         const struct measure *measure = &query->measures[i];
         statistics[i] = (struct statistic){statistic_of(measure->kind), measure->field,
                                            measure->percentile_ppm * (STATISTIC_FULL_RANK / MEASURE_PPM)};
+        if (has_sparse_matches && measure->kind == MEASURE_MATCH)
+            statistics[i].kind = STATISTIC_SPARSE_COUNT;
     }
-    bool lists_fields = query->events.lists_fields;
-    size_t key_count =
-        lists_fields ? FIELD_LIST_KEY_COUNT : query->events.by.count + (query->events.every != NULL);
     struct group_shape *shape =
         group_shape_new(statistics, count, key_count, query->patterns_are_keys || lists_fields);
     free(statistics);

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "proto/result/groups/group_sum.h"
+
 /* What a group keeps of its key when it is combined with others. */
 enum kept_parts {
     KEEP_PERIOD = 1,
@@ -12,7 +14,7 @@ enum kept_parts {
 
 static struct groups *new_groups(const struct table *table)
 {
-    return groups_new(table->schema->shape, table->allowance);
+    return groups_new(table->schema->shape, NULL);
 }
 
 static struct bytes key_after_time(const struct table *table, const struct groups *groups,
@@ -77,63 +79,61 @@ static bool settle_periods(struct table *table)
 }
 
 /* The `top` keys that are largest over all periods, which point into `totals`, in byte order. */
-static struct bytes *choose_keys(const struct table *table, const struct groups *totals, size_t *top)
+static bool choose_keys(const struct table *table, const struct groups *totals, size_t top,
+                        struct buffer *keys)
 {
     struct ranking ranking = {.schema = table->schema, .groups = totals};
-    if (!ranking_collect(&ranking))
-        return NULL;
-    if (*top < ranking.count)
-        ranking_select(&ranking, *top);
-    else
-        *top = ranking.count;
-    struct bytes *keys = calloc(*top + 1, sizeof *keys);
-    for (size_t i = 0; keys && i < *top; i++)
-        keys[i] = key_after_time(table, totals, ranking.items[i].group);
-    if (keys)
-        qsort(keys, *top, sizeof *keys, string_list_compare);
-    free(ranking.items);
-    return keys;
+    bool good = ranking_collect(&ranking);
+    if (top < ranking.count)
+        ranking_select(&ranking, top);
+    for (size_t i = 0; i < top && i < ranking.count; i++) {
+        struct bytes key = key_after_time(table, totals, ranking.items[i].group);
+        buffer_add(keys, (struct bytes){(const uint8_t *)&key, sizeof key});
+    }
+    ranking_fini(&ranking);
+    if (keys->size > 0)
+        qsort(keys->data, keys->size / sizeof(struct bytes), sizeof(struct bytes), string_list_compare);
+    return good && !keys->failed;
 }
 
 /* Moves the groups of the largest keys to the front. */
-static bool select_keys(struct table *table, size_t top)
+static bool select_keys(struct table *table, const struct ranking *all, size_t top)
 {
     struct groups *totals = regroup_all(table, KEEP_OTHER_KEYS);
-    struct bytes *keys = totals ? choose_keys(table, totals, &top) : NULL;
+    struct buffer keys = {0};
+    bool good = totals && choose_keys(table, totals, top, &keys);
     table->row_count = 0;
-    for (size_t i = 0; keys && i < table->group_count; i++) {
-        struct ranked_group row = table->rows[i];
+    for (size_t i = 0; good && i < all->count; i++) {
+        struct ranked_group row = all->items[i];
         struct bytes key = key_after_time(table, table->groups, row.group);
-        if (bsearch(&key, keys, top, sizeof *keys, string_list_compare)) {
-            table->rows[i] = table->rows[table->row_count];
-            table->rows[table->row_count++] = row;
+        if (bsearch(&key, buffer_text(&keys), keys.size / sizeof key, sizeof key, string_list_compare)) {
+            all->items[i] = all->items[table->row_count];
+            all->items[table->row_count++] = row;
         }
     }
-    bool good = keys != NULL;
-    free(keys);
+    buffer_fini(&keys);
     groups_free(totals);
     return good;
 }
 
-static bool sum_up_other(struct table *table)
+static bool sum_up_other(struct table *table, const struct ranking *all)
 {
-    struct groups *sum = new_groups(table);
-    struct group *other = sum ? groups_find_total(sum) : NULL;
-    bool good = other != NULL;
-    for (size_t i = table->row_count; good && i < table->group_count; i++)
-        good = groups_combine(sum, other, table->rows[i].group);
-    good = good && values_set_to_group(&table->other, table->schema, sum, other);
-    groups_free(sum);
+    struct group_sum sum;
+    group_sum_init(&sum, table->schema->shape);
+    for (size_t i = table->row_count; i < all->count; i++)
+        group_sum_add(&sum, all->items[i].group);
+    bool good =
+        group_sum_finish(&sum) && values_set_to_group(&table->other, table->schema, sum.groups, sum.total);
+    group_sum_fini(&sum);
     return good;
 }
 
-static struct table *allocate(const struct schema *schema, const struct groups *groups, struct period period,
-                              struct allowance *allowance)
+static struct table *allocate(const struct schema *schema, const struct groups *groups, struct period period)
 {
     struct table *table = malloc(sizeof *table);
     if (!table)
         return NULL;
-    *table = (struct table){.schema = schema, .period = period, .groups = groups, .allowance = allowance};
+    *table = (struct table){.schema = schema, .period = period, .groups = groups};
     table->row_values = calloc(1, sizeof *table->row_values);
     if (table->row_values && values_reserve(table->row_values, schema->measure_count))
         return table;
@@ -141,63 +141,64 @@ static struct table *allocate(const struct schema *schema, const struct groups *
     return NULL;
 }
 
-static bool collect(struct table *table, struct ranking *ranking)
+static bool collect(struct table *table)
 {
-    *ranking = (struct ranking){.schema = table->schema, .groups = table->groups};
-    bool good = ranking_collect(ranking);
-    table->rows = ranking->items;
-    table->group_count = table->row_count = ranking->count;
+    table->ranking = (struct ranking){.schema = table->schema, .groups = table->groups};
+    bool good = ranking_collect(&table->ranking);
+    table->group_count = table->row_count = table->ranking.count;
     return good;
 }
 
-static bool sum_up_other_by_period(struct table *table)
+static bool sum_up_other_by_period(struct table *table, const struct ranking *all)
 {
-    struct table *other = allocate(table->schema, NULL, table->period, table->allowance);
+    struct table *other = allocate(table->schema, NULL, table->period);
     table->other_by_period = other;
     if (!other || !(other->groups = other->own_groups = new_groups(table)))
         return false;
     struct buffer key = {0};
     bool good = true;
-    for (size_t i = table->row_count; good && i < table->group_count; i++)
-        good = regroup(table, table->rows[i].group, KEEP_PERIOD, other->own_groups, &key);
+    for (size_t i = table->row_count; good && i < all->count; i++)
+        good = regroup(table, all->items[i].group, KEEP_PERIOD, other->own_groups, &key);
     buffer_fini(&key);
-    struct ranking ranking;
-    return good && collect(other, &ranking);
+    return good && collect(other);
 }
 
-static bool cut(struct table *table, struct ranking ranking, size_t top)
+/* Gives a table that has no ranking the `top` of `all`, which has more, and whose order it changes. */
+static bool cut(struct table *table, struct ranking all, size_t top)
 {
-    const struct schema *schema = table->schema;
-    if (schema->has_periods && schema->key_count > 1)
-        return select_keys(table, top) && sum_up_other(table) &&
-               (table->row_count == table->group_count || sum_up_other_by_period(table));
-    ranking.ignores_time = true;
-    ranking_select(&ranking, top);
+    bool cuts_keys = table->schema->has_periods && table->schema->key_count > 1;
+    table->has_other = all.ignores_time = true;
+    table->group_count = all.count;
     table->row_count = top;
-    return sum_up_other(table);
+    if (!cuts_keys)
+        ranking_select(&all, top);
+    else if (!select_keys(table, &all, top) ||
+             (table->row_count < all.count && !sum_up_other_by_period(table, &all)))
+        return false;
+    return sum_up_other(table, &all) && ranking_copy_first(&table->ranking, &all, table->row_count);
 }
 
-static struct table *arrange(struct table *table, uint64_t top)
+static bool arrange(struct table *table, uint64_t top)
 {
-    struct ranking ranking;
-    if (table && (!table->period.is_auto || settle_periods(table)) && collect(table, &ranking) &&
-        (top == 0 || top >= ranking.count || cut(table, ranking, top))) {
-        table->has_other = top > 0;
+    if ((table->period.is_auto && !settle_periods(table)) || !collect(table))
+        return false;
+    table->has_other = top > 0;
+    if (top == 0 || top >= table->group_count)
+        return true;
+    struct ranking all = table->ranking;
+    table->ranking = (struct ranking){0};
+    bool good = cut(table, all, top);
+    ranking_fini(&all);
+    return good;
+}
+
+struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top)
+{
+    struct table *table = allocate(schema, groups, schema->period);
+    if (table && arrange(table, top))
         return table;
-    }
     table_free(table);
     return NULL;
-}
-
-struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top,
-                        struct allowance *allowance)
-{
-    return arrange(allocate(schema, groups, schema->period, allowance), top);
-}
-
-void table_keep_room(struct groups *groups)
-{
-    groups_keep_room(groups, sizeof(struct ranked_group));
 }
 
 bool table_can_cut(const struct table *table)
@@ -205,11 +206,17 @@ bool table_can_cut(const struct table *table)
     return table->groups != NULL;
 }
 
+/* A table that has all the groups lends its ranking, which can take as much memory as they do. */
 struct table *table_new_cut(const struct table *table, uint64_t top)
 {
-    if (!table_can_cut(table))
-        return NULL;
-    return arrange(allocate(table->schema, table->groups, table->period, table->allowance), top);
+    struct table *made = table_can_cut(table) ? allocate(table->schema, table->groups, table->period) : NULL;
+    bool lends = table->row_count == table->group_count && top < table->group_count;
+    if (lends)
+        ((struct table *)table)->is_sorted = false;
+    if (made && (lends ? cut(made, table->ranking, top) : arrange(made, top)))
+        return made;
+    table_free(made);
+    return NULL;
 }
 
 void table_free(struct table *table)
@@ -222,7 +229,7 @@ void table_free(struct table *table)
         if (table->row_values)
             values_fini(table->row_values);
         free(table->row_values);
-        free(table->rows);
+        ranking_fini(&table->ranking);
         values_fini(&table->other);
         groups_free(table->own_groups);
         free(table);

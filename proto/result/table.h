@@ -13,13 +13,11 @@
 struct table;
 
 /* Keeps the `top` largest groups, or all if that is 0. With periods and other keys, it keeps the groups of
- * the `top` keys that are largest over all periods. `schema`, `groups` and `allowance`, which may be NULL,
+ * the `top` keys that are largest over all periods. `schema` and `groups`
  * outlive the table. NULL when out of memory. */
-struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top,
-                        struct allowance *allowance);
-/* Makes `groups` reserve, as they grow, what table_new() will need to sort them. */
-void table_keep_room(struct groups *groups);
-/* The same groups with another `top`. NULL when out of memory, or if table_can_cut() is false. */
+struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top);
+/* The same groups with another `top`, which is not 0. It ends any cursor of `table`. NULL when out of memory,
+ * or if table_can_cut() is false. */
 struct table *table_new_cut(const struct table *table, uint64_t top);
 /* False for a table that was read from a document, since the rest can only be summed up from state. */
 bool table_can_cut(const struct table *table);

@@ -20,8 +20,7 @@ struct table {
 
     /* Of a table that is made from state. */
     const struct groups *groups;
-    struct allowance *allowance;
-    struct ranked_group *rows; /* those that are shown come first */
+    struct ranking ranking;    /* the groups that are shown */
     bool is_sorted;            /* put off, since a view may only cut the table further */
     struct values *row_values; /* with room for every measure */
     struct groups *own_groups; /* what `groups` points to, if they were made for this table */

@@ -28,7 +28,8 @@ struct period table_period(const struct table *table)
 
 static struct bytes key_of(const struct table *table, size_t index)
 {
-    return table->groups ? group_key(table->groups, table->rows[index].group) : table->stored[index].key;
+    return table->groups ? group_key(table->groups, table->ranking.items[index].group)
+                         : table->stored[index].key;
 }
 
 static int64_t time_of(const struct table *table, size_t index)
@@ -39,7 +40,7 @@ static int64_t time_of(const struct table *table, size_t index)
 
 static void sort(struct table *table)
 {
-    ranking_sort(&(struct ranking){table->schema, table->groups, .items = table->rows}, table->row_count);
+    ranking_sort(&table->ranking, table->row_count);
     table->is_sorted = true;
 }
 
@@ -136,7 +137,8 @@ const struct table_row *table_next(struct table_cursor *cursor)
     enter_period(cursor, ranking_take_time(table->schema, &key));
     read_keys(cursor, key);
     if (table->groups)
-        (void)values_set_to_group(table->row_values, table->schema, table->groups, table->rows[index].group);
+        (void)values_set_to_group(table->row_values, table->schema, table->groups,
+                                  table->ranking.items[index].group);
     row->values = table->groups ? table->row_values : &table->stored[index].values;
     return row;
 }

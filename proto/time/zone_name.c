@@ -129,7 +129,7 @@ struct zone *zone_new(struct bytes name, struct error *error)
 {
     struct zone *zone = calloc(1, sizeof *zone);
     if (!zone) {
-        error_write(error, "out of memory");
+        error_write(error, ERROR_NO_MEMORY);
         return NULL;
     }
     if (set_name(zone, name) && fill(zone))

@@ -65,9 +65,8 @@ static bool needs_state(const struct query *query)
 }
 
 static struct document *ask(struct client_link *link, const struct query *sent, struct printer *printer,
-                            struct result_memory *memory, struct error *error)
+                            struct error *error)
 {
-    link->memory.quota = &memory->quota;
     if (!count_request_add(&link->output, sent, printer_shows_progress(printer))) {
         (void)error_no_memory(error);
         return NULL;
@@ -76,7 +75,7 @@ static struct document *ask(struct client_link *link, const struct query *sent, 
     struct bytes acknowledgement, reply;
     bool is_answered = read_greeting(link, error) && read_answer(link, printer, &acknowledgement, error) &&
                        read_answer(link, printer, &reply, error);
-    return is_answered ? count_request_read(reply, sent, &memory->allowance, error) : NULL;
+    return is_answered ? count_request_read(reply, sent, error) : NULL;
 }
 
 /* COUNT needs a path. A bad pattern or an absent daemon is still an error on the day when the list is empty.
@@ -96,8 +95,8 @@ static enum exit_status print_result(struct printer *printer, struct document *r
 {
     /* The daemon knows only that the connection was closed, and not why. */
     const char *interruption = interrupt_reason();
-    for (size_t i = 0; i < result->row_count; i++) {
-        struct row *row = result->rows[i];
+    for (size_t i = 0; i < result->rows.count; i++) {
+        struct row *row = result->rows.items[i];
         if (interruption && row->status == STATUS_CANCELLED)
             row->detail = interruption;
         if (!printer_row(printer, row))
@@ -109,8 +108,7 @@ static enum exit_status print_result(struct printer *printer, struct document *r
 
 /* Leaves `error` empty unless there is something to report. */
 static enum exit_status count_into(struct printer *printer, const struct client_settings *settings,
-                                   const struct query *query, struct result_memory *memory,
-                                   struct error *error)
+                                   const struct query *query, struct error *error)
 {
     struct client client;
     const char *given = string_list_text(&settings->addresses, 0);
@@ -118,7 +116,7 @@ static enum exit_status count_into(struct printer *printer, const struct client_
     sent.is_mergeable |= needs_state(query);
     struct document *result = NULL;
     if (client_open(&client, settings, &(struct server){(char *)given, given, NULL}, error))
-        result = query->paths.count ? ask(&client.link, &sent, printer, memory, error)
+        result = query->paths.count ? ask(&client.link, &sent, printer, error)
                                     : ask_nothing(&client.link, &sent, error);
     bool answered = result && (query->is_mergeable || document_resolve(result, error));
     /* Printing can wait on a pager for as long as it likes. */
@@ -131,10 +129,10 @@ static enum exit_status count_into(struct printer *printer, const struct client_
 }
 
 enum exit_status client_count(const struct client_settings *settings, const struct query *query,
-                              const struct printer_settings *printing, struct result_memory *memory)
+                              const struct printer_settings *printing)
 {
     if (fleet_is_needed(settings, query))
-        return fleet_count(settings, query, printing, memory);
+        return fleet_count(settings, query, printing);
     struct error error = {0};
     struct heading heading;
     struct printer *printer = NULL;
@@ -142,7 +140,7 @@ enum exit_status client_count(const struct client_settings *settings, const stru
         printer = printer_new(&heading, printing, &error);
     enum exit_status status = EXIT_CANNOT_RUN;
     if (printer) {
-        status = count_into(printer, settings, query, memory, &error);
+        status = count_into(printer, settings, query, &error);
         /* This clears the progress line, so it comes before the message. */
         printer_free(printer);
     }

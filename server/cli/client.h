@@ -4,12 +4,11 @@
 
 #include "server/cli/client_settings.h"
 #include "server/cli/printer.h"
-#include "server/cli/result_memory.h"
 
 /* `query` is finished, with -f and --files0-from expanded. It has no paths only if
  * the list was empty, which is a complete zero. */
 enum exit_status client_count(const struct client_settings *settings, const struct query *query,
-                              const struct printer_settings *printing, struct result_memory *memory);
+                              const struct printer_settings *printing);
 enum exit_status client_ping(const struct client_settings *settings);
 
 #endif

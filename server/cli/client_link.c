@@ -70,7 +70,6 @@ void client_link_close(struct client_link *link)
         freeaddrinfo(link->peers);
     buffer_fini(&link->output);
     buffer_fini(&link->input);
-    reservation_release(&link->memory);
     *link = CLIENT_LINK_CLOSED;
 }
 
@@ -96,7 +95,7 @@ bool client_link_explain(const struct client_link *link, struct bytes text, stru
     else
         buffer_printf(&message, "%s refused: ", name);
     text_add_escaped(&message, text);
-    error_write(error, "%s", message.failed ? "out of memory" : buffer_text(&message));
+    error_write(error, "%s", message.failed ? ERROR_NO_MEMORY : buffer_text(&message));
     buffer_fini(&message);
     return false;
 }
@@ -245,26 +244,16 @@ static bool explain_lost_connection(const struct client_link *link, int failure,
     return error_set(error, "lost the connection to %s: %s", link->name.text, cause);
 }
 
-/* A reply is held twice while its buffer grows, and a long text in it while that is read. */
-static bool reserve_input(struct client_link *link, struct error *error)
-{
-    uint64_t size = 2 * link->input.size;
-    return size <= link->memory.bytes || reservation_resize(&link->memory, size) ||
-           error_set(error, "the reply of %s needs more memory than is left; raise --max-memory",
-                     link->name.text);
-}
-
 /* One read, so that a large reply does not hold up the other links. */
 static bool receive_some(struct client_link *link, struct error *error)
 {
     /* Earlier replies are dropped here, once for each read, and not as each is taken. */
     buffer_consume(&link->input, link->taken);
     link->taken = 0;
-    if (!reserve_input(link, error))
-        return false;
     uint8_t *room = buffer_reserve(&link->input, READ_BYTES);
     if (!room)
-        return error_no_memory(error);
+        return error_set(error, "the reply of %s needs more memory than is left; raise --max-memory",
+                         link->name.text);
     ssize_t size = transport_read(&link->transport, room, READ_BYTES);
     if (size < 0)
         return errno == EAGAIN || explain_lost_connection(link, errno, error);

@@ -32,7 +32,6 @@ struct client_link {
     char instance[64]; /* after LINK_GREETED: the same for two links to one daemon; "" if it is too old to say
                         */
     struct transport transport;
-    struct reservation memory; /* for its replies; the caller sets the quota after client_link_open() */
 
     /* Private. */
     enum {

@@ -53,14 +53,13 @@ bool count_request_is_refused(struct bytes reply, struct bytes *text)
     return is_error;
 }
 
-struct document *count_request_read(struct bytes reply, const struct query *sent, struct allowance *allowance,
-                                    struct error *error)
+struct document *count_request_read(struct bytes reply, const struct query *sent, struct error *error)
 {
     struct resp_tokens tokens;
     struct error cause;
     resp_tokens_init(&tokens, reply);
-    struct document *document = document_read(
-        &tokens.source, &(struct document_settings){.query = sent, .allowance = allowance}, &cause);
+    struct document *document =
+        document_read(&tokens.source, &(struct document_settings){.query = sent}, &cause);
     if (!document)
         error_write(error, "the server's reply: %s", cause.text);
     return document;

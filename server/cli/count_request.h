@@ -11,8 +11,7 @@ bool count_request_add(struct buffer *out, const struct query *query, bool shows
 bool count_request_take_push(struct bytes reply, uint64_t *files, uint64_t *bytes);
 /* Whether `reply` is an error, and if so its text. */
 bool count_request_is_refused(struct bytes reply, struct bytes *text);
-/* The result in the reply to the COUNT of `sent`. That and `allowance` outlive it. NULL on failure. */
-struct document *count_request_read(struct bytes reply, const struct query *sent, struct allowance *allowance,
-                                    struct error *error);
+/* The result in the reply to the COUNT of `sent`, which outlives it. NULL on failure. */
+struct document *count_request_read(struct bytes reply, const struct query *sent, struct error *error);
 
 #endif

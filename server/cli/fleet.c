@@ -7,12 +7,10 @@
 #include "server/cli/interrupt.h"
 
 struct fleet {
-    struct result_memory *memory;
     struct server_list servers;
     struct link_credentials credentials;
     struct heading heading;
-    struct allowance allowance; /* for the groups */
-    struct group_quota group_quota;
+    struct quota group_quota;
     struct summary summary;
     struct survey survey;
 };
@@ -25,11 +23,8 @@ bool fleet_is_needed(const struct client_settings *settings, const struct query 
 
 static bool prepare_result(struct fleet *fleet, const struct query *query)
 {
-    struct scan_limits limits = query->limits;
-    scan_limits_set_defaults(&limits);
-    fleet->allowance.limit = limits.group_bytes;
     if (!heading_init(&fleet->heading, query) ||
-        !summary_init(&fleet->summary, &fleet->heading, &fleet->allowance))
+        !summary_init(&fleet->summary, &fleet->heading, &fleet->group_quota))
         return false;
     fleet->heading.names_servers = true;
     const struct string_list *early = printer_warnings();
@@ -45,7 +40,7 @@ static bool prepare(struct fleet *fleet, const struct client_settings *settings,
         !server_list_init(&fleet->servers, settings, error))
         return false;
     struct survey *survey = &fleet->survey;
-    *survey = (struct survey){query, &fleet->credentials, fleet->memory, .summary = &fleet->summary};
+    *survey = (struct survey){query, &fleet->credentials, .summary = &fleet->summary};
     survey->respondents = calloc(fleet->servers.count, sizeof *survey->respondents);
     if (!survey->respondents || !prepare_result(fleet, query))
         return error_no_memory(error);
@@ -92,8 +87,8 @@ static void warn_of_old_daemons(struct fleet *fleet)
 static bool print_rows(struct printer *printer, const struct respondent *respondent)
 {
     struct bytes name = bytes_of(respondent->server->name);
-    for (size_t i = 0; i < respondent->row_count; i++) {
-        struct row *row = respondent->rows[i];
+    for (size_t i = 0; i < respondent->rows.count; i++) {
+        struct row *row = respondent->rows.items[i];
         row->server = name;
         /* The daemon knows only that the connection was closed, and not why. */
         if (interrupt_reason() && row->status == STATUS_CANCELLED)
@@ -122,20 +117,22 @@ static void fleet_fini(struct fleet *fleet)
 {
     printer_free(fleet->survey.printer);
     for (size_t i = 0; i < fleet->survey.count; i++)
-        document_free_rows(fleet->survey.respondents[i].rows, fleet->survey.respondents[i].row_count);
+        document_rows_fini(&fleet->survey.respondents[i].rows);
     free(fleet->survey.respondents);
     summary_fini(&fleet->summary);
-    group_quota_fini(&fleet->group_quota);
+    quota_fini(&fleet->group_quota);
     heading_fini(&fleet->heading);
     link_credentials_fini(&fleet->credentials);
     server_list_fini(&fleet->servers);
 }
 
 enum exit_status fleet_count(const struct client_settings *settings, const struct query *query,
-                             const struct printer_settings *printing, struct result_memory *memory)
+                             const struct printer_settings *printing)
 {
-    struct fleet fleet = {.memory = memory};
-    group_quota_init(&fleet.group_quota, &fleet.allowance, &memory->quota);
+    struct fleet fleet = {0};
+    struct scan_limits limits = query->limits;
+    scan_limits_set_defaults(&limits);
+    groups_quota_init(&fleet.group_quota, limits.group_bytes);
     struct error error;
     bool good = prepare(&fleet, settings, query, printing, &error) && survey_run(&fleet.survey, &error) &&
                 check_query_was_taken(&fleet.survey, &error);

@@ -4,13 +4,12 @@
 
 #include "server/cli/client_settings.h"
 #include "server/cli/printer.h"
-#include "server/cli/result_memory.h"
 
 /* Whether the result is merged here and names its daemons, as it does even if a list holds only one. */
 bool fleet_is_needed(const struct client_settings *settings, const struct query *query);
 
 /* As client_count(). A daemon that fails is a row that is not complete. */
 enum exit_status fleet_count(const struct client_settings *settings, const struct query *query,
-                             const struct printer_settings *printing, struct result_memory *memory);
+                             const struct printer_settings *printing);
 
 #endif

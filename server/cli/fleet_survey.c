@@ -119,7 +119,7 @@ static void on_greeted(struct driver *driver, struct respondent *respondent)
         fail(driver, respondent, "the daemon is too old for this query");
     else if (!count_request_add(&call->link.output, call->sent,
                                 printer_shows_progress(driver->survey->printer)))
-        fail(driver, respondent, "out of memory");
+        fail(driver, respondent, ERROR_NO_MEMORY);
 }
 
 static void on_refusal(struct driver *driver, struct respondent *respondent, struct bytes text)
@@ -143,8 +143,7 @@ static void on_result(struct driver *driver, struct respondent *respondent, stru
 {
     struct survey *survey = driver->survey;
     struct error error;
-    struct document *document =
-        count_request_read(reply, respondent->call->sent, &survey->memory->allowance, &error);
+    struct document *document = count_request_read(reply, respondent->call->sent, &error);
     if (!document) {
         fail(driver, respondent, error.text);
         return;
@@ -152,12 +151,8 @@ static void on_result(struct driver *driver, struct respondent *respondent, stru
     hang_up(driver, respondent);
     if (document_add_to_fleet(document, bytes_of(respondent->server->name),
                               (size_t)(respondent - survey->respondents), survey->summary,
-                              &respondent->outcome)) {
-        respondent->rows = document->rows;
-        respondent->row_count = document->row_count;
-        document->rows = NULL;
-        document->row_count = 0;
-    }
+                              &respondent->outcome))
+        respondent->rows = document_take_rows(document);
     document_free(document);
 }
 
@@ -210,14 +205,13 @@ static void advance(struct driver *driver, struct respondent *respondent)
 static void start_next(struct driver *driver)
 {
     struct respondent *respondent = &driver->survey->respondents[driver->started++];
-    struct error error = {"out of memory"};
+    struct error error = {ERROR_NO_MEMORY};
     struct survey_call *call = respondent->call = interrupt_reason() ? NULL : malloc(sizeof *call);
     if (call) {
         *call = (struct survey_call){*driver->survey->credentials, .link = CLIENT_LINK_CLOSED};
         driver->open_count++;
     }
     if (call && server_open_link(respondent->server, &call->credentials, &call->given, &call->link, &error)) {
-        call->link.memory.quota = &driver->survey->memory->quota;
         advance(driver, respondent);
     } else {
         fail(driver, respondent, error.text);

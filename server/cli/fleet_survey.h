@@ -4,7 +4,6 @@
 
 #include "proto/result/document/document.h"
 #include "server/cli/printer.h"
-#include "server/cli/result_memory.h"
 #include "server/cli/servers.h"
 
 /* What has become of one daemon. */
@@ -14,8 +13,7 @@ struct respondent {
     bool is_repeated;       /* another address leads to the same daemon */
     bool refused_query;     /* the problem is with the query itself, as the daemon says */
     bool is_old;            /* it is of the first release, which does not say which daemon it is */
-    struct row **rows;      /* it owns them, as their document did */
-    size_t row_count;
+    struct document_rows rows;
 
     /* Private. */
     struct survey_call *call; /* while it is being asked */
@@ -26,7 +24,6 @@ struct respondent {
 struct survey {
     const struct query *query;
     const struct link_credentials *credentials;
-    struct result_memory *memory;
     struct printer *printer;        /* for progress */
     struct summary *summary;        /* gets every daemon's state and statuses */
     struct respondent *respondents; /* zeroed but for their servers */

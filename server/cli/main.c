@@ -11,6 +11,8 @@
 #include "server/cli/merge.h"
 #include "server/cli/watch.h"
 #include "server/events/layouts/described/examples.h"
+#include "server/system/allocator.h"
+#include "server/system/memory.h"
 #include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
@@ -79,21 +81,13 @@ static enum exit_status show_version(const struct engine_settings *settings)
 static enum exit_status ask_servers(void *context, const struct printer_settings *printing)
 {
     const struct command *command = context;
-    struct result_memory memory;
-    result_memory_init(&memory, command->engine.memory_bytes);
-    enum exit_status status = client_count(&command->client, &command->query, printing, &memory);
-    result_memory_fini(&memory);
-    return status;
+    return client_count(&command->client, &command->query, printing);
 }
 
-static enum exit_status merge(const struct command *command)
+/* For a run with no engine. */
+static void bound_memory(const struct command *command)
 {
-    struct result_memory memory;
-    result_memory_init(&memory, command->engine.memory_bytes);
-    enum exit_status status =
-        merge_run(&command->query.paths, command->query.total_only, &command->printing, &memory);
-    result_memory_fini(&memory);
-    return status;
+    quota_set_top(command->engine.memory_bytes ? command->engine.memory_bytes : memory_available(), 0);
 }
 
 static enum exit_status carry_out(struct command *command)
@@ -102,6 +96,7 @@ static enum exit_status carry_out(struct command *command)
     case ACTION_COUNT:
         return local_count(command);
     case ACTION_ASK_SERVER:
+        bound_memory(command);
         return command->watch_ms
                    ? watch_run(&(struct watch_settings){command->watch_ms, &command->query,
                                                         &command->printing, ask_servers, command})
@@ -109,7 +104,8 @@ static enum exit_status carry_out(struct command *command)
     case ACTION_PING:
         return client_ping(&command->client);
     case ACTION_MERGE:
-        return merge(command);
+        bound_memory(command);
+        return merge_run(&command->query.paths, command->query.total_only, &command->printing);
     case ACTION_LIST_LAYOUTS:
         return show_layouts(command->engine.catalog);
     case ACTION_CHECK_LAYOUTS:
@@ -124,6 +120,7 @@ static enum exit_status carry_out(struct command *command)
 int main(int argc, char **argv)
 {
     reserve_standard_streams();
+    allocator_join_quota();
     /* A failed write must end in an exit status, not in a signal. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -133,5 +130,6 @@ int main(int argc, char **argv)
     enum exit_status status =
         command_parse(&command, argc, argv, &error) ? carry_out(&command) : printer_fail(&error);
     command_fini(&command);
+    quota_fini(quota_top());
     return (int)status;
 }

@@ -16,7 +16,6 @@ enum {
 struct merge {
     struct document *first; /* its query stands for all, and its heading becomes the merged one */
     bool total_only;
-    struct result_memory *memory;
     struct merged_shard *shards; /* by index, once they are all read */
     size_t shard_count;
     struct summary summary;
@@ -90,11 +89,9 @@ static bool add_summary(struct merge *merge, const struct summary *summary, stru
 static bool add_shard(struct merge *merge, struct document *document, const char *path, struct error *error)
 {
     struct summary *summary = &document->summary;
-    merge->shards[merge->shard_count++] = (struct merged_shard){
-        path,           document->heading.shard, summary->listing, summary->statuses[STATUS_CANCELLED] > 0,
-        document->rows, document->row_count};
-    document->rows = NULL;
-    document->row_count = 0;
+    merge->shards[merge->shard_count++] =
+        (struct merged_shard){path, document->heading.shard, summary->listing,
+                              summary->statuses[STATUS_CANCELLED] > 0, document_take_rows(document)};
     merge->total_only |= document->heading.total_only;
     struct error cause;
     bool good = add_summary(merge, summary, &cause);
@@ -110,8 +107,7 @@ static bool add_first_shard(struct merge *merge, const struct string_list *files
     heading->is_mergeable = false;
     merge->shards = calloc(files->count, sizeof *merge->shards);
     merge->counts = calloc(heading->schema.measure_count, sizeof *merge->counts);
-    if (!merge->shards || !merge->counts ||
-        !summary_init(&merge->summary, heading, &merge->memory->allowance))
+    if (!merge->shards || !merge->counts || !summary_init(&merge->summary, heading, NULL))
         return error_no_memory(error);
     bool good = add_shard(merge, merge->first, string_list_text(files, 0), error);
     merge->shards[0].shard = shard;
@@ -120,7 +116,7 @@ static bool add_first_shard(struct merge *merge, const struct string_list *files
 
 static bool add_later_shard(struct merge *merge, const char *path, struct error *error)
 {
-    struct document *document = stored_result_read(path, merge->total_only, merge->memory, error);
+    struct document *document = stored_result_read(path, merge->total_only, error);
     if (!document)
         return false;
     struct error cause;
@@ -232,8 +228,8 @@ static enum exit_status print(struct merge *merge, struct printer_settings print
     struct printer *printer = printer_new(&first->heading, &printing, &error);
     if (!printer)
         return printer_fail(&error);
-    for (size_t i = 0; i < first->row_count; i++)
-        printer_row(printer, first->rows[i]);
+    for (size_t i = 0; i < first->rows.count; i++)
+        printer_row(printer, first->rows.items[i]);
     for (size_t i = 0; i < merge->rows.count; i++)
         printer_row(printer, merge->rows.items[i].row);
     print_changed_listings(merge, printer);
@@ -246,7 +242,7 @@ static void merge_fini(struct merge *merge)
 {
     merged_rows_fini(&merge->rows);
     for (size_t i = 0; i < merge->shard_count; i++)
-        document_free_rows(merge->shards[i].rows, merge->shards[i].row_count);
+        document_rows_fini(&merge->shards[i].rows);
     free(merge->shards);
     free(merge->counts);
     summary_fini(&merge->summary);
@@ -254,11 +250,11 @@ static void merge_fini(struct merge *merge)
 }
 
 enum exit_status merge_run(const struct string_list *files, bool total_only,
-                           const struct printer_settings *printing, struct result_memory *memory)
+                           const struct printer_settings *printing)
 {
     struct error error;
-    struct merge merge = {stored_result_read(string_list_text(files, 0), total_only, memory, &error),
-                          .total_only = total_only, .memory = memory};
+    struct merge merge = {stored_result_read(string_list_text(files, 0), total_only, &error),
+                          .total_only = total_only};
     bool is_whole = merge.first && files->count == 1 && !merge.first->summary.is_shard;
     bool good = is_whole ? document_resolve(merge.first, &error) : merge.first && join(&merge, files, &error);
     enum exit_status status = good ? print(&merge, *printing) : printer_fail(&error);

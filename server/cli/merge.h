@@ -3,10 +3,9 @@
 #define HAYRAKE_CLI_MERGE_H
 
 #include "server/cli/printer.h"
-#include "server/cli/result_memory.h"
 
 /* `files` holds at least one name; "-" is standard input. `total_only` is the merge's own --total. */
 enum exit_status merge_run(const struct string_list *files, bool total_only,
-                           const struct printer_settings *printing, struct result_memory *memory);
+                           const struct printer_settings *printing);
 
 #endif

@@ -14,13 +14,15 @@ static bool gather(struct merged_rows *rows, struct error *error)
 {
     size_t count = 0;
     for (size_t i = 0; i < rows->shard_count; i++)
-        count += rows->shards[i].row_count;
-    rows->items = calloc(count + 1, sizeof *rows->items);
+        count += rows->shards[i].rows.count;
+    /* Sorting takes two pointers for each. */
+    if (reservation_resize(&rows->memory, count * (sizeof *rows->items + 2 * sizeof(void *))))
+        rows->items = calloc(count + 1, sizeof *rows->items);
     if (!rows->items)
         return error_no_memory(error);
     for (const struct merged_shard *shard = rows->shards; shard < rows->shards + rows->shard_count; shard++) {
-        for (size_t i = 0; i < shard->row_count; i++, rows->count++)
-            rows->items[rows->count] = (struct merged_row){shard->rows[i], shard, rows->count,
+        for (size_t i = 0; i < shard->rows.count; i++, rows->count++)
+            rows->items[rows->count] = (struct merged_row){shard->rows.items[i], shard, rows->count,
                                                            .cancelled_parts = shard->was_cancelled};
     }
     return true;
@@ -86,8 +88,8 @@ static struct aggregate *read_part(struct merged_rows *rows, const struct merged
                                    struct error *error)
 {
     const struct values *values = &item->row->values;
-    struct aggregate *part = aggregate_new(rows->schema, rows->summary->allowance);
-    struct error cause = {"out of memory"};
+    struct aggregate *part = aggregate_new(rows->schema, rows->summary->quota);
+    struct error cause = {ERROR_NO_MEMORY};
     if (!part || !document_add_state(part, rows->summary, item->row->state, &cause)) {
         error_write(error, "%s: %s", whole_file_name(item->shard->path).text, cause.text);
         aggregate_free(part);
@@ -166,7 +168,7 @@ static bool settle(struct merged_rows *rows, size_t from, size_t to, struct erro
                                       item->row->server};
         if (!judge(rows, item))
             return error_no_memory(error);
-        if (!aggregate_values(item->parts, rows->summary->allowance, &item->values) ||
+        if (!aggregate_values(item->parts, &item->values) ||
             !aggregate_absorb_row(rows->summary->aggregate, item->parts, &origin))
             return refuse_groups(error);
         item->row->values = item->values;
@@ -238,4 +240,5 @@ void merged_rows_fini(struct merged_rows *rows)
         free(rows->items[i].verdict);
     }
     free(rows->items);
+    reservation_release(&rows->memory);
 }

@@ -10,8 +10,7 @@ struct merged_shard {
     struct shard shard;
     uint64_t listing;
     bool was_cancelled;
-    struct row **rows; /* it owns them, as the document did */
-    size_t row_count;
+    struct document_rows rows;
 };
 
 /* A row's place among those of all the shards. */
@@ -39,6 +38,7 @@ struct merged_rows {
     /* Private. */
     size_t cancelled_shard_count;
     bool has_dissent;
+    struct reservation memory; /* for `items` */
 };
 
 bool merged_rows_join(struct merged_rows *rows, struct error *error);

@@ -117,13 +117,14 @@ static void check_write(struct printer *printer, int failure)
     if (failure != EPIPE)
         error_write(&printer->failure, "cannot write the result to %s: %s",
                     printer->file ? excerpt_of(bytes_of(printer->output_path)).text : "standard output",
-                    strerror(failure));
+                    error_text_of(failure));
 }
 
 static void flush(struct printer *printer, size_t size)
 {
     if (printer->pending.failed && !printer->failed)
-        check_write(printer, ENOMEM);
+        printer->failed =
+            !error_set(&printer->failure, "the result needs more memory than is left; raise --max-memory");
     if (printer->failed || size == 0)
         return;
     progress_erase(&printer->progress);

@@ -15,7 +15,6 @@
 struct stored_file {
     int fd;
     struct json_tokens json;
-    struct reservation text_memory; /* for the longest string so far, and the parser's copy of it */
     uint64_t read_bytes;
     bool has_begun, is_at_end, is_utf16;
     iconv_t converter;
@@ -84,18 +83,10 @@ static bool take_stored(struct stored_file *file, struct bytes *piece, struct er
     return true;
 }
 
-static bool reserve_text(struct stored_file *file, struct error *error)
-{
-    uint64_t size = 2 * file->json.text.size;
-    return size <= file->text_memory.bytes || reservation_resize(&file->text_memory, size) ||
-           error_set(error, "it needs more memory than is left; raise --max-memory");
-}
-
 static bool read_piece(void *context, struct bytes *piece, struct error *error)
 {
     struct stored_file *file = context;
-    bool good = reserve_text(file, error) && (file->has_begun || read_mark(file, error)) &&
-                take_stored(file, piece, error);
+    bool good = (file->has_begun || read_mark(file, error)) && take_stored(file, piece, error);
     while (good && piece->size == 0 && !file->is_at_end)
         good = read_more(file, error) && take_stored(file, piece, error);
     return good;
@@ -107,20 +98,17 @@ static struct document *read_open(struct stored_file *file, const struct documen
     json_tokens_init(&file->json, read_piece, file);
     struct document *document = document_read(&file->json.source, settings, error);
     json_tokens_fini(&file->json);
-    reservation_release(&file->text_memory);
     if (file->is_utf16)
         iconv_close(file->converter);
     return document;
 }
 
-struct document *stored_result_read(const char *path, bool drops_complete_rows, struct result_memory *memory,
-                                    struct error *error)
+struct document *stored_result_read(const char *path, bool drops_complete_rows, struct error *error)
 {
     bool is_standard_input = strcmp(path, "-") == 0;
     struct stored_file file = {.fd = is_standard_input ? STDIN_FILENO
-                                                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
-                               .text_memory.quota = &memory->quota};
-    const struct document_settings settings = {NULL, drops_complete_rows, &memory->allowance};
+                                                       : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
+    const struct document_settings settings = {NULL, drops_complete_rows};
     struct error cause;
     if (file.fd < 0)
         error_write(&cause, "%s", strerror(errno));

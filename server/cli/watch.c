@@ -122,7 +122,7 @@ static void sleep_until(uint64_t end_ns)
 static enum exit_status fail_to_write(int failure)
 {
     struct error error;
-    error_write(&error, "cannot write the result to standard output: %s", strerror(failure));
+    error_write(&error, "cannot write the result to standard output: %s", error_text_of(failure));
     return failure == EPIPE ? EXIT_CANNOT_RUN : printer_fail(&error);
 }
 

@@ -72,7 +72,7 @@ bool whole_file_read(const char *path, uint64_t max_bytes, struct buffer *conten
     if (failure == EFBIG)
         return error_set(error, "%s: larger than the limit of %s", whole_file_name(path).text,
                          excerpt_of_size(max_bytes).text);
-    return !failure || error_set(error, "%s: %s", whole_file_name(path).text, strerror(failure));
+    return !failure || error_set(error, "%s: %s", whole_file_name(path).text, error_text_of(failure));
 }
 
 /* Returns 0 or an errno value. */
@@ -101,7 +101,7 @@ static bool replace_utf16(const char *path, struct buffer *content, struct error
     buffer_fini(content);
     *content = utf8;
     return !failure || error_set(error, "%s: cannot be read as the UTF-16 that its first bytes announce: %s",
-                                 whole_file_name(path).text, strerror(failure));
+                                 whole_file_name(path).text, error_text_of(failure));
 }
 
 bool whole_file_read_text(const char *path, uint64_t max_bytes, struct buffer *content, struct error *error)

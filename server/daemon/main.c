@@ -5,6 +5,7 @@
 
 #include "proto/base/version.h"
 #include "server/daemon/service.h"
+#include "server/system/allocator.h"
 
 #define EXIT_CANNOT_RUN 2
 
@@ -49,6 +50,7 @@ static bool serve(const struct daemon_settings *settings, struct error *error)
 
 int main(int argc, char **argv)
 {
+    allocator_join_quota();
     struct daemon_settings settings;
     struct error error;
     bool succeeded =
@@ -57,5 +59,7 @@ int main(int argc, char **argv)
     if (!succeeded)
         (void)fprintf(stderr, "hayraked: %s\n", error.text);
     settings_fini(&settings);
+    if (succeeded)
+        quota_fini(quota_top());
     return succeeded ? EXIT_SUCCESS : EXIT_CANNOT_RUN;
 }

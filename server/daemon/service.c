@@ -207,8 +207,7 @@ static bool start_confined_engine(struct service *service, struct error *error)
     service->engine = engine_new(&engine, error);
     if (!service->engine)
         return false;
-    quota_init(&service->client_quota, engine_quota(service->engine), "--max-client-memory",
-               service->limits->memory_bytes);
+    quota_init(&service->client_quota, quota_top(), "--max-client-memory", service->limits->memory_bytes);
     return plans_init(&service->plans, service->limits, service->engine, &service->mailbox, error);
 }
 

@@ -169,7 +169,7 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
     struct follower_settings settings = {.standing = query,
                                          .roots = setup->roots,
                                          .decoders = engine_decoders(setup->engine),
-                                         .quota = engine_quota(setup->engine),
+                                         .quota = quota_top(),
                                          .stop = &standing->stop,
                                          .max_series = setup->max_series,
                                          .max_open_files = open_files_each(standing->file.count),

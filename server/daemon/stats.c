@@ -67,7 +67,7 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
 
         {"Memory", "memory_bytes", GAUGE, engine->memory_bytes, "The part of --max-memory that is reserved."},
         {NULL, "max_memory_bytes", GAUGE, engine->memory_limit_bytes, "The value of --max-memory."},
-        {NULL, "memory_shortages", COUNTER, quota_shortages(engine_quota(stats->engine)),
+        {NULL, "memory_shortages", COUNTER, quota_shortages(quota_top()),
          "Reservations that --max-memory refused or delayed."},
         {NULL, "jemalloc_allocated_bytes", GAUGE, memory.allocated_bytes, "In use by the daemon."},
         {NULL, "jemalloc_active_bytes", GAUGE, memory.active_bytes, "In pages that are in use."},

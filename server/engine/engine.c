@@ -162,9 +162,9 @@ static void fit_memory(struct engine *engine)
     uint64_t most_threads = limit_bytes / WORKERS_PART / WORKER_BYTES;
     if (settings->threads > most_threads)
         settings->threads = most_threads ? most_threads : 1;
-    quota_init_top(&engine->quota, limit_bytes, settings->threads * WORKER_BYTES);
-    quota_init(&engine->small_streams, &engine->quota, "--max-memory", limit_bytes / SMALL_STREAMS_PART);
-    quota_init(&engine->large_streams, &engine->quota, "--max-memory", limit_bytes / LARGE_STREAMS_PART);
+    quota_set_top(limit_bytes, settings->threads * WORKER_BYTES);
+    quota_init(&engine->small_streams, quota_top(), "--max-memory", limit_bytes / SMALL_STREAMS_PART);
+    quota_init(&engine->large_streams, quota_top(), "--max-memory", limit_bytes / LARGE_STREAMS_PART);
 }
 
 static bool engine_init(struct engine *engine, struct error *error)
@@ -176,14 +176,14 @@ static bool engine_init(struct engine *engine, struct error *error)
     fit_address_space(settings);
     fit_descriptors(engine);
     fit_memory(engine);
-    decoder_quota_init(&engine->decoders, &engine->quota,
+    decoder_quota_init(&engine->decoders, quota_top(),
                        settings->decoder_budget_bytes ? settings->decoder_budget_bytes
                                                       : DEFAULT_DECODER_BUDGET_BYTES);
     if (!kernels_select(&engine->kernels, settings->kernel))
         return error_set(error, "--kernel: that tier belongs to another kind of CPU");
     if (settings->cache_bytes || settings->state_path) {
         engine->store = store_new(
-            &(struct store_settings){&engine->quota, settings->cache_bytes, settings->state_path,
+            &(struct store_settings){quota_top(), settings->cache_bytes, settings->state_path,
                                      settings->state_bytes ? settings->state_bytes : DEFAULT_STATE_BYTES});
         if (!engine->store)
             return error_no_memory(error);
@@ -214,13 +214,7 @@ void engine_free(struct engine *engine)
     decoder_quota_fini(&engine->decoders);
     quota_fini(&engine->small_streams);
     quota_fini(&engine->large_streams);
-    quota_fini(&engine->quota);
     free(engine);
-}
-
-struct quota *engine_quota(struct engine *engine)
-{
-    return &engine->quota;
 }
 
 struct decoder_quota *engine_decoders(struct engine *engine)
@@ -255,8 +249,8 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .threads = engine->settings.threads,
         .busy_threads = pool_busy_threads(engine->pool),
         .bytes_counted = engine->bytes_counted,
-        .memory_bytes = engine->quota.used_bytes,
-        .memory_limit_bytes = engine->quota.limit_bytes,
+        .memory_bytes = quota_top()->used_bytes,
+        .memory_limit_bytes = quota_top()->limit_bytes,
         .decoder_bytes = engine->decoders.quota.used_bytes,
         .cache_hits = engine->cache_hits,
         .cache_misses = engine->cache_misses,

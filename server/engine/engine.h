@@ -49,15 +49,13 @@ struct engine_stats {
 struct decoder_quota;
 struct engine;
 
-/* NULL on failure, as when a forced reader or tier is unavailable. Workers block the asynchronous signals. */
+/* It sets the limit of the top quota. NULL on failure, as when a forced reader or tier is unavailable.
+ * Workers block the asynchronous signals. */
 struct engine *engine_new(const struct engine_settings *settings, struct error *error);
 /* Every job must have been freed. */
 void engine_free(struct engine *engine);
 
-/* The top quota, which is --max-memory. All that is reserved from it must be released before engine_free().
- */
-struct quota *engine_quota(struct engine *engine);
-/* The part of it that is --decoder-budget. */
+/* --decoder-budget. */
 struct decoder_quota *engine_decoders(struct engine *engine);
 const struct kernels *engine_kernels(const struct engine *engine);
 const struct layout_catalog *engine_catalog(const struct engine *engine);

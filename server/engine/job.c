@@ -37,6 +37,13 @@ static void add_last_row(struct job *job, struct bytes path, enum status status,
     on_ordered_row(job, &row);
 }
 
+/* It is about the whole job, and is named for the first path. */
+static void add_shortage_row(struct job *job, const char *detail)
+{
+    const struct string_list *paths = &job->request.query->paths;
+    add_last_row(job, paths->count ? paths->items[0] : bytes_of("-"), STATUS_LIMIT, detail);
+}
+
 /* False if the job goes on, with a second look at what it has counted. */
 static bool check_for_rotation(struct job *job)
 {
@@ -55,15 +62,18 @@ static bool check_for_rotation(struct job *job)
 static void on_group_empty(struct task_group *group)
 {
     struct job *job = (struct job *)group;
-    const struct string_list *paths = &job->request.query->paths;
     if (!check_for_rotation(job))
         return;
     if (job->has_lost_rows)
-        add_last_row(job, paths->count ? paths->items[0] : bytes_of("-"), STATUS_UNREADABLE,
-                     "out of memory; some rows are missing");
+        add_shortage_row(job, "some rows are missing: " ERROR_NO_MEMORY);
     remembered_end_job(job);
     walk_add_warnings(job->walk, aggregate_warnings(job->summary.aggregate));
     job->summary.listing = job->listing;
+    if (!summary_sum_up(&job->summary)) {
+        summary_drop_counts(&job->summary);
+        add_shortage_row(job, "the total and the groups are left out, since putting them together needs more "
+                              "memory than is left; raise --max-memory");
+    }
     summary_finish(&job->summary);
     job->request.on_done(job->request.context, &job->summary);
 }
@@ -79,7 +89,6 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .engine = engine,
         .request = *request,
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
-        .allowance.limit = query->limits.group_bytes,
         .walker.run = walker_run,
         .walking = {.query = query,
                     .path_list = request->path_list,
@@ -91,12 +100,12 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
-    group_quota_init(&job->group_quota, &job->allowance, &engine->quota);
-    reorder_init(&job->reorder, &engine->quota);
-    sightings_init(&job->sightings, &engine->quota);
+    groups_quota_init(&job->group_quota, query->limits.group_bytes);
+    reorder_init(&job->reorder, quota_top());
+    sightings_init(&job->sightings, quota_top());
     job->walk = walk_new(&job->walking);
     if (!job->walk || !heading_init(&job->heading, query) ||
-        !summary_init(&job->summary, &job->heading, &job->allowance)) {
+        !summary_init(&job->summary, &job->heading, &job->group_quota)) {
         job_free(job);
         return NULL;
     }
@@ -134,13 +143,13 @@ void job_free(struct job *job)
     summary_fini(&job->summary);
     pthread_mutex_destroy(&job->summary_lock);
     heading_fini(&job->heading);
-    group_quota_fini(&job->group_quota);
+    quota_fini(&job->group_quota);
     free(job);
 }
 
 struct aggregate *job_new_aggregate(struct job *job)
 {
-    return aggregate_new(&job->heading.schema, &job->allowance);
+    return aggregate_new(&job->heading.schema, &job->group_quota);
 }
 
 void job_take_groups(struct job *job, struct aggregate *aggregate, struct outcome *outcome)
@@ -154,7 +163,7 @@ void job_take_groups(struct job *job, struct aggregate *aggregate, struct outcom
 void job_lose_rows(struct job *job)
 {
     job->has_lost_rows = true;
-    job_cancel(job, "out of memory");
+    job_cancel(job, ERROR_NO_MEMORY);
 }
 
 static size_t feed_slice(struct job *job, void (*take)(struct tally *, struct bytes), struct tally *tally,

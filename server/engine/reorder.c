@@ -113,6 +113,7 @@ static bool add(struct reorder_buffer *reorder, struct reorder_slot *slot, struc
     INVARIANT(!slot->is_closed);
     size_t capacity_before = slot->rows.capacity;
     buffer_add(&slot->rows, rows);
+    reservation_release(&slot->rows.memory);
     note_size(reorder, slot->rows.capacity, capacity_before);
     bool added = !slot->rows.failed;
     slot->is_closed = closes;

@@ -19,15 +19,15 @@
 #define MIN_INDEXED_BYTES MIB
 #define MIN_INDEXED_GZIP_BYTES (64 * KIB)
 #define MIN_MAPPED_BYTES (4 * MIB)
-/* About how much larger a table of groups is than its encoding. */
-#define ENCODING_RATIO 4
+/* Of a remembered row: in a buffer that doubles, in the reorder buffer, and in the store. */
+#define ENCODED_COPIES 5
 
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
 {
     struct job *job = scan->job;
     struct tally *tally = tally_new_for_job(
-        job->request.plan, &(struct tally_job){job->request.query, &job->heading.schema, &job->allowance,
-                                               &job->engine->quota, &job->stop, indexed_times_index(scan)});
+        job->request.plan, &(struct tally_job){job->request.query, &job->heading.schema, &job->group_quota,
+                                               quota_top(), &job->stop, indexed_times_index(scan)});
     if (!tally)
         outcome_set_errno(outcome, ENOMEM);
     return tally;
@@ -44,6 +44,14 @@ void scan_check_tail(struct scan *scan, struct reader *reader)
     content_check_tail(&options, tail, &scan->doubts);
 }
 
+/* The cache only saves time, so the copies on the way there must not take what the count needs. */
+static bool is_worth_encoding(const struct job *job, const struct groups *groups)
+{
+    uint64_t size = groups_encoded_bytes(groups);
+    return size <= store_value_limit(job->engine->store) &&
+           (size <= QUOTA_SMALL_BYTES || quota_can_spare(ENCODED_COPIES * size));
+}
+
 /* Groups can be large, so they are encoded only for the cache or for a shard's partial row. A row that is
  * listed is measured first, into `values`. */
 static void hand_over_groups(struct scan *scan, struct values *values)
@@ -54,11 +62,10 @@ static void hand_over_groups(struct scan *scan, struct values *values)
     bool is_listed = heading_lists(&job->heading, &row);
     if (!groups || (is_listed && (row.partial || !status_is_complete(row.status))))
         return;
-    scan->is_cacheable = scan->is_cacheable &&
-                         groups_size_bytes(groups) <= ENCODING_RATIO * store_value_limit(job->engine->store);
+    scan->is_cacheable = scan->is_cacheable && is_worth_encoding(job, groups);
     if (scan->is_cacheable)
         return;
-    if (!is_listed || aggregate_values(scan->aggregate, NULL, values))
+    if (!is_listed || aggregate_values(scan->aggregate, values))
         job_take_groups(job, scan->aggregate, &scan->outcome);
     else
         values->count = 0;
@@ -102,6 +109,12 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
     };
     rows_pack(&scan->rows, &row, scan->aggregate);
     values_fini(&values);
+    if (scan->rows.failed) {
+        scan->rows.failed = false;
+        row = (struct row){
+            .member = member, .format = format, .status = STATUS_LIMIT, .detail = ERROR_NO_MEMORY};
+        rows_pack(&scan->rows, &row, NULL);
+    }
     if (scan->rows.failed)
         job_lose_rows(scan->job);
     scan->is_cacheable = scan->is_cacheable && status_is_complete(row.status) && !scan->rows.failed &&

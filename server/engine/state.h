@@ -4,7 +4,6 @@
 
 #include "server/decode/decoder_quota.h"
 #include "server/engine/final_check.h"
-#include "server/engine/group_quota.h"
 #include "server/engine/job.h"
 #include "server/engine/remembered.h"
 #include "server/engine/reorder.h"
@@ -18,7 +17,6 @@ struct engine {
     size_t file_batch_size;
     int uring_refusal;
     struct kernels kernels;
-    struct quota quota;
     struct quota small_streams, large_streams; /* for their buffers, by the size of the file */
     struct pool *pool;
     struct store *store; /* or NULL */
@@ -33,8 +31,7 @@ struct job {
     struct job_request request;
     struct stop stop;
     struct heading heading;
-    struct allowance allowance; /* for the groups of its tallies and aggregates */
-    struct group_quota group_quota;
+    struct quota group_quota; /* for the groups of its tallies and aggregates */
 
     /* The walker's. The last is set before the first file is handed out. */
     struct task walker;

@@ -102,7 +102,7 @@ static void finish(struct stream *stream)
 {
     struct scan *scan = stream->scan;
     struct engine *engine = scan->job->engine;
-    wait_list_remove(quota_releases(&engine->quota), &stream->waiter);
+    wait_list_remove(quota_releases(quota_top()), &stream->waiter);
     if (stream->unpack)
         unpack_free(stream->unpack);
     sorted_watch_reset(&stream->sorted);

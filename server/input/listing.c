@@ -36,13 +36,15 @@ static void sort(struct listing *listing, struct outcome *outcome)
 {
     if (listing->count == 0)
         return;
-    listing->names = calloc(listing->count, sizeof *listing->names);
+    /* Sorting takes as much again. */
+    if (reservation_resize(&listing->memory, 2 * listing->count * sizeof *listing->names))
+        listing->names = calloc(listing->count, sizeof *listing->names);
     if (!listing->names) {
         listing->count = 0;
         outcome_set_errno(outcome, ENOMEM);
         return;
     }
-    const char *record = buffer_text(&listing->records);
+    const char *record = (const char *)listing->records.data;
     for (size_t i = 0; i < listing->count; i++) {
         listing->names[i] = record + sizeof(uint64_t) + 1;
         record = strchr(listing->names[i], 0) + 1;
@@ -75,6 +77,7 @@ void listing_fini(struct listing *listing)
 {
     buffer_fini(&listing->records);
     free(listing->names);
+    reservation_release(&listing->memory);
 }
 
 bool listing_has_entry(int descriptor, const char *name, uint64_t inode)

@@ -11,6 +11,7 @@ struct listing {
     struct buffer records; /* each an inode number, a DT_ byte, a name and a NUL */
     const char **names;    /* into the records, once all are read */
     size_t count;
+    struct reservation memory; /* for `names` */
 };
 
 /* Reads one batch, and after the last sorts them all. False when there is no more; after a

@@ -2,6 +2,7 @@
 #include "server/match/lines.h"
 
 #include "proto/base/text.h"
+#include <errno.h>
 
 #define BOM_BYTES (sizeof UTF8_MARK - 1)
 #define CRLF_BYTES 2
@@ -16,27 +17,20 @@
 
 bool lines_init(struct lines *lines, const struct patterns *patterns)
 {
-    *lines = (struct lines){
-        .patterns = patterns, .matcher = matcher_new(patterns, NULL), .memory.quota = patterns->memory.quota};
+    *lines = (struct lines){.patterns = patterns, .matcher = matcher_new(patterns, NULL)};
     return lines->matcher != NULL;
-}
-
-static void free_open(struct lines *lines)
-{
-    buffer_fini(&lines->open);
-    reservation_release(&lines->memory);
 }
 
 void lines_fini(struct lines *lines)
 {
     matcher_free(lines->matcher);
-    free_open(lines);
+    buffer_fini(&lines->open);
 }
 
 void lines_shrink(struct lines *lines)
 {
     if (lines->open.capacity > MAX_KEPT_BYTES || lines->open.failed)
-        free_open(lines);
+        buffer_fini(&lines->open);
 }
 
 size_t lines_size_bytes(const struct lines *lines)
@@ -124,15 +118,20 @@ static uint64_t full_size(const struct lines *lines)
                                                                                          : window;
 }
 
-/* To memory with room for `size` bytes and the tail. */
-static void move_open(struct lines *lines, size_t size)
+/* To memory with room for `size` bytes and the tail. If there is none, the line stays where it is. */
+static bool move_open(struct lines *lines, size_t size, struct outcome *shortage)
 {
     struct buffer moved = {0};
-    buffer_reserve(&moved, size + TAIL_BYTES);
+    if (!buffer_reserve(&moved, size + TAIL_BYTES)) {
+        if (moved.memory.refuser)
+            (void)reservation_fail(&moved.memory, "a long line", lines->open.capacity + size, shortage);
+        outcome_set_errno(shortage, ENOMEM);
+        return false;
+    }
     buffer_add(&moved, buffer_bytes(&lines->open));
     buffer_fini(&lines->open);
     lines->open = moved;
-    (void)reservation_record(&lines->memory, moved.capacity);
+    return true;
 }
 
 static void move_window(struct lines *lines)
@@ -145,7 +144,7 @@ static void move_window(struct lines *lines)
     buffer_consume(&lines->open, to - CONTEXT_BYTES);
     lines->offset += to - CONTEXT_BYTES;
     if (lines->open.capacity > MAX_KEPT_BYTES)
-        move_open(lines, window_bytes(lines));
+        (void)move_open(lines, window_bytes(lines), &(struct outcome){0});
 }
 
 /* Whether the open line can now hold `size` bytes. If the quota has no room for that, a long line goes on in
@@ -156,14 +155,9 @@ static bool make_room(struct lines *lines, size_t size)
         return true;
     uint64_t room = size > 2 * lines->open.capacity ? size : 2 * lines->open.capacity;
     room = room < full_size(lines) ? room : full_size(lines);
-    /* While it moves, the line is in memory twice. */
-    uint64_t bytes = lines->open.capacity + room + TAIL_BYTES;
-    if (reservation_resize(&lines->memory, bytes)) {
-        move_open(lines, room);
-        return true;
-    }
     struct outcome shortage = {0};
-    (void)reservation_fail(&lines->memory, "a long line", bytes, &shortage);
+    if (move_open(lines, room, &shortage))
+        return true;
     if (lines->open.size < window_bytes(lines)) {
         matcher_give_up(lines->matcher, &shortage);
     } else {

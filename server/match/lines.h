@@ -10,13 +10,12 @@ struct lines {
     struct matcher *matcher;
     uint64_t max_line_bytes;
 
-    bool skipping;             /* the line at hand began before the span */
-    bool may_start_bom;        /* the line at hand is the content's first, and has not been looked at */
-    uint64_t offset;           /* of `open`, or else of the next byte */
-    struct buffer open;        /* the line at hand so far, or its latest window */
-    struct reservation memory; /* for `open` */
-    bool in_windows;           /* that line is too long to hold */
-    uint64_t line_offset;      /* of that line, if so */
+    bool skipping;        /* the line at hand began before the span */
+    bool may_start_bom;   /* the line at hand is the content's first, and has not been looked at */
+    uint64_t offset;      /* of `open`, or else of the next byte */
+    struct buffer open;   /* the line at hand so far, or its latest window */
+    bool in_windows;      /* that line is too long to hold */
+    uint64_t line_offset; /* of that line, if so */
 };
 
 /* `patterns` outlives it. False when out of memory; lines_fini() follows either way. */

@@ -162,7 +162,7 @@ static inline bool note_work(struct matcher *matcher, size_t bytes)
 
 void matcher_run_out_of_memory(struct matcher *matcher)
 {
-    give_up(matcher, STATUS_UNREADABLE, "out of memory");
+    give_up(matcher, STATUS_LIMIT, ERROR_NO_MEMORY);
 }
 
 void matcher_give_up(struct matcher *matcher, const struct outcome *cause)

@@ -51,7 +51,7 @@ static bool reserve(struct patterns_builder *builder, uint64_t bytes)
     struct reservation *memory = &builder->patterns->memory;
     if (reservation_resize(memory, bytes))
         return true;
-    builder->limits->was_crowded_out = bytes <= quota_capacity(memory->quota);
+    builder->limits->was_crowded_out = bytes <= quota_capacity(memory->quota ? memory->quota : quota_top());
     return reservation_explain(memory, "compiling the patterns", bytes, builder->error);
 }
 

@@ -58,10 +58,11 @@ void event_tally_free(struct event_tally *tally)
     free(tally);
 }
 
+/* Buffers and arenas reserve their own. */
 static size_t grown_bytes(const struct event_tally *tally)
 {
     const struct pipeline *pipeline = &tally->pipeline;
-    return tally->cutter.open.capacity + tally->sample.capacity + pipeline_size_bytes(pipeline) +
+    return pipeline_size_bytes(pipeline) +
            (pipeline->stage.reader ? layout_reader_bytes(pipeline->stage.reader) : 0);
 }
 
@@ -84,7 +85,7 @@ bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)
     pipeline->stage.query = job->query;
     pipeline->stage.stop = job->stop;
     pipeline->times = job->times;
-    pipeline->stage.aggregate = aggregate_new(job->schema, job->allowance);
+    pipeline->stage.aggregate = aggregate_new(job->schema, job->group_quota);
     grouping_begin(&pipeline->grouping, job->query, job->schema->shape);
     return pipeline->stage.reader && pipeline->stage.aggregate;
 }

@@ -61,8 +61,9 @@ static void add_hits(const struct adder *adder)
         const struct event_hits *event = &adder->hits->events[grouping->events[i]];
         for (size_t at = event->first; at < event->first + event->count; at++) {
             struct hit hit = adder->hits->all[at];
-            group_add_count(grouping->groups[i],
-                            &grouping->shape->measures[adder->plan->pattern_places[hit.id]], hit.count);
+            (void)groups_add_count(adder->groups, grouping->groups[i],
+                                   &grouping->shape->measures[adder->plan->pattern_places[hit.id]],
+                                   hit.count);
         }
     }
 }

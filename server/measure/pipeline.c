@@ -55,7 +55,7 @@ void pipeline_fini(struct pipeline *pipeline)
 
 size_t pipeline_size_bytes(const struct pipeline *pipeline)
 {
-    return pipeline->hits.capacity * sizeof *pipeline->hits.all + pipeline->stage.members.held_bytes;
+    return pipeline->hits.capacity * sizeof *pipeline->hits.all;
 }
 
 void pipeline_begin(struct pipeline *pipeline, const struct content_profile *profile)

@@ -30,8 +30,8 @@ struct time_index;
 struct tally_job {
     const struct query *query;
     const struct schema *schema;
-    struct allowance *allowance; /* for groups, or NULL */
-    struct quota *quota;         /* for long events, or NULL */
+    struct quota *group_quota; /* or NULL */
+    struct quota *quota;       /* for long events, or NULL */
     struct stop *stop;
     struct time_index *times; /* to which they add the times of one content; or NULL */
 };

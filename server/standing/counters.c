@@ -140,7 +140,7 @@ static void stage_values(struct counters *counters, struct counter_key *key, con
 static bool stage_groups(struct counters *counters, const struct groups *groups, int sign,
                          struct outcome *outcome)
 {
-    struct table *table = table_new(counters->schema, groups, 0, NULL);
+    struct table *table = table_new(counters->schema, groups, 0);
     if (!table)
         return false;
     struct table_cursor cursor;
@@ -164,7 +164,7 @@ static bool stage_total(struct counters *counters, const struct aggregate *aggre
                         struct outcome *outcome)
 {
     struct values values = {0};
-    bool has_values = aggregate_values(aggregate, NULL, &values);
+    bool has_values = aggregate_values(aggregate, &values);
     if (has_values)
         stage_values(counters, counters->rest, &values, sign, outcome);
     values_fini(&values);

@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "proto/result/doubts.h"
-#include "server/engine/group_quota.h"
 #include "server/measure/profile.h"
 #include "server/measure/tally.h"
 
@@ -26,8 +25,7 @@ struct line_run {
     struct log_text *text;
     const struct bookmark *old;
     struct outcome left_out;
-    struct allowance allowance;
-    struct group_quota group_quota;
+    struct quota group_quota;
     struct content_profile *profile;
     struct tally *tally;
     struct aggregate *aggregate;
@@ -76,12 +74,11 @@ static bool begin(struct line_run *run, uint64_t end)
 {
     const struct standing_query *standing = run->counting->standing;
     const struct log_reading *reading = &run->counting->reading;
-    run->allowance.limit = standing->query.limits.group_bytes;
-    group_quota_init(&run->group_quota, &run->allowance, reading->quota);
-    run->aggregate = aggregate_new(&standing->schema, &run->allowance);
+    groups_quota_init(&run->group_quota, standing->query.limits.group_bytes);
+    run->aggregate = aggregate_new(&standing->schema, &run->group_quota);
     run->tally = tally_new_for_job(standing->plan, &(struct tally_job){.query = &standing->query,
                                                                        .schema = &standing->schema,
-                                                                       .allowance = &run->allowance,
+                                                                       .group_quota = &run->group_quota,
                                                                        .quota = reading->quota,
                                                                        .stop = reading->stop});
     if (!run->aggregate || !run->tally || (plan_events(standing->plan) && !make_profile(run, end)))
@@ -94,7 +91,7 @@ static void end_run(struct line_run *run)
     tally_free(run->tally);
     profile_free(run->profile);
     aggregate_free(run->aggregate);
-    group_quota_fini(&run->group_quota);
+    quota_fini(&run->group_quota);
 }
 
 static uint64_t start_of_last_event(struct line_run *run, uint64_t from, uint64_t end)

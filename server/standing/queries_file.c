@@ -156,7 +156,7 @@ static bool read_text(const char *path, struct buffer *text, struct error *error
         buffer_add(text, (struct bytes){piece, size});
     const char *cause = !stream || ferror(stream) ? strerror(errno)
                         : text->over_limit        ? "it is larger than 16M"
-                        : text->failed            ? "out of memory"
+                        : text->failed            ? ERROR_NO_MEMORY
                                                   : NULL;
     if (stream)
         (void)fclose(stream);
@@ -199,7 +199,7 @@ bool queries_file_compile(struct queries_file *file, struct engine *engine, stru
     for (struct standing_query *standing = file->first; standing; standing = standing->next) {
         struct error cause;
         standing->plan = plan_new_within(&standing->query, engine_kernels(engine), engine_catalog(engine),
-                                         &(struct compile_limits){.quota = engine_quota(engine)}, &cause);
+                                         &(struct compile_limits){.quota = quota_top()}, &cause);
         if (!standing->plan)
             return name_line(file, standing->line, &cause, error);
     }

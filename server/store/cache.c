@@ -105,20 +105,33 @@ size_t cache_entry_limit(const struct cache *cache)
     return cache->limit_bytes / 4 + 1;
 }
 
-bool cache_find(struct cache *cache, struct wide_hash key, struct buffer *value)
+/* The value's size if it is there, and else SIZE_MAX. It is copied only if `value` has the room already. */
+static size_t copy_value(struct cache *cache, struct wide_hash key, struct buffer *value)
 {
     pthread_mutex_lock(&cache->lock);
     struct cache_entry **found = tfind(&key, &cache->tree, compare_keys);
-    if (found) {
+    size_t size = found ? (*found)->size : SIZE_MAX;
+    if (size < value->capacity - value->size) {
         TAILQ_REMOVE(&cache->by_use, *found, link);
         TAILQ_INSERT_TAIL(&cache->by_use, *found, link);
-        buffer_add(value, (struct bytes){(*found)->value, (*found)->size});
+        buffer_add(value, (struct bytes){(*found)->value, size});
     }
-    bool is_hit = found && !value->failed;
     pthread_mutex_unlock(&cache->lock);
-    if (!is_hit)
-        buffer_fini(value);
-    return is_hit;
+    return size;
+}
+
+/* A buffer that grows may ask this cache for memory, so it grows outside the lock. */
+bool cache_find(struct cache *cache, struct wide_hash key, struct buffer *value)
+{
+    for (;;) {
+        size_t room = value->capacity - value->size, size = copy_value(cache, key, value);
+        if (size < room && !value->failed)
+            return true;
+        if (size == SIZE_MAX || !buffer_reserve(value, size))
+            break;
+    }
+    buffer_fini(value);
+    return false;
 }
 
 /* When the quota has nothing to spare, a new entry can still take the place of old ones. */
@@ -130,27 +143,34 @@ static bool reserve(struct cache *cache, uint64_t bytes)
     return reservation_try_spare(&cache->memory, cache->stats.bytes + bytes);
 }
 
-void cache_store(struct cache *cache, struct wide_hash key, struct bytes value)
+/* With the lock held, and its weight reserved. */
+static void add(struct cache *cache, struct wide_hash key, struct bytes value)
 {
-    struct cache_entry *entry =
-        value.size <= cache_entry_limit(cache) ? malloc(sizeof *entry + value.size) : NULL;
+    struct cache_entry *entry = malloc(sizeof *entry + value.size);
     if (!entry)
         return;
     *entry = (struct cache_entry){.key = key, .size = value.size};
     if (value.size)
         memcpy(entry->value, value.data, value.size);
+    if (!tsearch(entry, &cache->tree, compare_keys)) {
+        free(entry);
+        return;
+    }
+    TAILQ_INSERT_TAIL(&cache->by_use, entry, link);
+    cache->stats.entries++;
+    cache->stats.bytes += weight_of(value.size);
+}
 
+void cache_store(struct cache *cache, struct wide_hash key, struct bytes value)
+{
+    if (value.size > cache_entry_limit(cache))
+        return;
     pthread_mutex_lock(&cache->lock);
-    struct cache_entry **earlier = tfind(entry, &cache->tree, compare_keys);
+    struct cache_entry **earlier = tfind(&key, &cache->tree, compare_keys);
     if (earlier)
         drop(cache, *earlier);
-    if (reserve(cache, weight_of(value.size)) && tsearch(entry, &cache->tree, compare_keys)) {
-        TAILQ_INSERT_TAIL(&cache->by_use, entry, link);
-        cache->stats.entries++;
-        cache->stats.bytes += weight_of(value.size);
-    } else {
-        free(entry);
-    }
+    if (reserve(cache, weight_of(value.size)))
+        add(cache, key, value);
     evict_down_to(cache, cache->limit_bytes);
     pthread_mutex_unlock(&cache->lock);
 }

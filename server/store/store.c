@@ -108,7 +108,7 @@ static void flush(struct store *store)
 static void add_write(struct store *store, struct wide_hash key, bool is_touch, struct bytes value)
 {
     size_t size = sizeof(struct database_write) + value.size;
-    if (!may_use_disk(store) || !reservation_resize(&store->write_memory, store->write_memory.bytes + size))
+    if (!may_use_disk(store) || !reservation_add(&store->write_memory, size))
         return;
     struct database_write *write = malloc(size);
     if (!write)

@@ -1,6 +1,7 @@
-/* Talks to jemalloc. Runs on the loop's thread, and purges on any. */
+/* Talks to jemalloc. Runs on any thread. */
 #include "server/system/allocator.h"
 
+#include "proto/base/quota.h"
 #include "server/system/build.h"
 
 #if BUILD_USES_JEMALLOC
@@ -18,12 +19,6 @@ bool allocator_start_background_thread(void)
     bool enabled = true;
     return mallctl("max_background_threads", NULL, NULL, &threads, sizeof threads) == 0 &&
            mallctl("background_thread", NULL, NULL, &enabled, sizeof enabled) == 0;
-}
-
-void allocator_purge(void)
-{
-    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name holds it");
-    mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
 }
 
 static uint64_t read_stat(const char *name)
@@ -47,6 +42,20 @@ void allocator_read_stats(struct allocator_stats *stats)
                                       .background_threads = read_stat("stats.background_thread.num_threads")};
 }
 
+static uint64_t purge(void)
+{
+    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name holds it");
+    mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+    struct allocator_stats stats;
+    allocator_read_stats(&stats);
+    return stats.active_bytes > stats.allocated_bytes ? stats.active_bytes - stats.allocated_bytes : 0;
+}
+
+void allocator_join_quota(void)
+{
+    quota_set_purge(quota_top(), purge);
+}
+
 #else
 
 const char *allocator_name(void)
@@ -59,7 +68,7 @@ bool allocator_start_background_thread(void)
     return true;
 }
 
-void allocator_purge(void)
+void allocator_join_quota(void)
 {
 }
 

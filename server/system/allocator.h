@@ -15,8 +15,9 @@ struct allocator_stats {
 const char *allocator_name(void);
 /* Starts the thread that gives unused memory back to the system while the daemon is idle. */
 bool allocator_start_background_thread(void);
-/* Gives freed memory back now, and not over the next ten seconds. Safe on any thread. */
-void allocator_purge(void);
+/* jemalloc keeps freed pages for ten seconds. This lets the top quota count them, and have them returned at
+ * once when memory is short. Call it before any other thread starts. */
+void allocator_join_quota(void);
 void allocator_read_stats(struct allocator_stats *stats);
 
 #endif

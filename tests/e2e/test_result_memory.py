@@ -68,13 +68,3 @@ def test_groups_that_do_not_fit_are_never_a_complete_result(tmp_path):
     with Daemon(tmp_path) as daemon:
         done = run_within_limit(*servers(daemon), "--all-addresses", *query, "log")
     assert done.returncode == 1 and b"--max-memory" in done.stderr
-
-
-@pytest.mark.release_only
-def test_the_room_to_sort_groups_is_reserved(tmp_path):
-    """These groups fit, as --mergeable shows, since it does not sort them."""
-    (tmp_path / "log").write_text("".join(f"{number}\n" for number in range(500_000)))
-    query = *LIMIT, "-j1", "--by", "1", "--top", "1", tmp_path / "log"
-    assert count("--mergeable", *query)["complete"]
-    [row] = count(*query)["files"]
-    assert row["status"] == "limit" and "--max-memory" in row["detail"]

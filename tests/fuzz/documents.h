@@ -11,9 +11,10 @@ static inline struct buffer write_document(const struct document *document, stru
     struct buffer out = {0};
     struct report *report = report_new(&document->heading, &style, &out);
     REQUIRE(report);
-    for (size_t i = 0; i < document->row_count; i++) {
-        REQUIRE(status_is_complete(document->rows[i]->status) || !summary_is_complete(&document->summary));
-        report_row(report, document->rows[i]);
+    for (size_t i = 0; i < document->rows.count; i++) {
+        REQUIRE(status_is_complete(document->rows.items[i]->status) ||
+                !summary_is_complete(&document->summary));
+        report_row(report, document->rows.items[i]);
     }
     report_end(report, &document->summary);
     report_free(report);

@@ -79,6 +79,10 @@ static void the_memory_limit_is_the_tightest_in_either_version(void **state)
     assert_int_equal(memory_limit("self", "."), UINT64_MAX);
     put("a/memory.max", "536870912\n");
     assert_int_equal(memory_limit("self", "."), 536870912);
+    put("a/memory.high", "1073741824\n");
+    assert_int_equal(memory_limit("self", "."), 536870912);
+    put("a/b/memory.high", "402653184\n");
+    assert_int_equal(memory_limit("self", "."), 402653184);
     put("memory/memory.limit_in_bytes", "268435456\n");
     assert_int_equal(memory_limit("self", "."), 268435456);
 }

@@ -232,12 +232,13 @@ static void assert_same(struct groups *a, struct groups *b)
 static void parts_give_the_whole_however_they_are_joined(void **state)
 {
     (void)state;
-    struct allowance allowance = {.limit = GIB};
-    struct groups *whole = groups_new(shape, NULL), *joined = groups_new(shape, &allowance);
+    struct quota quota;
+    groups_quota_init(&quota, GIB);
+    struct groups *whole = groups_new(shape, NULL), *joined = groups_new(shape, &quota);
     assert_true(fill(whole, 0, 20000));
     const unsigned cuts[] = {0, 10, 9000, 9001, 9500, 15000, 20000};
     for (size_t i = 1; i < LENGTH_OF(cuts); i++) {
-        struct groups *part = groups_new(shape, i == 5 ? NULL : &allowance);
+        struct groups *part = groups_new(shape, i == 5 ? NULL : &quota);
         struct buffer encoded = {0};
         assert_true(fill(part, cuts[i - 1], cuts[i]));
         groups_encode(part, &encoded);
@@ -251,23 +252,24 @@ static void parts_give_the_whole_however_they_are_joined(void **state)
     assert_same(whole, joined);
     groups_free(whole);
     groups_free(joined);
-    assert_int_equal(allowance.used, 0);
+    assert_int_equal(quota.used_bytes, 0);
 }
 
-static void a_table_stops_at_its_allowance_and_gives_all_back(void **state)
+static void a_table_stops_at_its_quota_and_gives_all_back(void **state)
 {
     (void)state;
-    for (uint64_t limit = 0; limit < 300 * KIB; limit += 7919) {
-        struct allowance allowance = {.limit = limit};
-        struct groups *a = groups_new(shape, &allowance), *b = groups_new(shape, &allowance);
+    for (uint64_t limit = 2 * QUOTA_SMALL_BYTES; limit < 300 * KIB; limit += 7919) {
+        struct quota quota;
+        groups_quota_init(&quota, limit);
+        struct groups *a = groups_new(shape, &quota), *b = groups_new(shape, &quota);
         (void)fill(a, 0, 300);
         assert_false(fill(b, 300, 20000));
         assert_int_equal(groups_failure(b), GROUPS_OVER_LIMIT);
         (void)groups_absorb(a, b);
-        assert_true(allowance.used <= limit);
+        assert_true(quota.used_bytes <= limit + QUOTA_SMALL_BYTES);
         groups_free(a);
         groups_free(b);
-        assert_int_equal(allowance.used, 0);
+        assert_int_equal(quota.used_bytes, 0);
     }
 }
 
@@ -316,7 +318,7 @@ int main(void)
         cmocka_unit_test(a_group_gives_every_measure),
         cmocka_unit_test(a_sum_survives_an_overflow_on_the_way),
         cmocka_unit_test(parts_give_the_whole_however_they_are_joined),
-        cmocka_unit_test(a_table_stops_at_its_allowance_and_gives_all_back),
+        cmocka_unit_test(a_table_stops_at_its_quota_and_gives_all_back),
         cmocka_unit_test(a_cut_encoding_is_refused_and_a_changed_one_is_harmless),
     };
     return cmocka_run_group_tests(tests, make_shape, free_shape);

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "proto/base/buffer.h"
 #include "server/decode/decoder_quota.h"
 
 #define RACERS 4
@@ -93,13 +94,12 @@ static void memory_that_is_already_held_is_counted_even_past_the_limit(void **st
     (void)state;
     struct quota top;
     quota_init(&top, NULL, "--top", MIB);
-    struct reservation held = {.quota = &top}, unbounded = {0};
+    struct reservation held = {.quota = &top};
     assert_false(reservation_record(&held, 3 * MIB));
     assert_int_equal(top.used_bytes, 3 * MIB);
     assert_true(reservation_record(&held, 2 * MIB));
     reservation_release(&held);
     quota_fini(&top);
-    assert_true(reservation_resize(&unbounded, UINT64_MAX));
 }
 
 static void a_cache_gives_back_what_is_needed_and_nothing_in_vain(void **state)
@@ -121,6 +121,58 @@ static void a_cache_gives_back_what_is_needed_and_nothing_in_vain(void **state)
     reservation_release(&cache.memory);
     quota_remove_reclaimer(&top, &cache.reclaimer);
     quota_fini(&top);
+}
+
+static struct {
+    unsigned purges;
+    uint64_t fragmented_bytes;
+} allocator;
+
+static uint64_t purge(void)
+{
+    allocator.purges++;
+    return allocator.fragmented_bytes;
+}
+
+static void released_memory_counts_until_the_allocator_has_returned_it(void **state)
+{
+    (void)state;
+    struct quota top;
+    quota_init(&top, NULL, "--top", 160 * MIB);
+    quota_set_purge(&top, purge);
+    struct reservation first = {.quota = &top}, second = {.quota = &top};
+    assert_true(reservation_resize(&first, 100 * MIB));
+    reservation_release(&first);
+    assert_true(reservation_resize(&second, 50 * MIB));
+    assert_int_equal(allocator.purges, 0);
+    assert_true(reservation_resize(&second, 100 * MIB));
+    assert_int_equal(allocator.purges, 1);
+
+    reservation_release(&second);
+    allocator.fragmented_bytes = 64 * MIB;
+    assert_false(reservation_resize(&first, 100 * MIB));
+    assert_int_equal(quota_room(&top, 100 * MIB), 90 * MIB);
+    assert_true(reservation_resize(&first, 90 * MIB));
+    assert_int_equal(allocator.purges, 2);
+    reservation_release(&first);
+    quota_fini(&top);
+}
+
+static void a_buffer_reserves_before_it_grows_and_keeps_its_content_if_refused(void **state)
+{
+    (void)state;
+    quota_set_top(64 * MIB, 0);
+    uint64_t set_aside = quota_top()->used_bytes;
+    struct buffer buffer = {0};
+    buffer_add_text(&buffer, "small");
+    assert_int_equal(quota_top()->used_bytes, set_aside);
+    assert_non_null(buffer_reserve(&buffer, 15 * MIB));
+    assert_int_equal(quota_top()->used_bytes, set_aside + buffer.capacity);
+    /* 30 MiB would fit, but not beside the 15 MiB from which it moves. */
+    assert_null(buffer_reserve(&buffer, 16 * MIB));
+    assert_string_equal(buffer_text(&buffer), "small");
+    buffer_fini(&buffer);
+    assert_int_equal(quota_top()->used_bytes, set_aside);
 }
 
 static void any_release_wakes_a_waiter_once(void **state)
@@ -209,6 +261,8 @@ int main(void)
         cmocka_unit_test(large_holders_leave_room_for_everyday_ones_and_none_shuts_out_a_small_one),
         cmocka_unit_test(memory_that_is_already_held_is_counted_even_past_the_limit),
         cmocka_unit_test(a_cache_gives_back_what_is_needed_and_nothing_in_vain),
+        cmocka_unit_test(released_memory_counts_until_the_allocator_has_returned_it),
+        cmocka_unit_test(a_buffer_reserves_before_it_grows_and_keeps_its_content_if_refused),
         cmocka_unit_test(any_release_wakes_a_waiter_once),
         cmocka_unit_test(a_decoder_waits_for_other_decoders_but_not_for_memory_that_may_be_kept),
         cmocka_unit_test(threads_never_share_what_fits_only_one),

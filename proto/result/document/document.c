@@ -85,7 +85,7 @@ static bool make_heading(struct reading *reading)
     struct document *document = reading->document;
     struct document_parser *parser = &reading->parser;
     const struct query *asked = reading->settings->query;
-    struct error cause = {"out of memory"};
+    struct error cause = {ERROR_NO_MEMORY};
     if (!parser_require(parser, &reading->walk, heading_keys(reading)))
         return false;
     if (asked ? !heading_init(&document->heading, asked)
@@ -198,8 +198,7 @@ static bool take_body_key(struct reading *reading, int key)
     else if (key == SHARD)
         take_shard(parser, document);
     else if (key == STATE)
-        summary->has_state = parser_take_state(parser, &document->state_format, &summary->state) &&
-                             parser_charge(parser, parser->memory, summary->state.size);
+        summary->has_state = parser_take_state(parser, &document->state_format, &summary->state);
     else if (key == WARNINGS)
         take_warnings(parser, &summary->warnings);
     else if (key == UNKNOWN_FIELDS)
@@ -341,7 +340,7 @@ static void explain(const struct reading *reading, struct error *error)
     const struct token_source *source = reading->parser.source;
     const char *cause = source->failed ? source->error.text : reading->parser.cause.text;
     uint64_t version = reading->stated.version;
-    if (reading->document->memory.failure || reading->document->row_memory.failure)
+    if (reading->parser.is_out_of_memory || source->is_out_of_memory)
         error_write(error, "it needs more memory than is left; raise --max-memory");
     else if (version && !has_known_version(reading))
         error_write(error, "the result has format version %" PRIu64 ", which needs a newer hayrake", version);
@@ -384,7 +383,6 @@ struct document *document_read(struct token_source *source, const struct documen
     struct document *document = allocate(error);
     if (!document)
         return NULL;
-    document->memory.allowance = document->row_memory.allowance = settings->allowance;
     struct reading reading = {
         {source, .memory = &document->memory}, settings, document, .walk = KEY_WALK(top_keys)};
     take_keys(&reading);
@@ -407,23 +405,29 @@ struct document *document_read(struct token_source *source, const struct documen
     return NULL;
 }
 
-void document_free_rows(struct row **rows, size_t count)
+struct document_rows document_take_rows(struct document *document)
 {
-    for (size_t i = 0; i < count; i++)
-        free(rows[i]);
-    free((void *)rows);
+    struct document_rows rows = document->rows;
+    document->rows = (struct document_rows){0};
+    return rows;
+}
+
+void document_rows_fini(struct document_rows *rows)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        free(rows->items[i]);
+    free((void *)rows->items);
+    reservation_release(&rows->memory);
 }
 
 void document_free(struct document *document)
 {
     if (!document)
         return;
-    if (document->rows)
-        group_memory_discharge(&document->row_memory);
-    group_memory_discharge(&document->memory);
-    document_free_rows(document->rows, document->row_count);
+    document_rows_fini(&document->rows);
     summary_fini(&document->summary);
     heading_fini(&document->heading);
     query_fini(&document->stated_query);
+    reservation_release(&document->memory);
     free(document);
 }

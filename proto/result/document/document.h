@@ -11,21 +11,24 @@ struct document_settings {
     /* The query that it must answer, which outlives the document; or NULL to take the one that it states. */
     const struct query *query;
     bool drops_complete_rows; /* apart from partial ones */
-    /* Pays for what is kept, and outlives the document; or NULL. Rows that are taken stay charged to it. */
-    struct allowance *allowance;
+};
+
+/* Zeroed, it is empty. */
+struct document_rows {
+    struct row **items; /* each in one block from malloc, with all that it points to */
+    size_t count, capacity;
+    struct reservation memory;
 };
 
 struct document {
     struct heading heading;
     struct summary summary; /* as the document has it */
-    struct row **rows;      /* each in one block from malloc, with all that it points to */
-    size_t row_count;
+    struct document_rows rows;
     uint64_t state_format; /* of the summary's state, or 0 */
 
     /* Private. */
     struct query stated_query;
-    size_t row_capacity;
-    struct group_memory memory, row_memory;
+    struct reservation memory;
 };
 
 /* Reads all of `source`. Memory follows the rows and groups that are kept, unless they come before the
@@ -35,10 +38,11 @@ struct document *document_read(struct token_source *source, const struct documen
 /* The result of counting no paths. `query` outlives it. NULL on failure. */
 struct document *document_new_empty(const struct query *query, struct error *error);
 void document_free(struct document *document);
-/* For rows that were taken from a document. */
-void document_free_rows(struct row **rows, size_t count);
+/* Leaves the document without rows. The caller finishes them. */
+struct document_rows document_take_rows(struct document *document);
+void document_rows_fini(struct document_rows *rows);
 
-/* Adds `state`, of a summary or of a partial row, to an aggregate with the schema and allowance of `summary`.
+/* Adds `state`, of a summary or of a partial row, to an aggregate with the schema and quota of `summary`.
  */
 bool document_add_state(struct aggregate *aggregate, const struct summary *summary, struct bytes state,
                         struct error *error);

@@ -5,10 +5,10 @@
 #include <errno.h>
 
 /* NULL on failure. */
-static struct aggregate *decode(const struct schema *schema, struct allowance *allowance, struct bytes state,
+static struct aggregate *decode(const struct schema *schema, struct quota *quota, struct bytes state,
                                 struct outcome *outcome)
 {
-    struct aggregate *decoded = aggregate_new(schema, allowance);
+    struct aggregate *decoded = aggregate_new(schema, quota);
     if (!decoded) {
         outcome_set_errno(outcome, ENOMEM);
         return NULL;
@@ -28,7 +28,7 @@ bool document_add_state(struct aggregate *aggregate, const struct summary *summa
                         struct error *error)
 {
     struct outcome outcome = {0};
-    struct aggregate *decoded = decode(&summary->heading->schema, summary->allowance, state, &outcome);
+    struct aggregate *decoded = decode(&summary->heading->schema, summary->quota, state, &outcome);
     if (!decoded)
         return error_set(error, "%s", outcome.detail);
     bool fits = aggregate_absorb(aggregate, decoded);
@@ -68,7 +68,7 @@ bool document_add_to_fleet(const struct document *document, struct bytes server,
         return false;
     }
     struct aggregate *decoded =
-        decode(schema, summary->allowance, buffer_bytes(&document->summary.state), outcome);
+        decode(schema, summary->quota, buffer_bytes(&document->summary.state), outcome);
     if (!decoded)
         return false;
     add_counts(decoded, schema, &document->summary.total);
@@ -89,7 +89,7 @@ bool document_resolve(struct document *document, struct error *error)
     if (!heading->is_mergeable || summary->is_shard)
         return true;
     heading->is_mergeable = false;
-    bool good = (summary_init(summary, heading, document->memory.allowance) || error_no_memory(error)) &&
+    bool good = (summary_init(summary, heading, NULL) || error_no_memory(error)) &&
                 document_add_state(summary->aggregate, summary, buffer_bytes(&stated.state), error);
     memcpy(summary->statuses, stated.statuses, sizeof stated.statuses);
     if (good)

@@ -71,6 +71,17 @@ void emit_text(struct emitter *emitter, struct bytes text)
         emitter->syntax->add_null(emitter);
 }
 
+void emit_begin_text(struct emitter *emitter, size_t size)
+{
+    begin_value(emitter);
+    emitter->syntax->frame_text(emitter->out, size, false);
+}
+
+void emit_end_text(struct emitter *emitter)
+{
+    emitter->syntax->frame_text(emitter->out, 0, true);
+}
+
 static struct bytes take_scratch(struct emitter *emitter)
 {
     emitter->out->failed |= emitter->scratch.failed;

@@ -15,6 +15,7 @@ struct emitter_syntax {
     void (*open)(struct emitter *emitter);        /* these two concern the innermost level */
     void (*close)(struct emitter *emitter);
     void (*add_text)(struct emitter *emitter, struct bytes text);
+    void (*frame_text)(struct buffer *out, size_t size, bool is_end);
     void (*add_count)(struct buffer *out, uint64_t count);
     void (*add_number)(struct emitter *emitter, struct bytes spelled);
     void (*add_boolean)(struct emitter *emitter, bool value);
@@ -52,6 +53,9 @@ void emit_list(struct emitter *emitter);
 void emit_end(struct emitter *emitter);
 /* A byte that is not UTF-8 becomes U+FFFD. `data` is NULL for null. */
 void emit_text(struct emitter *emitter, struct bytes text);
+/* Around `size` bytes that need no escaping, which the caller adds to `out`. */
+void emit_begin_text(struct emitter *emitter, size_t size);
+void emit_end_text(struct emitter *emitter);
 void emit_hex(struct emitter *emitter, struct bytes bytes);
 void emit_count(struct emitter *emitter, uint64_t count);
 void emit_boolean(struct emitter *emitter, bool value);

@@ -39,6 +39,13 @@ static void add_text(struct emitter *emitter, struct bytes text)
     text_add_json(emitter->out, text);
 }
 
+static void frame_text(struct buffer *out, size_t size, bool is_end)
+{
+    (void)size;
+    (void)is_end;
+    buffer_add_byte(out, '"');
+}
+
 static void add_number(struct emitter *emitter, struct bytes spelled)
 {
     buffer_add(emitter->out, spelled);
@@ -55,6 +62,6 @@ static void add_null(struct emitter *emitter)
 }
 
 const struct emitter_syntax json_syntax = {
-    add_key,           before_item, open_level,  close_level, add_text,
-    buffer_add_number, add_number,  add_boolean, add_null,
+    add_key,    before_item,       open_level, close_level, add_text,
+    frame_text, buffer_add_number, add_number, add_boolean, add_null,
 };

@@ -35,6 +35,13 @@ static void add_text(struct emitter *emitter, struct bytes text)
     resp_add_bulk(emitter->out, text);
 }
 
+static void frame_text(struct buffer *out, size_t size, bool is_end)
+{
+    if (!is_end)
+        buffer_printf(out, "$%zu", size);
+    buffer_add_text(out, "\r\n");
+}
+
 static void add_number(struct emitter *emitter, struct bytes spelled)
 {
     resp_add_double(emitter->out, emitter->resp_version, spelled);
@@ -51,6 +58,6 @@ static void add_null(struct emitter *emitter)
 }
 
 const struct emitter_syntax resp_syntax = {
-    resp_add_bulk,    do_nothing, do_nothing,  close_level, add_text,
-    resp_add_integer, add_number, add_boolean, add_null,
+    resp_add_bulk, do_nothing,       do_nothing, close_level, add_text,
+    frame_text,    resp_add_integer, add_number, add_boolean, add_null,
 };

@@ -142,8 +142,7 @@ static struct bytes place(uint8_t **room, struct bytes bytes)
     return (struct bytes){bytes.data ? start : NULL, bytes.size};
 }
 
-static struct row *copy_row(struct document_parser *parser, struct group_memory *memory,
-                            const struct row *row)
+static struct row *copy_row(struct document_parser *parser, struct reservation *memory, const struct row *row)
 {
     struct bytes values = {(const uint8_t *)row->values.items, row->values.count * sizeof *row->values.items};
     struct bytes parts[] = {values,     row->path,  row->member, bytes_of(row->format), bytes_of(row->detail),
@@ -166,19 +165,19 @@ static struct row *copy_row(struct document_parser *parser, struct group_memory 
     return copy;
 }
 
-static bool keep_row(struct document_parser *parser, struct document *document, const struct row *row)
+static bool keep_row(struct document_parser *parser, struct document_rows *rows, const struct row *row)
 {
-    if (document->row_count == document->row_capacity) {
-        size_t capacity = 2 * document->row_capacity + 16;
-        struct row **rows = (struct row **)reallocarray((void *)document->rows, capacity, sizeof *rows);
-        if (!rows)
+    if (rows->count == rows->capacity) {
+        size_t capacity = 2 * rows->capacity + 16;
+        struct row **items = (struct row **)reallocarray((void *)rows->items, capacity, sizeof *items);
+        if (!items)
             return false;
-        document->rows = rows;
-        document->row_capacity = capacity;
+        rows->items = items;
+        rows->capacity = capacity;
     }
-    struct row *copy = copy_row(parser, &document->row_memory, row);
+    struct row *copy = copy_row(parser, &rows->memory, row);
     if (copy)
-        document->rows[document->row_count++] = copy;
+        rows->items[rows->count++] = copy;
     return copy != NULL;
 }
 
@@ -213,7 +212,7 @@ void lists_take_rows(struct document_parser *parser, struct document *document, 
         document->heading.names_servers |= row.server.data != NULL;
         note_row(listed, &row, &walk, number);
         bool is_kept = !drops_complete_rows || row.partial || !status_is_complete(row.status);
-        if (is_kept && !keep_row(parser, document, &row) && !parser_fail_no_memory(parser))
+        if (is_kept && !keep_row(parser, &document->rows, &row) && !parser_fail_no_memory(parser))
             break;
     }
     if (parser->failed)
@@ -275,7 +274,9 @@ static bool take_group(struct document_parser *parser, struct element *element, 
                      &element->detail);
     }
     struct bytes key = exact_text_of(&element->text, walk, KEY);
-    size_t size = key.size + element->values.count * sizeof *element->values.items;
+    /* The table has a place for it in a list that doubles. */
+    size_t size = 3 * (sizeof key + sizeof element->values) + key.size +
+                  element->values.count * sizeof *element->values.items;
     return parser_require(parser, walk, BIT(KEY) | BIT(GROUP_COUNTS)) &&
            parser_charge(parser, parser->memory, size) &&
            (table_store_row(table, key, &element->values) || parser_fail_no_memory(parser));

@@ -33,12 +33,13 @@ bool parser_fail(struct document_parser *parser, const char *format, ...)
 
 bool parser_fail_no_memory(struct document_parser *parser)
 {
-    return parser_fail(parser, "out of memory");
+    parser->is_out_of_memory |= !parser->failed;
+    return parser_fail(parser, ERROR_NO_MEMORY);
 }
 
-bool parser_charge(struct document_parser *parser, struct group_memory *memory, size_t size)
+bool parser_charge(struct document_parser *parser, struct reservation *memory, size_t size)
 {
-    return group_memory_charge(memory, size + BLOCK_OVERHEAD_BYTES) || parser_fail_no_memory(parser);
+    return reservation_add(memory, size + BLOCK_OVERHEAD_BYTES) || parser_fail_no_memory(parser);
 }
 
 static bool refuse_named(struct document_parser *parser, struct bytes name, const char *kind)
@@ -74,7 +75,7 @@ void parser_skip(struct document_parser *parser, struct token_tape *tape)
         struct document_token token = parser_next(parser);
         if (token.type == TOKEN_NONE)
             return;
-        if (tape && parser_charge(parser, parser->memory, token.text.size))
+        if (tape)
             token_tape_add(tape, token);
         depth += token.type == TOKEN_MAP || token.type == TOKEN_LIST;
         depth -= token.type == TOKEN_END;
@@ -191,7 +192,8 @@ bool parser_take_state(struct document_parser *parser, uint64_t *format, struct 
     struct error cause;
     if (token.type != TOKEN_STRING)
         return parser_refuse(parser);
-    return state_text_parse(token.text, format, state, &cause) || parser_fail(parser, "%s", cause.text);
+    return state_text_parse(token.text, format, state, &cause) ||
+           (state->failed ? parser_fail_no_memory(parser) : parser_fail(parser, "%s", cause.text));
 }
 
 static int compare_labels(const void *left, const void *right)

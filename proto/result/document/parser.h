@@ -4,7 +4,6 @@
 #define HAYRAKE_DOCUMENT_PARSER_H
 
 #include "proto/result/document/tokens.h"
-#include "proto/result/groups/allowance.h"
 #include "proto/result/value.h"
 
 /* A key of a map, and what its value must be, in words: "a count". */
@@ -23,9 +22,9 @@ struct key_walk {
 /* Set the first two fields, and zero the rest. */
 struct document_parser {
     struct token_source *source;
-    struct group_memory *memory;
+    struct reservation *memory;
     const struct document_key *key; /* whose value is being read */
-    bool failed;
+    bool failed, is_out_of_memory;
     struct error cause; /* unless the source has failed */
 
     /* After parser_set_schema(). */
@@ -44,7 +43,7 @@ __attribute__((format(printf, 2, 3))) bool parser_fail(struct document_parser *p
                                                        ...);
 bool parser_fail_no_memory(struct document_parser *parser);
 /* Call it before keeping a block of `size`. */
-bool parser_charge(struct document_parser *parser, struct group_memory *memory, size_t size);
+bool parser_charge(struct document_parser *parser, struct reservation *memory, size_t size);
 /* Says that the key in hand "is missing or is not" of its kind. */
 bool parser_refuse(struct document_parser *parser);
 /* Puts "WHAT NUMBER: " before the cause. */

@@ -13,6 +13,7 @@
 enum {
     DIGIT_BITS = 6,
     DIGIT_MASK = (1 << DIGIT_BITS) - 1,
+    PIECE_BYTES = 3 * 16384, /* a whole number of digits */
     CHECKSUM_BYTES = sizeof ".0123456789abcdef" - 1
 };
 
@@ -23,10 +24,19 @@ static uint64_t checksum_of(struct bytes state)
     return XXH3_64bits(state.data, state.size);
 }
 
-void state_text_add(struct buffer *out, unsigned format, struct bytes state)
+static size_t digit_count(size_t size)
 {
-    buffer_printf(out, "%u.", format);
-    uint8_t *start = buffer_reserve(out, (state.size * 8 + DIGIT_BITS - 1) / DIGIT_BITS), *end = start;
+    return (size * 8 + DIGIT_BITS - 1) / DIGIT_BITS;
+}
+
+size_t state_text_size(struct bytes state)
+{
+    return strlen("1.") + digit_count(state.size) + CHECKSUM_BYTES;
+}
+
+static void add_encoded(struct buffer *out, struct bytes state)
+{
+    uint8_t *start = buffer_reserve(out, digit_count(state.size)), *end = start;
     if (!start)
         return;
     unsigned bits = 0, bit_count = 0;
@@ -38,7 +48,18 @@ void state_text_add(struct buffer *out, unsigned format, struct bytes state)
     if (bit_count)
         *end++ = (uint8_t)digits[bits << (DIGIT_BITS - bit_count) & DIGIT_MASK];
     buffer_commit(out, (size_t)(end - start));
-    buffer_printf(out, ".%016" PRIx64, checksum_of(state));
+}
+
+bool state_text_add_piece(struct buffer *out, unsigned format, struct bytes state, size_t *done)
+{
+    struct bytes piece = bytes_first(bytes_after(state, *done), PIECE_BYTES);
+    if (*done == 0)
+        buffer_printf(out, "%u.", format);
+    add_encoded(out, piece);
+    *done += piece.size;
+    if (*done == state.size)
+        buffer_printf(out, ".%016" PRIx64, checksum_of(state));
+    return *done < state.size;
 }
 
 /* A byte that is no digit reads as the first, and the checksum tells. */

@@ -13,7 +13,9 @@ enum {
     STATE_FORMAT_LAYOUTS
 };
 
-void state_text_add(struct buffer *out, unsigned format, struct bytes state);
+size_t state_text_size(struct bytes state);
+/* Adds the text a piece at a time, since it can be large. `done` starts at 0. False after the last piece. */
+bool state_text_add_piece(struct buffer *out, unsigned format, struct bytes state, size_t *done);
 /* Replaces the content of `state`. */
 bool state_text_parse(struct bytes text, uint64_t *format, struct buffer *state, struct error *error);
 

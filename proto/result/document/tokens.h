@@ -31,14 +31,14 @@ struct token_source {
     struct document_token (*next)(struct token_source *source);
     /* Fails the source, as its own checks do, with the place that it has reached. */
     void (*reject)(struct token_source *source, const char *cause);
-    bool failed;
+    bool failed, is_out_of_memory;
     struct error error;
 };
 
 /* JSON in UTF-8, whose one value must be an object. */
 struct json_tokens {
     struct token_source source;
-    struct buffer text; /* of the token in hand; `read` may look at its size */
+    struct buffer text; /* of the token in hand */
 
     /* Private. */
     bool (*read)(void *context, struct bytes *piece, struct error *error);

@@ -117,7 +117,8 @@ static struct document_token finish_text(struct json_tokens *json, enum token_ty
 {
     if (!json->text.failed)
         return (struct document_token){type, {(const uint8_t *)buffer_text(&json->text), json->text.size}};
-    json->source.failed = json->is_at_end = !error_no_memory(&json->source.error);
+    json->source.failed = json->source.is_out_of_memory = json->is_at_end =
+        !error_no_memory(&json->source.error);
     return no_token;
 }
 

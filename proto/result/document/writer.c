@@ -77,11 +77,12 @@ static void add_state(struct report *report, struct bytes state)
 {
     struct emitter *emitter = emitter_of(report);
     bool shares_events = report_is_shard(report) && report->schema->version > 1;
-    struct buffer text = {0};
-    state_text_add(&text, shares_events ? STATE_FORMAT_LAYOUTS : STATE_FORMAT_FIRST, state);
-    emitter->out->failed |= text.failed;
-    add_text(emitter, "state", buffer_bytes(&text));
-    buffer_fini(&text);
+    unsigned format = shares_events ? STATE_FORMAT_LAYOUTS : STATE_FORMAT_FIRST;
+    emit_key(emitter, "state");
+    emit_begin_text(emitter, state_text_size(state));
+    for (size_t done = 0; state_text_add_piece(emitter->out, format, state, &done) && report_drain(report);)
+        continue;
+    emit_end_text(emitter);
 }
 
 static bool write_begin(struct report *report)

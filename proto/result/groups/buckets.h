@@ -4,7 +4,7 @@
 #ifndef HAYRAKE_GROUPS_BUCKETS_H
 #define HAYRAKE_GROUPS_BUCKETS_H
 
-#include "proto/result/groups/allowance.h"
+#include "proto/result/groups/group_memory.h"
 
 struct bucket {
     double greatest;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "proto/result/groups/buckets.h"
+#include "proto/result/groups/counts.h"
 #include "proto/result/groups/key.h"
 #include "proto/result/groups/key_table.h"
 
@@ -74,6 +75,29 @@ static bool count_decode(void *cell, struct wire *in, struct group_memory *memor
 {
     uint64_t count = wire_take_number(in);
     return !in->failed && count_combine(cell, &count, memory);
+}
+
+/* Sparse counts. Each is encoded in its measure's place, as any other count is. */
+
+static bool sparse_combine(void *cell, const void *other, struct group_memory *memory)
+{
+    return counts_merge(cell, other, memory);
+}
+
+static bool sparse_value(const void *cell, const struct shaped_measure *measure, struct number *value)
+{
+    *value = number_of_count(counts_get(cell, measure->rank));
+    return true;
+}
+
+static void sparse_fini(void *cell, struct group_memory *memory)
+{
+    counts_fini(cell, memory);
+}
+
+static size_t sparse_weight(const void *cell)
+{
+    return ((const struct counts *)cell)->used;
 }
 
 /* Distinct values. */
@@ -354,6 +378,8 @@ static size_t percentile_weight(const void *cell)
 const struct cell_type cell_types[] = {
     [CELL_COUNT] = {sizeof(uint64_t), NULL, count_combine, count_value, count_encode, count_decode, NULL,
                     NULL},
+    [CELL_SPARSE_COUNTS] = {sizeof(struct counts), NULL, sparse_combine, sparse_value, NULL, NULL,
+                            sparse_fini, sparse_weight},
     [CELL_SET] = {sizeof(struct key_table), NULL, set_combine, set_value, set_encode, set_decode, set_fini,
                   set_weight},
     [CELL_SUM] = {sizeof(struct sum), sum_add_number, sum_combine, sum_value, sum_encode, sum_decode, NULL,

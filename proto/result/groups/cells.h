@@ -4,7 +4,7 @@
 #define HAYRAKE_GROUPS_CELLS_H
 
 #include "proto/base/wire.h"
-#include "proto/result/groups/allowance.h"
+#include "proto/result/groups/group_memory.h"
 #include "proto/result/groups/number.h"
 #include "proto/result/groups/shape.h"
 
@@ -16,6 +16,7 @@ struct cell_type {
     bool (*combine)(void *cell, const void *other, struct group_memory *memory);
     /* False if the value is null. */
     bool (*value)(const void *cell, const struct shaped_measure *measure, struct number *value);
+    /* These two are NULL for sparse counts. */
     void (*encode)(const void *cell, struct buffer *out);
     /* Adds to what the cell holds. */
     bool (*decode)(void *cell, struct wire *in, struct group_memory *memory);
@@ -24,8 +25,8 @@ struct cell_type {
     size_t (*weight)(const void *cell);
 };
 
-/* By enum cell_kind. A CELL_COUNT is a uint64_t, a CELL_SET a key table without payloads, and a CELL_BUCKETS
- * a `struct buckets`. */
+/* By enum cell_kind. A CELL_COUNT is a uint64_t, a CELL_SPARSE_COUNTS a `struct counts`, a CELL_SET a key
+ * table without payloads, and a CELL_BUCKETS a `struct buckets`. */
 extern const struct cell_type cell_types[];
 
 #endif

@@ -5,28 +5,30 @@
 
 #include "proto/result/groups/buckets.h"
 
-/* Less room than this is not worth reserving. */
-#define ROOM_STEP_BYTES (256 * KIB)
-
 static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
 {
     return (struct group *)((char *)entry - groups->shape->cell_bytes);
 }
 
-struct groups *groups_new(const struct group_shape *shape, struct allowance *allowance)
+void groups_quota_init(struct quota *quota, uint64_t limit_bytes)
+{
+    quota_init(quota, quota_top(), "--max-group-memory", limit_bytes);
+}
+
+struct groups *groups_new(const struct group_shape *shape, struct quota *quota)
 {
     key_table_seed();
     struct groups *groups = malloc(sizeof *groups);
     if (groups)
-        *groups = (struct groups){.shape = shape, .memory.allowance = allowance};
+        *groups = (struct groups){.shape = shape, .memory.reserved.quota = quota};
     return groups;
 }
 
 static void free_cells(struct groups *groups, const struct group *group)
 {
-    for (size_t i = 0; i < groups->shape->measure_count; i++) {
-        const struct shaped_measure *measure = &groups->shape->measures[i];
-        if (measure->owns_cell && cell_types[measure->cell].fini)
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        if (cell_types[measure->cell].fini)
             cell_types[measure->cell].fini(group_cell(group, measure), &groups->memory);
     }
 }
@@ -40,9 +42,6 @@ void groups_clear(struct groups *groups)
         free_cells(groups, groups->total);
     group_memory_free(&groups->memory, groups->total, groups->shape->cell_bytes);
     key_table_fini(&groups->table, &groups->memory);
-    if (groups->room_bytes)
-        groups->memory.allowance->release(groups->memory.allowance->quota, groups->room_bytes);
-    groups->room_bytes = 0;
     groups->total = NULL;
     groups->memory.failure = GROUPS_OK;
 }
@@ -62,11 +61,6 @@ enum groups_failure groups_failure(const struct groups *groups)
 size_t groups_count(const struct groups *groups)
 {
     return groups->table.count;
-}
-
-uint64_t groups_size_bytes(const struct groups *groups)
-{
-    return sizeof *groups + groups->memory.used;
 }
 
 size_t groups_find_all(struct groups *groups, const struct bytes *keys, size_t count, struct group **found)
@@ -94,6 +88,11 @@ struct group *groups_find_total(struct groups *groups)
 {
     if (!groups->total)
         groups->total = group_memory_allocate(&groups->memory, groups->shape->cell_bytes);
+    return groups->total;
+}
+
+const struct group *groups_total(const struct groups *groups)
+{
     return groups->total;
 }
 
@@ -125,6 +124,15 @@ bool groups_add_numbers(struct groups *groups, struct group *const *targets,
     return true;
 }
 
+bool groups_add_count(struct groups *groups, struct group *target, const struct shaped_measure *measure,
+                      uint64_t count)
+{
+    if (measure->cell == CELL_SPARSE_COUNTS)
+        return counts_add(group_cell(target, measure), measure->rank, count, &groups->memory);
+    group_add_count(target, measure, count);
+    return true;
+}
+
 bool groups_add_values(struct groups *groups, struct group *const *targets,
                        const struct shaped_measure *measure, const struct bytes *values, size_t count)
 {
@@ -142,23 +150,10 @@ bool groups_add_values(struct groups *groups, struct group *const *targets,
 
 bool groups_combine(struct groups *groups, struct group *target, const struct group *source)
 {
-    for (size_t i = 0; i < groups->shape->measure_count; i++) {
-        const struct shaped_measure *measure = &groups->shape->measures[i];
-        if (measure->owns_cell &&
-            !cell_types[measure->cell].combine(group_cell(target, measure), group_cell(source, measure),
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        if (!cell_types[measure->cell].combine(group_cell(target, measure), group_cell(source, measure),
                                                &groups->memory))
-            return false;
-    }
-    return true;
-}
-
-bool groups_combine_total(struct groups *groups, struct group *target, const struct groups *other)
-{
-    if (other->shape->overlaps)
-        return !other->total || groups_combine(groups, target, other->total);
-    struct groups_cursor cursor = {0};
-    for (const struct group *group; (group = groups_next(other, &cursor));) {
-        if (!groups_combine(groups, target, group))
             return false;
     }
     return true;
@@ -176,11 +171,11 @@ static void swap_bytes(void *a, void *b, size_t size)
 /* Gives `target` the heavier of each pair of cells, so that the lighter is the one to be copied. */
 static void keep_heavier(const struct group_shape *shape, struct group *target, struct group *source)
 {
-    for (size_t i = 0; i < shape->measure_count; i++) {
-        const struct shaped_measure *measure = &shape->measures[i];
+    for (size_t i = 0; i < shape->owner_count; i++) {
+        const struct shaped_measure *measure = shape->owners[i];
         const struct cell_type *type = &cell_types[measure->cell];
         void *ours = group_cell(target, measure), *theirs = group_cell(source, measure);
-        if (measure->owns_cell && type->weight && type->weight(ours) < type->weight(theirs))
+        if (type->weight && type->weight(ours) < type->weight(theirs))
             swap_bytes(ours, theirs, type->size);
     }
 }
@@ -227,12 +222,12 @@ bool groups_merge(struct groups *groups, const struct groups *other)
     return merge(groups, other, false);
 }
 
-/* One account pays for both tables from here on, so that cells can pass between them. */
+/* One reservation pays for both tables from here on, so that cells can pass between them. */
 static bool absorb_in_place(struct groups *groups, struct groups *other)
 {
     groups->memory.used += other->memory.used;
-    groups->memory.drawn += other->memory.drawn;
-    other->memory.used = other->memory.drawn = 0;
+    groups->memory.reserved.bytes += other->memory.reserved.bytes;
+    other->memory.used = other->memory.reserved.bytes = 0;
     if (groups->table.count < other->table.count)
         swap_bytes(&groups->table, &other->table, sizeof groups->table);
     bool done = merge(groups, other, true);
@@ -240,39 +235,29 @@ static bool absorb_in_place(struct groups *groups, struct groups *other)
     struct groups rest = {groups->shape, other->table, other->total, .memory = groups->memory};
     groups_clear(&rest);
     groups->memory.used = rest.memory.used;
-    groups->memory.drawn = rest.memory.drawn;
+    groups->memory.reserved = rest.memory.reserved;
     other->table = (struct key_table){0};
     other->total = NULL;
     return done;
 }
 
-void groups_keep_room(struct groups *groups, size_t size)
-{
-    const struct allowance *allowance = groups->memory.allowance;
-    groups->room_per_group = allowance && allowance->reserve ? size : 0;
-}
-
-static bool make_room(struct groups *groups, size_t count)
-{
-    const struct allowance *allowance = groups->memory.allowance;
-    uint64_t needed = count * groups->room_per_group / ROOM_STEP_BYTES * ROOM_STEP_BYTES;
-    if (needed <= groups->room_bytes)
-        return true;
-    if (!allowance->reserve(allowance->quota, needed - groups->room_bytes)) {
-        group_memory_fail(&groups->memory, GROUPS_OVER_QUOTA);
-        return false;
-    }
-    groups->room_bytes = needed;
-    return true;
-}
-
 bool groups_absorb(struct groups *groups, struct groups *other)
 {
-    bool shares_account = groups->memory.allowance == other->memory.allowance;
-    bool done = make_room(groups, groups_count(groups) + groups_count(other)) &&
-                (shares_account ? absorb_in_place(groups, other) : groups_merge(groups, other));
+    bool shares_quota = groups->memory.reserved.quota == other->memory.reserved.quota;
+    bool done = shares_quota ? absorb_in_place(groups, other) : groups_merge(groups, other);
     groups_clear(other);
     return done;
+}
+
+void groups_shed_slots(struct groups *groups)
+{
+    key_table_shed_slots(&groups->table, &groups->memory);
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        struct groups_cursor cursor = {0};
+        for (const struct group *group; measure->cell == CELL_SET && (group = groups_next(groups, &cursor));)
+            key_table_shed_slots(group_cell(group, measure), &groups->memory);
+    }
 }
 
 const struct group *groups_next(const struct groups *groups, struct groups_cursor *cursor)
@@ -292,4 +277,10 @@ bool group_value(const struct groups *groups, const struct group *group, size_t 
 {
     const struct shaped_measure *measure = &groups->shape->measures[index];
     return cell_types[measure->cell].value(group_cell(group, measure), measure, value);
+}
+
+bool group_has_count(const struct group *group, const struct shaped_measure *owner)
+{
+    const void *cell = group_cell(group, owner);
+    return owner->cell == CELL_COUNT ? *(const uint64_t *)cell > 0 : ((const struct counts *)cell)->used > 0;
 }

@@ -7,7 +7,7 @@
 #ifndef HAYRAKE_GROUPS_GROUPS_H
 #define HAYRAKE_GROUPS_GROUPS_H
 
-#include "proto/result/groups/allowance.h"
+#include "proto/result/groups/group_memory.h"
 #include "proto/result/groups/key.h"
 #include "proto/result/groups/number.h"
 #include "proto/result/groups/shape.h"
@@ -18,15 +18,17 @@
 struct groups;
 struct group; /* stays where it is for as long as its table lives */
 
-/* `shape` and `allowance`, which may be NULL, outlive the table. NULL when out of memory. */
-struct groups *groups_new(const struct group_shape *shape, struct allowance *allowance);
+/* Makes the quota that the tables of one query share: --max-group-memory, under the top quota. */
+void groups_quota_init(struct quota *quota, uint64_t limit_bytes);
+
+/* `shape` and `quota`, which may be NULL, outlive the table. NULL when out of memory. */
+struct groups *groups_new(const struct group_shape *shape, struct quota *quota);
 void groups_free(struct groups *groups);
 /* Drops every group, and the failure. */
 void groups_clear(struct groups *groups);
 
 enum groups_failure groups_failure(const struct groups *groups);
 size_t groups_count(const struct groups *groups);
-uint64_t groups_size_bytes(const struct groups *groups);
 
 /* Adding. */
 
@@ -39,7 +41,10 @@ size_t groups_find_all(struct groups *groups, const struct bytes *keys, size_t c
  */
 struct group *groups_find_total(struct groups *groups);
 
-/* These take a measure that owns its cell. */
+/* For any count, even a sparse one. */
+bool groups_add_count(struct groups *groups, struct group *target, const struct shaped_measure *measure,
+                      uint64_t count);
+/* These take a measure that owns its cell. The first is for a count that is not sparse. */
 static inline void group_add_count(struct group *group, const struct shaped_measure *measure, uint64_t count)
 {
     *(uint64_t *)((char *)group + measure->offset) += count;
@@ -53,18 +58,15 @@ bool groups_add_values(struct groups *groups, struct group *const *targets,
 
 /* Combining. The tables have equal shapes, except that groups_combine() allows another number of keys. */
 
-/* From now on groups_absorb() also reserves `size` for each group from the allowance's quota, though not
- * within its own limit, so that what is later done with the groups cannot run short. */
-void groups_keep_room(struct groups *groups, size_t size);
 /* Adds all of `other`, which is left empty. Takes time in proportion to the smaller of the two, if they have
- * the same allowance. */
+ * the same quota. */
 bool groups_absorb(struct groups *groups, struct groups *other);
 /* Adds all of `other`, which stays as it is. */
 bool groups_merge(struct groups *groups, const struct groups *other);
 /* Adds `source`, a group of any table, to `target`, another group, which belongs to `groups`. */
 bool groups_combine(struct groups *groups, struct group *target, const struct group *source);
-/* Adds the total of `other` to `target`, which belongs to `groups`, another table. */
-bool groups_combine_total(struct groups *groups, struct group *target, const struct groups *other);
+/* Frees what only adding needs, which is about a third of a table. It is made again if more is added. */
+void groups_shed_slots(struct groups *groups);
 
 /* Reading. */
 
@@ -75,12 +77,18 @@ struct groups_cursor {
 };
 /* The groups in no particular order, and then NULL. */
 const struct group *groups_next(const struct groups *groups, struct groups_cursor *cursor);
+/* The group of groups_find_total(), or NULL. */
+const struct group *groups_total(const struct groups *groups);
 struct bytes group_key(const struct groups *groups, const struct group *group);
 /* The value of the shape's measure number `index`. False if it is null. */
 bool group_value(const struct groups *groups, const struct group *group, size_t index, struct number *value);
+/* For a count that owns its cell: whether it, or any that shares the cell, is above 0. */
+bool group_has_count(const struct group *group, const struct shaped_measure *owner);
 
 /* Storing. The bytes are the same on every machine, apart from the order of groups and of their values. */
 
+/* An estimate. */
+uint64_t groups_encoded_bytes(const struct groups *groups);
 void groups_encode(const struct groups *groups, struct buffer *out);
 /* Takes one encoded table off `in`, which may hold anything, and adds it. Any failure also fails `in`. */
 bool groups_decode(struct groups *groups, struct wire *in);

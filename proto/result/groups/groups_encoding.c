@@ -2,13 +2,25 @@
  * a total follow. Runs on the thread that holds the table. */
 #include "proto/result/groups/groups_parts.h"
 
+/* About how much larger a table is than its encoding. */
+#define ENCODING_RATIO 4
+
 static void encode_cells(const struct group_shape *shape, const struct group *group, struct buffer *out)
 {
     for (size_t i = 0; i < shape->measure_count; i++) {
         const struct shaped_measure *measure = &shape->measures[i];
-        if (measure->owns_cell)
+        if (measure->cell == CELL_SPARSE_COUNTS)
+            wire_add_number(out, counts_get(group_cell(group, measure), measure->rank));
+        else if (measure->owns_cell)
             cell_types[measure->cell].encode(group_cell(group, measure), out);
     }
+}
+
+uint64_t groups_encoded_bytes(const struct groups *groups)
+{
+    uint64_t by_size = groups->memory.used / ENCODING_RATIO,
+             by_count = groups_count(groups) * groups->shape->measure_count;
+    return by_size > by_count ? by_size : by_count;
 }
 
 void groups_encode(const struct groups *groups, struct buffer *out)
@@ -29,8 +41,11 @@ static bool decode_cells(struct groups *groups, struct group *group, struct wire
 {
     for (size_t i = 0; group && i < groups->shape->measure_count; i++) {
         const struct shaped_measure *measure = &groups->shape->measures[i];
-        if (measure->owns_cell &&
-            !cell_types[measure->cell].decode(group_cell(group, measure), in, &groups->memory))
+        bool good = measure->cell == CELL_SPARSE_COUNTS
+                        ? groups_add_count(groups, group, measure, wire_take_number(in))
+                        : !measure->owns_cell || cell_types[measure->cell].decode(group_cell(group, measure),
+                                                                                  in, &groups->memory);
+        if (!good || in->failed)
             return false;
     }
     return group != NULL;

@@ -3,6 +3,7 @@
 #define HAYRAKE_GROUPS_GROUPS_PARTS_H
 
 #include "proto/result/groups/cells.h"
+#include "proto/result/groups/counts.h"
 #include "proto/result/groups/groups.h"
 #include "proto/result/groups/key_table.h"
 
@@ -12,8 +13,6 @@ struct groups {
     struct key_table table;
     struct group *total; /* NULL until an overlapping shape needs it */
     struct group_memory memory;
-    size_t room_per_group; /* see groups_keep_room() */
-    uint64_t room_bytes;
 };
 
 static inline void *group_cell(const struct group *group, const struct shaped_measure *measure)

@@ -66,13 +66,20 @@ static size_t record_bytes(size_t payload_bytes, size_t key_bytes)
     return payload_bytes + sizeof(struct key_entry) + (key_bytes + 7) / 8 * 8;
 }
 
+void key_table_shed_slots(struct key_table *table, struct group_memory *memory)
+{
+    group_memory_free(memory, table->slots, slot_count(table) * sizeof *table->slots);
+    table->slots = NULL;
+    table->mask = 0;
+}
+
 void key_table_fini(struct key_table *table, struct group_memory *memory)
 {
     for (struct key_chunk *chunk = table->chunks, *older; chunk; chunk = older) {
         older = chunk->older;
         group_memory_free(memory, chunk, chunk->size);
     }
-    group_memory_free(memory, table->slots, slot_count(table) * sizeof *table->slots);
+    key_table_shed_slots(table, memory);
     *table = (struct key_table){0};
 }
 
@@ -118,11 +125,11 @@ bool key_table_reserve(struct key_table *table, size_t entries, size_t payload_b
     size_t old_count = slot_count(table), count = FIRST_SLOTS;
     if (entries <= old_count / 2)
         return true;
-    while (count / 2 < entries)
+    while (count / 2 < entries || count / 2 < table->count)
         count *= 2;
     uint64_t *slots = count <= MAX_SLOTS ? group_memory_allocate_slots(memory, count * sizeof *slots) : NULL;
     if (!slots) {
-        group_memory_fail(memory, GROUPS_OVER_LIMIT);
+        group_memory_fail(memory, GROUPS_NO_MEMORY);
         return false;
     }
     group_memory_free(memory, table->slots, old_count * sizeof *slots);
@@ -141,7 +148,7 @@ static bool add_chunk(struct key_table *table, size_t needed, struct group_memor
         size = sizeof(struct key_chunk) + needed;
     struct key_chunk *chunk = size <= UINT32_MAX ? group_memory_allocate(memory, size) : NULL;
     if (!chunk) {
-        group_memory_fail(memory, GROUPS_OVER_LIMIT);
+        group_memory_fail(memory, GROUPS_NO_MEMORY);
         return false;
     }
     if ((uintptr_t)chunk + size > ADDRESS_MASK)
@@ -149,27 +156,6 @@ static bool add_chunk(struct key_table *table, size_t needed, struct group_memor
     *chunk = (struct key_chunk){table->chunks, (uint32_t)size, sizeof *chunk};
     table->chunks = chunk;
     return true;
-}
-
-static __attribute__((noinline)) struct key_entry *add(const struct key_probe *probe, size_t payload_bytes,
-                                                       struct group_memory *memory)
-{
-    struct key_table *table = probe->table;
-    size_t size = record_bytes(payload_bytes, probe->key.size);
-    if (!key_table_reserve(table, (size_t)table->count + 1, payload_bytes, memory))
-        return NULL;
-    if ((!table->chunks || table->chunks->size - table->chunks->used < size) &&
-        !add_chunk(table, size, memory))
-        return NULL;
-    struct key_entry *entry =
-        (struct key_entry *)((char *)table->chunks + table->chunks->used + payload_bytes);
-    table->chunks->used += (uint32_t)size;
-    *entry = (struct key_entry){probe->hash, (uint32_t)probe->key.size};
-    if (probe->key.size > 0)
-        memcpy(entry + 1, probe->key.data, probe->key.size);
-    place(table, entry);
-    table->count++;
-    return entry;
 }
 
 static bool same_word(const uint8_t *a, const uint8_t *b, size_t offset, size_t size)
@@ -189,7 +175,7 @@ static bool same_key(struct bytes a, struct bytes b)
     return same_word(a.data, b.data, 0, 4) && same_word(a.data, b.data, a.size - 4, 4);
 }
 
-static struct key_entry *look_up(const struct key_probe *probe)
+static inline __attribute__((always_inline)) struct key_entry *look_up(const struct key_probe *probe)
 {
     const struct key_table *table = probe->table;
     if (!table->slots)
@@ -201,6 +187,30 @@ static struct key_entry *look_up(const struct key_probe *probe)
             return entry_in(slot);
     }
     return NULL;
+}
+
+static __attribute__((noinline)) struct key_entry *add(const struct key_probe *probe, size_t payload_bytes,
+                                                       struct group_memory *memory)
+{
+    struct key_table *table = probe->table;
+    size_t size = record_bytes(payload_bytes, probe->key.size);
+    bool had_shed_slots = !table->slots && table->count > 0;
+    if (!key_table_reserve(table, (size_t)table->count + 1, payload_bytes, memory))
+        return NULL;
+    if (had_shed_slots && look_up(probe))
+        return look_up(probe);
+    if ((!table->chunks || table->chunks->size - table->chunks->used < size) &&
+        !add_chunk(table, size, memory))
+        return NULL;
+    struct key_entry *entry =
+        (struct key_entry *)((char *)table->chunks + table->chunks->used + payload_bytes);
+    table->chunks->used += (uint32_t)size;
+    *entry = (struct key_entry){probe->hash, (uint32_t)probe->key.size};
+    if (probe->key.size > 0)
+        memcpy(entry + 1, probe->key.data, probe->key.size);
+    place(table, entry);
+    table->count++;
+    return entry;
 }
 
 /* These are inlined by force, since GCC takes a function that only prefetches for one with no effect. */

@@ -4,7 +4,7 @@
 #ifndef HAYRAKE_GROUPS_KEY_TABLE_H
 #define HAYRAKE_GROUPS_KEY_TABLE_H
 
-#include "proto/result/groups/allowance.h"
+#include "proto/result/groups/group_memory.h"
 
 /* The key's bytes follow it, and the payload comes before it. */
 struct key_entry {
@@ -37,6 +37,8 @@ void key_table_hash_all(struct key_probe *probes, size_t count);
 
 /* `payload_bytes` is a multiple of 8, and the same in every call on one table. */
 void key_table_fini(struct key_table *table, struct group_memory *memory);
+/* Frees the slots, which a walk does not need. The next search makes them again. */
+void key_table_shed_slots(struct key_table *table, struct group_memory *memory);
 
 /* Makes slots for that many entries in all. False when memory runs out. */
 bool key_table_reserve(struct key_table *table, size_t entries, size_t payload_bytes,

@@ -6,43 +6,52 @@
 #include "proto/result/groups/cells.h"
 
 static const enum cell_kind cell_of_statistic[] = {
-    [STATISTIC_COUNT] = CELL_COUNT,        [STATISTIC_DISTINCT] = CELL_SET, [STATISTIC_SUM] = CELL_SUM,
-    [STATISTIC_MEAN] = CELL_SUM,           [STATISTIC_MIN] = CELL_MIN,      [STATISTIC_MAX] = CELL_MAX,
-    [STATISTIC_PERCENTILE] = CELL_BUCKETS,
+    [STATISTIC_COUNT] = CELL_COUNT,  [STATISTIC_SPARSE_COUNT] = CELL_SPARSE_COUNTS,
+    [STATISTIC_DISTINCT] = CELL_SET, [STATISTIC_SUM] = CELL_SUM,
+    [STATISTIC_MEAN] = CELL_SUM,     [STATISTIC_MIN] = CELL_MIN,
+    [STATISTIC_MAX] = CELL_MAX,      [STATISTIC_PERCENTILE] = CELL_BUCKETS,
 };
 
-/* The first measure whose cell would hold the same as that of measure `index`. */
-static size_t owner_of(const struct statistic *statistics, size_t index)
+/* An earlier measure whose cell would hold the same as that of measure `index`, or NULL. */
+static const struct shaped_measure *owner_of(const struct group_shape *shape,
+                                             const struct statistic *statistics, size_t index)
 {
     enum cell_kind cell = cell_of_statistic[statistics[index].kind];
-    for (size_t i = 0; cell != CELL_COUNT && i < index; i++) {
-        if (cell_of_statistic[statistics[i].kind] == cell &&
-            bytes_equal(statistics[i].field, statistics[index].field))
-            return i;
+    for (size_t i = 0; cell != CELL_COUNT && i < shape->owner_count; i++) {
+        const struct shaped_measure *owner = shape->owners[i];
+        if (owner->cell == cell &&
+            bytes_equal(statistics[owner - shape->measures].field, statistics[index].field))
+            return owner;
     }
-    return index;
+    return NULL;
 }
 
 struct group_shape *group_shape_new(const struct statistic *statistics, size_t count, size_t key_count,
                                     bool overlaps)
 {
-    struct group_shape *shape = calloc(1, sizeof *shape + count * sizeof shape->measures[0]);
+    size_t measures_end = sizeof(struct group_shape) + count * sizeof(struct shaped_measure);
+    measures_end += -measures_end % sizeof(void *);
+    struct group_shape *shape = calloc(1, measures_end + count * sizeof(void *));
     if (!shape)
         return NULL;
     shape->key_count = key_count;
     shape->overlaps = overlaps;
+    shape->owners = (const struct shaped_measure **)((char *)shape + measures_end);
     shape->measure_count = count;
     for (size_t i = 0; i < count; i++) {
-        size_t owner = owner_of(statistics, i);
+        const struct shaped_measure *owner = owner_of(shape, statistics, i);
         enum cell_kind cell = cell_of_statistic[statistics[i].kind];
         shape->measures[i] = (struct shaped_measure){
             .statistic = statistics[i].kind,
             .cell = cell,
-            .rank = statistics[i].rank,
-            .offset = owner == i ? (uint32_t)shape->cell_bytes : shape->measures[owner].offset,
-            .owns_cell = owner == i,
+            .rank = cell == CELL_SPARSE_COUNTS ? (uint32_t)i : statistics[i].rank,
+            .offset = owner ? owner->offset : (uint32_t)shape->cell_bytes,
+            .owns_cell = !owner,
         };
-        shape->cell_bytes += owner == i ? cell_types[cell].size : 0;
+        if (owner)
+            continue;
+        shape->owners[shape->owner_count++] = &shape->measures[i];
+        shape->cell_bytes += cell_types[cell].size;
         shape->has_heap |= cell_types[cell].fini != NULL;
     }
     return shape;

@@ -6,7 +6,8 @@
 #include "proto/base/bytes.h"
 
 enum statistic_kind {
-    STATISTIC_COUNT, /* events, and each measure of version 1 */
+    STATISTIC_COUNT,        /* events, and each measure of version 1 */
+    STATISTIC_SPARSE_COUNT, /* one of many, of which a group has few */
     STATISTIC_DISTINCT,
     STATISTIC_SUM,
     STATISTIC_MEAN,
@@ -27,6 +28,7 @@ struct statistic {
 
 enum cell_kind {
     CELL_COUNT,
+    CELL_SPARSE_COUNTS,
     CELL_SET,
     CELL_SUM,
     CELL_MIN,
@@ -37,7 +39,7 @@ enum cell_kind {
 struct shaped_measure {
     enum statistic_kind statistic;
     enum cell_kind cell;
-    uint32_t rank;
+    uint32_t rank;   /* of a percentile; of a sparse count, its number in its cell */
     uint32_t offset; /* of its cell within a group */
     bool owns_cell;  /* no earlier measure has the same cell */
 };
@@ -47,6 +49,8 @@ struct group_shape {
     bool overlaps; /* an event can be in several groups, so their sum is not the total */
     bool has_heap; /* some cell holds memory of its own */
     size_t cell_bytes;
+    size_t owner_count;
+    const struct shaped_measure **owners; /* the measures that own a cell */
     size_t measure_count;
     struct shaped_measure measures[];
 };

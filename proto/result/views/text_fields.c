@@ -113,7 +113,9 @@ static size_t add_content(struct text_report *text, const struct listed_field *f
 
 static void write_end(struct report *report, const struct summary *summary)
 {
-    struct listed_field *fields = calloc(table_row_count(summary->table) + 1, sizeof *fields);
+    struct buffer room = {0};
+    struct listed_field *fields =
+        (void *)buffer_reserve(&room, table_row_count(summary->table) * sizeof *fields);
     report->out->failed |= !fields;
     if (!fields)
         return;
@@ -121,8 +123,9 @@ static void write_end(struct report *report, const struct summary *summary)
     struct table_cursor cursor;
     table_cursor_init(&cursor, summary->table, false);
     for (const struct table_row *row; (row = table_next(&cursor)); count++) {
+        fields[count] =
+            (struct listed_field){.event_count = values_get(row->values, report->schema, 0).count};
         memcpy(fields[count].keys, row->keys, sizeof fields->keys);
-        fields[count].event_count = values_get(row->values, report->schema, 0).count;
     }
     qsort(fields, count, sizeof *fields, compare_fields);
     size_t shown = drop_objects(fields, count);
@@ -135,7 +138,7 @@ static void write_end(struct report *report, const struct summary *summary)
                     count > 0 ? "Every file also has columns (1, 2, ...), _file, _template and the named "
                                 "groups of a query's regexes.\n"
                               : "No file has any events.\n");
-    free(fields);
+    buffer_fini(&room);
 }
 
 const struct report_writer text_fields_writer = {

@@ -43,8 +43,10 @@ static void complain_of_quotes(struct session *session, const struct error *erro
 static void dismiss_for(struct session *session, enum resp_event event, const struct error *error)
 {
     struct refusal refusal;
-    if (event == RESP_BROKEN || event == RESP_NO_MEMORY)
-        (void)refuse(&refusal, event == RESP_BROKEN ? "ERR" : "BUSY", "%s", error->text);
+    if (event == RESP_BROKEN)
+        (void)refuse(&refusal, "ERR", "%s", error->text);
+    else if (event == RESP_NO_MEMORY)
+        (void)refuse_no_memory(&refusal);
     else if (!session->is_authenticated)
         (void)refuse(&refusal, "NOAUTH", "give the token with AUTH first: until then, %s", error->text);
     else

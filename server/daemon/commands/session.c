@@ -29,6 +29,8 @@ bool session_account_input(struct session *session)
     struct reservation *memory = &session->input_memory;
     uint64_t bytes = resp_request_memory_bytes(&session->parser) + session->transaction.queue.capacity;
     bool has_grown = bytes > memory->bytes;
+    reservation_release(&session->parser.content.memory);
+    reservation_release(&session->transaction.queue.memory);
     if (!reservation_record(memory, bytes))
         return false;
     /* Small reservations are never refused, but those of thousands of connections add up. */

@@ -43,7 +43,7 @@ struct refusal {
     ((refusal)->code = (its_code), (refusal)->limit = LIMIT_NONE, error_set(&(refusal)->error, __VA_ARGS__))
 #define refuse_at_limit(refusal, its_code, its_limit, ...)                                                   \
     ((void)refuse((refusal), (its_code), __VA_ARGS__), refusal_name_limit((refusal), (its_limit)), false)
-#define refuse_no_memory(refusal) refuse((refusal), "BUSY", "out of memory")
+#define refuse_no_memory(refusal) refuse_at_limit((refusal), "BUSY", LIMIT_MEMORY, "out of memory")
 void refusal_name_limit(struct refusal *refusal, enum limit limit);
 
 /* After `memory` was refused: -BUSY, with the limit that was short. Yields false. */

@@ -17,7 +17,7 @@ struct payload *payload_new(struct quota *quota)
 {
     struct payload *payload = malloc(sizeof *payload);
     if (payload)
-        *payload = (struct payload){.memory.quota = quota, .references = 1};
+        *payload = (struct payload){.content.memory.quota = quota, .references = 1};
     return payload;
 }
 
@@ -25,7 +25,6 @@ void payload_release(struct payload *payload)
 {
     if (!payload || --payload->references)
         return;
-    reservation_release(&payload->memory);
     buffer_fini(&payload->content);
     free(payload);
 }
@@ -72,9 +71,11 @@ static void seal_tail(struct outbox *outbox)
         outbox->tail.failed = true;
         return;
     }
+    reservation_release(&outbox->tail.memory);
     payload->content = outbox->tail;
+    payload->content.memory.quota = outbox->memory.quota;
     outbox->tail = (struct buffer){0};
-    reservation_record(&payload->memory, payload->content.capacity);
+    reservation_record(&payload->content.memory, payload->content.capacity);
     add_segment(outbox, segment, payload);
 }
 
@@ -126,5 +127,6 @@ void outbox_settle(struct outbox *outbox)
 {
     if (outbox->tail.size == 0 && outbox->tail.capacity > KEPT_BYTES && !outbox->tail.failed)
         buffer_fini(&outbox->tail);
+    reservation_release(&outbox->tail.memory);
     reservation_record(&outbox->memory, outbox->tail.capacity);
 }

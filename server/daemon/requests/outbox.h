@@ -10,7 +10,6 @@
 
 struct payload {
     struct buffer content;
-    struct reservation memory;
     size_t references;
 };
 

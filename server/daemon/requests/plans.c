@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/system/allocator.h"
-
 /* Sets with a longer key may take seconds to compile. They get only half of the threads. */
 #define LARGE_BYTES (4 * KIB)
 
@@ -30,7 +28,7 @@ bool plans_init(struct plans *plans, const struct service_limits *limits, struct
 {
     *plans = (struct plans){.limits = limits, .engine = engine};
     TAILQ_INIT(&plans->pending);
-    plan_cache_init(&plans->cache, engine_quota(engine), limits->plan_cache_bytes);
+    plan_cache_init(&plans->cache, quota_top(), limits->plan_cache_bytes);
     return task_threads_init(&plans->compilers, limits->compiles, mailbox, "of --max-compiles", error);
 }
 
@@ -69,15 +67,12 @@ static void make_plan(void *context)
 {
     struct pending_plan *entry = context;
     struct engine *engine = entry->plans->engine;
-    struct compile_limits limits = {.quota = engine_quota(engine), .stop = &entry->stop};
+    struct compile_limits limits = {.quota = quota_top(), .stop = &entry->stop};
     struct error error;
     errno = 0;
     entry->plan = plan_new_within(&entry->shared->query, engine_kernels(engine), engine_catalog(engine),
                                   &limits, &error);
     entry->was_stopped = limits.was_stopped;
-    /* A compile frees most of what it took, and the next one, on another thread, could not reuse that. */
-    if (is_large(entry))
-        allocator_purge();
     if (entry->plan)
         return;
     (void)refuse(&entry->refusal, limits.was_crowded_out ? "BUSY" : refusal_code_of_errno(), "%s",

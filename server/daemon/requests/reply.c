@@ -74,10 +74,9 @@ static bool check_size(struct reply *reply, struct payload *payload)
                                "ask with %s or about fewer files: the result is larger than %s",
                                reply->heading.schema.key_count ? "--top and --format json" : "--total",
                                excerpt_of_size(reply->limit_bytes).text);
-    if (payload->content.failed)
-        return refuse_no_memory(&reply->refusal);
-    return reservation_record(&payload->memory, buffer_memory_bytes(&payload->content)) ||
-           refuse_for_memory(&payload->memory, &reply->refusal);
+    if (payload->content.memory.refuser)
+        return refuse_for_memory(&payload->content.memory, &reply->refusal);
+    return !payload->content.failed || refuse_no_memory(&reply->refusal);
 }
 
 /* Text, and the CSV of groups, cannot show that they are partial. */

@@ -6,11 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/system/allocator.h"
 #include "server/system/clock.h"
 
 enum {
-    PURGE_MS = 20,
     DEADLINE_CHECK_MS = 20, /* for those in the queue; the engine watches the others */
     /* A request that is cancelled in the queue is answered on the loop's thread, so its result must be
      * small. */
@@ -208,18 +206,6 @@ static void on_deadline_check(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
-/* Freed memory is in no reservation, but stays resident for a while. That only matters when little is left.
- */
-static void on_purge_check(uv_timer_t *timer)
-{
-    const struct requests *requests = timer->data;
-    const struct quota *memory = engine_quota(requests->setup.engine);
-    if (memory->used_bytes > memory->limit_bytes / 2)
-        allocator_purge();
-    if (requests->count == 0)
-        uv_timer_stop(timer);
-}
-
 static void set_deadline(struct request *request)
 {
     uint64_t asked_ms = request->shared->query.timeout_ms,
@@ -237,8 +223,6 @@ static void enqueue(struct request *request, const char *cancel_reason)
     TAILQ_INSERT_TAIL(&requests->queued, request, link);
     requests->queued_count++;
     requests->count++;
-    if (!uv_is_active((uv_handle_t *)&requests->purge_timer))
-        uv_timer_start(&requests->purge_timer, on_purge_check, PURGE_MS, PURGE_MS);
     if (cancel_reason)
         end_unbegun(request, cancel_reason);
     else
@@ -291,8 +275,7 @@ void requests_init(struct requests *requests, const struct requests_setup *setup
     TAILQ_INIT(&requests->queued);
     TAILQ_INIT(&requests->running);
     uv_timer_init(setup->loop, &requests->timer);
-    uv_timer_init(setup->loop, &requests->purge_timer);
-    requests->timer.data = requests->purge_timer.data = requests;
+    requests->timer.data = requests;
 }
 
 void requests_cancel(struct requests *requests, const char *reason)

@@ -73,7 +73,7 @@ struct requests {
     /* Private. */
     struct requests_setup setup;
     TAILQ_HEAD(, request) queued, running;
-    uv_timer_t timer, purge_timer;
+    uv_timer_t timer;
 };
 
 void requests_init(struct requests *requests, const struct requests_setup *setup);

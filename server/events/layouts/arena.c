@@ -15,8 +15,9 @@ static void drop_newest(struct text_arena *arena)
 {
     struct text_chunk *chunk = arena->chunks;
     arena->chunks = chunk->next;
-    arena->held_bytes -= chunk->size;
+    uint64_t rest = arena->memory.bytes - chunk->size;
     free(chunk);
+    (void)reservation_resize(&arena->memory, rest);
 }
 
 void text_arena_fini(struct text_arena *arena)
@@ -31,7 +32,7 @@ void text_arena_clear(struct text_arena *arena)
     while (arena->chunks && (arena->chunks->next || arena->chunks->size > CHUNK_BYTES))
         drop_newest(arena);
     arena->free = arena->chunks ? arena->chunks->data : NULL;
-    arena->free_bytes = arena->held_bytes;
+    arena->free_bytes = arena->memory.bytes;
 }
 
 uint8_t *text_arena_reserve(struct text_arena *arena, size_t size)
@@ -39,15 +40,16 @@ uint8_t *text_arena_reserve(struct text_arena *arena, size_t size)
     if (arena->free && size <= arena->free_bytes)
         return arena->free;
     size = size > CHUNK_BYTES ? size : CHUNK_BYTES;
-    struct text_chunk *chunk = malloc(sizeof *chunk + size);
+    uint64_t before = arena->memory.bytes;
+    struct text_chunk *chunk = reservation_add(&arena->memory, size) ? malloc(sizeof *chunk + size) : NULL;
     if (!chunk) {
+        (void)reservation_resize(&arena->memory, before);
         arena->failed = true;
         return NULL;
     }
     chunk->next = arena->chunks;
     chunk->size = size;
     arena->chunks = chunk;
-    arena->held_bytes += size;
     arena->free_bytes = size;
     return arena->free = chunk->data;
 }

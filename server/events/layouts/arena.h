@@ -3,12 +3,14 @@
 #define HAYRAKE_EVENTS_LAYOUTS_ARENA_H
 
 #include "proto/base/bytes.h"
+#include "proto/base/quota.h"
 
 struct text_arena {
     struct text_chunk *chunks; /* the newest first */
     uint8_t *free;
-    size_t free_bytes, held_bytes;
-    bool failed; /* sticky, until its owner clears it */
+    size_t free_bytes;
+    struct reservation memory; /* the sizes of the chunks */
+    bool failed;               /* sticky, until its owner clears it */
 };
 
 void text_arena_fini(struct text_arena *arena);

@@ -10,18 +10,19 @@ void marks_release(struct marks *marks)
 {
     free(marks->masks);
     marks->masks = NULL;
-    marks->capacity = 0;
+    reservation_release(&marks->memory);
     marks_forget(marks);
 }
 
 static bool make_room(struct marks *marks, size_t size)
 {
-    if (size <= marks->capacity)
+    if (size <= marks->memory.bytes)
         return true;
     marks_release(marks);
     size += STRETCH_BYTES / 8;
-    marks->masks = malloc(size);
-    marks->capacity = marks->masks ? size : 0;
+    marks->masks = reservation_resize(&marks->memory, size) ? malloc(size) : NULL;
+    if (!marks->masks)
+        marks_release(marks);
     marks->failed |= !marks->masks;
     return marks->masks != NULL;
 }

@@ -3,6 +3,7 @@
 #define HAYRAKE_EVENTS_LAYOUTS_MARKS_H
 
 #include "kernels/kernels.h"
+#include "proto/base/quota.h"
 #include "server/events/layouts/words.h"
 
 struct marks {
@@ -10,8 +11,8 @@ struct marks {
     struct separators set;
     struct bytes stretch; /* what is marked */
     uint8_t *masks;
-    size_t capacity;
-    bool failed; /* sticky, until its owner clears it */
+    struct reservation memory; /* their size */
+    bool failed;               /* sticky, until its owner clears it */
 };
 
 /* Gives the memory back. The marks can still be used. */

@@ -86,7 +86,7 @@ struct layout_plan *layout_plan_new(const struct layout_options *options, const 
 {
     struct layout_plan *plan = calloc(1, sizeof *plan);
     if (!plan) {
-        error_write(error, "out of memory");
+        error_write(error, ERROR_NO_MEMORY);
         return NULL;
     }
     plan->kernels = *kernels;

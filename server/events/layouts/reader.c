@@ -96,7 +96,5 @@ bool layout_failed(const struct layout_reader *reader)
 
 size_t layout_reader_bytes(const struct layout_reader *reader)
 {
-    return reader_size(reader->plan) + scanner_bytes(&reader->scanner) +
-           reader->open[STREAM_STDOUT].held.capacity + reader->open[STREAM_STDERR].held.capacity +
-           reader->records.held.capacity + reader->records.context.capacity;
+    return reader_size(reader->plan) + scanner_bytes(&reader->scanner);
 }

@@ -26,7 +26,7 @@ void scanner_fini(struct scanner *scanner)
 
 static void reset_marks(struct marks *marks, struct separators set)
 {
-    if (marks->capacity > KEPT_MASK_BYTES)
+    if (marks->memory.bytes > KEPT_MASK_BYTES)
         marks_release(marks);
     marks->set = set;
     marks->failed = false;
@@ -77,9 +77,7 @@ bool scanner_failed(const struct scanner *scanner)
 size_t scanner_bytes(const struct scanner *scanner)
 {
     const struct header *header = &scanner->later_header;
-    return scanner->arena.held_bytes + scanner->quotes.capacity + scanner->separators.capacity +
-           scanner->frame_quotes.capacity + header->text.held_bytes +
-           header->capacity * (sizeof *header->names + sizeof *header->picks) +
+    return header->capacity * (sizeof *header->names + sizeof *header->picks) +
            (scanner->shapes ? sizeof *scanner->shapes : 0);
 }
 

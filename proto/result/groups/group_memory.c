@@ -1,24 +1,14 @@
-/* Charges a table's allocations to its query's allowance. Runs on the thread that holds the table. */
-#include "proto/result/groups/allowance.h"
+/* Reserves and allocates a table's memory. Runs on the thread that holds the table. */
+#include "proto/result/groups/group_memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* A table draws an eighth more than it needs, so that it seldom comes back, but never more than this. */
+/* A table reserves an eighth more than it needs, so that it seldom comes back, but never more than this. */
 #define MAX_SPARE_BYTES (256 * KIB)
+/* One that holds no more than this reserves nothing, which spares each small file the shared counters. */
+#define UNRESERVED_BYTES (4 * KIB)
 #define SMALL_PAGE_BYTES (4 * KIB)
-
-static enum groups_failure draw(struct allowance *allowance, uint64_t size)
-{
-    enum groups_failure failure = GROUPS_OK;
-    if (atomic_fetch_add(&allowance->used, size) + size > allowance->limit)
-        failure = GROUPS_OVER_LIMIT;
-    else if (allowance->reserve && !allowance->reserve(allowance->quota, size))
-        failure = GROUPS_OVER_QUOTA;
-    if (failure != GROUPS_OK)
-        atomic_fetch_sub(&allowance->used, size);
-    return failure;
-}
 
 static uint64_t spare_for(uint64_t used)
 {
@@ -27,25 +17,17 @@ static uint64_t spare_for(uint64_t used)
 
 static enum groups_failure cover(struct group_memory *memory, uint64_t needed)
 {
-    if (!memory->allowance || needed <= memory->drawn)
+    struct reservation *reserved = &memory->reserved;
+    if (needed <= UNRESERVED_BYTES || needed <= reserved->bytes ||
+        reservation_resize(reserved, needed + spare_for(needed)))
         return GROUPS_OK;
-    uint64_t wanted = needed + spare_for(needed);
-    enum groups_failure failure = draw(memory->allowance, wanted - memory->drawn);
-    if (failure == GROUPS_OK)
-        memory->drawn = wanted;
-    return failure;
+    return reserved->refuser == reserved->quota ? GROUPS_OVER_LIMIT : GROUPS_NO_MEMORY;
 }
 
 static void give_back(struct group_memory *memory)
 {
-    struct allowance *allowance = memory->allowance;
-    if (!allowance || memory->drawn <= memory->used + 2 * spare_for(memory->used))
-        return;
-    uint64_t size = memory->drawn - memory->used;
-    memory->drawn = memory->used;
-    atomic_fetch_sub(&allowance->used, size);
-    if (allowance->release)
-        allowance->release(allowance->quota, size);
+    if (memory->reserved.bytes > memory->used + 2 * spare_for(memory->used))
+        (void)reservation_resize(&memory->reserved, memory->used);
 }
 
 /* A large table is read all over, so huge pages spare it most misses of the TLB, and most faults. Its memory
@@ -105,20 +87,5 @@ void group_memory_free(struct group_memory *memory, void *block, size_t size)
     else
         free(block);
     memory->used -= size;
-    give_back(memory);
-}
-
-bool group_memory_charge(struct group_memory *memory, uint64_t size)
-{
-    enum groups_failure failure = cover(memory, memory->used + size);
-    if (failure == GROUPS_OK)
-        memory->used += size;
-    group_memory_fail(memory, failure);
-    return failure == GROUPS_OK;
-}
-
-void group_memory_discharge(struct group_memory *memory)
-{
-    memory->used = 0;
     give_back(memory);
 }
