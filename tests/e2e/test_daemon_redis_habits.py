@@ -1,11 +1,11 @@
-"""What Redis libraries send on their own: a name, a transaction around a pipeline, and a look at the role."""
+"""What Redis libraries send on their own: a name, a database, a transaction, and a look at the role."""
 
 import re
 
 import pytest
 import redis
 
-from daemon import Daemon, as_map, as_result, encode, wait_until
+from daemon import Connection, Daemon, as_map, as_result, encode, wait_until
 
 TWO_LINES = ("COUNT", "--total", "--format", "text", "a.log")
 
@@ -35,6 +35,16 @@ def test_a_name_belongs_to_its_connection(daemon, protocol):
         assert client.call("CLIENT", "SETNAME", "x" * 1025).code == "ERR"
         assert client.call("client", "getname") == "a\r\nb"
         assert daemon.call("CLIENT", "GETNAME") is None
+
+
+def test_database_0_is_selected_after_the_token_and_in_a_transaction(daemon):
+    with Connection(daemon.address) as client:
+        assert client.call("SELECT", 0).code == "NOAUTH"
+        assert client.call("AUTH", "sesame") == client.call("select", 0) == client.call("MULTI") == "OK"
+        for words in (("SELECT", 0), ("SELECT", 1), TWO_LINES):
+            assert client.call(*words) == "QUEUED"
+        first, second, third = client.call("EXEC")
+        assert (first, second.code, third) == ("OK", "ERR", "2\n")
 
 
 def test_the_instance_tells_daemons_apart_and_not_addresses(root, daemon):

@@ -123,6 +123,16 @@ def test_redis_py_pipelines_runs_jobs_and_sees_errors(daemon, generated):
         assert json.loads(client.execute_command("JOB", "RESULT", job))["total"] == {"lines": lines}
 
 
+def test_clients_may_name_database_0_and_no_other(daemon):
+    url = f"redis://{daemon.tcp_address}"
+    assert output_of("redis-cli", "-u", f"{url}/0", "SELECT", "0") == "OK\n"
+    with redis.Redis.from_url(f"{url}/0") as client:
+        assert client.select(0) and client.pipeline().select(0).ping().execute() == [True, True]
+    with redis.Redis.from_url(f"{url}/1") as client:
+        with pytest.raises(redis.ResponseError, match="only database 0"):
+            client.ping()
+
+
 def test_clients_authenticate_in_their_own_ways(generated):
     with Daemon(generated, listen=("tcp",), token="sesame") as daemon:
         for version in ([], ["-3"]):

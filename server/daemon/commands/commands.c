@@ -62,7 +62,7 @@ static bool run_unknown(struct call *call)
 {
     /* The word could be a token that was typed on its own, so the log names only those that clients send
      * unasked. */
-    static const char *const greetings[] = {"COMMAND", "CONFIG", "SELECT"};
+    static const char *const greetings[] = {"COMMAND", "CONFIG"};
     for (size_t i = 0; i < LENGTH_OF(greetings); i++) {
         if (command_word_is(call->session->parser.words[0], greetings[i]))
             return refuse(call->refusal, "ERR", "unknown command '%s': it is Redis's own", greetings[i]);
@@ -92,6 +92,7 @@ static const struct command_spec {
     [COMMAND_MULTI] = {redis_multi, 0, 0, .is_never_queued = true},
     [COMMAND_EXEC] = {redis_exec, 0, 0, .is_never_queued = true},
     [COMMAND_DISCARD] = {redis_discard, 0, 0, .is_never_queued = true},
+    [COMMAND_SELECT] = {redis_select, 1, 1, .is_public = false},
     [COMMAND_UNKNOWN] = {run_unknown, 0, SIZE_MAX, .is_never_queued = true},
 };
 

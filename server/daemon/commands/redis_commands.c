@@ -1,4 +1,4 @@
-/* CLIENT, MULTI, EXEC and DISCARD. Runs on the loop's thread. */
+/* CLIENT, SELECT, MULTI, EXEC and DISCARD. Runs on the loop's thread. */
 #include "server/daemon/commands/redis_commands.h"
 
 #include "proto/resp/resp_write.h"
@@ -42,6 +42,14 @@ bool redis_client(struct call *call)
     else
         buffer_add_text(call->out, session->version == 3 ? "_\r\n" : "$-1\r\n");
     return true;
+}
+
+/* The refusal starts with the words of Redis, by which libraries know it. */
+bool redis_select(struct call *call)
+{
+    if (!bytes_equal(call->arguments[0], bytes_of("0")))
+        return refuse(call->refusal, "ERR", "DB index is out of range: there is only database 0");
+    return reply_ok(call);
 }
 
 bool redis_multi(struct call *call)

@@ -4,7 +4,7 @@
 
 #include "server/daemon/commands/call.h"
 
-command_handler redis_client, redis_multi, redis_exec, redis_discard;
+command_handler redis_client, redis_select, redis_multi, redis_exec, redis_discard;
 
 /* Keeps the request for EXEC, in place of running it. */
 command_handler redis_queue;
