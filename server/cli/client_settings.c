@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "server/transport/tls_name.h"
+
 void client_settings_fini(struct client_settings *settings)
 {
     string_list_fini(&settings->addresses);
@@ -32,9 +34,9 @@ bool link_credentials_init(struct link_credentials *credentials, const struct cl
     /* The token would otherwise leave in clear, when the user believes that it does not. */
     if ((!needs_tls || has_plain_tcp) && client_settings_have_tls(settings))
         return error_set(error, "the --tls options need an address of the form tls:HOST:PORT");
-    /* OpenSSL would take it to mean that any name will do. */
-    if (settings->tls_name && !settings->tls_name[0])
-        return error_set(error, "--tls-name: the name is empty");
+    struct error cause;
+    if (settings->tls_name && !tls_name_parse(settings->tls_name, &(struct tls_name){0}, &cause))
+        return error_set(error, "--tls-name: %s", cause.text);
     if (settings->token_path && !token_read(settings->token_path, &credentials->token, error))
         return false;
     if (needs_tls)

@@ -19,9 +19,9 @@
     X(SSL_CTX_set_verify) X(SSL_CTX_use_PrivateKey_file) X(SSL_CTX_use_certificate_chain_file) \
     X(SSL_ctrl) X(SSL_do_handshake) X(SSL_free) X(SSL_get0_param) X(SSL_get_error) \
     X(SSL_get_verify_result) X(SSL_has_pending) X(SSL_is_init_finished) X(SSL_set_read_ahead) X(SSL_new) \
-    X(SSL_read) X(SSL_set1_host) X(SSL_set_hostflags) X(SSL_set_accept_state) X(SSL_set_bio) \
+    X(SSL_read) X(SSL_set_hostflags) X(SSL_set_accept_state) X(SSL_set_bio) \
     X(SSL_set_connect_state) X(SSL_shutdown) X(SSL_write) X(TLS_method) X(X509_VERIFY_PARAM_set1_ip_asc) \
-    X(X509_VERIFY_PARAM_set_flags) X(X509_verify_cert_error_string)
+    X(X509_VERIFY_PARAM_set1_host) X(X509_VERIFY_PARAM_set_flags) X(X509_verify_cert_error_string)
 /* clang-format on */
 
 struct openssl_functions {

@@ -10,6 +10,7 @@
 
 #include "proto/base/invariant.h"
 #include "server/transport/openssl.h"
+#include "server/transport/tls_name.h"
 
 /* OpenSSL is told only that the socket would block, and the real cause is kept here. So a peer that closes
  * its sending side, as hayrake does when it is interrupted, can still be answered. RESP shows by itself when
@@ -91,18 +92,21 @@ static void drop_tls(struct transport *transport)
     transport->tls = NULL;
 }
 
-/* An address is checked as one, and is not sent in the handshake as a name is. A wildcard must be a whole
- * label, as RFC 9525 has it. */
-static bool expect_server(SSL *ssl, const char *name)
+/* As RFC 9525 has it, the certificate's subject names no host, and a wildcard must be a whole label. An
+ * address is checked as one, and is not sent in the handshake as a name is. */
+static bool expect_server(SSL *ssl, const struct tls_name *name)
 {
-    openssl.SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    return openssl.X509_VERIFY_PARAM_set1_ip_asc(openssl.SSL_get0_param(ssl), name) == 1 ||
-           (openssl.SSL_set1_host(ssl, name) == 1 &&
-            openssl.SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, (void *)name) ==
-                1);
+    X509_VERIFY_PARAM *checks = openssl.SSL_get0_param(ssl);
+    if (name->is_address)
+        return openssl.X509_VERIFY_PARAM_set1_ip_asc(checks, name->text) == 1;
+    openssl.SSL_set_hostflags(ssl,
+                              X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return openssl.X509_VERIFY_PARAM_set1_host(checks, name->text, 0) == 1 &&
+           openssl.SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+                            (void *)name->text) == 1;
 }
 
-static bool set_up(struct tls_stream *stream, SSL_CTX *context, const char *server_name)
+static bool set_up(struct tls_stream *stream, SSL_CTX *context, const struct tls_name *server_name)
 {
     stream->ssl = openssl.SSL_new(context);
     BIO *bio = stream->ssl ? new_socket_bio() : NULL;
@@ -120,12 +124,15 @@ static bool set_up(struct tls_stream *stream, SSL_CTX *context, const char *serv
 bool transport_start_tls(struct transport *transport, SSL_CTX *context, const char *server_name,
                          struct error *error)
 {
+    struct tls_name name;
+    if (server_name && !tls_name_parse(server_name, &name, error))
+        return false;
     transport->tls = calloc(1, sizeof *transport->tls);
     if (!transport->tls)
         return error_no_memory(error);
     transport->tls->socket = transport->socket;
     openssl.ERR_clear_error();
-    if (set_up(transport->tls, context, server_name))
+    if (set_up(transport->tls, context, server_name ? &name : NULL))
         return true;
     drop_tls(transport);
     return error_set(error, "cannot set up TLS: %s", openssl_reason());
@@ -142,8 +149,9 @@ static enum handshake_state explain_handshake(const struct tls_stream *stream, i
     if (stream->is_not_tls)
         return HANDSHAKE_NOT_TLS;
     if (verdict != X509_V_OK)
-        error_write(error, "its certificate is not accepted: %s",
-                    openssl.X509_verify_cert_error_string(verdict));
+        error_write(
+            error, "its certificate is not accepted: %s%s", openssl.X509_verify_cert_error_string(verdict),
+            verdict == X509_V_ERR_HOSTNAME_MISMATCH ? " (the name must be in its subjectAltName)" : "");
     else if (cause == SSL_ERROR_SSL)
         error_write(error, "%s", openssl_reason());
     else if (!stream->has_heard)

@@ -41,7 +41,7 @@ class Authority:
         """With `days` below 0 the certificate has expired."""
         identity = Identity(self.directory / f"{name}.crt", self.directory / f"{name}.key")
         request = self.directory / f"{name}.csr"
-        subject = ("-subj", f"/CN={name}", "-addext", f"subjectAltName={names}")
+        subject = ("-subj", f"/CN={name}", *(("-addext", f"subjectAltName={names}") if names else ()))
         openssl("req", *NEW_KEY, *subject, "-keyout", identity.key, "-out", request)
         signer = ("-CA", self.certificate, "-CAkey", self.key, "-days", days, "-copy_extensions", "copy")
         openssl("x509", "-req", "-in", request, *signer, "-out", identity.certificate)

@@ -4,14 +4,26 @@ import contextlib
 import os
 import shutil
 import signal
+import socket
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import redis
 
-from certificates import Authority, openssl
-from daemon import Connection, Daemon, as_result, encode, open_socket, public_directory, wait_until
+from certificates import Authority, Identity, openssl
+from daemon import (
+    WAIT_SECONDS,
+    Connection,
+    Daemon,
+    as_result,
+    encode,
+    open_socket,
+    public_directory,
+    wait_until,
+)
 from programs import HAYRAKE, MIB, output_of, run
 from workloads import wait_for_open
 
@@ -153,8 +165,51 @@ def test_a_bad_certificate_of_the_daemon_is_refused_with_the_cause(root, ca, kin
 
 def test_the_name_is_checked(daemon):
     assert_refused(run(*daemon.options, "--tls-name", "elsewhere", "--ping"), "hostname mismatch")
-    assert_refused(run(*daemon.options, "--tls-name", "", "--ping"), "--tls-name")
-    assert run(*daemon.options, "--tls-name", "localhost", "--ping").returncode == 0
+    assert_refused(run(*daemon.options, "--tls-name", "127.0.0.2", "--ping"), "IP address mismatch")
+    for name in ("localhost", "LocalHost."):
+        assert run(*daemon.options, "--tls-name", name, "--ping").returncode == 0
+
+
+def test_a_name_must_be_that_of_one_host(daemon):
+    for name in ("", ".", ".example.test", "*.example.test", "localhost..", "127.0.0.1 a", "a" * 254):
+        assert_refused(run(*daemon.options, "--tls-name", name, "--ping"), "--tls-name: '")
+
+
+@pytest.mark.parametrize(
+    "name, names",
+    [("localhost", ""), ("localhost", "IP:127.0.0.1"), ("127.0.0.1", "DNS:127.0.0.1")],
+)
+def test_neither_the_subject_nor_a_name_of_another_kind_counts(root, ca, name, names):
+    with tls_daemon(root, ca, identity=ca.issue(name, names)) as daemon:
+        assert_refused(ask(daemon, ca, "--tls-name", name), "mismatch")
+
+
+@pytest.mark.parametrize(
+    "name, sent", [("a.example.test.", "a.example.test"), ("127.0.0.1", None), ("fe80::1%lo", None)]
+)
+def test_the_handshake_carries_a_name_without_its_last_dot_and_no_address(ca, name, sent):
+    identity = ca.issue("named", "DNS:a.example.test,IP:127.0.0.1,IP:fe80::1")
+    context, seen = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    context.load_cert_chain(identity.certificate, identity.key)
+    context.sni_callback = lambda _socket, name, _context: seen.append(name)
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        server.settimeout(WAIT_SECONDS)
+        address = f"tls:127.0.0.1:{server.getsockname()[1]}"
+        pool.submit(run, "--server", address, "--tls-ca", ca.certificate, "--tls-name", name, "--ping")
+        with context.wrap_socket(server.accept()[0], server_side=True) as connection:
+            assert b"HELLO" in connection.recv(4096) and seen == [sent]
+
+
+def test_the_manuals_recipe_makes_a_certificate_that_is_accepted(root):
+    manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
+    [recipe] = [block for block in manual.split("```") if block.startswith("\nopenssl req")]
+    with public_directory() as directory:
+        subprocess.run(["sh", "-ec", recipe], cwd=directory, check=True, capture_output=True)
+        identity = Identity(directory / "tls.crt", directory / "tls.key")
+        identity.key.chmod(0o644)
+        with Daemon(root, *identity.options, listen=("tls",)) as daemon:
+            ping = "--server", daemon.address, "--tls-ca", directory / "ca.crt", "--ping"
+            assert run(*ping).stdout == run(*ping, "--tls-name", "loghost").stdout == b"PONG\n"
 
 
 def test_a_wildcard_stands_for_one_whole_label(root, ca):
