@@ -46,10 +46,10 @@ static bool settle_zone(struct query *query, struct error *error)
     const char *given = query->events.tz;
     if (times->zone)
         return true;
-    struct error cause;
-    times->zone = zone_new(bytes_of(given ? given : times->are_needed ? zone_local_name() : "UTC"), &cause);
+    bool is_local = !given && times->are_needed;
+    times->zone = is_local ? zone_new_local(error) : zone_new(bytes_of(given ? given : "UTC"), error);
     if (!times->zone)
-        return error_set(error, "%s%s", given ? "" : "$TZ or /etc/localtime names an ", cause.text);
+        return false;
     return (!given && !times->are_needed) || set_text(&query->events.tz, zone_name(times->zone), error);
 }
 

@@ -31,7 +31,7 @@ struct time_text time_text_of(int64_t time_ns, const struct zone *zone)
     int64_t second = floor_divide(time_ns, SECOND_NS);
     int64_t fraction_ns = (time_ns % SECOND_NS + SECOND_NS) % SECOND_NS;
     int32_t offset_s = zone_stretch_at(zone, second).offset_s;
-    if (offset_s % 60 != 0)
+    if (!offset_is_writable(offset_s))
         offset_s = 0;
     struct civil civil = civil_of_seconds(second + offset_s);
     struct time_text out = {{0}};
@@ -79,6 +79,11 @@ static void skip_spaces(struct bytes *text)
 {
     while (take_one_of(text, " \t"))
         continue;
+}
+
+bool offset_is_writable(int32_t offset_s)
+{
+    return offset_s % 60 == 0 && abs(offset_s) < DAY_S;
 }
 
 bool offset_take(struct bytes *text, int32_t *offset_s)

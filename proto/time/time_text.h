@@ -4,8 +4,8 @@
 
 #include "proto/time/zone.h"
 
-/* RFC 3339 in the zone, with "Z" for UTC and a fraction only if it is not zero. RFC 3339 has no offsets with
- * seconds, so a time that had one, as local mean times do, is shown in UTC. */
+/* RFC 3339 in the zone, with "Z" for UTC and a fraction only if it is not zero. A time whose offset
+ * is not writable, such as a local mean time with its seconds, is shown in UTC. */
 struct time_text {
     char text[40];
 };
@@ -24,6 +24,8 @@ bool duration_parse(struct bytes text, int64_t *seconds);
 
 /* Takes "+01", "+0100" or "-01:00" off `text`. */
 bool offset_take(struct bytes *text, int32_t *offset_s);
+/* Whether RFC 3339 has a form for it: whole minutes, and less than a day. */
+bool offset_is_writable(int32_t offset_s);
 
 /* What may stand between a "%" and its letter in --time-format. They change nothing in how a time is read. */
 #define TIME_FORMAT_FLAGS "-_0^#:EO369"

@@ -12,8 +12,8 @@
 struct zone;
 
 /* `name` is an IANA name in any letter case, "UTC", an offset such as "+05:30" or "UTC-3", or a POSIX rule
- * with dates. It may come from a client: it can name only a zone's file under zone_directory(). NULL on
- * failure. */
+ * with dates or <brackets>. It may come from a client: it can name only a zone's file under zone_directory().
+ * NULL on failure. */
 struct zone *zone_new(struct bytes name, struct error *error);
 void zone_free(struct zone *zone);
 /* Needs no file, and is never freed. */
@@ -32,8 +32,11 @@ void zone_encode_rules(const struct zone *zone, struct buffer *out);
 
 /* $TZDIR, or /usr/share/zoneinfo. */
 const char *zone_directory(void);
-/* The name of the zone that $TZ or /etc/localtime sets. The first call finds it, and reads files. */
+/* The name of the zone that $TZ or /etc/localtime sets, or NULL if what they hold is no zone. The first call
+ * finds it, and reads files. */
 const char *zone_local_name(void);
+/* The zone of that name. NULL on failure. */
+struct zone *zone_new_local(struct error *error);
 
 /* A stretch of time with one offset: from_s <= second < until_s. */
 struct zone_stretch {

@@ -21,7 +21,7 @@ const char *zone_directory(void)
     return given && given[0] ? given : "/usr/share/zoneinfo";
 }
 
-static bool is_utc(const char *name)
+bool zone_name_is_utc(const char *name)
 {
     static const char *const names[] = {"UTC", "Z", "GMT", "Etc/UTC", "Etc/GMT", "Universal", "Zulu"};
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
@@ -112,9 +112,9 @@ static bool set_name(struct zone *zone, struct bytes name)
 static bool fill(struct zone *zone)
 {
     int32_t offset_s = 0;
-    if (is_utc(zone->name) || parse_offset(zone->name, &offset_s))
+    if (zone_name_is_utc(zone->name) || parse_offset(zone->name, &offset_s))
         return set_offset(zone, offset_s);
-    if (strchr(zone->name, ','))
+    if (strpbrk(zone->name, ",<"))
         return zone_add_rule(zone, bytes_of(zone->name));
     if (!is_file_name(zone->name))
         return false;
@@ -178,7 +178,7 @@ const struct zone *zone_shared(struct bytes name)
     const struct zone *known = find_shared(name);
     struct zone *zone = known ? NULL : calloc(1, sizeof *zone);
     if (zone && set_name(zone, name) && is_file_name(zone->name) &&
-        (is_utc(zone->name) ? zone_add(zone, (struct transition){0}) : add_named_file(zone)))
+        (zone_name_is_utc(zone->name) ? zone_add(zone, (struct transition){0}) : add_named_file(zone)))
         return share(zone);
     zone_free(zone);
     return known;

@@ -46,11 +46,12 @@ static bool take_abbreviation(struct bytes *text, struct transition *type)
 {
     bool is_quoted = bytes_take_prefix(text, "<");
     size_t size = 0;
-    for (; size < text->size && size < sizeof type->abbreviation - 1; size++) {
+    for (; size < text->size; size++) {
         uint8_t byte = text->data[size];
         if (!isalpha(byte) && !(is_quoted && byte_is_one_of(byte, "+-0123456789")))
             break;
-        type->abbreviation[size] = (char)byte;
+        if (size < sizeof type->abbreviation - 1)
+            type->abbreviation[size] = (char)byte;
     }
     *text = bytes_after(*text, size);
     return size >= 3 && (!is_quoted || bytes_take_prefix(text, ">"));

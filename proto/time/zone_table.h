@@ -30,6 +30,9 @@ bool zone_add_file(struct zone *zone, struct bytes file);
  * one, up to CIVIL_LAST_YEAR. False if it is no rule. */
 bool zone_add_rule(struct zone *zone, struct bytes rule);
 
+/* Whether it is one of the names of UTC, in any letter case. */
+bool zone_name_is_utc(const char *name);
+
 /* Adds the content of a zone's file to `out`, which gets a limit. False if it is no small regular file. */
 struct buffer;
 bool zone_read_file(const char *path, struct buffer *out);

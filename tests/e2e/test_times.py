@@ -10,7 +10,7 @@ from datetime import datetime, timezone
 import pytest
 
 from daemon import Daemon, Error, public_directory
-from programs import HAYRAKE, count, run, samples, totals
+from programs import HAYRAKE, count, output_of, run, samples, totals
 
 NOON = b"2026-07-01 12:00:00 INFO a\n"
 
@@ -130,6 +130,7 @@ def test_spellings_of_a_zone(typed, name, offset):
         ("/usr/share/zoneinfo/Asia/Tokyo", "Asia/Tokyo"),
         ("UTC+2", "-02:00"),
         ("CET-1CEST,M3.5.0,M10.5.0/3", "CET-1CEST,M3.5.0,M10.5.0/3"),
+        ("CET-1CEST", "CET-1CEST,M3.2.0,M11.1.0"),
         ("", "UTC"),
     ],
 )
@@ -186,10 +187,58 @@ def test_the_daemon_reads_the_zones_that_a_log_names():
         assert totals(result) == ["2026-03-17T13:40:00Z", "2026-03-17T13:45:00Z"]
 
 
-def test_an_unknown_local_zone_fails_only_queries_that_need_times():
-    assert totals(count("--events", input=NOON, env=in_zone("Nowhere/Town"))) == [1]
-    done = run("--every", "1d", input=NOON, env=in_zone("Nowhere/Town"))
-    assert done.returncode == 2 and b"$TZ" in done.stderr
+@pytest.mark.parametrize(
+    "setting",
+    ["Nowhere/Town", "Asia", "asia/tokyo", ":/missing", "/dev/null", "tzdata.zi", "+03:00", "ABC", "AB-1"]
+    + ["ABC-25", "<+03-3", "CET-1,", "CET-1CEST,M3.5.0", "CET-1CEST,M13.5.0,M10.5.0"]
+    + [pytest.param("A" * 105 + "-1BBB,M3.5.0,M10.5.0/12", id="too-long")],
+)
+def test_an_unknown_local_zone_fails_only_queries_that_need_times(setting):
+    assert totals(count("--events", input=NOON, env=in_zone(setting))) == [1]
+    done = run("--every", "1d", input=NOON, env=in_zone(setting))
+    assert done.returncode == 2 and f"$TZ is '{setting[:20]}" in done.stderr.decode()
+
+
+def check_clocks_of_date(seconds, env):
+    """The clock readings that date gives for some moments must be read as those moments."""
+    moments = "".join(f"@{second}\n" for second in seconds).encode()
+    log = output_of("date", "-f", "-", "+%F %T a", input=moments, env=env).encode()
+    result = count("--by", "_time", input=log, env=env)
+    assert sorted(datetime.fromisoformat(key).timestamp() for key, _ in groups(result)) == list(seconds)
+    # This is the name that a client sends to a daemon.
+    assert groups(count("--by", "_time", "--tz", option(result, "tz"), input=log)) == groups(result)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["", ":", "UTC0", "GMT+3", ":CET-1", "<+03>-3", "<-0330>3:30", "ABC-1:02:03", "ABC+0:00:30", "ABC-24"]
+    + [
+        "ABCDEFGHIJKLMNOP-2",
+        "CET-1CEST",
+        "CET-1CEST,",
+        "<+03>-3<+0330>-3:30",
+        "EST5EDT",
+        "AAA3BBB,J60,300/-1",
+    ]
+    + ["NZST-12NZDT,M9.5.0,M4.1.0/3", ":Europe/Paris", ":/usr/share/zoneinfo/Asia/Tokyo", "./Asia//Tokyo"]
+    + [":/etc/localtime"],
+)
+def test_the_local_zone_is_that_of_date(setting):
+    check_clocks_of_date(range(1768478400, 1798761600, 30 * 86400), in_zone(setting))
+
+
+def test_a_rule_without_dates_changes_when_that_of_date_does(tmp_path):
+    """With tzdata's file posixrules, glibc 2.36 changes at the wrong hour, and is in New York from 2038."""
+    env = {**in_zone("CET-1CEST"), "TZDIR": str(tmp_path)}
+    spring, autumn = 1772931600, 1793491200
+    check_clocks_of_date([spring - 1, spring, autumn - 1, autumn + 3600, 2224756800], env)
+
+
+def test_a_zone_with_leap_seconds_has_the_offsets_of_its_namesake():
+    if not os.path.exists("/usr/share/zoneinfo/right"):
+        pytest.skip("tzdata has no zones with leap seconds here")
+    for setting in ("right/Asia/Tokyo", "/usr/share/zoneinfo/right/Asia/Tokyo"):
+        assert option(count("--every", "1d", input=NOON, env=in_zone(setting)), "tz") == "Asia/Tokyo"
 
 
 def test_the_daemon_takes_any_zone_and_no_other_file():
