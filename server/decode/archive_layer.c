@@ -14,6 +14,8 @@
 /* A smaller directory is not reserved, so that the decoders of the members can still wait for memory. */
 #define FREE_DIRECTORY_BYTES (4 * MIB)
 #define DIRECTORY_RECORDS_A_STEP 4096
+/* Each time that a zip file is opened again, its directory and the headers so far are read again. */
+#define MOST_REOPENINGS 100
 
 struct archive_layer {
     struct source content; /* first, so that a pull finds the archive */
@@ -25,6 +27,7 @@ struct archive_layer {
         AT_ARCHIVE,
         AT_ENTRY,
         IN_ENTRY,
+        IN_DAMAGE,
         IN_DIRECTORY,
         IN_MARKER,
         BETWEEN_ARCHIVES,
@@ -35,7 +38,9 @@ struct archive_layer {
     enum reader_kind kind;
     bool has_stub; /* the file is known to end in a zip, and starts with something else */
     struct archive_reader *reader;
-    uint64_t entries; /* of the archive, so far */
+    uint64_t entries;         /* of the archive, so far */
+    uint64_t entries_to_pass; /* that an earlier reader of this zip file has given */
+    unsigned reopenings;
     struct zip_end zip_end;
     struct zip_walk zip_walk;
     struct decoder_memory directory_memory;
@@ -163,8 +168,45 @@ static bool must_read_through(const struct archive_layer *archive)
     return !reader_kind_is_zip(archive->kind) || (!entry->has_size && !entry->obstacle);
 }
 
+/* A new reader takes over: in a file from the first entry, and in a stream from the next header. */
+static enum archive_step replace_reader(struct archive_layer *archive)
+{
+    close_reader(archive);
+    if (archive->kind == READER_ZIP_STREAM) {
+        archive->place = IN_DAMAGE;
+        return ARCHIVE_STEP_AGAIN;
+    }
+    if (archive->reopenings++ == MOST_REOPENINGS) {
+        outcome_set(&archive->outcome, STATUS_CORRUPT,
+                    "zip archive has more than %d damaged members, and the rest was not read",
+                    MOST_REOPENINGS);
+        return end(archive);
+    }
+    lookahead_seek(archive->input, archive->zip_end.start_offset);
+    archive->entries_to_pass = archive->entries;
+    archive->place = AT_ARCHIVE;
+    return ARCHIVE_STEP_AGAIN;
+}
+
+/* If this finds the wrong header, the directory will not agree with the entries. */
+static enum archive_step pass_damage(struct archive_layer *archive)
+{
+    enum fill fill = lookahead_fill(archive->input, ZIP_WALK_BYTES);
+    if (fill_is_pending(fill))
+        return step_after(fill);
+    if (zip_skip_to_header(archive->input)) {
+        archive->place = AT_ARCHIVE;
+    } else if (fill == FILL_LAST) {
+        lookahead_explain_cut(archive->input, "zip archive", &archive->outcome);
+        return end(archive);
+    }
+    return ARCHIVE_STEP_AGAIN;
+}
+
 static enum archive_step leave_entry(struct archive_layer *archive)
 {
+    if (archive_reader_is_spent(archive->reader))
+        return replace_reader(archive);
     if (!must_read_through(archive)) {
         decoder_memory_release(&archive->window_memory);
         archive->place = AT_ENTRY;
@@ -231,9 +273,12 @@ static enum archive_step next_entry(struct archive_layer *archive, struct bytes 
         return step_after(fill);
     enum reader_result result =
         archive_reader_next_entry(archive->reader, &archive->entry, &archive->outcome);
-    if (result == READER_FOUND)
+    if (result != READER_FOUND)
+        return result == READER_END ? end_archive(archive) : end(archive);
+    if (archive->entries_to_pass == 0)
         return begin_entry(archive, name);
-    return result == READER_END ? end_archive(archive) : end(archive);
+    archive->entries_to_pass--;
+    return ARCHIVE_STEP_AGAIN;
 }
 
 static enum archive_step open_reader(struct archive_layer *archive)
@@ -250,7 +295,6 @@ static enum archive_step open_reader(struct archive_layer *archive)
                                          &archive->outcome);
     if (!archive->reader)
         return end(archive);
-    archive->entries = 0;
     archive->place = AT_ENTRY;
     return ARCHIVE_STEP_AGAIN;
 }
@@ -354,6 +398,7 @@ static enum archive_step find_archive(struct archive_layer *archive)
         return end(archive);
     }
     archive->kind = stream_kind(format->kind);
+    archive->entries = 0;
     archive->place = AT_ARCHIVE;
     return ARCHIVE_STEP_AGAIN;
 }
@@ -371,6 +416,8 @@ enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes
         return next_entry(archive, name);
     case IN_ENTRY:
         return leave_entry(archive);
+    case IN_DAMAGE:
+        return pass_damage(archive);
     case IN_DIRECTORY:
         return walk_directory(archive);
     case IN_MARKER:

@@ -5,6 +5,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -65,7 +66,11 @@ struct archive_reader {
     uint64_t lent_bytes;   /* of a tar's last extent, which libarchive consumes at its next call */
     uint64_t header_limit; /* the offset that a tar's header must not pass, while one is read; else 0 */
     size_t trailing_zeros; /* at the end of what a tar has been given, up to a block */
-    bool is_open, has_starved, is_entry_empty;
+    uint64_t data_offset;  /* of the entry's data in the lookahead */
+    uint64_t read_bytes;   /* of the entry's content, so far */
+    struct bytes prefix;   /* to give before the lookahead's bytes */
+    struct archive *replaced_handle; /* which still holds the entry's name, or NULL */
+    bool is_open, has_starved, is_entry_empty, is_spent;
     locale_t outer_locale;
 };
 
@@ -157,6 +162,12 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **d
     (void)archive;
     struct archive_reader *reader = context;
     struct lookahead *input = reader->input;
+    if (reader->prefix.size > 0) {
+        struct bytes prefix = reader->prefix;
+        reader->prefix = (struct bytes){0};
+        *data = prefix.data;
+        return (la_ssize_t)prefix.size;
+    }
     size_t held = catch_up(reader);
     size_t wanted = is_zip(reader) ? ZIP_READ_BYTES : TAR_READ_BYTES;
     do {
@@ -212,7 +223,7 @@ static bool is_harmless_warning(const struct archive_reader *reader, struct arch
     static const char *const subjects[] = {
         "be converted", "Can't translate", "charset",    "Character-set", "acl",     "xattr", "fflags",
         "LIBARCHIVE.",  "SCHILY.dev",      "SCHILY.ino", "nlink",         "selinux", "time",  "uid",
-        "gid",          "uname",           "gname",
+        "gid",          "uname",           "gname",      "symlink type",
     };
     for (size_t i = 0; i < LENGTH_OF(subjects); i++) {
         if (says(reader, subjects[i]))
@@ -220,6 +231,14 @@ static bool is_harmless_warning(const struct archive_reader *reader, struct arch
     }
     /* zip writes a time in place of the checksum of an encrypted member, which is not read anyway. */
     return header && libarchive.archive_entry_is_encrypted(header);
+}
+
+/* A pax attribute whose value libarchive does not take, such as a negative group, gets a warning without
+ * words. */
+static bool has_ignored_attribute(const struct archive_reader *reader, int code)
+{
+    return reader->kind == READER_TAR && code == ARCHIVE_WARN &&
+           !libarchive.archive_error_string(reader->handle);
 }
 
 /* Only its messages tell libarchive's errors apart. */
@@ -351,6 +370,8 @@ static void describe(struct archive_reader *reader, struct archive_entry *header
     };
     /* libarchive fails on an lzma entry that is empty. */
     reader->is_entry_empty = size == 0 && has_method(reader, "(lzma)");
+    reader->data_offset = reader->start_offset + (uint64_t)libarchive.archive_filter_bytes(reader->handle, 0);
+    reader->read_bytes = 0;
 }
 
 uint64_t archive_reader_marker_bytes(const struct archive_reader *reader)
@@ -392,9 +413,14 @@ enum reader_result archive_reader_next_entry(struct archive_reader *reader, stru
     int code = reader->is_open ? ARCHIVE_OK : open_archive(reader);
     if (code == ARCHIVE_OK)
         code = libarchive.archive_read_next_header(reader->handle, &header);
-    bool has_header = code == ARCHIVE_OK || (code == ARCHIVE_WARN && is_harmless_warning(reader, header));
+    bool is_in_doubt = has_ignored_attribute(reader, code);
+    bool has_header =
+        code == ARCHIVE_OK || is_in_doubt || (code == ARCHIVE_WARN && is_harmless_warning(reader, header));
     if (has_header)
         describe(reader, header, entry);
+    /* If it was the map of holes, the member now falls short. If it was the size, the next header is bad. */
+    if (is_in_doubt)
+        entry->is_sparse = false;
     leave(reader);
     bool is_too_long = is_header_too_long(reader);
     reader->header_limit = 0;
@@ -411,31 +437,99 @@ enum reader_result archive_reader_next_entry(struct archive_reader *reader, stru
     return READER_FAILED;
 }
 
-enum reader_result archive_reader_read(struct archive_reader *reader, struct member_extent *extent,
-                                       struct outcome *outcome)
+/* From 3.8.9 libarchive stops a member at its stated size, even if that has wrapped. So the member's data is
+ * read anew, under a header that leaves the size and the checksum to the descriptor that Finder puts after
+ * it. */
+static enum reader_result reread_without_size(struct archive_reader *reader, struct outcome *outcome)
 {
-    if (reader->is_entry_empty)
-        return READER_END;
+    static const uint8_t deflated_header[30] = {'P', 'K', 3, 4, 20, 0, 8, 0, 8, 0};
+    struct archive *handle = libarchive.archive_read_new();
+    if (!handle) {
+        outcome_set_errno(outcome, ENOMEM);
+        return READER_FAILED;
+    }
+    uint64_t read_bytes = reader->read_bytes;
+    lookahead_seek(reader->input, reader->data_offset);
+    *reader = (struct archive_reader){.kind = READER_ZIP_STREAM,
+                                      .handle = handle,
+                                      .replaced_handle = reader->handle,
+                                      .input = reader->input,
+                                      .file_memory = reader->file_memory,
+                                      .stop = reader->stop,
+                                      .prefix = {deflated_header, sizeof deflated_header},
+                                      .start_offset = reader->data_offset - sizeof deflated_header,
+                                      .given_offset = reader->data_offset,
+                                      .is_spent = true};
+    enum reader_result result = archive_reader_next_entry(reader, &(struct member_header){0}, outcome);
+    reader->read_bytes = read_bytes;
+    return result;
+}
+
+/* libarchive compares the size last, so the checksum was right. */
+static bool has_only_wrapped(const struct archive_reader *reader)
+{
+    char expected[32];
+    (void)snprintf(expected, sizeof expected, "expected %" PRIu32 ")", (uint32_t)reader->read_bytes);
+    return size_may_wrap(reader) && says(reader, "uncompressed data is wrong size") && says(reader, expected);
+}
+
+/* A wrong checksum comes with the last of the data. */
+static int read_block(struct archive_reader *reader, struct member_extent *extent)
+{
     const void *data = NULL;
     size_t size = 0;
     la_int64_t offset = 0;
     enter(reader);
     int code = libarchive.archive_read_data_block(reader->handle, &data, &size, &offset);
     leave(reader);
-    *extent = (struct member_extent){{data, data ? size : 0}, (uint64_t)offset};
-    if (code == ARCHIVE_OK) {
-        reader->lent_bytes = is_zip(reader) ? 0 : size;
-        return READER_FOUND;
+    *extent = (struct member_extent){{data, data && code != ARCHIVE_FATAL ? size : 0}, (uint64_t)offset};
+    reader->lent_bytes = is_zip(reader) ? 0 : extent->data.size;
+    return code;
+}
+
+/* A member that is read anew starts with what has been given before. */
+static void keep_new_content(struct archive_reader *reader, struct member_extent *extent)
+{
+    if (reader->replaced_handle && extent->offset < reader->read_bytes)
+        extent->data =
+            bytes_after(extent->data, bytes_first(extent->data, reader->read_bytes - extent->offset).size);
+    reader->read_bytes += extent->data.size;
+}
+
+static enum reader_result fail_entry(struct archive_reader *reader, int code, struct outcome *outcome)
+{
+    explain(reader, code, outcome);
+    bool is_confined = outcome->status == STATUS_CORRUPT || outcome->status == STATUS_UNSUPPORTED;
+    if (!is_zip(reader) || !is_confined)
+        return READER_FAILED;
+    /* libarchive calls bad data in a zip's entry fatal, though the next entry stands alone. */
+    if (code == ARCHIVE_FATAL) {
+        reader->is_spent = true;
+        (void)catch_up(reader);
     }
+    return READER_ENTRY_FAILED;
+}
+
+enum reader_result archive_reader_read(struct archive_reader *reader, struct member_extent *extent,
+                                       struct outcome *outcome)
+{
+    if (reader->is_entry_empty)
+        return READER_END;
+    int code = read_block(reader, extent);
     if (code == ARCHIVE_EOF)
         return READER_END;
-    /* A wrong checksum is a warning, and comes with the last of the data. */
-    if (code != ARCHIVE_WARN)
-        extent->data = (struct bytes){0};
-    explain(reader, code, outcome);
-    /* libarchive calls bad data in a zip's entry fatal, yet goes on to the next entry, which stands alone. */
-    bool is_confined = outcome->status == STATUS_CORRUPT || outcome->status == STATUS_UNSUPPORTED;
-    return is_zip(reader) && is_confined ? READER_ENTRY_FAILED : READER_FAILED;
+    if (code == ARCHIVE_FAILED && reader->kind == READER_ZIP_FILE && size_may_wrap(reader) &&
+        says(reader, "larger than the declared")) {
+        *extent = (struct member_extent){0};
+        return reread_without_size(reader, outcome);
+    }
+    keep_new_content(reader, extent);
+    return code == ARCHIVE_OK || has_only_wrapped(reader) ? READER_FOUND : fail_entry(reader, code, outcome);
+}
+
+bool archive_reader_is_spent(const struct archive_reader *reader)
+{
+    return reader->is_spent;
 }
 
 struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahead *input,
@@ -466,7 +560,9 @@ struct archive_reader *archive_reader_new(enum reader_kind kind, struct lookahea
 
 void archive_reader_free(struct archive_reader *reader)
 {
-    if (reader)
-        libarchive.archive_read_free(reader->handle);
+    if (!reader)
+        return;
+    libarchive.archive_read_free(reader->handle);
+    libarchive.archive_read_free(reader->replaced_handle);
     free(reader);
 }

@@ -36,7 +36,8 @@ struct member_extent {
 enum reader_result {
     READER_FOUND,
     READER_END,
-    READER_ENTRY_FAILED, /* `outcome` says why; the next entry may still be read */
+    READER_ENTRY_FAILED, /* `outcome` says why; the next entry may still be read, unless the reader is spent
+                          */
     READER_FAILED        /* `outcome` says why; only archive_reader_free() may follow */
 };
 
@@ -72,5 +73,9 @@ uint64_t archive_reader_marker_bytes(const struct archive_reader *reader);
 
 enum reader_result archive_reader_read(struct archive_reader *reader, struct member_extent *extent,
                                        struct outcome *outcome);
+
+/* Whether a zip's reader cannot go past this entry, though a new reader may find the later ones. A stream's
+ * lookahead is then somewhere in the entry's data. */
+bool archive_reader_is_spent(const struct archive_reader *reader);
 
 #endif

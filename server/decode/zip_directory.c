@@ -6,6 +6,7 @@
 #include "server/decode/codec.h"
 
 #define SIGNATURE_BYTES 4
+#define MEMBER "PK\3\4"
 #define ENTRY "PK\1\2"
 #define ENTRY_BYTES 46
 #define DIGITAL_SIGNATURE "PK\5\5"
@@ -70,6 +71,15 @@ bool zip_find_end(struct bytes tail, uint64_t offset, struct zip_end *end)
                read_end(tail, offset, after - END_BYTES, end);
     }
     return false;
+}
+
+bool zip_skip_to_header(struct lookahead *input)
+{
+    struct bytes rest = input->view;
+    while (rest.size >= SIGNATURE_BYTES && !is_record(rest, MEMBER) && !is_record(rest, ENTRY))
+        rest = bytes_after(rest, 1);
+    lookahead_consume(input, input->view.size - rest.size);
+    return rest.size >= SIGNATURE_BYTES;
 }
 
 /* libarchive leaves what lies between the last member and the directory, such as a signing block. */

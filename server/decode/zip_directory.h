@@ -18,6 +18,10 @@ struct zip_end {
 /* Whether `tail`, the end of a file from `offset` on, closes a zip, but for zeros. */
 bool zip_find_end(struct bytes tail, uint64_t offset, struct zip_end *end);
 
+/* Consumes the view up to the header of a member or the directory. If it has none, the few bytes that may
+ * start one are left. */
+bool zip_skip_to_header(struct lookahead *input);
+
 /* Passes over the directory of a zip that is read as a stream. Zeroed before first use. */
 struct zip_walk {
     uint64_t entries, links;

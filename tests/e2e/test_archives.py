@@ -241,6 +241,35 @@ def test_damage_in_a_zip_spares_the_other_members(tmp_path):
     assert rows["checksum"][2]["counts"]["bytes"] == len(LARGE)
 
 
+def with_bad_data(data, names):
+    """A deflated zip in which these members start with a block of no known type."""
+    changed = bytearray(data)
+    for name in names:
+        changed[data.index(name.encode()) + len(name)] = 7
+    return bytes(changed)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_zip_is_read_on_after_each_member_that_cannot_be_decoded(tmp_path, streamed):
+    members = {f"{number}.log": LARGE for number in range(6)}
+    bad = ["0.log", "2.log", "3.log", "5.log"]
+    data = with_bad_data(zip_of(members, streamed=streamed), bad)
+    expected = [(name, "corrupt", NOTHING) if name in bad else whole(LARGE, name) for name in members]
+    rows = count_each(tmp_path, {"zip": data, "stub": b"#!/bin/sh\n" + data, "twice": data * 2})
+    assert brief(rows["zip"]) == brief(rows["stub"]) == brief(count_piped(data)) == expected
+    assert brief(rows["twice"]) == expected * 2
+    cut = data[: data.index(b"PK\1\2") - 100]
+    assert brief(count_piped(cut)) == [*expected, (None, "truncated", NOTHING)]
+
+
+def test_a_zip_file_is_given_up_after_100_damaged_members(tmp_path):
+    names = [f"{number:03}.log" for number in range(102)]
+    data = zip_of(dict.fromkeys(names, SMALL))
+    rows = count_each(tmp_path, {str(bad): with_bad_data(data, names[:bad]) for bad in (100, 101)})
+    assert statuses(rows["100"])[99:] == [("099.log", "corrupt"), ("100.log", "ok"), ("101.log", "ok")]
+    assert statuses(rows["101"])[100:] == [("100.log", "corrupt"), (None, "corrupt")]
+
+
 def test_a_zip_entry_that_goes_missing_is_noticed(tmp_path):
     data = zip_of(MEMBERS)
     lost_header = flip(data, data.rindex(b"PK\3\4"))

@@ -119,7 +119,7 @@ def endless_files():
         return gzip(gzip(start)) + gzip(unit * 100) * 1000
 
     header = tarfile.TarInfo("holes")
-    header.pax_headers = {"GNU.sparse.size": str(2**60), "GNU.sparse.map": f"{2**60},0"}
+    header.pax_headers = {"GNU.sparse.size": str(2**56), "GNU.sparse.map": f"{2**56},0"}
     return {
         "content": blown_up(b"", b"\n"),
         "padding": blown_up(gzip(CONTENT), b"\0"),

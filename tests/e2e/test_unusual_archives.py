@@ -120,6 +120,13 @@ def test_a_zip_member_over_4_gib_may_state_only_the_low_bits_of_its_size(tmp_pat
     assert totals(result) == [repeats * MIB // len(line), repeats * MIB] and result["complete"]
 
 
+def test_a_member_that_outgrows_its_size_in_a_large_zip_is_corrupt_alone(tmp_path):
+    filler = random.Random(2).randbytes(5 * MIB)
+    data = bytearray(zip_of({"a": SECOND, "b": FIRST, "c": filler}, streamed=True))
+    struct.pack_into("<I", data, data.rindex(b"PK\1\2") - 2 * 47 + 24, 100)
+    assert ends(count_each(tmp_path, {"f": data})["f"]) == [("a", "corrupt"), ("b", "ok"), ("c", "ok")]
+
+
 def with_field(header, offset, value):
     """A tar with one field of its first header replaced, and the checksum put right."""
     block = bytearray(header[:512])
@@ -163,10 +170,18 @@ def test_realsize_means_nothing_in_a_member_that_is_not_sparse(tmp_path):
 
 def test_bad_metadata_is_no_damage_but_a_bad_header_is(tmp_path):
     keys = ["SCHILY.acl.access", "SCHILY.acl.default", "SCHILY.acl.ace", "SCHILY.fflags", "hdrcharset"]
-    files = {key: pax_tar({key: "nonsense:::"}) for key in keys}
-    rows = count_each(tmp_path, files | {"malformed": flip(pax_tar({"size": str(len(FIRST))}), 512, 0x40)})
-    assert {key: brief(rows[key]) for key in keys} == dict.fromkeys(keys, [whole(FIRST, "a")])
-    assert rows["malformed"][-1]["status"] == "corrupt"
+    odd = dict.fromkeys([*keys, "LIBARCHIVE.symlinktype"], "nonsense:::")
+    odd |= {"gid": "-1", "mtime": "-1.5", "SCHILY.ino": str(2**64 - 1)}
+    bad = {
+        "malformed": flip(pax_tar({"size": str(len(FIRST))}), 512, 0x40),
+        "map": pax_tar({"GNU.sparse.size": "99999", "GNU.sparse.map": f"x,{len(FIRST)}"}),
+        "later-map": pax_tar({"GNU.sparse.size": "99999", "GNU.sparse.map": f"0,512,x,{len(FIRST) - 512}"}),
+        "size": pax_tar({"size": "-1"})[:1024] + with_field(tar({"a": FIRST}), 124, b"0" * 11),
+    }
+    rows = count_each(tmp_path, {key: pax_tar({key: value}) for key, value in odd.items()} | bad)
+    assert {key: brief(rows[key]) for key in odd} == dict.fromkeys(odd, [whole(FIRST, "a")])
+    for case in bad:
+        assert "corrupt" in [row["status"] for row in rows[case]], case
 
 
 @pytest.mark.parametrize("stated, status", [(4, "ok"), (200, "corrupt")])
