@@ -9,6 +9,10 @@
 /* For what is never reserved: code and libraries, small allocations and the allocator's slack. */
 #define BASE_HEADROOM_BYTES (16 * MIB)
 #define HEADROOM_PART 8
+/* A count's working buffers are no larger than this. They may use a part of what is set aside, so that a
+ * count that has waited for its decoder's memory does not then fail for want of a little more. */
+#define WORKING_BYTES (512 * KIB)
+#define WORKING_PART 8
 /* The headroom covers this much of the allocator's idle pages, so that a purge is seldom needed. */
 #define IDLE_HEADROOM_BYTES (4 * MIB)
 
@@ -123,6 +127,8 @@ uint64_t quota_shortages(const struct quota *quota)
 /* How far a reservation of `bytes` may fill one level. */
 static uint64_t ceiling_for(const struct quota *level, uint64_t bytes, bool is_spare)
 {
+    if (!is_spare && bytes <= WORKING_BYTES)
+        return level->limit_bytes + level->set_aside_bytes / WORKING_PART;
     if (level->parent || (!is_spare && bytes <= QUOTA_EVERYDAY_BYTES))
         return level->limit_bytes;
     return level->limit_bytes - level->limit_bytes / (is_spare ? SPARE_PART : QUOTA_EVERYDAY_PART);

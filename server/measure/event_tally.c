@@ -69,7 +69,8 @@ static size_t grown_bytes(const struct event_tally *tally)
 size_t event_tally_size_bytes(const struct event_tally *tally)
 {
     const struct selector *selector = tally->pipeline.hits.selector;
-    return sizeof *tally + grown_bytes(tally) + (selector ? selector_size_bytes(selector) : 0);
+    return sizeof *tally + grouping_size_bytes(tally->pipeline.stage.plan) + grown_bytes(tally) +
+           (selector ? selector_size_bytes(selector) : 0);
 }
 
 bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)

@@ -20,9 +20,14 @@ struct adder {
     const struct bytes *key_columns[SCHEMA_MAX_KEYS]; /* NULL for `_pattern` */
 };
 
+size_t grouping_size_bytes(const struct event_plan *plan)
+{
+    return KEYS_BYTES + plan->key_count * (WIRE_MAX_NUMBER_BYTES + KEY_MAX_PART_BYTES);
+}
+
 bool grouping_init(struct grouping *grouping, const struct event_plan *plan)
 {
-    grouping->key_bytes = malloc(KEYS_BYTES + plan->key_count * (WIRE_MAX_NUMBER_BYTES + KEY_MAX_PART_BYTES));
+    grouping->key_bytes = malloc(grouping_size_bytes(plan));
     return grouping->key_bytes != NULL;
 }
 

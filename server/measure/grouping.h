@@ -26,6 +26,8 @@ struct grouping {
 /* `grouping` is zeroed. False when out of memory; grouping_fini() follows either way. */
 bool grouping_init(struct grouping *grouping, const struct event_plan *plan);
 void grouping_fini(struct grouping *grouping);
+/* What grouping_init() allocates. */
+size_t grouping_size_bytes(const struct event_plan *plan);
 /* For each new query. `shape` is that of the stage's aggregate. */
 void grouping_begin(struct grouping *grouping, const struct query *query, const struct group_shape *shape);
 

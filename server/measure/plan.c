@@ -39,6 +39,8 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
         plan_release(plan);
         return NULL;
     }
+    (void)reservation_record(&plan->memory,
+                             plan_size_bytes(plan) - (plan->patterns ? plan->patterns->size_bytes : 0));
     return plan;
 }
 
@@ -61,6 +63,7 @@ void plan_release(struct plan *plan)
     event_plan_free(plan->events);
     patterns_free(plan->patterns);
     free(plan->pattern_places);
+    reservation_release(&plan->memory);
     pthread_mutex_destroy(&plan->lock);
     free(plan);
 }

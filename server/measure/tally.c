@@ -22,6 +22,7 @@ struct tally {
     struct byte_counts bytes;
     struct lines lines;         /* zeroed if the plan has no patterns */
     struct event_tally *events; /* if the plan reads events, this does all the counting */
+    struct reservation memory;  /* for what it has from the start, and keeps as a spare */
 };
 
 static size_t size_bytes(const struct tally *tally)
@@ -48,6 +49,7 @@ static void destroy(struct tally *tally)
 {
     event_tally_free(tally->events);
     lines_fini(&tally->lines);
+    reservation_release(&tally->memory);
     free(tally);
 }
 
@@ -62,6 +64,7 @@ static struct tally *create(struct plan *plan)
         destroy(tally);
         return NULL;
     }
+    (void)reservation_record(&tally->memory, size_bytes(tally));
     return tally;
 }
 

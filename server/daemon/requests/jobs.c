@@ -49,7 +49,7 @@ void background_job_cancel(struct background_job *job)
 const char *background_job_state(const struct background_job *job)
 {
     if (job->request->state != REQUEST_ENDED)
-        return job->request->state == REQUEST_QUEUED ? "queued" : "running";
+        return job->request->state < REQUEST_RUNNING ? "queued" : "running";
     return job->request->reply.has_cancelled_rows ? "cancelled" : "done";
 }
 

@@ -8,6 +8,10 @@
 
 #include "server/system/clock.h"
 
+/* A running request holds up to about a third of this for each worker, in pieces too small to be refused: its
+ * job, the files in hand, and small tables. The headroom of --max-memory covers that. */
+#define PLACE_BYTES_PER_WORKER (512 * KIB)
+
 enum {
     DEADLINE_CHECK_MS = 20, /* for those in the queue; the engine watches the others */
     /* A request that is cancelled in the queue is answered on the loop's thread, so its result must be
@@ -42,6 +46,8 @@ static void log_end(struct request *request)
                                     .detail = is_refused ? NULL : buffer_text(&reply->first_problem)});
 }
 
+static void admit(struct requests *requests);
+
 static void on_delivery(void *context)
 {
     struct request *request = context;
@@ -58,6 +64,7 @@ static void on_delivery(void *context)
     requests->count--;
     request->state = REQUEST_ENDED;
     log_end(request);
+    admit(requests);
     if (request->on_end)
         request->on_end(request->context);
     else
@@ -105,9 +112,10 @@ static void fail_no_memory(struct request *request)
 static void leave_queue(struct request *request)
 {
     struct requests *requests = request->requests;
-    TAILQ_REMOVE(&requests->queued, request, link);
+    bool is_waiting = request->state == REQUEST_WAITING;
+    TAILQ_REMOVE(is_waiting ? &requests->waiting : &requests->queued, request, link);
     TAILQ_INSERT_TAIL(&requests->running, request, link);
-    requests->queued_count--;
+    --*(is_waiting ? &requests->waiting_count : &requests->queued_count);
     request->state = REQUEST_RUNNING;
 }
 
@@ -169,12 +177,12 @@ static void end_unbegun(struct request *request, const char *reason)
 
 void request_cancel(struct request *request, const char *reason)
 {
-    if (request->state == REQUEST_QUEUED) {
+    if (request->state == REQUEST_QUEUED)
         plans_withdraw(&request->order);
+    if (request->state < REQUEST_RUNNING)
         end_unbegun(request, reason);
-    } else if (request->job) {
+    else if (request->job)
         job_cancel(request->job, reason);
-    }
 }
 
 void request_release(struct request *request)
@@ -193,16 +201,22 @@ struct job_progress request_progress(const struct request *request)
     return request->job ? job_progress(request->job) : request->progress;
 }
 
-static void on_deadline_check(uv_timer_t *timer)
+static void cancel_overdue(struct request_list *list)
 {
-    struct requests *requests = timer->data;
     uint64_t now_ns = clock_now_ns();
-    for (struct request *request = TAILQ_FIRST(&requests->queued), *next; request; request = next) {
+    for (struct request *request = TAILQ_FIRST(list), *next; request; request = next) {
         next = TAILQ_NEXT(request, link);
         if (request->deadline_ns && now_ns >= request->deadline_ns)
             request_cancel(request, request->deadline_reason);
     }
-    if (requests->queued_count == 0)
+}
+
+static void on_deadline_check(uv_timer_t *timer)
+{
+    struct requests *requests = timer->data;
+    cancel_overdue(&requests->waiting);
+    cancel_overdue(&requests->queued);
+    if (requests->waiting_count + requests->queued_count == 0)
         uv_timer_stop(timer);
 }
 
@@ -217,17 +231,29 @@ static void set_deadline(struct request *request)
         is_asked ? JOB_TIMEOUT_REASON : "the scan took too long (hayraked --max-scan-time)";
 }
 
+static void admit(struct requests *requests)
+{
+    while (requests->waiting_count > 0 && requests->count - requests->waiting_count < requests->places) {
+        struct request *request = TAILQ_FIRST(&requests->waiting);
+        TAILQ_REMOVE(&requests->waiting, request, link);
+        TAILQ_INSERT_TAIL(&requests->queued, request, link);
+        requests->waiting_count--;
+        requests->queued_count++;
+        request->state = REQUEST_QUEUED;
+        plans_order(requests->setup.plans, request->shared, &request->order);
+    }
+}
+
 static void enqueue(struct request *request, const char *cancel_reason)
 {
     struct requests *requests = request->requests;
-    TAILQ_INSERT_TAIL(&requests->queued, request, link);
-    requests->queued_count++;
+    TAILQ_INSERT_TAIL(&requests->waiting, request, link);
+    requests->waiting_count++;
     requests->count++;
     if (cancel_reason)
         end_unbegun(request, cancel_reason);
-    else
-        plans_order(request->requests->setup.plans, request->shared, &request->order);
-    if (request->state == REQUEST_QUEUED && !uv_is_active((uv_handle_t *)&requests->timer))
+    admit(requests);
+    if (request->state < REQUEST_RUNNING && !uv_is_active((uv_handle_t *)&requests->timer))
         uv_timer_start(&requests->timer, on_deadline_check, DEADLINE_CHECK_MS, DEADLINE_CHECK_MS);
 }
 
@@ -271,7 +297,11 @@ struct request *request_start(struct requests *requests, const struct request_sp
 
 void requests_init(struct requests *requests, const struct requests_setup *setup)
 {
-    *requests = (struct requests){.setup = *setup};
+    struct engine_stats engine;
+    engine_read_stats(setup->engine, &engine);
+    uint64_t places = engine.memory_limit_bytes / PLACE_BYTES_PER_WORKER / engine.threads;
+    *requests = (struct requests){.setup = *setup, .places = places ? places : 1};
+    TAILQ_INIT(&requests->waiting);
     TAILQ_INIT(&requests->queued);
     TAILQ_INIT(&requests->running);
     uv_timer_init(setup->loop, &requests->timer);
@@ -281,7 +311,7 @@ void requests_init(struct requests *requests, const struct requests_setup *setup
 void requests_cancel(struct requests *requests, const char *reason)
 {
     struct request *request;
-    while ((request = TAILQ_FIRST(&requests->queued)))
+    while ((request = TAILQ_FIRST(&requests->waiting)) || (request = TAILQ_FIRST(&requests->queued)))
         request_cancel(request, reason);
     TAILQ_FOREACH (request, &requests->running, link)
         request_cancel(request, reason);

@@ -25,7 +25,8 @@ struct request_spec {
 
 struct request {
     enum request_state {
-        REQUEST_QUEUED, /* it waits for its plan */
+        REQUEST_WAITING, /* for a place among those that run */
+        REQUEST_QUEUED,  /* it waits for its plan */
         REQUEST_RUNNING,
         REQUEST_ENDED
     } state;
@@ -72,7 +73,8 @@ struct requests {
 
     /* Private. */
     struct requests_setup setup;
-    TAILQ_HEAD(, request) queued, running;
+    TAILQ_HEAD(request_list, request) waiting, queued, running;
+    uint64_t waiting_count, places;
     uv_timer_t timer;
 };
 
