@@ -78,10 +78,18 @@ static void large_holders_leave_room_for_everyday_ones_and_none_shuts_out_a_smal
     assert_false(reservation_resize(&large, 20 * MIB + 1));
     assert_true(reservation_resize(&large, 20 * MIB));
     assert_true(reservation_resize(&everyday, QUOTA_EVERYDAY_BYTES));
-    assert_false(reservation_resize(&small, QUOTA_SMALL_BYTES + 1));
+    assert_false(reservation_resize(&small, 512 * KIB + 1));
     assert_false(quota_is_spent(&top));
-    assert_true(reservation_resize(&small, QUOTA_SMALL_BYTES));
+    /* Working buffers may have an eighth of what is set aside. */
+    struct reservation working[] = {small, small, small};
+    for (size_t i = 0; i < LENGTH_OF(working); i++)
+        assert_int_equal(reservation_resize(&working[i], 512 * KIB), i < 2);
     assert_true(quota_is_spent(&top));
+    assert_true(reservation_resize(&working[2], 256 * KIB));
+    assert_false(reservation_resize(&small, QUOTA_SMALL_BYTES + 1));
+    assert_true(reservation_resize(&small, QUOTA_SMALL_BYTES));
+    for (size_t i = 0; i < LENGTH_OF(working); i++)
+        reservation_release(&working[i]);
     assert_true(reservation_resize(&large, 20 * MIB - 1));
     reservation_release(&large);
     reservation_release(&everyday);
