@@ -111,8 +111,9 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
     values_fini(&values);
     if (scan->rows.failed) {
         scan->rows.failed = false;
-        row = (struct row){
-            .member = member, .format = format, .status = STATUS_LIMIT, .detail = ERROR_NO_MEMORY};
+        row.detail = row.status == STATUS_LIMIT ? row.detail : ERROR_NO_MEMORY;
+        row.status = STATUS_LIMIT;
+        row.measured = (struct bytes){0};
         rows_pack(&scan->rows, &row, NULL);
     }
     if (scan->rows.failed)

@@ -274,8 +274,7 @@ static bool take_group(struct document_parser *parser, struct element *element, 
                      &element->detail);
     }
     struct bytes key = exact_text_of(&element->text, walk, KEY);
-    /* The table has a place for it in a list that doubles. */
-    size_t size = 3 * (sizeof key + sizeof element->values) + key.size +
+    size_t size = sizeof key + sizeof element->values + key.size +
                   element->values.count * sizeof *element->values.items;
     return parser_require(parser, walk, BIT(KEY) | BIT(GROUP_COUNTS)) &&
            parser_charge(parser, parser->memory, size) &&
