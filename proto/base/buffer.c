@@ -13,8 +13,7 @@ enum {
 void buffer_fini(struct buffer *buffer)
 {
     free(buffer->data);
-    if (buffer->memory.bytes > 0)
-        reservation_release(&buffer->memory);
+    reservation_release(&buffer->memory);
     *buffer = (struct buffer){.limit = buffer->limit, .memory.quota = buffer->memory.quota};
 }
 

@@ -302,11 +302,6 @@ bool reservation_try_spare(struct reservation *reservation, uint64_t bytes)
     return true;
 }
 
-void reservation_release(struct reservation *reservation)
-{
-    force(reservation, 0);
-}
-
 bool reservation_explain(const struct reservation *reservation, const char *what, uint64_t bytes,
                          struct error *error)
 {

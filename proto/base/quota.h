@@ -100,7 +100,13 @@ bool reservation_record(struct reservation *reservation, uint64_t bytes);
 /* For memory that only saves time: succeeds if a quarter of the top quota then stays free. It empties no
  * cache, so a cache may call it under its own lock. */
 bool reservation_try_spare(struct reservation *reservation, uint64_t bytes);
-void reservation_release(struct reservation *reservation);
+
+/* Most hold nothing, and are released several times for each file. */
+static inline void reservation_release(struct reservation *reservation)
+{
+    if (reservation->bytes > 0)
+        (void)reservation_resize(reservation, 0);
+}
 
 /* After a refusal of `bytes`: "WHAT needs 60M of memory, more than is left of --max-memory (256M)". Both
  * return false, and the outcome becomes `limit`. */
