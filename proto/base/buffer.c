@@ -5,42 +5,73 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum {
-    FIRST_CAPACITY = 256
-};
+#include "proto/base/build.h"
+
+#define FIRST_CAPACITY 256
+/* From this capacity on a buffer has a mapping of its own, which grows without a copy, and so can grow in
+ * small steps. A sanitizer could not follow that. */
+#define MAPPED_BYTES (BUILD_HAS_SANITIZER ? SIZE_MAX : 4 * MIB)
+#define MAPPED_GROWTH_PART 8
 
 void buffer_fini(struct buffer *buffer)
 {
-    free(buffer->data);
+    if (buffer->capacity >= MAPPED_BYTES)
+        (void)munmap(buffer->data, buffer->capacity);
+    else
+        free(buffer->data);
     reservation_release(&buffer->memory);
     *buffer = (struct buffer){.limit = buffer->limit, .memory.quota = buffer->memory.quota};
 }
 
-/* While the content moves, it is in memory twice. */
-static uint8_t *reallocate(struct buffer *buffer, size_t capacity)
+static uint8_t *reallocate(const struct buffer *buffer, size_t capacity)
 {
-    struct reservation *memory = &buffer->memory;
-    if (capacity <= QUOTA_SMALL_BYTES && !memory->quota)
+    if (capacity < MAPPED_BYTES)
         return realloc(buffer->data, capacity);
-    uint64_t before = memory->bytes;
-    if (capacity > QUOTA_SMALL_BYTES && !reservation_add(memory, capacity)) {
-        errno = ENOMEM;
+    bool was_mapped = buffer->capacity >= MAPPED_BYTES;
+    void *data = was_mapped
+                     ? mremap(buffer->data, buffer->capacity, capacity, MREMAP_MAYMOVE)
+                     : mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
         return NULL;
+    if (!was_mapped && buffer->data) {
+        memcpy(data, buffer->data, buffer->capacity);
+        free(buffer->data);
     }
-    uint8_t *data = realloc(buffer->data, capacity);
-    (void)reservation_resize(memory, data ? capacity : before);
+    return data;
+}
+
+/* Content that is copied is in memory twice for a moment, which only the top quota need know. */
+static uint8_t *reserve_and_reallocate(struct buffer *buffer, size_t capacity)
+{
+    if (capacity <= QUOTA_SMALL_BYTES && !buffer->memory.quota)
+        return reallocate(buffer, capacity);
+    uint64_t before = buffer->memory.bytes;
+    struct reservation copy = {0};
+    bool is_copied = before > QUOTA_SMALL_BYTES && before < MAPPED_BYTES;
+    bool fits =
+        reservation_resize(&buffer->memory, capacity) && reservation_resize(&copy, is_copied ? before : 0);
+    uint8_t *data = fits ? reallocate(buffer, capacity) : NULL;
+    reservation_release(&copy);
+    if (!data) {
+        (void)reservation_resize(&buffer->memory, before);
+        errno = ENOMEM;
+    }
     return data;
 }
 
 static bool grow(struct buffer *buffer, size_t needed)
 {
-    size_t capacity = buffer->capacity ? buffer->capacity * 2 : FIRST_CAPACITY;
+    size_t capacity = buffer->capacity >= MAPPED_BYTES
+                          ? buffer->capacity + buffer->capacity / MAPPED_GROWTH_PART
+                      : buffer->capacity ? buffer->capacity * 2
+                                         : FIRST_CAPACITY;
     if (buffer->limit && capacity > buffer->limit + 1)
         capacity = buffer->limit + 1;
     if (capacity < needed)
         capacity = needed;
-    uint8_t *data = reallocate(buffer, capacity);
+    uint8_t *data = reserve_and_reallocate(buffer, capacity);
     if (!data)
         return false;
     data[buffer->size] = 0;

@@ -1,8 +1,7 @@
 /* A growing run of bytes. A zeroed buffer is empty and has no limit. Failure is sticky: once memory or the
  * limit runs out, later writes do nothing, so a writer checks `failed` once, at the end.
  *
- * A buffer reserves its memory before it grows. A small one does so only if it is given a quota. A holder of
- * many buffers may release a buffer's reservation and record its capacity in its own. */
+ * A buffer reserves its memory before it grows. A small one does so only if it is given a quota. */
 #ifndef HAYRAKE_BASE_BUFFER_H
 #define HAYRAKE_BASE_BUFFER_H
 
@@ -10,7 +9,7 @@
 #include "proto/base/quota.h"
 
 struct buffer {
-    uint8_t *data; /* from malloc; a NUL follows the content once anything was written */
+    uint8_t *data; /* a NUL follows the content once anything was written */
     size_t size;
     size_t capacity;
     size_t limit; /* the largest size allowed, or 0 */
@@ -37,6 +36,12 @@ void buffer_insert(struct buffer *buffer, size_t offset, struct bytes bytes);
 void buffer_truncate(struct buffer *buffer, size_t size);
 /* Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
+
+/* For a holder of many small buffers, which reserves for them together. */
+static inline size_t buffer_unreserved_bytes(const struct buffer *buffer)
+{
+    return buffer->capacity - buffer->memory.bytes;
+}
 
 static inline struct bytes buffer_bytes(const struct buffer *buffer)
 {

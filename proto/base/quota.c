@@ -127,8 +127,6 @@ uint64_t quota_shortages(const struct quota *quota)
 /* How far a reservation of `bytes` may fill one level. */
 static uint64_t ceiling_for(const struct quota *level, uint64_t bytes, bool is_spare)
 {
-    if (!is_spare && bytes <= WORKING_BYTES)
-        return level->limit_bytes + level->set_aside_bytes / WORKING_PART;
     if (level->parent || (!is_spare && bytes <= QUOTA_EVERYDAY_BYTES))
         return level->limit_bytes;
     return level->limit_bytes - level->limit_bytes / (is_spare ? SPARE_PART : QUOTA_EVERYDAY_PART);
@@ -248,8 +246,11 @@ static bool take(struct quota *level, uint64_t more, uint64_t bytes, bool is_spa
     uint64_t ceiling = ceiling_for(level, bytes, is_spare);
     if (try_take(level, more, ceiling))
         return true;
-    return !is_spare && !level->parent && could_ever_hold(level, bytes) &&
-           take_with_reclaim(level, more, ceiling);
+    if (is_spare || level->parent || !could_ever_hold(level, bytes))
+        return false;
+    return take_with_reclaim(level, more, ceiling) ||
+           (bytes <= WORKING_BYTES &&
+            take_if_free(level, more, ceiling + level->set_aside_bytes / WORKING_PART));
 }
 
 /* The top is asked last, so that no cache is emptied for what a narrower limit refuses. Returns the level

@@ -42,17 +42,26 @@ void outcome_set(struct outcome *outcome, enum status status, const char *format
     if (outcome->status != STATUS_OK)
         return;
     outcome->status = status;
+    outcome->is_shortage = false;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(outcome->detail, sizeof outcome->detail, format, arguments);
     va_end(arguments);
 }
 
+void outcome_set_shortage(struct outcome *outcome, const char *detail)
+{
+    if (outcome->status != STATUS_OK)
+        return;
+    outcome_set(outcome, STATUS_LIMIT, "%s", detail);
+    outcome->is_shortage = true;
+}
+
 void outcome_set_errno(struct outcome *outcome, int number)
 {
     char room[sizeof outcome->detail];
     if (number == ENOMEM)
-        outcome_set(outcome, STATUS_LIMIT, ERROR_NO_MEMORY);
+        outcome_set_shortage(outcome, ERROR_NO_MEMORY);
     else
         outcome_set(outcome, STATUS_UNREADABLE, "%s", strerror_r(number, room, sizeof room));
 }

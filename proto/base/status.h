@@ -31,12 +31,22 @@ static inline bool status_is_complete(enum status status)
 struct outcome {
     enum status status;
     char detail[320];
+    bool is_shortage; /* see outcome_is_shortage() */
 };
 
-/* These three keep the first problem, which is the cause of any later one: they change only an `ok`. */
+/* Whether memory ran out, so that the count stopped, and may succeed another time. Past other limits it goes
+ * on. */
+static inline bool outcome_is_shortage(const struct outcome *outcome)
+{
+    return outcome->status == STATUS_LIMIT && outcome->is_shortage;
+}
+
+/* These keep the first problem, which is the cause of any later one: they change only an `ok`. */
 __attribute__((format(printf, 3, 4))) void outcome_set(struct outcome *outcome, enum status status,
                                                        const char *format, ...);
-/* `unreadable`, with the system's words for the (positive) errno value. */
+/* A `limit` for want of memory. `detail` names the option. */
+void outcome_set_shortage(struct outcome *outcome, const char *detail);
+/* `unreadable`, with the system's words for the (positive) errno value. ENOMEM is a shortage. */
 void outcome_set_errno(struct outcome *outcome, int number);
 void outcome_adopt(struct outcome *outcome, const struct outcome *other);
 

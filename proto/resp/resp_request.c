@@ -292,5 +292,5 @@ void resp_request_fini(struct resp_request *request)
 {
     buffer_fini(&request->content);
     free(request->words);
-    *request = (struct resp_request){0};
+    *request = (struct resp_request){.content.memory.quota = request->content.memory.quota};
 }

@@ -96,10 +96,10 @@ bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome)
         outcome_set(outcome, STATUS_LIMIT, "the groups need more than %s; raise --max-group-memory",
                     excerpt_of_size(aggregate->quota->limit_bytes).text);
     else if (cause == GROUPS_NO_MEMORY)
-        outcome_set(outcome, STATUS_LIMIT, "the groups need more memory than is left; raise --max-memory");
+        outcome_set_shortage(outcome, "the groups need more memory than is left; raise --max-memory");
     else if (aggregate->examples.failed)
-        outcome_set(outcome, STATUS_LIMIT,
-                    "the events of --show need more memory than is left; raise --max-memory");
+        outcome_set_shortage(outcome,
+                             "the events of --show need more memory than is left; raise --max-memory");
     else if (failed)
         outcome_set_errno(outcome, ENOMEM);
     return !failed;

@@ -5,12 +5,13 @@
 
 #include "proto/base/string_list.h"
 
-/* With its place in a list that doubles, and the allocator's rounding of up to a quarter. */
+/* With its place in a list that doubles. The allocator has four sizes of block for each power of two. */
 static uint64_t weight_of(const struct example *example)
 {
     const struct origin *origin = &example->origin;
-    return 2 * sizeof *example + example->text.size + example->text.size / 4 + origin->path.size +
-           origin->member.size + origin->server.size;
+    uint64_t text = example->text.size + 1, step = UINT64_C(1) << (61 - __builtin_clzll(text | 64));
+    return 2 * sizeof *example + text + -text % step + origin->path.size + origin->member.size +
+           origin->server.size;
 }
 
 static void example_fini(struct example *example)

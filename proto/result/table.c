@@ -207,12 +207,12 @@ bool table_can_cut(const struct table *table)
 }
 
 /* A table that has all the groups lends its ranking, which can take as much memory as they do. */
-struct table *table_new_cut(const struct table *table, uint64_t top)
+struct table *table_new_cut(struct table *table, uint64_t top)
 {
     struct table *made = table_can_cut(table) ? allocate(table->schema, table->groups, table->period) : NULL;
     bool lends = table->row_count == table->group_count && top < table->group_count;
     if (lends)
-        ((struct table *)table)->is_sorted = false;
+        table->is_sorted = false;
     if (made && (lends ? cut(made, table->ranking, top) : arrange(made, top)))
         return made;
     table_free(made);

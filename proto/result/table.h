@@ -18,7 +18,7 @@ struct table;
 struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top);
 /* The same groups with another `top`, which is not 0. It ends any cursor of `table`. NULL when out of memory,
  * or if table_can_cut() is false. */
-struct table *table_new_cut(const struct table *table, uint64_t top);
+struct table *table_new_cut(struct table *table, uint64_t top);
 /* False for a table that was read from a document, since the rest can only be summed up from state. */
 bool table_can_cut(const struct table *table);
 void table_free(struct table *table);

@@ -11,6 +11,7 @@
 #include "server/cli/whole_file.h"
 #include "server/events/layouts/described/catalog.h"
 #include "server/system/clock.h"
+#include "server/system/memory.h"
 
 #define MIN_WATCH_MS 10
 #define MAX_WATCH_MS (UINT64_C(24) * 60 * 60 * 1000)
@@ -213,7 +214,7 @@ static bool settle_paths(struct command *command, struct error *error)
     struct error cause;
     bool good = command->action == ACTION_COUNT
                     ? lists_check_readable(command->path_list, &cause)
-                    : lists_add_paths(&command->query, command->path_list, &cause);
+                    : lists_add_paths(&command->query, command->path_list, &command->path_memory, &cause);
     return good || error_set(error, "--files0-from: %s", cause.text);
 }
 
@@ -346,6 +347,9 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
     if (command->action != ACTION_COUNT && !options_visit_argv(groups.items, LENGTH_OF(groups.items), argc,
                                                                argv, check_option_applies, command, error))
         return false;
+    /* For a count, the engine does this. */
+    if (command->action == ACTION_ASK_SERVER || command->action == ACTION_MERGE)
+        quota_set_top(command->engine.memory_bytes ? command->engine.memory_bytes : memory_available(), 0);
     bool to_file = command->output_path && strcmp(command->output_path, "-") != 0;
     command->printing = (struct printer_settings){
         .format = command->query.format,
@@ -363,6 +367,7 @@ void command_fini(struct command *command)
     string_list_fini(&command->engine.layout_directories);
     catalog_free(command->catalog);
     query_fini(&command->query);
+    reservation_release(&command->path_memory);
     string_list_fini(&command->pattern_files);
     client_settings_fini(&command->client);
     free(command->path_list);

@@ -18,8 +18,9 @@ enum action {
 
 struct command {
     enum action action;
-    uint64_t start_ns;  /* from which --timeout runs */
-    struct query query; /* finished for a count; for a merge its paths are the stored results */
+    uint64_t start_ns;              /* from which --timeout runs */
+    struct query query;             /* finished for a count; for a merge its paths are the stored results */
+    struct reservation path_memory; /* for the paths that a list has added to it */
     struct engine_settings engine;
     struct client_settings client;
     struct printer_settings printing;

@@ -9,6 +9,9 @@
 #include "server/cli/printer.h"
 #include "server/cli/whole_file.h"
 
+/* The allocator's rounding, and its place in a list that doubles. */
+#define PATH_OVERHEAD_BYTES 64
+
 /* Takes off `rest`, which is not empty, what comes before the next `end` or all of it, and the `end` too. */
 static struct bytes take_entry(struct bytes *rest, uint8_t end)
 {
@@ -89,13 +92,16 @@ bool lists_add_patterns(struct query *query, const char *path, struct error *err
     return good;
 }
 
-bool lists_add_paths(struct query *query, const char *path, struct error *error)
+bool lists_add_paths(struct query *query, const char *path, struct reservation *memory, struct error *error)
 {
     struct buffer content = {0};
     bool good = whole_file_read(path, PATH_LIST_MAX_BYTES, &content, error);
     for (struct bytes rest = buffer_bytes(&content); good && rest.size;) {
         struct bytes entry = take_entry(&rest, 0);
-        good = entry.size == 0 || string_list_add(&query->paths, entry) || error_no_memory(error);
+        good = entry.size == 0 ||
+               (reservation_add(memory, entry.size + PATH_OVERHEAD_BYTES) &&
+                string_list_add(&query->paths, entry)) ||
+               error_no_memory(error);
     }
     buffer_fini(&content);
     return good;

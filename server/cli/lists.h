@@ -12,7 +12,7 @@
 
 /* An error names the file and the line. A file with no pattern is one. */
 bool lists_add_patterns(struct query *query, const char *path, struct error *error);
-bool lists_add_paths(struct query *query, const char *path, struct error *error);
+bool lists_add_paths(struct query *query, const char *path, struct reservation *memory, struct error *error);
 /* Tells whether the list could be read, without opening it, which would disturb a FIFO. */
 bool lists_check_readable(const char *path, struct error *error);
 

@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "proto/base/build.h"
 #include "proto/base/text.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/watch.h"
 #include "server/engine/job.h"
-#include "server/system/build.h"
 #include "server/system/clock.h"
 
 #define TICK_NS (100 * NS_PER_MS)

@@ -12,7 +12,6 @@
 #include "server/cli/watch.h"
 #include "server/events/layouts/described/examples.h"
 #include "server/system/allocator.h"
-#include "server/system/memory.h"
 #include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
@@ -84,19 +83,12 @@ static enum exit_status ask_servers(void *context, const struct printer_settings
     return client_count(&command->client, &command->query, printing);
 }
 
-/* For a run with no engine. */
-static void bound_memory(const struct command *command)
-{
-    quota_set_top(command->engine.memory_bytes ? command->engine.memory_bytes : memory_available(), 0);
-}
-
 static enum exit_status carry_out(struct command *command)
 {
     switch (command->action) {
     case ACTION_COUNT:
         return local_count(command);
     case ACTION_ASK_SERVER:
-        bound_memory(command);
         return command->watch_ms
                    ? watch_run(&(struct watch_settings){command->watch_ms, &command->query,
                                                         &command->printing, ask_servers, command})
@@ -104,7 +96,6 @@ static enum exit_status carry_out(struct command *command)
     case ACTION_PING:
         return client_ping(&command->client);
     case ACTION_MERGE:
-        bound_memory(command);
         return merge_run(&command->query.paths, command->query.total_only, &command->printing);
     case ACTION_LIST_LAYOUTS:
         return show_layouts(command->engine.catalog);

@@ -49,6 +49,8 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
          "Changes of the TLS files that could not be used."},
 
         {"Work", "queue_depth", GAUGE, stats->requests->count, "Counts and jobs that are queued or running."},
+        {NULL, "awaiting_memory", GAUGE, stats->requests->waiting_count,
+         "Those that wait for the memory to run in."},
         {NULL, "awaiting_patterns", GAUGE, stats->requests->queued_count, "Those that wait for a compile."},
         {NULL, "compiles", GAUGE, plans->compiling, "Pattern sets being compiled."},
         {NULL, "threads", GAUGE, engine->threads, "Workers."},

@@ -101,7 +101,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
     groups_quota_init(&job->group_quota, query->limits.group_bytes);
-    reorder_init(&job->reorder, quota_top());
+    reorder_init(&job->reorder);
     sightings_init(&job->sightings, quota_top());
     job->walk = walk_new(&job->walking);
     if (!job->walk || !heading_init(&job->heading, query) ||

@@ -2,9 +2,9 @@
 #include "server/engine/ranked_outcome.h"
 
 /* A problem is graver the less it says about how much of the content the counts cover. */
-static int gravity(enum status status)
+static int gravity(const struct outcome *outcome)
 {
-    switch (status) {
+    switch (outcome_is_shortage(outcome) ? STATUS_UNREADABLE : outcome->status) {
     case STATUS_OK:
         return 0;
     case STATUS_LIMIT: /* counting may have gone on past it, and met any of the others */
@@ -21,7 +21,7 @@ static int gravity(enum status status)
 
 void ranked_outcome_add(struct ranked_outcome *ranked, const struct outcome *outcome, uint64_t offset)
 {
-    int lead = gravity(outcome->status) - gravity(ranked->outcome.status);
+    int lead = gravity(outcome) - gravity(&ranked->outcome);
     if (outcome->status != STATUS_OK && (lead > 0 || (lead == 0 && offset < ranked->offset)))
         *ranked = (struct ranked_outcome){*outcome, offset};
 }

@@ -7,9 +7,11 @@
 #include "proto/base/invariant.h"
 #include "server/engine/rows.h"
 
-void reorder_init(struct reorder_buffer *reorder, struct quota *quota)
+/* From this much on, work pauses if memory is short, before a buffer of rows could be refused. */
+#define LEAST_PAUSING_BYTES (128 * KIB)
+
+void reorder_init(struct reorder_buffer *reorder)
 {
-    reorder->memory.quota = quota;
     reorder->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     STAILQ_INIT(&reorder->slots);
 }
@@ -26,9 +28,11 @@ static void note_size(struct reorder_buffer *reorder, size_t added, size_t freed
     INVARIANT(freed <= reorder->held_bytes);
     size_t bytes = reorder->held_bytes + added - freed;
     atomic_store_explicit(&reorder->held_bytes, bytes, memory_order_relaxed);
+    reorder->is_short_of_memory = bytes > LEAST_PAUSING_BYTES && !quota_can_spare(2 * bytes);
+    bytes -= reorder->self_reserved_bytes;
     bytes += -bytes % QUOTA_SMALL_BYTES;
     if (bytes != reorder->memory.bytes)
-        reorder->is_short_of_memory = !reservation_record(&reorder->memory, bytes);
+        (void)reservation_record(&reorder->memory, bytes);
 }
 
 struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *path, uint64_t order)
@@ -75,6 +79,7 @@ static void emit_first(struct reorder_buffer *reorder, struct reorder_slot *slot
     struct buffer rows = slot->rows;
     slot->rows = (struct buffer){0};
     bool is_closed = slot->is_closed;
+    size_t self_reserved = rows.memory.bytes;
     size_t freed = rows.capacity + (is_closed ? sizeof *slot + slot->path_size : 0);
     if (is_closed)
         STAILQ_REMOVE_HEAD(&reorder->slots, link);
@@ -83,6 +88,7 @@ static void emit_first(struct reorder_buffer *reorder, struct reorder_slot *slot
     if (is_closed)
         free(slot);
     pthread_mutex_lock(&reorder->lock);
+    reorder->self_reserved_bytes -= self_reserved;
     note_size(reorder, 0, freed);
 }
 
@@ -111,9 +117,9 @@ static bool add(struct reorder_buffer *reorder, struct reorder_slot *slot, struc
 {
     pthread_mutex_lock(&reorder->lock);
     INVARIANT(!slot->is_closed);
-    size_t capacity_before = slot->rows.capacity;
+    size_t capacity_before = slot->rows.capacity, reserved_before = slot->rows.memory.bytes;
     buffer_add(&slot->rows, rows);
-    reservation_release(&slot->rows.memory);
+    reorder->self_reserved_bytes += slot->rows.memory.bytes - reserved_before;
     note_size(reorder, slot->rows.capacity, capacity_before);
     bool added = !slot->rows.failed;
     slot->is_closed = closes;

@@ -37,13 +37,14 @@ struct reorder_buffer {
     atomic_bool is_short_of_memory; /* the quota refused its latest growth */
     pthread_mutex_t lock;
     struct reservation memory;
+    size_t self_reserved_bytes; /* the part of `held_bytes` that large buffers reserve for themselves */
     STAILQ_HEAD(, reorder_slot) slots;
     uint64_t least_order; /* of the next slot */
     bool is_emitting, has_paused_work;
 };
 
 /* After the first three fields are set. `quota` may be NULL. */
-void reorder_init(struct reorder_buffer *reorder, struct quota *quota);
+void reorder_init(struct reorder_buffer *reorder);
 /* Every slot must have been closed. */
 void reorder_fini(struct reorder_buffer *reorder);
 

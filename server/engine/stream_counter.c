@@ -248,9 +248,11 @@ static void collect(struct scan *scan, struct stream_part *part, struct ranked_o
 
 /* A line that damage cut short is the content's last. One that a failure to read cut short has an end that
  * nobody has seen. */
-static bool content_ends_here(enum status status)
+static bool content_ends_here(const struct outcome *outcome)
 {
-    return status != STATUS_CANCELLED && status != STATUS_CHANGED && status != STATUS_UNREADABLE;
+    enum status status = outcome->status;
+    return status != STATUS_CANCELLED && status != STATUS_CHANGED && status != STATUS_UNREADABLE &&
+           !outcome_is_shortage(outcome);
 }
 
 static void begin_row(struct stream_counter *counter)
@@ -261,7 +263,7 @@ static void begin_row(struct stream_counter *counter)
 void stream_counter_end_row(struct stream_counter *counter, struct ranked_outcome *ranked)
 {
     INVARIANT(counter->stage.count == 0 && counter->own.unfed.size == 0);
-    if (content_ends_here(ranked->outcome.status) && !counter->own.was_stopped)
+    if (content_ends_here(&ranked->outcome) && !counter->own.was_stopped)
         tally_end(counter->own.tally);
     for (size_t i = 0; i < counter->block_count; i++) {
         struct stream_part *part = &counter->blocks[i].part;

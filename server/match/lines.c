@@ -118,20 +118,15 @@ static uint64_t full_size(const struct lines *lines)
                                                                                          : window;
 }
 
-/* To memory with room for `size` bytes and the tail. If there is none, the line stays where it is. */
-static bool move_open(struct lines *lines, size_t size, struct outcome *shortage)
+/* Lets go of the memory that a long line took, if less can be had. */
+static void shrink_open(struct lines *lines, size_t size)
 {
     struct buffer moved = {0};
-    if (!buffer_reserve(&moved, size + TAIL_BYTES)) {
-        if (moved.memory.refuser)
-            (void)reservation_fail(&moved.memory, "a long line", lines->open.capacity + size, shortage);
-        outcome_set_errno(shortage, ENOMEM);
-        return false;
-    }
+    if (!buffer_reserve(&moved, size + TAIL_BYTES))
+        return;
     buffer_add(&moved, buffer_bytes(&lines->open));
     buffer_fini(&lines->open);
     lines->open = moved;
-    return true;
 }
 
 static void move_window(struct lines *lines)
@@ -144,20 +139,21 @@ static void move_window(struct lines *lines)
     buffer_consume(&lines->open, to - CONTEXT_BYTES);
     lines->offset += to - CONTEXT_BYTES;
     if (lines->open.capacity > MAX_KEPT_BYTES)
-        (void)move_open(lines, window_bytes(lines), &(struct outcome){0});
+        shrink_open(lines, window_bytes(lines));
 }
 
 /* Whether the open line can now hold `size` bytes. If the quota has no room for that, a long line goes on in
  * windows, and a short one ends the count. */
 static bool make_room(struct lines *lines, size_t size)
 {
-    if (size + TAIL_BYTES <= lines->open.capacity)
+    struct buffer *open = &lines->open;
+    if (buffer_reserve(open, size + TAIL_BYTES - open->size))
         return true;
-    uint64_t room = size > 2 * lines->open.capacity ? size : 2 * lines->open.capacity;
-    room = room < full_size(lines) ? room : full_size(lines);
     struct outcome shortage = {0};
-    if (move_open(lines, room, &shortage))
-        return true;
+    if (open->memory.refuser)
+        (void)reservation_fail(&open->memory, "a long line", size, &shortage);
+    outcome_set_errno(&shortage, ENOMEM);
+    open->failed = false;
     if (lines->open.size < window_bytes(lines)) {
         matcher_give_up(lines->matcher, &shortage);
     } else {

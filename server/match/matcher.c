@@ -162,7 +162,9 @@ static inline bool note_work(struct matcher *matcher, size_t bytes)
 
 void matcher_run_out_of_memory(struct matcher *matcher)
 {
-    give_up(matcher, STATUS_LIMIT, ERROR_NO_MEMORY);
+    struct outcome shortage = {0};
+    outcome_set_shortage(&shortage, ERROR_NO_MEMORY);
+    matcher_give_up(matcher, &shortage);
 }
 
 void matcher_give_up(struct matcher *matcher, const struct outcome *cause)

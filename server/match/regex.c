@@ -489,7 +489,7 @@ void regex_explain(enum regex_result result, const struct regex *regex, struct s
     if (result == REGEX_STOPPED)
         stop_check(stop, outcome);
     else if (result == REGEX_NO_MEMORY)
-        outcome_set(outcome, STATUS_LIMIT, ERROR_NO_MEMORY);
+        outcome_set_shortage(outcome, ERROR_NO_MEMORY);
     else if (result == REGEX_NO_ROOM)
         outcome_set(outcome, STATUS_LIMIT,
                     "a line was left out, since the stack for the pattern '%s' needs more than is left of "

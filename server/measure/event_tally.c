@@ -131,6 +131,13 @@ static void split(struct event_tally *tally, struct bytes lines, uint64_t offset
     tally->next_line = block.line;
 }
 
+static void refuse_long_event(struct event_tally *tally)
+{
+    outcome_set_shortage(&tally->pipeline.stage.outcome,
+                         "a long event needs more memory than is left; raise --max-memory");
+    stage_run_out_of_memory(&tally->pipeline.stage);
+}
+
 static void take_cut(struct event_tally *tally, const struct line_cut *cut, bool is_last)
 {
     if (cut->kind == CUT_LINES || is_last)
@@ -139,7 +146,7 @@ static void take_cut(struct event_tally *tally, const struct line_cut *cut, bool
         return;
     tally->next_line++;
     if (tally->cutter.open.failed)
-        stage_run_out_of_memory(&tally->pipeline.stage);
+        refuse_long_event(tally);
     if (cut->kind == CUT_LONG_LINE && tally->phase != PHASE_OVERRUN)
         pipeline_leave_out(&tally->pipeline);
 }
@@ -150,7 +157,7 @@ static void settle(struct event_tally *tally)
     struct stage *stage = &tally->pipeline.stage;
     pipeline_pause(&tally->pipeline);
     if (layout_failed(tally->pipeline.stage.reader))
-        stage_run_out_of_memory(stage);
+        refuse_long_event(tally);
     size_t bytes = grown_bytes(tally);
     if (bytes != tally->memory.bytes && !reservation_record(&tally->memory, bytes) &&
         bytes > QUOTA_EVERYDAY_BYTES) {

@@ -1,8 +1,8 @@
 /* Talks to jemalloc. Runs on any thread. */
 #include "server/system/allocator.h"
 
+#include "proto/base/build.h"
 #include "proto/base/quota.h"
-#include "server/system/build.h"
 
 #if BUILD_USES_JEMALLOC
 

@@ -76,18 +76,18 @@ def test_a_job_that_times_out_after_a_limit_is_cancelled(root, daemon, form):
         assert wait_until(lambda: {client.job_state(job)} - {"queued", "running"}) == {"cancelled"}
 
 
-def test_requests_wait_for_a_place_and_can_be_cancelled_there(root):
-    """64 MiB has places for 64 requests on two workers."""
+def test_long_requests_shut_out_no_small_one_until_memory_is_short(root):
+    """64 MiB has places for 64 requests on two workers, and memory to spare for some 30 more."""
     with Daemon(root, "--max-memory", "64M", "--threads", 2) as daemon, daemon.connect() as client:
-        running = [client.call("JOB", "START", "endless") for _ in range(64)]
-        wait_until(lambda: {client.job_state(job) for job in running} == {"running"})
+        endless = [client.call("JOB", "START", "endless") for _ in range(64)]
+        assert client.count("a.log")["complete"]
+        endless += [client.call("JOB", "START", "endless") for _ in range(64)]
         cancelled, waiting, left = [client.call("JOB", "START", "a.log") for _ in range(3)]
-        assert client.count("--timeout", 0.1, "a.log")["statuses"] == {"cancelled": 1}
-        assert [client.job_state(job) for job in (cancelled, waiting, left)] == ["queued"] * 3
+        assert client.count("--timeout", 0.2, "a.log")["statuses"] == {"cancelled": 1}
+        assert client.info()["awaiting_memory"] > 3
         assert client.call("JOB", "CANCEL", cancelled) == client.call("JOB", "FORGET", left) == "OK"
         assert [client.job_state(job) for job in (cancelled, waiting)] == ["cancelled", "queued"]
-        assert client.call("JOB", "CANCEL", running[0]) == "OK"
+        for job in endless:
+            client.call("JOB", "FORGET", job)
         wait_until(lambda: client.job_state(waiting) == "done")
         assert as_result(client.call("JOB", "RESULT", waiting))["complete"]
-        for job in running:
-            client.call("JOB", "FORGET", job)

@@ -108,9 +108,9 @@ def test_jemalloc_is_the_allocator(daemon):
     before = daemon.info()
     assert (before["allocator"], before["jemalloc_background_threads"]) == ("jemalloc", 1)
     with daemon.connect() as client:
-        client.send_raw(b"ECHO " + b"x" * 20_000_000)
+        client.send_raw(b"ECHO " + b"x" * 2_000_000)
         wait_until(
-            lambda: daemon.info()["jemalloc_allocated_bytes"] > before["jemalloc_allocated_bytes"] + 15e6
+            lambda: daemon.info()["jemalloc_allocated_bytes"] > before["jemalloc_allocated_bytes"] + 1.5e6
         )
 
 

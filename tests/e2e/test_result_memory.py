@@ -52,7 +52,7 @@ def test_a_reply_that_does_not_fit_fails_only_its_daemon(name, tmp_path):
 def test_a_stored_string_that_does_not_fit_is_refused():
     stored = {**RESULT, "measures": ["lines"], "query": []}
     assert run_within_limit("--merge", "--total", "-", input=json.dumps(stored).encode()).stdout == b"7\n"
-    done = run_within_limit("--merge", "-", input=json.dumps({"new": "x" * 30 * MIB, **stored}).encode())
+    done = run_within_limit("--merge", "-", input=json.dumps({"new": "x" * 50 * MIB, **stored}).encode())
     assert done.returncode == 2 and b"--max-memory" in done.stderr
 
 
@@ -68,3 +68,10 @@ def test_groups_that_do_not_fit_are_never_a_complete_result(tmp_path):
     with Daemon(tmp_path) as daemon:
         done = run_within_limit(*servers(daemon), "--all-addresses", *query, "log")
     assert done.returncode == 1 and b"--max-memory" in done.stderr
+
+
+def test_a_list_of_paths_that_does_not_fit_is_refused(tmp_path):
+    done = run_within_limit(
+        "--server", f"unix:{tmp_path}/none", "--files0-from", "-", input=b"a.log\0" * 3_000_000
+    )
+    assert done.returncode == 2 and b"--files0-from: out of memory; raise --max-memory" in done.stderr

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "server/system/build.h"
+#include "proto/base/build.h"
 #include "tests/faults/switches.h"
 
 /* The ends of the program's own code, from the linker. */

@@ -174,10 +174,11 @@ static void a_buffer_reserves_before_it_grows_and_keeps_its_content_if_refused(v
     struct buffer buffer = {0};
     buffer_add_text(&buffer, "small");
     assert_int_equal(quota_top()->used_bytes, set_aside);
-    assert_non_null(buffer_reserve(&buffer, 15 * MIB));
-    assert_int_equal(quota_top()->used_bytes, set_aside + buffer.capacity);
-    /* 30 MiB would fit, but not beside the 15 MiB from which it moves. */
-    assert_null(buffer_reserve(&buffer, 16 * MIB));
+    for (size_t size = MIB; size <= 16 * MIB; size *= 4) {
+        assert_non_null(buffer_reserve(&buffer, size));
+        assert_int_equal(quota_top()->used_bytes, set_aside + buffer.capacity);
+    }
+    assert_null(buffer_reserve(&buffer, 40 * MIB));
     assert_string_equal(buffer_text(&buffer), "small");
     buffer_fini(&buffer);
     assert_int_equal(quota_top()->used_bytes, set_aside);

@@ -35,10 +35,10 @@ static void on_room(void *context)
     ((struct reorder_trial *)context)->rooms++;
 }
 
-static void trial_init(struct reorder_trial *trial, struct quota *quota)
+static void trial_init(struct reorder_trial *trial)
 {
     *trial = (struct reorder_trial){.reorder = {.emit = on_row, .on_room = on_room, .context = trial}};
-    reorder_init(&trial->reorder, quota);
+    reorder_init(&trial->reorder);
 }
 
 static void trial_fini(struct reorder_trial *trial)
@@ -65,7 +65,7 @@ static void the_first_slot_streams_and_the_others_wait_for_it(void **state)
 {
     (void)state;
     struct reorder_trial trial;
-    trial_init(&trial, NULL);
+    trial_init(&trial);
     struct reorder_slot *a = reorder_open(&trial.reorder, "a", 0), *b = reorder_open(&trial.reorder, "b", 1);
     struct reorder_slot *empty = reorder_open(&trial.reorder, "-", 2),
                         *c = reorder_open(&trial.reorder, "c", 7);
@@ -82,10 +82,11 @@ static void the_first_slot_streams_and_the_others_wait_for_it(void **state)
     trial_fini(&trial);
 }
 
-static void assert_pauses_at(size_t size, struct quota *quota)
+static void assert_pauses_at(size_t size)
 {
     struct reorder_trial trial;
-    trial_init(&trial, quota);
+    uint64_t before = quota_top()->used_bytes;
+    trial_init(&trial);
     struct reorder_slot *slow = reorder_open(&trial.reorder, "a", 0),
                         *ahead = reorder_open(&trial.reorder, "b", 1);
     assert_true(add_row(&trial, ahead, '1', size / 8, false));
@@ -93,24 +94,24 @@ static void assert_pauses_at(size_t size, struct quota *quota)
     assert_true(add_row(&trial, ahead, '2', size, false));
     assert_true(reorder_is_full(&trial.reorder, ahead) && reorder_is_full(&trial.reorder, NULL));
     assert_false(reorder_is_full(&trial.reorder, slow));
-    assert_true(quota->used_bytes > size);
+    assert_true(quota_top()->used_bytes > before + size);
     assert_int_equal(trial.rooms, 0);
     assert_true(add_row(&trial, slow, '1', 1, true));
     assert_int_equal(trial.rooms, 1);
     assert_false(reorder_is_full(&trial.reorder, NULL));
     assert_true(add_row(&trial, ahead, '3', 1, true));
     trial_fini(&trial);
-    quota_fini(quota);
+    assert_int_equal(quota_top()->used_bytes, before);
 }
 
 static void work_that_is_ahead_pauses_at_the_limit_or_the_quota_and_hears_of_room(void **state)
 {
     (void)state;
-    struct quota quota;
-    quota_init(&quota, NULL, "--top", GIB);
-    assert_pauses_at(REORDER_BYTES, &quota);
-    quota_init(&quota, NULL, "--top", MIB);
-    assert_pauses_at(MIB, &quota);
+    quota_set_top(GIB, 0);
+    assert_pauses_at(REORDER_BYTES);
+    /* That leaves 2 MiB to spare. */
+    quota_set_top(64 * MIB, 22 * MIB);
+    assert_pauses_at(MIB);
 }
 
 static void *close_slots(void *argument)
@@ -125,7 +126,7 @@ static void rows_from_many_threads_come_out_in_order(void **state)
 {
     (void)state;
     struct reorder_trial trial;
-    trial_init(&trial, NULL);
+    trial_init(&trial);
     for (size_t i = 0; i < RACED_SLOTS; i++)
         trial.slots[i] = reorder_open(&trial.reorder, "", i);
     pthread_t threads[CLOSERS];
@@ -142,13 +143,13 @@ static void the_gravest_problem_wins_and_then_the_earliest_in_whichever_order_th
 {
     (void)state;
     static const struct ranked_outcome rising[] = {
-        {{STATUS_OK, ""}, 0},
-        {{STATUS_LIMIT, "later"}, 9},
-        {{STATUS_LIMIT, "earlier"}, 1},
-        {{STATUS_TRUNCATED, "cut"}, 10},
-        {{STATUS_CHANGED, "shrank"}, 12},
-        {{STATUS_UNREADABLE, "EIO"}, 11},
-        {{STATUS_CANCELLED, "stop"}, 13},
+        {{STATUS_OK, .detail = ""}, 0},
+        {{STATUS_LIMIT, .detail = "later"}, 9},
+        {{STATUS_LIMIT, .detail = "earlier"}, 1},
+        {{STATUS_TRUNCATED, .detail = "cut"}, 10},
+        {{STATUS_CHANGED, .detail = "shrank"}, 12},
+        {{STATUS_UNREADABLE, .detail = "EIO"}, 11},
+        {{STATUS_CANCELLED, .detail = "stop"}, 13},
     };
     for (size_t i = 0; i < LENGTH_OF(rising); i++) {
         for (size_t j = 0; j < LENGTH_OF(rising); j++) {

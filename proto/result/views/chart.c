@@ -269,7 +269,7 @@ static void draw(struct chart *chart)
     free(ticks);
 }
 
-bool chart_add(struct buffer *out, const struct schema *schema, const struct table *table, size_t columns,
+bool chart_add(struct buffer *out, const struct schema *schema, struct table *table, size_t columns,
                bool has_utf8)
 {
     struct chart chart = {.out = out, .glyphs = has_utf8 ? &block_glyphs : &ascii_glyphs};

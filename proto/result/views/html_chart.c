@@ -168,7 +168,7 @@ static void draw(struct figure *figure)
     buffer_add_text(figure->out, "</figure>\n");
 }
 
-void html_chart_add(struct buffer *out, const struct schema *schema, const struct table *table)
+void html_chart_add(struct buffer *out, const struct schema *schema, struct table *table)
 {
     struct figure figure = {.out = out};
     out->failed |= !plot_init(&figure.plot, schema, table, column_limit, NULL);

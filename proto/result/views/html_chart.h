@@ -8,6 +8,6 @@
 extern const char html_chart_style[];
 
 /* Adds a <figure>, or nothing if there is nothing to draw. A want of memory shows in `out->failed`. */
-void html_chart_add(struct buffer *out, const struct schema *schema, const struct table *table);
+void html_chart_add(struct buffer *out, const struct schema *schema, struct table *table);
 
 #endif

@@ -206,7 +206,7 @@ static bool draw_up(struct plot_draft *draft, const struct table *table, plot_wi
            (!other || add_points(draft, other, true));
 }
 
-bool plot_init(struct plot *plot, const struct schema *schema, const struct table *table, plot_width *width,
+bool plot_init(struct plot *plot, const struct schema *schema, struct table *table, plot_width *width,
                void *context)
 {
     struct plot_draft draft = {.plot = plot};

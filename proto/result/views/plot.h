@@ -34,7 +34,7 @@ struct plot {
 typedef size_t plot_width(const struct plot *plot, void *context);
 
 /* False when out of memory; plot_fini() must follow either way. */
-bool plot_init(struct plot *plot, const struct schema *schema, const struct table *table, plot_width *width,
+bool plot_init(struct plot *plot, const struct schema *schema, struct table *table, plot_width *width,
                void *context);
 void plot_fini(struct plot *plot);
 

@@ -174,7 +174,7 @@ static void add_table(struct text_report *text, const struct summary *summary)
     struct groups_view view = {.text = text, .table = summary->table};
     struct table *cut = NULL;
     if (needs_cut(text->base.schema, view.table))
-        view.table = cut = table_new_cut(view.table, DEFAULT_TOP);
+        view.table = cut = table_new_cut(summary->table, DEFAULT_TOP);
     text->base.out->failed |= !view.table;
     if (!view.table)
         return;

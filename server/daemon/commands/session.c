@@ -17,6 +17,8 @@ void session_init(struct session *session, const struct session_setup *setup, ui
                                 .version = 2,
                                 .is_authenticated = !setup->token,
                                 .input_memory.quota = setup->quota,
+                                .parser.content.memory.quota = setup->quota,
+                                .transaction.queue.memory.quota = setup->quota,
                                 .on_news = on_news,
                                 .context = context};
     (void)snprintf(session->client, sizeof session->client, "%s", client);
@@ -27,15 +29,17 @@ void session_init(struct session *session, const struct session_setup *setup, ui
 bool session_account_input(struct session *session)
 {
     struct reservation *memory = &session->input_memory;
-    uint64_t bytes = resp_request_memory_bytes(&session->parser) + session->transaction.queue.capacity;
-    bool has_grown = bytes > memory->bytes;
-    reservation_release(&session->parser.content.memory);
-    reservation_release(&session->transaction.queue.memory);
-    if (!reservation_record(memory, bytes))
+    const struct resp_request *parser = &session->parser;
+    uint64_t before = session->input_bytes;
+    session->input_bytes = resp_request_memory_bytes(parser) + session->transaction.queue.capacity;
+    memory->refuser = parser->content.memory.refuser;
+    if (memory->refuser ||
+        !reservation_record(memory, resp_request_memory_bytes(parser) - parser->content.capacity))
         return false;
     /* Small reservations are never refused, but those of thousands of connections add up. */
     memory->refuser = memory->quota->parent;
-    return !has_grown || bytes <= LEAST_INPUT_BYTES || !quota_is_spent(memory->refuser);
+    return session->input_bytes <= before || session->input_bytes <= LEAST_INPUT_BYTES ||
+           !quota_is_spent(memory->refuser);
 }
 
 static void free_input(struct session *session)

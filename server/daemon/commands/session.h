@@ -56,7 +56,8 @@ struct session {
     bool is_in_exec;             /* the request in `parser` came from the transaction */
     uint64_t exec_request_count; /* the first so many of `requests` are answered inside the reply to EXEC */
     struct refusal complaint;
-    struct reservation input_memory;
+    uint64_t input_bytes;            /* what the parser and the transaction hold */
+    struct reservation input_memory; /* for the list of words; their buffers have their own */
 
     STAILQ_HEAD(, request) requests; /* the unanswered COUNTs */
     uint64_t request_count;

@@ -33,5 +33,5 @@ void transaction_execute(struct transaction *transaction, bool is_inline)
 void transaction_fini(struct transaction *transaction)
 {
     buffer_fini(&transaction->queue);
-    *transaction = (struct transaction){0};
+    *transaction = (struct transaction){.queue.memory.quota = transaction->queue.memory.quota};
 }

@@ -3,14 +3,13 @@
 #include "server/daemon/net/metrics.h"
 
 #include <microhttpd.h>
+#include <stdlib.h>
 
 #define IDLE_SECONDS 30U
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
-                               struct bytes body)
+                               struct MHD_Response *response)
 {
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_MUST_COPY);
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
@@ -23,19 +22,31 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 
 static enum MHD_Result respond_text(struct MHD_Connection *connection, unsigned status, const char *text)
 {
-    return respond(connection, status, "text/plain; charset=utf-8", bytes_of(text));
+    return respond(connection, status, "text/plain; charset=utf-8",
+                   MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
 }
 
+static void free_body(void *body)
+{
+    if (body)
+        buffer_fini(body);
+    free(body);
+}
+
+/* The response takes the body over, so that it stays reserved until it has been sent. */
 static enum MHD_Result respond_metrics(struct metrics *metrics, struct MHD_Connection *connection)
 {
-    struct buffer body = {0};
-    metrics->setup.add_metrics(metrics->setup.context, &body);
-    enum MHD_Result result = body.failed
-                                 ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory\n")
-                                 : respond(connection, MHD_HTTP_OK,
-                                           "text/plain; version=0.0.4; charset=utf-8", buffer_bytes(&body));
-    buffer_fini(&body);
-    return result;
+    struct buffer *body = calloc(1, sizeof *body);
+    if (body)
+        metrics->setup.add_metrics(metrics->setup.context, body);
+    struct MHD_Response *response =
+        body && !body->failed
+            ? MHD_create_response_from_buffer_with_free_callback_cls(body->size, body->data, free_body, body)
+            : NULL;
+    if (response)
+        return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", response);
+    free_body(body);
+    return respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, ERROR_NO_MEMORY "\n");
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,

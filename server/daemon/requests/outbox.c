@@ -127,6 +127,5 @@ void outbox_settle(struct outbox *outbox)
 {
     if (outbox->tail.size == 0 && outbox->tail.capacity > KEPT_BYTES && !outbox->tail.failed)
         buffer_fini(&outbox->tail);
-    reservation_release(&outbox->tail.memory);
-    reservation_record(&outbox->memory, outbox->tail.capacity);
+    reservation_record(&outbox->memory, buffer_unreserved_bytes(&outbox->tail));
 }

@@ -109,8 +109,7 @@ static bool check_complete(struct reply *reply)
     if (reply->is_complete || !hides_problems(reply))
         return true;
     return refuse(&reply->refusal, "INCOMPLETE", "%s",
-                  reply->first_problem.failed ? "out of memory for the cause"
-                                              : buffer_text(&reply->first_problem));
+                  reply->first_problem.failed ? ERROR_NO_MEMORY : buffer_text(&reply->first_problem));
 }
 
 void reply_end(struct reply *reply, const struct summary *summary)

@@ -6,13 +6,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/base/invariant.h"
 #include "server/system/clock.h"
 
-/* A running request holds up to about a third of this for each worker, in pieces too small to be refused: its
- * job, the files in hand, and small tables. The headroom of --max-memory covers that. */
-#define PLACE_BYTES_PER_WORKER (512 * KIB)
+/* A running request holds up to this much for each worker, in pieces too small to be refused: its job, the
+ * files in hand, and small tables. */
+#define REQUEST_BYTES_PER_WORKER (128 * KIB)
+/* Requests that would take this part of --max-memory start at once. The headroom covers what they really
+ * take. */
+#define PLACES_PART 4
 
 enum {
+    /* Beyond the places, so many start at each check. A burst of short requests thus keeps to about the
+     * places, while long ones cannot shut others out as long as there is memory. */
+    EXTRA_PER_CHECK = 8,
     DEADLINE_CHECK_MS = 20, /* for those in the queue; the engine watches the others */
     /* A request that is cancelled in the queue is answered on the loop's thread, so its result must be
      * small. */
@@ -60,6 +67,7 @@ static void on_delivery(void *context)
     if (request->plan)
         plan_release(request->plan);
     shared_query_release(request->shared);
+    reservation_release(&request->extra_place);
     TAILQ_REMOVE(&requests->running, request, link);
     requests->count--;
     request->state = REQUEST_ENDED;
@@ -201,6 +209,32 @@ struct job_progress request_progress(const struct request *request)
     return request->job ? job_progress(request->job) : request->progress;
 }
 
+static void start_oldest(struct requests *requests)
+{
+    struct request *request = TAILQ_FIRST(&requests->waiting);
+    TAILQ_REMOVE(&requests->waiting, request, link);
+    TAILQ_INSERT_TAIL(&requests->queued, request, link);
+    requests->waiting_count--;
+    requests->queued_count++;
+    request->state = REQUEST_QUEUED;
+    plans_order(requests->setup.plans, request->shared, &request->order);
+}
+
+static void admit(struct requests *requests)
+{
+    while (requests->waiting_count > 0 && requests->count - requests->waiting_count < requests->places)
+        start_oldest(requests);
+}
+
+static void admit_extra(struct requests *requests)
+{
+    for (size_t i = 0;
+         i < EXTRA_PER_CHECK && requests->waiting_count > 0 &&
+         reservation_try_spare(&TAILQ_FIRST(&requests->waiting)->extra_place, requests->place_bytes);
+         i++)
+        start_oldest(requests);
+}
+
 static void cancel_overdue(struct request_list *list)
 {
     uint64_t now_ns = clock_now_ns();
@@ -216,6 +250,7 @@ static void on_deadline_check(uv_timer_t *timer)
     struct requests *requests = timer->data;
     cancel_overdue(&requests->waiting);
     cancel_overdue(&requests->queued);
+    admit_extra(requests);
     if (requests->waiting_count + requests->queued_count == 0)
         uv_timer_stop(timer);
 }
@@ -229,19 +264,6 @@ static void set_deadline(struct request *request)
     request->deadline_ns = limit_ms ? request->started_ns + limit_ms * NS_PER_MS : 0;
     request->deadline_reason =
         is_asked ? JOB_TIMEOUT_REASON : "the scan took too long (hayraked --max-scan-time)";
-}
-
-static void admit(struct requests *requests)
-{
-    while (requests->waiting_count > 0 && requests->count - requests->waiting_count < requests->places) {
-        struct request *request = TAILQ_FIRST(&requests->waiting);
-        TAILQ_REMOVE(&requests->waiting, request, link);
-        TAILQ_INSERT_TAIL(&requests->queued, request, link);
-        requests->waiting_count--;
-        requests->queued_count++;
-        request->state = REQUEST_QUEUED;
-        plans_order(requests->setup.plans, request->shared, &request->order);
-    }
 }
 
 static void enqueue(struct request *request, const char *cancel_reason)
@@ -299,8 +321,9 @@ void requests_init(struct requests *requests, const struct requests_setup *setup
 {
     struct engine_stats engine;
     engine_read_stats(setup->engine, &engine);
-    uint64_t places = engine.memory_limit_bytes / PLACE_BYTES_PER_WORKER / engine.threads;
-    *requests = (struct requests){.setup = *setup, .places = places ? places : 1};
+    *requests = (struct requests){.setup = *setup, .place_bytes = engine.threads * REQUEST_BYTES_PER_WORKER};
+    requests->places = engine.memory_limit_bytes / PLACES_PART / requests->place_bytes;
+    INVARIANT(requests->places > 0);
     TAILQ_INIT(&requests->waiting);
     TAILQ_INIT(&requests->queued);
     TAILQ_INIT(&requests->running);

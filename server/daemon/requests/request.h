@@ -40,6 +40,7 @@ struct request {
     struct requests *requests;
     TAILQ_ENTRY(request) link;
     struct shared_query *shared;
+    struct reservation extra_place;
     struct plan_order order;
     struct plan *plan;
     _Atomic(struct job *) job;
@@ -68,13 +69,13 @@ struct requests_setup {
 
 /* Those that have not ended. */
 struct requests {
-    uint64_t count, queued_count;
+    uint64_t count, waiting_count, queued_count;
     bool is_stopping; /* set by the owner: new requests are cancelled before they begin */
 
     /* Private. */
     struct requests_setup setup;
     TAILQ_HEAD(request_list, request) waiting, queued, running;
-    uint64_t waiting_count, places;
+    uint64_t places, place_bytes;
     uv_timer_t timer;
 };
 

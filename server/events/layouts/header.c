@@ -11,6 +11,7 @@ void header_fini(struct header *header)
     header->picks = NULL;
     header->line = (struct bytes){0};
     header->count = header->capacity = 0;
+    reservation_release(&header->memory);
     text_arena_fini(&header->text);
 }
 
@@ -24,7 +25,10 @@ void header_add(struct header *header, struct bytes name)
 {
     if (header->count == header->capacity) {
         size_t capacity = header->capacity * 2 + 32;
-        struct bytes *names = reallocarray(header->names, capacity, sizeof *names);
+        struct bytes *names =
+            reservation_resize(&header->memory, capacity * (sizeof *names + sizeof *header->picks))
+                ? reallocarray(header->names, capacity, sizeof *names)
+                : NULL;
         if (!names) {
             header->text.failed = true;
             return;

@@ -12,6 +12,7 @@ struct header {
     struct bytes *names;
     size_t count, capacity;
     struct text_arena text;
+    struct reservation memory; /* for the names and the picks */
 
     /* In the order of the columns, and ended by one of column UINT64_MAX. */
     struct pick {

@@ -76,9 +76,7 @@ bool scanner_failed(const struct scanner *scanner)
 
 size_t scanner_bytes(const struct scanner *scanner)
 {
-    const struct header *header = &scanner->later_header;
-    return header->capacity * (sizeof *header->names + sizeof *header->picks) +
-           (scanner->shapes ? sizeof *scanner->shapes : 0);
+    return scanner->shapes ? sizeof *scanner->shapes : 0;
 }
 
 void scanner_retract(struct scanner *scanner)

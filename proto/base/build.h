@@ -1,7 +1,7 @@
 /* How this build differs from a release. Each setting is 0 or 1, and a compiler that is given no flags gets
  * the values of a release, so nothing is loosened by omission. */
-#ifndef HAYRAKE_SYSTEM_BUILD_H
-#define HAYRAKE_SYSTEM_BUILD_H
+#ifndef HAYRAKE_BASE_BUILD_H
+#define HAYRAKE_BASE_BUILD_H
 
 /* The Makefile sets this with SANITIZE. */
 #ifndef BUILD_HAS_SANITIZER
