@@ -93,7 +93,8 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
             put_hole_back(scan->aggregate, scan->text);
     }
     scan->doubts = (struct content_doubts){0};
-    if (scan->aggregate && !aggregate_check(scan->aggregate, &scan->outcome))
+    if (scan->aggregate &&
+        (!aggregate_check(scan->aggregate, &scan->outcome) || outcome_is_shortage(&scan->outcome)))
         aggregate_clear(scan->aggregate);
     if (scan->aggregate)
         (scan->slot->is_partial ? doubts_judge_part : doubts_judge_row)(

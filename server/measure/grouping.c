@@ -392,4 +392,7 @@ void grouping_add(struct grouping *grouping, struct stage *stage, const struct h
         (void)aggregate_check(stage->aggregate, &stage->outcome);
         stage->has_given_up = true;
     }
+    /* Other work needs the memory more than a row that is cut short does. */
+    if (groups_failure(adder.groups) == GROUPS_NO_MEMORY)
+        groups_clear(adder.groups);
 }
