@@ -43,6 +43,7 @@ void outcome_set(struct outcome *outcome, enum status status, const char *format
         return;
     outcome->status = status;
     outcome->is_shortage = false;
+    outcome->error_number = 0;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(outcome->detail, sizeof outcome->detail, format, arguments);
@@ -59,11 +60,14 @@ void outcome_set_shortage(struct outcome *outcome, const char *detail)
 
 void outcome_set_errno(struct outcome *outcome, int number)
 {
+    if (outcome->status != STATUS_OK)
+        return;
     char room[sizeof outcome->detail];
     if (number == ENOMEM)
         outcome_set_shortage(outcome, ERROR_NO_MEMORY);
     else
         outcome_set(outcome, STATUS_UNREADABLE, "%s", strerror_r(number, room, sizeof room));
+    outcome->error_number = number;
 }
 
 void outcome_adopt(struct outcome *outcome, const struct outcome *other)

@@ -32,6 +32,7 @@ struct outcome {
     enum status status;
     char detail[320];
     bool is_shortage; /* see outcome_is_shortage() */
+    int error_number; /* the errno value behind it, or 0 */
 };
 
 /* Whether memory ran out, so that the count stopped, and may succeed another time. Past other limits it goes

@@ -26,7 +26,9 @@
 struct snapshot {
     struct buffer series;
     uint64_t losses[LOSS_CAUSES];
-    uint64_t warnings, bytes;
+    uint64_t repeats, warnings, bytes;
+    bool has_started;
+    uint64_t key_count;
     struct follower_gauges gauges;
     uint64_t current_ns; /* when the latest pass began whose counts it has */
 };
@@ -74,6 +76,9 @@ static bool publish_counters(struct standing_thread *thread)
         thread->snapshot.series = series;
         series = old;
         memcpy(thread->snapshot.losses, follower->losses, sizeof follower->losses);
+        thread->snapshot.has_started = follower->has_started;
+        thread->snapshot.key_count = follower->counters.key_count;
+        thread->snapshot.repeats = follower->repeats;
         thread->snapshot.warnings = follower->counters.warnings;
         thread->snapshot.bytes = follower->counting.bytes;
         pthread_mutex_unlock(&thread->lock);
@@ -164,7 +169,6 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&thread->lock, NULL);
     thread->query_count = standing->file.count;
-    thread->has_state = setup->state_directory >= 0;
     thread->snapshot.current_ns = clock_now_ns();
     struct follower_settings settings = {.standing = query,
                                          .roots = setup->roots,
@@ -176,6 +180,7 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
                                          .log = log_query};
     if (!follower_init(&thread->follower, &settings))
         return error_no_memory(error);
+    thread->has_state = setup->state_directory >= 0;
     if (thread->has_state &&
         !saved_state_open(&thread->state, setup->state_directory, &thread->follower, error))
         return false;
@@ -266,7 +271,9 @@ bool standing_fini(struct standing *standing)
 
 enum family {
     FAMILY_SERIES,
+    FAMILY_KEYS,
     FAMILY_LOSSES,
+    FAMILY_REPEATS,
     FAMILY_LAG,
     FAMILY_PENDING,
     FAMILY_PROBLEMS,
@@ -281,7 +288,9 @@ static const struct {
 } families[FAMILIES] = {
     [FAMILY_SERIES] = {"total", "counter",
                        "A measure of a standing query, over all that its files have held."},
+    [FAMILY_KEYS] = {"keys", "gauge", "Keys that have series. It appears when the first count is whole."},
     [FAMILY_LOSSES] = {"possible_losses_total", "counter", "Times when lines may have been lost."},
+    [FAMILY_REPEATS] = {"possible_repeats_total", "counter", "Times when lines may have been counted twice."},
     [FAMILY_LAG] = {"lag_seconds", "gauge", "The age of the look at the files that the counters show."},
     [FAMILY_PENDING] = {"pending_bytes", "gauge", "Seen but not counted yet, as a half-written line is."},
     [FAMILY_PROBLEMS] = {"problems", "gauge",
@@ -297,7 +306,9 @@ static void add_samples(const struct snapshot *snapshot, const char *query, enum
                         struct buffer *out)
 {
     const char *name = families[family].name;
-    const uint64_t values[FAMILIES] = {[FAMILY_PENDING] = snapshot->gauges.pending_bytes,
+    const uint64_t values[FAMILIES] = {[FAMILY_KEYS] = snapshot->key_count,
+                                       [FAMILY_REPEATS] = snapshot->repeats,
+                                       [FAMILY_PENDING] = snapshot->gauges.pending_bytes,
                                        [FAMILY_PROBLEMS] = snapshot->gauges.problems,
                                        [FAMILY_WARNINGS] = snapshot->warnings,
                                        [FAMILY_FILES] = snapshot->gauges.files,
@@ -311,7 +322,7 @@ static void add_samples(const struct snapshot *snapshot, const char *query, enum
     } else if (family == FAMILY_LAG) {
         buffer_printf(out, "hayrake_query_%s{query=\"%s\"} %.3f\n", name, query,
                       (double)(clock_now_ns() - snapshot->current_ns) / NS_PER_SECOND);
-    } else {
+    } else if (family != FAMILY_KEYS || snapshot->has_started) {
         buffer_printf(out, "hayrake_query_%s{query=\"%s\"} %" PRIu64 "\n", name, query, values[family]);
     }
 }

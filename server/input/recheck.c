@@ -2,7 +2,7 @@
  *
  * A rotation leaves one of these traces, which are looked for in this order:
  *
- *     a copy of a counted file is still being made;
+ *     a copy of a counted file is still being made, or a rotated file is being wiped;
  *     a counted file has gone, has another file in its place, or was emptied;
  *     a file that the walk did not meet is a counted log's rotated copy, or was there all along. */
 #include "server/input/recheck.h"
@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "server/input/rotated_name.h"
+#include "server/input/wiped.h"
 #include "server/system/clock.h"
 
 struct recheck {
@@ -130,20 +131,33 @@ static bool holds_sample(const struct recheck *recheck, const char *path, const 
 typedef bool source_test(const struct recheck *recheck, const struct sighting *source,
                          const struct sighting *copy);
 
-/* Whether a counted file called `name`, from which the file at `path` may have been made, passes `test`. */
-static bool has_source(const struct recheck *recheck, const char *path, struct base_name name,
-                       source_test *test, const struct sighting *copy)
+/* Whether a counted file passes `test` whose base name is `name` or, with `is_prefix`, starts with it. */
+static bool has_source_named(const struct recheck *recheck, const char *path, const char *name,
+                             bool is_prefix, source_test *test, const struct sighting *copy)
 {
-    if (strcmp(name.text, base_name_of(path)) == 0)
-        return false;
-    for (size_t place = find(recheck, name.text, true); place < recheck->sightings->count; place++) {
+    size_t size = strlen(name) + !is_prefix;
+    for (size_t place = find(recheck, name, true); place < recheck->sightings->count; place++) {
         const struct sighting *source = recheck->by_name[place];
-        if (strcmp(base_name_of(source->path), name.text) != 0)
+        if (strncmp(base_name_of(source->path), name, size) != 0)
             break;
-        if (source->is_opened && test(recheck, source, copy))
+        if (source->is_opened && (!is_prefix || rotated_name_is_derived(path, source->path)) &&
+            test(recheck, source, copy))
             return true;
     }
     return false;
+}
+
+/* Whether a counted file, from whose name that of `path` is derived, passes `test`. */
+static bool has_source(const struct recheck *recheck, const char *path, source_test *test,
+                       const struct sighting *copy)
+{
+    struct source_names names;
+    for (source_names_init(&names, path); source_names_next(&names);) {
+        if (has_source_named(recheck, path, names.name.text, false, test, copy))
+            return true;
+    }
+    return rotated_name_is_compressed(path) &&
+           has_source_named(recheck, path, rotated_name_uncompressed(path).text, true, test, copy);
 }
 
 static bool had_changed(const struct recheck *recheck, const struct sighting *source,
@@ -172,11 +186,11 @@ static bool may_be_emptied_into(const struct recheck *recheck, const struct sigh
            timestamp_ns(now.st_mtim) <= source->changed_ns;
 }
 
-static bool is_beside(const struct recheck *recheck, const struct sighting *source,
-                      const struct sighting *copy)
+static bool is_compressed_into(const struct recheck *recheck, const struct sighting *source,
+                               const struct sighting *copy)
 {
     (void)recheck;
-    return bytes_start_with(bytes_of(copy->path), bytes_of(source->path));
+    return rotated_name_is_compressed_from(copy->path, source->path);
 }
 
 /* The kernel refuses a read lease on such a file, which is the only way in which it tells. It answers the
@@ -193,14 +207,27 @@ static bool is_open_for_writing(const struct recheck *recheck, const char *path)
     return is_written;
 }
 
+static bool is_being_wiped(const struct recheck *recheck, const char *path)
+{
+    if (!rotated_name_has_suffix(path) || rotated_name_is_compressed(path))
+        return false;
+    int descriptor = open_again(recheck, path, FILE_OPEN_FLAGS);
+    if (descriptor < 0)
+        return false;
+    bool is_wiped = file_is_wiped(descriptor);
+    close(descriptor);
+    return is_wiped && is_open_for_writing(recheck, path);
+}
+
 static void check_copy(const struct recheck *recheck, const struct sighting *copy, struct outcome *outcome)
 {
     if (!sighting_is_new_copy(recheck->sightings, copy))
         return;
-    struct base_name live = rotated_name_live(copy->path);
-    bool may_repeat = has_source(recheck, copy->path, live, is_alike, copy) ||
-                      has_source(recheck, copy->path, rotated_name_uncompressed(copy->path), is_beside, copy);
-    if (!may_repeat && !has_source(recheck, copy->path, live, may_be_emptied_into, copy))
+    if (is_being_wiped(recheck, copy->path))
+        outcome_set(outcome, STATUS_CHANGED, "it was being overwritten during the count, as shred does");
+    bool may_repeat = has_source(recheck, copy->path, is_alike, copy) ||
+                      has_source(recheck, copy->path, is_compressed_into, copy);
+    if (!may_repeat && !has_source(recheck, copy->path, may_be_emptied_into, copy))
         return;
     struct stat now;
     if ((may_repeat && is_open_for_writing(recheck, copy->path)) ||
@@ -266,8 +293,7 @@ static void check_name(const struct recheck *recheck, const char *path, struct o
 {
     if (was_met(recheck, path) || was_counted_by_another_name(recheck, path))
         return;
-    if (has_source(recheck, path, rotated_name_live(path), had_changed, NULL) ||
-        has_source(recheck, path, rotated_name_live_by_extension(path), had_changed, NULL))
+    if (rotated_name_may_be_copy(path) && has_source(recheck, path, had_changed, NULL))
         outcome_set(outcome, STATUS_CHANGED, "a rotation made it after its directory was listed");
     else if (recheck->sightings->saw_moving_names && is_older_than_count(recheck, path))
         outcome_set(outcome, STATUS_CHANGED, "it was renamed or moved while the directories were listed");
@@ -284,7 +310,7 @@ static bool have_names_changed(const struct recheck *recheck)
 static bool may_have_moved_lines(const struct recheck *recheck)
 {
     const struct sightings *sightings = recheck->sightings;
-    return have_names_changed(recheck) || sightings->named_count > 1 || sightings->saw_new_copy;
+    return have_names_changed(recheck) || sightings->named_count > 1 || sightings->saw_new_rotated;
 }
 
 /* Whatever was met within the first tick of the clock has a sighting. */

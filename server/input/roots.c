@@ -265,7 +265,9 @@ static int open_path(const struct roots *roots, const char *path, int flags, boo
     if (descriptor >= 0)
         return descriptor;
     if (roots && descriptor == -OUTSIDE)
-        outcome_set(outcome, STATUS_UNREADABLE, ROOTS_OUTSIDE_DETAIL);
+        outcome_adopt(outcome, &(struct outcome){.status = STATUS_UNREADABLE,
+                                                 .detail = "outside the daemon's roots",
+                                                 .error_number = ROOTS_OUTSIDE});
     else if (roots && descriptor == -REPLACED)
         outcome_set(outcome, STATUS_UNREADABLE,
                     "its root was replaced after the daemon started; restart hayraked");

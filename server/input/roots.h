@@ -2,11 +2,14 @@
 #ifndef HAYRAKE_INPUT_ROOTS_H
 #define HAYRAKE_INPUT_ROOTS_H
 
+#include <errno.h>
+
 #include "proto/base/error.h"
 #include "proto/base/status.h"
 #include "proto/base/string_list.h"
 
-#define ROOTS_OUTSIDE_DETAIL "outside the daemon's roots"
+/* The `error_number` of an outcome for a path that leaves the roots. */
+#define ROOTS_OUTSIDE EXDEV
 
 struct roots;
 

@@ -1,12 +1,26 @@
-/* Takes the suffixes of log rotation off a name. Runs on any thread. */
+/* Takes off a name what rotation and copying have added to it. Runs on any thread. */
 #include "server/input/rotated_name.h"
 
 #include <stdio.h>
+
+/* So many digits are a date even with no separator before them, while the 2 of apache2 is part of a name. */
+#define DATE_DIGITS 4
+#define SEPARATORS ".-_"
 
 const char *base_name_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+static bool is_digit(uint8_t byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+static bool is_letter(uint8_t byte)
+{
+    return byte >= 0x80 || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
 }
 
 static struct bytes without_compression(struct bytes name)
@@ -21,30 +35,54 @@ static struct bytes without_compression(struct bytes name)
     return name;
 }
 
-/* The number or date starts with a separator, so that the 2 of apache2 stays. */
-static struct bytes without_number(struct bytes name)
+static size_t count_digits(struct bytes text)
 {
-    size_t size = name.size;
-    for (size_t at = name.size; at > 1 && byte_is_one_of(name.data[at - 1], "0123456789.-_:T"); at--) {
-        if (byte_is_one_of(name.data[at - 1], ".-_") && at < name.size &&
-            byte_is_one_of(name.data[at], "0123456789"))
-            size = at - 1;
-    }
-    return bytes_first(name, size);
+    size_t count = 0;
+    while (count < text.size && is_digit(text.data[count]))
+        count++;
+    return count;
 }
 
-static struct base_name join(struct bytes stem, struct bytes extension)
+/* The end of the number or date that starts at `at`, or `at`. A name never starts with one. */
+static size_t end_of_number(struct bytes name, size_t at)
+{
+    if (at == 0)
+        return at;
+    size_t end = at, digits = count_digits(bytes_after(name, at));
+    if (digits >= DATE_DIGITS && is_letter(name.data[at - 1]))
+        end += digits;
+    while (end < name.size && byte_is_one_of(name.data[end], end > at ? SEPARATORS ":T" : SEPARATORS) &&
+           (digits = count_digits(bytes_after(name, end + 1))) > 0)
+        end += 1 + digits;
+    return end;
+}
+
+static struct base_name join(struct bytes first, struct bytes second)
 {
     struct base_name name;
-    (void)snprintf(name.text, sizeof name.text, "%.*s%.*s", (int)stem.size, (const char *)stem.data,
-                   (int)extension.size, (const char *)extension.data);
+    (void)snprintf(name.text, sizeof name.text, "%.*s%.*s", (int)first.size, (const char *)first.data,
+                   (int)second.size, (const char *)second.data);
     return name;
+}
+
+bool rotated_name_is_compressed(const char *path)
+{
+    return without_compression(bytes_of(path)).size < strlen(path);
 }
 
 bool rotated_name_has_suffix(const char *path)
 {
     struct bytes name = bytes_of(base_name_of(path));
-    return without_number(without_compression(name)).size < name.size;
+    for (size_t at = 1; at < name.size; at++) {
+        if (end_of_number(name, at) == name.size)
+            return true;
+    }
+    return rotated_name_is_compressed(path);
+}
+
+bool rotated_name_is_hidden(const char *path)
+{
+    return byte_is_one_of((uint8_t)base_name_of(path)[0], ".#");
 }
 
 struct base_name rotated_name_uncompressed(const char *path)
@@ -52,15 +90,93 @@ struct base_name rotated_name_uncompressed(const char *path)
     return join(without_compression(bytes_of(base_name_of(path))), bytes_of(""));
 }
 
-struct base_name rotated_name_live(const char *path)
+struct base_name rotated_name_series(const char *path)
 {
-    return join(without_number(without_compression(bytes_of(base_name_of(path)))), bytes_of(""));
+    struct bytes name = bytes_first(without_compression(bytes_of(base_name_of(path))), NAME_MAX);
+    struct base_name series;
+    size_t size = 0;
+    for (size_t at = 0; (at = end_of_number(name, at)) < name.size; at++)
+        series.text[size++] = (char)name.data[at];
+    series.text[size] = 0;
+    return series;
 }
 
-struct base_name rotated_name_live_by_extension(const char *path)
+bool rotated_name_may_be_copy(const char *path)
 {
-    struct bytes name = without_compression(bytes_of(base_name_of(path)));
-    const uint8_t *dot = memrchr(name.data, '.', name.size);
-    size_t stem_size = dot ? (size_t)(dot - name.data) : name.size;
-    return join(without_number(bytes_first(name, stem_size)), bytes_after(name, stem_size));
+    const char *name = base_name_of(path);
+    return rotated_name_is_hidden(path) || strchr(name, '.') != strrchr(name, '.') || strchr(name, '~') ||
+           strcmp(rotated_name_series(path).text, name) != 0;
+}
+
+bool rotated_name_is_same_series(const char *a, const char *b)
+{
+    return strcmp(rotated_name_series(a).text, rotated_name_series(b).text) == 0;
+}
+
+void source_names_init(struct source_names *names, const char *path)
+{
+    struct bytes name = bytes_after(bytes_of(base_name_of(path)), rotated_name_is_hidden(path));
+    *names = (struct source_names){.whole = name, .size = name.size};
+    struct bytes plain = without_compression(name);
+    for (size_t at = 1; at < plain.size; at++) {
+        size_t end = end_of_number(plain, at);
+        if (end > at && end < plain.size && plain.data[end] == '.') {
+            names->number_from = at;
+            names->number_to = end;
+        }
+        at = end;
+    }
+}
+
+/* Whether the first `size` bytes end with a word or a number. */
+static bool ends_word(struct bytes name, size_t size)
+{
+    uint8_t last = name.data[size - 1], next = size < name.size ? name.data[size] : 0;
+    return is_letter(last) ? !is_letter(next) : is_digit(last) && !is_digit(next);
+}
+
+static bool drop_word(struct source_names *names, size_t least_size)
+{
+    while (names->size > least_size) {
+        if (ends_word(names->whole, --names->size))
+            return true;
+    }
+    return false;
+}
+
+/* Drops a word at a time, first from the name as it is and then without the number before its extension. */
+bool source_names_next(struct source_names *names)
+{
+    if (!names->is_without_number) {
+        if (drop_word(names, 1)) {
+            names->name = join(bytes_first(names->whole, names->size), bytes_of(""));
+            return true;
+        }
+        names->is_without_number = true;
+        names->size = names->number_to ? names->whole.size + 1 : 0;
+    }
+    if (!drop_word(names, names->number_to + 1))
+        return false;
+    names->name = join(bytes_first(names->whole, names->number_from),
+                       bytes_after(bytes_first(names->whole, names->size), names->number_to));
+    return true;
+}
+
+bool rotated_name_is_compressed_from(const char *path, const char *source)
+{
+    struct bytes plain = without_compression(bytes_of(path)), name = bytes_of(source);
+    return rotated_name_is_compressed(path) && bytes_start_with(name, plain) &&
+           (name.size == plain.size ||
+            (!is_letter(name.data[plain.size]) && !strchr(source + plain.size, '/') &&
+             !rotated_name_has_suffix(source)));
+}
+
+bool rotated_name_is_derived(const char *path, const char *source)
+{
+    struct source_names names;
+    for (source_names_init(&names, path); source_names_next(&names);) {
+        if (strcmp(names.name.text, base_name_of(source)) == 0)
+            return true;
+    }
+    return rotated_name_is_compressed_from(path, source);
 }

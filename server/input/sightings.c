@@ -113,7 +113,7 @@ uint32_t sighting_digest(struct bytes sample)
 
 static bool is_new_copy(const struct sightings *sightings, const char *path, int64_t changed_ns)
 {
-    return changed_ns >= sightings->start_ns - NEW_COPY_NS && rotated_name_has_suffix(path);
+    return changed_ns >= sightings->start_ns - NEW_COPY_NS && rotated_name_may_be_copy(path);
 }
 
 bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting)
@@ -127,8 +127,11 @@ void sightings_note_file(struct sightings *sightings, struct sighting *sighting,
     if (!file->is_sized)
         return;
     (void)note_change(sightings, file->opened.st_ctim);
-    if (!sightings->saw_new_copy && is_new_copy(sightings, path, timestamp_ns(file->opened.st_ctim)))
+    if (!sightings->saw_new_rotated && is_new_copy(sightings, path, timestamp_ns(file->opened.st_ctim))) {
         sightings->saw_new_copy = true;
+        if (rotated_name_has_suffix(path))
+            sightings->saw_new_rotated = true;
+    }
     if (!sighting)
         return;
     sighting->is_opened = true;

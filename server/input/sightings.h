@@ -33,7 +33,8 @@ struct sightings {
     atomic_bool saw_change;      /* a file or directory had changed since the start when it was looked at */
     atomic_bool saw_sure_change; /* since the exact start, and not just in the same tick of that clock */
     bool saw_moving_names;       /* the first was so of a directory, by the end of its listing */
-    atomic_bool saw_new_copy;    /* a file was named as a rotated log is, and had changed lately */
+    atomic_bool saw_new_copy;    /* a file was named as a copy may be, and had changed lately */
+    atomic_bool saw_new_rotated; /* and its name ended as a rotated log's does */
 
     /* Private. */
     int64_t exact_start_ns;
@@ -55,7 +56,7 @@ void sightings_note_directory(struct sightings *sightings, struct sighting *sigh
 void sightings_note_file(struct sightings *sightings, struct sighting *sighting, const char *path,
                          const struct file *file);
 
-/* Whether it is named as a rotated log is, and changed so lately that it may still be in the making. */
+/* Whether it is named as a copy may be, and changed so lately that it may still be in the making. */
 bool sighting_is_new_copy(const struct sightings *sightings, const struct sighting *sighting);
 uint32_t sighting_digest(struct bytes sample);
 

@@ -1,9 +1,9 @@
 /* Makes and checks bookmarks. Runs on a follower's thread. */
 #include "server/standing/bookmark.h"
 
-#include "server/system/hash.h"
+#include <unistd.h>
 
-#define MIN_TELLING_BYTES 128
+#include "server/system/hash.h"
 
 static struct bytes head_before(const struct log_text *text, uint64_t offset)
 {
@@ -34,11 +34,20 @@ struct openings bookmark_openings(const struct log_text *text)
     return (struct openings){hash_of(line, 0), hash_of(start_of(line), 0)};
 }
 
-static bool is_telling(struct bytes head)
+static bool is_distinctive(struct bytes head)
 {
     struct bytes line = first_line_of(head), rest = bytes_after(head, line.size);
-    return head.size >= MIN_TELLING_BYTES &&
+    return head.size >= BOOKMARK_DISTINCTIVE_BYTES &&
            (line.size == BOOKMARK_SAMPLE_BYTES || ends_within_line(head) || !bytes_start_with(head, rest));
+}
+
+static uint64_t tail_hash(struct log_text *text, uint64_t offset)
+{
+    struct buffer tail = {0};
+    (void)log_text_copy(text, offset - head_before(text, offset).size, offset, &tail);
+    uint64_t hash = hash_of(buffer_bytes(&tail), 0);
+    buffer_fini(&tail);
+    return hash;
 }
 
 struct bookmark bookmark_at(struct log_text *text, uint64_t offset)
@@ -47,25 +56,42 @@ struct bookmark bookmark_at(struct log_text *text, uint64_t offset)
         return (struct bookmark){0};
     struct bytes head = head_before(text, offset);
     struct bytes opening = ends_within_line(head) ? start_of(head) : first_line_of(head);
-    struct buffer tail = {0};
-    (void)log_text_copy(text, offset - head.size, offset, &tail);
-    struct bookmark bookmark = {.offset = offset,
-                                .opening = hash_of(opening, 0),
-                                .head = hash_of(head, 0),
-                                .tail = hash_of(buffer_bytes(&tail), 0),
-                                .is_telling = is_telling(head),
-                                .is_verbatim = text->reading->is_verbatim};
-    buffer_fini(&tail);
-    return bookmark;
+    struct last_lines last_lines = last_lines_before(text, offset);
+    return (struct bookmark){.offset = offset,
+                             .opening = hash_of(opening, 0),
+                             .head = hash_of(head, 0),
+                             .tail = tail_hash(text, offset),
+                             .last_lines = last_lines,
+                             .is_distinctive = is_distinctive(head),
+                             .is_verbatim = text->reading->is_verbatim};
+}
+
+uint64_t bookmark_head_hash(const struct log_text *text, uint64_t offset)
+{
+    return hash_of(head_before(text, offset), 0);
 }
 
 bool bookmark_fits_head(const struct bookmark *bookmark, const struct log_text *text)
 {
-    return hash_of(head_before(text, bookmark->offset), 0) == bookmark->head;
+    return bookmark_head_hash(text, bookmark->offset) == bookmark->head;
+}
+
+bool bookmark_fits_opening(const struct bookmark *bookmark, const struct log_text *text)
+{
+    struct openings openings = bookmark_openings(text);
+    return bookmark->opening == openings.line || bookmark->opening == openings.start;
 }
 
 bool bookmark_fits(const struct bookmark *bookmark, struct log_text *text)
 {
     return bookmark->offset == 0 || (bookmark->offset <= text->size && bookmark_fits_head(bookmark, text) &&
-                                     bookmark_at(text, bookmark->offset).tail == bookmark->tail);
+                                     tail_hash(text, bookmark->offset) == bookmark->tail);
+}
+
+bool bookmark_fits_file(const struct bookmark *bookmark, int descriptor)
+{
+    uint8_t head[BOOKMARK_SAMPLE_BYTES];
+    ssize_t size = pread(descriptor, head, sizeof head, 0);
+    return size > 0 && bookmark->offset > 0 &&
+           hash_of(bytes_first((struct bytes){head, (size_t)size}, bookmark->offset), 0) == bookmark->head;
 }

@@ -5,12 +5,17 @@
 #include <unistd.h>
 
 #include "server/input/rotated_name.h"
+#include "server/input/wiped.h"
 #include "server/standing/copies.h"
-#include "server/standing/listing.h"
+#include "server/standing/log_file.h"
+#include "server/standing/new_text.h"
 #include "server/standing/verbatim.h"
 
-/* After this long without a change, an event is taken as whole, and a copy as made. */
-#define QUIET_NS SECONDS_NS(1)
+#define QUIET_NS LOG_QUIET_NS
+/* For this long, a new file that cannot be read yet holds back those that may be its copies. */
+#define UNREADABLE_NS SECONDS_NS(5)
+/* A rotated file that has no text and has changed within this time is being wiped. */
+#define WIPING_NS SECONDS_NS(60)
 /* A rotated log's last line is then counted without its newline. */
 #define FINISHED_NS SECONDS_NS(3600)
 #define MIN_RETRY_NS SECONDS_NS(2)
@@ -19,29 +24,6 @@
 static int64_t quiet_ns(const struct follower *follower, const struct log *log)
 {
     return follower->now_ns - log->changed_ns;
-}
-
-/* False, with no problem, if its name has just gone to another file: the next pass will find it. */
-static bool open_log(struct follower *follower, struct log *log, struct outcome *outcome)
-{
-    if (log->descriptor >= 0)
-        return true;
-    int descriptor = roots_open(follower->settings.roots, log->path, FILE_OPEN_FLAGS, outcome);
-    struct stat status;
-    if (descriptor < 0) {
-        if (strcmp(outcome->detail, strerror(ENOENT)) == 0)
-            *outcome = (struct outcome){0};
-        return false;
-    }
-    int64_t born_ns = listing_birth_ns(descriptor);
-    if (fstat(descriptor, &status) != 0 || status.st_ino != log->inode.number ||
-        status.st_dev != log->inode.device) {
-        close(descriptor);
-        return false;
-    }
-    log->born_ns = born_ns;
-    logs_set_descriptor(&follower->logs, log, descriptor);
-    return true;
 }
 
 /* Files without a writer may take only half of the descriptors, so that there are some for live ones. */
@@ -55,58 +37,68 @@ static bool should_stay_open(const struct follower *follower, const struct log *
            !(is_idle && rotated_name_has_suffix(log->path));
 }
 
-/* What was counted stays as a log that has gone, for its copy to find. */
-static bool start_again(struct follower *follower, struct log *log)
+static void make_new(struct follower *follower, struct log *log)
+{
+    log->text_id = 0;
+    log->is_presumed_copy = log->was_copied = log->was_truncated = log->follows_rotation = false;
+    log->pending_bytes = 0;
+    logs_set_bookmark(&follower->logs, log, (struct bookmark){0});
+}
+
+/* What was counted stays as a log that has gone, for its copy to find. NULL when out of memory. */
+static struct log *set_text_aside(struct follower *follower, struct log *log)
 {
     struct log *old = logs_add(&follower->logs, NULL, log->path);
     if (!old)
-        return false;
-    logs_set_bookmark(&follower->logs, old, log->bookmark);
-    old->lineage = log->lineage;
+        return NULL;
+    old->text_id = log->text_id;
     old->is_packed = log->is_packed;
+    old->filled_ns = log->filled_ns;
     old->gone_ns = follower->wall_ns;
-    old->is_read = old->was_truncated = true;
-    logs_set_bookmark(&follower->logs, log, (struct bookmark){0});
-    log->lineage = 0;
-    log->was_copied = log->was_truncated = false;
-    follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated or written anew");
+    old->is_read = true;
+    logs_set_bookmark(&follower->logs, old, log->bookmark);
+    make_new(follower, log);
+    log->listed_ns = follower->wall_ns;
+    log->filled_ns = log->size > 0 ? follower->wall_ns : 0;
+    return old;
+}
+
+/* A file that is emptied on its way out has lost nothing, if its text is elsewhere. */
+static bool start_again(struct follower *follower, struct log *log)
+{
+    bool is_loss = !log->gone_ns || !log->was_copied;
+    struct log *old = set_text_aside(follower, log);
+    if (!old)
+        return false;
+    old->was_truncated = true;
+    if (is_loss)
+        follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated or written anew");
     return true;
 }
 
-/* copytruncate empties the source only after the copy is made, and until then the two cannot be told apart.
- */
-static bool may_be_unfinished_copy(const struct follower *follower, const struct log *log)
-{
-    return !log->is_packed && !log->gone_ns && copies_has_rotated_name(log->path) &&
-           quiet_ns(follower, log) < QUIET_NS && follower->now_ns - log->found_ns < LOG_COPY_WAIT_NS;
-}
-
-static void take_over(struct follower *follower, struct log *log, struct log *source)
-{
-    copies_join(&follower->logs, log, source);
-    if (strcmp(log->path, source->path) == 0 && log->inode.number != source->inode.number &&
-        !copies_has_rotated_name(log->path))
-        follower_add_loss(follower, LOSS_VANISHED, log->path,
-                          "it was replaced by a file with the same start, which is not counted again");
-}
-
-/* Whether its bookmark is now where the counting goes on. */
+/* Whether its bookmark is now where the counting goes on. A log that turns out to have a new text must take
+ * its turn among the new ones. */
 static bool find_place(struct follower *follower, struct log *log, struct log_text *text)
 {
-    bool fits = bookmark_fits(&log->bookmark, text);
-    if (text->outcome.status == STATUS_OK && !fits && !start_again(follower, log))
-        outcome_set_errno(&text->outcome, ENOMEM);
+    bool is_new = log_is_new(log), fits = bookmark_fits(&log->bookmark, text);
     if (text->outcome.status != STATUS_OK)
         return false;
+    if (log->is_presumed_copy && (!fits || text->size > log->bookmark.offset))
+        make_new(follower, log);
+    else if (!fits && !start_again(follower, log))
+        outcome_set_errno(&text->outcome, ENOMEM);
+    else if (is_new && !text->is_packed && text->size < log->pending_bytes)
+        follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated before it was counted");
     log->is_packed = text->is_packed;
-    if (log->bookmark.offset == 0 && !log->lineage && text->size > 0) {
-        if (may_be_unfinished_copy(follower, log))
+    if (log_is_new(log) && text->size > 0) {
+        log->pending_bytes = text->size;
+        if ((!is_new && !log->gone_ns) || !new_text_place(follower, log, text)) {
+            if (is_new)
+                follower_note_behind(follower, log);
             return false;
-        struct log *source = copies_find_source(&follower->logs, log, text, !follower->has_started);
-        if (source && text->outcome.status == STATUS_OK)
-            take_over(follower, log, source);
+        }
     }
-    copies_catch_up(&follower->logs, log, text);
+    copies_catch_up(follower, log, text);
     return text->outcome.status == STATUS_OK;
 }
 
@@ -154,18 +146,18 @@ static void count_text(struct follower *follower, struct log *log, struct log_te
 }
 
 /* A file that is being compressed or truncated reads as damaged for a moment. */
-static void put_off(struct follower *follower, struct log *log, const struct outcome *outcome,
+static void put_off(struct follower *follower, struct log *log, const struct outcome *outcome, bool was_new,
                     int64_t cost_ns)
 {
     bool is_passing = outcome->status == STATUS_OK || outcome->status == STATUS_CANCELLED ||
                       outcome->status == STATUS_CHANGED ||
                       (outcome->status == STATUS_TRUNCATED && quiet_ns(follower, log) < QUIET_NS);
     log->is_read = false;
-    if (log->bookmark.offset == 0)
+    if (log->bookmark.offset == 0 && outcome->status != STATUS_OK)
         log->pending_bytes = log->size;
     if (is_passing) {
-        follower->is_behind |= log->bookmark.offset == 0 && !log->has_problem &&
-                               follower->now_ns - log->found_ns < LOG_COPY_WAIT_NS;
+        if (was_new && !log->has_problem && follower->now_ns - log->found_ns < UNREADABLE_NS)
+            follower_note_behind(follower, log);
         return;
     }
     if (!log->has_problem)
@@ -174,23 +166,84 @@ static void put_off(struct follower *follower, struct log *log, const struct out
     log->due_ns = follower->now_ns + MIN_RETRY_NS + RETRY_COST_FACTOR * cost_ns;
 }
 
+static bool has_known_format(const struct log *log)
+{
+    uint8_t head[DETECT_HEAD_BYTES];
+    ssize_t size = pread(log->descriptor, head, sizeof head, 0);
+    return size > 0 &&
+           detect_format((struct bytes){head, (size_t)size}, detect_claim(bytes_of(log->path)))->kind !=
+               KIND_PLAIN;
+}
+
+/* Whether it has been overwritten with what is no text, which is not counted. A file that had no text in the
+ * first place is counted as any other, once it has stood still. */
+static bool is_being_wiped(const struct follower *follower, const struct log *log)
+{
+    bool may_be = log->is_wiped || !log_is_new(log) ||
+                  (rotated_name_has_suffix(log->path) && quiet_ns(follower, log) < WIPING_NS);
+    return may_be && file_is_wiped(log->descriptor) && !has_known_format(log) &&
+           !bookmark_fits_file(&log->bookmark, log->descriptor);
+}
+
+/* The text that it had is now a log that has gone. */
+static void pass_over_wiped(struct follower *follower, struct log *log, struct outcome *outcome)
+{
+    if (log->bookmark.offset > 0) {
+        bool is_in_doubt = log_may_have_had_more(log), was_copied = log->was_copied;
+        struct log *old = set_text_aside(follower, log);
+        if (!old) {
+            outcome_set_errno(outcome, ENOMEM);
+            return;
+        }
+        old->is_in_doubt = is_in_doubt;
+        old->was_copied = was_copied;
+        logs_reindex(&follower->logs, old);
+        log->is_wiped = true;
+    }
+    log->is_read = true;
+    log->pending_bytes = log->is_wiped ? 0 : log->size;
+    log->due_ns = log->is_wiped ? 0 : log->changed_ns + WIPING_NS;
+}
+
+/* A draft that nobody finishes may be a log after all. */
+static void pass_over_draft(struct follower *follower, struct log *log)
+{
+    bool is_idle = quiet_ns(follower, log) >= LOG_IDLE_NS;
+    if (is_idle && !log->gone_ns)
+        follower_add_loss(follower, LOSS_COPY, log->path,
+                          "it is not counted, since it is named as a draft of a log");
+    log->is_read = true;
+    log->pending_bytes = 0;
+    log->due_ns = is_idle ? 0 : log->changed_ns + LOG_IDLE_NS;
+}
+
+static void read_log(struct follower *follower, struct log *log, bool is_last, struct outcome *outcome)
+{
+    struct log_text text;
+    if (log_text_open(&text, log->descriptor, log->path, &follower->counting.reading) &&
+        migrate_place(follower, log, &text) && find_place(follower, log, &text))
+        count_text(follower, log, &text, is_last);
+    *outcome = text.outcome;
+    log->is_packed = log->is_packed || text.is_packed;
+    log->is_wiped = log->is_wiped && log_is_new(log);
+    log_text_close(&text);
+}
+
 void catch_up(struct follower *follower, struct log *log, bool is_last)
 {
     uint64_t start_ns = clock_thread_ns();
     struct outcome outcome = {0};
+    bool was_new = log_is_new(log);
     log->is_read = false;
     log->due_ns = 0;
-    if (open_log(follower, log, &outcome)) {
-        struct log_text text;
-        if (log_text_open(&text, log->descriptor, log->path, &follower->counting.reading) &&
-            migrate_place(follower, log, &text) && find_place(follower, log, &text))
-            count_text(follower, log, &text, is_last);
-        outcome = text.outcome;
-        log->is_packed = log->is_packed || text.is_packed;
-        log_text_close(&text);
-    }
+    if (new_text_is_draft(&follower->logs, log))
+        pass_over_draft(follower, log);
+    else if (log_file_hold(follower, log, &outcome) && is_being_wiped(follower, log))
+        pass_over_wiped(follower, log, &outcome);
+    else if (log->descriptor >= 0)
+        read_log(follower, log, is_last, &outcome);
     if (!log->is_read)
-        put_off(follower, log, &outcome, (int64_t)(clock_thread_ns() - start_ns));
+        put_off(follower, log, &outcome, was_new, (int64_t)(clock_thread_ns() - start_ns));
     if (!should_stay_open(follower, log))
         logs_set_descriptor(&follower->logs, log, -1);
     log->has_problem = log->has_problem && !log->is_read;

@@ -4,11 +4,8 @@
 
 #include "server/standing/follower.h"
 
-#define SECONDS_NS(seconds) ((int64_t)NS_PER_SECOND * (seconds))
 /* A file that has not changed for this long is taken to have no writer. */
 #define LOG_IDLE_NS SECONDS_NS(300)
-/* A new file with a rotated name that keeps growing for this long is a live log after all. */
-#define LOG_COPY_WAIT_NS SECONDS_NS(5)
 
 /* The log is one that this pass has seen, or that is held open. `is_last` says that it will not be read
  * again. This may add a log, and removes none. */

@@ -2,181 +2,279 @@
 #include "server/standing/copies.h"
 
 #include "server/input/rotated_name.h"
+#include "server/standing/log_file.h"
 
-/* From the weakest to the strongest. */
-enum kinship {
-    KIN_NONE,
-    KIN_MOVED,     /* the source has gone, and the text is telling */
-    KIN_COPIED,    /* the name is a rotated form of a live source's, and the text is telling */
-    KIN_ROTATED,   /* the name is a rotated form of a source that has gone */
-    KIN_COMPRESSED /* the name is the source's own, with a compressor's suffix */
+/* Files that were made within this time may be two logs of one program. */
+#define TOGETHER_NS SECONDS_NS(1)
+
+enum verdict {
+    OTHER_LOG,
+    PRESUMED_COPY, /* it cannot be told from another log with the same lines */
+    COPY
 };
 
-static bool is_same_name(struct base_name a, struct base_name b)
+struct search {
+    struct follower *follower;
+    struct log *log;
+    struct log_text *text;
+    bool wants_orphan;
+
+    struct log *source;
+    enum verdict verdict;
+    uint64_t shared_bytes;
+    bool repeats_text; /* it starts with the text of a log, even if it is no copy of that */
+};
+
+static bool is_sound(const struct log_text *text)
 {
-    return strcmp(a.text, b.text) == 0;
+    return text->outcome.status == STATUS_OK;
 }
 
-bool copies_has_rotated_name(const char *path)
+/* Whether the file of `log` is there to be read, and if so whether it `holds` all of `text`. */
+static bool compare_with_file(struct follower *follower, struct log *log, struct log_text *text, bool *holds)
 {
-    return rotated_name_has_suffix(path) ||
-           strcmp(rotated_name_live_by_extension(path).text, base_name_of(path)) != 0;
-}
-
-static bool is_same_directory(const char *a, const char *b)
-{
-    size_t size = (size_t)(base_name_of(a) - a);
-    return size == (size_t)(base_name_of(b) - b) && memcmp(a, b, size) == 0;
-}
-
-static bool is_rotated_form(const char *path, const char *of)
-{
-    return copies_has_rotated_name(path) &&
-           (is_same_name(rotated_name_live(path), rotated_name_live(of)) ||
-            is_same_name(rotated_name_live_by_extension(path), rotated_name_live_by_extension(of)));
-}
-
-/* Whether a rotated form of `source` has just appeared, so that a file under its old name is a new log. */
-static bool was_rotated(const struct logs *logs, const struct log *source)
-{
-    for (const struct log *log = TAILQ_FIRST(&logs->all); log; log = TAILQ_NEXT(log, link)) {
-        if (!log->gone_ns && log->bookmark.offset == 0 && log->size > 0 &&
-            strcmp(log->path, source->path) != 0 && is_rotated_form(log->path, source->path))
-            return true;
+    struct log_file file;
+    bool is_compared = log_file_open(&file, follower, log, text->reading);
+    if (is_compared) {
+        struct bookmark end = bookmark_at(text, text->size);
+        *holds = bookmark_fits(&end, &file.text);
+        is_compared = is_sound(&file.text);
     }
-    return false;
+    log_file_close(&file);
+    return is_compared;
 }
 
-static bool is_moved(const struct logs *logs, const struct log *log, const struct log *source)
+/* For a text that is shorter than what was counted of `source`, as a copy is if the source grew after it was
+ * made. */
+static bool is_start_of(struct follower *follower, struct log *source, struct log_text *text)
+{
+    const struct bookmark *bookmark = &source->bookmark;
+    bool has_head = text->size >= BOOKMARK_SAMPLE_BYTES, holds;
+    if (has_head && !bookmark_fits_head(bookmark, text))
+        return false;
+    if (compare_with_file(follower, source, text, &holds))
+        return holds;
+    /* If only the first line is known to be equal, that may be a header. */
+    return has_head || ((source->was_truncated || text->is_packed) && bookmark_fits_opening(bookmark, text));
+}
+
+static bool has_same_name(const struct log *log, const struct log *other)
+{
+    return strcmp(base_name_of(log->path), base_name_of(other->path)) == 0;
+}
+
+static bool is_compressed_form(const struct log *log, const struct log *source)
+{
+    return log->is_packed && !source->is_packed && !source->was_copied &&
+           rotated_name_is_compressed_from(log->path, source->path);
+}
+
+static bool came_later(const struct log *log, const struct log *source)
+{
+    return source->filled_ns < log->listed_ns || (source->born_ns && source->listed_ns == log->listed_ns &&
+                                                  log->born_ns - source->born_ns > TOGETHER_NS);
+}
+
+/* The text has moved, unless a new log happens to have the same. */
+static enum verdict judge_gone(const struct log *log, const struct log *source)
 {
     /* A device may have another number after a restart. */
     if (source->has_inode && source->inode.number == log->inode.number && source->born_ns == log->born_ns)
-        return true;
-    if (!source->bookmark.is_telling || source->was_copied)
-        return false;
-    return strcmp(log->path, source->path) != 0 ||
-           (!source->was_truncated && (source->descriptor < 0 || source->is_unlinked) &&
-            !was_rotated(logs, source));
+        return COPY;
+    bool is_rotation = rotated_name_is_derived(log->path, source->path) ||
+                       (rotated_name_is_same_series(log->path, source->path) &&
+                        (log->is_packed || (rotated_name_has_suffix(log->path) && log_keeps_old_time(log))));
+    if (is_rotation && (source->was_truncated || (log->is_packed && !source->is_packed)))
+        return COPY;
+    if (!source->bookmark.is_distinctive || strcmp(log->path, source->path) == 0)
+        return OTHER_LOG;
+    return is_rotation || has_same_name(log, source) ? COPY : PRESUMED_COPY;
 }
 
-static enum kinship kinship_of(const struct logs *logs, const struct log *log, const struct log *source,
-                               bool is_first_count)
+static enum verdict judge_present(const struct log *log, const struct log *source)
 {
-    if (log->is_packed && !source->is_packed && !source->was_copied &&
-        is_same_directory(log->path, source->path) &&
-        strcmp(rotated_name_uncompressed(log->path).text, base_name_of(source->path)) == 0)
-        return KIN_COMPRESSED;
-    if (is_first_count)
-        return KIN_NONE;
-    bool is_telling = source->bookmark.is_telling;
+    if (!source->bookmark.is_distinctive)
+        return OTHER_LOG;
+    if (rotated_name_is_derived(log->path, source->path))
+        return came_later(log, source) ? COPY : PRESUMED_COPY;
+    bool is_sibling = (rotated_name_is_same_series(log->path, source->path) && !has_same_name(log, source)) ||
+                      rotated_name_is_derived(source->path, log->path);
+    return !is_sibling && came_later(log, source) ? PRESUMED_COPY : OTHER_LOG;
+}
+
+static enum verdict judge(const struct log *log, const struct log *source)
+{
+    if (log->follows_rotation)
+        return OTHER_LOG;
+    if (is_compressed_form(log, source))
+        return COPY;
     if (!source->gone_ns)
-        return is_telling && !copies_has_rotated_name(source->path) &&
-                       is_rotated_form(log->path, source->path)
-                   ? KIN_COPIED
-                   : KIN_NONE;
-    bool expects_copy = is_telling || source->was_truncated || (log->is_packed && !source->is_packed);
-    if (!source->was_copied && expects_copy && is_rotated_form(log->path, source->path))
-        return KIN_ROTATED;
-    return is_moved(logs, log, source) ? KIN_MOVED : KIN_NONE;
+        return judge_present(log, source);
+    return log_is_orphan(source) ? judge_gone(log, source) : OTHER_LOG;
 }
 
-/* A copy is shorter than what was counted if the source grew after it was made. */
-static bool holds_text_of(const struct log *source, enum kinship kinship, struct log_text *text)
+/* A file that goes beyond a log which is still there is a log of its own, unless its name says otherwise. */
+static bool outgrows(const struct search *search, struct log *source)
 {
-    const struct bookmark *bookmark = &source->bookmark;
-    if (text->size >= bookmark->offset)
-        return bookmark_fits(bookmark, text);
-    if (kinship == KIN_MOVED || (kinship == KIN_ROTATED && !source->was_truncated && source->descriptor < 0))
-        return false;
-    if (text->size >= BOOKMARK_SAMPLE_BYTES)
-        return bookmark_fits_head(bookmark, text);
-    /* Only the first line is known to be equal, and that may be a header. */
-    return kinship != KIN_COPIED && (source->was_truncated || text->is_packed);
+    bool holds;
+    return !source->gone_ns && search->text->size > source->bookmark.offset &&
+           !rotated_name_is_derived(search->log->path, source->path) &&
+           !(compare_with_file(search->follower, source, search->text, &holds) && holds);
 }
 
-static bool is_likelier(const struct log *log, const struct log *source, const struct log *other)
+/* The source is the log that shares most text, and of those the first that is surest. */
+static void consider(struct search *search, struct log *source)
 {
-    bool is_near = is_same_directory(log->path, source->path);
-    if (is_near != is_same_directory(log->path, other->path))
-        return is_near;
-    return source->gone_ns != other->gone_ns ? source->gone_ns > other->gone_ns
-                                             : source->bookmark.offset > other->bookmark.offset;
+    struct log_text *text = search->text;
+    uint64_t offset = source->bookmark.offset, shared_bytes = offset < text->size ? offset : text->size;
+    if (offset == 0 || (search->wants_orphan && (!log_is_orphan(source) || offset > text->size)))
+        return;
+    enum verdict verdict = judge(search->log, source);
+    bool is_better =
+        verdict != OTHER_LOG && (shared_bytes > search->shared_bytes ||
+                                 (shared_bytes == search->shared_bytes && verdict > search->verdict));
+    if (!is_better && (search->source || search->repeats_text || !source->bookmark.is_distinctive))
+        return;
+    if (offset <= text->size ? !bookmark_fits(&source->bookmark, text)
+                             : !is_start_of(search->follower, source, text))
+        return;
+    search->repeats_text |= source->bookmark.is_distinctive && shared_bytes >= BOOKMARK_DISTINCTIVE_BYTES;
+    if (!is_better || outgrows(search, source))
+        return;
+    search->source = source;
+    search->verdict = verdict;
+    search->shared_bytes = shared_bytes;
 }
 
-struct log *copies_find_source(const struct logs *logs, const struct log *log, struct log_text *text,
-                               bool is_first_count)
+static void consider_all(struct search *search, struct index_search candidates)
 {
-    struct openings openings = bookmark_openings(text);
-    bool may_be_copy = log->is_packed || (!is_first_count && copies_has_rotated_name(log->path));
-    if (is_first_count && !may_be_copy)
-        return NULL;
-    struct log *best = NULL;
-    enum kinship best_kinship = KIN_NONE;
-    for (struct log *source = NULL; (source = logs_next_alike(logs, openings, source));) {
-        if (!may_be_copy && !source->gone_ns)
-            continue;
-        enum kinship kinship = kinship_of(logs, log, source, is_first_count);
-        bool is_better =
-            kinship > best_kinship || (best && kinship == best_kinship && is_likelier(log, source, best));
-        if (is_better && holds_text_of(source, kinship, text)) {
-            best = source;
-            best_kinship = kinship;
-        }
+    for (struct log *source; is_sound(search->text) && (source = log_index_next(&candidates));) {
+        if (search->verdict == COPY && search->shared_bytes == search->text->size)
+            return;
+        consider(search, source);
     }
-    return best;
+}
+
+static void search_by_head(struct search *search, bool are_orphans)
+{
+    const struct logs *logs = &search->follower->logs;
+    struct bytes head = bytes_first(buffer_bytes(&search->text->head), BOOKMARK_SAMPLE_BYTES);
+    for (size_t size = head.size; size > 0; size--) {
+        if (logs->head_sizes[size] > 0)
+            consider_all(search, logs_with_head(logs, bookmark_head_hash(search->text, size), are_orphans));
+    }
+}
+
+/* The likeliest come first, since among many logs with the same start a search sees only some. */
+static void search_sources(struct search *search)
+{
+    const struct logs *logs = &search->follower->logs;
+    const char *path = search->log->path;
+    struct source_names names;
+    for (source_names_init(&names, path); source_names_next(&names);)
+        consider_all(search, logs_beside(logs, path, names.name.text));
+    struct openings openings = bookmark_openings(search->text);
+    consider_all(search, logs_orphans_in_series(logs, path, openings.line));
+    if (openings.start != openings.line)
+        consider_all(search, logs_orphans_in_series(logs, path, openings.start));
+    search_by_head(search, true);
+    if (!search->wants_orphan)
+        search_by_head(search, false);
 }
 
 void copies_join(struct logs *logs, struct log *copy, struct log *source)
 {
-    if (!source->lineage)
-        source->lineage = ++logs->last_lineage;
-    copy->lineage = source->lineage;
+    if (!source->text_id)
+        source->text_id = ++logs->last_text_id;
+    copy->text_id = source->text_id;
+    copy->filled_ns = source->filled_ns;
     copy->was_truncated = source->was_truncated;
     /* A live log that keeps its text is copied again at the next rotation. */
-    source->was_copied = source->gone_ns || copies_has_rotated_name(source->path);
+    source->was_copied |= source->gone_ns || is_compressed_form(copy, source);
     source->is_in_doubt = false;
+    logs_reindex(logs, source);
 }
 
-static struct log *next_copy(const struct logs *logs, const struct log *log, const struct log_text *text,
-                             struct log *after)
+bool copies_find_source(struct follower *follower, struct log *log, struct log_text *text)
 {
-    if (!log->lineage)
-        return NULL;
-    struct openings openings = bookmark_openings(text);
-    struct log *other = logs_next_alike(logs, openings, after);
-    while (other && (other == log || other->lineage != log->lineage))
-        other = logs_next_alike(logs, openings, other);
-    return other;
-}
-
-void copies_catch_up(struct logs *logs, struct log *log, struct log_text *text)
-{
-    struct bookmark furthest = log->bookmark;
-    for (struct log *other = NULL; (other = next_copy(logs, log, text, other));) {
-        if (other->bookmark.offset > furthest.offset)
-            furthest = other->bookmark;
+    struct search search = {follower, log, text, .wants_orphan = false};
+    search_sources(&search);
+    if (!is_sound(text))
+        return false;
+    if (!search.source) {
+        if (search.repeats_text)
+            follower_add_repeat(follower, log->path,
+                                "it starts with another log's text, but is taken for no copy");
+        return false;
     }
-    if (furthest.offset == log->bookmark.offset)
+    if (search.verdict == PRESUMED_COPY) {
+        log->is_presumed_copy =
+            !search.source->gone_ns && !rotated_name_is_derived(log->path, search.source->path);
+        follower_add_loss(follower, LOSS_COPY, log->path,
+                          "it is taken for a copy, since it has the text of another log");
+    }
+    copies_join(&follower->logs, log, search.source);
+    return true;
+}
+
+bool copies_find_orphan(struct follower *follower, struct log *log, struct log_text *text)
+{
+    struct search search = {follower, log, text, .wants_orphan = true};
+    search_sources(&search);
+    if (search.verdict != COPY || !is_sound(text))
+        return false;
+    copies_join(&follower->logs, log, search.source);
+    return true;
+}
+
+struct log *copies_furthest(const struct logs *logs, struct log *log, const struct log_text *text)
+{
+    struct index_search copies = logs_copies_of(logs, log);
+    for (struct log *other; (other = log_index_next(&copies));) {
+        /* A bookmark of version 1 may lie in another form of the text. */
+        if (other->bookmark.offset > log->bookmark.offset &&
+            (!other->bookmark.is_verbatim || bookmark_fits_opening(&other->bookmark, text)))
+            log = other;
+    }
+    return log;
+}
+
+/* Two files that were taken for copies have gone different ways. */
+static void separate(struct follower *follower, struct log *log, const struct log *other)
+{
+    if (!log->gone_ns && !other->gone_ns)
+        follower_add_loss(follower, LOSS_COPY, log->path,
+                          "it was taken for a copy, and now has lines of its own");
+    log->text_id = 0;
+    logs_reindex(&follower->logs, log);
+}
+
+void copies_catch_up(struct follower *follower, struct log *log, struct log_text *text)
+{
+    struct log *other = copies_furthest(&follower->logs, log, text);
+    if (other == log || text->size == log->bookmark.offset)
         return;
-    bool is_shorter = text->size < furthest.offset;
-    if (is_shorter) {
-        bool needs_start = furthest.needs_start;
+    struct bookmark furthest = other->bookmark;
+    bool is_alike = true;
+    if (text->size < furthest.offset) {
+        (void)compare_with_file(follower, other, text, &is_alike);
         furthest = bookmark_at(text, text->size);
-        furthest.needs_start = needs_start;
+        furthest.needs_start = other->bookmark.needs_start;
+    } else {
+        is_alike = bookmark_fits(&furthest, text);
     }
-    bool is_alike = is_shorter || bookmark_fits(&furthest, text);
-    if (text->outcome.status != STATUS_OK)
-        return;
-    if (is_alike)
-        logs_set_bookmark(logs, log, furthest);
-    else
-        log->lineage = 0;
+    if (is_sound(text) && is_alike)
+        logs_set_bookmark(&follower->logs, log, furthest);
+    else if (is_sound(text))
+        separate(follower, log, other);
 }
 
 bool copies_has_open_one(const struct logs *logs, const struct log *log, const struct log_text *text)
 {
-    struct log *other = next_copy(logs, log, text, NULL);
-    while (other && other->descriptor < 0)
-        other = next_copy(logs, log, text, other);
-    return other != NULL;
+    struct index_search copies = logs_copies_of(logs, log);
+    for (const struct log *other; (other = log_index_next(&copies));) {
+        if (other != log && other->descriptor >= 0 && bookmark_fits_opening(&other->bookmark, text))
+            return true;
+    }
+    return false;
 }

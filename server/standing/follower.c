@@ -1,11 +1,15 @@
 /* The passes of one standing query. Runs on its follower's thread. */
 #include "server/standing/follower.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
 #include "proto/base/text.h"
 #include "server/input/rotated_name.h"
 #include "server/standing/catch_up.h"
-#include "server/standing/copies.h"
 #include "server/standing/listing.h"
+#include "server/standing/new_text.h"
+#include "server/standing/replaced.h"
 
 /* A deleted file is read for this long after its last change, since its writer may not have been told yet. */
 #define DELETED_NS SECONDS_NS(5)
@@ -16,10 +20,9 @@
 #define REMEMBERED_NS SECONDS_NS(40 * 24 * 3600)
 #define MIN_REMEMBERED_FILES 1024
 
-const char *const loss_cause_names[LOSS_CAUSES] = {[LOSS_TRUNCATED] = "truncated",
-                                                   [LOSS_VANISHED] = "vanished",
-                                                   [LOSS_LEFT_OUT] = "left_out",
-                                                   [LOSS_STATE] = "state"};
+const char *const loss_cause_names[LOSS_CAUSES] = {
+    [LOSS_TRUNCATED] = "truncated", [LOSS_VANISHED] = "vanished", [LOSS_LEFT_OUT] = "left_out",
+    [LOSS_STATE] = "state",         [LOSS_COPY] = "copy",         [LOSS_EDITED] = "edited"};
 
 bool follower_init(struct follower *follower, const struct follower_settings *settings)
 {
@@ -69,11 +72,28 @@ void follower_add_loss(struct follower *follower, enum loss_cause cause, const c
     follower->has_news = true;
 }
 
+void follower_add_repeat(struct follower *follower, const char *path, const char *detail)
+{
+    struct error text;
+    describe(&text, "lines may have been counted twice: ", path, detail);
+    follower->settings.log(follower->settings.standing->name, text.text);
+    follower->repeats++;
+    follower->has_news = true;
+}
+
 void follower_add_problem(struct follower *follower, const char *path, const char *detail)
 {
     follower->gauges.problems++;
     if (!follower->problem.text[0])
         describe(&follower->problem, "", path, detail);
+}
+
+void follower_note_behind(struct follower *follower, const struct log *log)
+{
+    if (follower->seeks_orphans)
+        return;
+    follower->is_behind = true;
+    follower->is_starting |= log->found_ns == follower->first_pass_ns;
 }
 
 static bool is_due(const struct follower *follower, const struct log *log)
@@ -101,39 +121,83 @@ static void follow_missing(struct follower *follower, struct log *log)
     follower->has_news = true;
 }
 
-static bool may_have_had_more(const struct log *log)
-{
-    return !log->was_copied && !log->is_packed &&
-           (!rotated_name_has_suffix(log->path) || log->pending_bytes > 0);
-}
-
 static void note_presence(struct follower *follower, struct log *log)
 {
     bool is_missing = log->seen_pass != follower->pass;
     if (is_missing != (log->gone_ns != 0)) {
         log->gone_ns = is_missing ? follower->wall_ns : 0;
         /* The doubt ends once a file that is held open has been read to its end. */
-        log->is_in_doubt = is_missing && may_have_had_more(log);
+        log->is_in_doubt =
+            is_missing && log_may_have_had_more(log) && !new_text_is_draft(&follower->logs, log);
+        logs_reindex(&follower->logs, log);
         follower->has_news = true;
     }
     /* A file that was restored from the state is opened, to be held. */
-    if (!is_missing && follower->pass == 1 && !log->is_packed)
+    if (!is_missing && follower->pass == 1 && !log->is_packed && !log->is_presumed_copy)
         log->is_read = false;
 }
 
-/* Sources come before their copies. */
-enum turn {
-    TURN_KNOWN,
-    TURN_NEW_PLAIN,
-    TURN_NEW_COMPRESSED,
-    TURNS
-};
-
-static enum turn turn_of(const struct log *log)
+/* Sources come before their copies: plain files before compressed ones, and each in the order of birth. The
+ * clock of births is coarse, and a copy's name is the longer one. */
+static int compare_new_logs(const void *left, const void *right)
 {
-    if (log->bookmark.offset > 0)
-        return TURN_KNOWN;
-    return detect_claim(bytes_of(log->path)) ? TURN_NEW_COMPRESSED : TURN_NEW_PLAIN;
+    const struct log *a = *(struct log *const *)left, *b = *(struct log *const *)right;
+    bool is_a_packed = detect_claim(bytes_of(a->path)), is_b_packed = detect_claim(bytes_of(b->path));
+    if (is_a_packed != is_b_packed)
+        return is_a_packed - is_b_packed;
+    if (a->born_ns != b->born_ns)
+        return a->born_ns < b->born_ns ? -1 : 1;
+    size_t a_size = strlen(base_name_of(a->path)), b_size = strlen(base_name_of(b->path));
+    return a_size != b_size ? (a_size < b_size ? -1 : 1) : strcmp(a->path, b->path);
+}
+
+static bool is_new_and_due(const struct follower *follower, const struct log *log)
+{
+    return !log->gone_ns && log_is_new(log) && is_due(follower, log);
+}
+
+/* What has taken a log's name can be told only when it is known where the old text went. So if there is such
+ * a file, the others are first searched for texts that have gone. */
+static void seek_orphans(struct follower *follower, struct log **logs, size_t count)
+{
+    for (size_t i = 0; i < count && !follower->seeks_orphans; i++) {
+        const struct log *old = logs[i]->size > 0 ? replaced_log_of(&follower->logs, logs[i]) : NULL;
+        follower->seeks_orphans = old && log_is_orphan(old);
+    }
+    for (size_t i = 0; i < count && follower->seeks_orphans; i++) {
+        if (is_new_and_due(follower, logs[i]))
+            catch_up(follower, logs[i], false);
+    }
+    follower->seeks_orphans = false;
+}
+
+static void catch_up_new(struct follower *follower, size_t most)
+{
+    struct log **logs = calloc(most, sizeof(struct log *)), *log;
+    if (!logs) {
+        follower_add_problem(follower, NULL, strerror(ENOMEM));
+        follower->is_behind = follower->is_starting = true;
+        return;
+    }
+    size_t count = 0;
+    TAILQ_FOREACH (log, &follower->logs.all, link) {
+        if (count < most && is_new_and_due(follower, log))
+            logs[count++] = log;
+    }
+    qsort(logs, count, sizeof(struct log *), compare_new_logs);
+    seek_orphans(follower, logs, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_new_and_due(follower, logs[i]))
+            continue;
+        /* Opening it would decode it, only to have it wait. */
+        if (detect_claim(bytes_of(logs[i]->path)) && new_text_waits_its_turn(follower, logs[i])) {
+            logs[i]->pending_bytes = logs[i]->size;
+            follower_note_behind(follower, logs[i]);
+        } else {
+            catch_up(follower, logs[i], false);
+        }
+    }
+    free(logs);
 }
 
 static void catch_up_all(struct follower *follower)
@@ -142,21 +206,19 @@ static void catch_up_all(struct follower *follower)
     TAILQ_FOREACH (log, &follower->logs.all, link)
         note_presence(follower, log);
     TAILQ_FOREACH (log, &follower->logs.all, link) {
+        if (log->gone_ns == follower->wall_ns)
+            replaced_check_moved_in(follower, log);
         if (log->gone_ns && log->descriptor >= 0)
             follow_missing(follower, log);
     }
-    for (enum turn turn = TURN_KNOWN; turn < TURNS; turn++) {
-        bool must_wait = turn == TURN_NEW_COMPRESSED && follower->is_behind;
-        TAILQ_FOREACH (log, &follower->logs.all, link) {
-            if (log->gone_ns || !is_due(follower, log) || turn_of(log) != turn)
-                continue;
-            /* Its source may be among those that were put off. */
-            if (must_wait && follower->now_ns - log->found_ns < LOG_COPY_WAIT_NS)
-                log->pending_bytes = log->size;
-            else
-                catch_up(follower, log, false);
-        }
+    size_t new_count = 0;
+    TAILQ_FOREACH (log, &follower->logs.all, link) {
+        if (!log->gone_ns && !log_is_new(log) && is_due(follower, log))
+            catch_up(follower, log, false);
+        new_count += is_new_and_due(follower, log);
     }
+    if (new_count > 0)
+        catch_up_new(follower, new_count);
 }
 
 static bool is_forgotten(const struct follower *follower, const struct log *log)
@@ -169,12 +231,15 @@ static bool is_forgotten(const struct follower *follower, const struct log *log)
 
 static void review_gone(struct follower *follower, struct log *log)
 {
-    if (log->is_in_doubt && !follower->is_behind && follower->wall_ns - log->gone_ns >= DOUBT_NS) {
+    if (log->is_in_doubt &&
+        follower->wall_ns - log->gone_ns >= (follower->is_behind ? COPIED_NS : DOUBT_NS)) {
         log->is_in_doubt = false;
         follower_add_loss(follower, LOSS_VANISHED, log->path, "it went before it could be read to its end");
     }
-    if (!log->is_in_doubt && is_forgotten(follower, log))
-        logs_remove(&follower->logs, log);
+    if (log->is_in_doubt || !is_forgotten(follower, log))
+        return;
+    replaced_hand_on(&follower->logs, log);
+    logs_remove(&follower->logs, log);
 }
 
 static void review_logs(struct follower *follower)
@@ -220,9 +285,11 @@ void follower_pass(struct follower *follower)
     follower->now_ns = (int64_t)clock_now_ns();
     follower->wall_ns = (int64_t)clock_read_ns(CLOCK_REALTIME);
     follower->gauges = (struct follower_gauges){0};
-    follower->is_behind = false;
-    if (follower->pass == 1)
+    follower->is_behind = follower->is_starting = false;
+    if (follower->pass == 1) {
+        follower->first_pass_ns = follower->now_ns;
         follower->most_files = follower->logs.count;
+    }
     listing_refresh(follower);
     follower->listing_ns = clock_thread_ns() - start_ns;
     if (stop_check(follower->settings.stop, NULL))
@@ -235,6 +302,6 @@ void follower_pass(struct follower *follower)
     review_logs(follower);
     review_counts(follower);
     tell_problem(follower);
-    follower->has_news |= !follower->has_started && !follower->is_behind;
-    follower->has_started |= !follower->is_behind;
+    follower->has_news |= !follower->has_started && !follower->is_starting;
+    follower->has_started |= !follower->is_starting;
 }

@@ -6,12 +6,19 @@
 #include "server/standing/logs.h"
 #include "server/standing/new_lines.h"
 
+#define SECONDS_NS(seconds) ((int64_t)NS_PER_SECOND * (seconds))
+/* After this long without a change, an event is taken as whole, and a copy as made. */
+#define LOG_QUIET_NS SECONDS_NS(1)
+
 /* Why lines may have been lost. The order is that of the saved state. */
 enum loss_cause {
     LOSS_TRUNCATED,
     LOSS_VANISHED,
     LOSS_LEFT_OUT,
     LOSS_STATE,
+    LOSS_CAUSES_OF_VERSION_1,
+    LOSS_COPY = LOSS_CAUSES_OF_VERSION_1,
+    LOSS_EDITED,
     LOSS_CAUSES
 };
 extern const char *const loss_cause_names[LOSS_CAUSES];
@@ -36,6 +43,7 @@ struct follower {
     struct counters counters;
     struct logs logs;
     uint64_t losses[LOSS_CAUSES];
+    uint64_t repeats; /* how often lines may have been counted twice */
     bool has_started; /* all that the files held at first has been counted */
     bool has_news;    /* something that is saved has changed; the owner clears it */
 
@@ -48,7 +56,10 @@ struct follower {
     uint64_t pass;
     int64_t now_ns, wall_ns; /* at the start of the pass */
     size_t most_files;
-    bool is_behind; /* the pass has put off a new file */
+    int64_t first_pass_ns;
+    bool is_behind;     /* the pass has put off a new file */
+    bool is_starting;   /* one of those was there at the first pass */
+    bool seeks_orphans; /* a new file is read only if it has the text of one that has gone */
     struct error problem, told_problem;
 };
 
@@ -59,10 +70,14 @@ void follower_fini(struct follower *follower);
 /* After a stop it returns soon, with the counters still exact for what it has read. */
 void follower_pass(struct follower *follower);
 
-/* All three log the detail, which is safe to show. `path` may be NULL. A problem lasts for the pass. */
+/* All four log the detail, which is safe to show. `path` may be NULL. A problem lasts for the pass. */
 void follower_log(const struct follower *follower, const char *path, const char *detail);
 void follower_add_loss(struct follower *follower, enum loss_cause cause, const char *path,
                        const char *detail);
+void follower_add_repeat(struct follower *follower, const char *path, const char *detail);
 void follower_add_problem(struct follower *follower, const char *path, const char *detail);
+
+/* The pass has put off that new log. */
+void follower_note_behind(struct follower *follower, const struct log *log);
 
 #endif

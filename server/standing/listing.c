@@ -30,6 +30,8 @@ void listing_note_status(struct follower *follower, struct log *log, const struc
         log->changed_ns = follower->now_ns;
     }
     log->size = (uint64_t)status->st_size;
+    if (log->size > 0 && !log->filled_ns && log->bookmark.offset == 0)
+        log->filled_ns = follower->wall_ns;
     log->modified_ns = modified_ns;
     log->is_unlinked = status->st_nlink == 0;
     if (has_changed) {
@@ -38,10 +40,18 @@ void listing_note_status(struct follower *follower, struct log *log, const struc
     }
 }
 
-int64_t listing_birth_ns(int descriptor)
+/* When the file was made. 0 if that is not recorded, or if another file has just taken its place. */
+static int64_t birth_ns(const struct follower *follower, const struct place *place, const struct stat *status)
 {
+    int descriptor = place_open(place, follower->settings.roots, O_PATH, &(struct outcome){0});
+    if (descriptor < 0)
+        return 0;
+    struct stat opened;
     struct timespec born;
-    return file_birth_time(descriptor, false, &born) ? timestamp_ns(born) : 0;
+    bool is_known = fstat(descriptor, &opened) == 0 && opened.st_ino == status->st_ino &&
+                    file_birth_time(descriptor, false, &born);
+    close(descriptor);
+    return is_known ? timestamp_ns(born) : 0;
 }
 
 /* An inode that is held open cannot have been given to another file. */
@@ -51,14 +61,37 @@ static bool is_reused(struct follower *follower, const struct log *log, const st
     bool is_as_before = log->size == (uint64_t)status->st_size && log->modified_ns == modified_ns_of(status);
     if (log->descriptor >= 0 || is_as_before || !log->born_ns)
         return false;
-    int descriptor = place_open(place, follower->settings.roots, O_PATH, &(struct outcome){0});
-    if (descriptor < 0)
-        return false;
-    struct stat opened;
-    bool is_other = fstat(descriptor, &opened) == 0 && opened.st_ino == status->st_ino &&
-                    listing_birth_ns(descriptor) != log->born_ns;
-    close(descriptor);
-    return is_other;
+    int64_t born_ns = birth_ns(follower, place, status);
+    return born_ns && born_ns != log->born_ns;
+}
+
+static struct log *add_log(struct follower *follower, const struct place *place, const struct stat *status)
+{
+    struct log *log =
+        logs_add(&follower->logs, &(struct log_inode){status->st_dev, status->st_ino}, place->path);
+    if (log) {
+        log->born_ns = birth_ns(follower, place, status);
+        log->listed_ns = follower->wall_ns;
+    }
+    return log;
+}
+
+/* False when out of memory. */
+static bool note_path(struct follower *follower, struct log *log, const char *path)
+{
+    log->was_moved_in = false;
+    if (strcmp(log->path, path) == 0)
+        return true;
+    log->was_rotated = rotated_name_is_same_series(log->path, path);
+    log->was_moved_in = !log->was_rotated;
+    log->renamed_ns = follower->wall_ns;
+    /* A draft is counted once it has its final name. */
+    if (log->bookmark.offset == 0) {
+        log->is_read = false;
+        log->due_ns = 0;
+    }
+    follower->has_news = true;
+    return logs_rename(&follower->logs, log, path);
 }
 
 static void note_file(struct follower *follower, const struct place *place, const struct stat *status)
@@ -76,15 +109,13 @@ static void note_file(struct follower *follower, const struct place *place, cons
         return;
     }
     if (!log)
-        log = logs_add(&follower->logs, &inode, place->path);
-    bool is_renamed = log && strcmp(log->path, place->path) != 0;
-    if (!log || (is_renamed && !log_set_path(log, place->path))) {
+        log = add_log(follower, place, status);
+    if (!log || !note_path(follower, log, place->path)) {
         follower_add_problem(follower, place->path, strerror(ENOMEM));
         return;
     }
     listing_note_status(follower, log, status);
     log->seen_pass = follower->pass;
-    follower->has_news |= is_renamed;
     follower->gauges.files++;
 }
 

@@ -8,7 +8,5 @@
 void listing_refresh(struct follower *follower);
 /* Notes the size and the time of a log's file. If they have changed, it is no longer `is_read`. */
 void listing_note_status(struct follower *follower, struct log *log, const struct stat *status);
-/* When the file was made, or 0 if that is not recorded. */
-int64_t listing_birth_ns(int descriptor);
 
 #endif

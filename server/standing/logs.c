@@ -5,8 +5,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* With a path of the usual length and the tree's node. */
-#define LOG_BYTES (sizeof(struct log) + 256)
+#include "server/input/rotated_name.h"
+#include "server/system/hash.h"
+
+/* With a path of the usual length, the tree's node, its share of the index, and its part of a saved state. */
+#define LOG_BYTES (sizeof(struct log) + 512)
+/* Few logs have all their keys at once. */
+#define USUAL_KEYS 2
+
+bool log_may_have_had_more(const struct log *log)
+{
+    return !log->was_copied && !log->is_packed && !log->is_wiped && !log->is_presumed_copy &&
+           (!rotated_name_has_suffix(log->path) || log->pending_bytes > 0);
+}
 
 void logs_init(struct logs *logs, struct quota *quota)
 {
@@ -20,6 +31,7 @@ void logs_fini(struct logs *logs)
         next = TAILQ_NEXT(log, link);
         logs_remove(logs, log);
     }
+    log_index_fini(&logs->index);
     reservation_release(&logs->memory);
 }
 
@@ -37,30 +49,53 @@ struct log *logs_find(const struct logs *logs, struct log_inode inode)
     return found ? *found : NULL;
 }
 
-bool log_set_path(struct log *log, const char *path)
+static uint64_t key_of(enum log_key kind, uint64_t value)
 {
-    char *copy = strdup(path);
-    if (!copy)
-        return false;
-    free(log->path);
-    log->path = copy;
-    return true;
+    return hash_of((struct bytes){(const uint8_t *)&value, sizeof value}, kind);
+}
+
+static uint64_t hash_beside(const char *path, const char *name)
+{
+    struct bytes directory = bytes_first(bytes_of(path), (size_t)(base_name_of(path) - path));
+    return hash_of(bytes_of(name), hash_of(directory, 0));
+}
+
+static uint64_t hash_path(const char *path)
+{
+    return hash_beside(path, base_name_of(path));
+}
+
+static uint64_t hash_series(const char *path, uint64_t opening)
+{
+    return hash_of(bytes_of(rotated_name_series(path).text), opening);
+}
+
+static void set_key(struct logs *logs, struct log *log, enum log_key kind, uint64_t value)
+{
+    log_index_remove(&log->entries[kind]);
+    log_index_add(&logs->index, &log->entries[kind], log, key_of(kind, value), NULL);
 }
 
 struct log *logs_add(struct logs *logs, const struct log_inode *inode, const char *path)
 {
+    if (!reservation_resize(&logs->memory, (logs->count + 1) * LOG_BYTES) ||
+        !log_index_grow(&logs->index, (logs->count + 1) * USUAL_KEYS))
+        return NULL;
     struct log *log = malloc(sizeof *log);
     if (!log)
         return NULL;
-    *log = (struct log){
-        .inode = inode ? *inode : (struct log_inode){0}, .has_inode = inode != NULL, .descriptor = -1};
-    if (!log_set_path(log, path) || (inode && !tsearch(log, &logs->tree, compare_inodes))) {
+    *log = (struct log){.inode = inode ? *inode : (struct log_inode){0},
+                        .has_inode = inode != NULL,
+                        .path = strdup(path),
+                        .descriptor = -1};
+    if (!log->path || (inode && !tsearch(log, &logs->tree, compare_inodes))) {
         free(log->path);
         free(log);
         return NULL;
     }
     TAILQ_INSERT_TAIL(&logs->all, log, link);
-    (void)reservation_record(&logs->memory, ++logs->count * LOG_BYTES);
+    logs->count++;
+    set_key(logs, log, KEY_PATH, hash_path(path));
     return log;
 }
 
@@ -68,10 +103,25 @@ void logs_remove(struct logs *logs, struct log *log)
 {
     logs_drop_inode(logs, log);
     logs_set_bookmark(logs, log, (struct bookmark){0});
+    for (size_t i = 0; i < LOG_KEYS; i++)
+        log_index_remove(&log->entries[i]);
     TAILQ_REMOVE(&logs->all, log, link);
     free(log->path);
     free(log);
-    (void)reservation_record(&logs->memory, --logs->count * LOG_BYTES);
+    (void)reservation_resize(&logs->memory, --logs->count * LOG_BYTES);
+}
+
+bool logs_rename(struct logs *logs, struct log *log, const char *path)
+{
+    char *copy = strdup(path);
+    if (!copy)
+        return false;
+    log->former_path = hash_path(log->path);
+    free(log->path);
+    log->path = copy;
+    set_key(logs, log, KEY_PATH, hash_path(path));
+    set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+    return true;
 }
 
 void logs_drop_inode(struct logs *logs, struct log *log)
@@ -92,34 +142,82 @@ void logs_set_descriptor(struct logs *logs, struct log *log, int descriptor)
     logs->open_count += descriptor >= 0;
 }
 
+static void index_text(struct logs *logs, struct log *log)
+{
+    struct index_search copies = logs_copies_of(logs, log);
+    struct log *first = log_index_next(&copies);
+    bool is_behind = first && first->bookmark.offset > log->bookmark.offset;
+    log_index_add(&logs->index, &log->entries[KEY_TEXT], log, key_of(KEY_TEXT, log->text_id),
+                  is_behind ? &first->entries[KEY_TEXT] : NULL);
+}
+
+void logs_reindex(struct logs *logs, struct log *log)
+{
+    for (enum log_key kind = KEY_HEAD; kind < LOG_KEYS; kind++)
+        log_index_remove(&log->entries[kind]);
+    if (log->bookmark.offset == 0)
+        return;
+    set_key(logs, log, KEY_HEAD, log->bookmark.head + log_is_orphan(log));
+    if (log_is_orphan(log))
+        set_key(logs, log, KEY_SERIES, hash_series(log->path, log->bookmark.opening));
+    if (log->text_id)
+        index_text(logs, log);
+}
+
+static size_t head_size(const struct bookmark *bookmark)
+{
+    return bookmark->offset < BOOKMARK_SAMPLE_BYTES ? (size_t)bookmark->offset : BOOKMARK_SAMPLE_BYTES;
+}
+
 void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookmark)
 {
-    if (log->bookmark.offset > 0)
-        LIST_REMOVE(log, alike);
+    logs->head_sizes[head_size(&log->bookmark)] -= log->bookmark.offset > 0;
+    logs->counted_count -= log->bookmark.offset > 0;
     log->bookmark = bookmark;
-    if (bookmark.offset > 0)
-        LIST_INSERT_HEAD(&logs->buckets[bookmark.opening % LOGS_BUCKETS], log, alike);
+    logs->head_sizes[head_size(&bookmark)] += bookmark.offset > 0;
+    logs->counted_count += bookmark.offset > 0;
+    logs_reindex(logs, log);
 }
 
-static struct log *next_with_opening(const struct logs *logs, uint64_t opening, const struct log *after)
+static struct index_search search(const struct logs *logs, enum log_key kind, uint64_t value)
 {
-    struct log *log = after ? LIST_NEXT(after, alike) : LIST_FIRST(&logs->buckets[opening % LOGS_BUCKETS]);
-    while (log && log->bookmark.opening != opening)
-        log = LIST_NEXT(log, alike);
-    return log;
+    return log_index_search(&logs->index, key_of(kind, value));
 }
 
-struct log *logs_next_alike(const struct logs *logs, struct openings openings, const struct log *after)
+struct index_search logs_at(const struct logs *logs, const char *path)
 {
-    uint64_t opening = after ? after->bookmark.opening : openings.line;
-    struct log *log = next_with_opening(logs, opening, after);
-    return log || opening == openings.start ? log : next_with_opening(logs, openings.start, NULL);
+    return search(logs, KEY_PATH, hash_path(path));
+}
+
+struct index_search logs_beside(const struct logs *logs, const char *path, const char *name)
+{
+    return search(logs, KEY_PATH, hash_beside(path, name));
+}
+
+struct index_search logs_formerly_at(const struct logs *logs, const char *path)
+{
+    return search(logs, KEY_FORMER_PATH, hash_path(path));
+}
+
+struct index_search logs_with_head(const struct logs *logs, uint64_t head, bool are_orphans)
+{
+    return search(logs, KEY_HEAD, head + are_orphans);
+}
+
+struct index_search logs_orphans_in_series(const struct logs *logs, const char *path, uint64_t opening)
+{
+    return search(logs, KEY_SERIES, hash_series(path, opening));
+}
+
+struct index_search logs_copies_of(const struct logs *logs, const struct log *log)
+{
+    return search(logs, KEY_TEXT, log->text_id);
 }
 
 /* The order is that of the saved state. */
 #define SAVED_NUMBERS(log, bookmark)                                                                         \
     {                                                                                                        \
-        &(log)->lineage, &(log)->size, &(log)->pending_bytes, &(bookmark)->offset, &(bookmark)->opening,     \
+        &(log)->text_id, &(log)->size, &(log)->pending_bytes, &(bookmark)->offset, &(bookmark)->opening,     \
             &(bookmark)->head, &(bookmark)->tail                                                             \
     }
 #define SAVED_TIMES(log)                                                                                     \
@@ -129,8 +227,49 @@ struct log *logs_next_alike(const struct logs *logs, struct openings openings, c
 #define SAVED_FLAGS(log, bookmark)                                                                           \
     {                                                                                                        \
         &(log)->is_packed, &(log)->was_copied, &(log)->was_truncated, &(log)->is_in_doubt, &(log)->is_read,  \
-            &(bookmark)->is_telling, &(bookmark)->needs_start                                                \
+            &(bookmark)->is_distinctive, &(bookmark)->needs_start                                            \
     }
+
+/* Version 1 has none of these. */
+#define HISTORY_TIMES(log)                                                                                   \
+    {                                                                                                        \
+        &(log)->listed_ns, &(log)->filled_ns, &(log)->renamed_ns                                             \
+    }
+#define HISTORY_FLAGS(log)                                                                                   \
+    {                                                                                                        \
+        &(log)->was_rotated, &(log)->follows_rotation, &(log)->is_presumed_copy, &(log)->is_wiped            \
+    }
+
+static void encode_history(const struct log *log, struct buffer *out)
+{
+    wire_add_number(out, log->former_path);
+    const int64_t *times[] = HISTORY_TIMES(log);
+    for (size_t i = 0; i < LENGTH_OF(times); i++)
+        wire_add_signed(out, *times[i]);
+    const bool *flags[] = HISTORY_FLAGS(log);
+    for (size_t i = 0; i < LENGTH_OF(flags); i++)
+        wire_add_number(out, *flags[i]);
+    const struct last_lines *lines = &log->bookmark.last_lines;
+    wire_add_number(out, lines->count);
+    for (size_t i = 0; i < lines->count; i++)
+        wire_add_number(out, lines->hashes[i]);
+}
+
+static void decode_history(struct logs *logs, struct log *log, struct last_lines *lines, struct wire *in)
+{
+    log->former_path = wire_take_number(in);
+    if (log->former_path)
+        set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+    int64_t *times[] = HISTORY_TIMES(log);
+    for (size_t i = 0; i < LENGTH_OF(times); i++)
+        *times[i] = wire_take_signed(in);
+    bool *flags[] = HISTORY_FLAGS(log);
+    for (size_t i = 0; i < LENGTH_OF(flags); i++)
+        *flags[i] = wire_take_number(in);
+    lines->count = (uint32_t)wire_take_at_most(in, LAST_LINES_MAX);
+    for (size_t i = 0; i < lines->count; i++)
+        lines->hashes[i] = (uint32_t)wire_take_number(in);
+}
 
 static void encode_log(const struct log *log, struct buffer *out)
 {
@@ -147,6 +286,7 @@ static void encode_log(const struct log *log, struct buffer *out)
     const bool *flags[] = SAVED_FLAGS(log, &log->bookmark);
     for (size_t i = 0; i < LENGTH_OF(flags); i++)
         wire_add_number(out, *flags[i]);
+    encode_history(log, out);
     wire_add_number(out, log->bookmark.is_verbatim);
     wire_add_number(out, log->bookmark.ends_record);
     wire_add_number(out, log->bookmark.lead_from);
@@ -174,6 +314,8 @@ static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
     bool *flags[] = SAVED_FLAGS(log, &bookmark);
     for (size_t i = 0; i < LENGTH_OF(flags); i++)
         *flags[i] = wire_take_number(in);
+    if (version > 1)
+        decode_history(logs, log, &bookmark.last_lines, in);
     bookmark.is_verbatim = version == 1 ? bookmark.offset > 0 : wire_take_number(in);
     if (version > 1) {
         bookmark.ends_record = wire_take_number(in);
@@ -186,7 +328,7 @@ static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
 
 void logs_encode(const struct logs *logs, struct buffer *out)
 {
-    wire_add_number(out, logs->last_lineage);
+    wire_add_number(out, logs->last_text_id);
     wire_add_number(out, logs->count);
     for (const struct log *log = TAILQ_FIRST(&logs->all); log; log = TAILQ_NEXT(log, link))
         encode_log(log, out);
@@ -194,7 +336,7 @@ void logs_encode(const struct logs *logs, struct buffer *out)
 
 void logs_decode(struct logs *logs, struct wire *in, unsigned version)
 {
-    logs->last_lineage = wire_take_number(in);
+    logs->last_text_id = wire_take_number(in);
     for (uint64_t left = wire_take_number(in); left > 0 && !in->failed; left--)
         in->failed |= !decode_log(logs, in, version);
 }

@@ -72,7 +72,7 @@ static bool check_path(const char *path, const struct roots *roots, struct error
     int descriptor = roots_open(roots, path, O_PATH, &outcome);
     if (descriptor >= 0)
         close(descriptor);
-    return strcmp(outcome.detail, ROOTS_OUTSIDE_DETAIL) != 0 ||
+    return outcome.error_number != ROOTS_OUTSIDE ||
            error_set(error, "%s is %s", excerpt_of(bytes_of(path)).text, outcome.detail);
 }
 

@@ -34,6 +34,7 @@ static void encode(const struct saved_state *state, const struct follower *follo
     wire_add_number(out, follower->has_started);
     for (size_t i = 0; i < LOSS_CAUSES; i++)
         wire_add_number(out, follower->losses[i]);
+    wire_add_number(out, follower->repeats);
     counters_encode(&follower->counters, out);
     logs_encode(&follower->logs, out);
     uint64_t hash = htole64(hash_of(buffer_bytes(out), 0));
@@ -48,9 +49,10 @@ static int replace_file(const struct saved_state *state, const struct follower *
         return errno;
     char from[NAME_MAX + 1], to[NAME_MAX + 1];
     int failure = write_all(descriptor, content);
-    if (!failure &&
-        (fdatasync(descriptor) != 0 || renameat(state->directory, name_of(follower, "new", from),
-                                                state->directory, name_of(follower, "counters", to)) != 0))
+    if (!failure && (fdatasync(descriptor) != 0 ||
+                     renameat(state->directory, name_of(follower, "new", from), state->directory,
+                              name_of(follower, "counters", to)) != 0 ||
+                     fsync(state->directory) != 0))
         failure = errno;
     close(descriptor);
     return failure;
@@ -108,8 +110,9 @@ static bool restore(const struct saved_state *state, struct follower *follower, 
         return true;
     }
     follower->has_started = wire_take_number(&in);
-    for (size_t i = 0; i < LOSS_CAUSES; i++)
+    for (size_t i = 0; i < (version == 1 ? LOSS_CAUSES_OF_VERSION_1 : LOSS_CAUSES); i++)
         follower->losses[i] = wire_take_number(&in);
+    follower->repeats = version == 1 ? 0 : wire_take_number(&in);
     counters_decode(&follower->counters, &in);
     logs_decode(&follower->logs, &in, version);
     return !in.failed;
@@ -129,15 +132,30 @@ static bool digest_query(const struct query *query, uint64_t *digest)
     return !has_failed;
 }
 
+static bool take_lock(struct saved_state *state, const struct follower *follower, struct error *error)
+{
+    const char *name = follower->settings.standing->name;
+    state->lock = open_file(state, follower, "lock", O_RDWR | O_CREAT);
+    if (state->lock >= 0 && flock(state->lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (state->lock >= 0 && errno == EWOULDBLOCK)
+        return error_set(error, "another daemon keeps a standing query named %s in the directory of --state",
+                         name);
+    return error_set(error, "cannot lock query-%s.lock in the directory of --state: %s", name,
+                     strerror(errno));
+}
+
 bool saved_state_open(struct saved_state *state, int directory, struct follower *follower,
                       struct error *error)
 {
     const struct standing_query *standing = follower->settings.standing;
-    *state = (struct saved_state){.directory = directory};
-    state->lock = open_file(state, follower, "lock", O_RDWR | O_CREAT);
-    if (state->lock >= 0 && flock(state->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return error_set(error, "another daemon keeps a standing query named %s in the directory of --state",
-                         standing->name);
+    /* The descriptor that is given cannot be synced. */
+    *state = (struct saved_state){.directory = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                                  .lock = -1};
+    if (state->directory < 0)
+        return error_set(error, "cannot open the directory of --state: %s", strerror(errno));
+    if (!take_lock(state, follower, error))
+        return false;
     if (!digest_query(&standing->query, &state->query_digest))
         return error_no_memory(error);
     struct buffer content = {0};
@@ -153,4 +171,6 @@ void saved_state_close(struct saved_state *state)
 {
     if (state->lock >= 0)
         close(state->lock);
+    if (state->directory >= 0)
+        close(state->directory);
 }

@@ -11,9 +11,9 @@ struct saved_state {
     uint64_t query_digest;
 };
 
-/* Borrows `directory`, and fills the follower, which is new, with what is saved under its query's name. A
- * state that is damaged, or of other words, is logged and left out. Fails if another daemon keeps a query of
- * that name there. saved_state_close() must follow either way. */
+/* Fills the follower, which is new, with what `directory` has under its query's name. A
+ * state that is damaged, or of other words, is logged and left out. Fails unless it gets the lock for that
+ * name, which another daemon may hold. saved_state_close() must follow either way. */
 bool saved_state_open(struct saved_state *state, int directory, struct follower *follower,
                       struct error *error);
 void saved_state_close(struct saved_state *state);

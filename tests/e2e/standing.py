@@ -89,6 +89,11 @@ class Standing(Daemon):
     def read_bytes(self) -> int:
         return int(Path(f"/proc/{self.pid}/io").read_text().split()[1])
 
+    def cpu_seconds(self) -> float:
+        """Of the threads that still run."""
+        tasks = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
+        return sum(int(path.read_text().split()[0]) for path in tasks) / 1e9
+
     def wait_for(self, value: object, name: str = "total", **labels: str) -> Scrape:
         try:
             wait_until(lambda: self.scrape().sum(name, **labels) == value, f"{name} {labels} to be {value}")

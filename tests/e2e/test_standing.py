@@ -26,8 +26,8 @@ def append(path, text):
 
 def test_starts_with_what_the_files_hold_and_reads_only_new_bytes(tmp_path):
     log = tmp_path / "app.log"
-    for name in ("app.log", "app.log.1", "app.log.2"):
-        append(tmp_path / name, lines("info", 100))
+    for number, name in enumerate(("app.log", "app.log.1", "app.log.2")):
+        append(tmp_path / name, lines("info", 100, 100 * number))
         age(tmp_path / name)
     compress(tmp_path / "app.log.2")
     with Standing(tmp_path, BY_LEVEL) as daemon:
@@ -277,6 +277,13 @@ def test_a_state_that_cannot_be_written_is_a_problem(places):
         assert daemon.wait_for(1, "problems").sum() == 50
         (state[1] / "query-app.new").rmdir()
         daemon.wait_for(0, "problems")
+
+
+def test_counters_are_not_kept_without_their_lock(places):
+    logs, state = places
+    state[1].mkdir(0o700)
+    (state[1] / "query-app.lock").mkdir()
+    assert "cannot lock query-app.lock" in Standing(logs, BY_LEVEL, *state).refusal()
 
 
 def test_the_file_may_be_saved_and_typed_in_any_way(tmp_path):

@@ -1,27 +1,35 @@
-"""Random appends, half lines, rotations of each kind, deletions and kills. Whenever the daemon has caught up,
-its counters equal what was written, and no scrape in between shows more, or less than the one before."""
+"""Random appends, half lines, rotations of each kind, copies, updates, edits, deletions and kills. Whenever the
+daemon has caught up, its counters equal what was written, and no scrape in between shows more, or less than the one
+before."""
 
 import gzip
 import os
 import random
 import shutil
+import subprocess
 import time
 from collections import Counter
 
 import pytest
 
+import moves
 from standing import Standing
 
 FIRST_SEED = int(os.environ.get("HAYRAKE_SEED", 1))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HAYRAKE_SEEDS", 2)))
+# Less text than this is taken for no copy.
+DISTINCT_BYTES = 128
 QUERIES = "keys: --layout json --by key .\nlines: --lines --bytes .\n"
 
 
 class Logs:
-    """One log and its rotations. No step loses a line, provided that delete() follows a catching up."""
+    """One log and its rotations. No step loses a line, provided that delete(), shred() and edit()
+    follow a catching up."""
 
-    def __init__(self, directory, chance):
-        self.directory, self.chance = directory, chance
+    def __init__(self, directory, chance, has_real_tools):
+        self.history = []
+        self.directory, self.chance, self.has_real_tools = directory, chance, has_real_tools
+        self.copies, self.look = 0, lambda: None
         self.live = directory / "app.log"
         self.live.touch()
         self.written, self.size, self.unwritten = Counter(), 0, b""
@@ -30,7 +38,7 @@ class Logs:
         with open(self.live, "ab") as file:
             file.write(data)
 
-    def append(self):
+    def append(self, write=None):
         text = self.unwritten
         for _ in range(self.chance.choice([1, 3, 40, 2500])):
             key = self.chance.choice(["a", "ab", "abc", "b"])
@@ -39,7 +47,7 @@ class Logs:
             self.size += len(line)
             text += line
         cut = len(text) - self.chance.choice([0, self.chance.randrange(15)])
-        self.write(text[:cut])
+        (write or self.write)(text[:cut])
         self.unwritten = text[cut:]
 
     def finish_line(self):
@@ -48,7 +56,7 @@ class Logs:
 
     def rotated(self):
         """The oldest first."""
-        return sorted(self.directory.glob("app.log.*"), key=lambda path: -int(path.name.split(".")[2]))
+        return sorted(self.directory.glob("app.log.[0-9]*"), key=lambda path: -int(path.name.split(".")[2]))
 
     def shift(self):
         self.finish_line()
@@ -74,17 +82,61 @@ class Logs:
                 file.write(packed[len(packed) // 2 :])
             path.unlink()
 
+    def pause(self):
+        if self.chance.random() < 0.5:
+            self.look()
+
+    def rsync(self):
+        """What is appended now reaches the log only in its copy."""
+        added = []
+        self.append(added.append)
+        content = self.live.read_bytes() + added[0]
+        if self.has_real_tools:
+            moves.rsync(self.live, content, *self.chance.choice([[], [], ["--inplace"], ["--append"]]))
+        else:
+            moves.imitate_rsync(self.live, content, self.pause)
+
+    def copy(self):
+        self.finish_line()
+        self.copies += 1
+        if self.live.stat().st_size > DISTINCT_BYTES:
+            moves.write_slowly(f"{self.live}20260301{self.copies:06}", self.live.read_bytes(), self.pause)
+
+    def logback(self):
+        self.finish_line()
+        self.copies += 1
+        moves.compress_as_logback(self.live, f"2026-03-01.{self.copies}", self.pause)
+
+    def edit(self):
+        count = self.live.read_bytes().count(b"\n")
+        if count < 20:
+            return
+        line = self.chance.choice([1, self.chance.randrange(1, count), count])
+        moves.sed(self.live, f"{line}d" if line == count else self.chance.choice([f"{line}d", f"{line}s/:/: /"]))
+
     def delete(self):
         for path in self.rotated()[:1]:
             path.unlink()
 
+    def shred(self):
+        for path in self.rotated()[:1]:
+            if self.has_real_tools:
+                subprocess.run(["shred", "--remove", "--zero", path], check=True)
+            else:
+                moves.imitate_shred(path, self.pause)
+
     def step(self):
-        self.chance.choice(
-            [self.append] * 4 + [self.rename, self.copytruncate, self.compress, self.compress]
-        )()
+        rotations = [self.rename, self.copytruncate, self.compress, self.compress, self.logback]
+        self.take([self.append] * 5 + [self.rsync] * 2 + [self.copy] + rotations)
+
+    def take(self, steps):
+        step = self.chance.choice(steps)
+        step()
+        self.history.append(f"{step.__name__}:{self.written.total()}")
 
 
 def run(daemon, logs):
+    logs.look = lambda: daemon.caught_up(may_be_pending=True)
     for _ in range(logs.chance.randrange(1, 4)):
         for _ in range(logs.chance.randrange(1, 8)):
             logs.step()
@@ -96,13 +148,17 @@ def run(daemon, logs):
         scrape = daemon.caught_up()
         assert scrape.by("key", query="keys") == logs.written
         assert scrape.by("measure", query="lines") == {"lines": logs.written.total(), "bytes": logs.size}
-        logs.delete()
+        logs.take([logs.delete, logs.shred])
+        if logs.chance.random() < 0.5:
+            logs.take([logs.edit])
+            logs.take([logs.append])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_counters_equal_what_was_written(tmp_path, seed):
+    """An even seed has the real rsync and shred, and an odd one imitations that can be seen at each step."""
     (tmp_path / "logs").mkdir()
-    logs, daemon = Logs(tmp_path / "logs", random.Random(seed)), None
+    logs, daemon = Logs(tmp_path / "logs", random.Random(seed), seed % 2 == 0), None
     for life in range(4):
         daemon = Standing(logs.directory, QUERIES, "--state", tmp_path / "state", after=daemon).__enter__()
         try:
@@ -114,9 +170,11 @@ def test_counters_equal_what_was_written(tmp_path, seed):
             if logs.chance.random() < 0.3:
                 daemon.stop()
         except AssertionError:
-            print(daemon.log, *sorted(os.listdir(logs.directory)))
+            print(daemon.log, logs.history, *sorted(os.listdir(logs.directory)))
             raise
         finally:
             daemon.discard()
+        logs.look = lambda: None
+        logs.history.append("kill")
         for _ in range(logs.chance.randrange(6)):
             logs.step()

@@ -1,0 +1,183 @@
+/* Finds the counted text of a log in the text that has replaced it. Runs on a follower's thread. */
+#include "server/standing/replaced.h"
+
+#include "server/input/rotated_name.h"
+#include "server/standing/copies.h"
+#include "server/standing/log_file.h"
+
+static bool has_path(const struct log *log, const char *path)
+{
+    return strcmp(log->path, path) == 0;
+}
+
+struct log *replaced_log_of(const struct logs *logs, const struct log *log)
+{
+    struct log *latest = NULL;
+    int64_t latest_ns = 0;
+    struct index_search searches[] = {logs_formerly_at(logs, log->path), logs_at(logs, log->path)};
+    for (size_t i = 0; i < LENGTH_OF(searches); i++) {
+        for (struct log *old; (old = log_index_next(&searches[i]));) {
+            int64_t left_ns = has_path(old, log->path) ? old->gone_ns : old->renamed_ns;
+            if (old->bookmark.offset > 0 && left_ns > latest_ns) {
+                latest = old;
+                latest_ns = left_ns;
+            }
+        }
+    }
+    return latest;
+}
+
+/* Whether a file that is there has all that was counted of `old`. */
+static bool has_copy(const struct logs *logs, const struct log *old, bool is_packed)
+{
+    struct index_search copies = logs_copies_of(logs, old);
+    for (const struct log *copy; (copy = log_index_next(&copies));) {
+        if (!copy->gone_ns && copy->is_packed == is_packed && !copy->is_presumed_copy &&
+            copy->bookmark.offset >= old->bookmark.offset)
+            return true;
+    }
+    return false;
+}
+
+bool replaced_was_rotated(const struct logs *logs, const struct log *old, const char *path)
+{
+    if (has_path(old, path) ? old->descriptor >= 0 && !old->is_unlinked : old->was_rotated)
+        return true;
+    return !old->is_packed && has_copy(logs, old, true);
+}
+
+bool replaced_is_live_name(const struct log *old, const char *path)
+{
+    return !rotated_name_has_suffix(path) &&
+           (strcmp(rotated_name_series(path).text, base_name_of(path)) == 0 ||
+            rotated_name_is_derived(old->path, path));
+}
+
+static struct log *present_at(const struct logs *logs, const char *path)
+{
+    struct index_search search = logs_at(logs, path);
+    struct log *log = log_index_next(&search);
+    while (log && log->gone_ns)
+        log = log_index_next(&search);
+    return log;
+}
+
+void replaced_hand_on(struct logs *logs, const struct log *old)
+{
+    struct log *log = present_at(logs, old->path);
+    if (log && log->size == 0 && old->was_copied && replaced_is_live_name(old, log->path))
+        log->follows_rotation = true;
+}
+
+/* A new log is small at first, and an edited one about as large as it was. */
+static bool is_comparable(uint64_t size, const struct log *old)
+{
+    return size >= old->bookmark.offset / 2;
+}
+
+/* Where the counted text of `old` ends in `text`, or 0. Logs have lines in common, so it takes nearly all of
+ * the last ones unless they are about where they were. */
+static uint64_t find_last_lines(const struct log *old, struct log_text *text)
+{
+    const struct last_lines *lines = &old->bookmark.last_lines;
+    struct lines_found found = last_lines_find(lines, text, old->bookmark.offset);
+    uint32_t least = is_comparable(found.end, old) ? (lines->count + 3) / 4 : lines->count - lines->count / 8;
+    return old->bookmark.is_distinctive && found.count >= least ? found.end : 0;
+}
+
+/* Whether the text ends with lines that were counted in the old file, as when the edit took the last ones
+ * away, or when a writer went on there. If that file has gone, only the start can tell. */
+static bool ends_within(struct follower *follower, const struct log *old, struct log_text *text)
+{
+    if (!old->bookmark.is_distinctive || text->size >= old->bookmark.offset)
+        return false;
+    struct log_file file;
+    bool is_within = text->size >= BOOKMARK_SAMPLE_BYTES && bookmark_fits_head(&old->bookmark, text);
+    if (log_file_open(&file, follower, old, text->reading)) {
+        struct last_lines lines = last_lines_before(text, text->size);
+        is_within |= lines.count > 0 && last_lines_find(&lines, &file.text, text->size).count == lines.count;
+    }
+    log_file_close(&file);
+    return is_within;
+}
+
+static bool go_on_edited(struct follower *follower, struct log *log, struct log *old, struct log_text *text,
+                         uint64_t offset)
+{
+    struct bookmark bookmark = bookmark_at(text, offset);
+    bookmark.needs_start = old->bookmark.needs_start;
+    if (offset == 0 || text->outcome.status != STATUS_OK)
+        return false;
+    logs_set_bookmark(&follower->logs, log, bookmark);
+    log->filled_ns = old->filled_ns;
+    old->is_in_doubt = false;
+    /* Its last half line is finished in the new text. */
+    old->was_truncated |= old->gone_ns != 0;
+    follower_add_loss(follower, LOSS_EDITED, log->path,
+                      "it was edited, and is counted from the last lines that had been counted");
+    return true;
+}
+
+/* A copy that keeps its source's time is no new log that happens to start with the same text. */
+static void go_on_updated(struct follower *follower, struct log *log, struct log *old)
+{
+    if (!log_keeps_old_time(log) && !old->was_truncated)
+        follower_add_loss(follower, LOSS_VANISHED, log->path,
+                          "it was replaced by a file with the same start, which is not counted again");
+    copies_join(&follower->logs, log, old);
+    log->was_truncated = false;
+}
+
+bool replaced_go_on(struct follower *follower, struct log *log, struct log *old, struct log_text *text)
+{
+    const struct logs *logs = &follower->logs;
+    struct log *furthest = copies_furthest(logs, old, text);
+    /* After copytruncate, only an edit of most of the text is no new log. */
+    bool was_copied_out = old->was_truncated && has_copy(logs, old, false);
+    if (bookmark_fits(&old->bookmark, text)) {
+        if (was_copied_out || !(old->bookmark.is_distinctive || log_keeps_old_time(log))) {
+            log->follows_rotation = was_copied_out;
+            return false;
+        }
+        go_on_updated(follower, log, old);
+        return true;
+    }
+    uint64_t offset = 0;
+    if (!was_copied_out || is_comparable(text->size, old))
+        offset = find_last_lines(furthest, text);
+    if (offset == 0 && furthest != old && !was_copied_out)
+        offset = find_last_lines(old, text);
+    if (offset == 0 && !was_copied_out && ends_within(follower, furthest, text))
+        offset = log_text_end_of_lines(text, 0);
+    log->follows_rotation = was_copied_out && offset == 0;
+    return go_on_edited(follower, log, old, text, offset);
+}
+
+bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text)
+{
+    struct source_names names;
+    for (source_names_init(&names, log->path); source_names_next(&names);) {
+        struct index_search search = logs_beside(&follower->logs, log->path, names.name.text);
+        for (struct log *old; (old = log_index_next(&search));) {
+            if (old->is_in_doubt && is_comparable(text->size, old))
+                return go_on_edited(follower, log, old, text, find_last_lines(old, text));
+        }
+    }
+    return false;
+}
+
+void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
+                        struct log_text *text)
+{
+    if (is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0))
+        follower_add_repeat(follower, log->path, "it may be an edited form of the log that it replaced");
+}
+
+void replaced_check_moved_in(struct follower *follower, const struct log *old)
+{
+    const struct log *log = present_at(&follower->logs, old->path);
+    if (log && log->was_moved_in && log->bookmark.offset > 0 && old->bookmark.offset > 0 &&
+        !(log->text_id && log->text_id == old->text_id))
+        follower_add_repeat(follower, log->path,
+                            "it was counted under another name before it replaced a log");
+}
