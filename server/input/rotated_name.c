@@ -46,7 +46,7 @@ static size_t count_digits(struct bytes text)
 /* The end of the number or date that starts at `at`, or `at`. A name never starts with one. */
 static size_t end_of_number(struct bytes name, size_t at)
 {
-    if (at == 0)
+    if (at == 0 || at >= name.size)
         return at;
     size_t end = at, digits = count_digits(bytes_after(name, at));
     if (digits >= DATE_DIGITS && is_letter(name.data[at - 1]))
@@ -116,16 +116,7 @@ bool rotated_name_is_same_series(const char *a, const char *b)
 void source_names_init(struct source_names *names, const char *path)
 {
     struct bytes name = bytes_after(bytes_of(base_name_of(path)), rotated_name_is_hidden(path));
-    *names = (struct source_names){.whole = name, .size = name.size};
-    struct bytes plain = without_compression(name);
-    for (size_t at = 1; at < plain.size; at++) {
-        size_t end = end_of_number(plain, at);
-        if (end > at && end < plain.size && plain.data[end] == '.') {
-            names->number_from = at;
-            names->number_to = end;
-        }
-        at = end;
-    }
+    *names = (struct source_names){.whole = name, .size = name.size, .cut_from = name.size, .cut_to = name.size};
 }
 
 /* Whether the first `size` bytes end with a word or a number. */
@@ -144,21 +135,31 @@ static bool drop_word(struct source_names *names, size_t least_size)
     return false;
 }
 
-/* Drops a word at a time, first from the name as it is and then without the number before its extension. */
-bool source_names_next(struct source_names *names)
+/* Goes back to the next place where a number starts that has an extension after it. */
+static bool cut_number(struct source_names *names)
 {
-    if (!names->is_without_number) {
-        if (drop_word(names, 1)) {
-            names->name = join(bytes_first(names->whole, names->size), bytes_of(""));
+    struct bytes plain = without_compression(names->whole);
+    while (names->cut_from > 0) {
+        size_t end = end_of_number(plain, --names->cut_from);
+        if (end > names->cut_from && end < plain.size && plain.data[end] == '.') {
+            names->cut_to = end;
+            names->size = names->whole.size + 1;
             return true;
         }
-        names->is_without_number = true;
-        names->size = names->number_to ? names->whole.size + 1 : 0;
     }
-    if (!drop_word(names, names->number_to + 1))
-        return false;
-    names->name = join(bytes_first(names->whole, names->number_from),
-                       bytes_after(bytes_first(names->whole, names->size), names->number_to));
+    return false;
+}
+
+/* Drops a word at a time from the end, first with the name as it is and then with a number cut out of it. */
+bool source_names_next(struct source_names *names)
+{
+    while (!drop_word(names, names->cut_to < names->whole.size ? names->cut_to + 1 : 1)) {
+        if (!cut_number(names))
+            return false;
+    }
+    struct bytes name = bytes_first(names->whole, names->size);
+    names->name = join(bytes_first(name, names->cut_from),
+                       bytes_after(name, names->cut_to < name.size ? names->cut_to : name.size));
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 #include "proto/base/bytes.h"
 
-#define SAMPLE_BYTES (4 * KIB)
+#define SAMPLE_BYTES KIB
 /* Too few to tell text from chance. shred fills a file's last block, so it leaves more. */
 #define MIN_SAMPLE_BYTES 256
 /* One random byte in ten is a control character that no text has. */

@@ -170,17 +170,18 @@ static bool has_known_format(const struct log *log)
 {
     uint8_t head[DETECT_HEAD_BYTES];
     ssize_t size = pread(log->descriptor, head, sizeof head, 0);
-    return size > 0 &&
-           detect_format((struct bytes){head, (size_t)size}, detect_claim(bytes_of(log->path)))->kind !=
-               KIND_PLAIN;
+    struct bytes start = {head, size > 0 ? (size_t)size : 0};
+    enum format_kind kind = detect_format(start, detect_claim(bytes_of(log->path)))->kind;
+    return kind != KIND_PLAIN && kind != KIND_UNSUPPORTED;
 }
 
 /* Whether it has been overwritten with what is no text, which is not counted. A file that had no text in the
  * first place is counted as any other, once it has stood still. */
 static bool is_being_wiped(const struct follower *follower, const struct log *log)
 {
-    bool may_be = log->is_wiped || !log_is_new(log) ||
-                  (rotated_name_has_suffix(log->path) && quiet_ns(follower, log) < WIPING_NS);
+    bool may_be =
+        log->is_wiped || !log_is_new(log) ||
+        ((rotated_name_has_suffix(log->path) || log->renamed_ns) && quiet_ns(follower, log) < WIPING_NS);
     return may_be && file_is_wiped(log->descriptor) && !has_known_format(log) &&
            !bookmark_fits_file(&log->bookmark, log->descriptor);
 }

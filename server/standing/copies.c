@@ -75,51 +75,88 @@ static bool came_later(const struct log *log, const struct log *source)
                                                   log->born_ns - source->born_ns > TOGETHER_NS);
 }
 
+/* Whether both names are derived from that of one log, as app.log.1 and app.log20260301 are. The first count
+ * takes those for two parts of the log. */
+static bool have_common_source(const struct follower *follower, const struct log *log,
+                               const struct log *other)
+{
+    struct source_names names;
+    for (source_names_init(&names, log->path); follower->has_started && source_names_next(&names);) {
+        struct index_search now = logs_beside(&follower->logs, log->path, names.name.text);
+        if (log_index_next(&now) && rotated_name_is_derived(other->path, names.name.text))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the name says that it comes from the other. */
+static bool is_named_after(const struct follower *follower, const struct log *log, const struct log *source)
+{
+    return rotated_name_is_derived(log->path, source->path) || have_common_source(follower, log, source);
+}
+
 /* The text has moved, unless a new log happens to have the same. */
-static enum verdict judge_gone(const struct log *log, const struct log *source)
+static enum verdict judge_orphan(const struct follower *follower, const struct log *log,
+                                 const struct log *source)
 {
     /* A device may have another number after a restart. */
     if (source->has_inode && source->inode.number == log->inode.number && source->born_ns == log->born_ns)
         return COPY;
-    bool is_rotation = rotated_name_is_derived(log->path, source->path) ||
-                       (rotated_name_is_same_series(log->path, source->path) &&
-                        (log->is_packed || (rotated_name_has_suffix(log->path) && log_keeps_old_time(log))));
-    if (is_rotation && (source->was_truncated || (log->is_packed && !source->is_packed)))
-        return COPY;
-    if (!source->bookmark.is_distinctive || strcmp(log->path, source->path) == 0)
+    if (strcmp(log->path, source->path) == 0)
         return OTHER_LOG;
-    return is_rotation || has_same_name(log, source) ? COPY : PRESUMED_COPY;
-}
-
-static enum verdict judge_present(const struct log *log, const struct log *source)
-{
+    bool is_same_series = rotated_name_is_same_series(log->path, source->path);
+    if (is_named_after(follower, log, source) ||
+        (is_same_series && (source->was_truncated || (log->is_packed && !source->is_packed))))
+        return COPY;
     if (!source->bookmark.is_distinctive)
         return OTHER_LOG;
-    if (rotated_name_is_derived(log->path, source->path))
-        return came_later(log, source) ? COPY : PRESUMED_COPY;
-    bool is_sibling = (rotated_name_is_same_series(log->path, source->path) && !has_same_name(log, source)) ||
-                      rotated_name_is_derived(source->path, log->path);
-    return !is_sibling && came_later(log, source) ? PRESUMED_COPY : OTHER_LOG;
+    return has_same_name(log, source) ? COPY : PRESUMED_COPY;
 }
 
-static enum verdict judge(const struct log *log, const struct log *source)
+/* The text is in another file too. */
+static enum verdict judge_duplicate(const struct follower *follower, const struct log *log,
+                                    const struct log *source)
+{
+    bool is_distinctive = source->bookmark.is_distinctive, is_later = came_later(log, source);
+    if (rotated_name_is_derived(log->path, source->path))
+        return is_distinctive && is_later ? COPY : is_distinctive || is_later ? PRESUMED_COPY : OTHER_LOG;
+    if (!is_distinctive || rotated_name_is_derived(source->path, log->path))
+        return OTHER_LOG;
+    if (have_common_source(follower, log, source))
+        return PRESUMED_COPY;
+    bool is_sibling = rotated_name_is_same_series(log->path, source->path) && !has_same_name(log, source);
+    return is_later && !is_sibling ? PRESUMED_COPY : OTHER_LOG;
+}
+
+static enum verdict judge(const struct follower *follower, const struct log *log, const struct log *source)
 {
     if (log->follows_rotation)
         return OTHER_LOG;
     if (is_compressed_form(log, source))
         return COPY;
-    if (!source->gone_ns)
-        return judge_present(log, source);
-    return log_is_orphan(source) ? judge_gone(log, source) : OTHER_LOG;
+    return log_is_orphan(source) ? judge_orphan(follower, log, source)
+                                 : judge_duplicate(follower, log, source);
 }
 
-/* A file that goes beyond a log which is still there is a log of its own, unless its name says otherwise. */
+/* A file that goes beyond a log which is still there is a log of its own, unless it is named after that. */
 static bool outgrows(const struct search *search, struct log *source)
 {
     bool holds;
     return !source->gone_ns && search->text->size > source->bookmark.offset &&
-           !rotated_name_is_derived(search->log->path, source->path) &&
+           !is_named_after(search->follower, search->log, source) &&
            !(compare_with_file(search->follower, source, search->text, &holds) && holds);
+}
+
+static bool agrees_with(struct follower *follower, struct log *source, struct log_text *text)
+{
+    return source->bookmark.offset <= text->size ? bookmark_fits(&source->bookmark, text)
+                                                 : is_start_of(follower, source, text);
+}
+
+static bool is_more_than_header(const struct log_text *text, uint64_t size)
+{
+    struct bytes head = bytes_first(buffer_bytes(&text->head), size);
+    return size > head.size || (size >= BOOKMARK_DISTINCTIVE_BYTES && memchr(head.data, '\n', head.size - 1));
 }
 
 /* The source is the log that shares most text, and of those the first that is surest. */
@@ -129,17 +166,18 @@ static void consider(struct search *search, struct log *source)
     uint64_t offset = source->bookmark.offset, shared_bytes = offset < text->size ? offset : text->size;
     if (offset == 0 || (search->wants_orphan && (!log_is_orphan(source) || offset > text->size)))
         return;
-    enum verdict verdict = judge(search->log, source);
+    enum verdict verdict = judge(search->follower, search->log, source);
     bool is_better =
         verdict != OTHER_LOG && (shared_bytes > search->shared_bytes ||
                                  (shared_bytes == search->shared_bytes && verdict > search->verdict));
-    if (!is_better && (search->source || search->repeats_text || !source->bookmark.is_distinctive))
+    bool may_repeat = !search->source && !search->repeats_text && source->bookmark.is_distinctive &&
+                      is_more_than_header(text, shared_bytes);
+    if (!(is_better || may_repeat) || !agrees_with(search->follower, source, text))
         return;
-    if (offset <= text->size ? !bookmark_fits(&source->bookmark, text)
-                             : !is_start_of(search->follower, source, text))
-        return;
-    search->repeats_text |= source->bookmark.is_distinctive && shared_bytes >= BOOKMARK_DISTINCTIVE_BYTES;
-    if (!is_better || outgrows(search, source))
+    search->repeats_text |= may_repeat;
+    struct log *furthest = copies_furthest(&search->follower->logs, source, text);
+    if (!is_better || outgrows(search, source) ||
+        (furthest != source && offset < text->size && !agrees_with(search->follower, furthest, text)))
         return;
     search->source = source;
     search->verdict = verdict;
@@ -155,11 +193,14 @@ static void consider_all(struct search *search, struct index_search candidates)
     }
 }
 
-static void search_by_head(struct search *search, bool are_orphans)
+static void search_by_text(struct search *search, bool are_orphans)
 {
     const struct logs *logs = &search->follower->logs;
-    struct bytes head = bytes_first(buffer_bytes(&search->text->head), BOOKMARK_SAMPLE_BYTES);
-    for (size_t size = head.size; size > 0; size--) {
+    struct openings openings = bookmark_openings(search->text);
+    consider_all(search, logs_in_series(logs, search->log->path, openings.line, are_orphans));
+    if (openings.start != openings.line)
+        consider_all(search, logs_in_series(logs, search->log->path, openings.start, are_orphans));
+    for (size_t size = bytes_first(buffer_bytes(&search->text->head), BOOKMARK_SAMPLE_BYTES).size; size > 0; size--) {
         if (logs->head_sizes[size] > 0)
             consider_all(search, logs_with_head(logs, bookmark_head_hash(search->text, size), are_orphans));
     }
@@ -168,18 +209,13 @@ static void search_by_head(struct search *search, bool are_orphans)
 /* The likeliest come first, since among many logs with the same start a search sees only some. */
 static void search_sources(struct search *search)
 {
-    const struct logs *logs = &search->follower->logs;
     const char *path = search->log->path;
     struct source_names names;
     for (source_names_init(&names, path); source_names_next(&names);)
-        consider_all(search, logs_beside(logs, path, names.name.text));
-    struct openings openings = bookmark_openings(search->text);
-    consider_all(search, logs_orphans_in_series(logs, path, openings.line));
-    if (openings.start != openings.line)
-        consider_all(search, logs_orphans_in_series(logs, path, openings.start));
-    search_by_head(search, true);
+        consider_all(search, logs_beside(&search->follower->logs, path, names.name.text));
+    search_by_text(search, true);
     if (!search->wants_orphan)
-        search_by_head(search, false);
+        search_by_text(search, false);
 }
 
 void copies_join(struct logs *logs, struct log *copy, struct log *source)
@@ -208,8 +244,7 @@ bool copies_find_source(struct follower *follower, struct log *log, struct log_t
         return false;
     }
     if (search.verdict == PRESUMED_COPY) {
-        log->is_presumed_copy =
-            !search.source->gone_ns && !rotated_name_is_derived(log->path, search.source->path);
+        log->is_presumed_copy = !search.source->gone_ns && !is_named_after(follower, log, search.source);
         follower_add_loss(follower, LOSS_COPY, log->path,
                           "it is taken for a copy, since it has the text of another log");
     }

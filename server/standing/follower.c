@@ -114,6 +114,7 @@ static void follow_missing(struct follower *follower, struct log *log)
         follower->now_ns - log->changed_ns >= wait_ns && follower->wall_ns - log->gone_ns >= DELETED_NS;
     if (is_last || is_due(follower, log))
         catch_up(follower, log, is_last);
+    replaced_drop_half_line(follower, log);
     if (!is_last)
         return;
     logs_set_descriptor(&follower->logs, log, -1);

@@ -11,7 +11,7 @@
 /* With a path of the usual length, the tree's node, its share of the index, and its part of a saved state. */
 #define LOG_BYTES (sizeof(struct log) + 512)
 /* Few logs have all their keys at once. */
-#define USUAL_KEYS 2
+#define USUAL_KEYS 3
 
 bool log_may_have_had_more(const struct log *log)
 {
@@ -111,16 +111,22 @@ void logs_remove(struct logs *logs, struct log *log)
     (void)reservation_resize(&logs->memory, --logs->count * LOG_BYTES);
 }
 
+void logs_set_former_path(struct logs *logs, struct log *log, const char *path)
+{
+    log->former_path = hash_path(path);
+    set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+}
+
 bool logs_rename(struct logs *logs, struct log *log, const char *path)
 {
     char *copy = strdup(path);
     if (!copy)
         return false;
-    log->former_path = hash_path(log->path);
+    logs_set_former_path(logs, log, log->path);
     free(log->path);
     log->path = copy;
     set_key(logs, log, KEY_PATH, hash_path(path));
-    set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+    logs_reindex(logs, log);
     return true;
 }
 
@@ -158,8 +164,7 @@ void logs_reindex(struct logs *logs, struct log *log)
     if (log->bookmark.offset == 0)
         return;
     set_key(logs, log, KEY_HEAD, log->bookmark.head + log_is_orphan(log));
-    if (log_is_orphan(log))
-        set_key(logs, log, KEY_SERIES, hash_series(log->path, log->bookmark.opening));
+    set_key(logs, log, KEY_SERIES, hash_series(log->path, log->bookmark.opening) + log_is_orphan(log));
     if (log->text_id)
         index_text(logs, log);
 }
@@ -204,9 +209,9 @@ struct index_search logs_with_head(const struct logs *logs, uint64_t head, bool 
     return search(logs, KEY_HEAD, head + are_orphans);
 }
 
-struct index_search logs_orphans_in_series(const struct logs *logs, const char *path, uint64_t opening)
+struct index_search logs_in_series(const struct logs *logs, const char *path, uint64_t opening, bool are_orphans)
 {
-    return search(logs, KEY_SERIES, hash_series(path, opening));
+    return search(logs, KEY_SERIES, hash_series(path, opening) + are_orphans);
 }
 
 struct index_search logs_copies_of(const struct logs *logs, const struct log *log)
@@ -237,7 +242,8 @@ struct index_search logs_copies_of(const struct logs *logs, const struct log *lo
     }
 #define HISTORY_FLAGS(log)                                                                                   \
     {                                                                                                        \
-        &(log)->was_rotated, &(log)->follows_rotation, &(log)->is_presumed_copy, &(log)->is_wiped            \
+        &(log)->was_rotated, &(log)->was_edited, &(log)->follows_rotation, &(log)->is_presumed_copy,         \
+            &(log)->is_wiped                                                                                 \
     }
 
 static void encode_history(const struct log *log, struct buffer *out)

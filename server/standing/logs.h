@@ -17,7 +17,7 @@ enum log_key {
     KEY_PATH,
     KEY_FORMER_PATH,
     KEY_HEAD,   /* the sample at the start of its text, and whether it is an orphan */
-    KEY_SERIES, /* of an orphan: its name without numbers, and its first line */
+    KEY_SERIES, /* its name without numbers, its first line, and whether it is an orphan */
     KEY_TEXT,
     LOG_KEYS
 };
@@ -34,7 +34,8 @@ struct log {
     bool is_packed;        /* compressed */
     bool was_rotated;      /* its former path differed only by a number or a date */
     bool was_copied;       /* another file has taken its text over */
-    bool was_truncated;    /* its text was cut off, perhaps within a line */
+    bool was_truncated;    /* its text was cut off or replaced, perhaps within a line */
+    bool was_edited;       /* another file goes on with an edited form of its text */
     bool is_in_doubt;      /* it may have gone with lines that were not counted */
     bool follows_rotation; /* it took the name of a log that was rotated, so it is no copy */
     bool is_presumed_copy; /* only its text says that it is a copy, and none of that was counted in it */
@@ -97,6 +98,7 @@ struct log *logs_find(const struct logs *logs, struct log_inode inode);
 /* With `inode` NULL, or one that no other has. NULL when out of memory. */
 struct log *logs_add(struct logs *logs, const struct log_inode *inode, const char *path);
 void logs_remove(struct logs *logs, struct log *log);
+void logs_set_former_path(struct logs *logs, struct log *log, const char *path);
 /* Its path so far becomes its former one. False when out of memory. */
 bool logs_rename(struct logs *logs, struct log *log, const char *path);
 
@@ -113,7 +115,7 @@ struct index_search logs_at(const struct logs *logs, const char *path);
 struct index_search logs_beside(const struct logs *logs, const char *path, const char *name);
 struct index_search logs_formerly_at(const struct logs *logs, const char *path);
 struct index_search logs_with_head(const struct logs *logs, uint64_t head, bool are_orphans);
-struct index_search logs_orphans_in_series(const struct logs *logs, const char *path, uint64_t opening);
+struct index_search logs_in_series(const struct logs *logs, const char *path, uint64_t opening, bool are_orphans);
 /* The copies of the log's text, itself among them. One that was counted furthest comes first. */
 struct index_search logs_copies_of(const struct logs *logs, const struct log *log);
 

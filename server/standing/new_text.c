@@ -61,7 +61,7 @@ static void find_start(struct follower *follower, struct log *log, struct log *o
     if (old && !log->follows_rotation && replaced_go_on(follower, log, old, text))
         return;
     uint64_t repeats = follower->repeats;
-    if (copies_find_source(follower, log, text) || replaced_go_on_rotated(follower, log, text) ||
+    if (replaced_go_on_rotated(follower, log, text) || copies_find_source(follower, log, text) ||
         repeats != follower->repeats || text->outcome.status != STATUS_OK)
         return;
     if (old)

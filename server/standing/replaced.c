@@ -111,6 +111,7 @@ static bool go_on_edited(struct follower *follower, struct log *log, struct log 
     logs_set_bookmark(&follower->logs, log, bookmark);
     log->filled_ns = old->filled_ns;
     old->is_in_doubt = false;
+    old->was_edited = true;
     /* Its last half line is finished in the new text. */
     old->was_truncated |= old->gone_ns != 0;
     follower_add_loss(follower, LOSS_EDITED, log->path,
@@ -126,6 +127,7 @@ static void go_on_updated(struct follower *follower, struct log *log, struct log
                           "it was replaced by a file with the same start, which is not counted again");
     copies_join(&follower->logs, log, old);
     log->was_truncated = false;
+    old->was_truncated |= old->gone_ns != 0;
 }
 
 bool replaced_go_on(struct follower *follower, struct log *log, struct log *old, struct log_text *text)
@@ -135,7 +137,7 @@ bool replaced_go_on(struct follower *follower, struct log *log, struct log *old,
     /* After copytruncate, only an edit of most of the text is no new log. */
     bool was_copied_out = old->was_truncated && has_copy(logs, old, false);
     if (bookmark_fits(&old->bookmark, text)) {
-        if (was_copied_out || !(old->bookmark.is_distinctive || log_keeps_old_time(log))) {
+        if (was_copied_out || (old->was_truncated && !old->bookmark.is_distinctive)) {
             log->follows_rotation = was_copied_out;
             return false;
         }
@@ -153,17 +155,41 @@ bool replaced_go_on(struct follower *follower, struct log *log, struct log *old,
     return go_on_edited(follower, log, old, text, offset);
 }
 
-bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text)
+/* A text that ends with those lines may be a mere copy, which is no cause for doubt. */
+static uint64_t find_edited_end(const struct log *old, struct log_text *text)
 {
+    if (bookmark_fits(&old->bookmark, text))
+        return 0;
+    uint64_t end = find_last_lines(old, text);
+    return end == text->size && old->was_truncated && bookmark_fits_head(&old->bookmark, text) ? 0 : end;
+}
+
+/* The latest to have gone, with no file to go on from it, of the logs after which `log` is named. */
+static struct log *lost_source_of(const struct logs *logs, const struct log *log)
+{
+    struct log *latest = NULL;
     struct source_names names;
     for (source_names_init(&names, log->path); source_names_next(&names);) {
-        struct index_search search = logs_beside(&follower->logs, log->path, names.name.text);
+        struct index_search search = logs_beside(logs, log->path, names.name.text);
         for (struct log *old; (old = log_index_next(&search));) {
-            if (old->is_in_doubt && is_comparable(text->size, old))
-                return go_on_edited(follower, log, old, text, find_last_lines(old, text));
+            if (log_is_orphan(old) && !old->was_edited && old->bookmark.offset > 0 &&
+                (!latest || old->gone_ns > latest->gone_ns))
+                latest = old;
         }
     }
-    return false;
+    return latest;
+}
+
+bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text)
+{
+    struct log *old = lost_source_of(&follower->logs, log);
+    if (!old || !is_comparable(text->size, old) || !go_on_edited(follower, log, old, text, find_edited_end(old, text)))
+        return false;
+    /* The edited text was at that path, and may be there still. */
+    logs_set_former_path(&follower->logs, log, old->path);
+    log->renamed_ns = follower->wall_ns;
+    log->was_rotated = log->is_packed;
+    return true;
 }
 
 void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
@@ -180,4 +206,14 @@ void replaced_check_moved_in(struct follower *follower, const struct log *old)
         !(log->text_id && log->text_id == old->text_id))
         follower_add_repeat(follower, log->path,
                             "it was counted under another name before it replaced a log");
+}
+
+void replaced_drop_half_line(struct follower *follower, struct log *old)
+{
+    if (old->bookmark.offset > 0 || old->pending_bytes == 0 || !old->is_read || !old->is_unlinked ||
+        !present_at(&follower->logs, old->path))
+        return;
+    old->was_truncated = true;
+    old->pending_bytes = 0;
+    follower_add_loss(follower, LOSS_VANISHED, old->path, "it was replaced before its first line was whole");
 }

@@ -26,5 +26,8 @@ void replaced_check_new(struct follower *follower, const struct log *log, const 
                         struct log_text *text);
 /* For a log that has just gone: the same if a file that was counted under another name has taken its path. */
 void replaced_check_moved_in(struct follower *follower, const struct log *old);
+/* For a log that has gone, and is held open. If it has only a half line, nothing can tell whether the file that
+ * replaced it has that too, so it is left out, and a metric says so. */
+void replaced_drop_half_line(struct follower *follower, struct log *old);
 
 #endif

@@ -113,6 +113,7 @@ class Logs:
             return
         line = self.chance.choice([1, self.chance.randrange(1, count), count])
         moves.sed(self.live, f"{line}d" if line == count else self.chance.choice([f"{line}d", f"{line}s/:/: /"]))
+        self.look()
 
     def delete(self):
         for path in self.rotated()[:1]:
