@@ -44,18 +44,25 @@ static bool compare_with_file(struct follower *follower, struct log *log, struct
     return is_compared;
 }
 
-/* For a text that is shorter than what was counted of `source`, as a copy is if the source grew after it was
- * made. */
-static bool is_start_of(struct follower *follower, struct log *source, struct log_text *text)
+enum agreement {
+    DIFFERS,
+    MAY_AGREE, /* only the first line is known to be equal, and that may be a header */
+    AGREES
+};
+
+/* Whether the text and what was counted of `source` are equal as far as both go. A copy is the shorter if the
+ * source grew after it was made. */
+static enum agreement compare(struct follower *follower, struct log *source, struct log_text *text)
 {
     const struct bookmark *bookmark = &source->bookmark;
+    if (bookmark->offset <= text->size)
+        return bookmark_fits(bookmark, text) ? AGREES : DIFFERS;
     bool has_head = text->size >= BOOKMARK_SAMPLE_BYTES, holds;
-    if (has_head && !bookmark_fits_head(bookmark, text))
-        return false;
+    if (has_head ? !bookmark_fits_head(bookmark, text) : !bookmark_fits_opening(bookmark, text))
+        return DIFFERS;
     if (compare_with_file(follower, source, text, &holds))
-        return holds;
-    /* If only the first line is known to be equal, that may be a header. */
-    return has_head || ((source->was_truncated || text->is_packed) && bookmark_fits_opening(bookmark, text));
+        return holds ? AGREES : DIFFERS;
+    return has_head || (source->gone_ns && source->was_truncated) || (text->is_packed && !source->is_packed) ? AGREES : MAY_AGREE;
 }
 
 static bool has_same_name(const struct log *log, const struct log *other)
@@ -147,12 +154,6 @@ static bool outgrows(const struct search *search, struct log *source)
            !(compare_with_file(search->follower, source, search->text, &holds) && holds);
 }
 
-static bool agrees_with(struct follower *follower, struct log *source, struct log_text *text)
-{
-    return source->bookmark.offset <= text->size ? bookmark_fits(&source->bookmark, text)
-                                                 : is_start_of(follower, source, text);
-}
-
 static bool is_more_than_header(const struct log_text *text, uint64_t size)
 {
     struct bytes head = bytes_first(buffer_bytes(&text->head), size);
@@ -172,12 +173,12 @@ static void consider(struct search *search, struct log *source)
                                  (shared_bytes == search->shared_bytes && verdict > search->verdict));
     bool may_repeat = !search->source && !search->repeats_text && source->bookmark.is_distinctive &&
                       is_more_than_header(text, shared_bytes);
-    if (!(is_better || may_repeat) || !agrees_with(search->follower, source, text))
+    enum agreement agreement = is_better || may_repeat ? compare(search->follower, source, text) : DIFFERS;
+    search->repeats_text |= agreement == AGREES ? may_repeat : agreement == MAY_AGREE && verdict != OTHER_LOG;
+    if (agreement != AGREES || !is_better || outgrows(search, source))
         return;
-    search->repeats_text |= may_repeat;
     struct log *furthest = copies_furthest(&search->follower->logs, source, text);
-    if (!is_better || outgrows(search, source) ||
-        (furthest != source && offset < text->size && !agrees_with(search->follower, furthest, text)))
+    if (furthest != source && offset < text->size && compare(search->follower, furthest, text) == DIFFERS)
         return;
     search->source = source;
     search->verdict = verdict;
@@ -200,7 +201,8 @@ static void search_by_text(struct search *search, bool are_orphans)
     consider_all(search, logs_in_series(logs, search->log->path, openings.line, are_orphans));
     if (openings.start != openings.line)
         consider_all(search, logs_in_series(logs, search->log->path, openings.start, are_orphans));
-    for (size_t size = bytes_first(buffer_bytes(&search->text->head), BOOKMARK_SAMPLE_BYTES).size; size > 0; size--) {
+    for (size_t size = bytes_first(buffer_bytes(&search->text->head), BOOKMARK_SAMPLE_BYTES).size; size > 0;
+         size--) {
         if (logs->head_sizes[size] > 0)
             consider_all(search, logs_with_head(logs, bookmark_head_hash(search->text, size), are_orphans));
     }

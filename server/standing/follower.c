@@ -126,11 +126,10 @@ static void note_presence(struct follower *follower, struct log *log)
 {
     bool is_missing = log->seen_pass != follower->pass;
     if (is_missing != (log->gone_ns != 0)) {
-        log->gone_ns = is_missing ? follower->wall_ns : 0;
+        logs_set_gone(&follower->logs, log, is_missing ? follower->wall_ns : 0);
         /* The doubt ends once a file that is held open has been read to its end. */
         log->is_in_doubt =
             is_missing && log_may_have_had_more(log) && !new_text_is_draft(&follower->logs, log);
-        logs_reindex(&follower->logs, log);
         follower->has_news = true;
     }
     /* A file that was restored from the state is opened, to be held. */
@@ -203,9 +202,12 @@ static void catch_up_new(struct follower *follower, size_t most)
 
 static void catch_up_all(struct follower *follower)
 {
-    struct log *log;
-    TAILQ_FOREACH (log, &follower->logs.all, link)
+    struct log *log = TAILQ_FIRST(&follower->logs.all);
+    for (size_t left = follower->logs.count; left > 0; left--) {
+        struct log *next = TAILQ_NEXT(log, link);
         note_presence(follower, log);
+        log = next;
+    }
     TAILQ_FOREACH (log, &follower->logs.all, link) {
         if (log->gone_ns == follower->wall_ns)
             replaced_check_moved_in(follower, log);

@@ -130,6 +130,15 @@ bool logs_rename(struct logs *logs, struct log *log, const char *path)
     return true;
 }
 
+void logs_set_gone(struct logs *logs, struct log *log, int64_t gone_ns)
+{
+    log->gone_ns = gone_ns;
+    TAILQ_REMOVE(&logs->all, log, link);
+    TAILQ_INSERT_TAIL(&logs->all, log, link);
+    set_key(logs, log, KEY_PATH, hash_path(log->path));
+    logs_reindex(logs, log);
+}
+
 void logs_drop_inode(struct logs *logs, struct log *log)
 {
     logs_set_descriptor(logs, log, -1);
@@ -209,7 +218,8 @@ struct index_search logs_with_head(const struct logs *logs, uint64_t head, bool 
     return search(logs, KEY_HEAD, head + are_orphans);
 }
 
-struct index_search logs_in_series(const struct logs *logs, const char *path, uint64_t opening, bool are_orphans)
+struct index_search logs_in_series(const struct logs *logs, const char *path, uint64_t opening,
+                                   bool are_orphans)
 {
     return search(logs, KEY_SERIES, hash_series(path, opening) + are_orphans);
 }

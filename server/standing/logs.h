@@ -102,11 +102,13 @@ void logs_set_former_path(struct logs *logs, struct log *log, const char *path);
 /* Its path so far becomes its former one. False when out of memory. */
 bool logs_rename(struct logs *logs, struct log *log, const char *path);
 
+/* It becomes the last of `all`, so that it is among the latest at its path after a restart too. */
+void logs_set_gone(struct logs *logs, struct log *log, int64_t gone_ns);
 void logs_drop_inode(struct logs *logs, struct log *log);
 /* Closes the descriptor that it had. `descriptor`, which it takes over, may be -1. */
 void logs_set_descriptor(struct logs *logs, struct log *log, int descriptor);
 void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookmark);
-/* After a change to its `text_id`, `was_copied` or `gone_ns`. */
+/* After a change to its `text_id` or `was_copied`. */
 void logs_reindex(struct logs *logs, struct log *log);
 
 /* Searches, for log_index_next(). Each gives the latest first. */
@@ -115,7 +117,8 @@ struct index_search logs_at(const struct logs *logs, const char *path);
 struct index_search logs_beside(const struct logs *logs, const char *path, const char *name);
 struct index_search logs_formerly_at(const struct logs *logs, const char *path);
 struct index_search logs_with_head(const struct logs *logs, uint64_t head, bool are_orphans);
-struct index_search logs_in_series(const struct logs *logs, const char *path, uint64_t opening, bool are_orphans);
+struct index_search logs_in_series(const struct logs *logs, const char *path, uint64_t opening,
+                                   bool are_orphans);
 /* The copies of the log's text, itself among them. One that was counted furthest comes first. */
 struct index_search logs_copies_of(const struct logs *logs, const struct log *log);
 

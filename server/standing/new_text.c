@@ -64,11 +64,7 @@ static void find_start(struct follower *follower, struct log *log, struct log *o
     if (replaced_go_on_rotated(follower, log, text) || copies_find_source(follower, log, text) ||
         repeats != follower->repeats || text->outcome.status != STATUS_OK)
         return;
-    if (old)
-        replaced_check_new(follower, log, old, text);
-    else if (log->is_unlinked && log->waiting_ns)
-        follower_add_repeat(follower, log->path,
-                            "it went at once, so it may have been a draft of another log");
+    replaced_check_new(follower, log, old, text);
 }
 
 bool new_text_place(struct follower *follower, struct log *log, struct log_text *text)

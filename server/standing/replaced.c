@@ -183,7 +183,8 @@ static struct log *lost_source_of(const struct logs *logs, const struct log *log
 bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text)
 {
     struct log *old = lost_source_of(&follower->logs, log);
-    if (!old || !is_comparable(text->size, old) || !go_on_edited(follower, log, old, text, find_edited_end(old, text)))
+    if (!old || !is_comparable(text->size, old) ||
+        !go_on_edited(follower, log, old, text, find_edited_end(old, text)))
         return false;
     /* The edited text was at that path, and may be there still. */
     logs_set_former_path(&follower->logs, log, old->path);
@@ -195,8 +196,12 @@ bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct l
 void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
                         struct log_text *text)
 {
-    if (is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0))
-        follower_add_repeat(follower, log->path, "it may be an edited form of the log that it replaced");
+    const struct log *lost = lost_source_of(&follower->logs, log);
+    bool may_be_edit = old && is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0);
+    if (may_be_edit || (lost && lost->is_in_doubt && is_comparable(text->size, lost)))
+        follower_add_repeat(follower, log->path, "it may be an edited form of a log that has gone");
+    else if (!old && log->is_unlinked && log->waiting_ns)
+        follower_add_repeat(follower, log->path, "it went at once, so it may have been a draft of another log");
 }
 
 void replaced_check_moved_in(struct follower *follower, const struct log *old)

@@ -21,13 +21,13 @@ bool replaced_go_on(struct follower *follower, struct log *log, struct log *old,
 /* The same for an edited text that was rotated before it was seen, so that its name is derived from the old.
  */
 bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text);
-/* For a text that is counted from its start: has a metric say so if it may be that of `old` after all. */
+/* For a text that is counted from its start: has a metric say so if it may be an edited form of a counted one. `old` may be NULL. */
 void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
                         struct log_text *text);
 /* For a log that has just gone: the same if a file that was counted under another name has taken its path. */
 void replaced_check_moved_in(struct follower *follower, const struct log *old);
-/* For a log that has gone, and is held open. If it has only a half line, nothing can tell whether the file that
- * replaced it has that too, so it is left out, and a metric says so. */
+/* For a log that has gone, and is held open. If it has only a half line, nothing can tell whether the file
+ * that replaced it has that too, so it is left out, and a metric says so. */
 void replaced_drop_half_line(struct follower *follower, struct log *old);
 
 #endif

@@ -17,8 +17,8 @@ from standing import Standing
 
 FIRST_SEED = int(os.environ.get("HAYRAKE_SEED", 1))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HAYRAKE_SEEDS", 2)))
-# Less text than this is taken for no copy.
-DISTINCT_BYTES = 128
+# A shorter copy can be told only while its source is there to compare.
+DISTINCT_BYTES = 1024
 QUERIES = "keys: --layout json --by key .\nlines: --lines --bytes .\n"
 
 
