@@ -1,6 +1,8 @@
 /* Places a new text, or has it wait. Runs on a follower's thread. */
 #include "server/standing/new_text.h"
 
+#include <stdio.h>
+
 #include "server/input/rotated_name.h"
 #include "server/standing/copies.h"
 #include "server/standing/replaced.h"
@@ -11,10 +13,24 @@
 #define COPY_BYTES_PER_SECOND (4 * MIB)
 #define MAX_WAIT_NS SECONDS_NS(60)
 
+/* As rsync keeps an update of DIR/NAME in DIR/.~tmp~/NAME. */
+static bool is_in_hidden_directory_beside_log(const struct logs *logs, const char *path)
+{
+    const char *name = base_name_of(path);
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s", name > path ? (int)(name - path - 1) : 0, path);
+    if (!rotated_name_is_hidden(directory) || strspn(base_name_of(directory), ".") == strlen(base_name_of(directory)))
+        return false;
+    struct index_search search = logs_beside(logs, directory, name);
+    return log_index_next(&search) != NULL;
+}
+
 bool new_text_is_draft(const struct logs *logs, const struct log *log)
 {
-    if (!log_is_new(log) || !rotated_name_is_hidden(log->path))
+    if (!log_is_new(log))
         return false;
+    if (!rotated_name_is_hidden(log->path))
+        return is_in_hidden_directory_beside_log(logs, log->path);
     struct source_names names;
     for (source_names_init(&names, log->path); source_names_next(&names);) {
         struct index_search search = logs_beside(logs, log->path, names.name.text);

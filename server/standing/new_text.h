@@ -12,7 +12,7 @@ static inline bool log_is_new(const struct log *log)
     return log->bookmark.offset == 0 && !log->text_id;
 }
 
-/* Whether it is a hidden file that is named after a log beside it. That is some program's draft of the log,
+/* Whether it is named after a log, and hidden beside it. That is some program's draft of the log,
  * and is not counted under this name. */
 bool new_text_is_draft(const struct logs *logs, const struct log *log);
 

@@ -142,6 +142,15 @@ def test_the_counter_ends_at_the_lines_written_and_the_alert_fires(site):
     assert site.ask("sum(hayrake_query_possible_losses_total)", "") == {None: 0}
 
 
+def test_the_first_errors_raise_the_alert_though_they_come_within_one_scrape(site):
+    site.writer.stop()
+    errors = site.writer.written.total()
+    with open(site.log, "ab", buffering=0) as file:
+        file.write(b'10.0.0.1 - - [01/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 502 5 "-" "test"\n' * errors)
+    wait_until(lambda: "ManyServerErrors" in site.alerts(), "the alert")
+    assert site.ask(f"min_over_time({REQUESTS}[10m])", "status")["502"] == errors
+
+
 def test_copytruncate_counts_all_that_survives_and_raises_the_alert_of_loss(site):
     for _ in range(2):
         site.writer.wait_for_more()

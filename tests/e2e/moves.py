@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 RSYNC = ["rsync", "--archive", "--ignore-times"]
 
@@ -24,7 +25,7 @@ def imitate_rsync(log, content, pause):
     draft.rename(log)
 
 
-def rsync(log, content, *options):
+def rsync(log: Path, content: bytes, *options: str) -> None:
     source = log.parents[1] / f"{log.parent.name}.remote"
     source.write_bytes(content)
     os.utime(source, (source.stat().st_mtime - 10,) * 2)
@@ -56,7 +57,7 @@ def imitate_shred(path, pause):
     path.unlink()
 
 
-def logrotate(log, directives):
+def logrotate(log: Path, directives: str) -> None:
     top = log.parents[1] / log.parent.name
     conf = top.with_suffix(".conf")
     conf.write_text(f"{log} {{\n" + directives.replace(";", "\n") + "\n}\n")

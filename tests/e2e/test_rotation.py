@@ -2,17 +2,21 @@
 
 import gzip
 import os
+import random
+import re
+import shlex
 import shutil
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 
 from daemon import wait_until
 from paused import paused_count
-from programs import count
+from programs import HAYRAKE, count
 
 LIVE = b"".join(b"hit %d\n" % number for number in range(1000))
 TICK_SECONDS = 0.02  # more than a tick of the clock that stamps files
@@ -46,6 +50,8 @@ def logrotate(live, directives):
         "copytruncate;olddir archive",
         "copytruncate;olddir old",
         "copytruncate;extension .log",
+        "copytruncate;dateext;dateformat %Y%m%d%H%M%S",
+        "create;compress;shred",
         "create",
         "create;olddir archive",
         "create;olddir old;compress",
@@ -133,14 +139,37 @@ def test_appends_and_unrelated_new_files_raise_no_alarm(logs):
 
 
 @pytest.mark.parametrize(
-    "name, content", [("app.log.1", LIVE), ("app.log.gz", gzip.compress(LIVE))], ids=["copy", "gzip"]
+    "source, name, content",
+    [
+        ("app.log", "app.log.1", LIVE),
+        ("app.log", "app.log20260301120000", LIVE),
+        ("app.log", "app.1.log", LIVE),
+        ("app.log", ".app.log.x7Gh2a", LIVE),
+        ("app.log", "app.log.gz", gzip.compress(LIVE)),
+        ("app.2026-03-01.log123456789.tmp", "app.2026-03-01.log.gz", gzip.compress(LIVE)),
+        ("app.log", "app.log.1", random.Random(1).randbytes(8192)),
+    ],
+    ids=["copy", "date", "extension", "rsync", "gzip", "logback", "shred"],
 )
-def test_a_copy_is_changed_only_while_it_is_being_made(logs, name, content):
-    (logs / "app.log").write_bytes(LIVE)
+def test_a_copy_is_changed_only_while_it_is_being_made(logs, source, name, content):
+    (logs / source).write_bytes(LIVE)
     with open(logs / name, "wb", buffering=0) as copy:
         copy.write(content)
         assert count(logs)["statuses"] == {"ok": 2, "changed": 1}
     assert count(logs)["complete"]
+
+
+def test_the_manuals_question_to_a_cluster_includes_rotated_files(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
+    words = shlex.split(re.search(r"--all-addresses \\\n.*?/token (.*?)```", manual, re.DOTALL)[1].replace("\\\n", ""))
+    line = time.strftime("%Y-%m-%dT%H:%M:%S.000000000Z", time.gmtime()).encode() + b' stderr F {"level":"error"}\n'
+    container = tmp_path / "var/log/pods/shop_web-1_0c43407d/nginx"
+    container.mkdir(parents=True)
+    (container / "0.log").write_bytes(line)
+    (container / "0.log.20260301-130000").write_bytes(line * 10)
+    (container / "0.log.20260301-120000.gz").write_bytes(gzip.compress(line * 100))
+    command = [HAYRAKE, "--format", "csv", *words[:-1], f"{tmp_path}{words[-1]}"]
+    assert "shop,web-1,111" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def test_a_rotated_log_that_its_writer_still_holds_raises_no_alarm(logs):

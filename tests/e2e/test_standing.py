@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 import subprocess
 from decimal import Decimal
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from daemon import wait_until
 from standing import Standing, age, compress
 
 ROOT = Path(__file__).parents[2]
@@ -286,6 +288,16 @@ def test_counters_are_not_kept_without_their_lock(places):
     assert "cannot lock query-app.lock" in Standing(logs, BY_LEVEL, *state).refusal()
 
 
+@pytest.mark.release_only
+def test_the_directory_is_synced_after_the_counters_take_their_name(places, tmp_path):
+    logs, state = places
+    daemon, trace = Standing(logs, BY_LEVEL, *state), tmp_path / "trace"
+    daemon.command[:0] = ["strace", "-D", "-f", "-y", "-o", trace, "-e", "trace=fsync,/^rename"]
+    synced = re.compile(r'"query-app.counters"[^"]*fsync\(\d+<[^>]*/state')
+    with daemon:
+        wait_until(lambda: synced.search(trace.read_text()), "a sync after the renaming")
+
+
 def test_the_file_may_be_saved_and_typed_in_any_way(tmp_path):
     append(tmp_path / "my app.log", 'disk full\nit\'s #1\nsay "hi" 7\n')
     queries = (
@@ -335,4 +347,5 @@ def test_the_example_runs_and_prometheus_accepts_its_metrics_and_rules(tmp_path)
         scrape = daemon.wait_for(1, query="requests", status="502")
     own = "".join(line for line in scrape.text.splitlines(True) if "hayrake_query_" in line)
     subprocess.run([promtool, "check", "metrics"], input=own.encode(), check=True)
-    subprocess.run([promtool, "check", "rules", ROOT / "deploy/prometheus/alerts.yaml"], check=True)
+    subprocess.run([promtool, "test", "rules", ROOT / "tests/promtool/alerts_test.yaml"], check=True)
+    assert scrape.sum("keys", query="requests") == 1

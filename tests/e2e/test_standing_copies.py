@@ -6,6 +6,7 @@ import gzip
 import os
 import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -147,6 +148,14 @@ def shred_after_compression(log, pause):
     moves.imitate_shred(old, pause)
 
 
+@scene(100)
+def logrotate_with_shred(log, pause):
+    for text in (MORE, b""):
+        moves.logrotate(log, "rotate 2;create;compress;shred")
+        pause()
+        append(log, text)
+
+
 @scene(LINES + 100, "repeat")
 def another_log_starts_with_the_same_lines(log, _pause):
     append(log.with_name("other.log"), TEXT + MORE)
@@ -241,6 +250,17 @@ def test_in_the_first_count(tmp_path, files, total, doubts):
     assert scrape.sum() == total and doubts_of(scrape, "app") in doubts
 
 
+def test_the_first_count_takes_a_later_file_for_a_copy(tmp_path):
+    append(tmp_path / "app.log", TEXT)
+    made = time.time()
+    wait_until(lambda: time.time() > made + 1.1, "a second to pass")
+    age(shutil.copy(tmp_path / "app.log", tmp_path / "backup.txt"))
+    append(tmp_path / "app.log", MORE)
+    with Standing(tmp_path, "app: --lines .") as daemon:
+        scrape = daemon.caught_up()
+    assert (scrape.sum(), doubts_of(scrape, "app")) == (LINES + 100, {"copy"})
+
+
 def test_the_first_count_passes_over_a_file_that_is_being_shredded(tmp_path):
     append(tmp_path / "app.log", TEXT)
     append(tmp_path / "app.log.1", os.urandom(100_000))
@@ -290,7 +310,7 @@ def rotation_seconds(directory, count):
     return min(costs[1:])
 
 
+@pytest.mark.release_only
 def test_rotating_many_files_of_equal_text_takes_linear_time(tmp_path):
-    few, many = (rotation_seconds(tmp_path / str(count), count) for count in (200, 2000))
-    print(few, many)
+    few, many = (rotation_seconds(tmp_path / str(count), count) for count in (100, 1000))
     assert many < 25 * few

@@ -2,7 +2,8 @@
 
 .PHONY: test-rotation
 
-test-rotation: ## count 500 times (or COUNTS) under each mode of logrotate, and check every complete total
+test-rotation: ## count 500 times (or COUNTS) under each mode of logrotate, and check every complete total; follow logs under rsync and shred
 	@deploy/packages.sh install build test
 	@$(MAKE) -s -j$(JOBS) all
 	@$(PYTHON) -B tests/rotation/live_rotation.py $(BUILD)/hayrake $(or $(COUNTS),500)
+	@HAYRAKE_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/e2e $(PYTHON) -B tests/rotation/followed_rotation.py
