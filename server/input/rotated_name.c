@@ -116,7 +116,8 @@ bool rotated_name_is_same_series(const char *a, const char *b)
 void source_names_init(struct source_names *names, const char *path)
 {
     struct bytes name = bytes_after(bytes_of(base_name_of(path)), rotated_name_is_hidden(path));
-    *names = (struct source_names){.whole = name, .size = name.size, .cut_from = name.size, .cut_to = name.size};
+    *names =
+        (struct source_names){.whole = name, .size = name.size, .cut_from = name.size, .cut_to = name.size};
 }
 
 /* Whether the first `size` bytes end with a word or a number. */

@@ -26,7 +26,9 @@ struct base_name rotated_name_uncompressed(const char *path);
 struct base_name rotated_name_series(const char *path);
 bool rotated_name_is_same_series(const char *a, const char *b);
 
-/* A program names a copy by adding to the name of its source: a mark before it, anything after it, or a number before its extension. These are the names from which a name can be derived in that way. app.log is one of them for app.log.1.gz, app.log~, .app.log.x7Gh2a and app.2026-03-01.log123.tmp. */
+/* A program names a copy by adding to the name of its source: a mark before it, anything after it, or a
+ * number before its extension. These are the names from which a name can be derived in that way. app.log is
+ * one of them for app.log.1.gz, app.log~, .app.log.x7Gh2a and app.2026-03-01.log123.tmp. */
 struct source_names {
     struct base_name name; /* the current one */
 

@@ -11,6 +11,7 @@
 #include "server/standing/new_text.h"
 #include "server/standing/verbatim.h"
 
+/* After this long without a change, an event is taken as whole. */
 #define QUIET_NS LOG_QUIET_NS
 /* For this long, a new file that cannot be read yet holds back those that may be its copies. */
 #define UNREADABLE_NS SECONDS_NS(5)
@@ -63,16 +64,30 @@ static struct log *set_text_aside(struct follower *follower, struct log *log)
     return old;
 }
 
-/* A file that is emptied on its way out has lost nothing, if its text is elsewhere. */
+/* For a file that is being destroyed. Its text is then lost only as that of a deleted file is. */
+static bool retire_text(struct follower *follower, struct log *log)
+{
+    bool is_in_doubt = log_may_have_had_more(log), was_copied = log->was_copied;
+    struct log *old = set_text_aside(follower, log);
+    if (!old)
+        return false;
+    old->is_in_doubt = is_in_doubt;
+    old->was_copied = was_copied;
+    logs_reindex(&follower->logs, old);
+    log->is_wiped = true;
+    return true;
+}
+
+/* shred empties a file before it deletes it. */
 static bool start_again(struct follower *follower, struct log *log)
 {
-    bool is_loss = !log->gone_ns || !log->was_copied;
+    if (log->size == 0 && (log->is_unlinked || log->was_rotated))
+        return retire_text(follower, log);
     struct log *old = set_text_aside(follower, log);
     if (!old)
         return false;
     old->was_truncated = true;
-    if (is_loss)
-        follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated or written anew");
+    follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated or written anew");
     return true;
 }
 
@@ -189,17 +204,9 @@ static bool is_being_wiped(const struct follower *follower, const struct log *lo
 /* The text that it had is now a log that has gone. */
 static void pass_over_wiped(struct follower *follower, struct log *log, struct outcome *outcome)
 {
-    if (log->bookmark.offset > 0) {
-        bool is_in_doubt = log_may_have_had_more(log), was_copied = log->was_copied;
-        struct log *old = set_text_aside(follower, log);
-        if (!old) {
-            outcome_set_errno(outcome, ENOMEM);
-            return;
-        }
-        old->is_in_doubt = is_in_doubt;
-        old->was_copied = was_copied;
-        logs_reindex(&follower->logs, old);
-        log->is_wiped = true;
+    if (log->bookmark.offset > 0 && !retire_text(follower, log)) {
+        outcome_set_errno(outcome, ENOMEM);
+        return;
     }
     log->is_read = true;
     log->pending_bytes = log->is_wiped ? 0 : log->size;

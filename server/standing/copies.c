@@ -62,7 +62,9 @@ static enum agreement compare(struct follower *follower, struct log *source, str
         return DIFFERS;
     if (compare_with_file(follower, source, text, &holds))
         return holds ? AGREES : DIFFERS;
-    return has_head || (source->gone_ns && source->was_truncated) || (text->is_packed && !source->is_packed) ? AGREES : MAY_AGREE;
+    return has_head || (source->gone_ns && source->was_truncated) || (text->is_packed && !source->is_packed)
+               ? AGREES
+               : MAY_AGREE;
 }
 
 static bool has_same_name(const struct log *log, const struct log *other)

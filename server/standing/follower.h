@@ -7,7 +7,7 @@
 #include "server/standing/new_lines.h"
 
 #define SECONDS_NS(seconds) ((int64_t)NS_PER_SECOND * (seconds))
-/* After this long without a change, an event is taken as whole, and a copy as made. */
+/* After this long without a change, a file is taken as written. */
 #define LOG_QUIET_NS SECONDS_NS(1)
 
 /* Why lines may have been lost. The order is that of the saved state. */

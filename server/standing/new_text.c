@@ -19,7 +19,8 @@ static bool is_in_hidden_directory_beside_log(const struct logs *logs, const cha
     const char *name = base_name_of(path);
     char directory[PATH_MAX];
     (void)snprintf(directory, sizeof directory, "%.*s", name > path ? (int)(name - path - 1) : 0, path);
-    if (!rotated_name_is_hidden(directory) || strspn(base_name_of(directory), ".") == strlen(base_name_of(directory)))
+    if (!rotated_name_is_hidden(directory) ||
+        strspn(base_name_of(directory), ".") == strlen(base_name_of(directory)))
         return false;
     struct index_search search = logs_beside(logs, directory, name);
     return log_index_next(&search) != NULL;

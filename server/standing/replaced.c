@@ -5,6 +5,9 @@
 #include "server/standing/copies.h"
 #include "server/standing/log_file.h"
 
+/* A text that has been gone for longer is not searched for in a rotated file. */
+#define LOST_NS SECONDS_NS(60)
+
 static bool has_path(const struct log *log, const char *path)
 {
     return strcmp(log->path, path) == 0;
@@ -164,44 +167,59 @@ static uint64_t find_edited_end(const struct log *old, struct log_text *text)
     return end == text->size && old->was_truncated && bookmark_fits_head(&old->bookmark, text) ? 0 : end;
 }
 
-/* The latest to have gone, with no file to go on from it, of the logs after which `log` is named. */
-static struct log *lost_source_of(const struct logs *logs, const struct log *log)
+/* Whether it has just gone, and no file goes on from it. */
+static bool is_lost(const struct follower *follower, const struct log *old)
 {
-    struct log *latest = NULL;
+    return log_is_orphan(old) && !old->was_edited && old->bookmark.offset > 0 &&
+           (old->is_in_doubt || follower->wall_ns - old->gone_ns < LOST_NS);
+}
+
+struct lost_logs {
+    struct log *items[LOG_INDEX_MAX_VISITS];
+    size_t count;
+};
+
+/* Those after which the text's file is named, and of which it could be an edit by its size. */
+static struct lost_logs find_lost(const struct follower *follower, const struct log_text *text)
+{
+    struct lost_logs lost = {0};
     struct source_names names;
-    for (source_names_init(&names, log->path); source_names_next(&names);) {
-        struct index_search search = logs_beside(logs, log->path, names.name.text);
-        for (struct log *old; (old = log_index_next(&search));) {
-            if (log_is_orphan(old) && !old->was_edited && old->bookmark.offset > 0 &&
-                (!latest || old->gone_ns > latest->gone_ns))
-                latest = old;
+    for (source_names_init(&names, text->path); source_names_next(&names);) {
+        struct index_search search = logs_beside(&follower->logs, text->path, names.name.text);
+        for (struct log *old; lost.count < LENGTH_OF(lost.items) && (old = log_index_next(&search));) {
+            if (is_lost(follower, old) && is_comparable(text->size, old))
+                lost.items[lost.count++] = old;
         }
     }
-    return latest;
+    return lost;
 }
 
 bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text)
 {
-    struct log *old = lost_source_of(&follower->logs, log);
-    if (!old || !is_comparable(text->size, old) ||
-        !go_on_edited(follower, log, old, text, find_edited_end(old, text)))
-        return false;
-    /* The edited text was at that path, and may be there still. */
-    logs_set_former_path(&follower->logs, log, old->path);
-    log->renamed_ns = follower->wall_ns;
-    log->was_rotated = log->is_packed;
-    return true;
+    struct lost_logs lost = find_lost(follower, text);
+    for (size_t i = 0; i < lost.count; i++) {
+        struct log *old = lost.items[i];
+        if (!go_on_edited(follower, log, old, text, find_edited_end(old, text)))
+            continue;
+        /* The edited text was at that path, and may be there still. */
+        logs_set_former_path(&follower->logs, log, old->path);
+        log->renamed_ns = follower->wall_ns;
+        log->was_rotated = log->is_packed;
+        return true;
+    }
+    return false;
 }
 
 void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
                         struct log_text *text)
 {
-    const struct log *lost = lost_source_of(&follower->logs, log);
-    bool may_be_edit = old && is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0);
-    if (may_be_edit || (lost && lost->is_in_doubt && is_comparable(text->size, lost)))
+    bool may_be_edit =
+        old && is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0);
+    if (may_be_edit || find_lost(follower, text).count > 0)
         follower_add_repeat(follower, log->path, "it may be an edited form of a log that has gone");
     else if (!old && log->is_unlinked && log->waiting_ns)
-        follower_add_repeat(follower, log->path, "it went at once, so it may have been a draft of another log");
+        follower_add_repeat(follower, log->path,
+                            "it went at once, so it may have been a draft of another log");
 }
 
 void replaced_check_moved_in(struct follower *follower, const struct log *old)

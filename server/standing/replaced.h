@@ -21,7 +21,8 @@ bool replaced_go_on(struct follower *follower, struct log *log, struct log *old,
 /* The same for an edited text that was rotated before it was seen, so that its name is derived from the old.
  */
 bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct log_text *text);
-/* For a text that is counted from its start: has a metric say so if it may be an edited form of a counted one. `old` may be NULL. */
+/* For a text that is counted from its start: has a metric say so if it may be an edited form of a counted
+ * one. `old` may be NULL. */
 void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
                         struct log_text *text);
 /* For a log that has just gone: the same if a file that was counted under another name has taken its path. */

@@ -161,8 +161,13 @@ def test_a_copy_is_changed_only_while_it_is_being_made(logs, source, name, conte
 
 def test_the_manuals_question_to_a_cluster_includes_rotated_files(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
-    words = shlex.split(re.search(r"--all-addresses \\\n.*?/token (.*?)```", manual, re.DOTALL)[1].replace("\\\n", ""))
-    line = time.strftime("%Y-%m-%dT%H:%M:%S.000000000Z", time.gmtime()).encode() + b' stderr F {"level":"error"}\n'
+    words = shlex.split(
+        re.search(r"--all-addresses \\\n.*?/token (.*?)```", manual, re.DOTALL)[1].replace("\\\n", "")
+    )
+    line = (
+        time.strftime("%Y-%m-%dT%H:%M:%S.000000000Z", time.gmtime()).encode()
+        + b' stderr F {"level":"error"}\n'
+    )
     container = tmp_path / "var/log/pods/shop_web-1_0c43407d/nginx"
     container.mkdir(parents=True)
     (container / "0.log").write_bytes(line)

@@ -191,7 +191,10 @@ class Stage:
 
     def play(self, pause):
         with ThreadPoolExecutor(len(SCENES)) as pool:
-            plays = [pool.submit(play, self.root / name / "app.log", pause) for name, (play, _, _) in SCENES.items()]
+            plays = [
+                pool.submit(play, self.root / name / "app.log", pause)
+                for name, (play, _, _) in SCENES.items()
+            ]
         for play in plays:
             play.result()
 
@@ -216,7 +219,10 @@ def test_while_the_daemon_watches(tmp_path):
     with Standing(stage.root, stage.queries) as daemon:
         daemon.caught_up()
         stage.play(pause)
-        check(daemon, [name for name in SCENES if name.startswith(("rsync_", "copy_app", "logback", "shred"))])
+        check(
+            daemon,
+            [name for name in SCENES if name.startswith(("rsync_", "copy_app", "logback", "shred_seen"))],
+        )
 
 
 def test_while_the_daemon_is_down(tmp_path):

@@ -112,7 +112,9 @@ class Logs:
         if count < 20:
             return
         line = self.chance.choice([1, self.chance.randrange(1, count), count])
-        moves.sed(self.live, f"{line}d" if line == count else self.chance.choice([f"{line}d", f"{line}s/:/: /"]))
+        moves.sed(
+            self.live, f"{line}d" if line == count else self.chance.choice([f"{line}d", f"{line}s/:/: /"])
+        )
         self.look()
 
     def delete(self):

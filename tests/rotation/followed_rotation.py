@@ -1,5 +1,6 @@
 """A standing query follows a log that the real rsync updates, or that the real logrotate shreds. The files are
-large enough for the daemon to see them half written. Its counter must end at the number of lines."""
+large enough for the daemon to see them half written. Its counter must end at the number of lines, and only
+copytruncate may raise a doubt."""
 
 from __future__ import annotations
 
@@ -13,20 +14,21 @@ from standing import Standing
 
 ROUNDS, LINES = 3, 150_000
 
-Move = Callable[[Path, bytes], None]
+Move = Callable[[Standing, Path, bytes], None]
 
 
 def by_rsync(*options: str) -> Move:
-    def move(log: Path, text: bytes) -> None:
+    def move(_daemon: Standing, log: Path, text: bytes) -> None:
         moves.rsync(log, log.read_bytes() + text, *options)
 
     return move
 
 
 def by_logrotate(directives: str) -> Move:
-    def move(log: Path, text: bytes) -> None:
+    def move(daemon: Standing, log: Path, text: bytes) -> None:
         with open(log, "ab") as file:
             file.write(text)
+        daemon.caught_up()
         moves.logrotate(log, directives)
 
     return move
@@ -51,11 +53,11 @@ def try_move(name: str, move: Move) -> bool:
         with Standing(log.parent, "app: --lines .") as daemon:
             for first in range(0, ROUNDS * LINES, LINES):
                 daemon.caught_up()
-                move(log, b"".join(b"request %d served\n" % n for n in range(first, first + LINES)))
+                move(daemon, log, b"".join(b"request %d served\n" % n for n in range(first, first + LINES)))
             scrape = daemon.caught_up()
     doubts = scrape.sum("possible_losses_total") + scrape.sum("possible_repeats_total")
     print(f"{name:<38}{scrape.sum():8} of {ROUNDS * LINES} lines{doubts:3} doubts", flush=True)
-    return scrape.sum() == ROUNDS * LINES
+    return scrape.sum() == ROUNDS * LINES and (doubts == 0 or "copytruncate" in name)
 
 
 if __name__ == "__main__":
