@@ -133,28 +133,50 @@ static void go_on_updated(struct follower *follower, struct log *log, struct log
     old->was_truncated |= old->gone_ns != 0;
 }
 
+/* A copy over the log that has stalled starts as the log did, and stops within a line. */
+static bool is_half_rewritten(const struct log *old, struct log_text *text)
+{
+    return old->was_truncated && text->size >= BOOKMARK_SAMPLE_BYTES && text->size < old->bookmark.offset &&
+           bookmark_fits_head(&old->bookmark, text) && log_text_end_of_lines(text, 0) < text->size;
+}
+
+/* Whether it has the counted text of `old` as it was, and that of its copies. */
+static bool is_unedited(const struct log *old, const struct log *furthest, struct log_text *text)
+{
+    return bookmark_fits(&old->bookmark, text) &&
+           (text->size < furthest->bookmark.offset || bookmark_fits(&furthest->bookmark, text));
+}
+
+/* After copytruncate, a text is a new log unless it is an edit of most of the old. */
+static bool go_on_after_copy(struct follower *follower, struct log *log, struct log *old,
+                             struct log_text *text)
+{
+    bool may_be_edit = is_comparable(text->size, old) && !bookmark_fits(&old->bookmark, text);
+    log->follows_rotation =
+        !(may_be_edit && go_on_edited(follower, log, old, text, find_last_lines(old, text)));
+    return !log->follows_rotation;
+}
+
 bool replaced_go_on(struct follower *follower, struct log *log, struct log *old, struct log_text *text)
 {
-    const struct logs *logs = &follower->logs;
-    struct log *furthest = copies_furthest(logs, old, text);
-    /* After copytruncate, only an edit of most of the text is no new log. */
-    bool was_copied_out = old->was_truncated && has_copy(logs, old, false);
-    if (bookmark_fits(&old->bookmark, text)) {
-        if (was_copied_out || (old->was_truncated && !old->bookmark.is_distinctive)) {
-            log->follows_rotation = was_copied_out;
+    if (old->was_truncated && has_copy(&follower->logs, old, false))
+        return go_on_after_copy(follower, log, old, text);
+    struct log *furthest = copies_furthest(&follower->logs, old, text);
+    if (is_unedited(old, furthest, text)) {
+        if (old->was_truncated && !old->bookmark.is_distinctive)
             return false;
-        }
         go_on_updated(follower, log, old);
         return true;
     }
-    uint64_t offset = 0;
-    if (!was_copied_out || is_comparable(text->size, old))
-        offset = find_last_lines(furthest, text);
-    if (offset == 0 && furthest != old && !was_copied_out)
+    uint64_t offset = find_last_lines(furthest, text);
+    if (offset == 0 && furthest != old)
         offset = find_last_lines(old, text);
-    if (offset == 0 && !was_copied_out && ends_within(follower, furthest, text))
+    if (offset == 0 && is_half_rewritten(old, text)) {
+        go_on_updated(follower, log, old);
+        return true;
+    }
+    if (offset == 0 && ends_within(follower, furthest, text))
         offset = log_text_end_of_lines(text, 0);
-    log->follows_rotation = was_copied_out && offset == 0;
     return go_on_edited(follower, log, old, text, offset);
 }
 
@@ -203,7 +225,7 @@ bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct l
             continue;
         /* The edited text was at that path, and may be there still. */
         logs_set_former_path(&follower->logs, log, old->path);
-        log->renamed_ns = follower->wall_ns;
+        log->renamed_ns = old->gone_ns;
         log->was_rotated = log->is_packed;
         return true;
     }

@@ -286,6 +286,17 @@ def test_a_copy_that_gets_lines_of_its_own_is_a_log(tmp_path):
         assert daemon.caught_up().sum() == 2 * LINES + 100
 
 
+def test_a_copy_over_the_log_may_stall(tmp_path):
+    log = tmp_path / "app.log"
+    append(log, TEXT)
+    with Standing(tmp_path, "app: --lines .") as daemon:
+        daemon.caught_up()
+        log.write_bytes(TEXT[:32768])
+        assert daemon.caught_up().sum() == LINES
+        append(log, TEXT[32768:] + MORE)
+        assert daemon.caught_up().sum() == LINES + 100
+
+
 def test_a_file_that_was_counted_before_it_replaced_a_log_is_a_possible_repeat(tmp_path):
     append(tmp_path / "app.log", TEXT)
     with Standing(tmp_path, "app: --lines .") as daemon:
