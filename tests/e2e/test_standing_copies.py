@@ -2,10 +2,10 @@
 
 Each scene has a directory and a query of its own, and they all play at once before one daemon."""
 
+import copy
 import gzip
 import os
 import shutil
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,7 +28,7 @@ TEXT, MORE = lines(LINES), lines(100, LINES)
 
 
 def scene(added, *doubts):
-    """It adds that many lines to a log that holds TEXT. `doubts` are the causes that the metrics must give."""
+    """It adds that many lines to a log that holds TEXT, and the metrics must give the `doubts`."""
 
     def register(play, name=None):
         SCENES[name or play.__name__] = (play, LINES + added, set(doubts))
@@ -210,15 +210,10 @@ def check(daemon, exactly):
 
 
 def test_while_the_daemon_watches(tmp_path):
-    stage, turn = Stage(tmp_path), threading.Lock()
-
-    def pause():
-        with turn:
-            daemon.caught_up(may_be_pending=True)
-
+    stage = Stage(tmp_path)
     with Standing(stage.root, stage.queries) as daemon:
         daemon.caught_up()
-        stage.play(pause)
+        stage.play(lambda: copy.copy(daemon).caught_up(may_be_pending=True))
         check(
             daemon,
             [name for name in SCENES if name.startswith(("rsync_", "copy_app", "logback", "shred_seen"))],

@@ -1,6 +1,6 @@
-"""Random appends, half lines, rotations of each kind, copies, updates, edits, deletions and kills. Whenever the
-daemon has caught up, its counters equal what was written, and no scrape in between shows more, or less than the one
-before."""
+"""Random appends, half lines, rotations of each kind, copies, updates, edits, deletions and kills. Whenever
+the daemon has caught up, its counters equal what was written, and no scrape in between shows more, or less
+than the one before."""
 
 import gzip
 import os

@@ -1,6 +1,6 @@
-"""A standing query follows a log that the real rsync updates, or that the real logrotate shreds. The files are
-large enough for the daemon to see them half written. Its counter must end at the number of lines, and only
-copytruncate may raise a doubt."""
+"""A standing query follows a log that the real rsync updates, or that the real logrotate shreds. The files
+are large enough for the daemon to see them half written. Its counter must end at the number of lines, and
+only copytruncate may raise a doubt."""
 
 from __future__ import annotations
 
