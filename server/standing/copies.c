@@ -7,20 +7,20 @@
 /* Files that were made within this time may be two logs of one program. */
 #define TOGETHER_NS SECONDS_NS(1)
 
-enum verdict {
+enum copy_verdict {
     OTHER_LOG,
     PRESUMED_COPY, /* it cannot be told from another log with the same lines */
     COPY
 };
 
-struct search {
+struct source_search {
     struct follower *follower;
     struct log *log;
     struct log_text *text;
     bool wants_orphan;
 
     struct log *source;
-    enum verdict verdict;
+    enum copy_verdict verdict;
     uint64_t shared_bytes;
     bool repeats_text; /* it starts with the text of a log, even if it is no copy of that */
 };
@@ -105,8 +105,8 @@ static bool is_named_after(const struct follower *follower, const struct log *lo
 }
 
 /* The text has moved, unless a new log happens to have the same. */
-static enum verdict judge_orphan(const struct follower *follower, const struct log *log,
-                                 const struct log *source)
+static enum copy_verdict judge_orphan(const struct follower *follower, const struct log *log,
+                                      const struct log *source)
 {
     /* A device may have another number after a restart. */
     if (source->has_inode && source->inode.number == log->inode.number && source->born_ns == log->born_ns)
@@ -123,8 +123,8 @@ static enum verdict judge_orphan(const struct follower *follower, const struct l
 }
 
 /* The text is in another file too. */
-static enum verdict judge_duplicate(const struct follower *follower, const struct log *log,
-                                    const struct log *source)
+static enum copy_verdict judge_duplicate(const struct follower *follower, const struct log *log,
+                                         const struct log *source)
 {
     bool is_distinctive = source->bookmark.is_distinctive, is_later = came_later(log, source);
     if (rotated_name_is_derived(log->path, source->path))
@@ -137,7 +137,8 @@ static enum verdict judge_duplicate(const struct follower *follower, const struc
     return is_later && !is_sibling ? PRESUMED_COPY : OTHER_LOG;
 }
 
-static enum verdict judge(const struct follower *follower, const struct log *log, const struct log *source)
+static enum copy_verdict judge(const struct follower *follower, const struct log *log,
+                               const struct log *source)
 {
     if (log->follows_rotation)
         return OTHER_LOG;
@@ -148,7 +149,7 @@ static enum verdict judge(const struct follower *follower, const struct log *log
 }
 
 /* A file that goes beyond a log which is still there is a log of its own, unless it is named after that. */
-static bool outgrows(const struct search *search, struct log *source)
+static bool outgrows(const struct source_search *search, struct log *source)
 {
     bool holds;
     return !source->gone_ns && search->text->size > source->bookmark.offset &&
@@ -163,13 +164,13 @@ static bool is_more_than_header(const struct log_text *text, uint64_t size)
 }
 
 /* The source is the log that shares most text, and of those the first that is surest. */
-static void consider(struct search *search, struct log *source)
+static void consider(struct source_search *search, struct log *source)
 {
     struct log_text *text = search->text;
     uint64_t offset = source->bookmark.offset, shared_bytes = offset < text->size ? offset : text->size;
     if (offset == 0 || (search->wants_orphan && (!log_is_orphan(source) || offset > text->size)))
         return;
-    enum verdict verdict = judge(search->follower, search->log, source);
+    enum copy_verdict verdict = judge(search->follower, search->log, source);
     bool is_better =
         verdict != OTHER_LOG && (shared_bytes > search->shared_bytes ||
                                  (shared_bytes == search->shared_bytes && verdict > search->verdict));
@@ -187,7 +188,7 @@ static void consider(struct search *search, struct log *source)
     search->shared_bytes = shared_bytes;
 }
 
-static void consider_all(struct search *search, struct index_search candidates)
+static void consider_all(struct source_search *search, struct index_search candidates)
 {
     for (struct log *source; is_sound(search->text) && (source = log_index_next(&candidates));) {
         if (search->verdict == COPY && search->shared_bytes == search->text->size)
@@ -196,7 +197,7 @@ static void consider_all(struct search *search, struct index_search candidates)
     }
 }
 
-static void search_by_text(struct search *search, bool are_orphans)
+static void search_by_text(struct source_search *search, bool are_orphans)
 {
     const struct logs *logs = &search->follower->logs;
     struct openings openings = bookmark_openings(search->text);
@@ -211,7 +212,7 @@ static void search_by_text(struct search *search, bool are_orphans)
 }
 
 /* The likeliest come first, since among many logs with the same start a search sees only some. */
-static void search_sources(struct search *search)
+static void search_sources(struct source_search *search)
 {
     const char *path = search->log->path;
     struct source_names names;
@@ -237,7 +238,7 @@ void copies_join(struct logs *logs, struct log *copy, struct log *source)
 
 bool copies_find_source(struct follower *follower, struct log *log, struct log_text *text)
 {
-    struct search search = {follower, log, text, .wants_orphan = false};
+    struct source_search search = {follower, log, text, .wants_orphan = false};
     search_sources(&search);
     if (!is_sound(text))
         return false;
@@ -258,7 +259,7 @@ bool copies_find_source(struct follower *follower, struct log *log, struct log_t
 
 bool copies_find_orphan(struct follower *follower, struct log *log, struct log_text *text)
 {
-    struct search search = {follower, log, text, .wants_orphan = true};
+    struct source_search search = {follower, log, text, .wants_orphan = true};
     search_sources(&search);
     if (search.verdict != COPY || !is_sound(text))
         return false;

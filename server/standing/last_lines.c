@@ -38,7 +38,7 @@ struct last_lines last_lines_before(struct log_text *text, uint64_t offset)
     return lines;
 }
 
-struct search {
+struct line_search {
     const struct last_lines *lines;
     uint64_t offset;
     struct lines_found runs[LAST_LINES_MAX]; /* the latest that ends with each of the lines */
@@ -50,7 +50,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return a > b ? a - b : b - a;
 }
 
-static void extend_run(struct search *search, uint32_t index, uint64_t end)
+static void extend_run(struct line_search *search, uint32_t index, uint64_t end)
 {
     struct lines_found run = {1, end}, *best = &search->best;
     for (uint32_t earlier = index + 1; earlier < search->lines->count; earlier++) {
@@ -64,7 +64,7 @@ static void extend_run(struct search *search, uint32_t index, uint64_t end)
 }
 
 /* `block` starts at `offset`. Returns the size of its whole lines. */
-static size_t search_block(struct search *search, struct bytes block, uint64_t offset)
+static size_t search_block(struct line_search *search, struct bytes block, uint64_t offset)
 {
     size_t at = 0;
     for (const uint8_t *newline; (newline = memchr(block.data + at, '\n', block.size - at));) {
@@ -81,7 +81,7 @@ static size_t search_block(struct search *search, struct bytes block, uint64_t o
 
 struct lines_found last_lines_find(const struct last_lines *lines, struct log_text *text, uint64_t offset)
 {
-    struct search search = {.lines = lines, .offset = offset};
+    struct line_search search = {.lines = lines, .offset = offset};
     struct buffer block = {0};
     for (uint64_t at = 0; lines->count > 0 && at < text->size;) {
         struct bytes piece = log_text_read(text, at, text->size);

@@ -7,6 +7,8 @@
 
 /* A text that has been gone for longer is not searched for in a rotated file. */
 #define LOST_NS SECONDS_NS(60)
+/* Programs copy in multiples of this. */
+#define BLOCK_BYTES (4 * KIB)
 
 static bool has_path(const struct log *log, const char *path)
 {
@@ -133,11 +135,12 @@ static void go_on_updated(struct follower *follower, struct log *log, struct log
     old->was_truncated |= old->gone_ns != 0;
 }
 
-/* A copy over the log that has stalled starts as the log did, and stops within a line. */
+/* A copy over the log that has stalled starts as the log did, and stops within a line or after a block. */
 static bool is_half_rewritten(const struct log *old, struct log_text *text)
 {
     return old->was_truncated && text->size >= BOOKMARK_SAMPLE_BYTES && text->size < old->bookmark.offset &&
-           bookmark_fits_head(&old->bookmark, text) && log_text_end_of_lines(text, 0) < text->size;
+           bookmark_fits_head(&old->bookmark, text) &&
+           (text->size % BLOCK_BYTES == 0 || log_text_end_of_lines(text, 0) < text->size);
 }
 
 /* Whether it has the counted text of `old` as it was, and that of its copies. */

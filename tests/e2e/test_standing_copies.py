@@ -281,14 +281,15 @@ def test_a_copy_that_gets_lines_of_its_own_is_a_log(tmp_path):
         assert daemon.caught_up().sum() == 2 * LINES + 100
 
 
-def test_a_copy_over_the_log_may_stall(tmp_path):
+@pytest.mark.parametrize("size", [32760, 32768], ids=["within a line", "after a block"])
+def test_a_copy_over_the_log_may_stall(tmp_path, size):
     log = tmp_path / "app.log"
     append(log, TEXT)
     with Standing(tmp_path, "app: --lines .") as daemon:
         daemon.caught_up()
-        log.write_bytes(TEXT[:32768])
+        log.write_bytes(TEXT[:size])
         assert daemon.caught_up().sum() == LINES
-        append(log, TEXT[32768:] + MORE)
+        append(log, TEXT[size:] + MORE)
         assert daemon.caught_up().sum() == LINES + 100
 
 
