@@ -183,13 +183,14 @@ bool replaced_go_on(struct follower *follower, struct log *log, struct log *old,
     return go_on_edited(follower, log, old, text, offset);
 }
 
-/* A text that ends with those lines may be a mere copy, which is no cause for doubt. */
+/* A text that starts as the old one did, and ends with its last lines, may be a mere copy of it. */
 static uint64_t find_edited_end(const struct log *old, struct log_text *text)
 {
     if (bookmark_fits(&old->bookmark, text))
         return 0;
     uint64_t end = find_last_lines(old, text);
-    return end == text->size && old->was_truncated && bookmark_fits_head(&old->bookmark, text) ? 0 : end;
+    bool has_more = log_text_end_of_lines(text, end) > end;
+    return has_more || !bookmark_fits_head(&old->bookmark, text) ? end : 0;
 }
 
 /* Whether it has just gone, and no file goes on from it. */
