@@ -127,8 +127,11 @@ static enum copy_verdict judge_duplicate(const struct follower *follower, const 
                                          const struct log *source)
 {
     bool is_distinctive = source->bookmark.is_distinctive, is_later = came_later(log, source);
-    if (rotated_name_is_derived(log->path, source->path))
-        return is_distinctive && is_later ? COPY : is_distinctive || is_later ? PRESUMED_COPY : OTHER_LOG;
+    if (rotated_name_is_derived(log->path, source->path)) {
+        if (is_distinctive && is_later)
+            return COPY;
+        return is_distinctive || is_later || follower->has_started ? PRESUMED_COPY : OTHER_LOG;
+    }
     if (!is_distinctive || rotated_name_is_derived(source->path, log->path))
         return OTHER_LOG;
     if (have_common_source(follower, log, source))
