@@ -3,6 +3,7 @@
 
 #include "server/engine/scan.h"
 #include "server/events/layouts/described/catalog.h"
+#include "server/input/rotated_name.h"
 #include "server/measure/profile.h"
 #include "server/system/clock.h"
 
@@ -12,6 +13,7 @@
 /* It is hashed as bytes, so it has no padding. */
 struct entry_name {
     struct file_identity file;
+    uint64_t generation;
     struct wide_hash rules;
     uint64_t name_class, name_digest;
 };
@@ -77,10 +79,63 @@ static bool follows_clock(const struct scan *scan)
     return scan->file.opened.st_mtim.tv_sec == 0 && query->times.are_needed && !query->events.year;
 }
 
+/* It is stored as bytes, so it has no padding. */
+struct last_seen {
+    uint64_t generation, size, name_digest;
+    int64_t changed_ns, modified_ns;
+};
+
+/* A change that has not made the file longer was no append, wherever the samples lie. Only the ctime shows it
+ * if the mtime was put back, but a rename moves that too. */
+static bool may_have_only_grown(const struct last_seen *now, const struct last_seen *before)
+{
+    return now->size > before->size ||
+           (now->size == before->size && now->modified_ns == before->modified_ns &&
+            (now->changed_ns == before->changed_ns || now->name_digest != before->name_digest));
+}
+
+static bool get_last_seen(struct store *store, struct wide_hash key, struct last_seen *seen)
+{
+    struct buffer value = {0};
+    bool is_known = store_get(store, key, &value) && value.size == sizeof *seen;
+    if (is_known)
+        memcpy(seen, value.data, sizeof *seen);
+    buffer_fini(&value);
+    return is_known;
+}
+
+/* A new generation is named for the state in which it begins, so none comes back if this entry is lost. The
+ * status is taken after the entry, which another scan may have made since this one opened the file. */
+static bool find_generation(struct scan *scan)
+{
+    struct store *store = scan->job->engine->store;
+    struct file_identity identity;
+    if (!file_identity_growing(&identity, &scan->file))
+        return false;
+    struct wide_hash key =
+        store_key(store, STORE_LAST_SEEN, (struct bytes){(const uint8_t *)&identity, sizeof identity});
+    struct last_seen before = {0};
+    bool is_known = get_last_seen(store, key, &before);
+    struct stat status;
+    if (fstat(scan->file.descriptor, &status) != 0)
+        return false;
+    struct last_seen now = {.size = (uint64_t)status.st_size,
+                            .name_digest = hash_of(bytes_of(base_name_of(scan->place.path)), 0),
+                            .changed_ns = timestamp_ns(status.st_ctim),
+                            .modified_ns = timestamp_ns(status.st_mtim)};
+    struct bytes entry = {(const uint8_t *)&now, sizeof now};
+    now.generation = is_known && may_have_only_grown(&now, &before) ? before.generation : hash_of(entry, 0);
+    if (memcmp(&now, &before, sizeof now) != 0)
+        store_put(store, key, entry);
+    scan->remembered.generation = now.generation;
+    return true;
+}
+
 void remembered_begin_scan(struct scan *scan)
 {
     const struct job *job = scan->job;
-    scan->remembered.is_on = job->remembering.is_on && !follows_clock(scan);
+    scan->remembered.is_on = job->remembering.is_on && !follows_clock(scan) &&
+                             (!job->request.query->is_append_only || find_generation(scan));
     scan->remembered.is_settled =
         scan->remembered.is_on && !scan->is_sharded &&
         file_identity_unchanged(&scan->remembered.unchanged, &scan->file, job->request.query->is_append_only);
@@ -92,7 +147,8 @@ static struct wide_hash key_of(const struct scan *scan, enum store_kind kind,
     const struct job *job = scan->job;
     const struct event_plan *events = plan_events(job->request.plan);
     struct bytes path = bytes_of(scan->place.path);
-    struct entry_name name = {.file = *file, .name_class = content_name_class(path)};
+    struct entry_name name = {
+        .file = *file, .generation = scan->remembered.generation, .name_class = content_name_class(path)};
     if (kind == STORE_TIME_INDEX) {
         name.rules = job->remembering.time_rules;
         name.name_digest = hash_of(profile_name_hint(path), 0);
@@ -129,41 +185,29 @@ static bool starts_with(const struct file *file, struct file_prefix prefix)
 
 /* How the file was when an entry about its start was made. */
 struct earlier_file {
-    uint64_t size;
-    struct timespec modified;
+    int64_t modified_s;
     int64_t least_guessed_s; /* of the times in the entry whose years came from that mtime; or INT64_MAX */
 };
 
 static void add_earlier_file(const struct scan *scan, struct buffer *out)
 {
     bool reads_times = scan->profile && scan->job->request.query->times.are_needed;
-    wire_add_number(out, scan->file.end);
     wire_add_signed(out, scan->file.opened.st_mtim.tv_sec);
-    wire_add_signed(out, scan->file.opened.st_mtim.tv_nsec);
     wire_add_signed(out, reads_times ? scan->profile->least_guessed_s : INT64_MAX);
 }
 
 static struct earlier_file take_earlier_file(struct wire *wire)
 {
-    struct earlier_file earlier = {.size = wire_take_number(wire)};
-    earlier.modified.tv_sec = wire_take_signed(wire);
-    earlier.modified.tv_nsec = wire_take_signed(wire);
+    struct earlier_file earlier = {.modified_s = wire_take_signed(wire)};
     earlier.least_guessed_s = wire_take_signed(wire);
     return earlier;
-}
-
-/* A write that has not made the file longer was no append, wherever the samples lie. */
-static bool may_have_only_grown(const struct file *file, const struct earlier_file *earlier)
-{
-    return file->end > earlier->size ||
-           (file->end == earlier->size && clock_compare(file->opened.st_mtim, earlier->modified) == 0);
 }
 
 static bool years_hold(const struct file *file, const struct earlier_file *earlier)
 {
     int64_t modified_s = file->opened.st_mtim.tv_sec;
-    return earlier->least_guessed_s == INT64_MAX || modified_s == earlier->modified.tv_sec ||
-           (modified_s > earlier->modified.tv_sec && modified_s < earlier->least_guessed_s + SAME_YEAR_S);
+    return earlier->least_guessed_s == INT64_MAX || modified_s == earlier->modified_s ||
+           (modified_s > earlier->modified_s && modified_s < earlier->least_guessed_s + SAME_YEAR_S);
 }
 
 bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *size, struct buffer *value)
@@ -176,8 +220,7 @@ bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *si
     struct file_prefix prefix = {.size = wire_take_number(&wire)};
     prefix.digest = wire_take_number(&wire);
     struct earlier_file earlier = take_earlier_file(&wire);
-    if (wire.failed || !may_have_only_grown(&scan->file, &earlier) || !years_hold(&scan->file, &earlier) ||
-        !starts_with(&scan->file, prefix)) {
+    if (wire.failed || !years_hold(&scan->file, &earlier) || !starts_with(&scan->file, prefix)) {
         buffer_fini(value);
         return false;
     }

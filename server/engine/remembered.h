@@ -21,6 +21,7 @@ struct remembered_file {
     bool is_on;
     bool is_settled; /* it has an identity that any change alters */
     struct file_identity unchanged;
+    uint64_t generation; /* with --append-only: it changes when the file shows that it has not only grown */
 };
 
 /* Before the job's first scan. */
