@@ -62,8 +62,8 @@ static const struct option_spec file_options[] = {
      store_path_list, FIELD(path_list), 0, 0},
     {"output", 0, "FILE", "write the result to FILE, replacing it in one step at the end", option_text,
      FIELD(output_path), 0, 0},
-    {"watch", 0, "SECONDS", "ask again that often until interrupted; implies --append-only", option_seconds,
-     FIELD(watch_ms), MIN_WATCH_MS, MAX_WATCH_MS},
+    {"watch", 0, "SECONDS", "ask again that often until interrupted", option_seconds, FIELD(watch_ms),
+     MIN_WATCH_MS, MAX_WATCH_MS},
     {0},
 };
 
@@ -260,7 +260,6 @@ static bool prepare_watch(struct command *command, struct error *error)
         command->action == ACTION_COUNT && command->path_list && strcmp(command->path_list, "-") == 0;
     if (command->action == ACTION_COUNT && (reads_list || standard_inputs_in(&command->query.paths)))
         return error_set(error, "--watch cannot read standard input again; name the paths to count");
-    command->query.is_append_only = true;
     if (command->engine.cache_bytes == 0)
         command->engine.cache_bytes = WATCH_CACHE_BYTES;
     return true;
