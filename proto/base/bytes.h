@@ -18,6 +18,11 @@ struct bytes {
     size_t size;
 };
 
+/* Offsets in a file or a text. */
+struct byte_range {
+    uint64_t from, to;
+};
+
 static inline struct bytes bytes_of(const char *text)
 {
     return (struct bytes){(const uint8_t *)text, strlen(text)};

@@ -172,6 +172,7 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
     thread->snapshot.current_ns = clock_now_ns();
     struct follower_settings settings = {.standing = query,
                                          .roots = setup->roots,
+                                         .engine = setup->engine,
                                          .decoders = engine_decoders(setup->engine),
                                          .quota = quota_top(),
                                          .stop = &standing->stop,

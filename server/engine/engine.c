@@ -227,6 +227,11 @@ const struct layout_catalog *engine_catalog(const struct engine *engine)
     return engine->settings.catalog;
 }
 
+uint64_t engine_threads(const struct engine *engine)
+{
+    return engine->settings.threads;
+}
+
 const struct kernels *engine_kernels(const struct engine *engine)
 {
     return &engine->kernels;

@@ -57,6 +57,7 @@ void engine_free(struct engine *engine);
 
 /* --decoder-budget. */
 struct decoder_quota *engine_decoders(struct engine *engine);
+uint64_t engine_threads(const struct engine *engine);
 const struct kernels *engine_kernels(const struct engine *engine);
 const struct layout_catalog *engine_catalog(const struct engine *engine);
 /* "io_uring", "pread" or "mmap". */

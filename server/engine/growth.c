@@ -21,19 +21,24 @@ bool growth_may_follow(const struct scan *scan)
            scan->file.start == 0 && scan->file.end >= least_size(scan);
 }
 
-/* How much of `tail` comes before what may be unfinished; 0 if that cannot be seen. Where a later line may
- * continue an event, the last event is never known to be whole. */
-static size_t size_of_whole(const struct scan *scan, struct bytes tail)
+/* Where the events start that are open after `lines`, which end at `end`. The reader knows that once it has
+ * seen an event start, and 0 says that it has not. A guess that its start in mid-text made wrong is caught,
+ * like any other seam that does not hold. */
+static uint64_t start_of_open_events(const struct scan *scan, struct bytes lines, uint64_t end)
 {
     const struct layout_profile *layout = scan->profile ? scan->profile->layout : NULL;
-    const uint8_t *end = tail.size ? memrchr(tail.data, '\n', tail.size) : NULL;
-    bool ends_with_line = !layout || !layout->traits.has_continuations;
-    for (bool is_found = ends_with_line; end && !is_found;) {
-        const uint8_t *before = memrchr(tail.data, '\n', (size_t)(end - tail.data));
-        is_found = before && layout_starts_event(layout, (struct bytes){before + 1, (size_t)(end - before)});
-        end = before;
-    }
-    return end ? (size_t)(end + 1 - tail.data) : 0;
+    if (!layout || layout->single_lines || layout->traits.takes_pieces)
+        return end;
+    struct tally *tally = scan_new_tally(scan, &(struct outcome){0});
+    if (!tally)
+        return 0;
+    tally_begin_span(tally, scan->profile, end - lines.size, end == lines.size ? TALLY_AT_START : 0);
+    tally_feed(tally, lines);
+    struct cursor cursor = tally_suspend(tally);
+    tally_free(tally);
+    bool is_known =
+        !layout->traits.has_continuations || !cursor.streams[0].is_unknown || !cursor.streams[1].is_unknown;
+    return is_known ? cursor_first_open(&cursor) : 0;
 }
 
 /* 0 if there is none near the end. */
@@ -42,13 +47,15 @@ static uint64_t find_end_of_whole(const struct scan *scan, struct reader *reader
     static const uint64_t sizes[] = {SHORT_TAIL_BYTES, LONG_TAIL_BYTES};
     const struct file *file = &scan->file;
     struct outcome left_for_the_count = {0};
-    for (size_t i = 0; i < LENGTH_OF(sizes) && left_for_the_count.status == STATUS_OK; i++) {
+    uint64_t found = 0;
+    for (size_t i = 0; i < LENGTH_OF(sizes) && !found && left_for_the_count.status == STATUS_OK; i++) {
         uint64_t from = file->end > sizes[i] ? file->end - sizes[i] : 0;
-        size_t size = size_of_whole(scan, reader_peek(reader, file, from, file->end, &left_for_the_count));
-        if (size > 0)
-            return from + size;
+        struct bytes tail = reader_peek(reader, file, from, file->end, &left_for_the_count);
+        const uint8_t *newline = tail.size ? memrchr(tail.data, '\n', tail.size) : NULL;
+        size_t size = newline ? (size_t)(newline + 1 - tail.data) : 0;
+        found = newline ? start_of_open_events(scan, bytes_first(tail, size), from + size) : 0;
     }
-    return 0;
+    return found;
 }
 
 static uint64_t resume(struct scan *scan)

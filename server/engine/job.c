@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "server/engine/range_job.h"
 #include "server/engine/scan.h"
 #include "server/engine/walker.h"
 
@@ -89,7 +90,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .engine = engine,
         .request = *request,
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
-        .walker.run = walker_run,
+        .walker.run = request->range ? range_job_run : walker_run,
         .walking = {.query = query,
                     .path_list = request->path_list,
                     .roots = engine->settings.roots,
@@ -190,6 +191,8 @@ void job_feed(struct job *job, struct tally *tally, struct bytes *data)
     size_t size = feed_slice(job, tally_feed, tally, data);
     job->bytes += size;
     job->engine->bytes_counted += size;
+    if (job->request.range)
+        range_job_relieve(job, tally);
 }
 
 void job_overrun(struct job *job, struct tally *tally, struct bytes *data)

@@ -12,8 +12,9 @@
 struct job_request {
     const struct query *query; /* finished, and with no limit left at 0 */
     struct plan *plan;
-    const char *path_list; /* a file of NUL-separated paths ("-": standard input) to count in place of the
-                              query's, or NULL */
+    const char *path_list;   /* a file of NUL-separated paths ("-": standard input) to count in place of the
+                                query's, or NULL */
+    struct range_job *range; /* to count in place of any paths, with no rows; or NULL */
 
     const struct string_list *warnings; /* about the query, for the result to hold; or NULL */
 

@@ -6,10 +6,6 @@
 #include "proto/query/query.h"
 #include "server/system/stop.h"
 
-struct byte_range {
-    uint64_t from, to;
-};
-
 /* Zeroed, there are none. */
 struct ranges {
     struct byte_range current; /* what is left of the one in hand */

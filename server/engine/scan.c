@@ -8,6 +8,7 @@
 #include "server/decode/hole.h"
 #include "server/engine/gzip_reader.h"
 #include "server/engine/indexed_times.h"
+#include "server/engine/range_job.h"
 #include "server/engine/rows.h"
 #include "server/engine/shard.h"
 #include "server/engine/sorted.h"
@@ -87,6 +88,10 @@ static void put_hole_back(struct aggregate *row, struct byte_range text)
 
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
+    if (scan->job->request.range) {
+        range_job_end(scan);
+        return;
+    }
     if (scan->aggregate) {
         content_warn(scan->job->request.query, &scan->doubts, aggregate_warnings(scan->aggregate));
         if (scan->text.from > 0)
@@ -167,7 +172,8 @@ void scan_finish(struct scan *scan)
 {
     struct job *job = scan->job;
     scan_remember(scan);
-    sightings_note_file(&job->sightings, scan->place.sighting, scan->place.path, &scan->file);
+    if (!job->request.range)
+        sightings_note_file(&job->sightings, scan->place.sighting, scan->place.path, &scan->file);
     file_fini(&scan->file);
     resume_points_fini(&scan->points);
     directory_release(scan->place.directory);

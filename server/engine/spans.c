@@ -7,6 +7,7 @@
 
 #include "server/engine/gzip_reader.h"
 #include "server/engine/indexed_times.h"
+#include "server/engine/range_job.h"
 #include "server/engine/ranked_outcome.h"
 #include "server/measure/profile.h"
 
@@ -36,6 +37,7 @@ struct pass {
 /* The spans of one pass. The lock also guards the scan's ranges and aggregate. */
 struct span_set {
     struct scan *scan;
+    struct range_job *range; /* or NULL */
     struct byte_range whole;
     bool needs_previous_byte;
     struct pass pass;
@@ -68,6 +70,13 @@ static struct byte_range take_to_point(struct scan *scan, uint64_t bytes)
     return range;
 }
 
+/* How much of the file lies between `position` and the cursor at which a range starts. */
+static uint64_t lead_left(const struct span_set *set, uint64_t position)
+{
+    uint64_t end = set->range ? set->whole.from + set->range->request.from.offset : 0;
+    return end > position ? end - position : 0;
+}
+
 static bool take_span(struct span *span)
 {
     struct span_set *set = span->set;
@@ -75,6 +84,7 @@ static bool take_span(struct span *span)
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
     uint64_t bytes = set->pass.is_in_order ? INT64_MAX : least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
+    bytes += lead_left(set, scan->ranges.current.from);
     struct byte_range range = scan->points.is_usable
                                   ? take_to_point(scan, bytes)
                                   : ranges_take(&scan->ranges, bytes, MIN_SPAN_BYTES, &scan->job->stop);
@@ -98,6 +108,11 @@ static void begin_span(struct span *span, struct reader *reader)
         return;
     }
     uint64_t position = span->position;
+    if (span->set->range && position == span->set->pass.range.from) {
+        tally_resume(span->tally, scan->profile, &span->set->range->request.from);
+        span->has_begun = true;
+        return;
+    }
     int previous = position == span->set->whole.from ? TALLY_AT_START : '\n';
     if (previous != TALLY_AT_START && span->set->needs_previous_byte) {
         struct bytes byte = span->gzip
@@ -135,13 +150,27 @@ static bool feed_piece(struct span *span, struct worker *worker, struct bytes pi
     }
 }
 
+/* Moves to the next part of the lead, or past it. Returns where to stop reading. */
+static uint64_t skip_to_piece(struct span *span)
+{
+    const struct span_set *set = span->set;
+    uint64_t offset = span->position - set->whole.from;
+    struct byte_range piece = cursor_next_piece(&set->range->request.from, offset);
+    if (piece.from > offset)
+        tally_skip_to(span->tally, piece.from);
+    span->position = set->whole.from + piece.from;
+    return set->whole.from + least(piece.to, span->end - set->whole.from);
+}
+
 /* Reads on, to the span's end or some way past it. False if what the tally saw cannot be trusted. */
 static bool read_on(struct span *span, struct worker *worker)
 {
     struct scan *scan = span->set->scan;
     const struct file *file = &scan->file;
     struct reader *reader = worker_reader(worker);
-    uint64_t to = span->end;
+    uint64_t to = lead_left(span->set, span->position) > 0 ? skip_to_piece(span) : span->end;
+    if (span->position == span->set->whole.to)
+        return true;
     if (span->position >= span->end)
         to = least(file->end, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
     /* A slow count gives way in the middle of a buffer, and what was read ahead would be read again. */
@@ -173,14 +202,19 @@ static enum span_ending close_events(struct span *span, bool is_sound, struct ou
     return SPAN_GAVE_UP;
 }
 
-/* A pass that is kept ends as if another followed, which checks that one could. */
+/* Any span but the last of a range, and any of a pass that is kept, ends as if another followed, which checks
+ * that one could. */
 static void reach_end(struct span *span)
 {
     struct span_set *set = span->set;
-    if (set->pass.is_kept && !tally_in_line(span->tally))
+    bool is_followed = set->pass.is_kept || (set->range && span->end < set->whole.to);
+    if (is_followed && !tally_in_line(span->tally))
         return;
     set->has_open_end = true;
-    tally_end(span->tally);
+    if (set->range)
+        range_job_reach_end(set->range, span->tally);
+    else
+        tally_end(span->tally);
 }
 
 static void close_span(struct span *span, bool is_sound)
@@ -197,7 +231,8 @@ static void close_span(struct span *span, bool is_sound)
     struct outcome of_tally = {0};
     enum span_ending ending =
         scan->profile && span->has_begun ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
-    if (ending == SPAN_WAS_MISLED && set->pass.is_in_order && set->pass.range.from > set->whole.from)
+    if (ending == SPAN_WAS_MISLED && set->pass.is_in_order &&
+        (set->range || set->pass.range.from > set->whole.from))
         set->needs_start = true;
     if (ending == SPAN_WAS_MISLED)
         ending = set->pass.is_in_order && !set->needs_start ? SPAN_COUNTED : SPAN_MISLEADS;
@@ -276,6 +311,18 @@ static void accept_pass(struct span_set *set)
         growth_save(scan);
 }
 
+/* A range has one pass. Some of its counts may have been handed in, so only its caller can repeat it. */
+static void end_range(struct span_set *set)
+{
+    accept_pass(set);
+    aggregate_free(set->parked);
+    range_job_worsen(set->range, set->needs_start   ? RANGE_NEEDS_START
+                                 : set->was_misread ? RANGE_MISREAD
+                                 : set->has_failed  ? RANGE_FAILED
+                                                    : RANGE_COUNTED);
+    range_job_end(set->scan);
+}
+
 /* False if the scan goes on with another pass. */
 static bool end_pass(struct span_set *set, struct worker *worker)
 {
@@ -309,7 +356,9 @@ static void leave(struct span *span, struct worker *worker)
     pthread_mutex_unlock(&set->lock);
     if (!is_last)
         return;
-    if (!set->has_spans || end_pass(set, worker))
+    if (set->range)
+        end_range(set);
+    if (set->range || !set->has_spans || end_pass(set, worker))
         scan_finish(scan);
     pthread_mutex_destroy(&set->lock);
     free(set);
@@ -359,6 +408,7 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
         return false;
     }
     set->scan = scan;
+    set->range = scan->job->request.range;
     set->whole = scan_whole_range(scan);
     set->pass = pass;
     set->has_spans = !scan->is_sharded;
@@ -374,12 +424,22 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     return true;
 }
 
+static bool start_range(struct scan *scan, struct worker *worker, struct pass pass)
+{
+    const struct range_request *request = &scan->job->request.range->request;
+    pass.range.from += cursor_next_piece(&request->from, 0).from;
+    pass.is_in_order |= request->is_in_order || request->to - request->from.offset <= MIN_SPAN_BYTES;
+    return start_afresh(scan, worker, pass);
+}
+
 bool spans_start(struct scan *scan, struct worker *worker)
 {
     const struct growth *growth = &scan->growth;
     struct pass pass = {.range = scan_whole_range(scan),
                         .is_in_order =
                             scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER};
+    if (scan->job->request.range)
+        return start_range(scan, worker, pass);
     if (growth->is_followed) {
         pass.is_kept = growth->whole.size > growth->resumed_at;
         pass.range =

@@ -7,6 +7,7 @@
 
 #include "server/decode/unpack.h"
 #include "server/engine/indexed_times.h"
+#include "server/engine/range_job.h"
 #include "server/engine/sorted.h"
 #include "server/engine/stream_counter.h"
 #include "server/input/file_source.h"
@@ -23,7 +24,7 @@ struct stream {
     struct scan *scan;
     struct file_source input;
     struct unpack_settings settings;
-    struct unpack *unpack;          /* NULL with --raw */
+    struct unpack *unpack;          /* NULL with --raw, and for a range that is in memory */
     struct stream_counter *counter; /* NULL until the stream has its memory */
     struct reservation memory;
     struct waiter waiter; /* for any memory to be released */
@@ -34,7 +35,10 @@ struct stream {
     uint64_t counted_bytes; /* of the row in hand */
     const char *format;     /* of the row in hand */
     struct sorted_watch sorted;
-    bool is_cut_short; /* by --fields or --sorted */
+    bool is_cut_short; /* by --fields, --sorted or the end of a range */
+
+    const struct range_request *range; /* or NULL */
+    struct bytes unsifted;             /* the last of the given bytes, which may lie in it or before it */
 
     struct unpack_step step;
     bool is_ending_row; /* `step` ends a row, of which helpers may still have blocks */
@@ -61,6 +65,15 @@ static bool reserve_memory(struct stream *stream)
     return true;
 }
 
+static void begin_range(struct stream *stream)
+{
+    const struct range_request *range = stream->range;
+    if (range->profile || !plan_events(range->plan))
+        stream_counter_resume(stream->counter, &range->from);
+    stream->unsifted = range->last_bytes;
+    stream->given_bytes = range->last_bytes.size > 0 ? range->to : 0;
+}
+
 static bool open_layers(struct stream *stream)
 {
     struct scan *scan = stream->scan;
@@ -78,7 +91,9 @@ static bool open_layers(struct stream *stream)
         return false;
     stream_counter_name_row(stream->counter, (struct bytes){0},
                             scan->file.is_sized ? scan->file.opened.st_mtim.tv_sec : 0);
-    if (job->request.query->raw)
+    if (stream->range)
+        begin_range(stream);
+    if (job->request.query->raw || stream->unsifted.size > 0)
         return true;
     stream->unpack = unpack_new(&stream->input.source, bytes_of(scan->place.path), &stream->settings);
     if (stream->unpack && scan->wants_points)
@@ -193,10 +208,47 @@ static struct content_doubts doubts_so_far(const struct stream *stream)
     return stream->unpack ? unpack_doubts(stream->unpack) : (struct content_doubts){0};
 }
 
+/* A range is one row, which ends at the first failure. */
+static enum unpack_event next_step_in_range(struct stream *stream, struct unpack_step *step)
+{
+    const struct range_request *range = stream->range;
+    bool wants_more = stream->given_bytes < range->to;
+    *step = (struct unpack_step){0};
+    enum unpack_event event =
+        wants_more ? unpack_next(stream->unpack, stream_counter_output(stream->counter), step) : UNPACK_DONE;
+    bool is_refused = range->on_step && !range->on_step(range->context, event, step);
+    bool has_failed = is_refused || (event == UNPACK_ROW && !status_is_complete(step->outcome.status));
+    if (!has_failed && event != UNPACK_DONE)
+        return event == UNPACK_WAIT ? UNPACK_WAIT : UNPACK_DATA;
+    if (has_failed)
+        range_job_worsen(stream->scan->job->request.range, RANGE_FAILED);
+    else if (wants_more && range->to != RANGE_TO_END)
+        file_set_shrunk(&step->outcome);
+    stream->is_cut_short = true;
+    return UNPACK_ROW;
+}
+
+/* Gives the counter the first of the unsifted bytes that lie in the range or in its lead. */
+static void give_piece(struct stream *stream)
+{
+    uint64_t offset = stream->given_bytes - stream->unsifted.size, end = stream->range->to;
+    struct byte_range piece = cursor_next_piece(&stream->range->from, offset);
+    end = piece.to < end ? piece.to : end;
+    struct bytes rest = piece.from < end && piece.from < stream->given_bytes
+                            ? bytes_after(stream->unsifted, piece.from - offset)
+                            : (struct bytes){0};
+    struct bytes data = bytes_first(rest, end - piece.from);
+    stream->unsifted = bytes_after(rest, data.size);
+    stream_counter_skip_to(stream->counter, piece.from);
+    stream_counter_give(stream->counter, data);
+}
+
 static enum unpack_event next_step(struct stream *stream, struct unpack_step *step)
 {
     if (stream->is_cut_short)
         return UNPACK_DONE;
+    if (stream->range)
+        return next_step_in_range(stream, step);
     if (has_enough(stream)) {
         *step = (struct unpack_step){.format = stream->format,
                                      .hole_bytes = step->hole_bytes,
@@ -211,6 +263,11 @@ static enum unpack_event next_step(struct stream *stream, struct unpack_step *st
 
 static void give(struct stream *stream, const struct unpack_step *step)
 {
+    stream->given_bytes += step->data.size;
+    if (stream->range) {
+        stream->unsifted = step->data;
+        return;
+    }
     if (step->starts_row) {
         stream->is_in_member = step->member.data != NULL;
         stream->format = step->format;
@@ -221,7 +278,6 @@ static void give(struct stream *stream, const struct unpack_step *step)
         if (stream->sorted.has_ended)
             sorted_warn_too_old(stream->scan);
     }
-    stream->given_bytes += step->data.size;
     struct bytes counted =
         sorted_watch_pass(&stream->sorted, stream->scan, stream_counter_profile(stream->counter), step->data);
     stream->counted_bytes += counted.size;
@@ -250,6 +306,8 @@ static enum stream_need advance(struct stream *stream)
         return begin(stream);
     if (stream_counter_is_behind(stream->counter))
         stream_counter_step(stream->counter);
+    else if (stream->unsifted.size > 0)
+        give_piece(stream);
     else if (!stream->is_ending_row)
         return pull(stream);
     else if (stream_counter_drain(stream->counter))
@@ -301,6 +359,7 @@ bool stream_start(struct scan *scan, struct worker *worker)
     *stream = (struct stream){.task.run = run,
                               .scan = scan,
                               .format = RESULT_PLAIN_FORMAT,
+                              .range = scan->job->request.range ? &scan->job->request.range->request : NULL,
                               .memory.quota = quota_for(scan),
                               .waiter.on_wake = on_release};
     worker_add_first(worker, &stream->task);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "proto/base/invariant.h"
+#include "server/engine/range_job.h"
 #include "server/schedule/ordered_stage.h"
 
 /* Below this, waking another worker for a block costs more than counting it. */
@@ -222,6 +223,13 @@ void stream_counter_give(struct stream_counter *counter, struct bytes data)
     counter->is_in_output = data.data == counter->output;
 }
 
+void stream_counter_skip_to(struct stream_counter *counter, uint64_t offset)
+{
+    if (offset != counter->own.offset)
+        tally_skip_to(counter->own.tally, offset);
+    counter->own.offset = offset;
+}
+
 bool stream_counter_is_behind(const struct stream_counter *counter)
 {
     return counter->own.unfed.size > 0;
@@ -240,6 +248,11 @@ static void collect(struct scan *scan, struct stream_part *part, struct ranked_o
     struct outcome outcome = {0};
     if (part->was_stopped)
         (void)stop_check(&scan->job->stop, &outcome);
+    struct range_job *range = scan->job->request.range;
+    enum span_ending ending =
+        range && tally_held_counts(part->tally) ? tally_close_span(part->tally, &outcome) : SPAN_COUNTED;
+    if (ending != SPAN_COUNTED)
+        range_job_worsen(range, ending == SPAN_WAS_MISLED ? RANGE_NEEDS_START : RANGE_FAILED);
     tally_collect(part->tally, scan->aggregate, &outcome);
     ranked_outcome_add(ranked, &outcome, part->has_problem ? part->problem_offset : part->offset);
     *part = (struct stream_part){
@@ -260,11 +273,26 @@ static void begin_row(struct stream_counter *counter)
     tally_begin(counter->own.tally, TALLY_AT_START);
 }
 
+static void end_content(struct stream_counter *counter)
+{
+    struct range_job *range = counter->scan->job->request.range;
+    if (range)
+        range_job_reach_end(range, counter->own.tally);
+    else
+        tally_end(counter->own.tally);
+}
+
+void stream_counter_resume(struct stream_counter *counter, const struct cursor *cursor)
+{
+    tally_resume(counter->own.tally, counter->scan->profile, cursor);
+    counter->own.offset = cursor_next_piece(cursor, 0).from;
+}
+
 void stream_counter_end_row(struct stream_counter *counter, struct ranked_outcome *ranked)
 {
     INVARIANT(counter->stage.count == 0 && counter->own.unfed.size == 0);
     if (content_ends_here(&ranked->outcome) && !counter->own.was_stopped)
-        tally_end(counter->own.tally);
+        end_content(counter);
     for (size_t i = 0; i < counter->block_count; i++) {
         struct stream_part *part = &counter->blocks[i].part;
         if (part->is_begun && !part->was_stopped)

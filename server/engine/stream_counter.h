@@ -29,6 +29,9 @@ void stream_counter_name_row(struct stream_counter *counter, struct bytes member
 const struct content_profile *stream_counter_profile(const struct stream_counter *counter);
 /* The row's next bytes, which must stay as they are for as long as the counter is behind. */
 void stream_counter_give(struct stream_counter *counter, struct bytes data);
+/* For a range: as tally_resume() with the scan's profile, and tally_skip_to(). */
+void stream_counter_resume(struct stream_counter *counter, const struct cursor *cursor);
+void stream_counter_skip_to(struct stream_counter *counter, uint64_t offset);
 bool stream_counter_is_behind(const struct stream_counter *counter);
 /* Counts for about a turn, or hands a block to the helpers. */
 void stream_counter_step(struct stream_counter *counter);

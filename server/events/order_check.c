@@ -50,7 +50,7 @@ static struct block whole_lines_of(struct bytes piece, uint64_t offset)
     const uint8_t *last = memrchr(piece.data, '\n', piece.size);
     size_t skipped = offset == 0 ? 0 : (size_t)(first + 1 - piece.data);
     piece = bytes_first(piece, (size_t)(last + 1 - piece.data));
-    return (struct block){bytes_after(piece, skipped), offset + skipped, 1, BLOCK_INSIDE, true};
+    return (struct block){bytes_after(piece, skipped), offset + skipped, 1, BLOCK_INSIDE, .last = true};
 }
 
 static void add_batch(struct order_check *check, const struct event_batch *batch, struct order_probe *probe)

@@ -33,6 +33,7 @@ struct event_tally {
 
     /* The span. Its lines are numbered from 1. */
     uint64_t start, end, newlines, next_line;
+    uint64_t lead_end; /* what comes before this is the lead of a cursor */
     bool seam_holds;
 };
 
@@ -120,11 +121,23 @@ void event_tally_detach(struct event_tally *tally)
     reservation_release(&tally->memory);
 }
 
+static enum block_role role_at(const struct event_tally *tally, uint64_t offset)
+{
+    return tally->phase == PHASE_OVERRUN ? BLOCK_OVERRUN
+           : offset < tally->lead_end    ? BLOCK_LEAD
+                                         : BLOCK_INSIDE;
+}
+
+/* The `lines` are the last bytes that the cutter has taken. */
 static void split(struct event_tally *tally, struct bytes lines, uint64_t offset, bool is_last)
 {
     struct pipeline *pipeline = &tally->pipeline;
-    struct block block = {lines, offset, tally->next_line,
-                          tally->phase == PHASE_OVERRUN ? BLOCK_OVERRUN : BLOCK_INSIDE, is_last};
+    struct block block = {lines,
+                          offset,
+                          tally->next_line,
+                          role_at(tally, offset),
+                          is_last,
+                          .dropped_bytes = tally->cutter.offset - offset - lines.size};
     for (const struct event_batch *batch;
          !pipeline->stage.has_given_up && (batch = layout_split(pipeline->stage.reader, &block));)
         pipeline_run(pipeline, batch);
@@ -147,7 +160,7 @@ static void take_cut(struct event_tally *tally, const struct line_cut *cut, bool
     tally->next_line++;
     if (tally->cutter.open.failed)
         refuse_long_event(tally);
-    if (cut->kind == CUT_LONG_LINE && tally->phase != PHASE_OVERRUN)
+    if (cut->kind == CUT_LONG_LINE && role_at(tally, cut->offset) == BLOCK_INSIDE)
         pipeline_leave_out(&tally->pipeline);
 }
 
@@ -171,8 +184,8 @@ static void feed_inside(struct event_tally *tally, struct bytes data)
     struct stage *stage = &tally->pipeline.stage;
     stage->readable = data;
     if (stage->profile->layout->traits.takes_pieces) {
-        split(tally, data, tally->cutter.offset, false);
         tally->cutter.offset += data.size;
+        split(tally, data, tally->cutter.offset - data.size, false);
         data.size = 0;
     }
     for (struct line_cut cut; !stage->has_given_up && line_cutter_next(&tally->cutter, &data, &cut);)
@@ -205,9 +218,26 @@ void event_tally_begin_span(struct event_tally *tally, const struct content_prof
     line_cutter_begin(&tally->cutter, offset, is_at_line_start, tally->reader_limit);
     tally->phase = PHASE_INSIDE;
     tally->start = tally->end = offset;
-    tally->newlines = 0;
+    tally->newlines = tally->lead_end = 0;
     tally->next_line = 1;
     tally->seam_holds = true;
+}
+
+void event_tally_resume(struct event_tally *tally, const struct cursor *cursor)
+{
+    layout_resume(tally->pipeline.stage.reader, cursor);
+    tally->lead_end = cursor->offset;
+}
+
+void event_tally_skip_to(struct event_tally *tally, uint64_t offset)
+{
+    line_cutter_begin(&tally->cutter, offset, true, tally->reader_limit);
+}
+
+struct cursor event_tally_suspend(struct event_tally *tally)
+{
+    tally->phase = PHASE_ENDED;
+    return layout_cursor(tally->pipeline.stage.reader, tally->cutter.offset);
 }
 
 void event_tally_begin(struct event_tally *tally)
@@ -403,9 +433,9 @@ enum span_ending event_tally_close_span(struct event_tally *tally, struct outcom
                                               : SPAN_COUNTED;
 }
 
-struct record_place event_tally_record_place(const struct event_tally *tally)
+struct aggregate *event_tally_held_counts(const struct event_tally *tally)
 {
-    return layout_record_place(tally->pipeline.stage.reader);
+    return tally->pipeline.stage.aggregate;
 }
 
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome)

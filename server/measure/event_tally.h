@@ -23,6 +23,9 @@ void event_tally_name_content(struct event_tally *tally, const struct content *c
 const struct content_profile *event_tally_profile(const struct event_tally *tally);
 void event_tally_begin_span(struct event_tally *tally, const struct content_profile *profile, uint64_t offset,
                             bool is_at_line_start);
+void event_tally_resume(struct event_tally *tally, const struct cursor *cursor);
+void event_tally_skip_to(struct event_tally *tally, uint64_t offset);
+struct cursor event_tally_suspend(struct event_tally *tally);
 void event_tally_feed(struct event_tally *tally, struct bytes data);
 bool event_tally_in_event(const struct event_tally *tally);
 void event_tally_overrun(struct event_tally *tally, struct bytes data);
@@ -34,7 +37,7 @@ void event_tally_jump(struct event_tally *tally, uint64_t offset);
 
 bool event_tally_has_problem(const struct event_tally *tally);
 enum span_ending event_tally_close_span(struct event_tally *tally, struct outcome *outcome);
-struct record_place event_tally_record_place(const struct event_tally *tally);
+struct aggregate *event_tally_held_counts(const struct event_tally *tally);
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome);
 
 #endif

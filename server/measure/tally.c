@@ -148,6 +148,26 @@ void tally_begin_span(struct tally *tally, const struct content_profile *profile
         tally_begin(tally, previous);
 }
 
+void tally_resume(struct tally *tally, const struct content_profile *profile, const struct cursor *cursor)
+{
+    tally_begin_span(tally, profile, cursor->offset, cursor->offset > 0 ? '\n' : TALLY_AT_START);
+    if (tally->events)
+        event_tally_resume(tally->events, cursor);
+    tally_skip_to(tally, cursor_next_piece(cursor, 0).from);
+}
+
+void tally_skip_to(struct tally *tally, uint64_t offset)
+{
+    if (tally->events)
+        event_tally_skip_to(tally->events, offset);
+}
+
+struct cursor tally_suspend(struct tally *tally)
+{
+    INVARIANT(tally->events);
+    return event_tally_suspend(tally->events);
+}
+
 static uint64_t block_bytes(const struct plan *plan)
 {
     const struct patterns *patterns = plan->patterns;
@@ -248,9 +268,9 @@ enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome)
     return event_tally_close_span(tally->events, outcome);
 }
 
-struct record_place tally_record_place(const struct tally *tally)
+struct aggregate *tally_held_counts(const struct tally *tally)
 {
-    return event_tally_record_place(tally->events);
+    return tally->events ? event_tally_held_counts(tally->events) : NULL;
 }
 
 void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome)

@@ -55,6 +55,12 @@ const struct content_profile *tally_profile(const struct tally *tally);
 void tally_begin_span(struct tally *tally, const struct content_profile *profile, uint64_t offset,
                       int previous);
 
+/* The same at a cursor. The span's bytes are then those of cursor_next_piece(), and no call of tally_feed()
+ * has bytes of two pieces. */
+void tally_resume(struct tally *tally, const struct content_profile *profile, const struct cursor *cursor);
+/* The next such piece starts at `offset`. */
+void tally_skip_to(struct tally *tally, uint64_t offset);
+
 /* The span's next bytes, in pieces of any size. */
 void tally_feed(struct tally *tally, struct bytes data);
 
@@ -77,6 +83,8 @@ bool tally_has_problem(const struct tally *tally);
 
 /* The content ends here, so an open line is its last. */
 void tally_end(struct tally *tally);
+/* For events, in its place: the content may go on, so the events that are open are not counted. */
+struct cursor tally_suspend(struct tally *tally);
 
 enum span_ending {
     SPAN_COUNTED,
@@ -87,8 +95,9 @@ enum span_ending {
 };
 /* For events: adds the span's problem, if any, to `outcome`. Its counts stay in the tally. */
 enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome);
-/* For a layout that takes pieces: where the last whole record of the latest span ended. */
-struct record_place tally_record_place(const struct tally *tally);
+/* The events that it has counted and not yet given to tally_collect(), or NULL if it reads none. Their groups
+ * may be taken between two pieces. */
+struct aggregate *tally_held_counts(const struct tally *tally);
 
 /* Adds the span's counts to `aggregate`, and its problem, if any, to `outcome`: `limit`
  * for a line that was left out, `cancelled` if the stop cut matching short, `unreadable` if memory ran out.

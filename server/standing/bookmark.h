@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_STANDING_BOOKMARK_H
 #define HAYRAKE_STANDING_BOOKMARK_H
 
+#include "server/events/layouts/cursor.h"
 #include "server/standing/last_lines.h"
 
 /* Of the text at the start, and of that before the offset. */
@@ -15,13 +16,20 @@ struct bookmark {
     uint64_t opening, head, tail;
     struct last_lines last_lines;
     bool is_distinctive; /* another log would hardly start so: it is neither tiny nor one line repeated */
-    bool needs_start;    /* what follows can be read only after all that comes before */
     bool is_verbatim;    /* it comes from a saved state of version 1, and lies in the verbatim text */
 
-    /* Whether it is the end of a record in JSON that has no lines, with the lead of its record_place. */
-    bool ends_record;
-    uint64_t lead_from, lead_to;
+    /* How to read on. Without a digest there is no cursor, and all before the offset was counted. */
+    uint64_t layout_digest;
+    struct cursor cursor;
+    unsigned waiting_streams; /* a bit for each whose open event has not been counted */
 };
+
+/* Whether more of one text has been counted at `bookmark` than at `other`. */
+static inline bool bookmark_is_ahead(const struct bookmark *bookmark, const struct bookmark *other)
+{
+    return bookmark->offset != other->offset ? bookmark->offset > other->offset
+                                             : (other->waiting_streams & ~bookmark->waiting_streams) != 0;
+}
 
 /* The `opening` of a bookmark in this text is one of these: the hash of the first line, or, if the bookmark
  * lies within that, of its start. */

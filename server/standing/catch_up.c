@@ -17,6 +17,8 @@
 #define UNREADABLE_NS SECONDS_NS(5)
 /* A rotated file that has no text and has changed within this time is being wiped. */
 #define WIPING_NS SECONDS_NS(60)
+/* An event is then counted though more of it is due, as when a container has exited within a line. */
+#define STALLED_NS SECONDS_NS(5)
 /* A rotated log's last line is then counted without its newline. */
 #define FINISHED_NS SECONDS_NS(3600)
 #define MIN_RETRY_NS SECONDS_NS(2)
@@ -139,6 +141,8 @@ static enum log_ending ending_of(const struct follower *follower, const struct l
 {
     bool is_closed = is_last || log->is_packed ||
                      (quiet_ns(follower, log) >= FINISHED_NS && rotated_name_has_suffix(log->path));
+    if (!is_closed && quiet_ns(follower, log) >= STALLED_NS && !log->was_truncated)
+        return LOG_IS_STALLED;
     if (!is_closed)
         return quiet_ns(follower, log) >= QUIET_NS ? LOG_IS_QUIET : LOG_IS_BUSY;
     bool goes_on = log->was_truncated || (!is_last && copies_has_open_one(&follower->logs, log, text));
@@ -156,8 +160,11 @@ static void count_text(struct follower *follower, struct log *log, struct log_te
         follower_add_loss(follower, LOSS_LEFT_OUT, log->path, left_out.detail);
     log->is_read = text->outcome.status == STATUS_OK;
     log->pending_bytes = log->is_read && (log->is_packed || log->was_truncated) ? 0 : pending_bytes;
-    if (log->pending_bytes > 0 && quiet_ns(follower, log) < FINISHED_NS)
-        log->due_ns = log->changed_ns + (ending == LOG_IS_BUSY ? QUIET_NS : FINISHED_NS);
+    int64_t still_ns = quiet_ns(follower, log);
+    if (log->pending_bytes > 0 && still_ns < FINISHED_NS)
+        log->due_ns = log->changed_ns + (still_ns < QUIET_NS     ? QUIET_NS
+                                         : still_ns < STALLED_NS ? STALLED_NS
+                                                                 : FINISHED_NS);
 }
 
 /* A file that is being compressed or truncated reads as damaged for a moment. */

@@ -275,7 +275,7 @@ struct log *copies_furthest(const struct logs *logs, struct log *log, const stru
     struct index_search copies = logs_copies_of(logs, log);
     for (struct log *other; (other = log_index_next(&copies));) {
         /* A bookmark of version 1 may lie in another form of the text. */
-        if (other->bookmark.offset > log->bookmark.offset &&
+        if (bookmark_is_ahead(&other->bookmark, &log->bookmark) &&
             (!other->bookmark.is_verbatim || bookmark_fits_opening(&other->bookmark, text)))
             log = other;
     }
@@ -295,14 +295,13 @@ static void separate(struct follower *follower, struct log *log, const struct lo
 void copies_catch_up(struct follower *follower, struct log *log, struct log_text *text)
 {
     struct log *other = copies_furthest(&follower->logs, log, text);
-    if (other == log || text->size == log->bookmark.offset)
+    if (other == log || (text->size == log->bookmark.offset && !log->bookmark.waiting_streams))
         return;
     struct bookmark furthest = other->bookmark;
     bool is_alike = true;
     if (text->size < furthest.offset) {
         (void)compare_with_file(follower, other, text, &is_alike);
         furthest = bookmark_at(text, text->size);
-        furthest.needs_start = other->bookmark.needs_start;
     } else {
         is_alike = bookmark_fits(&furthest, text);
     }

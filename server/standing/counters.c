@@ -183,22 +183,20 @@ void counters_stage(struct counters *counters, struct aggregate *aggregate, int 
     outcome_set_errno(outcome, ENOMEM);
 }
 
-/* A count stands still too if later lines take an event out of it, which is no problem to put right. */
-static bool is_held(const struct counters *counters, const struct counter_key *key, size_t measure)
+static bool is_held(const struct counter_series *series)
 {
-    return counters->schema->measures[measure].kind == MEASURE_SUM &&
-           key->series[measure].sum < key->series[measure].shown;
+    return series->sum < series->shown;
 }
 
 static void keep_series(struct counters *counters, struct counter_key *key, size_t measure)
 {
     struct counter_series *series = &key->series[measure];
     key->is_shown |= !key->is_taken_back || series->staged != 0;
-    counters->held_count -= is_held(counters, key, measure);
+    counters->held_count -= is_held(series);
     series->sum += series->staged;
     if (series->sum > series->shown)
         series->shown = series->sum;
-    counters->held_count += is_held(counters, key, measure);
+    counters->held_count += is_held(series);
 }
 
 void counters_keep_staged(struct counters *counters)
@@ -282,7 +280,7 @@ void counters_decode(struct counters *counters, struct wire *in)
         for (size_t i = 0; i < counters->schema->measure_count; i++) {
             key->series[i].sum = take_wide(in);
             key->series[i].shown = take_wide(in);
-            counters->held_count += is_held(counters, key, i);
+            counters->held_count += is_held(&key->series[i]);
         }
     }
 }

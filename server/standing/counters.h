@@ -15,7 +15,7 @@ struct counter_key;
 
 struct counters {
     size_t key_count;  /* without the key of the rest */
-    size_t held_count; /* series that stand still, since negative numbers have lowered their sum */
+    size_t held_count; /* series that stand still, since they would have to fall */
     uint64_t warnings; /* events that a count warned of */
 
     /* Private. */

@@ -29,6 +29,7 @@ bool follower_init(struct follower *follower, const struct follower_settings *se
     const struct standing_query *standing = settings->standing;
     *follower = (struct follower){.settings = *settings,
                                   .counting = {.standing = standing,
+                                               .engine = settings->engine,
                                                .reading = {.query = &standing->query,
                                                            .decoders = settings->decoders,
                                                            .quota = settings->quota,
@@ -194,9 +195,11 @@ static void catch_up_new(struct follower *follower, size_t most)
             logs[i]->pending_bytes = logs[i]->size;
             follower_note_behind(follower, logs[i]);
         } else {
+            read_ahead_reach(follower, logs + i, count - i);
             catch_up(follower, logs[i], false);
         }
     }
+    read_ahead_stop(follower);
     free(logs);
 }
 
@@ -261,8 +264,10 @@ static void review_logs(struct follower *follower)
 static void review_counts(struct follower *follower)
 {
     if (follower->counters.held_count > 0)
-        follower_add_problem(follower, NULL,
-                             "negative numbers have lowered a sum, so its counter stands still");
+        follower_add_problem(
+            follower, NULL,
+            "a counter is too high, and stands still: negative numbers have lowered its sum, "
+            "or later lines have changed an event that it had counted");
     if (field_checks_all_seen(&follower->counting.fields))
         return;
     struct string_list fields = {0}, messages = {0};

@@ -27,6 +27,7 @@ extern const char *const loss_cause_names[LOSS_CAUSES];
 struct follower_settings {
     const struct standing_query *standing;
     const struct roots *roots;
+    struct engine *engine;
     struct decoder_quota *decoders;
     struct quota *quota;
     struct stop *stop;

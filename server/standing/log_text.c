@@ -10,6 +10,7 @@
 
 #define BLOCK_BYTES (256 * KIB)
 #define FIRST_TAIL_BYTES (4 * KIB)
+#define TAIL_BYTES (64 * KIB)
 #define DECODING_BYTES (4 * BLOCK_BYTES)
 #define MEMORY_WAIT_NS (10 * NS_PER_MS)
 #define KNOWN_HOLES 256
@@ -78,29 +79,78 @@ static bool start_decoding(struct log_text *text)
     return text->unpack || fail_for_memory(text);
 }
 
-/* False at the end, and on failure. */
-static bool decode_piece(struct log_text *text)
+static void judge_step(struct log_text *text, enum unpack_event event, const struct unpack_step *step)
 {
-    text->piece_offset += text->piece.size;
-    text->piece = (struct bytes){0};
-    struct unpack_step step = {0};
-    enum unpack_event event =
-        unpack_next(text->unpack, (struct output_buffer){text->block, BLOCK_BYTES}, &step);
     if (event == UNPACK_DATA) {
-        text->piece = step.data;
-        text->contents += step.starts_row;
-    } else if (event == UNPACK_ROW && !status_is_complete(step.outcome.status)) {
-        outcome_adopt(&text->outcome, &step.outcome);
+        text->contents += step->starts_row;
+    } else if (event == UNPACK_ROW && !status_is_complete(step->outcome.status)) {
+        outcome_adopt(&text->outcome, &step->outcome);
     } else if (event == UNPACK_ROW) {
-        refuse_doubt(text, step.doubts.fault);
-        text->hole_bytes = step.hole_bytes;
-        text->has_cr_lines = step.doubts.has_cr_lines;
-    } else if (event == UNPACK_WAIT) {
-        nanosleep(&(struct timespec){.tv_nsec = MEMORY_WAIT_NS}, NULL);
+        refuse_doubt(text, step->doubts.fault);
+        text->hole_bytes = step->hole_bytes;
+        text->has_cr_lines = step->doubts.has_cr_lines;
     }
     if (text->contents > 1)
         outcome_set(&text->outcome, STATUS_UNSUPPORTED, "an archive of several files cannot be followed");
+}
+
+/* Only the end of the data can be of the tail, so no more than that is copied. */
+static void keep_ends(struct log_text *text, struct bytes data)
+{
+    text->size += data.size;
+    buffer_add(&text->head, bytes_first(data, head_bytes(text) - text->head.size));
+    if (data.size >= TAIL_BYTES) {
+        buffer_truncate(&text->tail, 0);
+        data = bytes_after(data, data.size - TAIL_BYTES);
+    } else if (text->tail.size > 2 * TAIL_BYTES) {
+        buffer_consume(&text->tail, text->tail.size - TAIL_BYTES);
+    }
+    buffer_add(&text->tail, data);
+    if (text->head.failed || text->tail.failed)
+        (void)fail_for_memory(text);
+}
+
+bool log_text_survey_step(struct log_text *text, enum unpack_event event, const struct unpack_step *step)
+{
+    judge_step(text, event, step);
+    if (event == UNPACK_DATA)
+        keep_ends(text, step->data);
+    text->is_surveyed = event == UNPACK_DONE && is_sound(text);
+    return is_sound(text);
+}
+
+/* False at the end, and on failure. */
+static bool decode_piece(struct log_text *text)
+{
+    struct unpack_step step = {0};
+    enum unpack_event event =
+        unpack_next(text->unpack, (struct output_buffer){text->block, BLOCK_BYTES}, &step);
+    text->piece_offset += text->piece.size;
+    text->piece = event == UNPACK_DATA ? step.data : (struct bytes){0};
+    if (event == UNPACK_WAIT)
+        nanosleep(&(struct timespec){.tv_nsec = MEMORY_WAIT_NS}, NULL);
+    if (text->is_surveyed)
+        judge_step(text, event, &step);
+    else
+        (void)log_text_survey_step(text, event, &step);
     return event != UNPACK_DONE && is_sound(text);
+}
+
+bool log_text_has_same_file(const struct log_text *text, const struct log_text *other)
+{
+    return text->file.opened.st_ino == other->file.opened.st_ino &&
+           text->file.opened.st_dev == other->file.opened.st_dev && strcmp(text->path, other->path) == 0 &&
+           text->reading == other->reading;
+}
+
+static void copy_survey(struct log_text *text, const struct log_text *surveyed)
+{
+    buffer_add(&text->head, buffer_bytes(&surveyed->head));
+    buffer_add(&text->tail, buffer_bytes(&surveyed->tail));
+    text->size = text->piece_offset = surveyed->size;
+    text->hole_bytes = surveyed->hole_bytes;
+    text->has_cr_lines = surveyed->has_cr_lines;
+    text->is_surveyed = (!text->head.failed && !text->tail.failed) || fail_for_memory(text);
 }
 
 /* Decodes it all, for its size and its two ends. */
@@ -114,16 +164,13 @@ static bool survey(struct log_text *text)
         return fail_for_memory(text);
     text->settings = (struct unpack_settings){query->limits, reading->decoders, reading->stop,
                                               NULL,          options_of(text),  &text->file};
-    buffer_truncate(&text->head, 0);
-    for (bool goes_on = start_decoding(text); goes_on && (goes_on = decode_piece(text));) {
-        buffer_add(&text->head, bytes_first(text->piece, head_bytes(text) - text->head.size));
-        if (text->tail.size > 2 * LAYOUT_SAMPLE_BYTES)
-            buffer_consume(&text->tail, text->tail.size - LAYOUT_SAMPLE_BYTES);
-        buffer_add(&text->tail, text->piece);
-    }
-    text->size = text->piece_offset;
-    text->is_decoded = true;
-    return text->head.failed || text->tail.failed ? fail_for_memory(text) : is_sound(text);
+    if (reading->surveyed && log_text_has_same_file(text, reading->surveyed) &&
+        file_is_untouched(&text->file, &reading->surveyed->file.opened))
+        copy_survey(text, reading->surveyed);
+    else
+        for (bool goes_on = start_decoding(text); goes_on;)
+            goes_on = decode_piece(text);
+    return is_sound(text);
 }
 
 static struct known_hole *find_known_hole(const struct stat *file)
@@ -182,7 +229,8 @@ static bool open_plain(struct log_text *text, const struct content_options *opti
     return is_sound(text);
 }
 
-bool log_text_open(struct log_text *text, int descriptor, const char *path, const struct log_reading *reading)
+bool log_text_open_unsurveyed(struct log_text *text, int descriptor, const char *path,
+                              const struct log_reading *reading)
 {
     *text = (struct log_text){.path = path, .reading = reading, .memory.quota = reading->quota};
     if (!file_init(&text->file, fcntl(descriptor, F_DUPFD_CLOEXEC, 0), false, &text->outcome)) {
@@ -203,7 +251,15 @@ bool log_text_open(struct log_text *text, int descriptor, const char *path, cons
     const struct format *format = detect_format(head, content_claim(&options, bytes_of(path)));
     text->is_packed = format->kind == KIND_COMPRESSED || format_is_archive(format);
     text->has_marks = format->kind == KIND_JOURNAL && options.reads_events;
-    return survey(text);
+    text->is_decoded = true;
+    text->size = 0;
+    buffer_truncate(&text->head, 0);
+    return true;
+}
+
+bool log_text_open(struct log_text *text, int descriptor, const char *path, const struct log_reading *reading)
+{
+    return log_text_open_unsurveyed(text, descriptor, path, reading) && (!text->is_decoded || survey(text));
 }
 
 void log_text_close(struct log_text *text)
@@ -254,11 +310,10 @@ bool log_text_copy(struct log_text *text, uint64_t from, uint64_t to, struct buf
     return out->failed ? fail_for_memory(text) : is_sound(text);
 }
 
-uint64_t log_text_end_of_lines(struct log_text *text, uint64_t from)
+uint64_t log_text_end_of_lines(struct log_text *text, uint64_t from, uint64_t to)
 {
     uint64_t end = from;
-    for (uint64_t to = text->size, step = FIRST_TAIL_BYTES; end == from && to > from && is_sound(text);
-         step *= 4) {
+    for (uint64_t step = FIRST_TAIL_BYTES; end == from && to > from && is_sound(text); step *= 4) {
         uint64_t start = to - from > step ? to - step : from;
         for (uint64_t at = start; at < to && is_sound(text);) {
             struct bytes piece = log_text_read(text, at, to);

@@ -242,7 +242,7 @@ struct index_search logs_copies_of(const struct logs *logs, const struct log *lo
 #define SAVED_FLAGS(log, bookmark)                                                                           \
     {                                                                                                        \
         &(log)->is_packed, &(log)->was_copied, &(log)->was_truncated, &(log)->is_in_doubt, &(log)->is_read,  \
-            &(bookmark)->is_distinctive, &(bookmark)->needs_start                                            \
+            &(bookmark)->is_distinctive                                                                      \
     }
 
 /* Version 1 has none of these. */
@@ -304,9 +304,9 @@ static void encode_log(const struct log *log, struct buffer *out)
         wire_add_number(out, *flags[i]);
     encode_history(log, out);
     wire_add_number(out, log->bookmark.is_verbatim);
-    wire_add_number(out, log->bookmark.ends_record);
-    wire_add_number(out, log->bookmark.lead_from);
-    wire_add_number(out, log->bookmark.lead_to);
+    wire_add_number(out, log->bookmark.layout_digest);
+    wire_add_number(out, log->bookmark.waiting_streams);
+    cursor_encode(&log->bookmark.cursor, out);
 }
 
 static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
@@ -330,13 +330,16 @@ static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
     bool *flags[] = SAVED_FLAGS(log, &bookmark);
     for (size_t i = 0; i < LENGTH_OF(flags); i++)
         *flags[i] = wire_take_number(in);
-    if (version > 1)
+    if (version == 1) {
+        (void)wire_take_number(
+            in); /* whether to read from the start, as any bookmark without a cursor does */
+        bookmark.is_verbatim = bookmark.offset > 0;
+    } else {
         decode_history(logs, log, &bookmark.last_lines, in);
-    bookmark.is_verbatim = version == 1 ? bookmark.offset > 0 : wire_take_number(in);
-    if (version > 1) {
-        bookmark.ends_record = wire_take_number(in);
-        bookmark.lead_from = wire_take_number(in);
-        bookmark.lead_to = wire_take_number(in);
+        bookmark.is_verbatim = wire_take_number(in);
+        bookmark.layout_digest = wire_take_number(in);
+        bookmark.waiting_streams = (unsigned)wire_take_number(in);
+        bookmark.cursor = cursor_decode(in);
     }
     logs_set_bookmark(logs, log, bookmark);
     return true;

@@ -1,314 +1,315 @@
-/* Takes the new lines of a log through a tally to the counters. Runs on its follower's thread. */
+/* Has the engine count the new lines of a log, and takes the counts to the counters. Runs on its follower's
+ * thread, which waits while workers stage counts. */
 #include "server/standing/new_lines.h"
 
-#include <errno.h>
-
-#include "proto/result/doubts.h"
 #include "server/measure/profile.h"
-#include "server/measure/tally.h"
+#include "server/standing/log_range.h"
 
-/* Groups go to the counters after this much, so that a large file's many keys need not all be in memory. */
-#define STEP_BYTES (16 * MIB)
-/* A last event that is longer than this is not waited for. */
-#define LAST_EVENT_BYTES (32 * KIB)
-/* A lead that does not reach back far enough is made this many times longer. */
-#define LEAD_GROWTH 16
+/* Up to this much of a decoded text is given to the engine, which would else decode it from its start. */
+#define COPIED_BYTES (256 * KIB)
 
-/* Text that was counted before, and is read again since what follows the bookmark depends on it. It is
- * counted once alone and once with the new text, and the counters get the difference. */
-struct lead {
-    uint64_t from, to;
-};
-
-struct line_run {
+/* One move of a bookmark. */
+struct advance {
     struct counting *counting;
     struct log_text *text;
-    const struct bookmark *old;
+    enum log_ending ending;
+    struct range_request request; /* for all that is whole */
+    struct bookmark old;
     struct outcome left_out;
-    struct quota group_quota;
-    struct content_profile *profile;
-    struct tally *tally;
-    struct aggregate *aggregate;
-    bool is_finished;  /* the log */
-    bool has_open_end; /* the count ended in a state that the next would not know of */
-    bool was_misled;   /* it met a line that may continue an event from before its start */
 };
 
-static bool is_sound(const struct line_run *run)
+/* The counts of one job on their way to the counters. */
+struct staging {
+    struct counting *counting;
+    int sign; /* 1 adds them, -1 takes them back, and 0 drops them */
+    struct outcome outcome;
+};
+
+static bool is_sound(const struct log_text *text)
 {
-    return run->text->outcome.status == STATUS_OK;
+    return text->outcome.status == STATUS_OK;
 }
 
-static bool takes_pieces(const struct line_run *run)
+static void on_counts(void *context, struct aggregate *counts)
 {
-    return run->profile && run->profile->layout->traits.takes_pieces;
+    struct staging *staging = context;
+    if (staging->sign == 0)
+        return;
+    counters_stage(staging->counting->counters, counts, staging->sign, &staging->outcome);
+    field_checks_merge(&staging->counting->fields, aggregate_field_checks(counts));
 }
 
-static struct content_profile *new_profile(const struct line_run *run, uint64_t size, bool is_growing)
+/* Stages the rest of a job's counts. What was left out goes to `left_out`, and a failure to the text. */
+static void take_result(struct staging *staging, const struct range_result *result, struct log_text *text,
+                        struct outcome *left_out)
 {
-    const struct standing_query *standing = run->counting->standing;
-    const struct log_text *text = run->text;
-    struct content content = {.path = bytes_of(text->path),
-                              .modified_s = text->file.opened.st_mtim.tv_sec,
-                              .is_growing = is_growing};
-    return profile_new(plan_events(standing->plan), &standing->query, &content,
-                       bytes_first(buffer_bytes(&text->head), size));
+    if (result->ending == RANGE_FAILED)
+        outcome_adopt(&text->outcome, &result->outcome);
+    if (result->ending != RANGE_COUNTED)
+        return;
+    on_counts(staging, result->counts);
+    outcome_adopt(staging->outcome.status == STATUS_LIMIT ? left_out : &text->outcome, &staging->outcome);
+    outcome_adopt(left_out, &result->outcome);
 }
 
-/* A half-written line has no say in the layout, unless it shows that the events are not lines. */
-static bool make_profile(struct line_run *run, uint64_t end)
+/* The result has no `counts`, since they are staged. */
+static struct range_result stage_range(struct advance *advance, struct range_request request, int sign,
+                                       struct outcome *left_out)
 {
-    if (end < run->text->head.size && !(run->profile = new_profile(run, run->text->size, true)))
-        return false;
-    if (!takes_pieces(run)) {
-        profile_free(run->profile);
-        run->profile = new_profile(run, end, false);
+    struct log_text *text = advance->text;
+    struct staging staging = {advance->counting, .sign = sign};
+    struct buffer copy = {0};
+    uint64_t from = cursor_next_piece(&request.from, 0).from;
+    if (!request.is_plain && request.to - from <= COPIED_BYTES &&
+        log_text_copy(text, from, request.to, &copy))
+        request.last_bytes = buffer_bytes(&copy);
+    request.on_groups = on_counts;
+    request.context = &staging;
+    struct range_result result = {.ending = RANGE_FAILED};
+    struct range_job *job = is_sound(text) ? range_job_start(advance->counting->engine, &request) : NULL;
+    if (is_sound(text)) {
+        result = range_job_wait(job, text->reading->stop);
+        take_result(&staging, &result, text, left_out);
     }
-    /* The end of every count is checked, so the next may start there even if most lines would not do. */
-    if (run->profile && run->profile->layout->traits.cut == LAYOUT_CUT_NEVER)
-        run->profile->layout->traits.cut = LAYOUT_CUT_CHECKED;
-    return run->profile != NULL;
+    range_job_free(job);
+    buffer_fini(&copy);
+    result.counts = NULL;
+    return result;
 }
 
-static bool begin(struct line_run *run, uint64_t end)
+/* ---- Open events. A set of them has a bit for each stream. ---- */
+
+static unsigned open_streams(const struct cursor *cursor)
 {
-    const struct standing_query *standing = run->counting->standing;
-    const struct log_reading *reading = &run->counting->reading;
-    groups_quota_init(&run->group_quota, standing->query.limits.group_bytes);
-    run->aggregate = aggregate_new(&standing->schema, &run->group_quota);
-    run->tally = tally_new_for_job(standing->plan, &(struct tally_job){.query = &standing->query,
-                                                                       .schema = &standing->schema,
-                                                                       .group_quota = &run->group_quota,
-                                                                       .quota = reading->quota,
-                                                                       .stop = reading->stop});
-    if (!run->aggregate || !run->tally || (plan_events(standing->plan) && !make_profile(run, end)))
-        outcome_set_errno(&run->text->outcome, ENOMEM);
-    return is_sound(run);
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++)
+        streams |= (unsigned)(cursor->streams[i].open_event.to > 0) << i;
+    return streams;
 }
 
-static void end_run(struct line_run *run)
+static unsigned counted_streams(const struct bookmark *bookmark)
 {
-    tally_free(run->tally);
-    profile_free(run->profile);
-    aggregate_free(run->aggregate);
-    quota_fini(&run->group_quota);
+    return open_streams(&bookmark->cursor) & ~bookmark->waiting_streams;
 }
 
-static uint64_t start_of_last_event(struct line_run *run, uint64_t from, uint64_t end)
+/* Those of `cursor` that were not counted at `old`, be it in part. */
+static unsigned uncounted_streams(const struct cursor *cursor, const struct bookmark *old)
 {
-    const struct layout_profile *layout = run->profile ? run->profile->layout : NULL;
-    if (!layout || !layout->traits.has_continuations)
-        return end;
-    uint64_t start = end - from > LAST_EVENT_BYTES ? end - LAST_EVENT_BYTES : from, found = end;
-    struct buffer tail = {0};
-    for (size_t size = log_text_copy(run->text, start, end, &tail) ? tail.size : 0;
-         size > 0 && found == end;) {
-        const uint8_t *newline = memrchr(tail.data, '\n', size - 1);
-        size_t at = newline ? (size_t)(newline + 1 - tail.data) : 0;
-        if ((newline || start == from) &&
-            layout_starts_event(layout, (struct bytes){tail.data + at, size - at}))
-            found = start + at;
-        size = at;
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        uint64_t from = cursor->streams[i].open_event.from;
+        bool has_waited = old->waiting_streams >> i & 1 && from == old->cursor.streams[i].open_event.from;
+        streams |= (unsigned)(from >= old->offset || has_waited) << i;
     }
-    buffer_fini(&tail);
-    return found;
+    return streams & open_streams(cursor);
 }
 
-/* Lines such as "[" and "{" do not show yet whether they open a document. */
-static bool may_open_document(struct bytes lines)
+/* An event is taken as whole once the other stream has gone on. A half-written line shows that the writer is
+ * not done with an unfinished one. */
+static unsigned early_streams(const struct advance *advance, const struct cursor *cursor)
 {
-    (void)bytes_take_prefix(&lines, UTF8_MARK);
-    while (lines.size > 0 && lines.data[lines.size - 1] <= ' ')
-        lines.size--;
-    return lines.size > 0 && byte_is_one_of(lines.data[0], "[{") &&
-           byte_is_one_of(lines.data[lines.size - 1], "[{");
-}
-
-/* How far to read, given the `end` of the whole lines. */
-static uint64_t end_of_reading(struct line_run *run, enum log_ending ending, uint64_t end)
-{
-    const struct log_text *text = run->text;
-    if (run->is_finished || takes_pieces(run))
-        return text->size;
-    if (run->profile && end < BOOKMARK_SAMPLE_BYTES &&
-        may_open_document(bytes_first(buffer_bytes(&text->head), end)))
-        return run->old->offset;
-    return ending == LOG_IS_BUSY ? start_of_last_event(run, run->old->offset, end) : end;
-}
-
-static void hand_in(struct line_run *run, int sign)
-{
-    struct outcome of_tally = {0}, *failure = &run->text->outcome;
-    enum span_ending ending = run->profile ? tally_close_span(run->tally, &of_tally) : SPAN_COUNTED;
-    run->has_open_end = ending == SPAN_MISLEADS;
-    run->was_misled = ending == SPAN_WAS_MISLED;
-    tally_collect(run->tally, run->aggregate, &of_tally);
-    if (aggregate_check(run->aggregate, failure) && ending != SPAN_GAVE_UP) {
-        counters_stage(run->counting->counters, run->aggregate, sign, &of_tally);
-        field_checks_merge(&run->counting->fields, aggregate_field_checks(run->aggregate));
+    bool is_stalled = advance->ending >= LOG_IS_STALLED && cursor->offset == advance->text->size;
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        const struct cursor_stream *stream = &cursor->streams[i];
+        bool is_early = stream->is_unfinished
+                            ? !is_stalled
+                            : advance->ending == LOG_IS_BUSY && stream->open_event.to == cursor->offset;
+        streams |= (unsigned)is_early << i;
     }
-    doubts_judge_part(run->aggregate, &run->counting->standing->query, &of_tally);
-    bool is_passed_over = of_tally.status == STATUS_LIMIT || of_tally.status == STATUS_UNPARSED;
-    outcome_adopt(is_passed_over && ending != SPAN_GAVE_UP ? &run->left_out : failure, &of_tally);
-    if (ending == SPAN_GAVE_UP)
-        outcome_set(failure, STATUS_LIMIT, "its events could not be counted");
-    aggregate_clear(run->aggregate);
+    return streams;
 }
 
-/* Ends a step at an event in `piece`, if one is seen to start there. Returns how much it has fed. */
-static size_t end_step(struct line_run *run, struct bytes piece, uint64_t offset, int sign)
+static unsigned unchanged_streams(const struct cursor *old, const struct cursor *next)
 {
-    struct bytes events = tally_detachable(run->tally, piece);
-    if (events.size == 0)
-        return 0;
-    size_t size = (size_t)(events.data - piece.data);
-    tally_feed(run->tally, bytes_first(piece, size));
-    tally_end(run->tally);
-    hand_in(run, sign);
-    tally_begin_span(run->tally, run->profile, offset + size, '\n');
-    return size;
-}
-
-static void feed(struct line_run *run, uint64_t from, uint64_t to, int sign)
-{
-    for (uint64_t at = from, step_start = from; at < to && is_sound(run);) {
-        struct bytes piece = log_text_read(run->text, at, to);
-        size_t fed =
-            run->profile && piece.size && at - step_start >= STEP_BYTES ? end_step(run, piece, at, sign) : 0;
-        step_start = fed ? at : step_start;
-        tally_feed(run->tally, bytes_after(piece, fed));
-        at += piece.size;
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        struct byte_range was = old->streams[i].open_event, is = next->streams[i].open_event;
+        streams |= (unsigned)(was.from == is.from && was.to == is.to) << i;
     }
+    return streams;
 }
 
-/* What follows a record is read as if it began a line. */
-static int byte_before(struct line_run *run, uint64_t offset)
+/* Stages some of the events that are open at a bookmark, and any half line between its cursor and itself, as
+ * if the text ended there. */
+static void stage_open(struct advance *advance, const struct bookmark *bookmark, unsigned streams, int sign,
+                       struct outcome *left_out)
 {
-    if (offset == 0)
-        return TALLY_AT_START;
-    if (takes_pieces(run) || (run->old->ends_record && offset == run->old->offset))
-        return '\n';
-    struct bytes before = log_text_read(run->text, offset - 1, offset);
-    return before.size ? before.data[0] : TALLY_AT_START;
+    struct range_request request = advance->request;
+    if (log_range_takes_pieces(&request) || (streams == 0 && bookmark->cursor.offset == bookmark->offset))
+        return;
+    request.from = bookmark->cursor;
+    request.to = bookmark->offset;
+    request.ends_text = request.is_in_order = true;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        if (!(streams >> i & 1))
+            request.from.streams[i] = (struct cursor_stream){0};
+    }
+    (void)stage_range(advance, request, sign, left_out);
 }
 
-/* Counts the lead, and then the text from the bookmark to `end`. */
-static void count_range(struct line_run *run, struct lead lead, uint64_t end, int sign)
+/* Takes back the open events that were counted and have changed, and counts those that now should be. A
+ * problem that they had before was told then. */
+static void restage_open(struct advance *advance, const struct bookmark *next)
 {
-    tally_begin_span(run->tally, run->profile, lead.from, byte_before(run, lead.from));
-    feed(run, lead.from, lead.to, sign);
-    feed(run, run->old->offset, end, sign);
-    /* Unless the log is finished, the end is taken as that between two spans, which has it checked. */
-    bool is_in_event = tally_in_line(run->tally), is_last = run->is_finished && end > run->old->offset;
-    if (is_in_event && !is_last)
-        tally_overrun(run->tally, (struct bytes){0});
-    if (is_in_event || is_last)
-        tally_end(run->tally);
-    hand_in(run, sign);
+    const struct bookmark *old = &advance->old;
+    unsigned kept = counted_streams(old) & unchanged_streams(&old->cursor, &next->cursor);
+    struct outcome told = {0};
+    stage_open(advance, old, counted_streams(old) & ~kept, -1, &told);
+    if (next->layout_digest)
+        stage_open(advance, next, counted_streams(next) & ~kept, 1, &advance->left_out);
+    if (strcmp(advance->left_out.detail, told.detail) == 0)
+        advance->left_out = (struct outcome){0};
 }
 
-/* Where events have several lines and not every line is a place to start, as with a container's two streams,
- * the lead is the last `reach` bytes. */
-static struct lead lead_of(const struct line_run *run, uint64_t reach)
+/* ---- Closed events ---- */
+
+/* Reads the text before the old bookmark again, only to learn what is open there. */
+static void find_cursor(struct advance *advance)
 {
-    const struct bookmark *old = run->old;
-    const struct layout_traits *traits = run->profile ? &run->profile->layout->traits : NULL;
-    if (takes_pieces(run) && old->lead_to > 0)
-        return (struct lead){old->lead_from, old->lead_to};
-    if (old->needs_start || (takes_pieces(run) && !old->ends_record))
-        return (struct lead){0, old->offset};
-    if (traits && traits->has_continuations && traits->cut != LAYOUT_CUT_ANYWHERE)
-        return (struct lead){old->offset > reach ? old->offset - reach : 0, old->offset};
-    return (struct lead){old->offset, old->offset};
+    struct bookmark *old = &advance->old;
+    struct range_request request = advance->request;
+    request.to =
+        log_range_takes_pieces(&request) ? old->offset : log_text_end_of_lines(advance->text, 0, old->offset);
+    request.ends_text = false;
+    request.is_in_order = true;
+    struct cursor cursor = {.offset = request.to};
+    if (request.to > 0 && request.profile && !request.profile->layout->single_lines)
+        cursor = stage_range(advance, request, 0, &(struct outcome){0}).next;
+    old->waiting_streams = uncounted_streams(&cursor, old);
+    old->cursor = cursor;
 }
 
-/* False if the new text may continue an event from before the lead. A problem of the lead was told before. */
-static bool count_after_lead(struct line_run *run, struct lead lead, uint64_t end)
+/* A young log's layout may change as it grows. An event that waits is then still found by its lines. */
+static bool has_cursor(const struct advance *advance)
 {
-    counters_drop_staged(run->counting->counters);
-    run->left_out = (struct outcome){0};
-    if (lead.to > lead.from)
-        count_range(run, lead, run->old->offset, -1);
-    struct outcome of_lead = run->left_out;
-    bool was_lead_misled = run->was_misled;
-    run->left_out = (struct outcome){0};
-    count_range(run, lead, end, 1);
-    if (strcmp(run->left_out.detail, of_lead.detail) == 0)
-        run->left_out = (struct outcome){0};
-    return !run->was_misled || was_lead_misled || lead.from == 0 || lead.from == lead.to;
+    const struct bookmark *old = &advance->old;
+    return old->offset == 0 || old->layout_digest == log_range_layout_digest(&advance->request) ||
+           (old->waiting_streams && !log_range_takes_pieces(&advance->request));
 }
 
-/* The tally has taken the new text to follow the lead at once. */
-static uint64_t offset_in_text(const struct line_run *run, struct lead lead, uint64_t offset)
+/* Stages the events that close after the old bookmark, and gives the cursor after them. */
+static struct cursor stage_closed(struct advance *advance)
 {
-    return offset > lead.to ? offset + (run->old->offset - lead.to) : offset;
+    struct range_request request = advance->request;
+    request.from = advance->old.cursor;
+    if (request.to == request.from.offset && !request.ends_text)
+        return request.from;
+    struct range_result result = stage_range(advance, request, 1, &advance->left_out);
+    for (enum range_ending fault = RANGE_MISREAD; fault <= RANGE_NEEDS_START; fault++) {
+        if (result.ending != fault)
+            continue;
+        counters_drop_staged(advance->counting->counters);
+        if (fault == RANGE_NEEDS_START)
+            find_cursor(advance);
+        request.from = advance->old.cursor;
+        request.is_in_order = true;
+        result = stage_range(advance, request, 1, &advance->left_out);
+    }
+    if (result.ending != RANGE_COUNTED)
+        outcome_set(&advance->text->outcome, STATUS_CHANGED, "the file was rewritten while it was read");
+    return result.next;
 }
 
-/* It stays before the closing brackets, which some writers replace when they add a record. */
-static struct bookmark bookmark_after_records(struct line_run *run, struct lead lead)
-{
-    struct record_place place = tally_record_place(run->tally);
-    if (place.end <= lead.to)
-        return *run->old;
-    struct bookmark bookmark = bookmark_at(run->text, offset_in_text(run, lead, place.end));
-    bookmark.ends_record = true;
-    bookmark.lead_from = offset_in_text(run, lead, place.lead_from);
-    bookmark.lead_to = offset_in_text(run, lead, place.lead_to);
-    return bookmark;
-}
+/* ---- The bookmark ---- */
 
 /* A file that was emptied and has grown back meanwhile has other bytes at its start or at one of the ends. */
-static void check_unchanged(struct log_text *text, const struct bookmark *old, const struct bookmark *next)
+static void check_unchanged(struct log_text *text, const struct bookmark *old, const struct bookmark *last)
 {
     if (text->is_decoded)
         return;
     struct buffer head = {0};
     if (log_text_copy(text, 0, bytes_first(buffer_bytes(&text->head), BOOKMARK_SAMPLE_BYTES).size, &head) &&
         !(bytes_start_with(buffer_bytes(&text->head), buffer_bytes(&head)) && bookmark_fits(old, text) &&
-          bookmark_fits(next, text)))
+          bookmark_fits(last, text)))
         file_set_shrunk(&text->outcome);
     buffer_fini(&head);
 }
 
-/* Stages the counts of what is whole before `end`. Returns the bookmark that goes with them, or the old one.
- */
-static struct bookmark stage(struct line_run *run, uint64_t end)
+/* `last` is at the end of what was read. All its open events wait. */
+static struct bookmark bookmark_with(struct log_text *text, struct bookmark last, const struct cursor *cursor,
+                                     uint64_t layout_digest)
 {
-    const struct bookmark *old = run->old;
-    struct bookmark last = bookmark_at(run->text, end);
-    uint64_t reach = LAST_EVENT_BYTES;
-    while (!count_after_lead(run, lead_of(run, reach), end) && is_sound(run))
-        reach *= LEAD_GROWTH;
-    /* An open quote or a partial line ends with more text. The names of a later #Fields line stay in force.
-     */
-    bool has_new_header = run->has_open_end && run->profile->layout->traits.needs_start;
-    last.needs_start = old->needs_start || has_new_header;
-    struct bookmark next = takes_pieces(run) && !run->is_finished
-                               ? bookmark_after_records(run, lead_of(run, reach))
-                           : run->has_open_end && !has_new_header ? *old
-                                                                  : last;
-    check_unchanged(run->text, old, &last);
-    return is_sound(run) ? next : *old;
+    struct bookmark bookmark = cursor->offset == last.offset ? last : bookmark_at(text, cursor->offset);
+    bookmark.cursor = *cursor;
+    bookmark.layout_digest = layout_digest;
+    bookmark.waiting_streams = open_streams(cursor);
+    return bookmark;
+}
+
+/* Returns the bookmark that goes with what it has staged. */
+static struct bookmark stage(struct advance *advance)
+{
+    struct log_text *text = advance->text;
+    struct bookmark last = bookmark_at(text, advance->request.to), next = last;
+    if (!has_cursor(advance))
+        find_cursor(advance);
+    struct cursor cursor = stage_closed(advance);
+    if (is_sound(text) && !advance->request.ends_text) {
+        next = bookmark_with(text, last, &cursor, log_range_layout_digest(&advance->request));
+        next.waiting_streams = uncounted_streams(&cursor, &advance->old) & early_streams(advance, &cursor);
+    }
+    restage_open(advance, &next);
+    check_unchanged(text, &advance->old, &last);
+    return next;
+}
+
+static void commit(struct advance *advance, const struct bookmark *next, struct bookmark *bookmark,
+                   struct outcome *left_out)
+{
+    struct counting *counting = advance->counting;
+    if (!is_sound(advance->text) || next->offset < bookmark->offset) {
+        counters_drop_staged(counting->counters);
+        return;
+    }
+    counters_keep_staged(counting->counters);
+    counting->bytes += next->offset - bookmark->offset;
+    *bookmark = *next;
+    outcome_adopt(left_out, &advance->left_out);
+}
+
+/* Moves a bookmark that is at the start past all that was counted ahead, if the text is still the same. */
+static void take_counted_ahead(struct advance *advance, struct bookmark *bookmark, struct outcome *left_out)
+{
+    struct log_text *text = advance->text;
+    const struct counted_ahead *ahead = read_ahead_result(&advance->counting->ahead, text);
+    if (!ahead || (text->is_packed && advance->ending != LOG_IS_FINISHED))
+        return;
+    struct bookmark next = text->is_packed
+                               ? bookmark_at(text, text->size)
+                               : bookmark_with(text, ahead->last, &ahead->result.next, ahead->layout_digest);
+    take_result(&(struct staging){advance->counting, .sign = 1}, &ahead->result, text, &advance->left_out);
+    commit(advance, &next, bookmark, left_out);
+    advance->left_out = (struct outcome){0};
+}
+
+static uint64_t pending_bytes(const struct bookmark *bookmark, const struct log_text *text)
+{
+    uint64_t bytes = bookmark->cursor.is_after_document ? 0 : text->size - bookmark->offset;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        struct byte_range event = bookmark->cursor.streams[i].open_event;
+        bytes += bookmark->waiting_streams >> i & 1 ? event.to - event.from : 0;
+    }
+    return bytes;
 }
 
 uint64_t new_lines_count(struct counting *counting, struct log_text *text, enum log_ending ending,
                          struct bookmark *bookmark, struct outcome *left_out)
 {
-    if (bookmark->offset == text->size)
+    struct advance advance = {counting, text, .ending = ending};
+    if (bookmark->offset == 0)
+        take_counted_ahead(&advance, bookmark, left_out);
+    if (bookmark->offset == text->size && !bookmark->waiting_streams)
         return 0;
-    struct line_run run = {counting, text, bookmark, .is_finished = ending == LOG_IS_FINISHED};
-    uint64_t end = run.is_finished ? text->size : log_text_end_of_lines(text, bookmark->offset);
-    end = begin(&run, end) ? end_of_reading(&run, ending, end) : bookmark->offset;
-    struct bookmark next = end > bookmark->offset ? stage(&run, end) : *bookmark;
-    if (next.offset > bookmark->offset) {
-        counters_keep_staged(counting->counters);
-        counting->bytes += next.offset - bookmark->offset;
-        *bookmark = next;
-        *left_out = run.left_out;
-    } else {
-        counters_drop_staged(counting->counters);
+    advance.old = *bookmark;
+    advance.request =
+        log_range_request(text, counting->standing->plan, bookmark->offset, ending == LOG_IS_FINISHED);
+    uint64_t end = advance.request.to;
+    if (is_sound(text) &&
+        (end > bookmark->offset || (end == bookmark->offset && bookmark->waiting_streams))) {
+        struct bookmark next = stage(&advance);
+        commit(&advance, &next, bookmark, left_out);
     }
-    bool is_closed = takes_pieces(&run) && is_sound(&run) && !run.has_open_end;
-    end_run(&run);
-    return is_closed ? 0 : text->size - bookmark->offset;
+    profile_free(advance.request.profile);
+    return is_sound(text) ? pending_bytes(bookmark, text) : text->size - bookmark->offset;
 }

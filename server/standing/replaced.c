@@ -110,7 +110,6 @@ static bool go_on_edited(struct follower *follower, struct log *log, struct log 
                          uint64_t offset)
 {
     struct bookmark bookmark = bookmark_at(text, offset);
-    bookmark.needs_start = old->bookmark.needs_start;
     if (offset == 0 || text->outcome.status != STATUS_OK)
         return false;
     logs_set_bookmark(&follower->logs, log, bookmark);
@@ -140,7 +139,7 @@ static bool is_half_rewritten(const struct log *old, struct log_text *text)
 {
     return old->was_truncated && text->size >= BOOKMARK_SAMPLE_BYTES && text->size < old->bookmark.offset &&
            bookmark_fits_head(&old->bookmark, text) &&
-           (text->size % BLOCK_BYTES == 0 || log_text_end_of_lines(text, 0) < text->size);
+           (text->size % BLOCK_BYTES == 0 || log_text_end_of_lines(text, 0, text->size) < text->size);
 }
 
 /* Whether it has the counted text of `old` as it was, and that of its copies. */
@@ -179,7 +178,7 @@ bool replaced_go_on(struct follower *follower, struct log *log, struct log *old,
         return true;
     }
     if (offset == 0 && ends_within(follower, furthest, text))
-        offset = log_text_end_of_lines(text, 0);
+        offset = log_text_end_of_lines(text, 0, text->size);
     return go_on_edited(follower, log, old, text, offset);
 }
 

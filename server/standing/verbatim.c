@@ -38,9 +38,6 @@ bool verbatim_carry_over(struct logs *logs, struct log *log, struct log_text *te
     if (offset > text->size)
         file_set_shrunk(&text->outcome);
     struct bookmark bookmark = bookmark_at(text, offset);
-    /* Where lines end in CR, it follows a newline within a quoted cell. */
-    bookmark.needs_start =
-        log->bookmark.needs_start || (text->has_cr_lines && offset > 0 && offset < text->size);
     if (text->outcome.status == STATUS_OK)
         logs_set_bookmark(logs, log, bookmark);
     return text->outcome.status == STATUS_OK;

@@ -14,6 +14,7 @@
 #include "kernels/kernels.h"
 #include "proto/base/bytes.h"
 #include "proto/base/error.h"
+#include "server/events/layouts/cursor.h"
 #include "server/events/time/time_scan.h"
 
 /* How much of a content's start tells its layout. Always pass this much, or the whole content, so that the
@@ -131,6 +132,7 @@ struct layout_reader;
 enum block_role {
     BLOCK_INSIDE,  /* lines that start in the span */
     BLOCK_OVERRUN, /* lines after the span: they only finish its open event, and the rest is dropped */
+    BLOCK_LEAD,    /* a part of the lead of the cursor at which the span starts */
 };
 
 /* Whole lines, each with its newline, unless the layout takes pieces. layout_split() advances the first three
@@ -141,6 +143,7 @@ struct block {
     uint64_t line;   /* the number of the first line of `rest`, counted from wherever the caller likes */
     enum block_role role;
     bool last; /* the content ends here, so the final line needs no newline. `rest` may be empty. */
+    uint64_t dropped_bytes; /* NULs that stood before `rest`, if that is one line */
 };
 
 struct event {
@@ -203,6 +206,12 @@ void layout_reader_free(struct layout_reader *reader);
  * `at_start` of the content, lines that continue an earlier event are passed over. */
 void layout_begin(struct layout_reader *reader, const struct layout_profile *profile, bool at_start);
 
+/* After layout_begin(): the span starts at the cursor. Its first blocks are the cursor's lead, which opens
+ * again the events that were open there. */
+void layout_resume(struct layout_reader *reader, const struct cursor *cursor);
+/* The cursor after the blocks so far, which end at `offset`. */
+struct cursor layout_cursor(const struct layout_reader *reader, uint64_t offset);
+
 /* The next events of `block`, at least one, or NULL once the block is used up. Blank and header lines give
  * none. The reader copies an event that the next block may continue, and gives it once it is whole. */
 struct event_batch *layout_split(struct layout_reader *reader, struct block *block);
@@ -225,14 +234,6 @@ bool layout_seam_holds(const struct layout_reader *reader);
 /* For LAYOUT_CUT_CHECKED: whether the span met a line that may continue an event of an earlier span. It was
  * taken as an event of its own, so only a reading from further back is sure to be right. */
 bool layout_was_misled(const struct layout_reader *reader);
-
-/* Where a record ends. The bytes from `lead_from` to `lead_to` open the arrays around it, and hold whole
- * records. A span that has them, and then what follows `end`, reads on as if it had read all. */
-struct record_place {
-    uint64_t lead_from, lead_to, end;
-};
-/* If the layout takes pieces: that of the span's latest record, or zeros. */
-struct record_place layout_record_place(const struct layout_reader *reader);
 
 /* What splitting has found since layout_begin(), for each enum remark. */
 const struct remark_count *layout_remarks(const struct layout_reader *reader);

@@ -54,10 +54,52 @@ void layout_begin(struct layout_reader *reader, const struct layout_profile *pro
     reader->was_misled = reader->is_in_record_line = false;
     reader->round_lines = LAYOUT_BATCH_EVENTS;
     reader->batch.count = 0;
+    reader->resumed = (struct cursor){0};
     memset(reader->remarks, 0, sizeof reader->remarks);
     for (size_t i = 0; i < STREAM_END; i++)
         forget(&reader->open[i], at_start);
     records_begin(&reader->records, layout->records, &reader->plan->kernels, reader->max_event_bytes);
+}
+
+void layout_resume(struct layout_reader *reader, const struct cursor *cursor)
+{
+    reader->resumed = *cursor;
+    reader->header_line = cursor->context;
+    reader->owns_next_lines = reader->scanner.profile->layout->traits.has_continuations;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++)
+        reader->open[i].is_known = !cursor->streams[i].is_unknown;
+}
+
+/* It stays before the closing brackets, which some writers replace when they add a record. */
+static struct cursor cursor_after_records(const struct layout_reader *reader)
+{
+    struct record_place place = reader->records.place;
+    struct cursor cursor = reader->resumed;
+    if (place.end > cursor.offset)
+        cursor = (struct cursor){place.end, .context = {place.lead_from, place.lead_to}};
+    cursor.is_after_document = records_are_between(&reader->records);
+    return cursor;
+}
+
+struct cursor layout_cursor(const struct layout_reader *reader, uint64_t offset)
+{
+    const struct scanner *scanner = &reader->scanner;
+    const struct layout *layout = scanner->profile->layout;
+    if (layout->traits.takes_pieces)
+        return cursor_after_records(reader);
+    struct cursor cursor = {.offset = offset};
+    if (scanner->header != layout->header)
+        cursor.context = reader->header_line;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        const struct open_event *open = &reader->open[i];
+        cursor.streams[i].is_unknown = !open->is_known;
+        if (!open->is_open)
+            continue;
+        cursor.streams[i].open_event = (struct byte_range){open->event.offset, open->end};
+        cursor.streams[i].is_unfinished =
+            scanner->has_parts[i] || scanner->in_quotes || scanner->awaits_heading;
+    }
+    return cursor;
 }
 
 bool layout_in_event(const struct layout_reader *reader)
@@ -77,11 +119,6 @@ bool layout_seam_holds(const struct layout_reader *reader)
 bool layout_was_misled(const struct layout_reader *reader)
 {
     return reader->was_misled;
-}
-
-struct record_place layout_record_place(const struct layout_reader *reader)
-{
-    return reader->records.place;
 }
 
 const struct remark_count *layout_remarks(const struct layout_reader *reader)

@@ -12,6 +12,7 @@ struct open_event {
     bool has_parts; /* some of its lines are partial ones */
     bool is_held;   /* its lines are in `held`, and no longer in the block */
     struct event event;
+    uint64_t end; /* the offset after its latest line */
     struct buffer held;
 };
 
@@ -23,6 +24,8 @@ struct layout_reader {
     struct open_event open[STREAM_END];
     bool owns_next_lines; /* those that would continue an event, even where none is open */
     bool was_misled;
+    struct cursor resumed;         /* at which the span started; else zeros */
+    struct byte_range header_line; /* the latest that changed the scanner's header */
     struct remark_count remarks[REMARK_END];
     struct record_splitter records;
     bool is_in_record_line; /* a line with several objects, of which so much is left: */

@@ -16,6 +16,12 @@ struct record_rules {
     struct bytes shared[8]; /* keys beside that path, whose values belong to every record below them */
 };
 
+/* Where a record ends. The bytes from `lead_from` to `lead_to` open the arrays around it, and hold whole
+ * records. A splitter that has them, and then what follows `end`, reads on as if it had read all. */
+struct record_place {
+    uint64_t lead_from, lead_to, end;
+};
+
 /* Zeroed before its first use. Only `context`, `place` and `failed` are public. */
 struct record_splitter {
     struct buffer context;     /* an object with the shared keys of the latest record; or empty */

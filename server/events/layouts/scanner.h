@@ -56,6 +56,7 @@ struct scanner {
     /* What classifying says of the line in hand. */
     enum line_stream stream;
     enum remark line_remark;
+    bool changes_header;
 
     struct text_arena arena;
     struct marks quotes, separators;

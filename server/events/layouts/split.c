@@ -75,6 +75,8 @@ static void split_records(struct layout_reader *reader, struct block *block)
     struct record_splitter *records = &reader->records;
     for (struct record record; reader->batch.count < LAYOUT_BATCH_EVENTS &&
                                records_next(records, block, reader->batch.count > 0, &record);) {
+        if (block->role == BLOCK_LEAD)
+            continue;
         if (record.remark == REMARK_NONE)
             add_event(reader, record.event, record.fit);
         else if (record.remark != REMARK_LATE_CONTEXT || reader->scanner.profile->wants_context)
@@ -296,6 +298,28 @@ static void remark_on_line(struct layout_reader *reader, const struct block *blo
     *watched = find_watched(reader, block, end, size);
 }
 
+/* Of a lead, only the lines of the open events are taken again. Those of the other stream lie among them. */
+static bool reopens_event(struct layout_reader *reader, const struct event *line)
+{
+    enum line_stream stream = reader->scanner.stream;
+    struct byte_range event =
+        stream < CURSOR_STREAMS ? reader->resumed.streams[stream].open_event : (struct byte_range){0};
+    bool is_of_event = line->offset >= event.from && line->offset < event.to;
+    reader->scanner.has_parts[stream] &= is_of_event;
+    return is_of_event;
+}
+
+/* Notes what a cursor needs of the line in hand. */
+ALWAYS_INLINE void note_extent(struct layout_reader *reader, struct byte_range line)
+{
+    struct scanner *scanner = &reader->scanner;
+    reader->open[scanner->stream].end = line.to;
+    if (!scanner->changes_header)
+        return;
+    scanner->changes_header = false;
+    reader->header_line = line;
+}
+
 static void split_by_kind(struct layout_reader *reader, struct block *block)
 {
     struct scanner *scanner = &reader->scanner;
@@ -319,6 +343,9 @@ static void split_by_kind(struct layout_reader *reader, struct block *block)
         }
         if (watched < start || scanner->line_remark != REMARK_NONE)
             remark_on_line(reader, block, &line, &watched, size);
+        note_extent(reader, (struct byte_range){line.offset, block->offset + block->dropped_bytes + start});
+        if (block->role == BLOCK_LEAD && !reopens_event(reader, &line))
+            continue;
         if (block->role == BLOCK_OVERRUN && kind != LINE_CONTINUES && kind != LINE_CLOSES) {
             close_events(reader);
             advance(block, block->rest.size, 0);

@@ -42,6 +42,7 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     if (scanner->has_events_in_batch)
         return LINE_AFTER_BATCH;
     scanner->header = layout->header;
+    scanner->changes_header = true;
     if (!bytes_equal(line, layout->header->line)) {
         read_header(&scanner->later_header, line);
         header_bind(&scanner->later_header, profile->plan, &profile->keys, false);

@@ -1,0 +1,177 @@
+/* A job that counts a range. Its caller starts it and waits for it, and the rest runs on workers. */
+#include "server/engine/range_job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "proto/result/doubts.h"
+#include "server/engine/spans.h"
+#include "server/engine/stream.h"
+
+/* A tally's groups are handed in once they take this much, or their share of --max-group-memory. */
+#define HELD_GROUP_BYTES (16 * MIB)
+/* A worker may have two tallies, and a table may double at once. */
+#define SHARES_PER_WORKER 8
+#define STOP_CHECK_NS (20 * NS_PER_MS)
+
+void range_job_worsen(struct range_job *range, enum range_ending ending)
+{
+    if (ending > range->result.ending)
+        range->result.ending = ending;
+}
+
+static void hand_in(struct job *job, struct aggregate *counts)
+{
+    struct range_job *range = job->request.range;
+    pthread_mutex_lock(&range->lock);
+    range->request.on_groups(range->request.context, counts);
+    pthread_mutex_unlock(&range->lock);
+}
+
+void range_job_relieve(struct job *job, struct tally *tally)
+{
+    uint64_t share =
+        job->request.query->limits.group_bytes / (SHARES_PER_WORKER * job->engine->settings.threads);
+    struct aggregate *held = job->request.range->request.on_groups ? tally_held_counts(tally) : NULL;
+    struct groups *groups = held ? aggregate_groups(held) : NULL;
+    if (!groups || groups_size_bytes(groups) < (share < HELD_GROUP_BYTES ? share : HELD_GROUP_BYTES) ||
+        !aggregate_check(held, &(struct outcome){0}))
+        return;
+    struct aggregate *counts = job_new_aggregate(job);
+    if (counts && aggregate_absorb_groups(counts, held))
+        hand_in(job, counts);
+    else
+        job_cancel(job, "out of memory");
+    aggregate_free(counts);
+}
+
+void range_job_reach_end(struct range_job *range, struct tally *tally)
+{
+    if (range->request.ends_text) {
+        tally_end(tally);
+    } else if (range->request.profile) {
+        struct cursor cursor = tally_suspend(tally);
+        pthread_mutex_lock(&range->lock);
+        cursor_join(&range->result.next, &cursor);
+        pthread_mutex_unlock(&range->lock);
+    }
+}
+
+void range_job_end(struct scan *scan)
+{
+    struct range_job *range = scan->job->request.range;
+    struct outcome *outcome = &scan->outcome;
+    bool is_whole = !stop_check(&scan->job->stop, outcome) && scan->aggregate &&
+                    aggregate_check(scan->aggregate, outcome);
+    if (!is_whole || (outcome->status != STATUS_OK && outcome->status != STATUS_LIMIT))
+        range_job_worsen(range, RANGE_FAILED);
+    if (range->result.ending == RANGE_COUNTED) {
+        doubts_judge_part(scan->aggregate, scan->job->request.query, outcome);
+        range->result.counts = scan->aggregate;
+        scan->aggregate = NULL;
+    }
+    if (range->result.ending == RANGE_FAILED)
+        outcome_set(outcome, STATUS_LIMIT, "its events could not be counted");
+    range->result.outcome = *outcome;
+    scan->profile = NULL;
+}
+
+/* The scan has a descriptor of its own, and a plain file ends for it where the range does. */
+static bool open_scan(struct scan *scan, const struct range_request *request)
+{
+    scan->file = *request->file;
+    scan->file.descriptor = fcntl(request->file->descriptor, F_DUPFD_CLOEXEC, 0);
+    scan->profile = request->profile;
+    if (request->is_plain) {
+        scan->file.end = request->hole_bytes + request->to;
+        scan->text = (struct byte_range){request->hole_bytes, scan->file.end};
+    }
+    if (scan->file.descriptor < 0)
+        outcome_set_errno(&scan->outcome, errno);
+    else if (!(scan->aggregate = job_new_aggregate(scan->job)))
+        outcome_set_errno(&scan->outcome, ENOMEM);
+    return scan->outcome.status == STATUS_OK;
+}
+
+enum task_state range_job_run(struct task *task, struct worker *worker)
+{
+    struct job *job = (struct job *)task->group;
+    struct range_job *range = job->request.range;
+    const struct range_request *request = &range->request;
+    struct scan *scan = scan_new(job, &(struct walk_entry){.place.path = request->path}, 0, false);
+    if (!scan) {
+        range_job_worsen(range, RANGE_FAILED);
+        outcome_set_errno(&range->result.outcome, ENOMEM);
+    } else if (!open_scan(scan, request) || !(request->is_plain ? spans_start : stream_start)(scan, worker)) {
+        range_job_end(scan);
+        scan_finish(scan);
+    }
+    return TASK_DONE;
+}
+
+static void on_row(void *context, const struct row *row)
+{
+    (void)context;
+    (void)row;
+}
+
+static void on_done(void *context, const struct summary *summary)
+{
+    (void)summary;
+    sem_post(&((struct range_job *)context)->done);
+}
+
+static void destroy(struct range_job *range)
+{
+    aggregate_free(range->result.counts);
+    job_free(range->job);
+    sem_destroy(&range->done);
+    pthread_mutex_destroy(&range->lock);
+    free(range);
+}
+
+struct range_job *range_job_start(struct engine *engine, const struct range_request *request)
+{
+    struct range_job *range = malloc(sizeof *range);
+    if (!range)
+        return NULL;
+    *range =
+        (struct range_job){*request, .lock = PTHREAD_MUTEX_INITIALIZER, .result.next.offset = request->to};
+    for (size_t i = 0; i < CURSOR_STREAMS; i++)
+        range->result.next.streams[i].is_unknown = true;
+    sem_init(&range->done, 0, 0);
+    range->job = job_start(engine, &(struct job_request){.query = request->query,
+                                                         .plan = request->plan,
+                                                         .range = range,
+                                                         .on_row = on_row,
+                                                         .on_done = on_done,
+                                                         .context = range});
+    if (range->job)
+        return range;
+    destroy(range);
+    return NULL;
+}
+
+struct range_result range_job_wait(struct range_job *range, struct stop *stop)
+{
+    if (!range) {
+        struct range_result result = {.ending = RANGE_FAILED};
+        outcome_set_errno(&result.outcome, ENOMEM);
+        return result;
+    }
+    while (!range->has_ended) {
+        if (stop_check(stop, NULL))
+            job_cancel(range->job, stop->reason);
+        struct timespec until = clock_timespec(clock_read_ns(CLOCK_REALTIME) + STOP_CHECK_NS);
+        range->has_ended = sem_timedwait(&range->done, &until) == 0;
+    }
+    return range->result;
+}
+
+void range_job_free(struct range_job *range)
+{
+    if (!range)
+        return;
+    (void)range_job_wait(range, &(struct stop){.reason = "its counts are no longer wanted"});
+    destroy(range);
+}
