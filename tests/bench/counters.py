@@ -1,4 +1,4 @@
-"""Standing queries: what they cost while nothing happens, and while a log grows, beside mtail."""
+"""Standing queries: their first count, and what they cost while nothing happens and while a log grows."""
 
 from __future__ import annotations
 
@@ -15,12 +15,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import event_inputs
+from bench.fields import hayrake
 from bench.figures import Figure, Timing, speedup
-from bench.runner import Failed, Runner
+from bench.runner import Failed, Runner, check, time_once
 from daemon import public_directory, wait_until
 from standing import Standing
 
 TITLE = "Standing queries"
+WITHIN_20_PERCENT = 1 / 1.2
 IDLE_FILES = 1000
 IDLE_SECONDS = 30
 IDLE_QUERIES = [
@@ -53,6 +55,34 @@ def cpu_seconds(pid: int) -> float:
 def access_lines(size: int) -> list[bytes]:
     with open(event_inputs.events("access", "64m"), "rb") as log:
         return log.readlines(size)
+
+
+def time_first_count(path: Path, timing: Timing) -> list[list[object]]:
+    """From the daemon's launch until it has saved the counters. Scraping meanwhile would take from its cores."""
+    with public_directory() as state:
+        start = time.perf_counter()
+        with Standing(Path.cwd(), f"requests: --by status {path}", "--state", state) as daemon:
+            wait_until((state / "query-requests.counters").exists, "the first count")
+            timing.seconds.append(time.perf_counter() - start)
+            counters = daemon.caught_up().by("status")
+    return sorted([status, int(count)] for status, count in counters.items())
+
+
+def race_first_count(runner: Runner, work: str, path: Path) -> Figure:
+    command = hayrake("--by", "status", path)
+    own = Timing("hayraked", f"hayraked --queries FILE --state DIR, with: requests: --by status {path}")
+    other = Timing(command.name, str(command))
+    start = time.monotonic()
+    while runner.wants_more(len(own.seconds), time.monotonic() - start):
+        check(command, time_once(command, other), time_first_count(path, own))
+    return speedup(f"The first count of {work}, against the command", own, other, at_least=WITHIN_20_PERCENT)
+
+
+def first_count(runner: Runner) -> Iterator[Figure]:
+    yield race_first_count(runner, "a 2 GiB log", event_inputs.access_day())
+    yield race_first_count(runner, "that log as 1,000 files", event_inputs.access_day_files(1000, False))
+    yield race_first_count(runner, "that log as 32 gzip files", event_inputs.access_day_files(32, True))
+    yield race_first_count(runner, "that log as one gzip file", event_inputs.access_day_files(1, True))
 
 
 def idle_queries(_runner: Runner) -> Iterator[Figure]:
@@ -151,4 +181,4 @@ def growing_log(runner: Runner) -> Iterator[Figure]:
     yield speedup("CPU time for a counter by status, while 64 MiB are written in 10 s", own, peer)
 
 
-CASES = [idle_queries, growing_log]
+CASES = [first_count, idle_queries, growing_log]

@@ -39,6 +39,17 @@ def access_day() -> Path:
     )
 
 
+def access_day_files(count: int, is_packed: bool) -> Path:
+    """A directory with that day as `count` files."""
+
+    def make(draft: Path) -> None:
+        draft.mkdir()
+        packing = "--filter 'gzip -1n > $FILE.gz'" if is_packed else ""
+        shell(f"split -a4 -d -n l/{count} {packing} {access_day()} {draft}/access.log.")
+
+    return kept(f"access-day-{count}" + "-packed" * is_packed, make)
+
+
 def gzip_files(form: str) -> Path:
     """A directory with the 256 MiB log as 32 gzip files."""
 
