@@ -1,5 +1,6 @@
 """With --append-only only new bytes are read, and a time index leaves blocks outside a window unread."""
 
+import gzip
 import random
 
 import pytest
@@ -133,6 +134,38 @@ def test_a_write_that_leaves_the_file_no_longer_is_no_append(daemon, log, cut):
         file.write(b"edited")
         file.truncate(700_004 - cut)
     assert daemon.count("--append-only", "-e", "filler", log)["total"] == {"match:filler": 99_999}
+
+
+@pytest.mark.parametrize("was_renamed", [False, True])
+@pytest.mark.parametrize("modified", [START, 2 * START], ids=["settled", "young"])
+def test_a_rewrite_is_noticed_though_the_size_and_the_mtime_are_as_before(daemon, log, modified, was_renamed):
+    """The new lines lie between the samples."""
+    log.write_bytes(b"filler\n" * 100_000)
+    set_mtime(log, modified)
+    if was_renamed:
+        bytes_for(daemon, "-e", "edited", log)
+        log = log.rename(log.with_suffix(".1"))
+    assert (bytes_for(daemon, "-e", "edited", log) == 0) == was_renamed
+    changed_ns = log.stat().st_ctime_ns
+    while log.stat().st_ctime_ns == changed_ns:
+        log.write_bytes(b"filler\n" * 9000 + b"edited\n" * 100 + b"filler\n" * 90_900)
+        set_mtime(log, modified)
+    assert daemon.count("--append-only", "-e", "edited", log)["total"] == {"match:edited": 100}
+
+
+def test_a_rename_keeps_the_result_of_a_compressed_file(daemon, log):
+    log.write_bytes(gzip.compress(b"filler\n" * 1000))
+    set_mtime(log, START)
+    assert bytes_for(daemon, log) == 7000
+    assert bytes_for(daemon, log.rename(log.with_suffix(".1"))) == 0
+
+
+def test_a_partial_line_at_the_end_does_not_cost_the_checkpoint(daemon, log):
+    start(log, "container")
+    append(log, f'{stamp(START)} stderr P {{"level":\n'.encode())
+    bytes_for(daemon, *BY_LEVEL, log)
+    append(log, f'{stamp(START)} stderr F "error"}}\n'.encode())
+    assert bytes_for(daemon, *BY_LEVEL, log) < 2000
 
 
 def test_a_query_that_skips_events_leaves_the_index_to_the_next(daemon, log):

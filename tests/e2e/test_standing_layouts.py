@@ -4,10 +4,11 @@ import gzip
 import json
 import os
 import random
+import time
 
 import pytest
 
-from growing import append
+from growing import append, set_mtime
 from long_events import KINDS, pieces, whole_log
 from standing import Standing, age, compress
 
@@ -48,7 +49,7 @@ def test_each_event_counts_once_wherever_the_daemon_stops(logs, tmp_path, seed, 
     for step in range(STEPS):
         for kind in KINDS:
             append(logs / kind, cut[kind][step])
-            age(logs / kind)
+            set_mtime(logs / kind, time.time() - 1)
         with Standing(logs, QUERIES, "--state", tmp_path / "state", after=daemon) as daemon:
             daemon.caught_up(may_be_pending=step < STEPS - 1)
     assert counts_of(daemon.latest) == expected
@@ -106,10 +107,10 @@ def test_a_long_array_is_not_read_again_as_it_grows(logs):
     append(logs / "app.json", json.dumps([{"k": "a", "pad": "x" * 200}] * 20_000)[:-1].encode())
     with Standing(logs, "app: --by k .") as daemon:
         daemon.caught_up()
-        before = daemon.read_bytes()
+        before = daemon.read_bytes(), daemon.info()["counted_bytes"]
         append(logs / "app.json", b',{"k":"b"}')
         assert daemon.caught_up().by("k") == {"a": 20_000, "b": 1}
-        assert daemon.read_bytes() - before < 500_000
+        assert daemon.read_bytes() - before[0] < 500_000 and daemon.info()["counted_bytes"] - before[1] < 1000
 
 
 def test_cloudtrail_files_are_counted_as_they_land(logs):

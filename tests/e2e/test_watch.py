@@ -67,6 +67,32 @@ def test_each_round_counts_what_is_there_then(daemon_count, log):
         assert stop(process) == 0
 
 
+@pytest.mark.parametrize("is_through_daemon", [False, True])
+def test_a_file_that_is_regenerated_is_counted_anew(is_through_daemon, log):
+    """It is longer, and differs only where no sample would be taken. It is never seen shorter."""
+    log.write_bytes(b"filler\n" * 100_000)
+    with contextlib.ExitStack() as stack:
+        servers = [f"--server={stack.enter_context(Daemon(log.parent)).address}"] if is_through_daemon else []
+        process = stack.enter_context(watching(*servers, "--format", "json", "-e", "edited", "-e", "last", "log"))
+        assert next_result(process)["total"] == {"match:edited": 0, "match:last": 0}
+        process.send_signal(signal.SIGSTOP)
+        with open(log, "r+b") as file:
+            file.write(b"filler\n" * 9000 + b"edited\n" * 100 + b"filler\n" * 90_900 + b"last\n")
+        process.send_signal(signal.SIGCONT)
+        total = wait_until(lambda: (each := next_result(process)["total"])["match:last"] and each)
+        assert total == {"match:edited": 100, "match:last": 1}
+
+
+def test_only_new_bytes_are_read_if_that_is_asked_for(log):
+    log.write_bytes(b"filler\n" * 100_000)
+    with Daemon(log.parent) as daemon:
+        with watching("--server", daemon.address, "--append-only", "--format", "json", "log") as process:
+            next_result(process)
+            append(log, "last\n")
+            wait_until(lambda: next_result(process)["total"] == {"lines": 100_001})
+        assert daemon.info()["counted_bytes"] == log.stat().st_size
+
+
 def test_an_age_is_made_absolute_for_each_round(log):
     log.write_text("ts=2020-01-01T00:00:00Z\n")
     with watching("--format", "json", "--since", "1h", "--tz", "UTC", "log") as process:
