@@ -8,10 +8,11 @@
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
 
-/* A tally's groups are handed in once they take this much, or their share of --max-group-memory. */
-#define HELD_GROUP_BYTES (16 * MIB)
-/* A worker may have two tallies, and a table may double at once. */
-#define SHARES_PER_WORKER 8
+/* A tally's groups are handed in once their encoding would take this much, or its share of
+ * --max-group-memory. A worker may have two tallies, and a table is some four times as large as its encoding,
+ * and may double at once. */
+#define HELD_GROUP_BYTES (2 * MIB)
+#define SHARES_PER_WORKER 32
 #define STOP_CHECK_NS (20 * NS_PER_MS)
 
 void range_job_worsen(struct range_job *range, enum range_ending ending)
@@ -34,14 +35,14 @@ void range_job_relieve(struct job *job, struct tally *tally)
         job->request.query->limits.group_bytes / (SHARES_PER_WORKER * job->engine->settings.threads);
     struct aggregate *held = job->request.range->request.on_groups ? tally_held_counts(tally) : NULL;
     struct groups *groups = held ? aggregate_groups(held) : NULL;
-    if (!groups || groups_size_bytes(groups) < (share < HELD_GROUP_BYTES ? share : HELD_GROUP_BYTES) ||
+    if (!groups || groups_encoded_bytes(groups) < (share < HELD_GROUP_BYTES ? share : HELD_GROUP_BYTES) ||
         !aggregate_check(held, &(struct outcome){0}))
         return;
     struct aggregate *counts = job_new_aggregate(job);
     if (counts && aggregate_absorb_groups(counts, held))
         hand_in(job, counts);
-    else
-        job_cancel(job, "out of memory");
+    else if (counts)
+        job_cancel(job, ERROR_NO_MEMORY);
     aggregate_free(counts);
 }
 
@@ -61,7 +62,7 @@ void range_job_end(struct scan *scan)
 {
     struct range_job *range = scan->job->request.range;
     struct outcome *outcome = &scan->outcome;
-    bool is_whole = !stop_check(&scan->job->stop, outcome) && scan->aggregate &&
+    bool is_whole = range->result.ending != RANGE_FAILED && !stop_check(&scan->job->stop, outcome) &&
                     aggregate_check(scan->aggregate, outcome);
     if (!is_whole || (outcome->status != STATUS_OK && outcome->status != STATUS_LIMIT))
         range_job_worsen(range, RANGE_FAILED);
@@ -103,6 +104,7 @@ enum task_state range_job_run(struct task *task, struct worker *worker)
         range_job_worsen(range, RANGE_FAILED);
         outcome_set_errno(&range->result.outcome, ENOMEM);
     } else if (!open_scan(scan, request) || !(request->is_plain ? spans_start : stream_start)(scan, worker)) {
+        range_job_worsen(range, RANGE_FAILED);
         range_job_end(scan);
         scan_finish(scan);
     }

@@ -257,6 +257,8 @@ static void hand_in_events(struct span *span)
         tally_collect(span->tally, events, &outcome);
     else
         outcome_set_errno(&outcome, ENOMEM);
+    if (!events)
+        set->has_failed = true;
     pthread_mutex_lock(&set->lock);
     while (events && set->parked) {
         struct aggregate *other = set->parked;

@@ -109,6 +109,8 @@ static enum stream_need begin(struct stream *stream)
     if (open_layers(stream))
         return STREAM_NEEDS_NOTHING;
     outcome_set_errno(&stream->scan->outcome, ENOMEM);
+    if (stream->range)
+        range_job_worsen(stream->scan->job->request.range, RANGE_FAILED);
     scan_end_row(stream->scan, (struct bytes){0}, RESULT_NO_FORMAT);
     return STREAM_IS_DONE;
 }

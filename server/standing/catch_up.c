@@ -246,7 +246,7 @@ static void read_log(struct follower *follower, struct log *log, bool is_last, s
 
 void catch_up(struct follower *follower, struct log *log, bool is_last)
 {
-    uint64_t start_ns = clock_thread_ns();
+    uint64_t start_ns = clock_now_ns();
     struct outcome outcome = {0};
     bool was_new = log_is_new(log);
     log->is_read = false;
@@ -258,7 +258,7 @@ void catch_up(struct follower *follower, struct log *log, bool is_last)
     else if (log->descriptor >= 0)
         read_log(follower, log, is_last, &outcome);
     if (!log->is_read)
-        put_off(follower, log, &outcome, was_new, (int64_t)(clock_thread_ns() - start_ns));
+        put_off(follower, log, &outcome, was_new, (int64_t)(clock_now_ns() - start_ns));
     if (!should_stay_open(follower, log))
         logs_set_descriptor(&follower->logs, log, -1);
     log->has_problem = log->has_problem && !log->is_read;

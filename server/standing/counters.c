@@ -1,7 +1,6 @@
 /* Keeps the series of one standing query. Runs on its follower's thread. */
 #include "server/standing/counters.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -171,16 +170,14 @@ static bool stage_total(struct counters *counters, const struct aggregate *aggre
     return has_values;
 }
 
-void counters_stage(struct counters *counters, struct aggregate *aggregate, int sign, struct outcome *outcome)
+bool counters_stage(struct counters *counters, struct aggregate *aggregate, int sign, struct outcome *outcome)
 {
     const struct warnings *warnings = aggregate_warnings(aggregate);
     for (size_t i = 0; i < warnings->count; i++)
         counters->staged_warnings += sign * (int128)warnings->items[i].count;
-    if (counters->schema->key_count > 0 ? stage_groups(counters, aggregate_groups(aggregate), sign, outcome)
-                                        : stage_total(counters, aggregate, sign, outcome))
-        return;
-    outcome->status = STATUS_OK;
-    outcome_set_errno(outcome, ENOMEM);
+    return counters->schema->key_count > 0
+               ? stage_groups(counters, aggregate_groups(aggregate), sign, outcome)
+               : stage_total(counters, aggregate, sign, outcome);
 }
 
 static bool is_held(const struct counter_series *series)

@@ -34,8 +34,9 @@ bool counters_init(struct counters *counters, const struct schema *schema, uint6
                    struct quota *quota);
 void counters_fini(struct counters *counters);
 
-/* Stages the aggregate's values, times `sign`, which is 1 or -1. */
-void counters_stage(struct counters *counters, struct aggregate *aggregate, int sign,
+/* Stages the aggregate's values, times `sign`, which is 1 or -1. What it leaves out goes to `outcome`.
+ * False when out of memory. */
+bool counters_stage(struct counters *counters, struct aggregate *aggregate, int sign,
                     struct outcome *outcome);
 void counters_keep_staged(struct counters *counters);
 void counters_drop_staged(struct counters *counters);

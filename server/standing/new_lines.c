@@ -2,6 +2,8 @@
  * thread, which waits while workers stage counts. */
 #include "server/standing/new_lines.h"
 
+#include <errno.h>
+
 #include "server/measure/profile.h"
 #include "server/standing/log_range.h"
 
@@ -22,7 +24,8 @@ struct advance {
 struct staging {
     struct counting *counting;
     int sign; /* 1 adds them, -1 takes them back, and 0 drops them */
-    struct outcome outcome;
+    struct outcome left_out;
+    bool has_failed;
 };
 
 static bool is_sound(const struct log_text *text)
@@ -35,7 +38,8 @@ static void on_counts(void *context, struct aggregate *counts)
     struct staging *staging = context;
     if (staging->sign == 0)
         return;
-    counters_stage(staging->counting->counters, counts, staging->sign, &staging->outcome);
+    staging->has_failed |=
+        !counters_stage(staging->counting->counters, counts, staging->sign, &staging->left_out);
     field_checks_merge(&staging->counting->fields, aggregate_field_checks(counts));
 }
 
@@ -48,7 +52,9 @@ static void take_result(struct staging *staging, const struct range_result *resu
     if (result->ending != RANGE_COUNTED)
         return;
     on_counts(staging, result->counts);
-    outcome_adopt(staging->outcome.status == STATUS_LIMIT ? left_out : &text->outcome, &staging->outcome);
+    if (staging->has_failed)
+        outcome_set_errno(&text->outcome, ENOMEM);
+    outcome_adopt(left_out, &staging->left_out);
     outcome_adopt(left_out, &result->outcome);
 }
 
