@@ -73,7 +73,9 @@ def test_a_file_that_is_regenerated_is_counted_anew(is_through_daemon, log):
     log.write_bytes(b"filler\n" * 100_000)
     with contextlib.ExitStack() as stack:
         servers = [f"--server={stack.enter_context(Daemon(log.parent)).address}"] if is_through_daemon else []
-        process = stack.enter_context(watching(*servers, "--format", "json", "-e", "edited", "-e", "last", "log"))
+        process = stack.enter_context(
+            watching(*servers, "--format", "json", "-e", "edited", "-e", "last", "log")
+        )
         assert next_result(process)["total"] == {"match:edited": 0, "match:last": 0}
         process.send_signal(signal.SIGSTOP)
         with open(log, "r+b") as file:
