@@ -58,7 +58,7 @@ def access_lines(size: int) -> list[bytes]:
 
 
 def time_first_count(path: Path, timing: Timing) -> list[list[object]]:
-    """From the daemon's launch until it has saved the counters. Scraping meanwhile would take from its cores."""
+    """From the daemon's launch until it has saved the counters. Scrapes meanwhile would slow it."""
     with public_directory() as state:
         start = time.perf_counter()
         with Standing(Path.cwd(), f"requests: --by status {path}", "--state", state) as daemon:

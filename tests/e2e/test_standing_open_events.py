@@ -1,4 +1,4 @@
-"""What is open at a log's end holds back only itself, and ends up counted as a count of the whole log has it."""
+"""What is open at a log's end holds back only itself, and ends up counted as in a whole count."""
 
 import gzip
 import json

@@ -31,12 +31,12 @@ def remembering(folder, *query, **options):
 
 
 def hide_a_change(path):
-    """Breaks the trust of --append-only where no sample looks, so only a whole count sees it."""
-    before = path.stat()
+    """Breaks the trust of --append-only where no sample looks, so only a whole count sees it. The file grows
+    by a space, which is neither a line nor an event."""
     with open(path, "r+b") as file:
         file.seek(100_000)
         file.write(b"\n" * 10)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    append(path, b" ")
 
 
 @contextlib.contextmanager
