@@ -42,7 +42,6 @@ void outcome_set(struct outcome *outcome, enum status status, const char *format
     if (outcome->status != STATUS_OK)
         return;
     outcome->status = status;
-    outcome->is_shortage = false;
     outcome->error_number = 0;
     va_list arguments;
     va_start(arguments, format);
@@ -55,7 +54,7 @@ void outcome_set_shortage(struct outcome *outcome, const char *detail)
     if (outcome->status != STATUS_OK)
         return;
     outcome_set(outcome, STATUS_LIMIT, "%s", detail);
-    outcome->is_shortage = true;
+    outcome->error_number = ENOMEM;
 }
 
 void outcome_set_errno(struct outcome *outcome, int number)

@@ -2,6 +2,8 @@
 #ifndef HAYRAKE_BASE_STATUS_H
 #define HAYRAKE_BASE_STATUS_H
 
+#include <errno.h>
+
 #include "proto/base/bytes.h"
 
 enum status {
@@ -31,7 +33,6 @@ static inline bool status_is_complete(enum status status)
 struct outcome {
     enum status status;
     char detail[320];
-    bool is_shortage; /* see outcome_is_shortage() */
     int error_number; /* the errno value behind it, or 0 */
 };
 
@@ -39,7 +40,7 @@ struct outcome {
  * on. */
 static inline bool outcome_is_shortage(const struct outcome *outcome)
 {
-    return outcome->status == STATUS_LIMIT && outcome->is_shortage;
+    return outcome->status == STATUS_LIMIT && outcome->error_number == ENOMEM;
 }
 
 /* These keep the first problem, which is the cause of any later one: they change only an `ok`. */

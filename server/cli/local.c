@@ -76,7 +76,7 @@ struct local_run {
 /* A compile that is stopped still gives a plan, with which every row is `cancelled`. */
 static struct plan *compile(struct local_run *run, struct error *error)
 {
-    struct compile_limits limits = {.quota = quota_top(), .stop = &events.stop};
+    struct compile_limits limits = {.stop = &events.stop};
     struct plan *plan = plan_new_within(&run->command->query, engine_kernels(run->engine),
                                         engine_catalog(run->engine), &limits, error);
     run->is_plan_stopped = stop_check(&events.stop, NULL);

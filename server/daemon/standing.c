@@ -58,7 +58,7 @@ static void save(struct standing_thread *thread)
     int failure = saved_state_write(&thread->state, &thread->follower);
     if (failure && failure != thread->save_failure)
         log_printf("standing query %s: cannot save its counters (%s), so they may fall at a restart",
-                   thread->follower.settings.standing->name, strerror(failure));
+                   thread->follower.settings.standing->name, error_text_of(failure));
     thread->save_failure = failure;
 }
 
@@ -174,7 +174,6 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
                                          .roots = setup->roots,
                                          .engine = setup->engine,
                                          .decoders = engine_decoders(setup->engine),
-                                         .quota = quota_top(),
                                          .stop = &standing->stop,
                                          .max_series = setup->max_series,
                                          .max_open_files = open_files_each(standing->file.count),

@@ -31,7 +31,7 @@ struct gzip_reader *gzip_reader_new(const struct scan *scan)
         return NULL;
     gzip->scan = scan;
     gzip->unpack = NULL;
-    gzip->memory = (struct reservation){.quota = quota_top()};
+    gzip->memory = (struct reservation){0};
     decoder_quota_init(&gzip->decoders, NULL, DECODING_BYTES);
     if (!file_source_init(&gzip->input, &scan->file, &scan->job->stop)) {
         gzip_reader_free(gzip);

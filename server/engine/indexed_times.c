@@ -43,7 +43,7 @@ void indexed_times_begin(struct scan *scan)
     struct indexed_times *times = scan->times = calloc(1, sizeof *times);
     if (!times)
         return;
-    time_index_init(&times->index, quota_top());
+    time_index_init(&times->index);
     times->is_put_off = !load(scan, times) && is_costly(scan);
     if (times->is_put_off)
         times->index.limit = 0;

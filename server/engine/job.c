@@ -103,7 +103,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
     };
     groups_quota_init(&job->group_quota, query->limits.group_bytes);
     reorder_init(&job->reorder);
-    sightings_init(&job->sightings, quota_top());
+    sightings_init(&job->sightings);
     job->walk = walk_new(&job->walking);
     if (!job->walk || !heading_init(&job->heading, query) ||
         !summary_init(&job->summary, &job->heading, &job->group_quota)) {

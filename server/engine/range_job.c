@@ -64,7 +64,8 @@ void range_job_end(struct scan *scan)
     struct outcome *outcome = &scan->outcome;
     bool is_whole = range->result.ending != RANGE_FAILED && !stop_check(&scan->job->stop, outcome) &&
                     aggregate_check(scan->aggregate, outcome);
-    if (!is_whole || (outcome->status != STATUS_OK && outcome->status != STATUS_LIMIT))
+    if (!is_whole || outcome_is_shortage(outcome) ||
+        (outcome->status != STATUS_OK && outcome->status != STATUS_LIMIT))
         range_job_worsen(range, RANGE_FAILED);
     if (range->result.ending == RANGE_COUNTED) {
         doubts_judge_part(scan->aggregate, scan->job->request.query, outcome);

@@ -28,7 +28,7 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
     struct job *job = scan->job;
     struct tally *tally = tally_new_for_job(
         job->request.plan, &(struct tally_job){job->request.query, &job->heading.schema, &job->group_quota,
-                                               quota_top(), &job->stop, indexed_times_index(scan)});
+                                               &job->stop, indexed_times_index(scan)});
     if (!tally)
         outcome_set_errno(outcome, ENOMEM);
     return tally;

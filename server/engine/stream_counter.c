@@ -316,7 +316,6 @@ struct stream_counter *stream_counter_new(struct scan *scan, struct helpers *hel
         .helpers = helpers,
         .output = malloc(STREAM_BLOCK_BYTES),
         .own.tally = scan_new_tally(scan, &scan->outcome),
-        .block_memory.quota = quota_top(),
         .most_blocks = wanted < MOST_BLOCKS ? wanted : MOST_BLOCKS,
     };
     if (!counter->output || !counter->own.tally) {

@@ -21,13 +21,12 @@ struct sighting_block {
     alignas(struct sighting) uint8_t bytes[];
 };
 
-void sightings_init(struct sightings *sightings, struct quota *quota)
+void sightings_init(struct sightings *sightings)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
     *sightings = (struct sightings){.start_ns = timestamp_ns(now),
-                                    .exact_start_ns = (int64_t)clock_read_ns(CLOCK_REALTIME),
-                                    .memory.quota = quota};
+                                    .exact_start_ns = (int64_t)clock_read_ns(CLOCK_REALTIME)};
 }
 
 void sightings_fini(struct sightings *sightings)

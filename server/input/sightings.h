@@ -43,7 +43,7 @@ struct sightings {
     struct reservation memory;
 };
 
-void sightings_init(struct sightings *sightings, struct quota *quota);
+void sightings_init(struct sightings *sightings);
 void sightings_fini(struct sightings *sightings);
 
 /* It stays in place until sightings_fini(). NULL past the limit, which the two calls below accept. */

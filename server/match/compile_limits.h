@@ -2,14 +2,12 @@
 #ifndef HAYRAKE_MATCH_COMPILE_LIMITS_H
 #define HAYRAKE_MATCH_COMPILE_LIMITS_H
 
-#include "proto/base/quota.h"
+#include <stdbool.h>
+
 #include "server/system/stop.h"
 
-/* Zeroed, it has no bounds. */
+/* Zeroed, only --max-memory bounds it. */
 struct compile_limits {
-    /* Or NULL. It outlives what is compiled, which is charged to it, as are the lines and the scratch space
-     * of all matching with it. */
-    struct quota *quota;
     /* Or NULL. It is looked at between patterns, and during the compile alone. */
     struct stop *stop;
 

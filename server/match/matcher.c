@@ -55,7 +55,7 @@ struct matcher *matcher_new(const struct patterns *patterns, struct hit_log *log
 {
     struct matcher *matcher = malloc(sizeof *matcher);
     if (matcher)
-        *matcher = (struct matcher){.patterns = patterns, .log = log, .memory.quota = patterns->memory.quota};
+        *matcher = (struct matcher){.patterns = patterns, .log = log};
     return matcher;
 }
 
@@ -105,8 +105,6 @@ static void make_scratch(struct matcher *matcher)
         matcher_run_out_of_memory(matcher);
         return;
     }
-    if (matcher->regex_scratch)
-        regex_scratch_set_quota(matcher->regex_scratch, patterns->memory.quota);
     (void)reservation_record(&matcher->memory,
                              bytes + multi_literal_scratch_size_bytes(&matcher->multi_literal_scratch) +
                                  folded_scratch_size_bytes(matcher->folded_scratch));

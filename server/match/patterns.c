@@ -51,7 +51,7 @@ static bool reserve(struct patterns_builder *builder, uint64_t bytes)
     struct reservation *memory = &builder->patterns->memory;
     if (reservation_resize(memory, bytes))
         return true;
-    builder->limits->was_crowded_out = bytes <= quota_capacity(memory->quota ? memory->quota : quota_top());
+    builder->limits->was_crowded_out = bytes <= quota_capacity(quota_top());
     return reservation_explain(memory, "compiling the patterns", bytes, builder->error);
 }
 
@@ -349,7 +349,6 @@ static bool build(struct patterns_builder *builder, const struct query *query, c
         return false;
     }
     builder->may_use_multi_literal = query->match.matcher == MATCHER_AUTO;
-    builder->patterns->memory.quota = builder->limits->quota;
     builder->pools_literals = builder->may_use_multi_literal && has_many_literals(query);
     builder->prefers_sequences = query->pattern_count <= MAX_SEQUENCE_PATTERNS;
     bool built = add_all(builder, query) && make_machine_code(builder) && compile_literals(builder);

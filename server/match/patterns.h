@@ -51,8 +51,8 @@ struct patterns {
     bool uses_pcre2;
     struct regex *word_character; /* or NULL, if no pattern has UTF-8 edges */
     size_t size_bytes;
-    struct reservation memory; /* its quota is also that of every matcher */
-    const char *stop_reason;   /* or NULL; if the compile was stopped, nothing may be matched */
+    struct reservation memory;
+    const char *stop_reason; /* or NULL; if the compile was stopped, nothing may be matched */
 
     struct multi_literal *multi_literal; /* or NULL */
     struct folded_literals folded;

@@ -368,11 +368,6 @@ void regex_scratch_free(struct regex_scratch *scratch)
     free(scratch);
 }
 
-void regex_scratch_set_quota(struct regex_scratch *scratch, struct quota *quota)
-{
-    scratch->stack_memory.quota = quota;
-}
-
 static void drop_stack(struct regex_scratch *scratch)
 {
     if (!scratch->stack)

@@ -53,8 +53,6 @@ bool regex_item_members(struct bytes item, struct regex_options options, bool me
 
 /* Only after a regex was made. NULL when out of memory. */
 struct regex_scratch *regex_scratch_new(void);
-/* Its stack, beyond the first 32 KiB, is charged to `quota`, which outlives it. */
-void regex_scratch_set_quota(struct regex_scratch *scratch, struct quota *quota);
 void regex_scratch_free(struct regex_scratch *scratch);
 
 /* The first match that starts at `from` or later. It gives up soon after `stop` fires. */

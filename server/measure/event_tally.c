@@ -81,9 +81,6 @@ bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)
         tally->reader_limit = job->query->limits.line_bytes;
         pipeline->stage.reader = layout_reader_new(pipeline->stage.plan->layout, tally->reader_limit);
     }
-    tally->memory = (struct reservation){.quota = job->quota};
-    if (pipeline->stage.scratch)
-        regex_scratch_set_quota(pipeline->stage.scratch, job->quota);
     pipeline->stage.query = job->query;
     pipeline->stage.stop = job->stop;
     pipeline->times = job->times;

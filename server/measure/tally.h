@@ -31,7 +31,6 @@ struct tally_job {
     const struct query *query;
     const struct schema *schema;
     struct quota *group_quota; /* or NULL */
-    struct quota *quota;       /* for long events, or NULL */
     struct stop *stop;
     struct time_index *times; /* to which they add the times of one content; or NULL */
 };
@@ -100,7 +99,7 @@ enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome);
 struct aggregate *tally_held_counts(const struct tally *tally);
 
 /* Adds the span's counts to `aggregate`, and its problem, if any, to `outcome`: `limit`
- * for a line that was left out, `cancelled` if the stop cut matching short, `unreadable` if memory ran out.
+ * for a line that was left out or if memory ran out, and `cancelled` if the stop cut matching short.
  */
 void tally_collect(const struct tally *tally, struct aggregate *aggregate, struct outcome *outcome);
 

@@ -24,10 +24,9 @@ static int64_t seconds_of(int64_t ns)
     return ns / SECOND_NS - (ns % SECOND_NS < 0);
 }
 
-void time_index_init(struct time_index *index, struct quota *quota)
+void time_index_init(struct time_index *index)
 {
-    *index =
-        (struct time_index){.limit = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER, .memory.quota = quota};
+    *index = (struct time_index){.limit = UINT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void time_index_fini(struct time_index *index)

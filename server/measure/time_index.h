@@ -28,8 +28,8 @@ struct time_index {
     struct reservation memory;
 };
 
-/* It is empty, and has no limit. `quota` may be NULL. */
-void time_index_init(struct time_index *index, struct quota *quota);
+/* It is empty, and has no limit. */
+void time_index_init(struct time_index *index);
 void time_index_fini(struct time_index *index);
 
 /* `selection` lists `count` places in `batch`. Whether any of those events is still to be added. */

@@ -81,11 +81,9 @@ static bool add_rest(struct counters *counters)
     return counters->rest != NULL;
 }
 
-bool counters_init(struct counters *counters, const struct schema *schema, uint64_t max_series,
-                   struct quota *quota)
+bool counters_init(struct counters *counters, const struct schema *schema, uint64_t max_series)
 {
-    *counters = (struct counters){
-        .schema = schema, .max_keys = max_series / schema->measure_count, .memory.quota = quota};
+    *counters = (struct counters){.schema = schema, .max_keys = max_series / schema->measure_count};
     STAILQ_INIT(&counters->keys);
     return string_list_add(&counters->label_names, bytes_of(REST_LABEL)) &&
            prometheus_name_keys(schema, &counters->label_names) && add_rest(counters);

@@ -29,9 +29,8 @@ struct counters {
     int128 staged_warnings;
 };
 
-/* `schema` and `quota` outlive them. False when out of memory; counters_fini() must follow either way. */
-bool counters_init(struct counters *counters, const struct schema *schema, uint64_t max_series,
-                   struct quota *quota);
+/* `schema` outlives them. False when out of memory; counters_fini() must follow either way. */
+bool counters_init(struct counters *counters, const struct schema *schema, uint64_t max_series);
 void counters_fini(struct counters *counters);
 
 /* Stages the aggregate's values, times `sign`, which is 1 or -1. What it leaves out goes to `outcome`.

@@ -27,16 +27,15 @@ const char *const loss_cause_names[LOSS_CAUSES] = {
 bool follower_init(struct follower *follower, const struct follower_settings *settings)
 {
     const struct standing_query *standing = settings->standing;
-    *follower = (struct follower){.settings = *settings,
-                                  .counting = {.standing = standing,
-                                               .engine = settings->engine,
-                                               .reading = {.query = &standing->query,
-                                                           .decoders = settings->decoders,
-                                                           .quota = settings->quota,
-                                                           .stop = settings->stop},
-                                               .counters = &follower->counters}};
-    logs_init(&follower->logs, settings->quota);
-    return counters_init(&follower->counters, &standing->schema, settings->max_series, settings->quota);
+    *follower = (struct follower){
+        .settings = *settings,
+        .counting = {
+            .standing = standing,
+            .engine = settings->engine,
+            .reading = {.query = &standing->query, .decoders = settings->decoders, .stop = settings->stop},
+            .counters = &follower->counters}};
+    logs_init(&follower->logs);
+    return counters_init(&follower->counters, &standing->schema, settings->max_series);
 }
 
 void follower_fini(struct follower *follower)
@@ -176,7 +175,7 @@ static void catch_up_new(struct follower *follower, size_t most)
 {
     struct log **logs = calloc(most, sizeof(struct log *)), *log;
     if (!logs) {
-        follower_add_problem(follower, NULL, strerror(ENOMEM));
+        follower_add_problem(follower, NULL, ERROR_NO_MEMORY);
         follower->is_behind = follower->is_starting = true;
         return;
     }

@@ -29,7 +29,6 @@ struct follower_settings {
     const struct roots *roots;
     struct engine *engine;
     struct decoder_quota *decoders;
-    struct quota *quota;
     struct stop *stop;
     uint64_t max_series, max_open_files;
     void (*log)(const char *query_name, const char *text); /* `text` is safe to show */

@@ -111,7 +111,7 @@ static void note_file(struct follower *follower, const struct place *place, cons
     if (!log)
         log = add_log(follower, place, status);
     if (!log || !note_path(follower, log, place->path)) {
-        follower_add_problem(follower, place->path, strerror(ENOMEM));
+        follower_add_problem(follower, place->path, ERROR_NO_MEMORY);
         return;
     }
     listing_note_status(follower, log, status);
@@ -144,7 +144,7 @@ static void walk_path(struct follower *follower, const struct query *query, cons
                                      .stop = follower->settings.stop};
     struct walk *walk = walk_new(&settings);
     if (!walk) {
-        follower_add_problem(follower, NULL, strerror(ENOMEM));
+        follower_add_problem(follower, NULL, ERROR_NO_MEMORY);
         return;
     }
     struct walk_entry entry;

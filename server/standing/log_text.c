@@ -232,7 +232,7 @@ static bool open_plain(struct log_text *text, const struct content_options *opti
 bool log_text_open_unsurveyed(struct log_text *text, int descriptor, const char *path,
                               const struct log_reading *reading)
 {
-    *text = (struct log_text){.path = path, .reading = reading, .memory.quota = reading->quota};
+    *text = (struct log_text){.path = path, .reading = reading};
     if (!file_init(&text->file, fcntl(descriptor, F_DUPFD_CLOEXEC, 0), false, &text->outcome)) {
         outcome_set_errno(&text->outcome, EMFILE);
         return false;

@@ -13,7 +13,6 @@ struct log_text;
 struct log_reading {
     const struct query *query;
     struct decoder_quota *decoders;
-    struct quota *quota;
     struct stop *stop;
     bool is_verbatim;                /* a text keeps its hole and its CRs, and a journal's has no marks */
     const struct log_text *surveyed; /* a text that need not be decoded again; or NULL */

@@ -19,9 +19,9 @@ bool log_may_have_had_more(const struct log *log)
            (!rotated_name_has_suffix(log->path) || log->pending_bytes > 0);
 }
 
-void logs_init(struct logs *logs, struct quota *quota)
+void logs_init(struct logs *logs)
 {
-    *logs = (struct logs){.memory.quota = quota};
+    *logs = (struct logs){0};
     TAILQ_INIT(&logs->all);
 }
 

@@ -91,7 +91,7 @@ struct logs {
 /* For one that has gone: whether it may have had lines that were not counted. */
 bool log_may_have_had_more(const struct log *log);
 
-void logs_init(struct logs *logs, struct quota *quota);
+void logs_init(struct logs *logs);
 void logs_fini(struct logs *logs);
 
 struct log *logs_find(const struct logs *logs, struct log_inode inode);

@@ -199,7 +199,7 @@ bool queries_file_compile(struct queries_file *file, struct engine *engine, stru
     for (struct standing_query *standing = file->first; standing; standing = standing->next) {
         struct error cause;
         standing->plan = plan_new_within(&standing->query, engine_kernels(engine), engine_catalog(engine),
-                                         &(struct compile_limits){.quota = quota_top()}, &cause);
+                                         &(struct compile_limits){0}, &cause);
         if (!standing->plan)
             return name_line(file, standing->line, &cause, error);
     }

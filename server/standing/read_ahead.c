@@ -81,7 +81,7 @@ static bool add(struct follower *follower, const struct log *log)
     struct log_ahead *ahead = malloc(sizeof *ahead);
     if (!ahead)
         return false;
-    *ahead = (struct log_ahead){.log = log, .memory.quota = follower->settings.quota};
+    *ahead = (struct log_ahead){.log = log};
     if (!reservation_try_spare(&ahead->memory, LOG_BYTES) || !(ahead->path = strdup(log->path))) {
         reservation_release(&ahead->memory);
         free(ahead);

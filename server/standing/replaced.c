@@ -188,7 +188,7 @@ static uint64_t find_edited_end(const struct log *old, struct log_text *text)
     if (bookmark_fits(&old->bookmark, text))
         return 0;
     uint64_t end = find_last_lines(old, text);
-    bool has_more = log_text_end_of_lines(text, end) > end;
+    bool has_more = log_text_end_of_lines(text, end, text->size) > end;
     return has_more || !bookmark_fits_head(&old->bookmark, text) ? end : 0;
 }
 

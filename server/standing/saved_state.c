@@ -164,7 +164,8 @@ bool saved_state_open(struct saved_state *state, int directory, struct follower 
         failure = ENOMEM;
     buffer_fini(&content);
     return !failure || failure == ENOENT ||
-           error_set(error, "cannot read the saved counters of %s: %s", standing->name, strerror(failure));
+           error_set(error, "cannot read the saved counters of %s: %s", standing->name,
+                     error_text_of(failure));
 }
 
 void saved_state_close(struct saved_state *state)

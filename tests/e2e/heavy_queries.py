@@ -48,10 +48,8 @@ class Query:
 
 def event(number):
     minute, second = divmod(number // 100 % 3600, 60)
-    return (
-        f'{{"time":"2026-03-01T10:{minute:02}:{second:02}Z","id":"{number * 0x9E3779B97F4A7C15 % 2**64:016x}",'
-        f'"u":"u{number % USERS}","ms":{number % 100}}}\n'
-    )
+    time, digits = f"2026-03-01T10:{minute:02}:{second:02}Z", number * 0x9E3779B97F4A7C15 % 2**64
+    return f'{{"time":"{time}","id":"{digits:016x}","u":"u{number % USERS}","ms":{number % 100}}}\n'
 
 
 def write_lines(path, lines):

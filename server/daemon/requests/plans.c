@@ -67,7 +67,7 @@ static void make_plan(void *context)
 {
     struct pending_plan *entry = context;
     struct engine *engine = entry->plans->engine;
-    struct compile_limits limits = {.quota = quota_top(), .stop = &entry->stop};
+    struct compile_limits limits = {.stop = &entry->stop};
     struct error error;
     errno = 0;
     entry->plan = plan_new_within(&entry->shared->query, engine_kernels(engine), engine_catalog(engine),
