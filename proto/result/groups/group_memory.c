@@ -24,10 +24,15 @@ static enum groups_failure cover(struct group_memory *memory, uint64_t needed)
     return reserved->refuser == reserved->quota ? GROUPS_OVER_LIMIT : GROUPS_NO_MEMORY;
 }
 
+/* What was freed goes back even while the table grows, since the quota must count it as the allocator's. */
 static void give_back(struct group_memory *memory)
 {
-    if (memory->reserved.bytes > memory->used + 2 * spare_for(memory->used))
-        (void)reservation_resize(&memory->reserved, memory->used);
+    uint64_t reserved = memory->reserved.bytes,
+             rest = reserved > memory->freed ? reserved - memory->freed : 0;
+    if (reserved <= memory->used + 2 * spare_for(memory->used) && memory->freed < MAX_SPARE_BYTES)
+        return;
+    (void)reservation_resize(&memory->reserved, rest < memory->used ? rest : memory->used);
+    memory->freed = 0;
 }
 
 /* A large table is read all over, so huge pages spare it most misses of the TLB, and most faults. Its memory
@@ -87,5 +92,6 @@ void group_memory_free(struct group_memory *memory, void *block, size_t size)
     else
         free(block);
     memory->used -= size;
+    memory->freed += size;
     give_back(memory);
 }

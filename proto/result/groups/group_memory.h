@@ -19,6 +19,7 @@ enum groups_failure {
 struct group_memory {
     struct reservation reserved;
     uint64_t used;
+    uint64_t freed;              /* since it last gave some back */
     enum groups_failure failure; /* the first */
 };
 

@@ -234,8 +234,8 @@ static bool absorb_in_place(struct groups *groups, struct groups *other)
 
     struct groups rest = {groups->shape, other->table, other->total, .memory = groups->memory};
     groups_clear(&rest);
-    groups->memory.used = rest.memory.used;
-    groups->memory.reserved = rest.memory.reserved;
+    rest.memory.failure = groups->memory.failure;
+    groups->memory = rest.memory;
     other->table = (struct key_table){0};
     other->total = NULL;
     return done;
