@@ -14,7 +14,7 @@
 #define WORKING_BYTES (512 * KIB)
 #define WORKING_PART 8
 /* The headroom covers this much of the allocator's idle pages, so that a purge is seldom needed. */
-#define IDLE_HEADROOM_BYTES (4 * MIB)
+#define IDLE_HEADROOM_BYTES (6 * MIB)
 
 static struct quota program_quota = {
     .option = "--max-memory",

@@ -59,7 +59,7 @@ void quota_fini(struct quota *quota);
 /* Before a top quota is shared: counts `bytes` as used for good, in place of what was set aside before. */
 void quota_set_aside(struct quota *quota, uint64_t bytes);
 /* Before a top quota is shared. `purge` makes the allocator return its free pages to the system, and returns
- * the unused bytes of the pages that it must keep. Without it, released memory is taken to be gone at once.
+ * what it still holds beyond the blocks in use. Without it, released memory is taken to be gone at once.
  */
 void quota_set_purge(struct quota *quota, uint64_t (*purge)(void));
 

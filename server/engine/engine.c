@@ -23,6 +23,9 @@
 /* A worker's buffers. Together they take no more than a quarter of the memory. */
 #define WORKER_BYTES (READER_BUFFERS * READER_BUFFER_BYTES)
 #define WORKERS_PART 4
+/* A standby worker takes up to 1.5 MiB of the headroom. */
+#define MEMORY_PER_STANDBY_BYTES (32 * MIB)
+#define MAX_STANDBY 32
 /* What a file needs beside its decoder's window. */
 #define WINDOW_MARGIN_BYTES (3 * MIB)
 /* Many open streams would leave their decoders no room, and get no more done than a few. */
@@ -93,10 +96,13 @@ static void fit_address_space(struct engine_settings *settings)
 static bool start_pool(struct engine *engine, struct error *error)
 {
     const struct engine_settings *settings = &engine->settings;
+    uint64_t standby = settings->memory_bytes / MEMORY_PER_STANDBY_BYTES;
     struct pool_settings pool = {
         .threads = settings->threads,
         .starts_all = settings->starts_all_workers,
-        .has_standby_workers = settings->runs_many_jobs,
+        .most_standby = !settings->runs_many_jobs ? 0
+                        : standby < MAX_STANDBY   ? standby
+                                                  : MAX_STANDBY,
         .reading = {.uses_ring = settings->io == IO_URING,
                     .avoids_costly_mapping = engine->maps_cached_files,
                     .fixed_buffers = fixed_buffers_for(settings->threads)},

@@ -77,7 +77,8 @@ struct reader *reader_new(const struct reader_settings *settings)
         reader->slot_buffers += -(uintptr_t)reader->slot_buffers % HUGE_PAGE_BYTES;
         /* A direct read into a huge page is one segment for the device: 1.4 times as fast on a virtual disk.
          */
-        (void)madvise(reader->slot_buffers, SLOT_BUFFERS_BYTES, MADV_HUGEPAGE);
+        if (!settings->is_seldom_used)
+            (void)madvise(reader->slot_buffers, SLOT_BUFFERS_BYTES, MADV_HUGEPAGE);
         reader->ring = settings->uses_ring ? ring_new() : NULL;
         if (reader->ring || !settings->uses_ring)
             return reader;

@@ -24,6 +24,7 @@ struct reader_settings {
     bool uses_ring;
     bool avoids_costly_mapping; /* by reading instead */
     uint64_t fixed_buffers;     /* how many it may lock in memory */
+    bool is_seldom_used;        /* so it takes only the pages that it touches */
 };
 
 struct reader;

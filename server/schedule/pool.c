@@ -176,7 +176,7 @@ static bool has_address_space(void)
 int pool_start_thread(struct pool *pool, struct worker *worker, bool is_standby)
 {
     const struct reader_settings *reading =
-        is_standby ? &(struct reader_settings){0} : &pool->settings.reading;
+        is_standby ? &(struct reader_settings){.is_seldom_used = true} : &pool->settings.reading;
     *worker = (struct worker){.pool = pool, .reader = reader_new(reading), .is_standby = is_standby};
     TAILQ_INIT(&worker->added_first);
     TAILQ_INIT(&worker->added_last);
@@ -228,7 +228,7 @@ static void pool_init(struct pool *pool, const struct pool_settings *settings)
 struct pool *pool_new(const struct pool_settings *settings, struct error *error)
 {
     struct pool *pool =
-        calloc(1, sizeof *pool + (settings->threads + POOL_MAX_STANDBY) * sizeof(struct worker));
+        calloc(1, sizeof *pool + (settings->threads + settings->most_standby) * sizeof(struct worker));
     if (!pool) {
         (void)error_no_memory(error);
         return NULL;
@@ -238,7 +238,7 @@ struct pool *pool_new(const struct pool_settings *settings, struct error *error)
     int failure = start_worker(pool);
     while (settings->starts_all && pool->startable > 0)
         failure = start_worker(pool);
-    if (!failure && settings->has_standby_workers)
+    if (!failure)
         failure = standby_keep_one_free(pool);
     pthread_mutex_unlock(&pool->lock);
     if (!failure)

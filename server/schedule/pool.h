@@ -45,7 +45,7 @@ struct task_group {
 struct pool_settings {
     size_t threads;
     bool starts_all; /* at once, failing if one cannot; otherwise as work turns up, and as far as they can */
-    bool has_standby_workers; /* for jobs that would wait behind workers that cannot give way */
+    size_t most_standby; /* workers for jobs that would wait behind workers that cannot give way */
     struct reader_settings reading;
 };
 

@@ -7,7 +7,6 @@
 
 #include "server/schedule/pool.h"
 
-#define POOL_MAX_STANDBY 32
 #define POOL_NEVER UINT64_MAX
 
 TAILQ_HEAD(group_list, task_group);
@@ -59,7 +58,7 @@ struct helpers subtasks_helpers(size_t size);
 /* Lets the lock go meanwhile. */
 void subtasks_run(struct pool *pool, struct subtask *subtask);
 
-/* Starts a standby worker, unless one is free or there are POOL_MAX_STANDBY. Returns an errno value. */
+/* Starts a standby worker, unless one is free or there are as many as may be. Returns an errno value. */
 int standby_keep_one_free(struct pool *pool);
 void standby_work(struct worker *worker);
 

@@ -7,7 +7,7 @@
 
 int standby_keep_one_free(struct pool *pool)
 {
-    if (pool->standby_busy < pool->standby_started || pool->standby_started == POOL_MAX_STANDBY ||
+    if (pool->standby_busy < pool->standby_started || pool->standby_started == pool->settings.most_standby ||
         pool->is_closing)
         return 0;
     int failure =

@@ -48,7 +48,7 @@ static uint64_t purge(void)
     mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
     struct allocator_stats stats;
     allocator_read_stats(&stats);
-    return stats.active_bytes > stats.allocated_bytes ? stats.active_bytes - stats.allocated_bytes : 0;
+    return stats.resident_bytes > stats.allocated_bytes ? stats.resident_bytes - stats.allocated_bytes : 0;
 }
 
 void allocator_join_quota(void)

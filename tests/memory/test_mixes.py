@@ -89,7 +89,9 @@ def load(daemon, clients):
     """Each client is a list of queries, each with the way to ask it."""
     with ThreadPoolExecutor(len(clients)) as pool:
         outcomes = Counter(sum(pool.map(lambda asks: [ask(daemon, *each) for each in asks], clients), []))
-    print(f"{len(clients)} clients: {dict(outcomes)}; {daemon.resident_bytes('VmHWM') // MIB} MiB at most")
+    peak = daemon.resident_bytes("VmHWM")
+    print(f"{len(clients)} clients: {dict(outcomes)}; {peak // MIB} MiB at most")
+    assert peak < daemon.info()["max_memory_bytes"]
     # A client that shares this interpreter may stall for a second, and then loses its memory.
     assert outcomes["cut"] <= daemon.log.count(" closed=")
     wait_until(lambda: daemon.info()["queue_depth"] == 0, "the requests to end")

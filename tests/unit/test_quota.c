@@ -157,7 +157,7 @@ static void released_memory_counts_until_the_allocator_has_returned_it(void **st
     assert_int_equal(allocator.purges, 1);
 
     reservation_release(&second);
-    allocator.fragmented_bytes = 64 * MIB;
+    allocator.fragmented_bytes = 66 * MIB;
     assert_false(reservation_resize(&first, 100 * MIB));
     assert_int_equal(quota_room(&top, 100 * MIB), 90 * MIB);
     assert_true(reservation_resize(&first, 90 * MIB));

@@ -68,7 +68,7 @@ void shared_query_release(struct shared_query *shared)
 {
     if (!shared || --shared->references)
         return;
-    reservation_release(&shared->memory);
     query_fini(&shared->query);
+    reservation_release(&shared->memory);
     free(shared);
 }
