@@ -96,6 +96,7 @@ bool ranking_collect(struct ranking *ranking)
 {
     if (!allocate(ranking, groups_count(ranking->groups)))
         return false;
+    ranking->count = 0;
     struct bytes common = {0};
     struct groups_cursor cursor = {0};
     for (const struct group *group; (group = groups_next(ranking->groups, &cursor));) {
