@@ -7,16 +7,29 @@
 
 /* The lines are taken from this much text, so a longer one is never among them. */
 #define WINDOW_BYTES (16 * KIB)
+#define DISTINCTIVE_BIT 1u
+/* A distinctive line outweighs all the others together. */
+#define DISTINCTIVE_SCORE (LAST_LINES_MAX + 1)
 
 static uint32_t hash_line(struct bytes line)
 {
-    return (uint32_t)hash_of(line, 0);
+    return (uint32_t)hash_of(line, 0) & ~DISTINCTIVE_BIT;
 }
 
 /* The frames of a stack trace are the same wherever it is logged, so they may take only half of the room. */
-static bool is_worth_keeping(const struct last_lines *lines, struct bytes line)
+static void add_line(struct last_lines *lines, struct bytes line)
 {
-    return lines->count < LAST_LINES_MAX / 2 || line.data[0] > ' ';
+    bool is_distinctive = line.data[0] > ' ';
+    if (!is_distinctive && lines->count >= LAST_LINES_MAX / 2)
+        return;
+    uint32_t hash = hash_line(line);
+    for (uint32_t i = 0; i < lines->count; i++) {
+        if ((lines->hashes[i] & ~DISTINCTIVE_BIT) == hash) {
+            lines->hashes[i] = hash;
+            is_distinctive = false;
+        }
+    }
+    lines->hashes[lines->count++] = is_distinctive ? hash | DISTINCTIVE_BIT : hash;
 }
 
 struct last_lines last_lines_before(struct log_text *text, uint64_t offset)
@@ -29,20 +42,33 @@ struct last_lines last_lines_before(struct log_text *text, uint64_t offset)
     while (end && lines.count < LAST_LINES_MAX) {
         const uint8_t *before = memrchr(window.data, '\n', (size_t)(end - window.data));
         const uint8_t *start = before ? before + 1 : window.data;
-        struct bytes line = {start, (size_t)(end + 1 - start)};
-        if ((before || from == 0) && is_worth_keeping(&lines, line))
-            lines.hashes[lines.count++] = hash_line(line);
+        if (before || from == 0)
+            add_line(&lines, (struct bytes){start, (size_t)(end + 1 - start)});
         end = before;
     }
     buffer_fini(&window);
     return lines;
 }
 
+uint32_t last_lines_distinctive(const struct last_lines *lines)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < lines->count; i++)
+        count += lines->hashes[i] & DISTINCTIVE_BIT;
+    return count;
+}
+
+/* Some of the lines, found in their order. */
+struct run {
+    uint32_t score;
+    uint64_t end;
+};
+
 struct line_search {
     const struct last_lines *lines;
     uint64_t offset;
-    struct lines_found runs[LAST_LINES_MAX]; /* the latest that ends with each of the lines */
-    struct lines_found best;
+    struct run runs[LAST_LINES_MAX]; /* the latest that ends with each of the lines */
+    struct run best;
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -52,14 +78,15 @@ static uint64_t distance(uint64_t a, uint64_t b)
 
 static void extend_run(struct line_search *search, uint32_t index, uint64_t end)
 {
-    struct lines_found run = {1, end}, *best = &search->best;
+    struct run run = {0, end}, *best = &search->best;
     for (uint32_t earlier = index + 1; earlier < search->lines->count; earlier++) {
-        if (search->runs[earlier].count >= run.count && end - search->runs[earlier].end <= WINDOW_BYTES)
-            run.count = search->runs[earlier].count + 1;
+        if (search->runs[earlier].score > run.score && end - search->runs[earlier].end <= WINDOW_BYTES)
+            run.score = search->runs[earlier].score;
     }
+    run.score += search->lines->hashes[index] & DISTINCTIVE_BIT ? DISTINCTIVE_SCORE : 1;
     search->runs[index] = run;
-    if (run.count > best->count ||
-        (run.count == best->count && distance(end, search->offset) < distance(best->end, search->offset)))
+    if (run.score > best->score ||
+        (run.score == best->score && distance(end, search->offset) < distance(best->end, search->offset)))
         *best = run;
 }
 
@@ -71,7 +98,7 @@ static size_t search_block(struct line_search *search, struct bytes block, uint6
         size_t end = (size_t)(newline + 1 - block.data);
         uint32_t hash = hash_line((struct bytes){block.data + at, end - at});
         for (uint32_t i = 0; i < search->lines->count; i++) {
-            if (search->lines->hashes[i] == hash)
+            if ((search->lines->hashes[i] & ~DISTINCTIVE_BIT) == hash)
                 extend_run(search, i, offset + end);
         }
         at = end;
@@ -96,5 +123,5 @@ struct lines_found last_lines_find(const struct last_lines *lines, struct log_te
     if (block.failed)
         outcome_set_errno(&text->outcome, ENOMEM);
     buffer_fini(&block);
-    return search.best;
+    return (struct lines_found){search.best.score / DISTINCTIVE_SCORE, search.best.end};
 }

@@ -80,6 +80,11 @@ static bool is_comparable(uint64_t size, const struct log *old)
     return size >= old->bookmark.offset / 2;
 }
 
+static bool has_all(const struct last_lines *lines, struct lines_found found)
+{
+    return found.count > 0 && found.count == last_lines_distinctive(lines);
+}
+
 /* Where the counted text of `old` ends in `text`, or 0. Logs have lines in common, so it takes nearly all of
  * the last ones unless they are about where they were. */
 static uint64_t find_last_lines(const struct log *old, struct log_text *text)
@@ -87,7 +92,8 @@ static uint64_t find_last_lines(const struct log *old, struct log_text *text)
     const struct last_lines *lines = &old->bookmark.last_lines;
     struct lines_found found = last_lines_find(lines, text, old->bookmark.offset);
     uint32_t least = is_comparable(found.end, old) ? (lines->count + 3) / 4 : lines->count - lines->count / 8;
-    return old->bookmark.is_distinctive && found.count >= least ? found.end : 0;
+    bool is_found = found.count >= least || has_all(lines, found);
+    return old->bookmark.is_distinctive && is_found ? found.end : 0;
 }
 
 /* Whether the text ends with lines that were counted in the old file, as when the edit took the last ones
@@ -100,7 +106,7 @@ static bool ends_within(struct follower *follower, const struct log *old, struct
     bool is_within = text->size >= BOOKMARK_SAMPLE_BYTES && bookmark_fits_head(&old->bookmark, text);
     if (log_file_open(&file, follower, old, text->reading)) {
         struct last_lines lines = last_lines_before(text, text->size);
-        is_within |= lines.count > 0 && last_lines_find(&lines, &file.text, text->size).count == lines.count;
+        is_within |= has_all(&lines, last_lines_find(&lines, &file.text, text->size));
     }
     log_file_close(&file);
     return is_within;

@@ -303,6 +303,34 @@ def test_a_file_that_was_counted_before_it_replaced_a_log_is_a_possible_repeat(t
         assert daemon.wait_for(1, "possible_repeats_total").sum() == LINES + 1000
 
 
+def failures(count, start):
+    trace = b"java.io.IOException: refused\n" + b"".join(b"\tat a.B.c(B.java:%d)\n" % n for n in range(12))
+    return b"".join(b"ERROR request %d failed\n%b" % (n, trace) for n in range(start, start + count))
+
+
+@pytest.mark.parametrize(
+    "move, doubts",
+    [
+        (lambda log: log.rename(f"{log}.1"), set()),
+        (lambda log: log.unlink(), {"repeat", "vanished"}),
+        (lambda log: moves.sed(log, "1,14d"), {"edited"}),
+    ],
+    ids=["rotated", "deleted", "edited"],
+)
+def test_the_same_stack_trace_makes_no_log_an_edit_of_another(tmp_path, move, doubts):
+    log, state = tmp_path / "logs" / "app.log", ("--state", tmp_path / "state")
+    log.parent.mkdir()
+    append(log, failures(100, 1000))
+    with Standing(log.parent, "app: --lines .", *state) as first:
+        first.caught_up()
+    move(log)
+    append(log, failures(100, 2000))
+    age(log)
+    with Standing(log.parent, "app: --lines .", *state, after=first) as second:
+        scrape = second.caught_up()
+    assert scrape.sum() == 14 * 200 and doubts_of(scrape, "app") <= doubts
+
+
 def rotation_seconds(directory, count):
     """The daemon's CPU time for rotating that many logs of equal text, the better of two rotations."""
     directory.mkdir()
