@@ -187,7 +187,9 @@ void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookm
 {
     logs->head_sizes[head_size(&log->bookmark)] -= log->bookmark.offset > 0;
     logs->counted_count -= log->bookmark.offset > 0;
+    logs->verbatim_count -= log->bookmark.is_verbatim;
     log->bookmark = bookmark;
+    logs->verbatim_count += bookmark.is_verbatim;
     logs->head_sizes[head_size(&bookmark)] += bookmark.offset > 0;
     logs->counted_count += bookmark.offset > 0;
     logs_reindex(logs, log);

@@ -78,7 +78,8 @@ static inline bool log_keeps_old_time(const struct log *log)
 struct logs {
     TAILQ_HEAD(, log) all;
     size_t count, open_count;
-    size_t counted_count; /* of those with a bookmark past the start */
+    size_t counted_count;  /* of those with a bookmark past the start */
+    size_t verbatim_count; /* of those with a bookmark in the verbatim text */
     uint64_t last_text_id;
     uint32_t head_sizes[BOOKMARK_SAMPLE_BYTES + 1]; /* how many bookmarks have a sample of each size */
 

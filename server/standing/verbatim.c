@@ -9,12 +9,7 @@ bool verbatim_is_needed(const struct logs *logs, const struct log *log, const st
 {
     if (text->hole_bytes == 0 && !text->has_cr_lines && !text->has_marks)
         return false;
-    if (log->bookmark.offset > 0)
-        return log->bookmark.is_verbatim;
-    const struct log *source = TAILQ_FIRST(&logs->all);
-    while (source && !source->bookmark.is_verbatim)
-        source = TAILQ_NEXT(source, link);
-    return source != NULL;
+    return log->bookmark.offset > 0 ? log->bookmark.is_verbatim : logs->verbatim_count > 0;
 }
 
 /* Adds the marks of the entries that start before the place. */
