@@ -59,6 +59,7 @@ static struct log *set_text_aside(struct follower *follower, struct log *log)
     old->filled_ns = log->filled_ns;
     old->gone_ns = follower->wall_ns;
     old->is_read = true;
+    logs_copy_renaming(&follower->logs, old, log);
     logs_set_bookmark(&follower->logs, old, log->bookmark);
     make_new(follower, log);
     log->listed_ns = follower->wall_ns;
@@ -81,9 +82,9 @@ static bool retire_text(struct follower *follower, struct log *log)
 }
 
 /* shred empties a file before it deletes it. */
-static bool start_again(struct follower *follower, struct log *log)
+static bool start_again(struct follower *follower, struct log *log, const struct log_text *text)
 {
-    if (log->size == 0 && (log->is_unlinked || log->was_rotated))
+    if (text->size == 0 && (log->is_unlinked || log->was_rotated))
         return retire_text(follower, log);
     struct log *old = set_text_aside(follower, log);
     if (!old)
@@ -102,7 +103,7 @@ static bool find_place(struct follower *follower, struct log *log, struct log_te
         return false;
     if (log->is_presumed_copy && (!fits || text->size > log->bookmark.offset))
         make_new(follower, log);
-    else if (!fits && !start_again(follower, log))
+    else if (!fits && !start_again(follower, log, text))
         outcome_set_errno(&text->outcome, ENOMEM);
     else if (is_new && !text->is_packed && text->size < log->pending_bytes)
         follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated before it was counted");

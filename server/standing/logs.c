@@ -117,6 +117,15 @@ void logs_set_former_path(struct logs *logs, struct log *log, const char *path)
     set_key(logs, log, KEY_FORMER_PATH, log->former_path);
 }
 
+void logs_copy_renaming(struct logs *logs, struct log *log, const struct log *source)
+{
+    log->was_rotated = source->was_rotated;
+    log->renamed_ns = source->renamed_ns;
+    log->former_path = source->former_path;
+    if (log->former_path)
+        set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+}
+
 bool logs_rename(struct logs *logs, struct log *log, const char *path)
 {
     char *copy = strdup(path);

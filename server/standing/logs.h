@@ -100,6 +100,8 @@ struct log *logs_find(const struct logs *logs, struct log_inode inode);
 struct log *logs_add(struct logs *logs, const struct log_inode *inode, const char *path);
 void logs_remove(struct logs *logs, struct log *log);
 void logs_set_former_path(struct logs *logs, struct log *log, const char *path);
+/* For a log that has the text which `source` had: it was where that was before. */
+void logs_copy_renaming(struct logs *logs, struct log *log, const struct log *source);
 /* Its path so far becomes its former one. False when out of memory. */
 bool logs_rename(struct logs *logs, struct log *log, const char *path);
 

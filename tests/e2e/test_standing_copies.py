@@ -173,6 +173,14 @@ def the_next_log_has_the_same_lines(log, _pause):
     append(log, TEXT)
 
 
+@scene(LINES)
+def shred_before_the_next_log_has_lines(log, pause):
+    old = log.rename(f"{log}.1")
+    log.with_name("app.log.1.gz").write_bytes(gzip.compress(TEXT))
+    moves.imitate_shred(old, pause)
+    append(log, lines(LINES, LINES))
+
+
 def doubts_of(scrape, query):
     return {
         labels.get("cause", "repeat")
