@@ -46,7 +46,8 @@ static bool compare_with_file(struct follower *follower, struct log *log, struct
 
 enum agreement {
     DIFFERS,
-    MAY_AGREE, /* only the first line is known to be equal, and that may be a header */
+    MAY_AGREE,    /* only the first line is known to be equal, and that may be a header */
+    STARTS_ALIKE, /* only the sample at the start is known to be equal, and that may be a banner */
     AGREES
 };
 
@@ -62,9 +63,9 @@ static enum agreement compare(struct follower *follower, struct log *source, str
         return DIFFERS;
     if (compare_with_file(follower, source, text, &holds))
         return holds ? AGREES : DIFFERS;
-    return has_head || (source->gone_ns && source->was_truncated) || (text->is_packed && !source->is_packed)
-               ? AGREES
-               : MAY_AGREE;
+    if ((source->gone_ns && source->was_truncated) || (text->is_packed && !source->is_packed))
+        return AGREES;
+    return has_head ? STARTS_ALIKE : MAY_AGREE;
 }
 
 static bool has_same_name(const struct log *log, const struct log *other)
@@ -117,9 +118,7 @@ static enum copy_verdict judge_orphan(const struct follower *follower, const str
     if (is_named_after(follower, log, source) ||
         (is_same_series && (source->was_truncated || (log->is_packed && !source->is_packed))))
         return COPY;
-    if (!source->bookmark.is_distinctive)
-        return OTHER_LOG;
-    return has_same_name(log, source) ? COPY : PRESUMED_COPY;
+    return source->bookmark.is_distinctive ? PRESUMED_COPY : OTHER_LOG;
 }
 
 /* The text is in another file too. */
@@ -147,6 +146,10 @@ static enum copy_verdict judge(const struct follower *follower, const struct log
         return OTHER_LOG;
     if (is_compressed_form(log, source))
         return COPY;
+    /* A copy is made while its source is there. */
+    if (source->gone_ns && log->born_ns > source->gone_ns + TOGETHER_NS && !log->is_packed &&
+        !is_named_after(follower, log, source))
+        return OTHER_LOG;
     return log_is_orphan(source) ? judge_orphan(follower, log, source)
                                  : judge_duplicate(follower, log, source);
 }
@@ -166,6 +169,12 @@ static bool is_more_than_header(const struct log_text *text, uint64_t size)
     return size > head.size || (size >= BOOKMARK_DISTINCTIVE_BYTES && memchr(head.data, '\n', head.size - 1));
 }
 
+static bool beats_source(const struct source_search *search, enum copy_verdict verdict, uint64_t shared_bytes)
+{
+    return verdict != OTHER_LOG && (shared_bytes > search->shared_bytes ||
+                                    (shared_bytes == search->shared_bytes && verdict > search->verdict));
+}
+
 /* The source is the log that shares most text, and of those the first that is surest. */
 static void consider(struct source_search *search, struct log *source)
 {
@@ -174,14 +183,16 @@ static void consider(struct source_search *search, struct log *source)
     if (offset == 0 || (search->wants_orphan && (!log_is_orphan(source) || offset > text->size)))
         return;
     enum copy_verdict verdict = judge(search->follower, search->log, source);
-    bool is_better =
-        verdict != OTHER_LOG && (shared_bytes > search->shared_bytes ||
-                                 (shared_bytes == search->shared_bytes && verdict > search->verdict));
     bool may_repeat = !search->source && !search->repeats_text && source->bookmark.is_distinctive &&
                       is_more_than_header(text, shared_bytes);
-    enum agreement agreement = is_better || may_repeat ? compare(search->follower, source, text) : DIFFERS;
-    search->repeats_text |= agreement == AGREES ? may_repeat : agreement == MAY_AGREE && verdict != OTHER_LOG;
-    if (agreement != AGREES || !is_better || outgrows(search, source))
+    if (!may_repeat && !beats_source(search, verdict, shared_bytes))
+        return;
+    enum agreement agreement = compare(search->follower, source, text);
+    if (agreement == STARTS_ALIKE && verdict != OTHER_LOG)
+        verdict = is_named_after(search->follower, search->log, source) ? PRESUMED_COPY : OTHER_LOG;
+    search->repeats_text |=
+        agreement == MAY_AGREE ? verdict != OTHER_LOG : agreement != DIFFERS && may_repeat;
+    if (agreement <= MAY_AGREE || !beats_source(search, verdict, shared_bytes) || outgrows(search, source))
         return;
     struct log *furthest = copies_furthest(&search->follower->logs, source, text);
     if (furthest != source && offset < text->size && compare(search->follower, furthest, text) == DIFFERS)

@@ -14,6 +14,7 @@ import pytest
 import moves
 from daemon import wait_until
 from growing import append
+from programs import output_of
 from standing import Standing, age, compress
 
 LINES = 3000
@@ -181,6 +182,22 @@ def shred_before_the_next_log_has_lines(log, pause):
     append(log, lines(LINES, LINES))
 
 
+@scene(1100, "repeat")
+def another_pod_starts_as_one_that_has_gone(log, pause):
+    log.unlink()
+    (log.parent / "pod").mkdir()
+    append(log.parent / "pod" / "app.log", lines(1000))
+    pause()
+    append(log.parent / "pod" / "app.log", MORE)
+
+
+@scene(0, "copy")
+def moved_to_another_file_system(log, _pause):
+    (log.parent / "disk").mkdir()
+    shutil.copy(log, log.parent / "disk")
+    log.unlink()
+
+
 def doubts_of(scrape, query):
     return {
         labels.get("cause", "repeat")
@@ -337,6 +354,24 @@ def test_the_same_stack_trace_makes_no_log_an_edit_of_another(tmp_path, move, do
     with Standing(log.parent, "app: --lines .", *state, after=first) as second:
         scrape = second.caught_up()
     assert scrape.sum() == 14 * 200 and doubts_of(scrape, "app") <= doubts
+
+
+def test_a_file_made_after_a_log_has_gone_is_no_copy_of_it(tmp_path):
+    for day in ("monday", "tuesday"):
+        (tmp_path / day).mkdir()
+    append(tmp_path / "monday/job.log", TEXT)
+    if output_of("stat", "--format=%W", tmp_path).strip() == b"0":
+        pytest.skip("the file system does not record when a file was made")
+    with Standing(tmp_path, "app: --lines .") as daemon:
+        daemon.caught_up()
+        (tmp_path / "monday/job.log").unlink()
+        daemon.caught_up()
+        gone = time.time()
+        wait_until(lambda: time.time() > gone + 1.1, "a second to pass")
+        append(tmp_path / "tuesday/job.log", TEXT)
+        age(tmp_path / "tuesday/job.log")
+        scrape = daemon.caught_up()
+    assert (scrape.sum(), doubts_of(scrape, "app")) == (2 * LINES, {"repeat"})
 
 
 def rotation_seconds(directory, count):
