@@ -107,6 +107,10 @@ static bool find_place(struct follower *follower, struct log *log, struct log_te
         outcome_set_errno(&text->outcome, ENOMEM);
     else if (is_new && !text->is_packed && text->size < log->pending_bytes)
         follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated before it was counted");
+    else if (fits && !is_new && log->was_touched && text->size == log->size)
+        follower_add_loss(follower, LOSS_TRUNCATED, log->path,
+                          "it was touched, or written anew with the same text, which is not counted again");
+    log->was_touched = false;
     log->is_packed = text->is_packed;
     if (log_is_new(log) && text->size > 0) {
         log->pending_bytes = text->size;
@@ -221,16 +225,17 @@ static void pass_over_wiped(struct follower *follower, struct log *log, struct o
     log->due_ns = log->is_wiped ? 0 : log->changed_ns + WIPING_NS;
 }
 
-/* A draft that nobody finishes may be a log after all. */
+/* A draft that stays may be a log after all, be it quiet or busy. */
 static void pass_over_draft(struct follower *follower, struct log *log)
 {
-    bool is_idle = quiet_ns(follower, log) >= LOG_IDLE_NS;
-    if (is_idle && !log->gone_ns)
+    int64_t old_ns = (log->changed_ns < log->found_ns ? log->changed_ns : log->found_ns) + LOG_IDLE_NS;
+    if (follower->now_ns >= old_ns && !log->is_old_draft && !log->gone_ns)
         follower_add_loss(follower, LOSS_COPY, log->path,
                           "it is not counted, since it is named as a draft of a log");
+    log->is_old_draft |= follower->now_ns >= old_ns;
     log->is_read = true;
     log->pending_bytes = 0;
-    log->due_ns = is_idle ? 0 : log->changed_ns + LOG_IDLE_NS;
+    log->due_ns = log->is_old_draft ? 0 : old_ns;
 }
 
 static void read_log(struct follower *follower, struct log *log, bool is_last, struct outcome *outcome)

@@ -55,6 +55,8 @@ struct log {
     int descriptor; /* or -1 */
     bool is_unlinked, has_problem;
     bool was_moved_in; /* in this pass it got a name that is no rotated form of its former one */
+    bool was_touched;  /* since it was last read, its time has moved on and its size has not */
+    bool is_old_draft; /* a metric has said so */
     uint64_t seen_pass;
     int64_t found_ns, changed_ns;
     int64_t waiting_ns; /* since when it waits to be told from a copy, or 0 */

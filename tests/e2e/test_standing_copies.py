@@ -198,6 +198,11 @@ def moved_to_another_file_system(log, _pause):
     log.unlink()
 
 
+@scene(0, "truncated")
+def written_anew_with_the_same_text(log, _pause):
+    os.utime(log, (time.time() + 60,) * 2)
+
+
 def doubts_of(scrape, query):
     return {
         labels.get("cause", "repeat")
