@@ -11,8 +11,8 @@
 #define MIN_SAMPLE_BYTES 256
 /* One random byte in ten is a control character that no text has. */
 #define CONTROL_PART 20
-/* Patterns repeat after one, two or three bytes. */
-#define PATTERN_BYTES 6
+/* shred's patterns repeat after 12 bits, so they take three bytes. */
+#define PATTERN_BYTES 3
 
 static bool is_random(struct bytes sample)
 {
@@ -27,8 +27,8 @@ static bool is_random(struct bytes sample)
 
 static bool is_pattern(struct bytes sample)
 {
-    return bytes_start_with(sample, bytes_after(sample, PATTERN_BYTES)) &&
-           !memchr(sample.data, '\n', PATTERN_BYTES) && !memchr(sample.data, '\r', PATTERN_BYTES);
+    uint32_t bits = (uint32_t)sample.data[0] << 16 | (uint32_t)sample.data[1] << 8 | sample.data[2];
+    return bits >> 12 == (bits & 0xfff) && bytes_start_with(sample, bytes_after(sample, PATTERN_BYTES));
 }
 
 static bool has_no_text_at(int descriptor, off_t offset, uint8_t room[SAMPLE_BYTES])

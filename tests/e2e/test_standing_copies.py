@@ -203,6 +203,11 @@ def written_anew_with_the_same_text(log, _pause):
     os.utime(log, (time.time() + 60,) * 2)
 
 
+@scene(101, "truncated")
+def the_next_text_starts_with_a_row_of_dots(log, _pause):
+    log.write_bytes(b"." * 2000 + b"\n" + MORE)
+
+
 def doubts_of(scrape, query):
     return {
         labels.get("cause", "repeat")
