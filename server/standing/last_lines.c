@@ -78,12 +78,16 @@ static uint64_t distance(uint64_t a, uint64_t b)
 
 static void extend_run(struct line_search *search, uint32_t index, uint64_t end)
 {
-    struct run run = {0, end}, *best = &search->best;
+    struct run before = {0}, *best = &search->best;
     for (uint32_t earlier = index + 1; earlier < search->lines->count; earlier++) {
-        if (search->runs[earlier].score > run.score && end - search->runs[earlier].end <= WINDOW_BYTES)
-            run.score = search->runs[earlier].score;
+        if (search->runs[earlier].score > before.score && end - search->runs[earlier].end <= WINDOW_BYTES)
+            before = search->runs[earlier];
     }
-    run.score += search->lines->hashes[index] & DISTINCTIVE_BIT ? DISTINCTIVE_SCORE : 1;
+    uint32_t score = search->lines->hashes[index] & DISTINCTIVE_BIT ? DISTINCTIVE_SCORE : 1;
+    struct run run = {before.score + score, end};
+    /* A run goes on with the first such line after it, and not with that of the next stack trace. */
+    if (before.score > 0 && search->runs[index].end > before.end && search->runs[index].score >= run.score)
+        return;
     search->runs[index] = run;
     if (run.score > best->score ||
         (run.score == best->score && distance(end, search->offset) < distance(best->end, search->offset)))
