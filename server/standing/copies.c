@@ -127,7 +127,7 @@ static enum copy_verdict judge_duplicate(const struct follower *follower, const 
 {
     bool is_distinctive = source->bookmark.is_distinctive, is_later = came_later(log, source);
     if (rotated_name_is_derived(log->path, source->path)) {
-        if (is_distinctive && is_later)
+        if (is_distinctive && is_later && !source->gone_ns)
             return COPY;
         return is_distinctive || is_later || follower->has_started ? PRESUMED_COPY : OTHER_LOG;
     }
@@ -263,7 +263,8 @@ bool copies_find_source(struct follower *follower, struct log *log, struct log_t
         return false;
     }
     if (search.verdict == PRESUMED_COPY) {
-        log->is_presumed_copy = !search.source->gone_ns && !is_named_after(follower, log, search.source);
+        bool stands_in = search.source->gone_ns && text->size >= search.source->bookmark.offset;
+        log->is_presumed_copy = !stands_in && !is_named_after(follower, log, search.source);
         follower_add_loss(follower, LOSS_COPY, log->path,
                           "it is taken for a copy, since it has the text of another log");
     }

@@ -182,15 +182,6 @@ def shred_before_the_next_log_has_lines(log, pause):
     append(log, lines(LINES, LINES))
 
 
-@scene(1100, "repeat")
-def another_pod_starts_as_one_that_has_gone(log, pause):
-    log.unlink()
-    (log.parent / "pod").mkdir()
-    append(log.parent / "pod" / "app.log", lines(1000))
-    pause()
-    append(log.parent / "pod" / "app.log", MORE)
-
-
 @scene(0, "copy")
 def moved_to_another_file_system(log, _pause):
     (log.parent / "disk").mkdir()
@@ -382,6 +373,41 @@ def test_a_file_made_after_a_log_has_gone_is_no_copy_of_it(tmp_path):
         age(tmp_path / "tuesday/job.log")
         scrape = daemon.caught_up()
     assert (scrape.sum(), doubts_of(scrape, "app")) == (2 * LINES, {"repeat"})
+
+
+@pytest.mark.parametrize("is_held_open", [False, True])
+def test_a_pod_may_start_as_one_that_has_gone(tmp_path, is_held_open):
+    root, state = tmp_path / "logs", ("--state", tmp_path / "state")
+    for pod in ("old", "new"):
+        (root / pod).mkdir(parents=True)
+    append(root / "old/0.log", TEXT)
+    with Standing(root, "app: --lines .", *state) as first:
+        first.caught_up()
+        if not is_held_open:
+            first.stop()
+        shutil.rmtree(root / "old")
+        append(root / "new/0.log", lines(1000))
+        age(root / "new/0.log")
+        if is_held_open:
+            first.caught_up()
+    with Standing(root, "app: --lines .", *state, after=first) as second:
+        second.caught_up()
+        append(root / "new/0.log", MORE)
+        assert second.caught_up().sum() == LINES + 1100
+
+
+def test_a_second_rotated_file_with_the_text_of_a_log_is_a_possible_loss(tmp_path):
+    log, state = tmp_path / "logs" / "job.log", ("--state", tmp_path / "state")
+    log.parent.mkdir()
+    append(log, TEXT)
+    with Standing(log.parent, "app: --lines .", *state) as first:
+        first.caught_up()
+    compress(log.rename(f"{log}.2"))
+    append(log, TEXT)
+    compress(log.rename(f"{log}.1"))
+    with Standing(log.parent, "app: --lines .", *state, after=first) as second:
+        scrape = second.caught_up()
+    assert (scrape.sum(), doubts_of(scrape, "app")) == (LINES, {"copy"})
 
 
 def rotation_seconds(directory, count):
