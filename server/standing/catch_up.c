@@ -57,9 +57,9 @@ static struct log *set_text_aside(struct follower *follower, struct log *log)
     old->text_id = log->text_id;
     old->is_packed = log->is_packed;
     old->filled_ns = log->filled_ns;
-    old->gone_ns = follower->wall_ns;
+    /* It left the path before the file did, and so before the file's next text. */
+    old->gone_ns = log->gone_ns ? log->gone_ns - 1 : follower->wall_ns;
     old->is_read = true;
-    logs_copy_renaming(&follower->logs, old, log);
     logs_set_bookmark(&follower->logs, old, log->bookmark);
     make_new(follower, log);
     log->listed_ns = follower->wall_ns;
@@ -76,6 +76,7 @@ static bool retire_text(struct follower *follower, struct log *log)
         return false;
     old->is_in_doubt = is_in_doubt;
     old->was_copied = was_copied;
+    logs_copy_renaming(&follower->logs, old, log);
     logs_reindex(&follower->logs, old);
     log->is_wiped = true;
     return true;

@@ -6,6 +6,7 @@ import copy
 import gzip
 import os
 import shutil
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -408,6 +409,22 @@ def test_a_second_rotated_file_with_the_text_of_a_log_is_a_possible_loss(tmp_pat
     with Standing(log.parent, "app: --lines .", *state, after=first) as second:
         scrape = second.caught_up()
     assert (scrape.sum(), doubts_of(scrape, "app")) == (LINES, {"copy"})
+
+
+def test_a_log_is_emptied_refilled_and_updated_between_two_checks(tmp_path):
+    log = tmp_path / "logs" / "app.log"
+    log.parent.mkdir()
+    append(log, TEXT)
+    with Standing(log.parent, "app: --lines .") as daemon:
+        daemon.caught_up()
+        os.kill(daemon.pid, signal.SIGSTOP)
+        try:
+            moves.logrotate(log, "rotate 2;copytruncate;compress")
+            append(log, MORE)
+            moves.rsync(log, lines(200, LINES))
+        finally:
+            os.kill(daemon.pid, signal.SIGCONT)
+        assert daemon.caught_up().sum() == LINES + 200
 
 
 def rotation_seconds(directory, count):
