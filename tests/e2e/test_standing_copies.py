@@ -200,6 +200,15 @@ def the_next_text_starts_with_a_row_of_dots(log, _pause):
     log.write_bytes(b"." * 2000 + b"\n" + MORE)
 
 
+@scene(300, "repeat")
+def an_unseen_log_is_copied_and_then_replaced(log, _pause):
+    """Its copy is the older file, as a rotated one is when the next log starts with the same lines."""
+    append(log.with_name("web.log20260301"), MORE)
+    made = time.time()
+    wait_until(lambda: time.time() > made + 0.02, "the clock of births to tick")
+    append(log.with_name("web.log"), lines(200, LINES))
+
+
 def doubts_of(scrape, query):
     return {
         labels.get("cause", "repeat")

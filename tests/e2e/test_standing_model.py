@@ -32,6 +32,7 @@ class Logs:
         self.copies, self.look = 0, lambda: None
         self.live = directory / "app.log"
         self.live.touch()
+        self.has_unseen_copy = False
         self.written, self.size, self.unwritten = Counter(), 0, b""
 
     def write(self, data):
@@ -87,7 +88,10 @@ class Logs:
             self.look()
 
     def rsync(self):
-        """What is appended now reaches the log only in its copy."""
+        """What is appended now reaches the log only in its copy. That would be younger than a copy which
+        the daemon has not seen yet, and so could as well be the next log: see test_standing_copies.py."""
+        if self.has_unseen_copy:
+            return
         added = []
         self.append(added.append)
         content = self.live.read_bytes() + added[0]
@@ -100,6 +104,7 @@ class Logs:
         self.finish_line()
         self.copies += 1
         if self.live.stat().st_size > DISTINCT_BYTES:
+            self.has_unseen_copy = True
             moves.write_slowly(f"{self.live}20260301{self.copies:06}", self.live.read_bytes(), self.pause)
 
     def logback(self):
@@ -151,6 +156,7 @@ def run(daemon, logs):
         scrape = daemon.caught_up()
         assert scrape.by("key", query="keys") == logs.written
         assert scrape.by("measure", query="lines") == {"lines": logs.written.total(), "bytes": logs.size}
+        logs.has_unseen_copy = False
         logs.take([logs.delete, logs.shred])
         if logs.chance.random() < 0.5:
             logs.take([logs.edit])
