@@ -44,6 +44,7 @@ static void make_new(struct follower *follower, struct log *log)
 {
     log->text_id = 0;
     log->is_presumed_copy = log->was_copied = log->was_truncated = log->follows_rotation = false;
+    log->was_touched = false;
     log->pending_bytes = 0;
     logs_set_bookmark(&follower->logs, log, (struct bookmark){0});
 }
@@ -108,10 +109,6 @@ static bool find_place(struct follower *follower, struct log *log, struct log_te
         outcome_set_errno(&text->outcome, ENOMEM);
     else if (is_new && !text->is_packed && text->size < log->pending_bytes)
         follower_add_loss(follower, LOSS_TRUNCATED, log->path, "it was truncated before it was counted");
-    else if (fits && !is_new && log->was_touched && text->size == log->size)
-        follower_add_loss(follower, LOSS_TRUNCATED, log->path,
-                          "it was touched, or written anew with the same text, which is not counted again");
-    log->was_touched = false;
     log->is_packed = text->is_packed;
     if (log_is_new(log) && text->size > 0) {
         log->pending_bytes = text->size;
@@ -171,6 +168,18 @@ static void count_text(struct follower *follower, struct log *log, struct log_te
         log->due_ns = log->changed_ns + (still_ns < QUIET_NS     ? QUIET_NS
                                          : still_ns < STALLED_NS ? STALLED_NS
                                                                  : FINISHED_NS);
+}
+
+/* A log that is being copied over in place has its old size for a while, so it must first stand still. */
+static void check_touched(struct follower *follower, struct log *log)
+{
+    if (quiet_ns(follower, log) < QUIET_NS) {
+        log->due_ns = log->changed_ns + QUIET_NS;
+        return;
+    }
+    log->was_touched = false;
+    follower_add_loss(follower, LOSS_TRUNCATED, log->path,
+                      "it was touched, or written anew with the same text, which is not counted again");
 }
 
 /* A file that is being compressed or truncated reads as damaged for a moment. */
@@ -266,6 +275,8 @@ void catch_up(struct follower *follower, struct log *log, bool is_last)
         read_log(follower, log, is_last, &outcome);
     if (!log->is_read)
         put_off(follower, log, &outcome, was_new, (int64_t)(clock_now_ns() - start_ns));
+    else if (log->was_touched)
+        check_touched(follower, log);
     if (!should_stay_open(follower, log))
         logs_set_descriptor(&follower->logs, log, -1);
     log->has_problem = log->has_problem && !log->is_read;

@@ -29,7 +29,7 @@ void listing_note_status(struct follower *follower, struct log *log, const struc
     } else if (has_changed) {
         log->changed_ns = follower->now_ns;
     }
-    log->was_touched = log->size == (uint64_t)status->st_size &&
+    log->was_touched = log->size == (uint64_t)status->st_size && log->bookmark.offset > 0 &&
                        (log->was_touched || (log->is_read && modified_ns - log->modified_ns > LOG_QUIET_NS));
     log->size = (uint64_t)status->st_size;
     if (log->size > 0 && !log->filled_ns && log->bookmark.offset == 0)

@@ -55,7 +55,7 @@ struct log {
     int descriptor; /* or -1 */
     bool is_unlinked, has_problem;
     bool was_moved_in; /* in this pass it got a name that is no rotated form of its former one */
-    bool was_touched;  /* since it was last read, its time has moved on and its size has not */
+    bool was_touched;  /* its time has moved on and its size has not, and no metric has said so yet */
     bool is_old_draft; /* a metric has said so */
     uint64_t seen_pass;
     int64_t found_ns, changed_ns;

@@ -190,11 +190,6 @@ def moved_to_another_file_system(log, _pause):
     log.unlink()
 
 
-@scene(0, "truncated")
-def written_anew_with_the_same_text(log, _pause):
-    os.utime(log, (time.time() + 60,) * 2)
-
-
 @scene(101, "truncated")
 def the_next_text_starts_with_a_row_of_dots(log, _pause):
     log.write_bytes(b"." * 2000 + b"\n" + MORE)
@@ -434,6 +429,17 @@ def test_a_log_is_emptied_refilled_and_updated_between_two_checks(tmp_path):
         finally:
             os.kill(daemon.pid, signal.SIGCONT)
         assert daemon.caught_up().sum() == LINES + 200
+
+
+def test_a_log_that_is_written_anew_with_the_same_text_is_a_possible_loss(tmp_path):
+    log = tmp_path / "job.log"
+    append(log, TEXT)
+    age(log)
+    with Standing(tmp_path, "app: --lines .") as daemon:
+        daemon.caught_up()
+        with open(log, "r+b") as file:
+            file.write(TEXT)
+        assert daemon.wait_for(1, "possible_losses_total", cause="truncated").sum() == LINES
 
 
 def rotation_seconds(directory, count):
