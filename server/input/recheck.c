@@ -219,12 +219,22 @@ static bool is_being_wiped(const struct recheck *recheck, const char *path)
     return is_wiped && is_open_for_writing(recheck, path);
 }
 
+/* logrotate closes the compressed file first, and keeps the source open for shred. */
+static bool awaits_wiping(const struct recheck *recheck, const struct sighting *source,
+                          const struct sighting *copy)
+{
+    return is_compressed_into(recheck, source, copy) && rotated_name_has_suffix(source->path) &&
+           is_open_for_writing(recheck, source->path);
+}
+
 static void check_copy(const struct recheck *recheck, const struct sighting *copy, struct outcome *outcome)
 {
     if (!sighting_is_new_copy(recheck->sightings, copy))
         return;
     if (is_being_wiped(recheck, copy->path))
         outcome_set(outcome, STATUS_CHANGED, "it was being overwritten during the count, as shred does");
+    else if (has_source(recheck, copy->path, awaits_wiping, copy))
+        outcome_set(outcome, STATUS_CHANGED, "a rotation had yet to remove its source during the count");
     bool may_repeat = has_source(recheck, copy->path, is_alike, copy) ||
                       has_source(recheck, copy->path, is_compressed_into, copy);
     if (!may_repeat && !has_source(recheck, copy->path, may_be_emptied_into, copy))

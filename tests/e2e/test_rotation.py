@@ -159,6 +159,13 @@ def test_a_copy_is_changed_only_while_it_is_being_made(logs, source, name, conte
     assert count(logs)["complete"]
 
 
+def test_a_compressed_log_is_changed_while_its_source_waits_for_shred(logs):
+    (logs / "app.log.1.gz").write_bytes(gzip.compress(LIVE))
+    with open(logs / "app.log.1", "wb", buffering=0) as source:
+        source.write(LIVE)
+        assert count(logs)["statuses"] == {"ok": 2, "changed": 1}
+
+
 def test_the_manuals_question_to_a_cluster_includes_rotated_files(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
     words = shlex.split(
