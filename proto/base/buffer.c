@@ -54,6 +54,8 @@ static uint8_t *reserve_and_reallocate(struct buffer *buffer, size_t capacity)
         reservation_resize(&buffer->memory, capacity) && reservation_resize(&copy, is_copied ? before : 0);
     uint8_t *data = fits ? reallocate(buffer, capacity) : NULL;
     reservation_release(&copy);
+    if (copy.refuser)
+        buffer->memory.refuser = copy.refuser;
     if (!data) {
         (void)reservation_resize(&buffer->memory, before);
         errno = ENOMEM;

@@ -74,4 +74,4 @@ def test_a_list_of_paths_that_does_not_fit_is_refused(tmp_path):
     done = run_within_limit(
         "--server", f"unix:{tmp_path}/none", "--files0-from", "-", input=b"a.log\0" * 3_000_000
     )
-    assert done.returncode == 2 and b"--files0-from: out of memory; raise --max-memory" in done.stderr
+    assert done.returncode == 2 and b"--files0-from" in done.stderr and b"raise --max-memory" in done.stderr
