@@ -59,7 +59,7 @@ uint32_t last_lines_distinctive(const struct last_lines *lines)
 }
 
 /* Some of the lines, found in their order. */
-struct run {
+struct line_run {
     uint32_t score;
     uint64_t end;
 };
@@ -67,8 +67,8 @@ struct run {
 struct line_search {
     const struct last_lines *lines;
     uint64_t offset;
-    struct run runs[LAST_LINES_MAX]; /* the latest that ends with each of the lines */
-    struct run best;
+    struct line_run runs[LAST_LINES_MAX]; /* the latest that ends with each of the lines */
+    struct line_run best;
 };
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -78,13 +78,13 @@ static uint64_t distance(uint64_t a, uint64_t b)
 
 static void extend_run(struct line_search *search, uint32_t index, uint64_t end)
 {
-    struct run before = {0}, *best = &search->best;
+    struct line_run before = {0}, *best = &search->best;
     for (uint32_t earlier = index + 1; earlier < search->lines->count; earlier++) {
         if (search->runs[earlier].score > before.score && end - search->runs[earlier].end <= WINDOW_BYTES)
             before = search->runs[earlier];
     }
     uint32_t score = search->lines->hashes[index] & DISTINCTIVE_BIT ? DISTINCTIVE_SCORE : 1;
-    struct run run = {before.score + score, end};
+    struct line_run run = {before.score + score, end};
     /* A run goes on with the first such line after it, and not with that of the next stack trace. */
     if (before.score > 0 && search->runs[index].end > before.end && search->runs[index].score >= run.score)
         return;
