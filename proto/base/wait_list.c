@@ -5,8 +5,7 @@
 
 void wait_list_init(struct wait_list *list)
 {
-    *list = (struct wait_list){.lock = PTHREAD_MUTEX_INITIALIZER};
-    TAILQ_INIT(&list->waiters);
+    *list = (struct wait_list)WAIT_LIST_INITIALIZER(*list);
 }
 
 void wait_list_fini(struct wait_list *list)

@@ -173,7 +173,6 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
     struct follower_settings settings = {.standing = query,
                                          .roots = setup->roots,
                                          .engine = setup->engine,
-                                         .decoders = engine_decoders(setup->engine),
                                          .stop = &standing->stop,
                                          .max_series = setup->max_series,
                                          .max_open_files = open_files_each(standing->file.count),

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "proto/base/digits.h"
+
 /* So many digits are a date even with no separator before them, while the 2 of apache2 is part of a name. */
 #define DATE_DIGITS 4
 #define SEPARATORS ".-_"
@@ -15,7 +17,7 @@ const char *base_name_of(const char *path)
 
 static bool is_digit(uint8_t byte)
 {
-    return byte >= '0' && byte <= '9';
+    return digit_value(byte) < 10;
 }
 
 static bool is_letter(uint8_t byte)
@@ -37,10 +39,9 @@ static struct bytes without_compression(struct bytes name)
 
 static size_t count_digits(struct bytes text)
 {
-    size_t count = 0;
-    while (count < text.size && is_digit(text.data[count]))
-        count++;
-    return count;
+    struct bytes rest = text;
+    (void)digits_take(&rest, 10, &(uint64_t){0});
+    return text.size - rest.size;
 }
 
 /* The end of the number or date that starts at `at`, or `at`. A name never starts with one. */

@@ -27,13 +27,13 @@ const char *const loss_cause_names[LOSS_CAUSES] = {
 bool follower_init(struct follower *follower, const struct follower_settings *settings)
 {
     const struct standing_query *standing = settings->standing;
-    *follower = (struct follower){
-        .settings = *settings,
-        .counting = {
-            .standing = standing,
-            .engine = settings->engine,
-            .reading = {.query = &standing->query, .decoders = settings->decoders, .stop = settings->stop},
-            .counters = &follower->counters}};
+    *follower = (struct follower){.settings = *settings,
+                                  .counting = {.standing = standing,
+                                               .engine = settings->engine,
+                                               .reading = {.query = &standing->query,
+                                                           .decoders = engine_decoders(settings->engine),
+                                                           .stop = settings->stop},
+                                               .counters = &follower->counters}};
     logs_init(&follower->logs);
     return counters_init(&follower->counters, &standing->schema, settings->max_series);
 }
@@ -56,27 +56,28 @@ static void describe(struct error *text, const char *start, const char *path, co
     buffer_fini(&safe);
 }
 
-void follower_log(const struct follower *follower, const char *path, const char *detail)
+static void tell(const struct follower *follower, const char *start, const char *path, const char *detail)
 {
     struct error text;
-    describe(&text, "", path, detail);
+    describe(&text, start, path, detail);
     follower->settings.log(follower->settings.standing->name, text.text);
+}
+
+void follower_log(const struct follower *follower, const char *path, const char *detail)
+{
+    tell(follower, "", path, detail);
 }
 
 void follower_add_loss(struct follower *follower, enum loss_cause cause, const char *path, const char *detail)
 {
-    struct error text;
-    describe(&text, "lines may have been lost: ", path, detail);
-    follower->settings.log(follower->settings.standing->name, text.text);
+    tell(follower, "lines may have been lost: ", path, detail);
     follower->losses[cause]++;
     follower->has_news = true;
 }
 
 void follower_add_repeat(struct follower *follower, const char *path, const char *detail)
 {
-    struct error text;
-    describe(&text, "lines may have been counted twice: ", path, detail);
-    follower->settings.log(follower->settings.standing->name, text.text);
+    tell(follower, "lines may have been counted twice: ", path, detail);
     follower->repeats++;
     follower->has_news = true;
 }

@@ -28,7 +28,6 @@ struct follower_settings {
     const struct standing_query *standing;
     const struct roots *roots;
     struct engine *engine;
-    struct decoder_quota *decoders;
     struct stop *stop;
     uint64_t max_series, max_open_files;
     void (*log)(const char *query_name, const char *text); /* `text` is safe to show */

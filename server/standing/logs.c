@@ -111,19 +111,24 @@ void logs_remove(struct logs *logs, struct log *log)
     (void)reservation_resize(&logs->memory, --logs->count * LOG_BYTES);
 }
 
+/* A hash of 0 stands for none. */
+static void set_former_path(struct logs *logs, struct log *log, uint64_t hash)
+{
+    log->former_path = hash;
+    if (hash)
+        set_key(logs, log, KEY_FORMER_PATH, hash);
+}
+
 void logs_set_former_path(struct logs *logs, struct log *log, const char *path)
 {
-    log->former_path = hash_path(path);
-    set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+    set_former_path(logs, log, hash_path(path));
 }
 
 void logs_copy_renaming(struct logs *logs, struct log *log, const struct log *source)
 {
     log->was_rotated = source->was_rotated;
     log->renamed_ns = source->renamed_ns;
-    log->former_path = source->former_path;
-    if (log->former_path)
-        set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+    set_former_path(logs, log, source->former_path);
 }
 
 bool logs_rename(struct logs *logs, struct log *log, const char *path)
@@ -284,9 +289,7 @@ static void encode_history(const struct log *log, struct buffer *out)
 
 static void decode_history(struct logs *logs, struct log *log, struct last_lines *lines, struct wire *in)
 {
-    log->former_path = wire_take_number(in);
-    if (log->former_path)
-        set_key(logs, log, KEY_FORMER_PATH, log->former_path);
+    set_former_path(logs, log, wire_take_number(in));
     int64_t *times[] = HISTORY_TIMES(log);
     for (size_t i = 0; i < LENGTH_OF(times); i++)
         *times[i] = wire_take_signed(in);
@@ -342,8 +345,8 @@ static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
     for (size_t i = 0; i < LENGTH_OF(flags); i++)
         *flags[i] = wire_take_number(in);
     if (version == 1) {
-        (void)wire_take_number(
-            in); /* whether to read from the start, as any bookmark without a cursor does */
+        /* Whether to read from the start, as any bookmark without a cursor does. */
+        (void)wire_take_number(in);
         bookmark.is_verbatim = bookmark.offset > 0;
     } else {
         decode_history(logs, log, &bookmark.last_lines, in);

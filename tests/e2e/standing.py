@@ -17,6 +17,12 @@ SAMPLE = re.compile(r"^hayrake_query_(\w+)\{(.*)\} (\S+)$", re.MULTILINE)
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
 
+def seeds(usual_count: int) -> range:
+    """HAYRAKE_SEED chooses another first one, and HAYRAKE_SEEDS another count."""
+    first = int(os.environ.get("HAYRAKE_SEED", 1))
+    return range(first, first + int(os.environ.get("HAYRAKE_SEEDS", usual_count)))
+
+
 def age(*paths):
     """A file that is still young is given a second to settle."""
     for path in paths:

@@ -10,10 +10,9 @@ import pytest
 
 from growing import append, set_mtime
 from long_events import KINDS, pieces, whole_log
-from standing import Standing, age, compress
+from standing import Standing, age, compress, seeds
 
-FIRST_SEED = int(os.environ.get("HAYRAKE_SEED", 1))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HAYRAKE_SEEDS", 1)))
+SEEDS = seeds(1)
 QUERIES = "".join(f"{kind}: --by {field} {kind}*\n" for kind, (_, field, _) in KINDS.items())
 STEPS = 12
 CRI = "2026-03-01T10:00:00.000000000Z"

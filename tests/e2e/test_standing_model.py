@@ -13,10 +13,9 @@ from collections import Counter
 import pytest
 
 import moves
-from standing import Standing
+from standing import Standing, seeds
 
-FIRST_SEED = int(os.environ.get("HAYRAKE_SEED", 1))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HAYRAKE_SEEDS", 2)))
+SEEDS = seeds(2)
 # A shorter copy can be told only while its source is there to compare.
 DISTINCT_BYTES = 1024
 QUERIES = "keys: --layout json --by key .\nlines: --lines --bytes .\n"

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import random
 import shutil
 import time
@@ -12,10 +11,9 @@ import pytest
 
 from growing import append, set_mtime
 from long_events import pieces
-from standing import Standing, age, compress
+from standing import Standing, age, compress, seeds
 
-FIRST_SEED = int(os.environ.get("HAYRAKE_SEED", 1))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HAYRAKE_SEEDS", 2)))
+SEEDS = seeds(2)
 TIME = "2026-03-01T10:00:00.000000000Z"
 FINE = "2026-03-01 10:00:00 INFO fine\n"
 FAILED = "2026-03-01 10:00:01 ERROR failed\n"

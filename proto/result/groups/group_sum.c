@@ -3,8 +3,6 @@
 
 #include "proto/result/groups/groups_parts.h"
 
-/* As in a key table, a slot has an entry's address below some bits of its hash. */
-#define ADDRESS_BITS 48
 /* While one value is placed, the slots of so many later ones are on their way. */
 #define LEAD 16
 
@@ -23,10 +21,8 @@ static uint64_t home_of(const struct set_union *all, const struct key_entry *ent
 
 static bool holds(uint64_t slot, const struct key_entry *entry)
 {
-    uintptr_t address = slot & ((UINT64_C(1) << ADDRESS_BITS) - 1);
-    return slot >> ADDRESS_BITS == (uint16_t)entry->hash &&
-           bytes_equal(key_entry_key((const struct key_entry *)address), // NOLINT(performance-no-int-to-ptr)
-                       key_entry_key(entry));
+    return slot >> KEY_ADDRESS_BITS == (uint16_t)entry->hash &&
+           bytes_equal(key_entry_key(key_entry_in(slot)), key_entry_key(entry));
 }
 
 static void place(struct set_union *all, const struct key_entry *entry)
@@ -36,7 +32,7 @@ static void place(struct set_union *all, const struct key_entry *entry)
         at = at + 1 < all->capacity ? at + 1 : 0;
     if (all->slots[at])
         return;
-    all->slots[at] = (uint64_t)entry->hash << ADDRESS_BITS | (uintptr_t)entry;
+    all->slots[at] = (uint64_t)entry->hash << KEY_ADDRESS_BITS | (uintptr_t)entry;
     all->count++;
 }
 

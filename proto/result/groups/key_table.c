@@ -9,9 +9,6 @@
 #endif
 #include <xxhash.h>
 
-/* Linux gives out no address with more bits unless asked to. */
-#define ADDRESS_BITS 48
-#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
 #define FIRST_SLOTS 4
 #define MAX_SLOTS (UINT64_C(1) << 31)
 #define FIRST_CHUNK_BYTES 64
@@ -53,12 +50,7 @@ static size_t slot_count(const struct key_table *table)
 
 static uint64_t tag_of(uint32_t hash)
 {
-    return (uint64_t)hash << 32 & ~ADDRESS_MASK;
-}
-
-static struct key_entry *entry_in(uint64_t slot)
-{
-    return (struct key_entry *)(uintptr_t)(slot & ADDRESS_MASK); // NOLINT(performance-no-int-to-ptr)
+    return (uint64_t)hash << 32 & ~KEY_ADDRESS_MASK;
 }
 
 static size_t record_bytes(size_t payload_bytes, size_t key_bytes)
@@ -151,7 +143,7 @@ static bool add_chunk(struct key_table *table, size_t needed, struct group_memor
         group_memory_fail(memory, GROUPS_NO_MEMORY);
         return false;
     }
-    if ((uintptr_t)chunk + size > ADDRESS_MASK)
+    if ((uintptr_t)chunk + size > KEY_ADDRESS_MASK)
         abort();
     *chunk = (struct key_chunk){table->chunks, (uint32_t)size, sizeof *chunk};
     table->chunks = chunk;
@@ -182,9 +174,9 @@ static inline __attribute__((always_inline)) struct key_entry *look_up(const str
         return NULL;
     for (uint32_t index = probe->hash & table->mask; table->slots[index]; index = (index + 1) & table->mask) {
         uint64_t slot = table->slots[index];
-        if ((slot & ~ADDRESS_MASK) == tag_of(probe->hash) &&
-            same_key(key_entry_key(entry_in(slot)), probe->key))
-            return entry_in(slot);
+        if ((slot & ~KEY_ADDRESS_MASK) == tag_of(probe->hash) &&
+            same_key(key_entry_key(key_entry_in(slot)), probe->key))
+            return key_entry_in(slot);
     }
     return NULL;
 }
@@ -231,12 +223,12 @@ static inline __attribute__((always_inline)) void prefetch_entry(const struct ke
         return;
     uint64_t first = table->slots[probe->hash & table->mask],
              second = table->slots[(probe->hash + 1) & table->mask];
-    uint64_t is_first = -(uint64_t)((first & ~ADDRESS_MASK) == tag_of(probe->hash));
-    uintptr_t entry = ((first & is_first) | (second & ~is_first)) & ADDRESS_MASK;
+    uint64_t is_first = -(uint64_t)((first & ~KEY_ADDRESS_MASK) == tag_of(probe->hash));
+    uintptr_t entry = ((first & is_first) | (second & ~is_first)) & KEY_ADDRESS_MASK;
     /* An address that is not mapped would cost a walk of the page tables each time. */
     entry |= (uintptr_t)probe & -(uintptr_t)(entry == 0);
-    __builtin_prefetch(entry_in(entry - sizeof(uint64_t)));
-    __builtin_prefetch(entry_in(entry + sizeof(struct key_entry) + probe->key.size - 1));
+    __builtin_prefetch(key_entry_in(entry - sizeof(uint64_t)));
+    __builtin_prefetch(key_entry_in(entry + sizeof(struct key_entry) + probe->key.size - 1));
 }
 
 /* While one probe is looked up, the entry of a later one is on its way, and the slot of a still later one. */

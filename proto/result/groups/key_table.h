@@ -6,6 +6,11 @@
 
 #include "proto/result/groups/group_memory.h"
 
+/* A slot has an entry's address in so many bits, below some of its hash. Linux gives out no address with more
+ * unless asked to. */
+#define KEY_ADDRESS_BITS 48
+#define KEY_ADDRESS_MASK ((UINT64_C(1) << KEY_ADDRESS_BITS) - 1)
+
 /* The key's bytes follow it, and the payload comes before it. */
 struct key_entry {
     uint32_t hash, size;
@@ -51,6 +56,11 @@ size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload
 /* NULL after the last. */
 struct key_entry *key_table_next(const struct key_table *table, size_t payload_bytes,
                                  struct key_cursor *cursor);
+
+static inline struct key_entry *key_entry_in(uint64_t slot)
+{
+    return (struct key_entry *)(uintptr_t)(slot & KEY_ADDRESS_MASK); // NOLINT(performance-no-int-to-ptr)
+}
 
 static inline struct bytes key_entry_key(const struct key_entry *entry)
 {

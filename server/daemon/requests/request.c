@@ -319,10 +319,9 @@ struct request *request_start(struct requests *requests, const struct request_sp
 
 void requests_init(struct requests *requests, const struct requests_setup *setup)
 {
-    struct engine_stats engine;
-    engine_read_stats(setup->engine, &engine);
-    *requests = (struct requests){.setup = *setup, .place_bytes = engine.threads * REQUEST_BYTES_PER_WORKER};
-    requests->places = engine.memory_limit_bytes / PLACES_PART / requests->place_bytes;
+    *requests = (struct requests){.setup = *setup,
+                                  .place_bytes = engine_threads(setup->engine) * REQUEST_BYTES_PER_WORKER};
+    requests->places = quota_top()->limit_bytes / PLACES_PART / requests->place_bytes;
     INVARIANT(requests->places > 0);
     TAILQ_INIT(&requests->waiting);
     TAILQ_INIT(&requests->queued);
