@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLI_COUNT_REQUEST_H
 #define HAYRAKE_CLI_COUNT_REQUEST_H
 
-#include "proto/result/document/document.h"
+#include "server/result/document/document.h"
 
 /* Adds a PROGRESS and a COUNT, each of which gets a reply. False when out of memory. */
 bool count_request_add(struct buffer *out, const struct query *query, bool shows_progress);

@@ -2,9 +2,9 @@
 #ifndef HAYRAKE_CLI_FLEET_SURVEY_H
 #define HAYRAKE_CLI_FLEET_SURVEY_H
 
-#include "proto/result/document/document.h"
 #include "server/cli/printer.h"
 #include "server/cli/servers.h"
+#include "server/result/document/document.h"
 
 /* What has become of one daemon. */
 struct respondent {

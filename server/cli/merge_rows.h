@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLI_MERGE_ROWS_H
 #define HAYRAKE_CLI_MERGE_ROWS_H
 
-#include "proto/result/document/document.h"
+#include "server/result/document/document.h"
 
 /* What is kept of a shard's document once its total has been added. */
 struct merged_shard {

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_CLI_PRINTER_H
 #define HAYRAKE_CLI_PRINTER_H
 
-#include "proto/result/result.h"
+#include "server/result/result.h"
 
 enum exit_status {
     EXIT_COMPLETE,

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLI_STORED_RESULT_H
 #define HAYRAKE_CLI_STORED_RESULT_H
 
-#include "proto/result/document/document.h"
+#include "server/result/document/document.h"
 
 /* Some hundred million rows. */
 #define STORED_RESULT_MAX_BYTES (16 * GIB)

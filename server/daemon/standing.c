@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 
 #include "proto/base/text.h"
-#include "proto/result/condition_hints.h"
 #include "server/daemon/ops/log.h"
+#include "server/result/condition_hints.h"
 #include "server/standing/saved_state.h"
 
 /* Passes are spaced so that the listings of all queries together take a 300th of a core, within these bounds.

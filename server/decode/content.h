@@ -4,10 +4,10 @@
 #define HAYRAKE_DECODE_CONTENT_H
 
 #include "proto/query/query.h"
-#include "proto/result/warnings.h"
 #include "server/decode/detect.h"
 #include "server/decode/text_check.h"
 #include "server/input/file.h"
+#include "server/result/warnings.h"
 
 /* The part of a query that decoding depends on. Zeroed, it is that of a count of lines. */
 struct content_options {

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "proto/result/result.h"
 #include "server/decode/archive_layer.h"
 #include "server/decode/archive_reader.h"
 #include "server/decode/decoder.h"
@@ -15,6 +14,7 @@
 #include "server/decode/line_ends.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/zip_stub.h"
+#include "server/result/result.h"
 
 /* Of a member's name within one archive: PATH_MAX. The end of a longer one is left out. */
 #define NAME_BYTES 4096

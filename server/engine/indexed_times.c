@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "proto/result/doubts.h"
 #include "server/measure/profile.h"
 #include "server/measure/time_index.h"
+#include "server/result/doubts.h"
 
 struct indexed_times {
     struct time_index index;

@@ -2,9 +2,9 @@
 #ifndef HAYRAKE_ENGINE_JOB_H
 #define HAYRAKE_ENGINE_JOB_H
 
-#include "proto/result/result.h"
 #include "server/engine/engine.h"
 #include "server/measure/plan.h"
+#include "server/result/result.h"
 
 #define JOB_TIMEOUT_REASON "the time allowed by --timeout ran out"
 

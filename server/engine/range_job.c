@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "proto/result/doubts.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
+#include "server/result/doubts.h"
 
 /* A tally's groups are handed in once their encoding would take this much, or its share of
  * --max-group-memory. A worker may have two tallies, and a table is some four times as large as its encoding,

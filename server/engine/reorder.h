@@ -8,7 +8,7 @@
 #include <sys/queue.h>
 
 #include "proto/base/quota.h"
-#include "proto/result/result.h"
+#include "server/result/result.h"
 
 /* Past this, work that is ahead pauses: room for some 20,000 files behind a slow one. */
 #define REORDER_BYTES (8 * MIB)

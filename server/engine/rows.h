@@ -4,7 +4,7 @@
 #ifndef HAYRAKE_ENGINE_ROWS_H
 #define HAYRAKE_ENGINE_ROWS_H
 
-#include "proto/result/result.h"
+#include "server/result/result.h"
 
 /* Packs `row` with `aggregate` as its state, which is NULL if it was never read. Failure shows in
  * `packed->failed`, and adds nothing. */

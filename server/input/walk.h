@@ -4,9 +4,9 @@
 #define HAYRAKE_INPUT_WALK_H
 
 #include "proto/query/query.h"
-#include "proto/result/warnings.h"
 #include "server/input/place.h"
 #include "server/input/sightings.h"
+#include "server/result/warnings.h"
 #include "server/system/stop.h"
 
 #define WALK_MAX_DEPTH 256 /* each level holds a descriptor */

@@ -3,7 +3,7 @@
 #define HAYRAKE_INPUT_WALK_ADVICE_H
 
 #include "proto/query/query.h"
-#include "proto/result/warnings.h"
+#include "server/result/warnings.h"
 
 /* What a walk has seen. Zeroed at its start. */
 struct walk_notes {

@@ -3,11 +3,11 @@
 #ifndef HAYRAKE_MEASURE_EVENT_PLAN_H
 #define HAYRAKE_MEASURE_EVENT_PLAN_H
 
-#include "proto/result/schema.h"
 #include "server/events/layouts/layout.h"
 #include "server/match/patterns.h"
 #include "server/measure/byte_counts.h"
 #include "server/measure/filter_plan.h"
+#include "server/result/schema.h"
 
 /* A measure other than a pattern's. */
 struct event_measure {

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "proto/result/field_list.h"
+#include "server/result/field_list.h"
 
 #define MAX_FIELDS 500
 #define MAX_EXAMPLES 3

@@ -1,10 +1,10 @@
-/* --fields: which fields the events of a content's sample have. proto/result/field_list.h describes the
+/* --fields: which fields the events of a content's sample have. server/result/field_list.h describes the
  * result. */
 #ifndef HAYRAKE_MEASURE_FIELD_SURVEY_H
 #define HAYRAKE_MEASURE_FIELD_SURVEY_H
 
-#include "proto/result/aggregate.h"
 #include "server/measure/profile.h"
+#include "server/result/aggregate.h"
 
 /* `profile` was made from `sample`. False when out of memory. */
 bool field_survey_run(struct layout_reader *reader, const struct content_profile *profile,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "proto/result/condition_hints.h"
 #include "server/events/layouts/layout.h"
+#include "server/result/condition_hints.h"
 
 static bool is_regex(enum comparison comparison)
 {

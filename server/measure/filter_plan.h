@@ -3,8 +3,8 @@
 #define HAYRAKE_MEASURE_FILTER_PLAN_H
 
 #include "proto/base/ip_range.h"
+#include "proto/base/number.h"
 #include "proto/query/query.h"
-#include "proto/result/groups/number.h"
 #include "server/match/search.h"
 #include "server/measure/fields.h"
 

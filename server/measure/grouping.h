@@ -2,9 +2,9 @@
 #ifndef HAYRAKE_MEASURE_GROUPING_H
 #define HAYRAKE_MEASURE_GROUPING_H
 
-#include "proto/result/groups/groups.h"
 #include "proto/time/period.h"
 #include "server/measure/hits.h"
+#include "server/result/groups/groups.h"
 
 /* Scratch space. An entry is one event in one group; with --by _pattern an event makes several. */
 struct grouping {

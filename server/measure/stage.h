@@ -3,9 +3,9 @@
 #ifndef HAYRAKE_MEASURE_STAGE_H
 #define HAYRAKE_MEASURE_STAGE_H
 
-#include "proto/result/aggregate.h"
 #include "server/events/layouts/arena.h"
 #include "server/measure/profile.h"
+#include "server/result/aggregate.h"
 
 /* Places in a batch, in rising order. */
 struct selection {

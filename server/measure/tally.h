@@ -14,10 +14,10 @@
 #define HAYRAKE_MEASURE_TALLY_H
 
 #include "proto/base/quota.h"
-#include "proto/result/aggregate.h"
 #include "server/events/layouts/layout.h"
 #include "server/measure/content.h"
 #include "server/measure/plan.h"
+#include "server/result/aggregate.h"
 #include "server/system/stop.h"
 
 #define TALLY_AT_START (-1)

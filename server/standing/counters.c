@@ -4,8 +4,8 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "proto/result/table.h"
-#include "proto/result/views/prometheus_labels.h"
+#include "server/result/table.h"
+#include "server/views/prometheus_labels.h"
 
 /* Only the key of the rest has this label, so no value in a log can pass for that key. */
 #define REST_LABEL "overflow"

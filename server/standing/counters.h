@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 
 #include "proto/base/quota.h"
-#include "proto/result/aggregate.h"
+#include "server/result/aggregate.h"
 
 /* A key with longer labels goes with the rest. */
 #define COUNTERS_MAX_LABEL_BYTES (4 * KIB)

@@ -2,9 +2,9 @@
 #ifndef HAYRAKE_STANDING_QUERIES_FILE_H
 #define HAYRAKE_STANDING_QUERIES_FILE_H
 
-#include "proto/result/schema.h"
 #include "server/engine/engine.h"
 #include "server/measure/plan.h"
+#include "server/result/schema.h"
 
 #define STANDING_MAX_QUERIES 256
 #define STANDING_MAX_NAME_BYTES 128

@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_TESTS_FUZZ_DOCUMENTS_H
 #define HAYRAKE_TESTS_FUZZ_DOCUMENTS_H
 
-#include "proto/result/document/document.h"
-#include "proto/result/report.h"
+#include "server/result/document/document.h"
+#include "server/result/report.h"
 #include "tests/fuzz/require.h"
 
 static inline struct buffer write_document(const struct document *document, struct report_style style)

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_TESTS_AGGREGATE_TRIAL_H
 #define HAYRAKE_TESTS_AGGREGATE_TRIAL_H
 
-#include "proto/result/aggregate.h"
+#include "server/result/aggregate.h"
 
 /* Replaces its content with what its encoding reads back as. */
 static inline struct aggregate *pass_through_encoding(struct aggregate *aggregate)

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "proto/result/aggregate.h"
+#include "server/result/aggregate.h"
 #include "tests/unit/aggregate_trial.h"
 #include "tests/unit/cutting.h"
 

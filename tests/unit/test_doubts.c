@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "proto/result/doubts.h"
+#include "server/result/doubts.h"
 #include "tests/unit/aggregate_trial.h"
 
 #define SPAN_BYTES UINT64_C(100)

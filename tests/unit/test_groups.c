@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/result/groups/groups.h"
+#include "server/result/groups/groups.h"
 
 enum {
     COUNT,

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "proto/result/report.h"
+#include "server/result/report.h"
 
 #define TEXT(literal)                                                                                        \
     {                                                                                                        \

@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_REQUESTS_REPLY_H
 #define HAYRAKE_REQUESTS_REPLY_H
 
-#include "proto/result/report.h"
 #include "server/daemon/requests/outbox.h"
+#include "server/result/report.h"
 
 /* For a job, whose result may be fetched in another version of the protocol than it was started in. */
 #define REPLY_ANY_VERSION 0

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "proto/result/groups/number.h"
+#include "proto/base/number.h"
 #include "server/events/layouts/described/named_pairs.h"
 #include "server/events/layouts/escapes.h"
 #include "server/events/layouts/request.h"

@@ -1,0 +1,93 @@
+/* One value in JSON or RESP, as a stream of tokens, so that one reader serves both and never holds the whole.
+ * A source checks the syntax: maps and lists are closed, and the keys of a map are strings. One thread uses a
+ * source at a time. */
+#ifndef HAYRAKE_RESULT_DOCUMENT_TOKENS_H
+#define HAYRAKE_RESULT_DOCUMENT_TOKENS_H
+
+#include "proto/base/error.h"
+#include "proto/base/wire.h"
+
+/* A result nests four deep. This leaves room for keys that are added later. */
+#define TOKENS_MAX_DEPTH 64
+
+enum token_type {
+    TOKEN_NONE, /* the value is over, or the source has failed */
+    TOKEN_MAP,
+    TOKEN_LIST,
+    TOKEN_END,
+    TOKEN_STRING,
+    TOKEN_NUMBER,
+    TOKEN_TRUE,
+    TOKEN_FALSE,
+    TOKEN_NULL
+};
+
+struct document_token {
+    enum token_type type;
+    struct bytes text; /* of a string or a number, until the next token */
+};
+
+struct token_source {
+    struct document_token (*next)(struct token_source *source);
+    /* Fails the source, as its own checks do, with the place that it has reached. */
+    void (*reject)(struct token_source *source, const char *cause);
+    bool failed, is_out_of_memory;
+    struct error error;
+};
+
+/* JSON in UTF-8, whose one value must be an object. */
+struct json_tokens {
+    struct token_source source;
+    struct buffer text; /* of the token in hand */
+
+    /* Private. */
+    bool (*read)(void *context, struct bytes *piece, struct error *error);
+    void *context;
+    struct bytes rest;
+    bool is_at_end, has_begun;
+    uint64_t line;
+    enum json_place {
+        JSON_BEFORE_FIRST, /* of a map or a list */
+        JSON_AFTER_KEY,
+        JSON_AFTER_VALUE
+    } place;
+    size_t depth;
+    bool is_map[TOKENS_MAX_DEPTH];
+};
+
+/* `read` gives the next piece of the input, which lives until it is called again; no bytes are its end. */
+void json_tokens_init(struct json_tokens *json,
+                      bool (*read)(void *context, struct bytes *piece, struct error *error), void *context);
+void json_tokens_fini(struct json_tokens *json);
+
+/* A reply in RESP 3. */
+struct resp_tokens {
+    struct token_source source;
+
+    /* Private. */
+    struct bytes rest;
+    bool has_begun;
+    size_t depth;
+    struct resp_level {
+        uint64_t left; /* keys and values, or elements */
+        bool is_map;
+    } levels[TOKENS_MAX_DEPTH];
+};
+
+/* `reply` outlives it. */
+void resp_tokens_init(struct resp_tokens *resp, struct bytes reply);
+
+/* Tokens that are put aside, to be read later. Zeroed, it is empty. */
+struct token_tape {
+    struct token_source source; /* after token_tape_rewind() */
+    struct buffer recorded;     /* `failed` shows that memory ran out */
+
+    /* Private. */
+    struct wire wire;
+};
+
+void token_tape_add(struct token_tape *tape, struct document_token token);
+void token_tape_rewind(struct token_tape *tape);
+void token_tape_fini(struct token_tape *tape);
+
+#endif

@@ -1,0 +1,158 @@
+/* Keeps the first few events. Runs on the thread that holds the list. */
+#include "server/result/examples.h"
+
+#include <stdlib.h>
+
+#include "proto/base/string_list.h"
+
+/* With its place in a list that doubles. The allocator has four sizes of block for each power of two. */
+static uint64_t weight_of(const struct example *example)
+{
+    const struct origin *origin = &example->origin;
+    uint64_t text = example->text.size + 1, step = UINT64_C(1) << (61 - __builtin_clzll(text | 64));
+    return 2 * sizeof *example + text + -text % step + origin->path.size + origin->member.size +
+           origin->server.size;
+}
+
+static void example_fini(struct example *example)
+{
+    origin_fini(&example->origin);
+    free((void *)example->text.data);
+}
+
+void examples_fini(struct examples *examples)
+{
+    for (size_t i = 0; i < examples->count; i++)
+        example_fini(&examples->items[i]);
+    free(examples->items);
+    reservation_release(&examples->memory);
+    *examples = (struct examples){.limit = examples->limit};
+}
+
+static bool comes_before(const struct example *a, const struct example *b)
+{
+    int order = origin_compare(&a->origin, &b->origin);
+    return (order ? order : position_compare(a->position, b->position)) < 0;
+}
+
+static bool make_room(struct examples *examples)
+{
+    if (examples->count < examples->capacity)
+        return true;
+    size_t capacity = 2 * examples->capacity + 4;
+    struct example *items = reallocarray(examples->items, capacity, sizeof *items);
+    if (!items)
+        return false;
+    examples->items = items;
+    examples->capacity = capacity;
+    return true;
+}
+
+static void fail(struct examples *examples)
+{
+    examples_fini(examples);
+    examples->failed = true;
+}
+
+/* Where it would go, or the limit if enough come before it. */
+static size_t place_for(const struct examples *examples, const struct example *example)
+{
+    size_t index = examples->count;
+    while (index > 0 && comes_before(example, &examples->items[index - 1]))
+        index--;
+    return examples->failed ? examples->limit : index;
+}
+
+static void release(struct examples *examples, uint64_t weight)
+{
+    uint64_t held = examples->memory.bytes;
+    (void)reservation_resize(&examples->memory, held > weight ? held - weight : 0);
+}
+
+/* Takes over an example whose weight is reserved. */
+static void insert(struct examples *examples, size_t index, struct example example)
+{
+    struct example *items = examples->items;
+    memmove(items + index + 1, items + index, (examples->count++ - index) * sizeof *items);
+    items[index] = example;
+    if (examples->count <= examples->limit)
+        return;
+    uint64_t weight = weight_of(&items[--examples->count]);
+    example_fini(&items[examples->count]);
+    release(examples, weight);
+}
+
+void examples_add(struct examples *examples, const struct example *example)
+{
+    size_t index = place_for(examples, example);
+    if (index >= examples->limit)
+        return;
+    struct example wanted = *example, copy = {.position = example->position};
+    wanted.text = bytes_first(example->text, EXAMPLE_MAX_TEXT_BYTES);
+    copy.is_cut = example->is_cut || wanted.text.size < example->text.size;
+    if (reservation_add(&examples->memory, weight_of(&wanted)) && make_room(examples) &&
+        (copy.text = string_copy(wanted.text)).data && origin_copy(&copy.origin, &example->origin)) {
+        insert(examples, index, copy);
+        return;
+    }
+    example_fini(&copy);
+    fail(examples);
+}
+
+/* Takes over an example of `other`, with its part of the reservation. */
+static void move(struct examples *examples, struct examples *other, struct example example,
+                 const struct origin *origin)
+{
+    uint64_t weight = weight_of(&example);
+    struct example named = example;
+    if (origin)
+        named.origin = *origin;
+    size_t index = place_for(examples, &named);
+    if (index >= examples->limit) {
+        example_fini(&example);
+        return;
+    }
+    release(other, weight);
+    if (reservation_add(&examples->memory, weight_of(&named)) && make_room(examples) &&
+        (!origin || origin_copy(&example.origin, origin))) {
+        insert(examples, index, example);
+        return;
+    }
+    example_fini(&example);
+    fail(examples);
+}
+
+void examples_absorb(struct examples *examples, struct examples *other, const struct origin *origin)
+{
+    if (other->failed)
+        fail(examples);
+    for (size_t i = 0; i < other->count; i++)
+        move(examples, other, other->items[i], origin);
+    other->count = 0;
+    examples_fini(other);
+}
+
+void examples_encode(const struct examples *examples, struct buffer *out)
+{
+    out->failed |= examples->failed;
+    wire_add_number(out, examples->count);
+    for (size_t i = 0; i < examples->count; i++) {
+        const struct example *example = &examples->items[i];
+        origin_encode(&example->origin, out);
+        position_encode(example->position, out);
+        wire_add_bytes(out, example->text);
+        wire_add_number(out, example->is_cut);
+    }
+}
+
+void examples_decode(struct examples *examples, struct wire *wire)
+{
+    for (uint64_t left = wire_take_at_most(wire, examples->limit); left > 0 && !wire->failed; left--) {
+        struct example example = {.origin = origin_decode(wire)};
+        example.position = position_decode(wire);
+        example.text = wire_take_bytes(wire, EXAMPLE_MAX_TEXT_BYTES);
+        example.is_cut = wire_take_at_most(wire, 1);
+        if (!wire->failed)
+            examples_add(examples, &example);
+    }
+}

@@ -1,0 +1,286 @@
+/* Finds, adds to and combines groups. Runs on the thread that holds the table. */
+#include "server/result/groups/groups_parts.h"
+
+#include <stdlib.h>
+
+#include "server/result/groups/buckets.h"
+
+static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
+{
+    return (struct group *)((char *)entry - groups->shape->cell_bytes);
+}
+
+void groups_quota_init(struct quota *quota, uint64_t limit_bytes)
+{
+    quota_init(quota, quota_top(), "--max-group-memory", limit_bytes);
+}
+
+struct groups *groups_new(const struct group_shape *shape, struct quota *quota)
+{
+    key_table_seed();
+    struct groups *groups = malloc(sizeof *groups);
+    if (groups)
+        *groups = (struct groups){.shape = shape, .memory.reserved.quota = quota};
+    return groups;
+}
+
+static void free_cells(struct groups *groups, const struct group *group)
+{
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        if (cell_types[measure->cell].fini)
+            cell_types[measure->cell].fini(group_cell(group, measure), &groups->memory);
+    }
+}
+
+void groups_clear(struct groups *groups)
+{
+    struct groups_cursor cursor = {0};
+    for (const struct group *group; groups->shape->has_heap && (group = groups_next(groups, &cursor));)
+        free_cells(groups, group);
+    if (groups->total)
+        free_cells(groups, groups->total);
+    group_memory_free(&groups->memory, groups->total, groups->shape->cell_bytes);
+    key_table_fini(&groups->table, &groups->memory);
+    groups->total = NULL;
+    groups->memory.failure = GROUPS_OK;
+}
+
+void groups_free(struct groups *groups)
+{
+    if (groups)
+        groups_clear(groups);
+    free(groups);
+}
+
+enum groups_failure groups_failure(const struct groups *groups)
+{
+    return groups->memory.failure;
+}
+
+size_t groups_count(const struct groups *groups)
+{
+    return groups->table.count;
+}
+
+size_t groups_find_all(struct groups *groups, const struct bytes *keys, size_t count, struct group **found)
+{
+    struct key_probe probes[GROUPS_BATCH];
+    if (count == 0)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        probes[i] = (struct key_probe){&groups->table, keys[i], 0, NULL};
+    key_table_hash_all(probes, count);
+    size_t done = key_table_find_all(probes, count, groups->shape->cell_bytes, &groups->memory);
+    for (size_t i = 0; i < done; i++)
+        found[i] = group_of(groups, probes[i].entry);
+    return done;
+}
+
+struct group *groups_find(struct groups *groups, struct bytes key)
+{
+    struct group *group = NULL;
+    (void)groups_find_all(groups, &key, 1, &group);
+    return group;
+}
+
+struct group *groups_find_total(struct groups *groups)
+{
+    if (!groups->total)
+        groups->total = group_memory_allocate(&groups->memory, groups->shape->cell_bytes);
+    return groups->total;
+}
+
+const struct group *groups_total(const struct groups *groups)
+{
+    return groups->total;
+}
+
+static bool add_to_buckets(struct groups *groups, struct group *const *targets,
+                           const struct shaped_measure *measure, const struct number *numbers, size_t count)
+{
+    struct buckets *cells[GROUPS_BATCH];
+    double values[GROUPS_BATCH];
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (targets[i]) {
+            cells[present] = group_cell(targets[i], measure);
+            values[present++] = numbers[i].real;
+        }
+    }
+    return present == 0 || buckets_add_all(cells, values, present, &groups->memory);
+}
+
+bool groups_add_numbers(struct groups *groups, struct group *const *targets,
+                        const struct shaped_measure *measure, const struct number *numbers, size_t count)
+{
+    if (measure->cell == CELL_BUCKETS)
+        return add_to_buckets(groups, targets, measure, numbers, count);
+    const struct cell_type *type = &cell_types[measure->cell];
+    for (size_t i = 0; i < count; i++) {
+        if (targets[i] && !type->add_number(group_cell(targets[i], measure), &numbers[i], &groups->memory))
+            return false;
+    }
+    return true;
+}
+
+bool groups_add_count(struct groups *groups, struct group *target, const struct shaped_measure *measure,
+                      uint64_t count)
+{
+    if (measure->cell == CELL_SPARSE_COUNTS)
+        return counts_add(group_cell(target, measure), measure->rank, count, &groups->memory);
+    group_add_count(target, measure, count);
+    return true;
+}
+
+bool groups_add_values(struct groups *groups, struct group *const *targets,
+                       const struct shaped_measure *measure, const struct bytes *values, size_t count)
+{
+    struct key_probe probes[GROUPS_BATCH];
+    size_t present = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].data)
+            probes[present++] = (struct key_probe){group_cell(targets[i], measure), values[i], 0, NULL};
+    }
+    if (present == 0)
+        return true;
+    key_table_hash_all(probes, present);
+    return key_table_find_all(probes, present, 0, &groups->memory) == present;
+}
+
+bool groups_combine(struct groups *groups, struct group *target, const struct group *source)
+{
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        if (!cell_types[measure->cell].combine(group_cell(target, measure), group_cell(source, measure),
+                                               &groups->memory))
+            return false;
+    }
+    return true;
+}
+
+static void swap_bytes(void *a, void *b, size_t size)
+{
+    for (uint8_t *left = a, *right = b; size > 0; size--, left++, right++) {
+        uint8_t byte = *left;
+        *left = *right;
+        *right = byte;
+    }
+}
+
+/* Gives `target` the heavier of each pair of cells, so that the lighter is the one to be copied. */
+static void keep_heavier(const struct group_shape *shape, struct group *target, struct group *source)
+{
+    for (size_t i = 0; i < shape->owner_count; i++) {
+        const struct shaped_measure *measure = shape->owners[i];
+        const struct cell_type *type = &cell_types[measure->cell];
+        void *ours = group_cell(target, measure), *theirs = group_cell(source, measure);
+        if (type->weight && type->weight(ours) < type->weight(theirs))
+            swap_bytes(ours, theirs, type->size);
+    }
+}
+
+/* With `may_take`, the memory of `source` is charged to `groups`. */
+static bool merge_group(struct groups *groups, struct group *target, struct group *source, bool may_take)
+{
+    may_take = may_take && groups->shape->has_heap;
+    if (may_take)
+        keep_heavier(groups->shape, target, source);
+    bool done = groups_combine(groups, target, source);
+    if (may_take)
+        free_cells(groups, source);
+    return done;
+}
+
+static bool merge(struct groups *groups, const struct groups *other, bool may_take)
+{
+    size_t cell_bytes = groups->shape->cell_bytes;
+    struct key_cursor cursor = {0};
+    struct key_entry *entries[GROUPS_BATCH] = {0};
+    struct key_probe probes[GROUPS_BATCH];
+    for (size_t count = GROUPS_BATCH; count == GROUPS_BATCH;) {
+        for (count = 0;
+             count < GROUPS_BATCH && (entries[count] = key_table_next(&other->table, cell_bytes, &cursor));
+             count++)
+            probes[count] =
+                (struct key_probe){&groups->table, key_entry_key(entries[count]), entries[count]->hash, NULL};
+        size_t found = count > 0 ? key_table_find_all(probes, count, cell_bytes, &groups->memory) : 0;
+        for (size_t i = 0; i < found; i++) {
+            if (!merge_group(groups, group_of(groups, probes[i].entry), group_of(other, entries[i]),
+                             may_take))
+                return false;
+        }
+        if (found < count)
+            return false;
+    }
+    return !other->total ||
+           (groups_find_total(groups) && merge_group(groups, groups->total, other->total, may_take));
+}
+
+bool groups_merge(struct groups *groups, const struct groups *other)
+{
+    return merge(groups, other, false);
+}
+
+/* One reservation pays for both tables from here on, so that cells can pass between them. */
+static bool absorb_in_place(struct groups *groups, struct groups *other)
+{
+    groups->memory.used += other->memory.used;
+    groups->memory.reserved.bytes += other->memory.reserved.bytes;
+    other->memory.used = other->memory.reserved.bytes = 0;
+    if (groups->table.count < other->table.count)
+        swap_bytes(&groups->table, &other->table, sizeof groups->table);
+    bool done = merge(groups, other, true);
+
+    struct groups rest = {groups->shape, other->table, other->total, .memory = groups->memory};
+    groups_clear(&rest);
+    rest.memory.failure = groups->memory.failure;
+    groups->memory = rest.memory;
+    other->table = (struct key_table){0};
+    other->total = NULL;
+    return done;
+}
+
+bool groups_absorb(struct groups *groups, struct groups *other)
+{
+    bool shares_quota = groups->memory.reserved.quota == other->memory.reserved.quota;
+    bool done = shares_quota ? absorb_in_place(groups, other) : groups_merge(groups, other);
+    groups_clear(other);
+    return done;
+}
+
+void groups_shed_slots(struct groups *groups)
+{
+    key_table_shed_slots(&groups->table, &groups->memory);
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        struct groups_cursor cursor = {0};
+        for (const struct group *group; measure->cell == CELL_SET && (group = groups_next(groups, &cursor));)
+            key_table_shed_slots(group_cell(group, measure), &groups->memory);
+    }
+}
+
+const struct group *groups_next(const struct groups *groups, struct groups_cursor *cursor)
+{
+    struct key_cursor place = {cursor->chunk, cursor->offset};
+    const struct key_entry *entry = key_table_next(&groups->table, groups->shape->cell_bytes, &place);
+    *cursor = (struct groups_cursor){place.chunk, place.offset};
+    return entry ? group_of(groups, entry) : NULL;
+}
+
+struct bytes group_key(const struct groups *groups, const struct group *group)
+{
+    return key_entry_key((const struct key_entry *)((const char *)group + groups->shape->cell_bytes));
+}
+
+bool group_value(const struct groups *groups, const struct group *group, size_t index, struct number *value)
+{
+    const struct shaped_measure *measure = &groups->shape->measures[index];
+    return cell_types[measure->cell].value(group_cell(group, measure), measure, value);
+}
+
+bool group_has_count(const struct group *group, const struct shaped_measure *owner)
+{
+    const void *cell = group_cell(group, owner);
+    return owner->cell == CELL_COUNT ? *(const uint64_t *)cell > 0 : ((const struct counts *)cell)->used > 0;
+}

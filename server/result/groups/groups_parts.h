@@ -1,0 +1,23 @@
+/* The inside of a table of groups, which only groups.c and groups_encoding.c see. */
+#ifndef HAYRAKE_RESULT_GROUPS_GROUPS_PARTS_H
+#define HAYRAKE_RESULT_GROUPS_GROUPS_PARTS_H
+
+#include "server/result/groups/cells.h"
+#include "server/result/groups/counts.h"
+#include "server/result/groups/groups.h"
+#include "server/result/groups/key_table.h"
+
+/* A group is the payload of its entry. */
+struct groups {
+    const struct group_shape *shape;
+    struct key_table table;
+    struct group *total; /* NULL until an overlapping shape needs it */
+    struct group_memory memory;
+};
+
+static inline void *group_cell(const struct group *group, const struct shaped_measure *measure)
+{
+    return (char *)group + measure->offset;
+}
+
+#endif

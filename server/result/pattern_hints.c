@@ -1,0 +1,66 @@
+/* Hints about a pattern that matched nothing. Runs on any thread. */
+#include "server/result/pattern_hints.h"
+
+#include "proto/base/text.h"
+
+/* What a backslash and each of these mean in grep's basic syntax, and how PCRE2 spells that. */
+static const struct {
+    uint8_t sign;
+    const char *meaning, *spelling;
+} basic_escapes[] = {
+    {'|', "either", "|"},
+    {'<', "the start of a word", "\\b"},
+    {'>', "the end of a word", "\\b"},
+    {'{', "a repeat", "{"},
+    {'(', "a group", "("},
+    {'+', "one or more", "+"},
+    {'?', "an optional item", "?"},
+};
+
+/* The usual one, the narrow one and the figure space, which come with text that is copied from a page. */
+static const char *const no_break_spaces[] = {"\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x87"};
+
+static bool holds_escape(struct bytes pattern, uint8_t sign)
+{
+    for (size_t i = 0; i + 1 < pattern.size; i++) {
+        if (pattern.data[i] == '\\' && pattern.data[++i] == sign)
+            return true;
+    }
+    return false;
+}
+
+static bool hint_at_basic_syntax(struct bytes pattern, struct warnings *warnings)
+{
+    for (size_t i = 0; i < LENGTH_OF(basic_escapes); i++) {
+        uint8_t sign = basic_escapes[i].sign;
+        if (!holds_escape(pattern, sign))
+            continue;
+        warnings_add_general(warnings,
+                             "the pattern '%s' matched nothing; unlike in grep's basic syntax, \\%c is a "
+                             "plain %c here, so write %s for %s",
+                             excerpt_of(pattern).text, sign, sign, basic_escapes[i].spelling,
+                             basic_escapes[i].meaning);
+        return true;
+    }
+    return false;
+}
+
+static bool hint_at_no_break_space(struct bytes pattern, struct warnings *warnings)
+{
+    for (size_t i = 0; i < LENGTH_OF(no_break_spaces) && pattern.size > 0; i++) {
+        if (!memmem(pattern.data, pattern.size, no_break_spaces[i], strlen(no_break_spaces[i])))
+            continue;
+        warnings_add_general(warnings,
+                             "the pattern '%s' matched nothing; it holds a no-break space, which does not "
+                             "match an ordinary space",
+                             excerpt_of(pattern).text);
+        return true;
+    }
+    return false;
+}
+
+bool pattern_hints_add(const struct query *query, struct bytes pattern, struct warnings *warnings)
+{
+    return hint_at_no_break_space(pattern, warnings) ||
+           (!query->match.fixed_strings && hint_at_basic_syntax(pattern, warnings));
+}

@@ -1,0 +1,38 @@
+/* Puts groups in the order in which they are shown. Private to the table. */
+#ifndef HAYRAKE_RESULT_RANKING_H
+#define HAYRAKE_RESULT_RANKING_H
+
+#include "server/result/value.h"
+
+/* A group, with enough of its place in the order that few comparisons need to look at it. */
+struct ranked_group {
+    const struct group *group;
+    int64_t time_ns;
+    double size;        /* the first measure */
+    uint64_t key_start; /* eight bytes of the first key after the time, from where the keys differ */
+};
+
+struct ranking {
+    const struct schema *schema;
+    const struct groups *groups;
+    bool ignores_time;
+    struct ranked_group *items;
+    size_t count;
+    struct reservation memory;
+};
+
+/* Given the first three fields, lists the groups that are not empty, in no order. This and the next are false
+ * when out of memory, and ranking_fini() follows either way. */
+bool ranking_collect(struct ranking *ranking);
+bool ranking_copy_first(struct ranking *copy, const struct ranking *ranking, size_t count);
+void ranking_fini(struct ranking *ranking);
+
+/* Moves the first `count` in order, which are fewer than all, to the front, in no order. */
+void ranking_select(const struct ranking *ranking, size_t count);
+/* Sorts the first `count`. */
+void ranking_sort(const struct ranking *ranking, size_t count);
+
+/* Takes the period off a key if the schema has periods. TIME_NONE if it has none. */
+int64_t ranking_take_time(const struct schema *schema, struct bytes *key);
+
+#endif

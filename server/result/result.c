@@ -1,0 +1,269 @@
+/* Sums rows into a summary. Runs on the thread that holds the summary. */
+#include "server/result/result.h"
+
+#include <errno.h>
+
+#include "server/result/condition_hints.h"
+#include "server/result/glob_hints.h"
+#include "server/result/pattern_hints.h"
+
+bool heading_init(struct heading *heading, const struct query *query)
+{
+    *heading = (struct heading){.query = query, .shard = query->shard, .is_mergeable = query->is_mergeable};
+    bool good = schema_init(&heading->schema, query) && query_describe(query, &heading->options);
+    heading->total_only = query->total_only || heading->schema.key_count > 0;
+    return good;
+}
+
+void heading_fini(struct heading *heading)
+{
+    schema_fini(&heading->schema);
+    string_list_fini(&heading->options);
+}
+
+static bool is_part(const struct heading *heading, const struct row *row)
+{
+    return row->partial && heading->shard.count > 0;
+}
+
+bool heading_lists(const struct heading *heading, const struct row *row)
+{
+    return !heading->total_only || !status_is_complete(row->status) || is_part(heading, row);
+}
+
+bool summary_init(struct summary *summary, const struct heading *heading, struct quota *quota)
+{
+    *summary = (struct summary){
+        .is_shard = heading->shard.count > 0,
+        .aggregate = aggregate_new(&heading->schema, quota),
+        .heading = heading,
+        .quota = quota,
+        .row = aggregate_new(&heading->schema, quota),
+    };
+    if (summary->is_shard)
+        summary->parts = aggregate_new(&heading->schema, quota);
+    return summary->aggregate && summary->row && (!summary->is_shard || summary->parts);
+}
+
+void summary_fini(struct summary *summary)
+{
+    values_fini(&summary->total);
+    table_free(summary->table);
+    examples_fini(&summary->examples);
+    string_list_fini(&summary->warnings);
+    string_list_fini(&summary->unknown_fields);
+    late_doubts_fini(&summary->late_doubts);
+    buffer_fini(&summary->state);
+    aggregate_free(summary->aggregate);
+    aggregate_free(summary->parts);
+    aggregate_free(summary->row);
+    values_fini(&summary->row_values);
+    buffer_fini(&summary->row_state);
+    *summary = (struct summary){0};
+}
+
+/* A document of version 1 states its counts exactly, so its state need not. */
+static void add_state(const struct summary *summary, const struct aggregate *aggregate, struct buffer *out)
+{
+    if (summary->heading->schema.version == 1)
+        aggregate_encode_notes(aggregate, out);
+    else
+        aggregate_encode(aggregate, out);
+}
+
+static bool read_values(struct summary *summary, const struct row *row)
+{
+    const struct schema *schema = &summary->heading->schema;
+    if (row->measured.size == 0)
+        return aggregate_values(summary->row, &summary->row_values);
+    struct measure_value item;
+    for (struct bytes rest = row->measured; rest.size >= sizeof item; rest = bytes_after(rest, sizeof item)) {
+        memcpy(&item, rest.data, sizeof item);
+        if (item.measure >= schema->measure_count ||
+            !values_add(&summary->row_values, schema, item.measure, item.value))
+            return false;
+    }
+    return true;
+}
+
+/* Into `summary->row`, with what is shown of it. */
+static bool read_row(struct summary *summary, struct row *row)
+{
+    const struct heading *heading = summary->heading;
+    if (!aggregate_decode(summary->row, row->state) || !aggregate_check(summary->row, &summary->row_outcome))
+        return false;
+    /* What they say would depend on how far the count had come. */
+    if (row->status == STATUS_CANCELLED)
+        warnings_fini(aggregate_warnings(summary->row));
+    if (is_part(heading, row))
+        add_state(summary, summary->row, &summary->row_state);
+    /* Only the state of a part is judged again. */
+    warnings_drop_weights(aggregate_warnings(summary->row));
+    return !summary->row_state.failed && (!heading_lists(heading, row) || read_values(summary, row));
+}
+
+static void fail_row(struct summary *summary, struct row *row, const struct aggregate *cause)
+{
+    if (aggregate_check(cause, &summary->row_outcome))
+        outcome_set_errno(&summary->row_outcome, ENOMEM);
+    row->status = summary->row_outcome.status;
+    row->detail = summary->row_outcome.detail;
+}
+
+void summary_add(struct summary *summary, struct row *row)
+{
+    summary->row_values.count = 0;
+    summary->row_outcome.status = STATUS_OK;
+    buffer_fini(&summary->row_state);
+    if (!read_row(summary, row)) {
+        fail_row(summary, row, summary->row);
+        aggregate_clear(summary->row);
+        summary->row_values.count = 0;
+        buffer_fini(&summary->row_state);
+    }
+    struct aggregate *total = is_part(summary->heading, row) ? summary->parts : summary->aggregate;
+    const struct origin origin = {row->order, summary->row_count++, row->path, row->member, row->server};
+    if (!aggregate_absorb_row(total, summary->row, &origin))
+        fail_row(summary, row, total);
+    row->values = summary->row_values;
+    row->state = buffer_bytes(&summary->row_state);
+    summary->statuses[row->status]++;
+}
+
+/* The state leaves out the partial rows, since they are joined with the other shards' before they count. */
+static bool keep_state(struct summary *summary)
+{
+    if (summary->is_shard || summary->heading->is_mergeable) {
+        add_state(summary, summary->aggregate, &summary->state);
+        /* Only its state shows that a stored result is mergeable, and so has yet to be judged as a whole. */
+        if (summary->state.size == 0 && !summary->is_shard)
+            aggregate_encode_nothing(&summary->state);
+        summary->has_state = summary->state.size > 0;
+    }
+    return !summary->state.failed &&
+           (!summary->parts || aggregate_absorb(summary->aggregate, summary->parts));
+}
+
+static bool make_table(struct summary *summary)
+{
+    const struct schema *schema = &summary->heading->schema;
+    if (schema->key_count == 0 || summary->heading->is_mergeable)
+        return true;
+    summary->table = table_new(schema, aggregate_groups(summary->aggregate), schema->top);
+    return summary->table != NULL;
+}
+
+static void add_pattern_hints(struct summary *summary)
+{
+    const struct query *query = summary->heading->query;
+    const struct schema *schema = &summary->heading->schema;
+    if (query->match.invert_match)
+        return;
+    for (size_t i = 0, hints = 0; i < schema->measure_count && hints < PATTERN_HINTS_MAX; i++) {
+        if (schema->measures[i].kind == MEASURE_MATCH && values_get(&summary->total, schema, i).count == 0)
+            hints +=
+                pattern_hints_add(query, schema->measures[i].pattern, aggregate_warnings(summary->aggregate));
+    }
+}
+
+/* For a run that counted all it was asked to. The measures cannot tell whether any event was chosen, since
+ * those of chosen events may be 0 or null too. */
+static void add_hints(struct summary *summary, struct late_doubts *doubts)
+{
+    const struct groups *groups = aggregate_groups(summary->aggregate);
+    add_pattern_hints(summary);
+    condition_hints_add(summary->heading->query, groups && groups_count(groups) == 0, summary->aggregate,
+                        doubts);
+}
+
+/* Another shard or daemon may have the fields and the matches that this one lacks. */
+static bool describe_notes(struct summary *summary)
+{
+    const struct query *query = summary->heading->query;
+    struct aggregate *aggregate = summary->aggregate;
+    summary->examples = *aggregate_examples(aggregate);
+    *aggregate_examples(aggregate) = (struct examples){0};
+    bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
+    struct late_doubts *doubts = is_whole && !query->is_lenient ? &summary->late_doubts : NULL;
+    glob_hints_add(&summary->heading->options, doubts, aggregate_warnings(aggregate));
+    if (is_whole && !summary->statuses[STATUS_CANCELLED])
+        add_hints(summary, doubts);
+    doubts_judge_run(aggregate, doubts);
+    bool good = !summary->late_doubts.failed &&
+                warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
+                (!is_whole || field_checks_describe(aggregate_field_checks(aggregate),
+                                                    &summary->unknown_fields, &summary->warnings));
+    summary->statuses[STATUS_UNPARSED] += summary->late_doubts.count;
+    if (query->is_lenient)
+        string_list_fini(&summary->unknown_fields);
+    return good;
+}
+
+bool summary_sum_up(struct summary *summary)
+{
+    struct groups *groups = aggregate_groups(summary->aggregate);
+    if (groups && !summary->parts)
+        groups_shed_slots(groups);
+    summary->is_summed_up =
+        keep_state(summary) && aggregate_values(summary->aggregate, &summary->total) && make_table(summary);
+    return summary->is_summed_up;
+}
+
+void summary_drop_counts(struct summary *summary)
+{
+    buffer_fini(&summary->state);
+    aggregate_clear(summary->aggregate);
+    if (summary->parts)
+        aggregate_clear(summary->parts);
+}
+
+void summary_finish(struct summary *summary)
+{
+    summary->failed = !(summary->is_summed_up || summary_sum_up(summary)) || !describe_notes(summary);
+}
+
+struct row summary_late_row(const struct summary *summary, size_t place)
+{
+    const struct late_doubt *doubt = &summary->late_doubts.items[place];
+    return (struct row){doubt->origin.path,    doubt->origin.member,  RESULT_NO_FORMAT,
+                        doubt->outcome.status, doubt->outcome.detail, .server = doubt->origin.server};
+}
+
+void summary_put_warnings_first(struct summary *summary, const struct string_list *lines)
+{
+    struct string_list *warnings = &summary->warnings;
+    for (size_t i = lines->count; i-- > 0 && !summary->failed;) {
+        summary->failed = !string_list_add(warnings, lines->items[i]);
+        if (summary->failed)
+            break;
+        struct bytes added = warnings->items[warnings->count - 1];
+        memmove(warnings->items + 1, warnings->items, (warnings->count - 1) * sizeof added);
+        warnings->items[0] = added;
+    }
+}
+
+bool summary_only_skipped(const struct summary *summary)
+{
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
+        if (status != STATUS_SKIPPED && summary->statuses[status])
+            return false;
+    }
+    return summary->statuses[STATUS_SKIPPED] && !summary->is_shard;
+}
+
+const char *summary_problem(const struct summary *summary)
+{
+    if (summary_only_skipped(summary))
+        return "every entry was skipped, so nothing was counted; --follow counts links";
+    size_t unknown = summary->unknown_fields.count;
+    return unknown ? string_list_text(&summary->warnings, summary->warnings.count - unknown) : NULL;
+}
+
+bool summary_is_complete(const struct summary *summary)
+{
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
+        if (summary->statuses[status] && !status_is_complete(status))
+            return false;
+    }
+    return !summary_problem(summary);
+}

@@ -1,0 +1,237 @@
+/* Makes a table from the state of groups: settles the periods, cuts, and sorts. Runs on the thread that holds
+ * the table. */
+#include "server/result/table_parts.h"
+
+#include <stdlib.h>
+
+#include "server/result/groups/group_sum.h"
+
+/* What a group keeps of its key when it is combined with others. */
+enum kept_parts {
+    KEEP_PERIOD = 1,
+    KEEP_OTHER_KEYS = 2
+};
+
+static struct groups *new_groups(const struct table *table)
+{
+    return groups_new(table->schema->shape, NULL);
+}
+
+static struct bytes key_after_time(const struct table *table, const struct groups *groups,
+                                   const struct group *group)
+{
+    struct bytes key = group_key(groups, group);
+    (void)ranking_take_time(table->schema, &key);
+    return key;
+}
+
+/* Adds a group of a table with periods to `into`, under a key whose other parts are null. */
+static bool regroup(const struct table *table, const struct group *group, unsigned kept, struct groups *into,
+                    struct buffer *key)
+{
+    struct bytes rest = group_key(table->groups, group), period = {0};
+    int64_t time_ns = ranking_take_time(table->schema, &rest);
+    uint8_t storage[KEY_TIME_BYTES];
+    if ((kept & KEEP_PERIOD) && time_ns != TIME_NONE)
+        period = key_part_of_time(period_start(table->period, table->schema->zone, time_ns), storage);
+    buffer_truncate(key, 0);
+    key_add_part(key, period);
+    if (kept & KEEP_OTHER_KEYS)
+        buffer_add(key, rest);
+    for (size_t i = 1; !(kept & KEEP_OTHER_KEYS) && i < table->schema->key_count; i++)
+        key_add_part(key, (struct bytes){0});
+    struct group *target = key->failed ? NULL : groups_find(into, buffer_bytes(key));
+    return target && groups_combine(into, target, group);
+}
+
+/* NULL when out of memory. */
+static struct groups *regroup_all(const struct table *table, unsigned kept)
+{
+    struct groups *into = new_groups(table);
+    struct buffer key = {0};
+    struct groups_cursor cursor = {0};
+    bool good = into != NULL;
+    for (const struct group *group; good && (group = groups_next(table->groups, &cursor));)
+        good = regroup(table, group, kept, into, &key);
+    buffer_fini(&key);
+    if (good)
+        return into;
+    groups_free(into);
+    return NULL;
+}
+
+/* With `auto`, each part of the count chose a length for its own times, which divides the one for all. */
+static bool settle_periods(struct table *table)
+{
+    int64_t first_ns = INT64_MAX, last_ns = INT64_MIN;
+    struct groups_cursor cursor = {0};
+    for (const struct group *group; (group = groups_next(table->groups, &cursor));) {
+        struct bytes key = group_key(table->groups, group);
+        int64_t time_ns = ranking_take_time(table->schema, &key);
+        first_ns = time_ns != TIME_NONE && time_ns < first_ns ? time_ns : first_ns;
+        last_ns = time_ns > last_ns ? time_ns : last_ns;
+    }
+    if (first_ns > last_ns)
+        first_ns = last_ns = 0;
+    table->period = period_choose(table->schema->zone, first_ns, last_ns);
+    table->groups = table->own_groups = regroup_all(table, KEEP_PERIOD | KEEP_OTHER_KEYS);
+    return table->groups != NULL;
+}
+
+/* The `top` keys that are largest over all periods, which point into `totals`, in byte order. */
+static bool choose_keys(const struct table *table, const struct groups *totals, size_t top,
+                        struct buffer *keys)
+{
+    struct ranking ranking = {.schema = table->schema, .groups = totals};
+    bool good = ranking_collect(&ranking);
+    if (top < ranking.count)
+        ranking_select(&ranking, top);
+    for (size_t i = 0; i < top && i < ranking.count; i++) {
+        struct bytes key = key_after_time(table, totals, ranking.items[i].group);
+        buffer_add(keys, (struct bytes){(const uint8_t *)&key, sizeof key});
+    }
+    ranking_fini(&ranking);
+    if (keys->size > 0)
+        qsort(keys->data, keys->size / sizeof(struct bytes), sizeof(struct bytes), string_list_compare);
+    return good && !keys->failed;
+}
+
+/* Moves the groups of the largest keys to the front. */
+static bool select_keys(struct table *table, const struct ranking *all, size_t top)
+{
+    struct groups *totals = regroup_all(table, KEEP_OTHER_KEYS);
+    struct buffer keys = {0};
+    bool good = totals && choose_keys(table, totals, top, &keys);
+    table->row_count = 0;
+    for (size_t i = 0; good && i < all->count; i++) {
+        struct ranked_group row = all->items[i];
+        struct bytes key = key_after_time(table, table->groups, row.group);
+        if (bsearch(&key, buffer_text(&keys), keys.size / sizeof key, sizeof key, string_list_compare)) {
+            all->items[i] = all->items[table->row_count];
+            all->items[table->row_count++] = row;
+        }
+    }
+    buffer_fini(&keys);
+    groups_free(totals);
+    return good;
+}
+
+static bool sum_up_other(struct table *table, const struct ranking *all)
+{
+    struct group_sum sum;
+    group_sum_init(&sum, table->schema->shape);
+    for (size_t i = table->row_count; i < all->count; i++)
+        group_sum_add(&sum, all->items[i].group);
+    bool good =
+        group_sum_finish(&sum) && values_set_to_group(&table->other, table->schema, sum.groups, sum.total);
+    group_sum_fini(&sum);
+    return good;
+}
+
+static struct table *allocate(const struct schema *schema, const struct groups *groups, struct period period)
+{
+    struct table *table = malloc(sizeof *table);
+    if (!table)
+        return NULL;
+    *table = (struct table){.schema = schema, .period = period, .groups = groups};
+    table->row_values = calloc(1, sizeof *table->row_values);
+    if (table->row_values && values_reserve(table->row_values, schema->measure_count))
+        return table;
+    table_free(table);
+    return NULL;
+}
+
+static bool collect(struct table *table)
+{
+    table->ranking = (struct ranking){.schema = table->schema, .groups = table->groups};
+    bool good = ranking_collect(&table->ranking);
+    table->group_count = table->row_count = table->ranking.count;
+    return good;
+}
+
+static bool sum_up_other_by_period(struct table *table, const struct ranking *all)
+{
+    struct table *other = allocate(table->schema, NULL, table->period);
+    table->other_by_period = other;
+    if (!other || !(other->groups = other->own_groups = new_groups(table)))
+        return false;
+    struct buffer key = {0};
+    bool good = true;
+    for (size_t i = table->row_count; good && i < all->count; i++)
+        good = regroup(table, all->items[i].group, KEEP_PERIOD, other->own_groups, &key);
+    buffer_fini(&key);
+    return good && collect(other);
+}
+
+/* Gives a table that has no ranking the `top` of `all`, which has more, and whose order it changes. */
+static bool cut(struct table *table, struct ranking all, size_t top)
+{
+    bool cuts_keys = table->schema->has_periods && table->schema->key_count > 1;
+    table->has_other = all.ignores_time = true;
+    table->group_count = all.count;
+    table->row_count = top;
+    if (!cuts_keys)
+        ranking_select(&all, top);
+    else if (!select_keys(table, &all, top) ||
+             (table->row_count < all.count && !sum_up_other_by_period(table, &all)))
+        return false;
+    return sum_up_other(table, &all) && ranking_copy_first(&table->ranking, &all, table->row_count);
+}
+
+static bool arrange(struct table *table, uint64_t top)
+{
+    if ((table->period.is_auto && !settle_periods(table)) || !collect(table))
+        return false;
+    table->has_other = top > 0;
+    if (top == 0 || top >= table->group_count)
+        return true;
+    struct ranking all = table->ranking;
+    table->ranking = (struct ranking){0};
+    bool good = cut(table, all, top);
+    ranking_fini(&all);
+    return good;
+}
+
+struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top)
+{
+    struct table *table = allocate(schema, groups, schema->period);
+    if (table && arrange(table, top))
+        return table;
+    table_free(table);
+    return NULL;
+}
+
+bool table_can_cut(const struct table *table)
+{
+    return table->groups != NULL;
+}
+
+/* A table that has all the groups lends its ranking, which can take as much memory as they do. */
+struct table *table_new_cut(struct table *table, uint64_t top)
+{
+    struct table *made = table_can_cut(table) ? allocate(table->schema, table->groups, table->period) : NULL;
+    bool lends = table->row_count == table->group_count && top < table->group_count;
+    if (lends)
+        table->is_sorted = false;
+    if (made && (lends ? cut(made, table->ranking, top) : arrange(made, top)))
+        return made;
+    table_free(made);
+    return NULL;
+}
+
+void table_free(struct table *table)
+{
+    for (struct table *next; table; table = next) {
+        next = table->other_by_period;
+        for (size_t i = 0; table->stored && i < table->row_count; i++)
+            free(table->stored[i].values.items);
+        free(table->stored);
+        if (table->row_values)
+            values_fini(table->row_values);
+        free(table->row_values);
+        ranking_fini(&table->ranking);
+        values_fini(&table->other);
+        groups_free(table->own_groups);
+        free(table);
+    }
+}

@@ -1,0 +1,144 @@
+/* Reads a table, and fills in its empty periods. Runs on the thread that holds the table. */
+#include "server/result/table_parts.h"
+
+size_t table_row_count(const struct table *table)
+{
+    return table->row_count;
+}
+
+uint64_t table_group_count(const struct table *table)
+{
+    return table->group_count;
+}
+
+const struct values *table_other(const struct table *table)
+{
+    return table->has_other ? &table->other : NULL;
+}
+
+const struct table *table_other_by_period(const struct table *table)
+{
+    return table->other_by_period;
+}
+
+struct period table_period(const struct table *table)
+{
+    return table->period;
+}
+
+static struct bytes key_of(const struct table *table, size_t index)
+{
+    return table->groups ? group_key(table->groups, table->ranking.items[index].group)
+                         : table->stored[index].key;
+}
+
+static int64_t time_of(const struct table *table, size_t index)
+{
+    struct bytes key = key_of(table, index);
+    return ranking_take_time(table->schema, &key);
+}
+
+static void sort(struct table *table)
+{
+    ranking_sort(&table->ranking, table->row_count);
+    table->is_sorted = true;
+}
+
+void table_cursor_init(struct table_cursor *cursor, const struct table *table, bool fills)
+{
+    const struct schema *schema = table->schema;
+    if (table->groups && !table->is_sorted)
+        sort((struct table *)table);
+    *cursor = (struct table_cursor){.table = table, .next_period_ns = TIME_NONE, .gap_end_ns = TIME_NONE};
+    bool ranks_periods = table->has_other && schema->key_count == 1;
+    if (!fills || !schema->has_periods || ranks_periods || table->row_count < table->group_count)
+        return;
+    cursor->fillers_left = TABLE_MAX_EMPTY_PERIODS;
+    if (schema->since_ns != TIME_NONE)
+        cursor->next_period_ns = period_start(table->period, schema->zone, schema->since_ns);
+}
+
+/* Where the empty periods that may lie before the next row end. */
+static int64_t end_of_gap(const struct table_cursor *cursor)
+{
+    const struct table *table = cursor->table;
+    return cursor->index < table->row_count ? time_of(table, cursor->index) : table->schema->until_ns;
+}
+
+/* Near enough, since a month or a day with a change of the clock is a little longer or shorter. */
+static uint64_t periods_between(struct period period, int64_t start_ns, int64_t end_ns)
+{
+    int64_t seconds = period.months ? period.months * DAY_S * 30 : period.seconds;
+    return (uint64_t)((end_ns / SECOND_NS - start_ns / SECOND_NS) / seconds);
+}
+
+static bool is_in_gap(struct table_cursor *cursor)
+{
+    int64_t start_ns = cursor->next_period_ns;
+    if (cursor->fillers_left == 0 || start_ns == TIME_NONE)
+        return false;
+    if (start_ns < cursor->gap_end_ns)
+        return true;
+    int64_t end_ns = end_of_gap(cursor);
+    if (start_ns >= end_ns || periods_between(cursor->table->period, start_ns, end_ns) > cursor->fillers_left)
+        return false;
+    cursor->gap_end_ns = end_ns;
+    return true;
+}
+
+static struct bytes spell_time(struct table_cursor *cursor, size_t place, int64_t time_ns)
+{
+    cursor->times[place] = time_text_of(schema_clamp_time(time_ns), cursor->table->schema->zone);
+    return bytes_of(cursor->times[place].text);
+}
+
+static void enter_period(struct table_cursor *cursor, int64_t time_ns)
+{
+    const struct table *table = cursor->table;
+    if (time_ns == TIME_NONE) {
+        cursor->row.keys[0] = (struct bytes){0};
+    } else if (!cursor->row.keys[0].data || time_ns != cursor->row.time_ns) {
+        cursor->row.keys[0] = spell_time(cursor, 0, time_ns);
+        if (cursor->fillers_left)
+            cursor->next_period_ns = period_next(table->period, table->schema->zone, time_ns);
+    }
+    cursor->row.time_ns = time_ns;
+}
+
+static void read_keys(struct table_cursor *cursor, struct bytes key)
+{
+    const struct schema *schema = cursor->table->schema;
+    for (size_t i = schema->has_periods; i < schema->key_count; i++) {
+        struct bytes *part = &cursor->row.keys[i];
+        int64_t time_ns;
+        (void)key_take_part(&key, part);
+        if (schema_key_is_time(schema, i) && key_part_to_time(*part, &time_ns))
+            *part = spell_time(cursor, 1, time_ns);
+    }
+}
+
+const struct table_row *table_next(struct table_cursor *cursor)
+{
+    static const struct values nothing;
+    const struct table *table = cursor->table;
+    struct table_row *row = &cursor->row;
+    row->is_filler = is_in_gap(cursor);
+    if (row->is_filler) {
+        enter_period(cursor, cursor->next_period_ns);
+        cursor->fillers_left--;
+        read_keys(cursor, (struct bytes){0});
+        row->values = &nothing;
+        return row;
+    }
+    if (cursor->index == table->row_count)
+        return NULL;
+    size_t index = cursor->index++;
+    struct bytes key = key_of(table, index);
+    enter_period(cursor, ranking_take_time(table->schema, &key));
+    read_keys(cursor, key);
+    if (table->groups)
+        (void)values_set_to_group(table->row_values, table->schema, table->groups,
+                                  table->ranking.items[index].group);
+    row->values = table->groups ? table->row_values : &table->stored[index].values;
+    return row;
+}

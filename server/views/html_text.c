@@ -1,0 +1,56 @@
+#include "server/views/html_text.h"
+
+#include "proto/base/text.h"
+
+static const char *entity_of(uint8_t byte)
+{
+    switch (byte) {
+    case '&':
+        return "&amp;";
+    case '<':
+        return "&lt;";
+    case '>':
+        return "&gt;";
+    case '"':
+        return "&quot;";
+    case '\'':
+        return "&#39;";
+    default:
+        return NULL;
+    }
+}
+
+static void add(struct buffer *out, struct bytes text, bool keeps_lines)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *written = entity_of(text.data[i]);
+        if (keeps_lines && (text.data[i] == '\n' || text.data[i] == '\t'))
+            written = text.data[i] == '\n' ? "\n" : "\t";
+        else if (keeps_lines && text.data[i] == '\r' && i + 1 < text.size && text.data[i + 1] == '\n')
+            written = "";
+        if (!written)
+            continue;
+        text_add_escaped(out, (struct bytes){text.data + start, i - start});
+        buffer_add_text(out, written);
+        start = i + 1;
+    }
+    text_add_escaped(out, bytes_after(text, start));
+}
+
+void html_add_text(struct buffer *out, struct bytes text)
+{
+    add(out, text, false);
+}
+
+void html_add_lines(struct buffer *out, struct bytes text)
+{
+    add(out, text, true);
+}
+
+void html_move_text(struct buffer *out, struct buffer *text)
+{
+    html_add_text(out, buffer_bytes(text));
+    out->failed |= text->failed;
+    buffer_truncate(text, 0);
+}

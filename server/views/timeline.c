@@ -1,0 +1,182 @@
+#include "server/views/timeline.h"
+
+#include <stdlib.h>
+
+#define MEAN_MONTH_S 2629746
+/* The axis breaks at a gap of more periods than this, which is also so many times as long as all the rest. */
+#define BREAK_PERIODS 1000
+#define BREAK_FACTOR 10
+
+/* A run of periods, by the starts of its first and last. */
+struct period_run {
+    int64_t first_ns, last_ns;
+};
+
+/* The runs between which the axis breaks. */
+struct period_runs {
+    struct period_run items[TIMELINE_MAX_BREAKS + 1];
+    size_t count;
+};
+
+/* All periods with groups, and the longest gaps between them, from the longest. */
+struct time_extent {
+    struct period_run whole, gaps[TIMELINE_MAX_BREAKS];
+    bool is_started;
+};
+
+static int64_t seconds_of(struct period_run run)
+{
+    return run.last_ns / SECOND_NS - run.first_ns / SECOND_NS;
+}
+
+static int64_t usual_seconds(struct period period)
+{
+    return period.months ? (int64_t)period.months * MEAN_MONTH_S : period.seconds;
+}
+
+static void extend(struct time_extent *extent, int64_t time_ns)
+{
+    if (!extent->is_started)
+        *extent = (struct time_extent){{time_ns, time_ns}, .is_started = true};
+    if (time_ns <= extent->whole.last_ns)
+        return;
+    struct period_run gap = {extent->whole.last_ns, time_ns};
+    extent->whole.last_ns = time_ns;
+    for (size_t i = 0; i < TIMELINE_MAX_BREAKS; i++) {
+        if (seconds_of(gap) > seconds_of(extent->gaps[i])) {
+            struct period_run shorter = extent->gaps[i];
+            extent->gaps[i] = gap;
+            gap = shorter;
+        }
+    }
+}
+
+static int64_t next_time(struct table_cursor *cursor)
+{
+    const struct table_row *row = table_next(cursor);
+    return row ? row->time_ns : INT64_MAX;
+}
+
+static void extend_by_tables(struct time_extent *extent, const struct table *table, const struct table *other)
+{
+    struct table_cursor cursors[2];
+    int64_t times_ns[2] = {INT64_MAX, INT64_MAX};
+    for (size_t i = 0; i < (other ? 2 : 1); i++) {
+        table_cursor_init(&cursors[i], i ? other : table, false);
+        times_ns[i] = next_time(&cursors[i]);
+    }
+    for (size_t i; times_ns[i = times_ns[1] < times_ns[0]] != INT64_MAX; times_ns[i] = next_time(&cursors[i]))
+        extend(extent, times_ns[i]);
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+    const struct period_run *first = a, *second = b;
+    return (first->first_ns > second->first_ns) - (first->first_ns < second->first_ns);
+}
+
+static struct period_runs split_at_breaks(struct time_extent *extent, struct period period)
+{
+    size_t break_count = 0;
+    int64_t rest_s = seconds_of(extent->whole);
+    for (size_t i = 0; i < TIMELINE_MAX_BREAKS; i++) {
+        int64_t gap_s = seconds_of(extent->gaps[i]);
+        rest_s -= gap_s;
+        if (gap_s > BREAK_PERIODS * usual_seconds(period) && gap_s > BREAK_FACTOR * rest_s)
+            break_count = i + 1;
+    }
+    qsort(extent->gaps, break_count, sizeof *extent->gaps, compare_runs);
+    struct period_runs runs = {{extent->whole}, break_count + 1};
+    for (size_t i = 0; i < break_count; i++) {
+        runs.items[i].last_ns = extent->gaps[i].first_ns;
+        runs.items[i + 1] = (struct period_run){extent->gaps[i].last_ns, extent->whole.last_ns};
+    }
+    return runs;
+}
+
+/* The start of the period that is `count` later. Changes of the clock make this a guess for many. */
+static int64_t advance(const struct timeline *timeline, int64_t start_ns, uint64_t count)
+{
+    int64_t next_ns = period_next(timeline->period, timeline->zone, start_ns);
+    if (count == 1)
+        return next_ns;
+    int64_t length_s = usual_seconds(timeline->period);
+    int64_t middle_s = start_ns / SECOND_NS + (int64_t)count * length_s + length_s / 2;
+    int64_t later_ns = period_start(timeline->period, timeline->zone,
+                                    (middle_s < CIVIL_END_S ? middle_s : CIVIL_END_S) * SECOND_NS);
+    return later_ns > next_ns ? later_ns : next_ns;
+}
+
+/* False if the runs need more than `max_columns`. */
+static bool lay_out(struct timeline *timeline, const struct period_runs *runs, size_t max_columns)
+{
+    struct timeline_column *columns = timeline->columns;
+    size_t count = 0;
+    for (const struct period_run *run = runs->items; run < runs->items + runs->count; run++) {
+        int64_t end_ns = advance(timeline, run->last_ns, 1);
+        if (count == max_columns)
+            return false;
+        if (count > 0) {
+            columns[count] = (struct timeline_column){columns[count - 1].until_ns, run->first_ns, true};
+            count++;
+        }
+        for (int64_t from_ns = run->first_ns; from_ns < end_ns; from_ns = columns[count++].until_ns) {
+            int64_t until_ns = advance(timeline, from_ns, timeline->periods_per_column);
+            if (count == max_columns)
+                return false;
+            columns[count] = (struct timeline_column){from_ns, until_ns < end_ns ? until_ns : end_ns, false};
+        }
+    }
+    timeline->column_count = count;
+    return true;
+}
+
+static void fit(struct timeline *timeline, const struct period_runs *runs, size_t max_columns)
+{
+    uint64_t period_count = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        period_count += (uint64_t)(seconds_of(runs->items[i]) / usual_seconds(timeline->period)) + 1;
+    timeline->periods_per_column = (period_count + max_columns - 1) / max_columns;
+    while (!lay_out(timeline, runs, max_columns))
+        timeline->periods_per_column += 1 + timeline->periods_per_column / 32;
+}
+
+bool timeline_init(struct timeline *timeline, const struct schema *schema, const struct table *table,
+                   const struct table *other, size_t max_columns)
+{
+    struct time_extent extent = {0};
+    *timeline = (struct timeline){.zone = schema->zone, .period = table_period(table)};
+    if (table_row_count(table) == 0)
+        return true;
+    if (schema->since_ns != TIME_NONE)
+        extend(&extent, period_start(timeline->period, timeline->zone, schema->since_ns));
+    extend_by_tables(&extent, table, other);
+    if (schema->until_ns != TIME_NONE)
+        extend(&extent, period_start(timeline->period, timeline->zone, schema->until_ns - 1));
+    max_columns = max_columns > TIMELINE_MIN_COLUMNS ? max_columns : TIMELINE_MIN_COLUMNS;
+    timeline->columns = calloc(max_columns, sizeof *timeline->columns);
+    if (!timeline->columns)
+        return false;
+    struct period_runs runs = split_at_breaks(&extent, timeline->period);
+    fit(timeline, &runs, max_columns);
+    return true;
+}
+
+void timeline_fini(struct timeline *timeline)
+{
+    free(timeline->columns);
+    *timeline = (struct timeline){0};
+}
+
+size_t timeline_column_of(const struct timeline *timeline, int64_t time_ns)
+{
+    size_t low = 0, high = timeline->column_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (timeline->columns[middle].from_ns <= time_ns)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
