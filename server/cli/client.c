@@ -11,7 +11,7 @@
 #include "server/cli/fleet.h"
 #include "server/cli/interrupt.h"
 #include "server/cli/servers.h"
-#include "server/measure/plan.h"
+#include "server/execute/plan.h"
 
 struct client {
     struct link_credentials credentials;

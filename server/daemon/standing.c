@@ -8,8 +8,8 @@
 
 #include "proto/base/text.h"
 #include "server/daemon/ops/log.h"
+#include "server/follow/saved_state.h"
 #include "server/result/condition_hints.h"
-#include "server/standing/saved_state.h"
 
 /* Passes are spaced so that the listings of all queries together take a 300th of a core, within these bounds.
  * A scrape brings the next pass forward, as far as twice that share allows. */

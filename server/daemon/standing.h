@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DAEMON_STANDING_H
 #define HAYRAKE_DAEMON_STANDING_H
 
-#include "server/standing/queries_file.h"
+#include "server/follow/queries_file.h"
 #include "server/system/stop.h"
 
 struct standing_thread;

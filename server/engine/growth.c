@@ -2,7 +2,7 @@
 #include "server/engine/growth.h"
 
 #include "server/engine/indexed_times.h"
-#include "server/measure/profile.h"
+#include "server/execute/profile.h"
 
 /* The last event's start is looked for in this much of the file's end, and then in that. */
 #define SHORT_TAIL_BYTES (4 * KIB)

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "server/measure/profile.h"
-#include "server/measure/time_index.h"
+#include "server/execute/profile.h"
+#include "server/execute/time_index.h"
 #include "server/result/doubts.h"
 
 struct indexed_times {

@@ -3,7 +3,7 @@
 #define HAYRAKE_ENGINE_JOB_H
 
 #include "server/engine/engine.h"
-#include "server/measure/plan.h"
+#include "server/execute/plan.h"
 #include "server/result/result.h"
 
 #define JOB_TIMEOUT_REASON "the time allowed by --timeout ran out"

@@ -8,7 +8,7 @@
 
 #include "server/decode/unpack.h"
 #include "server/engine/job.h"
-#include "server/measure/tally.h"
+#include "server/execute/tally.h"
 #include "server/schedule/pool.h"
 
 #define RANGE_TO_END UINT64_MAX

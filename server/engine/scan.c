@@ -14,7 +14,7 @@
 #include "server/engine/sorted.h"
 #include "server/engine/spans.h"
 #include "server/engine/stream.h"
-#include "server/measure/profile.h"
+#include "server/execute/profile.h"
 
 /* Smaller files are read about as soon as their index would be. */
 #define MIN_INDEXED_BYTES MIB

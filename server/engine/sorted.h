@@ -4,7 +4,7 @@
 #define HAYRAKE_ENGINE_SORTED_H
 
 #include "server/engine/scan.h"
-#include "server/measure/profile.h"
+#include "server/execute/profile.h"
 
 /* Whether a file or member was last written before the window. `modified_s` may be 0,
  * for a time that is not known. */

@@ -9,7 +9,7 @@
 #include "server/engine/indexed_times.h"
 #include "server/engine/range_job.h"
 #include "server/engine/ranked_outcome.h"
-#include "server/measure/profile.h"
+#include "server/execute/profile.h"
 
 /* Long spans keep the kernel's read-ahead working, and short ones at the end let the workers finish together.
  */

@@ -7,8 +7,8 @@
 #include "server/engine/job.h"
 #include "server/engine/remembered.h"
 #include "server/engine/reorder.h"
+#include "server/execute/tally.h"
 #include "server/input/walk.h"
-#include "server/measure/tally.h"
 #include "server/schedule/pool.h"
 
 struct engine {

@@ -10,8 +10,8 @@
 #include "server/engine/range_job.h"
 #include "server/engine/sorted.h"
 #include "server/engine/stream_counter.h"
+#include "server/execute/profile.h"
 #include "server/input/file_source.h"
-#include "server/measure/profile.h"
 
 /* What a stream holds beside its decoders: a block of output, its input, and what its layers look ahead. */
 #define STREAM_BYTES (4 * STREAM_BLOCK_BYTES)

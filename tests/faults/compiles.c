@@ -1,5 +1,5 @@
 /* Compiles that pause. Runs on the daemon's compilers. */
-#include "server/measure/plan.h"
+#include "server/execute/plan.h"
 #include "tests/faults/switches.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */

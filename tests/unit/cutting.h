@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_TESTS_CUTTING_H
 #define HAYRAKE_TESTS_CUTTING_H
 
-#include "server/measure/tally.h"
+#include "server/execute/tally.h"
 
 struct cuts {
     size_t span_bytes, piece_bytes; /* the largest */

@@ -4,7 +4,7 @@
 #define HAYRAKE_REQUESTS_PLAN_CACHE_H
 
 #include "proto/base/quota.h"
-#include "server/measure/plan.h"
+#include "server/execute/plan.h"
 
 struct plan_cache {
     _Atomic uint64_t count, bytes;

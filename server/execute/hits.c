@@ -1,0 +1,96 @@
+/* Gathers the selector's lines by event. Runs on the thread that holds the tally. */
+#include "server/execute/hits.h"
+
+#include <stdlib.h>
+
+bool hits_init(struct hits *hits, const struct patterns *patterns)
+{
+    hits->selector = selector_new(patterns);
+    hits->places = calloc(patterns->count, sizeof *hits->places);
+    return hits->selector && hits->places;
+}
+
+void hits_fini(struct hits *hits)
+{
+    if (hits->selector)
+        selector_free(hits->selector);
+    free(hits->all);
+    free(hits->places);
+}
+
+static bool make_room(struct hits *hits, size_t more)
+{
+    if (hits->count + more <= hits->capacity)
+        return true;
+    size_t capacity = 2 * hits->count + more;
+    struct hit *all = reallocarray(hits->all, capacity, sizeof *all);
+    if (!all)
+        return false;
+    hits->all = all;
+    hits->capacity = capacity;
+    return true;
+}
+
+static bool add_line(struct hits *hits, struct event_hits *event, const struct selected_line *line)
+{
+    if (!make_room(hits, line->hit_count))
+        return false;
+    if (event->count == 0)
+        event->first = (uint32_t)hits->count;
+    event->any_count += line->counts_for_any;
+    for (const struct pattern_hit *hit = line->hits; hit < line->hits + line->hit_count; hit++) {
+        uint32_t place = hits->places[hit->id];
+        if (place < event->first || place >= hits->count || hits->all[place].id != hit->id) {
+            hits->places[hit->id] = place = (uint32_t)hits->count++;
+            hits->all[place] = (struct hit){hit->id, 0};
+            event->count++;
+        }
+        hits->all[place].count += hit->count;
+    }
+    return true;
+}
+
+static size_t readable_after(const struct stage *stage, struct bytes lines)
+{
+    uintptr_t start = (uintptr_t)stage->readable.data, end = (uintptr_t)lines.data + lines.size;
+    return end > start && end - start <= stage->readable.size ? stage->readable.size - (end - start) : 0;
+}
+
+static bool match_run(struct hits *hits, struct stage *stage, struct run *run)
+{
+    const struct event *first = &stage->batch->events[stage->selection.events[run->first]];
+    if (!event_is_plain(first))
+        run->lines = first->text.size > 0 ? first->text : bytes_of("\n");
+    selector_set_block(hits->selector, run->lines, readable_after(stage, run->lines));
+    size_t place = run->first;
+    for (struct selected_line line; selector_next(hits->selector, &line);) {
+        place = stage_place_in_run(stage, run, place, line.start);
+        if (!add_line(hits, &hits->events[stage->selection.events[place]], &line))
+            return false;
+    }
+    return true;
+}
+
+void hits_find(struct hits *hits, struct stage *stage)
+{
+    struct selection *selection = &stage->selection;
+    hits->count = 0;
+    for (size_t place = 0; place < selection->count; place++)
+        hits->events[selection->events[place]] = (struct event_hits){0};
+    for (struct run run = {0}; stage_next_run(stage, true, &run);) {
+        if (!match_run(hits, stage, &run)) {
+            stage_run_out_of_memory(stage);
+            return;
+        }
+    }
+    outcome_adopt(&stage->outcome, selector_outcome(hits->selector));
+    stage->has_given_up |= selector_has_given_up(hits->selector);
+    if (!stage->plan->needs_match)
+        return;
+    size_t kept = 0;
+    for (size_t place = 0; place < selection->count; place++) {
+        selection->events[kept] = selection->events[place];
+        kept += hits->events[selection->events[place]].count > 0;
+    }
+    selection->count = kept;
+}

@@ -1,0 +1,113 @@
+/* Profiles one content. Runs on the worker that first reads it. */
+#include "server/execute/profile.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "server/system/hash.h"
+
+/* One byte would pass nearly every line. */
+#define MIN_LITERAL_BYTES 2
+
+static bool requires_field_text(const struct event_plan *plan, const struct test *test)
+{
+    return test->requires_text && test->kind != TEST_LINES &&
+           plan->fields.all[test->field].source == FIELD_OF_LAYOUT;
+}
+
+/* Of the texts that the conditions require, the longest is likely to be the rarest. */
+static struct layout_prefilter choose_prefilter(const struct event_plan *plan,
+                                                const struct layout_profile *layout)
+{
+    struct layout_prefilter best = {0};
+    for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count;
+         test++) {
+        if (!requires_field_text(plan, test))
+            continue;
+        struct layout_prefilter next =
+            layout_prefilter(layout, plan->fields.all[test->field].layout_place, test->text);
+        if (next.literal.size > best.literal.size)
+            best = next;
+    }
+    return best;
+}
+
+static bool compile_prefilter(struct content_profile *profile, const struct event_plan *plan)
+{
+    struct layout_prefilter prefilter = choose_prefilter(plan, profile->layout);
+    if (prefilter.literal.size < MIN_LITERAL_BYTES)
+        return true;
+    if (!(profile->literal_storage = malloc(literal_storage_bytes(prefilter.literal.size))))
+        return false;
+    literal_init(&profile->literal, prefilter.literal.data, prefilter.literal.size, false, false,
+                 profile->literal_storage);
+    profile->escapes = prefilter.escapes ? prefilter.escapes : "";
+    return true;
+}
+
+struct bytes profile_name_hint(struct bytes name)
+{
+    static const char *const hints[] = {".csv", ".tsv"};
+    for (size_t end = name.size; end > 0 && name.data[end - 1] != '/'; end--) {
+        for (size_t i = 0; (end == name.size || name.data[end] == '.') && i < LENGTH_OF(hints); i++) {
+            size_t size = strlen(hints[i]);
+            if (end >= size && strncasecmp((const char *)name.data + end - size, hints[i], size) == 0)
+                return bytes_of(hints[i]);
+        }
+    }
+    return bytes_of("");
+}
+
+struct content_profile *profile_new(const struct event_plan *plan, const struct query *query,
+                                    const struct content *content, struct bytes sample)
+{
+    struct content_profile *profile = calloc(1, sizeof *profile);
+    if (!profile)
+        return NULL;
+    buffer_add(&profile->name, content->path);
+    if (content->member.data) {
+        buffer_add_byte(&profile->name, ':');
+        buffer_add(&profile->name, content->member);
+    }
+    profile->least_guessed_s = INT64_MAX;
+    struct time_rules rules = {
+        .zone = query->times.zone,
+        .format = query->events.time_format,
+        .year = (int)query->events.year,
+        .modified_s = content->modified_s ? content->modified_s : query->times.now_ns / BILLION,
+        .least_guessed_s = &profile->least_guessed_s,
+    };
+    profile->layout =
+        layout_profile_new(plan->layout, bytes_first(sample, LAYOUT_SAMPLE_BYTES),
+                           sample.size < PROFILE_SAMPLE_BYTES && !content->is_growing,
+                           profile_name_hint(content->member.data ? content->member : content->path), &rules);
+    if (profile->name.failed || !profile->layout || !compile_prefilter(profile, plan)) {
+        profile_free(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+void profile_free(struct content_profile *profile)
+{
+    if (!profile)
+        return;
+    if (profile->layout)
+        layout_profile_free(profile->layout);
+    buffer_fini(&profile->name);
+    free(profile->literal_storage);
+    free(profile);
+}
+
+bool profile_skips_events(const struct content_profile *profile, const struct event_plan *plan)
+{
+    bool skips = (profile && profile->literal.size > 0) || plan->matches_early;
+    for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count; test++)
+        skips |= test->kind == TEST_LINES || (!profile && requires_field_text(plan, test));
+    return skips;
+}
+
+uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed)
+{
+    return hash_of(fields_use(&plan->fields, FIELD_FILE) ? path : profile_name_hint(path), seed);
+}

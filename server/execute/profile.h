@@ -1,0 +1,42 @@
+/* What is known of one file or member before its events are read: its name, its layout, and what a line must
+ * hold to pass the conditions. It depends on the content's first PROFILE_SAMPLE_BYTES alone, so every thread
+ * and every shard makes the same. Shared, and read-only but for one note. */
+#ifndef HAYRAKE_EXECUTE_PROFILE_H
+#define HAYRAKE_EXECUTE_PROFILE_H
+
+#include "server/execute/content.h"
+#include "server/execute/event_plan.h"
+
+/* One byte more than a layout looks at, which tells whether that was all. */
+#define PROFILE_SAMPLE_BYTES (LAYOUT_SAMPLE_BYTES + 1)
+
+struct content_profile {
+    struct layout_profile *layout;
+    struct buffer name; /* the value of `_file` */
+
+    /* An event that passes the conditions holds the literal or one of the escapes, unless the literal is
+     * empty. */
+    struct literal literal;
+    void *literal_storage;
+    const char *escapes;
+
+    /* The earliest time read so far that states no year, and so took it from the mtime; or INT64_MAX. */
+    _Atomic int64_t least_guessed_s;
+};
+
+/* `sample` is the content's first PROFILE_SAMPLE_BYTES or more, or else all of it. `plan` and `query` outlive
+ * the profile. NULL when out of memory. */
+struct content_profile *profile_new(const struct event_plan *plan, const struct query *query,
+                                    const struct content *content, struct bytes sample);
+void profile_free(struct content_profile *profile);
+
+/* Whether the query drops some events by their text, before their fields and times are read. With no
+ * `profile`, whether it may. */
+bool profile_skips_events(const struct content_profile *profile, const struct event_plan *plan);
+
+/* What a layout is told of a name: its ending, under that of any compression or rotation. */
+struct bytes profile_name_hint(struct bytes name);
+/* Equal for two paths only if the same bytes give the same groups under both. */
+uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed);
+
+#endif

@@ -1,0 +1,321 @@
+/* Has the engine count the new lines of a log, and takes the counts to the counters. Runs on its follower's
+ * thread, which waits while workers stage counts. */
+#include "server/follow/new_lines.h"
+
+#include <errno.h>
+
+#include "server/execute/profile.h"
+#include "server/follow/log_range.h"
+
+/* Up to this much of a decoded text is given to the engine, which would else decode it from its start. */
+#define COPIED_BYTES (256 * KIB)
+
+/* One move of a bookmark. */
+struct advance {
+    struct counting *counting;
+    struct log_text *text;
+    enum log_ending ending;
+    struct range_request request; /* for all that is whole */
+    struct bookmark old;
+    struct outcome left_out;
+};
+
+/* The counts of one job on their way to the counters. */
+struct staging {
+    struct counting *counting;
+    int sign; /* 1 adds them, -1 takes them back, and 0 drops them */
+    struct outcome left_out;
+    bool has_failed;
+};
+
+static bool is_sound(const struct log_text *text)
+{
+    return text->outcome.status == STATUS_OK;
+}
+
+static void on_counts(void *context, struct aggregate *counts)
+{
+    struct staging *staging = context;
+    if (staging->sign == 0)
+        return;
+    staging->has_failed |=
+        !counters_stage(staging->counting->counters, counts, staging->sign, &staging->left_out);
+    field_checks_merge(&staging->counting->fields, aggregate_field_checks(counts));
+}
+
+/* Stages the rest of a job's counts. What was left out goes to `left_out`, and a failure to the text. */
+static void take_result(struct staging *staging, const struct range_result *result, struct log_text *text,
+                        struct outcome *left_out)
+{
+    if (result->ending == RANGE_FAILED)
+        outcome_adopt(&text->outcome, &result->outcome);
+    if (result->ending != RANGE_COUNTED)
+        return;
+    on_counts(staging, result->counts);
+    if (staging->has_failed)
+        outcome_set_errno(&text->outcome, ENOMEM);
+    outcome_adopt(left_out, &staging->left_out);
+    outcome_adopt(left_out, &result->outcome);
+}
+
+/* The result has no `counts`, since they are staged. */
+static struct range_result stage_range(struct advance *advance, struct range_request request, int sign,
+                                       struct outcome *left_out)
+{
+    struct log_text *text = advance->text;
+    struct staging staging = {advance->counting, .sign = sign};
+    struct buffer copy = {0};
+    uint64_t from = cursor_next_piece(&request.from, 0).from;
+    if (!request.is_plain && request.to - from <= COPIED_BYTES &&
+        log_text_copy(text, from, request.to, &copy))
+        request.last_bytes = buffer_bytes(&copy);
+    request.on_groups = on_counts;
+    request.context = &staging;
+    struct range_result result = {.ending = RANGE_FAILED};
+    struct range_job *job = is_sound(text) ? range_job_start(advance->counting->engine, &request) : NULL;
+    if (is_sound(text)) {
+        result = range_job_wait(job, text->reading->stop);
+        take_result(&staging, &result, text, left_out);
+    }
+    range_job_free(job);
+    buffer_fini(&copy);
+    result.counts = NULL;
+    return result;
+}
+
+/* ---- Open events. A set of them has a bit for each stream. ---- */
+
+static unsigned open_streams(const struct cursor *cursor)
+{
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++)
+        streams |= (unsigned)(cursor->streams[i].open_event.to > 0) << i;
+    return streams;
+}
+
+static unsigned counted_streams(const struct bookmark *bookmark)
+{
+    return open_streams(&bookmark->cursor) & ~bookmark->waiting_streams;
+}
+
+/* Those of `cursor` that were not counted at `old`, be it in part. */
+static unsigned uncounted_streams(const struct cursor *cursor, const struct bookmark *old)
+{
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        uint64_t from = cursor->streams[i].open_event.from;
+        bool has_waited = old->waiting_streams >> i & 1 && from == old->cursor.streams[i].open_event.from;
+        streams |= (unsigned)(from >= old->offset || has_waited) << i;
+    }
+    return streams & open_streams(cursor);
+}
+
+/* An event is taken as whole once the other stream has gone on. A half-written line shows that the writer is
+ * not done with an unfinished one. */
+static unsigned early_streams(const struct advance *advance, const struct cursor *cursor)
+{
+    bool is_stalled = advance->ending >= LOG_IS_STALLED && cursor->offset == advance->text->size;
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        const struct cursor_stream *stream = &cursor->streams[i];
+        bool is_early = stream->is_unfinished
+                            ? !is_stalled
+                            : advance->ending == LOG_IS_BUSY && stream->open_event.to == cursor->offset;
+        streams |= (unsigned)is_early << i;
+    }
+    return streams;
+}
+
+static unsigned unchanged_streams(const struct cursor *old, const struct cursor *next)
+{
+    unsigned streams = 0;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        struct byte_range was = old->streams[i].open_event, is = next->streams[i].open_event;
+        streams |= (unsigned)(was.from == is.from && was.to == is.to) << i;
+    }
+    return streams;
+}
+
+/* Stages some of the events that are open at a bookmark, and any half line between its cursor and itself, as
+ * if the text ended there. */
+static void stage_open(struct advance *advance, const struct bookmark *bookmark, unsigned streams, int sign,
+                       struct outcome *left_out)
+{
+    struct range_request request = advance->request;
+    if (log_range_takes_pieces(&request) || (streams == 0 && bookmark->cursor.offset == bookmark->offset))
+        return;
+    request.from = bookmark->cursor;
+    request.to = bookmark->offset;
+    request.ends_text = request.is_in_order = true;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        if (!(streams >> i & 1))
+            request.from.streams[i] = (struct cursor_stream){0};
+    }
+    (void)stage_range(advance, request, sign, left_out);
+}
+
+/* Takes back the open events that were counted and have changed, and counts those that now should be. A
+ * problem that they had before was told then. */
+static void restage_open(struct advance *advance, const struct bookmark *next)
+{
+    const struct bookmark *old = &advance->old;
+    unsigned kept = counted_streams(old) & unchanged_streams(&old->cursor, &next->cursor);
+    struct outcome told = {0};
+    stage_open(advance, old, counted_streams(old) & ~kept, -1, &told);
+    if (next->layout_digest)
+        stage_open(advance, next, counted_streams(next) & ~kept, 1, &advance->left_out);
+    if (strcmp(advance->left_out.detail, told.detail) == 0)
+        advance->left_out = (struct outcome){0};
+}
+
+/* ---- Closed events ---- */
+
+/* Reads the text before the old bookmark again, only to learn what is open there. */
+static void find_cursor(struct advance *advance)
+{
+    struct bookmark *old = &advance->old;
+    struct range_request request = advance->request;
+    request.to =
+        log_range_takes_pieces(&request) ? old->offset : log_text_end_of_lines(advance->text, 0, old->offset);
+    request.ends_text = false;
+    request.is_in_order = true;
+    struct cursor cursor = {.offset = request.to};
+    if (request.to > 0 && request.profile && !request.profile->layout->single_lines)
+        cursor = stage_range(advance, request, 0, &(struct outcome){0}).next;
+    old->waiting_streams = uncounted_streams(&cursor, old);
+    old->cursor = cursor;
+}
+
+/* A young log's layout may change as it grows. An event that waits is then still found by its lines. */
+static bool has_cursor(const struct advance *advance)
+{
+    const struct bookmark *old = &advance->old;
+    return old->offset == 0 || old->layout_digest == log_range_layout_digest(&advance->request) ||
+           (old->waiting_streams && !log_range_takes_pieces(&advance->request));
+}
+
+/* Stages the events that close after the old bookmark, and gives the cursor after them. */
+static struct cursor stage_closed(struct advance *advance)
+{
+    struct range_request request = advance->request;
+    request.from = advance->old.cursor;
+    if (request.to == request.from.offset && !request.ends_text)
+        return request.from;
+    struct range_result result = stage_range(advance, request, 1, &advance->left_out);
+    for (enum range_ending fault = RANGE_MISREAD; fault <= RANGE_NEEDS_START; fault++) {
+        if (result.ending != fault)
+            continue;
+        counters_drop_staged(advance->counting->counters);
+        if (fault == RANGE_NEEDS_START)
+            find_cursor(advance);
+        request.from = advance->old.cursor;
+        request.is_in_order = true;
+        result = stage_range(advance, request, 1, &advance->left_out);
+    }
+    if (result.ending != RANGE_COUNTED)
+        outcome_set(&advance->text->outcome, STATUS_CHANGED, "the file was rewritten while it was read");
+    return result.next;
+}
+
+/* ---- The bookmark ---- */
+
+/* A file that was emptied and has grown back meanwhile has other bytes at its start or at one of the ends. */
+static void check_unchanged(struct log_text *text, const struct bookmark *old, const struct bookmark *last)
+{
+    if (text->is_decoded)
+        return;
+    struct buffer head = {0};
+    if (log_text_copy(text, 0, bytes_first(buffer_bytes(&text->head), BOOKMARK_SAMPLE_BYTES).size, &head) &&
+        !(bytes_start_with(buffer_bytes(&text->head), buffer_bytes(&head)) && bookmark_fits(old, text) &&
+          bookmark_fits(last, text)))
+        file_set_shrunk(&text->outcome);
+    buffer_fini(&head);
+}
+
+/* `last` is at the end of what was read. All its open events wait. */
+static struct bookmark bookmark_with(struct log_text *text, struct bookmark last, const struct cursor *cursor,
+                                     uint64_t layout_digest)
+{
+    struct bookmark bookmark = cursor->offset == last.offset ? last : bookmark_at(text, cursor->offset);
+    bookmark.cursor = *cursor;
+    bookmark.layout_digest = layout_digest;
+    bookmark.waiting_streams = open_streams(cursor);
+    return bookmark;
+}
+
+/* Returns the bookmark that goes with what it has staged. */
+static struct bookmark stage(struct advance *advance)
+{
+    struct log_text *text = advance->text;
+    struct bookmark last = bookmark_at(text, advance->request.to), next = last;
+    if (!has_cursor(advance))
+        find_cursor(advance);
+    struct cursor cursor = stage_closed(advance);
+    if (is_sound(text) && !advance->request.ends_text) {
+        next = bookmark_with(text, last, &cursor, log_range_layout_digest(&advance->request));
+        next.waiting_streams = uncounted_streams(&cursor, &advance->old) & early_streams(advance, &cursor);
+    }
+    restage_open(advance, &next);
+    check_unchanged(text, &advance->old, &last);
+    return next;
+}
+
+static void commit(struct advance *advance, const struct bookmark *next, struct bookmark *bookmark,
+                   struct outcome *left_out)
+{
+    struct counting *counting = advance->counting;
+    if (!is_sound(advance->text) || next->offset < bookmark->offset) {
+        counters_drop_staged(counting->counters);
+        return;
+    }
+    counters_keep_staged(counting->counters);
+    counting->bytes += next->offset - bookmark->offset;
+    *bookmark = *next;
+    outcome_adopt(left_out, &advance->left_out);
+}
+
+/* Moves a bookmark that is at the start past all that was counted ahead, if the text is still the same. */
+static void take_counted_ahead(struct advance *advance, struct bookmark *bookmark, struct outcome *left_out)
+{
+    struct log_text *text = advance->text;
+    const struct counted_ahead *ahead = read_ahead_result(&advance->counting->ahead, text);
+    if (!ahead || (text->is_packed && advance->ending != LOG_IS_FINISHED))
+        return;
+    struct bookmark next = text->is_packed
+                               ? bookmark_at(text, text->size)
+                               : bookmark_with(text, ahead->last, &ahead->result.next, ahead->layout_digest);
+    take_result(&(struct staging){advance->counting, .sign = 1}, &ahead->result, text, &advance->left_out);
+    commit(advance, &next, bookmark, left_out);
+    advance->left_out = (struct outcome){0};
+}
+
+static uint64_t pending_bytes(const struct bookmark *bookmark, const struct log_text *text)
+{
+    uint64_t bytes = bookmark->cursor.is_after_document ? 0 : text->size - bookmark->offset;
+    for (size_t i = 0; i < CURSOR_STREAMS; i++) {
+        struct byte_range event = bookmark->cursor.streams[i].open_event;
+        bytes += bookmark->waiting_streams >> i & 1 ? event.to - event.from : 0;
+    }
+    return bytes;
+}
+
+uint64_t new_lines_count(struct counting *counting, struct log_text *text, enum log_ending ending,
+                         struct bookmark *bookmark, struct outcome *left_out)
+{
+    struct advance advance = {counting, text, .ending = ending};
+    if (bookmark->offset == 0)
+        take_counted_ahead(&advance, bookmark, left_out);
+    if (bookmark->offset == text->size && !bookmark->waiting_streams)
+        return 0;
+    advance.old = *bookmark;
+    advance.request =
+        log_range_request(text, counting->standing->plan, bookmark->offset, ending == LOG_IS_FINISHED);
+    uint64_t end = advance.request.to;
+    if (is_sound(text) &&
+        (end > bookmark->offset || (end == bookmark->offset && bookmark->waiting_streams))) {
+        struct bookmark next = stage(&advance);
+        commit(&advance, &next, bookmark, left_out);
+    }
+    profile_free(advance.request.profile);
+    return is_sound(text) ? pending_bytes(bookmark, text) : text->size - bookmark->offset;
+}

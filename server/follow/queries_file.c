@@ -1,0 +1,219 @@
+/* Reads and checks the standing queries. Runs on the main thread. */
+#include "server/follow/queries_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "proto/base/text.h"
+#include "server/follow/words.h"
+#include "server/input/rotated_name.h"
+
+#define MAX_FILE_BYTES (16 * MIB)
+#define GLOB_CHARACTERS "*?["
+
+bool standing_path_is_glob(const char *path)
+{
+    return strpbrk(base_name_of(path), GLOB_CHARACTERS) != NULL;
+}
+
+static bool check_measures(const struct query *query, struct error *error)
+{
+    for (size_t i = 0; i < query->keys.count; i++) {
+        enum measure_kind kind = query->measures[i].kind;
+        if (!measure_has_field(kind) || kind == MEASURE_SUM)
+            continue;
+        struct buffer option = {0};
+        measure_add_option(&option, &query->measures[i]);
+        error_write(error, "%s cannot be a counter, since its parts do not add up; counts and --sum can",
+                    excerpt_of(buffer_bytes(&option)).text);
+        buffer_fini(&option);
+        return false;
+    }
+    return true;
+}
+
+static bool check_options(const struct query *query, struct error *error)
+{
+    static const char of_time[] = "Prometheus gives the counter its times", of_form[] = "it has no result";
+    const struct event_options *events = &query->events;
+    const struct {
+        bool is_given;
+        const char *option, *reason;
+    } refused[] = {
+        {events->every != NULL, "--every", of_time},
+        {events->since != NULL, "--since", of_time},
+        {events->until != NULL, "--until", of_time},
+        {events->sorted != NULL, "--sorted", of_time},
+        {events->top > 0, "--top", "a series must stay, and --max-series limits their number"},
+        {events->show > 0, "--show", of_form},
+        {events->lists_fields, "--fields", of_form},
+        {query->is_mergeable, "--mergeable", of_form},
+        {query->format != FORMAT_UNSET, "--format", of_form},
+        {query->shard.count > 0, "--shard", "it follows whole files"},
+        {query->timeout_ms > 0, "--timeout", "it never ends"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(refused); i++) {
+        if (refused[i].is_given)
+            return error_set(error, "a standing query takes no %s: %s", refused[i].option, refused[i].reason);
+    }
+    return true;
+}
+
+/* A path that is missing or unreadable may be put right while the daemon runs. */
+static bool check_path(const char *path, const struct roots *roots, struct error *error)
+{
+    if (strcspn(path, GLOB_CHARACTERS) < (size_t)(base_name_of(path) - path))
+        return error_set(error, "%s has a wildcard before its last part; name a directory, and use --include",
+                         excerpt_of(bytes_of(path)).text);
+    struct outcome outcome = {0};
+    int descriptor = roots_open(roots, path, O_PATH, &outcome);
+    if (descriptor >= 0)
+        close(descriptor);
+    return outcome.error_number != ROOTS_OUTSIDE ||
+           error_set(error, "%s is %s", excerpt_of(bytes_of(path)).text, outcome.detail);
+}
+
+static bool check_query(const struct query *query, const struct roots *roots, struct error *error)
+{
+    if (!check_measures(query, error) || !check_options(query, error))
+        return false;
+    if (query->paths.count == 0)
+        return error_set(error, "name at least one path; '.' is the whole of the first root");
+    for (size_t i = 0; i < query->paths.count; i++) {
+        if (!check_path(string_list_text(&query->paths, i), roots, error))
+            return false;
+    }
+    return true;
+}
+
+static bool take_name(struct bytes *line, char *name, struct error *error)
+{
+    size_t size = 0;
+    while (size < line->size && (isalnum(line->data[size]) || byte_is_one_of(line->data[size], "_-.")))
+        size++;
+    struct bytes rest = words_skip_blanks(bytes_after(*line, size));
+    if (size == 0 || !bytes_take_prefix(&rest, ":"))
+        return error_set(error, "expected NAME: WORDS, with a name of letters, digits, '_', '-' and '.'");
+    if (size > STANDING_MAX_NAME_BYTES)
+        return error_set(error, "the name is longer than %d characters", STANDING_MAX_NAME_BYTES);
+    memcpy(name, line->data, size);
+    *line = rest;
+    return true;
+}
+
+static bool parse_words(struct standing_query *standing, struct bytes line, const struct scan_limits *ceiling,
+                        struct error *error)
+{
+    struct string_list words = {0};
+    bool is_parsed = words_split(line, &words, error) &&
+                     query_parse(&standing->query, words.items, words.count, error) &&
+                     scan_limits_apply_ceiling(&standing->query.limits, ceiling, error);
+    string_list_fini(&words);
+    return is_parsed;
+}
+
+static bool add_query(struct queries_file *file, struct bytes line, size_t number,
+                      const struct scan_limits *ceiling, const struct roots *roots, struct error *error)
+{
+    if (memchr(line.data, 0, line.size))
+        return error_set(error, "it holds a NUL byte, as UTF-16 does; save the file as UTF-8");
+    if (file->count == STANDING_MAX_QUERIES)
+        return error_set(error, "there may be at most %d standing queries", STANDING_MAX_QUERIES);
+    char name[STANDING_MAX_NAME_BYTES + 1] = {0};
+    if (!take_name(&line, name, error))
+        return false;
+    struct standing_query **end = &file->first;
+    for (; *end; end = &(*end)->next) {
+        if (strcmp((*end)->name, name) == 0)
+            return error_set(error, "line %zu has the name %s too", (*end)->line, name);
+    }
+    struct standing_query *standing = *end = calloc(1, sizeof *standing);
+    if (!standing)
+        return error_no_memory(error);
+    file->count++;
+    memcpy(standing->name, name, sizeof name);
+    standing->line = number;
+    query_init(&standing->query);
+    return parse_words(standing, line, ceiling, error) && check_query(&standing->query, roots, error) &&
+           (schema_init(&standing->schema, &standing->query) || error_no_memory(error));
+}
+
+static bool name_line(const struct queries_file *file, size_t number, const struct error *cause,
+                      struct error *error)
+{
+    return error_set(error, "%s:%zu: line %zu cannot be a standing query: %s",
+                     excerpt_of(bytes_of(base_name_of(file->path))).text, number, number, cause->text);
+}
+
+static bool read_text(const char *path, struct buffer *text, struct error *error)
+{
+    FILE *stream = fopen(path, "re");
+    uint8_t piece[4 * KIB];
+    for (size_t size; stream && !text->failed && (size = fread(piece, 1, sizeof piece, stream)) > 0;)
+        buffer_add(text, (struct bytes){piece, size});
+    const char *cause = !stream || ferror(stream) ? strerror(errno)
+                        : text->over_limit        ? "it is larger than 16M"
+                        : text->failed            ? ERROR_NO_MEMORY
+                                                  : NULL;
+    if (stream)
+        (void)fclose(stream);
+    return !cause || error_set(error, "cannot read --queries %s: %s", excerpt_of(bytes_of(path)).text, cause);
+}
+
+static struct bytes take_line(struct bytes *text)
+{
+    size_t size = 0;
+    while (size < text->size && !byte_is_one_of(text->data[size], "\r\n"))
+        size++;
+    struct bytes line = bytes_first(*text, size);
+    *text = bytes_after(*text, size);
+    (void)bytes_take_prefix(text, "\r");
+    (void)bytes_take_prefix(text, "\n");
+    /* Files that were joined have a byte-order mark on a later line too. */
+    (void)bytes_take_prefix(&line, "\xEF\xBB\xBF");
+    return words_skip_blanks(line);
+}
+
+bool queries_file_read(struct queries_file *file, const char *path, const struct scan_limits *ceiling,
+                       const struct roots *roots, struct error *error)
+{
+    *file = (struct queries_file){.path = path};
+    struct buffer text = {.limit = MAX_FILE_BYTES};
+    bool is_good = read_text(path, &text, error);
+    struct bytes rest = buffer_bytes(&text);
+    for (size_t number = 1; is_good && rest.size > 0; number++) {
+        struct bytes line = take_line(&rest);
+        struct error cause;
+        if (line.size > 0 && line.data[0] != '#' && !add_query(file, line, number, ceiling, roots, &cause))
+            is_good = name_line(file, number, &cause, error);
+    }
+    buffer_fini(&text);
+    return is_good;
+}
+
+bool queries_file_compile(struct queries_file *file, struct engine *engine, struct error *error)
+{
+    for (struct standing_query *standing = file->first; standing; standing = standing->next) {
+        struct error cause;
+        standing->plan = plan_new_within(&standing->query, engine_kernels(engine), engine_catalog(engine),
+                                         &(struct compile_limits){0}, &cause);
+        if (!standing->plan)
+            return name_line(file, standing->line, &cause, error);
+    }
+    return true;
+}
+
+void queries_file_fini(struct queries_file *file)
+{
+    for (struct standing_query *standing; (standing = file->first);) {
+        file->first = standing->next;
+        if (standing->plan)
+            plan_release(standing->plan);
+        schema_fini(&standing->schema);
+        query_fini(&standing->query);
+        free(standing);
+    }
+}
