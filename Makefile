@@ -59,13 +59,13 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
 # The known layouts are built in as their text.
-KNOWN_LAYOUTS := $(sort $(wildcard server/events/layouts/known/*.layout))
-$(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/events/layouts/known server/events/layouts/known/embed.sed
+KNOWN_LAYOUTS := $(sort $(wildcard server/layouts/known/*.layout))
+$(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/layouts/known server/layouts/known/embed.sed
 	@mkdir -p $(@D)
-	@{ echo '#include "server/events/layouts/described/catalog.h"'; \
+	@{ echo '#include "server/layouts/described/catalog.h"'; \
 	  echo 'const struct built_in_layout built_in_layouts[] = {'; \
 	  for file in $(KNOWN_LAYOUTS); do \
-	    echo "{\"$$(basename $$file .layout)\","; sed -f server/events/layouts/known/embed.sed $$file; echo '},'; \
+	    echo "{\"$$(basename $$file .layout)\","; sed -f server/layouts/known/embed.sed $$file; echo '},'; \
 	  done; echo '{0}};'; } >$@
 
 # The store's keys hold a digest of the shared sources, so that no build is served the answers of another.

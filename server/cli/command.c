@@ -9,7 +9,7 @@
 #include "server/cli/output.h"
 #include "server/cli/servers.h"
 #include "server/cli/whole_file.h"
-#include "server/events/layouts/described/catalog.h"
+#include "server/layouts/described/catalog.h"
 #include "server/system/clock.h"
 #include "server/system/memory.h"
 

@@ -10,7 +10,7 @@
 #include "server/cli/local.h"
 #include "server/cli/merge.h"
 #include "server/cli/watch.h"
-#include "server/events/layouts/described/examples.h"
+#include "server/layouts/described/examples.h"
 #include "server/system/allocator.h"
 #include "server/system/write.h"
 

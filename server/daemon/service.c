@@ -17,7 +17,7 @@
 #include "server/daemon/ops/root_probe.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/unpack.h"
-#include "server/events/layouts/described/catalog.h"
+#include "server/layouts/described/catalog.h"
 #include "server/store/database.h"
 #include "server/system/allocator.h"
 

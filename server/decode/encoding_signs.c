@@ -3,7 +3,7 @@
 
 #include "proto/base/text.h"
 #include "server/decode/codec.h"
-#include "server/events/nul_run.h"
+#include "server/match/nul_run.h"
 #include "server/match/utf8.h"
 
 #define CHARACTERS_FOR_EACH_STRAY 100

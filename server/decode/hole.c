@@ -5,7 +5,7 @@
 #include <stdalign.h>
 #include <unistd.h>
 
-#include "server/events/nul_run.h"
+#include "server/match/nul_run.h"
 
 #define READ_BYTES (64 * KIB)
 /* From the cache, this takes about one turn of a worker. */

@@ -9,7 +9,7 @@
 
 #include "proto/base/buffer.h"
 #include "server/decode/codec.h"
-#include "server/events/journal_mark.h"
+#include "server/decode/journal_mark.h"
 #include "server/input/mapping.h"
 #include "server/system/clock.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "server/decode/codec.h"
-#include "server/events/nul_run.h"
+#include "server/match/nul_run.h"
 
 #define OUTPUT_BYTES (2 * CODEC_OUT_BYTES)
 

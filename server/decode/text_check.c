@@ -3,7 +3,7 @@
 
 #include "server/decode/encoding_signs.h"
 #include "server/decode/line_ends.h"
-#include "server/events/nul_run.h"
+#include "server/match/nul_run.h"
 
 /* A log may hold anything further on. */
 #define JUDGED_BYTES 128

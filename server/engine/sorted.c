@@ -1,7 +1,7 @@
 /* Runs on the worker that holds the scan. */
 #include "server/engine/sorted.h"
 
-#include "server/events/order_check.h"
+#include "server/layouts/order_check.h"
 
 #define PROBE_BYTES (8 * KIB)
 /* A probe that shows no time, as inside a stack trace, is tried again with this much. */

@@ -3,9 +3,9 @@
 #ifndef HAYRAKE_EXECUTE_EVENT_PLAN_H
 #define HAYRAKE_EXECUTE_EVENT_PLAN_H
 
-#include "server/events/layouts/layout.h"
 #include "server/execute/byte_counts.h"
 #include "server/execute/filter_plan.h"
+#include "server/layouts/layout.h"
 #include "server/match/patterns.h"
 #include "server/result/schema.h"
 

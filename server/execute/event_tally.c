@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "server/events/line_cutter.h"
 #include "server/execute/field_survey.h"
 #include "server/execute/pipeline.h"
+#include "server/match/line_cutter.h"
 
 /* An event's start is looked for in this many lines at either end of a stream's block. */
 #define MAX_LINES_TO_A_START 1000

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "server/events/layouts/layout.h"
+#include "server/layouts/layout.h"
 
 static const struct {
     const char *name;

@@ -1,8 +1,8 @@
 /* Narrows a selection. Runs on the thread that holds the tally. */
 #include "server/execute/filter.h"
 
-#include "server/events/layouts/request.h"
 #include "server/execute/values.h"
+#include "server/layouts/syntax/request.h"
 
 /* Something that an event must hold, to be worth a closer look. One member is set. */
 struct needle {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/events/layouts/layout.h"
+#include "server/layouts/layout.h"
 #include "server/result/condition_hints.h"
 
 static bool is_regex(enum comparison comparison)

@@ -3,8 +3,8 @@
 #ifndef HAYRAKE_EXECUTE_STAGE_H
 #define HAYRAKE_EXECUTE_STAGE_H
 
-#include "server/events/layouts/arena.h"
 #include "server/execute/profile.h"
+#include "server/layouts/syntax/arena.h"
 #include "server/result/aggregate.h"
 
 /* Places in a batch, in rising order. */

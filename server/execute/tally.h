@@ -14,9 +14,9 @@
 #define HAYRAKE_EXECUTE_TALLY_H
 
 #include "proto/base/quota.h"
-#include "server/events/layouts/layout.h"
 #include "server/execute/content.h"
 #include "server/execute/plan.h"
+#include "server/layouts/layout.h"
 #include "server/result/aggregate.h"
 #include "server/system/stop.h"
 

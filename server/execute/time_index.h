@@ -7,7 +7,7 @@
 
 #include "proto/base/quota.h"
 #include "proto/base/wire.h"
-#include "server/events/layouts/layout.h"
+#include "server/layouts/layout.h"
 
 /* A block takes some 4 bytes in the store, and a millisecond or less to count. */
 #define TIME_BLOCK_BYTES (256 * KIB)

@@ -2,7 +2,7 @@
  * tally. */
 #include "server/execute/values.h"
 
-#include "server/events/layouts/json_syntax.h"
+#include "server/layouts/syntax/json_syntax.h"
 
 /* A sign, a currency or a bracket. */
 #define MOST_BYTES_BEFORE_DIGITS 4

@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_FOLLOW_BOOKMARK_H
 #define HAYRAKE_FOLLOW_BOOKMARK_H
 
-#include "server/events/layouts/cursor.h"
 #include "server/follow/last_lines.h"
+#include "server/layouts/cursor.h"
 
 /* Of the text at the start, and of that before the offset. */
 #define BOOKMARK_SAMPLE_BYTES KIB

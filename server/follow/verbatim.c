@@ -1,7 +1,7 @@
 /* Carries bookmarks over from the verbatim text. Runs on a follower's thread. */
 #include "server/follow/verbatim.h"
 
-#include "server/events/journal_mark.h"
+#include "server/decode/journal_mark.h"
 
 #define MARK_BYTES 2
 

@@ -56,7 +56,7 @@ def test_the_check_names_what_does_not_hold(layouts, old, new, says):
 
 
 def test_the_check_agrees_with_the_tests_of_the_layouts_that_are_built_in():
-    done = run("--check-layouts", "--layouts", ROOT / "server/events/layouts/known")
+    done = run("--check-layouts", "--layouts", ROOT / "server/layouts/known")
     assert done.returncode == 0, done.stdout
 
 

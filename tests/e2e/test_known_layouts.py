@@ -6,7 +6,7 @@ import pytest
 
 from programs import ROOT, count, run
 
-DESCRIPTIONS = sorted((ROOT / "server/events/layouts/known").glob("*.layout"))
+DESCRIPTIONS = sorted((ROOT / "server/layouts/known").glob("*.layout"))
 ESCAPES = {"t": "\t", "n": "\n", "\\": "\\"}
 
 

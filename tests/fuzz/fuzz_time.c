@@ -3,7 +3,7 @@
 #include "proto/time/period.h"
 #include "proto/time/time_text.h"
 #include "proto/time/zone_table.h"
-#include "server/events/time/time_keys.h"
+#include "server/layouts/time/time_keys.h"
 #include "tests/fuzz/require.h"
 
 #define MAX_LINES 64

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).parents[2] / "server/events/layouts/known"
+FOLDER = Path(__file__).parents[2] / "server/layouts/known"
 
 
 @dataclass

@@ -5,7 +5,7 @@
 #ifndef HAYRAKE_TESTS_FUZZ_READINGS_H
 #define HAYRAKE_TESTS_FUZZ_READINGS_H
 
-#include "server/events/layouts/layout.h"
+#include "server/layouts/layout.h"
 #include "tests/fuzz/require.h"
 
 #define MAX_EVENT_BYTES 700

@@ -12,8 +12,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/events/layouts/described/catalog.h"
-#include "server/events/layouts/layout.h"
+#include "server/layouts/described/catalog.h"
+#include "server/layouts/layout.h"
 
 static struct layout_options options;
 static size_t field_count, block_lines = SIZE_MAX, span_lines = SIZE_MAX;

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <stdio.h>
 
-#include "server/events/time/time_keys.h"
+#include "server/layouts/time/time_keys.h"
 
 #define DAY "2026-03-17"
 #define LOCAL "2026-03-17 13:40:00"

@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "proto/time/time_text.h"
-#include "server/events/time/time_scan.h"
+#include "server/layouts/time/time_scan.h"
 
 #define MODIFIED_S 1772496000 /* 2026-03-03 */
 

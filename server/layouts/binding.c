@@ -1,0 +1,165 @@
+/* Binds a query's fields to a content's layout, and answers what a caller may assume of them. Any thread. */
+#include "server/layouts/described/rules.h"
+#include "server/layouts/layouts.h"
+
+#define KNOWN_NAME(constant, name) [constant] = (name),
+
+const char *const known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
+
+static const char *const message_keys[] = {
+    "message", "msg", "@message", "@mt", "@m", "short_message", "event", "log", "body", "text", NULL,
+};
+
+static void add_role(struct keys *keys, const char *const *names, enum key_role role)
+{
+    for (unsigned i = 0; names[i]; i++)
+        keys_add_role(keys, bytes_of(names[i]), role, i + 1);
+}
+
+/* The other usual keys serve a log that changes its key or its layout part way. The rows of a table all have
+ * the same. */
+static void add_time_keys(struct profile *profile)
+{
+    const struct layout_field *given = &profile->plan->time_field;
+    const struct time_keys *found = &profile->time_keys;
+    if (given->name.data) {
+        if (given->kind == LAYOUT_FIELD_KEY)
+            keys_add_role(&profile->keys, given->name, ROLE_TIME, 0);
+        struct bytes clock = given->name, date = take_until(&clock, ',');
+        if (date.size > 0 && clock.size > 0) {
+            keys_add_role(&profile->keys, date, ROLE_DATE, 1);
+            keys_add_role(&profile->keys, clock, ROLE_TIME, 1);
+        }
+        return;
+    }
+    if (!profile->layout->header)
+        add_role(&profile->keys, time_usual_keys, ROLE_TIME);
+    if (found->time.size > 0)
+        keys_add_role(&profile->keys, (struct bytes){found->time.name, found->time.size}, ROLE_TIME, 0);
+    if (found->date.size > 0)
+        keys_add_role(&profile->keys, (struct bytes){found->date.name, found->date.size}, ROLE_DATE, 0);
+}
+
+static bool is_known_field(struct bytes name, uint32_t known_fields)
+{
+    for (; known_fields; known_fields &= known_fields - 1)
+        if (bytes_equal(name, bytes_of(known_field_names[__builtin_ctz(known_fields)])))
+            return true;
+    return false;
+}
+
+static bool may_be_in_pairs(const struct profile *profile, const struct layout_field *field)
+{
+    if (field->kind != LAYOUT_FIELD_KEY || !field->name.data)
+        return false;
+    for (const struct layout *layout = profile->layout; layout; layout = layout->payload)
+        if (is_known_field(field->name, layout->known_fields & ~layout->sparse_fields))
+            return false;
+    const struct description *description = profile->rules ? profile->rules->description : NULL;
+    uint8_t name = description ? description_find(description, field->name) : NO_NAME;
+    return name == NO_NAME || !small_set_has(&description->in_lines, name);
+}
+
+static void add_fields(struct profile *profile)
+{
+    const struct layout_plan *plan = profile->plan;
+    bool has_numbered_keys = profile->layout->names_own_fields && !profile->layout->header;
+    profile->paired_fields = 0;
+    profile->wants_pairs = may_be_in_pairs(profile, &plan->time_field);
+    for (size_t i = 0; i < plan->field_count; i++) {
+        const struct layout_field *field = &plan->fields[i];
+        if (field->kind == LAYOUT_FIELD_KEY || (field->kind == LAYOUT_FIELD_COLUMN && has_numbered_keys))
+            keys_add_field(&profile->keys, field->name, i);
+        profile->paired_fields |= (uint64_t)may_be_in_pairs(profile, field) << i;
+    }
+    profile->wants_pairs |= profile->paired_fields != 0;
+}
+
+void profile_bind(struct profile *profile)
+{
+    const struct layout_plan *plan = profile->plan;
+    struct keys *keys = &profile->keys;
+    keys_clear(keys);
+    add_fields(profile);
+    for (unsigned i = 0; plan->wants_level && level_keys[i].name; i++)
+        keys_add_role(keys, bytes_of(level_keys[i].name), ROLE_LEVEL, i + 1);
+    if (plan->wants_template)
+        add_role(keys, message_keys, ROLE_MESSAGE);
+    profile->wants_own_time = plan->reads_times && !plan->time_field.name.data;
+    profile->wants_fields = keys->count > 0 || profile->wants_pairs;
+    if (plan->reads_times)
+        add_time_keys(profile);
+    if (profile->rules)
+        rules_bind(profile->rules, profile);
+    profile->has_rules_for_keys =
+        profile->rules && !profile->rules->is_idle && profile->rules->description->syntax != SYNTAX_LINES;
+
+    const struct record_rules *records = profile->layout->records;
+    profile->wants_context = profile->wants_pairs;
+    for (size_t i = 0; records && i < records->shared_count; i++)
+        profile->wants_context |= keys_find(keys, records->shared[i]).slot != 0;
+
+    profile->wanted_known = 0;
+    for (enum known_field known = 0; known < KNOWN_END; known++) {
+        profile->known[known] = keys_find(keys, bytes_of(known_field_names[known]));
+        profile->wanted_known |= profile->known[known].is_wanted ? KNOWN_BIT(known) : 0;
+    }
+    for (size_t i = 0; i < profile->owned_count; i++)
+        if (profile->owned[i]->bind)
+            profile->owned[i]->bind(profile->owned[i], profile);
+    profile->failed |= keys->failed;
+}
+
+static const struct layout_field *first_of_its_name(const struct layout_plan *plan, size_t field)
+{
+    const struct layout_field *found = &plan->fields[field];
+    return found->kind == LAYOUT_FIELD_REPEAT ? &plan->fields[found->index] : found;
+}
+
+struct field_facts layout_field_facts(const struct layout_profile *public_profile, size_t field)
+{
+    const struct profile *profile = profile_of(public_profile);
+    const struct layout_field *wanted = first_of_its_name(profile->plan, field);
+    struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL ||
+                                                 wanted->kind == LAYOUT_FIELD_TEMPLATE};
+    for (const struct layout *layout = profile->layout; layout; layout = layout->payload) {
+        /* Prose may have a level where none was found. */
+        facts.is_declared |= is_known_field(wanted->name, layout->known_fields & ~KNOWN_BIT(KNOWN_LEVEL));
+        facts.is_worked_out |= layout->hides_values;
+        if (layout->declares)
+            facts.is_declared |= layout->declares(layout, wanted);
+    }
+    if (profile->rules)
+        rules_describe(profile->rules, wanted->name, &facts);
+    return facts;
+}
+
+static struct bytes longest_part_without(struct bytes text, const char *breaks)
+{
+    struct bytes longest = {0};
+    for (size_t start = 0, end = 0; end <= text.size; end++) {
+        if (end < text.size && !byte_is_one_of(text.data[end], breaks))
+            continue;
+        if (end - start > longest.size)
+            longest = (struct bytes){text.data + start, end - start};
+        start = end + 1;
+    }
+    return longest;
+}
+
+/* A value is a part of its event, unless that has an escape or a colour code. Decoding removes a CR before a
+ * newline and one of a table's two quotes, and a name that passes through an array makes a new one, which a
+ * rule may give to any field. */
+struct layout_prefilter layout_prefilter(const struct layout_profile *public_profile, size_t field,
+                                         struct bytes text)
+{
+    const struct profile *profile = profile_of(public_profile);
+    if (layout_field_facts(public_profile, field).is_worked_out)
+        return (struct layout_prefilter){.escapes = ""};
+    bool may_reach = profile->rules || find_byte(first_of_its_name(profile->plan, field)->name, '.');
+    bool has_header = profile->layout->header != NULL;
+    return (struct layout_prefilter){longest_part_without(text, may_reach    ? "\r\n\",[]"
+                                                                : has_header ? "\r\n\""
+                                                                             : "\r\n"),
+                                     has_header && !may_reach ? "" : "\\\x1b"};
+}

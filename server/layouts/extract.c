@@ -1,0 +1,177 @@
+/* Runs a layout's scan over the events of a batch, and adds what every layout has: columns, the level, the
+ * template and the time. One thread at a time. */
+#include "server/layouts/described/rules.h"
+#include "server/layouts/reader.h"
+#include "server/layouts/template.h"
+#include "server/layouts/text/mixed.h"
+
+#define CACHE_LINE_BYTES 64
+#define PREFETCHED_BYTES 256
+
+/* A layout that is forced is the only one, except that a text's entries must not pass for continuations. */
+static __attribute__((noinline)) bool scan_misfit(struct scanner *scanner, struct bytes text)
+{
+    const struct layout_plan *plan = scanner->profile->plan;
+    const struct layout *layout = scanner->profile->layout;
+    bool is_forced = plan->forced || plan->forced_description;
+    return layout->may_mix && (!is_forced || layout->traits.has_continuations) && mixed_scan(scanner, text);
+}
+
+ALWAYS_INLINE bool scan_event(struct layout_reader *reader, size_t event, const struct layout *layout)
+{
+    struct scanner *scanner = &reader->scanner;
+    struct bytes text = reader->batch.events[event].text, block = reader->block;
+    bool in_block = (uintptr_t)text.data - (uintptr_t)block.data < block.size;
+    scanner->readable_end = in_block ? end_of(block) : end_of(text);
+    scanner->values = (struct bytes *)reader->values + event;
+    scanner->mark = reader->marks[event];
+    scanner_begin_event(scanner);
+    if (reader->batch.fits[event] == EVENT_TOO_LONG)
+        return false;
+    bool fits = LIKELY(layout->scan(layout, scanner, text)) || scan_misfit(scanner, text);
+    if (scanner->profile->has_rules_for_keys)
+        rules_apply(scanner, text);
+    return fits;
+}
+
+static struct bytes role_value(const struct scanner *scanner, enum key_role role)
+{
+    return scanner->ranks[role] == NO_RANK ? (struct bytes){0} : scanner->roles[role];
+}
+
+static struct bytes awk_column(struct bytes text, uint64_t index)
+{
+    struct bytes rest = first_line(text), word = take_word(&rest);
+    for (; index > 0 && word.size > 0; index--)
+        word = take_word(&rest);
+    return word.size > 0 ? word : (struct bytes){0};
+}
+
+static void derive_fields(struct layout_reader *reader, size_t event)
+{
+    const struct layout_plan *plan = reader->plan;
+    struct scanner *scanner = &reader->scanner;
+    struct bytes text = reader->batch.events[event].text, message = role_value(scanner, ROLE_MESSAGE);
+    bool has_own_columns = scanner->profile->layout->is_table;
+    uint64_t keyed_columns = scanner->seen | scanner->profile->keyed_columns;
+    for (size_t i = 0; i < plan->field_count; i++) {
+        const struct layout_field *field = &plan->fields[i];
+        struct bytes *value = &reader->values[i][event];
+        if (field->kind == LAYOUT_FIELD_LEVEL)
+            *value = level_name(scanner_level(scanner));
+        else if (field->kind == LAYOUT_FIELD_TEMPLATE)
+            *value = template_of(&scanner->arena, message.data ? message : text);
+        else if (field->kind == LAYOUT_FIELD_REPEAT)
+            *value = reader->values[field->index][event];
+        else if (field->kind == LAYOUT_FIELD_COLUMN && !has_own_columns && !(keyed_columns >> i & 1))
+            *value = awk_column(text, field->index);
+    }
+    if (plan->time_field.kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
+        scanner_offer(scanner, ROLE_TIME, 0,
+                      time_from_column(&scanner->profile->public.times,
+                                       awk_column(text, plan->time_field.index), text));
+}
+
+static enum time_reading read_time(struct scanner *scanner, int64_t *time_ns)
+{
+    if (scanner->line_reading != TIME_ABSENT) {
+        *time_ns = scanner->line_time_ns;
+        return scanner->line_reading;
+    }
+    if (scanner->ranks[ROLE_TIME] == NO_RANK)
+        return TIME_ABSENT;
+    if (scanner->ranks[ROLE_DATE] == NO_RANK)
+        return time_read_value(&scanner->value_times, scanner->roles[ROLE_TIME], time_ns);
+    return time_read_pair(&scanner->value_times, scanner->roles[ROLE_DATE], scanner->roles[ROLE_TIME],
+                          time_ns);
+}
+
+static void clear_values(struct layout_reader *reader, const uint16_t *selection, size_t count)
+{
+    for (size_t field = 0; field < reader->plan->field_count; field++) {
+        if (!selection)
+            memset(reader->values[field], 0, count * sizeof(struct bytes));
+        for (size_t i = 0; selection && i < count; i++)
+            reader->values[field][selection[i]] = (struct bytes){0};
+    }
+}
+
+/* Asks for the bytes as far after this event as the batch is long, so that memory delivers the next batch
+ * while this one is scanned. Without it, finding the line ends of a mapped file waits for memory. */
+static inline void prefetch_ahead(const struct event *event, size_t distance)
+{
+    uintptr_t start = (uintptr_t)event->lines.data + distance;
+#pragma GCC unroll 4
+    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)(start + offset), 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count)
+{
+    struct event_batch *batch = &reader->batch;
+    const struct layout *layout = reader->scanner.profile->layout;
+    bool derives = reader->has_derived_fields, reads_times = reader->plan->reads_times;
+    count = selection ? count : batch->count;
+    clear_values(reader, selection, count);
+    size_t batch_bytes = count > 0 ? batch->events[batch->count - 1].offset - batch->events[0].offset : 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t event = selection ? selection[i] : i;
+        prefetch_ahead(&batch->events[event], batch_bytes);
+        bool fits = scan_event(reader, event, layout);
+        if (!LIKELY(fits && batch->fits[event] == EVENT_FITS) && batch->fits[event] != EVENT_TOO_LONG)
+            batch->fits[event] = fits ? EVENT_FITS : EVENT_MISFIT;
+        if (derives && batch->fits[event] != EVENT_TOO_LONG)
+            derive_fields(reader, event);
+        batch->remarks[event] = reader->scanner.remarks;
+        if (reads_times)
+            batch->time_readings[event] = (uint8_t)read_time(&reader->scanner, &batch->times_ns[event]);
+    }
+}
+
+static struct bytes time_text(struct scanner *scanner)
+{
+    struct bytes date = role_value(scanner, ROLE_DATE), clock = role_value(scanner, ROLE_TIME);
+    if (!date.data || !clock.data)
+        return clock;
+    uint8_t *room = text_arena_reserve(&scanner->arena, date.size + 1 + clock.size);
+    if (!room)
+        return (struct bytes){0};
+    memcpy(room, date.data, date.size);
+    room[date.size] = ' ';
+    memcpy(room + date.size + 1, clock.data, clock.size);
+    return text_arena_commit(&scanner->arena, date.size + 1 + clock.size);
+}
+
+struct bytes layout_time_text(struct layout_reader *reader, size_t event)
+{
+    scan_event(reader, event, reader->scanner.profile->layout);
+    if (reader->plan->time_field.kind == LAYOUT_FIELD_COLUMN)
+        derive_fields(reader, event);
+    return time_text(&reader->scanner);
+}
+
+void layout_explain_time(struct layout_reader *reader, size_t event, struct buffer *out)
+{
+    struct scanner *scanner = &reader->scanner;
+    struct bytes text = layout_time_text(reader, event);
+    int64_t time_ns;
+    read_time(scanner, &time_ns);
+    const struct time_reader *times =
+        scanner->line_reading != TIME_ABSENT ? scanner->line_reader : &scanner->value_times;
+    time_problem_explain(times->problem, text, out);
+}
+
+void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
+                        void *context)
+{
+    struct scanner *scanner = &reader->scanner;
+    scanner->on_field = on_field;
+    scanner->context = context;
+    scanner->wanted_known = UINT32_MAX;
+    scanner->wants_pairs = true;
+    scanner_list(scanner, bytes_of("_time"), layout_time_text(reader, event));
+    scanner_list(scanner, bytes_of("_level"), level_name(scanner_level(scanner)));
+    scanner->on_field = NULL;
+    scanner->wanted_known = scanner->profile->wanted_known;
+    scanner->wants_pairs = scanner->profile->wants_pairs;
+}

@@ -1,0 +1,329 @@
+/* The JSON layout: objects, one to a line or in documents. This parser reads any of them, and teaches its
+ * shape to json_shapes.c, which reads the next such object faster. */
+#include "server/layouts/json/json.h"
+
+#include "server/layouts/json/json_shapes.h"
+#include "server/layouts/syntax/escapes.h"
+#include "server/layouts/syntax/json_syntax.h"
+
+/* A service and a time, or a pod and its container. */
+#define MOST_PREFIX_WORDS 3
+#define PREFIX_TIME_RANK (NO_RANK - 1)
+
+struct json_layout {
+    struct layout layout;
+    bool has_prefixes;         /* objects follow any text */
+    struct record_rules given; /* by --events-in */
+};
+
+static const struct json_layout *json_of(const struct layout *layout)
+{
+    return (const struct json_layout *)layout;
+}
+
+struct json_parser {
+    struct scanner *scanner;
+    const uint8_t *end;
+    const uint8_t *learnt; /* the text before this is in the shape */
+    uint8_t path[JSON_MAX_PATH_BYTES];
+};
+
+static void learn(struct json_parser *parser, struct bytes value, enum json_step_kind kind, unsigned depth,
+                  struct key_target target)
+{
+    struct json_shapes *shapes = parser->scanner->shapes;
+    if (shapes->learning)
+        json_shapes_learn(shapes, bytes_between(parser->learnt, value.data), kind, depth, target);
+    parser->learnt = end_of(value);
+}
+
+/* A number at the end of a line that was cut short may be only the start of one. */
+static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, struct bytes name,
+                                 struct key_target target, unsigned depth)
+{
+    bool is_string = *at == '"', has_escapes = false;
+    const uint8_t *stop = is_string ? json_string_end(at + 1, parser->end, &has_escapes)
+                                    : json_skip_value(at, parser->end, depth);
+    if (!stop || (!is_string && (stop == parser->end || !byte_is_one_of(*stop, ",} \t\r\n"))))
+        return NULL;
+    struct bytes value = bytes_between(at + is_string, stop);
+    learn(parser, value,
+          is_string    ? JSON_STEP_STRING
+          : *at == '[' ? JSON_STEP_ARRAY
+                       : JSON_STEP_SCALAR,
+          depth, target);
+    if (target.is_wanted) {
+        value = has_escapes ? decode_json_escapes(&parser->scanner->arena, value) : value;
+        scanner_put(parser->scanner, target, name, *at == 'n' ? (struct bytes){0} : value);
+    }
+    return stop + is_string;
+}
+
+static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at, size_t path_size,
+                                   unsigned depth);
+
+/* A shape has no step for an object as a whole. An object is no time, level or message, and the parser
+ * itself goes on inside it. */
+static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8_t *at, struct bytes name,
+                                         struct key_target target, unsigned depth)
+{
+    size_t path_size = name.data && name.size < JSON_MAX_PATH_BYTES ? name.size + 1 : SIZE_MAX;
+    if (path_size != SIZE_MAX) {
+        memmove(parser->path, name.data, name.size);
+        parser->path[name.size] = '.';
+    }
+    if (target.field != NO_FIELD || target.slot)
+        json_shapes_give_up(parser->scanner->shapes);
+    const uint8_t *after = parse_object(parser, at, path_size, depth + 1);
+    target.role = ROLE_NONE;
+    target.reach = 0;
+    if (after && target.is_wanted)
+        scanner_put(parser->scanner, target, name, bytes_between(at, after));
+    return after;
+}
+
+/* The key after those of the objects around it, or NULL `data` if that is too long. */
+static struct bytes name_of(struct json_parser *parser, size_t path_size, struct bytes key)
+{
+    if (!key.data || path_size > JSON_MAX_PATH_BYTES || key.size > JSON_MAX_PATH_BYTES - path_size)
+        return (struct bytes){0};
+    if (path_size == 0)
+        return key;
+    memcpy(parser->path + path_size, key.data, key.size);
+    return (struct bytes){parser->path, path_size + key.size};
+}
+
+static const uint8_t *parse_member(struct json_parser *parser, const uint8_t *at, size_t path_size,
+                                   unsigned depth)
+{
+    struct bytes key;
+    bool has_escapes = false;
+    at = json_take_key(at, parser->end, &key, &has_escapes);
+    if (!at)
+        return NULL;
+    struct bytes name =
+        name_of(parser, path_size, has_escapes ? decode_json_escapes(&parser->scanner->arena, key) : key);
+    struct key_target target = name.data ? scanner_target(parser->scanner, name) : NO_TARGET;
+    return *at == '{' ? parse_inner_object(parser, at, name, target, depth)
+                      : parse_leaf(parser, at, name, target, depth);
+}
+
+/* `at` is the opening brace, and `depth` counts this object too. */
+static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at, size_t path_size,
+                                   unsigned depth)
+{
+    const uint8_t *end = parser->end;
+    if (depth > JSON_MAX_DEPTH)
+        return NULL;
+    at = json_skip_spaces(at + 1, end);
+    if (at < end && *at == '}')
+        return at + 1;
+    for (;;) {
+        at = parse_member(parser, at, path_size, depth);
+        if (!at || (at = json_skip_spaces(at, end)) == end)
+            return NULL;
+        if (*at != ',')
+            return *at == '}' ? at + 1 : NULL;
+        at = json_skip_spaces(at + 1, end);
+    }
+}
+
+static __attribute__((noinline)) bool parse(struct scanner *scanner, struct bytes text)
+{
+    if (!scanner->shapes && !(scanner->shapes = json_shapes_new())) {
+        scanner->failed = true;
+        return false;
+    }
+    struct json_parser parser;
+    parser.scanner = scanner;
+    parser.end = end_of(text);
+    parser.learnt = text.data;
+    json_shapes_start(scanner->shapes);
+    const uint8_t *after = parse_object(&parser, text.data, 0, 1);
+    if (!after || json_skip_spaces(after, parser.end) != parser.end)
+        return false;
+    learn(&parser, (struct bytes){parser.end, 0}, JSON_STEP_END, 0, NO_TARGET);
+    return true;
+}
+
+bool json_scan_object(struct scanner *scanner, struct bytes text)
+{
+    if (scanner->shapes && !scanner->on_field &&
+        scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
+        marks_cover(&scanner->quotes, text, scanner->readable_end)) {
+        if (json_shapes_match(scanner->shapes, scanner, text))
+            return true;
+        scanner_retract(scanner);
+    }
+    return parse(scanner, text);
+}
+
+/* What log collectors put before a line: a service's name, a pod's in brackets, and a time. Prose is not. */
+static bool is_collector_prefix(struct bytes prefix, struct bytes *time)
+{
+    struct bytes rest = after_service_name(prefix);
+    size_t words = 0;
+    for (struct bytes word; (word = take_word(&rest)).size > 0; words++) {
+        bool is_name = word.data[0] == '[' || find_byte(word, '-');
+        if (words == MOST_PREFIX_WORDS || (words == 0 && !is_name) || ascii_is_upper(word.data[0]) ||
+            word.data[word.size - 1] == ':')
+            return false;
+        if (ascii_is_digit(word.data[0]) && time_size_at(word) == word.size)
+            *time = word;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) bool scan_after_prefix(const struct layout *layout, struct scanner *scanner,
+                                                        struct bytes text)
+{
+    const uint8_t *brace = find_byte(text, '{');
+    if (!brace)
+        return false;
+    struct bytes prefix = without_colours(&scanner->arena, bytes_between(text.data, brace)), time = {0};
+    bool is_expected =
+        is_collector_prefix(prefix, &time) || (layout != &json_layout && json_of(layout)->has_prefixes);
+    bool is_object = json_scan_object(scanner, bytes_between(brace, end_of(text)));
+    if (scanner->profile->wants_own_time)
+        scanner_offer(scanner, ROLE_TIME, PREFIX_TIME_RANK, time);
+    return is_object && is_expected;
+}
+
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    bool fits = text.size > 0 && text.data[0] == '{' ? json_scan_object(scanner, text)
+                                                     : scan_after_prefix(layout, scanner, text);
+    return fits || layout_retry_without_colours(layout, scanner, text, scan_after_prefix);
+}
+
+/* The record's own keys come first, and so win. */
+static bool scan_with_context(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    bool fits = scan(layout, scanner, text);
+    if (scanner->context_text.size > 0 && (scanner->wants_pairs || scanner->profile->wants_context))
+        (void)parse(scanner, scanner->context_text);
+    return fits;
+}
+
+/* Where an object starts that ends the line, or NULL. A line that the sample cuts short need not end. */
+static const uint8_t *object_in(struct bytes line, const struct sample *sample)
+{
+    const uint8_t *brace = find_byte(line, '{');
+    if (!brace)
+        return NULL;
+    struct bytes object = without_blanks(bytes_between(brace, end_of(line)));
+    object.size -= object.data[object.size - 1] == ',';
+    const uint8_t *first = json_skip_spaces(brace + 1, end_of(object));
+    if (first == end_of(object) || (*first != '"' && *first != '}'))
+        return NULL;
+    return sample->is_mid_line || brace == line.data || object.data[object.size - 1] == '}' ? brace : NULL;
+}
+
+/* Takes `mark` off `rest`, with the spaces and newlines before it. */
+static bool take_mark(struct bytes *rest, const char *mark)
+{
+    while (rest->size > 0 && byte_is_one_of(rest->data[0], " \t\r\n"))
+        *rest = bytes_after(*rest, 1);
+    return bytes_take_prefix(rest, mark);
+}
+
+/* A log may start by printing its settings. `start` is where the sample's first value does. */
+static bool goes_on_as_text(const uint8_t *start, const uint8_t *end)
+{
+    const uint8_t *after = json_skip_value(start, end, 0), *next = after ? json_skip_spaces(after, end) : end;
+    if (next == end || end - next < next - start || *next == '{' || *next == ',')
+        return false;
+    next = *next == '[' ? json_skip_spaces(next + 1, end) : next;
+    return next < end && *next != '{' && *next != ']';
+}
+
+/* Whether the text starts as an array of objects does, or with an object that is spread over lines or that
+ * another follows on its line. Objects with nothing at all between them can be found in a line that is whole.
+ */
+static bool is_document(const struct sample *sample)
+{
+    struct bytes text = line_text(sample->uncut), rest;
+    const uint8_t *start = json_skip_spaces(text.data, end_of(text));
+    bool is_array = take_mark(&text, "[");
+    if (is_array && (rest = text, take_mark(&rest, "]")))
+        return json_skip_spaces(rest.data, end_of(rest)) == end_of(rest);
+    if (!take_mark(&text, "{") || (rest = text, !take_mark(&rest, "\"")))
+        return false;
+    struct bytes line = first_line(text);
+    if (is_array || is_blank_line(line))
+        return !goes_on_as_text(start, end_of(text));
+    const uint8_t *after = json_skip_value(text.data - 1, end_of(text), 0);
+    if (!after)
+        return !sample->is_mid_line && line.size < text.size &&
+               byte_is_one_of(end_of(without_blanks(line))[-1], "[{") &&
+               json_skip_spaces(end_of(line), end_of(text)) > end_of(line) + 1 + (*end_of(line) == '\r');
+    const uint8_t *next = json_skip_spaces(after, end_of(text));
+    return after > end_of(line) ||
+           (next < end_of(line) && *next == '{' && (next > after || sample->is_mid_line));
+}
+
+static enum vote vote_for_json(struct bytes line, void *sample)
+{
+    const uint8_t *brace = object_in(line, sample);
+    struct bytes time;
+    return brace && is_collector_prefix(bytes_between(line.data, brace), &time) ? VOTE_YES : VOTE_NO;
+}
+
+static enum vote vote_for_prefixes(struct bytes line, void *sample)
+{
+    const uint8_t *brace = object_in(line, sample);
+    return !brace ? VOTE_ABSTAIN : brace > line.data ? VOTE_YES : VOTE_NO;
+}
+
+static struct json_layout *new_json(struct profile *profile, bool takes_pieces)
+{
+    struct json_layout *json = layout_new(profile, &json_layout, sizeof *json);
+    if (json && takes_pieces) {
+        json->layout.traits.takes_pieces = true;
+        json->layout.traits.cut = LAYOUT_CUT_NEVER;
+        json->layout.watched = NULL;
+    }
+    return json;
+}
+
+const struct layout *json_open_document(struct profile *profile, const struct record_rules *rules)
+{
+    struct json_layout *json = new_json(profile, true);
+    if (!json)
+        return NULL;
+    json->layout.records = rules;
+    json->layout.hides_values = rules->shared_count > 0;
+    json->layout.scan = rules->shared_count > 0 ? scan_with_context : scan;
+    return &json->layout;
+}
+
+/* Only a forced layout takes any text for a prefix, such as a syslog heading. */
+const struct layout *json_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+{
+    struct sample context = *sample;
+    struct bytes events_in = profile->plan->events_in;
+    bool takes_pieces = !sample->is_payload && (events_in.data || is_document(sample));
+    if (!takes_pieces && !is_forced)
+        return sample_vote(sample, vote_for_json, &context) ? &json_layout : NULL;
+    struct json_layout *json = new_json(profile, takes_pieces);
+    if (!json)
+        return NULL;
+    json->has_prefixes = !takes_pieces && sample_vote(sample, vote_for_prefixes, &context);
+    json->given.path = events_in;
+    json->layout.records = &json->given;
+    return &json->layout;
+}
+
+/* A colour code ends in a letter. */
+static const bool final_bytes[256] = {
+    ['}'] = true, [' '] = true, ['\t'] = true, ['\r'] = true, ['m'] = true, ['K'] = true};
+
+static const struct record_rules no_path;
+
+const struct layout json_layout = {.traits = {.name = "json", .misfit = "JSON"},
+                                   .names_own_fields = true,
+                                   .may_mix = true,
+                                   .final_bytes = final_bytes,
+                                   .records = &no_path,
+                                   .watched = "}{",
+                                   .scan = scan};

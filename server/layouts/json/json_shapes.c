@@ -1,0 +1,198 @@
+/* Learns and matches shapes. One thread at a time. */
+#include "server/layouts/json/json_shapes.h"
+
+#include <stdlib.h>
+
+#include "server/layouts/syntax/escapes.h"
+#include "server/layouts/syntax/json_syntax.h"
+
+/* Keys that are themselves data would make an endless list of alternatives, each slower than parsing. */
+#define MOST_ALTERNATIVES 16
+/* A full tree is cleared after this many lines that it did not know, since a log's shapes change. */
+#define LINES_BEFORE_RELEARNING 4096
+
+struct json_shapes *json_shapes_new(void)
+{
+    struct json_shapes *shapes = malloc(sizeof *shapes);
+    if (shapes)
+        json_shapes_forget(shapes);
+    return shapes;
+}
+
+void json_shapes_free(struct json_shapes *shapes)
+{
+    free(shapes);
+}
+
+void json_shapes_forget(struct json_shapes *shapes)
+{
+    shapes->first = NULL;
+    shapes->learning = NULL;
+    shapes->count = shapes->lines_while_full = 0;
+}
+
+static inline bool text_matches(const struct json_step *step, const uint8_t *at)
+{
+    return LIKELY((load_eight(at) & step->masks[0]) == step->text[0]) &&
+           LIKELY((load_eight(at + 8) & step->masks[1]) == step->text[1]);
+}
+
+/* Gives the closing quote of a string that has met `mark`, which is no quote; or NULL. */
+static const uint8_t *escaped_string_end(struct marks_view marks, const uint8_t *mark, const uint8_t *end)
+{
+    while (mark < end && *mark == '\\') {
+        mark = json_skip_escape(mark, end);
+        if (!mark)
+            return NULL;
+        mark = marks_next(marks, mark);
+    }
+    return mark < end && *mark == '"' ? mark : NULL;
+}
+
+/* For a string that is long or has escapes. Gives its closing quote, or NULL. */
+static __attribute__((noinline)) const uint8_t *
+match_any_string(struct scanner *scanner, const struct json_step *step, const uint8_t *at, const uint8_t *end)
+{
+    if (at >= end)
+        return NULL;
+    struct marks_view marks = marks_view(&scanner->quotes);
+    const uint8_t *mark = marks_next(marks, at), *quote = escaped_string_end(marks, mark, end);
+    if (quote && step->target.is_wanted) {
+        struct bytes value = bytes_between(at, quote);
+        scanner_store(scanner, step->target,
+                      quote == mark ? value : decode_json_escapes(&scanner->arena, value));
+    }
+    return quote;
+}
+
+/* Plain numbers of a few digits are the commonest scalars, and take no loop. */
+static inline const uint8_t *skip_scalar(const uint8_t *at, const uint8_t *end)
+{
+    size_t digits = leading_digits(at);
+    if (digits - 1 >= 7 || ((*at == '0') & (digits > 1)))
+        return json_skip_scalar(at, end);
+    const uint8_t *after = at + digits;
+    if (*after == '.') {
+        digits = leading_digits(after + 1);
+        if (digits - 1 >= 7)
+            return json_skip_scalar(at, end);
+        after += 1 + digits;
+    }
+    return (*after | 0x20) == 'e' ? json_skip_scalar(at, end) : after;
+}
+
+/* Gives what follows the value of a step that is no string, or NULL if that is not of the step's kind. */
+ALWAYS_INLINE const uint8_t *match_other(struct scanner *scanner, const struct json_step *step,
+                                         const uint8_t *at, const uint8_t *end)
+{
+    const uint8_t *after;
+    if (step->kind == JSON_STEP_SCALAR)
+        after = skip_scalar(at, end);
+    else if (step->kind == JSON_STEP_ARRAY)
+        after = *at == '[' ? json_skip_value(at, end, step->depth) : NULL;
+    else
+        return step->kind == JSON_STEP_TEXT ? at : NULL;
+    if (!after || after >= end)
+        return NULL;
+    if (step->target.is_wanted)
+        scanner_store(scanner, step->target, *at == 'n' ? (struct bytes){0} : bytes_between(at, after));
+    return after;
+}
+
+/* Places are offsets in the marked stretch, which shortens the chain from one value's end to the next. */
+bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
+{
+    const struct marks_view marks = marks_view(&scanner->quotes);
+    const uint8_t *const text = marks.start;
+    size_t at = (size_t)(line.data - text), end = at + line.size;
+    for (const struct json_step *step = shapes->first; LIKELY(step);) {
+        if (!text_matches(step, text + at)) {
+            step = step->other;
+            continue;
+        }
+        size_t value = at + step->size;
+        const uint8_t *after = NULL;
+        if (LIKELY(step->kind == JSON_STEP_STRING)) {
+            uint64_t bits = marks_from(marks, value);
+            size_t quote = LIKELY(bits != 0) ? value + (unsigned)__builtin_ctzll(bits) : end;
+            if (LIKELY(quote < end) && LIKELY(text[quote] == '"')) {
+                if (!LIKELY(!step->target.is_wanted))
+                    scanner_store(scanner, step->target, (struct bytes){text + value, quote - value});
+                at = quote;
+                step = step->next;
+                continue;
+            }
+            after = match_any_string(scanner, step, text + value, text + end);
+        } else if (value < end) {
+            after = match_other(scanner, step, text + value, text + end);
+        } else if (value == end && step->kind == JSON_STEP_END) {
+            return true;
+        }
+        at = LIKELY(after) ? (size_t)(after - text) : at;
+        step = LIKELY(after) ? step->next : step->other;
+    }
+    return false;
+}
+
+void json_shapes_start(struct json_shapes *shapes)
+{
+    if (shapes->count == JSON_MAX_STEPS && ++shapes->lines_while_full == LINES_BEFORE_RELEARNING)
+        json_shapes_forget(shapes);
+    shapes->learning = shapes->count < JSON_MAX_STEPS ? &shapes->first : NULL;
+}
+
+void json_shapes_give_up(struct json_shapes *shapes)
+{
+    shapes->learning = NULL;
+}
+
+static bool has_same_text(const struct json_step *a, const struct json_step *b)
+{
+    return a->size == b->size && a->text[0] == b->text[0] && a->text[1] == b->text[1];
+}
+
+/* A step with a value goes before one with the same text alone, which would match its lines too. */
+static struct json_step *find_or_add(struct json_shapes *shapes, struct json_step step)
+{
+    struct json_step **link = shapes->learning, **place = NULL;
+    size_t alternatives = 0;
+    for (; *link; link = &(*link)->other, alternatives++) {
+        if (has_same_text(*link, &step) && (*link)->kind == step.kind)
+            return *link;
+        if (has_same_text(*link, &step) && (*link)->kind == JSON_STEP_TEXT)
+            place = link;
+    }
+    if (alternatives == MOST_ALTERNATIVES || shapes->count == JSON_MAX_STEPS)
+        return NULL;
+    place = place ? place : link;
+    step.other = *place;
+    *place = &shapes->steps[shapes->count++];
+    **place = step;
+    return *place;
+}
+
+static void learn_step(struct json_shapes *shapes, struct bytes text, struct json_step step)
+{
+    uint8_t padded[JSON_STEP_TEXT_BYTES] = {0}, masks[JSON_STEP_TEXT_BYTES] = {0};
+    memcpy(padded, text.data, text.size);
+    memset(masks, 0xff, text.size);
+    step.size = (uint8_t)text.size;
+    for (size_t i = 0; i < 2; i++) {
+        step.text[i] = load_eight(padded + 8 * i);
+        step.masks[i] = load_eight(masks + 8 * i);
+    }
+    struct json_step *found = find_or_add(shapes, step);
+    shapes->learning = found ? &found->next : NULL;
+}
+
+void json_shapes_learn(struct json_shapes *shapes, struct bytes text, enum json_step_kind kind,
+                       unsigned depth, struct key_target target)
+{
+    for (; shapes->learning && text.size > JSON_STEP_TEXT_BYTES;
+         text = bytes_after(text, JSON_STEP_TEXT_BYTES))
+        learn_step(shapes, bytes_first(text, JSON_STEP_TEXT_BYTES),
+                   (struct json_step){.kind = JSON_STEP_TEXT});
+    if (shapes->learning)
+        learn_step(shapes, text,
+                   (struct json_step){.kind = (uint8_t)kind, .depth = (uint16_t)depth, .target = target});
+}

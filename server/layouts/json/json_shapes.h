@@ -1,0 +1,61 @@
+/* The quick way through a line of JSON. A program writes the same keys in the same order again and again, so
+ * the text between two values is nearly always what it was in some earlier line. A shape is that text for a
+ * whole line, with the kind and the target of each value. A line that matches one is valid, since the shape
+ * came from a valid line and each value is checked, and none of its keys need be looked up.
+ *
+ * The shapes form a tree of steps, in which those that start alike share their first steps. */
+#ifndef HAYRAKE_LAYOUTS_JSON_JSON_SHAPES_H
+#define HAYRAKE_LAYOUTS_JSON_JSON_SHAPES_H
+
+#include "server/layouts/scanner.h"
+
+#define JSON_STEP_TEXT_BYTES 16
+#define JSON_MAX_STEPS 2048
+/* json_shapes_match() may read this far past the end of a line. */
+#define JSON_SHAPE_SLACK_BYTES 32
+
+enum json_step_kind {
+    JSON_STEP_STRING, /* the inside of one: its quotes belong to the text around it */
+    JSON_STEP_SCALAR,
+    JSON_STEP_ARRAY, /* an array */
+    JSON_STEP_TEXT,  /* no value: the text goes on in the next step */
+    JSON_STEP_END
+};
+
+/* Some text, and the value that follows it. */
+struct json_step {
+    uint64_t text[2], masks[2];
+    struct json_step *next,
+        *other; /* the first step that may follow, and the next to try if this one fails */
+    uint8_t size, kind;
+    uint16_t depth; /* of the value */
+    struct key_target target;
+};
+
+struct json_shapes {
+    struct json_step *first;
+    size_t count;
+    struct json_step **learning; /* where the line that is being learnt has got to, or NULL */
+    uint64_t lines_while_full;
+    struct json_step steps[JSON_MAX_STEPS];
+};
+
+/* NULL when out of memory. */
+struct json_shapes *json_shapes_new(void);
+void json_shapes_free(struct json_shapes *shapes);
+void json_shapes_forget(struct json_shapes *shapes);
+
+/* Gives the scanner the values of a line that has a known shape. If it has none, some values may have been
+ * given all the same. The scanner's quotes cover the line. */
+bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line);
+
+/* A line is learnt while it is parsed: a start, and then a step for each value and one for the end. `text` is
+ * what lies between the previous value and this one. A line that breaks off leaves steps that lead to no
+ * end, and so never make a match. */
+void json_shapes_start(struct json_shapes *shapes);
+void json_shapes_learn(struct json_shapes *shapes, struct bytes text, enum json_step_kind kind,
+                       unsigned depth, struct key_target target);
+/* Learns no more of this line. */
+void json_shapes_give_up(struct json_shapes *shapes);
+
+#endif

@@ -1,0 +1,258 @@
+/* Turns a log's lines into events, and events into the values of fields.
+ *
+ *     plan      for a query: its options, and the fields that it wants. Read-only, and shared.
+ *     profile   for a content: its layout, told from a sample of its start. Read-only, and shared.
+ *     reader    for one thread at a time: splits a span into batches of events, and extracts their fields.
+ *
+ *     layout_begin, then for each block: while (layout_split(...)) { ...; layout_extract(...); ... }
+ *
+ * An event belongs to the span in which it starts. The bytes may be a mapping that turns to zeros meanwhile:
+ * the values are then wrong, but nothing is read or written out of bounds. */
+#ifndef HAYRAKE_LAYOUTS_LAYOUT_H
+#define HAYRAKE_LAYOUTS_LAYOUT_H
+
+#include "kernels/kernels.h"
+#include "proto/base/bytes.h"
+#include "proto/base/error.h"
+#include "server/layouts/cursor.h"
+#include "server/layouts/time/time_scan.h"
+
+/* How much of a content's start tells its layout. Always pass this much, or the whole content, so that the
+ * answer does not depend on how the bytes arrived. */
+#define LAYOUT_SAMPLE_BYTES (64 * KIB)
+#define LAYOUT_BATCH_EVENTS 256
+#define LAYOUT_MAX_FIELDS 64
+
+/* ---- The plan ---- */
+
+struct layout_catalog;
+struct layout_plan;
+
+/* A text is NULL if its option was not given. */
+struct layout_options {
+    const struct layout_catalog *catalog; /* the known layouts, which outlive the plan; or NULL for none */
+    const char *layout;                   /* the name of a layout to force */
+    const char *log_format;               /* nginx's or Apache's */
+    const char *level_scale, *events_in, *time_field;
+    struct table_form {
+        uint8_t separator; /* or 0 */
+        bool has_no_header, has_no_quotes;
+    } table;
+    bool reads_times;  /* extracting also reads each event's time */
+    bool lists_fields; /* they are listed with their values, so all are worked out */
+};
+
+/* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),
+ * `_level` and `_template`. Everything is copied. NULL with `error` set if an option cannot be used, there
+ * are too many fields, or memory ran out. */
+struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
+                                    size_t name_count, const struct kernels *kernels, struct error *error);
+void layout_plan_free(struct layout_plan *plan);
+
+/* The values of `_level`, in order: 0 for "trace" to 5 for "fatal". Any spelling that a condition may use is
+ * understood. Else -1. */
+int layout_level_rank(struct bytes level);
+/* The same for the level of a condition, which may be a number on the scale that `scale_name` names, unless
+ * that is NULL. The rank is negative if it is no level. */
+bool layout_read_level(struct bytes text, const char *scale_name, int *rank, struct error *error);
+
+/* ---- The profile ---- */
+
+enum layout_cut {
+    LAYOUT_CUT_ANYWHERE, /* a span may start at any line */
+    LAYOUT_CUT_CHECKED,  /* so too, but every span must end with layout_seam_holds(). If one does not, the
+                            spans after it were misread, and the content must be read again in order. */
+    LAYOUT_CUT_NEVER     /* the content must be read in order, from its start */
+};
+
+struct layout_traits {
+    const char *name;   /* such as "json" */
+    const char *misfit; /* completes "1 line is not ...", such as "JSON" */
+    const char
+        *free_text; /* if its fields are only those that prose happens to hold, its kind's name; or NULL */
+    enum layout_cut cut;
+    bool has_continuations; /* whether a line starts an event shows only in that line */
+    bool takes_pieces;      /* its events are not lines, so a block is any piece of the content */
+    bool needs_start;       /* a line anywhere may change how all the later ones are read */
+    bool has_no_levels;     /* it is known to have none */
+    bool decimal_comma;     /* a comma in a number is its decimal mark */
+    uint8_t doubted_mark;   /* a point or a comma that may as well part the thousands; or 0 */
+};
+
+/* The part of a profile that callers may read. */
+struct layout_profile {
+    struct layout_traits traits;
+    bool single_lines;       /* every event is within one line, so lines may be left out of a block */
+    bool may_have_totals;    /* see layout_is_total_row() */
+    bool misfits_lack_times; /* to say that an event has no time is to say why it does not fit */
+    bool fits_nothing;       /* the layout was forced, and no line of the sample is in it */
+    char inner_events[64];   /* the name of an array whose members may be the real events; or empty */
+    struct time_profile times;
+};
+
+/* `whole` tells that the sample is all of the content. `path` may be empty; only its ending, such as ".csv",
+ * is a hint. `plan` and what `rules` points to outlive the profile. NULL when out of memory. */
+struct layout_profile *layout_profile_new(const struct layout_plan *plan, struct bytes sample, bool whole,
+                                          struct bytes path, const struct time_rules *rules);
+void layout_profile_free(struct layout_profile *profile);
+
+/* Whether the value is a number such as 1.500, whose `mark` may as well separate the thousands. */
+bool layout_may_group_digits(struct bytes value, uint8_t mark);
+
+/* If the layout may have totals: whether the row's first cell that is not empty is a label such as "Total".
+ */
+bool layout_is_total_row(const struct layout_profile *profile, struct bytes row);
+
+struct field_facts {
+    bool is_declared;   /* the layout or its header names it, so it is no typing error even with no value */
+    bool is_worked_out; /* its value need not be a part of its event's text */
+    uint64_t unit_ns;   /* if its layout says that its numbers are durations; or 0 */
+};
+struct field_facts layout_field_facts(const struct layout_profile *profile, size_t field);
+
+/* The unit that a name such as "took_ms" states, or 0. */
+uint64_t layout_unit_of_name(struct bytes name);
+
+/* What the `lines` of an event must hold, if the value of `field` holds `text`: either `literal` or one of
+ * the bytes of `escapes`. An empty `literal` means that nothing is known. */
+struct layout_prefilter {
+    struct bytes literal; /* a part of `text` */
+    const char *escapes;  /* at most two bytes */
+};
+struct layout_prefilter layout_prefilter(const struct layout_profile *profile, size_t field,
+                                         struct bytes text);
+
+/* For a layout with continuations: whether no event that began before this whole line can go on in it. */
+bool layout_starts_event(const struct layout_profile *profile, struct bytes line);
+
+/* ---- The reader ---- */
+
+struct layout_reader;
+
+enum block_role {
+    BLOCK_INSIDE,  /* lines that start in the span */
+    BLOCK_OVERRUN, /* lines after the span: they only finish its open event, and the rest is dropped */
+    BLOCK_LEAD,    /* a part of the lead of the cursor at which the span starts */
+};
+
+/* Whole lines, each with its newline, unless the layout takes pieces. layout_split() advances the first three
+ * members. */
+struct block {
+    struct bytes rest;
+    uint64_t offset; /* of `rest` in the content; a byte-order mark at offset 0 is passed over */
+    uint64_t line;   /* the number of the first line of `rest`, counted from wherever the caller likes */
+    enum block_role role;
+    bool last; /* the content ends here, so the final line needs no newline. `rest` may be empty. */
+    uint64_t dropped_bytes; /* NULs that stood before `rest`, if that is one line */
+};
+
+struct event {
+    struct bytes lines; /* as they stand in the content, with their line ends */
+    struct bytes text;  /* without the final CR and newline; a container's partial lines are joined */
+    uint64_t offset;    /* of its first line */
+    uint64_t line;
+};
+
+enum event_fit {
+    EVENT_FITS,
+    EVENT_MISFIT,  /* it does not fit the layout, and has the fields that could be read */
+    EVENT_TOO_LONG /* it is not one line, and passed the limit. Its text is empty, and it has no fields. */
+};
+
+/* What a reader did not understand, or a count should mention. */
+enum remark {
+    REMARK_NONE,
+    /* Extracting finds these, of one event. */
+    REMARK_LEVEL_NUMBER, /* on no scale that is known */
+    REMARK_LEVEL_WORD,   /* that is not known */
+    REMARK_CUT_VALUE,    /* a wanted value may go on after a space */
+    /* Splitting finds the rest. */
+    REMARK_CROWDED, /* an event's later lines look like entries of their own */
+    REMARK_REPEATS, /* a line stands for several messages */
+    REMARK_SWALLOWED_ROWS,
+    REMARK_NEW_HEADER,
+    REMARK_SPREAD_OBJECT, /* among objects that are one to a line */
+    REMARK_BROKEN_DOCUMENT,
+    REMARK_NO_RECORDS,   /* a document lacks the array that holds the events */
+    REMARK_LATE_CONTEXT, /* what a document says of its events comes after them */
+    REMARK_END
+};
+
+struct remark_count {
+    uint64_t count;
+    uint64_t offset, line; /* of the first */
+};
+
+/* The reader's own memory, which holds until its next layout_split() or layout_begin(). Events and values
+ * also point into the block. */
+struct event_batch {
+    size_t count;
+    struct event events[LAYOUT_BATCH_EVENTS];
+    /* An enum event_fit. Splitting finds EVENT_TOO_LONG and the plainest misfits, and extracting the rest. */
+    uint8_t fits[LAYOUT_BATCH_EVENTS];
+    /* values[field][event]. A missing value has NULL `data`, and an empty one does not. */
+    struct bytes (*values)[LAYOUT_BATCH_EVENTS];
+    uint8_t remarks[LAYOUT_BATCH_EVENTS]; /* a bit for each enum remark that extracting found */
+    /* If the plan reads times: an enum time_reading, and the time if that is TIME_READ or above. */
+    uint8_t time_readings[LAYOUT_BATCH_EVENTS];
+    int64_t times_ns[LAYOUT_BATCH_EVENTS];
+};
+
+/* `plan` outlives the reader, which holds no event longer than `max_event_bytes`. NULL when out of memory. */
+struct layout_reader *layout_reader_new(const struct layout_plan *plan, uint64_t max_event_bytes);
+void layout_reader_free(struct layout_reader *reader);
+
+/* Starts a span of the content that `profile` describes, which must outlive the span. Unless the span is
+ * `at_start` of the content, lines that continue an earlier event are passed over. */
+void layout_begin(struct layout_reader *reader, const struct layout_profile *profile, bool at_start);
+
+/* After layout_begin(): the span starts at the cursor. Its first blocks are the cursor's lead, which opens
+ * again the events that were open there. */
+void layout_resume(struct layout_reader *reader, const struct cursor *cursor);
+/* The cursor after the blocks so far, which end at `offset`. */
+struct cursor layout_cursor(const struct layout_reader *reader, uint64_t offset);
+
+/* The next events of `block`, at least one, or NULL once the block is used up. Blank and header lines give
+ * none. The reader copies an event that the next block may continue, and gives it once it is whole. */
+struct event_batch *layout_split(struct layout_reader *reader, struct block *block);
+
+/* Fills `values`, `fits` and the times of the latest batch, for the `count` events whose indexes are listed
+ * in rising order in `selection`, or for all of them if that is NULL. */
+void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count);
+
+/* Adds the cause of an event's TIME_UNCLEAR, and the option that helps. */
+void layout_explain_time(struct layout_reader *reader, size_t event, struct buffer *out);
+
+/* Whether an event that began in this span is still open, so that BLOCK_OVERRUN or the last block is due. */
+bool layout_in_event(const struct layout_reader *reader);
+
+/* For LAYOUT_CUT_CHECKED, after the last BLOCK_INSIDE of a span that another follows: whether the state at
+ * the cut is the one that the next span assumes (no open quote, partial line or document, and the first
+ * #Fields). */
+bool layout_seam_holds(const struct layout_reader *reader);
+
+/* For LAYOUT_CUT_CHECKED: whether the span met a line that may continue an event of an earlier span. It was
+ * taken as an event of its own, so only a reading from further back is sure to be right. */
+bool layout_was_misled(const struct layout_reader *reader);
+
+/* What splitting has found since layout_begin(), for each enum remark. */
+const struct remark_count *layout_remarks(const struct layout_reader *reader);
+
+/* For an event that does not fit: whether it looks like a whole entry, and not like a torn line or a part of
+ * a stack trace. */
+bool layout_misfit_is_whole(const struct layout_profile *profile, struct bytes text);
+
+/* Whether memory ran out since layout_begin(), so that events or values were lost. */
+bool layout_failed(const struct layout_reader *reader);
+
+/* Calls `on_field` for every field of one event of the latest batch, but not for columns or `_template`.
+ * That includes `_level`, and if the plan reads times, `_time` as it is written. The arguments hold during
+ * the call alone. */
+typedef void layout_field_callback(void *context, struct bytes name, struct bytes value);
+void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
+                        void *context);
+
+/* The heap memory that the reader holds now. It grows with the longest event, and shrinks at layout_begin. */
+size_t layout_reader_bytes(const struct layout_reader *reader);
+
+#endif

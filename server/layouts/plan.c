@@ -1,0 +1,106 @@
+/* Sorts a query's fields by where their values come from. Any thread. */
+#include "server/layouts/plan.h"
+
+#include <stdlib.h>
+
+#include "proto/base/digits.h"
+#include "server/layouts/described/catalog.h"
+#include "server/layouts/described/log_format.h"
+#include "server/layouts/layouts.h"
+
+static struct layout_field field_of(struct layout_plan *plan, struct bytes name)
+{
+    struct layout_field field = {.name = text_arena_copy(&plan->names, name), .kind = LAYOUT_FIELD_KEY};
+    struct bytes rest = name;
+    uint64_t number;
+    if (bytes_equal(name, bytes_of("_level")))
+        field.kind = LAYOUT_FIELD_LEVEL;
+    else if (bytes_equal(name, bytes_of("_template")))
+        field.kind = LAYOUT_FIELD_TEMPLATE;
+    else if (digits_take(&rest, 10, &number) && rest.size == 0 && name.data[0] != '0')
+        field = (struct layout_field){field.name, LAYOUT_FIELD_COLUMN, number - 1};
+    return field;
+}
+
+static void add_field(struct layout_plan *plan, struct bytes name)
+{
+    struct layout_field field = field_of(plan, name);
+    plan->wants_level |= field.kind == LAYOUT_FIELD_LEVEL;
+    plan->wants_columns |= field.kind == LAYOUT_FIELD_COLUMN;
+    plan->wants_template |= field.kind == LAYOUT_FIELD_TEMPLATE;
+    for (size_t i = 0; i < plan->field_count && field.kind != LAYOUT_FIELD_REPEAT; i++)
+        if (bytes_equal(plan->fields[i].name, name))
+            field = (struct layout_field){field.name, LAYOUT_FIELD_REPEAT, i};
+    plan->fields[plan->field_count++] = field;
+}
+
+static const char *name_of_layout(const struct layout_options *options)
+{
+    const struct table_form *table = &options->table;
+    if (table->separator || table->has_no_header || table->has_no_quotes)
+        return "csv";
+    return options->events_in ? "json" : options->layout;
+}
+
+/* With no catalog the plan only checks a query, for a daemon that may know more layouts. */
+static bool choose_layout(struct layout_plan *plan, const struct layout_options *options, struct error *error)
+{
+    if (options->log_format) {
+        plan->forced_description = plan->log_format =
+            log_format_describe(bytes_of(options->log_format), error);
+        return plan->log_format != NULL;
+    }
+    const char *name = name_of_layout(options);
+    if (!name || (plan->forced = general_layout_named(bytes_of(name))) || !plan->catalog)
+        return true;
+    plan->forced_description = catalog_find(plan->catalog, bytes_of(name));
+    return plan->forced_description ||
+           error_set(error, "--layout: there is no layout '%s'; --list-layouts names them",
+                     excerpt_of(bytes_of(name)).text);
+}
+
+static bool fill(struct layout_plan *plan, const struct layout_options *options, const struct bytes *names,
+                 size_t name_count, struct error *error)
+{
+    if (name_count > LAYOUT_MAX_FIELDS)
+        return error_set(error, "a query can name at most %d fields", LAYOUT_MAX_FIELDS);
+    for (size_t i = 0; i < name_count; i++)
+        add_field(plan, names[i]);
+    plan->reads_times = options->reads_times;
+    plan->lists_fields = options->lists_fields;
+    plan->wants_level |= options->lists_fields;
+    plan->catalog = options->catalog;
+    plan->table = options->table;
+    if (options->events_in)
+        plan->events_in = text_arena_copy(&plan->names, bytes_of(options->events_in));
+    if (options->level_scale &&
+        !(plan->level_scale = level_scale_named(bytes_of(options->level_scale), error)))
+        return false;
+    if (options->reads_times && options->time_field)
+        plan->time_field = field_of(plan, bytes_of(options->time_field));
+    return plan->names.failed ? error_no_memory(error) : choose_layout(plan, options, error);
+}
+
+struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
+                                    size_t name_count, const struct kernels *kernels, struct error *error)
+{
+    struct layout_plan *plan = calloc(1, sizeof *plan);
+    if (!plan) {
+        error_write(error, ERROR_NO_MEMORY);
+        return NULL;
+    }
+    plan->kernels = *kernels;
+    if (fill(plan, options, names, name_count, error))
+        return plan;
+    layout_plan_free(plan);
+    return NULL;
+}
+
+void layout_plan_free(struct layout_plan *plan)
+{
+    if (!plan)
+        return;
+    description_free(plan->log_format);
+    text_arena_fini(&plan->names);
+    free(plan);
+}

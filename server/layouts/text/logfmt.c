@@ -1,0 +1,181 @@
+/* The logfmt layout: lines of `key=value` pairs. */
+#include "server/layouts/syntax/escapes.h"
+#include "server/layouts/text/mixed.h"
+#include "server/layouts/text/pairs.h"
+
+/* The first byte that is a space or another control byte, or `end`. */
+static inline const uint8_t *word_end(struct marks_view marks, const uint8_t *at, const uint8_t *end)
+{
+    while ((at = marks_next(marks, at)) < end && *at > ' ')
+        at++;
+    return at < end ? at : end;
+}
+
+/* The closing quote of a value in single quotes, which ends a word; or NULL. */
+static const uint8_t *closing_apostrophe(const uint8_t *start, const uint8_t *end)
+{
+    const uint8_t *quote = start;
+    while ((quote = find_byte(bytes_between(quote + 1, end), '\'')) && end - quote > 1 &&
+           ascii_is_letter(quote[1]))
+        continue;
+    return quote && (quote + 1 == end || quote[1] <= ' ') ? quote : NULL;
+}
+
+/* For a wanted value that no other pair follows at once. Gives where it ends. */
+static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *scanner,
+                                                               struct key_target target, const uint8_t *start,
+                                                               const uint8_t *stop, const uint8_t *end)
+{
+    stop = pairs_value_end(start, stop, end);
+    if (target.field != NO_FIELD && pairs_find_cut(bytes_between(start, stop), end) != VALUE_NOT_CUT)
+        scanner->remarks |= 1U << REMARK_CUT_VALUE;
+    return stop;
+}
+
+/* Gives where the value ends, or NULL if its quote is never closed. */
+static inline const uint8_t *scan_pair(struct scanner *scanner, struct marks_view marks, struct bytes key,
+                                       const uint8_t *end)
+{
+    const uint8_t *start = end_of(key) + 1, *stop = NULL;
+    bool has_escapes = false;
+    if (start < end && *start == '"')
+        stop = marks_closing_quote(marks, start + 1, end, &has_escapes);
+    else if (start < end && *start == '\'')
+        stop = closing_apostrophe(start, end);
+    bool is_quoted = stop != NULL;
+    stop = is_quoted ? stop : word_end(marks, start, end);
+    struct key_target target = scanner_target(scanner, key);
+    if (target.is_wanted) {
+        const uint8_t *next = !is_quoted && stop < end ? marks_next(marks, stop + 1) : NULL;
+        if (next && (next >= end || *next != '='))
+            stop = bare_value_end(scanner, target, start, stop, end);
+        if (is_quoted && end - stop > 1 && ascii_is_alnum(stop[1]) && target.field != NO_FIELD)
+            scanner->remarks |= 1U << REMARK_CUT_VALUE;
+        struct bytes value = bytes_between(start + is_quoted, stop);
+        scanner_put(scanner, target, key, has_escapes ? decode_log_escapes(&scanner->arena, value) : value);
+    }
+    return !is_quoted ? stop : stop < end ? stop + 1 : NULL;
+}
+
+/* A line that has other words before its first pair may be another layout's. */
+static bool is_of_other_layout(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    const struct layout *other = scanner->profile->plan->forced ? NULL : mixed_layout(scanner, text);
+    return other && other != layout;
+}
+
+/* A line fits if it has a pair and closes its quotes. Words with no value are passed over. */
+static bool scan_pairs(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    if (!marks_cover(&scanner->separators, text, scanner->readable_end))
+        return false;
+    struct marks_view marks = marks_view(&scanner->separators);
+    const uint8_t *at = text.data, *end = end_of(text);
+    size_t pairs = 0, words = 0;
+    while (at < end) {
+        const uint8_t *stop = marks_next(marks, at);
+        if (stop > at && stop < end && *stop == '=') {
+            at = scan_pair(scanner, marks, bytes_between(at, stop), end);
+            pairs++;
+        } else if (*at == '"') {
+            bool has_escapes;
+            at = marks_closing_quote(marks, at + 1, end, &has_escapes);
+            words++;
+        } else {
+            stop = word_end(marks, at, end);
+            words += stop > at && pairs == 0;
+            at = stop;
+        }
+        if (!at || (at < end && *at == ESCAPE_BYTE))
+            return false;
+        at += at < end;
+    }
+    return pairs > 0 && pairs >= words && (words == 0 || !is_of_other_layout(layout, scanner, text));
+}
+
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    return scan_pairs(layout, scanner, text) ||
+           layout_retry_without_colours(layout, scanner, text, scan_pairs);
+}
+
+static bool is_key(struct bytes key)
+{
+    for (size_t i = 0; i < key.size; i++)
+        if (!is_key_byte(key.data[i]) && !byte_is_one_of(key.data[i], "/#"))
+            return false;
+    return key.size > 0;
+}
+
+/* Takes a word off `rest`, with any spaces that it has in quotes. */
+static struct bytes take_quoted_word(struct bytes *rest)
+{
+    *rest = without_blanks(*rest);
+    size_t size = 0;
+    for (bool in_quotes = false; size < rest->size && (in_quotes || !ascii_is_blank(rest->data[size]));
+         size++) {
+        if (rest->data[size] == '"')
+            in_quotes = !in_quotes;
+        else if (in_quotes && rest->data[size] == '\\' && size + 1 < rest->size)
+            size++;
+    }
+    struct bytes word = bytes_first(*rest, size);
+    *rest = bytes_after(*rest, size);
+    return word;
+}
+
+/* Pairs with commas between them, as in "a=1, b=2" or "a=1,b=2", are left to the layouts for prose. */
+static bool is_followed_by_comma(struct bytes value, bool is_only_pair)
+{
+    if (value.size == 0)
+        return false;
+    if (is_only_pair)
+        return value.data[0] != '"' && find_byte(value, '=') &&
+               (find_byte(value, ',') || find_byte(value, ';') || find_byte(value, '|'));
+    return byte_is_one_of(value.data[value.size - 1], ",;");
+}
+
+bool logfmt_is_entry(struct bytes line)
+{
+    size_t pairs = 0, words = 0;
+    for (struct bytes rest = after_service_name(line), word; (word = take_quoted_word(&rest)).size > 0;) {
+        size_t size = word.size;
+        struct bytes key = take_until(&word, '=');
+        bool is_pair = key.size < size && is_key(key);
+        if (pairs == 0 && (!is_pair || is_followed_by_comma(word, rest.size == 0)))
+            return false;
+        pairs += is_pair;
+        words += !is_pair;
+    }
+    return pairs > 0 && pairs >= 2 * words;
+}
+
+bool logfmt_take_pair(struct bytes *rest, struct bytes *key, struct bytes *value)
+{
+    size_t size = 0;
+    while (size < rest->size && is_key_byte(rest->data[size]))
+        size++;
+    if (size == 0 || size == rest->size || rest->data[size] != '=')
+        return false;
+    *key = bytes_first(*rest, size);
+    *value = bytes_after(take_quoted_word(rest), size + 1);
+    *rest = without_blanks(*rest);
+    return true;
+}
+
+static enum vote vote(struct bytes line, void *context)
+{
+    (void)context;
+    return logfmt_is_entry(line) ? VOTE_YES : VOTE_NO;
+}
+
+const struct layout *logfmt_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+{
+    (void)profile;
+    return is_forced || sample_vote(sample, vote, NULL) ? &logfmt_layout : NULL;
+}
+
+const struct layout logfmt_layout = {.traits = {.name = "logfmt", .misfit = "logfmt"},
+                                     .names_own_fields = true,
+                                     .may_mix = true,
+                                     .scan = scan};

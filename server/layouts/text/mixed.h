@@ -1,0 +1,24 @@
+/* Lines of another kind than their file's, as when a program changes to JSON, or a server mixes its access
+ * log with its messages. Each is read in its own layout, and must not vanish into the event before it. */
+#ifndef HAYRAKE_LAYOUTS_TEXT_MIXED_H
+#define HAYRAKE_LAYOUTS_TEXT_MIXED_H
+
+#include "server/layouts/layouts.h"
+
+/* The layout that the line is in, among those that need no sample; or NULL. */
+const struct layout *mixed_layout(struct scanner *scanner, struct bytes line);
+
+/* For an event that does not fit. If its first line is in another layout, that alone gives the scanner its
+ * fields. Tells whether it fits then, which text does only if it has a time. */
+bool mixed_scan(struct scanner *scanner, struct bytes text);
+
+/* The layout of a line that is surely an entry, and no part of a message: an access log's, JSON with a time
+ * or a level, or logfmt with both. Else NULL. */
+const struct layout *mixed_entry_layout(struct bytes line);
+/* Whether it is such a line, or starts with a time. */
+bool mixed_starts_entry(struct scanner *scanner, struct bytes line);
+
+/* The `inspect` of a layout in which any line without a time continues an event. */
+enum remark mixed_inspect(const struct layout *layout, struct scanner *scanner, struct bytes text);
+
+#endif

@@ -1,0 +1,34 @@
+/* Where in a line or a value a time can stand. */
+#ifndef HAYRAKE_LAYOUTS_TIME_TIME_PLACE_H
+#define HAYRAKE_LAYOUTS_TIME_TIME_PLACE_H
+
+#include "server/layouts/time/time_form.h"
+
+/* A time that starts later in its line than this belongs to the message. */
+#define TIME_HEAD_BYTES 256
+
+/* Passes over what may come before a time at the start of a line: a byte-order mark, the zeros that a
+ * truncation leaves, colour codes, a syslog priority, a bracket or a quote, and klog's letter. */
+void time_skip_lead(struct time_cursor *cursor);
+
+/* The line without the space that right-aligns a level of four letters, as in log4j's " WARN". Any other
+ * indented line comes back as it is, and has no time of its own. */
+struct bytes time_skip_padding(struct bytes line);
+
+/* An epoch counts in a line only if it is recent and has text after it, since other numbers are common. */
+bool time_take_line_epoch(struct time_cursor *cursor, struct time_parts *parts);
+
+/* Epochs, times of day and other plain numbers are believed in a line only if the sample was made of them. */
+static inline bool time_take_in_line(const struct time_profile *profile, struct time_cursor *cursor,
+                                     struct time_parts *parts)
+{
+    if (profile->rules.format)
+        return time_take_format(cursor, profile->rules.format, profile->zone_doubt, parts);
+    if (profile->form == &time_form_epoch && time_take_line_epoch(cursor, parts))
+        return true;
+    if (time_take_dated(cursor, profile->zone_doubt, parts))
+        return !(parts->form->traits & FORM_PLAIN) || parts->form == profile->form;
+    return profile->form == &time_form_clock && time_take_clock(cursor, true, parts);
+}
+
+#endif
