@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "server/decode/archives/zip_stub.h"
 #include "server/decode/encoding_signs.h"
-#include "server/decode/zip_stub.h"
 
 /* Letters outside ASCII are rare in many a log, so more of it is searched for them. */
 #define LEGACY_HEAD_BYTES (64 * KIB)

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_DECODER_H
 #define HAYRAKE_DECODE_DECODER_H
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/decode/decoder_quota.h"
 #include "server/decode/lookahead.h"
 #include "server/decode/resume_points.h"

@@ -2,7 +2,7 @@
 #include "server/decode/encoding_signs.h"
 
 #include "proto/base/text.h"
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/match/nul_run.h"
 #include "server/match/utf8.h"
 

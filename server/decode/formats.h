@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_DECODE_FORMATS_H
 #define HAYRAKE_DECODE_FORMATS_H
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 #define FORMAT_MAX_MAGICS 4
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "proto/base/buffer.h"
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/decode/journal_mark.h"
 #include "server/input/mapping.h"
 #include "server/system/clock.h"

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/match/nul_run.h"
 
 #define OUTPUT_BYTES (2 * CODEC_OUT_BYTES)

@@ -6,7 +6,7 @@
 #ifndef HAYRAKE_DECODE_PARALLEL_DECODE_H
 #define HAYRAKE_DECODE_PARALLEL_DECODE_H
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/decode/decoder_quota.h"
 #include "server/decode/lookahead.h"
 #include "server/system/helpers.h"

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/decode/text_check.h"
 
 #define TAR_CHECKSUM_OFFSET 148

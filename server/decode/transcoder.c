@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/decode/text_check.h"
 
 struct transcoder {

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/decode/archive_layer.h"
-#include "server/decode/archive_reader.h"
+#include "server/decode/archives/archive_layer.h"
+#include "server/decode/archives/archive_reader.h"
+#include "server/decode/archives/zip_stub.h"
 #include "server/decode/decoder.h"
 #include "server/decode/hole.h"
 #include "server/decode/journal.h"
 #include "server/decode/line_ends.h"
 #include "server/decode/transcoder.h"
-#include "server/decode/zip_stub.h"
 #include "server/result/result.h"
 
 /* Of a member's name within one archive: PATH_MAX. The end of a longer one is left out. */

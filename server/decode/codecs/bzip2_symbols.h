@@ -1,8 +1,8 @@
 /* Reads a bzip2 block's tables and Huffman codes into its column, from input that comes in pieces. */
-#ifndef HAYRAKE_DECODE_BZIP2_SYMBOLS_H
-#define HAYRAKE_DECODE_BZIP2_SYMBOLS_H
+#ifndef HAYRAKE_DECODE_CODECS_BZIP2_SYMBOLS_H
+#define HAYRAKE_DECODE_CODECS_BZIP2_SYMBOLS_H
 
-#include "server/decode/bzip2_block.h"
+#include "server/decode/codecs/bzip2_block.h"
 
 #define BZIP2_MOST_TABLES 6
 #define BZIP2_MOST_SELECTORS (1 << 15)

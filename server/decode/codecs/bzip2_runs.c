@@ -1,5 +1,5 @@
 /* The runs in a bzip2 block's text. Runs on any worker. */
-#include "server/decode/bzip2_runs.h"
+#include "server/decode/codecs/bzip2_runs.h"
 
 #define EVERY_BYTE (UINT64_MAX / UINT8_MAX)
 

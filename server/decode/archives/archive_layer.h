@@ -1,7 +1,7 @@
 /* An archive layer: the regular members of a tar, cpio or zip archive, and of any more that follow it, each
  * as a source. It reads its input to the end, since an outer checksum comes last. */
-#ifndef HAYRAKE_DECODE_ARCHIVE_LAYER_H
-#define HAYRAKE_DECODE_ARCHIVE_LAYER_H
+#ifndef HAYRAKE_DECODE_ARCHIVES_ARCHIVE_LAYER_H
+#define HAYRAKE_DECODE_ARCHIVES_ARCHIVE_LAYER_H
 
 #include "server/decode/decoder_quota.h"
 #include "server/decode/detect.h"

@@ -3,8 +3,8 @@
  *
  * Every call gets the same amounts of input and of output space, whatever pieces the file arrives in. What
  * the libraries write before they notice damage depends on those amounts, and a count must not. */
-#ifndef HAYRAKE_DECODE_CODEC_H
-#define HAYRAKE_DECODE_CODEC_H
+#ifndef HAYRAKE_DECODE_CODECS_CODEC_H
+#define HAYRAKE_DECODE_CODECS_CODEC_H
 
 #include <errno.h>
 

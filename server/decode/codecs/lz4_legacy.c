@@ -3,7 +3,7 @@
 #include <lz4.h>
 #include <stdlib.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 #define LZ4_FUNCTIONS(X) X(LZ4_decompress_safe)
 LIBRARY_DEFINE(liblz4, "liblz4.so.1", LZ4_FUNCTIONS);

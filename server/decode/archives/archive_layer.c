@@ -1,13 +1,13 @@
 /* An archive layer. Runs on the worker that decodes the file. */
-#include "server/decode/archive_layer.h"
+#include "server/decode/archives/archive_layer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/decode/archive_reader.h"
+#include "server/decode/archives/archive_reader.h"
+#include "server/decode/archives/zip_directory.h"
 #include "server/decode/signatures.h"
-#include "server/decode/zip_directory.h"
 
 /* libarchive keeps a zip's directory in memory, at about this much for each byte of it. */
 #define DIRECTORY_MEMORY_FACTOR 4

@@ -1,8 +1,8 @@
 /* Turns a bzip2 block's column back into its text. */
-#ifndef HAYRAKE_DECODE_BZIP2_UNSORT_H
-#define HAYRAKE_DECODE_BZIP2_UNSORT_H
+#ifndef HAYRAKE_DECODE_CODECS_BZIP2_UNSORT_H
+#define HAYRAKE_DECODE_CODECS_BZIP2_UNSORT_H
 
-#include "server/decode/bzip2_block.h"
+#include "server/decode/codecs/bzip2_block.h"
 
 /* A stretch of the text starts at one row in so many. */
 #define BZIP2_ROWS_PER_STRETCH 512

@@ -1,11 +1,11 @@
 /* Raw deflate data, as gzip and zlib wrap it. It reads no byte past the end of the data, and it can pause
  * between two blocks and go on from there later. One thread uses an inflater at a time. */
-#ifndef HAYRAKE_DECODE_INFLATER_H
-#define HAYRAKE_DECODE_INFLATER_H
+#ifndef HAYRAKE_DECODE_CODECS_INFLATER_H
+#define HAYRAKE_DECODE_CODECS_INFLATER_H
 
 #include <isa-l/igzip_lib.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 /* How far back deflate data can refer. */
 #define INFLATER_WINDOW_BYTES (32 * KIB)

@@ -4,8 +4,8 @@
  *
  * libbz2 takes several times as long, since it follows one row of the column at a time and waits for memory
  * at each. A block is used by one thread at a time. */
-#ifndef HAYRAKE_DECODE_BZIP2_BLOCK_H
-#define HAYRAKE_DECODE_BZIP2_BLOCK_H
+#ifndef HAYRAKE_DECODE_CODECS_BZIP2_BLOCK_H
+#define HAYRAKE_DECODE_CODECS_BZIP2_BLOCK_H
 
 #include "proto/base/bytes.h"
 

@@ -1,7 +1,7 @@
 /* The inverse of the Burrows-Wheeler transform. Each row gives one byte and the row of the byte before it, so
  * a walk from the origin would wait for memory at every byte. Here several lanes walk different stretches of
  * the text at once, and the stretches are put in order afterwards. Runs on any worker. */
-#include "server/decode/bzip2_unsort.h"
+#include "server/decode/codecs/bzip2_unsort.h"
 
 /* A lane's share of `walked`, which it fills from the end. No row is passed twice, so it is enough for as
  * long as all lanes walk. */

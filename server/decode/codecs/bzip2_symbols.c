@@ -1,6 +1,6 @@
 /* A bzip2 block's tables and codes. What libbz2 accepts is accepted here too: tables with too few or too many
  * codes, and selectors that no code uses. Runs on any worker. */
-#include "server/decode/bzip2_symbols.h"
+#include "server/decode/codecs/bzip2_symbols.h"
 
 #include <endian.h>
 

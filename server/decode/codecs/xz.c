@@ -2,7 +2,7 @@
  * lzma_stream_decoder(), so that its blocks can go to other cores. Runs on any worker. */
 #include <lzma.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 #define LZMA_FUNCTIONS(X)                                                                                    \
     X(lzma_code)                                                                                             \

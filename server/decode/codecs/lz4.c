@@ -1,7 +1,7 @@
 /* lz4 frames, through liblz4. Runs on any worker. */
 #include <lz4frame.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 #define LZ4_FUNCTIONS(X)                                                                                     \
     X(LZ4F_createDecompressionContext)                                                                       \

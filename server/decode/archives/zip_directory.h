@@ -1,7 +1,7 @@
 /* The directory at the end of a zip, as PKWARE's APPNOTE lays it out. libarchive believes a directory that it
  * can seek to, and stops before one that it cannot, so by itself it would miss members without a word. */
-#ifndef HAYRAKE_DECODE_ZIP_DIRECTORY_H
-#define HAYRAKE_DECODE_ZIP_DIRECTORY_H
+#ifndef HAYRAKE_DECODE_ARCHIVES_ZIP_DIRECTORY_H
+#define HAYRAKE_DECODE_ARCHIVES_ZIP_DIRECTORY_H
 
 #include "server/decode/lookahead.h"
 

@@ -3,8 +3,8 @@
  * A seam is the place, on a whole byte, where 8 to 15 bits of a mark have been passed. The earlier block
  * has ended by then, and the rest of the mark tells its own shift, so decoding can start there with no other
  * knowledge. Safe on any thread. */
-#ifndef HAYRAKE_DECODE_BZIP2_MARKS_H
-#define HAYRAKE_DECODE_BZIP2_MARKS_H
+#ifndef HAYRAKE_DECODE_CODECS_BZIP2_MARKS_H
+#define HAYRAKE_DECODE_CODECS_BZIP2_MARKS_H
 
 #include "proto/base/bytes.h"
 

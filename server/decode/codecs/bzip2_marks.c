@@ -1,7 +1,7 @@
 /* The marks in a bzip2 stream. Runs on any worker. */
-#include "server/decode/bzip2_marks.h"
+#include "server/decode/codecs/bzip2_marks.h"
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 #define REST_BYTES 5 /* hold what a seam leaves of a mark: 40 bits, less the spare ones */
 

@@ -2,7 +2,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 #include "server/decode/detect.h"
 
 #define ZSTD_FUNCTIONS(X)                                                                                    \

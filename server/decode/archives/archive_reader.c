@@ -1,6 +1,6 @@
 /* One tar, cpio or zip archive, read by libarchive. None of its filters is enabled: they skip checksums, and
  * some run other programs. Runs on the worker that decodes the file. */
-#include "server/decode/archive_reader.h"
+#include "server/decode/archives/archive_reader.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,7 +1,7 @@
 /* zlib streams, as RFC 1950 lays them out. Runs on any worker. */
 #include <stdlib.h>
 
-#include "server/decode/inflater.h"
+#include "server/decode/codecs/inflater.h"
 #include "server/decode/text_check.h"
 
 #define ISAL_FUNCTIONS(X) X(isal_adler32)

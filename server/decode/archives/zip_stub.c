@@ -1,11 +1,11 @@
 /* Finds a zip that does not start its file. Runs on the worker that opens or decodes the file. */
-#include "server/decode/zip_stub.h"
+#include "server/decode/archives/zip_stub.h"
 
 #include <stdalign.h>
 
+#include "server/decode/archives/zip_directory.h"
 #include "server/decode/detect.h"
 #include "server/decode/signatures.h"
-#include "server/decode/zip_directory.h"
 
 /* How far a stream is searched. Scripts that start a jar have up to some 30 KiB. */
 #define LONGEST_STUB_BYTES (256 * KIB)

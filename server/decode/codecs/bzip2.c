@@ -3,11 +3,11 @@
 #include <isa-l/crc.h>
 #include <sys/mman.h>
 
-#include "server/decode/bzip2_marks.h"
-#include "server/decode/bzip2_runs.h"
-#include "server/decode/bzip2_symbols.h"
-#include "server/decode/bzip2_unsort.h"
-#include "server/decode/codec.h"
+#include "server/decode/codecs/bzip2_marks.h"
+#include "server/decode/codecs/bzip2_runs.h"
+#include "server/decode/codecs/bzip2_symbols.h"
+#include "server/decode/codecs/bzip2_unsort.h"
+#include "server/decode/codecs/codec.h"
 #include "server/input/mapping.h"
 
 #define ISAL_FUNCTIONS(X) X(crc32_ieee)

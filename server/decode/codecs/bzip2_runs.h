@@ -1,6 +1,6 @@
 /* Turns a bzip2 block's text into content. In the text, four equal bytes are followed by a count of more. */
-#ifndef HAYRAKE_DECODE_BZIP2_RUNS_H
-#define HAYRAKE_DECODE_BZIP2_RUNS_H
+#ifndef HAYRAKE_DECODE_CODECS_BZIP2_RUNS_H
+#define HAYRAKE_DECODE_CODECS_BZIP2_RUNS_H
 
 #include "server/input/source.h"
 

@@ -1,7 +1,7 @@
 /* One tar, cpio or zip archive, from its first header to its last, read by libarchive from a lookahead. All
  * that is particular to that library stays behind this header. */
-#ifndef HAYRAKE_DECODE_ARCHIVE_READER_H
-#define HAYRAKE_DECODE_ARCHIVE_READER_H
+#ifndef HAYRAKE_DECODE_ARCHIVES_ARCHIVE_READER_H
+#define HAYRAKE_DECODE_ARCHIVES_ARCHIVE_READER_H
 
 #include "proto/base/error.h"
 #include "server/decode/decoder_quota.h"

@@ -1,9 +1,9 @@
 /* The directory at the end of a zip. Runs on the worker that decodes the file. */
-#include "server/decode/zip_directory.h"
+#include "server/decode/archives/zip_directory.h"
 
 #include <sys/stat.h>
 
-#include "server/decode/codec.h"
+#include "server/decode/codecs/codec.h"
 
 #define SIGNATURE_BYTES 4
 #define MEMBER "PK\3\4"

@@ -1,7 +1,7 @@
 /* Finds a zip that does not start its file: one after a stub, or the last part of a split one. One thread
  * uses a search at a time. */
-#ifndef HAYRAKE_DECODE_ZIP_STUB_H
-#define HAYRAKE_DECODE_ZIP_STUB_H
+#ifndef HAYRAKE_DECODE_ARCHIVES_ZIP_STUB_H
+#define HAYRAKE_DECODE_ARCHIVES_ZIP_STUB_H
 
 #include "server/decode/formats.h"
 #include "server/decode/lookahead.h"

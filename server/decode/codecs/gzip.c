@@ -2,7 +2,7 @@
 #include <isa-l/crc.h>
 
 #include "proto/base/wire.h"
-#include "server/decode/inflater.h"
+#include "server/decode/codecs/inflater.h"
 
 #define ISAL_FUNCTIONS(X) X(isal_read_gzip_header) X(crc32_gzip_refl)
 LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);

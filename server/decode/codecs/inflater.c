@@ -1,5 +1,5 @@
 /* Raw deflate data, through ISA-L. Runs on any worker. */
-#include "server/decode/inflater.h"
+#include "server/decode/codecs/inflater.h"
 
 #include <stdlib.h>
 
