@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "server/cli/client_wait.h"
-#include "server/cli/count_request.h"
 #include "server/cli/fleet.h"
 #include "server/cli/interrupt.h"
-#include "server/cli/servers.h"
+#include "server/client/count_request.h"
+#include "server/client/servers.h"
+#include "server/client/wait.h"
 #include "server/execute/plan.h"
 
 struct client {

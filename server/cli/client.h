@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_CLI_CLIENT_H
 #define HAYRAKE_CLI_CLIENT_H
 
-#include "server/cli/client_settings.h"
 #include "server/cli/printer.h"
+#include "server/client/settings.h"
 
 /* `query` is finished, with -f and --files0-from expanded. It has no paths only if
  * the list was empty, which is a complete zero. */

@@ -2,8 +2,8 @@
 #ifndef HAYRAKE_CLI_FLEET_H
 #define HAYRAKE_CLI_FLEET_H
 
-#include "server/cli/client_settings.h"
 #include "server/cli/printer.h"
+#include "server/client/settings.h"
 
 /* Whether the result is merged here and names its daemons, as it does even if a list holds only one. */
 bool fleet_is_needed(const struct client_settings *settings, const struct query *query);

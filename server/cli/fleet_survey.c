@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "server/cli/count_request.h"
 #include "server/cli/interrupt.h"
+#include "server/client/count_request.h"
 #include "server/system/clock.h"
 
 #define TICK_MS 100

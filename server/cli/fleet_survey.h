@@ -3,7 +3,7 @@
 #define HAYRAKE_CLI_FLEET_SURVEY_H
 
 #include "server/cli/printer.h"
-#include "server/cli/servers.h"
+#include "server/client/servers.h"
 #include "server/result/document/document.h"
 
 /* What has become of one daemon. */

@@ -1,5 +1,5 @@
 /* Waits for one link. Runs on the main thread, which is the client's only one. */
-#include "server/cli/client_wait.h"
+#include "server/client/wait.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /* A COUNT as the client sends it, and what comes back. */
-#ifndef HAYRAKE_CLI_COUNT_REQUEST_H
-#define HAYRAKE_CLI_COUNT_REQUEST_H
+#ifndef HAYRAKE_CLIENT_COUNT_REQUEST_H
+#define HAYRAKE_CLIENT_COUNT_REQUEST_H
 
 #include "server/result/document/document.h"
 

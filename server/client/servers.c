@@ -1,5 +1,5 @@
 /* Reads lists of daemons, and looks up all the addresses of a name. Runs on the main thread. */
-#include "server/cli/servers.h"
+#include "server/client/servers.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The client's connection to a daemon. Runs on the main thread, which is the client's only one. */
-#include "server/cli/client_link.h"
+#include "server/client/link.h"
 
 #include <errno.h>
 #include <netinet/in.h>

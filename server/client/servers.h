@@ -1,8 +1,8 @@
 /* The daemons that the command line names. */
-#ifndef HAYRAKE_CLI_SERVERS_H
-#define HAYRAKE_CLI_SERVERS_H
+#ifndef HAYRAKE_CLIENT_SERVERS_H
+#define HAYRAKE_CLIENT_SERVERS_H
 
-#include "server/cli/client_settings.h"
+#include "server/client/settings.h"
 
 /* Four times the largest cluster that Kubernetes supports. */
 #define SERVERS_MAX 20000

@@ -1,5 +1,5 @@
 /* Writes a COUNT, and reads its replies. Runs on the main thread. */
-#include "server/cli/count_request.h"
+#include "server/client/count_request.h"
 
 #include "proto/resp/resp_reply.h"
 #include "proto/resp/resp_write.h"

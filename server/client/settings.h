@@ -3,7 +3,7 @@
 #define HAYRAKE_CLIENT_SETTINGS_H
 
 #include "proto/base/string_list.h"
-#include "server/cli/client_link.h"
+#include "server/client/link.h"
 
 /* Any text may be NULL. */
 struct client_settings {

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLIENT_WAIT_H
 #define HAYRAKE_CLIENT_WAIT_H
 
-#include "server/cli/client_link.h"
+#include "server/client/link.h"
 
 /* Waits for `event`, and passes over the earlier ones. `reply` is set for LINK_REPLY. */
 bool client_wait_for(struct client_link *link, enum link_event event, struct bytes *reply,

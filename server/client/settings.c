@@ -1,5 +1,5 @@
 /* From hayrake's options to credentials. Runs on the main thread. */
-#include "server/cli/client_settings.h"
+#include "server/client/settings.h"
 
 #include <stdlib.h>
 
