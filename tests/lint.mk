@@ -24,7 +24,7 @@ lint-format:
 lint-scripts:
 	@shellcheck -x $(SHELL_FILES)
 	@$(PYTHON) -m flake8 --max-line-length 110 --extend-ignore E203 $(PYTHON_DIRS)
-	@MYPYPATH=tests/e2e $(PYTHON) -m mypy --strict --follow-imports=silent --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
+	@MYPYPATH=tests/support $(PYTHON) -m mypy --strict --follow-imports=silent --cache-dir $(BUILD)/mypy $(TYPED_PYTHON)
 
 # GCC finds some of its warnings only while it optimises, so it builds the objects.
 lint-compilers:

@@ -2,7 +2,7 @@
 
 BENCH_DATA ?= $(BUILD)/bench/data
 BENCH_TOOLS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/bench/*.c))
-BENCH_PYTHON = PYTHONPATH="$(CURDIR)/tests:$(CURDIR)/tests/e2e" HAYRAKE_BUILD="$(abspath $(BUILD))" $(PYTHON) -B
+BENCH_PYTHON = PYTHONPATH="$(CURDIR)/tests:$(CURDIR)/tests/support" HAYRAKE_BUILD="$(abspath $(BUILD))" $(PYTHON) -B
 BENCH_OPTIONS = --build '$(BUILD)' --data '$(BENCH_DATA)' $(if $(PEERS),--peers '$(PEERS)')
 
 .PHONY: bench bench-release bench-docs profile

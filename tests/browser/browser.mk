@@ -5,4 +5,4 @@
 test-browser: ## install what is missing, and check the HTML page in headless Chromium; pictures go to build/browser
 	@deploy/packages.sh install build test-browser
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	@$(PYTEST) -o pythonpath=e2e tests/browser
+	@$(PYTEST) tests/browser

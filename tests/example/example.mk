@@ -10,7 +10,7 @@ TEST_PROGRAMS += $(EXAMPLE_LOGS)
 example: $(EXAMPLE_LOGS) ## write the tutorial's logs to build/example
 
 example-docs: all example ## run the manual's examples, and write their output into its pages
-	@HAYRAKE_BUILD="$(abspath $(BUILD))" $(PYTHON) -B tests/e2e/manual.py
+	@HAYRAKE_BUILD="$(abspath $(BUILD))" $(PYTHON) -B tests/support/manual.py
 
 $(MAKE_INCIDENT): $(BUILD)/obj/tests/example/make_incident.o
 	@mkdir -p $(@D)

@@ -1,4 +1,5 @@
-/* What a test sets, in a file that it and the daemon both map. tests/e2e/faulty.py has the same layout. */
+/* What a test sets, in a file that it and the daemon both map. tests/support/faulty.py has the same layout.
+ */
 #ifndef HAYRAKE_TESTS_FAULTS_SWITCHES_H
 #define HAYRAKE_TESTS_FAULTS_SWITCHES_H
 

@@ -6,7 +6,7 @@ import json
 import sys
 from pathlib import Path
 
-document = json.loads((Path(__file__).parents[1] / "e2e" / "results-v2" / "mergeable.json").read_bytes())
+document = json.loads((Path(__file__).parents[1] / "stored" / "results-v2" / "mergeable.json").read_bytes())
 state = base64.b64decode(document["state"].split(".")[1] + "==")
 for setting in (0xFF, 0xFB):
     Path(sys.argv[1], f"seed-{setting}").write_bytes(bytes([setting]) + state)

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import packing  # noqa: E402
 
 # The last byte of an input: as a pipe in tiny pieces, as a file, and repeated for the helpers.

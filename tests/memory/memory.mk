@@ -6,4 +6,4 @@ test-memory: ## as root: load both programs in cgroups of 128 and 256 MiB (MEMOR
 	@[ "$$(id -u)" = 0 ] || { echo 'make test-memory needs root, to make a cgroup.' >&2; exit 1; }
 	@deploy/packages.sh install build test
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	@PYTHONPATH="$(CURDIR)/tests/e2e" $(PYTEST) -rP tests/memory
+	@$(PYTEST) -rP tests/memory

@@ -6,4 +6,4 @@ test-rotation: ## count 500 times (or COUNTS) under each mode of logrotate, and 
 	@deploy/packages.sh install build test
 	@$(MAKE) -s -j$(JOBS) all
 	@$(PYTHON) -B tests/rotation/live_rotation.py $(BUILD)/hayrake $(or $(COUNTS),500)
-	@HAYRAKE_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/e2e $(PYTHON) -B tests/rotation/followed_rotation.py
+	@HAYRAKE_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/support $(PYTHON) -B tests/rotation/followed_rotation.py

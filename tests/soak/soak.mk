@@ -8,5 +8,5 @@ SOAK_CONNECTIONS ?= 1000
 soak: ## load a daemon on loopback from SOAK_CONNECTIONS (1000) for SOAK_SECONDS (300), checking every reply
 	@deploy/packages.sh install build test
 	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/hayraked
-	@PYTHONPATH=tests:tests/e2e HAYRAKE_BUILD="$(abspath $(BUILD))" HAYRAKE_SANITIZE=$(SANITIZE) $(PYTHON) -B \
+	@PYTHONPATH=tests:tests/support HAYRAKE_BUILD="$(abspath $(BUILD))" HAYRAKE_SANITIZE=$(SANITIZE) $(PYTHON) -B \
 		-m soak --seconds $(SOAK_SECONDS) --connections $(SOAK_CONNECTIONS)

@@ -6,14 +6,13 @@ import re
 import shutil
 import subprocess
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from daemon import wait_until
+from programs import ROOT
 from standing import Standing, age, compress
 
-ROOT = Path(__file__).parents[2]
 BY_LEVEL = "app: --by level .\n"
 
 

@@ -10,7 +10,7 @@ from programs import ROOT, TIMEOUT_SECONDS
 def test_a_short_soak_passes():
     done = subprocess.run(
         [sys.executable, "-B", "-m", "soak", "--seconds", "1.5", "--connections", "30", "--rate", "200"],
-        env={**os.environ, "PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/e2e"},
+        env={**os.environ, "PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/support"},
         capture_output=True,
         text=True,
         timeout=TIMEOUT_SECONDS,

@@ -8,7 +8,7 @@ import pytest
 from asking import ask, doubt, sure
 from daemon import Daemon
 from programs import count, run
-from test_cli_merge import run_shards
+from shards import run_shards
 
 ACCESS = '192.0.2.1 - - [01/Mar/2026:11:00:00 +0000] "GET / HTTP/1.1" 500 5 "-" "curl"\n'
 ERROR = (

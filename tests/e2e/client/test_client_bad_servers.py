@@ -7,34 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from daemon import WAIT_SECONDS, public_directory, word
+from daemon import public_directory
+from mock_servers import RESULT, ROW, listener, resp3
 from programs import run
 
 
-def resp3(value):
-    if isinstance(value, bool):
-        return b"#t\r\n" if value else b"#f\r\n"
-    if isinstance(value, int):
-        return b":%d\r\n" % value
-    if isinstance(value, list):
-        return b"*%d\r\n" % len(value) + b"".join(map(resp3, value))
-    if isinstance(value, dict):
-        return b"%%%d\r\n" % len(value) + b"".join(resp3(key) + resp3(item) for key, item in value.items())
-    return b"$%d\r\n%b\r\n" % (len(word(value)), word(value))
-
-
 GREETING = resp3({"server": "hayrake", "proto": 3}) + b"+OK\r\n"
-ROW = {"path": "/a", "format": "plain", "status": "ok", "counts": {"lines": 7}}
-RESULT = {"version": 1, "files": [ROW], "total": {"lines": 7}, "statuses": {"ok": 1}, "complete": True}
-
-
-@contextlib.contextmanager
-def listener():
-    with public_directory() as directory, socket.socket(socket.AF_UNIX) as server:
-        server.bind(str(directory / "socket"))
-        server.listen(0)
-        server.settimeout(WAIT_SECONDS)
-        yield server, f"unix:{directory}/socket"
 
 
 def answered_with(answer, *arguments):

@@ -7,7 +7,7 @@ import pytest
 
 from daemon import Daemon
 from programs import count, run, totals
-from test_cli_merge import run_shards
+from shards import run_shards
 
 LOG = "k=a v=0\nk=a v=0\nk=b v=3\nk=c\nk=d v=-2\n"
 

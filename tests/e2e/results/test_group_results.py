@@ -1,7 +1,6 @@
 """The result of a grouped query: its order, its cut and its views, from a local run, shards and a daemon."""
 
 import csv
-import gzip
 import io
 import json
 import os
@@ -14,11 +13,11 @@ import pytest
 
 from daemon import Daemon
 from programs import ROOT, SANITIZE, count, peak_resident_bytes, run
-from test_cli_merge import assert_refused, run_shards, write
-from test_cli_terminal import terminal
+from random_groups import HOSTILE_KEYS, at, make_random_logs, random_events, random_query
+from shards import assert_refused, run_shards, write
+from terminals import terminal
 
 SEEDS = int(os.environ.get("HAYRAKE_GROUP_SEEDS", 4 if SANITIZE else 16))
-HOSTILE_KEYS = ["", None, "=1+1", 'a"b\\', "\x1b[2J", "\\x1b[2J", "two\nlines", "日本語"]
 
 
 @pytest.fixture(autouse=True)
@@ -30,23 +29,6 @@ def folder(tmp_path, monkeypatch):
 
 def write_events(name, events):
     write(name, "".join(json.dumps(event) + "\n" for event in events).encode())
-
-
-def at(hour):
-    return f"2026-03-01T{hour:02}:00:00Z"
-
-
-def random_events(generator, size):
-    keys = [*HOSTILE_KEYS, *(f"long-common-start-{number}" for number in range(30))]
-    return [
-        {
-            "ts": at(generator.choice([1, 2, 5, 9])),
-            "k": generator.choice(keys),
-            "user": f"u{generator.randrange(40)}",
-            "n": generator.randrange(-50, 900) / 8,
-        }
-        for _ in range(size)
-    ]
 
 
 def measures_of(events):
@@ -106,25 +88,6 @@ def test_with_periods_alone_the_top_are_the_busiest_in_order_of_time():
         f"{at(2)},2",
         f"{at(7)},3",
     ]
-
-
-def make_random_logs(generator):
-    os.mkdir("logs")
-    for number in range(generator.randint(1, 5)):
-        lines = [json.dumps(event).encode() for event in random_events(generator, generator.choice([9, 90]))]
-        if generator.random() < 0.5:
-            lines.insert(generator.randrange(5, len(lines)), b"panic: not JSON")
-        content = b"\n".join([*lines, b'{"ts": "%b", "k": "\xff", "n": "x"}\n' % at(3).encode()])
-        write(f"logs/{number}", gzip.compress(content) if generator.random() < 0.3 else content)
-
-
-def random_query(generator):
-    choices = ["--by k", "--by user", "--top 3", "--show 40", "--distinct user", "--mean n", "--max _time"]
-    choices += ["--percentile 50,99:n", "-e u1", "--total", f"--every {generator.choice(['1h', 'auto'])}"]
-    words = [word for choice in choices if generator.random() < 0.4 for word in choice.split()]
-    if not {"--by", "--every"} & set(words):
-        words = [word for word in words if word not in ("--top", "3")]
-    return [*words, "--events"]
 
 
 def outcome(done):
@@ -188,7 +151,7 @@ def test_a_daemon_refuses_partial_groups_in_a_form_that_cannot_say_so(folder):
 
 @pytest.mark.parametrize("names", [["shard-1.json", "shard-0.json"], ["whole.json"], ["mergeable.json"]])
 def test_stored_results_of_version_2_always_open(names):
-    stored = ROOT / "tests" / "e2e" / "results-v2"
+    stored = ROOT / "tests" / "stored" / "results-v2"
     assert count("--merge", *[stored / name for name in names]) == json.loads(
         (stored / "whole.json").read_bytes()
     )

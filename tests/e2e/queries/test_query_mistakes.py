@@ -6,7 +6,7 @@ import pytest
 
 from daemon import Daemon
 from programs import count, run
-from test_cli_merge import run_shards
+from shards import run_shards
 
 EVENT = b'{"status":500,"method":"GET","status_class":"2xx","age":"25-34","msg":"up"}\n'
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from confinement import landlock_abi, traced
 from daemon import Daemon
-from test_daemon_roots import landlock_abi, traced
 
 pytestmark = pytest.mark.skipif(not landlock_abi(), reason="this kernel has no Landlock")
 

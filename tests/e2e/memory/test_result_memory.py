@@ -5,9 +5,8 @@ import json
 import pytest
 
 from daemon import Daemon
+from mock_servers import NEW_GREETING, RESULT, ROW, problems, read_until, resp3, servers, serving
 from programs import MIB, SANITIZE, count, run
-from test_client_bad_servers import RESULT, ROW, resp3
-from test_fleet import NEW_GREETING, problems, read_until, servers, serving
 
 LIMIT = "--max-memory", "64M"
 

@@ -10,9 +10,10 @@ import pytest
 
 from growing import append
 from packing import add_to_journal
+from programs import ROOT
 from standing import Scrape, Standing, age, compress
 
-STORED = Path(__file__).parent / "counters-v1"
+STORED = ROOT / "tests/stored/counters-v1"
 CRI = "2026-03-01T10:00:00.000000000Z"
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from daemon import Daemon, public_directory
 from programs import run
-from test_cli_terminal import terminal
+from terminals import terminal
 
 START = 1772323200  # 2026-03-01
 HOSTILE = ["\x1b[2J\x07", "<script>alert(1)</script>", "日本語" * 40, "a\u202eb", "", "two\nlines"]

@@ -40,3 +40,9 @@ def test_includes_between_folders_point_one_way():
 
 def test_no_part_of_the_daemon_includes_one_that_includes_it():
     assert_no_cycle(lambda name: name[:-2], [name for name in SOURCES if name.startswith("server/daemon/")])
+
+
+def test_no_test_module_imports_another():
+    modules = list((ROOT / "tests").rglob("*.py"))
+    assert len(modules) > 100
+    assert [path for path in modules if re.search(r"^\s*(from|import) test_", path.read_text(), re.M)] == []

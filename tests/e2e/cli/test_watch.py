@@ -3,13 +3,12 @@
 import contextlib
 import json
 import signal
-import subprocess
 
 import pytest
 
 from daemon import Daemon, wait_until
-from programs import HAYRAKE, TIMEOUT_SECONDS, run
-from test_cli_terminal import terminal
+from programs import TIMEOUT_SECONDS, run
+from terminals import terminal, watching
 
 
 @pytest.fixture(autouse=True)
@@ -22,16 +21,6 @@ def log(tmp_path, monkeypatch):
 def append(path, text):
     with open(path, "a") as file:
         file.write(text)
-
-
-@contextlib.contextmanager
-def watching(*args):
-    command = [HAYRAKE, "--watch", "0.02", *map(str, args)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def next_result(process):

@@ -10,8 +10,9 @@ import tarfile
 import pytest
 
 from programs import ROOT, SANITIZE, count, run
+from shards import assert_refused, run_shards, write
 
-STORED = ROOT / "tests" / "e2e" / "results-v1"
+STORED = ROOT / "tests" / "stored" / "results-v1"
 SEEDS = int(os.environ.get("HAYRAKE_SHARD_SEEDS", 10 if SANITIZE else 60))
 PIECES = [b"hit", b"HIT", b"a", b"bb", b" ", b" ", b"\t", b"\n", b"\n", b"\r\n", b"\0", b"\xff", b"w" * 150]
 
@@ -20,18 +21,6 @@ PIECES = [b"hit", b"HIT", b"a", b"bb", b" ", b" ", b"\t", b"\n", b"\n", b"\r\n",
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-def write(name, content):
-    with open(name, "wb") as file:
-        file.write(content)
-
-
-def run_shards(total, *args):
-    names = [f"shard-{index}.json" for index in range(total)]
-    for index, name in enumerate(names):
-        write(name, run("--format", "json", "--shard", f"{index}/{total}", *args).stdout)
-    return names
 
 
 def random_text(generator):
@@ -258,11 +247,6 @@ def test_counts_are_exact_to_63_bits_and_refused_past_that():
     room = 2**63 - 1 - stored(0)["total"]["lines"] - stored(1)["total"]["lines"]
     assert json.loads(merge_with(with_more_lines(room)).stdout)["total"]["lines"] == 2**63 - 1
     assert b"more than 63 bits" in merge_with(with_more_lines(room + 1)).stderr
-
-
-def assert_refused(done, cause):
-    assert (done.returncode, done.stdout) == (2, b"")
-    assert cause in done.stderr.decode()
 
 
 @pytest.mark.parametrize(

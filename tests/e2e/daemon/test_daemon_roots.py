@@ -1,7 +1,6 @@
 """The daemon opens nothing outside its roots, and everything inside them."""
 
 import bz2
-import ctypes
 import errno
 import gzip
 import lzma
@@ -12,15 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from confinement import landlock_abi, traced
 from daemon import Daemon, public_directory
 from packing import tar, tool, zip_of
 
 TEXT = "één ERROR\ntwee\ndrie ERROR\n"
-
-
-def landlock_abi():
-    create_ruleset, ask_version = 444, 1
-    return max(0, ctypes.CDLL(None).syscall(create_ruleset, None, 0, ask_version))
 
 
 @pytest.fixture(scope="module")
@@ -126,12 +121,6 @@ def test_every_format_and_matcher_works_once_confined(daemon, top):
         name: ("ok", [3, 1, 2, 1]) for name in files
     }
     assert [row["member"] for row in rows if "member" in row] == ["é.log", "é.log"]
-
-
-def traced(tmp_path, *options):
-    """strace leaves the daemon its process id with -D. LeakSanitizer cannot run under a tracer."""
-    wrapper = ["strace", "-D", "-f", "-qq", "-o", tmp_path / "trace", *options]
-    return {"wrapper": wrapper, "env": {"ASAN_OPTIONS": "detect_leaks=0"}}
 
 
 @pytest.mark.skipif(not landlock_abi(), reason="this kernel has no Landlock")

@@ -8,8 +8,8 @@ import pytest
 
 from daemon import Daemon
 from programs import count, run
-from test_cli_merge import run_shards
-from test_watch import watching
+from shards import run_shards
+from terminals import watching
 
 GOOD, TORN = '{"k":"a"}\n', '{"k":"b\n'
 FILES = 500

@@ -10,13 +10,12 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
 
 import pytest
 
 from daemon import wait_until
 from paused import paused_count
-from programs import HAYRAKE, count
+from programs import HAYRAKE, ROOT, count
 
 LIVE = b"".join(b"hit %d\n" % number for number in range(1000))
 TICK_SECONDS = 0.02  # more than a tick of the clock that stamps files
@@ -167,7 +166,7 @@ def test_a_compressed_log_is_changed_while_its_source_waits_for_shred(logs):
 
 
 def test_the_manuals_question_to_a_cluster_includes_rotated_files(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/deploying.md").read_text()
+    manual = (ROOT / "docs/deploying.md").read_text()
     words = shlex.split(
         re.search(r"--all-addresses \\\n.*?/token (.*?)```", manual, re.DOTALL)[1].replace("\\\n", "")
     )

@@ -8,7 +8,6 @@ import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import redis
@@ -24,7 +23,7 @@ from daemon import (
     public_directory,
     wait_until,
 )
-from programs import HAYRAKE, MIB, output_of, run
+from programs import HAYRAKE, MIB, ROOT, output_of, run
 from workloads import wait_for_open
 
 TWO_LINES = ("COUNT", "--total", "--format", "text", "a.log")
@@ -201,7 +200,7 @@ def test_the_handshake_carries_a_name_without_its_last_dot_and_no_address(ca, na
 
 
 def test_the_manuals_recipe_makes_a_certificate_that_is_accepted(root):
-    manual = (Path(__file__).parents[2] / "docs/operating.md").read_text()
+    manual = (ROOT / "docs/operating.md").read_text()
     [recipe] = [block for block in manual.split("```") if block.startswith("\nopenssl req")]
     with public_directory() as directory:
         subprocess.run(["sh", "-ec", recipe], cwd=directory, check=True, capture_output=True)

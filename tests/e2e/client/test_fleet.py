@@ -15,9 +15,9 @@ import pytest
 
 from certificates import Authority
 from daemon import WAIT_SECONDS, Daemon, public_directory
+from mock_servers import NEW_GREETING, RESULT, problems, read_until, resp3, servers, serving
 from programs import HAYRAKE, MIB, SANITIZE, count, run
-from test_client_bad_servers import RESULT, listener, resp3
-from test_group_results import make_random_logs, random_query
+from random_groups import make_random_logs, random_query
 from workloads import endless_file, wait_for_open
 
 SEEDS = int(os.environ.get("HAYRAKE_FLEET_SEEDS", 3 if SANITIZE else 12))
@@ -41,14 +41,6 @@ def small_logs(roots, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     for number, root in enumerate(roots):
         (root / "log").write_text("k=a\n" * (number + 1))
-
-
-def servers(*addresses):
-    return [word for address in addresses for word in ("--server", getattr(address, "address", address))]
-
-
-def problems(result):
-    return [(row["server"], row["status"]) for row in result["files"] if row["status"] != "ok"]
 
 
 def spread_over(generator, roots):
@@ -162,31 +154,6 @@ def test_more_daemons_than_descriptors_are_asked_in_turn(daemons):
     assert run(*servers(*daemons), "--total", "log", preexec_fn=allow_two_at_a_time).stdout == b"15\n"
 
 
-@contextlib.contextmanager
-def serving(serve):
-    """The address of a server that hands its one connection to `serve`."""
-
-    def accept():
-        with server.accept()[0] as connection, contextlib.suppress(ConnectionError):
-            connection.settimeout(WAIT_SECONDS)
-            serve(connection)
-
-    with listener() as (server, address):
-        thread = threading.Thread(target=accept)
-        thread.start()
-        try:
-            yield address
-        finally:
-            thread.join()
-
-
-def read_until(connection, ending):
-    request = b""
-    while not request.endswith(ending) and (piece := connection.recv(4096)):
-        request += piece
-    return request
-
-
 def replaying(greeting, answer, stalls=False):
     def serve(connection):
         read_until(connection, b"3\r\n")
@@ -206,7 +173,6 @@ def recorded_answer(daemon, *query):
         return b"+OK\r\n" + connection.socket.makefile("rb").read().removesuffix(b"+OK\r\n")
 
 
-NEW_GREETING = resp3({"server": "hayrake", "instance": "0" * 32})
 OLD_GREETING = resp3({"server": "hayrake"})
 
 
