@@ -32,7 +32,7 @@ COMPILE = $(CC) $(PROJECT_CFLAGS) $(VARIANT_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(VARIANT_CFLAGS) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 SOURCES := $(sort $(shell find kernels proto server -name '*.c'))
-CLI_SOURCES := $(filter server/cli/%,$(SOURCES))
+CLI_SOURCES := $(filter server/cli/% server/client/%,$(SOURCES))
 DAEMON_SOURCES := $(filter server/daemon/%,$(SOURCES))
 CORE_SOURCES := $(filter-out $(CLI_SOURCES) $(DAEMON_SOURCES),$(SOURCES))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -69,7 +69,8 @@ $(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/layouts/known server/layouts/k
 	  done; echo '{0}};'; } >$@
 
 # The store's keys hold a digest of the shared sources, so that no build is served the answers of another.
-DIGESTED := $(CORE_SOURCES) $(KNOWN_LAYOUTS) $(sort $(shell find kernels proto server -name '*.h' ! -path 'server/cli/*' ! -path 'server/daemon/*'))
+DIGESTED := $(CORE_SOURCES) $(KNOWN_LAYOUTS) \
+	$(filter-out server/cli/% server/client/% server/daemon/%,$(sort $(shell find kernels proto server -name '*.h')))
 $(BUILD)/obj/server/store/source_digest.o: $(DIGESTED)
 $(BUILD)/obj/server/store/source_digest.o: private COMPILE += \
 	-DHAYRAKE_SOURCE_DIGEST='"$(firstword $(shell cat $(DIGESTED) | sha256sum))"'

@@ -7,11 +7,11 @@
 #include <stdio.h>
 
 #include "server/cli/fleet.h"
-#include "server/cli/interrupt.h"
 #include "server/client/count_request.h"
 #include "server/client/servers.h"
 #include "server/client/wait.h"
 #include "server/execute/plan.h"
+#include "server/system/interrupt.h"
 
 struct client {
     struct link_credentials credentials;

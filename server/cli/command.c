@@ -7,11 +7,11 @@
 #include "server/cli/fleet.h"
 #include "server/cli/lists.h"
 #include "server/cli/output.h"
-#include "server/cli/whole_file.h"
 #include "server/client/servers.h"
 #include "server/layouts/described/catalog.h"
 #include "server/system/clock.h"
 #include "server/system/memory.h"
+#include "server/system/whole_file.h"
 
 #define MIN_WATCH_MS 10
 #define MAX_WATCH_MS (UINT64_C(24) * 60 * 60 * 1000)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "server/cli/fleet_survey.h"
-#include "server/cli/interrupt.h"
+#include "server/system/interrupt.h"
 
 struct fleet {
     struct server_list servers;

@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "server/cli/interrupt.h"
 #include "server/client/count_request.h"
 #include "server/system/clock.h"
+#include "server/system/interrupt.h"
 
 #define TICK_MS 100
 /* For a daemon to answer, once it should have stopped counting. */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "server/cli/printer.h"
-#include "server/cli/whole_file.h"
+#include "server/system/whole_file.h"
 
 /* The allocator's rounding, and its place in a list that doubles. */
 #define PATH_OVERHEAD_BYTES 64

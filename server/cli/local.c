@@ -10,10 +10,10 @@
 
 #include "proto/base/build.h"
 #include "proto/base/text.h"
-#include "server/cli/interrupt.h"
 #include "server/cli/watch.h"
 #include "server/engine/job.h"
 #include "server/system/clock.h"
+#include "server/system/interrupt.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 #define CANNOT_WRITE "the result cannot be written"

@@ -7,7 +7,7 @@
 
 #include "server/cli/merge_rows.h"
 #include "server/cli/stored_result.h"
-#include "server/cli/whole_file.h"
+#include "server/system/whole_file.h"
 
 enum {
     MISSING_SHARDS_NAMED = 20

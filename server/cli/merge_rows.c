@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "server/cli/whole_file.h"
+#include "server/system/whole_file.h"
 
 static int compare_numbers(uint64_t a, uint64_t b)
 {

@@ -12,11 +12,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/cli/interrupt.h"
 #include "server/cli/output.h"
 #include "server/cli/progress.h"
 #include "server/result/causes.h"
 #include "server/result/report.h"
+#include "server/system/interrupt.h"
 #include "server/system/write.h"
 
 /* A pipe's capacity. What is less waits for more rows, or for the next printer_progress(). */

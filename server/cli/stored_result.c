@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "server/cli/whole_file.h"
+#include "server/system/whole_file.h"
 
 #define PIECE_BYTES (32 * KIB)
 #define LONGEST_MARK (sizeof UTF8_MARK - 1)

@@ -5,9 +5,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "server/cli/interrupt.h"
 #include "server/cli/progress.h"
 #include "server/system/clock.h"
+#include "server/system/interrupt.h"
 #include "server/system/write.h"
 
 /* A line that wrapped would push the first off the screen, so wrapping is off while a frame is drawn. */

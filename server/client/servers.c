@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/cli/whole_file.h"
+#include "server/system/whole_file.h"
 
 static bool refuse_too_many(struct error *error)
 {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <sys/socket.h>
 
-#include "server/cli/interrupt.h"
+#include "server/system/interrupt.h"
 
 bool client_wait_for(struct client_link *link, enum link_event event, struct bytes *reply,
                      struct error *error)

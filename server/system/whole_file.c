@@ -1,5 +1,5 @@
 /* Reads a file into memory. Runs on the main thread. */
-#include "server/cli/whole_file.h"
+#include "server/system/whole_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

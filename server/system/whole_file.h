@@ -1,6 +1,6 @@
 /* Reads the files that hayrake takes instructions from: patterns, lists of paths, stored results. */
-#ifndef HAYRAKE_CLI_WHOLE_FILE_H
-#define HAYRAKE_CLI_WHOLE_FILE_H
+#ifndef HAYRAKE_SYSTEM_WHOLE_FILE_H
+#define HAYRAKE_SYSTEM_WHOLE_FILE_H
 
 #include "proto/base/error.h"
 #include "proto/base/text.h"

@@ -1,5 +1,5 @@
 /* Catches SIGINT and SIGTERM. The handler runs on the main thread, since workers block these signals. */
-#include "server/cli/interrupt.h"
+#include "server/system/interrupt.h"
 
 #include <errno.h>
 #include <signal.h>
