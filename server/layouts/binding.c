@@ -83,7 +83,7 @@ void profile_bind(struct profile *profile)
     add_fields(profile);
     for (unsigned i = 0; plan->wants_level && level_keys[i].name; i++)
         keys_add_role(keys, bytes_of(level_keys[i].name), ROLE_LEVEL, i + 1);
-    if (plan->wants_template)
+    if (plan->wants_message)
         add_role(keys, message_keys, ROLE_MESSAGE);
     profile->wants_own_time = plan->reads_times && !plan->time_field.name.data;
     profile->wants_fields = keys->count > 0 || profile->wants_pairs;
@@ -121,6 +121,7 @@ struct field_facts layout_field_facts(const struct layout_profile *public_profil
     const struct profile *profile = profile_of(public_profile);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
     struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL ||
+                                                 wanted->kind == LAYOUT_FIELD_MESSAGE ||
                                                  wanted->kind == LAYOUT_FIELD_TEMPLATE};
     for (const struct layout *layout = profile->layout; layout; layout = layout->payload) {
         /* Prose may have a level where none was found. */

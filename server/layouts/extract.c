@@ -59,6 +59,8 @@ static void derive_fields(struct layout_reader *reader, size_t event)
         struct bytes *value = &reader->values[i][event];
         if (field->kind == LAYOUT_FIELD_LEVEL)
             *value = level_name(scanner_level(scanner));
+        else if (field->kind == LAYOUT_FIELD_MESSAGE)
+            *value = message;
         else if (field->kind == LAYOUT_FIELD_TEMPLATE)
             *value = template_of(&scanner->arena, message.data ? message : text);
         else if (field->kind == LAYOUT_FIELD_REPEAT)
@@ -170,7 +172,7 @@ void layout_list_fields(struct layout_reader *reader, size_t event, layout_field
     scanner->wanted_known = UINT32_MAX;
     scanner->wants_pairs = true;
     scanner_list(scanner, bytes_of("_time"), layout_time_text(reader, event));
-    scanner_list(scanner, bytes_of("_level"), level_name(scanner_level(scanner)));
+    scanner_list(scanner, bytes_of(LAYOUT_LEVEL_FIELD), level_name(scanner_level(scanner)));
     scanner->on_field = NULL;
     scanner->wanted_known = scanner->profile->wanted_known;
     scanner->wants_pairs = scanner->profile->wants_pairs;

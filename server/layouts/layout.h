@@ -23,6 +23,11 @@
 #define LAYOUT_BATCH_EVENTS 256
 #define LAYOUT_MAX_FIELDS 64
 
+#define LAYOUT_LEVEL_FIELD "_level"
+/* The event's message, under whichever key or in whichever place its layout has it; missing if it has none.
+ * The name starts with a control character, so that no user can type it. */
+#define LAYOUT_MESSAGE_FIELD "\001message"
+
 /* ---- The plan ---- */
 
 struct layout_catalog;
@@ -43,8 +48,8 @@ struct layout_options {
 };
 
 /* `names` are the wanted fields, which keep their order in a batch: the layouts' own, columns ("1", "2"),
- * `_level` and `_template`. Everything is copied. NULL with `error` set if an option cannot be used, there
- * are too many fields, or memory ran out. */
+ * LAYOUT_LEVEL_FIELD, LAYOUT_MESSAGE_FIELD and `_template`. Everything is copied. NULL with `error` set if an
+ * option cannot be used, there are too many fields, or memory ran out. */
 struct layout_plan *layout_plan_new(const struct layout_options *options, const struct bytes *names,
                                     size_t name_count, const struct kernels *kernels, struct error *error);
 void layout_plan_free(struct layout_plan *plan);

@@ -9,6 +9,7 @@ enum layout_field_kind {
     LAYOUT_FIELD_KEY,
     LAYOUT_FIELD_COLUMN,
     LAYOUT_FIELD_LEVEL,
+    LAYOUT_FIELD_MESSAGE,
     LAYOUT_FIELD_TEMPLATE,
     LAYOUT_FIELD_REPEAT /* it has the name of an earlier field */
 };
@@ -28,7 +29,7 @@ struct layout_plan {
     const struct level_scale *level_scale;        /* or NULL */
     struct bytes events_in;                       /* or NULL `data` */
     struct table_form table;
-    bool reads_times, lists_fields, wants_level, wants_template, wants_columns;
+    bool reads_times, lists_fields, wants_level, wants_message, wants_columns;
     struct layout_field time_field; /* a key or a column; its name has NULL `data` if none was given */
     size_t field_count;
     struct layout_field fields[LAYOUT_MAX_FIELDS];

@@ -15,8 +15,9 @@ struct directive_reader {
     struct error *error;
 };
 
-static const char *const usual_names[NAME_END] = {"_time",  "_level", "_message", "_text",  "_request",
-                                                  "client", "url",    "path",     "method", "protocol"};
+static const char *const usual_names[NAME_END] = {"_time",    LAYOUT_LEVEL_FIELD, "_message", "_text",
+                                                  "_request", "client",           "url",      "path",
+                                                  "method",   "protocol"};
 
 /* Room for one more in an array whose capacity is the next power of two. NULL when out of memory. */
 static void *grown(void *items, size_t count, size_t item_size)
