@@ -3,25 +3,15 @@ fails or a wrong answer makes the exit status 1."""
 
 from __future__ import annotations
 
-import itertools
 import sys
 from collections import Counter
 
 from bench import setting, tables
 from bench.figures import Figure
-from bench.groups import Case, all_cases
+from bench.groups import Case, choose
 from bench.peers import Missing
 from bench.results import Results
 from bench.runner import FEWEST_ROUNDS, MOST_ROUNDS, Failed, Runner
-
-
-def choose(names: list[str]) -> list[Case]:
-    cases = all_cases()
-    if unknown := set(names) - {name for case in cases for name in (case.group, case.name)}:
-        groups = itertools.groupby(cases, lambda case: case.group)
-        listing = "\n".join(f"  {group}: {' '.join(case.name for case in each)}" for group, each in groups)
-        raise SystemExit(f"No group or case is named {', '.join(sorted(unknown))}. There are:\n{listing}")
-    return [case for case in cases if not names or case.group in names or case.name in names]
 
 
 def measure(case: Case, runner: Runner) -> list[Figure]:

@@ -5,7 +5,7 @@ BENCH_TOOLS := $(patsubst tests/bench/%.c,$(BUILD)/bench/%,$(wildcard tests/benc
 BENCH_PYTHON = PYTHONPATH="$(CURDIR)/tests:$(CURDIR)/tests/support" HAYRAKE_BUILD="$(abspath $(BUILD))" $(PYTHON) -B
 BENCH_OPTIONS = --build '$(BUILD)' --data '$(BENCH_DATA)' $(if $(PEERS),--peers '$(PEERS)')
 
-.PHONY: bench bench-release bench-docs profile
+.PHONY: bench bench-compare bench-docs profile
 
 $(BENCH_TOOLS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(call objects,$(wildcard kernels/*.c))
 	@mkdir -p $(@D)
@@ -16,10 +16,10 @@ bench: ## time Hayrake beside its peers; takes ONLY, ROUNDS, PEERS and BENCH_DAT
 	@$(MAKE) -s -j$(JOBS) all $(BENCH_TOOLS)
 	@$(BENCH_PYTHON) -m bench $(BENCH_OPTIONS) $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
 
-bench-release: ## time the benchmark's commands beside the last release; takes ONLY, ROUNDS, PEERS and BENCH_DATA
+bench-compare: ## time the benchmark's commands beside the programs in OTHER=DIR; takes ONLY, ROUNDS, PEERS and BENCH_DATA
 	@deploy/packages.sh install build bench
 	@$(MAKE) -s -j$(JOBS) all $(BENCH_TOOLS)
-	@$(BENCH_PYTHON) -m bench.against_release $(BENCH_OPTIONS) $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
+	@$(BENCH_PYTHON) -m bench.compare $(BENCH_OPTIONS) --other '$(OTHER)' $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
 
 bench-docs: $(filter bench,$(MAKECMDGOALS)) ## rewrite the tables and the chart in docs/ from the last results
 	@$(BENCH_PYTHON) -m bench.publish $(BENCH_OPTIONS)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import dataclasses
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
@@ -12,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.peers import module_version
-from released import COMMIT, ROOT, released_build
 
 Answer = list[Any]
 CSV_COLUMNS_BEFORE_COUNTS = 5
+DAEMON = "hayraked"  # found on PATH, as every other program is
 
 
 def first_number(output: str) -> Answer:
@@ -44,6 +43,7 @@ class Command:
     script   the words are one line for the shell, which runs these programs
     module   Python must be able to import this
     question commands that ask the same one must give the same answer
+    path     its PATH, in place of this process's
     """
 
     name: str
@@ -54,6 +54,7 @@ class Command:
     script: Sequence[str] = ()
     module: str = ""
     question: str = ""
+    path: str = ""
 
     @property
     def arguments(self) -> list[str]:
@@ -68,7 +69,6 @@ class Command:
 
     def __str__(self) -> str:
         line = self.arguments[-1] if self.script else shlex.join(self.arguments)
-        line = line.replace(f"{ROOT}/", "")  # the checkout's place differs from machine to machine
         return f"{line} < {self.stdin}" if self.stdin else line
 
 
@@ -80,12 +80,6 @@ def hayrake(*words: object) -> Command:
 def hayrake_rows(*words: object) -> Command:
     """A row for each file, as the peers print, and any number of measures."""
     return Command("hayrake", ["hayrake", "--format", "csv", *words], csv_totals)
-
-
-def released(own: Command) -> Command:
-    """The same command, run by the last release. It is missing if the history does not reach back to that."""
-    program = (released_build() or Path(f"released-{COMMIT}")) / "hayrake"
-    return dataclasses.replace(own, name=f"hayrake {COMMIT}", words=[program, *own.words[1:]])
 
 
 def wc(option: str, path: Path) -> Command:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import event_inputs
+from bench.commands import DAEMON
 from bench.fields import hayrake
 from bench.figures import Figure, Timing, speedup
 from bench.runner import Failed, Runner, check, time_once
@@ -61,7 +62,9 @@ def time_first_count(path: Path, timing: Timing) -> list[list[object]]:
     """From the daemon's launch until it has saved the counters. Scrapes meanwhile would slow it."""
     with public_directory() as state:
         start = time.perf_counter()
-        with Standing(Path.cwd(), f"requests: --by status {path}", "--state", state) as daemon:
+        with Standing(
+            Path.cwd(), f"requests: --by status {path}", "--state", state, program=DAEMON
+        ) as daemon:
             wait_until((state / "query-requests.counters").exists, "the first count")
             timing.seconds.append(time.perf_counter() - start)
             counters = daemon.caught_up().by("status")
@@ -91,7 +94,7 @@ def idle_queries(_runner: Runner) -> Iterator[Figure]:
         for number in range(IDLE_FILES):
             (root / f"site{number}.log").write_bytes(b"".join(lines[number::IDLE_FILES]))
         queries = "".join(f"q{number}: {words} .\n" for number, words in enumerate(IDLE_QUERIES))
-        with Standing(root, queries, "--state", state) as daemon:
+        with Standing(root, queries, "--state", state, program=DAEMON) as daemon:
             scrape = daemon.caught_up()
             if not scrape.sum(query="q0") == scrape.sum(query="q4") == len(lines):
                 raise Failed(f"the counters are not at {len(lines)} lines")
@@ -112,7 +115,9 @@ Follower = tuple[int, Callable[[], object]]
 @contextlib.contextmanager
 def hayraked(log: Path) -> Iterator[Follower]:
     with public_directory() as state:
-        with Standing(log.parent, f"requests: --by status {log.name}", "--state", state) as daemon:
+        with Standing(
+            log.parent, f"requests: --by status {log.name}", "--state", state, program=DAEMON
+        ) as daemon:
             daemon.caught_up()
             yield daemon.pid, lambda: daemon.scrape().by("status")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import inputs
-from bench.commands import Command, hayrake, ugrep
+from bench.commands import DAEMON, Command, hayrake, ugrep
 from bench.figures import Figure, Timing, speedup
 from bench.patterns import RARE_LITERAL
 from bench.peers import require
@@ -27,7 +27,7 @@ SECONDS_BETWEEN_PROBES = 0.01
 
 
 def serve() -> Daemon:
-    return Daemon(Path.cwd(), listen=("unix", "tcp"))
+    return Daemon(Path.cwd(), listen=("unix", "tcp"), program=DAEMON)
 
 
 def check(reply: Any, lines: int) -> None:
@@ -82,7 +82,9 @@ def tls_rate(runner: Runner) -> Iterator[Figure]:
     with public_directory() as secrets:
         authority = Authority(secrets)
         options = authority.issue("daemon").options
-        with Daemon(Path.cwd(), *options, listen=("tls", "tcp"), tls=authority.client_context()) as daemon:
+        with Daemon(
+            Path.cwd(), *options, listen=("tls", "tcp"), tls=authority.client_context(), program=DAEMON
+        ) as daemon:
 
             def load(name: str, address: str, *flags: object) -> Command:
                 port = address.rpartition(":")[2]

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bench.commands import Answer, Command
+from bench.commands import DAEMON, Answer, Command
 from bench.figures import Figure, Timing
 from bench.runner import Runner, resident
 from daemon import Daemon
@@ -86,7 +86,9 @@ def hundred_daemons(runner: Runner) -> Iterator[Figure]:
         top = Path(name)
         counts = write_logs(top / "logs")
         roots = [top / "logs" / f"node{node}" for node in range(DAEMONS)]
-        daemons = [stack.enter_context(Daemon(root, "-j", 1, listen=("tcp",))) for root in roots]
+        daemons = [
+            stack.enter_context(Daemon(root, "-j", 1, listen=("tcp",), program=DAEMON)) for root in roots
+        ]
         ask = asking(daemons, top / "all")
         own, merge = runner.race(ask, merging(top / "logs", top), expected=expected(counts))
         slowest = slowest_daemon(daemons)

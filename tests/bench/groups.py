@@ -3,6 +3,7 @@ takes the runner and yields figures."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -27,3 +28,12 @@ def all_cases() -> list[Case]:
         for group in GROUPS
         for measure in group.CASES
     ]
+
+
+def choose(names: list[str]) -> list[Case]:
+    cases = all_cases()
+    if unknown := set(names) - {name for case in cases for name in (case.group, case.name)}:
+        groups = itertools.groupby(cases, lambda case: case.group)
+        listing = "\n".join(f"  {group}: {' '.join(case.name for case in each)}" for group, each in groups)
+        raise SystemExit(f"No group or case is named {', '.join(sorted(unknown))}. There are:\n{listing}")
+    return [case for case in cases if not names or case.group in names or case.name in names]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bench import event_inputs, inputs
-from bench.commands import Command, hayrake, released
+from bench.commands import Command, hayrake
 from bench.fields import against_databases, duckdb, sizes, table
 from bench.fields import hayrake as grouping
 from bench.figures import Figure, growth
@@ -52,23 +52,23 @@ def one_line_document(runner: Runner) -> Iterator[Figure]:
     )
 
 
-def recognition(runner: Runner) -> Iterator[Figure]:
+def small_logs(runner: Runner) -> Iterator[Figure]:
     text = inputs.small_files()
     access = inputs.small_files("small-access", lambda: event_inputs.events("access"))
     json = inputs.small_files("small-json", lambda: event_inputs.events("json"))
-    for work, own, at_most in (
+    for work, layout, *query in (
         (
-            "10,000 small text logs, their warnings, against the last release",
-            grouping("--where", "_level>=warn", text),
-            1.1,
+            "10,000 small text logs, their warnings, against naming the layout",
+            "text",
+            "--where",
+            "_level>=warn",
+            text,
         ),
-        ("The same for access logs, by status", grouping("--by", "status", access), 1.1),
-        ("The same for JSON lines, by level", grouping("--by", "level", json), 1.1),
-        ("The same for a count of lines", hayrake(text), 1.02),
+        ("The same for access logs, by status", "access", "--by", "status", access),
+        ("The same for JSON lines, by level", "json", "--by", "level", json),
     ):
-        figure = growth(work, *runner.race(own, released(own)))
-        figure.at_most = at_most
-        yield figure
+        yield growth(work, *runner.race(grouping(*query), grouping("--layout", layout, *query)))
+    yield growth("Their lines, against `--raw`", *runner.race(hayrake(text), hayrake("--raw", text)))
 
 
-CASES = [alb_by_status, cloudtrail_by_name, one_line_document, recognition]
+CASES = [alb_by_status, cloudtrail_by_name, one_line_document, small_logs]

@@ -25,9 +25,10 @@ class Failed(Exception):
 
 def run(command: Command) -> tuple[float, subprocess.CompletedProcess[bytes]]:
     """Output goes to a pipe, since some tools stop at the first match when it goes to /dev/null."""
+    env = {**os.environ, "PATH": command.path or os.environ["PATH"]}
     with open(command.stdin or os.devnull, "rb") as stdin:
         start = time.perf_counter()
-        done = subprocess.run(command.arguments, stdin=stdin, capture_output=True)
+        done = subprocess.run(command.arguments, stdin=stdin, capture_output=True, env=env)
         seconds = time.perf_counter() - start
     if done.returncode != 0:
         raise Failed(

@@ -7,7 +7,6 @@ import pytest
 
 from daemon import public_directory
 from programs import SANITIZE, has_io_uring
-from released import COMMIT, released_build
 from workloads import endless_file
 
 # The sanitizers' default exit status, 1, would pass for an incomplete count.
@@ -26,12 +25,6 @@ def root():
         (root / "a.log").write_text("1\n2\n")
         endless_file(root / "endless")
         yield root
-
-
-@pytest.fixture(scope="module")
-def old():
-    """The last release's programs. They get only small inputs, so they are built in the quickest way."""
-    return released_build("-O0") or pytest.skip(f"commit {COMMIT} is not in the history here")
 
 
 def parameter_words(item):

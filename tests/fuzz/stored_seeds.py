@@ -27,7 +27,7 @@ GROUPED = {
 }
 CUT = {**GROUPED, "query": ["--top=2", *QUERY], "other": COUNTS, "group_count": 9}
 
-seeds = [path.read_text() for path in Path(__file__).parents[1].glob("stored/results-v*/*.json")]
+seeds = [path.read_text() for path in Path(__file__).parents[1].glob("stored/results-v*/**/*.json")]
 seeds += [json.dumps(GROUPED), json.dumps(CUT, sort_keys=True)]
 for number, seed in enumerate(seeds):
     Path(sys.argv[1], f"seed-{number}").write_bytes(b"\x06" + seed.encode())

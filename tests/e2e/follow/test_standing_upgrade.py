@@ -1,8 +1,11 @@
-"""Counters that the last release saved go on, and count each later event once."""
+"""Counters that release 0.1.0 saved go on, and count each later event once. tests/stored/README.md says how
+they were made."""
 
+import ctypes
 import gzip
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +13,7 @@ import pytest
 
 from growing import append
 from packing import add_to_journal
-from programs import ROOT
+from programs import ROOT, output_of
 from standing import Scrape, Standing, age, compress
 
 STORED = ROOT / "tests/stored/counters-v1"
@@ -112,76 +115,110 @@ def go_on(logs, state, rests, rotation):
     return scrape
 
 
-@pytest.mark.release_only
+def wire_number(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + wire_number(number >> 7)
+
+
+def with_identity(saved, log):
+    """Puts the device, the inode and the times of `log` into its record, if the saved state has one."""
+    number = rb"[\x80-\xff]*[\x00-\x7f]"
+    record = rb"(%b\0\x01)(?:%b){2}((?:%b){7})%b(%b)%b" % (re.escape(log.name.encode()), *[number] * 5)
+    status, born_ns = log.stat(), int(output_of("stat", "--format=%.9W", log).replace(".", ""))
+    device, inode, born, modified = map(
+        wire_number, (status.st_dev, status.st_ino, 2 * born_ns, 2 * status.st_mtime_ns)
+    )
+    return re.sub(record, lambda old: old[1] + device + inode + old[2] + born + old[3] + modified, saved)
+
+
+def with_checksum(saved):
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.restype = ctypes.c_uint64
+    return saved + xxh3(saved, ctypes.c_size_t(len(saved))).to_bytes(8, "little")
+
+
+def restore(name, state, logs=()):
+    """Copies the counters of a stored folder, as if they had been saved of these very `logs`."""
+    state.mkdir(0o700)
+    for path in (STORED / name).glob("*.counters"):
+        saved = path.read_bytes()[:-8]
+        for log in logs:
+            saved = with_identity(saved, log)
+        assert (with_checksum(saved) == path.read_bytes()) == (not logs)
+        (state / path.name).write_bytes(with_checksum(saved))
+    return Scrape((STORED / name / "metrics").read_text())
+
+
 @pytest.mark.parametrize(
-    "rotation", [Path.exists, rotate, copytruncate], ids=["none", "rename", "copytruncate"]
+    "rotation, is_same_disk",
+    [(Path.exists, True), (rotate, True), (copytruncate, True), (rotate, False)],
+    ids=["none", "rename", "copytruncate", "other-inodes"],
 )
-def test_each_kind_of_log_goes_on_from_its_bookmark(old, tmp_path, rotation):
+def test_each_kind_of_log_goes_on_from_its_bookmark(tmp_path, rotation, is_same_disk):
     logs, state = tmp_path / "logs", tmp_path / "state"
     rests = write_first_part(logs)
-    with Standing(logs, QUERIES, "--state", state, program=str(old / "hayraked")) as daemon:
-        before = daemon.caught_up(may_be_pending=True)
+    before = restore("kinds", state, list(logs.iterdir()) if is_same_disk else [])
     assert all(before.sum(query=kind) >= 100 for kind in KINDS)
     after = go_on(logs, state, rests, rotation)
-    assert {kind: growth(before, after, kind) for kind in KINDS} == {kind: {"new": 7} for kind in KINDS}
-
-
-def test_stored_counters_of_version_1_always_open(tmp_path):
-    """They were saved after write_first_part(), and the file `metrics` has what they showed then."""
-    logs, state = tmp_path / "logs", tmp_path / "state"
-    rests = write_first_part(logs)
-    state.mkdir(0o700)
-    for path in STORED.glob("*.counters"):
-        shutil.copy(path, state)
-    before, after = Scrape((STORED / "metrics").read_text()), go_on(logs, state, rests, rotate)
     assert before.counters().keys() <= after.counters().keys()
     assert {kind: growth(before, after, kind) for kind in KINDS} == {kind: {"new": 7} for kind in KINDS}
 
 
 @pytest.fixture
-def start(old, tmp_path):
-    """Starts the last release's daemon, and from the second call on today's."""
+def logs(tmp_path):
     (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
+
+
+def upgrade(name, logs):
+    """Restores the stored counters of the logs as they now are. Returns what those showed, and a function
+    that makes the next daemon."""
+    state = logs.with_name("state")
+    before = restore(name, state, list(logs.iterdir()))
     daemons = []
 
     def next_daemon(words):
-        choice = {"after": daemons[-1]} if daemons else {"program": str(old / "hayraked")}
-        daemons.append(
-            Standing(tmp_path / "logs", f"app: {words} .", "--state", tmp_path / "state", **choice)
-        )
-        return daemons[-1]
+        daemon = Standing(logs, f"app: {words} .", "--state", state)
+        daemon.latest = daemons[-1].latest if daemons else before
+        daemons.append(daemon)
+        return daemon
 
-    return next_daemon
+    return before, next_daemon
 
 
-@pytest.mark.release_only
-def test_a_journal_goes_on_from_its_bookmark(start, tmp_path):
-    def add(name, key, count, first=0):
-        add_to_journal(tmp_path / "logs" / name, [{"MESSAGE": b"k=%b\nmore" % key}] * count, first)
-        age(tmp_path / "logs" / name)
+def add_entries(journal, key, count, first=0):
+    add_to_journal(journal, [{"MESSAGE": b"k=%b\nmore" % key}] * count, first)
+    age(journal)
 
-    add("live.journal", b"old", 100)
-    add("still.journal", b"still", 5)
-    with start("--by k") as daemon:
-        assert daemon.caught_up().by("k") == {"old": 100, "still": 5}
+
+def write_journals(logs):
+    add_entries(logs / "live.journal", b"old", 100)
+    add_entries(logs / "still.journal", b"still", 5)
+
+
+def test_a_journal_goes_on_from_its_bookmark(logs):
+    write_journals(logs)
+    before, start = upgrade("journals", logs)
+    assert before.by("k") == {"old": 100, "still": 5}
     for round in (1, 2):
-        add("live.journal", b"new", 7, 100 * round)
+        add_entries(logs / "live.journal", b"new", 7, 100 * round)
         with start("--by k") as daemon:
             scrape = daemon.caught_up()
         assert scrape.by("k") == {"old": 100, "still": 5, "new": 7 * round}
         assert scrape.sum("possible_losses_total") == 0
 
 
-@pytest.mark.release_only
-def test_lines_that_end_in_cr_are_counted_unless_their_text_was(start, tmp_path):
-    """The release waited for a newline, and took a finished log for one event."""
-    logs = tmp_path / "logs"
+def write_cr_logs(logs):
     append(logs / "live.log", b"k=live\r" * 30)
     append(logs / "done.log.1", b"k=done x\r" * 30)
     os.utime(logs / "done.log.1", (1, 1))
-    append(logs / "packed.log.gz", gzip.compress(b"k=packed x\r" * 30))
-    with start("--layout logfmt --by k") as daemon:
-        assert daemon.caught_up(may_be_pending=True).by("k") == {"done": 1, "packed": 1}
+    append(logs / "packed.log.gz", gzip.compress(b"k=packed x\r" * 30, mtime=0))
+
+
+def test_lines_that_end_in_cr_are_counted_unless_their_text_was(logs):
+    """The release waited for a newline, and took a finished log for one event."""
+    write_cr_logs(logs)
+    before, start = upgrade("cr", logs)
+    assert before.by("k") == {"done": 1, "packed": 1}
     append(logs / "live.log", b"k=live\r")
     os.utime(logs / "packed.log.gz", (1, 1))
     with start("--layout logfmt --by k") as daemon:
@@ -189,16 +226,22 @@ def test_lines_that_end_in_cr_are_counted_unless_their_text_was(start, tmp_path)
     assert (scrape.by("k"), scrape.sum("possible_losses_total")) == ({"live": 31, "done": 1, "packed": 1}, 0)
 
 
-@pytest.mark.release_only
-def test_a_log_that_is_now_in_doubt_waits_for_lenient_and_keeps_its_counter(start, tmp_path):
-    log, line = tmp_path / "logs/app.log", "k=a city=Köln\n".encode("latin-1")
-    append(log, line * 30)
-    with start("--by k --where city!=München") as daemon:
-        assert daemon.caught_up().sum() == 30
-    append(log.rename(log.with_name("renamed.log")), line)
+LATIN_1_LINE = "k=a city=Köln\n".encode("latin-1")
+
+
+def write_latin_1_log(logs):
+    append(logs / "app.log", LATIN_1_LINE * 30)
+
+
+def test_a_log_that_is_now_in_doubt_waits_for_lenient_and_keeps_its_counter(logs):
+    write_latin_1_log(logs)
+    before, start = upgrade("doubt", logs)
+    assert before.sum() == 30
+    append((logs / "app.log").rename(logs / "renamed.log"), LATIN_1_LINE)
     with start("--by k --where city!=München") as daemon:
         assert daemon.wait_for(1, "problems").sum() == 30
         daemon.wait_for_log("renamed.log: .*--encoding")
     with start("--by k --where city!=München --lenient") as daemon:
         scrape = daemon.caught_up()
-        assert (scrape.sum(), scrape.sum("counted_bytes_total"), scrape.sum("problems")) == (31, len(line), 0)
+    assert (scrape.sum(), scrape.sum("problems")) == (31, 0)
+    assert scrape.sum("counted_bytes_total") == len(LATIN_1_LINE)
