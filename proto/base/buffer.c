@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "proto/base/build.h"
+#include "proto/base/digits.h"
 
 #define FIRST_CAPACITY 256
 /* From this capacity on a buffer has a mapping of its own, which grows without a copy, and so can grow in
@@ -132,16 +133,10 @@ void buffer_add_byte(struct buffer *buffer, uint8_t byte)
     buffer->data[buffer->size] = 0;
 }
 
-/* By hand, since a result can hold millions of numbers and printf takes several times as long. */
 void buffer_add_number(struct buffer *buffer, uint64_t number)
 {
-    uint8_t digits[20];
-    size_t start = sizeof digits;
-    do {
-        digits[--start] = (uint8_t)('0' + number % 10);
-        number /= 10;
-    } while (number);
-    buffer_add(buffer, (struct bytes){digits + start, sizeof digits - start});
+    uint8_t digits[20], *end = digits + sizeof digits, *start = digits_put_before(end, number);
+    buffer_add(buffer, (struct bytes){start, (size_t)(end - start)});
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

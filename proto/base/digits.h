@@ -40,4 +40,14 @@ static inline bool digits_take(struct bytes *text, unsigned base, uint64_t *numb
     return size > 0;
 }
 
+/* Writes a decimal that ends at `end`, and gives its start. A result can hold millions of numbers, and
+ * printf() takes several times as long. */
+static inline uint8_t *digits_put_before(uint8_t *end, uint64_t number)
+{
+    do
+        *--end = (uint8_t)('0' + number % 10);
+    while (number /= 10);
+    return end;
+}
+
 #endif

@@ -2,10 +2,12 @@
 #include "proto/base/number.h"
 
 #include <endian.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "proto/base/ascii.h"
+#include "proto/base/digits.h"
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -26,34 +28,16 @@ struct decimal {
     int count, exponent;
 };
 
-static bool is_digit(uint8_t byte)
-{
-    return (uint8_t)(byte - '0') < 10;
-}
-
-static bool starts_with_digit(struct bytes text)
-{
-    return text.size > 0 && is_digit(text.data[0]);
-}
-
-static bool take_byte(struct bytes *text, uint8_t byte)
-{
-    bool found = text->size > 0 && text->data[0] == byte;
-    if (found)
-        *text = bytes_after(*text, 1);
-    return found;
-}
-
 /* Whether it was a minus. */
 static bool take_sign(struct bytes *text)
 {
-    return !take_byte(text, '+') && take_byte(text, '-');
+    return !bytes_take_one_of(text, "+") && bytes_take_one_of(text, "-");
 }
 
 static int take_digits(struct bytes *text, struct decimal *decimal)
 {
     int taken = 0;
-    for (; starts_with_digit(*text); *text = bytes_after(*text, 1), taken++) {
+    for (; text->size > 0 && ascii_is_digit(text->data[0]); *text = bytes_after(*text, 1), taken++) {
         if (decimal->count > 0 || text->data[0] != '0')
             decimal->digits[decimal->count++] = (char)text->data[0];
     }
@@ -62,13 +46,11 @@ static int take_digits(struct bytes *text, struct decimal *decimal)
 
 static bool take_exponent(struct bytes *text, struct decimal *decimal)
 {
-    if (!take_byte(text, 'e') && !take_byte(text, 'E'))
+    if (!bytes_take_one_of(text, "eE"))
         return true;
-    bool negative = take_sign(text), found = starts_with_digit(*text);
-    int size = 0;
-    for (; starts_with_digit(*text); *text = bytes_after(*text, 1))
-        size = size > MAX_EXPONENT ? size : size * 10 + (text->data[0] & 0xf);
-    decimal->exponent += negative ? -size : size;
+    uint64_t size;
+    bool negative = take_sign(text), found = digits_take(text, 10, &size);
+    decimal->exponent += (negative ? -1 : 1) * (size > MAX_EXPONENT ? MAX_EXPONENT : (int)size);
     return found;
 }
 
@@ -76,7 +58,7 @@ static bool take_decimal(struct bytes *text, bool decimal_comma, struct decimal 
 {
     decimal->count = decimal->exponent = 0;
     int whole = take_digits(text, decimal);
-    if (take_byte(text, '.') || (decimal_comma && take_byte(text, ',')))
+    if (bytes_take_one_of(text, ".") || (decimal_comma && bytes_take_one_of(text, ",")))
         decimal->exponent = -take_digits(text, decimal);
     return whole - decimal->exponent > 0 && take_exponent(text, decimal);
 }
@@ -137,7 +119,7 @@ static const struct time_unit {
 
 static const struct time_unit *take_unit(struct bytes *text)
 {
-    (void)take_byte(text, ' ');
+    (void)bytes_take_one_of(text, " ");
     for (size_t i = 0; i < LENGTH_OF(units); i++) {
         if (bytes_take_prefix(text, units[i].name))
             return &units[i];
@@ -178,25 +160,16 @@ static bool parse_duration(struct bytes text, struct decimal *decimal, bool deci
         number->real = real_of_fixed(number->billionths, number->rest);
         if (text.size == 0)
             return true;
-        (void)take_byte(&text, ' ');
+        (void)bytes_take_one_of(&text, " ");
         if (!take_decimal(&text, decimal_comma, decimal))
             return false;
     }
 }
 
-static struct bytes without_spaces(struct bytes text)
-{
-    while (take_byte(&text, ' ') || take_byte(&text, '\t'))
-        continue;
-    while (text.size > 0 && (text.data[text.size - 1] == ' ' || text.data[text.size - 1] == '\t'))
-        text.size--;
-    return text;
-}
-
 static __attribute__((noinline)) bool parse_any(struct bytes text, bool decimal_comma, struct number *number)
 {
     struct decimal decimal;
-    text = without_spaces(text);
+    text = without_blanks(text);
     bool negative = take_sign(&text);
     if (text.size > NUMBER_MAX_TEXT_BYTES || !take_decimal(&text, decimal_comma, &decimal))
         return false;
@@ -221,7 +194,7 @@ static bool read_plain(struct bytes text, bool decimal_comma, struct plain *plai
 {
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
-        if (is_digit(byte))
+        if (ascii_is_digit(byte))
             plain->digits = plain->digits * 10 + (byte & 0xfU);
         else if ((byte == '.' || (byte == ',' && decimal_comma)) && plain->decimals == 0 && i + 1 < text.size)
             plain->decimals = text.size - 1 - i;
@@ -268,7 +241,7 @@ static bool read_word(struct bytes text, struct plain *plain)
 /* Nearly every number of a log: a few digits, of which at most nine are decimals. */
 static bool parse_plain(struct bytes text, bool decimal_comma, struct number *number)
 {
-    bool negative = take_byte(&text, '-');
+    bool negative = bytes_take_one_of(&text, "-");
     struct plain plain = {0};
     if (text.size == 0 || text.size > PLAIN_DIGITS ||
         !((text.size <= 8 && read_word(text, &plain)) || read_plain(text, decimal_comma, &plain)))
@@ -288,7 +261,7 @@ bool number_parse(struct bytes text, bool decimal_comma, struct number *number)
 
 bool number_is_duration(struct bytes text)
 {
-    text = without_spaces(text);
+    text = without_blanks(text);
     return text.size > 0 && text.data[text.size - 1] > '9';
 }
 
@@ -333,31 +306,30 @@ bool number_is_huge(const struct number *number)
     return magnitude_of(number->billionths) >= (uint128)LARGEST;
 }
 
-static void write_fixed(struct buffer *out, int128 billionths)
+struct bytes number_text_of_billionths(int128 billionths, uint8_t room[NUMBER_FIXED_BYTES])
 {
+    uint8_t *end = room + NUMBER_FIXED_BYTES, *at = end;
     uint128 whole = magnitude_of(billionths) / BILLION;
     uint32_t fraction = (uint32_t)(magnitude_of(billionths) - whole * BILLION);
+    for (int decimals = 9; decimals > 0 && (fraction > 0 || at < end); decimals--, fraction /= 10)
+        if (at < end || fraction % 10 != 0)
+            *--at = (uint8_t)('0' + fraction % 10);
+    if (at < end)
+        *--at = '.';
+    for (; whole > UINT64_MAX; whole /= 10)
+        *--at = (uint8_t)('0' + whole % 10);
+    at = digits_put_before(at, (uint64_t)whole);
     if (billionths < 0)
-        buffer_add_byte(out, '-');
-    if (whole > UINT64_MAX)
-        buffer_printf(out, "%" PRIu64 "%018" PRIu64, (uint64_t)(whole / QUINTILLION),
-                      (uint64_t)(whole % QUINTILLION));
-    else
-        buffer_add_number(out, (uint64_t)whole);
-    if (fraction == 0)
-        return;
-    int decimals = 9;
-    for (; fraction % 10 == 0; fraction /= 10)
-        decimals--;
-    buffer_printf(out, ".%0*" PRIu32, decimals, fraction);
+        *--at = '-';
+    return (struct bytes){at, (size_t)(end - at)};
 }
 
 void number_write(struct buffer *out, const struct number *number)
 {
-    char text[32];
+    char text[NUMBER_FIXED_BYTES];
     bool is_tiny = number->billionths == 0 && number->real != 0;
     if (number->rest == 0 && !is_tiny && !number_is_huge(number))
-        write_fixed(out, number->billionths);
+        buffer_add(out, number_text_of_billionths(number->billionths, (uint8_t *)text));
     else
         buffer_add(out, shortest_text(number->real, text));
 }

@@ -45,6 +45,9 @@ static inline int number_compare(const struct number *a, const struct number *b)
     return (a->real > b->real) - (a->real < b->real);
 }
 
+/* The exact decimal, which lies in `room`. */
+#define NUMBER_FIXED_BYTES 48
+struct bytes number_text_of_billionths(int128 billionths, uint8_t room[NUMBER_FIXED_BYTES]);
 /* Adds it as JSON spells numbers: exactly if nine decimals hold it, and otherwise as the shortest text that
  * reads back as the same double. */
 void number_write(struct buffer *out, const struct number *number);

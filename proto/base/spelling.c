@@ -1,18 +1,18 @@
 /* The edit distance of two short names. Runs on any thread. */
 #include "proto/base/spelling.h"
 
-#include <ctype.h>
+#include "proto/base/ascii.h"
 
 #define MAX_NAME_BYTES 64
-
-static bool is_same(uint8_t a, uint8_t b)
-{
-    return tolower(a) == tolower(b);
-}
 
 static uint8_t least(unsigned a, unsigned b)
 {
     return (uint8_t)(a < b ? a : b);
+}
+
+static bool is_same(uint8_t a, uint8_t b)
+{
+    return ascii_lower(a) == ascii_lower(b);
 }
 
 size_t spelling_distance(struct bytes typed, struct bytes name)

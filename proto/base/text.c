@@ -3,30 +3,19 @@
 
 #include <stdio.h>
 
-#define NOT_A_CHARACTER UINT32_MAX
+#include "proto/base/ascii.h"
+#include "proto/base/digits.h"
+#include "proto/base/utf8.h"
+
 #define HEX_DIGITS "0123456789abcdef"
 
 /* The size of the UTF-8 character that starts `bytes`, or 0 if there is none. mbrtoc32() would depend on
  * the locale, which a daemon or a container seldom has. */
 static size_t decode_character(struct bytes bytes, uint32_t *character)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint8_t lead = bytes.data[0];
-    *character = lead;
-    if (lead < 0x80)
-        return 1;
-    size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    if (lead < 0xc0 || lead > 0xf4 || size > bytes.size)
-        return 0;
-    uint32_t value = lead & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes.data[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes.data[i] & 0x3fU);
-    }
-    *character = value;
-    bool surrogate = value >= 0xd800 && value <= 0xdfff;
-    return value >= smallest[size] && value <= 0x10ffff && !surrogate ? size : 0;
+    struct bytes rest = bytes;
+    *character = utf8_take(&rest);
+    return *character == UTF8_INVALID || utf8_is_surrogate(*character) ? 0 : bytes.size - rest.size;
 }
 
 static bool is_any(uint32_t character)
@@ -80,7 +69,7 @@ __attribute__((always_inline)) static inline void add_replacing(struct buffer *o
         bytes = bytes_after(bytes, run.size);
         uint32_t character = 0;
         size_t size = decode_character(bytes, &character);
-        replace(out, bytes_first(bytes, size ? size : 1), size ? character : NOT_A_CHARACTER);
+        replace(out, bytes_first(bytes, size ? size : 1), size ? character : UTF8_INVALID);
         bytes = bytes_after(bytes, size ? size : 1);
     }
 }
@@ -125,7 +114,7 @@ static bool is_plain_in_json(uint32_t character)
 
 static void replace_in_json(struct buffer *out, struct bytes refused, uint32_t character)
 {
-    if (character == NOT_A_CHARACTER)
+    if (character == UTF8_INVALID)
         replace_with_mark(out, refused, character);
     else if (character == '"' || character == '\\')
         buffer_add_text(out, character == '"' ? "\\\"" : "\\\\");
@@ -149,7 +138,7 @@ static bool is_plain_in_csv(uint32_t character)
 
 static void replace_in_csv(struct buffer *out, struct bytes refused, uint32_t character)
 {
-    if (character == NOT_A_CHARACTER)
+    if (character == UTF8_INVALID)
         replace_with_mark(out, refused, character);
     else if (character == '"')
         buffer_add_text(out, "\"\"");
@@ -165,37 +154,22 @@ static bool needs_no_quotes(uint32_t character)
 
 static bool starts_with_one_of(struct bytes bytes, const char *starters, const char *passed_over)
 {
-    size_t start = 0;
-    while (start < bytes.size && byte_is_one_of(bytes.data[start], passed_over))
-        start++;
-    return start < bytes.size && byte_is_one_of(bytes.data[start], starters);
-}
-
-static bool take_one_of(struct bytes *rest, const char *set)
-{
-    bool found = rest->size > 0 && byte_is_one_of(rest->data[0], set);
-    *rest = bytes_after(*rest, found);
-    return found;
-}
-
-static bool take_digits(struct bytes *rest)
-{
-    size_t before = rest->size;
-    while (take_one_of(rest, "0123456789"))
+    while (bytes_take_one_of(&bytes, passed_over))
         continue;
-    return rest->size < before;
+    return bytes_take_one_of(&bytes, starters);
 }
 
 static bool is_signed_number(struct bytes rest)
 {
-    if (!take_one_of(&rest, "+-"))
+    uint64_t unused;
+    if (!bytes_take_one_of(&rest, "+-"))
         return false;
-    bool has_digits = take_digits(&rest);
-    if (take_one_of(&rest, "."))
-        has_digits = take_digits(&rest);
-    if (has_digits && take_one_of(&rest, "eE")) {
-        (void)take_one_of(&rest, "+-");
-        has_digits = take_digits(&rest);
+    bool has_digits = digits_take(&rest, 10, &unused);
+    if (bytes_take_one_of(&rest, "."))
+        has_digits = digits_take(&rest, 10, &unused);
+    if (has_digits && bytes_take_one_of(&rest, "eE")) {
+        (void)bytes_take_one_of(&rest, "+-");
+        has_digits = digits_take(&rest, 10, &unused);
     }
     return has_digits && rest.size == 0;
 }

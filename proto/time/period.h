@@ -15,11 +15,6 @@ struct period {
     bool is_auto; /* the length is still to be chosen from the events' times */
 };
 
-static inline bool period_is_set(struct period period)
-{
-    return period.seconds > 0 || period.months > 0 || period.is_auto;
-}
-
 /* "30s", "5m", "1h30m", "1d", "1w", "1mo", "1y" or "auto". */
 bool period_parse(struct bytes text, struct period *period, struct error *error);
 /* The shortest spelling: "60s" is "1m". */

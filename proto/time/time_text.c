@@ -1,11 +1,10 @@
 #include "proto/time/time_text.h"
 
+#include "proto/base/ascii.h"
 #include "proto/base/digits.h"
 #include "proto/base/text.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <time.h>
 
 #define MAX_DURATION_S (36525 * DAY_S)
@@ -60,25 +59,11 @@ static bool take_digits(struct bytes *text, size_t least, size_t most, int *numb
     return true;
 }
 
-static bool take_one_of(struct bytes *text, const char *set)
-{
-    bool is_found = text->size > 0 && byte_is_one_of(text->data[0], set);
-    *text = bytes_after(*text, is_found);
-    return is_found;
-}
-
 static bool take_word(struct bytes *text, const char *word)
 {
-    size_t size = strlen(word);
-    bool is_found = text->size >= size && strncasecmp((const char *)text->data, word, size) == 0;
-    *text = bytes_after(*text, is_found ? size : 0);
+    bool is_found = equal_in_any_case(bytes_first(*text, strlen(word)), bytes_of(word));
+    *text = bytes_after(*text, is_found ? strlen(word) : 0);
     return is_found;
-}
-
-static void skip_spaces(struct bytes *text)
-{
-    while (take_one_of(text, " \t"))
-        continue;
 }
 
 bool offset_is_writable(int32_t offset_s)
@@ -90,10 +75,10 @@ bool offset_take(struct bytes *text, int32_t *offset_s)
 {
     struct bytes rest = *text;
     int hours, minutes = 0;
-    if (!take_one_of(&rest, "+-") || !take_digits(&rest, 2, 2, &hours))
+    if (!bytes_take_one_of(&rest, "+-") || !take_digits(&rest, 2, 2, &hours))
         return false;
     struct bytes after_hours = rest;
-    take_one_of(&rest, ":");
+    bytes_take_one_of(&rest, ":");
     if (!take_digits(&rest, 2, 2, &minutes))
         rest = after_hours;
     if (hours > 23 || minutes > 59)
@@ -130,12 +115,12 @@ bool duration_parse(struct bytes text, int64_t *seconds)
     do {
         if (!digits_take(&text, 10, &count))
             return false;
-        skip_spaces(&text);
+        text = after_blanks(text);
         uint64_t unit_s = take_unit(&text);
         if (unit_s == 0)
             return false;
         sum = multiply_add(count, unit_s, sum);
-        skip_spaces(&text);
+        text = after_blanks(text);
     } while (text.size > 0);
     if (sum > MAX_DURATION_S)
         return false;
@@ -154,7 +139,7 @@ struct typed_time {
 static int64_t take_fraction_ns(struct bytes *text)
 {
     int64_t fraction_ns = 0, unit_ns = SECOND_NS;
-    if (text->size < 2 || digit_value(text->data[1]) > 9 || !take_one_of(text, ".,"))
+    if (text->size < 2 || digit_value(text->data[1]) > 9 || !bytes_take_one_of(text, ".,"))
         return 0;
     for (int digit; take_digits(text, 1, 1, &digit);) {
         unit_ns /= 10;
@@ -166,8 +151,8 @@ static int64_t take_fraction_ns(struct bytes *text)
 static bool take_date(struct bytes *text, struct civil *civil)
 {
     struct bytes rest = *text;
-    bool is_date = take_digits(&rest, 4, 4, &civil->year) && take_one_of(&rest, "-/") &&
-                   take_digits(&rest, 1, 2, &civil->month) && take_one_of(&rest, "-/") &&
+    bool is_date = take_digits(&rest, 4, 4, &civil->year) && bytes_take_one_of(&rest, "-/") &&
+                   take_digits(&rest, 1, 2, &civil->month) && bytes_take_one_of(&rest, "-/") &&
                    take_digits(&rest, 1, 2, &civil->day);
     if (is_date)
         *text = rest;
@@ -180,15 +165,15 @@ static bool parse_clock(struct bytes text, struct typed_time *typed)
     struct civil *civil = &typed->civil;
     if (text.size == 0)
         return true;
-    if (!take_digits(&text, 1, 2, &civil->hour) || !take_one_of(&text, ":") ||
+    if (!take_digits(&text, 1, 2, &civil->hour) || !bytes_take_one_of(&text, ":") ||
         !take_digits(&text, 2, 2, &civil->minute))
         return false;
-    if (take_one_of(&text, ":")) {
+    if (bytes_take_one_of(&text, ":")) {
         if (!take_digits(&text, 2, 2, &civil->second))
             return false;
         typed->fraction_ns = take_fraction_ns(&text);
     }
-    skip_spaces(&text);
+    text = after_blanks(text);
     typed->has_offset =
         take_word(&text, "Z") || take_word(&text, "UTC") || offset_take(&text, &typed->offset_s);
     return text.size == 0;
@@ -196,9 +181,9 @@ static bool parse_clock(struct bytes text, struct typed_time *typed)
 
 static bool parse_dated(struct bytes text, struct typed_time *typed)
 {
-    if (!take_date(&text, &typed->civil) || (text.size > 0 && !take_one_of(&text, "Tt ")))
+    if (!take_date(&text, &typed->civil) || (text.size > 0 && !bytes_take_one_of(&text, "Tt ")))
         return false;
-    skip_spaces(&text);
+    text = after_blanks(text);
     return parse_clock(text, typed);
 }
 
@@ -248,7 +233,7 @@ static bool parse_age(struct bytes text, int64_t now_ns, int64_t *time_ns)
     struct bytes ending = bytes_after(text, text.size > 4 ? text.size - 4 : 0);
     if (take_word(&ending, " ago"))
         text.size -= 4;
-    take_one_of(&text, "-");
+    bytes_take_one_of(&text, "-");
     if (!duration_parse(text, &age_s))
         return false;
     *time_ns = now_ns - age_s * SECOND_NS;
@@ -265,7 +250,7 @@ static bool parse_recent(struct bytes text, const struct zone *zone, int64_t now
     if (!take_word(&text, "today"))
         day -= take_word(&text, "yesterday");
     *typed = (struct typed_time){.civil = civil_of_seconds(day * DAY_S)};
-    skip_spaces(&text);
+    text = after_blanks(text);
     return parse_clock(text, typed);
 }
 
@@ -286,21 +271,13 @@ static int64_t instant_of_clock(struct typed_time today, const struct zone *zone
     return instant_days_later(today, zone, days + (instant_days_later(today, zone, days) <= after_ns));
 }
 
-static struct bytes trimmed(struct bytes text)
-{
-    skip_spaces(&text);
-    while (text.size > 0 && text.data[text.size - 1] == ' ')
-        text.size--;
-    return text;
-}
-
 bool time_argument_parse(struct bytes given, const struct zone *zone, int64_t now_ns, int64_t after_ns,
                          int64_t *time_ns, bool *is_age, struct error *error)
 {
-    struct bytes text = trimmed(given), rest = text;
+    struct bytes text = without_blanks(given), rest = text;
     struct typed_time typed = {0};
     *is_age = false;
-    if (take_one_of(&rest, "@") && parse_epoch(rest, time_ns))
+    if (bytes_take_one_of(&rest, "@") && parse_epoch(rest, time_ns))
         return true;
     rest = text;
     *is_age = parse_age(take_word(&rest, "now") && rest.size == 0 ? bytes_of("0s") : text, now_ns, time_ns);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/utf8.h"
+
 void header_fini(struct header *header)
 {
     free(header->names);
@@ -47,13 +49,12 @@ bool header_failed(const struct header *header)
 /* The capitals of Latin-1, Greek and Cyrillic lie a fixed distance before their small letters. */
 static unsigned take_small_letter(struct bytes *rest)
 {
-    unsigned code = rest->data[0];
-    bool has_two_bytes = (code & 0xe0) == 0xc0 && rest->size > 1 && (rest->data[1] & 0xc0) == 0x80;
-    if (has_two_bytes)
-        code = (code & 0x1f) << 6 | (rest->data[1] & 0x3fU);
-    *rest = bytes_after(*rest, 1 + has_two_bytes);
-    if (!has_two_bytes)
-        return code < 0x80 ? ascii_lower((uint8_t)code) : code << 16;
+    uint8_t lead = rest->data[0];
+    if (lead < 0x80)
+        return ascii_lower(take_first(rest, 1).data[0]);
+    uint32_t code = utf8_take(rest);
+    if (code == UTF8_INVALID)
+        return (unsigned)lead << 24;
     if ((code >= 0xc0 && code <= 0xde) || (code >= 0x391 && code <= 0x3ab) ||
         (code >= 0x410 && code <= 0x42f))
         return code + 0x20;

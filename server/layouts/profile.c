@@ -25,7 +25,7 @@ void *layout_new(struct profile *profile, const struct layout *model, size_t siz
 struct key_survey {
     struct profile *profile;
     bool chooses_time;
-    struct time_key_survey times;
+    struct time_candidates times;
 };
 
 static void on_sample_field(void *context, struct bytes name, struct bytes value)

@@ -75,11 +75,11 @@ static void check_argument(const struct zone *zone, struct bytes text)
 /* Each line is a field's name, and the next its value. */
 static void check_keys(const struct time_rules *rules, const struct bytes *lines, size_t count)
 {
-    struct time_key_survey survey;
-    time_keys_begin(&survey, rules);
+    struct time_candidates list;
+    time_keys_begin(&list, rules);
     for (size_t i = 0; i + 1 < count; i++)
-        time_keys_offer(&survey, lines[i], lines[i + 1]);
-    struct time_keys keys = time_keys_choose(&survey);
+        time_keys_offer(&list, lines[i], lines[i + 1]);
+    struct time_keys keys = time_keys_choose(&list);
     REQUIRE(keys.time.size > 0 || (keys.date.size == 0 && !keys.problem));
 }
 

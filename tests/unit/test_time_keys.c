@@ -17,15 +17,15 @@
 static struct time_keys choose(const char *format, const char *fields)
 {
     struct time_rules rules = {.zone = zone_utc(), .format = format};
-    struct time_key_survey survey;
-    time_keys_begin(&survey, &rules);
+    struct time_candidates list;
+    time_keys_begin(&list, &rules);
     for (const char *at = fields; *at; at += strspn(at, "|")) {
         struct bytes field = {(const uint8_t *)at, strcspn(at, "|")};
         size_t name_size = strcspn(at, "=");
-        time_keys_offer(&survey, bytes_first(field, name_size), bytes_after(field, name_size + 1));
+        time_keys_offer(&list, bytes_first(field, name_size), bytes_after(field, name_size + 1));
         at += field.size;
     }
-    return time_keys_choose(&survey);
+    return time_keys_choose(&list);
 }
 
 /* `expected` is the time's key, or the date's and the clock's with "+" between them. */

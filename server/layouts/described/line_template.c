@@ -24,8 +24,7 @@ static void add_part(struct template_reader *reader, struct template_part part)
 
 static void take_literal(struct template_reader *reader, size_t size)
 {
-    struct bytes text = bytes_first(reader->rest, size);
-    reader->rest = bytes_after(reader->rest, size);
+    struct bytes text = take_first(&reader->rest, size);
     add_part(reader, (struct template_part){.kind = PART_LITERAL, .name = NO_NAME, .text = text});
     for (size_t i = 0; reader->depth == 0 && i < size; i++)
         small_set_add(&reader->template->needed, text.data[i]);
@@ -75,6 +74,14 @@ static bool is_in_quotes(const struct template_reader *reader)
            bytes_start_with(reader->rest, bytes_of("\""));
 }
 
+struct bytes take_variable_name(struct bytes *rest)
+{
+    size_t size = 0;
+    while (size < rest->size && (ascii_is_alnum(rest->data[size]) || rest->data[size] == '_'))
+        size++;
+    return take_first(rest, size);
+}
+
 static bool take_variable(struct template_reader *reader)
 {
     struct bytes *rest = &reader->rest, name, type = {0};
@@ -87,13 +94,9 @@ static bool take_variable(struct template_reader *reader)
         type = take_until(rest, '}');
         name = take_until(&type, ':');
     } else {
-        size_t size = 0;
-        while (size < rest->size && (ascii_is_alnum(rest->data[size]) || rest->data[size] == '_'))
-            size++;
-        if (size == 0)
+        name = take_variable_name(rest);
+        if (name.size == 0)
             return error_set(reader->error, "a $ has no name after it; write $$ for the sign itself");
-        name = bytes_first(*rest, size);
-        *rest = bytes_after(*rest, size);
     }
     struct template_part part = {.kind = is_in_quotes(reader) ? PART_PHRASE : PART_WORD, .name = NO_NAME};
     if (type.size > 0 && !read_type(type, &part, reader->error))

@@ -78,6 +78,9 @@ struct line_template {
     struct small_set starts; /* bytes with which a match may start */
 };
 
+/* Takes the letters, digits and underscores that follow a "$" off `rest`. */
+struct bytes take_variable_name(struct bytes *rest);
+
 /* Gives the number of a name, or NO_NAME with `error` set. */
 typedef uint8_t name_finder(void *context, struct bytes name, struct error *error);
 

@@ -9,8 +9,7 @@
 static void skip_spaces(struct bytes *rest)
 {
     while (bytes_take_prefix(rest, "\\\n") || bytes_take_prefix(rest, "\\\r\n") ||
-           bytes_take_prefix(rest, " ") || bytes_take_prefix(rest, "\t") || bytes_take_prefix(rest, "\r") ||
-           bytes_take_prefix(rest, "\n"))
+           bytes_take_one_of(rest, SPACES))
         continue;
 }
 
@@ -20,15 +19,9 @@ static struct bytes take_bare_word(struct bytes *rest)
     size_t size = 0;
     while (size < rest->size && !byte_is_one_of(rest->data[size], SPACES ";"))
         size++;
-    struct bytes word = bytes_first(*rest, size);
-    *rest = bytes_after(*rest, size);
+    struct bytes word = take_first(rest, size);
     skip_spaces(rest);
     return word;
-}
-
-static bool starts_with_quote(struct bytes rest)
-{
-    return rest.size > 0 && (rest.data[0] == '"' || rest.data[0] == '\'');
 }
 
 /* Takes text off `rest` up to `quote`, which is -1 for all of it, and tells whether that was found. */
@@ -37,14 +30,11 @@ static bool take_unescaped(struct bytes *rest, int quote, struct buffer *out)
     while (rest->size > 0) {
         if (bytes_take_prefix(rest, "\\\n") || bytes_take_prefix(rest, "\\\r\n"))
             continue;
-        uint8_t byte = rest->data[0];
-        *rest = bytes_after(*rest, 1);
+        uint8_t byte = take_first(rest, 1).data[0];
         if (byte == quote)
             return true;
-        if (byte == '\\' && rest->size > 0 && byte_is_one_of(rest->data[0], "\"'\\t")) {
-            byte = rest->data[0] == 't' ? '\t' : rest->data[0];
-            *rest = bytes_after(*rest, 1);
-        }
+        if (byte == '\\' && bytes_take_one_of(rest, "\"'\\t"))
+            byte = rest->data[-1] == 't' ? '\t' : rest->data[-1];
         buffer_add_byte(out, byte);
     }
     return false;
@@ -54,12 +44,9 @@ static bool take_unescaped(struct bytes *rest, int quote, struct buffer *out)
 static size_t take_strings(struct bytes *rest, struct buffer *out)
 {
     size_t count = 0;
-    for (; starts_with_quote(*rest); skip_spaces(rest), count++) {
-        uint8_t quote = rest->data[0];
-        *rest = bytes_after(*rest, 1);
-        if (!take_unescaped(rest, quote, out))
+    for (; bytes_take_one_of(rest, "\"'"); skip_spaces(rest), count++)
+        if (!take_unescaped(rest, rest->data[-1], out))
             return 0;
-    }
     return count;
 }
 

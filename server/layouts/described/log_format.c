@@ -139,13 +139,8 @@ static bool add_variable(struct format_reader *reader, struct format_variable va
 static bool take_nginx_variable(struct format_reader *reader)
 {
     bool has_braces = bytes_take_prefix(&reader->rest, "{");
-    size_t size = 0;
-    while (size < reader->rest.size &&
-           (ascii_is_alnum(reader->rest.data[size]) || reader->rest.data[size] == '_'))
-        size++;
-    struct bytes name = bytes_first(reader->rest, size);
-    reader->rest = bytes_after(reader->rest, size);
-    if (size == 0 || (has_braces && !bytes_take_prefix(&reader->rest, "}")))
+    struct bytes name = take_variable_name(&reader->rest);
+    if (name.size == 0 || (has_braces && !bytes_take_prefix(&reader->rest, "}")))
         return error_set(reader->error, "--log-format has a $ with no variable's name after it");
     return add_variable(reader, (struct format_variable){.name = name});
 }
@@ -228,11 +223,9 @@ static bool take_apache_directive(struct format_reader *reader)
         return true;
     }
     bool is_final = false;
-    while (rest->size > 0 && byte_is_one_of(rest->data[0], "<>!,0123456789{")) {
-        bool opens = rest->data[0] == '{';
-        is_final |= rest->data[0] == '>';
-        *rest = bytes_after(*rest, 1);
-        argument = opens ? take_until(rest, '}') : argument;
+    while (bytes_take_one_of(rest, "<>!,0123456789{")) {
+        is_final |= rest->data[-1] == '>';
+        argument = rest->data[-1] == '{' ? take_until(rest, '}') : argument;
     }
     uint8_t letter = rest->size > 0 ? rest->data[0] : 0;
     if (letter >= LENGTH_OF(apache_names) || !apache_names[letter])
@@ -253,8 +246,7 @@ static bool is_nginx_format(struct bytes text)
 static bool read_variables(struct format_reader *reader)
 {
     while (reader->rest.size > 0) {
-        uint8_t byte = reader->rest.data[0];
-        reader->rest = bytes_after(reader->rest, 1);
+        uint8_t byte = take_first(&reader->rest, 1).data[0];
         if (byte == '\n')
             return error_set(reader->error,
                              "--log-format describes one line, so it cannot hold a line break");

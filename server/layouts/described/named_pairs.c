@@ -15,9 +15,7 @@ struct pair_syntax {
 
 static struct bytes take_sized(struct bytes *words)
 {
-    struct bytes word = {words->data + 1, words->data[0]};
-    *words = bytes_after(*words, 1 + word.size);
-    return word;
+    return bytes_after(take_first(words, 1U + words->data[0]), 1);
 }
 
 /* The key that starts at `at` and has the sign after it; or nothing. */

@@ -8,9 +8,6 @@
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/request.h"
 
-#define NANOSECOND_DIGITS 9
-#define LONGEST_SECONDS_BYTES 32
-
 struct bound_rules *rules_new(const struct description *description)
 {
     struct bound_rules *rules = malloc(sizeof *rules + description->name_count * sizeof *rules->targets);
@@ -259,21 +256,6 @@ static struct bytes compose(struct scanner *scanner, const struct line_template 
     return out ? text_arena_commit(&scanner->arena, size) : (struct bytes){0};
 }
 
-static struct bytes text_of_seconds(struct text_arena *arena, int64_t time_ns)
-{
-    uint8_t text[LONGEST_SECONDS_BYTES], *end = text + sizeof text, *at = end;
-    uint64_t rest = time_ns < 0 ? -(uint64_t)time_ns : (uint64_t)time_ns;
-    for (size_t digits = 0; rest > 0 || digits <= NANOSECOND_DIGITS; digits++, rest /= 10) {
-        if (digits == NANOSECOND_DIGITS && at < end)
-            *--at = '.';
-        if (at < end || rest % 10 != 0 || digits >= NANOSECOND_DIGITS)
-            *--at = (uint8_t)('0' + rest % 10);
-    }
-    if (time_ns < 0)
-        *--at = '-';
-    return text_arena_copy(arena, bytes_between(at, end));
-}
-
 /* Too many minutes or hours stay too many, without an overflow. */
 static int128 nanoseconds_of(int128 billionths, int64_t unit_ns)
 {
@@ -302,7 +284,8 @@ static struct bytes add_seconds(struct scanner *scanner, const struct line_templ
         if (total_ns > INT64_MAX / 2 || total_ns < INT64_MIN / 2)
             return value;
     }
-    return text_of_seconds(&scanner->arena, (int64_t)total_ns);
+    uint8_t room[NUMBER_FIXED_BYTES];
+    return text_arena_copy(&scanner->arena, number_text_of_billionths(total_ns, room));
 }
 
 static void apply(struct scanner *scanner, const struct layout_rule *rule)

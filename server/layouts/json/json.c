@@ -222,8 +222,7 @@ static const uint8_t *object_in(struct bytes line, const struct sample *sample)
 /* Takes `mark` off `rest`, with the spaces and newlines before it. */
 static bool take_mark(struct bytes *rest, const char *mark)
 {
-    while (rest->size > 0 && byte_is_one_of(rest->data[0], " \t\r\n"))
-        *rest = bytes_after(*rest, 1);
+    *rest = bytes_between(json_skip_spaces(rest->data, end_of(*rest)), end_of(*rest));
     return bytes_take_prefix(rest, mark);
 }
 

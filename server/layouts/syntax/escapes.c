@@ -2,6 +2,7 @@
 #include "server/layouts/syntax/escapes.h"
 
 #include "proto/base/digits.h"
+#include "proto/base/utf8.h"
 #include "server/layouts/syntax/words.h"
 
 #define REPLACEMENT_CHARACTER 0xfffdU
@@ -63,25 +64,15 @@ static bool read_hex_escape(struct bytes text, uint8_t letter, size_t digits, ui
     return true;
 }
 
-static uint8_t *write_utf8(uint8_t *out, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (uint8_t)(leads[more] | code >> 6 * more);
-    while (more-- > 0)
-        *out++ = (uint8_t)(0x80 | (code >> 6 * more & 0x3f));
-    return out;
-}
-
 static uint8_t *decode_unicode(struct bytes *rest, uint8_t *out, uint32_t code)
 {
     uint32_t low;
     *rest = bytes_after(*rest, UNICODE_ESCAPE_BYTES);
     if ((code & 0xfc00) == 0xd800 && read_hex_escape(*rest, 'u', 4, &low) && (low & 0xfc00) == 0xdc00) {
         *rest = bytes_after(*rest, UNICODE_ESCAPE_BYTES);
-        return write_utf8(out, 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)));
+        code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
     }
-    return write_utf8(out, (code & 0xf800) == 0xd800 ? REPLACEMENT_CHARACTER : code);
+    return out + utf8_encode(utf8_is_surrogate(code) ? REPLACEMENT_CHARACTER : code, out);
 }
 
 const uint8_t json_short_escapes[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',

@@ -4,15 +4,12 @@
 #include "proto/base/digits.h"
 #include "server/layouts/syntax/escapes.h"
 
-static const bool is_short_escape[256] = {['"'] = true, ['\\'] = true, ['/'] = true, ['b'] = true,
-                                          ['f'] = true, ['n'] = true,  ['r'] = true, ['t'] = true};
-
 const uint8_t *json_skip_escape(const uint8_t *at, const uint8_t *end)
 {
     if (end - at < 2)
         return NULL;
     if (at[1] != 'u')
-        return is_short_escape[at[1]] ? at + 2 : NULL;
+        return json_short_escapes[at[1]] ? at + 2 : NULL;
     if (end - at < 6)
         return NULL;
     unsigned digits = digit_value(at[2]) | digit_value(at[3]) | digit_value(at[4]) | digit_value(at[5]);

@@ -4,6 +4,7 @@
 
 #include <endian.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
 
 /* For the steps of a loop that runs for every event, which GCC would otherwise call. */
@@ -13,46 +14,6 @@
 #define ESCAPE_BYTE 0x1b
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-static inline bool ascii_is_digit(uint8_t byte)
-{
-    return (unsigned)(byte - '0') < 10;
-}
-
-static inline bool ascii_is_upper(uint8_t byte)
-{
-    return (unsigned)(byte - 'A') < 26;
-}
-
-static inline bool ascii_is_letter(uint8_t byte)
-{
-    return (unsigned)((byte | 0x20) - 'a') < 26;
-}
-
-static inline bool ascii_is_alnum(uint8_t byte)
-{
-    return ascii_is_letter(byte) || ascii_is_digit(byte);
-}
-
-static inline bool ascii_is_blank(uint8_t byte)
-{
-    return byte == ' ' || byte == '\t';
-}
-
-static inline uint8_t ascii_lower(uint8_t byte)
-{
-    return ascii_is_upper(byte) ? byte | 0x20 : byte;
-}
-
-static inline bool equal_in_any_case(struct bytes a, struct bytes b)
-{
-    if (a.size != b.size)
-        return false;
-    for (size_t i = 0; i < a.size; i++)
-        if (ascii_lower(a.data[i]) != ascii_lower(b.data[i]))
-            return false;
-    return true;
-}
-
 static inline struct bytes bytes_between(const uint8_t *start, const uint8_t *end)
 {
     return (struct bytes){start, (size_t)(end - start)};
@@ -61,6 +22,14 @@ static inline struct bytes bytes_between(const uint8_t *start, const uint8_t *en
 static inline const uint8_t *end_of(struct bytes text)
 {
     return text.size == 0 ? text.data : text.data + text.size;
+}
+
+/* Takes the first `size` bytes, which must exist, off `rest`. */
+static inline struct bytes take_first(struct bytes *rest, size_t size)
+{
+    struct bytes part = {rest->data, size};
+    *rest = bytes_after(*rest, size);
+    return part;
 }
 
 static inline const uint8_t *find_byte(struct bytes text, uint8_t byte)
@@ -117,15 +86,6 @@ static inline const uint8_t *skip_blanks(const uint8_t *at, const uint8_t *end)
     while (at < end && ascii_is_blank(*at))
         at++;
     return at;
-}
-
-static inline struct bytes without_blanks(struct bytes text)
-{
-    while (text.size > 0 && ascii_is_blank(text.data[0]))
-        text = bytes_after(text, 1);
-    while (text.size > 0 && ascii_is_blank(text.data[text.size - 1]))
-        text.size--;
-    return text;
 }
 
 static inline bool is_blank_line(struct bytes line)
@@ -192,9 +152,7 @@ static inline struct bytes take_word(struct bytes *rest)
     size_t end = start;
     while (end < rest->size && !ascii_is_blank(rest->data[end]))
         end++;
-    struct bytes word = bytes_after(bytes_first(*rest, end), start);
-    *rest = bytes_after(*rest, end);
-    return word;
+    return bytes_after(take_first(rest, end), start);
 }
 
 #endif

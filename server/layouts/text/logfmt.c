@@ -119,9 +119,7 @@ static struct bytes take_quoted_word(struct bytes *rest)
         else if (in_quotes && rest->data[size] == '\\' && size + 1 < rest->size)
             size++;
     }
-    struct bytes word = bytes_first(*rest, size);
-    *rest = bytes_after(*rest, size);
-    return word;
+    return take_first(rest, size);
 }
 
 /* Pairs with commas between them, as in "a=1, b=2" or "a=1,b=2", are left to the layouts for prose. */

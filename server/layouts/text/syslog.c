@@ -35,11 +35,6 @@ static bool take_priority(struct bytes *rest, uint64_t *priority)
            bytes_take_prefix(rest, ">");
 }
 
-static struct bytes after_blanks(struct bytes text)
-{
-    return bytes_between(skip_blanks(text.data, end_of(text)), end_of(text));
-}
-
 static struct bytes take_value(struct bytes *line)
 {
     struct bytes word = take_word(line);
@@ -61,9 +56,7 @@ static struct bytes take_structured_data(struct bytes *line)
         if (byte == ']' && !in_quotes && (size == line->size || line->data[size] != '['))
             break;
     }
-    struct bytes data = bytes_first(*line, size);
-    *line = bytes_after(*line, size);
-    return data;
+    return take_first(line, size);
 }
 
 /* Each takes the heading after the time off `line`, which is then the message's first line. */

@@ -1,4 +1,6 @@
-#include "server/layouts/time/time_abbreviation.h"
+/* What is known of the words that stand for zones. Any thread. */
+
+#include "server/layouts/time/time_zone.h"
 
 #define SEVERAL INT16_MIN
 

@@ -2,9 +2,7 @@
 #ifndef HAYRAKE_LAYOUTS_TIME_TIME_CURSOR_H
 #define HAYRAKE_LAYOUTS_TIME_TIME_CURSOR_H
 
-#include "proto/base/bytes.h"
-
-#define ESCAPE 0x1b
+#include "server/layouts/syntax/words.h"
 
 struct time_cursor {
     const uint8_t *at, *end;
@@ -12,7 +10,7 @@ struct time_cursor {
 
 static inline struct time_cursor cursor_of(struct bytes text)
 {
-    return (struct time_cursor){text.data, text.size ? text.data + text.size : text.data};
+    return (struct time_cursor){text.data, end_of(text)};
 }
 
 static inline size_t cursor_left(const struct time_cursor *cursor)
@@ -24,31 +22,6 @@ static inline size_t cursor_left(const struct time_cursor *cursor)
 static inline uint8_t cursor_peek(const struct time_cursor *cursor, size_t ahead)
 {
     return ahead < cursor_left(cursor) ? cursor->at[ahead] : 0;
-}
-
-static inline bool is_digit(uint8_t byte)
-{
-    return (uint8_t)(byte - '0') < 10;
-}
-
-static inline bool is_capital(uint8_t byte)
-{
-    return (uint8_t)(byte - 'A') < 26;
-}
-
-static inline bool is_letter(uint8_t byte)
-{
-    return is_capital(byte & 0xdf);
-}
-
-static inline bool is_blank(uint8_t byte)
-{
-    return byte == ' ' || byte == '\t';
-}
-
-static inline bool is_in_word(uint8_t byte)
-{
-    return is_digit(byte) || is_letter(byte);
 }
 
 static inline bool cursor_take(struct time_cursor *cursor, uint8_t byte)
@@ -78,7 +51,7 @@ static inline struct bytes cursor_passed(const struct time_cursor *before, const
 static inline size_t cursor_count_digits(const struct time_cursor *cursor, size_t most)
 {
     size_t count = 0;
-    while (count < most && is_digit(cursor_peek(cursor, count)))
+    while (count < most && ascii_is_digit(cursor_peek(cursor, count)))
         count++;
     return count;
 }
@@ -88,7 +61,7 @@ static inline bool cursor_take_number(struct time_cursor *cursor, size_t least, 
 {
     size_t count = 0;
     int value = 0;
-    for (uint8_t byte; count < most && is_digit(byte = cursor_peek(cursor, count)); count++)
+    for (uint8_t byte; count < most && ascii_is_digit(byte = cursor_peek(cursor, count)); count++)
         value = value * 10 + (byte - '0');
     if (count < least)
         return false;
@@ -115,18 +88,18 @@ static inline int32_t cursor_take_fraction_ns(struct time_cursor *cursor)
     const uint8_t *start = cursor->at;
     int32_t number = (int32_t)cursor_take_digits(cursor, 9);
     size_t count = (size_t)(cursor->at - start);
-    while (count == 9 && is_digit(cursor_peek(cursor, 0)))
+    while (count == 9 && ascii_is_digit(cursor_peek(cursor, 0)))
         cursor->at++;
     return number * scales[count];
 }
 
 static inline void cursor_skip_colours(struct time_cursor *cursor)
 {
-    while (cursor_peek(cursor, 0) == ESCAPE && cursor_peek(cursor, 1) == '[') {
+    while (cursor_peek(cursor, 0) == ESCAPE_BYTE && cursor_peek(cursor, 1) == '[') {
         size_t size = 2;
-        while (size < 32 && (is_digit(cursor_peek(cursor, size)) || cursor_peek(cursor, size) == ';'))
+        while (size < 32 && (ascii_is_digit(cursor_peek(cursor, size)) || cursor_peek(cursor, size) == ';'))
             size++;
-        if (!is_letter(cursor_peek(cursor, size)))
+        if (!ascii_is_letter(cursor_peek(cursor, size)))
             return;
         cursor->at += size + 1;
     }
@@ -137,9 +110,9 @@ static inline bool cursor_take_blanks(struct time_cursor *cursor)
 {
     struct time_cursor rest = *cursor;
     cursor_skip_colours(&rest);
-    if (!is_blank(cursor_peek(&rest, 0)))
+    if (!ascii_is_blank(cursor_peek(&rest, 0)))
         return false;
-    while (is_blank(cursor_peek(&rest, 0))) {
+    while (ascii_is_blank(cursor_peek(&rest, 0))) {
         rest.at++;
         cursor_skip_colours(&rest);
     }

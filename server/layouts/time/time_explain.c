@@ -1,12 +1,11 @@
 /* Words for the form of a file's times, and for why they cannot be read. */
-#include "proto/base/text.h"
 #include "server/layouts/time/time_form.h"
 
 /* The date's own separator, for a format that the user can copy. */
 static const char *separator_in(struct bytes example)
 {
     struct time_cursor cursor = cursor_of(example);
-    while (cursor.at < cursor.end && !is_digit(*cursor.at))
+    while (cursor.at < cursor.end && !ascii_is_digit(*cursor.at))
         cursor.at++;
     cursor.at += cursor_count_digits(&cursor, 2);
     uint8_t mark = cursor_peek(&cursor, 0);
@@ -32,7 +31,7 @@ static void add_formats(struct buffer *out, struct bytes example, const char *fi
 
 static bool has_month_name(struct bytes example)
 {
-    return example.size > 3 && is_letter(example.data[3]);
+    return example.size > 3 && ascii_is_letter(example.data[3]);
 }
 
 static const char *digits_format_for(struct bytes example)

@@ -46,13 +46,14 @@ static const char *first_directives(struct time_cursor cursor)
     int month;
     switch (cursor_count_digits(&cursor, 18)) {
     case 0:
-        if (!is_letter(cursor_peek(&cursor, 2)) || !byte_is_one_of(*cursor.at & 0xdf, "JFMASONDTW"))
+        if (!ascii_is_letter(cursor_peek(&cursor, 2)) || !byte_is_one_of(*cursor.at & 0xdf, "JFMASONDTW"))
             return "";
         return time_take_month(&cursor, &month) ? "b" : time_take_weekday(&cursor) ? "a" : "";
     case 1:
     case 2:
-        return byte_is_one_of(cursor_peek(&cursor, 1 + is_digit(cursor_peek(&cursor, 1))), "/-. ") ? "dmo"
-                                                                                                   : "";
+        return byte_is_one_of(cursor_peek(&cursor, 1 + ascii_is_digit(cursor_peek(&cursor, 1))), "/-. ")
+                   ? "dmo"
+                   : "";
     case 4:
         return "Ym";
     case 6:
@@ -99,18 +100,20 @@ static bool take_minute(struct time_cursor *cursor, struct time_parts *parts, bo
     if (!is_basic &&
         !((mark == ':' || (has_year && (mark == '.' || mark == '-'))) && cursor_take(cursor, mark)))
         return false;
-    bool may_be_short = mark == ':' && cursor_peek(cursor, 1) == ':' && is_digit(cursor_peek(cursor, 2));
+    bool may_be_short =
+        mark == ':' && cursor_peek(cursor, 1) == ':' && ascii_is_digit(cursor_peek(cursor, 2));
     if (!cursor_take_number(cursor, may_be_short ? 1 : 2, 2, &civil->minute) || civil->minute > 59)
         return false;
-    *has_seconds = is_basic || (is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, mark));
-    return *has_seconds || (mark == ':' && civil->year > 0 && !is_digit(cursor_peek(cursor, 0)));
+    *has_seconds = is_basic || (ascii_is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, mark));
+    return *has_seconds || (mark == ':' && civil->year > 0 && !ascii_is_digit(cursor_peek(cursor, 0)));
 }
 
 /* What time_take_seconds() leaves: one digit after a colon, and milliseconds with no mark before them. */
 static bool take_rare_seconds(struct time_cursor *cursor, struct time_parts *parts)
 {
     size_t digits = cursor_count_digits(cursor, 6);
-    bool is_short = digits == 1 && cursor->at[-1] == ':', is_long = digits == 5 && is_digit(cursor->at[-1]);
+    bool is_short = digits == 1 && cursor->at[-1] == ':',
+         is_long = digits == 5 && ascii_is_digit(cursor->at[-1]);
     if ((!is_short && !is_long) || !cursor_take_number(cursor, 1, 2, &parts->civil.second) ||
         parts->civil.second > 60)
         return false;
@@ -150,7 +153,7 @@ static bool take_form(struct time_cursor *cursor, const struct time_form *form, 
     const uint8_t *date_end = cursor->at;
     skip_joint(cursor);
     /* East Asian locales put the half of the day before the clock. */
-    if (!is_digit(cursor_peek(cursor, 0)) && time_take_meridiem(cursor, &parts->tail))
+    if (!ascii_is_digit(cursor_peek(cursor, 0)) && time_take_meridiem(cursor, &parts->tail))
         cursor_take_blanks(cursor);
     return (cursor->at > date_end || strcmp(form->date, "%Y%m%d") == 0) &&
            take_clock_and_tail(cursor, doubt, parts);
@@ -177,7 +180,7 @@ bool time_take_date(struct time_cursor *cursor, struct time_parts *parts)
         *parts = (struct time_parts){.form = &forms[i], .is_date_alone = true};
         if (!(forms[i].traits & (FORM_NO_YEAR | FORM_PLAIN)) && strchr(directives, forms[i].date[1]) &&
             time_take_pattern(&rest, forms[i].date, true, parts) &&
-            (!is_in_word(cursor_peek(&rest, 0)) || *rest.at == 'T')) {
+            (!ascii_is_alnum(cursor_peek(&rest, 0)) || *rest.at == 'T')) {
             *cursor = rest;
             return true;
         }
@@ -188,8 +191,8 @@ bool time_take_date(struct time_cursor *cursor, struct time_parts *parts)
 bool time_take_clock(struct time_cursor *cursor, bool is_expected, struct time_parts *parts)
 {
     struct time_cursor rest = *cursor;
-    bool is_padded =
-        cursor_peek(cursor, 2) == ':' && cursor_peek(cursor, 5) == ':' && is_digit(cursor_peek(cursor, 7));
+    bool is_padded = cursor_peek(cursor, 2) == ':' && cursor_peek(cursor, 5) == ':' &&
+                     ascii_is_digit(cursor_peek(cursor, 7));
     /* A further colon and a pair of hexadecimal digits make it a hardware address. */
     if ((!is_padded && !is_expected) || (cursor_peek(cursor, 8) == ':' && cursor_peek(cursor, 11) == ':'))
         return false;
@@ -224,12 +227,12 @@ static bool take_scientific(struct time_cursor *cursor, uint64_t *whole, int32_t
 static bool take_decimal(struct time_cursor *cursor, uint64_t *whole, int32_t *fraction_ns)
 {
     const uint8_t *start = cursor->at;
-    if (is_digit(cursor_peek(cursor, 0)) && cursor_peek(cursor, 1) == '.')
+    if (ascii_is_digit(cursor_peek(cursor, 0)) && cursor_peek(cursor, 1) == '.')
         return take_scientific(cursor, whole, fraction_ns);
     *whole = cursor_take_digits(cursor, 20);
     if (cursor->at - start > 19)
         return false;
-    if (is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, '.'))
+    if (ascii_is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, '.'))
         *fraction_ns = cursor_take_fraction_ns(cursor);
     return true;
 }

@@ -75,11 +75,11 @@ bool time_take_weekday(struct time_cursor *cursor);
 static inline bool time_is_at_fraction(const struct time_cursor *cursor)
 {
     uint8_t mark = cursor_peek(cursor, 0);
-    return is_digit(cursor_peek(cursor, 1)) && (mark == '.' || mark == ',' || mark == ':');
+    return ascii_is_digit(cursor_peek(cursor, 1)) && (mark == '.' || mark == ',' || mark == ':');
 }
 
 /* With its mark. After a colon it is a count of milliseconds, which may lack its zeros. */
-__attribute__((always_inline)) static inline int32_t time_take_fraction_ns(struct time_cursor *cursor)
+ALWAYS_INLINE int32_t time_take_fraction_ns(struct time_cursor *cursor)
 {
     const uint8_t *mark = cursor->at++;
     int32_t fraction_ns = cursor_take_fraction_ns(cursor);
@@ -89,21 +89,37 @@ __attribute__((always_inline)) static inline int32_t time_take_fraction_ns(struc
 }
 
 /* Two digits of seconds, and any fraction. */
-__attribute__((always_inline)) static inline bool
-time_take_seconds(struct time_cursor *cursor, const struct time_form *form, int *second, int32_t *fraction_ns)
+ALWAYS_INLINE bool time_take_seconds(struct time_cursor *cursor, const struct time_form *form, int *second,
+                                     int32_t *fraction_ns)
 {
     if (cursor_left(cursor) < 2)
         return false;
     uint8_t tens = cursor->at[0], ones = cursor->at[1];
     *second = (tens - '0') * 10 + (ones - '0');
-    if (!is_digit(tens) || !is_digit(ones) || *second > 60)
+    if (!ascii_is_digit(tens) || !ascii_is_digit(ones) || *second > 60)
         return false;
     cursor->at += 2;
     *fraction_ns = 0;
     if (!time_is_at_fraction(cursor))
-        return !is_digit(cursor_peek(cursor, 0)) && !(form->traits & FORM_FRACTION);
+        return !ascii_is_digit(cursor_peek(cursor, 0)) && !(form->traits & FORM_FRACTION);
     *fraction_ns = time_take_fraction_ns(cursor);
     return true;
+}
+
+/* ---- From the parts to an instant ---- */
+
+/* Adds what the profile knows of the year, the zone and the order of day and month. Sets `*time_ns` for
+ * TIME_READ or above, and `*problem` for TIME_UNCLEAR. */
+enum time_reading time_resolve(const struct time_profile *profile, const struct time_parts *parts,
+                               int64_t *time_ns, enum time_problem *problem);
+
+/* The order that a date of a FORM_EITHER_ORDER proves by itself, if any. */
+enum day_order time_proved_order(const struct time_parts *parts);
+
+/* A leap second stays in its minute. */
+static inline int64_t time_within_minute_ns(int second, int32_t fraction_ns)
+{
+    return second < 60 ? second * SECOND_NS + fraction_ns : 60 * SECOND_NS - 1;
 }
 
 #endif

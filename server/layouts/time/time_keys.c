@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "server/layouts/time/time_place.h"
 #include "server/layouts/time/time_tail.h"
-#include "server/layouts/time/time_value.h"
 
 const char *const time_usual_keys[] = {"@timestamp",
                                        "timestamp",
@@ -43,11 +43,6 @@ const char *const time_usual_keys[] = {"@timestamp",
 
 #define UNUSUAL_RANK ((unsigned)LENGTH_OF(time_usual_keys))
 
-static uint8_t lower(uint8_t byte)
-{
-    return is_capital(byte) ? byte | 0x20 : byte;
-}
-
 /* A name in small letters, without what parts its words, so that "Start Time" and "start_time" are equal. */
 struct plain_name {
     char text[TIME_KEY_MAX_BYTES + 1];
@@ -63,7 +58,7 @@ static void make_plain(struct plain_name *plain, struct bytes name)
     size_t size = 0;
     for (size_t i = 0; i < name.size && i < TIME_KEY_MAX_BYTES; i++) {
         if (i == 0 || !parts_words(name.data[i]))
-            plain->text[size++] = (char)lower(name.data[i]);
+            plain->text[size++] = (char)ascii_lower(name.data[i]);
     }
     plain->text[size] = 0;
 }
@@ -76,7 +71,8 @@ static struct bytes name_of(const struct time_field *field)
 static bool is_named(struct bytes name, const char *word)
 {
     struct plain_name a, b;
-    if (name.size == 0 || name.size > TIME_KEY_MAX_BYTES || lower(name.data[0]) != lower((uint8_t)word[0]))
+    if (name.size == 0 || name.size > TIME_KEY_MAX_BYTES ||
+        ascii_lower(name.data[0]) != ascii_lower((uint8_t)word[0]))
         return false;
     make_plain(&a, name);
     make_plain(&b, bytes_of(word));
@@ -151,7 +147,7 @@ static bool holds_zone(struct bytes name, struct bytes value)
         return true;
     return value.size > 2 && name_holds(name, (const char *[]){"tz", "zone", "offset", NULL}) &&
            time_take_zone(&cursor, false, &zone) && cursor.at == cursor.end && zone.doubt != ZONE_POSSIBLE &&
-           (is_letter(value.data[0]) || value.data[1] == '0' || value.size == strlen("+10:00"));
+           (ascii_is_letter(value.data[0]) || value.data[1] == '0' || value.size == strlen("+10:00"));
 }
 
 /* Under the name `time`, also "13.40.00" and "134000". */
@@ -170,7 +166,7 @@ static bool holds_clock(struct bytes name, struct bytes value, bool *states_zone
         return false;
     if (cursor_peek(&cursor, 8) == ':' && cursor_peek(&cursor, 11) == ':')
         return false; /* a hardware address */
-    while (is_digit(cursor_peek(&cursor, 0)) || byte_is_one_of(cursor_peek(&cursor, 0), ":.,"))
+    while (ascii_is_digit(cursor_peek(&cursor, 0)) || byte_is_one_of(cursor_peek(&cursor, 0), ":.,"))
         cursor.at++;
     time_take_tail(&cursor, &time_form_clock, ZONE_POSSIBLE, &tail);
     *states_zone = tail.zone.kind != ZONE_UNSTATED;
@@ -189,7 +185,7 @@ static bool is_number(struct bytes text)
 static bool has_early_digit(struct bytes text)
 {
     for (size_t i = 0; i < text.size && i < sizeof "Wednesday, September 1"; i++) {
-        if (is_digit(text.data[i]))
+        if (ascii_is_digit(text.data[i]))
             return true;
     }
     return false;
@@ -258,34 +254,34 @@ static bool find_kind(const struct time_rules *rules, struct bytes name, struct 
     return true;
 }
 
-void time_keys_begin(struct time_key_survey *survey, const struct time_rules *rules)
+void time_keys_begin(struct time_candidates *list, const struct time_rules *rules)
 {
-    survey->rules = rules;
-    survey->count = 0;
+    list->rules = rules;
+    list->count = 0;
 }
 
-static bool is_surveyed(const struct time_key_survey *survey, struct bytes name)
+static bool is_candidate(const struct time_candidates *list, struct bytes name)
 {
-    for (size_t i = 0; i < survey->count; i++) {
-        if (bytes_equal(name_of(&survey->fields[i]), name))
+    for (size_t i = 0; i < list->count; i++) {
+        if (bytes_equal(name_of(&list->fields[i]), name))
             return true;
     }
     return false;
 }
 
-/* A survey that is full makes room for a more usual name. */
-static void add_field(struct time_key_survey *survey, struct time_field *field, struct bytes name)
+/* A list that is full makes room for a more usual name. */
+static void add_field(struct time_candidates *list, struct time_field *field, struct bytes name)
 {
-    struct time_field *place = survey->fields + survey->count;
+    struct time_field *place = list->fields + list->count;
     field->rank = field->kind == TIME_FIELD_ZONE ? 0 : rank_of(name);
     field->key.size = name.size;
     memcpy(field->key.name, name.data, name.size);
-    if (survey->count < TIME_SURVEY_FIELDS) {
-        survey->count++;
+    if (list->count < TIME_MAX_CANDIDATES) {
+        list->count++;
     } else {
-        place = survey->fields;
-        for (size_t i = 1; i < survey->count; i++)
-            place = survey->fields[i].rank >= place->rank ? &survey->fields[i] : place;
+        place = list->fields;
+        for (size_t i = 1; i < list->count; i++)
+            place = list->fields[i].rank >= place->rank ? &list->fields[i] : place;
         if (place->rank <= field->rank)
             return;
     }
@@ -293,16 +289,16 @@ static void add_field(struct time_key_survey *survey, struct time_field *field, 
 }
 
 /* The first value that is a time tells a field's kind. */
-void time_keys_offer(struct time_key_survey *survey, struct bytes name, struct bytes value)
+void time_keys_offer(struct time_candidates *list, struct bytes name, struct bytes value)
 {
     struct time_field field;
-    if (name.size > 0 && name.size <= TIME_KEY_MAX_BYTES && value.size > 0 && !is_surveyed(survey, name) &&
+    if (name.size > 0 && name.size <= TIME_KEY_MAX_BYTES && value.size > 0 && !is_candidate(list, name) &&
         !bytes_equal(name, bytes_of("_time")) && !bytes_equal(name, bytes_of("message")) &&
-        find_kind(survey->rules, name, value, &field))
-        add_field(survey, &field, name);
+        find_kind(list->rules, name, value, &field))
+        add_field(list, &field, name);
 }
 
-/* The first two fields of a survey that pass a test. */
+/* The first two candidates that pass a test. */
 struct matches {
     const struct time_field *first, *second;
 };
@@ -326,12 +322,12 @@ static void set_problem(struct time_keys *keys, enum time_problem problem, const
                    b->key.size < 21 ? (int)b->key.size : 21, (const char *)b->key.name);
 }
 
-static const struct time_field *find_named(const struct time_key_survey *survey, enum time_field_kind kind,
+static const struct time_field *find_named(const struct time_candidates *list, enum time_field_kind kind,
                                            const char *word)
 {
-    for (size_t i = 0; i < survey->count; i++) {
-        if (survey->fields[i].kind == kind && is_named(name_of(&survey->fields[i]), word))
-            return &survey->fields[i];
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->fields[i].kind == kind && is_named(name_of(&list->fields[i]), word))
+            return &list->fields[i];
     }
     return NULL;
 }
@@ -341,24 +337,24 @@ static unsigned weight_of(const struct time_field *field)
     return 2 * field->rank + (field->kind == TIME_FIELD_MESSAGE);
 }
 
-static bool has_field_in_format(const struct time_key_survey *survey)
+static bool has_field_in_format(const struct time_candidates *list)
 {
-    for (size_t i = 0; survey->rules->format && i < survey->count; i++) {
-        if (survey->fields[i].kind == TIME_FIELD_WHOLE)
+    for (size_t i = 0; list->rules->format && i < list->count; i++) {
+        if (list->fields[i].kind == TIME_FIELD_WHOLE)
             return true;
     }
     return false;
 }
 
 /* The field with the most usual name, and of equals the first. `date` beside `time` beats them all. */
-static const struct time_field *choose_dated(const struct time_key_survey *survey, struct time_keys *keys)
+static const struct time_field *choose_dated(const struct time_candidates *list, struct time_keys *keys)
 {
-    const struct time_field *date = find_named(survey, TIME_FIELD_DATE, "date"), *best = NULL;
+    const struct time_field *date = find_named(list, TIME_FIELD_DATE, "date"), *best = NULL;
     struct matches dates = {0};
-    bool needs_whole = has_field_in_format(survey);
-    if (!needs_whole && date && find_named(survey, TIME_FIELD_CLOCK, "time"))
+    bool needs_whole = has_field_in_format(list);
+    if (!needs_whole && date && find_named(list, TIME_FIELD_CLOCK, "time"))
         return date;
-    for (const struct time_field *field = survey->fields; field < survey->fields + survey->count; field++) {
+    for (const struct time_field *field = list->fields; field < list->fields + list->count; field++) {
         if (field->kind < (needs_whole ? TIME_FIELD_WHOLE : TIME_FIELD_MESSAGE))
             continue;
         if (field->kind != TIME_FIELD_MESSAGE)
@@ -394,16 +390,16 @@ static bool is_named_as_clock(const struct time_field *clock)
 {
     static const char *const words[] = {"time",  "clock", "hour", "start", "zeit",
                                         "heure", "hora",  "tijd", "tid",   NULL};
-    return !is_letter(clock->key.name[0]) || name_holds(name_of(clock), words);
+    return !ascii_is_letter(clock->key.name[0]) || name_holds(name_of(clock), words);
 }
 
 /* The clock of a date, or NULL. Without one the date stands for midnight, so no other field may hold a clock.
  */
-static const struct time_field *choose_clock(const struct time_key_survey *survey,
+static const struct time_field *choose_clock(const struct time_candidates *list,
                                              const struct time_field *date, struct time_keys *keys)
 {
     struct matches clocks = {0}, wholes = {0};
-    for (const struct time_field *field = survey->fields; field < survey->fields + survey->count; field++) {
+    for (const struct time_field *field = list->fields; field < list->fields + list->count; field++) {
         if (field->kind == TIME_FIELD_CLOCK && are_named_alike(date, field))
             return field;
         if (field->kind == TIME_FIELD_CLOCK && !is_named_as_length(field))
@@ -419,10 +415,10 @@ static const struct time_field *choose_clock(const struct time_key_survey *surve
 }
 
 /* The zone of another object, such as `geoip.timezone`, is not the time's. */
-static void check_zone(const struct time_key_survey *survey, const struct time_field *time,
+static void check_zone(const struct time_candidates *list, const struct time_field *time,
                        struct time_keys *keys)
 {
-    for (const struct time_field *field = survey->fields; field < survey->fields + survey->count; field++) {
+    for (const struct time_field *field = list->fields; field < list->fields + list->count; field++) {
         struct bytes parent = parent_of(name_of(field));
         if (field->kind == TIME_FIELD_ZONE &&
             (bytes_start_with(name_of(time), parent) || bytes_equal(parent, bytes_of("event."))))
@@ -430,11 +426,11 @@ static void check_zone(const struct time_key_survey *survey, const struct time_f
     }
 }
 
-static void check_parts(const struct time_key_survey *survey, const struct time_field *time,
+static void check_parts(const struct time_candidates *list, const struct time_field *time,
                         struct time_keys *keys)
 {
     enum time_field_kind part = time->kind == TIME_FIELD_DATE ? TIME_FIELD_HOUR : TIME_FIELD_MERIDIEM;
-    for (const struct time_field *field = survey->fields; field < survey->fields + survey->count; field++)
+    for (const struct time_field *field = list->fields; field < list->fields + list->count; field++)
         if (field->kind == part)
             set_problem(keys, TIME_PROBLEM_PART_APART, time, field);
 }
@@ -461,13 +457,13 @@ static bool is_named_utc(const struct time_field *field)
     return strncmp(plain.text, "utc", 3) == 0 || strcmp(ending, "utc") == 0 || strcmp(ending, "gmt") == 0;
 }
 
-struct time_keys time_keys_choose(const struct time_key_survey *survey)
+struct time_keys time_keys_choose(const struct time_candidates *list)
 {
     struct time_keys keys = {0};
-    const struct time_field *date = choose_dated(survey, &keys);
+    const struct time_field *date = choose_dated(list, &keys);
     if (!date)
         return keys;
-    const struct time_field *clock = date->kind == TIME_FIELD_DATE ? choose_clock(survey, date, &keys) : NULL;
+    const struct time_field *clock = date->kind == TIME_FIELD_DATE ? choose_clock(list, date, &keys) : NULL;
     const struct time_field *time = clock ? clock : date;
     keys.time = time->key;
     if (clock)
@@ -475,11 +471,11 @@ struct time_keys time_keys_choose(const struct time_key_survey *survey)
     keys.is_local = name_holds(name_of(time), (const char *[]){"local", NULL});
     keys.is_utc = is_named_utc(time) || is_named_utc(date);
     if (!time->states_zone)
-        check_parts(survey, time, &keys);
+        check_parts(list, time, &keys);
     if (time->states_zone || keys.is_utc || time->kind == TIME_FIELD_DATE)
         return keys;
-    check_zone(survey, time, &keys);
-    if (is_named_for_zone(survey->rules, time))
+    check_zone(list, time, &keys);
+    if (is_named_for_zone(list->rules, time))
         set_problem(&keys, TIME_PROBLEM_ZONE_IN_NAME, time, time);
     return keys;
 }

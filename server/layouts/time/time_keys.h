@@ -1,12 +1,12 @@
-/* Chooses the field that holds an event's time, among the named fields of JSON, logfmt and tables. A survey
- * is a plain value, which needs no clean-up, and is used by one thread. */
+/* Chooses the field that holds an event's time, among the named fields of JSON, logfmt and tables. The list
+ * of candidates is a plain value, which needs no clean-up, and is used by one thread. */
 #ifndef HAYRAKE_LAYOUTS_TIME_TIME_KEYS_H
 #define HAYRAKE_LAYOUTS_TIME_TIME_KEYS_H
 
 #include "server/layouts/time/time_scan.h"
 
 #define TIME_KEY_MAX_BYTES 128
-#define TIME_SURVEY_FIELDS 24
+#define TIME_MAX_CANDIDATES 24
 
 struct time_key {
     uint8_t name[TIME_KEY_MAX_BYTES];
@@ -23,7 +23,7 @@ struct time_keys {
 };
 
 /* Private. */
-struct time_key_survey {
+struct time_candidates {
     const struct time_rules *rules;
     size_t count;
     struct time_field {
@@ -39,14 +39,14 @@ struct time_key_survey {
         } kind;
         unsigned rank; /* of its name among the usual keys */
         bool states_zone;
-    } fields[TIME_SURVEY_FIELDS];
+    } fields[TIME_MAX_CANDIDATES];
 };
 
-/* The rules outlive the survey. */
-void time_keys_begin(struct time_key_survey *survey, const struct time_rules *rules);
+/* The rules outlive the list. */
+void time_keys_begin(struct time_candidates *list, const struct time_rules *rules);
 /* For each field of the first events. The value has no quotes, and neither argument is kept. */
-void time_keys_offer(struct time_key_survey *survey, struct bytes name, struct bytes value);
-struct time_keys time_keys_choose(const struct time_key_survey *survey);
+void time_keys_offer(struct time_candidates *list, struct bytes name, struct bytes value);
+struct time_keys time_keys_choose(const struct time_candidates *list);
 
 /* Whether it is one of time_usual_keys, in any letter case and however its words are parted. */
 bool time_is_usual_key(struct bytes name);

@@ -16,7 +16,7 @@ static int take_name(struct time_cursor *cursor, const char *const *names, int c
         size_t size = 1;
         while (names[i][size] && (cursor_peek(cursor, size) | 0x20) == names[i][size])
             size++;
-        if (size >= 3 && !is_letter(cursor_peek(cursor, size))) {
+        if (size >= 3 && !ascii_is_letter(cursor_peek(cursor, size))) {
             cursor->at += size;
             return i + 1;
         }
@@ -74,7 +74,7 @@ static bool take_given_epoch(struct time_cursor *cursor, char next, struct time_
         return false;
     parts->is_epoch = true;
     parts->epoch_ns = second * SECOND_NS;
-    if (next != '.' && is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, '.'))
+    if (next != '.' && ascii_is_digit(cursor_peek(cursor, 1)) && cursor_take(cursor, '.'))
         parts->fraction_ns = cursor_take_fraction_ns(cursor);
     return true;
 }
@@ -117,7 +117,7 @@ static bool take_directive(struct time_cursor *cursor, const char *letter, size_
     case 'f':
     case 'N':
     case 'L':
-        if (!is_digit(cursor_peek(cursor, 0)))
+        if (!ascii_is_digit(cursor_peek(cursor, 0)))
             return false;
         parts->fraction_ns = cursor_take_fraction_ns(cursor);
         return true;
@@ -207,11 +207,11 @@ bool time_take_format(struct time_cursor *cursor, const char *format, enum zone_
 {
     struct time_cursor rest = *cursor;
     *parts = (struct time_parts){0};
-    if (is_blank(cursor_peek(&rest, 0)) && format[0] != ' ' &&
+    if (ascii_is_blank(cursor_peek(&rest, 0)) && format[0] != ' ' &&
         !bytes_start_with(bytes_of(format), bytes_of("%e")))
         return false;
     if (!time_take_pattern(&rest, format, false, parts) || rest.at == cursor->at ||
-        (is_digit(rest.at[-1]) && is_digit(cursor_peek(&rest, 0))))
+        (ascii_is_digit(rest.at[-1]) && ascii_is_digit(cursor_peek(&rest, 0))))
         return false;
     parts->form = &time_form_given;
     if (!parts->is_epoch && !parts->tail.zone.kind && ends_with_clock(format))

@@ -1,7 +1,5 @@
 /* Tells the place and the form of a file's times from a sample, and whether they can be read at all. */
 #include "server/layouts/time/time_place.h"
-#include "server/layouts/time/time_resolve.h"
-#include "server/layouts/time/time_value.h"
 
 #define MAX_CANDIDATES 16
 #define ENOUGH_TIMES 64 /* to know the place and the form */
@@ -42,15 +40,6 @@ static enum zone_doubt doubt_allowed_by(const struct zone_counts *zones, size_t 
     return likely * 4 >= time_count ? ZONE_LIKELY : ZONE_SURE;
 }
 
-static struct bytes take_line(struct bytes *rest)
-{
-    const uint8_t *newline = memchr(rest->data, '\n', rest->size);
-    struct bytes line = newline ? bytes_first(*rest, (size_t)(newline - rest->data)) : *rest;
-    *rest = bytes_after(*rest, line.size + (newline != NULL));
-    line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
-    return line;
-}
-
 static bool take_any(const char *format, struct time_cursor cursor, bool may_be_epoch,
                      struct time_parts *parts)
 {
@@ -64,8 +53,8 @@ static bool take_any(const char *format, struct time_cursor cursor, bool may_be_
 static bool is_in_clock(struct bytes head, size_t at)
 {
     const uint8_t *mark = head.data + at;
-    return (*mark == ':' || (*mark == '.' && at >= 3 && mark[-3] == '-')) && is_digit(mark[-1]) &&
-           is_digit(mark[1]) && (is_digit(mark[2]) || mark[2] == ':');
+    return (*mark == ':' || (*mark == '.' && at >= 3 && mark[-3] == '-')) && ascii_is_digit(mark[-1]) &&
+           ascii_is_digit(mark[1]) && (ascii_is_digit(mark[2]) || mark[2] == ':');
 }
 
 /* Where a time inside the line can start at the earliest: near its first clock, or after auditd's mark. */
@@ -83,19 +72,19 @@ static size_t earliest_start(struct bytes head, bool *may_be_epoch)
 static bool follows_colour(struct bytes head, size_t at)
 {
     size_t i = at - 1;
-    while (i > 0 && (is_digit(head.data[i - 1]) || head.data[i - 1] == ';'))
+    while (i > 0 && (ascii_is_digit(head.data[i - 1]) || head.data[i - 1] == ';'))
         i--;
-    return head.data[at - 1] == 'm' && i >= 2 && head.data[i - 1] == '[' && head.data[i - 2] == ESCAPE;
+    return head.data[at - 1] == 'm' && i >= 2 && head.data[i - 1] == '[' && head.data[i - 2] == ESCAPE_BYTE;
 }
 
 /* It may not start in the middle of a word, a number, an address or a path. klog's letter may come first. */
 static bool can_start_time(struct bytes head, size_t at)
 {
     uint8_t before = head.data[at - 1], earlier = at >= 2 ? head.data[at - 2] : ' ';
-    if (!is_in_word(head.data[at]) || (is_digit(earlier) && byte_is_one_of(before, ":./-")))
+    if (!ascii_is_alnum(head.data[at]) || (ascii_is_digit(earlier) && byte_is_one_of(before, ":./-")))
         return false;
-    return !is_in_word(before) || follows_colour(head, at) ||
-           (is_blank(earlier) && byte_is_one_of(before, "IWEF"));
+    return !ascii_is_alnum(before) || follows_colour(head, at) ||
+           (ascii_is_blank(earlier) && byte_is_one_of(before, "IWEF"));
 }
 
 static bool find_inside(const char *format, struct bytes line, struct time_place *place,
@@ -106,7 +95,7 @@ static bool find_inside(const char *format, struct bytes line, struct time_place
     size_t earliest = format ? 0 : earliest_start(head, &may_be_epoch);
     *place = (struct time_place){0};
     for (size_t i = 1; i < head.size && earliest < head.size; i++) {
-        place->word += is_blank(head.data[i - 1]) && !is_blank(head.data[i]);
+        place->word += ascii_is_blank(head.data[i - 1]) && !ascii_is_blank(head.data[i]);
         if (i >= earliest && can_start_time(head, i) &&
             take_any(format, cursor_of(bytes_after(line, i)), may_be_epoch, parts)) {
             place->lead[0] = i >= 2 ? head.data[i - 2] : 0;
@@ -311,7 +300,7 @@ bool time_profile_lines(struct time_profile *profile, const struct time_rules *r
         struct bytes line = time_skip_padding(take_line(&rest));
         struct time_place place;
         struct time_parts parts;
-        if (line.size == 0 || is_blank(line.data[0]))
+        if (line.size == 0 || ascii_is_blank(line.data[0]))
             continue;
         poll.line_count++;
         if (find_first(rules->format, line, &place, &parts))

@@ -1,8 +1,6 @@
 /* Reads the time of each event. Runs on the workers, for every line. */
 #include "server/layouts/time/time_place.h"
-#include "server/layouts/time/time_resolve.h"
 #include "server/layouts/time/time_tail.h"
-#include "server/layouts/time/time_value.h"
 
 /* From then on, every zone's offset is whole minutes and changes on a whole minute. */
 #define WHOLE_MINUTES_FROM_NS (INT64_C(94694400) * SECOND_NS) /* 1973 */
@@ -12,16 +10,9 @@ void time_reader_init(struct time_reader *reader, const struct time_profile *pro
     *reader = (struct time_reader){.profile = profile};
 }
 
-static inline uint64_t load_word(const uint8_t *data)
-{
-    uint64_t word;
-    memcpy(&word, data, sizeof word);
-    return word;
-}
-
 static inline bool have_same_word(const uint8_t *a, const uint8_t *b, size_t at)
 {
-    return load_word(a + at) == load_word(b + at);
+    return load_eight(a + at) == load_eight(b + at);
 }
 
 /* The remembered text has at least a word's bytes, and seldom more than three words'. Its end differs
@@ -40,12 +31,11 @@ static inline bool starts_with_minute(const struct time_minute *minute, const st
 }
 
 /* A time's earlier bytes make it safe to load the word that ends with its tail. */
-__attribute__((always_inline)) static inline bool take_same_short_tail(const struct time_minute *minute,
-                                                                       struct time_cursor *cursor)
+ALWAYS_INLINE bool take_same_short_tail(const struct time_minute *minute, struct time_cursor *cursor)
 {
     size_t size = minute->short_tail_size;
     if (size == 0 || cursor_left(cursor) < size ||
-        (load_word(cursor->at + size - 8) & minute->short_tail_mask) != minute->short_tail)
+        (load_eight(cursor->at + size - 8) & minute->short_tail_mask) != minute->short_tail)
         return false;
     const uint8_t *after = cursor->at + size;
     if (after != cursor->end && *after != ']' &&
@@ -68,8 +58,7 @@ static const uint8_t *end_of_same_tail(const struct time_minute *minute, struct 
                : NULL;
 }
 
-__attribute__((always_inline)) static inline bool take_same_tail(const struct time_minute *minute,
-                                                                 struct time_cursor *cursor)
+ALWAYS_INLINE bool take_same_tail(const struct time_minute *minute, struct time_cursor *cursor)
 {
     if (take_same_short_tail(minute, cursor))
         return true;
@@ -80,8 +69,8 @@ __attribute__((always_inline)) static inline bool take_same_tail(const struct ti
 }
 
 /* Moves the cursor past a time in the remembered minute. */
-__attribute__((always_inline)) static inline bool
-take_same_minute(const struct time_minute *minute, struct time_cursor *cursor, int64_t *time_ns)
+ALWAYS_INLINE bool take_same_minute(const struct time_minute *minute, struct time_cursor *cursor,
+                                    int64_t *time_ns)
 {
     if (!starts_with_minute(minute, cursor))
         return false;
@@ -108,10 +97,10 @@ static void remember_tail(struct time_minute *minute, const struct time_parts *p
         return;
     uint8_t mask[8] = {0};
     memset(mask + 8 - tail.size, 0xff, tail.size);
-    minute->short_tail_mask = load_word(mask);
-    minute->short_tail = load_word(tail.data + tail.size - 8) & minute->short_tail_mask;
+    minute->short_tail_mask = load_eight(mask);
+    minute->short_tail = load_eight(tail.data + tail.size - 8) & minute->short_tail_mask;
     minute->tail_end = kind == ZONE_UNSTATED || parts->form->traits & FORM_NO_YEAR ? TAIL_OPEN
-                       : tail.size == 1 || is_digit(tail.data[1])                  ? TAIL_CLOSED
+                       : tail.size == 1 || ascii_is_digit(tail.data[1])            ? TAIL_CLOSED
                                                                                    : TAIL_ZONE_APART;
 }
 
@@ -150,8 +139,8 @@ __attribute__((noinline)) static enum time_reading read_new_at(struct time_reade
 }
 
 /* Of any form if `form` is NULL. With no `time_ns` it only finds the time, and says TIME_READ. */
-__attribute__((always_inline)) static inline enum time_reading
-read_at(struct time_reader *reader, struct time_cursor cursor, const struct time_form *form, int64_t *time_ns)
+ALWAYS_INLINE enum time_reading read_at(struct time_reader *reader, struct time_cursor cursor,
+                                        const struct time_form *form, int64_t *time_ns)
 {
     struct time_cursor rest = cursor;
     if (!time_ns || (form && form != reader->minute.form) ||
@@ -172,12 +161,12 @@ __attribute__((noinline)) static enum time_reading read_inside(struct time_reade
         uint8_t before = line.at[i - 1];
         if (before > ' ' && before != place->lead[1])
             continue;
-        word += is_blank(before) && !is_blank(line.at[i]);
-        if (before != place->lead[1] || !is_in_word(line.at[i]))
+        word += ascii_is_blank(before) && !ascii_is_blank(line.at[i]);
+        if (before != place->lead[1] || !ascii_is_alnum(line.at[i]))
             continue;
         bool is_usual = word == place->word;
         if (!is_usual && !(place->word_varies && i >= 2 &&
-                           (line.at[i - 2] == place->lead[0] || is_in_word(place->lead[0]))))
+                           (line.at[i - 2] == place->lead[0] || ascii_is_alnum(place->lead[0]))))
             continue;
         enum time_reading reading = read_at(reader, (struct time_cursor){line.at + i, line.end},
                                             is_usual ? NULL : reader->profile->form, time_ns);
@@ -192,11 +181,12 @@ enum time_reading time_read_line(struct time_reader *reader, struct bytes line, 
     const struct time_profile *profile = reader->profile;
     if (line.size > 0 && line.data[0] == ' ')
         line = time_skip_padding(line);
-    if (line.size == 0 || is_blank(line.data[0]))
+    if (line.size == 0 || ascii_is_blank(line.data[0]))
         return TIME_ABSENT;
     struct time_cursor whole = cursor_of(line), start = whole;
     /* A month's name is no lead either. */
-    if (!is_digit(line.data[0]) && !(line.size > 1 && is_letter(line.data[0]) && is_letter(line.data[1])))
+    if (!ascii_is_digit(line.data[0]) &&
+        !(line.size > 1 && ascii_is_letter(line.data[0]) && ascii_is_letter(line.data[1])))
         time_skip_lead(&start);
     enum time_reading reading = read_at(reader, start, NULL, time_ns);
     if (reading == TIME_ABSENT && profile->rules.format && start.at != whole.at)

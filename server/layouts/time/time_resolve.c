@@ -1,8 +1,7 @@
-#include "server/layouts/time/time_resolve.h"
-
+/* Turns the parts of a time into an instant. Any thread. */
 #include <stdatomic.h>
 
-#include "server/layouts/time/time_abbreviation.h"
+#include "server/layouts/time/time_form.h"
 
 /* A time with no year may lie this far after its file's mtime, for clocks and zones that are set wrongly. */
 #define YEAR_MARGIN_S (2 * DAY_S)

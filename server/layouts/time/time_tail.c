@@ -21,8 +21,8 @@ static uint8_t take_latin_meridiem(struct time_cursor *cursor)
     if (has_dots)
         cursor_take(cursor, '.');
     uint8_t after = cursor_peek(cursor, 0);
-    bool has_offset = is_digit(cursor_peek(cursor, 1)) && is_digit(cursor_peek(cursor, 4));
-    return is_in_word(after) || after == '_' || (after == '-' && !has_offset) ? 0 : letter;
+    bool has_offset = ascii_is_digit(cursor_peek(cursor, 1)) && ascii_is_digit(cursor_peek(cursor, 4));
+    return ascii_is_alnum(after) || after == '_' || (after == '-' && !has_offset) ? 0 : letter;
 }
 
 /* Chinese, Japanese, Korean, Turkish, Greek and Arabic. */
@@ -33,9 +33,9 @@ static uint8_t take_other_meridiem(struct time_cursor *cursor)
         {"π.μ.", "μ.μ."}, {"πμ", "μμ"},     {"\xd8\xb5", "\xd9\x85"}};
     for (size_t i = 0; i < 2 * LENGTH_OF(halves); i++) {
         if (cursor_take_text(cursor, halves[i / 2][i % 2]))
-            return is_letter(cursor_peek(cursor, 0)) || cursor_peek(cursor, 0) >= 0x80 ? 0
-                   : i % 2                                                             ? 'p'
-                                                                                       : 'a';
+            return ascii_is_letter(cursor_peek(cursor, 0)) || cursor_peek(cursor, 0) >= 0x80 ? 0
+                   : i % 2                                                                   ? 'p'
+                                                                                             : 'a';
     }
     return 0;
 }
@@ -73,7 +73,7 @@ void time_take_tail(struct time_cursor *cursor, const struct time_form *form, en
     bool lacks_year = form->traits & FORM_NO_YEAR;
     take_space(&rest);
     /* After syslog's time, "pm" is a host. */
-    if ((!lacks_year || is_capital(cursor_peek(&rest, 0))) && time_take_meridiem(&rest, tail))
+    if ((!lacks_year || ascii_is_upper(cursor_peek(&rest, 0))) && time_take_meridiem(&rest, tail))
         *cursor = rest;
     take_believed_zone(cursor, lacks_year, doubt, tail);
     if (lacks_year && time_take_late_year(cursor, &tail->year) && !tail->zone.kind)

@@ -11,18 +11,18 @@ void time_take_tail(struct time_cursor *cursor, const struct time_form *form, en
 /* A quick look for a year after a clock, which may come after a zone's capitals. */
 static inline bool time_year_may_follow(struct time_cursor next)
 {
-    while (is_capital(cursor_peek(&next, 0)))
+    while (ascii_is_upper(cursor_peek(&next, 0)))
         next.at++;
-    while (is_blank(cursor_peek(&next, 0)))
+    while (ascii_is_blank(cursor_peek(&next, 0)))
         next.at++;
     uint8_t first = cursor_peek(&next, 0), second = cursor_peek(&next, 1);
-    return first == ESCAPE ||
+    return first == ESCAPE_BYTE ||
            (first == '1' ? second == '9' : first == '2' && (second == '0' || second == '1'));
 }
 
 /* A quick look, which is true for most messages that follow a time. If it is false, there may be a tail. */
-__attribute__((always_inline)) static inline bool
-time_tail_is_absent(const struct time_cursor *cursor, const struct time_form *form, enum zone_doubt doubt)
+ALWAYS_INLINE bool time_tail_is_absent(const struct time_cursor *cursor, const struct time_form *form,
+                                       enum zone_doubt doubt)
 {
     if (cursor->at == cursor->end || *cursor->at == ']')
         return true;
@@ -39,7 +39,7 @@ time_tail_is_absent(const struct time_cursor *cursor, const struct time_form *fo
         return false;
     if (first >= 'A')
         return !time_may_be_abbreviation(next);
-    return (first != '+' && first != '-') || !is_digit(cursor_peek(&next, 1));
+    return (first != '+' && first != '-') || !ascii_is_digit(cursor_peek(&next, 1));
 }
 
 bool time_take_meridiem(struct time_cursor *cursor, struct time_tail *tail);

@@ -1,7 +1,5 @@
 #include "server/layouts/time/time_zone.h"
 
-#include "server/layouts/time/time_abbreviation.h"
-
 #define MINUS_SIGN "\xe2\x88\x92"
 #define GREATEST_OFFSET_S (14 * HOUR_S) /* that any zone has today */
 #define LONGEST_NAME_WORDS 5            /* "Australian Central Western Standard Time" */
@@ -29,18 +27,19 @@ static bool take_offset(struct time_cursor *cursor, struct offset *offset)
     size_t digits = cursor_count_digits(&rest, 4);
     if (!cursor_take_number(&rest, 1, digits == 3 ? 3 : 2, &hours))
         return false;
-    bool has_colon = digits < 3 && is_digit(cursor_peek(&rest, 1)) && is_digit(cursor_peek(&rest, 2)) &&
-                     cursor_take(&rest, ':');
+    bool has_colon = digits < 3 && ascii_is_digit(cursor_peek(&rest, 1)) &&
+                     ascii_is_digit(cursor_peek(&rest, 2)) && cursor_take(&rest, ':');
     bool has_minutes = cursor_take_number(&rest, 2, 2, &minutes);
     offset->shape = has_minutes   ? OFFSET_FULL
                     : digits == 1 ? OFFSET_DIGIT
                     : digits == 2 ? OFFSET_HOURS
                                   : OFFSET_ODD;
-    if (!has_minutes && is_digit(cursor_peek(&rest, 1)) && cursor_take(&rest, '.')) {
+    if (!has_minutes && ascii_is_digit(cursor_peek(&rest, 1)) && cursor_take(&rest, '.')) {
         offset->shape = OFFSET_ODD;
         cursor_take_fraction_ns(&rest);
     }
-    if (is_in_word(cursor_peek(&rest, 0)) || (offset->shape != OFFSET_ODD && (hours > 23 || minutes > 59)))
+    if (ascii_is_alnum(cursor_peek(&rest, 0)) ||
+        (offset->shape != OFFSET_ODD && (hours > 23 || minutes > 59)))
         return false;
     /* In "10:00:00,123-12-INFO" and "10:00:00-1234" a dash parts fields. */
     if (offset->is_west && !has_colon && (has_minutes ? minutes % 15 != 0 : cursor_peek(&rest, 0) == '-'))
@@ -103,7 +102,7 @@ static void take_offset_after_word(struct time_cursor *cursor, struct time_zone 
 static struct bytes take_letters(struct time_cursor *cursor)
 {
     struct time_cursor start = *cursor;
-    while (is_letter(cursor_peek(cursor, 0)))
+    while (ascii_is_letter(cursor_peek(cursor, 0)))
         cursor->at++;
     return cursor_passed(&start, cursor);
 }
@@ -113,7 +112,7 @@ static bool has_abbreviation_shape(struct bytes word)
 {
     bool has_shape = word.size >= 3 && word.size <= 5;
     for (size_t i = 0; has_shape && i < word.size; i++)
-        has_shape = is_capital(word.data[i]) || (i == 1 && word.data[i] == 'h');
+        has_shape = ascii_is_upper(word.data[i]) || (i == 1 && word.data[i] == 'h');
     return has_shape;
 }
 
@@ -121,7 +120,8 @@ static bool has_abbreviation_shape(struct bytes word)
 static bool ends_word(const struct time_cursor *cursor)
 {
     uint8_t next = cursor_peek(cursor, 0);
-    return !is_in_word(next) && !(byte_is_one_of(next, "-_./=") && is_in_word(cursor_peek(cursor, 1)));
+    return !ascii_is_alnum(next) &&
+           !(byte_is_one_of(next, "-_./=") && ascii_is_alnum(cursor_peek(cursor, 1)));
 }
 
 /* Whether a bracket or a level comes next, and so not the rest of a sentence such as "SST file written". */
@@ -137,9 +137,9 @@ bool time_take_late_year(struct time_cursor *cursor, int *year)
     struct time_cursor rest = *cursor;
     int number;
     if (!cursor_take_blanks(&rest) || !cursor_take_number(&rest, 4, 4, &number) || number < 1969 ||
-        number > CIVIL_LAST_YEAR || is_in_word(cursor_peek(&rest, 0)))
+        number > CIVIL_LAST_YEAR || ascii_is_alnum(cursor_peek(&rest, 0)))
         return false;
-    if (byte_is_one_of(cursor_peek(&rest, 0), "-./:") && is_in_word(cursor_peek(&rest, 1)))
+    if (byte_is_one_of(cursor_peek(&rest, 0), "-./:") && ascii_is_alnum(cursor_peek(&rest, 1)))
         return false; /* a host's name, or another date */
     *year = number;
     *cursor = rest;
@@ -180,7 +180,7 @@ static bool take_abbreviation(struct time_cursor *cursor, bool lacks_year, struc
 {
     struct time_cursor rest = *cursor;
     struct bytes word = take_letters(&rest);
-    if (is_in_word(cursor_peek(&rest, 0)))
+    if (ascii_is_alnum(cursor_peek(&rest, 0)))
         return false;
     if (is_utc(word))
         *zone = zone_of_offset(0, word.data[0] == 'u' ? ZONE_LIKELY : ZONE_SURE);
@@ -202,10 +202,10 @@ static bool take_name(struct time_cursor *cursor, struct time_zone *zone)
     struct time_cursor rest = *cursor;
     struct bytes area = take_letters(&rest);
     bool has_area = cursor_peek(&rest, 0) == '/' && time_is_zone_area(area);
-    while (is_in_word(cursor_peek(&rest, 0)) || byte_is_one_of(cursor_peek(&rest, 0), "/_+-"))
+    while (ascii_is_alnum(cursor_peek(&rest, 0)) || byte_is_one_of(cursor_peek(&rest, 0), "/_+-"))
         rest.at++;
     struct bytes name = cursor_passed(cursor, &rest);
-    bool is_closed = cursor_peek(&rest, 0) == ']' || (name.size == 7 && is_digit(name.data[3]));
+    bool is_closed = cursor_peek(&rest, 0) == ']' || (name.size == 7 && ascii_is_digit(name.data[3]));
     if (!has_area && !(is_closed && time_is_short_zone_name(name)))
         return false;
     *zone = (struct time_zone){.kind = ZONE_NAME, .doubt = ZONE_LIKELY, .word = name};
@@ -218,7 +218,7 @@ static bool take_name_in_words(struct time_cursor *cursor, struct time_zone *zon
 {
     struct time_cursor rest = *cursor;
     struct bytes before = {0};
-    for (int i = 0; i < LONGEST_NAME_WORDS && is_capital(cursor_peek(&rest, 0)); i++) {
+    for (int i = 0; i < LONGEST_NAME_WORDS && ascii_is_upper(cursor_peek(&rest, 0)); i++) {
         struct bytes word = take_letters(&rest);
         if (i > 0 && bytes_equal(word, bytes_of("Time")) && time_is_kind_of_time(before)) {
             *zone = unknown_zone(cursor_passed(cursor, &rest));
@@ -236,7 +236,7 @@ static bool take_name_in_words(struct time_cursor *cursor, struct time_zone *zon
 static bool take_word_zone(struct time_cursor *cursor, bool lacks_year, struct time_zone *zone)
 {
     uint8_t first = cursor_peek(cursor, 0);
-    if (!is_capital(first))
+    if (!ascii_is_upper(first))
         return (first == 'u' || first == 'z') && take_abbreviation(cursor, lacks_year, zone);
     return take_abbreviation(cursor, lacks_year, zone) || take_name(cursor, zone) ||
            take_name_in_words(cursor, zone);
@@ -280,7 +280,7 @@ static void skip_repetition(struct time_cursor *cursor, struct bytes text, bool 
     else if (*rest.at == '(')
         is_repeated =
             text.size == strlen("GMT+0100") ? take_remark(&rest) : take_bracketed_zone(&rest, &again);
-    else if (is_capital(*rest.at))
+    else if (ascii_is_upper(*rest.at))
         is_repeated =
             take_abbreviation(&rest, false, &again) && again.kind != ZONE_UNKNOWN && ends_word(&rest);
     else
@@ -296,10 +296,10 @@ bool time_take_zone(struct time_cursor *cursor, bool lacks_year, struct time_zon
     struct time_zone read;
     bool is_apart = cursor_take_blanks(&rest), is_column = is_apart && rest.at[-1] == '\t';
     struct time_cursor start = rest;
-    if (!is_apart && (cursor_peek(&rest, 0) | 0x20) == 'z' && !is_in_word(cursor_peek(&rest, 1))) {
+    if (!is_apart && (cursor_peek(&rest, 0) | 0x20) == 'z' && !ascii_is_alnum(cursor_peek(&rest, 1))) {
         read = zone_of_offset(0, ZONE_SURE);
         rest.at++;
-    } else if (is_letter(cursor_peek(&rest, 0))) {
+    } else if (ascii_is_letter(cursor_peek(&rest, 0))) {
         if (!take_word_zone(&rest, lacks_year, &read))
             return false;
     } else if (!take_bracketed_zone(&rest, &read) &&
