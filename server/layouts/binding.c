@@ -1,10 +1,6 @@
 /* Binds a query's fields to a content's layout, and answers what a caller may assume of them. Any thread. */
 #include "server/layouts/described/rules.h"
-#include "server/layouts/layouts.h"
-
-#define KNOWN_NAME(constant, name) [constant] = (name),
-
-const char *const known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
+#include "server/layouts/event_reader.h"
 
 static const char *const message_keys[] = {
     "message", "msg", "@message", "@mt", "@m", "short_message", "event", "log", "body", "text", NULL,
@@ -18,7 +14,7 @@ static void add_role(struct keys *keys, const char *const *names, enum key_role 
 
 /* The other usual keys serve a log that changes its key or its layout part way. The rows of a table all have
  * the same. */
-static void add_time_keys(struct profile *profile)
+static void add_time_keys(struct bound_profile *profile)
 {
     const struct layout_field *given = &profile->plan->time_field;
     const struct time_keys *found = &profile->time_keys;
@@ -48,7 +44,7 @@ static bool is_known_field(struct bytes name, uint32_t known_fields)
     return false;
 }
 
-static bool may_be_in_pairs(const struct profile *profile, const struct layout_field *field)
+static bool may_be_in_pairs(const struct bound_profile *profile, const struct layout_field *field)
 {
     if (field->kind != LAYOUT_FIELD_KEY || !field->name.data)
         return false;
@@ -60,7 +56,7 @@ static bool may_be_in_pairs(const struct profile *profile, const struct layout_f
     return name == NO_NAME || !small_set_has(&description->in_lines, name);
 }
 
-static void add_fields(struct profile *profile)
+static void add_fields(struct bound_profile *profile)
 {
     const struct layout_plan *plan = profile->plan;
     bool has_numbered_keys = profile->layout->names_own_fields && !profile->layout->header;
@@ -75,7 +71,7 @@ static void add_fields(struct profile *profile)
     profile->wants_pairs |= profile->paired_fields != 0;
 }
 
-void profile_bind(struct profile *profile)
+void profile_bind(struct bound_profile *profile)
 {
     const struct layout_plan *plan = profile->plan;
     struct keys *keys = &profile->keys;
@@ -104,9 +100,11 @@ void profile_bind(struct profile *profile)
         profile->known[known] = keys_find(keys, bytes_of(known_field_names[known]));
         profile->wanted_known |= profile->known[known].is_wanted ? KNOWN_BIT(known) : 0;
     }
-    for (size_t i = 0; i < profile->owned_count; i++)
-        if (profile->owned[i]->bind)
-            profile->owned[i]->bind(profile->owned[i], profile);
+    const struct layout *layout = profile->layout;
+    if (layout->header) {
+        header_bind(layout->header, plan, keys, layout->is_table);
+        profile->failed |= header_failed(layout->header);
+    }
     profile->failed |= keys->failed;
 }
 
@@ -118,7 +116,7 @@ static const struct layout_field *first_of_its_name(const struct layout_plan *pl
 
 struct field_facts layout_field_facts(const struct layout_profile *public_profile, size_t field)
 {
-    const struct profile *profile = profile_of(public_profile);
+    const struct bound_profile *profile = profile_of(public_profile);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
     struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL ||
                                                  wanted->kind == LAYOUT_FIELD_MESSAGE ||
@@ -127,8 +125,7 @@ struct field_facts layout_field_facts(const struct layout_profile *public_profil
         /* Prose may have a level where none was found. */
         facts.is_declared |= is_known_field(wanted->name, layout->known_fields & ~KNOWN_BIT(KNOWN_LEVEL));
         facts.is_worked_out |= layout->hides_values;
-        if (layout->declares)
-            facts.is_declared |= layout->declares(layout, wanted);
+        facts.is_declared |= layout->header && header_declares(layout->header, wanted);
     }
     if (profile->rules)
         rules_describe(profile->rules, wanted->name, &facts);
@@ -154,7 +151,7 @@ static struct bytes longest_part_without(struct bytes text, const char *breaks)
 struct layout_prefilter layout_prefilter(const struct layout_profile *public_profile, size_t field,
                                          struct bytes text)
 {
-    const struct profile *profile = profile_of(public_profile);
+    const struct bound_profile *profile = profile_of(public_profile);
     if (layout_field_facts(public_profile, field).is_worked_out)
         return (struct layout_prefilter){.escapes = ""};
     bool may_reach = profile->rules || find_byte(first_of_its_name(profile->plan, field)->name, '.');

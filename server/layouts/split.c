@@ -1,5 +1,5 @@
 /* Splits blocks into batches of events. One thread at a time. */
-#include "server/layouts/reader.h"
+#include "server/layouts/event_reader.h"
 #include "server/layouts/syntax/json_syntax.h"
 #include "server/match/nul_run.h"
 
@@ -37,18 +37,11 @@ ALWAYS_INLINE struct bytes line_at(const struct layout_reader *reader, const str
 static size_t find_watched(const struct layout_reader *reader, const struct block *block, size_t from,
                            size_t size)
 {
-    const struct profile *profile = reader->scanner.profile;
+    const struct bound_profile *profile = reader->scanner.profile;
     size_t found = profile->layout->watched
                        ? reader->plan->kernels.find_literal(&profile->watched, block->rest.data, size, from)
                        : LITERAL_NONE;
     return found == LITERAL_NONE ? SIZE_MAX : found;
-}
-
-static void advance(struct block *block, size_t size, size_t lines)
-{
-    block->rest = bytes_after(block->rest, size);
-    block->offset += size;
-    block->line += lines;
 }
 
 ALWAYS_INLINE void add_sound_event(struct layout_reader *reader, struct event event, enum event_fit fit)
@@ -93,7 +86,7 @@ static void split_record_line(struct layout_reader *reader, struct block *block)
                          .last = true};
     split_records(reader, &line);
     size_t size = reader->record_line_bytes - line.rest.size;
-    advance(block, size, line.line - block->line);
+    block_advance(block, size, line.line - block->line);
     reader->record_line_bytes -= size;
     reader->is_in_record_line = reader->record_line_bytes > 0 || !records_are_between(&reader->records);
 }
@@ -169,11 +162,11 @@ static void split_single_lines(struct layout_reader *reader, struct block *block
     batch->count = layout->records ? check_objects(reader, block, start) : count;
     reader->round_lines += reader->round_lines < LAYOUT_BATCH_EVENTS ? reader->round_lines : 0;
     if (batch->count == count) {
-        advance(block, start, line_count);
+        block_advance(block, start, line_count);
         return;
     }
     const struct event *several = &batch->events[batch->count];
-    advance(block, several->offset - block->offset, several->line - block->line);
+    block_advance(block, several->offset - block->offset, several->line - block->line);
     reader->record_line_bytes = (size_t)(end_of(several->lines) - block->rest.data);
     reader->is_in_record_line = true;
     reader->round_lines = 1;
@@ -348,12 +341,12 @@ static void split_by_kind(struct layout_reader *reader, struct block *block)
             continue;
         if (block->role == BLOCK_OVERRUN && kind != LINE_CONTINUES && kind != LINE_CLOSES) {
             close_events(reader);
-            advance(block, block->rest.size, 0);
+            block_advance(block, block->rest.size, 0);
             return;
         }
         add_line(reader, line, kind);
     }
-    advance(block, start, i);
+    block_advance(block, start, i);
 }
 
 /* An open event is copied only once the batch is empty, since its buffer may hold an event of that batch. */
@@ -375,7 +368,7 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
     reader->batch.count = 0;
     reader->block = block->rest;
     if (block->role == BLOCK_OVERRUN && !layout_in_event(reader))
-        advance(block, block->rest.size, 0);
+        block_advance(block, block->rest.size, 0);
     if (layout->traits.takes_pieces)
         split_records(reader, block);
     while ((block->rest.size > 0 || reader->is_in_record_line) && reader->batch.count == 0) {
@@ -394,13 +387,13 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
 /* The line before may have been one that comes before a heading. */
 bool layout_starts_event(const struct layout_profile *public_profile, struct bytes line)
 {
-    const struct profile *profile = profile_of(public_profile);
+    const struct bound_profile *profile = profile_of(public_profile);
     if (!profile->layout->traits.has_continuations)
         return true;
     struct scanner scanner;
     scanner_init(&scanner, &profile->plan->kernels);
     scanner_begin(&scanner, profile);
-    scanner.awaits_heading = true;
+    scanner.is_unfinished = true;
     scanner.readable_end = end_of(line);
     enum line_kind kind = profile->layout->classify(profile->layout, &scanner, line_text(line), UINT64_MAX);
     scanner_fini(&scanner);

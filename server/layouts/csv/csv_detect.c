@@ -1,7 +1,7 @@
 /* Reads the sample's first rows with each separator, and looks for a row of names with which the rows below
  * it agree. A content that is named or forced to be CSV needs less proof than one that merely looks so. Any
  * thread. */
-#include "server/layouts/csv/csv.h"
+#include "server/layouts/csv/csv_layout.h"
 #include "server/layouts/syntax/csv_syntax.h"
 #include "server/layouts/syntax/escapes.h"
 
@@ -289,15 +289,14 @@ static bool is_named_csv(struct bytes path)
 
 static void read_header(struct csv_layout *csv, const struct csv_table *table, struct bytes text)
 {
-    header_start(&csv->header, text);
     for (const uint8_t *at = text.data;;) {
         struct csv_cell cell = cell_at(table, at, text);
         struct bytes name = decode_doubled_quotes(table->sample->scratch, cell.text);
         unsigned start = csv_start_hash(at == text.data ? text : without_blanks(name), csv->separator);
         header_add(&csv->header, name);
-        csv->name_starts[start / 64] |= (uint64_t)(csv->column_count > 1) << start % 64;
+        csv->name_starts[start / 64] |= (uint64_t)(csv->header.width > 1) << start % 64;
         unsigned ending = csv_end_hash(without_blanks(name));
-        csv->name_ends[ending / 64] |= (uint64_t)(csv->column_count > 2 && ending > 0) << ending % 64;
+        csv->name_ends[ending / 64] |= (uint64_t)(csv->header.width > 2 && ending > 0) << ending % 64;
         if (cell.stop == end_of(text))
             return;
         at = cell.stop + 1;
@@ -313,34 +312,28 @@ static bool has_quoted_newline(const struct csv_table *table, struct bytes rest)
     return lines > 1;
 }
 
-/* Whether the value is digits, the mark and digits, with an optional sign. */
-static bool split_at_mark(struct bytes value, uint8_t mark, struct bytes *whole, struct bytes *fraction)
+static bool is_digits(struct bytes text)
 {
-    *fraction = without_blanks(value);
-    if (!bytes_take_prefix(fraction, "-"))
-        bytes_take_prefix(fraction, "+");
-    *whole = take_until(fraction, mark);
-    return whole->size > 0 && fraction->size > 0 &&
-           skip_digits(whole->data, end_of(*whole)) == end_of(*whole) &&
-           skip_digits(fraction->data, end_of(*fraction)) == end_of(*fraction);
+    return text.size > 0 && skip_digits(text.data, end_of(text)) == end_of(text);
 }
 
-bool layout_may_group_digits(struct bytes value, uint8_t mark)
+enum csv_mark_use csv_mark_in(struct bytes value, uint8_t mark)
 {
-    struct bytes whole, fraction;
-    return split_at_mark(value, mark, &whole, &fraction) && fraction.size == 3 && whole.size <= 3 &&
-           whole.data[0] != '0';
+    struct bytes fraction = without_blanks(value);
+    bytes_take_one_of(&fraction, "+-");
+    struct bytes whole = take_until(&fraction, mark);
+    if (!is_digits(whole) || !is_digits(fraction))
+        return CSV_MARK_ABSENT;
+    return fraction.size == 3 && whole.size <= 3 && whole.data[0] != '0' ? CSV_MARK_UNCLEAR
+                                                                         : CSV_MARK_DECIMAL;
 }
 
 static bool has_decimal_mark(struct bytes rest, uint8_t mark)
 {
-    while (rest.size > 0) {
-        for (struct bytes line = take_line(&rest), whole, fraction; line.size > 0;) {
-            struct bytes cell = take_until(&line, ';');
-            if (split_at_mark(cell, mark, &whole, &fraction) && !layout_may_group_digits(cell, mark))
+    while (rest.size > 0)
+        for (struct bytes line = take_line(&rest); line.size > 0;)
+            if (csv_mark_in(take_until(&line, ';'), mark) == CSV_MARK_DECIMAL)
                 return true;
-        }
-    }
     return false;
 }
 
@@ -354,7 +347,8 @@ static void read_form(struct csv_layout *csv, struct csv_table *table, const str
     bool is_data_row = guess->proof == CSV_NO_NAMES || (guess->proof == CSV_ONE_COLUMN && first->data > 0);
     bool has_header = !table->form.has_no_header && (takes_header || !is_data_row);
     const uint8_t *data = has_header ? first->next : text.data;
-    csv->column_count = first->cells;
+    header_start(&csv->header, has_header ? first->text : (struct bytes){0});
+    csv->header.width = first->cells;
     csv->has_padding = first->padded > 0 && first->padded + 1 >= first->cells;
     csv->data_offset = (uint64_t)(data - text.data);
     struct bytes rows = bytes_between(data, end_of(text));
@@ -371,10 +365,10 @@ static void read_form(struct csv_layout *csv, struct csv_table *table, const str
         csv->layout.traits.cut = LAYOUT_CUT_NEVER;
 }
 
-static struct csv_layout *adopt(struct profile *profile, struct csv_table *table,
+static struct csv_layout *adopt(struct bound_profile *profile, struct csv_table *table,
                                 const struct csv_guess *guess, bool takes_header)
 {
-    struct csv_layout *csv = layout_new(profile, &csv_model, sizeof *csv);
+    struct csv_layout *csv = layout_new(profile, &csv_model.layout, sizeof *csv);
     if (!csv)
         return NULL;
     uint8_t quote = table->form.has_no_quotes ? '\n' : '"';
@@ -388,7 +382,8 @@ static struct csv_layout *adopt(struct profile *profile, struct csv_table *table
 }
 
 /* NULL if the sample is no table, and need not be one. */
-static struct csv_layout *open_table(struct profile *profile, struct csv_table *table, bool takes_header)
+static struct csv_layout *open_table(struct bound_profile *profile, struct csv_table *table,
+                                     bool takes_header)
 {
     table->marks.kernels = &profile->plan->kernels;
     struct csv_guess guess = guess_table(table);
@@ -400,14 +395,14 @@ static struct csv_layout *open_table(struct profile *profile, struct csv_table *
 }
 
 /* A log may have fewer or more columns than its description, since versions differ. */
-const struct layout *csv_open(struct profile *profile, const struct sample *sample, struct table_form form,
-                              struct bytes columns)
+const struct layout *csv_open(struct bound_profile *profile, const struct sample *sample,
+                              struct table_form form, struct bytes columns)
 {
     form.has_no_header |= columns.size > 0;
     struct csv_table table = {.sample = sample, .form = form, .is_expected = true};
     struct csv_layout *csv = open_table(profile, &table, true);
     for (struct bytes name;
-         csv && (name = take_word(&columns)).size > 0 && csv->header.count < csv->column_count;)
+         csv && (name = take_word(&columns)).size > 0 && csv->header.count < csv->header.width;)
         header_add(&csv->header, name);
     return csv ? &csv->layout : NULL;
 }
@@ -415,8 +410,8 @@ const struct layout *csv_open(struct profile *profile, const struct sample *samp
 void csv_name_further_columns(const struct layout *layout, struct bytes columns)
 {
     struct csv_layout *csv = (struct csv_layout *)layout;
-    for (struct bytes name; csv->column_count < csv->first_row_cells && (name = take_word(&columns)).size > 0;
-         csv->column_count++)
+    for (struct bytes name; csv->header.width < csv->first_row_cells && (name = take_word(&columns)).size > 0;
+         csv->header.width++)
         header_add(&csv->header, name);
 }
 
@@ -460,7 +455,7 @@ static bool is_spaced_table(struct bytes rest)
     return rows > 1;
 }
 
-const struct layout *csv_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+const struct layout *csv_detect(struct bound_profile *profile, const struct sample *sample, bool is_forced)
 {
     if (is_forced)
         return csv_open(profile, sample, profile->plan->table, (struct bytes){0});

@@ -1,6 +1,6 @@
 /* The W3C extended log format, of IIS and CloudFront. A "#Fields" line names the columns of the lines after
  * it, and other lines that start with "#" are headers too. */
-#include "server/layouts/layouts.h"
+#include "server/layouts/csv/csv_layout.h"
 #include "server/layouts/syntax/escapes.h"
 
 #define FIELDS_DIRECTIVE "#Fields"
@@ -32,7 +32,7 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
                                uint64_t offset)
 {
     (void)offset;
-    const struct profile *profile = scanner->profile;
+    const struct bound_profile *profile = scanner->profile;
     if (is_blank_line(line))
         return LINE_SKIPPED;
     if (line.data[0] != '#')
@@ -101,36 +101,15 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     return column == scanner->header->count;
 }
 
-static void bind(struct layout *layout, struct profile *profile)
-{
-    struct header *header = &((struct w3c_layout *)layout)->header;
-    header_bind(header, profile->plan, &profile->keys, false);
-    profile->failed |= header_failed(header);
-}
-
-static bool declares(const struct layout *layout, const struct layout_field *field)
-{
-    return field->kind == LAYOUT_FIELD_KEY &&
-           header_find(layout->header, field->name) < layout->header->count;
-}
-
-static void fini(struct layout *layout)
-{
-    header_fini(&((struct w3c_layout *)layout)->header);
-}
-
-static const struct layout w3c_model = {.traits = {.name = "w3c",
-                                                   .misfit = "what its #Fields line describes",
-                                                   .cut = LAYOUT_CUT_CHECKED,
-                                                   .needs_start = true,
-                                                   .has_no_levels = true},
-                                        .names_own_fields = true,
-                                        .is_in_utc = true,
-                                        .scan = scan,
-                                        .classify = classify,
-                                        .bind = bind,
-                                        .declares = declares,
-                                        .fini = fini};
+static const struct w3c_layout w3c_model = {.layout = {.traits = {.name = "w3c",
+                                                                  .misfit = "what its #Fields line describes",
+                                                                  .cut = LAYOUT_CUT_CHECKED,
+                                                                  .needs_start = true,
+                                                                  .has_no_levels = true},
+                                                       .names_own_fields = true,
+                                                       .is_in_utc = true,
+                                                       .scan = scan,
+                                                       .classify = classify}};
 
 static bool starts_with_fields(struct bytes rest)
 {
@@ -143,10 +122,11 @@ static bool starts_with_fields(struct bytes rest)
     return false;
 }
 
-const struct layout *w3c_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+const struct layout *w3c_detect(struct bound_profile *profile, const struct sample *sample, bool is_forced)
 {
-    struct w3c_layout *w3c =
-        is_forced || starts_with_fields(sample->text) ? layout_new(profile, &w3c_model, sizeof *w3c) : NULL;
+    struct w3c_layout *w3c = is_forced || starts_with_fields(sample->text)
+                                 ? layout_new(profile, &w3c_model.layout, sizeof *w3c)
+                                 : NULL;
     if (!w3c)
         return NULL;
     w3c->layout.header = &w3c->header;

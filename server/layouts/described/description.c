@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "proto/time/time_text.h"
-#include "server/layouts/keys.h"
-#include "server/layouts/layout.h"
+#include "server/layouts/scan/event.h"
+#include "server/layouts/scan/keys.h"
 #include "server/layouts/syntax/escapes.h"
 
 struct directive_reader {

@@ -5,7 +5,7 @@
 
 #include "server/layouts/described/line_template.h"
 #include "server/layouts/json/records.h"
-#include "server/layouts/level_scale.h"
+#include "server/layouts/scan/level.h"
 #include "server/layouts/syntax/arena.h"
 
 #define DESCRIPTION_MAX_BYTES (256 * KIB)

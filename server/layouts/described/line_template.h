@@ -4,39 +4,13 @@
 #define HAYRAKE_LAYOUTS_DESCRIBED_LINE_TEMPLATE_H
 
 #include "proto/base/error.h"
+#include "server/layouts/syntax/small_set.h"
 #include "server/layouts/syntax/words.h"
 #include "server/layouts/time/time_scan.h"
 
 /* Enough for the most variables that --log-format may have, with text between them. */
 #define TEMPLATE_MAX_PARTS 400
 #define NO_NAME UINT8_MAX
-
-/* Of bytes, or of a description's names. */
-struct small_set {
-    uint64_t words[4];
-};
-
-static inline void small_set_add(struct small_set *set, uint8_t member)
-{
-    set->words[member / 64] |= UINT64_C(1) << member % 64;
-}
-
-static inline bool small_set_has(const struct small_set *set, uint8_t member)
-{
-    return set->words[member / 64] >> member % 64 & 1;
-}
-
-static inline bool small_sets_meet(const struct small_set *a, const struct small_set *b)
-{
-    return (a->words[0] & b->words[0]) | (a->words[1] & b->words[1]) | (a->words[2] & b->words[2]) |
-           (a->words[3] & b->words[3]);
-}
-
-static inline bool small_set_covers(const struct small_set *all, const struct small_set *some)
-{
-    return !((some->words[0] & ~all->words[0]) | (some->words[1] & ~all->words[1]) |
-             (some->words[2] & ~all->words[2]) | (some->words[3] & ~all->words[3]));
-}
 
 enum part_kind {
     PART_LITERAL,

@@ -1,6 +1,6 @@
-/* Takes a format out of its directive. Any thread. */
-#include "server/layouts/described/log_directive.h"
+/* The quoting of nginx's and Apache's configuration files, around a log's format. Any thread. */
 
+#include "server/layouts/described/log_format.h"
 #include "server/layouts/syntax/words.h"
 
 #define SPACES " \t\r\n"

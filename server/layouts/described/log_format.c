@@ -2,8 +2,6 @@
  * description. Any thread. */
 #include "server/layouts/described/log_format.h"
 
-#include "server/layouts/described/log_directive.h"
-
 /* Of the variables that give one name, the first in this list counts. */
 static const struct nginx_variable {
     const char *name, *type, *gives;

@@ -1,5 +1,4 @@
 /* Finds pairs of any spelling, and lists of attributes. One thread at a time. */
-#include "server/layouts/described/named_pairs.h"
 
 #include "server/layouts/described/rules.h"
 #include "server/layouts/json/json.h"

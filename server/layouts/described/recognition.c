@@ -1,8 +1,7 @@
 /* Tries the descriptions on a sample. Any thread. */
 #include "server/layouts/described/recognition.h"
 
-#include "server/layouts/csv/csv.h"
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/csv/csv_layout.h"
 #include "server/layouts/described/rules.h"
 #include "server/layouts/described/templated.h"
 #include "server/layouts/json/json.h"
@@ -21,23 +20,7 @@
 /* So that one line does not claim a file of prose, for a layout in which any line may continue an event. */
 #define OTHER_LINES_FOR_A_VOTE 32
 
-/* The descriptions that may be the content's, which is one if that is forced. */
-struct candidates {
-    const struct description *const *first, *const *end;
-};
-
-static struct candidates candidates_of(const struct profile *profile)
-{
-    const struct layout_plan *plan = profile->plan;
-    if (plan->forced_description && !profile->lacks_format)
-        return (struct candidates){&plan->forced_description, &plan->forced_description + 1};
-    if (!plan->catalog || (plan->forced && plan->forced->detect != container_detect))
-        return (struct candidates){0};
-    const struct description *const *first = (const struct description *const *)plan->catalog->descriptions;
-    return (struct candidates){first, first + plan->catalog->count};
-}
-
-static const struct layout *adopt(struct profile *profile, const struct description *description,
+static const struct layout *adopt(struct bound_profile *profile, const struct description *description,
                                   const struct layout *layout)
 {
     if (layout)
@@ -53,22 +36,22 @@ static const struct layout *adopt(struct profile *profile, const struct descript
 struct line_trial {
     const struct description *description;
     struct time_reader times;
-    payload_finder *find_payloads;
-    const void *frame;
-    size_t other_lines; /* that may continue an event */
+    const struct layout *frame; /* syslog, whose headings come before the lines; or NULL */
+    size_t other_lines;         /* that may continue an event */
 };
 
-static size_t whole_line(const void *frame, struct bytes line, struct bytes payloads[FRAME_MAX_PAYLOADS])
+static size_t payloads_of(const struct line_trial *trial, struct bytes line,
+                          struct bytes payloads[SYSLOG_MAX_PAYLOADS])
 {
-    (void)frame;
+    if (trial->frame)
+        return syslog_payloads(trial->frame, line, payloads);
     payloads[0] = after_service_name(line);
     return 1;
 }
 
-static struct line_trial begin_trial(const struct profile *profile, payload_finder *find_payloads,
-                                     const void *frame)
+static struct line_trial begin_trial(const struct bound_profile *profile, const struct layout *frame)
 {
-    struct line_trial trial = {.find_payloads = find_payloads, .frame = frame};
+    struct line_trial trial = {.frame = frame};
     time_reader_init(&trial.times, &profile->any_times);
     return trial;
 }
@@ -76,8 +59,8 @@ static struct line_trial begin_trial(const struct profile *profile, payload_find
 static enum vote vote(struct bytes line, void *context)
 {
     struct line_trial *trial = context;
-    struct bytes payloads[FRAME_MAX_PAYLOADS];
-    size_t count = trial->find_payloads(trial->frame, line, payloads);
+    struct bytes payloads[SYSLOG_MAX_PAYLOADS];
+    size_t count = payloads_of(trial, line, payloads);
     for (size_t i = 0; i < count; i++) {
         const struct layout_rule *rule =
             templated_find(trial->description, LINE_RULES, &trial->times, payloads[i]);
@@ -87,7 +70,7 @@ static enum vote vote(struct bytes line, void *context)
     int64_t time_ns;
     bool may_continue = count == 0 || (!trial->frame && trial->description->continues_other &&
                                        time_read_line(&trial->times, payloads[0], &time_ns) == TIME_ABSENT &&
-                                       !mixed_entry_layout(payloads[0]));
+                                       !mixed_entry_kind(payloads[0]));
     return may_continue && (count == 0 || ++trial->other_lines % OTHER_LINES_FOR_A_VOTE) ? VOTE_ABSTAIN
                                                                                          : VOTE_NO;
 }
@@ -98,16 +81,16 @@ struct line_probes {
         struct bytes line;
         struct small_set bytes;
         struct leading_time time;
-    } items[SAMPLE_PROBES * FRAME_MAX_PAYLOADS];
+    } items[SAMPLE_PROBES * SYSLOG_MAX_PAYLOADS];
 };
 
 static void take_probes(const struct line_trial *trial, const struct sample *sample,
                         struct line_probes *probes)
 {
-    struct bytes lines[SAMPLE_PROBES], payloads[FRAME_MAX_PAYLOADS];
+    struct bytes lines[SAMPLE_PROBES], payloads[SYSLOG_MAX_PAYLOADS];
     probes->count = 0;
     for (size_t i = 0, count = sample_probes(sample, lines); i < count; i++) {
-        for (size_t j = 0, found = trial->find_payloads(trial->frame, lines[i], payloads); j < found; j++) {
+        for (size_t j = 0, found = payloads_of(trial, lines[i], payloads); j < found; j++) {
             struct line_probe *probe = &probes->items[probes->count++];
             *probe = (struct line_probe){.line = payloads[j], .time.start = payloads[j].data};
             for (size_t at = 0; at < probe->line.size; at++)
@@ -139,10 +122,9 @@ static bool matches_a_probe(struct line_trial *trial, struct line_probes *probes
     return false;
 }
 
-static const struct description *find_by_lines(const struct profile *profile, const struct sample *sample,
-                                               struct line_trial *trial)
+static const struct description *find_by_lines(struct description_list candidates,
+                                               const struct sample *sample, struct line_trial *trial)
 {
-    struct candidates candidates = candidates_of(profile);
     struct line_probes probes;
     if (candidates.first != candidates.end)
         take_probes(trial, sample, &probes);
@@ -164,7 +146,7 @@ static bool has_service_names(const struct sample *sample)
     return count > 0 && after_service_name(lines[count - 1]).size < lines[count - 1].size;
 }
 
-static const struct layout *open_by_lines(struct profile *profile, const struct sample *sample,
+static const struct layout *open_by_lines(struct bound_profile *profile, const struct sample *sample,
                                           const struct description *description)
 {
     if (description->syntax == SYNTAX_CSV)
@@ -174,13 +156,17 @@ static const struct layout *open_by_lines(struct profile *profile, const struct 
     return templated_new(profile, description, has_prefixes ? PREFIX_SERVICE : PREFIX_NONE);
 }
 
-const struct layout *recognise_payload(struct profile *profile, const struct sample *sample,
-                                       payload_finder *find_payloads, const void *frame)
+const struct layout *recognise_syslog(struct bound_profile *profile, const struct sample *sample,
+                                      bool is_forced)
 {
-    struct line_trial trial = begin_trial(profile, find_payloads, frame);
-    const struct description *description = find_by_lines(profile, sample, &trial);
-    return description ? adopt(profile, description, templated_new(profile, description, PREFIX_FRAME))
-                       : NULL;
+    struct layout *syslog = syslog_open(profile, sample, is_forced);
+    if (!syslog)
+        return NULL;
+    struct line_trial trial = begin_trial(profile, syslog);
+    const struct description *found = find_by_lines(profile->plan->candidates, sample, &trial);
+    if (found)
+        syslog->payload = adopt(profile, found, templated_new(profile, found, PREFIX_FRAME));
+    return syslog;
 }
 
 /* ---- By keys ---- */
@@ -239,7 +225,7 @@ static const struct probed_key *find_key(const struct probed_keys *probe, uint64
     return NULL;
 }
 
-static bool has_term(const struct profile *profile, const struct description *description,
+static bool has_term(const struct bound_profile *profile, const struct description *description,
                      const struct layout_rule *term, const struct probed_keys *probe)
 {
     if (probe->header)
@@ -257,7 +243,7 @@ static bool has_term(const struct profile *profile, const struct description *de
 }
 
 /* The number of terms in the longest `has` line that holds, or 0. */
-static size_t score_of(const struct profile *profile, const struct description *description,
+static size_t score_of(const struct bound_profile *profile, const struct description *description,
                        const struct probed_keys *probe)
 {
     size_t best = 0, terms = 0;
@@ -273,15 +259,15 @@ static size_t score_of(const struct profile *profile, const struct description *
 }
 
 /* A user's layout beats one that is built in, and then the one that says more. */
-static const struct description *find_by_keys(const struct profile *profile, enum layout_syntax syntax,
+static const struct description *find_by_keys(const struct bound_profile *profile, enum layout_syntax syntax,
                                               const struct probed_keys *probe)
 {
-    struct candidates candidates = candidates_of(profile);
+    struct description_list candidates = profile->plan->candidates;
     const struct description *best = NULL;
     size_t best_score = 0;
     for (size_t i = 0; candidates.first != candidates.end; candidates.first++, i++) {
         const struct description *description = *candidates.first;
-        if (best && i == profile->plan->catalog->paths.count)
+        if (best && i == profile->plan->own_count)
             break;
         size_t score = description->syntax == syntax && description->records.path.size == 0
                            ? score_of(profile, description, probe)
@@ -322,8 +308,8 @@ static size_t add_other_kinds(struct bytes lines, enum layout_syntax syntax,
 
 /* One event is enough, since the rules apply only to the events that have the keys. `sample` is NULL unless
  * its lines are the events. */
-static const struct description *find_by_events(const struct profile *profile, enum layout_syntax syntax,
-                                                const struct sample *sample,
+static const struct description *find_by_events(const struct bound_profile *profile,
+                                                enum layout_syntax syntax, const struct sample *sample,
                                                 struct bytes events[MOST_PROBED_EVENTS], size_t count)
 {
     const struct description *found = NULL;
@@ -340,7 +326,7 @@ static const struct description *find_by_events(const struct profile *profile, e
 }
 
 /* `start` is as much of the first document as the sample has. */
-static bool holds_records(const struct profile *profile, const struct sample *sample,
+static bool holds_records(const struct bound_profile *profile, const struct sample *sample,
                           const struct description *description, struct bytes start)
 {
     struct bytes path = description->records.path, key = take_until(&path, '.'), record;
@@ -356,10 +342,10 @@ static bool holds_records(const struct profile *profile, const struct sample *sa
     return record.size > 0 ? score_of(profile, description, &probe) > 0 : is_only_path;
 }
 
-static const struct layout *recognise_json(struct profile *profile, const struct sample *sample,
+static const struct layout *recognise_json(struct bound_profile *profile, const struct sample *sample,
                                            const struct layout *general)
 {
-    struct candidates candidates = candidates_of(profile);
+    struct description_list candidates = profile->plan->candidates;
     struct bytes events[MOST_PROBED_EVENTS];
     size_t count = general->traits.takes_pieces
                        ? records_find_first(general->records, &profile->plan->kernels, sample, events)
@@ -376,7 +362,7 @@ static const struct layout *recognise_json(struct profile *profile, const struct
     return found ? adopt(profile, found, general) : NULL;
 }
 
-static const struct layout *recognise_other(struct profile *profile, const struct sample *sample,
+static const struct layout *recognise_other(struct bound_profile *profile, const struct sample *sample,
                                             const struct layout *general)
 {
     const struct description *found = NULL;
@@ -390,12 +376,12 @@ static const struct layout *recognise_other(struct profile *profile, const struc
     }
     if (found)
         return adopt(profile, found, general);
-    struct line_trial trial = begin_trial(profile, whole_line, NULL);
-    found = find_by_lines(profile, sample, &trial);
+    struct line_trial trial = begin_trial(profile, NULL);
+    found = find_by_lines(profile->plan->candidates, sample, &trial);
     return found ? adopt(profile, found, open_by_lines(profile, sample, found)) : NULL;
 }
 
-const struct layout *recognise(struct profile *profile, const struct sample *sample,
+const struct layout *recognise(struct bound_profile *profile, const struct sample *sample,
                                const struct layout *general)
 {
     const struct layout *layout =
@@ -405,7 +391,7 @@ const struct layout *recognise(struct profile *profile, const struct sample *sam
     return layout ? layout : general;
 }
 
-static const struct layout *open_forced(struct profile *profile, const struct sample *sample,
+static const struct layout *open_forced(struct bound_profile *profile, const struct sample *sample,
                                         const struct description *description)
 {
     switch (description->syntax) {
@@ -416,10 +402,10 @@ static const struct layout *open_forced(struct profile *profile, const struct sa
     case SYNTAX_LOGFMT:
         return logfmt_detect(profile, sample, true);
     case SYNTAX_W3C:
-        return sample->is_payload ? &lines_layout : w3c_detect(profile, sample, true);
+        return sample->is_payload ? lines_layout : w3c_detect(profile, sample, true);
     default:
         return sample->is_payload && description->syntax == SYNTAX_CSV
-                   ? &lines_layout
+                   ? lines_layout
                    : open_by_lines(profile, sample, description);
     }
 }
@@ -432,18 +418,19 @@ static bool matches_a_line(const struct sample *sample, struct line_trial *trial
     return false;
 }
 
-const struct layout *recognise_as(struct profile *profile, const struct sample *sample,
+const struct layout *recognise_as(struct bound_profile *profile, const struct sample *sample,
                                   const struct description *description)
 {
-    struct line_trial trial = begin_trial(profile, whole_line, NULL);
+    struct line_trial trial = begin_trial(profile, NULL);
     trial.description = description;
     if (description->syntax == SYNTAX_LINES && !matches_a_line(sample, &trial)) {
-        const struct layout *frame = syslog_detect(profile, sample, false);
+        const struct layout *frame = recognise_syslog(profile, sample, false);
         if (frame && frame->payload)
             return frame;
-        profile->lacks_format = description == profile->plan->log_format;
-        const struct description *known =
-            profile->lacks_format ? find_by_lines(profile, sample, &trial) : NULL;
+        /* If no line fits --log-format, this may be the server's error log. */
+        const struct description *known = description == profile->plan->log_format
+                                              ? find_by_lines(profile->plan->known, sample, &trial)
+                                              : NULL;
         if (known)
             return adopt(profile, known, open_by_lines(profile, sample, known));
         profile->public.fits_nothing = true;

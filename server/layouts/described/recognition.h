@@ -3,23 +3,17 @@
 #ifndef HAYRAKE_LAYOUTS_DESCRIBED_RECOGNITION_H
 #define HAYRAKE_LAYOUTS_DESCRIBED_RECOGNITION_H
 
-#include "server/layouts/layouts.h"
+#include "server/layouts/scan/scanner.h"
 
 /* The layout that reads the sample, which is `general` unless a description says otherwise. */
-const struct layout *recognise(struct profile *profile, const struct sample *sample,
+const struct layout *recognise(struct bound_profile *profile, const struct sample *sample,
                                const struct layout *general);
 
 /* The same for a description that is forced. NULL when out of memory. */
-const struct layout *recognise_as(struct profile *profile, const struct sample *sample,
+const struct layout *recognise_as(struct bound_profile *profile, const struct sample *sample,
                                   const struct description *description);
 
-/* The ways to take a frame's heading off a line; none if the line has no such heading. */
-#define FRAME_MAX_PAYLOADS 2
-typedef size_t payload_finder(const void *frame, struct bytes line,
-                              struct bytes payloads[FRAME_MAX_PAYLOADS]);
-
-/* The layout of what follows the headings of a frame such as syslog's, or NULL if that is none known. */
-const struct layout *recognise_payload(struct profile *profile, const struct sample *sample,
-                                       payload_finder *find_payloads, const void *frame);
+/* The syslog layout, with the known layout of its messages as its payload, if they have one. */
+layout_detector recognise_syslog;
 
 #endif

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "proto/base/number.h"
-#include "server/layouts/described/named_pairs.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/request.h"
 
@@ -39,7 +38,7 @@ static struct key_target target_of_role(bool is_wanted, enum key_role role)
 }
 
 /* A field of a known layout is a level or a time only if a rule says so, whatever its name. */
-static struct key_target target_of(const struct profile *profile, const struct description *description,
+static struct key_target target_of(const struct bound_profile *profile, const struct description *description,
                                    uint8_t name)
 {
     const struct layout_plan *plan = profile->plan;
@@ -60,14 +59,14 @@ static struct key_target target_of(const struct profile *profile, const struct d
 }
 
 /* Pairs may have any name, so they are wanted if anything is that no line has given. */
-static bool wants_pairs(const struct bound_rules *rules, const struct profile *profile,
+static bool wants_pairs(const struct bound_rules *rules, const struct bound_profile *profile,
                         const struct small_set *inputs)
 {
     return profile->wants_pairs || profile->plan->lists_fields ||
            !small_set_covers(&rules->description->in_lines, inputs);
 }
 
-static bool is_needed(const struct bound_rules *rules, const struct profile *profile,
+static bool is_needed(const struct bound_rules *rules, const struct bound_profile *profile,
                       const struct layout_rule *rule, const struct small_set *inputs)
 {
     if (rule->kind == RULE_SPLIT)
@@ -78,7 +77,8 @@ static bool is_needed(const struct bound_rules *rules, const struct profile *pro
 }
 
 /* From the last rule back, since a rule reads what those before it have made. */
-static void choose_rules(struct bound_rules *rules, const struct profile *profile, struct small_set *inputs)
+static void choose_rules(struct bound_rules *rules, const struct bound_profile *profile,
+                         struct small_set *inputs)
 {
     const struct description *description = rules->description;
     rules->active_count = 0;
@@ -115,7 +115,7 @@ static void find_wanted_parts(struct bound_rules *rules)
     }
 }
 
-void rules_bind(struct bound_rules *rules, struct profile *profile)
+void rules_bind(struct bound_rules *rules, struct bound_profile *profile)
 {
     const struct description *description = rules->description;
     struct small_set inputs = {0};

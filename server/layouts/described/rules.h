@@ -3,7 +3,7 @@
 #define HAYRAKE_LAYOUTS_DESCRIBED_RULES_H
 
 #include "server/layouts/described/description.h"
-#include "server/layouts/scanner.h"
+#include "server/layouts/scan/scanner.h"
 
 /* A description, and what a query wants of it. */
 struct bound_rules {
@@ -22,7 +22,7 @@ struct bound_rules {
 struct bound_rules *rules_new(const struct description *description);
 
 /* Adds the keys that the rules read to the profile's, which has all the others. */
-void rules_bind(struct bound_rules *rules, struct profile *profile);
+void rules_bind(struct bound_rules *rules, struct bound_profile *profile);
 void rules_describe(const struct bound_rules *rules, struct bytes text, struct field_facts *facts);
 
 /* Ready for a template of the description. */
@@ -55,5 +55,16 @@ static inline bool rules_is_missing(const struct description *description, struc
 }
 
 struct bytes rules_decode(struct scanner *scanner, struct bytes value);
+
+/* These carry out the rules whose fields the log names itself. Neither replaces a field that the event has.
+ */
+
+/* `words` are those of a RULE_PAIRS. A value is in quotes, or runs to the end of its line or to a separator
+ * that another key follows. */
+void named_pairs_scan(struct scanner *scanner, struct bytes words, struct bytes text);
+
+/* `array` is JSON: objects with a "key" and a "value", which may lie in an object that names its type. Each
+ * gives the fields KEY and `name`.KEY. */
+void named_attributes_scan(struct scanner *scanner, struct bytes name, struct bytes array);
 
 #endif

@@ -43,11 +43,11 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     if (is_blank_line(own) && !description->continues_other)
         return layout->traits.has_continuations ? LINE_CONTINUES : LINE_SKIPPED;
     uint32_t kinds =
-        LINE_RULES & ~(description->continues_other || scanner->awaits_heading ? 0 : 1U << RULE_LINE);
+        LINE_RULES & ~(description->continues_other || scanner->is_unfinished ? 0 : 1U << RULE_LINE);
     const struct layout_rule *rule =
         own.size > 0 ? templated_find(description, kinds, &scanner->any_times, own) : NULL;
-    bool awaited = scanner->awaits_heading;
-    scanner->awaits_heading = rule && rule->kind == RULE_BEFORE;
+    bool awaited = scanner->is_unfinished;
+    scanner->is_unfinished = rule && rule->kind == RULE_BEFORE;
     if (rule && rule->kind == RULE_SKIP)
         return LINE_SKIPPED;
     if (!layout->traits.has_continuations)
@@ -106,7 +106,7 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
 /* They give what the rules have not, but never a level. */
 static void scan_pairs(struct scanner *scanner, struct bytes line)
 {
-    const struct profile *profile = scanner->profile;
+    const struct bound_profile *profile = scanner->profile;
     if (!(profile->paired_fields & ~scanner->seen) && !scanner->on_field &&
         !profile->plan->time_field.name.data)
         return;
@@ -146,27 +146,24 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 {
     return scan_plain(layout, scanner, text) ||
            (templated_of(layout)->prefix != PREFIX_FRAME &&
-            layout_retry_without_colours(layout, scanner, text, scan_plain));
+            scanner_retry_without_colours(layout, scanner, text, scan_plain));
 }
 
-const struct layout *templated_new(struct profile *profile, const struct description *description,
+const struct layout *templated_new(struct bound_profile *profile, const struct description *description,
                                    enum line_prefix prefix)
 {
     bool splits = prefix != PREFIX_FRAME, has_before = description_has(description, RULE_BEFORE);
     bool continues = splits && (description->continues_indented || has_before ||
                                 description_has(description, RULE_CONTINUES));
-    struct layout model = {
-        .traits = {.name = (const char *)description->name.data,
-                   .misfit = description->misfit,
-                   .cut = splits && has_before ? LAYOUT_CUT_NEVER : LAYOUT_CUT_ANYWHERE,
-                   .has_continuations = continues},
-        .may_mix = true,
-        .scan = scan,
-        .classify = continues || (splits && description_has(description, RULE_SKIP)) ? classify : NULL};
-    struct templated_layout *templated = layout_new(profile, &model, sizeof *templated);
-    if (!templated)
-        return NULL;
-    templated->description = description;
-    templated->prefix = prefix;
-    return &templated->layout;
+    struct templated_layout model = {
+        {.traits = {.name = (const char *)description->name.data,
+                    .misfit = description->misfit,
+                    .cut = splits && has_before ? LAYOUT_CUT_NEVER : LAYOUT_CUT_ANYWHERE,
+                    .has_continuations = continues},
+         .may_mix = true,
+         .scan = scan,
+         .classify = continues || (splits && description_has(description, RULE_SKIP)) ? classify : NULL},
+        description,
+        prefix};
+    return layout_new(profile, &model.layout, sizeof model);
 }

@@ -3,7 +3,7 @@
 #define HAYRAKE_LAYOUTS_DESCRIBED_TEMPLATED_H
 
 #include "server/layouts/described/description.h"
-#include "server/layouts/layouts.h"
+#include "server/layouts/scan/scanner.h"
 
 /* What stands before each of the log's own lines. */
 enum line_prefix {
@@ -13,7 +13,7 @@ enum line_prefix {
 };
 
 /* NULL when out of memory. */
-const struct layout *templated_new(struct profile *profile, const struct description *description,
+const struct layout *templated_new(struct bound_profile *profile, const struct description *description,
                                    enum line_prefix prefix);
 
 /* The first rule about lines that matches, among the `kinds`, which has a bit for each; or NULL. */

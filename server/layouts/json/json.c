@@ -16,11 +16,6 @@ struct json_layout {
     struct record_rules given; /* by --events-in */
 };
 
-static const struct json_layout *json_of(const struct layout *layout)
-{
-    return (const struct json_layout *)layout;
-}
-
 struct json_parser {
     struct scanner *scanner;
     const uint8_t *end;
@@ -73,7 +68,7 @@ static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8
         parser->path[name.size] = '.';
     }
     if (target.field != NO_FIELD || target.slot)
-        json_shapes_give_up(parser->scanner->shapes);
+        parser->scanner->shapes->learning = NULL;
     const uint8_t *after = parse_object(parser, at, path_size, depth + 1);
     target.role = ROLE_NONE;
     target.reach = 0;
@@ -130,7 +125,7 @@ static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at
 
 static __attribute__((noinline)) bool parse(struct scanner *scanner, struct bytes text)
 {
-    if (!scanner->shapes && !(scanner->shapes = json_shapes_new())) {
+    if (!json_shapes_start(scanner)) {
         scanner->failed = true;
         return false;
     }
@@ -138,7 +133,6 @@ static __attribute__((noinline)) bool parse(struct scanner *scanner, struct byte
     parser.scanner = scanner;
     parser.end = end_of(text);
     parser.learnt = text.data;
-    json_shapes_start(scanner->shapes);
     const uint8_t *after = parse_object(&parser, text.data, 0, 1);
     if (!after || json_skip_spaces(after, parser.end) != parser.end)
         return false;
@@ -182,7 +176,7 @@ static __attribute__((noinline)) bool scan_after_prefix(const struct layout *lay
         return false;
     struct bytes prefix = without_colours(&scanner->arena, bytes_between(text.data, brace)), time = {0};
     bool is_expected =
-        is_collector_prefix(prefix, &time) || (layout != &json_layout && json_of(layout)->has_prefixes);
+        is_collector_prefix(prefix, &time) || ((const struct json_layout *)layout)->has_prefixes;
     bool is_object = json_scan_object(scanner, bytes_between(brace, end_of(text)));
     if (scanner->profile->wants_own_time)
         scanner_offer(scanner, ROLE_TIME, PREFIX_TIME_RANK, time);
@@ -193,7 +187,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 {
     bool fits = text.size > 0 && text.data[0] == '{' ? json_scan_object(scanner, text)
                                                      : scan_after_prefix(layout, scanner, text);
-    return fits || layout_retry_without_colours(layout, scanner, text, scan_after_prefix);
+    return fits || scanner_retry_without_colours(layout, scanner, text, scan_after_prefix);
 }
 
 /* The record's own keys come first, and so win. */
@@ -274,9 +268,9 @@ static enum vote vote_for_prefixes(struct bytes line, void *sample)
     return !brace ? VOTE_ABSTAIN : brace > line.data ? VOTE_YES : VOTE_NO;
 }
 
-static struct json_layout *new_json(struct profile *profile, bool takes_pieces)
+static struct json_layout *new_json(struct bound_profile *profile, bool takes_pieces)
 {
-    struct json_layout *json = layout_new(profile, &json_layout, sizeof *json);
+    struct json_layout *json = layout_new(profile, json_layout, sizeof *json);
     if (json && takes_pieces) {
         json->layout.traits.takes_pieces = true;
         json->layout.traits.cut = LAYOUT_CUT_NEVER;
@@ -285,7 +279,7 @@ static struct json_layout *new_json(struct profile *profile, bool takes_pieces)
     return json;
 }
 
-const struct layout *json_open_document(struct profile *profile, const struct record_rules *rules)
+const struct layout *json_open_document(struct bound_profile *profile, const struct record_rules *rules)
 {
     struct json_layout *json = new_json(profile, true);
     if (!json)
@@ -297,13 +291,13 @@ const struct layout *json_open_document(struct profile *profile, const struct re
 }
 
 /* Only a forced layout takes any text for a prefix, such as a syslog heading. */
-const struct layout *json_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+const struct layout *json_detect(struct bound_profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample context = *sample;
     struct bytes events_in = profile->plan->events_in;
     bool takes_pieces = !sample->is_payload && (events_in.data || is_document(sample));
     if (!takes_pieces && !is_forced)
-        return sample_vote(sample, vote_for_json, &context) ? &json_layout : NULL;
+        return sample_vote(sample, vote_for_json, &context) ? json_layout : NULL;
     struct json_layout *json = new_json(profile, takes_pieces);
     if (!json)
         return NULL;
@@ -319,10 +313,11 @@ static const bool final_bytes[256] = {
 
 static const struct record_rules no_path;
 
-const struct layout json_layout = {.traits = {.name = "json", .misfit = "JSON"},
-                                   .names_own_fields = true,
-                                   .may_mix = true,
-                                   .final_bytes = final_bytes,
-                                   .records = &no_path,
-                                   .watched = "}{",
-                                   .scan = scan};
+static const struct json_layout model = {.layout = {.traits = {.name = "json", .misfit = "JSON"},
+                                                    .names_own_fields = true,
+                                                    .may_mix = true,
+                                                    .final_bytes = final_bytes,
+                                                    .records = &no_path,
+                                                    .watched = "}{",
+                                                    .scan = scan}};
+const struct layout *const json_layout = &model.layout;

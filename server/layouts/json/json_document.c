@@ -99,7 +99,7 @@ static bool names_a_key(const struct layout_plan *plan, struct bytes object)
 
 /* The members are taken for events if they have times or levels and the object has none, or if the object is
  * all that the sample has and they are several. */
-void json_find_inner_events(struct profile *profile, const struct sample *sample)
+void json_find_inner_events(struct bound_profile *profile, const struct sample *sample)
 {
     const uint8_t *start = find_byte(first_line(sample->uncut), '{'), *end = end_of(sample->uncut);
     if (!start ||

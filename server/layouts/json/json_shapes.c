@@ -11,26 +11,6 @@
 /* A full tree is cleared after this many lines that it did not know, since a log's shapes change. */
 #define LINES_BEFORE_RELEARNING 4096
 
-struct json_shapes *json_shapes_new(void)
-{
-    struct json_shapes *shapes = malloc(sizeof *shapes);
-    if (shapes)
-        json_shapes_forget(shapes);
-    return shapes;
-}
-
-void json_shapes_free(struct json_shapes *shapes)
-{
-    free(shapes);
-}
-
-void json_shapes_forget(struct json_shapes *shapes)
-{
-    shapes->first = NULL;
-    shapes->learning = NULL;
-    shapes->count = shapes->lines_while_full = 0;
-}
-
 static inline bool text_matches(const struct json_step *step, const uint8_t *at)
 {
     return LIKELY((load_eight(at) & step->masks[0]) == step->text[0]) &&
@@ -134,16 +114,20 @@ bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, stru
     return false;
 }
 
-void json_shapes_start(struct json_shapes *shapes)
+bool json_shapes_start(struct scanner *scanner)
 {
-    if (shapes->count == JSON_MAX_STEPS && ++shapes->lines_while_full == LINES_BEFORE_RELEARNING)
-        json_shapes_forget(shapes);
+    if (!scanner->kept.memory && !(scanner->kept.memory = malloc(sizeof(struct json_shapes))))
+        return false;
+    struct json_shapes *shapes = scanner->kept.memory;
+    if (!scanner->shapes ||
+        (shapes->count == JSON_MAX_STEPS && ++shapes->lines_while_full == LINES_BEFORE_RELEARNING)) {
+        shapes->first = NULL;
+        shapes->count = shapes->lines_while_full = 0;
+        scanner->shapes = shapes;
+        scanner->kept.bytes = sizeof *shapes;
+    }
     shapes->learning = shapes->count < JSON_MAX_STEPS ? &shapes->first : NULL;
-}
-
-void json_shapes_give_up(struct json_shapes *shapes)
-{
-    shapes->learning = NULL;
+    return true;
 }
 
 static bool has_same_text(const struct json_step *a, const struct json_step *b)

@@ -7,7 +7,7 @@
 #ifndef HAYRAKE_LAYOUTS_JSON_JSON_SHAPES_H
 #define HAYRAKE_LAYOUTS_JSON_JSON_SHAPES_H
 
-#include "server/layouts/scanner.h"
+#include "server/layouts/scan/scanner.h"
 
 #define JSON_STEP_TEXT_BYTES 16
 #define JSON_MAX_STEPS 2048
@@ -17,8 +17,8 @@
 enum json_step_kind {
     JSON_STEP_STRING, /* the inside of one: its quotes belong to the text around it */
     JSON_STEP_SCALAR,
-    JSON_STEP_ARRAY, /* an array */
-    JSON_STEP_TEXT,  /* no value: the text goes on in the next step */
+    JSON_STEP_ARRAY,
+    JSON_STEP_TEXT, /* no value: the text goes on in the next step */
     JSON_STEP_END
 };
 
@@ -35,15 +35,11 @@ struct json_step {
 struct json_shapes {
     struct json_step *first;
     size_t count;
-    struct json_step **learning; /* where the line that is being learnt has got to, or NULL */
+    struct json_step *
+        *learning; /* where the line that is being learnt has got to; NULL to learn no more of it */
     uint64_t lines_while_full;
     struct json_step steps[JSON_MAX_STEPS];
 };
-
-/* NULL when out of memory. */
-struct json_shapes *json_shapes_new(void);
-void json_shapes_free(struct json_shapes *shapes);
-void json_shapes_forget(struct json_shapes *shapes);
 
 /* Gives the scanner the values of a line that has a known shape. If it has none, some values may have been
  * given all the same. The scanner's quotes cover the line. */
@@ -51,11 +47,9 @@ bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, stru
 
 /* A line is learnt while it is parsed: a start, and then a step for each value and one for the end. `text` is
  * what lies between the previous value and this one. A line that breaks off leaves steps that lead to no
- * end, and so never make a match. */
-void json_shapes_start(struct json_shapes *shapes);
+ * end, and so never make a match. The start gives the scanner its shapes, and is false when out of memory. */
+bool json_shapes_start(struct scanner *scanner);
 void json_shapes_learn(struct json_shapes *shapes, struct bytes text, enum json_step_kind kind,
                        unsigned depth, struct key_target target);
-/* Learns no more of this line. */
-void json_shapes_give_up(struct json_shapes *shapes);
 
 #endif

@@ -168,13 +168,6 @@ static enum value_end find_scalar_end(struct bytes *rest)
     return VALUE_GOES_ON;
 }
 
-static void advance(struct block *block, size_t size, uint64_t newlines)
-{
-    block->rest = bytes_after(block->rest, size);
-    block->offset += size;
-    block->line += newlines;
-}
-
 static uint64_t limit_of(const struct record_splitter *splitter)
 {
     enum member_use use = splitter->value.use;
@@ -289,7 +282,7 @@ static void open_envelope(struct record_splitter *splitter, struct block *block,
                                                                .path = path,
                                                                .context_size = splitter->context.size,
                                                                .offset = block->offset};
-    advance(block, 1, 0);
+    block_advance(block, 1, 0);
 }
 
 /* Only a document as a whole must have the path. An inner object may be without records. */
@@ -300,7 +293,7 @@ static bool close_envelope(struct record_splitter *splitter, struct block *block
     if (splitter->context.size > 0)
         splitter->context.data[splitter->context.size - 1] = '}';
     splitter->next_use = USE_NONE;
-    advance(block, 1, 0);
+    block_advance(block, 1, 0);
     return closed->is_object && closed->has_members && !closed->has_records &&
            closed->path.size == splitter->rules->path.size &&
            give_remark(record, REMARK_NO_RECORDS, block->offset - 1, block->line);
@@ -315,7 +308,7 @@ static void begin_on_path(struct record_splitter *splitter, struct block *block,
     else if (byte == '{' || byte == '"' || !splitter->envelopes[splitter->depth - 1].is_object)
         begin_value(splitter, block, path.size > 0 ? USE_NOTHING : USE_RECORD);
     else
-        advance(block, 1, 0);
+        block_advance(block, 1, 0);
 }
 
 static void begin_in_object(struct record_splitter *splitter, struct block *block, struct envelope *object)
@@ -331,7 +324,7 @@ static void begin_in_object(struct record_splitter *splitter, struct block *bloc
     } else if (byte == '"' || byte == '{' || byte == '[' || use == USE_SHARED) {
         begin_value(splitter, block, use != USE_NONE ? use : byte == '"' ? USE_KEY : USE_NOTHING);
     } else {
-        advance(block, 1, 0);
+        block_advance(block, 1, 0);
     }
 }
 
@@ -392,7 +385,7 @@ static enum record_step step_in_value(struct record_splitter *splitter, struct b
         *value = before;
         return STEP_WAITS;
     }
-    advance(block, part.size, newlines);
+    block_advance(block, part.size, newlines);
     if (end == VALUE_GOES_ON || value->is_held)
         hold(splitter, part);
     if (end == VALUE_GOES_ON)
@@ -414,7 +407,7 @@ static enum record_step step_between_values(struct record_splitter *splitter, st
 {
     uint8_t byte = block->rest.data[0];
     if (is_filler(splitter, byte)) {
-        advance(block, 1, byte == '\n');
+        block_advance(block, 1, byte == '\n');
     } else if ((byte == '}' || byte == ']') && splitter->depth > 0) {
         if (has_records && splitter->envelopes[splitter->depth - 1].context_size < splitter->context.size)
             return STEP_WAITS;

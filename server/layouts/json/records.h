@@ -4,8 +4,8 @@
 #ifndef HAYRAKE_LAYOUTS_JSON_RECORDS_H
 #define HAYRAKE_LAYOUTS_JSON_RECORDS_H
 
-#include "server/layouts/layout.h"
-#include "server/layouts/sample.h"
+#include "server/layouts/scan/event.h"
+#include "server/layouts/scan/sample.h"
 
 #define RECORDS_MAX_DEPTH 32
 #define RECORDS_STRETCH_BYTES 4096

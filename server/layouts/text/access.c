@@ -2,12 +2,11 @@
  *
  *     [host] client[, client...] ident user [time] "request" status bytes ["referer" "agent"] [pairs]
  */
-#include "server/layouts/text/access.h"
 
-#include "server/layouts/layouts.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/request.h"
 #include "server/layouts/text/pairs.h"
+#include "server/layouts/text/text_layouts.h"
 
 #define REQUEST_FIELDS                                                                                       \
     (KNOWN_BIT(KNOWN_METHOD) | KNOWN_BIT(KNOWN_URL) | KNOWN_BIT(KNOWN_PATH) | KNOWN_BIT(KNOWN_PROTOCOL))
@@ -20,8 +19,10 @@
 /* The usual line is read eight bytes at a time, which may reach past its end. */
 #define USUAL_SLACK_BYTES 16
 
-/* The layout of a log in which a line may start with the server's name, even if that is an address. */
-static const struct layout virtual_hosts_layout;
+struct access_layout {
+    struct layout layout;
+    bool has_virtual_hosts; /* a line may start with the server's name, even if that is an address */
+};
 
 ALWAYS_INLINE void put_unless_dash(struct scanner *scanner, enum known_field known, struct bytes value,
                                    bool has_escapes)
@@ -77,7 +78,7 @@ static void scan_unusual_sender(const struct layout *layout, struct scanner *sca
     struct bytes client = {0};
     if (has_word_before_client(rest)) {
         struct bytes first = take_word(&rest);
-        if (layout == &virtual_hosts_layout || !request_is_bare_address(first))
+        if (((const struct access_layout *)layout)->has_virtual_hosts || !request_is_bare_address(first))
             put_unless_dash(scanner, KNOWN_HOST, request_without_port(first), false);
         else
             client = take_until(&first, ',');
@@ -216,7 +217,7 @@ static __attribute__((noinline)) bool scan_any_entry(const struct layout *layout
                                                      struct bytes text)
 {
     return scan_entry(layout, scanner, text) ||
-           layout_retry_without_colours(layout, scanner, text, scan_entry);
+           scanner_retry_without_colours(layout, scanner, text, scan_entry);
 }
 
 /* Whether the eight bytes are a quote, a space, three digits, a space, and two others. */
@@ -312,19 +313,18 @@ static enum vote vote(struct bytes line, void *context)
     return VOTE_YES;
 }
 
-const struct layout *access_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+static const struct access_layout model = {
+    .layout = {
+        .traits = {.name = "access", .misfit = "in the format of an access log", .has_no_levels = true},
+        .known_fields = SENDER_FIELDS | REQUEST_FIELDS | RESPONSE_FIELDS,
+        .sparse_fields = KNOWN_BIT(KNOWN_HOST),
+        .may_mix = true,
+        .scan = scan}};
+const struct layout *const access_layout = &model.layout;
+
+const struct layout *access_detect(struct bound_profile *profile, const struct sample *sample, bool is_forced)
 {
-    (void)profile;
-    bool has_virtual_hosts = false, is_access = sample_vote(sample, vote, &has_virtual_hosts);
-    return !is_access && !is_forced ? NULL : has_virtual_hosts ? &virtual_hosts_layout : &access_layout;
+    struct access_layout found = model;
+    bool is_access = sample_vote(sample, vote, &found.has_virtual_hosts);
+    return is_access || is_forced ? layout_new(profile, &found.layout, sizeof found) : NULL;
 }
-
-#define ACCESS_LAYOUT                                                                                        \
-    {                                                                                                        \
-        .traits = {.name = "access", .misfit = "in the format of an access log", .has_no_levels = true},     \
-        .known_fields = SENDER_FIELDS | REQUEST_FIELDS | RESPONSE_FIELDS,                                    \
-        .sparse_fields = KNOWN_BIT(KNOWN_HOST), .may_mix = true, .scan = scan                                \
-    }
-
-const struct layout access_layout = ACCESS_LAYOUT;
-static const struct layout virtual_hosts_layout = ACCESS_LAYOUT;

@@ -1,7 +1,7 @@
 /* Learns where a level stands. Any thread. */
 #include "server/layouts/text/level_place.h"
 
-#include "server/layouts/level.h"
+#include "server/layouts/scan/level.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/words.h"
 

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_LAYOUTS_TEXT_LEVEL_PLACE_H
 #define HAYRAKE_LAYOUTS_TEXT_LEVEL_PLACE_H
 
-#include "server/layouts/sample.h"
+#include "server/layouts/scan/sample.h"
 
 struct level_place {
     /* How many words are searched. None are if the lines have a letter or a sign that may be the level, since

@@ -96,7 +96,7 @@ static bool scan_pairs(const struct layout *layout, struct scanner *scanner, str
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     return scan_pairs(layout, scanner, text) ||
-           layout_retry_without_colours(layout, scanner, text, scan_pairs);
+           scanner_retry_without_colours(layout, scanner, text, scan_pairs);
 }
 
 static bool is_key(struct bytes key)
@@ -167,13 +167,14 @@ static enum vote vote(struct bytes line, void *context)
     return logfmt_is_entry(line) ? VOTE_YES : VOTE_NO;
 }
 
-const struct layout *logfmt_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+const struct layout *logfmt_detect(struct bound_profile *profile, const struct sample *sample, bool is_forced)
 {
     (void)profile;
-    return is_forced || sample_vote(sample, vote, NULL) ? &logfmt_layout : NULL;
+    return is_forced || sample_vote(sample, vote, NULL) ? logfmt_layout : NULL;
 }
 
-const struct layout logfmt_layout = {.traits = {.name = "logfmt", .misfit = "logfmt"},
-                                     .names_own_fields = true,
-                                     .may_mix = true,
-                                     .scan = scan};
+static const struct layout model = {.traits = {.name = "logfmt", .misfit = "logfmt"},
+                                    .names_own_fields = true,
+                                    .may_mix = true,
+                                    .scan = scan};
+const struct layout *const logfmt_layout = &model;

@@ -2,11 +2,9 @@
  * time. */
 #include "server/layouts/text/mixed.h"
 
+#include "server/layouts/json/json.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/json_syntax.h"
-#include "server/layouts/text/access.h"
-#include "server/layouts/text/pairs.h"
-#include "server/layouts/text/syslog.h"
 
 /* One object may be part of a message. */
 #define SUSPICIOUS_OBJECTS 2
@@ -30,14 +28,14 @@ const struct layout *mixed_layout(struct scanner *scanner, struct bytes line)
     if (own.size == 0 || ascii_is_blank(own.data[0]))
         return NULL;
     if (own.data[0] == '{')
-        return is_object(own) ? &json_layout : NULL;
+        return is_object(own) ? json_layout : NULL;
     if (access_is_entry(line))
-        return &access_layout;
+        return access_layout;
     if (logfmt_is_entry(line))
-        return &logfmt_layout;
+        return logfmt_layout;
     if (starts_with_time(scanner, own))
-        return syslog_is_entry(own, scanner->any_times.found) ? &syslog_layout : &text_layout;
-    return level_starts_line(own) ? &text_layout : NULL;
+        return syslog_is_entry(own, scanner->any_times.found) ? syslog_layout : text_layout;
+    return level_starts_line(own) ? text_layout : NULL;
 }
 
 bool mixed_scan(struct scanner *scanner, struct bytes text)
@@ -52,7 +50,7 @@ bool mixed_scan(struct scanner *scanner, struct bytes text)
     text = after_service_name(layout->traits.has_continuations ? text : first_line(text));
     bool fits = layout->scan(layout, scanner, text);
     scanner->wants_pairs = wants_pairs;
-    return fits && (layout != &text_layout || starts_with_time(scanner, after_service_name(line)));
+    return fits && (!layout->traits.has_continuations || starts_with_time(scanner, after_service_name(line)));
 }
 
 struct entry_keys {
@@ -66,27 +64,29 @@ static void note_pair(struct entry_keys *keys, struct bytes key, struct bytes va
     keys->has_level |= level_is_key(key) && is_level_word(value);
 }
 
-const struct layout *mixed_entry_layout(struct bytes line)
+enum entry_kind mixed_entry_kind(struct bytes line)
 {
     line = after_service_name(line);
     if (line.size == 0 || ascii_is_blank(line.data[0]))
-        return NULL;
+        return NO_ENTRY;
     struct entry_keys keys = {0};
     struct bytes rest = line, key, value;
     if (is_object(line)) {
         for (struct json_members members = json_members_of(line); json_next_member(&members, &key, &value);)
             note_pair(&keys, key, value);
-        return keys.has_time || keys.has_level ? &json_layout : NULL;
+        return keys.has_time || keys.has_level ? ENTRY_STRUCTURED : NO_ENTRY;
     }
     while (logfmt_take_pair(&rest, &key, &value))
         note_pair(&keys, key, value);
-    return keys.has_time && keys.has_level ? &logfmt_layout : access_is_entry(line) ? &access_layout : NULL;
+    return keys.has_time && keys.has_level ? ENTRY_OF_PAIRS
+           : access_is_entry(line)         ? ENTRY_STRUCTURED
+                                           : NO_ENTRY;
 }
 
 bool mixed_starts_entry(struct scanner *scanner, struct bytes line)
 {
     return line.size > 0 && !ascii_is_blank(line.data[0]) &&
-           (starts_with_time(scanner, after_service_name(line)) || mixed_entry_layout(line));
+           (starts_with_time(scanner, after_service_name(line)) || mixed_entry_kind(line));
 }
 
 enum remark mixed_inspect(const struct layout *layout, struct scanner *scanner, struct bytes text)
@@ -103,27 +103,4 @@ enum remark mixed_inspect(const struct layout *layout, struct scanner *scanner, 
             return REMARK_CROWDED;
     }
     return REMARK_NONE;
-}
-
-static bool has_clock(struct bytes line)
-{
-    for (const uint8_t *at = line.data, *end = end_of(line); (at = find_byte(bytes_between(at, end), ':'));
-         at++)
-        if (at - line.data >= 2 && end - at > 5 && ascii_is_digit(at[-1]) && ascii_is_digit(at[1]) &&
-            at[3] == ':' && ascii_is_digit(at[4]))
-            return true;
-    return false;
-}
-
-bool layout_misfit_is_whole(const struct layout_profile *public_profile, struct bytes text)
-{
-    const struct profile *profile = profile_of(public_profile);
-    struct bytes line = first_line(text);
-    if (profile->layout->header)
-        return true;
-    if (line.size == 0 || ascii_is_blank(line.data[0]))
-        return false;
-    if (line.data[0] == '{')
-        return end_of(without_blanks(line))[-1] == '}';
-    return profile->plan->forced || profile->plan->forced_description || has_clock(line);
 }

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_LAYOUTS_TEXT_MIXED_H
 #define HAYRAKE_LAYOUTS_TEXT_MIXED_H
 
-#include "server/layouts/layouts.h"
+#include "server/layouts/text/text_layouts.h"
 
 /* The layout that the line is in, among those that need no sample; or NULL. */
 const struct layout *mixed_layout(struct scanner *scanner, struct bytes line);
@@ -12,9 +12,13 @@ const struct layout *mixed_layout(struct scanner *scanner, struct bytes line);
  * fields. Tells whether it fits then, which text does only if it has a time. */
 bool mixed_scan(struct scanner *scanner, struct bytes text);
 
-/* The layout of a line that is surely an entry, and no part of a message: an access log's, JSON with a time
- * or a level, or logfmt with both. Else NULL. */
-const struct layout *mixed_entry_layout(struct bytes line);
+/* Whether a line is surely an entry, and no part of a message. */
+enum entry_kind {
+    NO_ENTRY,
+    ENTRY_OF_PAIRS,  /* logfmt with a time and a level */
+    ENTRY_STRUCTURED /* JSON with either, or an access log's line */
+};
+enum entry_kind mixed_entry_kind(struct bytes line);
 /* Whether it is such a line, or starts with a time. */
 bool mixed_starts_entry(struct scanner *scanner, struct bytes line);
 

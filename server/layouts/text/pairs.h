@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_LAYOUTS_TEXT_PAIRS_H
 #define HAYRAKE_LAYOUTS_TEXT_PAIRS_H
 
-#include "server/layouts/scanner.h"
+#include "server/layouts/scan/scanner.h"
 
 static inline bool is_key_byte(uint8_t byte)
 {
@@ -25,10 +25,5 @@ enum value_cut {
     CUT_BEFORE_COMMA
 };
 enum value_cut pairs_find_cut(struct bytes value, const uint8_t *end);
-
-/* Whether the line is logfmt: pairs from its start, and few other words. */
-bool logfmt_is_entry(struct bytes line);
-/* Takes a pair off the start of `rest`, with the blanks after it. The value keeps its quotes. */
-bool logfmt_take_pair(struct bytes *rest, struct bytes *key, struct bytes *value);
 
 #endif

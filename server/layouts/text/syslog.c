@@ -3,10 +3,8 @@
  *     [<priority>]time host program[pid]: message                            RFC 3164
  *     <priority>1 time host program pid message-id structured-data message   RFC 5424
  */
-#include "server/layouts/text/syslog.h"
 
 #include "proto/base/digits.h"
-#include "server/layouts/described/recognition.h"
 #include "server/layouts/json/json.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/text/mixed.h"
@@ -168,8 +166,8 @@ static struct bytes take_heading(const struct timed_event *event, struct syslog_
     else if (has_time)
         take_rfc3164_heading(&line, heading);
     if (has_priority)
-        heading->level = level_name(
-            level_on_scale(&syslog_scale, (struct bytes){(const uint8_t *)"01234567" + priority % 8, 1}));
+        heading->level = level_name(level_on_scale(
+            &level_scales[SCALE_SYSLOG], (struct bytes){(const uint8_t *)"01234567" + priority % 8, 1}));
     return line;
 }
 
@@ -295,10 +293,11 @@ static enum vote vote(struct bytes line, void *context)
     return syslog_is_entry(line, time) ? VOTE_YES : VOTE_NO;
 }
 
-static size_t find_payloads(const void *times, struct bytes line, struct bytes payloads[FRAME_MAX_PAYLOADS])
+size_t syslog_payloads(const struct layout *syslog, struct bytes line,
+                       struct bytes payloads[SYSLOG_MAX_PAYLOADS])
 {
     struct timed_event event = {.time = bytes_first(line, 0)};
-    if (!time_starts_event(times, line, &event.time) && !starts_as_rfc5424(line))
+    if (!time_starts_event(syslog->line_times, line, &event.time) && !starts_as_rfc5424(line))
         return 0;
     event.before = bytes_between(line.data, event.time.data);
     event.after = bytes_between(end_of(event.time), end_of(line));
@@ -322,31 +321,31 @@ static enum line_kind classify(const struct layout *layout, struct scanner *scan
     return is_note ? LINE_SKIPPED : LINE_CONTINUES;
 }
 
-const struct layout syslog_layout = {.traits = {.name = "syslog",
-                                                .misfit = "part of a syslog message",
-                                                .free_text = "syslog",
-                                                .has_continuations = true},
-                                     .known_fields = KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_PROGRAM) |
-                                                     KNOWN_BIT(KNOWN_PID) | KNOWN_BIT(KNOWN_MESSAGE) |
-                                                     KNOWN_BIT(KNOWN_REPEATS),
-                                     .sparse_fields = KNOWN_BIT(KNOWN_PID),
-                                     .may_mix = true,
-                                     .watched = REPEATED,
-                                     .watched_remark = REMARK_REPEATS,
-                                     .scan = scan,
-                                     .classify = classify,
-                                     .inspect = mixed_inspect};
+static const struct syslog_layout model = {
+    .layout = {.traits = {.name = "syslog",
+                          .misfit = "part of a syslog message",
+                          .free_text = "syslog",
+                          .has_continuations = true},
+               .known_fields = KNOWN_BIT(KNOWN_HOST) | KNOWN_BIT(KNOWN_PROGRAM) | KNOWN_BIT(KNOWN_PID) |
+                               KNOWN_BIT(KNOWN_MESSAGE) | KNOWN_BIT(KNOWN_REPEATS),
+               .sparse_fields = KNOWN_BIT(KNOWN_PID),
+               .may_mix = true,
+               .watched = REPEATED,
+               .watched_remark = REMARK_REPEATS,
+               .scan = scan,
+               .classify = classify,
+               .inspect = mixed_inspect}};
+const struct layout *const syslog_layout = &model.layout;
 
-const struct layout *syslog_detect(struct profile *profile, const struct sample *sample, bool is_forced)
+struct layout *syslog_open(struct bound_profile *profile, const struct sample *sample, bool is_forced)
 {
     struct sample_times times = *sample_line_times(sample);
     struct syslog_layout *syslog = is_forced || sample_vote(sample, vote, &times)
-                                       ? layout_new(profile, &syslog_layout, sizeof *syslog)
+                                       ? layout_new(profile, syslog_layout, sizeof *syslog)
                                        : NULL;
     if (!syslog)
         return NULL;
     syslog->times = times.profile;
     syslog->layout.line_times = &syslog->times;
-    syslog->layout.payload = recognise_payload(profile, sample, find_payloads, &syslog->times);
     return &syslog->layout;
 }

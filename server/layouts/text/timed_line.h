@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_LAYOUTS_TEXT_TIMED_LINE_H
 #define HAYRAKE_LAYOUTS_TEXT_TIMED_LINE_H
 
-#include "server/layouts/layouts.h"
+#include "server/layouts/scan/scanner.h"
 
 /* Whether the line has a time at the layout's place, or is an entry of another kind. */
 bool timed_line_starts_event(struct scanner *scanner, struct bytes line);

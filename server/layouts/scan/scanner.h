@@ -1,0 +1,203 @@
+/* What a layout's scanning works with: one thread's scratch space, and the event whose values it fills. */
+#ifndef HAYRAKE_LAYOUTS_SCAN_SCANNER_H
+#define HAYRAKE_LAYOUTS_SCAN_SCANNER_H
+
+#include "server/layouts/scan/layout_kind.h"
+#include "server/layouts/scan/level.h"
+#include "server/layouts/syntax/marks.h"
+#include "server/layouts/syntax/small_set.h"
+
+#define NO_RANK UINT8_MAX
+
+/* The lines of a container's two streams, and those that are neither's, make events apart. Any other layout
+ * has only the first. */
+enum line_stream {
+    STREAM_STDOUT,
+    STREAM_STDERR,
+    STREAM_NEITHER,
+    STREAM_END
+};
+
+struct scanner {
+    const struct bound_profile *profile;
+    uint32_t wanted_known; /* the profile's, or all while listing */
+    bool wants_pairs;
+
+    /* The event in hand. */
+    struct bytes *values; /* its value of field i is values[i * LAYOUT_BATCH_EVENTS] */
+    uint64_t seen;        /* a bit for each field whose key it has shown */
+    uint8_t ranks[ROLE_END], other_level_rank;
+    uint8_t remarks;                 /* as in a batch */
+    uint8_t mark;                    /* of the decoder's, or 0 */
+    struct bytes roles[ROLE_END];    /* each holds unless its rank is NO_RANK */
+    enum level level;                /* in place of roles[ROLE_LEVEL] */
+    struct bytes other_level;        /* a level that is no usual word; it holds unless its rank is NO_RANK */
+    const struct level_scale *scale; /* that its layout gives for that, or NULL */
+    uint64_t filled_slots;           /* a bit for each */
+    struct bytes slots[KEY_SLOTS];
+    struct small_set given_names;    /* to which its description has given a value */
+    struct bytes context_text;       /* an object with what its document says of it; or empty */
+    struct time_reader *line_reader; /* that gave `line_reading` */
+    enum time_reading line_reading;
+    int64_t line_time_ns;
+    const uint8_t *readable_end; /* of the memory in which it lies */
+
+    layout_field_callback *on_field; /* while listing, or else NULL */
+    void *context;
+
+    /* What the lines so far have left open. */
+    const struct header *header; /* the profile's, or `later_header` */
+    struct header later_header;  /* W3C */
+    bool has_events_in_batch;    /* for LINE_AFTER_BATCH */
+    bool is_unfinished;          /* the open event needs another line, as after an open quote */
+    bool has_parts[STREAM_END];  /* the latest line of the stream was a partial one */
+
+    /* What classifying says of the line in hand. */
+    enum line_stream stream;
+    enum remark line_remark;
+    bool changes_header;
+
+    struct text_arena arena;
+    struct marks quotes, separators;
+    struct marks frame_quotes;  /* of Docker's own line, while `quotes` are those of its payload */
+    struct json_shapes *shapes; /* in `kept`; NULL until the span has needed them */
+    struct {
+        void *memory;
+        size_t bytes;
+    } kept; /* from malloc, and kept from one span to the next */
+    struct time_reader value_times, line_times, any_times;
+    bool failed;
+};
+
+void scanner_init(struct scanner *scanner, const struct kernels *kernels);
+void scanner_fini(struct scanner *scanner);
+void scanner_begin(struct scanner *scanner, const struct bound_profile *profile);
+/* Forgets the text that was decoded or marked for the last batch. */
+void scanner_next_batch(struct scanner *scanner);
+bool scanner_failed(const struct scanner *scanner);
+
+/* Makes the event have no values, as before it was scanned. */
+void scanner_retract(struct scanner *scanner);
+
+ALWAYS_INLINE void scanner_begin_event(struct scanner *scanner)
+{
+    scanner->seen = scanner->filled_slots = 0;
+    scanner->line_reading = TIME_ABSENT;
+    scanner->scale = NULL;
+    scanner->remarks = 0;
+    scanner->other_level_rank = NO_RANK;
+    memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
+}
+
+/* A word beats a number, whatever their ranks. */
+void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value);
+/* The event's level, once it is scanned. If it has only one that is not understood, that is remarked. */
+enum level scanner_level(struct scanner *scanner);
+
+/* Gives the scanner what the wanted names find in `value`, which is decoded. `first` is a target's `reach`.
+ * A name that finds several values gets them as an array. */
+void reach_into(struct scanner *scanner, size_t first, struct bytes value);
+
+/* For a target with a slot or a reach. */
+void scanner_store_further(struct scanner *scanner, struct key_target target, struct bytes value);
+
+static inline void scanner_offer(struct scanner *scanner, enum key_role role, unsigned rank,
+                                 struct bytes value)
+{
+    if (rank >= scanner->ranks[role] || !value.data || (value.size == 0 && role != ROLE_MESSAGE))
+        return;
+    if (role == ROLE_LEVEL) {
+        scanner_offer_level(scanner, rank, value);
+        return;
+    }
+    scanner->ranks[role] = (uint8_t)rank;
+    scanner->roles[role] = value;
+}
+
+static inline void scanner_offer_own_time(struct scanner *scanner, struct bytes time)
+{
+    if (scanner->profile->wants_own_time)
+        scanner_offer(scanner, ROLE_TIME, 0, time);
+}
+
+/* Of two values for one field the first counts, even if it is a missing one. */
+ALWAYS_INLINE void scanner_store(struct scanner *scanner, struct key_target target, struct bytes value)
+{
+    if (target.field != NO_FIELD && !(scanner->seen >> target.field & 1)) {
+        scanner->seen |= UINT64_C(1) << target.field;
+        scanner->values[(size_t)target.field * LAYOUT_BATCH_EVENTS] = value;
+    }
+    if (target.role != ROLE_NONE)
+        scanner_offer(scanner, target.role, target.rank, value);
+    if (target.slot | target.reach)
+        scanner_store_further(scanner, target, value);
+}
+
+static inline struct key_target scanner_target(const struct scanner *scanner, struct bytes name)
+{
+    struct key_target target = keys_find(&scanner->profile->keys, name);
+    target.is_wanted |= scanner->on_field != NULL;
+    return target;
+}
+
+static inline void scanner_list(const struct scanner *scanner, struct bytes name, struct bytes value)
+{
+    if (__builtin_expect(scanner->on_field != NULL, 0) && value.data)
+        scanner->on_field(scanner->context, name, value);
+}
+
+static inline void scanner_put(struct scanner *scanner, struct key_target target, struct bytes name,
+                               struct bytes value)
+{
+    scanner_list(scanner, name, value);
+    scanner_store(scanner, target, value);
+}
+
+/* Gives the scanner a cell of a table. `pick` is the header's first that is not for an earlier column, and so
+ * is the answer for the next column. */
+static inline const struct pick *scanner_put_cell(struct scanner *scanner, const struct pick *pick,
+                                                  size_t column, struct bytes cell)
+{
+    for (; pick->column == column; pick++)
+        scanner_store(scanner, pick->target, cell);
+    if (__builtin_expect(scanner->on_field != NULL, 0) && column < scanner->header->count &&
+        scanner->header->names[column].size > 0)
+        scanner_list(scanner, scanner->header->names[column], cell);
+    return pick;
+}
+
+static inline bool scanner_wants(const struct scanner *scanner, uint32_t known_bits)
+{
+    return scanner->wanted_known & known_bits;
+}
+
+/* A missing value leaves the field to a later key of its name. */
+ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field known, struct bytes value)
+{
+    if (!scanner_wants(scanner, KNOWN_BIT(known)) || !value.data)
+        return;
+    if (__builtin_expect(scanner->on_field != NULL, 0))
+        scanner_list(scanner, bytes_of(known_field_names[known]), value);
+    scanner_store(scanner, scanner->profile->known[known], value);
+}
+
+/* For a frame's field that hides its payload's. */
+ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_field known,
+                                            struct bytes value)
+{
+    struct key_target target = scanner->profile->known[known];
+    if (scanner_wants(scanner, KNOWN_BIT(known)) && value.data && target.field != NO_FIELD)
+        scanner->seen &= ~(UINT64_C(1) << target.field);
+    scanner_put_known(scanner, known, value);
+}
+
+static inline bool scanner_wants_level(const struct scanner *scanner)
+{
+    return scanner->profile->plan->wants_level && scanner->ranks[ROLE_LEVEL] == NO_RANK;
+}
+
+/* For an event that did not fit: tries again without its colour codes, if it has any. */
+bool scanner_retry_without_colours(const struct layout *layout, struct scanner *scanner, struct bytes text,
+                                   event_scan *scan);
+
+#endif
