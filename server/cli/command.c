@@ -4,10 +4,8 @@
 
 #include <stdlib.h>
 
-#include "server/cli/fleet.h"
 #include "server/cli/lists.h"
 #include "server/cli/output.h"
-#include "server/client/servers.h"
 #include "server/layouts/described/catalog.h"
 #include "server/system/clock.h"
 #include "server/system/memory.h"
@@ -50,7 +48,7 @@ static bool store_server_list(const struct option_spec *spec, void *field, struc
     struct client_settings *client = field;
     struct string_list *files = &client->list_paths;
     return option_list(spec, files, value, error) &&
-           servers_add_from(&client->addresses, string_list_text(files, files->count - 1), error);
+           lists_add_servers(&client->addresses, string_list_text(files, files->count - 1), error);
 }
 
 #define FIELD(name) .offset = offsetof(struct command, name)
@@ -249,7 +247,11 @@ static bool finish_asking(struct command *command, struct error *error)
         return false;
     if (standard_inputs_in(paths))
         return error_set(error, "--server cannot count standard input; name paths on the daemon's host");
-    if (command->query.shard.count && fleet_is_needed(&command->client, &command->query))
+    const struct client_settings *client = &command->client;
+    command->names_servers = client->addresses.count > 1 || client->list_paths.count > 0 ||
+                             client->takes_all_addresses ||
+                             query_groups_by(&command->query, SCHEMA_SERVER_FIELD);
+    if (command->query.shard.count && command->names_servers)
         return error_set(error, "--shard cannot go with several daemons, or with --by _server");
     return true;
 }

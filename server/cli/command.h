@@ -2,7 +2,8 @@
 #ifndef HAYRAKE_CLI_COMMAND_H
 #define HAYRAKE_CLI_COMMAND_H
 
-#include "server/cli/client.h"
+#include "server/cli/printer.h"
+#include "server/client/servers.h"
 #include "server/engine/engine.h"
 
 enum action {
@@ -23,6 +24,7 @@ struct command {
     struct reservation path_memory; /* for the paths that a list has added to it */
     struct engine_settings engine;
     struct client_settings client;
+    bool names_servers; /* the result is that of several daemons, even if a list holds only one */
     struct printer_settings printing;
     uint64_t watch_ms; /* or 0 */
     char *path_list;   /* --files0-from, or NULL; already in the query's paths for a server */

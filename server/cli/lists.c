@@ -1,12 +1,14 @@
-/* Reads lists of patterns and of paths into a query. Runs on the main thread. */
+/* Reads lists of patterns, of paths and of daemons. Runs on the main thread. */
 #include "server/cli/lists.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "server/cli/printer.h"
+#include "server/client/servers.h"
 #include "server/system/whole_file.h"
 
 /* The allocator's rounding, and its place in a list that doubles. */
@@ -47,8 +49,8 @@ static bool add_line(struct query *query, struct bytes line, struct error *error
     return query_add_pattern(query, line, error);
 }
 
-/* What may be meant, as grep takes it, or be a slip that cannot be seen and makes the count too low. NULL if
- * there is nothing of the kind. */
+/* Describes an invisible character at an end of the pattern, or is NULL. It may be meant, as grep takes it,
+ * but a slip would make the count too low. */
 static const char *doubt_about(struct bytes line)
 {
     if (line.data[0] == 0 || line.data[line.size - 1] == 0)
@@ -105,6 +107,36 @@ bool lists_add_paths(struct query *query, const char *path, struct reservation *
     }
     buffer_fini(&content);
     return good;
+}
+
+/* Without its comment, and the white space around it. */
+static struct bytes address_in(struct bytes line)
+{
+    size_t size = 0;
+    while (size < line.size && !(line.data[size] == '#' && (size == 0 || isspace(line.data[size - 1]))))
+        size++;
+    line.size = size;
+    while (line.size && isspace(line.data[line.size - 1]))
+        line.size--;
+    while (line.size && isspace(line.data[0]))
+        line = bytes_after(line, 1);
+    return line;
+}
+
+bool lists_add_servers(struct string_list *addresses, const char *path, struct error *error)
+{
+    struct buffer content = {0};
+    size_t before = addresses->count, number = 1;
+    bool good = whole_file_read_text(path, SERVER_LIST_MAX_BYTES, &content, error);
+    for (struct bytes rest = buffer_bytes(&content); good && rest.size; number++) {
+        struct bytes address = address_in(take_entry(&rest, '\n'));
+        struct error cause;
+        good = address.size == 0 || servers_add(addresses, address, &cause) ||
+               error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
+    }
+    buffer_fini(&content);
+    return good && (addresses->count > before ||
+                    error_set(error, "%s: holds no address", whole_file_name(path).text));
 }
 
 bool lists_check_readable(const char *path, struct error *error)

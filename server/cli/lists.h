@@ -1,4 +1,5 @@
-/* The lists that the command line can name: patterns (-f) and paths (--files0-from). "-" is standard input.
+/* The lists that the command line can name: patterns (-f), paths (--files0-from) and daemons
+ * (--servers-from). "-" is standard input.
  */
 #ifndef HAYRAKE_CLI_LISTS_H
 #define HAYRAKE_CLI_LISTS_H
@@ -9,10 +10,13 @@
 #define PATTERN_FILE_MAX_BYTES (32 * MIB)
 /* For a list that is sent to a daemon. A local run reads its list as it goes, with no limit. */
 #define PATH_LIST_MAX_BYTES (256 * MIB)
+#define SERVER_LIST_MAX_BYTES (8 * MIB)
 
 /* An error names the file and the line. A file with no pattern is one. */
 bool lists_add_patterns(struct query *query, const char *path, struct error *error);
 bool lists_add_paths(struct query *query, const char *path, struct reservation *memory, struct error *error);
+/* Blank lines, and what follows a `#`, are passed over. A file with no address is an error. */
+bool lists_add_servers(struct string_list *addresses, const char *path, struct error *error);
 /* Tells whether the list could be read, without opening it, which would disturb a FIFO. */
 bool lists_check_readable(const char *path, struct error *error);
 

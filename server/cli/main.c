@@ -1,5 +1,4 @@
 /* hayrake: counts lines, bytes and matches in files, directories and archives. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,11 +7,9 @@
 #include "proto/base/version.h"
 #include "server/cli/command.h"
 #include "server/cli/local.h"
-#include "server/cli/merge.h"
-#include "server/cli/watch.h"
+#include "server/cli/remote.h"
 #include "server/layouts/described/examples.h"
 #include "server/system/allocator.h"
-#include "server/system/write.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,
  * opened the wrong way round, holds the number and still fails as a closed stream does. */
@@ -27,37 +24,25 @@ static void reserve_standard_streams(void)
     }
 }
 
-/* Writes and frees `text`. */
-static enum exit_status show(struct buffer *text)
-{
-    int failure = text->failed ? ENOMEM : write_all(STDOUT_FILENO, buffer_bytes(text));
-    buffer_fini(text);
-    if (!failure || failure == EPIPE)
-        return failure ? EXIT_CANNOT_RUN : EXIT_COMPLETE;
-    struct error error;
-    error_write(&error, "cannot write to standard output: %s", strerror(failure));
-    return printer_fail(&error);
-}
-
 static enum exit_status show_help(void)
 {
     struct buffer text = {0};
     command_add_help(&text);
-    return show(&text);
+    return printer_show_text(&text);
 }
 
 static enum exit_status show_layouts(const struct layout_catalog *catalog)
 {
     struct buffer text = {0};
     catalog_list(catalog, &text);
-    return show(&text);
+    return printer_show_text(&text);
 }
 
 static enum exit_status check_layouts(const struct layout_catalog *catalog)
 {
     struct buffer report = {0};
     bool all_hold = examples_check(catalog, &report);
-    enum exit_status status = show(&report);
+    enum exit_status status = printer_show_text(&report);
     return status == EXIT_COMPLETE && !all_hold ? EXIT_INCOMPLETE : status;
 }
 
@@ -74,13 +59,7 @@ static enum exit_status show_version(const struct engine_settings *settings)
         buffer_printf(&text, " (io_uring was refused: %s)", strerror(engine_uring_refusal(engine)));
     buffer_add_byte(&text, '\n');
     engine_free(engine);
-    return show(&text);
-}
-
-static enum exit_status ask_servers(void *context, const struct printer_settings *printing)
-{
-    const struct command *command = context;
-    return client_count(&command->client, &command->query, printing);
+    return printer_show_text(&text);
 }
 
 static enum exit_status carry_out(struct command *command)
@@ -89,14 +68,11 @@ static enum exit_status carry_out(struct command *command)
     case ACTION_COUNT:
         return local_count(command);
     case ACTION_ASK_SERVER:
-        return command->watch_ms
-                   ? watch_run(&(struct watch_settings){command->watch_ms, &command->query,
-                                                        &command->printing, ask_servers, command})
-                   : ask_servers(command, &command->printing);
+        return remote_count(command);
     case ACTION_PING:
-        return client_ping(&command->client);
+        return remote_ping(command);
     case ACTION_MERGE:
-        return merge_run(&command->query.paths, command->query.total_only, &command->printing);
+        return remote_merge(command);
     case ACTION_LIST_LAYOUTS:
         return show_layouts(command->engine.catalog);
     case ACTION_CHECK_LAYOUTS:

@@ -108,16 +108,22 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     return NULL;
 }
 
-/* A reader that has had enough, such as `head`, is no news to the user. */
+/* A reader that has had enough, such as `head`, is no news to the user, so that has no words. */
+static struct error explain_write(int failure, const char *path)
+{
+    struct error error = {0};
+    if (failure != EPIPE)
+        error_write(&error, "cannot write the result to %s: %s",
+                    path ? excerpt_of(bytes_of(path)).text : "standard output", error_text_of(failure));
+    return error;
+}
+
 static void check_write(struct printer *printer, int failure)
 {
     if (!failure)
         return;
     printer->failed = true;
-    if (failure != EPIPE)
-        error_write(&printer->failure, "cannot write the result to %s: %s",
-                    printer->file ? excerpt_of(bytes_of(printer->output_path)).text : "standard output",
-                    error_text_of(failure));
+    printer->failure = explain_write(failure, printer->output_path);
 }
 
 static void flush(struct printer *printer, size_t size)
@@ -309,7 +315,7 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
     if (printer->file && !printer->failed && !is_dropped)
         check_write(printer, output_file_commit(printer->file));
     if (printer->failed)
-        return printer->failure.text[0] ? printer_fail(&printer->failure) : EXIT_CANNOT_RUN;
+        return printer_fail(&printer->failure);
     tell_of_causes(printer);
     tell_of_cut(printer, summary);
     tell_of_warnings(printer, summary);
@@ -341,8 +347,17 @@ void printer_free(struct printer *printer)
 
 enum exit_status printer_fail(const struct error *error)
 {
-    (void)fprintf(stderr, "hayrake: %s\n", error->text);
+    if (error->text[0])
+        (void)fprintf(stderr, "hayrake: %s\n", error->text);
     return EXIT_CANNOT_RUN;
+}
+
+enum exit_status printer_show_text(struct buffer *text)
+{
+    int failure = text->failed ? ENOMEM : write_all(STDOUT_FILENO, buffer_bytes(text));
+    buffer_fini(text);
+    struct error error = explain_write(failure, NULL);
+    return failure ? printer_fail(&error) : EXIT_COMPLETE;
 }
 
 void printer_warn(const char *format, ...)

@@ -42,7 +42,9 @@ bool printer_shows_progress(const struct printer *printer);
 enum exit_status printer_end(struct printer *printer, const struct summary *summary);
 void printer_free(struct printer *printer);
 
-/* Prints "hayrake: ERROR" and returns EXIT_CANNOT_RUN. */
+/* Writes `text` to standard output, and leaves it empty. */
+enum exit_status printer_show_text(struct buffer *text);
+/* Prints "hayrake: ERROR", unless that is empty, and returns EXIT_CANNOT_RUN. */
 enum exit_status printer_fail(const struct error *error);
 /* Prints "hayrake: warning: ...". Users' text enters it through excerpt_of(). For the main thread, before the
  * count starts. */

@@ -1,7 +1,6 @@
 /* Repeats a count, and shows each result once it is whole. Runs on the main thread. */
 #include "server/cli/watch.h"
 
-#include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -78,21 +77,19 @@ static void draw(struct watch *watch)
     buffer_add_text(&watch->screen, END_FRAME);
 }
 
-/* Returns 0 or an errno value. */
-static int show(struct watch *watch)
+/* False if it could not be written. */
+static bool show(struct watch *watch)
 {
     struct printer_frame *frame = &watch->frame;
-    buffer_truncate(&watch->screen, 0);
     if (watch->redraws)
         draw(watch);
     else if (watch->is_text && frame->follows_another)
         buffer_insert(&frame->document, 0, bytes_of("\n"));
-    if (watch->screen.failed || frame->document.failed)
-        return ENOMEM;
-    int failure = write_all(STDOUT_FILENO, buffer_bytes(watch->redraws ? &watch->screen : &frame->document));
+    watch->screen.failed |= frame->document.failed;
+    enum exit_status status = printer_show_text(watch->redraws ? &watch->screen : &frame->document);
     (void)write_all(STDERR_FILENO, buffer_bytes(&frame->messages));
     frame->follows_another = true;
-    return failure;
+    return status == EXIT_COMPLETE;
 }
 
 static enum exit_status count_once(struct watch *watch)
@@ -118,14 +115,6 @@ static void sleep_until(uint64_t end_ns)
     }
 }
 
-/* A reader that has had enough, such as `head`, is no news to the user. */
-static enum exit_status fail_to_write(int failure)
-{
-    struct error error;
-    error_write(&error, "cannot write the result to standard output: %s", error_text_of(failure));
-    return failure == EPIPE ? EXIT_CANNOT_RUN : printer_fail(&error);
-}
-
 /* A later round that cannot run, as when a daemon is restarting, has said why, and is tried again. */
 static enum exit_status repeat(struct watch *watch)
 {
@@ -137,9 +126,8 @@ static enum exit_status repeat(struct watch *watch)
             break;
         if (status == EXIT_CANNOT_RUN && !watch->frame.follows_another)
             return status;
-        int failure = status == EXIT_CANNOT_RUN ? 0 : show(watch);
-        if (failure)
-            return fail_to_write(failure);
+        if (status != EXIT_CANNOT_RUN && !show(watch))
+            return EXIT_CANNOT_RUN;
         last = status;
         sleep_until(next_ns);
     } while (!interrupt_reason());

@@ -37,13 +37,16 @@ static void queue_greeting(struct buffer *out, const struct token *token)
     }
 }
 
-bool client_link_open(struct client_link *link, const char *name, const struct address *address,
+bool client_link_open(struct client_link *link, const struct server *server,
                       const struct link_credentials *credentials, struct error *error)
 {
-    *link = CLIENT_LINK_CLOSED;
-    link->name = excerpt_of(bytes_of(name));
-    link->address = *address;
-    link->credentials = credentials;
+    *link = (struct client_link){excerpt_of(bytes_of(server->name)), .transport.socket = -1, .server = server,
+                                 .credentials = credentials};
+    const struct address *address = &link->address;
+    if (server->problem)
+        return error_set(error, "cannot find the host of %s: %s", link->name.text, server->problem);
+    if (!address_parse(bytes_of(server->name), &link->address, error))
+        return false;
     if (!address->is_unix) {
         struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
         int failure = getaddrinfo(address->host, address->port, &hints, &link->peers);
@@ -51,26 +54,42 @@ bool client_link_open(struct client_link *link, const char *name, const struct a
             return error_set(error, "cannot find the host of %s: %s", link->name.text, gai_strerror(failure));
         link->peer = link->peers;
     }
-    link->state = LINK_CONNECTING;
     allow_time(link, STEP_MS);
     queue_greeting(&link->output, &credentials->token);
     return !link->output.failed || error_no_memory(error);
 }
 
-void client_link_hang_up(struct client_link *link)
+static void add_words(struct buffer *out, const struct string_list *words)
 {
-    transport_close(&link->transport);
-    link->state = LINK_CLOSED;
+    for (size_t i = 0; i < words->count; i++)
+        resp_add_bulk(out, words->items[i]);
+}
+
+bool client_link_ask(struct client_link *link, const struct query *query, bool shows_progress)
+{
+    struct buffer *out = &link->output;
+    resp_add_array(out, 2);
+    resp_add_text(out, "PROGRESS");
+    resp_add_text(out, shows_progress ? "100" : "1000");
+
+    struct string_list options = {0};
+    bool described = query_to_words(query, &options);
+    resp_add_array(out, 1 + options.count + 1 + query->paths.count);
+    resp_add_text(out, "COUNT");
+    add_words(out, &options);
+    resp_add_text(out, "--");
+    add_words(out, &query->paths);
+    string_list_fini(&options);
+    return described && !out->failed;
 }
 
 void client_link_close(struct client_link *link)
 {
-    client_link_hang_up(link);
+    transport_close(&link->transport);
     if (link->peers)
         freeaddrinfo(link->peers);
     buffer_fini(&link->output);
     buffer_fini(&link->input);
-    *link = CLIENT_LINK_CLOSED;
 }
 
 static bool has_code(struct bytes text, const char *code)
@@ -186,8 +205,11 @@ static enum link_event advance_handshake(struct client_link *link, struct error 
 static enum link_event begin_handshake(struct client_link *link, struct error *error)
 {
     const struct link_credentials *credentials = link->credentials;
-    const char *server_name = credentials->tls_name ? credentials->tls_name : link->address.host;
-    if (!transport_start_tls(&link->transport, credentials->tls, server_name, error))
+    /* A certificate must have the host's name as it was given, and not the number that it stood for. */
+    struct address given;
+    if (!address_parse(bytes_of(link->server->given), &given, error) ||
+        !transport_start_tls(&link->transport, credentials->tls,
+                             credentials->tls_name ? credentials->tls_name : given.host, error))
         return LINK_FAILED;
     link->state = LINK_HANDSHAKING;
     allow_time(link, STEP_MS);
@@ -296,7 +318,7 @@ static enum link_event exchange(struct client_link *link, struct bytes *reply, s
     return event;
 }
 
-/* Whether they name Hayrake. */
+/* Keeps the instance. Returns whether the fields name Hayrake as the server. */
 static bool read_greeting_fields(struct client_link *link, struct bytes fields)
 {
     bool is_hayrake = false;
@@ -323,8 +345,10 @@ static bool check_greeting(struct client_link *link, struct bytes reply, struct 
         if (has_code(item.text, own_codes[i]))
             return client_link_explain(link, item.text, error);
     }
-    return (item.type == RESP_MAP && read_greeting_fields(link, reply)) ||
-           error_set(error, "%s is not a Hayrake server", link->name.text);
+    if (item.type != RESP_MAP || !read_greeting_fields(link, reply))
+        return error_set(error, "%s is not a Hayrake server", link->name.text);
+    return link->instance[0] ||
+           error_set(error, "the daemon at %s is too old for this client; upgrade it", link->name.text);
 }
 
 static enum link_event advance_greeting(struct client_link *link, struct error *error)
@@ -349,10 +373,8 @@ enum link_event client_link_advance(struct client_link *link, struct bytes *repl
         return advance_handshake(link, error);
     case LINK_GREETING:
         return advance_greeting(link, error);
-    case LINK_READY:
-        return exchange(link, reply, error);
     default:
-        return fail(error, "the connection to %s is closed", link->name.text);
+        return exchange(link, reply, error);
     }
 }
 
@@ -378,7 +400,7 @@ int client_link_timeout_ms(const struct client_link *link)
     return awaits_retry(link) ? RETRY_MS : (int)((link->attempt_deadline_ns - now_ns) / NS_PER_MS) + 1;
 }
 
-/* A broken one counts, since advancing reports it. */
+/* A malformed reply counts too, since advancing reports it. */
 bool client_link_has_reply(const struct client_link *link)
 {
     struct resp_reply_scan scan = link->scan;

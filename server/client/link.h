@@ -12,55 +12,44 @@
 #include <netdb.h>
 #include <poll.h>
 
-#include "proto/base/quota.h"
-#include "proto/base/text.h"
+#include "proto/query/query.h"
 #include "proto/resp/address.h"
 #include "proto/resp/resp_reply.h"
-#include "proto/resp/token.h"
-#include "server/transport/transport.h"
+#include "server/client/servers.h"
 
-/* What any number of links may share. It outlives them. */
-struct link_credentials {
-    struct token token;     /* empty if there is none */
-    struct ssl_ctx_st *tls; /* needed for a tls: address */
-    const char *tls_name;   /* what the daemon's certificate must name, or NULL for the address's host */
-};
+#define LINK_INSTANCE_BYTES 64
 
 struct client_link {
-    struct excerpt name;  /* the address, for messages */
-    struct buffer output; /* the caller queues its requests here, at any time after client_link_open() */
-    char instance[64]; /* after LINK_GREETED: the same for two links to one daemon; "" if it is too old to say
-                        */
+    struct excerpt name;                /* the address, for messages */
+    char instance[LINK_INSTANCE_BYTES]; /* after LINK_GREETED: the same for two links to one daemon */
     struct transport transport;
 
     /* Private. */
     enum {
-        LINK_CLOSED,
         LINK_CONNECTING,
         LINK_HANDSHAKING,
         LINK_GREETING,
         LINK_READY
     } state;
     struct address address;
+    const struct server *server;
     const struct link_credentials *credentials;
     struct addrinfo *peers, *peer; /* the host's addresses, and the one that is being tried */
     uint64_t deadline_ns, attempt_deadline_ns;
     short awaited_events; /* before the greeting; none means that the connect is to be tried again */
-    struct buffer input;
+    struct buffer output, input;
     struct resp_reply_scan scan;
     size_t sent, taken;
     bool cannot_send;
 };
 
-#define CLIENT_LINK_CLOSED ((struct client_link){.transport.socket = -1})
-
-/* Queues the greeting, so that it leaves in one write with the caller's requests. The one thing that waits is
- * looking up a host's name, under the resolver's own limits. client_link_close() must follow, whatever this
- * returns. */
-bool client_link_open(struct client_link *link, const char *name, const struct address *address,
+/* Queues the greeting, so that it can leave in one write with a request. The one thing that waits is looking
+ * up a host's name, under the resolver's own limits. client_link_close() must follow, whatever this returns.
+ * The server and the credentials outlive the link. */
+bool client_link_open(struct client_link *link, const struct server *server,
                       const struct link_credentials *credentials, struct error *error);
-/* Closes the socket; the last reply stays. */
-void client_link_hang_up(struct client_link *link);
+/* Queues a PROGRESS and a COUNT, each of which gets a reply. False when out of memory. */
+bool client_link_ask(struct client_link *link, const struct query *query, bool shows_progress);
 void client_link_close(struct client_link *link);
 
 enum link_event {

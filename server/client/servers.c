@@ -1,11 +1,51 @@
-/* Reads lists of daemons, and looks up all the addresses of a name. Runs on the main thread. */
+/* Loads the credentials, and looks up all the addresses of a name. Runs on the main thread. */
 #include "server/client/servers.h"
 
-#include <ctype.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/system/whole_file.h"
+#include "proto/resp/address.h"
+#include "server/transport/tls_name.h"
+
+void client_settings_fini(struct client_settings *settings)
+{
+    string_list_fini(&settings->addresses);
+    string_list_fini(&settings->list_paths);
+    free(settings->token_path);
+    tls_files_fini(&settings->tls);
+    free(settings->tls_name);
+}
+
+bool client_settings_have_tls(const struct client_settings *settings)
+{
+    return tls_files_are_given(&settings->tls) || settings->tls_name;
+}
+
+static bool load_credentials(struct link_credentials *credentials, const struct client_settings *settings,
+                             struct error *error)
+{
+    *credentials = (struct link_credentials){.tls_name = settings->tls_name};
+    bool needs_tls = false, has_plain_tcp = false;
+    for (size_t i = 0; i < settings->addresses.count; i++) {
+        struct address address;
+        if (!address_parse(settings->addresses.items[i], &address, error))
+            return false;
+        needs_tls |= address.is_tls;
+        has_plain_tcp |= !address.is_tls && !address.is_unix;
+    }
+    /* The token would otherwise leave in clear, when the user believes that it does not. */
+    if ((!needs_tls || has_plain_tcp) && client_settings_have_tls(settings))
+        return error_set(error, "the --tls options need an address of the form tls:HOST:PORT");
+    struct error cause;
+    if (settings->tls_name && !tls_name_parse(settings->tls_name, &(struct tls_name){0}, &cause))
+        return error_set(error, "--tls-name: %s", cause.text);
+    if (settings->token_path && !token_read(settings->token_path, &credentials->token, error))
+        return false;
+    if (needs_tls)
+        credentials->tls = tls_context_new(TLS_CLIENT, &settings->tls, error);
+    return !needs_tls || credentials->tls;
+}
 
 static bool refuse_too_many(struct error *error)
 {
@@ -18,53 +58,6 @@ bool servers_add(struct string_list *addresses, struct bytes address, struct err
         return refuse_too_many(error);
     return address_parse(address, &(struct address){0}, error) &&
            (string_list_add(addresses, address) || error_no_memory(error));
-}
-
-/* Without its comment, and the white space around it. */
-static struct bytes take_line(struct bytes *rest)
-{
-    size_t size = 0, end = 0;
-    while (end < rest->size && rest->data[end] != '\n')
-        end++;
-    while (size < end && !(rest->data[size] == '#' && (size == 0 || isspace(rest->data[size - 1]))))
-        size++;
-    struct bytes line = bytes_first(*rest, size);
-    *rest = bytes_after(*rest, end + (end < rest->size));
-    while (line.size && isspace(line.data[line.size - 1]))
-        line.size--;
-    while (line.size && isspace(line.data[0]))
-        line = bytes_after(line, 1);
-    return line;
-}
-
-bool servers_add_from(struct string_list *addresses, const char *path, struct error *error)
-{
-    struct buffer content = {0};
-    size_t before = addresses->count, number = 1;
-    bool good = whole_file_read_text(path, SERVERS_FILE_MAX_BYTES, &content, error);
-    for (struct bytes rest = buffer_bytes(&content); good && rest.size; number++) {
-        struct bytes line = take_line(&rest);
-        struct error cause;
-        good = line.size == 0 || servers_add(addresses, line, &cause) ||
-               error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
-    }
-    buffer_fini(&content);
-    return good && (addresses->count > before ||
-                    error_set(error, "%s: holds no address", whole_file_name(path).text));
-}
-
-bool server_open_link(const struct server *server, struct link_credentials *credentials,
-                      struct address *given, struct client_link *link, struct error *error)
-{
-    struct address address;
-    if (server->problem)
-        return error_set(error, "cannot find the host of %s: %s", excerpt_of(bytes_of(server->name)).text,
-                         server->problem);
-    if (!credentials->tls_name)
-        credentials->tls_name = given->host;
-    return address_parse(bytes_of(server->given), given, error) &&
-           address_parse(bytes_of(server->name), &address, error) &&
-           client_link_open(link, server->name, &address, credentials, error);
 }
 
 static bool add(struct server_list *list, const char *name, const char *given, const char *problem,
@@ -126,7 +119,7 @@ static bool add_all_addresses(struct server_list *list, const char *given, const
 bool server_list_init(struct server_list *list, const struct client_settings *settings, struct error *error)
 {
     *list = (struct server_list){0};
-    bool good = true;
+    bool good = load_credentials(&list->credentials, settings, error);
     for (size_t i = 0; good && i < settings->addresses.count; i++) {
         const char *given = string_list_text(&settings->addresses, i);
         struct address address;
@@ -143,4 +136,5 @@ void server_list_fini(struct server_list *list)
     for (size_t i = 0; i < list->count; i++)
         free(list->items[i].name);
     free(list->items);
+    tls_context_free(list->credentials.tls);
 }

@@ -1,18 +1,36 @@
-/* The daemons that the command line names. */
+/* The daemons that the command line names, and the credentials for reaching them. */
 #ifndef HAYRAKE_CLIENT_SERVERS_H
 #define HAYRAKE_CLIENT_SERVERS_H
 
-#include "server/client/settings.h"
+#include "proto/base/string_list.h"
+#include "proto/resp/token.h"
+#include "server/transport/transport.h"
 
 /* Four times the largest cluster that Kubernetes supports. */
 #define SERVERS_MAX 20000
-#define SERVERS_FILE_MAX_BYTES (8 * MIB)
+
+/* Any text may be NULL. */
+struct client_settings {
+    struct string_list addresses;  /* from --server and --servers-from, in order */
+    struct string_list list_paths; /* --servers-from */
+    bool takes_all_addresses;
+    char *token_path; /* --token-file */
+    struct tls_files tls;
+    char *tls_name;
+};
+
+void client_settings_fini(struct client_settings *settings);
+bool client_settings_have_tls(const struct client_settings *settings);
 
 /* Adds an address, if it is well formed. */
 bool servers_add(struct string_list *addresses, struct bytes address, struct error *error);
-/* Adds those in a file, which has one to a line. Blank lines, and what follows a `#`, are passed over. A file
- * with none is an error. */
-bool servers_add_from(struct string_list *addresses, const char *path, struct error *error);
+
+/* What any number of links may share. */
+struct link_credentials {
+    struct token token;     /* empty if there is none */
+    struct ssl_ctx_st *tls; /* needed for a tls: address */
+    const char *tls_name;   /* what the daemon's certificate must name, or NULL for the address's host */
+};
 
 struct server {
     char *name;          /* the address as it was given, or a number that a given name stands for */
@@ -20,19 +38,15 @@ struct server {
     const char *problem; /* static text: why the name stands for no address; or NULL */
 };
 
-/* As client_link_open(). A certificate must have the host's name as it was given, and not the number that it
- * stood for, so `credentials` may be made to point into `given`. Both outlive the link. */
-bool server_open_link(const struct server *server, struct link_credentials *credentials,
-                      struct address *given, struct client_link *link, struct error *error);
-
-/* A zeroed list is empty. */
 struct server_list {
     struct server *items;
     size_t count, capacity;
+    struct link_credentials credentials;
 };
 
 /* Lists the settings' addresses in order, each once. With --all-addresses it looks names up, which may take a
- * while. `settings` outlives the list, which needs server_list_fini() whatever this returns. */
+ * while. It reads the credentials' files, and loads OpenSSL only for a tls: address. `settings` outlives the
+ * list, which needs server_list_fini() whatever this returns. */
 bool server_list_init(struct server_list *list, const struct client_settings *settings, struct error *error);
 void server_list_fini(struct server_list *list);
 

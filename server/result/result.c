@@ -1,15 +1,85 @@
-/* Sums rows into a summary. Runs on the thread that holds the summary. */
+/* Keeps rows, and sums them into a summary. Runs on the thread that holds the list or the summary. */
 #include "server/result/result.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "server/result/condition_hints.h"
 #include "server/result/glob_hints.h"
 #include "server/result/pattern_hints.h"
 
+/* Copies `bytes` to `*room`, with a NUL after them, and moves `*room` past that. */
+static struct bytes place(uint8_t **room, struct bytes bytes)
+{
+    uint8_t *start = *room;
+    if (bytes.size)
+        memcpy(start, bytes.data, bytes.size);
+    start[bytes.size] = 0;
+    *room += bytes.size + 1;
+    return (struct bytes){bytes.data ? start : NULL, bytes.size};
+}
+
+size_t row_copy_size(const struct row *row)
+{
+    const size_t terminators = 7;
+    return sizeof *row + row->values.count * sizeof *row->values.items + row->path.size + row->member.size +
+           strlen(row->format) + strlen(row->detail) + row->state.size + row->server.size + terminators;
+}
+
+struct row *row_copy(const struct row *row)
+{
+    struct row *copy = malloc(row_copy_size(row));
+    if (!copy)
+        return NULL;
+    *copy = *row;
+    uint8_t *room = (uint8_t *)(copy + 1);
+    struct bytes values = {(const uint8_t *)row->values.items, row->values.count * sizeof *row->values.items};
+    copy->values.items = (struct measure_value *)place(&room, values).data;
+    copy->path = place(&room, row->path);
+    copy->member = place(&room, row->member);
+    copy->format = (const char *)place(&room, bytes_of(row->format)).data;
+    copy->detail = (const char *)place(&room, bytes_of(row->detail)).data;
+    copy->state = place(&room, row->state);
+    copy->server = place(&room, row->server);
+    return copy;
+}
+
+bool row_list_reserve(struct row_list *rows, size_t capacity)
+{
+    if (capacity <= rows->capacity)
+        return true;
+    struct row **items = (struct row **)reallocarray((void *)rows->items, capacity, sizeof *items);
+    if (!items)
+        return false;
+    rows->items = items;
+    rows->capacity = capacity;
+    return true;
+}
+
+bool row_list_add(struct row_list *rows, const struct row *row)
+{
+    bool has_room = rows->count < rows->capacity || row_list_reserve(rows, 2 * rows->capacity + 16);
+    struct row *copy = has_room ? row_copy(row) : NULL;
+    if (copy)
+        rows->items[rows->count++] = copy;
+    return copy != NULL;
+}
+
+void row_list_fini(struct row_list *rows)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        free(rows->items[i]);
+    free((void *)rows->items);
+    reservation_release(&rows->memory);
+    *rows = (struct row_list){0};
+}
+
 bool heading_init(struct heading *heading, const struct query *query)
 {
-    *heading = (struct heading){.query = query, .shard = query->shard, .is_mergeable = query->is_mergeable};
+    *heading = (struct heading){.query = query,
+                                .shard = query->shard,
+                                .reads_events = query_reads_events(query),
+                                .is_mergeable = query->is_mergeable};
     bool good = schema_init(&heading->schema, query) && query_describe(query, &heading->options);
     heading->total_only = query->total_only || heading->schema.key_count > 0;
     return good;
@@ -62,10 +132,9 @@ void summary_fini(struct summary *summary)
     *summary = (struct summary){0};
 }
 
-/* A document of version 1 states its counts exactly, so its state need not. */
 static void add_state(const struct summary *summary, const struct aggregate *aggregate, struct buffer *out)
 {
-    if (summary->heading->schema.version == 1)
+    if (!summary->heading->reads_events)
         aggregate_encode_notes(aggregate, out);
     else
         aggregate_encode(aggregate, out);
@@ -122,7 +191,8 @@ void summary_add(struct summary *summary, struct row *row)
         buffer_fini(&summary->row_state);
     }
     struct aggregate *total = is_part(summary->heading, row) ? summary->parts : summary->aggregate;
-    const struct origin origin = {row->order, summary->row_count++, row->path, row->member, row->server};
+    row->sequence = summary->row_count++;
+    const struct origin origin = row_origin(row);
     if (!aggregate_absorb_row(total, summary->row, &origin))
         fail_row(summary, row, total);
     row->values = summary->row_values;
@@ -266,4 +336,34 @@ bool summary_is_complete(const struct summary *summary)
             return false;
     }
     return !summary_problem(summary);
+}
+
+struct result *result_new(const struct query *query, struct error *error)
+{
+    struct result *result = calloc(1, sizeof *result);
+    if (result) {
+        struct scan_limits limits = query ? query->limits : (struct scan_limits){0};
+        scan_limits_set_defaults(&limits);
+        groups_quota_init(&result->group_quota, limits.group_bytes);
+        query_init(&result->stated_query);
+    }
+    if (result && (!query || (heading_init(&result->heading, query) &&
+                              summary_init(&result->summary, &result->heading, &result->group_quota))))
+        return result;
+    result_free(result);
+    (void)error_no_memory(error);
+    return NULL;
+}
+
+void result_free(struct result *result)
+{
+    if (!result)
+        return;
+    row_list_fini(&result->rows);
+    summary_fini(&result->summary);
+    heading_fini(&result->heading);
+    query_fini(&result->stated_query);
+    quota_fini(&result->group_quota);
+    reservation_release(&result->memory);
+    free(result);
 }

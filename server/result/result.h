@@ -5,7 +5,6 @@
 #include "server/result/doubts.h"
 #include "server/result/table.h"
 
-#define RESULT_NEWEST_VERSION 2
 #define RESULT_PLAIN_FORMAT "plain"
 #define RESULT_NO_FORMAT "none" /* of a row whose content was never seen */
 
@@ -28,7 +27,29 @@ struct row {
     struct bytes measured;
 
     struct bytes server; /* the daemon, in a result of several; data is NULL otherwise */
+    uint64_t sequence;   /* its place among the rows, once a summary or a merge has it */
 };
+
+static inline struct origin row_origin(const struct row *row)
+{
+    return (struct origin){row->order, row->sequence, row->path, row->member, row->server};
+}
+
+/* A copy, in one block from malloc with all that it points to but `measured`; or NULL. */
+struct row *row_copy(const struct row *row);
+size_t row_copy_size(const struct row *row);
+
+/* A zeroed list is empty. */
+struct row_list {
+    struct row **items; /* from row_copy() */
+    size_t count, capacity;
+    struct reservation memory; /* whoever adds rows without a bound reserves for them here */
+};
+
+/* These two are false when out of memory. */
+bool row_list_reserve(struct row_list *rows, size_t capacity);
+bool row_list_add(struct row_list *rows, const struct row *row);
+void row_list_fini(struct row_list *rows);
 
 /* What a result says before its rows. A zeroed heading may be finished. */
 struct heading {
@@ -36,7 +57,9 @@ struct heading {
     struct schema schema;
     struct string_list options; /* from query_describe() */
     struct shard shard;
-    bool total_only;    /* complete rows are not listed: --total, or the result is grouped */
+    bool reads_events; /* otherwise every measure is a count, which the state leaves to the rows and the total
+                        */
+    bool total_only;   /* complete rows are not listed: --total, or the result is grouped */
     bool names_servers; /* the rows have a `server` */
     bool is_mergeable;  /* --mergeable: the document has state in place of groups */
 };
@@ -105,5 +128,23 @@ bool summary_only_skipped(const struct summary *summary);
 bool summary_is_complete(const struct summary *summary);
 /* Why it is not complete, if no row says so; or NULL. */
 const char *summary_problem(const struct summary *summary);
+
+/* A whole result in memory, as a document or a merge gives it. */
+struct result {
+    struct heading heading;
+    struct summary summary;
+    struct row_list rows;
+    uint64_t event_rules; /* of a shard: two with the same number found their events by the same rules */
+
+    /* What those point to. */
+    struct query stated_query;
+    struct quota group_quota;
+    struct reservation memory;
+};
+
+/* With a `query`, which outlives it, the result has a heading and a summary that is not yet finished. NULL on
+ * failure. */
+struct result *result_new(const struct query *query, struct error *error);
+void result_free(struct result *result);
 
 #endif

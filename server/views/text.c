@@ -33,12 +33,13 @@ size_t text_screen_width(const struct text_report *text)
     return text->base.style.columns ? text->base.style.columns : DEFAULT_COLUMNS;
 }
 
-/* Programs may have read the text of version 1 from a terminal, so its numbers stay plain. */
+/* Programs may read a count without events from a terminal, so its numbers stay plain. */
 static struct bytes spell(struct text_report *text, struct value value)
 {
     const struct schema *schema = text->base.schema;
     buffer_truncate(&text->scratch, 0);
-    cells_add_value(&text->scratch, value, schema, text->base.style.is_terminal && schema->version > 1);
+    cells_add_value(&text->scratch, value, schema,
+                    text->base.style.is_terminal && text->base.heading->reads_events);
     text->base.out->failed |= text->scratch.failed;
     return buffer_bytes(&text->scratch);
 }

@@ -3,10 +3,11 @@
 #define HAYRAKE_TESTS_FUZZ_DOCUMENTS_H
 
 #include "server/result/document/document.h"
+#include "server/result/merge.h"
 #include "server/result/report.h"
 #include "tests/fuzz/require.h"
 
-static inline struct buffer write_document(const struct document *document, struct report_style style)
+static inline struct buffer write_document(const struct result *document, struct report_style style)
 {
     struct buffer out = {0};
     struct report *report = report_new(&document->heading, &style, &out);
@@ -23,7 +24,7 @@ static inline struct buffer write_document(const struct document *document, stru
 }
 
 /* Whatever a document holds, what is shown of it is UTF-8, and cannot drive a terminal. */
-static inline void require_safe_views(const struct document *document)
+static inline void require_safe_views(const struct result *document)
 {
     static const struct report_style styles[] = {
         {REPORT_TEXT, .columns = 0},
@@ -61,27 +62,27 @@ static inline bool read_piece(void *context, struct bytes *piece, struct error *
     return true;
 }
 
-static inline struct document *read_json(struct bytes text, size_t piece_size, struct error *error)
+static inline struct result *read_json(struct bytes text, size_t piece_size, struct error *error)
 {
     struct pieces pieces = {text, piece_size, NULL};
     struct json_tokens json;
     json_tokens_init(&json, read_piece, &pieces);
-    struct document *document = document_read(&json.source, &(struct document_settings){0}, error);
+    struct result *document = document_read(&json.source, NULL, false, error);
     json_tokens_fini(&json);
     free(pieces.last);
     return document;
 }
 
 /* The reader takes what the writer wrote, and writing that changes nothing. */
-static inline void require_json_round_trip(const struct document *document)
+static inline void require_json_round_trip(const struct result *document)
 {
     struct error error;
     struct buffer written = write_document(document, (struct report_style){.form = REPORT_JSON});
-    struct document *again = read_json(buffer_bytes(&written), written.size, &error);
+    struct result *again = read_json(buffer_bytes(&written), written.size, &error);
     REQUIRE(again);
     struct buffer rewritten = write_document(again, (struct report_style){.form = REPORT_JSON});
     REQUIRE(bytes_equal(buffer_bytes(&written), buffer_bytes(&rewritten)));
-    document_free(again);
+    result_free(again);
     buffer_fini(&written);
     buffer_fini(&rewritten);
 }

@@ -28,23 +28,16 @@ static void require_whole(struct bytes reply)
     REQUIRE(reply.size == 0);
 }
 
-static struct document *read_reply(struct bytes reply, const struct query *query, struct error *error)
-{
-    struct resp_tokens tokens;
-    resp_tokens_init(&tokens, reply);
-    return document_read(&tokens.source, &(struct document_settings){.query = query}, error);
-}
-
-static void require_round_trip(const struct document *result, const struct query *query)
+static void require_round_trip(const struct result *result, const struct query *query)
 {
     const struct report_style style = {.form = REPORT_RESP3};
     struct buffer written = write_document(result, style);
     struct error error;
-    struct document *again = read_reply(buffer_bytes(&written), query, &error);
+    struct result *again = document_read_reply(buffer_bytes(&written), query, &error);
     REQUIRE(again);
     struct buffer rewritten = write_document(again, style);
     REQUIRE(bytes_equal(buffer_bytes(&written), buffer_bytes(&rewritten)));
-    document_free(again);
+    result_free(again);
     buffer_fini(&written);
     buffer_fini(&rewritten);
 }
@@ -57,12 +50,12 @@ static void read_as_result(struct bytes reply, uint8_t setting)
     query.total_only = setting & 1;
     query.shard.count = setting & 2;
     REQUIRE(query_finish(&query, &error));
-    struct document *result = read_reply(reply, &query, &error);
+    struct result *result = document_read_reply(reply, &query, &error);
     if (result)
         require_round_trip(result, &query);
     else
         require_safe_message(&error);
-    document_free(result);
+    result_free(result);
     query_fini(&query);
 }
 

@@ -19,20 +19,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bytes input = {data, size};
     size_t piece_size = take_setting(&input) % 64 + 1U;
     struct error error, split_error;
-    struct document *document = read_json(input, size + 1, &error);
-    struct document *split = read_json(input, piece_size, &split_error);
+    struct result *document = read_json(input, size + 1, &error);
+    struct result *split = read_json(input, piece_size, &split_error);
     REQUIRE(!document == !split);
-    document_free(split);
+    result_free(split);
     if (!document) {
         require_safe_message(&error);
         REQUIRE(strcmp(error.text, split_error.text) == 0);
         return 0;
     }
     require_json(input);
-    if (!document->summary.is_shard && document_resolve(document, &error)) {
+    if (!document->summary.is_shard && merge_alone(document, &error)) {
         require_safe_views(document);
         require_json_round_trip(document);
     }
-    document_free(document);
+    result_free(document);
     return 0;
 }

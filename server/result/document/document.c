@@ -1,120 +1,65 @@
-/* Reads the top level of a document, and checks the parts against each other. Runs on the thread that holds
- * the document. */
+/* Reads the top level of a document, and checks the parts against each other. Runs on any thread. */
 #include "server/result/document/document.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "proto/base/digits.h"
-#include "server/result/document/lists.h"
+#include "proto/base/wire.h"
+#include "server/result/document/elements.h"
 #include "server/result/document/stated_query.h"
 
-#define BIT(index) (1U << (index))
-
+/* The first keys of the top level make the heading, which the values of the rest need. */
 enum {
     VERSION,
     MEASURES,
     BY,
     QUERY,
-    /* The rest need the heading. */
-    TOTAL,
-    STATUSES,
-    FILES,
-    COMPLETE,
-    GROUPS,
-    GROUP_COUNT,
-    OTHER,
-    EXAMPLES,
-    SHARD,
-    STATE,
-    WARNINGS,
-    UNKNOWN_FIELDS
-};
-static const struct document_key top_keys[] = {
-    {"version", "a count"},
-    {"measures", "a list of strings"},
-    {"by", "a list of strings"},
-    {"query", "a list of strings"},
-    {"total", DOCUMENT_VALUES_KIND},
-    {"statuses", "an object"},
-    {"files", "a list"},
-    {"complete", "true or false"},
-    {"groups", "a list"},
-    {"group_count", "a count"},
-    {"other", DOCUMENT_VALUES_KIND},
-    {"examples", "a list"},
-    {"shard", "an object"},
-    {"state", "a string"},
-    {"warnings", "a list of strings"},
-    {"unknown_fields", "a list of strings"},
+    HEADING_KEY_COUNT
 };
 
 struct reading {
     struct document_parser parser;
-    const struct document_settings *settings;
-    struct document *document;
-    struct key_walk walk;
+    const struct query *asked;
+    struct result *result;
+    struct document_key *keys;
     struct stated_heading stated;
-    struct token_tape early; /* the keys that came before the heading was whole */
+    struct buffer early; /* the values that came before the heading was whole, each after its key's index */
     struct listed_rows listed;
     struct values other;
     uint64_t group_count;
     bool is_complete;
 };
 
-static unsigned newest_version(const struct reading *reading)
+static bool require(struct reading *reading, const char *name)
 {
-    const struct query *query = reading->settings->query;
-    return query && !query_reads_events(query) ? 1 : RESULT_NEWEST_VERSION;
+    const struct document_key *key = reading->keys;
+    while (strcmp(key->name, name) != 0)
+        key++;
+    return parser_require(&reading->parser, key);
 }
 
-static bool has_known_version(const struct reading *reading)
+static uint64_t newest_version(const struct reading *reading)
 {
-    return reading->stated.version > 0 && reading->stated.version <= newest_version(reading);
+    return reading->asked && !query_reads_events(reading->asked) ? 1 : 2;
 }
 
-static uint32_t heading_keys(const struct reading *reading)
+static void take_version(struct document_parser *parser, void *into)
 {
-    if (reading->settings->query)
-        return BIT(VERSION);
-    return BIT(VERSION) | BIT(MEASURES) | BIT(QUERY) | (reading->stated.version > 1 ? BIT(BY) : 0);
-}
-
-static bool make_heading(struct reading *reading)
-{
-    struct document *document = reading->document;
-    struct document_parser *parser = &reading->parser;
-    const struct query *asked = reading->settings->query;
-    struct error cause = {ERROR_NO_MEMORY};
-    if (!parser_require(parser, &reading->walk, heading_keys(reading)))
-        return false;
-    if (asked ? !heading_init(&document->heading, asked)
-              : !stated_query_make(&reading->stated, &document->stated_query, &document->heading, &cause))
-        return parser_fail(parser, "%s", cause.text);
-    if (document->heading.schema.version != reading->stated.version)
-        return parser_fail(parser, "this query needs version %u", document->heading.schema.version);
-    return parser_set_schema(parser, &document->heading.schema);
-}
-
-static void take_heading_key(struct reading *reading, int key)
-{
-    struct document_parser *parser = &reading->parser;
-    struct stated_heading *stated = &reading->stated;
+    struct reading *reading = into;
     uint64_t version = 0;
-    if (key != VERSION && (reading->settings->query || parser->schema))
-        parser_skip(parser, NULL);
-    else if (key != VERSION)
-        (void)parser_take_texts(parser, key == MEASURES ? &stated->labels
-                                        : key == BY     ? &stated->keys
-                                                        : &stated->options);
-    else if (parser_take_count(parser, &version) && (version > 0 || parser_refuse(parser)))
-        stated->version = version;
-    parser->failed |= stated->version && !has_known_version(reading);
+    if (token_to_count(parser_next(parser), &version) && version > 0)
+        reading->stated.version = version;
+    else
+        (void)parser_refuse(parser);
+    parser->failed |= reading->stated.version > newest_version(reading);
+    reading->keys[BY].is_required = !reading->asked && version > 1;
 }
 
-static void take_statuses(struct document_parser *parser, uint64_t *statuses)
+static void take_statuses(struct document_parser *parser, void *into)
 {
-    (void)parser_open(parser, TOKEN_MAP);
+    uint64_t *statuses = into;
+    (void)parser_expect(parser, TOKEN_MAP);
     for (struct document_token name; (name = parser_next(parser)).type == TOKEN_STRING;) {
         enum status status = STATUS_OK;
         if (!status_parse(name.text, &status))
@@ -124,47 +69,39 @@ static void take_statuses(struct document_parser *parser, uint64_t *statuses)
     }
 }
 
-static void take_listing(struct document_parser *parser, uint64_t *listing)
+static void take_listing(struct document_parser *parser, void *listing)
 {
     struct document_token token = parser_next(parser);
-    if (token.type != TOKEN_STRING || token.text.size != 2 * sizeof *listing || !text_is_hex(token.text) ||
+    if (token.type != TOKEN_STRING || token.text.size != 2 * sizeof(uint64_t) || !text_is_hex(token.text) ||
         !digits_take(&token.text, 16, listing))
         (void)parser_refuse(parser);
 }
 
-static void take_shard(struct document_parser *parser, struct document *document)
+static void take_shard(struct document_parser *parser, void *into)
 {
-    static const struct document_key keys[] = {
-        {"index", "a count"},
-        {"count", "a count"},
-        {"range_bytes", "a count"},
-        {"total_only", "true or false"},
-        {"listing", "16 hexadecimal digits"},
+    static const struct key_type listing_type = {"16 hexadecimal digits", take_listing};
+    struct result *result = into;
+    struct shard *shard = &result->heading.shard;
+    struct document_key keys[] = {
+        {"index", &count_type, &shard->index, .is_required = true},
+        {"count", &count_type, &shard->count, .is_required = true},
+        {"range_bytes", &count_type, &shard->range_bytes, .is_required = true},
+        {"total_only", &boolean_type, &result->heading.total_only, .is_required = true},
+        {"listing", &listing_type, &result->summary.listing, .is_required = true},
+        {0},
     };
-    struct shard *shard = &document->heading.shard;
-    uint64_t *numbers[] = {&shard->index, &shard->count, &shard->range_bytes};
-    struct key_walk walk = KEY_WALK(keys);
-    (void)parser_open(parser, TOKEN_MAP);
-    for (int key; (key = parser_next_key(parser, &walk)) >= 0;) {
-        if ((size_t)key < LENGTH_OF(numbers))
-            (void)parser_take_count(parser, numbers[key]);
-        else if ((size_t)key == LENGTH_OF(numbers))
-            (void)parser_take_boolean(parser, &document->heading.total_only);
-        else
-            take_listing(parser, &document->summary.listing);
-    }
-    document->summary.is_shard = true;
-    if (parser_require(parser, &walk, BIT(LENGTH_OF(keys)) - 1) &&
+    result->summary.is_shard = true;
+    if (parser_expect(parser, TOKEN_MAP) && parser_take_keys(parser, keys) &&
         (shard->index >= shard->count || shard->count > QUERY_MAX_SHARDS))
         (void)parser_fail(parser, "there is no shard %" PRIu64 "/%" PRIu64, shard->index, shard->count);
 }
 
-/* They are shown as they are, so those of a hostile document are made safe here. */
-static void take_warnings(struct document_parser *parser, struct string_list *warnings)
+/* Warnings are printed without escaping, so those of a hostile document are made safe here. */
+static void take_warnings(struct document_parser *parser, void *warnings)
 {
     struct string_list stated = {0};
     struct buffer line = {0};
-    (void)parser_take_texts(parser, &stated);
+    texts_type.take(parser, &stated);
     for (size_t i = 0; i < stated.count && !parser->failed; i++) {
         buffer_truncate(&line, 0);
         text_add_escaped(&line, stated.items[i]);
@@ -176,87 +113,99 @@ static void take_warnings(struct document_parser *parser, struct string_list *wa
     string_list_fini(&stated);
 }
 
-static bool take_body_key(struct reading *reading, int key)
+static void take_state(struct document_parser *parser, void *into)
 {
-    struct document_parser *parser = &reading->parser;
-    struct document *document = reading->document;
-    struct summary *summary = &document->summary;
-    if (key == TOTAL || key == OTHER)
-        (void)parser_take_values(parser, key == TOTAL ? &summary->total : &reading->other);
-    else if (key == STATUSES)
-        take_statuses(parser, summary->statuses);
-    else if (key == FILES)
-        lists_take_rows(parser, document, reading->settings->drops_complete_rows, &reading->listed);
-    else if (key == COMPLETE)
-        (void)parser_take_boolean(parser, &reading->is_complete);
-    else if (key == GROUPS && parser->schema->key_count && (reading->settings->query || !summary->has_state))
-        lists_take_groups(parser, document);
-    else if (key == GROUP_COUNT)
-        (void)parser_take_count(parser, &reading->group_count);
-    else if (key == EXAMPLES)
-        lists_take_examples(parser, document);
-    else if (key == SHARD)
-        take_shard(parser, document);
-    else if (key == STATE)
-        summary->has_state = parser_take_state(parser, &document->state_format, &summary->state);
-    else if (key == WARNINGS)
-        take_warnings(parser, &summary->warnings);
-    else if (key == UNKNOWN_FIELDS)
-        (void)parser_take_texts(parser, &summary->unknown_fields);
+    struct result *result = into;
+    state_type.take(parser, &result->summary.state);
+    result->summary.has_state = true;
+    result->event_rules = parser->state_format;
+}
+
+/* A stored result that has state is merged from that, so its groups need not be kept. */
+static void take_groups(struct document_parser *parser, void *into)
+{
+    const struct reading *reading = into;
+    struct summary *summary = &reading->result->summary;
+    if (parser->schema->key_count && (reading->asked || !summary->has_state))
+        groups_type.take(parser, (void *)&summary->table);
     else
         parser_skip(parser, NULL);
-    return !parser->failed;
 }
 
-static void take_early_keys(struct reading *reading)
+static bool has_heading_keys(const struct reading *reading)
+{
+    for (size_t i = 0; i < HEADING_KEY_COUNT; i++) {
+        if (reading->keys[i].is_required && !reading->keys[i].is_seen)
+            return false;
+    }
+    return !reading->parser.failed;
+}
+
+static bool make_heading(struct reading *reading)
+{
+    struct heading *heading = &reading->result->heading;
+    struct error cause = {ERROR_NO_MEMORY};
+    if (reading->asked
+            ? !heading_init(heading, reading->asked)
+            : !stated_query_make(&reading->stated, &reading->result->stated_query, heading, &cause))
+        return parser_fail(&reading->parser, "%s", cause.text);
+    if (heading->reads_events && reading->stated.version == 1)
+        return parser_fail(&reading->parser, "this query needs version 2");
+    return parser_set_schema(&reading->parser, &heading->schema);
+}
+
+static void take_early_values(struct reading *reading)
 {
     struct document_parser *parser = &reading->parser;
-    struct token_source *source = parser->source;
-    struct key_walk walk = KEY_WALK(top_keys);
-    if (reading->early.recorded.failed)
+    struct wire replay = {.rest = buffer_bytes(&reading->early)};
+    if (reading->early.failed)
         (void)parser_fail_no_memory(parser);
-    token_tape_rewind(&reading->early);
-    parser->source = &reading->early.source;
-    for (int key; (key = parser_next_key(parser, &walk)) >= 0 && take_body_key(reading, key);)
-        continue;
-    parser->source = source;
-    token_tape_fini(&reading->early);
+    for (parser->replay = &replay; replay.rest.size > 0 && !parser->failed;) {
+        parser->key = &reading->keys[wire_take_number(&replay)];
+        parser->key->type->take(parser, parser->key->into);
+    }
+    parser->replay = NULL;
+    buffer_fini(&reading->early);
 }
 
-static void take_keys(struct reading *reading)
+/* Takes keys until the heading is whole. */
+static void take_heading(struct reading *reading)
 {
     struct document_parser *parser = &reading->parser;
-    (void)parser_next_map(parser, &reading->walk);
-    for (int key; (key = parser_next_key(parser, &reading->walk)) >= 0;) {
-        if (key < TOTAL) {
-            take_heading_key(reading, key);
-        } else if (parser->schema) {
-            (void)take_body_key(reading, key);
+    (void)parser_next_map(parser, reading->keys);
+    for (struct document_key *key;
+         !has_heading_keys(reading) && (key = parser_next_key(parser, reading->keys));) {
+        size_t index = (size_t)(key - reading->keys);
+        if (index < HEADING_KEY_COUNT) {
+            key->type->take(parser, key->into);
         } else {
-            token_tape_add(&reading->early,
-                           (struct document_token){TOKEN_STRING, bytes_of(parser->key->name)});
+            wire_add_number(&reading->early, index);
             parser_skip(parser, &reading->early);
         }
-        if (!parser->schema && !(heading_keys(reading) & ~reading->walk.seen) && make_heading(reading))
-            take_early_keys(reading);
     }
-    (void)parser_require(parser, &reading->walk,
-                         heading_keys(reading) | BIT(TOTAL) | BIT(STATUSES) | BIT(FILES) | BIT(COMPLETE));
+    if (has_heading_keys(reading) && make_heading(reading))
+        take_early_values(reading);
+}
+
+/* The query that was asked stands for the one that is stated. */
+static void skip(struct document_parser *parser, void *into)
+{
+    (void)into;
+    parser_skip(parser, NULL);
 }
 
 static bool check_shard(struct reading *reading)
 {
     struct document_parser *parser = &reading->parser;
-    const struct document *document = reading->document;
-    const struct query *asked = reading->settings->query;
-    const struct shard *shard = &document->heading.shard;
-    if (asked && (document->summary.is_shard != (asked->shard.count > 0) ||
-                  shard->count != asked->shard.count || shard->index != asked->shard.index))
+    const struct query *asked = reading->asked;
+    const struct shard *shard = &reading->result->heading.shard;
+    bool is_shard = reading->result->summary.is_shard;
+    if (asked && (is_shard != (asked->shard.count > 0) || shard->count != asked->shard.count ||
+                  shard->index != asked->shard.index))
         return parser_fail(parser, "it is of another shard");
-    if (!document->summary.is_shard || !reading->listed.lacking)
+    if (!is_shard || !reading->listed.first_unplaced)
         return true;
-    parser->key = reading->listed.lacking;
-    (void)parser_refuse(parser);
+    (void)parser_require(parser, &reading->listed.lacking);
     parser_name_place(parser, "row", reading->listed.first_unplaced);
     return false;
 }
@@ -265,9 +214,9 @@ static bool check_shard(struct reading *reading)
  * whether it had that option, so the rows that are missing tell. */
 static bool check_statuses(struct reading *reading)
 {
-    struct heading *heading = &reading->document->heading;
-    const uint64_t *listed = reading->listed.statuses, *stated = reading->document->summary.statuses;
-    if (!heading->shard.count && !reading->settings->query)
+    struct heading *heading = &reading->result->heading;
+    const uint64_t *listed = reading->listed.statuses, *stated = reading->result->summary.statuses;
+    if (!heading->shard.count && !reading->asked)
         heading->total_only = heading->schema.key_count || (!listed[STATUS_OK] && !listed[STATUS_SKIPPED] &&
                                                             (stated[STATUS_OK] || stated[STATUS_SKIPPED]));
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
@@ -283,13 +232,14 @@ static bool check_statuses(struct reading *reading)
 /* A row whose groups did not fit is in the total only in part. */
 static bool check_totals(struct reading *reading)
 {
-    const struct document *document = reading->document;
-    const struct schema *schema = &document->heading.schema;
-    for (size_t i = 0; i < schema->measure_count && (schema->version == 1 || reading->is_complete); i++) {
+    const struct result *result = reading->result;
+    const struct schema *schema = &result->heading.schema;
+    for (size_t i = 0; i < schema->measure_count && (!result->heading.reads_events || reading->is_complete);
+         i++) {
         if (measure_has_field(schema->measures[i].kind))
             continue;
-        uint64_t total = values_get(&document->summary.total, schema, i).count;
-        if (document->heading.total_only ? reading->listed.sums[i] > total : reading->listed.sums[i] != total)
+        uint64_t total = values_get(&result->summary.total, schema, i).count;
+        if (result->heading.total_only ? reading->listed.sums[i] > total : reading->listed.sums[i] != total)
             return parser_fail(&reading->parser, "its rows do not add up to its total for \"%s\"",
                                excerpt_of(schema->labels[i]).text);
     }
@@ -298,7 +248,7 @@ static bool check_totals(struct reading *reading)
 
 static bool check_complete(struct reading *reading)
 {
-    const struct summary *summary = &reading->document->summary;
+    const struct summary *summary = &reading->result->summary;
     if (summary->unknown_fields.count > summary->warnings.count)
         return parser_fail(&reading->parser, "\"warnings\" does not explain \"unknown_fields\"");
     return reading->is_complete == summary_is_complete(summary) ||
@@ -307,25 +257,24 @@ static bool check_complete(struct reading *reading)
 
 static bool check_state(struct reading *reading)
 {
-    struct heading *heading = &reading->document->heading;
-    const struct summary *summary = &reading->document->summary;
-    if (!reading->settings->query)
+    struct heading *heading = &reading->result->heading;
+    const struct summary *summary = &reading->result->summary;
+    if (!reading->asked)
         heading->is_mergeable = summary->has_state && !summary->is_shard;
-    bool needs_state = heading->schema.version > 1 && (summary->is_shard || heading->is_mergeable);
-    return parser_require(&reading->parser, &reading->walk, needs_state ? BIT(STATE) : 0);
+    bool needs_state = heading->reads_events && (summary->is_shard || heading->is_mergeable);
+    return !needs_state || require(reading, "state");
 }
 
 static bool check_groups(struct reading *reading)
 {
     struct document_parser *parser = &reading->parser;
-    const struct heading *heading = &reading->document->heading;
-    const struct summary *summary = &reading->document->summary;
+    const struct heading *heading = &reading->result->heading;
+    const struct summary *summary = &reading->result->summary;
     bool has_top = heading->schema.top > 0;
     if (!summary->table)
         return heading->schema.key_count == 0 || heading->is_mergeable ||
-               (summary->is_shard && !reading->settings->query) ||
-               parser_require(parser, &reading->walk, BIT(GROUPS));
-    if (!parser_require(parser, &reading->walk, BIT(GROUP_COUNT) | (has_top ? BIT(OTHER) : 0)))
+               (summary->is_shard && !reading->asked) || require(reading, "groups");
+    if (!require(reading, "group_count") || (has_top && !require(reading, "other")))
         return false;
     size_t shown = table_row_count(summary->table);
     if (has_top ? shown > reading->group_count : shown != reading->group_count)
@@ -342,9 +291,9 @@ static void explain(const struct reading *reading, struct error *error)
     uint64_t version = reading->stated.version;
     if (reading->parser.is_out_of_memory || source->is_out_of_memory)
         error_write(error, "it needs more memory than is left; raise --max-memory");
-    else if (version && !has_known_version(reading))
+    else if (version > newest_version(reading))
         error_write(error, "the result has format version %" PRIu64 ", which needs a newer hayrake", version);
-    else if (reading->settings->query)
+    else if (reading->asked)
         error_write(error, "not a valid result of this query: %s", cause);
     else if (source->failed)
         error_write(error, "%s", cause);
@@ -354,80 +303,68 @@ static void explain(const struct reading *reading, struct error *error)
         error_write(error, "not a valid result of format version %" PRIu64 ": %s", version, cause);
 }
 
-static struct document *allocate(struct error *error)
+static bool take_and_check(struct reading *reading)
 {
-    struct document *document = calloc(1, sizeof *document);
-    if (document)
-        query_init(&document->stated_query);
-    else
-        (void)error_no_memory(error);
-    return document;
-}
-
-struct document *document_new_empty(const struct query *query, struct error *error)
-{
-    struct document *document = allocate(error);
-    if (document && heading_init(&document->heading, query) &&
-        summary_init(&document->summary, &document->heading, NULL)) {
-        summary_finish(&document->summary);
-        return document;
-    }
-    document_free(document);
-    (void)error_no_memory(error);
-    return NULL;
-}
-
-struct document *document_read(struct token_source *source, const struct document_settings *settings,
-                               struct error *error)
-{
-    struct document *document = allocate(error);
-    if (!document)
-        return NULL;
-    struct reading reading = {
-        {source, .memory = &document->memory}, settings, document, .walk = KEY_WALK(top_keys)};
-    take_keys(&reading);
+    static const struct key_type version_type = {"a count", take_version},
+                                 statuses_type = {"an object", take_statuses},
+                                 kept_groups_type = {"a list", take_groups},
+                                 shard_type = {"an object", take_shard},
+                                 kept_state_type = {"a string", take_state},
+                                 warnings_type = {"a list of strings", take_warnings},
+                                 skipped_type = {"", skip};
+    const struct key_type *stated_type = reading->asked ? &skipped_type : &texts_type;
+    struct summary *summary = &reading->result->summary;
+    struct document_key keys[] = {
+        [VERSION] = {"version", &version_type, reading, .is_required = true},
+        [MEASURES] = {"measures", stated_type, &reading->stated.labels, .is_required = !reading->asked},
+        [BY] = {"by", stated_type, .into = &reading->stated.keys},
+        [QUERY] = {"query", stated_type, &reading->stated.options, .is_required = !reading->asked},
+        {"total", &values_type, &summary->total, .is_required = true},
+        {"statuses", &statuses_type, summary->statuses, .is_required = true},
+        {"files", &rows_type, &reading->listed, .is_required = true},
+        {"complete", &boolean_type, &reading->is_complete, .is_required = true},
+        {"groups", &kept_groups_type, .into = reading},
+        {"group_count", &count_type, .into = &reading->group_count},
+        {"other", &values_type, .into = &reading->other},
+        {"examples", &examples_type, .into = &summary->examples},
+        {"shard", &shard_type, .into = reading->result},
+        {"state", &kept_state_type, .into = reading->result},
+        {"warnings", &warnings_type, .into = &summary->warnings},
+        {"unknown_fields", &texts_type, .into = &summary->unknown_fields},
+        {0},
+    };
+    struct token_source *source = reading->parser.source;
+    reading->keys = keys;
+    take_heading(reading);
+    (void)parser_take_keys(&reading->parser, keys);
     /* Broken syntax explains more than what it leads to. */
     while (source->next(source).type != TOKEN_NONE)
         continue;
-    bool good = !source->failed && !reading.parser.failed && check_shard(&reading) &&
-                check_statuses(&reading) && check_totals(&reading) && check_complete(&reading) &&
-                check_state(&reading) && check_groups(&reading);
-    if (!good)
+    return !source->failed && !reading->parser.failed && check_shard(reading) && check_statuses(reading) &&
+           check_totals(reading) && check_complete(reading) && check_state(reading) && check_groups(reading);
+}
+
+struct result *document_read(struct token_source *source, const struct query *asked, bool drops_complete_rows,
+                             struct error *error)
+{
+    struct result *result = result_new(NULL, error);
+    if (!result)
+        return NULL;
+    struct reading reading = {{source, .memory = &result->memory},
+                              asked,
+                              result,
+                              .listed = {result, .drops_complete_rows = drops_complete_rows}};
+    bool good = take_and_check(&reading);
+    if (!good) {
         explain(&reading, error);
+        result_free(result);
+    }
     parser_fini(&reading.parser);
-    stated_heading_fini(&reading.stated);
-    token_tape_fini(&reading.early);
+    string_list_fini(&reading.stated.labels);
+    string_list_fini(&reading.stated.keys);
+    string_list_fini(&reading.stated.options);
+    buffer_fini(&reading.early);
     free(reading.listed.sums);
     values_fini(&reading.other);
-    if (good)
-        return document;
-    document_free(document);
-    return NULL;
-}
-
-struct document_rows document_take_rows(struct document *document)
-{
-    struct document_rows rows = document->rows;
-    document->rows = (struct document_rows){0};
-    return rows;
-}
-
-void document_rows_fini(struct document_rows *rows)
-{
-    for (size_t i = 0; i < rows->count; i++)
-        free(rows->items[i]);
-    free((void *)rows->items);
-    reservation_release(&rows->memory);
-}
-
-void document_free(struct document *document)
-{
-    if (!document)
-        return;
-    document_rows_fini(&document->rows);
-    summary_fini(&document->summary);
-    heading_fini(&document->heading);
-    query_fini(&document->stated_query);
-    reservation_release(&document->memory);
-    free(document);
+    return good ? result : NULL;
 }

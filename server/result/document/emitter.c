@@ -1,110 +1,145 @@
-/* Keeps track of an emitter's place, and leaves the spelling to its syntax. Runs on the thread that holds it.
- */
+/* Keeps track of an emitter's place, and spells its values. Runs on the thread that holds it. */
 #include "server/result/document/emitter.h"
 
 #include "proto/base/text.h"
+#include "proto/resp/resp_write.h"
 
-void emitter_fini(struct emitter *emitter)
+void emitter_spell_json_key(struct buffer *out, struct bytes key)
 {
-    buffer_fini(&emitter->scratch);
+    text_add_json(out, key);
+    buffer_add_text(out, ": ");
 }
 
-void emit_line_break(struct emitter *emitter)
+static void add_json_separator(struct emitter *emitter, bool is_first)
 {
-    emitter->breaks_line = true;
-}
-
-static void begin_item(struct emitter *emitter)
-{
-    emitter->syntax->before_item(emitter);
+    if (!emitter->breaks_line) {
+        buffer_add_text(emitter->out, is_first ? "" : ", ");
+        return;
+    }
     emitter->breaks_line = false;
-    emitter->levels[emitter->depth - 1].count++;
+    buffer_add_text(emitter->out, is_first ? "\n" : ",\n");
+    for (size_t i = 0; i < emitter->depth; i++)
+        buffer_add_byte(emitter->out, ' ');
 }
 
-static void begin_value(struct emitter *emitter)
+static void begin_item(struct emitter *emitter, const char *key)
 {
-    if (emitter->depth > 0 && !emitter->levels[emitter->depth - 1].is_map)
-        begin_item(emitter);
+    if (emitter->depth == 0)
+        return;
+    bool is_first = emitter->levels[emitter->depth - 1].count++ == 0;
+    if (!emitter->resp_version)
+        add_json_separator(emitter, is_first);
+    if (key)
+        (emitter->resp_version ? resp_add_bulk : emitter_spell_json_key)(emitter->out, bytes_of(key));
 }
 
-void emit_key(struct emitter *emitter, const char *key)
+/* Gives what was written to the scratch buffer, which lives until the next write there. */
+static struct bytes take_scratch(struct emitter *emitter)
 {
-    begin_item(emitter);
-    emitter->syntax->add_key(emitter->out, bytes_of(key));
+    emitter->out->failed |= emitter->scratch.failed;
+    return (struct bytes){(const uint8_t *)buffer_text(&emitter->scratch), emitter->scratch.size};
 }
 
-void emit_spelled_key(struct emitter *emitter, struct bytes key)
+static struct buffer *empty_scratch(struct emitter *emitter)
 {
-    begin_item(emitter);
-    buffer_add(emitter->out, key);
+    buffer_truncate(&emitter->scratch, 0);
+    return &emitter->scratch;
 }
 
-static void open_level(struct emitter *emitter, bool is_map)
+static void open_level(struct emitter *emitter, const char *key, bool is_map)
 {
-    begin_value(emitter);
+    begin_item(emitter, key);
     emitter->levels[emitter->depth++] = (struct emitter_level){is_map, emitter->out->size, 0};
-    emitter->syntax->open(emitter);
+    if (!emitter->resp_version)
+        buffer_add_byte(emitter->out, is_map ? '{' : '[');
 }
 
-void emit_map(struct emitter *emitter)
+void emit_map(struct emitter *emitter, const char *key)
 {
-    open_level(emitter, true);
+    open_level(emitter, key, true);
 }
 
-void emit_list(struct emitter *emitter)
+void emit_list(struct emitter *emitter, const char *key)
 {
-    open_level(emitter, false);
+    open_level(emitter, key, false);
 }
 
+/* In RESP, the size of a map or a list goes before it, and is known only now. */
 void emit_end(struct emitter *emitter)
 {
-    emitter->syntax->close(emitter);
-    emitter->depth--;
-}
-
-void emit_text(struct emitter *emitter, struct bytes text)
-{
-    begin_value(emitter);
-    if (text.data)
-        emitter->syntax->add_text(emitter, text);
+    const struct emitter_level *level = &emitter->levels[--emitter->depth];
+    if (!emitter->resp_version) {
+        buffer_add_byte(emitter->out, level->is_map ? '}' : ']');
+        if (emitter->depth == 0)
+            buffer_add_byte(emitter->out, '\n');
+        return;
+    }
+    if (level->is_map)
+        resp_add_map(empty_scratch(emitter), emitter->resp_version, level->count);
     else
-        emitter->syntax->add_null(emitter);
+        resp_add_array(empty_scratch(emitter), level->count);
+    buffer_insert(emitter->out, level->start, take_scratch(emitter));
 }
 
-void emit_begin_text(struct emitter *emitter, size_t size)
+/* Clients of RESP decode every string as UTF-8, and fail on one that is not. So `text` may lie in the scratch
+ * buffer only if it is UTF-8 already. */
+static void add_text(struct emitter *emitter, struct bytes text)
 {
-    begin_value(emitter);
-    emitter->syntax->frame_text(emitter->out, size, false);
+    if (!text.data && emitter->resp_version) {
+        resp_add_null(emitter->out, emitter->resp_version);
+    } else if (!text.data) {
+        buffer_add_text(emitter->out, "null");
+    } else if (!emitter->resp_version) {
+        text_add_json(emitter->out, text);
+    } else if (text_is_utf8(text)) {
+        resp_add_bulk(emitter->out, text);
+    } else {
+        text_add_repaired(empty_scratch(emitter), text);
+        resp_add_bulk(emitter->out, take_scratch(emitter));
+    }
+}
+
+void emit_text(struct emitter *emitter, const char *key, struct bytes text)
+{
+    begin_item(emitter, key);
+    add_text(emitter, text);
+}
+
+void emit_begin_text(struct emitter *emitter, const char *key, size_t size)
+{
+    begin_item(emitter, key);
+    buffer_printf(emitter->out, emitter->resp_version ? "$%zu\r\n" : "\"", size);
 }
 
 void emit_end_text(struct emitter *emitter)
 {
-    emitter->syntax->frame_text(emitter->out, 0, true);
+    buffer_add_text(emitter->out, emitter->resp_version ? "\r\n" : "\"");
 }
 
-static struct bytes take_scratch(struct emitter *emitter)
+void emit_hex(struct emitter *emitter, const char *key, struct bytes bytes)
 {
-    emitter->out->failed |= emitter->scratch.failed;
-    return bytes_of(buffer_text(&emitter->scratch));
+    text_add_hex(empty_scratch(emitter), bytes);
+    emit_text(emitter, key, take_scratch(emitter));
 }
 
-void emit_hex(struct emitter *emitter, struct bytes bytes)
+static void add_count(struct emitter *emitter, uint64_t count)
 {
-    buffer_truncate(&emitter->scratch, 0);
-    text_add_hex(&emitter->scratch, bytes);
-    emit_text(emitter, take_scratch(emitter));
+    (emitter->resp_version ? resp_add_integer : buffer_add_number)(emitter->out, count);
 }
 
-void emit_count(struct emitter *emitter, uint64_t count)
+void emit_count(struct emitter *emitter, const char *key, uint64_t count)
 {
-    begin_value(emitter);
-    emitter->syntax->add_count(emitter->out, count);
+    begin_item(emitter, key);
+    add_count(emitter, count);
 }
 
-void emit_boolean(struct emitter *emitter, bool value)
+void emit_boolean(struct emitter *emitter, const char *key, bool value)
 {
-    begin_value(emitter);
-    emitter->syntax->add_boolean(emitter, value);
+    begin_item(emitter, key);
+    if (emitter->resp_version)
+        resp_add_boolean(emitter->out, emitter->resp_version, value);
+    else
+        buffer_add_text(emitter->out, value ? "true" : "false");
 }
 
 static bool is_whole_count(struct value value)
@@ -113,19 +148,21 @@ static bool is_whole_count(struct value value)
            value.billionths / BILLION <= INT64_MAX;
 }
 
-void emit_value(struct emitter *emitter, struct value value, const struct schema *schema)
+void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
+                const struct schema *schema)
 {
+    begin_item(emitter, NULL);
+    buffer_add(emitter->out, spelled_key);
     if (value.type == VALUE_COUNT || is_whole_count(value)) {
-        emit_count(emitter, value.type == VALUE_COUNT ? value.count : (uint64_t)(value.billionths / BILLION));
+        add_count(emitter, value.type == VALUE_COUNT ? value.count : (uint64_t)(value.billionths / BILLION));
         return;
     }
-    buffer_truncate(&emitter->scratch, 0);
-    value_add_text(&emitter->scratch, value, schema);
-    begin_value(emitter);
-    if (value.type == VALUE_NULL)
-        emitter->syntax->add_null(emitter);
-    else if (value.type == VALUE_TIME)
-        emitter->syntax->add_text(emitter, take_scratch(emitter));
+    value_add_text(empty_scratch(emitter), value, schema);
+    struct bytes spelled = take_scratch(emitter);
+    if (value.type == VALUE_NULL || value.type == VALUE_TIME)
+        add_text(emitter, value.type == VALUE_TIME ? spelled : (struct bytes){0});
+    else if (emitter->resp_version)
+        resp_add_double(emitter->out, emitter->resp_version, spelled);
     else
-        emitter->syntax->add_number(emitter, take_scratch(emitter));
+        buffer_add(emitter->out, spelled);
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "proto/base/digits.h"
+#include "proto/base/wire.h"
 #include "proto/time/time_text.h"
 #include "server/result/document/state_text.h"
 
@@ -49,34 +50,41 @@ static bool refuse_named(struct document_parser *parser, struct bytes name, cons
 
 bool parser_refuse(struct document_parser *parser)
 {
-    return refuse_named(parser, bytes_of(parser->key->name), parser->key->kind);
+    return refuse_named(parser, bytes_of(parser->key->name), parser->key->type->words);
 }
 
 void parser_name_place(struct document_parser *parser, const char *what, uint64_t number)
 {
     struct error cause = parser->cause;
-    error_write(&parser->cause, "%s %" PRIu64 ": %s", what, number, cause.text);
+    if (parser->failed)
+        error_write(&parser->cause, "%s %" PRIu64 ": %s", what, number, cause.text);
 }
 
 struct document_token parser_next(struct document_parser *parser)
 {
     struct document_token token = {.type = TOKEN_NONE};
-    if (!parser->failed)
+    if (!parser->failed && parser->replay) {
+        token.type = (enum token_type)wire_take_number(parser->replay);
+        token.text = wire_take_bytes(parser->replay, SIZE_MAX);
+    } else if (!parser->failed) {
         token = parser->source->next(parser->source);
+    }
     if (parser->source->failed)
         (void)parser_fail(parser, "%s", parser->source->error.text);
     return token;
 }
 
-void parser_skip(struct document_parser *parser, struct token_tape *tape)
+void parser_skip(struct document_parser *parser, struct buffer *recording)
 {
     size_t depth = 0;
     do {
         struct document_token token = parser_next(parser);
         if (token.type == TOKEN_NONE)
             return;
-        if (tape)
-            token_tape_add(tape, token);
+        if (recording) {
+            wire_add_number(recording, token.type);
+            wire_add_bytes(recording, token.text);
+        }
         depth += token.type == TOKEN_MAP || token.type == TOKEN_LIST;
         depth -= token.type == TOKEN_END;
     } while (depth > 0);
@@ -86,48 +94,59 @@ static void reject_repeated_key(struct document_parser *parser, struct bytes nam
 {
     struct error cause;
     error_write(&cause, "the key \"%s\" is repeated", excerpt_of(name).text);
-    parser->source->reject(parser->source, cause.text);
+    if (parser->source->reject && !parser->replay)
+        parser->source->reject(parser->source, cause.text);
     (void)parser_fail(parser, "%s", cause.text);
 }
 
-int parser_next_key(struct document_parser *parser, struct key_walk *walk)
+bool parser_expect(struct document_parser *parser, enum token_type type)
 {
-    for (struct document_token name; (name = parser_next(parser)).type == TOKEN_STRING;) {
-        int index = 0;
-        while ((size_t)index < walk->count && !bytes_equal(name.text, bytes_of(walk->keys[index].name)))
-            index++;
-        if ((size_t)index == walk->count) {
-            parser_skip(parser, NULL);
-        } else if (key_walk_has(walk, index)) {
-            reject_repeated_key(parser, name.text);
-        } else {
-            walk->seen |= 1U << index;
-            parser->key = &walk->keys[index];
-            return index;
-        }
-    }
-    return -1;
+    return parser_next(parser).type == type || parser_refuse(parser);
 }
 
-bool parser_require(struct document_parser *parser, const struct key_walk *walk, uint32_t mask)
-{
-    uint32_t missing = mask & ~walk->seen;
-    if (missing == 0)
-        return !parser->failed;
-    parser->key = &walk->keys[__builtin_ctz(missing)];
-    return parser_refuse(parser);
-}
-
-bool parser_next_map(struct document_parser *parser, const struct key_walk *walk)
+bool parser_next_map(struct document_parser *parser, struct document_key *keys)
 {
     enum token_type type = parser_next(parser).type;
-    parser->key = walk->keys;
+    for (struct document_key *key = keys; key->name; key++)
+        key->is_seen = false;
+    parser->key = keys;
     return type == TOKEN_MAP || (type != TOKEN_END && parser_refuse(parser));
 }
 
-bool parser_open(struct document_parser *parser, enum token_type type)
+struct document_key *parser_next_key(struct document_parser *parser, struct document_key *keys)
 {
-    return parser_next(parser).type == type || parser_refuse(parser);
+    for (struct document_token name; (name = parser_next(parser)).type == TOKEN_STRING;) {
+        struct document_key *key = keys;
+        while (key->name && !bytes_equal(name.text, bytes_of(key->name)))
+            key++;
+        if (!key->name) {
+            parser_skip(parser, NULL);
+        } else if (key->is_seen) {
+            reject_repeated_key(parser, name.text);
+        } else {
+            key->is_seen = true;
+            parser->key = key;
+            return key;
+        }
+    }
+    return NULL;
+}
+
+bool parser_require(struct document_parser *parser, const struct document_key *key)
+{
+    parser->key = key;
+    return key->is_seen ? !parser->failed : parser_refuse(parser);
+}
+
+bool parser_take_keys(struct document_parser *parser, struct document_key *keys)
+{
+    for (struct document_key *key; (key = parser_next_key(parser, keys));)
+        key->type->take(parser, key->into);
+    for (const struct document_key *key = keys; key->name; key++) {
+        if (key->is_required && !key->is_seen)
+            return parser_require(parser, key);
+    }
+    return !parser->failed;
 }
 
 /* No larger than any JSON reader that has integers takes. */
@@ -137,63 +156,80 @@ bool token_to_count(struct document_token token, uint64_t *count)
            *count <= INT64_MAX;
 }
 
-bool parser_take_count(struct document_parser *parser, uint64_t *count)
+static void take_count(struct document_parser *parser, void *count)
 {
-    return token_to_count(parser_next(parser), count) || parser_refuse(parser);
+    if (!token_to_count(parser_next(parser), count))
+        (void)parser_refuse(parser);
 }
 
-bool parser_take_boolean(struct document_parser *parser, bool *value)
+static void take_boolean(struct document_parser *parser, void *value)
 {
     enum token_type type = parser_next(parser).type;
-    *value = type == TOKEN_TRUE;
-    return *value || type == TOKEN_FALSE || parser_refuse(parser);
+    *(bool *)value = type == TOKEN_TRUE;
+    if (type != TOKEN_TRUE && type != TOKEN_FALSE)
+        (void)parser_refuse(parser);
 }
 
-bool parser_take_text(struct document_parser *parser, struct buffer *text)
+static void take_text(struct document_parser *parser, void *into)
 {
+    struct document_text *text = into;
     struct document_token token = parser_next(parser);
-    if (token.type != TOKEN_STRING)
-        return parser_refuse(parser);
-    buffer_truncate(text, 0);
-    buffer_add(text, token.text);
-    return !text->failed || parser_fail_no_memory(parser);
+    text->is_given = token.type == TOKEN_STRING || parser_refuse(parser);
+    if (text->is_exact)
+        return;
+    buffer_truncate(&text->content, 0);
+    buffer_add(&text->content, token.text);
+    if (text->content.failed)
+        (void)parser_fail_no_memory(parser);
 }
 
-bool parser_parse_hex(struct document_parser *parser, struct document_token token, struct buffer *text)
+void parser_decode_hex(struct document_parser *parser, struct document_token token, struct buffer *bytes)
 {
     if (token.type != TOKEN_STRING || !text_is_hex(token.text))
-        return parser_refuse(parser);
-    buffer_truncate(text, 0);
-    for (size_t i = 0; i < token.text.size; i += 2)
-        buffer_add_byte(text, digits_hex_byte(token.text.data + i));
-    return !text->failed || parser_fail_no_memory(parser);
+        (void)parser_refuse(parser);
+    for (size_t i = 0; !parser->failed && i < token.text.size; i += 2)
+        buffer_add_byte(bytes, digits_hex_byte(token.text.data + i));
+    if (bytes->failed)
+        (void)parser_fail_no_memory(parser);
 }
 
-bool parser_take_hex(struct document_parser *parser, struct buffer *text)
+static void take_hex(struct document_parser *parser, void *into)
 {
-    return parser_parse_hex(parser, parser_next(parser), text);
+    struct document_text *text = into;
+    text->is_exact = true;
+    buffer_truncate(&text->content, 0);
+    parser_decode_hex(parser, parser_next(parser), &text->content);
 }
 
-bool parser_take_texts(struct document_parser *parser, struct string_list *texts)
+struct bytes document_text_use(struct document_text *text)
 {
-    if (!parser_open(parser, TOKEN_LIST))
-        return false;
+    struct bytes content = {(const uint8_t *)buffer_text(&text->content), text->content.size};
+    bool is_given = text->is_given;
+    text->is_given = text->is_exact = false;
+    return is_given ? content : (struct bytes){0};
+}
+
+static void take_texts(struct document_parser *parser, void *texts)
+{
+    (void)parser_expect(parser, TOKEN_LIST);
     struct document_token token;
     while ((token = parser_next(parser)).type == TOKEN_STRING) {
         if (!parser_charge(parser, parser->memory, token.text.size) || !string_list_add(texts, token.text))
-            return parser_fail_no_memory(parser);
+            (void)parser_fail_no_memory(parser);
     }
-    return token.type == TOKEN_END || parser_refuse(parser);
+    if (token.type != TOKEN_END)
+        (void)parser_refuse(parser);
 }
 
-bool parser_take_state(struct document_parser *parser, uint64_t *format, struct buffer *state)
+static void take_state(struct document_parser *parser, void *into)
 {
+    struct buffer *state = into;
     struct document_token token = parser_next(parser);
     struct error cause;
     if (token.type != TOKEN_STRING)
-        return parser_refuse(parser);
-    return state_text_parse(token.text, format, state, &cause) ||
-           (state->failed ? parser_fail_no_memory(parser) : parser_fail(parser, "%s", cause.text));
+        (void)parser_refuse(parser);
+    else if (!state_text_parse(token.text, &parser->state_format, state, &cause))
+        (void)(state->failed ? parser_fail_no_memory(parser) : parser_fail(parser, "%s", cause.text));
 }
 
 static int compare_labels(const void *left, const void *right)
@@ -256,26 +292,36 @@ static const char *parse_value(const struct schema *schema, size_t measure, stru
     return NULL;
 }
 
-bool parser_take_values(struct document_parser *parser, struct values *values)
+static void take_values(struct document_parser *parser, void *into)
 {
     const struct schema *schema = parser->schema;
-    if (!parser_open(parser, TOKEN_MAP))
-        return false;
+    struct values *values = into;
+    (void)parser_expect(parser, TOKEN_MAP);
     values->count = 0;
     parser->map_count++;
     size_t count = 0, measure = 0;
-    for (struct document_token label; (label = parser_next(parser)).type == TOKEN_STRING; count++) {
-        if (!find_measure(parser, label.text, count, &measure) ||
-            parser->last_seen[measure] == parser->map_count)
-            return parser_refuse(parser);
+    struct document_token label;
+    for (;
+         (label = parser_next(parser)).type == TOKEN_STRING &&
+         find_measure(parser, label.text, count, &measure) && parser->last_seen[measure] != parser->map_count;
+         count++) {
         parser->last_seen[measure] = parser->map_count;
         struct value value;
         const char *kind = parse_value(schema, measure, parser_next(parser), &value);
         if (kind)
-            return refuse_named(parser, schema->labels[measure], kind);
-        if (!values_add(values, schema, measure, value))
-            return parser_fail_no_memory(parser);
+            (void)refuse_named(parser, schema->labels[measure], kind);
+        else if (!values_add(values, schema, measure, value))
+            (void)parser_fail_no_memory(parser);
     }
     values_sort(values);
-    return (count == schema->measure_count && !parser->failed) || parser_refuse(parser);
+    if (label.type != TOKEN_END || count != schema->measure_count)
+        (void)parser_refuse(parser);
 }
+
+const struct key_type count_type = {"a count", take_count};
+const struct key_type boolean_type = {"true or false", take_boolean};
+const struct key_type text_type = {"a string", take_text};
+const struct key_type hex_type = {"hexadecimal", take_hex};
+const struct key_type texts_type = {"a list of strings", take_texts};
+const struct key_type state_type = {"a string", take_state};
+const struct key_type values_type = {"one count for each measure", take_values};

@@ -3,12 +3,8 @@
 
 #include <inttypes.h>
 
-#ifndef __clang_analyzer__
-#define XXH_INLINE_ALL
-#endif
-#include <xxhash.h>
-
 #include "proto/base/digits.h"
+#include "server/system/hash.h"
 
 enum {
     DIGIT_BITS = 6,
@@ -18,11 +14,6 @@ enum {
 };
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-static uint64_t checksum_of(struct bytes state)
-{
-    return XXH3_64bits(state.data, state.size);
-}
 
 static size_t digit_count(size_t size)
 {
@@ -58,7 +49,7 @@ bool state_text_add_piece(struct buffer *out, unsigned format, struct bytes stat
     add_encoded(out, piece);
     *done += piece.size;
     if (*done == state.size)
-        buffer_printf(out, ".%016" PRIx64, checksum_of(state));
+        buffer_printf(out, ".%016" PRIx64, hash_of(state, 0));
     return *done < state.size;
 }
 
@@ -97,6 +88,6 @@ bool state_text_parse(struct bytes text, uint64_t *format, struct buffer *state,
     if (state->failed)
         return error_no_memory(error);
     return (is_framed && bytes_take_prefix(&tail, ".") && digits_take(&tail, 16, &checksum) &&
-            checksum == checksum_of(buffer_bytes(state))) ||
+            checksum == hash_of(buffer_bytes(state), 0)) ||
            error_set(error, "its \"state\" is damaged");
 }

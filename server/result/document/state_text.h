@@ -6,8 +6,8 @@
 #include "proto/base/buffer.h"
 #include "proto/base/error.h"
 
-/* Both are encoded alike. The second is for the shards of a query that reads events, since those of the first
- * found events by other rules, and had no doubts. */
+/* Both are encoded alike. The second marks a shard that found its events by the rules of layouts, so that it
+ * is not merged with a shard of release 0.1.0, which found them otherwise. */
 enum {
     STATE_FORMAT_FIRST = 1,
     STATE_FORMAT_LAYOUTS

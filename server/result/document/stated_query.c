@@ -3,13 +3,6 @@
 
 #include <stdlib.h>
 
-void stated_heading_fini(struct stated_heading *stated)
-{
-    string_list_fini(&stated->labels);
-    string_list_fini(&stated->keys);
-    string_list_fini(&stated->options);
-}
-
 /* Every measure of version 1 is a count that adds up, so measures and options that a later release added need
  * not be understood. */
 static bool make_version_1(struct stated_heading *stated, struct query *query, struct error *error)
@@ -75,13 +68,14 @@ bool stated_query_make(struct stated_heading *stated, struct query *query, struc
         return error_set(error, "\"measures\" is empty");
     if (!(stated->version == 1 ? make_version_1(stated, query, error) : make_version_2(stated, query, error)))
         return false;
-    *heading = (struct heading){.query = query, .options = stated->options};
+    *heading =
+        (struct heading){.query = query, .options = stated->options, .reads_events = stated->version > 1};
     stated->options = (struct string_list){0};
     const struct schema *schema = &heading->schema;
     if (!schema_init(&heading->schema, query))
         return error_no_memory(error);
     return stated->version == 1 ||
-           (schema->version == stated->version &&
+           (query_reads_events(query) &&
             is_same_list(&stated->labels, schema->labels, schema->measure_count) &&
             is_same_list(&stated->keys, schema->keys, schema->key_count)) ||
            error_set(error, "\"measures\" and \"by\" do not agree with \"query\"");

@@ -10,8 +10,6 @@ struct stated_heading {
     struct string_list labels, keys, options;
 };
 
-void stated_heading_fini(struct stated_heading *stated);
-
 /* Fills `query`, which is initialised, and `heading`, and may take the lists. */
 bool stated_query_make(struct stated_heading *stated, struct query *query, struct heading *heading,
                        struct error *error);

@@ -4,8 +4,7 @@
 #ifndef HAYRAKE_RESULT_DOCUMENT_TOKENS_H
 #define HAYRAKE_RESULT_DOCUMENT_TOKENS_H
 
-#include "proto/base/error.h"
-#include "proto/base/wire.h"
+#include "proto/base/buffer.h"
 
 /* A result nests four deep. This leaves room for keys that are added later. */
 #define TOKENS_MAX_DEPTH 64
@@ -29,7 +28,8 @@ struct document_token {
 
 struct token_source {
     struct document_token (*next)(struct token_source *source);
-    /* Fails the source, as its own checks do, with the place that it has reached. */
+    /* Fails the source, as its own checks do, with the place that it has reached. NULL if it knows no places.
+     */
     void (*reject)(struct token_source *source, const char *cause);
     bool failed, is_out_of_memory;
     struct error error;
@@ -59,35 +59,5 @@ struct json_tokens {
 void json_tokens_init(struct json_tokens *json,
                       bool (*read)(void *context, struct bytes *piece, struct error *error), void *context);
 void json_tokens_fini(struct json_tokens *json);
-
-/* A reply in RESP 3. */
-struct resp_tokens {
-    struct token_source source;
-
-    /* Private. */
-    struct bytes rest;
-    bool has_begun;
-    size_t depth;
-    struct resp_level {
-        uint64_t left; /* keys and values, or elements */
-        bool is_map;
-    } levels[TOKENS_MAX_DEPTH];
-};
-
-/* `reply` outlives it. */
-void resp_tokens_init(struct resp_tokens *resp, struct bytes reply);
-
-/* Tokens that are put aside, to be read later. Zeroed, it is empty. */
-struct token_tape {
-    struct token_source source; /* after token_tape_rewind() */
-    struct buffer recorded;     /* `failed` shows that memory ran out */
-
-    /* Private. */
-    struct wire wire;
-};
-
-void token_tape_add(struct token_tape *tape, struct document_token token);
-void token_tape_rewind(struct token_tape *tape);
-void token_tape_fini(struct token_tape *tape);
 
 #endif

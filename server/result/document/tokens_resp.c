@@ -1,17 +1,22 @@
-/* The tokens of a RESP reply. Runs on the thread that holds the source. */
-#include "server/result/document/tokens.h"
+/* The tokens of a reply in RESP 3. Runs on the thread that holds the source. */
+#include "server/result/document/document.h"
 
 #include "proto/resp/resp_reply.h"
 
-static void reject(struct token_source *source, const char *cause)
-{
-    source->failed = true;
-    error_write(&source->error, "%s", cause);
-}
+struct resp_tokens {
+    struct token_source source;
+    struct bytes rest;
+    bool has_begun;
+    size_t depth;
+    struct resp_level {
+        uint64_t left; /* keys and values, or elements */
+        bool is_map;
+    } levels[TOKENS_MAX_DEPTH];
+};
 
 static struct document_token fail(struct resp_tokens *resp, const char *cause)
 {
-    reject(&resp->source, cause);
+    resp->source.failed = !error_set(&resp->source.error, "%s", cause);
     return (struct document_token){.type = TOKEN_NONE};
 }
 
@@ -62,7 +67,12 @@ static struct document_token next(struct token_source *source)
     return token_of(resp, &item);
 }
 
-void resp_tokens_init(struct resp_tokens *resp, struct bytes reply)
+struct result *document_read_reply(struct bytes reply, const struct query *asked, struct error *error)
 {
-    *resp = (struct resp_tokens){.source = {.next = next, .reject = reject}, .rest = reply};
+    struct resp_tokens resp = {.source.next = next, .rest = reply};
+    struct error cause;
+    struct result *result = document_read(&resp.source, asked, false, &cause);
+    if (!result)
+        error_write(error, "the server's reply: %s", cause.text);
+    return result;
 }

@@ -12,7 +12,7 @@ from mock_servers import RESULT, ROW, listener, resp3
 from programs import run
 
 
-GREETING = resp3({"server": "hayrake", "proto": 3}) + b"+OK\r\n"
+GREETING = resp3({"server": "hayrake", "proto": 3, "instance": "0" * 32}) + b"+OK\r\n"
 
 
 def answered_with(answer, *arguments):
@@ -51,6 +51,7 @@ BAD_ANSWERS = {
     "nothing": (b"", "closed the connection"),
     "http": (b"HTTP/1.1 400 Bad\x1b[2J Request\r\n\r\n", "is not a Hayrake server"),
     "redis": (resp3({"server": "redis"}), "is not a Hayrake server"),
+    "first release": (resp3({"server": "hayrake"}) + b"+OK\r\n" + resp3(RESULT), "too old for this client"),
     "busy": (b"-BUSY too many connections\r\n", "too many connections"),
     "endless greeting": (b"*99999999999\r\n", "is larger than"),
     "endless line": (GREETING + b"+" + b"x" * 10000, "is not a Hayrake server"),

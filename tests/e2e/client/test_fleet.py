@@ -173,9 +173,6 @@ def recorded_answer(daemon, *query):
         return b"+OK\r\n" + connection.socket.makefile("rb").read().removesuffix(b"+OK\r\n")
 
 
-OLD_GREETING = resp3({"server": "hayrake"})
-
-
 def test_a_reply_that_ends_or_is_damaged_anywhere_never_counts(daemons):
     answer = recorded_answer(daemons[4], "--by", "k")
 
@@ -219,42 +216,11 @@ def test_a_daemon_that_stalls_in_a_large_reply_does_not_cost_the_others_their_an
     assert (result["total"], problems(result)) == ({"lines": 7}, [(stalled, "unreadable")])
 
 
-def test_old_daemons_are_told_apart_by_the_files_of_their_sockets():
-    """Each is bound to the same name, as in two containers."""
-
-    def answer(server):
-        with contextlib.suppress(OSError):
-            while True:
-                with server.accept()[0] as connection, contextlib.suppress(ConnectionError):
-                    connection.sendall(OLD_GREETING)
-                    if read_until(connection, b"\r\nlog\r\n"):
-                        connection.sendall(b"+OK\r\n" + resp3(RESULT))
-
-    with contextlib.ExitStack() as stack:
-        for name in "ab":
-            server = stack.enter_context(socket.socket(socket.AF_UNIX))
-            server.bind("socket")
-            server.listen()
-            os.rename("socket", name)
-            for _ in range(2):
-                thread = threading.Thread(target=answer, args=(server,))
-                thread.start()
-                stack.callback(thread.join)
-            stack.callback(server.shutdown, socket.SHUT_RDWR)
-        both, same = count(*servers("unix:a", "unix:b"), "log"), count(*servers("unix:a", "unix:./a"), "log")
-    assert both["total"] == {"lines": 14} and "2 daemons are too old to say" in both["warnings"][0]
-    assert same["total"] == {"lines": 7} and not same.get("warnings")
-
-
-def test_a_daemon_of_the_first_release_answers_what_it_can(daemons):
-    with replaying(OLD_GREETING, b"+OK\r\n" + resp3(RESULT)) as address:
-        assert run(*servers(daemons[0], address), "--total", "log").stdout == b"8\n"
-    with replaying(OLD_GREETING, b"") as address:
-        result = count(*servers(daemons[0], address), "--by", "k", "log")
-    assert (result["total"], result["files"][0]["detail"]) == (
-        {"events": 1},
-        "the daemon is too old for this query",
-    )
+def test_a_daemon_of_the_first_release_is_a_row_that_says_to_upgrade_it(daemons):
+    with replaying(resp3({"server": "hayrake"}), b"+OK\r\n" + resp3(RESULT)) as address:
+        result = count(*servers(daemons[0], address), "log")
+    assert (result["total"], problems(result)) == ({"lines": 1}, [(address, "unreadable")])
+    assert result["files"][1]["detail"] == f"the daemon at {address} is too old for this client; upgrade it"
 
 
 @pytest.mark.parametrize("victim, status", [("daemon", "unreadable"), ("client", "cancelled")])

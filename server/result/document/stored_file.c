@@ -1,5 +1,5 @@
 /* Feeds a file to the reader of documents. Runs on the main thread. */
-#include "server/cli/stored_result.h"
+#include "server/result/document/document.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +9,8 @@
 
 #include "server/system/whole_file.h"
 
+/* Some hundred million rows. */
+#define MAX_FILE_BYTES (16 * GIB)
 #define PIECE_BYTES (32 * KIB)
 #define LONGEST_MARK (sizeof UTF8_MARK - 1)
 
@@ -33,8 +35,8 @@ static bool read_more(struct stored_file *file, struct error *error)
     file->is_at_end = size == 0;
     file->stored_size += size > 0 ? (size_t)size : 0;
     file->read_bytes += size > 0 ? (size_t)size : 0;
-    return file->read_bytes <= STORED_RESULT_MAX_BYTES ||
-           error_set(error, "larger than the limit of %s", excerpt_of_size(STORED_RESULT_MAX_BYTES).text);
+    return file->read_bytes <= MAX_FILE_BYTES ||
+           error_set(error, "larger than the limit of %s", excerpt_of_size(MAX_FILE_BYTES).text);
 }
 
 static void drop_stored(struct stored_file *file, size_t size)
@@ -92,30 +94,24 @@ static bool read_piece(void *context, struct bytes *piece, struct error *error)
     return good;
 }
 
-static struct document *read_open(struct stored_file *file, const struct document_settings *settings,
-                                  struct error *error)
-{
-    json_tokens_init(&file->json, read_piece, file);
-    struct document *document = document_read(&file->json.source, settings, error);
-    json_tokens_fini(&file->json);
-    if (file->is_utf16)
-        iconv_close(file->converter);
-    return document;
-}
-
-struct document *stored_result_read(const char *path, bool drops_complete_rows, struct error *error)
+struct result *document_read_file(const char *path, bool drops_complete_rows, struct error *error)
 {
     bool is_standard_input = strcmp(path, "-") == 0;
     struct stored_file file = {.fd = is_standard_input ? STDIN_FILENO
                                                        : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
-    const struct document_settings settings = {NULL, drops_complete_rows};
+    if (file.fd < 0) {
+        error_write(error, "%s: %s", whole_file_name(path).text, strerror(errno));
+        return NULL;
+    }
     struct error cause;
-    if (file.fd < 0)
-        error_write(&cause, "%s", strerror(errno));
-    struct document *document = file.fd < 0 ? NULL : read_open(&file, &settings, &cause);
-    if (file.fd >= 0 && !is_standard_input)
+    json_tokens_init(&file.json, read_piece, &file);
+    struct result *result = document_read(&file.json.source, NULL, drops_complete_rows, &cause);
+    json_tokens_fini(&file.json);
+    if (file.is_utf16)
+        iconv_close(file.converter);
+    if (!is_standard_input)
         close(file.fd);
-    if (!document)
+    if (!result)
         error_write(error, "%s: %s", whole_file_name(path).text, cause.text);
-    return document;
+    return result;
 }

@@ -1,0 +1,29 @@
+/* Puts one query to daemons, all from one poll(), and merges each answer as it comes. One daemon is a fleet
+ * of one. For the main thread. */
+#ifndef HAYRAKE_CLIENT_FLEET_H
+#define HAYRAKE_CLIENT_FLEET_H
+
+#include "server/client/servers.h"
+#include "server/result/result.h"
+
+struct fleet_request {
+    const struct query *query; /* with no paths, the daemons are only greeted */
+    const struct link_credentials *credentials;
+    const struct server *servers;
+    size_t server_count;
+    /* The result names the daemons, and one that fails is a row. Otherwise there is one daemon: its result is
+     * that of a local run, and its failure is the request's. */
+    bool names_servers;
+    const struct string_list *warnings; /* the client's own, which the result is to hold too */
+
+    bool shows_progress;
+    void (*on_progress)(void *context, uint64_t files,
+                        uint64_t bytes); /* about ten times a second; or NULL */
+    void *context;
+};
+
+/* Returns once every daemon has answered or failed. The query and the servers outlive the result. NULL on
+ * failure, as when no daemon takes the query. */
+struct result *fleet_ask(const struct fleet_request *request, struct error *error);
+
+#endif

@@ -1,0 +1,25 @@
+/* Reads a document's three lists: its rows, its groups and its examples. Private to the reading of documents.
+ */
+#ifndef HAYRAKE_RESULT_DOCUMENT_ELEMENTS_H
+#define HAYRAKE_RESULT_DOCUMENT_ELEMENTS_H
+
+#include "server/result/document/parser.h"
+#include "server/result/result.h"
+
+/* Set the first two fields, and zero the rest. */
+struct listed_rows {
+    struct result *result; /* whose heading is known by the time that they are read */
+    bool drops_complete_rows;
+
+    /* What the rows come to, kept or not, for checking the summary. */
+    uint64_t statuses[STATUS_COUNT];
+    uint64_t *sums; /* from malloc: for each measure, of the values that are counts */
+    /* The first row that lacks a key which only a shard needs, from 1, and that key. */
+    uint64_t first_unplaced;
+    struct document_key lacking;
+};
+
+/* Into `struct listed_rows`, a pointer to a new table, and `struct examples`. */
+extern const struct key_type rows_type, groups_type, examples_type;
+
+#endif
