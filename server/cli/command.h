@@ -1,4 +1,4 @@
-/* What the command line asks of hayrake. */
+/* What the command line asks of hayrake, and the calls that carry it out. */
 #ifndef HAYRAKE_CLI_COMMAND_H
 #define HAYRAKE_CLI_COMMAND_H
 
@@ -41,5 +41,21 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
 void command_fini(struct command *command);
 
 void command_add_help(struct buffer *out);
+
+/* Counts in this process, and only once in it: it takes over SIGINT and SIGTERM, which then end the count as
+ * `cancelled`. It may exit with the status instead of returning it. */
+enum exit_status local_count(struct command *command);
+
+/* These show what was counted elsewhere, as a local run would show it. For --server, the query has no paths
+ * only if their list was empty, which is a complete zero. */
+enum exit_status remote_count(struct command *command);
+enum exit_status remote_ping(struct command *command);
+enum exit_status remote_merge(const struct command *command);
+
+/* For --watch: runs `count` again and again, and moves the query's window on before each round. Returns after
+ * an interrupt, with the status of the last round that was shown; or if the first round cannot run, or a
+ * result cannot be written. */
+typedef enum exit_status command_round(void *context, const struct printer_settings *printing);
+enum exit_status watch_run(struct command *command, command_round *count, void *context);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/base/ascii.h"
 #include "server/cli/printer.h"
 #include "server/client/servers.h"
 #include "server/system/whole_file.h"
@@ -32,16 +33,18 @@ static struct bytes without_mark_and_returns(struct bytes line)
     return line;
 }
 
-static bool is_blank(struct bytes line)
+/* Describes an invisible character at an end of the pattern, or is NULL. It may be meant, as grep takes it,
+ * but a slip would make the count too low. */
+static const char *doubt_about(struct bytes line)
 {
-    for (size_t i = 0; i < line.size; i++) {
-        if (line.data[i] != ' ' && line.data[i] != '\t')
-            return false;
-    }
-    return true;
+    if (line.data[0] == 0 || line.data[line.size - 1] == 0)
+        return "starts or ends in a NUL; if the file is UTF-16 or UTF-32, save it as UTF-8";
+    if (ascii_is_blank(line.data[line.size - 1]))
+        return "ends in white space, which must match too";
+    return NULL;
 }
 
-static bool add_line(struct query *query, struct bytes line, struct error *error)
+static bool add_pattern(struct query *query, struct bytes line, struct error *error)
 {
     if (memchr(line.data, '\r', line.size))
         return error_set(error, "a carriage return inside the line; end lines with LF or CRLF, "
@@ -49,49 +52,27 @@ static bool add_line(struct query *query, struct bytes line, struct error *error
     return query_add_pattern(query, line, error);
 }
 
-/* Describes an invisible character at an end of the pattern, or is NULL. It may be meant, as grep takes it,
- * but a slip would make the count too low. */
-static const char *doubt_about(struct bytes line)
-{
-    if (line.data[0] == 0 || line.data[line.size - 1] == 0)
-        return "starts or ends in a NUL; if the file is UTF-16 or UTF-32, save it as UTF-8";
-    if (is_blank(bytes_after(line, line.size - 1)))
-        return "ends in white space, which must match too";
-    return NULL;
-}
-
-static bool warn_of_doubt(struct bytes line, const char *path, size_t number)
-{
-    const char *doubt = doubt_about(line);
-    if (doubt)
-        printer_warn("%s:%zu: the pattern '%s' %s", whole_file_name(path).text, number, excerpt_of(line).text,
-                     doubt);
-    return doubt != NULL;
-}
-
-static bool add_lines(struct query *query, struct bytes rest, const char *path, struct error *error)
-{
-    bool found_any = false, warned = false;
-    for (size_t number = 1; rest.size; number++) {
-        struct bytes line = without_mark_and_returns(take_entry(&rest, '\n'));
-        if (is_blank(line))
-            continue;
-        struct error cause;
-        if (!add_line(query, line, &cause))
-            return error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
-        found_any = true;
-        warned = warned || warn_of_doubt(line, path, number);
-    }
-    return found_any || error_set(error, "%s: holds no pattern", whole_file_name(path).text);
-}
-
 bool lists_add_patterns(struct query *query, const char *path, struct error *error)
 {
     struct buffer content = {0};
-    bool good = whole_file_read_text(path, PATTERN_FILE_MAX_BYTES, &content, error) &&
-                add_lines(query, buffer_bytes(&content), path, error);
+    bool good = whole_file_read_text(path, PATTERN_FILE_MAX_BYTES, &content, error);
+    bool found_any = false;
+    const char *doubt = NULL; /* only the first is told */
+    struct bytes rest = buffer_bytes(&content);
+    for (size_t number = 1; good && rest.size; number++) {
+        struct bytes line = without_mark_and_returns(take_entry(&rest, '\n'));
+        if (after_blanks(line).size == 0)
+            continue;
+        struct error cause;
+        found_any = true;
+        good = add_pattern(query, line, &cause) ||
+               error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);
+        if (good && !doubt && (doubt = doubt_about(line)))
+            printer_warn("%s:%zu: the pattern '%s' %s", whole_file_name(path).text, number,
+                         excerpt_of(line).text, doubt);
+    }
     buffer_fini(&content);
-    return good;
+    return good && (found_any || error_set(error, "%s: holds no pattern", whole_file_name(path).text));
 }
 
 bool lists_add_paths(struct query *query, const char *path, struct reservation *memory, struct error *error)

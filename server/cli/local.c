@@ -1,6 +1,6 @@
 /* Runs one job, or with --watch one after another, and waits for it. The main thread sleeps here, and wakes
  * for signals and progress; the rows are printed by the workers. */
-#include "server/cli/local.h"
+#include "server/cli/command.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -10,7 +10,6 @@
 
 #include "proto/base/build.h"
 #include "proto/base/text.h"
-#include "server/cli/watch.h"
 #include "server/engine/job.h"
 #include "server/system/clock.h"
 #include "server/system/interrupt.h"
@@ -174,9 +173,8 @@ enum exit_status local_count(struct command *command)
         return printer_fail(&error);
     struct local_run run = {.command = command, .start_ns = command->start_ns};
     sem_init(&events.wake, 0, 0);
-    const struct watch_settings watching = {command->watch_ms, &command->query, &command->printing,
-                                            count_round, &run};
-    enum exit_status status = command->watch_ms ? watch_run(&watching) : count(&run, &command->printing);
+    enum exit_status status =
+        command->watch_ms ? watch_run(command, count_round, &run) : count(&run, &command->printing);
     /* Stopping the workers and freeing takes a twentieth of a short count. */
     if (run.job && !BUILD_FREES_AT_EXIT)
         exit((int)status);

@@ -6,8 +6,6 @@
 
 #include "proto/base/version.h"
 #include "server/cli/command.h"
-#include "server/cli/local.h"
-#include "server/cli/remote.h"
 #include "server/layouts/described/examples.h"
 #include "server/system/allocator.h"
 
@@ -22,20 +20,6 @@ static void reserve_standard_streams(void)
         if (streams[i].revents & POLLNVAL)
             (void)open("/dev/null", streams[i].fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
     }
-}
-
-static enum exit_status show_help(void)
-{
-    struct buffer text = {0};
-    command_add_help(&text);
-    return printer_show_text(&text);
-}
-
-static enum exit_status show_layouts(const struct layout_catalog *catalog)
-{
-    struct buffer text = {0};
-    catalog_list(catalog, &text);
-    return printer_show_text(&text);
 }
 
 static enum exit_status check_layouts(const struct layout_catalog *catalog)
@@ -64,6 +48,7 @@ static enum exit_status show_version(const struct engine_settings *settings)
 
 static enum exit_status carry_out(struct command *command)
 {
+    struct buffer text = {0};
     switch (command->action) {
     case ACTION_COUNT:
         return local_count(command);
@@ -74,13 +59,15 @@ static enum exit_status carry_out(struct command *command)
     case ACTION_MERGE:
         return remote_merge(command);
     case ACTION_LIST_LAYOUTS:
-        return show_layouts(command->engine.catalog);
+        catalog_list(command->engine.catalog, &text);
+        return printer_show_text(&text);
     case ACTION_CHECK_LAYOUTS:
         return check_layouts(command->engine.catalog);
     case ACTION_VERSION:
         return show_version(&command->engine);
     default:
-        return show_help();
+        command_add_help(&text);
+        return printer_show_text(&text);
     }
 }
 

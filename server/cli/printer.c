@@ -14,10 +14,11 @@
 
 #include "server/cli/output.h"
 #include "server/cli/progress.h"
-#include "server/result/causes.h"
 #include "server/result/report.h"
+#include "server/system/clock.h"
 #include "server/system/interrupt.h"
 #include "server/system/write.h"
+#include "server/views/causes.h"
 
 /* A pipe's capacity. What is less waits for more rows, or for the next printer_progress(). */
 #define FLUSH_BYTES (64 * KIB)
@@ -65,7 +66,7 @@ static struct report_style style_for(const struct heading *heading, const struct
         .histogram = settings->histogram,
     };
     if (style.form == REPORT_TEXT && !settings->output_path) {
-        style.columns = terminal_columns(STDOUT_FILENO);
+        style.columns = terminal_size(STDOUT_FILENO).ws_col;
         style.is_terminal = isatty(STDOUT_FILENO);
         style.is_utf8 = style.is_terminal && heading->schema.key_count && locale_is_utf8();
     }
@@ -101,7 +102,7 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     printer->output_path = settings->output_path;
     printer->may_explain_list = settings->has_path_list;
     printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
-    progress_init(&printer->progress);
+    printer->progress.start_ns = clock_now_ns();
     if (open_document(printer, heading, settings, error))
         return printer;
     printer_free(printer);
@@ -159,27 +160,20 @@ static void on_drain(void *context)
     printer->pending.failed |= printer->failed;
 }
 
-static struct buffer *begin_message(struct printer *printer)
+static void tell(struct printer *printer, const char *kind, const char *text)
 {
-    buffer_truncate(&printer->message, 0);
-    buffer_add_text(&printer->message, "hayrake: ");
-    return &printer->message;
-}
-
-static void end_message(struct printer *printer)
-{
-    buffer_add_byte(&printer->message, '\n');
+    struct buffer line = {0}, *out = printer->frame ? &printer->frame->messages : &line;
+    buffer_printf(out, "hayrake: %s%s\n", kind, text);
     progress_erase(&printer->progress);
-    if (printer->frame)
-        buffer_add(&printer->frame->messages, buffer_bytes(&printer->message));
-    else
-        (void)write_all(STDERR_FILENO, buffer_bytes(&printer->message));
+    (void)write_all(STDERR_FILENO, buffer_bytes(&line));
+    buffer_fini(&line);
 }
 
-static void tell_warning(struct printer *printer, const char *line)
+/* Tells what was written to `message`, and empties that. */
+static void tell_message(struct printer *printer)
 {
-    buffer_printf(begin_message(printer), "warning: %s", line);
-    end_message(printer);
+    tell(printer, "", buffer_text(&printer->message));
+    buffer_truncate(&printer->message, 0);
 }
 
 /* A list with a path to a line, as find writes without -print0, reads as one path that does not exist. */
@@ -189,9 +183,8 @@ static void explain_list(struct printer *printer, const struct row *row)
         !memchr(row->path.data, '\n', row->path.size))
         return;
     printer->may_explain_list = false;
-    tell_warning(
-        printer,
-        "--files0-from takes a newline as part of a path; end each with a NUL, as find -print0 does");
+    tell(printer, "warning: ",
+         "--files0-from takes a newline as part of a path; end each with a NUL, as find -print0 does");
 }
 
 static void show_row(struct printer *printer, const struct row *row)
@@ -208,8 +201,8 @@ static void show_row(struct printer *printer, const struct row *row)
     if (has_problem || printer->pending.size >= FLUSH_BYTES || printer->pending.failed)
         flush_lines(printer);
     if (has_problem) {
-        report_add_problem(begin_message(printer), row);
-        end_message(printer);
+        report_add_problem(&printer->message, row);
+        tell_message(printer);
         explain_list(printer, row);
     }
 }
@@ -226,7 +219,7 @@ bool printer_row(struct printer *printer, const struct row *row)
 
 bool printer_shows_progress(const struct printer *printer)
 {
-    return !printer->reads_terminal && progress_is_possible();
+    return !printer->reads_terminal && terminal_can_redraw(STDERR_FILENO);
 }
 
 bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
@@ -246,8 +239,8 @@ bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
 static void tell_of_causes(struct printer *printer)
 {
     for (size_t i = 0; i < printer->causes.count; i++) {
-        causes_describe(&printer->causes, i, begin_message(printer));
-        end_message(printer);
+        causes_describe(&printer->causes, i, &printer->message);
+        tell_message(printer);
     }
 }
 
@@ -255,15 +248,13 @@ static void tell_of_skipped(struct printer *printer, const struct summary *summa
 {
     uint64_t count = summary->statuses[STATUS_SKIPPED];
     if (count) {
-        buffer_printf(begin_message(printer), "skipped %" PRIu64 " %s", count,
+        buffer_printf(&printer->message, "skipped %" PRIu64 " %s", count,
                       count == 1 ? "entry (a link, FIFO, socket or device)"
                                  : "entries (links, FIFOs, sockets or devices)");
-        end_message(printer);
+        tell_message(printer);
     }
-    if (summary_only_skipped(summary)) {
-        buffer_add_text(begin_message(printer), summary_problem(summary));
-        end_message(printer);
-    }
+    if (summary_only_skipped(summary))
+        tell(printer, "", summary_problem(summary));
 }
 
 static bool was_told_early(struct bytes warning)
@@ -280,12 +271,9 @@ static void tell_of_warnings(struct printer *printer, const struct summary *summ
 {
     const struct string_list *warnings = &summary->warnings;
     for (size_t i = 0; i < warnings->count; i++) {
-        if (i + summary->unknown_fields.count >= warnings->count) {
-            buffer_add(begin_message(printer), warnings->items[i]);
-            end_message(printer);
-        } else if (printer->frame || !was_told_early(warnings->items[i])) {
-            tell_warning(printer, string_list_text(warnings, i));
-        }
+        bool is_error = i + summary->unknown_fields.count >= warnings->count;
+        if (is_error || printer->frame || !was_told_early(warnings->items[i]))
+            tell(printer, is_error ? "" : "warning: ", string_list_text(warnings, i));
     }
 }
 
@@ -293,13 +281,13 @@ static void tell_of_warnings(struct printer *printer, const struct summary *summ
 static void tell_of_cut(struct printer *printer, const struct summary *summary)
 {
     const struct table *table = summary->table;
-    if (!printer->is_csv || !table || table_row_count(table) == table_group_count(table))
+    if (!printer->is_csv || !table || table->row_count == table->group_count)
         return;
-    buffer_printf(begin_message(printer),
+    buffer_printf(&printer->message,
                   "warning: the CSV has %zu of %" PRIu64 " groups, and no row for the rest; "
                   "text and JSON have one, or leave out --top",
-                  table_row_count(table), table_group_count(table));
-    end_message(printer);
+                  table->row_count, table->group_count);
+    tell_message(printer);
 }
 
 static enum exit_status finish(struct printer *printer, const struct summary *summary)

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "proto/base/text.h"
@@ -20,20 +19,10 @@ bool terminal_can_redraw(int fd)
     return !(kind && strcmp(kind, "dumb") == 0) && isatty(fd);
 }
 
-bool progress_is_possible(void)
-{
-    return terminal_can_redraw(STDERR_FILENO);
-}
-
-size_t terminal_columns(int fd)
+struct winsize terminal_size(int fd)
 {
     struct winsize size;
-    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-}
-
-void progress_init(struct progress *progress)
-{
-    *progress = (struct progress){.start_ns = clock_now_ns()};
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 ? size : (struct winsize){0};
 }
 
 static bool is_in_background(void)
@@ -53,7 +42,7 @@ void progress_draw(struct progress *progress, uint64_t files, uint64_t bytes)
                   excerpt_of_size(bytes).text, excerpt_of_size(rate).text, files, files == 1 ? "" : "s",
                   elapsed_ns / NS_PER_SECOND);
     /* A line that wraps could not be erased. */
-    size_t columns = terminal_columns(STDERR_FILENO);
+    size_t columns = terminal_size(STDERR_FILENO).ws_col;
     size_t room = columns ? strlen(ERASE_LINE) + columns - 1 : line.size;
     (void)write_all(STDERR_FILENO, bytes_first(buffer_bytes(&line), room));
     buffer_fini(&line);

@@ -2,24 +2,23 @@
 #ifndef HAYRAKE_CLI_PROGRESS_H
 #define HAYRAKE_CLI_PROGRESS_H
 
+#include <sys/ioctl.h>
+
 #include "proto/base/bytes.h"
 
+/* Set the first field, and zero the rest. */
 struct progress {
     uint64_t start_ns;
     bool drawn;
 };
 
-/* Whether standard error is a terminal that can redraw a line. */
-bool progress_is_possible(void);
-
-void progress_init(struct progress *progress);
 /* Draws nothing while the work is still short, or from a background job. */
 void progress_draw(struct progress *progress, uint64_t files, uint64_t bytes);
 /* To be called before anything else is written. */
 void progress_erase(struct progress *progress);
 
 bool terminal_can_redraw(int fd);
-/* The width of the terminal on `fd`, or 0. */
-size_t terminal_columns(int fd);
+/* Zeroed if it is not known. */
+struct winsize terminal_size(int fd);
 
 #endif

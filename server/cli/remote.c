@@ -1,7 +1,7 @@
-/* Prints the answer of daemons, or the merge of stored results. Runs on the main thread. */
-#include "server/cli/remote.h"
+/* Prints the answer of daemons, or the merge of stored results. Everything is checked before anything is
+ * printed. Runs on the main thread. */
+#include "server/cli/command.h"
 
-#include "server/cli/watch.h"
 #include "server/client/fleet.h"
 #include "server/execute/plan.h"
 #include "server/result/document/document.h"
@@ -65,9 +65,7 @@ static enum exit_status count(void *context, const struct printer_settings *prin
 
 enum exit_status remote_count(struct command *command)
 {
-    const struct watch_settings watching = {command->watch_ms, &command->query, &command->printing, count,
-                                            command};
-    return command->watch_ms ? watch_run(&watching) : count(command, &command->printing);
+    return command->watch_ms ? watch_run(command, count, command) : count(command, &command->printing);
 }
 
 /* A query with no paths goes no further than the greeting. */

@@ -1,7 +1,7 @@
-/* Repeats a count, and shows each result once it is whole. Runs on the main thread. */
-#include "server/cli/watch.h"
+/* Repeats a count, and shows each result once it is whole. On a terminal it takes the place of the last, and
+ * otherwise it follows it. Runs on the main thread. */
+#include "server/cli/command.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "server/cli/progress.h"
@@ -21,17 +21,13 @@ enum {
 };
 
 struct watch {
-    const struct watch_settings *settings;
+    struct command *command;
+    command_round *count;
+    void *context;
     struct printer_frame frame;
     bool is_text, redraws;
     struct buffer screen;
 };
-
-static size_t terminal_rows(void)
-{
-    struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : DEFAULT_ROWS;
-}
 
 static void add_title(struct watch *watch)
 {
@@ -41,7 +37,7 @@ static void add_title(struct watch *watch)
     if (localtime_r(&now, &local))
         (void)strftime(clock, sizeof clock, "%H:%M:%S", &local);
     buffer_printf(&watch->screen, CLEAR_LINE "Every %g s, last at %s\n" CLEAR_LINE "\n",
-                  (double)watch->settings->interval_ms / 1000, clock);
+                  (double)watch->command->watch_ms / 1000, clock);
 }
 
 /* What does not fit is left out of the middle, since the total and the messages come last. */
@@ -66,7 +62,8 @@ static void add_lines(struct buffer *screen, struct bytes rest, size_t room)
 static void draw(struct watch *watch)
 {
     struct printer_frame *frame = &watch->frame;
-    size_t rows = terminal_rows();
+    size_t rows = terminal_size(STDOUT_FILENO).ws_row;
+    rows = rows ? rows : DEFAULT_ROWS;
     if (isatty(STDERR_FILENO)) {
         buffer_add(&frame->document, buffer_bytes(&frame->messages));
         buffer_truncate(&frame->messages, 0);
@@ -94,15 +91,15 @@ static bool show(struct watch *watch)
 
 static enum exit_status count_once(struct watch *watch)
 {
-    const struct watch_settings *settings = watch->settings;
-    struct printer_settings printing = *settings->printing;
+    struct query *query = &watch->command->query;
+    struct printer_settings printing = watch->command->printing;
     printing.frame = &watch->frame;
     buffer_truncate(&watch->frame.document, 0);
     buffer_truncate(&watch->frame.messages, 0);
     struct error error;
-    if (query_reads_events(settings->query) && !query_settle_times(settings->query, time_now_ns(), &error))
+    if (query_reads_events(query) && !query_settle_times(query, time_now_ns(), &error))
         return printer_fail(&error);
-    return settings->count(settings->context, &printing);
+    return watch->count(watch->context, &printing);
 }
 
 /* A signal just before a sleep is noticed after it, so no sleep is long. */
@@ -120,7 +117,7 @@ static enum exit_status repeat(struct watch *watch)
 {
     enum exit_status last = EXIT_INCOMPLETE;
     do {
-        uint64_t next_ns = clock_now_ns() + watch->settings->interval_ms * NS_PER_MS;
+        uint64_t next_ns = clock_now_ns() + watch->command->watch_ms * NS_PER_MS;
         enum exit_status status = count_once(watch);
         if (watch->frame.follows_another && interrupt_reason())
             break;
@@ -134,11 +131,11 @@ static enum exit_status repeat(struct watch *watch)
     return last;
 }
 
-enum exit_status watch_run(const struct watch_settings *settings)
+enum exit_status watch_run(struct command *command, command_round *count, void *context)
 {
-    const struct printer_settings *printing = settings->printing;
-    struct watch watch = {.settings = settings};
-    watch.is_text = !printing->output_path && !settings->query->is_mergeable &&
+    const struct printer_settings *printing = &command->printing;
+    struct watch watch = {command, count, .context = context};
+    watch.is_text = !printing->output_path && !command->query.is_mergeable &&
                     (printing->format == FORMAT_UNSET || printing->format == FORMAT_TEXT);
     watch.redraws = watch.is_text && terminal_can_redraw(STDOUT_FILENO);
     interrupt_catch(NULL);

@@ -22,7 +22,7 @@ static struct value value_of(const struct ranking *ranking, const struct group *
     return value_of_group(ranking->schema, ranking->groups, group, measure);
 }
 
-static struct bytes key_after_time(const struct ranking *ranking, const struct group *group)
+struct bytes ranking_key_after_time(const struct ranking *ranking, const struct group *group)
 {
     struct bytes key = group_key(ranking->groups, group);
     (void)ranking_take_time(ranking->schema, &key);
@@ -31,7 +31,7 @@ static struct bytes key_after_time(const struct ranking *ranking, const struct g
 
 static struct bytes first_part(const struct ranking *ranking, const struct group *group)
 {
-    struct bytes key = key_after_time(ranking, group), part;
+    struct bytes key = ranking_key_after_time(ranking, group), part;
     (void)key_take_part(&key, &part);
     return part;
 }
@@ -140,7 +140,9 @@ static int compare(const void *left, const void *right, void *context)
     int order = by_time && !ranking->ignores_time ? by_time : compare_sizes(ranking, a, b);
     if (order == 0)
         order = by_time ? by_time : (a->key_start > b->key_start) - (a->key_start < b->key_start);
-    return order ? order : compare_keys(key_after_time(ranking, a->group), key_after_time(ranking, b->group));
+    return order ? order
+                 : compare_keys(ranking_key_after_time(ranking, a->group),
+                                ranking_key_after_time(ranking, b->group));
 }
 
 static void swap(struct ranked_group *a, struct ranked_group *b)

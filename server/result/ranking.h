@@ -34,5 +34,6 @@ void ranking_sort(const struct ranking *ranking, size_t count);
 
 /* Takes the period off a key if the schema has periods. TIME_NONE if it has none. */
 int64_t ranking_take_time(const struct schema *schema, struct bytes *key);
+struct bytes ranking_key_after_time(const struct ranking *ranking, const struct group *group);
 
 #endif

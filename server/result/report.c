@@ -94,7 +94,8 @@ bool report_shows_incomplete(const struct query *query, enum report_form form)
 
 void report_add_name(struct buffer *out, const struct row *row)
 {
-    origin_add_name(out, &(struct origin){.path = row->path, .member = row->member, .server = row->server});
+    const struct origin origin = row_origin(row);
+    origin_add_name(out, &origin);
 }
 
 void report_add_problem(struct buffer *out, const struct row *row)

@@ -1,6 +1,6 @@
-/* Makes a table from the state of groups: settles the periods, cuts, and sorts. Runs on the thread that holds
- * the table. */
-#include "server/result/table_parts.h"
+/* Makes a table from the state of groups, by settling the periods and cutting, or from what a document shows.
+ * Runs on the thread that holds the table. */
+#include "server/result/table.h"
 
 #include <stdlib.h>
 
@@ -11,19 +11,6 @@ enum kept_parts {
     KEEP_PERIOD = 1,
     KEEP_OTHER_KEYS = 2
 };
-
-static struct groups *new_groups(const struct table *table)
-{
-    return groups_new(table->schema->shape, NULL);
-}
-
-static struct bytes key_after_time(const struct table *table, const struct groups *groups,
-                                   const struct group *group)
-{
-    struct bytes key = group_key(groups, group);
-    (void)ranking_take_time(table->schema, &key);
-    return key;
-}
 
 /* Adds a group of a table with periods to `into`, under a key whose other parts are null. */
 static bool regroup(const struct table *table, const struct group *group, unsigned kept, struct groups *into,
@@ -47,7 +34,7 @@ static bool regroup(const struct table *table, const struct group *group, unsign
 /* NULL when out of memory. */
 static struct groups *regroup_all(const struct table *table, unsigned kept)
 {
-    struct groups *into = new_groups(table);
+    struct groups *into = groups_new(table->schema->shape, NULL);
     struct buffer key = {0};
     struct groups_cursor cursor = {0};
     bool good = into != NULL;
@@ -87,7 +74,7 @@ static bool choose_keys(const struct table *table, const struct groups *totals, 
     if (top < ranking.count)
         ranking_select(&ranking, top);
     for (size_t i = 0; i < top && i < ranking.count; i++) {
-        struct bytes key = key_after_time(table, totals, ranking.items[i].group);
+        struct bytes key = ranking_key_after_time(&ranking, ranking.items[i].group);
         buffer_add(keys, (struct bytes){(const uint8_t *)&key, sizeof key});
     }
     ranking_fini(&ranking);
@@ -105,7 +92,7 @@ static bool select_keys(struct table *table, const struct ranking *all, size_t t
     table->row_count = 0;
     for (size_t i = 0; good && i < all->count; i++) {
         struct ranked_group row = all->items[i];
-        struct bytes key = key_after_time(table, table->groups, row.group);
+        struct bytes key = ranking_key_after_time(all, row.group);
         if (bsearch(&key, buffer_text(&keys), keys.size / sizeof key, sizeof key, string_list_compare)) {
             all->items[i] = all->items[table->row_count];
             all->items[table->row_count++] = row;
@@ -134,8 +121,7 @@ static struct table *allocate(const struct schema *schema, const struct groups *
     if (!table)
         return NULL;
     *table = (struct table){.schema = schema, .period = period, .groups = groups};
-    table->row_values = calloc(1, sizeof *table->row_values);
-    if (table->row_values && values_reserve(table->row_values, schema->measure_count))
+    if (values_reserve(&table->row_values, schema->measure_count))
         return table;
     table_free(table);
     return NULL;
@@ -153,7 +139,7 @@ static bool sum_up_other_by_period(struct table *table, const struct ranking *al
 {
     struct table *other = allocate(table->schema, NULL, table->period);
     table->other_by_period = other;
-    if (!other || !(other->groups = other->own_groups = new_groups(table)))
+    if (!other || !(other->groups = other->own_groups = groups_new(table->schema->shape, NULL)))
         return false;
     struct buffer key = {0};
     bool good = true;
@@ -201,15 +187,10 @@ struct table *table_new(const struct schema *schema, const struct groups *groups
     return NULL;
 }
 
-bool table_can_cut(const struct table *table)
-{
-    return table->groups != NULL;
-}
-
 /* A table that has all the groups lends its ranking, which can take as much memory as they do. */
 struct table *table_new_cut(struct table *table, uint64_t top)
 {
-    struct table *made = table_can_cut(table) ? allocate(table->schema, table->groups, table->period) : NULL;
+    struct table *made = table->groups ? allocate(table->schema, table->groups, table->period) : NULL;
     bool lends = table->row_count == table->group_count && top < table->group_count;
     if (lends)
         table->is_sorted = false;
@@ -219,16 +200,45 @@ struct table *table_new_cut(struct table *table, uint64_t top)
     return NULL;
 }
 
+struct table *table_new_stored(const struct schema *schema)
+{
+    return allocate(schema, NULL, schema->period);
+}
+
+bool table_store_row(struct table *table, struct bytes key, const struct values *values)
+{
+    size_t values_size = values->count * sizeof *values->items;
+    struct stored_group *row = (void *)buffer_reserve(&table->stored, sizeof *row);
+    struct measure_value *items = row ? malloc(values_size + key.size) : NULL;
+    if (!items)
+        return false;
+    if (values_size)
+        memcpy(items, values->items, values_size);
+    key.data = memcpy(items + values->count, key.data, key.size);
+    *row = (struct stored_group){key, {items, values->count, values->count}};
+    buffer_commit(&table->stored, sizeof *row);
+    table->row_count++;
+    return true;
+}
+
+void table_store_end(struct table *table)
+{
+    if (!table->period.is_auto)
+        return;
+    int64_t first_ns = table->row_count ? table_time_of(table, 0) : 0;
+    int64_t last_ns = table->row_count ? table_time_of(table, table->row_count - 1) : 0;
+    table->period = period_choose(table->schema->zone, first_ns == TIME_NONE ? 0 : first_ns,
+                                  last_ns == TIME_NONE ? 0 : last_ns);
+}
+
 void table_free(struct table *table)
 {
     for (struct table *next; table; table = next) {
         next = table->other_by_period;
-        for (size_t i = 0; table->stored && i < table->row_count; i++)
-            free(table->stored[i].values.items);
-        free(table->stored);
-        if (table->row_values)
-            values_fini(table->row_values);
-        free(table->row_values);
+        for (size_t i = 0; i < table->stored.size / sizeof(struct stored_group); i++)
+            free(((struct stored_group *)table->stored.data)[i].values.items);
+        buffer_fini(&table->stored);
+        values_fini(&table->row_values);
         ranking_fini(&table->ranking);
         values_fini(&table->other);
         groups_free(table->own_groups);

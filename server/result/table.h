@@ -5,40 +5,55 @@
 #define HAYRAKE_RESULT_TABLE_H
 
 #include "proto/time/time_text.h"
-#include "server/result/value.h"
+#include "server/result/ranking.h"
 
 /* The most empty periods that are filled in. A gap that does not fit in what is left of them stays a gap. */
 #define TABLE_MAX_EMPTY_PERIODS 10000
 
-struct table;
+struct table {
+    const struct schema *schema;
+    size_t row_count;
+    uint64_t group_count; /* before the cut */
+    struct period period; /* with periods: their length, which is chosen by now even for `auto` */
+    bool has_other;       /* it has a `top` */
+    struct values other;  /* the measures of all that was cut */
+    /* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if
+     * nothing was cut, or if that is not known. */
+    struct table *other_by_period;
+    /* NULL if it was read from a document. It cannot then be cut again, since only state can sum up the rest.
+     */
+    const struct groups *groups;
+
+    /* Private. */
+    struct ranking ranking;    /* the groups that are shown */
+    bool is_sorted;            /* put off, since a view may only cut the table further */
+    struct values row_values;  /* with room for every measure */
+    struct groups *own_groups; /* what `groups` points to, if they were made for this table */
+    struct buffer stored;      /* a `struct stored_group` for each row that was read from a document */
+};
+
+struct stored_group {
+    struct bytes key; /* it follows the values, in their block */
+    struct values values;
+};
 
 /* Keeps the `top` largest groups, or all if that is 0. With periods and other keys, it keeps the groups of
  * the `top` keys that are largest over all periods. `schema` and `groups`
  * outlive the table. NULL when out of memory. */
 struct table *table_new(const struct schema *schema, const struct groups *groups, uint64_t top);
 /* The same groups with another `top`, which is not 0. It ends any cursor of `table`. NULL when out of memory,
- * or if table_can_cut() is false. */
+ * or if the table has no `groups`. */
 struct table *table_new_cut(struct table *table, uint64_t top);
-/* False for a table that was read from a document, since the rest can only be summed up from state. */
-bool table_can_cut(const struct table *table);
 void table_free(struct table *table);
 
-/* A table that is read from a document is given its rows in order, with keys as key.h joins them, and then
- * what was cut (`other` is NULL if it had no `top`). All is copied. False or NULL when out of memory. */
+/* A table that is read from a document is given copies of its rows in order, with keys as key.h joins them.
+ * Its reader sets the fields that say what was cut. False or NULL when out of memory. */
 struct table *table_new_stored(const struct schema *schema);
 bool table_store_row(struct table *table, struct bytes key, const struct values *values);
-bool table_store_end(struct table *table, uint64_t group_count, const struct values *other);
+void table_store_end(struct table *table);
 
-size_t table_row_count(const struct table *table);
-/* The number of groups before the cut. */
-uint64_t table_group_count(const struct table *table);
-/* The measures of all that was cut, or NULL if there is no `top`. */
-const struct values *table_other(const struct table *table);
-/* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if
- * nothing was cut, or if that is not known. It belongs to `table`. */
-const struct table *table_other_by_period(const struct table *table);
-/* With periods: their length, which is chosen by now even for `auto`. */
-struct period table_period(const struct table *table);
+/* The start of the period of a row, or TIME_NONE. The rows are in order once a cursor has begun. */
+int64_t table_time_of(const struct table *table, size_t index);
 
 struct table_row {
     int64_t time_ns;                    /* the start of its period, or TIME_NONE */

@@ -1,38 +1,18 @@
 /* Reads a table, and fills in its empty periods. Runs on the thread that holds the table. */
-#include "server/result/table_parts.h"
+#include "server/result/table.h"
 
-size_t table_row_count(const struct table *table)
+static const struct stored_group *stored_at(const struct table *table, size_t index)
 {
-    return table->row_count;
-}
-
-uint64_t table_group_count(const struct table *table)
-{
-    return table->group_count;
-}
-
-const struct values *table_other(const struct table *table)
-{
-    return table->has_other ? &table->other : NULL;
-}
-
-const struct table *table_other_by_period(const struct table *table)
-{
-    return table->other_by_period;
-}
-
-struct period table_period(const struct table *table)
-{
-    return table->period;
+    return (const struct stored_group *)table->stored.data + index;
 }
 
 static struct bytes key_of(const struct table *table, size_t index)
 {
     return table->groups ? group_key(table->groups, table->ranking.items[index].group)
-                         : table->stored[index].key;
+                         : stored_at(table, index)->key;
 }
 
-static int64_t time_of(const struct table *table, size_t index)
+int64_t table_time_of(const struct table *table, size_t index)
 {
     struct bytes key = key_of(table, index);
     return ranking_take_time(table->schema, &key);
@@ -62,7 +42,7 @@ void table_cursor_init(struct table_cursor *cursor, const struct table *table, b
 static int64_t end_of_gap(const struct table_cursor *cursor)
 {
     const struct table *table = cursor->table;
-    return cursor->index < table->row_count ? time_of(table, cursor->index) : table->schema->until_ns;
+    return cursor->index < table->row_count ? table_time_of(table, cursor->index) : table->schema->until_ns;
 }
 
 /* Near enough, since a month or a day with a change of the clock is a little longer or shorter. */
@@ -137,8 +117,8 @@ const struct table_row *table_next(struct table_cursor *cursor)
     enter_period(cursor, ranking_take_time(table->schema, &key));
     read_keys(cursor, key);
     if (table->groups)
-        (void)values_set_to_group(table->row_values, table->schema, table->groups,
+        (void)values_set_to_group((struct values *)&table->row_values, table->schema, table->groups,
                                   table->ranking.items[index].group);
-    row->values = table->groups ? table->row_values : &table->stored[index].values;
+    row->values = table->groups ? &table->row_values : &stored_at(table, index)->values;
     return row;
 }

@@ -1,8 +1,6 @@
 /* A few series are panels of bars above one time axis. More are a line each. */
-#include "server/views/chart.h"
-
-#include "server/views/cells.h"
 #include "server/views/plot.h"
+#include "server/views/terminal_cells.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -234,9 +232,7 @@ static void add_notes(struct chart *chart)
     const struct timeline *timeline = &chart->plot.timeline;
     for (size_t column = 0; column < timeline->column_count; column++) {
         if (timeline->columns[column].is_break) {
-            buffer_add_text(&chart->line, "At the break there is ");
             timeline_add_break(timeline, column, &chart->line);
-            buffer_add_byte(&chart->line, '.');
             end_paragraph(chart);
         }
     }
@@ -269,12 +265,11 @@ static void draw(struct chart *chart)
     free(ticks);
 }
 
-bool chart_add(struct buffer *out, const struct schema *schema, struct table *table, size_t columns,
-               bool has_utf8)
+bool chart_add(struct buffer *out, struct table *table, size_t columns, bool has_utf8)
 {
     struct chart chart = {.out = out, .glyphs = has_utf8 ? &block_glyphs : &ascii_glyphs};
     chart.width = columns < MIN_WIDTH ? MIN_WIDTH : columns > MAX_WIDTH ? MAX_WIDTH : columns;
-    out->failed |= !plot_init(&chart.plot, schema, table, choose_margins, &chart);
+    out->failed |= !plot_init(&chart.plot, table, choose_margins, &chart);
     bool is_drawn = !out->failed && chart.plot.series_count > 0;
     if (is_drawn)
         draw(&chart);

@@ -1,12 +1,12 @@
 /* A result as one page, with no script and nothing to load. What is missing from the counts comes first, so
  * the rows are kept until the end. Runs on the thread that holds the report. */
-#include "server/result/causes.h"
+#include "proto/base/ascii.h"
 #include "server/result/report_form.h"
-#include "server/views/cells.h"
-#include "server/views/html_chart.h"
+#include "server/views/causes.h"
 #include "server/views/html_text.h"
+#include "server/views/plot.h"
+#include "server/views/terminal_cells.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 /* A page is for reading. It says what these limits leave out. */
@@ -138,7 +138,7 @@ static void add_word(struct buffer *command, struct bytes word)
 {
     bool is_plain = word.size > 0;
     for (size_t i = 0; i < word.size; i++)
-        is_plain &= isalnum(word.data[i]) || byte_is_one_of(word.data[i], "-_=+:,./@%");
+        is_plain &= ascii_is_alnum(word.data[i]) || byte_is_one_of(word.data[i], "-_=+:,./@%");
     buffer_add_text(command, is_plain ? " " : " '");
     for (size_t i = 0; i < word.size; i++) {
         if (word.data[i] == '\'')
@@ -248,12 +248,12 @@ static void add_groups(struct report *report, const struct table *table)
         add_group(report, row);
         count += !row->is_filler;
     }
-    if (table_other(table) && table_group_count(table) > table_row_count(table)) {
+    if (table->has_other && table->group_count > table->row_count) {
         buffer_printf(report->out, "<tr><td class=\"none\" colspan=\"%zu\">(other)",
                       report->schema->key_count);
-        end_table_row(report, report->out, table_other(table));
+        end_table_row(report, report->out, &table->other);
     }
-    end_table(report, table_row_count(table), count, "groups");
+    end_table(report, table->row_count, count, "groups");
 }
 
 static void add_files(struct page *page)
@@ -296,7 +296,7 @@ static void write_end(struct report *report, const struct summary *summary)
     add_warnings(out, &summary->warnings);
     add_totals(report, summary);
     if (summary->table && report->schema->has_periods)
-        html_chart_add(out, report->schema, summary->table);
+        html_chart_add(out, summary->table);
     if (summary->table)
         add_groups(report, summary->table);
     else if (page->files.size > 0)

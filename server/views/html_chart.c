@@ -1,7 +1,5 @@
 /* Each series is a panel of bars, so that none needs a colour or a legend. Places along the time axis are
  * percentages, which lets the bars follow the page's width while the letters keep their size. */
-#include "server/views/html_chart.h"
-
 #include "server/views/html_text.h"
 #include "server/views/plot.h"
 
@@ -139,9 +137,8 @@ static void add_caption(struct figure *figure)
     buffer_add_text(&figure->text, ". ");
     for (size_t column = 0; column < timeline->column_count; column++) {
         if (timeline->columns[column].is_break) {
-            buffer_add_text(&figure->text, "At the break there is ");
             timeline_add_break(timeline, column, &figure->text);
-            buffer_add_text(&figure->text, ". ");
+            buffer_add_byte(&figure->text, ' ');
         }
     }
     plot_add_notes(&figure->plot, &figure->text);
@@ -168,10 +165,10 @@ static void draw(struct figure *figure)
     buffer_add_text(figure->out, "</figure>\n");
 }
 
-void html_chart_add(struct buffer *out, const struct schema *schema, struct table *table)
+void html_chart_add(struct buffer *out, struct table *table)
 {
     struct figure figure = {.out = out};
-    out->failed |= !plot_init(&figure.plot, schema, table, column_limit, NULL);
+    out->failed |= !plot_init(&figure.plot, table, column_limit, NULL);
     if (!out->failed && figure.plot.series_count > 0)
         draw(&figure);
     plot_fini(&figure.plot);

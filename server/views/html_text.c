@@ -1,30 +1,16 @@
+/* Escapes text for a page. Runs on any thread. */
 #include "server/views/html_text.h"
 
 #include "proto/base/text.h"
 
-static const char *entity_of(uint8_t byte)
-{
-    switch (byte) {
-    case '&':
-        return "&amp;";
-    case '<':
-        return "&lt;";
-    case '>':
-        return "&gt;";
-    case '"':
-        return "&quot;";
-    case '\'':
-        return "&#39;";
-    default:
-        return NULL;
-    }
-}
+static const char *const entities[UINT8_MAX + 1] = {
+    ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
 
 static void add(struct buffer *out, struct bytes text, bool keeps_lines)
 {
     size_t start = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *written = entity_of(text.data[i]);
+        const char *written = entities[text.data[i]];
         if (keeps_lines && (text.data[i] == '\n' || text.data[i] == '\t'))
             written = text.data[i] == '\n' ? "\n" : "\t";
         else if (keeps_lines && text.data[i] == '\r' && i + 1 < text.size && text.data[i + 1] == '\n')

@@ -1,7 +1,8 @@
+/* Chooses the series of a chart, and finds their heights. Runs on the thread that holds the table. */
 #include "server/views/plot.h"
 
 #include "proto/base/text.h"
-#include "server/views/cells.h"
+#include "server/views/terminal_cells.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -199,26 +200,24 @@ static bool make_heights(struct plot *plot)
 static bool draw_up(struct plot_draft *draft, const struct table *table, plot_width *width, void *context)
 {
     struct plot *plot = draft->plot;
-    const struct table *other = table_other_by_period(table);
+    const struct table *other = table->other_by_period;
     return rank_strands(draft, table) && choose_series(draft, other != NULL) &&
-           timeline_init(&plot->timeline, plot->schema, table, other, width(plot, context)) &&
-           make_heights(plot) && add_points(draft, table, false) &&
-           (!other || add_points(draft, other, true));
+           timeline_init(&plot->timeline, table, width(plot, context)) && make_heights(plot) &&
+           add_points(draft, table, false) && (!other || add_points(draft, other, true));
 }
 
-bool plot_init(struct plot *plot, const struct schema *schema, struct table *table, plot_width *width,
-               void *context)
+bool plot_init(struct plot *plot, struct table *table, plot_width *width, void *context)
 {
+    const struct schema *schema = table->schema;
     struct plot_draft draft = {.plot = plot};
     *plot = (struct plot){.schema = schema};
     for (size_t i = 0; i < schema->measure_count && draft.measure_count < PLOT_MAX_SERIES; i++) {
         if (!schema_is_time(schema, i))
             draft.measures[draft.measure_count++] = i;
     }
-    if (draft.measure_count == 0 || table_row_count(table) == 0)
+    if (draft.measure_count == 0 || table->row_count == 0)
         return true;
-    bool is_cut =
-        schema->key_count > 1 && table_can_cut(table) && (!schema->top || schema->top > PLOT_MAX_KEYS);
+    bool is_cut = schema->key_count > 1 && table->groups && (!schema->top || schema->top > PLOT_MAX_KEYS);
     struct table *cut = is_cut ? table_new_cut(table, PLOT_MAX_KEYS) : NULL;
     bool is_made = (cut || !is_cut) && draw_up(&draft, cut ? cut : table, width, context);
     table_free(cut);

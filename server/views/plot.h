@@ -34,8 +34,7 @@ struct plot {
 typedef size_t plot_width(const struct plot *plot, void *context);
 
 /* False when out of memory; plot_fini() must follow either way. */
-bool plot_init(struct plot *plot, const struct schema *schema, struct table *table, plot_width *width,
-               void *context);
+bool plot_init(struct plot *plot, struct table *table, plot_width *width, void *context);
 void plot_fini(struct plot *plot);
 
 /* Adds what is drawn and for which times, as a phrase. */
@@ -53,5 +52,15 @@ struct plot_number {
     char text[16];
 };
 struct plot_number plot_number_of(double number);
+
+/* The two drawings. Each adds nothing if there is nothing to draw. A want of memory shows in `out->failed`.
+ */
+
+/* For a terminal, with no colour: lines of at most `columns` cells; of ASCII alone, but for the keys, unless
+ * `has_utf8`. Returns whether it drew. */
+bool chart_add(struct buffer *out, struct table *table, size_t columns, bool has_utf8);
+/* For the page: a <figure> of SVG, and the rules that the page's <style> needs for it. */
+void html_chart_add(struct buffer *out, struct table *table);
+extern const char html_chart_style[];
 
 #endif

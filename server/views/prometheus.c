@@ -85,10 +85,10 @@ static void add_groups(struct report *report, const struct table *table)
                    "1 if a group has events, but no value for a measure.");
         (void)add_rows(report, table, true);
     }
-    if (!table_other(table))
+    if (!table->has_other)
         return;
     add_family(report->out, "hayrake_result_other", "A measure of all the groups that --top left out.");
-    (void)add_series(report, "hayrake_result_other", (struct bytes){0}, table_other(table));
+    (void)add_series(report, "hayrake_result_other", (struct bytes){0}, &table->other);
 }
 
 static void add_health(struct buffer *out, const struct summary *summary)

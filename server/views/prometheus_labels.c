@@ -1,24 +1,16 @@
 /* Spells the labels of Prometheus series. Runs on any thread. */
 #include "server/views/prometheus_labels.h"
 
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
-
-static bool is_digit(uint8_t byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
-static bool is_letter(uint8_t byte)
-{
-    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-}
 
 /* Names that start with two underscores are Prometheus's own. */
 static void add_valid_name(struct buffer *name, struct bytes field)
 {
     for (size_t i = 0; i < field.size; i++)
-        buffer_add_byte(name, is_letter(field.data[i]) || is_digit(field.data[i]) ? field.data[i] : '_');
-    if (name->size == 0 || is_digit(name->data[0]) || bytes_start_with(buffer_bytes(name), bytes_of("__")))
+        buffer_add_byte(name, ascii_is_alnum(field.data[i]) ? field.data[i] : '_');
+    if (name->size == 0 || ascii_is_digit(name->data[0]) ||
+        bytes_start_with(buffer_bytes(name), bytes_of("__")))
         buffer_insert(name, 0, bytes_of("field_"));
 }
 

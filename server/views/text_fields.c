@@ -1,6 +1,6 @@
 /* The result of --fields for people: a block for each file, with its fields in the order of their names. Runs
  * on the thread that holds the report. */
-#include "server/views/text.h"
+#include "server/views/text_report.h"
 
 #include <stdlib.h>
 
@@ -114,8 +114,7 @@ static size_t add_content(struct text_report *text, const struct listed_field *f
 static void write_end(struct report *report, const struct summary *summary)
 {
     struct buffer room = {0};
-    struct listed_field *fields =
-        (void *)buffer_reserve(&room, table_row_count(summary->table) * sizeof *fields);
+    struct listed_field *fields = (void *)buffer_reserve(&room, summary->table->row_count * sizeof *fields);
     report->out->failed |= !fields;
     if (!fields)
         return;

@@ -1,10 +1,10 @@
 /* A grouped result for people: the measures, on a terminal each group's share and a bar, and the keys last,
  * where a long one disturbs nothing. Runs on the thread that holds the report. */
-#include "server/views/text.h"
+#include "server/views/text_report.h"
 
 #include <stdio.h>
 
-#include "server/views/chart.h"
+#include "server/views/plot.h"
 
 enum {
     DEFAULT_TOP = 20,
@@ -60,8 +60,8 @@ static void choose_layout(struct groups_view *view, const struct summary *summar
     const struct schema *schema = text->base.schema;
     fit_rows(view);
     text_fit(text, &summary->total);
-    if (table_other(view->table))
-        text_fit(text, table_other(view->table));
+    if (view->table->has_other)
+        text_fit(text, &view->table->other);
     size_t used = text_choose_layout(text, true), screen = text_screen_width(text);
     if (!text->base.style.is_terminal || text->in_blocks || schema_is_time(schema, 0))
         return;
@@ -152,28 +152,29 @@ static void add_other(const struct groups_view *view)
 {
     struct text_report *text = view->text;
     const struct schema *schema = text->base.schema;
-    uint64_t count = table_group_count(view->table) - table_row_count(view->table);
-    if (count == 0 || !table_other(view->table))
+    uint64_t count = view->table->group_count - view->table->row_count;
+    if (count == 0 || !view->table->has_other)
         return;
     buffer_add_byte(&text->name, '(');
     cells_add_value(&text->name, value_of_count(count), schema, text->base.style.is_terminal);
     buffer_printf(&text->name, " other group%s%s)", count == 1 ? "" : "s",
                   schema->top ? "" : "; --top N shows more");
-    add_entry(view, table_other(view->table), true, false);
+    add_entry(view, &view->table->other, true, false);
 }
 
 /* Periods alone are all shown. */
-static bool needs_cut(const struct schema *schema, const struct table *table)
+static bool needs_cut(const struct table *table)
 {
+    const struct schema *schema = table->schema;
     return schema->top == 0 && schema->key_count > (size_t)schema->has_periods &&
-           table_row_count(table) > DEFAULT_TOP && table_can_cut(table);
+           table->row_count > DEFAULT_TOP && table->groups;
 }
 
 static void add_table(struct text_report *text, const struct summary *summary)
 {
     struct groups_view view = {.text = text, .table = summary->table};
     struct table *cut = NULL;
-    if (needs_cut(text->base.schema, view.table))
+    if (needs_cut(view.table))
         view.table = cut = table_new_cut(summary->table, DEFAULT_TOP);
     text->base.out->failed |= !view.table;
     if (!view.table)
@@ -202,12 +203,8 @@ static void add_total_alone(struct text_report *text, const struct summary *summ
 {
     text_fit(text, &summary->total);
     (void)text_choose_layout(text, true);
-    if (!text->in_blocks) {
-        text_add_labels(text);
-        text_end_line(text);
-    }
     text_name_total(text, summary);
-    add_entry(&(struct groups_view){.text = text}, &summary->total, false, false);
+    text_add_entry(text, &summary->total, true);
     buffer_add_text(text->base.out, "(a pipe or --format csv gets the table)\n");
 }
 
@@ -215,8 +212,7 @@ static void write_end(struct report *report, const struct summary *summary)
 {
     struct text_report *text = (struct text_report *)report;
     bool has_chart = report->style.is_terminal && report->schema->has_periods &&
-                     chart_add(report->out, report->schema, summary->table, text_screen_width(text),
-                               report->style.is_utf8);
+                     chart_add(report->out, summary->table, text_screen_width(text), report->style.is_utf8);
     if (has_chart)
         buffer_add_byte(report->out, '\n');
     if (has_chart && !is_short(summary->table))

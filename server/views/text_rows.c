@@ -1,6 +1,6 @@
 /* A result without groups, for people: an entry for each row as it comes, and the total. Runs on the thread
  * that holds the report. */
-#include "server/views/text.h"
+#include "server/views/text_report.h"
 
 /* Rows are written before the total is known, so its width is a guess: up to ten thousand million lines, or
  * ten terabytes. A larger value only pushes its own line to the right. */
@@ -34,21 +34,6 @@ static void guess_layout(struct text_report *text)
     (void)text_choose_layout(text, has_header(text));
 }
 
-/* Writes `values` under the name in hand. */
-static void add_entry(struct text_report *text, const struct values *values)
-{
-    if (text->in_blocks) {
-        text_add_block(text, values);
-        return;
-    }
-    if (text->entry_count == 0 && has_header(text)) {
-        text_add_labels(text);
-        buffer_add_byte(text->base.out, '\n');
-    }
-    text_add_columns(text, values);
-    text_end_line(text);
-}
-
 static bool shows_only_totals(const struct text_report *text)
 {
     return text->base.style.only_standard_input || (text->base.heading->total_only && !has_header(text));
@@ -71,7 +56,7 @@ static void write_row(struct report *report, const struct row *row)
         return;
     if (rows->shown_count == 1) {
         guess_layout(text);
-        add_entry(text, &rows->first);
+        text_add_entry(text, &rows->first, has_header(text));
     }
     report_add_name(&text->name, row);
     if (row->status != STATUS_OK)
@@ -81,7 +66,7 @@ static void write_row(struct report *report, const struct row *row)
     if (rows->shown_count++ == 0)
         keep_first(rows, &row->values);
     else
-        add_entry(text, &row->values);
+        text_add_entry(text, &row->values, has_header(text));
 }
 
 /* Only the number of a single measure must stay bare. */
@@ -95,7 +80,7 @@ static void add_only_totals(struct text_report *text, const struct summary *summ
     }
     if (!summary_is_complete(summary))
         text_name_total(text, summary);
-    add_entry(text, &summary->total);
+    text_add_entry(text, &summary->total, has_header(text));
 }
 
 static void write_end(struct report *report, const struct summary *summary)
@@ -108,13 +93,13 @@ static void write_end(struct report *report, const struct summary *summary)
         (void)text_choose_layout(text, has_header(text));
     }
     if (rows->shown_count == 1)
-        add_entry(text, &rows->first);
+        text_add_entry(text, &rows->first, has_header(text));
     if (shows_only_totals(text)) {
         add_only_totals(text, summary);
     } else if (rows->shown_count != 1 || report->row_count != 1 || report->heading->total_only ||
                summary->unknown_fields.count) {
         text_name_total(text, summary);
-        add_entry(text, &summary->total);
+        text_add_entry(text, &summary->total, has_header(text));
     }
     text_add_ending(text, summary);
 }

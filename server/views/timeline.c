@@ -1,3 +1,4 @@
+/* Shares the periods out among the columns of a chart. Runs on the thread that holds the table. */
 #include "server/views/timeline.h"
 
 #include <stdlib.h>
@@ -141,16 +142,16 @@ static void fit(struct timeline *timeline, const struct period_runs *runs, size_
         timeline->periods_per_column += 1 + timeline->periods_per_column / 32;
 }
 
-bool timeline_init(struct timeline *timeline, const struct schema *schema, const struct table *table,
-                   const struct table *other, size_t max_columns)
+bool timeline_init(struct timeline *timeline, const struct table *table, size_t max_columns)
 {
+    const struct schema *schema = table->schema;
     struct time_extent extent = {0};
-    *timeline = (struct timeline){.zone = schema->zone, .period = table_period(table)};
-    if (table_row_count(table) == 0)
+    *timeline = (struct timeline){.zone = schema->zone, .period = table->period};
+    if (table->row_count == 0)
         return true;
     if (schema->since_ns != TIME_NONE)
         extend(&extent, period_start(timeline->period, timeline->zone, schema->since_ns));
-    extend_by_tables(&extent, table, other);
+    extend_by_tables(&extent, table, table->other_by_period);
     if (schema->until_ns != TIME_NONE)
         extend(&extent, period_start(timeline->period, timeline->zone, schema->until_ns - 1));
     max_columns = max_columns > TIMELINE_MIN_COLUMNS ? max_columns : TIMELINE_MIN_COLUMNS;

@@ -22,9 +22,8 @@ struct timeline {
     size_t column_count; /* 0 if the table has no rows */
 };
 
-/* Of `table` and, unless it is NULL, `other`. False when out of memory. */
-bool timeline_init(struct timeline *timeline, const struct schema *schema, const struct table *table,
-                   const struct table *other, size_t max_columns);
+/* Of the table's rows and of what was cut from it. False when out of memory. */
+bool timeline_init(struct timeline *timeline, const struct table *table, size_t max_columns);
 void timeline_fini(struct timeline *timeline);
 
 /* The column that holds a period of the table. */
@@ -46,10 +45,9 @@ size_t timeline_find_ticks(const struct timeline *timeline, size_t spacing, stru
 /* "2026-03-01 14:00", as exact as the periods need. */
 struct timeline_text timeline_text_of(const struct timeline *timeline, int64_t time_ns);
 
-/* Each adds a phrase with no capital and no full stop. */
-/* "per 1h from 2026-03-01 14:00 until 2026-03-02 09:00, UTC" */
+/* Adds "per 1h from 2026-03-01 14:00 until 2026-03-02 09:00, UTC" */
 void timeline_add_range(const struct timeline *timeline, struct buffer *out);
-/* "nothing from 1970-01-01 00:01 until 2026-03-01 14:00" */
+/* Adds "At the break there is nothing from 1970-01-01 00:01 until 2026-03-01 14:00." */
 void timeline_add_break(const struct timeline *timeline, size_t column, struct buffer *out);
 
 #endif

@@ -43,7 +43,7 @@ static struct timeline_text label_of(const struct zone *zone, struct period step
 static bool try_step(const struct timeline *timeline, struct period step, size_t spacing, struct tick *ticks,
                      size_t *count)
 {
-    size_t crowded_count = 0, last_break = 0;
+    size_t dropped_count = 0, last_break = 0;
     *count = 0;
     for (size_t i = 0; i < timeline->column_count; i++) {
         const struct timeline_column *column = &timeline->columns[i];
@@ -53,15 +53,15 @@ static bool try_step(const struct timeline *timeline, struct period step, size_t
             continue;
         if (period_next(step, timeline->zone, round_ns) < column->until_ns)
             return false;
-        bool is_crowded = *count > 0 && i - ticks[*count - 1].column < spacing;
-        if (is_crowded && ticks[*count - 1].column >= last_break) {
-            crowded_count++;
+        bool is_too_close = *count > 0 && i - ticks[*count - 1].column < spacing;
+        if (is_too_close && ticks[*count - 1].column >= last_break) {
+            dropped_count++;
             continue;
         }
-        *count -= is_crowded;
+        *count -= is_too_close;
         ticks[(*count)++] = (struct tick){i, label_of(timeline->zone, step, round_ns)};
     }
-    return crowded_count * 8 <= *count;
+    return dropped_count * 8 <= *count;
 }
 
 size_t timeline_find_ticks(const struct timeline *timeline, size_t spacing, struct tick *ticks)
@@ -104,6 +104,7 @@ void timeline_add_range(const struct timeline *timeline, struct buffer *out)
 
 void timeline_add_break(const struct timeline *timeline, size_t column, struct buffer *out)
 {
-    buffer_add_text(out, "nothing ");
+    buffer_add_text(out, "At the break there is nothing ");
     add_between(timeline, timeline->columns[column].from_ns, timeline->columns[column].until_ns, out);
+    buffer_add_byte(out, '.');
 }

@@ -65,10 +65,7 @@ static inline bool read_piece(void *context, struct bytes *piece, struct error *
 static inline struct result *read_json(struct bytes text, size_t piece_size, struct error *error)
 {
     struct pieces pieces = {text, piece_size, NULL};
-    struct json_tokens json;
-    json_tokens_init(&json, read_piece, &pieces);
-    struct result *document = document_read(&json.source, NULL, false, error);
-    json_tokens_fini(&json);
+    struct result *document = document_read_json(read_piece, &pieces, false, error);
     free(pieces.last);
     return document;
 }

@@ -67,4 +67,4 @@ def read_until(connection, ending):
     return request
 
 
-NEW_GREETING = resp3({"server": "hayrake", "instance": "0" * 32})
+GREETING = resp3({"server": "hayrake", "instance": "0" * 32})

@@ -7,7 +7,6 @@
 #include "proto/base/digits.h"
 #include "proto/base/wire.h"
 #include "server/result/document/elements.h"
-#include "server/result/document/stated_query.h"
 
 /* The first keys of the top level make the heading, which the values of the rest need. */
 enum {
@@ -276,12 +275,15 @@ static bool check_groups(struct reading *reading)
                (summary->is_shard && !reading->asked) || require(reading, "groups");
     if (!require(reading, "group_count") || (has_top && !require(reading, "other")))
         return false;
-    size_t shown = table_row_count(summary->table);
-    if (has_top ? shown > reading->group_count : shown != reading->group_count)
-        return parser_fail(parser, "it lists %zu groups, but \"group_count\" says %" PRIu64, shown,
-                           reading->group_count);
-    return table_store_end(summary->table, reading->group_count, has_top ? &reading->other : NULL) ||
-           parser_fail_no_memory(parser);
+    struct table *table = summary->table;
+    table->group_count = reading->group_count;
+    table->has_other = has_top;
+    table->other = reading->other;
+    reading->other = (struct values){0};
+    table_store_end(table);
+    return (has_top ? table->row_count <= table->group_count : table->row_count == table->group_count) ||
+           parser_fail(parser, "it lists %zu groups, but \"group_count\" says %" PRIu64, table->row_count,
+                       table->group_count);
 }
 
 static void explain(const struct reading *reading, struct error *error)

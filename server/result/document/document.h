@@ -14,6 +14,11 @@
 struct result *document_read(struct token_source *source, const struct query *asked, bool drops_complete_rows,
                              struct error *error);
 struct result *document_read_reply(struct bytes reply, const struct query *asked, struct error *error);
+/* Gives the next piece of the input, which lives until it is called again. No bytes are its end. */
+typedef bool document_input(void *context, struct bytes *piece, struct error *error);
+/* The input is one JSON object, in UTF-8. */
+struct result *document_read_json(document_input *read, void *context, bool drops_complete_rows,
+                                  struct error *error);
 /* "-" is standard input. The file is in UTF-8, or in UTF-16 with a byte-order mark. An error starts with its
  * name. */
 struct result *document_read_file(const char *path, bool drops_complete_rows, struct error *error);

@@ -173,11 +173,11 @@ static void take_groups(struct document_parser *parser, void *into)
     };
     while (parser_next_map(parser, keys) && parser_take_keys(parser, keys)) {
         struct bytes key = buffer_bytes(keys[1].is_seen ? &exact : &shown);
-        size_t size = sizeof key + sizeof values + key.size + values.count * sizeof *values.items;
+        size_t size = key.size + values.count * sizeof *values.items;
         if (!parser_charge(parser, parser->memory, size) || !table_store_row(table, key, &values))
             (void)parser_fail_no_memory(parser);
     }
-    parser_name_place(parser, "group", table_row_count(table) + 1);
+    parser_name_place(parser, "group", table->row_count + 1);
     buffer_fini(&shown);
     buffer_fini(&exact);
     values_fini(&values);

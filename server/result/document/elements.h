@@ -1,10 +1,20 @@
-/* Reads a document's three lists: its rows, its groups and its examples. Private to the reading of documents.
- */
+/* Reads the elements of a document: the query that it states, its rows, its groups and its examples. Private
+ * to the reading of documents. */
 #ifndef HAYRAKE_RESULT_DOCUMENT_ELEMENTS_H
 #define HAYRAKE_RESULT_DOCUMENT_ELEMENTS_H
 
 #include "server/result/document/parser.h"
 #include "server/result/result.h"
+
+/* A document's "version", "measures", "by" and "query". */
+struct stated_heading {
+    uint64_t version;
+    struct string_list labels, keys, options;
+};
+
+/* Fills `query`, which is initialised, and `heading`, and may take the lists. */
+bool stated_query_make(struct stated_heading *stated, struct query *query, struct heading *heading,
+                       struct error *error);
 
 /* Set the first two fields, and zero the rest. */
 struct listed_rows {

@@ -1,5 +1,5 @@
 /* Makes a query and a heading from what a document states. Runs on the thread that reads it. */
-#include "server/result/document/stated_query.h"
+#include "server/result/document/elements.h"
 
 #include <stdlib.h>
 

@@ -16,7 +16,6 @@
 
 struct stored_file {
     int fd;
-    struct json_tokens json;
     uint64_t read_bytes;
     bool has_begun, is_at_end, is_utf16;
     iconv_t converter;
@@ -104,9 +103,7 @@ struct result *document_read_file(const char *path, bool drops_complete_rows, st
         return NULL;
     }
     struct error cause;
-    json_tokens_init(&file.json, read_piece, &file);
-    struct result *result = document_read(&file.json.source, NULL, drops_complete_rows, &cause);
-    json_tokens_fini(&file.json);
+    struct result *result = document_read_json(read_piece, &file, drops_complete_rows, &cause);
     if (file.is_utf16)
         iconv_close(file.converter);
     if (!is_standard_input)

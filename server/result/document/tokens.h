@@ -35,29 +35,4 @@ struct token_source {
     struct error error;
 };
 
-/* JSON in UTF-8, whose one value must be an object. */
-struct json_tokens {
-    struct token_source source;
-    struct buffer text; /* of the token in hand */
-
-    /* Private. */
-    bool (*read)(void *context, struct bytes *piece, struct error *error);
-    void *context;
-    struct bytes rest;
-    bool is_at_end, has_begun;
-    uint64_t line;
-    enum json_place {
-        JSON_BEFORE_FIRST, /* of a map or a list */
-        JSON_AFTER_KEY,
-        JSON_AFTER_VALUE
-    } place;
-    size_t depth;
-    bool is_map[TOKENS_MAX_DEPTH];
-};
-
-/* `read` gives the next piece of the input, which lives until it is called again; no bytes are its end. */
-void json_tokens_init(struct json_tokens *json,
-                      bool (*read)(void *context, struct bytes *piece, struct error *error), void *context);
-void json_tokens_fini(struct json_tokens *json);
-
 #endif

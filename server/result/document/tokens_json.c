@@ -1,14 +1,33 @@
 /* The tokens of a stored JSON result, read a piece at a time. Jansson would hold ten times the document in
  * memory, and turn exact sums into doubles. Runs on the thread that holds the source. */
-#include "server/result/document/tokens.h"
+#include "server/result/document/document.h"
 
 #include <inttypes.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/digits.h"
 #include "proto/base/number.h"
 #include "proto/base/text.h"
+#include "proto/base/utf8.h"
 
 #define NO_BYTE (-1)
+
+struct json_tokens {
+    struct token_source source;
+    struct buffer text; /* of the token in hand */
+    document_input *read;
+    void *context;
+    struct bytes rest;
+    bool is_at_end, has_begun;
+    uint64_t line;
+    enum json_place {
+        JSON_BEFORE_FIRST, /* of a map or a list */
+        JSON_AFTER_KEY,
+        JSON_AFTER_VALUE
+    } place;
+    size_t depth;
+    bool is_map[TOKENS_MAX_DEPTH];
+};
 
 static const struct document_token no_token = {.type = TOKEN_NONE};
 
@@ -73,15 +92,6 @@ static bool take_code_unit(struct json_tokens *json, uint32_t *unit)
     return true;
 }
 
-static void add_utf8(struct buffer *out, uint32_t character)
-{
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    buffer_add_byte(out, (uint8_t)(leads[more] | character >> 6 * more));
-    while (more-- > 0)
-        buffer_add_byte(out, (uint8_t)(0x80 | (character >> 6 * more & 0x3f)));
-}
-
 /* A lone low surrogate is left to the check of the whole string. */
 static bool take_unicode_escape(struct json_tokens *json)
 {
@@ -94,7 +104,8 @@ static bool take_unicode_escape(struct json_tokens *json)
             return false;
         character = 0x10000 + ((character & 0x3ff) << 10 | (low & 0x3ff));
     }
-    add_utf8(&json->text, character);
+    uint8_t encoded[UTF8_MAX_BYTES];
+    buffer_add(&json->text, (struct bytes){encoded, utf8_encode(character, encoded)});
     return true;
 }
 
@@ -148,10 +159,9 @@ static bool is_number(struct bytes text)
         return false;
     if (bytes_take_prefix(&text, ".") && !digits_take(&text, 10, &digits))
         return false;
-    if (!bytes_take_prefix(&text, "e") && !bytes_take_prefix(&text, "E"))
+    if (!bytes_take_one_of(&text, "eE"))
         return text.size == 0;
-    if (!bytes_take_prefix(&text, "+"))
-        (void)bytes_take_prefix(&text, "-");
+    (void)bytes_take_one_of(&text, "+-");
     return digits_take(&text, 10, &digits) && text.size == 0;
 }
 
@@ -237,14 +247,12 @@ static struct document_token next(struct token_source *source)
     return take_string(json);
 }
 
-void json_tokens_init(struct json_tokens *json,
-                      bool (*read)(void *context, struct bytes *piece, struct error *error), void *context)
+struct result *document_read_json(document_input *read, void *context, bool drops_complete_rows,
+                                  struct error *error)
 {
-    *json = (struct json_tokens){
+    struct json_tokens json = {
         .source = {.next = next, .reject = reject}, .read = read, .context = context, .line = 1};
-}
-
-void json_tokens_fini(struct json_tokens *json)
-{
-    buffer_fini(&json->text);
+    struct result *result = document_read(&json.source, NULL, drops_complete_rows, error);
+    buffer_fini(&json.text);
+    return result;
 }

@@ -131,9 +131,9 @@ static void add_groups(struct report *report, const struct table *table)
     }
     emit_end(emitter);
     emitter->breaks_line = true;
-    if (table_other(table))
-        add_values(report, "other", table_other(table));
-    emit_count(emitter, "group_count", table_group_count(table));
+    if (table->has_other)
+        add_values(report, "other", &table->other);
+    emit_count(emitter, "group_count", table->group_count);
 }
 
 static void add_example(struct emitter *emitter, const struct example *example)

@@ -15,7 +15,7 @@ import pytest
 
 from certificates import Authority
 from daemon import WAIT_SECONDS, Daemon, public_directory
-from mock_servers import NEW_GREETING, RESULT, problems, read_until, resp3, servers, serving
+from mock_servers import GREETING, RESULT, problems, read_until, resp3, servers, serving
 from programs import HAYRAKE, MIB, SANITIZE, count, run
 from random_groups import make_random_logs, random_query
 from workloads import endless_file, wait_for_open
@@ -177,7 +177,7 @@ def test_a_reply_that_ends_or_is_damaged_anywhere_never_counts(daemons):
     answer = recorded_answer(daemons[4], "--by", "k")
 
     def ask(data):
-        with replaying(NEW_GREETING, data) as address:
+        with replaying(GREETING, data) as address:
             result = count(*servers(daemons[0], address), "--by", "k", "log")
         return result["total"]["events"], result["complete"]
 
@@ -189,7 +189,7 @@ def test_a_reply_that_ends_or_is_damaged_anywhere_never_counts(daemons):
 
 
 def test_a_daemon_that_stalls_is_given_up_after_the_timeout(daemons):
-    with replaying(NEW_GREETING, recorded_answer(daemons[4])[:40], stalls=True) as address:
+    with replaying(GREETING, recorded_answer(daemons[4])[:40], stalls=True) as address:
         result = count(*servers(address), "--all-addresses", "--timeout", "0.1", "log")
     assert problems(result) == [(address, "unreadable")] and "--timeout" in result["files"][0]["detail"]
 

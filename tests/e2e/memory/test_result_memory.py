@@ -5,7 +5,7 @@ import json
 import pytest
 
 from daemon import Daemon
-from mock_servers import NEW_GREETING, RESULT, ROW, problems, read_until, resp3, servers, serving
+from mock_servers import GREETING, RESULT, ROW, problems, read_until, resp3, servers, serving
 from programs import MIB, SANITIZE, count, run
 
 LIMIT = "--max-memory", "64M"
@@ -19,7 +19,7 @@ def run_within_limit(*args, **options):
 
 def answering(start, piece, times):
     def serve(connection):
-        connection.sendall(NEW_GREETING)
+        connection.sendall(GREETING)
         read_until(connection, b"\r\nlog\r\n")
         connection.sendall(b"+OK\r\n" + start)
         for _ in range(times):

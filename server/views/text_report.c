@@ -1,5 +1,5 @@
 /* Lays out the entries of a result for people. Runs on the thread that holds the report. */
-#include "server/views/text.h"
+#include "server/views/text_report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -172,6 +172,20 @@ void text_add_block(struct text_report *text, const struct values *values)
                                          : (struct measure_value){i, values_get(values, schema, i)});
 }
 
+void text_add_entry(struct text_report *text, const struct values *values, bool has_header)
+{
+    if (text->in_blocks) {
+        text_add_block(text, values);
+        return;
+    }
+    if (text->entry_count == 0 && has_header) {
+        text_add_labels(text);
+        buffer_add_byte(text->base.out, '\n');
+    }
+    text_add_columns(text, values);
+    text_end_line(text);
+}
+
 void text_name_total(struct text_report *text, const struct summary *summary)
 {
     const struct shard *shard = &text->base.heading->shard;
@@ -180,15 +194,6 @@ void text_name_total(struct text_report *text, const struct summary *summary)
         buffer_printf(&text->name, " of shard %" PRIu64 "/%" PRIu64, shard->index, shard->count);
     if (!summary_is_complete(summary))
         buffer_add_text(&text->name, " (incomplete)");
-}
-
-void text_add_ending(struct text_report *text, const struct summary *summary)
-{
-    size_t zeros = text->base.schema->measure_count - summary->total.count;
-    if (text->hides_zeros && zeros)
-        buffer_printf(text->base.out, "(%zu %s 0 and not shown)\n", zeros,
-                      zeros == 1 ? "count is" : "counts are");
-    text_add_examples(&text->base, &summary->examples);
 }
 
 /* Later lines are indented, so that none can pass for the start of another example. */
@@ -205,7 +210,7 @@ static void add_event_lines(struct buffer *out, struct bytes rest)
     text_add_escaped(out, rest);
 }
 
-void text_add_examples(struct report *report, const struct examples *examples)
+static void add_examples(struct report *report, const struct examples *examples)
 {
     struct buffer *out = report->out;
     buffer_add_text(out, examples->count ? "\n" : "");
@@ -219,4 +224,13 @@ void text_add_examples(struct report *report, const struct examples *examples)
         add_event_lines(out, example->text);
         buffer_add_text(out, example->is_cut ? " ...\n" : "\n");
     }
+}
+
+void text_add_ending(struct text_report *text, const struct summary *summary)
+{
+    size_t zeros = text->base.schema->measure_count - summary->total.count;
+    if (text->hides_zeros && zeros)
+        buffer_printf(text->base.out, "(%zu %s 0 and not shown)\n", zeros,
+                      zeros == 1 ? "count is" : "counts are");
+    add_examples(&text->base, &summary->examples);
 }

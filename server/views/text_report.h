@@ -1,11 +1,11 @@
 /* What the text of rows and the text of groups share. An entry is a row, a group or the total: either a line
  * with a column for each measure and its name last or, where those would not fit, a block with a line for
  * each measure. Private to the text*.c files. */
-#ifndef HAYRAKE_VIEWS_TEXT_H
-#define HAYRAKE_VIEWS_TEXT_H
+#ifndef HAYRAKE_VIEWS_TEXT_REPORT_H
+#define HAYRAKE_VIEWS_TEXT_REPORT_H
 
 #include "server/result/report_form.h"
-#include "server/views/cells.h"
+#include "server/views/terminal_cells.h"
 
 enum {
     TEXT_GAP = 2,
@@ -40,11 +40,12 @@ void text_add_columns(struct text_report *text, const struct values *values);
 void text_end_line(struct text_report *text);
 /* Adds a block under the name in hand, and lets the name go. */
 void text_add_block(struct text_report *text, const struct values *values);
+/* Adds a line or a block, whichever was chosen. With `has_header`, the labels go before the first line. */
+void text_add_entry(struct text_report *text, const struct values *values, bool has_header);
 
 /* Makes "total" the name in hand, and says if it is a shard's or is not complete. */
 void text_name_total(struct text_report *text, const struct summary *summary);
 /* What follows the total: how many zeros were hidden, and the examples. */
 void text_add_ending(struct text_report *text, const struct summary *summary);
-void text_add_examples(struct report *report, const struct examples *examples);
 
 #endif

@@ -1,6 +1,6 @@
 /* Measures and lays out text in the cells of a terminal. */
-#ifndef HAYRAKE_VIEWS_CELLS_H
-#define HAYRAKE_VIEWS_CELLS_H
+#ifndef HAYRAKE_VIEWS_TERMINAL_CELLS_H
+#define HAYRAKE_VIEWS_TERMINAL_CELLS_H
 
 #include "server/result/value.h"
 

@@ -1,8 +1,8 @@
 /* Folds the `unparsed` rows that have one cause, so that hundreds of like files get one message. A row from a
  * daemon or a stored result has only its detail, so causes are told apart by their words, without counts,
  * places and quoted examples. One thread uses a list at a time. */
-#ifndef HAYRAKE_RESULT_CAUSES_H
-#define HAYRAKE_RESULT_CAUSES_H
+#ifndef HAYRAKE_VIEWS_CAUSES_H
+#define HAYRAKE_VIEWS_CAUSES_H
 
 #include "server/result/result.h"
 

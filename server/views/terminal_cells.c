@@ -1,15 +1,15 @@
 /* Text in the cells of a terminal. Runs on any thread. */
-#include "server/views/cells.h"
+#include "server/views/terminal_cells.h"
 
 #include <locale.h>
 #include <pthread.h>
 #include <wchar.h>
 
-#include "proto/base/digits.h"
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
+#include "proto/base/utf8.h"
 
 #define EIGHTHS 8
-#define MAX_CHARACTER_BYTES 4
 
 /* The widths of characters, whatever the user's locale. NULL if the system has none. */
 static locale_t unicode;
@@ -24,11 +24,8 @@ static size_t unicode_width(struct bytes text)
     locale_t before = uselocale(unicode);
     size_t width = 0;
     while (text.size > 0) {
-        wchar_t character = 0;
-        size_t size = mbrtowc(&character, (const char *)text.data, text.size, &(mbstate_t){0});
-        int cells = wcwidth(character);
+        int cells = wcwidth((wchar_t)utf8_take(&text));
         width += cells < 0 ? 1 : (size_t)cells;
-        text = bytes_after(text, size == 0 || size > text.size ? 1 : size);
     }
     uselocale(before);
     return width;
@@ -39,7 +36,7 @@ size_t cells_width(struct bytes text)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     size_t characters = 0;
     for (size_t i = 0; i < text.size; i++)
-        characters += (text.data[i] & 0xc0) != 0x80;
+        characters += !utf8_is_continuation(text.data[i]);
     if (characters == text.size)
         return characters;
     pthread_once(&once, load_unicode);
@@ -55,19 +52,14 @@ void cells_add_padding(struct buffer *out, size_t used, size_t width)
     buffer_commit(out, width - used);
 }
 
-static bool continues_character(uint8_t byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
 /* The whole characters at one end of `text` that fit in `width`. */
 static struct bytes end_that_fits(struct bytes text, size_t width, bool is_start)
 {
     struct bytes fitting = {0};
-    for (size_t size = 1; size < text.size && size <= MAX_CHARACTER_BYTES * width; size++) {
+    for (size_t size = 1; size < text.size && size <= UTF8_MAX_BYTES * width; size++) {
         size_t cut = is_start ? size : text.size - size;
         struct bytes end = is_start ? bytes_first(text, cut) : bytes_after(text, cut);
-        if (continues_character(text.data[cut]))
+        if (utf8_is_continuation(text.data[cut]))
             continue;
         if (cells_width(end) > width)
             break;
@@ -100,7 +92,7 @@ void cells_add_value(struct buffer *out, struct value value, const struct schema
         return;
     start += out->data[start] == '-';
     size_t end = start;
-    while (end < out->size && digit_value(out->data[end]) < 10)
+    while (end < out->size && ascii_is_digit(out->data[end]))
         end++;
     for (; end > start + 3; end -= 3)
         buffer_insert(out, end - 3, bytes_of(","));

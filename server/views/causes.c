@@ -1,13 +1,14 @@
 /* Tells the causes of rows apart, and counts the rows of each. Runs on the thread that holds the list. */
-#include "server/result/causes.h"
+#include "server/views/causes.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "proto/base/text.h"
+#include "proto/base/ascii.h"
+#include "server/result/report_form.h"
 
-/* The first letters of a detail that tell its cause. Its end may be cut off after a long example. */
+/* The letters of a detail that tell its cause. Only the first are kept, since a long example may have cut off
+ * the detail's end. */
 struct gist {
     char letters[64];
     size_t size;
@@ -28,7 +29,7 @@ static bool is_passed_over(struct bytes word)
 {
     bool found = false;
     for (size_t i = 0; i < word.size; i++)
-        found |= isdigit(word.data[i]) != 0;
+        found |= ascii_is_digit(word.data[i]);
     for (size_t i = 0; i < LENGTH_OF(passed_words); i++)
         found |= bytes_equal(word, bytes_of(passed_words[i]));
     return found;
@@ -45,7 +46,8 @@ static void add_word(struct gist *gist, struct bytes word)
     gist->size += word.size;
 }
 
-/* An example may hold its own kind of quote, so one ends it only where the sentence can go on. */
+/* An example may hold its own kind of quote, so a quote ends it only before a space, punctuation or the end.
+ */
 static const char *end_of_example(const char *opening)
 {
     const char *at = opening + 1;
@@ -59,11 +61,12 @@ static struct gist gist_of(const char *detail)
     struct gist gist = {0};
     for (const char *at = detail; *at;) {
         size_t size = 0;
-        while (isalnum((uint8_t)at[size]))
+        while (ascii_is_alnum((uint8_t)at[size]))
             size++;
         if (size > 0)
             add_word(&gist, (struct bytes){(const uint8_t *)at, size});
-        bool opens_example = (*at == '\'' || *at == '"') && (at == detail || !isalnum((uint8_t)at[-1]));
+        bool opens_example =
+            (*at == '\'' || *at == '"') && (at == detail || !ascii_is_alnum((uint8_t)at[-1]));
         at = opens_example ? end_of_example(at) : at + (size ? size : 1);
     }
     return gist;
@@ -90,8 +93,7 @@ static bool add_cause(struct causes *causes, const struct gist *gist, const stru
         return false;
     causes->items = items;
     struct cause cause = {.gist = *gist};
-    origin_add_name(&cause.name,
-                    &(struct origin){.path = row->path, .member = row->member, .server = row->server});
+    report_add_name(&cause.name, row);
     text_add_escaped(&cause.detail, bytes_of(row->detail));
     if (cause.name.failed || cause.detail.failed) {
         cause_fini(&cause);
