@@ -12,16 +12,16 @@
 #define FINGERPRINT_MAX_STARTS ((size_t)FINGERPRINT_MASKS * 64)
 
 /* Zero it to start. A byte fits a bucket at a place if the entries for both its halves have the bucket's bit.
- * In text the high half tells little, so only every second place has a table for it. */
+ * In text the high half tells little, so it is looked up only at every second place, unless `is_strict`. */
 struct fingerprints {
-    uint8_t low[FINGERPRINT_BYTES][16], high[FINGERPRINT_BYTES / 2][16];
+    uint8_t low[FINGERPRINT_BYTES][16], high[FINGERPRINT_BYTES][16];
+    bool is_strict;
 };
 
 static inline void fingerprints_allow(struct fingerprints *set, unsigned bucket, size_t place, uint8_t byte)
 {
     set->low[place][byte & 15] |= (uint8_t)(1 << bucket);
-    if (place % 2 == 0)
-        set->high[place / 2][byte >> 4] |= (uint8_t)(1 << bucket);
+    set->high[place][byte >> 4] |= (uint8_t)(1 << bucket);
 }
 
 /* A bit for each bucket that the FINGERPRINT_BYTES bytes at `data` fit. */
@@ -29,9 +29,11 @@ static inline unsigned fingerprints_buckets(const struct fingerprints *set, cons
 {
     unsigned buckets = UINT8_MAX;
 #pragma GCC unroll 4
-    for (size_t place = 0; place < FINGERPRINT_BYTES; place += 2)
-        buckets &= set->low[place][data[place] & 15] & set->high[place / 2][data[place] >> 4] &
-                   set->low[place + 1][data[place + 1] & 15];
+    for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
+        buckets &= set->low[place][data[place] & 15];
+        if (set->is_strict || place % 2 == 0)
+            buckets &= set->high[place][data[place] >> 4];
+    }
     return buckets;
 }
 

@@ -15,7 +15,7 @@
 #define FINGERPRINT_STEP_VECTORS (STARTS_PER_STEP / sizeof(vector))
 
 /* Bit i tells whether a fingerprint starts at data + i. */
-INLINED uint64_t test_fingerprints(const vector *low, const vector *high, const uint8_t *data)
+INLINED uint64_t test_fingerprints(bool is_strict, const vector *low, const vector *high, const uint8_t *data)
 {
     vector misses[FINGERPRINT_STEP_VECTORS];
 #pragma GCC unroll 4
@@ -25,28 +25,28 @@ INLINED uint64_t test_fingerprints(const vector *low, const vector *high, const 
         for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
             vector bytes = vector_load(data + i * sizeof(vector) + place);
             buckets = vector_narrow(buckets, low[place], bytes & 15);
-            if (place % 2 == 0)
-                buckets = vector_narrow(buckets, high[place / 2], bytes >> 4);
+            if (is_strict || place % 2 == 0)
+                buckets = vector_narrow(buckets, high[place], bytes >> 4);
         }
         misses[i] = (vector)(buckets == 0);
     }
     return ~vector_gather_bits(misses);
 }
 
-VECTOR_TARGET static uint64_t vector_mark_fingerprints(const struct fingerprints *set, const uint8_t *data,
-                                                       size_t size, uint64_t *masks)
+INLINED uint64_t mark_fingerprints(bool is_strict, const struct fingerprints *set, const uint8_t *data,
+                                   size_t size, uint64_t *masks)
 {
-    vector low[FINGERPRINT_BYTES], high[FINGERPRINT_BYTES / 2];
+    vector low[FINGERPRINT_BYTES], high[FINGERPRINT_BYTES];
 #pragma GCC unroll 4
     for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
         low[place] = vector_table(set->low[place]);
-        high[place / 2] = vector_table(set->high[place / 2]);
+        high[place] = vector_table(set->high[place]);
     }
     uint64_t marked = 0;
     size_t step = 0, at = 0;
     for (; at + STARTS_PER_STEP + FINGERPRINT_BYTES - 1 <= size; step++, at += STARTS_PER_STEP) {
         __builtin_prefetch(data + at + PREFETCH_BYTES);
-        masks[step] = test_fingerprints(low, high, data + at);
+        masks[step] = test_fingerprints(is_strict, low, high, data + at);
         marked |= (uint64_t)(masks[step] != 0) << step;
     }
     uint64_t last = 0;
@@ -56,6 +56,13 @@ VECTOR_TARGET static uint64_t vector_mark_fingerprints(const struct fingerprints
         return marked;
     masks[step] = last;
     return marked | UINT64_C(1) << step;
+}
+
+VECTOR_TARGET static uint64_t vector_mark_fingerprints(const struct fingerprints *set, const uint8_t *data,
+                                                       size_t size, uint64_t *masks)
+{
+    return set->is_strict ? mark_fingerprints(true, set, data, size, masks)
+                          : mark_fingerprints(false, set, data, size, masks);
 }
 
 #endif

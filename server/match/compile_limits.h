@@ -14,7 +14,7 @@ struct compile_limits {
     /* The compile succeeded in form only: every count with it is `cancelled`, so it should not be kept. */
     bool was_stopped;
     /* The compile failed for want of memory that others hold, so it may succeed later. */
-    bool was_crowded_out;
+    bool lacked_memory;
 };
 
 #endif

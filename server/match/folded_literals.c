@@ -8,8 +8,7 @@
 #define OVERLAP_BYTES (3 * (size_t)FOLDED_LITERAL_MAX_BYTES)
 
 struct folded_scratch {
-    struct multi_literal_scratch search;
-    uint8_t folded[PART_BYTES + OVERLAP_BYTES + MULTI_LITERAL_SLACK_BYTES];
+    uint8_t folded[PART_BYTES + OVERLAP_BYTES];
     struct fold_lag lags[(PART_BYTES + OVERLAP_BYTES) / 2];
     size_t lag_count;
 
@@ -18,7 +17,6 @@ struct folded_scratch {
     size_t part_start;
     folded_hit_fn *on_hit;
     void *context;
-    bool goes_on;
 };
 
 void folded_literals_fini(struct folded_literals *literals)
@@ -57,25 +55,14 @@ bool folded_literals_compile(struct folded_literals *literals, const struct kern
            (literals->search = multi_literal_new(&literals->list, kernels, error));
 }
 
-struct folded_scratch *folded_scratch_new(const struct folded_literals *literals)
+struct folded_scratch *folded_scratch_new(void)
 {
-    struct folded_scratch *scratch = calloc(1, sizeof *scratch);
-    if (scratch && multi_literal_scratch_init(&scratch->search, literals->search))
-        return scratch;
-    free(scratch);
-    return NULL;
-}
-
-void folded_scratch_free(struct folded_scratch *scratch)
-{
-    if (scratch)
-        multi_literal_scratch_fini(&scratch->search);
-    free(scratch);
+    return calloc(1, sizeof(struct folded_scratch));
 }
 
 size_t folded_scratch_size_bytes(const struct folded_scratch *scratch)
 {
-    return scratch ? sizeof *scratch + multi_literal_scratch_size_bytes(&scratch->search) : 0;
+    return scratch ? sizeof *scratch : 0;
 }
 
 /* In the part, from a place between two characters of its folded form. */
@@ -100,24 +87,22 @@ static bool on_folded_hit(void *context, uint32_t id, size_t end)
         return true;
     struct match_range match = {scratch->part_start + start,
                                 scratch->part_start + original_place(scratch, end)};
-    return scratch->goes_on = scratch->on_hit(scratch->context, id, match);
+    return scratch->on_hit(scratch->context, id, match);
 }
 
-bool folded_literals_scan(const struct folded_literals *literals, struct folded_scratch *scratch,
+void folded_literals_scan(const struct folded_literals *literals, struct folded_scratch *scratch,
                           struct bytes text, folded_hit_fn *on_hit, void *context)
 {
     scratch->sizes = literals->sizes.data;
     scratch->on_hit = on_hit;
     scratch->context = context;
-    scratch->goes_on = true;
-    for (size_t start = 0; start < text.size && scratch->goes_on; start += PART_BYTES) {
+    for (size_t start = 0; start < text.size; start += PART_BYTES) {
         struct bytes part = bytes_first(bytes_after(text, start), PART_BYTES + OVERLAP_BYTES);
         size_t size =
             case_folding_apply(literals->folding, part, scratch->folded, scratch->lags, &scratch->lag_count);
         scratch->part_start = start;
-        if (!multi_literal_scan(literals->search, &scratch->search, (struct bytes){scratch->folded, size},
-                                on_folded_hit, scratch))
-            return false;
+        if (!multi_literal_scan(literals->search, (struct bytes){scratch->folded, size}, on_folded_hit,
+                                scratch))
+            return;
     }
-    return true;
 }

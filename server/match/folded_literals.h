@@ -31,13 +31,11 @@ bool folded_literals_add(struct folded_literals *literals, uint32_t id, struct b
 bool folded_literals_compile(struct folded_literals *literals, const struct kernels *kernels,
                              struct error *error);
 
-/* NULL when out of memory. */
-struct folded_scratch *folded_scratch_new(const struct folded_literals *literals);
-void folded_scratch_free(struct folded_scratch *scratch);
+/* For free(). NULL when out of memory. */
+struct folded_scratch *folded_scratch_new(void);
 size_t folded_scratch_size_bytes(const struct folded_scratch *scratch);
 
-/* False if Vectorscan failed. */
-bool folded_literals_scan(const struct folded_literals *literals, struct folded_scratch *scratch,
+void folded_literals_scan(const struct folded_literals *literals, struct folded_scratch *scratch,
                           struct bytes text, folded_hit_fn *on_hit, void *context);
 
 #endif

@@ -13,11 +13,16 @@ void line_cutter_fini(struct line_cutter *cutter)
     cutter->open = (struct buffer){0};
 }
 
-void line_cutter_begin(struct line_cutter *cutter, uint64_t offset, bool is_at_line_start,
-                       uint64_t max_line_bytes)
+void line_cutter_shrink(struct line_cutter *cutter)
 {
     if (cutter->open.capacity > KEPT_BYTES || cutter->open.failed)
         line_cutter_fini(cutter);
+}
+
+void line_cutter_begin(struct line_cutter *cutter, uint64_t offset, bool is_at_line_start,
+                       uint64_t max_line_bytes)
+{
+    line_cutter_shrink(cutter);
     cutter->max_line_bytes = max_line_bytes;
     cutter->offset = offset;
     cutter->state = is_at_line_start ? CUTTER_BETWEEN_LINES : CUTTER_IN_FOREIGN_LINE;
@@ -54,6 +59,18 @@ static struct line_cut close_line(struct line_cutter *cutter)
     return cut;
 }
 
+/* Adds to the open line, or leaves the line out if it would not fit. */
+static void hold(struct line_cutter *cutter, struct bytes part, bool has_newline)
+{
+    if (cutter->open.size == 0)
+        part = bytes_after(part, nul_run_size(part));
+    bool fits = cutter->open.size + part.size - has_newline <= cutter->max_line_bytes;
+    if (fits)
+        buffer_add(&cutter->open, part);
+    if (!fits || cutter->open.failed)
+        cutter->state = CUTTER_IN_LONG_LINE;
+}
+
 bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct line_cut *cut)
 {
     if (data->size == 0)
@@ -65,16 +82,19 @@ bool line_cutter_next(struct line_cutter *cutter, struct bytes *data, struct lin
         cutter->open_offset = cutter->offset;
         buffer_truncate(&cutter->open, 0);
     }
-    const uint8_t *newline = memchr(data->data, '\n', data->size);
-    struct bytes part = take(cutter, data, newline ? (size_t)(newline + 1 - data->data) : data->size);
-    if (cutter->state == CUTTER_HOLDING) {
-        if (cutter->open.size == 0)
-            part = bytes_after(part, nul_run_size(part));
-        bool fits = cutter->open.size + part.size - (newline != NULL) <= cutter->max_line_bytes;
-        if (fits)
-            buffer_add(&cutter->open, part);
-        if (!fits || cutter->open.failed)
-            cutter->state = CUTTER_IN_LONG_LINE;
+    bool keeps_all = cutter->state == CUTTER_HOLDING && cutter->max_open_bytes > 0;
+    struct bytes part = keeps_all ? bytes_first(*data, cutter->max_open_bytes - cutter->open.size) : *data;
+    const uint8_t *newline = memchr(part.data, '\n', part.size);
+    part.size = newline ? (size_t)(newline + 1 - part.data) : part.size;
+    if (keeps_all)
+        buffer_add(&cutter->open, part);
+    else if (cutter->state == CUTTER_HOLDING)
+        hold(cutter, part, newline != NULL);
+    bool has_failed = keeps_all && cutter->open.failed;
+    take(cutter, data, has_failed ? 0 : part.size);
+    if (has_failed || (keeps_all && !newline && cutter->open.size == cutter->max_open_bytes)) {
+        *cut = (struct line_cut){CUT_LINE_PART, part, cutter->open_offset};
+        return true;
     }
     if (newline)
         *cut = close_line(cutter);

@@ -1,21 +1,18 @@
-/* Cuts a span's pieces into the texts that a matcher takes. Lines are matched where they lie; only one that
- * crosses pieces is copied. One thread uses it at a time. */
+/* Gives a span's lines to a matcher. A line that is too long to hold goes in overlapping windows, in which
+ * literals are still counted. One thread uses it at a time. */
 #ifndef HAYRAKE_MATCH_LINES_H
 #define HAYRAKE_MATCH_LINES_H
 
+#include "server/match/line_cutter.h"
 #include "server/match/matcher.h"
 
 struct lines {
     const struct patterns *patterns;
     struct matcher *matcher;
-    uint64_t max_line_bytes;
-
-    bool skipping;        /* the line at hand began before the span */
-    bool may_start_bom;   /* the line at hand is the content's first, and has not been looked at */
-    uint64_t offset;      /* of `open`, or else of the next byte */
-    struct buffer open;   /* the line at hand so far, or its latest window */
-    bool in_windows;      /* that line is too long to hold */
-    uint64_t line_offset; /* of that line, if so */
+    struct line_cutter cutter; /* its open line is the latest window, if there are windows */
+    bool may_start_bom;        /* the next line is the content's first */
+    bool in_windows;           /* the open line is too long to hold */
+    uint64_t line_offset;      /* of that line, if so */
 };
 
 /* `patterns` outlives it. False when out of memory; lines_fini() follows either way. */
@@ -27,7 +24,7 @@ size_t lines_size_bytes(const struct lines *lines);
 
 /* `previous` is the byte before the span, or negative at the start of the content. */
 void lines_begin(struct lines *lines, int previous, uint64_t max_line_bytes, struct stop *stop);
-/* `readable_after` more bytes of memory follow `data`. */
+/* `readable_after` is not used. */
 void lines_feed(struct lines *lines, struct bytes data, size_t readable_after);
 bool lines_is_open(const struct lines *lines);
 /* Takes bytes up to the end of the open line, if there is one. */

@@ -48,9 +48,7 @@ void literal_list_count_copies(struct literal_list *list)
 /* Where the uses of a possible key are counted, whatever its case. A clash only makes a key seem worse. */
 static size_t slot_of(const uint8_t *key, size_t slot_count)
 {
-    uint64_t word;
-    memcpy(&word, key, sizeof word);
-    return ((word | UINT64_C(0x2020202020202020)) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slot_count;
+    return ((literal_word_at(key) | LITERAL_CASE_BITS) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slot_count;
 }
 
 bool literal_list_choose_keys(struct literal_list *list)
@@ -77,4 +75,36 @@ bool literal_list_choose_keys(struct literal_list *list)
     }
     free(uses);
     return true;
+}
+
+/* Rare bytes make a good key, unless other literals hold them too: then they are common in what is searched.
+ */
+static uint64_t key_cost(const struct literal_list *list, const struct listed_literal *entry, uint32_t start)
+{
+    const uint8_t *key = list->texts.data + entry->offset + start;
+    uint64_t cost = 1, uses = 0;
+    for (size_t i = 0; i < entry->key_size; i++)
+        cost *= 1 + literal_byte_frequency(
+                        entry->caseless && literal_is_letter(key[i]) ? key[i] | LITERAL_CASE_BIT : key[i]);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct listed_literal *other = literal_list_entry(list, i);
+        uses += memmem(list->texts.data + other->offset, other->size, key, entry->key_size) != NULL;
+    }
+    return uses << 32 | cost;
+}
+
+void literal_list_choose_rare_keys(struct literal_list *list, size_t key_size)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct listed_literal *entry = literal_list_entry(list, i);
+        entry->key_size = (uint8_t)(entry->size < key_size ? entry->size : key_size);
+        uint64_t lowest = UINT64_MAX;
+        for (uint32_t start = 0; start + entry->key_size <= entry->size; start++) {
+            uint64_t cost = key_cost(list, entry, start);
+            if (cost < lowest) {
+                lowest = cost;
+                entry->key_start = start;
+            }
+        }
+    }
 }

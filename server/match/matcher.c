@@ -7,7 +7,6 @@
 #include "server/match/line_marks.h"
 #include "server/match/prefilter.h"
 #include "server/match/utf8.h"
-#include "server/match/word_edges.h"
 
 /* Work, in bytes passed, between two looks at the stop: well under a millisecond for literals. */
 #define WORK_PER_STOP_CHECK (256 * KIB)
@@ -28,7 +27,6 @@ struct block_line {
 struct matcher {
     const struct patterns *patterns;
     struct stop *stop;
-    struct multi_literal_scratch multi_literal_scratch;
     struct folded_scratch *folded_scratch;
     struct regex_scratch *regex_scratch;
     struct hit_log *log; /* or NULL */
@@ -61,8 +59,7 @@ struct matcher *matcher_new(const struct patterns *patterns, struct hit_log *log
 
 static void free_scratch(struct matcher *matcher)
 {
-    multi_literal_scratch_fini(&matcher->multi_literal_scratch);
-    folded_scratch_free(matcher->folded_scratch);
+    free(matcher->folded_scratch);
     regex_scratch_free(matcher->regex_scratch);
     line_marks_fini(&matcher->any);
     free(matcher->met.ids);
@@ -97,17 +94,13 @@ static void make_scratch(struct matcher *matcher)
     matcher->progress = calloc(patterns->count, sizeof *matcher->progress);
     matcher->met.ids = malloc(patterns->count * sizeof *matcher->met.ids);
     if (!matcher->progress || !matcher->met.ids ||
-        (patterns->multi_literal &&
-         !multi_literal_scratch_init(&matcher->multi_literal_scratch, patterns->multi_literal)) ||
-        (patterns->folded.search && !(matcher->folded_scratch = folded_scratch_new(&patterns->folded))) ||
+        (patterns->folded.search && !(matcher->folded_scratch = folded_scratch_new())) ||
         (patterns->uses_pcre2 && !(matcher->regex_scratch = regex_scratch_new()))) {
         free_scratch(matcher);
         matcher_run_out_of_memory(matcher);
         return;
     }
-    (void)reservation_record(&matcher->memory,
-                             bytes + multi_literal_scratch_size_bytes(&matcher->multi_literal_scratch) +
-                                 folded_scratch_size_bytes(matcher->folded_scratch));
+    (void)reservation_record(&matcher->memory, bytes + folded_scratch_size_bytes(matcher->folded_scratch));
 }
 
 void matcher_begin(struct matcher *matcher, struct stop *stop)
@@ -293,6 +286,21 @@ static bool is_whole_line(const struct matcher *matcher, struct match_range matc
            (text->data[match.end] == '\n' || is_dropped_cr(matcher, match.end));
 }
 
+static struct bytes character_before(struct bytes text, size_t end)
+{
+    size_t start = end - (end > 0);
+    while (start > 0 && end - start < UTF8_MAX_BYTES && utf8_is_continuation(text.data[start]))
+        start--;
+    return bytes_after(bytes_first(text, end), start);
+}
+
+static struct bytes character_after(struct bytes text, size_t start)
+{
+    return bytes_first(bytes_after(text, start),
+                       start < text.size ? utf8_size_from_lead(text.data[start]) : 0);
+}
+
+/* For a literal that is not ASCII, no letter, mark or digit of any script may touch the match. */
 static bool is_whole_word(struct matcher *matcher, size_t id, struct match_range match)
 {
     struct bytes all = {matcher->text->data, matcher->text->size};
@@ -300,8 +308,14 @@ static bool is_whole_word(struct matcher *matcher, size_t id, struct match_range
         return false;
     if (!matcher->patterns->all[id].has_utf8_edges)
         return true;
-    enum regex_result result = word_character_touches(matcher->patterns->word_character,
-                                                      matcher->regex_scratch, matcher->stop, all, match);
+    const struct bytes neighbours[] = {character_before(all, match.start), character_after(all, match.end)};
+    enum regex_result result = REGEX_NOT_FOUND;
+    struct match_range unused;
+    for (size_t i = 0; i < LENGTH_OF(neighbours) && result == REGEX_NOT_FOUND; i++) {
+        if (neighbours[i].size > 1 && neighbours[i].data[0] >= 0x80)
+            result = regex_find(matcher->patterns->word_character, matcher->regex_scratch, matcher->stop,
+                                neighbours[i], 0, &unused);
+    }
     if (result != REGEX_FOUND && result != REGEX_NOT_FOUND)
         note_failure(matcher, id, match.start, result);
     return result == REGEX_NOT_FOUND;
@@ -496,18 +510,6 @@ static literal_hit_fn *hit_function(const struct matcher *matcher)
     return is_plain ? on_plain_hit : on_hit;
 }
 
-static void run_multi_literals(struct matcher *matcher)
-{
-    const struct patterns *patterns = matcher->patterns;
-    struct bytes all = {matcher->text->data, matcher->text->size};
-    if ((patterns->multi_literal && !matcher->given_up &&
-         !multi_literal_scan(patterns->multi_literal, &matcher->multi_literal_scratch, all,
-                             hit_function(matcher), matcher)) ||
-        (patterns->folded.search && !matcher->given_up &&
-         !folded_literals_scan(&patterns->folded, matcher->folded_scratch, all, on_occurrence, matcher)))
-        give_up(matcher, STATUS_UNREADABLE, "Vectorscan failed; use --matcher pcre2");
-}
-
 void matcher_scan(struct matcher *matcher, const struct match_block *text)
 {
     const struct patterns *patterns = matcher->patterns;
@@ -525,7 +527,11 @@ void matcher_scan(struct matcher *matcher, const struct match_block *text)
         else if (!text->is_window)
             count_by_sequences(matcher, id);
     }
-    run_multi_literals(matcher);
+    struct bytes all = {text->data, text->size};
+    if (patterns->multi_literal && !matcher->given_up)
+        multi_literal_scan(patterns->multi_literal, all, hit_function(matcher), matcher);
+    if (patterns->folded.search && !matcher->given_up)
+        folded_literals_scan(&patterns->folded, matcher->folded_scratch, all, on_occurrence, matcher);
     if (patterns->tried.count > 0 && !text->is_window)
         try_every_line(matcher);
     /* Lines that not every pattern has seen must not pass for lines that do not match. */

@@ -6,7 +6,7 @@
 #include "server/match/patterns.h"
 
 /* Whole lines, each with its newline; or a window on one line that is too long to hold, in which only
- * literals are counted. patterns_slack_bytes() readable bytes follow it. */
+ * literals are counted. */
 struct match_block {
     const uint8_t *data;
     size_t size;
@@ -33,6 +33,12 @@ size_t matcher_size_bytes(const struct matcher *matcher);
  * the last matcher_pause(). */
 void matcher_begin(struct matcher *matcher, struct stop *stop);
 void matcher_scan(struct matcher *matcher, const struct match_block *text);
+/* What a last line that has no newline needs before it is scanned. A CR at its end belongs to the line, so
+ * the CR that is dropped has to be another. */
+static inline struct bytes matcher_last_line_ending(const struct patterns *patterns)
+{
+    return bytes_of(patterns->raw ? "\n" : "\r\n");
+}
 /* Must follow a run of scans, on the same thread, before that thread does other work. */
 void matcher_pause(struct matcher *matcher);
 

@@ -1,21 +1,24 @@
-/* One pass that reports where any of many literals ends, by the search that suits their number. */
+/* One pass that reports where any of many literals ends. A filter marks the places where the key of a literal
+ * may start, a hash table tells which literals have that key, and those are compared in full. Built by one
+ * thread, then only read. */
 #ifndef HAYRAKE_MATCH_MULTI_LITERAL_H
 #define HAYRAKE_MATCH_MULTI_LITERAL_H
 
-#include "server/match/vectorscan.h"
+#include "proto/base/error.h"
+#include "server/match/key_filter.h"
 
-/* This many bytes after a text must be readable. What they hold makes no difference. */
-#define MULTI_LITERAL_SLACK_BYTES VECTORSCAN_SLACK_BYTES
+struct multi_literal;
 
-struct multi_literal; /* shared between threads */
+/* Called for each end of a match, with the id of its entry: line by line, and in order for one entry. False
+ * ends the scan. */
+typedef bool literal_hit_fn(void *context, uint32_t id, size_t end);
 
-/* For one thread at a time. */
-struct multi_literal_scratch {
-    struct vectorscan_scratch *vectorscan;
-};
-
-/* Loads now what a search might load at first use. */
-bool multi_literal_preload(struct error *error);
+/* There is nothing to load. */
+static inline bool multi_literal_preload(struct error *error)
+{
+    (void)error;
+    return true;
+}
 
 /* About the most memory that multi_literal_new() takes beside the list. */
 size_t multi_literal_compile_bytes(const struct literal_list *list);
@@ -26,13 +29,8 @@ struct multi_literal *multi_literal_new(struct literal_list *list, const struct 
 void multi_literal_free(struct multi_literal *search);
 size_t multi_literal_size_bytes(const struct multi_literal *search);
 
-/* False when out of memory. A zeroed scratch may be finished. */
-bool multi_literal_scratch_init(struct multi_literal_scratch *scratch, const struct multi_literal *search);
-void multi_literal_scratch_fini(struct multi_literal_scratch *scratch);
-size_t multi_literal_scratch_size_bytes(const struct multi_literal_scratch *scratch);
-
-/* `text` is smaller than 3 GiB. False if Vectorscan failed. */
-bool multi_literal_scan(const struct multi_literal *search, struct multi_literal_scratch *scratch,
-                        struct bytes text, literal_hit_fn *on_hit, void *context);
+/* False if `on_hit` ended it. */
+bool multi_literal_scan(const struct multi_literal *search, struct bytes text, literal_hit_fn *on_hit,
+                        void *context);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "proto/base/text.h"
 #include "server/match/prefilter.h"
-#include "server/match/word_edges.h"
 
 /* One pass of a multi-literal search beats three of a kernel. So it gets the literals once there are a few,
  * and a regex's alternatives if they are long enough. */
@@ -51,7 +50,7 @@ static bool reserve(struct patterns_builder *builder, uint64_t bytes)
     struct reservation *memory = &builder->patterns->memory;
     if (reservation_resize(memory, bytes))
         return true;
-    builder->limits->was_crowded_out = bytes <= quota_capacity(quota_top());
+    builder->limits->lacked_memory = bytes <= quota_capacity(quota_top());
     return reservation_explain(memory, "compiling the patterns", bytes, builder->error);
 }
 
@@ -121,7 +120,13 @@ static bool add_utf8_edges(struct patterns_builder *builder, struct pattern *pat
 {
     struct patterns *patterns = builder->patterns;
     pattern->has_utf8_edges = patterns->uses_pcre2 = true;
-    return patterns->word_character || (patterns->word_character = word_character_new(builder->error));
+    if (patterns->word_character)
+        return true;
+    patterns->word_character = regex_new(bytes_of("^" REWRITE_UTF8_WORD_CLASS "$"),
+                                         (struct regex_options){.utf8 = true}, builder->error);
+    if (patterns->word_character)
+        regex_make_machine_code(patterns->word_character);
+    return patterns->word_character != NULL;
 }
 
 static bool add_literal(struct patterns_builder *builder, uint32_t id, struct syntax *syntax,
@@ -173,9 +178,8 @@ static bool add_sequences(struct patterns_builder *builder, struct pattern *patt
     enum hit_meaning hit = meaning_of(builder, prefilter);
     if (hit == HIT_NEVER || (hit == HIT_CANDIDATE_LINE && prefilter.chance > PREFILTER_MAX_SEQUENCE_CHANCE))
         return true;
-    if (!(pattern->sequences = calloc(prefilter.count, sizeof *pattern->sequences)))
+    if (!(pattern->sequences = prefilter_new_sequences(syntax, max_count, prefilter.count)))
         return error_no_memory(builder->error);
-    prefilter_make_sequences(syntax, max_count, pattern->sequences);
     pattern->hit = hit;
     pattern->sequence_count = prefilter.count;
     pattern->starts_at_sequence =
@@ -381,7 +385,6 @@ void patterns_free(struct patterns *patterns)
         return;
     for (size_t i = 0; patterns->all && i < patterns->count; i++) {
         free(patterns->all[i].literal);
-
         free(patterns->all[i].sequences);
         regex_free(patterns->all[i].regex);
     }

@@ -49,7 +49,7 @@ struct patterns {
     size_t count, regex_count;
     size_t longest_literal_match_bytes;
     bool uses_pcre2;
-    struct regex *word_character; /* or NULL, if no pattern has UTF-8 edges */
+    struct regex *word_character; /* matches one letter, mark or digit; NULL if no pattern has UTF-8 edges */
     size_t size_bytes;
     struct reservation memory;
     const char *stop_reason; /* or NULL; if the compile was stopped, nothing may be matched */
@@ -70,12 +70,6 @@ void patterns_free(struct patterns *patterns);
 static inline bool patterns_are_bare(const struct patterns *patterns)
 {
     return !patterns->options.word_regexp && !patterns->options.line_regexp && !patterns->options.occurrences;
-}
-
-/* How many bytes after a text must be readable for it to be matched where it lies. */
-static inline size_t patterns_slack_bytes(const struct patterns *patterns)
-{
-    return patterns->multi_literal ? MULTI_LITERAL_SLACK_BYTES : 0;
 }
 
 /* How many times matching reads a text. */

@@ -2,13 +2,14 @@
 #include "server/match/prefilter.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "server/match/regex.h"
 
 /* PCRE2 is asked about each class, which takes some 20 microseconds. Later ones are in no fragment. */
 #define MAX_ASKED_CLASSES 64
 /* Each earlier pattern with the same literal fragment makes it seem this much likelier, since a line that
- * holds it is tried for all of them. LITERAL_LIST_MAX_COPIES times this is still telling enough for a
+ * holds it is tried for all of them. LITERAL_LIST_MAX_COPIES times this is still rare enough for a
  * multi-literal search. */
 #define CHANCE_PER_COPY 3e-7
 
@@ -312,8 +313,12 @@ void prefilter_add_literals(struct syntax *syntax, size_t max_count, uint32_t id
     literal_list_count_copies(list); /* not sooner, or the choices would differ from those that were found */
 }
 
-void prefilter_make_sequences(struct syntax *syntax, size_t max_count, struct class_sequence *sequences)
+struct class_sequence *prefilter_new_sequences(struct syntax *syntax, size_t max_count, size_t count)
 {
-    give_fragments(&(struct fragment_finder){syntax, FRAGMENT_SEQUENCE, max_count, .sequences = sequences},
-                   syntax->root);
+    struct class_sequence *sequences = calloc(count, sizeof *sequences);
+    if (sequences)
+        give_fragments(
+            &(struct fragment_finder){syntax, FRAGMENT_SEQUENCE, max_count, .sequences = sequences},
+            syntax->root);
+    return sequences;
 }

@@ -26,7 +26,7 @@ struct prefilter {
     bool open_some_match;
 };
 
-/* The most telling fragments, if there are at most `max_count`. Literals avoid those that `list` has already.
+/* The rarest fragments, if there are at most `max_count`. Literals avoid those that `list` has already.
  * Class sequences need a valid pattern and regex_load(). */
 struct prefilter prefilter_find_literals(struct syntax *syntax, size_t max_count,
                                          const struct literal_list *list);
@@ -34,7 +34,7 @@ struct prefilter prefilter_find_sequences(struct syntax *syntax, size_t max_coun
 
 /* These two give what was found for the same arguments. */
 void prefilter_add_literals(struct syntax *syntax, size_t max_count, uint32_t id, struct literal_list *list);
-/* `sequences` has a zeroed one for each fragment. */
-void prefilter_make_sequences(struct syntax *syntax, size_t max_count, struct class_sequence *sequences);
+/* `count` is how many were found. For free(); NULL when out of memory. */
+struct class_sequence *prefilter_new_sequences(struct syntax *syntax, size_t max_count, size_t count);
 
 #endif

@@ -40,9 +40,8 @@ static bool set_regex(struct search *search, struct bytes pattern, struct syntax
     struct prefilter prefilter = prefilter_find_sequences(syntax, PREFILTER_MAX_SEQUENCES);
     if (prefilter.count == 0 || prefilter.chance > PREFILTER_MAX_SEQUENCE_CHANCE)
         return true;
-    if (!(search->sequences = calloc(prefilter.count, sizeof *search->sequences)))
+    if (!(search->sequences = prefilter_new_sequences(syntax, PREFILTER_MAX_SEQUENCES, prefilter.count)))
         return error_no_memory(error);
-    prefilter_make_sequences(syntax, PREFILTER_MAX_SEQUENCES, search->sequences);
     search->sequence_count = prefilter.count;
     search->size_bytes += prefilter.count * sizeof *search->sequences;
     return true;

@@ -16,12 +16,11 @@ struct selector {
     struct hit_log log;
     struct pattern_hit *hits; /* of the line that was handed out last */
     bool *is_logged;          /* for each pattern; all false between calls */
-    struct buffer copy;       /* of a part that lacks its newline or its slack */
+    struct buffer copy;       /* of a part that lacks its newline */
     size_t part_bytes;
     uint64_t scanned_bytes;
 
     struct bytes block;
-    size_t readable_after;
     size_t part_start, part_end; /* in the block */
     size_t next_start;           /* of the first line that has not been dealt with */
     size_t next_hit;             /* in the log */
@@ -73,8 +72,8 @@ void selector_begin(struct selector *selector, struct stop *stop)
 
 void selector_set_block(struct selector *selector, struct bytes block, size_t readable_after)
 {
+    (void)readable_after;
     selector->block = block;
-    selector->readable_after = readable_after;
     selector->part_start = selector->part_end = selector->next_start = selector->next_hit = 0;
     hit_log_clear(&selector->log);
 }
@@ -82,49 +81,24 @@ void selector_set_block(struct selector *selector, struct bytes block, size_t re
 /* The whole lines within the first `size` bytes, or else the first line. */
 static struct bytes first_lines(struct bytes rest, size_t size)
 {
+    size = bytes_first(rest, size).size;
     const uint8_t *newline = memrchr(rest.data, '\n', size);
     if (!newline)
         newline = memchr(rest.data + size, '\n', rest.size - size);
     return newline ? bytes_first(rest, (size_t)(newline + 1 - rest.data)) : rest;
 }
 
-/* It stops short of the lines that must be copied, if there are others. */
-static struct bytes next_part(const struct selector *selector)
-{
-    struct bytes rest = bytes_after(selector->block, selector->part_start);
-    size_t size = bytes_first(rest, selector->part_bytes).size;
-    size_t readable = rest.size + selector->readable_after;
-    if (readable > MULTI_LITERAL_SLACK_BYTES && size > readable - MULTI_LITERAL_SLACK_BYTES)
-        size = readable - MULTI_LITERAL_SLACK_BYTES;
-    return first_lines(rest, size);
-}
-
-/* The part as a matcher takes it. Empty when out of memory. */
-static struct bytes made_fit(struct selector *selector, struct bytes part)
-{
-    bool has_newline = part.data[part.size - 1] == '\n';
-    size_t readable_after = selector->block.size - selector->part_end + selector->readable_after;
-    if (has_newline && readable_after >= patterns_slack_bytes(selector->patterns))
-        return part;
-
-    struct buffer *copy = &selector->copy;
-    buffer_truncate(copy, 0);
-    buffer_add(copy, part);
-    /* A CR with no newline after it belongs to the line, so the one that is dropped has to be another. */
-    if (!has_newline)
-        buffer_add_text(copy, selector->patterns->raw ? "\n" : "\r\n");
-    uint8_t *slack = buffer_reserve(copy, MULTI_LITERAL_SLACK_BYTES);
-    if (!slack)
-        return (struct bytes){0};
-    memset(slack, 0, MULTI_LITERAL_SLACK_BYTES);
-    return buffer_bytes(copy);
-}
-
 static void scan_part(struct selector *selector)
 {
-    struct bytes part = next_part(selector);
-    selector->part_end = selector->part_start + part.size;
-    struct bytes lines = made_fit(selector, part);
+    struct bytes lines =
+        first_lines(bytes_after(selector->block, selector->part_start), selector->part_bytes);
+    selector->part_end = selector->part_start + lines.size;
+    if (lines.data[lines.size - 1] != '\n') {
+        buffer_truncate(&selector->copy, 0);
+        buffer_add(&selector->copy, lines);
+        buffer_add(&selector->copy, matcher_last_line_ending(selector->patterns));
+        lines = selector->copy.failed ? (struct bytes){0} : buffer_bytes(&selector->copy);
+    }
     hit_log_clear(&selector->log);
     if (lines.size > 0)
         matcher_scan(selector->matcher, &(struct match_block){.data = lines.data,

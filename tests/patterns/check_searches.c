@@ -116,7 +116,7 @@ static void check_fingerprints(const struct kernels *kernels)
 {
     static struct search search;
     make_search(&search, FINGERPRINT_BYTES);
-    struct fingerprints set = {0};
+    struct fingerprints set = {.is_strict = below(2)};
     for (size_t added = below(200); added > 0; added--)
         fingerprints_allow(&set, (unsigned)below(FINGERPRINT_BUCKETS), below(FINGERPRINT_BYTES),
                            random_byte(11));

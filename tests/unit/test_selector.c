@@ -52,20 +52,18 @@ static void expect_selection(const char *const *words, const char *text, const c
 {
     struct patterns *patterns = compile(words);
     struct selector *selector = selector_new(patterns);
-    for (size_t slack = 0; slack <= MULTI_LITERAL_SLACK_BYTES; slack += MULTI_LITERAL_SLACK_BYTES) {
-        struct bytes content = bytes_of(text);
-        uint8_t *block = calloc(content.size + slack, 1);
-        memcpy(block, content.data, content.size);
-        struct buffer seen = {0};
-        selector_begin(selector, &stop);
-        selector_set_block(selector, (struct bytes){block, content.size}, slack);
-        for (struct selected_line line; selector_next(selector, &line);)
-            describe(&line, block, patterns->count, &seen);
-        selector_pause(selector);
-        assert_string_equal(buffer_text(&seen), expected);
-        buffer_fini(&seen);
-        free(block);
-    }
+    struct bytes content = bytes_of(text);
+    uint8_t *block = malloc(content.size);
+    memcpy(block, content.data, content.size);
+    struct buffer seen = {0};
+    selector_begin(selector, &stop);
+    selector_set_block(selector, (struct bytes){block, content.size}, 0);
+    for (struct selected_line line; selector_next(selector, &line);)
+        describe(&line, block, patterns->count, &seen);
+    selector_pause(selector);
+    assert_string_equal(buffer_text(&seen), expected);
+    buffer_fini(&seen);
+    free(block);
     selector_free(selector);
     patterns_free(patterns);
 }

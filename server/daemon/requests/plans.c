@@ -75,9 +75,8 @@ static void make_plan(void *context)
     entry->was_stopped = limits.was_stopped;
     if (entry->plan)
         return;
-    (void)refuse(&entry->refusal, limits.was_crowded_out ? "BUSY" : refusal_code_of_errno(), "%s",
-                 error.text);
-    if (limits.was_crowded_out)
+    (void)refuse(&entry->refusal, limits.lacked_memory ? "BUSY" : refusal_code_of_errno(), "%s", error.text);
+    if (limits.lacked_memory)
         entry->refusal.limit = LIMIT_MEMORY;
 }
 

@@ -148,7 +148,7 @@ def take_memory(daemon, stack, size):
 
 @pytest.mark.release_only
 def test_a_limit_on_address_space_fails_requests_alone(root):
-    """The real allocator runs dry here, for Vectorscan too, and so do mappings and new threads."""
+    """The real allocator runs dry here, and so do mappings and new threads."""
     words = ["-e", "ERROR", "-e", r"took=\d{4}", "--no-cache", "tree/a", "codecs"]
     with faulty_daemon(root, "--plan-cache-size", 0) as daemon:
         truth = daemon.count(*words)

@@ -1,6 +1,7 @@
 """Lists of patterns: each search for many literals, --any, and the hints at a pattern that matches
 nothing."""
 
+import collections
 import json
 import random
 
@@ -14,7 +15,7 @@ def write_list(path, patterns):
     return path
 
 
-@pytest.mark.parametrize("size", [3, 16, 17, 300, 5000])
+@pytest.mark.parametrize("size", [3, 16, 17, 48, 49, 300, 5000, 12_000])
 @pytest.mark.parametrize("options", [[], ["-i"]])
 def test_every_size_of_list_counts_its_words(tmp_path, size, options):
     chance = random.Random(size)
@@ -35,6 +36,25 @@ def test_every_size_of_list_counts_its_words(tmp_path, size, options):
         any_count += not parts.isdisjoint(words)
     result = count(*options, "-f", write_list(tmp_path / "words", words), "--any", tmp_path / "log")
     assert totals(result) == [*expected.values(), any_count]
+
+
+@pytest.mark.parametrize("shortest", range(1, 9))
+@pytest.mark.parametrize("size", [40, 100, 40_000])
+def test_a_list_is_counted_whatever_its_shortest_literal(tmp_path, shortest, size):
+    chance = random.Random(size + shortest)
+    sizes = [shortest] * 3 + [shortest + 1, shortest + 3, 12]
+    spelt = (
+        "".join(chance.choices("abcdefghijklmnopqrstuvwxyz@1", k=chance.choice(sizes))) for _ in range(size)
+    )
+    words = list(dict.fromkeys(spelt))
+    lines = ["".join(chance.choices([*words[:50], *words[-50:], " ", "`"], k=3)) for _ in range(1000)]
+    listed = write_list(tmp_path / "words", words)
+    expected = collections.Counter()
+    for line in lines:
+        expected.update({line[start : start + size] for start in range(len(line)) for size in sizes})
+    for options, text in ([], "\n".join(lines)), (["-i"], "\n".join(lines).upper()):
+        result = count("-F", *options, "-f", listed, input=text.encode())
+        assert totals(result) == [expected[word] for word in words]
 
 
 @pytest.mark.parametrize(

@@ -210,18 +210,18 @@ def test_a_bad_pattern_is_named_with_its_position(options, message):
 
 
 @pytest.mark.release_only
-def test_a_few_literals_load_no_library():
-    def loaded(*patterns):
-        trace = run(*each(*patterns), wrapper=["env", "LD_DEBUG=files"]).stderr
-        return b"libpcre2" in trace, b"libhs" in trace
+def test_literals_load_no_library():
+    def loads_pcre2(*patterns):
+        return b"libpcre2" in run(*each(*patterns), wrapper=["env", "LD_DEBUG=files"]).stderr
 
-    assert loaded("ERROR", r"10\.0\.0\.1") == (False, False)
-    assert loaded(r"took=\d+ms", *(f"word{number}" for number in range(40))) == (True, True)
+    words = [f"word{number}" for number in range(100)]
+    assert not loads_pcre2("ERROR", r"10\.0\.0\.1", *words)
+    assert loads_pcre2(r"took=\d+ms", *words)
 
 
 @only_on_x86
 @pytest.mark.release_only
-def test_a_cpu_that_cannot_run_vectorscan():
+def test_many_literals_on_a_cpu_without_avx2():
     patterns = each(r"word\d$", *(f"word{number}" for number in range(40)))
     result = count(*patterns, input=b"word1\nword12\n", wrapper=["qemu-x86_64", "-cpu", "core2duo"])
     assert totals(result) == [1] + [{1: 2, 12: 1}.get(number, 0) for number in range(40)]
