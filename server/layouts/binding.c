@@ -12,8 +12,8 @@ static void add_role(struct keys *keys, const char *const *names, enum key_role 
         keys_add_role(keys, bytes_of(names[i]), role, i + 1);
 }
 
-/* The other usual keys serve a log that changes its key or its layout part way. The rows of a table all have
- * the same. */
+/* All the usual keys are added too, for a log that changes its key or its layout part way. A table's columns
+ * cannot change, so it gets only the one that was chosen. */
 static void add_time_keys(struct bound_profile *profile)
 {
     const struct layout_field *given = &profile->plan->time_field;
@@ -65,7 +65,7 @@ static void add_fields(struct bound_profile *profile)
     for (size_t i = 0; i < plan->field_count; i++) {
         const struct layout_field *field = &plan->fields[i];
         if (field->kind == LAYOUT_FIELD_KEY || (field->kind == LAYOUT_FIELD_COLUMN && has_numbered_keys))
-            keys_add_field(&profile->keys, field->name, i);
+            keys_add(&profile->keys, field->name, (struct key_target){.field = (uint8_t)i});
         profile->paired_fields |= (uint64_t)may_be_in_pairs(profile, field) << i;
     }
     profile->wants_pairs |= profile->paired_fields != 0;
@@ -145,9 +145,9 @@ static struct bytes longest_part_without(struct bytes text, const char *breaks)
     return longest;
 }
 
-/* A value is a part of its event, unless that has an escape or a colour code. Decoding removes a CR before a
- * newline and one of a table's two quotes, and a name that passes through an array makes a new one, which a
- * rule may give to any field. */
+/* A value stands in its event's text as it is, unless the event has an escape or a colour code. The literal
+ * must still avoid three things: a CR, which decoding may have removed; a table's quote, which is doubled in
+ * the text; and the punctuation of an array, which a dotted name or a rule may have built. */
 struct layout_prefilter layout_prefilter(const struct layout_profile *public_profile, size_t field,
                                          struct bytes text)
 {

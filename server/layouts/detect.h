@@ -7,7 +7,6 @@
 struct general_layout {
     const char *name;
     layout_detector *detect;
-
     const char *fields;      /* for --list-layouts */
     bool is_frame, is_table; /* a frame holds neither */
 };

@@ -38,12 +38,9 @@ void layout_reader_free(struct layout_reader *reader)
 
 static void forget(struct open_event *open, bool is_known)
 {
-    struct buffer held = open->held;
-    if (held.failed || held.capacity > KEPT_HELD_BYTES) {
-        buffer_fini(&held);
-        held = (struct buffer){0};
-    }
-    *open = (struct open_event){.is_known = is_known, .held = held};
+    if (open->held.failed || open->held.capacity > KEPT_HELD_BYTES)
+        buffer_fini(&open->held);
+    *open = (struct open_event){.is_known = is_known, .held = open->held};
 }
 
 void layout_begin(struct layout_reader *reader, const struct layout_profile *profile, bool at_start)
@@ -70,7 +67,7 @@ void layout_resume(struct layout_reader *reader, const struct cursor *cursor)
         reader->open[i].is_known = !cursor->streams[i].is_unknown;
 }
 
-/* It stays before the closing brackets, which some writers replace when they add a record. */
+/* The cursor stays before a document's closing brackets, since some writers replace those to add a record. */
 static struct cursor cursor_after_records(const struct layout_reader *reader)
 {
     struct record_place place = reader->records.place;

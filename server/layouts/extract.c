@@ -8,7 +8,8 @@
 #define CACHE_LINE_BYTES 64
 #define PREFETCHED_BYTES 256
 
-/* A layout that is forced is the only one, except that a text's entries must not pass for continuations. */
+/* Tries the other layouts on an event that does not fit. A forced layout rules that out, unless it has
+ * continuations, where an entry of another kind would pass for a part of an event. */
 static __attribute__((noinline)) bool scan_misfit(struct scanner *scanner, struct bytes text)
 {
     const struct layout_plan *plan = scanner->profile->plan;
@@ -130,26 +131,14 @@ void layout_extract(struct layout_reader *reader, const uint16_t *selection, siz
     }
 }
 
-static struct bytes time_text(struct scanner *scanner)
-{
-    struct bytes date = role_value(scanner, ROLE_DATE), clock = role_value(scanner, ROLE_TIME);
-    if (!date.data || !clock.data)
-        return clock;
-    uint8_t *room = text_arena_reserve(&scanner->arena, date.size + 1 + clock.size);
-    if (!room)
-        return (struct bytes){0};
-    memcpy(room, date.data, date.size);
-    room[date.size] = ' ';
-    memcpy(room + date.size + 1, clock.data, clock.size);
-    return text_arena_commit(&scanner->arena, date.size + 1 + clock.size);
-}
-
 struct bytes layout_time_text(struct layout_reader *reader, size_t event)
 {
     scan_event(reader, event, reader->scanner.profile->layout);
     if (reader->plan->time_field.kind == LAYOUT_FIELD_COLUMN)
         derive_fields(reader, event);
-    return time_text(&reader->scanner);
+    struct bytes date = role_value(&reader->scanner, ROLE_DATE),
+                 clock = role_value(&reader->scanner, ROLE_TIME);
+    return date.data && clock.data ? text_arena_join(&reader->scanner.arena, date, ' ', clock) : clock;
 }
 
 void layout_explain_time(struct layout_reader *reader, size_t event, struct buffer *out)

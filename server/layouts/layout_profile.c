@@ -22,7 +22,7 @@ static void on_sample_field(void *context, struct bytes name, struct bytes value
 {
     struct key_trial *trial = context;
     const struct layout_plan *plan = trial->profile->plan;
-    if (trial->chooses_time && !bytes_equal(name, bytes_of("_time")))
+    if (trial->chooses_time)
         time_keys_offer(&trial->times, name, value);
     for (size_t i = 0; plan->wants_columns && i < plan->field_count; i++)
         if (plan->fields[i].kind == LAYOUT_FIELD_COLUMN && bytes_equal(plan->fields[i].name, name))
@@ -41,7 +41,6 @@ static void choose_keys(struct layout_reader *reader, struct key_trial *trial, c
 {
     struct bound_profile *profile = trial->profile;
     struct block block = begin_sample(reader, profile, sample);
-    time_keys_begin(&trial->times, sample->rules);
     const struct event_batch *batch = layout_split(reader, &block);
     for (size_t i = 0; batch && i < batch->count && i < KEY_TRIAL_EVENTS; i++)
         layout_list_fields(reader, i, on_sample_field, trial);
@@ -100,11 +99,8 @@ static void profile_keys_and_times(struct bound_profile *profile, const struct s
     const struct layout *layout = profile->layout;
     bool has_field = plan->time_field.name.data != NULL;
     bool has_line_times = !has_field && layout->line_times && !layout->has_own_time;
-    struct key_trial trial;
-    trial.profile = profile;
-    trial.chooses_time = plan->reads_times && !has_field && finds_time_key(profile);
-    bool tries_keys =
-        trial.chooses_time || (plan->wants_columns && layout->names_own_fields && !layout->header);
+    bool chooses_time = plan->reads_times && !has_field && finds_time_key(profile);
+    bool tries_keys = chooses_time || (plan->wants_columns && layout->names_own_fields && !layout->header);
     bool reads_values = plan->reads_times && !has_line_times;
     profile->public.misfits_lack_times = has_line_times;
     profile->public.times = has_line_times ? *layout->line_times : profile->any_times;
@@ -113,7 +109,7 @@ static void profile_keys_and_times(struct bound_profile *profile, const struct s
     struct layout_reader *reader = layout_reader_new(plan, LAYOUT_SAMPLE_BYTES);
     profile->failed |= !reader;
     if (reader && tries_keys)
-        choose_keys(reader, &trial, sample);
+        choose_keys(reader, &(struct key_trial){profile, chooses_time, {.rules = rules}}, sample);
     profile->wants_own_time = plan->reads_times && !has_field;
     settle_rules(profile, rules);
     if (reader && reads_values)

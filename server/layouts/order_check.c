@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "server/layouts/syntax/words.h"
+
 #define MAX_EVENT_BYTES MIB /* more than any piece */
 #define MAX_TRIES 8
 
@@ -44,7 +46,7 @@ bool order_probe_is_after(const struct order_probe *probe, int64_t until_ns, int
 
 static struct block whole_lines_of(struct bytes piece, uint64_t offset)
 {
-    const uint8_t *first = piece.size ? memchr(piece.data, '\n', piece.size) : NULL;
+    const uint8_t *first = find_byte(piece, '\n');
     if (!first)
         return (struct block){0};
     const uint8_t *last = memrchr(piece.data, '\n', piece.size);
@@ -112,11 +114,9 @@ bool order_check_probe(struct order_check *check, struct bytes piece, uint64_t o
                        struct order_probe *probe)
 {
     for (size_t tries = 1; !read_piece(check, piece, offset, probe); tries++) {
-        const uint8_t *newline = piece.size ? memchr(piece.data, '\n', piece.size) : NULL;
-        if (!newline || check->profile->traits.cut == LAYOUT_CUT_ANYWHERE || tries == MAX_TRIES)
+        offset += take_until(&piece, '\n').size + 1;
+        if (piece.size == 0 || check->profile->traits.cut == LAYOUT_CUT_ANYWHERE || tries == MAX_TRIES)
             return false;
-        offset += (size_t)(newline + 1 - piece.data);
-        piece = bytes_after(piece, (size_t)(newline + 1 - piece.data));
     }
     remember(check, probe);
     return true;

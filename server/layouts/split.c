@@ -3,7 +3,8 @@
 #include "server/layouts/syntax/json_syntax.h"
 #include "server/match/nul_run.h"
 
-/* A line finishes at most one event besides its own, and the content's end those that are still open. */
+/* Leaves room in the batch for the event that the first line closes, and for those that the content's end
+ * closes. */
 #define LINES_PER_ROUND (LAYOUT_BATCH_EVENTS - 1 - STREAM_END)
 #define MARK_BYTES 2
 
@@ -79,7 +80,7 @@ static void split_records(struct layout_reader *reader, struct block *block)
     reader->scanner.failed |= records->failed;
 }
 
-/* Such a line among others is a document of its own. It is done once it gives nothing more. */
+/* A line that holds several objects is split as a document of its own, over as many batches as that takes. */
 static void split_record_line(struct layout_reader *reader, struct block *block)
 {
     struct block line = {bytes_first(block->rest, reader->record_line_bytes), block->offset, block->line,
@@ -238,8 +239,9 @@ static void close_events(struct layout_reader *reader)
     reader->owns_next_lines = false;
 }
 
-/* A line that would continue an event opens one if its stream has none. Before a span's first event it is the
- * earlier span's. After that, only the earlier span could tell whether a stream that was silent has one. */
+/* For a continuation line whose stream has no open event. Before the span's first event, it belongs to the
+ * earlier span and is skipped. Later it opens an event, which may be wrong if the span has not yet seen its
+ * stream. */
 static enum line_kind without_open_event(struct layout_reader *reader, struct open_event *open,
                                          struct bytes line)
 {
@@ -291,7 +293,8 @@ static void remark_on_line(struct layout_reader *reader, const struct block *blo
     *watched = find_watched(reader, block, end, size);
 }
 
-/* Of a lead, only the lines of the open events are taken again. Those of the other stream lie among them. */
+/* When a cursor's lead is read again, only the lines of the events that were open count. Lines of the other
+ * stream may lie among them. */
 static bool reopens_event(struct layout_reader *reader, const struct event *line)
 {
     enum line_stream stream = reader->scanner.stream;
@@ -384,7 +387,7 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
     return reader->batch.count > 0 ? &reader->batch : NULL;
 }
 
-/* The line before may have been one that comes before a heading. */
+/* Assumes the worst: that the line before this one has left an event unfinished. */
 bool layout_starts_event(const struct layout_profile *public_profile, struct bytes line)
 {
     const struct bound_profile *profile = profile_of(public_profile);

@@ -75,8 +75,7 @@ static void check_argument(const struct zone *zone, struct bytes text)
 /* Each line is a field's name, and the next its value. */
 static void check_keys(const struct time_rules *rules, const struct bytes *lines, size_t count)
 {
-    struct time_candidates list;
-    time_keys_begin(&list, rules);
+    struct time_candidates list = {.rules = rules};
     for (size_t i = 0; i + 1 < count; i++)
         time_keys_offer(&list, lines[i], lines[i + 1]);
     struct time_keys keys = time_keys_choose(&list);

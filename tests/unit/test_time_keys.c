@@ -17,8 +17,7 @@
 static struct time_keys choose(const char *format, const char *fields)
 {
     struct time_rules rules = {.zone = zone_utc(), .format = format};
-    struct time_candidates list;
-    time_keys_begin(&list, &rules);
+    struct time_candidates list = {.rules = &rules};
     for (const char *at = fields; *at; at += strspn(at, "|")) {
         struct bytes field = {(const uint8_t *)at, strcspn(at, "|")};
         size_t name_size = strcspn(at, "=");

@@ -20,15 +20,17 @@ static const char *const usual_names[NAME_END] = {"_time",    LAYOUT_LEVEL_FIELD
                                                   "method",   "protocol"};
 
 /* Room for one more in an array whose capacity is the next power of two. NULL when out of memory. */
-static void *grown(void *items, size_t count, size_t item_size)
+static void *grown(void *items, size_t count, size_t item_size, struct error *error)
 {
-    return count & (count - 1) ? items : reallocarray(items, count > 0 ? 2 * count : 1, item_size);
+    if (!(count & (count - 1)) && !(items = reallocarray(items, count > 0 ? 2 * count : 1, item_size)))
+        error_write(error, ERROR_NO_MEMORY);
+    return items;
 }
 
 uint8_t description_find(const struct description *description, struct bytes name)
 {
     for (size_t i = 0; i < description->name_count; i++)
-        if (description->names[i].text.size == name.size && bytes_equal(description->names[i].text, name))
+        if (bytes_equal(description->names[i].text, name))
             return (uint8_t)i;
     return NO_NAME;
 }
@@ -44,11 +46,9 @@ static uint8_t add_name(void *context, struct bytes name, struct error *error)
                     NO_NAME);
         return NO_NAME;
     }
-    struct described_name *names = grown(description->names, description->name_count, sizeof *names);
-    if (!names) {
-        (void)error_no_memory(error);
+    struct described_name *names = grown(description->names, description->name_count, sizeof *names, error);
+    if (!names)
         return NO_NAME;
-    }
     description->names = names;
     names[description->name_count] = (struct described_name){.text = name};
     return (uint8_t)description->name_count++;
@@ -104,11 +104,10 @@ static struct layout_rule *add_rule(struct directive_reader *reader, enum rule_k
         error_write(reader->error, "a layout can have at most %d rules", DESCRIPTION_MAX_RULES);
         return NULL;
     }
-    struct layout_rule *rules = grown(description->rules, description->rule_count, sizeof *rules);
-    if (!rules) {
-        (void)error_no_memory(reader->error);
+    struct layout_rule *rules =
+        grown(description->rules, description->rule_count, sizeof *rules, reader->error);
+    if (!rules)
         return NULL;
-    }
     description->rules = rules;
     description->rule_kinds |= 1U << kind;
     description->test_count = kind < RULE_SPLIT ? description->rule_count + 1 : description->test_count;
@@ -147,14 +146,7 @@ static bool read_line_rule(struct directive_reader *reader)
         reader->rest.size = 0;
         return true;
     }
-    struct layout_rule *rule = add_rule(reader, reader->kind, NO_NAME);
-    if (!take_template(reader, rule, add_name))
-        return false;
-    if (reader->kind == RULE_LINE || reader->kind == RULE_BEFORE) {
-        add_all(&description->declared, &rule->template.names);
-        add_all(&description->in_lines, &rule->template.names);
-    }
-    return true;
+    return take_template(reader, add_rule(reader, reader->kind, NO_NAME), add_name);
 }
 
 static bool read_has(struct directive_reader *reader)
@@ -175,12 +167,7 @@ static bool read_has(struct directive_reader *reader)
 
 static bool read_split(struct directive_reader *reader)
 {
-    struct description *description = reader->description;
-    struct layout_rule *rule = take_rule(reader, add_input);
-    if (!take_template(reader, rule, add_name))
-        return false;
-    add_all(&description->declared, &rule->template.names);
-    return true;
+    return take_template(reader, take_rule(reader, add_input), add_name);
 }
 
 static bool read_pairs(struct directive_reader *reader)
@@ -261,9 +248,9 @@ static bool read_levels(struct directive_reader *reader)
     for (struct bytes word; (word = take_argument(reader)).size > 0; scale->count++) {
         if (scale->count == DESCRIPTION_MAX_STEPS)
             return error_set(reader->error, "a layout can have at most %d levels", DESCRIPTION_MAX_STEPS);
-        struct level_step *steps = grown((void *)scale->steps, scale->count, sizeof *steps);
+        struct level_step *steps = grown((void *)scale->steps, scale->count, sizeof *steps, reader->error);
         if (!steps)
-            return error_no_memory(reader->error);
+            return false;
         scale->steps = steps;
         steps[scale->count] = (struct level_step){0};
         if (!read_step(word, &steps[scale->count], reader->error))
@@ -333,19 +320,14 @@ static bool read_zone(struct directive_reader *reader)
 }
 
 /* The text in the arena, with a NUL after it; NULL if memory ran out. */
-static const char *joined_text(struct text_arena *arena, const char *start, struct bytes text)
+static const char *terminated(struct text_arena *arena, struct bytes text)
 {
-    size_t size = strlen(start) + text.size + 1;
-    uint8_t *room = text_arena_reserve(arena, size);
-    if (!room || !text.data)
-        return NULL;
-    *(uint8_t *)mempcpy(mempcpy(room, start, strlen(start)), text.data, text.size) = 0;
-    return (const char *)text_arena_commit(arena, size).data;
+    return text.data ? (const char *)text_arena_join(arena, text, 0, bytes_of("")).data : NULL;
 }
 
 static bool read_time_format(struct directive_reader *reader)
 {
-    reader->description->time_format = joined_text(&reader->description->text, "", take_rest(reader));
+    reader->description->time_format = terminated(&reader->description->text, take_rest(reader));
     return !reader->description->time_format ||
            time_format_check(reader->description->time_format, reader->error);
 }
@@ -361,14 +343,7 @@ static bool read_separator(struct directive_reader *reader)
 static bool read_columns(struct directive_reader *reader)
 {
     struct description *description = reader->description;
-    struct bytes more = take_rest(reader), *columns = &description->columns;
-    uint8_t *room = text_arena_reserve(&description->text, columns->size + 1 + more.size);
-    if (room && more.data) {
-        uint8_t *middle = columns->size > 0 ? mempcpy(room, columns->data, columns->size) : room;
-        *middle = ' ';
-        memcpy(middle + 1, more.data, more.size);
-        *columns = text_arena_commit(&description->text, columns->size + 1 + more.size);
-    }
+    description->columns = text_arena_join(&description->text, description->columns, ' ', take_rest(reader));
     return true;
 }
 
@@ -452,12 +427,10 @@ static void declare_parts(struct small_set *names)
 
 bool description_works_out(const struct description *description, struct bytes name)
 {
-    for (size_t i = 0; i < description->name_count; i++) {
-        struct bytes outer = description->names[i].text;
-        if (small_set_has(&description->worked_out, (uint8_t)i) && bytes_start_with(name, outer) &&
-            (name.size == outer.size || byte_is_one_of(name.data[outer.size], ".[")))
+    for (size_t i = 0; i < description->name_count; i++)
+        if (small_set_has(&description->worked_out, (uint8_t)i) &&
+            keys_lead_to(description->names[i].text, name))
             return true;
-    }
     return description->works_out_pairs ||
            (!description->keeps_origins && bytes_equal(name, description->names[NAME_PATH].text));
 }
@@ -483,11 +456,17 @@ static void note_worked_out(struct description *description, const struct layout
 
 static bool finish(struct description *description, struct error *error)
 {
+    for (size_t i = 0; i < description->rule_count; i++) {
+        const struct layout_rule *rule = &description->rules[i];
+        if (rule->kind <= RULE_BEFORE)
+            add_all(&description->in_lines, &rule->template.names);
+        if (rule->kind <= RULE_BEFORE || rule->kind == RULE_SPLIT)
+            add_all(&description->declared, &rule->template.names);
+        if (rule->kind >= RULE_SPLIT)
+            note_worked_out(description, rule);
+    }
     declare_parts(&description->declared);
     declare_parts(&description->in_lines);
-    for (size_t i = 0; i < description->rule_count; i++)
-        if (description->rules[i].kind >= RULE_SPLIT)
-            note_worked_out(description, &description->rules[i]);
     for (size_t i = 0; i < description->scale.count; i++)
         description->may_lack_levels |= description->scale.steps[i].level == LEVEL_NONE;
     description->has_levels = small_set_has(&description->declared, NAME_LEVEL) ||
@@ -521,16 +500,17 @@ static bool fill(struct description *description, struct bytes text, size_t *lin
 struct description *description_new(struct bytes name, struct bytes text, size_t *line_number,
                                     struct error *error)
 {
-    static const char before_name[] = "in the format of ";
+    static const char before_name[] = "in the format of";
     struct description *description = calloc(1, sizeof *description);
     *line_number = 0;
     if (!description) {
         (void)error_no_memory(error);
         return NULL;
     }
-    description->misfit = joined_text(&description->text, before_name, name);
+    description->misfit =
+        terminated(&description->text, text_arena_join(&description->text, bytes_of(before_name), ' ', name));
     if (description->misfit)
-        description->name = bytes_of(description->misfit + strlen(before_name));
+        description->name = bytes_of(description->misfit + sizeof before_name);
     (void)bytes_take_prefix(&text, UTF8_MARK);
     description->source = text_arena_copy(&description->text, text);
     bool is_read = fill(description, description->source, line_number, error);

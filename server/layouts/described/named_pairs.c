@@ -20,9 +20,7 @@ static struct bytes take_sized(struct bytes *words)
 /* The key that starts at `at` and has the sign after it; or nothing. */
 static struct bytes key_at(const struct pair_syntax *syntax, const uint8_t *at)
 {
-    const uint8_t *stop = at;
-    while (stop < syntax->end && stop - at < LONGEST_KEY_BYTES && is_key_byte(*stop))
-        stop++;
+    const uint8_t *stop = pairs_key_end(at, syntax->end, LONGEST_KEY_BYTES);
     return bytes_between(at, bytes_start_with(bytes_between(stop, syntax->end), syntax->sign) ? stop : at);
 }
 
@@ -51,12 +49,9 @@ static const uint8_t *find_next_key(const struct pair_syntax *syntax, const uint
 /* The closing quote of a value that starts with one, or NULL. */
 static const uint8_t *closing_quote(const uint8_t *start, const uint8_t *end)
 {
-    if (start == end || (*start != '"' && *start != '\''))
-        return NULL;
-    for (const uint8_t *at = start + 1; at < end; at += 1 + (*at == '\\' && end - at > 1))
-        if (*at == *start)
-            return at;
-    return NULL;
+    bool is_quoted = start < end && byte_is_one_of(*start, "\"'");
+    const uint8_t *quote = is_quoted ? pairs_closing_quote(start, end, false, &(bool){false}) : end;
+    return quote < end ? quote : NULL;
 }
 
 /* A key is a level or a time only if a rule says so. */

@@ -17,7 +17,8 @@
 /* The punctuation of a document such as {"Records": []}. */
 #define EMPTY_DOCUMENT_BYTES 16
 
-/* So that one line does not claim a file of prose, for a layout in which any line may continue an event. */
+/* Where any line may continue an event, this many such lines count as one vote against. Otherwise a single
+ * matching line would claim a file of prose. */
 #define OTHER_LINES_FOR_A_VOTE 32
 
 static const struct layout *adopt(struct bound_profile *profile, const struct description *description,
@@ -181,9 +182,8 @@ struct probed_keys {
     const struct header *header; /* in place of those, or NULL */
 };
 
-static void on_key(void *context, uint64_t hash, struct bytes value)
+static void add_key(struct probed_keys *probe, uint64_t hash, struct bytes value)
 {
-    struct probed_keys *probe = context;
     if (probe->count == MOST_PROBED_KEYS)
         return;
     small_set_add(&probe->hashes, (uint8_t)hash);
@@ -196,7 +196,7 @@ static void add_members(struct probed_keys *probe, uint64_t outer, struct bytes 
     for (struct bytes key, value; json_next_member(&members, &key, &value);) {
         uint64_t hash = name_hash(outer, key);
         if (value.data[0] != 'n')
-            on_key(probe, hash, without_quotes(value));
+            add_key(probe, hash, without_quotes(value));
         if (value.data[0] == '{' && depth > 0)
             add_members(probe, name_hash(hash, bytes_of(".")), value, depth - 1);
     }
@@ -212,7 +212,7 @@ static void probe_keys(struct probed_keys *probe, enum layout_syntax syntax, str
         add_members(probe, NAME_HASH_START, bytes_between(brace, end_of(text)), 3);
     text = after_service_name(text);
     for (struct bytes key, value; syntax == SYNTAX_LOGFMT && logfmt_take_pair(&text, &key, &value);)
-        on_key(probe, name_hash(NAME_HASH_START, key), without_quotes(value));
+        add_key(probe, name_hash(NAME_HASH_START, key), without_quotes(value));
 }
 
 static const struct probed_key *find_key(const struct probed_keys *probe, uint64_t hash)
@@ -236,10 +236,8 @@ static bool has_term(const struct bound_profile *profile, const struct descripti
     if (!line_template_may_start(&term->template, key->value))
         return false;
     struct time_reader times;
-    struct template_match match;
     time_reader_init(&times, &profile->any_times);
-    rules_begin_match(description, &times, &match);
-    return line_template_match(&term->template, key->value, &match);
+    return rules_match(description, term, &times, key->value);
 }
 
 /* The number of terms in the longest `has` line that holds, or 0. */

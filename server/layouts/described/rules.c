@@ -58,7 +58,17 @@ static struct key_target target_of(const struct bound_profile *profile, const st
     return target;
 }
 
-/* Pairs may have any name, so they are wanted if anything is that no line has given. */
+static void find_targets(struct bound_rules *rules, const struct bound_profile *profile)
+{
+    for (size_t name = 0; name < rules->description->name_count; name++) {
+        rules->targets[name] = target_of(profile, rules->description, (uint8_t)name);
+        if (rules->targets[name].is_wanted)
+            want(rules, (uint8_t)name);
+    }
+}
+
+/* A pair may have any name, so pairs are needed whenever some wanted field or input is not a variable of a
+ * line. */
 static bool wants_pairs(const struct bound_rules *rules, const struct bound_profile *profile,
                         const struct small_set *inputs)
 {
@@ -120,21 +130,15 @@ void rules_bind(struct bound_rules *rules, struct bound_profile *profile)
     const struct description *description = rules->description;
     struct small_set inputs = {0};
     rules->wanted = inputs;
-    for (size_t name = 0; name < description->name_count; name++) {
-        rules->targets[name] = target_of(profile, description, (uint8_t)name);
-        if (rules->targets[name].is_wanted)
-            want(rules, (uint8_t)name);
-    }
+    find_targets(rules, profile);
     choose_rules(rules, profile, &inputs);
     for (size_t name = 0; name < description->name_count; name++)
         if (small_set_has(&inputs, (uint8_t)name))
-            keys_add_slot(&profile->keys, description->names[name].text, description->names[name].slot);
+            keys_add(&profile->keys, description->names[name].text,
+                     (struct key_target){.field = NO_FIELD, .slot = description->names[name].slot});
     /* An input may reach into another name. */
-    for (size_t name = 0; name < description->name_count && !rules->is_idle; name++) {
-        rules->targets[name] = target_of(profile, description, (uint8_t)name);
-        if (rules->targets[name].is_wanted)
-            want(rules, (uint8_t)name);
-    }
+    if (!rules->is_idle)
+        find_targets(rules, profile);
     find_wanted_parts(rules);
 }
 
@@ -194,22 +198,17 @@ void rules_put(struct scanner *scanner, uint8_t name, struct bytes value)
         put_parts(scanner, name, value);
 }
 
-static void put_match(struct scanner *scanner, const struct layout_rule *rule,
-                      const struct template_match *match, bool is_written)
+void rules_put_variables(struct scanner *scanner, const struct layout_rule *rule,
+                         const struct template_match *match)
 {
     const struct bound_rules *rules = scanner->profile->rules;
     const struct part_range *wanted = &rules->wanted_parts[rule - rules->description->rules];
     for (size_t i = wanted->start; i < wanted->end && i < match->reached; i++) {
         uint8_t name = rule->template.parts[i].name;
         if (small_set_has(&rules->wanted, name) && match->values[i].data)
-            rules_put(scanner, name, is_written ? rules_decode(scanner, match->values[i]) : match->values[i]);
+            rules_put(scanner, name,
+                      match->has_escapes ? rules_decode(scanner, match->values[i]) : match->values[i]);
     }
-}
-
-void rules_put_variables(struct scanner *scanner, const struct layout_rule *rule,
-                         const struct template_match *match)
-{
-    put_match(scanner, rule, match, true);
 }
 
 /* NULL `data` if the event lacks it, or it is empty. */
@@ -230,7 +229,7 @@ static void split(struct scanner *scanner, const struct layout_rule *rule, struc
     match.has_escapes = false;
     match.skips_tail = !small_sets_meet(&rules->wanted, &rule->template.tail_names);
     if (line_template_match(&rule->template, value, &match))
-        put_match(scanner, rule, &match, false);
+        rules_put_variables(scanner, rule, &match);
 }
 
 /* A value of type digitsN gets zeros before it. NULL `data` if a field is missing. */
@@ -313,9 +312,7 @@ static bool has_term(struct scanner *scanner, const struct layout_rule *term)
         return true;
     if (!(scanner->filled_slots >> slot & 1) || term->template.count == 0)
         return scanner->filled_slots >> slot & 1;
-    struct template_match match;
-    rules_begin_match(description, &scanner->any_times, &match);
-    return line_template_match(&term->template, scanner->slots[slot], &match);
+    return rules_match(description, term, &scanner->any_times, scanner->slots[slot]);
 }
 
 static bool has_keys(struct scanner *scanner)

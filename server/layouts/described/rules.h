@@ -36,7 +36,16 @@ static inline void rules_begin_match(const struct description *description, stru
     match->skips_tail = true;
 }
 
-/* Gives the scanner the wanted variables that a match has reached, as they are written in the log. */
+/* Whether the rule's template matches all of `text`. */
+static inline bool rules_match(const struct description *description, const struct layout_rule *rule,
+                               struct time_reader *times, struct bytes text)
+{
+    struct template_match match;
+    rules_begin_match(description, times, &match);
+    return line_template_match(&rule->template, text, &match);
+}
+
+/* Gives the scanner the wanted variables that a match has reached, decoded if it `has_escapes`. */
 void rules_put_variables(struct scanner *scanner, const struct layout_rule *rule,
                          const struct template_match *match);
 /* Gives one value, which is decoded, unless the description has given that name one already. */

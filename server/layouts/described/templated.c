@@ -21,18 +21,15 @@ const struct layout_rule *templated_find(const struct description *description, 
                                          struct time_reader *times, struct bytes line)
 {
     for (const struct layout_rule *rule = description->rules;
-         rule < description->rules + description->test_count; rule++) {
-        if (!(kinds >> rule->kind & 1) || !line_template_may_start(&rule->template, line))
-            continue;
-        struct template_match match;
-        rules_begin_match(description, times, &match);
-        if (line_template_match(&rule->template, line, &match))
+         rule < description->rules + description->test_count; rule++)
+        if (kinds >> rule->kind & 1 && line_template_may_start(&rule->template, line) &&
+            rules_match(description, rule, times, line))
             return rule;
-    }
     return NULL;
 }
 
-/* Only where any other line continues an event does it matter whether a line is one of the log's own. */
+/* The `line` rules are tried only where they change the answer: after a `before` line, or if all other lines
+ * continue an event. */
 static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
                                uint64_t offset)
 {
@@ -103,7 +100,7 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
     return false;
 }
 
-/* They give what the rules have not, but never a level. */
+/* The line's pairs give the wanted fields that the rules have not, but never a level. */
 static void scan_pairs(struct scanner *scanner, struct bytes line)
 {
     const struct bound_profile *profile = scanner->profile;

@@ -3,7 +3,7 @@
  *     2026-03-01T10:00:00.1Z stdout F payload                                   CRI; P marks a partial line
  *     {"log":"payload\n","stream":"stdout","time":"2026-03-01T10:00:00.1Z"}     Docker; a part has no \n
  */
-#include "server/layouts/frames/docker_line.h"
+#include "proto/base/digits.h"
 #include "server/layouts/frames/frames.h"
 #include "server/layouts/json/json.h"
 #include "server/layouts/json/json_shapes.h"
@@ -14,12 +14,21 @@
 #define STREAM_NAME_BYTES (sizeof "stdout" - 1)
 #define SHORTEST_TIME_BYTES (sizeof "2026-03-01T10:00:00Z" - 1)
 #define LONGEST_TIME_BYTES (sizeof "2026-03-01T10:00:00.123456789+01:00" - 1)
+#define DOCKER_START "{\"log\":\""
+/* Text between two escapes is copied in one move of this size if it is no longer. */
+#define MOVE_BYTES 32
+/* The marks are taken this many at a time, which leaves room in a word for the length of an escape. */
+#define WINDOW_BYTES 56
+#define BEFORE_STREAM "\",\"stream\":\""
+#define BEFORE_TIME "\",\"time\":\""
+
+_Static_assert(MOVE_BYTES <= JSON_SHAPE_SLACK_BYTES, "a move stays within the payload's room");
 
 struct container_frame {
     struct bytes time, stream;
     struct bytes payload; /* as it is written, so in Docker's with its escapes and its newline */
     const uint8_t *tag;   /* CRI's F or P, or NULL in Docker's */
-    bool is_partial, has_escapes;
+    bool is_partial;
 };
 
 static bool is_stream_name(struct bytes name)
@@ -66,7 +75,7 @@ static const uint8_t *read_docker_member(const uint8_t *at, const uint8_t *end, 
                           : bytes_equal(key, bytes_of("stream")) ? &frame->stream
                           : bytes_equal(key, bytes_of("time"))   ? &frame->time
                                                                  : NULL;
-    const uint8_t *quote = value && *at == '"' ? json_string_end(at + 1, end, &frame->has_escapes) : NULL;
+    const uint8_t *quote = value && *at == '"' ? json_string_end(at + 1, end, &has_escapes) : NULL;
     if (!quote)
         return NULL;
     *value = bytes_between(at + 1, quote);
@@ -97,8 +106,8 @@ static bool read_frame(struct bytes line, struct container_frame *frame)
 /* Whether a line that is laid out as Docker writes it has a payload that ends in a newline. */
 static bool is_whole_docker_line(struct bytes line)
 {
-    static const char keys[] = "\",\"stream\":\"stdout\",\"time\":\"";
-    size_t keys_size = strlen(keys), stream = strlen("\",\"stream\":\""),
+    static const char keys[] = BEFORE_STREAM "stdout" BEFORE_TIME;
+    size_t keys_size = strlen(keys), stream = strlen(BEFORE_STREAM),
            after_stream = stream + STREAM_NAME_BYTES;
     if (!bytes_take_prefix(&line, DOCKER_START) || line.size < keys_size + SHORTEST_TIME_BYTES + 2)
         return false;
@@ -113,7 +122,7 @@ static bool is_whole_docker_line(struct bytes line)
 
 static struct bytes payload_of(struct text_arena *arena, const struct container_frame *frame)
 {
-    return frame->has_escapes ? decode_json_escapes(arena, frame->payload) : frame->payload;
+    return frame->tag ? frame->payload : decode_json_escapes(arena, frame->payload);
 }
 
 /* Such as "ValueError", "java.io.IOException:" and "main.run(0x1)". */
@@ -163,8 +172,8 @@ static enum line_kind classify_payload(const struct layout *payload, struct scan
     return stands_alone ? LINE_OPENS : kind;
 }
 
-/* The first part of a line tells whether it starts an event. Where the payload has no events of several
- * lines, a whole line need not be checked unless it may end some parts. */
+/* The first part of a split line tells whether it starts an event. If the payload has no events of several
+ * lines and no partial line is open, a whole Docker line needs no closer look. */
 static enum line_kind classify(const struct layout *layout, struct scanner *scanner, struct bytes line,
                                uint64_t offset)
 {
@@ -262,62 +271,124 @@ static bool scan_payload(const struct layout *layout, struct scanner *scanner, s
     return (!payload->records && !scanner->profile->plan->forced_description) || text.size == 0;
 }
 
-/* The decoded payload gets room after it, so that the shapes of JSON can be used on it. */
-static bool scan_escaped_payload(const struct layout *layout, struct scanner *scanner, struct bytes written,
-                                 struct bytes *payload)
+/* Docker writes <, > and & so. Gives 0 for any escape but that of an ASCII character. */
+static uint8_t ascii_of_unicode_escape(const uint8_t *at)
 {
-    uint8_t *room = text_arena_reserve(&scanner->arena, written.size + JSON_SHAPE_SLACK_BYTES);
-    if (!room)
+    unsigned high = digit_value(at[4]), low = digit_value(at[5]);
+    return memcmp(at, "\\u00", 4) == 0 && high < 8 && low != NOT_A_DIGIT ? (uint8_t)(high << 4 | low) : 0;
+}
+
+/* Decodes the string that starts `rest` into `out`, and takes it off, up to its closing quote. Gives the end
+ * of what it wrote, or NULL. */
+static uint8_t *take_payload(struct marks_view marks, struct bytes *rest, uint8_t *out)
+{
+    const uint8_t *text = marks.start;
+    size_t from = (size_t)(rest->data - text), end = from + rest->size;
+    for (size_t window = from; window < end; window += WINDOW_BYTES) {
+        uint64_t bits = marks_from(marks, window) & ((UINT64_C(1) << WINDOW_BYTES) - 1);
+        for (bits &= UINT64_MAX << (from > window ? from - window : 0); bits;
+             bits &= UINT64_MAX << (from - window)) {
+            size_t at = window + (unsigned)__builtin_ctzll(bits), plain = at - from;
+            if (at >= end)
+                return NULL;
+            if (LIKELY(plain <= MOVE_BYTES))
+                memcpy(out, text + from, MOVE_BYTES);
+            else
+                memcpy(out, text + from, plain);
+            out += plain;
+            if (text[at] != '\\') {
+                *rest = bytes_between(text + at, text + end);
+                return out;
+            }
+            uint8_t meaning = json_short_escapes[text[at + 1]];
+            from = at + (LIKELY(meaning) ? strlen("\\n") : strlen("\\u003c"));
+            if (!meaning && !(meaning = ascii_of_unicode_escape(text + at)))
+                return NULL;
+            *out++ = meaning;
+        }
+    }
+    return NULL;
+}
+
+static bool read_stream_and_time(struct marks_view marks, struct bytes rest, struct container_frame *frame)
+{
+    if (!bytes_take_prefix(&rest, BEFORE_STREAM))
         return false;
-    struct bytes decoded = decode_json_escapes(&scanner->arena, written);
+    frame->stream = bytes_first(rest, strlen("stdout"));
+    if (!(bytes_take_prefix(&rest, "stdout" BEFORE_TIME) || bytes_take_prefix(&rest, "stderr" BEFORE_TIME)))
+        return false;
+    const uint8_t *quote = marks_next(marks, rest.data);
+    frame->time = bytes_between(rest.data, quote);
+    return end_of(rest) - quote == 2 && memcmp(quote, "\"}", 2) == 0;
+}
+
+/* The quick way through a line that is laid out exactly as Docker writes it. The payload is checked and
+ * decoded in one pass, into the arena, where JSON_SHAPE_SLACK_BYTES zeros follow it. False for any other
+ * line, which may be sound all the same. */
+static bool decode_usual_docker_line(struct scanner *scanner, struct bytes text,
+                                     struct container_frame *frame)
+{
+    struct bytes rest = text;
+    if (!bytes_take_prefix(&rest, DOCKER_START) || scanner->readable_end - end_of(text) < MOVE_BYTES ||
+        !marks_cover(&scanner->frame_quotes, text, scanner->readable_end))
+        return false;
+    struct marks_view marks = marks_view(&scanner->frame_quotes);
+    uint8_t *room = text_arena_reserve(&scanner->arena, rest.size + JSON_SHAPE_SLACK_BYTES);
+    uint8_t *end = room ? take_payload(marks, &rest, room) : NULL;
+    if (!end || end == room || end[-1] != '\n' || !read_stream_and_time(marks, rest, frame))
+        return false;
+    memset(end, 0, JSON_SHAPE_SLACK_BYTES);
+    frame->payload = bytes_between(room, end);
+    (void)text_arena_commit(&scanner->arena, frame->payload.size + JSON_SHAPE_SLACK_BYTES);
+    return true;
+}
+
+/* Gives the payload of an event whose first `line` is `frame`, and tells the scanner how far it may read. A
+ * decoded line gets room after it, so that the shapes of JSON can be used. NULL `data` if memory ran out. */
+static struct bytes decode_payload(struct scanner *scanner, const struct container_frame *frame,
+                                   struct bytes line, struct bytes text)
+{
+    if (line.size < text.size) {
+        struct bytes whole = whole_payload(scanner, text);
+        scanner->readable_end = end_of(whole);
+        return whole;
+    }
+    if (frame->tag)
+        return frame->payload;
+    uint8_t *room = text_arena_reserve(&scanner->arena, frame->payload.size + JSON_SHAPE_SLACK_BYTES);
+    if (!room)
+        return (struct bytes){0};
+    struct bytes decoded = decode_json_escapes(&scanner->arena, frame->payload);
     memset(room + decoded.size, 0, JSON_SHAPE_SLACK_BYTES);
     scanner->readable_end = end_of(text_arena_commit(&scanner->arena, JSON_SHAPE_SLACK_BYTES));
-    *payload = line_text(decoded);
-    return scan_payload(layout, scanner, *payload);
-}
-
-static void put_frame(struct scanner *scanner, struct bytes payload, struct bytes stream_name,
-                      struct bytes time)
-{
-    scanner_offer(scanner, ROLE_MESSAGE, NO_RANK - 1, payload);
-
-    /* The runtime's stream and time hide the payload's. */
-    scanner_put_over_payload(scanner, KNOWN_STREAM, stream_name);
-    scanner->line_reading = TIME_ABSENT;
-    if (scanner->profile->wants_own_time)
-        scanner->ranks[ROLE_TIME] = NO_RANK;
-    scanner_offer_own_time(scanner, time);
-}
-
-static bool scan_any_line(const struct layout *layout, struct scanner *scanner, struct bytes text)
-{
-    struct container_frame frame;
-    struct bytes line = layout->traits.has_continuations ? first_line(text) : text;
-    if (!read_frame(line, &frame)) {
-        lines_layout->scan(lines_layout, scanner, text);
-        scanner->ranks[ROLE_TIME] = NO_RANK;
-        return false;
-    }
-    struct bytes payload = line.size < text.size ? whole_payload(scanner, text) : frame.payload;
-    if (!payload.data)
-        return false;
-    scanner->readable_end = line.size < text.size ? end_of(payload) : scanner->readable_end;
-    bool fits = frame.has_escapes && line.size == text.size
-                    ? scan_escaped_payload(layout, scanner, payload, &payload)
-                    : scan_payload(layout, scanner, payload);
-    put_frame(scanner, payload, frame.stream, frame.time);
-    return fits;
+    return line_text(decoded);
 }
 
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
-    struct docker_line line;
-    if (!docker_line_read(scanner, text, &line))
-        return scan_any_line(layout, scanner, text);
-    scanner->readable_end = end_of(line.payload) + JSON_SHAPE_SLACK_BYTES;
-    struct bytes payload = line_text(line.payload);
-    bool fits = scan_payload(layout, scanner, payload);
-    put_frame(scanner, payload, line.stream, line.time);
+    struct container_frame frame;
+    struct bytes payload;
+    if (decode_usual_docker_line(scanner, text, &frame)) {
+        scanner->readable_end = end_of(frame.payload) + JSON_SHAPE_SLACK_BYTES;
+        payload = line_text(frame.payload);
+    } else {
+        struct bytes line = layout->traits.has_continuations ? first_line(text) : text;
+        if (!read_frame(line, &frame)) {
+            lines_layout->scan(lines_layout, scanner, text);
+            scanner->ranks[ROLE_TIME] = NO_RANK;
+            return false;
+        }
+        payload = decode_payload(scanner, &frame, line, text);
+    }
+    bool fits = payload.data && scan_payload(layout, scanner, payload);
+    scanner_offer(scanner, ROLE_MESSAGE, NO_RANK - 1, payload);
+
+    /* The runtime's stream and time hide the payload's. */
+    scanner_put_over_payload(scanner, KNOWN_STREAM, frame.stream);
+    scanner->line_reading = TIME_ABSENT;
+    if (scanner->profile->wants_own_time)
+        scanner->ranks[ROLE_TIME] = NO_RANK;
+    scanner_offer_own_time(scanner, frame.time);
     return fits;
 }
 
@@ -338,7 +409,7 @@ static const struct layout container_model = {
     .inspect = inspect,
     .join = join};
 
-static void take_payload(struct layout *container, const struct layout *payload, bool has_parts)
+static void adopt_payload(struct layout *container, const struct layout *payload, bool has_parts)
 {
     container->payload = payload;
     container->line_times = payload->line_times;
@@ -374,7 +445,7 @@ const struct layout *container_detect(struct bound_profile *profile, const struc
     bool has_parts = gather_payloads(sample->scratch, sample->text, &payloads);
     struct sample inner =
         sample_of_payloads(sample, buffer_bytes(&payloads), &times, &profile->plan->kernels);
-    take_payload(container, sample->detect_payload(profile, &inner), has_parts);
+    adopt_payload(container, sample->detect_payload(profile, &inner), has_parts);
     profile->failed |= payloads.failed;
     buffer_fini(&payloads);
     return container;

@@ -41,7 +41,8 @@ static void offer_level(struct scanner *scanner, struct bytes text)
     }
 }
 
-/* A level that is known spares the payload its search. A payload that starts again forgets it, though. */
+/* The level is offered before the payload is scanned, so that the payload need not search for one, and again
+ * afterwards, since a payload that retries forgets it. */
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     offer_level(scanner, text);

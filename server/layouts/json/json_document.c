@@ -86,14 +86,10 @@ bool json_is_event(struct bytes object)
 static bool names_a_key(const struct layout_plan *plan, struct bytes object)
 {
     struct json_members members = json_members_of(object);
-    for (struct bytes key, value; json_next_member(&members, &key, &value);) {
-        for (size_t i = 0; i < plan->field_count; i++) {
-            struct bytes name = plan->fields[i].name;
-            if (bytes_start_with(name, key) &&
-                (name.size == key.size || byte_is_one_of(name.data[key.size], ".[")))
+    for (struct bytes key, value; json_next_member(&members, &key, &value);)
+        for (size_t i = 0; i < plan->field_count; i++)
+            if (keys_lead_to(key, plan->fields[i].name))
                 return true;
-        }
-    }
     return false;
 }
 

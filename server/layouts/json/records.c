@@ -28,7 +28,6 @@ void records_fini(struct record_splitter *splitter)
 {
     buffer_fini(&splitter->context);
     buffer_fini(&splitter->held);
-    splitter->context = splitter->held = (struct buffer){0};
 }
 
 void records_begin(struct record_splitter *splitter, const struct record_rules *rules,
@@ -100,8 +99,8 @@ static uint8_t last_solid_byte(const struct open_value *value, struct bytes text
     return text.size > 0 ? text.data[text.size - 1] : value->last_solid_byte;
 }
 
-/* An object that stands alone was torn if another starts a later line, where no value is due or after a first
- * line that breaks off. */
+/* Handles a newline or a bracket. A top-level object counts as torn if a later line starts with a brace where
+ * no value is due, or if its own first line did not end in an opening bracket. */
 static enum value_end pass_mark(struct record_splitter *splitter, struct bytes before, uint8_t byte,
                                 bool in_string)
 {

@@ -104,7 +104,8 @@ static void pick_field(struct header *header, size_t *count, const struct layout
         add_pick(header, count, field->index, target);
 }
 
-/* Of the entries that reach into one name, the newest leads to the others. */
+/* Picks the columns that rules read, or that a wanted name reaches into. Of several entries that reach into
+ * one column only the newest is picked, since its chain leads to the others. */
 static void pick_inputs(struct header *header, size_t *count, const struct keys *keys)
 {
     for (const struct key *key = keys->entries; key < keys->entries + keys->count; key++) {

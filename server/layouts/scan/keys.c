@@ -35,7 +35,7 @@ static void add(struct keys *keys, struct key key)
     *chain = (uint16_t)keys->count;
 }
 
-static void add_with_reaches(struct keys *keys, struct bytes name, struct key_target target)
+void keys_add(struct keys *keys, struct bytes name, struct key_target target)
 {
     if (!keys_find(keys, name).slot && keys_find(keys, name).field == NO_FIELD) {
         for (size_t size = 1, reaches = 0; size < name.size && reaches < MOST_REACHES; size++) {
@@ -47,16 +47,6 @@ static void add_with_reaches(struct keys *keys, struct bytes name, struct key_ta
         }
     }
     add(keys, (struct key){.name = name, .target = target});
-}
-
-void keys_add_field(struct keys *keys, struct bytes name, size_t field)
-{
-    add_with_reaches(keys, name, (struct key_target){.field = (uint8_t)field});
-}
-
-void keys_add_slot(struct keys *keys, struct bytes name, size_t slot)
-{
-    add_with_reaches(keys, name, (struct key_target){.field = NO_FIELD, .slot = (uint16_t)slot});
 }
 
 void keys_add_role(struct keys *keys, struct bytes name, enum key_role role, unsigned rank)

@@ -48,8 +48,7 @@ void keys_fini(struct keys *keys);
 void keys_clear(struct keys *keys);
 
 /* A name is added as a field, or with a slot, at most once. Both reach into arrays and JSON text. */
-void keys_add_field(struct keys *keys, struct bytes name, size_t field);
-void keys_add_slot(struct keys *keys, struct bytes name, size_t slot);
+void keys_add(struct keys *keys, struct bytes name, struct key_target target);
 void keys_add_role(struct keys *keys, struct bytes name, enum key_role role, unsigned rank);
 
 /* The key of a role matches in any letter case, unless it has a capital itself. */
@@ -68,6 +67,13 @@ struct key_target keys_search(const struct keys *keys, struct bytes name);
 static inline struct key_target keys_find(const struct keys *keys, struct bytes name)
 {
     return keys->chains[keys_chain(name)] ? keys_search(keys, name) : NO_TARGET;
+}
+
+/* Whether `name` is the key, or goes on inside its value. */
+static inline bool keys_lead_to(struct bytes key, struct bytes name)
+{
+    return bytes_start_with(name, key) &&
+           (name.size == key.size || byte_is_one_of(name.data[key.size], ".["));
 }
 
 #endif

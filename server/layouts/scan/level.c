@@ -112,8 +112,8 @@ static enum level level_named(struct bytes word)
     return differences == 0 ? level : LEVEL_UNKNOWN;
 }
 
-/* A level between two named ones is the lower name and a distance, as in "ERROR+2". "DEBUG-4" is below all.
- */
+/* slog writes a level between two named ones as the lower name and a distance, as in "ERROR+2". "DEBUG-4" is
+ * trace. */
 static enum level level_with_offset(struct bytes word)
 {
     size_t size = word.size;

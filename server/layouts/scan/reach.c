@@ -53,8 +53,7 @@ static void follow_object(struct finding *finding, struct bytes object, struct b
     size_t count = finding->count;
     for (struct bytes key, member; finding->count == count && json_next_member(&members, &key, &member);) {
         key = find_byte(key, '\\') ? decode_json_escapes(finding->arena, key) : key;
-        if (bytes_start_with(path, key) &&
-            (path.size == key.size || path.data[key.size] == '.' || path.data[key.size] == '['))
+        if (keys_lead_to(key, path))
             follow(finding, member, bytes_after(path, key.size), depth + 1);
     }
 }

@@ -1,9 +1,15 @@
-/* The life of a scanner. One thread at a time. */
+/* The life of a scanner, and what all layouts call. One thread at a time. */
 #include "server/layouts/scan/scanner.h"
 
 #include "server/layouts/syntax/escapes.h"
 
 #include <stdlib.h>
+
+#include "proto/base/invariant.h"
+
+#define KNOWN_NAME(constant, name) [constant] = (name),
+
+const char *const known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
 
 /* Masks for a line of half a megabyte. Larger ones are not kept from one span to the next. */
 #define KEPT_MASK_BYTES (64 * KIB)
@@ -107,7 +113,7 @@ enum level scanner_level(struct scanner *scanner)
     enum level level = is_number ? LEVEL_UNKNOWN : level_of_word(value);
     if (level == LEVEL_UNKNOWN)
         level = level_on_scale(given && is_number ? given : scanner->scale, value);
-    /* It is npm's and winston's, but in prose it would be no level. */
+    /* "http" is a level of npm and winston. It is not among the spellings, since in prose it is no level. */
     if (level == LEVEL_UNKNOWN && bytes_equal(value, bytes_of("http")))
         level = LEVEL_INFO;
     if (level == LEVEL_UNKNOWN)
@@ -137,4 +143,12 @@ bool scanner_retry_without_colours(const struct layout *layout, struct scanner *
     bool fits = scan(layout, scanner, plain);
     scanner->readable_end = readable_end;
     return fits;
+}
+
+void *layout_new(struct bound_profile *profile, const struct layout *model, size_t size)
+{
+    INVARIANT(profile->owned_count < PROFILE_MAX_LAYOUTS);
+    struct layout *layout = malloc(size);
+    profile->failed |= !layout;
+    return layout ? profile->owned[profile->owned_count++] = memcpy(layout, model, size) : NULL;
 }

@@ -9,8 +9,8 @@
 
 #define NO_RANK UINT8_MAX
 
-/* The lines of a container's two streams, and those that are neither's, make events apart. Any other layout
- * has only the first. */
+/* A container's stdout and stderr, and its lines with no frame, are joined into events separately. Any other
+ * layout uses only the first stream. */
 enum line_stream {
     STREAM_STDOUT,
     STREAM_STDERR,
@@ -153,8 +153,8 @@ static inline void scanner_put(struct scanner *scanner, struct key_target target
     scanner_store(scanner, target, value);
 }
 
-/* Gives the scanner a cell of a table. `pick` is the header's first that is not for an earlier column, and so
- * is the answer for the next column. */
+/* Gives the scanner a cell of a table. `pick` is the header's first pick for this column or a later one.
+ * Returns the same for the next column. */
 static inline const struct pick *scanner_put_cell(struct scanner *scanner, const struct pick *pick,
                                                   size_t column, struct bytes cell)
 {

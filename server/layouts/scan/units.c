@@ -5,29 +5,14 @@
 uint64_t layout_unit_of_name(struct bytes name)
 {
     static const struct {
-        const char *ending;
+        const char *endings;
         uint64_t unit_ns;
     } units[] = {
-        {"ms", 1000000},
-        {"msec", 1000000},
-        {"msecs", 1000000},
-        {"millis", 1000000},
-        {"milliseconds", 1000000},
-        {"us", 1000},
-        {"usec", 1000},
-        {"usecs", 1000},
-        {"micros", 1000},
-        {"microseconds", 1000},
-        {"ns", 1},
-        {"nsec", 1},
-        {"nanos", 1},
-        {"nanoseconds", 1},
-        {"s", SECOND_NS},
-        {"sec", SECOND_NS},
-        {"secs", SECOND_NS},
-        {"seconds", SECOND_NS},
-        {"mins", 60 * SECOND_NS},
-        {"minutes", 60 * SECOND_NS},
+        {"ms msec msecs millis milliseconds", 1000000},
+        {"us usec usecs micros microseconds", 1000},
+        {"ns nsec nanos nanoseconds", 1},
+        {"s sec secs seconds", SECOND_NS},
+        {"mins minutes", 60 * SECOND_NS},
         {"hours", 3600 * SECOND_NS},
     };
     while (name.size > 0 && (end_of(name)[-1] == ')' || end_of(name)[-1] == ']'))
@@ -38,8 +23,9 @@ uint64_t layout_unit_of_name(struct bytes name)
            !(start < name.size && ascii_is_upper(name.data[start]) && !ascii_is_upper(name.data[start - 1])))
         start--;
     struct bytes word = bytes_after(name, start);
+    /* As a whole name, a unit of one or two letters is too short to be sure of, except for "ms". */
     for (size_t i = 0; i < LENGTH_OF(units); i++)
-        if (equal_in_any_case(word, bytes_of(units[i].ending)) && (start > 0 || word.size > 2 || i == 0))
+        if (is_among_words(word, units[i].endings) && (start > 0 || word.size > 2 || i == 0))
             return units[i].unit_ns;
     /* These names are nginx's, and every log of requests has the first. */
     bool is_nginxs =

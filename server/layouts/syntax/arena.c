@@ -71,3 +71,16 @@ struct bytes text_arena_copy(struct text_arena *arena, struct bytes text)
         memcpy(room, text.data, text.size);
     return text_arena_commit(arena, text.size);
 }
+
+struct bytes text_arena_join(struct text_arena *arena, struct bytes first, uint8_t between,
+                             struct bytes second)
+{
+    /* With room for all three, the copies follow each other. */
+    const uint8_t *start = text_arena_reserve(arena, first.size + 1 + second.size);
+    if (!start)
+        return (struct bytes){0};
+    text_arena_copy(arena, first);
+    text_arena_copy(arena, (struct bytes){&between, 1});
+    text_arena_copy(arena, second);
+    return (struct bytes){start, first.size + 1 + second.size};
+}

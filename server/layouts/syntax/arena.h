@@ -23,5 +23,8 @@ struct bytes text_arena_commit(struct text_arena *arena, size_t size);
 
 /* The copy has NULL `data` only if memory ran out. */
 struct bytes text_arena_copy(struct text_arena *arena, struct bytes text);
+/* The same for two texts with a byte between them. */
+struct bytes text_arena_join(struct text_arena *arena, struct bytes first, uint8_t between,
+                             struct bytes second);
 
 #endif

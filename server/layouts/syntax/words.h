@@ -155,4 +155,13 @@ static inline struct bytes take_word(struct bytes *rest)
     return bytes_after(take_first(rest, end), start);
 }
 
+/* Whether `word` is one of `words`, which have spaces between them, in any letter case. */
+static inline bool is_among_words(struct bytes word, const char *words)
+{
+    for (struct bytes rest = bytes_of(words); rest.size > 0;)
+        if (equal_in_any_case(word, take_until(&rest, ' ')))
+            return true;
+    return false;
+}
+
 #endif

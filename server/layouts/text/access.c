@@ -261,8 +261,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     return true;
 }
 
-/* A syslog heading before the entry has a word that ends in a colon, and makes the line syslog's. So
- * does nginx's name for a client on a Unix socket. */
+/* A word that ends in a colon shows a syslog heading, so the line is syslog's. The exceptions are an IPv6
+ * address and "unix:", nginx's name for a client on a Unix socket. */
 static bool is_sender(struct bytes sender)
 {
     size_t words = 0;

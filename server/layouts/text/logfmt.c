@@ -99,27 +99,27 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
            scanner_retry_without_colours(layout, scanner, text, scan_pairs);
 }
 
-static bool is_key(struct bytes key)
-{
-    for (size_t i = 0; i < key.size; i++)
-        if (!is_key_byte(key.data[i]) && !byte_is_one_of(key.data[i], "/#"))
-            return false;
-    return key.size > 0;
-}
-
-/* Takes a word off `rest`, with any spaces that it has in quotes. */
+/* Takes a word off `rest`, with any spaces that it has in quotes, and the blanks after it. */
 static struct bytes take_quoted_word(struct bytes *rest)
 {
-    *rest = without_blanks(*rest);
+    const uint8_t *at = rest->data, *end = end_of(*rest);
+    for (; at < end && !ascii_is_blank(*at); at += at < end)
+        at = *at == '"' ? pairs_closing_quote(at, end, false, &(bool){false}) : at;
+    struct bytes word = bytes_between(rest->data, at);
+    *rest = without_blanks(bytes_between(at, end));
+    return word;
+}
+
+bool logfmt_take_pair(struct bytes *rest, struct bytes *key, struct bytes *value)
+{
     size_t size = 0;
-    for (bool in_quotes = false; size < rest->size && (in_quotes || !ascii_is_blank(rest->data[size]));
-         size++) {
-        if (rest->data[size] == '"')
-            in_quotes = !in_quotes;
-        else if (in_quotes && rest->data[size] == '\\' && size + 1 < rest->size)
-            size++;
-    }
-    return take_first(rest, size);
+    while (size < rest->size && (is_key_byte(rest->data[size]) || byte_is_one_of(rest->data[size], "/#")))
+        size++;
+    if (size == 0 || size == rest->size || rest->data[size] != '=')
+        return false;
+    *key = bytes_first(take_first(rest, size + 1), size);
+    *value = take_quoted_word(rest);
+    return true;
 }
 
 /* Pairs with commas between them, as in "a=1, b=2" or "a=1,b=2", are left to the layouts for prose. */
@@ -135,30 +135,17 @@ static bool is_followed_by_comma(struct bytes value, bool is_only_pair)
 
 bool logfmt_is_entry(struct bytes line)
 {
-    size_t pairs = 0, words = 0;
-    for (struct bytes rest = after_service_name(line), word; (word = take_quoted_word(&rest)).size > 0;) {
-        size_t size = word.size;
-        struct bytes key = take_until(&word, '=');
-        bool is_pair = key.size < size && is_key(key);
-        if (pairs == 0 && (!is_pair || is_followed_by_comma(word, rest.size == 0)))
-            return false;
-        pairs += is_pair;
-        words += !is_pair;
-    }
-    return pairs > 0 && pairs >= 2 * words;
-}
-
-bool logfmt_take_pair(struct bytes *rest, struct bytes *key, struct bytes *value)
-{
-    size_t size = 0;
-    while (size < rest->size && is_key_byte(rest->data[size]))
-        size++;
-    if (size == 0 || size == rest->size || rest->data[size] != '=')
+    struct bytes rest = after_blanks(after_service_name(line)), key, value;
+    if (!logfmt_take_pair(&rest, &key, &value) || is_followed_by_comma(value, rest.size == 0))
         return false;
-    *key = bytes_first(*rest, size);
-    *value = bytes_after(take_quoted_word(rest), size + 1);
-    *rest = without_blanks(*rest);
-    return true;
+    size_t pairs = 1, words = 0;
+    while (rest.size > 0) {
+        if (logfmt_take_pair(&rest, &key, &value))
+            pairs++;
+        else
+            words += take_quoted_word(&rest).size > 0;
+    }
+    return pairs >= 2 * words;
 }
 
 static enum vote vote(struct bytes line, void *context)

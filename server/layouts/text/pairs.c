@@ -12,10 +12,8 @@
 
 static bool starts_pair(const uint8_t *at, const uint8_t *end)
 {
-    const uint8_t *start = at;
-    while (at < end && at - start < LONGEST_KEY_AHEAD && is_key_byte(*at))
-        at++;
-    return at > start && at < end && *at == '=';
+    const uint8_t *stop = pairs_key_end(at, end, LONGEST_KEY_AHEAD);
+    return stop > at && stop < end && *stop == '=';
 }
 
 static bool is_list_member(struct bytes word)
@@ -104,19 +102,6 @@ static const uint8_t *bare_value_end(const uint8_t *at, const uint8_t *end, uint
     return at;
 }
 
-/* `at` is the opening quote. Gives the closing one, which the apostrophe of "O'Brien" is not, or `end`. */
-static const uint8_t *quoted_value_end(const uint8_t *at, const uint8_t *end, bool *has_escapes)
-{
-    uint8_t quote = *at++;
-    for (; at < end && (*at != quote || (quote == '\'' && end - at > 1 && ascii_is_letter(at[1]))); at++) {
-        if (*at == '\\' && at + 1 < end) {
-            *has_escapes = true;
-            at++;
-        }
-    }
-    return at;
-}
-
 /* In prose, a `level` that is no level is a battery's or a game's. */
 static struct key_target target_in_prose(const struct scanner *scanner, struct key_target target,
                                          struct bytes value)
@@ -132,8 +117,8 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
 {
     const uint8_t *start = end_of(key) + 1;
     bool has_escapes = false, is_quoted = start < end && (*start == '"' || *start == '\'');
-    const uint8_t *stop =
-        is_quoted ? quoted_value_end(start, end, &has_escapes) : bare_value_end(start, end, before_key);
+    const uint8_t *stop = is_quoted ? pairs_closing_quote(start, end, true, &has_escapes)
+                                    : bare_value_end(start, end, before_key);
     struct key_target target = scanner_target(scanner, key);
     if (target.is_wanted) {
         stop = is_quoted ? stop : pairs_value_end(start, stop, end);

@@ -9,6 +9,31 @@ static inline bool is_key_byte(uint8_t byte)
     return ascii_is_alnum(byte) || byte == '_' || byte == '.' || byte == '-' || byte == '@' || byte >= 0x80;
 }
 
+/* Where a key that starts at `at` ends. It has at most `longest` bytes. */
+static inline const uint8_t *pairs_key_end(const uint8_t *at, const uint8_t *end, ptrdiff_t longest)
+{
+    for (const uint8_t *start = at; at < end && at - start < longest && is_key_byte(*at);)
+        at++;
+    return at;
+}
+
+/* `at` is the opening quote. Gives the closing one, or `end`. `in_prose`, the apostrophe of "O'Brien" is
+ * none. */
+static inline const uint8_t *pairs_closing_quote(const uint8_t *at, const uint8_t *end, bool in_prose,
+                                                 bool *has_escapes)
+{
+    uint8_t quote = *at++;
+    for (;
+         at < end && (*at != quote || (in_prose && quote == '\'' && end - at > 1 && ascii_is_letter(at[1])));
+         at++) {
+        if (*at == '\\' && at + 1 < end) {
+            *has_escapes = true;
+            at++;
+        }
+    }
+    return at;
+}
+
 /* Gives the scanner the pairs anywhere in one line. Punctuation that ends a value, as in "(a=1, b=2)", is no
  * part of it, and the parameters of a URL are no pairs. */
 void pairs_scan(struct scanner *scanner, struct bytes line);

@@ -187,8 +187,8 @@ static void put_repeats(struct scanner *scanner, struct bytes message)
         scanner_put_known(scanner, KNOWN_REPEATS, take_word(&message));
 }
 
-/* What looked like a tag may be the start of the payload. The payload's time counts if it has a year and the
- * heading's has none. */
+/* If the message does not fit the payload's layout, it is tried again from the tag, which may have been its
+ * first word. The payload's time wins if it has a year and the heading's has none. */
 static bool scan_payload(const struct layout *payload, struct scanner *scanner,
                          const struct timed_event *event, const struct syslog_heading *heading,
                          struct bytes line)

@@ -125,15 +125,12 @@ static bool may_name_zone(struct bytes name)
 /* Whether a field's value is another zone than that in which times are read anyway. */
 static bool is_other_zone(const struct time_rules *rules, struct bytes value)
 {
-    static const char *const blanks[] = {"-", "null", "none", "local"};
-    static const char *const utc[] = {"UTC", "Etc/UTC", "GMT", "Z", "0", "+00", "+0000", "+00:00"};
-    bool is_same = bytes_equal(value, bytes_of(zone_name(rules->zone)));
+    struct plain_name plain;
+    make_plain(&plain, value);
     bool is_in_utc = strcmp(zone_name(rules->zone), "UTC") == 0;
-    for (size_t i = 0; i < LENGTH_OF(blanks); i++)
-        is_same |= is_named(value, blanks[i]);
-    for (size_t i = 0; is_in_utc && i < LENGTH_OF(utc); i++)
-        is_same |= is_named(value, utc[i]);
-    return !is_same;
+    return !bytes_equal(value, bytes_of(zone_name(rules->zone))) &&
+           !is_among_words(bytes_of(plain.text), "- null none local") &&
+           !(is_in_utc && is_among_words(bytes_of(plain.text), "utc etcutc gmt z 0 +00 +0000 +00:00"));
 }
 
 /* `zone` and `offset` mostly mean other things, so their values must be zones too. */
@@ -252,12 +249,6 @@ static bool find_kind(const struct time_rules *rules, struct bytes name, struct 
     else
         return rules->format ? holds_first_half(name, text, field) : holds_date(name, text, field);
     return true;
-}
-
-void time_keys_begin(struct time_candidates *list, const struct time_rules *rules)
-{
-    list->rules = rules;
-    list->count = 0;
 }
 
 static bool is_candidate(const struct time_candidates *list, struct bytes name)

@@ -22,7 +22,7 @@ struct time_keys {
     char example[48];
 };
 
-/* Private. */
+/* Zeroed at first, except for `rules`, which outlive it. The rest is private. */
 struct time_candidates {
     const struct time_rules *rules;
     size_t count;
@@ -42,8 +42,6 @@ struct time_candidates {
     } fields[TIME_MAX_CANDIDATES];
 };
 
-/* The rules outlive the list. */
-void time_keys_begin(struct time_candidates *list, const struct time_rules *rules);
 /* For each field of the first events. The value has no quotes, and neither argument is kept. */
 void time_keys_offer(struct time_candidates *list, struct bytes name, struct bytes value);
 struct time_keys time_keys_choose(const struct time_candidates *list);

@@ -93,7 +93,7 @@ static bool take_any(struct time_cursor *cursor, enum zone_doubt doubt, struct t
            (time_take_clock(cursor, false, parts) && rest_of(*cursor).size == 0);
 }
 
-/* A word after an offset cannot, such as Go's "m=+0.25". */
+/* Whether the text after a time may change its meaning. After an offset it cannot, as with Go's "m=+0.25". */
 static bool may_change_time(const struct time_value *value)
 {
     return value->rest.size > 0 &&

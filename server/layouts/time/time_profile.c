@@ -31,7 +31,7 @@ static void count_zone(struct zone_counts *zones, const struct time_parts *parts
     zones->with_doubt[parts->tail.zone.doubt] += parts->tail.zone.kind != ZONE_UNSTATED;
 }
 
-/* The more of a log's times have a zone, the less it takes to be believed in one. */
+/* The more of a log's times have a zone, the more doubtful a word may be and still be read as one. */
 static enum zone_doubt doubt_allowed_by(const struct zone_counts *zones, size_t time_count)
 {
     size_t likely = (size_t)zones->with_doubt[ZONE_SURE] + zones->with_doubt[ZONE_LIKELY];

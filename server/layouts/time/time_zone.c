@@ -146,12 +146,6 @@ bool time_take_late_year(struct time_cursor *cursor, int *year)
     return true;
 }
 
-static bool precedes_year(struct time_cursor cursor)
-{
-    int year;
-    return time_take_late_year(&cursor, &year);
-}
-
 /* Of capitals that have been taken. Between a clock and its year, any are a zone. Elsewhere those that are
  * not known must end in T, for "time", and must not stand in the place of syslog's host. */
 static bool judge_capitals(struct bytes word, struct time_cursor after, bool lacks_year,
@@ -160,7 +154,7 @@ static bool judge_capitals(struct bytes word, struct time_cursor after, bool lac
     bool is_known = time_is_known_abbreviation(word);
     *zone = unknown_zone(word);
     zone->kind = is_known ? ZONE_ABBREVIATION : ZONE_UNKNOWN;
-    if (lacks_year && precedes_year(after))
+    if (lacks_year && time_take_late_year(&(struct time_cursor){after.at, after.end}, &(int){0}))
         zone->doubt = ZONE_SURE;
     else if (!is_known)
         return word.data[word.size - 1] == 'T' && (!lacks_year || cursor_peek(&after, 0) == ':') &&
