@@ -116,15 +116,16 @@ bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, stru
 
 bool json_shapes_start(struct scanner *scanner)
 {
-    if (!scanner->kept.memory && !(scanner->kept.memory = malloc(sizeof(struct json_shapes))))
-        return false;
-    struct json_shapes *shapes = scanner->kept.memory;
-    if (!scanner->shapes ||
+    struct json_shapes *shapes = scanner->shapes;
+    if (!shapes ||
         (shapes->count == JSON_MAX_STEPS && ++shapes->lines_while_full == LINES_BEFORE_RELEARNING)) {
+        shapes = scanner->kept.memory ? scanner->kept.memory : malloc(sizeof *shapes);
+        if (!shapes)
+            return false;
+        scanner->kept.memory = scanner->shapes = shapes;
+        scanner->kept.bytes = sizeof *shapes;
         shapes->first = NULL;
         shapes->count = shapes->lines_while_full = 0;
-        scanner->shapes = shapes;
-        scanner->kept.bytes = sizeof *shapes;
     }
     shapes->learning = shapes->count < JSON_MAX_STEPS ? &shapes->first : NULL;
     return true;

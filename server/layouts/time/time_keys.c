@@ -125,7 +125,7 @@ static bool may_name_zone(struct bytes name)
 /* Whether a field's value is another zone than that in which times are read anyway. */
 static bool is_other_zone(const struct time_rules *rules, struct bytes value)
 {
-    struct plain_name plain;
+    struct plain_name plain = {0};
     make_plain(&plain, value);
     bool is_in_utc = strcmp(zone_name(rules->zone), "UTC") == 0;
     return !bytes_equal(value, bytes_of(zone_name(rules->zone))) &&
