@@ -161,7 +161,9 @@ static void take_groups(struct document_parser *parser, void *into)
     static const struct key_type exact_type = {"a list with hexadecimal or null for each of \"by\"",
                                                take_hex_key};
     struct table *table = *(struct table **)into = table_new_stored(parser->schema);
-    if (!table ? !parser_fail_no_memory(parser) : !parser_expect(parser, TOKEN_LIST))
+    if (!table)
+        (void)parser_fail_no_memory(parser);
+    if (!table || !parser_expect(parser, TOKEN_LIST))
         return;
     struct buffer shown = {0}, exact = {0};
     struct values values = {0};

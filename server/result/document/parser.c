@@ -107,17 +107,24 @@ bool parser_expect(struct document_parser *parser, enum token_type type)
 bool parser_next_map(struct document_parser *parser, struct document_key *keys)
 {
     enum token_type type = parser_next(parser).type;
-    for (struct document_key *key = keys; key->name; key++)
-        key->is_seen = false;
     parser->key = keys;
+    do
+        keys->is_seen = false;
+    while ((++keys)->name);
     return type == TOKEN_MAP || (type != TOKEN_END && parser_refuse(parser));
+}
+
+/* The first byte rules out most keys, which saves measuring their names for each row. */
+static bool has_name(const struct document_key *key, struct bytes name)
+{
+    return name.size > 0 && name.data[0] == (uint8_t)key->name[0] && bytes_equal(name, bytes_of(key->name));
 }
 
 struct document_key *parser_next_key(struct document_parser *parser, struct document_key *keys)
 {
     for (struct document_token name; (name = parser_next(parser)).type == TOKEN_STRING;) {
         struct document_key *key = keys;
-        while (key->name && !bytes_equal(name.text, bytes_of(key->name)))
+        while (key->name && !has_name(key, name.text))
             key++;
         if (!key->name) {
             parser_skip(parser, NULL);
