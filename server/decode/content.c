@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "server/decode/archives/zip_stub.h"
-#include "server/decode/encoding_signs.h"
+#include "server/decode/detect/encoding_signs.h"
 
 /* Letters outside ASCII are rare in many a log, so more of it is searched for them. */
 #define LEGACY_HEAD_BYTES (64 * KIB)
@@ -29,6 +29,8 @@ static bool reads_text(const struct query *query)
 
 struct content_options content_options_of(const struct query *query)
 {
+    if (query->raw)
+        return (struct content_options){.is_raw = true, .counts_only_bytes = true};
     bool reads_events = query_reads_events(query);
     return (struct content_options){.members = query->members.count > 0 ? &query->members : NULL,
                                     .encoding = query->encoding,
@@ -196,15 +198,17 @@ void content_check_tail(const struct content_options *options, struct bytes tail
         doubts->fault = text_check_tail(tail);
 }
 
-bool content_is_plain(const struct content_options *options, const struct file *file, struct bytes head,
+bool content_is_plain(const struct content_options *options, const struct object *object, struct bytes head,
                       struct bytes name, struct content_doubts *doubts)
 {
+    *doubts = (struct content_doubts){0};
+    if (options->is_raw)
+        return true;
     const struct format *claim = content_claim(options, name), *format = detect_format(head, claim);
     struct outcome outcome;
     outcome.status = STATUS_OK;
-    *doubts = (struct content_doubts){0};
     if (options->encoding || (format->kind != KIND_PLAIN && !content_is_taken_as_plain(options, format)) ||
-        (zip_stub_is_possible(head, claim) && zip_stub_is_likely(file, head, claim)))
+        (zip_stub_is_possible(head, claim) && zip_stub_is_likely(object, head, claim)))
         return false;
     if (claim && format->kind == KIND_PLAIN)
         content_judge_claim(head, claim, doubts, &outcome);

@@ -4,15 +4,16 @@
 #define HAYRAKE_DECODE_CONTENT_H
 
 #include "proto/query/query.h"
-#include "server/decode/detect.h"
-#include "server/decode/text_check.h"
-#include "server/input/file.h"
+#include "server/decode/detect/detect.h"
+#include "server/decode/detect/text_check.h"
+#include "server/input/object.h"
 #include "server/result/warnings.h"
 
 /* The part of a query that decoding depends on. Zeroed, it is that of a count of lines. */
 struct content_options {
     const struct string_list *members; /* --member, or NULL for all */
     const char *encoding;              /* or NULL */
+    bool is_raw;                       /* the stored bytes are the text, whatever they look like */
     bool counts_only_bytes;
     bool reads_events;
     const struct query *reader; /* the query, if it has patterns or reads events; else NULL */
@@ -59,10 +60,10 @@ void content_check_head(const struct content_options *options, struct bytes head
 void content_check_tail(const struct content_options *options, struct bytes tail,
                         struct content_doubts *doubts);
 
-/* Whether a file is surely plain, so that it can be counted in spans. `head` is the first DETECT_HEAD_BYTES
- * of `file` or more, or all of the content if `file` is NULL. If true, `doubts` holds those about its name.
- * If false, the file goes through unpack_new(), and may still be plain. */
-bool content_is_plain(const struct content_options *options, const struct file *file, struct bytes head,
+/* Whether an object is surely plain, so that it can be counted in spans. `head` is the first
+ * DETECT_HEAD_BYTES of `object` or more, or all of it. If true, `doubts` holds those about its name. If
+ * false, it goes through unpack_new(), and may still be plain. */
+bool content_is_plain(const struct content_options *options, const struct object *object, struct bytes head,
                       struct bytes name, struct content_doubts *doubts);
 
 /* Whether --member chooses the member of this name. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/decode/detect.h"
+#include "server/decode/detect/detect.h"
 #include "server/decode/parallel_decode.h"
 #include "server/system/clock.h"
 
@@ -162,7 +162,7 @@ static void find_stream(struct decoder *decoder)
         if (decoder->state && decoder->codec->check_end)
             decoder->codec->check_end(decoder->state, &decoder->source.outcome);
         end(decoder);
-    } else if (detect_skippable(input->view)) {
+    } else if (frame_is_skippable(input->view)) {
         begin_skippable_frame(decoder);
     } else if (input->offset == 0) {
         begin_stream(decoder, decoder->first);
@@ -275,7 +275,8 @@ static enum pull on_pull(struct source *source, struct output_buffer output, str
 }
 
 struct decoder *decoder_new(struct lookahead *input, const struct codec *codec,
-                            struct file_memory *file_memory, struct helpers *helpers)
+                            struct file_memory *file_memory, struct helpers *helpers,
+                            struct resume_points *points)
 {
     struct decoder *decoder = malloc(sizeof *decoder);
     if (decoder) {
@@ -283,6 +284,7 @@ struct decoder *decoder_new(struct lookahead *input, const struct codec *codec,
                                     .input = input,
                                     .helpers = helpers,
                                     .memory.file_memory = file_memory,
+                                    .points = points,
                                     .first = codec,
                                     .codec = codec};
     }
@@ -296,11 +298,6 @@ void decoder_free(struct decoder *decoder)
     parallel_decode_free(decoder->parallel);
     drop_state(decoder);
     free(decoder);
-}
-
-void decoder_collect(struct decoder *decoder, struct resume_points *points)
-{
-    decoder->points = points;
 }
 
 void decoder_finish_points(const struct decoder *decoder, enum text_fault tail_fault)

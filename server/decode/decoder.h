@@ -4,21 +4,21 @@
 #define HAYRAKE_DECODE_DECODER_H
 
 #include "server/decode/codecs/codec.h"
-#include "server/decode/decoder_quota.h"
-#include "server/decode/lookahead.h"
+#include "server/decode/codecs/decoder_quota.h"
+#include "server/decode/codecs/lookahead.h"
 #include "server/decode/resume_points.h"
-#include "server/system/helpers.h"
+#include "server/schedule/fan_out.h"
 
 struct decoder;
 
-/* Borrows everything. `helpers` may be NULL. NULL when out of memory. */
+/* Borrows everything. `helpers` may be NULL, and so may `points`, to which a codec with a resumer adds
+ * whatever it decodes in order. NULL when out of memory. */
 struct decoder *decoder_new(struct lookahead *input, const struct codec *codec,
-                            struct file_memory *file_memory, struct helpers *helpers);
+                            struct file_memory *file_memory, struct helpers *helpers,
+                            struct resume_points *points);
 void decoder_free(struct decoder *decoder);
 
-/* Either may come before the first pull, if the codec has a resumer. The first borrows `points`, and adds to
- * it whatever it decodes in order. For the second, the input is at the point's `stored_offset`. */
-void decoder_collect(struct decoder *decoder, struct resume_points *points);
+/* Before the first pull, if the codec has a resumer. The input is at the point's `stored_offset`. */
 void decoder_resume(struct decoder *decoder, const struct resume_point *point, bool is_known_sound);
 
 /* After the end, if all was sound: makes the points that it has collected usable, unless the format changed.

@@ -59,7 +59,7 @@ static const char *const field_prefixes[FIELD_COUNT] = {
 
 struct journal {
     struct source source; /* first, so that a pull finds the journal */
-    const struct file *file;
+    const struct object *object;
     bool is_live, marks_priorities;
     uint64_t entry_count, entries_read;
     char *cursor; /* of the last entry that was read, or NULL */
@@ -224,7 +224,7 @@ static int read_for_a_turn(struct journal *journal, sd_journal *handle)
 /* The library takes over the descriptor, but only if it succeeds. */
 static int open_and_read(struct journal *journal)
 {
-    int descriptor = fcntl(journal->file->descriptor, F_DUPFD_CLOEXEC, 0);
+    int descriptor = object_new_descriptor(journal->object);
     if (descriptor < 0)
         return -errno;
     sd_journal *handle;
@@ -241,11 +241,11 @@ static int open_and_read(struct journal *journal)
 static void explain(struct journal *journal, int code)
 {
     struct outcome *outcome = &journal->source.outcome;
-    struct stat now;
-    bool is_known = fstat(journal->file->descriptor, &now) == 0;
-    if (is_known && (uint64_t)now.st_size < journal->file->end)
-        file_set_shrunk(outcome);
-    else if (is_known && now.st_nlink == 0)
+    struct object_status now;
+    bool is_known = object_current_status(journal->object, &now, &(struct outcome){0});
+    if (is_known && now.size < journal->object->size)
+        object_set_shrunk(outcome);
+    else if (is_known && now.is_deleted)
         outcome_set(outcome, STATUS_CHANGED, "the journal was removed while it was read");
     else if (journal->lines.over_limit || code == -E2BIG || code == -ENOBUFS)
         outcome_set(outcome, STATUS_LIMIT, "journal entry is longer than --max-decoder-memory allows");
@@ -271,9 +271,8 @@ static enum pull on_pull(struct source *source, struct output_buffer output, str
     int code = open_and_read(journal);
     if (!mapping_end_guard()) {
         buffer_truncate(&journal->lines, 0);
-        file_set_shrunk(&source->outcome);
+        object_set_shrunk(&source->outcome);
     } else if (code < 0) {
-
         explain(journal, code);
     }
     *out = buffer_bytes(&journal->lines);
@@ -281,21 +280,21 @@ static enum pull on_pull(struct source *source, struct output_buffer output, str
 }
 
 /* journald makes the file longer before it says so in the header, so the size must be taken afterwards. */
-static bool is_cut(const struct file *file, struct bytes head)
+static bool is_cut(const struct object *object, struct bytes head)
 {
-    struct stat now;
-    if (head.size < HEADER_BYTES || fstat(file->descriptor, &now) != 0)
+    struct object_status now;
+    if (head.size < HEADER_BYTES || !object_current_status(object, &now, &(struct outcome){0}))
         return true;
-    uint64_t size = (uint64_t)now.st_size, header_size = little_endian(head.data + HEADER_SIZE_OFFSET, 8);
-    return header_size > size || little_endian(head.data + ARENA_SIZE_OFFSET, 8) > size - header_size;
+    uint64_t header_size = little_endian(head.data + HEADER_SIZE_OFFSET, 8);
+    return header_size > now.size || little_endian(head.data + ARENA_SIZE_OFFSET, 8) > now.size - header_size;
 }
 
-struct journal *journal_new(const struct file *file, struct bytes head, uint64_t memory_bytes,
+struct journal *journal_new(const struct object *object, struct bytes head, uint64_t memory_bytes,
                             bool marks_priorities, struct outcome *outcome)
 {
     struct error error;
     struct journal *journal = NULL;
-    if (is_cut(file, head))
+    if (is_cut(object, head))
         outcome_set(outcome, STATUS_TRUNCATED, "journal ends early");
     else if (!journal_load(&error))
         outcome_set(outcome, STATUS_UNSUPPORTED, "%s", error.text);
@@ -304,7 +303,7 @@ struct journal *journal_new(const struct file *file, struct bytes head, uint64_t
     if (!journal)
         return NULL;
     journal->source.pull = on_pull;
-    journal->file = file;
+    journal->object = object;
     journal->marks_priorities = marks_priorities;
     journal->is_live = head.data[STATE_OFFSET] != STATE_ARCHIVED;
     journal->entry_count = little_endian(head.data + ENTRY_COUNT_OFFSET, 8);

@@ -4,16 +4,16 @@
 #define HAYRAKE_DECODE_JOURNAL_H
 
 #include "proto/base/error.h"
-#include "server/input/file.h"
+#include "server/input/object.h"
 
 struct journal;
 
 bool journal_load(struct error *error);
 
-/* `head` is the start of `file`, which is borrowed, and must be a regular file from its first byte on. The
+/* `head` is the start of `object`, which is borrowed, and must be a whole local file. The
  * entries that `head` counts are read, and no later ones. An entry may take `memory_bytes` as text.
  * `marks_priorities` asks for the marks of journal_mark.h. NULL, with `outcome` set, on failure. */
-struct journal *journal_new(const struct file *file, struct bytes head, uint64_t memory_bytes,
+struct journal *journal_new(const struct object *object, struct bytes head, uint64_t memory_bytes,
                             bool marks_priorities, struct outcome *outcome);
 void journal_free(struct journal *journal);
 

@@ -1,11 +1,10 @@
 /* One compressed layer on several cores. The worker that decodes the file owns everything here. Helpers run
- * only decode_until(), through the ordered stage. */
+ * only decode_until(), through the fan-out. */
 #include "server/decode/parallel_decode.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "server/schedule/ordered_stage.h"
 #include "server/system/clock.h"
 
 /* A batch is closed once it may decode to this much: about a millisecond of gzip or zstd. */
@@ -22,7 +21,7 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 
 struct unit_batch {
-    struct stage_item item;
+    struct fan_out_item item;
     SLIST_ENTRY(unit_batch) spare_link;
     bool is_sound; /* once it is done */
     struct buffer in;
@@ -50,7 +49,7 @@ struct parallel_decode {
     bool has_started;         /* decoding, which waits until there is work for two */
     struct unit_batch *alone; /* the first that was closed, until then */
 
-    struct ordered_stage stage; /* the closed batches */
+    struct fan_out fan_out; /* the closed batches */
     SLIST_HEAD(, unit_batch) spare;
     size_t batch_count;
     struct unit_batch batches[MOST_BATCHES];
@@ -81,7 +80,7 @@ static enum codec_step decode_some(const struct codec *codec, struct unit_batch 
     return step == CODEC_MORE && read == 0 && written == 0 ? CODEC_FAILED : step;
 }
 
-static bool decode_until(void *context, struct stage_item *item, uint64_t until_ns)
+static bool decode_until(void *context, struct fan_out_item *item, uint64_t until_ns)
 {
     const struct parallel_decode *parallel = context;
     struct unit_batch *batch = (struct unit_batch *)item;
@@ -153,12 +152,12 @@ static bool map_output(struct unit_batch *batch)
 static void submit(struct parallel_decode *parallel, struct unit_batch *batch)
 {
     if (parallel->alone) {
-        ordered_stage_push(&parallel->stage, &parallel->alone->item);
+        fan_out_push(&parallel->fan_out, &parallel->alone->item);
         parallel->has_started = true;
     }
     parallel->alone = parallel->has_started ? NULL : batch;
     if (parallel->has_started)
-        ordered_stage_push(&parallel->stage, &batch->item);
+        fan_out_push(&parallel->fan_out, &batch->item);
 }
 
 static bool close_batch(struct parallel_decode *parallel)
@@ -290,7 +289,7 @@ static void retire(struct parallel_decode *parallel, struct unit_batch *batch)
 {
     if (parallel->codec->splitter->pass)
         parallel->codec->splitter->pass(parallel->state, buffer_bytes(&batch->in));
-    ordered_stage_pop(&parallel->stage);
+    fan_out_pop(&parallel->fan_out);
     buffer_truncate(&batch->in, 0);
     batch->units_size = batch->read = batch->written = batch->given = 0;
     batch->out_bytes = 0;
@@ -313,13 +312,13 @@ bool parallel_decode_pull(struct parallel_decode *parallel, struct output_buffer
 {
     *out = (struct bytes){0};
     bool has_cut = cut_batches(parallel);
-    if (parallel->stage.count == 0)
+    if (parallel->fan_out.count == 0)
         return !parallel->has_stopped_cutting;
 
     /* Cutting comes before the owner's share of the decoding, since it is what keeps the helpers busy. */
     if (!has_cut)
-        ordered_stage_advance(&parallel->stage);
-    struct unit_batch *first = (struct unit_batch *)ordered_stage_peek(&parallel->stage);
+        fan_out_advance(&parallel->fan_out);
+    struct unit_batch *first = (struct unit_batch *)fan_out_peek(&parallel->fan_out);
     if (!first)
         return true;
     const struct splitter *splitter = parallel->codec->splitter;
@@ -335,7 +334,7 @@ void parallel_decode_hand_back(struct parallel_decode *parallel)
     struct buffer input = {0};
     if (parallel->alone)
         buffer_add(&input, buffer_bytes(&parallel->alone->in));
-    for (const struct stage_item *item = NULL; (item = ordered_stage_next(&parallel->stage, item));)
+    for (const struct fan_out_item *item = NULL; (item = fan_out_next(&parallel->fan_out, item));)
         buffer_add(&input, buffer_bytes(&((const struct unit_batch *)item)->in));
     if (parallel->open)
         buffer_add(&input, buffer_bytes(&parallel->open->in));
@@ -356,7 +355,7 @@ struct parallel_decode *parallel_decode_new(struct lookahead *input, const struc
         .memory.file_memory = file_memory,
         .cut = CUT_NEEDS_MORE,
     };
-    ordered_stage_init(&parallel->stage, helpers, decode_until, parallel);
+    fan_out_init(&parallel->fan_out, helpers, decode_until, parallel);
     return parallel;
 }
 
@@ -364,7 +363,7 @@ void parallel_decode_free(struct parallel_decode *parallel)
 {
     if (!parallel)
         return;
-    ordered_stage_fini(&parallel->stage);
+    fan_out_fini(&parallel->fan_out);
     for (struct unit_batch *batch = parallel->batches; batch < parallel->batches + parallel->batch_count;
          batch++) {
         if (batch->state && parallel->codec->fini)

@@ -7,9 +7,9 @@
 #define HAYRAKE_DECODE_PARALLEL_DECODE_H
 
 #include "server/decode/codecs/codec.h"
-#include "server/decode/decoder_quota.h"
-#include "server/decode/lookahead.h"
-#include "server/system/helpers.h"
+#include "server/decode/codecs/decoder_quota.h"
+#include "server/decode/codecs/lookahead.h"
+#include "server/schedule/fan_out.h"
 
 struct parallel_decode;
 

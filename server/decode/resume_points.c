@@ -115,6 +115,17 @@ const struct resume_point *resume_points_find(const struct resume_points *points
     return low > 0 ? &points->items[low - 1] : NULL;
 }
 
+/* A span looks at the byte before it, so the cheapest start is one byte past a point. */
+uint64_t resume_points_span_end(const struct resume_points *points, uint64_t from, uint64_t bytes)
+{
+    if (bytes >= points->content_bytes - from)
+        return points->content_bytes;
+    const struct resume_point *point = resume_points_find(points, from + bytes);
+    size_t index = !point ? 0 : (size_t)(point - points->items) + (point->content_offset < from);
+    bool is_inside = index < points->count && points->items[index].content_offset < points->content_bytes;
+    return is_inside ? points->items[index].content_offset + 1 : points->content_bytes;
+}
+
 static void write_digest(struct bytes all, uint8_t digest[DIGEST_BYTES])
 {
     uint64_t value = hash_of(all, ENCODING_VERSION);

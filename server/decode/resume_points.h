@@ -5,7 +5,7 @@
 #define HAYRAKE_DECODE_RESUME_POINTS_H
 
 #include "proto/base/buffer.h"
-#include "server/decode/text_check.h"
+#include "server/decode/detect/text_check.h"
 
 /* Points lie at least this far apart in the content, and take at most 0.25% of its size when encoded. */
 #define RESUME_SPACING_BYTES (2 * MIB)
@@ -49,6 +49,9 @@ void resume_points_finish(struct resume_points *points, uint64_t content_bytes, 
 
 /* The last point at or before `content_offset`; NULL if that is the start of the file. */
 const struct resume_point *resume_points_find(const struct resume_points *points, uint64_t content_offset);
+/* Where a span that starts at `from` should end, to be about `bytes` long and to let the next start cheaply.
+ */
+uint64_t resume_points_span_end(const struct resume_points *points, uint64_t from, uint64_t bytes);
 
 /* For a usable list. Failure shows in `out->failed`. */
 void resume_points_encode(const struct resume_points *points, struct buffer *out);

@@ -1,26 +1,17 @@
 /* Text in another encoding, through iconv. Runs on the worker that decodes the file. */
 #include "server/decode/transcoder.h"
 
-#include <ctype.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
 #include "server/decode/codecs/codec.h"
-#include "server/decode/text_check.h"
-
-struct transcoder {
-    struct source source; /* first, so that a pull finds the transcoder */
-    struct lookahead *input;
-    iconv_t converter;
-    char name[48];
-    bool is_utf16, has_met_utf8, has_begun, has_ended;
-};
+#include "server/decode/detect/text_check.h"
 
 static bool open_converter(iconv_t *converter, const char *encoding)
 {
@@ -150,7 +141,8 @@ struct transcoder *transcoder_new(struct lookahead *input, const char *encoding,
     transcoder->source.pull = on_pull;
     transcoder->input = input;
     for (size_t i = 0; encoding[i] && i < sizeof transcoder->name - 1; i++)
-        transcoder->name[i] = isalnum((uint8_t)encoding[i]) ? (char)tolower((uint8_t)encoding[i]) : '-';
+        transcoder->name[i] =
+            ascii_is_alnum((uint8_t)encoding[i]) ? (char)ascii_lower((uint8_t)encoding[i]) : '-';
     transcoder->is_utf16 = strncmp(transcoder->name, "utf-16", 6) == 0;
     return transcoder;
 }
@@ -160,19 +152,4 @@ void transcoder_free(struct transcoder *transcoder)
     if (transcoder)
         iconv_close(transcoder->converter);
     free(transcoder);
-}
-
-struct source *transcoder_source(struct transcoder *transcoder)
-{
-    return &transcoder->source;
-}
-
-const char *transcoder_name(const struct transcoder *transcoder)
-{
-    return transcoder->name;
-}
-
-bool transcoder_met_utf8(const struct transcoder *transcoder)
-{
-    return transcoder->has_met_utf8;
 }

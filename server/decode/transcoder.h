@@ -2,10 +2,22 @@
 #ifndef HAYRAKE_DECODE_TRANSCODER_H
 #define HAYRAKE_DECODE_TRANSCODER_H
 
-#include "proto/base/error.h"
-#include "server/decode/lookahead.h"
+#include <iconv.h>
 
-struct transcoder;
+#include "proto/base/error.h"
+#include "server/decode/codecs/lookahead.h"
+
+struct transcoder {
+    struct source
+        source;    /* first, so that a pull finds it; a pull needs CODEC_OUT_BYTES or more for its output */
+    char name[48]; /* of the encoding, in lower case, for a row's format */
+    bool has_met_utf8; /* UTF-16 text has so far held a line of UTF-8 */
+
+    /* Private. */
+    struct lookahead *input;
+    iconv_t converter;
+    bool is_utf16, has_begun, has_ended;
+};
 
 /* Loads what UTF-16 needs, and the C library's list of encodings. */
 bool transcoder_load(struct error *error);
@@ -18,14 +30,5 @@ int transcoder_open_module_directory(void);
  * is left out of the text. Borrows both. NULL, with `outcome` set, on failure. */
 struct transcoder *transcoder_new(struct lookahead *input, const char *encoding, struct outcome *outcome);
 void transcoder_free(struct transcoder *transcoder);
-
-/* Its pull needs an output buffer of CODEC_OUT_BYTES or more. */
-struct source *transcoder_source(struct transcoder *transcoder);
-
-/* The encoding's name in lower case, for a row's format. */
-const char *transcoder_name(const struct transcoder *transcoder);
-
-/* Whether UTF-16 text has so far held a line of UTF-8. */
-bool transcoder_met_utf8(const struct transcoder *transcoder);
 
 #endif

@@ -10,9 +10,7 @@
 #include "server/decode/archives/archive_reader.h"
 #include "server/decode/archives/zip_stub.h"
 #include "server/decode/decoder.h"
-#include "server/decode/hole.h"
 #include "server/decode/journal.h"
-#include "server/decode/line_ends.h"
 #include "server/decode/transcoder.h"
 #include "server/result/result.h"
 
@@ -51,11 +49,9 @@ struct layer {
 
 struct unpack {
     struct unpack_settings settings;
+    struct object_source input;
     struct file_memory file_memory;
-    bool is_known_sound;
-    struct resume_points *points;           /* or NULL */
-    const struct resume_point *resume_from; /* or NULL */
-    struct layer *inner;                    /* NULL when done */
+    struct layer *inner; /* NULL when done */
     struct buffer member;
     char format[1024]; /* holds 64 layers, the most that --max-depth takes */
 
@@ -133,7 +129,7 @@ static void pop_file_after(struct unpack *unpack, struct outcome last_row)
 static const char *name_of(const struct layer *layer)
 {
     if (layer->transcoder)
-        return transcoder_name(layer->transcoder);
+        return layer->transcoder->name;
     return layer->decoder ? decoder_name(layer->decoder) : layer->format->name;
 }
 
@@ -152,7 +148,8 @@ static const char *describe_layers(struct unpack *unpack, enum status status)
         start -= name.size;
         memcpy(start, name.data, name.size);
     }
-    bool is_unseen = unpack->inner->input.offset == 0 && status != STATUS_OK;
+    bool is_unseen =
+        unpack->inner->input.offset == 0 && status != STATUS_OK && !unpack->settings.options.is_raw;
     return start < end ? start : is_unseen ? RESULT_NO_FORMAT : RESULT_PLAIN_FORMAT;
 }
 
@@ -193,15 +190,14 @@ static struct source *open_compressed(struct unpack *unpack, struct outcome *out
 {
     struct layer *layer = unpack->inner;
     layer->decoder =
-        decoder_new(&layer->input, layer->format->codec, &unpack->file_memory, unpack->settings.helpers);
+        decoder_new(&layer->input, layer->format->codec, &unpack->file_memory, unpack->settings.helpers,
+                    is_stored_gzip(layer) ? unpack->settings.points : NULL);
     if (!layer->decoder) {
         outcome_set_errno(outcome, ENOMEM);
         return NULL;
     }
-    if (is_stored_gzip(layer) && unpack->resume_from)
-        decoder_resume(layer->decoder, unpack->resume_from, unpack->is_known_sound);
-    else if (is_stored_gzip(layer) && unpack->points)
-        decoder_collect(layer->decoder, unpack->points);
+    if (is_stored_gzip(layer) && unpack->settings.resume_from)
+        decoder_resume(layer->decoder, unpack->settings.resume_from, unpack->settings.is_known_sound);
     return decoder_source(layer->decoder);
 }
 
@@ -211,19 +207,19 @@ static struct source *open_encoded_text(struct unpack *unpack, struct outcome *o
     const char *encoding =
         layer->format == &given_encoding ? unpack->settings.options.encoding : layer->format->name;
     layer->transcoder = transcoder_new(&layer->input, encoding, outcome);
-    return layer->transcoder ? transcoder_source(layer->transcoder) : NULL;
+    return layer->transcoder ? &layer->transcoder->source : NULL;
 }
 
 /* libsystemd maps a journal, and refuses a file that has no name, so one in memory would not do. */
 static struct source *open_journal(struct unpack *unpack, struct outcome *outcome)
 {
     struct layer *layer = unpack->inner;
-    const struct file *file = unpack->settings.file;
-    if (layer->outer || !file || !file->is_sized || file->start > 0)
+    const struct object *object = unpack->settings.object;
+    if (layer->outer || !object || !object->is_whole)
         outcome_set(outcome, STATUS_UNSUPPORTED,
                     "a journal is decoded only as a file of its own; unpack or save it first");
     else
-        layer->journal = journal_new(file, layer->input.view, unpack->settings.limits.decoder_bytes,
+        layer->journal = journal_new(object, layer->input.view, unpack->settings.limits.decoder_bytes,
                                      unpack->settings.options.reads_events, outcome);
     return layer->journal ? journal_source(layer->journal) : NULL;
 }
@@ -286,10 +282,10 @@ static void skip_hole(struct unpack *unpack)
 {
     struct layer *layer = unpack->inner;
     struct lookahead *input = &layer->input;
-    const struct file *file = unpack->settings.file;
+    const struct object *object = unpack->settings.object;
     lookahead_consume_zeros(input);
-    if (!layer->outer && file && file->is_sized && input->view.size == 0)
-        lookahead_seek(input, hole_skip_sparse(file, file->start + input->offset) - file->start);
+    if (!layer->outer && object && object->is_sized && input->view.size == 0)
+        lookahead_seek(input, object_skip_hole(object, input->offset));
     layer->hole_bytes = input->offset;
 }
 
@@ -375,7 +371,7 @@ static enum unpack_event resume(struct unpack *unpack, struct unpack_step *step)
     struct layer *layer = unpack->inner;
     if (!layer->outer) {
         layer->format = &formats[FORMAT_ID_GZIP];
-        lookahead_seek(&layer->input, unpack->resume_from->stored_offset);
+        lookahead_seek(&layer->input, unpack->settings.resume_from->stored_offset);
         return open_layer(unpack, step);
     }
     layer->format = plain;
@@ -384,7 +380,7 @@ static enum unpack_event resume(struct unpack *unpack, struct unpack_step *step)
 
 static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *step)
 {
-    if (unpack->resume_from)
+    if (unpack->settings.resume_from)
         return resume(unpack, step);
     struct layer *layer = unpack->inner;
     enum fill fill = detect_layer(layer);
@@ -402,25 +398,12 @@ static enum unpack_event enter_layer(struct unpack *unpack, struct unpack_step *
 
 /* Giving out content. */
 
-static void keep_tail(struct unpack *unpack, struct bytes data)
-{
-    if (data.size == 0)
-        return;
-    if (data.size > TEXT_TAIL_BYTES)
-        data = bytes_after(data, data.size - TEXT_TAIL_BYTES);
-    size_t kept = TEXT_TAIL_BYTES - data.size;
-    kept = kept < unpack->tail_size ? kept : unpack->tail_size;
-    memmove(unpack->tail, unpack->tail + unpack->tail_size - kept, kept);
-    memcpy(unpack->tail + kept, data.data, data.size);
-    unpack->tail_size = kept + data.size;
-}
-
 static void check_end_of_text(struct unpack *unpack)
 {
     const struct content_options *options = &unpack->settings.options;
     const struct layer *outer = unpack->inner->outer;
     content_check_tail(options, (struct bytes){unpack->tail, unpack->tail_size}, &unpack->doubts);
-    if (!options->counts_only_bytes && outer && outer->transcoder && transcoder_met_utf8(outer->transcoder))
+    if (!options->counts_only_bytes && outer && outer->transcoder && outer->transcoder->has_met_utf8)
         unpack->doubts.fault = TEXT_IS_MIXED;
 }
 
@@ -448,7 +431,8 @@ static enum unpack_event pull_content(struct unpack *unpack, struct output_buffe
     enum pull pull = unpack->doubts.has_cr_lines ? pull_cr_lines(unpack, output, &step->data)
                                                  : lookahead_pull(input, output, &step->data);
     if (pull == PULL_DATA) {
-        keep_tail(unpack, step->data);
+        window_slide((struct output_buffer){unpack->tail, sizeof unpack->tail}, &unpack->tail_size,
+                     step->data);
         return UNPACK_DATA;
     }
     if (pull == PULL_WAIT)
@@ -463,8 +447,10 @@ static enum unpack_event pull_content(struct unpack *unpack, struct output_buffe
 }
 
 /* A member of an inner archive is named after both. */
-static enum unpack_event begin_member(struct unpack *unpack, struct bytes name, struct unpack_step *step)
+static enum unpack_event begin_member(struct unpack *unpack, const struct archive_member *member,
+                                      struct unpack_step *step)
 {
+    struct bytes name = member->name;
     struct layer *archive = unpack->inner;
     buffer_truncate(&unpack->member, archive->member_size);
     if (archive->member_size > 0)
@@ -472,15 +458,14 @@ static enum unpack_event begin_member(struct unpack *unpack, struct bytes name, 
     buffer_add(&unpack->member, bytes_first(name, NAME_BYTES));
     if (name.size > NAME_BYTES)
         buffer_add_text(&unpack->member, "...");
-    struct layer *layer =
-        unpack->member.failed ? NULL : push_layer(unpack, archive_layer_content(archive->archive));
+    struct layer *layer = unpack->member.failed ? NULL : push_layer(unpack, member->content);
     if (!layer)
         return end_row_without_memory(unpack, step);
     layer->member_size = unpack->member.size;
     layer->claim = content_claim(&unpack->settings.options, name);
     layer->is_unwanted = !content_wants_member(&unpack->settings.options, name);
-    if (archive_layer_mtime(archive->archive) > 0)
-        layer->mtime = archive_layer_mtime(archive->archive);
+    if (member->mtime > 0)
+        layer->mtime = member->mtime;
     return UNPACK_DATA;
 }
 
@@ -497,10 +482,10 @@ static bool needs_own_row(const struct layer *archive)
 static enum unpack_event advance_archive(struct unpack *unpack, struct unpack_step *step)
 {
     struct layer *archive = unpack->inner;
-    struct bytes name;
-    enum archive_step next = archive_layer_next(archive->archive, &name);
+    const struct archive_member *member;
+    enum archive_step next = archive_layer_next(archive->archive, &member);
     if (next == ARCHIVE_STEP_FOUND)
-        return begin_member(unpack, name, step);
+        return begin_member(unpack, member, step);
     if (next != ARCHIVE_STEP_END)
         return next == ARCHIVE_STEP_WAIT ? UNPACK_WAIT : UNPACK_DATA;
     /* The next step reports the stop, which a lesser problem found earlier would hide. */
@@ -563,35 +548,29 @@ enum unpack_event unpack_next(struct unpack *unpack, struct output_buffer output
     return layer->has_started ? pull_content(unpack, output, step) : approach_text(unpack, step);
 }
 
-struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings)
+struct unpack *unpack_new(struct source *stored, struct bytes name, const struct unpack_settings *settings)
 {
+    const struct object *object = settings->object;
     struct unpack *unpack = calloc(1, sizeof *unpack);
-    if (!unpack || !push_layer(unpack, file)) {
-        free(unpack);
+    if (!unpack || (object && !object_source_init(&unpack->input, object, settings->stop)) ||
+        !push_layer(unpack, object ? &unpack->input.source : stored)) {
+        unpack_free(unpack);
         return NULL;
     }
     unpack->settings = *settings;
     unpack->file_memory =
         (struct file_memory){.decoders = settings->decoders, .decoder_bytes = settings->limits.decoder_bytes};
-    unpack->inner->claim = content_claim(&settings->options, name);
-    if (settings->file && settings->file->is_sized)
-        unpack->inner->mtime = settings->file->opened.st_mtim.tv_sec;
+    struct layer *layer = unpack->inner;
+    layer->claim = content_claim(&settings->options, name);
+    layer->mtime = object && object->is_sized ? object->status.modified.tv_sec : 0;
+    layer->format = settings->options.is_raw ? plain : NULL;
+    layer->has_started = settings->options.is_raw;
     return unpack;
 }
 
-void unpack_collect(struct unpack *unpack, struct resume_points *points)
+void unpack_set_reader(struct unpack *unpack, struct reader *reader)
 {
-    unpack->points = points;
-}
-
-void unpack_resume(struct unpack *unpack, const struct resume_point *point)
-{
-    unpack->resume_from = point;
-}
-
-void unpack_trust(struct unpack *unpack)
-{
-    unpack->is_known_sound = true;
+    unpack->input.reader = reader;
 }
 
 struct content_doubts unpack_doubts(const struct unpack *unpack)
@@ -601,8 +580,11 @@ struct content_doubts unpack_doubts(const struct unpack *unpack)
 
 void unpack_free(struct unpack *unpack)
 {
+    if (!unpack)
+        return;
     while (unpack->inner)
         pop_layer(unpack);
+    object_source_fini(&unpack->input);
     buffer_fini(&unpack->member);
     free(unpack);
 }

@@ -7,11 +7,11 @@
 
 #include "proto/base/error.h"
 #include "proto/query/query.h"
+#include "server/decode/codecs/decoder_quota.h"
 #include "server/decode/content.h"
-#include "server/decode/decoder_quota.h"
 #include "server/decode/resume_points.h"
-#include "server/input/source.h"
-#include "server/system/helpers.h"
+#include "server/input/reader.h"
+#include "server/schedule/fan_out.h"
 #include "server/system/stop.h"
 
 /* Loads now all that decoding would load at first use, for a process that is about to confine itself. */
@@ -24,7 +24,15 @@ struct unpack_settings {
     struct stop *stop;
     struct helpers *helpers; /* or NULL, to decode on the calling thread alone */
     struct content_options options;
-    const struct file *file; /* that the source reads, or NULL */
+    const struct object *object; /* that is unpacked; NULL if the caller has a source of its own */
+
+    /* At most one of these two. The first is an empty list, in which to collect the points of a gzip file.
+     * The second is a point of a usable list for the same bytes, in a source that can seek. The one row then
+     * has the content from there to the end, where its checksum is still checked, unless it `is_known_sound`.
+     */
+    struct resume_points *points;
+    const struct resume_point *resume_from;
+    bool is_known_sound;
 };
 
 enum unpack_event {
@@ -55,18 +63,11 @@ struct unpack_step {
 
 struct unpack;
 
-/* Borrows `file` and `name` until unpack_free(). NULL when out of memory. */
-struct unpack *unpack_new(struct source *file, struct bytes name, const struct unpack_settings *settings);
-
-/* One of these two may come before the first step, and borrows its argument until unpack_free().
- *
- * The first collects the points of a gzip file in an empty list. The second takes a point of a usable list
- * for the same bytes, in a source that can seek. The one row then has the content from there to the end,
- * where its checksum is still checked. */
-void unpack_collect(struct unpack *unpack, struct resume_points *points);
-void unpack_resume(struct unpack *unpack, const struct resume_point *point);
-/* After unpack_resume(), for a file that was sound and has not changed since: leaves the checksums out. */
-void unpack_trust(struct unpack *unpack);
+/* `stored` gives the stored bytes, and is NULL if the settings have an object. Borrows it until
+ * unpack_free(). NULL when out of memory. */
+struct unpack *unpack_new(struct source *stored, struct bytes name, const struct unpack_settings *settings);
+/* The object is read with this until the next call. It may be NULL, and is so at first. */
+void unpack_set_reader(struct unpack *unpack, struct reader *reader);
 
 /* One short step; the next may run on another thread, with another output buffer, of 128 KiB or more. Every
  * problem, a stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end,

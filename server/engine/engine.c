@@ -3,19 +3,18 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "proto/base/invariant.h"
 #include "server/engine/state.h"
-#include "server/input/ring.h"
-#include "server/system/cpus.h"
-#include "server/system/memory.h"
+#include "server/system/machine.h"
 
 #define MAX_THREADS 1024
 #define MAX_LAYOUT_DIRECTORIES 64
-#define DESCRIPTORS_PER_FILE                                                                                 \
-    8 /* for each file being counted, with a margin for rings, directories and sockets */
+/* For each file being counted, with a margin for rings, directories and sockets. */
+#define DESCRIPTORS_PER_FILE 8
 #define ADDRESS_BYTES_PER_WORKER (96 * MIB)
 #define DEFAULT_DECODER_BUDGET_BYTES (4 * GIB)
 #define DEFAULT_STATE_BYTES GIB
@@ -96,43 +95,35 @@ static void fit_address_space(struct engine_settings *settings)
 static bool start_pool(struct engine *engine, struct error *error)
 {
     const struct engine_settings *settings = &engine->settings;
-    uint64_t standby = settings->memory_bytes / MEMORY_PER_STANDBY_BYTES;
     struct pool_settings pool = {
         .threads = settings->threads,
         .starts_all = settings->starts_all_workers,
-        .most_standby = !settings->runs_many_jobs ? 0
-                        : standby < MAX_STANDBY   ? standby
-                                                  : MAX_STANDBY,
+        .most_standby = settings->runs_many_jobs
+                            ? MIN(settings->memory_bytes / MEMORY_PER_STANDBY_BYTES, MAX_STANDBY)
+                            : 0,
         .reading = {.uses_ring = settings->io == IO_URING,
-                    .avoids_costly_mapping = engine->maps_cached_files,
+                    .avoids_costly_mapping = engine->reading.maps_cached,
                     .fixed_buffers = fixed_buffers_for(settings->threads)},
     };
     engine->pool = pool_new(&pool, error);
     return engine->pool != NULL;
 }
 
-/* The errno value with which io_uring is refused, or 0. */
-static int try_ring(void)
-{
-    struct ring *ring = ring_new();
-    int refusal = ring ? 0 : errno;
-    ring_free(ring);
-    return refusal;
-}
-
 static bool start_workers(struct engine *engine, struct error *error)
 {
     enum io_mode wanted = engine->settings.io;
-    if (wanted == IO_AUTO) {
+    engine->reading =
+        (struct reading_options){.bypasses_cache = engine->settings.direct,
+                                 .maps_all = wanted == IO_MMAP,
+                                 .maps_cached = wanted == IO_AUTO && !engine->settings.never_maps};
+    if (wanted == IO_AUTO)
         engine->settings.io = IO_URING;
-        engine->maps_cached_files = !engine->settings.never_maps;
-    }
     if (start_pool(engine, error))
         return true;
     if (engine->settings.io != IO_URING)
         return false;
 
-    int refusal = try_ring();
+    int refusal = reader_ring_refusal();
     if (wanted == IO_URING)
         return refusal ? error_set(error, "--io uring: io_uring is unavailable: %s", strerror(refusal))
                        : false;
@@ -189,7 +180,7 @@ static bool engine_init(struct engine *engine, struct error *error)
         return error_set(error, "--kernel: that tier belongs to another kind of CPU");
     if (settings->cache_bytes || settings->state_path) {
         engine->store = store_new(
-            &(struct store_settings){quota_top(), settings->cache_bytes, settings->state_path,
+            &(struct store_settings){settings->cache_bytes, settings->state_path,
                                      settings->state_bytes ? settings->state_bytes : DEFAULT_STATE_BYTES});
         if (!engine->store)
             return error_no_memory(error);

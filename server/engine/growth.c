@@ -1,6 +1,4 @@
 /* The checkpoints of a growing file. Runs on the worker that holds the scan. */
-#include "server/engine/growth.h"
-
 #include "server/engine/indexed_times.h"
 #include "server/execute/profile.h"
 
@@ -8,22 +6,17 @@
 #define SHORT_TAIL_BYTES (4 * KIB)
 #define LONG_TAIL_BYTES (READER_BUFFER_BYTES / 2)
 
-/* Until a file is this long, more bytes can change what format or layout it is taken for. */
-static uint64_t least_size(const struct scan *scan)
-{
-    return plan_events(scan->job->request.plan) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
-}
-
+/* Until a file has the bytes of a head, more can change what format or layout it is taken for. */
 bool growth_may_follow(const struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
     return query->is_append_only && scan->remembered.is_on && !scan->is_sharded && !query->times.is_sorted &&
-           scan->file.start == 0 && scan->file.end >= least_size(scan);
+           scan->object.is_whole && scan->object.size >= scan->job->head_bytes;
 }
 
-/* Where the events start that are open after `lines`, which end at `end`. The reader knows that once it has
- * seen an event start, and 0 says that it has not. A guess that its start in mid-text made wrong is caught,
- * like any other seam that does not hold. */
+/* Where the events start that are open after `lines`, which end at `end`. It is 0 if the lines show no start
+ * of an event. They begin in mid-text, so the answer may be wrong. The count then finds that its seam does
+ * not hold, and keeps no checkpoint. */
 static uint64_t start_of_open_events(const struct scan *scan, struct bytes lines, uint64_t end)
 {
     const struct layout_profile *layout = scan->profile ? scan->profile->layout : NULL;
@@ -45,12 +38,12 @@ static uint64_t start_of_open_events(const struct scan *scan, struct bytes lines
 static uint64_t find_end_of_whole(const struct scan *scan, struct reader *reader)
 {
     static const uint64_t sizes[] = {SHORT_TAIL_BYTES, LONG_TAIL_BYTES};
-    const struct file *file = &scan->file;
+    const struct object *object = &scan->object;
     struct outcome left_for_the_count = {0};
     uint64_t found = 0;
     for (size_t i = 0; i < LENGTH_OF(sizes) && !found && left_for_the_count.status == STATUS_OK; i++) {
-        uint64_t from = file->end > sizes[i] ? file->end - sizes[i] : 0;
-        struct bytes tail = reader_peek(reader, file, from, file->end, &left_for_the_count);
+        uint64_t from = object->size > sizes[i] ? object->size - sizes[i] : 0;
+        struct bytes tail = reader_peek(reader, object, from, object->size, &left_for_the_count);
         const uint8_t *newline = tail.size ? memrchr(tail.data, '\n', tail.size) : NULL;
         size_t size = newline ? (size_t)(newline + 1 - tail.data) : 0;
         found = newline ? start_of_open_events(scan, bytes_first(tail, size), from + size) : 0;
@@ -78,7 +71,7 @@ void growth_begin(struct scan *scan, struct reader *reader)
     if (!growth_may_follow(scan))
         return;
     growth->whole.size = find_end_of_whole(scan, reader);
-    growth->is_followed = file_digest(&scan->file, growth->whole.size, &growth->whole.digest);
+    growth->is_followed = object_digest(&scan->object, growth->whole.size, &growth->whole.digest);
     if (!growth->is_followed)
         return;
     indexed_times_begin(scan);
@@ -89,7 +82,7 @@ void growth_save(struct scan *scan)
 {
     const struct growth *growth = &scan->growth;
     struct outcome outcome = {0};
-    (void)file_verify(&scan->file, &outcome);
+    (void)object_verify(&scan->object, &outcome);
     if (!aggregate_check(scan->aggregate, &outcome) || outcome.status != STATUS_OK)
         return;
     indexed_times_save_part(scan, growth->resumed_at, growth->whole.size);

@@ -38,7 +38,7 @@ void indexed_times_begin(struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
     if (scan->times || !query->times.are_needed || query->times.is_sorted || query->events.lists_fields ||
-        !(scan->growth.is_followed || remembered_is_possible(scan)))
+        !(scan->growth.is_followed || scan->remembered.is_settled))
         return;
     struct indexed_times *times = scan->times = calloc(1, sizeof *times);
     if (!times)

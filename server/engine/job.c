@@ -5,7 +5,7 @@
 
 #include "server/engine/range_job.h"
 #include "server/engine/scan.h"
-#include "server/engine/walker.h"
+#include "server/execute/profile.h"
 
 #define MIN_SLICE_BYTES (4 * KIB)
 #define FIRST_PATTERN_SLICE_BYTES (32 * KIB)
@@ -19,7 +19,8 @@ static void on_ordered_row(void *context, const struct row *row)
     pthread_mutex_unlock(&job->summary_lock);
     job->files++;
     job->engine->rows[shown.status]++;
-    job->request.on_row(job->request.context, &shown);
+    if (job->request.on_row)
+        job->request.on_row(job->request.context, &shown);
 }
 
 static void on_reorder_room(void *job)
@@ -45,19 +46,37 @@ static void add_shortage_row(struct job *job, const char *detail)
     add_last_row(job, paths->count ? paths->items[0] : bytes_of("-"), STATUS_LIMIT, detail);
 }
 
-/* False if the job goes on, with a second look at what it has counted. */
+static enum task_state run_recheck(struct task *task, struct worker *worker)
+{
+    while (recheck_step(((struct job *)task->group)->recheck)) {
+        if (worker_should_yield(worker))
+            return TASK_AGAIN;
+    }
+    return TASK_DONE;
+}
+
+/* If anything changed under the job, a rotation may have run through it. False if it goes on to look for one.
+ */
 static bool check_for_rotation(struct job *job)
 {
-    struct final_check *check = &job->final_check;
-    bool is_told = job->summary.statuses[STATUS_CHANGED] || job->summary.statuses[STATUS_CANCELLED];
-    if (!is_told && final_check_prepare(check, &job->walking)) {
-        pool_start(job->engine->pool, &job->group, &check->task);
-        return false;
+    if (job->recheck) {
+        const char *path;
+        const struct outcome *outcome =
+            recheck_conclude(job->recheck, aggregate_warnings(job->summary.aggregate), &path);
+        if (outcome->status != STATUS_OK)
+            add_last_row(job, bytes_of(path), outcome->status, outcome->detail);
+        return true;
     }
-    final_check_conclude(check, &job->walking, aggregate_warnings(job->summary.aggregate));
-    if (check->outcome.status != STATUS_OK)
-        add_last_row(job, bytes_of(check->path), check->outcome.status, check->outcome.detail);
-    return true;
+    bool is_told = job->summary.statuses[STATUS_CHANGED] || job->summary.statuses[STATUS_CANCELLED];
+    if (is_told || !recheck_is_needed(&job->snapshot))
+        return true;
+    if (!(job->recheck = recheck_new(&job->walking))) {
+        add_last_row(job, bytes_of(job->snapshot.first->path), STATUS_LIMIT, ERROR_NO_MEMORY);
+        return true;
+    }
+    job->task.run = run_recheck;
+    pool_start(job->engine->pool, &job->group, &job->task);
+    return false;
 }
 
 static void on_group_empty(struct task_group *group)
@@ -90,12 +109,13 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .engine = engine,
         .request = *request,
         .stop = {.deadline_ns = request->deadline_ns, .deadline_reason = request->deadline_reason},
-        .walker.run = request->range ? range_job_run : walker_run,
+        .head_bytes = plan_events(request->plan) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES,
+        .task.run = request->range ? range_job_run : walker_run,
         .walking = {.query = query,
                     .path_list = request->path_list,
                     .roots = engine->settings.roots,
                     .refuses_pipes = engine->settings.refuses_pipes,
-                    .sightings = &job->sightings,
+                    .snapshot = &job->snapshot,
                     .stop = &job->stop},
         .reorder = {.emit = on_ordered_row, .on_room = on_reorder_room, .context = job},
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -103,7 +123,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
     };
     groups_quota_init(&job->group_quota, query->limits.group_bytes);
     reorder_init(&job->reorder);
-    sightings_init(&job->sightings);
+    snapshot_init(&job->snapshot);
     job->walk = walk_new(&job->walking);
     if (!job->walk || !heading_init(&job->heading, query) ||
         !summary_init(&job->summary, &job->heading, &job->group_quota)) {
@@ -113,7 +133,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
     for (size_t i = 0; request->warnings && i < request->warnings->count; i++)
         warnings_add_general(aggregate_warnings(job->summary.aggregate), "%s",
                              string_list_text(request->warnings, i));
-    pool_start(engine->pool, &job->group, &job->walker);
+    pool_start(engine->pool, &job->group, &job->task);
     return job;
 }
 
@@ -137,9 +157,9 @@ void job_free(struct job *job)
 {
     if (!job)
         return;
-    final_check_fini(&job->final_check);
+    recheck_free(job->recheck);
     walk_free(job->walk);
-    sightings_fini(&job->sightings);
+    snapshot_fini(&job->snapshot);
     reorder_fini(&job->reorder);
     summary_fini(&job->summary);
     pthread_mutex_destroy(&job->summary_lock);

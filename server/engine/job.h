@@ -21,7 +21,7 @@ struct job_request {
     uint64_t deadline_ns;        /* on clock_now_ns(), or 0. The caller works it out from --timeout. */
     const char *deadline_reason; /* static text: the detail of the rows that it cancels */
 
-    /* Every row, in order. */
+    /* Every row, in order. A range has none. */
     void (*on_row)(void *context, const struct row *row);
     /* Exactly once, last, and perhaps before job_start() returns. `summary` lives until job_free(), which is
      * allowed from the moment this is called. */

@@ -4,8 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/engine/spans.h"
-#include "server/engine/stream.h"
+#include "server/engine/scan.h"
 #include "server/result/doubts.h"
 
 /* A tally's groups are handed in once their encoding would take this much, or its share of
@@ -13,124 +12,97 @@
  * and may double at once. */
 #define HELD_GROUP_BYTES (2 * MIB)
 #define SHARES_PER_WORKER 32
+/* A smaller range is not worth cutting into spans. */
+#define IN_ORDER_BYTES MIB
 #define STOP_CHECK_NS (20 * NS_PER_MS)
-
-void range_job_worsen(struct range_job *range, enum range_ending ending)
-{
-    if (ending > range->result.ending)
-        range->result.ending = ending;
-}
-
-static void hand_in(struct job *job, struct aggregate *counts)
-{
-    struct range_job *range = job->request.range;
-    pthread_mutex_lock(&range->lock);
-    range->request.on_groups(range->request.context, counts);
-    pthread_mutex_unlock(&range->lock);
-}
 
 void range_job_relieve(struct job *job, struct tally *tally)
 {
+    struct range_job *range = job->request.range;
     uint64_t share =
         job->request.query->limits.group_bytes / (SHARES_PER_WORKER * job->engine->settings.threads);
-    struct aggregate *held = job->request.range->request.on_groups ? tally_held_counts(tally) : NULL;
+    struct aggregate *held = range->request.on_groups ? tally_held_counts(tally) : NULL;
     struct groups *groups = held ? aggregate_groups(held) : NULL;
     if (!groups || groups_encoded_bytes(groups) < (share < HELD_GROUP_BYTES ? share : HELD_GROUP_BYTES) ||
         !aggregate_check(held, &(struct outcome){0}))
         return;
     struct aggregate *counts = job_new_aggregate(job);
-    if (counts && aggregate_absorb_groups(counts, held))
-        hand_in(job, counts);
-    else if (counts)
+    if (counts && aggregate_absorb_groups(counts, held)) {
+        pthread_mutex_lock(&range->lock);
+        range->request.on_groups(range->request.context, counts);
+        pthread_mutex_unlock(&range->lock);
+    } else if (counts) {
         job_cancel(job, ERROR_NO_MEMORY);
+    }
     aggregate_free(counts);
 }
 
-void range_job_reach_end(struct range_job *range, struct tally *tally)
+void range_job_suspend(struct range_job *range, struct tally *tally)
 {
-    if (range->request.ends_text) {
-        tally_end(tally);
-    } else if (range->request.profile) {
-        struct cursor cursor = tally_suspend(tally);
-        pthread_mutex_lock(&range->lock);
-        cursor_join(&range->result.next, &cursor);
-        pthread_mutex_unlock(&range->lock);
-    }
+    struct cursor cursor = tally_suspend(tally);
+    pthread_mutex_lock(&range->lock);
+    cursor_join(&range->result.next, &cursor);
+    pthread_mutex_unlock(&range->lock);
 }
 
 void range_job_end(struct scan *scan)
 {
     struct range_job *range = scan->job->request.range;
     struct outcome *outcome = &scan->outcome;
-    bool is_whole = range->result.ending != RANGE_FAILED && !stop_check(&scan->job->stop, outcome) &&
+    bool is_whole = scan->ending != RANGE_FAILED && !stop_check(&scan->job->stop, outcome) &&
                     aggregate_check(scan->aggregate, outcome);
     if (!is_whole || outcome_is_shortage(outcome) ||
         (outcome->status != STATUS_OK && outcome->status != STATUS_LIMIT))
-        range_job_worsen(range, RANGE_FAILED);
-    if (range->result.ending == RANGE_COUNTED) {
+        scan->ending = RANGE_FAILED;
+    if (scan->ending == RANGE_COUNTED) {
         doubts_judge_part(scan->aggregate, scan->job->request.query, outcome);
         range->result.counts = scan->aggregate;
         scan->aggregate = NULL;
     }
-    if (range->result.ending == RANGE_FAILED)
+    if (scan->ending == RANGE_FAILED)
         outcome_set(outcome, STATUS_LIMIT, "its events could not be counted");
+    range->result.ending = scan->ending;
     range->result.outcome = *outcome;
     scan->profile = NULL;
 }
 
-/* The scan has a descriptor of its own, and a plain file ends for it where the range does. */
-static bool open_scan(struct scan *scan, const struct range_request *request)
+/* A plain file ends for the scan where the range does. */
+static bool start_scan(struct scan *scan, const struct range_request *request, struct worker *worker)
 {
-    scan->file = *request->file;
-    scan->file.descriptor = fcntl(request->file->descriptor, F_DUPFD_CLOEXEC, 0);
+    scan->range = request;
+    scan->object = object_borrow(request->object);
     scan->profile = request->profile;
-    if (request->is_plain) {
-        scan->file.end = request->hole_bytes + request->to;
-        scan->text = (struct byte_range){request->hole_bytes, scan->file.end};
-    }
-    if (scan->file.descriptor < 0)
-        outcome_set_errno(&scan->outcome, errno);
-    else if (!(scan->aggregate = job_new_aggregate(scan->job)))
-        outcome_set_errno(&scan->outcome, ENOMEM);
-    return scan->outcome.status == STATUS_OK;
+    if (!scan_begin_row(scan))
+        return false;
+    if (!request->is_plain)
+        return stream_start(scan, worker);
+    scan->object.size = request->hole_bytes + request->to;
+    scan->text = (struct byte_range){request->hole_bytes, scan->object.size};
+    uint64_t lead = request->hole_bytes + cursor_next_piece(&request->from, 0).from;
+    ranges_init(&scan->ranges, (struct byte_range){lead, scan->object.size});
+    return spans_start(scan, worker);
 }
 
 enum task_state range_job_run(struct task *task, struct worker *worker)
 {
     struct job *job = (struct job *)task->group;
     struct range_job *range = job->request.range;
-    const struct range_request *request = &range->request;
-    struct scan *scan = scan_new(job, &(struct walk_entry){.place.path = request->path}, 0, false);
+    struct scan *scan = scan_new(job, &(struct walk_entry){.place.path = range->request.path}, 0, false);
     if (!scan) {
-        range_job_worsen(range, RANGE_FAILED);
+        range->result.ending = RANGE_FAILED;
         outcome_set_errno(&range->result.outcome, ENOMEM);
-    } else if (!open_scan(scan, request) || !(request->is_plain ? spans_start : stream_start)(scan, worker)) {
-        range_job_worsen(range, RANGE_FAILED);
+    } else if (!start_scan(scan, &range->request, worker)) {
+        scan->ending = RANGE_FAILED;
         range_job_end(scan);
         scan_finish(scan);
     }
     return TASK_DONE;
 }
 
-static void on_row(void *context, const struct row *row)
-{
-    (void)context;
-    (void)row;
-}
-
 static void on_done(void *context, const struct summary *summary)
 {
     (void)summary;
     sem_post(&((struct range_job *)context)->done);
-}
-
-static void destroy(struct range_job *range)
-{
-    aggregate_free(range->result.counts);
-    job_free(range->job);
-    sem_destroy(&range->done);
-    pthread_mutex_destroy(&range->lock);
-    free(range);
 }
 
 struct range_job *range_job_start(struct engine *engine, const struct range_request *request)
@@ -140,18 +112,19 @@ struct range_job *range_job_start(struct engine *engine, const struct range_requ
         return NULL;
     *range =
         (struct range_job){*request, .lock = PTHREAD_MUTEX_INITIALIZER, .result.next.offset = request->to};
+    range->request.is_in_order |= request->to - request->from.offset <= IN_ORDER_BYTES;
     for (size_t i = 0; i < CURSOR_STREAMS; i++)
         range->result.next.streams[i].is_unknown = true;
     sem_init(&range->done, 0, 0);
     range->job = job_start(engine, &(struct job_request){.query = request->query,
                                                          .plan = request->plan,
                                                          .range = range,
-                                                         .on_row = on_row,
                                                          .on_done = on_done,
                                                          .context = range});
     if (range->job)
         return range;
-    destroy(range);
+    range->has_ended = true;
+    range_job_free(range);
     return NULL;
 }
 
@@ -176,5 +149,9 @@ void range_job_free(struct range_job *range)
     if (!range)
         return;
     (void)range_job_wait(range, &(struct stop){.reason = "its counts are no longer wanted"});
-    destroy(range);
+    aggregate_free(range->result.counts);
+    job_free(range->job);
+    sem_destroy(&range->done);
+    pthread_mutex_destroy(&range->lock);
+    free(range);
 }

@@ -18,7 +18,7 @@ struct range_request {
     const struct query *query;
     struct plan *plan;
 
-    const struct file *file; /* a sized one */
+    const struct object *object; /* a sized one */
     const char *path;
     bool is_plain;       /* its text is its bytes after the hole; any other is decoded from its start */
     uint64_t hole_bytes; /* of a plain one */
@@ -75,17 +75,16 @@ struct range_job {
     struct job *job;
     sem_t done;
     bool has_ended;
-    pthread_mutex_t lock;       /* for on_groups() and the next cursor */
-    struct range_result result; /* the rest is for whoever holds the scan */
+    pthread_mutex_t lock; /* for on_groups() and the next cursor */
+    struct range_result result;
 };
 
 /* The job's first task, in place of its walker. */
 enum task_state range_job_run(struct task *task, struct worker *worker);
 /* Hands in the groups of a tally that has many. */
 void range_job_relieve(struct job *job, struct tally *tally);
-/* For each tally that has read to the range's end, and may have an event open there. */
-void range_job_reach_end(struct range_job *range, struct tally *tally);
-void range_job_worsen(struct range_job *range, enum range_ending ending);
+/* For each tally that has read to the end of a range after which the text may go on. */
+void range_job_suspend(struct range_job *range, struct tally *tally);
 /* In place of the scan's row. */
 void range_job_end(struct scan *scan);
 

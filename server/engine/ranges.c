@@ -2,13 +2,7 @@
 #include "server/engine/ranges.h"
 
 #include <stdlib.h>
-
-#include "server/engine/shard.h"
-
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
+#include <sys/param.h>
 
 void ranges_init(struct ranges *ranges, struct byte_range whole)
 {
@@ -38,8 +32,7 @@ bool ranges_narrow(struct ranges *ranges, const struct byte_range *kept, size_t 
         return false;
     for (size_t i = 0; i < count && fill_current(ranges);) {
         struct byte_range *current = &ranges->current;
-        struct byte_range both = {kept[i].from > current->from ? kept[i].from : current->from,
-                                  least(kept[i].to, current->to)};
+        struct byte_range both = {MAX(kept[i].from, current->from), MIN(kept[i].to, current->to)};
         if (both.from < both.to) {
             narrowed.later[narrowed.count++] = both;
             narrowed.later_bytes += both.to - both.from;
@@ -71,12 +64,12 @@ struct byte_range ranges_take(struct ranges *ranges, uint64_t bytes, uint64_t al
     while (fill_current(ranges)) {
         struct byte_range taken = ranges->current;
         if (shard)
-            taken.to = taken.from +
-                       least(taken.to - taken.from, shard->range_bytes - taken.from % shard->range_bytes);
+            taken.to =
+                taken.from + MIN(taken.to - taken.from, shard->range_bytes - taken.from % shard->range_bytes);
         bool is_owned = !shard || shard_owns(shard, ranges->path, taken.from / shard->range_bytes) ||
                         stop_check(stop, NULL);
         if (is_owned)
-            taken.to = least(taken.to, (taken.from + bytes) / alignment * alignment);
+            taken.to = MIN(taken.to, (taken.from + bytes) / alignment * alignment);
         ranges->current.from = taken.to;
         if (is_owned)
             return taken;

@@ -12,7 +12,7 @@
 
 /* It is hashed as bytes, so it has no padding. */
 struct entry_name {
-    struct file_identity file;
+    struct object_identity file;
     uint64_t generation;
     struct wide_hash rules;
     uint64_t name_class, name_digest;
@@ -76,7 +76,7 @@ void remembered_end_job(struct job *job)
 static bool follows_clock(const struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
-    return scan->file.opened.st_mtim.tv_sec == 0 && query->times.are_needed && !query->events.year;
+    return scan->object.status.modified.tv_sec == 0 && query->times.are_needed && !query->events.year;
 }
 
 /* It is stored as bytes, so it has no padding. */
@@ -109,20 +109,20 @@ static bool get_last_seen(struct store *store, struct wide_hash key, struct last
 static bool find_generation(struct scan *scan)
 {
     struct store *store = scan->job->engine->store;
-    struct file_identity identity;
-    if (!file_identity_growing(&identity, &scan->file))
+    struct object_identity identity;
+    if (!object_identity_growing(&identity, &scan->object))
         return false;
     struct wide_hash key =
         store_key(store, STORE_LAST_SEEN, (struct bytes){(const uint8_t *)&identity, sizeof identity});
     struct last_seen before = {0};
     bool is_known = get_last_seen(store, key, &before);
-    struct stat status;
-    if (fstat(scan->file.descriptor, &status) != 0)
+    struct object_status status;
+    if (!object_current_status(&scan->object, &status, &(struct outcome){0}))
         return false;
-    struct last_seen now = {.size = (uint64_t)status.st_size,
+    struct last_seen now = {.size = status.size,
                             .name_digest = hash_of(bytes_of(base_name_of(scan->place.path)), 0),
-                            .changed_ns = timestamp_ns(status.st_ctim),
-                            .modified_ns = timestamp_ns(status.st_mtim)};
+                            .changed_ns = timestamp_ns(status.changed),
+                            .modified_ns = timestamp_ns(status.modified)};
     struct bytes entry = {(const uint8_t *)&now, sizeof now};
     now.generation = is_known && may_have_only_grown(&now, &before) ? before.generation : hash_of(entry, 0);
     if (memcmp(&now, &before, sizeof now) != 0)
@@ -136,13 +136,13 @@ void remembered_begin_scan(struct scan *scan)
     const struct job *job = scan->job;
     scan->remembered.is_on = job->remembering.is_on && !follows_clock(scan) &&
                              (!job->request.query->is_append_only || find_generation(scan));
-    scan->remembered.is_settled =
-        scan->remembered.is_on && !scan->is_sharded &&
-        file_identity_unchanged(&scan->remembered.unchanged, &scan->file, job->request.query->is_append_only);
+    scan->remembered.is_settled = scan->remembered.is_on && !scan->is_sharded &&
+                                  object_identity_unchanged(&scan->remembered.unchanged, &scan->object,
+                                                            job->request.query->is_append_only);
 }
 
 static struct wide_hash key_of(const struct scan *scan, enum store_kind kind,
-                               const struct file_identity *file)
+                               const struct object_identity *file)
 {
     const struct job *job = scan->job;
     const struct event_plan *events = plan_events(job->request.plan);
@@ -159,28 +159,24 @@ static struct wide_hash key_of(const struct scan *scan, enum store_kind kind,
     return store_key(job->engine->store, kind, (struct bytes){(const uint8_t *)&name, sizeof name});
 }
 
-bool remembered_is_possible(const struct scan *scan)
-{
-    return scan->remembered.is_settled;
-}
-
 bool remembered_get(struct scan *scan, enum store_kind kind, struct buffer *value)
 {
-    return remembered_is_possible(scan) &&
+    return scan->remembered.is_settled &&
            store_get(scan->job->engine->store, key_of(scan, kind, &scan->remembered.unchanged), value);
 }
 
 void remembered_put(struct scan *scan, enum store_kind kind, struct bytes value)
 {
     struct outcome unused = {0};
-    if (remembered_is_possible(scan) && file_verify(&scan->file, &unused))
+    if (scan->remembered.is_settled && object_verify(&scan->object, &unused))
         store_put(scan->job->engine->store, key_of(scan, kind, &scan->remembered.unchanged), value);
 }
 
-static bool starts_with(const struct file *file, struct file_prefix prefix)
+static bool starts_with(const struct object *object, struct file_prefix prefix)
 {
     uint64_t digest;
-    return prefix.size <= file->end && file_digest(file, prefix.size, &digest) && digest == prefix.digest;
+    return prefix.size <= object->size && object_digest(object, prefix.size, &digest) &&
+           digest == prefix.digest;
 }
 
 /* How the file was when an entry about its start was made. */
@@ -189,38 +185,25 @@ struct earlier_file {
     int64_t least_guessed_s; /* of the times in the entry whose years came from that mtime; or INT64_MAX */
 };
 
-static void add_earlier_file(const struct scan *scan, struct buffer *out)
+static bool years_hold(const struct object *object, const struct earlier_file *earlier)
 {
-    bool reads_times = scan->profile && scan->job->request.query->times.are_needed;
-    wire_add_signed(out, scan->file.opened.st_mtim.tv_sec);
-    wire_add_signed(out, reads_times ? scan->profile->least_guessed_s : INT64_MAX);
-}
-
-static struct earlier_file take_earlier_file(struct wire *wire)
-{
-    struct earlier_file earlier = {.modified_s = wire_take_signed(wire)};
-    earlier.least_guessed_s = wire_take_signed(wire);
-    return earlier;
-}
-
-static bool years_hold(const struct file *file, const struct earlier_file *earlier)
-{
-    int64_t modified_s = file->opened.st_mtim.tv_sec;
+    int64_t modified_s = object->status.modified.tv_sec;
     return earlier->least_guessed_s == INT64_MAX || modified_s == earlier->modified_s ||
            (modified_s > earlier->modified_s && modified_s < earlier->least_guessed_s + SAME_YEAR_S);
 }
 
 bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *size, struct buffer *value)
 {
-    struct file_identity identity;
-    if (!file_identity_growing(&identity, &scan->file) ||
+    struct object_identity identity;
+    if (!object_identity_growing(&identity, &scan->object) ||
         !store_get(scan->job->engine->store, key_of(scan, kind, &identity), value))
         return false;
     struct wire wire = {.rest = buffer_bytes(value)};
     struct file_prefix prefix = {.size = wire_take_number(&wire)};
     prefix.digest = wire_take_number(&wire);
-    struct earlier_file earlier = take_earlier_file(&wire);
-    if (wire.failed || !years_hold(&scan->file, &earlier) || !starts_with(&scan->file, prefix)) {
+    struct earlier_file earlier = {.modified_s = wire_take_signed(&wire)};
+    earlier.least_guessed_s = wire_take_signed(&wire);
+    if (wire.failed || !years_hold(&scan->object, &earlier) || !starts_with(&scan->object, prefix)) {
         buffer_fini(value);
         return false;
     }
@@ -234,13 +217,15 @@ bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *si
 void remembered_put_prefix(struct scan *scan, enum store_kind kind, struct file_prefix prefix,
                            struct bytes value)
 {
-    struct file_identity identity;
-    if (!file_identity_growing(&identity, &scan->file) || !starts_with(&scan->file, prefix))
+    struct object_identity identity;
+    if (!object_identity_growing(&identity, &scan->object) || !starts_with(&scan->object, prefix))
         return;
     struct buffer entry = {0};
     wire_add_number(&entry, prefix.size);
     wire_add_number(&entry, prefix.digest);
-    add_earlier_file(scan, &entry);
+    bool reads_times = scan->profile && scan->job->request.query->times.are_needed;
+    wire_add_signed(&entry, scan->object.status.modified.tv_sec);
+    wire_add_signed(&entry, reads_times ? scan->profile->least_guessed_s : INT64_MAX);
     buffer_add(&entry, value);
     if (!entry.failed)
         store_put(scan->job->engine->store, key_of(scan, kind, &identity), buffer_bytes(&entry));

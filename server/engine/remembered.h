@@ -3,7 +3,8 @@
 #ifndef HAYRAKE_ENGINE_REMEMBERED_H
 #define HAYRAKE_ENGINE_REMEMBERED_H
 
-#include "server/store/file_identity.h"
+#include "server/input/identity.h"
+#include "server/input/reader.h"
 #include "server/store/store.h"
 
 struct job;
@@ -20,7 +21,7 @@ struct remembering {
 struct remembered_file {
     bool is_on;
     bool is_settled; /* it has an identity that any change alters */
-    struct file_identity unchanged;
+    struct object_identity unchanged;
     uint64_t generation; /* with --append-only: it changes when the file shows that it has not only grown */
 };
 
@@ -31,8 +32,7 @@ void remembered_end_job(struct job *job);
 /* Once the file is open. */
 void remembered_begin_scan(struct scan *scan);
 
-/* Entries about all of an unchanged file. The two calls do nothing unless they are possible. */
-bool remembered_is_possible(const struct scan *scan);
+/* Entries about all of an unchanged file. The two calls do nothing unless it `is_settled`. */
 bool remembered_get(struct scan *scan, enum store_kind kind, struct buffer *value);
 /* Only if the file is still untouched. */
 void remembered_put(struct scan *scan, enum store_kind kind, struct bytes value);
@@ -49,5 +49,21 @@ bool remembered_get_prefix(struct scan *scan, enum store_kind kind, uint64_t *si
 /* `prefix` was digested before it was counted, and nothing is kept unless the file still starts so. */
 void remembered_put_prefix(struct scan *scan, enum store_kind kind, struct file_prefix prefix,
                            struct bytes value);
+
+/* With --append-only (growth.c), the count of a plain file goes on from a checkpoint, which is an offset at
+ * the start of an event and the aggregate of all before it. The whole events are counted first, and become
+ * the next checkpoint. What may be half written is counted after that, for this answer alone. */
+struct growth {
+    bool is_followed;
+    uint64_t resumed_at;      /* the scan's aggregate began with the counts of all before this */
+    struct file_prefix whole; /* it ends where the last event that may be unfinished starts */
+};
+
+/* Whether the query and the file allow it. */
+bool growth_may_follow(const struct scan *scan);
+/* Sets the scan's `growth`, and puts the counts of any checkpoint in its aggregate, which is empty. */
+void growth_begin(struct scan *scan, struct reader *reader);
+/* Once the scan's aggregate holds the sound counts of `whole`, and nothing that follows can change them. */
+void growth_save(struct scan *scan);
 
 #endif

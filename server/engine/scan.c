@@ -3,25 +3,25 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "server/decode/content.h"
-#include "server/decode/hole.h"
-#include "server/engine/gzip_reader.h"
 #include "server/engine/indexed_times.h"
-#include "server/engine/range_job.h"
 #include "server/engine/rows.h"
-#include "server/engine/shard.h"
 #include "server/engine/sorted.h"
-#include "server/engine/spans.h"
-#include "server/engine/stream.h"
 #include "server/execute/profile.h"
 
 /* Smaller files are read about as soon as their index would be. */
 #define MIN_INDEXED_BYTES MIB
 #define MIN_INDEXED_GZIP_BYTES (64 * KIB)
-#define MIN_MAPPED_BYTES (4 * MIB)
 /* Of a remembered row: in a buffer that doubles, in the reorder buffer, and in the store. */
 #define ENCODED_COPIES 5
+
+bool scan_begin_row(struct scan *scan)
+{
+    if (!(scan->aggregate = job_new_aggregate(scan->job)))
+        outcome_set_errno(&scan->outcome, ENOMEM);
+    return scan->aggregate != NULL;
+}
 
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
 {
@@ -34,14 +34,40 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
     return tally;
 }
 
+void scan_reach_end(const struct scan *scan, struct tally *tally)
+{
+    if (scan->range->ends_text)
+        tally_end(tally);
+    else if (scan->profile)
+        range_job_suspend(scan->job->request.range, tally);
+}
+
+struct unpack_settings scan_unpack_settings(const struct scan *scan, struct helpers *helpers)
+{
+    struct job *job = scan->job;
+    const struct query *query = job->request.query;
+    return (struct unpack_settings){query->limits, &job->engine->decoders,    &job->stop,
+                                    helpers,       content_options_of(query), .object = &scan->object};
+}
+
+struct content_reader *scan_new_content_reader(const struct scan *scan, struct outcome *outcome)
+{
+    struct unpack_settings settings = scan_unpack_settings(scan, NULL);
+    settings.options = (struct content_options){0}; /* the points lie in the content as it is stored */
+    struct content_reader *content = content_reader_new(&settings, (struct bytes){0}, &scan->points);
+    if (!content)
+        outcome_set_errno(outcome, ENOMEM);
+    return content;
+}
+
 void scan_check_tail(struct scan *scan, struct reader *reader)
 {
-    const struct file *file = &scan->file;
+    const struct object *object = &scan->object;
     struct content_options options = content_options_of(scan->job->request.query);
     if (!scan->has_unseen_tail || options.counts_only_bytes || scan->outcome.status != STATUS_OK)
         return;
     struct outcome unused = {0};
-    struct bytes tail = reader_peek(reader, file, file->end - TEXT_TAIL_BYTES, file->end, &unused);
+    struct bytes tail = reader_peek(reader, object, object->size - TEXT_TAIL_BYTES, object->size, &unused);
     content_check_tail(&options, tail, &scan->doubts);
 }
 
@@ -86,24 +112,26 @@ static void put_hole_back(struct aggregate *row, struct byte_range text)
         examples->items[i].position.offset += text.from;
 }
 
+static void judge_row(struct scan *scan)
+{
+    content_warn(scan->job->request.query, &scan->doubts, aggregate_warnings(scan->aggregate));
+    if (scan->text.from > 0)
+        put_hole_back(scan->aggregate, scan->text);
+    if (!aggregate_check(scan->aggregate, &scan->outcome) || outcome_is_shortage(&scan->outcome))
+        aggregate_clear(scan->aggregate);
+    (scan->slot->is_partial ? doubts_judge_part : doubts_judge_row)(scan->aggregate, scan->job->heading.query,
+                                                                    &scan->outcome);
+}
+
 void scan_end_row(struct scan *scan, struct bytes member, const char *format)
 {
     if (scan->job->request.range) {
         range_job_end(scan);
         return;
     }
-    if (scan->aggregate) {
-        content_warn(scan->job->request.query, &scan->doubts, aggregate_warnings(scan->aggregate));
-        if (scan->text.from > 0)
-            put_hole_back(scan->aggregate, scan->text);
-    }
-    scan->doubts = (struct content_doubts){0};
-    if (scan->aggregate &&
-        (!aggregate_check(scan->aggregate, &scan->outcome) || outcome_is_shortage(&scan->outcome)))
-        aggregate_clear(scan->aggregate);
     if (scan->aggregate)
-        (scan->slot->is_partial ? doubts_judge_part : doubts_judge_row)(
-            scan->aggregate, scan->job->heading.query, &scan->outcome);
+        judge_row(scan);
+    scan->doubts = (struct content_doubts){0};
     struct values values = {0};
     hand_over_groups(scan, &values);
     struct row row = {
@@ -172,9 +200,8 @@ void scan_finish(struct scan *scan)
 {
     struct job *job = scan->job;
     scan_remember(scan);
-    if (!job->request.range)
-        sightings_note_file(&job->sightings, scan->place.sighting, scan->place.path, &scan->file);
-    file_fini(&scan->file);
+    snapshot_note_file(&job->snapshot, scan->place.noted, scan->place.path, &scan->object);
+    object_close(&scan->object);
     resume_points_fini(&scan->points);
     directory_release(scan->place.directory);
     if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
@@ -190,22 +217,10 @@ void scan_finish(struct scan *scan)
 static bool open_file(struct scan *scan)
 {
     const struct engine_settings *settings = &scan->job->engine->settings;
-    struct place *place = &scan->place;
-    struct file *file = &scan->file;
-    int descriptor = file->descriptor;
-    if (descriptor < 0)
-        descriptor = place_open(place, settings->roots, FILE_OPEN_FLAGS, &scan->outcome);
-    if (!file_init(file, descriptor, place->is_standard_input, &scan->outcome))
-        return false;
-    if (S_ISDIR(file->opened.st_mode))
-        outcome_set_errno(&scan->outcome, EISDIR);
-    else if (!S_ISREG(file->opened.st_mode) && (settings->refuses_pipes || place->directory))
-        outcome_set(&scan->outcome, STATUS_UNREADABLE, "it is no longer a regular file");
-    else if (place_was_replaced(place, &file->opened))
-        outcome_set(&scan->outcome, STATUS_CHANGED,
-                    "another file took its name after its directory was listed");
-    directory_release(place->directory);
-    place->directory = NULL;
+    (void)place_open_object(&scan->place, settings->roots, settings->refuses_pipes, &scan->object,
+                            &scan->outcome);
+    directory_release(scan->place.directory);
+    scan->place.directory = NULL;
     return scan->outcome.status == STATUS_OK;
 }
 
@@ -214,23 +229,11 @@ static bool recall(struct scan *scan)
 {
     struct engine *engine = scan->job->engine;
     remembered_begin_scan(scan);
-    if (!remembered_is_possible(scan))
+    if (!scan->remembered.is_settled)
         return false;
     scan->is_cacheable = !remembered_get(scan, STORE_ROWS, &scan->rows);
     atomic_fetch_add(scan->is_cacheable ? &engine->cache_misses : &engine->cache_hits, 1);
     return !scan->is_cacheable;
-}
-
-static void choose_reading(struct scan *scan)
-{
-    const struct engine *engine = scan->job->engine;
-    struct file *file = &scan->file;
-    bool may_map = engine->maps_cached_files && file->end - file->start >= MIN_MAPPED_BYTES;
-    bool is_cached = (engine->settings.direct || may_map) && file_is_cached(file);
-    if (engine->settings.direct && !is_cached)
-        file_bypass_cache(file, scan->place.is_standard_input);
-    file->is_mapped = !file->is_direct && (engine->settings.io == IO_MMAP || (may_map && is_cached)) &&
-                      file_may_be_mapped(file);
 }
 
 static void end_early(struct scan *scan)
@@ -243,7 +246,7 @@ static void end_early(struct scan *scan)
 static bool settle_shard(struct scan *scan, bool is_plain)
 {
     const struct shard *shard = &scan->job->request.query->shard;
-    uint64_t size = scan->file.end;
+    uint64_t size = scan->object.size;
     /* No shard could tell another that it has misread its part, and only a whole row gets its hole back. */
     bool may_cut = is_plain && scan->text.from == 0 &&
                    (!scan->profile || scan->profile->layout->traits.cut == LAYOUT_CUT_ANYWHERE);
@@ -256,15 +259,12 @@ static bool settle_shard(struct scan *scan, bool is_plain)
 /* Whether --sorted leaves the file unread, in which case its row is made. */
 static bool pass_over(struct scan *scan)
 {
-    if (!scan->file.is_sized || !sorted_is_too_old(scan, scan->file.opened.st_mtim.tv_sec))
+    if (!scan->object.is_sized || !sorted_is_too_old(scan, scan->object.status.modified.tv_sec))
         return false;
     if (scan->is_sharded && !settle_shard(scan, false))
         return true;
-    scan->aggregate = job_new_aggregate(scan->job);
-    if (scan->aggregate)
+    if (scan_begin_row(scan))
         sorted_warn_too_old(scan);
-    else
-        outcome_set_errno(&scan->outcome, ENOMEM);
     scan_end_row(scan, (struct bytes){0}, RESULT_NO_FORMAT);
     return true;
 }
@@ -276,17 +276,14 @@ bool scan_open(struct scan *scan)
         end_early(scan);
         return false;
     }
-    if (scan->file.is_sized)
-        choose_reading(scan);
+    if (scan->object.is_sized)
+        object_choose_reading(&scan->object, &scan->job->engine->reading);
     return true;
 }
 
 size_t scan_head_size(const struct scan *scan)
 {
-    uint64_t size = scan->file.end - scan->file.start;
-    if (size <= SCAN_SMALL_BYTES)
-        return size;
-    return plan_events(scan->job->request.plan) ? PROFILE_SAMPLE_BYTES : DETECT_HEAD_BYTES;
+    return scan->object.size <= SCAN_SMALL_BYTES ? scan->object.size : scan->job->head_bytes;
 }
 
 static void count_whole(struct scan *scan, struct bytes content)
@@ -306,12 +303,12 @@ struct byte_range scan_whole_range(const struct scan *scan)
 {
     if (scan->points.is_usable)
         return (struct byte_range){0, scan->points.content_bytes};
-    return (struct byte_range){scan->file.start + scan->text.from, scan->file.end};
+    return (struct byte_range){scan->text.from, scan->object.size};
 }
 
 static uint64_t text_size(const struct scan *scan)
 {
-    return scan->file.end - scan->file.start - scan->text.from;
+    return scan->object.size - scan->text.from;
 }
 
 /* The blocks of a time index are found by their offsets in the file, so a text after a hole has none. */
@@ -324,14 +321,6 @@ static void begin_after_hole(struct scan *scan, struct reader *reader)
     indexed_times_free(scan);
 }
 
-/* The bisection takes the start of the file for that of the text. */
-static void narrow_to_window(struct scan *scan, struct reader *reader)
-{
-    scan->file.start += scan->text.from;
-    sorted_narrow(scan, reader);
-    scan->file.start -= scan->text.from;
-}
-
 static bool count_in_spans(struct scan *scan, struct worker *worker)
 {
     ranges_init(&scan->ranges, scan_whole_range(scan));
@@ -342,41 +331,36 @@ static bool count_in_spans(struct scan *scan, struct worker *worker)
     if (scan->text.from == 0 && ranges_most_bytes(&scan->ranges) >= MIN_INDEXED_BYTES)
         indexed_times_begin(scan);
     if (scan->profile && !scan->points.is_usable)
-        narrow_to_window(scan, worker_reader(worker));
+        sorted_narrow(scan, worker_reader(worker));
     if (scan->is_sharded)
         ranges_narrow_to_shard(&scan->ranges, &scan->job->request.query->shard, scan->place.path);
     return spans_start(scan, worker);
 }
 
-static size_t head_bytes(const struct content_options *options, struct bytes head)
-{
-    size_t size = content_head_bytes(options, head);
-    return options->reads_events && size < PROFILE_SAMPLE_BYTES ? PROFILE_SAMPLE_BYTES : size;
-}
-
-/* The first bytes of a plain file's text. */
+/* The first bytes of a text. */
 struct text_head {
     struct bytes bytes;
     uint8_t *memory; /* NULL while the bytes are those that the scan was given */
 };
 
-/* Reads on until it has what the checks of the text and its profile need. */
-static void complete_head(struct scan *scan, struct reader *reader, const struct content_options *options,
-                          struct text_head *head)
+/* Reads on until it has what the checks of the text and its profile need. `gzip` is NULL for a plain file. */
+static void complete_head(struct scan *scan, struct content_reader *gzip,
+                          const struct content_options *options, struct text_head *head)
 {
-    uint64_t from = scan_whole_range(scan).from;
-    while (head->bytes.size < text_size(scan) && scan->outcome.status == STATUS_OK) {
-        size_t size = head_bytes(options, head->bytes);
+    struct byte_range text = scan_whole_range(scan);
+    while (head->bytes.size < text.to - text.from && scan->outcome.status == STATUS_OK) {
+        size_t size = content_head_bytes(options, head->bytes);
+        size = MIN(MAX(size, scan->job->head_bytes), text.to - text.from);
         if (size <= head->bytes.size)
             return;
-        struct output_buffer room = {.size = (size / FILE_DIRECT_ALIGNMENT + 2) * FILE_DIRECT_ALIGNMENT};
         free(head->memory);
+        struct output_buffer room = {head->memory = malloc(size), size};
         head->bytes = (struct bytes){0};
-        if ((room.data = head->memory = aligned_alloc(FILE_DIRECT_ALIGNMENT, room.size)))
-            head->bytes = reader_read(reader, &scan->file, room, from,
-                                      size < text_size(scan) ? from + size : scan->file.end, &scan->outcome);
-        else
+        if (!room.data)
             outcome_set_errno(&scan->outcome, ENOMEM);
+        else
+            head->bytes = gzip ? content_reader_read(gzip, 0, room, &scan->outcome)
+                               : object_read(&scan->object, text.from, room, &scan->outcome);
     }
 }
 
@@ -390,22 +374,20 @@ static bool suits_spans(const struct content_options *options, struct bytes head
 }
 
 /* If so, `head` has become that of its text. */
-static bool is_plain_file(struct scan *scan, struct reader *reader, struct text_head *head)
+static bool is_plain_file(struct scan *scan, struct text_head *head)
 {
     const struct query *query = scan->job->request.query;
-    const struct file *file = &scan->file;
-    if (!file->is_sized || query->raw)
-        return file->is_sized;
+    const struct object *object = &scan->object;
     struct content_options options = content_options_of(query);
     struct content_doubts doubts;
-    if (!content_is_plain(&options, file, head->bytes, bytes_of(scan->place.path), &doubts))
+    if (!object->is_sized ||
+        !content_is_plain(&options, object, head->bytes, bytes_of(scan->place.path), &doubts))
         return false;
     if (content_has_hole(&options, head->bytes)) {
-        scan->text = (struct byte_range){hole_skip(file, file->start, &scan->outcome) - file->start,
-                                         file->end - file->start};
+        scan->text = (struct byte_range){object_skip_nuls(object, 0, &scan->outcome), object->size};
         head->bytes = (struct bytes){0};
     }
-    complete_head(scan, reader, &options, head);
+    complete_head(scan, NULL, &options, head);
     if (!suits_spans(&options, head->bytes, &doubts))
         return false;
     if (head->bytes.size == text_size(scan))
@@ -424,7 +406,7 @@ static bool make_profile(struct scan *scan, struct bytes head)
     if (!plan_events(request->plan))
         return true;
     struct content content = {.path = bytes_of(scan->place.path),
-                              .modified_s = scan->file.opened.st_mtim.tv_sec};
+                              .modified_s = scan->object.status.modified.tv_sec};
     scan->profile = profile_new(plan_events(request->plan), request->query, &content, head);
     if (!scan->profile)
         outcome_set_errno(&scan->outcome, ENOMEM);
@@ -433,27 +415,27 @@ static bool make_profile(struct scan *scan, struct bytes head)
 
 /* Makes the profile and the doubts of a gzip file that has its points, as its stream would, or else drops the
  * points. */
-static void sample_gzip(struct scan *scan, struct worker *worker)
+static void sample_gzip(struct scan *scan)
 {
     struct content_options options = content_options_of(scan->job->request.query);
-    struct buffer sample = {0};
-    for (size_t size; scan->outcome.status == STATUS_OK && sample.size < scan->points.content_bytes &&
-                      sample.size < (size = head_bytes(&options, buffer_bytes(&sample)));)
-        gzip_read_sample(scan, worker_reader(worker), size, &sample, &scan->outcome);
-    if (!suits_spans(&options, buffer_bytes(&sample), &scan->doubts))
+    struct content_reader *gzip = scan_new_content_reader(scan, &scan->outcome);
+    struct text_head head = {0};
+    complete_head(scan, gzip, &options, &head);
+    content_reader_free(gzip);
+    if (!suits_spans(&options, head.bytes, &scan->doubts))
         resume_points_fini(&scan->points);
     else if (scan->outcome.status == STATUS_OK)
-        (void)make_profile(scan, buffer_bytes(&sample));
+        (void)make_profile(scan, head.bytes);
     if (!options.counts_only_bytes && scan->doubts.fault == TEXT_SOUND)
         scan->doubts.fault = scan->points.tail_fault;
-    buffer_fini(&sample);
+    free(head.memory);
 }
 
 /* Fetches a gzip file's resume points, or has its stream collect them. */
 static void recall_points(struct scan *scan, struct bytes head)
 {
     const struct query *query = scan->job->request.query;
-    if (!remembered_is_possible(scan) || scan->file.end < MIN_INDEXED_GZIP_BYTES || query->encoding ||
+    if (!scan->remembered.is_settled || scan->object.size < MIN_INDEXED_GZIP_BYTES || query->encoding ||
         query->events.lists_fields || query->times.is_sorted ||
         detect_next_stream(head) != formats[FORMAT_ID_GZIP].codec)
         return;
@@ -472,7 +454,7 @@ static bool count_unpacked(struct scan *scan, struct worker *worker, struct byte
 {
     recall_points(scan, head);
     if (scan->points.is_usable)
-        sample_gzip(scan, worker);
+        sample_gzip(scan);
     if (scan->outcome.status != STATUS_OK)
         return false;
     return scan->points.is_usable ? count_in_spans(scan, worker) : stream_start(scan, worker);
@@ -483,8 +465,7 @@ static bool count(struct scan *scan, struct worker *worker, struct text_head *he
     struct job *job = scan->job;
     struct bytes stored = head->bytes;
     /* --fields reads only the start of a content, as a stream can. */
-    bool is_plain =
-        !job->request.query->events.lists_fields && is_plain_file(scan, worker_reader(worker), head);
+    bool is_plain = !job->request.query->events.lists_fields && is_plain_file(scan, head);
     if (scan->outcome.status != STATUS_OK || (is_plain && !make_profile(scan, head->bytes)))
         return false;
     if (scan->is_sharded && !settle_shard(scan, is_plain))
@@ -501,12 +482,10 @@ static bool count(struct scan *scan, struct worker *worker, struct text_head *he
 
 bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
 {
-    file_keep_sample(&scan->file, head, &scan->outcome);
-    scan->aggregate = job_new_aggregate(scan->job);
-    if (!scan->aggregate)
-        outcome_set_errno(&scan->outcome, ENOMEM);
+    object_keep_sample(&scan->object, head, &scan->outcome);
     struct text_head text_head = {.bytes = head};
-    bool goes_on = scan->outcome.status == STATUS_OK && count(scan, worker, &text_head);
+    bool goes_on =
+        scan_begin_row(scan) && scan->outcome.status == STATUS_OK && count(scan, worker, &text_head);
     free(text_head.memory);
     if (!goes_on)
         end_early(scan);
@@ -515,6 +494,7 @@ bool scan_count(struct scan *scan, struct worker *worker, struct bytes head)
 
 struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t order, bool is_sharded)
 {
+    static const struct range_request whole_text = {.to = RANGE_TO_END, .ends_text = true};
     struct scan *scan = malloc(sizeof *scan);
     struct reorder_slot *slot = scan ? reorder_open(&job->reorder, entry->place.path, order) : NULL;
     if (!slot) {
@@ -528,7 +508,7 @@ struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t 
         .place = entry->place,
         .is_spent = entry->is_spent,
         .is_sharded = is_sharded,
-        .file.descriptor = -1,
+        .range = &whole_text,
         .outcome = entry->outcome,
     };
     scan->place.path = slot->path;

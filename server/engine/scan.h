@@ -3,9 +3,8 @@
 #ifndef HAYRAKE_ENGINE_SCAN_H
 #define HAYRAKE_ENGINE_SCAN_H
 
-#include "server/decode/content.h"
-#include "server/decode/resume_points.h"
-#include "server/engine/growth.h"
+#include "server/decode/content_reader.h"
+#include "server/engine/range_job.h"
 #include "server/engine/ranges.h"
 #include "server/engine/state.h"
 
@@ -17,9 +16,12 @@ struct scan {
     struct reorder_slot *slot;
     struct place place;
     bool is_spent;
-    bool is_sharded;      /* other shards may count parts of it */
-    struct file file;     /* before scan_open(), at most its descriptor is set */
-    struct ranges ranges; /* of a plain file that is counted in spans */
+    bool is_sharded; /* other shards may count parts of it */
+    struct object object;
+    /* The part of its text that is counted: all of it, unless the job is a range job. */
+    const struct range_request *range;
+    enum range_ending ending; /* the worst so far; only a range job's caller can act on it */
+    struct ranges ranges;     /* of a plain file that is counted in spans */
 
     /* Of a gzip file. If they are usable before it is counted, it is counted in spans, and its ranges are
      * offsets in its content. Otherwise its stream collects them, if that is wanted. */
@@ -58,11 +60,25 @@ size_t scan_head_size(const struct scan *scan);
 /* True if the scan went on to other tasks, which will finish it. */
 bool scan_count(struct scan *scan, struct worker *worker, struct bytes head);
 
+/* These add the tasks that go on with the scan and finish it. The first counts its ranges on as many workers
+ * as come. The second counts what must be read in order: a compressed file, an archive, or one with no size.
+ * False, with the scan's outcome set, when out of memory. */
+bool spans_start(struct scan *scan, struct worker *worker);
+bool stream_start(struct scan *scan, struct worker *worker);
+
 /* All that the ranges of a file that is counted in spans can cover. */
 struct byte_range scan_whole_range(const struct scan *scan);
 
+/* Makes its aggregate. False, with its outcome set, when out of memory. */
+bool scan_begin_row(struct scan *scan);
 /* NULL when out of memory, which goes to `outcome`. */
 struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome);
+/* For each tally that has read to the end of the range, and may have a line or an event open there. */
+void scan_reach_end(const struct scan *scan, struct tally *tally);
+/* For decoding its object. `helpers` may be NULL. */
+struct unpack_settings scan_unpack_settings(const struct scan *scan, struct helpers *helpers);
+/* For a gzip file that has its points. NULL when out of memory, which goes to `outcome`. */
+struct content_reader *scan_new_content_reader(const struct scan *scan, struct outcome *outcome);
 
 /* Before the row of a plain file that was counted in spans: adds to `doubts` what its end shows. */
 void scan_check_tail(struct scan *scan, struct reader *reader);

@@ -1,13 +1,15 @@
 /* Runs on the worker that holds the scan. */
 #include "server/engine/sorted.h"
 
+#include <sys/param.h>
+
 #include "server/layouts/order_check.h"
 
 #define PROBE_BYTES (8 * KIB)
 /* A probe that shows no time, as inside a stack trace, is tried again with this much. */
 #define LONG_PROBE_BYTES (256 * KIB)
 /* Bisection alone would not see that a file is two logs, one after the other. */
-#define SURVEY_PROBES 16
+#define SPREAD_PROBES 16
 /* To read this much costs about what another probe does. */
 #define FINEST_BYTES (32 * KIB)
 #define STREAM_STRIDE_BYTES (512 * KIB)
@@ -72,24 +74,24 @@ static void learn(struct bisection *search, uint64_t offset, const struct order_
     const struct query_times *times = times_of(search->scan);
     struct interval *start = &search->start, *end = &search->end;
     if (order_probe_is_before(probe, times->since_ns, times->slack_ns))
-        start->low = probe->first_offset > start->low ? probe->first_offset : start->low;
+        start->low = MAX(start->low, probe->first_offset);
     else
-        start->high = offset < start->high ? offset : start->high;
+        start->high = MIN(start->high, offset);
     if (order_probe_is_after(probe, times->until_ns, times->slack_ns))
-        end->high = probe->last_offset < end->high ? probe->last_offset : end->high;
+        end->high = MIN(end->high, probe->last_offset);
     else
-        end->low = offset > end->low ? offset : end->low;
+        end->low = MAX(end->low, offset);
 }
 
-/* Offsets are the content's. */
+/* Offsets are the text's. */
 static bool probe_at(struct bisection *search, uint64_t offset)
 {
     static const uint64_t sizes[] = {PROBE_BYTES, LONG_PROBE_BYTES};
-    const struct file *file = &search->scan->file;
-    uint64_t from = file->start + offset;
+    const struct object *object = &search->scan->object;
+    uint64_t from = search->scan->text.from + offset;
     for (size_t i = 0; i < LENGTH_OF(sizes) && search->outcome.status == STATUS_OK; i++) {
-        uint64_t to = file->end - from > sizes[i] ? from + sizes[i] : file->end;
-        struct bytes piece = reader_peek(search->reader, file, from, to, &search->outcome);
+        uint64_t to = MIN(from + sizes[i], object->size);
+        struct bytes piece = reader_peek(search->reader, object, from, to, &search->outcome);
         struct order_probe probe;
         if (order_check_probe(search->check, piece, offset, &probe)) {
             learn(search, offset, &probe);
@@ -114,8 +116,8 @@ static void bisect(struct bisection *search, const struct interval *interval)
 static void run_search(struct bisection *search, uint64_t size)
 {
     const struct query_times *times = times_of(search->scan);
-    for (uint64_t i = 0; i <= SURVEY_PROBES && !search->check->is_disproved; i++)
-        (void)probe_at(search, (size - PROBE_BYTES) / SURVEY_PROBES * i);
+    for (uint64_t i = 0; i <= SPREAD_PROBES && !search->check->is_disproved; i++)
+        (void)probe_at(search, (size - PROBE_BYTES) / SPREAD_PROBES * i);
     if (times->since_ns != INT64_MIN)
         bisect(search, &search->start);
     if (times->until_ns != INT64_MAX)
@@ -125,7 +127,7 @@ static void run_search(struct bisection *search, uint64_t size)
 void sorted_narrow(struct scan *scan, struct reader *reader)
 {
     const struct content_profile *profile = scan->profile;
-    uint64_t base = scan->file.start, size = scan->file.end - base;
+    uint64_t base = scan->text.from, size = scan->object.size - base;
     if (!times_of(scan)->is_sorted || size <= SCAN_SMALL_BYTES)
         return;
     struct bisection search = {scan, reader, new_check(scan, profile), {0, size}, {0, size}, {0}};

@@ -1,14 +1,11 @@
 /* Counts a plain file in spans, or a gzip file that has resume points. Each task takes span after span from
  * the front of what is left, and may stop anywhere in one to give way. Runs on several workers at once. */
-#include "server/engine/spans.h"
-
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "server/engine/gzip_reader.h"
 #include "server/engine/indexed_times.h"
-#include "server/engine/range_job.h"
-#include "server/engine/ranked_outcome.h"
+#include "server/engine/rows.h"
 #include "server/execute/profile.h"
 
 /* Long spans keep the kernel's read-ahead working, and short ones at the end let the workers finish together.
@@ -22,7 +19,7 @@ struct span {
     struct span_set *set;
     struct tally *tally;
     struct outcome outcome;
-    struct gzip_reader *gzip; /* or NULL */
+    struct content_reader *gzip; /* or NULL */
     bool is_open, has_begun;
     uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
@@ -37,7 +34,6 @@ struct pass {
 /* The spans of one pass. The lock also guards the scan's ranges and aggregate. */
 struct span_set {
     struct scan *scan;
-    struct range_job *range; /* or NULL */
     struct byte_range whole;
     bool needs_previous_byte;
     struct pass pass;
@@ -53,11 +49,6 @@ struct span_set {
     struct span spans[];
 };
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Only a range's first byte tells where it lies, and so which resume point should end its span. */
 static struct byte_range take_to_point(struct scan *scan, uint64_t bytes)
 {
@@ -65,15 +56,15 @@ static struct byte_range take_to_point(struct scan *scan, uint64_t bytes)
     if (range.from == range.to || scan->ranges.current.from != range.to ||
         scan->ranges.current.to == range.to)
         return range;
-    uint64_t end = gzip_span_end(&scan->points, range.to, bytes);
+    uint64_t end = resume_points_span_end(&scan->points, range.to, bytes);
     range.to = ranges_take(&scan->ranges, end - range.to, 1, &scan->job->stop).to;
     return range;
 }
 
-/* How much of the file lies between `position` and the cursor at which a range starts. */
+/* How much of the file lies between `position` and the cursor at which the count starts. */
 static uint64_t lead_left(const struct span_set *set, uint64_t position)
 {
-    uint64_t end = set->range ? set->whole.from + set->range->request.from.offset : 0;
+    uint64_t end = set->whole.from + set->scan->range->from.offset;
     return end > position ? end - position : 0;
 }
 
@@ -83,7 +74,7 @@ static bool take_span(struct span *span)
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : least(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
+    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
     bytes += lead_left(set, scan->ranges.current.from);
     struct byte_range range = scan->points.is_usable
                                   ? take_to_point(scan, bytes)
@@ -103,21 +94,20 @@ static void begin_span(struct span *span, struct reader *reader)
     struct scan *scan = span->set->scan;
     if (!span->tally && !(span->tally = scan_new_tally(scan, &span->outcome)))
         return;
-    if (scan->points.is_usable && !span->gzip && !(span->gzip = gzip_reader_new(scan))) {
-        outcome_set_errno(&span->outcome, ENOMEM);
+    if (scan->points.is_usable && !span->gzip &&
+        !(span->gzip = scan_new_content_reader(scan, &span->outcome)))
         return;
-    }
     uint64_t position = span->position;
-    if (span->set->range && position == span->set->pass.range.from) {
-        tally_resume(span->tally, scan->profile, &span->set->range->request.from);
+    if (position - span->set->whole.from <= scan->range->from.offset) {
+        tally_resume(span->tally, scan->profile, &scan->range->from);
         span->has_begun = true;
         return;
     }
-    int previous = position == span->set->whole.from ? TALLY_AT_START : '\n';
-    if (previous != TALLY_AT_START && span->set->needs_previous_byte) {
-        struct bytes byte = span->gzip
-                                ? gzip_reader_step(span->gzip, reader, position - 1, position, &span->outcome)
-                                : reader_peek(reader, &scan->file, position - 1, position, &span->outcome);
+    int previous = '\n';
+    if (span->set->needs_previous_byte) {
+        struct bytes byte =
+            span->gzip ? content_reader_step(span->gzip, reader, position - 1, position, &span->outcome)
+                       : reader_peek(reader, &scan->object, position - 1, position, &span->outcome);
         if (byte.size == 0 && span->gzip && span->outcome.status == STATUS_OK && !span->set->has_failed)
             return;
         previous = byte.size ? byte.data[0] : previous;
@@ -155,29 +145,28 @@ static uint64_t skip_to_piece(struct span *span)
 {
     const struct span_set *set = span->set;
     uint64_t offset = span->position - set->whole.from;
-    struct byte_range piece = cursor_next_piece(&set->range->request.from, offset);
+    struct byte_range piece = cursor_next_piece(&set->scan->range->from, offset);
     if (piece.from > offset)
         tally_skip_to(span->tally, piece.from);
     span->position = set->whole.from + piece.from;
-    return set->whole.from + least(piece.to, span->end - set->whole.from);
+    return set->whole.from + MIN(piece.to, span->end - set->whole.from);
 }
 
 /* Reads on, to the span's end or some way past it. False if what the tally saw cannot be trusted. */
 static bool read_on(struct span *span, struct worker *worker)
 {
     struct scan *scan = span->set->scan;
-    const struct file *file = &scan->file;
     struct reader *reader = worker_reader(worker);
     uint64_t to = lead_left(span->set, span->position) > 0 ? skip_to_piece(span) : span->end;
     if (span->position == span->set->whole.to)
         return true;
     if (span->position >= span->end)
-        to = least(file->end, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
+        to = MIN(scan->object.size, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
     /* A slow count gives way in the middle of a buffer, and what was read ahead would be read again. */
     uint64_t slice_bytes = scan->job->slice_bytes;
     if (slice_bytes < READER_BUFFER_BYTES && worker_has_rivals(worker))
-        to = least(to, span->position + slice_bytes);
-    reader_begin(reader, file, span->position, to);
+        to = MIN(to, span->position + slice_bytes);
+    reader_begin(reader, &scan->object, span->position, to);
     for (struct bytes piece; reader_next(reader, &piece, &span->outcome) && !feed_piece(span, worker, piece);)
         continue;
     return reader_end(reader, &span->outcome);
@@ -187,7 +176,7 @@ static bool decode_on(struct span *span, struct worker *worker)
 {
     uint64_t to = span->position < span->end ? span->end : span->set->whole.to;
     struct bytes piece =
-        gzip_reader_step(span->gzip, worker_reader(worker), span->position, to, &span->outcome);
+        content_reader_step(span->gzip, worker_reader(worker), span->position, to, &span->outcome);
     if (piece.size > 0)
         (void)feed_piece(span, worker, piece);
     return true;
@@ -202,19 +191,15 @@ static enum span_ending close_events(struct span *span, bool is_sound, struct ou
     return SPAN_GAVE_UP;
 }
 
-/* Any span but the last of a range, and any of a pass that is kept, ends as if another followed, which checks
- * that one could. */
+/* Any span but the last, and any of a pass that is kept, ends as if another followed, which checks that one
+ * could. */
 static void reach_end(struct span *span)
 {
     struct span_set *set = span->set;
-    bool is_followed = set->pass.is_kept || (set->range && span->end < set->whole.to);
-    if (is_followed && !tally_in_line(span->tally))
+    if ((set->pass.is_kept || span->end < set->whole.to) && !tally_in_line(span->tally))
         return;
     set->has_open_end = true;
-    if (set->range)
-        range_job_reach_end(set->range, span->tally);
-    else
-        tally_end(span->tally);
+    scan_reach_end(set->scan, span->tally);
 }
 
 static void close_span(struct span *span, bool is_sound)
@@ -232,7 +217,7 @@ static void close_span(struct span *span, bool is_sound)
     enum span_ending ending =
         scan->profile && span->has_begun ? close_events(span, is_sound, &of_tally) : SPAN_COUNTED;
     if (ending == SPAN_WAS_MISLED && set->pass.is_in_order &&
-        (set->range || set->pass.range.from > set->whole.from))
+        (scan->range->from.offset > 0 || set->pass.range.from > set->whole.from))
         set->needs_start = true;
     if (ending == SPAN_WAS_MISLED)
         ending = set->pass.is_in_order && !set->needs_start ? SPAN_COUNTED : SPAN_MISLEADS;
@@ -302,7 +287,7 @@ static void accept_pass(struct span_set *set)
     struct outcome of_file = {0};
     if (set->parked)
         aggregate_absorb(scan->aggregate, set->parked);
-    (void)file_verify(&scan->file, &of_file);
+    (void)object_verify(&scan->object, &of_file);
     ranked_outcome_add(&set->ranked, &of_file, set->whole.to);
     scan->outcome = set->ranked.outcome;
     if (scan->outcome.status != STATUS_OK || set->has_failed)
@@ -313,23 +298,17 @@ static void accept_pass(struct span_set *set)
         growth_save(scan);
 }
 
-/* A range has one pass. Some of its counts may have been handed in, so only its caller can repeat it. */
-static void end_range(struct span_set *set)
-{
-    accept_pass(set);
-    aggregate_free(set->parked);
-    range_job_worsen(set->range, set->needs_start   ? RANGE_NEEDS_START
-                                 : set->was_misread ? RANGE_MISREAD
-                                 : set->has_failed  ? RANGE_FAILED
-                                                    : RANGE_COUNTED);
-    range_job_end(set->scan);
-}
-
-/* False if the scan goes on with another pass. */
+/* False if the scan goes on with another pass. A range job may have handed in some of its counts, so only its
+ * caller can repeat it. */
 static bool end_pass(struct span_set *set, struct worker *worker)
 {
     struct scan *scan = set->scan;
-    bool is_repeated = set->was_misread || (!set->has_failed && indexed_times_need_more(scan, set->parked));
+    bool is_repeated = !scan->job->request.range &&
+                       (set->was_misread || (!set->has_failed && indexed_times_need_more(scan, set->parked)));
+    scan->ending = set->needs_start   ? RANGE_NEEDS_START
+                   : set->was_misread ? RANGE_MISREAD
+                   : set->has_failed  ? RANGE_FAILED
+                                      : RANGE_COUNTED;
     if (!is_repeated)
         accept_pass(set);
     else if (set->needs_start)
@@ -352,15 +331,13 @@ static void leave(struct span *span, struct worker *worker)
     if (span->tally && scan->profile)
         hand_in_events(span);
     tally_free(span->tally);
-    gzip_reader_free(span->gzip);
+    content_reader_free(span->gzip);
     pthread_mutex_lock(&set->lock);
     bool is_last = --set->running == 0;
     pthread_mutex_unlock(&set->lock);
     if (!is_last)
         return;
-    if (set->range)
-        end_range(set);
-    if (set->range || !set->has_spans || end_pass(set, worker))
+    if (!set->has_spans || end_pass(set, worker))
         scan_finish(scan);
     pthread_mutex_destroy(&set->lock);
     free(set);
@@ -403,14 +380,13 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     uint64_t bytes = ranges_most_bytes(&scan->ranges);
     size_t count = pass.is_in_order || bytes == 0
                        ? 1
-                       : least(scan->job->engine->settings.threads, (bytes - 1) / MIN_SPAN_BYTES + 1);
+                       : MIN(scan->job->engine->settings.threads, (bytes - 1) / MIN_SPAN_BYTES + 1);
     struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
     if (!set) {
         outcome_set_errno(&scan->outcome, ENOMEM);
         return false;
     }
     set->scan = scan;
-    set->range = scan->job->request.range;
     set->whole = scan_whole_range(scan);
     set->pass = pass;
     set->has_spans = !scan->is_sharded;
@@ -426,22 +402,11 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     return true;
 }
 
-static bool start_range(struct scan *scan, struct worker *worker, struct pass pass)
-{
-    const struct range_request *request = &scan->job->request.range->request;
-    pass.range.from += cursor_next_piece(&request->from, 0).from;
-    pass.is_in_order |= request->is_in_order || request->to - request->from.offset <= MIN_SPAN_BYTES;
-    return start_afresh(scan, worker, pass);
-}
-
 bool spans_start(struct scan *scan, struct worker *worker)
 {
     const struct growth *growth = &scan->growth;
-    struct pass pass = {.range = scan_whole_range(scan),
-                        .is_in_order =
-                            scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER};
-    if (scan->job->request.range)
-        return start_range(scan, worker, pass);
+    bool is_never_cut = scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER;
+    struct pass pass = {scan_whole_range(scan), .is_in_order = scan->range->is_in_order || is_never_cut};
     if (growth->is_followed) {
         pass.is_kept = growth->whole.size > growth->resumed_at;
         pass.range =

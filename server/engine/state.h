@@ -2,18 +2,17 @@
 #ifndef HAYRAKE_ENGINE_STATE_H
 #define HAYRAKE_ENGINE_STATE_H
 
-#include "server/decode/decoder_quota.h"
-#include "server/engine/final_check.h"
+#include "server/decode/codecs/decoder_quota.h"
 #include "server/engine/job.h"
 #include "server/engine/remembered.h"
 #include "server/engine/reorder.h"
 #include "server/execute/tally.h"
-#include "server/input/walk.h"
+#include "server/input/recheck.h"
 #include "server/schedule/pool.h"
 
 struct engine {
     struct engine_settings settings; /* `threads` is filled in, and `io` is what readers use */
-    bool maps_cached_files;
+    struct reading_options reading;
     size_t file_batch_size;
     int uring_refusal;
     struct kernels kernels;
@@ -32,11 +31,13 @@ struct job {
     struct stop stop;
     struct heading heading;
     struct quota group_quota; /* for the groups of its tallies and aggregates */
+    size_t head_bytes;        /* how much of a text's start tells its format and its layout */
+
+    struct task task; /* its first, and its last if that is a recheck */
 
     /* The walker's. The last is set before the first file is handed out. */
-    struct task walker;
     struct walk_settings walking;
-    struct sightings sightings;
+    struct tree_snapshot snapshot;
     struct walk *walk;
     uint64_t next_order;
     struct remembering remembering;
@@ -44,7 +45,7 @@ struct job {
     struct reorder_buffer reorder;
     pthread_mutex_t summary_lock; /* guards its aggregate; the rest is the emitting worker's */
     struct summary summary;
-    struct final_check final_check;
+    struct recheck *recheck; /* or NULL */
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 
@@ -52,6 +53,9 @@ struct job {
     atomic_size_t paused_streams;  /* waiting for that, or for the reorder buffer */
     atomic_size_t slice_bytes;     /* see job_feed() */
 };
+
+/* The first task of a job that has paths: walks them, and adds a scan for each file. */
+enum task_state walker_run(struct task *task, struct worker *worker);
 
 /* An empty one, of the job's schema and within its limits. NULL when out of memory. */
 struct aggregate *job_new_aggregate(struct job *job);

@@ -1,20 +1,17 @@
 /* Pulls a file through its decoders into a stream counter, and waits when memory or the order of rows makes
  * it. Runs on one worker at a time. */
-#include "server/engine/stream.h"
-
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "server/decode/unpack.h"
 #include "server/engine/indexed_times.h"
-#include "server/engine/range_job.h"
 #include "server/engine/sorted.h"
 #include "server/engine/stream_counter.h"
 #include "server/execute/profile.h"
-#include "server/input/file_source.h"
 
-/* What a stream holds beside its decoders: a block of output, its input, and what its layers look ahead. */
-#define STREAM_BYTES (4 * STREAM_BLOCK_BYTES)
+/* What a stream holds beside its decoders and its input: a block of output, and what its layers look ahead.
+ */
+#define STREAM_BYTES (7 * STREAM_BLOCK_BYTES / 2)
 /* How far a full reorder buffer may stretch while an earlier file waits for the memory that this one holds.
  */
 #define STRETCHED_REORDER_BYTES (256 * MIB)
@@ -22,23 +19,18 @@
 struct stream {
     struct task task;
     struct scan *scan;
-    struct file_source input;
-    struct unpack_settings settings;
-    struct unpack *unpack;          /* NULL with --raw, and for a range that is in memory */
+    struct unpack *unpack;          /* NULL at first, and for a range that is in memory */
     struct stream_counter *counter; /* NULL until the stream has its memory */
     struct reservation memory;
     struct waiter waiter; /* for any memory to be released */
-    bool has_raw_row, is_starved, is_paused, is_between_rows;
+    bool is_starved, is_paused, is_between_rows;
 
     bool is_in_member;
-    uint64_t given_bytes;
-    uint64_t counted_bytes; /* of the row in hand */
-    const char *format;     /* of the row in hand */
+    const char *format;    /* of the row in hand */
+    uint64_t text_bytes;   /* of that row, so far */
+    struct bytes unsifted; /* the last of those, which may lie in the scan's range or before it */
     struct sorted_watch sorted;
     bool is_cut_short; /* by --fields, --sorted or the end of a range */
-
-    const struct range_request *range; /* or NULL */
-    struct bytes unsifted;             /* the last of the given bytes, which may lie in it or before it */
 
     struct unpack_step step;
     bool is_ending_row; /* `step` ends a row, of which helpers may still have blocks */
@@ -56,7 +48,7 @@ enum stream_need {
 static bool reserve_memory(struct stream *stream)
 {
     struct job *job = stream->scan->job;
-    uint64_t bytes = STREAM_BYTES + (stream->scan->file.is_direct ? READER_BUFFER_BYTES : 0);
+    uint64_t bytes = STREAM_BYTES + object_source_bytes(&stream->scan->object);
     if (!reservation_resize(&stream->memory, bytes) && job->engine->open_streams > 0 &&
         !stop_check(&job->stop, NULL))
         return false;
@@ -65,39 +57,30 @@ static bool reserve_memory(struct stream *stream)
     return true;
 }
 
-static void begin_range(struct stream *stream)
+/* Before a row's first bytes. `modified_s` is 0 if the content has no mtime. */
+static void name_row(struct stream *stream, struct bytes member, int64_t modified_s)
 {
-    const struct range_request *range = stream->range;
-    if (range->profile || !plan_events(range->plan))
-        stream_counter_resume(stream->counter, &range->from);
-    stream->unsifted = range->last_bytes;
-    stream->given_bytes = range->last_bytes.size > 0 ? range->to : 0;
+    struct content content = {
+        .path = bytes_of(stream->scan->place.path), .member = member, .modified_s = modified_s};
+    tally_name_content(stream_counter_tally(stream->counter), &content);
 }
 
 static bool open_layers(struct stream *stream)
 {
     struct scan *scan = stream->scan;
-    struct job *job = scan->job;
-    struct engine *engine = job->engine;
+    struct engine *engine = scan->job->engine;
     struct helpers *helpers = engine->settings.threads > 1 ? pool_helpers(engine->pool) : NULL;
-    stream->settings = (struct unpack_settings){job->request.query->limits,
-                                                &engine->decoders,
-                                                &job->stop,
-                                                helpers,
-                                                content_options_of(job->request.query),
-                                                &scan->file};
-    stream->counter = stream_counter_new(scan, helpers);
-    if (!stream->counter || !file_source_init(&stream->input, &scan->file, &job->stop))
+    if (!(stream->counter = stream_counter_new(scan, helpers)))
         return false;
-    stream_counter_name_row(stream->counter, (struct bytes){0},
-                            scan->file.is_sized ? scan->file.opened.st_mtim.tv_sec : 0);
-    if (stream->range)
-        begin_range(stream);
-    if (job->request.query->raw || stream->unsifted.size > 0)
+    name_row(stream, (struct bytes){0}, scan->object.is_sized ? scan->object.status.modified.tv_sec : 0);
+    stream->unsifted = scan->range->last_bytes;
+    if (stream->unsifted.size > 0) {
+        stream->text_bytes = scan->range->to;
         return true;
-    stream->unpack = unpack_new(&stream->input.source, bytes_of(scan->place.path), &stream->settings);
-    if (stream->unpack && scan->wants_points)
-        unpack_collect(stream->unpack, &scan->points);
+    }
+    struct unpack_settings settings = scan_unpack_settings(scan, helpers);
+    settings.points = scan->wants_points ? &scan->points : NULL;
+    stream->unpack = unpack_new(NULL, bytes_of(scan->place.path), &settings);
     return stream->unpack != NULL;
 }
 
@@ -109,8 +92,6 @@ static enum stream_need begin(struct stream *stream)
     if (open_layers(stream))
         return STREAM_NEEDS_NOTHING;
     outcome_set_errno(&stream->scan->outcome, ENOMEM);
-    if (stream->range)
-        range_job_worsen(stream->scan->job->request.range, RANGE_FAILED);
     scan_end_row(stream->scan, (struct bytes){0}, RESULT_NO_FORMAT);
     return STREAM_IS_DONE;
 }
@@ -120,27 +101,13 @@ static void finish(struct stream *stream)
     struct scan *scan = stream->scan;
     struct engine *engine = scan->job->engine;
     wait_list_remove(quota_releases(quota_top()), &stream->waiter);
-    if (stream->unpack)
-        unpack_free(stream->unpack);
+    unpack_free(stream->unpack);
     sorted_watch_reset(&stream->sorted);
     stream_counter_free(stream->counter);
-    file_source_fini(&stream->input);
     engine->open_streams--;
     reservation_release(&stream->memory);
     free(stream);
     scan_finish(scan);
-}
-
-static enum unpack_event pull_raw(struct stream *stream, struct unpack_step *step)
-{
-    struct source *source = &stream->input.source;
-    if (stream->has_raw_row)
-        return UNPACK_DONE;
-    if (source->pull(source, (struct output_buffer){0}, &step->data) != PULL_END)
-        return UNPACK_DATA;
-    *step = (struct unpack_step){.format = RESULT_PLAIN_FORMAT, .outcome = source->outcome};
-    stream->has_raw_row = true;
-    return UNPACK_ROW;
 }
 
 static void end_row(struct stream *stream)
@@ -153,12 +120,12 @@ static void end_row(struct stream *stream)
     stream_counter_end_row(stream->counter, &ranked);
     scan->outcome = ranked.outcome;
     scan->doubts = step->doubts;
-    scan->text = (struct byte_range){step->hole_bytes, step->hole_bytes + stream->counted_bytes};
-    stream->counted_bytes = 0;
+    scan->text = (struct byte_range){step->hole_bytes, step->hole_bytes + stream->text_bytes};
+    stream->text_bytes = 0;
     scan->is_cacheable = scan->is_cacheable && !step->is_live;
     /* Each append to a journal rewrites its header, which must not pass for a rotation. */
     if (step->is_live)
-        scan->file.sample_size = 0;
+        scan->object.sample_size = 0;
     scan_end_row(scan, step->member, step->format);
     scan_send_rows(scan);
     stream->is_ending_row = false;
@@ -201,31 +168,26 @@ static bool must_pause(struct stream *stream)
 static bool has_enough(const struct stream *stream)
 {
     bool has_sample =
-        stream->scan->job->request.query->events.lists_fields && stream->given_bytes >= PROFILE_SAMPLE_BYTES;
+        stream->scan->job->request.query->events.lists_fields && stream->text_bytes >= PROFILE_SAMPLE_BYTES;
     return !stream->is_in_member && (has_sample || stream->sorted.has_ended);
-}
-
-static struct content_doubts doubts_so_far(const struct stream *stream)
-{
-    return stream->unpack ? unpack_doubts(stream->unpack) : (struct content_doubts){0};
 }
 
 /* A range is one row, which ends at the first failure. */
 static enum unpack_event next_step_in_range(struct stream *stream, struct unpack_step *step)
 {
-    const struct range_request *range = stream->range;
-    bool wants_more = stream->given_bytes < range->to;
+    const struct range_request *range = stream->scan->range;
+    bool wants_more = stream->text_bytes < range->to;
     *step = (struct unpack_step){0};
     enum unpack_event event =
         wants_more ? unpack_next(stream->unpack, stream_counter_output(stream->counter), step) : UNPACK_DONE;
     bool is_refused = range->on_step && !range->on_step(range->context, event, step);
-    bool has_failed = is_refused || (event == UNPACK_ROW && !status_is_complete(step->outcome.status));
-    if (!has_failed && event != UNPACK_DONE)
+    step->starts_row = false;
+    if (is_refused || (event == UNPACK_ROW && !status_is_complete(step->outcome.status)))
+        stream->scan->ending = RANGE_FAILED;
+    else if (event != UNPACK_DONE)
         return event == UNPACK_WAIT ? UNPACK_WAIT : UNPACK_DATA;
-    if (has_failed)
-        range_job_worsen(stream->scan->job->request.range, RANGE_FAILED);
     else if (wants_more && range->to != RANGE_TO_END)
-        file_set_shrunk(&step->outcome);
+        object_set_shrunk(&step->outcome);
     stream->is_cut_short = true;
     return UNPACK_ROW;
 }
@@ -233,57 +195,49 @@ static enum unpack_event next_step_in_range(struct stream *stream, struct unpack
 /* Gives the counter the first of the unsifted bytes that lie in the range or in its lead. */
 static void give_piece(struct stream *stream)
 {
-    uint64_t offset = stream->given_bytes - stream->unsifted.size, end = stream->range->to;
-    struct byte_range piece = cursor_next_piece(&stream->range->from, offset);
-    end = piece.to < end ? piece.to : end;
-    struct bytes rest = piece.from < end && piece.from < stream->given_bytes
+    uint64_t offset = stream->text_bytes - stream->unsifted.size;
+    struct byte_range piece = cursor_next_piece(&stream->scan->range->from, offset);
+    uint64_t end = MIN(piece.to, stream->scan->range->to);
+    struct bytes rest = piece.from < end && piece.from < stream->text_bytes
                             ? bytes_after(stream->unsifted, piece.from - offset)
                             : (struct bytes){0};
     struct bytes data = bytes_first(rest, end - piece.from);
     stream->unsifted = bytes_after(rest, data.size);
-    stream_counter_skip_to(stream->counter, piece.from);
-    stream_counter_give(stream->counter, data);
+    stream_counter_give(stream->counter, piece.from, data);
 }
 
 static enum unpack_event next_step(struct stream *stream, struct unpack_step *step)
 {
     if (stream->is_cut_short)
         return UNPACK_DONE;
-    if (stream->range)
+    if (stream->scan->job->request.range)
         return next_step_in_range(stream, step);
     if (has_enough(stream)) {
         *step = (struct unpack_step){.format = stream->format,
                                      .hole_bytes = step->hole_bytes,
-                                     .doubts = doubts_so_far(stream),
+                                     .doubts = unpack_doubts(stream->unpack),
                                      .is_live = !stream->sorted.has_ended};
         stream->is_cut_short = true;
         return UNPACK_ROW;
     }
-    return stream->unpack ? unpack_next(stream->unpack, stream_counter_output(stream->counter), step)
-                          : pull_raw(stream, step);
+    return unpack_next(stream->unpack, stream_counter_output(stream->counter), step);
 }
 
 static void give(struct stream *stream, const struct unpack_step *step)
 {
-    stream->given_bytes += step->data.size;
-    if (stream->range) {
-        stream->unsifted = step->data;
-        return;
-    }
     if (step->starts_row) {
         stream->is_in_member = step->member.data != NULL;
         stream->format = step->format;
         if (stream->is_in_member)
             indexed_times_give_up(stream->scan);
-        stream_counter_name_row(stream->counter, step->member, step->mtime);
+        name_row(stream, step->member, step->mtime);
         stream->sorted.has_ended = stream->is_in_member && sorted_is_too_old(stream->scan, step->mtime);
         if (stream->sorted.has_ended)
             sorted_warn_too_old(stream->scan);
     }
-    struct bytes counted =
-        sorted_watch_pass(&stream->sorted, stream->scan, stream_counter_profile(stream->counter), step->data);
-    stream->counted_bytes += counted.size;
-    stream_counter_give(stream->counter, counted);
+    const struct content_profile *profile = tally_profile(stream_counter_tally(stream->counter));
+    stream->unsifted = sorted_watch_pass(&stream->sorted, stream->scan, profile, step->data);
+    stream->text_bytes += stream->unsifted.size;
 }
 
 static enum stream_need pull(struct stream *stream)
@@ -327,7 +281,8 @@ static enum task_state run(struct task *task, struct worker *worker)
 {
     struct stream *stream = (struct stream *)task;
     do {
-        stream->input.reader = worker_reader(worker);
+        if (stream->unpack)
+            unpack_set_reader(stream->unpack, worker_reader(worker));
         enum stream_need need = advance(stream);
         set_waiting(stream, need == STREAM_NEEDS_MEMORY || need == STREAM_NEEDS_ITS_TURN,
                     need == STREAM_NEEDS_MEMORY);
@@ -347,7 +302,7 @@ static enum task_state run(struct task *task, struct worker *worker)
 static struct quota *quota_for(const struct scan *scan)
 {
     struct engine *engine = scan->job->engine;
-    bool is_small = scan->file.is_sized && scan->file.end - scan->file.start <= SCAN_SMALL_BYTES;
+    bool is_small = scan->object.is_sized && scan->object.size <= SCAN_SMALL_BYTES;
     return is_small ? &engine->small_streams : &engine->large_streams;
 }
 
@@ -361,7 +316,6 @@ bool stream_start(struct scan *scan, struct worker *worker)
     *stream = (struct stream){.task.run = run,
                               .scan = scan,
                               .format = RESULT_PLAIN_FORMAT,
-                              .range = scan->job->request.range ? &scan->job->request.range->request : NULL,
                               .memory.quota = quota_for(scan),
                               .waiter.on_wake = on_release};
     worker_add_first(worker, &stream->task);

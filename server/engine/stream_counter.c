@@ -1,12 +1,11 @@
 /* Counts a stream's blocks. The stream's worker owns everything here. Helpers run only count_block(), through
- * the ordered stage. */
+ * the fan-out. */
 #include "server/engine/stream_counter.h"
 
 #include <stdlib.h>
 
 #include "proto/base/invariant.h"
-#include "server/engine/range_job.h"
-#include "server/schedule/ordered_stage.h"
+#include "server/schedule/fan_out.h"
 
 /* Below this, waking another worker for a block costs more than counting it. */
 #define WORTH_LENDING_NS (30 * UINT64_C(1000))
@@ -30,7 +29,7 @@ struct stream_part {
 };
 
 struct stream_block {
-    struct stage_item item;
+    struct fan_out_item item;
     SLIST_ENTRY(stream_block) spare_link;
     uint8_t *memory;
     struct stream_part part;
@@ -43,7 +42,7 @@ struct stream_counter {
     bool is_in_output; /* what `own` has in hand */
     struct stream_part own;
 
-    struct ordered_stage stage; /* set up with the blocks, when the first is lent */
+    struct fan_out fan_out; /* set up with the blocks, when the first is lent */
     struct reservation block_memory;
     struct stream_block *blocks;
     size_t block_count, most_blocks;
@@ -85,7 +84,7 @@ static void feed_edge(struct stream_counter *counter, size_t size)
         size = feed_slice(counter->scan->job, &counter->own, size);
 }
 
-static bool count_block(void *job, struct stage_item *item, uint64_t until_ns)
+static bool count_block(void *job, struct fan_out_item *item, uint64_t until_ns)
 {
     struct stream_part *part = &((struct stream_block *)item)->part;
     do
@@ -97,8 +96,8 @@ static bool count_block(void *job, struct stage_item *item, uint64_t until_ns)
 static void retire_blocks(struct stream_counter *counter)
 {
     for (struct stream_block *block;
-         counter->stage.count > 0 && (block = (struct stream_block *)ordered_stage_peek(&counter->stage));) {
-        ordered_stage_pop(&counter->stage);
+         counter->fan_out.count > 0 && (block = (struct stream_block *)fan_out_peek(&counter->fan_out));) {
+        fan_out_pop(&counter->fan_out);
         counter->own.timed_bytes = block->part.timed_bytes;
         counter->own.timed_ns = block->part.timed_ns;
         SLIST_INSERT_HEAD(&counter->spare, block, spare_link);
@@ -112,7 +111,7 @@ static void add_block(struct stream_counter *counter)
         counter->blocks = calloc(counter->most_blocks, sizeof *counter->blocks);
         if (!counter->blocks)
             return;
-        ordered_stage_init(&counter->stage, counter->helpers, count_block, counter->scan->job);
+        fan_out_init(&counter->fan_out, counter->helpers, count_block, counter->scan->job);
     }
     if (!reservation_try_spare(&counter->block_memory, (counter->block_count + 1) * STREAM_BLOCK_BYTES))
         return;
@@ -141,11 +140,11 @@ static struct stream_block *take_spare_block(struct stream_counter *counter)
 static bool is_worth_lending(const struct stream_counter *counter, size_t size)
 {
     const struct stream_part *own = &counter->own;
-    if (size < LEAST_BLOCK_BYTES || own->timed_bytes == 0 || counter->stage.count == counter->most_blocks)
+    if (size < LEAST_BLOCK_BYTES || own->timed_bytes == 0 || counter->fan_out.count == counter->most_blocks)
         return false;
     uint64_t least_ns = WORTH_LENDING_NS + (counter->is_in_output ? 0 : size / WORTH_COPYING_BYTES_PER_NS);
     return size * own->timed_ns / own->timed_bytes >= least_ns &&
-           (counter->stage.count > 0 || counter->helpers->has_idle(counter->helpers)) &&
+           (counter->fan_out.count > 0 || counter->helpers->has_idle(counter->helpers)) &&
            !stop_check(&counter->scan->job->stop, NULL);
 }
 
@@ -180,7 +179,7 @@ static bool try_lending(struct stream_counter *counter)
         return false;
     size_t head_size = (size_t)(whole.data - next.data), tail_size = next.size - head_size - whole.size;
     fill_block(counter, block, whole, own->offset + head_size);
-    ordered_stage_push(&counter->stage, &block->item);
+    fan_out_push(&counter->fan_out, &block->item);
 
     /* The edges may lie in the block's memory, which is not written again before it is retired. */
     feed_edge(counter, head_size);
@@ -204,30 +203,19 @@ struct output_buffer stream_counter_output(const struct stream_counter *counter)
     return (struct output_buffer){counter->output, STREAM_BLOCK_BYTES};
 }
 
-void stream_counter_name_row(struct stream_counter *counter, struct bytes member, int64_t modified_s)
+struct tally *stream_counter_tally(const struct stream_counter *counter)
 {
-    tally_name_content(counter->own.tally, &(struct content){.path = bytes_of(counter->scan->place.path),
-                                                             .member = member,
-                                                             .modified_s = modified_s});
+    return counter->own.tally;
 }
 
-const struct content_profile *stream_counter_profile(const struct stream_counter *counter)
-{
-    return tally_profile(counter->own.tally);
-}
-
-void stream_counter_give(struct stream_counter *counter, struct bytes data)
+void stream_counter_give(struct stream_counter *counter, uint64_t offset, struct bytes data)
 {
     INVARIANT(counter->own.unfed.size == 0);
-    counter->own.unfed = data;
-    counter->is_in_output = data.data == counter->output;
-}
-
-void stream_counter_skip_to(struct stream_counter *counter, uint64_t offset)
-{
     if (offset != counter->own.offset)
         tally_skip_to(counter->own.tally, offset);
     counter->own.offset = offset;
+    counter->own.unfed = data;
+    counter->is_in_output = data.data == counter->output;
 }
 
 bool stream_counter_is_behind(const struct stream_counter *counter)
@@ -237,10 +225,10 @@ bool stream_counter_is_behind(const struct stream_counter *counter)
 
 bool stream_counter_drain(struct stream_counter *counter)
 {
-    if (counter->stage.count > 0)
-        ordered_stage_advance(&counter->stage);
+    if (counter->fan_out.count > 0)
+        fan_out_advance(&counter->fan_out);
     retire_blocks(counter);
-    return counter->stage.count == 0;
+    return counter->fan_out.count == 0;
 }
 
 static void collect(struct scan *scan, struct stream_part *part, struct ranked_outcome *ranked)
@@ -248,11 +236,10 @@ static void collect(struct scan *scan, struct stream_part *part, struct ranked_o
     struct outcome outcome = {0};
     if (part->was_stopped)
         (void)stop_check(&scan->job->stop, &outcome);
-    struct range_job *range = scan->job->request.range;
     enum span_ending ending =
-        range && tally_held_counts(part->tally) ? tally_close_span(part->tally, &outcome) : SPAN_COUNTED;
-    if (ending != SPAN_COUNTED)
-        range_job_worsen(range, ending == SPAN_WAS_MISLED ? RANGE_NEEDS_START : RANGE_FAILED);
+        tally_held_counts(part->tally) ? tally_close_span(part->tally, &outcome) : SPAN_COUNTED;
+    if (ending != SPAN_COUNTED && scan->ending != RANGE_FAILED)
+        scan->ending = ending == SPAN_WAS_MISLED ? RANGE_NEEDS_START : RANGE_FAILED;
     tally_collect(part->tally, scan->aggregate, &outcome);
     ranked_outcome_add(ranked, &outcome, part->has_problem ? part->problem_offset : part->offset);
     *part = (struct stream_part){
@@ -268,31 +255,11 @@ static bool content_ends_here(const struct outcome *outcome)
            !outcome_is_shortage(outcome);
 }
 
-static void begin_row(struct stream_counter *counter)
-{
-    tally_begin(counter->own.tally, TALLY_AT_START);
-}
-
-static void end_content(struct stream_counter *counter)
-{
-    struct range_job *range = counter->scan->job->request.range;
-    if (range)
-        range_job_reach_end(range, counter->own.tally);
-    else
-        tally_end(counter->own.tally);
-}
-
-void stream_counter_resume(struct stream_counter *counter, const struct cursor *cursor)
-{
-    tally_resume(counter->own.tally, counter->scan->profile, cursor);
-    counter->own.offset = cursor_next_piece(cursor, 0).from;
-}
-
 void stream_counter_end_row(struct stream_counter *counter, struct ranked_outcome *ranked)
 {
-    INVARIANT(counter->stage.count == 0 && counter->own.unfed.size == 0);
+    INVARIANT(counter->fan_out.count == 0 && counter->own.unfed.size == 0);
     if (content_ends_here(&ranked->outcome) && !counter->own.was_stopped)
-        end_content(counter);
+        scan_reach_end(counter->scan, counter->own.tally);
     for (size_t i = 0; i < counter->block_count; i++) {
         struct stream_part *part = &counter->blocks[i].part;
         if (part->is_begun && !part->was_stopped)
@@ -301,7 +268,7 @@ void stream_counter_end_row(struct stream_counter *counter, struct ranked_outcom
             collect(counter->scan, part, ranked);
     }
     collect(counter->scan, &counter->own, ranked);
-    begin_row(counter);
+    tally_begin(counter->own.tally, TALLY_AT_START);
 }
 
 struct stream_counter *stream_counter_new(struct scan *scan, struct helpers *helpers)
@@ -322,7 +289,10 @@ struct stream_counter *stream_counter_new(struct scan *scan, struct helpers *hel
         stream_counter_free(counter);
         return NULL;
     }
-    begin_row(counter);
+    tally_begin(counter->own.tally, TALLY_AT_START);
+    /* Otherwise the tally makes a profile of the first bytes itself. */
+    if (scan->profile || scan->range->from.offset > 0)
+        tally_resume(counter->own.tally, scan->profile, &scan->range->from);
     return counter;
 }
 
@@ -331,7 +301,7 @@ void stream_counter_free(struct stream_counter *counter)
     if (!counter)
         return;
     if (counter->blocks)
-        ordered_stage_fini(&counter->stage);
+        fan_out_fini(&counter->fan_out);
     for (size_t i = 0; counter->blocks && i < counter->block_count; i++) {
         tally_free(counter->blocks[i].part.tally);
         free(counter->blocks[i].memory);

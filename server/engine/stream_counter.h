@@ -8,7 +8,7 @@
 #ifndef HAYRAKE_ENGINE_STREAM_COUNTER_H
 #define HAYRAKE_ENGINE_STREAM_COUNTER_H
 
-#include "server/engine/ranked_outcome.h"
+#include "server/engine/rows.h"
 #include "server/engine/scan.h"
 
 #define STREAM_BLOCK_BYTES (256 * KIB)
@@ -23,15 +23,11 @@ void stream_counter_free(struct stream_counter *counter);
  * changes from one call to the next. */
 struct output_buffer stream_counter_output(const struct stream_counter *counter);
 
-/* Before a row's first bytes. `modified_s` is 0 if the content has no mtime. */
-void stream_counter_name_row(struct stream_counter *counter, struct bytes member, int64_t modified_s);
-/* Of the row in hand, once enough of it has been counted; else NULL. It lives until the row ends. */
-const struct content_profile *stream_counter_profile(const struct stream_counter *counter);
-/* The row's next bytes, which must stay as they are for as long as the counter is behind. */
-void stream_counter_give(struct stream_counter *counter, struct bytes data);
-/* For a range: as tally_resume() with the scan's profile, and tally_skip_to(). */
-void stream_counter_resume(struct stream_counter *counter, const struct cursor *cursor);
-void stream_counter_skip_to(struct stream_counter *counter, uint64_t offset);
+/* The stream's own tally, to name a row's content and to ask for its profile. */
+struct tally *stream_counter_tally(const struct stream_counter *counter);
+/* The row's next bytes, which lie at `offset` in its text. They must stay as they are for as long as the
+ * counter is behind. */
+void stream_counter_give(struct stream_counter *counter, uint64_t offset, struct bytes data);
 bool stream_counter_is_behind(const struct stream_counter *counter);
 /* Counts for about a turn, or hands a block to the helpers. */
 void stream_counter_step(struct stream_counter *counter);

@@ -1,13 +1,111 @@
-/* Hands out a job's files a few batches at a time. Runs on one worker at a time. */
-#include "server/engine/walker.h"
+/* Hands out a job's files a few batches at a time, and begins the scans of each batch together. The walker
+ * and each batch run on one worker at a time. */
+#include <stdlib.h>
 
-#include "server/engine/file_batch.h"
-#include "server/engine/shard.h"
+#include "server/engine/scan.h"
 
 enum {
     MAX_BATCHES = 64,
     MAX_DIRECTORIES = 16 /* that one handout holds open */
 };
+
+/* Small files are opened, read, counted and reported a step at a time for all of a batch, which takes one
+ * submission for their reads and keeps each step's code in the CPU's caches. Its task frees it. */
+struct file_batch {
+    struct task task;
+    struct scan *scans[READER_MAX_HEADS];
+    size_t count;
+    size_t next; /* the first that has not begun */
+};
+
+/* The scans that one run takes on. */
+struct round {
+    struct scan **scans;
+    size_t count;
+    bool is_open[READER_MAX_HEADS];
+    struct head heads[READER_MAX_HEADS]; /* of those that are open and have bytes to show, in order */
+    size_t head_count;
+};
+
+static void open_ahead(struct file_batch *batch, struct reader *reader)
+{
+    const struct place *places[READER_MAX_HEADS] = {0};
+    struct object *objects[READER_MAX_HEADS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct scan *scan = batch->scans[i];
+        places[count] = &scan->place;
+        objects[count] = &scan->object;
+        count += scan->outcome.status == STATUS_OK;
+    }
+    reader_open_objects(reader, places, objects, count);
+}
+
+/* Stops at a turn's worth of work, or at a file that needs tasks of its own. */
+static void open_files(struct round *round, size_t available, const struct job *job)
+{
+    uint64_t room_bytes = job->slice_bytes < SCAN_SMALL_BYTES ? job->slice_bytes : SCAN_SMALL_BYTES;
+    uint64_t until_ns = clock_now_ns() + POOL_TURN_NS;
+    for (uint64_t bytes = 0; round->count < available && bytes < room_bytes;) {
+        struct scan *scan = round->scans[round->count];
+        bool is_quick = scan->object.is_open; /* it was opened ahead, so the clock need not be read */
+        bool is_open = round->is_open[round->count++] = scan_open(scan);
+        if (is_open && scan_head_size(scan) > 0)
+            round->heads[round->head_count++] =
+                (struct head){&scan->object, scan_head_size(scan), &scan->outcome, {0}};
+        if (is_open)
+            bytes += scan->object.is_sized ? scan->object.size : room_bytes;
+        if (!is_quick && clock_now_ns() >= until_ns)
+            break;
+    }
+}
+
+static void count_files(struct round *round, struct worker *worker)
+{
+    const struct head *head = round->heads;
+    for (size_t i = 0; i < round->count; i++) {
+        struct scan *scan = round->scans[i];
+        if (round->is_open[i] &&
+            scan_count(scan, worker, scan_head_size(scan) > 0 ? head++->bytes : (struct bytes){0}))
+            round->scans[i] = NULL;
+    }
+}
+
+static void finish_files(const struct round *round, struct reader *reader)
+{
+    struct object *objects[READER_MAX_HEADS];
+    size_t count = 0;
+    for (size_t i = 0; i < round->count; i++) {
+        if (round->scans[i] && round->is_open[i]) {
+            scan_remember(round->scans[i]);
+            objects[count++] = &round->scans[i]->object;
+        }
+    }
+    reader_close_objects(reader, objects, count);
+    for (size_t i = 0; i < round->count; i++) {
+        if (round->scans[i])
+            scan_finish(round->scans[i]);
+    }
+}
+
+static enum task_state run_batch(struct task *task, struct worker *worker)
+{
+    struct file_batch *batch = (struct file_batch *)task;
+    struct round round = {.scans = batch->scans + batch->next};
+    struct job *job = (struct job *)task->group;
+    /* Not where each of many jobs would hold those files open from turn to turn. */
+    if (batch->next == 0 && !job->engine->settings.runs_many_jobs && !stop_check(&job->stop, NULL))
+        open_ahead(batch, worker_reader(worker));
+    open_files(&round, batch->count - batch->next, job);
+    reader_peek_heads(worker_reader(worker), round.heads, round.head_count);
+    count_files(&round, worker);
+    finish_files(&round, worker_reader(worker));
+    batch->next += round.count;
+    if (batch->next < batch->count)
+        return TASK_AGAIN;
+    free(batch);
+    return TASK_DONE;
+}
 
 struct handout {
     struct file_batch *batches[MAX_BATCHES];
@@ -30,9 +128,11 @@ static struct file_batch *batch_with_room(const struct job *job, struct handout 
 {
     if (handout->count > 0 && handout->batches[handout->count - 1]->count < job->engine->file_batch_size)
         return handout->batches[handout->count - 1];
-    struct file_batch *batch = file_batch_new();
-    if (batch)
+    struct file_batch *batch = malloc(sizeof *batch);
+    if (batch) {
+        *batch = (struct file_batch){.task.run = run_batch};
         handout->batches[handout->count++] = batch;
+    }
     return batch;
 }
 

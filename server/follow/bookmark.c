@@ -1,8 +1,6 @@
 /* Makes and checks bookmarks. Runs on a follower's thread. */
 #include "server/follow/bookmark.h"
 
-#include <unistd.h>
-
 #include "server/system/hash.h"
 
 static struct bytes head_before(const struct log_text *text, uint64_t offset)
@@ -88,10 +86,11 @@ bool bookmark_fits(const struct bookmark *bookmark, struct log_text *text)
                                      tail_hash(text, bookmark->offset) == bookmark->tail);
 }
 
-bool bookmark_fits_file(const struct bookmark *bookmark, int descriptor)
+bool bookmark_fits_file(const struct bookmark *bookmark, const struct object *object)
 {
-    uint8_t head[BOOKMARK_SAMPLE_BYTES];
-    ssize_t size = pread(descriptor, head, sizeof head, 0);
-    return size > 0 && bookmark->offset > 0 &&
-           hash_of(bytes_first((struct bytes){head, (size_t)size}, bookmark->offset), 0) == bookmark->head;
+    uint8_t room[BOOKMARK_SAMPLE_BYTES];
+    struct bytes head =
+        object_read(object, 0, (struct output_buffer){room, sizeof room}, &(struct outcome){0});
+    head = bytes_first(head, bookmark->offset);
+    return head.size > 0 && hash_of(head, 0) == bookmark->head;
 }

@@ -42,7 +42,7 @@ struct openings bookmark_openings(const struct log_text *text);
 struct bookmark bookmark_at(struct log_text *text, uint64_t offset);
 bool bookmark_fits(const struct bookmark *bookmark, struct log_text *text);
 /* Whether the file starts with the bookmark's sample, byte for byte. False for a bookmark at the start. */
-bool bookmark_fits_file(const struct bookmark *bookmark, int descriptor);
+bool bookmark_fits_file(const struct bookmark *bookmark, const struct object *object);
 /* The `head` of a bookmark at `offset`. */
 uint64_t bookmark_head_hash(const struct log_text *text, uint64_t offset);
 /* Whether the text, which may be shorter, has the same sample at its start. */

@@ -1,18 +1,10 @@
 /* Brings one log up to date. Runs on its follower's thread. */
-#include "server/follow/catch_up.h"
-
 #include <errno.h>
-#include <unistd.h>
 
+#include "server/decode/journal_mark.h"
 #include "server/follow/copies.h"
-#include "server/follow/log_file.h"
-#include "server/follow/new_text.h"
-#include "server/follow/verbatim.h"
 #include "server/input/rotated_name.h"
-#include "server/input/wiped.h"
 
-/* After this long without a change, an event is taken as whole. */
-#define QUIET_NS LOG_QUIET_NS
 /* For this long, a new file that cannot be read yet holds back those that may be its copies. */
 #define UNREADABLE_NS SECONDS_NS(5)
 /* A rotated file that has no text and has changed within this time is being wiped. */
@@ -23,6 +15,7 @@
 #define FINISHED_NS SECONDS_NS(3600)
 #define MIN_RETRY_NS SECONDS_NS(2)
 #define RETRY_COST_FACTOR 100
+#define MARK_BYTES 2 /* of a journal's entry */
 
 static int64_t quiet_ns(const struct follower *follower, const struct log *log)
 {
@@ -98,10 +91,10 @@ static bool start_again(struct follower *follower, struct log *log, const struct
 
 /* Whether its bookmark is now where the counting goes on. A log that turns out to have a new text must take
  * its turn among the new ones. */
-static bool find_place(struct follower *follower, struct log *log, struct log_text *text)
+static bool find_place(struct follower *follower, struct log *log, struct log_text *text, enum visit visit)
 {
     bool is_new = log_is_new(log), fits = bookmark_fits(&log->bookmark, text);
-    if (text->outcome.status != STATUS_OK)
+    if (!log_text_is_sound(text))
         return false;
     if (log->is_presumed_copy && (!fits || text->size > log->bookmark.offset))
         make_new(follower, log);
@@ -112,30 +105,59 @@ static bool find_place(struct follower *follower, struct log *log, struct log_te
     log->is_packed = text->is_packed;
     if (log_is_new(log) && text->size > 0) {
         log->pending_bytes = text->size;
-        if ((!is_new && !log->gone_ns) || !new_text_place(follower, log, text)) {
-            if (is_new)
-                follower_note_behind(follower, log);
+        if ((!is_new && !log->gone_ns) ||
+            !(visit == VISIT_FOR_ORPHANS ? copies_find_orphan : new_text_place)(follower, log, text))
             return false;
-        }
     }
     copies_catch_up(follower, log, text);
-    return text->outcome.status == STATUS_OK;
+    return log_text_is_sound(text);
+}
+
+/* Adds the marks of the entries that start before the place. */
+static uint64_t with_marks(struct log_text *text, uint64_t offset)
+{
+    uint8_t previous = '\n';
+    for (uint64_t at = 0; at < offset && at < text->size && log_text_is_sound(text);) {
+        struct bytes piece = log_text_read(text, at, text->size);
+        for (size_t i = 0; i < piece.size && at < offset; previous = piece.data[i++], at++)
+            offset += previous == '\n' && piece.data[i] == JOURNAL_PRIORITY_MARK ? MARK_BYTES : 0;
+    }
+    return offset;
+}
+
+/* Moves a bookmark that fits the verbatim text to the same place in `text`. */
+static bool carry_over(struct logs *logs, struct log *log, struct log_text *text)
+{
+    uint64_t offset = log->bookmark.offset > text->hole_bytes ? log->bookmark.offset - text->hole_bytes : 0;
+    if (text->has_marks)
+        offset = with_marks(text, offset);
+    /* The file has changed between the two readings. */
+    if (offset > text->size)
+        object_set_shrunk(&text->outcome);
+    struct bookmark bookmark = bookmark_at(text, offset);
+    if (log_text_is_sound(text))
+        logs_set_bookmark(logs, log, bookmark);
+    return log_text_is_sound(text);
 }
 
 /* A bookmark from a saved state of version 1, be it the log's own or that of its source, fits only the
- * verbatim text. So the place is found there, and then carried over. */
-static bool migrate_place(struct follower *follower, struct log *log, struct log_text *text)
+ * verbatim text, which may differ from what a query that reads events counts. So the place is found there,
+ * and then carried over. */
+static bool migrate_place(struct follower *follower, struct log *log, struct log_text *text, enum visit visit)
 {
-    if (!verbatim_is_needed(&follower->logs, log, text))
+    bool may_be_verbatim =
+        log->bookmark.offset > 0 ? log->bookmark.is_verbatim : follower->logs.verbatim_count > 0;
+    if (!may_be_verbatim || (text->hole_bytes == 0 && !text->has_cr_lines && !text->has_marks))
         return true;
     struct log_reading reading = follower->counting.reading;
     reading.is_verbatim = true;
     struct log_text verbatim;
-    bool is_placed = log_text_open(&verbatim, log->descriptor, log->path, &reading) &&
-                     find_place(follower, log, &verbatim);
+    bool is_placed =
+        log_text_open(&verbatim, object_borrow(log->held), log->path, &reading, &log->hole_bytes) &&
+        log_text_measure(&verbatim) && find_place(follower, log, &verbatim, visit);
     outcome_adopt(&text->outcome, &verbatim.outcome);
     log_text_close(&verbatim);
-    return is_placed && verbatim_carry_over(&follower->logs, log, text);
+    return is_placed && carry_over(&follower->logs, log, text);
 }
 
 /* The rest of a line that truncation has cut is counted in the file's new text. */
@@ -147,7 +169,7 @@ static enum log_ending ending_of(const struct follower *follower, const struct l
     if (!is_closed && quiet_ns(follower, log) >= STALLED_NS && !log->was_truncated)
         return LOG_IS_STALLED;
     if (!is_closed)
-        return quiet_ns(follower, log) >= QUIET_NS ? LOG_IS_QUIET : LOG_IS_BUSY;
+        return quiet_ns(follower, log) >= LOG_QUIET_NS ? LOG_IS_QUIET : LOG_IS_BUSY;
     bool goes_on = log->was_truncated || (!is_last && copies_has_open_one(&follower->logs, log, text));
     return goes_on ? LOG_IS_QUIET : LOG_IS_FINISHED;
 }
@@ -155,17 +177,12 @@ static enum log_ending ending_of(const struct follower *follower, const struct l
 static void count_text(struct follower *follower, struct log *log, struct log_text *text, bool is_last)
 {
     enum log_ending ending = ending_of(follower, log, text, is_last);
-    struct bookmark bookmark = log->bookmark;
-    struct outcome left_out = {0};
-    uint64_t pending_bytes = new_lines_count(&follower->counting, text, ending, &bookmark, &left_out);
-    logs_set_bookmark(&follower->logs, log, bookmark);
-    if (left_out.status != STATUS_OK)
-        follower_add_loss(follower, LOSS_LEFT_OUT, log->path, left_out.detail);
-    log->is_read = text->outcome.status == STATUS_OK;
+    uint64_t pending_bytes = new_lines_count(follower, log, text, ending);
+    log->is_read = log_text_is_sound(text);
     log->pending_bytes = log->is_read && (log->is_packed || log->was_truncated) ? 0 : pending_bytes;
     int64_t still_ns = quiet_ns(follower, log);
     if (log->pending_bytes > 0 && still_ns < FINISHED_NS)
-        log->due_ns = log->changed_ns + (still_ns < QUIET_NS     ? QUIET_NS
+        log->due_ns = log->changed_ns + (still_ns < LOG_QUIET_NS ? LOG_QUIET_NS
                                          : still_ns < STALLED_NS ? STALLED_NS
                                                                  : FINISHED_NS);
 }
@@ -173,8 +190,8 @@ static void count_text(struct follower *follower, struct log *log, struct log_te
 /* A log that is being copied over in place has its old size for a while, so it must first stand still. */
 static void check_touched(struct follower *follower, struct log *log)
 {
-    if (quiet_ns(follower, log) < QUIET_NS) {
-        log->due_ns = log->changed_ns + QUIET_NS;
+    if (quiet_ns(follower, log) < LOG_QUIET_NS) {
+        log->due_ns = log->changed_ns + LOG_QUIET_NS;
         return;
     }
     log->was_touched = false;
@@ -182,32 +199,29 @@ static void check_touched(struct follower *follower, struct log *log)
                       "it was touched, or written anew with the same text, which is not counted again");
 }
 
-/* A file that is being compressed or truncated reads as damaged for a moment. */
-static void put_off(struct follower *follower, struct log *log, const struct outcome *outcome, bool was_new,
+/* A file that is being compressed or truncated reads as damaged for a moment. Returns whether its problem, if
+ * any, is such a passing one. */
+static bool put_off(struct follower *follower, struct log *log, const struct outcome *outcome,
                     int64_t cost_ns)
 {
-    bool is_passing = outcome->status == STATUS_OK || outcome->status == STATUS_CANCELLED ||
-                      outcome->status == STATUS_CHANGED ||
-                      (outcome->status == STATUS_TRUNCATED && quiet_ns(follower, log) < QUIET_NS);
-    log->is_read = false;
     if (log->bookmark.offset == 0 && outcome->status != STATUS_OK)
         log->pending_bytes = log->size;
-    if (is_passing) {
-        if (was_new && !log->has_problem && follower->now_ns - log->found_ns < UNREADABLE_NS)
-            follower_note_behind(follower, log);
-        return;
-    }
+    if (outcome->status == STATUS_OK || outcome->status == STATUS_CANCELLED ||
+        outcome->status == STATUS_CHANGED ||
+        (outcome->status == STATUS_TRUNCATED && quiet_ns(follower, log) < LOG_QUIET_NS))
+        return true;
     if (!log->has_problem)
         follower_log(follower, log->path, outcome->detail);
     log->has_problem = true;
     log->due_ns = follower->now_ns + MIN_RETRY_NS + RETRY_COST_FACTOR * cost_ns;
+    return false;
 }
 
 static bool has_known_format(const struct log *log)
 {
     uint8_t head[DETECT_HEAD_BYTES];
-    ssize_t size = pread(log->descriptor, head, sizeof head, 0);
-    struct bytes start = {head, size > 0 ? (size_t)size : 0};
+    struct bytes start =
+        object_read(log->held, 0, (struct output_buffer){head, sizeof head}, &(struct outcome){0});
     enum format_kind kind = detect_format(start, detect_claim(bytes_of(log->path)))->kind;
     return kind != KIND_PLAIN && kind != KIND_UNSUPPORTED;
 }
@@ -219,8 +233,8 @@ static bool is_being_wiped(const struct follower *follower, const struct log *lo
     bool may_be =
         log->is_wiped || !log_is_new(log) ||
         ((rotated_name_has_suffix(log->path) || log->renamed_ns) && quiet_ns(follower, log) < WIPING_NS);
-    return may_be && file_is_wiped(log->descriptor) && !has_known_format(log) &&
-           !bookmark_fits_file(&log->bookmark, log->descriptor);
+    return may_be && object_is_wiped(log->held) && !has_known_format(log) &&
+           !bookmark_fits_file(&log->bookmark, log->held);
 }
 
 /* The text that it had is now a log that has gone. */
@@ -248,37 +262,57 @@ static void pass_over_draft(struct follower *follower, struct log *log)
     log->due_ns = log->is_old_draft ? 0 : old_ns;
 }
 
-static void read_log(struct follower *follower, struct log *log, bool is_last, struct outcome *outcome)
+/* False if it has a text that must wait to be placed. */
+static bool read_log(struct follower *follower, struct log *log, enum visit visit, struct outcome *outcome)
 {
     struct log_text text;
-    if (log_text_open(&text, log->descriptor, log->path, &follower->counting.reading) &&
-        migrate_place(follower, log, &text) && find_place(follower, log, &text))
-        count_text(follower, log, &text, is_last);
+    bool is_sound = log_text_open(&text, object_borrow(log->held), log->path, &follower->counting.reading,
+                                  &log->hole_bytes) &&
+                    log_text_measure(&text);
+    bool is_placed =
+        is_sound && migrate_place(follower, log, &text, visit) && find_place(follower, log, &text, visit);
+    if (is_placed)
+        count_text(follower, log, &text, visit == VISIT_LAST);
     *outcome = text.outcome;
     log->is_packed = log->is_packed || text.is_packed;
     log->is_wiped = log->is_wiped && log_is_new(log);
     log_text_close(&text);
+    return is_placed || outcome->status != STATUS_OK;
 }
 
-void catch_up(struct follower *follower, struct log *log, bool is_last)
+/* Opens its file unless that is held, and takes its size as it is now. */
+static bool hold(struct follower *follower, struct log *log, struct outcome *outcome)
+{
+    struct object object;
+    if (log->held)
+        return object_refresh(log->held, outcome);
+    if (listing_open(follower, log, &object, outcome) && !logs_hold(&follower->logs, log, &object))
+        outcome_set_errno(outcome, ENOMEM);
+    return log->held != NULL;
+}
+
+/* A new log is awaited while its text waits to be placed, or for a while if it cannot be read yet. */
+void catch_up(struct follower *follower, struct log *log, enum visit visit)
 {
     uint64_t start_ns = clock_now_ns();
     struct outcome outcome = {0};
-    bool was_new = log_is_new(log);
+    bool was_new = log_is_new(log), is_awaited = false;
     log->is_read = false;
     log->due_ns = 0;
     if (new_text_is_draft(&follower->logs, log))
         pass_over_draft(follower, log);
-    else if (log_file_hold(follower, log, &outcome) && is_being_wiped(follower, log))
+    else if (hold(follower, log, &outcome) && is_being_wiped(follower, log))
         pass_over_wiped(follower, log, &outcome);
-    else if (log->descriptor >= 0)
-        read_log(follower, log, is_last, &outcome);
-    if (!log->is_read)
-        put_off(follower, log, &outcome, was_new, (int64_t)(clock_now_ns() - start_ns));
-    else if (log->was_touched)
+    else if (log->held && outcome.status == STATUS_OK)
+        is_awaited = !read_log(follower, log, visit, &outcome);
+    if (!log->is_read && put_off(follower, log, &outcome, (int64_t)(clock_now_ns() - start_ns)))
+        is_awaited |= !log->has_problem && follower->now_ns - log->found_ns < UNREADABLE_NS;
+    if (log->is_read && log->was_touched)
         check_touched(follower, log);
     if (!should_stay_open(follower, log))
-        logs_set_descriptor(&follower->logs, log, -1);
+        logs_let_go(&follower->logs, log);
     log->has_problem = log->has_problem && !log->is_read;
     follower->has_news |= log->is_read;
+    if (was_new && is_awaited && visit != VISIT_FOR_ORPHANS)
+        follower_note_behind(follower, log);
 }

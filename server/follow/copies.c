@@ -1,7 +1,6 @@
 /* Matches copies with their sources. Runs on a follower's thread. */
 #include "server/follow/copies.h"
 
-#include "server/follow/log_file.h"
 #include "server/input/rotated_name.h"
 
 /* Files that were made within this time may be two logs of one program. */
@@ -25,22 +24,17 @@ struct source_search {
     bool repeats_text; /* it starts with the text of a log, even if it is no copy of that */
 };
 
-static bool is_sound(const struct log_text *text)
-{
-    return text->outcome.status == STATUS_OK;
-}
-
 /* Whether the file of `log` is there to be read, and if so whether it `holds` all of `text`. */
 static bool compare_with_file(struct follower *follower, struct log *log, struct log_text *text, bool *holds)
 {
-    struct log_file file;
-    bool is_compared = log_file_open(&file, follower, log, text->reading);
+    struct log_text other;
+    bool is_compared = listing_open_text(follower, log, text->reading, &other);
     if (is_compared) {
         struct bookmark end = bookmark_at(text, text->size);
-        *holds = bookmark_fits(&end, &file.text);
-        is_compared = is_sound(&file.text);
+        *holds = bookmark_fits(&end, &other);
+        is_compared = log_text_is_sound(&other);
     }
-    log_file_close(&file);
+    log_text_close(&other);
     return is_compared;
 }
 
@@ -110,7 +104,7 @@ static enum copy_verdict judge_orphan(const struct follower *follower, const str
                                       const struct log *source)
 {
     /* A device may have another number after a restart. */
-    if (source->has_inode && source->inode.number == log->inode.number && source->born_ns == log->born_ns)
+    if (source->has_id && source->id.inode == log->id.inode && source->born_ns == log->born_ns)
         return COPY;
     if (strcmp(log->path, source->path) == 0)
         return OTHER_LOG;
@@ -204,7 +198,7 @@ static void consider(struct source_search *search, struct log *source)
 
 static void consider_all(struct source_search *search, struct index_search candidates)
 {
-    for (struct log *source; is_sound(search->text) && (source = log_index_next(&candidates));) {
+    for (struct log *source; log_text_is_sound(search->text) && (source = log_index_next(&candidates));) {
         if (search->verdict == COPY && search->shared_bytes == search->text->size)
             return;
         consider(search, source);
@@ -254,7 +248,7 @@ bool copies_find_source(struct follower *follower, struct log *log, struct log_t
 {
     struct source_search search = {follower, log, text, .wants_orphan = false};
     search_sources(&search);
-    if (!is_sound(text))
+    if (!log_text_is_sound(text))
         return false;
     if (!search.source) {
         if (search.repeats_text)
@@ -276,7 +270,7 @@ bool copies_find_orphan(struct follower *follower, struct log *log, struct log_t
 {
     struct source_search search = {follower, log, text, .wants_orphan = true};
     search_sources(&search);
-    if (search.verdict != COPY || !is_sound(text))
+    if (search.verdict != COPY || !log_text_is_sound(text))
         return false;
     copies_join(&follower->logs, log, search.source);
     return true;
@@ -317,9 +311,9 @@ void copies_catch_up(struct follower *follower, struct log *log, struct log_text
     } else {
         is_alike = bookmark_fits(&furthest, text);
     }
-    if (is_sound(text) && is_alike)
+    if (log_text_is_sound(text) && is_alike)
         logs_set_bookmark(&follower->logs, log, furthest);
-    else if (is_sound(text))
+    else if (log_text_is_sound(text))
         separate(follower, log, other);
 }
 
@@ -327,7 +321,7 @@ bool copies_has_open_one(const struct logs *logs, const struct log *log, const s
 {
     struct index_search copies = logs_copies_of(logs, log);
     for (const struct log *other; (other = log_index_next(&copies));) {
-        if (other != log && other->descriptor >= 0 && bookmark_fits_opening(&other->bookmark, text))
+        if (other != log && other->held && bookmark_fits_opening(&other->bookmark, text))
             return true;
     }
     return false;

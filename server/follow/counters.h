@@ -17,6 +17,7 @@ struct counters {
     size_t key_count;  /* without the key of the rest */
     size_t held_count; /* series that stand still, since they would have to fall */
     uint64_t warnings; /* events that a count warned of */
+    int128 staged_warnings;
 
     /* Private. */
     const struct schema *schema;
@@ -26,7 +27,6 @@ struct counters {
     void *tree;
     STAILQ_HEAD(, counter_key) keys;
     struct counter_key *rest, *staged;
-    int128 staged_warnings;
 };
 
 /* `schema` outlives them. False when out of memory; counters_fini() must follow either way. */

@@ -5,9 +5,6 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/follow/catch_up.h"
-#include "server/follow/listing.h"
-#include "server/follow/new_text.h"
 #include "server/follow/replaced.h"
 #include "server/input/rotated_name.h"
 
@@ -27,13 +24,9 @@ const char *const loss_cause_names[LOSS_CAUSES] = {
 bool follower_init(struct follower *follower, const struct follower_settings *settings)
 {
     const struct standing_query *standing = settings->standing;
-    *follower = (struct follower){.settings = *settings,
-                                  .counting = {.standing = standing,
-                                               .engine = settings->engine,
-                                               .reading = {.query = &standing->query,
-                                                           .decoders = engine_decoders(settings->engine),
-                                                           .stop = settings->stop},
-                                               .counters = &follower->counters}};
+    struct log_reading reading = {&standing->query, engine_decoders(settings->engine),
+                                  .stop = settings->stop};
+    *follower = (struct follower){.settings = *settings, .counting.reading = reading};
     logs_init(&follower->logs);
     return counters_init(&follower->counters, &standing->schema, settings->max_series);
 }
@@ -45,22 +38,19 @@ void follower_fini(struct follower *follower)
     logs_fini(&follower->logs);
 }
 
-static void describe(struct error *text, const char *start, const char *path, const char *detail)
+static struct error describe(const char *start, const char *path, const char *detail)
 {
+    struct error text;
     struct buffer safe = {0};
-    if (path) {
-        text_add_escaped(&safe, bytes_of(path));
-        buffer_add_text(&safe, ": ");
-    }
-    error_write(text, "%s%s%s", start, buffer_text(&safe), detail);
+    text_add_escaped(&safe, bytes_of(path ? path : ""));
+    error_write(&text, "%s%s%s%s", start, buffer_text(&safe), path ? ": " : "", detail);
     buffer_fini(&safe);
+    return text;
 }
 
 static void tell(const struct follower *follower, const char *start, const char *path, const char *detail)
 {
-    struct error text;
-    describe(&text, start, path, detail);
-    follower->settings.log(follower->settings.standing->name, text.text);
+    follower->settings.log(follower->settings.standing->name, describe(start, path, detail).text);
 }
 
 void follower_log(const struct follower *follower, const char *path, const char *detail)
@@ -86,13 +76,11 @@ void follower_add_problem(struct follower *follower, const char *path, const cha
 {
     follower->gauges.problems++;
     if (!follower->problem.text[0])
-        describe(&follower->problem, "", path, detail);
+        follower->problem = describe("", path, detail);
 }
 
 void follower_note_behind(struct follower *follower, const struct log *log)
 {
-    if (follower->seeks_orphans)
-        return;
     follower->is_behind = true;
     follower->is_starting |= log->found_ns == follower->first_pass_ns;
 }
@@ -107,18 +95,18 @@ static bool is_due(const struct follower *follower, const struct log *log)
 /* A file that was renamed to where the query does not look, or deleted, is read to its end. */
 static void follow_missing(struct follower *follower, struct log *log)
 {
-    struct stat status;
-    if (fstat(log->descriptor, &status) == 0)
+    struct object_status status;
+    if (object_current_status(log->held, &status, &(struct outcome){0}))
         listing_note_status(follower, log, &status);
     int64_t wait_ns = log->is_unlinked ? DELETED_NS : LOG_IDLE_NS;
     bool is_last =
         follower->now_ns - log->changed_ns >= wait_ns && follower->wall_ns - log->gone_ns >= DELETED_NS;
     if (is_last || is_due(follower, log))
-        catch_up(follower, log, is_last);
+        catch_up(follower, log, is_last ? VISIT_LAST : VISIT_AS_USUAL);
     replaced_drop_half_line(follower, log);
     if (!is_last)
         return;
-    logs_set_descriptor(&follower->logs, log, -1);
+    logs_let_go(&follower->logs, log);
     log->is_in_doubt = !log->is_read && !log->is_packed;
     follower->has_news = true;
 }
@@ -161,15 +149,15 @@ static bool is_new_and_due(const struct follower *follower, const struct log *lo
  * a file, the others are first searched for texts that have gone. */
 static void seek_orphans(struct follower *follower, struct log **logs, size_t count)
 {
-    for (size_t i = 0; i < count && !follower->seeks_orphans; i++) {
+    bool has_orphan = false;
+    for (size_t i = 0; i < count && !has_orphan; i++) {
         const struct log *old = logs[i]->size > 0 ? replaced_log_of(&follower->logs, logs[i]) : NULL;
-        follower->seeks_orphans = old && log_is_orphan(old);
+        has_orphan = old && log_is_orphan(old);
     }
-    for (size_t i = 0; i < count && follower->seeks_orphans; i++) {
+    for (size_t i = 0; i < count && has_orphan; i++) {
         if (is_new_and_due(follower, logs[i]))
-            catch_up(follower, logs[i], false);
+            catch_up(follower, logs[i], VISIT_FOR_ORPHANS);
     }
-    follower->seeks_orphans = false;
 }
 
 static void catch_up_new(struct follower *follower, size_t most)
@@ -196,7 +184,7 @@ static void catch_up_new(struct follower *follower, size_t most)
             follower_note_behind(follower, logs[i]);
         } else {
             read_ahead_reach(follower, logs + i, count - i);
-            catch_up(follower, logs[i], false);
+            catch_up(follower, logs[i], VISIT_AS_USUAL);
         }
     }
     read_ahead_stop(follower);
@@ -214,13 +202,13 @@ static void catch_up_all(struct follower *follower)
     TAILQ_FOREACH (log, &follower->logs.all, link) {
         if (log->gone_ns == follower->wall_ns)
             replaced_check_moved_in(follower, log);
-        if (log->gone_ns && log->descriptor >= 0)
+        if (log->gone_ns && log->held)
             follow_missing(follower, log);
     }
     size_t new_count = 0;
     TAILQ_FOREACH (log, &follower->logs.all, link) {
         if (!log->gone_ns && !log_is_new(log) && is_due(follower, log))
-            catch_up(follower, log, false);
+            catch_up(follower, log, VISIT_AS_USUAL);
         new_count += is_new_and_due(follower, log);
     }
     if (new_count > 0)
@@ -252,7 +240,7 @@ static void review_logs(struct follower *follower)
 {
     for (struct log *log = TAILQ_FIRST(&follower->logs.all), *next; log; log = next) {
         next = TAILQ_NEXT(log, link);
-        if (log->gone_ns && log->descriptor < 0) {
+        if (log->gone_ns && !log->held) {
             review_gone(follower, log);
             continue;
         }

@@ -3,12 +3,16 @@
 #ifndef HAYRAKE_FOLLOW_FOLLOWER_H
 #define HAYRAKE_FOLLOW_FOLLOWER_H
 
+#include "server/follow/counters.h"
 #include "server/follow/logs.h"
-#include "server/follow/new_lines.h"
+#include "server/follow/queries_file.h"
+#include "server/follow/read_ahead.h"
 
 #define SECONDS_NS(seconds) ((int64_t)NS_PER_SECOND * (seconds))
 /* After this long without a change, a file is taken as written. */
 #define LOG_QUIET_NS SECONDS_NS(1)
+/* After this long, it is taken to have no writer. */
+#define LOG_IDLE_NS SECONDS_NS(300)
 
 /* Why lines may have been lost. The order is that of the saved state. */
 enum loss_cause {
@@ -51,14 +55,18 @@ struct follower {
 
     /* Private to this folder. */
     struct follower_settings settings;
-    struct counting counting;
+    struct counting {
+        struct log_reading reading;
+        struct read_ahead ahead;
+        struct field_checks fields; /* of all that was counted */
+        uint64_t bytes;             /* likewise; the owner may read it */
+    } counting;
     uint64_t pass;
     int64_t now_ns, wall_ns; /* at the start of the pass */
     size_t most_files;
     int64_t first_pass_ns;
-    bool is_behind;     /* the pass has put off a new file */
-    bool is_starting;   /* one of those was there at the first pass */
-    bool seeks_orphans; /* a new file is read only if it has the text of one that has gone */
+    bool is_behind;   /* the pass has put off a new file */
+    bool is_starting; /* one of those was there at the first pass */
     struct error problem, told_problem;
 };
 
@@ -75,8 +83,62 @@ void follower_add_loss(struct follower *follower, enum loss_cause cause, const c
                        const char *detail);
 void follower_add_repeat(struct follower *follower, const char *path, const char *detail);
 void follower_add_problem(struct follower *follower, const char *path, const char *detail);
-
-/* The pass has put off that new log. */
+/* The pass has put off that new log, so those that may be its copies must wait for it. */
 void follower_note_behind(struct follower *follower, const struct log *log);
+
+/* ---- The first half of a pass, in listing.c, finds the files and notes which have changed. ---- */
+
+/* Every file that is there gets a log with this pass as its `seen_pass`. None is read. */
+void listing_refresh(struct follower *follower);
+/* Notes the size and the time of a log's file. If they have changed, it is no longer `is_read`. */
+void listing_note_status(struct follower *follower, struct log *log, const struct object_status *status);
+/* Opens a log's file by its path. False, with no problem, if that name has just gone or is another file's:
+ * the next pass will find it. */
+bool listing_open(const struct follower *follower, const struct log *log, struct object *object,
+                  struct outcome *outcome);
+/* For a look at another log than the one that is being counted. False unless its file is there, is not
+ * compressed, and still has the text that was counted in it. log_text_close() must follow either way. */
+bool listing_open_text(const struct follower *follower, struct log *log, const struct log_reading *reading,
+                       struct log_text *text);
+
+/* ---- The second half, in catch_up.c, tells what has become of each, and counts what is new. ---- */
+
+enum visit {
+    VISIT_AS_USUAL,
+    VISIT_LAST,       /* the log will not be read again */
+    VISIT_FOR_ORPHANS /* a new log is counted only if it has the text of one that has gone */
+};
+
+/* The log is one that this pass has seen, or that is held open. This may add a log, and removes none. */
+void catch_up(struct follower *follower, struct log *log, enum visit visit);
+
+/* ---- new_text.c finds where the counting starts in a file that is new or was written anew: at its start, or
+ * after what was counted in another. A file shows what it is only when it is whole and has its final name, so
+ * it may have to wait. ---- */
+
+/* Whether it is named after a log, and hidden beside it. That is some program's draft of the log, and is not
+ * counted under this name. */
+bool new_text_is_draft(const struct logs *logs, const struct log *log);
+
+/* New files are placed in the order of their births. Whether it must wait for an earlier one, which may be
+ * its source. */
+bool new_text_waits_its_turn(const struct follower *follower, struct log *log);
+/* False if it must wait. Failure shows in the text's outcome. */
+bool new_text_place(struct follower *follower, struct log *log, struct log_text *text);
+
+/* ---- new_lines.c counts what a log holds after its bookmark. ---- */
+
+/* How long a log has been still. Each has more of its end counted. */
+enum log_ending {
+    LOG_IS_BUSY,    /* a further line may continue its last event, so that waits */
+    LOG_IS_QUIET,   /* only an event of which more is due waits, as after a partial line or an open quote */
+    LOG_IS_STALLED, /* only a line without its newline waits, or an open record */
+    LOG_IS_FINISHED /* nothing more will come */
+};
+
+/* The log's bookmark fits `text`. The counters and the bookmark move only together. A failure shows in the
+ * text's outcome. Returns how many bytes still wait to be counted. */
+uint64_t new_lines_count(struct follower *follower, struct log *log, struct log_text *text,
+                         enum log_ending ending);
 
 #endif

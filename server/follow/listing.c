@@ -1,27 +1,24 @@
-/* Finds the files of a standing query. Runs on its follower's thread. */
-#include "server/follow/listing.h"
-
+/* Finds and opens the files of a standing query. Runs on its follower's thread. */
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "server/input/file.h"
+#include "server/follow/follower.h"
 #include "server/input/rotated_name.h"
 #include "server/input/walk.h"
 #include "server/system/clock.h"
 
 /* Any time will do for a file that is dated before 1970 or after 2262, but a negative one could make its age
  * overflow. */
-static int64_t modified_ns_of(const struct stat *status)
+static int64_t modified_ns_of(const struct object_status *status)
 {
-    return timestamp_ns(status->st_mtim) & INT64_MAX;
+    return timestamp_ns(status->modified) & INT64_MAX;
 }
 
-void listing_note_status(struct follower *follower, struct log *log, const struct stat *status)
+void listing_note_status(struct follower *follower, struct log *log, const struct object_status *status)
 {
     int64_t modified_ns = modified_ns_of(status);
-    bool has_changed = log->size != (uint64_t)status->st_size || log->modified_ns != modified_ns;
+    bool has_changed = log->size != status->size || log->modified_ns != modified_ns;
     if (!log->found_ns) {
         log->found_ns = follower->now_ns;
         log->changed_ns =
@@ -29,53 +26,28 @@ void listing_note_status(struct follower *follower, struct log *log, const struc
     } else if (has_changed) {
         log->changed_ns = follower->now_ns;
     }
-    log->was_touched = log->size == (uint64_t)status->st_size && log->bookmark.offset > 0 &&
+    log->was_touched = log->size == status->size && log->bookmark.offset > 0 &&
                        (log->was_touched || (log->is_read && modified_ns - log->modified_ns > LOG_QUIET_NS));
-    log->size = (uint64_t)status->st_size;
+    log->size = status->size;
     if (log->size > 0 && !log->filled_ns && log->bookmark.offset == 0)
         log->filled_ns = follower->wall_ns;
     log->modified_ns = modified_ns;
-    log->is_unlinked = status->st_nlink == 0;
+    log->is_unlinked = status->is_deleted;
     if (has_changed) {
         log->is_read = false;
         log->due_ns = 0;
     }
 }
 
-/* When the file was made. 0 if that is not recorded, or if another file has just taken its place. */
-static int64_t birth_ns(const struct follower *follower, const struct place *place, const struct stat *status)
-{
-    int descriptor = place_open(place, follower->settings.roots, O_PATH, &(struct outcome){0});
-    if (descriptor < 0)
-        return 0;
-    struct stat opened;
-    struct timespec born;
-    bool is_known = fstat(descriptor, &opened) == 0 && opened.st_ino == status->st_ino &&
-                    file_birth_time(descriptor, false, &born);
-    close(descriptor);
-    return is_known ? timestamp_ns(born) : 0;
-}
-
-/* An inode that is held open cannot have been given to another file. */
+/* The id of a file that is held open cannot have been given to another. */
 static bool is_reused(struct follower *follower, const struct log *log, const struct place *place,
-                      const struct stat *status)
+                      const struct object_status *status)
 {
-    bool is_as_before = log->size == (uint64_t)status->st_size && log->modified_ns == modified_ns_of(status);
-    if (log->descriptor >= 0 || is_as_before || !log->born_ns)
+    bool is_as_before = log->size == status->size && log->modified_ns == modified_ns_of(status);
+    if (log->held || is_as_before || !log->born_ns)
         return false;
-    int64_t born_ns = birth_ns(follower, place, status);
+    int64_t born_ns = place_birth_ns(place, follower->settings.roots, status->id);
     return born_ns && born_ns != log->born_ns;
-}
-
-static struct log *add_log(struct follower *follower, const struct place *place, const struct stat *status)
-{
-    struct log *log =
-        logs_add(&follower->logs, &(struct log_inode){status->st_dev, status->st_ino}, place->path);
-    if (log) {
-        log->born_ns = birth_ns(follower, place, status);
-        log->listed_ns = follower->wall_ns;
-    }
-    return log;
 }
 
 /* False when out of memory. */
@@ -96,22 +68,24 @@ static bool note_path(struct follower *follower, struct log *log, const char *pa
     return logs_rename(&follower->logs, log, path);
 }
 
-static void note_file(struct follower *follower, const struct place *place, const struct stat *status)
+static void note_file(struct follower *follower, const struct place *place,
+                      const struct object_status *status)
 {
-    struct log_inode inode = {status->st_dev, status->st_ino};
-    struct log *log = logs_find(&follower->logs, inode);
+    struct log *log = logs_find(&follower->logs, status->id);
     if (log && log->seen_pass == follower->pass)
         return;
     if (log && is_reused(follower, log, place, status)) {
-        logs_drop_inode(&follower->logs, log);
+        logs_drop_id(&follower->logs, log);
         log = NULL;
     }
     if (!log && follower->gauges.files >= LOGS_MAX_FILES) {
         follower_add_problem(follower, place->path, "a standing query follows at most 100000 files");
         return;
     }
-    if (!log)
-        log = add_log(follower, place, status);
+    if (!log && (log = logs_add(&follower->logs, &status->id, place->path))) {
+        log->born_ns = place_birth_ns(place, follower->settings.roots, status->id);
+        log->listed_ns = follower->wall_ns;
+    }
     if (!log || !note_path(follower, log, place->path)) {
         follower_add_problem(follower, place->path, ERROR_NO_MEMORY);
         return;
@@ -123,14 +97,12 @@ static void note_file(struct follower *follower, const struct place *place, cons
 
 static void note_entry(struct follower *follower, struct walk_entry *entry)
 {
-    struct stat status;
+    struct object_status status;
     if (entry->outcome.status == STATUS_OK) {
-        if (place_stat(&entry->place, follower->settings.roots, &status, &entry->outcome)) {
-            if (S_ISREG(status.st_mode))
-                note_file(follower, &entry->place, &status);
-            return;
-        }
-        if (errno == ENOENT)
+        if (place_status(&entry->place, follower->settings.roots, &status, &entry->outcome) &&
+            status.is_regular)
+            note_file(follower, &entry->place, &status);
+        if (entry->outcome.error_number == ENOENT)
             return; /* It was renamed or deleted after its directory was listed. */
     }
     if (!status_is_complete(entry->outcome.status) && entry->outcome.status != STATUS_CANCELLED)
@@ -183,4 +155,28 @@ void listing_refresh(struct follower *follower)
     const struct string_list *paths = &follower->settings.standing->query.paths;
     for (size_t i = 0; i < paths->count; i++)
         list_path(follower, paths->items[i]);
+}
+
+bool listing_open(const struct follower *follower, const struct log *log, struct object *object,
+                  struct outcome *outcome)
+{
+    if (place_open_path(log->path, follower->settings.roots, object, outcome) &&
+        object_id_equal(object->status.id, log->id))
+        return true;
+    if (outcome->error_number == ENOENT)
+        *outcome = (struct outcome){0};
+    object_close(object);
+    return false;
+}
+
+bool listing_open_text(const struct follower *follower, struct log *log, const struct log_reading *reading,
+                       struct log_text *text)
+{
+    *text = (struct log_text){0};
+    struct object object = log->held ? object_borrow(log->held) : (struct object){0};
+    bool is_open = !log->is_packed &&
+                   (log->held ? object_refresh(&object, &text->outcome)
+                              : !log->gone_ns && listing_open(follower, log, &object, &text->outcome));
+    return is_open && log_text_open(text, object, log->path, reading, &log->hole_bytes) &&
+           log_text_measure(text) && bookmark_fits(&log->bookmark, text);
 }

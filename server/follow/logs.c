@@ -1,17 +1,16 @@
 /* The table of a standing query's files. Runs on its follower's thread. */
 #include "server/follow/logs.h"
 
-#include <search.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #include "server/input/rotated_name.h"
 #include "server/system/hash.h"
 
-/* With a path of the usual length, the tree's node, its share of the index, and its part of a saved state. */
+/* With a path of the usual length, its share of the index, and its part of a saved state. */
 #define LOG_BYTES (sizeof(struct log) + 512)
 /* Few logs have all their keys at once. */
-#define USUAL_KEYS 3
+#define USUAL_KEYS 4
 
 bool log_may_have_had_more(const struct log *log)
 {
@@ -35,23 +34,28 @@ void logs_fini(struct logs *logs)
     reservation_release(&logs->memory);
 }
 
-static int compare_inodes(const void *left, const void *right)
-{
-    const struct log_inode *a = left, *b = right;
-    if (a->number != b->number)
-        return a->number < b->number ? -1 : 1;
-    return (a->device > b->device) - (a->device < b->device);
-}
-
-struct log *logs_find(const struct logs *logs, struct log_inode inode)
-{
-    struct log *const *found = tfind(&inode, &logs->tree, compare_inodes);
-    return found ? *found : NULL;
-}
-
 static uint64_t key_of(enum log_key kind, uint64_t value)
 {
     return hash_of((struct bytes){(const uint8_t *)&value, sizeof value}, kind);
+}
+
+static struct index_search search(const struct logs *logs, enum log_key kind, uint64_t value)
+{
+    return log_index_search(&logs->index, key_of(kind, value));
+}
+
+static uint64_t hash_id(struct object_id id)
+{
+    return hash_of((struct bytes){(const uint8_t *)&id, sizeof id}, 0);
+}
+
+struct log *logs_find(const struct logs *logs, struct object_id id)
+{
+    struct index_search found = search(logs, KEY_ID, hash_id(id));
+    struct log *log = log_index_next(&found);
+    while (log && !object_id_equal(log->id, id))
+        log = log_index_next(&found);
+    return log;
 }
 
 static uint64_t hash_beside(const char *path, const char *name)
@@ -76,32 +80,30 @@ static void set_key(struct logs *logs, struct log *log, enum log_key kind, uint6
     log_index_add(&logs->index, &log->entries[kind], log, key_of(kind, value), NULL);
 }
 
-struct log *logs_add(struct logs *logs, const struct log_inode *inode, const char *path)
+struct log *logs_add(struct logs *logs, const struct object_id *id, const char *path)
 {
     if (!reservation_resize(&logs->memory, (logs->count + 1) * LOG_BYTES) ||
         !log_index_grow(&logs->index, (logs->count + 1) * USUAL_KEYS))
         return NULL;
-    struct log *log = malloc(sizeof *log);
-    if (!log)
-        return NULL;
-    *log = (struct log){.inode = inode ? *inode : (struct log_inode){0},
-                        .has_inode = inode != NULL,
-                        .path = strdup(path),
-                        .descriptor = -1};
-    if (!log->path || (inode && !tsearch(log, &logs->tree, compare_inodes))) {
-        free(log->path);
+    struct log *log = calloc(1, sizeof *log);
+    if (!log || !(log->path = strdup(path))) {
         free(log);
         return NULL;
     }
     TAILQ_INSERT_TAIL(&logs->all, log, link);
     logs->count++;
     set_key(logs, log, KEY_PATH, hash_path(path));
+    if (id) {
+        log->id = *id;
+        log->has_id = true;
+        set_key(logs, log, KEY_ID, hash_id(*id));
+    }
     return log;
 }
 
 void logs_remove(struct logs *logs, struct log *log)
 {
-    logs_drop_inode(logs, log);
+    logs_let_go(logs, log);
     logs_set_bookmark(logs, log, (struct bookmark){0});
     for (size_t i = 0; i < LOG_KEYS; i++)
         log_index_remove(&log->entries[i]);
@@ -153,22 +155,32 @@ void logs_set_gone(struct logs *logs, struct log *log, int64_t gone_ns)
     logs_reindex(logs, log);
 }
 
-void logs_drop_inode(struct logs *logs, struct log *log)
+void logs_drop_id(struct logs *logs, struct log *log)
 {
-    logs_set_descriptor(logs, log, -1);
-    if (log->has_inode)
-        tdelete(log, &logs->tree, compare_inodes);
-    log->has_inode = false;
+    logs_let_go(logs, log);
+    log_index_remove(&log->entries[KEY_ID]);
+    log->has_id = false;
 }
 
-void logs_set_descriptor(struct logs *logs, struct log *log, int descriptor)
+bool logs_hold(struct logs *logs, struct log *log, struct object *object)
 {
-    if (log->descriptor >= 0) {
-        close(log->descriptor);
-        logs->open_count--;
+    if (!(log->held = malloc(sizeof *object))) {
+        object_close(object);
+        return false;
     }
-    log->descriptor = descriptor;
-    logs->open_count += descriptor >= 0;
+    *log->held = *object;
+    logs->open_count++;
+    return true;
+}
+
+void logs_let_go(struct logs *logs, struct log *log)
+{
+    if (!log->held)
+        return;
+    object_close(log->held);
+    free(log->held);
+    log->held = NULL;
+    logs->open_count--;
 }
 
 static void index_text(struct logs *logs, struct log *log)
@@ -192,26 +204,22 @@ void logs_reindex(struct logs *logs, struct log *log)
         index_text(logs, log);
 }
 
-static size_t head_size(const struct bookmark *bookmark)
+/* `step` is 1, or SIZE_MAX to take it out of the counts. */
+static void count_bookmark(struct logs *logs, const struct bookmark *bookmark, size_t step)
 {
-    return bookmark->offset < BOOKMARK_SAMPLE_BYTES ? (size_t)bookmark->offset : BOOKMARK_SAMPLE_BYTES;
+    if (bookmark->offset == 0)
+        return;
+    logs->head_sizes[MIN(bookmark->offset, BOOKMARK_SAMPLE_BYTES)] += (uint32_t)step;
+    logs->counted_count += step;
+    logs->verbatim_count += bookmark->is_verbatim ? step : 0;
 }
 
 void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookmark)
 {
-    logs->head_sizes[head_size(&log->bookmark)] -= log->bookmark.offset > 0;
-    logs->counted_count -= log->bookmark.offset > 0;
-    logs->verbatim_count -= log->bookmark.is_verbatim;
+    count_bookmark(logs, &log->bookmark, SIZE_MAX);
     log->bookmark = bookmark;
-    logs->verbatim_count += bookmark.is_verbatim;
-    logs->head_sizes[head_size(&bookmark)] += bookmark.offset > 0;
-    logs->counted_count += bookmark.offset > 0;
+    count_bookmark(logs, &bookmark, 1);
     logs_reindex(logs, log);
-}
-
-static struct index_search search(const struct logs *logs, enum log_key kind, uint64_t value)
-{
-    return log_index_search(&logs->index, key_of(kind, value));
 }
 
 struct index_search logs_at(const struct logs *logs, const char *path)
@@ -245,117 +253,97 @@ struct index_search logs_copies_of(const struct logs *logs, const struct log *lo
     return search(logs, KEY_TEXT, log->text_id);
 }
 
-/* The order is that of the saved state. */
-#define SAVED_NUMBERS(log, bookmark)                                                                         \
-    {                                                                                                        \
-        &(log)->text_id, &(log)->size, &(log)->pending_bytes, &(bookmark)->offset, &(bookmark)->opening,     \
-            &(bookmark)->head, &(bookmark)->tail                                                             \
-    }
-#define SAVED_TIMES(log)                                                                                     \
-    {                                                                                                        \
-        &(log)->born_ns, &(log)->gone_ns, &(log)->modified_ns                                                \
-    }
-#define SAVED_FLAGS(log, bookmark)                                                                           \
-    {                                                                                                        \
-        &(log)->is_packed, &(log)->was_copied, &(log)->was_truncated, &(log)->is_in_doubt, &(log)->is_read,  \
-            &(bookmark)->is_distinctive                                                                      \
-    }
+enum saved_type {
+    SAVED_NUMBER,
+    SAVED_TIME,
+    SAVED_FLAG
+};
 
-/* Version 1 has none of these. */
-#define HISTORY_TIMES(log)                                                                                   \
-    {                                                                                                        \
-        &(log)->listed_ns, &(log)->filled_ns, &(log)->renamed_ns                                             \
-    }
-#define HISTORY_FLAGS(log)                                                                                   \
-    {                                                                                                        \
-        &(log)->was_rotated, &(log)->was_edited, &(log)->follows_rotation, &(log)->is_presumed_copy,         \
-            &(log)->is_wiped                                                                                 \
-    }
+// clang-format off
+#define SAVED(name) {SAVED_TYPE_OF(((struct log *)0)->name), offsetof(struct log, name)}
+#define SAVED_TYPE_OF(field) _Generic(field, uint64_t: SAVED_NUMBER, int64_t: SAVED_TIME, bool: SAVED_FLAG)
+// clang-format on
 
-static void encode_history(const struct log *log, struct buffer *out)
-{
-    wire_add_number(out, log->former_path);
-    const int64_t *times[] = HISTORY_TIMES(log);
-    for (size_t i = 0; i < LENGTH_OF(times); i++)
-        wire_add_signed(out, *times[i]);
-    const bool *flags[] = HISTORY_FLAGS(log);
-    for (size_t i = 0; i < LENGTH_OF(flags); i++)
-        wire_add_number(out, *flags[i]);
-    const struct last_lines *lines = &log->bookmark.last_lines;
-    wire_add_number(out, lines->count);
-    for (size_t i = 0; i < lines->count; i++)
-        wire_add_number(out, lines->hashes[i]);
-}
-
-static void decode_history(struct logs *logs, struct log *log, struct last_lines *lines, struct wire *in)
-{
-    set_former_path(logs, log, wire_take_number(in));
-    int64_t *times[] = HISTORY_TIMES(log);
-    for (size_t i = 0; i < LENGTH_OF(times); i++)
-        *times[i] = wire_take_signed(in);
-    bool *flags[] = HISTORY_FLAGS(log);
-    for (size_t i = 0; i < LENGTH_OF(flags); i++)
-        *flags[i] = wire_take_number(in);
-    lines->count = (uint32_t)wire_take_at_most(in, LAST_LINES_MAX);
-    for (size_t i = 0; i < lines->count; i++)
-        lines->hashes[i] = (uint32_t)wire_take_number(in);
-}
+/* In the order of the saved state. */
+static const struct saved_field {
+    enum saved_type type;
+    size_t offset;
+} saved_fields[] = {SAVED(text_id), SAVED(size), SAVED(pending_bytes), SAVED(bookmark.offset),
+                    SAVED(bookmark.opening), SAVED(bookmark.head), SAVED(bookmark.tail), SAVED(born_ns),
+                    SAVED(gone_ns), SAVED(modified_ns), SAVED(is_packed), SAVED(was_copied),
+                    SAVED(was_truncated), SAVED(is_in_doubt), SAVED(is_read), SAVED(bookmark.is_distinctive),
+                    /* Version 1 ends here. */
+                    SAVED(former_path), SAVED(listed_ns), SAVED(filled_ns), SAVED(renamed_ns),
+                    SAVED(was_rotated), SAVED(was_edited), SAVED(follows_rotation), SAVED(is_presumed_copy),
+                    SAVED(is_wiped)};
+#define FIELDS_OF_VERSION_1 16
 
 static void encode_log(const struct log *log, struct buffer *out)
 {
     wire_add_bytes(out, (struct bytes){(const uint8_t *)log->path, strlen(log->path) + 1});
-    wire_add_number(out, log->has_inode);
-    wire_add_number(out, log->inode.device);
-    wire_add_number(out, log->inode.number);
-    const uint64_t *numbers[] = SAVED_NUMBERS(log, &log->bookmark);
-    for (size_t i = 0; i < LENGTH_OF(numbers); i++)
-        wire_add_number(out, *numbers[i]);
-    const int64_t *times[] = SAVED_TIMES(log);
-    for (size_t i = 0; i < LENGTH_OF(times); i++)
-        wire_add_signed(out, *times[i]);
-    const bool *flags[] = SAVED_FLAGS(log, &log->bookmark);
-    for (size_t i = 0; i < LENGTH_OF(flags); i++)
-        wire_add_number(out, *flags[i]);
-    encode_history(log, out);
-    wire_add_number(out, log->bookmark.is_verbatim);
-    wire_add_number(out, log->bookmark.layout_digest);
-    wire_add_number(out, log->bookmark.waiting_streams);
-    cursor_encode(&log->bookmark.cursor, out);
+    wire_add_number(out, log->has_id);
+    wire_add_number(out, log->id.device);
+    wire_add_number(out, log->id.inode);
+    for (size_t i = 0; i < LENGTH_OF(saved_fields); i++) {
+        const void *field = (const char *)log + saved_fields[i].offset;
+        if (saved_fields[i].type == SAVED_TIME)
+            wire_add_signed(out, *(const int64_t *)field);
+        else
+            wire_add_number(out, saved_fields[i].type == SAVED_FLAG ? *(const bool *)field
+                                                                    : *(const uint64_t *)field);
+    }
+    const struct bookmark *bookmark = &log->bookmark;
+    wire_add_number(out, bookmark->last_lines.count);
+    for (size_t i = 0; i < bookmark->last_lines.count; i++)
+        wire_add_number(out, bookmark->last_lines.hashes[i]);
+    wire_add_number(out, bookmark->is_verbatim);
+    wire_add_number(out, bookmark->layout_digest);
+    wire_add_number(out, bookmark->waiting_streams);
+    cursor_encode(&bookmark->cursor, out);
+}
+
+static void decode_fields(struct log *log, struct wire *in, unsigned version)
+{
+    for (size_t i = 0; i < (version == 1 ? FIELDS_OF_VERSION_1 : LENGTH_OF(saved_fields)); i++) {
+        void *field = (char *)log + saved_fields[i].offset;
+        if (saved_fields[i].type == SAVED_TIME)
+            *(int64_t *)field = wire_take_signed(in);
+        else if (saved_fields[i].type == SAVED_FLAG)
+            *(bool *)field = wire_take_number(in);
+        else
+            *(uint64_t *)field = wire_take_number(in);
+    }
+    struct bookmark *bookmark = &log->bookmark;
+    if (version == 1) {
+        /* Whether to read from the start, as any bookmark without a cursor does. */
+        (void)wire_take_number(in);
+        bookmark->is_verbatim = bookmark->offset > 0;
+        return;
+    }
+    bookmark->last_lines.count = (uint32_t)wire_take_at_most(in, LAST_LINES_MAX);
+    for (size_t i = 0; i < bookmark->last_lines.count; i++)
+        bookmark->last_lines.hashes[i] = (uint32_t)wire_take_number(in);
+    bookmark->is_verbatim = wire_take_number(in);
+    bookmark->layout_digest = wire_take_number(in);
+    bookmark->waiting_streams = (unsigned)wire_take_number(in);
+    bookmark->cursor = cursor_decode(in);
 }
 
 static bool decode_log(struct logs *logs, struct wire *in, unsigned version)
 {
     struct bytes path = wire_take_bytes(in, SIZE_MAX);
-    bool has_inode = wire_take_number(in);
-    struct log_inode inode = {.device = wire_take_number(in)};
-    inode.number = wire_take_number(in);
-    if (path.size == 0 || path.data[path.size - 1] != 0 || (has_inode && logs_find(logs, inode)))
+    bool has_id = wire_take_number(in);
+    struct object_id id = {.device = wire_take_number(in)};
+    id.inode = wire_take_number(in);
+    if (path.size == 0 || path.data[path.size - 1] != 0 || (has_id && logs_find(logs, id)))
         return false;
-    struct log *log = logs_add(logs, has_inode ? &inode : NULL, (const char *)path.data);
+    struct log *log = logs_add(logs, has_id ? &id : NULL, (const char *)path.data);
     if (!log)
         return false;
-    struct bookmark bookmark = {0};
-    uint64_t *numbers[] = SAVED_NUMBERS(log, &bookmark);
-    for (size_t i = 0; i < LENGTH_OF(numbers); i++)
-        *numbers[i] = wire_take_number(in);
-    int64_t *times[] = SAVED_TIMES(log);
-    for (size_t i = 0; i < LENGTH_OF(times); i++)
-        *times[i] = wire_take_signed(in);
-    bool *flags[] = SAVED_FLAGS(log, &bookmark);
-    for (size_t i = 0; i < LENGTH_OF(flags); i++)
-        *flags[i] = wire_take_number(in);
-    if (version == 1) {
-        /* Whether to read from the start, as any bookmark without a cursor does. */
-        (void)wire_take_number(in);
-        bookmark.is_verbatim = bookmark.offset > 0;
-    } else {
-        decode_history(logs, log, &bookmark.last_lines, in);
-        bookmark.is_verbatim = wire_take_number(in);
-        bookmark.layout_digest = wire_take_number(in);
-        bookmark.waiting_streams = (unsigned)wire_take_number(in);
-        bookmark.cursor = cursor_decode(in);
-    }
-    logs_set_bookmark(logs, log, bookmark);
+    decode_fields(log, in, version);
+    set_former_path(logs, log, log->former_path);
+    count_bookmark(logs, &log->bookmark, 1);
+    logs_reindex(logs, log);
     return true;
 }
 

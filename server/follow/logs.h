@@ -8,12 +8,9 @@
 
 #define LOGS_MAX_FILES 100000
 
-struct log_inode {
-    uint64_t device, number;
-};
-
 /* What a log is found by. */
 enum log_key {
+    KEY_ID,
     KEY_PATH,
     KEY_FORMER_PATH,
     KEY_HEAD,   /* the sample at the start of its text, and whether it is an orphan */
@@ -23,11 +20,11 @@ enum log_key {
 };
 
 struct log {
-    struct log_inode inode; /* first, as the tree's key */
-    bool has_inode;         /* false once the inode holds another text */
-    int64_t born_ns;        /* tells a reused inode; 0 where the file system does not record it */
-    char *path;             /* where it was last seen */
-    uint64_t former_path;   /* the hash of where it was before that, or 0 */
+    struct object_id id;
+    bool has_id;          /* false once its file holds another text */
+    int64_t born_ns;      /* tells a reused id; 0 where the file system does not record it */
+    char *path;           /* where it was last seen */
+    uint64_t former_path; /* the hash of where it was before that, or 0 */
 
     struct bookmark bookmark;
     uint64_t text_id;      /* shared by the copies of one text, or 0 */
@@ -52,12 +49,13 @@ struct log {
     bool is_read;
 
     /* The rest is not saved. Its times are on the monotonic clock. */
-    int descriptor; /* or -1 */
+    struct object *held; /* its file while that is held open, or NULL */
     bool is_unlinked, has_problem;
     bool was_moved_in; /* in this pass it got a name that is no rotated form of its former one */
     bool was_touched;  /* its time has moved on and its size has not, and no metric has said so yet */
     bool is_old_draft; /* a metric has said so */
     uint64_t seen_pass;
+    uint64_t hole_bytes; /* at its start, when it was last read */
     int64_t found_ns, changed_ns;
     int64_t waiting_ns; /* since when it waits to be told from a copy, or 0 */
     int64_t due_ns;     /* when to read it again though it has not changed, or 0 */
@@ -65,16 +63,16 @@ struct log {
     struct index_entry entries[LOG_KEYS];
 };
 
+/* Whether it has nothing counted, and is not known as a copy. */
+static inline bool log_is_new(const struct log *log)
+{
+    return log->bookmark.offset == 0 && !log->text_id;
+}
+
 /* It has gone, and no file is known to have its text. */
 static inline bool log_is_orphan(const struct log *log)
 {
     return log->gone_ns && !log->was_copied;
-}
-
-/* Its last change is dated before its birth, as a copy's is that has kept the time of its source. */
-static inline bool log_keeps_old_time(const struct log *log)
-{
-    return log->modified_ns < log->born_ns;
 }
 
 struct logs {
@@ -86,7 +84,6 @@ struct logs {
     uint32_t head_sizes[BOOKMARK_SAMPLE_BYTES + 1]; /* how many bookmarks have a sample of each size */
 
     /* Private. */
-    void *tree;
     struct log_index index;
     struct reservation memory;
 };
@@ -97,9 +94,9 @@ bool log_may_have_had_more(const struct log *log);
 void logs_init(struct logs *logs);
 void logs_fini(struct logs *logs);
 
-struct log *logs_find(const struct logs *logs, struct log_inode inode);
-/* With `inode` NULL, or one that no other has. NULL when out of memory. */
-struct log *logs_add(struct logs *logs, const struct log_inode *inode, const char *path);
+struct log *logs_find(const struct logs *logs, struct object_id id);
+/* With `id` NULL, or one that no other has. NULL when out of memory. */
+struct log *logs_add(struct logs *logs, const struct object_id *id, const char *path);
 void logs_remove(struct logs *logs, struct log *log);
 void logs_set_former_path(struct logs *logs, struct log *log, const char *path);
 /* For a log that has the text which `source` had: it was where that was before. */
@@ -109,9 +106,11 @@ bool logs_rename(struct logs *logs, struct log *log, const char *path);
 
 /* It becomes the last of `all`, so that it is among the latest at its path after a restart too. */
 void logs_set_gone(struct logs *logs, struct log *log, int64_t gone_ns);
-void logs_drop_inode(struct logs *logs, struct log *log);
-/* Closes the descriptor that it had. `descriptor`, which it takes over, may be -1. */
-void logs_set_descriptor(struct logs *logs, struct log *log, int descriptor);
+void logs_drop_id(struct logs *logs, struct log *log);
+/* For a log that holds none: takes over `object`, or closes it if memory is out. */
+bool logs_hold(struct logs *logs, struct log *log, struct object *object);
+/* Closes any that it holds. */
+void logs_let_go(struct logs *logs, struct log *log);
 void logs_set_bookmark(struct logs *logs, struct log *log, struct bookmark bookmark);
 /* After a change to its `text_id` or `was_copied`. */
 void logs_reindex(struct logs *logs, struct log *log);

@@ -1,37 +1,32 @@
-/* Has the engine count the new lines of a log, and takes the counts to the counters. Runs on its follower's
- * thread, which waits while workers stage counts. */
-#include "server/follow/new_lines.h"
-
+/* Has the engine count what a log holds after its bookmark, so that the counters are those of a count of all
+ * that is whole. What is open at the end holds back only itself. If it is counted and then goes on, it is
+ * taken back and counted anew. Runs on its follower's thread, which waits while workers stage counts. */
 #include <errno.h>
 
 #include "server/execute/profile.h"
-#include "server/follow/log_range.h"
+#include "server/follow/follower.h"
 
 /* Up to this much of a decoded text is given to the engine, which would else decode it from its start. */
 #define COPIED_BYTES (256 * KIB)
 
 /* One move of a bookmark. */
 struct advance {
-    struct counting *counting;
+    struct follower *follower;
+    struct log *log;
     struct log_text *text;
     enum log_ending ending;
     struct range_request request; /* for all that is whole */
     struct bookmark old;
-    struct outcome left_out;
+    struct outcome left_out, committed_left_out;
 };
 
 /* The counts of one job on their way to the counters. */
 struct staging {
-    struct counting *counting;
+    struct follower *follower;
     int sign; /* 1 adds them, -1 takes them back, and 0 drops them */
     struct outcome left_out;
     bool has_failed;
 };
-
-static bool is_sound(const struct log_text *text)
-{
-    return text->outcome.status == STATUS_OK;
-}
 
 static void on_counts(void *context, struct aggregate *counts)
 {
@@ -39,8 +34,8 @@ static void on_counts(void *context, struct aggregate *counts)
     if (staging->sign == 0)
         return;
     staging->has_failed |=
-        !counters_stage(staging->counting->counters, counts, staging->sign, &staging->left_out);
-    field_checks_merge(&staging->counting->fields, aggregate_field_checks(counts));
+        !counters_stage(&staging->follower->counters, counts, staging->sign, &staging->left_out);
+    field_checks_merge(&staging->follower->counting.fields, aggregate_field_checks(counts));
 }
 
 /* Stages the rest of a job's counts. What was left out goes to `left_out`, and a failure to the text. */
@@ -63,7 +58,7 @@ static struct range_result stage_range(struct advance *advance, struct range_req
                                        struct outcome *left_out)
 {
     struct log_text *text = advance->text;
-    struct staging staging = {advance->counting, .sign = sign};
+    struct staging staging = {advance->follower, .sign = sign};
     struct buffer copy = {0};
     uint64_t from = cursor_next_piece(&request.from, 0).from;
     if (!request.is_plain && request.to - from <= COPIED_BYTES &&
@@ -72,8 +67,9 @@ static struct range_result stage_range(struct advance *advance, struct range_req
     request.on_groups = on_counts;
     request.context = &staging;
     struct range_result result = {.ending = RANGE_FAILED};
-    struct range_job *job = is_sound(text) ? range_job_start(advance->counting->engine, &request) : NULL;
-    if (is_sound(text)) {
+    struct range_job *job =
+        log_text_is_sound(text) ? range_job_start(advance->follower->settings.engine, &request) : NULL;
+    if (log_text_is_sound(text)) {
         result = range_job_wait(job, text->reading->stop);
         take_result(&staging, &result, text, left_out);
     }
@@ -142,7 +138,7 @@ static void stage_open(struct advance *advance, const struct bookmark *bookmark,
                        struct outcome *left_out)
 {
     struct range_request request = advance->request;
-    if (log_range_takes_pieces(&request) || (streams == 0 && bookmark->cursor.offset == bookmark->offset))
+    if (request_takes_pieces(&request) || (streams == 0 && bookmark->cursor.offset == bookmark->offset))
         return;
     request.from = bookmark->cursor;
     request.to = bookmark->offset;
@@ -155,7 +151,7 @@ static void stage_open(struct advance *advance, const struct bookmark *bookmark,
 }
 
 /* Takes back the open events that were counted and have changed, and counts those that now should be. A
- * problem that they had before was told then. */
+ * problem of a kind that they had before was reported then, unless more events are now in doubt. */
 static void restage_open(struct advance *advance, const struct bookmark *next)
 {
     const struct bookmark *old = &advance->old;
@@ -164,7 +160,8 @@ static void restage_open(struct advance *advance, const struct bookmark *next)
     stage_open(advance, old, counted_streams(old) & ~kept, -1, &told);
     if (next->layout_digest)
         stage_open(advance, next, counted_streams(next) & ~kept, 1, &advance->left_out);
-    if (strcmp(advance->left_out.detail, told.detail) == 0)
+    bool has_new_doubt = told.status == STATUS_UNPARSED && advance->follower->counters.staged_warnings > 0;
+    if (advance->left_out.status == told.status && !has_new_doubt)
         advance->left_out = (struct outcome){0};
 }
 
@@ -176,7 +173,7 @@ static void find_cursor(struct advance *advance)
     struct bookmark *old = &advance->old;
     struct range_request request = advance->request;
     request.to =
-        log_range_takes_pieces(&request) ? old->offset : log_text_end_of_lines(advance->text, 0, old->offset);
+        request_takes_pieces(&request) ? old->offset : log_text_end_of_lines(advance->text, 0, old->offset);
     request.ends_text = false;
     request.is_in_order = true;
     struct cursor cursor = {.offset = request.to};
@@ -190,8 +187,8 @@ static void find_cursor(struct advance *advance)
 static bool has_cursor(const struct advance *advance)
 {
     const struct bookmark *old = &advance->old;
-    return old->offset == 0 || old->layout_digest == log_range_layout_digest(&advance->request) ||
-           (old->waiting_streams && !log_range_takes_pieces(&advance->request));
+    return old->offset == 0 || old->layout_digest == request_layout_digest(&advance->request) ||
+           (old->waiting_streams && !request_takes_pieces(&advance->request));
 }
 
 /* Stages the events that close after the old bookmark, and gives the cursor after them. */
@@ -205,7 +202,7 @@ static struct cursor stage_closed(struct advance *advance)
     for (enum range_ending fault = RANGE_MISREAD; fault <= RANGE_NEEDS_START; fault++) {
         if (result.ending != fault)
             continue;
-        counters_drop_staged(advance->counting->counters);
+        counters_drop_staged(&advance->follower->counters);
         if (fault == RANGE_NEEDS_START)
             find_cursor(advance);
         request.from = advance->old.cursor;
@@ -228,7 +225,7 @@ static void check_unchanged(struct log_text *text, const struct bookmark *old, c
     if (log_text_copy(text, 0, bytes_first(buffer_bytes(&text->head), BOOKMARK_SAMPLE_BYTES).size, &head) &&
         !(bytes_start_with(buffer_bytes(&text->head), buffer_bytes(&head)) && bookmark_fits(old, text) &&
           bookmark_fits(last, text)))
-        file_set_shrunk(&text->outcome);
+        object_set_shrunk(&text->outcome);
     buffer_fini(&head);
 }
 
@@ -251,8 +248,8 @@ static struct bookmark stage(struct advance *advance)
     if (!has_cursor(advance))
         find_cursor(advance);
     struct cursor cursor = stage_closed(advance);
-    if (is_sound(text) && !advance->request.ends_text) {
-        next = bookmark_with(text, last, &cursor, log_range_layout_digest(&advance->request));
+    if (log_text_is_sound(text) && !advance->request.ends_text) {
+        next = bookmark_with(text, last, &cursor, request_layout_digest(&advance->request));
         next.waiting_streams = uncounted_streams(&cursor, &advance->old) & early_streams(advance, &cursor);
     }
     restage_open(advance, &next);
@@ -260,33 +257,32 @@ static struct bookmark stage(struct advance *advance)
     return next;
 }
 
-static void commit(struct advance *advance, const struct bookmark *next, struct bookmark *bookmark,
-                   struct outcome *left_out)
+static void commit(struct advance *advance, const struct bookmark *next)
 {
-    struct counting *counting = advance->counting;
-    if (!is_sound(advance->text) || next->offset < bookmark->offset) {
-        counters_drop_staged(counting->counters);
-        return;
+    struct follower *follower = advance->follower;
+    uint64_t offset = advance->log->bookmark.offset;
+    if (log_text_is_sound(advance->text) && next->offset >= offset) {
+        counters_keep_staged(&follower->counters);
+        follower->counting.bytes += next->offset - offset;
+        logs_set_bookmark(&follower->logs, advance->log, *next);
+        outcome_adopt(&advance->committed_left_out, &advance->left_out);
     }
-    counters_keep_staged(counting->counters);
-    counting->bytes += next->offset - bookmark->offset;
-    *bookmark = *next;
-    outcome_adopt(left_out, &advance->left_out);
+    counters_drop_staged(&follower->counters);
+    advance->left_out = (struct outcome){0};
 }
 
 /* Moves a bookmark that is at the start past all that was counted ahead, if the text is still the same. */
-static void take_counted_ahead(struct advance *advance, struct bookmark *bookmark, struct outcome *left_out)
+static void take_counted_ahead(struct advance *advance)
 {
     struct log_text *text = advance->text;
-    const struct counted_ahead *ahead = read_ahead_result(&advance->counting->ahead, text);
+    const struct counted_ahead *ahead = read_ahead_result(&advance->follower->counting.ahead, text);
     if (!ahead || (text->is_packed && advance->ending != LOG_IS_FINISHED))
         return;
     struct bookmark next = text->is_packed
                                ? bookmark_at(text, text->size)
                                : bookmark_with(text, ahead->last, &ahead->result.next, ahead->layout_digest);
-    take_result(&(struct staging){advance->counting, .sign = 1}, &ahead->result, text, &advance->left_out);
-    commit(advance, &next, bookmark, left_out);
-    advance->left_out = (struct outcome){0};
+    take_result(&(struct staging){advance->follower, .sign = 1}, &ahead->result, text, &advance->left_out);
+    commit(advance, &next);
 }
 
 static uint64_t pending_bytes(const struct bookmark *bookmark, const struct log_text *text)
@@ -299,23 +295,32 @@ static uint64_t pending_bytes(const struct bookmark *bookmark, const struct log_
     return bytes;
 }
 
-uint64_t new_lines_count(struct counting *counting, struct log_text *text, enum log_ending ending,
-                         struct bookmark *bookmark, struct outcome *left_out)
+static void count_rest(struct advance *advance)
 {
-    struct advance advance = {counting, text, .ending = ending};
-    if (bookmark->offset == 0)
-        take_counted_ahead(&advance, bookmark, left_out);
-    if (bookmark->offset == text->size && !bookmark->waiting_streams)
-        return 0;
-    advance.old = *bookmark;
-    advance.request =
-        log_range_request(text, counting->standing->plan, bookmark->offset, ending == LOG_IS_FINISHED);
-    uint64_t end = advance.request.to;
-    if (is_sound(text) &&
-        (end > bookmark->offset || (end == bookmark->offset && bookmark->waiting_streams))) {
-        struct bookmark next = stage(&advance);
-        commit(&advance, &next, bookmark, left_out);
+    const struct bookmark *old = &advance->old;
+    advance->request = log_text_request(advance->text, advance->follower->settings.standing->plan,
+                                        old->offset, advance->ending == LOG_IS_FINISHED);
+    uint64_t end = advance->request.to;
+    if (log_text_is_sound(advance->text) &&
+        (end > old->offset || (end == old->offset && old->waiting_streams))) {
+        struct bookmark next = stage(advance);
+        commit(advance, &next);
     }
-    profile_free(advance.request.profile);
-    return is_sound(text) ? pending_bytes(bookmark, text) : text->size - bookmark->offset;
+    profile_free(advance->request.profile);
+}
+
+uint64_t new_lines_count(struct follower *follower, struct log *log, struct log_text *text,
+                         enum log_ending ending)
+{
+    struct advance advance = {follower, log, text, .ending = ending};
+    const struct bookmark *bookmark = &log->bookmark;
+    if (bookmark->offset == 0)
+        take_counted_ahead(&advance);
+    advance.old = *bookmark;
+    if (bookmark->offset < text->size || bookmark->waiting_streams)
+        count_rest(&advance);
+    if (advance.committed_left_out.status != STATUS_OK)
+        follower_add_loss(follower, LOSS_LEFT_OUT, log->path, advance.committed_left_out.detail);
+    logs_reindex(&follower->logs, log); /* a search gives the latest that was read first */
+    return log_text_is_sound(text) ? pending_bytes(bookmark, text) : text->size - bookmark->offset;
 }

@@ -1,6 +1,4 @@
 /* Places a new text, or has it wait. Runs on a follower's thread. */
-#include "server/follow/new_text.h"
-
 #include <stdio.h>
 
 #include "server/follow/copies.h"
@@ -79,15 +77,13 @@ static void find_start(struct follower *follower, struct log *log, struct log *o
         return;
     uint64_t repeats = follower->repeats;
     if (replaced_go_on_rotated(follower, log, text) || copies_find_source(follower, log, text) ||
-        repeats != follower->repeats || text->outcome.status != STATUS_OK)
+        repeats != follower->repeats || !log_text_is_sound(text))
         return;
     replaced_check_new(follower, log, old, text);
 }
 
 bool new_text_place(struct follower *follower, struct log *log, struct log_text *text)
 {
-    if (follower->seeks_orphans)
-        return copies_find_orphan(follower, log, text);
     struct log *old = replaced_log_of(&follower->logs, log);
     if (old && replaced_was_rotated(&follower->logs, old, log->path)) {
         log->follows_rotation = replaced_is_live_name(old, log->path);

@@ -1,15 +1,15 @@
 /* Reads and checks the standing queries. Runs on the main thread. */
 #include "server/follow/queries_file.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
-#include "server/follow/words.h"
 #include "server/input/rotated_name.h"
+#include "server/system/whole_file.h"
 
 #define MAX_FILE_BYTES (16 * MIB)
 #define GLOB_CHARACTERS "*?["
@@ -69,9 +69,7 @@ static bool check_path(const char *path, const struct roots *roots, struct error
         return error_set(error, "%s has a wildcard before its last part; name a directory, and use --include",
                          excerpt_of(bytes_of(path)).text);
     struct outcome outcome = {0};
-    int descriptor = roots_open(roots, path, O_PATH, &outcome);
-    if (descriptor >= 0)
-        close(descriptor);
+    (void)place_status(&(struct place){.path = path}, roots, &(struct object_status){0}, &outcome);
     return outcome.error_number != ROOTS_OUTSIDE ||
            error_set(error, "%s is %s", excerpt_of(bytes_of(path)).text, outcome.detail);
 }
@@ -89,12 +87,62 @@ static bool check_query(const struct query *query, const struct roots *roots, st
     return true;
 }
 
+static uint8_t take_byte(struct bytes *text)
+{
+    uint8_t byte = text->data[0];
+    *text = bytes_after(*text, 1);
+    return byte;
+}
+
+static bool take_quoted(struct bytes *text, uint8_t quote, struct buffer *word, struct error *error)
+{
+    while (text->size > 0) {
+        uint8_t byte = take_byte(text);
+        if (byte == quote)
+            return true;
+        if (quote == '"' && byte == '\\' && text->size > 0 && byte_is_one_of(text->data[0], "\"\\$`"))
+            byte = take_byte(text);
+        buffer_add_byte(word, byte);
+    }
+    return error_set(error, "the quote %c is not closed", quote);
+}
+
+static bool take_word(struct bytes *text, struct buffer *word, struct error *error)
+{
+    if (bytes_start_with(*text, bytes_of("\u201C")) || bytes_start_with(*text, bytes_of("\u2018")))
+        return error_set(error, "a word starts with a curly quote; use ' or \"");
+    while (text->size > 0 && !ascii_is_blank(text->data[0])) {
+        uint8_t byte = take_byte(text);
+        if (byte == '\\' && text->size == 0)
+            return error_set(error, "it ends in a backslash, but a query must stay on one line");
+        if (!byte_is_one_of(byte, "'\""))
+            buffer_add_byte(word, byte == '\\' ? take_byte(text) : byte);
+        else if (!take_quoted(text, byte, word, error))
+            return false;
+    }
+    return true;
+}
+
+/* As a shell does, with quotes, backslashes and comments, but it expands nothing. */
+static bool split_words(struct bytes line, struct string_list *words, struct error *error)
+{
+    struct buffer word = {0};
+    bool is_good = true;
+    while (is_good && (line = after_blanks(line)).size > 0 && line.data[0] != '#') {
+        buffer_truncate(&word, 0);
+        is_good = take_word(&line, &word, error) &&
+                  ((!word.failed && string_list_add(words, buffer_bytes(&word))) || error_no_memory(error));
+    }
+    buffer_fini(&word);
+    return is_good;
+}
+
 static bool take_name(struct bytes *line, char *name, struct error *error)
 {
     size_t size = 0;
-    while (size < line->size && (isalnum(line->data[size]) || byte_is_one_of(line->data[size], "_-.")))
+    while (size < line->size && (ascii_is_alnum(line->data[size]) || byte_is_one_of(line->data[size], "_-.")))
         size++;
-    struct bytes rest = words_skip_blanks(bytes_after(*line, size));
+    struct bytes rest = after_blanks(bytes_after(*line, size));
     if (size == 0 || !bytes_take_prefix(&rest, ":"))
         return error_set(error, "expected NAME: WORDS, with a name of letters, digits, '_', '-' and '.'");
     if (size > STANDING_MAX_NAME_BYTES)
@@ -108,7 +156,7 @@ static bool parse_words(struct standing_query *standing, struct bytes line, cons
                         struct error *error)
 {
     struct string_list words = {0};
-    bool is_parsed = words_split(line, &words, error) &&
+    bool is_parsed = split_words(line, &words, error) &&
                      query_parse(&standing->query, words.items, words.count, error) &&
                      scan_limits_apply_ceiling(&standing->query.limits, ceiling, error);
     string_list_fini(&words);
@@ -150,17 +198,12 @@ static bool name_line(const struct queries_file *file, size_t number, const stru
 
 static bool read_text(const char *path, struct buffer *text, struct error *error)
 {
-    FILE *stream = fopen(path, "re");
-    uint8_t piece[4 * KIB];
-    for (size_t size; stream && !text->failed && (size = fread(piece, 1, sizeof piece, stream)) > 0;)
-        buffer_add(text, (struct bytes){piece, size});
-    const char *cause = !stream || ferror(stream) ? strerror(errno)
-                        : text->over_limit        ? "it is larger than 16M"
-                        : text->failed            ? ERROR_NO_MEMORY
-                                                  : NULL;
-    if (stream)
-        (void)fclose(stream);
-    return !cause || error_set(error, "cannot read --queries %s: %s", excerpt_of(bytes_of(path)).text, cause);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int failure = fd < 0 ? errno : whole_file_read_from(fd, MAX_FILE_BYTES, text);
+    if (fd >= 0)
+        close(fd);
+    return !failure || error_set(error, "cannot read --queries %s: %s", excerpt_of(bytes_of(path)).text,
+                                 failure == EFBIG ? "it is larger than 16M" : error_text_of(failure));
 }
 
 static struct bytes take_line(struct bytes *text)
@@ -173,15 +216,15 @@ static struct bytes take_line(struct bytes *text)
     (void)bytes_take_prefix(text, "\r");
     (void)bytes_take_prefix(text, "\n");
     /* Files that were joined have a byte-order mark on a later line too. */
-    (void)bytes_take_prefix(&line, "\xEF\xBB\xBF");
-    return words_skip_blanks(line);
+    (void)bytes_take_prefix(&line, UTF8_MARK);
+    return after_blanks(line);
 }
 
 bool queries_file_read(struct queries_file *file, const char *path, const struct scan_limits *ceiling,
                        const struct roots *roots, struct error *error)
 {
     *file = (struct queries_file){.path = path};
-    struct buffer text = {.limit = MAX_FILE_BYTES};
+    struct buffer text = {0};
     bool is_good = read_text(path, &text, error);
     struct bytes rest = buffer_bytes(&text);
     for (size_t number = 1; is_good && rest.size > 0; number++) {

@@ -4,7 +4,6 @@
 #ifndef HAYRAKE_FOLLOW_READ_AHEAD_H
 #define HAYRAKE_FOLLOW_READ_AHEAD_H
 
-#include "server/engine/range_job.h"
 #include "server/follow/bookmark.h"
 
 struct follower;
@@ -27,7 +26,7 @@ struct counted_ahead {
 /* Before the first of these new logs is caught up: begins the next few, and waits for its own count. A later
  * call has the rest of the same list. */
 void read_ahead_reach(struct follower *follower, struct log *const *logs, size_t count);
-/* Drops it all. It must come before any log is removed. */
+/* Drops it all. It must come before any log is renamed or removed. */
 void read_ahead_stop(struct follower *follower);
 
 /* That of the log that was reached, if it is sound and `text` still holds what was counted; else NULL. */

@@ -2,7 +2,6 @@
 #include "server/follow/replaced.h"
 
 #include "server/follow/copies.h"
-#include "server/follow/log_file.h"
 #include "server/input/rotated_name.h"
 
 /* A text that has been gone for longer is not searched for in a rotated file. */
@@ -46,7 +45,7 @@ static bool has_copy(const struct logs *logs, const struct log *old, bool is_pac
 
 bool replaced_was_rotated(const struct logs *logs, const struct log *old, const char *path)
 {
-    if (has_path(old, path) ? old->descriptor >= 0 && !old->is_unlinked : old->was_rotated)
+    if (has_path(old, path) ? old->held && !old->is_unlinked : old->was_rotated)
         return true;
     return !old->is_packed && has_copy(logs, old, true);
 }
@@ -98,17 +97,17 @@ static uint64_t find_last_lines(const struct log *old, struct log_text *text)
 
 /* Whether the text ends with lines that were counted in the old file, as when the edit took the last ones
  * away, or when a writer went on there. If that file has gone, only the start can tell. */
-static bool ends_within(struct follower *follower, const struct log *old, struct log_text *text)
+static bool ends_within(struct follower *follower, struct log *old, struct log_text *text)
 {
     if (!old->bookmark.is_distinctive || text->size >= old->bookmark.offset)
         return false;
-    struct log_file file;
+    struct log_text old_text;
     bool is_within = text->size >= BOOKMARK_SAMPLE_BYTES && bookmark_fits_head(&old->bookmark, text);
-    if (log_file_open(&file, follower, old, text->reading)) {
+    if (listing_open_text(follower, old, text->reading, &old_text)) {
         struct last_lines lines = last_lines_before(text, text->size);
-        is_within |= has_all(&lines, last_lines_find(&lines, &file.text, text->size));
+        is_within |= has_all(&lines, last_lines_find(&lines, &old_text, text->size));
     }
-    log_file_close(&file);
+    log_text_close(&old_text);
     return is_within;
 }
 
@@ -116,7 +115,7 @@ static bool go_on_edited(struct follower *follower, struct log *log, struct log 
                          uint64_t offset)
 {
     struct bookmark bookmark = bookmark_at(text, offset);
-    if (offset == 0 || text->outcome.status != STATUS_OK)
+    if (offset == 0 || !log_text_is_sound(text))
         return false;
     logs_set_bookmark(&follower->logs, log, bookmark);
     log->filled_ns = old->filled_ns;
@@ -132,7 +131,8 @@ static bool go_on_edited(struct follower *follower, struct log *log, struct log 
 /* A copy that keeps its source's time is no new log that happens to start with the same text. */
 static void go_on_updated(struct follower *follower, struct log *log, struct log *old)
 {
-    if (!log_keeps_old_time(log) && !old->was_truncated)
+    bool keeps_source_time = log->modified_ns < log->born_ns;
+    if (!keeps_source_time && !old->was_truncated)
         follower_add_loss(follower, LOSS_VANISHED, log->path,
                           "it was replaced by a file with the same start, which is not counted again");
     copies_join(&follower->logs, log, old);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "server/system/hash.h"
+#include "server/system/whole_file.h"
 #include "server/system/write.h"
 
 /* Then come the digest of the query and the state, and last the hash of all before it. */
@@ -72,12 +73,7 @@ static int read_file(const struct saved_state *state, const struct follower *fol
     int descriptor = open_file(state, follower, "counters", O_RDONLY);
     if (descriptor < 0)
         return errno;
-    ssize_t size = 1;
-    for (uint8_t *room; size > 0 && (room = buffer_reserve(content, 64 * KIB));) {
-        if ((size = read(descriptor, room, 64 * KIB)) > 0)
-            buffer_commit(content, (size_t)size);
-    }
-    int failure = size < 0 ? errno : content->failed ? ENOMEM : 0;
+    int failure = whole_file_read_from(descriptor, UINT64_MAX, content);
     close(descriptor);
     return failure;
 }

@@ -65,11 +65,11 @@ bool mapping_end_guard(void)
     return !has_guard_faulted;
 }
 
-bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t from, uint64_t to)
+bool mapping_open(struct mapping *mapping, const struct object *object, uint64_t from, uint64_t to)
 {
     catch_bus_errors();
     from -= from % HUGE_PAGE_BYTES; /* so that the kernel can map a huge page of the cache in one step */
-    void *data = mmap(NULL, to - from, PROT_READ, MAP_SHARED, file->descriptor, (off_t)from);
+    void *data = mmap(NULL, to - from, PROT_READ, MAP_SHARED, object->local.descriptor, (off_t)from);
     if (data == MAP_FAILED)
         return false;
     *mapping = (struct mapping){.data = data, .offset = from, .size = to - from};
@@ -77,7 +77,7 @@ bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t fro
     return true;
 }
 
-bool mapping_close(struct mapping *mapping, const struct file *file, struct outcome *outcome)
+bool mapping_close(struct mapping *mapping, const struct object *object, struct outcome *outcome)
 {
     current = NULL;
     uint64_t start_ns = clock_thread_ns();
@@ -85,18 +85,16 @@ bool mapping_close(struct mapping *mapping, const struct file *file, struct outc
     mapping->unmap_ns = clock_thread_ns() - start_ns;
     mapping->data = NULL;
 
-    struct stat now;
-    if (fstat(file->descriptor, &now) != 0) {
-        outcome_set_errno(outcome, errno);
+    struct object_status now;
+    if (!object_current_status(object, &now, outcome))
         return false;
-    }
     /* Past a new end, the rest of its page reads as zeros with no fault. */
-    bool is_cut = (uint64_t)now.st_size < mapping->offset + mapping->size;
+    bool is_cut = now.size < mapping->offset + mapping->size;
     if (!is_cut && !mapping->has_faulted)
         return true;
     /* A fault in a file that nobody has touched is the device's. Otherwise it may have grown back since. */
-    if (is_cut || !file_is_untouched(file, &now))
-        file_set_shrunk(outcome);
+    if (is_cut || !object_is_untouched(object, &now))
+        object_set_shrunk(outcome);
     else
         outcome_set_errno(outcome, EIO);
     return false;

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "server/input/file.h"
+#include "server/input/object.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
 
@@ -18,10 +18,10 @@ struct mapping {
     uint64_t unmap_ns; /* once closed: the CPU time that that took */
 };
 
-/* Maps at least the bytes from `from` up to `to`. False where the file system cannot. */
-bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t from, uint64_t to);
+/* Maps at least the bytes of the file from `from` up to `to`. False where the file system cannot. */
+bool mapping_open(struct mapping *mapping, const struct object *object, uint64_t from, uint64_t to);
 /* False, with `outcome` set, if some of the bytes seen may not have been the file's. */
-bool mapping_close(struct mapping *mapping, const struct file *file, struct outcome *outcome);
+bool mapping_close(struct mapping *mapping, const struct object *object, struct outcome *outcome);
 
 /* Between these two, mappings that a library makes on this thread survive their file shrinking too. The
  * second returns false if the library saw zeros in place of lost pages. */

@@ -2,10 +2,10 @@
 #include "server/input/path_list.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "server/input/roots.h"
+#include "server/input/local_file.h"
+#include "server/input/place.h"
 
 #define READ_BYTES (64 * KIB)
 #define MAX_PATH_BYTES (64 * KIB)
@@ -13,8 +13,8 @@
 void path_list_init(struct path_list *list, const char *name, struct outcome *outcome)
 {
     *list = (struct path_list){0};
-    list->descriptor = strcmp(name, "-") == 0 ? file_open_standard_input(outcome)
-                                              : roots_open(NULL, name, FILE_OPEN_FLAGS, outcome);
+    struct place place = {name, .is_standard_input = strcmp(name, "-") == 0};
+    list->descriptor = place_open(&place, NULL, FILE_OPEN_FLAGS, outcome);
     list->at_end = list->descriptor < 0;
 }
 
@@ -48,8 +48,7 @@ static bool read_more(struct path_list *list, bool may_wait, struct outcome *out
     return size > 0 || list->at_end;
 }
 
-enum path_list_step path_list_next(struct path_list *list, bool may_wait, const char **path,
-                                   struct outcome *outcome)
+const char *path_list_next(struct path_list *list, bool may_wait, struct outcome *outcome)
 {
     /* One read at most, or a list of nothing but NULs would never let the caller look at its stop. */
     for (bool has_read = false;;) {
@@ -57,13 +56,10 @@ enum path_list_step path_list_next(struct path_list *list, bool may_wait, const 
         size_t left = list->unread.size - list->taken, length = strnlen(next, left);
         if (length < left || (list->at_end && left > 0)) {
             list->taken += length + (length < left);
-            *path = next;
             if (length > 0)
-                return PATH_LIST_PATH;
-        } else if (list->at_end) {
-            return PATH_LIST_END;
-        } else if (has_read || !read_more(list, may_wait, outcome)) {
-            return PATH_LIST_NOT_YET;
+                return next;
+        } else if (list->at_end || has_read || !read_more(list, may_wait, outcome)) {
+            return NULL;
         } else {
             has_read = true;
         }

@@ -2,42 +2,10 @@
 #include "server/input/place.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "server/input/file.h"
-#include "server/input/listing.h"
+#include "server/input/local_file.h"
 #include "server/system/clock.h"
-
-struct directory *directory_new(int descriptor)
-{
-    struct directory *directory = malloc(sizeof *directory);
-    if (!directory) {
-        close(descriptor);
-        return NULL;
-    }
-    struct stat status;
-    directory->descriptor = descriptor;
-    directory->changed = fstat(descriptor, &status) == 0 ? status.st_ctim : (struct timespec){0};
-    atomic_init(&directory->references, 1);
-    return directory;
-}
-
-struct directory *directory_retain(struct directory *directory)
-{
-    if (directory)
-        atomic_fetch_add(&directory->references, 1);
-    return directory;
-}
-
-void directory_release(struct directory *directory)
-{
-    if (directory && atomic_fetch_sub(&directory->references, 1) == 1) {
-        close(directory->descriptor);
-        free(directory);
-    }
-}
 
 static bool follows_links(const struct place *place)
 {
@@ -51,12 +19,12 @@ static int parent_of(const struct place *place)
 
 int place_open(const struct place *place, const struct roots *roots, int flags, struct outcome *outcome)
 {
-    if (place->is_standard_input)
-        return file_open_standard_input(outcome);
-    if (roots && follows_links(place))
+    if (roots && follows_links(place) && !place->is_standard_input)
         return roots_reopen(roots, place->path, flags, outcome); /* the walk began with place_stat() */
     flags |= O_CLOEXEC | (follows_links(place) ? 0 : O_NOFOLLOW);
-    int descriptor = openat(parent_of(place), place->path + place->name_offset, flags);
+    int descriptor = place->is_standard_input
+                         ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : openat(parent_of(place), place->path + place->name_offset, flags);
     if (descriptor < 0)
         roots_explain_failure(errno, outcome);
     return descriptor;
@@ -81,15 +49,69 @@ bool place_stat(const struct place *place, const struct roots *roots, struct sta
     return !failure;
 }
 
-/* Overlays, FUSE and mounted files list other inode numbers than they open. So a difference only raises the
- * question, and the directory's own entry answers it. */
-bool place_was_replaced(const struct place *place, const struct stat *opened)
+bool place_status(const struct place *place, const struct roots *roots, struct object_status *status,
+                  struct outcome *outcome)
 {
-    if (follows_links(place) || opened->st_ino == place->listed_inode)
+    struct stat found;
+    if (!place_stat(place, roots, &found, outcome))
+        return false;
+    *status = file_status_of(&found);
+    return true;
+}
+
+int64_t place_birth_ns(const struct place *place, const struct roots *roots, struct object_id id)
+{
+    int descriptor = place_open(place, roots, O_PATH, &(struct outcome){0});
+    if (descriptor < 0)
+        return 0;
+    struct stat opened;
+    int64_t born_ns =
+        fstat(descriptor, &opened) == 0 && opened.st_ino == id.inode ? file_birth_ns(descriptor) : 0;
+    close(descriptor);
+    return born_ns;
+}
+
+/* A log rotation in mid-walk gives a listed name to another file, and would have some files counted twice and
+ * others missed. But overlays, FUSE and mounted files also list other inode numbers than they open. So a
+ * difference only raises the question, and the directory's own entry answers it. */
+static bool was_replaced(const struct place *place, const struct object_status *opened)
+{
+    if (follows_links(place) || opened->id.inode == place->listed_inode)
         return false;
     const struct directory *directory = place->directory;
     struct stat now;
-    return clock_compare(opened->st_ctim, directory->changed) >= 0 &&
+    return clock_compare(opened->changed, directory->changed) >= 0 &&
            fstat(directory->descriptor, &now) == 0 && clock_compare(now.st_ctim, directory->changed) != 0 &&
            !listing_has_entry(directory->descriptor, place->path + place->name_offset, place->listed_inode);
+}
+
+static bool take_descriptor(struct object *object, int descriptor, struct outcome *outcome)
+{
+    object->local.descriptor = descriptor;
+    object->is_open = descriptor >= 0;
+    return object->is_open && object_refresh(object, outcome);
+}
+
+bool place_open_object(const struct place *place, const struct roots *roots, bool refuses_pipes,
+                       struct object *object, struct outcome *outcome)
+{
+    int descriptor =
+        object->is_open ? object->local.descriptor : place_open(place, roots, FILE_OPEN_FLAGS, outcome);
+    object->local.is_standard_input = place->is_standard_input;
+    if (!take_descriptor(object, descriptor, outcome))
+        return false;
+    if (object->local.is_directory)
+        outcome_set_errno(outcome, EISDIR);
+    else if (!object->status.is_regular && (refuses_pipes || place->directory))
+        outcome_set(outcome, STATUS_UNREADABLE, "it is no longer a regular file");
+    else if (was_replaced(place, &object->status))
+        outcome_set(outcome, STATUS_CHANGED, "another file took its name after its directory was listed");
+    return outcome->status == STATUS_OK;
+}
+
+bool place_open_path(const char *path, const struct roots *roots, struct object *object,
+                     struct outcome *outcome)
+{
+    *object = (struct object){0};
+    return take_descriptor(object, roots_open(roots, path, FILE_OPEN_FLAGS, outcome), outcome);
 }

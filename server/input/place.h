@@ -1,42 +1,42 @@
-/* Where a file was found, and how to open it later, on any thread, without looking its path up again. */
+/* Where a walk found an object, and how to open it later, on any thread, without looking its path up again.
+ */
 #ifndef HAYRAKE_INPUT_PLACE_H
 #define HAYRAKE_INPUT_PLACE_H
 
-#include <stdatomic.h>
-#include <sys/stat.h>
-
+#include "server/input/directory.h"
+#include "server/input/object.h"
 #include "server/input/roots.h"
-
-/* An open directory, closed when the walk and the last of its files have let it go. */
-struct directory {
-    int descriptor;
-    struct timespec changed; /* its ctime before it was listed */
-    atomic_size_t references;
-};
-
-/* Takes over `descriptor`, and closes it if memory is out. */
-struct directory *directory_new(int descriptor);
-/* Both accept NULL. */
-struct directory *directory_retain(struct directory *directory);
-void directory_release(struct directory *directory);
 
 struct place {
     const char *path;
     struct directory *directory; /* NULL for a path that was named */
     size_t name_offset;          /* in `path`, of the name within `directory` */
     uint64_t listed_inode;
-    struct sighting *sighting; /* or NULL */
-    bool is_link;              /* to be followed; anything else that has become a link fails to open */
+    struct snapshot_entry *noted; /* or NULL */
+    bool is_link;                 /* to be followed; anything else that has become a link fails to open */
     bool is_standard_input;
 };
 
-/* A descriptor, or -1 with `outcome` set. `roots` may be NULL. */
-int place_open(const struct place *place, const struct roots *roots, int flags, struct outcome *outcome);
+/* Below, `roots` may be NULL, and failure sets `outcome`. */
+
+/* Opens an object that is zeroed, unless reader_open_objects() has begun that. It must be a regular file if
+ * it was listed or if `refuses_pipes`, and must be the one that was listed. object_close() follows either
+ * way. */
+bool place_open_object(const struct place *place, const struct roots *roots, bool refuses_pipes,
+                       struct object *object, struct outcome *outcome);
+/* The same for whatever `path` is now. */
+bool place_open_path(const char *path, const struct roots *roots, struct object *object,
+                     struct outcome *outcome);
 /* Opens nothing for reading, so a FIFO or a device is left undisturbed. */
+bool place_status(const struct place *place, const struct roots *roots, struct object_status *status,
+                  struct outcome *outcome);
+/* As object_birth_ns(). It is 0 too if the object that is there now has another `id`. */
+int64_t place_birth_ns(const struct place *place, const struct roots *roots, struct object_id id);
+
+/* For this folder alone. The first gives a descriptor, or -1. */
+struct stat;
+int place_open(const struct place *place, const struct roots *roots, int flags, struct outcome *outcome);
 bool place_stat(const struct place *place, const struct roots *roots, struct stat *status,
                 struct outcome *outcome);
-/* Whether `opened` is not the file that the listing had under this name. A log rotation in mid-walk does
- * that, and would have some files counted twice and others missed. */
-bool place_was_replaced(const struct place *place, const struct stat *opened);
 
 #endif

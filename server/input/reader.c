@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
+#include "server/input/local_file.h"
 #include "server/input/mapping.h"
 #include "server/input/ring.h"
 
@@ -14,6 +16,8 @@
 #define BUFFERED_READ_BYTES (256 * KIB)
 #define BUFFERED_DEPTH 2
 #define CACHE_LINE_BYTES 64
+/* A source's: small enough to stay in the CPU's cache beside the decoder's window and its output. */
+#define SOURCE_BUFFER_BYTES (128 * KIB)
 
 /* ThreadSanitizer follows descriptors through the C library, and takes a number that a ring has reused for a
  * race. */
@@ -49,8 +53,8 @@ struct reader {
     uint8_t *slot_buffers;
     unsigned fixed_count, fixed_limit;
 
-    const struct file *file;
-    uint64_t next, end; /* what is not yet asked for */
+    const struct object *object;
+    uint64_t next, end; /* what is not yet asked for, as offsets in the file */
     bool is_waiting;    /* for the device, so more reads are kept in flight */
     struct read_range queue[READER_BUFFERS];
     unsigned first, queued;
@@ -99,9 +103,12 @@ void reader_free(struct reader *reader)
     free(reader);
 }
 
-static uint64_t least(uint64_t a, uint64_t b)
+int reader_ring_refusal(void)
 {
-    return a < b ? a : b;
+    struct ring *ring = ring_new();
+    int refusal = ring ? 0 : errno;
+    ring_free(ring);
+    return refusal;
 }
 
 static struct output_buffer buffer_of(const struct reader *reader, unsigned slot)
@@ -109,60 +116,63 @@ static struct output_buffer buffer_of(const struct reader *reader, unsigned slot
     return (struct output_buffer){reader->slot_buffers + slot * READER_BUFFER_BYTES, READER_BUFFER_BYTES};
 }
 
-static struct read_range extent_of(const struct file *file, struct output_buffer room, uint64_t from,
+static struct read_range extent_of(const struct object *object, struct output_buffer room, uint64_t from,
                                    uint64_t to)
 {
-    uint64_t alignment = file->is_direct ? FILE_DIRECT_ALIGNMENT : 1;
+    uint64_t alignment = object->local.is_direct ? FILE_DIRECT_ALIGNMENT : 1;
     struct read_range extent = {.room = room, .skip = from % alignment};
     extent.offset = from - extent.skip;
-    extent.need = least(to - extent.offset, room.size);
+    extent.need = MIN(to - extent.offset, room.size);
     extent.room.size = (extent.need + alignment - 1) / alignment * alignment;
     return extent;
 }
 
-static void prepare_read(struct reader *reader, unsigned slot, const struct file *file,
+static void prepare_read(struct ring *ring, unsigned slot, const struct object *object,
                          const struct read_range *extent)
 {
-    if (reader->ring)
-        ring_prepare(reader->ring, slot, file->descriptor, extent->room, extent->offset);
+    if (ring)
+        ring_prepare(ring, slot, object->local.descriptor, extent->room, extent->offset);
 }
 
-static void submit(struct reader *reader)
+static void submit(struct ring *ring)
 {
-    if (reader->ring)
-        ring_submit(reader->ring);
+    if (ring)
+        ring_submit(ring);
 }
 
 /* pread does whatever the ring has not: all of it, the rest of a short read, or a read that it declined. */
-static struct bytes finish_read(struct reader *reader, unsigned slot, const struct file *file,
+static struct bytes finish_read(struct ring *ring, unsigned slot, const struct object *object,
                                 const struct read_range *extent, struct outcome *outcome)
 {
-    int result = reader->ring ? ring_finish(reader->ring, slot) : 0;
+    int result = ring ? ring_finish(ring, slot) : 0;
     if (result == -EIO) {
         outcome_set_errno(outcome, EIO);
         return (struct bytes){0};
     }
     size_t have = result > 0 ? (size_t)result : 0;
-    have = least(file_read_at(file, extent->room, extent->offset, have, extent->need, outcome), extent->need);
+    have = file_read_at(object, extent->room, extent->offset, have, extent->need, outcome);
+    have = MIN(have, extent->need);
     return (struct bytes){extent->room.data + extent->skip, have > extent->skip ? have - extent->skip : 0};
 }
 
-struct bytes reader_read(struct reader *reader, const struct file *file, struct output_buffer room,
-                         uint64_t from, uint64_t to, struct outcome *outcome)
+/* From `from`, as far towards `to` as fits. For a direct file `room` is aligned in address and size. */
+static struct bytes read_into(struct reader *reader, const struct object *object, struct output_buffer room,
+                              uint64_t from, uint64_t to, struct outcome *outcome)
 {
     if (from >= to)
         return (struct bytes){0};
-    struct read_range extent = extent_of(file, room, from, to);
-    prepare_read(reader, 0, file, &extent);
-    submit(reader);
-    return finish_read(reader, 0, file, &extent, outcome);
+    struct read_range extent = extent_of(object, room, object->local.start + from, object->local.start + to);
+    struct ring *ring = reader ? reader->ring : NULL;
+    prepare_read(ring, 0, object, &extent);
+    submit(ring);
+    return finish_read(ring, 0, object, &extent, outcome);
 }
 
-struct bytes reader_peek(struct reader *reader, const struct file *file, uint64_t from, uint64_t to,
+struct bytes reader_peek(struct reader *reader, const struct object *object, uint64_t from, uint64_t to,
                          struct outcome *outcome)
 {
-    return reader_read(reader, file, (struct output_buffer){reader->memory, READER_BUFFER_BYTES}, from, to,
-                       outcome);
+    return read_into(reader, object, (struct output_buffer){reader->memory, READER_BUFFER_BYTES}, from, to,
+                     outcome);
 }
 
 void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
@@ -171,52 +181,63 @@ void reader_peek_heads(struct reader *reader, struct head *heads, size_t count)
     struct read_range extents[READER_MAX_HEADS];
     size_t used = 0;
     for (unsigned i = 0; i < count; i++) {
-        const struct file *file = heads[i].file;
-        used += -used % (file->is_direct ? FILE_DIRECT_ALIGNMENT : CACHE_LINE_BYTES);
+        const struct object *object = heads[i].object;
+        used += -used % (object->local.is_direct ? FILE_DIRECT_ALIGNMENT : CACHE_LINE_BYTES);
         struct output_buffer room = {reader->memory + used, READER_BUFFER_BYTES - used};
-        extents[i] = extent_of(file, room, file->start, file->start + heads[i].size);
+        extents[i] = extent_of(object, room, object->local.start, object->local.start + heads[i].size);
         used += extents[i].room.size;
-        prepare_read(reader, i, file, &extents[i]);
+        prepare_read(reader->ring, i, object, &extents[i]);
     }
-    submit(reader);
+    submit(reader->ring);
     for (unsigned i = 0; i < count; i++)
-        heads[i].bytes = finish_read(reader, i, heads[i].file, &extents[i], heads[i].outcome);
+        heads[i].bytes = finish_read(reader->ring, i, heads[i].object, &extents[i], heads[i].outcome);
 }
 
-void reader_open_entries(struct reader *reader, const struct place *const *places, int *descriptors,
-                         size_t count)
+static bool is_plain_entry(const struct place *place)
+{
+    return place->directory && !place->is_link;
+}
+
+void reader_open_objects(struct reader *reader, const struct place *const *places,
+                         struct object *const *objects, size_t count)
+{
+    if (!reader->ring || count < 2 || !RING_MAY_OPEN_AND_CLOSE)
+        return;
+    for (unsigned i = 0; i < count; i++) {
+        if (is_plain_entry(places[i]))
+            ring_prepare_open(reader->ring, i, places[i]->directory->descriptor,
+                              places[i]->path + places[i]->name_offset,
+                              FILE_OPEN_FLAGS | O_NOFOLLOW | O_CLOEXEC);
+    }
+    submit(reader->ring);
+    for (unsigned i = 0; i < count; i++) {
+        objects[i]->local.descriptor = is_plain_entry(places[i]) ? ring_finish(reader->ring, i) : -1;
+        objects[i]->is_open = objects[i]->local.descriptor >= 0;
+    }
+}
+
+void reader_close_objects(struct reader *reader, struct object *const *objects, size_t count)
 {
     bool uses_ring = reader->ring && count > 1 && RING_MAY_OPEN_AND_CLOSE;
     for (unsigned i = 0; uses_ring && i < count; i++)
-        ring_prepare_open(reader->ring, i, places[i]->directory->descriptor,
-                          places[i]->path + places[i]->name_offset, FILE_OPEN_FLAGS | O_NOFOLLOW | O_CLOEXEC);
-    submit(reader);
-    for (unsigned i = 0; i < count; i++)
-        descriptors[i] = uses_ring ? ring_finish(reader->ring, i) : -1;
-}
-
-void reader_close_files(struct reader *reader, struct file *const *files, size_t count)
-{
-    bool uses_ring = reader->ring && count > 1 && RING_MAY_OPEN_AND_CLOSE;
-    for (unsigned i = 0; uses_ring && i < count; i++)
-        ring_prepare_close(reader->ring, i, files[i]->descriptor);
-    submit(reader);
+        ring_prepare_close(reader->ring, i, objects[i]->local.descriptor);
+    submit(reader->ring);
     for (unsigned i = 0; i < count; i++) {
         if (uses_ring && ring_finish(reader->ring, i) != -EAGAIN)
-            files[i]->descriptor = -1;
-        file_fini(files[i]);
+            objects[i]->is_open = false;
+        object_close(objects[i]);
     }
 }
 
-void reader_begin(struct reader *reader, const struct file *file, uint64_t from, uint64_t to)
+void reader_begin(struct reader *reader, const struct object *object, uint64_t from, uint64_t to)
 {
-    reader->file = file;
-    reader->next = from;
-    reader->end = to;
-    reader->is_waiting = file->is_direct;
+    reader->object = object;
+    reader->next = object->local.start + from;
+    reader->end = object->local.start + to;
+    reader->is_waiting = object->local.is_direct;
     reader->first = 0;
-    reader->is_mapping = file->is_mapped && reader->read_instead_bytes == 0;
-    reader->read_instead_bytes -= least(reader->read_instead_bytes, to - from);
+    reader->is_mapping = object->local.is_mapped && reader->read_instead_bytes == 0;
+    reader->read_instead_bytes -= MIN(reader->read_instead_bytes, to - from);
     reader->mapped_bytes = reader->unmap_ns = 0;
     reader->is_sound = true;
 }
@@ -224,21 +245,21 @@ void reader_begin(struct reader *reader, const struct file *file, uint64_t from,
 static void queue_reads(struct reader *reader)
 {
     unsigned depth = !reader->ring || !reader->is_waiting ? 1
-                     : reader->file->is_direct            ? READER_BUFFERS
+                     : reader->object->local.is_direct    ? READER_BUFFERS
                                                           : BUFFERED_DEPTH;
     for (; reader->queued < depth && reader->next < reader->end; reader->queued++) {
         unsigned slot = (reader->first + reader->queued) % READER_BUFFERS;
         struct output_buffer room = buffer_of(reader, slot);
         if (reader->ring && slot == reader->fixed_count && slot < reader->fixed_limit)
             ring_fix_buffer(reader->ring, reader->fixed_count++, room);
-        if (!reader->file->is_direct)
+        if (!reader->object->local.is_direct)
             room.size = BUFFERED_READ_BYTES;
         struct read_range *extent = &reader->queue[slot];
-        *extent = extent_of(reader->file, room, reader->next, reader->end);
-        prepare_read(reader, slot, reader->file, extent);
+        *extent = extent_of(reader->object, room, reader->next, reader->end);
+        prepare_read(reader->ring, slot, reader->object, extent);
         reader->next = extent->offset + extent->need;
     }
-    submit(reader);
+    submit(reader->ring);
 }
 
 /* A cached read is copied before its submission returns, so reading ahead would only push it out of the CPU's
@@ -257,7 +278,7 @@ static bool next_read(struct reader *reader, struct bytes *piece, struct outcome
     }
     reader->first = (slot + 1) % READER_BUFFERS;
     reader->queued--;
-    *piece = finish_read(reader, slot, reader->file, &reader->queue[slot], outcome);
+    *piece = finish_read(reader->ring, slot, reader->object, &reader->queue[slot], outcome);
     return piece->size > 0;
 }
 
@@ -266,7 +287,7 @@ static void unmap(struct reader *reader, struct outcome *outcome)
     struct mapping *mapping = &reader->mapping;
     if (!mapping->data)
         return;
-    reader->is_sound = mapping_close(mapping, reader->file, outcome);
+    reader->is_sound = mapping_close(mapping, reader->object, outcome);
     reader->mapped_bytes += mapping->size;
     reader->unmap_ns += mapping->unmap_ns;
 }
@@ -280,13 +301,13 @@ static bool next_mapped(struct reader *reader, struct bytes *piece, struct outco
         unmap(reader, outcome);
         if (!reader->is_sound)
             return false;
-        uint64_t to = least(reader->end, reader->next - reader->next % MAPPING_BYTES + MAPPING_BYTES);
-        reader->is_mapping = mapping_open(mapping, reader->file, reader->next, to);
+        uint64_t to = MIN(reader->end, reader->next - reader->next % MAPPING_BYTES + MAPPING_BYTES);
+        reader->is_mapping = mapping_open(mapping, reader->object, reader->next, to);
         if (!reader->is_mapping)
             return next_read(reader, piece, outcome);
     }
     size_t at = reader->next - mapping->offset;
-    *piece = (struct bytes){mapping->data + at, least(mapping->size - at, READER_BUFFER_BYTES)};
+    *piece = (struct bytes){mapping->data + at, MIN(mapping->size - at, READER_BUFFER_BYTES)};
     reader->next += piece->size;
     return true;
 }
@@ -314,4 +335,60 @@ bool reader_end(struct reader *reader, struct outcome *outcome)
         reader->unmap_ns > (reader->mapped_bytes / MIB + 1) * COSTLY_NS_PER_MIB)
         reader->read_instead_bytes = READ_INSTEAD_FACTOR * reader->mapped_bytes;
     return reader->is_sound;
+}
+
+static enum pull pull_sized(struct source *source, struct output_buffer room, struct bytes *out)
+{
+    (void)room;
+    struct object_source *input = (struct object_source *)source;
+    if (source->outcome.status != STATUS_OK || input->position >= source->size ||
+        stop_check(input->stop, &source->outcome))
+        return PULL_END;
+    *out = read_into(input->reader, input->object, input->buffer, input->position, source->size,
+                     &source->outcome);
+    input->position += out->size;
+    /* Checked before the last piece is given out, since its taker may never ask for the end. */
+    if (input->position == source->size)
+        (void)object_verify(input->object, &source->outcome);
+    return out->size > 0 ? PULL_DATA : PULL_END;
+}
+
+static void seek(struct source *source, uint64_t offset)
+{
+    ((struct object_source *)source)->position = offset;
+}
+
+static enum pull pull_stream(struct source *source, struct output_buffer room, struct bytes *out)
+{
+    (void)room;
+    struct object_source *input = (struct object_source *)source;
+    *out = (struct bytes){input->buffer.data, 0};
+    /* The end is remembered, since a terminal would go on after it. */
+    if (input->position == UINT64_MAX || stop_check(input->stop, &source->outcome) ||
+        !file_read_stream(input->object->local.descriptor, input->buffer, true, &out->size,
+                          &source->outcome)) {
+        input->position = UINT64_MAX;
+        return PULL_END;
+    }
+    return PULL_DATA;
+}
+
+size_t object_source_bytes(const struct object *object)
+{
+    return object->local.is_direct ? READER_BUFFER_BYTES : SOURCE_BUFFER_BYTES;
+}
+
+bool object_source_init(struct object_source *input, const struct object *object, struct stop *stop)
+{
+    *input = (struct object_source){.object = object, .stop = stop, .source.pull = pull_stream};
+    if (object->is_sized)
+        input->source = (struct source){.pull = pull_sized, .seek = seek, .size = object->size};
+    input->buffer.size = object_source_bytes(object);
+    input->buffer.data = aligned_alloc(FILE_DIRECT_ALIGNMENT, input->buffer.size);
+    return input->buffer.data != NULL;
+}
+
+void object_source_fini(struct object_source *input)
+{
+    free(input->buffer.data);
 }

@@ -2,20 +2,14 @@
  * opened one after another, so a rotation between two of them can have lines counted twice or not at all,
  * though each file's own count is right. Appends and unrelated new files are no such change.
  *
- * One thread uses a recheck at a time, once every file's sighting is filled in. */
+ * One thread uses a recheck at a time, once the snapshot is filled in. */
 #ifndef HAYRAKE_INPUT_RECHECK_H
 #define HAYRAKE_INPUT_RECHECK_H
 
 #include "server/input/walk.h"
 
-enum recheck_step {
-    RECHECK_AGAIN,
-    RECHECK_PROBLEM, /* the total cannot be trusted; nothing more need be looked at */
-    RECHECK_DONE
-};
-
 /* False if all that was counted stood as it did at the start, so that the total is true of that moment. */
-bool recheck_is_needed(const struct sightings *sightings);
+bool recheck_is_needed(const struct tree_snapshot *snapshot);
 
 struct recheck;
 
@@ -23,9 +17,11 @@ struct recheck;
 struct recheck *recheck_new(const struct walk_settings *settings);
 void recheck_free(struct recheck *recheck);
 
-/* One short step. With a problem come its row's `path`, valid until recheck_free(), and `outcome`. */
-enum recheck_step recheck_next(struct recheck *recheck, const char **path, struct outcome *outcome);
-/* Once it is done: false if it needed sightings for which there was no memory. */
-bool recheck_was_thorough(const struct recheck *recheck);
+/* One short step. False once it has found a problem, or has nothing more to look at. */
+bool recheck_step(struct recheck *recheck);
+/* After that: the outcome and the `path` of a row to add, unless that is `ok`. If it found nothing but could
+ * not look at every file that it needed to, the outcome is `changed`, or with --lenient there is a warning.
+ */
+const struct outcome *recheck_conclude(struct recheck *recheck, struct warnings *warnings, const char **path);
 
 #endif

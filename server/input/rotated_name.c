@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/digits.h"
 
 /* So many digits are a date even with no separator before them, while the 2 of apache2 is part of a name. */
@@ -15,14 +16,10 @@ const char *base_name_of(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static bool is_digit(uint8_t byte)
+/* A byte outside ASCII is taken for part of a letter. */
+static bool is_in_word(uint8_t byte)
 {
-    return digit_value(byte) < 10;
-}
-
-static bool is_letter(uint8_t byte)
-{
-    return byte >= 0x80 || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+    return byte >= 0x80 || ascii_is_letter(byte);
 }
 
 static struct bytes without_compression(struct bytes name)
@@ -50,7 +47,7 @@ static size_t end_of_number(struct bytes name, size_t at)
     if (at == 0 || at >= name.size)
         return at;
     size_t end = at, digits = count_digits(bytes_after(name, at));
-    if (digits >= DATE_DIGITS && is_letter(name.data[at - 1]))
+    if (digits >= DATE_DIGITS && is_in_word(name.data[at - 1]))
         end += digits;
     while (end < name.size && byte_is_one_of(name.data[end], end > at ? SEPARATORS ":T" : SEPARATORS) &&
            (digits = count_digits(bytes_after(name, end + 1))) > 0)
@@ -125,7 +122,7 @@ void source_names_init(struct source_names *names, const char *path)
 static bool ends_word(struct bytes name, size_t size)
 {
     uint8_t last = name.data[size - 1], next = size < name.size ? name.data[size] : 0;
-    return is_letter(last) ? !is_letter(next) : is_digit(last) && !is_digit(next);
+    return is_in_word(last) ? !is_in_word(next) : ascii_is_digit(last) && !ascii_is_digit(next);
 }
 
 static bool drop_word(struct source_names *names, size_t least_size)
@@ -170,7 +167,7 @@ bool rotated_name_is_compressed_from(const char *path, const char *source)
     struct bytes plain = without_compression(bytes_of(path)), name = bytes_of(source);
     return rotated_name_is_compressed(path) && bytes_start_with(name, plain) &&
            (name.size == plain.size ||
-            (!is_letter(name.data[plain.size]) && !strchr(source + plain.size, '/') &&
+            (!is_in_word(name.data[plain.size]) && !strchr(source + plain.size, '/') &&
              !rotated_name_has_suffix(source)));
 }
 

@@ -3,21 +3,20 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/input/listing.h"
+#include "proto/base/text.h"
+#include "server/input/local_file.h"
 #include "server/input/path_list.h"
-#include "server/input/walk_advice.h"
 
 /* A directory that is being walked. */
 struct walk_level {
     struct walk_level *parent;
     struct directory *directory;
-    struct sighting *sighting;
+    struct snapshot_entry *noted;
     struct listing listing;
     bool is_listed;
     size_t next; /* in the listing */
@@ -25,12 +24,12 @@ struct walk_level {
 };
 
 struct walk {
-    const struct query *query;
-    const struct roots *roots;
-    bool refuses_pipes;
-    struct sightings *sightings;
-    struct stop *stop;
-    struct walk_notes notes;
+    struct walk_settings settings;
+
+    /* For its warnings. */
+    bool has_file, has_filtered_entry;
+    const char *missing_argument;    /* the first; it points into the query */
+    bool has_argument_after_missing; /* one that exists */
 
     size_t next_argument;
     const char *list_name; /* NULL once the list has ended */
@@ -40,23 +39,14 @@ struct walk {
     struct walk_level *level; /* the innermost */
     size_t depth;
     struct buffer path;
-    void *seen; /* a tree of identities: of FIFOs, and with --follow of all files */
-};
-
-struct identity {
-    uint64_t device, inode;
+    void *seen; /* a tree of ids: of FIFOs, and with --follow of all files */
 };
 
 struct walk *walk_new(const struct walk_settings *settings)
 {
     struct walk *walk = malloc(sizeof *walk);
     if (walk)
-        *walk = (struct walk){.query = settings->query,
-                              .roots = settings->roots,
-                              .refuses_pipes = settings->refuses_pipes,
-                              .sightings = settings->sightings,
-                              .stop = settings->stop,
-                              .list_name = settings->path_list};
+        *walk = (struct walk){*settings, .list_name = settings->path_list};
     return walk;
 }
 
@@ -90,10 +80,11 @@ static enum walk_step fail_for_memory(struct walk *walk, struct walk_entry *entr
     return WALK_ENTRY;
 }
 
-static struct sighting *note(struct walk *walk, const struct place *place, bool is_directory)
+static struct snapshot_entry *note(struct walk *walk, const struct place *place, bool is_directory)
 {
-    return walk->sightings ? sightings_add(walk->sightings, place->path, !place->directory, is_directory)
-                           : NULL;
+    return walk->settings.snapshot
+               ? snapshot_add(walk->settings.snapshot, place->path, !place->directory, is_directory)
+               : NULL;
 }
 
 static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entry)
@@ -107,7 +98,7 @@ static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entr
         buffer_truncate(&walk->path, 0);
         buffer_add_text(&walk->path, entry->place.path);
     }
-    int descriptor = place_open(&entry->place, walk->roots, O_RDONLY | O_DIRECTORY, &entry->outcome);
+    int descriptor = place_open(&entry->place, walk->settings.roots, O_RDONLY | O_DIRECTORY, &entry->outcome);
     if (descriptor < 0 && !walk->path.failed)
         return WALK_ENTRY;
     struct directory *directory = descriptor < 0 ? NULL : directory_new(descriptor);
@@ -118,31 +109,31 @@ static enum walk_step enter_directory(struct walk *walk, struct walk_entry *entr
     }
     *level = (struct walk_level){.parent = walk->level,
                                  .directory = directory,
-                                 .sighting = note(walk, &entry->place, true),
+                                 .noted = note(walk, &entry->place, true),
                                  .path_size = walk->path.size};
     walk->level = level;
     walk->depth++;
     return WALK_AGAIN;
 }
 
-static int compare_identities(const void *a, const void *b)
+static int compare_ids(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(struct identity));
+    return memcmp(a, b, sizeof(struct object_id));
 }
 
 /* Whether this file was met before; remembers it if not. */
 static bool was_seen(struct walk *walk, const struct stat *status, struct outcome *outcome)
 {
-    struct identity *identity = malloc(sizeof *identity), **found = NULL;
-    if (identity) {
-        *identity = (struct identity){status->st_dev, status->st_ino};
-        found = tsearch(identity, &walk->seen, compare_identities);
+    struct object_id *id = malloc(sizeof *id), **found = NULL;
+    if (id) {
+        *id = (struct object_id){status->st_dev, status->st_ino};
+        found = tsearch(id, &walk->seen, compare_ids);
     }
-    bool seen = found && *found != identity;
+    bool seen = found && *found != id;
     if (!found)
         outcome_set_errno(outcome, ENOMEM);
     if (!found || seen)
-        free(identity);
+        free(id);
     return seen;
 }
 
@@ -177,14 +168,14 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
     if (!S_ISREG(mode) && !S_ISDIR(mode)) {
         if (entry->place.directory)
             outcome_set(&entry->outcome, STATUS_SKIPPED, "%s", kind_of(mode));
-        else if (walk->refuses_pipes)
+        else if (walk->settings.refuses_pipes)
             outcome_set(&entry->outcome, STATUS_UNREADABLE, "%s, which the daemon does not read",
                         kind_of(mode));
         else if (S_ISFIFO(mode)) /* two readers would tear its lines apart, or wait for a second writer */
             entry->is_spent = was_seen(walk, status, &entry->outcome);
         return WALK_ENTRY;
     }
-    if (walk->query->follow && was_seen(walk, status, &entry->outcome))
+    if (walk->settings.query->follow && was_seen(walk, status, &entry->outcome))
         return WALK_AGAIN;
     if (S_ISDIR(mode) && entry->outcome.status == STATUS_OK)
         return enter_directory(walk, entry);
@@ -194,23 +185,23 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
 
 static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, unsigned char type)
 {
-    const struct query *query = walk->query;
+    const struct query *query = walk->settings.query;
     struct place *place = &entry->place;
     const char *name = place->path + place->name_offset;
     struct stat status = {.st_mode = DTTOIF((mode_t)type)};
     /* The listing's word is enough for a plain walk, which saves a system call for each file. */
     bool is_known = type != DT_UNKNOWN;
     if (!is_known || query->follow || query->shard.count)
-        is_known = place_stat(place, walk->roots, &status, &entry->outcome) || is_known;
+        is_known = place_stat(place, walk->settings.roots, &status, &entry->outcome) || is_known;
     if (query->follow && S_ISLNK(status.st_mode)) {
         place->is_link = true;
         /* A target that cannot be seen may be a directory, which --include would not have left out. */
-        if (!place_stat(place, walk->roots, &status, &entry->outcome))
+        if (!place_stat(place, walk->settings.roots, &status, &entry->outcome))
             return matches_any(&query->exclude, name) || matches_any(&query->exclude_dir, name) ? WALK_AGAIN
                                                                                                 : WALK_ENTRY;
     }
     if (is_known && is_filtered_out(query, name, S_ISDIR(status.st_mode))) {
-        walk->notes.has_filtered_entry = true;
+        walk->has_filtered_entry = true;
         return WALK_AGAIN;
     }
     return entry->outcome.status == STATUS_OK ? visit(walk, entry, &status) : WALK_ENTRY;
@@ -221,8 +212,8 @@ static void list_more(struct walk *walk, struct walk_level *level, struct outcom
     const struct directory *directory = level->directory;
     level->is_listed = !listing_read(&level->listing, directory->descriptor, outcome);
     struct stat now;
-    if (level->is_listed && walk->sightings && fstat(directory->descriptor, &now) == 0)
-        sightings_note_directory(walk->sightings, level->sighting, directory->changed, now.st_ctim);
+    if (level->is_listed && walk->settings.snapshot && fstat(directory->descriptor, &now) == 0)
+        snapshot_note_directory(walk->settings.snapshot, level->noted, directory->changed, now.st_ctim);
 }
 
 static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *entry)
@@ -233,7 +224,7 @@ static enum walk_step step_in_directory(struct walk *walk, struct walk_entry *en
     entry->place.path = buffer_text(path);
 
     bool is_finished = level->is_listed && level->next == level->listing.count;
-    if (is_finished || stop_check(walk->stop, &entry->outcome)) {
+    if (is_finished || stop_check(walk->settings.stop, &entry->outcome)) {
         leave_directory(walk);
         return is_finished ? WALK_AGAIN : WALK_ENTRY;
     }
@@ -277,19 +268,20 @@ static bool is_standard_input_pipe(const struct stat *status)
 static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, const char *path)
 {
     entry->place.path = path;
-    if (stop_check(walk->stop, &entry->outcome))
+    if (stop_check(walk->settings.stop, &entry->outcome))
         return WALK_ENTRY;
-    if (!walk->refuses_pipes && strcmp(path, "-") == 0)
+    if (!walk->settings.refuses_pipes && strcmp(path, "-") == 0)
         return visit_standard_input(walk, entry);
     struct stat status;
-    if (!place_stat(&entry->place, walk->roots, &status, &entry->outcome)) {
-        if (errno == ENOENT && !walk->list_is_open && !walk->notes.missing_argument)
-            walk->notes.missing_argument = path;
+    if (!place_stat(&entry->place, walk->settings.roots, &status, &entry->outcome)) {
+        if (errno == ENOENT && !walk->list_is_open && !walk->missing_argument)
+            walk->missing_argument = path;
         return WALK_ENTRY;
     }
-    walk->notes.has_argument_after_missing = walk->notes.missing_argument != NULL;
-    return !walk->refuses_pipes && is_standard_input_pipe(&status) ? visit_standard_input(walk, entry)
-                                                                   : visit(walk, entry, &status);
+    walk->has_argument_after_missing = walk->missing_argument != NULL;
+    return !walk->settings.refuses_pipes && is_standard_input_pipe(&status)
+               ? visit_standard_input(walk, entry)
+               : visit(walk, entry, &status);
 }
 
 static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk_entry *entry)
@@ -297,11 +289,10 @@ static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk
     if (!walk->list_is_open)
         path_list_init(&walk->list, walk->list_name, &entry->outcome);
     walk->list_is_open = true;
-    if (!stop_check(walk->stop, &entry->outcome)) {
-        const char *path;
-        enum path_list_step step = path_list_next(&walk->list, may_wait, &path, &entry->outcome);
-        if (step != PATH_LIST_END)
-            return step == PATH_LIST_PATH ? visit_named(walk, entry, path) : WALK_NOT_YET;
+    if (!stop_check(walk->settings.stop, &entry->outcome)) {
+        const char *path = path_list_next(&walk->list, may_wait, &entry->outcome);
+        if (path || !walk->list.at_end)
+            return path ? visit_named(walk, entry, path) : WALK_NOT_YET;
     }
     entry->place.path = walk->list_name;
     walk->list_name = NULL;
@@ -317,11 +308,11 @@ static enum walk_step take_step(struct walk *walk, bool may_wait, struct walk_en
     if (walk->list_is_open)
         return WALK_END;
 
-    const struct string_list *paths = &walk->query->paths;
+    const struct string_list *paths = &walk->settings.query->paths;
     size_t index = walk->next_argument++;
     if (index < paths->count)
         return visit_named(walk, entry, string_list_text(paths, index));
-    return index == 0 && !walk->refuses_pipes ? visit_named(walk, entry, "-") : WALK_END;
+    return index == 0 && !walk->settings.refuses_pipes ? visit_named(walk, entry, "-") : WALK_END;
 }
 
 enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry)
@@ -329,13 +320,31 @@ enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *en
     *entry = (struct walk_entry){0};
     enum walk_step step = take_step(walk, may_wait, entry);
     if (step == WALK_ENTRY && !entry->place.is_standard_input)
-        entry->place.sighting = note(walk, &entry->place, false);
-    walk->notes.has_file =
-        walk->notes.has_file || (step == WALK_ENTRY && entry->outcome.status != STATUS_SKIPPED);
+        entry->place.noted = note(walk, &entry->place, false);
+    walk->has_file |= step == WALK_ENTRY && entry->outcome.status != STATUS_SKIPPED;
     return step;
+}
+
+static bool has_braces(const struct string_list *globs)
+{
+    for (size_t i = 0; i < globs->count; i++) {
+        if (strchr(string_list_text(globs, i), '{'))
+            return true;
+    }
+    return false;
 }
 
 void walk_add_warnings(const struct walk *walk, struct warnings *warnings)
 {
-    walk_advise(&walk->notes, walk->query, warnings);
+    const struct query *query = walk->settings.query;
+    if (walk->has_filtered_entry && !walk->has_file)
+        warnings_add_general(
+            warnings, "no file is left to count after %s%s",
+            query->include.count   ? (query->exclude.count ? "--include and --exclude" : "--include")
+            : query->exclude.count ? "--exclude"
+                                   : "--exclude-dir",
+            has_braces(&query->include) ? "; a glob has no {a,b}, so give each its own --include" : "");
+    if (walk->has_argument_after_missing && query->pattern_count == 0)
+        warnings_add_general(warnings, "'%s' was taken for a path; if it is a pattern, put -e before it",
+                             excerpt_of(bytes_of(walk->missing_argument)).text);
 }

@@ -1,11 +1,11 @@
-/* Turns a query's paths into the files to count, in the order of the result. One thread uses a walk at a
- * time, though not always the same thread. */
+/* The lister: turns a query's paths into the places of the objects to count, in the order of the result. One
+ * thread uses a walk at a time, though not always the same thread. */
 #ifndef HAYRAKE_INPUT_WALK_H
 #define HAYRAKE_INPUT_WALK_H
 
 #include "proto/query/query.h"
 #include "server/input/place.h"
-#include "server/input/sightings.h"
+#include "server/input/snapshot.h"
 #include "server/result/warnings.h"
 #include "server/system/stop.h"
 
@@ -29,10 +29,10 @@ enum walk_step {
 /* All that it points to outlives the walk. */
 struct walk_settings {
     const struct query *query;
-    const char *path_list;       /* a file of paths to take in place of the query's, or NULL */
-    const struct roots *roots;   /* or NULL, to open any path */
-    bool refuses_pipes;          /* and devices; "-" is then a name like any other */
-    struct sightings *sightings; /* where to note each entry and directory, or NULL */
+    const char *path_list;          /* a file of paths to take in place of the query's, or NULL */
+    const struct roots *roots;      /* or NULL, to open any path */
+    bool refuses_pipes;             /* and devices; "-" is then a name like any other */
+    struct tree_snapshot *snapshot; /* which gets each entry and directory, or NULL */
     struct stop *stop;
 };
 

@@ -123,7 +123,7 @@ static void wait_for_work(struct pool *pool)
         pthread_cond_wait(&pool->has_work, &pool->lock);
     } else {
         struct timespec until = clock_timespec(pool->next_deadline_ns);
-        (void)pthread_cond_timedwait(&pool->has_work, &pool->lock, &until);
+        (void)pthread_cond_clockwait(&pool->has_work, &pool->lock, CLOCK_MONOTONIC, &until);
     }
     pool->idle--;
 }
@@ -216,13 +216,9 @@ static void pool_init(struct pool *pool, const struct pool_settings *settings)
 
     /* It is held for far less time than a sleep would take, so it spins first. */
     pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&pool->has_work, &monotonic);
-    pthread_cond_init(&pool->standby_tick, &monotonic);
+    pthread_cond_init(&pool->has_work, NULL);
+    pthread_cond_init(&pool->standby_tick, NULL);
     pthread_cond_init(&pool->subtask_finished, NULL);
-    pthread_condattr_destroy(&monotonic);
 }
 
 struct pool *pool_new(const struct pool_settings *settings, struct error *error)

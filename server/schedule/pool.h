@@ -6,8 +6,8 @@
 
 #include "proto/base/error.h"
 #include "server/input/reader.h"
+#include "server/schedule/fan_out.h"
 #include "server/system/clock.h"
-#include "server/system/helpers.h"
 
 /* How long a worker stays in one group while others wait. */
 #define POOL_TURN_NS (2 * NS_PER_MS)

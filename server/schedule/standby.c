@@ -44,7 +44,7 @@ void standby_work(struct worker *worker)
         struct task_group *group = find_group(pool, now_ns);
         if (!group) {
             struct timespec until = clock_timespec(now_ns + HELD_NS);
-            (void)pthread_cond_timedwait(&pool->standby_tick, &pool->lock, &until);
+            (void)pthread_cond_clockwait(&pool->standby_tick, &pool->lock, CLOCK_MONOTONIC, &until);
             continue;
         }
         pool->standby_busy++;

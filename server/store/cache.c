@@ -76,17 +76,15 @@ static void on_reclaim(struct reclaimer *reclaimer, uint64_t bytes)
     pthread_mutex_unlock(&cache->lock);
 }
 
-struct cache *cache_new(struct quota *quota, uint64_t limit_bytes)
+struct cache *cache_new(uint64_t limit_bytes)
 {
     struct cache *cache = malloc(sizeof *cache);
     if (!cache)
         return NULL;
-    *cache = (struct cache){.reclaimer.reclaim = on_reclaim,
-                            .memory.quota = quota,
-                            .limit_bytes = limit_bytes,
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    *cache = (struct cache){
+        .reclaimer.reclaim = on_reclaim, .limit_bytes = limit_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&cache->by_use);
-    quota_add_reclaimer(quota, &cache->reclaimer);
+    quota_add_reclaimer(quota_top(), &cache->reclaimer);
     return cache;
 }
 
@@ -94,7 +92,7 @@ void cache_free(struct cache *cache)
 {
     if (!cache)
         return;
-    quota_remove_reclaimer(cache->memory.quota, &cache->reclaimer);
+    quota_remove_reclaimer(quota_top(), &cache->reclaimer);
     evict_down_to(cache, 0);
     pthread_mutex_destroy(&cache->lock);
     free(cache);

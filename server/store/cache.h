@@ -3,7 +3,6 @@
 #define HAYRAKE_STORE_CACHE_H
 
 #include "proto/base/buffer.h"
-#include "proto/base/quota.h"
 #include "server/system/hash.h"
 
 struct cache_stats {
@@ -12,9 +11,9 @@ struct cache_stats {
 
 struct cache;
 
-/* It takes only memory that `quota` can spare, and gives it back when others need it. NULL when out of
+/* It takes only memory that the top quota can spare, and gives it back when others need it. NULL when out of
  * memory. */
-struct cache *cache_new(struct quota *quota, uint64_t limit_bytes);
+struct cache *cache_new(uint64_t limit_bytes);
 void cache_free(struct cache *cache);
 
 /* A larger value is not kept. */

@@ -1,5 +1,5 @@
 /* The Makefile compiles this file again whenever a shared source changes. */
-#include "server/store/source_digest.h"
+#include "server/store/store.h"
 
 #include "proto/base/version.h"
 

@@ -6,7 +6,6 @@
 
 #include "server/store/cache.h"
 #include "server/store/database.h"
-#include "server/store/source_digest.h"
 #include "server/store/state_directory.h"
 #include "server/system/clock.h"
 
@@ -38,10 +37,8 @@ struct store *store_new(const struct store_settings *settings)
     struct store *store = malloc(sizeof *store);
     if (!store)
         return NULL;
-    *store = (struct store){.settings = *settings,
-                            .cache = cache_new(settings->quota, settings->memory_bytes),
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .write_memory.quota = settings->quota};
+    *store = (struct store){
+        .settings = *settings, .cache = cache_new(settings->memory_bytes), .lock = PTHREAD_MUTEX_INITIALIZER};
     STAILQ_INIT(&store->writes);
     if (store->cache)
         return store;

@@ -4,7 +4,6 @@
 #define HAYRAKE_STORE_STORE_H
 
 #include "proto/base/buffer.h"
-#include "proto/base/quota.h"
 #include "server/system/hash.h"
 
 enum store_kind {
@@ -17,7 +16,6 @@ enum store_kind {
 };
 
 struct store_settings {
-    struct quota *quota;
     uint64_t memory_bytes; /* may be 0 */
     const char *directory; /* or NULL; it outlives the store, and is opened at first use */
     uint64_t disk_bytes;
@@ -27,6 +25,10 @@ struct store_stats {
     uint64_t entries, bytes; /* in memory */
     uint64_t problems;       /* with the disk */
 };
+
+/* It changes with any source file that the two programs share, so nobody has to remember that a parser was
+ * corrected. */
+extern const char source_digest[];
 
 struct store;
 

@@ -5,12 +5,20 @@
 #include "proto/base/quota.h"
 
 #if BUILD_USES_JEMALLOC
-
 #include <jemalloc/jemalloc.h>
+_Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name in purge() holds it");
+#else
+/* Every control is accepted, and every stat stays 0. */
+static int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
+{
+    (void)name, (void)old, (void)old_size, (void)new, (void)new_size;
+    return 0;
+}
+#endif
 
 const char *allocator_name(void)
 {
-    return "jemalloc";
+    return BUILD_USES_JEMALLOC ? "jemalloc" : "system";
 }
 
 bool allocator_start_background_thread(void)
@@ -44,7 +52,6 @@ void allocator_read_stats(struct allocator_stats *stats)
 
 static uint64_t purge(void)
 {
-    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name holds it");
     mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
     struct allocator_stats stats;
     allocator_read_stats(&stats);
@@ -53,28 +60,6 @@ static uint64_t purge(void)
 
 void allocator_join_quota(void)
 {
-    quota_set_purge(quota_top(), purge);
+    if (BUILD_USES_JEMALLOC)
+        quota_set_purge(quota_top(), purge);
 }
-
-#else
-
-const char *allocator_name(void)
-{
-    return "system";
-}
-
-bool allocator_start_background_thread(void)
-{
-    return true;
-}
-
-void allocator_join_quota(void)
-{
-}
-
-void allocator_read_stats(struct allocator_stats *stats)
-{
-    *stats = (struct allocator_stats){0};
-}
-
-#endif

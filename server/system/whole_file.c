@@ -35,8 +35,7 @@ struct excerpt whole_file_name(const char *path)
     return excerpt_of(bytes_of(strcmp(path, "-") == 0 ? "standard input" : path));
 }
 
-/* Returns 0 or an errno value. */
-static int read_all(int fd, uint64_t max_bytes, struct buffer *content)
+int whole_file_read_from(int fd, uint64_t max_bytes, struct buffer *content)
 {
     struct stat status = {0};
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size > max_bytes)
@@ -63,7 +62,7 @@ bool whole_file_read(const char *path, uint64_t max_bytes, struct buffer *conten
 {
     bool is_standard_input = strcmp(path, "-") == 0;
     int fd = is_standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    int failure = fd < 0 ? errno : read_all(fd, max_bytes, content);
+    int failure = fd < 0 ? errno : whole_file_read_from(fd, max_bytes, content);
     if (fd >= 0 && !is_standard_input)
         close(fd);
     if (failure == ETIME)

@@ -7,8 +7,8 @@
 #include <cmocka.h>
 #include <time.h>
 
+#include "server/input/identity.h"
 #include "server/store/cache.h"
-#include "server/store/file_identity.h"
 
 #define ROWS_BYTES (200 * KIB)
 
@@ -19,22 +19,25 @@ static void store(struct cache *cache, uint8_t inode, size_t size)
     cache_store(cache, (struct wide_hash){.low = inode}, (struct bytes){rows, size});
 }
 
+/* The copy is charged to a quota of its own, so that looking evicts nothing. */
 static bool has(struct cache *cache, uint8_t inode)
 {
-    struct buffer rows = {0};
+    struct quota apart;
+    quota_init(&apart, NULL, "--apart", GIB);
+    struct buffer rows = {.memory.quota = &apart};
     bool is_hit = cache_find(cache, (struct wide_hash){.low = inode}, &rows);
     assert_int_equal(rows.size, is_hit ? ROWS_BYTES : 0);
     assert_true(!is_hit || (rows.data[0] == inode && rows.data[ROWS_BYTES - 1] == inode));
     buffer_fini(&rows);
+    quota_fini(&apart);
     return is_hit;
 }
 
 static void the_least_recently_used_goes_first(void **state)
 {
     (void)state;
-    struct quota quota;
-    quota_init(&quota, NULL, "--top", GIB);
-    struct cache *cache = cache_new(&quota, MIB);
+    quota_top()->limit_bytes = GIB;
+    struct cache *cache = cache_new(MIB);
     for (uint8_t inode = 1; inode <= 5; inode++)
         store(cache, inode, ROWS_BYTES);
     store(cache, 5, 1);
@@ -46,49 +49,48 @@ static void the_least_recently_used_goes_first(void **state)
     struct cache_stats stats = cache_read_stats(cache);
     assert_true(stats.entries == 5);
     assert_in_range(stats.bytes, 5 * ROWS_BYTES, MIB);
-    assert_int_equal(quota.used_bytes, stats.bytes);
+    assert_int_equal(quota_top()->used_bytes, stats.bytes);
     cache_free(cache);
-    quota_fini(&quota);
+    assert_int_equal(quota_top()->used_bytes, 0);
 }
 
 static void it_takes_only_spare_memory_and_gives_that_back(void **state)
 {
     (void)state;
-    struct quota quota;
-    quota_init(&quota, NULL, "--top", MIB);
-    struct cache *cache = cache_new(&quota, GIB);
+    quota_top()->limit_bytes = MIB;
+    struct cache *cache = cache_new(GIB);
     for (uint8_t inode = 1; inode <= 9; inode++)
         store(cache, inode, ROWS_BYTES);
     assert_true(!has(cache, 6) && has(cache, 7) && has(cache, 8) && has(cache, 9));
-    struct reservation work = {.quota = &quota};
+    struct reservation work = {0};
     assert_true(reservation_resize(&work, 4 * ROWS_BYTES));
     assert_true(!has(cache, 8) && has(cache, 9));
     store(cache, 10, ROWS_BYTES);
     assert_false(has(cache, 10));
     reservation_release(&work);
     cache_free(cache);
-    quota_fini(&quota);
+    assert_int_equal(quota_top()->used_bytes, 0);
 }
 
 static void only_a_settled_file_has_a_key_and_any_change_gives_another(void **state)
 {
     (void)state;
-    const struct file settled = {.is_sized = true};
-    struct file changed[] = {settled, settled, settled, settled, settled}, young = settled, pipe = {0};
-    changed[0].opened.st_dev++;
-    changed[1].opened.st_ino++;
-    changed[2].opened.st_size++;
-    changed[3].opened.st_mtim.tv_nsec++;
-    changed[4].opened.st_ctim.tv_nsec++;
-    struct file_identity identity, other;
-    assert_true(file_identity_unchanged(&identity, &settled, false));
+    const struct object settled = {.is_sized = true, .is_whole = true};
+    struct object changed[] = {settled, settled, settled, settled, settled}, young = settled, pipe = {0};
+    changed[0].status.id.device++;
+    changed[1].status.id.inode++;
+    changed[2].status.size++;
+    changed[3].status.modified.tv_nsec++;
+    changed[4].status.changed.tv_nsec++;
+    struct object_identity identity, other;
+    assert_true(object_identity_unchanged(&identity, &settled, false));
     for (size_t i = 0; i < LENGTH_OF(changed); i++) {
-        assert_true(file_identity_unchanged(&other, &changed[i], false));
+        assert_true(object_identity_unchanged(&other, &changed[i], false));
         assert_memory_not_equal(&identity, &other, sizeof identity);
     }
-    clock_gettime(CLOCK_REALTIME, &young.opened.st_ctim);
-    assert_false(file_identity_unchanged(&other, &young, false));
-    assert_false(file_identity_unchanged(&other, &pipe, false));
+    clock_gettime(CLOCK_REALTIME, &young.status.changed);
+    assert_false(object_identity_unchanged(&other, &young, false));
+    assert_false(object_identity_unchanged(&other, &pipe, false));
 }
 
 int main(void)

@@ -11,8 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "server/system/cpus.h"
-#include "server/system/memory.h"
+#include "server/system/machine.h"
 
 static char folder[32];
 

@@ -1,4 +1,4 @@
-/* The scheduler: turns, blocked tasks, and the ordered stage. A wake-up that is lost shows as a hang. */
+/* The scheduler: turns, blocked tasks, and the fan-out. A wake-up that is lost shows as a hang. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -8,11 +8,11 @@
 #include <sched.h>
 #include <semaphore.h>
 
-#include "server/schedule/ordered_stage.h"
+#include "server/schedule/fan_out.h"
 #include "server/schedule/pool.h"
 
-#define STAGE_ITEMS 200
-#define STAGE_DEPTH 6
+#define FAN_OUT_ITEMS 200
+#define FAN_OUT_DEPTH 6
 
 /* A group of one task, which does what `step` says. */
 struct mock_job {
@@ -138,7 +138,7 @@ static void new_jobs_and_deadlines_pass_jobs_that_never_end(void **state)
 }
 
 struct mock_item {
-    struct stage_item item;
+    struct fan_out_item item;
     unsigned number, turns;
 };
 
@@ -148,7 +148,7 @@ static unsigned turns_needed(const struct mock_item *item)
     return 5 - item->number % 5;
 }
 
-static bool take_a_turn(void *context, struct stage_item *item, uint64_t until_ns)
+static bool take_a_turn(void *context, struct fan_out_item *item, uint64_t until_ns)
 {
     (void)context, (void)until_ns;
     struct mock_item *mock = (struct mock_item *)item;
@@ -156,32 +156,32 @@ static bool take_a_turn(void *context, struct stage_item *item, uint64_t until_n
     return ++mock->turns == turns_needed(mock);
 }
 
-static void run_stage(struct pool *pool)
+static void run_fan_out(struct pool *pool)
 {
-    struct mock_item items[STAGE_ITEMS];
-    struct ordered_stage stage;
-    ordered_stage_init(&stage, pool_helpers(pool), take_a_turn, NULL);
-    for (unsigned pushed = 0, popped = 0; popped < STAGE_ITEMS - STAGE_DEPTH;) {
-        for (; stage.count < STAGE_DEPTH; pushed++) {
+    struct mock_item items[FAN_OUT_ITEMS];
+    struct fan_out fan_out;
+    fan_out_init(&fan_out, pool_helpers(pool), take_a_turn, NULL);
+    for (unsigned pushed = 0, popped = 0; popped < FAN_OUT_ITEMS - FAN_OUT_DEPTH;) {
+        for (; fan_out.count < FAN_OUT_DEPTH; pushed++) {
             items[pushed] = (struct mock_item){.number = pushed};
-            ordered_stage_push(&stage, &items[pushed].item);
+            fan_out_push(&fan_out, &items[pushed].item);
         }
-        ordered_stage_advance(&stage);
-        const struct mock_item *first = (struct mock_item *)ordered_stage_peek(&stage);
+        fan_out_advance(&fan_out);
+        const struct mock_item *first = (struct mock_item *)fan_out_peek(&fan_out);
         if (!first)
             continue;
         assert_int_equal(first->number, popped++);
         assert_int_equal(first->turns, turns_needed(first));
-        ordered_stage_pop(&stage);
+        fan_out_pop(&fan_out);
     }
-    ordered_stage_fini(&stage);
+    fan_out_fini(&fan_out);
 }
 
 static void items_come_back_in_order_with_each_turn_taken_once(void **state)
 {
     (void)state;
     struct pool *pool = new_pool(3);
-    run_stage(pool);
+    run_fan_out(pool);
     pool_free(pool);
 }
 
@@ -191,13 +191,13 @@ static void the_owner_does_everything_when_no_worker_is_free(void **state)
     struct pool *pool = new_pool(1);
     struct mock_job hog = {.step = work_until_told};
     start(pool, &hog);
-    run_stage(pool);
+    run_fan_out(pool);
     hog.may_end = true;
     sem_wait(&hog.has_ended);
     pool_free(pool);
 }
 
-static bool meet_the_others(void *barrier, struct stage_item *item, uint64_t until_ns)
+static bool meet_the_others(void *barrier, struct fan_out_item *item, uint64_t until_ns)
 {
     (void)item, (void)until_ns;
     pthread_barrier_wait(barrier);
@@ -207,18 +207,18 @@ static bool meet_the_others(void *barrier, struct stage_item *item, uint64_t unt
 static void every_idle_worker_helps_at_once(void **state)
 {
     (void)state;
-    struct stage_item items[4];
+    struct fan_out_item items[4];
     struct pool *pool = new_pool(LENGTH_OF(items));
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, LENGTH_OF(items) + 1);
-    struct ordered_stage stage;
-    ordered_stage_init(&stage, pool_helpers(pool), meet_the_others, &barrier);
+    struct fan_out fan_out;
+    fan_out_init(&fan_out, pool_helpers(pool), meet_the_others, &barrier);
     for (size_t i = 0; i < LENGTH_OF(items); i++)
-        ordered_stage_push(&stage, &items[i]);
+        fan_out_push(&fan_out, &items[i]);
     pthread_barrier_wait(&barrier);
-    ordered_stage_fini(&stage);
+    fan_out_fini(&fan_out);
     for (size_t i = 0; i < LENGTH_OF(items); i++)
-        assert_int_equal(items[i].state, STAGE_ITEM_DONE);
+        assert_int_equal(items[i].state, FAN_OUT_DONE);
     pthread_barrier_destroy(&barrier);
     pool_free(pool);
 }

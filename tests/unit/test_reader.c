@@ -7,6 +7,7 @@
 #include <cmocka.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "server/input/reader.h"
@@ -39,16 +40,18 @@ static struct reading read_changing(enum io_mode mode, size_t hole_bytes, void (
     assert_int_equal(futimens(descriptor, (struct timespec[]){{1, 0}, {1, 0}}), 0);
 
     struct reading reading = {0};
-    struct file file;
-    assert_true(file_init(&file, dup(descriptor), false, &reading.outcome));
-    file.is_mapped = mode == IO_MMAP;
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    struct object file;
+    assert_true(place_open_path(path, NULL, &file, &reading.outcome));
+    file.local.is_mapped = mode == IO_MMAP;
     struct reader *reader =
         reader_new(&(struct reader_settings){.uses_ring = mode == IO_URING, .fixed_buffers = 1});
     if (!reader)
         skip(); /* io_uring is refused here */
-    file_keep_sample(&file, reader_peek(reader, &file, 0, KIB, &reading.outcome), &reading.outcome);
+    object_keep_sample(&file, reader_peek(reader, &file, 0, KIB, &reading.outcome), &reading.outcome);
 
-    reader_begin(reader, &file, file.start, file.end);
+    reader_begin(reader, &file, 0, file.size);
     for (struct bytes piece; reader_next(reader, &piece, &reading.outcome); reading.seen += piece.size) {
         for (size_t i = 0; i < piece.size; i++)
             reading.letters += piece.data[i] == 'x';
@@ -56,9 +59,9 @@ static struct reading read_changing(enum io_mode mode, size_t hole_bytes, void (
             change(descriptor);
     }
     reading.is_sound = reader_end(reader, &reading.outcome);
-    assert_false(file_verify(&file, &reading.outcome));
+    assert_false(object_verify(&file, &reading.outcome));
     reader_free(reader);
-    file_fini(&file);
+    object_close(&file);
     assert_int_equal(fclose(temporary), 0);
     return reading;
 }

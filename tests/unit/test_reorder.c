@@ -6,7 +6,6 @@
 
 #include <cmocka.h>
 
-#include "server/engine/ranked_outcome.h"
 #include "server/engine/reorder.h"
 #include "server/engine/rows.h"
 

@@ -127,15 +127,12 @@ static inline void trial_start(struct trial *trial)
     struct unpack_settings settings = {.limits.decoder_bytes = trial->decoder_bytes,
                                        .decoders = trial->decoders ? trial->decoders : &trial->own_decoders,
                                        .stop = &trial->stop,
-
+                                       .points = trial->points,
+                                       .resume_from = trial->resume_from,
                                        .helpers = trial->has_helpers ? &trial->helpers : NULL};
     scan_limits_set_defaults(&settings.limits);
     trial->unpack = unpack_new(&trial->source, bytes_of(trial->name), &settings);
     REQUIRE(trial->unpack);
-    if (trial->points)
-        unpack_collect(trial->unpack, trial->points);
-    if (trial->resume_from)
-        unpack_resume(trial->unpack, trial->resume_from);
     XXH64_reset(&trial->digest, 0);
 }
 

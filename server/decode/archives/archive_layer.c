@@ -7,7 +7,7 @@
 
 #include "server/decode/archives/archive_reader.h"
 #include "server/decode/archives/zip_directory.h"
-#include "server/decode/signatures.h"
+#include "server/decode/detect/signatures.h"
 
 /* libarchive keeps a zip's directory in memory, at about this much for each byte of it. */
 #define DIRECTORY_MEMORY_FACTOR 4
@@ -46,6 +46,7 @@ struct archive_layer {
     struct decoder_memory directory_memory;
 
     struct member_header entry;
+    struct archive_member member;
     struct member_extent extent; /* read, and not yet given */
     uint64_t offset;             /* in the entry */
     bool is_read;                /* libarchive has no more of the entry */
@@ -191,12 +192,10 @@ static enum archive_step replace_reader(struct archive_layer *archive)
 /* If this finds the wrong header, the directory will not agree with the entries. */
 static enum archive_step pass_damage(struct archive_layer *archive)
 {
-    enum fill fill = lookahead_fill(archive->input, ZIP_WALK_BYTES);
-    if (fill_is_pending(fill))
-        return step_after(fill);
+    bool is_last = archive->input->view.size < ZIP_WALK_BYTES;
     if (zip_skip_to_header(archive->input)) {
         archive->place = AT_ARCHIVE;
-    } else if (fill == FILL_LAST) {
+    } else if (is_last) {
         lookahead_explain_cut(archive->input, "zip archive", &archive->outcome);
         return end(archive);
     }
@@ -218,7 +217,7 @@ static enum archive_step leave_entry(struct archive_layer *archive)
     return step_after(fill);
 }
 
-static enum archive_step begin_entry(struct archive_layer *archive, struct bytes *name)
+static enum archive_step begin_entry(struct archive_layer *archive)
 {
     archive->entries++;
     archive->place = IN_ENTRY;
@@ -230,11 +229,11 @@ static enum archive_step begin_entry(struct archive_layer *archive, struct bytes
         return ARCHIVE_STEP_AGAIN;
     if (archive->entry.obstacle)
         outcome_set(&archive->content.outcome, STATUS_UNSUPPORTED, "%s", archive->entry.obstacle);
-    *name = archive->entry.name;
-    if (name->size == 0) {
+    archive->member = (struct archive_member){archive->entry.name, archive->entry.mtime, &archive->content};
+    if (archive->member.name.size == 0) {
         (void)snprintf(archive->made_up_name, sizeof archive->made_up_name, "(entry %" PRIu64 ")",
                        archive->entries);
-        *name = bytes_of(archive->made_up_name);
+        archive->member.name = bytes_of(archive->made_up_name);
     }
     return ARCHIVE_STEP_FOUND;
 }
@@ -266,7 +265,7 @@ static enum archive_step end_archive(struct archive_layer *archive)
     return ARCHIVE_STEP_AGAIN;
 }
 
-static enum archive_step next_entry(struct archive_layer *archive, struct bytes *name)
+static enum archive_step next_entry(struct archive_layer *archive)
 {
     enum fill fill = archive_reader_prepare(archive->reader);
     if (fill_is_pending(fill))
@@ -276,7 +275,7 @@ static enum archive_step next_entry(struct archive_layer *archive, struct bytes 
     if (result != READER_FOUND)
         return result == READER_END ? end_archive(archive) : end(archive);
     if (archive->entries_to_pass == 0)
-        return begin_entry(archive, name);
+        return begin_entry(archive);
     archive->entries_to_pass--;
     return ARCHIVE_STEP_AGAIN;
 }
@@ -361,9 +360,6 @@ static enum archive_step walk_directory(struct archive_layer *archive)
 static enum archive_step finish_marker(struct archive_layer *archive)
 {
     struct lookahead *input = archive->input;
-    enum fill fill = lookahead_fill(input, TAR_BLOCK_BYTES + 1);
-    if (fill_is_pending(fill))
-        return step_after(fill);
     if (input->view.size == TAR_BLOCK_BYTES && input->view.data[0] == 0)
         lookahead_consume(input, TAR_BLOCK_BYTES);
     archive->place = BETWEEN_ARCHIVES;
@@ -378,9 +374,6 @@ static enum reader_kind stream_kind(enum format_kind kind)
 static enum archive_step find_archive(struct archive_layer *archive)
 {
     struct lookahead *input = archive->input;
-    enum fill fill = lookahead_fill(input, DETECT_HEAD_BYTES);
-    if (fill_is_pending(fill))
-        return step_after(fill);
     if (input->view.size == 0) {
         lookahead_explain_end(input, &archive->outcome);
         return end(archive);
@@ -391,7 +384,7 @@ static enum archive_step find_archive(struct archive_layer *archive)
     }
     const struct format *format = detect_format(input->view, NULL);
     if (!format_is_archive(format)) {
-        if (fill == FILL_LAST)
+        if (input->view.size < DETECT_HEAD_BYTES)
             lookahead_explain_end(input, &archive->outcome);
         outcome_set(&archive->outcome, STATUS_TRAILING_DATA,
                     "other data follows the %s archive, at byte %" PRIu64, name_of(archive), input->offset);
@@ -403,30 +396,28 @@ static enum archive_step find_archive(struct archive_layer *archive)
     return ARCHIVE_STEP_AGAIN;
 }
 
-enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes *name)
+/* What is done in each place, and how many bytes that needs in view, unless the input ends first. */
+static const struct {
+    enum archive_step (*take)(struct archive_layer *archive);
+    size_t view_bytes;
+} steps[] = {
+    [AT_ZIP_FILE] = {seek_zip_tail, 0},
+    [AT_ZIP_TAIL] = {read_zip_tail, 0},
+    [AT_ARCHIVE] = {open_reader, 0},
+    [AT_ENTRY] = {next_entry, 0},
+    [IN_ENTRY] = {leave_entry, 0},
+    [IN_DAMAGE] = {pass_damage, ZIP_WALK_BYTES},
+    [IN_DIRECTORY] = {walk_directory, 0},
+    [IN_MARKER] = {finish_marker, TAR_BLOCK_BYTES + 1},
+    [BETWEEN_ARCHIVES] = {find_archive, DETECT_HEAD_BYTES},
+    [ENDED] = {end, 0},
+};
+
+enum archive_step archive_layer_next(struct archive_layer *archive, const struct archive_member **member)
 {
-    switch (archive->place) {
-    case AT_ZIP_FILE:
-        return seek_zip_tail(archive);
-    case AT_ZIP_TAIL:
-        return read_zip_tail(archive);
-    case AT_ARCHIVE:
-        return open_reader(archive);
-    case AT_ENTRY:
-        return next_entry(archive, name);
-    case IN_ENTRY:
-        return leave_entry(archive);
-    case IN_DAMAGE:
-        return pass_damage(archive);
-    case IN_DIRECTORY:
-        return walk_directory(archive);
-    case IN_MARKER:
-        return finish_marker(archive);
-    case BETWEEN_ARCHIVES:
-        return find_archive(archive);
-    default:
-        return ARCHIVE_STEP_END;
-    }
+    *member = &archive->member;
+    enum fill fill = lookahead_fill(archive->input, steps[archive->place].view_bytes);
+    return fill_is_pending(fill) ? step_after(fill) : steps[archive->place].take(archive);
 }
 
 struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kind kind,
@@ -454,16 +445,6 @@ void archive_layer_free(struct archive_layer *archive)
     if (archive)
         close_reader(archive);
     free(archive);
-}
-
-int64_t archive_layer_mtime(const struct archive_layer *archive)
-{
-    return archive->entry.mtime;
-}
-
-struct source *archive_layer_content(struct archive_layer *archive)
-{
-    return &archive->content;
 }
 
 const struct outcome *archive_layer_outcome(const struct archive_layer *archive)

@@ -3,9 +3,9 @@
 #ifndef HAYRAKE_DECODE_ARCHIVES_ARCHIVE_LAYER_H
 #define HAYRAKE_DECODE_ARCHIVES_ARCHIVE_LAYER_H
 
-#include "server/decode/decoder_quota.h"
-#include "server/decode/detect.h"
-#include "server/decode/lookahead.h"
+#include "server/decode/codecs/decoder_quota.h"
+#include "server/decode/codecs/lookahead.h"
+#include "server/decode/detect/detect.h"
 #include "server/system/stop.h"
 
 enum archive_step {
@@ -13,6 +13,13 @@ enum archive_step {
     ARCHIVE_STEP_AGAIN, /* nothing yet, so that one call stays short */
     ARCHIVE_STEP_WAIT,  /* for memory */
     ARCHIVE_STEP_END
+};
+
+/* Valid until the next step. */
+struct archive_member {
+    struct bytes name;
+    int64_t mtime;          /* in seconds since 1970; 0 if the archive does not say */
+    struct source *content; /* it lends */
 };
 
 struct archive_layer;
@@ -23,14 +30,8 @@ struct archive_layer *archive_layer_new(struct lookahead *input, enum format_kin
                                         struct file_memory *file_memory, struct stop *stop);
 void archive_layer_free(struct archive_layer *archive);
 
-/* Moves towards the next member, past whatever is unread of the last. `name` is valid until the next call. */
-enum archive_step archive_layer_next(struct archive_layer *archive, struct bytes *name);
-
-/* Of the member that was found last, in seconds since 1970; 0 if the archive does not say. */
-int64_t archive_layer_mtime(const struct archive_layer *archive);
-
-/* The content of the member that was found last. It lends. */
-struct source *archive_layer_content(struct archive_layer *archive);
+/* Moves towards the next member, past whatever is unread of the last. */
+enum archive_step archive_layer_next(struct archive_layer *archive, const struct archive_member **member);
 
 /* After ARCHIVE_STEP_END: how the archive itself ended. */
 const struct outcome *archive_layer_outcome(const struct archive_layer *archive);

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/decode/signatures.h"
+#include "server/decode/detect/signatures.h"
 #include "server/system/library.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                                 \

@@ -4,8 +4,8 @@
 #define HAYRAKE_DECODE_ARCHIVES_ARCHIVE_READER_H
 
 #include "proto/base/error.h"
-#include "server/decode/decoder_quota.h"
-#include "server/decode/lookahead.h"
+#include "server/decode/codecs/decoder_quota.h"
+#include "server/decode/codecs/lookahead.h"
 #include "server/system/stop.h"
 
 enum reader_kind {

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_DECODE_ARCHIVES_ZIP_DIRECTORY_H
 #define HAYRAKE_DECODE_ARCHIVES_ZIP_DIRECTORY_H
 
-#include "server/decode/lookahead.h"
+#include "server/decode/codecs/lookahead.h"
 
 /* libarchive looks no further back than this for the end record. */
 #define ZIP_TAIL_BYTES (16 * KIB)

@@ -1,11 +1,9 @@
 /* Finds a zip that does not start its file. Runs on the worker that opens or decodes the file. */
 #include "server/decode/archives/zip_stub.h"
 
-#include <stdalign.h>
-
 #include "server/decode/archives/zip_directory.h"
-#include "server/decode/detect.h"
-#include "server/decode/signatures.h"
+#include "server/decode/detect/detect.h"
+#include "server/decode/detect/signatures.h"
 
 /* How far a stream is searched. Scripts that start a jar have up to some 30 KiB. */
 #define LONGEST_STUB_BYTES (256 * KIB)
@@ -26,27 +24,25 @@ static bool find_header_after_text(struct bytes head, size_t *offset)
     return signature_find_zip_header(head, offset) && !memchr(head.data, 0, *offset);
 }
 
-static bool file_ends_in_zip(const struct file *file)
+/* A read that fails is left for the search to report. */
+static bool may_end_in_zip(const struct object *object)
 {
-    alignas(FILE_DIRECT_ALIGNMENT) uint8_t blocks[ZIP_TAIL_BYTES + FILE_DIRECT_ALIGNMENT];
-    uint64_t offset = tail_offset(file->end - file->start);
-    size_t skip = (file->start + offset) % FILE_DIRECT_ALIGNMENT;
-    size_t need = skip + (size_t)(file->end - file->start - offset);
+    uint8_t room[ZIP_TAIL_BYTES];
+    uint64_t offset = tail_offset(object->size);
     struct outcome outcome = {0};
-    struct zip_end end;
-    struct output_buffer output = {blocks, sizeof blocks};
-    return file_read_at(file, output, file->start + offset - skip, 0, need, &outcome) < need ||
-           zip_find_end((struct bytes){blocks + skip, need - skip}, offset, &end);
+    struct bytes tail =
+        object_read(object, offset, (struct output_buffer){room, object->size - offset}, &outcome);
+    return outcome.status != STATUS_OK || zip_find_end(tail, offset, &(struct zip_end){0});
 }
 
-bool zip_stub_is_likely(const struct file *file, struct bytes head, const struct format *claim)
+bool zip_stub_is_likely(const struct object *object, struct bytes head, const struct format *claim)
 {
     size_t offset;
     struct zip_end end;
     if (claim == &formats[FORMAT_ID_ZIP] || find_header_after_text(head, &offset))
         return true;
-    if (file && head.size < file->end - file->start)
-        return file_ends_in_zip(file);
+    if (head.size < object->size)
+        return may_end_in_zip(object);
     return zip_find_end(bytes_after(head, tail_offset(head.size)), tail_offset(head.size), &end);
 }
 

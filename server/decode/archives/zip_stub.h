@@ -3,16 +3,16 @@
 #ifndef HAYRAKE_DECODE_ARCHIVES_ZIP_STUB_H
 #define HAYRAKE_DECODE_ARCHIVES_ZIP_STUB_H
 
-#include "server/decode/formats.h"
-#include "server/decode/lookahead.h"
-#include "server/input/file.h"
+#include "server/decode/codecs/lookahead.h"
+#include "server/decode/detect/formats.h"
+#include "server/input/object.h"
 
 /* Whether content that seems plain is worth a search. `claim` is of its name, or NULL. */
 bool zip_stub_is_possible(struct bytes head, const struct format *claim);
 
-/* False if a search would surely find nothing in this possible stub. `head` is the start of `file`, whose end
- * is read if need be, or all of the content if `file` is NULL. */
-bool zip_stub_is_likely(const struct file *file, struct bytes head, const struct format *claim);
+/* False if a search would surely find nothing in this possible stub. `head` is the start of `object`, whose
+ * end is read if need be. */
+bool zip_stub_is_likely(const struct object *object, struct bytes head, const struct format *claim);
 
 /* Zeroed before first use. */
 struct zip_search {

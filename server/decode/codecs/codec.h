@@ -81,8 +81,6 @@ struct resumer {
 struct codec {
     const char *name;
     bool (*load)(struct error *error);
-    /* Or NULL. Whether `head` starts a stream, for a format that has no magic number. */
-    bool (*starts_stream)(struct bytes head);
     size_t state_size; /* the state starts zeroed */
     enum codec_step (*run)(void *state, struct flow *flow);
     void (*fini)(void *state);       /* or NULL */
@@ -126,6 +124,31 @@ static inline uint64_t big_endian(const uint8_t *data, size_t size)
     for (size_t i = 0; i < size; i++)
         value = value << 8 | data[i];
     return value;
+}
+
+/* zstd and lz4 share a frame that holds no content: a magic number, and the length of what follows. */
+#define SKIPPABLE_HEADER_BYTES 8
+
+static inline bool frame_is_skippable(struct bytes head)
+{
+    return head.size >= 4 && (little_endian(head.data, 4) & ~UINT64_C(15)) == 0x184d2a50;
+}
+
+/* zlib has no magic number. The second is for a `head` that has passed the first. */
+bool zlib_has_header(struct bytes head);
+bool zlib_seems_to_decode(struct bytes head);
+
+/* `window` holds the latest `*size` bytes of a stream, and `data` comes next. */
+static inline void window_slide(struct output_buffer window, size_t *size, struct bytes data)
+{
+    if (data.size == 0)
+        return;
+    if (data.size > window.size)
+        data = bytes_after(data, data.size - window.size);
+    size_t kept = window.size - data.size < *size ? window.size - data.size : *size;
+    memmove(window.data, window.data + *size - kept, kept);
+    memcpy(window.data + kept, data.data, data.size);
+    *size = kept + data.size;
 }
 
 #endif

@@ -1,10 +1,11 @@
-/* gzip, through ISA-L. Runs on any worker. */
+/* gzip and zlib, which wrap the same deflate data, through ISA-L. Runs on any worker. */
 #include <isa-l/crc.h>
+#include <stdlib.h>
 
 #include "proto/base/wire.h"
 #include "server/decode/codecs/inflater.h"
 
-#define ISAL_FUNCTIONS(X) X(isal_read_gzip_header) X(crc32_gzip_refl)
+#define ISAL_FUNCTIONS(X) X(isal_read_gzip_header) X(crc32_gzip_refl) X(isal_adler32)
 LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 
 #define FIXED_HEADER_BYTES 10
@@ -14,6 +15,12 @@ LIBRARY_DEFINE(isal, "libisal.so.2", ISAL_FUNCTIONS);
 #define LENGTH_BYTES 4 /* the end of the trailer */
 #define BGZF_HEADER_BYTES 18
 #define BGZF_BLOCK_BYTES (64 * KIB)
+#define ZLIB_HEADER_BYTES 2
+#define ZLIB_TRAILER_BYTES 4
+#define ZLIB_USUAL_FIRST_BYTE 0x78
+#define ZLIB_FLAG_DICTIONARY 0x20
+/* Other data seldom decodes for this long. */
+#define ZLIB_CONVINCING_BYTES 256
 
 struct gzip {
     enum {
@@ -22,6 +29,7 @@ struct gzip {
         IN_BODY,
         AT_TRAILER
     } place;
+    bool is_zlib;
     bool is_bgzf_open; /* the latest member is a BGZF block, and not the empty one that ends a file */
     struct isal_gzip_header header;
     uint32_t checksum, length; /* of the member's content so far */
@@ -85,19 +93,32 @@ static enum codec_step read_trailer(struct gzip *gzip, struct flow *flow)
     return CODEC_END;
 }
 
+static enum codec_step read_zlib_trailer(struct gzip *zlib, struct flow *flow)
+{
+    if (flow->in.size < ZLIB_TRAILER_BYTES)
+        return CODEC_MORE;
+    if (big_endian(flow->in.data, ZLIB_TRAILER_BYTES) != zlib->checksum)
+        return flow_fail(flow, STATUS_CORRUPT, "zlib checksum is wrong");
+    flow_advance(flow, ZLIB_TRAILER_BYTES, 0);
+    zlib->place = AT_START;
+    return CODEC_END;
+}
+
 static enum codec_step read_body(struct gzip *gzip, struct flow *flow)
 {
     struct bytes written;
     enum inflater_step step = inflater_run(&gzip->inflater, flow, &written);
     if (step == INFLATER_INVALID)
-        return flow_fail(flow, STATUS_CORRUPT, "gzip data is invalid");
-    if (!flow->is_known_sound)
+        return flow_fail(flow, STATUS_CORRUPT, "%s data is invalid", gzip->is_zlib ? "zlib" : "gzip");
+    if (gzip->is_zlib)
+        gzip->checksum = isal.isal_adler32(gzip->checksum, written.data, written.size);
+    else if (!flow->is_known_sound)
         gzip->checksum = isal.crc32_gzip_refl(gzip->checksum, written.data, written.size);
     gzip->length += (uint32_t)written.size;
     if (step != INFLATER_END)
         return step == INFLATER_PAUSED ? CODEC_PAUSE : CODEC_MORE;
     gzip->place = AT_TRAILER;
-    return read_trailer(gzip, flow);
+    return (gzip->is_zlib ? read_zlib_trailer : read_trailer)(gzip, flow);
 }
 
 static enum codec_step gzip_run(void *state, struct flow *flow)
@@ -178,4 +199,57 @@ const struct codec codec_gzip = {
     .splitter = &bgzf_splitter,
     .resumer = &block_resumer,
     .check_end = check_bgzf_end,
+};
+
+/* Deflate with a window of up to 32 KiB, no preset dictionary, and the header's own check, as in RFC 1950. */
+bool zlib_has_header(struct bytes head)
+{
+    return head.size >= ZLIB_HEADER_BYTES && (head.data[0] & 0x8f) == 8 &&
+           !(head.data[1] & ZLIB_FLAG_DICTIONARY) && big_endian(head.data, ZLIB_HEADER_BYTES) % 31 == 0;
+}
+
+static enum codec_step zlib_run(void *state, struct flow *flow)
+{
+    struct gzip *zlib = state;
+    if (zlib->place != AT_START)
+        return zlib->place == IN_BODY ? read_body(zlib, flow) : read_zlib_trailer(zlib, flow);
+    if (flow->in.size < ZLIB_HEADER_BYTES)
+        return CODEC_MORE;
+    if (flow_lacks_memory(flow, sizeof *zlib))
+        return CODEC_NEEDS_MEMORY;
+    inflater_start(&zlib->inflater);
+    zlib->is_zlib = true;
+    zlib->checksum = 1;
+    zlib->place = IN_BODY;
+    flow_advance(flow, ZLIB_HEADER_BYTES, 0);
+    return CODEC_MORE;
+}
+
+bool zlib_seems_to_decode(struct bytes head)
+{
+    struct error error;
+    struct zlib_trial {
+        struct gzip zlib;
+        uint8_t out[CODEC_OUT_BYTES];
+    } *trial = gzip_load(&error) ? malloc(sizeof *trial) : NULL;
+    if (!trial)
+        return head.data[0] == ZLIB_USUAL_FIRST_BYTE;
+    struct outcome outcome = {0};
+    struct flow flow = {head, {trial->out, sizeof trial->out}, sizeof trial->zlib, &outcome, false};
+    trial->zlib.place = AT_START;
+    (void)zlib_run(&trial->zlib, &flow);
+    enum codec_step step = read_body(&trial->zlib, &flow);
+    free(trial);
+    size_t read = head.size - flow.in.size;
+    if (step == CODEC_END || read >= ZLIB_CONVINCING_BYTES)
+        return true;
+    bool has_wrong_checksum = step == CODEC_FAILED && read > ZLIB_HEADER_BYTES;
+    return head.data[0] == ZLIB_USUAL_FIRST_BYTE && (step != CODEC_FAILED || has_wrong_checksum);
+}
+
+const struct codec codec_zlib = {
+    .name = "zlib",
+    .load = gzip_load,
+    .state_size = sizeof(struct gzip),
+    .run = zlib_run,
 };

@@ -97,18 +97,6 @@ bool inflater_restore(struct inflater *inflater, struct bytes saved)
     return true;
 }
 
-static void add_to_window(struct inflater *inflater, struct bytes written)
-{
-    if (written.size > INFLATER_WINDOW_BYTES)
-        written = bytes_after(written, written.size - INFLATER_WINDOW_BYTES);
-    size_t kept = INFLATER_WINDOW_BYTES - written.size;
-    if (kept > inflater->window_size)
-        kept = inflater->window_size;
-    memmove(inflater->window, inflater->window + inflater->window_size - kept, kept);
-    memcpy(inflater->window + kept, written.data, written.size);
-    inflater->window_size = kept + written.size;
-}
-
 /* ISA-L has no call that stops between blocks, but it does stop after one that is marked as the last. */
 static void consider_pausing(struct inflater *inflater)
 {
@@ -167,7 +155,8 @@ enum inflater_step inflater_run(struct inflater *inflater, struct flow *flow, st
     unread_whole_bytes(state, flow->in.size - state->avail_in);
     flow_advance(flow, flow->in.size - state->avail_in, written->size);
     if (MAY_END_EARLY || inflater->wants_pause)
-        add_to_window(inflater, *written);
+        window_slide((struct output_buffer){inflater->window, INFLATER_WINDOW_BYTES}, &inflater->window_size,
+                     *written);
     else
         inflater->window_size = 0;
     return state->block_state == ISAL_BLOCK_FINISH ? finish_block(inflater) : INFLATER_MORE;

@@ -3,7 +3,6 @@
 #include <zstd_errors.h>
 
 #include "server/decode/codecs/codec.h"
-#include "server/decode/detect.h"
 
 #define ZSTD_FUNCTIONS(X)                                                                                    \
     X(ZSTD_createDCtx)                                                                                       \
@@ -131,7 +130,7 @@ static enum codec_step decode_block(struct zstd *zstd, struct flow *flow)
 static enum codec_step start_frame(struct zstd *zstd, struct flow *flow)
 {
     struct frame_header header = {.size = SKIPPABLE_HEADER_BYTES, .memory_bytes = CONTEXT_BYTES};
-    if (!detect_skippable(flow->in) && !parse_header(flow->in, &header))
+    if (!frame_is_skippable(flow->in) && !parse_header(flow->in, &header))
         return CODEC_MORE;
     if (flow_lacks_memory(flow, header.memory_bytes)) {
         zstd_fini(zstd);
@@ -185,7 +184,7 @@ static enum cut cut_frame(const void *state, struct bytes seen, struct unit *uni
     unit->size = seen.size < SKIPPABLE_HEADER_BYTES ? SKIPPABLE_HEADER_BYTES : seen.size + 1;
     if (seen.size < SKIPPABLE_HEADER_BYTES)
         return CUT_NEEDS_MORE;
-    if (detect_skippable(seen)) {
+    if (frame_is_skippable(seen)) {
         unit->size = SKIPPABLE_HEADER_BYTES + little_endian(seen.data + MAGIC_BYTES, 4);
         unit->memory_bytes = CONTEXT_BYTES;
         return unit->size <= CODEC_IN_BYTES ? CUT_FOUND : CUT_NONE;
@@ -211,7 +210,7 @@ static bool decode_frame_at_once(void *helper, struct flow *flow)
     struct zstd *zstd = helper;
     struct frame_header header;
     struct unit unit = {0};
-    if (zstd->wanted > 0 || detect_skippable(flow->in) || !parse_header(flow->in, &header) ||
+    if (zstd->wanted > 0 || frame_is_skippable(flow->in) || !parse_header(flow->in, &header) ||
         !header.has_checksum || (header.window_bytes > 0 && header.window_bytes != zstd->last_window_bytes))
         return false;
     if (cut_frame(zstd, flow->in, &unit) != CUT_FOUND || unit.size > flow->in.size ||
