@@ -142,7 +142,7 @@ struct transcoder *transcoder_new(struct lookahead *input, const char *encoding,
     transcoder->input = input;
     for (size_t i = 0; encoding[i] && i < sizeof transcoder->name - 1; i++)
         transcoder->name[i] =
-            ascii_is_alnum((uint8_t)encoding[i]) ? (char)ascii_lower((uint8_t)encoding[i]) : '-';
+            (char)(ascii_is_alnum((uint8_t)encoding[i]) ? ascii_lower((uint8_t)encoding[i]) : '-');
     transcoder->is_utf16 = strncmp(transcoder->name, "utf-16", 6) == 0;
     return transcoder;
 }
