@@ -153,7 +153,7 @@ def test_many_threads_fit_under_a_low_limit_on_descriptors(tmp_path):
 @pytest.mark.release_only
 @pytest.mark.parametrize("threads, allowed_mib", [(1, 16), (2, 48)])
 def test_memory_does_not_grow_with_the_number_of_files(tmp_path, threads, allowed_mib):
-    """The sightings stop at 12 MiB. While one of two threads is held up, the other also fills the reorder
+    """The snapshot stops at 12 MiB. While one of two threads is held up, the other also fills the reorder
     buffer's 8 MiB, and the allocator keeps such pages for each thread."""
     make(tmp_path, "f")
 
