@@ -1,5 +1,4 @@
 /* The AVX2 tier. Only the functions that say so use its instructions, so the program runs without them. */
-#include "kernels/probes.h"
 #include "kernels/tiers.h"
 
 #if defined(__x86_64__)
@@ -25,31 +24,12 @@ VECTOR_TARGET static inline vector vector_spaces(vector bytes)
     return (vector)(bytes == (vector)_mm256_shuffle_epi8(_mm256_set_m128i(table, table), (__m256i)bytes));
 }
 
-/* Zero in the lanes that agree. */
-VECTOR_TARGET PROBES_INLINE __m256i probe_misses(const struct probe *probe, struct probing how,
-                                                 const uint8_t *data)
+VECTOR_TARGET static inline vector vector_or_excess(vector misses, vector a, vector b)
 {
-    __m256i bytes = _mm256_loadu_si256((const __m256i *)(data + probe->place));
-    if (how.folds)
-        bytes |= _mm256_set1_epi8((char)probe->fold);
-    bytes = _mm256_sub_epi8(_mm256_set1_epi8((char)probe->highest), bytes);
-    return how.spans ? _mm256_subs_epu8(bytes, _mm256_set1_epi8((char)probe->span)) : bytes;
-}
-
-VECTOR_TARGET PROBES_INLINE uint64_t vector_test_probes(const struct probe *probes, struct probing how,
-                                                        const uint8_t *data)
-{
-    uint64_t starts = 0;
-#pragma GCC unroll 2
-    for (size_t i = 0; i < STARTS_PER_STEP; i += sizeof(__m256i)) {
-        __m256i misses = _mm256_setzero_si256();
-#pragma GCC unroll 4
-        for (size_t p = 0; p < how.count; p++)
-            misses |= probe_misses(&probes[p], how, data + i);
-        starts |= (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(misses, _mm256_setzero_si256()))
-                  << i;
-    }
-    return starts;
+    misses |= (vector)_mm256_subs_epu8((__m256i)a, (__m256i)b);
+    /* Keeps the order, or GCC 12 would run out of registers. */
+    __asm__("" : "+x"(misses));
+    return misses;
 }
 
 VECTOR_TARGET static inline uint64_t vector_gather_bits(const vector lanes[2])

@@ -1,5 +1,4 @@
 /* The SSE2 tier, which every x86-64 CPU has. */
-#include "kernels/probes.h"
 #include "kernels/tiers.h"
 
 #if defined(__x86_64__)
@@ -22,30 +21,12 @@ VECTOR_TARGET static inline vector vector_spaces(vector bytes)
     return (vector)controls | (vector)(bytes == ' ');
 }
 
-/* Zero in the lanes that agree. */
-VECTOR_TARGET PROBES_INLINE __m128i probe_misses(const struct probe *probe, struct probing how,
-                                                 const uint8_t *data)
+VECTOR_TARGET static inline vector vector_or_excess(vector misses, vector a, vector b)
 {
-    __m128i bytes = _mm_loadu_si128((const __m128i *)(data + probe->place));
-    if (how.folds)
-        bytes |= _mm_set1_epi8((char)probe->fold);
-    bytes = _mm_sub_epi8(_mm_set1_epi8((char)probe->highest), bytes);
-    return how.spans ? _mm_subs_epu8(bytes, _mm_set1_epi8((char)probe->span)) : bytes;
-}
-
-VECTOR_TARGET PROBES_INLINE uint64_t vector_test_probes(const struct probe *probes, struct probing how,
-                                                        const uint8_t *data)
-{
-    uint64_t starts = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < STARTS_PER_STEP; i += sizeof(__m128i)) {
-        __m128i misses = _mm_setzero_si128();
-#pragma GCC unroll 4
-        for (size_t p = 0; p < how.count; p++)
-            misses |= probe_misses(&probes[p], how, data + i);
-        starts |= (uint64_t)(uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(misses, _mm_setzero_si128())) << i;
-    }
-    return starts;
+    misses |= (vector)_mm_subs_epu8((__m128i)a, (__m128i)b);
+    /* Keeps the order, or GCC 12 would run out of registers. */
+    __asm__("" : "+x"(misses));
+    return misses;
 }
 
 VECTOR_TARGET static inline uint64_t vector_gather_bits(const vector lanes[4])

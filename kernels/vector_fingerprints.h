@@ -1,16 +1,14 @@
 /* The search for fingerprints, in the tiers that can look bytes up in a table. A tier's file includes this
- * once, after it has defined what vector_loops.h needs, and:
+ * once, after it has defined what vector_searches.h needs, and:
  *
  *     vector_table         a table of 16 bytes, in the form that vector_narrow takes
  *     vector_narrow        the bits that are also in the table's entry for each lane, whose value is below 16
- *     vector_gather_bits   a bit for each lane of 64 bytes, of which each is 0 or 0xff
  */
 #ifndef HAYRAKE_KERNELS_VECTOR_FINGERPRINTS_H
 #define HAYRAKE_KERNELS_VECTOR_FINGERPRINTS_H
 
 #include "kernels/fingerprints.h"
-#include "kernels/probes.h"
-#include "kernels/vector_loops.h"
+#include "kernels/vector_searches.h"
 
 #define FINGERPRINT_STEP_VECTORS (STARTS_PER_STEP / sizeof(vector))
 
