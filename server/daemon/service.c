@@ -2,7 +2,6 @@
 #include "server/daemon/service.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,8 +12,6 @@
 #include "server/daemon/net/descriptors.h"
 #include "server/daemon/ops/confine.h"
 #include "server/daemon/ops/log.h"
-#include "server/daemon/ops/notify.h"
-#include "server/daemon/ops/root_probe.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/unpack.h"
 #include "server/layouts/described/catalog.h"
@@ -29,12 +26,12 @@ static bool read_token(struct service *service, struct error *error)
 {
     const char *path = service->settings->token_path;
     struct error cause;
-    if (path && !token_read(path, &service->token_storage, &cause))
+    if (path && !token_read(path, &service->token, &cause))
         return error_set(error,
                          "%s. Supply the token as one line in that file, for example with `head -c 32 "
                          "/dev/urandom | base64 >FILE`; in a container, mount it there as a secret",
                          cause.text);
-    service->token = path ? &service->token_storage : NULL;
+    service->backend.token = path ? &service->token : NULL;
     return true;
 }
 
@@ -43,6 +40,36 @@ static bool read_queries(struct service *service, struct error *error)
     const struct daemon_settings *settings = service->settings;
     return !settings->queries_path || queries_file_read(&service->standing.file, settings->queries_path,
                                                         &settings->scan_limits, service->roots, error);
+}
+
+/* A socket to the service manager that $NOTIFY_SOCKET names, or -1. Then errno is 0 if it names none. */
+static int notify_open(void)
+{
+    const char *name = getenv("NOTIFY_SOCKET");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t size = name ? strlen(name) : 0;
+    errno = size < sizeof address.sun_path ? 0 : ENAMETOOLONG;
+    if (size == 0 || errno)
+        return -1;
+    memcpy(address.sun_path, name, size + 1);
+    if (name[0] == '@')
+        address.sun_path[0] = 0; /* the abstract namespace */
+
+    int manager = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    socklen_t address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + size);
+    if (manager < 0 || connect(manager, (struct sockaddr *)&address, address_size) == 0)
+        return manager;
+    int failure = errno;
+    close(manager);
+    errno = failure;
+    return -1;
+}
+
+/* systemd's readiness protocol is one datagram for each change. */
+static void notify_send(int socket, const char *state)
+{
+    if (socket >= 0)
+        send(socket, state, strlen(state), MSG_NOSIGNAL);
 }
 
 static void on_shutdown(void *context)
@@ -59,7 +86,7 @@ static bool start_loop(struct service *service, struct error *error)
     if (status != 0)
         return error_set(error, "cannot set up the event loop: %s", uv_strerror(status));
 
-    const struct service_limits *limits = service->limits;
+    const struct service_limits *limits = service->backend.limits;
     uint64_t allowed = descriptors_raise_limit();
     uint64_t likely = limits->connections + limits->requests * DESCRIPTORS_PER_REQUEST + OTHER_DESCRIPTORS;
     descriptors_reserve_watchers(&service->loop, allowed < likely ? allowed : likely);
@@ -68,21 +95,17 @@ static bool start_loop(struct service *service, struct error *error)
                    "; raise the hard limit (ulimit -Hn)",
                    allowed, limits->connections);
 
-    struct shutdown_setup shutdown = {.loop = &service->loop,
-                                      .grace_ms = limits->grace_ms,
-                                      .requests = &service->requests,
-                                      .jobs = &service->jobs,
-                                      .connections = &service->connections,
-                                      .on_begin = on_shutdown,
-                                      .context = service};
-    return mailbox_init(&service->mailbox, &service->loop, error) &&
-           shutdown_init(&service->shutdown, &shutdown, error);
+    service->shutdown = (struct shutdown){.backend = &service->backend,
+                                          .connections = &service->connections,
+                                          .on_begin = on_shutdown,
+                                          .context = service};
+    return mailbox_init(&service->mailbox, &service->loop, error) && shutdown_init(&service->shutdown, error);
 }
 
 static bool open_endpoints(struct service *service, struct error *error)
 {
     const struct daemon_settings *settings = service->settings;
-    bool only_loopback = !service->token && !settings->allow_unauthenticated;
+    bool only_loopback = !service->backend.token && !settings->allow_unauthenticated;
     struct endpoint_rules rules = {
         .only_loopback = only_loopback,
         .only_loopback_with_tls = only_loopback && !settings->tls.authorities,
@@ -118,16 +141,6 @@ static void grant_socket_directories(struct confinement *confinement, const stru
     }
 }
 
-static void grant_time_zones(struct confinement *confinement)
-{
-    (void)zone_local_name(); /* It is remembered, from /etc. */
-    int directory = open(zone_directory(), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0)
-        return;
-    confinement_grant(confinement, directory, GRANT_READ);
-    close(directory);
-}
-
 /* For --encoding. */
 static void grant_encodings(struct confinement *confinement)
 {
@@ -138,7 +151,7 @@ static void grant_encodings(struct confinement *confinement)
     close(directory);
 }
 
-static bool apply_landlock(struct service *service, struct error *error)
+static bool confine(struct service *service, struct error *error)
 {
     struct confinement *confinement = &service->confinement;
     confinement_begin(confinement);
@@ -151,36 +164,11 @@ static bool apply_landlock(struct service *service, struct error *error)
     grant_socket_directories(confinement, &service->metrics_endpoints);
     if (service->settings->engine.state_path)
         confinement_grant(confinement, service->state.descriptor, GRANT_WRITE_FILES);
-    grant_time_zones(confinement);
+    (void)zone_local_name(); /* It is remembered, from /etc. */
+    confinement_grant_path(confinement, zone_directory(), GRANT_READ);
     grant_encodings(confinement);
     tls_acceptor_grant_files(&service->tls, confinement);
-    return confinement_enforce(confinement, error);
-}
-
-static bool check_roots(const struct service *service, const struct root_probe *probes, struct error *error)
-{
-    for (size_t i = 0; i < roots_count(service->roots); i++) {
-        if (root_probe_is_denied(&probes[i], roots_descriptor(service->roots, i)))
-            return error_set(error,
-                             "Landlock cannot grant the root %s on its file system. With --no-landlock, the "
-                             "daemon's own checks alone keep it inside its roots",
-                             excerpt_of(service->settings->roots.items[i]).text);
-    }
-    return true;
-}
-
-static bool confine(struct service *service, struct error *error)
-{
-    if (service->settings->no_landlock)
-        return true;
-    struct root_probe *probes = calloc(roots_count(service->roots), sizeof *probes);
-    if (!probes)
-        return error_no_memory(error);
-    for (size_t i = 0; i < roots_count(service->roots); i++)
-        root_probe_init(&probes[i], roots_descriptor(service->roots, i));
-    bool is_confined = apply_landlock(service, error) && check_roots(service, probes, error);
-    free(probes);
-    return is_confined;
+    return confinement_enforce(confinement, service->roots, &service->settings->roots, error);
 }
 
 /* Whatever needs a file outside the roots comes first, and whatever starts a thread or a ring comes last. */
@@ -200,21 +188,22 @@ static bool start_confined_engine(struct service *service, struct error *error)
         (!state_directory_open(&service->state, engine.state_path, error) || !database_preload(error)))
         return false;
     engine.state_path = engine.state_path ? service->state.path : NULL;
-    if (!confine(service, error))
+    if (!service->settings->no_landlock && !confine(service, error))
         return false;
     if (!allocator_start_background_thread())
         log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
-    service->engine = engine_new(&engine, error);
-    if (!service->engine)
+    service->backend.engine = engine_new(&engine, error);
+    if (!service->backend.engine)
         return false;
-    quota_init(&service->client_quota, quota_top(), "--max-client-memory", service->limits->memory_bytes);
-    return plans_init(&service->plans, service->limits, service->engine, &service->mailbox, error);
+    quota_init(&service->client_quota, quota_top(), "--max-client-memory",
+               service->backend.limits->memory_bytes);
+    return plans_init(&service->plans, &service->backend, error);
 }
 
 static bool prepare_standing(struct service *service, struct error *error)
 {
     const struct daemon_settings *settings = service->settings;
-    struct standing_setup setup = {.engine = service->engine,
+    struct standing_setup setup = {.engine = service->backend.engine,
                                    .roots = service->roots,
                                    .state_directory =
                                        settings->engine.state_path ? service->state.descriptor : -1,
@@ -229,72 +218,30 @@ static void on_awaited_job_end(void *context)
     connections_wake_waiting(context);
 }
 
-static void join_parts(struct service *service)
+static bool start_listening(struct service *service, struct error *error)
 {
-    uv_loop_t *loop = &service->loop;
-    requests_init(&service->requests, &(struct requests_setup){.loop = loop,
-                                                               .limits = service->limits,
-                                                               .scan_limits = &service->settings->scan_limits,
-                                                               .engine = service->engine,
-                                                               .plans = &service->plans,
-                                                               .mailbox = &service->mailbox,
-                                                               .quota = &service->client_quota,
-                                                               .log = &service->request_log});
-    jobs_init(&service->jobs, &(struct jobs_setup){.loop = loop,
-                                                   .limits = service->limits,
-                                                   .requests = &service->requests,
-                                                   .quota = &service->client_quota,
-                                                   .on_awaited_end = on_awaited_job_end,
-                                                   .context = &service->connections});
-    service->session_setup = (struct session_setup){.loop = loop,
-                                                    .limits = service->limits,
-                                                    .token = service->token,
-                                                    .instance_id = service->instance_id,
-                                                    .quota = &service->client_quota,
-                                                    .log = &service->request_log,
-                                                    .requests = &service->requests,
-                                                    .jobs = &service->jobs,
-                                                    .add_info = stats_add_info,
-                                                    .info_context = &service->stats};
-    connections_init(&service->connections, &service->session_setup, &service->tls);
-    service->stats = (struct stats){.loop = loop,
-                                    .started_ms = uv_now(loop),
-                                    .instance_id = service->instance_id,
-                                    .engine = service->engine,
+    const struct backend *backend = &service->backend;
+    requests_init(&service->requests, backend);
+    jobs_init(&service->jobs, backend, on_awaited_job_end, &service->connections);
+    connections_init(&service->connections, backend, &service->tls);
+    service->stats = (struct stats){.backend = backend,
+                                    .started_ms = uv_now(backend->loop),
                                     .confinement = &service->confinement,
-                                    .quota = &service->client_quota,
-                                    .log = &service->request_log,
-                                    .plans = &service->plans,
-                                    .requests = &service->requests,
-                                    .jobs = &service->jobs,
                                     .connections = &service->connections,
                                     .tls = &service->tls,
                                     .standing = &service->standing};
-}
-
-static bool start_metrics(struct service *service, struct error *error)
-{
-    struct metrics_setup setup = {.loop = &service->loop,
-                                  .is_stopping = &service->requests.is_stopping,
-                                  .add_metrics = stats_add_metrics,
-                                  .context = &service->stats};
-    return metrics_start(&service->metrics, &setup, error) &&
-           listener_start(&service->metrics_listener, &service->loop, &service->metrics_endpoints,
-                          metrics_on_accept, &service->metrics, error);
-}
-
-static bool start_listening(struct service *service, struct error *error)
-{
-    join_parts(service);
     return tls_acceptor_start(&service->tls, &service->mailbox, error) &&
            listener_start(&service->listener, &service->loop, &service->endpoints, connections_on_accept,
                           &service->connections, error) &&
-           (service->metrics_endpoints.count == 0 || start_metrics(service, error));
+           (service->metrics_endpoints.count == 0 ||
+            (metrics_start(&service->metrics, backend, error) &&
+             listener_start(&service->metrics_listener, &service->loop, &service->metrics_endpoints,
+                            metrics_on_accept, &service->metrics, error)));
 }
 
 static void announce(struct service *service)
 {
-    int refusal = engine_uring_refusal(service->engine);
+    int refusal = engine_uring_refusal(service->backend.engine);
     if (refusal)
         log_printf("io_uring is refused (%s), so files are read with pread", strerror(refusal));
     for (size_t i = 0; i < service->settings->roots.count; i++)
@@ -304,20 +251,32 @@ static void announce(struct service *service)
     for (size_t i = 0; i < service->metrics_endpoints.count; i++)
         log_printf("metrics on %s", excerpt_of(bytes_of(service->metrics_endpoints.items[i].name)).text);
     struct engine_stats stats;
-    engine_read_stats(service->engine, &stats);
+    engine_read_stats(service->backend.engine, &stats);
     log_printf("hayraked %s (threads %" PRIu64 ", kernel %s, reader %s, Landlock %s, token %s) is ready",
-               HAYRAKE_VERSION, stats.threads, engine_kernels(service->engine)->name,
-               engine_reader_name(service->engine), service->confinement.abi ? "on" : "off",
-               service->token ? "on" : "off");
+               HAYRAKE_VERSION, stats.threads, engine_kernels(service->backend.engine)->name,
+               engine_reader_name(service->backend.engine), service->confinement.abi ? "on" : "off",
+               service->backend.token ? "on" : "off");
     notify_send(service->notify_socket, "READY=1");
 }
 
 bool service_start(struct service *service, const struct daemon_settings *settings, struct error *error)
 {
-    *service = (struct service){.settings = settings, .limits = &settings->limits};
+    *service = (struct service){.settings = settings,
+                                .backend = {.loop = &service->loop,
+                                            .limits = &settings->limits,
+                                            .scan_limits = &settings->scan_limits,
+                                            .mailbox = &service->mailbox,
+                                            .quota = &service->client_quota,
+                                            .log = &service->request_log,
+                                            .plans = &service->plans,
+                                            .requests = &service->requests,
+                                            .jobs = &service->jobs,
+                                            .add_info = stats_add_info,
+                                            .add_metrics = stats_add_metrics,
+                                            .stats = &service->stats}};
     descriptors_fill_standard();
     (void)signal(SIGPIPE, SIG_IGN);
-    if (!read_token(service, error) || !random_id_make(service->instance_id, error))
+    if (!read_token(service, error) || !random_id_make(service->backend.instance_id, error))
         return false;
     service->roots = roots_new(&settings->roots, error);
     if (service->roots && read_queries(service, error) && start_loop(service, error) &&
@@ -354,7 +313,7 @@ static void free_parts(struct service *service)
     uv_loop_close(&service->loop);
     plans_fini(&service->plans);
     quota_fini(&service->client_quota);
-    engine_free(service->engine);
+    engine_free(service->backend.engine);
     catalog_free(service->catalog);
     roots_free(service->roots);
     metrics_fini(&service->metrics);

@@ -5,7 +5,6 @@
 #define HAYRAKE_DAEMON_SERVICE_H
 
 #include "server/daemon/net/metrics.h"
-#include "server/daemon/ops/random_id.h"
 #include "server/daemon/settings.h"
 #include "server/daemon/shutdown.h"
 #include "server/daemon/stats.h"
@@ -13,17 +12,14 @@
 
 struct service {
     const struct daemon_settings *settings;
-    const struct service_limits *limits;
-    const struct token *token; /* or NULL, if none is needed */
-    struct token token_storage;
-    char instance_id[RANDOM_ID_BYTES];
+    struct backend backend;
+    struct token token;
     struct roots *roots;
     struct state_directory state; /* with --state; it stays open */
     struct layout_catalog *catalog;
-    struct engine *engine;
     struct standing standing;
     struct confinement confinement;
-    int notify_socket;
+    int notify_socket; /* to the service manager, or -1 */
 
     uv_loop_t loop;
     struct mailbox mailbox;
@@ -32,7 +28,6 @@ struct service {
     struct plans plans;
     struct requests requests;
     struct jobs jobs;
-    struct session_setup session_setup;
     struct tls_acceptor tls;
     struct connections connections;
     struct stats stats;

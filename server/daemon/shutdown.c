@@ -18,14 +18,15 @@ enum {
 
 static bool is_all_told(struct shutdown *shutdown, uint64_t now_ms)
 {
-    if (shutdown->setup.requests->count) {
+    if (shutdown->backend->requests->count) {
         shutdown->last_work_ms = now_ms;
         return false;
     }
-    if (shutdown->setup.connections->count && now_ms - shutdown->last_work_ms < FETCH_MS &&
-        jobs_have_news(shutdown->setup.jobs, shutdown->began_ms > NEWS_MS ? shutdown->began_ms - NEWS_MS : 0))
+    if (shutdown->connections->count && now_ms - shutdown->last_work_ms < FETCH_MS &&
+        jobs_have_news(shutdown->backend->jobs,
+                       shutdown->began_ms > NEWS_MS ? shutdown->began_ms - NEWS_MS : 0))
         return false;
-    return connections_close_answered(shutdown->setup.connections);
+    return connections_close_answered(shutdown->connections);
 }
 
 static void on_step(uv_timer_t *timer)
@@ -34,7 +35,7 @@ static void on_step(uv_timer_t *timer)
     uint64_t now_ms = uv_now(timer->loop);
     if (now_ms >= shutdown->grace_ends_ms && !shutdown->has_cancelled) {
         shutdown->has_cancelled = true;
-        requests_cancel(shutdown->setup.requests, REQUESTS_STOPPING_REASON);
+        requests_cancel(shutdown->backend->requests, REQUESTS_STOPPING_REASON);
     }
     if (is_all_told(shutdown, now_ms) || now_ms >= shutdown->grace_ends_ms + LAST_WORDS_MS) {
         uv_timer_stop(timer);
@@ -44,12 +45,12 @@ static void on_step(uv_timer_t *timer)
 
 static void begin(struct shutdown *shutdown, int signal_number)
 {
-    shutdown->setup.requests->is_stopping = true;
-    shutdown->began_ms = shutdown->last_work_ms = uv_now(shutdown->setup.loop);
-    shutdown->grace_ends_ms = shutdown->began_ms + shutdown->setup.grace_ms;
-    shutdown->setup.on_begin(shutdown->setup.context);
+    shutdown->backend->requests->is_stopping = true;
+    shutdown->began_ms = shutdown->last_work_ms = uv_now(shutdown->backend->loop);
+    shutdown->grace_ends_ms = shutdown->began_ms + shutdown->backend->limits->grace_ms;
+    shutdown->on_begin(shutdown->context);
     log_printf("stopping on SIG%s, with %" PRIu64 " requests unfinished", sigabbrev_np(signal_number),
-               shutdown->setup.requests->count);
+               shutdown->backend->requests->count);
     uv_timer_start(&shutdown->timer, on_step, 0, STEP_MS);
 }
 
@@ -61,15 +62,14 @@ static void on_signal(uv_poll_t *watcher, int status, int events)
     struct signalfd_siginfo received;
     if (read(shutdown->signals, &received, sizeof received) != sizeof received)
         return;
-    if (!shutdown->setup.requests->is_stopping)
+    if (!shutdown->backend->requests->is_stopping)
         begin(shutdown, (int)received.ssi_signo);
     else if (!shutdown->has_cancelled)
-        shutdown->grace_ends_ms = uv_now(shutdown->setup.loop);
+        shutdown->grace_ends_ms = uv_now(shutdown->backend->loop);
 }
 
-bool shutdown_init(struct shutdown *shutdown, const struct shutdown_setup *setup, struct error *error)
+bool shutdown_init(struct shutdown *shutdown, struct error *error)
 {
-    shutdown->setup = *setup;
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
@@ -82,10 +82,10 @@ bool shutdown_init(struct shutdown *shutdown, const struct shutdown_setup *setup
     shutdown->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     int failure = shutdown->signals < 0
                       ? errno
-                      : -uv_poll_init(shutdown->setup.loop, &shutdown->watcher, shutdown->signals);
+                      : -uv_poll_init(shutdown->backend->loop, &shutdown->watcher, shutdown->signals);
     if (failure)
         return error_set(error, "cannot wait for signals: %s", strerror(failure));
-    uv_timer_init(shutdown->setup.loop, &shutdown->timer);
+    uv_timer_init(shutdown->backend->loop, &shutdown->timer);
     shutdown->watcher.data = shutdown->timer.data = shutdown;
     uv_poll_start(&shutdown->watcher, UV_READABLE, on_signal);
     return true;

@@ -5,19 +5,14 @@
 
 #include "server/daemon/net/connections.h"
 
-/* The parts that are wound down. They need not exist before the loop runs. */
-struct shutdown_setup {
-    uv_loop_t *loop;
-    uint64_t grace_ms;
-    struct requests *requests;
-    struct jobs *jobs;
+struct shutdown {
+    /* Set by the owner. The parts need not exist before the loop runs. */
+    const struct backend *backend;
     struct connections *connections;
     void (*on_begin)(void *context); /* for the owner to stop listening */
     void *context;
-};
 
-struct shutdown {
-    struct shutdown_setup setup;
+    /* Private. */
     int signals;
     uv_poll_t watcher;
     uv_timer_t timer;
@@ -26,7 +21,7 @@ struct shutdown {
 };
 
 /* Holds the signals back until the loop can take them. To be called before any thread exists. */
-bool shutdown_init(struct shutdown *shutdown, const struct shutdown_setup *setup, struct error *error);
+bool shutdown_init(struct shutdown *shutdown, struct error *error);
 /* After the loop has closed its handles. */
 void shutdown_fini(struct shutdown *shutdown);
 

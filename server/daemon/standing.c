@@ -22,14 +22,26 @@
 /* The queries hold open at most a quarter of the files that the process may, and this many each. */
 #define MAX_OPEN_FILES 1024
 
+enum family {
+    FAMILY_SERIES,
+    FAMILY_KEYS,
+    FAMILY_LOSSES,
+    FAMILY_REPEATS,
+    FAMILY_LAG,
+    FAMILY_PENDING,
+    FAMILY_PROBLEMS,
+    FAMILY_WARNINGS,
+    FAMILY_FILES,
+    FAMILY_BYTES,
+    FAMILIES
+};
+
 /* What a scrape shows. */
 struct snapshot {
     struct buffer series;
     uint64_t losses[LOSS_CAUSES];
-    uint64_t repeats, warnings, bytes;
+    uint64_t values[FAMILIES]; /* of the families that have one plain number */
     bool has_started;
-    uint64_t key_count;
-    struct follower_gauges gauges;
     uint64_t current_ns; /* when the latest pass began whose counts it has */
 };
 
@@ -77,10 +89,10 @@ static bool publish_counters(struct standing_thread *thread)
         series = old;
         memcpy(thread->snapshot.losses, follower->losses, sizeof follower->losses);
         thread->snapshot.has_started = follower->has_started;
-        thread->snapshot.key_count = follower->counters.key_count;
-        thread->snapshot.repeats = follower->repeats;
-        thread->snapshot.warnings = follower->counters.warnings;
-        thread->snapshot.bytes = follower->counting.bytes;
+        thread->snapshot.values[FAMILY_KEYS] = follower->counters.key_count;
+        thread->snapshot.values[FAMILY_REPEATS] = follower->repeats;
+        thread->snapshot.values[FAMILY_WARNINGS] = follower->counters.warnings;
+        thread->snapshot.values[FAMILY_BYTES] = follower->counting.bytes;
         pthread_mutex_unlock(&thread->lock);
     }
     buffer_fini(&series);
@@ -98,8 +110,9 @@ static void publish(struct standing_thread *thread, uint64_t pass_start_ns)
         thread->published_ns = pass_start_ns;
     }
     pthread_mutex_lock(&thread->lock);
-    thread->snapshot.gauges = follower->gauges;
-    thread->snapshot.gauges.problems += thread->save_failure != 0;
+    thread->snapshot.values[FAMILY_PENDING] = follower->gauges.pending_bytes;
+    thread->snapshot.values[FAMILY_PROBLEMS] = follower->gauges.problems + (thread->save_failure != 0);
+    thread->snapshot.values[FAMILY_FILES] = follower->gauges.files;
     if (follower->has_started && !follower->has_news)
         thread->snapshot.current_ns = pass_start_ns;
     pthread_mutex_unlock(&thread->lock);
@@ -268,20 +281,6 @@ bool standing_fini(struct standing *standing)
     return true;
 }
 
-enum family {
-    FAMILY_SERIES,
-    FAMILY_KEYS,
-    FAMILY_LOSSES,
-    FAMILY_REPEATS,
-    FAMILY_LAG,
-    FAMILY_PENDING,
-    FAMILY_PROBLEMS,
-    FAMILY_WARNINGS,
-    FAMILY_FILES,
-    FAMILY_BYTES,
-    FAMILIES
-};
-
 static const struct {
     const char *name, *type, *help;
 } families[FAMILIES] = {
@@ -305,13 +304,6 @@ static void add_samples(const struct snapshot *snapshot, const char *query, enum
                         struct buffer *out)
 {
     const char *name = families[family].name;
-    const uint64_t values[FAMILIES] = {[FAMILY_KEYS] = snapshot->key_count,
-                                       [FAMILY_REPEATS] = snapshot->repeats,
-                                       [FAMILY_PENDING] = snapshot->gauges.pending_bytes,
-                                       [FAMILY_PROBLEMS] = snapshot->gauges.problems,
-                                       [FAMILY_WARNINGS] = snapshot->warnings,
-                                       [FAMILY_FILES] = snapshot->gauges.files,
-                                       [FAMILY_BYTES] = snapshot->bytes};
     if (family == FAMILY_SERIES) {
         buffer_add(out, buffer_bytes(&snapshot->series));
     } else if (family == FAMILY_LOSSES) {
@@ -322,7 +314,8 @@ static void add_samples(const struct snapshot *snapshot, const char *query, enum
         buffer_printf(out, "hayrake_query_%s{query=\"%s\"} %.3f\n", name, query,
                       (double)(clock_now_ns() - snapshot->current_ns) / NS_PER_SECOND);
     } else if (family != FAMILY_KEYS || snapshot->has_started) {
-        buffer_printf(out, "hayrake_query_%s{query=\"%s\"} %" PRIu64 "\n", name, query, values[family]);
+        buffer_printf(out, "hayrake_query_%s{query=\"%s\"} %" PRIu64 "\n", name, query,
+                      snapshot->values[family]);
     }
 }
 

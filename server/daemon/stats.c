@@ -27,20 +27,21 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
 {
     struct allocator_stats memory;
     allocator_read_stats(&memory);
-    const struct plans *plans = stats->plans;
+    const struct backend *backend = stats->backend;
+    const struct plans *plans = backend->plans;
     const struct stat_spec table[] = {
-        {NULL, "uptime_seconds", GAUGE, (uv_now(stats->loop) - stats->started_ms) / 1000,
+        {NULL, "uptime_seconds", GAUGE, (uv_now(backend->loop) - stats->started_ms) / 1000,
          "Time since the start."},
-        {NULL, "stopping", GAUGE, stats->requests->is_stopping, "1 once a shutdown has begun."},
+        {NULL, "stopping", GAUGE, backend->requests->is_stopping, "1 once a shutdown has begun."},
         {NULL, "landlock_abi", GAUGE, stats->confinement->abi, "The version of Landlock in force, or 0."},
         {NULL, "log_dropped_lines", COUNTER, log_dropped_lines(),
          "Log lines that standard error did not take."},
 
         {"Clients", "connected_clients", GAUGE, stats->connections->count, "Open connections."},
         {NULL, "connections", COUNTER, stats->connections->accepted, "Connections accepted."},
-        {NULL, "client_memory_bytes", GAUGE, stats->quota->used_bytes,
+        {NULL, "client_memory_bytes", GAUGE, backend->quota->used_bytes,
          "Held in requests, replies and results."},
-        {NULL, "kept_jobs", GAUGE, stats->jobs->count, "Jobs that are kept, finished or not."},
+        {NULL, "kept_jobs", GAUGE, backend->jobs->count, "Jobs that are kept, finished or not."},
         {NULL, "tls_handshakes", COUNTER, stats->tls->handshakes, "TLS handshakes that succeeded."},
         {NULL, "tls_failed_handshakes", COUNTER, stats->tls->failed_handshakes,
          "TLS handshakes that were refused by either side."},
@@ -48,10 +49,12 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
         {NULL, "tls_failed_reloads", COUNTER, stats->tls->failed_reloads,
          "Changes of the TLS files that could not be used."},
 
-        {"Work", "queue_depth", GAUGE, stats->requests->count, "Counts and jobs that are queued or running."},
-        {NULL, "awaiting_memory", GAUGE, stats->requests->waiting_count,
+        {"Work", "queue_depth", GAUGE, backend->requests->count,
+         "Counts and jobs that are queued or running."},
+        {NULL, "awaiting_memory", GAUGE, backend->requests->counts[REQUEST_WAITING],
          "Those that wait for the memory to run in."},
-        {NULL, "awaiting_patterns", GAUGE, stats->requests->queued_count, "Those that wait for a compile."},
+        {NULL, "awaiting_patterns", GAUGE, backend->requests->counts[REQUEST_QUEUED],
+         "Those that wait for a compile."},
         {NULL, "compiles", GAUGE, plans->compiling, "Pattern sets being compiled."},
         {NULL, "threads", GAUGE, engine->threads, "Workers."},
         {NULL, "busy_threads", GAUGE, engine->busy_threads, "Workers that are at work."},
@@ -99,19 +102,20 @@ static const char *landlock_state(const struct confinement *confinement)
 void stats_add_info(void *context, struct buffer *out)
 {
     const struct stats *stats = context;
+    const struct backend *backend = stats->backend;
     struct engine_stats engine;
-    engine_read_stats(stats->engine, &engine);
+    engine_read_stats(backend->engine, &engine);
     /* ioredis holds its requests back while `loading` is anything but 0. */
     buffer_printf(out,
                   "# Server\r\nhayrake_version:%s\r\nprocess_id:%d\r\nloading:0\r\nreader:%s\r\nkernel:%s\r\n"
                   "allocator:%s\r\nlandlock:%s\r\ninstance:%s\r\n",
-                  HAYRAKE_VERSION, getpid(), engine_reader_name(stats->engine),
-                  engine_kernels(stats->engine)->name, allocator_name(), landlock_state(stats->confinement),
-                  stats->instance_id);
+                  HAYRAKE_VERSION, getpid(), engine_reader_name(backend->engine),
+                  engine_kernels(backend->engine)->name, allocator_name(), landlock_state(stats->confinement),
+                  backend->instance_id);
     add_stats(stats, &engine, out, add_info_statistic);
     /* valkey-glide sends nothing to a server that is not a primary. */
     buffer_add_text(out, "\r\n# Replication\r\nrole:master\r\nconnected_slaves:0\r\n");
-    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", stats->log->request_count);
+    buffer_printf(out, "\r\n# Totals\r\nrequests:%" PRIu64 "\r\n", backend->log->request_count);
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "files_%s:%" PRIu64 "\r\n", status_name(status), engine.rows[status]);
 }
@@ -168,17 +172,18 @@ static void add_request_metrics(struct buffer *out, const struct request_log *re
 void stats_add_metrics(void *context, struct buffer *out)
 {
     const struct stats *stats = context;
+    const struct backend *backend = stats->backend;
     struct engine_stats engine;
-    engine_read_stats(stats->engine, &engine);
+    engine_read_stats(backend->engine, &engine);
     add_family(out, "info", "", "gauge", "The version, the reader, the SIMD tier and the allocator.");
     buffer_printf(out, "hayrake_info{version=\"%s\",reader=\"%s\",kernel=\"%s\",allocator=\"%s\"} 1\n",
-                  HAYRAKE_VERSION, engine_reader_name(stats->engine), engine_kernels(stats->engine)->name,
+                  HAYRAKE_VERSION, engine_reader_name(backend->engine), engine_kernels(backend->engine)->name,
                   allocator_name());
     add_stats(stats, &engine, out, add_metric_statistic);
     add_family(out, "files", "_total", "counter", "Files and archive members, by how their count ended.");
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         buffer_printf(out, "hayrake_files_total{status=\"%s\"} %" PRIu64 "\n", status_name(status),
                       engine.rows[status]);
-    add_request_metrics(out, stats->log);
+    add_request_metrics(out, backend->log);
     standing_add_metrics(stats->standing, out);
 }

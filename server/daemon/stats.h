@@ -8,16 +8,9 @@
 
 /* The parts whose counters are shown. */
 struct stats {
-    uv_loop_t *loop;
+    const struct backend *backend;
     uint64_t started_ms; /* on the loop's clock */
-    const char *instance_id;
-    struct engine *engine;
     const struct confinement *confinement;
-    const struct quota *quota;
-    const struct request_log *log;
-    const struct plans *plans;
-    const struct requests *requests;
-    const struct jobs *jobs;
     const struct connections *connections;
     const struct tls_acceptor *tls;
     struct standing *standing;

@@ -126,11 +126,11 @@ void matcher_pause(struct matcher *matcher)
 }
 
 /* Giving up loses more than a line does, so it takes the place of a `limit`. */
-static void give_up(struct matcher *matcher, enum status status, const char *detail)
+void matcher_give_up(struct matcher *matcher, const struct outcome *cause)
 {
     if (!matcher->given_up)
         matcher->outcome = (struct outcome){0};
-    outcome_set(&matcher->outcome, status, "%s", detail);
+    outcome_set(&matcher->outcome, cause->status, "%s", cause->detail);
     matcher->given_up = true;
 }
 
@@ -138,7 +138,7 @@ static void check_stop(struct matcher *matcher)
 {
     struct outcome stopped = {0};
     if (stop_check(matcher->stop, &stopped))
-        give_up(matcher, stopped.status, stopped.detail);
+        matcher_give_up(matcher, &stopped);
     matcher->work = 0;
 }
 
@@ -156,11 +156,6 @@ void matcher_run_out_of_memory(struct matcher *matcher)
     struct outcome shortage = {0};
     outcome_set_shortage(&shortage, ERROR_NO_MEMORY);
     matcher_give_up(matcher, &shortage);
-}
-
-void matcher_give_up(struct matcher *matcher, const struct outcome *cause)
-{
-    give_up(matcher, cause->status, cause->detail);
 }
 
 bool matcher_has_given_up(const struct matcher *matcher)
@@ -487,7 +482,7 @@ static bool on_hit(void *context, uint32_t id, size_t end)
     return note_work(matcher, 0);
 }
 
-/* on_hit() for literals of which only lines are counted, as most are.  */
+/* on_hit() for literals of which only lines are counted, as most are. */
 static bool on_plain_hit(void *context, uint32_t id, size_t end)
 {
     struct matcher *matcher = context;

@@ -1,4 +1,4 @@
-/* OpenSSL's functions, loaded at first use. Private to this folder. */
+/* OpenSSL's functions, loaded by the first tls_context_new(). Private to this folder. */
 #ifndef HAYRAKE_TRANSPORT_OPENSSL_H
 #define HAYRAKE_TRANSPORT_OPENSSL_H
 
@@ -29,7 +29,6 @@ struct openssl_functions {
 };
 extern struct openssl_functions openssl;
 
-bool openssl_load(struct error *error);
 /* The words for this thread's first error, which is the cause of the later ones. */
 const char *openssl_reason(void);
 

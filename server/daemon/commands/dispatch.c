@@ -32,12 +32,11 @@ static void complain_of_quotes(struct session *session, const struct error *erro
 {
     (void)refuse(&session->complaint, "ERR", "%s", error->text);
     session->holds = HOLDS_COMPLAINT;
-    if (session->transaction.is_open)
-        transaction_abort(&session->transaction);
-    request_log_add(session->setup->log, &(struct request_log_entry){.client = session->client,
-                                                                     .command = COMMAND_UNKNOWN,
-                                                                     .refusal = &session->complaint,
-                                                                     .started_ns = clock_now_ns()});
+    transaction_abort(&session->transaction);
+    request_log_add(session->backend->log, &(struct request_log_entry){.client = session->client,
+                                                                       .command = COMMAND_UNKNOWN,
+                                                                       .refusal = &session->complaint,
+                                                                       .started_ns = clock_now_ns()});
 }
 
 static void dismiss_for(struct session *session, enum resp_event event, const struct error *error)
@@ -47,7 +46,7 @@ static void dismiss_for(struct session *session, enum resp_event event, const st
         (void)refuse(&refusal, "ERR", "%s", error->text);
     else if (event == RESP_NO_MEMORY)
         (void)refuse_no_memory(&refusal);
-    else if (!session->is_authenticated)
+    else if (!session->access.is_granted)
         (void)refuse(&refusal, "NOAUTH", "give the token with AUTH first: until then, %s", error->text);
     else
         (void)refuse_at_limit(&refusal, "ERR", event == RESP_TOO_LARGE ? LIMIT_REQUEST_SIZE : LIMIT_ARGUMENTS,
@@ -57,9 +56,9 @@ static void dismiss_for(struct session *session, enum resp_event event, const st
 
 static enum resp_event parse(struct session *session, struct bytes *input, struct error *error)
 {
-    const struct service_limits *limits = session->setup->limits;
+    const struct service_limits *limits = session->backend->limits;
     struct resp_limits allowed = {.bytes = limits->request_bytes, .words = limits->arguments};
-    if (!session->is_authenticated)
+    if (!session->access.is_granted)
         allowed = unauthenticated_limits;
     if (input->size)
         return resp_request_feed(&session->parser, input, &allowed, error);
@@ -111,11 +110,11 @@ bool dispatch_has_own_input(const struct session *session)
 
 bool dispatch_wants_input(const struct session *session)
 {
-    const struct session_setup *setup = session->setup;
+    const struct backend *backend = session->backend;
     uint64_t unsent = outbox_size(&session->outbox);
-    bool may_hold_much = session->is_authenticated && !quota_is_spent(setup->quota);
+    bool may_hold_much = session->access.is_granted && !quota_is_spent(backend->quota);
     return session->state == SESSION_OPEN && session->holds == HOLDS_NOTHING &&
-           session->request_count < setup->limits->pipeline && unsent < setup->limits->output_bytes &&
+           session->request_count < backend->limits->pipeline && unsent < backend->limits->output_bytes &&
            (unsent < QUOTA_SMALL_BYTES / 2 || may_hold_much);
 }
 

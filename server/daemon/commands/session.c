@@ -9,20 +9,34 @@
 #define LEAST_INPUT_BYTES (4 * KIB)
 #define CLIENT_DONE_REASON "the client closed its side of the connection"
 
-void session_init(struct session *session, const struct session_setup *setup, uint64_t id, const char *client,
+void transaction_fini(struct transaction *transaction)
+{
+    buffer_fini(&transaction->queue);
+    *transaction = (struct transaction){.queue.memory.quota = transaction->queue.memory.quota};
+}
+
+void transaction_abort(struct transaction *transaction)
+{
+    if (!transaction->is_open)
+        return;
+    transaction_fini(transaction);
+    transaction->is_open = transaction->is_aborted = true;
+}
+
+void session_init(struct session *session, const struct backend *backend, uint64_t id, const char *client,
                   void (*on_news)(void *context), void *context)
 {
-    *session = (struct session){.setup = setup,
+    *session = (struct session){.backend = backend,
                                 .id = id,
                                 .version = 2,
-                                .is_authenticated = !setup->token,
-                                .input_memory.quota = setup->quota,
-                                .parser.content.memory.quota = setup->quota,
-                                .transaction.queue.memory.quota = setup->quota,
+                                .access = access_begin(backend, false),
+                                .input_memory.quota = backend->quota,
+                                .parser.content.memory.quota = backend->quota,
+                                .transaction.queue.memory.quota = backend->quota,
                                 .on_news = on_news,
                                 .context = context};
     (void)snprintf(session->client, sizeof session->client, "%s", client);
-    outbox_init(&session->outbox, setup->quota);
+    outbox_init(&session->outbox, backend->quota);
     STAILQ_INIT(&session->requests);
 }
 
@@ -72,18 +86,18 @@ bool session_start_count(struct session *session, struct refusal *refusal)
     const struct resp_request *parsed = &session->parser;
     struct request_spec spec = {.words = parsed->words + 1,
                                 .word_count = parsed->word_count - 1,
-                                .version = session->version,
+                                .form = session->version == 2 ? REPORT_RESP2 : REPORT_RESP3,
                                 .client = session->client,
                                 .on_end = session->on_news,
                                 .context = session->context};
     if (session->client_is_done && !parsed->is_inline)
         spec.cancel_reason = CLIENT_DONE_REASON;
-    struct request *request = request_start(session->setup->requests, &spec, refusal);
+    struct request *request = request_start(session->backend->requests, &spec, refusal);
     if (!request)
         return false;
-    request->is_inline = parsed->is_inline;
+    request->outlasts_half_close = parsed->is_inline;
     if (session->request_count == 0)
-        session->pushed_ms = uv_now(session->setup->loop);
+        session->pushed_ms = uv_now(session->backend->loop);
     STAILQ_INSERT_TAIL(&session->requests, request, owner_link);
     session->request_count++;
     session->exec_request_count += session->is_in_exec;
@@ -92,7 +106,7 @@ bool session_start_count(struct session *session, struct refusal *refusal)
 
 bool session_push_progress(struct session *session)
 {
-    uint64_t now_ms = uv_now(session->setup->loop);
+    uint64_t now_ms = uv_now(session->backend->loop);
     bool is_due = session->push_interval_ms && now_ms - session->pushed_ms >= session->push_interval_ms;
     if (!is_due || session->version < 3 || session->request_count == 0 || outbox_size(&session->outbox))
         return false;
@@ -117,14 +131,14 @@ void session_note_client_done(struct session *session)
     session->client_is_done = true;
     struct request *request;
     STAILQ_FOREACH (request, &session->requests, owner_link) {
-        if (!request->is_inline)
+        if (!request->outlasts_half_close)
             request_cancel(request, CLIENT_DONE_REASON);
     }
 }
 
 void session_dismiss(struct session *session, const struct refusal *refusal)
 {
-    request_log_add_dismissal(session->setup->log, session->client, refusal);
+    request_log_add_dismissal(session->backend->log, session->client, refusal);
     session->complaint = *refusal;
     session->holds = HOLDS_COMPLAINT;
     session->state = SESSION_DISMISSED;
@@ -134,7 +148,7 @@ void session_dismiss(struct session *session, const struct refusal *refusal)
 void session_collect_replies(struct session *session)
 {
     while (session->request_count && STAILQ_FIRST(&session->requests)->state == REQUEST_ENDED) {
-        reply_send(&STAILQ_FIRST(&session->requests)->reply, session->version, &session->outbox);
+        outbox_add_reply(&session->outbox, &STAILQ_FIRST(&session->requests)->reply, session->version);
         release_first_request(session);
         session->exchanges++;
     }

@@ -6,32 +6,34 @@
 #define HAYRAKE_COMMANDS_SESSION_H
 
 #include "proto/resp/resp_request.h"
-#include "proto/resp/token.h"
-#include "server/daemon/commands/transaction.h"
+#include "server/daemon/commands/outbox.h"
+#include "server/daemon/requests/access.h"
 #include "server/daemon/requests/jobs.h"
 
-/* What all sessions share, which outlives them. */
-struct session_setup {
-    uv_loop_t *loop;
-    const struct service_limits *limits;
-    const struct token *token; /* or NULL, if none is needed */
-    const char *instance_id;
-    struct quota *quota; /* --max-client-memory, whose parent is --max-memory */
-    struct request_log *log;
-    struct requests *requests;
-    struct jobs *jobs;
-    void (*add_info)(void *context, struct buffer *out); /* writes the text of INFO */
-    void *info_context;
+/* The requests between MULTI and EXEC, in which libraries wrap a pipeline by default. Nothing here changes a
+ * file, so there is nothing to isolate: the requests are kept as RESP, and EXEC makes them the session's next
+ * input. */
+struct transaction {
+    bool is_open;    /* MULTI has come, and neither EXEC nor DISCARD */
+    bool is_aborted; /* a request was refused, so EXEC runs none */
+    bool is_inline;  /* how EXEC came */
+    uint64_t count;
+    struct buffer queue;
+    struct bytes rest; /* after EXEC: the part of `queue` that has not been parsed */
 };
 
+/* Drops the queue, and closes the transaction. */
+void transaction_fini(struct transaction *transaction);
+/* After a refusal: if it is open, it drops its queue and EXEC will fail. */
+void transaction_abort(struct transaction *transaction);
+
 struct session {
-    const struct session_setup *setup;
+    const struct backend *backend;
     char client[CLIENT_NAME_BYTES];
     uint64_t id;
     struct buffer name; /* from CLIENT SETNAME */
     int version;        /* of the protocol */
-    bool is_authenticated;
-    unsigned wrong_tokens;
+    struct access access;
     struct outbox outbox;
     uint64_t push_interval_ms, pushed_ms; /* set by PROGRESS, or 0; on the loop's clock */
 
@@ -65,7 +67,7 @@ struct session {
     void *context;
 };
 
-void session_init(struct session *session, const struct session_setup *setup, uint64_t id, const char *client,
+void session_init(struct session *session, const struct backend *backend, uint64_t id, const char *client,
                   void (*on_news)(void *context), void *context);
 /* Cancels what is unanswered. */
 void session_fini(struct session *session);

@@ -27,7 +27,7 @@ static uint64_t overhead_bytes(const struct arrival *arrival)
     return sizeof(struct connection) + READ_BYTES + (arrival->is_tls ? TLS_STATE_BYTES : 0);
 }
 
-struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
+struct connection *connection_new(const struct backend *backend, const struct connection_owner *owner,
                                   uint64_t id, const struct arrival *arrival)
 {
     struct connection *connection = calloc(1, sizeof *connection);
@@ -36,7 +36,7 @@ struct connection *connection_new(const struct session_setup *setup, const struc
     if (arrival->is_tls)
         connection->handshake = tls_handshake_new(owner->tls, arrival->socket, on_handshake_step, connection);
     if ((arrival->is_tls && !connection->handshake) ||
-        uv_poll_init(setup->loop, &connection->watcher, arrival->socket) != 0) {
+        uv_poll_init(backend->loop, &connection->watcher, arrival->socket) != 0) {
         if (connection->handshake)
             (void)tls_handshake_finish(connection->handshake);
         free(connection);
@@ -44,13 +44,13 @@ struct connection *connection_new(const struct session_setup *setup, const struc
     }
     connection->watcher.data = connection;
     connection->owner = owner;
-    connection->memory.quota = setup->quota->parent;
+    connection->memory.quota = backend->quota->parent;
     (void)reservation_record(&connection->memory, overhead_bytes(arrival));
     connection->transport.socket = arrival->socket;
-    connection->opened_ms = connection->active_ms = uv_now(setup->loop);
-    session_init(&connection->session, setup, id, arrival->client, on_news, connection);
+    connection->opened_ms = connection->active_ms = uv_now(backend->loop);
+    session_init(&connection->session, backend, id, arrival->client, on_news, connection);
     if (connection->handshake) {
-        connection->session.is_authenticated = false;
+        connection->session.access = (struct access){0};
         uv_poll_start(&connection->watcher, UV_READABLE, on_event);
     }
     return connection;
@@ -123,7 +123,7 @@ static bool send_outbox(struct connection *connection)
     struct outbox *outbox = &connection->session.outbox;
     for (uint64_t allowed = TURN_SEND_BYTES; allowed && outbox_size(outbox) && !outbox->tail.failed;) {
         struct bytes next = bytes_first(outbox_peek(outbox), allowed);
-        ssize_t sent = transport_write(&connection->transport, next);
+        ssize_t sent = next.size ? transport_write(&connection->transport, next) : 0;
         if (sent < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
             return false;
         if (sent <= 0)
@@ -249,8 +249,7 @@ static void end_handshake(struct connection *connection, enum handshake_state st
     connection->handshake = NULL;
     struct refusal refusal;
     if (state == HANDSHAKE_DONE) {
-        session->is_authenticated =
-            !session->setup->token || tls_acceptor_checks_clients(connection->owner->tls);
+        session->access = access_begin(session->backend, tls_acceptor_checks_clients(connection->owner->tls));
     } else if (state == HANDSHAKE_NOT_TLS) {
         (void)refuse(&refusal, "NEEDTLS",
                      "this port speaks TLS, and the client does not: use tls:HOST:PORT, or redis-cli --tls");

@@ -41,7 +41,7 @@ struct connection {
 };
 
 /* Takes over the socket, unless it fails with NULL. Nothing happens before connection_advance(). */
-struct connection *connection_new(const struct session_setup *setup, const struct connection_owner *owner,
+struct connection *connection_new(const struct backend *backend, const struct connection_owner *owner,
                                   uint64_t id, const struct arrival *arrival);
 /* Does all that can be done without waiting, which may be to close it. */
 void connection_advance(struct connection *connection);

@@ -65,15 +65,16 @@ static void on_close(void *context, struct connection *connection)
         connections->count--;
 }
 
-void connections_init(struct connections *connections, const struct session_setup *setup,
+void connections_init(struct connections *connections, const struct backend *backend,
                       struct tls_acceptor *tls)
 {
     *connections = (struct connections){
-        .setup = setup, .owner = {.tls = tls, .on_wake = wake, .on_close = on_close, .context = connections}};
+        .backend = backend,
+        .owner = {.tls = tls, .on_wake = wake, .on_close = on_close, .context = connections}};
     TAILQ_INIT(&connections->all);
     TAILQ_INIT(&connections->woken);
-    uv_idle_init(setup->loop, &connections->waker);
-    uv_timer_init(setup->loop, &connections->timer);
+    uv_idle_init(backend->loop, &connections->waker);
+    uv_timer_init(backend->loop, &connections->timer);
     connections->waker.data = connections->timer.data = connections;
 }
 
@@ -82,7 +83,7 @@ void connections_init(struct connections *connections, const struct session_setu
 static void expel(struct connection *connection, const struct refusal *refusal)
 {
     struct session *session = &connection->session;
-    request_log_add_dismissal(session->setup->log, session->client, refusal);
+    request_log_add_dismissal(session->backend->log, session->client, refusal);
     bool is_idle_library =
         session->exchanges && !session->parser.is_inline && connection_is_at_rest(connection);
     if (!is_idle_library && session_is_answered(session))
@@ -119,9 +120,9 @@ static const char *awaited_from(const struct connection *unauthenticated)
 static bool may_stay(const struct connection *connection, bool memory_was_short, struct refusal *refusal)
 {
     const struct session *session = &connection->session;
-    const struct service_limits *limits = session->setup->limits;
-    uint64_t now_ms = uv_now(session->setup->loop), quiet_ms = now_ms - connection->active_ms;
-    if (!session->is_authenticated && has_passed(now_ms - connection->opened_ms, limits->auth_ms))
+    const struct service_limits *limits = session->backend->limits;
+    uint64_t now_ms = uv_now(session->backend->loop), quiet_ms = now_ms - connection->active_ms;
+    if (!session->access.is_granted && has_passed(now_ms - connection->opened_ms, limits->auth_ms))
         return refuse_at_limit(refusal, "NOAUTH", LIMIT_AUTH, "%s did not come in time",
                                awaited_from(connection));
     if (connection_is_at_rest(connection) && has_passed(quiet_ms, limits->idle_ms))
@@ -133,7 +134,7 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
     if (has_passed(quiet_ms, limits->stall_ms))
         return refuse_at_limit(refusal, "ERR", LIMIT_STALL, "%s", cause);
     if (memory_was_short && quiet_ms >= PATIENCE_MS && unsent + session->input_bytes > QUOTA_SMALL_BYTES)
-        return refuse_at_limit(refusal, "BUSY", tightest_limit(session->setup->quota),
+        return refuse_at_limit(refusal, "BUSY", tightest_limit(session->backend->quota),
                                "%s, and its memory is needed", cause);
     return true;
 }
@@ -141,9 +142,9 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
 static void on_sweep(uv_timer_t *timer)
 {
     struct connections *connections = timer->data;
-    uint64_t shortages = quota_shortages(connections->setup->quota);
+    uint64_t shortages = quota_shortages(connections->backend->quota);
     bool memory_was_short =
-        shortages != connections->seen_shortages || quota_is_spent(connections->setup->quota);
+        shortages != connections->seen_shortages || quota_is_spent(connections->backend->quota);
     connections->seen_shortages = shortages;
     for (struct connection *connection = TAILQ_FIRST(&connections->all), *next; connection;
          connection = next) {
@@ -165,11 +166,11 @@ static void on_sweep(uv_timer_t *timer)
 /* Those without the token or a finished handshake must not be able to keep the others out. */
 static void expel_oldest_unauthenticated(struct connections *connections)
 {
-    uint64_t now_ms = uv_now(connections->setup->loop);
+    uint64_t now_ms = uv_now(connections->backend->loop);
     if (now_ms < connections->next_eviction_ms)
         return;
     struct connection *connection = TAILQ_FIRST(&connections->all);
-    while (connection && (connection->session.is_authenticated || connection->is_turned_away))
+    while (connection && (connection->session.access.is_granted || connection->is_turned_away))
         connection = TAILQ_NEXT(connection, link);
     connections->next_eviction_ms = (connection ? connection->opened_ms : now_ms) + PATIENCE_MS;
     if (!connection || now_ms < connections->next_eviction_ms)
@@ -194,8 +195,8 @@ static void add(struct connections *connections, struct connection *connection)
 
 static bool has_room(const struct connections *connections, struct refusal *refusal)
 {
-    const struct quota *memory = connections->setup->quota->parent;
-    if (connections->count >= connections->setup->limits->connections)
+    const struct quota *memory = connections->backend->quota->parent;
+    if (connections->count >= connections->backend->limits->connections)
         return refuse_at_limit(refusal, "BUSY", LIMIT_CONNECTIONS, "%" PRIu64 " connections are open",
                                connections->count);
     return !quota_is_spent(memory) ||
@@ -215,9 +216,10 @@ void connections_on_accept(void *context, const struct arrival *arrival)
 
     struct connection *connection = NULL;
     if (!arrival->is_on_loan && (!is_full || connections->turned_away_count < MAX_TURNED_AWAY))
-        connection = connection_new(connections->setup, &connections->owner, connections->accepted, arrival);
+        connection =
+            connection_new(connections->backend, &connections->owner, connections->accepted, arrival);
     if (!connection) {
-        request_log_add_dismissal(connections->setup->log, arrival->client, &refusal);
+        request_log_add_dismissal(connections->backend->log, arrival->client, &refusal);
         arrival_turn_away(arrival, "-%s %s\r\n", refusal.code, refusal.error.text);
         return;
     }

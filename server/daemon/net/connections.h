@@ -9,7 +9,7 @@ struct connections {
     uint64_t accepted; /* since the start */
 
     /* Private. */
-    const struct session_setup *setup;
+    const struct backend *backend;
     struct connection_owner owner;
     TAILQ_HEAD(, connection) all, woken; /* the oldest first */
     uint64_t woken_count, turned_away_count;
@@ -18,7 +18,7 @@ struct connections {
     uint64_t seen_shortages, next_eviction_ms;
 };
 
-void connections_init(struct connections *connections, const struct session_setup *setup,
+void connections_init(struct connections *connections, const struct backend *backend,
                       struct tls_acceptor *tls);
 /* Its context is the `struct connections`. */
 listener_callback connections_on_accept;

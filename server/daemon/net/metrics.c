@@ -38,7 +38,7 @@ static enum MHD_Result respond_metrics(struct metrics *metrics, struct MHD_Conne
 {
     struct buffer *body = calloc(1, sizeof *body);
     if (body)
-        metrics->setup.add_metrics(metrics->setup.context, body);
+        metrics->backend->add_metrics(metrics->backend->stats, body);
     struct MHD_Response *response =
         body && !body->failed
             ? MHD_create_response_from_buffer_with_free_callback_cls(body->size, body->data, free_body, body)
@@ -64,8 +64,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return respond_metrics(metrics, connection);
     if (strcmp(path, "/healthz") != 0)
         return respond_text(connection, MHD_HTTP_NOT_FOUND, "there are /metrics and /healthz\n");
-    return *metrics->setup.is_stopping ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n")
-                                       : respond_text(connection, MHD_HTTP_OK, "ok\n");
+    return metrics->backend->requests->is_stopping
+               ? respond_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "stopping\n")
+               : respond_text(connection, MHD_HTTP_OK, "ok\n");
 }
 
 static void forget_socket(struct metrics *metrics, int socket)
@@ -126,19 +127,19 @@ void metrics_on_accept(void *context, const struct arrival *arrival)
     on_timer(&metrics->timer);
 }
 
-bool metrics_start(struct metrics *metrics, const struct metrics_setup *setup, struct error *error)
+bool metrics_start(struct metrics *metrics, const struct backend *backend, struct error *error)
 {
-    metrics->setup = *setup;
+    metrics->backend = backend;
     /* Its own limit leaves room for the connections that are on their way out. */
     metrics->server = MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request,
                                        metrics, MHD_OPTION_CONNECTION_LIMIT, 2U * METRICS_MAX_CONNECTIONS,
                                        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
                                        MHD_OPTION_NOTIFY_CONNECTION, on_connection, metrics, MHD_OPTION_END);
     if (!metrics->server ||
-        uv_poll_init(setup->loop, &metrics->watcher,
+        uv_poll_init(backend->loop, &metrics->watcher,
                      MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd) != 0)
         return error_set(error, "cannot start the HTTP server for --metrics");
-    uv_timer_init(setup->loop, &metrics->timer);
+    uv_timer_init(backend->loop, &metrics->timer);
     metrics->watcher.data = metrics->timer.data = metrics;
     uv_poll_start(&metrics->watcher, UV_READABLE, on_readable);
     return true;

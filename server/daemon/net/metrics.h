@@ -3,19 +3,13 @@
 #define HAYRAKE_NET_METRICS_H
 
 #include "server/daemon/net/listener.h"
+#include "server/daemon/requests/request.h"
 
 #define METRICS_MAX_CONNECTIONS 32
 
-struct metrics_setup {
-    uv_loop_t *loop;
-    const bool *is_stopping;
-    void (*add_metrics)(void *context, struct buffer *out); /* writes the body of /metrics */
-    void *context;
-};
-
 /* Zeroed before first use. */
 struct metrics {
-    struct metrics_setup setup;
+    const struct backend *backend;
     struct MHD_Daemon *server;
     uv_poll_t watcher;
     uv_timer_t timer;
@@ -23,7 +17,7 @@ struct metrics {
     size_t socket_count;
 };
 
-bool metrics_start(struct metrics *metrics, const struct metrics_setup *setup, struct error *error);
+bool metrics_start(struct metrics *metrics, const struct backend *backend, struct error *error);
 /* Its context is the `struct metrics`. */
 listener_callback metrics_on_accept;
 /* After the loop has closed its handles. */

@@ -1,13 +1,11 @@
 /* TLS handshakes. run_step() and what it calls run on the acceptor's thread, the rest on the loop's. */
 #include "server/daemon/net/tls_acceptor.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "server/daemon/ops/log.h"
 #include "server/system/clock.h"
@@ -68,15 +66,6 @@ bool tls_acceptor_init(struct tls_acceptor *acceptor, const struct tls_files *fi
     return acceptor->context != NULL;
 }
 
-static void grant_directory_of(char *path, struct confinement *confinement)
-{
-    int directory = open(dirname(path), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0)
-        return;
-    confinement_grant(confinement, directory, GRANT_READ_FILES);
-    close(directory);
-}
-
 /* A renewal may repoint a link: within its directory in a Kubernetes Secret, and into another with certbot.
  */
 void tls_acceptor_grant_files(const struct tls_acceptor *acceptor, struct confinement *confinement)
@@ -87,9 +76,9 @@ void tls_acceptor_grant_files(const struct tls_acceptor *acceptor, struct confin
         if (!path)
             continue;
         (void)snprintf(copy, sizeof copy, "%s", path);
-        grant_directory_of(copy, confinement);
+        confinement_grant_path(confinement, dirname(copy), GRANT_READ_FILES);
         if (realpath(path, copy))
-            grant_directory_of(copy, confinement);
+            confinement_grant_path(confinement, dirname(copy), GRANT_READ_FILES);
     }
 }
 

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_OPS_CONFINE_H
 #define HAYRAKE_OPS_CONFINE_H
 
-#include "proto/base/error.h"
+#include "server/input/roots.h"
 
 enum confinement_right {
     GRANT_READ,        /* list the directory and read its files, at any depth */
@@ -26,7 +26,11 @@ struct confinement {
 void confinement_begin(struct confinement *confinement);
 /* `directory` is a descriptor, which stays the caller's. */
 void confinement_grant(struct confinement *confinement, int directory, enum confinement_right right);
-/* From here on, the calling thread and those that it starts may only do what was granted. */
-bool confinement_enforce(struct confinement *confinement, struct error *error);
+/* The same by name. A directory that cannot be opened is passed over. */
+void confinement_grant_path(struct confinement *confinement, const char *path, enum confinement_right right);
+/* From here on, the calling thread and those that it starts may only do what was granted. It fails if that
+ * has made one of `roots` unreadable, and names it from `names`. */
+bool confinement_enforce(struct confinement *confinement, const struct roots *roots,
+                         const struct string_list *names, struct error *error);
 
 #endif

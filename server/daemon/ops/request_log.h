@@ -6,6 +6,7 @@
 #include "server/engine/job.h"
 
 #define CLIENT_NAME_BYTES 64
+#define RANDOM_ID_BYTES 33 /* 32 hexadecimal digits and a NUL */
 
 enum command_id {
     COMMAND_COUNT,

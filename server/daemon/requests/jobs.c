@@ -1,18 +1,29 @@
 /* The background jobs. Runs on the loop's thread. */
 #include "server/daemon/requests/jobs.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
-enum {
-    SWEEP_MS = 250
-};
+#define SWEEP_MS 250
 
-void jobs_init(struct jobs *jobs, const struct jobs_setup *setup)
+bool random_id_make(char id[static RANDOM_ID_BYTES], struct error *error)
 {
-    *jobs = (struct jobs){.setup = *setup};
+    uint64_t random[2];
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        return error_set(error, "no random bytes for an id: %s", strerror(errno));
+    (void)snprintf(id, RANDOM_ID_BYTES, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    return true;
+}
+
+void jobs_init(struct jobs *jobs, const struct backend *backend, void (*on_awaited_end)(void *context),
+               void *context)
+{
+    *jobs = (struct jobs){.backend = backend, .on_awaited_end = on_awaited_end, .context = context};
     TAILQ_INIT(&jobs->all);
-    uv_timer_init(setup->loop, &jobs->timer);
+    uv_timer_init(backend->loop, &jobs->timer);
     jobs->timer.data = jobs;
 }
 
@@ -27,7 +38,7 @@ void jobs_fini(struct jobs *jobs)
 static void wake_those_who_wait(struct background_job *job)
 {
     if (job->is_awaited)
-        job->jobs->setup.on_awaited_end(job->jobs->setup.context);
+        job->jobs->on_awaited_end(job->jobs->context);
     job->is_awaited = false;
 }
 
@@ -56,14 +67,14 @@ const char *background_job_state(const struct background_job *job)
 static void on_end(void *context)
 {
     struct background_job *job = context;
-    job->ended_ms = uv_now(job->jobs->setup.loop);
+    job->ended_ms = uv_now(job->jobs->backend->loop);
     wake_those_who_wait(job);
 }
 
 static void on_sweep(uv_timer_t *timer)
 {
     struct jobs *jobs = timer->data;
-    uint64_t ttl_ms = jobs->setup.limits->job_ttl_ms, shortages = quota_shortages(jobs->setup.quota);
+    uint64_t ttl_ms = jobs->backend->limits->job_ttl_ms, shortages = quota_shortages(jobs->backend->quota);
     bool memory_was_short = shortages != jobs->seen_shortages;
     jobs->seen_shortages = shortages;
     for (struct background_job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
@@ -85,20 +96,15 @@ static struct background_job *oldest_fetched(struct jobs *jobs)
     return job;
 }
 
-static bool begin(struct background_job *job, const struct bytes *words, size_t count, const char *client,
-                  struct refusal *refusal)
+static bool begin(struct background_job *job, struct request_spec spec, struct refusal *refusal)
 {
     struct error error;
     if (!random_id_make(job->id, &error))
         return refuse(refusal, "BUSY", "%s", error.text);
-    struct request_spec spec = {.words = words,
-                                .word_count = count,
-                                .version = REPLY_ANY_VERSION,
-                                .client = client,
-                                .job = job->id,
-                                .on_end = on_end,
-                                .context = job};
-    job->request = request_start(job->jobs->setup.requests, &spec, refusal);
+    spec.job = job->id;
+    spec.on_end = on_end;
+    spec.context = job;
+    job->request = request_start(job->jobs->backend->requests, &spec, refusal);
     return job->request != NULL;
 }
 
@@ -108,18 +114,17 @@ static void keep(struct jobs *jobs, struct background_job *job)
     jobs->count++;
     if (uv_is_active((uv_handle_t *)&jobs->timer))
         return;
-    jobs->seen_shortages = quota_shortages(jobs->setup.quota);
+    jobs->seen_shortages = quota_shortages(jobs->backend->quota);
     uv_timer_start(&jobs->timer, on_sweep, SWEEP_MS, SWEEP_MS);
 }
 
-struct background_job *jobs_start(struct jobs *jobs, const struct bytes *words, size_t count,
-                                  const char *client, struct refusal *refusal)
+struct background_job *jobs_start(struct jobs *jobs, struct request_spec spec, struct refusal *refusal)
 {
-    if (jobs->setup.requests->is_stopping) {
+    if (jobs->backend->requests->is_stopping) {
         (void)refuse(refusal, "BUSY", REQUESTS_STOPPING_REASON);
         return NULL;
     }
-    bool is_full = jobs->count >= jobs->setup.limits->jobs;
+    bool is_full = jobs->count >= jobs->backend->limits->jobs;
     struct background_job *replaced = is_full ? oldest_fetched(jobs) : NULL;
     if (is_full && !replaced) {
         (void)refuse_at_limit(refusal, "BUSY", LIMIT_JOBS,
@@ -132,7 +137,7 @@ struct background_job *jobs_start(struct jobs *jobs, const struct bytes *words, 
         return NULL;
     }
     job->jobs = jobs;
-    if (!begin(job, words, count, client, refusal)) {
+    if (!begin(job, spec, refusal)) {
         free(job);
         return NULL;
     }

@@ -16,41 +16,37 @@ struct background_job {
     bool is_awaited;
 };
 
-/* What jobs need, all of which outlives them. */
-struct jobs_setup {
-    uv_loop_t *loop;
-    const struct service_limits *limits;
-    struct requests *requests;
-    struct quota *quota;
-    void (*on_awaited_end)(void *context); /* a job that was cancelled has ended, or is forgotten */
-    void *context;
-};
-
 struct jobs {
     TAILQ_HEAD(, background_job) all; /* the oldest first */
     uint64_t count;
 
     /* Private. */
-    struct jobs_setup setup;
+    const struct backend *backend;
+    void (*on_awaited_end)(void *context);
+    void *context;
     uv_timer_t timer;
     uint64_t seen_shortages;
 };
 
-void jobs_init(struct jobs *jobs, const struct jobs_setup *setup);
+/* `on_awaited_end` is called when a job that was cancelled has ended, or is forgotten. */
+void jobs_init(struct jobs *jobs, const struct backend *backend, void (*on_awaited_end)(void *context),
+               void *context);
 void jobs_fini(struct jobs *jobs);
 
-/* NULL if the request is refused. */
-struct background_job *jobs_start(struct jobs *jobs, const struct bytes *words, size_t count,
-                                  const char *client, struct refusal *refusal);
+/* It fills in the id and the callback of `spec`. NULL if the request is refused. */
+struct background_job *jobs_start(struct jobs *jobs, struct request_spec spec, struct refusal *refusal);
 struct background_job *jobs_find(struct jobs *jobs, struct bytes id);
 /* Whether a job that ended at or after `since_ms`, on the loop's clock, has not been fetched. */
 bool jobs_have_news(struct jobs *jobs, uint64_t since_ms);
 
-/* on_awaited_end() follows when it has ended, or is forgotten. */
 void background_job_cancel(struct background_job *job);
 /* Cancels it too. */
 void background_job_forget(struct background_job *job);
 /* "queued", "running", "done" or "cancelled". */
 const char *background_job_state(const struct background_job *job);
+
+/* An id that cannot be guessed, for a job or for the daemon itself. It waits only if the machine has just
+ * started and has no random bytes yet. */
+bool random_id_make(char id[static RANDOM_ID_BYTES], struct error *error);
 
 #endif

@@ -72,19 +72,17 @@ static void on_reclaim(struct reclaimer *reclaimer, uint64_t bytes)
     pthread_mutex_unlock(&cache->lock);
 }
 
-void plan_cache_init(struct plan_cache *cache, struct quota *quota, uint64_t limit_bytes)
+void plan_cache_init(struct plan_cache *cache, uint64_t limit_bytes)
 {
-    *cache = (struct plan_cache){.reclaimer.reclaim = on_reclaim,
-                                 .limit_bytes = limit_bytes,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                 .key_memory.quota = quota};
+    *cache = (struct plan_cache){
+        .reclaimer.reclaim = on_reclaim, .limit_bytes = limit_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&cache->entries);
-    quota_add_reclaimer(quota, &cache->reclaimer);
+    quota_add_reclaimer(quota_top(), &cache->reclaimer);
 }
 
 void plan_cache_fini(struct plan_cache *cache)
 {
-    quota_remove_reclaimer(cache->key_memory.quota, &cache->reclaimer);
+    quota_remove_reclaimer(quota_top(), &cache->reclaimer);
     trim(cache, 0);
     pthread_mutex_destroy(&cache->lock);
 }

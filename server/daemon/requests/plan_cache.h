@@ -17,7 +17,7 @@ struct plan_cache {
     struct reservation key_memory;                 /* each plan has a reservation of its own */
 };
 
-void plan_cache_init(struct plan_cache *cache, struct quota *quota, uint64_t limit_bytes);
+void plan_cache_init(struct plan_cache *cache, uint64_t limit_bytes);
 void plan_cache_fini(struct plan_cache *cache);
 
 /* A reference for the caller to release, or NULL. */

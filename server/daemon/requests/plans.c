@@ -23,13 +23,13 @@ struct pending_plan {
     struct refusal refusal;
 };
 
-bool plans_init(struct plans *plans, const struct service_limits *limits, struct engine *engine,
-                struct mailbox *mailbox, struct error *error)
+bool plans_init(struct plans *plans, const struct backend *backend, struct error *error)
 {
-    *plans = (struct plans){.limits = limits, .engine = engine};
+    *plans = (struct plans){.backend = backend};
     TAILQ_INIT(&plans->pending);
-    plan_cache_init(&plans->cache, quota_top(), limits->plan_cache_bytes);
-    return task_threads_init(&plans->compilers, limits->compiles, mailbox, "of --max-compiles", error);
+    plan_cache_init(&plans->cache, backend->limits->plan_cache_bytes);
+    return task_threads_init(&plans->compilers, backend->limits->compiles, backend->mailbox,
+                             "of --max-compiles", error);
 }
 
 void plans_fini(struct plans *plans)
@@ -66,7 +66,7 @@ static bool is_large(const struct pending_plan *entry)
 static void make_plan(void *context)
 {
     struct pending_plan *entry = context;
-    struct engine *engine = entry->plans->engine;
+    struct engine *engine = entry->plans->backend->engine;
     struct compile_limits limits = {.stop = &entry->stop};
     struct error error;
     errno = 0;
@@ -90,7 +90,7 @@ static void start_compile(struct pending_plan *entry)
 
 static void start_compiles(struct plans *plans)
 {
-    uint64_t threads = plans->limits->compiles;
+    uint64_t threads = plans->backend->limits->compiles;
     struct pending_plan *entry = TAILQ_FIRST(&plans->pending);
     for (; entry && plans->compiling < threads; entry = TAILQ_NEXT(entry, link)) {
         if (!entry->is_compiling && (!is_large(entry) || plans->compiling_large < (threads + 1) / 2))
@@ -177,11 +177,8 @@ void plans_order(struct plans *plans, struct shared_query *shared, struct plan_o
     struct buffer key = {0};
     query_add_plan_key(&shared->query, &key);
     if (key.failed ||
-        !(order_cached(plans, buffer_bytes(&key), order) || order_new(plans, shared, &key, order))) {
-        struct refusal refusal;
-        (void)refuse_no_memory(&refusal);
-        order->on_plan(order->context, NULL, &refusal);
-    }
+        !(order_cached(plans, buffer_bytes(&key), order) || order_new(plans, shared, &key, order)))
+        order->on_plan(order->context, NULL, NULL);
     buffer_fini(&key);
 }
 

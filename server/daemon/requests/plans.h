@@ -6,10 +6,10 @@
 #include "server/daemon/ops/task_threads.h"
 #include "server/daemon/requests/plan_cache.h"
 #include "server/daemon/requests/shared_query.h"
-#include "server/engine/engine.h"
 
 struct plan_order {
-    /* With a plan, which it must retain to keep, or else with a refusal. */
+    /* With a plan, which it must retain to keep, or else with a refusal, or with neither for lack of memory.
+     */
     void (*on_plan)(void *context, struct plan *plan, const struct refusal *refusal);
     void *context;
 
@@ -24,15 +24,13 @@ struct plans {
     struct plan_cache cache;
 
     /* Private. */
-    const struct service_limits *limits;
-    struct engine *engine;
+    const struct backend *backend;
     struct task_threads compilers;
     TAILQ_HEAD(, pending_plan) pending; /* the oldest first */
     uint64_t compiling_large;
 };
 
-bool plans_init(struct plans *plans, const struct service_limits *limits, struct engine *engine,
-                struct mailbox *mailbox, struct error *error);
+bool plans_init(struct plans *plans, const struct backend *backend, struct error *error);
 /* Nothing may be compiling or waiting. */
 void plans_fini(struct plans *plans);
 

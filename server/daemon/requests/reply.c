@@ -1,88 +1,91 @@
-/* Formats a result for the wire. Rows and the end come on workers; the rest runs on the loop's thread. */
+/* Renders a result. Rows and the end come on workers; the rest runs on the loop's thread. */
 #include "server/daemon/requests/reply.h"
 
-void reply_init(struct reply *reply, const struct query *query, int version, uint64_t limit_bytes,
-                struct quota *quota)
+#include <stdlib.h>
+
+struct payload *payload_new(struct quota *quota)
 {
-    *reply = (struct reply){.query = query, .quota = quota, .limit_bytes = limit_bytes};
-    if (query->format != FORMAT_UNSET) {
-        reply->drafts[reply->draft_count++].form = (enum report_form)query->format;
+    struct payload *payload = malloc(sizeof *payload);
+    if (payload)
+        *payload = (struct payload){.content.memory.quota = quota, .references = 1};
+    return payload;
+}
+
+void payload_release(struct payload *payload)
+{
+    if (!payload || --payload->references)
         return;
-    }
-    if (version != 3)
-        reply->drafts[reply->draft_count++].form = REPORT_RESP2;
-    if (version != 2)
-        reply->drafts[reply->draft_count++].form = REPORT_RESP3;
+    buffer_fini(&payload->content);
+    free(payload);
 }
 
-static void free_reports(struct reply *reply)
+void reply_init(struct reply *reply, const struct query *query, enum report_form form,
+                const struct backend *backend)
 {
-    for (size_t i = 0; i < reply->draft_count; i++) {
-        if (reply->drafts[i].report)
-            report_free(reply->drafts[i].report);
-        reply->drafts[i].report = NULL;
-    }
+    *reply = (struct reply){.form = query->format == FORMAT_UNSET ? form : (enum report_form)query->format,
+                            .query = query,
+                            .backend = backend};
+}
+
+/* Frees all but the result, and that too after a refusal. */
+static void finish(struct reply *reply)
+{
+    if (reply->report)
+        report_free(reply->report);
+    reply->report = NULL;
     heading_fini(&reply->heading);
-}
-
-static void drop_drafts(struct reply *reply)
-{
-    free_reports(reply);
-    for (size_t i = 0; i < reply->draft_count; i++)
-        payload_release(reply->drafts[i].payload);
-    reply->draft_count = 0;
+    if (reply->refusal.code) {
+        payload_release(reply->payload);
+        reply->payload = NULL;
+    }
 }
 
 void reply_fini(struct reply *reply)
 {
-    drop_drafts(reply);
+    finish(reply);
+    payload_release(reply->payload);
     buffer_fini(&reply->first_problem);
 }
 
 void reply_fail(struct reply *reply, const struct refusal *refusal)
 {
-    reply->refusal = *refusal;
-    drop_drafts(reply);
+    if (refusal)
+        reply->refusal = *refusal;
+    else
+        (void)refuse_no_memory(&reply->refusal);
+    finish(reply);
 }
 
 /* Put off until a worker comes, since the heading of a large query is large too. */
 static bool begin(struct reply *reply)
 {
-    if (reply->is_begun)
-        return true;
-    reply->is_begun = true;
-    if (!heading_init(&reply->heading, reply->query))
-        return refuse_no_memory(&reply->refusal);
-    for (size_t i = 0; i < reply->draft_count; i++) {
-        struct draft *draft = &reply->drafts[i];
-        draft->payload = payload_new(reply->quota);
-        if (!draft->payload)
-            return refuse_no_memory(&reply->refusal);
-        draft->payload->content.limit = reply->limit_bytes;
-        draft->report = report_new(&reply->heading, &(struct report_style){.form = draft->form},
-                                   &draft->payload->content);
-        if (!draft->report)
-            return refuse_no_memory(&reply->refusal);
+    if (!reply->report && heading_init(&reply->heading, reply->query) &&
+        (reply->payload = payload_new(reply->backend->quota))) {
+        reply->payload->content.limit = reply->backend->limits->result_bytes;
+        reply->report = report_new(&reply->heading, &(struct report_style){.form = reply->form},
+                                   &reply->payload->content);
     }
-    return true;
+    return reply->report || refuse_no_memory(&reply->refusal);
 }
 
-static bool check_size(struct reply *reply, struct payload *payload)
+static void check_size(struct reply *reply)
 {
-    if (payload->content.over_limit)
-        return refuse_at_limit(&reply->refusal, "ERR", LIMIT_RESULT_SIZE,
-                               "ask with %s or about fewer files: the result is larger than %s",
-                               reply->heading.schema.key_count ? "--top and --format json" : "--total",
-                               excerpt_of_size(reply->limit_bytes).text);
-    if (payload->content.memory.refuser)
-        return refuse_for_memory(&payload->content.memory, &reply->refusal);
-    return !payload->content.failed || refuse_no_memory(&reply->refusal);
+    const struct buffer *content = &reply->payload->content;
+    if (content->over_limit)
+        (void)refuse_at_limit(&reply->refusal, "ERR", LIMIT_RESULT_SIZE,
+                              "ask with %s or about fewer files: the result is larger than %s",
+                              reply->heading.schema.key_count ? "--top and --format json" : "--total",
+                              excerpt_of_size(content->limit).text);
+    else if (content->memory.refuser)
+        (void)refuse_for_memory(&content->memory, &reply->refusal);
+    else if (content->failed)
+        (void)refuse_no_memory(&reply->refusal);
 }
 
 /* Text, and the CSV of groups, cannot show that they are partial. */
 static bool hides_problems(const struct reply *reply)
 {
-    return !report_shows_incomplete(reply->query, reply->drafts[0].form);
+    return !report_shows_incomplete(reply->query, reply->form);
 }
 
 bool reply_row(struct reply *reply, const struct row *row)
@@ -94,14 +97,13 @@ bool reply_row(struct reply *reply, const struct row *row)
     /* check_complete() will refuse such a result, so its rows would only take memory. */
     if (hides_problems(reply) && reply->first_problem.size)
         return true;
-    bool fits = begin(reply);
-    for (size_t i = 0; fits && i < reply->draft_count; i++) {
-        report_row(reply->drafts[i].report, row);
-        fits = check_size(reply, reply->drafts[i].payload);
+    if (begin(reply)) {
+        report_row(reply->report, row);
+        check_size(reply);
     }
-    if (!fits)
-        drop_drafts(reply);
-    return fits;
+    if (reply->refusal.code)
+        finish(reply);
+    return !reply->refusal.code;
 }
 
 static bool check_complete(struct reply *reply)
@@ -124,28 +126,9 @@ void reply_end(struct reply *reply, const struct summary *summary)
     reply->has_cancelled_rows = summary->statuses[STATUS_CANCELLED] > 0;
     if (summary_problem(summary) && reply->first_problem.size == 0)
         buffer_add_text(&reply->first_problem, summary_problem(summary));
-    bool fits = check_complete(reply) && begin(reply);
-    for (size_t i = 0; fits && i < reply->draft_count; i++) {
-        report_end(reply->drafts[i].report, summary);
-        fits = check_size(reply, reply->drafts[i].payload);
+    if (check_complete(reply) && begin(reply)) {
+        report_end(reply->report, summary);
+        check_size(reply);
     }
-    if (fits)
-        free_reports(reply);
-    else
-        drop_drafts(reply);
-}
-
-void reply_send(const struct reply *reply, int version, struct outbox *outbox)
-{
-    if (reply->refusal.code) {
-        outbox_add_refusal(outbox, &reply->refusal);
-        return;
-    }
-    const struct draft *draft = &reply->drafts[version == 3 ? reply->draft_count - 1 : 0];
-    bool is_bulk = draft->form != REPORT_RESP2 && draft->form != REPORT_RESP3;
-    if (is_bulk)
-        buffer_printf(&outbox->tail, "$%zu\r\n", draft->payload->content.size);
-    outbox_add_payload(outbox, draft->payload);
-    if (is_bulk)
-        buffer_add_text(&outbox->tail, "\r\n");
+    finish(reply);
 }

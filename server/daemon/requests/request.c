@@ -40,7 +40,7 @@ static void log_end(struct request *request)
     bool is_refused = request->on_end && reply->refusal.code;
     bool is_job = request->job_id[0];
     request_log_add(
-        request->requests->setup.log,
+        request->requests->backend->log,
         &(struct request_log_entry){.client = request->client,
                                     .command = is_job ? COMMAND_JOB : COMMAND_COUNT,
                                     .verdict = request->on_end ? verdict : VERDICT_ABANDONED,
@@ -51,6 +51,20 @@ static void log_end(struct request *request)
                                     .progress = &request->progress,
                                     .arguments = buffer_bytes(&request->arguments),
                                     .detail = is_refused ? NULL : buffer_text(&reply->first_problem)});
+}
+
+static void move_to(struct request *request, enum request_state state)
+{
+    struct requests *requests = request->requests;
+    TAILQ_REMOVE(&requests->lists[request->state], request, link);
+    requests->counts[request->state]--;
+    request->state = state;
+    if (state == REQUEST_ENDED) {
+        requests->count--;
+        return;
+    }
+    TAILQ_INSERT_TAIL(&requests->lists[state], request, link);
+    requests->counts[state]++;
 }
 
 static void admit(struct requests *requests);
@@ -68,9 +82,7 @@ static void on_delivery(void *context)
         plan_release(request->plan);
     shared_query_release(request->shared);
     reservation_release(&request->extra_place);
-    TAILQ_REMOVE(&requests->running, request, link);
-    requests->count--;
-    request->state = REQUEST_ENDED;
+    move_to(request, REQUEST_ENDED);
     log_end(request);
     admit(requests);
     if (request->on_end)
@@ -101,36 +113,20 @@ static void on_done(void *context, const struct summary *summary)
 {
     struct request *request = context;
     reply_end(&request->reply, summary);
-    mailbox_post(request->requests->setup.mailbox, &request->message);
+    mailbox_post(request->requests->backend->mailbox, &request->message);
 }
 
+/* Without a refusal, the cause is a lack of memory. */
 static void fail(struct request *request, const struct refusal *refusal)
 {
     reply_fail(&request->reply, refusal);
-    mailbox_post(request->requests->setup.mailbox, &request->message);
-}
-
-static void fail_no_memory(struct request *request)
-{
-    struct refusal refusal;
-    (void)refuse_no_memory(&refusal);
-    fail(request, &refusal);
-}
-
-static void leave_queue(struct request *request)
-{
-    struct requests *requests = request->requests;
-    bool is_waiting = request->state == REQUEST_WAITING;
-    TAILQ_REMOVE(is_waiting ? &requests->waiting : &requests->queued, request, link);
-    TAILQ_INSERT_TAIL(&requests->running, request, link);
-    --*(is_waiting ? &requests->waiting_count : &requests->queued_count);
-    request->state = REQUEST_RUNNING;
+    mailbox_post(request->requests->backend->mailbox, &request->message);
 }
 
 static void on_plan(void *context, struct plan *plan, const struct refusal *refusal)
 {
     struct request *request = context;
-    leave_queue(request);
+    move_to(request, REQUEST_RUNNING);
     if (!plan) {
         fail(request, refusal);
         return;
@@ -143,11 +139,11 @@ static void on_plan(void *context, struct plan *plan, const struct refusal *refu
                                       .on_row = on_row,
                                       .on_done = on_done,
                                       .context = request};
-    request->job = job_start(request->requests->setup.engine, &job_request);
+    request->job = job_start(request->requests->backend->engine, &job_request);
     if (request->job)
         stop_if_pointless(request);
     else
-        fail_no_memory(request);
+        fail(request, NULL);
 }
 
 static void add_unbegun_rows(struct request *request, struct summary *summary, const char *reason)
@@ -168,7 +164,7 @@ static void add_unbegun_rows(struct request *request, struct summary *summary, c
 /* The engine can do nothing without a plan, so the rows of a request that never got one are made here. */
 static void end_unbegun(struct request *request, const char *reason)
 {
-    leave_queue(request);
+    move_to(request, REQUEST_RUNNING);
     const struct query *query = &request->shared->query;
     struct heading heading;
     struct summary summary = {0};
@@ -177,7 +173,7 @@ static void end_unbegun(struct request *request, const char *reason)
         summary_finish(&summary);
         on_done(request, &summary);
     } else {
-        fail_no_memory(request);
+        fail(request, NULL);
     }
     summary_fini(&summary);
     heading_fini(&heading);
@@ -211,26 +207,23 @@ struct job_progress request_progress(const struct request *request)
 
 static void start_oldest(struct requests *requests)
 {
-    struct request *request = TAILQ_FIRST(&requests->waiting);
-    TAILQ_REMOVE(&requests->waiting, request, link);
-    TAILQ_INSERT_TAIL(&requests->queued, request, link);
-    requests->waiting_count--;
-    requests->queued_count++;
-    request->state = REQUEST_QUEUED;
-    plans_order(requests->setup.plans, request->shared, &request->order);
+    struct request *request = TAILQ_FIRST(&requests->lists[REQUEST_WAITING]);
+    move_to(request, REQUEST_QUEUED);
+    plans_order(requests->backend->plans, request->shared, &request->order);
 }
 
 static void admit(struct requests *requests)
 {
-    while (requests->waiting_count > 0 && requests->count - requests->waiting_count < requests->places)
+    while (requests->counts[REQUEST_WAITING] > 0 &&
+           requests->count - requests->counts[REQUEST_WAITING] < requests->places)
         start_oldest(requests);
 }
 
 static void admit_extra(struct requests *requests)
 {
-    for (size_t i = 0;
-         i < EXTRA_PER_CHECK && requests->waiting_count > 0 &&
-         reservation_try_spare(&TAILQ_FIRST(&requests->waiting)->extra_place, requests->place_bytes);
+    for (size_t i = 0; i < EXTRA_PER_CHECK && requests->counts[REQUEST_WAITING] > 0 &&
+                       reservation_try_spare(&TAILQ_FIRST(&requests->lists[REQUEST_WAITING])->extra_place,
+                                             requests->place_bytes);
          i++)
         start_oldest(requests);
 }
@@ -248,17 +241,17 @@ static void cancel_overdue(struct request_list *list)
 static void on_deadline_check(uv_timer_t *timer)
 {
     struct requests *requests = timer->data;
-    cancel_overdue(&requests->waiting);
-    cancel_overdue(&requests->queued);
+    cancel_overdue(&requests->lists[REQUEST_WAITING]);
+    cancel_overdue(&requests->lists[REQUEST_QUEUED]);
     admit_extra(requests);
-    if (requests->waiting_count + requests->queued_count == 0)
+    if (requests->counts[REQUEST_WAITING] + requests->counts[REQUEST_QUEUED] == 0)
         uv_timer_stop(timer);
 }
 
 static void set_deadline(struct request *request)
 {
     uint64_t asked_ms = request->shared->query.timeout_ms,
-             allowed_ms = request->requests->setup.limits->scan_ms;
+             allowed_ms = request->requests->backend->limits->scan_ms;
     bool is_asked = asked_ms && (allowed_ms == 0 || asked_ms <= allowed_ms);
     uint64_t limit_ms = is_asked ? asked_ms : allowed_ms;
     request->deadline_ns = limit_ms ? request->started_ns + limit_ms * NS_PER_MS : 0;
@@ -269,8 +262,8 @@ static void set_deadline(struct request *request)
 static void enqueue(struct request *request, const char *cancel_reason)
 {
     struct requests *requests = request->requests;
-    TAILQ_INSERT_TAIL(&requests->waiting, request, link);
-    requests->waiting_count++;
+    TAILQ_INSERT_TAIL(&requests->lists[REQUEST_WAITING], request, link);
+    requests->counts[REQUEST_WAITING]++;
     requests->count++;
     if (cancel_reason)
         end_unbegun(request, cancel_reason);
@@ -282,14 +275,13 @@ static void enqueue(struct request *request, const char *cancel_reason)
 struct request *request_start(struct requests *requests, const struct request_spec *spec,
                               struct refusal *refusal)
 {
-    if (requests->count >= requests->setup.limits->requests) {
+    if (requests->count >= requests->backend->limits->requests) {
         (void)refuse_at_limit(refusal, "BUSY", LIMIT_REQUESTS, "%" PRIu64 " requests are queued or running",
                               requests->count);
         return NULL;
     }
     uint64_t started_ns = clock_now_ns();
-    struct shared_query *shared = shared_query_new(spec->words, spec->word_count, requests->setup.scan_limits,
-                                                   requests->setup.quota, refusal);
+    struct shared_query *shared = shared_query_new(spec->words, spec->word_count, requests->backend, refusal);
     if (!shared)
         return NULL;
     struct request *request = malloc(sizeof *request);
@@ -310,31 +302,30 @@ struct request *request_start(struct requests *requests, const struct request_sp
         (void)snprintf(request->job_id, sizeof request->job_id, "%s", spec->job);
     else
         request_log_format_arguments(&request->arguments, spec->words, spec->word_count);
-    reply_init(&request->reply, &shared->query, spec->version, requests->setup.limits->result_bytes,
-               requests->setup.quota);
+    reply_init(&request->reply, &shared->query, spec->form, requests->backend);
     set_deadline(request);
     enqueue(request, requests->is_stopping ? REQUESTS_STOPPING_REASON : spec->cancel_reason);
     return request;
 }
 
-void requests_init(struct requests *requests, const struct requests_setup *setup)
+void requests_init(struct requests *requests, const struct backend *backend)
 {
-    *requests = (struct requests){.setup = *setup,
-                                  .place_bytes = engine_threads(setup->engine) * REQUEST_BYTES_PER_WORKER};
+    *requests = (struct requests){.backend = backend,
+                                  .place_bytes = engine_threads(backend->engine) * REQUEST_BYTES_PER_WORKER};
     requests->places = quota_top()->limit_bytes / PLACES_PART / requests->place_bytes;
     INVARIANT(requests->places > 0);
-    TAILQ_INIT(&requests->waiting);
-    TAILQ_INIT(&requests->queued);
-    TAILQ_INIT(&requests->running);
-    uv_timer_init(setup->loop, &requests->timer);
+    for (size_t state = 0; state < LENGTH_OF(requests->lists); state++)
+        TAILQ_INIT(&requests->lists[state]);
+    uv_timer_init(backend->loop, &requests->timer);
     requests->timer.data = requests;
 }
 
 void requests_cancel(struct requests *requests, const char *reason)
 {
     struct request *request;
-    while ((request = TAILQ_FIRST(&requests->waiting)) || (request = TAILQ_FIRST(&requests->queued)))
+    while ((request = TAILQ_FIRST(&requests->lists[REQUEST_WAITING])) ||
+           (request = TAILQ_FIRST(&requests->lists[REQUEST_QUEUED])))
         request_cancel(request, reason);
-    TAILQ_FOREACH (request, &requests->running, link)
+    TAILQ_FOREACH (request, &requests->lists[REQUEST_RUNNING], link)
         request_cancel(request, reason);
 }

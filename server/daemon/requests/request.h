@@ -1,21 +1,19 @@
-/* One COUNT or JOB START on its way: to its plan, through the engine, and back with a reply. For the
+/* One count on its way: to its plan, through the engine, and back with a reply. It knows no protocol. For the
  * loop's thread alone. */
 #ifndef HAYRAKE_REQUESTS_REQUEST_H
 #define HAYRAKE_REQUESTS_REQUEST_H
 
-#include "server/daemon/ops/random_id.h"
-#include "server/daemon/ops/request_log.h"
 #include "server/daemon/requests/plans.h"
 #include "server/daemon/requests/reply.h"
 
 #define REQUESTS_STOPPING_REASON "the daemon is shutting down"
 
 struct request_spec {
-    const struct bytes *words; /* those after COUNT or JOB START */
+    const struct bytes *words; /* of the query */
     size_t word_count;
-    int version; /* of the protocol, or REPLY_ANY_VERSION */
+    enum report_form form; /* of the result, unless the words have --format */
     const char *client;
-    const char *job;           /* its id, or NULL for a COUNT */
+    const char *job;           /* its id, or NULL */
     const char *cancel_reason; /* static text if it is cancelled before it begins, else NULL */
 
     /* Once, unless the request is released first, and never inside a call of this header. */
@@ -34,7 +32,7 @@ struct request {
 
     /* For its owner. */
     STAILQ_ENTRY(request) owner_link;
-    bool is_inline;
+    bool outlasts_half_close; /* its client may close its sending side and still wait for the reply */
 
     /* Private. */
     struct requests *requests;
@@ -55,31 +53,19 @@ struct request {
     struct buffer arguments;
 };
 
-/* What requests need, all of which outlives them. */
-struct requests_setup {
-    uv_loop_t *loop;
-    const struct service_limits *limits;
-    const struct scan_limits *scan_limits; /* the ceiling on what a query may ask */
-    struct engine *engine;
-    struct plans *plans;
-    struct mailbox *mailbox;
-    struct quota *quota;
-    struct request_log *log;
-};
-
 /* Those that have not ended. */
 struct requests {
-    uint64_t count, waiting_count, queued_count;
+    uint64_t count, counts[REQUEST_ENDED]; /* in all, and in each state */
     bool is_stopping; /* set by the owner: new requests are cancelled before they begin */
 
     /* Private. */
-    struct requests_setup setup;
-    TAILQ_HEAD(request_list, request) waiting, queued, running;
+    const struct backend *backend;
+    TAILQ_HEAD(request_list, request) lists[REQUEST_ENDED];
     uint64_t places, place_bytes;
     uv_timer_t timer;
 };
 
-void requests_init(struct requests *requests, const struct requests_setup *setup);
+void requests_init(struct requests *requests, const struct backend *backend);
 void requests_cancel(struct requests *requests, const char *reason);
 
 /* NULL if the request is refused at once. A request logs its own end. */

@@ -41,8 +41,7 @@ static bool parse(struct shared_query *shared, const struct bytes *words, size_t
            refuse_for_memory(&shared->memory, refusal);
 }
 
-struct shared_query *shared_query_new(const struct bytes *words, size_t count,
-                                      const struct scan_limits *ceiling, struct quota *quota,
+struct shared_query *shared_query_new(const struct bytes *words, size_t count, const struct backend *backend,
                                       struct refusal *refusal)
 {
     struct shared_query *shared = malloc(sizeof *shared);
@@ -50,9 +49,9 @@ struct shared_query *shared_query_new(const struct bytes *words, size_t count,
         (void)refuse_no_memory(refusal);
         return NULL;
     }
-    *shared = (struct shared_query){.memory.quota = quota, .references = 1};
+    *shared = (struct shared_query){.memory.quota = backend->quota, .references = 1};
     query_init(&shared->query);
-    if (parse(shared, words, count, ceiling, refusal))
+    if (parse(shared, words, count, backend->scan_limits, refusal))
         return shared;
     shared_query_release(shared);
     return NULL;

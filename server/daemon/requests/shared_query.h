@@ -1,10 +1,9 @@
-/* A shared query: a request's query, counted by reference, since a compile may outlive the request that began
+/* A request's query, counted by reference, since a compile may outlive the request that began
  * it. The loop's thread alone retains and releases it; others only read it. */
 #ifndef HAYRAKE_REQUESTS_SHARED_QUERY_H
 #define HAYRAKE_REQUESTS_SHARED_QUERY_H
 
-#include "proto/query/query.h"
-#include "server/daemon/ops/limits.h"
+#include "server/daemon/requests/backend.h"
 
 struct shared_query {
     struct query query;
@@ -12,9 +11,8 @@ struct shared_query {
     size_t references;
 };
 
-/* From the words that follow COUNT. NULL if they are refused. */
-struct shared_query *shared_query_new(const struct bytes *words, size_t count,
-                                      const struct scan_limits *ceiling, struct quota *quota,
+/* NULL if the words are refused. */
+struct shared_query *shared_query_new(const struct bytes *words, size_t count, const struct backend *backend,
                                       struct refusal *refusal);
 struct shared_query *shared_query_retain(struct shared_query *shared);
 /* Takes NULL too. */

@@ -110,3 +110,18 @@ def test_only_a_finished_job_expires(root):
         running = daemon.call("JOB", "START", "endless")
         daemon.call("JOB", "START", "a.log")
         wait_until(lambda: kept(daemon) == {running: "running"})
+
+
+@pytest.mark.parametrize("options", [[], ["--mergeable"]])
+def test_a_large_result_with_every_type_is_sent_in_either_version(tmp_path, options):
+    lines = (f'{{"key": "{n:08}", "value": {-n / 4 if n % 3 else "null"}}}\n' for n in range(20_000))
+    (tmp_path / "types.jsonl").write_text("".join(lines))
+    words = [*options, "--no-cache", "--by", "key", "--max", "value", "types.jsonl"]
+    with Daemon(tmp_path) as daemon:
+        job = finished(daemon, *words)
+        for protocol in (3, 2):
+            with daemon.connect(protocol=protocol) as client:
+                expected = client.call("COUNT", *words)
+                assert len(repr(expected)) > 100_000
+                client.send_raw(encode("JOB", "RESULT", job) * 2 + encode("PING"))
+                assert [client.read() for _ in range(3)] == [expected, expected, "PONG"]

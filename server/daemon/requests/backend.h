@@ -1,0 +1,31 @@
+/* The parts of the daemon that serve a request, whichever protocol it came in. Filled in at the start, then
+ * only read. What it points to outlives every connection, and is for the loop's thread unless it says
+ * otherwise. */
+#ifndef HAYRAKE_REQUESTS_BACKEND_H
+#define HAYRAKE_REQUESTS_BACKEND_H
+
+#include "proto/resp/token.h"
+#include "server/daemon/ops/mailbox.h"
+#include "server/daemon/ops/request_log.h"
+#include "server/engine/engine.h"
+
+struct backend {
+    uv_loop_t *loop;
+    const struct service_limits *limits;
+    const struct scan_limits *scan_limits; /* the ceiling on what a query may ask */
+    const struct token *token;             /* or NULL, if none is needed */
+    char instance_id[RANDOM_ID_BYTES];
+    struct engine *engine;
+    struct mailbox *mailbox;
+    struct quota *quota; /* --max-client-memory, whose parent is --max-memory */
+    struct request_log *log;
+    struct plans *plans;
+    struct requests *requests;
+    struct jobs *jobs;
+
+    /* These write the text of INFO and of /metrics. */
+    void (*add_info)(void *stats, struct buffer *out), (*add_metrics)(void *stats, struct buffer *out);
+    void *stats;
+};
+
+#endif
