@@ -81,11 +81,6 @@ static enum resp_event complete(struct resp_request *request)
 
 /* Inline requests. The words are written over the line, which they never overtake. */
 
-static bool is_blank(uint8_t byte)
-{
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
 /* Decodes the start of `text` inside `quote`, and returns how many bytes that took. Unlike Redis, this keeps
  * the backslash of \b and of unknown escapes, or "\bid=\d+" would quietly become another pattern. */
 static size_t unescape(struct bytes text, uint8_t quote, uint8_t *byte)
@@ -113,7 +108,7 @@ static size_t unescape(struct bytes text, uint8_t quote, uint8_t *byte)
 static bool take_word(struct bytes *line, uint8_t **out)
 {
     uint8_t quote = 0;
-    while (line->size && !quote && !is_blank(line->data[0])) {
+    while (line->size && !quote && !isspace(line->data[0])) {
         if (line->data[0] == '"' || line->data[0] == '\'')
             quote = line->data[0];
         else
@@ -130,7 +125,7 @@ static bool take_word(struct bytes *line, uint8_t **out)
     if (line->size == 0)
         return false;
     *line = bytes_after(*line, 1);
-    return line->size == 0 || is_blank(line->data[0]);
+    return line->size == 0 || isspace(line->data[0]);
 }
 
 static enum resp_event split_line(struct parse_call *call)
@@ -139,7 +134,7 @@ static enum resp_event split_line(struct parse_call *call)
     struct bytes line = buffer_bytes(&request->content);
     (void)bytes_take_prefix(&line, UTF8_MARK);
     for (uint8_t *out = request->content.data;;) {
-        while (line.size && is_blank(line.data[0]))
+        while (line.size && isspace(line.data[0]))
             line = bytes_after(line, 1);
         if (line.size == 0)
             return complete(request);

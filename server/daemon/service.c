@@ -2,14 +2,16 @@
 #include "server/daemon/service.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "proto/base/version.h"
 #include "proto/time/zone.h"
-#include "server/daemon/net/descriptors.h"
 #include "server/daemon/ops/confine.h"
 #include "server/daemon/ops/log.h"
 #include "server/decode/transcoder.h"
@@ -80,6 +82,52 @@ static void on_shutdown(void *context)
     notify_send(service->notify_socket, "STOPPING=1");
 }
 
+/* Opens /dev/null in place of a closed standard stream, or the log would go to whatever got its number. */
+static void fill_standard_streams(void)
+{
+    int file;
+    do
+        file = open("/dev/null", O_RDWR);
+    while (file >= 0 && file <= STDERR_FILENO);
+    if (file >= 0)
+        close(file);
+}
+
+/* As far as is allowed. Returns the new limit. */
+static uint64_t raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+static void on_nothing(uv_poll_t *watcher, int status, int events)
+{
+    (void)watcher;
+    (void)status;
+    (void)events;
+}
+
+/* Makes libuv size its table for `count` descriptors now, since it aborts when it cannot grow it later. */
+static void reserve_watchers(uv_loop_t *loop, uint64_t count)
+{
+    int low = eventfd(0, EFD_CLOEXEC);
+    if (low < 0)
+        return;
+    int high = fcntl(low, F_DUPFD_CLOEXEC, (int)count - 1);
+    close(low);
+    if (high < 0)
+        return;
+    uv_poll_t watcher;
+    if (uv_poll_init(loop, &watcher, high) == 0) {
+        uv_poll_start(&watcher, UV_READABLE, on_nothing);
+        uv_close((uv_handle_t *)&watcher, NULL);
+        uv_run(loop, UV_RUN_NOWAIT);
+    }
+    close(high);
+}
+
 static bool start_loop(struct service *service, struct error *error)
 {
     int status = uv_loop_init(&service->loop);
@@ -87,9 +135,9 @@ static bool start_loop(struct service *service, struct error *error)
         return error_set(error, "cannot set up the event loop: %s", uv_strerror(status));
 
     const struct service_limits *limits = service->backend.limits;
-    uint64_t allowed = descriptors_raise_limit();
+    uint64_t allowed = raise_descriptor_limit();
     uint64_t likely = limits->connections + limits->requests * DESCRIPTORS_PER_REQUEST + OTHER_DESCRIPTORS;
-    descriptors_reserve_watchers(&service->loop, allowed < likely ? allowed : likely);
+    reserve_watchers(&service->loop, allowed < likely ? allowed : likely);
     if (allowed < limits->connections + OTHER_DESCRIPTORS)
         log_printf("only %" PRIu64 " files may be open, which is too few for --max-connections %" PRIu64
                    "; raise the hard limit (ulimit -Hn)",
@@ -274,7 +322,7 @@ bool service_start(struct service *service, const struct daemon_settings *settin
                                             .add_info = stats_add_info,
                                             .add_metrics = stats_add_metrics,
                                             .stats = &service->stats}};
-    descriptors_fill_standard();
+    fill_standard_streams();
     (void)signal(SIGPIPE, SIG_IGN);
     if (!read_token(service, error) || !random_id_make(service->backend.instance_id, error))
         return false;

@@ -1,6 +1,6 @@
-/* The running daemon: its parts, and the order in which they start and stop. Each part is given what it
- * needs, and none sees this struct. All of it belongs to the loop's thread, which is the main one, except for
- * the mailbox and the quota. */
+/* The running daemon: its parts, and the order in which they start and stop. Each part is given the backend
+ * and what else it needs, and none sees this struct. All of it belongs to the loop's thread, which is the
+ * main one, except for the mailbox and the quota. */
 #ifndef HAYRAKE_DAEMON_SERVICE_H
 #define HAYRAKE_DAEMON_SERVICE_H
 

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/utf8.h"
 #include "server/match/regex.h"
-#include "server/match/utf8.h"
 
 /* Unicode's first two planes hold every letter that has cases. */
 #define CODE_POINT_END 0x20000

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+#include "proto/base/utf8.h"
 #include "server/match/line_marks.h"
 #include "server/match/prefilter.h"
-#include "server/match/utf8.h"
 
 /* Work, in bytes passed, between two looks at the stop: well under a millisecond for literals. */
 #define WORK_PER_STOP_CHECK (256 * KIB)

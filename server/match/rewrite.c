@@ -1,7 +1,7 @@
 /* Rewrites the text of a regex. Runs on any thread. */
 #include "server/match/rewrite.h"
 
-#include <ctype.h>
+#include "proto/base/digits.h"
 
 /* PCRE2 allows 250. */
 #define MAX_NESTING 256
@@ -72,12 +72,8 @@ static bool is_negated_letter(struct bytes item)
 /* {,3} is a repeat to Perl and grep -E, but to PCRE2 only since 10.43. */
 static bool is_repeat_without_minimum(struct bytes item)
 {
-    size_t digits = 0;
-    if (!bytes_take_prefix(&item, "{,"))
-        return false;
-    while (digits < item.size && isdigit(item.data[digits]))
-        digits++;
-    return digits > 0 && digits < item.size && item.data[digits] == '}';
+    uint64_t unused;
+    return bytes_take_prefix(&item, "{,") && digits_take(&item, 10, &unused) && bytes_take_prefix(&item, "}");
 }
 
 /* Such as \p{Lu}. Without regard to case it is any cased letter to Perl, but to PCRE2 only since 10.45. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "proto/base/digits.h"
+#include "proto/base/utf8.h"
 
 #define MAX_NESTING 32
 #define MAX_REPEATS 65535 /* as in PCRE2 */
@@ -54,7 +55,7 @@ static void read_character(struct syntax_parser *parser, struct node *node)
     do {
         node->character[node->character_size++] = peek(parser, 0);
         skip(parser, 1);
-    } while ((peek(parser, 0) & 0xc0) == 0x80 && node->character_size < sizeof node->character);
+    } while (utf8_is_continuation(peek(parser, 0)) && node->character_size < sizeof node->character);
 }
 
 /* After \x. Only two digits are read; in UTF-8 they name a character, not a byte. */
@@ -212,10 +213,10 @@ static bool read_atom(struct syntax_parser *parser, struct node *node)
 
 static bool read_number(struct syntax_parser *parser, uint32_t *number)
 {
-    bool found = isdigit(peek(parser, 0));
-    for (*number = 0; isdigit(peek(parser, 0)) && *number <= MAX_REPEATS; skip(parser, 1))
-        *number = *number * 10 + (uint32_t)(peek(parser, 0) - '0');
-    return found && *number <= MAX_REPEATS;
+    uint64_t value;
+    bool found = digits_take(&parser->rest, 10, &value);
+    *number = (uint32_t)value;
+    return found && value <= MAX_REPEATS;
 }
 
 /* After "{". */

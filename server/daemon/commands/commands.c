@@ -1,8 +1,7 @@
 /* The commands, and their table. Runs on the loop's thread. */
 #include "server/daemon/commands/commands.h"
 
-#include <strings.h>
-
+#include "proto/base/ascii.h"
 #include "proto/base/version.h"
 #include "proto/resp/resp_write.h"
 #include "server/system/clock.h"
@@ -24,10 +23,9 @@ struct call {
 /* Writes the reply, or returns false with the refusal set. */
 typedef bool command_handler(struct call *call);
 
-/* Whether `word` is `name`, in any case. */
 static bool word_is(struct bytes word, const char *name)
 {
-    return word.size == strlen(name) && strncasecmp((const char *)word.data, name, word.size) == 0;
+    return equal_in_any_case(word, bytes_of(name));
 }
 
 static bool is_subcommand(const struct call *call, const char *name, size_t argument_count)

@@ -121,7 +121,6 @@ def test_a_large_result_with_every_type_is_sent_in_either_version(tmp_path, opti
         job = finished(daemon, *words)
         for protocol in (3, 2):
             with daemon.connect(protocol=protocol) as client:
-                expected = client.call("COUNT", *words)
-                assert len(repr(expected)) > 100_000
-                client.send_raw(encode("JOB", "RESULT", job) * 2 + encode("PING"))
-                assert [client.read() for _ in range(3)] == [expected, expected, "PONG"]
+                client.send_raw(encode("COUNT", *words) + encode("JOB", "RESULT", job) * 2 + encode("QUIT"))
+                replies = client.input.read().removesuffix(b"+OK\r\n")
+            assert len(replies) > 300_000 and replies == replies[: len(replies) // 3] * 3
