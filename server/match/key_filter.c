@@ -98,9 +98,7 @@ static size_t gram_count(const struct gram_pass *pass, size_t key_size)
 
 static void add_grams(const struct gram_pass *pass, unsigned bucket, struct bytes key, bool caseless)
 {
-    uint64_t word = 0;
-    memcpy(&word, key.data, key.size);
-    word |= caseless ? LITERAL_CASE_BITS : 0;
+    uint64_t word = literal_word_of(key) | (caseless ? LITERAL_CASE_BITS : 0);
     for (size_t offset = 0; offset < gram_count(pass, key.size); offset++)
         allow_gram(pass, bucket, offset, word >> 8 * offset);
     for (uint64_t next = 0; key.size == 1 && next <= UINT8_MAX; next++)
@@ -139,7 +137,7 @@ static bool add_pass(struct key_filter *filter, struct key_class *classes, size_
     while (pass->gram_size > 2 && bits < MAX_SLOT_BITS && (size_t)1 << bits < count * SLOTS_PER_KEY)
         bits++;
     pass->shift = 64 - bits;
-    pass->multiplier = key_multiplier(pass->gram_size);
+    pass->multiplier = literal_key_multiplier(pass->gram_size);
 
     size_t slot_count = (size_t)1 << bits;
     uint64_t *words = malloc((1 + slot_count) * SLOT_BYTES), empty = empty_slot(pass, classes);
@@ -157,9 +155,7 @@ bool key_filter_init(struct key_filter *filter, struct literal_list *list, const
     *filter = (struct key_filter){.kernels = *kernels,
                                   .fingerprints.is_strict = list->count > MAX_LAX_FINGERPRINTS};
     bool is_short = list->count <= MAX_FINGERPRINTS && kernels->mark_fingerprints;
-    if (is_short)
-        literal_list_choose_rare_keys(list, FINGERPRINT_BYTES);
-    else if (!literal_list_choose_keys(list))
+    if (!literal_list_choose_keys(list, is_short ? FINGERPRINT_BYTES : LITERAL_KEY_BYTES))
         return false;
     struct key_class classes[LITERAL_KEY_BYTES + 1] = {0};
     for (size_t i = 0; i < list->count; i++) {

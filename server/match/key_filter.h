@@ -46,11 +46,4 @@ void key_filter_fini(struct key_filter *filter);
  * has bytes. */
 size_t key_filter_run(const struct key_filter *filter, struct bytes part, struct key_candidate *candidates);
 
-/* Multiplies a word so that the top of the product depends on all of its first `size` bytes, and on no other.
- */
-static inline uint64_t key_multiplier(size_t size)
-{
-    return UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * size);
-}
-
 #endif

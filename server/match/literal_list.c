@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/ascii.h"
 #include "server/system/hash.h"
 
 #define COPY_SLOTS MIB /* several for each entry of the largest list */
@@ -46,65 +47,47 @@ void literal_list_count_copies(struct literal_list *list)
 }
 
 /* Where the uses of a possible key are counted, whatever its case. A clash only makes a key seem worse. */
-static size_t slot_of(const uint8_t *key, size_t slot_count)
+static inline size_t slot_of(const uint8_t *key, size_t key_size, size_t slot_count)
 {
-    return ((literal_word_at(key) | LITERAL_CASE_BITS) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slot_count;
+    return ((literal_word_of((struct bytes){key, key_size}) | LITERAL_CASE_BITS) *
+                literal_key_multiplier(LITERAL_KEY_BYTES) >>
+            32) %
+           slot_count;
 }
 
-bool literal_list_choose_keys(struct literal_list *list)
+/* How likely a log is to hold a key of up to four bytes, on a scale below 2^32. */
+static uint64_t frequency_of(struct bytes key, bool caseless)
+{
+    uint64_t frequency = 1;
+    for (size_t i = 0; i < key.size; i++)
+        frequency *= 1 + literal_byte_frequency(caseless ? ascii_lower(key.data[i]) : key.data[i]);
+    return frequency;
+}
+
+bool literal_list_choose_keys(struct literal_list *list, size_t key_size)
 {
     size_t slot_count = 2 * list->texts.size + 4093;
     uint8_t *uses = calloc(slot_count, 1);
     if (!uses)
         return false;
-    for (size_t start = 0; start + LITERAL_KEY_BYTES <= list->texts.size; start++) {
-        uint8_t *slot = &uses[slot_of(list->texts.data + start, slot_count)];
+    for (size_t start = 0; start + key_size <= list->texts.size; start++) {
+        uint8_t *slot = &uses[slot_of(list->texts.data + start, key_size, slot_count)];
         *slot = (uint8_t)(*slot + (*slot < UINT8_MAX));
     }
     for (size_t i = 0; i < list->count; i++) {
         struct listed_literal *entry = literal_list_entry(list, i);
-        unsigned fewest = UINT8_MAX;
-        for (uint32_t start = 0; start + LITERAL_KEY_BYTES <= entry->size; start++) {
-            const uint8_t *key = list->texts.data + entry->offset + start;
-            if (key[0] != 0 && uses[slot_of(key, slot_count)] <= fewest) {
-                fewest = uses[slot_of(key, slot_count)];
-                entry->key_start = start;
-            }
-        }
-        entry->key_size = (uint8_t)(entry->size < LITERAL_KEY_BYTES ? entry->size : LITERAL_KEY_BYTES);
-    }
-    free(uses);
-    return true;
-}
-
-/* Rare bytes make a good key, unless other literals hold them too: then they are common in what is searched.
- */
-static uint64_t key_cost(const struct literal_list *list, const struct listed_literal *entry, uint32_t start)
-{
-    const uint8_t *key = list->texts.data + entry->offset + start;
-    uint64_t cost = 1, uses = 0;
-    for (size_t i = 0; i < entry->key_size; i++)
-        cost *= 1 + literal_byte_frequency(
-                        entry->caseless && literal_is_letter(key[i]) ? key[i] | LITERAL_CASE_BIT : key[i]);
-    for (size_t i = 0; i < list->count; i++) {
-        const struct listed_literal *other = literal_list_entry(list, i);
-        uses += memmem(list->texts.data + other->offset, other->size, key, entry->key_size) != NULL;
-    }
-    return uses << 32 | cost;
-}
-
-void literal_list_choose_rare_keys(struct literal_list *list, size_t key_size)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        struct listed_literal *entry = literal_list_entry(list, i);
-        entry->key_size = (uint8_t)(entry->size < key_size ? entry->size : key_size);
         uint64_t lowest = UINT64_MAX;
-        for (uint32_t start = 0; start + entry->key_size <= entry->size; start++) {
-            uint64_t cost = key_cost(list, entry, start);
-            if (cost < lowest) {
+        for (uint32_t start = 0; start + key_size <= entry->size; start++) {
+            struct bytes key = {list->texts.data + entry->offset + start, key_size};
+            uint64_t cost = (uint64_t)uses[slot_of(key.data, key_size, slot_count)] << 32 |
+                            (key_size < LITERAL_KEY_BYTES ? frequency_of(key, entry->caseless) : 0);
+            if (key.data[0] != 0 && cost <= lowest) {
                 lowest = cost;
                 entry->key_start = start;
             }
         }
+        entry->key_size = (uint8_t)(entry->size < key_size ? entry->size : key_size);
     }
+    free(uses);
+    return true;
 }

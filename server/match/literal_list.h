@@ -37,12 +37,11 @@ size_t literal_list_size_bytes(const struct literal_list *list);
 unsigned literal_list_copies(const struct literal_list *list, struct bytes text);
 void literal_list_count_copies(struct literal_list *list);
 
-/* Makes each key the LITERAL_KEY_BYTES that the other literals share least, or all of a shorter literal.
+/* Makes each key the `key_size` bytes that the other literals share least, or all of a shorter literal.
  * Literals with one key are tried one by one, so their last bytes would make a list of one domain's addresses
- * a thousand times slower than others. False when out of memory. */
-bool literal_list_choose_keys(struct literal_list *list);
-/* For a short list: makes each key the `key_size` bytes that a log is least likely to hold. */
-void literal_list_choose_rare_keys(struct literal_list *list, size_t key_size);
+ * a thousand times slower than others. `key_size` is LITERAL_KEY_BYTES, or at most 4, and then rare bytes are
+ * preferred too. False when out of memory. */
+bool literal_list_choose_keys(struct literal_list *list, size_t key_size);
 
 static inline struct listed_literal *literal_list_entry(const struct literal_list *list, size_t place)
 {
@@ -60,6 +59,22 @@ static inline uint64_t literal_word_at(const uint8_t *data)
     uint64_t word;
     memcpy(&word, data, sizeof word);
     return word;
+}
+
+/* The key, and zeros after it. */
+static inline uint64_t literal_word_of(struct bytes key)
+{
+    if (key.size == LITERAL_KEY_BYTES)
+        return literal_word_at(key.data);
+    uint64_t word = 0;
+    memcpy(&word, key.data, key.size);
+    return word;
+}
+
+/* The top of a word's product with this depends on all of its first `size` bytes, and on no other. */
+static inline uint64_t literal_key_multiplier(size_t size)
+{
+    return UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * size);
 }
 
 #endif

@@ -42,15 +42,14 @@ static bool compile(struct multi_literal *search, const struct kernels *kernels)
         return false;
     search->ignored_bits = search->filter.caseless ? LITERAL_CASE_BITS : 0;
     for (size_t i = 0; i < LITERAL_KEY_BYTES; i++)
-        search->multipliers[i] = key_multiplier(i + 1);
+        search->multipliers[i] = literal_key_multiplier(i + 1);
     for (search->shift = 64 - MIN_SLOT_BITS; slot_count(search) < SLOTS_PER_ENTRY * list->count;)
         search->shift--;
     if (!(search->slots = calloc(slot_count(search), sizeof *search->slots)))
         return false;
     for (uint32_t place = 0; place < list->count; place++) {
         struct listed_literal *entry = literal_list_entry(list, place);
-        uint64_t word = 0;
-        memcpy(&word, literal_list_key(list, entry).data, entry->key_size);
+        uint64_t word = literal_word_of(literal_list_key(list, entry));
         uint32_t *slot = &search->slots[slot_of(search, word, entry->key_size)];
         entry->next = *slot;
         *slot = place + 1;
