@@ -1,8 +1,8 @@
-/* The SSE2 tier, which every x86-64 CPU has. */
+/* The SSE2 tier, which every x86-64 CPU has. It looks for fingerprints only where there is SSSE3 too. */
 #include "kernels/tiers.h"
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <tmmintrin.h>
 
 #define VECTOR_TARGET __attribute__((target("sse2")))
 typedef uint8_t vector __attribute__((vector_size(16)));
@@ -42,10 +42,29 @@ VECTOR_TARGET static inline uint64_t vector_gather_bits(const vector lanes[4])
 #include "kernels/vector_searches.h"
 #include "kernels/vector_separators.h"
 
+#undef VECTOR_TARGET
+#define VECTOR_TARGET __attribute__((target("ssse3")))
+
+VECTOR_TARGET static inline vector vector_table(const uint8_t entries[16])
+{
+    return vector_load(entries);
+}
+
+VECTOR_TARGET static inline vector vector_narrow(vector bits, vector table, vector lanes)
+{
+    bits &= (vector)_mm_shuffle_epi8((__m128i)table, (__m128i)lanes);
+    __asm__("" : "+x"(bits)); /* as above */
+    return bits;
+}
+
+#include "kernels/vector_fingerprints.h"
+
 void sse2_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
     vector_install_separators(kernels);
+    if (__builtin_cpu_supports("ssse3"))
+        kernels->mark_fingerprints = vector_mark_fingerprints;
 }
 #endif

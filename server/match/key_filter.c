@@ -7,9 +7,9 @@
 _Static_assert(LITERAL_KEY_BYTES <= BUCKETS, "each size of key can have a bucket of its own");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first byte is its lowest");
 
-/* On Zen 5, fingerprints pass 64 MiB of a log in 3 ms and grams in 11 to 17. With some 50 literals, so many
+/* On Zen 5, fingerprints pass 64 MiB of a log in 3 ms and grams in 11 to 17. With 40 to 60 literals, so many
  * places fit a fingerprint by chance that both take the same time. */
-#define MAX_FINGERPRINTS 48
+#define MAX_FINGERPRINTS 40
 /* With more than two keys in a bucket, the strict test saves more than it costs. */
 #define MAX_LAX_FINGERPRINTS (2 * (size_t)BUCKETS)
 

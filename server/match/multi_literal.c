@@ -95,13 +95,15 @@ size_t multi_literal_size_bytes(const struct multi_literal *search)
            slot_count(search) * sizeof *search->slots;
 }
 
-/* Most literals are short, and a call of memcmp would cost more than comparing them. `size` is not 0. */
-static inline bool are_equal(const uint8_t *a, const uint8_t *b, size_t size)
+/* The bits in which the first four bytes differ, or the last four. */
+static inline uint32_t difference_of_ends(const uint8_t *a, const uint8_t *b, size_t size)
 {
-    if (size < sizeof(uint32_t) || size > sizeof(uint64_t))
-        return memcmp(a, b, size) == 0;
-    size_t last = size - sizeof(uint32_t);
-    return memcmp(a, b, sizeof(uint32_t)) == 0 && memcmp(a + last, b + last, sizeof(uint32_t)) == 0;
+    uint32_t words[4];
+    memcpy(&words[0], a, sizeof *words);
+    memcpy(&words[1], b, sizeof *words);
+    memcpy(&words[2], a + size - sizeof *words, sizeof *words);
+    memcpy(&words[3], b + size - sizeof *words, sizeof *words);
+    return (words[0] ^ words[1]) | (words[2] ^ words[3]);
 }
 
 /* Whether all of the entry lies in the text, with its key at `key_start`. */
@@ -112,8 +114,16 @@ static inline bool is_at(const struct literal_list *list, const struct listed_li
         return false;
     const uint8_t *literal = list->texts.data + entry->offset,
                   *data = text.data + key_start - entry->key_start;
+    /* Most literals are short, and their ends decide in less time than a call or a loop takes. */
+    if (entry->size >= sizeof(uint32_t)) {
+        uint32_t difference = difference_of_ends(literal, data, entry->size);
+        if (difference & ~(uint32_t)LITERAL_CASE_BITS)
+            return false;
+        if (difference == 0 && entry->size <= 2 * sizeof(uint32_t))
+            return true;
+    }
     if (!entry->caseless)
-        return are_equal(literal, data, entry->size);
+        return memcmp(literal, data, entry->size) == 0;
     for (size_t i = 0; i < entry->size; i++) {
         if (data[i] != literal[i] &&
             !(literal_is_letter(data[i]) && (data[i] ^ LITERAL_CASE_BIT) == literal[i]))

@@ -15,7 +15,7 @@ def write_list(path, patterns):
     return path
 
 
-@pytest.mark.parametrize("size", [3, 16, 17, 48, 49, 300, 5000, 12_000])
+@pytest.mark.parametrize("size", [3, 16, 17, 40, 41, 300, 5000, 12_000])
 @pytest.mark.parametrize("options", [[], ["-i"]])
 def test_every_size_of_list_counts_its_words(tmp_path, size, options):
     chance = random.Random(size)

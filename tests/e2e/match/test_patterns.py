@@ -221,7 +221,8 @@ def test_literals_load_no_library():
 
 @only_on_x86
 @pytest.mark.release_only
-def test_many_literals_on_a_cpu_without_avx2():
-    patterns = each(r"word\d$", *(f"word{number}" for number in range(40)))
-    result = count(*patterns, input=b"word1\nword12\n", wrapper=["qemu-x86_64", "-cpu", "core2duo"])
-    assert totals(result) == [1] + [{1: 2, 12: 1}.get(number, 0) for number in range(40)]
+@pytest.mark.parametrize("cpu", ["core2duo", "Opteron_G2"])
+def test_a_list_of_literals_on_a_cpu_without_avx2_or_ssse3(cpu):
+    patterns = each(r"word\d$", *(f"word{number}" for number in range(30)))
+    result = count(*patterns, input=b"word1\nword12\n", wrapper=["qemu-x86_64", "-cpu", cpu])
+    assert totals(result) == [1] + [{1: 2, 12: 1}.get(number, 0) for number in range(30)]
