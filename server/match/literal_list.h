@@ -3,6 +3,8 @@
 #ifndef HAYRAKE_MATCH_LITERAL_LIST_H
 #define HAYRAKE_MATCH_LITERAL_LIST_H
 
+#include <assert.h>
+
 #include "kernels/literal.h"
 #include "proto/base/buffer.h"
 
@@ -74,6 +76,7 @@ static inline uint64_t literal_word_of(struct bytes key)
 /* The top of a word's product with this depends on all of its first `size` bytes, and on no other. */
 static inline uint64_t literal_key_multiplier(size_t size)
 {
+    assert(size > 0);
     return UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * size);
 }
 
