@@ -46,16 +46,16 @@ static bool split_at_operator(struct bytes text, struct condition *condition)
     return false;
 }
 
-static bool is_regex(enum comparison comparison)
+const char *condition_operator(const struct condition *condition)
 {
-    return comparison == COMPARE_MATCH || comparison == COMPARE_NOT_MATCH;
+    return operators[condition->comparison] + condition_is_negated(condition);
 }
 
 /* Read to the letter, another language's == or =~ would compare with a text that no event has. */
 static bool looks_like_another_operator(const struct condition *condition)
 {
     struct bytes value = condition->value;
-    return !is_regex(condition->comparison) && value.size &&
+    return !condition_is_regex(condition) && value.size &&
            (byte_is_one_of(value.data[0], "=~") || (value.size > 1 && byte_is_one_of(value.data[0], "<>") &&
                                                     byte_is_one_of(value.data[1], " 0123456789")));
 }
@@ -78,7 +78,7 @@ bool condition_parse(struct bytes text, struct condition *condition, struct erro
                          "with '%c', put a space before it",
                          excerpt_of(text).text, condition->value.data[0]);
     condition->value = without_leading_spaces(condition->value);
-    if (is_regex(condition->comparison) && without_leading_spaces(condition->field).size == 0) {
+    if (condition_is_regex(condition) && without_leading_spaces(condition->field).size == 0) {
         condition->field.size = 0;
         return true;
     }

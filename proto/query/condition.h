@@ -27,6 +27,24 @@ struct condition {
     struct bytes value; /* valid UTF-8. Whether it is a number or a regex is checked by the plan */
 };
 
+static inline bool condition_is_regex(const struct condition *condition)
+{
+    return condition->comparison == COMPARE_MATCH || condition->comparison == COMPARE_NOT_MATCH;
+}
+
+static inline bool condition_is_equality(const struct condition *condition)
+{
+    return condition->comparison == COMPARE_EQUAL || condition->comparison == COMPARE_NOT_EQUAL;
+}
+
+static inline bool condition_is_negated(const struct condition *condition)
+{
+    return condition->comparison == COMPARE_NOT_EQUAL || condition->comparison == COMPARE_NOT_MATCH;
+}
+
+/* As it is written, but without the ! of a negation. */
+const char *condition_operator(const struct condition *condition);
+
 /* The condition points into `text`. */
 bool condition_parse(struct bytes text, struct condition *condition, struct error *error);
 /* Adds text that parses into the same condition. */

@@ -15,8 +15,8 @@ typedef bool option_store(const struct option_spec *spec, void *field, struct by
                           struct error *error);
 
 /* Writes back the words that would store what `field` holds. */
-struct option_sink;
-typedef void option_write(const struct option_spec *spec, const void *field, struct option_sink *sink);
+struct option_writer;
+typedef void option_write(const struct option_spec *spec, const void *field, struct option_writer *writer);
 
 /* What an option of a query changes, and so where it is written: in the words that are sent to a daemon, in
  * the result's description, and in the keys of plans and of remembered results. */

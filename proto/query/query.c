@@ -19,6 +19,7 @@ static void event_options_fini(struct event_options *events)
     for (size_t i = 0; i < LENGTH_OF(texts); i++)
         free(texts[i]);
     string_list_fini(&events->where);
+    free(events->conditions);
     string_list_fini(&events->by);
 }
 
@@ -270,9 +271,22 @@ static bool make_patterns_keys(struct query *query, struct error *error)
     return good;
 }
 
+static bool parse_conditions(struct event_options *events, struct error *error)
+{
+    if (events->where.count > 0 &&
+        !(events->conditions = calloc(events->where.count, sizeof *events->conditions)))
+        return error_no_memory(error);
+    for (size_t i = 0; i < events->where.count; i++) {
+        if (!condition_parse(events->where.items[i], &events->conditions[i], error))
+            return false;
+    }
+    return true;
+}
+
 bool query_finish(struct query *query, struct error *error)
 {
-    if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error))
+    if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error) ||
+        !parse_conditions(&query->events, error))
         return false;
     if (query->is_mergeable && query->format != FORMAT_UNSET && query->format != FORMAT_JSON)
         return error_set(error, "--mergeable gives JSON; --merge turns that into another format");

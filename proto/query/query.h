@@ -66,9 +66,10 @@ struct event_options {
     char *events_in; /* the path of the array that holds a document's events */
     char *separator; /* one byte */
     bool has_no_header, has_no_quotes;
-    bool lists_fields;        /* --fields */
-    struct string_list where; /* condition_parse() accepts each */
-    struct string_list by;    /* the names, each once; without the `_time` that --every puts first */
+    bool lists_fields; /* --fields */
+    struct string_list where;
+    struct condition *conditions; /* one for each of `where`, once the query is finished */
+    struct string_list by;        /* the names, each once; without the `_time` that --every puts first */
     uint64_t top, show;
     /* query_finish() makes these absolute, and fills the query's `times`. */
     char *since, *until, *every, *tz, *time_field, *time_format;

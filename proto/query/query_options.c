@@ -76,30 +76,31 @@ static bool store_shard(const struct option_spec *spec, void *field, struct byte
     return true;
 }
 
-static void write_shard(const struct option_spec *spec, const void *field, struct option_sink *sink)
+static void write_shard(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     const struct shard *shard = field;
     if (shard->count)
-        option_sink_printf(sink, spec, "%" PRIu64 "/%" PRIu64, shard->index, shard->count);
+        option_writer_printf(writer, spec, "%" PRIu64 "/%" PRIu64, shard->index, shard->count);
 }
 
-static void write_shard_size(const struct option_spec *spec, const void *field, struct option_sink *sink)
+static void write_shard_size(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     if (*(const uint64_t *)field != QUERY_DEFAULT_SHARD_BYTES)
-        write_number(spec, field, sink);
+        write_number(spec, field, writer);
 }
 
-static void write_histogram(const struct option_spec *spec, const void *query, struct option_sink *sink)
+static void write_histogram(const struct option_spec *spec, const void *query, struct option_writer *writer)
 {
-    write_flag(spec, &((const struct query *)query)->histogram, sink);
+    write_flag(spec, &((const struct query *)query)->histogram, writer);
 }
 
 /* Patterns that are measures are written with the other measures. */
-static void write_key_patterns(const struct option_spec *spec, const void *field, struct option_sink *sink)
+static void write_key_patterns(const struct option_spec *spec, const void *field,
+                               struct option_writer *writer)
 {
     const struct query *query = field;
     if (query->patterns_are_keys)
-        write_list(spec, &query->patterns, sink);
+        write_list(spec, &query->patterns, writer);
 }
 
 /* Takes one percentile and its comma off `list`. */

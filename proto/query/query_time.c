@@ -19,12 +19,8 @@ static bool needs_times(const struct query *query)
                      query_groups_by(query, "_time");
     for (size_t i = 0; i < query->keys.count; i++)
         is_needed |= measure_has_field(query->measures[i].kind) && is_time_field(query->measures[i].field);
-    for (size_t i = 0; i < events->where.count; i++) {
-        struct condition condition;
-        struct error ignored;
-        is_needed |=
-            condition_parse(events->where.items[i], &condition, &ignored) && is_time_field(condition.field);
-    }
+    for (size_t i = 0; i < events->where.count; i++)
+        is_needed |= is_time_field(events->conditions[i].field);
     return is_needed;
 }
 

@@ -28,68 +28,69 @@ static const unsigned places_of[] = {
 
 /* Words gather in `text`. Each then moves to `words`, or stays and is followed by its size, which makes the
  * whole unambiguous. Failure is sticky, and shows in `text->failed`. */
-struct option_sink {
+struct option_writer {
     struct buffer *text;
     size_t word_start;
     struct string_list *words; /* or NULL */
 };
 
-static void end_word(struct option_sink *sink)
+static void end_word(struct option_writer *writer)
 {
-    struct buffer *text = sink->text;
-    if (sink->words) {
-        text->failed = text->failed || !string_list_add(sink->words, buffer_bytes(text));
+    struct buffer *text = writer->text;
+    if (writer->words) {
+        text->failed = text->failed || !string_list_add(writer->words, buffer_bytes(text));
         buffer_truncate(text, 0);
         return;
     }
-    size_t size = text->size - sink->word_start;
+    size_t size = text->size - writer->word_start;
     buffer_add_byte(text, '\n');
     buffer_add_number(text, size);
     buffer_add_byte(text, '\n');
-    sink->word_start = text->size;
+    writer->word_start = text->size;
 }
 
-void option_sink_add(struct option_sink *sink, const struct option_spec *spec, struct bytes value)
+void option_writer_add(struct option_writer *writer, const struct option_spec *spec, struct bytes value)
 {
-    buffer_add_text(sink->text, "--");
-    buffer_add_text(sink->text, spec->name);
+    buffer_add_text(writer->text, "--");
+    buffer_add_text(writer->text, spec->name);
     if (spec->value)
-        buffer_add_byte(sink->text, '=');
-    buffer_add(sink->text, value);
-    end_word(sink);
+        buffer_add_byte(writer->text, '=');
+    buffer_add(writer->text, value);
+    end_word(writer);
 }
 
-void option_sink_printf(struct option_sink *sink, const struct option_spec *spec, const char *format, ...)
+void option_writer_printf(struct option_writer *writer, const struct option_spec *spec, const char *format,
+                          ...)
 {
     struct excerpt value;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(value.text, sizeof value.text, format, arguments);
     va_end(arguments);
-    option_sink_add(sink, spec, bytes_of(value.text));
+    option_writer_add(writer, spec, bytes_of(value.text));
 }
 
-void write_flag(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_flag(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     if (*(const bool *)field)
-        option_sink_add(sink, spec, (struct bytes){0});
+        option_writer_add(writer, spec, (struct bytes){0});
 }
 
-void write_number(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_number(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     uint64_t number = *(const uint64_t *)field;
     if (number)
-        option_sink_printf(sink, spec, "%" PRIu64, number);
+        option_writer_printf(writer, spec, "%" PRIu64, number);
 }
 
-void write_seconds(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_seconds(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     uint64_t ms = *(const uint64_t *)field;
     if (ms)
-        option_sink_printf(sink, spec, "%" PRIu64 ".%03" PRIu64, ms / 1000, ms % 1000);
+        option_writer_printf(writer, spec, "%" PRIu64 ".%03" PRIu64, ms / 1000, ms % 1000);
 }
 
-void write_choice(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_choice(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     unsigned position;
     memcpy(&position, field, sizeof position);
@@ -98,67 +99,67 @@ void write_choice(const struct option_spec *spec, const void *field, struct opti
     const char *choice = spec->value;
     while (position-- > 0)
         choice += strcspn(choice, "|") + 1;
-    option_sink_add(sink, spec, (struct bytes){(const uint8_t *)choice, strcspn(choice, "|")});
+    option_writer_add(writer, spec, (struct bytes){(const uint8_t *)choice, strcspn(choice, "|")});
 }
 
-void write_text(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_text(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     const char *text = *(char *const *)field;
     if (text)
-        option_sink_add(sink, spec, bytes_of(text));
+        option_writer_add(writer, spec, bytes_of(text));
 }
 
-void write_list(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_list(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     const struct string_list *list = field;
     for (size_t i = 0; i < list->count; i++)
-        option_sink_add(sink, spec, list->items[i]);
+        option_writer_add(writer, spec, list->items[i]);
 }
 
-void write_set(const struct option_spec *spec, const void *field, struct option_sink *sink)
+void write_set(const struct option_spec *spec, const void *field, struct option_writer *writer)
 {
     const struct string_list *set = field;
     if (set->count == 0)
         return;
     struct bytes *sorted = string_list_sorted(set);
-    sink->text->failed |= !sorted;
+    writer->text->failed |= !sorted;
     for (size_t i = 0; sorted && i < set->count; i++) {
         if (i == 0 || !bytes_equal(sorted[i], sorted[i - 1]))
-            option_sink_add(sink, spec, sorted[i]);
+            option_writer_add(writer, spec, sorted[i]);
     }
     free(sorted);
 }
 
-static void write_measures(const struct query *query, struct option_sink *sink)
+static void write_measures(const struct query *query, struct option_writer *writer)
 {
     for (size_t i = 0; i < query->keys.count; i++) {
-        measure_add_option(sink->text, &query->measures[i]);
-        end_word(sink);
+        measure_add_option(writer->text, &query->measures[i]);
+        end_word(writer);
     }
 }
 
 static void write_table(const struct option_spec *specs, const void *target, unsigned place,
-                        struct option_sink *sink)
+                        struct option_writer *writer)
 {
     for (const struct option_spec *spec = specs; spec->name; spec++) {
         if (places_of[spec->scope] & place)
-            spec->write(spec, (const char *)target + spec->offset, sink);
+            spec->write(spec, (const char *)target + spec->offset, writer);
     }
 }
 
-static void write_query(const struct query *query, unsigned place, struct option_sink *sink)
+static void write_query(const struct query *query, unsigned place, struct option_writer *writer)
 {
     /* A result lists its measures apart. */
     if (place != IN_DESCRIPTION)
-        write_measures(query, sink);
-    write_table(query_options, query, place, sink);
-    write_table(scan_limit_options, &query->limits, place, sink);
+        write_measures(query, writer);
+    write_table(query_options, query, place, writer);
+    write_table(scan_limit_options, &query->limits, place, writer);
 }
 
 static bool write_words(const struct query *query, unsigned place, struct string_list *words)
 {
     struct buffer text = {0};
-    write_query(query, place, &(struct option_sink){.text = &text, .words = words});
+    write_query(query, place, &(struct option_writer){.text = &text, .words = words});
     bool written = !text.failed;
     buffer_fini(&text);
     return written;
@@ -176,10 +177,10 @@ bool query_to_words(const struct query *query, struct string_list *words)
 
 void query_add_fingerprint(const struct query *query, struct buffer *out)
 {
-    write_query(query, IN_FINGERPRINT, &(struct option_sink){.text = out, .word_start = out->size});
+    write_query(query, IN_FINGERPRINT, &(struct option_writer){.text = out, .word_start = out->size});
 }
 
 void query_add_plan_key(const struct query *query, struct buffer *out)
 {
-    write_query(query, IN_PLAN_KEY, &(struct option_sink){.text = out, .word_start = out->size});
+    write_query(query, IN_PLAN_KEY, &(struct option_writer){.text = out, .word_start = out->size});
 }

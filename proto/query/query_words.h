@@ -6,8 +6,8 @@
 
 /* For an option's own writer: one word, --NAME=VALUE. */
 __attribute__((format(printf, 3, 4))) void
-option_sink_printf(struct option_sink *sink, const struct option_spec *spec, const char *format, ...);
-void option_sink_add(struct option_sink *sink, const struct option_spec *spec, struct bytes value);
+option_writer_printf(struct option_writer *writer, const struct option_spec *spec, const char *format, ...);
+void option_writer_add(struct option_writer *writer, const struct option_spec *spec, struct bytes value);
 
 /* Writers for the common fields. Each writes nothing for a field that is zero. */
 option_write write_flag;    /* bool */

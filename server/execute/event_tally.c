@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "server/execute/field_survey.h"
 #include "server/execute/pipeline.h"
 #include "server/match/line_cutter.h"
 
@@ -50,8 +49,8 @@ void event_tally_free(struct event_tally *tally)
 {
     if (!tally)
         return;
-    if (tally->pipeline.stage.reader)
-        layout_reader_free(tally->pipeline.stage.reader);
+    if (tally->pipeline.batch.reader)
+        layout_reader_free(tally->pipeline.batch.reader);
     pipeline_fini(&tally->pipeline);
     line_cutter_fini(&tally->cutter);
     buffer_fini(&tally->sample);
@@ -59,47 +58,44 @@ void event_tally_free(struct event_tally *tally)
     free(tally);
 }
 
-/* Buffers and arenas reserve their own. */
+/* What grows with the input. Buffers and arenas reserve their own. */
 static size_t grown_bytes(const struct event_tally *tally)
 {
-    const struct pipeline *pipeline = &tally->pipeline;
-    return pipeline_size_bytes(pipeline) +
-           (pipeline->stage.reader ? layout_reader_bytes(pipeline->stage.reader) : 0);
+    const struct batch *batch = &tally->pipeline.batch;
+    return batch->hits.capacity * sizeof *batch->hits.all +
+           (batch->reader ? layout_reader_bytes(batch->reader) : 0);
 }
 
 size_t event_tally_size_bytes(const struct event_tally *tally)
 {
-    const struct selector *selector = tally->pipeline.hits.selector;
-    return sizeof *tally + grouping_size_bytes(tally->pipeline.stage.plan) + grown_bytes(tally) +
-           (selector ? selector_size_bytes(selector) : 0);
+    return sizeof *tally + pipeline_size_bytes(&tally->pipeline) + grown_bytes(tally);
 }
 
 bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)
 {
     struct pipeline *pipeline = &tally->pipeline;
-    if (!pipeline->stage.reader) {
-        tally->reader_limit = job->query->limits.line_bytes;
-        pipeline->stage.reader = layout_reader_new(pipeline->stage.plan->layout, tally->reader_limit);
-    }
-    pipeline->stage.query = job->query;
-    pipeline->stage.stop = job->stop;
+    struct aggregate *aggregate = aggregate_new(job->schema, job->group_quota);
+    if (!aggregate)
+        return false;
+    pipeline_begin_job(pipeline, job->schema, aggregate);
     pipeline->times = job->times;
-    pipeline->stage.aggregate = aggregate_new(job->schema, job->group_quota);
-    grouping_begin(&pipeline->grouping, job->query, job->schema->shape);
-    return pipeline->stage.reader && pipeline->stage.aggregate;
+    batch_begin_job(&pipeline->batch, job->query, job->stop);
+    tally->reader_limit = job->query->limits.line_bytes;
+    pipeline->batch.reader = layout_reader_new(pipeline->plan->layout, tally->reader_limit);
+    return pipeline->batch.reader != NULL;
 }
 
 /* Drops all that was counted. */
 static void reset(struct event_tally *tally)
 {
-    struct stage *stage = &tally->pipeline.stage;
-    if (stage->aggregate && tally->phase >= PHASE_INSIDE)
+    struct batch *batch = &tally->pipeline.batch;
+    if (tally->pipeline.aggregate && tally->phase >= PHASE_INSIDE)
         pipeline_end_span(&tally->pipeline);
-    if (stage->aggregate)
-        aggregate_clear(stage->aggregate);
-    stage->profile = NULL;
-    stage->outcome.status = STATUS_OK;
-    stage->has_given_up = false;
+    if (tally->pipeline.aggregate)
+        aggregate_clear(tally->pipeline.aggregate);
+    tally->pipeline.profile = NULL;
+    batch->outcome.status = STATUS_OK;
+    batch->has_given_up = false;
     profile_free(tally->profile);
     tally->profile = NULL;
     tally->phase = PHASE_IDLE;
@@ -109,11 +105,11 @@ void event_tally_detach(struct event_tally *tally)
 {
     struct pipeline *pipeline = &tally->pipeline;
     reset(tally);
-    aggregate_free(pipeline->stage.aggregate);
-    pipeline->stage.aggregate = NULL;
-    if (pipeline->stage.reader)
-        layout_reader_free(pipeline->stage.reader);
-    pipeline->stage.reader = NULL;
+    aggregate_free(pipeline->aggregate);
+    pipeline->aggregate = NULL;
+    if (pipeline->batch.reader)
+        layout_reader_free(pipeline->batch.reader);
+    pipeline->batch.reader = NULL;
     line_cutter_fini(&tally->cutter);
     reservation_release(&tally->memory);
 }
@@ -135,17 +131,17 @@ static void split(struct event_tally *tally, struct bytes lines, uint64_t offset
                           role_at(tally, offset),
                           is_last,
                           .dropped_bytes = tally->cutter.offset - offset - lines.size};
-    for (const struct event_batch *batch;
-         !pipeline->stage.has_given_up && (batch = layout_split(pipeline->stage.reader, &block));)
-        pipeline_run(pipeline, batch);
+    for (const struct event_batch *events;
+         !pipeline->batch.has_given_up && (events = layout_split(pipeline->batch.reader, &block));)
+        pipeline_run(pipeline, events);
     tally->next_line = block.line;
 }
 
 static void refuse_long_event(struct event_tally *tally)
 {
-    outcome_set_shortage(&tally->pipeline.stage.outcome,
+    outcome_set_shortage(&tally->pipeline.batch.outcome,
                          "a long event needs more memory than is left; raise --max-memory");
-    stage_run_out_of_memory(&tally->pipeline.stage);
+    batch_run_out_of_memory(&tally->pipeline.batch);
 }
 
 static void take_cut(struct event_tally *tally, const struct line_cut *cut, bool is_last)
@@ -164,28 +160,28 @@ static void take_cut(struct event_tally *tally, const struct line_cut *cut, bool
 /* After each piece, before the thread may do other work. */
 static void settle(struct event_tally *tally)
 {
-    struct stage *stage = &tally->pipeline.stage;
-    pipeline_pause(&tally->pipeline);
-    if (layout_failed(tally->pipeline.stage.reader))
+    struct batch *batch = &tally->pipeline.batch;
+    batch_pause(batch);
+    if (layout_failed(tally->pipeline.batch.reader))
         refuse_long_event(tally);
     size_t bytes = grown_bytes(tally);
     if (bytes != tally->memory.bytes && !reservation_record(&tally->memory, bytes) &&
         bytes > QUOTA_EVERYDAY_BYTES) {
-        (void)reservation_fail(&tally->memory, "a long event", bytes, &stage->outcome);
-        stage->has_given_up = true;
+        (void)reservation_fail(&tally->memory, "a long event", bytes, &batch->outcome);
+        batch->has_given_up = true;
     }
 }
 
 static void feed_inside(struct event_tally *tally, struct bytes data)
 {
-    struct stage *stage = &tally->pipeline.stage;
-    stage->readable = data;
-    if (stage->profile->layout->traits.takes_pieces) {
+    struct batch *batch = &tally->pipeline.batch;
+    batch->readable = data;
+    if (batch->layout->traits.takes_pieces) {
         tally->cutter.offset += data.size;
         split(tally, data, tally->cutter.offset - data.size, false);
         data.size = 0;
     }
-    for (struct line_cut cut; !stage->has_given_up && line_cutter_next(&tally->cutter, &data, &cut);)
+    for (struct line_cut cut; !batch->has_given_up && line_cutter_next(&tally->cutter, &data, &cut);)
         take_cut(tally, &cut, false);
     tally->end = tally->cutter.offset;
     tally->newlines = tally->next_line - 1;
@@ -197,10 +193,10 @@ static void close_span(struct event_tally *tally)
 {
     if (tally->phase == PHASE_IDLE || tally->phase == PHASE_SAMPLING)
         return;
-    struct stage *stage = &tally->pipeline.stage;
+    struct batch *batch = &tally->pipeline.batch;
     pipeline_end_span(&tally->pipeline);
-    if (tally->end > tally->start && !stage->has_given_up)
-        aggregate_add_extent(stage->aggregate, tally->start, tally->end, tally->newlines);
+    if (tally->end > tally->start && !batch->has_given_up)
+        aggregate_add_extent(tally->pipeline.aggregate, tally->start, tally->end, tally->newlines);
     tally->phase = PHASE_IDLE;
 }
 
@@ -209,9 +205,9 @@ void event_tally_begin_span(struct event_tally *tally, const struct content_prof
 {
     struct pipeline *pipeline = &tally->pipeline;
     close_span(tally);
-    if (profile != pipeline->stage.profile)
-        pipeline_begin(pipeline, profile);
-    layout_begin(pipeline->stage.reader, profile->layout, offset == 0);
+    if (profile != pipeline->profile)
+        pipeline_begin_content(pipeline, profile);
+    layout_begin(pipeline->batch.reader, profile->layout, offset == 0);
     line_cutter_begin(&tally->cutter, offset, is_at_line_start, tally->reader_limit);
     tally->phase = PHASE_INSIDE;
     tally->start = tally->end = offset;
@@ -222,7 +218,7 @@ void event_tally_begin_span(struct event_tally *tally, const struct content_prof
 
 void event_tally_resume(struct event_tally *tally, const struct cursor *cursor)
 {
-    layout_resume(tally->pipeline.stage.reader, cursor);
+    layout_resume(tally->pipeline.batch.reader, cursor);
     tally->lead_end = cursor->offset;
 }
 
@@ -234,7 +230,7 @@ void event_tally_skip_to(struct event_tally *tally, uint64_t offset)
 struct cursor event_tally_suspend(struct event_tally *tally)
 {
     tally->phase = PHASE_ENDED;
-    return layout_cursor(tally->pipeline.stage.reader, tally->cutter.offset);
+    return layout_cursor(tally->pipeline.batch.reader, tally->cutter.offset);
 }
 
 void event_tally_begin(struct event_tally *tally)
@@ -263,23 +259,23 @@ const struct content_profile *event_tally_profile(const struct event_tally *tall
 /* `start` is the sample, and perhaps more. */
 static void end_sampling(struct event_tally *tally, struct bytes start)
 {
-    struct stage *stage = &tally->pipeline.stage;
+    struct batch *batch = &tally->pipeline.batch;
     tally->phase = PHASE_IDLE;
     if (!tally->sample.failed && !tally->names.failed)
-        tally->profile = profile_new(stage->plan, stage->query, &tally->content, start);
+        tally->profile = profile_new(tally->pipeline.plan, batch->query, &tally->content, start);
     if (!tally->profile) {
-        stage_run_out_of_memory(stage);
+        batch_run_out_of_memory(batch);
         buffer_fini(&tally->sample);
         buffer_fini(&tally->names);
         tally->sample = tally->names = (struct buffer){0};
         return;
     }
-    if (!stage->query->events.lists_fields) {
+    if (!batch->query->events.lists_fields) {
         event_tally_begin_span(tally, tally->profile, 0, true);
         feed_inside(tally, start);
-    } else if (!field_survey_run(tally->pipeline.stage.reader, tally->profile, start,
-                                 tally->pipeline.grouping.shape, stage->aggregate)) {
-        stage_run_out_of_memory(stage);
+    } else {
+        pipeline_begin_content(&tally->pipeline, tally->profile);
+        pipeline_run_sample(&tally->pipeline, start);
     }
 }
 
@@ -307,17 +303,17 @@ void event_tally_feed(struct event_tally *tally, struct bytes data)
 
 bool event_tally_in_event(const struct event_tally *tally)
 {
-    if (tally->phase < PHASE_INSIDE || tally->phase == PHASE_ENDED || tally->pipeline.stage.has_given_up)
+    if (tally->phase < PHASE_INSIDE || tally->phase == PHASE_ENDED || tally->pipeline.batch.has_given_up)
         return false;
     if (tally->phase == PHASE_OVERRUN)
-        return tally->seam_holds && layout_in_event(tally->pipeline.stage.reader);
-    return line_cutter_is_open(&tally->cutter) || layout_in_event(tally->pipeline.stage.reader);
+        return tally->seam_holds && layout_in_event(tally->pipeline.batch.reader);
+    return line_cutter_is_open(&tally->cutter) || layout_in_event(tally->pipeline.batch.reader);
 }
 
 static void cross_seam(struct event_tally *tally)
 {
-    tally->seam_holds = tally->pipeline.stage.profile->layout->traits.cut == LAYOUT_CUT_ANYWHERE ||
-                        layout_seam_holds(tally->pipeline.stage.reader);
+    tally->seam_holds = tally->pipeline.batch.layout->traits.cut == LAYOUT_CUT_ANYWHERE ||
+                        layout_seam_holds(tally->pipeline.batch.reader);
     tally->phase = PHASE_OVERRUN;
 }
 
@@ -325,7 +321,7 @@ void event_tally_overrun(struct event_tally *tally, struct bytes data)
 {
     if (!event_tally_in_event(tally))
         return;
-    tally->pipeline.stage.readable = data;
+    tally->pipeline.batch.readable = data;
     if (tally->phase == PHASE_INSIDE)
         tally->phase = PHASE_LAST_LINE;
     for (struct line_cut cut;;) {
@@ -349,7 +345,7 @@ void event_tally_end(struct event_tally *tally)
     end_pending_sample(tally);
     if (tally->phase < PHASE_INSIDE || tally->phase == PHASE_ENDED)
         return;
-    tally->pipeline.stage.readable = (struct bytes){0};
+    tally->pipeline.batch.readable = (struct bytes){0};
     struct line_cut cut = line_cutter_end(&tally->cutter);
     take_cut(tally, &cut, true);
     tally->phase = PHASE_ENDED;
@@ -383,64 +379,64 @@ static const uint8_t *last_event_start(const struct layout_profile *layout, stru
 
 struct bytes event_tally_detachable(const struct event_tally *first, struct bytes next)
 {
-    const struct stage *stage = &first->pipeline.stage;
+    const struct batch *batch = &first->pipeline.batch;
     /* A line above the limit is left out, and so starts no event. */
-    if (first->phase != PHASE_INSIDE || stage->has_given_up ||
-        stage->profile->layout->traits.cut != LAYOUT_CUT_ANYWHERE || next.size > first->reader_limit)
+    if (first->phase != PHASE_INSIDE || batch->has_given_up ||
+        batch->layout->traits.cut != LAYOUT_CUT_ANYWHERE || next.size > first->reader_limit)
         return (struct bytes){0};
     const uint8_t *start = memchr(next.data, '\n', next.size), *end = memrchr(next.data, '\n', next.size);
     if (start == end)
         return (struct bytes){0};
     struct bytes lines = {start + 1, (size_t)(end - start)};
-    if (stage->profile->layout->single_lines)
+    if (batch->layout->single_lines)
         return lines;
-    start = first_event_start(stage->profile->layout, lines);
-    end = last_event_start(stage->profile->layout, lines);
+    start = first_event_start(batch->layout, lines);
+    end = last_event_start(batch->layout, lines);
     return start && end > start ? (struct bytes){start, (size_t)(end - start)} : (struct bytes){0};
 }
 
 void event_tally_begin_beside(struct event_tally *tally, const struct event_tally *first)
 {
     reset(tally);
-    pipeline_begin(&tally->pipeline, first->pipeline.stage.profile);
+    pipeline_begin_content(&tally->pipeline, first->pipeline.profile);
 }
 
 void event_tally_jump(struct event_tally *tally, uint64_t offset)
 {
     event_tally_end(tally);
-    event_tally_begin_span(tally, tally->pipeline.stage.profile, offset, true);
+    event_tally_begin_span(tally, tally->pipeline.profile, offset, true);
 }
 
 bool event_tally_has_problem(const struct event_tally *tally)
 {
-    return tally->pipeline.stage.outcome.status != STATUS_OK;
+    return tally->pipeline.batch.outcome.status != STATUS_OK;
 }
 
 enum span_ending event_tally_close_span(struct event_tally *tally, struct outcome *outcome)
 {
-    struct stage *stage = &tally->pipeline.stage;
+    struct batch *batch = &tally->pipeline.batch;
     if (tally->phase == PHASE_INSIDE && !line_cutter_is_open(&tally->cutter))
         cross_seam(tally);
     close_span(tally);
-    outcome_adopt(outcome, &stage->outcome);
-    stage->outcome.status = STATUS_OK;
-    return stage->has_given_up                ? SPAN_GAVE_UP
+    outcome_adopt(outcome, &batch->outcome);
+    batch->outcome.status = STATUS_OK;
+    return batch->has_given_up                ? SPAN_GAVE_UP
            : !tally->seam_holds               ? SPAN_MISLEADS
-           : layout_was_misled(stage->reader) ? SPAN_WAS_MISLED
+           : layout_was_misled(batch->reader) ? SPAN_WAS_MISLED
                                               : SPAN_COUNTED;
 }
 
 struct aggregate *event_tally_held_counts(const struct event_tally *tally)
 {
-    return tally->pipeline.stage.aggregate;
+    return tally->pipeline.aggregate;
 }
 
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome)
 {
-    struct stage *stage = &tally->pipeline.stage;
+    struct batch *batch = &tally->pipeline.batch;
     end_pending_sample(tally);
     close_span(tally);
-    outcome_adopt(outcome, &stage->outcome);
-    (void)aggregate_check(stage->aggregate, outcome);
-    aggregate_absorb(aggregate, stage->aggregate);
+    outcome_adopt(outcome, &batch->outcome);
+    (void)aggregate_check(tally->pipeline.aggregate, outcome);
+    aggregate_absorb(aggregate, tally->pipeline.aggregate);
 }

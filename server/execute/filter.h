@@ -1,13 +1,26 @@
-/* The stages that choose events. */
+/* Turns the conditions of --where into nodes. One thread builds a filter, and it is only read after that. */
 #ifndef HAYRAKE_EXECUTE_FILTER_H
 #define HAYRAKE_EXECUTE_FILTER_H
 
-#include "server/execute/stage.h"
+#include "proto/query/query.h"
+#include "server/expression/tree.h"
 
-/* Needs no fields: the profile's literal, and the conditions on lines. */
-void filter_by_lines(struct stage *stage);
-void filter_by_fields(struct stage *stage);
-/* The window. An event with no time is outside every window and period. */
-void filter_by_time(struct stage *stage);
+/* The conditions are tried in these steps, and within a step in the order given. */
+enum filter_step {
+    STEP_LINES, /* they need no parsing */
+    STEP_TEXTS,
+    STEP_SUSPECTS, /* negations that look like mistakes; the result says if one left nothing out */
+    STEP_NUMBERS,
+    STEP_END
+};
+
+struct filter {
+    const struct node *steps[STEP_END];                /* the "and" of each, or NULL */
+    const struct node *suspects[QUERY_MAX_CONDITIONS]; /* by the condition's place; NULL for the others */
+    size_t count;
+};
+
+/* `filter` is zeroed. The named groups of the conditions are offered to the tree. */
+bool filter_init(struct filter *filter, const struct query *query, struct tree *tree, struct error *error);
 
 #endif

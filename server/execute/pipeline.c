@@ -1,110 +1,81 @@
-/* Runs the stages. Runs on the thread that holds the tally. */
+/* Runs the operators. Runs on the thread that holds the tally. */
 #include "server/execute/pipeline.h"
 
 #include <stdlib.h>
 
 #include "proto/base/text.h"
-#include "server/execute/captures.h"
-#include "server/execute/event_warnings.h"
-#include "server/execute/filter.h"
+#include "server/expression/numbers.h"
+#include "server/expression/raw_lines.h"
 
-/* With -v nearly every pattern hits every event, so fewer events go through the stages together. */
+/* With -v nearly every pattern hits every event, so fewer events go through together. */
 #define MAX_HITS_AT_ONCE 262144
-
-static bool needs_scratch(const struct event_plan *plan)
-{
-    for (size_t i = 0; i < plan->filter.count; i++) {
-        if (plan->filter.tests[i].search && search_regex(plan->filter.tests[i].search))
-            return true;
-    }
-    return fields_use(&plan->fields, FIELD_OF_CAPTURE);
-}
 
 bool pipeline_init(struct pipeline *pipeline, const struct event_plan *plan)
 {
-    pipeline->stage.plan = plan;
-    size_t slice_events = MAX_HITS_AT_ONCE / (plan->patterns ? plan->patterns->count : 1);
-    pipeline->slice_events =
-        plan->patterns && plan->patterns->options.invert_match && slice_events < LAYOUT_BATCH_EVENTS
-            ? slice_events + 1
-            : LAYOUT_BATCH_EVENTS;
-    pipeline->columns =
-        calloc(plan->fields.count - plan->fields.layout_names.count + 1, sizeof *pipeline->columns);
-    pipeline->stage.numbers = calloc(plan->fields.count + 1, sizeof *pipeline->stage.numbers);
-    if (!pipeline->columns || !pipeline->stage.numbers)
-        return false;
-    for (size_t i = 0, next = 0; i < plan->fields.count; i++) {
-        if (plan->fields.all[i].source != FIELD_OF_LAYOUT && plan->fields.all[i].source != FIELD_PATTERN)
-            pipeline->stage.columns[i] = pipeline->columns[next++];
+    const struct patterns *patterns = plan->tree.patterns;
+    pipeline->plan = plan;
+    pipeline->slice_events = patterns && patterns->options.invert_match
+                                 ? MAX_HITS_AT_ONCE / patterns->count + 1
+                                 : LAYOUT_BATCH_EVENTS;
+    for (size_t i = 0; i < plan->sink_count; i++) {
+        pipeline->sinks[i] = plan->sinks[i];
+        if (!(pipeline->sinks[i].scratch = calloc(1, plan->sinks[i].scratch_bytes + 1)))
+            return false;
     }
-    return (!needs_scratch(plan) || (pipeline->stage.scratch = regex_scratch_new())) &&
-           (!plan->patterns || hits_init(&pipeline->hits, plan->patterns)) &&
-           grouping_init(&pipeline->grouping, plan);
+    return batch_init(&pipeline->batch, &plan->tree);
 }
 
 void pipeline_fini(struct pipeline *pipeline)
 {
-    if (pipeline->stage.scratch)
-        regex_scratch_free(pipeline->stage.scratch);
-    hits_fini(&pipeline->hits);
-    grouping_fini(&pipeline->grouping);
-    free(pipeline->columns);
-    free(pipeline->stage.numbers);
-    text_arena_fini(&pipeline->stage.members);
+    for (size_t i = 0; i < SINK_COUNT; i++)
+        free(pipeline->sinks[i].scratch);
+    batch_fini(&pipeline->batch);
 }
 
 size_t pipeline_size_bytes(const struct pipeline *pipeline)
 {
-    return pipeline->hits.capacity * sizeof *pipeline->hits.all;
+    size_t size = batch_size_bytes(&pipeline->batch);
+    for (size_t i = 0; i < SINK_COUNT; i++)
+        size += pipeline->sinks[i].scratch_bytes;
+    return size;
 }
 
-void pipeline_begin(struct pipeline *pipeline, const struct content_profile *profile)
+void pipeline_begin_job(struct pipeline *pipeline, const struct schema *schema, struct aggregate *aggregate)
 {
-    struct stage *stage = &pipeline->stage;
-    const struct fields *fields = &stage->plan->fields;
-    stage->profile = profile;
-    pipeline->unseen_count = 0;
-    for (size_t i = 0; i < fields->count; i++) {
-        const struct field *field = &fields->all[i];
-        bool is_of_layout = field->source == FIELD_OF_LAYOUT;
-        struct field_facts facts =
-            is_of_layout ? layout_field_facts(profile->layout, field->layout_place) : (struct field_facts){0};
-        stage->numbers[i].unit_ns = facts.unit_ns ? facts.unit_ns : field->unit_ns;
-        pipeline->is_seen[i] = !is_of_layout || facts.is_declared;
-        pipeline->unseen_count += !pipeline->is_seen[i];
-        if (field->source != FIELD_FILE && field->source != FIELD_LAYOUT_NAME)
-            continue;
-        struct bytes value = field->source == FIELD_FILE ? buffer_bytes(&profile->name)
-                                                         : bytes_of(profile->layout->traits.name);
-        for (size_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
-            stage->columns[i][event] = value;
+    pipeline->aggregate = aggregate;
+    for (struct sink_run *run = pipeline->sinks; run < pipeline->sinks + pipeline->plan->sink_count; run++) {
+        run->schema = schema;
+        run->state = aggregate_state(aggregate, run->sink->state);
     }
-    if (pipeline->hits.selector)
-        selector_begin(pipeline->hits.selector, stage->stop);
 }
 
-void pipeline_leave_out(struct pipeline *pipeline)
+/* ---- Fields that may be misspelt ---- */
+
+/* The message is no field that a user has named. */
+static bool is_named(const struct pipeline *pipeline, size_t field)
 {
-    outcome_set(&pipeline->stage.outcome, STATUS_LIMIT,
-                "an event is longer than %s (--max-line), so it was left out",
-                excerpt_of_size(pipeline->stage.query->limits.line_bytes).text);
+    return !bytes_equal(pipeline->plan->tree.layout_names.items[field], bytes_of(LAYOUT_MESSAGE_FIELD));
 }
 
-static void extract(struct pipeline *pipeline)
+void pipeline_begin_content(struct pipeline *pipeline, const struct content_profile *profile)
 {
-    const struct selection *selection = &pipeline->stage.selection;
-    bool is_all = selection->count == pipeline->stage.batch->count;
-    if (selection->count > 0)
-        layout_extract(pipeline->stage.reader, is_all ? NULL : selection->events, selection->count);
+    _Static_assert(LAYOUT_MAX_FIELDS <= 64, "each has a bit");
+    pipeline->profile = profile;
+    pipeline->unseen_fields = 0;
+    for (size_t i = 0; i < pipeline->plan->tree.layout_names.count; i++)
+        pipeline->unseen_fields |=
+            (uint64_t)(is_named(pipeline, i) && !layout_field_facts(profile->layout, i).is_declared) << i;
+    batch_begin_content(&pipeline->batch, profile->layout,
+                        (struct bytes){(const uint8_t *)buffer_text(&profile->name), profile->name.size});
 }
 
 static void note_fields(const struct pipeline *pipeline)
 {
-    const struct fields *fields = &pipeline->stage.plan->fields;
-    for (size_t i = 0; i < fields->count; i++) {
-        if (fields->all[i].source == FIELD_OF_LAYOUT)
-            field_checks_note(aggregate_field_checks(pipeline->stage.aggregate), fields->all[i].name,
-                              pipeline->is_seen[i]);
+    const struct string_list *names = &pipeline->plan->tree.layout_names;
+    for (size_t i = 0; i < names->count; i++) {
+        if (is_named(pipeline, i))
+            field_checks_note(aggregate_field_checks(pipeline->aggregate), names->items[i],
+                              !(pipeline->unseen_fields >> i & 1));
     }
 }
 
@@ -114,194 +85,247 @@ static void on_field(void *checks, struct bytes name, struct bytes value)
     field_checks_offer(checks, name);
 }
 
-/* Only the events at the content's start offer their names, which is cheap, and the same wherever it is cut.
- */
-static void offer_names(struct pipeline *pipeline)
-{
-    const struct stage *stage = &pipeline->stage;
-    note_fields(pipeline);
-    for (size_t place = 0; place < stage->selection.count; place++) {
-        size_t event = stage->selection.events[place];
-        if (stage->batch->events[event].offset < LAYOUT_SAMPLE_BYTES)
-            layout_list_fields(pipeline->stage.reader, event, on_field,
-                               aggregate_field_checks(stage->aggregate));
-    }
-}
-
-/* A field that no event has is taken for a typing error, so until each has been seen, no event may be
- * skipped. */
+/* A field that no event has is taken for a typing error, so every event is parsed until each field has been
+ * seen. Only the events at the content's start offer their names, which is cheap, and the same wherever it is
+ * cut. */
 static void look_for_fields(struct pipeline *pipeline)
 {
-    const struct stage *stage = &pipeline->stage;
-    extract(pipeline);
-    for (size_t i = 0; i < stage->plan->fields.count; i++) {
-        for (size_t place = 0; !pipeline->is_seen[i] && place < stage->selection.count; place++) {
-            pipeline->is_seen[i] = stage->columns[i][stage->selection.events[place]].data != NULL;
-            pipeline->unseen_count -= pipeline->is_seen[i];
+    struct batch *batch = &pipeline->batch;
+    batch_extract(batch, &batch->selection);
+    for (size_t i = 0; i < batch->tree->layout_names.count; i++) {
+        for (size_t place = 0; pipeline->unseen_fields >> i & 1 && place < batch->selection.count; place++)
+            pipeline->unseen_fields ^=
+                (uint64_t)(batch->events->values[i][batch->selection.events[place]].data != NULL) << i;
+    }
+    if (!pipeline->unseen_fields || batch_event(batch, 0)->offset >= LAYOUT_SAMPLE_BYTES)
+        return;
+    note_fields(pipeline);
+    FOR_EACH_EVENT (event, &batch->selection) {
+        if (batch_event(batch, event)->offset < LAYOUT_SAMPLE_BYTES)
+            layout_list_fields(batch->reader, event, on_field, aggregate_field_checks(pipeline->aggregate));
+    }
+}
+
+/* ---- The operators ---- */
+
+/* The index serves any query, so it takes every event. */
+static void index_times(struct pipeline *pipeline)
+{
+    struct batch *batch = &pipeline->batch;
+    if (!pipeline->times ||
+        !time_index_wants(pipeline->times, batch->events, batch->selection.events, batch->selection.count))
+        return;
+    batch_extract(batch, &batch->selection);
+    time_index_add(pipeline->times, batch->layout, batch->events, batch->selection.events,
+                   batch->selection.count);
+}
+
+/* An event that is already known not to fit is kept, so that the warning counts it. */
+static void prefilter(struct pipeline *pipeline)
+{
+    struct batch *batch = &pipeline->batch;
+    const struct content_profile *profile = pipeline->profile;
+    uint8_t marks[LAYOUT_BATCH_EVENTS];
+    for (size_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
+        marks[event] = pipeline->split_fits[event] == EVENT_MISFIT;
+    mark_holders(batch, &batch->selection, &(struct needle){.literal = &profile->literal}, marks);
+    for (const char *escape = profile->escapes; *escape; escape++)
+        mark_holders(batch, &batch->selection, &(struct needle){.byte = (uint8_t)*escape}, marks);
+    (void)selection_keep(&batch->selection, marks, 1);
+}
+
+static void match_patterns(struct pipeline *pipeline)
+{
+    struct batch *batch = &pipeline->batch;
+    uint8_t marks[LAYOUT_BATCH_EVENTS];
+    hits_find(batch);
+    if (!pipeline->plan->needs_match)
+        return;
+    FOR_EACH_EVENT (event, &batch->selection)
+        marks[event] = batch->hits.events[event].count > 0;
+    (void)selection_keep(&batch->selection, marks, 1);
+}
+
+static void parse(struct batch *batch, struct selection *misfits)
+{
+    batch_extract(batch, &batch->selection);
+    if (!memchr(batch->events->fits, EVENT_MISFIT, batch->events->count))
+        return;
+    FOR_EACH_EVENT (event, &batch->selection) {
+        if (batch->events->fits[event] == EVENT_MISFIT)
+            misfits->events[misfits->count++] = (uint16_t)event;
+    }
+}
+
+/* Each suspect is tried on the same events. */
+static void check_suspects(struct pipeline *pipeline)
+{
+    struct batch *batch = &pipeline->batch;
+    const struct filter *filter = &pipeline->plan->filter;
+    struct condition_checks *checks = aggregate_condition_checks(pipeline->aggregate);
+    for (size_t i = 0; i < filter->count; i++) {
+        if (!filter->suspects[i] || checks->effects[i] == CONDITION_LEFT_OUT)
+            continue;
+        const uint8_t *truths = evaluate(filter->suspects[i], batch, &batch->selection)->flags;
+        FOR_EACH_EVENT (event, &batch->selection) {
+            enum condition_effect effect = truths[event] ? CONDITION_KEPT_ALL : CONDITION_LEFT_OUT;
+            if (effect > checks->effects[i] && batch_is_in_window(batch, event))
+                condition_checks_note(checks, i, effect);
         }
     }
-    if (pipeline->unseen_count > 0 && stage->batch->events[0].offset < LAYOUT_SAMPLE_BYTES)
-        offer_names(pipeline);
 }
 
-static void find_misfits(const struct stage *stage, struct selection *misfits)
+static void note_values(const struct node *node, struct batch *batch)
 {
-    misfits->count = 0;
-    if (!stage->plan->extracts || !memchr(stage->batch->fits, EVENT_MISFIT, stage->batch->count))
-        return;
-    for (size_t place = 0; place < stage->selection.count; place++) {
-        if (stage->batch->fits[stage->selection.events[place]] == EVENT_MISFIT)
-            misfits->events[misfits->count++] = stage->selection.events[place];
+    if (node->function->note)
+        node->function->note(node, batch);
+}
+
+static void note_nodes(struct batch *batch, bool of_filter, note_function *note)
+{
+    for (const struct node *node = batch->tree->first; node; node = node->next) {
+        if (node->is_in_filter == of_filter)
+            note(node, batch);
     }
 }
 
-/* One that is still selected and has no time is left to filter_by_time(), if that would say the same. */
-static void sight_misfits(struct stage *stage, const struct selection *misfits)
+/* A value that was not understood matters only if its event might have been chosen. So the conditions first
+ * drop the events that surely fail, the notes are counted over the rest, and only then are the unsure ones
+ * decided. */
+static void filter_by_fields(struct pipeline *pipeline)
 {
-    const struct selection *selected = &stage->selection;
-    bool would_repeat = stage->query->times.are_needed && stage->profile->layout->misfits_lack_times;
-    for (size_t i = 0, place = 0; i < misfits->count; i++) {
-        size_t event = misfits->events[i];
-        while (place < selected->count && selected->events[place] < event)
-            place++;
-        bool is_selected = place < selected->count && selected->events[place] == event;
-        if (would_repeat && is_selected && !stage_has_time(stage, event))
-            continue;
-        stage_sight(stage, &stage->misfits, event);
-        stage->whole_misfits +=
-            layout_misfit_is_whole(stage->profile->layout, event_text(&stage->batch->events[event]));
-    }
+    const struct node *const *steps = pipeline->plan->filter.steps;
+    struct batch *batch = &pipeline->batch;
+    const unsigned may_hold = TRUTH_HOLDS | TRUTH_UNSURE;
+    unsigned truths = narrow(steps[STEP_TEXTS], batch, may_hold);
+    if (steps[STEP_SUSPECTS])
+        check_suspects(pipeline);
+    truths |= narrow(steps[STEP_SUSPECTS], batch, may_hold);
+    /* A bare number among durations may be misread whichever way its comparison goes. */
+    note_nodes(batch, true, note_units);
+    truths |= narrow(steps[STEP_NUMBERS], batch, may_hold);
+    note_nodes(batch, true, note_values);
+    for (size_t step = STEP_TEXTS; truths & TRUTH_UNSURE && step < STEP_END; step++)
+        (void)narrow(steps[step], batch, TRUTH_HOLDS);
 }
 
-static void sight_total_rows(struct stage *stage)
+static void add_to_sinks(struct pipeline *pipeline)
 {
-    for (size_t place = 0; place < stage->selection.count; place++) {
-        size_t event = stage->selection.events[place];
-        struct bytes row = stage->batch->events[event].text;
-        bool starts_with_digit = row.size > 0 && (unsigned)(row.data[0] - '0') < 10;
-        if (!starts_with_digit && layout_is_total_row(stage->profile->layout, row))
-            stage_sight(stage, &stage->total_rows, event);
-    }
+    for (size_t i = 0; i < pipeline->plan->sink_count; i++)
+        pipeline->sinks[i].sink->add(&pipeline->sinks[i], &pipeline->batch);
 }
 
-static void keep_examples(struct pipeline *pipeline)
+static void run_operators(struct pipeline *pipeline)
 {
-    const struct stage *stage = &pipeline->stage;
-    struct examples *examples = aggregate_examples(stage->aggregate);
-    for (size_t place = 0; place < stage->selection.count; place++) {
-        const struct event *event = &stage->batch->events[stage->selection.events[place]];
-        if (!examples_want(examples, event->offset))
-            continue;
-        if (!stage->plan->patterns || pipeline->hits.events[stage->selection.events[place]].count > 0)
-            examples_add(examples, &(struct example){.position = position_at(event->offset, event->line),
-                                                     .text = event_text(event)});
-    }
-}
-
-/* The index serves any query, so it takes every event, before any is filtered out. Returns whether it has
- * extracted them. */
-static bool index_times(struct pipeline *pipeline, bool is_extracted)
-{
-    const struct stage *stage = &pipeline->stage;
-    const struct selection *all = &stage->selection;
-    if (!pipeline->times || !time_index_wants(pipeline->times, stage->batch, all->events, all->count))
-        return false;
-    if (!is_extracted)
-        extract(pipeline);
-    time_index_add(pipeline->times, stage->profile->layout, stage->batch, all->events, all->count);
-    return true;
-}
-
-static void run_stages(struct pipeline *pipeline)
-{
-    struct stage *stage = &pipeline->stage;
-    const struct event_plan *plan = stage->plan;
-    bool is_extracted = pipeline->unseen_count > 0 || plan->is_strict;
+    const struct event_plan *plan = pipeline->plan;
+    struct batch *batch = &pipeline->batch;
     struct selection misfits;
-    if (is_extracted)
+    misfits.count = 0;
+
+    /* These look at every event. */
+    if (pipeline->unseen_fields)
         look_for_fields(pipeline);
-    is_extracted |= index_times(pipeline, is_extracted);
+    index_times(pipeline);
     if (plan->is_strict)
-        find_misfits(stage, &misfits);
-    filter_by_lines(stage);
+        parse(batch, &misfits);
+
+    /* These choose by the raw text. */
+    if (pipeline->profile->literal.size > 0)
+        prefilter(pipeline);
+    (void)narrow(plan->filter.steps[STEP_LINES], batch, TRUTH_HOLDS);
     if (plan->matches_early)
-        hits_find(&pipeline->hits, stage);
-    if (plan->extracts && !is_extracted)
-        extract(pipeline);
-    if (!plan->is_strict)
-        find_misfits(stage, &misfits);
-    captures_find(stage, &pipeline->hits);
-    filter_by_fields(stage);
-    sight_misfits(stage, &misfits);
-    if (stage->query->times.are_needed)
-        filter_by_time(stage);
-    if (plan->patterns && !plan->matches_early)
-        hits_find(&pipeline->hits, stage);
-    if (stage->has_given_up)
+        match_patterns(pipeline);
+
+    /* These choose by fields and times. */
+    if (plan->extracts && !plan->is_strict)
+        parse(batch, &misfits);
+    batch_note_remark(batch, REMARK_CUT_VALUE);
+    if (plan->filter.count > 0)
+        filter_by_fields(pipeline);
+    note_misfits(batch, &misfits);
+    if (batch->query->times.are_needed)
+        note_times(&pipeline->span, batch, aggregate_warnings(pipeline->aggregate));
+    if (batch->needs_time)
+        (void)narrow(plan->window, batch, TRUTH_HOLDS);
+
+    /* These count the chosen events. */
+    if (batch->tree->patterns && !plan->matches_early)
+        match_patterns(pipeline);
+    if (batch->has_given_up || batch->selection.count == 0)
         return;
-    if (stage->profile->layout->may_have_totals)
-        sight_total_rows(stage);
-    if (stage->query->events.show > 0)
-        keep_examples(pipeline);
-    grouping_add(&pipeline->grouping, stage, &pipeline->hits);
+    if (batch->layout->may_have_totals)
+        note_total_rows(batch);
+    note_nodes(batch, false, note_units);
+    note_nodes(batch, false, note_values);
+    add_to_sinks(pipeline);
 }
 
-static void select_slice(struct pipeline *pipeline, size_t first, size_t end)
+/* ---- Batches and spans ---- */
+
+void pipeline_leave_out(struct pipeline *pipeline)
 {
-    struct stage *stage = &pipeline->stage;
-    size_t count = 0;
-    if (first == 0 && !memchr(stage->split_fits, EVENT_TOO_LONG, end)) {
-        /* A fixed length lets the compiler use vectors. */
-        for (uint16_t event = 0; event < LAYOUT_BATCH_EVENTS; event++)
-            stage->selection.events[event] = event;
-        stage->selection.count = end;
-        return;
-    }
-    for (size_t event = first; event < end; event++) {
-        stage->selection.events[count] = (uint16_t)event;
-        count += stage->split_fits[event] != EVENT_TOO_LONG;
-    }
-    stage->selection.count = count;
-    if (count < end - first)
-        pipeline_leave_out(pipeline);
+    outcome_set(&pipeline->batch.outcome, STATUS_LIMIT,
+                "an event is longer than %s (--max-line), so it was left out",
+                excerpt_of_size(pipeline->batch.query->limits.line_bytes).text);
 }
 
-void pipeline_run(struct pipeline *pipeline, const struct event_batch *batch)
+static void drop_long_events(struct pipeline *pipeline)
 {
-    struct stage *stage = &pipeline->stage;
-    const struct fields *fields = &stage->plan->fields;
-    pipeline->has_events = true;
-    stage->batch = batch;
-    stage->events += batch->count;
-    text_arena_clear(&stage->members);
-    memcpy(stage->split_fits, batch->fits, batch->count);
-    for (size_t i = 0; i < fields->count; i++) {
-        if (fields->all[i].source == FIELD_OF_LAYOUT)
-            stage->columns[i] = batch->values[fields->all[i].layout_place];
-    }
-    for (size_t first = 0, end; first < batch->count && !stage->has_given_up; first = end) {
-        end = batch->count - first < pipeline->slice_events ? batch->count : first + pipeline->slice_events;
-        select_slice(pipeline, first, end);
-        run_stages(pipeline);
-    }
-    if (stage->members.failed)
-        stage_run_out_of_memory(stage);
-    stage->members.failed = false;
+    uint8_t marks[LAYOUT_BATCH_EVENTS];
+    FOR_EACH_EVENT (event, &pipeline->batch.selection)
+        marks[event] = pipeline->split_fits[event] != EVENT_TOO_LONG;
+    (void)selection_keep(&pipeline->batch.selection, marks, 1);
+    pipeline_leave_out(pipeline);
 }
 
-void pipeline_pause(struct pipeline *pipeline)
+void pipeline_run(struct pipeline *pipeline, const struct event_batch *events)
 {
-    if (pipeline->stage.scratch)
-        regex_scratch_pause(pipeline->stage.scratch);
-    if (pipeline->hits.selector)
-        selector_pause(pipeline->hits.selector);
+    struct batch *batch = &pipeline->batch;
+    pipeline->span.events += events->count;
+    memcpy(pipeline->split_fits, events->fits, events->count);
+    for (size_t first = 0, count; first < events->count && !batch->has_given_up; first += count) {
+        count =
+            events->count - first < pipeline->slice_events ? events->count - first : pipeline->slice_events;
+        batch_load(batch, events, first, count);
+        if (memchr(pipeline->split_fits + first, EVENT_TOO_LONG, count))
+            drop_long_events(pipeline);
+        run_operators(pipeline);
+    }
+    if (batch->arena.failed)
+        batch_run_out_of_memory(batch);
+    batch->arena.failed = false;
+}
+
+static void finish_sinks(struct pipeline *pipeline)
+{
+    for (struct sink_run *run = pipeline->sinks; run < pipeline->sinks + pipeline->plan->sink_count; run++) {
+        if (run->sink->finish)
+            run->sink->finish(run, &pipeline->batch);
+    }
 }
 
 void pipeline_end_span(struct pipeline *pipeline)
 {
-    if (pipeline->has_events)
+    finish_sinks(pipeline);
+    if (pipeline->span.events > 0)
         note_fields(pipeline);
-    if (event_warnings_raise(&pipeline->stage, pipeline->has_events) && pipeline->times)
+    if (notes_raise(&pipeline->span, &pipeline->batch, pipeline->plan, pipeline->aggregate) &&
+        pipeline->times)
         time_index_spoil(pipeline->times);
-    pipeline->has_events = false;
+}
+
+void pipeline_run_sample(struct pipeline *pipeline, struct bytes sample)
+{
+    struct batch *batch = &pipeline->batch;
+    struct block block = {.rest = bytes_first(sample, LAYOUT_SAMPLE_BYTES), .line = 1, .last = true};
+    const uint8_t *newline = memrchr(block.rest.data, '\n', block.rest.size);
+    if (newline && sample.size > LAYOUT_SAMPLE_BYTES && !batch->layout->traits.takes_pieces)
+        block.rest.size = (size_t)(newline + 1 - block.rest.data);
+    layout_begin(batch->reader, batch->layout, true);
+    for (const struct event_batch *events; (events = layout_split(batch->reader, &block));) {
+        batch_load(batch, events, 0, events->count);
+        add_to_sinks(pipeline);
+    }
+    finish_sinks(pipeline);
+    notes_raise_counted(batch, aggregate_warnings(pipeline->aggregate));
 }

@@ -1,44 +1,52 @@
-/* Takes each batch of events through the stages, cheapest first:
+/* Takes each batch of events through these operators, the cheapest first. Each narrows the batch's selection.
  *
- *     lines -> [patterns] -> fields -> named groups -> conditions -> window -> [patterns] -> examples ->
- * groups
+ *     prefilter -> conditions on lines -> [patterns] -> parse -> other conditions -> window -> [patterns] ->
+ * sinks
  *
  * One thread uses a pipeline at a time. */
 #ifndef HAYRAKE_EXECUTE_PIPELINE_H
 #define HAYRAKE_EXECUTE_PIPELINE_H
 
-#include "server/execute/grouping.h"
+#include "server/execute/notes.h"
+#include "server/execute/profile.h"
 #include "server/execute/time_index.h"
 
 struct pipeline {
-    struct stage stage;
-    struct hits hits;
-    struct grouping grouping;
-    struct bytes (*columns)[LAYOUT_BATCH_EVENTS]; /* of the fields that are not the layout's */
-    size_t slice_events;
+    const struct event_plan *plan;
+    struct batch batch;
+    struct sink_run sinks[SINK_COUNT];
+    size_t slice_events; /* the most that go through together */
+
+    /* Of the job. */
+    struct aggregate *aggregate;
     struct time_index *times; /* or NULL */
 
-    bool has_events;          /* in this span */
-    bool is_seen[FIELDS_MAX]; /* in this content */
-    size_t unseen_count;
+    /* Of the content. */
+    const struct content_profile *profile;
+    uint64_t unseen_fields; /* a bit for each field of the layout that no event has had so far */
+
+    struct span_notes span;
+    uint8_t split_fits[LAYOUT_BATCH_EVENTS]; /* the events' `fits`, before any was parsed */
 };
 
 /* `pipeline` is zeroed. False when out of memory; pipeline_fini() follows either way. */
 bool pipeline_init(struct pipeline *pipeline, const struct event_plan *plan);
 void pipeline_fini(struct pipeline *pipeline);
-/* The heap memory that grows with the input. */
+/* What pipeline_init() has allocated. */
 size_t pipeline_size_bytes(const struct pipeline *pipeline);
 
-/* Starts on another content. The stage's query, stop and aggregate are set. */
-void pipeline_begin(struct pipeline *pipeline, const struct content_profile *profile);
-/* `batch` is the latest of the stage's reader, which the caller owns. */
-void pipeline_run(struct pipeline *pipeline, const struct event_batch *batch);
-/* Must follow a run of batches, on the same thread, before that thread does other work. */
-void pipeline_pause(struct pipeline *pipeline);
-/* Puts what the span's events gave cause to say into the aggregate and the outcome. */
+/* Gives the sinks their states, which are in `aggregate`. The caller owns that, and the batch's reader. */
+void pipeline_begin_job(struct pipeline *pipeline, const struct schema *schema, struct aggregate *aggregate);
+void pipeline_begin_content(struct pipeline *pipeline, const struct content_profile *profile);
+/* `events` are the reader's latest. */
+void pipeline_run(struct pipeline *pipeline, const struct event_batch *events);
+/* Finishes the sinks, and raises the span's notes. */
 void pipeline_end_span(struct pipeline *pipeline);
 
 /* An event or a line was above --max-line. */
 void pipeline_leave_out(struct pipeline *pipeline);
+/* For --fields, in place of a span: gives the sinks every event of the sample, unfiltered and with no notes.
+ */
+void pipeline_run_sample(struct pipeline *pipeline, struct bytes sample);
 
 #endif

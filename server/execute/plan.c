@@ -35,7 +35,8 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
     if (!placed ||
         (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error))) ||
         (query_reads_events(query) &&
-         !(plan->events = event_plan_new(query, &plan->bytes, plan->patterns, catalog, error)))) {
+         !(plan->events = event_plan_new((struct sink_setup){query, NULL, &plan->bytes, plan->pattern_places},
+                                         plan->patterns, catalog, error)))) {
         plan_release(plan);
         return NULL;
     }
@@ -71,7 +72,8 @@ void plan_release(struct plan *plan)
 size_t plan_size_bytes(const struct plan *plan)
 {
     return sizeof *plan + plan->measure_count * sizeof plan->measures[0] +
-           (plan->patterns ? plan->patterns->size_bytes : 0) + (plan->events ? plan->events->size_bytes : 0) +
+           (plan->patterns ? plan->patterns->size_bytes : 0) +
+           (plan->events ? sizeof *plan->events + plan->events->tree.size_bytes : 0) +
            atomic_load(&plan->spare_bytes);
 }
 

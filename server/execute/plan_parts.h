@@ -5,9 +5,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "server/execute/byte_counts.h"
 #include "server/execute/event_plan.h"
 #include "server/execute/plan.h"
+#include "server/expression/byte_counts.h"
 #include "server/match/patterns.h"
 
 struct tally;

@@ -4,37 +4,15 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "server/expression/functions.h"
 #include "server/system/hash.h"
 
 /* One byte would pass nearly every line. */
 #define MIN_LITERAL_BYTES 2
 
-static bool requires_field_text(const struct event_plan *plan, const struct test *test)
-{
-    return test->requires_text && test->kind != TEST_LINES &&
-           plan->fields.all[test->field].source == FIELD_OF_LAYOUT;
-}
-
-/* Of the texts that the conditions require, the longest is likely to be the rarest. */
-static struct layout_prefilter choose_prefilter(const struct event_plan *plan,
-                                                const struct layout_profile *layout)
-{
-    struct layout_prefilter best = {0};
-    for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count;
-         test++) {
-        if (!requires_field_text(plan, test))
-            continue;
-        struct layout_prefilter next =
-            layout_prefilter(layout, plan->fields.all[test->field].layout_place, test->text);
-        if (next.literal.size > best.literal.size)
-            best = next;
-    }
-    return best;
-}
-
 static bool compile_prefilter(struct content_profile *profile, const struct event_plan *plan)
 {
-    struct layout_prefilter prefilter = choose_prefilter(plan, profile->layout);
+    struct layout_prefilter prefilter = required_literal(plan->filter.steps[STEP_TEXTS], profile->layout);
     if (prefilter.literal.size < MIN_LITERAL_BYTES)
         return true;
     if (!(profile->literal_storage = malloc(literal_storage_bytes(prefilter.literal.size))))
@@ -101,13 +79,12 @@ void profile_free(struct content_profile *profile)
 
 bool profile_skips_events(const struct content_profile *profile, const struct event_plan *plan)
 {
-    bool skips = (profile && profile->literal.size > 0) || plan->matches_early;
-    for (const struct test *test = plan->filter.tests; test < plan->filter.tests + plan->filter.count; test++)
-        skips |= test->kind == TEST_LINES || (!profile && requires_field_text(plan, test));
-    return skips;
+    struct bytes literal =
+        required_literal(plan->filter.steps[STEP_TEXTS], profile ? profile->layout : NULL).literal;
+    return literal.size >= MIN_LITERAL_BYTES || plan->matches_early || plan->filter.steps[STEP_LINES];
 }
 
 uint64_t profile_name_digest(const struct event_plan *plan, struct bytes path, uint64_t seed)
 {
-    return hash_of(fields_use(&plan->fields, FIELD_FILE) ? path : profile_name_hint(path), seed);
+    return hash_of(tree_calls(&plan->tree, "_file") ? path : profile_name_hint(path), seed);
 }

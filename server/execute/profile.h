@@ -4,11 +4,18 @@
 #ifndef HAYRAKE_EXECUTE_PROFILE_H
 #define HAYRAKE_EXECUTE_PROFILE_H
 
-#include "server/execute/content.h"
 #include "server/execute/event_plan.h"
 
 /* One byte more than a layout looks at, which tells whether that was all. */
 #define PROFILE_SAMPLE_BYTES (LAYOUT_SAMPLE_BYTES + 1)
+
+/* What is known of a file or member apart from its bytes. It borrows its names. */
+struct content {
+    struct bytes path;
+    struct bytes member; /* data is NULL unless it is an archive member */
+    int64_t modified_s;  /* 0 if it has no mtime, as a pipe has none */
+    bool is_growing;     /* more may follow its sample, however short that is */
+};
 
 struct content_profile {
     struct layout_profile *layout;

@@ -14,15 +14,13 @@
 #define HAYRAKE_EXECUTE_TALLY_H
 
 #include "proto/base/quota.h"
-#include "server/execute/content.h"
 #include "server/execute/plan.h"
-#include "server/layouts/layout.h"
+#include "server/execute/profile.h"
 #include "server/result/aggregate.h"
 #include "server/system/stop.h"
 
 #define TALLY_AT_START (-1)
 
-struct content_profile;
 struct tally;
 struct time_index;
 

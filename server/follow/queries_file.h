@@ -4,7 +4,7 @@
 
 #include "server/engine/engine.h"
 #include "server/execute/plan.h"
-#include "server/result/schema.h"
+#include "server/result/sinks/schema.h"
 
 #define STANDING_MAX_QUERIES 256
 #define STANDING_MAX_NAME_BYTES 128

@@ -4,76 +4,83 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "proto/base/text.h"
 #include "server/result/extents.h"
 #include "server/result/groups/counts.h"
 #include "server/result/groups/group_sum.h"
-
-/* An encoding starts with the parts that it has. A part whose form changes takes a new bit. */
-enum {
-    PART_COUNTS = 1 << 0,
-    PART_NOTES = 1 << 1,
-    PART_GROUPS = 1 << 2,
-    PART_CONDITIONS = 1 << 3,
-    PART_READING = 1 << 4,
-    ALL_PARTS = PART_COUNTS | PART_NOTES | PART_GROUPS | PART_CONDITIONS | PART_READING
-};
-
-/* An origin's order has the daemon's place above this many bits, which hold the file's. */
-#define FILE_ORDER_BITS 44
+#include "server/result/sinks/sink.h"
 
 struct aggregate {
     const struct schema *schema;
-    struct quota *quota;
     struct counts counts;
     struct group_memory memory; /* of the counts */
-    struct groups *groups;      /* NULL in version 1 */
     struct condition_checks condition_checks;
     struct row_reading reading;
 
     /* The notes. */
     struct warnings warnings;
-    struct examples examples;
     struct field_checks field_checks;
     struct extents extents;
+
+    size_t state_count;
+    struct held_state {
+        const struct state_type *type;
+        void *data;
+    } states[SINK_COUNT];
 };
+
+#define FOR_EACH_STATE(state, aggregate)                                                                     \
+    for (const struct held_state *state = (aggregate)->states;                                               \
+         (state) < (aggregate)->states + (aggregate)->state_count; (state)++)
 
 struct aggregate *aggregate_new(const struct schema *schema, struct quota *quota)
 {
     struct aggregate *aggregate = malloc(sizeof *aggregate);
-    if (!aggregate)
-        return NULL;
-    *aggregate = (struct aggregate){schema, quota, .examples.limit = schema->example_limit};
-    if (!schema->shape || (aggregate->groups = groups_new(schema->shape, quota)))
-        return aggregate;
-    free(aggregate);
+    if (aggregate)
+        *aggregate = (struct aggregate){.schema = schema};
+    for (size_t i = 0; aggregate && schema->sinks >> i; i++) {
+        if (!(schema->sinks >> i & 1))
+            continue;
+        void *data = sinks[i]->state->create(schema, quota);
+        if (!data) {
+            aggregate_free(aggregate);
+            return NULL;
+        }
+        aggregate->states[aggregate->state_count++] = (struct held_state){sinks[i]->state, data};
+    }
+    return aggregate;
+}
+
+void *aggregate_state(const struct aggregate *aggregate, const struct state_type *type)
+{
+    FOR_EACH_STATE (state, aggregate) {
+        if (state->type == type)
+            return state->data;
+    }
     return NULL;
 }
 
 static bool notes_failed(const struct aggregate *aggregate)
 {
-    return aggregate->warnings.failed || aggregate->examples.failed || aggregate->field_checks.failed ||
-           aggregate->extents.failed;
+    return aggregate->warnings.failed || aggregate->field_checks.failed || aggregate->extents.failed;
 }
 
 static bool has_notes(const struct aggregate *aggregate)
 {
-    return aggregate->warnings.count || aggregate->examples.count || aggregate->field_checks.count ||
-           aggregate->extents.count || notes_failed(aggregate);
+    return aggregate->warnings.count || aggregate->field_checks.count || aggregate->extents.count ||
+           notes_failed(aggregate);
 }
 
 void aggregate_clear(struct aggregate *aggregate)
 {
     counts_clear(&aggregate->counts, &aggregate->memory);
     aggregate->memory.failure = GROUPS_OK;
-    if (aggregate->groups)
-        groups_clear(aggregate->groups);
+    FOR_EACH_STATE (state, aggregate)
+        state->type->clear(state->data);
     condition_checks_clear(&aggregate->condition_checks);
     aggregate->reading = (struct row_reading){0};
     if (!has_notes(aggregate))
         return;
     warnings_fini(&aggregate->warnings);
-    examples_fini(&aggregate->examples);
     field_checks_fini(&aggregate->field_checks);
     extents_fini(&aggregate->extents);
 }
@@ -84,23 +91,19 @@ void aggregate_free(struct aggregate *aggregate)
         return;
     aggregate_clear(aggregate);
     counts_fini(&aggregate->counts, &aggregate->memory);
-    groups_free(aggregate->groups);
+    FOR_EACH_STATE (state, aggregate)
+        state->type->destroy(state->data);
     free(aggregate);
 }
 
 bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome)
 {
-    enum groups_failure cause = aggregate->groups ? groups_failure(aggregate->groups) : GROUPS_OK;
-    bool failed = cause != GROUPS_OK || aggregate->memory.failure || notes_failed(aggregate);
-    if (cause == GROUPS_OVER_LIMIT)
-        outcome_set(outcome, STATUS_LIMIT, "the groups need more than %s; raise --max-group-memory",
-                    excerpt_of_size(aggregate->quota->limit_bytes).text);
-    else if (cause == GROUPS_NO_MEMORY)
-        outcome_set_shortage(outcome, "the groups need more memory than is left; raise --max-memory");
-    else if (aggregate->examples.failed)
-        outcome_set_shortage(outcome,
-                             "the events of --show need more memory than is left; raise --max-memory");
-    else if (failed)
+    FOR_EACH_STATE (state, aggregate) {
+        if (!state->type->check(state->data, outcome))
+            return false;
+    }
+    bool failed = aggregate->memory.failure || notes_failed(aggregate);
+    if (failed)
         outcome_set_errno(outcome, ENOMEM);
     return !failed;
 }
@@ -115,9 +118,9 @@ uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure)
     return counts_get(&aggregate->counts, measure);
 }
 
-struct groups *aggregate_groups(struct aggregate *aggregate)
+struct groups *aggregate_groups(const struct aggregate *aggregate)
 {
-    return aggregate->groups;
+    return aggregate_state(aggregate, &groups_state);
 }
 
 struct warnings *aggregate_warnings(struct aggregate *aggregate)
@@ -127,7 +130,9 @@ struct warnings *aggregate_warnings(struct aggregate *aggregate)
 
 struct examples *aggregate_examples(struct aggregate *aggregate)
 {
-    return &aggregate->examples;
+    static __thread struct examples none;
+    struct examples *examples = aggregate_state(aggregate, examples_sink.state);
+    return examples ? examples : &none;
 }
 
 struct field_checks *aggregate_field_checks(struct aggregate *aggregate)
@@ -145,22 +150,30 @@ struct row_reading *aggregate_reading(struct aggregate *aggregate)
     return &aggregate->reading;
 }
 
-/* The warnings' positions, then the examples', and then NULL. */
-static struct position *position_number(struct aggregate *aggregate, size_t index)
+typedef void position_callback(struct position *position, const void *context);
+
+static void for_each_position(struct aggregate *aggregate, position_callback *on_position,
+                              const void *context)
 {
-    if (index < aggregate->warnings.count)
-        return &aggregate->warnings.items[index].first;
-    index -= aggregate->warnings.count;
-    return index < aggregate->examples.count ? &aggregate->examples.items[index].position : NULL;
+    for (size_t i = 0; i < aggregate->warnings.count; i++)
+        on_position(&aggregate->warnings.items[i].first, context);
+    FOR_EACH_STATE (state, aggregate) {
+        struct position *position;
+        for (size_t i = 0; state->type->position && (position = state->type->position(state->data, i)); i++)
+            on_position(position, context);
+    }
+}
+
+static void renumber(struct position *position, const void *context)
+{
+    const struct extent *moved = context;
+    if (position->line && position->offset >= moved->start && position->offset < moved->end)
+        position->line += moved->newlines;
 }
 
 static void on_join(void *aggregate, struct extent later, uint64_t newlines)
 {
-    struct position *position;
-    for (size_t i = 0; (position = position_number(aggregate, i)); i++) {
-        if (position->line && position->offset >= later.start && position->offset < later.end)
-            position->line += newlines;
-    }
+    for_each_position(aggregate, renumber, &(struct extent){later.start, later.end, newlines});
 }
 
 void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t end, uint64_t newlines)
@@ -170,14 +183,14 @@ void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t 
 
 bool aggregate_absorb_groups(struct aggregate *aggregate, struct aggregate *other)
 {
-    return !aggregate->groups || groups_absorb(aggregate->groups, other->groups);
+    struct groups *groups = aggregate_groups(aggregate);
+    return !groups || groups_absorb(groups, aggregate_groups(other));
 }
 
 /* `origin` is NULL unless `other` is a finished row. */
 static void add_notes(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
 {
     warnings_add_row(&aggregate->warnings, &other->warnings, origin);
-    examples_absorb(&aggregate->examples, &other->examples, origin);
     field_checks_merge(&aggregate->field_checks, &other->field_checks);
     aggregate->extents.failed |= other->extents.failed;
     for (size_t i = 0; !origin && i < other->extents.count; i++)
@@ -186,7 +199,9 @@ static void add_notes(struct aggregate *aggregate, struct aggregate *other, cons
 
 static bool absorb(struct aggregate *aggregate, struct aggregate *other, const struct origin *origin)
 {
-    bool has_all_groups = aggregate_absorb_groups(aggregate, other);
+    bool has_all = true;
+    FOR_EACH_STATE (state, aggregate)
+        has_all &= state->type->merge(state->data, aggregate_state(other, state->type), origin);
     (void)counts_merge(&aggregate->counts, &other->counts, &aggregate->memory);
     group_memory_fail(&aggregate->memory, other->memory.failure);
     condition_checks_merge(&aggregate->condition_checks, &other->condition_checks);
@@ -198,7 +213,7 @@ static bool absorb(struct aggregate *aggregate, struct aggregate *other, const s
     if (has_notes(other))
         add_notes(aggregate, other, origin);
     aggregate_clear(other);
-    return has_all_groups && !aggregate->memory.failure && !notes_failed(aggregate);
+    return has_all && !aggregate->memory.failure && !notes_failed(aggregate);
 }
 
 bool aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
@@ -206,61 +221,21 @@ bool aggregate_absorb(struct aggregate *aggregate, struct aggregate *other)
     return absorb(aggregate, other, NULL);
 }
 
+static void settle_line(struct position *position, const void *extents)
+{
+    if (!extents_reach(extents, *position))
+        position->line = 0;
+}
+
 void aggregate_settle_lines(struct aggregate *row)
 {
-    struct position *position;
-    for (size_t i = 0; (position = position_number(row, i)); i++) {
-        if (!extents_reach(&row->extents, *position))
-            position->line = 0;
-    }
+    for_each_position(row, settle_line, &row->extents);
 }
 
 bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
 {
     aggregate_settle_lines(row);
     return absorb(total, row, origin);
-}
-
-static bool set_origin_server(struct origin *origin, struct bytes server, size_t place)
-{
-    struct origin named = *origin;
-    named.server = server;
-    named.order =
-        (uint64_t)place << FILE_ORDER_BITS | (origin->order & ((UINT64_C(1) << FILE_ORDER_BITS) - 1));
-    return origin_copy(origin, &named);
-}
-
-static bool copy_with_key_part(struct groups *into, const struct groups *from, size_t index,
-                               struct bytes text)
-{
-    struct buffer key = {0};
-    struct groups_cursor cursor = {0};
-    bool good = true;
-    for (const struct group *group; good && (group = groups_next(from, &cursor));) {
-        struct bytes rest = group_key(from, group), part;
-        buffer_truncate(&key, 0);
-        for (size_t i = 0; key_take_part(&rest, &part); i++)
-            key_add_part(&key, i == index ? text : part);
-        struct group *target = key.failed ? NULL : groups_find(into, buffer_bytes(&key));
-        good = target && groups_combine(into, target, group);
-    }
-    buffer_fini(&key);
-    return good;
-}
-
-static void set_key_part(struct aggregate *aggregate, size_t index, struct bytes text)
-{
-    const struct group_shape *shape = aggregate->schema->shape;
-    struct groups *old = aggregate->groups, *made = groups_new(shape, aggregate->quota);
-    bool good = made && copy_with_key_part(made, old, index, text) &&
-                (!groups_total(old) || (groups_find_total(made) &&
-                                        groups_combine(made, groups_find_total(made), groups_total(old))));
-    if (!good)
-        group_memory_fail(&aggregate->memory, GROUPS_NO_MEMORY);
-    if (!made)
-        return;
-    aggregate->groups = made;
-    groups_free(old);
 }
 
 void aggregate_set_server(struct aggregate *total, struct bytes server, size_t place)
@@ -272,14 +247,10 @@ void aggregate_set_server(struct aggregate *total, struct bytes server, size_t p
             total->warnings.failed |= !origin_copy(&warning->origin, &(struct origin){.path = server});
             warning->row_count = 1;
         }
-        total->warnings.failed |= !set_origin_server(&warning->origin, server, place);
+        total->warnings.failed |= !origin_set_server(&warning->origin, server, place);
     }
-    for (size_t i = 0; i < total->examples.count; i++)
-        total->examples.failed |= !set_origin_server(&total->examples.items[i].origin, server, place);
-    for (size_t i = 0; i < total->schema->key_count; i++) {
-        if (bytes_equal(total->schema->keys[i], bytes_of(SCHEMA_SERVER_FIELD)))
-            set_key_part(total, i, server);
-    }
+    FOR_EACH_STATE (state, total)
+        state->type->set_server(state->data, total->schema, server, place);
 }
 
 static bool set_to_counts(struct values *values, const struct aggregate *aggregate)
@@ -298,7 +269,7 @@ static bool set_to_counts(struct values *values, const struct aggregate *aggrega
 bool aggregate_values(const struct aggregate *aggregate, struct values *values)
 {
     const struct schema *schema = aggregate->schema;
-    const struct groups *groups = aggregate->groups;
+    const struct groups *groups = aggregate_groups(aggregate);
     if (!groups)
         return set_to_counts(values, aggregate);
     struct groups_cursor cursor = {0};
@@ -317,7 +288,11 @@ bool aggregate_values(const struct aggregate *aggregate, struct values *values)
 static void encode_notes(const struct aggregate *aggregate, struct buffer *out)
 {
     warnings_encode(&aggregate->warnings, out);
-    examples_encode(&aggregate->examples, out);
+    const void *examples = aggregate_state(aggregate, examples_sink.state);
+    if (examples)
+        examples_sink.state->encode(examples, out);
+    else
+        wire_add_number(out, 0);
     field_checks_encode(&aggregate->field_checks, out);
     out->failed |= aggregate->extents.failed;
     wire_add_number(out, aggregate->extents.count);
@@ -332,7 +307,11 @@ static void encode_notes(const struct aggregate *aggregate, struct buffer *out)
 static void decode_notes(struct aggregate *aggregate, struct wire *wire)
 {
     warnings_decode(&aggregate->warnings, wire);
-    examples_decode(&aggregate->examples, wire);
+    void *examples = aggregate_state(aggregate, examples_sink.state);
+    if (examples)
+        examples_sink.state->decode(examples, wire);
+    else
+        (void)wire_take_at_most(wire, 0);
     field_checks_decode(&aggregate->field_checks, wire);
     for (uint64_t left = wire_take_number(wire), end = 0; left > 0 && !wire->failed; left--) {
         uint64_t start = wire_take_number(wire);
@@ -361,11 +340,18 @@ static void decode_reading(struct row_reading *reading, struct wire *wire)
     reading->chosen_events = wire_take_at_most(wire, INT64_MAX);
 }
 
+static unsigned parts_of_states(const struct aggregate *aggregate)
+{
+    unsigned parts = 0;
+    FOR_EACH_STATE (state, aggregate)
+        parts |= state->type->part;
+    return parts;
+}
+
 void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
 {
     unsigned parts = (aggregate->counts.used ? PART_COUNTS : 0) | (has_notes(aggregate) ? PART_NOTES : 0) |
-                     (aggregate->groups ? PART_GROUPS : 0) |
-                     (aggregate->condition_checks.count ? PART_CONDITIONS : 0) |
+                     parts_of_states(aggregate) | (aggregate->condition_checks.count ? PART_CONDITIONS : 0) |
                      (aggregate->reading.has_events ? PART_READING : 0);
     out->failed |= aggregate->memory.failure != GROUPS_OK;
     if (parts)
@@ -378,8 +364,10 @@ void aggregate_encode(const struct aggregate *aggregate, struct buffer *out)
         condition_checks_encode(&aggregate->condition_checks, out);
     if (parts & PART_READING)
         encode_reading(&aggregate->reading, out);
-    if (parts & PART_GROUPS)
-        groups_encode(aggregate->groups, out);
+    FOR_EACH_STATE (state, aggregate) {
+        if (state->type->part != PART_NOTES)
+            state->type->encode(state->data, out);
+    }
 }
 
 void aggregate_encode_notes(const struct aggregate *aggregate, struct buffer *out)
@@ -398,8 +386,10 @@ void aggregate_encode_nothing(struct buffer *out)
 bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
 {
     struct wire wire = {.rest = encoded};
-    uint64_t parts = encoded.size ? wire_take_at_most(&wire, ALL_PARTS) : 0;
-    wire.failed |= (parts & PART_COUNTS) && aggregate->groups;
+    uint64_t parts = encoded.size ? wire_take_number(&wire) : 0;
+    uint64_t own_parts = parts_of_states(aggregate) | (aggregate_groups(aggregate) ? 0 : PART_COUNTS);
+    if (parts & ~(own_parts | PART_NOTES | PART_CONDITIONS | PART_READING))
+        return false;
     if (parts & PART_COUNTS)
         counts_decode(&aggregate->counts, aggregate->schema->measure_count, &wire, &aggregate->memory);
     if (parts & PART_NOTES)
@@ -408,7 +398,9 @@ bool aggregate_decode(struct aggregate *aggregate, struct bytes encoded)
         condition_checks_decode(&aggregate->condition_checks, &wire);
     if (parts & PART_READING)
         decode_reading(&aggregate->reading, &wire);
-    if ((parts & PART_GROUPS) && !(aggregate->groups && groups_decode(aggregate->groups, &wire)))
-        return false;
+    FOR_EACH_STATE (state, aggregate) {
+        if (state->type->part != PART_NOTES && parts & state->type->part)
+            state->type->decode(state->data, &wire);
+    }
     return !wire.failed && wire.rest.size == 0;
 }

@@ -9,12 +9,13 @@
 
 #include "proto/base/status.h"
 #include "server/result/condition_checks.h"
-#include "server/result/examples.h"
 #include "server/result/field_checks.h"
+#include "server/result/sinks/examples.h"
 #include "server/result/value.h"
 #include "server/result/warnings.h"
 
 struct aggregate;
+struct state_type;
 
 /* How the events of one row were read, which is what judging its doubts needs. Zeroed in a total. */
 struct row_reading {
@@ -37,7 +38,9 @@ void aggregate_add_count(struct aggregate *aggregate, size_t measure, uint64_t c
 uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure);
 
 /* The measures of version 2, those of version 1 among them, whether or not the query has keys. */
-struct groups *aggregate_groups(struct aggregate *aggregate);
+struct groups *aggregate_groups(const struct aggregate *aggregate);
+/* The state of a sink, or NULL if the query wants none with that type. */
+void *aggregate_state(const struct aggregate *aggregate, const struct state_type *type);
 
 /* Its other parts, to add to or to read. */
 struct warnings *aggregate_warnings(struct aggregate *aggregate);

@@ -76,11 +76,6 @@ static bool names_statuses(struct bytes field)
     return (is_column || is_named_with(field, words)) && !names_classes(field);
 }
 
-static bool is_negated(const struct condition *condition)
-{
-    return condition->comparison == COMPARE_NOT_EQUAL || condition->comparison == COMPARE_NOT_MATCH;
-}
-
 /* The number of digits in a class such as 5xx or 40x, where `blanks` stand for the others; or else 0. */
 static int status_class_digits(struct bytes value, const char *blanks)
 {
@@ -133,12 +128,13 @@ static bool find_for_text(const struct condition *condition, struct condition_hi
 {
     struct bytes value = condition->value;
     struct excerpt field = excerpt_of(condition->field);
-    const char *sign = is_negated(condition) ? "!" : "";
+    const char *sign = condition_is_negated(condition) ? "!" : "";
     /* A log can have "-", "null" and "(empty)" for a value. */
     hint->is_certain = bytes_equal(value, bytes_of("(none)"));
     if (spells_missing(value))
         return advise(hint, "a missing field has no text, so write '%s%s~^' for the events %s it", field.text,
-                      is_negated(condition) ? "" : "!", is_negated(condition) ? "with" : "without");
+                      condition_is_negated(condition) ? "" : "!",
+                      condition_is_negated(condition) ? "with" : "without");
     if (bytes_equal(value, bytes_of("(empty)")))
         return advise(hint, "(empty) only stands for an empty text, so write '%s%s='", field.text, sign);
     if (is_range(condition, &hint->is_certain))
@@ -154,18 +150,18 @@ bool condition_hint_find(const struct condition *condition, struct condition_hin
     static const char *const ands[] = {" and ", " AND ", " && ", "&&", NULL};
     static const char *const ors[] = {" or ", " OR ", " || ", "||", NULL};
     struct bytes value = condition->value;
-    bool is_text = condition->comparison == COMPARE_EQUAL || condition->comparison == COMPARE_NOT_EQUAL;
-    if (!is_text && condition->comparison != COMPARE_MATCH && condition->comparison != COMPARE_NOT_MATCH)
+    bool is_text = condition_is_equality(condition);
+    if (!is_text && !condition_is_regex(condition))
         return false;
     struct excerpt field = excerpt_of(condition->field.size ? condition->field : bytes_of("FIELD"));
-    const char *sign = is_negated(condition) ? "!" : "";
+    const char *sign = condition_is_negated(condition) ? "!" : "";
     if (joins(value, ands, &hint->is_certain))
         return advise(hint, "it is one condition, so give each its own --where");
     if (joins(value, ors, &hint->is_certain))
         return advise(
             hint,
             "conditions cannot be joined by \"or\"; to %s either value of one field, write '%s%s~^(a|b)$'",
-            is_negated(condition) ? "leave out" : "choose", field.text, sign);
+            condition_is_negated(condition) ? "leave out" : "choose", field.text, sign);
     /* A regex may look for quotes or for 5xx within a message. */
     if (is_quoted(value)) {
         hint->is_certain = is_text;
@@ -205,12 +201,10 @@ void condition_hints_add(const struct query *query, bool counted_nothing, struct
 {
     for (size_t i = 0; i < query->events.where.count; i++) {
         struct bytes text = query->events.where.items[i];
-        struct condition condition;
         struct condition_hint hint;
-        struct error unused;
-        if (!condition_parse(text, &condition, &unused) || !condition_hint_find(&condition, &hint))
+        if (!condition_hint_find(&query->events.conditions[i], &hint))
             continue;
-        bool negated = is_negated(&condition);
+        bool negated = condition_is_negated(&query->events.conditions[i]);
         if (negated ? aggregate_condition_checks(total)->effects[i] != CONDITION_KEPT_ALL : !counted_nothing)
             continue;
         if (doubts && hint.is_certain)

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_RESULT_EXTENTS_H
 #define HAYRAKE_RESULT_EXTENTS_H
 
-#include "server/result/position.h"
+#include "server/result/sinks/position.h"
 
 struct extent {
     uint64_t start, end, newlines;

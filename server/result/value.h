@@ -3,7 +3,7 @@
 #define HAYRAKE_RESULT_VALUE_H
 
 #include "server/result/groups/groups.h"
-#include "server/result/schema.h"
+#include "server/result/sinks/schema.h"
 
 enum value_type {
     VALUE_NULL, /* there was nothing to measure */

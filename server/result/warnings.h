@@ -12,7 +12,7 @@
 #define HAYRAKE_RESULT_WARNINGS_H
 
 #include "proto/base/string_list.h"
-#include "server/result/position.h"
+#include "server/result/sinks/position.h"
 
 /* Past this many wordings, a last warning says that there were more. */
 #define WARNINGS_MAX 64

@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_VIEWS_PROMETHEUS_LABELS_H
 #define HAYRAKE_VIEWS_PROMETHEUS_LABELS_H
 
-#include "server/result/schema.h"
+#include "server/result/sinks/schema.h"
 
 /* Adds a valid name for each of the schema's keys, which is none of the others, nor `measure` or `query`.
  * False when out of memory. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "server/result/field_list.h"
+#include "server/result/sinks/field_list.h"
 
 #define MAX_NAME_WIDTH 40 /* a longer name only pushes its own line to the right */
 #define MIN_EXAMPLES_WIDTH 20

@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "server/result/aggregate.h"
+#include "server/result/sinks/sink.h"
 #include "tests/unit/aggregate_trial.h"
 #include "tests/unit/cutting.h"
 
@@ -16,7 +17,8 @@
 #define SPAN_BYTES UINT64_C(100)
 #define SPAN_LINES 10
 
-static const struct schema schema = {.version = 1, .measure_count = MEASURE_COUNT, .example_limit = 2};
+static const struct schema schema = {
+    .version = 1, .measure_count = MEASURE_COUNT, .sinks = 1 << SINK_examples, .example_limit = 2};
 static const struct warning_kind not_json = {"line is not JSON", "lines are not JSON", "see --layout",
                                              WEIGHT_DATA};
 

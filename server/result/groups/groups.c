@@ -1,8 +1,10 @@
 /* Finds, adds to and combines groups. Runs on the thread that holds the table. */
 #include "server/result/groups/groups_parts.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
+#include "proto/base/text.h"
 #include "server/result/groups/buckets.h"
 
 static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
@@ -56,6 +58,19 @@ void groups_free(struct groups *groups)
 enum groups_failure groups_failure(const struct groups *groups)
 {
     return groups->memory.failure;
+}
+
+bool groups_check(const struct groups *groups, struct outcome *outcome)
+{
+    enum groups_failure failure = groups->memory.failure;
+    if (failure == GROUPS_OVER_LIMIT)
+        outcome_set(outcome, STATUS_LIMIT, "the groups need more than %s; raise --max-group-memory",
+                    excerpt_of_size(groups->memory.reserved.quota->limit_bytes).text);
+    else if (failure == GROUPS_NO_MEMORY)
+        outcome_set_shortage(outcome, "the groups need more memory than is left; raise --max-memory");
+    else if (failure != GROUPS_OK)
+        outcome_set_errno(outcome, ENOMEM);
+    return failure == GROUPS_OK;
 }
 
 size_t groups_count(const struct groups *groups)
@@ -247,6 +262,38 @@ bool groups_absorb(struct groups *groups, struct groups *other)
     bool done = shares_quota ? absorb_in_place(groups, other) : groups_merge(groups, other);
     groups_clear(other);
     return done;
+}
+
+static bool copy_with_key_part(struct groups *into, const struct groups *from, size_t index,
+                               struct bytes text)
+{
+    struct buffer key = {0};
+    struct groups_cursor cursor = {0};
+    bool good = true;
+    for (const struct group *group; good && (group = groups_next(from, &cursor));) {
+        struct bytes rest = group_key(from, group), part;
+        buffer_truncate(&key, 0);
+        for (size_t i = 0; key_take_part(&rest, &part); i++)
+            key_add_part(&key, i == index ? text : part);
+        struct group *target = key.failed ? NULL : groups_find(into, buffer_bytes(&key));
+        good = target && groups_combine(into, target, group);
+    }
+    buffer_fini(&key);
+    return good;
+}
+
+void groups_set_key_part(struct groups *groups, size_t index, struct bytes text)
+{
+    struct groups *made = groups_new(groups->shape, groups->memory.reserved.quota);
+    bool good =
+        made && copy_with_key_part(made, groups, index, text) &&
+        (!groups->total || (groups_find_total(made) && groups_combine(made, made->total, groups->total)));
+    groups_clear(groups);
+    if (made)
+        (void)groups_absorb(groups, made);
+    if (!good)
+        group_memory_fail(&groups->memory, GROUPS_NO_MEMORY);
+    groups_free(made);
 }
 
 void groups_shed_slots(struct groups *groups)

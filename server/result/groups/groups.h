@@ -8,6 +8,7 @@
 #define HAYRAKE_RESULT_GROUPS_GROUPS_H
 
 #include "proto/base/number.h"
+#include "proto/base/status.h"
 #include "server/result/groups/group_memory.h"
 #include "server/result/groups/key.h"
 #include "server/result/groups/shape.h"
@@ -28,6 +29,8 @@ void groups_free(struct groups *groups);
 void groups_clear(struct groups *groups);
 
 enum groups_failure groups_failure(const struct groups *groups);
+/* Whether it has none. Otherwise the cause goes to `outcome`. */
+bool groups_check(const struct groups *groups, struct outcome *outcome);
 size_t groups_count(const struct groups *groups);
 
 /* Adding. */
@@ -65,6 +68,8 @@ bool groups_absorb(struct groups *groups, struct groups *other);
 bool groups_merge(struct groups *groups, const struct groups *other);
 /* Adds `source`, a group of any table, to `target`, another group, which belongs to `groups`. */
 bool groups_combine(struct groups *groups, struct group *target, const struct group *source);
+/* Makes `text` part number `index` of every key, which joins the groups that then have the same key. */
+void groups_set_key_part(struct groups *groups, size_t index, struct bytes text);
 /* Frees what only adding needs, which is about a third of a table. It is made again if more is added. */
 void groups_shed_slots(struct groups *groups);
 

@@ -1,6 +1,6 @@
 /* Where a warning or an example comes from: its row, and its position in that row's content. */
-#ifndef HAYRAKE_RESULT_POSITION_H
-#define HAYRAKE_RESULT_POSITION_H
+#ifndef HAYRAKE_RESULT_SINKS_POSITION_H
+#define HAYRAKE_RESULT_SINKS_POSITION_H
 
 #include "proto/base/wire.h"
 
@@ -35,6 +35,8 @@ struct origin {
 int origin_compare(const struct origin *a, const struct origin *b);
 /* Makes `copy`, which is zeroed or an earlier copy, own the same names. False when out of memory. */
 bool origin_copy(struct origin *copy, const struct origin *origin);
+/* For a copy: names the daemon, which has that `place` in a fleet. False when out of memory. */
+bool origin_set_server(struct origin *copy, struct bytes server, size_t place);
 /* For a copy. */
 void origin_fini(struct origin *copy);
 void origin_encode(const struct origin *origin, struct buffer *out);

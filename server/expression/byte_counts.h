@@ -1,7 +1,7 @@
 /* The measures that look at bytes and know nothing of patterns: lines, records, bytes, words and byte values.
  * Those that need the same work share it. */
-#ifndef HAYRAKE_EXECUTE_BYTE_COUNTS_H
-#define HAYRAKE_EXECUTE_BYTE_COUNTS_H
+#ifndef HAYRAKE_EXPRESSION_BYTE_COUNTS_H
+#define HAYRAKE_EXPRESSION_BYTE_COUNTS_H
 
 #include "kernels/kernels.h"
 #include "proto/query/query.h"

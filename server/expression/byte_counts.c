@@ -1,5 +1,5 @@
 /* Lines, records, bytes, words and byte values. Runs on the thread that holds the tally. */
-#include "server/execute/byte_counts.h"
+#include "server/expression/byte_counts.h"
 
 void byte_plan_init(struct byte_plan *plan, const struct query *query, const struct kernels *kernels)
 {

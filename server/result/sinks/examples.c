@@ -1,9 +1,10 @@
-/* Keeps the first few events. Runs on the thread that holds the list. */
-#include "server/result/examples.h"
+/* The sink of --show, which keeps the first few events. Runs on the thread that holds the list. */
+#include "server/result/sinks/examples.h"
 
 #include <stdlib.h>
 
-#include "proto/base/string_list.h"
+#include "server/expression/raw_lines.h"
+#include "server/result/sinks/sink.h"
 
 /* With its place in a list that doubles. The allocator has four sizes of block for each power of two. */
 static uint64_t weight_of(const struct example *example)
@@ -122,18 +123,50 @@ static void move(struct examples *examples, struct examples *other, struct examp
     fail(examples);
 }
 
-void examples_absorb(struct examples *examples, struct examples *other, const struct origin *origin)
+static void *create(const struct schema *schema, struct quota *quota)
 {
+    (void)quota;
+    struct examples *examples = calloc(1, sizeof *examples);
+    if (examples)
+        examples->limit = schema->example_limit;
+    return examples;
+}
+
+static void clear(void *state)
+{
+    examples_fini(state);
+}
+
+static void destroy(void *state)
+{
+    examples_fini(state);
+    free(state);
+}
+
+static bool check(const void *state, struct outcome *outcome)
+{
+    const struct examples *examples = state;
+    if (examples->failed)
+        outcome_set_shortage(outcome,
+                             "the events of --show need more memory than is left; raise --max-memory");
+    return !examples->failed;
+}
+
+static bool merge(void *state, void *other_state, const struct origin *origin)
+{
+    struct examples *examples = state, *other = other_state;
     if (other->failed)
         fail(examples);
     for (size_t i = 0; i < other->count; i++)
         move(examples, other, other->items[i], origin);
     other->count = 0;
     examples_fini(other);
+    return !examples->failed;
 }
 
-void examples_encode(const struct examples *examples, struct buffer *out)
+static void encode(const void *state, struct buffer *out)
 {
+    const struct examples *examples = state;
     out->failed |= examples->failed;
     wire_add_number(out, examples->count);
     for (size_t i = 0; i < examples->count; i++) {
@@ -145,8 +178,9 @@ void examples_encode(const struct examples *examples, struct buffer *out)
     }
 }
 
-void examples_decode(struct examples *examples, struct wire *wire)
+static void decode(void *state, struct wire *wire)
 {
+    struct examples *examples = state;
     for (uint64_t left = wire_take_at_most(wire, examples->limit); left > 0 && !wire->failed; left--) {
         struct example example = {.origin = origin_decode(wire)};
         example.position = position_decode(wire);
@@ -156,3 +190,40 @@ void examples_decode(struct examples *examples, struct wire *wire)
             examples_add(examples, &example);
     }
 }
+
+static void set_server(void *state, const struct schema *schema, struct bytes server, size_t place)
+{
+    (void)schema;
+    struct examples *examples = state;
+    for (size_t i = 0; i < examples->count; i++)
+        examples->failed |= !origin_set_server(&examples->items[i].origin, server, place);
+}
+
+static struct position *position(void *state, size_t index)
+{
+    struct examples *examples = state;
+    return index < examples->count ? &examples->items[index].position : NULL;
+}
+
+static bool is_wanted(const struct query *query)
+{
+    return query->events.show > 0;
+}
+
+/* With patterns, only an event that matches one is an example. */
+static void add(const struct sink_run *run, struct batch *batch)
+{
+    struct examples *examples = run->state;
+    FOR_EACH_EVENT (place, &batch->selection) {
+        const struct event *event = batch_event(batch, place);
+        bool is_early = examples->count < examples->limit ||
+                        event->offset < examples->items[examples->count - 1].position.offset;
+        if (is_early && (!batch->tree->patterns || batch->hits.events[place].count > 0))
+            examples_add(examples, &(struct example){.position = position_at(event->offset, event->line),
+                                                     .text = event_text(event)});
+    }
+}
+
+static const struct state_type examples_state = {PART_NOTES, create, destroy, clear,      check,
+                                                 merge,      encode, decode,  set_server, position};
+const struct sink examples_sink = {is_wanted, &examples_state, .add = add};

@@ -1,7 +1,9 @@
-/* Gathers the selector's lines by event. Runs on the thread that holds the tally. */
-#include "server/execute/hits.h"
+/* Gathers the selector's lines by event. Runs on the thread that holds the batch. */
+#include "server/expression/hits.h"
 
 #include <stdlib.h>
+
+#include "server/expression/raw_lines.h"
 
 bool hits_init(struct hits *hits, const struct patterns *patterns)
 {
@@ -50,47 +52,41 @@ static bool add_line(struct hits *hits, struct event_hits *event, const struct s
     return true;
 }
 
-static size_t readable_after(const struct stage *stage, struct bytes lines)
+static size_t readable_after(const struct batch *batch, struct bytes lines)
 {
-    uintptr_t start = (uintptr_t)stage->readable.data, end = (uintptr_t)lines.data + lines.size;
-    return end > start && end - start <= stage->readable.size ? stage->readable.size - (end - start) : 0;
+    uintptr_t start = (uintptr_t)batch->readable.data, end = (uintptr_t)lines.data + lines.size;
+    return end > start && end - start <= batch->readable.size ? batch->readable.size - (end - start) : 0;
 }
 
-static bool match_run(struct hits *hits, struct stage *stage, struct run *run)
+static bool match_run(struct batch *batch, const struct selection *selection, struct run *run)
 {
-    const struct event *first = &stage->batch->events[stage->selection.events[run->first]];
+    struct hits *hits = &batch->hits;
+    const struct event *first = batch_event(batch, selection->events[run->first]);
     if (!event_is_plain(first))
         run->lines = first->text.size > 0 ? first->text : bytes_of("\n");
-    selector_set_block(hits->selector, run->lines, readable_after(stage, run->lines));
+    selector_set_block(hits->selector, run->lines, readable_after(batch, run->lines));
     size_t place = run->first;
     for (struct selected_line line; selector_next(hits->selector, &line);) {
-        place = stage_place_in_run(stage, run, place, line.start);
-        if (!add_line(hits, &hits->events[stage->selection.events[place]], &line))
+        place = run_place(batch, selection, run, place, line.start);
+        if (!add_line(hits, &hits->events[selection->events[place]], &line))
             return false;
     }
     return true;
 }
 
-void hits_find(struct hits *hits, struct stage *stage)
+void hits_find(struct batch *batch)
 {
-    struct selection *selection = &stage->selection;
+    const struct selection *selection = &batch->selection;
+    struct hits *hits = &batch->hits;
     hits->count = 0;
-    for (size_t place = 0; place < selection->count; place++)
-        hits->events[selection->events[place]] = (struct event_hits){0};
-    for (struct run run = {0}; stage_next_run(stage, true, &run);) {
-        if (!match_run(hits, stage, &run)) {
-            stage_run_out_of_memory(stage);
+    FOR_EACH_EVENT (event, selection)
+        hits->events[event] = (struct event_hits){0};
+    for (struct run run = {0}; run_next(batch, selection, true, &run);) {
+        if (!match_run(batch, selection, &run)) {
+            batch_run_out_of_memory(batch);
             return;
         }
     }
-    outcome_adopt(&stage->outcome, selector_outcome(hits->selector));
-    stage->has_given_up |= selector_has_given_up(hits->selector);
-    if (!stage->plan->needs_match)
-        return;
-    size_t kept = 0;
-    for (size_t place = 0; place < selection->count; place++) {
-        selection->events[kept] = selection->events[place];
-        kept += hits->events[selection->events[place]].count > 0;
-    }
-    selection->count = kept;
+    outcome_adopt(&batch->outcome, selector_outcome(hits->selector));
+    batch->has_given_up |= selector_has_given_up(hits->selector);
 }

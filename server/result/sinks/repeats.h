@@ -1,7 +1,7 @@
 /* Finds the values of a batch that repeat an earlier one. With few groups nearly all do, and such a value
  * needs no key, hash or look-up of its own. It may miss a repeat, so it needs no seed. */
-#ifndef HAYRAKE_EXECUTE_REPEATS_H
-#define HAYRAKE_EXECUTE_REPEATS_H
+#ifndef HAYRAKE_RESULT_SINKS_REPEATS_H
+#define HAYRAKE_RESULT_SINKS_REPEATS_H
 
 #include "proto/base/bytes.h"
 

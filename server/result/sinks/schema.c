@@ -1,13 +1,17 @@
 /* Makes the schema of a query. Runs on any thread. */
-#include "server/result/schema.h"
+#include "server/result/sinks/schema.h"
 
 #include <stdlib.h>
 
-#include "server/result/field_list.h"
+#include "server/result/sinks/field_list.h"
+#include "server/result/sinks/sink.h"
 
 /* With more patterns than this, a count for each in every group would take more room than a table of those
  * that have matched. */
 #define MAX_DENSE_PATTERNS 32
+
+#define SINK_ADDRESS(name) &name##_sink,
+const struct sink *const sinks[] = {SINKS(SINK_ADDRESS)};
 
 static enum statistic_kind statistic_of(enum measure_kind kind)
 {
@@ -56,6 +60,8 @@ bool schema_init(struct schema *schema, const struct query *query)
     };
     if (schema->version == 1)
         return true;
+    for (size_t i = 0; i < SINK_COUNT; i++)
+        schema->sinks |= (unsigned)sinks[i]->is_wanted(query) << i;
     schema->zone = query->times.zone;
     schema->period = query->times.period;
     schema->since_ns = query->events.since ? query->times.since_ns : TIME_NONE;

@@ -1,9 +1,12 @@
 /* Orders, copies and encodes positions and origins. Runs on any thread. */
-#include "server/result/position.h"
+#include "server/result/sinks/position.h"
 
 #include <stdlib.h>
 
 #include "proto/base/text.h"
+
+/* An origin's order has the daemon's place above this many bits, which hold the file's. */
+#define FILE_ORDER_BITS 44
 
 /* An encoded origin starts with 0 for the row in hand, and otherwise with 1 and these. */
 enum {
@@ -63,6 +66,14 @@ bool origin_copy(struct origin *copy, const struct origin *origin)
     origin_fini(copy);
     *copy = made;
     return true;
+}
+
+bool origin_set_server(struct origin *copy, struct bytes server, size_t place)
+{
+    struct origin named = *copy;
+    named.server = server;
+    named.order = (uint64_t)place << FILE_ORDER_BITS | (copy->order & ((UINT64_C(1) << FILE_ORDER_BITS) - 1));
+    return origin_copy(copy, &named);
 }
 
 void origin_fini(struct origin *copy)

@@ -1,9 +1,11 @@
-/* The stage that tells which patterns each selected event matches, and how often. */
-#ifndef HAYRAKE_EXECUTE_HITS_H
-#define HAYRAKE_EXECUTE_HITS_H
+/* Tells which patterns each selected event matches, and how often. */
+#ifndef HAYRAKE_EXPRESSION_HITS_H
+#define HAYRAKE_EXPRESSION_HITS_H
 
-#include "server/execute/stage.h"
+#include "server/layouts/layout.h"
 #include "server/match/selector.h"
+
+struct batch;
 
 /* What the lines of one event add to one pattern's measure. */
 struct hit {
@@ -29,7 +31,7 @@ struct hits {
 bool hits_init(struct hits *hits, const struct patterns *patterns);
 void hits_fini(struct hits *hits);
 
-/* Forgets the earlier hits. If the plan needs a match, it also drops the events that have none. */
-void hits_find(struct hits *hits, struct stage *stage);
+/* Replaces the batch's hits with those of the events in play. */
+void hits_find(struct batch *batch);
 
 #endif

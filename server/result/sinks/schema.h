@@ -1,6 +1,6 @@
 /* What a result holds: its measures with their kinds, and the keys of its groups. Read-only once made. */
-#ifndef HAYRAKE_RESULT_SCHEMA_H
-#define HAYRAKE_RESULT_SCHEMA_H
+#ifndef HAYRAKE_RESULT_SINKS_SCHEMA_H
+#define HAYRAKE_RESULT_SINKS_SCHEMA_H
 
 #include "proto/base/number.h"
 #include "proto/query/query.h"
@@ -19,6 +19,7 @@ struct schema {
     const struct bytes *labels; /* of the measures: "lines", "p99:took_ms" */
 
     /* The rest is for version 2. */
+    unsigned sinks; /* a bit for each row of their table that the query wants */
     size_t key_count;
     struct bytes keys[SCHEMA_MAX_KEYS]; /* the names of a group's keys */
     bool has_periods;                   /* --every: the first key is `_time`, the start of a period */

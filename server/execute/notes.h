@@ -1,0 +1,27 @@
+/* Notes count the events and values that were not as expected, and become warnings when a span ends. Which
+ * events are counted does not depend on the order of the conditions. */
+#ifndef HAYRAKE_EXECUTE_NOTES_H
+#define HAYRAKE_EXECUTE_NOTES_H
+
+#include "server/execute/event_plan.h"
+#include "server/result/aggregate.h"
+
+/* What a span has shown, beside the counts in its batch. It starts zeroed. */
+struct span_notes {
+    uint64_t events, chosen_events; /* as in a row_reading */
+    bool has_unclear_time;
+};
+
+/* These two come after the conditions, and before the window. `misfits` are among all the parsed events. */
+void note_misfits(struct batch *batch, const struct selection *misfits);
+void note_times(struct span_notes *span, struct batch *batch, struct warnings *warnings);
+void note_total_rows(struct batch *batch);
+
+/* Raises only the notes that the batch itself has counted, and clears them. */
+void notes_raise_counted(struct batch *batch, struct warnings *warnings);
+/* After a span: raises all its notes and its reader's remarks, and clears them. Tells whether it is in doubt
+ * where the events are. */
+bool notes_raise(struct span_notes *span, struct batch *batch, const struct event_plan *plan,
+                 struct aggregate *aggregate);
+
+#endif

@@ -1,0 +1,108 @@
+/* A named group's value is its text in the event's first match: in the first line that gives it one, and
+ * there in the match that starts first. Runs on the thread that holds the batch. */
+#include <stdlib.h>
+
+#include "server/expression/functions.h"
+#include "server/expression/raw_lines.h"
+
+bool prepare_capture(struct node *node, struct tree *tree, struct error *error)
+{
+    size_t count = tree_find_groups(tree, node->name, NULL);
+    if (!(node->captures.items = calloc(count, sizeof *node->captures.items)))
+        return error_no_memory(error);
+    node->captures.count = tree_find_groups(tree, node->name, node->captures.items);
+    tree->size_bytes += count * sizeof *node->captures.items;
+    for (const struct capture *capture = node->captures.items; capture < node->captures.items + count;
+         capture++)
+        node->dependencies |= capture->subject ? capture->subject->dependencies : 0;
+    return true;
+}
+
+struct best {
+    const struct capture *capture; /* NULL so far */
+    size_t start;
+    struct bytes text;
+};
+
+static void try_capture(struct batch *batch, const struct capture *capture, struct bytes subject,
+                        struct best *best)
+{
+    struct match_range match;
+    struct bytes text;
+    if (batch->has_given_up ||
+        !batch_found(batch, regex_find(capture->regex, batch->scratch, batch->stop, subject, 0, &match),
+                     capture->regex) ||
+        !regex_capture(capture->regex, batch->scratch, subject, capture->place, &text))
+        return;
+    if (!best->capture || match.start < best->start ||
+        (match.start == best->start && capture < best->capture))
+        *best = (struct best){capture, match.start, text};
+}
+
+static int compare_pattern(const void *id, const void *capture)
+{
+    uint32_t a = *(const uint32_t *)id, b = ((const struct capture *)capture)->pattern;
+    return (a > b) - (a < b);
+}
+
+/* The first of the field's captures that is not a pattern's. */
+static const struct capture *end_of_patterns(const struct node *node)
+{
+    const struct capture *end = node->captures.items + node->captures.count;
+    while (end > node->captures.items && end[-1].pattern == PATTERN_NONE)
+        end--;
+    return end;
+}
+
+/* Only the patterns that hit the event can match, unless -v has turned the hits around. */
+static void try_patterns(struct batch *batch, const struct node *node, size_t event, struct bytes line,
+                         struct best *best)
+{
+    if (end_of_patterns(node) == node->captures.items)
+        return;
+    if (batch->tree->patterns->options.invert_match) {
+        for (const struct capture *capture = node->captures.items; capture < end_of_patterns(node); capture++)
+            try_capture(batch, capture, line, best);
+        return;
+    }
+    const struct event_hits *found = &batch->hits.events[event];
+    for (size_t i = found->first; i < found->first + found->count; i++) {
+        const struct capture *capture =
+            bsearch(&batch->hits.all[i].id, node->captures.items, node->captures.count,
+                    sizeof *node->captures.items, compare_pattern);
+        if (capture)
+            try_capture(batch, capture, line, best);
+    }
+}
+
+static struct bytes value_of(struct batch *batch, const struct node *node, size_t event)
+{
+    const struct capture *conditions = end_of_patterns(node),
+                         *end = node->captures.items + node->captures.count;
+    struct best best = {0};
+    struct bytes text = event_text(batch_event(batch, event));
+    for (struct bytes line;
+         !best.capture && !node->captures.items->subject && text_take_line(&text, &line);) {
+        try_patterns(batch, node, event, line, &best);
+        for (const struct capture *capture = conditions; capture < end && !capture->subject; capture++)
+            try_capture(batch, capture, line, &best);
+    }
+    for (const struct capture *capture = conditions; !best.capture && capture < end; capture++) {
+        if (capture->subject && batch->columns[capture->subject->place].texts[event].data)
+            try_capture(batch, capture, batch->columns[capture->subject->place].texts[event], &best);
+    }
+    return best.text;
+}
+
+/* The batch has the hits of the selected events. */
+void fill_capture(const struct node *node, struct batch *batch, const struct selection *selection,
+                  struct column *column)
+{
+    for (const struct capture *capture = end_of_patterns(node);
+         capture < node->captures.items + node->captures.count; capture++) {
+        if (capture->subject)
+            (void)evaluate(capture->subject, batch, selection);
+    }
+    FOR_EACH_EVENT (event, selection)
+        column->texts[event] = value_of(batch, node, event);
+}

@@ -1,0 +1,175 @@
+/* Builds nodes, and resolves the names of fields. Runs on the thread that makes a plan. */
+#include "server/expression/tree.h"
+
+#include <stdlib.h>
+
+#include "proto/base/invariant.h"
+#include "server/expression/functions.h"
+
+struct compiled_regex {
+    struct compiled_regex *next;
+    struct search *search;
+    size_t size;
+    uint8_t text[];
+};
+
+void tree_fini(struct tree *tree)
+{
+    for (struct node *node; (node = tree->first); free(node)) {
+        tree->first = node->next;
+        if (node_calls(node, "capture"))
+            free(node->captures.items);
+    }
+    for (struct compiled_regex *regex; (regex = tree->regexes); free(regex)) {
+        tree->regexes = regex->next;
+        if (regex->search)
+            search_free(regex->search);
+    }
+    string_list_fini(&tree->layout_names);
+    buffer_fini(&tree->groups);
+}
+
+/* A name stands for other groups once more of them have been offered. */
+static bool is_same_call(const struct tree *tree, const struct node *node, const struct function *function,
+                         const struct call *call)
+{
+    return node->function == function && node->arguments[0] == call->arguments[0] &&
+           node->arguments[1] == call->arguments[1] && bytes_equal(node->constant, call->constant) &&
+           (!node_calls(node, "capture") || node->captures.count == tree_find_groups(tree, node->name, NULL));
+}
+
+static const struct node *add_node(struct tree *tree, const struct function *function, struct call call,
+                                   struct error *error)
+{
+    struct node *node = tree->first;
+    while (node && !is_same_call(tree, node, function, &call))
+        node = node->next;
+    if (node)
+        return node;
+    if (!(node = calloc(1, sizeof *node + call.constant.size))) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    if (call.constant.size > 0)
+        memcpy(node + 1, call.constant.data, call.constant.size);
+    node->function = function;
+    node->constant = (struct bytes){(const uint8_t *)(node + 1), call.constant.size};
+    node->name = function->name[0] == '_' ? bytes_of(function->name)
+                 : call.arguments[0]      ? call.arguments[0]->name
+                                          : node->constant;
+    node->dependencies = function->dependencies;
+    for (size_t i = 0; i < NODE_MAX_ARGUMENTS && call.arguments[i]; i++) {
+        node->arguments[i] = call.arguments[i];
+        node->dependencies |= call.arguments[i]->dependencies;
+    }
+    node->place = tree->count++;
+    tree->last = *(tree->last ? &tree->last->next : &tree->first) = node;
+    tree->size_bytes += sizeof *node + call.constant.size;
+    return !function->prepare || function->prepare(node, tree, error) ? node : NULL;
+}
+
+const struct node *tree_convert(struct tree *tree, const struct node *node, enum column_type type,
+                                struct error *error)
+{
+    enum column_type given = node->function->result == TYPE_LEVEL ? TYPE_TEXT : node->function->result;
+    if (given == type || node->function->result == type)
+        return node;
+    const struct function *conversion = function_find(bytes_of(""), given, type);
+    INVARIANT(conversion);
+    return add_node(tree, conversion, (struct call){.arguments = {node}}, error);
+}
+
+const struct node *tree_call(struct tree *tree, struct call call, struct error *error)
+{
+    const struct node *first = call.arguments[0];
+    const struct function *function =
+        function_find(bytes_of(call.name), first ? first->function->result : TYPE_NONE, TYPE_NONE);
+    INVARIANT(function);
+    if (first && !(call.arguments[0] = tree_convert(tree, first, function->argument, error)))
+        return NULL;
+    return add_node(tree, function, call, error);
+}
+
+static const struct node *capture_or_field(struct tree *tree, struct bytes name, struct error *error)
+{
+    const char *function = tree_find_groups(tree, name, NULL) > 0 ? "capture" : "field";
+    return tree_call(tree, (struct call){function, .constant = name}, error);
+}
+
+const struct node *tree_field(struct tree *tree, struct bytes name, struct error *error)
+{
+    const struct function *ready =
+        bytes_start_with(name, bytes_of("_")) ? function_find(name, TYPE_NONE, TYPE_NONE) : NULL;
+    if (!ready)
+        return capture_or_field(tree, name, error);
+    if (!ready->field)
+        return add_node(tree, ready, (struct call){0}, error);
+    /* A named group hides what the layout gives, even under the name of a ready-made field. */
+    bool is_hidden = tree_find_groups(tree, name, NULL) > 0;
+    const struct node *source = capture_or_field(tree, is_hidden ? name : bytes_of(ready->field), error);
+    if (!source || (is_hidden && ready->result == TYPE_TEXT))
+        return source;
+    return add_node(tree, ready, (struct call){.arguments = {source}}, error);
+}
+
+bool tree_calls(const struct tree *tree, const char *name)
+{
+    const struct node *node = tree->first;
+    while (node && !node_calls(node, name))
+        node = node->next;
+    return node != NULL;
+}
+
+void tree_mark_filter(const struct node *node)
+{
+    if (!node || node->is_in_filter)
+        return;
+    ((struct node *)node)->is_in_filter = true;
+    for (size_t i = 0; i < NODE_MAX_ARGUMENTS; i++)
+        tree_mark_filter(node->arguments[i]);
+    for (size_t i = 0; node_calls(node, "capture") && i < node->captures.count; i++)
+        tree_mark_filter(node->captures.items[i].subject);
+}
+
+const struct search *tree_compile(struct tree *tree, struct bytes regex, struct error *error)
+{
+    struct compiled_regex *known = tree->regexes;
+    while (known && !bytes_equal((struct bytes){known->text, known->size}, regex))
+        known = known->next;
+    if (known)
+        return known->search;
+    if (!(known = malloc(sizeof *known + regex.size))) {
+        (void)error_no_memory(error);
+        return NULL;
+    }
+    *known =
+        (struct compiled_regex){tree->regexes, search_new(regex, false, tree->kernels, error), regex.size};
+    memcpy(known->text, regex.data, regex.size);
+    tree->regexes = known;
+    tree->size_bytes += regex.size + (known->search ? search_size_bytes(known->search) : 0);
+    return known->search;
+}
+
+bool tree_offer_groups(struct tree *tree, struct capture source, struct error *error)
+{
+    for (source.place = 0; source.regex && source.place < regex_name_count(source.regex); source.place++) {
+        buffer_add(&tree->groups, (struct bytes){(const uint8_t *)&source, sizeof source});
+        tree->size_bytes += sizeof source;
+    }
+    return !tree->groups.failed || error_no_memory(error);
+}
+
+size_t tree_find_groups(const struct tree *tree, struct bytes name, struct capture *found)
+{
+    size_t count = 0;
+    struct capture group;
+    for (size_t offset = 0; offset < tree->groups.size; offset += sizeof group) {
+        memcpy(&group, tree->groups.data + offset, sizeof group);
+        if (!bytes_equal(bytes_of(regex_name(group.regex, group.place)), name))
+            continue;
+        if (found)
+            found[count] = group;
+        count++;
+    }
+    return count;
+}
