@@ -20,8 +20,8 @@ static bool plan_window(struct event_plan *plan, const struct query *query, stru
     if (!query->events.tz)
         return true;
     const struct node *time = tree_field(&plan->tree, bytes_of(SCHEMA_TIME_FIELD), error);
-    return time &&
-           (plan->window = tree_call(&plan->tree, (struct call){"window", .arguments = {time}}, error));
+    return time && (plan->window =
+                        tree_call(&plan->tree, (struct function_call){"window", .arguments = {time}}, error));
 }
 
 static bool plan_sinks(struct event_plan *plan, const struct sink_setup *setup, struct error *error)

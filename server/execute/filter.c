@@ -5,7 +5,7 @@
 
 /* Conditions are lowered in these rounds, and each sees the named groups of the rounds before. So no field
  * can depend on itself. */
-enum round {
+enum lowering_round {
     ROUND_LINES,
     ROUND_NAMING, /* regexes on a field that have named groups */
     ROUND_REST
@@ -31,11 +31,12 @@ static const struct node *lower(const struct condition *condition, struct tree *
     bool is_address = field && field->function->result == TYPE_TEXT && condition_is_equality(condition) &&
                       ip_range_parse(condition->value, &(struct ip_range){0});
     return tree_call(
-        tree, (struct call){is_address ? "in" : condition_operator(condition), {field}, condition->value},
+        tree,
+        (struct function_call){is_address ? "in" : condition_operator(condition), {field}, condition->value},
         error);
 }
 
-static bool find_round(const struct condition *condition, struct tree *tree, enum round *round,
+static bool find_round(const struct condition *condition, struct tree *tree, enum lowering_round *round,
                        struct error *error)
 {
     const struct search *search = NULL;
@@ -49,13 +50,13 @@ static bool find_round(const struct condition *condition, struct tree *tree, enu
 static bool lower_all(const struct event_options *options, const struct node **nodes, struct tree *tree,
                       struct error *error)
 {
-    enum round rounds[QUERY_MAX_CONDITIONS];
+    enum lowering_round rounds[QUERY_MAX_CONDITIONS];
     size_t count = options->where.count;
     for (size_t i = 0; i < count; i++) {
         if (!find_round(&options->conditions[i], tree, &rounds[i], error))
             return false;
     }
-    for (enum round round = ROUND_LINES; round <= ROUND_REST; round++) {
+    for (enum lowering_round round = ROUND_LINES; round <= ROUND_REST; round++) {
         for (size_t i = 0; i < count; i++) {
             if (rounds[i] == round && !(nodes[i] = lower(&options->conditions[i], tree, error)))
                 return false;
@@ -92,12 +93,13 @@ bool filter_init(struct filter *filter, const struct query *query, struct tree *
         const struct condition *condition = &query->events.conditions[i];
         const struct node *node = nodes[i];
         if (condition_is_negated(condition) &&
-            !(node = tree_call(tree, (struct call){"not", .arguments = {node}}, error)))
+            !(node = tree_call(tree, (struct function_call){"not", .arguments = {node}}, error)))
             return false;
         enum filter_step step = step_of(condition, node);
         filter->suspects[i] = step == STEP_SUSPECTS ? node : NULL;
         if (filter->steps[step] &&
-            !(node = tree_call(tree, (struct call){"and", .arguments = {node, filter->steps[step]}}, error)))
+            !(node = tree_call(tree, (struct function_call){"and", .arguments = {node, filter->steps[step]}},
+                               error)))
             return false;
         tree_mark_filter(filter->steps[step] = node);
     }

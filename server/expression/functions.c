@@ -65,8 +65,7 @@ static void fill_template(const struct node *node, struct batch *batch, const st
 {
     const struct bytes *messages = evaluate(node->arguments[0], batch, selection)->texts;
     FOR_EACH_EVENT (event, selection)
-        column->texts[event] = template_of(
-            &batch->arena, messages[event].data ? messages[event] : batch_event(batch, event)->text);
+        column->texts[event] = template_of(&batch->arena, messages[event], batch_event(batch, event)->text);
 }
 
 /* ---- Logic ---- */

@@ -31,15 +31,15 @@ void tree_fini(struct tree *tree)
 
 /* A name stands for other groups once more of them have been offered. */
 static bool is_same_call(const struct tree *tree, const struct node *node, const struct function *function,
-                         const struct call *call)
+                         const struct function_call *call)
 {
     return node->function == function && node->arguments[0] == call->arguments[0] &&
            node->arguments[1] == call->arguments[1] && bytes_equal(node->constant, call->constant) &&
            (!node_calls(node, "capture") || node->captures.count == tree_find_groups(tree, node->name, NULL));
 }
 
-static const struct node *add_node(struct tree *tree, const struct function *function, struct call call,
-                                   struct error *error)
+static const struct node *add_node(struct tree *tree, const struct function *function,
+                                   struct function_call call, struct error *error)
 {
     struct node *node = tree->first;
     while (node && !is_same_call(tree, node, function, &call))
@@ -76,10 +76,10 @@ const struct node *tree_convert(struct tree *tree, const struct node *node, enum
         return node;
     const struct function *conversion = function_find(bytes_of(""), given, type);
     INVARIANT(conversion);
-    return add_node(tree, conversion, (struct call){.arguments = {node}}, error);
+    return add_node(tree, conversion, (struct function_call){.arguments = {node}}, error);
 }
 
-const struct node *tree_call(struct tree *tree, struct call call, struct error *error)
+const struct node *tree_call(struct tree *tree, struct function_call call, struct error *error)
 {
     const struct node *first = call.arguments[0];
     const struct function *function =
@@ -93,7 +93,7 @@ const struct node *tree_call(struct tree *tree, struct call call, struct error *
 static const struct node *capture_or_field(struct tree *tree, struct bytes name, struct error *error)
 {
     const char *function = tree_find_groups(tree, name, NULL) > 0 ? "capture" : "field";
-    return tree_call(tree, (struct call){function, .constant = name}, error);
+    return tree_call(tree, (struct function_call){function, .constant = name}, error);
 }
 
 const struct node *tree_field(struct tree *tree, struct bytes name, struct error *error)
@@ -103,13 +103,13 @@ const struct node *tree_field(struct tree *tree, struct bytes name, struct error
     if (!ready)
         return capture_or_field(tree, name, error);
     if (!ready->field)
-        return add_node(tree, ready, (struct call){0}, error);
+        return add_node(tree, ready, (struct function_call){0}, error);
     /* A named group hides what the layout gives, even under the name of a ready-made field. */
     bool is_hidden = tree_find_groups(tree, name, NULL) > 0;
     const struct node *source = capture_or_field(tree, is_hidden ? name : bytes_of(ready->field), error);
     if (!source || (is_hidden && ready->result == TYPE_TEXT))
         return source;
-    return add_node(tree, ready, (struct call){.arguments = {source}}, error);
+    return add_node(tree, ready, (struct function_call){.arguments = {source}}, error);
 }
 
 bool tree_calls(const struct tree *tree, const char *name)

@@ -112,7 +112,7 @@ struct tree {
 
 void tree_fini(struct tree *tree);
 
-struct call {
+struct function_call {
     const char *name;
     const struct node *arguments[NODE_MAX_ARGUMENTS];
     struct bytes constant; /* it is copied */
@@ -120,7 +120,7 @@ struct call {
 
 /* The calls that give a node give NULL on failure. This one converts the argument if the function needs
  * another type. */
-const struct node *tree_call(struct tree *tree, struct call call, struct error *error);
+const struct node *tree_call(struct tree *tree, struct function_call call, struct error *error);
 const struct node *tree_convert(struct tree *tree, const struct node *node, enum column_type type,
                                 struct error *error);
 /* What the name means now: a ready-made field, a named group that was offered, or a field of the layout. */

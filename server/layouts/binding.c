@@ -119,8 +119,7 @@ struct field_facts layout_field_facts(const struct layout_profile *public_profil
     const struct bound_profile *profile = profile_of(public_profile);
     const struct layout_field *wanted = first_of_its_name(profile->plan, field);
     struct field_facts facts = {.is_worked_out = wanted->kind == LAYOUT_FIELD_LEVEL ||
-                                                 wanted->kind == LAYOUT_FIELD_MESSAGE ||
-                                                 wanted->kind == LAYOUT_FIELD_TEMPLATE};
+                                                 wanted->kind == LAYOUT_FIELD_MESSAGE};
     for (const struct layout *layout = profile->layout; layout; layout = layout->payload) {
         /* Prose may have a level where none was found. */
         facts.is_declared |= is_known_field(wanted->name, layout->known_fields & ~KNOWN_BIT(KNOWN_LEVEL));

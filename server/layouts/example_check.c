@@ -4,6 +4,7 @@
 #include "proto/time/time_text.h"
 #include "server/layouts/layout.h"
 #include "server/layouts/syntax/escapes.h"
+#include "server/layouts/template.h"
 
 #define YEAR_OF_EXAMPLES 2026
 #define BETWEEN_VALUES " | "
@@ -15,20 +16,30 @@ struct small_file {
     size_t column; /* in which its lines start, or 0 once it has been followed by an `expect` */
 };
 
-static void add_value(struct buffer *values, const struct event_batch *batch, size_t event, bool is_time)
+static bool is_named(struct bytes field, const char *name)
+{
+    return bytes_equal(field, bytes_of(name));
+}
+
+static void add_value(struct buffer *values, const struct event_batch *batch, size_t event,
+                      struct bytes field)
 {
     struct time_text time;
+    struct text_arena arena = {0};
     struct bytes value = batch->values[0][event];
-    if (is_time) {
+    if (is_named(field, "_template"))
+        value = template_of(&arena, value, batch->events[event].text);
+    if (is_named(field, "_time")) {
         bool is_read = batch->time_readings[event] >= TIME_READ;
         time = time_text_of(is_read ? batch->times_ns[event] : 0, zone_utc());
         value = is_read ? bytes_of(time.text) : (struct bytes){0};
     }
     buffer_add_text(values, BETWEEN_VALUES);
     buffer_add(values, value.data ? value : bytes_of("(none)"));
+    text_arena_fini(&arena);
 }
 
-static bool read_events(const struct small_file *example, const struct layout_plan *plan, bool is_time,
+static bool read_events(const struct small_file *example, const struct layout_plan *plan, struct bytes field,
                         struct buffer *values, struct error *error)
 {
     const struct time_rules rules = {.zone = zone_utc(), .year = YEAR_OF_EXAMPLES};
@@ -43,7 +54,7 @@ static bool read_events(const struct small_file *example, const struct layout_pl
     for (const struct event_batch *batch; good && (batch = layout_split(reader, &block));) {
         layout_extract(reader, NULL, 0);
         for (size_t i = 0; good && i < batch->count; i++) {
-            add_value(values, batch, i, is_time);
+            add_value(values, batch, i, field);
             good = batch->fits[i] == EVENT_FITS ||
                    error_set(error, "'%s' does not fit", excerpt_of(batch->events[i].text).text);
         }
@@ -62,10 +73,10 @@ static bool check_field(const struct small_file *example, struct bytes expectati
     (void)kernels_select(&kernels, KERNEL_SCALAR);
     struct bytes field = take_word(&expectation);
     struct bytes expected = decode_log_escapes(&arena, without_blanks(expectation));
-    bool is_time = bytes_equal(field, bytes_of("_time"));
-    struct layout_options options = {.catalog = example->catalog, .reads_times = is_time};
-    struct layout_plan *plan = layout_plan_new(&options, &field, 1, &kernels, error);
-    bool good = plan && read_events(example, plan, is_time, &values, error);
+    struct bytes wanted = is_named(field, "_template") ? bytes_of(LAYOUT_MESSAGE_FIELD) : field;
+    struct layout_options options = {.catalog = example->catalog, .reads_times = is_named(field, "_time")};
+    struct layout_plan *plan = layout_plan_new(&options, &wanted, 1, &kernels, error);
+    bool good = plan && read_events(example, plan, field, &values, error);
     struct bytes found = buffer_bytes(&values);
     (void)bytes_take_prefix(&found, BETWEEN_VALUES);
     good = good && (bytes_equal(found, expected) ||

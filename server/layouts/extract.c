@@ -2,7 +2,6 @@
  * template and the time. One thread at a time. */
 #include "server/layouts/described/rules.h"
 #include "server/layouts/event_reader.h"
-#include "server/layouts/template.h"
 #include "server/layouts/text/mixed.h"
 
 #define CACHE_LINE_BYTES 64
@@ -62,8 +61,6 @@ static void derive_fields(struct layout_reader *reader, size_t event)
             *value = level_name(scanner_level(scanner));
         else if (field->kind == LAYOUT_FIELD_MESSAGE)
             *value = message;
-        else if (field->kind == LAYOUT_FIELD_TEMPLATE)
-            *value = template_of(&scanner->arena, message.data ? message : text);
         else if (field->kind == LAYOUT_FIELD_REPEAT)
             *value = reader->values[field->index][event];
         else if (field->kind == LAYOUT_FIELD_COLUMN && !has_own_columns && !(keyed_columns >> i & 1))

@@ -18,8 +18,6 @@ static struct layout_field field_of(struct layout_plan *plan, struct bytes name)
         field.kind = LAYOUT_FIELD_LEVEL;
     else if (bytes_equal(name, bytes_of(LAYOUT_MESSAGE_FIELD)))
         field.kind = LAYOUT_FIELD_MESSAGE;
-    else if (bytes_equal(name, bytes_of("_template")))
-        field.kind = LAYOUT_FIELD_TEMPLATE;
     else if (digits_take(&rest, 10, &number) && rest.size == 0 && name.data[0] != '0')
         field = (struct layout_field){field.name, LAYOUT_FIELD_COLUMN, number - 1};
     return field;
@@ -30,7 +28,7 @@ static void add_field(struct layout_plan *plan, struct bytes name)
     struct layout_field field = field_of(plan, name);
     plan->wants_level |= field.kind == LAYOUT_FIELD_LEVEL;
     plan->wants_columns |= field.kind == LAYOUT_FIELD_COLUMN;
-    plan->wants_message |= field.kind == LAYOUT_FIELD_MESSAGE || field.kind == LAYOUT_FIELD_TEMPLATE;
+    plan->wants_message |= field.kind == LAYOUT_FIELD_MESSAGE;
     for (size_t i = 0; i < plan->field_count && field.kind != LAYOUT_FIELD_REPEAT; i++)
         if (bytes_equal(plan->fields[i].name, name))
             field = (struct layout_field){field.name, LAYOUT_FIELD_REPEAT, i};

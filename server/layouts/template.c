@@ -2,6 +2,7 @@
 #include "server/layouts/template.h"
 
 #include "proto/base/digits.h"
+#include "proto/base/utf8.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/words.h"
 
@@ -124,14 +125,14 @@ static size_t add_marked(uint8_t *out, size_t size, struct bytes text, uint8_t m
 static size_t shorten(uint8_t *out)
 {
     size_t size = TEMPLATE_MAX_BYTES - strlen(ELLIPSIS);
-    while (size > 0 && (out[size] & 0xc0) == 0x80)
+    while (size > 0 && utf8_is_continuation(out[size]))
         size--;
     return add(out, size, bytes_of(ELLIPSIS));
 }
 
-struct bytes template_of(struct text_arena *arena, struct bytes message)
+struct bytes template_of(struct text_arena *arena, struct bytes message, struct bytes event)
 {
-    struct bytes text = without_blanks(without_colours(arena, first_line(message)));
+    struct bytes text = without_blanks(without_colours(arena, first_line(message.data ? message : event)));
     uint8_t *out = text_arena_reserve(arena, TEMPLATE_MAX_BYTES + 1);
     if (!out)
         return (struct bytes){0};

@@ -7,7 +7,8 @@
 /* A longer template ends in "..." instead. Its start is enough to tell one kind of message from another. */
 #define TEMPLATE_MAX_BYTES 512
 
-/* Of the message's first line. NULL `data` if memory ran out. */
-struct bytes template_of(struct text_arena *arena, struct bytes message);
+/* Of the first line of the message, or of the `event` if that has no message. NULL `data` if memory ran out.
+ */
+struct bytes template_of(struct text_arena *arena, struct bytes message, struct bytes event);
 
 #endif

@@ -25,7 +25,7 @@ static const char *const fields[][4] = {
     {"agent", "referer", "rt", "args"},
     {"message", "program", "pid", "stream"},
     {"_level", "_level", "k", "b"},
-    {"_template", "1", "3", "request_time"},
+    {LAYOUT_MESSAGE_FIELD, "1", "3", "request_time"},
     {"a.c[1]", "a.c.d", "repeats", "duration"},
 };
 

@@ -38,7 +38,7 @@ static const struct node *call(struct trial *trial, const char *name, const stru
 {
     struct error error;
     const struct node *node =
-        tree_call(&trial->tree, (struct call){name, {a, b}, bytes_of(constant)}, &error);
+        tree_call(&trial->tree, (struct function_call){name, {a, b}, bytes_of(constant)}, &error);
     assert_non_null(node);
     return node;
 }

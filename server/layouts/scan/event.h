@@ -106,8 +106,8 @@ enum remark {
     REMARK_LEVEL_WORD,   /* that is not known */
     REMARK_CUT_VALUE,    /* a wanted value may go on after a space */
     /* Splitting finds the rest. */
-    REMARK_CROWDED, /* an event's later lines look like entries of their own */
-    REMARK_REPEATS, /* a line stands for several messages */
+    REMARK_SWALLOWED_ENTRIES, /* an event's later lines look like entries of their own */
+    REMARK_REPEATS,           /* a line stands for several messages */
     REMARK_SWALLOWED_ROWS,
     REMARK_NEW_HEADER,
     REMARK_SPREAD_OBJECT, /* among objects that are one to a line */

@@ -11,7 +11,6 @@ enum layout_field_kind {
     LAYOUT_FIELD_COLUMN,
     LAYOUT_FIELD_LEVEL,
     LAYOUT_FIELD_MESSAGE,
-    LAYOUT_FIELD_TEMPLATE,
     LAYOUT_FIELD_REPEAT /* it has the name of an earlier field */
 };
 

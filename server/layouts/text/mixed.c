@@ -100,7 +100,7 @@ enum remark mixed_inspect(const struct layout *layout, struct scanner *scanner, 
         unindented = ascii_is_blank(line.data[0]) || line.data[0] == '#' ? 0 : unindented + 1;
         objects += is_object(line);
         if (objects == SUSPICIOUS_OBJECTS || unindented == SUSPICIOUS_UNINDENTED_LINES)
-            return REMARK_CROWDED;
+            return REMARK_SWALLOWED_ENTRIES;
     }
     return REMARK_NONE;
 }

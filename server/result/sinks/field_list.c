@@ -2,13 +2,14 @@
  * batch. */
 #include "server/result/sinks/field_list.h"
 
+#include "proto/base/utf8.h"
 #include "server/result/groups/groups.h"
 #include "server/result/sinks/sink.h"
 
 #define MAX_EXAMPLES 3
 #define MAX_EXAMPLE_BYTES 60
 
-struct listed_field {
+struct sampled_field {
     struct buffer name;
     uint64_t event_count, last_event;
     size_t example_count;
@@ -19,10 +20,10 @@ struct field_list {
     uint64_t event_count;
     size_t count;
     bool has_more;
-    struct listed_field fields[FIELD_LIST_MAX];
+    struct sampled_field fields[FIELD_LIST_MAX];
 };
 
-static struct listed_field *find_field(struct field_list *list, struct bytes name)
+static struct sampled_field *find_field(struct field_list *list, struct bytes name)
 {
     for (size_t i = 0; i < list->count; i++) {
         if (bytes_equal(buffer_bytes(&list->fields[i].name), name))
@@ -39,7 +40,7 @@ static struct listed_field *find_field(struct field_list *list, struct bytes nam
 static void spell_example(struct buffer *out, struct bytes value)
 {
     size_t size = bytes_first(value, MAX_EXAMPLE_BYTES).size;
-    while (size > 0 && size < value.size && (value.data[size] & 0xc0) == 0x80)
+    while (size > 0 && size < value.size && utf8_is_continuation(value.data[size]))
         size--;
     buffer_truncate(out, 0);
     buffer_add(out, bytes_first(value, size));
@@ -49,7 +50,7 @@ static void spell_example(struct buffer *out, struct bytes value)
 static void on_field(void *context, struct bytes name, struct bytes value)
 {
     struct field_list *list = context;
-    struct listed_field *field = name.size <= FIELD_NAME_MAX_BYTES ? find_field(list, name) : NULL;
+    struct sampled_field *field = name.size <= FIELD_NAME_MAX_BYTES ? find_field(list, name) : NULL;
     if (!field || !value.data || field->last_event == list->event_count)
         return;
     field->last_event = list->event_count;
@@ -71,7 +72,7 @@ static struct bytes text_of(const struct buffer *buffer)
     return (struct bytes){(const uint8_t *)buffer_text(buffer), buffer->size};
 }
 
-static void add_field_parts(struct buffer *key, const struct listed_field *field)
+static void add_field_parts(struct buffer *key, const struct sampled_field *field)
 {
     struct buffer examples = {0};
     for (size_t i = 0; i < field->example_count; i++) {
@@ -153,11 +154,11 @@ static void finish(const struct sink_run *run, struct batch *batch)
     if (layout_failed(batch->reader) || !add_groups(list, batch, run->schema->shape, run->state))
         batch_run_out_of_memory(batch);
     batch->notes[NOTE_UNLISTED_FIELDS].count += list->has_more;
-    for (struct listed_field *field = list->fields; field < list->fields + list->count; field++) {
+    for (struct sampled_field *field = list->fields; field < list->fields + list->count; field++) {
         buffer_fini(&field->name);
         for (size_t i = 0; i < MAX_EXAMPLES; i++)
             buffer_fini(&field->examples[i]);
-        *field = (struct listed_field){0};
+        *field = (struct sampled_field){0};
     }
     list->event_count = list->count = list->has_more = 0;
 }

@@ -78,7 +78,7 @@ static bool plan_keys(struct grouping_plan *plan, const struct event_options *op
     if (options->every) {
         const struct node *time = tree_field(tree, bytes_of(SCHEMA_TIME_FIELD), error);
         if (!time || !(plan->keys[plan->key_count++] =
-                           tree_call(tree, (struct call){"period", .arguments = {time}}, error)))
+                           tree_call(tree, (struct function_call){"period", .arguments = {time}}, error)))
             return false;
     }
     for (size_t i = 0; i < options->by.count; i++) {

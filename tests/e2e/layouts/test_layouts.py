@@ -391,8 +391,9 @@ def test_templates(log):
         "1" * 600 + " ab" * 200: "*" + " ab" * 169 + " ...",
         "é" * 600: "é" * 254 + "...",
     }
-    content = lines(*(json.dumps({"msg": message}) for message in templates))
-    assert read(log, content, "_template").values == [[template] for template in templates.values()]
+    log.write_text(lines(*(json.dumps({"n": n, "msg": message}) for n, message in enumerate(templates))))
+    found = {int(group["key"][0]): group["key"][1] for group in count("--by", "n,_template", log)["groups"]}
+    assert found == dict(enumerate(templates.values()))
 
 
 def test_lines_with_no_time_continue_an_event(log):
