@@ -120,7 +120,7 @@ bool query_add_pattern(struct query *query, struct bytes pattern, struct error *
  * was named. */
 bool query_finish(struct query *query, struct error *error);
 
-/* Whether it uses an option of events, and so has a result of version 2. */
+/* Whether it uses an option of events. */
 bool query_reads_events(const struct query *query);
 /* Whether it has an option that implies --layout csv. */
 bool query_describes_table(const struct query *query);

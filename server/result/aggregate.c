@@ -128,11 +128,9 @@ struct warnings *aggregate_warnings(struct aggregate *aggregate)
     return &aggregate->warnings;
 }
 
-struct examples *aggregate_examples(struct aggregate *aggregate)
+struct examples *aggregate_examples(const struct aggregate *aggregate)
 {
-    static __thread struct examples none;
-    struct examples *examples = aggregate_state(aggregate, examples_sink.state);
-    return examples ? examples : &none;
+    return aggregate_state(aggregate, examples_sink.state);
 }
 
 struct field_checks *aggregate_field_checks(struct aggregate *aggregate)
@@ -288,7 +286,7 @@ bool aggregate_values(const struct aggregate *aggregate, struct values *values)
 static void encode_notes(const struct aggregate *aggregate, struct buffer *out)
 {
     warnings_encode(&aggregate->warnings, out);
-    const void *examples = aggregate_state(aggregate, examples_sink.state);
+    const void *examples = aggregate_examples(aggregate);
     if (examples)
         examples_sink.state->encode(examples, out);
     else
@@ -307,7 +305,7 @@ static void encode_notes(const struct aggregate *aggregate, struct buffer *out)
 static void decode_notes(struct aggregate *aggregate, struct wire *wire)
 {
     warnings_decode(&aggregate->warnings, wire);
-    void *examples = aggregate_state(aggregate, examples_sink.state);
+    void *examples = aggregate_examples(aggregate);
     if (examples)
         examples_sink.state->decode(examples, wire);
     else

@@ -33,18 +33,19 @@ void aggregate_clear(struct aggregate *aggregate);
 /* Whether nothing was lost. If something was, the cause goes to `outcome`. */
 bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome);
 
-/* The measures of version 1. */
+/* The measures of a query that reads no events. */
 void aggregate_add_count(struct aggregate *aggregate, size_t measure, uint64_t count);
 uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure);
 
-/* The measures of version 2, those of version 1 among them, whether or not the query has keys. */
+/* All the measures of a query that reads events, whether or not it has keys. NULL for any other query. */
 struct groups *aggregate_groups(const struct aggregate *aggregate);
-/* The state of a sink, or NULL if the query wants none with that type. */
+/* NULL without --show. */
+struct examples *aggregate_examples(const struct aggregate *aggregate);
+/* The state of any sink, or NULL if the query wants none with that type. */
 void *aggregate_state(const struct aggregate *aggregate, const struct state_type *type);
 
 /* Its other parts, to add to or to read. */
 struct warnings *aggregate_warnings(struct aggregate *aggregate);
-struct examples *aggregate_examples(struct aggregate *aggregate);
 struct field_checks *aggregate_field_checks(struct aggregate *aggregate);
 struct condition_checks *aggregate_condition_checks(struct aggregate *aggregate);
 struct row_reading *aggregate_reading(struct aggregate *aggregate);

@@ -251,8 +251,11 @@ static bool describe_notes(struct summary *summary)
 {
     const struct query *query = summary->heading->query;
     struct aggregate *aggregate = summary->aggregate;
-    summary->examples = *aggregate_examples(aggregate);
-    *aggregate_examples(aggregate) = (struct examples){0};
+    struct examples *examples = aggregate_examples(aggregate);
+    if (examples) {
+        summary->examples = *examples;
+        *examples = (struct examples){0};
+    }
     bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
     struct late_doubts *doubts = is_whole && !query->is_lenient ? &summary->late_doubts : NULL;
     glob_hints_add(&summary->heading->options, doubts, aggregate_warnings(aggregate));

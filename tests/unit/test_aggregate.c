@@ -18,7 +18,7 @@
 #define SPAN_LINES 10
 
 static const struct schema schema = {
-    .version = 1, .measure_count = MEASURE_COUNT, .sinks = 1 << SINK_examples, .example_limit = 2};
+    .measure_count = MEASURE_COUNT, .sinks = 1 << SINK_examples, .example_limit = 2};
 static const struct warning_kind not_json = {"line is not JSON", "lines are not JSON", "see --layout",
                                              WEIGHT_DATA};
 

@@ -12,7 +12,7 @@
 #define SPAN_BYTES UINT64_C(100)
 #define SPAN_LINES 10
 
-static const struct schema schema = {.version = 1, .measure_count = 1};
+static const struct schema schema = {.measure_count = 1};
 static const struct query usual, strict = {.is_strict = true}, lenient = {.is_lenient = true};
 static const struct row_reading json = {.has_events = true}, text = {.has_events = true, .free_text = "text"},
                                 container = {.has_events = true, .free_text = "container"};

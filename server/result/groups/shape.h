@@ -6,7 +6,7 @@
 #include "proto/base/bytes.h"
 
 enum statistic_kind {
-    STATISTIC_COUNT,        /* events, and each measure of version 1 */
+    STATISTIC_COUNT,        /* of events, lines, bytes or matches */
     STATISTIC_SPARSE_COUNT, /* one of many, of which a group has few */
     STATISTIC_DISTINCT,
     STATISTIC_SUM,

@@ -49,7 +49,6 @@ struct group_shape *schema_new_shape(const struct query *query)
 bool schema_init(struct schema *schema, const struct query *query)
 {
     *schema = (struct schema){
-        .version = query_reads_events(query) ? 2 : 1,
         .measure_count = query->keys.count,
         .measures = query->measures,
         .labels = query->keys.items,
@@ -58,7 +57,7 @@ bool schema_init(struct schema *schema, const struct query *query)
         .top = query->events.top,
         .example_limit = query->events.show,
     };
-    if (schema->version == 1)
+    if (!query_reads_events(query))
         return true;
     for (size_t i = 0; i < SINK_COUNT; i++)
         schema->sinks |= (unsigned)sinks[i]->is_wanted(query) << i;

@@ -13,12 +13,11 @@
 
 /* A zeroed schema may be finished. */
 struct schema {
-    unsigned version; /* of the document: 2 if the query reads events */
     size_t measure_count;
     const struct measure *measures;
     const struct bytes *labels; /* of the measures: "lines", "p99:took_ms" */
 
-    /* The rest is for version 2. */
+    /* The rest is for a query that reads events. */
     unsigned sinks; /* a bit for each row of their table that the query wants */
     size_t key_count;
     struct bytes keys[SCHEMA_MAX_KEYS]; /* the names of a group's keys */
