@@ -60,9 +60,9 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 
 # The known layouts are built in as their text.
 KNOWN_LAYOUTS := $(sort $(wildcard server/layouts/known/*.layout))
-$(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/layouts/known server/layouts/known/embed.sed
+$(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/layouts/known server/layouts/known/embed.sed Makefile
 	@mkdir -p $(@D)
-	@{ echo '#include "server/layouts/described/catalog.h"'; \
+	@{ echo '#include "server/layouts/catalog.h"'; \
 	  echo 'const struct built_in_layout built_in_layouts[] = {'; \
 	  for file in $(KNOWN_LAYOUTS); do \
 	    echo "{\"$$(basename $$file .layout)\","; sed -f server/layouts/known/embed.sed $$file; echo '},'; \

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
+
 struct bytes string_copy(struct bytes string)
 {
     uint8_t *copy = malloc(string.size + 1);
@@ -16,14 +18,8 @@ struct bytes string_copy(struct bytes string)
 
 bool string_list_add(struct string_list *list, struct bytes string)
 {
-    if (list->count == list->capacity) {
-        size_t capacity = list->capacity ? list->capacity * 2 : 8;
-        struct bytes *items = reallocarray(list->items, capacity, sizeof *items);
-        if (!items)
-            return false;
-        list->items = items;
-        list->capacity = capacity;
-    }
+    if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
+        return false;
     struct bytes copy = string_copy(string);
     if (!copy.data)
         return false;

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/time/time_text.h"
 
 void query_init(struct query *query)
@@ -40,19 +41,6 @@ void query_fini(struct query *query)
     query_init(query);
 }
 
-static bool make_room_for_measure(struct query *query)
-{
-    if (query->keys.count < query->measure_capacity)
-        return true;
-    size_t capacity = query->measure_capacity ? query->measure_capacity * 2 : 8;
-    struct measure *measures = reallocarray(query->measures, capacity, sizeof *measures);
-    if (!measures)
-        return false;
-    query->measures = measures;
-    query->measure_capacity = capacity;
-    return true;
-}
-
 /* A balanced tree finds repeats, since a hostile client could make a hash table slow. */
 static bool remember_key(struct query *query, struct bytes key)
 {
@@ -68,7 +56,8 @@ static bool remember_key(struct query *query, struct bytes key)
 
 static bool append_measure(struct query *query, struct measure measure, struct bytes key)
 {
-    if (!make_room_for_measure(query) || !string_list_add(&query->keys, key))
+    if (!ARRAY_RESERVE(query->measures, query->measure_capacity, query->keys.count + 1) ||
+        !string_list_add(&query->keys, key))
         return false;
     key = query->keys.items[query->keys.count - 1];
     /* The measure's text ends its key, and from now on is borrowed from there. */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/base/digits.h"
 #include "proto/base/text.h"
 
@@ -56,14 +57,8 @@ static struct bytes take(struct parse_call *call, uint64_t size)
 /* Only the size is noted, since the content may still move. */
 static bool add_word(struct resp_request *request, size_t size)
 {
-    if (request->word_count == request->word_capacity) {
-        size_t capacity = request->word_capacity ? request->word_capacity * 2 : 16;
-        struct bytes *words = reallocarray(request->words, capacity, sizeof *words);
-        if (!words)
-            return false;
-        request->words = words;
-        request->word_capacity = capacity;
-    }
+    if (!ARRAY_RESERVE(request->words, request->word_capacity, request->word_count + 1))
+        return false;
     request->words[request->word_count++] = (struct bytes){NULL, size};
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/base/wire.h"
 
 const struct zone *zone_utc(void)
@@ -30,14 +31,8 @@ bool zone_add(struct zone *zone, struct transition transition)
         transition.at_s = INT64_MIN;
     else if (transition.at_s <= zone->transitions[zone->count - 1].at_s)
         return true;
-    if (zone->count == zone->capacity) {
-        size_t capacity = 2 * zone->capacity + 4;
-        struct transition *grown = reallocarray(zone->transitions, capacity, sizeof *grown);
-        if (!grown)
-            return false;
-        zone->transitions = grown;
-        zone->capacity = capacity;
-    }
+    if (!ARRAY_RESERVE(zone->transitions, zone->capacity, zone->count + 1))
+        return false;
     zone->transitions[zone->count++] = transition;
     return true;
 }

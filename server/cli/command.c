@@ -6,9 +6,9 @@
 
 #include "server/cli/lists.h"
 #include "server/cli/output.h"
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
 #include "server/system/clock.h"
-#include "server/system/memory.h"
+#include "server/system/machine.h"
 #include "server/system/whole_file.h"
 
 #define MIN_WATCH_MS 10

@@ -6,7 +6,7 @@
 
 #include "proto/base/version.h"
 #include "server/cli/command.h"
-#include "server/layouts/described/examples.h"
+#include "server/layouts/example_check.h"
 #include "server/system/allocator.h"
 
 /* A file that took the number of a closed standard stream would be read or written in its place. /dev/null,

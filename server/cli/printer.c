@@ -14,11 +14,11 @@
 
 #include "server/cli/output.h"
 #include "server/cli/progress.h"
-#include "server/result/report.h"
 #include "server/system/clock.h"
 #include "server/system/interrupt.h"
 #include "server/system/write.h"
 #include "server/views/causes.h"
+#include "server/views/report.h"
 
 /* A pipe's capacity. What is less waits for more rows, or for the next printer_progress(). */
 #define FLUSH_BYTES (64 * KIB)

@@ -3,8 +3,8 @@
 #include "server/cli/command.h"
 
 #include "server/client/fleet.h"
+#include "server/document/document.h"
 #include "server/execute/plan.h"
-#include "server/result/document/document.h"
 #include "server/result/merge.h"
 
 static enum exit_status print(struct printer *printer, const struct result *result)

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 
 #include "server/client/link.h"
-#include "server/result/document/document.h"
+#include "server/document/document.h"
 #include "server/result/merge.h"
 #include "server/system/clock.h"
 #include "server/system/interrupt.h"

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/resp/address.h"
 #include "server/transport/tls_name.h"
 
@@ -69,13 +70,8 @@ static bool add(struct server_list *list, const char *name, const char *given, c
     }
     if (list->count == SERVERS_MAX)
         return refuse_too_many(error);
-    if (list->count == list->capacity) {
-        struct server *items = reallocarray(list->items, 2 * list->capacity + 4, sizeof *items);
-        if (!items)
-            return error_no_memory(error);
-        list->items = items;
-        list->capacity = 2 * list->capacity + 4;
-    }
+    if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
+        return error_no_memory(error);
     struct server *server = &list->items[list->count++];
     *server = (struct server){strdup(name), given, problem};
     return server->name || error_no_memory(error);

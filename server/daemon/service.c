@@ -16,7 +16,7 @@
 #include "server/daemon/ops/log.h"
 #include "server/decode/transcoder.h"
 #include "server/decode/unpack.h"
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
 #include "server/store/database.h"
 #include "server/system/allocator.h"
 

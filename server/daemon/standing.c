@@ -9,7 +9,7 @@
 #include "proto/base/text.h"
 #include "server/daemon/ops/log.h"
 #include "server/follow/saved_state.h"
-#include "server/result/condition_hints.h"
+#include "server/result/hints.h"
 
 /* Passes are spaced so that the listings of all queries together take a 300th of a core, within these bounds.
  * A scrape brings the next pass forward, as far as twice that share allows. */
@@ -204,10 +204,8 @@ static void log_condition_hints(const struct standing_query *standing)
 {
     const struct string_list *where = &standing->query.events.where;
     for (size_t i = 0; i < where->count; i++) {
-        struct condition condition;
         struct condition_hint hint;
-        struct error unused;
-        if (condition_parse(where->items[i], &condition, &unused) && condition_hint_find(&condition, &hint))
+        if (condition_hint_find(&standing->query.events.conditions[i], &hint))
             log_printf("standing query %s: --where '%s' may be a mistake: %s", standing->name,
                        excerpt_of(where->items[i]).text, hint.text);
     }

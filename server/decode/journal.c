@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "proto/base/buffer.h"
+#include "proto/base/journal_mark.h"
 #include "server/decode/codecs/codec.h"
-#include "server/decode/journal_mark.h"
 #include "server/input/mapping.h"
 #include "server/system/clock.h"
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/base/wire.h"
 #include "server/system/hash.h"
 
@@ -29,14 +30,8 @@ void resume_points_fini(struct resume_points *points)
 
 static bool add(struct resume_points *points, struct resume_point point)
 {
-    if (points->count == points->capacity) {
-        size_t capacity = 2 * points->capacity + 16;
-        struct resume_point *items = reallocarray(points->items, capacity, sizeof *items);
-        if (!items)
-            return false;
-        points->items = items;
-        points->capacity = capacity;
-    }
+    if (!ARRAY_RESERVE(points->items, points->capacity, points->count + 1))
+        return false;
     points->items[points->count++] = point;
     points->encoded_bytes += cost_of(&point);
     return true;

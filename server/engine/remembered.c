@@ -4,7 +4,7 @@
 #include "server/engine/scan.h"
 #include "server/execute/profile.h"
 #include "server/input/rotated_name.h"
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
 #include "server/system/clock.h"
 
 /* A time that states no year moves to the next once the mtime is a year less two days after it. */

@@ -98,25 +98,11 @@ static void hand_over_groups(struct scan *scan, struct values *values)
         values->count = 0;
 }
 
-/* Makes the offsets those of the content. The hole has no lines, so its extent can go after the text's, where
- * it covers the positions that move there. */
-static void put_hole_back(struct aggregate *row, struct byte_range text)
-{
-    struct warnings *warnings = aggregate_warnings(row);
-    struct examples *examples = aggregate_examples(row);
-    aggregate_settle_lines(row);
-    aggregate_add_extent(row, text.to - text.from, text.to, 0);
-    for (size_t i = 0; i < warnings->count; i++)
-        warnings->items[i].first.offset += warnings->items[i].first.is_known ? text.from : 0;
-    for (size_t i = 0; i < examples->count; i++)
-        examples->items[i].position.offset += text.from;
-}
-
 static void judge_row(struct scan *scan)
 {
     content_warn(scan->job->request.query, &scan->doubts, aggregate_warnings(scan->aggregate));
     if (scan->text.from > 0)
-        put_hole_back(scan->aggregate, scan->text);
+        aggregate_put_after_hole(scan->aggregate, scan->text);
     if (!aggregate_check(scan->aggregate, &scan->outcome) || outcome_is_shortage(&scan->outcome))
         aggregate_clear(scan->aggregate);
     (scan->slot->is_partial ? doubts_judge_part : doubts_judge_row)(scan->aggregate, scan->job->heading.query,

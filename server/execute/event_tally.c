@@ -175,7 +175,6 @@ static void settle(struct event_tally *tally)
 static void feed_inside(struct event_tally *tally, struct bytes data)
 {
     struct batch *batch = &tally->pipeline.batch;
-    batch->readable = data;
     if (batch->layout->traits.takes_pieces) {
         tally->cutter.offset += data.size;
         split(tally, data, tally->cutter.offset - data.size, false);
@@ -321,7 +320,6 @@ void event_tally_overrun(struct event_tally *tally, struct bytes data)
 {
     if (!event_tally_in_event(tally))
         return;
-    tally->pipeline.batch.readable = data;
     if (tally->phase == PHASE_INSIDE)
         tally->phase = PHASE_LAST_LINE;
     for (struct line_cut cut;;) {
@@ -345,7 +343,6 @@ void event_tally_end(struct event_tally *tally)
     end_pending_sample(tally);
     if (tally->phase < PHASE_INSIDE || tally->phase == PHASE_ENDED)
         return;
-    tally->pipeline.batch.readable = (struct bytes){0};
     struct line_cut cut = line_cutter_end(&tally->cutter);
     take_cut(tally, &cut, true);
     tally->phase = PHASE_ENDED;

@@ -1,7 +1,7 @@
 /* Lowers conditions to nodes. Runs on the thread that makes a plan. */
 #include "server/execute/filter.h"
 
-#include "server/result/condition_hints.h"
+#include "server/result/hints.h"
 
 /* Conditions are lowered in these rounds, and each sees the named groups of the rounds before. So no field
  * can depend on itself. */

@@ -84,5 +84,5 @@ const struct event_plan *plan_events(const struct plan *plan)
 
 bool plan_preload(struct error *error)
 {
-    return regex_load(error) && multi_literal_preload(error);
+    return regex_load(error);
 }

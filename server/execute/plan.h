@@ -5,7 +5,7 @@
 
 #include "kernels/kernels.h"
 #include "proto/query/query.h"
-#include "server/match/compile_limits.h"
+#include "server/match/patterns.h"
 
 struct event_plan;
 struct layout_catalog;

@@ -189,7 +189,7 @@ void tally_feed(struct tally *tally, struct bytes data)
         data = bytes_after(data, block.size);
         byte_counts_feed(&tally->bytes, block);
         if (has_patterns)
-            lines_feed(&tally->lines, block, data.size);
+            lines_feed(&tally->lines, block);
     }
     if (has_patterns)
         matcher_pause(tally->lines.matcher);

@@ -94,7 +94,6 @@ struct batch {
     struct bytes file_name;
 
     const struct event_batch *events; /* the reader's latest */
-    struct bytes readable;            /* the piece of the content in which most of them lie */
     /* The events that are still in play. It only narrows, and every other selection is a part of it. */
     struct selection selection;
     struct event_set extracted;

@@ -4,7 +4,7 @@
 #include "server/expression/functions.h"
 #include "server/expression/numbers.h"
 #include "server/expression/raw_lines.h"
-#include "server/layouts/syntax/request.h"
+#include "server/layouts/syntax/request_line.h"
 
 struct comparer {
     const struct node *node;

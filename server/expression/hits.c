@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "server/expression/raw_lines.h"
 
 bool hits_init(struct hits *hits, const struct patterns *patterns)
@@ -20,22 +21,9 @@ void hits_fini(struct hits *hits)
     free(hits->places);
 }
 
-static bool make_room(struct hits *hits, size_t more)
-{
-    if (hits->count + more <= hits->capacity)
-        return true;
-    size_t capacity = 2 * hits->count + more;
-    struct hit *all = reallocarray(hits->all, capacity, sizeof *all);
-    if (!all)
-        return false;
-    hits->all = all;
-    hits->capacity = capacity;
-    return true;
-}
-
 static bool add_line(struct hits *hits, struct event_hits *event, const struct selected_line *line)
 {
-    if (!make_room(hits, line->hit_count))
+    if (!ARRAY_RESERVE(hits->all, hits->capacity, hits->count + line->hit_count))
         return false;
     if (event->count == 0)
         event->first = (uint32_t)hits->count;
@@ -52,19 +40,13 @@ static bool add_line(struct hits *hits, struct event_hits *event, const struct s
     return true;
 }
 
-static size_t readable_after(const struct batch *batch, struct bytes lines)
-{
-    uintptr_t start = (uintptr_t)batch->readable.data, end = (uintptr_t)lines.data + lines.size;
-    return end > start && end - start <= batch->readable.size ? batch->readable.size - (end - start) : 0;
-}
-
 static bool match_run(struct batch *batch, const struct selection *selection, struct run *run)
 {
     struct hits *hits = &batch->hits;
     const struct event *first = batch_event(batch, selection->events[run->first]);
     if (!event_is_plain(first))
         run->lines = first->text.size > 0 ? first->text : bytes_of("\n");
-    selector_set_block(hits->selector, run->lines, readable_after(batch, run->lines));
+    selector_set_block(hits->selector, run->lines);
     size_t place = run->first;
     for (struct selected_line line; selector_next(hits->selector, &line);) {
         place = run_place(batch, selection, run, place, line.start);

@@ -1,7 +1,7 @@
 /* Brings one log up to date. Runs on its follower's thread. */
 #include <errno.h>
 
-#include "server/decode/journal_mark.h"
+#include "proto/base/journal_mark.h"
 #include "server/follow/copies.h"
 #include "server/input/rotated_name.h"
 

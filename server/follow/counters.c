@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "server/result/doubts.h"
 #include "server/result/table.h"
 #include "server/views/prometheus_labels.h"
 
@@ -170,9 +171,7 @@ static bool stage_total(struct counters *counters, const struct aggregate *aggre
 
 bool counters_stage(struct counters *counters, struct aggregate *aggregate, int sign, struct outcome *outcome)
 {
-    const struct warnings *warnings = aggregate_warnings(aggregate);
-    for (size_t i = 0; i < warnings->count; i++)
-        counters->staged_warnings += sign * (int128)warnings->items[i].count;
+    counters->staged_warnings += sign * (int128)doubts_count_warnings(aggregate);
     return counters->schema->key_count > 0
                ? stage_groups(counters, aggregate_groups(aggregate), sign, outcome)
                : stage_total(counters, aggregate, sign, outcome);

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "server/match/nul_run.h"
+#include "proto/base/nul_run.h"
 #include "server/system/clock.h"
 
 #define NULS_READ_BYTES (64 * KIB)

@@ -1,5 +1,5 @@
 /* Loads descriptions, and lists them. Runs on the thread that starts a program. */
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/layouts/detect.h"
+#include "server/layouts/choice.h"
 
 #define USUAL_DIRECTORY "/hayrake/layouts"
 #define LISTED_COLUMNS 100

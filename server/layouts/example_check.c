@@ -1,5 +1,5 @@
 /* Reads each example as a small file, once for each field that is expected of it. Any thread. */
-#include "server/layouts/described/examples.h"
+#include "server/layouts/example_check.h"
 
 #include "proto/time/time_text.h"
 #include "server/layouts/layout.h"

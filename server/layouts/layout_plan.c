@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "proto/base/digits.h"
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
+#include "server/layouts/choice.h"
 #include "server/layouts/described/log_format.h"
-#include "server/layouts/detect.h"
 #include "server/layouts/layout.h"
 #include "server/layouts/scan/level.h"
 

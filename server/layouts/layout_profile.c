@@ -1,9 +1,9 @@
 /* Tells a content's layout, and where its times are, from a sample. Any thread. */
 #include <stdlib.h>
 
+#include "server/layouts/choice.h"
 #include "server/layouts/csv/csv_layout.h"
 #include "server/layouts/described/rules.h"
-#include "server/layouts/detect.h"
 #include "server/layouts/event_reader.h"
 #include "server/layouts/json/json.h"
 

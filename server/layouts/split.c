@@ -1,7 +1,7 @@
 /* Splits blocks into batches of events. One thread at a time. */
+#include "proto/base/nul_run.h"
 #include "server/layouts/event_reader.h"
 #include "server/layouts/syntax/json_syntax.h"
-#include "server/match/nul_run.h"
 
 /* Leaves room in the batch for the event that the first line closes, and for those that the content's end
  * closes. */

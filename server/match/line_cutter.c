@@ -1,7 +1,7 @@
 /* Cuts pieces at their last newline. Runs on the thread that holds the tally. */
 #include "server/match/line_cutter.h"
 
-#include "server/match/nul_run.h"
+#include "proto/base/nul_run.h"
 
 /* The stop is looked at between blocks. */
 #define MAX_BLOCK_BYTES (256 * KIB)

@@ -170,9 +170,8 @@ static bool take_cut(struct lines *lines, struct bytes *data)
     return true;
 }
 
-void lines_feed(struct lines *lines, struct bytes data, size_t readable_after)
+void lines_feed(struct lines *lines, struct bytes data)
 {
-    (void)readable_after;
     while (take_cut(lines, &data))
         continue;
 }

@@ -24,8 +24,7 @@ size_t lines_size_bytes(const struct lines *lines);
 
 /* `previous` is the byte before the span, or negative at the start of the content. */
 void lines_begin(struct lines *lines, int previous, uint64_t max_line_bytes, struct stop *stop);
-/* `readable_after` is not used. */
-void lines_feed(struct lines *lines, struct bytes data, size_t readable_after);
+void lines_feed(struct lines *lines, struct bytes data);
 bool lines_is_open(const struct lines *lines);
 /* Takes bytes up to the end of the open line, if there is one. */
 void lines_overrun(struct lines *lines, struct bytes data);

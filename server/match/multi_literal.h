@@ -13,13 +13,6 @@ struct multi_literal;
  * ends the scan. */
 typedef bool literal_hit_fn(void *context, uint32_t id, size_t end);
 
-/* There is nothing to load. */
-static inline bool multi_literal_preload(struct error *error)
-{
-    (void)error;
-    return true;
-}
-
 /* About the most memory that multi_literal_new() takes beside the list. */
 size_t multi_literal_compile_bytes(const struct literal_list *list);
 

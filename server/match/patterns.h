@@ -5,7 +5,6 @@
 
 #include "kernels/class_sequence.h"
 #include "proto/query/query.h"
-#include "server/match/compile_limits.h"
 #include "server/match/folded_literals.h"
 #include "server/match/multi_literal.h"
 #include "server/match/regex.h"
@@ -18,6 +17,18 @@ enum hit_meaning {
     HIT_LITERAL_FRAGMENT, /* the literal may be in this text */
     HIT_MATCHING_LINE,    /* the regex matches this line, unless it needed the CR before the newline */
     HIT_CANDIDATE_LINE,   /* the regex may match this line */
+};
+
+/* What bounds one compile of a query's patterns, and which bound it met. Zeroed, only --max-memory bounds it.
+ */
+struct compile_limits {
+    /* Or NULL. It is looked at between patterns, and during the compile alone. */
+    struct stop *stop;
+
+    /* The compile succeeded in form only: every count with it is `cancelled`, so it should not be kept. */
+    bool was_stopped;
+    /* The compile failed for want of memory that others hold, so it may succeed later. */
+    bool lacked_memory;
 };
 
 struct pattern {

@@ -36,32 +36,32 @@ struct fragment_finder {
 struct item_run {
     size_t size;
     struct run_place {
-        const struct node *node;
+        const struct pattern_node *node;
         uint8_t byte; /* if the node is a plain character */
     } places[CLASS_SEQUENCE_MAX_BYTES];
     double chance;
-    const struct node *rest; /* the items after it */
-    bool is_exact;           /* it stands for no more and no less than its items' fewest repeats */
+    const struct pattern_node *rest; /* the items after it */
+    bool is_exact;                   /* it stands for no more and no less than its items' fewest repeats */
 };
 
 /* The fragments to one branch: the run from `start`, or if that is a group, those to each of its branches. */
 struct fragment_choice {
-    const struct node *start;
+    const struct pattern_node *start;
     struct prefilter prefilter;
 };
 
-static bool is_plain(const struct syntax *syntax, const struct node *node)
+static bool is_plain(const struct syntax *syntax, const struct pattern_node *node)
 {
     return node->kind == NODE_CHARACTER && !syntax_folds_widely(syntax, node);
 }
 
 /* In UTF-8 a class stands for its ASCII members and all other bytes, and takes one to four of them. */
-static bool has_many_widths(const struct syntax *syntax, const struct node *node)
+static bool has_many_widths(const struct syntax *syntax, const struct pattern_node *node)
 {
     return syntax->utf8 && node->kind != NODE_LINE_END && !is_plain(syntax, node);
 }
 
-static void ask_about_class(const struct syntax *syntax, struct node *node)
+static void ask_about_class(const struct syntax *syntax, struct pattern_node *node)
 {
     struct regex_options options = {.utf8 = syntax->utf8, .caseless = node->caseless};
     bool members[256];
@@ -78,7 +78,7 @@ static void ask_about_class(const struct syntax *syntax, struct node *node)
 static void ask_about_classes(struct syntax *syntax)
 {
     for (size_t i = 0, asked = 0; i < syntax->node_count && asked < MAX_ASKED_CLASSES; i++) {
-        struct node *node = &syntax->nodes[i];
+        struct pattern_node *node = &syntax->nodes[i];
         if (node->kind != NODE_CLASS && (node->kind != NODE_CHARACTER || is_plain(syntax, node)))
             continue;
         asked++;
@@ -108,7 +108,7 @@ static double place_chance(const struct syntax *syntax, struct run_place place)
 }
 
 static bool can_join(const struct fragment_finder *finder, const struct item_run *run,
-                     const struct node *node)
+                     const struct pattern_node *node)
 {
     if (node->min == 0)
         return false;
@@ -119,7 +119,8 @@ static bool can_join(const struct fragment_finder *finder, const struct item_run
 }
 
 /* False if it did not all fit. */
-static bool add_repeats(const struct fragment_finder *finder, struct item_run *run, const struct node *node)
+static bool add_repeats(const struct fragment_finder *finder, struct item_run *run,
+                        const struct pattern_node *node)
 {
     bool plain = is_plain(finder->syntax, node);
     size_t width = plain ? node->character_size : 1;
@@ -136,18 +137,19 @@ static bool add_repeats(const struct fragment_finder *finder, struct item_run *r
     return true;
 }
 
-static bool has_one_size(const struct syntax *syntax, const struct node *node)
+static bool has_one_size(const struct syntax *syntax, const struct pattern_node *node)
 {
     return node->min == node->max && !has_many_widths(syntax, node);
 }
 
-static void run_init(struct item_run *run, const struct fragment_finder *finder, const struct node *start)
+static void run_init(struct item_run *run, const struct fragment_finder *finder,
+                     const struct pattern_node *start)
 {
     run->size = 0;
     run->chance = 1;
     run->is_exact = true;
     for (run->rest = start; run->rest && can_join(finder, run, run->rest);) {
-        const struct node *node = run->rest;
+        const struct pattern_node *node = run->rest;
         if (!add_repeats(finder, run, node)) {
             run->is_exact = false;
             return;
@@ -159,14 +161,14 @@ static void run_init(struct item_run *run, const struct fragment_finder *finder,
 }
 
 /* Whether the items from `node` up to `end` can all match nothing, anywhere, and capture nothing. */
-static bool are_optional(const struct node *node, const struct node *end)
+static bool are_optional(const struct pattern_node *node, const struct pattern_node *end)
 {
     while (node != end && node->min == 0 && (node->kind == NODE_CHARACTER || node->kind == NODE_CLASS))
         node = node->next;
     return node == end;
 }
 
-static bool are_assertions(const struct node *node, const struct node *end)
+static bool are_assertions(const struct pattern_node *node, const struct pattern_node *end)
 {
     while (node != end && node->kind == NODE_ASSERTION)
         node = node->next;
@@ -174,11 +176,11 @@ static bool are_assertions(const struct node *node, const struct node *end)
 }
 
 /* What a run would prove if its branch were the whole pattern. */
-static void judge_run(const struct fragment_finder *finder, const struct node *branch,
+static void judge_run(const struct fragment_finder *finder, const struct pattern_node *branch,
                       struct fragment_choice *choice)
 {
     const struct syntax *syntax = finder->syntax;
-    const struct node *start = choice->start;
+    const struct pattern_node *start = choice->start;
     struct item_run run;
     run_init(&run, finder, start);
     bool may_lead = !syntax->commits && are_optional(branch->child, start);
@@ -207,22 +209,23 @@ static double run_chance(const struct fragment_finder *finder, const struct item
 /* The next item from which a run is worth trying. One that starts within this run is only a part of it,
  * unless it starts at the last item or this run is full. Full runs overlap by half, which keeps the work
  * linear. */
-static const struct node *next_start(const struct item_run *run, const struct node *start)
+static const struct pattern_node *next_start(const struct item_run *run, const struct pattern_node *start)
 {
     if (run->size == 0)
         return start->next;
-    const struct node *node =
+    const struct pattern_node *node =
         run->places[run->size == CLASS_SEQUENCE_MAX_BYTES ? run->size / 2 : run->size - 1].node;
     return node == start ? start->next : node;
 }
 
-static struct prefilter prefilter_of_group(const struct fragment_finder *finder, const struct node *group);
+static struct prefilter prefilter_of_group(const struct fragment_finder *finder,
+                                           const struct pattern_node *group);
 
-static struct fragment_choice choose(const struct fragment_finder *finder, const struct node *branch)
+static struct fragment_choice choose(const struct fragment_finder *finder, const struct pattern_node *branch)
 {
     struct fragment_choice best = {0};
     struct item_run run;
-    for (const struct node *node = branch->child; node; node = next_start(&run, node)) {
+    for (const struct pattern_node *node = branch->child; node; node = next_start(&run, node)) {
         run_init(&run, finder, node);
         struct prefilter prefilter = {.count = run.size > 0, .chance = run_chance(finder, &run)};
         if (node->kind == NODE_GROUP)
@@ -237,10 +240,11 @@ static struct fragment_choice choose(const struct fragment_finder *finder, const
     return best;
 }
 
-static struct prefilter prefilter_of_group(const struct fragment_finder *finder, const struct node *group)
+static struct prefilter prefilter_of_group(const struct fragment_finder *finder,
+                                           const struct pattern_node *group)
 {
     struct prefilter all = {.decide = true, .open_every_match = true, .open_some_match = true};
-    for (const struct node *branch = group->child; branch; branch = branch->next) {
+    for (const struct pattern_node *branch = group->child; branch; branch = branch->next) {
         struct prefilter prefilter = choose(finder, branch).prefilter;
         all.count += prefilter.count;
         if (group->min == 0 || prefilter.count == 0 || all.count > finder->max_count)
@@ -292,11 +296,11 @@ static void give_sequence(struct fragment_finder *finder, const struct item_run 
     class_sequence_finish(sequence);
 }
 
-static void give_fragments(struct fragment_finder *finder, const struct node *start)
+static void give_fragments(struct fragment_finder *finder, const struct pattern_node *start)
 {
     assert(start); /* one was found in each branch */
     if (start->kind == NODE_GROUP) {
-        for (const struct node *branch = start->child; branch; branch = branch->next)
+        for (const struct pattern_node *branch = start->child; branch; branch = branch->next)
             give_fragments(finder, choose(finder, branch).start);
         return;
     }

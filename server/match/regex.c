@@ -170,7 +170,7 @@ static pcre2_code *compile_pattern(struct bytes pattern, struct regex_options op
 
 static struct required_byte required_byte_of(const struct syntax *syntax)
 {
-    const struct node *node = syntax_last_required(syntax);
+    const struct pattern_node *node = syntax_last_required(syntax);
     if (!node)
         return (struct required_byte){0};
     uint8_t case_bit = node->caseless && literal_is_letter(node->character[0]) ? LITERAL_CASE_BIT : 0;

@@ -67,12 +67,11 @@ void selector_begin(struct selector *selector, struct stop *stop)
     matcher_begin(selector->matcher, stop);
     selector->part_bytes = PART_BYTES;
     selector->scanned_bytes = 0;
-    selector_set_block(selector, (struct bytes){0}, 0);
+    selector_set_block(selector, (struct bytes){0});
 }
 
-void selector_set_block(struct selector *selector, struct bytes block, size_t readable_after)
+void selector_set_block(struct selector *selector, struct bytes block)
 {
-    (void)readable_after;
     selector->block = block;
     selector->part_start = selector->part_end = selector->next_start = selector->next_hit = 0;
     hit_log_clear(&selector->log);

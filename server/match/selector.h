@@ -3,7 +3,7 @@
  *
  *     selector_begin(selector, stop);
  *     for each block:
- *         selector_set_block(selector, block, readable_after);
+ *         selector_set_block(selector, block);
  *         while (selector_next(selector, &line))
  *             ...
  *     selector_pause(selector);
@@ -39,8 +39,8 @@ size_t selector_size_bytes(const struct selector *selector);
 void selector_begin(struct selector *selector, struct stop *stop);
 
 /* `block` is whole lines, of which the last may lack its newline. The caller has dropped a byte-order mark
- * and applied --max-line. `readable_after` is not used. It stays in place until the last selector_next(). */
-void selector_set_block(struct selector *selector, struct bytes block, size_t readable_after);
+ * and applied --max-line. It stays in place until the last selector_next(). */
+void selector_set_block(struct selector *selector, struct bytes block);
 /* The block's next line that counts for some pattern. False at its end, or once the selector has given up. */
 bool selector_next(struct selector *selector, struct selected_line *line);
 

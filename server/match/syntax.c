@@ -18,7 +18,7 @@ struct syntax_parser {
     bool fixed, caseless;
 };
 
-static bool read_branches(struct syntax_parser *parser, struct node *group);
+static bool read_branches(struct syntax_parser *parser, struct pattern_node *group);
 
 /* The byte `ahead` places on, or a newline, which no pattern holds, past the end. */
 static uint8_t peek(const struct syntax_parser *parser, size_t ahead)
@@ -36,21 +36,21 @@ static bool take(struct syntax_parser *parser, const char *text)
     return bytes_take_prefix(&parser->rest, text);
 }
 
-static struct node *new_node(struct syntax_parser *parser, enum node_kind kind)
+static struct pattern_node *new_node(struct syntax_parser *parser, enum node_kind kind)
 {
-    struct node *node = &parser->syntax->nodes[parser->syntax->node_count++];
-    *node = (struct node){.kind = kind, .min = 1, .max = 1, .caseless = parser->caseless};
+    struct pattern_node *node = &parser->syntax->nodes[parser->syntax->node_count++];
+    *node = (struct pattern_node){.kind = kind, .min = 1, .max = 1, .caseless = parser->caseless};
     return node;
 }
 
-static bool set_byte(struct node *node, uint8_t byte)
+static bool set_byte(struct pattern_node *node, uint8_t byte)
 {
     node->character[0] = byte;
     node->character_size = 1;
     return byte != '\n';
 }
 
-static void read_character(struct syntax_parser *parser, struct node *node)
+static void read_character(struct syntax_parser *parser, struct pattern_node *node)
 {
     do {
         node->character[node->character_size++] = peek(parser, 0);
@@ -59,7 +59,7 @@ static void read_character(struct syntax_parser *parser, struct node *node)
 }
 
 /* After \x. Only two digits are read; in UTF-8 they name a character, not a byte. */
-static bool read_hex(struct syntax_parser *parser, struct node *node)
+static bool read_hex(struct syntax_parser *parser, struct pattern_node *node)
 {
     if (!isxdigit(peek(parser, 0)) || !isxdigit(peek(parser, 1)))
         return false;
@@ -71,7 +71,7 @@ static bool read_hex(struct syntax_parser *parser, struct node *node)
 }
 
 /* After \p or \P. */
-static bool read_property(struct syntax_parser *parser, struct node *node)
+static bool read_property(struct syntax_parser *parser, struct pattern_node *node)
 {
     node->kind = NODE_CLASS;
     if (!take(parser, "{"))
@@ -82,7 +82,7 @@ static bool read_property(struct syntax_parser *parser, struct node *node)
 }
 
 /* After a backslash. */
-static bool read_escape(struct syntax_parser *parser, struct node *node)
+static bool read_escape(struct syntax_parser *parser, struct pattern_node *node)
 {
     static const char control_names[] = "aefrt", controls[] = "\a\033\f\r\t";
     uint8_t name = peek(parser, 0);
@@ -150,7 +150,7 @@ static void read_flags(struct syntax_parser *parser)
 }
 
 /* After "(". */
-static bool read_group_opening(struct syntax_parser *parser, struct node *node)
+static bool read_group_opening(struct syntax_parser *parser, struct pattern_node *node)
 {
     if (!take(parser, "?"))
         return peek(parser, 0) != '*';
@@ -171,7 +171,7 @@ static bool read_group_opening(struct syntax_parser *parser, struct node *node)
     return take(parser, ":");
 }
 
-static bool read_group(struct syntax_parser *parser, struct node *node)
+static bool read_group(struct syntax_parser *parser, struct pattern_node *node)
 {
     bool outer_caseless = parser->caseless;
     node->kind = NODE_GROUP;
@@ -188,7 +188,7 @@ static bool at_counted_repeat(const struct syntax_parser *parser)
     return peek(parser, 0) == '{' && byte_is_one_of(peek(parser, 1), "0123456789, \t");
 }
 
-static bool read_atom(struct syntax_parser *parser, struct node *node)
+static bool read_atom(struct syntax_parser *parser, struct pattern_node *node)
 {
     if (take(parser, "\\"))
         return read_escape(parser, node);
@@ -220,7 +220,7 @@ static bool read_number(struct syntax_parser *parser, uint32_t *number)
 }
 
 /* After "{". */
-static bool read_counts(struct syntax_parser *parser, struct node *node)
+static bool read_counts(struct syntax_parser *parser, struct pattern_node *node)
 {
     if (!read_number(parser, &node->min))
         return false;
@@ -234,7 +234,7 @@ static bool read_counts(struct syntax_parser *parser, struct node *node)
     return take(parser, "}") && node->min <= node->max;
 }
 
-static bool read_repeat(struct syntax_parser *parser, struct node *node)
+static bool read_repeat(struct syntax_parser *parser, struct pattern_node *node)
 {
     uint8_t sign = peek(parser, 0);
     if (!byte_is_one_of(sign, "*+?") && !at_counted_repeat(parser))
@@ -264,13 +264,13 @@ static bool take_setting(struct syntax_parser *parser)
     return true;
 }
 
-static bool read_branch(struct syntax_parser *parser, struct node *branch)
+static bool read_branch(struct syntax_parser *parser, struct pattern_node *branch)
 {
-    struct node **link = &branch->child;
+    struct pattern_node **link = &branch->child;
     while (parser->rest.size > 0 && (parser->fixed || !byte_is_one_of(peek(parser, 0), "|)"))) {
         if (!parser->fixed && take_setting(parser))
             continue;
-        struct node *node = *link = new_node(parser, NODE_CHARACTER);
+        struct pattern_node *node = *link = new_node(parser, NODE_CHARACTER);
         link = &node->next;
         struct bytes start = parser->rest;
         if (parser->fixed)
@@ -284,9 +284,9 @@ static bool read_branch(struct syntax_parser *parser, struct node *branch)
     return true;
 }
 
-static bool read_branches(struct syntax_parser *parser, struct node *group)
+static bool read_branches(struct syntax_parser *parser, struct pattern_node *group)
 {
-    struct node **link = &group->child;
+    struct pattern_node **link = &group->child;
     do {
         *link = new_node(parser, NODE_BRANCH);
         if (!read_branch(parser, *link))
@@ -314,14 +314,15 @@ static bool has_property(struct bytes rest)
 bool syntax_init(struct syntax *syntax, struct bytes pattern, bool fixed, bool caseless)
 {
     /* A byte makes one node at most, but for each open group's first branch and the root's two. */
-    *syntax = (struct syntax){.nodes = malloc((pattern.size + MAX_NESTING + 2) * sizeof(struct node))};
+    *syntax =
+        (struct syntax){.nodes = malloc((pattern.size + MAX_NESTING + 2) * sizeof(struct pattern_node))};
     if (!syntax->nodes)
         return false;
     syntax->utf8 = !fixed && has_property(pattern);
     for (size_t i = 0; i < pattern.size; i++)
         syntax->utf8 |= pattern.data[i] >= 0x80;
     struct syntax_parser parser = {.syntax = syntax, .rest = pattern, .fixed = fixed, .caseless = caseless};
-    struct node *root = new_node(&parser, NODE_GROUP);
+    struct pattern_node *root = new_node(&parser, NODE_GROUP);
     if (read_branches(&parser, root) && parser.rest.size == 0)
         syntax->root = root;
     return true;
@@ -336,8 +337,8 @@ bool syntax_is_literal(const struct syntax *syntax)
 {
     if (!syntax->root || syntax->root->child->next)
         return false;
-    const struct node *first = syntax->root->child->child;
-    for (const struct node *node = first; node; node = node->next) {
+    const struct pattern_node *first = syntax->root->child->child;
+    for (const struct pattern_node *node = first; node; node = node->next) {
         if (node->kind != NODE_CHARACTER || node->min != 1 || node->max != 1 ||
             node->caseless != first->caseless)
             return false;
@@ -347,15 +348,15 @@ bool syntax_is_literal(const struct syntax *syntax)
 
 bool syntax_add_literal(const struct syntax *syntax, struct buffer *text)
 {
-    const struct node *first = syntax->root->child->child;
-    for (const struct node *node = first; node; node = node->next)
+    const struct pattern_node *first = syntax->root->child->child;
+    for (const struct pattern_node *node = first; node; node = node->next)
         buffer_add(text, (struct bytes){node->character, node->character_size});
     return first && first->caseless;
 }
 
 bool syntax_is_row(const struct syntax *syntax)
 {
-    for (const struct node *node = syntax->nodes; node < syntax->nodes + syntax->node_count; node++) {
+    for (const struct pattern_node *node = syntax->nodes; node < syntax->nodes + syntax->node_count; node++) {
         bool is_plain_group =
             node->kind == NODE_GROUP && !node->child->next && node->min > 0 && node->min == node->max;
         if (node->kind == NODE_REFERENCE || (node->child && node->kind != NODE_BRANCH && !is_plain_group))
@@ -364,43 +365,44 @@ bool syntax_is_row(const struct syntax *syntax)
     return !syntax->commits;
 }
 
-static const struct node *last_required(const struct syntax *syntax, const struct node *node);
+static const struct pattern_node *last_required(const struct syntax *syntax, const struct pattern_node *node);
 
-static const struct node *last_required_in_branch(const struct syntax *syntax, const struct node *branch)
+static const struct pattern_node *last_required_in_branch(const struct syntax *syntax,
+                                                          const struct pattern_node *branch)
 {
-    const struct node *last = NULL;
-    for (const struct node *item = branch->child; item; item = item->next) {
-        const struct node *required = last_required(syntax, item);
+    const struct pattern_node *last = NULL;
+    for (const struct pattern_node *item = branch->child; item; item = item->next) {
+        const struct pattern_node *required = last_required(syntax, item);
         last = required ? required : last;
     }
     return last;
 }
 
-static const struct node *last_required(const struct syntax *syntax, const struct node *node)
+static const struct pattern_node *last_required(const struct syntax *syntax, const struct pattern_node *node)
 {
     if (node->min == 0 || (node->kind != NODE_CHARACTER && node->kind != NODE_GROUP))
         return NULL;
     if (node->kind == NODE_CHARACTER)
         return node->character_size == 1 && !syntax_folds_widely(syntax, node) ? node : NULL;
-    const struct node *first = last_required_in_branch(syntax, node->child);
-    for (const struct node *branch = node->child->next; first && branch; branch = branch->next) {
-        const struct node *other = last_required_in_branch(syntax, branch);
+    const struct pattern_node *first = last_required_in_branch(syntax, node->child);
+    for (const struct pattern_node *branch = node->child->next; first && branch; branch = branch->next) {
+        const struct pattern_node *other = last_required_in_branch(syntax, branch);
         if (!other || other->character[0] != first->character[0] || other->caseless != first->caseless)
             return NULL;
     }
     return first;
 }
 
-const struct node *syntax_last_required(const struct syntax *syntax)
+const struct pattern_node *syntax_last_required(const struct syntax *syntax)
 {
     return last_required(syntax, syntax->root);
 }
 
-static bool leads_with_anything(const struct node *node)
+static bool leads_with_anything(const struct pattern_node *node)
 {
     if (!node || node->kind != NODE_GROUP)
         return node && node->max == SYNTAX_UNBOUNDED && bytes_equal(node->source, bytes_of("."));
-    for (const struct node *branch = node->child; branch; branch = branch->next) {
+    for (const struct pattern_node *branch = node->child; branch; branch = branch->next) {
         if (!leads_with_anything(branch->child))
             return false;
     }
@@ -416,7 +418,7 @@ bool syntax_leads_with_anything(const struct syntax *syntax)
     return !syntax->commits && leads_with_anything(syntax->root);
 }
 
-bool syntax_folds_widely(const struct syntax *syntax, const struct node *character)
+bool syntax_folds_widely(const struct syntax *syntax, const struct pattern_node *character)
 {
     /* Unicode folds the Kelvin sign to k, and the long s to s. */
     return syntax->utf8 && character->caseless &&

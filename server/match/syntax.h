@@ -17,13 +17,13 @@ enum node_kind {
     NODE_BRANCH     /* its children are the items, in order */
 };
 
-struct node {
+struct pattern_node {
     enum node_kind kind;
     uint32_t min, max; /* repeats */
     bool caseless;
     uint8_t character_size, character[4];
     struct bytes source; /* of a class or a character, in the pattern */
-    struct node *child, *next;
+    struct pattern_node *child, *next;
 
     /* Room for what prefilter.c learns about a class. */
     bool knows_members;
@@ -32,10 +32,10 @@ struct node {
 };
 
 struct syntax {
-    struct node *root; /* a group; NULL if the pattern was not read */
-    bool utf8;         /* it has a character that is not ASCII, or a Unicode property */
-    bool commits;      /* it has an atomic group or a possessive repeat, which the nodes do not show */
-    struct node *nodes;
+    struct pattern_node *root; /* a group; NULL if the pattern was not read */
+    bool utf8;                 /* it has a character that is not ASCII, or a Unicode property */
+    bool commits; /* it has an atomic group or a possessive repeat, which the nodes do not show */
+    struct pattern_node *nodes;
     size_t node_count;
 };
 
@@ -59,9 +59,9 @@ bool syntax_leads_with_anything(const struct syntax *syntax);
 
 /* An ASCII character that every match of a pattern that was read holds, as late in it as possible; or NULL.
  */
-const struct node *syntax_last_required(const struct syntax *syntax);
+const struct pattern_node *syntax_last_required(const struct syntax *syntax);
 
 /* Whether a character can match other bytes than its own, ASCII's two cases aside. */
-bool syntax_folds_widely(const struct syntax *syntax, const struct node *character);
+bool syntax_folds_widely(const struct syntax *syntax, const struct pattern_node *character);
 
 #endif

@@ -230,6 +230,20 @@ void aggregate_settle_lines(struct aggregate *row)
     for_each_position(row, settle_line, &row->extents);
 }
 
+static void shift(struct position *position, const void *distance)
+{
+    position->offset += position->is_known ? *(const uint64_t *)distance : 0;
+}
+
+/* The hole has no lines, so its extent can go after the text's, where it covers the positions that move
+ * there. */
+void aggregate_put_after_hole(struct aggregate *row, struct byte_range text)
+{
+    aggregate_settle_lines(row);
+    aggregate_add_extent(row, text.to - text.from, text.to, 0);
+    for_each_position(row, shift, &text.from);
+}
+
 bool aggregate_absorb_row(struct aggregate *total, struct aggregate *row, const struct origin *origin)
 {
     aggregate_settle_lines(row);

@@ -57,6 +57,8 @@ void aggregate_add_extent(struct aggregate *aggregate, uint64_t start, uint64_t 
 
 /* For a finished row: drops the numbers of the lines that the extents do not reach. */
 void aggregate_settle_lines(struct aggregate *row);
+/* For a finished row whose offsets count from the start of `text`: makes them those of the content. */
+void aggregate_put_after_hole(struct aggregate *row, struct byte_range text);
 
 /* Joins two parts of one row, or two totals. `other` is left empty. These three return false if they lost
  * some of it. */

@@ -1,5 +1,5 @@
 /* Hints about conditions that chose nothing, or everything. Runs on any thread. */
-#include "server/result/condition_hints.h"
+#include "server/result/hints.h"
 
 #include <ctype.h>
 #include <stdarg.h>

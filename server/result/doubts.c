@@ -96,6 +96,16 @@ static bool is_common(const struct warning *warning, const struct row_reading *r
            warning->suspect_count >= FEWEST_COMMON_SUSPECTS && warning->suspect_count > events / COMMON_SHARE;
 }
 
+uint64_t doubts_count_warnings(struct aggregate *part)
+{
+    const struct warnings *warnings = aggregate_warnings(part);
+    uint64_t count = 0;
+    for (const struct warning *warning = warnings->items;
+         warning && warning < warnings->items + warnings->count; warning++)
+        count += warning->weight == WEIGHT_DOUBT_IF_MIXED ? is_mixed(warning) : warning->count;
+    return count;
+}
+
 bool doubts_have_suspects(struct aggregate *part)
 {
     const struct warnings *warnings = aggregate_warnings(part);

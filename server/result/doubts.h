@@ -36,6 +36,8 @@ void late_doubts_add_option(struct late_doubts *doubts, const char *start, struc
                             const char *cause);
 void late_doubts_fini(struct late_doubts *doubts);
 
+/* How many events or values a part of a row gives cause to warn of. */
+uint64_t doubts_count_warnings(struct aggregate *part);
 /* Whether so many of its events do not fit, or lack a time, that a whole row like it would be in doubt. */
 bool doubts_have_suspects(struct aggregate *part);
 

@@ -3,24 +3,12 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
+
 void extents_fini(struct extents *extents)
 {
     free(extents->items);
     *extents = (struct extents){0};
-}
-
-static bool make_room(struct extents *extents)
-{
-    if (extents->count < extents->capacity)
-        return true;
-    size_t capacity = 2 * extents->capacity + 2;
-    struct extent *items = reallocarray(extents->items, capacity, sizeof *items);
-    extents->failed |= !items;
-    if (!items)
-        return false;
-    extents->items = items;
-    extents->capacity = capacity;
-    return true;
 }
 
 static size_t count_before(const struct extents *extents, uint64_t start)
@@ -39,7 +27,8 @@ static size_t count_before(const struct extents *extents, uint64_t start)
 void extents_add(struct extents *extents, struct extent extent,
                  void (*on_join)(void *context, struct extent later, uint64_t newlines), void *context)
 {
-    if (extent.start >= extent.end || !make_room(extents))
+    extents->failed |= !ARRAY_RESERVE(extents->items, extents->capacity, extents->count + 1);
+    if (extent.start >= extent.end || extents->failed)
         return;
     struct extent *items = extents->items;
     size_t first = count_before(extents, extent.start), after = first;

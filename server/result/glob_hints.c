@@ -1,5 +1,5 @@
 /* Finds the globs that no base name can match. Runs on any thread. */
-#include "server/result/glob_hints.h"
+#include "server/result/hints.h"
 
 #include "proto/base/text.h"
 

@@ -1,5 +1,5 @@
 /* Hints about a pattern that matched nothing. Runs on any thread. */
-#include "server/result/pattern_hints.h"
+#include "server/result/hints.h"
 
 #include "proto/base/text.h"
 

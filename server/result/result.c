@@ -4,9 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "server/result/condition_hints.h"
-#include "server/result/glob_hints.h"
-#include "server/result/pattern_hints.h"
+#include "server/result/hints.h"
 
 /* Copies `bytes` to `*room`, with a NUL after them, and moves `*room` past that. */
 static struct bytes place(uint8_t **room, struct bytes bytes)

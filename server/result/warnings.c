@@ -212,11 +212,6 @@ void warnings_add_row(struct warnings *total, const struct warnings *row, const 
     }
 }
 
-void warnings_merge(struct warnings *into, const struct warnings *from)
-{
-    warnings_add_row(into, from, NULL);
-}
-
 static bool has_suspects(enum warning_weight weight)
 {
     return weight == WEIGHT_DOUBT_IF_MIXED || weight == WEIGHT_DOUBT_IF_COMMON ||

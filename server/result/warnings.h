@@ -81,9 +81,8 @@ void warnings_drop_weights(struct warnings *warnings);
 /* Adds what a warning says after the names of its files. */
 void warning_add_cause(struct buffer *line, const struct warning *warning);
 
-/* Joins the warnings of two parts of one row, or of two totals. */
-void warnings_merge(struct warnings *into, const struct warnings *from);
-/* Adds the warnings of a finished row to those of a total. */
+/* Adds the warnings of a finished row to those of a total. With no `origin`, it joins two parts of one row,
+ * or two totals. */
 void warnings_add_row(struct warnings *total, const struct warnings *row, const struct origin *origin);
 
 void warnings_encode(const struct warnings *warnings, struct buffer *out);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "proto/base/ascii.h"
-#include "server/result/report_form.h"
+#include "server/views/report_form.h"
 
 /* The letters of a detail that tell its cause. Only the first are kept, since a long example may have cut off
  * the detail's end. */

@@ -1,6 +1,6 @@
 /* A result as CSV. Without groups it has a header, the rows, and a last row with an empty path for the total;
  * with groups, a header and the groups. Runs on the thread that holds the report. */
-#include "server/result/report_form.h"
+#include "server/views/report_form.h"
 
 static void add_labels(struct report *report)
 {

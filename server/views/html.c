@@ -1,10 +1,10 @@
 /* A result as one page, with no script and nothing to load. What is missing from the counts comes first, so
  * the rows are kept until the end. Runs on the thread that holds the report. */
 #include "proto/base/ascii.h"
-#include "server/result/report_form.h"
 #include "server/views/causes.h"
 #include "server/views/html_text.h"
 #include "server/views/plot.h"
+#include "server/views/report_form.h"
 #include "server/views/terminal_cells.h"
 
 #include <inttypes.h>

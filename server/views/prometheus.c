@@ -2,8 +2,8 @@
  * gauge, since a count falls when a log is rotated away. Runs on the thread that holds the report. */
 #include <inttypes.h>
 
-#include "server/result/report_form.h"
 #include "server/views/prometheus_labels.h"
+#include "server/views/report_form.h"
 
 static void add_measure_label(struct buffer *out, struct bytes label)
 {

@@ -4,7 +4,7 @@
 #ifndef HAYRAKE_VIEWS_TEXT_REPORT_H
 #define HAYRAKE_VIEWS_TEXT_REPORT_H
 
-#include "server/result/report_form.h"
+#include "server/views/report_form.h"
 #include "server/views/terminal_cells.h"
 
 enum {

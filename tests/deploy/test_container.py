@@ -180,9 +180,8 @@ def test_the_image_adds_only_the_programs_and_libraries_to_the_base(network, bas
         ]
         return set(lists[1].stdout.split()) - set(lists[0].stdout.split())
 
-    # Vectorscan's package checks the CPU through isa-support and its like.
     packages = added("dpkg-query -W -f '${Package}\\n'")
-    assert packages and all(re.fullmatch(r"lib.*(?<!-dev)|.*-support", name) for name in packages), packages
+    assert packages and all(re.fullmatch(r"lib.*(?<!-dev)", name) for name in packages), packages
     files = added("find / -xdev -type f ! -path '/var/*'")
     packaged = added("sed 's,^/lib/,/usr/lib/,' /var/lib/dpkg/info/*.list")
     assert files - packaged == {"/usr/local/bin/hayrake", "/usr/local/bin/hayraked"}

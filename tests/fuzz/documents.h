@@ -2,9 +2,9 @@
 #ifndef HAYRAKE_TESTS_FUZZ_DOCUMENTS_H
 #define HAYRAKE_TESTS_FUZZ_DOCUMENTS_H
 
-#include "server/result/document/document.h"
+#include "server/document/document.h"
 #include "server/result/merge.h"
-#include "server/result/report.h"
+#include "server/views/report.h"
 #include "tests/fuzz/require.h"
 
 static inline struct buffer write_document(const struct result *document, struct report_style style)

@@ -1,8 +1,8 @@
 /* Any text is a description or a --log-format, or is refused with a safe message. With one that is accepted,
  * any content has one reading. */
-#include "server/layouts/described/catalog.h"
-#include "server/layouts/described/examples.h"
+#include "server/layouts/catalog.h"
 #include "server/layouts/described/log_format.h"
+#include "server/layouts/example_check.h"
 #include "tests/fuzz/readings.h"
 
 #define NAME "own"

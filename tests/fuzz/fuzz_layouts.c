@@ -1,5 +1,5 @@
 /* Any content has one reading, in the general or known layout that its sample tells or in a forced one. */
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
 #include "tests/fuzz/readings.h"
 
 static const struct layout_options forms[] = {

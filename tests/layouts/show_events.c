@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/layouts/described/catalog.h"
+#include "server/layouts/catalog.h"
 #include "server/layouts/layout.h"
 
 static struct layout_options options;

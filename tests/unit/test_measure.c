@@ -245,7 +245,7 @@ static void prefilters_never_change_a_count(void **state)
         {{"-e[]x[:digit:]]{2}\\]"}, BYTES("]1]\nx]\n"), 1},
         {{"-e{\"id\":\\d}"}, BYTES("{\"id\":1}\n"), 1},
         {{"-eaaa(*COMMIT)b"}, BYTES("aaac aaab\naaab\n"), 1},
-        /* Vectorscan, given these as expressions, misses them. */
+        /* Long literals beside a wildcard, which some engines miss. */
         {{"-e-.*\\s-"}, BYTES("-queue-delivery/north/warehouse-queue-delivery/north/warehouse--\v-\n"), 1},
         {{"-e^job/batch/pipelines-(live|beta)-.*/[0-9]+$",
           "-e^queue-deliverymanagement/north/warehouse-(east|west)-.*/0$"},

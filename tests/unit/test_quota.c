@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "proto/base/buffer.h"
-#include "server/decode/decoder_quota.h"
+#include "server/decode/codecs/decoder_quota.h"
 
 #define RACERS 4
 

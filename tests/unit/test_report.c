@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "server/result/report.h"
+#include "server/views/report.h"
 
 #define TEXT(literal)                                                                                        \
     {                                                                                                        \

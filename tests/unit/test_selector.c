@@ -57,7 +57,7 @@ static void expect_selection(const char *const *words, const char *text, const c
     memcpy(block, content.data, content.size);
     struct buffer seen = {0};
     selector_begin(selector, &stop);
-    selector_set_block(selector, (struct bytes){block, content.size}, 0);
+    selector_set_block(selector, (struct bytes){block, content.size});
     for (struct selected_line line; selector_next(selector, &line);)
         describe(&line, block, patterns->count, &seen);
     selector_pause(selector);

@@ -4,7 +4,7 @@
 #define HAYRAKE_REQUESTS_REPLY_H
 
 #include "server/daemon/requests/backend.h"
-#include "server/result/report.h"
+#include "server/views/report.h"
 
 /* Bytes that a reply and the connections that send it share, counted by reference on the loop's thread. */
 struct payload {

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "proto/base/nul_run.h"
 #include "server/decode/codecs/codec.h"
-#include "server/match/nul_run.h"
 
 #define OUTPUT_BYTES (2 * CODEC_OUT_BYTES)
 

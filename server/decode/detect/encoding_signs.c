@@ -1,10 +1,10 @@
 /* Tells some encodings from UTF-8, and from binary data. Runs on any thread. */
 #include "server/decode/detect/encoding_signs.h"
 
+#include "proto/base/nul_run.h"
 #include "proto/base/text.h"
+#include "proto/base/utf8.h"
 #include "server/decode/codecs/codec.h"
-#include "server/match/nul_run.h"
-#include "server/match/utf8.h"
 
 #define CHARACTERS_FOR_EACH_STRAY 100
 /* Even a log in Chinese has so many in its times and numbers. */

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "proto/base/digits.h"
+#include "proto/base/nul_run.h"
 #include "server/decode/codecs/codec.h"
 #include "server/decode/detect/text_check.h"
-#include "server/match/nul_run.h"
 
 #define TAR_CHECKSUM_OFFSET 148
 #define TAR_CHECKSUM_BYTES 8

@@ -1,8 +1,8 @@
 /* Whether content looks like text. Runs on any thread. */
 #include "server/decode/detect/text_check.h"
 
+#include "proto/base/nul_run.h"
 #include "server/decode/detect/encoding_signs.h"
-#include "server/match/nul_run.h"
 
 /* A log may hold anything further on. */
 #define JUDGED_BYTES 128

@@ -5,7 +5,7 @@
 
 #include "proto/base/number.h"
 #include "server/layouts/syntax/escapes.h"
-#include "server/layouts/syntax/request.h"
+#include "server/layouts/syntax/request_line.h"
 
 struct bound_rules *rules_new(const struct description *description)
 {

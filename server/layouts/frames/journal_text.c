@@ -1,6 +1,6 @@
 /* The layout of a systemd journal's text: syslog, in which the decoder has put each entry's priority before
  * it. Splitting takes that mark off. */
-#include "server/decode/journal_mark.h"
+#include "proto/base/journal_mark.h"
 #include "server/layouts/described/recognition.h"
 #include "server/layouts/frames/frames.h"
 #include "server/layouts/syntax/json_syntax.h"

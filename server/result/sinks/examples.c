@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "server/expression/raw_lines.h"
 #include "server/result/sinks/sink.h"
 
@@ -34,19 +35,6 @@ static bool comes_before(const struct example *a, const struct example *b)
 {
     int order = origin_compare(&a->origin, &b->origin);
     return (order ? order : position_compare(a->position, b->position)) < 0;
-}
-
-static bool make_room(struct examples *examples)
-{
-    if (examples->count < examples->capacity)
-        return true;
-    size_t capacity = 2 * examples->capacity + 4;
-    struct example *items = reallocarray(examples->items, capacity, sizeof *items);
-    if (!items)
-        return false;
-    examples->items = items;
-    examples->capacity = capacity;
-    return true;
 }
 
 static void fail(struct examples *examples)
@@ -91,7 +79,8 @@ void examples_add(struct examples *examples, const struct example *example)
     struct example wanted = *example, copy = {.position = example->position};
     wanted.text = bytes_first(example->text, EXAMPLE_MAX_TEXT_BYTES);
     copy.is_cut = example->is_cut || wanted.text.size < example->text.size;
-    if (reservation_add(&examples->memory, weight_of(&wanted)) && make_room(examples) &&
+    if (reservation_add(&examples->memory, weight_of(&wanted)) &&
+        ARRAY_RESERVE(examples->items, examples->capacity, examples->count + 1) &&
         (copy.text = string_copy(wanted.text)).data && origin_copy(&copy.origin, &example->origin)) {
         insert(examples, index, copy);
         return;
@@ -114,7 +103,8 @@ static void move(struct examples *examples, struct examples *other, struct examp
         return;
     }
     release(other, weight);
-    if (reservation_add(&examples->memory, weight_of(&named)) && make_room(examples) &&
+    if (reservation_add(&examples->memory, weight_of(&named)) &&
+        ARRAY_RESERVE(examples->items, examples->capacity, examples->count + 1) &&
         (!origin || origin_copy(&example.origin, origin))) {
         insert(examples, index, example);
         return;

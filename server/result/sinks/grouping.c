@@ -37,7 +37,7 @@ struct entries {
     struct bytes keys[GROUPS_BATCH];
     struct group *groups[GROUPS_BATCH];
 
-    struct time_keys {
+    struct key_times {
         struct bytes parts[LAYOUT_BATCH_EVENTS];
         uint8_t storage[LAYOUT_BATCH_EVENTS][KEY_TIME_BYTES];
     } periods, times;
@@ -191,7 +191,7 @@ static const struct bytes *parts_of(const struct adder *adder, const struct node
     const struct column *column = evaluate(node, adder->batch, &adder->selection);
     if (node->function->result != TYPE_TIME)
         return column->texts;
-    struct time_keys *keys = node->arguments[0] ? &adder->entries->periods : &adder->entries->times;
+    struct key_times *keys = node->arguments[0] ? &adder->entries->periods : &adder->entries->times;
     const int64_t *times_ns = column->times_ns;
     FOR_EACH_EVENT (event, &adder->selection)
         keys->parts[event] = column->flags[event] ? key_part_of_time(times_ns[event], keys->storage[event])

@@ -139,3 +139,11 @@ def test_a_stream_goes_on_or_starts_after_a_long_silence(logs):
         scrape = daemon.caught_up()
     assert scrape.by("query", measure="events") == {"traced": 2001, "silent": 1001}
     assert scrape.by("query", measure="match:B.java") == {"traced": 1, "silent": 1}
+
+
+def test_only_numbers_that_a_count_warns_of_are_warnings(logs):
+    append(logs / "app.log", b'{"n":5}\n' * 30 + b'{"n":"none"}\n' * 2)
+    age(logs / "app.log")
+    with Standing(logs, "app: --sum n app.log\n") as daemon:
+        scrape = daemon.caught_up()
+    assert (scrape.sum(), scrape.sum("warnings_total")) == (150, 2)

@@ -1,2 +1,0 @@
-/* The decoders' quota is in codecs/. */
-#include "server/decode/codecs/decoder_quota.h"

@@ -1,0 +1,168 @@
+/* Keeps track of an emitter's place, and spells its values. Runs on the thread that holds it. */
+#include "server/document/emitter.h"
+
+#include "proto/base/text.h"
+#include "proto/resp/resp_write.h"
+
+void emitter_spell_json_key(struct buffer *out, struct bytes key)
+{
+    text_add_json(out, key);
+    buffer_add_text(out, ": ");
+}
+
+static void add_json_separator(struct emitter *emitter, bool is_first)
+{
+    if (!emitter->breaks_line) {
+        buffer_add_text(emitter->out, is_first ? "" : ", ");
+        return;
+    }
+    emitter->breaks_line = false;
+    buffer_add_text(emitter->out, is_first ? "\n" : ",\n");
+    for (size_t i = 0; i < emitter->depth; i++)
+        buffer_add_byte(emitter->out, ' ');
+}
+
+static void begin_item(struct emitter *emitter, const char *key)
+{
+    if (emitter->depth == 0)
+        return;
+    bool is_first = emitter->levels[emitter->depth - 1].count++ == 0;
+    if (!emitter->resp_version)
+        add_json_separator(emitter, is_first);
+    if (key)
+        (emitter->resp_version ? resp_add_bulk : emitter_spell_json_key)(emitter->out, bytes_of(key));
+}
+
+/* Gives what was written to the scratch buffer, which lives until the next write there. */
+static struct bytes take_scratch(struct emitter *emitter)
+{
+    emitter->out->failed |= emitter->scratch.failed;
+    return (struct bytes){(const uint8_t *)buffer_text(&emitter->scratch), emitter->scratch.size};
+}
+
+static struct buffer *empty_scratch(struct emitter *emitter)
+{
+    buffer_truncate(&emitter->scratch, 0);
+    return &emitter->scratch;
+}
+
+static void open_level(struct emitter *emitter, const char *key, bool is_map)
+{
+    begin_item(emitter, key);
+    emitter->levels[emitter->depth++] = (struct emitter_level){is_map, emitter->out->size, 0};
+    if (!emitter->resp_version)
+        buffer_add_byte(emitter->out, is_map ? '{' : '[');
+}
+
+void emit_map(struct emitter *emitter, const char *key)
+{
+    open_level(emitter, key, true);
+}
+
+void emit_list(struct emitter *emitter, const char *key)
+{
+    open_level(emitter, key, false);
+}
+
+/* In RESP, the size of a map or a list goes before it, and is known only now. */
+void emit_end(struct emitter *emitter)
+{
+    const struct emitter_level *level = &emitter->levels[--emitter->depth];
+    if (!emitter->resp_version) {
+        buffer_add_byte(emitter->out, level->is_map ? '}' : ']');
+        if (emitter->depth == 0)
+            buffer_add_byte(emitter->out, '\n');
+        return;
+    }
+    if (level->is_map)
+        resp_add_map(empty_scratch(emitter), emitter->resp_version, level->count);
+    else
+        resp_add_array(empty_scratch(emitter), level->count);
+    buffer_insert(emitter->out, level->start, take_scratch(emitter));
+}
+
+/* Clients of RESP decode every string as UTF-8, and fail on one that is not. So `text` may lie in the scratch
+ * buffer only if it is UTF-8 already. */
+static void add_text(struct emitter *emitter, struct bytes text)
+{
+    if (!text.data && emitter->resp_version) {
+        resp_add_null(emitter->out, emitter->resp_version);
+    } else if (!text.data) {
+        buffer_add_text(emitter->out, "null");
+    } else if (!emitter->resp_version) {
+        text_add_json(emitter->out, text);
+    } else if (text_is_utf8(text)) {
+        resp_add_bulk(emitter->out, text);
+    } else {
+        text_add_repaired(empty_scratch(emitter), text);
+        resp_add_bulk(emitter->out, take_scratch(emitter));
+    }
+}
+
+void emit_text(struct emitter *emitter, const char *key, struct bytes text)
+{
+    begin_item(emitter, key);
+    add_text(emitter, text);
+}
+
+void emit_begin_text(struct emitter *emitter, const char *key, size_t size)
+{
+    begin_item(emitter, key);
+    buffer_printf(emitter->out, emitter->resp_version ? "$%zu\r\n" : "\"", size);
+}
+
+void emit_end_text(struct emitter *emitter)
+{
+    buffer_add_text(emitter->out, emitter->resp_version ? "\r\n" : "\"");
+}
+
+void emit_hex(struct emitter *emitter, const char *key, struct bytes bytes)
+{
+    text_add_hex(empty_scratch(emitter), bytes);
+    emit_text(emitter, key, take_scratch(emitter));
+}
+
+static void add_count(struct emitter *emitter, uint64_t count)
+{
+    (emitter->resp_version ? resp_add_integer : buffer_add_number)(emitter->out, count);
+}
+
+void emit_count(struct emitter *emitter, const char *key, uint64_t count)
+{
+    begin_item(emitter, key);
+    add_count(emitter, count);
+}
+
+void emit_boolean(struct emitter *emitter, const char *key, bool value)
+{
+    begin_item(emitter, key);
+    if (emitter->resp_version)
+        resp_add_boolean(emitter->out, emitter->resp_version, value);
+    else
+        buffer_add_text(emitter->out, value ? "true" : "false");
+}
+
+static bool is_whole_count(struct value value)
+{
+    return value.type == VALUE_DECIMAL && value.billionths >= 0 && value.billionths % BILLION == 0 &&
+           value.billionths / BILLION <= INT64_MAX;
+}
+
+void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
+                const struct schema *schema)
+{
+    begin_item(emitter, NULL);
+    buffer_add(emitter->out, spelled_key);
+    if (value.type == VALUE_COUNT || is_whole_count(value)) {
+        add_count(emitter, value.type == VALUE_COUNT ? value.count : (uint64_t)(value.billionths / BILLION));
+        return;
+    }
+    value_add_text(empty_scratch(emitter), value, schema);
+    struct bytes spelled = take_scratch(emitter);
+    if (value.type == VALUE_NULL || value.type == VALUE_TIME)
+        add_text(emitter, value.type == VALUE_TIME ? spelled : (struct bytes){0});
+    else if (emitter->resp_version)
+        resp_add_double(emitter->out, emitter->resp_version, spelled);
+    else
+        buffer_add(emitter->out, spelled);
+}

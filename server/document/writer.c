@@ -1,0 +1,233 @@
+/* Writes the result document, as JSON or as a RESP map. Runs on the thread that holds the report. */
+#include <endian.h>
+
+#include "proto/resp/resp_write.h"
+#include "server/document/emitter.h"
+#include "server/document/state_text.h"
+#include "server/views/report_form.h"
+
+struct document_report {
+    struct report base;
+    struct emitter emitter;
+};
+
+static struct emitter *emitter_of(struct report *report)
+{
+    return &((struct document_report *)report)->emitter;
+}
+
+/* Text that is not UTF-8 has its bytes under a second key. */
+static void add_exact_text(struct emitter *emitter, const char *key, const char *hex_key, struct bytes text)
+{
+    emit_text(emitter, key, text.data ? text : bytes_of(""));
+    if (!text_is_utf8(text))
+        emit_hex(emitter, hex_key, text);
+}
+
+/* Opens the map of a row or of an example. */
+static void begin_named(struct emitter *emitter, struct origin origin)
+{
+    emitter->breaks_line = true;
+    emit_map(emitter, NULL);
+    if (origin.server.data)
+        add_exact_text(emitter, "server", "server_hex", origin.server);
+    add_exact_text(emitter, "path", "path_hex", origin.path);
+    if (origin.member.data)
+        add_exact_text(emitter, "member", "member_hex", origin.member);
+}
+
+static void add_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count)
+{
+    emit_list(emitter, key);
+    for (size_t i = 0; i < count; i++)
+        emit_text(emitter, NULL, texts[i]);
+    emit_end(emitter);
+}
+
+static void add_values(struct report *report, const char *key, const struct values *values)
+{
+    struct emitter *emitter = emitter_of(report);
+    emit_map(emitter, key);
+    for (size_t i = 0; i < report->labels.count; i++)
+        emit_value(emitter, report->labels.items[i], values_get(values, report->schema, i), report->schema);
+    emit_end(emitter);
+}
+
+static void add_state(struct report *report, struct bytes state)
+{
+    struct emitter *emitter = emitter_of(report);
+    bool shares_events = report_is_shard(report) && report->heading->reads_events;
+    unsigned format = shares_events ? STATE_FORMAT_LAYOUTS : STATE_FORMAT_FIRST;
+    emit_begin_text(emitter, "state", state_text_size(state));
+    for (size_t done = 0; state_text_add_piece(emitter->out, format, state, &done) && report_drain(report);)
+        continue;
+    emit_end_text(emitter);
+}
+
+static bool write_begin(struct report *report)
+{
+    struct emitter *emitter = emitter_of(report);
+    const struct schema *schema = report->schema;
+    enum report_form form = report->style.form;
+    *emitter = (struct emitter){report->out, .resp_version = form == REPORT_JSON    ? 0
+                                                             : form == REPORT_RESP2 ? 2
+                                                                                    : 3};
+    emit_map(emitter, NULL);
+    emit_count(emitter, "version", report->heading->reads_events ? 2 : 1);
+    add_texts(emitter, "measures", schema->labels, schema->measure_count);
+    if (report->heading->reads_events)
+        add_texts(emitter, "by", schema->keys, schema->key_count);
+    add_texts(emitter, "query", report->heading->options.items, report->heading->options.count);
+    emitter->breaks_line = true;
+    emit_list(emitter, "files");
+    return true;
+}
+
+static void write_row(struct report *report, const struct row *row)
+{
+    struct emitter *emitter = emitter_of(report);
+    begin_named(emitter, row_origin(row));
+    emit_text(emitter, "format", bytes_of(row->format));
+    emit_text(emitter, "status", bytes_of(status_name(row->status)));
+    if (row->detail[0])
+        emit_text(emitter, "detail", bytes_of(row->detail));
+    if (report_is_shard(report)) {
+        emit_count(emitter, "order", row->order);
+        emit_boolean(emitter, "partial", row->partial);
+    }
+    add_values(report, "counts", &row->values);
+    if (report_is_shard(report) && row->state.size)
+        add_state(report, row->state);
+    emit_end(emitter);
+}
+
+static void add_key_hex(struct emitter *emitter, const struct bytes *keys, size_t count)
+{
+    bool is_needed = false;
+    for (size_t i = 0; i < count; i++)
+        is_needed |= !text_is_utf8(keys[i]);
+    if (!is_needed)
+        return;
+    emit_list(emitter, "key_hex");
+    for (size_t i = 0; i < count; i++)
+        (keys[i].data ? emit_hex : emit_text)(emitter, NULL, keys[i]);
+    emit_end(emitter);
+}
+
+static void add_groups(struct report *report, const struct table *table)
+{
+    struct emitter *emitter = emitter_of(report);
+    emitter->breaks_line = true;
+    emit_list(emitter, "groups");
+    struct table_cursor cursor;
+    table_cursor_init(&cursor, table, false);
+    for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
+        emitter->breaks_line = true;
+        emit_map(emitter, NULL);
+        add_texts(emitter, "key", row->keys, report->schema->key_count);
+        add_key_hex(emitter, row->keys, report->schema->key_count);
+        add_values(report, "counts", row->values);
+        emit_end(emitter);
+    }
+    emit_end(emitter);
+    emitter->breaks_line = true;
+    if (table->has_other)
+        add_values(report, "other", &table->other);
+    emit_count(emitter, "group_count", table->group_count);
+}
+
+static void add_example(struct emitter *emitter, const struct example *example)
+{
+    begin_named(emitter, example->origin);
+    emit_count(emitter, "offset", example->position.offset);
+    if (example->position.line)
+        emit_count(emitter, "line", example->position.line);
+    add_exact_text(emitter, "text", "text_hex", example->text);
+    if (example->is_cut)
+        emit_boolean(emitter, "truncated", true);
+    emit_end(emitter);
+}
+
+static void add_examples(struct report *report, const struct examples *examples)
+{
+    struct emitter *emitter = emitter_of(report);
+    emitter->breaks_line = true;
+    emit_list(emitter, "examples");
+    for (size_t i = 0; i < examples->count && report_drain(report); i++)
+        add_example(emitter, &examples->items[i]);
+    emit_end(emitter);
+}
+
+/* It comes after the rows, since the listing is known only then. */
+static void add_shard(struct report *report, const struct summary *summary)
+{
+    struct emitter *emitter = emitter_of(report);
+    const struct heading *heading = report->heading;
+    uint64_t listing = htobe64(summary->listing);
+    emitter->breaks_line = true;
+    emit_map(emitter, "shard");
+    emit_count(emitter, "index", heading->shard.index);
+    emit_count(emitter, "count", heading->shard.count);
+    emit_count(emitter, "range_bytes", heading->shard.range_bytes);
+    emit_boolean(emitter, "total_only", heading->total_only);
+    emit_hex(emitter, "listing", (struct bytes){(const uint8_t *)&listing, sizeof listing});
+    emit_end(emitter);
+}
+
+static void add_statuses(struct emitter *emitter, const struct summary *summary)
+{
+    emit_map(emitter, "statuses");
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
+        if (summary->statuses[status])
+            emit_count(emitter, status_name(status), summary->statuses[status]);
+    }
+    emit_end(emitter);
+}
+
+static void add_warnings(struct report *report, const struct summary *summary)
+{
+    struct emitter *emitter = emitter_of(report);
+    if (summary->warnings.count == 0 && !report->heading->reads_events)
+        return;
+    emitter->breaks_line = true;
+    add_texts(emitter, "warnings", summary->warnings.items, summary->warnings.count);
+    if (summary->unknown_fields.count)
+        add_texts(emitter, "unknown_fields", summary->unknown_fields.items, summary->unknown_fields.count);
+}
+
+static void write_end(struct report *report, const struct summary *summary)
+{
+    struct emitter *emitter = emitter_of(report);
+    emit_end(emitter);
+    /* A merge that has seen the state need not keep the groups. */
+    if (summary->has_state) {
+        emitter->breaks_line = true;
+        add_state(report, buffer_bytes(&summary->state));
+    }
+    if (summary->table)
+        add_groups(report, summary->table);
+    if (report->schema->example_limit)
+        add_examples(report, &summary->examples);
+    if (report_is_shard(report))
+        add_shard(report, summary);
+    emitter->breaks_line = true;
+    add_values(report, "total", &summary->total);
+    add_warnings(report, summary);
+    add_statuses(emitter, summary);
+    emit_boolean(emitter, "complete", summary_is_complete(summary));
+    emit_end(emitter);
+}
+
+static void fini(struct report *report)
+{
+    buffer_fini(&emitter_of(report)->scratch);
+}
+
+#define DOCUMENT_WRITER(add_label)                                                                           \
+    {                                                                                                        \
+        sizeof(struct document_report), (add_label), write_begin, write_row, write_end, fini,                \
+            .can_be_merged = true                                                                            \
+    }
+
+const struct report_writer json_writer = DOCUMENT_WRITER(emitter_spell_json_key);
+const struct report_writer resp_writer = DOCUMENT_WRITER(resp_add_bulk);

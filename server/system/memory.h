@@ -1,2 +1,0 @@
-/* The limit on memory is in machine.h. */
-#include "server/system/machine.h"

@@ -1,0 +1,110 @@
+/* Chooses a report's form, and the rows that it lists. Runs on the thread that holds the report. */
+#include "server/views/report_form.h"
+
+#include <stdlib.h>
+
+#define DRAIN_BYTES (64 * KIB)
+
+static const struct {
+    const struct report_writer *of_rows, *of_groups;
+} writers[] = {
+    [REPORT_TEXT] = {&text_rows_writer, &text_groups_writer},
+    [REPORT_JSON] = {&json_writer, &json_writer},
+    [REPORT_CSV] = {&csv_rows_writer, &csv_groups_writer},
+    [REPORT_PROMETHEUS] = {&prometheus_writer, &prometheus_writer},
+    [REPORT_HTML] = {&html_writer, &html_writer},
+    [REPORT_RESP2] = {&resp_writer, &resp_writer},
+    [REPORT_RESP3] = {&resp_writer, &resp_writer},
+};
+
+static bool make_labels(struct report *report)
+{
+    const struct schema *schema = report->schema;
+    struct buffer label = {0};
+    bool good = true;
+    for (size_t i = 0; good && i < schema->measure_count; i++) {
+        buffer_truncate(&label, 0);
+        report->writer->add_label(&label, schema->labels[i]);
+        good = !label.failed && string_list_add(&report->labels, buffer_bytes(&label));
+    }
+    buffer_fini(&label);
+    return good;
+}
+
+struct report *report_new(const struct heading *heading, const struct report_style *style, struct buffer *out)
+{
+    const struct report_writer *writer =
+        heading->schema.key_count ? writers[style->form].of_groups : writers[style->form].of_rows;
+    if (style->form == REPORT_TEXT && heading->schema.lists_fields)
+        writer = &text_fields_writer;
+    struct report *report = calloc(1, writer->size);
+    if (!report)
+        return NULL;
+    *report = (struct report){writer, heading, &heading->schema, *style, .out = out};
+    if (make_labels(report) && (!writer->begin || writer->begin(report)))
+        return report;
+    report_free(report);
+    return NULL;
+}
+
+static bool is_listed(const struct report *report, const struct row *row)
+{
+    if (report->writer->can_be_merged)
+        return heading_lists(report->heading, row);
+    return !report->heading->total_only || !status_is_complete(row->status);
+}
+
+void report_row(struct report *report, const struct row *row)
+{
+    if (report->out->failed || !report->writer->row || !is_listed(report, row))
+        return;
+    report->writer->row(report, row);
+    report->row_count++;
+}
+
+void report_end(struct report *report, const struct summary *summary)
+{
+    report->out->failed |= summary->failed;
+    if (!report->out->failed)
+        report->writer->end(report, summary);
+}
+
+void report_free(struct report *report)
+{
+    if (!report)
+        return;
+    if (report->writer->fini)
+        report->writer->fini(report);
+    string_list_fini(&report->labels);
+    free(report);
+}
+
+bool report_drain(struct report *report)
+{
+    if (report->style.drain && report->out->size >= DRAIN_BYTES)
+        report->style.drain(report->style.context);
+    return !report->out->failed;
+}
+
+bool report_shows_incomplete(const struct query *query, enum report_form form)
+{
+    bool is_grouped = query->events.by.count > 0 || query->events.every;
+    return form != REPORT_TEXT && (form != REPORT_CSV || !is_grouped);
+}
+
+void report_add_name(struct buffer *out, const struct row *row)
+{
+    const struct origin origin = row_origin(row);
+    origin_add_name(out, &origin);
+}
+
+void report_add_problem(struct buffer *out, const struct row *row)
+{
+    report_add_name(out, row);
+    buffer_add_text(out, ": ");
+    buffer_add_text(out, status_name(row->status));
+    if (row->detail[0]) {
+        buffer_add_text(out, ": ");
+        text_add_escaped(out, bytes_of(row->detail));
+    }
+}
