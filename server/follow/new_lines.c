@@ -151,7 +151,8 @@ static void stage_open(struct advance *advance, const struct bookmark *bookmark,
 }
 
 /* Takes back the open events that were counted and have changed, and counts those that now should be. A
- * problem of a kind that they had before was reported then, unless more events are now in doubt. */
+ * problem that they had before was reported then. The detail of a doubt changes as its event grows, so a
+ * doubt is new only if more events are now warned of. */
 static void restage_open(struct advance *advance, const struct bookmark *next)
 {
     const struct bookmark *old = &advance->old;
@@ -160,8 +161,9 @@ static void restage_open(struct advance *advance, const struct bookmark *next)
     stage_open(advance, old, counted_streams(old) & ~kept, -1, &told);
     if (next->layout_digest)
         stage_open(advance, next, counted_streams(next) & ~kept, 1, &advance->left_out);
-    bool has_new_doubt = told.status == STATUS_UNPARSED && advance->follower->counters.staged_warnings > 0;
-    if (advance->left_out.status == told.status && !has_new_doubt)
+    bool is_told = told.status == STATUS_UNPARSED ? advance->follower->counters.staged_warnings <= 0
+                                                  : strcmp(advance->left_out.detail, told.detail) == 0;
+    if (advance->left_out.status == told.status && is_told)
         advance->left_out = (struct outcome){0};
 }
 

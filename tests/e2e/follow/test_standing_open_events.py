@@ -259,3 +259,12 @@ def test_two_streams_add_up_wherever_they_are_cut(log, tmp_path, seed):
             if metric == "total" and labels["query"] == name and value
         }
         assert found == counts, name
+
+
+def test_the_problem_of_an_open_event_does_not_hide_another(log):
+    append(log, (FINE + FAILED + "\tat a.B.c(B.java:1)\n" * 100).encode())
+    age(log)
+    with Standing(log.parent, "app: --max-line 1K --sum n .") as daemon:
+        daemon.wait_for(1, "possible_losses_total", cause="left_out")
+        append(log, ("2026-03-01 10:00:02 INFO n=9e28\n" * 3 + FINE).encode())
+        daemon.wait_for_log("a sum that would pass")
