@@ -1,4 +1,4 @@
-"""Counters that release 0.1.0 saved go on, and count each later event once. tests/stored/README.md says how
+"""Counters that earlier programs saved go on, and count each later event once. tests/stored/README.md says how
 they were made."""
 
 import ctypes
@@ -16,7 +16,7 @@ from packing import add_to_journal
 from programs import ROOT, output_of
 from standing import Scrape, Standing, age, compress
 
-STORED = ROOT / "tests/stored/counters-v1"
+STORED = ROOT / "tests/stored"
 CRI = "2026-03-01T10:00:00.000000000Z"
 
 
@@ -136,16 +136,17 @@ def with_checksum(saved):
     return saved + xxh3(saved, ctypes.c_size_t(len(saved))).to_bytes(8, "little")
 
 
-def restore(name, state, logs=()):
+def restore(name, state, logs=(), version=1):
     """Copies the counters of a stored folder, as if they had been saved of these very `logs`."""
+    folder = STORED / f"counters-v{version}" / name
     state.mkdir(0o700)
-    for path in (STORED / name).glob("*.counters"):
+    for path in folder.glob("*.counters"):
         saved = path.read_bytes()[:-8]
         for log in logs:
             saved = with_identity(saved, log)
         assert (with_checksum(saved) == path.read_bytes()) == (not logs)
         (state / path.name).write_bytes(with_checksum(saved))
-    return Scrape((STORED / name / "metrics").read_text())
+    return Scrape((folder / "metrics").read_text())
 
 
 @pytest.mark.parametrize(
@@ -153,10 +154,11 @@ def restore(name, state, logs=()):
     [(Path.exists, True), (rotate, True), (copytruncate, True), (rotate, False)],
     ids=["none", "rename", "copytruncate", "other-inodes"],
 )
-def test_each_kind_of_log_goes_on_from_its_bookmark(tmp_path, rotation, is_same_disk):
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_kind_of_log_goes_on_from_its_bookmark(tmp_path, rotation, is_same_disk, version):
     logs, state = tmp_path / "logs", tmp_path / "state"
     rests = write_first_part(logs)
-    before = restore("kinds", state, list(logs.iterdir()) if is_same_disk else [])
+    before = restore("kinds", state, list(logs.iterdir()) if is_same_disk else [], version)
     assert all(before.sum(query=kind) >= 100 for kind in KINDS)
     after = go_on(logs, state, rests, rotation)
     assert before.counters().keys() <= after.counters().keys()
