@@ -92,12 +92,12 @@ struct bytes content_reader_step(struct content_reader *content, struct reader *
     return bytes_first(bytes_after(*piece, from - content->offset), to - from);
 }
 
-struct bytes content_reader_read(struct content_reader *content, uint64_t offset, struct output_buffer room,
-                                 struct outcome *outcome)
+struct bytes content_reader_read_start(struct content_reader *content, struct output_buffer room,
+                                       struct outcome *outcome)
 {
     size_t size = 0;
     while (size < room.size && outcome->status == STATUS_OK) {
-        struct bytes piece = content_reader_step(content, NULL, offset + size, offset + room.size, outcome);
+        struct bytes piece = content_reader_step(content, NULL, size, room.size, outcome);
         if (piece.size > 0)
             memcpy(room.data + size, piece.data, piece.size);
         size += piece.size;

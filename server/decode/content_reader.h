@@ -34,8 +34,8 @@ void content_reader_advance(struct content_reader *content);
  * inside the last piece, or from its end, decodes nothing twice. `reader` may be NULL. */
 struct bytes content_reader_step(struct content_reader *content, struct reader *reader, uint64_t from,
                                  uint64_t to, struct outcome *outcome);
-/* As object_read(), in as many steps as that takes. */
-struct bytes content_reader_read(struct content_reader *content, uint64_t offset, struct output_buffer room,
-                                 struct outcome *outcome);
+/* Fills `room` with the first bytes, in as many steps as that takes. Fewer come only with `outcome` set. */
+struct bytes content_reader_read_start(struct content_reader *content, struct output_buffer room,
+                                       struct outcome *outcome);
 
 #endif

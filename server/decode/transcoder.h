@@ -7,11 +7,11 @@
 #include "proto/base/error.h"
 #include "server/decode/codecs/lookahead.h"
 
+/* A pull needs an output buffer of CODEC_OUT_BYTES or more. */
 struct transcoder {
-    struct source
-        source;    /* first, so that a pull finds it; a pull needs CODEC_OUT_BYTES or more for its output */
-    char name[48]; /* of the encoding, in lower case, for a row's format */
-    bool has_met_utf8; /* UTF-16 text has so far held a line of UTF-8 */
+    struct source source; /* first, so that a pull finds the transcoder */
+    char name[48];        /* of the encoding, in lower case, for a row's format */
+    bool has_met_utf8;    /* UTF-16 text has so far held a line of UTF-8 */
 
     /* Private. */
     struct lookahead *input;

@@ -85,7 +85,7 @@ void growth_save(struct scan *scan)
     (void)object_verify(&scan->object, &outcome);
     if (!aggregate_check(scan->aggregate, &outcome) || outcome.status != STATUS_OK)
         return;
-    indexed_times_save_part(scan, growth->resumed_at, growth->whole.size);
+    indexed_times_save(scan, growth->resumed_at, growth->whole.size);
     struct buffer value = {.limit = store_value_limit(scan->job->engine->store)};
     aggregate_encode(scan->aggregate, &value);
     if (!value.failed)

@@ -127,7 +127,7 @@ bool indexed_times_need_more(struct scan *scan, struct aggregate *events)
     return needs_other_blocks(events) || needs_other_blocks(scan->aggregate);
 }
 
-void indexed_times_save_part(struct scan *scan, uint64_t from, uint64_t to)
+void indexed_times_save(struct scan *scan, uint64_t from, uint64_t to)
 {
     struct indexed_times *times = scan->times;
     if (!times || times->index.has_failed || from > times->index.covered || to <= times->index.covered)

@@ -25,10 +25,6 @@ bool indexed_times_need_more(struct scan *scan, struct aggregate *events);
 
 /* After a sound count of all the events that start from `from` up to `to`, less those that the index took
  * out. */
-void indexed_times_save_part(struct scan *scan, uint64_t from, uint64_t to);
-static inline void indexed_times_save(struct scan *scan, uint64_t content_size)
-{
-    indexed_times_save_part(scan, 0, content_size);
-}
+void indexed_times_save(struct scan *scan, uint64_t from, uint64_t to);
 
 #endif

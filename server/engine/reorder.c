@@ -113,7 +113,7 @@ static void emit_ready(struct reorder_buffer *reorder)
     announce_room(reorder);
 }
 
-static bool add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows, bool closes)
+bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows, bool closes)
 {
     pthread_mutex_lock(&reorder->lock);
     INVARIANT(!slot->is_closed);
@@ -126,16 +126,6 @@ static bool add(struct reorder_buffer *reorder, struct reorder_slot *slot, struc
     emit_ready(reorder);
     pthread_mutex_unlock(&reorder->lock);
     return added;
-}
-
-bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows)
-{
-    return add(reorder, slot, rows, false);
-}
-
-bool reorder_close(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows)
-{
-    return add(reorder, slot, rows, true);
 }
 
 static bool is_over_limit(const struct reorder_buffer *reorder)

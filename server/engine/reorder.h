@@ -26,7 +26,7 @@ struct reorder_slot {
 };
 
 struct reorder_buffer {
-    /* Called for one row at a time, with no lock held, inside reorder_add() or reorder_close(). */
+    /* Called for one row at a time, with no lock held, inside reorder_add(). */
     void (*emit)(void *context, const struct row *row);
     /* Called in the same places, when work that was told to pause should ask again. */
     void (*on_room)(void *context);
@@ -51,9 +51,9 @@ void reorder_fini(struct reorder_buffer *reorder);
 /* The next slot, whose `order` is greater than any before. It lives until it is closed. NULL when out of
  * memory. */
 struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *path, uint64_t order);
-/* Both copy `rows`, which are packed, and return false if memory ran out and they were lost. */
-bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows);
-bool reorder_close(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows);
+/* Copies `rows`, which are packed. The slot's last call `closes` it. False if memory ran out and the rows
+ * were lost. */
+bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes rows, bool closes);
 
 /* Whether the work for `slot`, or for a new slot if that is NULL, should pause until `on_room`. */
 bool reorder_is_full(struct reorder_buffer *reorder, const struct reorder_slot *slot);

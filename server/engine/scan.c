@@ -147,15 +147,16 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
         aggregate_clear(scan->aggregate);
 }
 
-static struct bytes unsent_rows(const struct scan *scan)
+static void send_rows(struct scan *scan, bool are_last)
 {
-    return bytes_after(buffer_bytes(&scan->rows), scan->sent_size);
+    struct bytes unsent = bytes_after(buffer_bytes(&scan->rows), scan->sent_size);
+    if (!reorder_add(&scan->job->reorder, scan->slot, unsent, are_last))
+        job_lose_rows(scan->job);
 }
 
 void scan_send_rows(struct scan *scan)
 {
-    if (!reorder_add(&scan->job->reorder, scan->slot, unsent_rows(scan)))
-        job_lose_rows(scan->job);
+    send_rows(scan, false);
     if (!scan->is_cacheable)
         buffer_truncate(&scan->rows, 0);
     scan->sent_size = scan->rows.size;
@@ -169,7 +170,7 @@ static void remember_points(struct scan *scan)
         remembered_put(scan, STORE_RESUME_POINTS, buffer_bytes(&encoded));
     buffer_fini(&encoded);
     if (!scan->has_incomplete_row)
-        indexed_times_save(scan, scan->points.content_bytes);
+        indexed_times_save(scan, 0, scan->points.content_bytes);
 }
 
 void scan_remember(struct scan *scan)
@@ -184,14 +185,12 @@ void scan_remember(struct scan *scan)
 
 void scan_finish(struct scan *scan)
 {
-    struct job *job = scan->job;
     scan_remember(scan);
-    snapshot_note_file(&job->snapshot, scan->place.noted, scan->place.path, &scan->object);
+    snapshot_note_file(&scan->job->snapshot, scan->place.noted, scan->place.path, &scan->object);
     object_close(&scan->object);
     resume_points_fini(&scan->points);
     directory_release(scan->place.directory);
-    if (!reorder_close(&job->reorder, scan->slot, unsent_rows(scan)))
-        job_lose_rows(job);
+    send_rows(scan, true);
     ranges_fini(&scan->ranges);
     indexed_times_free(scan);
     profile_free(scan->profile);
@@ -345,7 +344,7 @@ static void complete_head(struct scan *scan, struct content_reader *gzip,
         if (!room.data)
             outcome_set_errno(&scan->outcome, ENOMEM);
         else
-            head->bytes = gzip ? content_reader_read(gzip, 0, room, &scan->outcome)
+            head->bytes = gzip ? content_reader_read_start(gzip, room, &scan->outcome)
                                : object_read(&scan->object, text.from, room, &scan->outcome);
     }
 }

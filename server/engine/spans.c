@@ -293,7 +293,7 @@ static void accept_pass(struct span_set *set)
     if (scan->outcome.status != STATUS_OK || set->has_failed)
         return;
     if (!scan->growth.is_followed)
-        indexed_times_save(scan, set->whole.to);
+        indexed_times_save(scan, 0, set->whole.to);
     else if (set->pass.is_kept && !set->has_open_end)
         growth_save(scan);
 }

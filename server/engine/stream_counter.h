@@ -2,8 +2,8 @@
  * a block may go to a helper, which counts them where they lie. The stream's own tally counts all the rest in
  * order, so a line that crosses blocks is joined there, however long it is.
  *
- *     (stream_counter_give, stream_counter_step... while behind)..., stream_counter_drain...,
- * stream_counter_end_row
+ * For each piece of a row, call stream_counter_give(), and then stream_counter_step() while it is behind.
+ * After the last, call stream_counter_drain() until it is true, and then stream_counter_end_row().
  */
 #ifndef HAYRAKE_ENGINE_STREAM_COUNTER_H
 #define HAYRAKE_ENGINE_STREAM_COUNTER_H

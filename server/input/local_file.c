@@ -83,9 +83,9 @@ bool object_refresh(struct object *object, struct outcome *outcome)
     object->size = object->is_sized ? object->status.size : 0;
     file->is_directory = S_ISDIR(status.st_mode);
     file->is_sparse = status.st_blocks * S_BLKSIZE < status.st_size;
+    /* A pipe of the default size costs a context switch for each 64 KiB. */
     if (S_ISFIFO(status.st_mode))
-        (void)fcntl(file->descriptor, F_SETPIPE_SZ,
-                    (int)MIB); /* the default 64 KiB costs a context switch each */
+        (void)fcntl(file->descriptor, F_SETPIPE_SZ, (int)MIB);
     if (file->is_standard_input)
         return !object->is_sized || take_rest_of_input(object, outcome);
     /* Before Linux 5.15, io_uring fails an uncached read of a non-blocking file. */

@@ -33,9 +33,8 @@ static void on_bus_error(int number, siginfo_t *details, void *context)
         mapping->has_faulted = true;
     else if (is_guarding && details->si_code == BUS_ADRERR && fill_with_zeros(page, page_bytes))
         has_guard_faulted = true;
-    else
-        (void)sigaction(number, &earlier_action,
-                        NULL); /* the instruction faults again, and ends the process */
+    else /* the instruction faults again, and ends the process */
+        (void)sigaction(number, &earlier_action, NULL);
     errno = saved_errno;
 }
 

@@ -50,7 +50,8 @@ struct object {
 
 /* A copy that is valid while `object` is open, and whose closing leaves that open. */
 struct object object_borrow(const struct object *object);
-/* Takes its status and its size anew, as if it had just been opened. */
+/* Takes its status and its size anew, as if it had just been opened. It is not for standard input, whose
+ * offset the opening has moved. */
 bool object_refresh(struct object *object, struct outcome *outcome);
 void object_close(struct object *object);
 

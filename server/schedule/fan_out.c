@@ -1,5 +1,4 @@
-/* The fan-out. Helpers run only on_help(), and touch an item only while they have marked it
- * busy. */
+/* The fan-out. Helpers run only on_help(), and touch an item only while they have marked it busy. */
 #include "server/schedule/fan_out.h"
 
 #include "proto/base/invariant.h"

@@ -54,7 +54,7 @@ static bool add_row(struct reorder_trial *trial, struct reorder_slot *slot, char
     memset(buffer_reserve(&member, size), letter, size);
     buffer_commit(&member, size);
     rows_pack(&packed, &(struct row){.member = buffer_bytes(&member), .format = "", .detail = ""}, NULL);
-    bool is_added = (closes ? reorder_close : reorder_add)(&trial->reorder, slot, buffer_bytes(&packed));
+    bool is_added = reorder_add(&trial->reorder, slot, buffer_bytes(&packed), closes);
     buffer_fini(&member);
     buffer_fini(&packed);
     return is_added;
@@ -69,7 +69,7 @@ static void the_first_slot_streams_and_the_others_wait_for_it(void **state)
     struct reorder_slot *empty = reorder_open(&trial.reorder, "-", 2),
                         *c = reorder_open(&trial.reorder, "c", 7);
     assert_true(add_row(&trial, c, '1', 1, true) && add_row(&trial, b, '1', 1, false));
-    assert_true(reorder_close(&trial.reorder, empty, (struct bytes){0}));
+    assert_true(reorder_add(&trial.reorder, empty, (struct bytes){0}, true));
     assert_int_equal(trial.rows, 0);
     assert_true(add_row(&trial, a, '1', 1, false));
     assert_string_equal(buffer_text(&trial.seen), "a1");

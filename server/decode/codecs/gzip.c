@@ -220,6 +220,7 @@ static enum codec_step zlib_run(void *state, struct flow *flow)
     inflater_start(&zlib->inflater);
     zlib->is_zlib = true;
     zlib->checksum = 1;
+    zlib->length = 0;
     zlib->place = IN_BODY;
     flow_advance(flow, ZLIB_HEADER_BYTES, 0);
     return CODEC_MORE;

@@ -8,8 +8,8 @@
 
 struct lookahead {
     struct source *source;
-    struct bytes
-        view; /* the next bytes; they stay in place until the next call other than lookahead_consume() */
+    /* The next bytes. They stay in place until the next call other than lookahead_consume(). */
+    struct bytes view;
     uint64_t offset; /* of the view, in the source */
 
     /* Private to lookahead.c. */
