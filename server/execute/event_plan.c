@@ -14,7 +14,7 @@ static bool offer_pattern_groups(struct tree *tree, struct error *error)
     return true;
 }
 
-/* The window is no part of the key under which a plan is kept. But a query that needs times has a zone. */
+/* One plan serves every window, so this looks at the zone, which a query has whenever it needs times. */
 static bool plan_window(struct event_plan *plan, const struct query *query, struct error *error)
 {
     if (!query->events.tz)

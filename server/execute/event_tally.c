@@ -9,6 +9,7 @@
 /* An event's start is looked for in this many lines at either end of a stream's block. */
 #define MAX_LINES_TO_A_START 1000
 
+/* In the order in which a tally passes through them. */
 enum phase {
     PHASE_IDLE,
     PHASE_SAMPLING, /* a stream's first bytes wait until they are enough for a profile */
@@ -32,7 +33,7 @@ struct event_tally {
 
     /* The span. Its lines are numbered from 1. */
     uint64_t start, end, newlines, next_line;
-    uint64_t lead_end; /* what comes before this is the lead of a cursor */
+    uint64_t lead_end; /* the lines before this are read again only to reopen events */
     bool seam_holds;
 };
 
@@ -71,7 +72,7 @@ size_t event_tally_size_bytes(const struct event_tally *tally)
     return sizeof *tally + pipeline_size_bytes(&tally->pipeline) + grown_bytes(tally);
 }
 
-bool event_tally_attach(struct event_tally *tally, const struct tally_job *job)
+bool event_tally_begin_job(struct event_tally *tally, const struct tally_job *job)
 {
     struct pipeline *pipeline = &tally->pipeline;
     struct aggregate *aggregate = aggregate_new(job->schema, job->group_quota);
@@ -101,7 +102,7 @@ static void reset(struct event_tally *tally)
     tally->phase = PHASE_IDLE;
 }
 
-void event_tally_detach(struct event_tally *tally)
+void event_tally_end_job(struct event_tally *tally)
 {
     struct pipeline *pipeline = &tally->pipeline;
     reset(tally);
@@ -309,6 +310,8 @@ bool event_tally_in_event(const struct event_tally *tally)
     return line_cutter_is_open(&tally->cutter) || layout_in_event(tally->pipeline.batch.reader);
 }
 
+/* The seam is where the span's last line ends. It holds if the next span, which starts there knowing nothing,
+ * will read what follows correctly. */
 static void cross_seam(struct event_tally *tally)
 {
     tally->seam_holds = tally->pipeline.batch.layout->traits.cut == LAYOUT_CUT_ANYWHERE ||

@@ -14,9 +14,9 @@ struct event_tally *event_tally_new(const struct event_plan *plan);
 void event_tally_free(struct event_tally *tally);
 size_t event_tally_size_bytes(const struct event_tally *tally);
 
-/* A tally serves one job at a time. False when out of memory; event_tally_detach() follows either way. */
-bool event_tally_attach(struct event_tally *tally, const struct tally_job *job);
-void event_tally_detach(struct event_tally *tally);
+/* A tally serves one job at a time. False when out of memory; event_tally_end_job() follows either way. */
+bool event_tally_begin_job(struct event_tally *tally, const struct tally_job *job);
+void event_tally_end_job(struct event_tally *tally);
 
 void event_tally_begin(struct event_tally *tally);
 void event_tally_name_content(struct event_tally *tally, const struct content *content);

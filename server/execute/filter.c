@@ -78,7 +78,7 @@ static enum filter_step step_of(const struct condition *condition, const struct 
     if (condition->field.size == 0)
         return STEP_LINES;
     if (condition_is_negated(condition) && condition_hint_find(condition, &(struct condition_hint){0}))
-        return STEP_SUSPECTS;
+        return STEP_HINTED;
     return node->dependencies & DEPENDS_ON_NUMBER ? STEP_NUMBERS : STEP_TEXTS;
 }
 
@@ -96,7 +96,7 @@ bool filter_init(struct filter *filter, const struct query *query, struct tree *
             !(node = tree_call(tree, (struct function_call){"not", .arguments = {node}}, error)))
             return false;
         enum filter_step step = step_of(condition, node);
-        filter->suspects[i] = step == STEP_SUSPECTS ? node : NULL;
+        filter->hinted[i] = step == STEP_HINTED ? node : NULL;
         if (filter->steps[step] &&
             !(node = tree_call(tree, (struct function_call){"and", .arguments = {node, filter->steps[step]}},
                                error)))

@@ -9,14 +9,14 @@
 enum filter_step {
     STEP_LINES, /* they need no parsing */
     STEP_TEXTS,
-    STEP_SUSPECTS, /* negations that look like mistakes; the result says if one left nothing out */
+    STEP_HINTED, /* negations that look like mistakes; the result says if one left nothing out */
     STEP_NUMBERS,
     STEP_END
 };
 
 struct filter {
-    const struct node *steps[STEP_END];                /* the "and" of each, or NULL */
-    const struct node *suspects[QUERY_MAX_CONDITIONS]; /* by the condition's place; NULL for the others */
+    const struct node *steps[STEP_END];              /* the "and" of each, or NULL */
+    const struct node *hinted[QUERY_MAX_CONDITIONS]; /* by the condition's place; NULL for the others */
     size_t count;
 };
 

@@ -99,7 +99,7 @@ static void count_whole(struct batch *batch, enum note note, size_t event)
         batch->events->fits[event] == EVENT_FITS || layout_misfit_is_whole(batch->layout, event_text(found));
 }
 
-/* A chosen one with no time is left to note_times(), if that would say the same. */
+/* Where lacking a time is what makes a misfit, note_times() reports the selected ones. */
 void note_misfits(struct batch *batch, const struct selection *misfits)
 {
     bool would_repeat = batch->query->times.are_needed && batch->layout->misfits_lack_times;

@@ -12,15 +12,16 @@ struct span_notes {
     bool has_unclear_time;
 };
 
-/* These two come after the conditions, and before the window. `misfits` are among all the parsed events. */
+/* For these two, the batch's selection has the events that pass the conditions or are unsure, whatever their
+ * times. `misfits` are among all the parsed events. */
 void note_misfits(struct batch *batch, const struct selection *misfits);
 void note_times(struct span_notes *span, struct batch *batch, struct warnings *warnings);
 void note_total_rows(struct batch *batch);
 
 /* Raises only the notes that the batch itself has counted, and clears them. */
 void notes_raise_counted(struct batch *batch, struct warnings *warnings);
-/* After a span: raises all its notes and its reader's remarks, and clears them. Tells whether it is in doubt
- * where the events are. */
+/* After a span: raises all its notes and its reader's remarks, and clears them. Returns true if the
+ * boundaries of its events are in doubt. */
 bool notes_raise(struct span_notes *span, struct batch *batch, const struct event_plan *plan,
                  struct aggregate *aggregate);
 

@@ -51,7 +51,7 @@ void pipeline_begin_job(struct pipeline *pipeline, const struct schema *schema, 
 
 /* ---- Fields that may be misspelt ---- */
 
-/* The message is no field that a user has named. */
+/* The hidden field behind `_template` cannot be misspelt. */
 static bool is_named(const struct pipeline *pipeline, size_t field)
 {
     return !bytes_equal(pipeline->plan->tree.layout_names.items[field], bytes_of(LAYOUT_MESSAGE_FIELD));
@@ -157,16 +157,16 @@ static void parse(struct batch *batch, struct selection *misfits)
     }
 }
 
-/* Each suspect is tried on the same events. */
-static void check_suspects(struct pipeline *pipeline)
+/* All are tested before any narrows the selection, so that their order cannot matter. */
+static void check_hinted(struct pipeline *pipeline)
 {
     struct batch *batch = &pipeline->batch;
     const struct filter *filter = &pipeline->plan->filter;
     struct condition_checks *checks = aggregate_condition_checks(pipeline->aggregate);
     for (size_t i = 0; i < filter->count; i++) {
-        if (!filter->suspects[i] || checks->effects[i] == CONDITION_LEFT_OUT)
+        if (!filter->hinted[i] || checks->effects[i] == CONDITION_LEFT_OUT)
             continue;
-        const uint8_t *truths = evaluate(filter->suspects[i], batch, &batch->selection)->flags;
+        const uint8_t *truths = evaluate(filter->hinted[i], batch, &batch->selection)->flags;
         FOR_EACH_EVENT (event, &batch->selection) {
             enum condition_effect effect = truths[event] ? CONDITION_KEPT_ALL : CONDITION_LEFT_OUT;
             if (effect > checks->effects[i] && batch_is_in_window(batch, event))
@@ -189,24 +189,30 @@ static void note_nodes(struct batch *batch, bool of_filter, note_function *note)
     }
 }
 
-/* A value that was not understood matters only if its event might have been chosen. So the conditions first
- * drop the events that surely fail, the notes are counted over the rest, and only then are the unsure ones
- * decided. */
-static void filter_by_fields(struct pipeline *pipeline)
+/* Drops the events that surely fail a condition, and counts the odd values of the rest. Returns true if some
+ * that remain are unsure, which means that they pass or fail by a value that was not understood. */
+static bool drop_failing(struct pipeline *pipeline)
 {
     const struct node *const *steps = pipeline->plan->filter.steps;
     struct batch *batch = &pipeline->batch;
     const unsigned may_hold = TRUTH_HOLDS | TRUTH_UNSURE;
     unsigned truths = narrow(steps[STEP_TEXTS], batch, may_hold);
-    if (steps[STEP_SUSPECTS])
-        check_suspects(pipeline);
-    truths |= narrow(steps[STEP_SUSPECTS], batch, may_hold);
+    if (steps[STEP_HINTED])
+        check_hinted(pipeline);
+    truths |= narrow(steps[STEP_HINTED], batch, may_hold);
     /* A bare number among durations may be misread whichever way its comparison goes. */
     note_nodes(batch, true, note_units);
     truths |= narrow(steps[STEP_NUMBERS], batch, may_hold);
     note_nodes(batch, true, note_values);
-    for (size_t step = STEP_TEXTS; truths & TRUTH_UNSURE && step < STEP_END; step++)
-        (void)narrow(steps[step], batch, TRUTH_HOLDS);
+    return truths & TRUTH_UNSURE;
+}
+
+/* Once the notes are counted, an unsure event passes or fails as its values were read. The truths are already
+ * in their columns. */
+static void decide_unsure(struct pipeline *pipeline)
+{
+    for (size_t step = STEP_TEXTS; step < STEP_END; step++)
+        (void)narrow(pipeline->plan->filter.steps[step], &pipeline->batch, TRUTH_HOLDS);
 }
 
 static void add_to_sinks(struct pipeline *pipeline)
@@ -240,11 +246,12 @@ static void run_operators(struct pipeline *pipeline)
     if (plan->extracts && !plan->is_strict)
         parse(batch, &misfits);
     batch_note_remark(batch, REMARK_CUT_VALUE);
-    if (plan->filter.count > 0)
-        filter_by_fields(pipeline);
+    bool has_unsure = plan->filter.count > 0 && drop_failing(pipeline);
     note_misfits(batch, &misfits);
     if (batch->query->times.are_needed)
         note_times(&pipeline->span, batch, aggregate_warnings(pipeline->aggregate));
+    if (has_unsure)
+        decide_unsure(pipeline);
     if (batch->needs_time)
         (void)narrow(plan->window, batch, TRUTH_HOLDS);
 

@@ -1,7 +1,7 @@
 /* Takes each batch of events through these operators, the cheapest first. Each narrows the batch's selection.
  *
- *     prefilter -> conditions on lines -> [patterns] -> parse -> other conditions -> window -> [patterns] ->
- * sinks
+ *     prefilter -> conditions on lines -> [patterns] -> parse -> other conditions -> window
+ *               -> [patterns] -> sinks
  *
  * One thread uses a pipeline at a time. */
 #ifndef HAYRAKE_EXECUTE_PIPELINE_H

@@ -11,7 +11,7 @@ struct event_plan;
 struct layout_catalog;
 struct plan;
 
-/* Copies what it needs but the catalog, and otherwise depends only on what query_add_fingerprint() covers.
+/* Copies what it needs but the catalog, and otherwise depends only on what query_add_plan_key() covers.
  * Quick without patterns; with them it may take seconds. NULL on failure: a bad pattern is named, with the
  * position. */
 struct plan *plan_new_within(const struct query *query, const struct kernels *kernels,

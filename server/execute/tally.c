@@ -82,7 +82,7 @@ struct tally *tally_new(struct plan *plan, uint64_t max_line_bytes, struct stop 
 struct tally *tally_new_for_job(struct plan *plan, const struct tally_job *job)
 {
     struct tally *tally = tally_new(plan, job->query->limits.line_bytes, job->stop);
-    if (!tally || !tally->events || event_tally_attach(tally->events, job))
+    if (!tally || !tally->events || event_tally_begin_job(tally->events, job))
         return tally;
     tally_free(tally);
     return NULL;
@@ -93,7 +93,7 @@ void tally_free(struct tally *tally)
     if (!tally)
         return;
     if (tally->events)
-        event_tally_detach(tally->events);
+        event_tally_end_job(tally->events);
     lines_shrink(&tally->lines);
     struct plan *plan = tally->plan;
     pthread_mutex_lock(&plan->lock);

@@ -20,7 +20,7 @@ struct time_block {
 struct time_index {
     uint64_t covered; /* it holds all the events that start before this */
     uint64_t limit;   /* tallies add those from there up to this */
-    bool has_failed;  /* memory ran out */
+    bool has_failed;  /* memory ran out, or it was spoiled */
 
     struct time_block *blocks;
     size_t count, capacity;

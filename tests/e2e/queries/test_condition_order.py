@@ -79,3 +79,11 @@ def test_a_bare_number_among_durations_is_a_doubt_though_it_fails(tmp_path, cond
     log = write_events(tmp_path / "a.log", [{"took": "850ms", "n": 9}, {"took": 500, "n": 9}])
     result = answer(log, conditions)
     assert not result["complete"] and "some values of 'took' are durations" in result["files"][0]
+
+
+@pytest.mark.parametrize("condition", ["n>5", "_level>=warn"])
+def test_an_unsure_event_with_no_time_is_not_dropped_in_silence(tmp_path, condition):
+    timed = {"time": "2026-03-01T10:00:00Z", "n": 1, "level": "info"}
+    log = write_events(tmp_path / "a.log", [timed] + [{"n": "1,500", "level": "loud"}] * 3)
+    result = answer(log, [condition], "--every", "1h")
+    assert not result["complete"] and "3 events have no time" in result["files"][0]
