@@ -9,6 +9,7 @@
 
 #define COPY_BYTES (16 * KIB) /* up to here a copy is cheaper than a send of its own */
 #define KEPT_BYTES (4 * KIB)  /* what an empty tail may hold on to */
+#define CONVERSION_COST 16    /* a byte takes up to this many times longer to convert than to send */
 
 struct segment {
     STAILQ_ENTRY(segment) link;
@@ -110,25 +111,37 @@ static void consume_first(struct outbox *outbox, size_t size)
         drop_first_segment(outbox);
 }
 
-/* Converts the first item of `rest`, and returns its size. One that is the same in RESP 2 may be large, so it
- * is only noted. */
-static size_t convert_item(struct outbox *outbox, struct bytes rest)
+/* The size of the first items of `rest` that are the same in both versions: strings, integers and the headers
+ * of arrays. Nearly all are, and this daemon wrote them, so they are not checked again. */
+static size_t measure_verbatim(struct bytes rest)
 {
-    struct bytes after = rest;
+    size_t size = 0;
+    while (size < rest.size && size < COPY_BYTES) {
+        uint8_t mark = rest.data[size];
+        if (mark != '$' && mark != ':' && mark != '*')
+            break;
+        size_t number = 0;
+        while (rest.data[++size] != '\r')
+            number = 10 * number + rest.data[size] - '0';
+        size += strlen("\r\n") + (mark == '$' ? number + strlen("\r\n") : 0);
+    }
+    return size;
+}
+
+/* Takes an item of another type off `rest`. */
+static void convert_item(struct bytes *rest, struct buffer *out)
+{
     struct resp_item item;
-    bool is_whole = resp_reply_take(&after, &item);
+    bool is_whole = resp_reply_take(rest, &item);
     INVARIANT(is_whole);
     if (item.type == RESP_MAP)
-        resp_add_map(&outbox->converted, 2, item.number);
+        resp_add_map(out, 2, item.number);
     else if (item.type == RESP_BOOLEAN)
-        resp_add_boolean(&outbox->converted, 2, item.number);
+        resp_add_boolean(out, 2, item.number);
     else if (item.type == RESP_DOUBLE)
-        resp_add_double(&outbox->converted, 2, item.text);
-    else if (item.type == RESP_NULL)
-        resp_add_null(&outbox->converted, 2);
+        resp_add_double(out, 2, item.text);
     else
-        outbox->verbatim_bytes = rest.size - after.size;
-    return rest.size - after.size - outbox->verbatim_bytes;
+        resp_add_null(out, 2);
 }
 
 /* A part at a time, so that a large result neither holds up the loop nor is kept twice. */
@@ -137,7 +150,9 @@ static void convert_part(struct outbox *outbox)
     struct bytes all = rest_of_first(outbox), rest = all;
     while (rest.size > 0 && all.size - rest.size < COPY_BYTES) {
         if (outbox->verbatim_bytes == 0)
-            rest = bytes_after(rest, convert_item(outbox, rest));
+            outbox->verbatim_bytes = measure_verbatim(rest);
+        if (outbox->verbatim_bytes == 0)
+            convert_item(&rest, &outbox->converted);
         struct bytes verbatim = bytes_first(bytes_first(rest, outbox->verbatim_bytes), COPY_BYTES);
         buffer_add(&outbox->converted, verbatim);
         outbox->verbatim_bytes -= verbatim.size;
@@ -162,14 +177,16 @@ struct bytes outbox_peek(struct outbox *outbox)
     return segment ? rest_of_first(outbox) : buffer_bytes(&outbox->tail);
 }
 
-void outbox_consume(struct outbox *outbox, size_t size)
+uint64_t outbox_consume(struct outbox *outbox, size_t size)
 {
-    if (outbox->converted.size > 0)
+    bool was_converted = outbox->converted.size > 0;
+    if (was_converted)
         buffer_consume(&outbox->converted, size);
     else if (STAILQ_EMPTY(&outbox->segments))
         buffer_consume(&outbox->tail, size);
     else
         consume_first(outbox, size);
+    return was_converted ? CONVERSION_COST * size : size;
 }
 
 void outbox_settle(struct outbox *outbox)

@@ -31,7 +31,8 @@ static inline uint64_t outbox_size(const struct outbox *outbox)
 /* To send, call these two in turn, and outbox_settle() at the end. Until bytes are consumed, each peek gives
  * the same ones again, and perhaps more. It gives none once the stream is broken. */
 struct bytes outbox_peek(struct outbox *outbox);
-void outbox_consume(struct outbox *outbox, size_t size);
+/* Returns how many plain bytes could have been sent in the time that these took. */
+uint64_t outbox_consume(struct outbox *outbox, size_t size);
 /* Frees the memory that is spare, and accounts for the rest. */
 void outbox_settle(struct outbox *outbox);
 

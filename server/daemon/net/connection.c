@@ -128,8 +128,8 @@ static bool send_outbox(struct connection *connection)
             return false;
         if (sent <= 0)
             break;
-        outbox_consume(outbox, (size_t)sent);
-        allowed -= (uint64_t)sent;
+        uint64_t cost = outbox_consume(outbox, (size_t)sent);
+        allowed -= cost < allowed ? cost : allowed;
     }
     outbox_settle(outbox);
     return !outbox->tail.failed;
