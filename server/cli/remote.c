@@ -6,6 +6,7 @@
 #include "server/document/document.h"
 #include "server/execute/plan.h"
 #include "server/result/merge.h"
+#include "server/system/interrupt.h"
 
 static enum exit_status print(struct printer *printer, const struct result *result)
 {
@@ -60,7 +61,9 @@ static enum exit_status count(void *context, const struct printer_settings *prin
     /* This clears the progress line, so it comes before the message. */
     printer_free(printer);
     heading_fini(&heading);
-    return error.text[0] ? printer_fail(&error) : status;
+    /* --watch abandons a later round that is interrupted, so its failure is no news. */
+    bool is_abandoned = printing->frame && printing->frame->follows_another && interrupt_reason();
+    return error.text[0] && !is_abandoned ? printer_fail(&error) : status;
 }
 
 enum exit_status remote_count(struct command *command)

@@ -1,12 +1,16 @@
 """--watch: one result after another, locally and through daemons."""
 
 import contextlib
+import glob
 import json
+import os
 import signal
+import socket
 
 import pytest
 
 from daemon import Daemon, wait_until
+from mock_servers import GREETING, RESULT, listener, read_until, resp3
 from programs import TIMEOUT_SECONDS, run
 from terminals import terminal, watching
 
@@ -30,6 +34,14 @@ def next_result(process):
         assert line, process.stderr.read()
         text += line
     return json.loads(text)
+
+
+def sockets_of(process):
+    targets = set()
+    for link in glob.glob(f"/proc/{process.pid}/fd/*"):
+        with contextlib.suppress(FileNotFoundError):
+            targets.add(os.readlink(link))
+    return {target for target in targets if target.startswith("socket:")}
 
 
 def stop(process):
@@ -101,6 +113,18 @@ def test_a_daemon_may_restart_meanwhile(log):
         append(log, "k=b\n")
         with Daemon(log.parent, listen=(first.address,)):
             wait_until(lambda: next_result(process)["total"] == {"lines": 2})
+
+
+def test_an_interrupt_abandons_a_later_round_that_is_still_connecting_without_a_word():
+    with listener() as (server, address), watching("--server", address, "--format", "json", "log") as process:
+        with server.accept()[0] as first, socket.socket(socket.AF_UNIX) as filler:
+            filler.connect(server.getsockname())  # The backlog has room for no other.
+            read_until(first, b"\r\nlog\r\n")
+            first_socket = sockets_of(process)
+            first.sendall(GREETING + b"+OK\r\n" + resp3(RESULT))
+            assert next_result(process)["total"] == {"lines": 7}
+            wait_until(lambda: sockets_of(process) - first_socket)
+            assert (stop(process), process.stderr.read()) == (0, b"")
 
 
 def test_the_output_file_is_replaced_each_round(log, tmp_path):
