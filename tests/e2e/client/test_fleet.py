@@ -15,7 +15,7 @@ import pytest
 
 from certificates import Authority
 from daemon import WAIT_SECONDS, Daemon, public_directory
-from mock_servers import GREETING, RESULT, problems, read_until, resp3, servers, serving
+from mock_servers import GREETING, RESULT, ROW, problems, read_until, resp3, servers, serving
 from programs import HAYRAKE, MIB, SANITIZE, count, run
 from random_groups import make_random_logs, random_query
 from workloads import endless_file, wait_for_open
@@ -214,6 +214,15 @@ def test_a_daemon_that_stalls_in_a_large_reply_does_not_cost_the_others_their_an
     with serve(large, True) as stalled, serve(whole, False) as healthy:
         result = count(*servers(stalled, healthy), "--timeout", "1", "log")
     assert (result["total"], problems(result)) == ({"lines": 7}, [(stalled, "unreadable")])
+
+
+def test_an_answer_that_would_overflow_the_total_is_left_out():
+    most = {"lines": 2**63 - 1}
+    answer = b"+OK\r\n" + resp3({**RESULT, "files": [{**ROW, "counts": most}], "total": most})
+    other_greeting = resp3({"server": "hayrake", "instance": "1" * 32})
+    with replaying(GREETING, answer) as one, replaying(other_greeting, answer) as other:
+        result = count(*servers(one, other), "log")
+    assert (result["total"], result["statuses"]) == (most, {"ok": 1, "unreadable": 1})
 
 
 def test_a_daemon_of_the_first_release_is_a_row_that_says_to_upgrade_it(daemons):
