@@ -17,8 +17,8 @@ struct fleet_request {
     const struct string_list *warnings; /* the client's own, which the result is to hold too */
 
     bool shows_progress;
-    void (*on_progress)(void *context, uint64_t files,
-                        uint64_t bytes); /* about ten times a second; or NULL */
+    /* About ten times a second; or NULL. */
+    void (*on_progress)(void *context, uint64_t files, uint64_t bytes);
     void *context;
 };
 

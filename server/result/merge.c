@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "server/system/whole_file.h"
 
 #define MISSING_SHARDS_NAMED 20
@@ -432,7 +433,7 @@ static bool gather_rows(struct merge *merge, struct buffer *pieces)
     size_t count = 0;
     for (size_t i = 0; i < merge->part_count; i++)
         count += merge->parts[i].rows.count;
-    if (!row_list_reserve(rows, count))
+    if (!ARRAY_RESERVE(rows->items, rows->capacity, count))
         return false;
     for (struct merge_part *part = merge->parts; part < merge->parts + merge->part_count; part++) {
         for (size_t i = 0; i < part->rows.count; i++, rows->count++) {

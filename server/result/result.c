@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "server/result/hints.h"
 
 /* Copies `bytes` to `*room`, with a NUL after them, and moves `*room` past that. */
@@ -42,22 +43,9 @@ struct row *row_copy(const struct row *row)
     return copy;
 }
 
-bool row_list_reserve(struct row_list *rows, size_t capacity)
-{
-    if (capacity <= rows->capacity)
-        return true;
-    struct row **items = (struct row **)reallocarray((void *)rows->items, capacity, sizeof *items);
-    if (!items)
-        return false;
-    rows->items = items;
-    rows->capacity = capacity;
-    return true;
-}
-
 bool row_list_add(struct row_list *rows, const struct row *row)
 {
-    bool has_room = rows->count < rows->capacity || row_list_reserve(rows, 2 * rows->capacity + 16);
-    struct row *copy = has_room ? row_copy(row) : NULL;
+    struct row *copy = ARRAY_RESERVE(rows->items, rows->capacity, rows->count + 1) ? row_copy(row) : NULL;
     if (copy)
         rows->items[rows->count++] = copy;
     return copy != NULL;

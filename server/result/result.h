@@ -46,8 +46,7 @@ struct row_list {
     struct reservation memory; /* whoever adds rows without a bound reserves for them here */
 };
 
-/* These two are false when out of memory. */
-bool row_list_reserve(struct row_list *rows, size_t capacity);
+/* False when out of memory. */
 bool row_list_add(struct row_list *rows, const struct row *row);
 void row_list_fini(struct row_list *rows);
 
@@ -57,9 +56,9 @@ struct heading {
     struct schema schema;
     struct string_list options; /* from query_describe() */
     struct shard shard;
-    bool reads_events; /* otherwise every measure is a count, which the state leaves to the rows and the total
-                        */
-    bool total_only;   /* complete rows are not listed: --total, or the result is grouped */
+    /* Without events, every measure is a count, which the rows and the total hold in place of the state. */
+    bool reads_events;
+    bool total_only;    /* complete rows are not listed: --total, or the result is grouped */
     bool names_servers; /* the rows have a `server` */
     bool is_mergeable;  /* --mergeable: the document has state in place of groups */
 };

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "server/result/groups/group_sum.h"
 
 /* What a group keeps of its key when it is combined with others. */
@@ -121,7 +122,7 @@ static struct table *allocate(const struct schema *schema, const struct groups *
     if (!table)
         return NULL;
     *table = (struct table){.schema = schema, .period = period, .groups = groups};
-    if (values_reserve(&table->row_values, schema->measure_count))
+    if (ARRAY_RESERVE(table->row_values.items, table->row_values.capacity, schema->measure_count))
         return table;
     table_free(table);
     return NULL;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/time/time_text.h"
 
 struct value value_of_number(const struct number *number)
@@ -70,23 +71,11 @@ void values_fini(struct values *values)
     *values = (struct values){0};
 }
 
-bool values_reserve(struct values *values, size_t capacity)
-{
-    if (capacity <= values->capacity)
-        return true;
-    struct measure_value *items = reallocarray(values->items, capacity, sizeof *items);
-    if (!items)
-        return false;
-    values->items = items;
-    values->capacity = capacity;
-    return true;
-}
-
 bool values_add(struct values *values, const struct schema *schema, size_t measure, struct value value)
 {
     if (value.type == VALUE_NULL || (schema_is_count(schema, measure) && value.count == 0))
         return true;
-    if (values->count == values->capacity && !values_reserve(values, 2 * values->capacity + 4))
+    if (!ARRAY_RESERVE(values->items, values->capacity, values->count + 1))
         return false;
     values->items[values->count++] = (struct measure_value){measure, value};
     return true;

@@ -54,8 +54,6 @@ struct values {
 };
 
 void values_fini(struct values *values);
-/* False when out of memory. */
-bool values_reserve(struct values *values, size_t capacity);
 /* Each measure is added at most once. If they come out of order, values_sort() must follow. False when out of
  * memory. */
 bool values_add(struct values *values, const struct schema *schema, size_t measure, struct value value);

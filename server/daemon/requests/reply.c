@@ -30,8 +30,7 @@ void reply_init(struct reply *reply, const struct query *query, enum report_form
 /* Frees all but the result, and that too after a refusal. */
 static void finish(struct reply *reply)
 {
-    if (reply->report)
-        report_free(reply->report);
+    report_free(reply->report);
     reply->report = NULL;
     heading_fini(&reply->heading);
     if (reply->refusal.code) {

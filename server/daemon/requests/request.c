@@ -78,8 +78,7 @@ static void on_delivery(void *context)
         request->progress = job_progress(job);
         job_free(job);
     }
-    if (request->plan)
-        plan_release(request->plan);
+    plan_release(request->plan);
     shared_query_release(request->shared);
     reservation_release(&request->extra_place);
     move_to(request, REQUEST_ENDED);
