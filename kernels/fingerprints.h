@@ -24,17 +24,4 @@ static inline void fingerprints_allow(struct fingerprints *set, unsigned bucket,
     set->high[place][byte >> 4] |= (uint8_t)(1 << bucket);
 }
 
-/* A bit for each bucket that the FINGERPRINT_BYTES bytes at `data` fit. */
-static inline unsigned fingerprints_buckets(const struct fingerprints *set, const uint8_t *data)
-{
-    unsigned buckets = UINT8_MAX;
-#pragma GCC unroll 4
-    for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
-        buckets &= set->low[place][data[place] & 15];
-        if (set->is_strict || place % 2 == 0)
-            buckets &= set->high[place][data[place] >> 4];
-    }
-    return buckets;
-}
-
 #endif

@@ -57,11 +57,11 @@ struct kernels {
     size_t (*find_class_sequence)(const struct class_sequence *sequence, const uint8_t *data, size_t size,
                                   size_t from);
 
-    /* Marks the starts, of which there are at most FINGERPRINT_MAX_STARTS, at which FINGERPRINT_BYTES bytes
-     * of the data fit some bucket. Bit i of masks[m] stands for the start 64 * m + i, and bit m of the result
-     * tells whether masks[m] has any; if not, it may be unset. NULL in the tiers that cannot look bytes up in
-     * a table, where another search is faster; fingerprints_buckets() is the specification. */
-    uint64_t (*mark_fingerprints)(const struct fingerprints *set, const uint8_t *data, size_t size,
+    /* Marks the starts at which FINGERPRINT_BYTES bytes fit some bucket. `starts` is a multiple of 64 and at
+     * most FINGERPRINT_MAX_STARTS, and the data has FINGERPRINT_BYTES - 1 bytes more. Bit i of masks[m]
+     * stands for the start 64 * m + i, and bit m of the result tells whether masks[m] has any. NULL in the
+     * tiers that cannot look bytes up in a table, where another search is faster. */
+    uint64_t (*mark_fingerprints)(const struct fingerprints *set, const uint8_t *data, size_t starts,
                                   uint64_t *masks);
 
     /* Sets bit i % 8 of masks[i / 8] if data[i] is in the set, and clears it if not. Writes a bit for every

@@ -2,6 +2,8 @@
 #ifndef HAYRAKE_KERNELS_LITERAL_H
 #define HAYRAKE_KERNELS_LITERAL_H
 
+#include <string.h>
+
 #include "kernels/kernels.h"
 
 #define LITERAL_NONE SIZE_MAX
@@ -38,6 +40,13 @@ void literal_init(struct literal *literal, const uint8_t *text, size_t size, boo
 /* A rough guess at how many bytes of a log, in LITERAL_ALL_FREQUENCIES, are this one. */
 #define LITERAL_ALL_FREQUENCIES 1008
 unsigned literal_byte_frequency(uint8_t byte);
+
+static inline uint64_t literal_word_at(const uint8_t *data)
+{
+    uint64_t word;
+    memcpy(&word, data, sizeof word);
+    return word;
+}
 
 static inline bool literal_is_letter(uint8_t byte)
 {

@@ -32,7 +32,7 @@ INLINED uint64_t test_fingerprints(bool is_strict, const vector *low, const vect
 }
 
 INLINED uint64_t mark_fingerprints(bool is_strict, const struct fingerprints *set, const uint8_t *data,
-                                   size_t size, uint64_t *masks)
+                                   size_t starts, uint64_t *masks)
 {
     vector low[FINGERPRINT_BYTES], high[FINGERPRINT_BYTES];
 #pragma GCC unroll 4
@@ -41,26 +41,19 @@ INLINED uint64_t mark_fingerprints(bool is_strict, const struct fingerprints *se
         high[place] = vector_table(set->high[place]);
     }
     uint64_t marked = 0;
-    size_t step = 0, at = 0;
-    for (; at + STARTS_PER_STEP + FINGERPRINT_BYTES - 1 <= size; step++, at += STARTS_PER_STEP) {
-        __builtin_prefetch(data + at + PREFETCH_BYTES);
-        masks[step] = test_fingerprints(is_strict, low, high, data + at);
+    for (size_t step = 0; step < starts / STARTS_PER_STEP; step++, data += STARTS_PER_STEP) {
+        __builtin_prefetch(data + PREFETCH_BYTES);
+        masks[step] = test_fingerprints(is_strict, low, high, data);
         marked |= (uint64_t)(masks[step] != 0) << step;
     }
-    uint64_t last = 0;
-    for (size_t i = 0; at + i + FINGERPRINT_BYTES <= size; i++)
-        last |= (uint64_t)(fingerprints_buckets(set, data + at + i) != 0) << i;
-    if (!last)
-        return marked;
-    masks[step] = last;
-    return marked | UINT64_C(1) << step;
+    return marked;
 }
 
 VECTOR_TARGET static uint64_t vector_mark_fingerprints(const struct fingerprints *set, const uint8_t *data,
-                                                       size_t size, uint64_t *masks)
+                                                       size_t starts, uint64_t *masks)
 {
-    return set->is_strict ? mark_fingerprints(true, set, data, size, masks)
-                          : mark_fingerprints(false, set, data, size, masks);
+    return set->is_strict ? mark_fingerprints(true, set, data, starts, masks)
+                          : mark_fingerprints(false, set, data, starts, masks);
 }
 
 #endif

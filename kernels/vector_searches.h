@@ -91,19 +91,13 @@ INLINED bool probes_fit(size_t width, size_t size)
     return width > 0 && size >= width + STARTS_PER_STEP - 1;
 }
 
-INLINED uint64_t load_word(const uint8_t *data)
-{
-    uint64_t word;
-    memcpy(&word, data, sizeof word);
-    return word;
-}
-
 /* The literal's size if all of it is at `data`, else about the number of bytes compared, which is less. */
 INLINED size_t agreeing_bytes(const struct literal *literal, const uint8_t *data)
 {
     size_t i = 0;
     for (; i + sizeof(uint64_t) <= literal->size; i += sizeof(uint64_t)) {
-        if ((load_word(data + i) | load_word(literal->folds + i)) != load_word(literal->bytes + i))
+        if ((literal_word_at(data + i) | literal_word_at(literal->folds + i)) !=
+            literal_word_at(literal->bytes + i))
             return i;
     }
     while (i < literal->size && (data[i] | literal->folds[i]) == literal->bytes[i])

@@ -1,5 +1,5 @@
 /* Runs a layout's scan over the events of a batch, and adds what every layout has: columns, the level, the
- * template and the time. One thread at a time. */
+ * message and the time. One thread at a time. */
 #include "server/layouts/described/rules.h"
 #include "server/layouts/event_reader.h"
 #include "server/layouts/text/mixed.h"

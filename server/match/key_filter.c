@@ -266,10 +266,9 @@ size_t key_filter_run(const struct key_filter *filter, struct bytes part, struct
 {
     uint64_t masks[FINGERPRINT_MASKS];
     uint32_t misses[KEY_FILTER_PART_BYTES / GROUP_BYTES];
-    uint64_t marked = filter->pass_count > 0
-                          ? mark_grams(filter, part, misses, masks)
-                          : filter->kernels.mark_fingerprints(&filter->fingerprints, part.data,
-                                                              part.size + FINGERPRINT_BYTES - 1, masks);
+    uint64_t marked = filter->pass_count > 0 ? mark_grams(filter, part, misses, masks)
+                                             : filter->kernels.mark_fingerprints(&filter->fingerprints,
+                                                                                 part.data, part.size, masks);
     size_t count = list_starts(marked, masks, candidates);
     for (size_t i = 0; i < count; i++)
         candidates[i].sizes =

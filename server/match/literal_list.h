@@ -40,9 +40,9 @@ unsigned literal_list_copies(const struct literal_list *list, struct bytes text)
 void literal_list_count_copies(struct literal_list *list);
 
 /* Makes each key the `key_size` bytes that the other literals share least, or all of a shorter literal.
- * Literals with one key are tried one by one, so their last bytes would make a list of one domain's addresses
- * a thousand times slower than others. `key_size` is LITERAL_KEY_BYTES, or at most 4, and then rare bytes are
- * preferred too. False when out of memory. */
+ * Literals with the same key are tried one by one: if the last bytes were the key, a list of one domain's
+ * addresses would be a thousand times slower than others. `key_size` is LITERAL_KEY_BYTES, or at most 4, and
+ * then rare bytes are preferred too. False when out of memory. */
 bool literal_list_choose_keys(struct literal_list *list, size_t key_size);
 
 static inline struct listed_literal *literal_list_entry(const struct literal_list *list, size_t place)
@@ -54,13 +54,6 @@ static inline struct bytes literal_list_key(const struct literal_list *list,
                                             const struct listed_literal *entry)
 {
     return (struct bytes){list->texts.data + entry->offset + entry->key_start, entry->key_size};
-}
-
-static inline uint64_t literal_word_at(const uint8_t *data)
-{
-    uint64_t word;
-    memcpy(&word, data, sizeof word);
-    return word;
 }
 
 /* The key, and zeros after it. */

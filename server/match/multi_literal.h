@@ -9,8 +9,8 @@
 
 struct multi_literal;
 
-/* Called for each end of a match, with the id of its entry: line by line, and in order for one entry. False
- * ends the scan. */
+/* Called for each match, with the id of its entry. Lines come in order, and so do the matches of one entry,
+ * but those of different entries in one line need not. False ends the scan. */
 typedef bool literal_hit_fn(void *context, uint32_t id, size_t end);
 
 /* About the most memory that multi_literal_new() takes beside the list. */

@@ -13,8 +13,8 @@
 /* A class sequence lets fewer lines through than a literal does, which in a small set is worth a pass of its
  * own. */
 #define MAX_SEQUENCE_PATTERNS 8
-/* The multi-literal search compares a literal anew at each place where it may end, so a long one gets only a
- * fragment. */
+/* The multi-literal search compares a literal anew at each place where its key stands, so a long one gets
+ * only a fragment. */
 #define MAX_POOLED_LITERAL_BYTES FOLDED_LITERAL_MAX_BYTES
 
 /* Fragments that are likelier than this at each byte are in nearly every line, and only cost time. */

@@ -112,6 +112,18 @@ static void check_class_sequence(const struct kernels *kernels)
                kernels->find_class_sequence(&sequence, search.data, search.size, from));
 }
 
+/* A bit for each bucket that the FINGERPRINT_BYTES bytes at `data` fit. */
+static unsigned fingerprints_buckets(const struct fingerprints *set, const uint8_t *data)
+{
+    unsigned buckets = UINT8_MAX;
+    for (size_t place = 0; place < FINGERPRINT_BYTES; place++) {
+        buckets &= set->low[place][data[place] & 15];
+        if (set->is_strict || place % 2 == 0)
+            buckets &= set->high[place][data[place] >> 4];
+    }
+    return buckets;
+}
+
 static void check_fingerprints(const struct kernels *kernels)
 {
     static struct search search;
@@ -120,11 +132,14 @@ static void check_fingerprints(const struct kernels *kernels)
     for (size_t added = below(200); added > 0; added--)
         fingerprints_allow(&set, (unsigned)below(FINGERPRINT_BUCKETS), below(FINGERPRINT_BYTES),
                            random_byte(11));
-    uint64_t masks[FINGERPRINT_MASKS],
-        marked = kernels->mark_fingerprints(&set, search.data, search.size, masks);
+    if (search.size < FINGERPRINT_BYTES)
+        return;
+    /* The data ends where the search's does, which may be at a guard page. */
+    size_t all_starts = search.size - (FINGERPRINT_BYTES - 1), starts = all_starts - all_starts % 64;
+    const uint8_t *data = search.data + all_starts % 64;
+    uint64_t masks[FINGERPRINT_MASKS], marked = kernels->mark_fingerprints(&set, data, starts, masks);
     for (size_t start = 0; start < FINGERPRINT_MAX_STARTS; start++) {
-        bool fits =
-            start + FINGERPRINT_BYTES <= search.size && fingerprints_buckets(&set, search.data + start);
+        bool fits = start < starts && fingerprints_buckets(&set, data + start);
         if (fits == (marked >> start / 64 & 1 && masks[start / 64] >> start % 64 & 1))
             continue;
         printf("fingerprints in %zu bytes: the mark at %zu is wrong\n", search.size, start);

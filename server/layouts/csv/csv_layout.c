@@ -208,5 +208,4 @@ const struct csv_layout csv_model = {.layout = {.traits = {.name = "csv",
                                                 .scan = scan,
                                                 .classify = classify,
                                                 .inspect = inspect,
-
                                                 .is_total_row = is_total_row}};

@@ -35,8 +35,8 @@ struct json_step {
 struct json_shapes {
     struct json_step *first;
     size_t count;
-    struct json_step *
-        *learning; /* where the line that is being learnt has got to; NULL to learn no more of it */
+    /* Where the line that is being learnt has got to; NULL to learn no more of it. */
+    struct json_step **learning;
     uint64_t lines_while_full;
     struct json_step steps[JSON_MAX_STEPS];
 };

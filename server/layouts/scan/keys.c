@@ -1,7 +1,7 @@
 /* A small table with chains, filled once and then only read. */
 #include "server/layouts/scan/keys.h"
 
-#include <stdlib.h>
+#include "proto/base/array.h"
 
 /* A name goes on inside a value at no more than so many of its dots and brackets. */
 #define MOST_REACHES 32
@@ -19,14 +19,9 @@ void keys_clear(struct keys *keys)
 
 static void add(struct keys *keys, struct key key)
 {
-    if (keys->count == keys->capacity) {
-        size_t capacity = 2 * keys->capacity + 64;
-        struct key *entries = reallocarray(keys->entries, capacity, sizeof *entries);
-        keys->failed |= !entries;
-        if (!entries)
-            return;
-        keys->entries = entries;
-        keys->capacity = capacity;
+    if (!ARRAY_RESERVE(keys->entries, keys->capacity, keys->count + 1)) {
+        keys->failed = true;
+        return;
     }
     uint16_t *chain = &keys->chains[keys_chain(key.name)];
     key.target.is_wanted = true;

@@ -59,7 +59,7 @@ struct level_scale {
     const struct level_scale *next; /* for what this one lacks, or NULL */
 };
 
-/* These come first. */
+/* The places in level_scales of those that the code refers to. */
 enum {
     SCALE_SYSLOG,
     SCALE_PYTHON,

@@ -1,11 +1,10 @@
 /* The life of a scanner, and what all layouts call. One thread at a time. */
 #include "server/layouts/scan/scanner.h"
 
-#include "server/layouts/syntax/escapes.h"
-
 #include <stdlib.h>
 
 #include "proto/base/invariant.h"
+#include "server/layouts/syntax/escapes.h"
 
 #define KNOWN_NAME(constant, name) [constant] = (name),
 

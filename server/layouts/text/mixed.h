@@ -8,8 +8,9 @@
 /* The layout that the line is in, among those that need no sample; or NULL. */
 const struct layout *mixed_layout(struct scanner *scanner, struct bytes line);
 
-/* Scans an event that does not fit in the layout of its first line, if there is one, and drops the fields
- * found before. Tells whether it fits that layout. Free text fits only if it has a time. */
+/* For an event that does not fit its file's layout. If its first line is in another layout, drops the fields
+ * found so far, scans it in that one, and tells whether it fits there. Free text fits only if it has a time.
+ */
 bool mixed_scan(struct scanner *scanner, struct bytes text);
 
 /* Whether a line is surely an entry, and no part of a message. */

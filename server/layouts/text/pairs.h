@@ -17,8 +17,8 @@ static inline const uint8_t *pairs_key_end(const uint8_t *at, const uint8_t *end
     return at;
 }
 
-/* `at` is the opening quote. Gives the closing one, or `end`. `in_prose`, the apostrophe of "O'Brien" is
- * none. */
+/* `at` is the opening quote. Gives the closing one, or `end`. If `in_prose`, an apostrophe before a letter,
+ * as in "O'Brien", closes nothing. */
 static inline const uint8_t *pairs_closing_quote(const uint8_t *at, const uint8_t *end, bool in_prose,
                                                  bool *has_escapes)
 {

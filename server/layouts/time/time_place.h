@@ -1,4 +1,4 @@
-/* Where in a line or a value a time can stand. */
+/* Finds a time at its place in a line, or at the start of a value. */
 #ifndef HAYRAKE_LAYOUTS_TIME_TIME_PLACE_H
 #define HAYRAKE_LAYOUTS_TIME_TIME_PLACE_H
 

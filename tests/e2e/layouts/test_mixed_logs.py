@@ -24,6 +24,7 @@ def groups(tmp_path, lines, *options):
     [
         json.dumps({"time": LATER, "level": "error", "status": 500}),
         f'time="{LATER}" level=error status=500',
+        f'time="{LATER}" k8s/pod=a sample#load=1 level=error status=500',
         ACCESS,
     ],
 )
@@ -38,6 +39,13 @@ def test_an_entry_of_another_kind_is_an_event_with_its_fields_and_time(tmp_path,
 def test_text_among_named_fields_has_its_level_and_time(tmp_path, first):
     found = groups(tmp_path, [first] * 5 + [f"{LATER} ERROR no disk"] * 2, "--by=_time,_level")
     assert found == ({(TIME, "info"): 5, (LATER, "error"): 2}, [])
+
+
+@pytest.mark.parametrize("lead", ["\0", "\ufeff"])
+def test_nuls_and_marks_before_lines_do_not_change_their_layout(tmp_path, lead):
+    lines = ["restarts:", *[f"  at {LATER}"] * 20]
+    found, _ = groups(tmp_path, [lead + line for line in lines], "--lenient", "--by=_layout")
+    assert found == groups(tmp_path, lines, "--by=_layout")[0] == {("lines",): 21}
 
 
 def test_a_line_that_starts_with_a_level_starts_an_event(tmp_path):
