@@ -3,13 +3,14 @@
 
 #include <stdlib.h>
 
+#define TOP_BITS UINT64_C(0x8080808080808080)
 #define BUCKETS FINGERPRINT_BUCKETS
 _Static_assert(LITERAL_KEY_BYTES <= BUCKETS, "each size of key can have a bucket of its own");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first byte is its lowest");
 
-/* On Zen 5, fingerprints pass 64 MiB of a log in 3 ms and grams in 11 to 17. With 40 to 60 literals, so many
- * places fit a fingerprint by chance that both take the same time. */
-#define MAX_FINGERPRINTS 40
+/* On Zen 5, fingerprints pass 64 MiB of a log in 3 ms and grams in 11 to 17. With 50 addresses or 65 to 90
+ * words, so many places fit a fingerprint by chance that both take the same time. */
+#define MAX_FINGERPRINTS 56
 /* With more than two keys in a bucket, the strict test saves more than it costs. */
 #define MAX_LAX_FINGERPRINTS (2 * (size_t)BUCKETS)
 
@@ -153,6 +154,7 @@ static bool add_pass(struct key_filter *filter, struct key_class *classes, size_
 bool key_filter_init(struct key_filter *filter, struct literal_list *list, const struct kernels *kernels)
 {
     *filter = (struct key_filter){.kernels = *kernels,
+                                  .skips_ascii = true,
                                   .fingerprints.is_strict = list->count > MAX_LAX_FINGERPRINTS};
     bool is_short = list->count <= MAX_FINGERPRINTS && kernels->mark_fingerprints;
     if (!literal_list_choose_keys(list, is_short ? FINGERPRINT_BYTES : LITERAL_KEY_BYTES))
@@ -169,6 +171,7 @@ bool key_filter_init(struct key_filter *filter, struct literal_list *list, const
     }
     for (size_t i = 0; i < list->count; i++) {
         const struct listed_literal *entry = literal_list_entry(list, i);
+        filter->skips_ascii &= (literal_word_of(literal_list_key(list, entry)) & TOP_BITS) != 0;
         struct key_class *keys = &classes[entry->key_size];
         unsigned bucket = keys->first_bucket + (unsigned)(keys->added++ % keys->bucket_count);
         if (is_short)
@@ -262,8 +265,22 @@ static size_t list_starts(uint64_t marked, const uint64_t *masks, struct key_can
     return count;
 }
 
+/* With the bytes after it, into which a key may reach. */
+static bool is_ascii(struct bytes part)
+{
+    uint64_t bits = literal_word_at(part.data + part.size);
+    for (size_t at = 0; at < part.size && !(bits & TOP_BITS); at += KEY_FILTER_STEP_BYTES) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < KEY_FILTER_STEP_BYTES; i += sizeof bits)
+            bits |= literal_word_at(part.data + at + i);
+    }
+    return !(bits & TOP_BITS);
+}
+
 size_t key_filter_run(const struct key_filter *filter, struct bytes part, struct key_candidate *candidates)
 {
+    if (filter->skips_ascii && is_ascii(part))
+        return 0;
     uint64_t masks[FINGERPRINT_MASKS];
     uint32_t misses[KEY_FILTER_PART_BYTES / GROUP_BYTES];
     uint64_t marked = filter->pass_count > 0 ? mark_grams(filter, part, misses, masks)

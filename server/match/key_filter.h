@@ -26,6 +26,7 @@ struct gram_pass {
 struct key_filter {
     struct kernels kernels;
     bool caseless;     /* some literal is */
+    bool skips_ascii;  /* no key is all ASCII, so a part that is needs no filter */
     size_t pass_count; /* 0 if it uses the fingerprints */
     struct fingerprints fingerprints;
     struct gram_pass passes[LITERAL_KEY_BYTES];

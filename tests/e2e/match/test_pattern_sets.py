@@ -15,7 +15,7 @@ def write_list(path, patterns):
     return path
 
 
-@pytest.mark.parametrize("size", [3, 16, 17, 40, 41, 300, 5000, 12_000])
+@pytest.mark.parametrize("size", [3, 16, 17, 56, 57, 300, 5000, 12_000])
 @pytest.mark.parametrize("options", [[], ["-i"]])
 def test_every_size_of_list_counts_its_words(tmp_path, size, options):
     chance = random.Random(size)
@@ -38,8 +38,18 @@ def test_every_size_of_list_counts_its_words(tmp_path, size, options):
     assert totals(result) == [*expected.values(), any_count]
 
 
+@pytest.mark.parametrize("size", [3, 100])
+def test_rare_words_that_are_not_ascii_are_found_at_every_place(tmp_path, size):
+    words = [f"word{number:02}é" for number in range(size)]
+    listed = write_list(tmp_path / "words", words)
+    (tmp_path / "logs").mkdir()
+    for place in range(4080, 4100):
+        (tmp_path / "logs" / str(place)).write_bytes(f"{'.' * place}{words[0]}{'.' * 9000}\n".encode())
+    assert totals(count("-Ff", listed, tmp_path / "logs")) == [20] + [0] * (size - 1)
+
+
 @pytest.mark.parametrize("shortest", range(1, 9))
-@pytest.mark.parametrize("size", [40, 100, 40_000])
+@pytest.mark.parametrize("size", [56, 100, 40_000])
 def test_a_list_is_counted_whatever_its_shortest_literal(tmp_path, shortest, size):
     chance = random.Random(size + shortest)
     sizes = [shortest] * 3 + [shortest + 1, shortest + 3, 12]
