@@ -35,16 +35,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct query query;
     parse_query(&query, take_setting(&input));
     query.total_only = true;
-    struct document document = {0};
-    REQUIRE(heading_init(&document.heading, &query) &&
-            summary_init(&document.summary, &document.heading, NULL));
+    struct result result = {0};
+    REQUIRE(heading_init(&result.heading, &query) && summary_init(&result.summary, &result.heading, NULL));
     struct row row = {bytes_of("a.log"), .format = RESULT_PLAIN_FORMAT, .detail = "", .state = input};
-    summary_add(&document.summary, &row);
-    summary_finish(&document.summary);
+    summary_add(&result.summary, &row);
+    summary_finish(&result.summary);
     if (row.status == STATUS_OK)
-        require_safe_views(&document);
-    summary_fini(&document.summary);
-    heading_fini(&document.heading);
+        require_safe_views(&result);
+    summary_fini(&result.summary);
+    heading_fini(&result.heading);
     query_fini(&query);
     return 0;
 }
