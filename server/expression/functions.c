@@ -84,7 +84,7 @@ static void join_truths(const struct node *node, struct batch *batch, const stru
                         struct column *column, uint8_t deciding)
 {
     const uint8_t *first = evaluate(node->arguments[0], batch, selection)->flags;
-    struct selection open;
+    struct selection open = {0};
     size_t count = 0;
     FOR_EACH_EVENT (event, selection) {
         column->flags[event] = deciding;

@@ -90,7 +90,7 @@ static bool has_lone_m(struct bytes value)
 
 static unsigned flag_of(enum note note)
 {
-    return NUMBER_FIRST_NOTE << (note - NOTE_NOT_A_NUMBER);
+    return (unsigned)NUMBER_FIRST_NOTE << (note - NOTE_NOT_A_NUMBER);
 }
 
 static unsigned check_number(const struct node *node, const struct batch *batch, struct bytes value,

@@ -29,7 +29,7 @@ struct aggregate {
 };
 
 #define FOR_EACH_STATE(state, aggregate)                                                                     \
-    for (const struct held_state *state = (aggregate)->states;                                               \
+    for (const struct held_state *(state) = (aggregate)->states;                                             \
          (state) < (aggregate)->states + (aggregate)->state_count; (state)++)
 
 struct aggregate *aggregate_new(const struct schema *schema, struct quota *quota)

@@ -27,8 +27,10 @@ static size_t count_before(const struct extents *extents, uint64_t start)
 void extents_add(struct extents *extents, struct extent extent,
                  void (*on_join)(void *context, struct extent later, uint64_t newlines), void *context)
 {
+    if (extent.start >= extent.end)
+        return;
     extents->failed |= !ARRAY_RESERVE(extents->items, extents->capacity, extents->count + 1);
-    if (extent.start >= extent.end || extents->failed)
+    if (extents->failed)
         return;
     struct extent *items = extents->items;
     size_t first = count_before(extents, extent.start), after = first;

@@ -206,8 +206,8 @@ static void add(const struct sink_run *run, struct batch *batch)
     struct examples *examples = run->state;
     FOR_EACH_EVENT (place, &batch->selection) {
         const struct event *event = batch_event(batch, place);
-        bool is_early = examples->count < examples->limit ||
-                        event->offset < examples->items[examples->count - 1].position.offset;
+        const struct example *last = examples->count > 0 ? &examples->items[examples->count - 1] : NULL;
+        bool is_early = !last || examples->count < examples->limit || event->offset < last->position.offset;
         if (is_early && (!batch->tree->patterns || batch->hits.events[place].count > 0))
             examples_add(examples, &(struct example){.position = position_at(event->offset, event->line),
                                                      .text = event_text(event)});

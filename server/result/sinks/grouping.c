@@ -432,7 +432,7 @@ static void add(const struct sink_run *run, struct batch *batch)
     take_selection(adder.entries, &adder.selection);
     if (run->schema->shape->overlaps)
         add_by_patterns(&adder);
-    else if (plan->key_count == 1 && groups_count(adder.groups) <= REPEATS_MAX_GROUPS)
+    else if (plan->key_count == 1 && adder.key_columns[0] && groups_count(adder.groups) <= REPEATS_MAX_GROUPS)
         add_by_repeats(&adder);
     else if (plan->key_count > 0)
         add_entries(&adder);

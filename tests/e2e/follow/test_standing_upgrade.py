@@ -1,5 +1,5 @@
-"""Counters that earlier programs saved go on, and count each later event once. tests/stored/README.md says how
-they were made."""
+"""Counters that earlier programs saved go on, and count each later event once. tests/stored/README.md says
+how they were made."""
 
 import ctypes
 import gzip
