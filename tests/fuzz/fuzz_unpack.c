@@ -64,7 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     }
     struct content_doubts doubts;
-    if (content_is_plain(&(struct content_options){0}, NULL, plain.input, bytes_of(plain.name), &doubts))
+    if (content_is_plain(&(struct content_options){0}, &(struct object){.size = input.size}, plain.input,
+                         bytes_of(plain.name), &doubts))
         REQUIRE(plain.worst_status == STATUS_CANCELLED ||
                 (plain.content_bytes == input.size && strstr(buffer_text(&plain.rows), "|plain|ok|")));
     buffer_fini(&plain.rows);

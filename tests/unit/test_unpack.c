@@ -328,7 +328,8 @@ static void only_names_that_change_detection_have_another_class(void **state)
         struct bytes name = bytes_of(names[i]);
         bool is_ordinary = i < 4 || i == 7;
         assert_int_equal(content_name_class(name) == content_name_class(bytes_of("x")), is_ordinary);
-        assert_int_equal(content_is_plain(&(struct content_options){0}, NULL, binary, name, &doubts),
+        assert_int_equal(content_is_plain(&(struct content_options){0}, &(struct object){.size = binary.size},
+                                          binary, name, &doubts),
                          is_ordinary);
     }
     assert_int_not_equal(content_name_class(bytes_of("a.lzma")), content_name_class(bytes_of("a.br")));

@@ -206,8 +206,9 @@ static void add(const struct sink_run *run, struct batch *batch)
     struct examples *examples = run->state;
     FOR_EACH_EVENT (place, &batch->selection) {
         const struct event *event = batch_event(batch, place);
-        const struct example *last = examples->count > 0 ? &examples->items[examples->count - 1] : NULL;
-        bool is_early = !last || examples->count < examples->limit || event->offset < last->position.offset;
+        bool is_early =
+            examples->count < examples->limit ||
+            (examples->count > 0 && event->offset < examples->items[examples->count - 1].position.offset);
         if (is_early && (!batch->tree->patterns || batch->hits.events[place].count > 0))
             examples_add(examples, &(struct example){.position = position_at(event->offset, event->line),
                                                      .text = event_text(event)});
