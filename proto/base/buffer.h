@@ -53,4 +53,10 @@ static inline const char *buffer_text(const struct buffer *buffer)
     return buffer->data ? (const char *)buffer->data : "";
 }
 
+/* As buffer_bytes(), but `data` is never NULL, so that an empty text is not taken for a missing one. */
+static inline struct bytes buffer_text_bytes(const struct buffer *buffer)
+{
+    return (struct bytes){(const uint8_t *)buffer_text(buffer), buffer->size};
+}
+
 #endif

@@ -50,4 +50,10 @@ static inline uint8_t *digits_put_before(uint8_t *end, uint64_t number)
     return end;
 }
 
+/* -1, 0 or 1, as qsort() takes them. */
+static inline int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 #endif

@@ -133,8 +133,7 @@ static void take_key_parts(struct document_parser *parser, bool is_hex, struct b
             (void)parser_refuse(parser);
         } else if (is_hex) {
             parser_decode_hex(parser, token, &decoded);
-            add_key_part(parser, i, (struct bytes){(const uint8_t *)buffer_text(&decoded), decoded.size},
-                         key);
+            add_key_part(parser, i, buffer_text_bytes(&decoded), key);
             buffer_fini(&decoded);
         } else {
             add_key_part(parser, i, token.text, key);

@@ -37,7 +37,7 @@ static void begin_item(struct emitter *emitter, const char *key)
 static struct bytes take_scratch(struct emitter *emitter)
 {
     emitter->out->failed |= emitter->scratch.failed;
-    return (struct bytes){(const uint8_t *)buffer_text(&emitter->scratch), emitter->scratch.size};
+    return buffer_text_bytes(&emitter->scratch);
 }
 
 static struct buffer *empty_scratch(struct emitter *emitter)

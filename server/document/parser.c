@@ -210,7 +210,7 @@ static void take_hex(struct document_parser *parser, void *into)
 
 struct bytes document_text_use(struct document_text *text)
 {
-    struct bytes content = {(const uint8_t *)buffer_text(&text->content), text->content.size};
+    struct bytes content = buffer_text_bytes(&text->content);
     bool is_given = text->is_given;
     text->is_given = text->is_exact = false;
     return is_given ? content : (struct bytes){0};

@@ -127,7 +127,7 @@ static bool is_plain(int byte)
 static struct document_token finish_text(struct json_tokens *json, enum token_type type)
 {
     if (!json->text.failed)
-        return (struct document_token){type, {(const uint8_t *)buffer_text(&json->text), json->text.size}};
+        return (struct document_token){type, buffer_text_bytes(&json->text)};
     json->source.failed = json->source.is_out_of_memory = json->is_at_end =
         !error_no_memory(&json->source.error);
     return no_token;

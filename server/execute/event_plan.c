@@ -46,8 +46,7 @@ static bool plan_layout(struct event_plan *plan, const struct query *query,
 {
     const struct event_options *given = &query->events;
     const struct string_list *names = &plan->tree.layout_names;
-    plan->is_strict = query->is_strict;
-    plan->extracts = plan->window || names->count > 0 || plan->is_strict;
+    plan->extracts = plan->window || names->count > 0;
     struct layout_options options = {.catalog = catalog,
                                      .layout = given->layout,
                                      .log_format = given->log_format,

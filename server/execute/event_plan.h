@@ -14,7 +14,6 @@ struct event_plan {
     size_t sink_count;
     struct sink_run sinks[SINK_COUNT]; /* with their plans; each pipeline fills in a copy */
 
-    bool is_strict;         /* every event is parsed, chosen or not */
     bool extracts;          /* some field or the time has to be found in each event */
     bool groups_by_content; /* an event may lack a key */
     bool needs_match;       /* an event that matches no pattern adds to nothing */

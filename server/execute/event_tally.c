@@ -247,8 +247,7 @@ void event_tally_name_content(struct event_tally *tally, const struct content *c
     buffer_add(&tally->names, content->member);
     tally->content = *content;
     if (content->member.data)
-        tally->content.member =
-            (struct bytes){(const uint8_t *)buffer_text(&tally->names), tally->names.size};
+        tally->content.member = buffer_text_bytes(&tally->names);
 }
 
 const struct content_profile *event_tally_profile(const struct event_tally *tally)

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
 #include "server/expression/raw_lines.h"
 #include "server/result/sinks/field_list.h"
@@ -86,11 +87,6 @@ static const struct warning_kind notes[NOTE_END] = {
 
 /* ---- Counting ---- */
 
-static bool has_time(const struct batch *batch, size_t event)
-{
-    return batch->events->time_readings[event] >= TIME_READ;
-}
-
 static void count_whole(struct batch *batch, enum note note, size_t event)
 {
     const struct event *found = batch_event(batch, event);
@@ -108,7 +104,7 @@ void note_misfits(struct batch *batch, const struct selection *misfits)
         while (place < batch->selection.count && batch->selection.events[place] < event)
             place++;
         if (!would_repeat || place == batch->selection.count || batch->selection.events[place] != event ||
-            has_time(batch, event))
+            batch_has_time(batch, event))
             count_whole(batch, NOTE_MISFIT, event);
     }
 }
@@ -147,7 +143,7 @@ void note_total_rows(struct batch *batch)
 {
     FOR_EACH_EVENT (event, &batch->selection) {
         struct bytes row = batch_event(batch, event)->text;
-        bool starts_with_digit = row.size > 0 && (unsigned)(row.data[0] - '0') < 10;
+        bool starts_with_digit = row.size > 0 && ascii_is_digit(row.data[0]);
         if (!starts_with_digit && layout_is_total_row(batch->layout, row))
             note_count(&batch->notes[NOTE_TOTAL_ROW], batch_event(batch, event));
     }

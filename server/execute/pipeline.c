@@ -65,8 +65,7 @@ void pipeline_begin_content(struct pipeline *pipeline, const struct content_prof
     for (size_t i = 0; i < pipeline->plan->tree.layout_names.count; i++)
         pipeline->unseen_fields |=
             (uint64_t)(is_named(pipeline, i) && !layout_field_facts(profile->layout, i).is_declared) << i;
-    batch_begin_content(&pipeline->batch, profile->layout,
-                        (struct bytes){(const uint8_t *)buffer_text(&profile->name), profile->name.size});
+    batch_begin_content(&pipeline->batch, profile->layout, buffer_text_bytes(&profile->name));
 }
 
 static void note_fields(const struct pipeline *pipeline)
@@ -232,7 +231,7 @@ static void run_operators(struct pipeline *pipeline)
     if (pipeline->unseen_fields)
         look_for_fields(pipeline);
     index_times(pipeline);
-    if (plan->is_strict)
+    if (batch->query->is_strict)
         parse(batch, &misfits);
 
     /* These choose by the raw text. */
@@ -243,7 +242,7 @@ static void run_operators(struct pipeline *pipeline)
         match_patterns(pipeline);
 
     /* These choose by fields and times. */
-    if (plan->extracts && !plan->is_strict)
+    if (plan->extracts && !batch->query->is_strict)
         parse(batch, &misfits);
     batch_note_remark(batch, REMARK_CUT_VALUE);
     bool has_unsure = plan->filter.count > 0 && drop_failing(pipeline);

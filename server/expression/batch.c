@@ -163,9 +163,9 @@ void batch_extract(struct batch *batch, const struct selection *selection)
 bool batch_is_in_window(const struct batch *batch, size_t event)
 {
     const struct event_batch *events = batch->events;
-    return !batch->needs_time || (events->time_readings[event] >= TIME_READ &&
-                                  events->times_ns[event] >= batch->query->times.since_ns &&
-                                  events->times_ns[event] < batch->query->times.until_ns);
+    return !batch->needs_time ||
+           (batch_has_time(batch, event) && events->times_ns[event] >= batch->query->times.since_ns &&
+            events->times_ns[event] < batch->query->times.until_ns);
 }
 
 void note_count(struct note_tally *note, const struct event *event)

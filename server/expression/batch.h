@@ -133,7 +133,11 @@ static inline const struct event *batch_event(const struct batch *batch, size_t 
     return &batch->events->events[event];
 }
 
-/* For an event that is extracted. */
+/* These two are for an event that is extracted. */
+static inline bool batch_has_time(const struct batch *batch, size_t event)
+{
+    return batch->events->time_readings[event] >= TIME_READ;
+}
 bool batch_is_in_window(const struct batch *batch, size_t event);
 /* Counts an event for a note. */
 void note_count(struct note_tally *note, const struct event *event);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/base/invariant.h"
 #include "server/expression/functions.h"
 
@@ -26,7 +27,7 @@ void tree_fini(struct tree *tree)
             search_free(regex->search);
     }
     string_list_fini(&tree->layout_names);
-    buffer_fini(&tree->groups);
+    free(tree->groups);
 }
 
 /* A name stands for other groups once more of them have been offered. */
@@ -153,22 +154,23 @@ const struct search *tree_compile(struct tree *tree, struct bytes regex, struct 
 bool tree_offer_groups(struct tree *tree, struct capture source, struct error *error)
 {
     for (source.place = 0; source.regex && source.place < regex_name_count(source.regex); source.place++) {
-        buffer_add(&tree->groups, (struct bytes){(const uint8_t *)&source, sizeof source});
-        tree->size_bytes += sizeof source;
+        if (!ARRAY_RESERVE(tree->groups, tree->group_capacity, tree->group_count + 1))
+            return error_no_memory(error);
+        tree->groups[tree->group_count++] = source;
+        tree->size_bytes += 2 * sizeof source; /* its place in an array that doubles */
     }
-    return !tree->groups.failed || error_no_memory(error);
+    return true;
 }
 
 size_t tree_find_groups(const struct tree *tree, struct bytes name, struct capture *found)
 {
     size_t count = 0;
-    struct capture group;
-    for (size_t offset = 0; offset < tree->groups.size; offset += sizeof group) {
-        memcpy(&group, tree->groups.data + offset, sizeof group);
-        if (!bytes_equal(bytes_of(regex_name(group.regex, group.place)), name))
+    for (size_t i = 0; i < tree->group_count; i++) {
+        const struct capture *group = &tree->groups[i];
+        if (!bytes_equal(bytes_of(regex_name(group->regex, group->place)), name))
             continue;
         if (found)
-            found[count] = group;
+            found[count] = *group;
         count++;
     }
     return count;

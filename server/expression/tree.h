@@ -105,7 +105,8 @@ struct tree {
     struct node *first, *last;
     size_t count;
     struct string_list layout_names;
-    struct buffer groups; /* a struct capture for each named group so far */
+    struct capture *groups; /* each named group so far */
+    size_t group_count, group_capacity;
     struct compiled_regex *regexes;
     size_t size_bytes;
 };

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "proto/base/array.h"
+#include "proto/base/digits.h"
 #include "server/system/whole_file.h"
 
 #define MISSING_SHARDS_NAMED 20
@@ -25,11 +26,6 @@ struct file_piece {
     const struct merge_part *shard;
     uint64_t repeat; /* a path that was named twice has two rows, and this tells them apart */
 };
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
 
 /* NULL on failure. */
 static struct aggregate *decode(const struct summary *summary, struct bytes state, struct outcome *outcome)

@@ -2,6 +2,7 @@
 #include "server/decode/detect/text_check.h"
 
 #include "proto/base/nul_run.h"
+#include "proto/base/utf8.h"
 #include "server/decode/detect/encoding_signs.h"
 
 /* A log may hold anything further on. */
@@ -173,7 +174,7 @@ static struct bytes narrow_run(struct bytes all, size_t at)
     size_t from = at, to = at + 1;
     while (from > 0 && at - from < CONVINCING_RUN_BYTES && !encoding_is_control(all.data[from - 1])) {
         size_t lead = from - 1;
-        while (lead > 0 && from - lead < 4 && (all.data[lead] & 0xc0) == 0x80)
+        while (lead > 0 && from - lead < 4 && utf8_is_continuation(all.data[lead]))
             lead--;
         size_t size = from - lead;
         if (size == 1 ? all.data[lead] >= 0x80 : all.data[lead] >> (7 - size) != (0xff >> (7 - size) & 0xfe))

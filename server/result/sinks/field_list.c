@@ -66,12 +66,6 @@ static void on_field(void *context, struct bytes name, struct bytes value)
     field->example_count++;
 }
 
-/* What is empty is still a text, and not null. */
-static struct bytes text_of(const struct buffer *buffer)
-{
-    return (struct bytes){(const uint8_t *)buffer_text(buffer), buffer->size};
-}
-
 static void add_field_parts(struct buffer *key, const struct sampled_field *field)
 {
     struct buffer examples = {0};
@@ -80,8 +74,8 @@ static void add_field_parts(struct buffer *key, const struct sampled_field *fiel
         buffer_add(&examples, buffer_bytes(&field->examples[i]));
         key->failed |= field->examples[i].failed;
     }
-    key_add_part(key, text_of(&field->name));
-    key_add_part(key, text_of(&examples));
+    key_add_part(key, buffer_text_bytes(&field->name));
+    key_add_part(key, buffer_text_bytes(&examples));
     key->failed |= examples.failed || field->name.failed;
     buffer_fini(&examples);
 }
@@ -92,7 +86,7 @@ static void add_content_parts(struct buffer *key, const struct batch *batch)
     time_profile_describe(&batch->layout->times, &times);
     key_add_part(key, bytes_first(batch->file_name, KEY_MAX_PART_BYTES));
     key_add_part(key, bytes_of(batch->layout->traits.name));
-    key_add_part(key, text_of(&times));
+    key_add_part(key, buffer_text_bytes(&times));
     key->failed |= times.failed;
     buffer_fini(&times);
 }

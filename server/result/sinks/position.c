@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "proto/base/digits.h"
 #include "proto/base/text.h"
 
 /* An origin's order has the daemon's place above this many bits, which hold the file's. */
@@ -13,11 +14,6 @@ enum {
     HAS_MEMBER = 1,
     HAS_SERVER = 2
 };
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
 
 int position_compare(struct position a, struct position b)
 {
