@@ -49,3 +49,12 @@ struct bytes *string_list_sorted(const struct string_list *list)
     qsort(sorted, list->count, sizeof *sorted, string_list_compare);
     return sorted;
 }
+
+bool string_list_has(const struct string_list *list, struct bytes item)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (bytes_equal(list->items[i], item))
+            return true;
+    }
+    return false;
+}

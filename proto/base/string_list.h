@@ -15,6 +15,7 @@ struct bytes string_copy(struct bytes string);
 
 /* Adds a copy; false when out of memory. */
 bool string_list_add(struct string_list *list, struct bytes string);
+bool string_list_has(const struct string_list *list, struct bytes item);
 void string_list_fini(struct string_list *list);
 
 /* Orders two `struct bytes`, for qsort() and tsearch(). */

@@ -107,6 +107,44 @@ void text_add_escaped(struct buffer *out, struct bytes bytes)
     add_replacing(out, bytes, is_harmless, replace_with_escapes);
 }
 
+/* The size of a start that is all printable ASCII, in steps that the compiler turns into vectors. */
+static size_t printable_size(struct bytes bytes)
+{
+    typedef int8_t block __attribute__((vector_size(16)));
+    size_t size = 0;
+    while (size < bytes.size && bytes.size >= sizeof(block)) {
+        size_t start = size + sizeof(block) <= bytes.size ? size : bytes.size - sizeof(block);
+        block text;
+        memcpy(&text, bytes.data + start, sizeof text);
+        block refused = (text < ' ') | (text == 0x7f);
+        uint64_t halves[2];
+        memcpy(halves, &refused, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+        size = start + sizeof(block);
+    }
+    return size;
+}
+
+static inline bool is_harmless_in_lines(uint32_t character)
+{
+    return is_harmless(character) || character == '\n' || character == '\t';
+}
+
+void text_add_escaped_lines(struct buffer *out, struct bytes bytes)
+{
+    size_t plain = printable_size(bytes);
+    buffer_add(out, bytes_first(bytes, plain));
+    bytes = bytes_after(bytes, plain);
+    for (const uint8_t *end; bytes.size > 0 && (end = memmem(bytes.data, bytes.size, "\r\n", 2));) {
+        add_replacing(out, bytes_first(bytes, (size_t)(end - bytes.data)), is_harmless_in_lines,
+                      replace_with_escapes);
+        bytes = bytes_after(bytes, (size_t)(end - bytes.data) + 1);
+    }
+    if (bytes.size > 0)
+        add_replacing(out, bytes, is_harmless_in_lines, replace_with_escapes);
+}
+
 static bool is_plain_in_json(uint32_t character)
 {
     return is_harmless(character) && character != '"' && character != '\\';

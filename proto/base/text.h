@@ -15,6 +15,9 @@ void text_add_repaired(struct buffer *out, struct bytes bytes);
  * line and bytes that are not UTF-8 become \n, \r, \t or \xNN. */
 void text_add_escaped(struct buffer *out, struct bytes bytes);
 
+/* The same, but tabs and newlines stay, and a CR before a newline is left out. */
+void text_add_escaped_lines(struct buffer *out, struct bytes bytes);
+
 /* Adds a JSON string, repaired, in which all that text_add_escaped() would escape is \uNNNN or the like. */
 void text_add_json(struct buffer *out, struct bytes bytes);
 

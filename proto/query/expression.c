@@ -446,11 +446,10 @@ void expression_fini(struct expression *expression)
 
 bool expression_blame(const struct expression *expression, const struct term *term, struct error *error)
 {
-    static const char *const options[] = {[ROLE_FILTER] = "--filter",
-                                          [ROLE_LET] = "--let",
-                                          [ROLE_MEASURE] = "--measure",
-                                          [ROLE_HAVING] = "--having",
-                                          [ROLE_FAIL_IF] = "--fail-if"};
+    static const char *const options[] = {
+        [ROLE_FILTER] = "--filter",  [ROLE_LET] = "--let",         [ROLE_MEASURE] = "--measure",
+        [ROLE_HAVING] = "--having",  [ROLE_FAIL_IF] = "--fail-if", [ROLE_EXPLAIN] = "--explain",
+        [ROLE_SUSPECT] = "--suspect"};
     error_point_at(error, expression->source, term->offset);
     error_add_prefix(error, options[expression->role]);
     return false;

@@ -43,8 +43,15 @@ enum expression_role {
     ROLE_LET,
     ROLE_MEASURE,
     ROLE_HAVING,
-    ROLE_FAIL_IF
+    ROLE_FAIL_IF,
+    ROLE_EXPLAIN,
+    ROLE_SUSPECT
 };
+
+static inline bool role_is_of_groups(enum expression_role role)
+{
+    return role == ROLE_MEASURE || role == ROLE_HAVING || role == ROLE_FAIL_IF;
+}
 
 struct expression {
     enum expression_role role;

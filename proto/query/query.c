@@ -14,10 +14,10 @@ void query_init(struct query *query)
 
 static void event_options_fini(struct event_options *events)
 {
-    char *texts[] = {events->layout,     events->level_scale, events->events_in,   events->separator,
-                     events->log_format, events->since,       events->until,       events->every,
-                     events->tz,         events->time_field,  events->time_format, events->sorted,
-                     events->sort};
+    char *texts[] = {events->layout,     events->level_scale,    events->events_in,   events->separator,
+                     events->log_format, events->since,          events->until,       events->every,
+                     events->tz,         events->time_field,     events->time_format, events->sorted,
+                     events->sort,       events->search_problem, events->server_name};
     for (size_t i = 0; i < LENGTH_OF(texts); i++)
         free(texts[i]);
     string_list_fini(&events->where);
@@ -27,6 +27,7 @@ static void event_options_fini(struct event_options *events)
     free(events->expressions);
     string_list_fini(&events->lists);
     string_list_fini(&events->by);
+    string_list_fini(&events->examples.columns);
 }
 
 void query_fini(struct query *query)
@@ -154,13 +155,17 @@ const struct expression *query_find_definition(const struct query *query, enum e
     return NULL;
 }
 
+size_t query_count_role(const struct query *query, enum expression_role role)
+{
+    size_t count = 0;
+    FOR_EACH_EXPRESSION (expression, query)
+        count += expression->role == role;
+    return count;
+}
+
 bool query_has_role(const struct query *query, enum expression_role role)
 {
-    FOR_EACH_EXPRESSION (expression, query) {
-        if (expression->role == role)
-            return true;
-    }
-    return false;
+    return query_count_role(query, role) > 0;
 }
 
 bool query_add_expression(struct query *query, enum expression_role role, struct bytes source,
@@ -190,13 +195,44 @@ bool query_add_expression(struct query *query, enum expression_role role, struct
             query_add_measure(query, (struct measure){MEASURE_FORMULA, .field = added->name}, error));
 }
 
-bool query_groups_by(const struct query *query, const char *field)
+void query_forget_suspects(struct query *query)
 {
-    for (size_t i = 0; i < query->events.by.count; i++) {
-        if (bytes_equal(query->events.by.items[i], bytes_of(field)))
+    struct event_options *events = &query->events;
+    while (events->pass == PASS_SECOND && query_has_role(query, ROLE_SUSPECT))
+        expression_fini(&events->expressions[--events->expression_count]);
+    events->pass = PASS_ANY;
+    free(events->search_problem);
+    events->search_problem = NULL;
+}
+
+static bool has_name(const struct expression *expression, const char *field)
+{
+    FOR_EACH_TERM (term, expression) {
+        if (term->kind == TERM_NAME && bytes_equal(term->text, bytes_of(field)))
             return true;
     }
     return false;
+}
+
+bool query_role_names(const struct query *query, enum expression_role role, const char *field)
+{
+    bool is_named = false;
+    FOR_EACH_EXPRESSION (expression, query)
+        is_named |= expression->role == role && has_name(expression, field);
+    return is_named;
+}
+
+bool query_names_field(const struct query *query, const char *field)
+{
+    bool is_named = string_list_has(&query->events.examples.columns, bytes_of(field));
+    FOR_EACH_EXPRESSION (expression, query)
+        is_named |= has_name(expression, field);
+    return is_named;
+}
+
+bool query_groups_by(const struct query *query, const char *field)
+{
+    return string_list_has(&query->events.by, bytes_of(field));
 }
 
 static bool has_measure(const struct query *query, const char *key)
@@ -215,10 +251,10 @@ bool query_reads_events(const struct query *query)
     const struct event_options *events = &query->events;
     return events->layout || events->log_format || events->level_scale || events->events_in ||
            query_describes_table(query) || events->lists_fields || events->where.count ||
-           events->expression_count || events->by.count || events->top || events->show || events->since ||
-           events->until || events->every || events->tz || events->time_field || events->time_format ||
-           events->sort || events->sorted || events->year || query->field_measure_count ||
-           has_measure(query, "events");
+           events->expression_count || events->by.count || events->top || query_lists_events(query) ||
+           events->has_facets || events->since || events->until || events->every || events->tz ||
+           events->time_field || events->time_format || events->sort || events->sorted || events->year ||
+           query->field_measure_count || has_measure(query, "events");
 }
 
 /* The first option that has no meaning without a pattern, or NULL. */
@@ -293,8 +329,9 @@ static bool check_groups(const struct query *query, struct error *error)
     if (query_has_role(query, ROLE_HAVING))
         return error_set(error,
                          "--having needs groups; make them with --by, or test the total with --fail-if");
-    return (!events->top && !events->sort) ||
-           error_set(error, "--%s needs groups; make them with --by", events->top ? "top" : "sort");
+    bool lacks_top = !events->top || events->has_facets || query_has_role(query, ROLE_EXPLAIN);
+    return (lacks_top && !events->sort) ||
+           error_set(error, "--%s needs groups; make them with --by", lacks_top ? "sort" : "top");
 }
 
 static bool check_combinations(const struct query *query, struct error *error)
@@ -314,7 +351,7 @@ static bool check_combinations(const struct query *query, struct error *error)
         query->keys.count > 1 || (query->keys.count == 1 && query->measures[0].kind != MEASURE_EVENTS);
     if (events->lists_fields &&
         (counts || events->where.count || events->expression_count || events->by.count || events->every ||
-         events->show || events->since || events->until))
+         query_lists_events(query) || events->has_facets || events->since || events->until))
         return error_set(error,
                          "--fields counts nothing, so it cannot go with measures, conditions or groups");
     if (query->is_strict && query->is_lenient)
@@ -332,7 +369,7 @@ static bool check_paths(const struct query *query, struct error *error)
     return true;
 }
 
-/* Builds the measures again, without those of the patterns. */
+/* Builds the measures again, without those of the patterns. Those then only choose events, or are keys. */
 static bool make_patterns_keys(struct query *query, struct error *error)
 {
     struct query old = {.measures = query->measures, .keys = query->keys, .key_tree = query->key_tree};
@@ -362,16 +399,18 @@ static bool parse_conditions(struct event_options *events, struct error *error)
 bool query_finish(struct query *query, struct error *error)
 {
     if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error) ||
-        !parse_conditions(&query->events, error))
+        !parse_conditions(&query->events, error) || !query_settle_examples(query, error))
         return false;
     if (query->is_mergeable && query->format != FORMAT_UNSET && query->format != FORMAT_JSON)
         return error_set(error, "--mergeable gives JSON; --merge turns that into another format");
-    if (query_groups_by(query, "_pattern") && !make_patterns_keys(query, error))
+    bool counts_nothing = query->events.examples.counts_nothing;
+    if ((query_groups_by(query, "_pattern") || (counts_nothing && query->pattern_count > 0)) &&
+        !make_patterns_keys(query, error))
         return false;
     if (query_reads_events(query) && !query_settle_times(query, time_now_ns(), error))
         return false;
     struct measure usual = {.kind = query_reads_events(query) ? MEASURE_EVENTS : MEASURE_LINES};
-    return query->keys.count > 0 || query_add_measure(query, usual, error);
+    return query->keys.count > 0 || counts_nothing || query_add_measure(query, usual, error);
 }
 
 bool query_parse(struct query *query, const struct bytes *words, size_t count, struct error *error)

@@ -20,7 +20,13 @@
 #define QUERY_MAX_EXPRESSIONS 256
 #define QUERY_MAX_BY 16
 #define QUERY_MAX_FIELD_MEASURES 64
-#define QUERY_MAX_EXAMPLES 10000
+#define QUERY_MAX_SHOWN 10000
+#define QUERY_SHOW_ALL UINT64_MAX
+#define QUERY_MAX_ORDERED 100000 /* of --first and --last */
+#define QUERY_DEFAULT_TAIL 10
+#define QUERY_MAX_CONTEXT 1000
+#define QUERY_MAX_COLUMNS 48
+#define QUERY_MAX_SUSPECTS 64
 
 /* How lines are matched. */
 struct match_options {
@@ -54,12 +60,24 @@ enum result_format {
     FORMAT_CSV,
     FORMAT_PROMETHEUS,
     FORMAT_HTML,
+    FORMAT_JSONL,
     FORMAT_UNSET /* text from hayrake, a RESP map from the daemon */
 };
 
 struct shard {
     uint64_t index, count; /* count is 0 when the run is whole */
     uint64_t range_bytes;  /* plain files larger than this are shared out in ranges of this size */
+};
+
+/* Which of the chosen events are listed, and with what. A number is 0 if its option was not given. */
+struct example_options {
+    uint64_t show, first, last, context;
+    bool skips_old; /* --last 0 */
+    bool tails, has_levels;
+    struct string_list columns;
+    bool counts_nothing; /* --no-count, which query_finish() implies where no count would be shown */
+    /* Set by the program, for --show all: the events are passed on as they come, and not kept. */
+    bool is_streamed;
 };
 
 /* How events are read, chosen and grouped. A text is NULL, and a number 0, if its option was not given. */
@@ -76,8 +94,17 @@ struct event_options {
     size_t expression_count;
     struct string_list lists; /* --list: each is NAME=TEXT */
     struct string_list by;    /* the names, each once; without the `_time` that --every puts first */
-    uint64_t top, show;
-    char *sort; /* as it was typed, with its :asc */
+    uint64_t top;
+    struct example_options examples;
+    bool has_facets;
+    enum explain_pass {
+        PASS_ANY,   /* it has the user's suspects, or needs both passes */
+        PASS_FIRST, /* it only looks for suspects */
+        PASS_SECOND /* its suspects are those that were found */
+    } pass;
+    char *search_problem; /* why the first pass was not complete, or NULL */
+    char *server_name;    /* the value of `_server`, which a client gives each daemon */
+    char *sort;           /* as it was typed, with its :asc */
     /* query_finish() makes these absolute, and fills the query's `times`. */
     char *since, *until, *every, *tz, *time_field, *time_format;
     char *sorted; /* the slack; empty for the default */
@@ -96,7 +123,7 @@ struct event_options {
 struct query {
     struct measure *measures;
     struct string_list keys; /* of the measures, in their order; keys.count is the number of measures */
-    /* Each is a measure too, in the same order, unless `patterns_are_keys` (--by _pattern). */
+    /* Each is a measure too, in the same order, unless `patterns_are_keys` (--by _pattern, or --no-count). */
     struct string_list patterns;
     size_t pattern_count;
     bool patterns_are_keys;
@@ -140,7 +167,14 @@ bool query_add_expression(struct query *query, enum expression_role role, struct
 /* The expression that gives a value that name, or NULL. */
 const struct expression *query_find_definition(const struct query *query, enum expression_role role,
                                                struct bytes name);
+size_t query_count_role(const struct query *query, enum expression_role role);
 bool query_has_role(const struct query *query, enum expression_role role);
+/* Whether an expression of that role has that name. */
+bool query_role_names(const struct query *query, enum expression_role role, const char *field);
+/* Drops the suspects that a first pass has found. They are the last of the expressions. */
+void query_forget_suspects(struct query *query);
+/* Whether a column or an expression has that name. */
+bool query_names_field(const struct query *query, const char *field);
 /* After the last option: checks the options against each other, and adds --lines or --events if no measure
  * was named. */
 bool query_finish(struct query *query, struct error *error);
@@ -149,7 +183,15 @@ bool query_finish(struct query *query, struct error *error);
 bool query_reads_events(const struct query *query);
 /* Whether it has an option that implies --layout csv. */
 bool query_describes_table(const struct query *query);
+/* Whether it lists events, and whether it does so in order of time. */
+bool query_lists_events(const struct query *query);
+bool query_orders_events(const struct query *query);
+/* Whether it has --explain and no suspects yet, which a first pass must then look for. */
+bool query_seeks_suspects(const struct query *query);
 bool query_groups_by(const struct query *query, const char *field);
+
+/* For query_finish(), in query_examples.c: checks the options of examples, facets and explanations. */
+bool query_settle_examples(struct query *query, struct error *error);
 
 /* Parses and finishes the words that follow COUNT, into an initialised query. */
 bool query_parse(struct query *query, const struct bytes *words, size_t count, struct error *error);

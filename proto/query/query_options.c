@@ -161,30 +161,70 @@ static void write_expressions(const struct option_spec *spec, const void *field,
     }
 }
 
-static bool add_group_field(struct string_list *by, struct bytes name, struct error *error)
+static bool add_field_name(const struct option_spec *spec, struct string_list *names, struct bytes name,
+                           struct error *error)
 {
     if (!field_name_check(&name, error))
         return false;
-    for (size_t i = 0; i < by->count; i++) {
-        if (bytes_equal(by->items[i], name))
-            return true;
-    }
-    if (by->count == QUERY_MAX_BY)
-        return error_set(error, "more fields than the limit of %d", QUERY_MAX_BY);
-    return string_list_add(by, name) || error_no_memory(error);
+    if (string_list_has(names, name))
+        return true;
+    if (names->count == spec->max)
+        return error_set(error, "more fields than the limit of %" PRIu64, spec->max);
+    return string_list_add(names, name) || error_no_memory(error);
 }
 
-static bool store_group_fields(const struct option_spec *spec, void *by, struct bytes value,
-                               struct error *error)
+static bool store_field_names(const struct option_spec *spec, void *names, struct bytes value,
+                              struct error *error)
 {
-    (void)spec;
     for (const uint8_t *comma; value.size && (comma = memchr(value.data, ',', value.size));) {
         struct bytes name = bytes_first(value, (size_t)(comma - value.data));
-        if (!add_group_field(by, name, error))
+        if (!add_field_name(spec, names, name, error))
             return false;
         value = bytes_after(value, name.size + 1);
     }
-    return add_group_field(by, value, error);
+    return add_field_name(spec, names, value, error);
+}
+
+static bool store_show(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+{
+    if (bytes_equal(value, bytes_of("all"))) {
+        *(uint64_t *)field = QUERY_SHOW_ALL;
+        return true;
+    }
+    struct error cause;
+    return option_number(spec, field, value, &cause) ||
+           error_set(error, "%s; 'all' shows every event", cause.text);
+}
+
+static void write_show(const struct option_spec *spec, const void *field, struct option_writer *writer)
+{
+    if (*(const uint64_t *)field == QUERY_SHOW_ALL)
+        option_writer_add(writer, spec, bytes_of("all"));
+    else
+        write_number(spec, field, writer);
+}
+
+static bool store_last(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+{
+    struct example_options *examples = field;
+    bool stored = option_number(spec, &examples->last, value, error);
+    examples->skips_old = examples->last == 0;
+    return stored;
+}
+
+static void write_last(const struct option_spec *spec, const void *field, struct option_writer *writer)
+{
+    const struct example_options *examples = field;
+    if (examples->last || examples->skips_old)
+        option_writer_printf(writer, spec, "%" PRIu64, examples->last);
+}
+
+/* A result describes what was asked. Only its state needs the suspects that a first pass has found. */
+static void write_suspects(const struct option_spec *spec, const void *field, struct option_writer *writer)
+{
+    const struct query *query = field;
+    if (query->events.pass != PASS_SECOND || query->is_mergeable || !option_writer_is_description(writer))
+        write_expressions(spec, query, writer);
 }
 
 static bool store_layout(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
@@ -272,8 +312,8 @@ const struct option_spec query_options[] = {
      EXPRESSION(ROLE_LET)},
     {"list", 0, "NAME=TEXT", "the lines of @NAME in an expression, in place of a file; repeatable",
      query_store_list, FIELD(events.lists), .scope = SCOPE_CONTENT, query_write_lists},
-    {"by", 0, "FIELD", "make a group for each value of FIELD; repeatable, or a,b", store_group_fields,
-     FIELD(events.by), .scope = SCOPE_CONTENT, write_list},
+    {"by", 0, "FIELD", "make a group for each value of FIELD; repeatable, or a,b", store_field_names,
+     FIELD(events.by), .max = QUERY_MAX_BY, .scope = SCOPE_CONTENT, write_list},
     {"having", 0, "EXPR", "keep the groups for which EXPR holds, as in 'events >= 100'; repeatable",
      EXPRESSION(ROLE_HAVING)},
     {"sort", 0, "NAME[:asc]",
@@ -284,10 +324,36 @@ const struct option_spec query_options[] = {
      EXPRESSION(ROLE_FAIL_IF)},
     {"top", 0, "N",
      "show only the N largest groups, and the rest as one; with --every, the N largest periods, or the N "
-     "largest keys of --by in all their periods, in order of time",
+     "largest keys of --by in all their periods, in order of time; also the N commonest values of a facet, "
+     "and the N best findings",
      NUMBER(events.top, 1, INT64_MAX, SCOPE_SELECTION)},
-    {"show", 0, "N", "also print the first N chosen events",
-     NUMBER(events.show, 1, QUERY_MAX_EXAMPLES, SCOPE_CONTENT)},
+    {"facets", 0, NULL, "show the commonest values of every field, and the range of each number",
+     FLAG(events.has_facets, SCOPE_CONTENT), .heading = "What is in it, and why"},
+    {"explain", 0, "EXPR",
+     "show what sets the events for which EXPR holds apart from the rest, as in 'took_ms > 1000'",
+     EXPRESSION(ROLE_EXPLAIN)},
+    {"suspect", 0, "EXPR", "with --explain, weigh this condition, and look for no others; repeatable",
+     store_expression, .min = ROLE_SUSPECT, .scope = SCOPE_CONTENT, write_suspects},
+
+    {"first", 0, "N", "print the N earliest events of all the files, in order of time",
+     NUMBER(events.examples.first, 1, QUERY_MAX_ORDERED, SCOPE_CONTENT), .heading = "The events themselves"},
+    {"last", 0, "N", "print the N latest events, oldest first", store_last, FIELD(events.examples),
+     .max = QUERY_MAX_ORDERED, .scope = SCOPE_CONTENT, write_last},
+    {"tail", 0, NULL, "print the latest events (--last, default 10), and then each new one until interrupted",
+     FLAG(events.examples.tails, SCOPE_CONTENT)},
+    {"show", 0, "N|all",
+     "print the first N events in the order of the files, after the counts; or all of them", store_show,
+     FIELD(events.examples.show), 1, QUERY_MAX_SHOWN, .scope = SCOPE_CONTENT, write_show},
+    {"context", 0, "N", "also print the N events before and after each, from its own file",
+     NUMBER(events.examples.context, 0, QUERY_MAX_CONTEXT, SCOPE_CONTENT)},
+    {"columns", 0, "FIELD,...", "print these fields of each event, in place of its text", store_field_names,
+     FIELD(events.examples.columns), .max = QUERY_MAX_COLUMNS, .scope = SCOPE_CONTENT, write_list},
+    {"no-count", 0, NULL,
+     "leave the count out of JSON too, so that an index can spare --last the older events",
+     FLAG(events.examples.counts_nothing, SCOPE_CONTENT)},
+    {"with-levels", 0, NULL, "give each event its level in JSON",
+     FLAG(events.examples.has_levels, SCOPE_CONTENT)},
+
     {"layout", 0, "NAME",
      "how the files are laid out, such as json, csv or haproxy (default: told from the start of each)",
      store_layout, FIELD(events.layout), .scope = SCOPE_CONTENT, write_text, .heading = "Layouts, and doubt"},
@@ -354,8 +420,8 @@ const struct option_spec query_options[] = {
 
     {"total", 0, NULL, "show only the totals, and the rows that are not complete",
      FLAG(total_only, SCOPE_PRESENTATION), .heading = "The result"},
-    {"format", 0, "text|json|csv|prometheus|html", "the form of the result", option_choice, FIELD(format),
-     .scope = SCOPE_LOCAL},
+    {"format", 0, "text|json|csv|prometheus|html|jsonl", "the form of the result", option_choice,
+     FIELD(format), .scope = SCOPE_LOCAL},
     {"timeout", 0, "SECONDS", "stop then; what was not finished is cancelled", option_seconds,
      FIELD(timeout_ms), 1, MAX_TIMEOUT_MS, .scope = SCOPE_EXECUTION, write_seconds},
 
@@ -375,6 +441,10 @@ const struct option_spec query_options[] = {
     {"mergeable", 0, NULL,
      "give JSON with the exact state in place of the groups, which --merge turns into any format",
      FLAG(is_mergeable, SCOPE_PRESENTATION)},
+    {"pass", 0, "any|first|second", "the pass of --explain, which --server tells each daemon",
+     CHOICE(events.pass, SCOPE_METHOD)},
+    {"server-name", 0, "NAME", "the value of _server in expressions; --server gives each daemon its address",
+     TEXT(events.server_name, SCOPE_METHOD)},
     {"append-only", 0, NULL, "trust that files only grow or are rotated, so that only new bytes are read",
      FLAG(is_append_only, SCOPE_EXECUTION), .heading = "What to trust", .is_advanced = true},
     {"no-cache", 0, NULL, "do not use remembered results", FLAG(no_cache, SCOPE_EXECUTION)},

@@ -23,7 +23,7 @@ static bool expression_needs_times(const struct expression *expression)
 {
     static const char *const readers[] = {"first", "last", "hour", "weekday", NULL};
     FOR_EACH_TERM (term, expression) {
-        if ((term->kind == TERM_NAME && is_time_field(term->text)) || is_one_of_calls(term, readers))
+        if (is_one_of_calls(term, readers))
             return true;
     }
     return false;
@@ -33,7 +33,8 @@ static bool needs_times(const struct query *query)
 {
     const struct event_options *events = &query->events;
     bool is_needed = events->since || events->until || events->every || events->lists_fields ||
-                     query_groups_by(query, "_time");
+                     query_groups_by(query, "_time") || query_names_field(query, "_time") ||
+                     (query_orders_events(query) && !events->examples.tails);
     for (size_t i = 0; i < query->keys.count; i++)
         is_needed |= measure_has_field(query->measures[i].kind) && is_time_field(query->measures[i].field);
     for (size_t i = 0; i < events->where.count; i++)
@@ -61,11 +62,11 @@ static bool settle_zone(struct query *query, struct error *error)
     const char *given = query->events.tz;
     if (times->zone)
         return true;
-    bool is_local = !given && times->are_needed;
+    bool is_local = !given && times->are_read;
     times->zone = is_local ? zone_new_local(error) : zone_new(bytes_of(given ? given : "UTC"), error);
     if (!times->zone)
         return false;
-    return (!given && !times->are_needed) || set_text(&query->events.tz, zone_name(times->zone), error);
+    return (!given && !times->are_read) || set_text(&query->events.tz, zone_name(times->zone), error);
 }
 
 /* One end of the window. */
@@ -139,7 +140,8 @@ static bool settle_slack(struct query *query, struct error *error)
     else if (given[0] && !duration_parse(bytes_of(given), &slack_s))
         return error_set(error, "--sorted: '%s' is not a length of time, such as 30s or 2h",
                          excerpt_of(bytes_of(given)).text);
-    query->times.is_sorted = query->times.has_window;
+    query->times.is_sorted =
+        query->times.has_window || (query_orders_events(query) && query->events.examples.counts_nothing);
     query->times.slack_ns = slack_s * SECOND_NS;
     return set_text(&query->events.sorted,
                     slack_s ? period_text_of((struct period){.seconds = slack_s}).text : "0s", error);
@@ -200,7 +202,7 @@ static bool settle_compared_times(struct query *query, const struct expression *
 {
     if (!term_is_comparison(call) && !term_calls(call, "in") && !term_calls(call, "between"))
         return true;
-    bool is_of_group = expression->role != ROLE_FILTER && expression->role != ROLE_LET;
+    bool is_of_group = role_is_of_groups(expression->role);
     if (!comes_from_time(query, call->arguments, is_of_group) &&
         !comes_from_time(query, call->arguments->next, is_of_group))
         return true;
@@ -228,6 +230,7 @@ bool query_settle_times(struct query *query, int64_t now_ns, struct error *error
     const struct event_options *events = &query->events;
     int64_t end_ns;
     times->are_needed = needs_times(query);
+    times->are_read = times->are_needed || events->examples.tails;
     times->now_ns = now_ns - now_ns % MILLISECOND_NS;
     return keep_given(&times->given_since, events->since, error) &&
            keep_given(&times->given_until, events->until, error) &&

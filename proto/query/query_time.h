@@ -8,14 +8,15 @@
 
 /* Zeroed unless the query reads events. */
 struct query_times {
-    bool are_needed;   /* for a window, periods, `_time` or --fields */
-    struct zone *zone; /* UTC if times are not needed and --tz was not given */
+    bool are_needed;   /* for a window, periods, an order, `_time` or --fields */
+    bool are_read;     /* so too for --tail, which can do without them */
+    struct zone *zone; /* UTC if times are not read and --tz was not given */
     int64_t now_ns;    /* when the query was made; also the mtime of a pipe */
 
     bool has_window;
     int64_t since_ns, until_ns; /* since <= time < until; INT64_MIN and INT64_MAX for an open end */
     struct period period;       /* still `auto` only if the window's length is not known */
-    bool is_sorted;             /* --sorted, with a window */
+    bool is_sorted;             /* --sorted, where it lets something go unread */
     int64_t slack_ns;
 
     bool has_moving_times; /* an expression has a time such as "today", which depends on `now_ns` */

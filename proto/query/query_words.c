@@ -34,7 +34,7 @@ struct option_writer {
     struct buffer *text;
     size_t word_start;
     struct string_list *words; /* or NULL */
-    bool is_for_daemon;
+    unsigned place;
 };
 
 static void end_word(struct option_writer *writer)
@@ -81,7 +81,12 @@ void option_writer_add_expression(struct option_writer *writer, const struct opt
 
 bool option_writer_is_for_daemon(const struct option_writer *writer)
 {
-    return writer->is_for_daemon;
+    return writer->place == IN_WORDS;
+}
+
+bool option_writer_is_description(const struct option_writer *writer)
+{
+    return writer->place == IN_DESCRIPTION;
 }
 
 void option_writer_add_digest(struct option_writer *writer, struct bytes name, struct wide_hash digest)
@@ -187,7 +192,7 @@ static void write_table(const struct option_spec *specs, const void *target, uns
 
 static void write_query(const struct query *query, unsigned place, struct option_writer *writer)
 {
-    writer->is_for_daemon = place == IN_WORDS;
+    writer->place = place;
     /* A result lists its measures apart. */
     if (place != IN_DESCRIPTION)
         write_measures(query, writer);

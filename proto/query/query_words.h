@@ -13,6 +13,7 @@ void option_writer_add_expression(struct option_writer *writer, const struct opt
                                   const struct query *query, const struct expression *expression);
 /* For content that only a daemon is sent: the word that stands for it everywhere else. */
 bool option_writer_is_for_daemon(const struct option_writer *writer);
+bool option_writer_is_description(const struct option_writer *writer);
 void option_writer_add_digest(struct option_writer *writer, struct bytes name, struct wide_hash digest);
 
 /* Writers for the common fields. Each writes nothing for a field that is zero. */

@@ -118,23 +118,27 @@ static struct option_groups groups_of(struct command *command)
 
 void command_add_help(struct buffer *out)
 {
-    buffer_add_text(out, "Usage: hayrake [OPTION]... [PATH]...\n"
-                         "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
-                         "  or:  hayrake --merge [OPTION]... FILE...\n"
-                         "Count the lines, matches and events in files, directories and archives, by\n"
-                         "field and over time. With no PATH, or when PATH is -, read standard input.\n"
-                         "\n"
-                         "Examples:\n"
-                         "  hayrake app.log                                  # lines\n"
-                         "  hayrake -e ERROR -e timeout /var/log             # a count for each pattern\n"
-                         "  hayrake --fields access.log                      # what can I ask about?\n"
-                         "  hayrake --by client --top 10 access.log          # who asks most?\n"
-                         "  hayrake --where 'status>=500' --every 5m web/    # when did it fail?\n"
-                         "  hayrake --since 1h --by _template app.log        # which kinds of message?\n"
-                         "\n"
-                         "Options:\n"
-                         "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
-                         "tuning come last.\n");
+    buffer_add_text(out,
+                    "Usage: hayrake [OPTION]... [PATH]...\n"
+                    "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
+                    "  or:  hayrake --merge [OPTION]... FILE...\n"
+                    "Count the lines, matches and events in files, directories and archives, by\n"
+                    "field and over time. With no PATH, or when PATH is -, read standard input.\n"
+                    "\n"
+                    "Examples:\n"
+                    "  hayrake app.log                                  # lines\n"
+                    "  hayrake -e ERROR -e timeout /var/log             # a count for each pattern\n"
+                    "  hayrake --fields access.log                      # what can I ask about?\n"
+                    "  hayrake --by client --top 10 access.log          # who asks most?\n"
+                    "  hayrake --where 'status>=500' --every 5m web/    # when did it fail?\n"
+                    "  hayrake --since 1h --by _template app.log        # which kinds of message?\n"
+                    "  hayrake --facets app.log                         # what is in it?\n"
+                    "  hayrake --explain 'took_ms > 1000' app.log       # why are some slow?\n"
+                    "  hayrake --where _level=error --tail /var/log     # the latest errors, and new ones\n"
+                    "\n"
+                    "Options:\n"
+                    "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
+                    "tuning come last.\n");
     struct command unused;
     struct option_groups groups = groups_of(&unused);
     options_add_help(out, groups.items, LENGTH_OF(groups.items));
@@ -223,9 +227,14 @@ static bool settle_paths(struct command *command, struct error *error)
     if (!command->path_list)
         return true;
     struct error cause;
-    bool good = command->action == ACTION_COUNT
-                    ? lists_check_readable(command->path_list, &cause)
-                    : lists_add_paths(&command->query, command->path_list, &command->list_memory, &cause);
+    /* A list can be read as the count goes only if it is needed once. */
+    bool is_read_now = command->action != ACTION_COUNT || command->query.events.examples.tails ||
+                       query_seeks_suspects(&command->query);
+    bool good = is_read_now
+                    ? lists_add_paths(&command->query, command->path_list, &command->list_memory, &cause)
+                    : lists_check_readable(command->path_list, &cause);
+    if (is_read_now && command->action == ACTION_COUNT)
+        command->has_read_list = true;
     return good || error_set(error, "--files0-from: %s", cause.text);
 }
 
@@ -245,6 +254,30 @@ static bool load_geoip(struct command *command, struct error *error)
     return engine->geoip != NULL;
 }
 
+/* The query is finished. */
+static bool settle_examples(struct command *command, struct error *error)
+{
+    struct query *query = &command->query;
+    struct example_options *examples = &query->events.examples;
+    const char *other = command->watch_ms               ? "--watch"
+                        : command->printing.output_path ? "--output"
+                        : query->is_mergeable           ? "--mergeable"
+                                                        : NULL;
+    if (examples->tails && other)
+        return error_set(error, "--tail cannot go with %s", other);
+    if (examples->tails && standard_inputs_in(&query->paths))
+        return error_set(error, "--tail follows files; for standard input, give --show all");
+    if (query->events.pass != PASS_ANY)
+        return error_set(error, "--pass is for a client to tell a daemon");
+    /* What is to be merged must be in the state. */
+    bool is_kept = query->format == FORMAT_HTML || query->is_mergeable ||
+                   (query->shard.count && query->format == FORMAT_JSON);
+    examples->is_streamed = examples->tails || (examples->show == QUERY_SHOW_ALL && !is_kept);
+    examples->has_levels |=
+        query_lists_events(query) && examples->columns.count == 0 && printer_has_colours(&command->printing);
+    return true;
+}
+
 static bool finish_count(struct command *command, struct error *error)
 {
     struct query *query = &command->query;
@@ -254,7 +287,7 @@ static bool finish_count(struct command *command, struct error *error)
         return error_set(error, "--all-addresses needs --server");
     if (client_settings_have_tls(&command->client))
         return error_set(error, "the --tls options need --server");
-    if (!settle_paths(command, error) || !query_finish(query, error))
+    if (!settle_paths(command, error) || !query_finish(query, error) || !settle_examples(command, error))
         return false;
     if (query->shard.count && standard_inputs_in(&query->paths))
         return error_set(error, "--shard cannot share out standard input; name the paths to count");
@@ -266,8 +299,13 @@ static bool finish_count(struct command *command, struct error *error)
 static bool finish_asking(struct command *command, struct error *error)
 {
     const struct string_list *paths = &command->query.paths;
-    if (!settle_paths(command, error) || !query_finish(&command->query, error))
+    if (!settle_paths(command, error) || !query_finish(&command->query, error) ||
+        !settle_examples(command, error))
         return false;
+    /* Each daemon is told its own. */
+    char **server_name = &command->query.events.server_name;
+    if (!*server_name && !(*server_name = strdup("")))
+        return error_no_memory(error);
     /* A daemon's reply has no room for the mark under a mistake. */
     if (!lowering_check(&command->query, error))
         return false;
@@ -276,7 +314,8 @@ static bool finish_asking(struct command *command, struct error *error)
     const struct client_settings *client = &command->client;
     command->names_servers = client->addresses.count > 1 || client->list_paths.count > 0 ||
                              client->takes_all_addresses ||
-                             query_groups_by(&command->query, SCHEMA_SERVER_FIELD);
+                             query_groups_by(&command->query, SCHEMA_SERVER_FIELD) ||
+                             query_names_field(&command->query, SCHEMA_SERVER_FIELD);
     if (command->query.shard.count && command->names_servers)
         return error_set(error, "--shard cannot go with several daemons, or with --by _server");
     return true;
@@ -383,6 +422,8 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
         *memory_bytes = *memory_bytes ? *memory_bytes : memory_available();
         quota_set_top(*memory_bytes, 0);
     }
+    if (command->query.format == FORMAT_UNSET)
+        command->query.format = command->query.is_mergeable ? FORMAT_JSON : FORMAT_TEXT;
     bool to_file = command->output_path && strcmp(command->output_path, "-") != 0;
     command->printing = (struct printer_settings){
         .format = command->query.format,

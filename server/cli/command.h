@@ -26,8 +26,9 @@ struct command {
     struct client_settings client;
     bool names_servers; /* the result is that of several daemons, even if a list holds only one */
     struct printer_settings printing;
-    uint64_t watch_ms; /* or 0 */
-    char *path_list;   /* --files0-from, or NULL; already in the query's paths for a server */
+    uint64_t watch_ms;  /* or 0 */
+    char *path_list;    /* --files0-from, or NULL; */
+    bool has_read_list; /* its paths are in the query, as they always are for a server */
 
     /* Private to command.c. */
     char *output_path, *sql;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,7 +33,8 @@ struct printer {
     struct buffer message; /* for standard error */
     struct causes causes;  /* told at the end, when their files are all known */
     bool has_rows;
-    bool is_csv;
+    bool is_csv, is_tail;
+    const struct example_rules *rules;
     bool may_explain_list; /* the paths come from a list, and nothing has been said of its form */
 
     struct printer_frame *frame;
@@ -59,17 +61,24 @@ static bool locale_is_utf8(void)
     return is_utf8;
 }
 
+bool printer_has_colours(const struct printer_settings *settings)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return settings->format == FORMAT_TEXT && !settings->output_path && !(refusal && refusal[0]) &&
+           terminal_can_redraw(STDOUT_FILENO);
+}
+
 static struct report_style style_for(const struct heading *heading, const struct printer_settings *settings)
 {
-    enum report_form usual = heading->is_mergeable ? REPORT_JSON : REPORT_TEXT;
     struct report_style style = {
-        .form = settings->format == FORMAT_UNSET ? usual : (enum report_form)settings->format,
+        .form = (enum report_form)settings->format,
         .only_standard_input = settings->only_standard_input,
         .histogram = settings->histogram,
     };
     if (style.form == REPORT_TEXT && !settings->output_path) {
         style.columns = terminal_size(STDOUT_FILENO).ws_col;
         style.is_terminal = isatty(STDOUT_FILENO);
+        style.has_colours = printer_has_colours(settings);
         style.is_utf8 = style.is_terminal && heading->schema.key_count && locale_is_utf8();
     }
     return style;
@@ -89,7 +98,9 @@ static bool open_document(struct printer *printer, const struct heading *heading
     printer->sql = (struct sql_report){settings->sql, .deadline_ns = settings->deadline_ns};
     if (settings->sql)
         return sql_report_begin(&printer->sql, heading, &style, &printer->pending, error);
-    printer->is_csv = style.form == REPORT_CSV;
+    printer->is_csv = style.form == REPORT_CSV && !heading->schema.examples.columns.count;
+    printer->is_tail = heading->query->events.examples.tails;
+    printer->rules = &heading->schema.examples;
     printer->report = report_new(heading, &style, &printer->pending);
     return printer->report || error_no_memory(error);
 }
@@ -225,9 +236,49 @@ bool printer_row(struct printer *printer, const struct row *row)
     return good;
 }
 
+bool printer_examples(struct printer *printer, struct example_run run)
+{
+    pthread_mutex_lock(&printer->lock);
+    printer->has_rows = true;
+    for (struct example example;
+         !printer->pending.failed && example_run_take(&run, printer->rules, &example);)
+        report_example(printer->report, &example);
+    if (printer->is_tail || printer->pending.failed)
+        flush_lines(printer);
+    bool good = !printer->failed;
+    pthread_mutex_unlock(&printer->lock);
+    return good;
+}
+
+bool printer_example(struct printer *printer, const struct example *example)
+{
+    pthread_mutex_lock(&printer->lock);
+    printer->has_rows = true;
+    report_example(printer->report, example);
+    bool good = !printer->failed;
+    pthread_mutex_unlock(&printer->lock);
+    return good;
+}
+
+void printer_warning(struct printer *printer, const char *text)
+{
+    pthread_mutex_lock(&printer->lock);
+    flush_lines(printer);
+    tell(printer, "warning: ", text);
+    pthread_mutex_unlock(&printer->lock);
+}
+
+/* A tail may have nothing to write for days after its reader has gone. */
+static void check_reader(struct printer *printer)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, 0) > 0 && !printer->failed)
+        check_write(printer, EPIPE);
+}
+
 bool printer_shows_progress(const struct printer *printer)
 {
-    return !printer->reads_terminal && terminal_can_redraw(STDERR_FILENO);
+    return !printer->is_tail && !printer->reads_terminal && terminal_can_redraw(STDERR_FILENO);
 }
 
 bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
@@ -237,6 +288,8 @@ bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes)
         return true;
     if (printer->has_rows)
         flush_lines(printer);
+    if (printer->is_tail)
+        check_reader(printer);
     if (printer_shows_progress(printer))
         progress_draw(&printer->progress, files, bytes);
     bool good = !printer->failed;

@@ -37,9 +37,16 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
                             struct error *error);
 /* False once a write has failed, when there is no point in going on. */
 bool printer_row(struct printer *printer, const struct row *row);
+/* For a query that streams its examples. These two return as printer_row() does. */
+bool printer_examples(struct printer *printer, struct example_run run);
+bool printer_example(struct printer *printer, const struct example *example);
+/* For what a tail has to say while it runs. `text` is safe to show. */
+void printer_warning(struct printer *printer, const char *text);
 /* To be called about ten times a second. It writes the rows that wait, and draws the progress line, though
  * only on a terminal and when the work has been long. False once a write has failed. */
 bool printer_progress(struct printer *printer, uint64_t files, uint64_t bytes);
+/* Whether text with these settings gets colours. */
+bool printer_has_colours(const struct printer_settings *settings);
 /* Whether printer_progress() would ever draw. */
 bool printer_shows_progress(const struct printer *printer);
 enum exit_status printer_end(struct printer *printer, const struct summary *summary);

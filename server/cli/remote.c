@@ -8,6 +8,7 @@
 #include "server/execute/plan.h"
 #include "server/result/merge.h"
 #include "server/system/interrupt.h"
+#include "server/system/whole_file.h"
 
 static enum exit_status print(struct printer *printer, const struct result *result)
 {
@@ -16,9 +17,19 @@ static enum exit_status print(struct printer *printer, const struct result *resu
     return printer_end(printer, &result->summary);
 }
 
-static void on_progress(void *printer, uint64_t files, uint64_t bytes)
+static bool on_progress(void *printer, uint64_t files, uint64_t bytes)
 {
-    (void)printer_progress(printer, files, bytes);
+    return printer_progress(printer, files, bytes);
+}
+
+static bool on_example(void *printer, const struct example *example)
+{
+    return printer_example(printer, example);
+}
+
+static void on_warning(void *printer, const char *text)
+{
+    printer_warning(printer, text);
 }
 
 /* No daemon is asked about an empty list of paths, but a bad pattern is still an error on that day. */
@@ -32,27 +43,30 @@ static bool check_compiles(const struct query *query, struct error *error)
 }
 
 /* Leaves `error` alone unless it has no result to print. */
-static enum exit_status count_into(struct printer *printer, const struct command *command,
-                                   struct error *error)
+static enum exit_status count_into(struct printer *printer, struct command *command, struct error *error)
 {
-    const struct query *query = &command->query;
+    struct query *query = &command->query;
     struct server_list servers;
     struct result *result = NULL;
     if (server_list_init(&servers, &command->client, error) &&
         (query->paths.count > 0 || command->names_servers || check_compiles(query, error)))
         result = fleet_ask(&(struct fleet_request){query, &servers.credentials, servers.items, servers.count,
                                                    command->names_servers, printer_warnings(),
-                                                   printer_shows_progress(printer), on_progress, printer},
+                                                   printer_shows_progress(printer), on_progress, on_example,
+                                                   on_warning, printer},
                            error);
-    enum exit_status status = result ? print(printer, result) : EXIT_CANNOT_RUN;
+    enum exit_status status = EXIT_CANNOT_RUN;
+    if (result && query->events.pass != PASS_FIRST)
+        status = print(printer, result);
+    else if (result && summary_add_suspects(&result->summary, query, error))
+        status = EXIT_COMPLETE;
     result_free(result);
     server_list_fini(&servers);
     return status;
 }
 
-static enum exit_status count(void *context, const struct printer_settings *printing)
+static enum exit_status ask(struct command *command, const struct printer_settings *printing)
 {
-    const struct command *command = context;
     struct error error = {0};
     struct heading heading;
     bool has_heading = heading_init(&heading, &command->query, NULL, &error);
@@ -65,6 +79,19 @@ static enum exit_status count(void *context, const struct printer_settings *prin
     /* --watch abandons a later round that is interrupted, so its failure is no news. */
     bool is_abandoned = printing->frame && printing->frame->follows_another && interrupt_reason();
     return error.text[0] && !is_abandoned ? printer_fail(&error) : status;
+}
+
+/* Only the client has the samples of all the daemons, so it finds the suspects of --explain. */
+static enum exit_status count(void *context, const struct printer_settings *printing)
+{
+    struct command *command = context;
+    query_forget_suspects(&command->query);
+    if (query_seeks_suspects(&command->query)) {
+        command->query.events.pass = PASS_FIRST;
+        if (ask(command, printing) != EXIT_COMPLETE)
+            return EXIT_CANNOT_RUN;
+    }
+    return ask(command, printing);
 }
 
 enum exit_status remote_count(struct command *command)
@@ -107,6 +134,9 @@ enum exit_status remote_ping(struct command *command)
 /* `result` is that of the first file. */
 static bool merge_files(struct result *result, const struct string_list *files, struct error *error)
 {
+    if (result->heading.is_mergeable && query_seeks_suspects(result->heading.query))
+        return error_set(error, "%s is only the first pass of --explain",
+                         whole_file_name(string_list_text(files, 0)).text);
     if (files->count == 1 && !result->summary.is_shard)
         return merge_alone(result, error);
     struct merge merge;

@@ -18,9 +18,13 @@ bool sql_report_begin(struct sql_report *report, const struct heading *heading,
     if (heading->is_mergeable || heading->shard.count)
         return error_set(error, "--sql needs the whole result, so it cannot go with %s; give it to --merge",
                          heading->shard.count ? "--shard" : "--mergeable");
-    if (schema->lists_fields || schema->example_limit)
-        return error_set(error, "--sql reads groups, so it cannot go with %s",
-                         schema->lists_fields ? "--fields" : "--show");
+    const char *other = schema->lists_fields                           ? "--fields"
+                        : schema->examples.limit                       ? "--show, --first, --last or --tail"
+                        : heading->query->events.has_facets            ? "--facets"
+                        : query_has_role(heading->query, ROLE_EXPLAIN) ? "--explain"
+                                                                       : NULL;
+    if (other)
+        return error_set(error, "--sql reads groups, so it cannot go with %s", other);
     if (style->form != REPORT_TEXT && style->form != REPORT_CSV && style->form != REPORT_JSON)
         return error_set(error, "--sql gives text, CSV or JSON, and no other --format");
     return sql_check(report->select, schema, error);

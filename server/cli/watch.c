@@ -136,8 +136,7 @@ enum exit_status watch_run(struct command *command, command_round *count, void *
 {
     const struct printer_settings *printing = &command->printing;
     struct watch watch = {command, count, .context = context};
-    watch.is_text = !printing->output_path && !command->query.is_mergeable &&
-                    (printing->format == FORMAT_UNSET || printing->format == FORMAT_TEXT);
+    watch.is_text = !printing->output_path && printing->format == FORMAT_TEXT;
     watch.redraws = watch.is_text && terminal_can_redraw(STDOUT_FILENO);
     interrupt_catch(NULL);
     enum exit_status status = repeat(&watch);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "server/client/link.h"
+#include "server/client/pushed_events.h"
 #include "server/document/document.h"
 #include "server/result/merge.h"
 #include "server/system/clock.h"
@@ -20,11 +21,15 @@
 /* A reply that has not grown for this long no longer holds the others back. */
 #define STALL_NS (250 * NS_PER_MS)
 #define SPARE_DESCRIPTORS 32
+/* So long after the first daemon has sent the old events of its tail, those of the others are not waited for.
+ */
+#define GATHERING_NS (5 * NS_PER_SECOND)
 
 /* The conversation with one daemon. */
 struct fleet_call {
     struct client_link link;
     bool is_asked, is_acknowledged;
+    bool is_live; /* its tail has sent the old events */
     /* Its clock runs only while the client listens to it, so that it is not blamed for the others. */
     uint64_t clock_ns;
     uint64_t deadline_ns; /* or 0 */
@@ -51,6 +56,8 @@ struct fleet {
     size_t started, open_count, max_open;
     struct pollfd *watched; /* one for each open call, as are `watchers` */
     struct fleet_member **watchers;
+    struct pushed_events events;
+    uint64_t gathering_end_ns; /* or 0 */
     bool was_interrupted;
     uint64_t next_progress_ns;
 };
@@ -71,12 +78,32 @@ static void decline(struct fleet *fleet, const char *cause)
     error_write(&fleet->refusal, "%s", cause);
 }
 
+/* A tail goes on without a daemon, so its reader must be told at once. */
+static void warn(const struct fleet *fleet, const struct fleet_member *member, struct bytes text)
+{
+    struct buffer line = {0};
+    if (fleet->request.names_servers) {
+        text_add_escaped(&line, bytes_of(member->server->name));
+        buffer_add_text(&line, ": ");
+    }
+    text_add_escaped(&line, text);
+    fleet->request.on_warning(fleet->request.context, buffer_text(&line));
+    buffer_fini(&line);
+}
+
+static bool tail_goes_on(const struct fleet *fleet)
+{
+    return fleet->sent.events.examples.tails && fleet->request.names_servers && !interrupt_reason();
+}
+
 static void fail(struct fleet *fleet, struct fleet_member *member, const char *cause)
 {
     const char *interruption = interrupt_reason();
     struct outcome outcome = {0};
     outcome_set(&outcome, interruption ? STATUS_CANCELLED : STATUS_UNREADABLE, "%s",
                 interruption ? interruption : cause);
+    if (tail_goes_on(fleet))
+        warn(fleet, member, bytes_of(cause));
     if (fleet->request.names_servers)
         merge_fail_daemon(&fleet->merge, (size_t)(member - fleet->members), member->server->name, &outcome);
     else
@@ -97,6 +124,8 @@ static void ask(struct fleet *fleet, struct fleet_member *member)
     member->call->is_asked = true;
     if (fleet->sent.timeout_ms)
         expect_answer(fleet, member->call, fleet->sent.timeout_ms);
+    bool is_named = query_names_field(&fleet->sent, SCHEMA_SERVER_FIELD);
+    fleet->sent.events.server_name = is_named ? (char *)member->server->name : NULL;
     if (!client_link_ask(&member->call->link, &fleet->sent, fleet->request.shows_progress))
         fail(fleet, member, ERROR_NO_MEMORY);
 }
@@ -153,6 +182,8 @@ static void on_result(struct fleet *fleet, struct fleet_member *member, struct b
         return;
     }
     hang_up(fleet, member);
+    if (tail_goes_on(fleet) && answer->summary.statuses[STATUS_CANCELLED] > 0)
+        warn(fleet, member, bytes_of("its tail has ended"));
     if (fleet->request.names_servers) {
         merge_add_daemon(&fleet->merge, (size_t)(member - fleet->members), member->server->name, answer);
         result_free(answer);
@@ -162,12 +193,35 @@ static void on_result(struct fleet *fleet, struct fleet_member *member, struct b
     }
 }
 
-static void on_push(struct fleet_member *member, struct bytes items)
+static void on_stream_push(struct fleet *fleet, struct fleet_member *member, struct bytes kind,
+                           struct bytes items)
+{
+    struct resp_item text;
+    struct error error;
+    if (bytes_equal(kind, bytes_of("live"))) {
+        member->call->is_live = true;
+        if (!fleet->gathering_end_ns)
+            fleet->gathering_end_ns = clock_now_ns() + GATHERING_NS;
+    } else if (bytes_equal(kind, bytes_of("warning")) && resp_reply_take_typed(&items, RESP_STRING, &text)) {
+        warn(fleet, member, text.text);
+    } else if (bytes_equal(kind, bytes_of("events")) &&
+               !pushed_events_take(&fleet->events, items,
+                                   fleet->request.names_servers ? member->server->name : NULL,
+                                   (size_t)(member - fleet->members), !member->call->is_live, &error)) {
+        fail(fleet, member, error.text);
+    }
+}
+
+static void on_push(struct fleet *fleet, struct fleet_member *member, struct bytes items)
 {
     struct resp_item kind, files, bytes;
-    if (resp_reply_take_typed(&items, RESP_STRING, &kind) && bytes_equal(kind.text, bytes_of("progress")) &&
-        resp_reply_take_typed(&items, RESP_INTEGER, &files) &&
-        resp_reply_take_typed(&items, RESP_INTEGER, &bytes)) {
+    if (!resp_reply_take_typed(&items, RESP_STRING, &kind))
+        return;
+    if (!bytes_equal(kind.text, bytes_of("progress"))) {
+        if (example_rules_of(&fleet->sent).is_streamed)
+            on_stream_push(fleet, member, kind.text, items);
+    } else if (resp_reply_take_typed(&items, RESP_INTEGER, &files) &&
+               resp_reply_take_typed(&items, RESP_INTEGER, &bytes)) {
         member->files = files.number;
         member->bytes = bytes.number;
     }
@@ -179,7 +233,7 @@ static void on_reply(struct fleet *fleet, struct fleet_member *member, struct by
     struct resp_item first;
     (void)resp_reply_take(&rest, &first);
     if (first.type == RESP_PUSH)
-        on_push(member, rest);
+        on_push(fleet, member, rest);
     else if (first.type == RESP_ERROR)
         on_refusal(fleet, member, first.text);
     else if (member->call->is_acknowledged)
@@ -287,7 +341,8 @@ static size_t list_watched(struct fleet *fleet, int *timeout_ms)
     for (size_t i = 0; i < fleet->started; i++) {
         struct fleet_member *member = &fleet->members[i];
         struct fleet_call *call = member->call;
-        if (!call || (sole_reader && member != sole_reader && call->is_acknowledged))
+        if (!call || (call->is_live && fleet->events.is_gathering) ||
+            (sole_reader && member != sole_reader && call->is_acknowledged))
             continue;
         int own_ms = client_link_timeout_ms(&call->link);
         *timeout_ms = own_ms < *timeout_ms ? own_ms : *timeout_ms;
@@ -302,7 +357,7 @@ static bool take_turn(struct fleet *fleet, struct error *error)
     int timeout_ms = can_start(fleet) ? 0 : TICK_MS;
     size_t count = list_watched(fleet, &timeout_ms);
     uint64_t start_ns = clock_now_ns();
-    if (count && poll(fleet->watched, count, timeout_ms) < 0 && errno != EINTR)
+    if ((count || fleet->open_count) && poll(fleet->watched, count, timeout_ms) < 0 && errno != EINTR)
         return error_set(error, "cannot wait for the daemons: %s", strerror(errno));
     uint64_t waited_ns = clock_now_ns() - start_ns;
     for (size_t i = 0; i < count; i++) {
@@ -326,7 +381,24 @@ static void show_progress(struct fleet *fleet)
         files += fleet->members[i].files;
         bytes += fleet->members[i].bytes;
     }
-    fleet->request.on_progress(fleet->request.context, files, bytes);
+    fleet->events.is_unwanted |= !fleet->request.on_progress(fleet->request.context, files, bytes);
+}
+
+static bool has_gathered(const struct fleet *fleet)
+{
+    bool are_all_live = fleet->started == fleet->request.server_count;
+    for (size_t i = 0; i < fleet->started; i++)
+        are_all_live &= !fleet->members[i].call || fleet->members[i].call->is_live;
+    return are_all_live || fleet->was_interrupted ||
+           (fleet->gathering_end_ns && clock_now_ns() >= fleet->gathering_end_ns);
+}
+
+/* Nobody is left to read the result, and the printer knows why. */
+static void abandon(struct fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->started; i++)
+        hang_up(fleet, &fleet->members[i]);
+    fleet->request.server_count = fleet->started;
 }
 
 /* With fewer descriptors than daemons, the rest are asked as the first ones finish. */
@@ -352,8 +424,11 @@ static bool drive(struct fleet *fleet, struct error *error)
         for (uint64_t until_ns = clock_now_ns() + TICK_MS * NS_PER_MS;
              can_start(fleet) && clock_now_ns() < until_ns;)
             start_next(fleet);
-        good = take_turn(fleet, error);
+        good = take_turn(fleet, error) && (!fleet->events.is_gathering || !has_gathered(fleet) ||
+                                           pushed_events_end_gathering(&fleet->events, error));
         show_progress(fleet);
+        if (fleet->events.is_unwanted)
+            abandon(fleet);
     }
     return good && (fleet->declined_count < fleet->started || error_set(error, "%s", fleet->refusal.text));
 }
@@ -370,17 +445,21 @@ static bool ask_many(struct fleet *fleet, struct error *error)
         warnings_add_general(aggregate_warnings(fleet->result->summary.aggregate), "%s",
                              string_list_text(request->warnings, i));
     interrupt_catch(NULL);
-    return drive(fleet, error) && merge_finish(&fleet->merge, error);
+    if (!drive(fleet, error))
+        return false;
+    fleet->result->summary.has_streamed = fleet->events.has_any;
+    return merge_finish(&fleet->merge, error);
 }
 
 /* Only state can give the rest of the groups that a view for people leaves out. It may be far larger than the
- * groups that are shown, so a lone daemon is not asked for it otherwise. */
+ * groups that are shown, so a lone daemon is not asked for it otherwise. The passes of --explain are
+ * judged by the client. */
 static bool needs_state(const struct query *query)
 {
-    bool is_for_people =
-        query->format == FORMAT_UNSET || query->format == FORMAT_TEXT || query->format == FORMAT_HTML;
-    return is_for_people && query->events.by.count && (!query->events.top || query->events.every) &&
-           !query->shard.count;
+    bool is_for_people = query->format == FORMAT_TEXT || query->format == FORMAT_HTML;
+    return query->events.pass != PASS_ANY ||
+           (is_for_people && query->events.by.count && (!query->events.top || query->events.every) &&
+            !query->shard.count);
 }
 
 static bool ask_one(struct fleet *fleet, struct error *error)
@@ -389,12 +468,12 @@ static bool ask_one(struct fleet *fleet, struct error *error)
     fleet->sent.is_mergeable |= needs_state(query);
     if (!drive(fleet, error))
         return false;
-    if (query->paths.count == 0) {
+    if (!fleet->result) {
         if (!(fleet->result = result_new(query, error)))
             return false;
         summary_finish(&fleet->result->summary);
     }
-    if (!query->is_mergeable && !merge_alone(fleet->result, error))
+    if ((!query->is_mergeable || query->events.pass == PASS_FIRST) && !merge_alone(fleet->result, error))
         return false;
     summary_put_warnings_first(&fleet->result->summary, fleet->request.warnings);
     return true;
@@ -403,8 +482,11 @@ static bool ask_one(struct fleet *fleet, struct error *error)
 struct result *fleet_ask(const struct fleet_request *request, struct error *error)
 {
     size_t count = request->server_count;
+    /* Streamed examples come in the order of the daemons, so those are asked one after another. */
+    bool takes_turns = example_rules_of(request->query).is_streamed && !request->query->events.examples.tails;
     struct fleet fleet = {*request, *request->query, calloc(count, sizeof *fleet.members),
-                          .max_open = claim_descriptors(count)};
+                          .max_open = takes_turns ? 1 : claim_descriptors(count)};
+    pushed_events_init(&fleet.events, request);
     fleet.watched = calloc(count, sizeof *fleet.watched);
     fleet.watchers = (struct fleet_member **)calloc(count, sizeof *fleet.watchers);
     bool good = ((fleet.members && fleet.watched && fleet.watchers) || error_no_memory(error)) &&
@@ -417,6 +499,7 @@ struct result *fleet_ask(const struct fleet_request *request, struct error *erro
     for (size_t i = 0; i < fleet.started; i++)
         hang_up(&fleet, &fleet.members[i]);
     merge_fini(&fleet.merge);
+    pushed_events_fini(&fleet.events);
     free(fleet.members);
     free(fleet.watched);
     free((void *)fleet.watchers);

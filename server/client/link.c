@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "proto/resp/resp_write.h"
+#include "server/result/sinks/example.h"
 #include "server/system/clock.h"
 
 #define READ_BYTES (64 * KIB)
@@ -75,7 +76,7 @@ bool client_link_ask(struct client_link *link, const struct query *query, bool s
     struct string_list options = {0};
     bool described = query_to_words(query, &options);
     resp_add_array(out, 1 + options.count + 1 + query->paths.count);
-    resp_add_text(out, "COUNT");
+    resp_add_text(out, example_rules_of(query).is_streamed ? "STREAM" : "COUNT");
     add_words(out, &options);
     resp_add_text(out, "--");
     add_words(out, &query->paths);

@@ -48,7 +48,7 @@ struct client_link {
  * The server and the credentials outlive the link. */
 bool client_link_open(struct client_link *link, const struct server *server,
                       const struct link_credentials *credentials, struct error *error);
-/* Queues a PROGRESS and a COUNT, each of which gets a reply. False when out of memory. */
+/* Queues a PROGRESS and a COUNT or a STREAM, each of which gets a reply. False when out of memory. */
 bool client_link_ask(struct client_link *link, const struct query *query, bool shows_progress);
 void client_link_close(struct client_link *link);
 

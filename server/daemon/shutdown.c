@@ -51,6 +51,7 @@ static void begin(struct shutdown *shutdown, int signal_number)
     shutdown->on_begin(shutdown->context);
     log_printf("stopping on SIG%s, with %" PRIu64 " requests unfinished", sigabbrev_np(signal_number),
                shutdown->backend->requests->count);
+    requests_cancel_tails(shutdown->backend->requests);
     uv_timer_start(&shutdown->timer, on_step, 0, STEP_MS);
 }
 

@@ -60,9 +60,9 @@ struct standing_thread {
     struct snapshot snapshot;
 };
 
-static void log_query(const char *name, const char *text)
+static void log_query(void *name, const char *text)
 {
-    log_printf("standing query %s: %s", name, text);
+    log_printf("standing query %s: %s", (const char *)name, text);
 }
 
 static void save(struct standing_thread *thread)
@@ -189,7 +189,8 @@ static bool prepare_thread(struct standing *standing, const struct standing_quer
                                          .stop = &standing->stop,
                                          .max_series = setup->max_series,
                                          .max_open_files = open_files_each(standing->file.count),
-                                         .log = log_query};
+                                         .log = log_query,
+                                         .context = (void *)query->name};
     if (!follower_init(&thread->follower, &settings))
         return error_no_memory(error);
     thread->has_state = setup->state_directory >= 0;

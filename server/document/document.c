@@ -262,6 +262,8 @@ static bool check_state(struct reading *reading)
         heading->is_mergeable = summary->has_state && !summary->is_shard;
     bool needs_state = heading->reads_events && (summary->is_shard || heading->is_mergeable);
     return (!needs_state || require(reading, "state")) &&
+           (!heading_has_facets(heading) || require(reading, "facets")) &&
+           (!heading_has_explanation(heading) || require(reading, "explain")) &&
            (!heading_has_verdict(heading) || require(reading, "failures"));
 }
 
@@ -330,6 +332,8 @@ static bool take_and_check(struct reading *reading)
         {"group_count", &count_type, .into = &reading->group_count},
         {"other", &values_type, .into = &reading->other},
         {"examples", &examples_type, .into = &summary->examples},
+        {"facets", &facets_type, .into = &summary->facets},
+        {"explain", &explanation_type, .into = &summary->explanation},
         {"shard", &shard_type, .into = reading->result},
         {"state", &kept_state_type, .into = reading->result},
         {"warnings", &warnings_type, .into = &summary->warnings},
@@ -346,6 +350,15 @@ static bool take_and_check(struct reading *reading)
         continue;
     return !source->failed && !reading->parser.failed && check_shard(reading) && check_statuses(reading) &&
            check_totals(reading) && check_complete(reading) && check_state(reading) && check_groups(reading);
+}
+
+bool document_read_examples(struct token_source *source, const struct schema *schema,
+                            struct examples *examples, struct error *error)
+{
+    struct document_key key = {"events", &examples_type, .into = examples};
+    struct document_parser parser = {source, .key = &key, .schema = schema};
+    examples_type.take(&parser, examples);
+    return !parser.failed || error_set(error, "the server's events: %s", parser.cause.text);
 }
 
 struct result *document_read(struct token_source *source, const struct query *asked, bool drops_complete_rows,

@@ -14,6 +14,11 @@
 struct result *document_read(struct token_source *source, const struct query *asked, bool drops_complete_rows,
                              struct error *error);
 struct result *document_read_reply(struct bytes reply, const struct query *asked, struct error *error);
+/* A list of examples by itself, as a daemon streams them. examples_fini() follows either way. */
+bool document_read_examples(struct token_source *source, const struct schema *schema,
+                            struct examples *examples, struct error *error);
+bool document_read_pushed(struct bytes list, const struct schema *schema, struct examples *examples,
+                          struct error *error);
 /* Gives the next piece of the input, which lives until it is called again. No bytes are its end. */
 typedef bool document_input(void *context, struct bytes *piece, struct error *error);
 /* The input is one JSON object, in UTF-8. */

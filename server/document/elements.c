@@ -1,29 +1,11 @@
-/* Reads rows, groups and examples, one at a time. Runs on the thread that holds the parser. */
+/* Reads rows and groups, one at a time. Runs on the thread that holds the parser. */
 #include "server/document/elements.h"
 
 #include <stdlib.h>
 
 #include "proto/base/digits.h"
 
-/* What one element holds while it is read. */
-struct element {
-    struct document_text path, member, server, text, format;
-    struct buffer state;
-    struct values values;
-};
-
-/* Rows and examples start with the same keys. */
-/* clang-format off */
-#define NAME_KEYS(element) \
-    {"path", &text_type, &(element).path, .is_required = true}, \
-    {"path_hex", &hex_type, .into = &(element).path}, \
-    {"member", &text_type, .into = &(element).member}, \
-    {"member_hex", &hex_type, .into = &(element).member}, \
-    {"server", &text_type, .into = &(element).server}, \
-    {"server_hex", &hex_type, .into = &(element).server}
-/* clang-format on */
-
-static void element_fini(struct element *element)
+void element_fini(struct element *element)
 {
     struct document_text *texts[] = {&element->path, &element->member, &element->server, &element->text,
                                      &element->format};
@@ -73,7 +55,7 @@ static void take_rows(struct document_parser *parser, void *into)
 {
     static const struct key_type status_type = {"a string", take_status};
     struct listed_rows *listed = into;
-    listed->sums = calloc(parser->schema->measure_count, sizeof *listed->sums);
+    listed->sums = calloc(parser->schema->measure_count + 1, sizeof *listed->sums);
     if (!listed->sums ? !parser_fail_no_memory(parser) : !parser_expect(parser, TOKEN_LIST))
         return;
     struct element element = {0};
@@ -184,37 +166,5 @@ static void take_groups(struct document_parser *parser, void *into)
     values_fini(&values);
 }
 
-static void take_examples(struct document_parser *parser, void *into)
-{
-    struct examples *examples = into;
-    examples->limit = parser->schema->example_limit;
-    if (!parser_expect(parser, TOKEN_LIST))
-        return;
-    struct element element = {0};
-    struct example example = {0};
-    struct document_key keys[] = {
-        NAME_KEYS(element),
-        {"text", &text_type, &element.text, .is_required = true},
-        {"text_hex", &hex_type, .into = &element.text},
-        {"offset", &count_type, &example.position.offset, .is_required = true},
-        {"line", &count_type, .into = &example.position.line},
-        {"truncated", &boolean_type, .into = &example.is_cut},
-        {0},
-    };
-    for (; parser_next_map(parser, keys) && parser_take_keys(parser, keys); example = (struct example){0}) {
-        example.origin =
-            (struct origin){examples->count, 0, document_text_use(&element.path),
-                            document_text_use(&element.member), document_text_use(&element.server)};
-        example.position.is_known = true;
-        example.text = document_text_use(&element.text);
-        examples_add(examples, &example);
-        if (examples->failed)
-            (void)parser_fail_no_memory(parser);
-    }
-    parser_name_place(parser, "example", examples->count + 1);
-    element_fini(&element);
-}
-
 const struct key_type rows_type = {"a list", take_rows};
 const struct key_type groups_type = {"a list", take_groups};
-const struct key_type examples_type = {"a list", take_examples};

@@ -1,10 +1,30 @@
-/* Reads the elements of a document: the query that it states, its rows, its groups and its examples. Private
- * to the reading of documents. */
+/* Reads the elements of a document: the query that it states, its rows, its groups and its other parts.
+ * Private to the reading of documents. */
 #ifndef HAYRAKE_DOCUMENT_ELEMENTS_H
 #define HAYRAKE_DOCUMENT_ELEMENTS_H
 
 #include "server/document/parser.h"
 #include "server/result/result.h"
+
+/* What one element holds while it is read. */
+struct element {
+    struct document_text path, member, server, text, format;
+    struct buffer state;
+    struct values values;
+};
+
+/* Rows and examples start with the same keys. */
+/* clang-format off */
+#define NAME_KEYS(element) \
+    {"path", &text_type, &(element).path, .is_required = true}, \
+    {"path_hex", &hex_type, .into = &(element).path}, \
+    {"member", &text_type, .into = &(element).member}, \
+    {"member_hex", &hex_type, .into = &(element).member}, \
+    {"server", &text_type, .into = &(element).server}, \
+    {"server_hex", &hex_type, .into = &(element).server}
+/* clang-format on */
+
+void element_fini(struct element *element);
 
 /* A document's "version", "measures", "by" and "query". */
 struct stated_heading {
@@ -29,7 +49,9 @@ struct listed_rows {
     struct document_key lacking;
 };
 
-/* Into `struct listed_rows`, a pointer to a new table, and `struct examples`. */
-extern const struct key_type rows_type, groups_type, examples_type;
+/* Into `struct listed_rows`, and a pointer to a new table. */
+extern const struct key_type rows_type, groups_type;
+/* In parts_reader.c: into `struct examples`, `struct facet_list` and `struct explanation`. */
+extern const struct key_type examples_type, facets_type, explanation_type;
 
 #endif

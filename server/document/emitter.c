@@ -13,7 +13,7 @@ void emitter_spell_json_key(struct buffer *out, struct bytes key)
 
 static void add_json_separator(struct emitter *emitter, bool is_first)
 {
-    if (!emitter->breaks_line) {
+    if (!emitter->breaks_line || emitter->is_one_line) {
         buffer_add_text(emitter->out, is_first ? "" : ", ");
         return;
     }
@@ -25,8 +25,10 @@ static void add_json_separator(struct emitter *emitter, bool is_first)
 
 static void begin_item(struct emitter *emitter, const char *key)
 {
-    if (emitter->depth == 0)
+    if (emitter->depth == 0 || emitter->has_key) {
+        emitter->has_key = false;
         return;
+    }
     bool is_first = emitter->levels[emitter->depth - 1].count++ == 0;
     if (!emitter->resp_version)
         add_json_separator(emitter, is_first);
@@ -104,6 +106,20 @@ void emit_text(struct emitter *emitter, const char *key, struct bytes text)
 {
     begin_item(emitter, key);
     add_text(emitter, text);
+}
+
+void emit_key(struct emitter *emitter, struct bytes key)
+{
+    emit_text(emitter, NULL, key);
+    buffer_add_text(emitter->out, emitter->resp_version ? "" : ": ");
+    emitter->has_key = true;
+}
+
+void emit_exact_text(struct emitter *emitter, const char *key, const char *hex_key, struct bytes text)
+{
+    emit_text(emitter, key, text.data ? text : bytes_of(""));
+    if (!text_is_utf8(text))
+        emit_hex(emitter, hex_key, text);
 }
 
 void emit_begin_text(struct emitter *emitter, const char *key, size_t size)
@@ -190,11 +206,8 @@ static bool is_whole_count(struct value value)
            value.billionths / BILLION <= INT64_MAX;
 }
 
-void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
-                const struct schema *schema)
+static void add_value(struct emitter *emitter, struct value value, const struct schema *schema)
 {
-    begin_item(emitter, NULL);
-    buffer_add(emitter->out, spelled_key);
     if (value.type == VALUE_COUNT || is_whole_count(value)) {
         add_count(emitter, value.type == VALUE_COUNT ? value.count : (uint64_t)(value.billionths / BILLION));
     } else if (value.type == VALUE_TRUTH) {
@@ -207,4 +220,18 @@ void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value 
         value_add_text(empty_scratch(emitter), value, schema);
         (value.type == VALUE_TIME ? add_text : add_number)(emitter, take_scratch(emitter));
     }
+}
+
+void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
+                const struct schema *schema)
+{
+    begin_item(emitter, NULL);
+    buffer_add(emitter->out, spelled_key);
+    add_value(emitter, value, schema);
+}
+
+void emit_number(struct emitter *emitter, const char *key, struct value value)
+{
+    begin_item(emitter, key);
+    add_value(emitter, value, NULL);
 }

@@ -13,6 +13,7 @@
 struct emitter {
     struct buffer *out;
     int resp_version; /* or 0 for JSON */
+    bool is_one_line; /* `breaks_line` is ignored */
     bool breaks_line; /* set it to have the next key or element start a line, in JSON */
 
     struct emitter_level {
@@ -21,6 +22,7 @@ struct emitter {
         uint64_t count;
     } levels[EMITTER_MAX_DEPTH];
     size_t depth;
+    bool has_key;
     struct buffer scratch;
 };
 
@@ -29,6 +31,9 @@ struct emitter {
 void emitter_spell_json_key(struct buffer *out, struct bytes key);
 void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
                 const struct schema *schema);
+
+/* A key that is a user's text. The next call gives its value, and has no key. */
+void emit_key(struct emitter *emitter, struct bytes key);
 
 /* In each of these, `key` is NULL outside a map. */
 void emit_map(struct emitter *emitter, const char *key);
@@ -39,6 +44,10 @@ void emit_text(struct emitter *emitter, const char *key, struct bytes text);
 /* Around `size` bytes that need no escaping, which the caller adds to `out`. */
 void emit_begin_text(struct emitter *emitter, const char *key, size_t size);
 void emit_end_text(struct emitter *emitter);
+/* Text that is not UTF-8 has its bytes under `hex_key` too. */
+void emit_exact_text(struct emitter *emitter, const char *key, const char *hex_key, struct bytes text);
+/* `value` is a number. */
+void emit_number(struct emitter *emitter, const char *key, struct value value);
 void emit_hex(struct emitter *emitter, const char *key, struct bytes bytes);
 void emit_count(struct emitter *emitter, const char *key, uint64_t count);
 void emit_boolean(struct emitter *emitter, const char *key, bool value);

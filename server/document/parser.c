@@ -178,10 +178,8 @@ static void take_boolean(struct document_parser *parser, void *value)
         (void)parser_refuse(parser);
 }
 
-static void take_text(struct document_parser *parser, void *into)
+static void keep_text(struct document_parser *parser, struct document_token token, struct document_text *text)
 {
-    struct document_text *text = into;
-    struct document_token token = parser_next(parser);
     text->is_given = token.type == TOKEN_STRING || parser_refuse(parser);
     if (text->is_exact)
         return;
@@ -189,6 +187,18 @@ static void take_text(struct document_parser *parser, void *into)
     buffer_add(&text->content, token.text);
     if (text->content.failed)
         (void)parser_fail_no_memory(parser);
+}
+
+static void take_text(struct document_parser *parser, void *text)
+{
+    keep_text(parser, parser_next(parser), text);
+}
+
+static void take_text_or_null(struct document_parser *parser, void *text)
+{
+    struct document_token token = parser_next(parser);
+    if (token.type != TOKEN_NULL)
+        keep_text(parser, token, text);
 }
 
 void parser_decode_hex(struct document_parser *parser, struct document_token token, struct buffer *bytes)
@@ -248,10 +258,10 @@ static int compare_labels(const void *left, const void *right)
 bool parser_set_schema(struct document_parser *parser, const struct schema *schema)
 {
     size_t count = schema->measure_count;
-    const struct bytes **sorted = (const struct bytes **)calloc(count, sizeof *sorted);
+    const struct bytes **sorted = (const struct bytes **)calloc(count + 1, sizeof *sorted);
     parser->schema = schema;
     parser->sorted_labels = sorted;
-    parser->last_seen = calloc(count, sizeof *parser->last_seen);
+    parser->last_seen = calloc(count + 1, sizeof *parser->last_seen);
     if (!sorted || !parser->last_seen)
         return parser_fail_no_memory(parser);
     for (size_t i = 0; i < count; i++)
@@ -355,6 +365,7 @@ static void take_values(struct document_parser *parser, void *into)
 const struct key_type count_type = {"a count", take_count};
 const struct key_type boolean_type = {"true or false", take_boolean};
 const struct key_type text_type = {"a string", take_text};
+const struct key_type text_or_null_type = {"a string or null", take_text_or_null};
 const struct key_type hex_type = {"hexadecimal", take_hex};
 const struct key_type texts_type = {"a list of strings", take_texts};
 const struct key_type state_type = {"a string", take_state};

@@ -40,7 +40,7 @@ struct document_text {
     struct buffer content;
     bool is_given, is_exact;
 };
-extern const struct key_type text_type, hex_type;
+extern const struct key_type text_type, text_or_null_type, hex_type;
 /* Its `data` is NULL if the last map did not give it. This makes `text` ready for the next map. */
 struct bytes document_text_use(struct document_text *text);
 

@@ -76,3 +76,10 @@ struct result *document_read_reply(struct bytes reply, const struct query *asked
         error_write(error, "the server's reply: %s", cause.text);
     return result;
 }
+
+bool document_read_pushed(struct bytes list, const struct schema *schema, struct examples *examples,
+                          struct error *error)
+{
+    struct resp_tokens resp = {.source.next = next, .rest = list};
+    return document_read_examples(&resp.source, schema, examples, error);
+}

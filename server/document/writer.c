@@ -1,39 +1,21 @@
-/* Writes the result document, as JSON or as a RESP map. Runs on the thread that holds the report. */
+/* Writes the result document, as JSON or as a RESP map, or its main list as JSON lines. Runs on the thread
+ * that holds the report. */
 #include <endian.h>
 
 #include "proto/resp/resp_write.h"
-#include "server/document/emitter.h"
+#include "server/document/parts_writer.h"
 #include "server/document/state_text.h"
 #include "server/views/report_form.h"
 
 struct document_report {
     struct report base;
     struct emitter emitter;
+    struct row_list rows; /* which wait while examples are streamed */
 };
 
 static struct emitter *emitter_of(struct report *report)
 {
     return &((struct document_report *)report)->emitter;
-}
-
-/* Text that is not UTF-8 has its bytes under a second key. */
-static void add_exact_text(struct emitter *emitter, const char *key, const char *hex_key, struct bytes text)
-{
-    emit_text(emitter, key, text.data ? text : bytes_of(""));
-    if (!text_is_utf8(text))
-        emit_hex(emitter, hex_key, text);
-}
-
-/* Opens the map of a row or of an example. */
-static void begin_named(struct emitter *emitter, struct origin origin)
-{
-    emitter->breaks_line = true;
-    emit_map(emitter, NULL);
-    if (origin.server.data)
-        add_exact_text(emitter, "server", "server_hex", origin.server);
-    add_exact_text(emitter, "path", "path_hex", origin.path);
-    if (origin.member.data)
-        add_exact_text(emitter, "member", "member_hex", origin.member);
 }
 
 static void add_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count)
@@ -79,14 +61,14 @@ static bool write_begin(struct report *report)
         add_texts(emitter, "by", schema->keys, schema->key_count);
     add_texts(emitter, "query", report->heading->options.items, report->heading->options.count);
     emitter->breaks_line = true;
-    emit_list(emitter, "files");
+    emit_list(emitter, schema->examples.is_streamed ? "examples" : "files");
     return true;
 }
 
-static void write_row(struct report *report, const struct row *row)
+static void add_row(struct report *report, const struct row *row)
 {
     struct emitter *emitter = emitter_of(report);
-    begin_named(emitter, row_origin(row));
+    emit_named_map(emitter, row_origin(row));
     emit_text(emitter, "format", bytes_of(row->format));
     emit_text(emitter, "status", bytes_of(status_name(row->status)));
     if (row->detail[0])
@@ -99,6 +81,30 @@ static void write_row(struct report *report, const struct row *row)
     if (report_is_shard(report) && row->state.size)
         add_state(report, row->state);
     emit_end(emitter);
+}
+
+static void write_row(struct report *report, const struct row *row)
+{
+    struct row_list *rows = &((struct document_report *)report)->rows;
+    if (!report->schema->examples.is_streamed)
+        add_row(report, row);
+    else if (!reservation_add(&rows->memory, row_copy_size(row)) || !row_list_add(rows, row))
+        report->out->failed = true;
+}
+
+static void add_waiting_rows(struct report *report)
+{
+    const struct row_list *rows = &((struct document_report *)report)->rows;
+    emitter_of(report)->breaks_line = true;
+    emit_list(emitter_of(report), "files");
+    for (size_t i = 0; i < rows->count && report_drain(report); i++)
+        add_row(report, rows->items[i]);
+    emit_end(emitter_of(report));
+}
+
+static void write_example(struct report *report, const struct example *example)
+{
+    emit_example(emitter_of(report), report->schema, example);
 }
 
 static void add_key_hex(struct emitter *emitter, const struct bytes *keys, size_t count)
@@ -114,11 +120,9 @@ static void add_key_hex(struct emitter *emitter, const struct bytes *keys, size_
     emit_end(emitter);
 }
 
-static void add_groups(struct report *report, const struct table *table)
+static void add_each_group(struct report *report, const struct table *table)
 {
     struct emitter *emitter = emitter_of(report);
-    emitter->breaks_line = true;
-    emit_list(emitter, "groups");
     struct table_cursor cursor;
     table_cursor_init(&cursor, table, false);
     for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
@@ -131,6 +135,14 @@ static void add_groups(struct report *report, const struct table *table)
             emit_boolean(emitter, "partial", true);
         emit_end(emitter);
     }
+}
+
+static void add_groups(struct report *report, const struct table *table)
+{
+    struct emitter *emitter = emitter_of(report);
+    emitter->breaks_line = true;
+    emit_list(emitter, "groups");
+    add_each_group(report, table);
     emit_end(emitter);
     emitter->breaks_line = true;
     if (table->has_other)
@@ -138,26 +150,43 @@ static void add_groups(struct report *report, const struct table *table)
     emit_count(emitter, "group_count", table->group_count);
 }
 
-static void add_example(struct emitter *emitter, const struct example *example)
+static void add_each_facet(struct report *report, const struct facet_list *facets)
 {
-    begin_named(emitter, example->origin);
-    emit_count(emitter, "offset", example->position.offset);
-    if (example->position.line)
-        emit_count(emitter, "line", example->position.line);
-    add_exact_text(emitter, "text", "text_hex", example->text);
-    if (example->is_cut)
-        emit_boolean(emitter, "truncated", true);
-    emit_end(emitter);
+    for (size_t i = 0; i < facet_list_count(facets) && report_drain(report); i++)
+        emit_facet(emitter_of(report), facets, i);
 }
 
-static void add_examples(struct report *report, const struct examples *examples)
+static void add_each_finding(struct report *report, const struct explanation *explanation)
+{
+    for (size_t i = 0; i < explanation->count; i++)
+        emit_finding(emitter_of(report), &explanation->findings[i]);
+}
+
+static void add_parts(struct report *report, const struct summary *summary)
 {
     struct emitter *emitter = emitter_of(report);
-    emitter->breaks_line = true;
-    emit_list(emitter, "examples");
-    for (size_t i = 0; i < examples->count && report_drain(report); i++)
-        add_example(emitter, &examples->items[i]);
-    emit_end(emitter);
+    if (heading_has_facets(report->heading)) {
+        emitter->breaks_line = true;
+        emit_list(emitter, "facets");
+        add_each_facet(report, &summary->facets);
+        emit_end(emitter);
+    }
+    if (heading_has_explanation(report->heading)) {
+        emitter->breaks_line = true;
+        emit_map(emitter, "explain");
+        emit_count(emitter, "selected", summary->explanation.events[SIDE_SELECTED]);
+        emit_count(emitter, "rest", summary->explanation.events[SIDE_REST]);
+        emit_list(emitter, "findings");
+        add_each_finding(report, &summary->explanation);
+        emit_end(emitter);
+        emit_end(emitter);
+    }
+    if (report->schema->examples.limit && !report->schema->examples.is_streamed) {
+        emitter->breaks_line = true;
+        emit_list(emitter, "examples");
+        report_add_examples(report, &summary->examples);
+        emit_end(emitter);
+    }
 }
 
 /* It comes after the rows, since the listing is known only then. */
@@ -201,6 +230,8 @@ static void write_end(struct report *report, const struct summary *summary)
 {
     struct emitter *emitter = emitter_of(report);
     emit_end(emitter);
+    if (report->schema->examples.is_streamed)
+        add_waiting_rows(report);
     /* A merge that has seen the state need not keep the groups. */
     if (summary->has_state) {
         emitter->breaks_line = true;
@@ -208,8 +239,7 @@ static void write_end(struct report *report, const struct summary *summary)
     }
     if (summary->table)
         add_groups(report, summary->table);
-    if (report->schema->example_limit)
-        add_examples(report, &summary->examples);
+    add_parts(report, summary);
     if (report_is_shard(report))
         add_shard(report, summary);
     emitter->breaks_line = true;
@@ -225,13 +255,44 @@ static void write_end(struct report *report, const struct summary *summary)
 static void fini(struct report *report)
 {
     buffer_fini(&emitter_of(report)->scratch);
+    row_list_fini(&((struct document_report *)report)->rows);
 }
 
 #define DOCUMENT_WRITER(add_label)                                                                           \
     {                                                                                                        \
-        sizeof(struct document_report), (add_label), write_begin, write_row, write_end, fini,                \
+        sizeof(struct document_report), (add_label), write_begin, write_row, write_end, fini, write_example, \
             .can_be_merged = true                                                                            \
     }
 
 const struct report_writer json_writer = DOCUMENT_WRITER(emitter_spell_json_key);
 const struct report_writer resp_writer = DOCUMENT_WRITER(resp_add_bulk);
+
+/* ---- JSON lines ---- */
+
+static bool begin_lines(struct report *report)
+{
+    *emitter_of(report) = (struct emitter){report->out, .is_one_line = true};
+    return true;
+}
+
+static void end_lines(struct report *report, const struct summary *summary)
+{
+    if (report->schema->examples.limit) {
+        report_add_examples(report, &summary->examples);
+    } else if (summary->table) {
+        add_each_group(report, summary->table);
+    } else if (heading_has_explanation(report->heading)) {
+        add_each_finding(report, &summary->explanation);
+    } else if (heading_has_facets(report->heading)) {
+        add_each_facet(report, &summary->facets);
+    } else {
+        emit_map(emitter_of(report), NULL);
+        add_texts(emitter_of(report), "key", NULL, 0);
+        add_values(report, "counts", &summary->total);
+        emit_end(emitter_of(report));
+    }
+}
+
+const struct report_writer jsonl_writer = {
+    sizeof(struct document_report), emitter_spell_json_key, begin_lines, .end = end_lines, .fini = fini,
+    .example = write_example};

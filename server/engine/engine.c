@@ -228,6 +228,11 @@ const struct layout_catalog *engine_catalog(const struct engine *engine)
     return engine->settings.catalog;
 }
 
+const struct roots *engine_roots(const struct engine *engine)
+{
+    return engine->settings.roots;
+}
+
 struct geoip *engine_geoip(const struct engine *engine)
 {
     return engine->settings.geoip;

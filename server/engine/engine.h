@@ -61,6 +61,7 @@ struct decoder_quota *engine_decoders(struct engine *engine);
 uint64_t engine_threads(const struct engine *engine);
 const struct kernels *engine_kernels(const struct engine *engine);
 const struct layout_catalog *engine_catalog(const struct engine *engine);
+const struct roots *engine_roots(const struct engine *engine);
 struct geoip *engine_geoip(const struct engine *engine);
 /* "io_uring", "pread" or "mmap". */
 const char *engine_reader_name(const struct engine *engine);

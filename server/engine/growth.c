@@ -11,6 +11,7 @@ bool growth_may_follow(const struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
     return query->is_append_only && scan->remembered.is_on && !scan->is_sharded && !query->times.is_sorted &&
+           !query->events.examples.is_streamed && query->events.examples.context == 0 &&
            scan->object.is_whole && scan->object.size >= scan->job->head_bytes;
 }
 

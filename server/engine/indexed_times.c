@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "server/engine/rounds.h"
 #include "server/execute/profile.h"
 #include "server/execute/time_index.h"
 #include "server/result/doubts.h"
@@ -76,15 +77,15 @@ struct time_index *indexed_times_index(const struct scan *scan)
 
 /* The first block is always read, since it shows which fields there are. Returns how many ranges there are.
  */
-static size_t list_ranges(const struct time_index *index, const struct query_times *window,
-                          uint64_t content_size, struct byte_range *ranges)
+static size_t list_ranges(const struct time_index *index, struct time_window window, uint64_t content_size,
+                          struct byte_range *ranges)
 {
     size_t count = 0;
     for (size_t block = 0; block <= index->covered / TIME_BLOCK_BYTES; block++) {
         uint64_t from = block * TIME_BLOCK_BYTES;
         bool has_new_bytes = from + TIME_BLOCK_BYTES > index->covered && content_size > index->covered;
         if (block > 0 && !has_new_bytes &&
-            !time_index_may_hold(index, block, window->since_ns, window->until_ns))
+            !time_index_may_hold(index, block, window.since_ns, window.until_ns))
             continue;
         if (count == 0 || ranges[count - 1].to < from)
             ranges[count++].from = from;
@@ -101,14 +102,20 @@ static bool may_leave_blocks_out(const struct layout_profile *layout)
 void indexed_times_narrow(struct scan *scan)
 {
     struct indexed_times *times = scan->times;
-    const struct query_times *window = &scan->job->request.query->times;
-    if (!times || !window->has_window || !may_leave_blocks_out(scan->profile->layout))
+    if (!times || !may_leave_blocks_out(scan->profile->layout) || scan_needs_one_tally(scan))
+        return;
+    struct time_window window = rounds_window(scan);
+    if (window.since_ns == INT64_MIN && window.until_ns == INT64_MAX)
         return;
     struct byte_range *kept = calloc(times->index.covered / TIME_BLOCK_BYTES / 2 + 1, sizeof *kept);
     uint64_t before = ranges_most_bytes(&scan->ranges);
-    if (kept && ranges_narrow(&scan->ranges, kept,
-                              list_ranges(&times->index, window, scan_whole_range(scan).to, kept)))
-        times->has_narrowed = ranges_most_bytes(&scan->ranges) < before;
+    if (kept &&
+        ranges_narrow(&scan->ranges, kept,
+                      list_ranges(&times->index, window, scan_whole_range(scan).to, kept)) &&
+        ranges_most_bytes(&scan->ranges) < before) {
+        times->has_narrowed = true;
+        rounds_note_unread(scan);
+    }
     free(kept);
 }
 

@@ -3,8 +3,10 @@
 
 #include <stdlib.h>
 
+#include "server/engine/event_stream.h"
 #include "server/engine/range_job.h"
-#include "server/engine/scan.h"
+#include "server/engine/rounds.h"
+#include "server/engine/sorted.h"
 #include "server/execute/profile.h"
 
 #define MIN_SLICE_BYTES (4 * KIB)
@@ -16,6 +18,7 @@ static void on_ordered_row(void *context, const struct row *row)
     struct row shown = *row;
     pthread_mutex_lock(&job->summary_lock);
     summary_add(&job->summary, &shown);
+    rounds_bound_job(job, aggregate_examples(job->summary.aggregate));
     pthread_mutex_unlock(&job->summary_lock);
     job->files++;
     job->engine->rows[shown.status]++;
@@ -118,8 +121,12 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
                     .refuses_pipes = engine->settings.refuses_pipes,
                     .snapshot = &job->snapshot,
                     .stop = &job->stop},
-        .reorder = {.emit = on_ordered_row, .on_room = on_reorder_room, .context = job},
+        .reorder = {.emit = on_ordered_row,
+                    .emit_examples = event_stream_emit,
+                    .on_room = on_reorder_room,
+                    .context = job},
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
+        .bound_ns = TIME_NONE,
         .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
     groups_quota_init(&job->group_quota, query->limits.group_bytes);
@@ -134,6 +141,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
     for (size_t i = 0; request->warnings && i < request->warnings->count; i++)
         warnings_add_general(aggregate_warnings(job->summary.aggregate), "%s",
                              string_list_text(request->warnings, i));
+    sorted_warn_of_job(job);
     pool_start(engine->pool, &job->group, &job->task);
     return job;
 }
@@ -142,6 +150,12 @@ void job_cancel(struct job *job, const char *reason)
 {
     stop_request(&job->stop, reason);
     job_wake(job);
+}
+
+void job_hold(struct job *job, bool is_held)
+{
+    if (atomic_exchange(&job->reorder.is_held, is_held) && !is_held)
+        job_wake(job);
 }
 
 void job_wake(struct job *job)

@@ -23,6 +23,8 @@ struct job_request {
 
     /* Every row, in order. A range has none. */
     void (*on_row)(void *context, const struct row *row);
+    /* If the query streams its examples: all of them, in order, and each before its row. */
+    void (*on_examples)(void *context, struct example_run run);
     /* Exactly once, last, and perhaps before job_start() returns. `summary` lives until job_free(), which is
      * allowed from the moment this is called. */
     void (*on_done)(void *context, const struct summary *summary);
@@ -42,6 +44,9 @@ struct job *job_start(struct engine *engine, const struct job_request *request);
 /* What is not finished becomes `cancelled`, with `reason` (static text) as its detail, and on_done follows
  * promptly. Harmless when repeated or late; allowed inside on_row. */
 void job_cancel(struct job *job, const char *reason);
+
+/* While a job is held, its work pauses, so that its callbacks soon get no more. Allowed inside them. */
+void job_hold(struct job *job, bool is_held);
 
 struct job_progress job_progress(const struct job *job);
 void job_free(struct job *job);

@@ -53,6 +53,32 @@ void ranges_narrow_to_shard(struct ranges *ranges, const struct shard *shard, co
     ranges->path = path;
 }
 
+bool ranges_split(struct ranges *ranges, uint64_t bytes, bool from_end, struct ranges *part)
+{
+    *part = (struct ranges){.later = calloc(1 + ranges->count, sizeof *part->later)};
+    if (!part->later)
+        return false;
+    uint64_t total = ranges_most_bytes(ranges), skipped = from_end ? total - MIN(bytes, total) : 0;
+    struct ranges walked = *ranges;
+    for (; fill_current(&walked) && part->later_bytes < bytes; walked.current.from = walked.current.to) {
+        struct byte_range range = walked.current;
+        range.from += MIN(skipped, range.to - range.from);
+        skipped -= range.from - walked.current.from;
+        range.to = range.from + MIN(range.to - range.from, bytes - part->later_bytes);
+        part->later[part->count] = range;
+        part->count += range.from < range.to;
+        part->later_bytes += range.to - range.from;
+    }
+    if (part->count == 0 ||
+        ranges_narrow(ranges,
+                      from_end ? &(struct byte_range){0, part->later->from}
+                               : &(struct byte_range){part->later[part->count - 1].to, UINT64_MAX},
+                      1))
+        return true;
+    part->count = part->later_bytes = 0;
+    return false;
+}
+
 uint64_t ranges_most_bytes(const struct ranges *ranges)
 {
     return ranges->current.to - ranges->current.from + ranges->later_bytes;

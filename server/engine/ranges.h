@@ -42,6 +42,10 @@ bool ranges_narrow(struct ranges *ranges, const struct byte_range *kept, size_t 
 /* Keeps only what `shard` owns of the file at `path`. It borrows both. */
 void ranges_narrow_to_shard(struct ranges *ranges, const struct shard *shard, const char *path);
 
+/* Moves up to `bytes` from one end to `part`, which is not initialised. Neither is a shard's. False, with
+ * none moved, when out of memory. */
+bool ranges_split(struct ranges *ranges, uint64_t bytes, bool from_end, struct ranges *part);
+
 /* No more than this is left. */
 uint64_t ranges_most_bytes(const struct ranges *ranges);
 /* Takes up to `bytes` from the front, ending at a multiple of `alignment` (no more than `bytes`) unless the

@@ -13,12 +13,12 @@
 void reorder_init(struct reorder_buffer *reorder)
 {
     reorder->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    STAILQ_INIT(&reorder->slots);
+    TAILQ_INIT(&reorder->slots);
 }
 
 void reorder_fini(struct reorder_buffer *reorder)
 {
-    INVARIANT(STAILQ_EMPTY(&reorder->slots) && reorder->held_bytes == 0 && reorder->memory.bytes == 0);
+    INVARIANT(TAILQ_EMPTY(&reorder->slots) && reorder->held_bytes == 0 && reorder->memory.bytes == 0);
     pthread_mutex_destroy(&reorder->lock);
 }
 
@@ -35,19 +35,40 @@ static void note_size(struct reorder_buffer *reorder, size_t added, size_t freed
         (void)reservation_record(&reorder->memory, bytes);
 }
 
-struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *path, uint64_t order)
+static struct reorder_slot *new_slot(const char *path, uint64_t order, size_t member_size)
 {
-    size_t path_size = strlen(path);
-    struct reorder_slot *slot = malloc(sizeof *slot + path_size + 1);
+    size_t path_size = strlen(path), size = sizeof(struct reorder_slot) + path_size + 1 + member_size;
+    struct reorder_slot *slot = malloc(size);
     if (!slot)
         return NULL;
-    *slot = (struct reorder_slot){.order = order, .path_size = path_size};
+    *slot = (struct reorder_slot){.order = order, .size = size, .path_size = path_size};
     memcpy(slot->path, path, path_size + 1);
+    return slot;
+}
+
+struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *path, uint64_t order)
+{
+    struct reorder_slot *slot = new_slot(path, order, 0);
+    if (!slot)
+        return NULL;
     pthread_mutex_lock(&reorder->lock);
     INVARIANT(order >= reorder->least_order);
     reorder->least_order = order + 1;
-    note_size(reorder, sizeof *slot + path_size, 0);
-    STAILQ_INSERT_TAIL(&reorder->slots, slot, link);
+    note_size(reorder, slot->size, 0);
+    TAILQ_INSERT_TAIL(&reorder->slots, slot, link);
+    pthread_mutex_unlock(&reorder->lock);
+    return slot;
+}
+
+struct reorder_slot *reorder_open_before(struct reorder_buffer *reorder, struct reorder_slot *later,
+                                         size_t member_size)
+{
+    struct reorder_slot *slot = new_slot(later->path, later->order, member_size);
+    if (!slot)
+        return NULL;
+    pthread_mutex_lock(&reorder->lock);
+    note_size(reorder, slot->size, 0);
+    TAILQ_INSERT_BEFORE(later, slot, link);
     pthread_mutex_unlock(&reorder->lock);
     return slot;
 }
@@ -55,7 +76,9 @@ struct reorder_slot *reorder_open(struct reorder_buffer *reorder, const char *pa
 static void emit_rows(struct reorder_buffer *reorder, const struct reorder_slot *slot, struct buffer *rows)
 {
     struct row row = {.path = {(const uint8_t *)slot->path, slot->path_size}, .order = slot->order};
-    for (struct bytes packed = buffer_bytes(rows); rows_unpack(&packed, &row);) {
+    if (slot->has_examples)
+        reorder->emit_examples(reorder->context, slot, buffer_bytes(rows));
+    for (struct bytes packed = buffer_bytes(rows); !slot->has_examples && rows_unpack(&packed, &row);) {
         row.partial = slot->is_partial;
         reorder->emit(reorder->context, &row);
     }
@@ -80,9 +103,9 @@ static void emit_first(struct reorder_buffer *reorder, struct reorder_slot *slot
     slot->rows = (struct buffer){0};
     bool is_closed = slot->is_closed;
     size_t self_reserved = rows.memory.bytes;
-    size_t freed = rows.capacity + (is_closed ? sizeof *slot + slot->path_size : 0);
+    size_t freed = rows.capacity + (is_closed ? slot->size : 0);
     if (is_closed)
-        STAILQ_REMOVE_HEAD(&reorder->slots, link);
+        TAILQ_REMOVE(&reorder->slots, slot, link);
     pthread_mutex_unlock(&reorder->lock);
     emit_rows(reorder, slot, &rows);
     if (is_closed)
@@ -94,7 +117,7 @@ static void emit_first(struct reorder_buffer *reorder, struct reorder_slot *slot
 
 static struct reorder_slot *first_if_ready(const struct reorder_buffer *reorder)
 {
-    struct reorder_slot *slot = STAILQ_FIRST(&reorder->slots);
+    struct reorder_slot *slot = TAILQ_FIRST(&reorder->slots);
     return slot && (slot->rows.data || slot->is_closed) ? slot : NULL;
 }
 
@@ -128,6 +151,22 @@ bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, stru
     return added;
 }
 
+void reorder_give_examples(struct reorder_buffer *reorder, struct reorder_slot *slot, struct bytes member,
+                           struct buffer *examples)
+{
+    if (member.data)
+        slot->member =
+            (struct bytes){memcpy(slot->path + slot->path_size + 1, member.data, member.size), member.size};
+    pthread_mutex_lock(&reorder->lock);
+    slot->rows = *examples;
+    *examples = (struct buffer){0};
+    reorder->self_reserved_bytes += slot->rows.memory.bytes;
+    note_size(reorder, slot->rows.capacity, 0);
+    slot->has_examples = slot->is_closed = true;
+    emit_ready(reorder);
+    pthread_mutex_unlock(&reorder->lock);
+}
+
 static bool is_over_limit(const struct reorder_buffer *reorder)
 {
     return reorder->held_bytes >= REORDER_BYTES || reorder->is_short_of_memory;
@@ -135,11 +174,11 @@ static bool is_over_limit(const struct reorder_buffer *reorder)
 
 bool reorder_is_full(struct reorder_buffer *reorder, const struct reorder_slot *slot)
 {
-    if (!is_over_limit(reorder))
-        return false;
+    if (reorder->is_held || !is_over_limit(reorder))
+        return reorder->is_held;
     pthread_mutex_lock(&reorder->lock);
     /* The first slot is what the others wait for, so it pauses only for the rows' reader. */
-    bool must_go_on = slot && slot == STAILQ_FIRST(&reorder->slots) && !reorder->is_emitting;
+    bool must_go_on = slot && slot == TAILQ_FIRST(&reorder->slots) && !reorder->is_emitting;
     bool is_full = !must_go_on && is_over_limit(reorder);
     reorder->has_paused_work |= is_full;
     pthread_mutex_unlock(&reorder->lock);

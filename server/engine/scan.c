@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "server/engine/event_stream.h"
 #include "server/engine/indexed_times.h"
+#include "server/engine/rounds.h"
 #include "server/engine/rows.h"
 #include "server/engine/sorted.h"
 #include "server/execute/profile.h"
@@ -29,9 +31,22 @@ struct tally *scan_new_tally(const struct scan *scan, struct outcome *outcome)
     struct tally *tally = tally_new_for_job(
         job->request.plan, &(struct tally_job){job->request.query, &job->heading.schema, &job->group_quota,
                                                &job->stop, indexed_times_index(scan)});
-    if (!tally)
+    if (tally)
+        rounds_bound_tally(scan, tally);
+    else
         outcome_set_errno(outcome, ENOMEM);
     return tally;
+}
+
+/* Examples that were sent cannot be taken back if a span turns out to have been misread, and neighbours can
+ * be fetched only from a plain file, for examples that are still at hand. */
+bool scan_needs_one_tally(const struct scan *scan)
+{
+    const struct example_rules *rules = &scan->job->heading.schema.examples;
+    if (!rules->is_streamed && rules->context == 0)
+        return false;
+    return scan->profile->layout->traits.cut != LAYOUT_CUT_ANYWHERE ||
+           (rules->context > 0 && (rules->is_streamed || scan->points.is_usable));
 }
 
 void scan_reach_end(const struct scan *scan, struct tally *tally)
@@ -115,8 +130,10 @@ void scan_end_row(struct scan *scan, struct bytes member, const char *format)
         range_job_end(scan);
         return;
     }
-    if (scan->aggregate)
+    if (scan->aggregate) {
         judge_row(scan);
+        rounds_end_row(scan);
+    }
     scan->doubts = (struct content_doubts){0};
     struct values values = {0};
     hand_over_groups(scan, &values);
@@ -192,6 +209,7 @@ void scan_finish(struct scan *scan)
     directory_release(scan->place.directory);
     send_rows(scan, true);
     ranges_fini(&scan->ranges);
+    ranges_fini(&scan->rounds.rest);
     indexed_times_free(scan);
     profile_free(scan->profile);
     buffer_fini(&scan->rows);
@@ -214,7 +232,7 @@ static bool recall(struct scan *scan)
 {
     struct engine *engine = scan->job->engine;
     remembered_begin_scan(scan);
-    if (!scan->remembered.is_settled)
+    if (!scan->remembered.is_settled || job_streams_examples(scan->job))
         return false;
     scan->is_cacheable = !remembered_get(scan, STORE_ROWS, &scan->rows);
     atomic_fetch_add(scan->is_cacheable ? &engine->cache_misses : &engine->cache_hits, 1);
@@ -233,7 +251,7 @@ static bool settle_shard(struct scan *scan, bool is_plain)
     const struct shard *shard = &scan->job->request.query->shard;
     uint64_t size = scan->object.size;
     /* No shard could tell another that it has misread its part, and only a whole row gets its hole back. */
-    bool may_cut = is_plain && scan->text.from == 0 &&
+    bool may_cut = is_plain && scan->text.from == 0 && !scan_needs_one_tally(scan) &&
                    (!scan->profile || scan->profile->layout->traits.cut == LAYOUT_CUT_ANYWHERE);
     bool is_split = may_cut && size > shard->range_bytes;
     scan->job->listing += shard_digest(scan->place.path, STATUS_OK, size, is_split);
@@ -280,6 +298,7 @@ static void count_whole(struct scan *scan, struct bytes content)
     while (content.size > 0)
         job_feed(scan->job, tally, &content);
     tally_end(tally);
+    event_stream_end_span(scan, NULL, tally);
     tally_collect(tally, scan->aggregate, &scan->outcome);
     tally_free(tally);
 }
@@ -494,6 +513,7 @@ struct scan *scan_new(struct job *job, const struct walk_entry *entry, uint64_t 
         .is_spent = entry->is_spent,
         .is_sharded = is_sharded,
         .range = &whole_text,
+        .rounds.bound_ns = TIME_NONE,
         .outcome = entry->outcome,
     };
     scan->place.path = slot->path;

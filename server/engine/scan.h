@@ -11,6 +11,18 @@
 /* Up to this, one read both shows the format and fetches the whole file. */
 #define SCAN_SMALL_BYTES (256 * KIB)
 
+struct time_window {
+    int64_t since_ns, until_ns; /* since <= time < until */
+};
+
+/* See rounds.h. */
+struct rounds {
+    struct ranges rest; /* after the round in hand */
+    uint64_t bytes;     /* of the next */
+    bool are_several;
+    int64_t bound_ns; /* of the row's own examples, or TIME_NONE */
+};
+
 struct scan {
     struct job *job;
     struct reorder_slot *slot;
@@ -33,9 +45,12 @@ struct scan {
     struct remembered_file remembered;
     struct growth growth;
     struct indexed_times *times; /* or NULL */
+    struct rounds rounds;
+    bool has_sent_examples; /* all of them, so a pass that is repeated sends none */
 
     /* The row being counted. */
     struct aggregate *aggregate; /* NULL before scan_count() */
+    struct bytes member;         /* only while its examples are streamed */
     struct outcome outcome;
     struct content_doubts doubts;
     /* Where the text lies in the content, if a hole comes before it. It is counted as if it were all, with
@@ -68,6 +83,9 @@ bool stream_start(struct scan *scan, struct worker *worker);
 
 /* All that the ranges of a file that is counted in spans can cover. */
 struct byte_range scan_whole_range(const struct scan *scan);
+
+/* Whether one tally must read all of a file that is counted in spans, for the sake of its examples. */
+bool scan_needs_one_tally(const struct scan *scan);
 
 /* Makes its aggregate. False, with its outcome set, when out of memory. */
 bool scan_begin_row(struct scan *scan);

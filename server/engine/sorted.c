@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "server/engine/rounds.h"
 #include "server/layouts/order_check.h"
 
 #define PROBE_BYTES (8 * KIB)
@@ -21,10 +22,30 @@ static const struct query_times *times_of(const struct scan *scan)
     return &scan->job->request.query->times;
 }
 
+/* How much of each file is then read depends on which are done first, so one warning stands for all. */
+static bool seeks_ends(const struct query *query)
+{
+    return query->times.is_sorted && query->events.examples.counts_nothing && query_orders_events(query);
+}
+
+void sorted_warn_of_job(struct job *job)
+{
+    if (seeks_ends(job->request.query))
+        warnings_add_general(
+            aggregate_warnings(job->summary.aggregate),
+            "the files were trusted to be in order of time (--sorted), and read only as far as needed");
+}
+
+static void warn_unread(struct scan *scan, const char *warning)
+{
+    rounds_note_unread(scan);
+    if (!seeks_ends(scan->job->request.query))
+        warnings_raise_text(aggregate_warnings(scan->aggregate), "%s", warning);
+}
+
 static void warn_trusted(struct scan *scan)
 {
-    warnings_raise_text(aggregate_warnings(scan->aggregate),
-                        "trusted to be in order of time (--sorted), and read only around the window");
+    warn_unread(scan, "trusted to be in order of time (--sorted), and read only around the window");
 }
 
 static void warn_disproved(struct scan *scan)
@@ -37,15 +58,15 @@ static void warn_disproved(struct scan *scan)
 bool sorted_is_too_old(const struct scan *scan, int64_t modified_s)
 {
     const struct query_times *times = times_of(scan);
+    int64_t since_ns = scan->job->has_times_past_mtime ? times->since_ns : rounds_window(scan).since_ns;
     /* An mtime is cut down to whole seconds here, and in a zip to even ones. */
     return times->is_sorted && modified_s > 0 &&
-           modified_s < times->since_ns / SECOND_NS - times->slack_ns / SECOND_NS - 2;
+           modified_s < since_ns / SECOND_NS - times->slack_ns / SECOND_NS - 2;
 }
 
 void sorted_warn_too_old(struct scan *scan)
 {
-    warnings_raise_text(aggregate_warnings(scan->aggregate),
-                        "last written before the window, so trusted (--sorted) to hold nothing of it");
+    warn_unread(scan, "last written before the window, so trusted (--sorted) to hold nothing of it");
 }
 
 static struct order_check *new_check(const struct scan *scan, const struct content_profile *profile)
@@ -65,6 +86,7 @@ struct bisection {
     struct scan *scan;
     struct reader *reader;
     struct order_check *check;
+    struct time_window window;
     struct interval start, end; /* from start.low up to end.high must be read */
     struct outcome outcome;     /* a read that fails here is left for the count to report */
 };
@@ -73,11 +95,11 @@ static void learn(struct bisection *search, uint64_t offset, const struct order_
 {
     const struct query_times *times = times_of(search->scan);
     struct interval *start = &search->start, *end = &search->end;
-    if (order_probe_is_before(probe, times->since_ns, times->slack_ns))
+    if (order_probe_is_before(probe, search->window.since_ns, times->slack_ns))
         start->low = MAX(start->low, probe->first_offset);
     else
         start->high = MIN(start->high, offset);
-    if (order_probe_is_after(probe, times->until_ns, times->slack_ns))
+    if (order_probe_is_after(probe, search->window.until_ns, times->slack_ns))
         end->high = MIN(end->high, probe->last_offset);
     else
         end->low = MAX(end->low, offset);
@@ -115,12 +137,11 @@ static void bisect(struct bisection *search, const struct interval *interval)
 
 static void run_search(struct bisection *search, uint64_t size)
 {
-    const struct query_times *times = times_of(search->scan);
     for (uint64_t i = 0; i <= SPREAD_PROBES && !search->check->is_disproved; i++)
         (void)probe_at(search, (size - PROBE_BYTES) / SPREAD_PROBES * i);
-    if (times->since_ns != INT64_MIN)
+    if (search->window.since_ns != INT64_MIN)
         bisect(search, &search->start);
-    if (times->until_ns != INT64_MAX)
+    if (search->window.until_ns != INT64_MAX)
         bisect(search, &search->end);
 }
 
@@ -128,9 +149,11 @@ void sorted_narrow(struct scan *scan, struct reader *reader)
 {
     const struct content_profile *profile = scan->profile;
     uint64_t base = scan->text.from, size = scan->object.size - base;
-    if (!times_of(scan)->is_sorted || size <= SCAN_SMALL_BYTES)
+    struct time_window window = rounds_window(scan);
+    if (!times_of(scan)->is_sorted || size <= SCAN_SMALL_BYTES || scan_needs_one_tally(scan) ||
+        (window.since_ns == INT64_MIN && window.until_ns == INT64_MAX))
         return;
-    struct bisection search = {scan, reader, new_check(scan, profile), {0, size}, {0, size}, {0}};
+    struct bisection search = {scan, reader, new_check(scan, profile), window, {0, size}, {0, size}, {0}};
     if (!search.check)
         return;
     run_search(&search, size);
@@ -153,8 +176,8 @@ static void probe_piece(struct sorted_watch *watch, struct scan *scan, const str
         !order_check_probe(watch->check, buffer_bytes(&watch->piece), watch->offset - watch->piece.size,
                            &probe))
         return;
-    bool is_after =
-        !watch->check->is_disproved && order_probe_is_after(&probe, times->until_ns, times->slack_ns);
+    bool is_after = !watch->check->is_disproved &&
+                    order_probe_is_after(&probe, rounds_window(scan).until_ns, times->slack_ns);
     watch->probes_after = is_after ? watch->probes_after + 1 : 0;
     if (watch->check->is_disproved)
         warn_disproved(scan);
@@ -183,7 +206,13 @@ struct bytes sorted_watch_pass(struct sorted_watch *watch, struct scan *scan,
 {
     if (watch->has_ended)
         return (struct bytes){0};
-    if (!times_of(scan)->is_sorted || times_of(scan)->until_ns == INT64_MAX)
+    const struct example_rules *rules = &scan->job->heading.schema.examples;
+    if (!times_of(scan)->is_sorted || rules->context > 0 || scan->job->request.range)
+        return data;
+    /* The job's other files may meanwhile have shown that this one is too old. */
+    if (scan->object.is_sized && sorted_is_too_old(scan, scan->object.status.modified.tv_sec))
+        watch->probes_after = STREAM_PROBES_AFTER;
+    else if (times_of(scan)->until_ns == INT64_MAX && rules->order != ORDER_EARLIEST)
         return data;
     struct bytes rest = data;
     while (rest.size > 0 && watch->probes_after < STREAM_PROBES_AFTER)

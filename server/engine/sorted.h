@@ -6,6 +6,9 @@
 #include "server/engine/scan.h"
 #include "server/execute/profile.h"
 
+/* For a job that has its summary, and has not started. */
+void sorted_warn_of_job(struct job *job);
+
 /* Whether a file or member was last written before the window. `modified_s` may be 0,
  * for a time that is not known. */
 bool sorted_is_too_old(const struct scan *scan, int64_t modified_s);

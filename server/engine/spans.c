@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "server/engine/event_stream.h"
 #include "server/engine/indexed_times.h"
+#include "server/engine/neighbours.h"
+#include "server/engine/rounds.h"
 #include "server/engine/rows.h"
 #include "server/execute/profile.h"
 
@@ -12,6 +15,8 @@
  */
 #define MIN_SPAN_BYTES MIB
 #define MAX_SPAN_BYTES (64 * MIB)
+/* Its examples wait for those of the spans before it, and the reorder buffer has room for about two. */
+#define MAX_STREAMED_SPAN_BYTES (2 * MIB)
 #define FIRST_OVERRUN_BYTES (4 * KIB)
 
 struct span {
@@ -20,6 +25,7 @@ struct span {
     struct tally *tally;
     struct outcome outcome;
     struct content_reader *gzip; /* or NULL */
+    struct reorder_slot *slot;   /* for its examples, if they are streamed */
     bool is_open, has_begun;
     uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
@@ -74,7 +80,8 @@ static bool take_span(struct span *span)
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
+    uint64_t most = job_streams_examples(scan->job) ? MAX_STREAMED_SPAN_BYTES : MAX_SPAN_BYTES;
+    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + MIN_SPAN_BYTES, most);
     bytes += lead_left(set, scan->ranges.current.from);
     struct byte_range range = scan->points.is_usable
                                   ? take_to_point(scan, bytes)
@@ -83,6 +90,7 @@ static bool take_span(struct span *span)
     span->start = span->position = range.from;
     span->end = range.to;
     span->is_open = span->position < span->end;
+    span->slot = span->is_open ? event_stream_take_slot(scan) : NULL;
     set->has_spans = set->has_spans || span->is_open;
     pthread_mutex_unlock(&set->lock);
     return span->is_open;
@@ -136,7 +144,7 @@ static bool feed_piece(struct span *span, struct worker *worker, struct bytes pi
         if (should_yield)
             reader_wind_down(worker_reader(worker));
         if (should_yield || piece.size == 0)
-            return piece.size > 0;
+            return piece.size > 0 || event_stream_is_due(span->tally);
     }
 }
 
@@ -209,6 +217,10 @@ static void close_span(struct span *span, bool is_sound)
     bool has_counts = span->has_begun && is_sound;
     if (has_counts && span->position == set->whole.to)
         reach_end(span);
+    if (has_counts)
+        event_stream_end_span(scan, span->slot, span->tally);
+    event_stream_close_slot(scan, span->slot);
+    span->slot = NULL;
     span->is_open = false;
 
     if (span->outcome.status != STATUS_OK)
@@ -298,11 +310,30 @@ static void accept_pass(struct span_set *set)
         growth_save(scan);
 }
 
+/* Takes the round's events into the scan's aggregate. False if there is no other round. */
+static bool start_next_round(struct span_set *set, struct worker *worker)
+{
+    struct scan *scan = set->scan;
+    if (!scan->rounds.are_several || set->has_failed)
+        return false;
+    if (set->parked)
+        aggregate_absorb(scan->aggregate, set->parked);
+    aggregate_free(set->parked);
+    set->parked = NULL;
+    scan->outcome = set->ranked.outcome;
+    bool goes_on = rounds_next(scan, worker_reader(worker)) && start(scan, worker, set->pass);
+    if (!goes_on)
+        ranked_outcome_add(&set->ranked, &scan->outcome, 0);
+    return goes_on;
+}
+
 /* False if the scan goes on with another pass. A range job may have handed in some of its counts, so only its
  * caller can repeat it. */
 static bool end_pass(struct span_set *set, struct worker *worker)
 {
     struct scan *scan = set->scan;
+    if (start_next_round(set, worker))
+        return false;
     bool is_repeated = !scan->job->request.range &&
                        (set->was_misread || (!set->has_failed && indexed_times_need_more(scan, set->parked)));
     scan->ending = set->needs_start   ? RANGE_NEEDS_START
@@ -313,11 +344,16 @@ static bool end_pass(struct span_set *set, struct worker *worker)
         accept_pass(set);
     else if (set->needs_start)
         aggregate_clear(scan->aggregate);
+    if (is_repeated)
+        rounds_abandon(scan);
+    scan->has_sent_examples = is_repeated;
     aggregate_free(set->parked);
     struct pass rest = {.range = {set->pass.range.to, set->whole.to}};
     bool has_rest = !set->has_failed && rest.range.from < rest.range.to;
     if ((is_repeated || has_rest) && start_afresh(scan, worker, is_repeated ? pass_to_repeat(set) : rest))
         return false;
+    if (scan->job->heading.schema.examples.context > 0 && !scan_needs_one_tally(scan))
+        neighbours_complete(scan);
     scan_check_tail(scan, worker_reader(worker));
     scan_end_row(scan, (struct bytes){0},
                  scan->points.is_usable ? formats[FORMAT_ID_GZIP].name : RESULT_PLAIN_FORMAT);
@@ -348,6 +384,8 @@ static enum task_state run(struct task *task, struct worker *worker)
     struct span *span = (struct span *)task;
     struct span_set *set = span->set;
     do {
+        if (!set->has_failed && event_stream_must_pause(set->scan, span->slot))
+            return TASK_BLOCKED;
         if (!span->is_open && (set->has_failed || !take_span(span))) {
             leave(span, worker);
             return TASK_DONE;
@@ -361,6 +399,8 @@ static enum task_state run(struct task *task, struct worker *worker)
         bool is_sound = !may_read || (span->gzip ? decode_on : read_on)(span, worker);
         if (!may_read || span->outcome.status != STATUS_OK || is_counted(span))
             close_span(span, is_sound);
+        else if (event_stream_is_due(span->tally))
+            event_stream_send(set->scan, span->slot, span->tally);
     } while (!worker_should_yield(worker));
     return TASK_AGAIN;
 }
@@ -406,7 +446,8 @@ bool spans_start(struct scan *scan, struct worker *worker)
 {
     const struct growth *growth = &scan->growth;
     bool is_never_cut = scan->profile && scan->profile->layout->traits.cut == LAYOUT_CUT_NEVER;
-    struct pass pass = {scan_whole_range(scan), .is_in_order = scan->range->is_in_order || is_never_cut};
+    struct pass pass = {scan_whole_range(scan), .is_in_order = scan->range->is_in_order || is_never_cut ||
+                                                               scan_needs_one_tally(scan)};
     if (growth->is_followed) {
         pass.is_kept = growth->whole.size > growth->resumed_at;
         pass.range =
@@ -415,5 +456,7 @@ bool spans_start(struct scan *scan, struct worker *worker)
         ranges_init(&scan->ranges, pass.range);
     }
     indexed_times_narrow(scan);
+    if (!pass.is_in_order)
+        rounds_begin(scan, worker_reader(worker));
     return start(scan, worker, pass);
 }

@@ -24,6 +24,14 @@ struct engine {
     _Atomic uint64_t bytes_counted, cache_hits, cache_misses, rows[STATUS_COUNT];
 };
 
+/* Where the examples that were streamed have got to in their content. */
+struct streamed_lines {
+    uint64_t order;
+    struct extent span;
+    bool are_known;
+    uint64_t before; /* the span */
+};
+
 struct job {
     struct task_group group;
     struct engine *engine;
@@ -45,7 +53,11 @@ struct job {
     struct reorder_buffer reorder;
     pthread_mutex_t summary_lock; /* guards its aggregate; the rest is the emitting worker's */
     struct summary summary;
-    struct recheck *recheck; /* or NULL */
+    struct streamed_lines lines;
+    _Atomic int64_t bound_ns; /* see rounds.h */
+    atomic_bool
+        has_times_past_mtime; /* as when a zone is not what it seems, so the bound says nothing of mtimes */
+    struct recheck *recheck;  /* or NULL */
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 

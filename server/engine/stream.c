@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "server/engine/event_stream.h"
 #include "server/engine/indexed_times.h"
+#include "server/engine/rounds.h"
 #include "server/engine/sorted.h"
 #include "server/engine/stream_counter.h"
 #include "server/execute/profile.h"
@@ -26,6 +28,7 @@ struct stream {
     bool is_starved, is_paused, is_between_rows;
 
     bool is_in_member;
+    struct buffer member;  /* its name, if examples are streamed */
     const char *format;    /* of the row in hand */
     uint64_t text_bytes;   /* of that row, so far */
     struct bytes unsifted; /* the last of those, which may lie in the scan's range or before it */
@@ -63,6 +66,13 @@ static void name_row(struct stream *stream, struct bytes member, int64_t modifie
     struct content content = {
         .path = bytes_of(stream->scan->place.path), .member = member, .modified_s = modified_s};
     tally_name_content(stream_counter_tally(stream->counter), &content);
+    if (!job_streams_examples(stream->scan->job))
+        return;
+    buffer_truncate(&stream->member, 0);
+    buffer_add(&stream->member, member);
+    stream->scan->member = member.data ? buffer_text_bytes(&stream->member) : member;
+    if (stream->member.failed)
+        job_lose_rows(stream->scan->job);
 }
 
 static bool open_layers(struct stream *stream)
@@ -104,6 +114,7 @@ static void finish(struct stream *stream)
     unpack_free(stream->unpack);
     sorted_watch_reset(&stream->sorted);
     stream_counter_free(stream->counter);
+    buffer_fini(&stream->member);
     engine->open_streams--;
     reservation_release(&stream->memory);
     free(stream);
@@ -147,15 +158,16 @@ static void set_waiting(struct stream *stream, bool is_paused, bool is_starved)
         job_wake(job);
 }
 
-/* An archive that is ahead pauses when the reorder buffer is full. It goes on if another file of the job is
- * starved, since the reorder buffer may wait for that file, and that file for this one's memory. */
+/* An archive, or a stream of examples, that is ahead pauses when the reorder buffer is full. It goes on if
+ * another file of the job is starved, since the reorder buffer may wait for that file, and that file for this
+ * one's memory. */
 static bool must_pause(struct stream *stream)
 {
     struct job *job = stream->scan->job;
-    if (!stream->is_between_rows || !reorder_is_full(&job->reorder, stream->scan->slot) ||
-        stop_check(&job->stop, NULL))
+    if (!(stream->is_between_rows || job_streams_examples(job)) ||
+        !reorder_is_full(&job->reorder, stream->scan->slot) || stop_check(&job->stop, NULL))
         return false;
-    if (job->starved_streams == 0)
+    if (job->starved_streams == 0 || job->reorder.is_held)
         return true;
     if (job->reorder.held_bytes > (job->reorder.is_short_of_memory ? REORDER_BYTES : STRETCHED_REORDER_BYTES))
         job_cancel(job,
@@ -234,16 +246,21 @@ static void give(struct stream *stream, const struct unpack_step *step)
         stream->sorted.has_ended = stream->is_in_member && sorted_is_too_old(stream->scan, step->mtime);
         if (stream->sorted.has_ended)
             sorted_warn_too_old(stream->scan);
+        stream->scan->text.from = step->hole_bytes;
     }
-    const struct content_profile *profile = tally_profile(stream_counter_tally(stream->counter));
+    const struct tally *tally = stream_counter_tally(stream->counter);
+    const struct content_profile *profile = tally_profile(tally);
+    if (stream->scan->job->heading.schema.examples.order == ORDER_EARLIEST)
+        rounds_bound_scan(stream->scan, aggregate_examples(tally_held_counts(tally)));
     stream->unsifted = sorted_watch_pass(&stream->sorted, stream->scan, profile, step->data);
     stream->text_bytes += stream->unsifted.size;
 }
 
 static enum stream_need pull(struct stream *stream)
 {
+    /* A block that no helper has taken would hold up the examples after it. */
     if (must_pause(stream))
-        return STREAM_NEEDS_ITS_TURN;
+        return stream_counter_drain(stream->counter) ? STREAM_NEEDS_ITS_TURN : STREAM_NEEDS_NOTHING;
     stream->is_between_rows = false;
     struct unpack_step *step = &stream->step;
     enum unpack_event event = next_step(stream, step);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "proto/base/invariant.h"
+#include "server/engine/event_stream.h"
 #include "server/schedule/fan_out.h"
 
 /* Below this, waking another worker for a block costs more than counting it. */
@@ -32,6 +33,7 @@ struct stream_block {
     struct fan_out_item item;
     SLIST_ENTRY(stream_block) spare_link;
     uint8_t *memory;
+    struct reorder_slot *slot; /* for its examples, if they are streamed */
     struct stream_part part;
 };
 
@@ -84,13 +86,28 @@ static void feed_edge(struct stream_counter *counter, size_t size)
         size = feed_slice(counter->scan->job, &counter->own, size);
 }
 
-static bool count_block(void *job, struct fan_out_item *item, uint64_t until_ns)
+/* The part has been fed up to the start of an event. */
+static void end_examples(struct scan *scan, struct reorder_slot *slot, const struct stream_part *part)
 {
-    struct stream_part *part = &((struct stream_block *)item)->part;
+    if (job_streams_examples(scan->job) && !part->was_stopped)
+        tally_end(part->tally);
+    event_stream_end_span(scan, slot, part->tally);
+}
+
+static bool count_block(void *context, struct fan_out_item *item, uint64_t until_ns)
+{
+    struct scan *scan = context;
+    struct stream_block *block = (struct stream_block *)item;
+    struct stream_part *part = &block->part;
     do
-        feed_or_stop(job, part);
+        feed_or_stop(scan->job, part);
     while (part->unfed.size > 0 && clock_now_ns() < until_ns);
-    return part->unfed.size == 0;
+    if (part->unfed.size > 0)
+        return false;
+    if (block->slot)
+        end_examples(scan, block->slot, part);
+    event_stream_close_slot(scan, block->slot);
+    return true;
 }
 
 static void retire_blocks(struct stream_counter *counter)
@@ -111,7 +128,7 @@ static void add_block(struct stream_counter *counter)
         counter->blocks = calloc(counter->most_blocks, sizeof *counter->blocks);
         if (!counter->blocks)
             return;
-        fan_out_init(&counter->fan_out, counter->helpers, count_block, counter->scan->job);
+        fan_out_init(&counter->fan_out, counter->helpers, count_block, counter->scan);
     }
     if (!reservation_try_spare(&counter->block_memory, (counter->block_count + 1) * STREAM_BLOCK_BYTES))
         return;
@@ -179,10 +196,14 @@ static bool try_lending(struct stream_counter *counter)
         return false;
     size_t head_size = (size_t)(whole.data - next.data), tail_size = next.size - head_size - whole.size;
     fill_block(counter, block, whole, own->offset + head_size);
+    struct reorder_slot *head_slot = event_stream_take_slot(counter->scan);
+    block->slot = event_stream_take_slot(counter->scan);
     fan_out_push(&counter->fan_out, &block->item);
 
     /* The edges may lie in the block's memory, which is not written again before it is retired. */
     feed_edge(counter, head_size);
+    end_examples(counter->scan, head_slot, own);
+    event_stream_close_slot(counter->scan, head_slot);
     own->unfed = bytes_after(own->unfed, whole.size);
     own->offset += whole.size;
     tally_jump(own->tally, own->offset);
@@ -194,8 +215,10 @@ static bool try_lending(struct stream_counter *counter)
 void stream_counter_step(struct stream_counter *counter)
 {
     retire_blocks(counter);
-    if (!try_lending(counter))
-        feed_or_stop(counter->scan->job, &counter->own);
+    if (try_lending(counter))
+        return;
+    feed_or_stop(counter->scan->job, &counter->own);
+    event_stream_send(counter->scan, NULL, counter->own.tally);
 }
 
 struct output_buffer stream_counter_output(const struct stream_counter *counter)
@@ -260,6 +283,7 @@ void stream_counter_end_row(struct stream_counter *counter, struct ranked_outcom
     INVARIANT(counter->fan_out.count == 0 && counter->own.unfed.size == 0);
     if (content_ends_here(&ranked->outcome) && !counter->own.was_stopped)
         scan_reach_end(counter->scan, counter->own.tally);
+    event_stream_end_span(counter->scan, NULL, counter->own.tally);
     for (size_t i = 0; i < counter->block_count; i++) {
         struct stream_part *part = &counter->blocks[i].part;
         if (part->is_begun && !part->was_stopped)

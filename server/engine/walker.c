@@ -180,7 +180,9 @@ enum task_state walker_run(struct task *task, struct worker *worker)
 {
     struct job *job = (struct job *)task->group;
     struct engine *engine = job->engine;
-    if (reorder_is_full(&job->reorder, NULL) || job->paused_streams >= engine->settings.threads)
+    bool must_end = job->reorder.is_held && stop_check(&job->stop, NULL);
+    if ((!must_end && reorder_is_full(&job->reorder, NULL)) ||
+        job->paused_streams >= engine->settings.threads)
         return TASK_BLOCKED;
     if (job->next_order == 0)
         remembered_begin_job(job);

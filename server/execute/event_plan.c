@@ -48,7 +48,9 @@ static bool plan_layout(struct event_plan *plan, const struct query *query,
 {
     const struct event_options *given = &query->events;
     const struct string_list *names = &plan->tree.layout_names;
-    plan->extracts = plan->window || names->count > 0;
+    /* Levels to show are read only for the examples, so that a terminal changes no warning. */
+    bool has_only_levels = given->examples.has_levels && names->count == 1 && plan->tree.optional_fields & 1;
+    plan->extracts = plan->window || (names->count > 0 && !has_only_levels);
     struct layout_options options = {.catalog = catalog,
                                      .layout = given->layout,
                                      .log_format = given->log_format,
@@ -58,7 +60,8 @@ static bool plan_layout(struct event_plan *plan, const struct query *query,
                                      .table = {given->separator ? (uint8_t)given->separator[0] : 0,
                                                given->has_no_header, given->has_no_quotes},
                                      .reads_times = plan->window != NULL,
-                                     .lists_fields = given->lists_fields};
+                                     .lists_fields = given->lists_fields || given->has_facets ||
+                                                     query_seeks_suspects(query)};
     plan->layout = layout_plan_new(&options, names->items, names->count, plan->tree.kernels, error);
     return plan->layout != NULL;
 }

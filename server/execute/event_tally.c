@@ -238,6 +238,7 @@ void event_tally_begin(struct event_tally *tally)
     reset(tally);
     buffer_truncate(&tally->sample, 0);
     tally->content = (struct content){0};
+    tally->start = tally->end = tally->newlines = 0;
     tally->phase = PHASE_SAMPLING;
 }
 
@@ -379,8 +380,9 @@ static const uint8_t *last_event_start(const struct layout_profile *layout, stru
 struct bytes event_tally_detachable(const struct event_tally *first, struct bytes next)
 {
     const struct batch *batch = &first->pipeline.batch;
-    /* A line above the limit is left out, and so starts no event. */
-    if (first->phase != PHASE_INSIDE || batch->has_given_up ||
+    /* A line above the limit is left out, and so starts no event. Only one tally sees an event's neighbours.
+     */
+    if (first->phase != PHASE_INSIDE || batch->has_given_up || batch->query->events.examples.context > 0 ||
         batch->layout->traits.cut != LAYOUT_CUT_ANYWHERE || next.size > first->reader_limit)
         return (struct bytes){0};
     const uint8_t *start = memchr(next.data, '\n', next.size), *end = memrchr(next.data, '\n', next.size);
@@ -423,6 +425,17 @@ enum span_ending event_tally_close_span(struct event_tally *tally, struct outcom
            : !tally->seam_holds               ? SPAN_MISLEADS
            : layout_was_misled(batch->reader) ? SPAN_WAS_MISLED
                                               : SPAN_COUNTED;
+}
+
+void event_tally_finish_sinks(struct event_tally *tally)
+{
+    end_pending_sample(tally);
+    pipeline_finish_sinks(&tally->pipeline);
+}
+
+struct extent event_tally_span(const struct event_tally *tally)
+{
+    return (struct extent){tally->start, tally->end, tally->newlines};
 }
 
 struct aggregate *event_tally_held_counts(const struct event_tally *tally)

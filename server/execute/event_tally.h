@@ -37,6 +37,8 @@ void event_tally_jump(struct event_tally *tally, uint64_t offset);
 
 bool event_tally_has_problem(const struct event_tally *tally);
 enum span_ending event_tally_close_span(struct event_tally *tally, struct outcome *outcome);
+void event_tally_finish_sinks(struct event_tally *tally);
+struct extent event_tally_span(const struct event_tally *tally);
 struct aggregate *event_tally_held_counts(const struct event_tally *tally);
 void event_tally_collect(struct event_tally *tally, struct aggregate *aggregate, struct outcome *outcome);
 

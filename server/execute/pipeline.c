@@ -88,10 +88,14 @@ static void note_fields(const struct pipeline *pipeline)
     }
 }
 
-static void on_field(void *checks, struct bytes name, struct bytes value)
+static void offer_names(struct pipeline *pipeline, size_t event)
 {
-    (void)value;
-    field_checks_offer(checks, name);
+    struct listed_fields listed =
+        layout_list_fields(pipeline->batch.reader, event, LIST_OBJECTS | LIST_SLOW_FIELDS);
+    for (size_t i = 0; i < listed.count; i++) {
+        if (listed.items[i].value.data)
+            field_checks_offer(aggregate_field_checks(pipeline->aggregate), listed.items[i].name);
+    }
 }
 
 /* A field that no event has is taken for a typing error, so every event is parsed until each field has been
@@ -111,7 +115,7 @@ static void look_for_fields(struct pipeline *pipeline)
     note_fields(pipeline);
     FOR_EACH_EVENT (event, &batch->selection) {
         if (batch_event(batch, event)->offset < LAYOUT_SAMPLE_BYTES)
-            layout_list_fields(batch->reader, event, on_field, aggregate_field_checks(pipeline->aggregate));
+            offer_names(pipeline, event);
     }
 }
 
@@ -156,15 +160,20 @@ static void match_patterns(struct pipeline *pipeline)
     (void)selection_keep(&batch->selection, marks, 1);
 }
 
-static void parse(struct batch *batch, struct selection *misfits)
+static void find_misfits(const struct batch *batch, struct selection *misfits)
 {
-    batch_extract(batch, &batch->selection);
     if (!memchr(batch->events->fits, EVENT_MISFIT, batch->events->count))
         return;
     FOR_EACH_EVENT (event, &batch->selection) {
         if (batch->events->fits[event] == EVENT_MISFIT)
             misfits->events[misfits->count++] = (uint16_t)event;
     }
+}
+
+static void parse(struct batch *batch, struct selection *misfits)
+{
+    batch_extract(batch, &batch->selection);
+    find_misfits(batch, misfits);
 }
 
 /* All are tested before any narrows the selection, so that their order cannot matter. */
@@ -279,6 +288,12 @@ static void run_operators(struct pipeline *pipeline)
             note_doubts(node, batch, &batch->selection);
     }
     add_to_sinks(pipeline);
+
+    /* Listing the fields was then all the parsing that there was. */
+    if (batch->query->events.has_facets && !plan->extracts && !batch->query->is_strict) {
+        find_misfits(batch, &misfits);
+        note_misfits(batch, &misfits);
+    }
 }
 
 /* ---- Batches and spans ---- */
@@ -312,12 +327,16 @@ void pipeline_run(struct pipeline *pipeline, const struct event_batch *events)
             drop_long_events(pipeline);
         run_operators(pipeline);
     }
+    for (struct sink_run *run = pipeline->sinks; run < pipeline->sinks + pipeline->plan->sink_count; run++) {
+        if (run->sink->pass)
+            run->sink->pass(run, events);
+    }
     if (batch->arena.failed)
         batch_run_out_of_memory(batch);
     batch->arena.failed = false;
 }
 
-static void finish_sinks(struct pipeline *pipeline)
+void pipeline_finish_sinks(struct pipeline *pipeline)
 {
     for (struct sink_run *run = pipeline->sinks; run < pipeline->sinks + pipeline->plan->sink_count; run++) {
         if (run->sink->finish)
@@ -327,7 +346,7 @@ static void finish_sinks(struct pipeline *pipeline)
 
 void pipeline_end_span(struct pipeline *pipeline)
 {
-    finish_sinks(pipeline);
+    pipeline_finish_sinks(pipeline);
     if (pipeline->span.events > 0)
         note_fields(pipeline);
     if (notes_raise(&pipeline->span, &pipeline->batch, pipeline->plan, pipeline->aggregate) &&
@@ -347,6 +366,6 @@ void pipeline_run_sample(struct pipeline *pipeline, struct bytes sample)
         batch_load(batch, events, 0, events->count);
         add_to_sinks(pipeline);
     }
-    finish_sinks(pipeline);
+    pipeline_finish_sinks(pipeline);
     notes_raise_counted(batch, aggregate_warnings(pipeline->aggregate));
 }

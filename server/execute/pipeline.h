@@ -40,6 +40,7 @@ void pipeline_begin_job(struct pipeline *pipeline, const struct schema *schema, 
 void pipeline_begin_content(struct pipeline *pipeline, const struct content_profile *profile);
 /* `events` are the reader's latest. */
 void pipeline_run(struct pipeline *pipeline, const struct event_batch *events);
+void pipeline_finish_sinks(struct pipeline *pipeline);
 /* Finishes the sinks, and raises the span's notes. */
 void pipeline_end_span(struct pipeline *pipeline);
 

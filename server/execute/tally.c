@@ -268,6 +268,16 @@ enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome)
     return event_tally_close_span(tally->events, outcome);
 }
 
+void tally_finish_sinks(struct tally *tally)
+{
+    event_tally_finish_sinks(tally->events);
+}
+
+struct extent tally_span(const struct tally *tally)
+{
+    return event_tally_span(tally->events);
+}
+
 struct aggregate *tally_held_counts(const struct tally *tally)
 {
     return tally->events ? event_tally_held_counts(tally->events) : NULL;

@@ -17,6 +17,7 @@
 #include "server/execute/plan.h"
 #include "server/execute/profile.h"
 #include "server/result/aggregate.h"
+#include "server/result/extents.h"
 #include "server/system/stop.h"
 
 #define TALLY_AT_START (-1)
@@ -92,6 +93,10 @@ enum span_ending {
 };
 /* For events: adds the span's problem, if any, to `outcome`. Its counts stay in the tally. */
 enum span_ending tally_close_span(struct tally *tally, struct outcome *outcome);
+/* For events: has the sinks give up what they hold back, before the span is closed. */
+void tally_finish_sinks(struct tally *tally);
+/* For events: its latest span, as far as it has come. */
+struct extent tally_span(const struct tally *tally);
 /* The events that it has counted and not yet given to tally_collect(), or NULL if it reads none. Their groups
  * may be taken between two pieces. */
 struct aggregate *tally_held_counts(const struct tally *tally);

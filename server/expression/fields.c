@@ -40,7 +40,15 @@ static void fill_layout(const struct node *node, struct batch *batch, const stru
     column_fill(column, selection, bytes_of(batch->layout->traits.name));
 }
 
-/* For `_server`, which only the client knows, and for `_pattern`, of which an event may have several. */
+static void fill_server(const struct node *node, struct batch *batch, const struct selection *selection,
+                        struct column *column)
+{
+    (void)node;
+    const char *name = batch->query->events.server_name;
+    column_fill(column, selection, name ? bytes_of(name) : (struct bytes){0});
+}
+
+/* For `_pattern`, of which an event may have several. */
 static void fill_missing(const struct node *node, struct batch *batch, const struct selection *selection,
                          struct column *column)
 {
@@ -119,7 +127,7 @@ const struct function field_functions[] = {
     {"_text", TYPE_TEXT, .fill = fill_whole_text, .dependencies = DEPENDS_ON_TEXT},
     {"_file", TYPE_TEXT, .fill = fill_file, .dependencies = DEPENDS_ON_PATH},
     {"_layout", TYPE_TEXT, .fill = fill_layout},
-    {"_server", TYPE_TEXT, .fill = fill_missing},
+    {"_server", TYPE_TEXT, .fill = fill_server},
     {"_pattern", TYPE_TEXT, .fill = fill_missing},
     {"_level",
      TYPE_LEVEL,

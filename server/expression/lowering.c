@@ -56,8 +56,11 @@ static const struct node *lower_name(struct lowering *lowering, const struct ter
 {
     struct tree *tree = lowering->tree;
     const struct expression *let = query_find_definition(tree->query, ROLE_LET, term->text);
-    if (bytes_equal(term->text, bytes_of("_pattern")) || bytes_equal(term->text, bytes_of("_server")))
+    if (bytes_equal(term->text, bytes_of("_pattern")))
         return FAIL(lowering, term, "%s can be a key of --by, but no part of an expression about an event",
+                    term->text.data);
+    if (bytes_equal(term->text, bytes_of("_server")) && !tree->query->events.server_name)
+        return FAIL(lowering, term, "%s can be a key of --by, but has a value only with --server",
                     term->text.data);
     if (!let || let == lowering->expression)
         return tree_field(tree, term->text, lowering->error);
@@ -306,19 +309,26 @@ const struct node *lower_term(struct lowering *lowering, const struct term *term
     return node ? node : lowering_fail(lowering, term);
 }
 
-bool lowering_check(const struct query *query, struct error *error)
+/* With `only` NULL, all of them. */
+bool lowering_check_one(const struct query *query, const struct expression *only, struct error *error)
 {
     struct kernels kernels;
     (void)kernels_select(&kernels, KERNEL_SCALAR);
     struct tree tree = {&kernels, NULL, query, .is_draft = true};
     bool good = true;
     FOR_EACH_EXPRESSION (expression, query) {
-        if (good && expression->role == ROLE_LET)
-            good = lower_let(&tree, expression, error);
-        else if (good && expression->role == ROLE_FILTER)
-            good = lower_term(&(struct lowering){&tree, expression, .error = error}, expression->root,
-                              TYPE_TRUTH);
+        if (!good || (only && expression != only) || role_is_of_groups(expression->role))
+            continue;
+        good = expression->role == ROLE_LET
+                   ? lower_let(&tree, expression, error)
+                   : lower_term(&(struct lowering){&tree, expression, .error = error}, expression->root,
+                                TYPE_TRUTH);
     }
     tree_fini(&tree);
     return good;
+}
+
+bool lowering_check(const struct query *query, struct error *error)
+{
+    return lowering_check_one(query, NULL, error);
 }

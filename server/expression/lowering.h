@@ -26,9 +26,11 @@ const struct node *lower_field(struct tree *tree, struct bytes name, struct erro
 /* Has each --let lowered anew when it is next named, so that it sees the named groups that were offered
  * since. */
 void lowering_forget_lets(struct tree *tree);
-/* Finds the mistakes in every --filter and --let, even one that nothing names. It reads no list or database.
+/* Finds the mistakes in every expression about an event, even one that nothing names. It reads no list or
+ * database.
  */
 bool lowering_check(const struct query *query, struct error *error);
+bool lowering_check_one(const struct query *query, const struct expression *only, struct error *error);
 
 /* The rest is in compare.c. */
 

@@ -190,6 +190,17 @@ const struct node *tree_optional_field(struct tree *tree, const char *name, stru
     return node;
 }
 
+uint64_t tree_named_fields(const struct tree *tree)
+{
+    size_t count = tree->layout_names.count;
+    return ~tree->optional_fields & (count < LAYOUT_MAX_FIELDS ? (UINT64_C(1) << count) - 1 : UINT64_MAX);
+}
+
+void tree_keep_optional(struct tree *tree, uint64_t named_fields)
+{
+    tree->optional_fields = ~named_fields;
+}
+
 const struct node *tree_field(struct tree *tree, struct bytes name, struct error *error)
 {
     const struct function *ready =

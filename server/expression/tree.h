@@ -191,6 +191,10 @@ const struct node *tree_convert(struct tree *tree, const struct node *node, enum
 const struct node *tree_field(struct tree *tree, struct bytes name, struct error *error);
 /* A field of the layout that a function uses where there is one, so it is no mistake if no event has it. */
 const struct node *tree_optional_field(struct tree *tree, const char *name, struct error *error);
+/* The fields that the query names itself, as a bit for each. tree_keep_optional() takes that, and makes all
+ * the others optional, though they were named meanwhile. */
+uint64_t tree_named_fields(const struct tree *tree);
+void tree_keep_optional(struct tree *tree, uint64_t named_fields);
 /* Whether some node calls the function. */
 bool tree_calls(const struct tree *tree, const char *name);
 /* Whether some node has one of the dependencies. */

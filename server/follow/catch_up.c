@@ -25,7 +25,7 @@ static int64_t quiet_ns(const struct follower *follower, const struct log *log)
 /* Files without a writer may take only half of the descriptors, so that there are some for live ones. */
 static bool should_stay_open(const struct follower *follower, const struct log *log)
 {
-    if (log->gone_ns)
+    if (log->gone_ns || log->has_more)
         return true;
     bool is_idle = quiet_ns(follower, log) >= LOG_IDLE_NS;
     uint64_t most = follower->settings.max_open_files;
@@ -37,7 +37,7 @@ static void make_new(struct follower *follower, struct log *log)
 {
     log->text_id = 0;
     log->is_presumed_copy = log->was_copied = log->was_truncated = log->follows_rotation = false;
-    log->was_touched = false;
+    log->was_touched = log->is_old = false;
     log->pending_bytes = 0;
     logs_set_bookmark(&follower->logs, log, (struct bookmark){0});
 }
@@ -178,10 +178,10 @@ static void count_text(struct follower *follower, struct log *log, struct log_te
 {
     enum log_ending ending = ending_of(follower, log, text, is_last);
     uint64_t pending_bytes = new_lines_count(follower, log, text, ending);
-    log->is_read = log_text_is_sound(text);
+    log->is_read = log_text_is_sound(text) && !log->has_more;
     log->pending_bytes = log->is_read && (log->is_packed || log->was_truncated) ? 0 : pending_bytes;
     int64_t still_ns = quiet_ns(follower, log);
-    if (log->pending_bytes > 0 && still_ns < FINISHED_NS)
+    if (log->pending_bytes > 0 && still_ns < FINISHED_NS && !log->has_more)
         log->due_ns = log->changed_ns + (still_ns < LOG_QUIET_NS ? LOG_QUIET_NS
                                          : still_ns < STALLED_NS ? STALLED_NS
                                                                  : FINISHED_NS);
@@ -257,6 +257,7 @@ static void pass_over_draft(struct follower *follower, struct log *log)
         follower_add_loss(follower, LOSS_COPY, log->path,
                           "it is not counted, since it is named as a draft of a log");
     log->is_old_draft |= follower->now_ns >= old_ns;
+    log->is_old = false;
     log->is_read = true;
     log->pending_bytes = 0;
     log->due_ns = log->is_old_draft ? 0 : old_ns;
@@ -291,21 +292,31 @@ static bool hold(struct follower *follower, struct log *log, struct outcome *out
     return log->held != NULL;
 }
 
+void catch_up_later(struct follower *follower, struct log *log)
+{
+    if (!log->held && follower->logs.open_count < follower->settings.max_open_files)
+        (void)hold(follower, log, &(struct outcome){0});
+}
+
 /* A new log is awaited while its text waits to be placed, or for a while if it cannot be read yet. */
 void catch_up(struct follower *follower, struct log *log, enum visit visit)
 {
     uint64_t start_ns = clock_now_ns();
     struct outcome outcome = {0};
     bool was_new = log_is_new(log), is_awaited = false;
-    log->is_read = false;
+    log->is_read = log->has_more = false;
     log->due_ns = 0;
-    if (new_text_is_draft(&follower->logs, log))
+    /* Nothing is added to a compressed file, and nothing is made from it. */
+    if (log->is_old && log->hides_old && rotated_name_is_compressed(log->path))
+        log->is_read = true;
+    else if (new_text_is_draft(&follower->logs, log))
         pass_over_draft(follower, log);
     else if (hold(follower, log, &outcome) && is_being_wiped(follower, log))
         pass_over_wiped(follower, log, &outcome);
     else if (log->held && outcome.status == STATUS_OK)
         is_awaited = !read_log(follower, log, visit, &outcome);
-    if (!log->is_read && put_off(follower, log, &outcome, (int64_t)(clock_now_ns() - start_ns)))
+    if (!log->is_read && !log->has_more &&
+        put_off(follower, log, &outcome, (int64_t)(clock_now_ns() - start_ns)))
         is_awaited |= !log->has_problem && follower->now_ns - log->found_ns < UNREADABLE_NS;
     if (log->is_read && log->was_touched)
         check_touched(follower, log);
@@ -313,6 +324,8 @@ void catch_up(struct follower *follower, struct log *log, enum visit visit)
         logs_let_go(&follower->logs, log);
     log->has_problem = log->has_problem && !log->is_read;
     follower->has_news |= log->is_read;
+    if (follower->pass > 1)
+        (void)follower_pauses(follower);
     if (was_new && is_awaited && visit != VISIT_FOR_ORPHANS)
         follower_note_behind(follower, log);
 }

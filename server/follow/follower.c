@@ -50,7 +50,7 @@ static struct error describe(const char *start, const char *path, const char *de
 
 static void tell(const struct follower *follower, const char *start, const char *path, const char *detail)
 {
-    follower->settings.log(follower->settings.standing->name, describe(start, path, detail).text);
+    follower->settings.log(follower->settings.context, describe(start, path, detail).text);
 }
 
 void follower_log(const struct follower *follower, const char *path, const char *detail)
@@ -85,9 +85,16 @@ void follower_note_behind(struct follower *follower, const struct log *log)
     follower->is_starting |= log->found_ns == follower->first_pass_ns;
 }
 
+bool follower_pauses(struct follower *follower)
+{
+    const struct shown_events *shown = follower->settings.shown;
+    follower->is_paused = follower->is_paused || (shown && shown->reader.is_behind(shown->reader.context));
+    return follower->is_paused;
+}
+
 static bool is_due(const struct follower *follower, const struct log *log)
 {
-    if (stop_check(follower->settings.stop, NULL))
+    if (follower->is_paused || stop_check(follower->settings.stop, NULL))
         return false;
     return log->due_ns ? follower->now_ns >= log->due_ns : !log->is_read;
 }
@@ -98,13 +105,15 @@ static void follow_missing(struct follower *follower, struct log *log)
     struct object_status status;
     if (object_current_status(log->held, &status, &(struct outcome){0}))
         listing_note_status(follower, log, &status);
+    if (follower->is_paused)
+        return;
     int64_t wait_ns = log->is_unlinked ? DELETED_NS : LOG_IDLE_NS;
     bool is_last =
         follower->now_ns - log->changed_ns >= wait_ns && follower->wall_ns - log->gone_ns >= DELETED_NS;
     if (is_last || is_due(follower, log))
         catch_up(follower, log, is_last ? VISIT_LAST : VISIT_AS_USUAL);
     replaced_drop_half_line(follower, log);
-    if (!is_last)
+    if (!is_last || log->has_more)
         return;
     logs_let_go(&follower->logs, log);
     log->is_in_doubt = !log->is_read && !log->is_packed;
@@ -270,9 +279,21 @@ static void review_counts(struct follower *follower)
 static void tell_problem(struct follower *follower)
 {
     if (follower->problem.text[0] && strcmp(follower->problem.text, follower->told_problem.text) != 0)
-        follower->settings.log(follower->settings.standing->name, follower->problem.text);
+        follower->settings.log(follower->settings.context, follower->problem.text);
     follower->told_problem = follower->problem;
     follower->problem.text[0] = 0;
+}
+
+/* A log that a tail could not read at first is too late for the old events. */
+static void review_unread(struct follower *follower)
+{
+    struct log *log;
+    TAILQ_FOREACH (log, &follower->logs.all, link) {
+        log->hides_old = true;
+        if (follower->is_paused && !log->is_read && !log->gone_ns)
+            catch_up_later(follower, log);
+    }
+    follower->has_backlog = follower->is_paused;
 }
 
 void follower_pass(struct follower *follower)
@@ -282,7 +303,8 @@ void follower_pass(struct follower *follower)
     follower->now_ns = (int64_t)clock_now_ns();
     follower->wall_ns = (int64_t)clock_read_ns(CLOCK_REALTIME);
     follower->gauges = (struct follower_gauges){0};
-    follower->is_behind = follower->is_starting = false;
+    follower->is_behind = follower->is_starting = follower->is_paused = false;
+    (void)follower_pauses(follower);
     if (follower->pass == 1) {
         follower->first_pass_ns = follower->now_ns;
         follower->most_files = follower->logs.count;
@@ -295,6 +317,10 @@ void follower_pass(struct follower *follower)
         follower->most_files = follower->gauges.files;
     catch_up_all(follower);
     if (stop_check(follower->settings.stop, NULL))
+        return;
+    if (follower->settings.shown)
+        review_unread(follower);
+    if (follower->is_paused)
         return;
     review_logs(follower);
     review_counts(follower);

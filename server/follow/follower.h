@@ -1,5 +1,5 @@
-/* Keeps the counters of one standing query up with its files. Each pass lists the files, and reads what is
- * new in those that have changed. One thread uses a follower at a time. */
+/* Keeps the counters of one standing query, or the events of a tail, up with their files. Each pass lists the
+ * files, and reads what is new in those that have changed. One thread uses a follower at a time. */
 #ifndef HAYRAKE_FOLLOW_FOLLOWER_H
 #define HAYRAKE_FOLLOW_FOLLOWER_H
 
@@ -7,6 +7,7 @@
 #include "server/follow/logs.h"
 #include "server/follow/queries_file.h"
 #include "server/follow/read_ahead.h"
+#include "server/follow/shown_events.h"
 
 #define SECONDS_NS(seconds) ((int64_t)NS_PER_SECOND * (seconds))
 /* After this long without a change, a file is taken as written. */
@@ -34,7 +35,9 @@ struct follower_settings {
     struct engine *engine;
     struct stop *stop;
     uint64_t max_series, max_open_files;
-    void (*log)(const char *query_name, const char *text); /* `text` is safe to show */
+    void (*log)(void *context, const char *text); /* `text` is safe to show */
+    void *context;
+    struct shown_events *shown; /* for a tail, which has no counters; else NULL */
 };
 
 /* As the latest pass found them. */
@@ -49,6 +52,9 @@ struct follower {
     uint64_t repeats; /* how often lines may have been counted twice */
     bool has_started; /* all that the files held at first has been counted */
     bool has_news;    /* something that is saved has changed; the owner clears it */
+    /* Of a tail. */
+    bool is_paused;   /* the latest pass found its reader behind, and read no further */
+    bool has_backlog; /* the latest pass that ran to its end was paused */
 
     struct follower_gauges gauges;
     uint64_t listing_ns; /* the CPU time that the latest pass took to find what had changed */
@@ -83,6 +89,8 @@ void follower_add_loss(struct follower *follower, enum loss_cause cause, const c
                        const char *detail);
 void follower_add_repeat(struct follower *follower, const char *path, const char *detail);
 void follower_add_problem(struct follower *follower, const char *path, const char *detail);
+/* Whether the pass is to read no further. Once it is, it stays so. */
+bool follower_pauses(struct follower *follower);
 /* The pass has put off that new log, so those that may be its copies must wait for it. */
 void follower_note_behind(struct follower *follower, const struct log *log);
 
@@ -111,6 +119,8 @@ enum visit {
 
 /* The log is one that this pass has seen, or that is held open. This may add a log, and removes none. */
 void catch_up(struct follower *follower, struct log *log, enum visit visit);
+/* For a log that a paused pass leaves unread: opens it, so that it cannot go meanwhile. */
+void catch_up_later(struct follower *follower, struct log *log);
 
 /* ---- new_text.c finds where the counting starts in a file that is new or was written anew: at its start, or
  * after what was counted in another. A file shows what it is only when it is whole and has its final name, so
@@ -137,7 +147,8 @@ enum log_ending {
 };
 
 /* The log's bookmark fits `text`. The counters and the bookmark move only together. A failure shows in the
- * text's outcome. Returns how many bytes still wait to be counted. */
+ * text's outcome. Returns how many bytes still wait to be counted. A tail may stop short, which shows in
+ * `has_more`. */
 uint64_t new_lines_count(struct follower *follower, struct log *log, struct log_text *text,
                          enum log_ending ending);
 

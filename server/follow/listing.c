@@ -68,8 +68,23 @@ static bool note_path(struct follower *follower, struct log *log, const char *pa
     return logs_rename(&follower->logs, log, path);
 }
 
+/* Which entries of a directory are taken. Zeroed, it takes all. */
+struct name_rule {
+    const char *glob;
+    const char *log; /* for a tail: only the rotated files of this log, whose old events are not shown */
+};
+
+static void note_old(const struct follower *follower, struct log *log, const struct object_status *status,
+                     bool is_rotated)
+{
+    const struct shown_events *shown = follower->settings.shown;
+    log->is_old = shown && follower->pass == 1 && (is_rotated || !shown->shows_all_old);
+    log->hides_old = is_rotated || (shown && shown->shows_no_old);
+    log->old_bytes = status->size;
+}
+
 static void note_file(struct follower *follower, const struct place *place,
-                      const struct object_status *status)
+                      const struct object_status *status, bool is_rotated)
 {
     struct log *log = logs_find(&follower->logs, status->id);
     if (log && log->seen_pass == follower->pass)
@@ -79,12 +94,14 @@ static void note_file(struct follower *follower, const struct place *place,
         log = NULL;
     }
     if (!log && follower->gauges.files >= LOGS_MAX_FILES) {
-        follower_add_problem(follower, place->path, "a standing query follows at most 100000 files");
+        follower_add_problem(follower, place->path,
+                             "a standing query or a tail follows at most 100000 files");
         return;
     }
     if (!log && (log = logs_add(&follower->logs, &status->id, place->path))) {
         log->born_ns = place_birth_ns(place, follower->settings.roots, status->id);
         log->listed_ns = follower->wall_ns;
+        note_old(follower, log, status, is_rotated);
     }
     if (!log || !note_path(follower, log, place->path)) {
         follower_add_problem(follower, place->path, ERROR_NO_MEMORY);
@@ -95,13 +112,13 @@ static void note_file(struct follower *follower, const struct place *place,
     follower->gauges.files++;
 }
 
-static void note_entry(struct follower *follower, struct walk_entry *entry)
+static void note_entry(struct follower *follower, struct walk_entry *entry, bool is_rotated)
 {
     struct object_status status;
     if (entry->outcome.status == STATUS_OK) {
         if (place_status(&entry->place, follower->settings.roots, &status, &entry->outcome) &&
             status.is_regular)
-            note_file(follower, &entry->place, &status);
+            note_file(follower, &entry->place, &status, is_rotated);
         if (entry->outcome.error_number == ENOENT)
             return; /* It was renamed or deleted after its directory was listed. */
     }
@@ -109,8 +126,20 @@ static void note_entry(struct follower *follower, struct walk_entry *entry)
         follower_add_problem(follower, entry->place.path, entry->outcome.detail);
 }
 
-/* `query` has one path. With a `glob`, only the entries of that directory that match it are taken. */
-static void walk_path(struct follower *follower, const struct query *query, const char *glob)
+/* A log's rotated files are named as it is, and so without the "./" of a walk if it has no directory. */
+static bool is_taken(struct place *place, struct name_rule rule)
+{
+    if (!rule.log)
+        return !rule.glob || !place->directory ||
+               fnmatch(rule.glob, base_name_of(place->path), FNM_PERIOD) == 0;
+    if (base_name_of(rule.log) == rule.log)
+        place->path = base_name_of(place->path);
+    return place->directory && rotated_name_has_suffix(place->path) &&
+           rotated_name_is_derived(place->path, rule.log);
+}
+
+/* `query` has one path. */
+static void walk_path(struct follower *follower, const struct query *query, struct name_rule rule)
 {
     struct walk_settings settings = {.query = query,
                                      .roots = follower->settings.roots,
@@ -123,21 +152,21 @@ static void walk_path(struct follower *follower, const struct query *query, cons
     }
     struct walk_entry entry;
     for (enum walk_step step; (step = walk_next(walk, false, &entry)) != WALK_END;) {
-        if (step == WALK_ENTRY && (!glob || !entry.place.directory ||
-                                   fnmatch(glob, base_name_of(entry.place.path), FNM_PERIOD) == 0))
-            note_entry(follower, &entry);
+        if (step == WALK_ENTRY && is_taken(&entry.place, rule))
+            note_entry(follower, &entry, rule.log != NULL);
     }
     walk_free(walk);
 }
 
-static void list_path(struct follower *follower, struct bytes path)
+/* Lists the path itself, or by a rule the directory in which it lies. */
+static void list_path(struct follower *follower, struct bytes path, struct name_rule rule)
 {
     /* It borrows all from the standing query. */
     struct query query = follower->settings.standing->query;
     query.paths = (struct string_list){.items = &path, .count = 1};
     const char *text = (const char *)path.data, *name = base_name_of(text);
-    if (!standing_path_is_glob(text)) {
-        walk_path(follower, &query, NULL);
+    if (!rule.glob && !rule.log) {
+        walk_path(follower, &query, rule);
         return;
     }
     char directory[PATH_MAX] = ".";
@@ -147,14 +176,38 @@ static void list_path(struct follower *follower, struct bytes path)
     path = bytes_of(directory);
     query.exclude_dir = (struct string_list){.items = &all, .count = 1};
     query.follow = true; /* as for the paths that a shell would have named */
-    walk_path(follower, &query, name);
+    walk_path(follower, &query, rule);
+}
+
+/* A tail's paths have been through a shell, so one that is there is no glob. */
+static bool is_glob(const struct follower *follower, const char *path)
+{
+    return standing_path_is_glob(path) &&
+           !(follower->settings.shown && place_status(&(struct place){.path = path}, follower->settings.roots,
+                                                      &(struct object_status){0}, &(struct outcome){0}));
+}
+
+/* What a log had not yet shown may by now be only in its rotated files. */
+static void list_rotated(struct follower *follower, struct bytes path)
+{
+    const char *text = (const char *)path.data;
+    struct object_status status;
+    if (!place_status(&(struct place){.path = text}, follower->settings.roots, &status,
+                      &(struct outcome){0}) ||
+        status.is_regular)
+        list_path(follower, path, (struct name_rule){.log = text});
 }
 
 void listing_refresh(struct follower *follower)
 {
     const struct string_list *paths = &follower->settings.standing->query.paths;
-    for (size_t i = 0; i < paths->count; i++)
-        list_path(follower, paths->items[i]);
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = string_list_text(paths, i);
+        list_path(follower, paths->items[i],
+                  (struct name_rule){.glob = is_glob(follower, path) ? base_name_of(path) : NULL});
+    }
+    for (size_t i = 0; follower->settings.shown && i < paths->count; i++)
+        list_rotated(follower, paths->items[i]);
 }
 
 bool listing_open(const struct follower *follower, const struct log *log, struct object *object,

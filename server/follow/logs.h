@@ -54,6 +54,9 @@ struct log {
     bool was_moved_in; /* in this pass it got a name that is no rotated form of its former one */
     bool was_touched;  /* its time has moved on and its size has not, and no metric has said so yet */
     bool is_old_draft; /* a metric has said so */
+    /* Of a tail. What a log held at the first pass is old, and is shown only if it is among the latest. */
+    bool is_old, hides_old, has_more, has_left_out;
+    uint64_t old_bytes;
     uint64_t seen_pass;
     uint64_t hole_bytes; /* at its start, when it was last read */
     int64_t found_ns, changed_ns;

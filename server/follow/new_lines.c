@@ -2,12 +2,17 @@
  * that is whole. What is open at the end holds back only itself. If it is counted and then goes on, it is
  * taken back and counted anew. Runs on its follower's thread, which waits while workers stage counts. */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "server/execute/profile.h"
 #include "server/follow/follower.h"
 
 /* Up to this much of a decoded text is given to the engine, which would else decode it from its start. */
 #define COPIED_BYTES (256 * KIB)
+
+/* A tail stages the events of this much at a time. A decoded text is read from its start for each step. */
+#define TAIL_STEP_BYTES (2 * MIB)
+#define TAIL_DECODED_STEP_BYTES (16 * MIB)
 
 /* One move of a bookmark. */
 struct advance {
@@ -18,6 +23,7 @@ struct advance {
     struct range_request request; /* for all that is whole */
     struct bookmark old;
     struct outcome left_out, committed_left_out;
+    uint64_t step_bytes; /* of a tail */
 };
 
 /* The counts of one job on their way to the counters. */
@@ -33,9 +39,19 @@ static void on_counts(void *context, struct aggregate *counts)
     struct staging *staging = context;
     if (staging->sign == 0)
         return;
+    struct follower *follower = staging->follower;
     staging->has_failed |=
-        !counters_stage(&staging->follower->counters, counts, staging->sign, &staging->left_out);
-    field_checks_merge(&staging->follower->counting.fields, aggregate_field_checks(counts));
+        follower->settings.shown
+            ? !shown_events_stage(follower->settings.shown, counts, staging->sign)
+            : !counters_stage(&follower->counters, counts, staging->sign, &staging->left_out);
+    field_checks_merge(&follower->counting.fields, aggregate_field_checks(counts));
+}
+
+static void drop_staged(struct follower *follower)
+{
+    counters_drop_staged(&follower->counters);
+    if (follower->settings.shown)
+        shown_events_drop_staged(follower->settings.shown);
 }
 
 /* Stages the rest of a job's counts. What was left out goes to `left_out`, and a failure to the text. */
@@ -64,6 +80,8 @@ static struct range_result stage_range(struct advance *advance, struct range_req
     if (!request.is_plain && request.to - from <= COPIED_BYTES &&
         log_text_copy(text, from, request.to, &copy))
         request.last_bytes = buffer_bytes(&copy);
+    if (advance->follower->settings.shown && sign != 0 && !advance->log->is_old)
+        request.query = &advance->follower->settings.shown->new_query;
     request.on_groups = on_counts;
     request.context = &staging;
     struct range_result result = {.ending = RANGE_FAILED};
@@ -204,7 +222,7 @@ static struct cursor stage_closed(struct advance *advance)
     for (enum range_ending fault = RANGE_MISREAD; fault <= RANGE_NEEDS_START; fault++) {
         if (result.ending != fault)
             continue;
-        counters_drop_staged(&advance->follower->counters);
+        drop_staged(advance->follower);
         if (fault == RANGE_NEEDS_START)
             find_cursor(advance);
         request.from = advance->old.cursor;
@@ -265,11 +283,14 @@ static void commit(struct advance *advance, const struct bookmark *next)
     uint64_t offset = advance->log->bookmark.offset;
     if (log_text_is_sound(advance->text) && next->offset >= offset) {
         counters_keep_staged(&follower->counters);
+        if (follower->settings.shown)
+            shown_events_keep_staged(follower->settings.shown, advance->log->path, advance->text->hole_bytes,
+                                     advance->log->is_old);
         follower->counting.bytes += next->offset - offset;
         logs_set_bookmark(&follower->logs, advance->log, *next);
         outcome_adopt(&advance->committed_left_out, &advance->left_out);
     }
-    counters_drop_staged(&follower->counters);
+    drop_staged(follower);
     advance->left_out = (struct outcome){0};
 }
 
@@ -297,32 +318,81 @@ static uint64_t pending_bytes(const struct bookmark *bookmark, const struct log_
     return bytes;
 }
 
-static void count_rest(struct advance *advance)
+/* Ends a tail's request with the old text, or else after a step. False if that leaves it as it is. */
+static bool shorten_request(struct advance *advance)
+{
+    struct range_request *request = &advance->request;
+    struct log_text *text = advance->text;
+    const struct log *log = advance->log;
+    uint64_t from = advance->old.offset;
+    uint64_t limit = !log->is_old       ? from + advance->step_bytes
+                     : text->is_decoded ? text->size
+                                        : log->old_bytes - MIN(log->old_bytes, text->hole_bytes);
+    if (!advance->follower->settings.shown || limit >= request->to)
+        return false;
+    request->to = limit <= from                   ? from
+                  : request_takes_pieces(request) ? limit
+                                                  : log_text_end_of_lines(text, from, limit);
+    request->ends_text = false;
+    advance->ending = LOG_IS_BUSY;
+    return true;
+}
+
+/* Returns whether it stopped short of all that is whole. */
+static bool count_rest(struct advance *advance)
 {
     const struct bookmark *old = &advance->old;
     advance->request = log_text_request(advance->text, advance->follower->settings.standing->plan,
                                         old->offset, advance->ending == LOG_IS_FINISHED);
+    bool is_short = shorten_request(advance);
     uint64_t end = advance->request.to;
-    if (log_text_is_sound(advance->text) &&
-        (end > old->offset || (end == old->offset && old->waiting_streams))) {
-        struct bookmark next = stage(advance);
+    bool has_news = end > old->offset || (end == old->offset && old->waiting_streams);
+    if (log_text_is_sound(advance->text) && has_news) {
+        struct bookmark next = advance->log->is_old && advance->log->hides_old
+                                   ? bookmark_at(advance->text, end)
+                                   : stage(advance);
         commit(advance, &next);
     }
     profile_free(advance->request.profile);
+    return is_short;
+}
+
+/* New events wait for the end of the first pass, when the old ones are shown. */
+static bool goes_on(struct advance *advance, bool was_old)
+{
+    if (advance->log->bookmark.offset == advance->old.offset)
+        advance->step_bytes *= 2;
+    return advance->log->has_more && !(was_old && advance->follower->pass == 1) &&
+           !follower_pauses(advance->follower) && !stop_check(advance->follower->settings.stop, NULL);
+}
+
+/* A tail would otherwise say so with every few lines. */
+static void tell_left_out(struct follower *follower, struct log *log, const struct outcome *left_out)
+{
+    if (left_out->status == STATUS_OK || (log->has_left_out && left_out->status == STATUS_UNPARSED))
+        return;
+    follower_add_loss(follower, LOSS_LEFT_OUT, log->path, left_out->detail);
+    log->has_left_out |= follower->settings.shown && left_out->status == STATUS_UNPARSED;
 }
 
 uint64_t new_lines_count(struct follower *follower, struct log *log, struct log_text *text,
                          enum log_ending ending)
 {
-    struct advance advance = {follower, log, text, .ending = ending};
+    struct advance advance = {follower, log, text, ending,
+                              .step_bytes = text->is_decoded ? TAIL_DECODED_STEP_BYTES : TAIL_STEP_BYTES};
     const struct bookmark *bookmark = &log->bookmark;
     if (bookmark->offset == 0)
         take_counted_ahead(&advance);
-    advance.old = *bookmark;
-    if (bookmark->offset < text->size || bookmark->waiting_streams)
-        count_rest(&advance);
-    if (advance.committed_left_out.status != STATUS_OK)
-        follower_add_loss(follower, LOSS_LEFT_OUT, log->path, advance.committed_left_out.detail);
+    bool was_old;
+    do {
+        was_old = log->is_old;
+        advance.old = *bookmark;
+        advance.ending = ending;
+        log->has_more = (bookmark->offset < text->size || bookmark->waiting_streams) &&
+                        count_rest(&advance) && log_text_is_sound(text);
+        log->is_old &= !log_text_is_sound(text);
+    } while (goes_on(&advance, was_old));
+    tell_left_out(follower, log, &advance.committed_left_out);
     logs_reindex(&follower->logs, log); /* a search gives the latest that was read first */
     return log_text_is_sound(text) ? pending_bytes(bookmark, text) : text->size - bookmark->offset;
 }

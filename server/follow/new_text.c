@@ -60,12 +60,12 @@ bool new_text_waits_its_turn(const struct follower *follower, struct log *log)
 {
     if (!log->waiting_ns)
         log->waiting_ns = follower->now_ns;
-    return follower->is_behind && !has_waited_enough(follower, log);
+    return follower->is_behind && !log->is_old && !has_waited_enough(follower, log);
 }
 
 static bool must_wait(const struct follower *follower, struct log *log, const struct log *old)
 {
-    if (log->gone_ns || log->follows_rotation)
+    if (log->gone_ns || log->follows_rotation || log->is_old)
         return false;
     return new_text_waits_its_turn(follower, log) ||
            (may_be_unfinished(follower, log, old) && !has_waited_enough(follower, log));

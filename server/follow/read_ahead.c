@@ -6,6 +6,7 @@
 
 #include "server/execute/profile.h"
 #include "server/follow/follower.h"
+#include "server/input/rotated_name.h"
 
 /* So that no worker runs dry while the follower waits for the first. */
 #define LOGS_PER_WORKER 2
@@ -71,9 +72,12 @@ static bool add(struct follower *follower, struct log *log)
     }
     ahead->log = log;
     struct object object;
-    if (listing_open(follower, log, &object, &(struct outcome){0}) &&
+    /* A tail reads a plain file only up to its size at the first pass. */
+    bool is_tail = follower->settings.shown;
+    if ((!is_tail || (log->is_old && !log->hides_old && rotated_name_is_compressed(log->path))) &&
+        listing_open(follower, log, &object, &(struct outcome){0}) &&
         log_text_open(&ahead->text, object, log->path, &counting->reading, &log->hole_bytes) &&
-        (ahead->text.is_packed || !ahead->text.is_decoded))
+        (ahead->text.is_packed || (!ahead->text.is_decoded && !is_tail)))
         start_job(&follower->settings, ahead);
     *(all->last ? &all->last->next : &all->first) = ahead;
     all->last = ahead;

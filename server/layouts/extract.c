@@ -5,6 +5,7 @@
 #include "server/layouts/ready/bot.h"
 #include "server/layouts/ready/exception.h"
 #include "server/layouts/ready/route.h"
+#include "server/layouts/template.h"
 #include "server/layouts/text/mixed.h"
 
 #define CACHE_LINE_BYTES 64
@@ -125,6 +126,12 @@ static inline void prefetch_ahead(const struct event *event, size_t distance)
         __builtin_prefetch((const void *)(start + offset), 0, 2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+ALWAYS_INLINE void note_fit(struct event_batch *batch, size_t event, bool fits)
+{
+    if (!LIKELY(fits && batch->fits[event] == EVENT_FITS) && batch->fits[event] != EVENT_TOO_LONG)
+        batch->fits[event] = fits ? EVENT_FITS : EVENT_MISFIT;
+}
+
 void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count)
 {
     struct event_batch *batch = &reader->batch;
@@ -137,9 +144,7 @@ void layout_extract(struct layout_reader *reader, const uint16_t *selection, siz
     for (size_t i = 0; i < count; i++) {
         size_t event = selection ? selection[i] : i;
         prefetch_ahead(&batch->events[event], batch_bytes);
-        bool fits = scan_event(reader, event, layout);
-        if (!LIKELY(fits && batch->fits[event] == EVENT_FITS) && batch->fits[event] != EVENT_TOO_LONG)
-            batch->fits[event] = fits ? EVENT_FITS : EVENT_MISFIT;
+        note_fit(batch, event, scan_event(reader, event, layout));
         if (derives && batch->fits[event] != EVENT_TOO_LONG) {
             put_hidden_fields(reader, event);
             if (reader->has_derived_fields)
@@ -153,7 +158,7 @@ void layout_extract(struct layout_reader *reader, const uint16_t *selection, siz
 
 struct bytes layout_time_text(struct layout_reader *reader, size_t event)
 {
-    scan_event(reader, event, reader->scanner.profile->layout);
+    note_fit(&reader->batch, event, scan_event(reader, event, reader->scanner.profile->layout));
     if (reader->plan->time_field.kind == LAYOUT_FIELD_COLUMN)
         derive_fields(reader, event);
     struct bytes date = role_value(&reader->scanner, ROLE_DATE),
@@ -172,31 +177,69 @@ void layout_explain_time(struct layout_reader *reader, size_t event, struct buff
     time_problem_explain(times->problem, text, out);
 }
 
-static void list_ready_fields(struct scanner *scanner, struct bytes text)
+static inline void list_ready(struct scanner *scanner, const char *name, struct bytes value)
 {
-    struct bytes agent = hidden_value(scanner, ROLE_AGENT);
-    scanner_list(scanner, bytes_of("_route"), route_of(&scanner->arena, hidden_value(scanner, ROLE_PATH)));
-    if (agent.data)
-        scanner_list(scanner, bytes_of("_bot"), bytes_of(agent_is_bot(agent) ? "true" : "false"));
-    scanner_list(scanner, bytes_of("_exception"),
-                 exception_of(&scanner->arena, hidden_value(scanner, ROLE_EXCEPTION_TYPE),
-                              hidden_value(scanner, ROLE_STACK_TRACE), hidden_value(scanner, ROLE_MESSAGE),
-                              text));
+    if (value.data)
+        scanner_add_listed(scanner, (struct listed_field){bytes_of(name), value, .overrides = true});
 }
 
-void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
-                        void *context)
+static bool has_unlisted_message(const struct scanner *scanner, struct bytes message)
+{
+    for (size_t i = 0; message.data && i < scanner->listed_count; i++) {
+        if (scanner->listed[i].value.data == message.data && scanner->listed[i].value.size == message.size)
+            return false;
+    }
+    return message.data || scanner->profile->public.traits.free_text;
+}
+
+static void list_ready_fields(struct scanner *scanner, struct bytes text, unsigned extras)
+{
+    struct bytes message = hidden_value(scanner, ROLE_MESSAGE), path = hidden_value(scanner, ROLE_PATH);
+    if (extras & LIST_TEMPLATE && has_unlisted_message(scanner, message))
+        list_ready(scanner, "_template", template_of(&scanner->arena, message, text));
+    if (path.data)
+        list_ready(scanner, "_route", route_of(&scanner->arena, path));
+    if (!(extras & LIST_SLOW_FIELDS))
+        return;
+    struct bytes agent = hidden_value(scanner, ROLE_AGENT);
+    if (agent.data)
+        list_ready(scanner, "_bot", bytes_of(agent_is_bot(agent) ? "true" : "false"));
+    list_ready(scanner, "_exception",
+               exception_of(&scanner->arena, hidden_value(scanner, ROLE_EXCEPTION_TYPE),
+                            hidden_value(scanner, ROLE_STACK_TRACE), message, text));
+}
+
+struct listed_fields layout_list_fields(struct layout_reader *reader, size_t event, unsigned extras)
 {
     struct scanner *scanner = &reader->scanner;
-    scanner->on_field = on_field;
-    scanner->context = context;
+    const struct event_batch *batch = &reader->batch;
+    prefetch_ahead(&batch->events[event], batch->events[batch->count - 1].offset - batch->events[0].offset);
+    scanner->is_listing = true;
+    scanner->lists_objects = extras & LIST_OBJECTS;
+    scanner->listed_count = 0;
     scanner->wanted_known = UINT32_MAX;
     scanner->wants_pairs = true;
-    scanner_list(scanner, bytes_of("_time"), layout_time_text(reader, event));
-    scanner_list(scanner, bytes_of(LAYOUT_LEVEL_FIELD), level_name(scanner_level(scanner)));
+    list_ready(scanner, "_time", layout_time_text(reader, event));
+    list_ready(scanner, LAYOUT_LEVEL_FIELD, level_name(scanner_level(scanner)));
     if (reader->plan->lists_fields)
-        list_ready_fields(scanner, reader->batch.events[event].text);
-    scanner->on_field = NULL;
+        list_ready_fields(scanner, batch->events[event].text, extras);
+    scanner->is_listing = false;
     scanner->wanted_known = scanner->profile->wanted_known;
     scanner->wants_pairs = scanner->profile->wants_pairs;
+    return (struct listed_fields){scanner->listed, scanner->listed_count};
+}
+
+struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name)
+{
+    static const char *const names[ROLE_END] = {
+        [ROLE_TIME] = "_time", [ROLE_MESSAGE] = "_template", [ROLE_PATH] = "_route", [ROLE_AGENT] = "_bot"};
+    const struct scanner *scanner = &reader->scanner;
+    if (bytes_equal(name, bytes_of(LAYOUT_LEVEL_FIELD)))
+        return scanner->other_level_rank == NO_RANK ? role_value(scanner, ROLE_LEVEL)
+                                                    : scanner->roles[ROLE_LEVEL];
+    for (enum key_role role = ROLE_TIME; role < ROLE_END; role++) {
+        if (names[role] && bytes_equal(name, bytes_of(names[role])))
+            return role_value(scanner, role);
+    }
+    return (struct bytes){0};
 }

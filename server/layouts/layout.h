@@ -126,11 +126,12 @@ bool layout_misfit_is_whole(const struct layout_profile *profile, struct bytes t
 /* Whether memory ran out since layout_begin(), so that events or values were lost. */
 bool layout_failed(const struct layout_reader *reader);
 
-/* Calls `on_field` for every field of one event of the latest batch, but not for columns or the message.
- * That includes `_level`, the ready-made fields that it has a value for, and if the plan reads times, `_time`
- * as it is written. */
-void layout_list_fields(struct layout_reader *reader, size_t event, layout_field_callback *on_field,
-                        void *context);
+/* Every field of one event of the latest batch, but no columns or message. That includes `_level`, and if the
+ * plan lists fields, the ready-made ones that it has a value for. If the plan reads times, `_time` is there
+ * as it is written. It also finds whether the event fits. */
+struct listed_fields layout_list_fields(struct layout_reader *reader, size_t event, unsigned extras);
+/* After that call: the text from which a ready-made field of the event was read. Else its `data` is NULL. */
+struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name);
 
 /* The heap memory that the reader holds now. It grows with the longest event, and shrinks at layout_begin. */
 size_t layout_reader_bytes(const struct layout_reader *reader);

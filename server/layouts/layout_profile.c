@@ -18,9 +18,8 @@ struct key_trial {
     struct time_candidates times;
 };
 
-static void on_sample_field(void *context, struct bytes name, struct bytes value)
+static void try_key(struct key_trial *trial, struct bytes name, struct bytes value)
 {
-    struct key_trial *trial = context;
     const struct layout_plan *plan = trial->profile->plan;
     if (trial->chooses_time)
         time_keys_offer(&trial->times, name, value);
@@ -42,8 +41,13 @@ static void choose_keys(struct layout_reader *reader, struct key_trial *trial, c
     struct bound_profile *profile = trial->profile;
     struct block block = begin_sample(reader, profile, sample);
     const struct event_batch *batch = layout_split(reader, &block);
-    for (size_t i = 0; batch && i < batch->count && i < KEY_TRIAL_EVENTS; i++)
-        layout_list_fields(reader, i, on_sample_field, trial);
+    for (size_t i = 0; batch && i < batch->count && i < KEY_TRIAL_EVENTS; i++) {
+        struct listed_fields listed = layout_list_fields(reader, i, LIST_OBJECTS);
+        for (size_t j = 0; j < listed.count; j++) {
+            if (listed.items[j].value.data)
+                try_key(trial, listed.items[j].name, listed.items[j].value);
+        }
+    }
     profile->failed |= layout_failed(reader);
     if (trial->chooses_time)
         profile->time_keys = time_keys_choose(&trial->times);

@@ -130,7 +130,7 @@ struct warnings *aggregate_warnings(struct aggregate *aggregate)
 
 struct examples *aggregate_examples(const struct aggregate *aggregate)
 {
-    return aggregate_state(aggregate, examples_sink.state);
+    return aggregate_state(aggregate, &examples_state);
 }
 
 struct field_checks *aggregate_field_checks(struct aggregate *aggregate)
@@ -302,7 +302,7 @@ static void encode_notes(const struct aggregate *aggregate, struct buffer *out)
     warnings_encode(&aggregate->warnings, out);
     const void *examples = aggregate_examples(aggregate);
     if (examples)
-        examples_sink.state->encode(examples, out);
+        examples_state.encode(examples, out);
     else
         wire_add_number(out, 0);
     field_checks_encode(&aggregate->field_checks, out);
@@ -321,7 +321,7 @@ static void decode_notes(struct aggregate *aggregate, struct wire *wire)
     warnings_decode(&aggregate->warnings, wire);
     void *examples = aggregate_examples(aggregate);
     if (examples)
-        examples_sink.state->decode(examples, wire);
+        examples_state.decode(examples, wire);
     else
         (void)wire_take_at_most(wire, 0);
     field_checks_decode(&aggregate->field_checks, wire);

@@ -37,9 +37,10 @@ bool aggregate_check(const struct aggregate *aggregate, struct outcome *outcome)
 void aggregate_add_count(struct aggregate *aggregate, size_t measure, uint64_t count);
 uint64_t aggregate_count(const struct aggregate *aggregate, size_t measure);
 
-/* All the measures of a query that reads events, whether or not it has keys. NULL for any other query. */
+/* All the measures of a query that reads events, whether or not it has keys. NULL for any other query, and
+ * with --no-count. */
 struct groups *aggregate_groups(const struct aggregate *aggregate);
-/* NULL without --show. */
+/* NULL unless the query lists events. */
 struct examples *aggregate_examples(const struct aggregate *aggregate);
 /* The state of any sink, or NULL if the query wants none with that type. */
 void *aggregate_state(const struct aggregate *aggregate, const struct state_type *type);

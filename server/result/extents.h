@@ -1,5 +1,5 @@
 /* The parts of a content that have been counted, with their newlines, from which line numbers follow though
- * the parts come in any order. Private to the aggregate. */
+ * the parts come in any order. */
 #ifndef HAYRAKE_RESULT_EXTENTS_H
 #define HAYRAKE_RESULT_EXTENTS_H
 

@@ -104,8 +104,9 @@ static struct outcome add_part(struct merge *merge, size_t place, const char *na
 
 static bool allocate(struct merge *merge, struct result *result, size_t count)
 {
-    *merge = (struct merge){result, calloc(count, sizeof *merge->parts), count,
-                            .counts = calloc(result->heading.schema.measure_count, sizeof *merge->counts)};
+    *merge =
+        (struct merge){result, calloc(count, sizeof *merge->parts), count,
+                       .counts = calloc(result->heading.schema.measure_count + 1, sizeof *merge->counts)};
     return merge->parts && merge->counts;
 }
 

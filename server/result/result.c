@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "proto/base/array.h"
+#include "server/result/explain/suspects.h"
 #include "server/result/hints.h"
+#include "server/result/sinks/sink.h"
 #include "server/result/verdict.h"
 
 /* Copies `bytes` to `*room`, with a NUL after them, and moves `*room` past that. */
@@ -77,7 +79,9 @@ bool heading_init(struct heading *heading, const struct query *query, const stru
                                 .is_mergeable = query->is_mergeable};
     bool good = schema_init(&heading->schema, query, planned, error) &&
                 (query_describe(query, &heading->options) || error_no_memory(error));
-    heading->total_only = query->total_only || heading->schema.key_count > 0;
+    heading->total_only = query->total_only || heading->schema.key_count > 0 || query->events.has_facets ||
+                          query_has_role(query, ROLE_EXPLAIN) ||
+                          (heading->schema.examples.is_streamed && query->format == FORMAT_TEXT);
     return good;
 }
 
@@ -91,6 +95,16 @@ bool heading_has_verdict(const struct heading *heading)
 {
     return query_has_role(heading->query, ROLE_FAIL_IF) && heading->shard.count == 0 &&
            !heading->is_mergeable;
+}
+
+bool heading_has_facets(const struct heading *heading)
+{
+    return facets_sink.is_wanted(heading->query) && !heading->is_mergeable;
+}
+
+bool heading_has_explanation(const struct heading *heading)
+{
+    return query_has_role(heading->query, ROLE_EXPLAIN) && !heading->is_mergeable;
 }
 
 static bool is_part(const struct heading *heading, const struct row *row)
@@ -122,6 +136,8 @@ void summary_fini(struct summary *summary)
     values_fini(&summary->total);
     table_free(summary->table);
     examples_fini(&summary->examples);
+    facet_list_fini(&summary->facets);
+    explanation_fini(&summary->explanation);
     string_list_fini(&summary->warnings);
     string_list_fini(&summary->unknown_fields);
     string_list_fini(&summary->failures);
@@ -235,6 +251,42 @@ static bool make_table(struct summary *summary)
     return summary->table != NULL;
 }
 
+static bool make_facets(struct summary *summary)
+{
+    struct facets *facets = aggregate_state(summary->aggregate, &facets_state);
+    uint64_t top = summary->heading->schema.top;
+    if (!heading_has_facets(summary->heading))
+        return true;
+    facet_list_fini(&summary->facets);
+    bool was_sound = !facets->memory.failure;
+    if (!facet_list_make(&summary->facets, facets, top ? top : FACET_DEFAULT_VALUES) ||
+        (was_sound && facets->memory.failure))
+        return false;
+    if (facets->has_more)
+        warnings_add_general(
+            aggregate_warnings(summary->aggregate),
+            "there are more than %d fields, and only those with the shortest names have facets",
+            FACETS_MAX_FIELDS);
+    return true;
+}
+
+static bool make_explanation(struct summary *summary)
+{
+    explanation_fini(&summary->explanation);
+    return !heading_has_explanation(summary->heading) ||
+           explanation_make(&summary->explanation, summary->heading->query,
+                            aggregate_state(summary->aggregate, &contrast_state), &(struct error){0});
+}
+
+/* What the second pass of --explain did not count may be what the first one missed. */
+static void judge_search(struct summary *summary)
+{
+    const struct query *query = summary->heading->query;
+    if (query->events.search_problem && summary_is_complete(summary))
+        late_doubts_add_option(&summary->late_doubts, "--explain", bytes_of(""),
+                               query->events.search_problem);
+}
+
 static void add_pattern_hints(struct summary *summary)
 {
     const struct query *query = summary->heading->query;
@@ -254,8 +306,10 @@ static void add_hints(struct summary *summary, struct late_doubts *doubts)
 {
     const struct groups *groups = aggregate_groups(summary->aggregate);
     add_pattern_hints(summary);
-    condition_hints_add(summary->heading->query, groups && groups_count(groups) == 0, summary->aggregate,
-                        doubts);
+    const struct query *query = summary->heading->query;
+    bool lists_none = query->events.examples.counts_nothing && !query->events.examples.tails &&
+                      summary->examples.count == 0 && !summary->has_streamed;
+    condition_hints_add(query, groups ? groups_count(groups) == 0 : lists_none, summary->aggregate, doubts);
 }
 
 /* Another shard or daemon may have the fields and the matches that this one lacks. */
@@ -266,7 +320,8 @@ static bool describe_notes(struct summary *summary)
     struct examples *examples = aggregate_examples(aggregate);
     if (examples) {
         summary->examples = *examples;
-        *examples = (struct examples){0};
+        examples_init(examples, examples->rules);
+        examples_sort(&summary->examples);
     }
     bool is_whole = !summary->is_shard && !summary->heading->is_mergeable;
     struct late_doubts *doubts = is_whole && !query->is_lenient ? &summary->late_doubts : NULL;
@@ -275,6 +330,7 @@ static bool describe_notes(struct summary *summary)
     if (can_judge && !summary->statuses[STATUS_CANCELLED])
         add_hints(summary, doubts);
     doubts_judge_run(aggregate, doubts);
+    judge_search(summary);
     bool good = (!can_judge || verdict_give(summary, doubts)) && !summary->late_doubts.failed &&
                 warnings_describe(aggregate_warnings(aggregate), &summary->warnings) &&
                 (!is_whole || field_checks_describe(aggregate_field_checks(aggregate), query,
@@ -291,8 +347,8 @@ bool summary_sum_up(struct summary *summary)
     struct groups *groups = aggregate_groups(summary->aggregate);
     if (groups && !summary->parts)
         groups_shed_slots(groups);
-    summary->is_summed_up =
-        keep_state(summary) && aggregate_values(summary->aggregate, &summary->total) && make_table(summary);
+    summary->is_summed_up = keep_state(summary) && aggregate_values(summary->aggregate, &summary->total) &&
+                            make_table(summary) && make_facets(summary) && make_explanation(summary);
     return summary->is_summed_up;
 }
 
@@ -308,6 +364,20 @@ void summary_drop_counts(struct summary *summary)
 void summary_finish(struct summary *summary)
 {
     summary->failed = !(summary->is_summed_up || summary_sum_up(summary)) || !describe_notes(summary);
+}
+
+bool summary_add_suspects(const struct summary *summary, struct query *query, struct error *error)
+{
+    struct error problem = {0};
+    for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
+        if (summary->statuses[status] && !status_is_complete(status))
+            error_write(&problem,
+                        "its first pass was not complete (%s), so a finding may be missing; ask again",
+                        status_name(status));
+    }
+    return !summary->failed ? suspects_add(query, aggregate_state(summary->aggregate, &contrast_state),
+                                           problem.text[0] ? problem.text : NULL, error)
+                            : error_no_memory(error);
 }
 
 struct row summary_late_row(const struct summary *summary, size_t place)

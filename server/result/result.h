@@ -3,6 +3,8 @@
 #define HAYRAKE_RESULT_RESULT_H
 
 #include "server/result/doubts.h"
+#include "server/result/explain/findings.h"
+#include "server/result/facet_list.h"
 #include "server/result/table.h"
 
 #define RESULT_PLAIN_FORMAT "plain"
@@ -61,7 +63,7 @@ struct heading {
     struct shard shard;
     /* Without events, every measure is a count, which the rows and the total hold in place of the state. */
     bool reads_events;
-    bool total_only;    /* complete rows are not listed: --total, or the result is grouped */
+    bool total_only; /* complete rows are not listed: --total, or the result has groups, facets or findings */
     bool names_servers; /* the rows have a `server` */
     bool is_mergeable;  /* --mergeable: the document has state in place of groups */
 };
@@ -71,6 +73,9 @@ bool heading_init(struct heading *heading, const struct query *query, const stru
                   struct error *error);
 /* Whether the result says if a --fail-if holds. Only a whole run can. */
 bool heading_has_verdict(const struct heading *heading);
+/* Whether it shows facets, and findings. Only one that is not left to be merged does. */
+bool heading_has_facets(const struct heading *heading);
+bool heading_has_explanation(const struct heading *heading);
 void heading_fini(struct heading *heading);
 /* Whether a document lists the row. Other forms leave out a shard's partial rows too with --total. */
 bool heading_lists(const struct heading *heading, const struct row *row);
@@ -83,8 +88,10 @@ struct summary {
 
     /* After summary_finish(), or as a document has them. */
     struct values total;
-    struct table *table; /* NULL unless the schema has keys, and the document has groups */
-    struct examples examples;
+    struct table *table;      /* NULL unless the schema has keys, and the document has groups */
+    struct examples examples; /* in order */
+    struct facet_list facets;
+    struct explanation explanation;
     struct string_list warnings;       /* lines that are safe to show */
     struct string_list unknown_fields; /* which no event has; the last warnings explain them */
     struct string_list failures;       /* such a line for each --fail-if that holds */
@@ -95,6 +102,7 @@ struct summary {
 
     /* Until then, for adding what is not a row's: general warnings, and groups that no row will show. */
     struct aggregate *aggregate;
+    bool has_streamed; /* some examples have gone ahead of it */
     struct stop *stop; /* for the formulas; without one they get the query's --timeout */
 
     /* Private. */
@@ -125,6 +133,9 @@ bool summary_sum_up(struct summary *summary);
 void summary_drop_counts(struct summary *summary);
 /* The last step. It sums up if that is not yet done. */
 void summary_finish(struct summary *summary);
+
+/* For the finished summary of a query that seeks suspects: adds those to it, as suspects_add() does. */
+bool summary_add_suspects(const struct summary *summary, struct query *query, struct error *error);
 
 /* For a finished summary: the row of one of its late doubts, which its statuses already count. */
 struct row summary_late_row(const struct summary *summary, size_t place);

@@ -1,6 +1,11 @@
 /* A result as CSV. Without groups it has a header, the rows, and a last row with an empty path for the total;
- * with groups, a header and the groups. Runs on the thread that holds the report. */
+ * otherwise a header and the groups, the examples, the facets or the findings. Runs on the thread that holds
+ * the report. */
 #include "server/views/report_form.h"
+
+#include <inttypes.h>
+
+#include "proto/time/time_text.h"
 
 static void add_labels(struct report *report)
 {
@@ -102,4 +107,113 @@ const struct report_writer csv_groups_writer = {
     .size = sizeof(struct report),
     .add_label = text_add_csv,
     .end = write_groups,
+};
+
+static bool begin_examples(struct report *report)
+{
+    const struct example_rules *rules = &report->schema->examples;
+    for (size_t i = 0; i < rules->columns.count; i++) {
+        buffer_add_text(report->out, i > 0 ? "," : "");
+        text_add_csv(report->out, rules->columns.items[i]);
+    }
+    if (rules->columns.count == 0)
+        buffer_printf(report->out, "%s%spath,member,offset,line,text", rules->has_times ? "time," : "",
+                      report->heading->names_servers ? "server," : "");
+    buffer_add_byte(report->out, '\n');
+    return true;
+}
+
+static void add_cell(struct buffer *out, struct bytes text)
+{
+    text_add_csv(out, text);
+    buffer_add_byte(out, ',');
+}
+
+static void add_place(struct report *report, const struct example *example)
+{
+    struct buffer *out = report->out;
+    if (report->schema->examples.has_times)
+        add_cell(out, bytes_of(example->time_ns == TIME_NONE
+                                   ? ""
+                                   : time_text_of(example->time_ns, report->schema->zone).text));
+    if (report->heading->names_servers)
+        add_cell(out, example->origin.server);
+    add_cell(out, example->origin.path);
+    add_cell(out, example->origin.member);
+    buffer_add_number(out, example->position.offset);
+    buffer_add_byte(out, ',');
+    if (example->position.line)
+        buffer_add_number(out, example->position.line);
+    buffer_add_byte(out, ',');
+}
+
+static void write_example(struct report *report, const struct example *example)
+{
+    size_t count = report->schema->examples.columns.count;
+    struct bytes fields = example->fields;
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(report->out, i > 0 ? "," : "");
+        add_text(report->out, example_take_field(&fields));
+    }
+    if (count == 0) {
+        add_place(report, example);
+        add_text(report->out, example->text);
+    }
+    buffer_add_byte(report->out, '\n');
+}
+
+static void end_examples(struct report *report, const struct summary *summary)
+{
+    report_add_examples(report, &summary->examples);
+}
+
+const struct report_writer csv_examples_writer = {
+    .size = sizeof(struct report),
+    .add_label = text_add_csv,
+    .begin = begin_examples,
+    .end = end_examples,
+    .example = write_example,
+};
+
+/* A field with too many values has one line, with no value, and with all its events. */
+static void write_facets(struct report *report, const struct summary *summary)
+{
+    buffer_add_text(report->out, "field,value,events\n");
+    for (size_t i = 0; i < facet_list_count(&summary->facets); i++) {
+        const struct listed_facet *facet = facet_list_get(&summary->facets, i);
+        const struct facet_value none = {.events = facet->events};
+        for (size_t j = 0; (j == 0 || j < facet->value_count) && report_drain(report); j++) {
+            const struct facet_value *value =
+                facet->value_count > 0 ? facet_list_value(&summary->facets, facet, j) : &none;
+            add_cell(report->out, facet->field);
+            add_text(report->out, value->text);
+            buffer_printf(report->out, ",%" PRIu64 "\n", value->events);
+        }
+    }
+}
+
+const struct report_writer csv_facets_writer = {
+    .size = sizeof(struct report),
+    .add_label = text_add_csv,
+    .end = write_facets,
+};
+
+static void write_findings(struct report *report, const struct summary *summary)
+{
+    const struct explanation *explanation = &summary->explanation;
+    buffer_add_text(report->out, "filter,mark,selected,rest,all_selected,all_rest\n");
+    for (size_t i = 0; i < explanation->count; i++) {
+        const struct finding *finding = &explanation->findings[i];
+        add_cell(report->out, finding->filter.source);
+        buffer_printf(report->out, "%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n",
+                      finding_mark(finding) ? finding_mark(finding) : "", finding->events[SIDE_SELECTED],
+                      finding->events[SIDE_REST], explanation->events[SIDE_SELECTED],
+                      explanation->events[SIDE_REST]);
+    }
+}
+
+const struct report_writer csv_findings_writer = {
+    .size = sizeof(struct report),
+    .add_label = text_add_csv,
+    .end = write_findings,
 };

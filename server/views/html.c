@@ -6,6 +6,7 @@
 #include "server/views/plot.h"
 #include "server/views/report_form.h"
 #include "server/views/terminal_cells.h"
+#include "server/views/text_insights.h"
 
 #include <inttypes.h>
 
@@ -273,13 +274,62 @@ static void add_files(struct page *page)
     end_table(&page->report, page->report.row_count, MAX_TABLE_ROWS, "files");
 }
 
+static void add_neighbours(struct buffer *out, struct bytes list, struct position example)
+{
+    for (struct neighbour neighbour; neighbour_take(&list, example, &neighbour);) {
+        buffer_add_text(out, "<span class=\"note\">");
+        html_add_lines(out, neighbour.text);
+        buffer_add_text(out, "</span>\n");
+    }
+}
+
+static void add_example_lines(struct buffer *out, const struct example_rules *rules,
+                              const struct example *example)
+{
+    struct bytes fields = example->fields;
+    add_neighbours(out, example->before, example->position);
+    for (size_t i = 0; i < rules->columns.count; i++) {
+        buffer_add_text(out, i > 0 ? "\n" : "");
+        html_add_text(out, rules->columns.items[i]);
+        buffer_add_text(out, ": ");
+        html_add_text(out, example_take_field(&fields));
+    }
+    html_add_lines(out, example->text);
+    buffer_add_text(out, example->after.size > 0 ? "\n" : "");
+    add_neighbours(out, example->after, example->position);
+}
+
+/* Leaves the page's text empty. */
+static void add_preformatted(struct page *page, const char *title)
+{
+    struct buffer *out = page->report.out;
+    buffer_printf(out, "<h2>%s</h2>\n<pre>\n", title);
+    html_add_lines(out, buffer_bytes(&page->text));
+    buffer_add_text(out, "</pre>\n");
+    out->failed |= page->text.failed;
+    buffer_truncate(&page->text, 0);
+}
+
+static void add_insights(struct page *page, const struct summary *summary)
+{
+    const size_t width = 100;
+    if (heading_has_facets(page->report.heading)) {
+        text_add_facets(&page->text, summary, width);
+        add_preformatted(page, "Facets");
+    }
+    if (heading_has_explanation(page->report.heading)) {
+        text_add_explanation(&page->text, page->report.heading->query, summary, width);
+        add_preformatted(page, "Findings");
+    }
+}
+
 static void add_examples(struct page *page, const struct examples *examples)
 {
     struct buffer *out = page->report.out;
     if (examples->count > 0)
         buffer_add_text(out, "<h2>Examples</h2>\n");
     for (size_t i = 0; i < examples->count && report_drain(&page->report); i++) {
-        const struct example *example = &examples->items[i];
+        const struct example shown = examples_get(examples, i), *example = &shown;
         origin_add_name(&page->text, &example->origin);
         if (example->position.line)
             buffer_printf(&page->text, ", line %" PRIu64, example->position.line);
@@ -288,7 +338,7 @@ static void add_examples(struct page *page, const struct examples *examples)
         buffer_add_text(out, "<p class=\"note\">");
         html_move_text(out, &page->text);
         buffer_add_text(out, example->is_cut ? " (its start)</p>\n<pre>\n" : "</p>\n<pre>\n");
-        html_add_lines(out, example->text);
+        add_example_lines(out, examples->rules, example);
         buffer_add_text(out, "</pre>\n");
     }
 }
@@ -304,13 +354,15 @@ static void write_end(struct report *report, const struct summary *summary)
     add_command(page);
     add_section(out, "incomplete", "Failed", &summary->failures);
     add_section(out, "warnings", "Warnings", &summary->warnings);
-    add_totals(report, summary);
+    if (report->schema->measure_count > 0)
+        add_totals(report, summary);
     if (summary->table && report->schema->has_periods)
         html_chart_add(out, summary->table);
     if (summary->table)
         add_groups(report, summary->table);
     else if (page->files.size > 0)
         add_files(page);
+    add_insights(page, summary);
     add_examples(page, &summary->examples);
     buffer_add_text(out, "</body></html>\n");
     out->failed |= page->problems.failed || page->files.failed;

@@ -10,9 +10,9 @@ static const struct {
 } writers[] = {
     [REPORT_TEXT] = {&text_rows_writer, &text_groups_writer},
     [REPORT_JSON] = {&json_writer, &json_writer},
-    [REPORT_CSV] = {&csv_rows_writer, &csv_groups_writer},
     [REPORT_PROMETHEUS] = {&prometheus_writer, &prometheus_writer},
     [REPORT_HTML] = {&html_writer, &html_writer},
+    [REPORT_JSONL] = {&jsonl_writer, &jsonl_writer},
     [REPORT_RESP2] = {&resp_writer, &resp_writer},
     [REPORT_RESP3] = {&resp_writer, &resp_writer},
 };
@@ -31,12 +31,39 @@ static bool make_labels(struct report *report)
     return good;
 }
 
+/* CSV has one table: of the examples, or else of the groups, the findings, the facets or the rows. --show N
+ * alone only adds to a count, and so is left out. */
+static const struct report_writer *csv_writer_for(const struct query *query)
+{
+    const struct example_rules rules = example_rules_of(query);
+    return rules.limit > 0 && (!rules.cuts_text || rules.columns.count > 0) ? &csv_examples_writer
+           : query->events.by.count > 0 || query->events.every || query->events.lists_fields
+               ? &csv_groups_writer
+           : query_has_role(query, ROLE_EXPLAIN) ? &csv_findings_writer
+           : query->events.has_facets            ? &csv_facets_writer
+                                                 : &csv_rows_writer;
+}
+
+static const struct report_writer *writer_for(const struct heading *heading, enum report_form form)
+{
+    const struct schema *schema = &heading->schema;
+    if (form == REPORT_CSV)
+        return csv_writer_for(heading->query);
+    if (form == REPORT_TEXT && schema->lists_fields)
+        return &text_fields_writer;
+    /* An explanation says how many events there are. */
+    bool has_only_events =
+        schema->measure_count == 1 && schema->measures->kind == MEASURE_EVENTS && schema->key_count == 0;
+    if (form == REPORT_TEXT &&
+        (schema->measure_count == 0 ||
+         (has_only_events && (heading_has_explanation(heading) || heading_has_facets(heading)))))
+        return &text_events_writer;
+    return schema->key_count ? writers[form].of_groups : writers[form].of_rows;
+}
+
 struct report *report_new(const struct heading *heading, const struct report_style *style, struct buffer *out)
 {
-    const struct report_writer *writer =
-        heading->schema.key_count ? writers[style->form].of_groups : writers[style->form].of_rows;
-    if (style->form == REPORT_TEXT && heading->schema.lists_fields)
-        writer = &text_fields_writer;
+    const struct report_writer *writer = writer_for(heading, style->form);
     struct report *report = calloc(1, writer->size);
     if (!report)
         return NULL;
@@ -60,6 +87,20 @@ void report_row(struct report *report, const struct row *row)
         return;
     report->writer->row(report, row);
     report->row_count++;
+}
+
+void report_example(struct report *report, const struct example *example)
+{
+    if (report_drain(report))
+        report->writer->example(report, example);
+}
+
+void report_add_examples(struct report *report, const struct examples *examples)
+{
+    for (size_t i = 0; i < examples->count && !report->out->failed; i++) {
+        const struct example example = examples_get(examples, i);
+        report_example(report, &example);
+    }
 }
 
 void report_end(struct report *report, const struct summary *summary)
@@ -90,7 +131,9 @@ bool report_drain(struct report *report)
 bool report_shows_incomplete(const struct query *query, enum report_form form)
 {
     bool is_grouped = query->events.by.count > 0 || query->events.every;
-    return form != REPORT_TEXT && (form != REPORT_CSV || !is_grouped);
+    if (form == REPORT_CSV)
+        return !is_grouped && (query->events.lists_fields || csv_writer_for(query) == &csv_rows_writer);
+    return form != REPORT_TEXT && form != REPORT_JSONL;
 }
 
 void report_add_name(struct buffer *out, const struct row *row)

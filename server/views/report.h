@@ -10,6 +10,7 @@ enum report_form {
     REPORT_CSV = FORMAT_CSV,
     REPORT_PROMETHEUS = FORMAT_PROMETHEUS,
     REPORT_HTML = FORMAT_HTML,
+    REPORT_JSONL = FORMAT_JSONL,
     REPORT_RESP2,
     REPORT_RESP3
 };
@@ -19,9 +20,10 @@ struct report_style {
     /* For text alone. */
     bool only_standard_input; /* no names, just the totals */
     bool is_terminal;         /* digit groups, shares, bars and charts */
-    bool is_utf8;             /* the terminal's locale */
-    bool histogram;           /* on a terminal, draw the byte values */
-    size_t columns;           /* the width to fit, or 0 for the default */
+    bool has_colours;
+    bool is_utf8;   /* the terminal's locale */
+    bool histogram; /* on a terminal, draw the byte values */
+    size_t columns; /* the width to fit, or 0 for the default */
 
     /* If it is set, the report calls it now and then, so that it can empty `out`. Not for the RESP forms.
      */
@@ -38,6 +40,8 @@ struct report *report_new(const struct heading *heading, const struct report_sty
                           struct buffer *out);
 /* Takes every row, and leaves out those that are not listed. */
 void report_row(struct report *report, const struct row *row);
+/* For a query that streams its examples. */
+void report_example(struct report *report, const struct example *example);
 void report_end(struct report *report, const struct summary *summary);
 void report_free(struct report *report);
 

@@ -12,7 +12,9 @@ struct report_writer {
     void (*row)(struct report *report, const struct row *row); /* or NULL */
     void (*end)(struct report *report, const struct summary *summary);
     void (*fini)(struct report *report); /* or NULL */
-    bool can_be_merged;                  /* it lists a shard's partial rows even with --total */
+    void (*example)(struct report *report,
+                    const struct example *example); /* NULL if none are streamed to it */
+    bool can_be_merged;                             /* it lists a shard's partial rows even with --total */
 };
 
 struct report {
@@ -25,7 +27,8 @@ struct report {
     uint64_t row_count;        /* of those listed before the one in hand */
 };
 
-extern const struct report_writer json_writer, resp_writer, text_rows_writer, text_groups_writer,
+extern const struct report_writer json_writer, jsonl_writer, resp_writer, text_events_writer,
+    csv_examples_writer, csv_facets_writer, csv_findings_writer, text_rows_writer, text_groups_writer,
     text_fields_writer, csv_rows_writer, csv_groups_writer, prometheus_writer, html_writer;
 
 static inline bool report_is_shard(const struct report *report)
@@ -35,6 +38,9 @@ static inline bool report_is_shard(const struct report *report)
 
 /* To be called after each group. False once there is no point in writing more. */
 bool report_drain(struct report *report);
+
+/* Gives each to the writer's `example`. */
+void report_add_examples(struct report *report, const struct examples *examples);
 
 /* Adds "PATH[:MEMBER]", escaped. */
 void report_add_name(struct buffer *out, const struct row *row);

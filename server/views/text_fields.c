@@ -10,14 +10,14 @@
 #define MIN_EXAMPLES_WIDTH 20
 
 /* The keys are the table's own, since none of them is a time. */
-struct listed_field {
+struct shown_field {
     struct bytes keys[FIELD_LIST_KEY_COUNT];
     uint64_t event_count;
 };
 
 static int compare_fields(const void *left, const void *right)
 {
-    const struct listed_field *a = left, *b = right;
+    const struct shown_field *a = left, *b = right;
     int order = 0;
     for (size_t i = 0; order == 0 && i < FIELD_LIST_KEY_COUNT; i++)
         order = bytes_compare(a->keys[i], b->keys[i]);
@@ -33,7 +33,7 @@ static struct bytes escaped(struct text_report *text, struct bytes key)
     return buffer_bytes(&text->scratch);
 }
 
-static void add_heading(struct buffer *out, const struct listed_field *field)
+static void add_heading(struct buffer *out, const struct shown_field *field)
 {
     text_add_escaped(out, field->keys[FIELD_LIST_FILE]);
     buffer_add_text(out, "\n  layout: ");
@@ -43,7 +43,7 @@ static void add_heading(struct buffer *out, const struct listed_field *field)
     buffer_add_text(out, field->keys[FIELD_LIST_FIELD].data ? "\n  fields:\n" : "\n  fields: none\n");
 }
 
-static void add_field(struct text_report *text, const struct listed_field *field, size_t name_width)
+static void add_field(struct text_report *text, const struct shown_field *field, size_t name_width)
 {
     struct buffer *out = text->base.out;
     size_t indent = 2 * TEXT_GAP, used = indent + name_width + TEXT_GAP, screen = text_screen_width(text);
@@ -60,14 +60,14 @@ static void add_field(struct text_report *text, const struct listed_field *field
     buffer_add_byte(out, '\n');
 }
 
-static bool is_same_content(const struct listed_field *a, const struct listed_field *b)
+static bool is_same_content(const struct shown_field *a, const struct shown_field *b)
 {
     return bytes_equal(a->keys[FIELD_LIST_FILE], b->keys[FIELD_LIST_FILE]) &&
            bytes_equal(a->keys[FIELD_LIST_LAYOUT], b->keys[FIELD_LIST_LAYOUT]);
 }
 
 /* Whether the first field is a JSON object in all its events, as a key of it among the others shows. */
-static bool is_listed_by_keys(const struct listed_field *fields, size_t count)
+static bool is_listed_by_keys(const struct shown_field *fields, size_t count)
 {
     struct bytes name = fields->keys[FIELD_LIST_FIELD];
     if (!bytes_start_with(fields->keys[FIELD_LIST_EXAMPLES], bytes_of("{\"")))
@@ -84,7 +84,7 @@ static bool is_listed_by_keys(const struct listed_field *fields, size_t count)
 }
 
 /* Their examples would only repeat those of their keys. `fields` are in order. Returns how many are left. */
-static size_t drop_objects(struct listed_field *fields, size_t count)
+static size_t drop_objects(struct shown_field *fields, size_t count)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -95,7 +95,7 @@ static size_t drop_objects(struct listed_field *fields, size_t count)
 }
 
 /* Returns how many of the fields were the first one's content's. */
-static size_t add_content(struct text_report *text, const struct listed_field *fields, size_t available)
+static size_t add_content(struct text_report *text, const struct shown_field *fields, size_t available)
 {
     size_t count = 0, name_width = 0;
     for (; count < available && is_same_content(fields, &fields[count]); count++) {
@@ -114,7 +114,7 @@ static size_t add_content(struct text_report *text, const struct listed_field *f
 static void write_end(struct report *report, const struct summary *summary)
 {
     struct buffer room = {0};
-    struct listed_field *fields = (void *)buffer_reserve(&room, summary->table->row_count * sizeof *fields);
+    struct shown_field *fields = (void *)buffer_reserve(&room, summary->table->row_count * sizeof *fields);
     report->out->failed |= !fields;
     if (!fields)
         return;
@@ -122,8 +122,7 @@ static void write_end(struct report *report, const struct summary *summary)
     struct table_cursor cursor;
     table_cursor_init(&cursor, summary->table, false);
     for (const struct table_row *row; (row = table_next(&cursor)); count++) {
-        fields[count] =
-            (struct listed_field){.event_count = values_get(row->values, report->schema, 0).count};
+        fields[count] = (struct shown_field){.event_count = values_get(row->values, report->schema, 0).count};
         memcpy(fields[count].keys, row->keys, sizeof fields->keys);
     }
     qsort(fields, count, sizeof *fields, compare_fields);

@@ -212,6 +212,7 @@ static void add_total_alone(struct text_report *text, const struct summary *summ
 static void write_end(struct report *report, const struct summary *summary)
 {
     struct text_report *text = (struct text_report *)report;
+    text_end_streamed(text);
     bool has_chart = report->style.is_terminal && report->schema->has_periods &&
                      chart_add(report->out, summary->table, text_screen_width(text), report->style.is_utf8);
     if (has_chart)
@@ -229,4 +230,5 @@ const struct report_writer text_groups_writer = {
     .begin = text_begin,
     .end = write_end,
     .fini = text_fini,
+    .example = text_example,
 };

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "server/views/text_insights.h"
+
 enum {
     DEFAULT_COLUMNS = 100,
     BAR_LABEL_WIDTH = sizeof "byte:126 '~'" - 1 + TEXT_GAP
@@ -26,6 +28,7 @@ void text_fini(struct report *report)
     free(text->widths);
     buffer_fini(&text->name);
     buffer_fini(&text->scratch);
+    events_view_fini(&text->events);
 }
 
 size_t text_screen_width(const struct text_report *text)
@@ -196,34 +199,37 @@ void text_name_total(struct text_report *text, const struct summary *summary)
         buffer_add_text(&text->name, " (incomplete)");
 }
 
-/* Later lines are indented, so that none can pass for the start of another example. */
-static void add_event_lines(struct buffer *out, struct bytes rest)
+void text_example(struct report *report, const struct example *example)
 {
-    for (const uint8_t *end; rest.size && (end = memchr(rest.data, '\n', rest.size));) {
-        size_t size = (size_t)(end - rest.data);
-        text_add_escaped(out, bytes_first(rest, size - (size > 0 && end[-1] == '\r')));
-        buffer_add_text(out, "\n    ");
-        rest = bytes_after(rest, size + 1);
-        while (bytes_take_prefix(&rest, "\t"))
-            buffer_add_text(out, "    ");
-    }
-    text_add_escaped(out, rest);
+    events_view_add(&((struct text_report *)report)->events, report, example);
 }
 
-static void add_examples(struct report *report, const struct examples *examples)
+void text_end_streamed(struct text_report *text)
 {
-    struct buffer *out = report->out;
-    buffer_add_text(out, examples->count ? "\n" : "");
-    for (size_t i = 0; i < examples->count && report_drain(report); i++) {
-        const struct example *example = &examples->items[i];
-        origin_add_name(out, &example->origin);
-        if (example->position.line)
-            buffer_printf(out, ":%" PRIu64 ": ", example->position.line);
-        else
-            buffer_printf(out, ":byte %" PRIu64 ": ", example->position.offset);
-        add_event_lines(out, example->text);
-        buffer_add_text(out, example->is_cut ? " ...\n" : "\n");
+    events_view_end(&text->events, &text->base);
+    if (text->events.count > 0 && text->base.schema->measure_count > 0)
+        buffer_add_byte(text->base.out, '\n');
+}
+
+/* `follows` tells that something stands before them. */
+static void add_parts(struct text_report *text, const struct summary *summary, bool follows)
+{
+    struct report *report = &text->base;
+    size_t width = report->style.is_terminal ? text_screen_width(text) : 0;
+    if (heading_has_facets(report->heading)) {
+        buffer_add_text(report->out, follows ? "\n" : "");
+        text_add_facets(report->out, summary, width);
+        follows = true;
     }
+    if (heading_has_explanation(report->heading)) {
+        buffer_add_text(report->out, follows ? "\n" : "");
+        text_add_explanation(report->out, report->heading->query, summary, width);
+        follows = true;
+    }
+    buffer_add_text(report->out, follows && summary->examples.count > 0 ? "\n" : "");
+    events_view_fit(&text->events, &summary->examples);
+    report_add_examples(report, &summary->examples);
+    events_view_end(&text->events, report);
 }
 
 void text_add_ending(struct text_report *text, const struct summary *summary)
@@ -232,5 +238,29 @@ void text_add_ending(struct text_report *text, const struct summary *summary)
     if (text->hides_zeros && zeros)
         buffer_printf(text->base.out, "(%zu %s 0 and not shown)\n", zeros,
                       zeros == 1 ? "count is" : "counts are");
-    add_examples(&text->base, &summary->examples);
+    add_parts(text, summary, true);
 }
+
+/* For a result with no count but that of its events, which gets no table. */
+static void end_without_table(struct report *report, const struct summary *summary)
+{
+    struct text_report *text = (struct text_report *)report;
+    bool has_total = heading_has_facets(report->heading);
+    text_end_streamed(text);
+    if (has_total) {
+        struct value events = values_get(&summary->total, report->schema, 0);
+        buffer_add(report->out, spell(text, events));
+        buffer_printf(report->out, " event%s%s\n", events.count == 1 ? "" : "s",
+                      summary_is_complete(summary) ? "" : " (incomplete)");
+    }
+    add_parts(text, summary, has_total);
+}
+
+const struct report_writer text_events_writer = {
+    .size = sizeof(struct text_report),
+    .add_label = text_add_escaped,
+    .begin = text_begin,
+    .end = end_without_table,
+    .fini = text_fini,
+    .example = text_example,
+};

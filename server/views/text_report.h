@@ -6,6 +6,7 @@
 
 #include "server/views/report_form.h"
 #include "server/views/terminal_cells.h"
+#include "server/views/text_events.h"
 
 enum {
     TEXT_GAP = 2,
@@ -20,10 +21,12 @@ struct text_report {
     uint64_t entry_count; /* of those written */
     struct buffer name;   /* of the entry in hand */
     struct buffer scratch;
+    struct events_view events;
 };
 
-/* For the writers' `begin` and `fini`. */
+/* For the writers' `begin`, `example` and `fini`. */
 bool text_begin(struct report *report);
+void text_example(struct report *report, const struct example *example);
 void text_fini(struct report *report);
 
 size_t text_screen_width(const struct text_report *text);
@@ -45,7 +48,9 @@ void text_add_entry(struct text_report *text, const struct values *values, bool 
 
 /* Makes "total" the name in hand, and says if it is a shard's or is not complete. */
 void text_name_total(struct text_report *text, const struct summary *summary);
-/* What follows the total: how many zeros were hidden, and the examples. */
+/* What goes between the examples that were streamed and the counts. */
+void text_end_streamed(struct text_report *text);
+/* What follows the total: how many zeros were hidden, the facets, the findings and the examples. */
 void text_add_ending(struct text_report *text, const struct summary *summary);
 
 #endif

@@ -89,6 +89,7 @@ static void write_end(struct report *report, const struct summary *summary)
 {
     struct rows_report *rows = (struct rows_report *)report;
     struct text_report *text = &rows->text;
+    text_end_streamed(text);
     if (text->entry_count == 0) {
         text_fit(text, &summary->total);
         text_fit(text, &rows->first);
@@ -119,4 +120,5 @@ const struct report_writer text_rows_writer = {
     .row = write_row,
     .end = write_end,
     .fini = fini,
+    .example = text_example,
 };

@@ -63,10 +63,12 @@ static inline void record(struct buffer *transcript, struct bytes text)
     buffer_add(transcript, text);
 }
 
-static inline void on_field(void *transcript, struct bytes name, struct bytes value)
+static inline void record_fields(struct buffer *transcript, struct listed_fields listed)
 {
-    record(transcript, name);
-    record(transcript, value);
+    for (size_t i = 0; i < listed.count; i++) {
+        record(transcript, listed.items[i].name);
+        record(transcript, listed.items[i].value);
+    }
 }
 
 /* A condition may ask for any part of the value, so those beside the literal are tried too. */
@@ -103,8 +105,10 @@ static inline void record_event(struct reading *reading, const struct event_batc
         record(transcript, batch->values[field][i]);
         require_prefilter(reading, field, batch->values[field][i], event->lines);
     }
-    if (trial->options.lists_fields)
-        layout_list_fields(reading->reader, i, on_field, transcript);
+    if (trial->options.lists_fields) {
+        record_fields(transcript, layout_list_fields(reading->reader, i, LIST_OBJECTS | LIST_SLOW_FIELDS));
+        record_fields(transcript, layout_list_fields(reading->reader, i, LIST_TEMPLATE));
+    }
     entry.size = transcript->size - entry.start;
     buffer_add(&reading->entries, (struct bytes){(const uint8_t *)&entry, sizeof entry});
 }

@@ -34,9 +34,9 @@ static void add_string(struct bytes text)
     buffer_add_text(&out, text.data ? "\"" : "");
 }
 
-static void on_field(void *count, struct bytes name, struct bytes value)
+static void add_field(size_t place, struct bytes name, struct bytes value)
 {
-    buffer_add_text(&out, (*(size_t *)count)++ > 0 ? ",[" : "[");
+    buffer_add_text(&out, place > 0 ? ",[" : "[");
     add_string(name);
     buffer_add_byte(&out, ',');
     add_string(value);
@@ -59,7 +59,11 @@ static void show_event(struct layout_reader *reader, const struct event_batch *b
     if (options.lists_fields) {
         size_t count = 0;
         buffer_add_text(&out, ",\"fields\":[");
-        layout_list_fields(reader, i, on_field, &count);
+        struct listed_fields listed = layout_list_fields(reader, i, LIST_OBJECTS | LIST_SLOW_FIELDS);
+        for (size_t j = 0; j < listed.count; j++) {
+            if (listed.items[j].value.data)
+                add_field(count++, listed.items[j].name, listed.items[j].value);
+        }
         buffer_add_byte(&out, ']');
     }
     buffer_add_text(&out, "}\n");

@@ -18,7 +18,7 @@
 #define SPAN_LINES 10
 
 static const struct schema schema = {
-    .measure_count = MEASURE_COUNT, .sinks = 1 << SINK_examples, .example_limit = 2};
+    .measure_count = MEASURE_COUNT, .sinks = 1 << SINK_examples, .examples = {.limit = 2, .cuts_text = true}};
 static const struct warning_kind not_json = {"line is not JSON", "lines are not JSON", "see --layout",
                                              WEIGHT_DATA};
 
@@ -88,7 +88,8 @@ static void spans_join_in_any_order_and_keep_their_line_numbers(void **state)
         assert_int_equal(aggregate_count(total, 1), 0);
         assert_warnings(aggregate_warnings(total), 1,
                         "a.log: 3 lines are not JSON; the first is line 33; see --layout", NULL);
-        const struct examples *examples = aggregate_examples(total);
+        struct examples *examples = aggregate_examples(total);
+        examples_sort(examples);
         assert_int_equal(examples->count, 2);
         assert_int_equal(examples->items[0].position.line, 33);
         assert_int_equal(examples->items[1].position.line, 43);

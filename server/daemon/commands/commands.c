@@ -53,7 +53,14 @@ static void add_number_pair(struct buffer *out, const char *key, uint64_t value)
 
 static bool run_count(struct call *call)
 {
-    return session_start_count(call->session, call->refusal);
+    return session_start_count(call->session, false, call->refusal);
+}
+
+/* A push may not come inside the reply to EXEC. */
+static bool run_stream(struct call *call)
+{
+    return call->session->transaction.is_open ? refuse(call->refusal, "ERR", "STREAM cannot follow MULTI")
+                                              : session_start_count(call->session, true, call->refusal);
 }
 
 static bool run_echo(struct call *call)
@@ -381,6 +388,7 @@ static const struct command_spec {
 } specs[COMMAND_KINDS] = {
     [COMMAND_COUNT] = {run_count, 0, SIZE_MAX, .is_logged = true},
     [COMMAND_JOB] = {run_job, 0, SIZE_MAX, .is_logged = true},
+    [COMMAND_STREAM] = {run_stream, 0, SIZE_MAX, .is_logged = true, .is_never_queued = true},
     [COMMAND_PING] = {run_ping, 0, 1, .is_public = false},
     [COMMAND_ECHO] = {run_echo, 1, 1, .is_public = false},
     [COMMAND_HELLO] = {run_hello, 0, SIZE_MAX, .is_public = true},
@@ -464,7 +472,7 @@ bool commands_run(struct session *session)
         entry.refusal = &refusal;
         if (command != COMMAND_MULTI)
             transaction_abort(&session->transaction);
-    } else if (call.must_wait || is_queued || command == COMMAND_COUNT) {
+    } else if (call.must_wait || is_queued || command == COMMAND_COUNT || command == COMMAND_STREAM) {
         /* It is logged when it has run. */
         return !call.must_wait;
     }

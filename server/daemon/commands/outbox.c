@@ -71,6 +71,12 @@ static void seal_tail(struct outbox *outbox)
     payload_release(payload);
 }
 
+void outbox_add_payload(struct outbox *outbox, struct payload *payload)
+{
+    seal_tail(outbox);
+    add_segment(outbox, payload, false);
+}
+
 void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)
 {
     resp_add_error(&outbox->tail, refusal->code, refusal->error.text);

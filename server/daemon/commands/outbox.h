@@ -21,6 +21,8 @@ void outbox_fini(struct outbox *outbox);
 
 /* A result in RESP 3 is converted for a client of `version` 2, as it is sent. */
 void outbox_add_reply(struct outbox *outbox, const struct reply *reply, int version);
+/* RESP as it is to be sent. NULL breaks the stream. */
+void outbox_add_payload(struct outbox *outbox, struct payload *payload);
 void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal);
 
 static inline uint64_t outbox_size(const struct outbox *outbox)

@@ -7,6 +7,8 @@
 
 /* What a request may take however short memory is. */
 #define LEAST_INPUT_BYTES (4 * KIB)
+/* With less than this unsent, the outbox takes more of a stream. */
+#define STREAM_LOW_BYTES (64 * KIB)
 #define CLIENT_DONE_REASON "the client closed its side of the connection"
 
 void transaction_fini(struct transaction *transaction)
@@ -81,12 +83,13 @@ void session_fini(struct session *session)
     free_input(session);
 }
 
-bool session_start_count(struct session *session, struct refusal *refusal)
+bool session_start_count(struct session *session, bool is_stream, struct refusal *refusal)
 {
     const struct resp_request *parsed = &session->parser;
     struct request_spec spec = {.words = parsed->words + 1,
                                 .word_count = parsed->word_count - 1,
                                 .form = session->version == 2 ? REPORT_RESP2 : REPORT_RESP3,
+                                .is_stream = is_stream,
                                 .client = session->client,
                                 .on_end = session->on_news,
                                 .context = session->context};
@@ -96,6 +99,7 @@ bool session_start_count(struct session *session, struct refusal *refusal)
     if (!request)
         return false;
     request->outlasts_half_close = parsed->is_inline;
+    session->is_streaming = is_stream;
     if (session->request_count == 0)
         session->pushed_ms = uv_now(session->backend->loop);
     STAILQ_INSERT_TAIL(&session->requests, request, owner_link);
@@ -145,9 +149,27 @@ void session_dismiss(struct session *session, const struct refusal *refusal)
     free_input(session);
 }
 
+bool session_has_pushes(const struct session *session)
+{
+    return session->request_count > 0 && outbox_size(&session->outbox) < STREAM_LOW_BYTES &&
+           request_has_pushes(STAILQ_FIRST(&session->requests));
+}
+
+static void collect_pushes(struct session *session)
+{
+    struct payload *pushes = payload_new(NULL);
+    if (pushes)
+        request_take_pushes(STAILQ_FIRST(&session->requests), &pushes->content);
+    outbox_add_payload(&session->outbox, pushes);
+    payload_release(pushes);
+}
+
 void session_collect_replies(struct session *session)
 {
-    while (session->request_count && STAILQ_FIRST(&session->requests)->state == REQUEST_ENDED) {
+    if (session_has_pushes(session))
+        collect_pushes(session);
+    while (session->request_count && STAILQ_FIRST(&session->requests)->state == REQUEST_ENDED &&
+           !request_has_pushes(STAILQ_FIRST(&session->requests))) {
         outbox_add_reply(&session->outbox, &STAILQ_FIRST(&session->requests)->reply, session->version);
         release_first_request(session);
         session->exchanges++;

@@ -63,6 +63,7 @@ struct session {
 
     STAILQ_HEAD(, request) requests; /* the unanswered COUNTs */
     uint64_t request_count;
+    bool is_streaming;              /* the latest was a STREAM, whose reader may take its time */
     void (*on_news)(void *context); /* dispatch_run() has something to do */
     void *context;
 };
@@ -74,6 +75,8 @@ void session_fini(struct session *session);
 
 /* Moves the replies that are ready, and whose turn it is, to the outbox. */
 void session_collect_replies(struct session *session);
+/* Whether it would now move the events of a STREAM there. */
+bool session_has_pushes(const struct session *session);
 /* Whether every request that was taken has its reply in the outbox. */
 bool session_is_answered(const struct session *session);
 
@@ -88,7 +91,7 @@ void session_dismiss(struct session *session, const struct refusal *refusal);
 /* Notes the memory of the parser and the transaction. False if it has grown past a limit. */
 bool session_account_input(struct session *session);
 
-/* Starts the COUNT in `parser`, whose reply then comes in its turn. */
-bool session_start_count(struct session *session, struct refusal *refusal);
+/* Starts the COUNT or the STREAM in `parser`, whose reply then comes in its turn. */
+bool session_start_count(struct session *session, bool is_stream, struct refusal *refusal);
 
 #endif

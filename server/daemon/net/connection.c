@@ -188,7 +188,8 @@ static void advance(struct connection *connection, struct bytes fresh)
         connection_close(connection);
         return;
     }
-    if ((backlog->size || dispatch_has_own_input(session)) && dispatch_wants_input(session))
+    if (((backlog->size || dispatch_has_own_input(session)) && dispatch_wants_input(session)) ||
+        session_has_pushes(session))
         on_news(connection);
     watch(connection);
 }

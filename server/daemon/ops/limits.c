@@ -9,8 +9,8 @@ const char *const limit_names[LIMIT_KINDS] = {
     [LIMIT_ARGUMENTS] = "max-arguments",     [LIMIT_REQUESTS] = "max-requests",
     [LIMIT_RESULT_SIZE] = "max-result-size", [LIMIT_CLIENT_MEMORY] = "max-client-memory",
     [LIMIT_MEMORY] = "max-memory",           [LIMIT_JOBS] = "max-jobs",
-    [LIMIT_IDLE] = "idle-timeout",           [LIMIT_STALL] = "stall-timeout",
-    [LIMIT_AUTH] = "auth-timeout",
+    [LIMIT_STREAMS] = "max-streams",         [LIMIT_IDLE] = "idle-timeout",
+    [LIMIT_STALL] = "stall-timeout",         [LIMIT_AUTH] = "auth-timeout",
 };
 
 void refusal_name_limit(struct refusal *refusal, enum limit limit)

@@ -9,7 +9,7 @@
 /* A time of 0 means no limit, except for the grace time. */
 struct service_limits {
     uint64_t connections, request_bytes, arguments, requests, pipeline, output_bytes, result_bytes;
-    uint64_t memory_bytes, jobs, compiles, plan_cache_bytes;
+    uint64_t memory_bytes, jobs, streams, compiles, plan_cache_bytes;
     uint64_t scan_ms, idle_ms, stall_ms, auth_ms, job_ttl_ms, grace_ms;
 };
 
@@ -23,6 +23,7 @@ enum limit {
     LIMIT_CLIENT_MEMORY,
     LIMIT_MEMORY,
     LIMIT_JOBS,
+    LIMIT_STREAMS,
     LIMIT_IDLE,
     LIMIT_STALL,
     LIMIT_AUTH,

@@ -8,11 +8,12 @@
 #define SHOWN_BYTES 400
 
 const char *const command_names[COMMAND_KINDS] = {
-    [COMMAND_COUNT] = "COUNT",     [COMMAND_JOB] = "JOB",           [COMMAND_PING] = "PING",
-    [COMMAND_ECHO] = "ECHO",       [COMMAND_HELLO] = "HELLO",       [COMMAND_AUTH] = "AUTH",
-    [COMMAND_INFO] = "INFO",       [COMMAND_PROGRESS] = "PROGRESS", [COMMAND_QUIT] = "QUIT",
-    [COMMAND_CLIENT] = "CLIENT",   [COMMAND_MULTI] = "MULTI",       [COMMAND_EXEC] = "EXEC",
-    [COMMAND_DISCARD] = "DISCARD", [COMMAND_SELECT] = "SELECT",     [COMMAND_UNKNOWN] = "unknown",
+    [COMMAND_COUNT] = "COUNT",     [COMMAND_JOB] = "JOB",         [COMMAND_STREAM] = "STREAM",
+    [COMMAND_PING] = "PING",       [COMMAND_ECHO] = "ECHO",       [COMMAND_HELLO] = "HELLO",
+    [COMMAND_AUTH] = "AUTH",       [COMMAND_INFO] = "INFO",       [COMMAND_PROGRESS] = "PROGRESS",
+    [COMMAND_QUIT] = "QUIT",       [COMMAND_CLIENT] = "CLIENT",   [COMMAND_MULTI] = "MULTI",
+    [COMMAND_EXEC] = "EXEC",       [COMMAND_DISCARD] = "DISCARD", [COMMAND_SELECT] = "SELECT",
+    [COMMAND_UNKNOWN] = "unknown",
 };
 
 const char *const verdict_names[VERDICT_KINDS] = {

@@ -11,6 +11,7 @@
 enum command_id {
     COMMAND_COUNT,
     COMMAND_JOB,
+    COMMAND_STREAM,
     COMMAND_PING,
     COMMAND_ECHO,
     COMMAND_HELLO,

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
 #include "proto/base/invariant.h"
 #include "server/system/clock.h"
@@ -15,6 +17,8 @@
 /* Requests that would take this part of --max-memory start at once. The headroom covers what they really
  * take. */
 #define PLACES_PART 4
+/* The tails hold open at most a quarter of the files that the process may, and this many each. */
+#define MAX_TAIL_FILES 1024
 
 enum {
     /* Beyond the places, so many start at each check. A burst of short requests thus keeps to about the
@@ -28,6 +32,8 @@ enum {
 
 static void request_free(struct request *request)
 {
+    if (request->is_stream)
+        pushes_fini(&request->pushes);
     reply_fini(&request->reply);
     buffer_fini(&request->arguments);
     free(request);
@@ -42,7 +48,9 @@ static void log_end(struct request *request)
     request_log_add(
         request->requests->backend->log,
         &(struct request_log_entry){.client = request->client,
-                                    .command = is_job ? COMMAND_JOB : COMMAND_COUNT,
+                                    .command = is_job               ? COMMAND_JOB
+                                               : request->is_stream ? COMMAND_STREAM
+                                                                    : COMMAND_COUNT,
                                     .verdict = request->on_end ? verdict : VERDICT_ABANDONED,
                                     .refusal = is_refused ? &reply->refusal : NULL,
                                     .started_ns = request->started_ns,
@@ -69,6 +77,14 @@ static void move_to(struct request *request, enum request_state state)
 
 static void admit(struct requests *requests);
 
+static void end_unbegun(struct request *request, const char *reason);
+
+static void order_plan(struct request *request)
+{
+    move_to(request, REQUEST_QUEUED);
+    plans_order(request->requests->backend->plans, request->shared, &request->order);
+}
+
 static void on_delivery(void *context)
 {
     struct request *request = context;
@@ -78,7 +94,19 @@ static void on_delivery(void *context)
         request->progress = job_progress(job);
         job_free(job);
     }
+    tail_free(atomic_exchange(&request->tail, NULL));
     plan_release(request->plan);
+    request->plan = NULL;
+    request->reply.formulas = NULL;
+    if (request->has_second_pass && !request->reply.refusal.code) {
+        request->has_second_pass = false;
+        if (request->cancel_reason)
+            end_unbegun(request, request->cancel_reason);
+        else
+            order_plan(request);
+        return;
+    }
+    requests->stream_count -= request->is_stream;
     shared_query_release(request->shared);
     reservation_release(&request->extra_place);
     move_to(request, REQUEST_ENDED);
@@ -95,8 +123,11 @@ static void on_delivery(void *context)
 static void stop_if_pointless(struct request *request)
 {
     struct job *job = request->job;
+    struct tail *tail = request->tail;
     if (job && request->is_pointless)
         job_cancel(job, "the result was refused");
+    if (tail && request->is_pointless)
+        tail_stop(tail, "the result was refused", false);
 }
 
 static void on_row(void *context, const struct row *row)
@@ -108,10 +139,78 @@ static void on_row(void *context, const struct row *row)
     stop_if_pointless(request);
 }
 
+/* ---- Streams. Their news is posted before their end, and so is delivered while the request lives. ---- */
+
+static void on_news(void *context)
+{
+    struct request *request = context;
+    request->is_news_posted = false;
+    if (request->on_end)
+        request->on_end(request->context);
+}
+
+static void on_first_push(void *context)
+{
+    struct request *request = context;
+    if (!atomic_exchange(&request->is_news_posted, true))
+        mailbox_post(request->requests->backend->mailbox, &request->news);
+}
+
+static void hold(void *context, bool is_held)
+{
+    struct request *request = context;
+    struct job *job = request->job;
+    struct tail *tail = request->tail;
+    if (job)
+        job_hold(job, is_held);
+    if (tail)
+        tail_hold(tail, is_held);
+}
+
+static void check_pushed(struct request *request, bool is_pushed)
+{
+    if (is_pushed)
+        return;
+    reply_fail(&request->reply, NULL);
+    request->is_pointless = true;
+    stop_if_pointless(request);
+}
+
+static void on_examples(void *context, struct example_run run)
+{
+    struct request *request = context;
+    check_pushed(request, request->is_pointless || pushes_add_examples(&request->pushes, run));
+}
+
+static void on_warning(void *context, const char *text)
+{
+    check_pushed(context, pushes_add_word(&((struct request *)context)->pushes, "warning", text));
+}
+
+static void on_live(void *context)
+{
+    check_pushed(context, pushes_add_word(&((struct request *)context)->pushes, "live", NULL));
+}
+
+bool request_has_pushes(struct request *request)
+{
+    return request->is_stream && pushes_are_waiting(&request->pushes);
+}
+
+void request_take_pushes(struct request *request, struct buffer *taken)
+{
+    pushes_take(&request->pushes, taken);
+}
+
+/* ---- The way through the engine ---- */
+
 static void on_done(void *context, const struct summary *summary)
 {
     struct request *request = context;
-    reply_end(&request->reply, summary);
+    if (!request->has_second_pass)
+        reply_end(&request->reply, summary);
+    else if (!summary_add_suspects(summary, &request->shared->query, &(struct error){0}))
+        reply_fail(&request->reply, NULL);
     mailbox_post(request->requests->backend->mailbox, &request->message);
 }
 
@@ -120,6 +219,16 @@ static void fail(struct request *request, const struct refusal *refusal)
 {
     reply_fail(&request->reply, refusal);
     mailbox_post(request->requests->backend->mailbox, &request->message);
+}
+
+static struct tail *start_tail(struct request *request, const struct job_request *job)
+{
+    const struct backend *backend = request->requests->backend;
+    struct rlimit limit = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    uint64_t files = MIN(limit.rlim_cur / 4 / backend->limits->streams, MAX_TAIL_FILES);
+    return tail_start(backend->engine, &(struct tail_request){*job, files, on_warning, on_live},
+                      &(struct error){0});
 }
 
 static void on_plan(void *context, struct plan *plan, const struct refusal *refusal)
@@ -136,11 +245,15 @@ static void on_plan(void *context, struct plan *plan, const struct refusal *refu
                                       .plan = plan,
                                       .deadline_ns = request->deadline_ns,
                                       .deadline_reason = request->deadline_reason,
-                                      .on_row = on_row,
+                                      .on_row = request->has_second_pass ? NULL : on_row,
+                                      .on_examples = on_examples,
                                       .on_done = on_done,
                                       .context = request};
-    request->job = job_start(request->requests->backend->engine, &job_request);
-    if (request->job)
+    if (request->shared->query.events.examples.tails)
+        request->tail = start_tail(request, &job_request);
+    else
+        request->job = job_start(request->requests->backend->engine, &job_request);
+    if (request->job || request->tail)
         stop_if_pointless(request);
     else
         fail(request, NULL);
@@ -169,7 +282,7 @@ static void end_unbegun(struct request *request, const char *reason)
     const struct query *query = &request->shared->query;
     struct heading heading = {0};
     struct summary summary = {0};
-    if (formulas_are_needed(query)) {
+    if (formulas_are_needed(query) || request->has_second_pass) {
         struct refusal refusal = {0};
         (void)refuse(&refusal, "INCOMPLETE", "cancelled before it began: %s", reason);
         fail(request, &refusal);
@@ -187,12 +300,15 @@ static void end_unbegun(struct request *request, const char *reason)
 
 void request_cancel(struct request *request, const char *reason)
 {
+    request->cancel_reason = reason;
     if (request->state == REQUEST_QUEUED)
         plans_withdraw(&request->order);
     if (request->state < REQUEST_RUNNING)
         end_unbegun(request, reason);
     else if (request->job)
         job_cancel(request->job, reason);
+    else if (request->tail)
+        tail_stop(request->tail, reason, !request->requests->is_stopping);
 }
 
 void request_release(struct request *request)
@@ -213,9 +329,7 @@ struct job_progress request_progress(const struct request *request)
 
 static void start_oldest(struct requests *requests)
 {
-    struct request *request = TAILQ_FIRST(&requests->lists[REQUEST_WAITING]);
-    move_to(request, REQUEST_QUEUED);
-    plans_order(requests->backend->plans, request->shared, &request->order);
+    order_plan(TAILQ_FIRST(&requests->lists[REQUEST_WAITING]));
 }
 
 static void admit(struct requests *requests)
@@ -257,7 +371,9 @@ static void on_deadline_check(uv_timer_t *timer)
 static void set_deadline(struct request *request)
 {
     uint64_t asked_ms = request->shared->query.timeout_ms,
-             allowed_ms = request->requests->backend->limits->scan_ms;
+             allowed_ms = request->shared->query.events.examples.tails
+                              ? 0
+                              : request->requests->backend->limits->scan_ms;
     bool is_asked = asked_ms && (allowed_ms == 0 || asked_ms <= allowed_ms);
     uint64_t limit_ms = is_asked ? asked_ms : allowed_ms;
     request->deadline_ns = limit_ms ? request->started_ns + limit_ms * NS_PER_MS : 0;
@@ -278,6 +394,30 @@ static void enqueue(struct request *request, const char *cancel_reason)
         uv_timer_start(&requests->timer, on_deadline_check, DEADLINE_CHECK_MS, DEADLINE_CHECK_MS);
 }
 
+static bool check_stream(const struct requests *requests, const struct query *query, bool is_stream,
+                         struct refusal *refusal)
+{
+    const struct example_options *examples = &query->events.examples;
+    if (!is_stream)
+        return !examples->tails || refuse(refusal, "ERR", "--tail has no end; send it with STREAM");
+    if (!examples->tails && examples->show != QUERY_SHOW_ALL)
+        return refuse(refusal, "ERR", "STREAM needs --show all or --tail");
+    if (query->format != FORMAT_UNSET)
+        return refuse(refusal, "ERR", "STREAM gives RESP, and no other --format");
+    return requests->stream_count < requests->backend->limits->streams ||
+           refuse_at_limit(refusal, "BUSY", LIMIT_STREAMS, "%" PRIu64 " streams are running",
+                           requests->stream_count);
+}
+
+static void begin_stream(struct request *request, int version)
+{
+    request->shared->query.events.examples.is_streamed = request->is_stream = true;
+    request->news = (struct message){.on_delivery = on_news, .context = request};
+    request->pushes = (struct pushes){on_first_push, hold, .context = request};
+    pushes_init(&request->pushes, &request->shared->query, version, request->requests->backend->quota);
+    request->requests->stream_count++;
+}
+
 struct request *request_start(struct requests *requests, const struct request_spec *spec,
                               struct refusal *refusal)
 {
@@ -290,10 +430,10 @@ struct request *request_start(struct requests *requests, const struct request_sp
     struct shared_query *shared = shared_query_new(spec->words, spec->word_count, requests->backend, refusal);
     if (!shared)
         return NULL;
-    struct request *request = malloc(sizeof *request);
-    if (!request) {
+    struct request *request = NULL;
+    if (!check_stream(requests, &shared->query, spec->is_stream, refusal) ||
+        (!(request = malloc(sizeof *request)) && !refuse_no_memory(refusal))) {
         shared_query_release(shared);
-        (void)refuse_no_memory(refusal);
         return NULL;
     }
     *request = (struct request){.requests = requests,
@@ -309,6 +449,11 @@ struct request *request_start(struct requests *requests, const struct request_sp
     else
         request_log_format_arguments(&request->arguments, spec->words, spec->word_count);
     reply_init(&request->reply, &shared->query, spec->form, requests->backend);
+    if (spec->is_stream)
+        begin_stream(request, spec->form == REPORT_RESP2 ? 2 : 3);
+    request->has_second_pass = query_seeks_suspects(&shared->query) && shared->query.events.pass == PASS_ANY;
+    if (request->has_second_pass)
+        shared->query.events.pass = PASS_FIRST;
     set_deadline(request);
     enqueue(request, requests->is_stopping ? REQUESTS_STOPPING_REASON : spec->cancel_reason);
     return request;
@@ -324,6 +469,15 @@ void requests_init(struct requests *requests, const struct backend *backend)
         TAILQ_INIT(&requests->lists[state]);
     uv_timer_init(backend->loop, &requests->timer);
     requests->timer.data = requests;
+}
+
+void requests_cancel_tails(struct requests *requests)
+{
+    struct request *request;
+    TAILQ_FOREACH (request, &requests->lists[REQUEST_RUNNING], link) {
+        if (request->tail)
+            request_cancel(request, REQUESTS_STOPPING_REASON);
+    }
 }
 
 void requests_cancel(struct requests *requests, const char *reason)

@@ -4,7 +4,8 @@
 #define HAYRAKE_REQUESTS_REQUEST_H
 
 #include "server/daemon/requests/plans.h"
-#include "server/daemon/requests/reply.h"
+#include "server/daemon/requests/pushes.h"
+#include "server/follow/tail.h"
 
 #define REQUESTS_STOPPING_REASON "the daemon is shutting down"
 
@@ -12,11 +13,13 @@ struct request_spec {
     const struct bytes *words; /* of the query */
     size_t word_count;
     enum report_form form; /* of the result, unless the words have --format */
+    bool is_stream;        /* its examples go ahead of the result, as pushes; the form is then RESP */
     const char *client;
     const char *job;           /* its id, or NULL */
     const char *cancel_reason; /* static text if it is cancelled before it begins, else NULL */
 
-    /* Once, unless the request is released first, and never inside a call of this header. */
+    /* Once at its end, unless the request is released first, and whenever pushes have begun to wait. It is
+     * never called inside a call of this header. */
     void (*on_end)(void *context);
     void *context;
 };
@@ -42,6 +45,13 @@ struct request {
     struct plan_order order;
     struct plan *plan;
     _Atomic(struct job *) job;
+    _Atomic(struct tail *) tail; /* in its place */
+    bool is_stream;
+    bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
+    const char *cancel_reason; /* or NULL */
+    struct pushes pushes;      /* of a stream */
+    struct message news;       /* of those */
+    atomic_bool is_news_posted;
     atomic_bool is_pointless; /* the reply is a refusal, or nobody will read it */
     struct message message;
     uint64_t started_ns, deadline_ns;
@@ -61,11 +71,13 @@ struct requests {
     /* Private. */
     const struct backend *backend;
     TAILQ_HEAD(request_list, request) lists[REQUEST_ENDED];
-    uint64_t places, place_bytes;
+    uint64_t places, place_bytes, stream_count;
     uv_timer_t timer;
 };
 
 void requests_init(struct requests *requests, const struct backend *backend);
+/* A tail would never end by itself, so a daemon that is stopping need not wait for it. */
+void requests_cancel_tails(struct requests *requests);
 void requests_cancel(struct requests *requests, const char *reason);
 
 /* NULL if the request is refused at once. A request logs its own end. */
@@ -75,6 +87,10 @@ struct request *request_start(struct requests *requests, const struct request_sp
 void request_cancel(struct request *request, const char *reason);
 /* The owner gives it up. If it has not ended, it is cancelled, and frees itself later. */
 void request_release(struct request *request);
+
+bool request_has_pushes(struct request *request);
+/* Moves them to an empty buffer. */
+void request_take_pushes(struct request *request, struct buffer *taken);
 
 struct job_progress request_progress(const struct request *request);
 

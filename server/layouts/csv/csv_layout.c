@@ -96,7 +96,7 @@ static __attribute__((noinline)) bool scan_any_cells(const struct csv_layout *cs
     bool fits = true;
     for (;; column++) {
         struct csv_cell cell = csv_cell_at(marks, at, end, csv->has_padding);
-        if (pick->column == column || scanner->on_field)
+        if (pick->column == column || scanner->is_listing)
             pick = scanner_put_cell(scanner, pick, column, value_of(csv, scanner, &cell));
         if (cell.is_open || cell.has_tail || (column >= csv->header.width && cell.text.size > 0))
             fits = false;
@@ -115,7 +115,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     struct marks_view marks = marks_view(&scanner->separators);
     const struct pick *pick = csv->header.picks;
     const uint8_t *at = text.data, *end = end_of(text);
-    size_t column = 0, plain_columns = csv->has_padding || scanner->on_field ? 0 : csv->header.width;
+    size_t column = 0, plain_columns = csv->has_padding || scanner->is_listing ? 0 : csv->header.width;
     for (; column < plain_columns; column++) {
         const uint8_t *stop = marks_next(marks, at);
         bool is_last = column + 1 == plain_columns;

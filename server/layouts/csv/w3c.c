@@ -90,7 +90,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
         stop = is_quoted ? stop : at;
         struct bytes cell = bytes_between(at + is_quoted, stop);
         stop = separator_after(marks, stop, end, separator);
-        if (pick->column == column || scanner->on_field) {
+        if (pick->column == column || scanner->is_listing) {
             cell = !is_quoted    ? bytes_between(at, stop)
                    : has_doubled ? decode_doubled_quotes(&scanner->arena, cell)
                                  : cell;

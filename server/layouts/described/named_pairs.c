@@ -109,7 +109,7 @@ static void scan_attribute(struct scanner *scanner, struct bytes name, struct by
     memcpy(whole, name.data, name.size);
     whole[name.size] = '.';
     memcpy(whole + name.size + 1, key.data, key.size);
-    if (!scanner->on_field)
+    if (!scanner->is_listing)
         put_attribute(scanner, (struct bytes){whole, name.size + 1 + key.size}, value);
 }
 

@@ -191,8 +191,8 @@ void rules_put(struct scanner *scanner, uint8_t name, struct bytes value)
         scanner->seen &= ~(UINT64_C(1) << target.field);
     scanner->filled_slots &= ~(UINT64_C(1) << target.slot);
     value = name == NAME_CLIENT ? request_client(value) : value;
-    if (scanner->on_field && !is_hidden_name(description->names[name].text))
-        scanner_list(scanner, description->names[name].text, value);
+    if (scanner->is_listing && !is_hidden_name(description->names[name].text))
+        scanner_list_field(scanner, description->names[name].text, value, true);
     scanner_store(scanner, target, value);
     if (name == NAME_REQUEST || name == NAME_URL)
         put_parts(scanner, name, value);

@@ -104,7 +104,7 @@ static bool scan_line(const struct templated_layout *templated, struct scanner *
 static void scan_pairs(struct scanner *scanner, struct bytes line)
 {
     const struct bound_profile *profile = scanner->profile;
-    if (!(profile->paired_fields & ~scanner->seen) && !scanner->on_field &&
+    if (!(profile->paired_fields & ~scanner->seen) && !scanner->is_listing &&
         !profile->plan->time_field.name.data)
         return;
     uint8_t rank = scanner->ranks[ROLE_LEVEL];

@@ -24,12 +24,21 @@ struct json_parser {
 };
 
 static void learn(struct json_parser *parser, struct bytes value, enum json_step_kind kind, unsigned depth,
-                  struct key_target target)
+                  struct key_target target, struct bytes name)
 {
     struct json_shapes *shapes = parser->scanner->shapes;
     if (shapes->learning)
-        json_shapes_learn(shapes, bytes_between(parser->learnt, value.data), kind, depth, target);
+        json_shapes_learn(shapes, bytes_between(parser->learnt, value.data), kind, depth, target, name);
     parser->learnt = end_of(value);
+}
+
+/* A name may lie in the parser's path, which the next key overwrites. */
+static void list(struct json_parser *parser, struct bytes name, struct bytes value)
+{
+    if (name.data == parser->path)
+        name = text_arena_copy(&parser->scanner->arena, name);
+    if (name.data)
+        scanner_list(parser->scanner, name, value);
 }
 
 /* A number at the end of a line that was cut short may be only the start of one. */
@@ -46,10 +55,14 @@ static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, 
           is_string    ? JSON_STEP_STRING
           : *at == '[' ? JSON_STEP_ARRAY
                        : JSON_STEP_SCALAR,
-          depth, target);
-    if (target.is_wanted) {
-        value = has_escapes ? decode_json_escapes(&parser->scanner->arena, value) : value;
-        scanner_put(parser->scanner, target, name, *at == 'n' ? (struct bytes){0} : value);
+          depth, target, name);
+    if (target.is_wanted || parser->scanner->is_listing) {
+        value = *at == 'n'    ? (struct bytes){0}
+                : has_escapes ? decode_json_escapes(&parser->scanner->arena, value)
+                              : value;
+        if (parser->scanner->is_listing)
+            list(parser, name, value);
+        scanner_store(parser->scanner, target, value);
     }
     return stop + is_string;
 }
@@ -72,8 +85,10 @@ static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8
     const uint8_t *after = parse_object(parser, at, path_size, depth + 1);
     target.role = ROLE_NONE;
     target.reach = 0;
+    if (after && parser->scanner->is_listing && parser->scanner->lists_objects)
+        list(parser, name, bytes_between(at, after));
     if (after && target.is_wanted)
-        scanner_put(parser->scanner, target, name, bytes_between(at, after));
+        scanner_store(parser->scanner, target, bytes_between(at, after));
     return after;
 }
 
@@ -98,7 +113,7 @@ static const uint8_t *parse_member(struct json_parser *parser, const uint8_t *at
         return NULL;
     struct bytes name =
         name_of(parser, path_size, has_escapes ? decode_json_escapes(&parser->scanner->arena, key) : key);
-    struct key_target target = name.data ? scanner_target(parser->scanner, name) : NO_TARGET;
+    struct key_target target = name.data ? keys_find(&parser->scanner->profile->keys, name) : NO_TARGET;
     return *at == '{' ? parse_inner_object(parser, at, name, target, depth)
                       : parse_leaf(parser, at, name, target, depth);
 }
@@ -136,16 +151,16 @@ static __attribute__((noinline)) bool parse(struct scanner *scanner, struct byte
     const uint8_t *after = parse_object(&parser, text.data, 0, 1);
     if (!after || json_skip_spaces(after, parser.end) != parser.end)
         return false;
-    learn(&parser, (struct bytes){parser.end, 0}, JSON_STEP_END, 0, NO_TARGET);
+    learn(&parser, (struct bytes){parser.end, 0}, JSON_STEP_END, 0, NO_TARGET, (struct bytes){0});
     return true;
 }
 
 bool json_scan_object(struct scanner *scanner, struct bytes text)
 {
-    if (scanner->shapes && !scanner->on_field &&
+    if (scanner->shapes && !(scanner->is_listing && scanner->lists_objects) &&
         scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
         marks_cover(&scanner->quotes, text, scanner->readable_end)) {
-        if (json_shapes_match(scanner->shapes, scanner, text))
+        if ((scanner->is_listing ? json_shapes_list : json_shapes_match)(scanner->shapes, scanner, text))
             return true;
         scanner_retract(scanner);
     }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "server/layouts/json/json.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/json_syntax.h"
 
@@ -15,6 +16,18 @@ static inline bool text_matches(const struct json_step *step, const uint8_t *at)
 {
     return LIKELY((load_eight(at) & step->masks[0]) == step->text[0]) &&
            LIKELY((load_eight(at + 8) & step->masks[1]) == step->text[1]);
+}
+
+ALWAYS_INLINE void put_value(struct scanner *scanner, const struct json_step *step, struct bytes value,
+                             bool lists)
+{
+    if (lists) {
+        struct bytes name = scanner->shapes->names[step - scanner->shapes->steps];
+        if (LIKELY(name.data))
+            scanner_add_listed(scanner, (struct listed_field){name, .value = value});
+    }
+    if (!LIKELY(!step->target.is_wanted))
+        scanner_store(scanner, step->target, value);
 }
 
 /* Gives the closing quote of a string that has met `mark`, which is no quote; or NULL. */
@@ -37,10 +50,10 @@ match_any_string(struct scanner *scanner, const struct json_step *step, const ui
         return NULL;
     struct marks_view marks = marks_view(&scanner->quotes);
     const uint8_t *mark = marks_next(marks, at), *quote = escaped_string_end(marks, mark, end);
-    if (quote && step->target.is_wanted) {
+    if (quote && (step->target.is_wanted || scanner->is_listing)) {
         struct bytes value = bytes_between(at, quote);
-        scanner_store(scanner, step->target,
-                      quote == mark ? value : decode_json_escapes(&scanner->arena, value));
+        put_value(scanner, step, quote == mark ? value : decode_json_escapes(&scanner->arena, value),
+                  scanner->is_listing);
     }
     return quote;
 }
@@ -63,7 +76,7 @@ static inline const uint8_t *skip_scalar(const uint8_t *at, const uint8_t *end)
 
 /* Gives what follows the value of a step that is no string, or NULL if that is not of the step's kind. */
 ALWAYS_INLINE const uint8_t *match_other(struct scanner *scanner, const struct json_step *step,
-                                         const uint8_t *at, const uint8_t *end)
+                                         const uint8_t *at, const uint8_t *end, bool lists)
 {
     const uint8_t *after;
     if (step->kind == JSON_STEP_SCALAR)
@@ -74,13 +87,14 @@ ALWAYS_INLINE const uint8_t *match_other(struct scanner *scanner, const struct j
         return step->kind == JSON_STEP_TEXT ? at : NULL;
     if (!after || after >= end)
         return NULL;
-    if (step->target.is_wanted)
-        scanner_store(scanner, step->target, *at == 'n' ? (struct bytes){0} : bytes_between(at, after));
+    if (lists || step->target.is_wanted)
+        put_value(scanner, step, *at == 'n' ? (struct bytes){0} : bytes_between(at, after), lists);
     return after;
 }
 
 /* Places are offsets in the marked stretch, which shortens the chain from one value's end to the next. */
-bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
+ALWAYS_INLINE bool match(const struct json_shapes *shapes, struct scanner *scanner, struct bytes line,
+                         bool lists)
 {
     const struct marks_view marks = marks_view(&scanner->quotes);
     const uint8_t *const text = marks.start;
@@ -96,15 +110,14 @@ bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, stru
             uint64_t bits = marks_from(marks, value);
             size_t quote = LIKELY(bits != 0) ? value + (unsigned)__builtin_ctzll(bits) : end;
             if (LIKELY(quote < end) && LIKELY(text[quote] == '"')) {
-                if (!LIKELY(!step->target.is_wanted))
-                    scanner_store(scanner, step->target, (struct bytes){text + value, quote - value});
+                put_value(scanner, step, (struct bytes){text + value, quote - value}, lists);
                 at = quote;
                 step = step->next;
                 continue;
             }
             after = match_any_string(scanner, step, text + value, text + end);
         } else if (value < end) {
-            after = match_other(scanner, step, text + value, text + end);
+            after = match_other(scanner, step, text + value, text + end, lists);
         } else if (value == end && step->kind == JSON_STEP_END) {
             return true;
         }
@@ -114,20 +127,36 @@ bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, stru
     return false;
 }
 
+bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
+{
+    return match(shapes, scanner, line, false);
+}
+
+bool json_shapes_list(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
+{
+    return match(shapes, scanner, line, true);
+}
+
+static bool is_full(const struct json_shapes *shapes)
+{
+    return shapes->count == JSON_MAX_STEPS || shapes->name_bytes > JSON_NAMES_BYTES - JSON_MAX_PATH_BYTES;
+}
+
+/* Listed fields may point at the names of the shapes, so those are never dropped after an event's first. */
 bool json_shapes_start(struct scanner *scanner)
 {
     struct json_shapes *shapes = scanner->shapes;
-    if (!shapes ||
-        (shapes->count == JSON_MAX_STEPS && ++shapes->lines_while_full == LINES_BEFORE_RELEARNING)) {
+    if (!shapes || (is_full(shapes) && ++shapes->lines_while_full >= LINES_BEFORE_RELEARNING &&
+                    !(scanner->is_listing && scanner->listed_count > 0))) {
         shapes = scanner->kept.memory ? scanner->kept.memory : malloc(sizeof *shapes);
         if (!shapes)
             return false;
         scanner->kept.memory = scanner->shapes = shapes;
         scanner->kept.bytes = sizeof *shapes;
         shapes->first = NULL;
-        shapes->count = shapes->lines_while_full = 0;
+        shapes->count = shapes->lines_while_full = shapes->name_bytes = 0;
     }
-    shapes->learning = shapes->count < JSON_MAX_STEPS ? &shapes->first : NULL;
+    shapes->learning = is_full(shapes) ? NULL : &shapes->first;
     return true;
 }
 
@@ -137,7 +166,7 @@ static bool has_same_text(const struct json_step *a, const struct json_step *b)
 }
 
 /* A step with a value goes before one with the same text alone, which would match its lines too. */
-static struct json_step *find_or_add(struct json_shapes *shapes, struct json_step step)
+static struct json_step *find_or_add(struct json_shapes *shapes, struct json_step step, struct bytes name)
 {
     struct json_step **link = shapes->learning, **place = NULL;
     size_t alternatives = 0;
@@ -147,8 +176,12 @@ static struct json_step *find_or_add(struct json_shapes *shapes, struct json_ste
         if (has_same_text(*link, &step) && (*link)->kind == JSON_STEP_TEXT)
             place = link;
     }
-    if (alternatives == MOST_ALTERNATIVES || shapes->count == JSON_MAX_STEPS)
+    if (alternatives == MOST_ALTERNATIVES || is_full(shapes))
         return NULL;
+    if (name.data)
+        name.data = memcpy(shapes->name_room + shapes->name_bytes, name.data, name.size);
+    shapes->name_bytes += name.size;
+    shapes->names[shapes->count] = name;
     place = place ? place : link;
     step.other = *place;
     *place = &shapes->steps[shapes->count++];
@@ -156,7 +189,8 @@ static struct json_step *find_or_add(struct json_shapes *shapes, struct json_ste
     return *place;
 }
 
-static void learn_step(struct json_shapes *shapes, struct bytes text, struct json_step step)
+static void learn_step(struct json_shapes *shapes, struct bytes text, struct json_step step,
+                       struct bytes name)
 {
     uint8_t padded[JSON_STEP_TEXT_BYTES] = {0}, masks[JSON_STEP_TEXT_BYTES] = {0};
     memcpy(padded, text.data, text.size);
@@ -166,18 +200,19 @@ static void learn_step(struct json_shapes *shapes, struct bytes text, struct jso
         step.text[i] = load_eight(padded + 8 * i);
         step.masks[i] = load_eight(masks + 8 * i);
     }
-    struct json_step *found = find_or_add(shapes, step);
+    struct json_step *found = find_or_add(shapes, step, name);
     shapes->learning = found ? &found->next : NULL;
 }
 
 void json_shapes_learn(struct json_shapes *shapes, struct bytes text, enum json_step_kind kind,
-                       unsigned depth, struct key_target target)
+                       unsigned depth, struct key_target target, struct bytes name)
 {
     for (; shapes->learning && text.size > JSON_STEP_TEXT_BYTES;
          text = bytes_after(text, JSON_STEP_TEXT_BYTES))
         learn_step(shapes, bytes_first(text, JSON_STEP_TEXT_BYTES),
-                   (struct json_step){.kind = JSON_STEP_TEXT});
+                   (struct json_step){.kind = JSON_STEP_TEXT}, (struct bytes){0});
     if (shapes->learning)
         learn_step(shapes, text,
-                   (struct json_step){.kind = (uint8_t)kind, .depth = (uint16_t)depth, .target = target});
+                   (struct json_step){.kind = (uint8_t)kind, .depth = (uint16_t)depth, .target = target},
+                   name);
 }

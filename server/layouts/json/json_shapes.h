@@ -11,6 +11,7 @@
 
 #define JSON_STEP_TEXT_BYTES 16
 #define JSON_MAX_STEPS 2048
+#define JSON_NAMES_BYTES (32 * KIB)
 /* json_shapes_match() may read this far past the end of a line. */
 #define JSON_SHAPE_SLACK_BYTES 32
 
@@ -39,17 +40,24 @@ struct json_shapes {
     struct json_step **learning;
     uint64_t lines_while_full;
     struct json_step steps[JSON_MAX_STEPS];
+
+    /* Of each step's value, for listing. One that is too long to have a name has NULL `data`. */
+    struct bytes names[JSON_MAX_STEPS];
+    size_t name_bytes;
+    uint8_t name_room[JSON_NAMES_BYTES];
 };
 
 /* Gives the scanner the values of a line that has a known shape. If it has none, some values may have been
  * given all the same. The scanner's quotes cover the line. */
 bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line);
+/* The same while listing, but for the objects within the line. */
+bool json_shapes_list(struct json_shapes *shapes, struct scanner *scanner, struct bytes line);
 
 /* A line is learnt while it is parsed: a start, and then a step for each value and one for the end. `text` is
  * what lies between the previous value and this one. A line that breaks off leaves steps that lead to no
  * end, and so never make a match. The start gives the scanner its shapes, and is false when out of memory. */
 bool json_shapes_start(struct scanner *scanner);
 void json_shapes_learn(struct json_shapes *shapes, struct bytes text, enum json_step_kind kind,
-                       unsigned depth, struct key_target target);
+                       unsigned depth, struct key_target target, struct bytes name);
 
 #endif

@@ -143,7 +143,23 @@ struct event_batch {
     int64_t times_ns[LAYOUT_BATCH_EVENTS];
 };
 
-/* The arguments hold during the call alone. */
-typedef void layout_field_callback(void *context, struct bytes name, struct bytes value);
+/* Of two with one name the first counts, even if its value is missing, unless the later `overrides` it. */
+struct listed_field {
+    struct bytes name, value;
+    bool overrides;
+};
+
+/* The items and their names hold until the reader's next call, and the values as long as the batch. */
+struct listed_fields {
+    const struct listed_field *items;
+    size_t count;
+};
+
+/* What is listed beside the fields that hold a value. */
+enum {
+    LIST_OBJECTS = 1 << 0,     /* of JSON, as well as their keys */
+    LIST_SLOW_FIELDS = 1 << 1, /* `_bot` and `_exception` */
+    LIST_TEMPLATE = 1 << 2     /* `_template`, if no other field holds the message */
+};
 
 #endif

@@ -3,8 +3,12 @@
 
 #include <stdlib.h>
 
+#include "proto/base/array.h"
 #include "proto/base/invariant.h"
 #include "server/layouts/syntax/escapes.h"
+
+/* Of one event. It is a power of two, as the list's capacity is. */
+#define MAX_LISTED_FIELDS (1 << 20)
 
 #define KNOWN_NAME(constant, name) [constant] = (name),
 
@@ -21,6 +25,7 @@ void scanner_init(struct scanner *scanner, const struct kernels *kernels)
 
 void scanner_fini(struct scanner *scanner)
 {
+    free(scanner->listed);
     free(scanner->kept.memory);
     marks_release(&scanner->quotes);
     marks_release(&scanner->separators);
@@ -82,7 +87,20 @@ void scanner_retract(struct scanner *scanner)
 {
     for (; scanner->seen; scanner->seen &= scanner->seen - 1)
         scanner->values[(size_t)__builtin_ctzll(scanner->seen) * LAYOUT_BATCH_EVENTS] = (struct bytes){0};
+    scanner->listed_count = 0;
     scanner_begin_event(scanner);
+}
+
+bool scanner_grow_list(struct scanner *scanner)
+{
+    scanner->failed |= scanner->listed_count == MAX_LISTED_FIELDS ||
+                       !ARRAY_RESERVE(scanner->listed, scanner->listed_capacity, scanner->listed_count + 1);
+    return scanner->listed_count < scanner->listed_capacity;
+}
+
+void scanner_list_field(struct scanner *scanner, struct bytes name, struct bytes value, bool overrides)
+{
+    scanner_add_listed(scanner, (struct listed_field){name, value, overrides});
 }
 
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value)
@@ -91,12 +109,15 @@ void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes va
     if (level >= LEVEL_TRACE) {
         scanner->ranks[ROLE_LEVEL] = (uint8_t)rank;
         scanner->level = level;
+        scanner->roles[ROLE_LEVEL] = value;
     } else if (level == LEVEL_UNKNOWN && rank < scanner->other_level_rank) {
         /* A number whose key tells its scale is as good as a word. */
         const struct level_scale *scale = rank > 0 ? level_keys[rank - 1].scale : NULL;
         level = scale && !scanner->profile->plan->level_scale ? level_on_scale(scale, value) : LEVEL_UNKNOWN;
         scanner->other_level = level == LEVEL_UNKNOWN ? value : level_name(level);
         scanner->other_level_rank = (uint8_t)rank;
+        if (scanner->ranks[ROLE_LEVEL] == NO_RANK)
+            scanner->roles[ROLE_LEVEL] = value;
     }
 }
 

@@ -29,7 +29,7 @@ struct scanner {
     uint8_t ranks[ROLE_END], other_level_rank;
     uint8_t remarks;                 /* as in a batch */
     uint8_t mark;                    /* of the decoder's, or 0 */
-    enum level level;                /* in place of roles[ROLE_LEVEL] */
+    enum level level;                /* what roles[ROLE_LEVEL] says */
     struct bytes roles[ROLE_END];    /* each holds unless its rank is NO_RANK */
     struct bytes other_level;        /* a level that is no usual word; it holds unless its rank is NO_RANK */
     const struct level_scale *scale; /* that its layout gives for that, or NULL */
@@ -42,8 +42,9 @@ struct scanner {
     int64_t line_time_ns;
     const uint8_t *readable_end; /* of the memory in which it lies */
 
-    layout_field_callback *on_field; /* while listing, or else NULL */
-    void *context;
+    bool is_listing, lists_objects;
+    struct listed_field *listed; /* from malloc: the fields of the event in hand */
+    size_t listed_count, listed_capacity;
 
     /* What the lines so far have left open. */
     const struct header *header; /* the profile's, or `later_header` */
@@ -136,14 +137,27 @@ ALWAYS_INLINE void scanner_store(struct scanner *scanner, struct key_target targ
 static inline struct key_target scanner_target(const struct scanner *scanner, struct bytes name)
 {
     struct key_target target = keys_find(&scanner->profile->keys, name);
-    target.is_wanted |= scanner->on_field != NULL;
+    target.is_wanted |= scanner->is_listing;
     return target;
 }
 
-static inline void scanner_list(const struct scanner *scanner, struct bytes name, struct bytes value)
+/* Makes room for another listed field. False if the scanner has failed. */
+bool scanner_grow_list(struct scanner *scanner);
+
+/* `name` must last as long as the event is in hand. */
+ALWAYS_INLINE void scanner_add_listed(struct scanner *scanner, struct listed_field field)
 {
-    if (__builtin_expect(scanner->on_field != NULL, 0) && value.data)
-        scanner->on_field(scanner->context, name, value);
+    if (LIKELY(scanner->listed_count < scanner->listed_capacity) || scanner_grow_list(scanner))
+        scanner->listed[scanner->listed_count++] = field;
+}
+
+/* Out of line, to keep it out of the loops that extract. */
+void scanner_list_field(struct scanner *scanner, struct bytes name, struct bytes value, bool overrides);
+
+static inline void scanner_list(struct scanner *scanner, struct bytes name, struct bytes value)
+{
+    if (!LIKELY(!scanner->is_listing))
+        scanner_list_field(scanner, name, value, false);
 }
 
 static inline void scanner_put(struct scanner *scanner, struct key_target target, struct bytes name,
@@ -160,7 +174,7 @@ static inline const struct pick *scanner_put_cell(struct scanner *scanner, const
 {
     for (; pick->column == column; pick++)
         scanner_store(scanner, pick->target, cell);
-    if (__builtin_expect(scanner->on_field != NULL, 0) && column < scanner->header->count &&
+    if (__builtin_expect(scanner->is_listing, 0) && column < scanner->header->count &&
         scanner->header->names[column].size > 0)
         scanner_list(scanner, scanner->header->names[column], cell);
     return pick;
@@ -176,7 +190,7 @@ ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field k
 {
     if (!scanner_wants(scanner, KNOWN_BIT(known)) || !value.data)
         return;
-    if (__builtin_expect(scanner->on_field != NULL, 0))
+    if (__builtin_expect(scanner->is_listing, 0))
         scanner_list(scanner, bytes_of(known_field_names[known]), value);
     scanner_store(scanner, scanner->profile->known[known], value);
 }
@@ -188,6 +202,8 @@ ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_
     struct key_target target = scanner->profile->known[known];
     if (scanner_wants(scanner, KNOWN_BIT(known)) && value.data && target.field != NO_FIELD)
         scanner->seen &= ~(UINT64_C(1) << target.field);
+    if (scanner->is_listing && value.data)
+        scanner_list_field(scanner, bytes_of(known_field_names[known]), value, true);
     scanner_put_known(scanner, known, value);
 }
 

@@ -46,7 +46,7 @@ bool mixed_scan(struct scanner *scanner, struct bytes text)
         return false;
     bool wants_pairs = scanner->wants_pairs;
     scanner_retract(scanner);
-    scanner->wants_pairs = scanner->profile->wants_fields || scanner->on_field;
+    scanner->wants_pairs = scanner->profile->wants_fields || scanner->is_listing;
     text = after_service_name(layout->traits.has_continuations ? text : first_line(text));
     bool fits = layout->scan(layout, scanner, text);
     scanner->wants_pairs = wants_pairs;

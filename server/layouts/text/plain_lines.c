@@ -16,7 +16,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 {
     const struct level_place *levels = &((const struct lines_layout *)layout)->levels;
     const struct bound_profile *profile = scanner->profile;
-    if (!profile->wants_fields && !profile->wants_own_time && !scanner->on_field)
+    if (!profile->wants_fields && !profile->wants_own_time && !scanner->is_listing)
         return true;
     if (layout->may_mix && !profile->plan->forced && mixed_entry_kind(text) == ENTRY_STRUCTURED) {
         (void)mixed_scan(scanner, text);

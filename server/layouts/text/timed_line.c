@@ -40,6 +40,6 @@ void timed_line_put_message(struct scanner *scanner, struct bytes message)
     message = without_final_newlines(message);
     scanner_offer(scanner, ROLE_MESSAGE, 0, message);
     struct key_target target = scanner->profile->known[KNOWN_MESSAGE];
-    if (target.field != NO_FIELD || target.reach || scanner->on_field)
+    if (target.field != NO_FIELD || target.reach || scanner->is_listing)
         scanner_put_known(scanner, KNOWN_MESSAGE, without_carriage_returns(&scanner->arena, message));
 }

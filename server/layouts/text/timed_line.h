@@ -24,7 +24,7 @@ void timed_line_put_message(struct scanner *scanner, struct bytes message);
 /* Whether the query wants more of an event than its time. */
 static inline bool timed_line_wants_fields(const struct scanner *scanner)
 {
-    return scanner->profile->wants_fields || scanner->on_field;
+    return scanner->profile->wants_fields || scanner->is_listing;
 }
 
 #endif

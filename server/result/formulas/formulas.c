@@ -549,7 +549,7 @@ bool formulas_are_needed(const struct query *query)
 {
     bool are_needed = query->events.sort != NULL;
     FOR_EACH_EXPRESSION (expression, query)
-        are_needed |= expression->role >= ROLE_MEASURE;
+        are_needed |= role_is_of_groups(expression->role);
     for (size_t i = 0; query->events.expression_count > 0 && i < query->keys.count; i++)
         are_needed |= is_extreme_of_let(query, &query->measures[i]);
     return are_needed;

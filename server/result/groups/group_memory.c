@@ -1,8 +1,11 @@
 /* Reserves and allocates a table's memory. Runs on the thread that holds the table. */
 #include "server/result/groups/group_memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+
+#include "proto/base/text.h"
 
 /* A table reserves an eighth more than it needs, so that it seldom comes back, but never more than this. */
 #define MAX_SPARE_BYTES (256 * KIB)
@@ -94,4 +97,19 @@ void group_memory_free(struct group_memory *memory, void *block, size_t size)
     memory->used -= size;
     memory->freed += size;
     give_back(memory);
+}
+
+bool group_memory_check(const struct group_memory *memory, const char *holders, struct outcome *outcome)
+{
+    struct error shortage;
+    if (memory->failure == GROUPS_NO_MEMORY)
+        error_write(&shortage, "%s need more memory than is left; raise --max-memory", holders);
+    if (memory->failure == GROUPS_OVER_LIMIT)
+        outcome_set(outcome, STATUS_LIMIT, "%s need more than %s; raise --max-group-memory", holders,
+                    excerpt_of_size(memory->reserved.quota->limit_bytes).text);
+    else if (memory->failure == GROUPS_NO_MEMORY)
+        outcome_set_shortage(outcome, shortage.text);
+    else if (memory->failure != GROUPS_OK)
+        outcome_set_errno(outcome, ENOMEM);
+    return memory->failure == GROUPS_OK;
 }

@@ -29,6 +29,9 @@ void *group_memory_allocate(struct group_memory *memory, size_t size);
 void *group_memory_allocate_slots(struct group_memory *memory, size_t size);
 void group_memory_free(struct group_memory *memory, void *block, size_t size);
 
+/* Whether it has not failed. If it has, `outcome` says so of the `holders`, such as "the groups". */
+bool group_memory_check(const struct group_memory *memory, const char *holders, struct outcome *outcome);
+
 static inline void group_memory_fail(struct group_memory *memory, enum groups_failure failure)
 {
     if (memory->failure == GROUPS_OK)

@@ -63,15 +63,7 @@ enum groups_failure groups_failure(const struct groups *groups)
 
 bool groups_check(const struct groups *groups, struct outcome *outcome)
 {
-    enum groups_failure failure = groups->memory.failure;
-    if (failure == GROUPS_OVER_LIMIT)
-        outcome_set(outcome, STATUS_LIMIT, "the groups need more than %s; raise --max-group-memory",
-                    excerpt_of_size(groups->memory.reserved.quota->limit_bytes).text);
-    else if (failure == GROUPS_NO_MEMORY)
-        outcome_set_shortage(outcome, "the groups need more memory than is left; raise --max-memory");
-    else if (failure != GROUPS_OK)
-        outcome_set_errno(outcome, ENOMEM);
-    return failure == GROUPS_OK;
+    return group_memory_check(&groups->memory, "the groups", outcome);
 }
 
 size_t groups_count(const struct groups *groups)

@@ -150,23 +150,6 @@ static bool add_chunk(struct key_table *table, size_t needed, struct group_memor
     return true;
 }
 
-static bool same_word(const uint8_t *a, const uint8_t *b, size_t offset, size_t size)
-{
-    return memcmp(a + offset, b + offset, size) == 0;
-}
-
-/* Most keys are short enough for two overlapping words, which saves a call of memcmp(). */
-static bool same_key(struct bytes a, struct bytes b)
-{
-    if (a.size != b.size || a.size < 2 || a.size > 16)
-        return bytes_equal(a, b);
-    if (a.size < 4)
-        return same_word(a.data, b.data, 0, 2) && same_word(a.data, b.data, a.size - 2, 2);
-    if (a.size >= 8)
-        return same_word(a.data, b.data, 0, 8) && same_word(a.data, b.data, a.size - 8, 8);
-    return same_word(a.data, b.data, 0, 4) && same_word(a.data, b.data, a.size - 4, 4);
-}
-
 static inline __attribute__((always_inline)) struct key_entry *look_up(const struct key_probe *probe)
 {
     const struct key_table *table = probe->table;
@@ -175,7 +158,7 @@ static inline __attribute__((always_inline)) struct key_entry *look_up(const str
     for (uint32_t index = probe->hash & table->mask; table->slots[index]; index = (index + 1) & table->mask) {
         uint64_t slot = table->slots[index];
         if ((slot & ~KEY_ADDRESS_MASK) == tag_of(probe->hash) &&
-            same_key(key_entry_key(key_entry_in(slot)), probe->key))
+            key_equals(key_entry_key(key_entry_in(slot)), probe->key))
             return key_entry_in(slot);
     }
     return NULL;
@@ -250,4 +233,12 @@ size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload
         probes[i].entry = entry;
     }
     return count;
+}
+
+struct key_entry *key_table_find(struct key_table *table, struct bytes key, size_t payload_bytes,
+                                 struct group_memory *memory)
+{
+    struct key_probe probe = {table, .key = key};
+    key_table_hash_all(&probe, 1);
+    return key_table_find_all(&probe, 1, payload_bytes, memory) ? probe.entry : NULL;
 }

@@ -53,9 +53,29 @@ bool key_table_reserve(struct key_table *table, size_t entries, size_t payload_b
  * before memory ran out. */
 size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload_bytes,
                           struct group_memory *memory);
+/* The same for one key. NULL when memory runs out. */
+struct key_entry *key_table_find(struct key_table *table, struct bytes key, size_t payload_bytes,
+                                 struct group_memory *memory);
 /* NULL after the last. */
 struct key_entry *key_table_next(const struct key_table *table, size_t payload_bytes,
                                  struct key_cursor *cursor);
+
+static inline bool key_has_same_word(struct bytes a, struct bytes b, size_t offset, size_t size)
+{
+    return memcmp(a.data + offset, b.data + offset, size) == 0;
+}
+
+/* Most keys are short enough for two overlapping words, which saves a call of memcmp(). */
+static inline bool key_equals(struct bytes a, struct bytes b)
+{
+    if (a.size != b.size || a.size < 2 || a.size > 16)
+        return bytes_equal(a, b);
+    if (a.size < 4)
+        return key_has_same_word(a, b, 0, 2) && key_has_same_word(a, b, a.size - 2, 2);
+    if (a.size >= 8)
+        return key_has_same_word(a, b, 0, 8) && key_has_same_word(a, b, a.size - 8, 8);
+    return key_has_same_word(a, b, 0, 4) && key_has_same_word(a, b, a.size - 4, 4);
+}
 
 static inline struct key_entry *key_entry_in(uint64_t slot)
 {

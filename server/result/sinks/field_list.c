@@ -47,11 +47,11 @@ static void spell_example(struct buffer *out, struct bytes value)
     buffer_add_text(out, value.size == 0 ? "\"\"" : size < value.size ? "..." : "");
 }
 
-static void on_field(void *context, struct bytes name, struct bytes value)
+static void add_field(struct field_list *list, struct bytes name, struct bytes value)
 {
-    struct field_list *list = context;
-    struct sampled_field *field = name.size <= FIELD_NAME_MAX_BYTES ? find_field(list, name) : NULL;
-    if (!field || !value.data || field->last_event == list->event_count)
+    struct sampled_field *field =
+        value.data && name.size <= FIELD_NAME_MAX_BYTES ? find_field(list, name) : NULL;
+    if (!field || field->last_event == list->event_count)
         return;
     field->last_event = list->event_count;
     field->event_count++;
@@ -138,9 +138,12 @@ static void add(const struct sink_run *run, struct batch *batch)
     batch_extract(batch, &batch->selection);
     FOR_EACH_EVENT (event, &batch->selection) {
         list->event_count++;
-        layout_list_fields(batch->reader, event, on_field, list);
+        struct listed_fields listed =
+            layout_list_fields(batch->reader, event, LIST_OBJECTS | LIST_SLOW_FIELDS);
+        for (size_t i = 0; i < listed.count; i++)
+            add_field(list, listed.items[i].name, listed.items[i].value);
         for (size_t i = 0; i < POD_LOG_END && batch->pod_log.parts[i].data; i++)
-            on_field(list, bytes_of(pod_log_fields[i]), batch->pod_log.parts[i]);
+            add_field(list, bytes_of(pod_log_fields[i]), batch->pod_log.parts[i]);
     }
 }
 
@@ -159,4 +162,4 @@ static void finish(const struct sink_run *run, struct batch *batch)
     list->event_count = list->count = list->has_more = 0;
 }
 
-const struct sink field_list_sink = {is_wanted, &groups_state, plan, add, finish};
+const struct sink field_list_sink = {is_wanted, &groups_state, plan, add, .finish = finish};

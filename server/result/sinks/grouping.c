@@ -62,7 +62,7 @@ struct adder {
 
 static bool is_wanted(const struct query *query)
 {
-    return !query->events.lists_fields;
+    return !query->events.lists_fields && !query->events.examples.counts_nothing;
 }
 
 static const struct node *plan_field(struct grouping_plan *plan, struct tree *tree, struct bytes name,
@@ -547,4 +547,4 @@ static void set_server(void *state, const struct schema *schema, struct bytes se
 
 const struct state_type groups_state = {PART_GROUPS, create, destroy, clear,      check,
                                         merge,       encode, decode,  set_server, NULL};
-const struct sink groups_sink = {is_wanted, &groups_state, plan_groups, add, NULL};
+const struct sink groups_sink = {is_wanted, &groups_state, plan_groups, .add = add};

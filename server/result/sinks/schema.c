@@ -47,7 +47,7 @@ bool schema_init(struct schema *schema, const struct query *query, const struct 
         .has_periods = query->events.every != NULL,
         .lists_fields = query->events.lists_fields,
         .top = query->events.top,
-        .example_limit = query->events.show,
+        .examples = example_rules_of(query),
     };
     if (!query_reads_events(query))
         return true;
@@ -69,7 +69,8 @@ bool schema_init(struct schema *schema, const struct query *query, const struct 
         return false;
     schema->is_sorted = query->events.sort != NULL;
     schema->has_having = query_has_role(query, ROLE_HAVING) && query->shard.count == 0;
-    return (schema->shape = new_shape(schema)) || error_no_memory(error);
+    return query->events.examples.counts_nothing || (schema->shape = new_shape(schema)) ||
+           error_no_memory(error);
 }
 
 void schema_fini(struct schema *schema)

@@ -6,6 +6,7 @@
 #include "proto/query/query.h"
 #include "proto/time/period.h"
 #include "server/result/formulas/formulas.h"
+#include "server/result/sinks/example.h"
 
 #define SCHEMA_MAX_KEYS (QUERY_MAX_BY + 1)
 #define SCHEMA_TIME_FIELD "_time"
@@ -24,9 +25,9 @@ struct schema {
     bool has_periods;                   /* --every: the first key is `_time`, the start of a period */
     bool lists_fields;                  /* --fields: the keys are those of field_list.h */
     uint64_t top;                       /* or 0 */
-    size_t example_limit;               /* --show */
-    bool is_sorted;                     /* --sort */
-    bool has_having;                    /* and it is no shard, which keeps all its groups */
+    struct example_rules examples;
+    bool is_sorted;  /* --sort */
+    bool has_having; /* and it is no shard, which keeps all its groups */
     const struct query *query;
     const struct formulas *formulas; /* or NULL */
     struct formulas *own_formulas;

@@ -9,11 +9,14 @@
 #include "server/result/sinks/position.h"
 #include "server/result/sinks/schema.h"
 
-/* The table of sinks, in the order in which they get a batch. NAME_sink is in a file of this folder. */
+/* The table of sinks, in the order in which they get a batch. NAME_sink is in a file of this folder. Those
+ * that list every field come last, since that scans an event again. */
 #define SINKS(X)                                                                                             \
     X(examples)                                                                                              \
     X(groups)                                                                                                \
-    X(field_list)
+    X(field_list)                                                                                            \
+    X(contrast)                                                                                              \
+    X(facets)
 
 /* An encoded aggregate starts with a bit for each part that it has. Stored results depend on these values, so
  * a part whose form changes takes a new bit, as does a new kind of state. */
@@ -22,7 +25,9 @@ enum {
     PART_NOTES = 1 << 1, /* with the examples among them */
     PART_GROUPS = 1 << 2,
     PART_CONDITIONS = 1 << 3,
-    PART_READING = 1 << 4
+    PART_READING = 1 << 4,
+    PART_FACETS = 1 << 5,
+    PART_CONTRAST = 1 << 6
 };
 
 /* A kind of state. It reserves its memory before it grows, under the quota that it is given or else under
@@ -73,12 +78,14 @@ struct sink {
     bool (*is_wanted)(const struct query *query);
     const struct state_type *state; /* sinks that are never wanted together may share one */
     /* Adds the nodes that it needs to the tree, and sets `scratch_bytes` and `plan`, which the caller
-     * free()s. This call and the last may be NULL. */
+     * free()s. This call and the last two may be NULL. */
     bool (*plan)(struct sink_run *run, const struct sink_setup *setup, struct error *error);
     /* The batch's selection has the chosen events, and stays as it is. */
     void (*add)(const struct sink_run *run, struct batch *batch);
     /* After a span's last batch: moves what the scratch space still holds to the state. */
     void (*finish)(const struct sink_run *run, struct batch *batch);
+    /* Sees all the events of a batch, chosen or not, after any `add` for them. */
+    void (*pass)(const struct sink_run *run, const struct event_batch *events);
 };
 
 #define SINK_DECLARATION(name) extern const struct sink name##_sink;

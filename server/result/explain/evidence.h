@@ -1,0 +1,69 @@
+/* Weighs how much more common something is among the selected events than among the rest. */
+#ifndef HAYRAKE_RESULT_EXPLAIN_EVIDENCE_H
+#define HAYRAKE_RESULT_EXPLAIN_EVIDENCE_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* With enough events every difference is significant, so a finding must also have this much of an effect: its
+ * share of the selected events less its share of the rest, and the ratio of its odds on the two sides. */
+#define LEAST_EXCESS_SHARE 0.02
+#define LEAST_ODDS_RATIO 1.5
+
+/* Numbers of events. They are estimates where they come from a sample. */
+struct sides {
+    double selected, rest;
+};
+
+static inline struct sides sides_less(struct sides all, struct sides part)
+{
+    return (struct sides){fmax(all.selected - part.selected, 0), fmax(all.rest - part.rest, 0)};
+}
+
+static inline double sides_total(struct sides sides)
+{
+    return sides.selected + sides.rest;
+}
+
+static inline double sides_entropy(struct sides sides)
+{
+    double total = sides_total(sides);
+    return sides.selected > 0 && sides.rest > 0
+               ? -sides.selected * log(sides.selected / total) - sides.rest * log(sides.rest / total)
+               : 0;
+}
+
+/* The G statistic of a part against the others of `all`. It is negative if the part is less common among the
+ * selected events. By chance alone it exceeds g less often than once in exp(g / 2). */
+static inline double evidence_of(struct sides part, struct sides all)
+{
+    double g = 2 * (sides_entropy(all) - sides_entropy(part) - sides_entropy(sides_less(all, part)));
+    return part.selected * all.rest >= part.rest * all.selected ? g : -g;
+}
+
+static inline bool has_least_odds(struct sides part, struct sides all)
+{
+    struct sides others = sides_less(all, part);
+    return part.selected * others.rest > LEAST_ODDS_RATIO * part.rest * others.selected;
+}
+
+static inline bool has_least_excess(struct sides part, struct sides all)
+{
+    return part.selected / all.selected - part.rest / all.rest >= LEAST_EXCESS_SHARE;
+}
+
+/* What the best of so many choices must reach, for chance to do so in under one log of a hundred. */
+static inline double evidence_needed(double choices)
+{
+    return 2 * log(100 * choices);
+}
+
+/* The evidence, less what each further field must add to be worth reading. */
+static inline double merit_of(double evidence, size_t field_count)
+{
+    double further = field_count > 1 ? (double)field_count - 1 : 0;
+    return evidence * pow(0.97, further) - evidence_needed(10) * further;
+}
+
+#endif

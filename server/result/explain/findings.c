@@ -1,0 +1,273 @@
+/* Ranks the suspects, and folds those that say the same. Runs on any thread. */
+#include "server/result/explain/findings.h"
+
+#include <stdlib.h>
+
+#include "proto/base/array.h"
+#include "server/result/explain/evidence.h"
+
+/* Beside a better finding, a suspect must keep this much of its evidence. */
+#define LEAST_OWN_SHARE 0.05
+/* A new kind of message is worth naming unless another finding has nearly the same events. */
+#define SAME_EVENTS_SHARE 0.9
+
+/* ---- What a filter says ---- */
+
+static bool take_part(const struct term *term, struct finding_part *parts, size_t *count)
+{
+    const struct term *name = term->arguments, *constant = name ? name->next : NULL;
+    if (term->kind != TERM_CALL || !name || name->kind != TERM_NAME)
+        return false;
+    bool is_number = constant && constant->kind == TERM_NUMBER;
+    bool is_bound = is_number && (term_calls(term, ">=") || term_calls(term, "<="));
+    struct finding_part *part = *count > 0 ? &parts[*count - 1] : NULL;
+    if (!(is_bound && part && bytes_equal(part->field, name->text) && part->least.data && !part->most.data &&
+          term_calls(term, "<="))) {
+        if (*count == FINDING_MAX_PARTS)
+            return false;
+        for (size_t i = 0; i < *count; i++) {
+            if (bytes_equal(parts[i].field, name->text))
+                return false;
+        }
+        part = &parts[(*count)++];
+        *part = (struct finding_part){.field = name->text};
+    }
+    if (is_bound)
+        *(term_calls(term, ">=") ? &part->least : &part->most) = constant->text;
+    else if (term_calls(term, "=") && constant && (is_number || constant->kind == TERM_TEXT))
+        part->value = constant->text;
+    return is_bound || part->value.data || term_calls(term, "is null");
+}
+
+static size_t parts_of(const struct expression *filter, struct finding_part *parts)
+{
+    const struct term *root = filter->root;
+    size_t count = 0;
+    if (!term_calls(root, "and"))
+        return take_part(root, parts, &count) ? count : 0;
+    for (const struct term *term = root->arguments; term; term = term->next) {
+        if (!take_part(term, parts, &count))
+            return 0;
+    }
+    return count;
+}
+
+size_t finding_parts(const struct finding *finding, struct finding_part parts[FINDING_MAX_PARTS])
+{
+    return parts_of(&finding->filter, parts);
+}
+
+void finding_add_range(struct buffer *out, const struct finding_part *part)
+{
+    buffer_add_text(out, !part->most.data ? ">=" : !part->least.data ? "<=" : "");
+    buffer_add(out, part->least);
+    buffer_add_text(out, part->least.data && part->most.data ? ".." : "");
+    buffer_add(out, part->most);
+}
+
+static bool is_lone_template(const struct expression *filter, const uint64_t *events)
+{
+    struct finding_part parts[FINDING_MAX_PARTS];
+    return (events[SIDE_SELECTED] == 0) != (events[SIDE_REST] == 0) && parts_of(filter, parts) == 1 &&
+           parts->value.data && bytes_equal(parts->field, bytes_of("_template"));
+}
+
+const char *finding_mark(const struct finding *finding)
+{
+    return !is_lone_template(&finding->filter, finding->events) ? NULL
+           : finding->events[SIDE_SELECTED]                     ? "new"
+                                                                : "gone";
+}
+
+/* ---- Ranking ---- */
+
+struct suspect {
+    const struct expression *filter;
+    size_t place; /* in the contrast */
+    struct sides events;
+    double evidence, merit;
+    bool is_lone_template;
+};
+
+struct lineup {
+    const struct contrast *contrast;
+    struct sides all;
+    bool is_about_time;
+    size_t kept_count;
+    const struct suspect *kept[QUERY_MAX_SUSPECTS];
+};
+
+static struct sides sides_of(const uint64_t *events)
+{
+    return (struct sides){(double)events[SIDE_SELECTED], (double)events[SIDE_REST]};
+}
+
+static struct sides overlap_of(const struct lineup *lineup, const struct suspect *a, const struct suspect *b)
+{
+    return sides_of(lineup->contrast->overlaps[contrast_pair(a->place, b->place)]);
+}
+
+static double evidence_if_strong(struct sides part, struct sides all)
+{
+    return has_least_odds(part, all) ? evidence_of(part, all) : 0;
+}
+
+static struct sides share_of(struct sides events, struct sides part, struct sides whole)
+{
+    return (struct sides){whole.selected > 0 ? events.selected * part.selected / whole.selected : 0,
+                          whole.rest > 0 ? events.rest * part.rest / whole.rest : 0};
+}
+
+/* The events of the suspect, and all the events, that none of the other findings has. Only the overlaps of
+ * pairs are counted, so this is exact where the findings lie apart or within each other, and else an
+ * estimate. */
+static void find_unexplained(const struct lineup *lineup, const struct suspect *suspect, struct sides *part,
+                             struct sides *all)
+{
+    struct sides fresh[QUERY_MAX_SUSPECTS]; /* of each finding: its events that no earlier one has */
+    *part = suspect->events;
+    *all = lineup->all;
+    for (size_t i = 0; i < lineup->kept_count; i++) {
+        const struct suspect *kept = lineup->kept[i];
+        fresh[i] = kept == suspect ? (struct sides){0} : kept->events;
+        for (size_t j = 0; j < i; j++)
+            fresh[i] = sides_less(fresh[i], share_of(overlap_of(lineup, kept, lineup->kept[j]), fresh[j],
+                                                     lineup->kept[j]->events));
+        *part = sides_less(*part, share_of(overlap_of(lineup, suspect, kept), fresh[i], kept->events));
+        *all = sides_less(*all, fresh[i]);
+    }
+}
+
+/* What it tells beside the other findings: of the events that they leave, or within one that it narrows. */
+static double own_evidence(const struct lineup *lineup, const struct suspect *suspect)
+{
+    struct sides part, all;
+    find_unexplained(lineup, suspect, &part, &all);
+    double outside = evidence_if_strong(part, all), least = INFINITY, inside = 0;
+    for (size_t i = 0; i < lineup->kept_count; i++) {
+        const struct suspect *kept = lineup->kept[i];
+        if (kept == suspect)
+            continue;
+        struct sides both = overlap_of(lineup, suspect, kept);
+        double within = evidence_if_strong(both, kept->events);
+        inside = fmax(inside, within);
+        least = fmin(least, fmax(within, evidence_if_strong(sides_less(suspect->events, both),
+                                                            sides_less(lineup->all, kept->events))));
+    }
+    return fmin(least, fmax(outside, inside));
+}
+
+static bool has_same_events(const struct lineup *lineup, const struct suspect *suspect)
+{
+    for (size_t i = 0; i < lineup->kept_count; i++) {
+        const struct suspect *kept = lineup->kept[i];
+        if (kept != suspect &&
+            sides_total(overlap_of(lineup, suspect, kept)) >=
+                SAME_EVENTS_SHARE * fmax(sides_total(suspect->events), sides_total(kept->events)))
+            return true;
+    }
+    return false;
+}
+
+/* A release that changes every event at one moment must not hide which messages came and went with it. */
+static bool adds_something(const struct lineup *lineup, const struct suspect *suspect)
+{
+    double needed = evidence_needed(QUERY_MAX_SUSPECTS);
+    if (!suspect->is_lone_template)
+        return has_least_excess(suspect->events, lineup->all) &&
+               own_evidence(lineup, suspect) >= fmax(needed, LEAST_OWN_SHARE * suspect->evidence);
+    if (lineup->is_about_time || suspect->events.selected > 0)
+        return suspect->evidence >= evidence_needed(1) && !has_same_events(lineup, suspect);
+    struct sides part, all;
+    find_unexplained(lineup, suspect, &part, &all);
+    return -evidence_of(part, all) >= needed;
+}
+
+/* A broad finding may have come first only because it holds several causes that follow it. */
+static void drop_covered(struct lineup *lineup)
+{
+    for (size_t i = lineup->kept_count; i-- > 0;) {
+        const struct suspect *suspect = lineup->kept[i];
+        if (suspect->is_lone_template || own_evidence(lineup, suspect) >= evidence_needed(QUERY_MAX_SUSPECTS))
+            continue;
+        lineup->kept_count--;
+        memmove((void *)(lineup->kept + i), (const void *)(lineup->kept + i + 1),
+                (lineup->kept_count - i) * sizeof(struct suspect *));
+    }
+}
+
+static int compare_suspects(const void *left, const void *right)
+{
+    const struct suspect *a = left, *b = right;
+    return a->merit != b->merit ? (a->merit < b->merit) - (a->merit > b->merit)
+                                : (a->place > b->place) - (a->place < b->place);
+}
+
+/* The best first. Returns their number. */
+static size_t list_suspects(const struct lineup *lineup, const struct query *query, struct suspect *suspects)
+{
+    size_t count = 0;
+    FOR_EACH_EXPRESSION (expression, query) {
+        if (expression->role != ROLE_SUSPECT)
+            continue;
+        const uint64_t *events = lineup->contrast->overlaps[contrast_pair(count, count)];
+        struct finding_part parts[FINDING_MAX_PARTS];
+        struct suspect *suspect = &suspects[count];
+        *suspect = (struct suspect){expression, count++, sides_of(events),
+                                    .is_lone_template = is_lone_template(expression, events)};
+        suspect->evidence = evidence_of(suspect->events, lineup->all);
+        if (suspect->is_lone_template)
+            suspect->evidence = fabs(suspect->evidence);
+        /* What has come tells more than what has gone. */
+        suspect->merit = events[SIDE_SELECTED] > 0 ? merit_of(suspect->evidence, parts_of(expression, parts))
+                                                   : -1 / (1 + fabs(suspect->evidence));
+    }
+    qsort(suspects, count, sizeof *suspects, compare_suspects);
+    return count;
+}
+
+bool explanation_make(struct explanation *explanation, const struct query *query,
+                      const struct contrast *contrast, struct error *error)
+{
+    memcpy(explanation->events, contrast->events, sizeof explanation->events);
+    if (!contrast->overlaps || contrast->events[SIDE_SELECTED] == 0 || contrast->events[SIDE_REST] == 0)
+        return true;
+    struct lineup lineup = {contrast, sides_of(contrast->events),
+                            .is_about_time = query_role_names(query, ROLE_EXPLAIN, "_time")};
+    struct suspect suspects[QUERY_MAX_SUSPECTS];
+    for (size_t i = 0, count = list_suspects(&lineup, query, suspects); i < count; i++) {
+        if (adds_something(&lineup, &suspects[i]))
+            lineup.kept[lineup.kept_count++] = &suspects[i];
+    }
+    drop_covered(&lineup);
+    uint64_t most = query->events.top ? query->events.top : EXPLAIN_DEFAULT_FINDINGS;
+    for (size_t i = 0; i < lineup.kept_count && i < most; i++) {
+        const struct suspect *kept = lineup.kept[i];
+        if (!explanation_add(explanation, kept->filter->source,
+                             contrast->overlaps[contrast_pair(kept->place, kept->place)], error))
+            return false;
+    }
+    return true;
+}
+
+bool explanation_add(struct explanation *explanation, struct bytes filter, const uint64_t *events,
+                     struct error *error)
+{
+    if (!ARRAY_RESERVE(explanation->findings, explanation->capacity, explanation->count + 1))
+        return error_no_memory(error);
+    struct finding *finding = &explanation->findings[explanation->count];
+    memcpy(finding->events, events, sizeof finding->events);
+    bool is_parsed = expression_parse(&finding->filter, ROLE_SUSPECT, filter, EXPRESSION_MAX_TERMS, error);
+    if (!is_parsed)
+        expression_fini(&finding->filter);
+    explanation->count += is_parsed;
+    return is_parsed;
+}
+
+void explanation_fini(struct explanation *explanation)
+{
+    for (size_t i = 0; i < explanation->count; i++)
+        expression_fini(&explanation->findings[i].filter);
+    free(explanation->findings);
+    *explanation = (struct explanation){0};
+}

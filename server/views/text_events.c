@@ -1,0 +1,205 @@
+/* Runs on the thread that holds the report. */
+#include "server/views/text_events.h"
+
+#include "server/views/terminal_cells.h"
+
+#define COLUMN_GAP 2
+#define MAX_COLUMN_WIDTH 60 /* a longer value only pushes its own line to the right */
+#define INDENT "    "
+
+void events_view_fini(struct events_view *view)
+{
+    highlighter_fini(&view->highlighter);
+    buffer_fini(&view->cell);
+    origin_fini(&view->origin);
+    buffer_fini(&view->after);
+}
+
+/* ---- A table ---- */
+
+/* Spells it into the view's cell, and widens its column. Returns its width. */
+static size_t fit_cell(struct events_view *view, size_t column, struct bytes value)
+{
+    buffer_truncate(&view->cell, 0);
+    text_add_escaped(&view->cell, !value.data ? bytes_of("-") : value.size == 0 ? bytes_of("\"\"") : value);
+    size_t width = cells_width(buffer_bytes(&view->cell));
+    if (width > view->widths[column] && width <= MAX_COLUMN_WIDTH)
+        view->widths[column] = width;
+    return width;
+}
+
+void events_view_fit(struct events_view *view, const struct examples *examples)
+{
+    for (size_t i = 0; i < examples->count && examples->rules->columns.count > 0; i++) {
+        struct bytes fields = examples_get(examples, i).fields;
+        for (size_t column = 0; column < examples->rules->columns.count; column++)
+            (void)fit_cell(view, column, example_take_field(&fields));
+    }
+}
+
+/* With `fields` NULL, the header. */
+static void add_table_line(struct events_view *view, struct report *report, struct bytes *fields)
+{
+    const struct string_list *columns = &report->schema->examples.columns;
+    for (size_t i = 0; i < columns->count; i++) {
+        size_t width = fit_cell(view, i, fields ? example_take_field(fields) : columns->items[i]);
+        buffer_add(report->out, buffer_bytes(&view->cell));
+        if (i + 1 < columns->count) {
+            cells_add_padding(report->out, width, view->widths[i]);
+            cells_add_padding(report->out, 0, COLUMN_GAP);
+        }
+    }
+    buffer_add_byte(report->out, '\n');
+    report->out->failed |= view->cell.failed;
+}
+
+static void add_table_row(struct events_view *view, struct report *report, struct bytes fields)
+{
+    struct bytes first = fields;
+    for (size_t i = 0; view->count == 0 && i < report->schema->examples.columns.count; i++)
+        (void)fit_cell(view, i, example_take_field(&first));
+    if (view->count == 0)
+        add_table_line(view, report, NULL);
+    add_table_line(view, report, &fields);
+}
+
+/* ---- Lines ---- */
+
+/* An example, or one of its neighbours. */
+struct shown_event {
+    const struct origin *origin;
+    struct position position;
+    struct bytes text;
+    int level;
+    bool is_neighbour;
+};
+
+static void add_source(struct report *report, const struct shown_event *event, int level)
+{
+    struct buffer *out = report->out;
+    char mark = event->is_neighbour ? '-' : ':';
+    buffer_add_text(out, report->style.has_colours ? highlight_of_level(level) : "");
+    origin_add_name(out, event->origin);
+    if (!report->heading->query->events.examples.tails) {
+        buffer_printf(out, event->position.line ? "%c" : "%cbyte ", mark);
+        buffer_add_number(out, event->position.line ? event->position.line : event->position.offset);
+    }
+    buffer_printf(out, "%c%s ", mark, report->style.has_colours ? HIGHLIGHT_END : "");
+}
+
+static struct bytes take_line(struct bytes *rest)
+{
+    const uint8_t *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
+    struct bytes line = end ? bytes_first(*rest, (size_t)(end - rest->data)) : *rest;
+    *rest = end ? bytes_after(*rest, line.size + 1) : (struct bytes){0};
+    line.size -= end && line.size > 0 && end[-1] == '\r';
+    return line;
+}
+
+/* Later lines are indented, so that none can pass for the start of another event. A level that no word names,
+ * such as a number, colours the source. */
+static void add_sourced(struct events_view *view, struct report *report, const struct shown_event *event)
+{
+    struct buffer *out = report->out;
+    struct bytes rest = event->text, line = take_line(&rest);
+    struct bytes level_word =
+        report->style.has_colours ? highlight_find_level(line, event->level) : (struct bytes){0};
+    add_source(report, event, level_word.size > 0 ? -1 : event->level);
+    for (;; line = take_line(&rest), level_word.size = 0) {
+        if (report->style.has_colours && !event->is_neighbour)
+            highlight_add_line(out, &view->highlighter, line, level_word, event->level);
+        else
+            text_add_escaped(out, line);
+        if (!rest.data)
+            return;
+        buffer_add_text(out, "\n" INDENT);
+        while (bytes_take_prefix(&rest, "\t"))
+            buffer_add_text(out, INDENT);
+    }
+}
+
+/* Events that are all that goes to a pipe or a file stay as their logs have them. */
+static void add_event(struct events_view *view, struct report *report, const struct shown_event *event,
+                      bool is_cut)
+{
+    if (report->style.is_terminal || report->schema->measure_count > 0)
+        add_sourced(view, report, event);
+    else
+        text_add_escaped_lines(report->out, event->text);
+    if (is_cut)
+        buffer_add_text(report->out, " ...");
+    buffer_add_byte(report->out, '\n');
+    view->shown_offset = event->position.offset;
+}
+
+/* ---- Context ---- */
+
+/* Those from the offset `from` on, and before `to`. */
+static void add_neighbours(struct events_view *view, struct report *report, struct bytes list,
+                           struct byte_range offsets)
+{
+    for (struct neighbour neighbour; neighbour_take(&list, view->position, &neighbour);) {
+        if (neighbour.position.offset >= offsets.from && neighbour.position.offset < offsets.to)
+            add_event(view, report,
+                      &(struct shown_event){&view->origin, neighbour.position, neighbour.text, -1, true},
+                      false);
+    }
+}
+
+static bool is_same_text(struct bytes a, struct bytes b)
+{
+    return !a.data == !b.data && bytes_equal(a, b);
+}
+
+/* Whether it comes later in the same content as the last one. */
+static bool follows_last(const struct events_view *view, const struct example *example)
+{
+    const struct origin *last = &view->origin, *next = &example->origin;
+    return view->count > 0 && example->position.offset > view->position.offset &&
+           is_same_text(last->server, next->server) && is_same_text(last->path, next->path) &&
+           is_same_text(last->member, next->member);
+}
+
+/* As grep does, it shows no event twice, and parts what does not follow on with two dashes. */
+static void add_before(struct events_view *view, struct report *report, const struct example *example)
+{
+    bool follows = follows_last(view, example);
+    add_neighbours(view, report, buffer_bytes(&view->after),
+                   (struct byte_range){0, follows ? example->position.offset : UINT64_MAX});
+    struct bytes before = example->before;
+    struct neighbour first;
+    bool is_joined = follows && (!neighbour_take(&before, example->position, &first) ||
+                                 first.position.offset <= view->shown_offset);
+    if (view->count > 0 && !is_joined)
+        buffer_add_text(report->out, "--\n");
+    buffer_truncate(&view->after, 0);
+    buffer_add(&view->after, example->after);
+    view->position = example->position;
+    report->out->failed |= view->after.failed || !origin_copy(&view->origin, &example->origin);
+    add_neighbours(view, report, example->before,
+                   (struct byte_range){is_joined ? view->shown_offset + 1 : 0, UINT64_MAX});
+}
+
+void events_view_add(struct events_view *view, struct report *report, const struct example *example)
+{
+    const struct example_rules *rules = &report->schema->examples;
+    if (view->count == 0 && report->style.has_colours)
+        highlighter_init(&view->highlighter, report->heading->query);
+    if (rules->columns.count > 0) {
+        add_table_row(view, report, example->fields);
+    } else {
+        if (rules->context > 0)
+            add_before(view, report, example);
+        add_event(view, report,
+                  &(struct shown_event){&example->origin, example->position, example->text,
+                                        .level = example->level},
+                  example->is_cut);
+    }
+    view->count++;
+}
+
+void events_view_end(struct events_view *view, struct report *report)
+{
+    add_neighbours(view, report, buffer_bytes(&view->after), (struct byte_range){0, UINT64_MAX});
+    buffer_truncate(&view->after, 0);
+}
