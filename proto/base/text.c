@@ -49,8 +49,28 @@ __attribute__((always_inline)) static inline struct bytes accepted_prefix(struct
     return bytes_first(bytes, offset);
 }
 
+/* The size of a start that is all printable ASCII, in steps that the compiler turns into vectors. */
+static size_t printable_size(struct bytes bytes)
+{
+    typedef int8_t block __attribute__((vector_size(16)));
+    size_t size = 0;
+    while (size < bytes.size && bytes.size >= sizeof(block)) {
+        size_t start = size + sizeof(block) <= bytes.size ? size : bytes.size - sizeof(block);
+        block text;
+        memcpy(&text, bytes.data + start, sizeof text);
+        block refused = (text < ' ') | (text == 0x7f);
+        uint64_t halves[2];
+        memcpy(halves, &refused, sizeof halves);
+        if (halves[0] | halves[1])
+            break;
+        size = start + sizeof(block);
+    }
+    return size;
+}
+
 bool text_is_utf8(struct bytes bytes)
 {
+    bytes = bytes_after(bytes, printable_size(bytes));
     return accepted_prefix(bytes, is_any).size == bytes.size;
 }
 
@@ -107,25 +127,6 @@ void text_add_escaped(struct buffer *out, struct bytes bytes)
     add_replacing(out, bytes, is_harmless, replace_with_escapes);
 }
 
-/* The size of a start that is all printable ASCII, in steps that the compiler turns into vectors. */
-static size_t printable_size(struct bytes bytes)
-{
-    typedef int8_t block __attribute__((vector_size(16)));
-    size_t size = 0;
-    while (size < bytes.size && bytes.size >= sizeof(block)) {
-        size_t start = size + sizeof(block) <= bytes.size ? size : bytes.size - sizeof(block);
-        block text;
-        memcpy(&text, bytes.data + start, sizeof text);
-        block refused = (text < ' ') | (text == 0x7f);
-        uint64_t halves[2];
-        memcpy(halves, &refused, sizeof halves);
-        if (halves[0] | halves[1])
-            break;
-        size = start + sizeof(block);
-    }
-    return size;
-}
-
 static inline bool is_harmless_in_lines(uint32_t character)
 {
     return is_harmless(character) || character == '\n' || character == '\t';
@@ -162,10 +163,31 @@ static void replace_in_json(struct buffer *out, struct bytes refused, uint32_t c
         buffer_printf(out, "\\u%04x", character);
 }
 
+/* A log's line may have a quote in every few bytes, so this takes no branch for them. Returns the rest. */
+static struct bytes add_printable_in_json(struct buffer *out, struct bytes bytes)
+{
+    enum {
+        PIECE_BYTES = 1024
+    };
+    for (size_t size; (size = printable_size(bytes_first(bytes, PIECE_BYTES))) > 0;
+         bytes = bytes_after(bytes, size)) {
+        uint8_t escaped[2 * PIECE_BYTES];
+        size_t used = 0;
+        for (size_t i = 0; i < size; i++) {
+            uint8_t byte = bytes.data[i];
+            escaped[used] = '\\';
+            used += (byte == '"') | (byte == '\\');
+            escaped[used++] = byte;
+        }
+        buffer_add(out, (struct bytes){escaped, used});
+    }
+    return bytes;
+}
+
 void text_add_json(struct buffer *out, struct bytes bytes)
 {
     buffer_add_byte(out, '"');
-    add_replacing(out, bytes, is_plain_in_json, replace_in_json);
+    add_replacing(out, add_printable_in_json(out, bytes), is_plain_in_json, replace_in_json);
     buffer_add_byte(out, '"');
 }
 

@@ -15,8 +15,10 @@
  */
 #define MIN_SPAN_BYTES MIB
 #define MAX_SPAN_BYTES (64 * MIB)
-/* Its examples wait for those of the spans before it, and the reorder buffer has room for about two. */
-#define MAX_STREAMED_SPAN_BYTES (2 * MIB)
+/* A span's examples wait for those of the spans before it, in a reorder buffer that has room for a few times
+ * this. So where many are streamed, a span is no longer. */
+#define DENSE_SPAN_BYTES (2 * MIB)
+#define SPARSE_SPAN_BYTES (16 * MIB)
 #define FIRST_OVERRUN_BYTES (4 * KIB)
 
 struct span {
@@ -26,6 +28,7 @@ struct span {
     struct outcome outcome;
     struct content_reader *gzip; /* or NULL */
     struct reorder_slot *slot;   /* for its examples, if they are streamed */
+    bool is_sparse;              /* it has had too few of those to send any before its end */
     bool is_open, has_begun;
     uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
@@ -80,7 +83,10 @@ static bool take_span(struct span *span)
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    uint64_t most = job_streams_examples(scan->job) ? MAX_STREAMED_SPAN_BYTES : MAX_SPAN_BYTES;
+    uint64_t most = !job_streams_examples(scan->job) ? MAX_SPAN_BYTES
+                    : span->is_sparse                ? SPARSE_SPAN_BYTES
+                                                     : DENSE_SPAN_BYTES;
+    span->is_sparse = true;
     uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + MIN_SPAN_BYTES, most);
     bytes += lead_left(set, scan->ranges.current.from);
     struct byte_range range = scan->points.is_usable
@@ -379,6 +385,12 @@ static void leave(struct span *span, struct worker *worker)
     free(set);
 }
 
+static void send_examples(struct span *span)
+{
+    event_stream_send(span->set->scan, span->slot, span->tally);
+    span->is_sparse = false;
+}
+
 static enum task_state run(struct task *task, struct worker *worker)
 {
     struct span *span = (struct span *)task;
@@ -400,7 +412,7 @@ static enum task_state run(struct task *task, struct worker *worker)
         if (!may_read || span->outcome.status != STATUS_OK || is_counted(span))
             close_span(span, is_sound);
         else if (event_stream_is_due(span->tally))
-            event_stream_send(set->scan, span->slot, span->tally);
+            send_examples(span);
     } while (!worker_should_yield(worker));
     return TASK_AGAIN;
 }

@@ -177,15 +177,15 @@ void layout_explain_time(struct layout_reader *reader, size_t event, struct buff
     time_problem_explain(times->problem, text, out);
 }
 
-static inline void list_ready(struct scanner *scanner, const char *name, struct bytes value)
+ALWAYS_INLINE void list_ready(struct scanner *scanner, const char *name, struct bytes value)
 {
     if (value.data)
-        scanner_add_listed(scanner, (struct listed_field){bytes_of(name), value, .overrides = true});
+        scanner_add_listed_first(scanner, (struct listed_field){bytes_of(name), value});
 }
 
 static bool has_unlisted_message(const struct scanner *scanner, struct bytes message)
 {
-    for (size_t i = 0; message.data && i < scanner->listed_count; i++) {
+    for (size_t i = scanner->listed_start; message.data && i < scanner->listed_end; i++) {
         if (scanner->listed[i].value.data == message.data && scanner->listed[i].value.size == message.size)
             return false;
     }
@@ -214,9 +214,11 @@ struct listed_fields layout_list_fields(struct layout_reader *reader, size_t eve
     struct scanner *scanner = &reader->scanner;
     const struct event_batch *batch = &reader->batch;
     prefetch_ahead(&batch->events[event], batch->events[batch->count - 1].offset - batch->events[0].offset);
+    scanner_clear_list(scanner);
+    if (!scanner->listed && !scanner_grow_list(scanner))
+        return (struct listed_fields){0};
     scanner->is_listing = true;
     scanner->lists_objects = extras & LIST_OBJECTS;
-    scanner->listed_count = 0;
     scanner->wanted_known = UINT32_MAX;
     scanner->wants_pairs = true;
     list_ready(scanner, "_time", layout_time_text(reader, event));
@@ -226,7 +228,8 @@ struct listed_fields layout_list_fields(struct layout_reader *reader, size_t eve
     scanner->is_listing = false;
     scanner->wanted_known = scanner->profile->wanted_known;
     scanner->wants_pairs = scanner->profile->wants_pairs;
-    return (struct listed_fields){scanner->listed, scanner->listed_count};
+    return (struct listed_fields){scanner->listed + scanner->listed_start,
+                                  scanner->listed_end - scanner->listed_start};
 }
 
 struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name)

@@ -9,6 +9,7 @@
 #define MAX_NAME_WIDTH 32 /* a longer name only pushes its own line to the right */
 #define MAX_LABEL_WIDTH 50
 #define MIN_VALUES_WIDTH 30
+#define FEW_VALUES 50
 #define SHARES_WIDTH (sizeof ": >99.9% of these, >99.9% of the rest" - 1)
 
 static void add_count(struct buffer *out, uint64_t count, bool has_digit_groups)
@@ -130,7 +131,8 @@ static size_t values_worth_showing(const struct facets_view *view, const struct 
         return facet->value_count;
     size_t count = 0;
     while (count < facet->value_count &&
-           facet_list_value(view->list, facet, count)->events > facet->events / (has_figures ? 20 : 1000) + 1)
+           facet_list_value(view->list, facet, count)->events >
+               facet->events / (has_figures && facet->distinct > FEW_VALUES ? 20 : 1000) + 1)
         count++;
     return count > 0 || has_figures ? count : 1;
 }
@@ -149,6 +151,23 @@ static void add_facet(struct facets_view *view, const struct listed_facet *facet
         add_phrase(view, ";");
     }
     buffer_add_byte(view->out, '\n');
+}
+
+/* As `_level` does where the log has a field with the same words. */
+static bool repeats_another(const struct facet_list *list, const struct listed_facet *facet)
+{
+    for (const struct listed_facet *other = facet_list_get(list, 0); other < facet; other++) {
+        bool is_same = other->events == facet->events && other->distinct == facet->distinct &&
+                       other->value_count == facet->value_count;
+        for (size_t i = 0; is_same && i < facet->value_count; i++) {
+            const struct facet_value *a = facet_list_value(list, facet, i),
+                                     *b = facet_list_value(list, other, i);
+            is_same = a->events == b->events && bytes_equal(a->text, b->text);
+        }
+        if (is_same && facet->value_count > 0)
+            return true;
+    }
+    return false;
 }
 
 void text_add_facets(struct buffer *out, const struct summary *summary, size_t width)
@@ -170,8 +189,11 @@ void text_add_facets(struct buffer *out, const struct summary *summary, size_t w
     }
     add_columns(&view, NULL);
     buffer_add_text(out, "commonest values\n");
-    for (size_t i = 0; i < count && !out->failed; i++)
-        add_facet(&view, facet_list_get(view.list, i));
+    for (size_t i = 0; i < count && !out->failed; i++) {
+        if (!bytes_start_with(facet_list_get(view.list, i)->field, bytes_of("_")) ||
+            !repeats_another(view.list, facet_list_get(view.list, i)))
+            add_facet(&view, facet_list_get(view.list, i));
+    }
     buffer_fini(&view.cell);
 }
 

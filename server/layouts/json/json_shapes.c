@@ -147,7 +147,7 @@ bool json_shapes_start(struct scanner *scanner)
 {
     struct json_shapes *shapes = scanner->shapes;
     if (!shapes || (is_full(shapes) && ++shapes->lines_while_full >= LINES_BEFORE_RELEARNING &&
-                    !(scanner->is_listing && scanner->listed_count > 0))) {
+                    !(scanner->is_listing && scanner->listed_end > scanner->listed_start))) {
         shapes = scanner->kept.memory ? scanner->kept.memory : malloc(sizeof *shapes);
         if (!shapes)
             return false;

@@ -143,10 +143,9 @@ struct event_batch {
     int64_t times_ns[LAYOUT_BATCH_EVENTS];
 };
 
-/* Of two with one name the first counts, even if its value is missing, unless the later `overrides` it. */
+/* Of two with one name the first counts, even if its value is missing. */
 struct listed_field {
     struct bytes name, value;
-    bool overrides;
 };
 
 /* The items and their names hold until the reader's next call, and the values as long as the batch. */

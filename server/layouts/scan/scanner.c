@@ -87,20 +87,23 @@ void scanner_retract(struct scanner *scanner)
 {
     for (; scanner->seen; scanner->seen &= scanner->seen - 1)
         scanner->values[(size_t)__builtin_ctzll(scanner->seen) * LAYOUT_BATCH_EVENTS] = (struct bytes){0};
-    scanner->listed_count = 0;
+    scanner_clear_list(scanner);
     scanner_begin_event(scanner);
 }
 
 bool scanner_grow_list(struct scanner *scanner)
 {
-    scanner->failed |= scanner->listed_count == MAX_LISTED_FIELDS ||
-                       !ARRAY_RESERVE(scanner->listed, scanner->listed_capacity, scanner->listed_count + 1);
-    return scanner->listed_count < scanner->listed_capacity;
+    scanner->failed |= scanner->listed_end == MAX_LISTED_FIELDS ||
+                       !ARRAY_RESERVE(scanner->listed, scanner->listed_capacity, scanner->listed_end + 1);
+    return scanner->listed_end < scanner->listed_capacity;
 }
 
 void scanner_list_field(struct scanner *scanner, struct bytes name, struct bytes value, bool overrides)
 {
-    scanner_add_listed(scanner, (struct listed_field){name, value, overrides});
+    if (overrides)
+        scanner_add_listed_first(scanner, (struct listed_field){name, value});
+    else
+        scanner_add_listed(scanner, (struct listed_field){name, value});
 }
 
 void scanner_offer_level(struct scanner *scanner, unsigned rank, struct bytes value)

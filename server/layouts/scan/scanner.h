@@ -8,6 +8,8 @@
 #include "server/layouts/syntax/small_set.h"
 
 #define NO_RANK UINT8_MAX
+/* More than a layout can give an event in place of what it had. */
+#define LISTED_FRONT_ROOM 256
 
 /* A container's stdout and stderr, and its lines with no frame, are joined into events separately. Any other
  * layout uses only the first stream. */
@@ -43,8 +45,10 @@ struct scanner {
     const uint8_t *readable_end; /* of the memory in which it lies */
 
     bool is_listing, lists_objects;
-    struct listed_field *listed; /* from malloc: the fields of the event in hand */
-    size_t listed_count, listed_capacity;
+    /* From malloc: the fields of the event in hand. They start in the middle, so that one can go before the
+     * others. */
+    struct listed_field *listed;
+    size_t listed_start, listed_end, listed_capacity;
 
     /* What the lines so far have left open. */
     const struct header *header; /* the profile's, or `later_header` */
@@ -147,8 +151,22 @@ bool scanner_grow_list(struct scanner *scanner);
 /* `name` must last as long as the event is in hand. */
 ALWAYS_INLINE void scanner_add_listed(struct scanner *scanner, struct listed_field field)
 {
-    if (LIKELY(scanner->listed_count < scanner->listed_capacity) || scanner_grow_list(scanner))
-        scanner->listed[scanner->listed_count++] = field;
+    if (LIKELY(scanner->listed_end < scanner->listed_capacity) || scanner_grow_list(scanner))
+        scanner->listed[scanner->listed_end++] = field;
+}
+
+/* The same for a field that hides any other of its name. */
+ALWAYS_INLINE void scanner_add_listed_first(struct scanner *scanner, struct listed_field field)
+{
+    if (LIKELY(scanner->listed_start > 0))
+        scanner->listed[--scanner->listed_start] = field;
+    else
+        scanner_add_listed(scanner, field);
+}
+
+static inline void scanner_clear_list(struct scanner *scanner)
+{
+    scanner->listed_start = scanner->listed_end = LISTED_FRONT_ROOM;
 }
 
 /* Out of line, to keep it out of the loops that extract. */

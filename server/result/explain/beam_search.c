@@ -8,6 +8,7 @@
 #define TAKEN_AT_FIRST 16
 #define TAKEN_LATER 4
 #define LEAST_RANGE_BINS 3
+#define MOST_CODES 32
 #define RANGE_REFINEMENTS 4
 
 /* The best first. */
@@ -90,7 +91,8 @@ static void consider(struct beam *beam, struct clause clause, struct sides part,
     for (; place > 0 && longer.clauses[place - 1].first > clause.first; place--)
         longer.clauses[place] = longer.clauses[place - 1];
     longer.clauses[place] = clause;
-    longer.merit = merit_of(estimate_evidence(beam, part, beam->left), longer.count);
+    longer.merit = merit_of(estimate_evidence(beam, part, beam->left), part.selected / beam->left.selected,
+                            longer.count);
     rank(&beam->best, &longer);
     rank(&beam->longest, &longer);
 }
@@ -164,11 +166,15 @@ static void consider_range(struct beam *beam, const struct sample_field *field)
         filled +=
             beam->counts[bin].selected > 0 &&
             has_least_odds(beam->counts[bin], sides_less(beam->within, sides_less(part, beam->counts[bin])));
-    /* A few values are better named one by one, since they may be ids, whose order means nothing. */
     if (filled < LEAST_RANGE_BINS && field->value_count <= SAMPLE_MAX_BINS)
         return;
     open_ends(beam, field, &run, &part);
-    if (run.last - run.first + 1 < field->bin_count)
+    /* A few numbers may well be codes, whose order means nothing. Their range must be open, and stand out by
+     * itself, with most of the rest outside it. */
+    int open_count = (run.first == field->first_bin) + (run.last + 1 == field->first_bin + field->bin_count);
+    if (field->value_count <= MOST_CODES
+            ? open_count == 1 && beam->start->count == 0 && part.rest < beam->within.rest / 2
+            : open_count < 2)
         consider(beam, run, part, (double)(field->bin_count * field->bin_count) / 2);
 }
 

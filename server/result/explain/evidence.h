@@ -59,11 +59,13 @@ static inline double evidence_needed(double choices)
     return 2 * log(100 * choices);
 }
 
-/* The evidence, less what each further field must add to be worth reading. */
-static inline double merit_of(double evidence, size_t field_count)
+/* What ranks a finding. Real traffic is uneven, so some part of a cause nearly always has more evidence than
+ * the whole. It therefore counts what `share` of the selected events it has, and each further field must add
+ * a tenth. */
+static inline double merit_of(double evidence, double share, size_t field_count)
 {
     double further = field_count > 1 ? (double)field_count - 1 : 0;
-    return evidence * pow(0.97, further) - evidence_needed(10) * further;
+    return (evidence * pow(0.9, further) - evidence_needed(10) * further) * sqrt(share);
 }
 
 #endif

@@ -7,7 +7,7 @@
 #include "server/result/explain/evidence.h"
 
 /* Beside a better finding, a suspect must keep this much of its evidence. */
-#define LEAST_OWN_SHARE 0.05
+#define LEAST_OWN_SHARE 0.02
 /* A new kind of message is worth naming unless another finding has nearly the same events. */
 #define SAME_EVENTS_SHARE 0.9
 
@@ -169,12 +169,29 @@ static bool has_same_events(const struct lineup *lineup, const struct suspect *s
     return false;
 }
 
+/* Whether a finding has the same fields, and most of its events, as one with another bound of a range does.
+ */
+static bool has_twin(const struct lineup *lineup, const struct suspect *suspect)
+{
+    struct finding_part parts[FINDING_MAX_PARTS], others[FINDING_MAX_PARTS];
+    size_t count = parts_of(suspect->filter, parts);
+    for (size_t i = 0; i < lineup->kept_count && count > 0; i++) {
+        bool is_twin = parts_of(lineup->kept[i]->filter, others) == count &&
+                       overlap_of(lineup, suspect, lineup->kept[i]).selected > suspect->events.selected / 2;
+        for (size_t j = 0; is_twin && j < count; j++)
+            is_twin = bytes_equal(parts[j].field, others[j].field);
+        if (is_twin)
+            return true;
+    }
+    return false;
+}
+
 /* A release that changes every event at one moment must not hide which messages came and went with it. */
 static bool adds_something(const struct lineup *lineup, const struct suspect *suspect)
 {
     double needed = evidence_needed(QUERY_MAX_SUSPECTS);
     if (!suspect->is_lone_template)
-        return has_least_excess(suspect->events, lineup->all) &&
+        return has_least_excess(suspect->events, lineup->all) && !has_twin(lineup, suspect) &&
                own_evidence(lineup, suspect) >= fmax(needed, LEAST_OWN_SHARE * suspect->evidence);
     if (lineup->is_about_time || suspect->events.selected > 0)
         return suspect->evidence >= evidence_needed(1) && !has_same_events(lineup, suspect);
@@ -219,8 +236,10 @@ static size_t list_suspects(const struct lineup *lineup, const struct query *que
         if (suspect->is_lone_template)
             suspect->evidence = fabs(suspect->evidence);
         /* What has come tells more than what has gone. */
-        suspect->merit = events[SIDE_SELECTED] > 0 ? merit_of(suspect->evidence, parts_of(expression, parts))
-                                                   : -1 / (1 + fabs(suspect->evidence));
+        suspect->merit = events[SIDE_SELECTED] > 0
+                             ? merit_of(suspect->evidence, suspect->events.selected / lineup->all.selected,
+                                        parts_of(expression, parts))
+                             : -1 / (1 + fabs(suspect->evidence));
     }
     qsort(suspects, count, sizeof *suspects, compare_suspects);
     return count;

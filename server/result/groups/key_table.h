@@ -66,10 +66,12 @@ static inline bool key_has_same_word(struct bytes a, struct bytes b, size_t offs
 }
 
 /* Most keys are short enough for two overlapping words, which saves a call of memcmp(). */
-static inline bool key_equals(struct bytes a, struct bytes b)
+static inline __attribute__((always_inline)) bool key_equals(struct bytes a, struct bytes b)
 {
-    if (a.size != b.size || a.size < 2 || a.size > 16)
+    if (a.size != b.size || a.size < 2 || a.size > 32)
         return bytes_equal(a, b);
+    if (a.size > 16)
+        return key_has_same_word(a, b, 0, 16) && key_has_same_word(a, b, a.size - 16, 16);
     if (a.size < 4)
         return key_has_same_word(a, b, 0, 2) && key_has_same_word(a, b, a.size - 2, 2);
     if (a.size >= 8)

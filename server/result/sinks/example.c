@@ -28,18 +28,25 @@ struct example_rules example_rules_of(const struct query *query)
     };
 }
 
+/* Returns its end. */
+static uint8_t *put_text(uint8_t *to, struct bytes text, unsigned flags)
+{
+    to = wire_put_number(to, text.size);
+    if (text.size > 0)
+        to = mempcpy(to, text.data, text.size);
+    *to = (uint8_t)flags;
+    return to + 1;
+}
+
 void example_add_core(struct buffer *out, const struct example_rules *rules, const struct example *example)
 {
     struct bytes text = bytes_first(example->text, rules->cuts_text ? EXAMPLE_MAX_TEXT_BYTES : SIZE_MAX);
     uint8_t *room = buffer_reserve(out, WIRE_MAX_NUMBER_BYTES + text.size + 1);
     if (!room)
         return;
-    uint8_t *end = wire_put_number(room, text.size);
-    if (text.size > 0)
-        end = mempcpy(end, text.data, text.size);
-    *end++ =
+    unsigned flags =
         (example->is_cut || text.size < example->text.size ? IS_CUT : 0) | (example->is_rest ? IS_REST : 0);
-    buffer_commit(out, (size_t)(end - room));
+    buffer_commit(out, (size_t)(put_text(room, text, flags) - room));
     if (rules->has_times)
         wire_add_signed(out, example->time_ns);
     if (rules->has_levels)
@@ -136,6 +143,16 @@ void example_run_add_position(struct buffer *records, struct position position)
     if (room)
         buffer_commit(
             records, (size_t)(wire_put_number(wire_put_number(room, position.offset), position.line) - room));
+}
+
+void example_run_add_text(struct buffer *records, struct position position, struct bytes text)
+{
+    uint8_t *room = buffer_reserve(records, 3 * WIRE_MAX_NUMBER_BYTES + text.size + 1);
+    if (room)
+        buffer_commit(
+            records, (size_t)(put_text(wire_put_number(wire_put_number(room, position.offset), position.line),
+                                       text, 0) -
+                              room));
 }
 
 bool example_run_take(struct example_run *run, const struct example_rules *rules, struct example *example)

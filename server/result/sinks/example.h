@@ -76,6 +76,8 @@ struct example_run {
 
 /* Starts a record, which a body completes. */
 void example_run_add_position(struct buffer *records, struct position position);
+/* A whole record, under rules that ask for nothing but the text. */
+void example_run_add_text(struct buffer *records, struct position position, struct bytes text);
 /* False after the last. */
 bool example_run_take(struct example_run *run, const struct example_rules *rules, struct example *example);
 

@@ -88,9 +88,6 @@ static void add_example(const struct sink_run *run, const struct batch *batch, s
     const struct example example = example_at(run, batch, place);
     if (examples->rules->context > 0) {
         context_add(&scratch->window, examples->rules, place, &example);
-    } else if (examples->rules->is_streamed) {
-        example_run_add_position(&examples->stream, example.position);
-        example_add_core(&examples->stream, examples->rules, &example);
     } else {
         buffer_truncate(&scratch->body, 0);
         example_add_core(&scratch->body, examples->rules, &example);
@@ -125,6 +122,15 @@ static void add(const struct sink_run *run, struct batch *batch)
         (void)evaluate(planned->columns[i], batch, &wanted);
     if (planned->level)
         (void)evaluate(planned->level, batch, &wanted);
+    if (rules->is_streamed && !rules->context && !rules->columns.count && !rules->has_levels &&
+        !rules->has_times) {
+        FOR_EACH_EVENT (place, &wanted) {
+            const struct event *event = batch_event(batch, place);
+            example_run_add_text(&((struct examples *)run->state)->stream,
+                                 position_at(event->offset, event->line), event->text);
+        }
+        return;
+    }
     bool goes_back = rules->order == ORDER_LATEST && rules->context == 0;
     for (size_t i = 0; i < wanted.count && !examples->failed; i++) {
         size_t place = wanted.events[goes_back ? wanted.count - 1 - i : i];

@@ -4,15 +4,23 @@
 #include "server/result/sinks/facets.h"
 #include "server/result/sinks/sink.h"
 
-/* They are looked up together, so that their cache misses overlap. */
-#define MAX_CELLS 512
+/* Values that were not seen lately wait, so that the cache misses of looking them up overlap. */
+#define MAX_WAITING 256
+/* A facet with more has too few of them among its recent ones. */
+#define FEW_VALUES 512
 
-/* The values that wait, each in a probe for its facet's table. A missing one has NULL `data`. */
-struct facet_cells {
+struct waiting_values {
     size_t count;
-    struct facet *facets[MAX_CELLS];
-    struct key_probe probes[MAX_CELLS];
-    struct facet_count counts[MAX_CELLS];
+    struct key_probe probes[MAX_WAITING];
+    struct key_entry **places[MAX_WAITING]; /* where each is to be noted as recent, or NULL */
+};
+
+/* What adding one batch works with. */
+struct facet_adder {
+    struct facets *facets;
+    struct waiting_values *waiting;
+    const struct layout_traits *traits;
+    bool has_own_marks; /* so its numbers are not read as those of other files are */
 };
 
 static bool is_wanted(const struct query *query)
@@ -23,39 +31,65 @@ static bool is_wanted(const struct query *query)
 static bool plan(struct sink_run *run, const struct sink_setup *setup, struct error *error)
 {
     (void)setup, (void)error;
-    run->scratch_bytes = sizeof(struct facet_cells);
+    run->scratch_bytes = sizeof(struct waiting_values);
     return true;
 }
 
-/* A value's number can wait only if it is kept, and is read as in any other file. */
-static void flush(struct facets *facets, struct facet_cells *cells, const struct layout_traits *traits)
+static void flush(const struct facet_adder *adder)
 {
-    bool has_own_marks = traits->decimal_comma || traits->doubted_mark;
-    size_t kept = 0;
-    for (size_t i = 0; i < cells->count; i++) {
-        struct facet *facet = cells->facets[i];
-        struct bytes value = cells->probes[i].key;
-        if (!value.data)
-            continue;
-        facet->events++;
-        if (facet->has_too_many || has_own_marks)
-            facet_add_number(facets, facet, value, traits->decimal_comma, 1);
-        if (has_own_marks) {
-            facet->numbers.has_unclear_mark |=
-                traits->doubted_mark && layout_may_group_digits(value, traits->doubted_mark);
-            cells->counts[kept] = (struct facet_count){.events = 1};
-        }
-        cells->probes[kept].table = &facet->values;
-        cells->probes[kept].key = value;
-        kept += !facet->has_too_many;
+    struct waiting_values *waiting = adder->waiting;
+    size_t added = facets_add_values(adder->facets, waiting->probes, NULL, waiting->count);
+    for (size_t i = 0; i < added; i++) {
+        if (waiting->places[i] && waiting->probes[i].table->count > 0)
+            *waiting->places[i] = waiting->probes[i].entry;
     }
-    facets_add_values(facets, cells->probes, has_own_marks ? cells->counts : NULL, kept);
-    cells->count = 0;
+    waiting->count = 0;
 }
 
-static inline bool is_named(const struct facet *facet, struct bytes name)
+/* A value's number can wait only if the value is kept, and is read as in any other file. */
+static __attribute__((noinline)) void add_with_number(const struct facet_adder *adder, struct facet *facet,
+                                                      struct bytes value)
 {
-    return facet && key_equals(facet->name, name);
+    const struct layout_traits *traits = adder->traits;
+    facet_add_number(adder->facets, facet, value, traits->decimal_comma, 1);
+    facet->numbers.has_unclear_mark |=
+        traits->doubted_mark && layout_may_group_digits(value, traits->doubted_mark);
+    if (facet->has_too_many)
+        return;
+    (void)facets_add_values(adder->facets, &(struct key_probe){&facet->values, .key = value},
+                            &(struct facet_count){.events = 1}, 1);
+}
+
+/* A log cannot make this slow, since a value that is not found here is only looked up as any other. */
+ALWAYS_INLINE size_t quick_hash(struct bytes value)
+{
+    const uint8_t *last = value.data + value.size - 1;
+    uint64_t mixed = value.size >= 8 ? load_eight(value.data) + 31 * load_eight(last - 7) +
+                                           1021 * (uint64_t)value.data[value.size / 2]
+                     : value.size > 0 ? (uint64_t)value.data[0] << 8 |
+                                            (uint64_t)value.data[value.size / 2] << 16 | (uint64_t)*last << 24
+                                      : 0;
+    return (size_t)((mixed + value.size) * UINT64_C(0x9e3779b97f4a7c15) >> 32) * FACET_RECENT_VALUES >> 32;
+}
+
+ALWAYS_INLINE void add_value(const struct facet_adder *adder, struct facet *facet, struct bytes value)
+{
+    facet->events++;
+    if (facet->has_too_many || adder->has_own_marks) {
+        add_with_number(adder, facet, value);
+        return;
+    }
+    struct key_entry **place = facet->values.count <= FEW_VALUES ? &facet->recent[quick_hash(value)] : NULL;
+    if (place && *place && key_equals(key_entry_key(*place), value)) {
+        facet_count_of(*place)->events++;
+        facet_count_of(*place)->unread++;
+        return;
+    }
+    struct waiting_values *waiting = adder->waiting;
+    waiting->places[waiting->count] = place;
+    waiting->probes[waiting->count++] = (struct key_probe){&facet->values, .key = value};
+    if (waiting->count == MAX_WAITING)
+        flush(adder);
 }
 
 /* `_time` is listed only if times are read, and the log's own field has the same text. */
@@ -68,51 +102,43 @@ static __attribute__((noinline)) struct facet *find(struct facets *facets, struc
 
 /* A program writes its fields in the same order again and again, so each is nearly always the one expected.
  */
-static void add_fields(struct facets *facets, struct facet_cells *cells, const struct batch *batch,
-                       struct listed_fields listed)
+static void add_fields(const struct facet_adder *adder, struct listed_fields listed)
 {
+    struct facets *facets = adder->facets;
     uint64_t event = facets->event_number;
     struct facet **expected = &facets->first;
     for (const struct listed_field *field = listed.items; field < listed.items + listed.count; field++) {
-        struct facet *facet =
-            LIKELY(is_named(*expected, field->name)) ? *expected : find(facets, field->name);
-        if (!facet)
-            continue;
-        *expected = facet;
-        expected = &facet->follower;
-        if (!LIKELY(facet->last_event != event)) {
-            if (field->overrides && facet->cell < cells->count && cells->facets[facet->cell] == facet)
-                cells->probes[facet->cell].key = field->value;
-            continue;
+        struct facet *facet = *expected;
+        if (!LIKELY(facet && key_equals(facet->name, field->name))) {
+            if (!(facet = find(facets, field->name)))
+                continue;
+            *expected = facet;
         }
-        if (cells->count == MAX_CELLS)
-            flush(facets, cells, &batch->layout->traits);
+        expected = &facet->follower;
+        if (LIKELY(facet->last_event != event && field->value.data))
+            add_value(adder, facet, field->value);
         facet->last_event = event;
-        facet->cell = cells->count++;
-        cells->facets[facet->cell] = facet;
-        cells->probes[facet->cell].key = field->value;
     }
 }
 
 static void add(const struct sink_run *run, struct batch *batch)
 {
     struct facets *facets = run->state;
-    struct facet_cells *cells = run->scratch;
-    struct listed_field of_pod[POD_LOG_END];
-    size_t pod_count = 0;
-    for (; pod_count < POD_LOG_END && batch->pod_log.parts[pod_count].data; pod_count++)
-        of_pod[pod_count] =
-            (struct listed_field){bytes_of(pod_log_fields[pod_count]), batch->pod_log.parts[pod_count], true};
+    const struct layout_traits *traits = &batch->layout->traits;
+    const struct facet_adder adder = {facets, run->scratch, traits,
+                                      traits->decimal_comma || traits->doubted_mark};
+    struct facet *of_pod[POD_LOG_END] = {0};
+    for (size_t i = 0; i < POD_LOG_END && batch->pod_log.parts[i].data; i++)
+        of_pod[i] = facets_find(facets, bytes_of(pod_log_fields[i]));
     FOR_EACH_EVENT (event, &batch->selection) {
-        struct listed_fields listed = layout_list_fields(batch->reader, event, LIST_TEMPLATE);
-        if (cells->count + listed.count + pod_count > MAX_CELLS)
-            flush(facets, cells, &batch->layout->traits);
         facets->event_number++;
-        add_fields(facets, cells, batch, listed);
-        if (pod_count > 0)
-            add_fields(facets, cells, batch, (struct listed_fields){of_pod, pod_count});
+        for (size_t i = 0; i < POD_LOG_END && of_pod[i]; i++) {
+            add_value(&adder, of_pod[i], batch->pod_log.parts[i]);
+            of_pod[i]->last_event = facets->event_number;
+        }
+        add_fields(&adder, layout_list_fields(batch->reader, event, LIST_TEMPLATE));
     }
-    flush(facets, cells, &batch->layout->traits);
+    flush(&adder);
     facets_trim(facets, FACETS_MAX_FIELDS);
     batch->has_given_up |= facets->memory.failure != GROUPS_OK;
 }

@@ -97,11 +97,18 @@ static void widen_range(struct facet_numbers *numbers, const struct number *min,
         numbers->max = *max;
 }
 
-/* Words and dates are most of what has many values. */
+/* Words, dates, addresses and ids are most of what has many values, and each shows it within a few bytes. */
 static bool may_be_number(struct bytes value)
 {
-    return value.size > 0 && value.data[0] <= '9' &&
-           (value.size < sizeof "2026-03-01" - 1 || value.data[4] != '-');
+    if (value.size == 0 || value.data[0] > '9')
+        return false;
+    size_t size = 1;
+    for (size_t points = 0; size < value.size &&
+                            (ascii_is_digit(value.data[size]) || (value.data[size] == '.' && points++ == 0));)
+        size++;
+    return size == value.size || !ascii_is_digit(value.data[0]) || value.data[size] == ' ' ||
+           value.data[size] == ',' || value.data[size] == '\t' ||
+           (value.data[size] > 'c' && value.data[size] != 'f') || value.data[size] == 'E';
 }
 
 void facet_add_number(struct facets *facets, struct facet *facet, struct bytes value, bool has_decimal_comma,
@@ -146,6 +153,7 @@ static void give_up_values(struct facets *facets, struct facet *facet)
 {
     facet_read_numbers(facets, facet);
     key_table_fini(&facet->values, &facets->memory);
+    memset((void *)facet->recent, 0, sizeof facet->recent);
     facet->has_too_many = true;
 }
 
@@ -159,8 +167,8 @@ static bool has_too_many(const struct facet *facet)
     return facet->values.count > FACET_MAX_VALUES || facet->text_bytes > FACET_MAX_TEXT_BYTES;
 }
 
-void facets_add_values(struct facets *facets, struct key_probe *probes, const struct facet_count *counts,
-                       size_t count)
+size_t facets_add_values(struct facets *facets, struct key_probe *probes, const struct facet_count *counts,
+                         size_t count)
 {
     key_table_hash_all(probes, count);
     count = key_table_find_all(probes, count, sizeof(struct facet_count), &facets->memory);
@@ -175,9 +183,10 @@ void facets_add_values(struct facets *facets, struct key_probe *probes, const st
         found->unread += counts ? counts[i].unread : 1;
     }
     for (size_t i = 0; has_filled && i < count; i++) {
-        if (has_too_many(owner_of(&probes[i])))
+        if (owner_of(&probes[i])->values.count > 0 && has_too_many(owner_of(&probes[i])))
             give_up_values(facets, owner_of(&probes[i]));
     }
+    return count;
 }
 
 /* Values of one facet on their way to it. Their numbers have been read. */
@@ -192,7 +201,7 @@ struct value_batch {
 static void flush_values(struct value_batch *batch)
 {
     if (!batch->facet->has_too_many)
-        facets_add_values(batch->facets, batch->probes, batch->counts, batch->count);
+        (void)facets_add_values(batch->facets, batch->probes, batch->counts, batch->count);
     batch->count = 0;
 }
 

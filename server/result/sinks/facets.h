@@ -13,6 +13,7 @@
 #define FACET_MAX_TEXT_BYTES (32 * MIB)
 /* With more, those with the shortest names are kept. Keys that are really data tend to be long. */
 #define FACETS_MAX_FIELDS 1000
+#define FACET_RECENT_VALUES 64
 
 struct facet_numbers {
     uint64_t count;
@@ -39,7 +40,7 @@ struct facet {
     /* For the sink. */
     struct facet *follower; /* the field that came next last time */
     uint64_t last_event;
-    size_t cell;
+    struct key_entry *recent[FACET_RECENT_VALUES]; /* some of its values, by a quick hash */
 };
 
 struct facets {
@@ -59,9 +60,9 @@ void facets_trim(struct facets *facets, size_t slack);
 struct facet *facets_next(const struct facets *facets, struct key_cursor *cursor);
 
 /* The table of each probe is the `values` of a facet. With `counts` NULL, each is one event with an unread
- * number. */
-void facets_add_values(struct facets *facets, struct key_probe *probes, const struct facet_count *counts,
-                       size_t count);
+ * number. Returns how many were added before memory ran out. */
+size_t facets_add_values(struct facets *facets, struct key_probe *probes, const struct facet_count *counts,
+                         size_t count);
 void facet_add_number(struct facets *facets, struct facet *facet, struct bytes value, bool has_decimal_comma,
                       uint64_t events);
 /* Brings its numbers up to date with its values. */
