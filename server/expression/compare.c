@@ -183,13 +183,13 @@ static const struct node *compare_nodes(struct tree *tree, const struct node *le
 
 /* One side of a comparison. It is lowered only once, since "in" and "between" within each other would
  * otherwise take exponential time. */
-struct side {
+struct compared_side {
     const struct term *term;
     bool meets_duration;
     const struct node *node; /* or NULL so far */
 };
 
-static const struct node *lower_side(struct lowering *lowering, struct side *side)
+static const struct node *lower_side(struct lowering *lowering, struct compared_side *side)
 {
     lowering->meets_duration = side->meets_duration;
     if (!side->node)
@@ -199,8 +199,8 @@ static const struct node *lower_side(struct lowering *lowering, struct side *sid
 }
 
 /* A level needs no quotes. */
-static const struct node *compare_terms(struct lowering *lowering, struct side *side, const char *sign,
-                                        const struct term *right)
+static const struct node *compare_terms(struct lowering *lowering, struct compared_side *side,
+                                        const char *sign, const struct term *right)
 {
     struct tree *tree = lowering->tree;
     const struct term *left = side->term;
@@ -230,8 +230,8 @@ static const struct node *compare_terms(struct lowering *lowering, struct side *
 }
 
 /* A value goes to the right. */
-static const struct node *compare_either_way(struct lowering *lowering, struct side *side, const char *sign,
-                                             const struct term *right)
+static const struct node *compare_either_way(struct lowering *lowering, struct compared_side *side,
+                                             const char *sign, const struct term *right)
 {
     static const char *const mirrors[][2] = {{"<", ">"}, {"<=", ">="}, {">", "<"}, {">=", "<="}, {"=", "="}};
     const struct term *left = side->term;
@@ -239,7 +239,8 @@ static const struct node *compare_either_way(struct lowering *lowering, struct s
                     right->kind == TERM_NAME && bytes_equal(right->text, bytes_of("_level"));
     for (size_t i = 0; (is_level || (is_value(left) && !is_value(right))) && i < LENGTH_OF(mirrors); i++) {
         if (strcmp(sign, mirrors[i][0]) == 0)
-            return compare_terms(lowering, &(struct side){right, .meets_duration = term_is_duration(left)},
+            return compare_terms(lowering,
+                                 &(struct compared_side){right, .meets_duration = term_is_duration(left)},
                                  mirrors[i][1], left);
     }
     return compare_terms(lowering, side, sign, right);
@@ -273,7 +274,7 @@ static const struct node *lower_set(struct lowering *lowering, const struct node
 }
 
 /* `tests` has room for each member. Returns their number, or 0 on failure. */
-static size_t test_members(struct lowering *lowering, struct side *side, const struct node **tests)
+static size_t test_members(struct lowering *lowering, struct compared_side *side, const struct node **tests)
 {
     const struct term *value = side->term;
     const struct node *node = side->node;
@@ -299,7 +300,8 @@ static size_t test_members(struct lowering *lowering, struct side *side, const s
     return tests[count - 1] ? count : 0;
 }
 
-static const struct node *lower_in(struct lowering *lowering, const struct term *call, struct side *side)
+static const struct node *lower_in(struct lowering *lowering, const struct term *call,
+                                   struct compared_side *side)
 {
     const struct term *member = side->term->next;
     const struct node *node = lower_side(lowering, side);
@@ -329,7 +331,7 @@ const struct node *lower_comparison(struct lowering *lowering, const struct term
 {
     const struct term *right = call->arguments->next;
     INVARIANT(right);
-    struct side left = {call->arguments, .meets_duration = term_is_duration(right)};
+    struct compared_side left = {call->arguments, .meets_duration = term_is_duration(right)};
     for (const struct term *other = right->next; other; other = other->next)
         left.meets_duration |= term_is_duration(other);
     if (term_calls(call, "in"))

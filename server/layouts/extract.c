@@ -183,19 +183,10 @@ ALWAYS_INLINE void list_ready(struct scanner *scanner, const char *name, struct 
         scanner_add_listed_first(scanner, (struct listed_field){bytes_of(name), value});
 }
 
-static bool has_unlisted_message(const struct scanner *scanner, struct bytes message)
-{
-    for (size_t i = scanner->listed_start; message.data && i < scanner->listed_end; i++) {
-        if (scanner->listed[i].value.data == message.data && scanner->listed[i].value.size == message.size)
-            return false;
-    }
-    return message.data || scanner->profile->public.traits.free_text;
-}
-
 static void list_ready_fields(struct scanner *scanner, struct bytes text, unsigned extras)
 {
     struct bytes message = hidden_value(scanner, ROLE_MESSAGE), path = hidden_value(scanner, ROLE_PATH);
-    if (extras & LIST_TEMPLATE && has_unlisted_message(scanner, message))
+    if (extras & LIST_TEMPLATE && (message.data || scanner->profile->public.traits.free_text))
         list_ready(scanner, "_template", template_of(&scanner->arena, message, text));
     if (path.data)
         list_ready(scanner, "_route", route_of(&scanner->arena, path));

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "proto/base/ascii.h"
 #include "server/views/terminal_cells.h"
 
 #define GAP 2
@@ -162,7 +163,7 @@ static bool repeats_another(const struct facet_list *list, const struct listed_f
         for (size_t i = 0; is_same && i < facet->value_count; i++) {
             const struct facet_value *a = facet_list_value(list, facet, i),
                                      *b = facet_list_value(list, other, i);
-            is_same = a->events == b->events && bytes_equal(a->text, b->text);
+            is_same = a->events == b->events && equal_in_any_case(a->text, b->text);
         }
         if (is_same && facet->value_count > 0)
             return true;

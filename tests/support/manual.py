@@ -36,7 +36,13 @@ def read_to_end(terminal):
 
 
 def printed_by(command, directory):
-    settings = {"PATH": f"{BUILD}:{os.environ['PATH']}", "TZ": "UTC", "LC_ALL": "C.UTF-8", "TERM": "xterm"}
+    settings = {
+        "PATH": f"{BUILD}:{os.environ['PATH']}",
+        "TZ": "UTC",
+        "LC_ALL": "C.UTF-8",
+        "TERM": "xterm",
+        "NO_COLOR": "1",
+    }
     inherited = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
     terminal, screen = pty.openpty()
     tty.setraw(screen)

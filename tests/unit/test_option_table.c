@@ -84,9 +84,38 @@ static void assert_survives_its_words(const struct query *query, const struct wr
     string_list_fini(&words);
 }
 
-/* A query that any one option may be added to. */
+/* A query that nearly any one option may be added to. */
 static const char *const base[] = {"--regexp=x", "--by=_pattern", "--tz=UTC", "--since=2020-01-01T00:00:00Z",
                                    "--sum=x"};
+
+/* Some options go only with another, or with no count. */
+static const struct {
+    const char *name, *base[4];
+} own_bases[] = {
+    {"fields", {0}},
+    {"tail", {"--last=7", "--no-count"}},
+    {"context", {"--last=7"}},
+    {"columns", {"--last=7"}},
+    {"no-count", {"--last=7"}},
+    {"with-levels", {"--last=7"}},
+    {"suspect", {"--explain=a"}},
+    {"pass", {"--explain=a", "--suspect=b", "--mergeable"}},
+};
+
+/* Returns their number. */
+static size_t list_base(const struct option_spec *spec, struct bytes *words)
+{
+    for (size_t i = 0; i < LENGTH_OF(own_bases); i++) {
+        size_t count = 0;
+        for (; own_bases[i].base[count]; count++)
+            words[count] = bytes_of(own_bases[i].base[count]);
+        if (strcmp(own_bases[i].name, spec->name) == 0)
+            return count;
+    }
+    for (size_t i = 0; i < LENGTH_OF(base); i++)
+        words[i] = bytes_of(base[i]);
+    return LENGTH_OF(base);
+}
 
 /* The places that `spec` changes: Words, Description, Fingerprint and Plan key. */
 static void find_places(const struct option_spec *spec, char places[5])
@@ -94,14 +123,12 @@ static void find_places(const struct option_spec *spec, char places[5])
     char word[100];
     (void)snprintf(word, sizeof word, "--%s%s%s", spec->name, spec->value ? "=" : "",
                    spec->value ? sample_for(spec) : "");
-    struct bytes words[LENGTH_OF(base) + 1] = {[LENGTH_OF(base)] = bytes_of(word)};
-    for (size_t i = 0; i < LENGTH_OF(base); i++)
-        words[i] = bytes_of(base[i]);
+    struct bytes words[LENGTH_OF(base) + 1];
+    size_t count = list_base(spec, words);
+    words[count] = bytes_of(word);
     struct query without, with;
-    /* --fields counts nothing, so it takes none of the base. */
-    size_t left_out = strcmp(spec->name, "fields") == 0 ? LENGTH_OF(base) : 0;
-    parse(&without, words + left_out, LENGTH_OF(base) - left_out);
-    parse(&with, words + left_out, LENGTH_OF(words) - left_out);
+    parse(&without, words, count);
+    parse(&with, words, count + 1);
     struct written a = write_all_ways(&without), b = write_all_ways(&with);
     (void)snprintf(places, 5, "%s%s%s%s", differ(&a.words, &b.words) ? "W" : "",
                    differ(&a.description, &b.description) ? "D" : "",

@@ -158,7 +158,7 @@ struct listed_fields {
 enum {
     LIST_OBJECTS = 1 << 0,     /* of JSON, as well as their keys */
     LIST_SLOW_FIELDS = 1 << 1, /* `_bot` and `_exception` */
-    LIST_TEMPLATE = 1 << 2     /* `_template`, if no other field holds the message */
+    LIST_TEMPLATE = 1 << 2     /* `_template`, if the event has a message */
 };
 
 #endif

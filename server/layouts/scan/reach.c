@@ -9,14 +9,14 @@
 /* Each is decoded into memory of its own. */
 #define MOST_NESTED_STRINGS 4
 
-struct finding {
+struct reached_values {
     struct text_arena *arena;
     size_t count;
     struct bytes first; /* as JSON writes it */
     struct buffer all;  /* an array that lacks its closing bracket, once there are two */
 };
 
-static void add_value(struct finding *finding, struct bytes value)
+static void add_value(struct reached_values *finding, struct bytes value)
 {
     if (finding->count++ == 0) {
         finding->first = value;
@@ -30,9 +30,10 @@ static void add_value(struct finding *finding, struct bytes value)
     buffer_add(&finding->all, value);
 }
 
-static void follow(struct finding *finding, struct bytes value, struct bytes path, unsigned depth);
+static void follow(struct reached_values *finding, struct bytes value, struct bytes path, unsigned depth);
 
-static void follow_array(struct finding *finding, struct bytes array, struct bytes path, unsigned depth)
+static void follow_array(struct reached_values *finding, struct bytes array, struct bytes path,
+                         unsigned depth)
 {
     uint64_t wanted = 0, index = 0;
     bool picks = bytes_take_prefix(&path, "[");
@@ -45,7 +46,8 @@ static void follow_array(struct finding *finding, struct bytes array, struct byt
 }
 
 /* A key may have dots of its own. Of two that are equal, the first counts. */
-static void follow_object(struct finding *finding, struct bytes object, struct bytes path, unsigned depth)
+static void follow_object(struct reached_values *finding, struct bytes object, struct bytes path,
+                          unsigned depth)
 {
     if (!bytes_take_prefix(&path, "."))
         return;
@@ -59,7 +61,7 @@ static void follow_object(struct finding *finding, struct bytes object, struct b
 }
 
 /* `path` is what is left of the name, from a dot or a bracket on. */
-static void follow(struct finding *finding, struct bytes value, struct bytes path, unsigned depth)
+static void follow(struct reached_values *finding, struct bytes value, struct bytes path, unsigned depth)
 {
     if (value.size == 0 || depth > JSON_MAX_DEPTH || (value.data[0] == 'n' && path.size == 0))
         return;
@@ -76,7 +78,7 @@ static void follow(struct finding *finding, struct bytes value, struct bytes pat
 
 static void find(struct scanner *scanner, const struct key *key, struct bytes value)
 {
-    struct finding finding = {.arena = &scanner->arena};
+    struct reached_values finding = {.arena = &scanner->arena};
     follow(&finding, value, bytes_after(key->inner, key->name.size), 0);
     if (finding.count == 0)
         return;

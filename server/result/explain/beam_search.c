@@ -7,8 +7,8 @@
 /* The sample cannot tell which of several close ones is best, so all go to the exact count. */
 #define TAKEN_AT_FIRST 16
 #define TAKEN_LATER 4
+#define MAX_STARTS 3
 #define LEAST_RANGE_BINS 3
-#define MOST_CODES 32
 #define RANGE_REFINEMENTS 4
 
 /* The best first. */
@@ -21,6 +21,7 @@ struct beam {
     const struct sample_table *table;
     struct sides weight; /* how many events each one of the sample stands for */
     bool *is_explained;  /* by event */
+    bool *is_barred;     /* by condition */
     struct sides left;   /* those that are not */
     struct ranked_combinations best, longest;
 
@@ -93,6 +94,8 @@ static void consider(struct beam *beam, struct clause clause, struct sides part,
     longer.clauses[place] = clause;
     longer.merit = merit_of(estimate_evidence(beam, part, beam->left), part.selected / beam->left.selected,
                             longer.count);
+    longer.is_pure =
+        is_pure((struct sides){part.selected * beam->weight.selected, part.rest * beam->weight.rest});
     rank(&beam->best, &longer);
     rank(&beam->longest, &longer);
 }
@@ -169,12 +172,11 @@ static void consider_range(struct beam *beam, const struct sample_field *field)
     if (filled < LEAST_RANGE_BINS && field->value_count <= SAMPLE_MAX_BINS)
         return;
     open_ends(beam, field, &run, &part);
-    /* A few numbers may well be codes, whose order means nothing. Their range must be open, and stand out by
-     * itself, with most of the rest outside it. */
+    /* A range of what may be codes must be open, and stand out by itself, with most of the rest outside it.
+     */
     int open_count = (run.first == field->first_bin) + (run.last + 1 == field->first_bin + field->bin_count);
-    if (field->value_count <= MOST_CODES
-            ? open_count == 1 && beam->start->count == 0 && part.rest < beam->within.rest / 2
-            : open_count < 2)
+    if (!field->is_quantity ? open_count == 1 && beam->start->count == 0 && part.rest < beam->within.rest / 2
+                            : open_count < 2)
         consider(beam, run, part, (double)(field->bin_count * field->bin_count) / 2);
 }
 
@@ -212,7 +214,7 @@ static void extend(struct beam *beam, const struct combination *start)
     for (uint32_t i = 0; i < table->condition_count && beam->within.selected > 0 && beam->within.rest > 0;
          i++) {
         const struct sample_field *field = table->conditions[i].field;
-        if (has_field(table, start, field))
+        if (beam->is_barred[i] || has_field(table, start, field))
             continue;
         if (table->conditions[i].kind != CONDITION_BIN)
             consider(beam, (struct clause){i, i}, beam->counts[i], (double)field->value_count);
@@ -233,29 +235,63 @@ static void search_unexplained(struct beam *beam)
     }
 }
 
+/* Adds to `found` until it has `most`. `causes` gets the best of each round. */
+static void find_causes(struct beam *beam, struct combination *found, size_t *count, size_t most,
+                        struct ranked_combinations *causes)
+{
+    const struct sample_table *table = beam->table;
+    memset(beam->is_explained, 0, table->event_count * sizeof *beam->is_explained);
+    for (size_t taken = *count == 0 ? TAKEN_AT_FIRST : TAKEN_LATER; *count < most; taken = TAKEN_LATER) {
+        search_unexplained(beam);
+        if (beam->best.count == 0)
+            return;
+        for (size_t i = 0; i < beam->best.count && i < taken && *count < most; i++) {
+            if (!is_among(&beam->best.items[i], found, *count))
+                found[(*count)++] = beam->best.items[i];
+        }
+        rank(causes, beam->best.items);
+        for (size_t i = 0; i < table->event_count; i++)
+            beam->is_explained[i] |= meets(table, &table->events[i], beam->best.items);
+    }
+}
+
+/* False if none of them may be an effect. One quantity tends to go with others, so those are barred together.
+ */
+static bool bar_effects(struct beam *beam, const struct ranked_combinations *causes)
+{
+    const struct sample_table *table = beam->table;
+    bool has_effect = false;
+    for (const struct combination *cause = causes->items; cause < causes->items + causes->count; cause++) {
+        for (size_t i = 0; i < table->condition_count; i++) {
+            const struct sample_field *field = table->conditions[i].field;
+            bool is_effect = (cause->is_pure || field->is_quantity) && has_field(table, cause, field);
+            beam->is_barred[i] |= is_effect || field->is_quantity;
+            has_effect |= is_effect;
+        }
+    }
+    return has_effect;
+}
+
 bool beam_search(const struct sample_table *table, struct sides all, struct combination *found, size_t *count)
 {
-    size_t most = *count;
+    size_t room = *count;
     *count = 0;
     if (table->condition_count == 0 || table->size.rest == 0)
         return true;
     struct beam beam = {table,
                         {all.selected / table->size.selected, all.rest / table->size.rest},
                         calloc(table->event_count, sizeof *beam.is_explained),
+                        calloc(table->condition_count, sizeof *beam.is_barred),
                         .counts = calloc(table->condition_count, sizeof *beam.counts)};
-    bool good = beam.is_explained && beam.counts;
-    for (size_t taken = TAKEN_AT_FIRST; good && *count < most; taken = TAKEN_LATER) {
-        search_unexplained(&beam);
-        if (beam.best.count == 0)
+    bool good = beam.is_explained && beam.is_barred && beam.counts;
+    for (size_t starts_left = MAX_STARTS; good && starts_left-- > 0;) {
+        struct ranked_combinations causes = {0};
+        find_causes(&beam, found, count, room - starts_left * 2 * TAKEN_LATER, &causes);
+        if (!bar_effects(&beam, &causes))
             break;
-        for (size_t i = 0; i < beam.best.count && i < taken && *count < most; i++) {
-            if (!is_among(&beam.best.items[i], found, *count))
-                found[(*count)++] = beam.best.items[i];
-        }
-        for (size_t i = 0; i < table->event_count; i++)
-            beam.is_explained[i] |= meets(table, &table->events[i], beam.best.items);
     }
     free(beam.is_explained);
+    free(beam.is_barred);
     free(beam.counts);
     return good;
 }

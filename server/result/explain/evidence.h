@@ -53,6 +53,12 @@ static inline bool has_least_excess(struct sides part, struct sides all)
     return part.selected / all.selected - part.rest / all.rest >= LEAST_EXCESS_SHARE;
 }
 
+/* Whether nearly all of its events are selected. Such a finding may only say the condition in other words. */
+static inline bool is_pure(struct sides part)
+{
+    return part.rest * 100 <= part.selected;
+}
+
 /* What the best of so many choices must reach, for chance to do so in under one log of a hundred. */
 static inline double evidence_needed(double choices)
 {

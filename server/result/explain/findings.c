@@ -8,7 +8,6 @@
 
 /* Beside a better finding, a suspect must keep this much of its evidence. */
 #define LEAST_OWN_SHARE 0.02
-/* A new kind of message is worth naming unless another finding has nearly the same events. */
 #define SAME_EVENTS_SHARE 0.9
 
 /* ---- What a filter says ---- */
@@ -32,6 +31,7 @@ static bool take_part(const struct term *term, struct finding_part *parts, size_
         part = &parts[(*count)++];
         *part = (struct finding_part){.field = name->text};
     }
+    part->is_quantity = is_number;
     if (is_bound)
         *(term_calls(term, ">=") ? &part->least : &part->most) = constant->text;
     else if (term_calls(term, "=") && constant && (is_number || constant->kind == TERM_TEXT))
@@ -87,6 +87,9 @@ struct suspect {
     struct sides events;
     double evidence, merit;
     bool is_lone_template;
+    bool may_be_effect; /* of what is explained, so it hides no finding about other fields */
+    size_t part_count;
+    struct finding_part parts[FINDING_MAX_PARTS];
 };
 
 struct lineup {
@@ -129,7 +132,7 @@ static void find_unexplained(const struct lineup *lineup, const struct suspect *
     *all = lineup->all;
     for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
-        fresh[i] = kept == suspect ? (struct sides){0} : kept->events;
+        fresh[i] = kept->events;
         for (size_t j = 0; j < i; j++)
             fresh[i] = sides_less(fresh[i], share_of(overlap_of(lineup, kept, lineup->kept[j]), fresh[j],
                                                      lineup->kept[j]->events));
@@ -146,8 +149,6 @@ static double own_evidence(const struct lineup *lineup, const struct suspect *su
     double outside = evidence_if_strong(part, all), least = INFINITY, inside = 0;
     for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
-        if (kept == suspect)
-            continue;
         struct sides both = overlap_of(lineup, suspect, kept);
         double within = evidence_if_strong(both, kept->events);
         inside = fmax(inside, within);
@@ -157,11 +158,22 @@ static double own_evidence(const struct lineup *lineup, const struct suspect *su
     return fmin(least, fmax(outside, inside));
 }
 
+static size_t count_shared_fields(const struct suspect *a, const struct suspect *b)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < a->part_count; i++) {
+        for (size_t j = 0; j < b->part_count; j++)
+            count += bytes_equal(a->parts[i].field, b->parts[j].field);
+    }
+    return count;
+}
+
+/* As two names for one machine have. */
 static bool has_same_events(const struct lineup *lineup, const struct suspect *suspect)
 {
     for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
-        if (kept != suspect &&
+        if (count_shared_fields(kept, suspect) == 0 &&
             sides_total(overlap_of(lineup, suspect, kept)) >=
                 SAME_EVENTS_SHARE * fmax(sides_total(suspect->events), sides_total(kept->events)))
             return true;
@@ -173,43 +185,73 @@ static bool has_same_events(const struct lineup *lineup, const struct suspect *s
  */
 static bool has_twin(const struct lineup *lineup, const struct suspect *suspect)
 {
-    struct finding_part parts[FINDING_MAX_PARTS], others[FINDING_MAX_PARTS];
-    size_t count = parts_of(suspect->filter, parts);
-    for (size_t i = 0; i < lineup->kept_count && count > 0; i++) {
-        bool is_twin = parts_of(lineup->kept[i]->filter, others) == count &&
-                       overlap_of(lineup, suspect, lineup->kept[i]).selected > suspect->events.selected / 2;
-        for (size_t j = 0; is_twin && j < count; j++)
-            is_twin = bytes_equal(parts[j].field, others[j].field);
-        if (is_twin)
+    for (size_t i = 0; i < lineup->kept_count && suspect->part_count > 0; i++) {
+        const struct suspect *kept = lineup->kept[i];
+        if (kept->part_count == suspect->part_count &&
+            count_shared_fields(kept, suspect) == kept->part_count &&
+            overlap_of(lineup, suspect, kept).selected > suspect->events.selected / 2)
             return true;
     }
     return false;
+}
+
+/* The lineup with only the findings that can account for the suspect. */
+static struct lineup rivals_of(const struct lineup *lineup, const struct suspect *suspect)
+{
+    struct lineup rivals = {lineup->contrast, .all = lineup->all};
+    for (size_t i = 0; i < lineup->kept_count; i++) {
+        const struct suspect *kept = lineup->kept[i];
+        if (kept != suspect &&
+            (!kept->may_be_effect || suspect->may_be_effect || count_shared_fields(kept, suspect) > 0))
+            rivals.kept[rivals.kept_count++] = kept;
+    }
+    return rivals;
 }
 
 /* A release that changes every event at one moment must not hide which messages came and went with it. */
 static bool adds_something(const struct lineup *lineup, const struct suspect *suspect)
 {
     double needed = evidence_needed(QUERY_MAX_SUSPECTS);
-    if (!suspect->is_lone_template)
+    if (has_same_events(lineup, suspect))
+        return false;
+    if (!suspect->is_lone_template) {
+        const struct lineup rivals = rivals_of(lineup, suspect);
         return has_least_excess(suspect->events, lineup->all) && !has_twin(lineup, suspect) &&
-               own_evidence(lineup, suspect) >= fmax(needed, LEAST_OWN_SHARE * suspect->evidence);
+               own_evidence(&rivals, suspect) >= fmax(needed, LEAST_OWN_SHARE * suspect->evidence);
+    }
     if (lineup->is_about_time || suspect->events.selected > 0)
-        return suspect->evidence >= evidence_needed(1) && !has_same_events(lineup, suspect);
+        return suspect->evidence >= evidence_needed(1);
     struct sides part, all;
     find_unexplained(lineup, suspect, &part, &all);
     return -evidence_of(part, all) >= needed;
 }
 
-/* A broad finding may have come first only because it holds several causes that follow it. */
+/* The place of a later finding that has nearly all of its selected events, or else 0. */
+static size_t find_narrower(const struct lineup *lineup, size_t place)
+{
+    const struct suspect *broad = lineup->kept[place];
+    for (size_t i = place + 1; i < lineup->kept_count; i++) {
+        if (count_shared_fields(broad, lineup->kept[i]) > 0 &&
+            overlap_of(lineup, broad, lineup->kept[i]).selected >= SAME_EVENTS_SHARE * broad->events.selected)
+            return i;
+    }
+    return 0;
+}
+
+/* A broad finding may have come first only because it holds the causes that follow it. If one of them has
+ * nearly all of it, the counts can hardly tell the two apart, so it stays, behind that one. */
 static void drop_covered(struct lineup *lineup)
 {
     for (size_t i = lineup->kept_count; i-- > 0;) {
         const struct suspect *suspect = lineup->kept[i];
-        if (suspect->is_lone_template || own_evidence(lineup, suspect) >= evidence_needed(QUERY_MAX_SUSPECTS))
+        const struct lineup rivals = rivals_of(lineup, suspect);
+        if (suspect->is_lone_template ||
+            own_evidence(&rivals, suspect) >= evidence_needed(QUERY_MAX_SUSPECTS))
             continue;
-        lineup->kept_count--;
-        memmove((void *)(lineup->kept + i), (const void *)(lineup->kept + i + 1),
-                (lineup->kept_count - i) * sizeof(struct suspect *));
+        size_t narrower = find_narrower(lineup, i), end = narrower ? narrower : --lineup->kept_count;
+        for (size_t j = i; j < end; j++)
+            lineup->kept[j] = lineup->kept[j + 1];
+        lineup->kept[end] = suspect;
     }
 }
 
@@ -228,17 +270,20 @@ static size_t list_suspects(const struct lineup *lineup, const struct query *que
         if (expression->role != ROLE_SUSPECT)
             continue;
         const uint64_t *events = lineup->contrast->overlaps[contrast_pair(count, count)];
-        struct finding_part parts[FINDING_MAX_PARTS];
         struct suspect *suspect = &suspects[count];
         *suspect = (struct suspect){expression, count++, sides_of(events),
                                     .is_lone_template = is_lone_template(expression, events)};
+        suspect->part_count = parts_of(expression, suspect->parts);
+        suspect->may_be_effect = is_pure(suspect->events);
+        for (size_t i = 0; i < suspect->part_count; i++)
+            suspect->may_be_effect |= suspect->parts[i].is_quantity;
         suspect->evidence = evidence_of(suspect->events, lineup->all);
         if (suspect->is_lone_template)
             suspect->evidence = fabs(suspect->evidence);
         /* What has come tells more than what has gone. */
         suspect->merit = events[SIDE_SELECTED] > 0
                              ? merit_of(suspect->evidence, suspect->events.selected / lineup->all.selected,
-                                        parts_of(expression, parts))
+                                        suspect->part_count)
                              : -1 / (1 + fabs(suspect->evidence));
     }
     qsort(suspects, count, sizeof *suspects, compare_suspects);

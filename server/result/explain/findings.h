@@ -35,6 +35,7 @@ struct finding_part {
     struct bytes field;
     struct bytes value;       /* its `data` is NULL for a range, and for a field that is missing */
     struct bytes least, most; /* of a range; one may be open, and has NULL `data` */
+    bool is_quantity;         /* it is compared as a number */
 };
 
 #define FINDING_MAX_PARTS 8

@@ -176,6 +176,7 @@ static void add_bins(struct sample_table *table, struct sample_value *const *val
 {
     struct sample_field *field = values[0]->field;
     size_t bin_size = (count - 1) / SAMPLE_MAX_BINS + 1;
+    field->is_quantity = count > SAMPLE_MOST_CODES;
     field->first_bin = table->condition_count;
     for (size_t first = 0, end; first < count; first = end, field->bin_count++) {
         for (end = MIN(first + bin_size, count);

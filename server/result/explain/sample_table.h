@@ -8,11 +8,14 @@
 
 /* The numbers of a field are cut into at most so many bins, each with equally many of its values. */
 #define SAMPLE_MAX_BINS 256
+/* So few numbers may well be codes, whose order means nothing. */
+#define SAMPLE_MOST_CODES 32
 
 struct sample_field {
     struct bytes name;
     size_t value_count;
     size_t first_bin, bin_count; /* among the conditions; 0 bins if it has no ranges */
+    bool is_quantity;            /* it has ranges, and too many values to be codes */
     bool has_durations;
 
     /* Private. */

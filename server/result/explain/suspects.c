@@ -89,13 +89,26 @@ static void add_bound(struct suspect_writer *writer, const struct sample_field *
     buffer_add_text(&writer->text, field->has_durations ? "s" : "");
 }
 
-/* The sample places a bound only to within a bin or so. */
+static bool is_plain_number(struct bytes text)
+{
+    struct number number;
+    uint8_t room[NUMBER_FIXED_BYTES];
+    return number_parse(text, false, &number) && number.real >= 0 &&
+           bytes_equal(number_text_of(&number, room), text);
+}
+
+/* A quantity is compared as a number, and anything else as a text. The sample places a bound only to within a
+ * bin or so. */
 static void add_clause(struct suspect_writer *writer, const struct sample_table *table, struct clause clause)
 {
     const struct sample_condition *first = &table->conditions[clause.first],
                                   *last = &table->conditions[clause.last];
     const struct sample_field *field = first->field;
-    if (first->kind == CONDITION_VALUE) {
+    if (first->kind == CONDITION_VALUE && field->is_quantity && is_plain_number(first->value)) {
+        add_name(writer, field->name);
+        buffer_add_text(&writer->text, " = ");
+        buffer_add(&writer->text, first->value);
+    } else if (first->kind == CONDITION_VALUE) {
         add_value(writer, field->name, first->value);
     } else if (first->kind == CONDITION_MISSING) {
         add_name(writer, field->name);

@@ -148,14 +148,14 @@ static void count_templates(const struct contrast_plan *plan, struct contrast *c
 }
 
 /* An event's record, while it is written. */
-struct record {
+struct record_draft {
     struct buffer bytes;
     struct bytes name; /* of the field in hand */
 };
 
 static bool add_value(void *context, struct bytes value)
 {
-    struct record *record = context;
+    struct record_draft *record = context;
     if (value.data && record->bytes.size + record->name.size + value.size < CONTRAST_MAX_RECORD_BYTES) {
         wire_add_bytes(&record->bytes, record->name);
         wire_add_bytes(&record->bytes, value);
@@ -163,7 +163,7 @@ static bool add_value(void *context, struct bytes value)
     return false;
 }
 
-static void add_field(struct record *record, struct bytes name, struct bytes value)
+static void add_field(struct record_draft *record, struct bytes name, struct bytes value)
 {
     record->name = name;
     (void)add_value(record, value);
@@ -187,7 +187,7 @@ static bool is_read(const struct contrast_plan *plan, const struct batch *batch,
 /* Times are no explanation, and its template stands for the message. A condition holds for a list if it does
  * for a member. */
 static void add_listed(const struct contrast_plan *plan, struct batch *batch, size_t event,
-                       struct record *record)
+                       struct record_draft *record)
 {
     struct listed_fields listed = layout_list_fields(batch->reader, event, LIST_SLOW_FIELDS);
     struct bytes time = layout_source_of(batch->reader, bytes_of(SCHEMA_TIME_FIELD)),
@@ -208,7 +208,7 @@ static void add_listed(const struct contrast_plan *plan, struct batch *batch, si
 
 /* Which file an event is in mostly tells when it was written, so that explains no time. */
 static void add_file_fields(const struct contrast_plan *plan, const struct batch *batch,
-                            struct record *record)
+                            struct record_draft *record)
 {
     if (plan->condition->dependencies & DEPENDS_ON_PATH)
         return;
@@ -224,7 +224,7 @@ static void sample(const struct contrast_plan *plan, struct contrast *contrast, 
     bool has_template[LAYOUT_BATCH_EVENTS] = {false};
     if (plan->template)
         count_templates(plan, contrast, batch, sides, has_template);
-    struct record record = {0};
+    struct record_draft record = {0};
     FOR_EACH_EVENT (place, &batch->selection) {
         const struct event *event = batch_event(batch, place);
         enum side side = sides[place] & FLAG_HOLDS ? SIDE_SELECTED : SIDE_REST;

@@ -91,8 +91,9 @@ def test_bash_completes_the_values_of_an_option(installed):
         "csv",
         "prometheus",
         "html",
+        "jsonl",
     ]
-    assert complete_in_bash(installed, "hayrake", "--format", "=", "j") == ["json"]
+    assert complete_in_bash(installed, "hayrake", "--format", "=", "j") == ["json", "jsonl"]
 
 
 def test_sudo_make_install_leaves_no_directory_that_only_root_could_clean(installed, build):
