@@ -13,6 +13,7 @@ NAMES = {
     "access": "access-{}.log",
     "timed": "timed-{}.log",
     "json": "app-{}.jsonl",
+    "regional": "regional-{}.jsonl",
     "csv": "orders-{}.csv",
     "alb": "alb-{}.log",
     "cloudtrail": "cloudtrail-{}.jsonl",

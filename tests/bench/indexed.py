@@ -22,13 +22,16 @@ FIRST_QUERY = ["--tz", "UTC", "--every", "1h"]
 SETTLE_SECONDS = 2.1
 
 
+def settled(path: Path) -> Path:
+    time.sleep(max(0, path.stat().st_ctime + SETTLE_SECONDS - time.time()))
+    return path
+
+
 def gzip_day() -> Path:
     """256 MiB of an access log, whose clock moves so fast that it covers 24 hours from 2026-01-01."""
     step_ms = 216
     script = f"make_events access {LOG_SEED} {LOG_BYTES['256m']} {step_ms} | gzip -n"
-    path = kept("access-day.gz", lambda draft: shell(f"{script} > {draft}"))
-    time.sleep(max(0, path.stat().st_ctime + SETTLE_SECONDS - time.time()))
-    return path
+    return settled(kept("access-day.gz", lambda draft: shell(f"{script} > {draft}")))
 
 
 def forget() -> None:
@@ -44,7 +47,7 @@ def after_first_scan(path: Path) -> Iterator[Callable[[], None]]:
         shutil.copytree(AFTER_FIRST_SCAN, STATE)
 
     shutil.rmtree(AFTER_FIRST_SCAN, ignore_errors=True)
-    run(hayrake("--state", AFTER_FIRST_SCAN, *FIRST_QUERY, path))
+    run(hayrake("--state", AFTER_FIRST_SCAN, *FIRST_QUERY, settled(path)))
     try:
         yield restore
     finally:

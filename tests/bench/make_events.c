@@ -1,7 +1,7 @@
 /* make_events FORM SEED BYTES [STEP_MS]: writes requests to a web service to standard output, as many whole
  * lines as fit in BYTES. FORM is access (the combined log), timed (the same with bots, and took_ms at its
- * end), json, csv, alb (AWS's load balancer) or cloudtrail (its records, one to a line). The same arguments
- * give the same bytes on every machine.
+ * end), json, regional (the same with a tenth field), csv, alb (AWS's load balancer) or cloudtrail (its
+ * records, one to a line). The same arguments give the same bytes on every machine.
  *
  * Clients and paths are skewed towards a few, with a long tail. Some texts need quotes or escapes. */
 #include "tests/bench/log_writer.h"
@@ -101,7 +101,7 @@ static void put_timed(struct writer *writer)
     put(writer, "\n");
 }
 
-static void put_json(struct writer *writer)
+static void put_json_fields(struct writer *writer)
 {
     put(writer, "{\"time\":\"");
     put_iso_time(writer);
@@ -115,7 +115,19 @@ static void put_json(struct writer *writer)
     put(writer, "\",\"trace_id\":\"");
     put_digits(writer, next_random(writer), 16, 16);
     put_decimal(writer, "\",\"took_ms\":", 20 + skewed(writer, below(writer, 16) == 0 ? 600000 : 9000));
+}
+
+static void put_json(struct writer *writer)
+{
+    put_json_fields(writer);
     put(writer, "}\n");
+}
+
+static void put_regional(struct writer *writer)
+{
+    put_json_fields(writer);
+    put_text(writer, ",\"region\":\"", PICK(writer, regions));
+    put(writer, "\"}\n");
 }
 
 static void put_csv(struct writer *writer)
@@ -212,13 +224,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*put_entry)(struct writer *);
-    } forms[] = {{"access", put_access}, {"timed", put_timed}, {"json", put_json},
-                 {"csv", put_csv},       {"alb", put_alb},     {"cloudtrail", put_cloudtrail}};
+    } forms[] = {{"access", put_access},        {"timed", put_timed}, {"json", put_json},
+                 {"regional", put_regional},    {"csv", put_csv},     {"alb", put_alb},
+                 {"cloudtrail", put_cloudtrail}};
     for (size_t i = 0; (argc == 4 || argc == 5) && i < LENGTH_OF(forms); i++) {
         if (strcmp(argv[1], forms[i].name) == 0)
             return write_log(argv[2], argv[3], argc == 5 ? strtoull(argv[4], NULL, 10) : USUAL_STEP_MS,
                              forms[i].put_entry);
     }
-    fputs("usage: make_events access|timed|json|csv|alb|cloudtrail SEED BYTES [STEP_MS]\n", stderr);
+    fputs("usage: make_events access|timed|json|regional|csv|alb|cloudtrail SEED BYTES [STEP_MS]\n", stderr);
     return 2;
 }

@@ -96,7 +96,7 @@ class Runner:
         return rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and seconds < SECONDS_FOR_A_RACE)
 
 
-def resident(work: str, command: Command, at_most: float, expected: Answer) -> Figure:
+def resident(work: str, command: Command, at_most: float | None, expected: Answer) -> Figure:
     """Peak resident memory in MiB. A child of this process would inherit its peak, so GNU time runs it."""
     require("time")
     _, done = run(dataclasses.replace(command, words=["time", "-f", "%M", *command.words]))
