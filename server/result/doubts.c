@@ -86,11 +86,6 @@ static void check_fields(struct aggregate *row, const struct row_reading *readin
     field_checks_fini(&of_layout);
 }
 
-static bool is_mixed(const struct warning *warning)
-{
-    return warning->suspect_count > 0 && warning->suspect_count < warning->count;
-}
-
 static bool is_common(const struct warning *warning, const struct row_reading *reading)
 {
     uint64_t events = warning->weight == WEIGHT_DOUBT_IF_COMMON ? reading->events : reading->chosen_events;
@@ -104,7 +99,7 @@ uint64_t doubts_count_warnings(struct aggregate *part)
     uint64_t count = 0;
     for (const struct warning *warning = warnings->items;
          warning && warning < warnings->items + warnings->count; warning++)
-        count += warning->weight == WEIGHT_DOUBT_IF_MIXED ? is_mixed(warning) : warning->count;
+        count += warning->weight == WEIGHT_DOUBT_IF_MIXED ? warning_is_mixed(warning) : warning->count;
     return count;
 }
 
@@ -124,7 +119,7 @@ static bool is_doubt(const struct warning *warning, const struct query *query,
     if (query->is_lenient || warning->is_general || warning->weight == WEIGHT_NOTE)
         return false;
     if (warning->weight == WEIGHT_DOUBT_IF_MIXED)
-        return is_mixed(warning);
+        return warning_is_mixed(warning);
     return query->is_strict || warning->weight == WEIGHT_DOUBT || (reading && is_common(warning, reading));
 }
 
@@ -150,9 +145,6 @@ void doubts_judge_row(struct aggregate *row, const struct query *query, struct o
 {
     struct row_reading *reading = aggregate_reading(row);
     struct warnings *warnings = aggregate_warnings(row);
-    for (size_t i = warnings->count; i-- > 0;)
-        if (warnings->items[i].weight == WEIGHT_DOUBT_IF_MIXED && !is_mixed(&warnings->items[i]))
-            warnings_remove(warnings, i);
     if (reading->has_events)
         check_fields(row, reading, outcome->status == STATUS_OK);
     size_t place = find_doubt(warnings, query, reading);

@@ -165,6 +165,8 @@ void warnings_drop_weights(struct warnings *warnings)
         return;
     struct warnings plain = {.has_more = warnings->has_more, .failed = warnings->failed};
     for (size_t i = 0; i < warnings->count; i++) {
+        if (warnings->items[i].weight == WEIGHT_DOUBT_IF_MIXED && !warning_is_mixed(&warnings->items[i]))
+            continue;
         warnings->items[i].weight = WEIGHT_DATA;
         add(&plain, &warnings->items[i]);
     }

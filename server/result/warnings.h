@@ -49,6 +49,11 @@ struct warning {
     struct position first;
 };
 
+static inline bool warning_is_mixed(const struct warning *warning)
+{
+    return warning->suspect_count > 0 && warning->suspect_count < warning->count;
+}
+
 /* A zeroed set is empty. */
 struct warnings {
     struct warning *items;
@@ -76,7 +81,7 @@ __attribute__((format(printf, 2, 3))) void warnings_add_general(struct warnings 
 /* The place of the warning with that wording, or `count`. */
 size_t warnings_find(const struct warnings *warnings, const struct warning_kind *kind);
 void warnings_remove(struct warnings *warnings, size_t place);
-/* Makes each a plain warning, as those of a total are. */
+/* Makes each a plain warning, as those of a total are, and drops those that turn out to say nothing. */
 void warnings_drop_weights(struct warnings *warnings);
 /* Adds what a warning says after the names of its files. */
 void warning_add_cause(struct buffer *line, const struct warning *warning);

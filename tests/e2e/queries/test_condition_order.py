@@ -81,6 +81,12 @@ def test_a_bare_number_among_durations_is_a_doubt_though_it_fails(tmp_path, cond
     assert not result["complete"] and "some values of 'took' are durations" in result["files"][0]
 
 
+@pytest.mark.parametrize("value", [500, "850ms"])
+def test_a_shard_does_not_take_one_kind_of_number_for_mixed_units(tmp_path, value):
+    log = write_events(tmp_path / "a.log", [{"took": value}] * 30_000)
+    assert answer(log, [], "--sum", "took", "--shard", "0/1", "--shard-size", "256K")["warnings"] == []
+
+
 @pytest.mark.parametrize("condition", ["n>5", "_level>=warn"])
 def test_an_unsure_event_with_no_time_is_not_dropped_in_silence(tmp_path, condition):
     timed = {"time": "2026-03-01T10:00:00Z", "n": 1, "level": "info"}
