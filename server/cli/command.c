@@ -118,27 +118,26 @@ static struct option_groups groups_of(struct command *command)
 
 void command_add_help(struct buffer *out)
 {
-    buffer_add_text(out,
-                    "Usage: hayrake [OPTION]... [PATH]...\n"
-                    "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
-                    "  or:  hayrake --merge [OPTION]... FILE...\n"
-                    "Count the lines, matches and events in files, directories and archives, by\n"
-                    "field and over time. With no PATH, or when PATH is -, read standard input.\n"
-                    "\n"
-                    "Examples:\n"
-                    "  hayrake app.log                                  # lines\n"
-                    "  hayrake -e ERROR -e timeout /var/log             # a count for each pattern\n"
-                    "  hayrake --fields access.log                      # what can I ask about?\n"
-                    "  hayrake --by client --top 10 access.log          # who asks most?\n"
-                    "  hayrake --where 'status>=500' --every 5m web/    # when did it fail?\n"
-                    "  hayrake --since 1h --by _template app.log        # which kinds of message?\n"
-                    "  hayrake --facets app.log                         # what is in it?\n"
-                    "  hayrake --explain 'took_ms > 1000' app.log       # why are some slow?\n"
-                    "  hayrake --where _level=error --tail /var/log     # the latest errors, and new ones\n"
-                    "\n"
-                    "Options:\n"
-                    "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
-                    "tuning come last.\n");
+    buffer_add_text(out, "Usage: hayrake [OPTION]... [PATH]...\n"
+                         "  or:  hayrake --server=ADDR [OPTION]... PATH...\n"
+                         "  or:  hayrake --merge [OPTION]... FILE...\n"
+                         "Count the lines, matches and events in files, directories and archives, by\n"
+                         "field and over time. With no PATH, or when PATH is -, read standard input.\n"
+                         "\n"
+                         "Examples:\n"
+                         "  hayrake app.log                                  # lines\n"
+                         "  hayrake -e ERROR -e timeout /var/log             # a count for each pattern\n"
+                         "  hayrake --fields access.log                      # what can I ask about?\n"
+                         "  hayrake --by client --top 10 access.log          # who asks most?\n"
+                         "  hayrake --where 'status>=500' --every 5m web/    # when did it fail?\n"
+                         "  hayrake --since 1h --by _template app.log        # which kinds of message?\n"
+                         "  hayrake --facets app.log                         # what is in it?\n"
+                         "  hayrake --explain 'took_ms > 1000' app.log       # why are some slow?\n"
+                         "  hayrake --where _level=error --tail /var/log     # what fails now?\n"
+                         "\n"
+                         "Options:\n"
+                         "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
+                         "tuning come last.\n");
     struct command unused;
     struct option_groups groups = groups_of(&unused);
     options_add_help(out, groups.items, LENGTH_OF(groups.items));
