@@ -11,6 +11,11 @@ static inline bool job_streams_examples(const struct job *job)
     return job->heading.schema.examples.is_streamed;
 }
 
+static inline bool job_streams_context(const struct job *job)
+{
+    return job_streams_examples(job) && job->heading.schema.examples.context > 0;
+}
+
 /* A place after all that the scan has taken or sent so far. Without memory it is NULL, and the job stops. */
 struct reorder_slot *event_stream_take_slot(struct scan *scan);
 void event_stream_close_slot(struct scan *scan, struct reorder_slot *slot);
@@ -19,8 +24,7 @@ void event_stream_close_slot(struct scan *scan, struct reorder_slot *slot);
 bool event_stream_is_due(const struct tally *tally);
 /* Sends what the tally holds to `slot`, or with NULL after all the slots so far. */
 void event_stream_send(struct scan *scan, struct reorder_slot *slot, struct tally *tally);
-/* The same after a span's last bytes. It must follow every span, since it also tells how many lines that had.
- */
+/* The same after a span's last bytes. Every span needs it, since it also tells how many lines that had. */
 void event_stream_end_span(struct scan *scan, struct reorder_slot *slot, struct tally *tally);
 
 /* Whether the work for `slot`, or with NULL for the scan, must wait for the reader or for earlier work. */

@@ -2,6 +2,7 @@
 #include "server/engine/job.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "server/engine/event_stream.h"
 #include "server/engine/range_job.h"
@@ -102,6 +103,13 @@ static void on_group_empty(struct task_group *group)
     job->request.on_done(job->request.context, &job->summary);
 }
 
+/* With its context, each event of a slice may be streamed many times over. */
+static size_t fit_slice(const struct job *job, uint64_t bytes)
+{
+    uint64_t copies = job_streams_context(job) ? 1 + 2 * job->heading.schema.examples.context : 1;
+    return MAX(MIN(bytes, READER_BUFFER_BYTES / copies) / MIN_SLICE_BYTES, 1) * MIN_SLICE_BYTES;
+}
+
 struct job *job_start(struct engine *engine, const struct job_request *request)
 {
     const struct query *query = request->query;
@@ -127,7 +135,6 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
                     .context = job},
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .bound_ns = TIME_NONE,
-        .slice_bytes = query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES,
     };
     groups_quota_init(&job->group_quota, query->limits.group_bytes);
     reorder_init(&job->reorder);
@@ -142,6 +149,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         warnings_add_general(aggregate_warnings(job->summary.aggregate), "%s",
                              string_list_text(request->warnings, i));
     sorted_warn_of_job(job);
+    job->slice_bytes = fit_slice(job, query->pattern_count ? FIRST_PATTERN_SLICE_BYTES : READER_BUFFER_BYTES);
     pool_start(engine->pool, &job->group, &job->task);
     return job;
 }
@@ -214,10 +222,7 @@ static size_t feed_slice(struct job *job, void (*take)(struct tally *, struct by
     uint64_t start_ns = clock_now_ns();
     take(tally, slice);
     uint64_t elapsed_ns = clock_now_ns() - start_ns + 1;
-    uint64_t fit = slice.size * POOL_TURN_NS / elapsed_ns / MIN_SLICE_BYTES * MIN_SLICE_BYTES;
-    job->slice_bytes = fit < MIN_SLICE_BYTES       ? MIN_SLICE_BYTES
-                       : fit > READER_BUFFER_BYTES ? READER_BUFFER_BYTES
-                                                   : fit;
+    job->slice_bytes = fit_slice(job, slice.size * POOL_TURN_NS / elapsed_ns);
     return slice.size;
 }
 

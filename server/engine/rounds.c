@@ -52,12 +52,17 @@ static int64_t bound_of(const struct scan *scan)
 }
 
 /* What is remembered of a file must hold whichever files are counted with it. */
+static int64_t bound_of_keeping(const struct scan *scan)
+{
+    return scan->remembered.is_on ? scan->rounds.bound_ns : bound_of(scan);
+}
+
 void rounds_bound_tally(const struct scan *scan, struct tally *tally)
 {
     struct job *job = scan->job;
     struct aggregate *held = tally_held_counts(tally);
     if (rules_of(job)->order != ORDER_OF_FILES)
-        aggregate_examples(held)->bound_ns = scan->remembered.is_on ? scan->rounds.bound_ns : bound_of(scan);
+        aggregate_examples(held)->bound_ns = bound_of_keeping(scan);
     struct contrast *contrast =
         held && !scan->remembered.is_on ? aggregate_state(held, &contrast_state) : NULL;
     if (!contrast)
@@ -67,12 +72,21 @@ void rounds_bound_tally(const struct scan *scan, struct tally *tally)
     pthread_mutex_unlock(&job->summary_lock);
 }
 
+/* A checkpoint must hold without the job's other files, and all shards must agree on which files they read.
+ */
+static int64_t bound_of_reading(const struct scan *scan)
+{
+    const struct query *query = scan->job->request.query;
+    if (!query->events.examples.counts_nothing)
+        return TIME_NONE;
+    return scan->growth.is_followed || query->shard.count > 0 ? scan->rounds.bound_ns : bound_of(scan);
+}
+
 struct time_window rounds_window(const struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
     struct time_window window = {query->times.since_ns, query->times.until_ns};
-    int64_t bound_ns =
-        query->events.examples.counts_nothing && !scan->growth.is_followed ? bound_of(scan) : TIME_NONE;
+    int64_t bound_ns = bound_of_reading(scan);
     if (bound_ns != TIME_NONE && rules_of(scan->job)->order == ORDER_LATEST)
         window.since_ns = MAX(window.since_ns, bound_ns);
     else if (bound_ns != TIME_NONE)
@@ -87,7 +101,7 @@ void rounds_note_unread(struct scan *scan)
 
 static void narrow_to_bound(struct scan *scan, struct reader *reader)
 {
-    if (!scan->job->request.query->events.examples.counts_nothing)
+    if (bound_of_reading(scan) == TIME_NONE)
         return;
     if (!scan->points.is_usable)
         sorted_narrow(scan, reader);
@@ -110,11 +124,11 @@ static void take_round(struct scan *scan, bool takes_all)
 void rounds_begin(struct scan *scan, struct reader *reader)
 {
     const struct example_rules *rules = rules_of(scan->job);
-    if (rules->order == ORDER_OF_FILES || scan->is_sharded || scan->growth.is_followed ||
-        scan->range->from.offset > 0)
+    /* Rounds that are abandoned would take a checkpoint's events with them. */
+    bool is_resumed = scan->growth.resumed_at > scan->text.from || scan->range->from.offset > 0;
+    if (rules->order == ORDER_OF_FILES || scan->is_sharded || is_resumed)
         return;
-    if (bound_of(scan) != TIME_NONE)
-        narrow_to_bound(scan, reader);
+    narrow_to_bound(scan, reader);
     scan->rounds.rest = scan->ranges;
     scan->ranges = (struct ranges){0};
     scan->rounds.bytes = FIRST_ROUND_BYTES + rules->limit * USUAL_EVENT_BYTES;
@@ -127,16 +141,16 @@ bool rounds_next(struct scan *scan, struct reader *reader)
     if (ranges_most_bytes(&scan->rounds.rest) == 0)
         return false;
     rounds_bound_scan(scan, aggregate_examples(scan->aggregate));
-    bool has_enough = scan->rounds.bound_ns != TIME_NONE;
+    bool has_enough = bound_of_keeping(scan) != TIME_NONE;
     take_round(scan, has_enough);
     if (has_enough)
         narrow_to_bound(scan, reader);
     return true;
 }
 
-void rounds_abandon(struct scan *scan)
+void rounds_end(struct scan *scan, bool is_repeated)
 {
-    if (scan->rounds.are_several)
+    if (is_repeated && scan->rounds.are_several)
         aggregate_clear(scan->aggregate);
     ranges_fini(&scan->rounds.rest);
     scan->rounds = (struct rounds){.bound_ns = TIME_NONE};

@@ -11,8 +11,9 @@
 void rounds_begin(struct scan *scan, struct reader *reader);
 /* After a round has been added to the scan's aggregate: puts the next in its ranges. False after the last. */
 bool rounds_next(struct scan *scan, struct reader *reader);
-/* Gives up the rest, and what was counted, for a scan that starts again. */
-void rounds_abandon(struct scan *scan);
+/* After a pass, since no later one has rounds. If the pass is to be repeated, what they counted is dropped.
+ */
+void rounds_end(struct scan *scan, bool is_repeated);
 
 /* Takes the bound of these examples, which may be NULL, for the scan or for the whole job. */
 void rounds_bound_scan(struct scan *scan, const struct examples *examples);

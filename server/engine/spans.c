@@ -36,8 +36,9 @@ struct span {
 /* A file is counted in one pass, unless it grows, or a pass has to be repeated. */
 struct pass {
     struct byte_range range;
-    bool is_in_order; /* it is one span, since its events cannot be told from the middle */
-    bool is_kept;     /* it ends with the whole events of a growing file, and another counts the rest */
+    bool is_in_order;  /* it is one span, since its events cannot be told from the middle */
+    bool is_kept;      /* it ends with the whole events of a growing file, and another counts the rest */
+    bool has_open_end; /* in an earlier round */
 };
 
 /* The spans of one pass. The lock also guards the scan's ranges and aggregate. */
@@ -176,9 +177,10 @@ static bool read_on(struct span *span, struct worker *worker)
         return true;
     if (span->position >= span->end)
         to = MIN(scan->object.size, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
-    /* A slow count gives way in the middle of a buffer, and what was read ahead would be read again. */
+    /* A slow count gives way in the middle of a buffer, and what was read ahead would be read again. Examples
+     * are sent only between buffers. */
     uint64_t slice_bytes = scan->job->slice_bytes;
-    if (slice_bytes < READER_BUFFER_BYTES && worker_has_rivals(worker))
+    if (slice_bytes < READER_BUFFER_BYTES && (worker_has_rivals(worker) || job_streams_context(scan->job)))
         to = MIN(to, span->position + slice_bytes);
     reader_begin(reader, &scan->object, span->position, to);
     for (struct bytes piece; reader_next(reader, &piece, &span->outcome) && !feed_piece(span, worker, piece);)
@@ -327,6 +329,7 @@ static bool start_next_round(struct span_set *set, struct worker *worker)
     aggregate_free(set->parked);
     set->parked = NULL;
     scan->outcome = set->ranked.outcome;
+    set->pass.has_open_end = set->has_open_end;
     bool goes_on = rounds_next(scan, worker_reader(worker)) && start(scan, worker, set->pass);
     if (!goes_on)
         ranked_outcome_add(&set->ranked, &scan->outcome, 0);
@@ -350,8 +353,7 @@ static bool end_pass(struct span_set *set, struct worker *worker)
         accept_pass(set);
     else if (set->needs_start)
         aggregate_clear(scan->aggregate);
-    if (is_repeated)
-        rounds_abandon(scan);
+    rounds_end(scan, is_repeated);
     scan->has_sent_examples = is_repeated;
     aggregate_free(set->parked);
     struct pass rest = {.range = {set->pass.range.to, set->whole.to}};
@@ -441,6 +443,7 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     set->scan = scan;
     set->whole = scan_whole_range(scan);
     set->pass = pass;
+    set->has_open_end = pass.has_open_end;
     set->has_spans = !scan->is_sharded;
     set->ranked.outcome = scan->outcome;
     set->needs_previous_byte = scan->profile || needs_previous_byte(scan->job->request.query);

@@ -55,9 +55,9 @@ struct job {
     struct summary summary;
     struct streamed_lines lines;
     _Atomic int64_t bound_ns; /* see rounds.h */
-    atomic_bool
-        has_times_past_mtime; /* as when a zone is not what it seems, so the bound says nothing of mtimes */
-    struct recheck *recheck;  /* or NULL */
+    /* A zone may not be what it seems, and the bound then says nothing of mtimes. */
+    atomic_bool has_times_past_mtime;
+    struct recheck *recheck; /* or NULL */
     atomic_bool has_lost_rows;
     _Atomic uint64_t listing, files, bytes;
 

@@ -18,8 +18,7 @@ struct examples {
     const struct example_rules *rules;
     struct kept_example *items; /* a heap with the worst on top, until examples_sort() */
     size_t count, capacity;
-    int64_t
-        bound_ns; /* enough events are known elsewhere that none beyond this time is wanted; or TIME_NONE */
+    int64_t bound_ns;     /* none beyond it is wanted, since enough are known elsewhere; or TIME_NONE */
     struct buffer stream; /* in place of the items, if they are streamed: the records of an example_run */
     uint64_t weight;
     struct reservation memory;
