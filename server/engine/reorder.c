@@ -184,3 +184,12 @@ bool reorder_is_full(struct reorder_buffer *reorder, const struct reorder_slot *
     pthread_mutex_unlock(&reorder->lock);
     return is_full;
 }
+
+bool reorder_has_turn(struct reorder_buffer *reorder, const struct reorder_slot *slot)
+{
+    pthread_mutex_lock(&reorder->lock);
+    bool has_turn = TAILQ_FIRST(&reorder->slots)->order == slot->order;
+    reorder->has_paused_work |= !has_turn;
+    pthread_mutex_unlock(&reorder->lock);
+    return has_turn;
+}

@@ -72,5 +72,7 @@ bool reorder_add(struct reorder_buffer *reorder, struct reorder_slot *slot, stru
 
 /* Whether the work for `slot`, or for a new slot if that is NULL, should pause until `on_room`. */
 bool reorder_is_full(struct reorder_buffer *reorder, const struct reorder_slot *slot);
+/* Whether nothing waits for a file before that of `slot`. If something does, on_room will be called. */
+bool reorder_has_turn(struct reorder_buffer *reorder, const struct reorder_slot *slot);
 
 #endif

@@ -47,13 +47,24 @@ enum stream_need {
     STREAM_IS_DONE
 };
 
-/* It waits only while another stream is open, whose end will make room. */
+/* Whether its examples must wait for those of an earlier file. */
+static bool is_ahead(const struct stream *stream)
+{
+    struct scan *scan = stream->scan;
+    return job_streams_examples(scan->job) && !reorder_has_turn(&scan->job->reorder, scan->slot);
+}
+
+/* It waits only while another stream is open, whose end will make room. Streams of examples end in order, so
+ * the next never waits, and few start ahead of it, lest they pause with the memory that its decoders need. */
 static bool reserve_memory(struct stream *stream)
 {
     struct job *job = stream->scan->job;
     uint64_t bytes = STREAM_BYTES + object_source_bytes(&stream->scan->object);
-    if (!reservation_resize(&stream->memory, bytes) && job->engine->open_streams > 0 &&
-        !stop_check(&job->stop, NULL))
+    bool may_wait = job->engine->open_streams > 0 && !stop_check(&job->stop, NULL) &&
+                    (!job_streams_examples(job) || is_ahead(stream));
+    bool is_one_too_many =
+        job_streams_examples(job) && job->engine->open_streams >= job->engine->settings.threads;
+    if (may_wait && (is_one_too_many || !reservation_resize(&stream->memory, bytes)))
         return false;
     (void)reservation_record(&stream->memory, bytes);
     job->engine->open_streams++;
@@ -258,9 +269,6 @@ static void give(struct stream *stream, const struct unpack_step *step)
 
 static enum stream_need pull(struct stream *stream)
 {
-    /* A block that no helper has taken would hold up the examples after it. */
-    if (must_pause(stream))
-        return stream_counter_drain(stream->counter) ? STREAM_NEEDS_ITS_TURN : STREAM_NEEDS_NOTHING;
     stream->is_between_rows = false;
     struct unpack_step *step = &stream->step;
     enum unpack_event event = next_step(stream, step);
@@ -276,7 +284,10 @@ static enum stream_need pull(struct stream *stream)
 static enum stream_need advance(struct stream *stream)
 {
     if (!stream->counter)
-        return begin(stream);
+        return must_pause(stream) ? STREAM_NEEDS_ITS_TURN : begin(stream);
+    /* A block that no helper has taken would hold up the examples after it. */
+    if (!stream->is_ending_row && must_pause(stream))
+        return stream_counter_drain(stream->counter) ? STREAM_NEEDS_ITS_TURN : STREAM_NEEDS_NOTHING;
     if (stream_counter_is_behind(stream->counter))
         stream_counter_step(stream->counter);
     else if (stream->unsifted.size > 0)
@@ -301,8 +312,9 @@ static enum task_state run(struct task *task, struct worker *worker)
         if (stream->unpack)
             unpack_set_reader(stream->unpack, worker_reader(worker));
         enum stream_need need = advance(stream);
-        set_waiting(stream, need == STREAM_NEEDS_MEMORY || need == STREAM_NEEDS_ITS_TURN,
-                    need == STREAM_NEEDS_MEMORY);
+        /* Examples are too many to pile up for the sake of a file that is itself ahead. */
+        bool is_starved = need == STREAM_NEEDS_MEMORY && !is_ahead(stream);
+        set_waiting(stream, need == STREAM_NEEDS_MEMORY || need == STREAM_NEEDS_ITS_TURN, is_starved);
         if (need == STREAM_IS_DONE) {
             finish(stream);
             return TASK_DONE;

@@ -2,7 +2,7 @@
  * and each batch run on one worker at a time. */
 #include <stdlib.h>
 
-#include "server/engine/scan.h"
+#include "server/engine/event_stream.h"
 
 enum {
     MAX_BATCHES = 64,
@@ -93,6 +93,8 @@ static enum task_state run_batch(struct task *task, struct worker *worker)
     struct file_batch *batch = (struct file_batch *)task;
     struct round round = {.scans = batch->scans + batch->next};
     struct job *job = (struct job *)task->group;
+    if (event_stream_must_pause(*round.scans, NULL))
+        return TASK_BLOCKED;
     /* Not where each of many jobs would hold those files open from turn to turn. */
     if (batch->next == 0 && !job->engine->settings.runs_many_jobs && !stop_check(&job->stop, NULL))
         open_ahead(batch, worker_reader(worker));
