@@ -105,7 +105,8 @@ bool query_settle_examples(struct query *query, struct error *error)
         return false;
     bool is_listing = examples->tails || query_orders_events(query) || examples->show == QUERY_SHOW_ALL;
     if (query->format == FORMAT_PROMETHEUS &&
-        (is_listing || query->events.has_facets || query_has_role(query, ROLE_EXPLAIN)))
+        (is_listing || examples->counts_nothing || query->events.has_facets ||
+         query_has_role(query, ROLE_EXPLAIN)))
         return error_set(error, "--format prometheus has no place for events, facets or findings");
     if (examples->tails && !examples->show && !examples->last && !examples->skips_old)
         examples->last = QUERY_DEFAULT_TAIL;

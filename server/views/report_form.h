@@ -11,10 +11,9 @@ struct report_writer {
     bool (*begin)(struct report *report);                      /* or NULL; false when out of memory */
     void (*row)(struct report *report, const struct row *row); /* or NULL */
     void (*end)(struct report *report, const struct summary *summary);
-    void (*fini)(struct report *report); /* or NULL */
-    void (*example)(struct report *report,
-                    const struct example *example); /* NULL if none are streamed to it */
-    bool can_be_merged;                             /* it lists a shard's partial rows even with --total */
+    void (*fini)(struct report *report);                                   /* or NULL */
+    void (*example)(struct report *report, const struct example *example); /* or NULL */
+    bool can_be_merged; /* it lists a shard's partial rows even with --total */
 };
 
 struct report {

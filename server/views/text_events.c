@@ -129,21 +129,40 @@ static void add_event(struct events_view *view, struct report *report, const str
     if (is_cut)
         buffer_add_text(report->out, " ...");
     buffer_add_byte(report->out, '\n');
+    if (report->schema->examples.context == 0)
+        return;
     view->shown_offset = event->position.offset;
+    view->next = position_at(event->position.offset + event->text.size + 1, event->position.line + 1);
+    for (size_t i = 0; i < event->text.size; i++)
+        view->next.line += event->text.data[i] == '\n';
 }
 
-/* ---- Context ---- */
+/* ---- Context. Offsets only tell events apart, since a container's two streams may come out of order. ----
+ */
 
-/* Those from the offset `from` on, and before `to`. */
-static void add_neighbours(struct events_view *view, struct report *report, struct bytes list,
-                           struct byte_range offsets)
+static void add_neighbours(struct events_view *view, struct report *report, struct bytes list)
 {
     for (struct neighbour neighbour; neighbour_take(&list, view->position, &neighbour);) {
-        if (neighbour.position.offset >= offsets.from && neighbour.position.offset < offsets.to)
-            add_event(view, report,
-                      &(struct shown_event){&view->origin, neighbour.position, neighbour.text, -1, true},
-                      false);
+        add_event(view, report,
+                  &(struct shown_event){&view->origin, neighbour.position, neighbour.text, -1, true}, false);
     }
+}
+
+/* The neighbours of `example` before and after one of them. */
+struct parted_list {
+    bool is_found;
+    struct bytes earlier, later;
+};
+
+static struct parted_list part_at(struct bytes list, struct position example, uint64_t offset)
+{
+    struct bytes rest = list, earlier = {list.data, 0};
+    for (struct neighbour neighbour; neighbour_take(&rest, example, &neighbour);) {
+        if (neighbour.position.offset == offset)
+            return (struct parted_list){true, earlier, rest};
+        earlier.size = list.size - rest.size;
+    }
+    return (struct parted_list){false, list, list};
 }
 
 static bool is_same_text(struct bytes a, struct bytes b)
@@ -151,33 +170,38 @@ static bool is_same_text(struct bytes a, struct bytes b)
     return !a.data == !b.data && bytes_equal(a, b);
 }
 
-/* Whether it comes later in the same content as the last one. */
-static bool follows_last(const struct events_view *view, const struct example *example)
+static bool is_same_content(const struct origin *a, const struct origin *b)
 {
-    const struct origin *last = &view->origin, *next = &example->origin;
-    return view->count > 0 && example->position.offset > view->position.offset &&
-           is_same_text(last->server, next->server) && is_same_text(last->path, next->path) &&
-           is_same_text(last->member, next->member);
+    return is_same_text(a->server, b->server) && is_same_text(a->path, b->path) &&
+           is_same_text(a->member, b->member);
 }
 
-/* As grep does, it shows no event twice, and parts what does not follow on with two dashes. */
-static void add_before(struct events_view *view, struct report *report, const struct example *example)
+/* Whether its first neighbour is the next event after the last that was shown. */
+static bool follows_on(const struct events_view *view, const struct example *example)
 {
-    bool follows = follows_last(view, example);
-    add_neighbours(view, report, buffer_bytes(&view->after),
-                   (struct byte_range){0, follows ? example->position.offset : UINT64_MAX});
     struct bytes before = example->before;
     struct neighbour first;
-    bool is_joined = follows && (!neighbour_take(&before, example->position, &first) ||
-                                 first.position.offset <= view->shown_offset);
-    if (view->count > 0 && !is_joined)
+    return neighbour_take(&before, example->position, &first) &&
+           (first.position.line ? first.position.line == view->next.line
+                                : first.position.offset == view->next.offset);
+}
+
+/* As grep does, it shows no event twice in a row of them, and parts the rows with two dashes. */
+static void add_before(struct events_view *view, struct report *report, const struct example *example)
+{
+    bool is_near = view->count > 0 && is_same_content(&view->origin, &example->origin);
+    struct parted_list after =
+        part_at(buffer_bytes(&view->after), view->position, is_near ? example->position.offset : UINT64_MAX);
+    add_neighbours(view, report, after.earlier);
+    struct parted_list before =
+        part_at(example->before, example->position, is_near ? view->shown_offset : UINT64_MAX);
+    if (view->count > 0 && !before.is_found && !(is_near && follows_on(view, example)))
         buffer_add_text(report->out, "--\n");
     buffer_truncate(&view->after, 0);
     buffer_add(&view->after, example->after);
     view->position = example->position;
-    report->out->failed |= view->after.failed || !origin_copy(&view->origin, &example->origin);
-    add_neighbours(view, report, example->before,
-                   (struct byte_range){is_joined ? view->shown_offset + 1 : 0, UINT64_MAX});
+    report->out->failed |= view->after.failed || (!is_near && !origin_copy(&view->origin, &example->origin));
+    add_neighbours(view, report, before.later);
 }
 
 void events_view_add(struct events_view *view, struct report *report, const struct example *example)
@@ -200,6 +224,6 @@ void events_view_add(struct events_view *view, struct report *report, const stru
 
 void events_view_end(struct events_view *view, struct report *report)
 {
-    add_neighbours(view, report, buffer_bytes(&view->after), (struct byte_range){0, UINT64_MAX});
+    add_neighbours(view, report, buffer_bytes(&view->after));
     buffer_truncate(&view->after, 0);
 }

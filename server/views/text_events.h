@@ -18,6 +18,7 @@ struct events_view {
     struct position position;
     struct buffer after;
     uint64_t shown_offset; /* of the last event that was shown */
+    struct position next;  /* just after that */
 };
 
 void events_view_fini(struct events_view *view);
