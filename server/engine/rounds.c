@@ -52,17 +52,12 @@ static int64_t bound_of(const struct scan *scan)
 }
 
 /* What is remembered of a file must hold whichever files are counted with it. */
-static int64_t bound_of_keeping(const struct scan *scan)
-{
-    return scan->remembered.is_on ? scan->rounds.bound_ns : bound_of(scan);
-}
-
 void rounds_bound_tally(const struct scan *scan, struct tally *tally)
 {
     struct job *job = scan->job;
     struct aggregate *held = tally_held_counts(tally);
     if (rules_of(job)->order != ORDER_OF_FILES)
-        aggregate_examples(held)->bound_ns = bound_of_keeping(scan);
+        aggregate_examples(held)->bound_ns = scan->remembered.is_on ? scan->rounds.bound_ns : bound_of(scan);
     struct contrast *contrast =
         held && !scan->remembered.is_on ? aggregate_state(held, &contrast_state) : NULL;
     if (!contrast)
@@ -108,15 +103,17 @@ static void narrow_to_bound(struct scan *scan, struct reader *reader)
     indexed_times_narrow(scan);
 }
 
-/* Moves a round from the rest to the scan's ranges. */
-static void take_round(struct scan *scan, bool takes_all)
+/* Leaves one round in the scan's ranges, and moves the others to the rest. The job's bound may be far looser
+ * than the file's own will be, so only the latter makes a round the last. */
+static void take_round(struct scan *scan, struct reader *reader)
 {
     struct rounds *rounds = &scan->rounds;
-    ranges_fini(&scan->ranges);
-    uint64_t bytes = takes_all || ranges_most_bytes(&rounds->rest) / ROUND_GROWTH < rounds->bytes
-                         ? UINT64_MAX
-                         : rounds->bytes;
-    if (!ranges_split(&rounds->rest, bytes, rules_of(scan->job)->order == ORDER_LATEST, &scan->ranges))
+    narrow_to_bound(scan, reader);
+    rounds->rest = scan->ranges;
+    bool is_last =
+        rounds->bound_ns != TIME_NONE || ranges_most_bytes(&rounds->rest) / ROUND_GROWTH < rounds->bytes;
+    if (!ranges_split(&rounds->rest, is_last ? UINT64_MAX : rounds->bytes,
+                      rules_of(scan->job)->order == ORDER_LATEST, &scan->ranges))
         outcome_set_errno(&scan->outcome, ENOMEM);
     rounds->bytes *= ROUND_GROWTH;
 }
@@ -128,11 +125,8 @@ void rounds_begin(struct scan *scan, struct reader *reader)
     bool is_resumed = scan->growth.resumed_at > scan->text.from || scan->range->from.offset > 0;
     if (rules->order == ORDER_OF_FILES || scan->is_sharded || is_resumed)
         return;
-    narrow_to_bound(scan, reader);
-    scan->rounds.rest = scan->ranges;
-    scan->ranges = (struct ranges){0};
     scan->rounds.bytes = FIRST_ROUND_BYTES + rules->limit * USUAL_EVENT_BYTES;
-    take_round(scan, false);
+    take_round(scan, reader);
     scan->rounds.are_several = ranges_most_bytes(&scan->rounds.rest) > 0;
 }
 
@@ -141,10 +135,9 @@ bool rounds_next(struct scan *scan, struct reader *reader)
     if (ranges_most_bytes(&scan->rounds.rest) == 0)
         return false;
     rounds_bound_scan(scan, aggregate_examples(scan->aggregate));
-    bool has_enough = bound_of_keeping(scan) != TIME_NONE;
-    take_round(scan, has_enough);
-    if (has_enough)
-        narrow_to_bound(scan, reader);
+    ranges_fini(&scan->ranges);
+    scan->ranges = scan->rounds.rest;
+    take_round(scan, reader);
     return true;
 }
 

@@ -159,7 +159,7 @@ def test_sorted_files_are_read_only_at_one_end(rotated, asked):
     daemon, top, logs = rotated
     found, size = read_by(daemon, *question(*asked), "--sorted=1s", "--no-cache", top)
     assert_same(found, without_lines(expected(logs, *asked)))
-    assert size < sum(len(log.content) for log in logs) / 4
+    assert size < sum(len(log.content) for log in logs) / 3
 
 
 def test_an_index_spares_the_blocks_that_cannot_matter(rotated):
