@@ -90,6 +90,20 @@ bool output_check_apart(const char *path, const struct string_list *inputs, stru
     return apart;
 }
 
+bool output_check_no_feedback(struct bytes input, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat output, status;
+    (void)snprintf(path, sizeof path, "%.*s", (int)input.size, (const char *)input.data);
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 ||
+        fstat(STDOUT_FILENO, &output) != 0 || output.st_dev != status.st_dev ||
+        output.st_ino != status.st_ino)
+        return true;
+    return error_set(error,
+                     "%s is also the output, so its events would be listed again; write them somewhere else",
+                     excerpt_of(input).text);
+}
+
 bool output_file_check_apart(const struct output_file *file, struct bytes input, struct error *error)
 {
     char path[PATH_MAX];

@@ -8,6 +8,9 @@
 /* Refuses an --output that is one of `inputs` ("-" is standard input), or lies in a directory among them. */
 bool output_check_apart(const char *path, const struct string_list *inputs, struct error *error);
 
+/* Refuses `input`, whose events are about to be printed, if it is the file that standard output goes to. */
+bool output_check_no_feedback(struct bytes input, struct error *error);
+
 struct output_file;
 
 /* NULL on failure. Until the commit, nothing shows in the directory and an existing file is untouched. */

@@ -11,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "server/cli/output.h"
@@ -40,6 +41,7 @@ struct printer {
     struct printer_frame *frame;
     const char *output_path;
     struct output_file *file; /* or NULL for standard output */
+    bool is_redirected;       /* standard output is a file, which a walk may come upon */
     bool reads_terminal;      /* progress would be drawn over what the user types */
     struct progress progress;
 
@@ -116,6 +118,9 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     pthread_mutex_init(&printer->lock, NULL);
     printer->frame = settings->frame;
     printer->output_path = settings->output_path;
+    struct stat output;
+    printer->is_redirected =
+        !settings->output_path && fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode);
     printer->may_explain_list = settings->has_path_list;
     printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
     printer->progress.start_ns = clock_now_ns();
@@ -240,8 +245,10 @@ bool printer_examples(struct printer *printer, struct example_run run)
 {
     pthread_mutex_lock(&printer->lock);
     printer->has_rows = true;
+    if (printer->is_redirected && !printer->failed && run.origin.path.size > 0)
+        printer->failed = !output_check_no_feedback(run.origin.path, &printer->failure);
     for (struct example example;
-         !printer->pending.failed && example_run_take(&run, printer->rules, &example);)
+         !printer->failed && !printer->pending.failed && example_run_take(&run, printer->rules, &example);)
         report_example(printer->report, &example);
     if (printer->is_tail || printer->pending.failed)
         flush_lines(printer);

@@ -135,3 +135,12 @@ def test_a_wide_context_is_streamed_in_little_memory(tmp_path, pack):
 def test_more_events_than_memory_can_keep_are_not_passed_off_as_all(logs):
     done = run("--last", 100_000, "--context", 20, "--max-memory", "64M", logs[0] / "plain/000")
     assert (done.returncode, done.stdout) == (1, b"") and b"raise --max-memory" in done.stderr
+
+
+def test_the_output_is_not_listed_as_an_input(tmp_path):
+    (tmp_path / "a.log").write_bytes(PIECE)
+    (tmp_path / "out.log").write_bytes(b"earlier\n")
+    with open(tmp_path / "out.log", "ab") as output:
+        assert run("--show", "all", tmp_path / "a.log", stdout=output).returncode == 0
+        done = run("--show", "all", tmp_path, stdout=output)
+    assert done.returncode == 2 and b"out.log is also the output" in done.stderr
