@@ -28,7 +28,7 @@ bool follower_init(struct follower *follower, const struct follower_settings *se
                                   .stop = settings->stop};
     *follower = (struct follower){.settings = *settings, .counting.reading = reading};
     logs_init(&follower->logs);
-    return counters_init(&follower->counters, &standing->schema, settings->max_series);
+    return settings->shown || counters_init(&follower->counters, &standing->schema, settings->max_series);
 }
 
 void follower_fini(struct follower *follower)
