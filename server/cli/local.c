@@ -78,7 +78,7 @@ static const struct summary *wait_for(const struct local_run *run)
         bool woken = sem_clockwait(&events.wake, CLOCK_MONOTONIC, &tick) == 0 || errno == EINTR;
         const char *reason = atomic_load(&events.stop.reason);
         if (reason && run->tail) {
-            tail_stop(run->tail, reason, true);
+            tail_stop(run->tail, reason, reason == interrupt_reason());
         } else if (reason) {
             job_cancel(run->job, reason);
         } else if (!woken) {

@@ -37,7 +37,7 @@ static void make_new(struct follower *follower, struct log *log)
 {
     log->text_id = 0;
     log->is_presumed_copy = log->was_copied = log->was_truncated = log->follows_rotation = false;
-    log->was_touched = log->is_old = false;
+    log->was_touched = log->is_old = log->is_succeeded = false;
     log->pending_bytes = 0;
     logs_set_bookmark(&follower->logs, log, (struct bookmark){0});
 }
@@ -160,6 +160,12 @@ static bool migrate_place(struct follower *follower, struct log *log, struct log
     return is_placed && carry_over(&follower->logs, log, text);
 }
 
+/* Whether a tail shows the last event of a log at once, though it may go on. */
+static bool cannot_wait(const struct follower *follower, const struct log *log)
+{
+    return follower->settings.shown && (follower->is_ending || log->is_succeeded || log->was_truncated);
+}
+
 /* The rest of a line that truncation has cut is counted in the file's new text. */
 static enum log_ending ending_of(const struct follower *follower, const struct log *log,
                                  const struct log_text *text, bool is_last)
@@ -169,7 +175,8 @@ static enum log_ending ending_of(const struct follower *follower, const struct l
     if (!is_closed && quiet_ns(follower, log) >= STALLED_NS && !log->was_truncated)
         return LOG_IS_STALLED;
     if (!is_closed)
-        return quiet_ns(follower, log) >= LOG_QUIET_NS ? LOG_IS_QUIET : LOG_IS_BUSY;
+        return quiet_ns(follower, log) >= LOG_QUIET_NS || cannot_wait(follower, log) ? LOG_IS_QUIET
+                                                                                     : LOG_IS_BUSY;
     bool goes_on = log->was_truncated || (!is_last && copies_has_open_one(&follower->logs, log, text));
     return goes_on ? LOG_IS_QUIET : LOG_IS_FINISHED;
 }
@@ -308,7 +315,7 @@ void catch_up(struct follower *follower, struct log *log, enum visit visit)
     log->due_ns = 0;
     /* Nothing is added to a compressed file, and nothing is made from it. */
     if (log->is_old && log->hides_old && rotated_name_is_compressed(log->path))
-        log->is_read = true;
+        log->is_read = !log->has_problem;
     else if (new_text_is_draft(&follower->logs, log))
         pass_over_draft(follower, log);
     else if (hold(follower, log, &outcome) && is_being_wiped(follower, log))
@@ -324,8 +331,7 @@ void catch_up(struct follower *follower, struct log *log, enum visit visit)
         logs_let_go(&follower->logs, log);
     log->has_problem = log->has_problem && !log->is_read;
     follower->has_news |= log->is_read;
-    if (follower->pass > 1)
-        (void)follower_pauses(follower);
+    (void)follower_pauses(follower);
     if (was_new && is_awaited && visit != VISIT_FOR_ORPHANS)
         follower_note_behind(follower, log);
 }

@@ -67,7 +67,10 @@ void follower_add_loss(struct follower *follower, enum loss_cause cause, const c
 
 void follower_add_repeat(struct follower *follower, const char *path, const char *detail)
 {
-    tell(follower, "lines may have been counted twice: ", path, detail);
+    tell(follower,
+         follower->settings.shown ? "lines may have been shown twice: "
+                                  : "lines may have been counted twice: ",
+         path, detail);
     follower->repeats++;
     follower->has_news = true;
 }
@@ -88,7 +91,9 @@ void follower_note_behind(struct follower *follower, const struct log *log)
 bool follower_pauses(struct follower *follower)
 {
     const struct shown_events *shown = follower->settings.shown;
-    follower->is_paused = follower->is_paused || (shown && shown->reader.is_behind(shown->reader.context));
+    /* The latest of the old events are known only when the first pass has read all. */
+    if (shown && (follower->pass > 1 || shown->shows_all_old) && !follower->is_paused)
+        follower->is_paused = shown->reader.is_behind(shown->reader.context);
     return follower->is_paused;
 }
 
@@ -96,7 +101,7 @@ static bool is_due(const struct follower *follower, const struct log *log)
 {
     if (follower->is_paused || stop_check(follower->settings.stop, NULL))
         return false;
-    return log->due_ns ? follower->now_ns >= log->due_ns : !log->is_read;
+    return log->due_ns ? follower->now_ns >= log->due_ns || follower->is_ending : !log->is_read;
 }
 
 /* A file that was renamed to where the query does not look, or deleted, is read to its end. */
@@ -200,6 +205,18 @@ static void catch_up_new(struct follower *follower, size_t most)
     free(logs);
 }
 
+/* A tail shows the last event of a rotated log before the first of the next, so that cannot wait. */
+static void note_succession(struct follower *follower, const struct log *log)
+{
+    struct log *old =
+        log->size > 0 && is_new_and_due(follower, log) ? replaced_log_of(&follower->logs, log) : NULL;
+    if (!old || old->is_succeeded)
+        return;
+    old->is_succeeded = true;
+    if (old->due_ns)
+        old->due_ns = follower->now_ns;
+}
+
 static void catch_up_all(struct follower *follower)
 {
     struct log *log = TAILQ_FIRST(&follower->logs.all);
@@ -207,6 +224,10 @@ static void catch_up_all(struct follower *follower)
         struct log *next = TAILQ_NEXT(log, link);
         note_presence(follower, log);
         log = next;
+    }
+    TAILQ_FOREACH (log, &follower->logs.all, link) {
+        if (follower->settings.shown)
+            note_succession(follower, log);
     }
     TAILQ_FOREACH (log, &follower->logs.all, link) {
         if (log->gone_ns == follower->wall_ns)
@@ -234,8 +255,8 @@ static bool is_forgotten(const struct follower *follower, const struct log *log)
 
 static void review_gone(struct follower *follower, struct log *log)
 {
-    if (log->is_in_doubt &&
-        follower->wall_ns - log->gone_ns >= (follower->is_behind ? COPIED_NS : DOUBT_NS)) {
+    int64_t doubt_ns = follower->is_behind ? COPIED_NS : DOUBT_NS;
+    if (log->is_in_doubt && (follower->wall_ns - log->gone_ns >= doubt_ns || follower->is_ending)) {
         log->is_in_doubt = false;
         follower_add_loss(follower, LOSS_VANISHED, log->path, "it went before it could be read to its end");
     }
@@ -293,7 +314,6 @@ static void review_unread(struct follower *follower)
         if (follower->is_paused && !log->is_read && !log->gone_ns)
             catch_up_later(follower, log);
     }
-    follower->has_backlog = follower->is_paused;
 }
 
 void follower_pass(struct follower *follower)
@@ -327,4 +347,12 @@ void follower_pass(struct follower *follower)
     tell_problem(follower);
     follower->has_news |= !follower->has_started && !follower->is_starting;
     follower->has_started |= !follower->is_starting;
+}
+
+bool follower_finish(struct follower *follower, struct stop *stop)
+{
+    follower->settings.stop = follower->counting.reading.stop = stop;
+    follower->is_ending = true;
+    follower_pass(follower);
+    return !follower->is_paused && !stop_check(stop, NULL);
 }

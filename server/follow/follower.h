@@ -52,9 +52,7 @@ struct follower {
     uint64_t repeats; /* how often lines may have been counted twice */
     bool has_started; /* all that the files held at first has been counted */
     bool has_news;    /* something that is saved has changed; the owner clears it */
-    /* Of a tail. */
-    bool is_paused;   /* the latest pass found its reader behind, and read no further */
-    bool has_backlog; /* the latest pass that ran to its end was paused */
+    bool is_paused;   /* the latest pass found a tail's reader behind, and read no further */
 
     struct follower_gauges gauges;
     uint64_t listing_ns; /* the CPU time that the latest pass took to find what had changed */
@@ -73,6 +71,7 @@ struct follower {
     int64_t first_pass_ns;
     bool is_behind;   /* the pass has put off a new file */
     bool is_starting; /* one of those was there at the first pass */
+    bool is_ending;   /* no pass will follow, so nothing may wait for one */
     struct error problem, told_problem;
 };
 
@@ -82,6 +81,9 @@ void follower_fini(struct follower *follower);
 
 /* After a stop it returns soon, with the counters still exact for what it has read. */
 void follower_pass(struct follower *follower);
+/* For a tail that was stopped: one more pass, under another stop, which also shows the events that wait for
+ * their logs to be quiet. False if it did not come to its end. */
+bool follower_finish(struct follower *follower, struct stop *stop);
 
 /* All four log the detail, which is safe to show. `path` may be NULL. A problem lasts for the pass. */
 void follower_log(const struct follower *follower, const char *path, const char *detail);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "proto/base/ascii.h"
 #include "server/follow/follower.h"
 #include "server/input/rotated_name.h"
 #include "server/input/walk.h"
@@ -71,7 +72,8 @@ static bool note_path(struct follower *follower, struct log *log, const char *pa
 /* Which entries of a directory are taken. Zeroed, it takes all. */
 struct name_rule {
     const char *glob;
-    const char *log; /* for a tail: only the rotated files of this log, whose old events are not shown */
+    /* For a tail: only the rotated files of these logs in one directory. Their old events are not shown. */
+    struct string_list logs;
 };
 
 static void note_old(const struct follower *follower, struct log *log, const struct object_status *status,
@@ -84,8 +86,12 @@ static void note_old(const struct follower *follower, struct log *log, const str
 }
 
 static void note_file(struct follower *follower, const struct place *place,
-                      const struct object_status *status, bool is_rotated)
+                      const struct object_status *status, struct name_rule rule)
 {
+    /* A rotated file is named as its log is, and so without the "./" of a walk if that has no directory. */
+    bool is_rotated = rule.logs.count > 0,
+         is_bare = is_rotated && !strchr(string_list_text(&rule.logs, 0), '/');
+    const char *path = is_bare ? base_name_of(place->path) : place->path;
     struct log *log = logs_find(&follower->logs, status->id);
     if (log && log->seen_pass == follower->pass)
         return;
@@ -94,17 +100,16 @@ static void note_file(struct follower *follower, const struct place *place,
         log = NULL;
     }
     if (!log && follower->gauges.files >= LOGS_MAX_FILES) {
-        follower_add_problem(follower, place->path,
-                             "a standing query or a tail follows at most 100000 files");
+        follower_add_problem(follower, path, "a standing query or a tail follows at most 100000 files");
         return;
     }
-    if (!log && (log = logs_add(&follower->logs, &status->id, place->path))) {
+    if (!log && (log = logs_add(&follower->logs, &status->id, path))) {
         log->born_ns = place_birth_ns(place, follower->settings.roots, status->id);
         log->listed_ns = follower->wall_ns;
         note_old(follower, log, status, is_rotated);
     }
-    if (!log || !note_path(follower, log, place->path)) {
-        follower_add_problem(follower, place->path, ERROR_NO_MEMORY);
+    if (!log || !note_path(follower, log, path)) {
+        follower_add_problem(follower, path, ERROR_NO_MEMORY);
         return;
     }
     listing_note_status(follower, log, status);
@@ -112,13 +117,13 @@ static void note_file(struct follower *follower, const struct place *place,
     follower->gauges.files++;
 }
 
-static void note_entry(struct follower *follower, struct walk_entry *entry, bool is_rotated)
+static void note_entry(struct follower *follower, struct walk_entry *entry, struct name_rule rule)
 {
     struct object_status status;
     if (entry->outcome.status == STATUS_OK) {
         if (place_status(&entry->place, follower->settings.roots, &status, &entry->outcome) &&
             status.is_regular)
-            note_file(follower, &entry->place, &status, is_rotated);
+            note_file(follower, &entry->place, &status, rule);
         if (entry->outcome.error_number == ENOENT)
             return; /* It was renamed or deleted after its directory was listed. */
     }
@@ -126,16 +131,29 @@ static void note_entry(struct follower *follower, struct walk_entry *entry, bool
         follower_add_problem(follower, entry->place.path, entry->outcome.detail);
 }
 
-/* A log's rotated files are named as it is, and so without the "./" of a walk if it has no directory. */
-static bool is_taken(struct place *place, struct name_rule rule)
+/* Only a number or a date may follow the log's name: app2.log.1 and node10 belong to other logs than app.log
+ * and node1. */
+static bool is_rotated_from(const char *path, const char *log)
 {
-    if (!rule.log)
+    struct bytes rest = bytes_of(base_name_of(path));
+    const char *name = base_name_of(log);
+    return name[0] && bytes_take_prefix(&rest, name) && rest.size > 0 &&
+           !(ascii_is_digit(rest.data[0]) && ascii_is_digit(rest.data[-1])) &&
+           rotated_name_is_same_series(path, log);
+}
+
+static bool is_taken(const struct place *place, struct name_rule rule)
+{
+    if (rule.logs.count == 0)
         return !rule.glob || !place->directory ||
                fnmatch(rule.glob, base_name_of(place->path), FNM_PERIOD) == 0;
-    if (base_name_of(rule.log) == rule.log)
-        place->path = base_name_of(place->path);
-    return place->directory && rotated_name_has_suffix(place->path) &&
-           rotated_name_is_derived(place->path, rule.log);
+    if (!place->directory || !rotated_name_has_suffix(place->path))
+        return false;
+    for (size_t i = 0; i < rule.logs.count; i++) {
+        if (is_rotated_from(place->path, string_list_text(&rule.logs, i)))
+            return true;
+    }
+    return false;
 }
 
 /* `query` has one path. */
@@ -153,7 +171,7 @@ static void walk_path(struct follower *follower, const struct query *query, stru
     struct walk_entry entry;
     for (enum walk_step step; (step = walk_next(walk, false, &entry)) != WALK_END;) {
         if (step == WALK_ENTRY && is_taken(&entry.place, rule))
-            note_entry(follower, &entry, rule.log != NULL);
+            note_entry(follower, &entry, rule);
     }
     walk_free(walk);
 }
@@ -165,7 +183,7 @@ static void list_path(struct follower *follower, struct bytes path, struct name_
     struct query query = follower->settings.standing->query;
     query.paths = (struct string_list){.items = &path, .count = 1};
     const char *text = (const char *)path.data, *name = base_name_of(text);
-    if (!rule.glob && !rule.log) {
+    if (!rule.glob && rule.logs.count == 0) {
         walk_path(follower, &query, rule);
         return;
     }
@@ -187,15 +205,33 @@ static bool is_glob(const struct follower *follower, const char *path)
                                                       &(struct object_status){0}, &(struct outcome){0}));
 }
 
-/* What a log had not yet shown may by now be only in its rotated files. */
-static void list_rotated(struct follower *follower, struct bytes path)
+/* A log is missing for a moment while it is rotated. */
+static bool may_be_log(const struct follower *follower, const char *path)
 {
-    const char *text = (const char *)path.data;
     struct object_status status;
-    if (!place_status(&(struct place){.path = text}, follower->settings.roots, &status,
-                      &(struct outcome){0}) ||
-        status.is_regular)
-        list_path(follower, path, (struct name_rule){.log = text});
+    return !place_status(&(struct place){.path = path}, follower->settings.roots, &status,
+                         &(struct outcome){0}) ||
+           status.is_regular;
+}
+
+static struct bytes directory_of(struct bytes path)
+{
+    return bytes_first(path, (size_t)(base_name_of((const char *)path.data) - (const char *)path.data));
+}
+
+/* What a log had not yet shown may by now be only in its rotated files. A shell names the logs of a directory
+ * one after another, and one listing serves them all. */
+static void list_rotated(struct follower *follower, const struct string_list *paths)
+{
+    for (size_t first = 0, end = 0; first < paths->count; first = end) {
+        struct bytes directory = directory_of(paths->items[first]);
+        bool has_log = false;
+        for (; end < paths->count && bytes_equal(directory_of(paths->items[end]), directory); end++)
+            has_log = has_log || may_be_log(follower, string_list_text(paths, end));
+        if (has_log)
+            list_path(follower, paths->items[first],
+                      (struct name_rule){.logs = {.items = paths->items + first, .count = end - first}});
+    }
 }
 
 void listing_refresh(struct follower *follower)
@@ -206,8 +242,8 @@ void listing_refresh(struct follower *follower)
         list_path(follower, paths->items[i],
                   (struct name_rule){.glob = is_glob(follower, path) ? base_name_of(path) : NULL});
     }
-    for (size_t i = 0; follower->settings.shown && i < paths->count; i++)
-        list_rotated(follower, paths->items[i]);
+    if (follower->settings.shown)
+        list_rotated(follower, paths);
 }
 
 bool listing_open(const struct follower *follower, const struct log *log, struct object *object,

@@ -56,6 +56,8 @@ struct log {
     bool is_old_draft; /* a metric has said so */
     /* Of a tail. What a log held at the first pass is old, and is shown only if it is among the latest. */
     bool is_old, hides_old, has_more, has_left_out;
+    bool is_succeeded;      /* a new text has taken its name */
+    unsigned step_halvings; /* how often the events of a step have not fitted in memory */
     uint64_t old_bytes;
     uint64_t seen_pass;
     uint64_t hole_bytes; /* at its start, when it was last read */

@@ -11,8 +11,9 @@
 #define COPIED_BYTES (256 * KIB)
 
 /* A tail stages the events of this much at a time. A decoded text is read from its start for each step. */
-#define TAIL_STEP_BYTES (2 * MIB)
+#define TAIL_STEP_BYTES (512 * KIB)
 #define TAIL_DECODED_STEP_BYTES (16 * MIB)
+#define MAX_STEP_HALVINGS 8
 
 /* One move of a bookmark. */
 struct advance {
@@ -345,6 +346,9 @@ static bool count_rest(struct advance *advance)
     advance->request = log_text_request(advance->text, advance->follower->settings.standing->plan,
                                         old->offset, advance->ending == LOG_IS_FINISHED);
     bool is_short = shorten_request(advance);
+    /* The last old event must compete with the others, or a tail would start with one too many. */
+    if (advance->log->is_old)
+        advance->ending = MAX(advance->ending, LOG_IS_QUIET);
     uint64_t end = advance->request.to;
     bool has_news = end > old->offset || (end == old->offset && old->waiting_streams);
     if (log_text_is_sound(advance->text) && has_news) {
@@ -355,6 +359,19 @@ static bool count_rest(struct advance *advance)
     }
     profile_free(advance->request.profile);
     return is_short;
+}
+
+/* Short events take many times their size, so a step that did not fit is tried again with half as much. */
+static bool halves_step(struct advance *advance)
+{
+    struct log *log = advance->log;
+    if (!advance->follower->settings.shown || log->is_old || !outcome_is_shortage(&advance->text->outcome) ||
+        log->step_halvings == MAX_STEP_HALVINGS)
+        return false;
+    log->step_halvings++;
+    advance->step_bytes /= 2;
+    advance->text->outcome = (struct outcome){0};
+    return true;
 }
 
 /* New events wait for the end of the first pass, when the old ones are shown. */
@@ -378,8 +395,8 @@ static void tell_left_out(struct follower *follower, struct log *log, const stru
 uint64_t new_lines_count(struct follower *follower, struct log *log, struct log_text *text,
                          enum log_ending ending)
 {
-    struct advance advance = {follower, log, text, ending,
-                              .step_bytes = text->is_decoded ? TAIL_DECODED_STEP_BYTES : TAIL_STEP_BYTES};
+    uint64_t step_bytes = text->is_decoded ? TAIL_DECODED_STEP_BYTES : TAIL_STEP_BYTES;
+    struct advance advance = {follower, log, text, ending, .step_bytes = step_bytes >> log->step_halvings};
     const struct bookmark *bookmark = &log->bookmark;
     if (bookmark->offset == 0)
         take_counted_ahead(&advance);
@@ -391,7 +408,7 @@ uint64_t new_lines_count(struct follower *follower, struct log *log, struct log_
         log->has_more = (bookmark->offset < text->size || bookmark->waiting_streams) &&
                         count_rest(&advance) && log_text_is_sound(text);
         log->is_old &= !log_text_is_sound(text);
-    } while (goes_on(&advance, was_old));
+    } while (halves_step(&advance) || goes_on(&advance, was_old));
     tell_left_out(follower, log, &advance.committed_left_out);
     logs_reindex(&follower->logs, log); /* a search gives the latest that was read first */
     return log_text_is_sound(text) ? pending_bytes(bookmark, text) : text->size - bookmark->offset;

@@ -42,7 +42,7 @@ bool new_text_is_draft(const struct logs *logs, const struct log *log)
 static bool has_waited_enough(const struct follower *follower, const struct log *log)
 {
     int64_t waited_ns = follower->now_ns - log->waiting_ns;
-    return waited_ns >= MAX_WAIT_NS ||
+    return follower->is_ending || waited_ns >= MAX_WAIT_NS ||
            waited_ns / SECONDS_NS(1) >=
                MIN_WAIT_NS / SECONDS_NS(1) + (int64_t)(log->size / COPY_BYTES_PER_SECOND);
 }
@@ -63,12 +63,22 @@ bool new_text_waits_its_turn(const struct follower *follower, struct log *log)
     return follower->is_behind && !log->is_old && !has_waited_enough(follower, log);
 }
 
-static bool must_wait(const struct follower *follower, struct log *log, const struct log *old)
+/* A tail would otherwise stand still for seconds after each copytruncate of a busy log. */
+static bool follows_copytruncate(const struct follower *follower, const struct log *old,
+                                 const struct log_text *text)
+{
+    return follower->settings.shown && old && old->was_truncated && old->was_copied &&
+           !bookmark_fits_opening(&old->bookmark, text);
+}
+
+static bool must_wait(const struct follower *follower, struct log *log, const struct log *old,
+                      const struct log_text *text)
 {
     if (log->gone_ns || log->follows_rotation || log->is_old)
         return false;
     return new_text_waits_its_turn(follower, log) ||
-           (may_be_unfinished(follower, log, old) && !has_waited_enough(follower, log));
+           (may_be_unfinished(follower, log, old) && !follows_copytruncate(follower, old, text) &&
+            !has_waited_enough(follower, log));
 }
 
 static void find_start(struct follower *follower, struct log *log, struct log *old, struct log_text *text)
@@ -89,7 +99,7 @@ bool new_text_place(struct follower *follower, struct log *log, struct log_text 
         log->follows_rotation = replaced_is_live_name(old, log->path);
         old = log->follows_rotation ? old : NULL;
     }
-    if (must_wait(follower, log, old))
+    if (must_wait(follower, log, old, text))
         return false;
     find_start(follower, log, old, text);
     log->waiting_ns = 0;

@@ -246,6 +246,9 @@ void replaced_check_new(struct follower *follower, const struct log *log, const 
 {
     bool may_be_edit =
         old && is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0);
+    /* An edit that has changed even the first line leaves hardly any that a tail has shown. */
+    if (may_be_edit && follower->settings.shown)
+        may_be_edit = bookmark_fits_opening(&old->bookmark, text);
     if (may_be_edit || find_lost(follower, text).count > 0)
         follower_add_repeat(follower, log->path, "it may be an edited form of a log that has gone");
     else if (!old && log->is_unlinked && log->waiting_ns)

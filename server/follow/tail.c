@@ -14,6 +14,8 @@
 #define IDLE_COST_FACTOR 50
 #define MIN_INTERVAL_NS (50 * NS_PER_MS)
 #define MAX_INTERVAL_NS (2 * NS_PER_SECOND)
+/* For the pass that follows a stop. A fleet's client waits twice as long. */
+#define LAST_PASS_NS NS_PER_SECOND
 
 /* An item of the queue is its kind and a text. For events, that is their path, and their records follow. */
 enum tail_item {
@@ -25,7 +27,7 @@ enum tail_item {
 struct tail {
     struct tail_request request;
     struct stop stop;
-    atomic_bool is_cut_short;
+    struct stop last_stop; /* of the pass after that; a tail that is cut short has both at once */
     struct heading heading;
     struct summary summary;
     pthread_t following, giving;
@@ -125,17 +127,52 @@ static void wait_for_pass(struct tail *tail)
     pthread_mutex_unlock(&tail->lock);
 }
 
+static void pass(struct tail *tail)
+{
+    follower_pass(&tail->follower);
+    flush_events(tail);
+}
+
+/* False if it was stopped before it had read them all. */
+static bool show_old(struct tail *tail)
+{
+    pass(tail);
+    while (tail->shown.shows_all_old && !tail->follower.has_started && !is_stopped(tail)) {
+        wait_for_pass(tail);
+        pass(tail);
+    }
+    if (is_stopped(tail) && !tail->follower.has_started)
+        return false;
+    if (!shown_events_show_old(&tail->shown))
+        tail_stop(tail, ERROR_NO_MEMORY, false);
+    flush_events(tail);
+    enqueue(tail, ITEM_LIVE, (struct bytes){0}, (struct bytes){0});
+    return true;
+}
+
+/* False if some of what the logs held at the stop was not read. */
+static bool show_new(struct tail *tail)
+{
+    for (wait_for_pass(tail); !is_stopped(tail); wait_for_pass(tail))
+        pass(tail);
+    tail->last_stop.deadline_ns = clock_now_ns() + LAST_PASS_NS;
+    tail->last_stop.deadline_reason = tail->stop.reason;
+    bool has_all = follower_finish(&tail->follower, &tail->last_stop);
+    flush_events(tail);
+    return has_all && !stop_check(&tail->last_stop, NULL);
+}
+
 /* The warnings have told each cause as it came. */
-static void judge(struct tail *tail, bool has_gone_live)
+static void judge(struct tail *tail)
 {
     const struct follower *follower = &tail->follower;
     uint64_t doubts = follower->repeats;
     for (size_t i = 0; i < LOSS_CAUSES; i++)
         doubts += follower->losses[i];
-    if (tail->is_cut_short || !has_gone_live || follower->has_backlog)
-        (void)stop_check(&tail->stop, &tail->outcome);
-    else if (follower->told_problem.text[0])
-        outcome_set(&tail->outcome, STATUS_UNREADABLE, "%s", follower->told_problem.text);
+    if (follower->gauges.problems > 0)
+        outcome_set(&tail->outcome, STATUS_UNREADABLE, "%s",
+                    follower->told_problem.text[0] ? follower->told_problem.text
+                                                   : "a file cannot be read, as a warning has said");
     else if (doubts > 0)
         outcome_set(&tail->outcome, STATUS_CHANGED,
                     "events may be missing or repeated, as a warning has said");
@@ -144,17 +181,12 @@ static void judge(struct tail *tail, bool has_gone_live)
 static void *follow(void *context)
 {
     struct tail *tail = context;
-    follower_pass(&tail->follower);
-    bool has_gone_live = !is_stopped(tail);
-    if (has_gone_live && !shown_events_show_old(&tail->shown))
-        tail_stop(tail, ERROR_NO_MEMORY, false);
-    flush_events(tail);
-    enqueue(tail, ITEM_LIVE, (struct bytes){0}, (struct bytes){0});
-    for (wait_for_pass(tail); !is_stopped(tail); wait_for_pass(tail)) {
-        follower_pass(&tail->follower);
-        flush_events(tail);
-    }
-    judge(tail, has_gone_live);
+    if (show_old(tail) && show_new(tail))
+        judge(tail);
+    else if (!stop_check(&tail->last_stop, &tail->outcome))
+        (void)stop_check(&tail->stop, &tail->outcome);
+    /* Closing a deleted file can take long, and tail_free() may run on a daemon's loop. */
+    follower_fini(&tail->follower);
     pthread_mutex_lock(&tail->lock);
     tail->has_ended = true;
     pthread_cond_broadcast(&tail->changed);
@@ -234,7 +266,6 @@ static void *give(void *context)
 
 static void destroy(struct tail *tail)
 {
-    follower_fini(&tail->follower);
     shown_events_fini(&tail->shown);
     summary_fini(&tail->summary);
     heading_fini(&tail->heading);
@@ -283,10 +314,10 @@ struct tail *tail_start(struct engine *engine, const struct tail_request *reques
                                                on_log,
                                                tail,
                                                &tail->shown};
-    bool has_follower = follower_init(&tail->follower, &settings);
+    (void)follower_init(&tail->follower, &settings); /* which allocates nothing for a tail */
     int failure = 0;
     if (heading_init(&tail->heading, job->query, NULL, error) &&
-        ((has_follower && summary_init(&tail->summary, &tail->heading, NULL)) || error_no_memory(error)) &&
+        (summary_init(&tail->summary, &tail->heading, NULL) || error_no_memory(error)) &&
         (!(failure = start_threads(tail)) ||
          error_set(error, "cannot start a thread for --tail: %s", error_text_of(failure))))
         return tail;
@@ -296,8 +327,8 @@ struct tail *tail_start(struct engine *engine, const struct tail_request *reques
 
 void tail_stop(struct tail *tail, const char *reason, bool is_content)
 {
-    if (!is_content && !is_stopped(tail))
-        tail->is_cut_short = true;
+    if (!is_content)
+        stop_request(&tail->last_stop, reason);
     stop_request(&tail->stop, reason);
     pthread_mutex_lock(&tail->lock);
     pthread_cond_broadcast(&tail->changed);

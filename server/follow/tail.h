@@ -7,8 +7,7 @@
 #include "server/engine/job.h"
 
 struct tail_request {
-    /* Its callbacks may block. A deadline is an ordinary end. There is a row only if events may be missing.
-     */
+    /* Its callbacks may block. A deadline is an ordinary end. A row comes only if events may be missing. */
     struct job_request job;
     uint64_t max_open_files;
     void (*on_warning)(void *context, const char *text); /* which is safe to show */
@@ -19,7 +18,8 @@ struct tail;
 
 /* Either fails at once with NULL, or calls on_done. */
 struct tail *tail_start(struct engine *engine, const struct tail_request *request, struct error *error);
-/* As job_cancel(). Unless the caller `is_content`, a row says that the tail was cut short. */
+/* As job_cancel(). If the caller `is_content`, it still gets what the logs hold by now. Otherwise a row says
+ * that the tail was cut short. */
 void tail_stop(struct tail *tail, const char *reason, bool is_content);
 /* As job_hold(). */
 void tail_hold(struct tail *tail, bool is_held);
