@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "server/client/link.h"
@@ -21,8 +22,7 @@
 /* A reply that has not grown for this long no longer holds the others back. */
 #define STALL_NS (250 * NS_PER_MS)
 #define SPARE_DESCRIPTORS 32
-/* So long after the first daemon has sent the old events of its tail, those of the others are not waited for.
- */
+/* Once one daemon has sent the old events of its tail, those of the others are awaited for this long. */
 #define GATHERING_NS (5 * NS_PER_SECOND)
 
 /* The conversation with one daemon. */
@@ -58,6 +58,7 @@ struct fleet {
     struct fleet_member **watchers;
     struct pushed_events events;
     uint64_t gathering_end_ns; /* or 0 */
+    uint64_t turns_end_ns;     /* or 0; daemons that are asked one after another share the --timeout */
     bool was_interrupted;
     uint64_t next_progress_ns;
 };
@@ -122,6 +123,9 @@ static void ask(struct fleet *fleet, struct fleet_member *member)
 {
     interrupt_catch(NULL);
     member->call->is_asked = true;
+    uint64_t now_ns = clock_now_ns();
+    if (fleet->turns_end_ns)
+        fleet->sent.timeout_ms = (MAX(fleet->turns_end_ns, now_ns) - now_ns) / NS_PER_MS + 1;
     if (fleet->sent.timeout_ms)
         expect_answer(fleet, member->call, fleet->sent.timeout_ms);
     bool is_named = query_names_field(&fleet->sent, SCHEMA_SERVER_FIELD);
@@ -374,7 +378,8 @@ static bool take_turn(struct fleet *fleet, struct error *error)
 static void show_progress(struct fleet *fleet)
 {
     uint64_t now_ns = clock_now_ns(), files = 0, bytes = 0;
-    if (!fleet->request.on_progress || now_ns < fleet->next_progress_ns)
+    if (!fleet->request.on_progress ||
+        (now_ns < fleet->next_progress_ns && !fleet->sent.events.examples.tails))
         return;
     fleet->next_progress_ns = now_ns + TICK_MS * NS_PER_MS;
     for (size_t i = 0; i < fleet->started; i++) {
@@ -486,6 +491,8 @@ struct result *fleet_ask(const struct fleet_request *request, struct error *erro
     bool takes_turns = example_rules_of(request->query).is_streamed && !request->query->events.examples.tails;
     struct fleet fleet = {*request, *request->query, calloc(count, sizeof *fleet.members),
                           .max_open = takes_turns ? 1 : claim_descriptors(count)};
+    if (takes_turns && count > 1 && request->query->timeout_ms)
+        fleet.turns_end_ns = clock_now_ns() + request->query->timeout_ms * NS_PER_MS;
     pushed_events_init(&fleet.events, request);
     fleet.watched = calloc(count, sizeof *fleet.watched);
     fleet.watchers = (struct fleet_member **)calloc(count, sizeof *fleet.watchers);

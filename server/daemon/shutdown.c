@@ -33,6 +33,7 @@ static void on_step(uv_timer_t *timer)
 {
     struct shutdown *shutdown = timer->data;
     uint64_t now_ms = uv_now(timer->loop);
+    requests_cancel_tails(shutdown->backend->requests);
     if (now_ms >= shutdown->grace_ends_ms && !shutdown->has_cancelled) {
         shutdown->has_cancelled = true;
         requests_cancel(shutdown->backend->requests, REQUESTS_STOPPING_REASON);
@@ -51,7 +52,6 @@ static void begin(struct shutdown *shutdown, int signal_number)
     shutdown->on_begin(shutdown->context);
     log_printf("stopping on SIG%s, with %" PRIu64 " requests unfinished", sigabbrev_np(signal_number),
                shutdown->backend->requests->count);
-    requests_cancel_tails(shutdown->backend->requests);
     uv_timer_start(&shutdown->timer, on_step, 0, STEP_MS);
 }
 

@@ -99,7 +99,6 @@ bool session_start_count(struct session *session, bool is_stream, struct refusal
     if (!request)
         return false;
     request->outlasts_half_close = parsed->is_inline;
-    session->is_streaming = is_stream;
     if (session->request_count == 0)
         session->pushed_ms = uv_now(session->backend->loop);
     STAILQ_INSERT_TAIL(&session->requests, request, owner_link);
@@ -162,10 +161,12 @@ static void collect_pushes(struct session *session)
         request_take_pushes(STAILQ_FIRST(&session->requests), &pushes->content);
     outbox_add_payload(&session->outbox, pushes);
     payload_release(pushes);
+    session->is_streaming = true;
 }
 
 void session_collect_replies(struct session *session)
 {
+    session->is_streaming &= outbox_size(&session->outbox) > 0;
     if (session_has_pushes(session))
         collect_pushes(session);
     while (session->request_count && STAILQ_FIRST(&session->requests)->state == REQUEST_ENDED &&

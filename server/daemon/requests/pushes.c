@@ -8,11 +8,20 @@
 #define PUSH_BYTES (128 * KIB)
 #define HOLDING_BYTES (512 * KIB)
 
-void pushes_init(struct pushes *pushes, const struct query *query, int version, struct quota *quota)
+static void on_news(void *context)
 {
+    struct pushes *pushes = context;
+    pushes->is_news_posted = false;
+    pushes->on_waiting(pushes->context);
+}
+
+void pushes_init(struct pushes *pushes, const struct query *query, int version, const struct backend *backend)
+{
+    pushes->mailbox = backend->mailbox;
+    pushes->news = (struct message){.on_delivery = on_news, .context = pushes};
     pushes->version = version;
     pushes->schema = (struct schema){.examples = example_rules_of(query), .zone = query->times.zone};
-    pushes->waiting = (struct buffer){.memory.quota = quota};
+    pushes->waiting = (struct buffer){.memory.quota = backend->quota};
     pthread_mutex_init(&pushes->lock, NULL);
 }
 
@@ -39,8 +48,8 @@ static bool send_push(struct pushes *pushes, struct buffer *push)
     waiting->failed |= push->failed;
     buffer_add(waiting, buffer_bytes(push));
     bool is_sent = !waiting->failed;
-    if (is_sent && is_first)
-        pushes->on_first(pushes->context);
+    if (is_sent && is_first && !atomic_exchange(&pushes->is_news_posted, true))
+        mailbox_post(pushes->mailbox, &pushes->news);
     if (waiting->size >= HOLDING_BYTES)
         pushes->hold(pushes->context, true);
     pthread_mutex_unlock(&pushes->lock);

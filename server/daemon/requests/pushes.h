@@ -3,23 +3,27 @@
 #ifndef HAYRAKE_REQUESTS_PUSHES_H
 #define HAYRAKE_REQUESTS_PUSHES_H
 
+#include "server/daemon/ops/mailbox.h"
 #include "server/daemon/requests/reply.h"
 
 struct pushes {
-    /* Called with the lock held: when they have begun to wait, and when the writer should pause or go on. */
-    void (*on_first)(void *context);
-    void (*hold)(void *context, bool is_held);
+    void (*on_waiting)(void *context);         /* on the loop's thread, after they have begun to wait */
+    void (*hold)(void *context, bool is_held); /* with the lock held: the writer should pause, or go on */
     void *context;
 
     /* Private. */
     int version;          /* of the protocol */
     struct schema schema; /* only what its examples need */
+    struct mailbox *mailbox;
+    struct message news;
+    atomic_bool is_news_posted;
     pthread_mutex_t lock;
     struct buffer waiting;
 };
 
 /* After the first three fields are set. `query` must live until the last is added. */
-void pushes_init(struct pushes *pushes, const struct query *query, int version, struct quota *quota);
+void pushes_init(struct pushes *pushes, const struct query *query, int version,
+                 const struct backend *backend);
 void pushes_fini(struct pushes *pushes);
 
 /* False if it was lost for want of memory, as all later ones are. */

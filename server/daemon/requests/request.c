@@ -76,8 +76,8 @@ static void move_to(struct request *request, enum request_state state)
 }
 
 static void admit(struct requests *requests);
-
 static void end_unbegun(struct request *request, const char *reason);
+static void watch_deadline(struct request *request);
 
 static void order_plan(struct request *request)
 {
@@ -104,6 +104,7 @@ static void on_delivery(void *context)
             end_unbegun(request, request->cancel_reason);
         else
             order_plan(request);
+        watch_deadline(request);
         return;
     }
     requests->stream_count -= request->is_stream;
@@ -144,16 +145,8 @@ static void on_row(void *context, const struct row *row)
 static void on_news(void *context)
 {
     struct request *request = context;
-    request->is_news_posted = false;
     if (request->on_end)
         request->on_end(request->context);
-}
-
-static void on_first_push(void *context)
-{
-    struct request *request = context;
-    if (!atomic_exchange(&request->is_news_posted, true))
-        mailbox_post(request->requests->backend->mailbox, &request->news);
 }
 
 static void hold(void *context, bool is_held)
@@ -308,7 +301,7 @@ void request_cancel(struct request *request, const char *reason)
     else if (request->job)
         job_cancel(request->job, reason);
     else if (request->tail)
-        tail_stop(request->tail, reason, !request->requests->is_stopping);
+        tail_stop(request->tail, reason, !request->requests->is_stopping && !request->is_pointless);
 }
 
 void request_release(struct request *request)
@@ -368,6 +361,13 @@ static void on_deadline_check(uv_timer_t *timer)
         uv_timer_stop(timer);
 }
 
+static void watch_deadline(struct request *request)
+{
+    uv_timer_t *timer = &request->requests->timer;
+    if (request->state < REQUEST_RUNNING && !uv_is_active((uv_handle_t *)timer))
+        uv_timer_start(timer, on_deadline_check, DEADLINE_CHECK_MS, DEADLINE_CHECK_MS);
+}
+
 static void set_deadline(struct request *request)
 {
     uint64_t asked_ms = request->shared->query.timeout_ms,
@@ -390,8 +390,7 @@ static void enqueue(struct request *request, const char *cancel_reason)
     if (cancel_reason)
         end_unbegun(request, cancel_reason);
     admit(requests);
-    if (request->state < REQUEST_RUNNING && !uv_is_active((uv_handle_t *)&requests->timer))
-        uv_timer_start(&requests->timer, on_deadline_check, DEADLINE_CHECK_MS, DEADLINE_CHECK_MS);
+    watch_deadline(request);
 }
 
 static bool check_stream(const struct requests *requests, const struct query *query, bool is_stream,
@@ -412,9 +411,8 @@ static bool check_stream(const struct requests *requests, const struct query *qu
 static void begin_stream(struct request *request, int version)
 {
     request->shared->query.events.examples.is_streamed = request->is_stream = true;
-    request->news = (struct message){.on_delivery = on_news, .context = request};
-    request->pushes = (struct pushes){on_first_push, hold, .context = request};
-    pushes_init(&request->pushes, &request->shared->query, version, request->requests->backend->quota);
+    request->pushes = (struct pushes){on_news, hold, .context = request};
+    pushes_init(&request->pushes, &request->shared->query, version, request->requests->backend);
     request->requests->stream_count++;
 }
 

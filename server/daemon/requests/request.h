@@ -50,9 +50,7 @@ struct request {
     bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
     const char *cancel_reason; /* or NULL */
     struct pushes pushes;      /* of a stream */
-    struct message news;       /* of those */
-    atomic_bool is_news_posted;
-    atomic_bool is_pointless; /* the reply is a refusal, or nobody will read it */
+    atomic_bool is_pointless;  /* the reply is a refusal, or nobody will read it */
     struct message message;
     uint64_t started_ns, deadline_ns;
     const char *deadline_reason;
@@ -76,7 +74,7 @@ struct requests {
 };
 
 void requests_init(struct requests *requests, const struct backend *backend);
-/* A tail would never end by itself, so a daemon that is stopping need not wait for it. */
+/* A tail would never end by itself, so a daemon that is stopping need not wait for those that run. */
 void requests_cancel_tails(struct requests *requests);
 void requests_cancel(struct requests *requests, const char *reason);
 
