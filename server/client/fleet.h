@@ -17,7 +17,7 @@ struct fleet_request {
     const struct string_list *warnings; /* the client's own, which the result is to hold too */
 
     bool shows_progress;
-    /* About ten times a second, and after each of a tail's events or runs of them; or NULL. This and the next
+    /* About ten times a second, and whenever a tail has sent something; or NULL. This and the next
      * return false once there is no point in going on. */
     bool (*on_progress)(void *context, uint64_t files, uint64_t bytes);
     /* These two are for a query that streams its examples. The text is safe to show. */

@@ -305,6 +305,14 @@ void catch_up_later(struct follower *follower, struct log *log)
         (void)hold(follower, log, &(struct outcome){0});
 }
 
+/* What it has got since the listing must wait for the next, which shows whether the log before it has more.
+ */
+static bool was_listed_empty(const struct follower *follower, const struct log *log)
+{
+    return follower->settings.shown && log->size == 0 && log->pending_bytes == 0 && log_is_new(log) &&
+           !log->is_old;
+}
+
 /* A new log is awaited while its text waits to be placed, or for a while if it cannot be read yet. */
 void catch_up(struct follower *follower, struct log *log, enum visit visit)
 {
@@ -320,6 +328,8 @@ void catch_up(struct follower *follower, struct log *log, enum visit visit)
         pass_over_draft(follower, log);
     else if (hold(follower, log, &outcome) && is_being_wiped(follower, log))
         pass_over_wiped(follower, log, &outcome);
+    else if (log->held && was_listed_empty(follower, log))
+        log->is_read = true;
     else if (log->held && outcome.status == STATUS_OK)
         is_awaited = !read_log(follower, log, visit, &outcome);
     if (!log->is_read && !log->has_more &&

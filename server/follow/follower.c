@@ -16,6 +16,7 @@
 #define COPIED_NS SECONDS_NS(60)
 #define REMEMBERED_NS SECONDS_NS(40 * 24 * 3600)
 #define MIN_REMEMBERED_FILES 1024
+#define MAX_TOLD_PROBLEMS 100
 
 const char *const loss_cause_names[LOSS_CAUSES] = {
     [LOSS_TRUNCATED] = "truncated", [LOSS_VANISHED] = "vanished", [LOSS_LEFT_OUT] = "left_out",
@@ -36,6 +37,8 @@ void follower_fini(struct follower *follower)
     field_checks_fini(&follower->counting.fields);
     counters_fini(&follower->counters);
     logs_fini(&follower->logs);
+    string_list_fini(&follower->problems);
+    string_list_fini(&follower->told_problems);
 }
 
 static struct error describe(const char *start, const char *path, const char *detail)
@@ -80,6 +83,11 @@ void follower_add_problem(struct follower *follower, const char *path, const cha
     follower->gauges.problems++;
     if (!follower->problem.text[0])
         follower->problem = describe("", path, detail);
+    if (!follower->settings.shown || follower->problems.count == MAX_TOLD_PROBLEMS)
+        return;
+    struct error problem = describe("", path, detail);
+    if (!string_list_has(&follower->problems, bytes_of(problem.text)))
+        (void)string_list_add(&follower->problems, bytes_of(problem.text));
 }
 
 void follower_note_behind(struct follower *follower, const struct log *log)
@@ -297,9 +305,23 @@ static void review_counts(struct follower *follower)
     string_list_fini(&messages);
 }
 
+/* A tail has no metric to count its problems, so it tells each. */
+static void tell_all_problems(struct follower *follower)
+{
+    for (size_t i = 0; i < follower->problems.count; i++) {
+        if (!string_list_has(&follower->told_problems, follower->problems.items[i]))
+            follower->settings.log(follower->settings.context, string_list_text(&follower->problems, i));
+    }
+    string_list_fini(&follower->told_problems);
+    follower->told_problems = follower->problems;
+    follower->problems = (struct string_list){0};
+}
+
 static void tell_problem(struct follower *follower)
 {
-    if (follower->problem.text[0] && strcmp(follower->problem.text, follower->told_problem.text) != 0)
+    if (follower->settings.shown)
+        tell_all_problems(follower);
+    else if (follower->problem.text[0] && strcmp(follower->problem.text, follower->told_problem.text) != 0)
         follower->settings.log(follower->settings.context, follower->problem.text);
     follower->told_problem = follower->problem;
     follower->problem.text[0] = 0;

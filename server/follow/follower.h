@@ -69,10 +69,11 @@ struct follower {
     int64_t now_ns, wall_ns; /* at the start of the pass */
     size_t most_files;
     int64_t first_pass_ns;
-    bool is_behind;   /* the pass has put off a new file */
-    bool is_starting; /* one of those was there at the first pass */
-    bool is_ending;   /* no pass will follow, so nothing may wait for one */
-    struct error problem, told_problem;
+    bool is_behind;                             /* the pass has put off a new file */
+    bool is_starting;                           /* one of those was there at the first pass */
+    bool is_ending;                             /* no pass will follow, so nothing may wait for one */
+    struct error problem, told_problem;         /* the first of a pass, and of the one before */
+    struct string_list problems, told_problems; /* likewise, but all of them, for a tail */
 };
 
 /* False when out of memory; follower_fini() must follow either way. */

@@ -201,6 +201,9 @@ static void find_cursor(struct advance *advance)
     if (request.to > 0 && request.profile && !request.profile->layout->single_lines)
         cursor = stage_range(advance, request, 0, &(struct outcome){0}).next;
     old->waiting_streams = uncounted_streams(&cursor, old);
+    /* A tail that has skipped its old events still owes one of which more was due. */
+    for (size_t i = 0; i < CURSOR_STREAMS && advance->follower->settings.shown && !old->layout_digest; i++)
+        old->waiting_streams |= (unsigned)cursor.streams[i].is_unfinished << i;
     old->cursor = cursor;
 }
 

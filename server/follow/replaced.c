@@ -251,7 +251,8 @@ void replaced_check_new(struct follower *follower, const struct log *log, const 
         may_be_edit = bookmark_fits_opening(&old->bookmark, text);
     if (may_be_edit || find_lost(follower, text).count > 0)
         follower_add_repeat(follower, log->path, "it may be an edited form of a log that has gone");
-    else if (!old && log->is_unlinked && log->waiting_ns)
+    else if (!old && log->is_unlinked && log->waiting_ns &&
+             !(follower->settings.shown && rotated_name_has_suffix(log->path)))
         follower_add_repeat(follower, log->path,
                             "it went at once, so it may have been a draft of another log");
 }

@@ -133,7 +133,8 @@ static void pass(struct tail *tail)
     flush_events(tail);
 }
 
-/* False if it was stopped before it had read them all. */
+/* False if it was stopped before it knew the latest. With --show all, the last pass may still give the rest.
+ */
 static bool show_old(struct tail *tail)
 {
     pass(tail);
@@ -142,7 +143,7 @@ static bool show_old(struct tail *tail)
         pass(tail);
     }
     if (is_stopped(tail) && !tail->follower.has_started)
-        return false;
+        return tail->shown.shows_all_old;
     if (!shown_events_show_old(&tail->shown))
         tail_stop(tail, ERROR_NO_MEMORY, false);
     flush_events(tail);

@@ -168,7 +168,7 @@ def test_a_stream_that_was_read_is_no_excuse_for_later_replies(daemon):
         client.send("STREAM", "--show", "all", "few.log")
         take_texts(client, 20)
         client.read()
-        client.send("ECHO", "x" * MIB)
+        client.send_raw(b"INFO\r\n" * 2000)
         daemon.wait_for_log("does not read its replies")
 
 
@@ -216,13 +216,18 @@ def test_only_its_own_timeout_ends_a_tail(top):
 EXPLAIN = ["--explain", 'slow = "true"', "--format", "json"]
 
 
+def job_state(daemon, job):
+    with daemon.connect() as client:
+        return client.job_state(job)
+
+
 def test_count_and_job_make_both_passes_of_explain(daemon):
     result = json.loads(daemon.call("COUNT", *EXPLAIN, "zones.log"))
     best = result["explain"]["findings"][0]
     assert result["complete"] and result["statuses"]["ok"] == 1
     assert (best["fields"], best["selected"], best["rest"]) == ({"zone": "b"}, 400, 0)
     job = daemon.call("JOB", "START", *EXPLAIN, "zones.log")
-    wait_until(lambda: daemon.job_state(job) == "done", "the job to end")
+    wait_until(lambda: job_state(daemon, job) == "done", "the job to end")
     assert json.loads(daemon.call("JOB", "RESULT", job))["explain"] == result["explain"]
 
 
@@ -240,9 +245,9 @@ def test_explain_can_be_stopped_in_its_first_pass(tmp_path):
         result = json.loads(daemon.call("COUNT", "--timeout", 0.05, *words))
         assert not result["complete"] and "--timeout" in result["files"][0]["detail"]
         job = daemon.call("JOB", "START", *words)
-        wait_until(lambda: daemon.job_state(job) == "running", "the job to run")
+        wait_until(lambda: job_state(daemon, job) == "running", "the job to run")
         daemon.call("JOB", "CANCEL", job)
-        assert daemon.job_state(job) == "cancelled"
+        assert job_state(daemon, job) == "cancelled"
         assert not json.loads(daemon.call("JOB", "RESULT", job))["complete"]
         with daemon.connect() as client:
             client.send("COUNT", *words)

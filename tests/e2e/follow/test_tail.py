@@ -3,12 +3,13 @@
 import gzip
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
 import pytest
 
-from growing import START, append, stamp
+from growing import EVENTS, START, Writer, append, stamp
 from programs import MIB, SANITIZE, run
 from standing import age, compress
 from tailing import Tail, json_lines, text_lines, wait_until_held, write
@@ -84,6 +85,46 @@ def test_a_large_log_goes_on_where_its_old_events_end(log, options):
         assert tail.interrupt() == (0, new)
 
 
+@pytest.mark.parametrize("options", [["--last", 3], ["--last", 3, "--sorted"], ["--last", 0]], ids=str)
+@pytest.mark.parametrize("layout", EVENTS)
+def test_a_log_that_is_written_in_any_pieces_gives_the_events_of_its_whole(log, layout, options):
+    rng = random.Random(layout)
+    writer = Writer(layout, rng)
+    log.write_bytes(writer.take(1_400_000, whole=True))
+    words = ["--format", "jsonl", "--columns", "_time,n", log]
+    old_count = run("--show", "all", *words).stdout.count(b"\n")
+    with Tail(*options, *words) as tail:
+        wait_until_held(tail.pid, log)
+        for _ in range(300):
+            append(log, writer.take(rng.randrange(6000)))
+        append(log, writer.take(1, whole=True))
+        events = run("--show", "all", *words).stdout.splitlines()[old_count - options[1] :]
+        shown = tail.take(len(events) - 1)
+        status, rest = tail.interrupt()
+    assert (status, places_and_fields(shown + rest)) == (0, places_and_fields(events))
+
+
+def places_and_fields(lines):
+    return [(event["offset"], event["fields"]) for event in map(json.loads, lines)]
+
+
+@pytest.mark.parametrize("options", [["--last", 1], ["--last", 1, "--sorted"], ["--last", 0]], ids=str)
+def test_a_partial_line_far_before_the_end_of_the_old_events_goes_on(log, options):
+    def head(second):
+        return stamp(START + second, "%Y-%m-%dT%H:%M:%S.000000001Z")
+
+    (cut,), lines = json_lines([0]), json_lines(range(1, 20_000))
+    write(
+        log,
+        [f"{head(0)} stderr P {cut[:30]}"] + [f"{head(n)} stdout F {line}" for n, line in enumerate(lines)],
+    )
+    with Tail(*options, "--columns", "n", "--format", "csv", log) as tail:
+        wait_until_held(tail.pid, log)
+        write(log, [f"{head(20_000)} stderr F {cut[30:]}"])
+        tail.expect(["n", "19999", "0"] if options[1] else ["n", "0"])
+        tail.finish()
+
+
 def test_last_0_shows_only_new_events(log):
     write(log, text_lines(range(30)))
     with Tail("--last", 0, log) as tail:
@@ -101,6 +142,13 @@ def test_show_all_starts_with_all_of_the_named_log(log):
         tail.expect(old)
         tail.expect(write(log, json_lines([20_000])))
         tail.finish()
+
+
+def test_show_all_still_gives_the_young_files_that_wait_at_its_end(tmp_path):
+    lines = write(tmp_path / "a.log", json_lines([0])) + write(tmp_path / "b.log", json_lines([1]))
+    with Tail("--show", "all", tmp_path) as tail:
+        tail.wait_for_output()
+        assert tail.interrupt() == (0, lines)
 
 
 def test_a_half_written_line_waits_for_its_end(log):
@@ -200,10 +248,12 @@ def test_new_files_and_directories_are_shown_from_their_start(log):
 
 
 def test_a_missing_log_is_awaited(log):
-    with Tail(log) as tail:
-        tail.wait_for_error("No such file")
+    other = log.with_name("other.log")
+    with Tail(log, other) as tail:
+        tail.wait_for_error("other.log: No such file")
+        other.touch()
         tail.expect(write(log, json_lines(range(20))))
-        assert tail.interrupt() == (0, [])
+        assert tail.interrupt() == (0, []) and tail.errors.count("No such file") == 2
 
 
 @pytest.mark.parametrize("rotate", [by_rename, by_compression, by_deletion, by_copytruncate])
@@ -221,6 +271,17 @@ def test_each_event_comes_once_and_in_order_across_rotations(log, named, rotate)
             waiting = waiting[-1:]
         assert tail.interrupt() == (int(rotate is by_copytruncate), waiting)
         assert ("truncated" in tail.errors) == (rotate is by_copytruncate)
+
+
+def test_a_log_that_was_rotated_unseen_and_then_deleted_raises_no_doubt(log):
+    old = write(log, json_lines([0]))
+    with Tail(log) as tail:
+        tail.expect(old)
+        new = write(rotated := shift(log), json_lines([1, 2]))
+        wait_until_held(tail.pid, rotated)
+        rotated.unlink()
+        tail.expect(new)
+        tail.finish()
 
 
 def test_the_rotated_files_of_a_log_with_a_like_name_are_left_alone(tmp_path):
