@@ -371,10 +371,8 @@ void follower_pass(struct follower *follower)
     follower->has_started |= !follower->is_starting;
 }
 
-bool follower_finish(struct follower *follower, struct stop *stop)
+void follower_wind_up(struct follower *follower, struct stop *stop)
 {
     follower->settings.stop = follower->counting.reading.stop = stop;
     follower->is_ending = true;
-    follower_pass(follower);
-    return !follower->is_paused && !stop_check(stop, NULL);
 }

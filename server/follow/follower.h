@@ -71,7 +71,7 @@ struct follower {
     int64_t first_pass_ns;
     bool is_behind;                             /* the pass has put off a new file */
     bool is_starting;                           /* one of those was there at the first pass */
-    bool is_ending;                             /* no pass will follow, so nothing may wait for one */
+    bool is_ending;                             /* nothing may wait for a later pass */
     struct error problem, told_problem;         /* the first of a pass, and of the one before */
     struct string_list problems, told_problems; /* likewise, but all of them, for a tail */
 };
@@ -82,9 +82,9 @@ void follower_fini(struct follower *follower);
 
 /* After a stop it returns soon, with the counters still exact for what it has read. */
 void follower_pass(struct follower *follower);
-/* For a tail that was stopped: one more pass, under another stop, which also shows the events that wait for
- * their logs to be quiet. False if it did not come to its end. */
-bool follower_finish(struct follower *follower, struct stop *stop);
+/* For a tail that was stopped: later passes have another stop, and show the events that would else wait for
+ * their logs to be quiet. */
+void follower_wind_up(struct follower *follower, struct stop *stop);
 
 /* All four log the detail, which is safe to show. `path` may be NULL. A problem lasts for the pass. */
 void follower_log(const struct follower *follower, const char *path, const char *detail);

@@ -241,15 +241,22 @@ bool replaced_go_on_rotated(struct follower *follower, struct log *log, struct l
     return false;
 }
 
+/* An edit that has changed the first line as well as the last ones leaves hardly any that a tail has shown.
+ */
+static bool may_repeat(const struct follower *follower, const struct log *old, const struct log_text *text)
+{
+    return !follower->settings.shown || bookmark_fits_opening(&old->bookmark, text);
+}
+
 void replaced_check_new(struct follower *follower, const struct log *log, const struct log *old,
                         struct log_text *text)
 {
-    bool may_be_edit =
-        old && is_comparable(text->size, old) && (!log->follows_rotation || find_last_lines(old, text) > 0);
-    /* An edit that has changed even the first line leaves hardly any that a tail has shown. */
-    if (may_be_edit && follower->settings.shown)
-        may_be_edit = bookmark_fits_opening(&old->bookmark, text);
-    if (may_be_edit || find_lost(follower, text).count > 0)
+    bool may_be_edit = old && is_comparable(text->size, old) && may_repeat(follower, old, text) &&
+                       (!log->follows_rotation || find_last_lines(old, text) > 0);
+    struct lost_logs lost = find_lost(follower, text);
+    for (size_t i = 0; i < lost.count; i++)
+        may_be_edit |= may_repeat(follower, lost.items[i], text);
+    if (may_be_edit)
         follower_add_repeat(follower, log->path, "it may be an edited form of a log that has gone");
     else if (!old && log->is_unlinked && log->waiting_ns &&
              !(follower->settings.shown && rotated_name_has_suffix(log->path)))

@@ -14,7 +14,7 @@
 #define IDLE_COST_FACTOR 50
 #define MIN_INTERVAL_NS (50 * NS_PER_MS)
 #define MAX_INTERVAL_NS (2 * NS_PER_SECOND)
-/* For the pass that follows a stop. A fleet's client waits twice as long. */
+/* For what is left to show after a stop. A fleet's client waits twice as long. */
 #define LAST_PASS_NS NS_PER_SECOND
 
 /* An item of the queue is its kind and a text. For events, that is their path, and their records follow. */
@@ -27,7 +27,7 @@ enum tail_item {
 struct tail {
     struct tail_request request;
     struct stop stop;
-    struct stop last_stop; /* of the pass after that; a tail that is cut short has both at once */
+    struct stop last_stop; /* of the passes after that; a tail that is cut short has both at once */
     struct heading heading;
     struct summary summary;
     pthread_t following, giving;
@@ -118,11 +118,13 @@ static bool is_behind(void *context)
 
 static void wait_for_pass(struct tail *tail)
 {
+    struct stop *stop = tail->follower.settings.stop;
     uint64_t interval_ns =
         MIN(MAX(tail->follower.listing_ns * IDLE_COST_FACTOR, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
     uint64_t until_ns = clock_now_ns() + interval_ns;
     pthread_mutex_lock(&tail->lock);
-    while (!is_stopped(tail) && clock_now_ns() < until_ns && (!tail->follower.is_paused || is_full(tail)))
+    while (!stop_check(stop, NULL) && clock_now_ns() < until_ns &&
+           (!tail->follower.is_paused || is_full(tail)))
         wait_for_change(tail, until_ns);
     pthread_mutex_unlock(&tail->lock);
 }
@@ -133,7 +135,8 @@ static void pass(struct tail *tail)
     flush_events(tail);
 }
 
-/* False if it was stopped before it knew the latest. With --show all, the last pass may still give the rest.
+/* False if it was stopped before it knew the latest. With --show all, the last passes may still give the
+ * rest.
  */
 static bool show_old(struct tail *tail)
 {
@@ -158,9 +161,10 @@ static bool show_new(struct tail *tail)
         pass(tail);
     tail->last_stop.deadline_ns = clock_now_ns() + LAST_PASS_NS;
     tail->last_stop.deadline_reason = tail->stop.reason;
-    bool has_all = follower_finish(&tail->follower, &tail->last_stop);
-    flush_events(tail);
-    return has_all && !stop_check(&tail->last_stop, NULL);
+    follower_wind_up(&tail->follower, &tail->last_stop);
+    for (pass(tail); tail->follower.is_paused && !stop_check(&tail->last_stop, NULL); pass(tail))
+        wait_for_pass(tail);
+    return !stop_check(&tail->last_stop, NULL);
 }
 
 /* The warnings have told each cause as it came. */
@@ -200,8 +204,8 @@ static void *follow(void *context)
 static void wait_while_held(struct tail *tail)
 {
     pthread_mutex_lock(&tail->lock);
-    while (tail->is_held && !is_stopped(tail))
-        wait_for_change(tail, UINT64_MAX);
+    while (tail->is_held && !tail->has_ended)
+        pthread_cond_wait(&tail->changed, &tail->lock);
     pthread_mutex_unlock(&tail->lock);
 }
 

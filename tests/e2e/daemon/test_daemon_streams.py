@@ -141,8 +141,9 @@ def test_a_tail_stays_within_the_roots(top, daemon):
         client.send(
             "STREAM", "--tail", "--follow", "../secret.log", top / "secret.log", "../s*", "inner/app.log"
         )
-        assert client.read()[0] == "warning"
-        assert take_texts(client, 1) == old
+        while (push := client.read())[0] == "warning":
+            assert "outside the daemon's roots" in push[1]
+        assert [as_map(event)["text"] for event in push[1]] == old
         Path(f"{log}.1").symlink_to(top / "secret.log")
         log.unlink()
         log.symlink_to("../../secret.log")
@@ -186,7 +187,7 @@ def test_all_comes_back_when_clients_leave(top):
                 client.input.peek(1)
         wait_until(lambda: not daemon.info()["queue_depth"], "the streams to end")
 
-    with Daemon(top / "logs", "--threads", 2, "--cache-size", 0) as daemon:
+    with Daemon(top / "logs", "--threads", 2, "--cache-size", 0, "--plan-cache-size", 0) as daemon:
         leave_streams()
         before = wait_until(lambda: (now := holdings())[3] == 1 and now)
         leave_streams()

@@ -5,14 +5,16 @@ import json
 import os
 import random
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
+from daemon import wait_until
 from growing import EVENTS, START, Writer, append, stamp
 from programs import MIB, SANITIZE, run
 from standing import age, compress
-from tailing import Tail, json_lines, text_lines, wait_until_held, write
+from tailing import Tail, json_lines, open_files, text_lines, wait_until_held, write
 
 TRACE = ["java.lang.IllegalStateException: closed", "\tat a.B.c(B.java:1)", "\tat a.B.d(B.java:2)"]
 
@@ -315,17 +317,28 @@ def test_a_reader_that_stops_through_rotations_loses_nothing(log, named, rotate)
 
 
 @pytest.mark.parametrize("files", [1, 200])
-def test_a_reader_that_stops_costs_little_memory_and_an_end_before_the_rest_is_incomplete(tmp_path, files):
+def test_a_reader_that_stops_costs_little_memory(tmp_path, files):
+    lines = []
     for number in range(files):
         path = tmp_path / f"{number}.log"
-        write(path, json_lines(range(number * 20, number * 20 + 4000 // files), padding=10_000))
+        lines += write(path, json_lines(range(number * 20, number * 20 + 4000 // files), padding=10_000))
         age(path)
     with Tail("--show", "all", "-j", 2, tmp_path) as tail:
         tail.wait_for_output()
         wait_until_held(tail.pid, path)
         assert SANITIZE or peak_bytes(tail.pid) < 32 * MIB
-        status, shown = tail.interrupt()
-        assert status == 1 and len(shown) < 1000 and "interrupted" in tail.errors
+        assert sorted(tail.take(len(lines))) == lines
+        tail.finish()
+
+
+def test_an_end_before_the_reader_has_caught_up_is_incomplete(log):
+    lines = write(log, json_lines(range(1000), padding=5000))
+    with Tail("--show", "all", log) as tail:
+        tail.wait_for_output()
+        tail.process.send_signal(signal.SIGINT)
+        wait_until(lambda: str(log) not in open_files(tail.pid), "the tail to give up")
+        status, shown = tail.wait()
+        assert status == 1 and shown == lines[: len(shown)] and "interrupted" in tail.errors
 
 
 def test_a_compressed_file_whose_events_do_not_fit_in_memory_comes_in_parts(tmp_path):
