@@ -503,7 +503,7 @@ struct result *fleet_ask(const struct fleet_request *request, struct error *erro
         if (fleet.result->rows.items[i]->status == STATUS_CANCELLED)
             fleet.result->rows.items[i]->detail = interrupt_reason();
     }
-    for (size_t i = 0; i < fleet.started; i++)
+    for (size_t i = 0; fleet.members && i < fleet.started; i++)
         hang_up(&fleet, &fleet.members[i]);
     merge_fini(&fleet.merge);
     pushed_events_fini(&fleet.events);

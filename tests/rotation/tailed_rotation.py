@@ -105,9 +105,10 @@ def try_mode(mode: str, rotations: int) -> bool:
         daemon = stack.enter_context(Daemon(log.parent))
         # A tail of the log alone cannot find a copy in another directory.
         paths = ["."] if "copytruncate" in mode and "olddir" in mode else [".", log.name]
+        places: dict[str, list[str]] = {"local": [], "daemon": ["--server", daemon.address]}
         tails = {
             f"{place}, {path}": stack.enter_context(Tail(*options, path, cwd=log.parent))
-            for place, options in (("local", []), ("daemon", ["--server", daemon.address]))
+            for place, options in places.items()
             for path in paths
         }
         for tail in tails.values():
