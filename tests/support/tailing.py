@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import select
@@ -42,12 +43,14 @@ def endless_log(path: Path) -> None:
 
 
 def open_files(pid: int) -> list[str]:
+    """Not those that a daemon has opened for a moment, only to learn their sizes."""
     names = []
     for link in Path(f"/proc/{pid}/fd").iterdir():
-        try:
-            names.append(os.readlink(link))
-        except FileNotFoundError:
-            continue
+        with contextlib.suppress(FileNotFoundError):
+            name = os.readlink(link)
+            flags = Path(f"/proc/{pid}/fdinfo/{link.name}").read_text().partition("flags:")[2].split()[0]
+            if not int(flags, 8) & os.O_PATH and os.readlink(link) == name:
+                names.append(name)
     return names
 
 
