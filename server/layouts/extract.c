@@ -225,8 +225,11 @@ struct listed_fields layout_list_fields(struct layout_reader *reader, size_t eve
 
 struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name)
 {
-    static const char *const names[ROLE_END] = {
-        [ROLE_TIME] = "_time", [ROLE_MESSAGE] = "_template", [ROLE_PATH] = "_route", [ROLE_AGENT] = "_bot"};
+    static const char *const names[ROLE_END] = {[ROLE_TIME] = "_time",
+                                                [ROLE_DATE] = LAYOUT_DATE_SOURCE,
+                                                [ROLE_MESSAGE] = "_template",
+                                                [ROLE_PATH] = "_route",
+                                                [ROLE_AGENT] = "_bot"};
     const struct scanner *scanner = &reader->scanner;
     if (bytes_equal(name, bytes_of(LAYOUT_LEVEL_FIELD)))
         return scanner->other_level_rank == NO_RANK ? role_value(scanner, ROLE_LEVEL)

@@ -132,6 +132,8 @@ bool layout_failed(const struct layout_reader *reader);
 struct listed_fields layout_list_fields(struct layout_reader *reader, size_t event, unsigned extras);
 /* After that call: the text from which a ready-made field of the event was read. Else its `data` is NULL. */
 struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name);
+/* The name that gives the date of `_time`, where that is a field of its own. */
+#define LAYOUT_DATE_SOURCE "_time.date"
 
 /* The heap memory that the reader holds now. It grows with the longest event, and shrinks at layout_begin. */
 size_t layout_reader_bytes(const struct layout_reader *reader);

@@ -1,13 +1,14 @@
 /* Runs on the thread that holds the report. */
 #include "server/views/text_insights.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "proto/base/ascii.h"
 #include "server/views/terminal_cells.h"
 
 #define GAP 2
-#define MAX_NAME_WIDTH 32 /* a longer name only pushes its own line to the right */
+#define MAX_NAME_WIDTH 32 /* a longer name has a line of its own on a screen */
 #define MAX_LABEL_WIDTH 50
 #define MIN_VALUES_WIDTH 30
 #define FEW_VALUES 50
@@ -63,7 +64,11 @@ static void add_columns(struct facets_view *view, const struct listed_facet *fac
         struct bytes cell = spell_column(view, facet, column);
         cells_add_padding(view->out, cells_width(cell), column > 0 ? view->widths[column] : 0);
         buffer_add(view->out, cell);
-        cells_add_padding(view->out, cells_width(cell), column == 0 ? view->widths[column] : 0);
+        if (column == 0) {
+            bool breaks = view->screen_width > 0 && cells_width(cell) > view->widths[0];
+            buffer_add_text(view->out, breaks ? "\n" : "");
+            cells_add_padding(view->out, breaks ? 0 : cells_width(cell), view->widths[0]);
+        }
         cells_add_padding(view->out, 0, GAP);
     }
     view->used = 0;
@@ -93,9 +98,13 @@ static void add_phrase(struct facets_view *view, const char *separator)
     buffer_truncate(&view->cell, 0);
 }
 
+/* A percentile may be a hundredth off, so within a narrow range it would only mislead. */
 static void add_figures(struct facets_view *view, const struct listed_facet *facet)
 {
-    for (size_t i = 0; i < FACET_FIGURES; i++) {
+    double min = value_to_double(facet->figures[FIGURE_MIN]),
+           max = value_to_double(facet->figures[FIGURE_MAX]);
+    bool is_narrow = max - min < fabs(max) / 20;
+    for (size_t i = 0; i < FACET_FIGURES; i += is_narrow ? FIGURE_MAX : 1) {
         buffer_printf(&view->cell, "%s ", facet_figure_names[i]);
         cells_add_value(&view->cell, facet->figures[i], NULL, false);
         buffer_add_text(&view->cell, facet->is_in_seconds ? "s" : "");
@@ -176,7 +185,8 @@ void text_add_facets(struct buffer *out, const struct summary *summary, size_t w
     struct facets_view view = {out, .list = &summary->facets, width};
     size_t count = facet_list_count(view.list);
     if (count == 0) {
-        buffer_add_text(out, "No chosen event has a field.\n");
+        buffer_add_text(out, summary_is_complete(summary) ? "No chosen event has a field.\n"
+                                                          : "No field was counted (incomplete).\n");
         return;
     }
     for (size_t column = 0; column < LENGTH_OF(view.widths); column++) {

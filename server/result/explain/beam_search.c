@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "server/result/explain/echoes.h"
+
 #define BEAM_WIDTH 12
 /* The sample cannot tell which of several close ones is best, so all go to the exact count. */
 #define TAKEN_AT_FIRST 16
@@ -22,7 +24,8 @@ struct beam {
     struct sides weight; /* how many events each one of the sample stands for */
     bool *is_explained;  /* by event */
     bool *is_barred;     /* by condition */
-    struct sides left;   /* those that are not */
+    struct sides left;   /* the events that are not explained */
+    bool failed;
     struct ranked_combinations best, longest;
 
     /* The combination that is being extended, and its events. */
@@ -96,7 +99,6 @@ static void consider(struct beam *beam, struct clause clause, struct sides part,
                             longer.count);
     longer.is_pure =
         is_pure((struct sides){part.selected * beam->weight.selected, part.rest * beam->weight.rest});
-    rank(&beam->best, &longer);
     rank(&beam->longest, &longer);
 }
 
@@ -223,6 +225,29 @@ static void extend(struct beam *beam, const struct combination *start)
     }
 }
 
+static struct sides count_unexplained(const struct beam *beam, const struct combination *combination)
+{
+    struct sides sides = {0};
+    for (size_t i = 0; i < beam->table->event_count; i++) {
+        if (!beam->is_explained[i] && meets(beam->table, &beam->table->events[i], combination))
+            add_event(&sides, beam->table->events[i].side);
+    }
+    return sides;
+}
+
+/* A later clause can make an earlier one needless, as a host does its rack. */
+static bool needs_every_clause(const struct beam *beam, const struct combination *combination)
+{
+    struct sides part = count_unexplained(beam, combination);
+    for (size_t i = 0; combination->count > 1 && i < combination->count; i++) {
+        struct combination shorter = *combination;
+        shorter.clauses[i] = shorter.clauses[--shorter.count];
+        if (evidence_of(part, count_unexplained(beam, &shorter)) < evidence_needed(1))
+            return false;
+    }
+    return true;
+}
+
 static void search_unexplained(struct beam *beam)
 {
     beam->best.count = 0;
@@ -232,7 +257,34 @@ static void search_unexplained(struct beam *beam)
         for (size_t i = 0; i < starts.count && i < BEAM_WIDTH; i++)
             extend(beam, &starts.items[i]);
         starts = beam->longest;
+        for (size_t i = 0; i < starts.count; i++) {
+            if (needs_every_clause(beam, &starts.items[i]))
+                rank(&beam->best, &starts.items[i]);
+        }
     }
+}
+
+/* Whether it is one value that may only say the condition in other words, as an error's code or message does.
+ */
+static bool may_restate(const struct sample_table *table, const struct combination *cause)
+{
+    return cause->count == 1 &&
+           (cause->is_pure || table->conditions[cause->clauses->first].field->is_template);
+}
+
+/* Such a value hides few other findings later, so its echoes must go here. Returns whether the best had any.
+ */
+static bool bar_echoes(struct beam *beam)
+{
+    size_t count = 0;
+    for (const struct combination *best = beam->best.items; best < beam->best.items + beam->best.count;
+         best++) {
+        uint32_t condition = best->clauses->first;
+        if (may_restate(beam->table, best) && !beam->is_barred[condition] &&
+            beam->table->conditions[condition].kind == CONDITION_VALUE)
+            beam->failed |= !echoes_mark(beam->table, condition, beam->is_barred, &count);
+    }
+    return count > 0;
 }
 
 /* Adds to `found` until it has `most`. `causes` gets the best of each round. */
@@ -242,7 +294,9 @@ static void find_causes(struct beam *beam, struct combination *found, size_t *co
     const struct sample_table *table = beam->table;
     memset(beam->is_explained, 0, table->event_count * sizeof *beam->is_explained);
     for (size_t taken = *count == 0 ? TAKEN_AT_FIRST : TAKEN_LATER; *count < most; taken = TAKEN_LATER) {
-        search_unexplained(beam);
+        do
+            search_unexplained(beam);
+        while (bar_echoes(beam));
         if (beam->best.count == 0)
             return;
         for (size_t i = 0; i < beam->best.count && i < taken && *count < most; i++) {
@@ -264,7 +318,8 @@ static bool bar_effects(struct beam *beam, const struct ranked_combinations *cau
     for (const struct combination *cause = causes->items; cause < causes->items + causes->count; cause++) {
         for (size_t i = 0; i < table->condition_count; i++) {
             const struct sample_field *field = table->conditions[i].field;
-            bool is_effect = (cause->is_pure || field->is_quantity) && has_field(table, cause, field);
+            bool is_effect =
+                (may_restate(table, cause) || field->is_quantity) && has_field(table, cause, field);
             beam->is_barred[i] |= is_effect || field->is_quantity;
             has_effect |= is_effect;
         }
@@ -293,5 +348,5 @@ bool beam_search(const struct sample_table *table, struct sides all, struct comb
     free(beam.is_explained);
     free(beam.is_barred);
     free(beam.counts);
-    return good;
+    return good && !beam.failed;
 }

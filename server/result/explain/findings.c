@@ -9,6 +9,7 @@
 /* Beside a better finding, a suspect must keep this much of its evidence. */
 #define LEAST_OWN_SHARE 0.02
 #define SAME_EVENTS_SHARE 0.9
+#define MAIN_FINDING_SHARE 0.3
 
 /* ---- What a filter says ---- */
 
@@ -81,13 +82,20 @@ const char *finding_mark(const struct finding *finding)
 
 /* ---- Ranking ---- */
 
+/* How far a suspect is from what is explained. */
+enum remoteness {
+    REMOTENESS_SYMPTOM,     /* it has a quantity, or is a kind of message or of exception */
+    REMOTENESS_RESTATEMENT, /* it is one value that hardly any of the rest have */
+    REMOTENESS_CAUSE
+};
+
 struct suspect {
     const struct expression *filter;
     size_t place; /* in the contrast */
     struct sides events;
     double evidence, merit;
     bool is_lone_template;
-    bool may_be_effect; /* of what is explained, so it hides no finding about other fields */
+    enum remoteness remoteness;
     size_t part_count;
     struct finding_part parts[FINDING_MAX_PARTS];
 };
@@ -141,7 +149,8 @@ static void find_unexplained(const struct lineup *lineup, const struct suspect *
     }
 }
 
-/* What it tells beside the other findings: of the events that they leave, or within one that it narrows. */
+/* What it tells beside the other findings: of the events that they leave, or within one that it narrows,
+ * unless that is a symptom. */
 static double own_evidence(const struct lineup *lineup, const struct suspect *suspect)
 {
     struct sides part, all;
@@ -150,7 +159,7 @@ static double own_evidence(const struct lineup *lineup, const struct suspect *su
     for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
         struct sides both = overlap_of(lineup, suspect, kept);
-        double within = evidence_if_strong(both, kept->events);
+        double within = kept->remoteness == REMOTENESS_SYMPTOM ? 0 : evidence_if_strong(both, kept->events);
         inside = fmax(inside, within);
         least = fmin(least, fmax(within, evidence_if_strong(sides_less(suspect->events, both),
                                                             sides_less(lineup->all, kept->events))));
@@ -168,12 +177,20 @@ static size_t count_shared_fields(const struct suspect *a, const struct suspect 
     return count;
 }
 
+/* A main finding that may be only an effect must not hide what lies behind it. Behind a minor one there is
+ * mostly just another way to name the same few events. */
+static bool can_hide(const struct lineup *lineup, const struct suspect *kept, const struct suspect *suspect)
+{
+    return kept->remoteness >= suspect->remoteness || count_shared_fields(kept, suspect) > 0 ||
+           kept->events.selected < MAIN_FINDING_SHARE * lineup->all.selected;
+}
+
 /* As two names for one machine have. */
 static bool has_same_events(const struct lineup *lineup, const struct suspect *suspect)
 {
     for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
-        if (count_shared_fields(kept, suspect) == 0 &&
+        if (count_shared_fields(kept, suspect) == 0 && can_hide(lineup, kept, suspect) &&
             sides_total(overlap_of(lineup, suspect, kept)) >=
                 SAME_EVENTS_SHARE * fmax(sides_total(suspect->events), sides_total(kept->events)))
             return true;
@@ -181,18 +198,18 @@ static bool has_same_events(const struct lineup *lineup, const struct suspect *s
     return false;
 }
 
-/* Whether a finding has the same fields, and most of its events, as one with another bound of a range does.
- */
-static bool has_twin(const struct lineup *lineup, const struct suspect *suspect)
+/* A variant has one of its fields and most of its events. One may narrow a finding, but not if it has the
+ * same fields, as with another bound of a range, and a third way to say it helps nobody. */
+static bool has_enough_variants(const struct lineup *lineup, const struct suspect *suspect)
 {
-    for (size_t i = 0; i < lineup->kept_count && suspect->part_count > 0; i++) {
+    size_t variants = 0;
+    for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
-        if (kept->part_count == suspect->part_count &&
-            count_shared_fields(kept, suspect) == kept->part_count &&
-            overlap_of(lineup, suspect, kept).selected > suspect->events.selected / 2)
-            return true;
+        size_t shared = count_shared_fields(kept, suspect);
+        if (shared > 0 && overlap_of(lineup, suspect, kept).selected > suspect->events.selected / 2)
+            variants += shared == kept->part_count && shared == suspect->part_count ? 2 : 1;
     }
-    return false;
+    return variants >= 2;
 }
 
 /* The lineup with only the findings that can account for the suspect. */
@@ -201,8 +218,7 @@ static struct lineup rivals_of(const struct lineup *lineup, const struct suspect
     struct lineup rivals = {lineup->contrast, .all = lineup->all};
     for (size_t i = 0; i < lineup->kept_count; i++) {
         const struct suspect *kept = lineup->kept[i];
-        if (kept != suspect &&
-            (!kept->may_be_effect || suspect->may_be_effect || count_shared_fields(kept, suspect) > 0))
+        if (kept != suspect && can_hide(lineup, kept, suspect))
             rivals.kept[rivals.kept_count++] = kept;
     }
     return rivals;
@@ -216,7 +232,7 @@ static bool adds_something(const struct lineup *lineup, const struct suspect *su
         return false;
     if (!suspect->is_lone_template) {
         const struct lineup rivals = rivals_of(lineup, suspect);
-        return has_least_excess(suspect->events, lineup->all) && !has_twin(lineup, suspect) &&
+        return has_least_excess(suspect->events, lineup->all) && !has_enough_variants(lineup, suspect) &&
                own_evidence(&rivals, suspect) >= fmax(needed, LEAST_OWN_SHARE * suspect->evidence);
     }
     if (lineup->is_about_time || suspect->events.selected > 0)
@@ -262,6 +278,20 @@ static int compare_suspects(const void *left, const void *right)
                                 : (a->place > b->place) - (a->place < b->place);
 }
 
+static enum remoteness remoteness_of(const struct suspect *suspect)
+{
+    for (size_t i = 0; i < suspect->part_count; i++) {
+        if (suspect->parts[i].is_quantity)
+            return REMOTENESS_SYMPTOM;
+    }
+    if (suspect->part_count != 1)
+        return REMOTENESS_CAUSE;
+    if (bytes_equal(suspect->parts->field, bytes_of("_template")) ||
+        bytes_equal(suspect->parts->field, bytes_of("_exception")))
+        return REMOTENESS_SYMPTOM;
+    return is_pure(suspect->events) ? REMOTENESS_RESTATEMENT : REMOTENESS_CAUSE;
+}
+
 /* The best first. Returns their number. */
 static size_t list_suspects(const struct lineup *lineup, const struct query *query, struct suspect *suspects)
 {
@@ -274,9 +304,7 @@ static size_t list_suspects(const struct lineup *lineup, const struct query *que
         *suspect = (struct suspect){expression, count++, sides_of(events),
                                     .is_lone_template = is_lone_template(expression, events)};
         suspect->part_count = parts_of(expression, suspect->parts);
-        suspect->may_be_effect = is_pure(suspect->events);
-        for (size_t i = 0; i < suspect->part_count; i++)
-            suspect->may_be_effect |= suspect->parts[i].is_quantity;
+        suspect->remoteness = remoteness_of(suspect);
         suspect->evidence = evidence_of(suspect->events, lineup->all);
         if (suspect->is_lone_template)
             suspect->evidence = fabs(suspect->evidence);
@@ -297,7 +325,7 @@ bool explanation_make(struct explanation *explanation, const struct query *query
     if (!contrast->overlaps || contrast->events[SIDE_SELECTED] == 0 || contrast->events[SIDE_REST] == 0)
         return true;
     struct lineup lineup = {contrast, sides_of(contrast->events),
-                            .is_about_time = query_role_names(query, ROLE_EXPLAIN, "_time")};
+                            .is_about_time = explained_names(query, bytes_of("_time"))};
     struct suspect suspects[QUERY_MAX_SUSPECTS];
     for (size_t i = 0, count = list_suspects(&lineup, query, suspects); i < count; i++) {
         if (adds_something(&lineup, &suspects[i]))

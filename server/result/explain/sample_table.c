@@ -15,15 +15,18 @@
 struct sample_value {
     struct sample_field *field;
     struct bytes text;
-    size_t events[SIDES], last_event;
+    uint16_t events[SIDES], last_event, first_of_rest; /* events are numbered from 1 */
     bool is_number;
     double number;
     uint32_t condition, bin; /* from 1, or 0 */
 };
 
+_Static_assert(SIDES *CONTRAST_SAMPLE_EVENTS <= UINT16_MAX, "a value can count the events");
+
 struct sampled_record {
     uint64_t file, offset;
     enum side side;
+    bool has_decimal_comma;
     struct bytes pairs;
 };
 
@@ -53,6 +56,7 @@ static void list_records(const struct contrast *contrast, struct buffer *records
             struct wire wire = {.rest = contrast->samples[side].items[i].record};
             struct sampled_record record = {.file = wire_take_number(&wire), .side = side};
             record.offset = wire_take_number(&wire);
+            record.has_decimal_comma = wire_take_number(&wire);
             record.pairs = wire.rest;
             add_item(records, &record, sizeof record);
         }
@@ -68,7 +72,7 @@ static void *payload_of(const struct key_entry *entry, size_t size)
 }
 
 /* Takes a pair off `pairs`. NULL after the last, and when memory runs out. */
-static struct sample_value *take_value(struct sample_table *table, struct wire *pairs)
+static struct sample_value *take_value(struct sample_table *table, struct wire *pairs, bool has_decimal_comma)
 {
     struct bytes rest = pairs->rest, name = wire_take_bytes(pairs, SIZE_MAX),
                  text = wire_take_bytes(pairs, SIZE_MAX);
@@ -84,19 +88,21 @@ static struct sample_value *take_value(struct sample_table *table, struct wire *
     if (!field)
         return NULL;
     struct number number = {0};
-    *value = (struct sample_value){field, text, .is_number = number_parse(text, false, &number)};
+    *value = (struct sample_value){field, text, .is_number = number_parse(text, has_decimal_comma, &number)};
     value->number = number.real;
     field->name = name;
+    field->is_template = bytes_equal(name, bytes_of("_template"));
     field->value_count++;
     field->has_durations |= value->is_number && number_is_duration(text);
     return value;
 }
 
-static void count_value(struct sample_value *value, const struct sampled_record *record, size_t event)
+static void count_value(struct sample_value *value, const struct sampled_record *record, uint16_t event)
 {
     struct sample_field *field = value->field;
     value->last_event = event;
-    value->events[record->side]++;
+    if (value->events[record->side]++ == 0 && record->side == SIDE_REST)
+        value->first_of_rest = event;
     if (field->last_event == event)
         return;
     field->last_event = event;
@@ -112,20 +118,21 @@ static void count_value(struct sample_value *value, const struct sampled_record 
     field->last_file = record->file;
 }
 
-/* For now, an event's range is one of `cells`, which point at its values. */
-static void read_records(struct sample_table *table, const struct buffer *records, struct buffer *cells)
+/* An event's cells point at its values. */
+static void read_records(struct sample_table *table, const struct buffer *records)
 {
+    struct buffer *cells = &table->cells;
     for (size_t i = 0; i < COUNT_OF(struct sampled_record, *records); i++) {
         const struct sampled_record *record = ITEMS_OF(struct sampled_record, *records) + i;
-        struct sample_event event = {record->side, .first = COUNT_OF(void *, *cells)};
+        struct sample_event event = {record->side, .first_cell = COUNT_OF(void *, *cells)};
         struct wire pairs = {.rest = record->pairs};
-        for (struct sample_value *value; (value = take_value(table, &pairs));) {
+        for (struct sample_value *value; (value = take_value(table, &pairs, record->has_decimal_comma));) {
             if (value->last_event == i + 1)
                 continue;
-            count_value(value, record, i + 1);
+            count_value(value, record, (uint16_t)(i + 1));
             add_item(cells, (const void *)&value, sizeof(void *));
         }
-        event.end = COUNT_OF(void *, *cells);
+        event.end_cell = COUNT_OF(void *, *cells);
         add_item(&table->event_room, &event, sizeof event);
     }
 }
@@ -152,9 +159,9 @@ static bool is_common(const struct sample_table *table, size_t selected)
 }
 
 /* A kind of message says most, and a log's own field more than a ready-made one. */
-static int rank_of(struct bytes name)
+static int rank_of(const struct sample_field *field)
 {
-    return bytes_equal(name, bytes_of("_template")) ? 0 : bytes_start_with(name, bytes_of("_")) ? 2 : 1;
+    return field->is_template ? 0 : bytes_start_with(field->name, bytes_of("_")) ? 2 : 1;
 }
 
 /* By field, and then the numbers in their order before the texts. */
@@ -163,7 +170,7 @@ static int compare_values(const void *left, const void *right)
     const struct sample_value *a = *(struct sample_value *const *)left,
                               *b = *(struct sample_value *const *)right;
     if (a->field != b->field) {
-        int order = rank_of(a->field->name) - rank_of(b->field->name);
+        int order = rank_of(a->field) - rank_of(b->field);
         return order ? order : bytes_compare(a->field->name, b->field->name);
     }
     if (a->is_number != b->is_number)
@@ -204,7 +211,7 @@ static void add_conditions(struct sample_table *table, struct sample_value *cons
     if (number_count >= LEAST_RANGE_VALUES && has_ranges(field) &&
         is_common(table, field->events[SIDE_SELECTED]))
         add_bins(table, values, number_count);
-    if ((double)field->events[SIDE_REST] > 0.9 * table->size.rest && rank_of(field->name) == 1 &&
+    if ((double)field->events[SIDE_REST] > 0.9 * table->size.rest && rank_of(field) == 1 &&
         is_common(table, (size_t)table->size.selected - field->events[SIDE_SELECTED]))
         field->missing = add_condition(table, (struct sample_condition){CONDITION_MISSING, .field = field});
 }
@@ -233,8 +240,9 @@ static void add_met(struct sample_table *table, size_t condition_from_1)
         add_item(&table->met_room, &(uint32_t){(uint32_t)condition_from_1 - 1}, sizeof(uint32_t));
 }
 
-static void list_met(struct sample_table *table, struct sample_value *const *cells)
+static void list_met(struct sample_table *table)
 {
+    struct sample_value *const *cells = ITEMS_OF(struct sample_value *, table->cells);
     struct buffer missable = {0};
     struct key_cursor cursor = {0};
     for (struct sample_field *field;
@@ -245,8 +253,9 @@ static void list_met(struct sample_table *table, struct sample_value *const *cel
     }
     for (size_t i = 0; i < table->event_count; i++) {
         struct sample_event *event = ITEMS_OF(struct sample_event, table->event_room) + i;
-        size_t first = COUNT_OF(uint32_t, table->met_room);
-        for (struct sample_value *const *cell = cells + event->first; cell < cells + event->end; cell++) {
+        event->first = COUNT_OF(uint32_t, table->met_room);
+        for (struct sample_value *const *cell = cells + event->first_cell; cell < cells + event->end_cell;
+             cell++) {
             add_met(table, (*cell)->condition);
             add_met(table, (*cell)->field->last_event == i + 1 ? 0 : (*cell)->bin);
             (*cell)->field->last_event = i + 1;
@@ -255,7 +264,7 @@ static void list_met(struct sample_table *table, struct sample_value *const *cel
             const struct sample_field *field = ITEMS_OF(struct sample_field *, missable)[j];
             add_met(table, field->last_event == i + 1 ? 0 : field->missing);
         }
-        *event = (struct sample_event){event->side, first, COUNT_OF(uint32_t, table->met_room)};
+        event->end = COUNT_OF(uint32_t, table->met_room);
     }
     table->met_room.failed |= missable.failed;
     buffer_fini(&missable);
@@ -265,16 +274,15 @@ bool sample_table_init(struct sample_table *table, const struct contrast *contra
 {
     *table = (struct sample_table){
         .size = {(double)contrast->samples[SIDE_SELECTED].count, (double)contrast->samples[SIDE_REST].count}};
-    struct buffer records = {0}, cells = {0};
+    struct buffer records = {0};
     list_records(contrast, &records);
-    read_records(table, &records, &cells);
+    read_records(table, &records);
     table->event_count = COUNT_OF(struct sample_event, table->event_room);
-    bool good = !records.failed && !cells.failed && !table->event_room.failed && !table->memory.failure &&
-                choose_conditions(table);
-    if (good && cells.size > 0)
-        list_met(table, ITEMS_OF(struct sample_value *, cells));
+    bool good = !records.failed && !table->cells.failed && !table->event_room.failed &&
+                !table->memory.failure && choose_conditions(table);
+    if (good && table->cells.size > 0)
+        list_met(table);
     buffer_fini(&records);
-    buffer_fini(&cells);
     table->field_count = table->fields.count;
     table->conditions = ITEMS_OF(struct sample_condition, table->condition_room);
     table->events = ITEMS_OF(struct sample_event, table->event_room);
@@ -290,4 +298,17 @@ void sample_table_fini(struct sample_table *table)
     buffer_fini(&table->condition_room);
     buffer_fini(&table->event_room);
     buffer_fini(&table->met_room);
+    buffer_fini(&table->cells);
+}
+
+const struct sample_event *sample_table_first_alike(const struct sample_table *table,
+                                                    const struct sample_event *event,
+                                                    const struct sample_field *field)
+{
+    for (size_t cell = event->first_cell; cell < event->end_cell; cell++) {
+        const struct sample_value *value = ITEMS_OF(struct sample_value *, table->cells)[cell];
+        if (value->field == field)
+            return &table->events[value->first_of_rest - 1];
+    }
+    return NULL;
 }

@@ -16,7 +16,7 @@ struct sample_field {
     size_t value_count;
     size_t first_bin, bin_count; /* among the conditions; 0 bins if it has no ranges */
     bool is_quantity;            /* it has ranges, and too many values to be codes */
-    bool has_durations;
+    bool has_durations, is_template;
 
     /* Private. */
     size_t events[SIDES], last_event;
@@ -39,7 +39,8 @@ struct sample_condition {
 
 struct sample_event {
     enum side side;
-    size_t first, end; /* in `met` */
+    size_t first, end;           /* in `met` */
+    size_t first_cell, end_cell; /* private */
 };
 
 /* It borrows from the contrast. */
@@ -53,11 +54,16 @@ struct sample_table {
     /* Private. */
     struct key_table fields, values;
     struct group_memory memory;
-    struct buffer condition_room, event_room, met_room;
+    struct buffer condition_room, event_room, met_room, cells;
 };
 
 /* The contrast's samples are trimmed. False when out of memory; sample_table_fini() follows either way. */
 bool sample_table_init(struct sample_table *table, const struct contrast *contrast);
 void sample_table_fini(struct sample_table *table);
+
+/* For an event of the rest: the first of those with its value of the field. NULL if it has no value. */
+const struct sample_event *sample_table_first_alike(const struct sample_table *table,
+                                                    const struct sample_event *event,
+                                                    const struct sample_field *field);
 
 #endif

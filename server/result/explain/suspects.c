@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/base/ascii.h"
 #include "server/expression/lowering.h"
 #include "server/result/explain/beam_search.h"
 
@@ -28,7 +29,7 @@ static void add_name(struct suspect_writer *writer, struct bytes name)
     expression_add_name(&writer->text, name);
     /* A name of --let hides the log's own field. */
     writer->is_usable &= field_name_check(&trimmed, &(struct error){0}) && trimmed.size == name.size &&
-                         !query_find_definition(writer->query, ROLE_LET, name);
+                         text_is_utf8(name) && !query_find_definition(writer->query, ROLE_LET, name);
     if (writer->is_usable && !string_list_has(&writer->fields, name))
         writer->is_usable =
             writer->fields.count < MAX_SUSPECT_FIELDS && string_list_add(&writer->fields, name);
@@ -37,29 +38,40 @@ static void add_name(struct suspect_writer *writer, struct bytes name)
 /* As "result=failed" does, where the condition to explain reads `result`. */
 static bool spells_out_condition(const struct query *query, struct bytes template)
 {
-    FOR_EACH_EXPRESSION (expression, query) {
-        FOR_EACH_TERM (term, expression) {
-            const uint8_t *found =
-                expression->role == ROLE_EXPLAIN && term->kind == TERM_NAME
-                    ? memmem(template.data, template.size, term->text.data, term->text.size)
-                    : NULL;
-            struct bytes rest = found
-                                    ? bytes_after(template, (size_t)(found - template.data) + term->text.size)
-                                    : (struct bytes){0};
-            if (bytes_take_prefix(&rest, "=") && !bytes_start_with(rest, bytes_of("*")))
-                return true;
-        }
+    for (size_t start = 0, at = 0; at < template.size; at++) {
+        uint8_t byte = template.data[at];
+        if (byte == '=' && !bytes_start_with(bytes_after(template, at + 1), bytes_of("*")) &&
+            explained_names(query, (struct bytes){template.data + start, at - start}))
+            return true;
+        if (byte == '=' || bytes_contain_one_of((struct bytes){&byte, 1}, " \t,;([{"))
+            start = at + 1;
     }
     return false;
+}
+
+/* A filter must pass through JSON and a command line, so only a regex can spell these bytes. */
+static void add_raw_bytes(struct buffer *out, struct bytes value)
+{
+    buffer_add_text(out, " ~ \"^");
+    for (size_t i = 0; i < value.size; i++) {
+        if (ascii_is_letter(value.data[i]) || ascii_is_digit(value.data[i]) || value.data[i] == ' ')
+            buffer_add_byte(out, value.data[i]);
+        else
+            buffer_printf(out, "\\x%02x", value.data[i]);
+    }
+    buffer_add_text(out, "$\"");
 }
 
 static void add_value(struct suspect_writer *writer, struct bytes name, struct bytes value)
 {
     add_name(writer, name);
-    buffer_add_text(&writer->text, " = ");
-    expression_add_text(&writer->text, value);
+    if (text_is_utf8(value) && !memchr(value.data, 0, value.size)) {
+        buffer_add_text(&writer->text, " = ");
+        expression_add_text(&writer->text, value);
+    } else {
+        add_raw_bytes(&writer->text, value);
+    }
     writer->is_usable &=
-        text_is_utf8(value) && !memchr(value.data, 0, value.size) &&
         !(bytes_equal(name, bytes_of("_template")) && spells_out_condition(writer->query, value));
 }
 

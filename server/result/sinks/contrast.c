@@ -8,9 +8,36 @@
 #include "server/result/sinks/sink.h"
 
 #define FIRST_SAMPLE_CAPACITY 16
-/* A sample is sorted and cut back when it has grown to this. */
+/* A sample is sorted and cut back when it has grown to either of these. */
 #define MOST_SAMPLE_CAPACITY (CONTRAST_SAMPLE_EVENTS + CONTRAST_SAMPLE_EVENTS / 4)
+#define MOST_SAMPLE_BYTES (CONTRAST_SAMPLE_BYTES + CONTRAST_SAMPLE_BYTES / 4)
 #define TEMPLATE_PAYLOAD_BYTES (SIDES * sizeof(uint64_t))
+
+/* `is_seen` is by expression, so that each --let is looked at once. */
+static bool names_field(const struct query *query, const struct expression *expression, struct bytes field,
+                        bool *is_seen)
+{
+    is_seen[expression - query->events.expressions] = true;
+    FOR_EACH_TERM (term, expression) {
+        if (term->kind != TERM_NAME)
+            continue;
+        const struct expression *let = query_find_definition(query, ROLE_LET, term->text);
+        if (bytes_equal(term->text, field) ||
+            (let && !is_seen[let - query->events.expressions] && names_field(query, let, field, is_seen)))
+            return true;
+    }
+    return false;
+}
+
+bool explained_names(const struct query *query, struct bytes field)
+{
+    bool is_seen[QUERY_MAX_EXPRESSIONS] = {false};
+    FOR_EACH_EXPRESSION (expression, query) {
+        if (expression->role == ROLE_EXPLAIN)
+            return names_field(query, expression, field, is_seen);
+    }
+    return false;
+}
 
 /* ---- Samples ---- */
 
@@ -24,6 +51,7 @@ static void cut_sample(struct contrast *contrast, struct event_sample *sample, s
 {
     while (sample->count > count) {
         struct bytes record = sample->items[--sample->count].record;
+        sample->record_bytes -= record.size;
         group_memory_free(&contrast->memory, (void *)record.data, record.size);
     }
 }
@@ -32,8 +60,12 @@ static void trim_sample(struct contrast *contrast, struct event_sample *sample)
 {
     if (sample->count > 1)
         qsort(sample->items, sample->count, sizeof *sample->items, compare_sampled);
-    cut_sample(contrast, sample, CONTRAST_SAMPLE_EVENTS);
-    if (sample->count == CONTRAST_SAMPLE_EVENTS)
+    size_t count = 0;
+    for (size_t bytes = 0;
+         count < MIN(sample->count, CONTRAST_SAMPLE_EVENTS) && bytes < CONTRAST_SAMPLE_BYTES;)
+        bytes += sample->items[count++].record.size;
+    cut_sample(contrast, sample, count);
+    if (sample->count == CONTRAST_SAMPLE_EVENTS || sample->record_bytes >= CONTRAST_SAMPLE_BYTES)
         sample->most_key = sample->items[sample->count - 1].key;
 }
 
@@ -51,7 +83,7 @@ void contrast_bound_samples(struct contrast *contrast, const struct contrast *to
 
 static bool make_room(struct contrast *contrast, struct event_sample *sample)
 {
-    if (sample->count == MOST_SAMPLE_CAPACITY)
+    if (sample->count == MOST_SAMPLE_CAPACITY || sample->record_bytes >= MOST_SAMPLE_BYTES)
         trim_sample(contrast, sample);
     if (sample->count < sample->capacity)
         return true;
@@ -81,8 +113,10 @@ void contrast_add_sampled(struct contrast *contrast, enum side side, struct samp
 {
     struct event_sample *sample = &contrast->samples[side];
     if (event.key <= sample->most_key && make_room(contrast, sample) &&
-        (event.record = copy_record(contrast, event.record, bytes_of(""))).data)
+        (event.record = copy_record(contrast, event.record, bytes_of(""))).data) {
         sample->items[sample->count++] = event;
+        sample->record_bytes += event.record.size;
+    }
 }
 
 /* ---- Templates ---- */
@@ -290,7 +324,7 @@ static void set_server(void *state, const struct schema *schema, struct bytes se
 {
     (void)place;
     struct contrast *contrast = state;
-    if (query_role_names(schema->query, ROLE_EXPLAIN, SCHEMA_SERVER_FIELD))
+    if (explained_names(schema->query, bytes_of(SCHEMA_SERVER_FIELD)))
         return;
     struct buffer pair = {0};
     wire_add_bytes(&pair, bytes_of(SCHEMA_SERVER_FIELD));
@@ -305,6 +339,7 @@ static void set_server(void *state, const struct schema *schema, struct bytes se
                 break;
             group_memory_free(&contrast->memory, (void *)old.data, old.size);
             sample->items[i].record = longer;
+            sample->record_bytes += pair.size;
         }
     }
     buffer_fini(&pair);

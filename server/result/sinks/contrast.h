@@ -7,11 +7,14 @@
 #define HAYRAKE_RESULT_SINKS_CONTRAST_H
 
 #include "proto/base/wire.h"
+#include "proto/query/query.h"
 #include "server/result/groups/key_table.h"
 
 /* Of each side. A value that a fiftieth of the events have is then seen about 80 times. */
 #define CONTRAST_SAMPLE_EVENTS 4096
-#define CONTRAST_MAX_RECORD_BYTES (8 * KIB)
+/* Events with many fields give a smaller sample, which ends with the one that reaches this. */
+#define CONTRAST_SAMPLE_BYTES (3 * MIB)
+#define CONTRAST_MAX_RECORD_BYTES (64 * KIB)
 /* With more, only the sample has templates. */
 #define CONTRAST_MAX_TEMPLATES 100000
 
@@ -21,7 +24,8 @@ enum side {
     SIDES
 };
 
-/* Its record is the digest of its file's name, its offset, and then pairs of a name and a value. */
+/* Its record is the digest of its file's name, its offset, whether its numbers have a decimal comma, and then
+ * pairs of a name and a value. */
 struct sampled_event {
     uint64_t key;
     struct bytes record;
@@ -30,7 +34,7 @@ struct sampled_event {
 /* The events with the least keys. */
 struct event_sample {
     struct sampled_event *items;
-    size_t count, capacity;
+    size_t count, capacity, record_bytes;
     uint64_t most_key; /* no event with a greater one is wanted */
 };
 
@@ -52,6 +56,9 @@ static inline size_t contrast_pair(size_t i, size_t j)
 {
     return i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j;
 }
+
+/* Whether the condition to explain names the field, itself or through --let. */
+bool explained_names(const struct query *query, struct bytes field);
 
 /* Makes `overlaps`. False when memory runs out. */
 bool contrast_begin_counting(struct contrast *contrast);

@@ -191,12 +191,14 @@ static void add_listed(const struct contrast_plan *plan, struct batch *batch, si
 {
     struct listed_fields listed = layout_list_fields(batch->reader, event, LIST_SLOW_FIELDS);
     struct bytes time = layout_source_of(batch->reader, bytes_of(SCHEMA_TIME_FIELD)),
+                 date = layout_source_of(batch->reader, bytes_of(LAYOUT_DATE_SOURCE)),
                  message = layout_source_of(batch->reader, bytes_of("_template"));
     for (const struct listed_field *field = listed.items; field < listed.items + listed.count; field++) {
         struct bytes value = field->value;
         if (!value.data || value.size > MAX_VALUE_BYTES ||
             bytes_equal(field->name, bytes_of(SCHEMA_TIME_FIELD)) || overlap(value, time) ||
-            (value.data == message.data && value.size == message.size) || is_read(plan, batch, event, field))
+            overlap(value, date) || (value.data == message.data && value.size == message.size) ||
+            is_read(plan, batch, event, field))
             continue;
         record->name = field->name;
         if (bytes_start_with(value, bytes_of("[")) && value_has_members(value))
@@ -234,6 +236,7 @@ static void sample(const struct contrast_plan *plan, struct contrast *contrast, 
         buffer_truncate(&record.bytes, 0);
         wire_add_number(&record.bytes, (uint32_t)hash_of(batch->file_name, 0));
         wire_add_number(&record.bytes, event->offset);
+        wire_add_number(&record.bytes, batch->layout->traits.decimal_comma);
         if (has_template[place])
             add_field(&record, bytes_of("_template"), batch->columns[plan->template->place].texts[place]);
         add_file_fields(plan, batch, &record);

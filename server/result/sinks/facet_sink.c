@@ -1,5 +1,6 @@
 /* The sink of --facets, which lists every field of each chosen event. Runs on the thread that holds the
  * batch. */
+#include "server/expression/functions.h"
 #include "server/layouts/syntax/words.h"
 #include "server/result/sinks/facets.h"
 #include "server/result/sinks/sink.h"
@@ -92,12 +93,19 @@ ALWAYS_INLINE void add_value(const struct facet_adder *adder, struct facet *face
         flush(adder);
 }
 
-/* `_time` is listed only if times are read, and the log's own field has the same text. */
+/* A log's own key with the name of a ready-made field is out of any query's reach. `_time` is listed only if
+ * times are read, and the log's own field has the same text. */
+static bool is_hidden(struct bytes name)
+{
+    return bytes_start_with(name, bytes_of("_")) && function_find(name, TYPE_NONE, TYPE_NONE) &&
+           !bytes_equal(name, bytes_of(LAYOUT_LEVEL_FIELD)) && !bytes_equal(name, bytes_of("_template")) &&
+           !bytes_equal(name, bytes_of("_route"));
+}
+
 static __attribute__((noinline)) struct facet *find(struct facets *facets, struct bytes name)
 {
-    bool is_field =
-        name.size > 0 && name.size <= FIELD_NAME_MAX_BYTES && !bytes_equal(name, bytes_of(SCHEMA_TIME_FIELD));
-    return is_field ? facets_find(facets, name) : NULL;
+    return name.size > 0 && name.size <= FIELD_NAME_MAX_BYTES && !is_hidden(name) ? facets_find(facets, name)
+                                                                                  : NULL;
 }
 
 /* A program writes its fields in the same order again and again, so each is nearly always the one expected.

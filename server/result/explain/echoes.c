@@ -1,0 +1,68 @@
+/* Runs on any thread. */
+#include "server/result/explain/echoes.h"
+
+#include <stdlib.h>
+
+/* Fewer events could agree by chance. */
+#define LEAST_AGREEMENTS 10
+
+/* Of one condition. */
+struct echo_counts {
+    size_t inside, outside; /* its selected events, with the cause and without */
+    /* Each of the rest is paired with the first that has its value of the cause's field. */
+    size_t in_pairs, agreements, last_pair;
+};
+
+static void count_selected(const struct sample_table *table, const struct sample_event *event, uint32_t cause,
+                           struct echo_counts *counts)
+{
+    bool is_inside = false;
+    for (size_t at = event->first; at < event->end; at++)
+        is_inside |= table->met[at] == cause;
+    for (size_t at = event->first; at < event->end; at++)
+        ++*(is_inside ? &counts[table->met[at]].inside : &counts[table->met[at]].outside);
+}
+
+static void count_in_pair(const struct sample_table *table, const struct sample_event *event, size_t pair,
+                          struct echo_counts *counts)
+{
+    for (size_t at = event->first; at < event->end; at++) {
+        struct echo_counts *count = &counts[table->met[at]];
+        ++*(count->last_pair == pair ? &count->agreements : &count->in_pairs);
+        count->last_pair = pair;
+    }
+}
+
+/* Nearly all of its selected events have the cause, and among the rest the cause's field settles it. */
+static bool echoes(const struct echo_counts *count)
+{
+    return count->inside > 9 * count->outside && count->agreements >= LEAST_AGREEMENTS &&
+           count->agreements >= count->in_pairs - count->in_pairs / 50;
+}
+
+bool echoes_mark(const struct sample_table *table, uint32_t cause, bool *is_echo, size_t *count)
+{
+    const struct sample_field *field = table->conditions[cause].field;
+    struct echo_counts *counts = calloc(table->condition_count, sizeof *counts);
+    if (!counts)
+        return false;
+    for (size_t i = 0; i < table->event_count; i++) {
+        const struct sample_event *event = &table->events[i], *alike;
+        if (event->side == SIDE_SELECTED) {
+            count_selected(table, event, cause, counts);
+        } else if ((alike = sample_table_first_alike(table, event, field)) && alike != event) {
+            count_in_pair(table, alike, i + 1, counts);
+            count_in_pair(table, event, i + 1, counts);
+        }
+    }
+    for (size_t i = 0; i < table->condition_count; i++) {
+        const struct sample_condition *condition = &table->conditions[i];
+        if (!is_echo[i] && condition->kind != CONDITION_BIN && condition->field != field &&
+            echoes(&counts[i])) {
+            is_echo[i] = true;
+            ++*count;
+        }
+    }
+    free(counts);
+    return true;
+}
