@@ -13,8 +13,7 @@ static const struct bytes options[] = {
     WORD("--distinct=k"), WORD("--sum=n"),      WORD("--max=_time"), WORD("--percentile=50:n"),
 };
 
-/* --top cannot stand alone, so that byte chooses this query, whose cells keep texts. */
-#define SETTING_OF_FORMULAS 4
+/* Its cells keep texts. */
 static const struct bytes formulas[] = {
     WORD("--by=k"),
     WORD("--every=auto"),
@@ -27,17 +26,36 @@ static const struct bytes formulas[] = {
     WORD("--fail-if=a>b"),
 };
 
+static const struct bytes insights[] = {WORD("--facets"), WORD("--explain=bad=1"),
+                                        WORD("--suspect=k = \"a\""), WORD("--suspect=n >= 500")};
+static const struct bytes first_pass[] = {WORD("--explain=bad=1"), WORD("--pass=first"), WORD("--mergeable")};
+static const struct bytes latest[] = {WORD("--last=2"), WORD("--context=1")};
+
+/* --top needs one of the two options before it, so these bytes are free to choose a whole query. */
+static const struct whole_query {
+    uint8_t setting;
+    const struct bytes *words;
+    size_t count;
+} whole_queries[] = {
+    {4, formulas, LENGTH_OF(formulas)},
+    {12, insights, LENGTH_OF(insights)},
+    {20, first_pass, LENGTH_OF(first_pass)},
+    {28, latest, LENGTH_OF(latest)},
+};
+
 static void parse_query(struct query *query, uint8_t setting)
 {
     struct error error;
     query_init(query);
-    if (setting == SETTING_OF_FORMULAS) {
-        REQUIRE(query_parse(query, formulas, LENGTH_OF(formulas), &error));
-        return;
+    for (const struct whole_query *whole = whole_queries; whole < whole_queries + LENGTH_OF(whole_queries);
+         whole++) {
+        if (whole->setting == setting) {
+            REQUIRE(query_parse(query, whole->words, whole->count, &error));
+            return;
+        }
     }
     struct bytes words[LENGTH_OF(options) + 1] = {WORD("--tz=+01:00")};
     size_t count = 1;
-    /* --top needs one of the two options before it. */
     if (!(setting & 3))
         setting &= (uint8_t)~4;
     for (size_t i = 0; i < LENGTH_OF(options); i++) {
@@ -59,7 +77,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct row row = {bytes_of("a.log"), .format = RESULT_PLAIN_FORMAT, .detail = "", .state = input};
     summary_add(&result.summary, &row);
     summary_finish(&result.summary);
-    if (row.status == STATUS_OK)
+    if (query.events.pass == PASS_FIRST)
+        (void)summary_add_suspects(&result.summary, &query, &(struct error){0});
+    else if (row.status == STATUS_OK)
         require_safe_views(&result);
     summary_fini(&result.summary);
     heading_fini(&result.heading);

@@ -48,8 +48,48 @@ FORMULAS = {
     "statuses": {"ok": 1},
     "complete": True,
 }
+FIGURES = {"numbers": 2, "min": -1, "p50": 0.5, "p90": 2, "p99": 2, "max": 2, "unit": "s"}
+INSIGHTS = {
+    "version": 2,
+    "measures": ["events"],
+    "by": [],
+    "query": ["--facets", "--explain=bad=1"],
+    "files": [],
+    "facets": [
+        {"field": "n", "events": 3, "distinct": None, "values": None, **FIGURES},
+        {
+            "field": "\x1b",
+            "events": 3,
+            "distinct": 1,
+            "values": [{"value": "\ufffd", "value_hex": "ff", "events": 3}],
+        },
+    ],
+    "explain": {
+        "selected": 2,
+        "rest": 1,
+        "findings": [
+            {
+                "fields": {"n": "1..2", "k": None},
+                "filter": "n >= 1 and n <= 2 and k is null",
+                "selected": 2,
+                "rest": 0,
+            },
+            {
+                "fields": {"_template": "\x1b"},
+                "filter": '_template = "\x1b"',
+                "selected": 0,
+                "rest": 1,
+                "gone": True,
+            },
+        ],
+    },
+    "total": {"events": 3},
+    "warnings": [],
+    "statuses": {"ok": 1},
+    "complete": True,
+}
 
 seeds = [path.read_text() for path in Path(__file__).parents[1].glob("stored/results-v*/**/*.json")]
-seeds += [json.dumps(GROUPED), json.dumps(CUT, sort_keys=True), json.dumps(FORMULAS)]
+seeds += [json.dumps(GROUPED), json.dumps(CUT, sort_keys=True), json.dumps(FORMULAS), json.dumps(INSIGHTS)]
 for number, seed in enumerate(seeds):
     Path(sys.argv[1], f"seed-{number}").write_bytes(b"\x06" + seed.encode())

@@ -336,6 +336,10 @@ static void drop_missing_cells(struct scanner *scanner)
         if (rules_is_missing(scanner->profile->rules->description, *value))
             *value = (struct bytes){0};
     }
+    for (size_t i = scanner->listed_start; scanner->is_listing && i < scanner->listed_end; i++) {
+        if (rules_is_missing(scanner->profile->rules->description, scanner->listed[i].value))
+            scanner->listed[i].value = (struct bytes){0};
+    }
 }
 
 void rules_apply(struct scanner *scanner, struct bytes text)

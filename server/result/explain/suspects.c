@@ -29,7 +29,7 @@ static void add_name(struct suspect_writer *writer, struct bytes name)
     expression_add_name(&writer->text, name);
     /* A name of --let hides the log's own field. */
     writer->is_usable &= field_name_check(&trimmed, &(struct error){0}) && trimmed.size == name.size &&
-                         text_is_utf8(name) && !query_find_definition(writer->query, ROLE_LET, name);
+                         !query_find_definition(writer->query, ROLE_LET, name);
     if (writer->is_usable && !string_list_has(&writer->fields, name))
         writer->is_usable =
             writer->fields.count < MAX_SUSPECT_FIELDS && string_list_add(&writer->fields, name);
@@ -54,7 +54,7 @@ static void add_raw_bytes(struct buffer *out, struct bytes value)
 {
     buffer_add_text(out, " ~ \"^");
     for (size_t i = 0; i < value.size; i++) {
-        if (ascii_is_letter(value.data[i]) || ascii_is_digit(value.data[i]) || value.data[i] == ' ')
+        if (ascii_is_alnum(value.data[i]) || value.data[i] == ' ')
             buffer_add_byte(out, value.data[i]);
         else
             buffer_printf(out, "\\x%02x", value.data[i]);
