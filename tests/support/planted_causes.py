@@ -92,12 +92,15 @@ PLANTS = {
         sometimes(1, msg=NEW_MESSAGE.format(3)),
         {"_template"},
     ),
+    "host behind a level and a code": Plant(
+        [ONE_HOST], sometimes(1, level="info"), sometimes(1, level="error", code="E42"), {"level", "code"}
+    ),
     "behind a code": Plant(
         [having(version="2.4.0", zone="eu-1b")], after_failure=sometimes(1, tag4="E42"), effects={"tag4"}
     ),
 }
 # How often an event fails with a cause, and without one.
-STRENGTHS = {"certain": (1, 0), "likelier": (0.5, 0.03)}
+STRENGTHS = {"certain": (1, 0), "certain among others": (1, 0.02), "likelier": (0.5, 0.03)}
 
 
 def planted(rng, events, plant, strength):

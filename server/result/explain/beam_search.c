@@ -21,10 +21,10 @@ struct ranked_combinations {
 
 struct beam {
     const struct sample_table *table;
-    struct sides weight; /* how many events each one of the sample stands for */
-    bool *is_explained;  /* by event */
-    bool *is_barred;     /* by condition */
-    struct sides left;   /* the events that are not explained */
+    struct sides weight;       /* how many events each one of the sample stands for */
+    bool *is_explained;        /* by event */
+    bool *is_barred, *is_echo; /* by condition; the search tries neither */
+    struct sides left;         /* the events that are not explained */
     bool failed;
     struct ranked_combinations best, longest;
 
@@ -216,7 +216,7 @@ static void extend(struct beam *beam, const struct combination *start)
     for (uint32_t i = 0; i < table->condition_count && beam->within.selected > 0 && beam->within.rest > 0;
          i++) {
         const struct sample_field *field = table->conditions[i].field;
-        if (beam->is_barred[i] || has_field(table, start, field))
+        if (beam->is_barred[i] || beam->is_echo[i] || has_field(table, start, field))
             continue;
         if (table->conditions[i].kind != CONDITION_BIN)
             consider(beam, (struct clause){i, i}, beam->counts[i], (double)field->value_count);
@@ -272,19 +272,30 @@ static bool may_restate(const struct sample_table *table, const struct combinati
            (cause->is_pure || table->conditions[cause->clauses->first].field->is_template);
 }
 
-/* Such a value hides few other findings later, so its echoes must go here. Returns whether the best had any.
- */
-static bool bar_echoes(struct beam *beam)
+/* Such a value hides few other findings later, so its echoes must go here. Returns whether the best so many
+ * had any. */
+static bool mark_echoes(struct beam *beam, size_t taken)
 {
     size_t count = 0;
-    for (const struct combination *best = beam->best.items; best < beam->best.items + beam->best.count;
-         best++) {
-        uint32_t condition = best->clauses->first;
-        if (may_restate(beam->table, best) && !beam->is_barred[condition] &&
-            beam->table->conditions[condition].kind == CONDITION_VALUE)
-            beam->failed |= !echoes_mark(beam->table, condition, beam->is_barred, &count);
+    for (size_t i = 0; i < beam->best.count && i < taken; i++) {
+        uint32_t first = beam->best.items[i].clauses->first;
+        const struct sample_condition *condition = &beam->table->conditions[first];
+        if (may_restate(beam->table, &beam->best.items[i]) && !beam->is_echo[first] &&
+            condition->kind == CONDITION_VALUE && !condition->field->is_quantity)
+            beam->failed |= !echoes_mark(beam->table, first, beam->is_echo, &count);
     }
     return count > 0;
+}
+
+/* An echo may have been taken before its cause was found. Returns how many are left. */
+static size_t drop_echoes(const struct beam *beam, struct combination *found, size_t count)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (found[i].count > 1 || !beam->is_echo[found[i].clauses->first])
+            found[left++] = found[i];
+    }
+    return left;
 }
 
 /* Adds to `found` until it has `most`. `causes` gets the best of each round. */
@@ -296,7 +307,7 @@ static void find_causes(struct beam *beam, struct combination *found, size_t *co
     for (size_t taken = *count == 0 ? TAKEN_AT_FIRST : TAKEN_LATER; *count < most; taken = TAKEN_LATER) {
         do
             search_unexplained(beam);
-        while (bar_echoes(beam));
+        while (mark_echoes(beam, taken));
         if (beam->best.count == 0)
             return;
         for (size_t i = 0; i < beam->best.count && i < taken && *count < most; i++) {
@@ -337,16 +348,19 @@ bool beam_search(const struct sample_table *table, struct sides all, struct comb
                         {all.selected / table->size.selected, all.rest / table->size.rest},
                         calloc(table->event_count, sizeof *beam.is_explained),
                         calloc(table->condition_count, sizeof *beam.is_barred),
+                        calloc(table->condition_count, sizeof *beam.is_echo),
                         .counts = calloc(table->condition_count, sizeof *beam.counts)};
-    bool good = beam.is_explained && beam.is_barred && beam.counts;
+    bool good = beam.is_explained && beam.is_barred && beam.is_echo && beam.counts;
     for (size_t starts_left = MAX_STARTS; good && starts_left-- > 0;) {
         struct ranked_combinations causes = {0};
         find_causes(&beam, found, count, room - starts_left * 2 * TAKEN_LATER, &causes);
+        *count = drop_echoes(&beam, found, *count);
         if (!bar_effects(&beam, &causes))
             break;
     }
     free(beam.is_explained);
     free(beam.is_barred);
+    free(beam.is_echo);
     free(beam.counts);
     return good && !beam.failed;
 }

@@ -9,18 +9,21 @@
 /* Of one condition. */
 struct echo_counts {
     size_t inside, outside; /* its selected events, with the cause and without */
+    size_t rest;
     /* Each of the rest is paired with the first that has its value of the cause's field. */
     size_t in_pairs, agreements, last_pair;
 };
 
-static void count_selected(const struct sample_table *table, const struct sample_event *event, uint32_t cause,
-                           struct echo_counts *counts)
+static void count_event(const struct sample_table *table, const struct sample_event *event, uint32_t cause,
+                        struct echo_counts *counts)
 {
     bool is_inside = false;
     for (size_t at = event->first; at < event->end; at++)
         is_inside |= table->met[at] == cause;
-    for (size_t at = event->first; at < event->end; at++)
-        ++*(is_inside ? &counts[table->met[at]].inside : &counts[table->met[at]].outside);
+    for (size_t at = event->first; at < event->end; at++) {
+        struct echo_counts *count = &counts[table->met[at]];
+        ++*(event->side == SIDE_REST ? &count->rest : is_inside ? &count->inside : &count->outside);
+    }
 }
 
 static void count_in_pair(const struct sample_table *table, const struct sample_event *event, size_t pair,
@@ -33,10 +36,17 @@ static void count_in_pair(const struct sample_table *table, const struct sample_
     }
 }
 
-/* Nearly all of its selected events have the cause, and among the rest the cause's field settles it. */
-static bool echoes(const struct echo_counts *count)
+/* Nearly all of its selected events have the cause, and among the rest the cause's field settles it. Where
+ * none of the rest can show that, a field such as a host, which is spread, is taken for the cause of one such
+ * as a level or an error's code, which is not, and never for its echo. */
+static bool echoes(const struct sample_field *cause, const struct sample_field *field,
+                   const struct echo_counts *count)
 {
-    return count->inside > 9 * count->outside && count->agreements >= LEAST_AGREEMENTS &&
+    if (field == cause || count->inside <= 9 * count->outside)
+        return false;
+    if (count->rest == 0)
+        return !cause->is_template && !field->is_template && cause->is_spread >= field->is_spread;
+    return count->agreements >= LEAST_AGREEMENTS &&
            count->agreements >= count->in_pairs - count->in_pairs / 50;
 }
 
@@ -48,17 +58,16 @@ bool echoes_mark(const struct sample_table *table, uint32_t cause, bool *is_echo
         return false;
     for (size_t i = 0; i < table->event_count; i++) {
         const struct sample_event *event = &table->events[i], *alike;
-        if (event->side == SIDE_SELECTED) {
-            count_selected(table, event, cause, counts);
-        } else if ((alike = sample_table_first_alike(table, event, field)) && alike != event) {
+        count_event(table, event, cause, counts);
+        if (event->side == SIDE_REST && (alike = sample_table_first_alike(table, event, field)) &&
+            alike != event) {
             count_in_pair(table, alike, i + 1, counts);
             count_in_pair(table, event, i + 1, counts);
         }
     }
     for (size_t i = 0; i < table->condition_count; i++) {
         const struct sample_condition *condition = &table->conditions[i];
-        if (!is_echo[i] && condition->kind != CONDITION_BIN && condition->field != field &&
-            echoes(&counts[i])) {
+        if (!is_echo[i] && condition->kind != CONDITION_BIN && echoes(field, condition->field, &counts[i])) {
             is_echo[i] = true;
             ++*count;
         }

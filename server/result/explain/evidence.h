@@ -7,8 +7,10 @@
 #include <stddef.h>
 
 /* With enough events every difference is significant, so a finding must also have this much of an effect: its
- * share of the selected events less its share of the rest, and the ratio of its odds on the two sides. */
+ * share of the selected events less its share of the rest, the ratio of those shares, and that of its odds on
+ * the two sides. */
 #define LEAST_EXCESS_SHARE 0.02
+#define LEAST_SHARE_RATIO 1.2
 #define LEAST_ODDS_RATIO 1.5
 
 /* Numbers of events. They are estimates where they come from a sample. */
@@ -50,7 +52,8 @@ static inline bool has_least_odds(struct sides part, struct sides all)
 
 static inline bool has_least_excess(struct sides part, struct sides all)
 {
-    return part.selected / all.selected - part.rest / all.rest >= LEAST_EXCESS_SHARE;
+    double selected = part.selected / all.selected, rest = part.rest / all.rest;
+    return selected - rest >= LEAST_EXCESS_SHARE && selected >= LEAST_SHARE_RATIO * rest;
 }
 
 /* Whether nearly all of its events are selected. Such a finding may only say the condition in other words. */

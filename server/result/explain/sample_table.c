@@ -202,7 +202,9 @@ static void add_conditions(struct sample_table *table, struct sample_value *cons
 {
     struct sample_field *field = values[0]->field;
     size_t number_count = 0;
+    field->is_spread = (double)field->events[SIDE_REST] > table->size.rest / 2;
     for (size_t i = 0; i < count; i++) {
+        field->is_spread &= values[i]->events[SIDE_REST] < table->size.rest / 2;
         number_count += values[i]->is_number;
         if (is_common(table, values[i]->events[SIDE_SELECTED]))
             values[i]->condition = add_condition(

@@ -16,6 +16,7 @@ struct sample_field {
     size_t value_count;
     size_t first_bin, bin_count; /* among the conditions; 0 bins if it has no ranges */
     bool is_quantity;            /* it has ranges, and too many values to be codes */
+    bool is_spread;              /* most of the rest have it, and none of its values is in half of them */
     bool has_durations, is_template;
 
     /* Private. */

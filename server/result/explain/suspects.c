@@ -6,21 +6,32 @@
 
 #include "proto/base/ascii.h"
 #include "server/expression/lowering.h"
+#include "server/layouts/scan/event.h"
 #include "server/result/explain/beam_search.h"
 
 #define MAX_LONE_TEMPLATES 12
 #define MAX_COMBINATIONS 48
-/* They share the limit on a query's fields with its other options. */
-#define MAX_SUSPECT_FIELDS 32
+/* A query reads up to so many fields that it does not name, for the ready-made ones. */
+#define UNNAMED_FIELDS 12
 
 _Static_assert(MAX_LONE_TEMPLATES + MAX_COMBINATIONS <= QUERY_MAX_SUSPECTS, "all have a place");
 
 struct suspect_writer {
     struct query *query;
     struct buffer text;
-    struct string_list fields;
-    bool is_usable; /* the suspect in hand */
+    struct string_list fields; /* that the query's expressions name */
+    bool is_usable;            /* the suspect in hand */
 };
+
+/* Suspects share the limit on a query's fields with its other options. */
+static bool note_field(struct suspect_writer *writer, struct bytes name)
+{
+    const struct event_options *events = &writer->query->events;
+    size_t others = UNNAMED_FIELDS + events->by.count + events->where.count + events->examples.columns.count +
+                    writer->query->field_measure_count;
+    return string_list_has(&writer->fields, name) ||
+           (writer->fields.count + others < LAYOUT_MAX_FIELDS && string_list_add(&writer->fields, name));
+}
 
 static void add_name(struct suspect_writer *writer, struct bytes name)
 {
@@ -30,9 +41,7 @@ static void add_name(struct suspect_writer *writer, struct bytes name)
     /* A name of --let hides the log's own field. */
     writer->is_usable &= field_name_check(&trimmed, &(struct error){0}) && trimmed.size == name.size &&
                          !query_find_definition(writer->query, ROLE_LET, name);
-    if (writer->is_usable && !string_list_has(&writer->fields, name))
-        writer->is_usable =
-            writer->fields.count < MAX_SUSPECT_FIELDS && string_list_add(&writer->fields, name);
+    writer->is_usable = writer->is_usable && note_field(writer, name);
 }
 
 /* As "result=failed" does, where the condition to explain reads `result`. */
@@ -210,6 +219,12 @@ bool suspects_add(struct query *query, struct contrast *contrast, const char *pr
 {
     struct sides all = {(double)contrast->events[SIDE_SELECTED], (double)contrast->events[SIDE_REST]};
     struct suspect_writer writer = {query, .is_usable = true};
+    FOR_EACH_EXPRESSION (expression, query) {
+        FOR_EACH_TERM (term, expression) {
+            if (term->kind == TERM_NAME && !string_list_has(&writer.fields, term->text))
+                writer.text.failed |= !string_list_add(&writer.fields, term->text);
+        }
+    }
     query->events.pass = PASS_SECOND;
     contrast_trim_samples(contrast);
     add_lone_templates(&writer, contrast, all);

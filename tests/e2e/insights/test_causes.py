@@ -195,6 +195,26 @@ def test_a_cause_is_not_narrowed_in_many_ways():
     assert found[0]["cached"] == "true" and sum("cached" in fields for fields in found) <= 2
 
 
+def test_what_nearly_all_of_the_rest_have_too_is_no_finding():
+    events = ({"bad": int(n % 3 == 0), "method": "HEAD" if n % 30 == 1 else "GET"} for n in range(3000))
+    assert not found_in(jsonl(*events))["findings"]
+
+
+def test_many_names_for_a_host_do_not_crowd_out_other_hosts():
+    events = (
+        {"bad": int(n % 40 < 10), **{f"name{k:02}": f"h{n % 40}" for k in range(30)}} for n in range(800)
+    )
+    assert sorted(fields_of(found_in(jsonl(*events))), key=str) == [{"name00": f"h{n}"} for n in range(10)]
+
+
+def test_suspects_leave_room_for_the_fields_of_the_query():
+    events = (
+        {"bad": int(n % 100 < 40), **{f"f{k}": int(k == n % 100) for k in range(80)}} for n in range(2000)
+    )
+    found = found_in(jsonl(*events), "bad = 1", "--filter", " and ".join(f"f{k} < 2" for k in range(40, 80)))
+    assert found["findings"]
+
+
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:99.0) Gecko/20100101 Firefox/99.0"
 
 
