@@ -36,14 +36,20 @@ static void count_in_pair(const struct sample_table *table, const struct sample_
     }
 }
 
-/* Nearly all of its selected events have the cause, and among the rest the cause's field settles it. Where
- * none of the rest can show that, a field such as a host, which is spread, is taken for the cause of one such
- * as a level or an error's code, which is not, and never for its echo. */
-static bool echoes(const struct sample_field *cause, const struct sample_field *field,
-                   const struct echo_counts *count)
+/* Whether it stands out only among the events that have the cause. `others` are those without. */
+static bool needs_cause(const struct echo_counts *count, struct sides others)
 {
-    if (field == cause || count->inside <= 9 * count->outside)
-        return false;
+    return count->inside > count->outside &&
+           evidence_of((struct sides){(double)count->outside, (double)count->rest}, others) <
+               evidence_needed(10);
+}
+
+/* Whether the cause's field settles it among the rest. If none of the rest have it, they cannot show that. A
+ * field that is spread, as a host is, then never follows from one that is not, such as a level or an error's
+ * code. */
+static bool follows(const struct sample_field *cause, const struct sample_field *field,
+                    const struct echo_counts *count)
+{
     if (count->rest == 0)
         return !cause->is_template && !field->is_template && cause->is_spread >= field->is_spread;
     return count->agreements >= LEAST_AGREEMENTS &&
@@ -65,9 +71,11 @@ bool echoes_mark(const struct sample_table *table, uint32_t cause, bool *is_echo
             count_in_pair(table, event, i + 1, counts);
         }
     }
+    struct sides others = {table->size.selected - (double)counts[cause].inside, table->size.rest};
     for (size_t i = 0; i < table->condition_count; i++) {
         const struct sample_condition *condition = &table->conditions[i];
-        if (!is_echo[i] && condition->kind != CONDITION_BIN && echoes(field, condition->field, &counts[i])) {
+        if (!is_echo[i] && condition->kind != CONDITION_BIN && condition->field != field &&
+            needs_cause(&counts[i], others) && follows(field, condition->field, &counts[i])) {
             is_echo[i] = true;
             ++*count;
         }

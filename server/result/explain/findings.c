@@ -177,13 +177,14 @@ static size_t count_shared_fields(const struct suspect *a, const struct suspect 
     return count;
 }
 
-/* A main finding that may be only an effect must not hide what lies behind it, as a value that has a part of
- * its events may. Behind a minor one there is mostly just another way to name the same few events. */
+/* A main finding that may be only an effect must not hide what lies behind it, which may be a host that has
+ * just a part of an error's events. Behind a minor one there is mostly only another name for the same few. */
 static bool can_hide(const struct lineup *lineup, const struct suspect *kept, const struct suspect *suspect)
 {
-    bool is_part = suspect->remoteness == REMOTENESS_RESTATEMENT &&
+    bool is_part = kept->remoteness == REMOTENESS_RESTATEMENT && suspect->remoteness == kept->remoteness &&
                    suspect->events.selected < SAME_EVENTS_SHARE * kept->events.selected;
-    return kept->remoteness >= suspect->remoteness + is_part || count_shared_fields(kept, suspect) > 0 ||
+    bool lies_behind = suspect->remoteness > kept->remoteness || is_part;
+    return !lies_behind || count_shared_fields(kept, suspect) > 0 ||
            kept->events.selected < MAIN_FINDING_SHARE * lineup->all.selected;
 }
 
