@@ -214,14 +214,6 @@ static bool has_name(const struct expression *expression, const char *field)
     return false;
 }
 
-bool query_role_names(const struct query *query, enum expression_role role, const char *field)
-{
-    bool is_named = false;
-    FOR_EACH_EXPRESSION (expression, query)
-        is_named |= expression->role == role && has_name(expression, field);
-    return is_named;
-}
-
 bool query_names_field(const struct query *query, const char *field)
 {
     bool is_named = string_list_has(&query->events.examples.columns, bytes_of(field));

@@ -169,8 +169,6 @@ const struct expression *query_find_definition(const struct query *query, enum e
                                                struct bytes name);
 size_t query_count_role(const struct query *query, enum expression_role role);
 bool query_has_role(const struct query *query, enum expression_role role);
-/* Whether an expression of that role has that name. */
-bool query_role_names(const struct query *query, enum expression_role role, const char *field);
 /* Drops the suspects that a first pass has found. They are the last of the expressions. */
 void query_forget_suspects(struct query *query);
 /* Whether a column or an expression has that name. */

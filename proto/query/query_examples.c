@@ -98,10 +98,20 @@ static bool check_explain(const struct query *query, struct error *error)
                             "first, and give the shards each finding's filter with --suspect");
 }
 
+static bool check_one_table(const struct query *query, struct error *error)
+{
+    const struct event_options *events = &query->events;
+    int insights = events->has_facets + query_has_role(query, ROLE_EXPLAIN);
+    bool has_another = insights > 1 || events->by.count || events->every || query_lists_events(query);
+    return !(insights && has_another && (query->format == FORMAT_CSV || query->format == FORMAT_JSONL)) ||
+           error_set(error, "csv and jsonl hold one table, so facets or findings must come alone; give "
+                            "--format json");
+}
+
 bool query_settle_examples(struct query *query, struct error *error)
 {
     struct example_options *examples = &query->events.examples;
-    if (!check_listing(query, error) || !check_explain(query, error))
+    if (!check_listing(query, error) || !check_explain(query, error) || !check_one_table(query, error))
         return false;
     bool is_listing = examples->tails || query_orders_events(query) || examples->show == QUERY_SHOW_ALL;
     if (query->format == FORMAT_PROMETHEUS &&

@@ -169,7 +169,7 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
         if (entry->place.directory)
             outcome_set(&entry->outcome, STATUS_SKIPPED, "%s", kind_of(mode));
         else if (walk->settings.refuses_pipes)
-            outcome_set(&entry->outcome, STATUS_UNREADABLE, "%s, which the daemon does not read",
+            outcome_set(&entry->outcome, STATUS_UNREADABLE, "%s, which a daemon or a tail does not read",
                         kind_of(mode));
         else if (S_ISFIFO(mode)) /* two readers would tear its lines apart, or wait for a second writer */
             entry->is_spent = was_seen(walk, status, &entry->outcome);

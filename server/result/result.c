@@ -371,9 +371,9 @@ bool summary_add_suspects(const struct summary *summary, struct query *query, st
     struct error problem = {0};
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++) {
         if (summary->statuses[status] && !status_is_complete(status))
-            error_write(&problem,
-                        "its first pass was not complete (%s), so a finding may be missing; ask again",
-                        status_name(status));
+            error_write(&problem, "its first pass was not complete (%s), so a finding may be missing; %s",
+                        status_name(status),
+                        status == STATUS_LIMIT ? "raise --max-memory or --max-group-memory" : "ask again");
     }
     return !summary->failed ? suspects_add(query, aggregate_state(summary->aggregate, &contrast_state),
                                            problem.text[0] ? problem.text : NULL, error)

@@ -144,6 +144,8 @@ def test_only_the_chosen_events_are_compared(logs):
         (["--explain", BAD, "--tail"], "cannot go with --explain"),
         (["--explain", BAD, "--format=prometheus"], "no place for"),
         (["--facets", "--fields"], "--fields counts nothing"),
+        (["--facets", "--last=1", "--format=csv"], "hold one table"),
+        (["--explain", BAD, "--by=zone", "--format=jsonl"], "hold one table"),
     ],
 )
 def test_refusals_say_what_is_wrong(logs, args, cause):
