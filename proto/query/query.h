@@ -25,6 +25,7 @@
 #define QUERY_MAX_ORDERED 100000 /* of --first and --last */
 #define QUERY_DEFAULT_TAIL 10
 #define QUERY_MAX_CONTEXT 1000
+#define QUERY_MAX_NEIGHBOURS 1000000 /* on each side of all the examples that are kept */
 #define QUERY_MAX_COLUMNS 48
 #define QUERY_MAX_SUSPECTS 64
 

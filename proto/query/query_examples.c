@@ -19,15 +19,22 @@ bool query_seeks_suspects(const struct query *query)
     return query_has_role(query, ROLE_EXPLAIN) && !query_has_role(query, ROLE_SUSPECT);
 }
 
-/* The first option that asks for a count of the chosen events, or NULL. A pattern only chooses them. */
+/* A pattern only chooses events. */
+static bool has_measure(const struct query *query)
+{
+    for (size_t i = 0; i < query->keys.count; i++) {
+        if (query->measures[i].kind != MEASURE_MATCH)
+            return true;
+    }
+    return false;
+}
+
+/* The first option that asks for a count of the chosen events, or NULL. */
 static const char *counting_option(const struct query *query)
 {
     const struct event_options *events = &query->events;
-    for (size_t i = 0; i < query->keys.count; i++) {
-        if (query->measures[i].kind != MEASURE_MATCH)
-            return "a measure";
-    }
-    return events->by.count                      ? "--by"
+    return has_measure(query)                    ? "a measure"
+           : events->by.count                    ? "--by"
            : events->every                       ? "--every"
            : events->has_facets                  ? "--facets"
            : query_has_role(query, ROLE_EXPLAIN) ? "--explain"
@@ -75,6 +82,10 @@ static bool check_listing(const struct query *query, struct error *error)
     bool is_table = query->format == FORMAT_CSV || (query->format == FORMAT_TEXT && examples->columns.count);
     if (examples->context && is_table)
         return error_set(error, "a table has no place for --context; give --format jsonl");
+    if (examples->show != QUERY_SHOW_ALL &&
+        (examples->show | examples->first | examples->last) * examples->context > QUERY_MAX_NEIGHBOURS)
+        return error_set(error, "the number of events times --context is above the limit of %d",
+                         QUERY_MAX_NEIGHBOURS);
     return !examples->tails || check_tail(query, error);
 }
 
@@ -103,6 +114,11 @@ static bool check_one_table(const struct query *query, struct error *error)
     const struct event_options *events = &query->events;
     int insights = events->has_facets + query_has_role(query, ROLE_EXPLAIN);
     bool has_another = insights > 1 || events->by.count || events->every || query_lists_events(query);
+    bool is_listing = query_orders_events(query) || events->examples.show == QUERY_SHOW_ALL;
+    if (query->format == FORMAT_CSV && is_listing &&
+        (has_measure(query) || events->by.count || events->every))
+        return error_set(error,
+                         "csv holds one table, so it cannot have events and counts; give --format json");
     return !(insights && has_another && (query->format == FORMAT_CSV || query->format == FORMAT_JSONL)) ||
            error_set(error, "csv and jsonl hold one table, so facets or findings must come alone; give "
                             "--format json");

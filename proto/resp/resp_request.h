@@ -7,6 +7,9 @@
 #include "proto/base/buffer.h"
 #include "proto/base/error.h"
 
+/* The detail of the rows that a client has cancelled by closing its sending side. */
+#define RESP_HALF_CLOSE_REASON "the client closed its side of the connection"
+
 struct resp_limits {
     uint64_t bytes; /* of one request, framing included; below 2^62 */
     uint64_t words; /* in one request, the command included */

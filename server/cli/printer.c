@@ -3,6 +3,7 @@
 #include "server/cli/printer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
@@ -121,6 +122,9 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     struct stat output;
     printer->is_redirected =
         !settings->output_path && fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode);
+    /* A larger pipe wakes its reader less often. */
+    if (heading->query->events.examples.show == QUERY_SHOW_ALL)
+        (void)fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);
     printer->may_explain_list = settings->has_path_list;
     printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
     printer->progress.start_ns = clock_now_ns();

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "proto/resp/resp_request.h"
 #include "server/client/link.h"
 #include "server/client/pushed_events.h"
 #include "server/document/document.h"
@@ -500,8 +501,9 @@ struct result *fleet_ask(const struct fleet_request *request, struct error *erro
                 (request->names_servers ? ask_many : ask_one)(&fleet, error);
     /* A daemon knows only that the connection was closed, and not why. */
     for (size_t i = 0; good && interrupt_reason() && i < fleet.result->rows.count; i++) {
-        if (fleet.result->rows.items[i]->status == STATUS_CANCELLED)
-            fleet.result->rows.items[i]->detail = interrupt_reason();
+        struct row *row = fleet.result->rows.items[i];
+        if (row->status == STATUS_CANCELLED && row->detail && strstr(row->detail, RESP_HALF_CLOSE_REASON))
+            row->detail = interrupt_reason();
     }
     for (size_t i = 0; fleet.members && i < fleet.started; i++)
         hang_up(&fleet, &fleet.members[i]);

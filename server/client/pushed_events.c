@@ -37,7 +37,7 @@ bool pushed_events_take(struct pushed_events *events, struct bytes list, const c
         if (!events->is_gathering)
             pass_on(events, &example);
         else if (are_old)
-            examples_add(&events->old, &example);
+            examples_add(&events->old, &example, example.time_ns);
         else
             example_encode(&events->early, pushed.rules, &example);
     }

@@ -91,7 +91,8 @@ static bool is_same_list(const struct string_list *stated, const struct bytes *i
 bool stated_query_make(struct stated_heading *stated, struct query *query, struct heading *heading,
                        struct error *error)
 {
-    if (stated->labels.count == 0 && !string_list_has(&stated->options, bytes_of("--no-count")))
+    if (stated->labels.count == 0 &&
+        (stated->version == 1 || !string_list_has(&stated->options, bytes_of("--no-count"))))
         return error_set(error, "\"measures\" is empty");
     if (!(stated->version == 1 ? make_version_1(stated, query, error) : make_version_2(stated, query, error)))
         return false;

@@ -30,7 +30,7 @@ void event_stream_end_span(struct scan *scan, struct reorder_slot *slot, struct 
 /* Whether the work for `slot`, or with NULL for the scan, must wait for the reader or for earlier work. */
 bool event_stream_must_pause(struct scan *scan, const struct reorder_slot *slot);
 
-/* For the reorder buffer: gives the job's caller the examples that were sent. */
-void event_stream_emit(void *job, const struct reorder_slot *slot, struct bytes sent);
+/* For the reorder buffer, with the job as `context`: gives its caller the examples that were sent. */
+void event_stream_emit(void *context, const struct reorder_slot *slot, struct bytes sent);
 
 #endif

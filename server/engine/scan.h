@@ -46,7 +46,6 @@ struct scan {
     struct growth growth;
     struct indexed_times *times; /* or NULL */
     struct rounds rounds;
-    bool has_sent_examples; /* all of them, so a pass that is repeated sends none */
 
     /* The row being counted. */
     struct aggregate *aggregate; /* NULL before scan_count() */
@@ -61,6 +60,7 @@ struct scan {
     /* Packed: those that are kept for the cache, and then those not yet in the reorder buffer. */
     struct buffer rows;
     size_t sent_size;
+    bool has_sent_examples; /* all of them, so a pass that is repeated sends none */
     bool is_cacheable;
     bool has_incomplete_row;
 };

@@ -93,7 +93,7 @@ static enum task_state run_batch(struct task *task, struct worker *worker)
     struct file_batch *batch = (struct file_batch *)task;
     struct round round = {.scans = batch->scans + batch->next};
     struct job *job = (struct job *)task->group;
-    if (event_stream_must_pause(*round.scans, NULL))
+    if (batch->count > 0 && event_stream_must_pause(*round.scans, NULL))
         return TASK_BLOCKED;
     /* Not where each of many jobs would hold those files open from turn to turn. */
     if (batch->next == 0 && !job->engine->settings.runs_many_jobs && !stop_check(&job->stop, NULL))

@@ -60,8 +60,7 @@ bool value_any_member(struct batch *batch, struct bytes value, member_callback *
     return false;
 }
 
-/* Such as "1,500", "12 KB", "$5", "EUR 5" and "PT5S", but not "n/a". */
-static bool is_meant_as_number(struct bytes value)
+bool value_is_meant_as_number(struct bytes value)
 {
     value = without_blanks(value);
     (void)bytes_take_prefix(&value, "PT");
@@ -83,14 +82,13 @@ static bool is_named_as_duration(struct bytes name)
     return equal_in_any_case(name, bytes_of("age"));
 }
 
-/* "500m" may as well be thousandths, metres or megabytes. */
-static bool has_lone_m(struct bytes value)
+bool duration_is_unclear(struct bytes value, struct bytes field)
 {
     value = without_blanks(value);
     for (size_t i = 0; i + 1 < value.size; i++)
         if (ascii_is_letter(value.data[i]))
             return false;
-    return end_of(value)[-1] == 'm';
+    return end_of(value)[-1] == 'm' && !is_named_as_duration(field);
 }
 
 static unsigned flag_of(enum note note)
@@ -112,7 +110,7 @@ static unsigned check_number(const struct node *node, const struct batch *batch,
     if (unit_ns)
         *number = number_in_unit(number, unit_ns);
     return flags | (unit_ns ? 0 : FLAG_SECONDS) |
-           (!unit_ns && has_lone_m(value) && !is_named_as_duration(node->name) ? flag_of(NOTE_LONE_M) : 0);
+           (!unit_ns && duration_is_unclear(value, node->name) ? flag_of(NOTE_LONE_M) : 0);
 }
 
 /* Returns the flags. A duration is given in the field's unit, or else in seconds. */
@@ -125,7 +123,7 @@ ALWAYS_INLINE unsigned read_number(const struct node *node, const struct batch *
     if (!number_parse(value, traits->decimal_comma, number))
         return value_has_members(value)
                    ? FLAG_LIST
-                   : flag_of(is_meant_as_number(value) ? NOTE_UNREAD_NUMBER : NOTE_NOT_A_NUMBER);
+                   : flag_of(value_is_meant_as_number(value) ? NOTE_UNREAD_NUMBER : NOTE_NOT_A_NUMBER);
     bool is_usual = ascii_is_digit(end_of(value)[-1]) && !traits->doubted_mark && !node->meets_duration;
     return is_usual ? FLAG_PRESENT : check_number(node, batch, value, number);
 }
@@ -319,9 +317,10 @@ static void test_both_numbers(const struct node *node, struct batch *batch, cons
         bool has_a = left[event].size > 0 && number_parse(left[event], decimal_comma, &a),
              has_b = right[event].size > 0 && number_parse(right[event], decimal_comma, &b);
         struct bytes other = has_a ? right[event] : left[event];
-        column->flags[event] = has_a && has_b ? orders || !number_is_huge(&a)
-                                              : orders && (has_a || has_b) && other.size > 0 &&
-                                                    (is_meant_as_number(other) || value_has_members(other));
+        column->flags[event] = has_a && has_b
+                                   ? orders || !number_is_huge(&a)
+                                   : orders && (has_a || has_b) && other.size > 0 &&
+                                         (value_is_meant_as_number(other) || value_has_members(other));
     }
 }
 

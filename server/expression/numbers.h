@@ -4,6 +4,10 @@
 
 #include "server/expression/batch.h"
 
+/* Of a value that is no number: "1,500", "12 KB", "$5", "EUR 5" and "PT5S" are, but not "n/a". */
+bool value_is_meant_as_number(struct bytes value);
+/* "500m" may as well be thousandths, metres or megabytes, unless the field's name tells. */
+bool duration_is_unclear(struct bytes value, struct bytes field);
 /* Whether it is a JSON array, or numbers with ", " or " : " between them, as nginx lists its attempts. */
 bool value_has_members(struct bytes value);
 /* For a value that has members: calls `on_member` for each until one call returns true, and tells whether one

@@ -313,6 +313,21 @@ static bool was_listed_empty(const struct follower *follower, const struct log *
            !log->is_old;
 }
 
+/* A tail leaves the archives whose events it hides unread, so it cannot know their copies by their text. But
+ * one that is unpacked or packed anew keeps its time. */
+static bool is_hidden_archive(struct follower *follower, struct log *log)
+{
+    if (log_is_new(log) && follower->archives_end_ns && log->modified_ns <= follower->archives_end_ns &&
+        follower->pass > 1 && rotated_name_has_suffix(log->path)) {
+        log->is_old = log->hides_old = true;
+        log->old_bytes = log->size;
+    }
+    bool is_hidden = log->is_old && log->hides_old && rotated_name_is_compressed(log->path);
+    if (is_hidden && log->modified_ns > follower->archives_end_ns)
+        follower->archives_end_ns = log->modified_ns;
+    return is_hidden;
+}
+
 /* A new log is awaited while its text waits to be placed, or for a while if it cannot be read yet. */
 void catch_up(struct follower *follower, struct log *log, enum visit visit)
 {
@@ -321,8 +336,7 @@ void catch_up(struct follower *follower, struct log *log, enum visit visit)
     bool was_new = log_is_new(log), is_awaited = false;
     log->is_read = log->has_more = false;
     log->due_ns = 0;
-    /* Nothing is added to a compressed file, and nothing is made from it. */
-    if (log->is_old && log->hides_old && rotated_name_is_compressed(log->path))
+    if (is_hidden_archive(follower, log))
         log->is_read = !log->has_problem;
     else if (new_text_is_draft(&follower->logs, log))
         pass_over_draft(follower, log);

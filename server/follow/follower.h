@@ -67,6 +67,7 @@ struct follower {
     } counting;
     uint64_t pass;
     int64_t now_ns, wall_ns; /* at the start of the pass */
+    int64_t archives_end_ns; /* the latest time of an archive that a tail has left unread, or 0 */
     size_t most_files;
     int64_t first_pass_ns;
     bool is_behind;                             /* the pass has put off a new file */

@@ -288,8 +288,7 @@ static void commit(struct advance *advance, const struct bookmark *next)
     if (log_text_is_sound(advance->text) && next->offset >= offset) {
         counters_keep_staged(&follower->counters);
         if (follower->settings.shown)
-            shown_events_keep_staged(follower->settings.shown, advance->log->path, advance->text->hole_bytes,
-                                     advance->log->is_old);
+            shown_events_keep_staged(follower->settings.shown, advance->log, advance->text->hole_bytes);
         follower->counting.bytes += next->offset - offset;
         logs_set_bookmark(&follower->logs, advance->log, *next);
         outcome_adopt(&advance->committed_left_out, &advance->left_out);

@@ -57,16 +57,19 @@ static bool leave_out_shown(const struct shown_events *shown, uint64_t offset, s
 }
 
 /* Only a count from a file's start could number its lines. */
-void shown_events_keep_staged(struct shown_events *shown, const char *path, uint64_t hole_bytes, bool are_old)
+void shown_events_keep_staged(struct shown_events *shown, const struct log *log, uint64_t hole_bytes)
 {
     examples_sort(&shown->staged);
+    bool has_times = false;
+    for (size_t i = 0; i < shown->staged.count; i++)
+        has_times |= shown->staged.items[i].time_ns != TIME_NONE;
     for (size_t i = 0; i < shown->staged.count; i++) {
         struct example example = examples_get(&shown->staged, i);
         uint64_t offset = example.position.offset;
-        example.origin.path = bytes_of(path);
+        example.origin.path = bytes_of(log->path);
         example.position = position_at(hole_bytes + offset, 0);
-        if (are_old)
-            examples_add(&shown->old, &example);
+        if (log->is_old)
+            examples_add(&shown->old, &example, has_times ? example.time_ns : log->modified_ns);
         else if (leave_out_shown(shown, offset, &example))
             shown->reader.on_example(shown->reader.context, &example);
     }

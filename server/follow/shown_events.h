@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_FOLLOW_SHOWN_EVENTS_H
 #define HAYRAKE_FOLLOW_SHOWN_EVENTS_H
 
+#include "server/follow/logs.h"
 #include "server/result/aggregate.h"
 
 struct events_reader {
@@ -29,9 +30,9 @@ void shown_events_fini(struct shown_events *shown);
 /* Takes the aggregate's examples. With a `sign` of -1 they were shown before, and have since gone on. False
  * when out of memory. */
 bool shown_events_stage(struct shown_events *shown, struct aggregate *aggregate, int sign);
-/* Old events are kept if they are among the latest, and new ones go to the reader. */
-void shown_events_keep_staged(struct shown_events *shown, const char *path, uint64_t hole_bytes,
-                              bool are_old);
+/* Old events are kept if they are among the latest, and new ones go to the reader. Those of a log without
+ * times are as late as its file. */
+void shown_events_keep_staged(struct shown_events *shown, const struct log *log, uint64_t hole_bytes);
 void shown_events_drop_staged(struct shown_events *shown);
 /* Gives the reader the old events that were kept. False if they were lost for want of memory. */
 bool shown_events_show_old(struct shown_events *shown);

@@ -78,7 +78,7 @@ static void set_figures(struct listed_facet *listed, const struct facet *facet)
     static const uint32_t percents[FACET_FIGURES] = {[FIGURE_P50] = 50, [FIGURE_P90] = 90, [FIGURE_P99] = 99};
     const struct facet_numbers *numbers = &facet->numbers;
     if (numbers->count <= facet->events / 2 || (numbers->has_duration && numbers->has_bare_number) ||
-        numbers->has_unclear_mark)
+        numbers->may_mislead)
         return;
     listed->numbers = numbers->count;
     listed->is_in_seconds = numbers->has_duration;

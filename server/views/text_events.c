@@ -167,7 +167,7 @@ static struct parted_list part_at(struct bytes list, struct position example, ui
 
 static bool is_same_text(struct bytes a, struct bytes b)
 {
-    return !a.data == !b.data && bytes_equal(a, b);
+    return a.data && b.data ? bytes_equal(a, b) : a.data == b.data;
 }
 
 static bool is_same_content(const struct origin *a, const struct origin *b)

@@ -39,7 +39,8 @@ static struct aggregate *count_span(size_t index)
     if (index >= 3) {
         struct position bad = position_at(start + 25, 3);
         warnings_raise(aggregate_warnings(span), &not_json, 1, bad);
-        examples_add(aggregate_examples(span), &(struct example){.position = bad, .text = bytes_of("bad")});
+        examples_add(aggregate_examples(span), &(struct example){.position = bad, .text = bytes_of("bad")},
+                     TIME_NONE);
     }
     aggregate_add_extent(span, start, start + SPAN_BYTES, SPAN_LINES);
     return span;

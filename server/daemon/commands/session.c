@@ -9,7 +9,6 @@
 #define LEAST_INPUT_BYTES (4 * KIB)
 /* With less than this unsent, the outbox takes more of a stream. */
 #define STREAM_LOW_BYTES (64 * KIB)
-#define CLIENT_DONE_REASON "the client closed its side of the connection"
 
 void transaction_fini(struct transaction *transaction)
 {
@@ -94,7 +93,7 @@ bool session_start_count(struct session *session, bool is_stream, struct refusal
                                 .on_end = session->on_news,
                                 .context = session->context};
     if (session->client_is_done && !parsed->is_inline)
-        spec.cancel_reason = CLIENT_DONE_REASON;
+        spec.cancel_reason = RESP_HALF_CLOSE_REASON;
     struct request *request = request_start(session->backend->requests, &spec, refusal);
     if (!request)
         return false;
@@ -135,7 +134,7 @@ void session_note_client_done(struct session *session)
     struct request *request;
     STAILQ_FOREACH (request, &session->requests, owner_link) {
         if (!request->outlasts_half_close)
-            request_cancel(request, CLIENT_DONE_REASON);
+            request_cancel(request, RESP_HALF_CLOSE_REASON);
     }
 }
 
@@ -161,12 +160,12 @@ static void collect_pushes(struct session *session)
         request_take_pushes(STAILQ_FIRST(&session->requests), &pushes->content);
     outbox_add_payload(&session->outbox, pushes);
     payload_release(pushes);
-    session->is_streaming = true;
+    session->is_tailing = STAILQ_FIRST(&session->requests)->is_tail;
 }
 
 void session_collect_replies(struct session *session)
 {
-    session->is_streaming &= outbox_size(&session->outbox) > 0;
+    session->is_tailing &= outbox_size(&session->outbox) > 0;
     if (session_has_pushes(session))
         collect_pushes(session);
     while (session->request_count && STAILQ_FIRST(&session->requests)->state == REQUEST_ENDED &&

@@ -63,7 +63,7 @@ struct session {
 
     STAILQ_HEAD(, request) requests; /* the unanswered COUNTs */
     uint64_t request_count;
-    bool is_streaming;              /* the outbox has pushes, whose reader may take its time */
+    bool is_tailing;                /* the outbox has pushes of a tail, whose reader may take its time */
     void (*on_news)(void *context); /* dispatch_run() has something to do */
     void *context;
 };

@@ -131,7 +131,7 @@ static bool may_stay(const struct connection *connection, bool memory_was_short,
         return true;
     uint64_t unsent = outbox_size(&session->outbox);
     const char *cause = unsent ? "the client does not read its replies" : "the request stopped half-way";
-    if (has_passed(quiet_ms, limits->stall_ms) && !(unsent && session->is_streaming))
+    if (has_passed(quiet_ms, limits->stall_ms) && !(unsent && session->is_tailing))
         return refuse_at_limit(refusal, "ERR", LIMIT_STALL, "%s", cause);
     if (memory_was_short && quiet_ms >= PATIENCE_MS && unsent + session->input_bytes > QUOTA_SMALL_BYTES)
         return refuse_at_limit(refusal, "BUSY", tightest_limit(session->backend->quota),

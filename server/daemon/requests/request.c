@@ -242,7 +242,7 @@ static void on_plan(void *context, struct plan *plan, const struct refusal *refu
                                       .on_examples = on_examples,
                                       .on_done = on_done,
                                       .context = request};
-    if (request->shared->query.events.examples.tails)
+    if (request->is_tail)
         request->tail = start_tail(request, &job_request);
     else
         request->job = job_start(request->requests->backend->engine, &job_request);
@@ -371,9 +371,7 @@ static void watch_deadline(struct request *request)
 static void set_deadline(struct request *request)
 {
     uint64_t asked_ms = request->shared->query.timeout_ms,
-             allowed_ms = request->shared->query.events.examples.tails
-                              ? 0
-                              : request->requests->backend->limits->scan_ms;
+             allowed_ms = request->is_tail ? 0 : request->requests->backend->limits->scan_ms;
     bool is_asked = asked_ms && (allowed_ms == 0 || asked_ms <= allowed_ms);
     uint64_t limit_ms = is_asked ? asked_ms : allowed_ms;
     request->deadline_ns = limit_ms ? request->started_ns + limit_ms * NS_PER_MS : 0;
@@ -411,6 +409,7 @@ static bool check_stream(const struct requests *requests, const struct query *qu
 static void begin_stream(struct request *request, int version)
 {
     request->shared->query.events.examples.is_streamed = request->is_stream = true;
+    request->is_tail = request->shared->query.events.examples.tails;
     request->pushes = (struct pushes){on_news, hold, .context = request};
     pushes_init(&request->pushes, &request->shared->query, version, request->requests->backend);
     request->requests->stream_count++;

@@ -32,6 +32,7 @@ struct request {
         REQUEST_ENDED
     } state;
     struct reply reply; /* once it has ended */
+    bool is_tail;
 
     /* For its owner. */
     STAILQ_ENTRY(request) owner_link;

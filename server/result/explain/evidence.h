@@ -10,7 +10,7 @@
  * share of the selected events less its share of the rest, the ratio of those shares, and that of its odds on
  * the two sides. */
 #define LEAST_EXCESS_SHARE 0.02
-#define LEAST_SHARE_RATIO 1.2
+#define LEAST_SHARE_RATIO 1.1
 #define LEAST_ODDS_RATIO 1.5
 
 /* Numbers of events. They are estimates where they come from a sample. */

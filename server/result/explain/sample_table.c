@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "proto/base/ascii.h"
 #include "proto/base/digits.h"
 #include "proto/base/number.h"
+#include "server/expression/numbers.h"
 
 /* A value must be in this many of the selected events, and in half of the share that a finding needs. */
 #define LEAST_SELECTED 3
@@ -93,7 +95,10 @@ static struct sample_value *take_value(struct sample_table *table, struct wire *
     field->name = name;
     field->is_template = bytes_equal(name, bytes_of("_template"));
     field->value_count++;
-    field->has_durations |= value->is_number && number_is_duration(text);
+    bool is_duration = value->is_number && number_is_duration(text);
+    field->has_durations |= is_duration;
+    field->has_bare_numbers |= !is_duration && number.real != 0;
+    field->has_unclear_unit |= is_duration && duration_is_unclear(text, name);
     return value;
 }
 
@@ -149,7 +154,8 @@ static uint32_t add_condition(struct sample_table *table, struct sample_conditio
 static bool has_ranges(const struct sample_field *field)
 {
     bool is_counter = field->steps >= 20 && field->rises >= field->steps - field->steps / 10;
-    return field->value_count >= LEAST_RANGE_VALUES && !is_counter &&
+    bool has_one_unit = !field->has_unclear_unit && !(field->has_durations && field->has_bare_numbers);
+    return field->value_count >= LEAST_RANGE_VALUES && !is_counter && has_one_unit &&
            field->number_count >= (field->events[SIDE_REST] + field->events[SIDE_SELECTED]) / 2;
 }
 
@@ -197,11 +203,27 @@ static void add_bins(struct sample_table *table, struct sample_value *const *val
     }
 }
 
+/* As app.log, app.log.1 and app.log-20260301.gz are. Which of them an event is in only tells when it was
+ * written. */
+static bool are_files_of_one_log(struct sample_value *const *values, size_t count)
+{
+    struct bytes log = values[0]->text;
+    bool are = bytes_equal(values[0]->field->name, bytes_of("_file"));
+    for (size_t i = 1; are && i < count; i++) {
+        struct bytes rest = bytes_after(values[i]->text, MIN(log.size, values[i]->text.size));
+        are = bytes_start_with(values[i]->text, log) && rest.size > 1 && byte_is_one_of(rest.data[0], ".-") &&
+              ascii_is_digit(rest.data[1]);
+    }
+    return are;
+}
+
 /* `values` are those of one field. Only a field that most of the rest have can be said to be missing. */
 static void add_conditions(struct sample_table *table, struct sample_value *const *values, size_t count)
 {
     struct sample_field *field = values[0]->field;
     size_t number_count = 0;
+    if (are_files_of_one_log(values, count))
+        return;
     field->is_spread = (double)field->events[SIDE_REST] > table->size.rest / 2;
     for (size_t i = 0; i < count; i++) {
         field->is_spread &= values[i]->events[SIDE_REST] < table->size.rest / 2;

@@ -17,7 +17,7 @@ struct sample_field {
     size_t first_bin, bin_count; /* among the conditions; 0 bins if it has no ranges */
     bool is_quantity;            /* it has ranges, and too many values to be codes */
     bool is_spread;              /* most of the rest have it, and none of its values is in half of them */
-    bool has_durations, is_template;
+    bool has_durations, has_bare_numbers, has_unclear_unit, is_template;
 
     /* Private. */
     size_t events[SIDES], last_event;

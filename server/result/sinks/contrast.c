@@ -146,7 +146,8 @@ void contrast_add_templates(struct contrast *contrast, struct key_probe *probes,
     for (size_t i = 0; i < count; i++)
         probes[i].table = &contrast->templates;
     key_table_hash_all(probes, count);
-    count = key_table_find_all(probes, count, TEMPLATE_PAYLOAD_BYTES, &contrast->memory);
+    if (key_table_find_all(probes, count, TEMPLATE_PAYLOAD_BYTES, &contrast->memory) < count)
+        return;
     for (size_t i = 0; i < count; i++)
         add_counts(counts_of(probes[i].entry), events[i]);
     if (contrast->templates.count > CONTRAST_MAX_TEMPLATES)

@@ -56,8 +56,9 @@ static void find_read_fields(struct contrast_plan *plan, const struct node *node
         find_read_fields(plan, node->arguments[i], is_seen);
 }
 
-static bool plan_sampling(struct contrast_plan *plan, struct tree *tree, struct error *error)
+static bool plan_sampling(struct contrast_plan *plan, const struct sink_setup *setup, struct error *error)
 {
+    struct tree *tree = setup->tree;
     bool *is_seen = calloc(tree->count, sizeof *is_seen);
     if (!is_seen)
         return error_no_memory(error);
@@ -65,7 +66,7 @@ static bool plan_sampling(struct contrast_plan *plan, struct tree *tree, struct 
     free(is_seen);
     /* `_file` is sampled, so what is remembered of a file depends on its name. */
     return tree_field(tree, bytes_of("_file"), error) &&
-           (reads_field(plan, bytes_of("_text")) || reads_field(plan, bytes_of("_template")) ||
+           (explained_names(setup->query, bytes_of("_text")) || reads_field(plan, bytes_of("_template")) ||
             (plan->template = tree_field(tree, bytes_of("_template"), error)));
 }
 
@@ -93,7 +94,7 @@ static bool plan(struct sink_run *run, const struct sink_setup *setup, struct er
                   are_found ? suspect : tree_keep(tree, suspect, TYPE_TRUTH, error)))
             return false;
     }
-    if (planned->suspect_count == 0 && !plan_sampling(planned, tree, error))
+    if (planned->suspect_count == 0 && !plan_sampling(planned, setup, error))
         return false;
     if (are_found || planned->suspect_count == 0)
         tree_keep_optional(tree, named_fields);
@@ -237,7 +238,7 @@ static void sample(const struct contrast_plan *plan, struct contrast *contrast, 
         wire_add_number(&record.bytes, (uint32_t)hash_of(batch->file_name, 0));
         wire_add_number(&record.bytes, event->offset);
         wire_add_number(&record.bytes, batch->layout->traits.decimal_comma);
-        if (has_template[place])
+        if (plan->template && has_template[place])
             add_field(&record, bytes_of("_template"), batch->columns[plan->template->place].texts[place]);
         add_file_fields(plan, batch, &record);
         add_listed(plan, batch, place, &record);

@@ -111,8 +111,7 @@ static void add(const struct sink_run *run, struct batch *batch)
     const struct example_plan *planned = run->plan;
     const struct examples *examples = run->state;
     const struct example_rules *rules = examples->rules;
-    struct selection wanted;
-    wanted.count = 0;
+    struct selection wanted = {0};
     FOR_EACH_EVENT (place, &batch->selection) {
         wanted.events[wanted.count] = (uint16_t)place;
         wanted.count += (!batch->tree->patterns || batch->hits.events[place].count > 0) &&

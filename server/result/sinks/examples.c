@@ -198,10 +198,11 @@ static struct kept_example pack(struct examples *examples, const struct example 
     return (struct kept_example){example->origin, example->position, example->time_ns, buffer_bytes(body)};
 }
 
-void examples_add(struct examples *examples, const struct example *example)
+void examples_add(struct examples *examples, const struct example *example, int64_t time_ns)
 {
     struct buffer body = {0};
     struct kept_example packed = pack(examples, example, &body);
+    packed.time_ns = time_ns;
     examples_offer(examples, &packed);
     buffer_fini(&body);
 }

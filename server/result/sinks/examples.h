@@ -35,7 +35,8 @@ void examples_fail(struct examples *examples);
 bool examples_want(const struct examples *examples, int64_t time_ns, uint64_t offset);
 /* Copies an example, whose origin is zeroed if it is of the row in hand, unless enough are better. */
 void examples_offer(struct examples *examples, const struct kept_example *example);
-void examples_add(struct examples *examples, const struct example *example);
+/* The same for one that is to be ranked at that time. */
+void examples_add(struct examples *examples, const struct example *example, int64_t time_ns);
 /* For a list that is read as it was shown: copies an example to its end. */
 void examples_append(struct examples *examples, const struct example *example);
 /* Gives one of them other neighbours. */

@@ -53,7 +53,7 @@ static __attribute__((noinline)) void add_with_number(const struct facet_adder *
 {
     const struct layout_traits *traits = adder->traits;
     facet_add_number(adder->facets, facet, value, traits->decimal_comma, 1);
-    facet->numbers.has_unclear_mark |=
+    facet->numbers.may_mislead |=
         traits->doubted_mark && layout_may_group_digits(value, traits->doubted_mark);
     if (facet->has_too_many)
         return;
@@ -76,6 +76,8 @@ ALWAYS_INLINE size_t quick_hash(struct bytes value)
 ALWAYS_INLINE void add_value(const struct facet_adder *adder, struct facet *facet, struct bytes value)
 {
     facet->events++;
+    if (facet->has_too_many && facet->numbers.may_mislead)
+        return;
     if (facet->has_too_many || adder->has_own_marks) {
         add_with_number(adder, facet, value);
         return;

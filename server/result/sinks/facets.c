@@ -6,6 +6,7 @@
 
 #include "proto/base/ascii.h"
 #include "proto/base/digits.h"
+#include "server/expression/numbers.h"
 #include "server/result/sinks/sink.h"
 
 #define PROBES_AT_ONCE 256
@@ -97,28 +98,20 @@ static void widen_range(struct facet_numbers *numbers, const struct number *min,
         numbers->max = *max;
 }
 
-/* Words, dates, addresses and ids are most of what has many values, and each shows it within a few bytes. */
-static bool may_be_number(struct bytes value)
-{
-    if (value.size == 0 || value.data[0] > '9')
-        return false;
-    size_t size = 1;
-    for (size_t points = 0; size < value.size &&
-                            (ascii_is_digit(value.data[size]) || (value.data[size] == '.' && points++ == 0));)
-        size++;
-    return size == value.size || !ascii_is_digit(value.data[0]) || value.data[size] == ' ' ||
-           value.data[size] == ',' || value.data[size] == '\t' ||
-           (value.data[size] > 'c' && value.data[size] != 'f') || value.data[size] == 'E';
-}
-
 void facet_add_number(struct facets *facets, struct facet *facet, struct bytes value, bool has_decimal_comma,
                       uint64_t events)
 {
     struct number number;
     struct facet_numbers *numbers = &facet->numbers;
-    if (!may_be_number(value) || !number_parse(value, has_decimal_comma, &number))
+    if (numbers->may_mislead || value.size == 0)
         return;
+    if (!number_parse(value, has_decimal_comma, &number)) {
+        numbers->may_mislead = value_is_meant_as_number(value);
+        numbers->count += numbers->may_mislead; /* so that it is encoded */
+        return;
+    }
     bool is_duration = !ascii_is_digit(value.data[value.size - 1]) && number_is_duration(value);
+    numbers->may_mislead = is_duration && duration_is_unclear(value, facet->name);
     numbers->has_duration |= is_duration;
     numbers->has_bare_number |= !is_duration && number.real != 0;
     widen_range(numbers, &number, &number);
@@ -144,7 +137,7 @@ static void add_numbers(struct facet_numbers *numbers, const struct facet_number
     numbers->count = multiply_add(numbers->count, 1, other->count);
     numbers->has_duration |= other->has_duration;
     numbers->has_bare_number |= other->has_bare_number;
-    numbers->has_unclear_mark |= other->has_unclear_mark;
+    numbers->may_mislead |= other->may_mislead;
 }
 
 /* ---- Values ---- */
@@ -303,7 +296,7 @@ static void encode_numbers(const struct facet_numbers *numbers, struct buffer *o
     uint8_t room[NUMBER_FIXED_BYTES];
     wire_add_number(out, numbers->has_duration);
     wire_add_number(out, numbers->has_bare_number);
-    wire_add_number(out, numbers->has_unclear_mark);
+    wire_add_number(out, numbers->may_mislead);
     wire_add_bytes(out, number_text_of(&numbers->min, room));
     wire_add_bytes(out, number_text_of(&numbers->max, room));
     wire_add_number(out, numbers->buckets.used);
@@ -325,7 +318,7 @@ static void decode_numbers(struct facets *facets, struct facet *facet, struct wi
         return;
     numbers.has_duration = wire_take_at_most(wire, 1);
     numbers.has_bare_number = wire_take_at_most(wire, 1);
-    numbers.has_unclear_mark = wire_take_at_most(wire, 1);
+    numbers.may_mislead = wire_take_at_most(wire, 1);
     wire->failed |= !number_parse(wire_take_bytes(wire, NUMBER_FIXED_BYTES), false, &numbers.min);
     wire->failed |= !number_parse(wire_take_bytes(wire, NUMBER_FIXED_BYTES), false, &numbers.max);
     add_numbers(&facet->numbers, &numbers);

@@ -17,7 +17,8 @@
 
 struct facet_numbers {
     uint64_t count;
-    bool has_duration, has_bare_number, has_unclear_mark;
+    bool has_duration, has_bare_number;
+    bool may_mislead; /* a value was not understood, so there will be no figures, and no more are read */
     struct number min, max;
     struct buckets buckets;
 };

@@ -152,11 +152,16 @@ def test_a_tail_stays_within_the_roots(top, daemon):
     assert all(push[0] != "events" for push in pushes) and not as_map(result)["complete"]
 
 
-@pytest.mark.parametrize("options", [[], ["--tail"]])
-def test_a_client_that_stops_reading_costs_little_memory_and_loses_nothing(daemon, options):
+def test_a_listing_that_is_not_read_cannot_hold_the_daemon_s_decoders_for_ever(top):
+    with Daemon(top / "logs", "--stall-timeout", 0.05) as daemon, daemon.connect() as client:
+        client.send("STREAM", "--show", "all", "many.log")
+        daemon.wait_for_log("does not read its replies")
+
+
+def test_a_tail_that_is_not_read_costs_little_memory_and_loses_nothing(daemon):
     before = daemon.resident_bytes()
     with daemon.connect() as client, daemon.connect() as witness:
-        client.send("STREAM", "--show", "all", *options, "many.log")
+        client.send("STREAM", "--show", "all", "--tail", "many.log")
         client.input.peek(1)
         witness.send_raw(b"*2\r\n")
         assert "stall-timeout" in witness.read().message
@@ -166,9 +171,9 @@ def test_a_client_that_stops_reading_costs_little_memory_and_loses_nothing(daemo
 
 def test_a_stream_that_was_read_is_no_excuse_for_later_replies(daemon):
     with daemon.connect() as client:
-        client.send("STREAM", "--show", "all", "few.log")
-        take_texts(client, 20)
-        client.read()
+        client.send("STREAM", "--tail", "--last", 0, "--timeout", 0.1, "few.log")
+        while client.read() == ["live"]:
+            continue
         client.send_raw(b"INFO\r\n" * 2000)
         daemon.wait_for_log("does not read its replies")
 

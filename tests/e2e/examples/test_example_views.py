@@ -23,7 +23,8 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("NO_COLOR", raising=False)
     Path("app.log").write_text(
-        "2026-03-01 10:00:02 ERROR disk full\n\tat Disk.write(Disk.java:1)\n2026-03-01 10:00:01 WARN disk slow\n"
+        "2026-03-01 10:00:02 ERROR disk full\n\tat Disk.write(Disk.java:1)\n"
+        "2026-03-01 10:00:01 WARN disk slow\n"
     )
     Path("app.json").write_bytes(
         b'{"time":"2026-03-01T10:00:03Z","level":"error","user":"Ann, \\"A\\"","n":""}\n'
@@ -208,7 +209,7 @@ def test_a_stored_result_is_shown_as_a_new_one_is(asked):
     Path("state.json").write_text(printed("--mergeable", *asked))
     for stored in (["whole.json"], ["state.json"], run_shards(2, *asked)):
         assert count("--merge", *stored) == json.loads(Path("whole.json").read_text())
-    for form in ("text", "jsonl", *["csv"] * ("--context" not in asked)):
+    for form in ("text", "jsonl", *["csv"] * ({"--context", "--events", "--by"}.isdisjoint(asked))):
         assert run("--merge", "--format", form, "whole.json").stdout == run("--format", form, *asked).stdout
     pages = [printed("--format", "html", *args) for args in (["--merge", "whole.json"], asked)]
     assert len({page.split("<h2>Examples")[1] for page in pages}) == 1
@@ -246,6 +247,8 @@ def test_shards_that_sought_other_events_are_refused():
         ("--last 1 --no-count -o -e a", "--no-count cannot go with -o"),
         ("--last 1 --context 1 --columns a", "a table has no place for --context"),
         ("--last 1 --context 1 --format csv", "a table has no place for --context"),
+        ("--last 1 --sum a --format csv", "cannot have events and counts"),
+        ("--last 5000 --context 1000", "limit of 1000000"),
         ("--last 1 --columns a,,b", "--columns"),
         ("--last 1 --columns " + ",".join(f"c{n}" for n in range(49)), "limit of 48"),
         ("--last 1 -e a --columns _pattern", "no column"),

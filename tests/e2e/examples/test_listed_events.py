@@ -1,4 +1,4 @@
-"""--first, --last, --show and --context give the events that plain Python finds, however the files are read."""
+"""--first, --last, --show and --context give what plain Python finds, however the files are read."""
 
 import functools
 import gzip

@@ -133,7 +133,7 @@ def test_a_wide_context_is_streamed_in_little_memory(tmp_path, pack):
 
 
 def test_more_events_than_memory_can_keep_are_not_passed_off_as_all(logs):
-    done = run("--last", 100_000, "--context", 20, "--max-memory", "64M", logs[0] / "plain/000")
+    done = run("--last", 100_000, "--context", 10, "--max-memory", "64M", logs[0] / "plain/000")
     assert (done.returncode, done.stdout) == (1, b"") and b"raise --max-memory" in done.stderr
 
 

@@ -1,4 +1,4 @@
-"""Ordered examples that an earlier release stored still open, and still merge. tests/stored/README.md says how
+"""Ordered examples that an earlier release stored still open and merge. tests/stored/README.md says how
 they were made."""
 
 import json

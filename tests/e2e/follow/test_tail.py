@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -235,6 +236,28 @@ def test_a_log_without_times_is_shown_in_its_own_order(log):
         tail.expect(old[-10:])
         new = write(log, ["line 30", "line 31"])
         assert (*tail.interrupt(), tail.errors) == (0, new, "")
+
+
+def test_logs_without_times_are_as_late_as_their_files(log):
+    write(Path(f"{log}.1"), ["older 1", "older 2"])
+    os.utime(f"{log}.1", (START, START))
+    old = write(log, ["line 1", "line 2"])
+    with Tail("--last", 3, log.parent) as tail:
+        tail.expect(["older 2", *old])
+
+
+def test_an_old_archive_that_is_unpacked_is_not_shown(log):
+    archive, unpacked = Path(f"{log}.2.gz"), Path(f"{log}.2")
+    write(unpacked, json_lines(range(50)))
+    compress(unpacked)
+    os.utime(archive, (START, START))
+    old = write(log, json_lines([50]))
+    with Tail(log) as tail:
+        tail.expect(old)
+        subprocess.run(["gunzip", archive], check=True)
+        new = write(log, json_lines([51]))
+        tail.expect(new)
+        assert tail.interrupt() == (0, [])
 
 
 def test_new_files_and_directories_are_shown_from_their_start(log):

@@ -200,6 +200,29 @@ def test_what_nearly_all_of_the_rest_have_too_is_no_finding():
     assert not found_in(jsonl(*events))["findings"]
 
 
+def test_a_release_that_is_nearly_rolled_out_is_found():
+    events = (
+        {"bad": int(n % 10 == 1 and n % 8 > 0), "version": "new" if n % 8 else "old"} for n in range(9000)
+    )
+    assert fields_of(found_in(jsonl(*events))) == [{"version": "new"}]
+
+
+@pytest.mark.parametrize("units", [["ms", ""], ["m"]])
+def test_no_range_is_given_in_a_unit_that_is_not_known(units):
+    sizes = random.Random(1).choices(range(1, 3000), k=4000)
+    events = (
+        {"bad": int(size > 2000), "t": f"{size}{units[n % len(units)]}"} for n, size in enumerate(sizes)
+    )
+    assert not found_in(jsonl(*events))["findings"]
+
+
+def test_a_search_of_the_text_is_not_explained_by_that_text():
+    lines = (
+        f"2026-03-01 10:00:00 {'ERROR no database' if n % 9 == 0 else 'INFO saved'}\n" for n in range(900)
+    )
+    assert fields_of(found_in("".join(lines), '_text ~ "database"')) == [{"level": "ERROR"}]
+
+
 def test_many_names_for_a_host_do_not_crowd_out_other_hosts():
     events = (
         {"bad": int(n % 40 < 10), **{f"name{k:02}": f"h{n % 40}" for k in range(30)}} for n in range(800)
@@ -264,6 +287,13 @@ def test_a_message_that_spells_out_the_condition_is_no_explanation(condition):
     )
     explanation = found_in("".join(lines), condition, '--let=is_lost=result = "failed"')
     assert explanation["selected"] == 100 and not explanation["findings"]
+
+
+def test_the_rotated_files_of_one_log_are_no_cause(tmp_path):
+    (tmp_path / "app.log").write_text(jsonl(*({"bad": n % 2} for n in range(500))))
+    for name in ("app.log.1", "app.log-20260301"):
+        (tmp_path / name).write_text(jsonl(*[{"bad": 0}] * 500))
+    assert not explained("bad = 1", tmp_path)["findings"]
 
 
 def test_dates_files_and_counters_do_not_explain_a_time():

@@ -257,10 +257,27 @@ def test_mixed_units_and_what_is_mostly_no_number_have_no_figures(values):
 
 def test_decimal_commas_are_read_in_their_own_file_alone():
     Path("a.csv").write_text("n;k\n" + "".join(f"{n},5;a\n" for n in range(40)))
-    Path("b.log").write_text(jsonl(*({"n": n} for n in [0.25, "7,5"])))
+    Path("b.log").write_text(jsonl(*({"n": n} for n in [0.25])))
+    assert_figures(facets_of("a.csv", "b.log")["n"], [0.25, *(n + 0.5 for n in range(40))])
+    Path("b.log").write_text(jsonl({"n": "7,5"}))
     facet = facets_of("a.csv", "b.log")["n"]
-    assert_figures(facet, [0.25, *(n + 0.5 for n in range(40))])
-    assert (facet["numbers"], values_of(facet)[0]) == (41, ("7,5", 2))
+    assert "max" not in facet and values_of(facet)[0] == ("7,5", 2)
+
+
+@pytest.mark.parametrize("unclear", ["2KB", "2,000", "$2000", "2, 3000"])
+def test_a_number_that_is_not_understood_takes_the_figures_away(unclear):
+    assert "max" not in of_text(jsonl(*({"n": value} for value in [*range(50), unclear])))["n"]
+
+
+def test_so_does_one_that_is_alone_in_another_file():
+    Path("a.log").write_text(jsonl(*({"n": n} for n in range(50))))
+    Path("b.log").write_text(jsonl({"n": "2KB"}))
+    assert "max" not in facets_of("a.log", "b.log")["n"]
+
+
+def test_a_lone_m_is_minutes_only_where_the_name_says_so():
+    facets = of_text("cpu=500m took=500m\ncpu=250m took=250m\n")
+    assert "max" not in facets["cpu"] and facets["took"]["max"] == 30_000
 
 
 def test_facets_that_do_not_fit_are_not_complete():
