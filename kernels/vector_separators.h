@@ -8,7 +8,7 @@
 
 #include <endian.h>
 
-#include "kernels/vector_loops.h"
+#include "kernels/vector_searches.h"
 
 #define VECTORS_PER_STEP (SEPARATOR_STEP_BYTES / sizeof(vector))
 
@@ -72,16 +72,14 @@ INLINED size_t add_places(size_t *places, size_t count, size_t base, uint64_t bi
     return count;
 }
 
-#define LINE_PREFETCH_BYTES 4096
-
 /* Goes on while no step has two places, as in most logs, and then needs half the instructions. */
 INLINED size_t list_sparse_places(const uint8_t *data, size_t size, uint8_t value, size_t *places,
                                   size_t wanted, size_t *place_count)
 {
     size_t at = 0, count = 0;
     for (; at + 2 * SEPARATOR_STEP_BYTES <= size && count < wanted; at += 2 * SEPARATOR_STEP_BYTES) {
-        __builtin_prefetch(data + at + LINE_PREFETCH_BYTES, 0, 2);
-        __builtin_prefetch(data + at + LINE_PREFETCH_BYTES + SEPARATOR_STEP_BYTES, 0, 2);
+        __builtin_prefetch(data + at + PREFETCH_BYTES, 0, 2);
+        __builtin_prefetch(data + at + PREFETCH_BYTES + SEPARATOR_STEP_BYTES, 0, 2);
         uint64_t first = step_equal(data + at, value),
                  second = step_equal(data + at + SEPARATOR_STEP_BYTES, value);
         if ((first & (first - 1)) | (second & (second - 1)))

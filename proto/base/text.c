@@ -2,6 +2,7 @@
 #include "proto/base/text.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "proto/base/ascii.h"
 #include "proto/base/digits.h"
@@ -49,22 +50,43 @@ __attribute__((always_inline)) static inline struct bytes accepted_prefix(struct
     return bytes_first(bytes, offset);
 }
 
-/* The size of a start that is all printable ASCII, in steps that the compiler turns into vectors. */
+/* The compiler turns its operations into vectors. */
+typedef int8_t block __attribute__((vector_size(16)));
+
+static block load_block(const uint8_t *data)
+{
+    block text;
+    memcpy(&text, data, sizeof text);
+    return text;
+}
+
+static bool has_any(block marks)
+{
+    uint64_t halves[2];
+    memcpy(halves, &marks, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+static block mark_unprintable(const uint8_t *data)
+{
+    return (load_block(data) < ' ') | (load_block(data) == 0x7f);
+}
+
+/* The size of a start that is all printable ASCII. A step may overlap the one before it. */
 static size_t printable_size(struct bytes bytes)
 {
-    typedef int8_t block __attribute__((vector_size(16)));
+    const size_t width = sizeof(block), long_step = 4 * width;
     size_t size = 0;
-    while (size < bytes.size && bytes.size >= sizeof(block)) {
-        size_t start = size + sizeof(block) <= bytes.size ? size : bytes.size - sizeof(block);
-        block text;
-        memcpy(&text, bytes.data + start, sizeof text);
-        block refused = (text < ' ') | (text == 0x7f);
-        uint64_t halves[2];
-        memcpy(halves, &refused, sizeof halves);
-        if (halves[0] | halves[1])
+    while (size < bytes.size && bytes.size >= long_step) {
+        const uint8_t *at = bytes.data + MIN(size, bytes.size - long_step);
+        if (has_any(mark_unprintable(at) | mark_unprintable(at + width) | mark_unprintable(at + 2 * width) |
+                    mark_unprintable(at + 3 * width)))
             break;
-        size = start + sizeof(block);
+        size = (size_t)(at - bytes.data) + long_step;
     }
+    while (size < bytes.size && bytes.size >= width &&
+           !has_any(mark_unprintable(bytes.data + MIN(size, bytes.size - width))))
+        size = MIN(size + width, bytes.size);
     return size;
 }
 
@@ -173,11 +195,19 @@ static struct bytes add_printable_in_json(struct buffer *out, struct bytes bytes
          bytes = bytes_after(bytes, size)) {
         uint8_t escaped[2 * PIECE_BYTES];
         size_t used = 0;
-        for (size_t i = 0; i < size; i++) {
-            uint8_t byte = bytes.data[i];
-            escaped[used] = '\\';
-            used += (byte == '"') | (byte == '\\');
-            escaped[used++] = byte;
+        for (size_t at = 0; at < size; at += sizeof(block)) {
+            const uint8_t *step = bytes.data + at;
+            size_t count = MIN(size - at, sizeof(block));
+            if (count == sizeof(block) && !has_any((load_block(step) == '"') | (load_block(step) == '\\'))) {
+                memcpy(escaped + used, step, sizeof(block));
+                used += sizeof(block);
+                continue;
+            }
+            for (size_t i = 0; i < count; i++) {
+                escaped[used] = '\\';
+                used += (step[i] == '"') | (step[i] == '\\');
+                escaped[used++] = step[i];
+            }
         }
         buffer_add(out, (struct bytes){escaped, used});
     }

@@ -24,6 +24,8 @@ SCHEMA = (
     "{time: 'VARCHAR', level: 'VARCHAR', msg: 'VARCHAR', http: 'STRUCT(method VARCHAR, route VARCHAR, "
     "status INT)', client: 'VARCHAR', trace_id: 'VARCHAR', took_ms: 'DOUBLE', region: 'VARCHAR'}"
 )
+# The peak depends on whether the workers give up their ids at the same moment.
+MEMORY_RUNS = 7
 SLOW = "took_ms > 1000"
 
 
@@ -103,7 +105,8 @@ def facets_memory(_: Runner) -> Iterator[Figure]:
         command = own_facets(path)
         command.answer = lambda output: [json.loads(output)["total"]["events"]]
         work = f"Resident memory for the facets of {name}, with an id on each line"
-        return resident(work, command, at_most, [inputs.line_count(path)])
+        runs = [resident(work, command, at_most, [inputs.line_count(path)]) for _ in range(MEMORY_RUNS)]
+        return max(runs, key=lambda figure: figure.value or 0)
 
     small = measure("205m", "205 MiB", None)
     yield small
