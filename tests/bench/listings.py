@@ -42,9 +42,9 @@ def summed(name: str, *words: object) -> Command:
 def show_all(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
     for work, choice, pattern in (
-        ("`--show all` of the 1% of a 256 MiB access log that holds a text", ["-e", '" 500 '], '" 500 '),
-        ("The same events, chosen by their status", ["--where", "status=500"], '" 500 '),
-        ("All of its events", [], ""),
+        ("`--show all` of the 1% of a 256 MiB access log that holds a text", ("-e", '" 500 '), '" 500 '),
+        ("The same events, chosen by their status", ("--where", "status=500"), '" 500 '),
+        ("All of its events", (), ""),
     ):
         own = summed("hayrake", "hayrake", "--show", "all", *choice, path)
         yield speedup(work, *runner.race(own, summed("ripgrep", "rg", "-e", pattern, path)), at_least=1)

@@ -32,11 +32,11 @@ struct request {
         REQUEST_ENDED
     } state;
     struct reply reply; /* once it has ended */
-    bool is_tail;
 
     /* For its owner. */
     STAILQ_ENTRY(request) owner_link;
     bool outlasts_half_close; /* its client may close its sending side and still wait for the reply */
+    bool is_tail;
 
     /* Private. */
     struct requests *requests;

@@ -29,7 +29,7 @@ struct beam {
     struct ranked_combinations best, longest;
 
     /* The combination that is being extended, and its events. */
-    const struct combination *start;
+    struct combination start;
     struct sides within, *counts; /* in all, and by condition */
 };
 
@@ -90,7 +90,7 @@ static void consider(struct beam *beam, struct clause clause, struct sides part,
     if (!has_least_excess(part, table->size) || !has_least_odds(part, beam->within) ||
         evidence_of(part, beam->within) < evidence_needed(choices * (double)table->field_count))
         return;
-    struct combination longer = *beam->start;
+    struct combination longer = beam->start;
     size_t place = longer.count++;
     for (; place > 0 && longer.clauses[place - 1].first > clause.first; place--)
         longer.clauses[place] = longer.clauses[place - 1];
@@ -177,7 +177,7 @@ static void consider_range(struct beam *beam, const struct sample_field *field)
     /* A range of what may be codes must be open, and stand out by itself, with most of the rest outside it.
      */
     int open_count = (run.first == field->first_bin) + (run.last + 1 == field->first_bin + field->bin_count);
-    if (!field->is_quantity ? open_count == 1 && beam->start->count == 0 && part.rest < beam->within.rest / 2
+    if (!field->is_quantity ? open_count == 1 && beam->start.count == 0 && part.rest < beam->within.rest / 2
                             : open_count < 2)
         consider(beam, run, part, (double)(field->bin_count * field->bin_count) / 2);
 }
@@ -200,7 +200,7 @@ static bool has_field(const struct sample_table *table, const struct combination
 static void extend(struct beam *beam, const struct combination *start)
 {
     const struct sample_table *table = beam->table;
-    beam->start = start;
+    beam->start = *start;
     beam->within = (struct sides){0};
     memset(beam->counts, 0, table->condition_count * sizeof *beam->counts);
     for (size_t i = 0; i < table->event_count; i++) {
