@@ -54,7 +54,8 @@ static void require_promises(const struct query *query)
         REQUIRE(query->histogram || occurrences(&query->keys, key) == 1);
         patterns += query->measures[i].kind == MEASURE_MATCH;
     }
-    REQUIRE(query->keys.count > 0 && patterns == (query->patterns_are_keys ? 0 : query->pattern_count));
+    REQUIRE((query->keys.count == 0) == query->events.examples.counts_nothing);
+    REQUIRE(patterns == (query->patterns_are_keys ? 0 : query->pattern_count));
     REQUIRE(!(query->match.occurrences && query->match.invert_match));
     REQUIRE(query->shard.count == 0 || query->shard.index < query->shard.count);
     REQUIRE(query->shard.count <= QUERY_MAX_SHARDS && query->shard.range_bytes > 0);
