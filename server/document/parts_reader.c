@@ -225,7 +225,12 @@ static void take_facets(struct document_parser *parser, void *list)
         facet.is_in_seconds = document_text_use(&unit).data != NULL;
         if (facet.numbers == 0 && facet.figures[FIGURE_MIN].type != VALUE_NULL)
             facet.numbers = facet.events;
-        if (!facet_list_add(list, facet))
+        bool lacks_figure = false;
+        for (size_t i = 0; i < FACET_FIGURES; i++)
+            lacks_figure |= facet.numbers > 0 && facet.figures[i].type == VALUE_NULL;
+        if (lacks_figure)
+            (void)parser_fail(parser, "a figure of its numbers is missing");
+        else if (!facet_list_add(list, facet))
             (void)parser_fail_no_memory(parser);
     }
     parser_name_place(parser, "facet", facet_list_count(list) + 1);

@@ -294,3 +294,10 @@ def test_memory_does_not_grow_with_unique_values():
         for size in (2 * MOST_VALUES, 10 * MOST_VALUES)
     )
     assert many < few + 4 * MIB
+
+
+def test_a_stored_facet_that_has_lost_a_figure_is_refused():
+    Path("a.log").write_text(jsonl(*({"n": n} for n in range(9))))
+    Path("result.json").write_bytes(run("--facets", "--format=json", "a.log").stdout.replace(b"p50", b"p00"))
+    done = run("--merge", "result.json")
+    assert done.returncode == 2 and b"a figure of its numbers is missing" in done.stderr
