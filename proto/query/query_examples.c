@@ -109,13 +109,19 @@ static bool check_explain(const struct query *query, struct error *error)
                             "first, and give the shards each finding's filter with --suspect");
 }
 
+/* Its events are the result, where those of --show N only go with a count. */
+static bool is_listing(const struct query *query)
+{
+    const struct example_options *examples = &query->events.examples;
+    return examples->tails || query_orders_events(query) || examples->show == QUERY_SHOW_ALL;
+}
+
 static bool check_one_table(const struct query *query, struct error *error)
 {
     const struct event_options *events = &query->events;
     int insights = events->has_facets + query_has_role(query, ROLE_EXPLAIN);
     bool has_another = insights > 1 || events->by.count || events->every || query_lists_events(query);
-    bool is_listing = query_orders_events(query) || events->examples.show == QUERY_SHOW_ALL;
-    if (query->format == FORMAT_CSV && is_listing &&
+    if (query->format == FORMAT_CSV && is_listing(query) &&
         (has_measure(query) || events->by.count || events->every))
         return error_set(error,
                          "csv holds one table, so it cannot have events and counts; give --format json");
@@ -129,9 +135,8 @@ bool query_settle_examples(struct query *query, struct error *error)
     struct example_options *examples = &query->events.examples;
     if (!check_listing(query, error) || !check_explain(query, error) || !check_one_table(query, error))
         return false;
-    bool is_listing = examples->tails || query_orders_events(query) || examples->show == QUERY_SHOW_ALL;
     if (query->format == FORMAT_PROMETHEUS &&
-        (is_listing || examples->counts_nothing || query->events.has_facets ||
+        (is_listing(query) || examples->counts_nothing || query->events.has_facets ||
          query_has_role(query, ROLE_EXPLAIN)))
         return error_set(error, "--format prometheus has no place for events, facets or findings");
     if (examples->tails && !examples->show && !examples->last && !examples->skips_old)
@@ -139,6 +144,6 @@ bool query_settle_examples(struct query *query, struct error *error)
     bool shows_no_count = query->format == FORMAT_TEXT || query->format == FORMAT_CSV ||
                           query->format == FORMAT_JSONL || examples->tails ||
                           (query->events.sorted && query_orders_events(query));
-    examples->counts_nothing |= is_listing && shows_no_count && !counting_option(query);
+    examples->counts_nothing |= is_listing(query) && shows_no_count && !counting_option(query);
     return true;
 }

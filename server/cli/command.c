@@ -232,8 +232,7 @@ static bool settle_paths(struct command *command, struct error *error)
     bool good = is_read_now
                     ? lists_add_paths(&command->query, command->path_list, &command->list_memory, &cause)
                     : lists_check_readable(command->path_list, &cause);
-    if (is_read_now && command->action == ACTION_COUNT)
-        command->has_read_list = true;
+    command->has_read_list = is_read_now;
     return good || error_set(error, "--files0-from: %s", cause.text);
 }
 

@@ -68,10 +68,15 @@ static bool holds_target(const struct target *target, const char *directory)
            (size == 1 || target->directory[size] == '/' || target->directory[size] == 0);
 }
 
+static bool stat_input(const char *path, struct stat *status)
+{
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
+}
+
 static bool check_apart(const struct target *target, const char *input, struct error *error)
 {
     struct stat status;
-    if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) != 0)
+    if (!stat_input(input, &status))
         return true;
     if (is_target(target, &status))
         return error_set(error, "--output would overwrite the input %s", excerpt_of(bytes_of(input)).text);
@@ -95,8 +100,7 @@ bool output_check_no_feedback(struct bytes input, struct error *error)
     char path[PATH_MAX];
     struct stat output, status;
     (void)snprintf(path, sizeof path, "%.*s", (int)input.size, (const char *)input.data);
-    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 ||
-        fstat(STDOUT_FILENO, &output) != 0 || output.st_dev != status.st_dev ||
+    if (!stat_input(path, &status) || fstat(STDOUT_FILENO, &output) != 0 || output.st_dev != status.st_dev ||
         output.st_ino != status.st_ino)
         return true;
     return error_set(error,

@@ -42,7 +42,7 @@ struct printer {
     struct printer_frame *frame;
     const char *output_path;
     struct output_file *file; /* or NULL for standard output */
-    bool is_redirected;       /* standard output is a file, which a walk may come upon */
+    bool is_redirected;       /* events are streamed to a file, which a walk may come upon */
     bool reads_terminal;      /* progress would be drawn over what the user types */
     struct progress progress;
 
@@ -120,8 +120,8 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     printer->frame = settings->frame;
     printer->output_path = settings->output_path;
     struct stat output;
-    printer->is_redirected =
-        !settings->output_path && fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode);
+    printer->is_redirected = heading->schema.examples.is_streamed && !settings->output_path &&
+                             fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode);
     /* A larger pipe wakes its reader less often. */
     if (heading->query->events.examples.show == QUERY_SHOW_ALL)
         (void)fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);

@@ -233,8 +233,8 @@ static void catch_up_all(struct follower *follower)
         note_presence(follower, log);
         log = next;
     }
-    TAILQ_FOREACH (log, &follower->logs.all, link) {
-        if (follower->settings.shown)
+    if (follower->settings.shown) {
+        TAILQ_FOREACH (log, &follower->logs.all, link)
             note_succession(follower, log);
     }
     TAILQ_FOREACH (log, &follower->logs.all, link) {

@@ -1,6 +1,7 @@
 /* Runs on the thread that holds the report. */
 #include "server/views/text_events.h"
 
+#include "server/expression/raw_lines.h"
 #include "server/views/terminal_cells.h"
 
 #define COLUMN_GAP 2
@@ -87,25 +88,17 @@ static void add_source(struct report *report, const struct shown_event *event, i
     buffer_printf(out, "%c%s ", mark, report->style.has_colours ? HIGHLIGHT_END : "");
 }
 
-static struct bytes take_line(struct bytes *rest)
-{
-    const uint8_t *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
-    struct bytes line = end ? bytes_first(*rest, (size_t)(end - rest->data)) : *rest;
-    *rest = end ? bytes_after(*rest, line.size + 1) : (struct bytes){0};
-    line.size -= end && line.size > 0 && end[-1] == '\r';
-    return line;
-}
-
 /* Later lines are indented, so that none can pass for the start of another event. A level that no word names,
  * such as a number, colours the source. */
 static void add_sourced(struct events_view *view, struct report *report, const struct shown_event *event)
 {
     struct buffer *out = report->out;
-    struct bytes rest = event->text, line = take_line(&rest);
+    struct bytes rest = event->text, line = {0};
+    (void)text_take_line(&rest, &line);
     struct bytes level_word =
         report->style.has_colours ? highlight_find_level(line, event->level) : (struct bytes){0};
     add_source(report, event, level_word.size > 0 ? -1 : event->level);
-    for (;; line = take_line(&rest), level_word.size = 0) {
+    for (;; (void)text_take_line(&rest, &line), level_word.size = 0) {
         if (report->style.has_colours && !event->is_neighbour)
             highlight_add_line(out, &view->highlighter, line, level_word, event->level);
         else

@@ -3,8 +3,8 @@
 #define HAYRAKE_RESULT_EXPLAIN_EVIDENCE_H
 
 #include <math.h>
-#include <stdbool.h>
-#include <stddef.h>
+
+#include "server/result/sinks/contrast.h"
 
 /* With enough events every difference is significant, so a finding must also have this much of an effect: its
  * share of the selected events less its share of the rest, the ratio of those shares, and that of its odds on
@@ -17,6 +17,11 @@
 struct sides {
     double selected, rest;
 };
+
+static inline struct sides sides_of(const uint64_t *events)
+{
+    return (struct sides){(double)events[SIDE_SELECTED], (double)events[SIDE_REST]};
+}
 
 static inline struct sides sides_less(struct sides all, struct sides part)
 {

@@ -108,11 +108,6 @@ struct lineup {
     const struct suspect *kept[QUERY_MAX_SUSPECTS];
 };
 
-static struct sides sides_of(const uint64_t *events)
-{
-    return (struct sides){(double)events[SIDE_SELECTED], (double)events[SIDE_REST]};
-}
-
 static struct sides overlap_of(const struct lineup *lineup, const struct suspect *a, const struct suspect *b)
 {
     return sides_of(lineup->contrast->overlaps[contrast_pair(a->place, b->place)]);

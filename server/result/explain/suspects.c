@@ -52,7 +52,7 @@ static bool spells_out_condition(const struct query *query, struct bytes templat
         if (byte == '=' && !bytes_start_with(bytes_after(template, at + 1), bytes_of("*")) &&
             explained_names(query, (struct bytes){template.data + start, at - start}))
             return true;
-        if (byte == '=' || bytes_contain_one_of((struct bytes){&byte, 1}, " \t,;([{"))
+        if (byte_is_one_of(byte, "= \t,;([{"))
             start = at + 1;
     }
     return false;
@@ -180,8 +180,7 @@ static void add_lone_templates(struct suspect_writer *writer, const struct contr
     struct key_cursor cursor = {0};
     struct lone_template next;
     for (const uint64_t *events; (events = contrast_next_template(contrast, &cursor, &next.text));) {
-        next.evidence =
-            fabs(evidence_of((struct sides){(double)events[SIDE_SELECTED], (double)events[SIDE_REST]}, all));
+        next.evidence = fabs(evidence_of(sides_of(events), all));
         if ((events[SIDE_SELECTED] > 0 && events[SIDE_REST] > 0) ||
             next.evidence < evidence_needed(contrast->templates.count))
             continue;
@@ -217,7 +216,7 @@ static bool add_combinations(struct suspect_writer *writer, const struct contras
 
 bool suspects_add(struct query *query, struct contrast *contrast, const char *problem, struct error *error)
 {
-    struct sides all = {(double)contrast->events[SIDE_SELECTED], (double)contrast->events[SIDE_REST]};
+    struct sides all = sides_of(contrast->events);
     struct suspect_writer writer = {query, .is_usable = true};
     FOR_EACH_EXPRESSION (expression, query) {
         FOR_EACH_TERM (term, expression) {

@@ -7,6 +7,7 @@
 #include "proto/base/ascii.h"
 #include "proto/base/digits.h"
 #include "server/expression/numbers.h"
+#include "server/result/groups/cells.h"
 #include "server/result/sinks/sink.h"
 
 #define PROBES_AT_ONCE 256
@@ -247,12 +248,8 @@ static void merge_facet(struct value_batch *batch, struct facets *others, struct
     facet_read_numbers(others, other);
     facet->events = multiply_add(facet->events, 1, other->events);
     add_numbers(&facet->numbers, &other->numbers);
-    const struct buckets *buckets = &other->numbers.buckets;
-    for (size_t i = 0; i < buckets->capacity; i++) {
-        if (buckets->slots[i].count > 0)
-            (void)buckets_add(&facet->numbers.buckets, buckets->slots[i].greatest, buckets->slots[i].count,
-                              &batch->facets->memory);
-    }
+    (void)cell_types[CELL_BUCKETS].combine(&facet->numbers.buckets, &other->numbers.buckets,
+                                           &batch->facets->memory);
     if (other->has_too_many)
         give_up_values(batch->facets, facet);
     struct key_cursor cursor = {0};
@@ -299,18 +296,10 @@ static void encode_numbers(const struct facet_numbers *numbers, struct buffer *o
     wire_add_number(out, numbers->may_mislead);
     wire_add_bytes(out, number_text_of(&numbers->min, room));
     wire_add_bytes(out, number_text_of(&numbers->max, room));
-    wire_add_number(out, numbers->buckets.used);
-    for (size_t i = 0; i < numbers->buckets.capacity; i++) {
-        const struct bucket *bucket = &numbers->buckets.slots[i];
-        uint64_t bits;
-        memcpy(&bits, &bucket->greatest, sizeof bits);
-        if (bucket->count > 0) {
-            wire_add_number(out, __builtin_bswap64(bits)); /* the last bytes of a round number are zeros */
-            wire_add_number(out, bucket->count);
-        }
-    }
+    cell_types[CELL_BUCKETS].encode(&numbers->buckets, out);
 }
 
+/* The buckets are encoded as a percentile's cell is, but their counts have a bound here. */
 static void decode_numbers(struct facets *facets, struct facet *facet, struct wire *wire)
 {
     struct facet_numbers numbers = {.count = wire_take_at_most(wire, INT64_MAX)};
