@@ -388,9 +388,20 @@ static bool parse_conditions(struct event_options *events, struct error *error)
     return true;
 }
 
+static bool settle_file_list(struct query *query, struct error *error)
+{
+    if (query->keys.count > has_measure(query, "bytes") || query_reads_events(query) || query->encoding ||
+        query->members.count || query->shard.count)
+        return error_set(error, "--list-files reads nothing, so it cannot go with measures, shards, or "
+                                "options about the content");
+    query->raw = true;
+    return query_add_measure(query, (struct measure){.kind = MEASURE_BYTES}, error);
+}
+
 bool query_finish(struct query *query, struct error *error)
 {
-    if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error) ||
+    if ((query->lists_files && !settle_file_list(query, error)) || !check_modifiers(query, error) ||
+        !check_combinations(query, error) || !check_paths(query, error) ||
         !parse_conditions(&query->events, error) || !query_settle_examples(query, error))
         return false;
     if (query->is_mergeable && query->format != FORMAT_UNSET && query->format != FORMAT_JSON)

@@ -132,6 +132,7 @@ struct query {
     struct event_options events;
     struct query_times times;
     bool raw, follow, total_only, no_cache, is_append_only;
+    bool lists_files; /* --list-files, for which query_finish() sets `raw` and adds --bytes */
     bool is_strict, is_lenient;
     bool is_mergeable;          /* --mergeable */
     bool histogram;             /* --histogram was given */

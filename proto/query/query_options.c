@@ -406,6 +406,8 @@ const struct option_spec query_options[] = {
     {"raw", 0, NULL,
      "count the bytes as stored: no decompression, archives or UTF-16, and CR and BOM are data",
      FLAG(raw, SCOPE_CONTENT), .heading = "Which files, and how they are decoded"},
+    {"list-files", 0, NULL, "read nothing; show the files that would be counted, with their stored sizes",
+     FLAG(lists_files, SCOPE_CONTENT)},
     {"include", 0, "GLOB", "in a walk, count only files whose base name matches GLOB; repeatable",
      GLOBS(option_list, include, SCOPE_SELECTION)},
     {"exclude", 0, "GLOB", "in a walk, leave out files whose base name matches GLOB; repeatable",

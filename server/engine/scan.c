@@ -272,10 +272,21 @@ static bool pass_over(struct scan *scan)
     return true;
 }
 
+/* Whether its size is all that is asked and is known, in which case its row is made. */
+static bool list_file(struct scan *scan)
+{
+    if (!scan->job->request.query->lists_files || !scan->object.is_sized)
+        return false;
+    if (scan_begin_row(scan))
+        aggregate_add_count(scan->aggregate, 0, scan->object.size);
+    scan_end_row(scan, (struct bytes){0}, RESULT_NO_FORMAT);
+    return true;
+}
+
 bool scan_open(struct scan *scan)
 {
     if (scan->outcome.status != STATUS_OK || scan->is_spent || stop_check(&scan->job->stop, &scan->outcome) ||
-        !open_file(scan) || recall(scan) || pass_over(scan)) {
+        !open_file(scan) || list_file(scan) || recall(scan) || pass_over(scan)) {
         end_early(scan);
         return false;
     }
@@ -410,7 +421,8 @@ static bool make_profile(struct scan *scan, struct bytes head)
     if (!plan_events(request->plan))
         return true;
     struct content content = {.path = bytes_of(scan->place.path),
-                              .modified_s = scan->object.status.modified.tv_sec};
+                              .modified_s = scan->object.status.modified.tv_sec,
+                              .hole_bytes = scan->text.from};
     scan->profile = profile_new(plan_events(request->plan), request->query, &content, head);
     if (!scan->profile)
         outcome_set_errno(&scan->outcome, ENOMEM);

@@ -74,8 +74,10 @@ static bool reserve_memory(struct stream *stream)
 /* Before a row's first bytes. `modified_s` is 0 if the content has no mtime. */
 static void name_row(struct stream *stream, struct bytes member, int64_t modified_s)
 {
-    struct content content = {
-        .path = bytes_of(stream->scan->place.path), .member = member, .modified_s = modified_s};
+    struct content content = {.path = bytes_of(stream->scan->place.path),
+                              .member = member,
+                              .modified_s = modified_s,
+                              .hole_bytes = stream->scan->text.from};
     tally_name_content(stream_counter_tally(stream->counter), &content);
     if (!job_streams_examples(stream->scan->job))
         return;
@@ -253,11 +255,11 @@ static void give(struct stream *stream, const struct unpack_step *step)
         stream->format = step->format;
         if (stream->is_in_member)
             indexed_times_give_up(stream->scan);
+        stream->scan->text.from = step->hole_bytes;
         name_row(stream, step->member, step->mtime);
         stream->sorted.has_ended = stream->is_in_member && sorted_is_too_old(stream->scan, step->mtime);
         if (stream->sorted.has_ended)
             sorted_warn_too_old(stream->scan);
-        stream->scan->text.from = step->hole_bytes;
     }
     const struct tally *tally = stream_counter_tally(stream->counter);
     const struct content_profile *profile = tally_profile(tally);

@@ -71,6 +71,7 @@ void pipeline_begin_content(struct pipeline *pipeline, const struct content_prof
             (uint64_t)(typed_name(pipeline, i).data && !layout_field_facts(profile->layout, i).is_declared)
             << i;
     batch_begin_content(&pipeline->batch, profile->layout, buffer_text_bytes(&profile->name));
+    pipeline->batch.hole_bytes = profile->hole_bytes;
 }
 
 static void note_fields(const struct pipeline *pipeline)

@@ -43,6 +43,7 @@ struct content_profile *profile_new(const struct event_plan *plan, const struct 
         buffer_add_byte(&profile->name, ':');
         buffer_add(&profile->name, content->member);
     }
+    profile->hole_bytes = content->hole_bytes;
     profile->least_guessed_s = INT64_MAX;
     struct time_rules rules = {
         .zone = query->times.zone,

@@ -14,12 +14,14 @@ struct content {
     struct bytes path;
     struct bytes member; /* data is NULL unless it is an archive member */
     int64_t modified_s;  /* 0 if it has no mtime, as a pipe has none */
+    uint64_t hole_bytes; /* the NULs before its text, from whose start the offsets of events count */
     bool is_growing;     /* more may follow its sample, however short that is */
 };
 
 struct content_profile {
     struct layout_profile *layout;
     struct buffer name; /* the value of `_file` */
+    uint64_t hole_bytes;
 
     /* An event that passes the conditions holds one of the literals or one of the escapes, if there is any
      * literal. */

@@ -101,6 +101,7 @@ struct batch {
     const struct layout_profile *layout;
     struct bytes file_name;
     struct pod_log pod_log; /* what that tells */
+    uint64_t hole_bytes;    /* before its text */
 
     const struct event_batch *events; /* the reader's latest */
     /* The events that are still in play. It only narrows, and every other selection is a part of it. */

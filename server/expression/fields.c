@@ -33,6 +33,16 @@ static void fill_file(const struct node *node, struct batch *batch, const struct
     column_fill(column, selection, batch->file_name);
 }
 
+static void fill_offset(const struct node *node, struct batch *batch, const struct selection *selection,
+                        struct column *column)
+{
+    (void)node;
+    FOR_EACH_EVENT (event, selection) {
+        column->numbers[event] = number_of_count(batch->hole_bytes + batch_event(batch, event)->offset);
+        column->flags[event] = FLAG_PRESENT;
+    }
+}
+
 static void fill_layout(const struct node *node, struct batch *batch, const struct selection *selection,
                         struct column *column)
 {
@@ -126,6 +136,7 @@ const struct function field_functions[] = {
     {"named", TYPE_TEXT, {TYPE_TEXT}, .fill = fill_same}, /* a text of --let, whose name is the constant */
     {"_text", TYPE_TEXT, .fill = fill_whole_text, .dependencies = DEPENDS_ON_TEXT},
     {"_file", TYPE_TEXT, .fill = fill_file, .dependencies = DEPENDS_ON_PATH},
+    {"_offset", TYPE_NUMBER, .fill = fill_offset},
     {"_layout", TYPE_TEXT, .fill = fill_layout},
     {"_server", TYPE_TEXT, .fill = fill_server},
     {"_pattern", TYPE_TEXT, .fill = fill_missing},

@@ -262,6 +262,7 @@ static void make_profile(struct range_request *request, const struct log_text *t
 {
     struct content content = {.path = bytes_of(text->path),
                               .modified_s = text->object.status.modified.tv_sec,
+                              .hole_bytes = text->hole_bytes,
                               .is_growing = is_growing};
     profile_free(request->profile);
     request->profile = profile_new(plan_events(request->plan), request->query, &content,

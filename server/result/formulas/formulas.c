@@ -56,7 +56,8 @@ bool statistic_check(enum statistic_kind kind, const struct node *node, struct e
     if (node_type(node) == TYPE_TIME)
         return kind == STATISTIC_MIN || kind == STATISTIC_MAX ||
                error_set(error, "_time has --min, --max and --distinct, but no sum, mean or percentile");
-    return node->dependencies & DEPENDS_ON_CONTENT || node->function->name[0] != '_' ||
+    return node_type(node) == TYPE_NUMBER || node->dependencies & DEPENDS_ON_CONTENT ||
+           node->function->name[0] != '_' ||
            error_set(error, "%s is not a number, so its only measure is --distinct",
                      excerpt_of(node->name).text);
 }
