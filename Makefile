@@ -35,6 +35,8 @@ SOURCES := $(sort $(shell find kernels proto server -name '*.c'))
 CLI_SOURCES := $(filter server/cli/% server/client/%,$(SOURCES))
 DAEMON_SOURCES := $(filter server/daemon/%,$(SOURCES))
 CORE_SOURCES := $(filter-out $(CLI_SOURCES) $(DAEMON_SOURCES),$(SOURCES))
+# hayraked does the work of hayrake --web, so it has the command line and the client too.
+DAEMON_SOURCES += $(filter-out server/cli/main.c,$(CLI_SOURCES)) $(BUILD)/page_files.c
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE := $(BUILD)/libcore.a
 PROGRAMS := $(BUILD)/hayrake $(BUILD)/hayraked
@@ -67,6 +69,20 @@ $(BUILD)/known_layouts.c: $(KNOWN_LAYOUTS) server/layouts/known server/layouts/k
 	  for file in $(KNOWN_LAYOUTS); do \
 	    echo "{\"$$(basename $$file .layout)\","; sed -f server/layouts/known/embed.sed $$file; echo '},'; \
 	  done; echo '{0}};'; } >$@
+
+# So are the files of the page. The assembler takes them as they are, and a NUL ends each.
+PAGE_FILES := $(sort $(wildcard server/page/*))
+$(BUILD)/page_files.c: $(PAGE_FILES) server/page Makefile
+	@mkdir -p $(@D)
+	@{ echo '#include "server/daemon/http/page_files.h"'; \
+	  n=0; for file in $(PAGE_FILES); do n=$$((n + 1)); \
+	    printf '__asm__(".pushsection .rodata; page_%s: .incbin \\"%s\\"; .byte 0; .popsection");\n' $$n $$file; \
+	    echo "extern const char page_$$n[] __attribute__((visibility(\"hidden\")));"; \
+	  done; \
+	  echo 'const struct page_file page_files[] = {'; \
+	  n=0; for file in $(notdir $(PAGE_FILES)); do n=$$((n + 1)); echo "{\"$$file\", page_$$n},"; done; \
+	  echo '{0}};'; \
+	  printf 'const char page_files_tag[] = "\\"%s\\"";\n' $$(cat Makefile $(PAGE_FILES) | sha256sum | cut -c-32); } >$@
 
 # The store's keys hold a digest of the shared sources, so that no build is served the answers of another.
 DIGESTED := $(CORE_SOURCES) $(KNOWN_LAYOUTS) \

@@ -63,7 +63,7 @@ static bool add_word(struct resp_request *request, size_t size)
     return true;
 }
 
-static enum resp_event complete(struct resp_request *request)
+enum resp_event resp_request_complete(struct resp_request *request)
 {
     request->place = RESP_AT_START;
     const uint8_t *next = (const uint8_t *)buffer_text(&request->content);
@@ -132,7 +132,7 @@ static enum resp_event split_line(struct parse_call *call)
         while (line.size && isspace(line.data[0]))
             line = bytes_after(line, 1);
         if (line.size == 0)
-            return complete(request);
+            return resp_request_complete(request);
         if (request->word_count >= call->limits->words)
             return too_many_words(call);
         const uint8_t *start = out;
@@ -233,7 +233,7 @@ static enum resp_event read_bulk_end(struct parse_call *call)
     if (--request->bytes_left)
         return RESP_PARTIAL;
     request->place = RESP_IN_BULK_HEADER;
-    return --request->words_left ? RESP_PARTIAL : complete(request);
+    return --request->words_left ? RESP_PARTIAL : resp_request_complete(request);
 }
 
 static enum resp_event begin_request(struct parse_call *call)
@@ -266,6 +266,26 @@ enum resp_event resp_request_end(struct resp_request *request, const struct resp
 {
     struct parse_call call = {request, NULL, limits, error};
     return request->place == RESP_IN_LINE ? split_line(&call) : RESP_PARTIAL;
+}
+
+enum resp_event resp_request_split(struct resp_request *request, struct bytes words,
+                                   const struct resp_limits *limits, struct error *error)
+{
+    struct parse_call call = {request, &words, limits, error};
+    if (!fits(&call, words.size))
+        return too_large(&call);
+    buffer_add(&request->content, words);
+    return request->content.failed ? no_memory(&call) : split_line(&call);
+}
+
+enum resp_event resp_request_add_word(struct resp_request *request, struct bytes word,
+                                      const struct resp_limits *limits, struct error *error)
+{
+    struct parse_call call = {request, &word, limits, error};
+    if (request->word_count >= limits->words)
+        return too_many_words(&call);
+    buffer_add(&request->content, word);
+    return !request->content.failed && add_word(request, word.size) ? RESP_PARTIAL : no_memory(&call);
 }
 
 bool resp_request_is_begun(const struct resp_request *request)

@@ -59,6 +59,15 @@ enum resp_event resp_request_feed(struct resp_request *request, struct bytes *in
 enum resp_event resp_request_end(struct resp_request *request, const struct resp_limits *limits,
                                  struct error *error);
 
+/* For words that came in another protocol, in place of the calls above. The first takes them as one inline
+ * request, in which newlines are spaces. The other two take them one by one. With no word, the event stays
+ * RESP_PARTIAL. */
+enum resp_event resp_request_split(struct resp_request *request, struct bytes words,
+                                   const struct resp_limits *limits, struct error *error);
+enum resp_event resp_request_add_word(struct resp_request *request, struct bytes word,
+                                      const struct resp_limits *limits, struct error *error);
+enum resp_event resp_request_complete(struct resp_request *request);
+
 /* Whether a part of a request has arrived. */
 bool resp_request_is_begun(const struct resp_request *request);
 size_t resp_request_memory_bytes(const struct resp_request *request);

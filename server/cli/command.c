@@ -53,6 +53,13 @@ static bool store_server_list(const struct option_spec *spec, void *field, struc
            lists_add_servers(&client->addresses, string_list_text(files, files->count - 1), error);
 }
 
+static bool store_web(const struct option_spec *spec, void *field, struct bytes value, struct error *error)
+{
+    struct command *command = field;
+    command->web = true;
+    return value.size == 0 || option_number(spec, &command->web_port, value, error);
+}
+
 #define FIELD(name) .offset = offsetof(struct command, name)
 
 static const struct option_spec file_options[] = {
@@ -89,8 +96,10 @@ static const struct option_spec action_options[] = {
     {"tls-name", 0, "NAME", "the name that the daemon's certificate must have (default: the HOST)",
      option_text, FIELD(client.tls_name), 0, 0},
     {"ping", 0, NULL, "only check that the daemon answers", option_flag, FIELD(ping), 0, 0},
-    {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge),
-     .heading = "Other actions"},
+    {"web", 0, "[=PORT]", "explore the paths in a browser; the first line of output is the address",
+     store_web, .max = UINT16_MAX, .heading = "Other actions"},
+    {"merge", 0, NULL, "join the JSON results of shards, given as the paths", option_flag, FIELD(merge), 0,
+     0},
     {"list-layouts", 0, NULL, "show the known layouts, each with its fields, and exit", option_flag,
      FIELD(lists_layouts), 0, 0},
     {"check-layouts", 0, NULL, "run the examples in your descriptions of layouts, and exit", option_flag,
@@ -116,6 +125,13 @@ static struct option_groups groups_of(struct command *command)
     }};
 }
 
+bool command_visit_options(int argc, char **argv, option_visit *visit, void *context, struct error *error)
+{
+    struct command unused;
+    const struct option_groups groups = groups_of(&unused);
+    return options_visit_argv(groups.items, LENGTH_OF(groups.items), argc, argv, visit, context, error);
+}
+
 void command_add_help(struct buffer *out)
 {
     buffer_add_text(out, "Usage: hayrake [OPTION]... [PATH]...\n"
@@ -134,6 +150,7 @@ void command_add_help(struct buffer *out)
                          "  hayrake --facets app.log                         # what is in it?\n"
                          "  hayrake --explain 'took_ms > 1000' app.log       # why are some slow?\n"
                          "  hayrake --where _level=error --tail /var/log     # what fails now?\n"
+                         "  hayrake --web /var/log                           # all of this in a browser\n"
                          "\n"
                          "Options:\n"
                          "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"
@@ -152,6 +169,7 @@ static enum action action_of(const struct command *command)
            : command->version                ? ACTION_VERSION
            : command->lists_layouts          ? ACTION_LIST_LAYOUTS
            : command->checks_layouts         ? ACTION_CHECK_LAYOUTS
+           : command->web                    ? ACTION_WEB
            : command->merge                  ? ACTION_MERGE
            : command->ping                   ? ACTION_PING
            : command->client.addresses.count ? ACTION_ASK_SERVER
@@ -174,7 +192,12 @@ static bool check_option_applies(void *context, const struct option_group *group
     static const char *const for_ping[] = {"ping",    "server",   "token-file",   "tls-ca",        "tls-cert",
                                            "tls-key", "tls-name", "servers-from", "all-addresses", NULL};
     static const char *const for_layouts[] = {"list-layouts", "check-layouts", "layouts", NULL};
+    static const char *const not_for_web[] = {"file",  "files0-from", "sql",    "output", "watch",
+                                              "merge", "ping",        "format", "shard",  "mergeable",
+                                              "pass",  "list-files",  "fields", NULL};
     const struct command *command = context;
+    if (command->action == ACTION_WEB && is_one_of(spec->name, not_for_web))
+        return error_set(error, "--%s cannot go with --web", spec->name);
     bool limits_sql = command->sql && strcmp(spec->name, "timeout") == 0;
     if (command->action == ACTION_MERGE && !is_one_of(spec->name, for_merge) && !limits_sql)
         return error_set(
@@ -192,7 +215,8 @@ static bool check_option_applies(void *context, const struct option_group *group
                error_set(error,
                          "--%s cannot go with --list-layouts or --check-layouts, which take only --layouts",
                          spec->name);
-    if (group->specs == engine_options && strcmp(spec->name, "max-memory") != 0)
+    if (command->client.addresses.count > 0 && group->specs == engine_options &&
+        strcmp(spec->name, "max-memory") != 0)
         return error_set(error, "--%s cannot go with --server: it is the daemon's to set", spec->name);
     return true;
 }
@@ -276,16 +300,20 @@ static bool settle_examples(struct command *command, struct error *error)
     return true;
 }
 
-static bool finish_count(struct command *command, struct error *error)
+static bool check_local(const struct command *command, struct error *error)
 {
-    struct query *query = &command->query;
     if (command->client.token_path)
         return error_set(error, "--token-file needs --server");
     if (command->client.takes_all_addresses)
         return error_set(error, "--all-addresses needs --server");
-    if (client_settings_have_tls(&command->client))
-        return error_set(error, "the --tls options need --server");
-    if (!settle_paths(command, error) || !query_finish(query, error) || !settle_examples(command, error))
+    return !client_settings_have_tls(&command->client) || error_set(error, "the --tls options need --server");
+}
+
+static bool finish_count(struct command *command, struct error *error)
+{
+    struct query *query = &command->query;
+    if (!check_local(command, error) || !settle_paths(command, error) || !query_finish(query, error) ||
+        !settle_examples(command, error))
         return false;
     if (query->shard.count && standard_inputs_in(&query->paths))
         return error_set(error, "--shard cannot share out standard input; name the paths to count");
@@ -298,25 +326,29 @@ static bool finish_asking(struct command *command, struct error *error)
 {
     const struct string_list *paths = &command->query.paths;
     if (!settle_paths(command, error) || !query_finish(&command->query, error) ||
-        !settle_examples(command, error))
+        !settle_examples(command, error) || !servers_settle_query(&command->client, &command->query, error))
         return false;
-    /* Each daemon is told its own. */
-    char **server_name = &command->query.events.server_name;
-    if (!*server_name && !(*server_name = strdup("")))
-        return error_no_memory(error);
     /* A daemon's reply has no room for the mark under a mistake. */
     if (!lowering_check(&command->query, error))
         return false;
     if (standard_inputs_in(paths))
         return error_set(error, "--server cannot count standard input; name paths on the daemon's host");
-    const struct client_settings *client = &command->client;
-    command->names_servers = client->addresses.count > 1 || client->list_paths.count > 0 ||
-                             client->takes_all_addresses ||
-                             query_groups_by(&command->query, SCHEMA_SERVER_FIELD) ||
-                             query_names_field(&command->query, SCHEMA_SERVER_FIELD);
-    if (command->query.shard.count && command->names_servers)
-        return error_set(error, "--shard cannot go with several daemons, or with --by _server");
+    command->names_servers = servers_are_named(&command->client, &command->query);
     return true;
+}
+
+/* The query is only the page's first view, but a mistake in it is best told here. */
+static bool finish_web(struct command *command, struct error *error)
+{
+    struct query *query = &command->query;
+    if (standard_inputs_in(&query->paths))
+        return error_set(error, "--web cannot read standard input again for each view; save it to a file");
+    if (query->paths.count == 0 && !string_list_add(&query->paths, bytes_of(".")))
+        return error_no_memory(error);
+    return settle_paths(command, error) && query_finish(query, error) &&
+           (command->client.addresses.count > 0 ? servers_settle_query(&command->client, query, error)
+                                                : check_local(command, error)) &&
+           lowering_check(query, error);
 }
 
 static bool prepare_watch(struct command *command, struct error *error)
@@ -350,6 +382,8 @@ static bool finish_action(struct command *command, struct error *error)
         return finish_count(command, error);
     case ACTION_ASK_SERVER:
         return finish_asking(command, error);
+    case ACTION_WEB:
+        return finish_web(command, error);
     case ACTION_PING:
         return finish_ping(command, error);
     default:
@@ -389,12 +423,10 @@ static bool take_timeout(void *timeout_ms, const struct option_group *group, con
 
 /* Pattern files are read as the options are parsed, so --timeout is looked up before that. The parse itself
  * reports what is wrong with the arguments. */
-static void limit_reading_time(const struct command *command, const struct option_groups *groups, int argc,
-                               char **argv)
+static void limit_reading_time(const struct command *command, int argc, char **argv)
 {
     uint64_t timeout_ms = 0;
-    (void)options_visit_argv(groups->items, LENGTH_OF(groups->items), argc, argv, take_timeout, &timeout_ms,
-                             &(struct error){0});
+    (void)command_visit_options(argc, argv, take_timeout, &timeout_ms, &(struct error){0});
     if (timeout_ms)
         whole_file_set_deadline(command->start_ns + timeout_ms * NS_PER_MS);
 }
@@ -404,14 +436,14 @@ bool command_parse(struct command *command, int argc, char **argv, struct error 
     *command = (struct command){.start_ns = clock_now_ns()};
     query_init(&command->query);
     const struct option_groups groups = groups_of(command);
-    limit_reading_time(command, &groups, argc, argv);
+    limit_reading_time(command, argc, argv);
     if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, &command->query.paths, error))
         return false;
     command->action = action_of(command);
     if (command->action == ACTION_HELP || command->action == ACTION_VERSION)
         return true;
-    if (command->action != ACTION_COUNT && !options_visit_argv(groups.items, LENGTH_OF(groups.items), argc,
-                                                               argv, check_option_applies, command, error))
+    if (command->action != ACTION_COUNT &&
+        !command_visit_options(argc, argv, check_option_applies, command, error))
         return false;
     /* For a count the engine does this, but lists and databases are read before it starts. */
     if (command->action == ACTION_ASK_SERVER || command->action == ACTION_MERGE ||

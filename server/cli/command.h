@@ -6,11 +6,14 @@
 #include "server/client/servers.h"
 #include "server/engine/engine.h"
 
+#define COMMAND_NAME "hayrake"
+
 enum action {
     ACTION_COUNT,
     ACTION_ASK_SERVER,
     ACTION_PING,
     ACTION_MERGE,
+    ACTION_WEB,
     ACTION_LIST_LAYOUTS,
     ACTION_CHECK_LAYOUTS,
     ACTION_HELP,
@@ -26,6 +29,7 @@ struct command {
     struct client_settings client;
     bool names_servers; /* the result is that of several daemons, even if a list holds only one */
     struct printer_settings printing;
+    uint64_t web_port;  /* or 0 for any */
     uint64_t watch_ms;  /* or 0 */
     char *path_list;    /* --files0-from, or NULL; */
     bool has_read_list; /* its paths are in the query, as they always are for a server */
@@ -34,12 +38,18 @@ struct command {
     char *output_path, *sql;
     struct string_list pattern_files, value_files;
     struct layout_catalog *catalog;
-    bool ping, merge, lists_layouts, checks_layouts, help, version;
+    bool ping, merge, web, lists_layouts, checks_layouts, help, version;
 };
 
 /* Reads the pattern files too. The command needs command_fini() whatever the outcome. */
 bool command_parse(struct command *command, int argc, char **argv, struct error *error);
 void command_fini(struct command *command);
+
+/* As options_visit_argv(), with hayrake's options. It reads no file. */
+bool command_visit_options(int argc, char **argv, option_visit *visit, void *context, struct error *error);
+/* If the arguments ask for --web, hayraked takes over this process, and parses them. False if it could not.
+ */
+bool command_hand_over_web(int argc, char **argv, struct error *error);
 
 void command_add_help(struct buffer *out);
 

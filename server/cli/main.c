@@ -79,8 +79,10 @@ int main(int argc, char **argv)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
 
-    struct command command;
     struct error error;
+    if (!command_hand_over_web(argc, argv, &error))
+        return (int)printer_fail(&error);
+    struct command command;
     enum exit_status status =
         command_parse(&command, argc, argv, &error) ? carry_out(&command) : printer_fail(&error);
     command_fini(&command);

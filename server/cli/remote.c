@@ -53,7 +53,7 @@ static enum exit_status count_into(struct printer *printer, struct command *comm
         result = fleet_ask(&(struct fleet_request){query, &servers.credentials, servers.items, servers.count,
                                                    command->names_servers, printer_warnings(),
                                                    printer_shows_progress(printer), on_progress, on_example,
-                                                   on_warning, printer},
+                                                   on_warning, .context = printer},
                            error);
     enum exit_status status = EXIT_CANNOT_RUN;
     if (result && query->events.pass != PASS_FIRST)

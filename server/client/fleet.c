@@ -1,5 +1,5 @@
 /* Drives the links to daemons. A count belongs to its connection, so it ends when this process does. Runs on
- * the main thread. */
+ * the thread that asks. */
 #include "server/client/fleet.h"
 
 #include <errno.h>
@@ -64,6 +64,17 @@ struct fleet {
     uint64_t next_progress_ns;
 };
 
+static const char *stop_reason(const struct fleet *fleet)
+{
+    return fleet->request.stop_reason ? *fleet->request.stop_reason : interrupt_reason();
+}
+
+static void catch_stop(const struct fleet *fleet)
+{
+    if (!fleet->request.stop_reason)
+        interrupt_catch(NULL);
+}
+
 static void hang_up(struct fleet *fleet, struct fleet_member *member)
 {
     if (!member->call)
@@ -95,12 +106,12 @@ static void warn(const struct fleet *fleet, const struct fleet_member *member, s
 
 static bool tail_goes_on(const struct fleet *fleet)
 {
-    return fleet->sent.events.examples.tails && fleet->request.names_servers && !interrupt_reason();
+    return fleet->sent.events.examples.tails && fleet->request.names_servers && !stop_reason(fleet);
 }
 
 static void fail(struct fleet *fleet, struct fleet_member *member, const char *cause)
 {
-    const char *interruption = interrupt_reason();
+    const char *interruption = stop_reason(fleet);
     struct outcome outcome = {0};
     outcome_set(&outcome, interruption ? STATUS_CANCELLED : STATUS_UNREADABLE, "%s",
                 interruption ? interruption : cause);
@@ -122,7 +133,7 @@ static void expect_answer(const struct fleet *fleet, struct fleet_call *call, ui
 
 static void ask(struct fleet *fleet, struct fleet_member *member)
 {
-    interrupt_catch(NULL);
+    catch_stop(fleet);
     member->call->is_asked = true;
     uint64_t now_ns = clock_now_ns();
     if (fleet->turns_end_ns)
@@ -171,7 +182,10 @@ static void on_refusal(struct fleet *fleet, struct fleet_member *member, struct 
 {
     struct error cause, detail;
     (void)client_link_explain(&member->call->link, text, &cause);
-    bool declines = fleet->request.names_servers && bytes_start_with(text, bytes_of("ERR "));
+    bool is_wrong = bytes_start_with(text, bytes_of("ERR ")),
+         declines = is_wrong && fleet->request.names_servers;
+    if (is_wrong && fleet->request.is_wrong)
+        *fleet->request.is_wrong = true;
     if (declines)
         decline(fleet, cause.text);
     error_write(&detail, "%s%s", declines ? "the daemon refused the query: " : "", cause.text);
@@ -286,7 +300,7 @@ static void start_next(struct fleet *fleet)
 {
     struct fleet_member *member = &fleet->members[fleet->started];
     member->server = &fleet->request.servers[fleet->started++];
-    const char *interruption = interrupt_reason();
+    const char *interruption = stop_reason(fleet);
     if (interruption || !(member->call = calloc(1, sizeof *member->call))) {
         fail(fleet, member, interruption ? interruption : ERROR_NO_MEMORY);
         return;
@@ -310,7 +324,7 @@ static void pass_on_interrupt(struct fleet *fleet)
     fleet->was_interrupted = true;
     for (struct fleet_member *member = fleet->members; member < fleet->members + fleet->started; member++) {
         if (member->call && !member->call->is_asked) {
-            fail(fleet, member, interrupt_reason());
+            fail(fleet, member, stop_reason(fleet));
         } else if (member->call) {
             (void)shutdown(member->call->link.transport.socket, SHUT_WR);
             expect_answer(fleet, member->call, 0);
@@ -424,7 +438,7 @@ static bool drive(struct fleet *fleet, struct error *error)
 {
     bool good = true;
     while (good && (fleet->started < fleet->request.server_count || fleet->open_count > 0)) {
-        if (interrupt_reason() && !fleet->was_interrupted)
+        if (stop_reason(fleet) && !fleet->was_interrupted)
             pass_on_interrupt(fleet);
         /* Looking up a name waits, so the calls that are open get a turn now and then. */
         for (uint64_t until_ns = clock_now_ns() + TICK_MS * NS_PER_MS;
@@ -432,6 +446,11 @@ static bool drive(struct fleet *fleet, struct error *error)
             start_next(fleet);
         good = take_turn(fleet, error) && (!fleet->events.is_gathering || !has_gathered(fleet) ||
                                            pushed_events_end_gathering(&fleet->events, error));
+        if (fleet->request.on_live && fleet->gathering_end_ns && !fleet->events.is_gathering &&
+            has_gathered(fleet)) {
+            fleet->request.on_live(fleet->request.context);
+            fleet->request.on_live = NULL;
+        }
         show_progress(fleet);
         if (fleet->events.is_unwanted)
             abandon(fleet);
@@ -450,7 +469,7 @@ static bool ask_many(struct fleet *fleet, struct error *error)
     for (size_t i = 0; i < request->warnings->count; i++)
         warnings_add_general(aggregate_warnings(fleet->result->summary.aggregate), "%s",
                              string_list_text(request->warnings, i));
-    interrupt_catch(NULL);
+    catch_stop(fleet);
     if (!drive(fleet, error))
         return false;
     fleet->result->summary.has_streamed = fleet->events.has_any;
@@ -500,10 +519,10 @@ struct result *fleet_ask(const struct fleet_request *request, struct error *erro
     bool good = ((fleet.members && fleet.watched && fleet.watchers) || error_no_memory(error)) &&
                 (request->names_servers ? ask_many : ask_one)(&fleet, error);
     /* A daemon knows only that the connection was closed, and not why. */
-    for (size_t i = 0; good && interrupt_reason() && i < fleet.result->rows.count; i++) {
+    for (size_t i = 0; good && stop_reason(&fleet) && i < fleet.result->rows.count; i++) {
         struct row *row = fleet.result->rows.items[i];
         if (row->status == STATUS_CANCELLED && row->detail && strstr(row->detail, RESP_HALF_CLOSE_REASON))
-            row->detail = interrupt_reason();
+            row->detail = stop_reason(&fleet);
     }
     for (size_t i = 0; fleet.members && i < fleet.started; i++)
         hang_up(&fleet, &fleet.members[i]);

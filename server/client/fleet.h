@@ -1,5 +1,5 @@
 /* Puts one query to daemons, all from one poll(), and merges each answer as it comes. One daemon is a fleet
- * of one. For the main thread. */
+ * of one. It takes the calling thread until it ends. */
 #ifndef HAYRAKE_CLIENT_FLEET_H
 #define HAYRAKE_CLIENT_FLEET_H
 
@@ -24,6 +24,12 @@ struct fleet_request {
     bool (*on_example)(void *context, const struct example *example);
     void (*on_warning)(void *context, const char *text);
     void *context;
+
+    /* Each of these may be NULL. */
+    void (*on_live)(void *context); /* once, when the tails have sent their old events */
+    const _Atomic(const char *)
+        *stop_reason; /* stands in for SIGINT and SIGTERM, which are then not caught */
+    bool *is_wrong;   /* set if a daemon has called the query wrong */
 };
 
 /* Returns once every daemon has answered or failed. The query and the servers outlive the result. NULL on

@@ -1,4 +1,4 @@
-/* Runs on the main thread. */
+/* Runs on the thread that asks the fleet. */
 #include "server/client/pushed_events.h"
 
 #include "server/document/document.h"

@@ -1,5 +1,5 @@
 /* Takes the events that daemons push, and passes them on. The old events of a fleet's tails wait for each
- * other, so that only the latest of all are shown. For the main thread. */
+ * other, so that only the latest of all are shown. For the thread that asks the fleet. */
 #ifndef HAYRAKE_CLIENT_PUSHED_EVENTS_H
 #define HAYRAKE_CLIENT_PUSHED_EVENTS_H
 

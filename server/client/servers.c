@@ -1,4 +1,4 @@
-/* Loads the credentials, and looks up all the addresses of a name. Runs on the main thread. */
+/* Loads the credentials, and looks up all the addresses of a name. Runs on any thread. */
 #include "server/client/servers.h"
 
 #include <netdb.h>
@@ -7,6 +7,7 @@
 
 #include "proto/base/array.h"
 #include "proto/resp/address.h"
+#include "server/result/sinks/schema.h"
 #include "server/transport/tls_name.h"
 
 void client_settings_fini(struct client_settings *settings)
@@ -21,6 +22,21 @@ void client_settings_fini(struct client_settings *settings)
 bool client_settings_have_tls(const struct client_settings *settings)
 {
     return tls_files_are_given(&settings->tls) || settings->tls_name;
+}
+
+bool servers_are_named(const struct client_settings *settings, const struct query *query)
+{
+    return settings->addresses.count > 1 || settings->list_paths.count > 0 || settings->takes_all_addresses ||
+           query_groups_by(query, SCHEMA_SERVER_FIELD) || query_names_field(query, SCHEMA_SERVER_FIELD);
+}
+
+bool servers_settle_query(const struct client_settings *settings, struct query *query, struct error *error)
+{
+    /* Each daemon is told its own. */
+    if (!query->events.server_name && !(query->events.server_name = strdup("")))
+        return error_no_memory(error);
+    return !query->shard.count || !servers_are_named(settings, query) ||
+           error_set(error, "--shard cannot go with several daemons, or with --by _server");
 }
 
 static bool load_credentials(struct link_credentials *credentials, const struct client_settings *settings,
@@ -115,7 +131,14 @@ static bool add_all_addresses(struct server_list *list, const char *given, const
 bool server_list_init(struct server_list *list, const struct client_settings *settings, struct error *error)
 {
     *list = (struct server_list){0};
-    bool good = load_credentials(&list->credentials, settings, error);
+    return load_credentials(&list->credentials, settings, error) &&
+           server_list_look_up(list, settings, error);
+}
+
+bool server_list_look_up(struct server_list *list, const struct client_settings *settings,
+                         struct error *error)
+{
+    bool good = true;
     for (size_t i = 0; good && i < settings->addresses.count; i++) {
         const char *given = string_list_text(&settings->addresses, i);
         struct address address;

@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_CLIENT_SERVERS_H
 #define HAYRAKE_CLIENT_SERVERS_H
 
-#include "proto/base/string_list.h"
+#include "proto/query/query.h"
 #include "proto/resp/token.h"
 #include "server/transport/transport.h"
 
@@ -21,6 +21,11 @@ struct client_settings {
 
 void client_settings_fini(struct client_settings *settings);
 bool client_settings_have_tls(const struct client_settings *settings);
+
+/* Readies a finished query for the daemons. */
+bool servers_settle_query(const struct client_settings *settings, struct query *query, struct error *error);
+/* Whether the result is that of several daemons, even if a list holds only one. */
+bool servers_are_named(const struct client_settings *settings, const struct query *query);
 
 /* Adds an address, if it is well formed. */
 bool servers_add(struct string_list *addresses, struct bytes address, struct error *error);
@@ -48,6 +53,9 @@ struct server_list {
  * while. It reads the credentials' files, and loads OpenSSL only for a tls: address. `settings` outlives the
  * list, which needs server_list_fini() whatever this returns. */
 bool server_list_init(struct server_list *list, const struct client_settings *settings, struct error *error);
+/* The same for a zeroed list, without the credentials. */
+bool server_list_look_up(struct server_list *list, const struct client_settings *settings,
+                         struct error *error);
 void server_list_fini(struct server_list *list);
 
 #endif

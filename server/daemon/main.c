@@ -1,13 +1,13 @@
-/* hayraked: serves counts over RESP. */
+/* hayraked: serves counts over RESP and HTTP. Under the name hayrake, it does the work of hayrake --web. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "proto/base/version.h"
+#include "server/daemon/ops/log.h"
 #include "server/daemon/service.h"
+#include "server/daemon/web.h"
 #include "server/system/allocator.h"
-
-#define EXIT_CANNOT_RUN 2
 
 static bool add_version(struct buffer *out, struct engine_settings settings, struct error *error)
 {
@@ -36,11 +36,23 @@ static bool describe(const struct daemon_settings *settings, struct error *error
     return succeeded;
 }
 
-static bool serve(const struct daemon_settings *settings, struct error *error)
+/* The token is in the fragment, which a browser does not send, so no log on the way keeps it. */
+static void show_url(const struct service *service)
+{
+    (void)printf("http://%s/#token=%s\n", service->endpoints.items[0].name,
+                 (const char *)service->token.data);
+    (void)fflush(stdout);
+    if (isatty(STDERR_FILENO))
+        (void)fputs("Open that address in a browser on this machine. Ctrl-C stops the server.\n", stderr);
+}
+
+static bool serve(struct daemon_settings *settings, struct error *error)
 {
     static struct service service;
     if (!service_start(&service, settings, error))
         return false;
+    if (settings->served_paths)
+        show_url(&service);
     service_run(&service);
     /* exit() would run the libraries' destructors under the threads that are left. */
     if (!service_fini(&service))
@@ -48,9 +60,22 @@ static bool serve(const struct daemon_settings *settings, struct error *error)
     return true;
 }
 
-int main(int argc, char **argv)
+static bool run_web(int argc, char **argv)
 {
-    allocator_join_quota();
+    log_silence();
+    struct web web;
+    struct daemon_settings settings;
+    struct error error;
+    bool succeeded = web_parse(&web, &settings, argc, argv, &error) && serve(&settings, &error);
+    if (!succeeded)
+        (void)printer_fail(&error);
+    settings_fini(&settings);
+    web_fini(&web);
+    return succeeded;
+}
+
+static bool run_daemon(int argc, char **argv)
+{
     struct daemon_settings settings;
     struct error error;
     bool succeeded =
@@ -59,7 +84,14 @@ int main(int argc, char **argv)
     if (!succeeded)
         (void)fprintf(stderr, "hayraked: %s\n", error.text);
     settings_fini(&settings);
-    if (succeeded)
-        quota_fini(quota_top());
-    return succeeded ? EXIT_SUCCESS : EXIT_CANNOT_RUN;
+    return succeeded;
+}
+
+int main(int argc, char **argv)
+{
+    allocator_join_quota();
+    if (!(argc > 0 && strcmp(argv[0], COMMAND_NAME) == 0 ? run_web : run_daemon)(argc, argv))
+        return EXIT_CANNOT_RUN;
+    quota_fini(quota_top());
+    return EXIT_SUCCESS;
 }

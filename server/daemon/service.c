@@ -12,6 +12,7 @@
 
 #include "proto/base/version.h"
 #include "proto/time/zone.h"
+#include "server/daemon/commands/dispatch.h"
 #include "server/daemon/ops/confine.h"
 #include "server/daemon/ops/log.h"
 #include "server/decode/transcoder.h"
@@ -25,8 +26,17 @@
 #define DESCRIPTORS_PER_REQUEST 8
 #define OTHER_DESCRIPTORS 256
 
+static bool make_token(struct service *service, struct error *error)
+{
+    service->backend.token = &service->token;
+    service->token.size = RANDOM_ID_BYTES - 1;
+    return random_id_make((char *)service->token.data, error);
+}
+
 static bool read_token(struct service *service, struct error *error)
 {
+    if (service->settings->served_paths)
+        return make_token(service, error);
     const char *path = service->settings->token_path;
     struct error cause;
     if (path && !token_read(path, &service->token, &cause))
@@ -36,6 +46,14 @@ static bool read_token(struct service *service, struct error *error)
                          cause.text);
     service->backend.token = path ? &service->token : NULL;
     return true;
+}
+
+static bool open_roots(struct service *service, struct error *error)
+{
+    const struct daemon_settings *settings = service->settings;
+    return settings->upstream ||
+           (service->roots =
+                roots_new(settings->served_paths ? &settings->served_paths->roots : &settings->roots, error));
 }
 
 static bool read_queries(struct service *service, struct error *error)
@@ -137,9 +155,12 @@ static bool start_loop(struct service *service, struct error *error)
 
     const struct service_limits *limits = service->backend.limits;
     uint64_t allowed = raise_descriptor_limit();
-    uint64_t likely = limits->connections + limits->requests * DESCRIPTORS_PER_REQUEST + OTHER_DESCRIPTORS;
+    uint64_t for_clients =
+        limits->connections *
+        (service->settings->http_addresses.count > 0 ? HTTP_DESCRIPTORS_PER_CONNECTION : 1);
+    uint64_t likely = for_clients + limits->requests * DESCRIPTORS_PER_REQUEST + OTHER_DESCRIPTORS;
     reserve_watchers(&service->loop, allowed < likely ? allowed : likely);
-    if (allowed < limits->connections + OTHER_DESCRIPTORS)
+    if (allowed < for_clients + OTHER_DESCRIPTORS)
         log_printf("only %" PRIu64 " files may be open, which is too few for --max-connections %" PRIu64
                    "; raise the hard limit (ulimit -Hn)",
                    allowed, limits->connections);
@@ -151,6 +172,15 @@ static bool start_loop(struct service *service, struct error *error)
     return mailbox_init(&service->mailbox, &service->loop, error) && shutdown_init(&service->shutdown, error);
 }
 
+static bool open_each(struct endpoints *endpoints, const struct string_list *addresses,
+                      const struct endpoint_rules *rules, struct error *error)
+{
+    bool good = true;
+    for (size_t i = 0; good && i < addresses->count; i++)
+        good = endpoints_open(endpoints, addresses->items[i], rules, error);
+    return good;
+}
+
 static bool open_endpoints(struct service *service, struct error *error)
 {
     const struct daemon_settings *settings = service->settings;
@@ -159,13 +189,16 @@ static bool open_endpoints(struct service *service, struct error *error)
         .only_loopback = only_loopback,
         .only_loopback_with_tls = only_loopback && !settings->tls.authorities,
         .tls_obstacle = settings->tls.certificate ? NULL : "TLS needs --tls-cert and --tls-key",
-        .socket_mode = (mode_t)settings->socket_mode};
-    if (settings->addresses.count == 0 && !endpoints_open_default(&service->endpoints, &rules, error))
+        .socket_mode = (mode_t)settings->socket_mode,
+        .protocol = &resp_protocol};
+    if (settings->addresses.count + settings->http_addresses.count == 0
+            ? !endpoints_open_default(&service->endpoints, &rules, error)
+            : !open_each(&service->endpoints, &settings->addresses, &rules, error))
         return false;
-    for (size_t i = 0; i < settings->addresses.count; i++) {
-        if (!endpoints_open(&service->endpoints, settings->addresses.items[i], &rules, error))
-            return false;
-    }
+    rules.protocol = &http_protocol;
+    if (!open_each(&service->endpoints, &settings->http_addresses, &rules, error))
+        return false;
+    rules.protocol = NULL;
     rules.only_loopback = false; /* the metrics show only what the operator has chosen */
     rules.tls_obstacle = "the metrics are served over plain HTTP alone";
     return !settings->metrics_address ||
@@ -178,8 +211,8 @@ static bool read_tls_files(struct service *service, struct error *error)
     if (endpoints_have_tls(&service->endpoints))
         return tls_acceptor_init(&service->tls, files, error);
     return !tls_files_are_given(files) ||
-           error_set(error,
-                     "--tls-cert, --tls-key and --tls-ca need a listener with TLS: --listen tls:HOST:PORT");
+           error_set(error, "--tls-cert, --tls-key and --tls-ca need a listener with TLS: --listen "
+                            "tls:HOST:PORT, or the same with --http");
 }
 
 static void grant_socket_directories(struct confinement *confinement, const struct endpoints *endpoints)
@@ -271,6 +304,13 @@ static void on_awaited_job_end(void *context)
     connections_wake_waiting(context);
 }
 
+static bool start_http(struct service *service, struct error *error)
+{
+    struct daemon_settings *settings = service->settings;
+    return settings->http_addresses.count == 0 || (settings_complete_site(settings, error) &&
+                                                   http_server_start(&service->http, &settings->site, error));
+}
+
 static bool start_listening(struct service *service, struct error *error)
 {
     const struct backend *backend = &service->backend;
@@ -292,6 +332,19 @@ static bool start_listening(struct service *service, struct error *error)
                             metrics_on_accept, &service->metrics, error)));
 }
 
+static void announce_endpoint(const struct endpoint *endpoint)
+{
+    struct bytes name = bytes_of(endpoint->name);
+    if (endpoint->protocol != &http_protocol)
+        log_printf("listening on %s", excerpt_of(name).text);
+    else if (endpoint->directory >= 0)
+        log_printf("page on %s", excerpt_of(name).text);
+    else if (bytes_take_prefix(&name, ADDRESS_TLS_PREFIX))
+        log_printf("page on https://%s/", excerpt_of(name).text);
+    else
+        log_printf("page on http://%s/", excerpt_of(name).text);
+}
+
 static void announce(struct service *service)
 {
     int refusal = engine_uring_refusal(service->backend.engine);
@@ -300,7 +353,7 @@ static void announce(struct service *service)
     for (size_t i = 0; i < service->settings->roots.count; i++)
         log_printf("serving %s", excerpt_of(service->settings->roots.items[i]).text);
     for (size_t i = 0; i < service->endpoints.count; i++)
-        log_printf("listening on %s", excerpt_of(bytes_of(service->endpoints.items[i].name)).text);
+        announce_endpoint(&service->endpoints.items[i]);
     for (size_t i = 0; i < service->metrics_endpoints.count; i++)
         log_printf("metrics on %s", excerpt_of(bytes_of(service->metrics_endpoints.items[i].name)).text);
     struct engine_stats stats;
@@ -312,7 +365,7 @@ static void announce(struct service *service)
     notify_send(service->notify_socket, "READY=1");
 }
 
-bool service_start(struct service *service, const struct daemon_settings *settings, struct error *error)
+bool service_start(struct service *service, struct daemon_settings *settings, struct error *error)
 {
     *service = (struct service){.settings = settings,
                                 .backend = {.loop = &service->loop,
@@ -324,6 +377,9 @@ bool service_start(struct service *service, const struct daemon_settings *settin
                                             .plans = &service->plans,
                                             .requests = &service->requests,
                                             .jobs = &service->jobs,
+                                            .http = &service->http,
+                                            .served_paths = settings->served_paths,
+                                            .upstream = settings->upstream,
                                             .add_info = stats_add_info,
                                             .add_metrics = stats_add_metrics,
                                             .stats = &service->stats}};
@@ -331,9 +387,8 @@ bool service_start(struct service *service, const struct daemon_settings *settin
     (void)signal(SIGPIPE, SIG_IGN);
     if (!read_token(service, error) || !random_id_make(service->backend.instance_id, error))
         return false;
-    service->roots = roots_new(&settings->roots, error);
-    if (service->roots && read_queries(service, error) && start_loop(service, error) &&
-        open_endpoints(service, error) && read_tls_files(service, error) &&
+    if (open_roots(service, error) && read_queries(service, error) && start_loop(service, error) &&
+        open_endpoints(service, error) && start_http(service, error) && read_tls_files(service, error) &&
         start_confined_engine(service, error) && prepare_standing(service, error) &&
         start_listening(service, error) && log_start(error) && standing_start(&service->standing, error)) {
         announce(service);
@@ -359,6 +414,7 @@ static void close_handle(uv_handle_t *handle, void *unused)
 static void free_parts(struct service *service)
 {
     tls_acceptor_fini(&service->tls);
+    http_server_fini(&service->http);
     mailbox_deliver(&service->mailbox);
     jobs_fini(&service->jobs);
     uv_walk(&service->loop, close_handle, NULL);

@@ -4,6 +4,7 @@
 #ifndef HAYRAKE_DAEMON_SERVICE_H
 #define HAYRAKE_DAEMON_SERVICE_H
 
+#include "server/daemon/http/http_session.h"
 #include "server/daemon/net/metrics.h"
 #include "server/daemon/settings.h"
 #include "server/daemon/shutdown.h"
@@ -11,10 +12,10 @@
 #include "server/store/state_directory.h"
 
 struct service {
-    const struct daemon_settings *settings;
+    struct daemon_settings *settings;
     struct backend backend;
     struct token token;
-    struct roots *roots;
+    struct roots *roots;          /* NULL if other daemons have the files */
     struct state_directory state; /* with --state; it stays open */
     struct layout_catalog *catalog;
     struct geoip *geoip; /* or NULL */
@@ -33,13 +34,14 @@ struct service {
     struct connections connections;
     struct stats stats;
     struct metrics metrics;
+    struct http_server http;
     struct endpoints endpoints, metrics_endpoints;
     struct listener listener, metrics_listener;
     struct shutdown shutdown;
 };
 
 /* After a failure the sockets' files are gone, but nothing else is undone: the process must end. */
-bool service_start(struct service *service, const struct daemon_settings *settings, struct error *error);
+bool service_start(struct service *service, struct daemon_settings *settings, struct error *error);
 /* Serves until a signal has stopped it. */
 void service_run(struct service *service);
 /* False if a thread is still at work that cannot be stopped, such as a compile or a read from a dead mount.

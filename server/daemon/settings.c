@@ -1,10 +1,14 @@
 /* hayraked's option tables and defaults. Runs on the main thread, before any other exists. */
 #include "server/daemon/settings.h"
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "proto/base/digits.h"
+#include "proto/resp/address.h"
+#include "proto/time/zone.h"
 
 #define SECOND_MS UINT64_C(1000)
 #define HOUR_MS (3600 * SECOND_MS)
@@ -14,11 +18,6 @@
 static const struct daemon_settings defaults = {
     .socket_mode = 0660,
     .max_series = 1000,
-    .engine = {.refuses_pipes = true,
-               .runs_many_jobs = true,
-               .starts_all_workers = true,
-               .never_maps = true,
-               .cache_bytes = 64 * MIB},
     .limits = {.connections = 4096,
                .request_bytes = 64 * MIB,
                .arguments = 1000000,
@@ -55,9 +54,14 @@ static bool store_mode(const struct option_spec *spec, void *field, struct bytes
 static const struct option_spec service_options[] = {
     {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},
     {"listen", 0, "ADDR",
-     "unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT; repeatable (default: hayrake.sock in "
+     "unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT; repeatable (default, without --http: hayrake.sock "
+     "in "
      "$XDG_RUNTIME_DIR, else in /run/hayrake)",
      option_list, FIELD(addresses), 0, 64},
+    {"http", 0, "ADDR", "serve the page and the HTTP API at an ADDR as of --listen; repeatable", option_list,
+     FIELD(http_addresses), 0, 64},
+    {"http-host", 0, "NAME", "a further name under which browsers reach --http; repeatable", option_list,
+     FIELD(site.host_names), 0, 256},
     {"socket-mode", 0, "MODE", "the permissions of Unix sockets (default 0660)", store_mode,
      FIELD(socket_mode), 0, 0777},
     {"token-file", 0, "FILE", "clients must give the token in FILE", option_text, FIELD(token_path), 0, 0},
@@ -141,9 +145,24 @@ static struct settings_groups groups_of(struct daemon_settings *settings)
     }};
 }
 
-bool settings_parse(struct daemon_settings *settings, int argc, char **argv, struct error *error)
+void settings_take_engine(struct daemon_settings *settings, struct engine_settings *parsed)
+{
+    struct engine_settings *engine = &settings->engine;
+    *engine = *parsed;
+    *parsed = (struct engine_settings){0};
+    engine->refuses_pipes = engine->runs_many_jobs = engine->starts_all_workers = engine->never_maps = true;
+    engine->cache_bytes = 64 * MIB;
+}
+
+void settings_init(struct daemon_settings *settings)
 {
     *settings = defaults;
+    settings_take_engine(settings, &(struct engine_settings){0});
+}
+
+bool settings_parse(struct daemon_settings *settings, int argc, char **argv, struct error *error)
+{
+    settings_init(settings);
     struct settings_groups groups = groups_of(settings);
     if (!options_parse_argv(groups.items, LENGTH_OF(groups.items), argc, argv, NULL, error))
         return false;
@@ -153,10 +172,33 @@ bool settings_parse(struct daemon_settings *settings, int argc, char **argv, str
     return true;
 }
 
+bool settings_complete_site(struct daemon_settings *settings, struct error *error)
+{
+    struct site *site = &settings->site;
+    char name[PATH_MAX];
+    bool good = gethostname(name, sizeof name) != 0 || string_list_add(&site->host_names, bytes_of(name));
+    for (size_t i = 0; good && i < settings->http_addresses.count; i++) {
+        struct address address;
+        if (address_parse(settings->http_addresses.items[i], &address, error) && !address.is_unix)
+            good = string_list_add(&site->host_names, bytes_of(address.host));
+    }
+    const struct string_list *paths =
+        settings->served_paths ? &settings->served_paths->names : &settings->roots;
+    for (size_t i = 0; good && i < paths->count; i++) {
+        const char *path = string_list_text(paths, i);
+        good = string_list_add(&site->paths,
+                               bytes_of(!settings->served_paths && realpath(path, name) ? name : path));
+    }
+    site->zone = zone_local_name() ? zone_local_name() : "UTC";
+    return good || error_no_memory(error);
+}
+
 void settings_fini(struct daemon_settings *settings)
 {
     string_list_fini(&settings->roots);
     string_list_fini(&settings->addresses);
+    string_list_fini(&settings->http_addresses);
+    site_fini(&settings->site);
     tls_files_fini(&settings->tls);
     free(settings->token_path);
     free(settings->queries_path);
@@ -171,12 +213,13 @@ void settings_add_help(struct buffer *out)
     struct daemon_settings unused;
     struct settings_groups groups = groups_of(&unused);
     buffer_add_text(out, "Usage: hayraked --root DIR [--root DIR...] [--listen ADDR...] [OPTIONS]\n"
-                         "Answer questions about the files under each DIR, for hayrake --server and for\n"
-                         "any Redis client. The log goes to standard error.\n"
+                         "Answer questions about the files under each DIR, for hayrake --server, any\n"
+                         "Redis client, a browser or curl. The log goes to standard error.\n"
                          "\n"
                          "Examples:\n"
                          "  hayraked --root /var/log --listen 127.0.0.1:7127\n"
                          "  hayrake --server 127.0.0.1:7127 --by status nginx    # ask it\n"
+                         "  hayraked --root /var/log --http 127.0.0.1:7128       # in a browser\n"
                          "\n"
                          "Options:\n"
                          "A SIZE is in bytes, or in powers of 1024 with K, M, G or T. The options for\n"

@@ -4,6 +4,7 @@
 #define HAYRAKE_DAEMON_SHUTDOWN_H
 
 #include "server/daemon/net/connections.h"
+#include "server/daemon/requests/jobs.h"
 
 struct shutdown {
     /* Set by the owner. The parts need not exist before the loop runs. */

@@ -6,6 +6,7 @@
 
 #include "proto/base/version.h"
 #include "server/daemon/ops/log.h"
+#include "server/daemon/requests/jobs.h"
 #include "server/system/allocator.h"
 #include "server/system/clock.h"
 

@@ -24,6 +24,9 @@ typedef bool document_input(void *context, struct bytes *piece, struct error *er
 /* The input is one JSON object, in UTF-8. */
 struct result *document_read_json(document_input *read, void *context, bool drops_complete_rows,
                                   struct error *error);
+/* Has `visit` take the tokens of any JSON. */
+bool document_visit_json(struct bytes json, bool (*visit)(struct token_source *source, void *context),
+                         void *context);
 /* "-" is standard input. The file is in UTF-8, or in UTF-16 with a byte-order mark. An error starts with its
  * name. */
 struct result *document_read_file(const char *path, bool drops_complete_rows, struct error *error);

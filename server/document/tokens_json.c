@@ -256,3 +256,20 @@ struct result *document_read_json(document_input *read, void *context, bool drop
     buffer_fini(&json.text);
     return result;
 }
+
+static bool read_nothing(void *context, struct bytes *piece, struct error *error)
+{
+    (void)context, (void)error;
+    *piece = (struct bytes){0};
+    return true;
+}
+
+bool document_visit_json(struct bytes json, bool (*visit)(struct token_source *source, void *context),
+                         void *context)
+{
+    struct json_tokens tokens = {
+        .source = {.next = next, .reject = reject}, .read = read_nothing, .rest = json, .line = 1};
+    bool good = visit(&tokens.source, context);
+    buffer_fini(&tokens.text);
+    return good;
+}

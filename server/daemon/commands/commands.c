@@ -10,7 +10,7 @@
 
 /* One request, while its command runs. */
 struct call {
-    struct session *session;
+    struct resp_session *session;
     const struct backend *backend;
     const struct bytes *arguments; /* the words after the command */
     size_t argument_count;
@@ -53,14 +53,14 @@ static void add_number_pair(struct buffer *out, const char *key, uint64_t value)
 
 static bool run_count(struct call *call)
 {
-    return session_start_count(call->session, false, call->refusal);
+    return resp_session_start_count(call->session, false, call->refusal);
 }
 
 /* A push may not come inside the reply to EXEC. */
 static bool run_stream(struct call *call)
 {
     return call->session->transaction.is_open ? refuse(call->refusal, "ERR", "STREAM cannot follow MULTI")
-                                              : session_start_count(call->session, true, call->refusal);
+                                              : resp_session_start_count(call->session, true, call->refusal);
 }
 
 static bool run_echo(struct call *call)
@@ -103,7 +103,7 @@ static bool run_progress(struct call *call)
 
 static bool run_quit(struct call *call)
 {
-    call->session->state = SESSION_FINISHED;
+    call->session->base.state = SESSION_FINISHED;
     return reply_ok(call);
 }
 
@@ -122,11 +122,11 @@ static bool set_name(struct call *call, struct bytes name)
 
 static bool run_client(struct call *call)
 {
-    const struct session *session = call->session;
+    const struct resp_session *session = call->session;
     if (is_subcommand(call, "SETNAME", 1))
         return set_name(call, call->arguments[1]) && reply_ok(call);
     if (is_subcommand(call, "ID", 0))
-        resp_add_integer(call->out, session->id);
+        resp_add_integer(call->out, session->base.id);
     else if (!is_subcommand(call, "GETNAME", 0))
         return refuse(call->refusal, "ERR",
                       "unknown command 'CLIENT' in this form; there are CLIENT SETNAME NAME, GETNAME and ID");
@@ -205,10 +205,10 @@ static bool run_discard(struct call *call)
 
 static bool check_token(struct call *call, struct bytes offered)
 {
-    struct session *session = call->session;
-    bool is_right = access_offer_token(&session->access, call->backend, offered, call->refusal);
-    if (session->access.wrong_tokens >= ACCESS_MAX_WRONG_TOKENS)
-        session->state = SESSION_DISMISSED;
+    struct resp_session *session = call->session;
+    bool is_right = access_offer_token(&session->base.access, call->backend, offered, call->refusal);
+    if (session->base.access.wrong_tokens >= ACCESS_MAX_WRONG_TOKENS)
+        session->base.state = SESSION_DISMISSED;
     return is_right;
 }
 
@@ -223,18 +223,18 @@ static bool run_auth(struct call *call)
     return check_token(call, call->arguments[call->argument_count - 1]) && reply_ok(call);
 }
 
-static void add_greeting(const struct session *session, struct buffer *out)
+static void add_greeting(const struct resp_session *session, struct buffer *out)
 {
     resp_add_map(out, session->version, 8);
     add_pair(out, "server", "hayrake");
     add_pair(out, "version", HAYRAKE_VERSION);
     add_number_pair(out, "proto", (uint64_t)session->version);
-    add_number_pair(out, "id", session->id);
+    add_number_pair(out, "id", session->base.id);
     add_pair(out, "mode", "standalone");
     add_pair(out, "role", "master");
     resp_add_text(out, "modules");
     resp_add_array(out, 0);
-    add_pair(out, "instance", session->backend->instance_id);
+    add_pair(out, "instance", session->base.backend->instance_id);
 }
 
 /* Checks what follows the version, and finds the token and the name in it, if they are there. */
@@ -266,7 +266,7 @@ static bool run_hello(struct call *call)
     const struct bytes *token = NULL, *name = NULL;
     if (!parse_hello_options(call, &token, &name) || (token && !check_token(call, *token)))
         return false;
-    if (!call->session->access.is_granted)
+    if (!call->session->base.access.is_granted)
         return refuse(
             call->refusal, "NOAUTH",
             "Authentication required: give the token with AUTH, or with HELLO 3 AUTH default TOKEN");
@@ -285,7 +285,7 @@ static bool run_job_start(struct call *call)
     struct request_spec spec = {.words = call->arguments + 1,
                                 .word_count = call->argument_count - 1,
                                 .form = REPORT_RESP3,
-                                .client = call->session->client};
+                                .client = call->session->base.client};
     struct background_job *job = jobs_start(call->backend->jobs, spec, call->refusal);
     if (!job)
         return false;
@@ -318,7 +318,7 @@ static bool run_job_result(struct call *call, struct background_job *job)
     if (job->request->state != REQUEST_ENDED)
         return refuse(call->refusal, "NOTREADY", "the job is %s", background_job_state(job));
     job->was_fetched = true;
-    outbox_add_reply(&call->session->outbox, &job->request->reply, call->session->version);
+    outbox_add_reply(&call->session->base.outbox, &job->request->reply, call->session->version);
     return true;
 }
 
@@ -415,7 +415,7 @@ static enum command_id find_command(struct bytes word)
 static bool run(struct call *call, enum command_id command, bool is_queued)
 {
     const struct command_spec *spec = &specs[command];
-    if (!call->session->access.is_granted && !spec->is_public)
+    if (!call->session->base.access.is_granted && !spec->is_public)
         return refuse(call->refusal, "NOAUTH", "Authentication required: give the token with AUTH");
     if (call->argument_count < spec->min_arguments || call->argument_count > spec->max_arguments)
         return refuse(call->refusal, "ERR", "wrong number of arguments for %s", command_names[command]);
@@ -425,7 +425,7 @@ static bool run(struct call *call, enum command_id command, bool is_queued)
 static void log_call(const struct call *call)
 {
     struct buffer arguments = {0};
-    if (call->session->access.is_granted && specs[call->entry->command].is_logged)
+    if (call->session->base.access.is_granted && specs[call->entry->command].is_logged)
         request_log_format_arguments(&arguments, call->arguments, call->argument_count);
     call->entry->arguments = buffer_bytes(&arguments);
     request_log_add(call->backend->log, call->entry);
@@ -433,19 +433,19 @@ static void log_call(const struct call *call)
 }
 
 /* A web page can make a browser post commands to a loopback port, but not without these words first. */
-static bool drop_if_http(struct session *session)
+static bool drop_if_http(struct resp_session *session)
 {
     struct bytes word = session->parser.words[0];
     if (!word_is(word, "POST") && !word_is(word, "Host:"))
         return false;
     struct refusal refusal;
-    (void)refuse(&refusal, "ERR", "it speaks HTTP, which only the address of --metrics serves");
-    request_log_add_dismissal(session->backend->log, session->client, &refusal);
-    session->state = SESSION_DROPPED;
+    (void)refuse(&refusal, "ERR", "it speaks HTTP, which only the addresses of --http and --metrics serve");
+    request_log_add_dismissal(session->base.backend->log, session->base.client, &refusal);
+    session->base.state = SESSION_DROPPED;
     return true;
 }
 
-bool commands_run(struct session *session)
+bool commands_run(struct resp_session *session)
 {
     if (drop_if_http(session))
         return true;
@@ -455,12 +455,12 @@ bool commands_run(struct session *session)
 
     struct refusal refusal;
     struct request_log_entry entry = {
-        .client = session->client, .command = command, .started_ns = clock_now_ns()};
+        .client = session->base.client, .command = command, .started_ns = clock_now_ns()};
     struct call call = {.session = session,
-                        .backend = session->backend,
+                        .backend = session->base.backend,
                         .arguments = session->parser.words + 1,
                         .argument_count = session->parser.word_count - 1,
-                        .out = &session->outbox.tail,
+                        .out = &session->base.outbox.tail,
                         .refusal = &refusal,
                         .entry = &entry};
     bool is_queued = session->transaction.is_open && !specs[command].is_never_queued;
@@ -468,7 +468,7 @@ bool commands_run(struct session *session)
         /* A refusal cannot pass the COUNTs before it, and its cause may be gone when they are. */
         if (session->request_count)
             return false;
-        outbox_add_refusal(&session->outbox, &refusal);
+        refusal_add_resp(&session->base.outbox.tail, &refusal);
         entry.refusal = &refusal;
         if (command != COMMAND_MULTI)
             transaction_abort(&session->transaction);

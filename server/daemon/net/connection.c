@@ -2,10 +2,9 @@
 #include "server/daemon/net/connection.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-
-#include "server/daemon/commands/dispatch.h"
 
 #define READ_BYTES (16 * KIB)
 #define TURN_SEND_BYTES MIB /* then the other connections have their turn */
@@ -24,7 +23,8 @@ static tls_step_callback on_handshake_step;
 
 static uint64_t overhead_bytes(const struct arrival *arrival)
 {
-    return sizeof(struct connection) + READ_BYTES + (arrival->is_tls ? TLS_STATE_BYTES : 0);
+    return sizeof(struct connection) + arrival->protocol->session_bytes + READ_BYTES +
+           (arrival->is_tls ? TLS_STATE_BYTES : 0);
 }
 
 struct connection *connection_new(const struct backend *backend, const struct connection_owner *owner,
@@ -33,12 +33,18 @@ struct connection *connection_new(const struct backend *backend, const struct co
     struct connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return NULL;
+    struct session model = {arrival->protocol,    backend, .id = id, arrival->is_tls, .on_news = on_news,
+                            .context = connection};
+    (void)snprintf(model.client, sizeof model.client, "%s", arrival->client);
+    connection->session = session_new(&model);
     if (arrival->is_tls)
         connection->handshake = tls_handshake_new(owner->tls, arrival->socket, on_handshake_step, connection);
-    if ((arrival->is_tls && !connection->handshake) ||
+    if (!connection->session || (arrival->is_tls && !connection->handshake) ||
         uv_poll_init(backend->loop, &connection->watcher, arrival->socket) != 0) {
         if (connection->handshake)
             (void)tls_handshake_finish(connection->handshake);
+        if (connection->session)
+            session_free(connection->session);
         free(connection);
         return NULL;
     }
@@ -48,9 +54,8 @@ struct connection *connection_new(const struct backend *backend, const struct co
     (void)reservation_record(&connection->memory, overhead_bytes(arrival));
     connection->transport.socket = arrival->socket;
     connection->opened_ms = connection->active_ms = uv_now(backend->loop);
-    session_init(&connection->session, backend, id, arrival->client, on_news, connection);
     if (connection->handshake) {
-        connection->session.access = (struct access){0};
+        connection->session->access = (struct access){0};
         uv_poll_start(&connection->watcher, UV_READABLE, on_event);
     }
     return connection;
@@ -69,17 +74,17 @@ void connection_close(struct connection *connection)
         tls_handshake_abandon(connection->handshake);
     else
         transport_close(&connection->transport);
-    session_fini(&connection->session);
+    session_free(connection->session);
     buffer_fini(&connection->backlog);
     reservation_release(&connection->memory);
 }
 
 bool connection_is_at_rest(const struct connection *connection)
 {
-    const struct session *session = &connection->session;
+    const struct session *session = connection->session;
     return session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
-           connection->backlog.size == 0 && !resp_request_is_begun(&session->parser) &&
-           !session->transaction.is_open && !connection->handshake;
+           connection->backlog.size == 0 && !session->protocol->is_in_request(session) &&
+           !connection->handshake;
 }
 
 static bool has_unread_input(const struct connection *connection)
@@ -90,7 +95,7 @@ static bool has_unread_input(const struct connection *connection)
 
 bool connection_is_owed_nothing(const struct connection *connection)
 {
-    const struct session *session = &connection->session;
+    const struct session *session = connection->session;
     return connection->handshake || (session_is_answered(session) && outbox_size(&session->outbox) == 0 &&
                                      !connection->is_woken && !has_unread_input(connection));
 }
@@ -103,7 +108,7 @@ static void mark_active(struct connection *connection)
 
 static void watch(struct connection *connection)
 {
-    const struct session *session = &connection->session;
+    const struct session *session = connection->session;
     bool reads = session->state == SESSION_OPEN && connection->backlog.size == 0 && !session->input_is_over;
     int events = (reads || connection->is_lingering ? UV_READABLE : 0) |
                  (outbox_size(&session->outbox) ? UV_WRITABLE : 0) |
@@ -120,7 +125,7 @@ static void watch(struct connection *connection)
 /* Sends what the socket takes without waiting. False if the connection is lost or the stream is broken. */
 static bool send_outbox(struct connection *connection)
 {
-    struct outbox *outbox = &connection->session.outbox;
+    struct outbox *outbox = &connection->session->outbox;
     for (uint64_t allowed = TURN_SEND_BYTES; allowed && outbox_size(outbox) && !outbox->tail.failed;) {
         struct bytes next = bytes_first(outbox_peek(outbox), allowed);
         ssize_t sent = next.size ? transport_write(&connection->transport, next) : 0;
@@ -137,15 +142,17 @@ static bool send_outbox(struct connection *connection)
 
 void connection_send_last(struct connection *connection, const struct refusal *refusal)
 {
-    if (connection->handshake)
+    struct session *session = connection->session;
+    if (connection->handshake || !session_is_answered(session) ||
+        (connection_is_at_rest(connection) && !session->protocol->hears_when_idle(session)))
         return;
-    outbox_add_refusal(&connection->session.outbox, refusal);
+    session->protocol->add_refusal(&session->outbox.tail, refusal);
     (void)send_outbox(connection);
 }
 
 static bool send_replies(struct connection *connection)
 {
-    struct session *session = &connection->session;
+    struct session *session = connection->session;
     uint64_t unsent = outbox_size(&session->outbox);
     if (session->state == SESSION_DROPPED || !send_outbox(connection))
         return false;
@@ -159,7 +166,7 @@ static bool send_replies(struct connection *connection)
  * more input is likely, the connection lingers. False if it can be closed. */
 static bool wind_up(struct connection *connection)
 {
-    const struct session *session = &connection->session;
+    const struct session *session = connection->session;
     if (session->state == SESSION_OPEN || connection->is_lingering || !session_is_answered(session) ||
         outbox_size(&session->outbox))
         return true;
@@ -173,10 +180,10 @@ static bool wind_up(struct connection *connection)
 /* `fresh` was just read, so there is no backlog unless it is empty. */
 static void advance(struct connection *connection, struct bytes fresh)
 {
-    struct session *session = &connection->session;
+    struct session *session = connection->session;
     struct buffer *backlog = &connection->backlog;
     struct bytes input = fresh.size ? fresh : buffer_bytes(backlog);
-    dispatch_run(session, &input);
+    session->protocol->run(session, &input);
     if (input.size == 0 || session->state != SESSION_OPEN)
         buffer_fini(backlog);
     else if (fresh.size)
@@ -188,8 +195,7 @@ static void advance(struct connection *connection, struct bytes fresh)
         connection_close(connection);
         return;
     }
-    if (((backlog->size || dispatch_has_own_input(session)) && dispatch_wants_input(session)) ||
-        session_has_pushes(session))
+    if (session->protocol->has_work(session, backlog->size > 0))
         on_news(connection);
     watch(connection);
 }
@@ -211,7 +217,7 @@ static void credit_input(struct connection *connection, size_t size)
 /* A TLS client on a plain port would wait for ever, since its first message need not hold a newline. */
 static void dismiss_if_tls(struct connection *connection, struct bytes input)
 {
-    struct session *session = &connection->session;
+    struct session *session = connection->session;
     if (session->exchanges || !connection_is_at_rest(connection) || !transport_looks_like_tls(input))
         return;
     struct refusal refusal;
@@ -235,8 +241,8 @@ static void read_input(struct connection *connection)
         credit_input(connection, fresh.size);
     }
     if (size == 0) {
-        session_note_client_done(&connection->session);
-        connection->session.input_is_over = true;
+        session_note_client_done(connection->session);
+        connection->session->input_is_over = true;
     }
     advance(connection, fresh);
 }
@@ -245,23 +251,22 @@ static void read_input(struct connection *connection)
 static void end_handshake(struct connection *connection, enum handshake_state state,
                           const struct error *error)
 {
-    struct session *session = &connection->session;
+    struct session *session = connection->session;
     connection->transport = tls_handshake_finish(connection->handshake);
     connection->handshake = NULL;
     struct refusal refusal;
     if (state == HANDSHAKE_DONE) {
         session->access = access_begin(session->backend, tls_acceptor_checks_clients(connection->owner->tls));
     } else if (state == HANDSHAKE_NOT_TLS) {
-        (void)refuse(&refusal, "NEEDTLS",
-                     "this port speaks TLS, and the client does not: use tls:HOST:PORT, or redis-cli --tls");
+        (void)refuse(&refusal, "NEEDTLS", "this port speaks TLS, and the client does not: %s",
+                     session->protocol->tls_advice);
         session_dismiss(session, &refusal);
     } else if (state == HANDSHAKE_FAILED) {
         (void)refuse(&refusal, "ERR", "the TLS handshake failed: %s", error->text);
-        session_dismiss(session, &refusal);
-        session->holds = HOLDS_NOTHING;
+        request_log_add_dismissal(session->backend->log, session->client, &refusal);
+        session->state = SESSION_DISMISSED;
     } else {
         session->state = SESSION_DROPPED;
-        session->holds = HOLDS_NOTHING;
     }
     mark_active(connection);
     connection_advance(connection);
@@ -290,7 +295,7 @@ static void on_event(uv_poll_t *watcher, int status, int events)
         return;
     }
     if (events & UV_DISCONNECT)
-        session_note_client_done(&connection->session);
+        session_note_client_done(connection->session);
     if (events & UV_READABLE)
         read_input(connection);
     else

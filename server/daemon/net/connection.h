@@ -5,9 +5,9 @@
 #ifndef HAYRAKE_NET_CONNECTION_H
 #define HAYRAKE_NET_CONNECTION_H
 
-#include "server/daemon/commands/session.h"
 #include "server/daemon/net/listener.h"
 #include "server/daemon/net/tls_acceptor.h"
+#include "server/daemon/sessions/session.h"
 
 struct connection;
 
@@ -20,7 +20,7 @@ struct connection_owner {
 };
 
 struct connection {
-    struct session session;
+    struct session *session;
     struct tls_handshake
         *handshake; /* while it lasts, it owns the socket, and the session is not authenticated */
     uint64_t opened_ms, active_ms; /* on the loop's clock */
@@ -45,7 +45,8 @@ struct connection *connection_new(const struct backend *backend, const struct co
                                   uint64_t id, const struct arrival *arrival);
 /* Does all that can be done without waiting, which may be to close it. */
 void connection_advance(struct connection *connection);
-/* Sends `refusal` if the socket takes it now. For a connection that is about to be closed. */
+/* Sends `refusal` if the client is there to read it, and the socket takes it now. For a connection that is
+ * about to be closed. */
 void connection_send_last(struct connection *connection, const struct refusal *refusal);
 /* Its memory is freed on a later turn of the loop. */
 void connection_close(struct connection *connection);

@@ -48,7 +48,7 @@ void connections_wake_waiting(struct connections *connections)
 {
     struct connection *connection;
     TAILQ_FOREACH (connection, &connections->all, link) {
-        if (connection->session.holds == HOLDS_REQUEST)
+        if (connection->session->awaits_job)
             wake(connections, connection);
     }
 }
@@ -78,16 +78,11 @@ void connections_init(struct connections *connections, const struct backend *bac
     connections->waker.data = connections->timer.data = connections;
 }
 
-/* Closes it now. The cause is sent if the client is there to read it, but not to an idle library, which would
- * take it for the reply to its next request. */
 static void expel(struct connection *connection, const struct refusal *refusal)
 {
-    struct session *session = &connection->session;
+    struct session *session = connection->session;
     request_log_add_dismissal(session->backend->log, session->client, refusal);
-    bool is_idle_library =
-        session->exchanges && !session->parser.is_inline && connection_is_at_rest(connection);
-    if (!is_idle_library && session_is_answered(session))
-        connection_send_last(connection, refusal);
+    connection_send_last(connection, refusal);
     connection_close(connection);
 }
 
@@ -99,7 +94,7 @@ static bool has_passed(uint64_t elapsed_ms, uint64_t limit_ms)
 /* Whether the daemon waits for the client, to read its replies or to finish a request. */
 static bool is_stalled(const struct connection *connection)
 {
-    const struct session *session = &connection->session;
+    const struct session *session = connection->session;
     return outbox_size(&session->outbox) ||
            (session_is_answered(session) && !connection_is_at_rest(connection));
 }
@@ -119,7 +114,7 @@ static const char *awaited_from(const struct connection *unauthenticated)
 
 static bool may_stay(const struct connection *connection, bool memory_was_short, struct refusal *refusal)
 {
-    const struct session *session = &connection->session;
+    const struct session *session = connection->session;
     const struct service_limits *limits = session->backend->limits;
     uint64_t now_ms = uv_now(session->backend->loop), quiet_ms = now_ms - connection->active_ms;
     if (!session->access.is_granted && has_passed(now_ms - connection->opened_ms, limits->auth_ms))
@@ -155,7 +150,7 @@ static void on_sweep(uv_timer_t *timer)
                 connection_close(connection);
         } else if (!may_stay(connection, memory_was_short, &refusal)) {
             expel(connection, &refusal);
-        } else if (session_push_progress(&connection->session)) {
+        } else if (connection->session->protocol->tick(connection->session)) {
             wake(connections, connection);
         }
     }
@@ -170,7 +165,7 @@ static void expel_oldest_unauthenticated(struct connections *connections)
     if (now_ms < connections->next_eviction_ms)
         return;
     struct connection *connection = TAILQ_FIRST(&connections->all);
-    while (connection && (connection->session.access.is_granted || connection->is_turned_away))
+    while (connection && (connection->session->access.is_granted || connection->is_turned_away))
         connection = TAILQ_NEXT(connection, link);
     connections->next_eviction_ms = (connection ? connection->opened_ms : now_ms) + PATIENCE_MS;
     if (!connection || now_ms < connections->next_eviction_ms)
@@ -220,12 +215,15 @@ void connections_on_accept(void *context, const struct arrival *arrival)
             connection_new(connections->backend, &connections->owner, connections->accepted, arrival);
     if (!connection) {
         request_log_add_dismissal(connections->backend->log, arrival->client, &refusal);
-        arrival_turn_away(arrival, "-%s %s\r\n", refusal.code, refusal.error.text);
+        struct buffer reply = {0};
+        arrival->protocol->add_refusal(&reply, &refusal);
+        arrival_turn_away(arrival, buffer_text(&reply));
+        buffer_fini(&reply);
         return;
     }
     connection->is_turned_away = is_full;
     if (is_full)
-        session_dismiss(&connection->session, &refusal);
+        session_dismiss(connection->session, &refusal);
     add(connections, connection);
 }
 

@@ -239,8 +239,11 @@ bool endpoints_open(struct endpoints *endpoints, struct bytes text, const struct
     struct address address;
     if (!address_parse(text, &address, error))
         return false;
+    size_t first = endpoints->count;
     const char *problem = address.is_unix ? open_unix(endpoints, &address.local, rules->socket_mode)
                                           : open_tcp(endpoints, &address, rules);
+    for (size_t i = first; i < endpoints->count; i++)
+        endpoints->items[i].protocol = rules->protocol;
     return !problem || error_set(error, "cannot listen on %s: %s", excerpt_of(text).text, problem);
 }
 

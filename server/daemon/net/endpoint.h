@@ -9,6 +9,7 @@
 
 struct endpoint {
     int socket;
+    const struct protocol *protocol; /* of its sessions, or NULL for the metrics */
     bool is_tls;
     char name[sizeof "unix:" +
               sizeof(struct sockaddr_un)]; /* as a client would write it, with the real port */
@@ -29,6 +30,7 @@ struct endpoint_rules {
     bool only_loopback, only_loopback_with_tls; /* nothing would tell who a client is */
     const char *tls_obstacle;                   /* why a tls: address is refused, or NULL */
     mode_t socket_mode;
+    const struct protocol *protocol;
 };
 
 /* Adds an endpoint for each address that `text` stands for. It changes the umask for a moment. */

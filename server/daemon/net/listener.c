@@ -2,7 +2,6 @@
 #include "server/daemon/net/listener.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -13,16 +12,12 @@ enum {
     PAUSE_MS = 50 /* when not even the spare descriptor helps, since the socket would stay readable */
 };
 
-void arrival_turn_away(const struct arrival *arrival, const char *format, ...)
+void arrival_turn_away(const struct arrival *arrival, const char *text)
 {
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    char unread[4096];
     send(arrival->socket, text, strlen(text), MSG_NOSIGNAL);
     /* Unread input would turn the close into a reset. */
-    recv(arrival->socket, text, sizeof text, 0);
+    recv(arrival->socket, unread, sizeof unread, 0);
     close(arrival->socket);
 }
 
@@ -42,8 +37,10 @@ static void name_client(struct arrival *arrival)
 /* 0, or the errno value. */
 static int accept_one(struct listener *listener, const struct endpoint *endpoint, bool is_on_loan)
 {
-    struct arrival arrival = {
-        .address_size = sizeof arrival.address, .is_tls = endpoint->is_tls, .is_on_loan = is_on_loan};
+    struct arrival arrival = {.address_size = sizeof arrival.address,
+                              .protocol = endpoint->protocol,
+                              .is_tls = endpoint->is_tls,
+                              .is_on_loan = is_on_loan};
     arrival.socket = accept4(endpoint->socket, (struct sockaddr *)&arrival.address, &arrival.address_size,
                              SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (arrival.socket < 0)

@@ -13,6 +13,7 @@ struct arrival {
     struct sockaddr_storage address;
     socklen_t address_size;
     char client[CLIENT_NAME_BYTES]; /* for the log: an address and a port, or a user and a process */
+    const struct protocol *protocol;
     bool is_tls;
     bool is_on_loan; /* it has the last descriptor, and must be turned away */
 };
@@ -21,8 +22,7 @@ struct arrival {
 typedef void listener_callback(void *context, const struct arrival *arrival);
 
 /* Sends a short message, if the socket takes it, and closes the socket. */
-__attribute__((format(printf, 2, 3))) void arrival_turn_away(const struct arrival *arrival,
-                                                             const char *format, ...);
+void arrival_turn_away(const struct arrival *arrival, const char *text);
 
 /* Zeroed before first use. */
 struct listener {

@@ -32,6 +32,16 @@ bool refuse_for_memory(const struct reservation *memory, struct refusal *refusal
                            limit.text);
 }
 
+bool refuse_for_parser(struct refusal *refusal, enum resp_event event, const struct error *error)
+{
+    if (event == RESP_NO_MEMORY)
+        return refuse_no_memory(refusal);
+    if (event != RESP_TOO_LARGE && event != RESP_TOO_MANY_WORDS)
+        return refuse_with(refusal, "ERR", error);
+    return refuse_at_limit(refusal, "ERR", event == RESP_TOO_LARGE ? LIMIT_REQUEST_SIZE : LIMIT_ARGUMENTS,
+                           "%s", error->text);
+}
+
 const char *refusal_code_of_errno(void)
 {
     return errno == ENOMEM ? "BUSY" : "ERR";

@@ -5,6 +5,7 @@
 #include "proto/base/error.h"
 #include "proto/base/quota.h"
 #include "proto/base/text.h"
+#include "proto/resp/resp_request.h"
 
 /* A time of 0 means no limit, except for the grace time. */
 struct service_limits {
@@ -39,16 +40,22 @@ struct refusal {
     struct error error;
 };
 
-/* These yield false, as error_set() does. The second adds the limit's option to the message. */
+/* These yield false, as error_set() does. The second adds the limit's option to the message, and the last
+ * keeps an error's mark. */
 #define refuse(refusal, its_code, ...)                                                                       \
     ((refusal)->code = (its_code), (refusal)->limit = LIMIT_NONE, error_set(&(refusal)->error, __VA_ARGS__))
 #define refuse_at_limit(refusal, its_code, its_limit, ...)                                                   \
     ((void)refuse((refusal), (its_code), __VA_ARGS__), refusal_name_limit((refusal), (its_limit)), false)
 #define refuse_no_memory(refusal) refuse_at_limit((refusal), "BUSY", LIMIT_MEMORY, "out of memory")
+#define refuse_with(its_refusal, its_code, its_error)                                                        \
+    (*(its_refusal) = (struct refusal){(its_code), LIMIT_NONE, *(its_error)}, false)
 void refusal_name_limit(struct refusal *refusal, enum limit limit);
 
 /* After `memory` was refused: -BUSY, with the limit that was short. Yields false. */
 bool refuse_for_memory(const struct reservation *memory, struct refusal *refusal);
+
+/* For an event with which the parser of words has failed. Yields false. */
+bool refuse_for_parser(struct refusal *refusal, enum resp_event event, const struct error *error);
 
 /* The code for an error from a call that began with errno at 0: memory may be there later, while a wrong
  * request stays wrong. */

@@ -26,7 +26,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_news = PTHREAD_COND_INITIALIZER;
 static pthread_t writer;
 static struct log_page pages[2], *filling = pages;
-static bool is_stopping;
+static bool is_silent, is_stopping;
 static uint64_t dropped_lines, unreported_lines;
 
 /* Called with the lock held. */
@@ -88,6 +88,11 @@ static void *write_pages(void *unused)
     return unused;
 }
 
+void log_silence(void)
+{
+    is_silent = true;
+}
+
 bool log_start(struct error *error)
 {
     int failure = pthread_create(&writer, NULL, write_pages, NULL);
@@ -108,6 +113,8 @@ bool log_stop(void)
 
 void log_line(struct bytes text)
 {
+    if (is_silent)
+        return;
     pthread_mutex_lock(&lock);
     bool was_empty = filling->size == 0;
     if (!append(bytes_first(text, LOG_LINE_BYTES))) {

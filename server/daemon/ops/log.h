@@ -9,6 +9,8 @@
 /* Longer lines are cut. */
 #define LOG_LINE_BYTES 4096
 
+/* Before any other call: the log is to keep nothing. */
+void log_silence(void);
 bool log_start(struct error *error);
 /* Writes what is left. False if standard error would not take it in time, and the thread still runs. */
 bool log_stop(void);

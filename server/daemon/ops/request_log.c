@@ -90,7 +90,7 @@ static enum verdict verdict_of(const struct request_log_entry *entry)
     if (!entry->refusal)
         return entry->verdict;
     const char *code = entry->refusal->code;
-    if (strcmp(code, "NOAUTH") == 0 || strcmp(code, "WRONGPASS") == 0)
+    if (strcmp(code, "NOAUTH") == 0 || strcmp(code, "WRONGPASS") == 0 || strcmp(code, "FORBIDDEN") == 0)
         return VERDICT_DENIED;
     if (strcmp(code, "FAILED") == 0)
         return entry->verdict;

@@ -5,9 +5,10 @@
 #define HAYRAKE_REQUESTS_BACKEND_H
 
 #include "proto/resp/token.h"
+#include "server/client/relay.h"
 #include "server/daemon/ops/mailbox.h"
 #include "server/daemon/ops/request_log.h"
-#include "server/engine/engine.h"
+#include "server/daemon/requests/served_paths.h"
 
 struct backend {
     uv_loop_t *loop;
@@ -22,6 +23,11 @@ struct backend {
     struct plans *plans;
     struct requests *requests;
     struct jobs *jobs;
+    struct http_server *http;
+
+    /* With hayrake --web; else NULL. */
+    const struct served_paths *served_paths;
+    const struct upstream *upstream; /* with --server: they answer in place of the engine */
 
     /* These write the text of INFO and of /metrics. */
     void (*add_info)(void *stats, struct buffer *out), (*add_metrics)(void *stats, struct buffer *out);

@@ -75,7 +75,7 @@ static void make_plan(void *context)
     entry->was_stopped = limits.was_stopped;
     if (entry->plan)
         return;
-    (void)refuse(&entry->refusal, limits.lacked_memory ? "BUSY" : refusal_code_of_errno(), "%s", error.text);
+    (void)refuse_with(&entry->refusal, limits.lacked_memory ? "BUSY" : refusal_code_of_errno(), &error);
     if (limits.lacked_memory)
         entry->refusal.limit = LIMIT_MEMORY;
 }

@@ -1,9 +1,6 @@
 /* Renders pushes on the writer's thread, and hands them to the loop's. */
 #include "server/daemon/requests/pushes.h"
 
-#include "proto/resp/resp_write.h"
-#include "server/document/parts_writer.h"
-
 /* A client must read a push whole before it can show any of it. */
 #define PUSH_BYTES (128 * KIB)
 #define HOLDING_BYTES (512 * KIB)
@@ -15,11 +12,12 @@ static void on_news(void *context)
     pushes->on_waiting(pushes->context);
 }
 
-void pushes_init(struct pushes *pushes, const struct query *query, int version, const struct backend *backend)
+void pushes_init(struct pushes *pushes, const struct query *query, enum report_form form,
+                 const struct backend *backend)
 {
     pushes->mailbox = backend->mailbox;
     pushes->news = (struct message){.on_delivery = on_news, .context = pushes};
-    pushes->version = version;
+    pushes->resp_version = form == REPORT_RESP2 ? 2 : form == REPORT_RESP3 ? 3 : 0;
     pushes->schema = (struct schema){.examples = example_rules_of(query), .zone = query->times.zone};
     pushes->waiting = (struct buffer){.memory.quota = backend->quota};
     pthread_mutex_init(&pushes->lock, NULL);
@@ -29,14 +27,6 @@ void pushes_fini(struct pushes *pushes)
 {
     buffer_fini(&pushes->waiting);
     pthread_mutex_destroy(&pushes->lock);
-}
-
-/* RESP 2 has no pushes, and gets arrays, as a subscriber of Redis does. */
-static void begin_push(const struct pushes *pushes, struct buffer *push, const char *kind,
-                       size_t argument_count)
-{
-    (pushes->version == 2 ? resp_add_array : resp_add_push)(push, 1 + argument_count);
-    resp_add_text(push, kind);
 }
 
 /* Leaves `push` empty. */
@@ -57,31 +47,44 @@ static bool send_push(struct pushes *pushes, struct buffer *push)
     return is_sent;
 }
 
-bool pushes_add_examples(struct pushes *pushes, struct example_run run)
+/* Sends `example`, and then the rest of the run, which takes its place. */
+static bool send_examples(struct pushes *pushes, struct example *example, struct example_run rest)
 {
+    const struct push_writer *writer = pushes->writer;
     struct buffer push = {0};
-    struct emitter emitter = {&push, .resp_version = pushes->version};
+    struct emitter emitter = {&push, pushes->resp_version, .is_one_line = true};
     bool is_sent = true;
-    while (is_sent && run.records.size > 0) {
-        begin_push(pushes, &push, "events", 1);
-        emit_list(&emitter, NULL);
-        for (struct example example;
-             push.size < PUSH_BYTES && example_run_take(&run, &pushes->schema.examples, &example);)
-            emit_example(&emitter, &pushes->schema, &example);
-        emit_end(&emitter);
-        is_sent = send_push(pushes, &push);
+    for (bool has_next = true; is_sent && has_next; is_sent = send_push(pushes, &push)) {
+        if (writer->begin_events)
+            writer->begin_events(&emitter);
+        do
+            writer->add_event(&emitter, &pushes->schema, example);
+        while ((has_next = example_run_take(&rest, &pushes->schema.examples, example)) &&
+               push.size < PUSH_BYTES);
+        if (writer->end_events)
+            writer->end_events(&emitter);
     }
     buffer_fini(&emitter.scratch);
     buffer_fini(&push);
     return is_sent;
 }
 
+bool pushes_add_examples(struct pushes *pushes, struct example_run run)
+{
+    struct example first;
+    return !example_run_take(&run, &pushes->schema.examples, &first) || send_examples(pushes, &first, run);
+}
+
+bool pushes_add_example(struct pushes *pushes, const struct example *example)
+{
+    struct example only = *example;
+    return send_examples(pushes, &only, (struct example_run){0});
+}
+
 bool pushes_add_word(struct pushes *pushes, const char *kind, const char *text)
 {
     struct buffer push = {0};
-    begin_push(pushes, &push, kind, text != NULL);
-    if (text)
-        resp_add_text(&push, text);
+    pushes->writer->add_word(&(struct emitter){&push, pushes->resp_version, .is_one_line = true}, kind, text);
     bool is_sent = send_push(pushes, &push);
     buffer_fini(&push);
     return is_sent;

@@ -60,6 +60,8 @@ static bool begin(struct reply *reply)
 {
     if (!reply->report && heading_init(&reply->heading, reply->query, reply->formulas, &(struct error){0}) &&
         (reply->payload = payload_new(reply->backend->quota))) {
+        const struct upstream *upstream = reply->backend->upstream;
+        reply->heading.names_servers = upstream && servers_are_named(upstream->settings, reply->query);
         reply->payload->content.limit = reply->backend->limits->result_bytes;
         reply->report = report_new(&reply->heading, &(struct report_style){.form = reply->form},
                                    &reply->payload->content);

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
-#include <sys/resource.h>
 
 #include "proto/base/invariant.h"
 #include "server/system/clock.h"
@@ -17,8 +15,6 @@
 /* Requests that would take this part of --max-memory start at once. The headroom covers what they really
  * take. */
 #define PLACES_PART 4
-/* The tails hold open at most a quarter of the files that the process may, and this many each. */
-#define MAX_TAIL_FILES 1024
 
 enum {
     /* Beyond the places, so many start at each check. A burst of short requests thus keeps to about the
@@ -77,24 +73,24 @@ static void move_to(struct request *request, enum request_state state)
 
 static void admit(struct requests *requests);
 static void end_unbegun(struct request *request, const char *reason);
+static void start_work(struct request *request);
 static void watch_deadline(struct request *request);
 
 static void order_plan(struct request *request)
 {
     move_to(request, REQUEST_QUEUED);
-    plans_order(request->requests->backend->plans, request->shared, &request->order);
+    if (request->requests->backend->upstream)
+        start_work(request);
+    else
+        plans_order(request->requests->backend->plans, request->shared, &request->order);
 }
 
 static void on_delivery(void *context)
 {
     struct request *request = context;
     struct requests *requests = request->requests;
-    struct job *job = atomic_exchange(&request->job, NULL);
-    if (job) {
-        request->progress = job_progress(job);
-        job_free(job);
-    }
-    tail_free(atomic_exchange(&request->tail, NULL));
+    work_read_progress(&request->work, &request->progress);
+    work_free(&request->work);
     plan_release(request->plan);
     request->plan = NULL;
     request->reply.formulas = NULL;
@@ -119,16 +115,12 @@ static void on_delivery(void *context)
         request_free(request);
 }
 
-/* A worker may find the reply refused before job_start() has returned the job. Both threads call this, after
+/* A worker may find the reply refused before work_start() has returned. Both threads call this, after
  * their own store, so at least one of them sees both. */
 static void stop_if_pointless(struct request *request)
 {
-    struct job *job = request->job;
-    struct tail *tail = request->tail;
-    if (job && request->is_pointless)
-        job_cancel(job, "the result was refused");
-    if (tail && request->is_pointless)
-        tail_stop(tail, "the result was refused", false);
+    if (request->is_pointless)
+        work_cancel(&request->work, "the result was refused", false);
 }
 
 static void on_row(void *context, const struct row *row)
@@ -151,13 +143,7 @@ static void on_news(void *context)
 
 static void hold(void *context, bool is_held)
 {
-    struct request *request = context;
-    struct job *job = request->job;
-    struct tail *tail = request->tail;
-    if (job)
-        job_hold(job, is_held);
-    if (tail)
-        tail_hold(tail, is_held);
+    work_hold(&((struct request *)context)->work, is_held);
 }
 
 static void check_pushed(struct request *request, bool is_pushed)
@@ -173,6 +159,12 @@ static void on_examples(void *context, struct example_run run)
 {
     struct request *request = context;
     check_pushed(request, request->is_pointless || pushes_add_examples(&request->pushes, run));
+}
+
+static void on_example(void *context, const struct example *example)
+{
+    struct request *request = context;
+    check_pushed(request, request->is_pointless || pushes_add_example(&request->pushes, example));
 }
 
 static void on_warning(void *context, const char *text)
@@ -214,42 +206,41 @@ static void fail(struct request *request, const struct refusal *refusal)
     mailbox_post(request->requests->backend->mailbox, &request->message);
 }
 
-static struct tail *start_tail(struct request *request, const struct job_request *job)
+static void on_relay_failure(void *context, const struct error *error, bool is_wrong)
 {
-    const struct backend *backend = request->requests->backend;
-    struct rlimit limit = {0};
-    (void)getrlimit(RLIMIT_NOFILE, &limit);
-    uint64_t files = MIN(limit.rlim_cur / 4 / backend->limits->streams, MAX_TAIL_FILES);
-    return tail_start(backend->engine, &(struct tail_request){*job, files, on_warning, on_live},
-                      &(struct error){0});
+    fail(context, &(struct refusal){is_wrong ? "ERR" : "UPSTREAM", LIMIT_NONE, *error});
+}
+
+static void start_work(struct request *request)
+{
+    move_to(request, REQUEST_RUNNING);
+    struct job_request job = {.query = &request->shared->query,
+                              .plan = request->plan,
+                              .deadline_ns = request->deadline_ns,
+                              .deadline_reason = request->deadline_reason,
+                              .on_row = request->has_second_pass ? NULL : on_row,
+                              .on_examples = on_examples,
+                              .on_done = on_done,
+                              .context = request};
+    if (work_start(&request->work, request->requests->backend,
+                   (struct relay_request){
+                       {job, .on_warning = on_warning, on_live}, .on_example = on_example, on_relay_failure}))
+        stop_if_pointless(request);
+    else
+        fail(request, NULL);
 }
 
 static void on_plan(void *context, struct plan *plan, const struct refusal *refusal)
 {
     struct request *request = context;
-    move_to(request, REQUEST_RUNNING);
     if (!plan) {
+        move_to(request, REQUEST_RUNNING);
         fail(request, refusal);
         return;
     }
     request->plan = plan_retain(plan);
     request->reply.formulas = plan_formulas(plan);
-    struct job_request job_request = {.query = &request->shared->query,
-                                      .plan = plan,
-                                      .deadline_ns = request->deadline_ns,
-                                      .deadline_reason = request->deadline_reason,
-                                      .on_row = request->has_second_pass ? NULL : on_row,
-                                      .on_examples = on_examples,
-                                      .on_done = on_done,
-                                      .context = request};
-    if (request->is_tail)
-        request->tail = start_tail(request, &job_request);
-    else
-        request->job = job_start(request->requests->backend->engine, &job_request);
-    if (request->job || request->tail)
-        stop_if_pointless(request);
-    else
-        fail(request, NULL);
+    start_work(request);
 }
 
 static void add_unbegun_rows(struct request *request, struct summary *summary, const char *reason)
@@ -298,10 +289,8 @@ void request_cancel(struct request *request, const char *reason)
         plans_withdraw(&request->order);
     if (request->state < REQUEST_RUNNING)
         end_unbegun(request, reason);
-    else if (request->job)
-        job_cancel(request->job, reason);
-    else if (request->tail)
-        tail_stop(request->tail, reason, !request->requests->is_stopping && !request->is_pointless);
+    else
+        work_cancel(&request->work, reason, !request->requests->is_stopping && !request->is_pointless);
 }
 
 void request_release(struct request *request)
@@ -317,7 +306,9 @@ void request_release(struct request *request)
 
 struct job_progress request_progress(const struct request *request)
 {
-    return request->job ? job_progress(request->job) : request->progress;
+    struct job_progress progress = request->progress;
+    work_read_progress(&request->work, &progress);
+    return progress;
 }
 
 static void start_oldest(struct requests *requests)
@@ -391,27 +382,31 @@ static void enqueue(struct request *request, const char *cancel_reason)
     watch_deadline(request);
 }
 
-static bool check_stream(const struct requests *requests, const struct query *query, bool is_stream,
-                         struct refusal *refusal)
+static bool check_stream(const struct requests *requests, const struct query *query,
+                         const struct request_spec *spec, struct refusal *refusal)
 {
     const struct example_options *examples = &query->events.examples;
-    if (!is_stream)
-        return !examples->tails || refuse(refusal, "ERR", "--tail has no end; send it with STREAM");
+    bool is_json = spec->form == REPORT_JSON;
+    if (spec->refuses_format && query->format != FORMAT_UNSET &&
+        (enum report_form)query->format != spec->form)
+        return refuse(refusal, "ERR", "%s, and no other --format",
+                      is_json ? "server-sent events are JSON" : "STREAM gives RESP");
+    if (!spec->push_writer)
+        return !examples->tails || refuse(refusal, "ERR", "--tail has no end; send it %s",
+                                          is_json ? "to /api/v1/tail" : "with STREAM");
     if (!examples->tails && examples->show != QUERY_SHOW_ALL)
         return refuse(refusal, "ERR", "STREAM needs --show all or --tail");
-    if (query->format != FORMAT_UNSET)
-        return refuse(refusal, "ERR", "STREAM gives RESP, and no other --format");
     return requests->stream_count < requests->backend->limits->streams ||
            refuse_at_limit(refusal, "BUSY", LIMIT_STREAMS, "%" PRIu64 " streams are running",
                            requests->stream_count);
 }
 
-static void begin_stream(struct request *request, int version)
+static void begin_stream(struct request *request, const struct request_spec *spec)
 {
     request->shared->query.events.examples.is_streamed = request->is_stream = true;
     request->is_tail = request->shared->query.events.examples.tails;
-    request->pushes = (struct pushes){on_news, hold, .context = request};
-    pushes_init(&request->pushes, &request->shared->query, version, request->requests->backend);
+    request->pushes = (struct pushes){spec->push_writer, on_news, hold, .context = request};
+    pushes_init(&request->pushes, &request->shared->query, spec->form, request->requests->backend);
     request->requests->stream_count++;
 }
 
@@ -428,7 +423,7 @@ struct request *request_start(struct requests *requests, const struct request_sp
     if (!shared)
         return NULL;
     struct request *request = NULL;
-    if (!check_stream(requests, &shared->query, spec->is_stream, refusal) ||
+    if (!check_stream(requests, &shared->query, spec, refusal) ||
         (!(request = malloc(sizeof *request)) && !refuse_no_memory(refusal))) {
         shared_query_release(shared);
         return NULL;
@@ -446,8 +441,8 @@ struct request *request_start(struct requests *requests, const struct request_sp
     else
         request_log_format_arguments(&request->arguments, spec->words, spec->word_count);
     reply_init(&request->reply, &shared->query, spec->form, requests->backend);
-    if (spec->is_stream)
-        begin_stream(request, spec->form == REPORT_RESP2 ? 2 : 3);
+    if (spec->push_writer)
+        begin_stream(request, spec);
     request->has_second_pass = query_seeks_suspects(&shared->query) && shared->query.events.pass == PASS_ANY;
     if (request->has_second_pass)
         shared->query.events.pass = PASS_FIRST;
@@ -472,7 +467,7 @@ void requests_cancel_tails(struct requests *requests)
 {
     struct request *request;
     TAILQ_FOREACH (request, &requests->lists[REQUEST_RUNNING], link) {
-        if (request->tail)
+        if (request->is_tail)
             request_cancel(request, REQUESTS_STOPPING_REASON);
     }
 }

@@ -5,15 +5,16 @@
 
 #include "server/daemon/requests/plans.h"
 #include "server/daemon/requests/pushes.h"
-#include "server/follow/tail.h"
+#include "server/daemon/requests/work.h"
 
 #define REQUESTS_STOPPING_REASON "the daemon is shutting down"
 
 struct request_spec {
     const struct bytes *words; /* of the query */
     size_t word_count;
-    enum report_form form; /* of the result, unless the words have --format */
-    bool is_stream;        /* its examples go ahead of the result, as pushes; the form is then RESP */
+    enum report_form form;                 /* of the result, unless the words have --format */
+    bool refuses_format;                   /* the words may ask for no other form */
+    const struct push_writer *push_writer; /* if its examples go ahead of the result; else NULL */
     const char *client;
     const char *job;           /* its id, or NULL */
     const char *cancel_reason; /* static text if it is cancelled before it begins, else NULL */
@@ -45,8 +46,7 @@ struct request {
     struct reservation extra_place;
     struct plan_order order;
     struct plan *plan;
-    _Atomic(struct job *) job;
-    _Atomic(struct tail *) tail; /* in its place */
+    struct work work;
     bool is_stream;
     bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
     const char *cancel_reason; /* or NULL */

@@ -29,7 +29,7 @@ static uint64_t keys_bytes(const struct query *query)
 }
 
 static bool parse(struct shared_query *shared, const struct bytes *words, size_t count,
-                  const struct scan_limits *ceiling, struct refusal *refusal)
+                  const struct backend *backend, struct refusal *refusal)
 {
     struct query *query = &shared->query;
     if (!reservation_resize(&shared->memory, words_bytes(words, count)))
@@ -37,8 +37,10 @@ static bool parse(struct shared_query *shared, const struct bytes *words, size_t
     struct error error;
     errno = 0;
     if (!query_parse(query, words, count, &error) ||
-        !scan_limits_apply_ceiling(&query->limits, ceiling, &error))
-        return refuse(refusal, refusal_code_of_errno(), "%s", error.text);
+        !(backend->upstream ? servers_settle_query(backend->upstream->settings, query, &error)
+                            : scan_limits_apply_ceiling(&query->limits, backend->scan_limits, &error)) ||
+        (backend->served_paths && !served_paths_admit(backend->served_paths, &query->paths, &error)))
+        return refuse_with(refusal, refusal_code_of_errno(), &error);
     if (query->paths.count == 0)
         return refuse(refusal, "ERR", "name at least one path; '.' is the whole of the first root");
     return reservation_record(&shared->memory, shared->memory.bytes + keys_bytes(query)) ||
@@ -55,7 +57,7 @@ struct shared_query *shared_query_new(const struct bytes *words, size_t count, c
     }
     *shared = (struct shared_query){.memory.quota = backend->quota, .references = 1};
     query_init(&shared->query);
-    if (parse(shared, words, count, backend->scan_limits, refusal)) {
+    if (parse(shared, words, count, backend, refusal)) {
         geoip_attach(engine_geoip(backend->engine), &shared->query);
         return shared;
     }

@@ -1,5 +1,5 @@
 /* Replies that wait to be sent. Runs on the loop's thread. */
-#include "server/daemon/commands/outbox.h"
+#include "server/daemon/sessions/outbox.h"
 
 #include <stdlib.h>
 
@@ -77,15 +77,15 @@ void outbox_add_payload(struct outbox *outbox, struct payload *payload)
     add_segment(outbox, payload, false);
 }
 
-void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal)
+void refusal_add_resp(struct buffer *out, const struct refusal *refusal)
 {
-    resp_add_error(&outbox->tail, refusal->code, refusal->error.text);
+    resp_add_error(out, refusal->code, refusal->error.text);
 }
 
 void outbox_add_reply(struct outbox *outbox, const struct reply *reply, int version)
 {
     if (reply->refusal.code) {
-        outbox_add_refusal(outbox, &reply->refusal);
+        refusal_add_resp(&outbox->tail, &reply->refusal);
         return;
     }
     struct bytes content = buffer_bytes(&reply->payload->content);

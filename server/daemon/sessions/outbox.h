@@ -1,6 +1,6 @@
-/* RESP that waits to be sent. Large results are shared, not copied. For the loop's thread alone. */
-#ifndef HAYRAKE_COMMANDS_OUTBOX_H
-#define HAYRAKE_COMMANDS_OUTBOX_H
+/* What waits to be sent. Large results are shared, not copied. For the loop's thread alone. */
+#ifndef HAYRAKE_SESSIONS_OUTBOX_H
+#define HAYRAKE_SESSIONS_OUTBOX_H
 
 #include "server/daemon/requests/reply.h"
 
@@ -23,7 +23,7 @@ void outbox_fini(struct outbox *outbox);
 void outbox_add_reply(struct outbox *outbox, const struct reply *reply, int version);
 /* RESP as it is to be sent. NULL breaks the stream. */
 void outbox_add_payload(struct outbox *outbox, struct payload *payload);
-void outbox_add_refusal(struct outbox *outbox, const struct refusal *refusal);
+void refusal_add_resp(struct buffer *out, const struct refusal *refusal);
 
 static inline uint64_t outbox_size(const struct outbox *outbox)
 {

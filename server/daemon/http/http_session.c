@@ -1,0 +1,328 @@
+/* Moves bytes between a connection and libmicrohttpd. Runs on the loop's thread, and so do the library's
+ * callbacks, which are all called from run_library(). */
+#include "server/daemon/http/http_session.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "proto/resp/resp_request.h"
+#include "server/daemon/http/event_source.h"
+#include "server/daemon/http/response.h"
+#include "server/system/clock.h"
+
+/* The library's memory for one connection, which bounds a request's URL and headers. */
+#define HEAD_BYTES (32 * KIB)
+#define PIECE_BYTES (16 * KIB)
+
+struct http_session {
+    struct session base;
+    struct exchange exchange;
+    int bridge;                /* this end, or -1 */
+    void **library_context;    /* where the library keeps `exchange`; NULL unless it has the other end */
+    struct reservation memory; /* the library's */
+    bool is_trusted;           /* it needs no token */
+    bool has_input;            /* the library has bytes of a request that it has not handed over */
+    bool has_more;             /* another run would move more bytes */
+};
+
+static struct http_session *session_of(const struct exchange *exchange)
+{
+    return (struct http_session *)exchange->session;
+}
+
+static void end_exchange(struct exchange *exchange)
+{
+    if (exchange->request)
+        request_release(exchange->request);
+    buffer_fini(&exchange->body);
+    buffer_fini(&exchange->events.ready);
+    *exchange = (struct exchange){exchange->session, .connection = exchange->connection};
+}
+
+/* ---- The library's callbacks ---- */
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **library_context,
+                          enum MHD_ConnectionNotificationCode change)
+{
+    struct http_server *server = context;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+        server->arriving->library_context = library_context;
+        server->arriving->exchange.connection = connection;
+        *library_context = &server->arriving->exchange;
+    } else if (*library_context) {
+        session_of(*library_context)->library_context = NULL;
+    }
+}
+
+/* The library takes no response in the middle of a body, so the refusal goes around it. */
+static enum MHD_Result take_body(struct exchange *exchange, struct bytes piece)
+{
+    struct buffer *body = &exchange->body;
+    struct refusal refusal;
+    if (routes_check_body_size(exchange, body->size + piece.size, &refusal)) {
+        body->memory.quota = exchange->session->backend->quota;
+        buffer_add(body, piece);
+        if (!body->failed)
+            return MHD_YES;
+        (void)(body->memory.refuser ? refuse_for_memory(&body->memory, &refusal)
+                                    : refuse_no_memory(&refusal));
+    }
+    session_dismiss(exchange->session, &refusal);
+    return MHD_NO;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_size, void **state)
+{
+    (void)version, (void)state;
+    const struct http_server *server = context;
+    struct exchange *exchange = exchange_of(connection);
+    if (!exchange)
+        return MHD_NO;
+    struct http_session *session = session_of(exchange);
+    if (exchange->phase == EXCHANGE_NONE) {
+        exchange->phase = EXCHANGE_RECEIVING;
+        exchange->started_ns = clock_now_ns();
+        session->has_input = false;
+        return routes_take_head(
+            exchange, server->site,
+            &(struct request_head){method, path, session->is_trusted, session->base.has_tls});
+    }
+    if (exchange->phase == EXCHANGE_COUNTING)
+        return respond_with_reply(exchange);
+    struct bytes piece = {(const uint8_t *)upload, *upload_size};
+    *upload_size = 0;
+    if (piece.size > 0)
+        return take_body(exchange, piece);
+    session->has_input = false;
+    session->base.exchanges++;
+    return routes_answer(exchange, server->site, path);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode cause)
+{
+    (void)context, (void)state, (void)cause;
+    struct exchange *exchange = exchange_of(connection);
+    if (!exchange)
+        return;
+    exchange->session->exchanges++;
+    end_exchange(exchange);
+}
+
+bool http_server_start(struct http_server *server, const struct site *site, struct error *error)
+{
+    server->site = site;
+    server->library = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO, 0, NULL, NULL,
+        on_request, server, MHD_OPTION_CONNECTION_LIMIT, UINT_MAX, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)HEAD_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
+        on_completed, NULL, MHD_OPTION_END);
+    return server->library || error_set(error, "cannot start the HTTP server");
+}
+
+void http_server_fini(struct http_server *server)
+{
+    if (server->library)
+        MHD_stop_daemon(server->library);
+}
+
+/* ---- The bridge ---- */
+
+/* Its connections have no time limits, so it names a time only while it has work in hand. */
+static void run_library(const struct http_session *session)
+{
+    struct MHD_Daemon *library = session->base.backend->http->library;
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+    do
+        MHD_run(library);
+    while (MHD_get_timeout(library, &wait_ms) == MHD_YES && wait_ms == 0);
+}
+
+static void resume(struct exchange *exchange)
+{
+    exchange->is_suspended = false;
+    MHD_resume_connection(exchange->connection);
+}
+
+static bool open_bridge(struct http_session *session, struct refusal *refusal)
+{
+    struct http_server *server = session->base.backend->http;
+    if (quota_is_spent(session->memory.quota))
+        return refuse_at_limit(refusal, "BUSY", LIMIT_MEMORY, "no memory is left for another connection");
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
+        return refuse(refusal, "BUSY", "cannot serve another connection: %s", strerror(errno));
+    (void)reservation_record(&session->memory, HEAD_BYTES);
+    session->bridge = ends[0];
+    session->is_trusted = session->base.access.is_granted;
+    server->arriving = session;
+    /* It closes its end if it fails. */
+    MHD_add_connection(server->library, ends[1],
+                       (const struct sockaddr *)&(struct sockaddr_un){.sun_family = AF_UNIX},
+                       sizeof(sa_family_t));
+    run_library(session);
+    return session->library_context || refuse_no_memory(refusal);
+}
+
+static void close_bridge(struct http_session *session)
+{
+    if (session->bridge < 0)
+        return;
+    if (session->library_context)
+        *session->library_context = NULL;
+    if (session->exchange.is_suspended)
+        resume(&session->exchange);
+    close(session->bridge);
+    session->bridge = -1;
+    session->library_context = NULL;
+    session->has_input = session->has_more = false;
+    run_library(session);
+    end_exchange(&session->exchange);
+    reservation_release(&session->memory);
+}
+
+/* Whether any was taken. */
+static bool send_input(struct http_session *session, struct bytes *input)
+{
+    ssize_t sent = input->size ? send(session->bridge, input->data, input->size, MSG_NOSIGNAL) : 0;
+    if (sent <= 0)
+        return false;
+    *input = bytes_after(*input, (size_t)sent);
+    session->has_input = true;
+    return true;
+}
+
+/* Moves the library's output to the outbox, until that holds `limit`. True if the bridge is then empty. */
+static bool take_output(struct http_session *session, uint64_t limit)
+{
+    struct outbox *outbox = &session->base.outbox;
+    uint8_t piece[PIECE_BYTES];
+    for (ssize_t size = PIECE_BYTES; size == PIECE_BYTES;) {
+        if (outbox_size(outbox) >= limit)
+            return false;
+        size = recv(session->bridge, piece, sizeof piece, 0);
+        buffer_add(&outbox->tail, (struct bytes){piece, size > 0 ? (size_t)size : 0});
+    }
+    return true;
+}
+
+/* ---- The calls of a connection ---- */
+
+static void init(struct session *base)
+{
+    struct http_session *session = (struct http_session *)base;
+    session->exchange.session = base;
+    session->bridge = -1;
+    session->memory.quota = base->backend->quota->parent;
+}
+
+static void fini(struct session *base)
+{
+    close_bridge((struct http_session *)base);
+}
+
+static bool has_news(struct exchange *exchange)
+{
+    return exchange->request->state == REQUEST_ENDED || request_has_pushes(exchange->request) ||
+           exchange->events.is_report_due;
+}
+
+static bool is_answered(const struct session *base)
+{
+    const struct http_session *session = (const struct http_session *)base;
+    return base->state != SESSION_OPEN || (session->exchange.phase < EXCHANGE_COUNTING && !session->has_more);
+}
+
+static void pump(struct http_session *session, struct bytes *input)
+{
+    struct exchange *exchange = &session->exchange;
+    struct session *base = &session->base;
+    if (exchange->is_suspended && has_news(exchange))
+        resume(exchange);
+    bool has_sent = send_input(session, input);
+    run_library(session);
+    if (base->state != SESSION_OPEN)
+        return;
+    /* While it sends, the library rests only when the bridge is full. */
+    bool is_sending = exchange->phase == EXCHANGE_SENDING && !exchange->is_suspended;
+    bool is_drained = take_output(session, SESSION_LOW_BYTES);
+    session->has_more = !is_drained || is_sending || (has_sent && input->size > 0);
+    base->is_tailing = exchange->request && exchange->request->is_tail;
+    base->input_bytes = exchange->body.capacity;
+    if (is_drained && !session->library_context)
+        base->state = SESSION_DISMISSED;
+}
+
+static void run(struct session *base, struct bytes *input)
+{
+    struct http_session *session = (struct http_session *)base;
+    struct refusal refusal;
+    if (base->state == SESSION_OPEN && session->bridge < 0 && input->size > 0 &&
+        !open_bridge(session, &refusal))
+        session_dismiss(base, &refusal);
+    if (base->state == SESSION_OPEN && session->bridge >= 0)
+        pump(session, input);
+    if (base->state == SESSION_OPEN && base->input_is_over && is_answered(base))
+        base->state = SESSION_FINISHED;
+    if (base->state != SESSION_OPEN)
+        close_bridge(session);
+}
+
+static bool has_work(const struct session *base, bool has_input)
+{
+    (void)has_input;
+    return ((const struct http_session *)base)->has_more && outbox_size(&base->outbox) < SESSION_LOW_BYTES;
+}
+
+static bool is_in_request(const struct session *base)
+{
+    const struct http_session *session = (const struct http_session *)base;
+    return session->has_input || session->exchange.phase == EXCHANGE_RECEIVING;
+}
+
+static bool hears_when_idle(const struct session *base)
+{
+    (void)base;
+    return false;
+}
+
+static bool tick(struct session *base)
+{
+    struct exchange *exchange = &((struct http_session *)base)->exchange;
+    return exchange->events.is_open && exchange->is_suspended && event_source_tick(exchange);
+}
+
+/* Over TCP a client that has left looks the same as one that has only closed its sending side. */
+static void on_client_done(struct session *base)
+{
+    struct request *request = ((struct http_session *)base)->exchange.request;
+    if (request)
+        request_cancel(request, RESP_HALF_CLOSE_REASON);
+}
+
+static void complain(struct session *base, const struct refusal *refusal)
+{
+    struct http_session *session = (struct http_session *)base;
+    if (session->bridge >= 0)
+        (void)take_output(session, UINT64_MAX);
+    refusal_add_http(&base->outbox.tail, refusal);
+}
+
+const struct protocol http_protocol = {.session_bytes = sizeof(struct http_session),
+                                       .tls_advice = "use https://",
+                                       .add_refusal = refusal_add_http,
+                                       .init = init,
+                                       .fini = fini,
+                                       .run = run,
+                                       .has_work = has_work,
+                                       .is_answered = is_answered,
+                                       .is_in_request = is_in_request,
+                                       .hears_when_idle = hears_when_idle,
+                                       .tick = tick,
+                                       .on_client_done = on_client_done,
+                                       .complain = complain};
