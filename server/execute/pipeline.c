@@ -237,10 +237,29 @@ static void decide_unsure(struct pipeline *pipeline)
         (void)run_step(pipeline, step, FLAG_HOLDS);
 }
 
-static void add_to_sinks(struct pipeline *pipeline)
+/* Where only the window chooses, a sink that scans every event anyway can spare the batch its own scan. That
+ * pays while the window holds most events. Returns the sink that has done so, or NULL. */
+static const struct sink_run *extract_in_sink(struct pipeline *pipeline)
 {
-    for (size_t i = 0; i < pipeline->plan->sink_count; i++)
-        pipeline->sinks[i].sink->add(&pipeline->sinks[i], &pipeline->batch);
+    const struct event_plan *plan = pipeline->plan;
+    if (!plan->extracts || plan->filter.count > 0 || plan->tree.patterns || pipeline->has_dropped_most)
+        return NULL;
+    for (const struct sink_run *run = pipeline->sinks; run < pipeline->sinks + plan->sink_count; run++) {
+        if (run->sink->extract_and_add) {
+            run->sink->extract_and_add(run, &pipeline->batch);
+            return run;
+        }
+    }
+    return NULL;
+}
+
+static void add_to_sinks(struct pipeline *pipeline, const struct sink_run *done)
+{
+    for (const struct sink_run *run = pipeline->sinks; run < pipeline->sinks + pipeline->plan->sink_count;
+         run++) {
+        if (run != done)
+            run->sink->add(run, &pipeline->batch);
+    }
 }
 
 static void run_operators(struct pipeline *pipeline)
@@ -251,6 +270,8 @@ static void run_operators(struct pipeline *pipeline)
     misfits.count = 0;
 
     /* These look at every event. */
+    size_t event_count = batch->selection.count;
+    const struct sink_run *done = extract_in_sink(pipeline);
     if (pipeline->unseen_fields)
         look_for_fields(pipeline);
     index_times(pipeline);
@@ -276,6 +297,7 @@ static void run_operators(struct pipeline *pipeline)
         decide_unsure(pipeline);
     if (batch->needs_time)
         (void)narrow(plan->window, batch, FLAG_HOLDS);
+    pipeline->has_dropped_most = 2 * batch->selection.count < event_count;
 
     /* These count the chosen events. */
     if (batch->tree->patterns && !plan->matches_early)
@@ -288,7 +310,7 @@ static void run_operators(struct pipeline *pipeline)
         if (node->is_kept)
             note_doubts(node, batch, &batch->selection);
     }
-    add_to_sinks(pipeline);
+    add_to_sinks(pipeline, done);
 
     /* Listing the fields was then all the parsing that there was. */
     if (batch->query->events.has_facets && !plan->extracts && !batch->query->is_strict) {
@@ -365,7 +387,7 @@ void pipeline_run_sample(struct pipeline *pipeline, struct bytes sample)
     layout_begin(batch->reader, batch->layout, true);
     for (const struct event_batch *events; (events = layout_split(batch->reader, &block));) {
         batch_load(batch, events, 0, events->count);
-        add_to_sinks(pipeline);
+        add_to_sinks(pipeline, NULL);
     }
     pipeline_finish_sinks(pipeline);
     notes_raise_counted(batch, aggregate_warnings(pipeline->aggregate));

@@ -26,6 +26,7 @@ struct pipeline {
     uint64_t unseen_fields; /* a bit for each field of the layout that no event has had so far */
 
     struct span_notes span;
+    bool has_dropped_most;                   /* of the events of the last batch */
     uint8_t split_fits[LAYOUT_BATCH_EVENTS]; /* the events' `fits`, before any was parsed */
 };
 

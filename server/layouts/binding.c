@@ -36,7 +36,7 @@ static void add_time_keys(struct bound_profile *profile)
 static bool is_known_field(struct bytes name, uint32_t known_fields)
 {
     for (; known_fields; known_fields &= known_fields - 1)
-        if (bytes_equal(name, bytes_of(known_field_names[__builtin_ctz(known_fields)])))
+        if (bytes_equal(name, known_field_names[__builtin_ctz(known_fields)]))
             return true;
     return false;
 }
@@ -112,7 +112,7 @@ void profile_bind(struct bound_profile *profile)
 
     profile->wanted_known = 0;
     for (enum known_field known = 0; known < KNOWN_END; known++) {
-        profile->known[known] = keys_find(keys, bytes_of(known_field_names[known]));
+        profile->known[known] = keys_find(keys, known_field_names[known]);
         profile->wanted_known |= profile->known[known].is_wanted ? KNOWN_BIT(known) : 0;
     }
     const struct layout *layout = profile->layout;

@@ -132,6 +132,20 @@ ALWAYS_INLINE void note_fit(struct event_batch *batch, size_t event, bool fits)
         batch->fits[event] = fits ? EVENT_FITS : EVENT_MISFIT;
 }
 
+/* What follows the scan of an event that is extracted. */
+ALWAYS_INLINE void finish_event(struct layout_reader *reader, size_t event, bool derives, bool reads_times)
+{
+    struct event_batch *batch = &reader->batch;
+    if (derives && batch->fits[event] != EVENT_TOO_LONG) {
+        put_hidden_fields(reader, event);
+        if (reader->has_derived_fields)
+            derive_fields(reader, event);
+    }
+    batch->remarks[event] = reader->scanner.remarks;
+    if (reads_times)
+        batch->time_readings[event] = (uint8_t)read_time(&reader->scanner, &batch->times_ns[event]);
+}
+
 void layout_extract(struct layout_reader *reader, const uint16_t *selection, size_t count)
 {
     struct event_batch *batch = &reader->batch;
@@ -145,14 +159,7 @@ void layout_extract(struct layout_reader *reader, const uint16_t *selection, siz
         size_t event = selection ? selection[i] : i;
         prefetch_ahead(&batch->events[event], batch_bytes);
         note_fit(batch, event, scan_event(reader, event, layout));
-        if (derives && batch->fits[event] != EVENT_TOO_LONG) {
-            put_hidden_fields(reader, event);
-            if (reader->has_derived_fields)
-                derive_fields(reader, event);
-        }
-        batch->remarks[event] = reader->scanner.remarks;
-        if (reads_times)
-            batch->time_readings[event] = (uint8_t)read_time(&reader->scanner, &batch->times_ns[event]);
+        finish_event(reader, event, derives, reads_times);
     }
 }
 
@@ -212,7 +219,10 @@ struct listed_fields layout_list_fields(struct layout_reader *reader, size_t eve
     scanner->lists_objects = extras & LIST_OBJECTS;
     scanner->wanted_known = UINT32_MAX;
     scanner->wants_pairs = true;
-    list_ready(scanner, "_time", layout_time_text(reader, event));
+    if (extras & LIST_NO_TIME)
+        note_fit(&reader->batch, event, scan_event(reader, event, scanner->profile->layout));
+    else
+        list_ready(scanner, "_time", layout_time_text(reader, event));
     list_ready(scanner, LAYOUT_LEVEL_FIELD, level_name(scanner_level(scanner)));
     if (reader->plan->lists_fields)
         list_ready_fields(scanner, batch->events[event].text, extras);
@@ -221,6 +231,15 @@ struct listed_fields layout_list_fields(struct layout_reader *reader, size_t eve
     scanner->wants_pairs = scanner->profile->wants_pairs;
     return (struct listed_fields){scanner->listed + scanner->listed_start,
                                   scanner->listed_end - scanner->listed_start};
+}
+
+struct listed_fields layout_extract_listed(struct layout_reader *reader, size_t event, unsigned extras)
+{
+    clear_values(reader, &(uint16_t){(uint16_t)event}, 1);
+    struct listed_fields listed = layout_list_fields(reader, event, extras);
+    finish_event(reader, event, reader->has_derived_fields || reader->hidden_fields,
+                 reader->plan->reads_times);
+    return listed;
 }
 
 struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name)

@@ -130,7 +130,10 @@ bool layout_failed(const struct layout_reader *reader);
  * plan lists fields, the ready-made ones that it has a value for. If the plan reads times, `_time` is there
  * as it is written. It also finds whether the event fits. */
 struct listed_fields layout_list_fields(struct layout_reader *reader, size_t event, unsigned extras);
-/* After that call: the text from which a ready-made field of the event was read. Else its `data` is NULL. */
+/* The same, and layout_extract() for that event, in one scan. */
+struct listed_fields layout_extract_listed(struct layout_reader *reader, size_t event, unsigned extras);
+/* After either call: the text from which a ready-made field of the event was read. Else its `data` is NULL.
+ */
 struct bytes layout_source_of(const struct layout_reader *reader, struct bytes name);
 /* The name that gives the date of `_time`, where that is a field of its own. */
 #define LAYOUT_DATE_SOURCE "_time.date"

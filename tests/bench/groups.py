@@ -12,6 +12,7 @@ from bench import (
     archives,
     counters,
     daemon,
+    exploring,
     expressions,
     fields,
     fleet,
@@ -39,6 +40,7 @@ GROUPS = [
     indexed,
     appends,
     daemon,
+    exploring,
     counters,
     fleet,
 ]

@@ -41,6 +41,7 @@ HEADLINES = [
     Headline("Memory for a 2 GiB log, by status", "few_groups", position=1),
     Headline("Small requests to a daemon", "request_rate"),
     Headline("The same over TLS", "tls_rate", against="plain TCP"),
+    Headline("Going back to a view in the page", "going_back", against="its first scan"),
     Headline("CPU time to keep a counter of a growing log", "growing_log"),
     Headline("The client's CPU time for each of 100 daemons", "hundred_daemons", position=1),
 ]

@@ -158,7 +158,8 @@ struct listed_fields {
 enum {
     LIST_OBJECTS = 1 << 0,     /* of JSON, as well as their keys */
     LIST_SLOW_FIELDS = 1 << 1, /* `_bot` and `_exception` */
-    LIST_TEMPLATE = 1 << 2     /* `_template`, if the event has a message */
+    LIST_TEMPLATE = 1 << 2,    /* `_template`, if the event has a message */
+    LIST_NO_TIME = 1 << 3      /* leaves `_time` out */
 };
 
 #endif

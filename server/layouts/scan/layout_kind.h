@@ -34,7 +34,7 @@ enum known_field {
     KNOWN_FIELDS(KNOWN_CONSTANT) KNOWN_END
 };
 
-extern const char *const known_field_names[KNOWN_END];
+extern const struct bytes known_field_names[KNOWN_END];
 
 struct scanner;
 

@@ -10,9 +10,9 @@
 /* Of one event. It is a power of two, as the list's capacity is. */
 #define MAX_LISTED_FIELDS (1 << 20)
 
-#define KNOWN_NAME(constant, name) [constant] = (name),
+#define KNOWN_NAME(constant, name) [constant] = {(const uint8_t *)(name), sizeof(name) - 1},
 
-const char *const known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
+const struct bytes known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
 
 /* Masks for a line of half a megabyte. Larger ones are not kept from one span to the next. */
 #define KEPT_MASK_BYTES (64 * KIB)

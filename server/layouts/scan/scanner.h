@@ -209,7 +209,7 @@ ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field k
     if (!scanner_wants(scanner, KNOWN_BIT(known)) || !value.data)
         return;
     if (__builtin_expect(scanner->is_listing, 0))
-        scanner_list(scanner, bytes_of(known_field_names[known]), value);
+        scanner_list(scanner, known_field_names[known], value);
     scanner_store(scanner, scanner->profile->known[known], value);
 }
 
@@ -221,7 +221,7 @@ ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_
     if (scanner_wants(scanner, KNOWN_BIT(known)) && value.data && target.field != NO_FIELD)
         scanner->seen &= ~(UINT64_C(1) << target.field);
     if (scanner->is_listing && value.data)
-        scanner_list_field(scanner, bytes_of(known_field_names[known]), value, true);
+        scanner_list_field(scanner, known_field_names[known], value, true);
     scanner_put_known(scanner, known, value);
 }
 

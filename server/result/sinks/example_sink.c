@@ -153,4 +153,4 @@ static void finish(const struct sink_run *run, struct batch *batch)
     buffer_fini(&scratch->body);
 }
 
-const struct sink examples_sink = {is_wanted, &examples_state, plan, add, finish, pass};
+const struct sink examples_sink = {is_wanted, &examples_state, plan, add, finish, .pass = pass};

@@ -95,8 +95,7 @@ ALWAYS_INLINE void add_value(const struct facet_adder *adder, struct facet *face
         flush(adder);
 }
 
-/* A log's own key with the name of a ready-made field is out of any query's reach. `_time` is listed only if
- * times are read, and the log's own field has the same text. */
+/* A log's own key with the name of a ready-made field is out of any query's reach. */
 static bool is_hidden(struct bytes name)
 {
     return bytes_start_with(name, bytes_of("_")) && function_find(name, TYPE_NONE, TYPE_NONE) &&
@@ -112,7 +111,7 @@ static __attribute__((noinline)) struct facet *find(struct facets *facets, struc
 
 /* A program writes its fields in the same order again and again, so each is nearly always the one expected.
  */
-static void add_fields(const struct facet_adder *adder, struct listed_fields listed)
+ALWAYS_INLINE void add_fields(const struct facet_adder *adder, struct listed_fields listed)
 {
     struct facets *facets = adder->facets;
     uint64_t event = facets->event_number;
@@ -131,7 +130,7 @@ static void add_fields(const struct facet_adder *adder, struct listed_fields lis
     }
 }
 
-static void add(const struct sink_run *run, struct batch *batch)
+ALWAYS_INLINE void add_events(const struct sink_run *run, struct batch *batch, bool extracts)
 {
     struct facets *facets = run->state;
     const struct layout_traits *traits = &batch->layout->traits;
@@ -141,16 +140,33 @@ static void add(const struct sink_run *run, struct batch *batch)
     for (size_t i = 0; i < POD_LOG_END && batch->pod_log.parts[i].data; i++)
         of_pod[i] = facets_find(facets, bytes_of(pod_log_fields[i]));
     FOR_EACH_EVENT (event, &batch->selection) {
+        /* The log's own field has the text of `_time`. */
+        struct listed_fields listed = (extracts ? layout_extract_listed : layout_list_fields)(
+            batch->reader, event, LIST_TEMPLATE | LIST_NO_TIME);
+        if (extracts && !batch_is_in_window(batch, event))
+            continue;
         facets->event_number++;
         for (size_t i = 0; i < POD_LOG_END && of_pod[i]; i++) {
             add_value(&adder, of_pod[i], batch->pod_log.parts[i]);
             of_pod[i]->last_event = facets->event_number;
         }
-        add_fields(&adder, layout_list_fields(batch->reader, event, LIST_TEMPLATE));
+        add_fields(&adder, listed);
     }
     flush(&adder);
     facets_trim(facets, FACETS_MAX_FIELDS);
     batch->has_given_up |= facets->memory.failure != GROUPS_OK;
 }
 
-const struct sink facets_sink = {is_wanted, &facets_state, plan, .add = add};
+static void add(const struct sink_run *run, struct batch *batch)
+{
+    add_events(run, batch, false);
+}
+
+static void extract_and_add(const struct sink_run *run, struct batch *batch)
+{
+    add_events(run, batch, true);
+    batch->extracted.has_all = true;
+}
+
+const struct sink facets_sink = {is_wanted, &facets_state, plan, .add = add,
+                                 .extract_and_add = extract_and_add};

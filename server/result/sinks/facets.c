@@ -264,11 +264,11 @@ static bool merge(void *state, void *other_state, const struct origin *origin)
 {
     (void)origin;
     struct facets *facets = state, *other = other_state;
-    if (facets->names.count == 0 && !facets->memory.failure &&
+    if ((facets->names.count == 0 || facets->memory.reserved.bytes < other->memory.reserved.bytes) &&
         facets->memory.reserved.quota == other->memory.reserved.quota) {
-        struct facets empty = *facets;
+        struct facets smaller = *facets;
         *facets = *other;
-        *other = empty;
+        *other = smaller;
     }
     struct value_batch batch;
     batch.facets = facets;

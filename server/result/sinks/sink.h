@@ -78,7 +78,7 @@ struct sink {
     bool (*is_wanted)(const struct query *query);
     const struct state_type *state; /* sinks that are never wanted together may share one */
     /* Adds the nodes that it needs to the tree, and sets `scratch_bytes` and `plan`, which the caller
-     * free()s. This call and the last two may be NULL. */
+     * free()s. All calls but add() may be NULL. */
     bool (*plan)(struct sink_run *run, const struct sink_setup *setup, struct error *error);
     /* The batch's selection has the chosen events, and stays as it is. */
     void (*add)(const struct sink_run *run, struct batch *batch);
@@ -86,6 +86,9 @@ struct sink {
     void (*finish)(const struct sink_run *run, struct batch *batch);
     /* Sees all the events of a batch, chosen or not, after any `add` for them. */
     void (*pass)(const struct sink_run *run, const struct event_batch *events);
+    /* The pipeline may call it in place of add(), before anything else, if only the window chooses
+     * events. It extracts every selected event, and adds those in the window. */
+    void (*extract_and_add)(const struct sink_run *run, struct batch *batch);
 };
 
 #define SINK_DECLARATION(name) extern const struct sink name##_sink;

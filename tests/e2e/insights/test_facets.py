@@ -140,6 +140,19 @@ def test_facets_go_with_periods_groups_and_the_latest_events(tree):
     ]
 
 
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_facets_in_a_window_that_events_enter_and_leave(share):
+    """Whether the facets do the scan of the others follows the share of the last batch that was chosen."""
+    chance = random.Random(share)
+    inside = [chance.random() < (share if n // 700 % 2 else 1 - share) for n in range(7000)]
+    days = ["02" if is_inside else chance.choice(["01", "03"]) for is_inside in inside]
+    Path("a.log").write_text(
+        "".join(f"time=2026-03-{day}T10:00:00Z n={n % 7}\n" for n, day in enumerate(days))
+    )
+    facets = facets_of("--top=7", "--tz=UTC", "--since=2026-03-02", "--until=2026-03-03", "a.log")
+    assert values_of(facets["n"]) == ranked(Counter(str(n % 7) for n in range(7000) if inside[n]))
+
+
 def examples_of(description):
     for block in re.findall(r"(?:^example.*\n)+", description.read_text(), re.MULTILINE):
         column = len(block) - len(block.removeprefix("example").lstrip(" "))
@@ -175,7 +188,11 @@ def test_facets_of_a_known_layout_equal_its_groups(description):
     names = [Path(f"{number}.log") for number, _ in enumerate(examples_of(description))]
     for name, text in zip(names, examples_of(description)):
         name.write_text(text)
-    assert assert_equal_to_groups(*names)
+    facets = assert_equal_to_groups(*names)
+    assert facets
+    # A condition keeps the facets from doing the groups' scan too.
+    view = "--facets", "--every=1h", f"--by={','.join(list(facets)[:8])}", "--last=3", "--lenient", *names
+    assert {**count(*view), "query": None} == {**count("--filter=_offset >= 0", *view), "query": None}
 
 
 def test_facets_of_a_pod_equal_its_groups():
