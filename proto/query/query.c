@@ -35,6 +35,7 @@ void query_fini(struct query *query)
     tdestroy(query->key_tree, free);
     free(query->measures);
     free(query->encoding);
+    free(query->title);
     event_options_fini(&query->events);
     query_times_fini(&query->times);
     string_list_fini(&query->keys);
@@ -388,10 +389,20 @@ static bool parse_conditions(struct event_options *events, struct error *error)
     return true;
 }
 
+/* A client's words name no format, since it shows the result itself. */
+bool query_check_title(const struct query *query, struct error *error)
+{
+    if (query->title && !query->title[0])
+        return error_set(error, "--title needs a text; leave it out for a title made from the query");
+    return !query->title || query->format == FORMAT_HTML || query->format == FORMAT_UNSET ||
+           error_set(error, "--title needs --format html, since no other format has a place for one");
+}
+
 bool query_finish(struct query *query, struct error *error)
 {
     if (!check_modifiers(query, error) || !check_combinations(query, error) || !check_paths(query, error) ||
-        !parse_conditions(&query->events, error) || !query_settle_examples(query, error))
+        !parse_conditions(&query->events, error) || !query_settle_examples(query, error) ||
+        !query_check_title(query, error))
         return false;
     if (query->is_mergeable && query->format != FORMAT_UNSET && query->format != FORMAT_JSON)
         return error_set(error, "--mergeable gives JSON; --merge turns that into another format");

@@ -139,6 +139,7 @@ struct query {
     struct string_list members; /* --member */
     struct string_list include, exclude, exclude_dir;
     enum result_format format;
+    char *title;         /* or NULL */
     uint64_t timeout_ms; /* or 0 */
     struct shard shard;
     struct scan_limits limits;
@@ -177,6 +178,9 @@ bool query_names_field(const struct query *query, const char *field);
 /* After the last option: checks the options against each other, and adds --lines or --events if no measure
  * was named. */
 bool query_finish(struct query *query, struct error *error);
+
+/* The part of query_finish() that --merge needs too. */
+bool query_check_title(const struct query *query, struct error *error);
 
 /* Whether it uses an option of events. */
 bool query_reads_events(const struct query *query);

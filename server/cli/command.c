@@ -170,7 +170,8 @@ static bool check_option_applies(void *context, const struct option_group *group
                                  const struct option_spec *spec, struct bytes value, struct error *error)
 {
     (void)value;
-    static const char *const for_merge[] = {"merge", "format", "total", "output", "max-memory", "sql", NULL};
+    static const char *const for_merge[] = {"merge",  "format",     "title", "total",
+                                            "output", "max-memory", "sql",   NULL};
     static const char *const for_ping[] = {"ping",    "server",   "token-file",   "tls-ca",        "tls-cert",
                                            "tls-key", "tls-name", "servers-from", "all-addresses", NULL};
     static const char *const for_layouts[] = {"list-layouts", "check-layouts", "layouts", NULL};
@@ -179,8 +180,8 @@ static bool check_option_applies(void *context, const struct option_group *group
     if (command->action == ACTION_MERGE && !is_one_of(spec->name, for_merge) && !limits_sql)
         return error_set(
             error,
-            "--%s cannot go with --merge, which takes only --format, --total, --output, --max-memory, and "
-            "--sql with its --timeout",
+            "--%s cannot go with --merge, which takes only --format, --title, --total, --output, "
+            "--max-memory, and --sql with its --timeout",
             spec->name);
     if (command->action == ACTION_PING && !is_one_of(spec->name, for_ping))
         return error_set(
@@ -353,8 +354,9 @@ static bool finish_action(struct command *command, struct error *error)
     case ACTION_PING:
         return finish_ping(command, error);
     default:
-        return command->query.paths.count > 0 ||
-               error_set(error, "--merge needs the files that hold the shards' results");
+        return command->query.paths.count > 0
+                   ? query_check_title(&command->query, error)
+                   : error_set(error, "--merge needs the files that hold the shards' results");
     }
 }
 

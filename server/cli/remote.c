@@ -170,8 +170,10 @@ enum exit_status remote_merge(const struct command *command)
     result->heading.total_only |= command->query.total_only;
     struct printer_settings printing = command->printing;
     printing.histogram = has_histogram(&result->heading.schema);
+    const char *title = command->query.title;
     /* The first file names the columns, so a mistake in the SQL need not wait for the others. */
-    bool good = (!printing.sql || sql_check(printing.sql, &result->heading.schema, &error)) &&
+    bool good = (!title || (result->stated_query.title = strdup(title)) || error_no_memory(&error)) &&
+                (!printing.sql || sql_check(printing.sql, &result->heading.schema, &error)) &&
                 merge_files(result, files, &error);
     if (printing.sql)
         interrupt_catch(NULL);

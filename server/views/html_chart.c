@@ -1,176 +1,135 @@
-/* Each series is a panel of bars, so that none needs a colour or a legend. Places along the time axis are
- * percentages, which lets the bars follow the page's width while the letters keep their size. */
-#include "server/views/html_text.h"
-#include "server/views/plot.h"
+/* Chooses the charts of a page, and gives each its title, legend and notes. Runs on the thread that holds the
+ * report. */
+#include "server/views/html_figure.h"
 
-#include <math.h>
+#include "server/views/colours.h"
+#include "server/views/plain_words.h"
+#include "server/views/terminal_cells.h"
 
-#define MAX_COLUMNS 180 /* a pixel and a half for each on a phone */
-#define NARROW_TICKS 5
-#define WIDE_TICKS 12
-#define TOP_PX 12  /* for the peak's mark */
-#define AXIS_PX 23 /* for the times */
-
-const char html_chart_style[] =
-    "figure{margin:0}figcaption{color:var(--faint);margin:.3em 0}"
-    ".series{margin-top:.5em;display:flex;flex-wrap:wrap;column-gap:.8em}"
-    ".series b{max-width:100%;overflow:hidden;text-overflow:ellipsis;white-space:nowrap}"
-    ".series span{color:var(--faint)}"
-    ".panel{padding:0 2em 0 3.2em}svg{display:block;overflow:visible;font-size:12px}"
-    "svg text{fill:var(--faint)}svg line{stroke:var(--rule)}svg .axis{stroke:var(--faint)}"
-    "svg rect{fill:var(--bar)}svg rect:hover,svg .peak{fill:var(--peak)}"
-    ".narrow{display:none}@media(max-width:720px){.narrow{display:inline}.wide{display:none}}";
-
-struct figure {
-    struct buffer *out;
-    struct plot plot;
-    struct buffer text;
-    double height_px; /* of the tallest bar */
-    struct tick_list {
-        struct tick items[MAX_COLUMNS];
-        size_t count;
-    } narrow, wide;
-};
-
-static size_t column_limit(const struct plot *plot, void *context)
+static void add_title(const struct figure *figure)
 {
-    (void)plot, (void)context;
-    return MAX_COLUMNS;
+    struct page *page = figure->page;
+    const struct timeline *timeline = &page->trends.timeline;
+    plain_add_measure(&page->text, page->report.schema, figure->trend->measure, true);
+    buffer_add_text(&page->text, " per ");
+    plain_add_period(&page->text,
+                     figure->trend->adds_up ? timeline_column_period(timeline) : timeline->period);
+    if (figure->has_keys)
+        plain_add_keys(&page->text, page->report.schema);
+    html_move_between(page->report.out, "<h2>", &page->text, "</h2>\n");
 }
 
-static double percent_at(const struct figure *figure, double column)
+/* Returns its column. */
+static size_t add_peak(const struct figure *figure, const struct curve *curve, const char *lead)
 {
-    return 100 * column / (double)figure->plot.timeline.column_count;
+    size_t column = curve_peak(curve);
+    buffer_add_text(&figure->page->text, column == SIZE_MAX ? "no value" : lead);
+    if (column != SIZE_MAX)
+        quantity_add(&figure->page->text, curve->heights[column], figure->unit);
+    return column;
 }
 
-static void add_ticks(struct figure *figure, const struct tick_list *ticks, const char *class,
-                      bool has_labels)
+/* The sum of all layers, or 0 if they have no shares of it. */
+static double whole_of(const struct figure *figure)
 {
-    double base_px = TOP_PX + figure->height_px;
-    buffer_printf(figure->out, "<g class=\"%s\">", class);
-    for (const struct tick *tick = ticks->items; tick < ticks->items + ticks->count; tick++) {
-        double x = percent_at(figure, (double)tick->column);
-        buffer_printf(figure->out, "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%d\" y2=\"%.0f\"/>", x, x, TOP_PX,
-                      base_px + 4);
-        if (has_labels)
-            buffer_printf(figure->out, "<text x=\"%.2f%%\" y=\"%.0f\" text-anchor=\"middle\">%s</text>", x,
-                          base_px + 19, tick->label.text);
+    const struct curve *whole = &figure->trend->curves[CURVE_WHOLE];
+    for (size_t i = 0; i < figure->layer_count; i++) {
+        if (curve_sum(figure->layers[i].curve) < 0)
+            return 0;
     }
-    buffer_add_text(figure->out, "</g>\n");
+    return whole->is_drawn ? curve_sum(whole) : 0;
 }
 
-static void add_level(struct figure *figure, const struct series *series, double value, const char *class)
+static void add_legend(const struct figure *figure)
 {
-    double y_px = TOP_PX + figure->height_px * (1 - series_share(series, value));
-    buffer_printf(figure->out,
-                  "<line class=\"%s\" x2=\"100%%\" y1=\"%.1f\" y2=\"%.1f\"/>"
-                  "<text x=\"-6\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                  class, y_px, y_px, y_px + 4, plot_number_of(value).text);
-}
-
-static void add_mark(struct figure *figure, size_t column, double y_px, const char *class, const char *mark)
-{
-    buffer_printf(figure->out,
-                  "<text class=\"%s\" x=\"%.2f%%\" y=\"%.0f\" text-anchor=\"middle\">%s</text>\n", class,
-                  percent_at(figure, (double)column + 0.5), y_px, mark);
-}
-
-/* It rises or hangs from zero, and any value shows. */
-static void add_bar(struct figure *figure, const struct series *series, size_t column)
-{
-    const struct timeline *timeline = &figure->plot.timeline;
-    double value = series->heights[column], zero = series_share(series, 0),
-           share = series_share(series, value);
-    double length_px = figure->height_px * (value < 0 ? zero - share : share - zero);
-    double zero_px = TOP_PX + figure->height_px * (1 - zero);
-    double gap = timeline->column_count <= 60 ? 0.1 : -0.04; /* narrow bars overlap, to leave no seams */
-    length_px = length_px > 1.5 ? length_px : 1.5;
-    buffer_printf(
-        figure->out,
-        "<rect%s x=\"%.2f%%\" width=\"%.2f%%\" y=\"%.1f\" height=\"%.1f\"><title>%s: %s</title></rect>\n",
-        column == series->peak_column ? " class=\"peak\"" : "", percent_at(figure, (double)column + gap / 2),
-        percent_at(figure, 1 - gap), value < 0 ? zero_px : zero_px - length_px, length_px,
-        timeline_text_of(timeline, timeline->columns[column].from_ns).text, plot_number_of(value).text);
-}
-
-static void add_heading(struct figure *figure, const struct series *series)
-{
-    buffer_add_text(figure->out, "<div class=\"series\"><b dir=\"ltr\">");
-    html_add_text(figure->out, buffer_bytes(&series->label));
-    buffer_add_text(figure->out, "</b> <span>");
-    plot_add_peak(&figure->plot, series, figure->out);
-    buffer_add_text(figure->out, "</span></div>\n");
-}
-
-static void add_panel(struct figure *figure, const struct series *series, bool has_labels)
-{
-    const struct timeline *timeline = &figure->plot.timeline;
-    add_heading(figure, series);
-    buffer_printf(figure->out,
-                  "<div class=\"panel\"><svg role=\"img\" aria-label=\"bars over time\" width=\"100%%\" "
-                  "height=\"%.0f\" shape-rendering=\"crispEdges\">\n",
-                  TOP_PX + figure->height_px + (has_labels ? AXIS_PX : 5));
-    add_ticks(figure, &figure->narrow, "narrow", has_labels);
-    add_ticks(figure, &figure->wide, "wide", has_labels);
-    if (series->most > 0)
-        add_level(figure, series, series->most, "level");
-    if (series->least < 0)
-        add_level(figure, series, series->least, "level");
-    else if (series->most > 0 && figure->height_px >= 100)
-        add_level(figure, series, series->most / 2, "level");
-    add_level(figure, series, 0, "axis");
-    for (size_t column = 0; column < timeline->column_count; column++) {
-        if (timeline->columns[column].is_break)
-            add_mark(figure, column, TOP_PX + figure->height_px - 3, "break", "&#8776;");
-        else if (!isnan(series->heights[column]))
-            add_bar(figure, series, column);
+    struct buffer *out = figure->page->report.out, *text = &figure->page->text;
+    double whole = figure->has_bars ? whole_of(figure) : 0;
+    buffer_add_text(out, "<ul class=\"legend\">");
+    for (const struct layer *layer = figure->layers; layer < figure->layers + figure->layer_count; layer++) {
+        buffer_printf(out, "<li><i style=\"background:%s\"></i><b>", layer->colour);
+        html_add_text(out, layer->label);
+        if (figure->trend->adds_up)
+            quantity_add(text, curve_sum(layer->curve), figure->unit);
+        else
+            (void)add_peak(figure, layer->curve, "up to ");
+        if (whole > 0) {
+            buffer_add_text(text, " (");
+            cells_add_share(text, curve_sum(layer->curve), whole);
+            buffer_add_byte(text, ')');
+        }
+        html_move_between(out, "</b> <span>", text, "</span>\n");
     }
-    if (series->peak.type != VALUE_NULL)
-        add_mark(figure, series->peak_column, TOP_PX - 2, "peak", "&#9660;");
-    buffer_add_text(figure->out, "</svg></div>\n");
+    buffer_add_text(out, "</ul>\n");
 }
 
-static void add_caption(struct figure *figure)
+static void add_notes(const struct figure *figure)
 {
-    const struct timeline *timeline = &figure->plot.timeline;
-    plot_add_title(&figure->plot, &figure->text);
-    buffer_add_text(&figure->text, ". ");
+    const struct trends *trends = &figure->page->trends;
+    const struct timeline *timeline = &trends->timeline;
+    const struct curve *curves = figure->trend->curves;
+    struct buffer *text = &figure->page->text;
+    bool has_partial = false;
+    if (!figure->has_keys && curve_peak(&curves[CURVE_WHOLE]) != SIZE_MAX) {
+        size_t column = add_peak(figure, &curves[CURVE_WHOLE], "The peak is ");
+        bool is_known = figure->trend->adds_up || timeline->periods_per_column == 1;
+        buffer_printf(text, ", %s %s. ", is_known ? "at" : "near",
+                      timeline_text_of(timeline, timeline->columns[column].from_ns).text);
+    }
+    if (!figure->trend->adds_up && timeline->periods_per_column > 1) {
+        buffer_add_text(text, "A point is the highest value within its ");
+        plain_add_period(text, timeline_column_period(timeline));
+        buffer_add_text(text, ". ");
+    }
+    if (figure->has_keys && trends->has_more_keys && !curves[CURVE_REST].is_drawn)
+        buffer_printf(text, "Only the %zu largest keys are drawn. ", trends->key_count);
     for (size_t column = 0; column < timeline->column_count; column++) {
+        has_partial |= figure_is_partial(figure, column);
         if (timeline->columns[column].is_break) {
-            timeline_add_break(timeline, column, &figure->text);
-            buffer_add_byte(&figure->text, ' ');
+            timeline_add_break(timeline, column, text);
+            buffer_add_byte(text, ' ');
         }
     }
-    plot_add_notes(&figure->plot, &figure->text);
-    buffer_add_text(figure->out, "<figcaption>");
-    html_move_text(figure->out, &figure->text);
-    buffer_add_text(figure->out, "</figcaption>\n");
+    buffer_add_text(text, has_partial ? "A shaded end covers less time than the others." : "");
+    if (text->size > 0)
+        html_move_between(figure->page->report.out, "<figcaption>", text, "</figcaption>\n");
 }
 
-static void find_ticks(const struct timeline *timeline, size_t most, struct tick_list *ticks)
+static void add_figure(struct page *page, const struct trend *trend, bool has_keys)
 {
-    ticks->count = timeline_find_ticks(timeline, (timeline->column_count + most - 1) / most, ticks->items);
+    const struct colours colours = colours_choose(&page->trends);
+    struct figure figure = {page, trend, unit_of_measure(page->report.schema, trend->measure),
+                            .has_bars = has_keys ? trend->stacks : trend->adds_up, has_keys};
+    for (size_t i = 0; has_keys && i < CURVE_WHOLE; i++) {
+        size_t place = colours.order[i];
+        if (trend->curves[place].is_drawn)
+            figure.layers[figure.layer_count++] = (struct layer){
+                &trend->curves[place], buffer_bytes(&page->trends.labels[place]), colours.of[place]};
+    }
+    if (!has_keys)
+        figure.layers[figure.layer_count++] =
+            (struct layer){&trend->curves[CURVE_WHOLE], .colour = "var(--bar)"};
+    else if (!figure.has_bars && trend->curves[CURVE_WHOLE].is_drawn && figure.layer_count > 1)
+        figure.layers[figure.layer_count++] =
+            (struct layer){&trend->curves[CURVE_WHOLE], bytes_of("(all)"), "var(--ink)"};
+    buffer_add_text(page->report.out, "<figure>");
+    add_title(&figure);
+    if (has_keys)
+        add_legend(&figure);
+    figure_draw(&figure);
+    add_notes(&figure);
+    buffer_add_text(page->report.out, "</figure>\n");
 }
 
-static void draw(struct figure *figure)
+void html_add_charts(struct page *page)
 {
-    size_t count = figure->plot.series_count;
-    figure->height_px = count == 1 ? 200 : count <= 3 ? 110 : 40;
-    find_ticks(&figure->plot.timeline, NARROW_TICKS, &figure->narrow);
-    find_ticks(&figure->plot.timeline, WIDE_TICKS, &figure->wide);
-    buffer_add_text(figure->out, "<figure>\n");
-    add_caption(figure);
-    for (size_t i = 0; i < count; i++)
-        add_panel(figure, &figure->plot.series[i], count <= 3 || (count - 1 - i) % 4 == 0);
-    buffer_add_text(figure->out, "</figure>\n");
-}
-
-void html_chart_add(struct buffer *out, struct table *table)
-{
-    struct figure figure = {.out = out};
-    out->failed |= !plot_init(&figure.plot, table, column_limit, NULL);
-    if (!out->failed && figure.plot.series_count > 0)
-        draw(&figure);
-    plot_fini(&figure.plot);
-    buffer_fini(&figure.text);
+    const struct trends *trends = &page->trends;
+    bool has_keys = trends->key_count > 0;
+    if (trends->count == 0)
+        return;
+    /* With one key, the overall chart would only be drawn twice. */
+    if ((trends->key_count > 1 || trends->has_more_keys) && trends->items->curves[CURVE_WHOLE].is_drawn)
+        add_figure(page, trends->items, false);
+    for (size_t i = 0; i < trends->count && report_drain(&page->report); i++)
+        add_figure(page, &trends->items[i], has_keys);
+    html_add_omission(page->report.out, trends->number_count, trends->count, "charts");
 }

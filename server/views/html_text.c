@@ -1,5 +1,7 @@
-/* Escapes text for a page. Runs on any thread. */
+/* Runs on any thread. */
 #include "server/views/html_text.h"
+
+#include <inttypes.h>
 
 #include "proto/base/text.h"
 
@@ -39,4 +41,27 @@ void html_move_text(struct buffer *out, struct buffer *text)
     html_add_text(out, buffer_bytes(text));
     out->failed |= text->failed;
     buffer_truncate(text, 0);
+}
+
+void html_move_between(struct buffer *out, const char *before, struct buffer *text, const char *after)
+{
+    buffer_add_text(out, before);
+    html_move_text(out, text);
+    buffer_add_text(out, after);
+}
+
+void html_add_bar(struct buffer *out, const char *class, double share)
+{
+    if (share > 0)
+        buffer_printf(out, "<i class=\"%s\" style=\"width:%.1f%%\"></i>", class,
+                      share < 1 ? 100 * share : 100);
+}
+
+void html_add_omission(struct buffer *out, uint64_t count, uint64_t shown, const char *things)
+{
+    if (count > shown)
+        buffer_printf(out,
+                      "<p class=\"note\">The first %" PRIu64 " of %" PRIu64
+                      " %s are shown; --format json has all.</p>\n",
+                      shown, count, things);
 }

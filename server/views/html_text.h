@@ -1,4 +1,4 @@
-/* Users' bytes as text in a page. */
+/* Users' bytes as text in a page, and the bits of markup that several of its parts use. */
 #ifndef HAYRAKE_VIEWS_HTML_TEXT_H
 #define HAYRAKE_VIEWS_HTML_TEXT_H
 
@@ -11,5 +11,12 @@ void html_add_text(struct buffer *out, struct bytes text);
 void html_add_lines(struct buffer *out, struct bytes text);
 /* Adds `text` and empties it. */
 void html_move_text(struct buffer *out, struct buffer *text);
+/* The same, with markup before and after. */
+void html_move_between(struct buffer *out, const char *before, struct buffer *text, const char *after);
+
+/* Adds a bar that fills `share`, from 0 to 1, of its cell. */
+void html_add_bar(struct buffer *out, const char *class, double share);
+/* Says so if fewer than `count` things are shown. */
+void html_add_omission(struct buffer *out, uint64_t count, uint64_t shown, const char *things);
 
 #endif

@@ -2,29 +2,19 @@
 #include "server/views/plot.h"
 
 #include "proto/base/text.h"
+#include "server/views/strands.h"
 #include "server/views/terminal_cells.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* One combination of the keys other than the time. */
-struct strand {
-    struct bytes identity; /* follows the structure */
-    double weight;         /* the sum of its first measure */
-    size_t first_series;   /* or SIZE_MAX if it is not drawn */
-};
 
 /* What is needed only while a plot is made. */
 struct plot_draft {
     struct plot *plot;
     size_t measures[PLOT_MAX_SERIES], measure_count; /* those that are drawn */
-    void *strands;                                   /* a tree */
-    struct strand *heaviest[PLOT_MAX_KEYS];
-    uint64_t strand_count;
-    struct buffer identity;
+    struct strands strands;
 };
 
 /* Only a number is a height. */
@@ -36,96 +26,14 @@ static size_t count_drawn(const struct schema *schema)
     return count;
 }
 
-static int compare_strands(const void *a, const void *b)
-{
-    return bytes_compare(((const struct strand *)a)->identity, ((const struct strand *)b)->identity);
-}
-
-/* Each key is its size, or SIZE_MAX for null, and then its bytes. */
-static void write_identity(struct plot_draft *draft, const struct table_row *row)
-{
-    buffer_truncate(&draft->identity, 0);
-    for (size_t i = 1; i < draft->plot->schema->key_count; i++) {
-        size_t size = row->keys[i].data ? row->keys[i].size : SIZE_MAX;
-        buffer_add(&draft->identity, (struct bytes){(const uint8_t *)&size, sizeof size});
-        buffer_add(&draft->identity, row->keys[i]);
-    }
-}
-
-static void add_keys(struct buffer *label, struct bytes identity)
-{
-    for (size_t size; identity.size > 0; identity = bytes_after(identity, size == SIZE_MAX ? 0 : size)) {
-        memcpy(&size, identity.data, sizeof size);
-        identity = bytes_after(identity, sizeof size);
-        cells_add_key(label, size == SIZE_MAX ? (struct bytes){0} : bytes_first(identity, size));
-        if (identity.size > (size == SIZE_MAX ? 0 : size))
-            buffer_add_text(label, ", ");
-    }
-}
-
-/* NULL when out of memory. */
-static struct strand *strand_of(struct plot_draft *draft, const struct table_row *row)
-{
-    write_identity(draft, row);
-    struct strand wanted = {buffer_bytes(&draft->identity), 0, SIZE_MAX};
-    struct strand **found = tfind(&wanted, &draft->strands, compare_strands);
-    if (found || draft->identity.failed)
-        return draft->identity.failed ? NULL : *found;
-    struct strand *strand = malloc(sizeof *strand + wanted.identity.size);
-    if (!strand)
-        return NULL;
-    *strand = wanted;
-    strand->identity.data = memcpy(strand + 1, buffer_text(&draft->identity), wanted.identity.size);
-    if (tsearch(strand, &draft->strands, compare_strands))
-        return strand;
-    free(strand);
-    return NULL;
-}
-
-static void on_strand(const void *node, VISIT visit, void *context)
-{
-    struct plot_draft *draft = context;
-    struct strand *strand = *(struct strand *const *)node;
-    if (visit != postorder && visit != leaf)
-        return;
-    size_t at = draft->strand_count < PLOT_MAX_KEYS ? (size_t)draft->strand_count : PLOT_MAX_KEYS;
-    for (; at > 0 && draft->heaviest[at - 1]->weight < strand->weight; at--) {
-        if (at < PLOT_MAX_KEYS)
-            draft->heaviest[at] = draft->heaviest[at - 1];
-    }
-    if (at < PLOT_MAX_KEYS)
-        draft->heaviest[at] = strand;
-    draft->strand_count++;
-}
-
-static bool rank_strands(struct plot_draft *draft, const struct table *table)
-{
-    struct table_cursor cursor;
-    table_cursor_init(&cursor, table, false);
-    for (const struct table_row *row; (row = table_next(&cursor));) {
-        struct strand *strand = strand_of(draft, row);
-        if (!strand)
-            return false;
-        strand->weight += value_to_double(values_get(row->values, draft->plot->schema, draft->measures[0]));
-    }
-    twalk_r(draft->strands, on_strand, draft);
-    return true;
-}
-
-/* Of a strand, or of the rest if that is NULL. */
-static bool add_series(struct plot_draft *draft, struct strand *strand)
+static bool add_series(struct plot_draft *draft, size_t strand)
 {
     struct plot *plot = draft->plot;
     bool has_keys = plot->schema->key_count > 1;
-    if (strand)
-        strand->first_series = plot->series_count;
     for (size_t i = 0; i < draft->measure_count; i++) {
         struct series *series = &plot->series[plot->series_count++];
         series->measure = draft->measures[i];
-        if (strand)
-            add_keys(&series->label, strand->identity);
-        else
-            buffer_add_text(&series->label, "(other)");
+        strands_add_label(&draft->strands, strand, &series->label);
         if (!has_keys || count_drawn(plot->schema) > 1) {
             buffer_add_text(&series->label, has_keys ? " " : "");
             text_add_escaped(&series->label, plot->schema->labels[series->measure]);
@@ -138,16 +46,17 @@ static bool add_series(struct plot_draft *draft, struct strand *strand)
 
 static bool choose_series(struct plot_draft *draft, bool has_other)
 {
-    size_t key_count = draft->strand_count < PLOT_MAX_KEYS ? (size_t)draft->strand_count : PLOT_MAX_KEYS;
+    size_t key_count = draft->strands.count;
     size_t most_measures = PLOT_MAX_SERIES / (key_count + has_other);
     if (draft->measure_count > most_measures)
         draft->measure_count = most_measures;
     for (size_t i = 0; i < key_count + has_other; i++) {
-        if (!add_series(draft, i < key_count ? draft->heaviest[i] : NULL))
+        if (!add_series(draft, i))
             return false;
     }
     struct plot *plot = draft->plot;
-    plot->omitted_count = (draft->strand_count + has_other) * count_drawn(plot->schema) - plot->series_count;
+    plot->omitted_count =
+        (draft->strands.found_count + has_other) * count_drawn(plot->schema) - plot->series_count;
     return true;
 }
 
@@ -169,20 +78,11 @@ static void add_point(struct plot *plot, struct series *series, const struct tab
     }
 }
 
-static bool add_points(struct plot_draft *draft, const struct table *table, bool is_other)
+static void on_row(void *context, size_t strand, const struct table_row *row)
 {
-    struct plot *plot = draft->plot;
-    struct table_cursor cursor;
-    table_cursor_init(&cursor, table, false);
-    for (const struct table_row *row; (row = table_next(&cursor));) {
-        const struct strand *strand = is_other ? NULL : strand_of(draft, row);
-        if (!is_other && !strand)
-            return false;
-        size_t first = is_other ? plot->series_count - draft->measure_count : strand->first_series;
-        for (size_t i = 0; first != SIZE_MAX && i < draft->measure_count; i++)
-            add_point(plot, &plot->series[first + i], row);
-    }
-    return true;
+    struct plot_draft *draft = context;
+    for (size_t i = 0; strand != STRAND_NONE && i < draft->measure_count; i++)
+        add_point(draft->plot, &draft->plot->series[strand * draft->measure_count + i], row);
 }
 
 static bool make_heights(struct plot *plot)
@@ -197,13 +97,13 @@ static bool make_heights(struct plot *plot)
     return true;
 }
 
-static bool draw_up(struct plot_draft *draft, const struct table *table, plot_width *width, void *context)
+static bool draw_up(struct plot_draft *draft, plot_width *width, void *context)
 {
     struct plot *plot = draft->plot;
-    const struct table *other = table->other_by_period;
-    return rank_strands(draft, table) && choose_series(draft, other != NULL) &&
-           timeline_init(&plot->timeline, table, width(plot, context)) && make_heights(plot) &&
-           add_points(draft, table, false) && (!other || add_points(draft, other, true));
+    const struct table *table = draft->strands.table;
+    return choose_series(draft, table->other_by_period != NULL) &&
+           timeline_init(&plot->timeline, table, width(plot, context), false) && make_heights(plot) &&
+           strands_visit(&draft->strands, on_row, draft);
 }
 
 bool plot_init(struct plot *plot, struct table *table, plot_width *width, void *context)
@@ -215,16 +115,11 @@ bool plot_init(struct plot *plot, struct table *table, plot_width *width, void *
         if (schema_is_number(schema, i))
             draft.measures[draft.measure_count++] = i;
     }
-    /* A chart would lose the order of --sort, and show a period that --having dropped as empty. */
-    if (draft.measure_count == 0 || table->row_count == 0 || schema->is_sorted || schema->has_having)
+    if (draft.measure_count == 0 || !timeline_can_show(table))
         return true;
-    bool is_cut = schema->key_count > 1 && table->groups && (!schema->top || schema->top > PLOT_MAX_KEYS);
-    struct table *cut = is_cut ? table_new_cut(table, PLOT_MAX_KEYS) : NULL;
-    bool is_made = (cut || !is_cut) && draw_up(&draft, cut ? cut : table, width, context) &&
-                   !(cut && cut->has_lost_values);
-    table_free(cut);
-    tdestroy(draft.strands, free);
-    buffer_fini(&draft.identity);
+    bool is_made = strands_init(&draft.strands, table, draft.measures[0], STRANDS_MAX) &&
+                   draw_up(&draft, width, context);
+    strands_fini(&draft.strands);
     return is_made;
 }
 

@@ -1,5 +1,5 @@
-/* A table with periods, laid out for drawing: columns along a time axis, and a series of heights for each
- * measure and key. The terminal's chart and the page's are both drawn from it.
+/* A table with periods, laid out for a terminal: columns along a time axis, and a series of heights for each
+ * measure and key.
  *
  * Where there are more periods than columns, a column shows the highest of its periods, so that the scale
  * stays that of one period and no peak is lost. */
@@ -8,7 +8,6 @@
 
 #include "server/views/timeline.h"
 
-#define PLOT_MAX_KEYS 12
 #define PLOT_MAX_SERIES 39 /* three measures of each key, and of the rest */
 
 struct series {
@@ -53,14 +52,8 @@ struct plot_number {
 };
 struct plot_number plot_number_of(double number);
 
-/* The two drawings. Each adds nothing if there is nothing to draw. A want of memory shows in `out->failed`.
- */
-
-/* For a terminal, with no colour: lines of at most `columns` cells; of ASCII alone, but for the keys, unless
- * `has_utf8`. Returns whether it drew. */
+/* The drawing, with no colour: lines of at most `columns` cells; of ASCII alone, but for the keys, unless
+ * `has_utf8`. Returns whether there was something to draw. A want of memory shows in `out->failed`. */
 bool chart_add(struct buffer *out, struct table *table, size_t columns, bool has_utf8);
-/* For the page: a <figure> of SVG, and the rules that the page's <style> needs for it. */
-void html_chart_add(struct buffer *out, struct table *table);
-extern const char html_chart_style[];
 
 #endif

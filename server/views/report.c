@@ -22,7 +22,7 @@ static bool make_labels(struct report *report)
     const struct schema *schema = report->schema;
     struct buffer label = {0};
     bool good = true;
-    for (size_t i = 0; good && i < schema->measure_count; i++) {
+    for (size_t i = 0; good && report->writer->add_label && i < schema->measure_count; i++) {
         buffer_truncate(&label, 0);
         report->writer->add_label(&label, schema->labels[i]);
         good = !label.failed && string_list_add(&report->labels, buffer_bytes(&label));

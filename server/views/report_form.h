@@ -6,7 +6,7 @@
 
 struct report_writer {
     size_t size; /* of its own structure, which starts with a `struct report` and is zeroed */
-    /* Adds the form's spelling of one measure's label. */
+    /* Adds the form's spelling of one measure's label, for the report's `labels`; or NULL. */
     void (*add_label)(struct buffer *out, struct bytes label);
     bool (*begin)(struct report *report);                      /* or NULL; false when out of memory */
     void (*row)(struct report *report, const struct row *row); /* or NULL */

@@ -102,6 +102,22 @@ void cells_add_value(struct buffer *out, struct value value, const struct schema
         buffer_insert(out, end - 3, bytes_of(","));
 }
 
+void cells_add_count(struct buffer *out, uint64_t count, bool has_digit_groups)
+{
+    cells_add_value(out, value_of_count(count), NULL, has_digit_groups);
+}
+
+void cells_add_share(struct buffer *out, double part, double whole)
+{
+    double percent = whole > 0 ? 100.0 * part / whole : 0;
+    if (part == 0 || part == whole)
+        buffer_add_text(out, part == 0 ? "0%" : "100%");
+    else if (percent < 0.05 || percent >= 99.95)
+        buffer_add_text(out, percent < 0.05 ? "<0.1%" : ">99.9%");
+    else
+        buffer_printf(out, "%.1f%%", percent);
+}
+
 void cells_add_key(struct buffer *out, struct bytes key)
 {
     if (key.size == 0)

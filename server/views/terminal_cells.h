@@ -16,6 +16,9 @@ void cells_add_cut(struct buffer *out, struct bytes text, size_t width);
 /* A value for people: "-" for null, a text as a key is shown, and with `has_digit_groups` "1,234.5". */
 void cells_add_value(struct buffer *out, struct value value, const struct schema *schema,
                      bool has_digit_groups);
+void cells_add_count(struct buffer *out, uint64_t count, bool has_digit_groups);
+/* "12.5%". Only none is 0%, and only all is 100%. */
+void cells_add_share(struct buffer *out, double part, double whole);
 /* A group's key for people: escaped, "(none)" for null, and "(empty)". */
 void cells_add_key(struct buffer *out, struct bytes key);
 

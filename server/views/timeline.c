@@ -132,17 +132,44 @@ static bool lay_out(struct timeline *timeline, const struct period_runs *runs, s
     return true;
 }
 
-static void fit(struct timeline *timeline, const struct period_runs *runs, size_t max_columns)
+int64_t period_count_in(struct period whole, struct period part)
+{
+    int64_t length = part.months ? whole.months : whole.seconds,
+            unit = part.months ? part.months : part.seconds;
+    return length % unit == 0 ? length / unit : 0;
+}
+
+/* The fewest periods, and at least `count`, that make a round length; or else `count`. */
+static uint64_t round_up(struct period period, uint64_t count)
+{
+    for (size_t i = 0; count > 1 && i < TIMELINE_ROUND_PERIODS; i++) {
+        uint64_t round = (uint64_t)period_count_in(timeline_round_periods[i], period);
+        if (round >= count)
+            return round <= 3 * count ? round : count;
+    }
+    return count;
+}
+
+static void fit(struct timeline *timeline, const struct period_runs *runs, size_t max_columns, bool is_round)
 {
     uint64_t period_count = 0;
     for (size_t i = 0; i < runs->count; i++)
         period_count += (uint64_t)(seconds_of(runs->items[i]) / usual_seconds(timeline->period)) + 1;
-    timeline->periods_per_column = (period_count + max_columns - 1) / max_columns;
-    while (!lay_out(timeline, runs, max_columns))
-        timeline->periods_per_column += 1 + timeline->periods_per_column / 32;
+    for (uint64_t count = (period_count + max_columns - 1) / max_columns;; count += 1 + count / 32) {
+        timeline->periods_per_column = is_round ? round_up(timeline->period, count) : count;
+        if (lay_out(timeline, runs, max_columns))
+            return;
+    }
 }
 
-bool timeline_init(struct timeline *timeline, const struct table *table, size_t max_columns)
+/* A chart would lose the order of --sort, and show a period that --having dropped as empty. */
+bool timeline_can_show(const struct table *table)
+{
+    const struct schema *schema = table->schema;
+    return schema->has_periods && table->row_count > 0 && !schema->is_sorted && !schema->has_having;
+}
+
+bool timeline_init(struct timeline *timeline, const struct table *table, size_t max_columns, bool is_round)
 {
     const struct schema *schema = table->schema;
     struct time_extent extent = {0};
@@ -159,7 +186,7 @@ bool timeline_init(struct timeline *timeline, const struct table *table, size_t 
     if (!timeline->columns)
         return false;
     struct period_runs runs = split_at_breaks(&extent, timeline->period);
-    fit(timeline, &runs, max_columns);
+    fit(timeline, &runs, max_columns, is_round);
     return true;
 }
 
@@ -167,6 +194,18 @@ void timeline_fini(struct timeline *timeline)
 {
     free(timeline->columns);
     *timeline = (struct timeline){0};
+}
+
+struct period timeline_column_period(const struct timeline *timeline)
+{
+    return (struct period){.seconds = timeline->period.seconds * (int64_t)timeline->periods_per_column,
+                           .months = timeline->period.months * (int)timeline->periods_per_column};
+}
+
+bool timeline_column_is_short(const struct timeline *timeline, size_t column)
+{
+    const struct timeline_column *of = &timeline->columns[column];
+    return !of->is_break && of->until_ns < advance(timeline, of->from_ns, timeline->periods_per_column);
 }
 
 size_t timeline_column_of(const struct timeline *timeline, int64_t time_ns)

@@ -8,6 +8,13 @@
 #define TIMELINE_MAX_BREAKS 3
 #define TIMELINE_MIN_COLUMNS (2 * TIMELINE_MAX_BREAKS + 1)
 
+/* The lengths of time that people count in, from the shortest. */
+#define TIMELINE_ROUND_PERIODS 29
+extern const struct period timeline_round_periods[TIMELINE_ROUND_PERIODS];
+
+/* How many times `part` goes into `whole`, or 0 unless it does so exactly. */
+int64_t period_count_in(struct period whole, struct period part);
+
 struct timeline_column {
     int64_t from_ns, until_ns;
     bool is_break; /* it stands for a long time with no groups */
@@ -22,9 +29,15 @@ struct timeline {
     size_t column_count; /* 0 if the table has no rows */
 };
 
-/* Of the table's rows and of what was cut from it. False when out of memory. */
-bool timeline_init(struct timeline *timeline, const struct table *table, size_t max_columns);
+bool timeline_can_show(const struct table *table);
+/* Of the table's rows and of what was cut from it. With `is_round`, a column of several periods has a round
+ * length if one is near. False when out of memory. */
+bool timeline_init(struct timeline *timeline, const struct table *table, size_t max_columns, bool is_round);
 void timeline_fini(struct timeline *timeline);
+
+/* The length of a column, and whether one falls short of it, as the last may. */
+struct period timeline_column_period(const struct timeline *timeline);
+bool timeline_column_is_short(const struct timeline *timeline, size_t column);
 
 /* The column that holds a period of the table. */
 size_t timeline_column_of(const struct timeline *timeline, int64_t time_ns);

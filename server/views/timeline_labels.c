@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-static const struct period tick_steps[] = {
+const struct period timeline_round_periods[] = {
     {.seconds = 1},           {.seconds = 2},          {.seconds = 5},          {.seconds = 10},
     {.seconds = 15},          {.seconds = 30},         {.seconds = 60},         {.seconds = 120},
     {.seconds = 300},         {.seconds = 600},        {.seconds = 900},        {.seconds = 1800},
@@ -67,9 +67,10 @@ static bool try_step(const struct timeline *timeline, struct period step, size_t
 size_t timeline_find_ticks(const struct timeline *timeline, size_t spacing, struct tick *ticks)
 {
     size_t count = 0, i = 0;
-    while (i < LENGTH_OF(tick_steps) && !try_step(timeline, tick_steps[i], spacing, ticks, &count))
+    while (i < TIMELINE_ROUND_PERIODS &&
+           !try_step(timeline, timeline_round_periods[i], spacing, ticks, &count))
         i++;
-    if (i < LENGTH_OF(tick_steps) && count > 0)
+    if (i < TIMELINE_ROUND_PERIODS && count > 0)
         return count;
     ticks[0] = (struct tick){0, label_of(timeline->zone, timeline->period, timeline->columns[0].from_ns)};
     return 1;
