@@ -59,13 +59,13 @@ static enum tone tone_of(const struct trends *trends, size_t curve)
 
 struct colours colours_choose(const struct trends *trends)
 {
-    struct colours colours = {.of[CURVE_REST] = "var(--rest)"};
+    struct colours colours = {.of[CURVE_REST] = "var(--rest)", .order[CURVE_REST] = CURVE_REST};
     size_t placed = 0, ordinary_count = 0;
     bool has_tones = false;
     for (size_t i = 0; i < trends->key_count; i++)
         has_tones |= tone_of(trends, i) != TONE_NONE;
     for (enum tone tone = 0; tone < TONE_COUNT; tone++) {
-        for (size_t i = 0, shade = 0; i < CURVE_WHOLE; i++) {
+        for (size_t i = 0, shade = 0; i < TREND_MAX_KEYS; i++) {
             if (tone_of(trends, i) != tone)
                 continue;
             colours.order[placed++] = i;

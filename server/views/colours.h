@@ -7,7 +7,7 @@
 
 struct colours {
     const char *of[CURVE_WHOLE]; /* in CSS; each shows on light and on dark */
-    size_t order[CURVE_WHOLE];   /* the curves from the bottom of a stack, where the gravest come last */
+    size_t order[CURVE_WHOLE];   /* the curves from the bottom of a stack, with the gravest keys last */
 };
 
 struct colours colours_choose(const struct trends *trends);

@@ -11,9 +11,8 @@ static void add_title(const struct figure *figure)
     struct page *page = figure->page;
     const struct timeline *timeline = &page->trends.timeline;
     plain_add_measure(&page->text, page->report.schema, figure->trend->measure, true);
-    buffer_add_text(&page->text, " per ");
-    plain_add_period(&page->text,
-                     figure->trend->adds_up ? timeline_column_period(timeline) : timeline->period);
+    bool adds_up = figure->trend->adds_up;
+    plain_add_interval(&page->text, adds_up ? timeline_column_period(timeline) : timeline->period, adds_up);
     if (figure->has_keys)
         plain_add_keys(&page->text, page->report.schema);
     html_move_between(page->report.out, "<h2>", &page->text, "</h2>\n");
@@ -45,7 +44,8 @@ static void add_legend(const struct figure *figure)
     struct buffer *out = figure->page->report.out, *text = &figure->page->text;
     double whole = figure->has_bars ? whole_of(figure) : 0;
     buffer_add_text(out, "<ul class=\"legend\">");
-    for (const struct layer *layer = figure->layers; layer < figure->layers + figure->layer_count; layer++) {
+    for (const struct figure_layer *layer = figure->layers; layer < figure->layers + figure->layer_count;
+         layer++) {
         buffer_printf(out, "<li><i style=\"background:%s\"></i><b>", layer->colour);
         html_add_text(out, layer->label);
         if (figure->trend->adds_up)
@@ -102,15 +102,15 @@ static void add_figure(struct page *page, const struct trend *trend, bool has_ke
     for (size_t i = 0; has_keys && i < CURVE_WHOLE; i++) {
         size_t place = colours.order[i];
         if (trend->curves[place].is_drawn)
-            figure.layers[figure.layer_count++] = (struct layer){
+            figure.layers[figure.layer_count++] = (struct figure_layer){
                 &trend->curves[place], buffer_bytes(&page->trends.labels[place]), colours.of[place]};
     }
     if (!has_keys)
         figure.layers[figure.layer_count++] =
-            (struct layer){&trend->curves[CURVE_WHOLE], .colour = "var(--bar)"};
+            (struct figure_layer){&trend->curves[CURVE_WHOLE], .colour = "var(--bar)"};
     else if (!figure.has_bars && trend->curves[CURVE_WHOLE].is_drawn && figure.layer_count > 1)
         figure.layers[figure.layer_count++] =
-            (struct layer){&trend->curves[CURVE_WHOLE], bytes_of("(all)"), "var(--ink)"};
+            (struct figure_layer){&trend->curves[CURVE_WHOLE], bytes_of("(all)"), "var(--ink)"};
     buffer_add_text(page->report.out, "<figure>");
     add_title(&figure);
     if (has_keys)

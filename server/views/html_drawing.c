@@ -126,7 +126,7 @@ static void add_ticks(const struct drawing *drawing, size_t most, const char *cl
 
 /* Wide bars stand apart. A bar that stands alone shows however small it is, but in a stack that would add to
  * the sum. */
-static void add_bars(const struct drawing *drawing, const struct layer *layer, struct stack *stacks)
+static void add_bars(const struct drawing *drawing, const struct figure_layer *layer, struct stack *stacks)
 {
     double width = drawing->timeline->column_count <= TREND_MAX_COLUMNS / 3 ? 0.8 : 1;
     buffer_printf(drawing->out, "<path style=\"fill:%s\" d=\"", layer->colour);
@@ -144,20 +144,32 @@ static void add_bars(const struct drawing *drawing, const struct layer *layer, s
     buffer_add_text(drawing->out, "\"/>\n");
 }
 
-/* It breaks where there is no value. "h0" makes a dot of a point that has no neighbour. */
-static void add_line(const struct drawing *drawing, const struct layer *layer)
+/* A line breaks where there is no value. A point that has no neighbour is left to the dots, which are
+ * thicker. */
+static void add_path(const struct drawing *drawing, const struct figure_layer *layer, bool is_of_dots)
 {
     const double *heights = layer->curve->heights;
+    size_t count = drawing->timeline->column_count;
     bool is_whole = layer->curve == &drawing->figure->trend->curves[CURVE_WHOLE];
-    buffer_printf(drawing->out, "<path class=\"line%s\" style=\"stroke:%s\" d=\"", is_whole ? " whole" : "",
+    buffer_printf(drawing->out, "<path class=\"line%s\" style=\"stroke:%s\" d=\"",
+                  is_of_dots ? " dots"
+                  : is_whole ? " whole"
+                             : "",
                   layer->colour);
-    for (size_t column = 0; column < drawing->timeline->column_count; column++) {
+    for (size_t column = 0; column < count; column++) {
         bool is_first = column == 0 || isnan(heights[column - 1]);
-        if (!isnan(heights[column]))
+        bool is_dot = is_first && (column + 1 == count || isnan(heights[column + 1]));
+        if (!isnan(heights[column]) && is_dot == is_of_dots)
             buffer_printf(drawing->out, "%c%zu.5 %.2f%s", is_first ? 'M' : 'L', column,
-                          y_of(drawing, heights[column]), is_first ? "h0" : "");
+                          y_of(drawing, heights[column]), is_dot ? "h0" : "");
     }
     buffer_add_text(drawing->out, "\"/>\n");
+}
+
+static void add_line(const struct drawing *drawing, const struct figure_layer *layer)
+{
+    add_path(drawing, layer, false);
+    add_path(drawing, layer, true);
 }
 
 bool figure_is_partial(const struct figure *figure, size_t column)
@@ -179,7 +191,7 @@ static void add_hint(const struct drawing *drawing, size_t column)
                   figure_is_partial(figure, column) ? " class=\"partial\"" : "", column, TOP_PX, HEIGHT_PX,
                   timeline_text_of(drawing->timeline, drawing->timeline->columns[column].from_ns).text);
     for (size_t i = figure->layer_count; i-- > 0;) {
-        const struct layer *layer = &figure->layers[i];
+        const struct figure_layer *layer = &figure->layers[i];
         if (isnan(layer->curve->heights[column]))
             continue;
         buffer_add(text, layer->label);

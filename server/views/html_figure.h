@@ -8,11 +8,11 @@
 struct figure {
     struct page *page;
     const struct trend *trend;
-    struct unit unit;
+    struct quantity_unit unit;
     bool has_bars; /* which are stacked; or else it has lines */
     bool has_keys; /* or else it has only the whole */
     size_t layer_count;
-    struct layer {
+    struct figure_layer {
         const struct curve *curve;
         struct bytes label;
         const char *colour;

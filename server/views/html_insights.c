@@ -5,7 +5,8 @@
 #include "server/views/quantity.h"
 #include "server/views/terminal_cells.h"
 
-#define MAX_VALUES 100 /* of a facet, whatever --top says */
+#define MAX_VALUES 100        /* of a facet, whatever --top says */
+#define NARROW_VALUE_BYTES 48 /* a facet with a longer value takes the page's whole width */
 
 /* A row of a table, under the name in the page's text. */
 static void add_part(struct page *page, const char *class, uint64_t part, uint64_t whole)
@@ -48,8 +49,8 @@ static void add_figures(struct page *page, const struct listed_facet *facet)
 {
     static const char *const names[FACET_FIGURES] = {"lowest", "median", "90th percentile", "99th percentile",
                                                      "highest"};
-    struct unit unit =
-        facet->is_in_seconds ? (struct unit){.duration_ns = SECOND_NS} : unit_of_name(facet->field);
+    struct quantity_unit unit =
+        facet->is_in_seconds ? (struct quantity_unit){.duration_ns = SECOND_NS} : unit_of_name(facet->field);
     struct buffer *out = page->report.out;
     for (size_t i = 0; i < FACET_FIGURES; i++) {
         if (!insights_shows_figure(facet, i))
@@ -62,12 +63,20 @@ static void add_figures(struct page *page, const struct listed_facet *facet)
     }
 }
 
+static bool has_long_value(const struct facet_list *list, const struct listed_facet *facet, size_t count)
+{
+    while (count > 0 && facet_list_value(list, facet, count - 1)->text.size <= NARROW_VALUE_BYTES)
+        count--;
+    return count > 0;
+}
+
 static void add_facet(struct page *page, const struct facet_list *list, const struct listed_facet *facet)
 {
     struct buffer *out = page->report.out;
     size_t count = insights_values_worth_showing(list, facet);
+    buffer_add_text(out, has_long_value(list, facet, count) ? "<section class=\"long\">" : "<section>");
     text_add_escaped(&page->text, facet->field);
-    html_move_between(out, "<section><h3>", &page->text, "</h3><p class=\"note\">");
+    html_move_between(out, "<h3>", &page->text, "</h3><p class=\"note\">");
     if (facet->distinct == FACET_TOO_MANY)
         buffer_add_text(out, "too many");
     else

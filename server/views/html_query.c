@@ -17,7 +17,7 @@ void html_add_title(struct page *page, const struct summary *summary)
     if (heading->query->title)
         buffer_add_text(&page->text, heading->query->title);
     else
-        plain_add_title(&page->text, heading, summary->table);
+        plain_add_title(&page->text, &heading->schema, summary->table);
     buffer_add_text(&page->text, report_is_shard(&page->report) ? " (one shard)" : "");
     html_move_text(page->report.out, &page->text);
 }
@@ -75,7 +75,7 @@ static void add_files(struct page *page, const struct summary *summary)
         add_names(text, paths);
     buffer_add_text(text, paths->count > 0 ? " (" : "");
     cells_add_count(text, summary->statuses[STATUS_OK], true);
-    buffer_add_text(text, summary->statuses[STATUS_OK] == 1 ? " file read in full" : " files read in full");
+    buffer_add_text(text, summary->statuses[STATUS_OK] == 1 ? " file counted" : " files counted");
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++) {
         if (summary->statuses[status] > 0)
             buffer_printf(text, ", %" PRIu64 " %s", summary->statuses[status], status_name(status));

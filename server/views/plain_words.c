@@ -117,6 +117,12 @@ void plain_add_period(struct buffer *out, struct period period)
     }
 }
 
+void plain_add_interval(struct buffer *out, struct period period, bool adds_up)
+{
+    buffer_add_text(out, adds_up ? " per " : " in each ");
+    plain_add_period(out, period);
+}
+
 void plain_add_time(struct buffer *out, int64_t time_ns, const struct zone *zone)
 {
     const struct timeline clock = {zone, .period.seconds = time_ns % (MINUTE_S * SECOND_NS) ? 1 : MINUTE_S};
@@ -134,31 +140,38 @@ static void add_measures(struct buffer *out, const struct schema *schema)
         buffer_printf(out, " and %zu more measures", count - named);
 }
 
-void plain_add_title(struct buffer *out, const struct heading *heading, const struct table *table)
+/* Whether it has no groups, and no measure but the number of events. */
+static bool only_counts_events(const struct schema *schema)
 {
-    const struct schema *schema = &heading->schema;
-    const struct example_options *examples = &heading->query->events.examples;
-    FOR_EACH_EXPRESSION (expression, heading->query) {
-        if (expression->role == ROLE_EXPLAIN && schema->key_count == 0) {
+    return schema->key_count == 0 && schema->measure_count <= 1 &&
+           (schema->measure_count == 0 || schema->measures->kind == MEASURE_EVENTS);
+}
+
+static void add_title_of_events(struct buffer *out, const struct query *query)
+{
+    const struct example_options *examples = &query->events.examples;
+    FOR_EACH_EXPRESSION (expression, query) {
+        if (expression->role == ROLE_EXPLAIN) {
             buffer_printf(out, "What sets events with %s apart", excerpt_of(expression->source).text);
             return;
         }
     }
+    buffer_add_text(out, query->events.has_facets ? "What is in the events"
+                         : examples->first        ? "The earliest events"
+                         : examples->last         ? "The latest events"
+                                                  : "Events");
+}
+
+void plain_add_title(struct buffer *out, const struct schema *schema, const struct table *table)
+{
     if (schema->lists_fields) {
         buffer_add_text(out, "The fields of each file");
-    } else if (schema->measure_count == 0) {
-        buffer_add_text(out, examples->first  ? "The earliest events"
-                             : examples->last ? "The latest events"
-                                              : "Events");
+    } else if (only_counts_events(schema)) {
+        add_title_of_events(out, schema->query);
     } else {
         add_measures(out, schema);
-        if (schema->has_periods && table) {
-            buffer_add_text(out, " per ");
-            plain_add_period(out, table->period);
-        }
+        if (schema->has_periods && table)
+            plain_add_interval(out, table->period, schema_adds_up(schema, 0));
         plain_add_keys(out, schema);
-        buffer_add_text(out, heading_has_facets(heading) && schema->key_count == 0
-                                 ? ", with the commonest values of each field"
-                                 : "");
     }
 }

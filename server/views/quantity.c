@@ -27,26 +27,26 @@ static const struct multiple_row durations_ns[] = {
     {"ns", 1, 0},     {"µs", 1e3, 1},   {"ms", 1e6, 1},   {"s", 1e9, 1},
     {"min", 60e9, 2}, {"h", 3600e9, 2}, {"d", 864e11, 2}, {0}};
 
-struct unit unit_of_name(struct bytes name)
+struct quantity_unit unit_of_name(struct bytes name)
 {
     /* Neither "bytes_per_s" nor "kiloBytes" is in the unit that it ends with. */
     if (name_has_word(name, "per k m g t kilo mega giga tera") || bytes_contain_one_of(name, "/"))
-        return (struct unit){0};
+        return (struct quantity_unit){0};
     uint64_t duration_ns = layout_unit_of_name(name);
     if (name_has_word(name, "bytes"))
-        return (struct unit){.is_bytes =
-                                 !duration_ns && !name_has_word(name, "rate ratio share percent pct")};
-    return (struct unit){.duration_ns = duration_ns};
+        return (struct quantity_unit){.is_bytes = !duration_ns &&
+                                                  !name_has_word(name, "rate ratio share percent pct")};
+    return (struct quantity_unit){.duration_ns = duration_ns};
 }
 
-struct unit unit_of_measure(const struct schema *schema, size_t measure)
+struct quantity_unit unit_of_measure(const struct schema *schema, size_t measure)
 {
     const struct measure *of = &schema->measures[measure];
-    return schema_is_count(schema, measure) ? (struct unit){.is_bytes = of->kind == MEASURE_BYTES}
+    return schema_is_count(schema, measure) ? (struct quantity_unit){.is_bytes = of->kind == MEASURE_BYTES}
                                             : unit_of_name(of->field);
 }
 
-struct multiple unit_multiple_for(struct unit unit, double number)
+struct multiple unit_multiple_for(struct quantity_unit unit, double number)
 {
     if (!unit.is_bytes && !unit.duration_ns)
         return (struct multiple){NULL, 1};
@@ -58,7 +58,7 @@ struct multiple unit_multiple_for(struct unit unit, double number)
     return (struct multiple){row->name, row->size / base};
 }
 
-void quantity_add(struct buffer *out, double number, struct unit unit)
+void quantity_add(struct buffer *out, double number, struct quantity_unit unit)
 {
     struct multiple multiple = unit_multiple_for(unit, number);
     double size = fabs(number / multiple.size);
@@ -71,7 +71,8 @@ void quantity_add(struct buffer *out, double number, struct unit unit)
         buffer_printf(out, " %s", multiple.name);
 }
 
-void quantity_add_value(struct buffer *out, struct value value, struct unit unit, const struct schema *schema)
+void quantity_add_value(struct buffer *out, struct value value, struct quantity_unit unit,
+                        const struct schema *schema)
 {
     if (value.type == VALUE_TIME)
         plain_add_time(out, value.time_ns, schema->zone);

@@ -6,13 +6,13 @@
 #include "server/result/value.h"
 
 /* Zeroed, it is none. */
-struct unit {
+struct quantity_unit {
     bool is_bytes;
     uint64_t duration_ns; /* or 0 */
 };
 
-struct unit unit_of_name(struct bytes name);
-struct unit unit_of_measure(const struct schema *schema, size_t measure);
+struct quantity_unit unit_of_name(struct bytes name);
+struct quantity_unit unit_of_measure(const struct schema *schema, size_t measure);
 
 /* A multiple of a unit, such as MiB. */
 struct multiple {
@@ -20,12 +20,12 @@ struct multiple {
     double size;      /* in that unit */
 };
 /* The one that suits `number`. */
-struct multiple unit_multiple_for(struct unit unit, double number);
+struct multiple unit_multiple_for(struct quantity_unit unit, double number);
 
 /* Adds it with three digits, or with all that stand before the point. */
-void quantity_add(struct buffer *out, double number, struct unit unit);
+void quantity_add(struct buffer *out, double number, struct quantity_unit unit);
 /* The same for any value, of which only a number is rounded. A text is escaped. */
-void quantity_add_value(struct buffer *out, struct value value, struct unit unit,
+void quantity_add_value(struct buffer *out, struct value value, struct quantity_unit unit,
                         const struct schema *schema);
 
 #endif

@@ -1,14 +1,12 @@
-"""The chart on a terminal, and the page of --format html. tests/browser looks at the page's layout."""
+"""The chart on a terminal."""
 
 import json
 import re
 import unicodedata
-from html.parser import HTMLParser
 
 import pytest
 
 from daemon import Daemon, public_directory
-from programs import run
 from terminals import terminal
 
 START = 1772323200  # 2026-03-01
@@ -88,35 +86,6 @@ def test_without_utf8_it_is_ascii(tmp_path, monkeypatch):
         assert text.isascii() and "#" in text and "Mar 2" in text
 
 
-class Page(HTMLParser):
-    def __init__(self, *args):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(run("--format", "html", *args).stdout.decode())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        assert not [name for name, _ in attributes if name.startswith("on") or name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.texts += [data.strip()] if data.strip() else []
-
-
-def test_the_page_has_the_chart_the_groups_and_the_examples_as_text(tmp_path):
-    log = write_log(tmp_path / "<i>", [(0, HOSTILE[1]), (7200, HOSTILE[1])])
-    page = Page("--every", "1h", "--by", "k", "--show", 1, "--where", "k!=<u>", log)
-    assert page.tags.count("rect") == 2 and not {"script", "i", "u"} & set(page.tags)
-    assert "2026-03-01T01:00:00Z" in page.texts and page.texts.count(HOSTILE[1]) == 3
-    assert log.read_text().split("\n")[0] in page.texts and f"{log}, line 1" in page.texts
-
-
-def test_the_page_of_a_plain_count_says_first_what_is_missing(tmp_path):
-    (tmp_path / "a").write_text("1\n2\n")
-    texts = Page(tmp_path / "a", tmp_path / "gone").texts
-    assert texts[2] == "This result is not complete" and "gone: unreadable" in texts[3]
-    assert texts[texts.index(str(tmp_path / "a")) + 1 :][:2] == ["ok", "2"]
-
-
 def test_a_daemon_s_result_is_drawn_the_same():
     with public_directory() as root, Daemon(root) as daemon:
         words = [
@@ -127,4 +96,3 @@ def test_a_daemon_s_result_is_drawn_the_same():
             write_log(root / "a", [(900 * i, "abcd"[i % 4]) for i in range(99)]),
         ]
         assert screen("--server", daemon.address, *words) == screen(*words)
-        assert Page("--server", daemon.address, *words).texts == Page(*words).texts

@@ -212,7 +212,7 @@ def test_a_stored_result_is_shown_as_a_new_one_is(asked):
     for form in ("text", "jsonl", *["csv"] * ({"--context", "--events", "--by"}.isdisjoint(asked))):
         assert run("--merge", "--format", form, "whole.json").stdout == run("--format", form, *asked).stdout
     pages = [printed("--format", "html", *args) for args in (["--merge", "whole.json"], asked)]
-    assert len({page.split("<h2>Examples")[1] for page in pages}) == 1
+    assert len({page.split("<h2>Examples")[1].split("<footer>")[0] for page in pages}) == 1
 
 
 def test_shards_that_sought_other_events_are_refused():

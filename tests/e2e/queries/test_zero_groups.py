@@ -59,7 +59,7 @@ def test_every_format_has_them():
     question = ["--by=k", "--sum=v", "log"]
     assert printed(*question).split() == "sum:v k 3 b 0 a -2 d - c 1 total".split()
     assert printed("--format=csv", *question) == "k,sum:v\nb,3\na,0\nd,-2\nc,\n"
-    cells = re.findall(r'<td class="key">(\w)<td class="number">(.*)', printed("--format=html", *question))
+    cells = re.findall(r'<td class="key">(\w)<td class="number">([^<]*)', printed("--format=html", *question))
     assert cells == [("b", "3"), ("a", "0"), ("d", "-2"), ("c", "-")]
     series = re.findall(
         r'hayrake_result_(\w+){measure="sum:v",k="(\w)"} (.*)', printed("--format=prometheus", *question)
@@ -75,7 +75,7 @@ def test_a_period_whose_sum_is_zero_differs_from_one_without_events():
     assert [line.split(",")[1] for line in printed("--format=csv", *question).split()[1:]] == [*"50", "", "0"]
     assert [line.split()[0] for line in printed(*question).splitlines()[1:-1]] == [*"50-0"]
     bars = re.findall(r"<title>2026-03-01 (.*?)</title></rect>", printed("--format=html", *question))
-    assert bars == ["10:00: 5", "10:01: 0", "10:03: 0"]
+    assert bars == ["10:00: 5", "10:01: 0", "10:02", "10:03: 0"]
     assert [group[-1] for group in groups(count("--by=k", "--top=1", *question))] == [5, 0, 0]
 
 

@@ -46,6 +46,8 @@ def write_log(path, keys):
     for _ in range(5000):
         second = chance.gauss(50000, 2000) if chance.random() < 0.2 else chance.uniform(0, 86400)
         events.append({"ts": START + int(second), "k": keys[chance.randint(0, chance.randrange(len(keys)))]})
+    for event in events:
+        event["size_bytes"] = chance.randrange(1000000 if event["k"] == keys[-1] else 1000)
     path.write_text("".join(json.dumps(event, ensure_ascii=False) + "\n" for event in events))
     return path
 
@@ -73,21 +75,30 @@ def overlap(a, b):
 def test_the_page_is_legible_and_inert(name, width, tmp_path):
     keys = KEYS[name]
     log = write_log(tmp_path / "a.log", keys)
-    page = lay_out(tmp_path, name, width, "--every", "15m", "--by", "k", "--show", 3, log)
+    query = (
+        "--every 15m --by k --events --max size_bytes --facets --explain size_bytes>900000 --show 3".split()
+    )
+    page = lay_out(tmp_path, name, width, *query, "--title", HOSTILE[0], log)
 
     assert page["neededWidth"] <= page["width"] == width
     assert not {"script", "img", "link", "iframe", "a", "object"} & set(page["tags"])
     assert page["tags"].count("style") == 1
     assert not [name for name in page["attributes"] if name.startswith("on") or name in ("src", "href")]
-    assert set(page["series"]) == set(page["keys"]) == {ESCAPED.get(key, key) for key in keys}
+    assert set(page["keys"]) == {ESCAPED.get(key, key) for key in keys}
+    assert page["title"] == page["heading"] == HOSTILE[0]
+    assert len(page["legend"]) == 2 * min(len(keys), 8) + (len(keys) > 1)
+    assert all(key in page["keys"] or "..." in key or key in ("(other)", "(all)") for key in page["legend"])
     assert page["examples"] == log.read_text().split("\n")[:3]
 
-    assert len(page["panels"]) == len(keys)
-    assert sum(":" in label["text"] for label in page["panels"][-1]["labels"]) >= 3
-    for panel in page["panels"]:
-        assert panel["bars"] and all(bar["right"] - bar["left"] >= 1 for bar in panel["bars"])
-        assert all(0 <= label["left"] and label["right"] <= width for label in panel["labels"])
-        assert not [pair for pair in itertools.combinations(panel["labels"], 2) if overlap(*pair)]
+    assert len(page["charts"]) == (3 if len(keys) > 1 else 2)
+    for chart in page["charts"]:
+        assert sum(":" in label["text"] for label in chart["labels"]) >= 3
+        assert len(chart["columns"]) == 96
+        assert all(column["right"] - column["left"] >= 1 for column in chart["columns"])
+        assert all(
+            0 <= part["left"] and part["right"] <= width for part in chart["labels"] + chart["columns"]
+        )
+        assert not [pair for pair in itertools.combinations(chart["labels"], 2) if overlap(*pair)]
 
 
 def test_what_is_missing_comes_first(tmp_path):
