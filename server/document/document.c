@@ -26,6 +26,8 @@ struct reading {
     struct buffer early; /* the values that came before the heading was whole, each after its key's index */
     struct listed_rows listed;
     struct values other;
+    struct table *other_by_period;
+    struct period period; /* that `auto` has chosen */
     uint64_t group_count;
     bool is_complete;
 };
@@ -267,6 +269,23 @@ static bool check_state(struct reading *reading)
            (!heading_has_verdict(heading) || require(reading, "failures"));
 }
 
+static void take_other_by_period(struct document_parser *parser, void *into)
+{
+    if (parser->schema->key_count > 1 && schema_key_is_time(parser->schema, 0))
+        groups_type.take(parser, into);
+    else
+        parser_skip(parser, NULL);
+}
+
+static void take_period(struct document_parser *parser, void *into)
+{
+    struct period *period = into;
+    struct document_token token = parser_next(parser);
+    if (token.type != TOKEN_STRING || !period_parse(token.text, period, &(struct error){0}) ||
+        period->is_auto)
+        (void)parser_refuse(parser);
+}
+
 static bool check_groups(struct reading *reading)
 {
     struct document_parser *parser = &reading->parser;
@@ -283,7 +302,12 @@ static bool check_groups(struct reading *reading)
     table->has_other = has_top;
     table->other = reading->other;
     reading->other = (struct values){0};
+    if (table->period.is_auto && (reading->period.seconds || reading->period.months))
+        table->period = reading->period;
     table_store_end(table);
+    if ((table->other_by_period = reading->other_by_period))
+        table->other_by_period->period = table->period;
+    reading->other_by_period = NULL;
     return (has_top ? table->row_count <= table->group_count : table->row_count == table->group_count) ||
            parser_fail(parser, "it lists %zu groups, but \"group_count\" says %" PRIu64, table->row_count,
                        table->group_count);
@@ -313,6 +337,8 @@ static bool take_and_check(struct reading *reading)
     static const struct key_type version_type = {"a count", take_version},
                                  statuses_type = {"an object", take_statuses},
                                  kept_groups_type = {"a list", take_groups},
+                                 other_by_period_type = {"a list", take_other_by_period},
+                                 period_type = {"a period", take_period},
                                  shard_type = {"an object", take_shard},
                                  kept_state_type = {"a string", take_state},
                                  warnings_type = {"a list of strings", take_warnings},
@@ -331,6 +357,8 @@ static bool take_and_check(struct reading *reading)
         {"groups", &kept_groups_type, .into = reading},
         {"group_count", &count_type, .into = &reading->group_count},
         {"other", &values_type, .into = &reading->other},
+        {"other_by_period", &other_by_period_type, .into = (void *)&reading->other_by_period},
+        {"period", &period_type, .into = &reading->period},
         {"examples", &examples_type, .into = &summary->examples},
         {"facets", &facets_type, .into = &summary->facets},
         {"explain", &explanation_type, .into = &summary->explanation},
@@ -383,5 +411,6 @@ struct result *document_read(struct token_source *source, const struct query *as
     buffer_fini(&reading.early);
     free(reading.listed.sums);
     values_fini(&reading.other);
+    table_free(reading.other_by_period);
     return good ? result : NULL;
 }

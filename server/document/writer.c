@@ -147,6 +147,13 @@ static void add_groups(struct report *report, const struct table *table)
     emitter->breaks_line = true;
     if (table->has_other)
         add_values(report, "other", &table->other);
+    if (table->other_by_period) {
+        emit_list(emitter, "other_by_period");
+        add_each_group(report, table->other_by_period);
+        emit_end(emitter);
+    }
+    if (report->schema->period.is_auto)
+        emit_text(emitter, "period", bytes_of(period_text_of(table->period).text));
     emit_count(emitter, "group_count", table->group_count);
 }
 

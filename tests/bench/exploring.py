@@ -36,7 +36,9 @@ def answer(output: str) -> Answer:
     total = result["total"]["events"]
     is_view = "groups" in result
     if is_view:
-        drawn = sum(group["counts"]["events"] for group in result["groups"])
+        drawn = sum(
+            group["counts"]["events"] for group in result["groups"] + result.get("other_by_period", [])
+        )
         if drawn != total or len(result["examples"]) != EVENTS:
             raise Failed(f"the view has {drawn} of {total} events, and lists {len(result['examples'])}")
     return [result["complete"], total, result["facets"]]
