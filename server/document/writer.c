@@ -152,7 +152,7 @@ static void add_groups(struct report *report, const struct table *table)
         add_each_group(report, table->other_by_period);
         emit_end(emitter);
     }
-    if (report->schema->period.is_auto)
+    if (report->schema->period.is_auto && !table->has_guessed_period)
         emit_text(emitter, "period", bytes_of(period_text_of(table->period).text));
     emit_count(emitter, "group_count", table->group_count);
 }

@@ -227,6 +227,7 @@ void table_store_end(struct table *table)
 {
     if (!table->period.is_auto)
         return;
+    table->has_guessed_period = true;
     int64_t first_ns = table->row_count ? table_time_of(table, 0) : 0, last_ns = first_ns;
     for (size_t i = 1; i < table->row_count; i++) {
         int64_t time_ns = table_time_of(table, i);

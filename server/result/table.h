@@ -14,10 +14,11 @@
 struct table {
     const struct schema *schema;
     size_t row_count;
-    uint64_t group_count; /* before the cut */
-    struct period period; /* with periods: their length, which is chosen by now even for `auto` */
-    bool has_other;       /* it has a `top` */
-    struct values other;  /* the measures of all that was cut */
+    uint64_t group_count;    /* before the cut */
+    struct period period;    /* with periods: their length, which is chosen by now even for `auto` */
+    bool has_guessed_period; /* from the rows of a document that did not state it */
+    bool has_other;          /* it has a `top` */
+    struct values other;     /* the measures of all that was cut */
     /* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if
      * nothing was cut, or if that is not known. */
     struct table *other_by_period;

@@ -153,6 +153,10 @@ def test_the_rest_is_drawn_only_where_it_is_exact(tmp_path):
     assert len(means.legend) == 7 and "Only the 7 largest keys" in means.notes
 
     run("--format=json", "--top=2", "--output", stored, *query)
+    assert [len(chart.legend) for chart in Report("--merge", stored).charts] == [0, 3, 3]
+    result = json.loads(stored.read_text())
+    del result["other_by_period"]
+    stored.write_text(json.dumps(result))
     assert [len(chart.legend) for chart in Report("--merge", stored).charts] == [2, 2]
 
 

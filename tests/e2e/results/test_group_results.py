@@ -6,8 +6,9 @@ import json
 import os
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -152,9 +153,31 @@ def test_a_daemon_refuses_partial_groups_in_a_form_that_cannot_say_so(folder):
 @pytest.mark.parametrize("names", [["shard-1.json", "shard-0.json"], ["whole.json"], ["mergeable.json"]])
 def test_stored_results_of_version_2_always_open(names):
     stored = ROOT / "tests" / "stored" / "results-v2"
-    assert count("--merge", *[stored / name for name in names]) == json.loads(
+    result, whole = count("--merge", *[stored / name for name in names]), json.loads(
         (stored / "whole.json").read_bytes()
     )
+    assert {key: result[key] for key in whole} == whole
+    assert result.keys() - whole.keys() == (
+        set() if names == ["whole.json"] else {"other_by_period", "period"}
+    )
+
+
+def test_the_other_groups_of_each_period_and_the_period_of_auto():
+    events = [
+        (minute, "abcde"[(minute + n) % 5 if n > 2 else 0]) for minute in range(40) for n in range(minute % 6)
+    ]
+    write("log", "".join(f"time=2026-03-01T10:{minute:02}:00Z k={k}\n" for minute, k in events).encode())
+    query = "--tz=UTC", "--every=auto", "--by=k", "--top=1"
+    result = count(*query, "log")
+    others = Counter(f"2026-03-01T10:{minute:02}:00Z" for minute, k in events if k != "a")
+    assert result["period"] == "1m"
+    assert result["other_by_period"] == [
+        {"key": [time, None], "counts": {"events": n}} for time, n in others.items()
+    ]
+    write("stored.json", json.dumps(result).encode())
+    assert count("--merge", "stored.json") == result
+    with Daemon(Path.cwd()) as daemon:
+        assert count("--server", daemon.address, *query, "log") == result
 
 
 def test_a_negative_number_in_csv_has_no_apostrophe():

@@ -73,7 +73,9 @@ def without_warnings(result):
 @pytest.mark.parametrize("pattern", ["shard-*", "whole", "mergeable"])
 @pytest.mark.parametrize("name", [*COUNT_QUERIES, *EVENT_QUERIES])
 def test_stored_results_give_the_whole_result(name, pattern):
-    assert count("--merge", *stored(name, pattern)) == whole_of(name)
+    result = count("--merge", *stored(name, pattern))
+    result.pop("other_by_period", None)  # The releases that wrote them had no such key.
+    assert result == whole_of(name)
 
 
 def test_the_stored_results_hold_each_kind_of_content():
