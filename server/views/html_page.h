@@ -31,7 +31,7 @@ void html_add_findings(struct page *page, const struct summary *summary);
 void html_add_facets(struct page *page, const struct summary *summary);
 void html_add_examples(struct page *page, const struct examples *examples);
 /* Every group, or every file that html_keep_file() was given, with exact figures. */
-void html_add_groups(struct page *page, const struct table *table);
+void html_add_groups(struct page *page, const struct table *groups);
 void html_add_files(struct page *page);
 void html_add_command(struct page *page);
 
