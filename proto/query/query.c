@@ -399,12 +399,11 @@ static bool settle_file_list(struct query *query, struct error *error)
     return query_add_measure(query, (struct measure){.kind = MEASURE_BYTES}, error);
 }
 
-/* A client's words name no format, since it shows the result itself. */
 bool query_check_title(const struct query *query, struct error *error)
 {
     if (query->title && !query->title[0])
         return error_set(error, "--title needs a text; leave it out for a title made from the query");
-    return !query->title || query->format == FORMAT_HTML || query->format == FORMAT_UNSET ||
+    return !query->title || query->format == FORMAT_HTML ||
            error_set(error, "--title needs --format html, since no other format has a place for one");
 }
 

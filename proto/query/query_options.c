@@ -424,8 +424,7 @@ const struct option_spec query_options[] = {
      FLAG(total_only, SCOPE_PRESENTATION), .heading = "The result"},
     {"format", 0, "text|json|csv|prometheus|html|jsonl", "the form of the result", option_choice,
      FIELD(format), .scope = SCOPE_LOCAL},
-    {"title", 0, "TEXT", "the title of the report that --format html writes",
-     TEXT(title, SCOPE_PRESENTATION)},
+    {"title", 0, "TEXT", "the title of the report that --format html writes", TEXT(title, SCOPE_LOCAL)},
     {"timeout", 0, "SECONDS", "stop then; what was not finished is cancelled", option_seconds,
      FIELD(timeout_ms), 1, MAX_TIMEOUT_MS, .scope = SCOPE_EXECUTION, write_seconds},
 

@@ -204,6 +204,16 @@ struct table *table_new_cut(struct table *table, uint64_t top)
     return NULL;
 }
 
+struct table *table_new_of_periods(const struct table *table)
+{
+    struct table *made = allocate(table->schema, NULL, table->period);
+    if (made && (made->groups = made->own_groups = regroup_all(table, NULL, KEEP_PERIOD)) &&
+        collect(made, false))
+        return made;
+    table_free(made);
+    return NULL;
+}
+
 struct table *table_new_stored(const struct schema *schema)
 {
     return allocate(schema, NULL, schema->period);

@@ -50,6 +50,8 @@ struct table *table_new(const struct schema *schema, const struct groups *groups
 /* The same groups with another `top`, which is not 0. It ends any cursor of `table`. NULL when out of memory,
  * or if the table has no `groups`. */
 struct table *table_new_cut(struct table *table, uint64_t top);
+/* A row for each period of a table that has `groups`, whose other keys are null. NULL when out of memory. */
+struct table *table_new_of_periods(const struct table *table);
 void table_free(struct table *table);
 
 /* A table that is read from a document is given copies of its rows in order, with keys as key.h joins them.

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "server/result/groups/groups.h"
 #include "server/views/strands.h"
 #include "server/views/terminal_cells.h"
 
@@ -32,30 +31,10 @@ static void on_row(void *context, size_t place, const struct table_row *row)
     }
 }
 
-/* Joins the groups of each period, under a key whose other parts are null. */
-static bool join_keys(const struct table *table, struct groups *joined)
-{
-    struct buffer key = {0};
-    struct groups_cursor cursor = {0};
-    bool good = true;
-    for (const struct group *group; good && (group = groups_next(table->groups, &cursor));) {
-        struct bytes parts = group_key(table->groups, group), period = {0};
-        (void)key_take_part(&parts, &period);
-        buffer_truncate(&key, 0);
-        for (size_t i = 0; i < table->schema->key_count; i++)
-            key_add_part(&key, i == 0 ? period : (struct bytes){0});
-        struct group *target = key.failed ? NULL : groups_find(joined, buffer_bytes(&key));
-        good = target && groups_combine(joined, target, group);
-    }
-    buffer_fini(&key);
-    return good;
-}
-
 /* The whole of a measure that does not add up follows only from the state of the groups. */
 static bool add_wholes(struct trends *trends, const struct table *table)
 {
-    struct groups *joined = groups_new(table->schema->shape, NULL);
-    struct table *periods = joined && join_keys(table, joined) ? table_new(table->schema, joined, 0) : NULL;
+    struct table *periods = table_new_of_periods(table);
     struct table_cursor cursor;
     if (periods)
         table_cursor_init(&cursor, periods, false);
@@ -67,7 +46,6 @@ static bool add_wholes(struct trends *trends, const struct table *table)
     }
     bool good = periods && !periods->has_lost_values;
     table_free(periods);
-    groups_free(joined);
     return good;
 }
 

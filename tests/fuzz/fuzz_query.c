@@ -90,7 +90,6 @@ static void require_same_question(const struct query *a, const struct query *b)
     buffer_fini(&first);
     buffer_fini(&second);
     REQUIRE(a->follow == b->follow && a->total_only == b->total_only && a->no_cache == b->no_cache);
-    REQUIRE(strcmp(a->title ? a->title : "", b->title ? b->title : "") == 0);
     REQUIRE(a->histogram == b->histogram && a->timeout_ms == b->timeout_ms);
     REQUIRE(memcmp(&a->shard, &b->shard, sizeof a->shard) == 0);
     REQUIRE(memcmp(&a->limits, &b->limits, sizeof a->limits) == 0);
