@@ -124,10 +124,11 @@ static void fail(struct fleet *fleet, struct fleet_member *member, const char *c
     hang_up(fleet, member);
 }
 
-/* One slow daemon must not hold up the result of the others. A lone one is worth waiting for. */
+/* One slow daemon must not hold up the result of the others. A lone one is worth waiting for, as
+ * long as a second signal can end the wait. */
 static void expect_answer(const struct fleet *fleet, struct fleet_call *call, uint64_t after_ms)
 {
-    if (fleet->request.names_servers)
+    if (fleet->request.names_servers || (fleet->was_interrupted && fleet->request.stop_reason))
         call->deadline_ns = call->clock_ns + after_ms * NS_PER_MS + GRACE_NS;
 }
 
@@ -184,8 +185,10 @@ static void on_refusal(struct fleet *fleet, struct fleet_member *member, struct 
     (void)client_link_explain(&member->call->link, text, &cause);
     bool is_wrong = bytes_start_with(text, bytes_of("ERR ")),
          declines = is_wrong && fleet->request.names_servers;
-    if (is_wrong && fleet->request.is_wrong)
-        *fleet->request.is_wrong = true;
+    if (fleet->request.blame)
+        *fleet->request.blame = is_wrong                                    ? BLAME_QUERY
+                                : bytes_start_with(text, bytes_of("BUSY ")) ? BLAME_LOAD
+                                                                            : BLAME_DAEMON;
     if (declines)
         decline(fleet, cause.text);
     error_write(&detail, "%s%s", declines ? "the daemon refused the query: " : "", cause.text);
@@ -293,7 +296,9 @@ static void advance(struct fleet *fleet, struct fleet_member *member)
     if (client_link_partial_bytes(&call->link) > partial_bytes)
         call->grew_ns = call->clock_ns;
     if (is_late(call))
-        fail(fleet, member, "the daemon did not answer in the time allowed by --timeout");
+        fail(fleet, member,
+             fleet->was_interrupted ? "the daemon did not answer once the query was cancelled"
+                                    : "the daemon did not answer in the time allowed by --timeout");
 }
 
 static void start_next(struct fleet *fleet)

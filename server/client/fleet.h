@@ -6,6 +6,13 @@
 #include "server/client/servers.h"
 #include "server/result/result.h"
 
+/* Why a query has no result. */
+enum fleet_blame {
+    BLAME_DAEMON,
+    BLAME_QUERY,
+    BLAME_LOAD
+};
+
 struct fleet_request {
     const struct query *query; /* with no paths, the daemons are only greeted */
     const struct link_credentials *credentials;
@@ -28,8 +35,8 @@ struct fleet_request {
     /* Each of these may be NULL. */
     void (*on_live)(void *context); /* once, when the tails have sent their old events */
     const _Atomic(const char *)
-        *stop_reason; /* stands in for SIGINT and SIGTERM, which are then not caught */
-    bool *is_wrong;   /* set if a daemon has called the query wrong */
+        *stop_reason;        /* stands in for SIGINT and SIGTERM, which are then not caught */
+    enum fleet_blame *blame; /* set when a daemon refuses the query */
 };
 
 /* Returns once every daemon has answered or failed. The query and the servers outlive the result. NULL on

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "server/client/fleet.h"
 #include "server/expression/lowering.h"
 
 struct relay {
@@ -58,16 +57,16 @@ static void *ask(void *context)
     const struct job_request *job = &relay->request.work.job;
     const struct upstream *upstream = relay->request.upstream;
     struct error error;
-    bool is_wrong = !lowering_check(job->query, &error);
-    if (!is_wrong && server_list_look_up(&relay->servers, upstream->settings, &error))
+    enum fleet_blame blame = lowering_check(job->query, &error) ? BLAME_DAEMON : BLAME_QUERY;
+    if (blame != BLAME_QUERY && server_list_look_up(&relay->servers, upstream->settings, &error))
         relay->result = fleet_ask(
             &(struct fleet_request){job->query, upstream->credentials, relay->servers.items,
                                     relay->servers.count, servers_are_named(upstream->settings, job->query),
                                     &(struct string_list){0}, true, on_progress, on_example, on_warning,
-                                    relay, on_live, &relay->stop_reason, &is_wrong},
+                                    relay, on_live, &relay->stop_reason, &blame},
             &error);
     if (!relay->result) {
-        relay->request.on_failure(job->context, &error, is_wrong);
+        relay->request.on_failure(job->context, &error, blame);
         return NULL;
     }
     for (size_t i = 0; job->on_row && i < relay->result->rows.count; i++)

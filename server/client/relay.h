@@ -3,7 +3,7 @@
 #ifndef HAYRAKE_CLIENT_RELAY_H
 #define HAYRAKE_CLIENT_RELAY_H
 
-#include "server/client/servers.h"
+#include "server/client/fleet.h"
 #include "server/follow/tail.h"
 
 /* The daemons that every query goes to. */
@@ -18,8 +18,8 @@ struct relay_request {
     const struct upstream *upstream;
     /* In place of on_examples. */
     void (*on_example)(void *context, const struct example *example);
-    /* In place of on_done. Unless the query `is_wrong`, no daemon could answer it. */
-    void (*on_failure)(void *context, const struct error *error, bool is_wrong);
+    /* In place of on_done. */
+    void (*on_failure)(void *context, const struct error *error, enum fleet_blame blame);
 };
 
 struct relay;

@@ -55,13 +55,12 @@ static const struct option_spec service_options[] = {
     {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},
     {"listen", 0, "ADDR",
      "unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT; repeatable (default, without --http: hayrake.sock "
-     "in "
-     "$XDG_RUNTIME_DIR, else in /run/hayrake)",
+     "in $XDG_RUNTIME_DIR, else in /run/hayrake)",
      option_list, FIELD(addresses), 0, 64},
     {"http", 0, "ADDR", "serve the page and the HTTP API at an ADDR as of --listen; repeatable", option_list,
      FIELD(http_addresses), 0, 64},
     {"http-host", 0, "NAME", "a further name under which browsers reach --http; repeatable", option_list,
-     FIELD(site.host_names), 0, 256},
+     FIELD(site.host_names.given), 0, 256},
     {"socket-mode", 0, "MODE", "the permissions of Unix sockets (default 0660)", store_mode,
      FIELD(socket_mode), 0, 0777},
     {"token-file", 0, "FILE", "clients must give the token in FILE", option_text, FIELD(token_path), 0, 0},
@@ -176,11 +175,11 @@ bool settings_complete_site(struct daemon_settings *settings, struct error *erro
 {
     struct site *site = &settings->site;
     char name[PATH_MAX];
-    bool good = gethostname(name, sizeof name) != 0 || string_list_add(&site->host_names, bytes_of(name));
+    bool good = gethostname(name, sizeof name) != 0 || string_list_add(&site->host_names.own, bytes_of(name));
     for (size_t i = 0; good && i < settings->http_addresses.count; i++) {
         struct address address;
         if (address_parse(settings->http_addresses.items[i], &address, error) && !address.is_unix)
-            good = string_list_add(&site->host_names, bytes_of(address.host));
+            good = string_list_add(&site->host_names.own, bytes_of(address.host));
     }
     const struct string_list *paths =
         settings->served_paths ? &settings->served_paths->names : &settings->roots;

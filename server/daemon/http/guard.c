@@ -16,30 +16,30 @@ static struct bytes name_of(struct bytes host)
     return host;
 }
 
-static bool is_listed(struct bytes name, const struct string_list *names)
+static bool is_listed(struct bytes name, const struct string_list *hosts, bool with_port)
 {
-    for (size_t i = 0; i < names->count; i++) {
-        if (equal_in_any_case(name, name_of(names->items[i])))
+    for (size_t i = 0; i < hosts->count; i++) {
+        if (equal_in_any_case(name, with_port ? hosts->items[i] : name_of(hosts->items[i])))
             return true;
     }
     return false;
 }
 
-bool guard_check_host(const struct exchange *exchange, const struct string_list *names,
+bool guard_check_host(const struct exchange *exchange, const struct host_names *names,
                       struct refusal *refusal)
 {
     const char *host = exchange_header(exchange, "Host");
     struct bytes name = name_of(bytes_of(host ? host : "localhost")); /* every browser sends one */
     ip_address address;
     return ip_address_parse(name, &address) || equal_in_any_case(name, bytes_of("localhost")) ||
-           is_listed(name, names) ||
+           is_listed(name, &names->own, false) || is_listed(name, &names->given, false) ||
            refuse(refusal, "FORBIDDEN",
                   "'%s' is not a name of this server; use its address, or give hayraked that name with "
                   "--http-host",
                   excerpt_of(name).text);
 }
 
-bool guard_check_origin(const struct exchange *exchange, const struct string_list *names,
+bool guard_check_origin(const struct exchange *exchange, const struct host_names *names,
                         struct refusal *refusal)
 {
     const char *site = exchange_header(exchange, "Sec-Fetch-Site"),
@@ -50,7 +50,8 @@ bool guard_check_origin(const struct exchange *exchange, const struct string_lis
     } else if (origin) {
         struct bytes authority = bytes_of(origin);
         is_own = (bytes_take_prefix(&authority, "http://") || bytes_take_prefix(&authority, "https://")) &&
-                 host && (equal_in_any_case(authority, bytes_of(host)) || is_listed(authority, names));
+                 host &&
+                 (equal_in_any_case(authority, bytes_of(host)) || is_listed(authority, &names->given, true));
     }
     return is_own || refuse(refusal, "FORBIDDEN", "a page of another site may not use this API");
 }

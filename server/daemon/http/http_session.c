@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -13,8 +15,11 @@
 #include "server/daemon/http/response.h"
 #include "server/system/clock.h"
 
-/* The library's memory for one connection, which bounds a request's URL and headers. */
-#define HEAD_BYTES (32 * KIB)
+/* The library's memory for one connection. It holds a request's URL and headers, and then the head of the
+ * response too. If that does not fit, the library closes the connection without a word. */
+#define LIBRARY_BYTES (32 * KIB)
+#define HEAD_BYTES (28 * KIB)
+#define FIELD_BYTES 64 /* the library's note of one header, cookie or argument */
 #define PIECE_BYTES (16 * KIB)
 
 struct http_session {
@@ -23,6 +28,8 @@ struct http_session {
     int bridge;                /* this end, or -1 */
     void **library_context;    /* where the library keeps `exchange`; NULL unless it has the other end */
     struct reservation memory; /* the library's */
+    size_t answer_bytes;       /* at the front of the bridge: the rest of the responses that have ended */
+    size_t fresh_bytes;        /* of the input, since the last exchange ended */
     bool is_trusted;           /* it needs no token */
     bool has_input;            /* the library has bytes of a request that it has not handed over */
     bool has_more;             /* another run would move more bytes */
@@ -57,6 +64,42 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     }
 }
 
+static bool refuse_large_head(struct refusal *refusal)
+{
+    return refuse(refusal, "TOOLARGE", "the URL and the headers take more than %s; send long words with POST",
+                  excerpt_of_size(HEAD_BYTES).text);
+}
+
+/* The library reads into half of its memory at once, which later requests may fill, and keeps the cookies
+ * twice. */
+static size_t head_bytes_of(const struct exchange *exchange)
+{
+    struct MHD_Connection *connection = exchange->connection;
+    const char *cookies = exchange_header(exchange, "Cookie");
+    size_t size = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    size = MAX(size, LIBRARY_BYTES / 2);
+    static const enum MHD_ValueKind kinds[] = {MHD_HEADER_KIND, MHD_COOKIE_KIND, MHD_GET_ARGUMENT_KIND};
+    for (size_t i = 0; i < LENGTH_OF(kinds); i++)
+        size += FIELD_BYTES * (size_t)MHD_get_connection_values(connection, kinds[i], NULL, NULL);
+    return size + (cookies ? strlen(cookies) : 0);
+}
+
+static enum MHD_Result take_head(struct exchange *exchange, const struct site *site, const char *method,
+                                 const char *path)
+{
+    struct http_session *session = session_of(exchange);
+    exchange->phase = EXCHANGE_RECEIVING;
+    exchange->started_ns = clock_now_ns();
+    session->has_input = false;
+    if (head_bytes_of(exchange) <= HEAD_BYTES)
+        return routes_take_head(
+            exchange, site, &(struct request_head){method, path, session->is_trusted, session->base.has_tls});
+    struct refusal refusal;
+    (void)refuse_large_head(&refusal);
+    session_dismiss(exchange->session, &refusal);
+    return MHD_NO;
+}
+
 /* The library takes no response in the middle of a body, so the refusal goes around it. */
 static enum MHD_Result take_body(struct exchange *exchange, struct bytes piece)
 {
@@ -84,14 +127,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (!exchange)
         return MHD_NO;
     struct http_session *session = session_of(exchange);
-    if (exchange->phase == EXCHANGE_NONE) {
-        exchange->phase = EXCHANGE_RECEIVING;
-        exchange->started_ns = clock_now_ns();
-        session->has_input = false;
-        return routes_take_head(
-            exchange, server->site,
-            &(struct request_head){method, path, session->is_trusted, session->base.has_tls});
-    }
+    if (exchange->phase == EXCHANGE_NONE)
+        return take_head(exchange, server->site, method, path);
     if (exchange->phase == EXCHANGE_COUNTING)
         return respond_with_reply(exchange);
     struct bytes piece = {(const uint8_t *)upload, *upload_size};
@@ -110,7 +147,12 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     struct exchange *exchange = exchange_of(connection);
     if (!exchange)
         return;
-    exchange->session->exchanges++;
+    struct http_session *session = session_of(exchange);
+    int unread = 0;
+    if (exchange->phase == EXCHANGE_SENDING && ioctl(session->bridge, FIONREAD, &unread) == 0)
+        session->answer_bytes = (size_t)unread;
+    session->fresh_bytes = 0;
+    session->base.exchanges++;
     end_exchange(exchange);
 }
 
@@ -120,8 +162,8 @@ bool http_server_start(struct http_server *server, const struct site *site, stru
     server->library = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO, 0, NULL, NULL,
         on_request, server, MHD_OPTION_CONNECTION_LIMIT, UINT_MAX, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)HEAD_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
-        on_completed, NULL, MHD_OPTION_END);
+        (size_t)LIBRARY_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
     return server->library || error_set(error, "cannot start the HTTP server");
 }
 
@@ -157,7 +199,7 @@ static bool open_bridge(struct http_session *session, struct refusal *refusal)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
         return refuse(refusal, "BUSY", "cannot serve another connection: %s", strerror(errno));
-    (void)reservation_record(&session->memory, HEAD_BYTES);
+    (void)reservation_record(&session->memory, LIBRARY_BYTES);
     session->bridge = ends[0];
     session->is_trusted = session->base.access.is_granted;
     server->arriving = session;
@@ -194,6 +236,7 @@ static bool send_input(struct http_session *session, struct bytes *input)
         return false;
     *input = bytes_after(*input, (size_t)sent);
     session->has_input = true;
+    session->fresh_bytes += (size_t)sent;
     return true;
 }
 
@@ -206,9 +249,33 @@ static bool take_output(struct http_session *session, uint64_t limit)
         if (outbox_size(outbox) >= limit)
             return false;
         size = recv(session->bridge, piece, sizeof piece, 0);
-        buffer_add(&outbox->tail, (struct bytes){piece, size > 0 ? (size_t)size : 0});
+        struct bytes taken = {piece, size > 0 ? (size_t)size : 0};
+        buffer_add(&outbox->tail, taken);
+        session->answer_bytes -= MIN(session->answer_bytes, taken.size);
     }
     return true;
+}
+
+/* The library has closed its end. It refuses a request that it cannot parse in HTML, without the headers of
+ * every other response, or with no word at all. So that refusal is made anew. */
+static void take_last_output(struct http_session *session)
+{
+    struct buffer *tail = &session->base.outbox.tail;
+    size_t answers_end = tail->size + session->answer_bytes;
+    (void)take_output(session, UINT64_MAX);
+    session->base.state = SESSION_DISMISSED;
+    struct bytes rest = bytes_after(buffer_bytes(tail), MIN(answers_end, tail->size));
+    bool has_refused = bytes_take_prefix(&rest, "HTTP/1.1 ");
+    if (tail->failed || !(has_refused || (rest.size == 0 && session->fresh_bytes > 0)))
+        return;
+    bool is_large = has_refused
+                        ? bytes_start_with(rest, bytes_of("414")) || bytes_start_with(rest, bytes_of("431"))
+                        : session->fresh_bytes > HEAD_BYTES / FIELD_BYTES;
+    struct refusal refusal;
+    (void)(is_large ? refuse_large_head(&refusal)
+                    : refuse(&refusal, "ERR", "the request is not valid HTTP/1.1"));
+    buffer_truncate(tail, answers_end);
+    session_dismiss(&session->base, &refusal);
 }
 
 /* ---- The calls of a connection ---- */
@@ -244,18 +311,18 @@ static void pump(struct http_session *session, struct bytes *input)
     struct session *base = &session->base;
     if (exchange->is_suspended && has_news(exchange))
         resume(exchange);
-    bool has_sent = send_input(session, input);
+    (void)send_input(session, input);
     run_library(session);
+    if (base->state == SESSION_OPEN && !session->library_context)
+        take_last_output(session);
     if (base->state != SESSION_OPEN)
         return;
     /* While it sends, the library rests only when the bridge is full. */
     bool is_sending = exchange->phase == EXCHANGE_SENDING && !exchange->is_suspended;
-    bool is_drained = take_output(session, SESSION_LOW_BYTES);
-    session->has_more = !is_drained || is_sending || (has_sent && input->size > 0);
+    /* The run may have made room for input that the bridge did not take before. */
+    session->has_more = !take_output(session, SESSION_LOW_BYTES) || is_sending || send_input(session, input);
     base->is_tailing = exchange->request && exchange->request->is_tail;
     base->input_bytes = exchange->body.capacity;
-    if (is_drained && !session->library_context)
-        base->state = SESSION_DISMISSED;
 }
 
 static void run(struct session *base, struct bytes *input)

@@ -16,19 +16,25 @@ static void add_word(struct word_reading *reading, struct bytes word)
         reading->event = resp_request_add_word(reading->words, word, &reading->limits, &reading->error);
 }
 
-static bool read_body(struct token_source *source, void *context)
+static bool read_words(struct token_source *source, struct word_reading *reading)
 {
-    struct word_reading *reading = context;
     struct document_token token;
     if (source->next(source).type != TOKEN_MAP || (token = source->next(source)).type != TOKEN_STRING ||
         !bytes_equal(token.text, bytes_of("words")) || source->next(source).type != TOKEN_LIST)
         return false;
     while (reading->event == RESP_PARTIAL && (token = source->next(source)).type == TOKEN_STRING)
         add_word(reading, token.text);
-    if (source->is_out_of_memory)
-        reading->event = RESP_NO_MEMORY;
     return token.type == TOKEN_END && source->next(source).type == TOKEN_END &&
            source->next(source).type == TOKEN_NONE && !source->failed;
+}
+
+static bool read_body(struct token_source *source, void *context)
+{
+    struct word_reading *reading = context;
+    bool good = read_words(source, reading);
+    if (source->is_out_of_memory)
+        reading->event = RESP_NO_MEMORY;
+    return good;
 }
 
 static enum MHD_Result add_if_query(void *line, enum MHD_ValueKind kind, const char *key, size_t key_size,

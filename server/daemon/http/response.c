@@ -10,9 +10,9 @@ static unsigned status_of(const struct refusal *refusal)
     static const struct {
         const char *code;
         unsigned status;
-    } statuses[] = {{"NOAUTH", 401},   {"WRONGPASS", 401}, {"FORBIDDEN", 403},
-                    {"NOTFOUND", 404}, {"METHOD", 405},    {"INCOMPLETE", 422},
-                    {"FAILED", 422},   {"UPSTREAM", 502},  {"BUSY", 503}};
+    } statuses[] = {{"NOAUTH", 401},   {"WRONGPASS", 401}, {"FORBIDDEN", 403},  {"NOTFOUND", 404},
+                    {"METHOD", 405},   {"TOOLARGE", 413},  {"INCOMPLETE", 422}, {"FAILED", 422},
+                    {"UPSTREAM", 502}, {"BUSY", 503}};
     for (size_t i = 0; i < LENGTH_OF(statuses); i++) {
         if (strcmp(refusal->code, statuses[i].code) == 0)
             return statuses[i].status;
@@ -35,21 +35,15 @@ void refusal_add_json(struct buffer *out, const struct refusal *refusal, bool st
     buffer_fini(&emitter.scratch);
 }
 
-void refusal_add_http(struct buffer *out, const struct refusal *refusal)
-{
-    struct buffer body = {0};
-    refusal_add_json(&body, refusal, false);
-    unsigned status = status_of(refusal);
-    buffer_printf(out,
-                  "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Type: " CONTENT_TYPE_JSON
-                  "\r\nContent-Length: %zu\r\n\r\n%s",
-                  status, MHD_get_reason_phrase_for(status), body.size, buffer_text(&body));
-    buffer_fini(&body);
-}
+struct headers {
+    struct {
+        const char *name, *value; /* one with no value is not sent */
+    } items[11];
+};
 
-enum MHD_Result respond(struct exchange *exchange, struct response_head head, struct MHD_Response *response)
+static struct headers headers_of(struct response_head head)
 {
-    const char *const headers[][2] = {
+    return (struct headers){{
         {"Content-Type", head.content_type},
         {"Content-Security-Policy", head.policy ? head.policy : CLOSED_POLICY},
         {"Cross-Origin-Resource-Policy", "same-origin"},
@@ -57,18 +51,38 @@ enum MHD_Result respond(struct exchange *exchange, struct response_head head, st
         {"Cache-Control", head.tag ? "no-cache" : "no-store"},
         {"ETag", head.tag},
         {"Referrer-Policy", head.tag ? "same-origin" : NULL},
-        {"X-Accel-Buffering", exchange->events.is_open ? "no" : NULL}, /* for nginx in front */
+        {"X-Accel-Buffering", head.is_stream ? "no" : NULL}, /* for nginx in front */
         {"WWW-Authenticate", head.status == 401 ? "Bearer" : NULL},
-        {"Allow", head.status != 405 ? NULL
-                  : exchange->route  ? "GET, POST"
-                                     : "GET, HEAD"},
+        {"Allow", head.status == 405 ? head.methods : NULL},
         {"Retry-After", head.status == 503 ? "1" : NULL},
-    };
+    }};
+}
+
+void refusal_add_http(struct buffer *out, const struct refusal *refusal)
+{
+    struct buffer body = {0};
+    refusal_add_json(&body, refusal, false);
+    out->failed |= body.failed;
+    unsigned status = status_of(refusal);
+    buffer_printf(out, "HTTP/1.1 %u %s\r\nConnection: close\r\n", status, MHD_get_reason_phrase_for(status));
+    struct headers headers = headers_of((struct response_head){status, .content_type = CONTENT_TYPE_JSON});
+    for (size_t i = 0; i < LENGTH_OF(headers.items); i++) {
+        if (headers.items[i].value)
+            buffer_printf(out, "%s: %s\r\n", headers.items[i].name, headers.items[i].value);
+    }
+    buffer_printf(out, "Content-Length: %zu\r\n\r\n%s", body.size, buffer_text(&body));
+    buffer_fini(&body);
+}
+
+enum MHD_Result respond(struct exchange *exchange, struct response_head head, struct MHD_Response *response)
+{
     if (!response)
         return MHD_NO;
+    struct headers headers = headers_of(head);
     bool good = true;
-    for (size_t i = 0; good && i < LENGTH_OF(headers); i++)
-        good = !headers[i][1] || MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    for (size_t i = 0; good && i < LENGTH_OF(headers.items); i++)
+        good = !headers.items[i].value ||
+               MHD_add_response_header(response, headers.items[i].name, headers.items[i].value);
     good = good && MHD_queue_response(exchange->connection, head.status, response);
     MHD_destroy_response(response);
     exchange->phase = EXCHANGE_SENDING;
@@ -96,8 +110,9 @@ enum MHD_Result respond_with_refusal(struct exchange *exchange, const struct ref
     struct payload *body = payload_new(NULL);
     if (body)
         refusal_add_json(&body->content, refusal, false);
-    enum MHD_Result result = respond_with_payload(
-        exchange, (struct response_head){status_of(refusal), .content_type = CONTENT_TYPE_JSON}, body);
+    struct response_head head = {status_of(refusal), CONTENT_TYPE_JSON,
+                                 .methods = exchange->route ? "GET, POST" : "GET, HEAD"};
+    enum MHD_Result result = respond_with_payload(exchange, head, body);
     payload_release(body);
     return result;
 }

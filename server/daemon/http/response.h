@@ -9,8 +9,10 @@
 struct response_head {
     unsigned status;
     const char *content_type;
-    const char *policy; /* of content security; NULL allows nothing */
-    const char *tag;    /* with which a browser may keep it; NULL if it may not */
+    const char *policy;  /* of content security; NULL allows nothing */
+    const char *tag;     /* with which a browser may keep it; NULL if it may not */
+    const char *methods; /* that its path takes, for a 405 */
+    bool is_stream;
 };
 
 /* Each of these returns what libmicrohttpd's handler should. This one takes over `response`, which may be

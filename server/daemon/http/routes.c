@@ -4,7 +4,6 @@
 #include "proto/base/digits.h"
 #include "proto/base/version.h"
 #include "server/daemon/http/event_source.h"
-#include "server/daemon/http/guard.h"
 #include "server/daemon/http/page_files.h"
 #include "server/daemon/http/request_words.h"
 #include "server/daemon/http/response.h"
@@ -27,7 +26,8 @@ static const struct route routes[] = {
 
 void site_fini(struct site *site)
 {
-    string_list_fini(&site->host_names);
+    string_list_fini(&site->host_names.own);
+    string_list_fini(&site->host_names.given);
     string_list_fini(&site->paths);
     string_list_fini(&site->options);
     string_list_fini(&site->words);
@@ -75,7 +75,7 @@ static enum MHD_Result send_page_file(struct exchange *exchange, const struct pa
     const char *kept = exchange_header(exchange, "If-None-Match");
     unsigned status = kept && strstr(kept, page_files_tag) ? 304 : 200;
     return respond(
-        exchange, (struct response_head){status, content_type_of(file), PAGE_POLICY, page_files_tag},
+        exchange, (struct response_head){status, content_type_of(file), PAGE_POLICY, .tag = page_files_tag},
         MHD_create_response_from_buffer(strlen(file->text), (void *)file->text, MHD_RESPMEM_PERSISTENT));
 }
 

@@ -2,11 +2,11 @@
 #ifndef HAYRAKE_HTTP_ROUTES_H
 #define HAYRAKE_HTTP_ROUTES_H
 
-#include "server/daemon/http/exchange.h"
+#include "server/daemon/http/guard.h"
 
 /* Filled in at the start, then only read. */
 struct site {
-    struct string_list host_names; /* besides addresses and localhost */
+    struct host_names host_names;
     /* What the page is told. */
     struct string_list paths;   /* that it offers */
     struct string_list options; /* of a copied command, besides those of its query */

@@ -206,9 +206,11 @@ static void fail(struct request *request, const struct refusal *refusal)
     mailbox_post(request->requests->backend->mailbox, &request->message);
 }
 
-static void on_relay_failure(void *context, const struct error *error, bool is_wrong)
+static void on_relay_failure(void *context, const struct error *error, enum fleet_blame blame)
 {
-    fail(context, &(struct refusal){is_wrong ? "ERR" : "UPSTREAM", LIMIT_NONE, *error});
+    static const char *const codes[] = {
+        [BLAME_DAEMON] = "UPSTREAM", [BLAME_QUERY] = "ERR", [BLAME_LOAD] = "BUSY"};
+    fail(context, &(struct refusal){codes[blame], LIMIT_NONE, *error});
 }
 
 static void start_work(struct request *request)
