@@ -70,18 +70,29 @@ static bool refuse_large_head(struct refusal *refusal)
                   excerpt_of_size(HEAD_BYTES).text);
 }
 
-/* The library reads into half of its memory at once, which later requests may fill, and keeps the cookies
- * twice. */
-static size_t head_bytes_of(const struct exchange *exchange)
+/* Dismisses the client unless its head fits. The library reads into half of its memory at once, which later
+ * requests may fill. */
+static bool admit_head(struct exchange *exchange, size_t read_bytes, size_t other_bytes)
 {
-    struct MHD_Connection *connection = exchange->connection;
-    const char *cookies = exchange_header(exchange, "Cookie");
-    size_t size = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
-    size = MAX(size, LIBRARY_BYTES / 2);
-    static const enum MHD_ValueKind kinds[] = {MHD_HEADER_KIND, MHD_COOKIE_KIND, MHD_GET_ARGUMENT_KIND};
-    for (size_t i = 0; i < LENGTH_OF(kinds); i++)
-        size += FIELD_BYTES * (size_t)MHD_get_connection_values(connection, kinds[i], NULL, NULL);
-    return size + (cookies ? strlen(cookies) : 0);
+    if (MAX(read_bytes, LIBRARY_BYTES / 2) + other_bytes <= HEAD_BYTES)
+        return true;
+    struct refusal refusal;
+    (void)refuse_large_head(&refusal);
+    session_dismiss(exchange->session, &refusal);
+    return false;
+}
+
+/* Version 0.9.75 neither answers nor closes if it runs out of memory among the arguments. */
+static void *on_url(void *context, const char *url, struct MHD_Connection *connection)
+{
+    (void)context;
+    struct exchange *exchange = exchange_of(connection);
+    size_t size = 0, arguments = 1;
+    for (; url && url[size]; size++)
+        arguments += url[size] == '&';
+    if (exchange)
+        (void)admit_head(exchange, size, arguments * FIELD_BYTES);
+    return NULL;
 }
 
 static enum MHD_Result take_head(struct exchange *exchange, const struct site *site, const char *method,
@@ -91,13 +102,19 @@ static enum MHD_Result take_head(struct exchange *exchange, const struct site *s
     exchange->phase = EXCHANGE_RECEIVING;
     exchange->started_ns = clock_now_ns();
     session->has_input = false;
-    if (head_bytes_of(exchange) <= HEAD_BYTES)
-        return routes_take_head(
-            exchange, site, &(struct request_head){method, path, session->is_trusted, session->base.has_tls});
-    struct refusal refusal;
-    (void)refuse_large_head(&refusal);
-    session_dismiss(exchange->session, &refusal);
-    return MHD_NO;
+
+    struct MHD_Connection *connection = exchange->connection;
+    const char *cookies = exchange_header(exchange, "Cookie");
+    size_t other_bytes = cookies ? strlen(cookies) : 0; /* the library keeps a copy */
+    static const enum MHD_ValueKind kinds[] = {MHD_HEADER_KIND, MHD_COOKIE_KIND, MHD_GET_ARGUMENT_KIND};
+    for (size_t i = 0; i < LENGTH_OF(kinds); i++)
+        other_bytes += FIELD_BYTES * (size_t)MHD_get_connection_values(connection, kinds[i], NULL, NULL);
+    size_t read_bytes =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    if (!admit_head(exchange, read_bytes, other_bytes))
+        return MHD_NO;
+    return routes_take_head(exchange, site,
+                            &(struct request_head){method, path, session->is_trusted, session->base.has_tls});
 }
 
 /* The library takes no response in the middle of a body, so the refusal goes around it. */
@@ -124,7 +141,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version, (void)state;
     const struct http_server *server = context;
     struct exchange *exchange = exchange_of(connection);
-    if (!exchange)
+    if (!exchange || exchange->session->state != SESSION_OPEN)
         return MHD_NO;
     struct http_session *session = session_of(exchange);
     if (exchange->phase == EXCHANGE_NONE)
@@ -145,7 +162,7 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 {
     (void)context, (void)state, (void)cause;
     struct exchange *exchange = exchange_of(connection);
-    if (!exchange)
+    if (!exchange || exchange->phase == EXCHANGE_NONE)
         return;
     struct http_session *session = session_of(exchange);
     int unread = 0;
@@ -159,11 +176,12 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
 bool http_server_start(struct http_server *server, const struct site *site, struct error *error)
 {
     server->site = site;
-    server->library = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO, 0, NULL, NULL,
-        on_request, server, MHD_OPTION_CONNECTION_LIMIT, UINT_MAX, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)LIBRARY_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_END);
+    server->library =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO,
+                         0, NULL, NULL, on_request, server, MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
+                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LIBRARY_BYTES,
+                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
+                         on_completed, NULL, MHD_OPTION_URI_LOG_CALLBACK, on_url, NULL, MHD_OPTION_END);
     return server->library || error_set(error, "cannot start the HTTP server");
 }
 

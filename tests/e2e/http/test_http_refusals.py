@@ -242,6 +242,11 @@ def test_a_head_of_any_size_is_answered_or_refused(api, kind):
     assert statuses == sorted(statuses) and (statuses[0], statuses[-1]) == (200, 413)
 
 
+@pytest.mark.parametrize("size, arguments", [(0, 1000), (25_000, 150), (30_000, 50)])
+def test_a_url_with_too_many_arguments_is_refused_at_once(api, size, arguments):
+    assert "POST" in api.error(413, SMALL + "+" * size + "&q=" * arguments)
+
+
 def test_the_size_of_a_result(api):
     assert "--max-result-size" in api.error(400, COUNT, body_of("-e" + "x" * 9000, *["a.log"] * 9))
 
