@@ -21,6 +21,10 @@
 #define HEAD_BYTES (28 * KIB)
 #define FIELD_BYTES 64 /* the library's note of one header, cookie or argument */
 #define PIECE_BYTES (16 * KIB)
+#define BRIDGE_BYTES (64 * KIB) /* of output; the kernel doubles it */
+/* For one exchange. A run of the library moves 2 KiB or more, so half of these fill a bridge. */
+#define MAX_RUNS 128
+#define NOT_HTTP "the request is not valid HTTP/1.1"
 
 struct http_session {
     struct session base;
@@ -160,7 +164,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode cause)
 {
-    (void)context, (void)state, (void)cause;
+    (void)state, (void)cause;
+    ((struct http_server *)context)->runs = 0;
     struct exchange *exchange = exchange_of(connection);
     if (!exchange || exchange->phase == EXCHANGE_NONE)
         return;
@@ -181,7 +186,7 @@ bool http_server_start(struct http_server *server, const struct site *site, stru
                          0, NULL, NULL, on_request, server, MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LIBRARY_BYTES,
                          MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
-                         on_completed, NULL, MHD_OPTION_URI_LOG_CALLBACK, on_url, NULL, MHD_OPTION_END);
+                         on_completed, server, MHD_OPTION_URI_LOG_CALLBACK, on_url, NULL, MHD_OPTION_END);
     return server->library || error_set(error, "cannot start the HTTP server");
 }
 
@@ -193,14 +198,18 @@ void http_server_fini(struct http_server *server)
 
 /* ---- The bridge ---- */
 
-/* Its connections have no time limits, so it names a time only while it has work in hand. */
-static void run_library(const struct http_session *session)
+/* Its connections have no time limits, so it names a time only while it has work in hand. False if it has not
+ * come to rest. */
+static bool run_library(const struct http_session *session)
 {
-    struct MHD_Daemon *library = session->base.backend->http->library;
-    MHD_UNSIGNED_LONG_LONG wait_ms;
-    do
-        MHD_run(library);
-    while (MHD_get_timeout(library, &wait_ms) == MHD_YES && wait_ms == 0);
+    struct http_server *server = session->base.backend->http;
+    for (server->runs = 0; server->runs < MAX_RUNS; server->runs++) {
+        MHD_run(server->library);
+        MHD_UNSIGNED_LONG_LONG wait_ms;
+        if (MHD_get_timeout(server->library, &wait_ms) != MHD_YES || wait_ms > 0)
+            return true;
+    }
+    return false;
 }
 
 static void resume(struct exchange *exchange)
@@ -217,6 +226,7 @@ static bool open_bridge(struct http_session *session, struct refusal *refusal)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
         return refuse(refusal, "BUSY", "cannot serve another connection: %s", strerror(errno));
+    (void)setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){BRIDGE_BYTES}, sizeof(int));
     (void)reservation_record(&session->memory, LIBRARY_BYTES);
     session->bridge = ends[0];
     session->is_trusted = session->base.access.is_granted;
@@ -225,7 +235,7 @@ static bool open_bridge(struct http_session *session, struct refusal *refusal)
     MHD_add_connection(server->library, ends[1],
                        (const struct sockaddr *)&(struct sockaddr_un){.sun_family = AF_UNIX},
                        sizeof(sa_family_t));
-    run_library(session);
+    (void)run_library(session);
     return session->library_context || refuse_no_memory(refusal);
 }
 
@@ -241,21 +251,31 @@ static void close_bridge(struct http_session *session)
     session->bridge = -1;
     session->library_context = NULL;
     session->has_input = session->has_more = false;
-    run_library(session);
+    (void)run_library(session);
     end_exchange(&session->exchange);
     reservation_release(&session->memory);
 }
 
-/* Whether any was taken. */
-static bool send_input(struct http_session *session, struct bytes *input)
+/* Whether the library has dealt with all that it was given. */
+static bool wants_input(const struct http_session *session)
 {
-    ssize_t sent = input->size ? send(session->bridge, input->data, input->size, MSG_NOSIGNAL) : 0;
-    if (sent <= 0)
-        return false;
+    return session->exchange.phase < EXCHANGE_COUNTING && !session->has_more;
+}
+
+/* A piece at a time, and only when the library waits for it. So a long line can jam the library only in its
+ * own session's turn, and while the library watches the bridge, whose closing then ends the jam. */
+static void send_input(struct http_session *session, struct bytes *input)
+{
+    if (input->size == 0 || !wants_input(session))
+        return;
+    ssize_t sent = send(session->bridge, input->data, MIN(input->size, PIECE_BYTES), MSG_NOSIGNAL);
+    if (sent <= 0) {
+        session->base.state = SESSION_DROPPED;
+        return;
+    }
     *input = bytes_after(*input, (size_t)sent);
     session->has_input = true;
     session->fresh_bytes += (size_t)sent;
-    return true;
 }
 
 /* Moves the library's output to the outbox, until that holds `limit`. True if the bridge is then empty. */
@@ -290,8 +310,7 @@ static void take_last_output(struct http_session *session)
                         ? bytes_start_with(rest, bytes_of("414")) || bytes_start_with(rest, bytes_of("431"))
                         : session->fresh_bytes > HEAD_BYTES / FIELD_BYTES;
     struct refusal refusal;
-    (void)(is_large ? refuse_large_head(&refusal)
-                    : refuse(&refusal, "ERR", "the request is not valid HTTP/1.1"));
+    (void)(is_large ? refuse_large_head(&refusal) : refuse(&refusal, "ERR", NOT_HTTP));
     buffer_truncate(tail, answers_end);
     session_dismiss(&session->base, &refusal);
 }
@@ -319,8 +338,7 @@ static bool has_news(struct exchange *exchange)
 
 static bool is_answered(const struct session *base)
 {
-    const struct http_session *session = (const struct http_session *)base;
-    return base->state != SESSION_OPEN || (session->exchange.phase < EXCHANGE_COUNTING && !session->has_more);
+    return base->state != SESSION_OPEN || wants_input((const struct http_session *)base);
 }
 
 static void pump(struct http_session *session, struct bytes *input)
@@ -329,16 +347,21 @@ static void pump(struct http_session *session, struct bytes *input)
     struct session *base = &session->base;
     if (exchange->is_suspended && has_news(exchange))
         resume(exchange);
-    (void)send_input(session, input);
-    run_library(session);
+    send_input(session, input);
+    bool is_at_rest = run_library(session);
     if (base->state == SESSION_OPEN && !session->library_context)
         take_last_output(session);
+    /* Version 0.9.75 runs for ever once the line that starts a chunk has filled its memory. */
+    if (base->state == SESSION_OPEN && !is_at_rest && exchange->phase == EXCHANGE_RECEIVING) {
+        struct refusal refusal;
+        (void)refuse(&refusal, "ERR", NOT_HTTP);
+        session_dismiss(base, &refusal);
+    }
     if (base->state != SESSION_OPEN)
         return;
     /* While it sends, the library rests only when the bridge is full. */
     bool is_sending = exchange->phase == EXCHANGE_SENDING && !exchange->is_suspended;
-    /* The run may have made room for input that the bridge did not take before. */
-    session->has_more = !take_output(session, SESSION_LOW_BYTES) || is_sending || send_input(session, input);
+    session->has_more = !take_output(session, SESSION_LOW_BYTES) || is_sending || !is_at_rest;
     base->is_tailing = exchange->request && exchange->request->is_tail;
     base->input_bytes = exchange->body.capacity;
 }
@@ -360,8 +383,9 @@ static void run(struct session *base, struct bytes *input)
 
 static bool has_work(const struct session *base, bool has_input)
 {
-    (void)has_input;
-    return ((const struct http_session *)base)->has_more && outbox_size(&base->outbox) < SESSION_LOW_BYTES;
+    const struct http_session *session = (const struct http_session *)base;
+    return (session->has_more || (has_input && wants_input(session))) &&
+           outbox_size(&base->outbox) < SESSION_LOW_BYTES;
 }
 
 static bool is_in_request(const struct session *base)

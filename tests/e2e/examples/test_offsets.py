@@ -10,11 +10,11 @@ from packing import tar, zip_of
 from programs import MIB, count
 from tailing import Tail, json_lines, text_lines
 
-HOLE = 3 * MIB + 17
+HOLE = MIB + 17
 # Large enough for several spans. Each event of the text has two lines.
 EVENTS = {
-    "json": [f"{line}\n".encode() for line in json_lines(range(12_000), padding=400)],
-    "text": [f"{line}\n  at {'x' * 400}\n".encode() for line in text_lines(range(12_000))],
+    "json": [f"{line}\n".encode() for line in json_lines(range(3000), padding=1500)],
+    "text": [f"{line}\n  at {'x' * 1500}\n".encode() for line in text_lines(range(3000))],
 }
 STORES = {
     "plain": (0, lambda text: text),
@@ -52,11 +52,11 @@ def test_it_is_the_start_of_each_event(daemon, layout, store):
             offsets[-1],
             len(offsets),
         ]
-        query = (f"--where=_offset>={offsets[9000]}", "--first=2", "--columns=n,_offset")
+        query = (f"--where=_offset>={offsets[2500]}", "--first=2", "--columns=n,_offset")
         assert [
             (one["offset"], int(one["fields"]["_offset"]), int(one["fields"]["n"]))
             for one in count(*where, *member, *query, path)["examples"]
-        ] == [(offsets[n], offsets[n], n) for n in (9000, 9001)]
+        ] == [(offsets[n], offsets[n], n) for n in (2500, 2501)]
     path.unlink()
 
 

@@ -132,6 +132,18 @@ def test_after_asking_too_much(connect):
             client.ask(target, body, headers).error(status)
 
 
+@pytest.mark.parametrize("earlier", [0, 1], ids=["alone", "behind a count"])
+@pytest.mark.parametrize("line", [b"0" * 40_000, b"5;" + b"x" * MIB], ids=["digits", "extension"])
+def test_a_chunk_that_starts_with_an_endless_line_is_refused(daemon, line, earlier):
+    request = daemon.tcp.request
+    with leaving_nothing(daemon), daemon.tcp.connect() as client:
+        client.send_raw(
+            request(url(COUNT, "--timeout 0.05 endless")) * earlier + request(COUNT, line, CHUNKED)
+        )
+        assert not earlier or client.read().json()["statuses"] == {"cancelled": 1}
+        assert "HTTP/1.1" in client.read().error(400)
+
+
 # ---- Clients that are slow ----
 
 
