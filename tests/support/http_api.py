@@ -215,9 +215,9 @@ def leaving_nothing(daemon):
 
 
 @contextlib.contextmanager
-def web(*args, option="--web", **options):
+def web(*args, **options):
     """The API of `hayrake --web`, which must print only its address, and exit with 0 when interrupted."""
-    command = words([HAYRAKE, option, *args])
+    command = words([HAYRAKE, "--web", *args])
     with tempfile.TemporaryFile() as errors, subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, **options
     ) as process:

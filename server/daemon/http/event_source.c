@@ -117,7 +117,7 @@ enum MHD_Result event_source_open(struct exchange *exchange)
     exchange->events =
         (struct event_source){.is_open = true, .reported_ms = uv_now(exchange->session->backend->loop)};
     return respond(
-        exchange, (struct response_head){200, CONTENT_TYPE_EVENTS, .is_stream = true},
+        exchange, (struct response_head){200, .content_type = CONTENT_TYPE_EVENTS},
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4 * KIB, on_read, exchange->connection, NULL));
 }
 

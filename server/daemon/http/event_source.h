@@ -4,8 +4,6 @@
 
 #include "server/daemon/http/exchange.h"
 
-#define CONTENT_TYPE_EVENTS "text/event-stream"
-
 extern const struct push_writer event_source_pushes;
 
 /* Begins the response to a request that has started. */

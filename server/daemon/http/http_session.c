@@ -22,7 +22,7 @@
 #define FIELD_BYTES 64 /* the library's note of one header, cookie or argument */
 #define PIECE_BYTES (16 * KIB)
 #define BRIDGE_BYTES (64 * KIB) /* of output; the kernel doubles it */
-/* For one exchange. A run of the library moves 2 KiB or more, so half of these fill a bridge. */
+/* With no call of on_request(). A run of the library writes 2 KiB or more, so half of these fill a bridge. */
 #define MAX_RUNS 128
 #define NOT_HTTP "the request is not valid HTTP/1.1"
 
@@ -143,7 +143,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   size_t *upload_size, void **state)
 {
     (void)version, (void)state;
-    const struct http_server *server = context;
+    struct http_server *server = context;
+    server->runs = 0;
     struct exchange *exchange = exchange_of(connection);
     if (!exchange || exchange->session->state != SESSION_OPEN)
         return MHD_NO;
@@ -164,8 +165,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode cause)
 {
-    (void)state, (void)cause;
-    ((struct http_server *)context)->runs = 0;
+    (void)context, (void)state, (void)cause;
     struct exchange *exchange = exchange_of(connection);
     if (!exchange || exchange->phase == EXCHANGE_NONE)
         return;
@@ -186,7 +186,7 @@ bool http_server_start(struct http_server *server, const struct site *site, stru
                          0, NULL, NULL, on_request, server, MHD_OPTION_CONNECTION_LIMIT, UINT_MAX,
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LIBRARY_BYTES,
                          MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
-                         on_completed, server, MHD_OPTION_URI_LOG_CALLBACK, on_url, NULL, MHD_OPTION_END);
+                         on_completed, NULL, MHD_OPTION_URI_LOG_CALLBACK, on_url, NULL, MHD_OPTION_END);
     return server->library || error_set(error, "cannot start the HTTP server");
 }
 

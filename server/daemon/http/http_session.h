@@ -18,7 +18,7 @@ struct http_server {
     const struct site *site;
     struct MHD_Daemon *library;
     struct http_session *arriving; /* whose bridge is being handed over */
-    unsigned runs;                 /* of the library, since it rested or ended an exchange */
+    unsigned runs;                 /* of the library, since it rested or handed over a part of a request */
 };
 
 /* `site` outlives it. */

@@ -51,7 +51,8 @@ static struct headers headers_of(struct response_head head)
         {"Cache-Control", head.tag ? "no-cache" : "no-store"},
         {"ETag", head.tag},
         {"Referrer-Policy", head.tag ? "same-origin" : NULL},
-        {"X-Accel-Buffering", head.is_stream ? "no" : NULL}, /* for nginx in front */
+        {"X-Accel-Buffering",
+         strcmp(head.content_type, CONTENT_TYPE_EVENTS) == 0 ? "no" : NULL}, /* for nginx in front */
         {"WWW-Authenticate", head.status == 401 ? "Bearer" : NULL},
         {"Allow", head.status == 405 ? head.methods : NULL},
         {"Retry-After", head.status == 503 ? "1" : NULL},
@@ -124,7 +125,8 @@ enum MHD_Result respond_with_reply(struct exchange *exchange)
         [REPORT_JSON] = {200, .content_type = CONTENT_TYPE_JSON},
         [REPORT_CSV] = {200, .content_type = "text/csv; charset=utf-8"},
         [REPORT_PROMETHEUS] = {200, .content_type = "text/plain; version=0.0.4; charset=utf-8"},
-        [REPORT_HTML] = {200, "text/html; charset=utf-8", "style-src 'unsafe-inline'; " CLOSED_POLICY},
+        [REPORT_HTML] = {200, "text/html; charset=utf-8",
+                         .policy = "style-src 'unsafe-inline'; " CLOSED_POLICY},
         [REPORT_JSONL] = {200, .content_type = "application/x-ndjson"},
     };
     const struct reply *reply = &exchange->request->reply;

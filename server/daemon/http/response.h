@@ -5,6 +5,7 @@
 #include "server/daemon/http/exchange.h"
 
 #define CONTENT_TYPE_JSON "application/json"
+#define CONTENT_TYPE_EVENTS "text/event-stream"
 
 struct response_head {
     unsigned status;
@@ -12,7 +13,6 @@ struct response_head {
     const char *policy;  /* of content security; NULL allows nothing */
     const char *tag;     /* with which a browser may keep it; NULL if it may not */
     const char *methods; /* that its path takes, for a 405 */
-    bool is_stream;
 };
 
 /* Each of these returns what libmicrohttpd's handler should. This one takes over `response`, which may be

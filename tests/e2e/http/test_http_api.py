@@ -30,13 +30,19 @@ def root():
 
 @pytest.fixture(scope="module")
 def daemon(root):
-    with Daemon(root, *HTTP, "--threads", 2, "--metrics", "127.0.0.1:0", token="sesame") as daemon:
+    with Daemon(root, *HTTP, "--threads", 2, token="sesame") as daemon:
         yield daemon
 
 
 @pytest.fixture
 def api(daemon):
     return api_of(daemon)
+
+
+def fetch(request):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(request, timeout=WAIT_SECONDS) as response:
+        return response.read()
 
 
 def lines_of(response):
@@ -106,13 +112,11 @@ def test_urllib_needs_only_the_token(api):
     request = urllib.request.Request(
         f"http://{api.address}{COUNT}", body_of("a.log"), {"Authorization": "Bearer sesame"}
     )
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(request, timeout=WAIT_SECONDS) as response:
-        assert json.load(response)["total"] == {"lines": 2}
+    assert json.loads(fetch(request))["total"] == {"lines": 2}
 
 
 def test_requests_are_logged_and_counted_as_those_of_resp(root):
-    with Daemon(root, *HTTP) as daemon:
+    with Daemon(root, *HTTP, "--metrics", "127.0.0.1:0") as daemon:
         api = api_of(daemon)
         api.count("-e", "1", "a.log")
         daemon.wait_for_log(r'client=127\.0\.0\.1:\d+ command=COUNT outcome=ok .* arguments="-e 1 a.log"$')
@@ -122,6 +126,8 @@ def test_requests_are_logged_and_counted_as_those_of_resp(root):
         daemon.wait_for_log("command=INFO outcome=denied")
         info = daemon.info()
         assert (info["requests"], info["files_ok"], info["connections"]) == (3, 1, 4)
+        metrics = fetch(f"http://{daemon.metrics_address}/metrics").decode()
+        assert 'hayrake_requests_total{command="COUNT",outcome="error"} 1\n' in metrics
 
 
 def test_it_listens_on_each_address_and_on_no_default_socket(root):

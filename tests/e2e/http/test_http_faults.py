@@ -4,11 +4,10 @@ import contextlib
 import http.client
 import itertools
 import resource
-import socket
 
 import pytest
 
-from daemon import Daemon, public_directory, wait_until
+from daemon import WAIT_SECONDS, Daemon, public_directory, wait_until
 from faulty import faulty_daemon
 from http_api import COUNT, EVENTS, HTTP, INFO, TAIL, api_of, body_of, chunks, leaving_nothing, url
 from programs import MIB
@@ -29,6 +28,7 @@ def root():
         (root / "paused/a.log").write_text("1\n")
         (root / "a.log").write_text("1\n2\n")
         write(root / "large.jsonl", json_lines(range(EVENT_COUNT), padding=1000))
+        write(root / "small.jsonl", json_lines(range(3)))
         endless_file(root / "endless")
         yield root
 
@@ -217,8 +217,8 @@ def test_a_pipeline_that_is_not_read_waits_and_loses_nothing(daemon):
             except BlockingIOError:
                 refusals += 1
                 assert daemon.info()["client_memory_bytes"] < MIB
-        client.socket.settimeout(30)
-        client.socket.shutdown(socket.SHUT_WR)
+        client.socket.settimeout(WAIT_SECONDS)
+        client.end_input()
         assert client.input.read().count(b"HTTP/1.1 200 ") == sent // len(request)
 
 
@@ -266,18 +266,28 @@ def ask_wrongly(api):
         return {"complete": "mark" in answer}
 
 
-def ask_for_events(api):
-    with api.open(SMALL, headers=EVENTS) as response:
+def ask_for_events(api, target=SMALL):
+    with api.open(target, headers=EVENTS) as response:
         if response.status != 200:
             return response.json(503)
-        while (event := response.event())[0] == "progress":
-            continue
+        texts = []
+        while (event := response.event())[0] not in ("result", "error"):
+            if event[0] == "live":
+                response.client.end_input()
+            elif event[0] == "warning":
+                return event[1]
+            elif event[0] is None:
+                texts.append(event[1]["text"])
         assert event[0] == "result" or event[1]["status"] == 503, event
-        return event[1]
+        return {**event[1], "texts": texts}
+
+
+def ask_for_a_tail(api):
+    return ask_for_events(api, url(TAIL, "--last 2 small.jsonl"))
 
 
 @pytest.mark.parametrize("lasting", [False, True], ids=["once", "from then on"])
-@pytest.mark.parametrize("ask", [ask_plainly, ask_wrongly, ask_for_events])
+@pytest.mark.parametrize("ask", [ask_plainly, ask_wrongly, ask_for_events, ask_for_a_tail])
 def test_any_allocation_may_fail(daemon, ask, lasting):
     """The answer may be a refusal, a partial count or a broken connection, but nothing in it is wrong."""
     switches, truth, failures = daemon.switches, ask(daemon.unix), 0

@@ -242,6 +242,12 @@ def test_a_head_of_any_size_is_answered_or_refused(api, kind):
     assert statuses == sorted(statuses) and (statuses[0], statuses[-1]) == (200, 413)
 
 
+def test_a_body_may_follow_a_head_that_leaves_it_little_room(api):
+    with api.connect() as client:
+        for size in range(16_000, 28_000, 37):
+            assert client.ask(INFO, bytes(40_000), {"Padding": "x" * size}).json()["paths"]
+
+
 @pytest.mark.parametrize("size, arguments", [(0, 1000), (25_000, 150), (30_000, 50)])
 def test_a_url_with_too_many_arguments_is_refused_at_once(api, size, arguments):
     assert "POST" in api.error(413, SMALL + "+" * size + "&q=" * arguments)
