@@ -19,7 +19,7 @@ struct exchange {
     } phase;
     bool is_suspended; /* libmicrohttpd leaves the connection alone until there is news */
     uint64_t started_ns;
-    const struct route *route;
+    const struct api_route *route;
     struct buffer body;
     struct request *request; /* or NULL */
 

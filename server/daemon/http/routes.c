@@ -12,13 +12,13 @@
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "          \
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-struct route {
+struct api_route {
     const char *path;
     enum command_id command; /* as it is logged and counted */
     const char *implied_words[3];
 };
 
-static const struct route routes[] = {
+static const struct api_route routes[] = {
     {"/api/v1/count", .command = COMMAND_COUNT},
     {"/api/v1/tail", COMMAND_STREAM, {"--tail", "--last=0"}},
     {"/api/v1/info", .command = COMMAND_INFO},
