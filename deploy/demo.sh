@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # demo.sh BUILD DIR [EXAMPLE]: starts the daemon on a temporary socket, counts DIR through it, and stops it. With the
-# directory that `make example` writes, it also answers the README's question.
+# directory that `make example` writes, it also answers the README's question. It ends by saying how to open the page.
 set -euo pipefail
 
 fail() {
@@ -44,6 +44,12 @@ chart_example() {
     TZ=UTC "${question[@]}"
 }
 
+# The command is only shown, since it would run until it is interrupted.
+offer_page() {
+    printf '\nTo explore %s in a browser, run this and open the address that it prints:\n' "$1" >&2
+    printf '   %s\n' "$(printf ' %q' "$build/hayrake" --web "$2")" >&2
+}
+
 [[ $# -eq 2 || $# -eq 3 ]] || fail "usage: demo.sh BUILD DIR [EXAMPLE]"
 build=$1
 # No shell expands the tilde in `make run DIR=~/logs` unless it is bash.
@@ -67,4 +73,8 @@ if [[ $status -eq 1 ]]; then
     echo "The count is not complete: the messages above give the reasons." >&2
 fi
 [[ $status -le 1 ]] || exit "$status"
-[[ $# -eq 2 ]] || chart_example "$3"
+if [[ $# -eq 3 ]]; then
+    chart_example "$3"
+    offer_page "the example shop" "$3"
+fi
+offer_page "your own files" "$directory"

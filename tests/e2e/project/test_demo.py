@@ -1,14 +1,17 @@
 """deploy/demo.sh, which is the end of `make run`."""
 
 import gzip
+import json
 import os
 import re
 import shutil
 import subprocess
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
-from daemon import NOBODY, public_directory
-from programs import BUILD, HAYRAKE, HAYRAKED, ROOT, TIMEOUT_SECONDS, output_of
+from daemon import NOBODY, public_directory, wait_until
+from programs import BUILD, HAYRAKE, HAYRAKED, ROOT, TIMEOUT_SECONDS, count, output_of
 
 
 def demo(directory, build=BUILD, script=ROOT / "deploy/demo.sh", **options):
@@ -47,9 +50,31 @@ def test_what_cannot_run_fails_with_the_cause(tmp_path):
     assert done.returncode == 2 and "did not start" in done.stderr
 
 
-def test_the_end_is_the_answer_to_the_question_of_the_readme(tmp_path):
+def test_the_last_result_is_the_answer_to_the_question_of_the_readme(tmp_path):
     lines = output_of(ROOT / "deploy/demo.sh", BUILD, tmp_path, BUILD / "example").splitlines()
     web = BUILD / "example/web"
     requests = (web / "access.log").read_bytes() + gzip.decompress((web / "access.log.1.gz").read_bytes())
     assert lines[-1].split() == [str(len(re.findall(rb'" 5\d\d ', requests))), "total"]
     assert any(line.endswith("2026-03-01T14:05:00Z") for line in lines)
+
+
+def test_the_last_line_is_a_command_that_serves_the_page(tmp_path):
+    logs, url = tmp_path / "it's my logs", tmp_path / "url"
+    logs.mkdir()
+    (logs / "a.log").write_text("one\ntwo\n")
+    command = demo(logs).stderr.splitlines()[-1]
+    with url.open("w") as output, subprocess.Popen(["bash", "-c", f"exec {command}"], stdout=output) as web:
+        try:
+            address, token = wait_until(
+                lambda: re.match(r"http://(.*)/#token=(.*)\n", url.read_text())
+            ).groups()
+            with closing(HTTPConnection(address, timeout=TIMEOUT_SECONDS)) as connection:
+                connection.request("GET", "/")
+                page = connection.getresponse()
+                assert page.status == 200 and page.headers.get_content_type() == "text/html" and page.read()
+                body = json.dumps({"words": [str(logs)]})
+                headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+                connection.request("POST", "/api/v1/count", body, headers)
+                assert json.load(connection.getresponse())["total"] == count(logs)["total"] == {"lines": 2}
+        finally:
+            web.terminate()
