@@ -1,4 +1,4 @@
-# hayraked, serving /data on port 7127. See docs/deploying.md.
+# hayraked, serving /data on port 7127, and the page and the HTTP API on 7128. See docs/deploying.md.
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS build
@@ -24,13 +24,13 @@ COPY --from=build /src/build/hayrake /src/build/hayraked /usr/local/bin/
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
-EXPOSE 7127
+EXPOSE 7127 7128
 # For --state. It is open to all, so that --user works; the daemon keeps to a private directory inside it.
 VOLUME /var/lib/hayrake
 HEALTHCHECK --interval=30s --timeout=5s --start-period=5s \
     CMD ["hayrake", "--server", "127.0.0.1:7127", "--token-file", "/run/secrets/hayrake-token", "--ping"]
 
 # Words after the image's name are further options of hayraked.
-ENTRYPOINT ["hayraked", "--root", "/data", "--listen", "0.0.0.0:7127", "--token-file", "/run/secrets/hayrake-token", \
-    "--state", "/var/lib/hayrake"]
+ENTRYPOINT ["hayraked", "--root", "/data", "--listen", "0.0.0.0:7127", "--http", "0.0.0.0:7128", \
+    "--token-file", "/run/secrets/hayrake-token", "--state", "/var/lib/hayrake"]
 CMD []

@@ -10,9 +10,13 @@ services:
     restart: unless-stopped
     # The daemon's --max-memory follows this limit.
     mem_limit: ${HAYRAKE_MEMORY:-1g}
+    command:
+      # The name by which other services reach the HTTP API.
+      - --http-host=hayraked
     ports:
-      # This port is not encrypted, so only this machine may connect. compose.tls.yaml adds one for others.
+      # These ports are not encrypted, so only this machine may connect. compose.tls.yaml adds two for others.
       - "127.0.0.1:7127:7127"
+      - "127.0.0.1:${HAYRAKE_PAGE_PORT:-7128}:7128"
     volumes:
       - type: bind
         source: ${HAYRAKE_DATA:?set it to the absolute path of the directory to count}

@@ -31,7 +31,8 @@ Section: utils
 Priority: optional
 Description: count lines, bytes and pattern matches in large files and log archives
  hayrake counts in plain, compressed and archived files on all cores, and says
- when a count is not complete. hayraked serves the same counts to Redis clients.
+ when a count is not complete. hayraked serves the same counts to Redis clients
+ and over HTTP, with a page to explore them in a browser.
  The service is not started or enabled by this package.
 EOF
 dpkg-deb --root-owner-group --build "$tree" "$build"

@@ -40,12 +40,24 @@ spec:
             - --token-file=/run/secrets/hayrake/token
             - --state=/var/lib/hayrake
             - --state-size=512M
-          # tls/daemonset-patch.yaml replaces these.
+            # The Service's names. Without TLS, the page and the HTTP API refuse a name that is not listed.
+            - --http-host=hayrake
+            - --http-host=hayrake.$(NAMESPACE)
+            - --http-host=hayrake.$(NAMESPACE).svc
+            - --http-host=hayrake.$(NAMESPACE).svc.cluster.local
+          # tls/daemonset-patch.yaml replaces these, so every port that takes the token belongs here.
           args:
             - --listen=0.0.0.0:7127
+            - --http=0.0.0.0:7128
+          env:
+            - name: NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
           ports:
             - name: resp
               containerPort: 7127
+            - name: page
+              containerPort: 7128
             - name: metrics
               containerPort: 9127
           readinessProbe:
@@ -94,4 +106,5 @@ spec:
     app.kubernetes.io/name: hayraked
   ports:
     - {name: resp, port: 7127, targetPort: resp}
+    - {name: page, port: 7128, targetPort: page}
     - {name: metrics, port: 9127, targetPort: metrics}

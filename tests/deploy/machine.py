@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -24,6 +25,13 @@ def run(*words, status=0, timeout=WAIT_SECONDS, **options):
     said = f"{command}: exit {done.returncode}\n{done.stdout[-8000:]}\n{done.stderr[-8000:]}"
     assert status in (None, done.returncode), said
     return done
+
+
+def from_manual(word):
+    """The one block of code in docs/deploying.md that has this word."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```$", (ROOT / "docs/deploying.md").read_text(), re.M | re.S)
+    [block] = (block for block in blocks if word in block)
+    return block
 
 
 def wait_until(condition, what):

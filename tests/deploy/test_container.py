@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 import layouts
+from certificates import Authority
 from logs import QUERY
 from machine import DEPLOY, Container, wait_until
 from mmdb_writer import mmdb
+from page import Page
 
 PROFILE = DEPLOY / "container" / "seccomp.json"
 COMPOSE = DEPLOY / "container" / "compose.yaml"
@@ -27,6 +29,7 @@ def serve(network, image, data, token):
         words = [
             *HARDENED,
             "--publish=127.0.0.1:7127:7127",
+            "--publish=127.0.0.1:7128:7128",
             data.volume,
             token.volume,
             *flags,
@@ -47,6 +50,11 @@ def ask(network, token):
     return lambda *words: network.run("redis-cli", "-p", 7127, *words, env=environment).stdout
 
 
+@pytest.fixture
+def page(network, token):
+    return Page(network.run, "http://localhost:7128/", token.text)
+
+
 def info(ask):
     return dict(re.findall(r"^(\w+):(.*)$", ask("INFO"), re.MULTILINE))
 
@@ -62,6 +70,12 @@ def test_the_default_profile_counts_on_pread_and_says_so(serve, ask, data):
         data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
         assert info(ask)["reader"] == "pread" and not rings(container)
         assert re.search(r"io_uring.*pread|pread.*io_uring", container.log)
+
+
+def test_the_image_serves_the_page_under_the_names_that_it_is_given(serve, page, data):
+    with serve(options=["--http-host=logs.example"]):
+        page.check(data, "/data")
+        assert [page.status_under(name) for name in ("logs.example:7128", "other.example")] == [200, 403]
 
 
 def test_the_image_has_time_zones(serve, ask):
@@ -117,7 +131,9 @@ def test_our_profile_refuses_what_the_programs_do_not_need(network, image):
         assert container.wait() == 1 and "not implemented" in container.log
 
 
-def test_our_profile_allows_every_call_that_the_programs_make(serve, network, ask, data, tmp_path):
+def test_our_profile_allows_every_call_that_the_programs_make(
+    serve, network, image, token, ask, page, data, tmp_path
+):
     """A library may take the profile's ENOSYS in silence, so here any call that is not foreseen kills."""
     profile = json.loads(PROFILE.read_text())
     refuse = {"action": "SCMP_ACT_ERRNO", "errnoRet": profile.pop("defaultErrnoRet")}
@@ -125,8 +141,8 @@ def test_our_profile_allows_every_call_that_the_programs_make(serve, network, as
     profile["defaultAction"] = "SCMP_ACT_KILL_PROCESS"
     profile["syscalls"] += [{"names": ["clone3"], **refuse}, {"names": ["socket"], "args": netlink, **refuse}]
     (tmp_path / "strict.json").write_text(json.dumps(profile))
-    flags = [f"--security-opt=seccomp={tmp_path}/strict.json", "--tmpfs=/out:mode=1777"]
-    flags += ["--publish=127.0.0.1:9127:9127"]
+    strict = f"--security-opt=seccomp={tmp_path}/strict.json"
+    flags = [strict, "--tmpfs=/out:mode=1777", "--publish=127.0.0.1:9127:9127"]
 
     with serve(*flags, options=["--listen=unix:/out/socket", "--metrics=0.0.0.0:9127"]) as container:
         data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
@@ -136,6 +152,22 @@ def test_our_profile_allows_every_call_that_the_programs_make(serve, network, as
         container.run("hayrake", "--format=json", "--shard=0/1", "--output=/out/0.json", *QUERY, "/data")
         data.check(container.run("hayrake", "--format=json", "--merge", "/out/0.json").stdout)
         assert "hayrake_" in network.get("http://127.0.0.1:9127/metrics")
+        page.check(data, "/data")
+
+        alone = [
+            strict,
+            *HARDENED,
+            "--network=host",
+            data.volume,
+            token.volume,
+            "--entrypoint=hayrake",
+            image,
+        ]
+        for words in (client, []):
+            with Container(network, *alone, "--web", *words, "/data") as web:
+                Page.announced(network.run, lambda: web.log).check(data, "/data")
+                web.podman("stop")
+                assert web.state["ExitCode"] == 0
         container.podman("stop")
         assert container.state["ExitCode"] == 0
 
@@ -224,32 +256,62 @@ def test_the_compose_file_is_valid_and_hardened(compose):
     service = json.loads(checked.stdout)["services"]["hayraked"]
     assert checked.stderr == ""
     assert service["read_only"] and service["cap_drop"] == ["ALL"]
-    assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"]
+    assert [port["host_ip"] for port in service["ports"]] == ["127.0.0.1"] * 2
     assert (Path(service["build"]["context"]) / "Dockerfile").is_file()
     assert "HAYRAKE_DATA" in compose("config", without="HAYRAKE_DATA", status=1).stderr
 
 
-def test_the_second_compose_file_adds_a_tls_port(compose, monkeypatch, tmp_path):
+def test_the_second_compose_file_opens_only_tls_ports_to_other_machines(compose, monkeypatch, tmp_path):
     monkeypatch.setenv("HAYRAKE_TLS_DIR", str(tmp_path))
     checked = compose("--file", COMPOSE.with_suffix(".tls.yaml"), "config", "--format=json")
     service = json.loads(checked.stdout)["services"]["hayraked"]
     assert {port["target"]: port.get("host_ip") for port in service["ports"]} == {
         7127: "127.0.0.1",
+        7128: "127.0.0.1",
         7129: None,
+        7130: None,
     }
     assert {volume["target"] for volume in service["volumes"]} == {"/data", "/run/tls", "/var/lib/hayrake"}
-    assert "--listen=tls:0.0.0.0:7129" in service["command"]
+    assert {"--listen=tls:0.0.0.0:7129", "--http=tls:0.0.0.0:7130"} <= set(service["command"])
 
 
-def test_compose_brings_up_the_service_on_podman(compose, network, image, ask, data, tmp_path):
-    engine = tmp_path / "engine"
-    with network.server("podman", "system", "service", "--time=0", f"unix://{engine}", log=tmp_path / "log"):
-        wait_until(engine.exists, "Podman's socket")
+@pytest.fixture
+def compose_up(compose, network, image, tmp_path):
+    """Podman stands in for Docker's engine."""
+
+    @contextlib.contextmanager
+    def start(*files):
         try:
-            compose("up", "--detach", "--no-build", "--pull=never")
+            compose(*files, "up", "--detach", "--no-build", "--pull=never")
             wait_until(
                 lambda: "ready" in network.run("podman", "logs", "hayrake-hayraked-1").stderr, "hayraked"
             )
-            data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
+            yield
         finally:
-            compose("down")
+            compose(*files, "down")
+
+    engine = tmp_path / "engine"
+    with network.server("podman", "system", "service", "--time=0", f"unix://{engine}", log=tmp_path / "log"):
+        wait_until(engine.exists, "Podman's socket")
+        yield start
+
+
+def test_compose_brings_up_the_service_and_its_page(compose_up, ask, page, data):
+    with compose_up():
+        data.check(ask("COUNT", "--format", "json", *QUERY, "/data"))
+        page.check(data, "/data")
+        assert page.status_under("hayraked:7128") == 200
+
+
+def test_the_second_compose_file_serves_the_page_with_tls(
+    compose_up, network, token, data, monkeypatch, tmp_path
+):
+    (tmp_path / "tls").mkdir()
+    authority = Authority(tmp_path / "tls")
+    authority.issue("tls", "DNS:loghost")
+    monkeypatch.setenv("HAYRAKE_TLS_DIR", str(authority.directory))
+    monkeypatch.setenv("HAYRAKE_PAGE_PORT", "8000")
+    with compose_up("--file", COMPOSE.with_suffix(".tls.yaml")):
+        flags = ["--cacert", authority.certificate, "--resolve", "loghost:7130:127.0.0.2"]
+        Page(network.run, "https://loghost:7130/", token.text, flags).check(data, "/data")
+        assert Page(network.run, "http://127.0.0.1:8000/").status_under("hayraked:7128") == 200

@@ -7,12 +7,16 @@ import re
 import secrets
 import shlex
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 
 import pytest
 import yaml
 
+from certificates import Authority
 from logs import GROUPED_QUERY, QUERY, check_groups
-from machine import DEPLOY, ROOT, Container, run, wait_until
+from machine import DEPLOY, ROOT, Container, from_manual, run, wait_until
+from page import Page
 
 MANIFESTS = DEPLOY / "kubernetes"
 
@@ -97,7 +101,7 @@ def test_only_the_nodes_logs_go_beyond_the_restricted_pod_security_level(kubectl
 
 def test_the_manuals_commands_merge_the_run_that_has_ended(kubectl, network):
     """No controller runs here, so the test ends each Job: as failed, which must leave no command waiting."""
-    commands = re.search(r"```sh\n([^`]*shard-job[^`]*)```", (ROOT / "docs/deploying.md").read_text())[1]
+    commands = from_manual("shard-job")
     client = shlex.join([*map(str, kubectl.words), "--namespace=manual"])
     script = f'kubectl() {{ {client} "$@"; }}\n{commands}'
     kubectl("create", "namespace", "manual")
@@ -133,19 +137,30 @@ class Pod:
         self.manifest = next(yaml.safe_load_all((MANIFESTS / name).read_text()))
         self.pod = self.manifest["spec"]["template"]["spec"]
         (self.container,) = self.pod["containers"]
-        self.variables = {entry["name"]: entry.get("value") for entry in self.container.get("env", [])}
+        self.variables = {entry["name"]: self.value_of(entry) for entry in self.container.get("env", [])}
         self.variables.update(variables)
 
-    def words(self, image, volumes, *flags):
+    @staticmethod
+    def value_of(variable):
+        field = variable.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
+        return "logging" if field == "metadata.namespace" else variable.get("value")
+
+    def expand(self, word):
+        """As a kubelet does. Nothing else that it would change may be in the word."""
+        word = re.sub(r"\$\(NAMESPACE\)", lambda _: self.variables["NAMESPACE"], word)
+        assert not re.search(r"\$[$(]", word), "a kubelet would expand it"
+        return word
+
+    def words(self, image, volumes, *flags, network="host"):
         """For `podman run`; `volumes` gives the machine's directory for each volume's name."""
         user, container = self.pod["securityContext"], self.container
         limits = container["resources"]["limits"]
         assert container["securityContext"]["readOnlyRootFilesystem"]
         assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
-        assert not re.search(r"\$[$(]", " ".join(container["command"])), "a kubelet would expand it"
+        command = [self.expand(word) for word in container["command"]]
         return [
             *[
-                "--network=host",
+                f"--network={network}",
                 "--read-only",
                 "--read-only-tmpfs=false",
                 "--cap-drop=ALL",
@@ -154,7 +169,7 @@ class Pod:
             f"--user={user['runAsUser']}:{user['runAsGroup']}",
             f"--cpus={min(int(limits['cpu']), os.cpu_count())}",
             f"--memory={limits['memory'].removesuffix('i')}",
-            f"--entrypoint={json.dumps(container['command'])}",
+            f"--entrypoint={json.dumps(command)}",
             *(f"--group-add={group}" for group in user.get("supplementalGroups", [])),
             *(f"--env={name}={value}" for name, value in self.variables.items()),
             *(
@@ -204,36 +219,86 @@ def test_the_daemonset_reads_the_pods_logs_through_their_links(network, image, t
     assert list(volumes["state"].glob("user-65532/*")), "nothing was remembered"
 
 
-def test_the_patched_daemonset_speaks_tls(kubectl, network, image, token, tmp_path):
-    kubectl("create", "namespace", "tls")
-    kubectl("--namespace=tls", "create", "-f", MANIFESTS / "daemonset.yaml")
-    patch = ("patch", "daemonset", "hayrake", "--patch-file", MANIFESTS / "tls/daemonset-patch.yaml")
-    (tmp_path / "patched.yaml").write_text(kubectl("--namespace=tls", *patch, "--output=yaml").stdout)
-    volumes = {name: tmp_path / name for name in ("pods", "containers", "token", "tls")}
-    for directory in volumes.values():
-        directory.mkdir()
-    volumes["state"] = make_empty_dir(tmp_path / "state")
-    (volumes["pods"] / "0.log").write_text("ERROR\nfine\n")
-    (volumes["token"] / "token").write_text(token.text)
-    files = ("-keyout", volumes["tls"] / "tls.key", "-out", volumes["tls"] / "tls.crt")
-    run(
-        "openssl",
-        "req",
-        "-x509",
-        "-nodes",
-        "-subj=/CN=test",
-        "-addext=subjectAltName=DNS:hayrake.tls.svc",
-        *files,
-    )
-    (volumes["tls"] / "tls.key").chmod(0o644)
+@pytest.fixture
+def node(data, token, tmp_path):
+    """Makes the volumes of a DaemonSet's pod, whose logs are `data`."""
 
-    pod = Pod(tmp_path / "patched.yaml")
-    with Container(network, *pod.words(image, volumes)) as container:
+    def make(name):
+        (tmp_path / name).mkdir()
+        volumes = {
+            volume: make_empty_dir(tmp_path / name / volume) for volume in ("containers", "token", "state")
+        }
+        (volumes["token"] / "token").write_text(token.text)
+        return {**volumes, "pods": data.path, "tls": tmp_path / "tls"}
+
+    return make
+
+
+@pytest.fixture
+def patched(kubectl, tmp_path):
+    """The DaemonSet's pod after the TLS patch, with the files of its Secret in tmp_path/tls."""
+    (tmp_path / "tls").mkdir()
+    Authority(tmp_path / "tls").issue("tls", "DNS:hayrake.hayrake.svc")
+    namespace = f"tls-{secrets.token_hex(4)}"
+    kubectl("create", "namespace", namespace)
+    kubectl("--namespace", namespace, "create", "-f", MANIFESTS / "daemonset.yaml")
+    patch = ("patch", "daemonset", "hayrake", "--patch-file", MANIFESTS / "tls/daemonset-patch.yaml")
+    (tmp_path / "patched.yaml").write_text(kubectl("--namespace", namespace, *patch, "--output=yaml").stdout)
+    return Pod(tmp_path / "patched.yaml")
+
+
+def test_the_daemonset_serves_the_page_under_the_services_names(network, image, node, data, token):
+    pod = Pod("daemonset.yaml")
+    _, service = yaml.safe_load_all((MANIFESTS / "daemonset.yaml").read_text())
+    ports = {port["name"]: port["containerPort"] for port in pod.container["ports"]}
+    assert {port["targetPort"]: port["port"] for port in service["spec"]["ports"]} == ports
+    with Container(network, *pod.words(image, node("a"))) as container:
+        container.wait_until_ready()
+        page = Page(network.run, f"http://127.0.0.2:{ports['page']}/", token.text)
+        page.check(data, "/var/log/pods")
+        for domain in ("", ".logging", ".logging.svc", ".logging.svc.cluster.local"):
+            assert page.status_under(f"{service['metadata']['name']}{domain}:{ports['page']}") == 200
+        assert page.status_under("hayrake.example") == 403
+
+
+def test_the_patched_daemonset_takes_the_token_only_with_tls(patched, network, image, node, data, token):
+    volumes = node("a")
+    with Container(network, *patched.words(image, volumes)) as container:
         container.wait_until_ready()
         client = ["hayrake", "--server=tls:127.0.0.1:7127", "--token-file=/run/secrets/hayrake/token"]
-        trust = ["--tls-name=hayrake.tls.svc", "--tls-ca=/run/secrets/hayrake-tls/tls.crt"]
-        assert container.run(*client, *trust, "--total", "-e", "ERROR", ".").stdout == "1\n"
-        container.run(*pod.container["livenessProbe"]["exec"]["command"])
+        trust = ["--tls-name=hayrake.hayrake.svc", "--tls-ca=/run/secrets/hayrake-tls/ca.crt"]
+        data.check(container.run(*client, *trust, "--format=json", *QUERY, ".").stdout)
+        container.run(*patched.container["livenessProbe"]["exec"]["command"])
+        flags = ["--cacert", volumes["tls"] / "ca.crt", "--resolve", "hayrake.hayrake.svc:7128:127.0.0.2"]
+        Page(network.run, "https://hayrake.hayrake.svc:7128/", token.text, flags).check(data, "/var/log/pods")
+        addresses = set(re.findall(r"(?:listening|page) on (\S+)", container.log))
+        assert addresses == {"tls:0.0.0.0:7127", "https://0.0.0.0:7128/", "127.0.0.1:7126"}
+
+
+@pytest.mark.parametrize("with_tls", [False, True])
+def test_the_manuals_command_shows_all_nodes_in_one_page(request, network, image, node, data, with_tls):
+    """/etc/hosts stands in for the Service, and nsenter for kubectl port-forward."""
+    pod = request.getfixturevalue("patched") if with_tls else Pod("daemonset.yaml")
+    commands = from_manual("--web=").replace("\\\n", "")
+    web, port = re.search(r" -- (hayrake --web=(\d+) .*)", commands).groups()
+    assert re.search(rf"port-forward \S+ {port}\b", commands)
+    if with_tls:
+        web = web.replace("--server ", "--tls-ca /run/secrets/hayrake-tls/ca.crt --server tls:")
+    addresses = ["10.88.200.1", "10.88.200.2"]
+    service = [f"--add-host=hayrake.hayrake.svc:{address}" for address in addresses]
+    with ExitStack() as stack:
+        for address in addresses:
+            words = pod.words(image, node(address), f"--ip={address}", *service, network="bridge")
+            container = stack.enter_context(Container(network, *words))
+            container.wait_until_ready()
+        container.shell(f"{web} >/var/lib/hayrake/url 2>&1 &")
+        page = Page.announced(
+            partial(run, "nsenter", "--net", f"--target={container.state['Pid']}"),
+            lambda: container.run("cat", "/var/lib/hayrake/url", status=None).stdout,
+        )
+        assert page.get("")[:2] == (200, "text/html")
+        result = json.loads(page.count(*QUERY, "/var/log/pods"))
+        assert result["complete"] and result["total"] == {key: 2 * n for key, n in data.totals.items()}
 
 
 @pytest.fixture

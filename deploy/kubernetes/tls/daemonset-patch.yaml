@@ -1,5 +1,5 @@
-# Turns the DaemonSet's port 7127 into TLS. It needs the Secret hayrake-tls, with tls.crt and tls.key as cert-manager
-# writes them. See docs/deploying.md.
+# Turns the DaemonSet's ports 7127 and 7128 into TLS. It needs the Secret hayrake-tls, with tls.crt and tls.key as
+# cert-manager writes them. See docs/deploying.md.
 spec:
   template:
     spec:
@@ -7,6 +7,7 @@ spec:
         - name: hayraked
           args:
             - --listen=tls:0.0.0.0:7127
+            - --http=tls:0.0.0.0:7128
             - --tls-cert=/run/secrets/hayrake-tls/tls.crt
             - --tls-key=/run/secrets/hayrake-tls/tls.key
             # To let in only the clients that have a certificate from this authority:

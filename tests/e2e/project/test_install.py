@@ -69,7 +69,12 @@ def test_the_installed_program_counts_and_the_unit_names_its_place(installed):
 def test_the_man_page_and_the_completions_have_every_option(installed, name):
     help_text = output_of(installed / "bin" / name, "--help")
     options = set(re.findall(r"^ {1,8}(?:-\w, )?--([\w-]+)", help_text, re.MULTILINE))
-    assert {"threads", "help", "version"} <= options
+    assert {
+        "threads",
+        "help",
+        "version",
+        *(["web"] if name == "hayrake" else ["http", "http-host"]),
+    } <= options
 
     share = installed / "share"
     page = (share / "man" / PAGES[name]).read_text().replace(r"\-", "-")

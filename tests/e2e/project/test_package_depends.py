@@ -17,3 +17,4 @@ def test_libraries_that_are_loaded_later_are_asked_for_in_a_version_that_will_do
     for name, needed in (("liblzma5", "5.4"), ("libpcre2-8-0", "10.34"), ("libssl3", "3.0")):
         [version] = (version for package, version in least.items() if package.startswith(name))
         assert subprocess.run(["dpkg", "--compare-versions", version, "ge", needed]).returncode == 0, least
+    assert any(package.startswith("libmicrohttpd") for package in least), least
