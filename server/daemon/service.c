@@ -52,8 +52,8 @@ static bool open_roots(struct service *service, struct error *error)
 {
     const struct daemon_settings *settings = service->settings;
     return settings->upstream ||
-           (service->roots =
-                roots_new(settings->served_paths ? &settings->served_paths->roots : &settings->roots, error));
+           (service->roots = settings->served_paths ? served_paths_open_roots(settings->served_paths, error)
+                                                    : roots_new(&settings->roots, error));
 }
 
 static bool read_queries(struct service *service, struct error *error)

@@ -24,6 +24,7 @@ enum {
 /* Both names are absolute with no slash at the end, so "/" is "". */
 struct root {
     int descriptor;
+    bool is_narrow;
     struct stat opened;
     char real[PATH_MAX];  /* free of links */
     char given[PATH_MAX]; /* as the operator wrote it, which clients will use too */
@@ -125,6 +126,11 @@ struct roots *roots_new(const struct string_list *directories, struct error *err
     return NULL;
 }
 
+void roots_narrow(struct roots *roots, size_t index)
+{
+    roots->items[index].is_narrow = true;
+}
+
 void roots_free(struct roots *roots)
 {
     for (size_t i = 0; roots && i < roots->count; i++)
@@ -166,7 +172,7 @@ static int open_place(const struct route *route, int flags)
     for (size_t i = 0; i < route->roots->count; i++) {
         const struct root *root = &route->roots->items[i];
         const char *relative = rest_under(root->real, route->place);
-        if (relative)
+        if (relative && !root->is_narrow)
             return open_beneath(root, relative, flags, RESOLVE_NO_SYMLINKS);
     }
     return -OUTSIDE;
@@ -249,8 +255,13 @@ static int open_confined(const struct roots *roots, const char *path, int flags,
         const char *relative = path[0] == '/' ? rest_under(root->given, path) : path;
         if (!relative)
             continue;
-        int descriptor =
-            (checks_root ? open_beneath : open_unchecked)(root, relative, flags, RESOLVE_NO_MAGICLINKS);
+        if (root->is_narrow && strchr(relative + strspn(relative, "/"), '/')) {
+            if (path[0] == '/')
+                continue;
+            break;
+        }
+        int descriptor = (checks_root ? open_beneath : open_unchecked)(
+            root, relative, flags, root->is_narrow ? RESOLVE_NO_SYMLINKS : RESOLVE_NO_MAGICLINKS);
         if (descriptor != -OUTSIDE && descriptor != -EAGAIN && descriptor != -ELOOP)
             return descriptor;
         break;

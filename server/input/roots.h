@@ -15,6 +15,8 @@ struct roots;
 
 /* `directories` holds at least one. NULL on failure. */
 struct roots *roots_new(const struct string_list *directories, struct error *error);
+/* Before they are shared: this root gives only its own entries, by their names, and no link leads into it. */
+void roots_narrow(struct roots *roots, size_t index);
 void roots_free(struct roots *roots);
 
 size_t roots_count(const struct roots *roots);

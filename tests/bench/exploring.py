@@ -18,7 +18,7 @@ from daemon import Daemon, wait_until
 TITLE = "The page and HTTP"
 
 EVENTS = 100
-FACETS = "--facets", "--top=10"
+FACETS = "--facets", "--top=12"
 LOGS = [("JSON lines", "regional", "_level"), ("an access log", "access", "status")]
 
 

@@ -93,6 +93,8 @@ static const struct {
     const char *name, *base[4];
 } own_bases[] = {
     {"fields", {0}},
+    {"list-files", {0}},
+    {"title", {"--format=html"}},
     {"tail", {"--last=7", "--no-count"}},
     {"context", {"--last=7"}},
     {"columns", {"--last=7"}},

@@ -44,6 +44,16 @@ bool served_paths_add(struct served_paths *served, const char *path, struct erro
            add_once(&served->roots, is_directory ? name : dirname(name), error);
 }
 
+struct roots *served_paths_open_roots(const struct served_paths *served, struct error *error)
+{
+    struct roots *roots = roots_new(&served->roots, error);
+    for (size_t i = 0; roots && i < served->roots.count; i++) {
+        if (!string_list_has(&served->names, served->roots.items[i]))
+            roots_narrow(roots, i);
+    }
+    return roots;
+}
+
 void served_paths_fini(struct served_paths *served)
 {
     string_list_fini(&served->names);

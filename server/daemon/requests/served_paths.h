@@ -2,8 +2,7 @@
 #ifndef HAYRAKE_REQUESTS_SERVED_PATHS_H
 #define HAYRAKE_REQUESTS_SERVED_PATHS_H
 
-#include "proto/base/error.h"
-#include "proto/base/string_list.h"
+#include "server/input/roots.h"
 
 /* Zeroed, it is empty. */
 struct served_paths {
@@ -15,6 +14,8 @@ struct served_paths {
 
 /* Adds a local file or directory under its absolute name. */
 bool served_paths_add(struct served_paths *served, const char *path, struct error *error);
+/* NULL on failure. The directory of a file is a narrow root, unless it is served too. */
+struct roots *served_paths_open_roots(const struct served_paths *served, struct error *error);
 void served_paths_fini(struct served_paths *served);
 
 /* Fills an empty list of `paths` with all that is served, and refuses a path that only a file's root holds.

@@ -1,4 +1,4 @@
-"""The report of --format html. What it draws is measured against its own axes. tests/browser has its layout."""
+"""The report of --format html. What it draws is measured against its axes. tests/browser has its layout."""
 
 import html
 import json
@@ -40,7 +40,7 @@ def text_of(markup):
 
 
 class Chart:
-    """`series` has the value that is drawn for each key in each column, and `slack` is the rounding of that."""
+    """`series` has the value that is drawn for each key in each column, and `slack` is its rounding."""
 
     def __init__(self, markup):
         self.title = text_of(re.search("<h2>(.*)</h2>", markup)[1])

@@ -69,11 +69,19 @@ def test_it_serves_nothing_else(top, served):
         assert api.count(top / served[0])["total"]["lines"] in (2, 4)
 
 
-def test_a_link_does_not_lead_out_of_a_directory(top):
+@pytest.mark.parametrize(
+    "served", [["logs"], ["logs", "one/app.log"], ["one/app.log", "logs"], ["beside", "logs"]]
+)
+def test_a_link_does_not_lead_out_of_a_directory(top, served):
+    (top / "beside").write_text("1\n")
     (top / "logs/link").symlink_to("../one/secret")
-    with web(top / "logs") as api:
-        assert_hidden(api, "link")
-        assert_hidden(api, ".")
+    (top / "logs/absolute").symlink_to(top / "one/secret")
+    (top / "logs/inside").symlink_to("deep/b.log")
+    with web(*served, cwd=top) as api:
+        for path in ("logs/link", "logs/absolute", "logs"):
+            assert_hidden(api, top / path)
+            assert_hidden(api, path)
+        assert api.count(top / "logs/inside")["total"] == {"lines": 2}
 
 
 def test_a_file_is_followed_through_its_rotation(top):
