@@ -20,6 +20,7 @@
 #include "server/expression/geoip.h"
 #include "server/layouts/catalog.h"
 #include "server/store/database.h"
+#include "server/store/store.h"
 #include "server/system/allocator.h"
 
 /* An estimate of what a request holds open: its files, and the directories above them. */
@@ -278,6 +279,11 @@ static bool start_confined_engine(struct service *service, struct error *error)
         return false;
     if (!allocator_start_background_thread())
         log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
+    uint64_t whole_bytes = service->settings->upstream ? 0 : engine.cache_bytes / WHOLE_RESULTS_PART;
+    if (whole_bytes &&
+        !(service->backend.whole_results = store_new(&(struct store_settings){.memory_bytes = whole_bytes})))
+        return error_no_memory(error);
+    engine.cache_bytes -= whole_bytes;
     service->backend.engine = engine_new(&engine, error);
     if (!service->backend.engine)
         return false;
@@ -422,6 +428,7 @@ static void free_parts(struct service *service)
     uv_loop_close(&service->loop);
     plans_fini(&service->plans);
     quota_fini(&service->client_quota);
+    store_free(service->backend.whole_results);
     engine_free(service->backend.engine);
     catalog_free(service->catalog);
     geoip_free(service->geoip);

@@ -7,6 +7,7 @@
 #include "proto/base/version.h"
 #include "server/daemon/ops/log.h"
 #include "server/daemon/requests/jobs.h"
+#include "server/store/store.h"
 #include "server/system/allocator.h"
 #include "server/system/clock.h"
 
@@ -30,6 +31,8 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
     allocator_read_stats(&memory);
     const struct backend *backend = stats->backend;
     const struct plans *plans = backend->plans;
+    struct store_stats whole =
+        backend->whole_results ? store_read_stats(backend->whole_results) : (struct store_stats){0};
     const struct stat_spec table[] = {
         {NULL, "uptime_seconds", GAUGE, (uv_now(backend->loop) - stats->started_ms) / 1000,
          "Time since the start."},
@@ -64,8 +67,8 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
 
         {"Caches", "cache_hits", COUNTER, engine->cache_hits, "Files answered from remembered results."},
         {NULL, "cache_misses", COUNTER, engine->cache_misses, "Files that had no remembered result."},
-        {NULL, "cache_entries", GAUGE, engine->cache_entries, "Remembered results."},
-        {NULL, "cache_bytes", GAUGE, engine->cache_bytes, "Memory of the remembered results."},
+        {NULL, "cache_entries", GAUGE, engine->cache_entries + whole.entries, "Remembered results."},
+        {NULL, "cache_bytes", GAUGE, engine->cache_bytes + whole.bytes, "Memory of the remembered results."},
         {NULL, "plan_cache_hits", COUNTER, plans->hits, "Queries that were found compiled."},
         {NULL, "plan_cache_misses", COUNTER, plans->misses, "Queries that were not found compiled."},
         {NULL, "plan_cache_entries", GAUGE, plans->cache.count, "Compiled queries that are kept."},

@@ -258,6 +258,13 @@ int engine_uring_refusal(const struct engine *engine)
     return engine->uring_refusal;
 }
 
+void engine_count_recalled(struct engine *engine, const uint64_t statuses[STATUS_COUNT])
+{
+    for (size_t status = 0; status < STATUS_COUNT; status++)
+        engine->rows[status] += statuses[status];
+    engine->cache_hits += statuses[STATUS_OK];
+}
+
 void engine_read_stats(struct engine *engine, struct engine_stats *stats)
 {
     struct store_stats store = engine->store ? store_read_stats(engine->store) : (struct store_stats){0};

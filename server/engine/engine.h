@@ -67,6 +67,8 @@ struct geoip *engine_geoip(const struct engine *engine);
 const char *engine_reader_name(const struct engine *engine);
 /* The errno value with which io_uring was refused, if `auto` fell back to pread; else 0. */
 int engine_uring_refusal(const struct engine *engine);
+/* For the stats: a result with so many rows of each status was given again from memory. */
+void engine_count_recalled(struct engine *engine, const uint64_t statuses[STATUS_COUNT]);
 void engine_read_stats(struct engine *engine, struct engine_stats *stats);
 
 #endif

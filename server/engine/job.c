@@ -22,7 +22,7 @@ static void on_ordered_row(void *context, const struct row *row)
     rounds_bound_job(job, aggregate_examples(job->summary.aggregate));
     pthread_mutex_unlock(&job->summary_lock);
     job->files++;
-    job->engine->rows[shown.status]++;
+    job->engine->rows[shown.status] += job->request.files != FILES_DIGESTED;
     if (job->request.on_row)
         job->request.on_row(job->request.context, &shown);
 }

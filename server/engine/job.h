@@ -18,6 +18,12 @@ struct job_request {
 
     const struct string_list *warnings; /* about the query, for the result to hold; or NULL */
 
+    enum {
+        FILES_COUNTED,
+        FILES_COUNTED_AND_DIGESTED, /* the summary gets their digest */
+        FILES_DIGESTED              /* they are opened and not read, so the counts mean nothing */
+    } files;
+
     uint64_t deadline_ns;        /* on clock_now_ns(), or 0. The caller works it out from --timeout. */
     const char *deadline_reason; /* static text: the detail of the rows that it cancels */
 

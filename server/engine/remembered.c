@@ -65,11 +65,20 @@ void remembered_end_job(struct job *job)
 {
     if (!job->remembering.is_on)
         return;
+    const struct remembering *remembering = &job->remembering;
+    job->summary.files_digest =
+        (struct wide_hash){.high = remembering->files_high, .low = remembering->files_low};
+    /* The warnings of a change under the job, and of a walk that found nothing, do not follow from the files.
+     */
+    job->summary.has_files_digest = job->request.files != FILES_COUNTED && !remembering->has_unsettled_file &&
+                                    !job->snapshot.saw_change && job->summary.statuses[STATUS_OK] > 0;
     struct error problem;
     store_flush(job->engine->store);
-    if (store_has_problem(job->engine->store, job->remembering.store_problems, &problem))
+    if (store_has_problem(job->engine->store, job->remembering.store_problems, &problem)) {
         warnings_add_general(aggregate_warnings(job->summary.aggregate),
                              "%s; that costs time, but changes no count", problem.text);
+        job->summary.has_files_digest = false;
+    }
 }
 
 /* In a file with no mtime, a time that states no year takes it from the clock. */
@@ -139,6 +148,29 @@ void remembered_begin_scan(struct scan *scan)
     scan->remembered.is_settled = scan->remembered.is_on && !scan->is_sharded &&
                                   object_identity_unchanged(&scan->remembered.unchanged, &scan->object,
                                                             job->request.query->is_append_only);
+}
+
+void remembered_digest_file(struct scan *scan)
+{
+    struct remembering *remembering = &scan->job->remembering;
+    if (scan->job->request.files == FILES_COUNTED || !remembering->is_on)
+        return;
+    bool is_skipped = scan->outcome.status == STATUS_SKIPPED;
+    if (!is_skipped && !scan->remembered.is_settled) {
+        remembering->has_unsettled_file = true;
+        return;
+    }
+    struct store *store = scan->job->engine->store;
+    struct {
+        struct entry_name entry;
+        struct wide_hash path;
+    } name = {{scan->remembered.unchanged, scan->remembered.generation, remembering->time_rules,
+               .name_digest = is_skipped ? hash_of(bytes_of(scan->outcome.detail), 0) : 0},
+              store_key(store, STORE_QUERY, bytes_of(scan->place.path))};
+    struct wide_hash digest =
+        store_key(store, STORE_WHOLE_RESULT, (struct bytes){(const uint8_t *)&name, sizeof name});
+    remembering->files_high += digest.high;
+    remembering->files_low += digest.low;
 }
 
 static struct wide_hash key_of(const struct scan *scan, enum store_kind kind,

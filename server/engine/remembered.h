@@ -15,6 +15,10 @@ struct remembering {
     bool is_on;
     struct wide_hash query, time_rules;
     uint64_t store_problems; /* before the job */
+
+    /* The digest of its files is a sum, since they are opened in any order. */
+    _Atomic uint64_t files_high, files_low;
+    atomic_bool has_unsettled_file;
 };
 
 /* A scan's part. */
@@ -27,10 +31,13 @@ struct remembered_file {
 
 /* Before the job's first scan. */
 void remembered_begin_job(struct job *job);
-/* After its last: writes to the disk what is left, and warns of any problem with that. */
+/* After its last: gives the summary its digest, writes to the disk what is left, and warns of any problem
+ * with that. */
 void remembered_end_job(struct job *job);
 /* Once the file is open. */
 void remembered_begin_scan(struct scan *scan);
+/* After that, or once it has failed to open: adds the file to the job's digest, if one is wanted. */
+void remembered_digest_file(struct scan *scan);
 
 /* Entries about all of an unchanged file. The two calls do nothing unless it `is_settled`. */
 bool remembered_get(struct scan *scan, enum store_kind kind, struct buffer *value);

@@ -231,7 +231,6 @@ static bool open_file(struct scan *scan)
 static bool recall(struct scan *scan)
 {
     struct engine *engine = scan->job->engine;
-    remembered_begin_scan(scan);
     if (!scan->remembered.is_settled || job_streams_examples(scan->job))
         return false;
     scan->is_cacheable = !remembered_get(scan, STORE_ROWS, &scan->rows);
@@ -285,8 +284,16 @@ static bool list_file(struct scan *scan)
 
 bool scan_open(struct scan *scan)
 {
-    if (scan->outcome.status != STATUS_OK || scan->is_spent || stop_check(&scan->job->stop, &scan->outcome) ||
-        !open_file(scan) || list_file(scan) || recall(scan) || pass_over(scan)) {
+    bool is_open = scan->outcome.status == STATUS_OK && !scan->is_spent &&
+                   !stop_check(&scan->job->stop, &scan->outcome) && open_file(scan);
+    if (is_open)
+        remembered_begin_scan(scan);
+    remembered_digest_file(scan);
+    if (is_open && scan->job->request.files == FILES_DIGESTED) {
+        scan_end_row(scan, (struct bytes){0}, RESULT_NO_FORMAT);
+        return false;
+    }
+    if (!is_open || list_file(scan) || recall(scan) || pass_over(scan)) {
         end_early(scan);
         return false;
     }

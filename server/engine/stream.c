@@ -147,6 +147,8 @@ static void end_row(struct stream *stream)
     scan->text = (struct byte_range){step->hole_bytes, step->hole_bytes + stream->text_bytes};
     stream->text_bytes = 0;
     scan->is_cacheable = scan->is_cacheable && !step->is_live;
+    if (step->is_live)
+        scan->job->remembering.has_unsettled_file = true;
     /* Each append to a journal rewrites its header, which must not pass for a rotation. */
     if (step->is_live)
         scan->object.sample_size = 0;

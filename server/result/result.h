@@ -85,6 +85,9 @@ struct summary {
     uint64_t statuses[STATUS_COUNT];
     bool is_shard;
     uint64_t listing; /* a shard's digest of every path and size that it saw, its own or not */
+    /* If the job was asked for it, and any change to its files would alter it. */
+    bool has_files_digest;
+    struct wide_hash files_digest;
 
     /* After summary_finish(), or as a document has them. */
     struct values total;

@@ -12,6 +12,7 @@ enum store_kind {
     STORE_TIME_INDEX,    /* for any query that reads times in the same way */
     STORE_RESUME_POINTS, /* of an unchanged gzip file, for any query */
     STORE_LAST_SEEN,     /* the state in which a file that is trusted only to grow was last met */
+    STORE_WHOLE_RESULT,  /* a daemon's reply, for one query and all its files */
     STORE_QUERY          /* no entry: the digest of a query, as a part of other keys */
 };
 

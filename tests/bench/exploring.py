@@ -32,7 +32,7 @@ def api_of(daemon: Daemon) -> str:
 
 def answer(output: str) -> Answer:
     """A histogram must add up to the total, and a view must have its events."""
-    result = json.loads(output)
+    result = json.loads(output.rpartition("\n")[0])
     total = result["total"]["events"]
     is_view = "groups" in result
     if is_view:
@@ -46,7 +46,8 @@ def answer(output: str) -> Answer:
 
 def curl(daemon: Daemon, name: str, *words: object) -> Command:
     body = json.dumps({"words": [str(word) for word in words]})
-    return Command(name, ["curl", "-sSf", "--noproxy", "*", "-d", body, api_of(daemon)], answer)
+    request = ["curl", "-sSf", "--noproxy", "*", "-w", "%{time_total}", "-d", body, api_of(daemon)]
+    return Command(name, request, answer, seconds=lambda output: float(output.split()[-1]))
 
 
 def view_of(path: Path, key: str) -> list[object]:
@@ -74,8 +75,8 @@ def one_view(runner: Runner) -> Iterator[Figure]:
 
 def going_back(runner: Runner) -> Iterator[Figure]:
     require("curl")
-    for name, form, key in LOGS:
-        path = event_inputs.events(form)
+    logs = [(name, event_inputs.events(form), key) for name, form, key in LOGS]
+    for name, path, key in [*logs, ("32 gzip files", event_inputs.gzip_files("access"), "status")]:
         with serve() as daemon:
             back = curl(daemon, "going back", *view_of(path, key))
             # A file that was made a moment ago is not remembered yet.

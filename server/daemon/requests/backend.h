@@ -20,6 +20,7 @@ struct backend {
     struct mailbox *mailbox;
     struct quota *quota; /* --max-client-memory, whose parent is --max-memory */
     struct request_log *log;
+    struct store *whole_results; /* safe on any thread; or NULL */
     struct plans *plans;
     struct requests *requests;
     struct jobs *jobs;

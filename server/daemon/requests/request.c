@@ -94,8 +94,9 @@ static void on_delivery(void *context)
     plan_release(request->plan);
     request->plan = NULL;
     request->reply.formulas = NULL;
-    if (request->has_second_pass && !request->reply.refusal.code) {
-        request->has_second_pass = false;
+    if ((request->is_recalling || request->has_second_pass) && !request->reply.refusal.code) {
+        request->has_second_pass &= request->is_recalling;
+        request->is_recalling = false;
         if (request->cancel_reason)
             end_unbegun(request, request->cancel_reason);
         else
@@ -192,10 +193,15 @@ void request_take_pushes(struct request *request, struct buffer *taken)
 static void on_done(void *context, const struct summary *summary)
 {
     struct request *request = context;
-    if (!request->has_second_pass)
+    if (request->is_recalling) {
+        if (whole_result_recall(&request->whole, summary, &request->reply))
+            request->is_recalling = request->has_second_pass = false;
+    } else if (!request->has_second_pass) {
         reply_end(&request->reply, summary);
-    else if (!summary_add_suspects(summary, &request->shared->query, &(struct error){0}))
+        whole_result_keep(&request->whole, summary, &request->reply);
+    } else if (!summary_add_suspects(summary, &request->shared->query, &(struct error){0})) {
         reply_fail(&request->reply, NULL);
+    }
     mailbox_post(request->requests->backend->mailbox, &request->message);
 }
 
@@ -220,7 +226,10 @@ static void start_work(struct request *request)
                               .plan = request->plan,
                               .deadline_ns = request->deadline_ns,
                               .deadline_reason = request->deadline_reason,
-                              .on_row = request->has_second_pass ? NULL : on_row,
+                              .files = request->is_recalling      ? FILES_DIGESTED
+                                       : request->whole.is_wanted ? FILES_COUNTED_AND_DIGESTED
+                                                                  : FILES_COUNTED,
+                              .on_row = request->is_recalling || request->has_second_pass ? NULL : on_row,
                               .on_examples = on_examples,
                               .on_done = on_done,
                               .context = request};
@@ -265,6 +274,7 @@ static void add_unbegun_rows(struct request *request, struct summary *summary, c
 static void end_unbegun(struct request *request, const char *reason)
 {
     move_to(request, REQUEST_RUNNING);
+    request->is_recalling = false;
     const struct query *query = &request->shared->query;
     struct heading heading = {0};
     struct summary summary = {0};
@@ -445,6 +455,7 @@ struct request *request_start(struct requests *requests, const struct request_sp
     reply_init(&request->reply, &shared->query, spec->form, requests->backend);
     if (spec->push_writer)
         begin_stream(request, spec);
+    request->is_recalling = whole_result_look_up(&request->whole, &request->reply);
     request->has_second_pass = query_seeks_suspects(&shared->query) && shared->query.events.pass == PASS_ANY;
     if (request->has_second_pass)
         shared->query.events.pass = PASS_FIRST;

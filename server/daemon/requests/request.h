@@ -5,6 +5,7 @@
 
 #include "server/daemon/requests/plans.h"
 #include "server/daemon/requests/pushes.h"
+#include "server/daemon/requests/whole_results.h"
 #include "server/daemon/requests/work.h"
 
 #define REQUESTS_STOPPING_REASON "the daemon is shutting down"
@@ -48,6 +49,8 @@ struct request {
     struct plan *plan;
     struct work work;
     bool is_stream;
+    struct whole_result whole;
+    bool is_recalling;         /* the job in hand only finds out whether that still holds */
     bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
     const char *cancel_reason; /* or NULL */
     struct pushes pushes;      /* of a stream */
