@@ -27,15 +27,25 @@ static const struct multiple_row durations_ns[] = {
     {"ns", 1, 0},     {"µs", 1e3, 1},   {"ms", 1e6, 1},   {"s", 1e9, 1},
     {"min", 60e9, 2}, {"h", 3600e9, 2}, {"d", 864e11, 2}, {0}};
 
+/* Whether its last word follows a number, as in "over_500ms". A percentile, as in "p99_ms", is no amount. */
+static bool ends_with_amount(struct bytes name)
+{
+    while (name.size > 0 && ascii_is_letter(end_of(name)[-1]))
+        name.size--;
+    while (name.size > 0 && !ascii_is_alnum(end_of(name)[-1]))
+        name.size--;
+    return name.size > 0 && ascii_is_digit(end_of(name)[-1]) && !name_has_word(name, "p");
+}
+
 struct quantity_unit unit_of_name(struct bytes name)
 {
-    /* Neither "bytes_per_s" nor "kiloBytes" is in the unit that it ends with. */
-    if (name_has_word(name, "per k m g t kilo mega giga tera") || bytes_contain_one_of(name, "/"))
+    /* None of "bytes_per_s", "kiloBytes" and "slower_than_500ms" is in the unit that it ends with. */
+    if (name_has_word(name, "per rate ratio share percent pct k m g t kilo mega giga tera") ||
+        bytes_contain_one_of(name, "/") || ends_with_amount(name))
         return (struct quantity_unit){0};
     uint64_t duration_ns = layout_unit_of_name(name);
     if (name_has_word(name, "bytes"))
-        return (struct quantity_unit){.is_bytes = !duration_ns &&
-                                                  !name_has_word(name, "rate ratio share percent pct")};
+        return (struct quantity_unit){.is_bytes = !duration_ns};
     return (struct quantity_unit){.duration_ns = duration_ns};
 }
 

@@ -196,6 +196,14 @@ def test_only_a_level_or_a_status_is_red(tmp_path):
         ("duration", 0.12345, "0.123"),
         ("bytes_per_s", 2048, "2,048"),
         ("kiloBytes", 2048, "2,048"),
+        ("p99_ms", 350, "350 ms"),
+        ("latencyP99Ms", 350, "350 ms"),
+        ("5xx_bytes", 2048, "2 KiB"),
+        ("slower_than_500ms", 0.25, "0.25"),
+        ("errors_in_30_s", 7200, "7,200"),
+        ("over1000Bytes", 2048, "2,048"),
+        ("drop10s", 7200, "7,200"),
+        ("error_rate_s", 7200, "7,200"),
     ],
 )
 def test_a_figure_has_only_the_unit_that_its_name_states(field, number, shown, tmp_path):
