@@ -68,8 +68,8 @@ void remembered_end_job(struct job *job)
     const struct remembering *remembering = &job->remembering;
     job->summary.files_digest =
         (struct wide_hash){.high = remembering->files_high, .low = remembering->files_low};
-    /* The warnings of a change under the job, and of a walk that found nothing, do not follow from the files.
-     */
+    /* A change during the job, or a walk that found no file, may give a warning that the digest would not
+     * account for. */
     job->summary.has_files_digest = job->request.files != FILES_COUNTED && !remembering->has_unsettled_file &&
                                     !job->snapshot.saw_change && job->summary.statuses[STATUS_OK] > 0;
     struct error problem;

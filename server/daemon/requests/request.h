@@ -50,7 +50,7 @@ struct request {
     struct work work;
     bool is_stream;
     struct whole_result whole;
-    bool is_recalling;         /* the job in hand only finds out whether that still holds */
+    bool is_recalling;         /* the job in hand only finds out whether a remembered reply holds */
     bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
     const char *cancel_reason; /* or NULL */
     struct pushes pushes;      /* of a stream */

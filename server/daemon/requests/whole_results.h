@@ -19,9 +19,10 @@ struct whole_result {
 
 /* Before any pass changes the reply's query. True if that query has been answered before. */
 bool whole_result_look_up(struct whole_result *whole, const struct reply *reply);
-/* `summary` is of a job that has digested the files. The first ends the reply if it is remembered. */
+/* After a job that has only digested the files. True if the reply was remembered, and has now ended. */
 bool whole_result_recall(const struct whole_result *whole, const struct summary *summary,
                          struct reply *reply);
+/* After reply_end(). It keeps only a complete reply whose job has digested the files. */
 void whole_result_keep(const struct whole_result *whole, const struct summary *summary,
                        const struct reply *reply);
 

@@ -78,7 +78,7 @@ struct sink {
     bool (*is_wanted)(const struct query *query);
     const struct state_type *state; /* sinks that are never wanted together may share one */
     /* Adds the nodes that it needs to the tree, and sets `scratch_bytes` and `plan`, which the caller
-     * free()s. All calls but add() may be NULL. */
+     * free()s. This call and those after add() may be NULL. */
     bool (*plan)(struct sink_run *run, const struct sink_setup *setup, struct error *error);
     /* The batch's selection has the chosen events, and stays as it is. */
     void (*add)(const struct sink_run *run, struct batch *batch);
