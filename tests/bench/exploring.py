@@ -80,7 +80,7 @@ def going_back(runner: Runner) -> Iterator[Figure]:
         with serve() as daemon:
             back = curl(daemon, "going back", *view_of(path, key))
             # A file that was made a moment ago is not remembered yet.
-            wait_until(lambda: run(back) and daemon.info()["cache_hits"])
+            wait_until(lambda: bool(run(back) and daemon.info()["cache_hits"]))
             timings = runner.race(back, curl(daemon, "the scan", "--no-cache", *view_of(path, key)))
         yield speedup(f"Going back to the view of {name}", *timings, at_least=20)
 

@@ -19,10 +19,12 @@ bool work_start(struct work *work, const struct backend *backend, struct relay_r
 {
     request.upstream = backend->upstream;
     if (request.upstream)
-        return (work->relay = relay_start(&request)) != NULL;
-    if (request.work.job.query->events.examples.tails)
-        return (work->tail = start_tail(backend, request.work)) != NULL;
-    return (work->job = job_start(backend->engine, &request.work.job)) != NULL;
+        work->relay = relay_start(&request);
+    else if (request.work.job.query->events.examples.tails)
+        work->tail = start_tail(backend, request.work);
+    else
+        work->job = job_start(backend->engine, &request.work.job);
+    return work->relay || work->tail || work->job;
 }
 
 void work_cancel(struct work *work, const char *reason, bool is_content)
