@@ -2,6 +2,7 @@
 import { faint, fill, html } from "./dom.js";
 import { valueButtons } from "./facets.js";
 import { baseName, brief, briefLines, plural, sourceLabel, visible } from "./format.js";
+import { resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count } from "./progress.js";
 import { eventWords } from "./queries.js";
@@ -35,9 +36,11 @@ async function showDetail(event, overview, content, signal) {
     // --show cuts a long text, and a tail may have sent only the first lines.
     const isSame = found && (found.text.startsWith(event.text) || event.text.startsWith(found.text.slice(0, -1)));
     const lines = isSame ? [...(found.before ?? []), { ...found, text: event.text }, ...(found.after ?? [])] : [event];
+    const [incomplete] = resultNotices(result, isSame ? overview.result : undefined);
     fill(
         content,
-        isSame ? fieldTable(result.facets ?? [], overview) : faint("The file has changed since this event was read."),
+        incomplete || (!isSame && faint("The file has changed since this event was read.")),
+        isSame && fieldTable(result.facets ?? [], overview),
         html("h3", {}, "In ", html("code", {}, sourceLabel(event))),
         html("ol", "context", ...lines.map((line) => contextLine(line, line.offset === event.offset))),
     );

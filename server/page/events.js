@@ -2,6 +2,7 @@
 import { actions, button, byId, emptyState, fill } from "./dom.js";
 import { eventItem, onEventKey } from "./event.js";
 import { number } from "./format.js";
+import { resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count } from "./progress.js";
 import { FIRST_EVENTS, moreEventsWords } from "./queries.js";
@@ -28,16 +29,23 @@ function inListOrder({ plan }, { examples = [] }) {
 }
 
 /** @param {Overview} overview */
-function noEvents({ view }) {
+function noEvents({ view, result }) {
     const hasWindow = Boolean(view.since || view.until);
     const hasFilter = Boolean(view.filter || view.and.length);
     const cause = hasFilter ? "No event passes the filter." : "No event was found in these files.";
-    const state = emptyState("No events", hasWindow ? "Nothing was found in this time." : cause);
+    const title = result.complete ? "No events" : "No events in what could be read";
+    const state = emptyState(title, hasWindow ? "Nothing was found in this time." : cause);
     state.append(actions(
         hasWindow && button("Show all the time", () => goToWindow("", "")),
         hasFilter && button("Clear the filter", () => go({ filter: "", and: [] })),
     ));
     return state;
+}
+
+/** @param {Overview} overview @param {Example[]} shown */
+function endOf({ result }, shown) {
+    if (!result.complete) return "No more events could be read";
+    return shown.length === result.total.events ? "No more events" : "The files have changed, so press Refresh.";
 }
 
 /** @param {Overview} overview @param {Example[]} shown */
@@ -52,10 +60,14 @@ function loadMore(overview, shown) {
     nearEnd.disconnect();
     const words = moreEventsWords(overview.view, shown, MORE_EVENTS);
     end.load(words, overview.signal, async (signal) => {
-        const examples = inListOrder(overview, await count(words, signal, overview.extent));
+        const result = await count(words, signal, overview.extent);
+        const [incomplete] = resultNotices(result, overview.result);
         const places = new Set(shown.map(placeOf));
-        const added = examples.filter((event) => !places.has(placeOf(event)));
-        append(overview, shown, added, added.length >= MORE_EVENTS);
+        const added = inListOrder(overview, result).filter((event) => !places.has(placeOf(event)));
+        fill(end.notices, incomplete);
+        // The next events would hide the gap, so the list waits until these can be read whole.
+        if (incomplete) fill(end.content, button("Try again", () => (end.forget(), loadMore(overview, shown))));
+        else append(overview, shown, added, added.length >= MORE_EVENTS);
     });
 }
 
@@ -64,7 +76,7 @@ function append(overview, before, added, mayHaveMore) {
     const shown = [...before, ...added];
     list.append(...added.map((event) => eventItem(event, overview)));
     if (!shown.length) fill(end.content, noEvents(overview));
-    else if (!mayHaveMore || shown.length === overview.result.total.events) fill(end.content, "No more events");
+    else if (!mayHaveMore || shown.length === overview.result.total.events) fill(end.content, endOf(overview, shown));
     else if (shown.length >= MAX_EVENTS) fill(end.content, ...limitReached(overview, shown));
     else {
         const more = button("Show more events", () => loadMore(overview, shown));

@@ -1,7 +1,7 @@
 // What sets some of the events apart from the rest.
 import { actions, button, byId, control, emptyState, fill, html, on } from "./dom.js";
 import { brief, number, percent, plural } from "./format.js";
-import { resultNotices } from "./notices.js";
+import { incompleteTag, resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count } from "./progress.js";
 import { explainWords } from "./queries.js";
@@ -25,10 +25,12 @@ function findingItem(finding, sides) {
     return html("li", "finding", title, html("div", {}, ...bars), buttons);
 }
 
-/** @param {Explanation} explanation */
-function explanationParts(explanation) {
+/** @param {Result} result */
+function explanationParts(result) {
+    const explanation = result.explain ?? { selected: 0, rest: 0, findings: [] };
     const { selected, rest, findings } = explanation;
-    const sides = html("p", "sides", `This holds for ${plural(selected, "event")}, and not for ${number(rest)}.`);
+    const words = `This holds for ${plural(selected, "event")}, and not for ${number(rest)}.`;
+    const sides = html("p", "sides", words, incompleteTag(result));
     if (findings.length) return [sides, html("ol", {}, ...findings.map((one) => findingItem(one, explanation)))];
     if (selected && rest) return [sides, emptyState("Nothing stands out", "Otherwise, they look like the rest.")];
     return [sides, emptyState("Nothing to compare", "Both sides need events. Widen the time, or remove a filter.")];
@@ -46,7 +48,7 @@ export function showFindings(overview) {
     panel.load(words, overview.signal, async (signal) => {
         const result = await count(words, signal);
         fill(panel.notices, ...resultNotices(result, overview.result));
-        fill(panel.content, ...explanationParts(result.explain ?? { selected: 0, rest: 0, findings: [] }));
+        fill(panel.content, ...explanationParts(result));
     });
 }
 

@@ -2,7 +2,7 @@
 import { button, byId, chip, control, fill, html, on, setChoices } from "./dom.js";
 import { conditions, keyOf } from "./expressions.js";
 import { brief, figure, number, percent, plural, valueLabel, visible } from "./format.js";
-import { resultNotices } from "./notices.js";
+import { incompleteTag, resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count, countToFile } from "./progress.js";
 import { groupsWords, keyName } from "./queries.js";
@@ -59,17 +59,17 @@ function tableOf(result, keys) {
         });
         return html("tr", {}, ...cells, ...figureCells(result, group.counts));
     });
-    /** @param {string} label @param {Counts} counts */
-    const sumRow = (label, counts) =>
-        html("tr", {}, html("th", { scope: "row", colspan: keys.length }, label), ...figureCells(result, counts));
+    /** @param {Counts} counts @param {...Child} label */
+    const sumRow = (counts, ...label) =>
+        html("tr", {}, html("th", { scope: "row", colspan: keys.length }, ...label), ...figureCells(result, counts));
     const rest = (result.group_count ?? 0) - groups.length;
     const headings = [
         ...keys.map((key, index) => heading(keyName(key, index), key, false)),
         ...result.measures.map((name) => heading(name, name, true)),
         html("th", { scope: "col", class: "figure" }, "share"),
     ];
-    const others = rest > 0 && result.other && sumRow(plural(rest, "other group"), result.other);
-    const foot = html("tfoot", {}, others, sumRow("Total", result.total));
+    const others = rest > 0 && result.other && sumRow(result.other, plural(rest, "other group"));
+    const foot = html("tfoot", {}, others, sumRow(result.total, "Total", incompleteTag(result)));
     return html("table", {}, html("thead", {}, html("tr", {}, ...headings)), html("tbody", {}, ...rows), foot);
 }
 

@@ -10,6 +10,9 @@ const MAX_CAUSES = 6;
 const MAX_NAMES = 4;
 const MAX_EXCLUDES = 200;
 
+const isAmiss = (/** @type {Row} */ row) => row.status !== "ok" && row.status !== "skipped";
+export const incompleteTag = (/** @type {Result} */ of) => !of.complete && html("span", "tag doubt", "incomplete");
+
 /** @param {"error" | "doubt" | "plain"} kind @param {string} title @param {...Child} body */
 export function notice(kind, title, ...body) {
     return html("div", { class: `notice ${kind}`, role: "alert" }, html("h2", {}, title), ...body);
@@ -55,6 +58,7 @@ function failureWords(error) {
         return ["The page could not show the answer", String(error)];
     }
     if (error.status === LOST) return ["The connection is lost", "Check that Hayrake still runs and can be reached."];
+    if (error.status === 422) return ["An incomplete table is not downloaded", error.message];
     return [error.status === 503 ? "The server is busy" : "The server could not answer", error.message];
 }
 
@@ -113,24 +117,29 @@ function waysOn(rows, unknown, warnings, stack) {
 
 /** @param {Result} result @param {string} stack */
 function incompleteNotice({ files, warnings = [], unknown_fields: unknown = [] }, stack) {
-    const rows = files.filter((row) => row.status !== "ok" && row.status !== "skipped");
+    const rows = files.filter(isAmiss);
     const others = unknown.length ? warnings.slice(-unknown.length) : rows.length ? [] : ["No file was read."];
     const causes = html("ul", {}, ...others.map((text) => html("li", {}, visible(text))), ...causeItems(rows));
     return notice("doubt", "This result is incomplete", causes, waysOn(rows, unknown, warnings, stack));
 }
 
 /** @param {string[]} warnings */
-export function warningsNotice(warnings) {
+export function warningsNotice(warnings, open = false) {
     const items = warnings.map((text) => html("li", {}, briefLines(text, 1000)));
     const summary = html("summary", {}, plural(warnings.length, "warning"));
-    return warnings.length > 0 && html("details", "warnings", summary, html("ul", {}, ...items));
+    return warnings.length > 0 && html("details", { class: "warnings", open }, summary, html("ul", {}, ...items));
+}
+
+/** What makes a result incomplete, in a form that can be compared. @param {Result} result */
+function troubles({ complete, files, unknown_fields: unknown = [] }) {
+    const rows = files.filter(isAmiss).map((row) => sourceLabel(row) + row.status + row.detail?.replace(/\d+/g, ""));
+    return complete ? [] : ["incomplete", ...unknown, ...rows];
 }
 
 /** @param {Result} result @param {Result} [told] one whose notices are already shown */
 export function resultNotices(result, told, stack = "") {
-    /** @param {Result} of */
-    const trouble = (of) => JSON.stringify([of.complete, of.statuses, of.unknown_fields]);
-    const isNews = !result.complete && (!told || trouble(told) !== trouble(result));
+    const known = new Set(told && troubles(told));
+    const isNews = troubles(result).some((trouble) => !known.has(trouble));
     const warnings = (result.warnings ?? []).filter((text) => !told?.warnings?.includes(text));
     return [isNews && incompleteNotice(result, stack), warningsNotice(warnings)];
 }

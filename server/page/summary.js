@@ -5,6 +5,7 @@ import { byId, control, fill, html, on, setChoices } from "./dom.js";
 import { conditions } from "./expressions.js";
 import { brief, number, plural, visible } from "./format.js";
 import { histogramOf } from "./histogram.js";
+import { incompleteTag } from "./notices.js";
 import { go, narrow, NO_STACK, zoneOf } from "./view.js";
 
 const MAX_BARS = 800;
@@ -48,9 +49,8 @@ function caption({ view, plan, extent }, histogram) {
 
 /** @param {Overview} overview */
 export function showSummary(overview) {
-    const { total, complete } = overview.result;
     const histogram = histogramOf(overview);
-    fill(byId("total"), plural(total.events, "event"), !complete && html("span", "tag doubt", "incomplete"));
+    fill(byId("total"), plural(overview.result.total.events, "event"), incompleteTag(overview.result));
     fill(byId("caption"), caption(overview, histogram).filter(Boolean).join(" · "));
     fill(byId("legend"), ...(histogram ? legendItems(overview, histogram) : []));
     showControls(overview, histogram);

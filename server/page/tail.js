@@ -48,7 +48,8 @@ function follow(overview, signal) {
         if (type === "live") state = "Live";
         if (type === "warning" && warnings.length < MAX_WARNINGS) {
             warnings.push(data.warning);
-            fill(byId("tail-notices"), warningsNotice(warnings));
+            // A tail has no other way to say that events are missing.
+            fill(byId("tail-notices"), warningsNotice(warnings, true));
         }
         drawSoon(overview, signal);
     });

@@ -97,7 +97,7 @@ test("a busy server and a refused download give their cause", async (t) => {
     await press(page, "Try again");
     await press(page, "Groups", "tab");
     await press(page, "Download CSV");
-    assert.match(await page.innerText("#download-notices"), /short\.gz/);
+    assert.match(await page.innerText("#download-notices"), /^An incomplete table is not downloaded.*short\.gz/s);
 });
 
 test("the page works under a proxy's prefix, and asks for nothing outside it", async (t) => {

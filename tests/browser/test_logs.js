@@ -240,3 +240,52 @@ test("the live tail shows new events that pass the filter, pauses, and keeps onl
     await arrival("flood3998");
     assert.deepEqual(await names(), Array.from({ length: 500 }, (_, i) => `flood${3998 - 2 * i}`));
 });
+
+test("further events, and an opened one, say that their file has gone", async (t) => {
+    const cwd = directory(t, { "a.jsonl": jsonLines(250, () => ({})) });
+    const [named, walked] = [await openWeb(t, ["a.jsonl"], { cwd }), await openWeb(t, ["."], { cwd })];
+    const toEnd = async (page) => {
+        await page.locator("#event-end").scrollIntoViewIfNeeded();
+        await page.getByText("Show more events").waitFor({ state: "detached" });
+        await settle(page);
+    };
+    fs.renameSync(`${cwd}/a.jsonl`, `${directory(t, {})}/a.jsonl`);
+    await walked.locator(".event summary").first().click();
+    await settle(walked);
+    assert.match(await walked.innerText(".detail"), /^This result is incomplete\s+a\.jsonl\s+unreadable/);
+    await toEnd(walked);
+    assert.equal(await walked.innerText("#event-end"), "The files have changed, so press Refresh.");
+
+    await toEnd(named);
+    assert.match((await texts(named, "#event-notices")).join(), /^This result is incomplete.*unreadable/);
+    fs.writeFileSync(`${cwd}/a.jsonl`, jsonLines(250, () => ({})));
+    await press(named, "Try again");
+    assert.equal(await named.locator(".event").count(), 250);
+    assert.equal(await named.innerText("#event-end"), "No more events");
+});
+
+test("each tab is marked if it is incomplete, and gives a cause that is its own", async (t) => {
+    const lines = (level) => jsonLines(4, (i) => ({ level, size: i ? i : "12 KB" }));
+    const { page } = await openLogs(t, { "a.jsonl": lines("info") + lines(40) }, "--by=_level");
+    assert.equal(await page.innerText("#event-end"), "No more events could be read");
+    await press(page, "Explain", "tab");
+    await submit(page, "#explain-text", 'size = "1"');
+    assert.match(await page.innerText(".sides"), /incomplete$/);
+    await press(page, "Groups", "tab");
+    assert.match(await page.innerText("tfoot th"), /^Total\s*incomplete$/);
+    assert.equal(await page.innerText("#group-notices"), "");
+    await choose(page, "#group-key", "level");
+    await press(page, "Remove _level");
+    await page.selectOption("#measure-field", "size");
+    await press(page, "Add");
+    assert.match(await page.innerText("#group-notices"), /^This result is incomplete.*size/s);
+});
+
+test("the tail says in the open which file it cannot judge", async (t) => {
+    const files = { "a.jsonl": jsonLines(2, () => ({ status: 503 })), "b.log": "2026-03-01 00:00:00 INFO up\n" };
+    const { page } = await openLogs(t, files, "--filter=status = 503");
+    await press(page, "Live tail", "tab");
+    const warning = page.locator("#tail-notices li", { hasText: "b.log" });
+    await warning.waitFor({ state: "attached" });
+    assert.ok(await warning.isVisible());
+});
