@@ -11,12 +11,11 @@ const MAX_PREVIEW = 600;
 const MAX_TEXT = 16000;
 const MAX_FIELDS = 200;
 
-/** @param {Facet[]} facets of the one event @param {Overview} overview */
-function fieldTable(facets, overview) {
+/** @param {Facet[]} facets of the one event */
+function fieldTable(facets) {
     const rows = facets.slice(0, MAX_FIELDS).flatMap(({ field, values }) => {
         if (!values?.length) return [];
-        const siblings = overview.result.facets?.find((facet) => facet.field === field)?.values ?? [];
-        const value = html("dd", "value", ...valueButtons(field, values[0], siblings));
+        const value = html("dd", "value", ...valueButtons(field, values[0]));
         return [html("div", {}, html("dt", {}, brief(field)), value)];
     });
     const rest = facets.length - MAX_FIELDS;
@@ -40,7 +39,7 @@ async function showDetail(event, overview, content, signal) {
     fill(
         content,
         incomplete || (!isSame && faint("The file has changed since this event was read.")),
-        isSame && fieldTable(result.facets ?? [], overview),
+        isSame && fieldTable(result.facets ?? []),
         html("h3", {}, "In ", html("code", {}, sourceLabel(event))),
         html("ol", "context", ...lines.map((line) => contextLine(line, line.offset === event.offset))),
     );

@@ -2,6 +2,8 @@
 import { spellBytes, visible } from "./format.js";
 
 export const KEYWORDS = ["and", "or", "not", "in", "like", "between", "is", "null", "true", "false"];
+/** The fields that say where an event is. --facets does not list them. */
+export const PLACES = ["_file", "_server"];
 
 /** @param {string} text */
 export function quoteText(text, quote = '"') {
@@ -25,41 +27,45 @@ export function keyOf({ key, key_hex }, index) {
     return { value, value_hex: value?.includes("\ufffd") ? key_hex?.[index] : undefined };
 }
 
-/** @param {Value} value */
-function isList({ value }) {
-    return /^\[|^[\d.-]+(, ?| : )[\d.-]/.test(value ?? "");
-}
-
 /** Whether `=` could take it for a range of addresses, or for another spelling of one. @param {Value} value */
 function isLooseAddress({ value }) {
-    return /^[\d.]+\/\d+$|^[\da-f:]*::[\da-f:./]*$|^([\da-f]+:){6}[\da-f:./]+$/i.test(value ?? "");
+    return /^[\d.]+\/\d+$|^\[?[\da-f]*(:[\da-f]*){2}/i.test(value ?? "");
 }
 
-/**
- * The operator that holds for the value alone, its negation, and their right side.
- * @param {string} text @param {string | null | undefined} hex @param {Value[]} others
- */
-function comparison(text, hex, others) {
+/** Whether `=` with another text could hold for it, as for a list with that member. @param {Value} value */
+function isLoose(value) {
+    return isLooseAddress(value) || /^\[|^[\d.-]+(, ?| ?: ?)[\d.-]/.test(value.value ?? "");
+}
+
+/** The operator that holds for the value, its negation, and their right side. @param {Value} value */
+function comparison({ value, value_hex: hex }) {
+    const text = value ?? "";
     if (hex || visible(text) !== text) return ["~", "!~", `"\\A${spellBytes(hex ?? hexOf(text), /[\w /:=-]/)}\\z"`];
-    if (others.some(isLooseAddress)) return ["like", "not like", quoteText(text.replace(/[%_\\]/g, "\\$&"))];
+    if (isLooseAddress({ value })) return ["like", "not like", quoteText(text.replace(/[%_\\]/g, "\\$&"))];
     return ["=", "!=", quoteText(text)];
 }
 
 /**
  * The conditions that hold for the events with this value, and for all the other events.
  * @param {string} field @param {Value} value
- * @param {Value[]} siblings the field's other known values, which show whether plain `=` would choose too much
+ * @param {Facet[]} [facets] show whether a comparison alone is enough, if they have every value of the field
  */
-export function conditions(field, value, siblings = []) {
+export function conditions(field, value, facets) {
     const name = quoteName(field);
     if (value.value === null) return { is: `${name} is null`, isNot: `${name} is not null` };
-    const [sign, negation, operand] = comparison(value.value, value.value_hex, [value, ...siblings]);
+    const [sign, negation, operand] = comparison(value);
     const is = `${name} ${sign} ${operand}`;
-    const mayBeMember = !value.value_hex && !isList(value) && siblings.some(isList);
-    if (!mayBeMember) return { is, isNot: `${name} ${negation} ${operand}` };
-    // A comparison also holds for a list with such a member, and that list is longer.
+    const { values, distinct } = facets?.find((facet) => facet.field === field) ?? {};
+    const isEnough = PLACES.includes(field) || (values && values.length === distinct && !values.some(isLoose));
+    if (isEnough || value.value_hex) return { is, isNot: `${name} ${negation} ${operand}` };
+    // A comparison also holds for a list with such a member, and for an address in IPv6's form. Both are longer.
     const whole = `${is} and length(${name}) = ${[...value.value].length}`;
     return { is: whole, isNot: `not (${whole})` };
+}
+
+/** A condition of `conditions` without its test of the length, which would only puzzle. @param {string} condition */
+export function gist(condition) {
+    return condition.replace(/^((?:not \()?(.+?) (?:=|~|like) ".*") and length\(\2\) = \d+(\)?)$/s, "$1$3");
 }
 
 /** A condition that finds the words anywhere in an event, in any letter case. @param {string} words */

@@ -22,10 +22,10 @@ let overview;
 
 /**
  * The buttons that include, exclude and explain a value.
- * @param {string} field @param {Value} value @param {Value[]} siblings @param {...Node} figures shown after it
+ * @param {string} field @param {Value} value @param {...Node} figures shown after it
  */
-export function valueButtons(field, value, siblings, ...figures) {
-    const { is, isNot } = conditions(field, value, siblings);
+export function valueButtons(field, value, ...figures) {
+    const { is, isNot } = conditions(field, value, overview.result.facets);
     const label = valueLabel(field, value);
     const pair = `${brief(field)} = ${label}`;
     const text = html("bdi", { class: value.value ? "text" : "text absent" }, label);
@@ -53,7 +53,7 @@ function valueList(field, values, limit) {
     const items = values.slice(0, limit).map((value) => {
         const figures = [html("b", {}, number(value.events)), html("small", {}, percent(value.events, total))];
         const attributes = { class: "value", "--share": value.events / total, "--color": colors.get(value.value) };
-        return html("li", attributes, ...valueButtons(field, value, values, ...figures));
+        return html("li", attributes, ...valueButtons(field, value, ...figures));
     });
     return html("ul", {}, ...items);
 }

@@ -1,6 +1,6 @@
 // The filter box, which completes names and values, and the conditions and options that stand below it.
 import { byId, chip, control, fill, html, on } from "./dom.js";
-import { KEYWORDS, quoteName, quoteText, textSearch } from "./expressions.js";
+import { gist, KEYWORDS, quoteName, quoteText, textSearch } from "./expressions.js";
 import { brief, number, visible } from "./format.js";
 import { quoteWord } from "./shell.js";
 import { go, view } from "./view.js";
@@ -100,7 +100,8 @@ export function showFilter() {
     // What is being typed outlasts a change of anything else.
     if (view.filter !== shownFilter) box.value = shownFilter = view.filter;
     box.removeAttribute("aria-invalid");
-    const conditions = view.and.map((text, at) => chip(brief(text), () => go({ and: view.and.toSpliced(at, 1) })));
+    const conditions = view.and.map((text, at) =>
+        chip(brief(gist(text)), () => go({ and: view.and.toSpliced(at, 1) })));
     const options = view.option.slice(0, MAX_CHIPS).map((word, at) =>
         chip(brief(quoteWord(word)), () => go({ option: view.option.toSpliced(at, 1) }), "chip option"));
     const rest = view.option.length - MAX_CHIPS;

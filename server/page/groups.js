@@ -50,11 +50,10 @@ function figureCells({ measures, total }, counts) {
 /** @param {Result} result @param {string[]} keys */
 function tableOf(result, keys) {
     const groups = result.groups ?? [];
-    const columns = keys.map((_, index) => groups.map((group) => keyOf(group, index)));
-    const rows = groups.map((group, row) => {
-        const cells = columns.map((values, index) => {
-            const label = valueLabel(keys[index], values[row]);
-            const keep = () => narrow(conditions(keys[index], values[row], values).is);
+    const rows = groups.map((group) => {
+        const cells = keys.map((key, index) => {
+            const label = valueLabel(key, keyOf(group, index));
+            const keep = () => narrow(conditions(key, keyOf(group, index), overview.result.facets).is);
             return html("td", {}, button(label, keep, { class: "key", title: `Keep only ${label}` }));
         });
         return html("tr", {}, ...cells, ...figureCells(result, group.counts));

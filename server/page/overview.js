@@ -1,5 +1,6 @@
 // Asks for a view's one scan, after a quick look at the files has told what can be asked of them.
 import { lengthLabel } from "./clock.js";
+import { PLACES } from "./expressions.js";
 import { count } from "./progress.js";
 import { fieldsWords, listWords, overviewWords, TOP } from "./queries.js";
 import { NO_STACK, splitOption } from "./view.js";
@@ -70,7 +71,7 @@ export async function fetchOverview(view, signal) {
     const plan = planOf(view, survey);
     const result = await count(overviewWords(view, plan), signal, survey.extent);
     const window = { since: settled(result, "since"), until: settled(result, "until") };
-    const places = result.examples?.some((event) => event.server) ? ["_file", "_server"] : ["_file"];
+    const places = result.examples?.some((event) => event.server) ? PLACES : ["_file"];
     const fields = [...new Set([...(result.facets ?? []).map((facet) => facet.field), ...places])];
     const isAge = lengthLabel(view.since) !== null;
     return { view: { ...view, ...window }, isAge, plan, result, extent: survey.extent, fields, signal };

@@ -11,13 +11,13 @@ import { go, narrow, NO_STACK, zoneOf } from "./view.js";
 const MAX_BARS = 800;
 
 /** @param {Overview} overview @param {Histogram} histogram */
-function legendItems({ plan }, { series }) {
+function legendItems({ plan, result }, { series }) {
     if (!plan.stack) return [];
     return series.map((one) => {
         const label = html("span", { class: "swatch", "--color": one.color }, one.label);
         const content = [label, " ", html("b", {}, number(one.events))];
         if (one.isOthers) return html("li", "others", ...content);
-        const click = () => narrow(conditions(plan.stack, one, series).is);
+        const click = () => narrow(conditions(plan.stack, one, result.facets).is);
         return html("li", {}, html("button", { type: "button", click, title: `Keep only ${one.label}` }, ...content));
     });
 }

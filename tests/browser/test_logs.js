@@ -289,3 +289,13 @@ test("the tail says in the open which file it cannot judge", async (t) => {
     await warning.waitFor({ state: "attached" });
     assert.ok(await warning.isVisible());
 });
+
+test("a click leaves out the lists and the spellings that are too rare to be shown", async (t) => {
+    const rare = [["a", "b"], "502, 200", "::ffff:10.0.0.1", "[::1]"];
+    const common = ["a", "502", "10.0.0.1", "::1", ..."cdefghijk"];
+    const log = jsonLines(56, (i) => ({ level: "info", x: rare[i] ?? common[i % common.length] }));
+    const { page } = await openLogs(t, { "a.jsonl": log });
+    assert.deepEqual((await checkValues(page, "x")).slice(0, 4), ["10.0.0.1", "502", "::1", "a"]);
+    await press(page, "Exclude x = a");
+    assert.deepEqual(await texts(page, "#chips code"), ['not (x = "a")']);
+});
