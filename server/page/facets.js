@@ -45,9 +45,8 @@ function rangeLine({ field, min, p50, p99, max, unit, distinct }) {
     return html("dl", "range", ...figures);
 }
 
-/** @param {string} field @param {CountedValue[]} values @param {number} limit */
-function valueList(field, values, limit) {
-    const total = overview.result.total.events;
+/** @param {string} field @param {CountedValue[]} values @param {number} limit @param {number} total */
+function valueList(field, values, limit, total) {
     const meaningful = colored(field, values).filter(({ color }) => !color.includes("--plain"));
     const colors = new Map(meaningful.map(({ value, color }) => [value, color]));
     const items = values.slice(0, limit).map((value) => {
@@ -59,15 +58,15 @@ function valueList(field, values, limit) {
 }
 
 /** @param {Facet} facet @param {Panel} panel @param {number} limit */
-function showValues(facet, panel, limit) {
+function showValues(facet, panel, limit, total = overview.result.total.events) {
     const { field, values, distinct } = facet;
     if (!values || (limit > values.length && values.length < (distinct ?? 0))) return loadValues(facet, panel, limit);
     const restoreFocus = keepFocus();
     const hidden = (distinct ?? 0) - limit;
     const more = limit < MANY_VALUES
-        ? button("Show more", () => showValues(facet, panel, MANY_VALUES), { class: "link" })
+        ? button("Show more", () => showValues(facet, panel, MANY_VALUES, total), { class: "link" })
         : faint(`${plural(hidden, "rarer value")} not shown`);
-    fill(panel.content, rangeLine(facet), valueList(field, values, limit), hidden > 0 && more);
+    fill(panel.content, rangeLine(facet), valueList(field, values, limit, total), hidden > 0 && more);
     restoreFocus();
 }
 
@@ -79,14 +78,15 @@ function loadValues(facet, panel, limit) {
         const result = await count(words, signal, extent);
         const values = (result.groups ?? []).map((group) => ({ ...keyOf(group, 0), events: group.counts.events }));
         fill(panel.notices, ...resultNotices(result, told));
-        showValues({ ...facet, values, distinct: result.group_count ?? 0 }, panel, limit);
+        showValues({ ...facet, values, distinct: result.group_count ?? 0 }, panel, limit, result.total.events);
     });
 }
 
 /** @param {Facet} facet */
 function hint({ field, distinct, values, events }) {
     if (distinct === null) return events ? "over 100K" : "";
-    return distinct === 1 && values ? `= ${valueLabel(field, values[0])}` : compact(distinct);
+    const isEverywhere = distinct === 1 && events === overview.result.total.events;
+    return isEverywhere && values ? `= ${valueLabel(field, values[0])}` : compact(distinct);
 }
 
 /** @param {Facet} facet @param {boolean} isOpenAtFirst */

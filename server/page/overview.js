@@ -34,6 +34,16 @@ async function takeSurvey(view, signal) {
     return { samples, extent: { files: files.length, bytes: isCompressed ? null : bytes } };
 }
 
+/**
+ * Files come and go, and one that was empty gets its first times.
+ * @param {Survey} survey @param {View} view @param {AbortSignal} signal
+ */
+async function isCurrent({ samples, extent }, view, signal) {
+    if (!samples.some(({ fields }) => fields.has("_time"))) return false;
+    const { statuses } = await count(["--total", ...listWords(view)], signal);
+    return statuses.ok === extent.files;
+}
+
 /** The most telling field that puts no file in doubt. @param {Sample[]} samples */
 function usualStack(samples) {
     /** @param {string} field */
@@ -66,7 +76,8 @@ export function settled(result, name) {
 /** @param {View} view @param {AbortSignal} signal @returns {Promise<Overview>} */
 export async function fetchOverview(view, signal) {
     const key = JSON.stringify(fieldsWords(view));
-    const survey = surveys.get(key) ?? (await takeSurvey(view, signal));
+    const kept = surveys.get(key);
+    const survey = kept && (await isCurrent(kept, view, signal)) ? kept : await takeSurvey(view, signal);
     surveys.set(key, survey);
     const plan = planOf(view, survey);
     const result = await count(overviewWords(view, plan), signal, survey.extent);

@@ -41,7 +41,7 @@ function caption({ view, plan, extent }, histogram) {
     const clock = histogram?.clock ?? new Clock(zoneOf(view));
     return [
         histogram && `${clock.rangeLabel(histogram.from, histogram.until)} ${visible(zoneOf(view))}`,
-        !plan.timed && (view.times ? "times are ignored" : "no times were found"),
+        !plan.timed && extent.files > 0 && (view.times ? "times are ignored" : "no times were found"),
         plural(extent.files, "file"),
         `counted\u00a0at\u00a0${clockLabel(clock.wall(Date.now()), true)}`,
     ];

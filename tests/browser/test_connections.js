@@ -39,7 +39,8 @@ test("a late answer does not replace a newer view", async (t) => {
     const page = await openWeb(t, ["."], { cwd: directory(t, { "a.jsonl": LOG }) });
     let hold;
     const held = new Promise((resolve) => (hold = resolve));
-    await page.route("**/count", hold, { times: 1 });
+    const isScanOfErrors = (route) => route.request().postData().includes("_level = error");
+    await page.route("**/count", (route) => (isScanOfErrors(route) ? hold(route) : route.continue()));
     await page.fill("#filter", "_level = error");
     await page.press("#filter", "Enter");
     const route = await held;

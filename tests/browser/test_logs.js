@@ -299,3 +299,20 @@ test("a click leaves out the lists and the spellings that are too rare to be sho
     await press(page, "Exclude x = a");
     assert.deepEqual(await texts(page, "#chips code"), ['not (x = "a")']);
 });
+
+test("a directory that fills and grows leaves nothing stale in the next answer", async (t) => {
+    const log = (count, make) => jsonLines(count, (i) => ({ level: "info", ...make(i) }));
+    const { page, cwd } = await openLogs(t, {});
+    assert.match(await page.innerText("#caption"), /^0 files/);
+    fs.writeFileSync(`${cwd}/a.jsonl`, log(20, (i) => ({ id: `n${i}`, seldom: i ? undefined : "once" })));
+    await submit(page, "#filter", "_level = info");
+    assert.match(await page.innerText("#caption"), /^1 Mar 2026.* 1 file /);
+    const hintOf = async (name) => (await field(page, name)).locator("summary small").innerText();
+    assert.deepEqual([await hintOf("level"), await hintOf("seldom")], ["= info", "1"]);
+
+    fs.writeFileSync(`${cwd}/b.jsonl`, log(60, () => ({ id: "new" })));
+    await press(await field(page, "id"), "Show more");
+    assert.equal(await page.getByTitle("Keep only id = new").textContent(), "new 6075.0%");
+    await back(page);
+    assert.match(await page.innerText("#caption"), / 2 files /);
+});
