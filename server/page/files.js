@@ -5,9 +5,9 @@ import { resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count } from "./progress.js";
 import { listWords } from "./queries.js";
-import { go, info, isWithin, pathsOf, view } from "./view.js";
+import { go, info, isWithin, pathsKeeping, pathsOf, view } from "./view.js";
 
-/** @typedef {{path: string, name: string, bytes: number, files: string[], children: Map<string, Entry>}} Entry */
+/** @typedef {{name: string, bytes: number, files: string[], children: Map<string, Entry>}} Entry */
 
 const MAX_CHILDREN = 200;
 const FEW_FILES = 30;
@@ -21,20 +21,19 @@ let chosen = new Set();
 /** @type {Map<HTMLInputElement, Entry>} */
 const boxes = new Map();
 
-/** @param {string} path @param {string} name @returns {Entry} */
-function newEntry(path, name) {
-    return { path, name, bytes: 0, files: [], children: new Map() };
+/** @param {string} name @returns {Entry} */
+function newEntry(name) {
+    return { name, bytes: 0, files: [], children: new Map() };
 }
 
 /** The served paths, each with those of the files that lie under it. @param {string[]} files */
 function treeOf(files) {
-    const top = newEntry("", "");
+    const top = newEntry("");
     for (const file of files) {
         const root = info.paths.find((path) => isWithin(file, path)) ?? file;
         let parent = top;
         for (const name of [root, ...file.slice(root.length).split("/").filter(Boolean)]) {
-            const path = parent === top ? name : parent.path.replace(/\/?$/, "/") + name;
-            const entry = parent.children.get(name) ?? newEntry(path, name);
+            const entry = parent.children.get(name) ?? newEntry(name);
             parent.children.set(name, entry);
             entry.files.push(file);
             entry.bytes += sizes.get(file) ?? 0;
@@ -42,12 +41,6 @@ function treeOf(files) {
         }
     }
     return top;
-}
-
-/** A directory stands for its files if all are chosen. @param {Entry} entry @returns {string[]} */
-function chosenPaths(entry) {
-    const isWhole = entry.path && entry.files.every((file) => chosen.has(file));
-    return isWhole ? [entry.path] : [...entry.children.values()].flatMap(chosenPaths);
 }
 
 function showChoice() {
@@ -135,5 +128,6 @@ on("files-none", "click", () => {
 });
 on("files-form", "submit", () => {
     dialog("files").close();
-    go({ path: chosen.size === sizes.size ? [] : chosenPaths(treeOf([...sizes.keys()])) });
+    const path = pathsKeeping(info.paths, [...sizes.keys()], (file) => chosen.has(file));
+    go({ path: chosen.size === sizes.size ? [] : path });
 });

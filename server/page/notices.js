@@ -2,9 +2,10 @@
 import { ApiError, LOST } from "./api.js";
 import { actions, button, control, html } from "./dom.js";
 import { baseName, briefLines, number, plural, sourceLabel, visible } from "./format.js";
+import { knownSurvey } from "./overview.js";
 import { Stopped } from "./progress.js";
 import { setToken, token } from "./token.js";
-import { go, info, isWithin, NO_STACK, pathsOf, startOver, view } from "./view.js";
+import { go, info, isWithin, NO_STACK, pathsKeeping, pathsOf, startOver, view } from "./view.js";
 
 const MAX_CAUSES = 6;
 const MAX_NAMES = 4;
@@ -84,17 +85,21 @@ function causeItems(rows) {
     return [...items, rest > 0 && html("li", {}, `and ${plural(rest, "file")} with other causes`)];
 }
 
-/** A path that was named has to be dropped, since --exclude applies only within a directory. @param {Row[]} rows */
+/** --exclude lets a directory take in its new files, but goes by base names. @param {Row[]} rows */
 function leaveOutButton(rows) {
     const named = pathsOf(view);
-    const files = rows.filter((row) => row.member === undefined && row.status !== "cancelled").map((row) => row.path);
-    const kept = named.filter((path) => !files.includes(path));
-    const walked = files.filter((file) => kept.some((path) => isWithin(file, path)));
-    const globs = walked.map((file) => baseName(file).replace(/[*?[\\]/g, "\\$&").replaceAll("\ufffd", "*"));
+    const whole = rows.filter((row) => row.member === undefined && row.status !== "cancelled");
+    const files = new Set(whole.map((row) => row.path).filter((file) => named.some((path) => isWithin(file, path))));
+    const others = knownSurvey(view)?.paths.filter((file) => !files.has(file)) ?? [];
+    if (!files.size || !others.length) return null;
+    const kept = named.filter((path) => !files.has(path));
+    const names = new Set([...files].filter((file) => kept.some((path) => isWithin(file, path))).map(baseName));
+    const globs = [...names].map((name) => name.replace(/[*?[\\]/g, "\\$&").replaceAll("\ufffd", "*"));
     const option = [...new Set([...view.option, ...globs.map((glob) => `--exclude=${glob}`)])];
-    if (!kept.length || option.length > MAX_EXCLUDES || (kept.length === named.length && !walked.length)) return null;
-    const label = files.length === 1 ? "Leave this file out" : "Leave these files out";
-    return button(label, () => go({ option, path: kept.length < named.length ? kept : view.path }));
+    const changes = option.length > MAX_EXCLUDES || others.some((file) => names.has(baseName(file)))
+        ? { path: pathsKeeping(named, [...others, ...files], (file) => !files.has(file)) }
+        : { option, path: kept.length < named.length ? kept : view.path };
+    return button(files.size === 1 ? "Leave this file out" : "Leave these files out", () => go(changes));
 }
 
 /** @param {Row[]} rows @param {string[]} unknown fields @param {string[]} warnings @param {string} stack */

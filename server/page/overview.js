@@ -7,7 +7,7 @@ import { NO_STACK, splitOption } from "./view.js";
 
 /**
  * @typedef {{layout: string, fields: Set<string | null>}} Sample what --fields found in one file
- * @typedef {{samples: Sample[], extent: Extent}} Survey
+ * @typedef {{paths: string[], samples: Sample[], extent: Extent}} Survey
  */
 
 const MAX_SAMPLES = 200;
@@ -18,12 +18,14 @@ const COMPRESSED = /\.(t?gz|t?bz2|t?xz|zst|lz4|lzma|br|z|zip|7z|rar|journal)$/i;
 /** Kept so that a view has the same words on Back, which the server remembers. @type {Map<string, Survey>} */
 const surveys = new Map();
 export const forgetSurveys = () => surveys.clear();
+export const knownSurvey = (/** @type {View} */ view) => surveys.get(JSON.stringify(fieldsWords(view)));
 
 /** @param {View} view @param {AbortSignal} signal @returns {Promise<Survey>} */
 async function takeSurvey(view, signal) {
     const files = (await count(listWords(view), signal)).files.filter((row) => row.status === "ok");
+    const paths = files.map((row) => row.path);
     const step = Math.ceil(files.length / MAX_SAMPLES);
-    const some = step > 1 ? files.filter((_, index) => index % step === 0).map((row) => row.path) : undefined;
+    const some = step > 1 ? paths.filter((_, index) => index % step === 0) : undefined;
     const { groups = [] } = await count(fieldsWords(view, some), signal);
     const samples = [...Map.groupBy(groups, ({ key }) => key[0]).values()].map((rows) => ({
         layout: rows[0].key[1] ?? "",
@@ -31,7 +33,7 @@ async function takeSurvey(view, signal) {
     }));
     const bytes = files.reduce((sum, row) => sum + row.counts.bytes, 0);
     const isCompressed = files.some((row) => COMPRESSED.test(row.path));
-    return { samples, extent: { files: files.length, bytes: isCompressed ? null : bytes } };
+    return { paths, samples, extent: { files: files.length, bytes: isCompressed ? null : bytes } };
 }
 
 /**
@@ -64,7 +66,7 @@ function planOf(view, { samples }) {
 
 /** The plan of a view as far as it is known by now. @param {View} view */
 export function knownPlan(view) {
-    const survey = surveys.get(JSON.stringify(fieldsWords(view)));
+    const survey = knownSurvey(view);
     return survey ? planOf(view, survey) : { timed: true, stack: "" };
 }
 
@@ -75,10 +77,9 @@ export function settled(result, name) {
 
 /** @param {View} view @param {AbortSignal} signal @returns {Promise<Overview>} */
 export async function fetchOverview(view, signal) {
-    const key = JSON.stringify(fieldsWords(view));
-    const kept = surveys.get(key);
+    const kept = knownSurvey(view);
     const survey = kept && (await isCurrent(kept, view, signal)) ? kept : await takeSurvey(view, signal);
-    surveys.set(key, survey);
+    surveys.set(JSON.stringify(fieldsWords(view)), survey);
     const plan = planOf(view, survey);
     const result = await count(overviewWords(view, plan), signal, survey.extent);
     const window = { since: settled(result, "since"), until: settled(result, "until") };

@@ -116,6 +116,21 @@ export function isWithin(file, path) {
     return file === path || file.startsWith(path.endsWith("/") ? path : `${path}/`);
 }
 
+/**
+ * The fewest paths that take in all the files under these, except for some. A directory stands for its files.
+ * @param {string[]} paths @param {string[]} files @param {(file: string) => boolean} isKept @returns {string[]}
+ */
+export function pathsKeeping(paths, files, isKept) {
+    return paths.flatMap((path) => {
+        const within = files.filter((file) => isWithin(file, path));
+        if (!within.some(isKept)) return [];
+        if (within.every(isKept)) return [path];
+        const start = path.replace(/\/?$/, "/").length;
+        const children = Map.groupBy(within, (file) => file.slice(0, `${file}/`.indexOf("/", start)));
+        return [...children].flatMap(([child, under]) => pathsKeeping([child], under, isKept));
+    });
+}
+
 /** @param {View} of */
 export function zoneOf(of) {
     return of.tz || info.zone;

@@ -316,3 +316,12 @@ test("a directory that fills and grows leaves nothing stale in the next answer",
     await back(page);
     assert.match(await page.innerText("#caption"), / 2 files /);
 });
+
+test("leaving a file out keeps the files of the same name elsewhere", async (t) => {
+    const log = (count) => jsonLines(count, () => ({}));
+    const files = { "a/app.log": "No time\nis here.\n", "a/other.log": log(3), "b/app.log": log(5) };
+    const { page } = await openLogs(t, files);
+    await press(page, "Leave this file out");
+    assert.equal(await page.innerText("#total"), "8 events");
+    assert.equal(await totalOfCommand(page), 8);
+});
