@@ -52,6 +52,9 @@ function usualStack(samples) {
     const lacking = (field) => samples.filter(({ fields }) => !fields.has(field));
     const isLevelSafe = lacking("_level").every(({ layout }) => !GENERAL_LAYOUTS.includes(layout));
     if (isLevelSafe && lacking("_level").length < samples.length) return "_level";
+    // A file may lack the log's own field if another of its layout has it.
+    const levelled = new Set(samples.filter(({ fields }) => fields.has("level")).map(({ layout }) => layout));
+    if (samples.length && samples.every(({ layout }) => levelled.has(layout))) return "level";
     if (samples.length && !lacking("status").length) return "status";
     if (samples.length > 1 && samples.length <= TOP) return "_file";
     return samples.some(({ layout }) => layout !== samples[0].layout) ? "_layout" : "";

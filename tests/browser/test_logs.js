@@ -325,3 +325,10 @@ test("leaving a file out keeps the files of the same name elsewhere", async (t) 
     assert.equal(await page.innerText("#total"), "8 events");
     assert.equal(await totalOfCommand(page), 8);
 });
+
+test("logs are stacked by level though one of them has none", async (t) => {
+    const log = (...texts) => texts.map((text, i) => `2026-03-01 00:00:0${i} ${text}\n`).join("");
+    const { page } = await openLogs(t, { "a.log": log("INFO up", "ERROR down", "INFO up"), "gc.log": log("pause") });
+    assert.deepEqual(await counts(page, "#legend button"), [["ERROR", 1], ["INFO", 2], ["(none)", 1]]);
+    assert.equal(await page.innerText("#total"), "4 events");
+});
