@@ -51,8 +51,11 @@ function endOf({ result }, shown) {
 /** @param {Overview} overview @param {Example[]} shown */
 function limitReached({ view }, shown) {
     const oldest = shown.at(-1)?.time;
-    const goOn = () => goToWindow(view.since, new Date(Date.parse(oldest ?? "") + 1).toISOString());
-    return [`The list stops at ${number(shown.length)} events. `, oldest && button("Go on from here", goOn)];
+    const until = Date.parse(oldest ?? "") + 1;
+    const goOn = () => goToWindow(view.since, new Date(until).toISOString());
+    // A window cannot part the events of one instant.
+    const way = until <= Date.parse(shown[0].time ?? "") ? button("Go on from here", goOn) : "Filter to see others.";
+    return [`The list stops at ${number(shown.length)} events. `, way];
 }
 
 /** @param {Overview} overview @param {Example[]} shown */

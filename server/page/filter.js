@@ -91,9 +91,8 @@ function onKey(event) {
 
 /** Words with no sign of an expression are a search, as in any other search box. @param {string} text */
 function asCondition(text) {
-    const isNames = text.split(/\s+/).every((word) => known.has(word) || KEYWORDS.includes(word));
     const hasOperator = /[=<>~()"`]|\sis (not )?null\b|\s(like|in) '|\sbetween\s.*\sand\s/i.test(text);
-    return !text || isNames || hasOperator ? text : textSearch(text);
+    return !text || hasOperator ? text : textSearch(text);
 }
 
 export function showFilter() {

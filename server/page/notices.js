@@ -1,6 +1,7 @@
 // Says what went wrong, or what a result lacks, and offers the ways on.
 import { ApiError, LOST } from "./api.js";
 import { actions, button, control, html } from "./dom.js";
+import { textSearch } from "./expressions.js";
 import { baseName, briefLines, number, plural, sourceLabel, visible } from "./format.js";
 import { knownSurvey } from "./overview.js";
 import { Stopped } from "./progress.js";
@@ -46,7 +47,8 @@ function mistakeNotice({ message, mark }) {
     const isTyped = message.startsWith("--filter") && view.filter !== "";
     if (isTyped) control("filter").setAttribute("aria-invalid", "true");
     const clear = isTyped && button("Clear the filter", () => go({ filter: "" }));
-    const ways = actions(clear, info && button("Start over", startOver));
+    const search = isTyped && button("Search for this text", () => go({ filter: textSearch(view.filter) }));
+    const ways = actions(search, clear, info && button("Start over", startOver));
     const cause = html("p", {}, visible(message));
     return notice("error", "The query has a mistake", cause, mark && markedSource(mark), ways);
 }
@@ -78,7 +80,9 @@ function causeItems(rows) {
     const items = causes.slice(0, MAX_CAUSES).map((alike) => {
         const names = alike.slice(0, MAX_NAMES).map(sourceLabel).join(", ");
         const more = alike.length > MAX_NAMES && ` and ${number(alike.length - MAX_NAMES)} more`;
-        const cause = visible([alike[0].status, alike[0].detail].filter(Boolean).join(": "));
+        const { status, detail } = alike[0];
+        // A file in doubt was read, which "unparsed" seems to deny.
+        const cause = visible([status === "unparsed" ? "in doubt" : status, detail].filter(Boolean).join(": "));
         return html("li", {}, html("code", {}, names), more, html("div", {}, cause));
     });
     const rest = causes.slice(MAX_CAUSES).flat().length;

@@ -137,7 +137,7 @@ test("an incomplete result says so first, with the files, the cause and ways on"
     const files = { "app.jsonl": jsonLines(40, () => ({ level: "info" })), README: "Logs lie here.\nRead them.\n" };
     const { page, cwd } = await openLogs(t, files);
     const [row] = hayrake(cwd, "--every=auto", "--by=_level", ".").files;
-    assert.equal(await page.innerText(".notice li"), `README\n${row.status}: ${row.detail}`);
+    assert.equal(await page.innerText(".notice li"), `README\nin doubt: ${row.detail}`);
     assert.match(await page.innerText("#total"), /^40 events\s*incomplete$/);
     assert.ok((await page.locator(".notice").boundingBox()).y < (await page.locator("#total").boundingBox()).y);
     await audit(page, "incomplete");
@@ -331,4 +331,23 @@ test("logs are stacked by level though one of them has none", async (t) => {
     const { page } = await openLogs(t, { "a.log": log("INFO up", "ERROR down", "INFO up"), "gc.log": log("pause") });
     assert.deepEqual(await counts(page, "#legend button"), [["ERROR", 1], ["INFO", 2], ["(none)", 1]]);
     assert.equal(await page.innerText("#total"), "4 events");
+});
+
+test("a word is searched for though it names a field, and a text that is no expression can be", async (t) => {
+    const cwd = directory(t, { "a.jsonl": jsonLines(5, (i) => (i < 2 ? { error: "in f(x, y" } : { note: "fine" })) });
+    const page = await openWeb(t, ["."], { cwd, expected: /status of 400/ });
+    await submit(page, "#filter", "error");
+    assert.equal(await page.innerText("#total"), "2 events");
+    await submit(page, "#filter", "f(x, y");
+    await press(page, "Search for this text");
+    assert.equal(await page.innerText("#total"), "2 events");
+});
+
+test("a full list of one instant offers no way on that leads back to it", async (t) => {
+    const { page } = await openLogs(t, { "a.jsonl": jsonLines(1600, () => ({ ts: START })) });
+    await page.waitForFunction(() => {
+        scrollTo(0, document.body.scrollHeight);
+        return document.getElementById("event-end").textContent.includes("stops");
+    });
+    assert.equal(await page.innerText("#event-end"), "The list stops at 1,500 events. Filter to see others.");
 });
