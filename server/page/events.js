@@ -62,14 +62,15 @@ function limitReached({ view }, shown) {
 function loadMore(overview, shown) {
     nearEnd.disconnect();
     const words = moreEventsWords(overview.view, shown, MORE_EVENTS);
-    end.load(words, overview.signal, async (signal) => {
+    end.load(performance.now(), overview.signal, async (signal) => {
         const result = await count(words, signal, overview.extent);
         const [incomplete] = resultNotices(result, overview.result);
         const places = new Set(shown.map(placeOf));
         const added = inListOrder(overview, result).filter((event) => !places.has(placeOf(event)));
         fill(end.notices, incomplete);
-        // The next events would hide the gap, so the list waits until these can be read whole.
-        if (incomplete) fill(end.content, button("Try again", () => (end.forget(), loadMore(overview, shown))));
+        // The next events would hide the gap, so a list that was whole waits until these can be read.
+        const again = button("Try again", () => loadMore(overview, shown));
+        if (incomplete && overview.result.complete) fill(end.content, again);
         else append(overview, shown, added, added.length >= MORE_EVENTS);
     });
 }

@@ -269,7 +269,7 @@ test("each tab is marked if it is incomplete, and gives a cause that is its own"
     const { page } = await openLogs(t, { "a.jsonl": lines("info") + lines(40) }, "--by=_level");
     assert.equal(await page.innerText("#event-end"), "No more events could be read");
     await press(page, "Explain", "tab");
-    await submit(page, "#explain-text", 'size = "1"');
+    await submit(page, "#explain-text", "_level = info");
     assert.match(await page.innerText(".sides"), /incomplete$/);
     await press(page, "Groups", "tab");
     assert.match(await page.innerText("tfoot th"), /^Total\s*incomplete$/);
@@ -281,11 +281,12 @@ test("each tab is marked if it is incomplete, and gives a cause that is its own"
     assert.match(await page.innerText("#group-notices"), /^This result is incomplete.*size/s);
 });
 
-test("the tail says in the open which file it cannot judge", async (t) => {
-    const files = { "a.jsonl": jsonLines(2, () => ({ status: 503 })), "b.log": "2026-03-01 00:00:00 INFO up\n" };
-    const { page } = await openLogs(t, files, "--filter=status = 503");
+test("the tail says in the open that events may be missing", async (t) => {
+    const { page, cwd } = await openLogs(t, { "a.jsonl": jsonLines(20, () => ({})) });
     await press(page, "Live tail", "tab");
-    const warning = page.locator("#tail-notices li", { hasText: "b.log" });
+    await page.locator("#tail-state.live").waitFor();
+    fs.writeFileSync(`${cwd}/a.jsonl`, jsonLines(1, () => ({ after: "truncation" })));
+    const warning = page.locator("#tail-notices li", { hasText: "a.jsonl" }).first();
     await warning.waitFor({ state: "attached" });
     assert.ok(await warning.isVisible());
 });
