@@ -2,6 +2,7 @@
 import { faint, fill, html } from "./dom.js";
 import { valueButtons } from "./facets.js";
 import { baseName, brief, briefLines, plural, sourceLabel, visible } from "./format.js";
+import { resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count } from "./progress.js";
 import { eventWords } from "./queries.js";
@@ -10,12 +11,11 @@ const MAX_PREVIEW = 600;
 const MAX_TEXT = 16000;
 const MAX_FIELDS = 200;
 
-/** @param {Facet[]} facets of the one event @param {Overview} overview */
-function fieldTable(facets, overview) {
+/** @param {Facet[]} facets of the one event */
+function fieldTable(facets) {
     const rows = facets.slice(0, MAX_FIELDS).flatMap(({ field, values }) => {
         if (!values?.length) return [];
-        const siblings = overview.result.facets?.find((facet) => facet.field === field)?.values ?? [];
-        const value = html("dd", "value", ...valueButtons(field, values[0], siblings));
+        const value = html("dd", "value", ...valueButtons(field, values[0]));
         return [html("div", {}, html("dt", {}, brief(field)), value)];
     });
     const rest = facets.length - MAX_FIELDS;
@@ -35,9 +35,11 @@ async function showDetail(event, overview, content, signal) {
     // --show cuts a long text, and a tail may have sent only the first lines.
     const isSame = found && (found.text.startsWith(event.text) || event.text.startsWith(found.text.slice(0, -1)));
     const lines = isSame ? [...(found.before ?? []), { ...found, text: event.text }, ...(found.after ?? [])] : [event];
+    const [incomplete] = resultNotices(result, isSame ? overview.result : undefined);
     fill(
         content,
-        isSame ? fieldTable(result.facets ?? [], overview) : faint("The file has changed since this event was read."),
+        incomplete || (!isSame && faint("The file has changed since this event was read.")),
+        isSame && fieldTable(result.facets ?? []),
         html("h3", {}, "In ", html("code", {}, sourceLabel(event))),
         html("ol", "context", ...lines.map((line) => contextLine(line, line.offset === event.offset))),
     );

@@ -2,6 +2,7 @@
 import { actions, button, byId, emptyState, fill } from "./dom.js";
 import { eventItem, onEventKey } from "./event.js";
 import { number } from "./format.js";
+import { resultNotices } from "./notices.js";
 import { Panel } from "./panel.js";
 import { count } from "./progress.js";
 import { FIRST_EVENTS, moreEventsWords } from "./queries.js";
@@ -28,11 +29,12 @@ function inListOrder({ plan }, { examples = [] }) {
 }
 
 /** @param {Overview} overview */
-function noEvents({ view }) {
+function noEvents({ view, result }) {
     const hasWindow = Boolean(view.since || view.until);
     const hasFilter = Boolean(view.filter || view.and.length);
     const cause = hasFilter ? "No event passes the filter." : "No event was found in these files.";
-    const state = emptyState("No events", hasWindow ? "Nothing was found in this time." : cause);
+    const title = result.complete ? "No events" : "No events in what could be read";
+    const state = emptyState(title, hasWindow ? "Nothing was found in this time." : cause);
     state.append(actions(
         hasWindow && button("Show all the time", () => goToWindow("", "")),
         hasFilter && button("Clear the filter", () => go({ filter: "", and: [] })),
@@ -41,21 +43,35 @@ function noEvents({ view }) {
 }
 
 /** @param {Overview} overview @param {Example[]} shown */
+function endOf({ result }, shown) {
+    if (!result.complete) return "No more events could be read";
+    return shown.length === result.total.events ? "No more events" : "The files have changed, so press Refresh.";
+}
+
+/** @param {Overview} overview @param {Example[]} shown */
 function limitReached({ view }, shown) {
     const oldest = shown.at(-1)?.time;
-    const goOn = () => goToWindow(view.since, new Date(Date.parse(oldest ?? "") + 1).toISOString());
-    return [`The list stops at ${number(shown.length)} events. `, oldest && button("Go on from here", goOn)];
+    const until = Date.parse(oldest ?? "") + 1;
+    const goOn = () => goToWindow(view.since, new Date(until).toISOString());
+    // A window cannot part the events of one instant.
+    const way = until <= Date.parse(shown[0].time ?? "") ? button("Go on from here", goOn) : "Filter to see others.";
+    return [`The list stops at ${number(shown.length)} events. `, way];
 }
 
 /** @param {Overview} overview @param {Example[]} shown */
 function loadMore(overview, shown) {
     nearEnd.disconnect();
     const words = moreEventsWords(overview.view, shown, MORE_EVENTS);
-    end.load(words, overview.signal, async (signal) => {
-        const examples = inListOrder(overview, await count(words, signal, overview.extent));
+    end.load(performance.now(), overview.signal, async (signal) => {
+        const result = await count(words, signal, overview.extent);
+        const [incomplete] = resultNotices(result, overview.result);
         const places = new Set(shown.map(placeOf));
-        const added = examples.filter((event) => !places.has(placeOf(event)));
-        append(overview, shown, added, added.length >= MORE_EVENTS);
+        const added = inListOrder(overview, result).filter((event) => !places.has(placeOf(event)));
+        fill(end.notices, incomplete);
+        // The next events would hide the gap, so a list that was whole waits until these can be read.
+        const again = button("Try again", () => loadMore(overview, shown));
+        if (incomplete && overview.result.complete) fill(end.content, again);
+        else append(overview, shown, added, added.length >= MORE_EVENTS);
     });
 }
 
@@ -64,7 +80,7 @@ function append(overview, before, added, mayHaveMore) {
     const shown = [...before, ...added];
     list.append(...added.map((event) => eventItem(event, overview)));
     if (!shown.length) fill(end.content, noEvents(overview));
-    else if (!mayHaveMore || shown.length === overview.result.total.events) fill(end.content, "No more events");
+    else if (!mayHaveMore || shown.length === overview.result.total.events) fill(end.content, endOf(overview, shown));
     else if (shown.length >= MAX_EVENTS) fill(end.content, ...limitReached(overview, shown));
     else {
         const more = button("Show more events", () => loadMore(overview, shown));

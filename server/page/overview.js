@@ -1,12 +1,13 @@
 // Asks for a view's one scan, after a quick look at the files has told what can be asked of them.
 import { lengthLabel } from "./clock.js";
+import { PLACES } from "./expressions.js";
 import { count } from "./progress.js";
 import { fieldsWords, listWords, overviewWords, TOP } from "./queries.js";
 import { NO_STACK, splitOption } from "./view.js";
 
 /**
  * @typedef {{layout: string, fields: Set<string | null>}} Sample what --fields found in one file
- * @typedef {{samples: Sample[], extent: Extent}} Survey
+ * @typedef {{paths: string[], samples: Sample[], extent: Extent}} Survey
  */
 
 const MAX_SAMPLES = 200;
@@ -17,12 +18,14 @@ const COMPRESSED = /\.(t?gz|t?bz2|t?xz|zst|lz4|lzma|br|z|zip|7z|rar|journal)$/i;
 /** Kept so that a view has the same words on Back, which the server remembers. @type {Map<string, Survey>} */
 const surveys = new Map();
 export const forgetSurveys = () => surveys.clear();
+export const knownSurvey = (/** @type {View} */ view) => surveys.get(JSON.stringify(fieldsWords(view)));
 
 /** @param {View} view @param {AbortSignal} signal @returns {Promise<Survey>} */
 async function takeSurvey(view, signal) {
     const files = (await count(listWords(view), signal)).files.filter((row) => row.status === "ok");
+    const paths = files.map((row) => row.path);
     const step = Math.ceil(files.length / MAX_SAMPLES);
-    const some = step > 1 ? files.filter((_, index) => index % step === 0).map((row) => row.path) : undefined;
+    const some = step > 1 ? paths.filter((_, index) => index % step === 0) : undefined;
     const { groups = [] } = await count(fieldsWords(view, some), signal);
     const samples = [...Map.groupBy(groups, ({ key }) => key[0]).values()].map((rows) => ({
         layout: rows[0].key[1] ?? "",
@@ -30,7 +33,17 @@ async function takeSurvey(view, signal) {
     }));
     const bytes = files.reduce((sum, row) => sum + row.counts.bytes, 0);
     const isCompressed = files.some((row) => COMPRESSED.test(row.path));
-    return { samples, extent: { files: files.length, bytes: isCompressed ? null : bytes } };
+    return { paths, samples, extent: { files: files.length, bytes: isCompressed ? null : bytes } };
+}
+
+/**
+ * Files come and go, and one that was empty gets its first times.
+ * @param {Survey} survey @param {View} view @param {AbortSignal} signal
+ */
+async function isCurrent({ samples, extent }, view, signal) {
+    if (!samples.some(({ fields }) => fields.has("_time"))) return false;
+    const { statuses } = await count(["--total", ...listWords(view)], signal);
+    return statuses.ok === extent.files;
 }
 
 /** The most telling field that puts no file in doubt. @param {Sample[]} samples */
@@ -39,6 +52,9 @@ function usualStack(samples) {
     const lacking = (field) => samples.filter(({ fields }) => !fields.has(field));
     const isLevelSafe = lacking("_level").every(({ layout }) => !GENERAL_LAYOUTS.includes(layout));
     if (isLevelSafe && lacking("_level").length < samples.length) return "_level";
+    // A file may lack the log's own field if another of its layout has it.
+    const levelled = new Set(samples.filter(({ fields }) => fields.has("level")).map(({ layout }) => layout));
+    if (samples.length && samples.every(({ layout }) => levelled.has(layout))) return "level";
     if (samples.length && !lacking("status").length) return "status";
     if (samples.length > 1 && samples.length <= TOP) return "_file";
     return samples.some(({ layout }) => layout !== samples[0].layout) ? "_layout" : "";
@@ -53,7 +69,7 @@ function planOf(view, { samples }) {
 
 /** The plan of a view as far as it is known by now. @param {View} view */
 export function knownPlan(view) {
-    const survey = surveys.get(JSON.stringify(fieldsWords(view)));
+    const survey = knownSurvey(view);
     return survey ? planOf(view, survey) : { timed: true, stack: "" };
 }
 
@@ -64,13 +80,13 @@ export function settled(result, name) {
 
 /** @param {View} view @param {AbortSignal} signal @returns {Promise<Overview>} */
 export async function fetchOverview(view, signal) {
-    const key = JSON.stringify(fieldsWords(view));
-    const survey = surveys.get(key) ?? (await takeSurvey(view, signal));
-    surveys.set(key, survey);
+    const kept = knownSurvey(view);
+    const survey = kept && (await isCurrent(kept, view, signal)) ? kept : await takeSurvey(view, signal);
+    surveys.set(JSON.stringify(fieldsWords(view)), survey);
     const plan = planOf(view, survey);
     const result = await count(overviewWords(view, plan), signal, survey.extent);
     const window = { since: settled(result, "since"), until: settled(result, "until") };
-    const places = result.examples?.some((event) => event.server) ? ["_file", "_server"] : ["_file"];
+    const places = result.examples?.some((event) => event.server) ? PLACES : ["_file"];
     const fields = [...new Set([...(result.facets ?? []).map((facet) => facet.field), ...places])];
     const isAge = lengthLabel(view.since) !== null;
     return { view: { ...view, ...window }, isAge, plan, result, extent: survey.extent, fields, signal };

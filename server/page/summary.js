@@ -5,18 +5,19 @@ import { byId, control, fill, html, on, setChoices } from "./dom.js";
 import { conditions } from "./expressions.js";
 import { brief, number, plural, visible } from "./format.js";
 import { histogramOf } from "./histogram.js";
+import { incompleteTag } from "./notices.js";
 import { go, narrow, NO_STACK, zoneOf } from "./view.js";
 
 const MAX_BARS = 800;
 
 /** @param {Overview} overview @param {Histogram} histogram */
-function legendItems({ plan }, { series }) {
+function legendItems({ plan, result }, { series }) {
     if (!plan.stack) return [];
     return series.map((one) => {
         const label = html("span", { class: "swatch", "--color": one.color }, one.label);
         const content = [label, " ", html("b", {}, number(one.events))];
         if (one.isOthers) return html("li", "others", ...content);
-        const click = () => narrow(conditions(plan.stack, one, series).is);
+        const click = () => narrow(conditions(plan.stack, one, result.facets).is);
         return html("li", {}, html("button", { type: "button", click, title: `Keep only ${one.label}` }, ...content));
     });
 }
@@ -40,7 +41,7 @@ function caption({ view, plan, extent }, histogram) {
     const clock = histogram?.clock ?? new Clock(zoneOf(view));
     return [
         histogram && `${clock.rangeLabel(histogram.from, histogram.until)} ${visible(zoneOf(view))}`,
-        !plan.timed && (view.times ? "times are ignored" : "no times were found"),
+        !plan.timed && extent.files > 0 && (view.times ? "times are ignored" : "no times were found"),
         plural(extent.files, "file"),
         `counted\u00a0at\u00a0${clockLabel(clock.wall(Date.now()), true)}`,
     ];
@@ -48,9 +49,8 @@ function caption({ view, plan, extent }, histogram) {
 
 /** @param {Overview} overview */
 export function showSummary(overview) {
-    const { total, complete } = overview.result;
     const histogram = histogramOf(overview);
-    fill(byId("total"), plural(total.events, "event"), !complete && html("span", "tag doubt", "incomplete"));
+    fill(byId("total"), plural(overview.result.total.events, "event"), incompleteTag(overview.result));
     fill(byId("caption"), caption(overview, histogram).filter(Boolean).join(" · "));
     fill(byId("legend"), ...(histogram ? legendItems(overview, histogram) : []));
     showControls(overview, histogram);

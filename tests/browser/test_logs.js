@@ -137,7 +137,7 @@ test("an incomplete result says so first, with the files, the cause and ways on"
     const files = { "app.jsonl": jsonLines(40, () => ({ level: "info" })), README: "Logs lie here.\nRead them.\n" };
     const { page, cwd } = await openLogs(t, files);
     const [row] = hayrake(cwd, "--every=auto", "--by=_level", ".").files;
-    assert.equal(await page.innerText(".notice li"), `README\n${row.status}: ${row.detail}`);
+    assert.equal(await page.innerText(".notice li"), `README\nin doubt: ${row.detail}`);
     assert.match(await page.innerText("#total"), /^40 events\s*incomplete$/);
     assert.ok((await page.locator(".notice").boundingBox()).y < (await page.locator("#total").boundingBox()).y);
     await audit(page, "incomplete");
@@ -239,4 +239,116 @@ test("the live tail shows new events that pass the filter, pauses, and keeps onl
     fs.appendFileSync(`${cwd}/a.jsonl`, log(4000, "flood"));
     await arrival("flood3998");
     assert.deepEqual(await names(), Array.from({ length: 500 }, (_, i) => `flood${3998 - 2 * i}`));
+});
+
+test("further events, and an opened one, say that their file has gone", async (t) => {
+    const cwd = directory(t, { "a.jsonl": jsonLines(250, () => ({})) });
+    const [named, walked] = [await openWeb(t, ["a.jsonl"], { cwd }), await openWeb(t, ["."], { cwd })];
+    const toEnd = async (page) => {
+        await page.locator("#event-end").scrollIntoViewIfNeeded();
+        await page.getByText("Show more events").waitFor({ state: "detached" });
+        await settle(page);
+    };
+    fs.renameSync(`${cwd}/a.jsonl`, `${directory(t, {})}/a.jsonl`);
+    await walked.locator(".event summary").first().click();
+    await settle(walked);
+    assert.match(await walked.innerText(".detail"), /^This result is incomplete\s+a\.jsonl\s+unreadable/);
+    await toEnd(walked);
+    assert.equal(await walked.innerText("#event-end"), "The files have changed, so press Refresh.");
+
+    await toEnd(named);
+    assert.match((await texts(named, "#event-notices")).join(), /^This result is incomplete.*unreadable/);
+    fs.writeFileSync(`${cwd}/a.jsonl`, jsonLines(250, () => ({})));
+    await press(named, "Try again");
+    assert.equal(await named.locator(".event").count(), 250);
+    assert.equal(await named.innerText("#event-end"), "No more events");
+});
+
+test("each tab is marked if it is incomplete, and gives a cause that is its own", async (t) => {
+    const lines = (level) => jsonLines(4, (i) => ({ level, size: i ? i : "12 KB" }));
+    const { page } = await openLogs(t, { "a.jsonl": lines("info") + lines(40) }, "--by=_level");
+    assert.equal(await page.innerText("#event-end"), "No more events could be read");
+    await press(page, "Explain", "tab");
+    await submit(page, "#explain-text", "_level = info");
+    assert.match(await page.innerText(".sides"), /incomplete$/);
+    await press(page, "Groups", "tab");
+    assert.match(await page.innerText("tfoot th"), /^Total\s*incomplete$/);
+    assert.equal(await page.innerText("#group-notices"), "");
+    await choose(page, "#group-key", "level");
+    await press(page, "Remove _level");
+    await page.selectOption("#measure-field", "size");
+    await press(page, "Add");
+    assert.match(await page.innerText("#group-notices"), /^This result is incomplete.*size/s);
+});
+
+test("the tail says in the open that events may be missing", async (t) => {
+    const { page, cwd } = await openLogs(t, { "a.jsonl": jsonLines(20, () => ({})) });
+    await press(page, "Live tail", "tab");
+    await page.locator("#tail-state.live").waitFor();
+    fs.writeFileSync(`${cwd}/a.jsonl`, jsonLines(1, () => ({ after: "truncation" })));
+    const warning = page.locator("#tail-notices li", { hasText: "a.jsonl" }).first();
+    await warning.waitFor({ state: "attached" });
+    assert.ok(await warning.isVisible());
+});
+
+test("a click leaves out the lists and the spellings that are too rare to be shown", async (t) => {
+    const rare = [["a", "b"], "502, 200", "::ffff:10.0.0.1", "[::1]"];
+    const common = ["a", "502", "10.0.0.1", "::1", ..."cdefghijk"];
+    const log = jsonLines(56, (i) => ({ level: "info", x: rare[i] ?? common[i % common.length] }));
+    const { page } = await openLogs(t, { "a.jsonl": log });
+    assert.deepEqual((await checkValues(page, "x")).slice(0, 4), ["10.0.0.1", "502", "::1", "a"]);
+    await press(page, "Exclude x = a");
+    assert.deepEqual(await texts(page, "#chips code"), ['not (x = "a")']);
+});
+
+test("a directory that fills and grows leaves nothing stale in the next answer", async (t) => {
+    const log = (count, make) => jsonLines(count, (i) => ({ level: "info", ...make(i) }));
+    const { page, cwd } = await openLogs(t, {});
+    assert.match(await page.innerText("#caption"), /^0 files/);
+    fs.writeFileSync(`${cwd}/a.jsonl`, log(20, (i) => ({ id: `n${i}`, seldom: i ? undefined : "once" })));
+    await submit(page, "#filter", "_level = info");
+    assert.match(await page.innerText("#caption"), /^1 Mar 2026.* 1 file /);
+    const hintOf = async (name) => (await field(page, name)).locator("summary small").innerText();
+    assert.deepEqual([await hintOf("level"), await hintOf("seldom")], ["= info", "1"]);
+
+    fs.writeFileSync(`${cwd}/b.jsonl`, log(60, () => ({ id: "new" })));
+    await press(await field(page, "id"), "Show more");
+    assert.equal(await page.getByTitle("Keep only id = new").textContent(), "new 6075.0%");
+    await back(page);
+    assert.match(await page.innerText("#caption"), / 2 files /);
+});
+
+test("leaving a file out keeps the files of the same name elsewhere", async (t) => {
+    const log = (count) => jsonLines(count, () => ({}));
+    const files = { "a/app.log": "No time\nis here.\n", "a/other.log": log(3), "b/app.log": log(5) };
+    const { page } = await openLogs(t, files);
+    await press(page, "Leave this file out");
+    assert.equal(await page.innerText("#total"), "8 events");
+    assert.equal(await totalOfCommand(page), 8);
+});
+
+test("logs are stacked by level though one of them has none", async (t) => {
+    const log = (...texts) => texts.map((text, i) => `2026-03-01 00:00:0${i} ${text}\n`).join("");
+    const { page } = await openLogs(t, { "a.log": log("INFO up", "ERROR down", "INFO up"), "gc.log": log("pause") });
+    assert.deepEqual(await counts(page, "#legend button"), [["ERROR", 1], ["INFO", 2], ["(none)", 1]]);
+    assert.equal(await page.innerText("#total"), "4 events");
+});
+
+test("a word is searched for though it names a field, and a text that is no expression can be", async (t) => {
+    const cwd = directory(t, { "a.jsonl": jsonLines(5, (i) => (i < 2 ? { error: "in f(x, y" } : { note: "fine" })) });
+    const page = await openWeb(t, ["."], { cwd, expected: /status of 400/ });
+    await submit(page, "#filter", "error");
+    assert.equal(await page.innerText("#total"), "2 events");
+    await submit(page, "#filter", "f(x, y");
+    await press(page, "Search for this text");
+    assert.equal(await page.innerText("#total"), "2 events");
+});
+
+test("a full list of one instant offers no way on that leads back to it", async (t) => {
+    const { page } = await openLogs(t, { "a.jsonl": jsonLines(1600, () => ({ ts: START })) });
+    await page.waitForFunction(() => {
+        scrollTo(0, document.body.scrollHeight);
+        return document.getElementById("event-end").textContent.includes("stops");
+    });
+    assert.equal(await page.innerText("#event-end"), "The list stops at 1,500 events. Filter to see others.");
 });
