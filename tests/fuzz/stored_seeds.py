@@ -26,6 +26,12 @@ GROUPED = {
     "complete": False,
 }
 CUT = {**GROUPED, "query": ["--top=2", *QUERY], "other": COUNTS, "group_count": 9}
+AUTO = {
+    **CUT,
+    "query": [word.replace("=1h", "=auto") for word in CUT["query"]],
+    "period": "1h",
+    "other_by_period": [{"key": ["2026-03-01T15:00:00+01:00", None], "counts": COUNTS}],
+}
 VALUES = {"a": "\x1b", "b": ["x", "y"], "c": True}
 FORMULAS = {
     "version": 2,
@@ -90,6 +96,6 @@ INSIGHTS = {
 }
 
 seeds = [path.read_text() for path in Path(__file__).parents[1].glob("stored/results-v*/**/*.json")]
-seeds += [json.dumps(GROUPED), json.dumps(CUT, sort_keys=True), json.dumps(FORMULAS), json.dumps(INSIGHTS)]
+seeds += [json.dumps(CUT, sort_keys=True), *map(json.dumps, (GROUPED, AUTO, FORMULAS, INSIGHTS))]
 for number, seed in enumerate(seeds):
     Path(sys.argv[1], f"seed-{number}").write_bytes(b"\x06" + seed.encode())
