@@ -83,10 +83,9 @@ bool heading_lists(const struct heading *heading, const struct row *row);
 /* What a result says after its rows. A zeroed summary may be finished. */
 struct summary {
     uint64_t statuses[STATUS_COUNT];
-    bool is_shard;
+    bool is_shard, has_files_digest;
     uint64_t listing; /* a shard's digest of every path and size that it saw, its own or not */
-    /* If the job was asked for it, and any change to its files would alter it. */
-    bool has_files_digest;
+    /* There is one if the job was asked for it, and any change to its files would alter it. */
     struct wide_hash files_digest;
 
     /* After summary_finish(), or as a document has them. */

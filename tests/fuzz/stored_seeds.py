@@ -26,9 +26,9 @@ GROUPED = {
     "complete": False,
 }
 CUT = {**GROUPED, "query": ["--top=2", *QUERY], "other": COUNTS, "group_count": 9}
-AUTO = {
+AUTO: dict[str, object] = {
     **CUT,
-    "query": [word.replace("=1h", "=auto") for word in CUT["query"]],
+    "query": [word.replace("=1h", "=auto") for word in ["--top=2", *QUERY]],
     "period": "1h",
     "other_by_period": [{"key": ["2026-03-01T15:00:00+01:00", None], "counts": COUNTS}],
 }

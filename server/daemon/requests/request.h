@@ -48,8 +48,8 @@ struct request {
     struct plan_order order;
     struct plan *plan;
     struct work work;
-    bool is_stream;
     struct whole_result whole;
+    bool is_stream;
     bool is_recalling;         /* the job in hand only finds out whether a remembered reply holds */
     bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
     const char *cancel_reason; /* or NULL */
