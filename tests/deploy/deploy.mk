@@ -12,6 +12,6 @@ test-deploy: ## as root: install what is missing, and test the image, the packag
 	@[ "$$(id -u)" = 0 ] || { echo 'make test-deploy needs root, for containers and network namespaces.' >&2; exit 1; }
 	@SYSTEMD_OFFLINE=1 deploy/packages.sh install test-deploy
 	@deploy/packages.sh install build
-	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(DEPLOY_CACHE)/build all
+	@$(MAKE) --no-print-directory -j$(JOBS) BUILD=$(DEPLOY_CACHE)/build all example
 	@HAYRAKE_BUILD="$(abspath $(DEPLOY_CACHE))/build" HAYRAKE_DEPLOY_CACHE="$(abspath $(DEPLOY_CACHE))" \
 		$(PYTHON) -B -m pytest -c tests/pytest.ini --durations=5 $(DEPLOY_FLAGS) tests/deploy
