@@ -164,14 +164,19 @@ void emit_boolean(struct emitter *emitter, const char *key, bool value)
     add_boolean(emitter, value);
 }
 
+void emit_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count)
+{
+    emit_list(emitter, key);
+    for (size_t i = 0; i < count; i++)
+        emit_text(emitter, NULL, texts[i]);
+    emit_end(emitter);
+}
+
 void emit_verdict(struct emitter *emitter, const struct string_list *failures)
 {
     emitter->breaks_line = true;
     emit_boolean(emitter, "failed", failures->count > 0);
-    emit_list(emitter, "failures");
-    for (size_t i = 0; i < failures->count; i++)
-        emit_text(emitter, NULL, failures->items[i]);
-    emit_end(emitter);
+    emit_texts(emitter, "failures", failures->items, failures->count);
 }
 
 static void add_list(struct emitter *emitter, struct bytes json)

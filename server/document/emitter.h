@@ -41,6 +41,7 @@ void emit_list(struct emitter *emitter, const char *key);
 void emit_end(struct emitter *emitter);
 /* A byte that is not UTF-8 becomes U+FFFD. `data` is NULL for null. */
 void emit_text(struct emitter *emitter, const char *key, struct bytes text);
+void emit_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count);
 /* Around `size` bytes that need no escaping, which the caller adds to `out`. */
 void emit_begin_text(struct emitter *emitter, const char *key, size_t size);
 void emit_end_text(struct emitter *emitter);

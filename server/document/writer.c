@@ -18,14 +18,6 @@ static struct emitter *emitter_of(struct report *report)
     return &((struct document_report *)report)->emitter;
 }
 
-static void add_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count)
-{
-    emit_list(emitter, key);
-    for (size_t i = 0; i < count; i++)
-        emit_text(emitter, NULL, texts[i]);
-    emit_end(emitter);
-}
-
 static void add_values(struct report *report, const char *key, const struct values *values)
 {
     struct emitter *emitter = emitter_of(report);
@@ -56,10 +48,10 @@ static bool write_begin(struct report *report)
                                                                                     : 3};
     emit_map(emitter, NULL);
     emit_count(emitter, "version", report->heading->reads_events ? 2 : 1);
-    add_texts(emitter, "measures", schema->labels, schema->measure_count);
+    emit_texts(emitter, "measures", schema->labels, schema->measure_count);
     if (report->heading->reads_events)
-        add_texts(emitter, "by", schema->keys, schema->key_count);
-    add_texts(emitter, "query", report->heading->options.items, report->heading->options.count);
+        emit_texts(emitter, "by", schema->keys, schema->key_count);
+    emit_texts(emitter, "query", report->heading->options.items, report->heading->options.count);
     emitter->breaks_line = true;
     emit_list(emitter, schema->examples.is_streamed ? "examples" : "files");
     return true;
@@ -128,7 +120,7 @@ static void add_each_group(struct report *report, const struct table *table)
     for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
         emitter->breaks_line = true;
         emit_map(emitter, NULL);
-        add_texts(emitter, "key", row->keys, report->schema->key_count);
+        emit_texts(emitter, "key", row->keys, report->schema->key_count);
         add_key_hex(emitter, row->keys, report->schema->key_count);
         add_values(report, "counts", row->values);
         if (row->is_partial)
@@ -228,9 +220,9 @@ static void add_warnings(struct report *report, const struct summary *summary)
     if (summary->warnings.count == 0 && !report->heading->reads_events)
         return;
     emitter->breaks_line = true;
-    add_texts(emitter, "warnings", summary->warnings.items, summary->warnings.count);
+    emit_texts(emitter, "warnings", summary->warnings.items, summary->warnings.count);
     if (summary->unknown_fields.count)
-        add_texts(emitter, "unknown_fields", summary->unknown_fields.items, summary->unknown_fields.count);
+        emit_texts(emitter, "unknown_fields", summary->unknown_fields.items, summary->unknown_fields.count);
 }
 
 static void write_end(struct report *report, const struct summary *summary)
@@ -294,7 +286,7 @@ static void end_lines(struct report *report, const struct summary *summary)
         add_each_facet(report, &summary->facets);
     } else {
         emit_map(emitter_of(report), NULL);
-        add_texts(emitter_of(report), "key", NULL, 0);
+        emit_texts(emitter_of(report), "key", NULL, 0);
         add_values(report, "counts", &summary->total);
         emit_end(emitter_of(report));
     }

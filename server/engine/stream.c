@@ -146,12 +146,12 @@ static void end_row(struct stream *stream)
     scan->doubts = step->doubts;
     scan->text = (struct byte_range){step->hole_bytes, step->hole_bytes + stream->text_bytes};
     stream->text_bytes = 0;
-    scan->is_cacheable = scan->is_cacheable && !step->is_live;
-    if (step->is_live)
+    if (step->is_live) {
+        scan->is_cacheable = false;
         scan->job->remembering.has_unsettled_file = true;
-    /* Each append to a journal rewrites its header, which must not pass for a rotation. */
-    if (step->is_live)
+        /* Each append to a journal rewrites its header, which must not pass for a rotation. */
         scan->object.sample_size = 0;
+    }
     scan_end_row(scan, step->member, step->format);
     scan_send_rows(scan);
     stream->is_ending_row = false;

@@ -9,11 +9,12 @@ const UNITS = {
     s: ["second", SECOND, 0], m: ["minute", 60 * SECOND, 0], h: ["hour", 3600 * SECOND, 0], d: ["day", DAY, 0],
     w: ["week", 7 * DAY, 0], mo: ["month", 30 * DAY, 1], y: ["year", 360 * DAY, 12],
 };
+const LENGTH = /^(\d+)(mo|[smhdwy])$/;
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /** @param {string} name as `--every` takes it @returns {Period} */
 export function periodOf(name) {
-    const [, count = "1", unit = "s"] = /^(\d+)(mo|[smhdwy])$/.exec(name) ?? [];
+    const [, count = "1", unit = "s"] = LENGTH.exec(name) ?? [];
     const [, ms, months] = UNITS[unit];
     return { name, ms: ms * Number(count), months: months * Number(count) };
 }
@@ -23,7 +24,7 @@ export const PERIODS = "1s 5s 15s 30s 1m 5m 15m 30m 1h 3h 6h 12h 1d 1mo 3mo 1y".
 
 /** "15m" is "15 minutes", and what is no such length is null. @param {string} name */
 export function lengthLabel(name) {
-    const [, count, unit] = /^(\d+)(mo|[smhdwy])$/.exec(name) ?? [];
+    const [, count, unit] = LENGTH.exec(name) ?? [];
     if (!count) return null;
     return count === "1" ? UNITS[unit][0] : `${count} ${UNITS[unit][0]}s`;
 }

@@ -3,7 +3,7 @@ import { clockLabel, dateLabel, isMidnight, periodOf } from "./clock.js";
 import { svg } from "./dom.js";
 import { compact } from "./format.js";
 
-export const MARGIN = { left: 44, right: 8, top: 8, bottom: 24 };
+const MARGIN = { left: 44, right: 8, top: 8, bottom: 24 };
 const TICK_PERIODS = "1s 2s 5s 15s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 1d 2d 1w 2w 1mo 3mo 6mo 1y 2y 5y 20y"
     .split(" ").map(periodOf);
 const TICK_SPACING = 84;

@@ -96,9 +96,9 @@ export function goToWindow(since, until) {
     go({ since, until, every: "", times: "" });
 }
 
-/** @param {...string} conditions */
-export function narrow(...conditions) {
-    go({ and: [...new Set([...view.and, ...conditions])], tab: view.tab === "explain" ? "" : view.tab });
+/** @param {string} condition */
+export function narrow(condition) {
+    go({ and: [...new Set([...view.and, condition])], tab: view.tab === "explain" ? "" : view.tab });
 }
 
 /** @param {string} condition */

@@ -131,8 +131,7 @@ static enum MHD_Result take_body(struct exchange *exchange, struct bytes piece)
         buffer_add(body, piece);
         if (!body->failed)
             return MHD_YES;
-        (void)(body->memory.refuser ? refuse_for_memory(&body->memory, &refusal)
-                                    : refuse_no_memory(&refusal));
+        (void)refuse_for_memory(&body->memory, &refusal);
     }
     session_dismiss(exchange->session, &refusal);
     return MHD_NO;

@@ -3,6 +3,7 @@
 
 #include "proto/base/digits.h"
 #include "proto/base/version.h"
+#include "server/cli/command.h"
 #include "server/daemon/http/event_source.h"
 #include "server/daemon/http/page_files.h"
 #include "server/daemon/http/request_words.h"
@@ -81,17 +82,6 @@ static enum MHD_Result send_page_file(struct exchange *exchange, const struct pa
 
 /* ---- The API ---- */
 
-static void emit_texts(struct emitter *emitter, const char *key, const char *first,
-                       const struct string_list *rest)
-{
-    emit_list(emitter, key);
-    if (first)
-        emit_text(emitter, NULL, bytes_of(first));
-    for (size_t i = 0; i < rest->count; i++)
-        emit_text(emitter, NULL, rest->items[i]);
-    emit_end(emitter);
-}
-
 static enum MHD_Result send_info(struct exchange *exchange, const struct site *site)
 {
     struct payload *body = payload_new(NULL);
@@ -100,9 +90,13 @@ static enum MHD_Result send_info(struct exchange *exchange, const struct site *s
     struct emitter emitter = {.out = &body->content};
     emit_map(&emitter, NULL);
     emit_text(&emitter, "version", bytes_of(HAYRAKE_VERSION));
-    emit_texts(&emitter, "paths", NULL, &site->paths);
-    emit_texts(&emitter, "command", "hayrake", &site->options);
-    emit_texts(&emitter, "words", NULL, &site->words);
+    emit_texts(&emitter, "paths", site->paths.items, site->paths.count);
+    emit_list(&emitter, "command");
+    emit_text(&emitter, NULL, bytes_of(COMMAND_NAME));
+    for (size_t i = 0; i < site->options.count; i++)
+        emit_text(&emitter, NULL, site->options.items[i]);
+    emit_end(&emitter);
+    emit_texts(&emitter, "words", site->words.items, site->words.count);
     emit_text(&emitter, "zone", bytes_of(site->zone));
     emit_end(&emitter);
     buffer_fini(&emitter.scratch);

@@ -24,6 +24,8 @@ void refusal_name_limit(struct refusal *refusal, enum limit limit)
 bool refuse_for_memory(const struct reservation *memory, struct refusal *refusal)
 {
     const struct quota *level = memory->refuser;
+    if (!level)
+        return refuse_no_memory(refusal);
     struct excerpt limit = excerpt_of_size(level->limit_bytes);
     if (level->parent)
         return refuse_at_limit(refusal, "BUSY", LIMIT_CLIENT_MEMORY,

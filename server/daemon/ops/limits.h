@@ -51,7 +51,7 @@ struct refusal {
     (*(its_refusal) = (struct refusal){(its_code), LIMIT_NONE, *(its_error)}, false)
 void refusal_name_limit(struct refusal *refusal, enum limit limit);
 
-/* After `memory` was refused: -BUSY, with the limit that was short. Yields false. */
+/* After `memory` could not grow: -BUSY, with the limit that was short, if one was. Yields false. */
 bool refuse_for_memory(const struct reservation *memory, struct refusal *refusal);
 
 /* For an event with which the parser of words has failed. Yields false. */

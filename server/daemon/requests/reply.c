@@ -77,10 +77,8 @@ static void check_size(struct reply *reply)
                               "ask with %s or about fewer files: the result is larger than %s",
                               reply->heading.schema.key_count ? "--top and --format json" : "--total",
                               excerpt_of_size(content->limit).text);
-    else if (content->memory.refuser)
-        (void)refuse_for_memory(&content->memory, &reply->refusal);
     else if (content->failed)
-        (void)refuse_no_memory(&reply->refusal);
+        (void)refuse_for_memory(&content->memory, &reply->refusal);
 }
 
 /* Text, and the CSV of groups, cannot show that they are partial. */
