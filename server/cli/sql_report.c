@@ -164,12 +164,6 @@ static void emit_problem(struct emitter *emitter, const struct row *row)
     emit_end(emitter);
 }
 
-static void emit_lines(struct emitter *emitter, const struct string_list *lines)
-{
-    for (size_t i = 0; i < lines->count; i++)
-        emit_text(emitter, NULL, lines->items[i]);
-}
-
 static void write_json(const struct sql_report *report, const struct summary *summary, bool is_complete)
 {
     struct emitter emitter = {.out = report->out};
@@ -188,8 +182,8 @@ static void write_json(const struct sql_report *report, const struct summary *su
         emit_problem(&emitter, report->problems.items[i]);
     emit_end(&emitter);
     emit_list(&emitter, "warnings");
-    emit_lines(&emitter, &report->answer.warnings);
-    emit_lines(&emitter, &summary->warnings);
+    emit_each_text(&emitter, report->answer.warnings.items, report->answer.warnings.count);
+    emit_each_text(&emitter, summary->warnings.items, summary->warnings.count);
     if (summary_only_skipped(summary))
         emit_text(&emitter, NULL, bytes_of(summary_problem(summary)));
     emit_end(&emitter);

@@ -164,11 +164,16 @@ void emit_boolean(struct emitter *emitter, const char *key, bool value)
     add_boolean(emitter, value);
 }
 
+void emit_each_text(struct emitter *emitter, const struct bytes *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        emit_text(emitter, NULL, texts[i]);
+}
+
 void emit_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count)
 {
     emit_list(emitter, key);
-    for (size_t i = 0; i < count; i++)
-        emit_text(emitter, NULL, texts[i]);
+    emit_each_text(emitter, texts, count);
     emit_end(emitter);
 }
 

@@ -41,6 +41,8 @@ void emit_list(struct emitter *emitter, const char *key);
 void emit_end(struct emitter *emitter);
 /* A byte that is not UTF-8 becomes U+FFFD. `data` is NULL for null. */
 void emit_text(struct emitter *emitter, const char *key, struct bytes text);
+/* The first adds to the list that is open, and the second writes a whole list. */
+void emit_each_text(struct emitter *emitter, const struct bytes *texts, size_t count);
 void emit_texts(struct emitter *emitter, const char *key, const struct bytes *texts, size_t count);
 /* Around `size` bytes that need no escaping, which the caller adds to `out`. */
 void emit_begin_text(struct emitter *emitter, const char *key, size_t size);

@@ -93,8 +93,7 @@ static enum MHD_Result send_info(struct exchange *exchange, const struct site *s
     emit_texts(&emitter, "paths", site->paths.items, site->paths.count);
     emit_list(&emitter, "command");
     emit_text(&emitter, NULL, bytes_of(COMMAND_NAME));
-    for (size_t i = 0; i < site->options.count; i++)
-        emit_text(&emitter, NULL, site->options.items[i]);
+    emit_each_text(&emitter, site->options.items, site->options.count);
     emit_end(&emitter);
     emit_texts(&emitter, "words", site->words.items, site->words.count);
     emit_text(&emitter, "zone", bytes_of(site->zone));
