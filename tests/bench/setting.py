@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 from bench.peers import peer_versions
+from isolation import isolate
 
 
 def option_parser(description: str | None) -> argparse.ArgumentParser:
@@ -22,6 +23,7 @@ def option_parser(description: str | None) -> argparse.ArgumentParser:
 
 def enter(options: argparse.Namespace) -> None:
     """Moves to the data directory with every program on PATH, so that commands are run as they are shown."""
+    isolate()
     if options.peers and not options.peers.is_dir():
         raise SystemExit(f"{options.peers} is not a directory")
     folders = [options.build, options.build / "bench", *([options.peers] if options.peers else [])]

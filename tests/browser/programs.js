@@ -9,7 +9,17 @@ const readline = require("node:readline");
 
 const BUILD = process.env.HAYRAKE_BUILD ?? path.resolve(__dirname, "../../build");
 const EXAMPLE = path.join(BUILD, "example");
-const ENVIRONMENT = { ...process.env, TZ: "UTC", PATH: `${BUILD}:${process.env.PATH}` };
+const INHERITED = Object.entries(process.env).filter(([name]) => !/^(AWS_\w+|(https?|all|no)_proxy)$/i.test(name));
+/** Every program gets this, in which a bucket leads nowhere: no server can listen on port 0. */
+const ENVIRONMENT = Object.freeze({
+    ...Object.fromEntries(INHERITED),
+    TZ: "UTC",
+    PATH: `${BUILD}:${process.env.PATH}`,
+    AWS_ENDPOINT_URL: "http://127.0.0.1:0",
+    AWS_EC2_METADATA_DISABLED: "true",
+    AWS_CONFIG_FILE: "/nonexistent/config",
+    AWS_SHARED_CREDENTIALS_FILE: "/nonexistent/credentials",
+});
 /** 2026-03-01T00:00:00Z */
 const START = 1772323200;
 

@@ -8,12 +8,17 @@ import subprocess
 import time
 from pathlib import Path
 
+from isolation import INHERITED_PROXIES, isolate
+
+isolate()
+
 ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "deploy"
 CACHE = Path(os.environ.get("HAYRAKE_DEPLOY_CACHE", ROOT / "build" / "deploy"))
 BUILD = Path(os.environ.get("HAYRAKE_BUILD", ROOT / "build"))
 WAIT_SECONDS = 120
 BUILD_SECONDS = 3600
+DOWNLOADERS = ("apt-get", "mmdebstrap", "micromamba")
 
 
 def run(*words, status=0, timeout=WAIT_SECONDS, **options):
@@ -21,6 +26,8 @@ def run(*words, status=0, timeout=WAIT_SECONDS, **options):
     if "input" not in options:
         options["stdin"] = subprocess.DEVNULL
     command = [str(word) for word in words]
+    if command[0] in DOWNLOADERS:
+        options.setdefault("env", os.environ | INHERITED_PROXIES)
     done = subprocess.run(command, capture_output=True, errors="replace", timeout=timeout, **options)
     said = f"{command}: exit {done.returncode}\n{done.stdout[-8000:]}\n{done.stderr[-8000:]}"
     assert status in (None, done.returncode), said

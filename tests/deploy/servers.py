@@ -12,10 +12,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from isolation import isolated
 from machine import WAIT_SECONDS, run, unpack, wait_until
 
 # Most of these logs state no zone. This one is far from UTC, and never repeats an hour.
-ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TZ": "Asia/Kathmandu"}
+ENVIRONMENT = isolated({"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TZ": "Asia/Kathmandu"})
 NOBODY = pwd.getpwnam("nobody")
 AS_NOBODY = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []}
 

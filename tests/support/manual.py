@@ -17,6 +17,7 @@ import tty
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from isolation import isolated
 from programs import BUILD, ROOT, TIMEOUT_SECONDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,7 +54,7 @@ def printed_by(command, directory):
             done = subprocess.run(
                 ["bash", "-c", command],
                 cwd=directory,
-                env=inherited | settings,
+                env=isolated(inherited | settings),
                 stdin=subprocess.DEVNULL,
                 stdout=screen,
                 stderr=subprocess.PIPE,

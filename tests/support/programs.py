@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from isolation import isolate
+
+isolate()
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HAYRAKE_BUILD", ROOT / "build"))
 HAYRAKE = str(BUILD / "hayrake")
