@@ -11,9 +11,9 @@ VERSION := $(shell sed -n 's/^\#define HAYRAKE_VERSION "\(.*\)"/\1/p' proto/base
 JOBS := $(shell nproc)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
 
-# Codecs, libarchive and the matchers are loaded at first use, so only their headers are needed here.
+# Codecs, libarchive, libcurl and the matchers are loaded at first use, so only their headers are needed here.
 HEADER_MODULES := libuv liburing libmicrohttpd libxxhash libisal libzstd liblzma liblz4 libarchive \
-	libsystemd libmaxminddb sqlite3 libpcre2-8
+	libsystemd libmaxminddb sqlite3 libpcre2-8 libcurl expat
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(HEADER_MODULES) 2>/dev/null))
 PROJECT_CFLAGS := -std=c11 -D_GNU_SOURCE -I. $(LIBRARY_CFLAGS) -pthread $(WARNINGS)
 CORE_LIBS := $(shell pkg-config --libs liburing 2>/dev/null) -lm

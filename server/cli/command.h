@@ -22,6 +22,7 @@ enum action {
 
 struct command {
     enum action action;
+    struct traffic fetched;         /* by the first pass of --explain */
     uint64_t start_ns;              /* from which --timeout runs */
     struct query query;             /* finished for a count; for a merge its paths are the stored results */
     struct reservation list_memory; /* for the paths and values that lists have added to it */

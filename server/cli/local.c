@@ -137,6 +137,7 @@ static bool start(struct local_run *run, struct error *error)
         .path_list = run->command->has_read_list ? NULL : run->command->path_list,
         .deadline_ns = events.stop.deadline_ns,
         .warnings = printer_warnings(),
+        .fetched = run->command->fetched,
         .deadline_reason = JOB_TIMEOUT_REASON,
         .on_row = query->events.pass == PASS_FIRST ? NULL : on_row,
         .on_examples = on_examples,
@@ -177,8 +178,11 @@ static bool find_suspects(struct local_run *run, const struct printer_settings *
     if (!query_seeks_suspects(query))
         return true;
     query->events.pass = PASS_FIRST;
-    bool good = prepare(run, printing, error) && start(run, error) &&
-                summary_add_suspects(wait_for(run), query, error);
+    run->command->fetched = (struct traffic){0};
+    const struct summary *summary = prepare(run, printing, error) && start(run, error) ? wait_for(run) : NULL;
+    bool good = summary && summary_add_suspects(summary, query, error);
+    if (good)
+        run->command->fetched = summary->fetched;
     end_round(run);
     return good;
 }
@@ -225,7 +229,7 @@ enum exit_status local_count(struct command *command)
     enum exit_status status =
         command->watch_ms ? watch_run(command, count_round, &run) : count(&run, &command->printing);
     /* Stopping the workers and freeing takes a twentieth of a short count. */
-    if (run.job && !BUILD_FREES_AT_EXIT)
+    if (run.job && !BUILD_FREES_AT_EXIT && !engine_has_fetched(run.engine))
         exit((int)status);
     end_round(&run);
     plan_release(run.plan);

@@ -36,6 +36,7 @@ struct printer {
     struct causes causes;  /* told at the end, when their files are all known */
     bool has_rows;
     bool is_csv, is_tail;
+    bool states_traffic; /* in the document */
     const struct example_rules *rules;
     bool may_explain_list; /* the paths come from a list, and nothing has been said of its form */
 
@@ -102,6 +103,7 @@ static bool open_document(struct printer *printer, const struct heading *heading
     if (settings->sql)
         return sql_report_begin(&printer->sql, heading, &style, &printer->pending, error);
     printer->is_csv = style.form == REPORT_CSV && !heading->schema.examples.columns.count;
+    printer->states_traffic = style.form == REPORT_JSON;
     printer->is_tail = heading->query->events.examples.tails;
     printer->rules = &heading->schema.examples;
     printer->report = report_new(heading, &style, &printer->pending);
@@ -329,6 +331,15 @@ static void tell_of_skipped(struct printer *printer, const struct summary *summa
         tell(printer, "", summary_problem(summary));
 }
 
+static void tell_of_traffic(struct printer *printer, struct traffic fetched)
+{
+    if (fetched.requests == 0 || printer->states_traffic)
+        return;
+    buffer_printf(&printer->message, "fetched %s in %" PRIu64 " request%s",
+                  excerpt_of_size(fetched.bytes).text, fetched.requests, fetched.requests == 1 ? "" : "s");
+    tell_message(printer);
+}
+
 static bool was_told_early(struct bytes warning)
 {
     for (size_t i = 0; i < early_warnings.count; i++) {
@@ -398,6 +409,7 @@ static enum exit_status finish(struct printer *printer, const struct summary *su
     bool has_ended = tell_of_sql(printer);
     tell_of_warnings(printer, summary);
     tell_of_skipped(printer, summary);
+    tell_of_traffic(printer, summary->fetched);
     for (size_t i = 0; i < summary->failures.count; i++)
         tell(printer, "", string_list_text(&summary->failures, i));
     if (summary->failures.count > 0)

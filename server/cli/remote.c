@@ -56,6 +56,10 @@ static enum exit_status count_into(struct printer *printer, struct command *comm
                                                    on_warning, .context = printer},
                            error);
     enum exit_status status = EXIT_CANNOT_RUN;
+    if (result)
+        traffic_add(&result->summary.fetched, command->fetched);
+    command->fetched =
+        result && query->events.pass == PASS_FIRST ? result->summary.fetched : (struct traffic){0};
     if (result && query->events.pass != PASS_FIRST)
         status = print(printer, result);
     else if (result && summary_add_suspects(&result->summary, query, error))

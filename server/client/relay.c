@@ -71,6 +71,7 @@ static void *ask(void *context)
     }
     for (size_t i = 0; job->on_row && i < relay->result->rows.count; i++)
         job->on_row(job->context, relay->result->rows.items[i]);
+    traffic_add(&relay->result->summary.fetched, job->fetched);
     job->on_done(job->context, &relay->result->summary);
     return NULL;
 }

@@ -251,7 +251,17 @@ static bool confine(struct service *service, struct error *error)
     confinement_grant_path(confinement, zone_directory(), GRANT_READ);
     grant_encodings(confinement);
     tls_acceptor_grant_files(&service->tls, confinement);
-    return confinement_enforce(confinement, service->roots, &service->settings->roots, error);
+    return confinement_enforce(confinement, service->roots, error);
+}
+
+/* Its threads need the network, the resolver's files and the credentials, so they start before the process
+ * confines itself. They open no file that a request names. */
+static bool start_fetcher(struct service *service, struct engine_settings *engine, struct error *error)
+{
+    if (!service->roots || roots_are_all_local(service->roots))
+        return true;
+    engine->fetcher = service->fetcher = engine_settings_new_fetcher(engine);
+    return service->fetcher ? fetcher_start(service->fetcher, error) : error_no_memory(error);
 }
 
 /* Whatever needs a file outside the roots comes first, and whatever starts a thread or a ring comes last. */
@@ -275,7 +285,8 @@ static bool start_confined_engine(struct service *service, struct error *error)
         (!state_directory_open(&service->state, engine.state_path, error) || !database_preload(error)))
         return false;
     engine.state_path = engine.state_path ? service->state.path : NULL;
-    if (!service->settings->no_landlock && !confine(service, error))
+    if (!start_fetcher(service, &engine, error) ||
+        (!service->settings->no_landlock && !confine(service, error)))
         return false;
     if (!allocator_start_background_thread())
         log_printf("cannot start jemalloc's background thread, so memory is given back only under load");
@@ -430,6 +441,7 @@ static void free_parts(struct service *service)
     quota_fini(&service->client_quota);
     store_free(service->backend.whole_results);
     engine_free(service->backend.engine);
+    fetcher_free(service->fetcher);
     catalog_free(service->catalog);
     geoip_free(service->geoip);
     roots_free(service->roots);

@@ -16,6 +16,7 @@ struct service {
     struct backend backend;
     struct token token;
     struct roots *roots;          /* NULL if other daemons have the files */
+    struct fetcher *fetcher;      /* NULL unless a root is remote */
     struct state_directory state; /* with --state; it stays open */
     struct layout_catalog *catalog;
     struct geoip *geoip; /* or NULL */

@@ -52,7 +52,8 @@ static bool store_mode(const struct option_spec *spec, void *field, struct bytes
 #define FIELD(name) .offset = offsetof(struct daemon_settings, name)
 
 static const struct option_spec service_options[] = {
-    {"root", 0, "DIR", "serve the files under DIR; repeatable", option_list, FIELD(roots), 0, 256},
+    {"root", 0, "DIR", "serve the files under DIR, or the objects under s3://BUCKET/PREFIX/; repeatable",
+     option_list, FIELD(roots), 0, 256},
     {"listen", 0, "ADDR",
      "unix:PATH, HOST:PORT, [IPV6]:PORT or tls:HOST:PORT; repeatable (default, without --http: hayrake.sock "
      "in $XDG_RUNTIME_DIR, else in /run/hayrake)",
@@ -185,8 +186,9 @@ bool settings_complete_site(struct daemon_settings *settings, struct error *erro
         settings->served_paths ? &settings->served_paths->names : &settings->roots;
     for (size_t i = 0; good && i < paths->count; i++) {
         const char *path = string_list_text(paths, i);
-        good = string_list_add(&site->paths,
-                               bytes_of(!settings->served_paths && realpath(path, name) ? name : path));
+        good = string_list_add(
+            &site->paths,
+            bytes_of(!settings->served_paths && !path_is_remote(path) && realpath(path, name) ? name : path));
     }
     site->zone = zone_local_name() ? zone_local_name() : "UTC";
     return good || error_no_memory(error);

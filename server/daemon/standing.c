@@ -2,7 +2,6 @@
 #include "server/daemon/standing.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -10,6 +9,7 @@
 #include "server/daemon/ops/log.h"
 #include "server/follow/saved_state.h"
 #include "server/result/hints.h"
+#include "server/system/thread.h"
 
 /* Passes are spaced so that the listings of all queries together take a 300th of a core, within these bounds.
  * A scrape brings the next pass forward, as far as twice that share allows. */
@@ -246,15 +246,11 @@ static bool join_threads(struct standing *standing, size_t count)
 
 bool standing_start(struct standing *standing, struct error *error)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     size_t count = 0;
     int failure = 0;
-    while (count < standing->count && !(failure = pthread_create(&standing->threads[count].thread, NULL, run,
-                                                                 &standing->threads[count])))
+    while (count < standing->count &&
+           !(failure = thread_start(&standing->threads[count].thread, run, &standing->threads[count])))
         count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure)
         (void)join_threads(standing, count);
     return !failure ||

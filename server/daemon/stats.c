@@ -63,6 +63,9 @@ static void add_stats(const struct stats *stats, const struct engine_stats *engi
         {NULL, "threads", GAUGE, engine->threads, "Workers."},
         {NULL, "busy_threads", GAUGE, engine->busy_threads, "Workers that are at work."},
         {NULL, "counted_bytes", COUNTER, engine->bytes_counted, "Bytes counted, after decoding."},
+        {NULL, "fetch_requests", COUNTER, engine->fetched.requests,
+         "Requests to buckets, by counts that have ended."},
+        {NULL, "fetched_bytes", COUNTER, engine->fetched.bytes, "Bytes in the answers to those."},
         {NULL, "decoder_bytes", GAUGE, engine->decoder_bytes, "Memory that decoders hold."},
 
         {"Caches", "cache_hits", COUNTER, engine->cache_hits, "Files answered from remembered results."},

@@ -72,15 +72,37 @@ static void check_step(const struct content_reader *content, struct outcome *out
     outcome_set(outcome, STATUS_CHANGED, "its content is no longer what was indexed");
 }
 
+static const struct resume_point *point_before(const struct content_reader *content, uint64_t offset)
+{
+    const struct resume_point *point = content->points ? resume_points_find(content->points, offset) : NULL;
+    return point ? point : &content_start;
+}
+
+static bool can_go_on(const struct content_reader *content, uint64_t from)
+{
+    return content->unpack && from >= content->offset &&
+           point_before(content, from)->content_offset <= content->offset + content->step.data.size;
+}
+
+/* The first step after a restart reads nothing. A range ends as a rule just past a point. */
+bool content_reader_is_ready(struct content_reader *content, uint64_t from, uint64_t to,
+                             struct waiter *waiter)
+{
+    if (!can_go_on(content, from))
+        return true;
+    const struct resume_points *points = content->points;
+    const struct resume_point *last = resume_points_find(points, to > 2 ? to - 2 : 0);
+    size_t after = last ? (size_t)(last - points->items) + 1 : 0;
+    uint64_t end = after < points->count ? points->items[after].stored_offset + PREFETCH_SMALL_BYTES
+                                         : content->settings.object->size;
+    return unpack_is_ready(content->unpack, end, waiter);
+}
+
 struct bytes content_reader_step(struct content_reader *content, struct reader *reader, uint64_t from,
                                  uint64_t to, struct outcome *outcome)
 {
     const struct bytes *piece = &content->step.data;
-    const struct resume_point *point = content->points ? resume_points_find(content->points, from) : NULL;
-    point = point ? point : &content_start;
-    bool can_go_on =
-        content->unpack && from >= content->offset && point->content_offset <= content->offset + piece->size;
-    if (!can_go_on && !restart(content, point)) {
+    if (!can_go_on(content, from) && !restart(content, point_before(content, from))) {
         outcome_set_errno(outcome, ENOMEM);
     } else if (from - content->offset >= piece->size) {
         unpack_set_reader(content->unpack, reader);

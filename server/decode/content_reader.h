@@ -34,6 +34,9 @@ void content_reader_advance(struct content_reader *content);
  * inside the last piece, or from its end, decodes nothing twice. `reader` may be NULL. */
 struct bytes content_reader_step(struct content_reader *content, struct reader *reader, uint64_t from,
                                  uint64_t to, struct outcome *outcome);
+/* As unpack_is_ready(), for such a step in a gzip file that has its points. */
+bool content_reader_is_ready(struct content_reader *content, uint64_t from, uint64_t to,
+                             struct waiter *waiter);
 /* Fills `room` with the first bytes, in as many steps as that takes. Fewer come only with `outcome` set. */
 struct bytes content_reader_read_start(struct content_reader *content, struct output_buffer room,
                                        struct outcome *outcome);

@@ -215,9 +215,9 @@ static struct source *open_journal(struct unpack *unpack, struct outcome *outcom
 {
     struct layer *layer = unpack->inner;
     const struct object *object = unpack->settings.object;
-    if (layer->outer || !object || !object->is_whole)
+    if (layer->outer || !object || !object->is_whole || object->is_remote)
         outcome_set(outcome, STATUS_UNSUPPORTED,
-                    "a journal is decoded only as a file of its own; unpack or save it first");
+                    "a journal is decoded only as a local file of its own; unpack or save it first");
     else
         layer->journal = journal_new(object, layer->input.view, unpack->settings.limits.decoder_bytes,
                                      unpack->settings.options.reads_events, outcome);
@@ -571,6 +571,12 @@ struct unpack *unpack_new(struct source *stored, struct bytes name, const struct
 void unpack_set_reader(struct unpack *unpack, struct reader *reader)
 {
     unpack->input.reader = reader;
+}
+
+bool unpack_is_ready(struct unpack *unpack, uint64_t likely_end, struct waiter *waiter)
+{
+    unpack->input.likely_end = likely_end;
+    return !unpack->inner || object_source_is_ready(&unpack->input, waiter);
 }
 
 struct content_doubts unpack_doubts(const struct unpack *unpack)

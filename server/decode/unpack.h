@@ -68,6 +68,9 @@ struct unpack;
 struct unpack *unpack_new(struct source *stored, struct bytes name, const struct unpack_settings *settings);
 /* The object is read with this until the next call. It may be NULL, and is so at first. */
 void unpack_set_reader(struct unpack *unpack, struct reader *reader);
+/* Whether the next step would most likely not wait for the network. If it would, `waiter` has to.
+ * `likely_end` is the offset in the object up to which the caller expects to read, or 0 if it cannot tell. */
+bool unpack_is_ready(struct unpack *unpack, uint64_t likely_end, struct waiter *waiter);
 
 /* One short step; the next may run on another thread, with another output buffer, of 128 KiB or more. Every
  * problem, a stop included, is reported in a row before UNPACK_DONE, so the caller always runs to the end,

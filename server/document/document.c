@@ -97,6 +97,18 @@ static void take_shard(struct document_parser *parser, void *into)
         (void)parser_fail(parser, "there is no shard %" PRIu64 "/%" PRIu64, shard->index, shard->count);
 }
 
+static void take_fetched(struct document_parser *parser, void *into)
+{
+    struct traffic *fetched = into;
+    struct document_key keys[] = {
+        {"requests", &count_type, &fetched->requests, .is_required = true},
+        {"bytes", &count_type, &fetched->bytes, .is_required = true},
+        {0},
+    };
+    if (parser_expect(parser, TOKEN_MAP))
+        (void)parser_take_keys(parser, keys);
+}
+
 /* Warnings are printed without escaping, so those of a hostile document are made safe here. */
 static void take_warnings(struct document_parser *parser, void *warnings)
 {
@@ -340,6 +352,7 @@ static bool take_and_check(struct reading *reading)
                                  other_by_period_type = {"a list", take_other_by_period},
                                  period_type = {"a period", take_period},
                                  shard_type = {"an object", take_shard},
+                                 fetched_type = {"an object", take_fetched},
                                  kept_state_type = {"a string", take_state},
                                  warnings_type = {"a list of strings", take_warnings},
                                  skipped_type = {"", skip};
@@ -364,6 +377,7 @@ static bool take_and_check(struct reading *reading)
         {"explain", &explanation_type, .into = &summary->explanation},
         {"shard", &shard_type, .into = reading->result},
         {"state", &kept_state_type, .into = reading->result},
+        {"fetched", &fetched_type, .into = &summary->fetched},
         {"warnings", &warnings_type, .into = &summary->warnings},
         {"failures", &warnings_type, .into = &summary->failures},
         {"unknown_fields", &texts_type, .into = &summary->unknown_fields},

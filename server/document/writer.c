@@ -214,6 +214,16 @@ static void add_statuses(struct emitter *emitter, const struct summary *summary)
     emit_end(emitter);
 }
 
+static void add_fetched(struct emitter *emitter, struct traffic fetched)
+{
+    if (fetched.requests == 0)
+        return;
+    emit_map(emitter, "fetched");
+    emit_count(emitter, "requests", fetched.requests);
+    emit_count(emitter, "bytes", fetched.bytes);
+    emit_end(emitter);
+}
+
 static void add_warnings(struct report *report, const struct summary *summary)
 {
     struct emitter *emitter = emitter_of(report);
@@ -246,6 +256,7 @@ static void write_end(struct report *report, const struct summary *summary)
     if (heading_has_verdict(report->heading))
         emit_verdict(emitter, &summary->failures);
     add_warnings(report, summary);
+    add_fetched(emitter, summary->fetched);
     add_statuses(emitter, summary);
     emit_boolean(emitter, "complete", summary_is_complete(summary));
     emit_end(emitter);

@@ -13,6 +13,7 @@
 #include "server/system/machine.h"
 
 #define MAX_THREADS 1024
+#define MAX_STALL_MS (UINT64_C(3600) * 1000)
 #define MAX_LAYOUT_DIRECTORIES 64
 /* For each file being counted, with a margin for rings, directories and sockets. */
 #define DESCRIPTORS_PER_FILE 8
@@ -44,6 +45,10 @@ const struct option_spec engine_options[] = {
      FIELD(state_path), .heading = "Remembering between runs"},
     {"state-size", 0, "SIZE", "the bound on what is kept there (default: 1G)", option_size,
      FIELD(state_bytes), MIB, 65536 * GIB},
+    {"s3-anonymous", 0, NULL, "read s3:// paths without credentials, as from a public bucket", option_flag,
+     FIELD(is_anonymous), .heading = "Buckets"},
+    {"s3-stall", 0, "SECONDS", "send a request again after that much silence (default: 20)", option_seconds,
+     FIELD(stall_ms), 1, MAX_STALL_MS},
     {"threads", 'j', "N", "workers (default: the CPUs that affinity and the cgroup quota allow)",
      option_number, FIELD(threads), 1, MAX_THREADS, .heading = "Threads, reading and memory",
      .is_advanced = true},
@@ -102,9 +107,7 @@ static bool start_pool(struct engine *engine, struct error *error)
     struct pool_settings pool = {
         .threads = settings->threads,
         .starts_all = settings->starts_all_workers,
-        .most_standby = settings->runs_many_jobs
-                            ? MIN(settings->memory_bytes / MEMORY_PER_STANDBY_BYTES, MAX_STANDBY)
-                            : 0,
+        .most_standby = MIN(settings->memory_bytes / MEMORY_PER_STANDBY_BYTES, MAX_STANDBY),
         .reading = {.uses_ring = settings->io == IO_URING,
                     .avoids_costly_mapping = engine->reading.maps_cached,
                     .fixed_buffers = fixed_buffers_for(settings->threads)},
@@ -156,6 +159,12 @@ void engine_settings_fit_machine(struct engine_settings *settings)
         settings->threads = default_threads(settings->memory_bytes);
 }
 
+struct fetcher *engine_settings_new_fetcher(const struct engine_settings *settings)
+{
+    return fetcher_new(&(struct fetcher_settings){settings->is_anonymous, settings->stall_ms,
+                                                  settings->threads, settings->memory_bytes});
+}
+
 static void fit_memory(struct engine *engine)
 {
     struct engine_settings *settings = &engine->settings;
@@ -189,6 +198,9 @@ static bool engine_init(struct engine *engine, struct error *error)
         if (!engine->store)
             return error_no_memory(error);
     }
+    if (!settings->fetcher && !settings->roots &&
+        !(settings->fetcher = engine->own_fetcher = engine_settings_new_fetcher(settings)))
+        return error_no_memory(error);
     return start_workers(engine, error);
 }
 
@@ -211,6 +223,7 @@ void engine_free(struct engine *engine)
     if (!engine)
         return;
     pool_free(engine->pool);
+    fetcher_free(engine->own_fetcher);
     store_free(engine->store);
     decoder_quota_fini(&engine->decoders);
     quota_fini(&engine->small_streams);
@@ -231,6 +244,11 @@ const struct layout_catalog *engine_catalog(const struct engine *engine)
 const struct roots *engine_roots(const struct engine *engine)
 {
     return engine->settings.roots;
+}
+
+bool engine_has_fetched(const struct engine *engine)
+{
+    return fetcher_has_started(engine->settings.fetcher);
 }
 
 struct geoip *engine_geoip(const struct engine *engine)
@@ -275,6 +293,7 @@ void engine_read_stats(struct engine *engine, struct engine_stats *stats)
         .memory_bytes = quota_top()->used_bytes,
         .memory_limit_bytes = quota_top()->limit_bytes,
         .decoder_bytes = engine->decoders.quota.used_bytes,
+        .fetched = traffic_of(&engine->fetched),
         .cache_hits = engine->cache_hits,
         .cache_misses = engine->cache_misses,
         .cache_entries = store.entries,

@@ -20,14 +20,17 @@ struct engine_settings {
     uint64_t memory_bytes, decoder_budget_bytes;
     char *state_path; /* or NULL; it outlives the engine, and is the program's to free */
     uint64_t state_bytes;
+    bool is_anonymous;
+    uint64_t stall_ms;
     struct string_list layout_directories, geoip_paths; /* the program's to free */
 
     /* Set by each program. */
     const struct layout_catalog *catalog; /* it outlives the engine; NULL if no query reads events */
     struct geoip *geoip;                  /* it outlives the engine; or NULL */
     const struct roots *roots;            /* nothing outside them is opened; they outlive the engine */
-    bool refuses_pipes;                   /* and devices, even where a query names one */
-    bool runs_many_jobs;     /* so no job holds descriptors between turns, and there are standby workers */
+    struct fetcher *fetcher; /* it outlives the engine; without it and roots, the engine makes one */
+    bool refuses_pipes;      /* and devices, even where a query names one */
+    bool runs_many_jobs;     /* so no job holds descriptors between turns */
     bool starts_all_workers; /* at once, or fails; otherwise as many as the process's limits allow */
     bool never_maps;         /* unless `io` says so */
     uint64_t cache_bytes;    /* for what is remembered in memory; 0 keeps nothing there */
@@ -37,6 +40,8 @@ extern const struct option_spec engine_options[];
 /* Fills in the threads and the memory, where they are 0, from /proc and /sys. engine_new() does it too, so
  * only a process that is about to confine itself need call it. */
 void engine_settings_fit_machine(struct engine_settings *settings);
+/* For settings that have been through that. NULL when out of memory. */
+struct fetcher *engine_settings_new_fetcher(const struct engine_settings *settings);
 
 struct engine_stats {
     uint64_t threads, busy_threads;
@@ -44,6 +49,7 @@ struct engine_stats {
     uint64_t rows[STATUS_COUNT];
     uint64_t memory_bytes, memory_limit_bytes; /* of the top quota */
     uint64_t decoder_bytes;
+    struct traffic fetched; /* by the jobs that have ended */
     uint64_t cache_hits, cache_misses, cache_entries, cache_bytes;
 };
 
@@ -62,6 +68,8 @@ uint64_t engine_threads(const struct engine *engine);
 const struct kernels *engine_kernels(const struct engine *engine);
 const struct layout_catalog *engine_catalog(const struct engine *engine);
 const struct roots *engine_roots(const struct engine *engine);
+/* Whether it has threads that talk to a store, under which the process must not exit. */
+bool engine_has_fetched(const struct engine *engine);
 struct geoip *engine_geoip(const struct engine *engine);
 /* "io_uring", "pread" or "mmap". */
 const char *engine_reader_name(const struct engine *engine);

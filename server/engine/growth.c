@@ -10,9 +10,10 @@
 bool growth_may_follow(const struct scan *scan)
 {
     const struct query *query = scan->job->request.query;
-    return query->is_append_only && scan->remembered.is_on && !scan->is_sharded && !query->times.is_sorted &&
-           !query->events.examples.is_streamed && query->events.examples.context == 0 &&
-           scan->object.is_whole && scan->object.size >= scan->job->head_bytes;
+    return scan->remembered.only_grows && scan->remembered.is_on && !scan->is_sharded &&
+           !query->times.is_sorted && !query->events.examples.is_streamed &&
+           query->events.examples.context == 0 && scan->object.is_whole &&
+           scan->object.size >= scan->job->head_bytes;
 }
 
 /* Where the events start that are open after `lines`, which end at `end`. It is 0 if the lines show no start

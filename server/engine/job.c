@@ -90,6 +90,9 @@ static void on_group_empty(struct task_group *group)
         return;
     if (job->has_lost_rows)
         add_shortage_row(job, "some rows are missing: " ERROR_NO_MEMORY);
+    job->summary.fetched = traffic_of(&job->fetching.traffic);
+    traffic_share(&job->engine->fetched, job->summary.fetched);
+    traffic_add(&job->summary.fetched, job->request.fetched);
     remembered_end_job(job);
     walk_add_warnings(job->walk, aggregate_warnings(job->summary.aggregate));
     job->summary.listing = job->listing;
@@ -128,7 +131,9 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
                     .roots = engine->settings.roots,
                     .refuses_pipes = engine->settings.refuses_pipes,
                     .snapshot = &job->snapshot,
-                    .stop = &job->stop},
+                    .stop = &job->stop,
+                    .fetching = &job->fetching},
+        .fetching = {engine->settings.fetcher, &job->stop},
         .reorder = {.emit = on_ordered_row,
                     .emit_examples = event_stream_emit,
                     .on_room = on_reorder_room,
@@ -136,6 +141,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
         .summary_lock = PTHREAD_MUTEX_INITIALIZER,
         .bound_ns = TIME_NONE,
     };
+    job->walking.waiter = task_waiter(&job->task);
     groups_quota_init(&job->group_quota, query->limits.group_bytes);
     reorder_init(&job->reorder);
     snapshot_init(&job->snapshot);

@@ -17,6 +17,7 @@ struct job_request {
     struct range_job *range; /* to count in place of any paths, with no rows; or NULL */
 
     const struct string_list *warnings; /* about the query, for the result to hold; or NULL */
+    struct traffic fetched;             /* by an earlier pass, for the result to include */
 
     enum {
         FILES_COUNTED,

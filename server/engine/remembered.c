@@ -69,9 +69,10 @@ void remembered_end_job(struct job *job)
     job->summary.files_digest =
         (struct wide_hash){.high = remembering->files_high, .low = remembering->files_low};
     /* A change during the job, or a walk that found no file, may give a warning that the digest would not
-     * account for. */
+     * account for. A result that tells what was fetched for it is true only once. */
     job->summary.has_files_digest = job->request.files != FILES_COUNTED && !remembering->has_unsettled_file &&
-                                    !job->snapshot.saw_change && job->summary.statuses[STATUS_OK] > 0;
+                                    !job->snapshot.saw_change && job->summary.statuses[STATUS_OK] > 0 &&
+                                    job->summary.fetched.requests == 0;
     struct error problem;
     store_flush(job->engine->store);
     if (store_has_problem(job->engine->store, job->remembering.store_problems, &problem)) {
@@ -143,11 +144,12 @@ static bool find_generation(struct scan *scan)
 void remembered_begin_scan(struct scan *scan)
 {
     const struct job *job = scan->job;
+    scan->remembered.only_grows = job->request.query->is_append_only && !scan->object.is_remote;
     scan->remembered.is_on = job->remembering.is_on && !follows_clock(scan) &&
-                             (!job->request.query->is_append_only || find_generation(scan));
-    scan->remembered.is_settled = scan->remembered.is_on && !scan->is_sharded &&
-                                  object_identity_unchanged(&scan->remembered.unchanged, &scan->object,
-                                                            job->request.query->is_append_only);
+                             (!scan->remembered.only_grows || find_generation(scan));
+    scan->remembered.is_settled =
+        scan->remembered.is_on && !scan->is_sharded &&
+        object_identity_unchanged(&scan->remembered.unchanged, &scan->object, scan->remembered.only_grows);
 }
 
 void remembered_digest_file(struct scan *scan)

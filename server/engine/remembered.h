@@ -24,6 +24,7 @@ struct remembering {
 /* A scan's part. */
 struct remembered_file {
     bool is_on;
+    bool only_grows; /* by --append-only, unless it cannot grow at all */
     bool is_settled; /* it has an identity that any change alters */
     struct object_identity unchanged;
     uint64_t generation; /* with --append-only: it changes when the file shows that it has not only grown */

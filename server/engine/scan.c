@@ -81,9 +81,11 @@ void scan_check_tail(struct scan *scan, struct reader *reader)
     struct content_options options = content_options_of(scan->job->request.query);
     if (!scan->has_unseen_tail || options.counts_only_bytes || scan->outcome.status != STATUS_OK)
         return;
-    struct outcome unused = {0};
-    struct bytes tail = reader_peek(reader, object, object->size - TEXT_TAIL_BYTES, object->size, &unused);
+    struct outcome of_tail = {0};
+    struct bytes tail = reader_peek(reader, object, object->size - TEXT_TAIL_BYTES, object->size, &of_tail);
     content_check_tail(&options, tail, &scan->doubts);
+    if (of_tail.status != STATUS_OK)
+        (void)object_verify(object, &scan->outcome);
 }
 
 /* The cache only saves time, so the copies on the way there must not take what the count needs. */
@@ -214,6 +216,8 @@ void scan_finish(struct scan *scan)
     profile_free(scan->profile);
     buffer_fini(&scan->rows);
     aggregate_free(scan->aggregate);
+    if (scan->place.fetching)
+        walker_end_remote_scan(scan->job);
     free(scan);
 }
 
@@ -261,7 +265,7 @@ static bool settle_shard(struct scan *scan, bool is_plain)
 /* Whether --sorted leaves the file unread, in which case its row is made. */
 static bool pass_over(struct scan *scan)
 {
-    if (!scan->object.is_sized || !sorted_is_too_old(scan, scan->object.status.modified.tv_sec))
+    if (!sorted_is_too_old(scan, object_last_write_s(&scan->object)))
         return false;
     if (scan->is_sharded && !settle_shard(scan, false))
         return true;

@@ -75,6 +75,9 @@ size_t scan_head_size(const struct scan *scan);
 /* True if the scan went on to other tasks, which will finish it. */
 bool scan_count(struct scan *scan, struct worker *worker, struct bytes head);
 
+/* For a remote object that is open: adds the task that calls scan_count() once its head has come. */
+void arrival_start(struct scan *scan, struct worker *worker);
+
 /* These add the tasks that go on with the scan and finish it. The first counts its ranges on as many workers
  * as come. The second counts what must be read in order: a compressed file, an archive, or one with no size.
  * False, with the scan's outcome set, when out of memory. */

@@ -210,7 +210,7 @@ struct bytes sorted_watch_pass(struct sorted_watch *watch, struct scan *scan,
     if (!times_of(scan)->is_sorted || rules->context > 0 || scan->job->request.range)
         return data;
     /* The job's other files may meanwhile have shown that this one is too old. */
-    if (scan->object.is_sized && sorted_is_too_old(scan, scan->object.status.modified.tv_sec))
+    if (sorted_is_too_old(scan, object_last_write_s(&scan->object)))
         watch->probes_after = STREAM_PROBES_AFTER;
     else if (times_of(scan)->until_ns == INT64_MAX && rules->order != ORDER_EARLIEST)
         return data;

@@ -20,6 +20,8 @@
 #define DENSE_SPAN_BYTES (2 * MIB)
 #define SPARSE_SPAN_BYTES (16 * MIB)
 #define FIRST_OVERRUN_BYTES (4 * KIB)
+/* A remote span is fetched with this much more, so that its last event seldom needs another request. */
+#define FETCHED_OVERRUN_BYTES (64 * KIB)
 
 struct span {
     struct task task;
@@ -30,6 +32,8 @@ struct span {
     struct reorder_slot *slot;   /* for its examples, if they are streamed */
     bool is_sparse;              /* it has had too few of those to send any before its end */
     bool is_open, has_begun;
+    struct prefetch prefetch;
+    uint64_t at_hand;              /* how far it can read without waiting for the network */
     uint64_t start, position, end; /* the position passes the end while the last line is finished */
 };
 
@@ -55,7 +59,8 @@ struct span_set {
     struct ranked_outcome ranked;
     struct aggregate *parked; /* the events of tasks that have left, until another takes them to merge */
     bool has_spans, was_misread;
-    size_t running;
+    size_t most_tasks, running;
+    atomic_size_t started;
     struct span spans[];
 };
 
@@ -78,17 +83,23 @@ static uint64_t lead_left(const struct span_set *set, uint64_t position)
     return end > position ? end - position : 0;
 }
 
+/* Each span of a remote object begins with a wait, so those are long. */
+static uint64_t least_span_bytes(const struct scan *scan)
+{
+    return MAX(MIN_SPAN_BYTES, prefetch_seek_bytes(&scan->object));
+}
+
 static bool take_span(struct span *span)
 {
     struct span_set *set = span->set;
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
     uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    uint64_t most = !job_streams_examples(scan->job) ? MAX_SPAN_BYTES
+    uint64_t most = !job_streams_examples(scan->job) ? (scan->object.is_remote ? INT64_MAX : MAX_SPAN_BYTES)
                     : span->is_sparse                ? SPARSE_SPAN_BYTES
                                                      : DENSE_SPAN_BYTES;
     span->is_sparse = true;
-    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + MIN_SPAN_BYTES, most);
+    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + least_span_bytes(scan), most);
     bytes += lead_left(set, scan->ranges.current.from);
     struct byte_range range = scan->points.is_usable
                                   ? take_to_point(scan, bytes)
@@ -101,6 +112,31 @@ static bool take_span(struct span *span)
     set->has_spans = set->has_spans || span->is_open;
     pthread_mutex_unlock(&set->lock);
     return span->is_open;
+}
+
+/* Where the next read ends, once the position has passed the span's end. */
+static uint64_t overrun_end(const struct span *span)
+{
+    return MIN(span->set->scan->object.size,
+               span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
+}
+
+/* False if its task must sleep until its next bytes have come over the network. */
+static bool is_at_hand(struct span *span)
+{
+    const struct span_set *set = span->set;
+    struct waiter *waiter = task_waiter(&span->task);
+    bool looks_back = !span->has_begun && set->needs_previous_byte && span->position > set->whole.from;
+    struct byte_range range = {span->position - looks_back, span->end};
+    if (!set->scan->object.is_remote || (set->scan->points.is_usable && !span->gzip))
+        return true;
+    if (span->gzip)
+        return content_reader_is_ready(span->gzip, range.from, range.to, waiter);
+    range.to += FETCHED_OVERRUN_BYTES;
+    if (span->position >= range.to)
+        range.to = overrun_end(span);
+    span->at_hand = prefetch_advance(&span->prefetch, &set->scan->object, range, waiter);
+    return span->at_hand > range.from;
 }
 
 /* In a gzip file, it takes several calls to reach a span that lies far from a resume point. */
@@ -176,7 +212,8 @@ static bool read_on(struct span *span, struct worker *worker)
     if (span->position == span->set->whole.to)
         return true;
     if (span->position >= span->end)
-        to = MIN(scan->object.size, span->position + FIRST_OVERRUN_BYTES + 4 * (span->position - span->end));
+        to = overrun_end(span);
+    to = MIN(to, span->at_hand);
     /* A slow count gives way in the middle of a buffer, and what was read ahead would be read again. Examples
      * are sent only between buffers. */
     uint64_t slice_bytes = scan->job->slice_bytes;
@@ -376,6 +413,7 @@ static void leave(struct span *span, struct worker *worker)
         hand_in_events(span);
     tally_free(span->tally);
     content_reader_free(span->gzip);
+    prefetch_fini(&span->prefetch);
     pthread_mutex_lock(&set->lock);
     bool is_last = --set->running == 0;
     pthread_mutex_unlock(&set->lock);
@@ -393,6 +431,27 @@ static void send_examples(struct span *span)
     span->is_sparse = false;
 }
 
+static enum task_state run(struct task *task, struct worker *worker);
+
+/* Another task needs memory to fetch ahead in, which may come free only after the first has begun. */
+static bool add_task(struct span_set *set, struct worker *worker)
+{
+    if (set->started == set->most_tasks)
+        return false;
+    pthread_mutex_lock(&set->lock);
+    size_t index = set->started;
+    bool is_added =
+        index < set->most_tasks && (index == 0 || prefetch_admits_readers(&set->scan->object, index + 1));
+    set->started += is_added;
+    set->running += is_added;
+    pthread_mutex_unlock(&set->lock);
+    if (is_added) {
+        set->spans[index] = (struct span){.task.run = run, .set = set, .at_hand = UINT64_MAX};
+        worker_add_first(worker, &set->spans[index].task);
+    }
+    return is_added;
+}
+
 static enum task_state run(struct task *task, struct worker *worker)
 {
     struct span *span = (struct span *)task;
@@ -404,6 +463,10 @@ static enum task_state run(struct task *task, struct worker *worker)
             leave(span, worker);
             return TASK_DONE;
         }
+        if (add_task(set, worker))
+            return TASK_AGAIN;
+        if (!is_at_hand(span))
+            return TASK_BLOCKED;
         if (!span->has_begun)
             begin_span(span, worker_reader(worker));
         if (!span->has_begun && span->outcome.status == STATUS_OK)
@@ -434,7 +497,7 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     uint64_t bytes = ranges_most_bytes(&scan->ranges);
     size_t count = pass.is_in_order || bytes == 0
                        ? 1
-                       : MIN(scan->job->engine->settings.threads, (bytes - 1) / MIN_SPAN_BYTES + 1);
+                       : MIN(scan->job->engine->settings.threads, (bytes - 1) / least_span_bytes(scan) + 1);
     struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
     if (!set) {
         outcome_set_errno(&scan->outcome, ENOMEM);
@@ -448,12 +511,9 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     set->ranked.outcome = scan->outcome;
     set->needs_previous_byte = scan->profile || needs_previous_byte(scan->job->request.query);
     pthread_mutex_init(&set->lock, NULL);
-    set->running = count;
-    for (size_t i = 0; i < count; i++) {
-        set->spans[i].task.run = run;
-        set->spans[i].set = set;
-        worker_add_first(worker, &set->spans[i].task);
-    }
+    set->most_tasks = count;
+    while (add_task(set, worker))
+        continue;
     return true;
 }
 

@@ -18,7 +18,9 @@ struct engine {
     struct kernels kernels;
     struct quota small_streams, large_streams; /* for their buffers, by the size of the file */
     struct pool *pool;
-    struct store *store; /* or NULL */
+    struct store *store;         /* or NULL */
+    struct fetcher *own_fetcher; /* or NULL */
+    struct shared_traffic fetched;
     struct decoder_quota decoders;
     atomic_size_t open_streams;
     _Atomic uint64_t bytes_counted, cache_hits, cache_misses, rows[STATUS_COUNT];
@@ -50,6 +52,9 @@ struct job {
     uint64_t next_order;
     struct remembering remembering;
 
+    struct fetching fetching;
+    atomic_size_t remote_scans; /* that were handed out and are not finished */
+
     struct reorder_buffer reorder;
     pthread_mutex_t summary_lock; /* guards its aggregate; the rest is the emitting worker's */
     struct summary summary;
@@ -68,6 +73,8 @@ struct job {
 
 /* The first task of a job that has paths: walks them, and adds a scan for each file. */
 enum task_state walker_run(struct task *task, struct worker *worker);
+/* For the end of each scan of a remote object, since the walker hands out only so many. */
+void walker_end_remote_scan(struct job *job);
 
 /* An empty one, of the job's schema and within its limits. NULL when out of memory. */
 struct aggregate *job_new_aggregate(struct job *job);

@@ -43,6 +43,7 @@ struct stream {
 enum stream_need {
     STREAM_NEEDS_NOTHING,
     STREAM_NEEDS_MEMORY,
+    STREAM_NEEDS_INPUT,    /* from the network */
     STREAM_NEEDS_ITS_TURN, /* in the order of rows */
     STREAM_IS_DONE
 };
@@ -273,6 +274,9 @@ static void give(struct stream *stream, const struct unpack_step *step)
 
 static enum stream_need pull(struct stream *stream)
 {
+    if (stream->scan->object.is_remote && !stream->is_cut_short && !has_enough(stream) &&
+        !unpack_is_ready(stream->unpack, 0, task_waiter(&stream->task)))
+        return stream_counter_drain(stream->counter) ? STREAM_NEEDS_INPUT : STREAM_NEEDS_NOTHING;
     stream->is_between_rows = false;
     struct unpack_step *step = &stream->step;
     enum unpack_event event = next_step(stream, step);
@@ -323,7 +327,7 @@ static enum task_state run(struct task *task, struct worker *worker)
             finish(stream);
             return TASK_DONE;
         }
-        if (need == STREAM_NEEDS_ITS_TURN ||
+        if (need == STREAM_NEEDS_ITS_TURN || need == STREAM_NEEDS_INPUT ||
             (need == STREAM_NEEDS_MEMORY &&
              !wait_list_add(quota_releases(stream->memory.quota), &stream->waiter)))
             return TASK_BLOCKED;

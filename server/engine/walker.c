@@ -1,6 +1,7 @@
 /* Hands out a job's files a few batches at a time, and begins the scans of each batch together. The walker
  * and each batch run on one worker at a time. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "server/engine/event_stream.h"
 
@@ -42,14 +43,20 @@ static void open_ahead(struct file_batch *batch, struct reader *reader)
 }
 
 /* Stops at a turn's worth of work, or at a file that needs tasks of its own. */
-static void open_files(struct round *round, size_t available, const struct job *job)
+static void open_files(struct round *round, size_t available, const struct job *job, struct worker *worker)
 {
     uint64_t room_bytes = job->slice_bytes < SCAN_SMALL_BYTES ? job->slice_bytes : SCAN_SMALL_BYTES;
     uint64_t until_ns = clock_now_ns() + POOL_TURN_NS;
     for (uint64_t bytes = 0; round->count < available && bytes < room_bytes;) {
         struct scan *scan = round->scans[round->count];
         bool is_quick = scan->object.is_open; /* it was opened ahead, so the clock need not be read */
-        bool is_open = round->is_open[round->count++] = scan_open(scan);
+        bool is_open = scan_open(scan);
+        if (is_open && scan->object.is_remote) {
+            arrival_start(scan, worker);
+            round->scans[round->count] = NULL;
+            is_open = false;
+        }
+        round->is_open[round->count++] = is_open;
         if (is_open && scan_head_size(scan) > 0)
             round->heads[round->head_count++] =
                 (struct head){&scan->object, scan_head_size(scan), &scan->outcome, {0}};
@@ -98,7 +105,7 @@ static enum task_state run_batch(struct task *task, struct worker *worker)
     /* Not where each of many jobs would hold those files open from turn to turn. */
     if (batch->next == 0 && !job->engine->settings.runs_many_jobs && !stop_check(&job->stop, NULL))
         open_ahead(batch, worker_reader(worker));
-    open_files(&round, batch->count - batch->next, job);
+    open_files(&round, batch->count - batch->next, job, worker);
     reader_peek_heads(worker_reader(worker), round.heads, round.head_count);
     count_files(&round, worker);
     finish_files(&round, worker_reader(worker));
@@ -116,12 +123,25 @@ struct handout {
     size_t directories;
 };
 
+static bool has_enough_remote_scans(const struct job *job)
+{
+    return job->remote_scans > 0 && job->remote_scans >= job->fetching.fetcher->most_open;
+}
+
+/* It is woken for a batch of them at a time. */
+void walker_end_remote_scan(struct job *job)
+{
+    size_t most = job->fetching.fetcher->most_open;
+    if (job->remote_scans-- == most - MIN(most / 8, READER_MAX_HEADS))
+        task_wake(&job->task);
+}
+
 static bool is_full(const struct job *job, const struct handout *handout)
 {
     if (handout->count == 0)
         return false;
     bool is_last = handout->count == MAX_BATCHES || handout->count == 2 * job->engine->settings.threads;
-    return handout->directories == MAX_DIRECTORIES ||
+    return handout->directories == MAX_DIRECTORIES || has_enough_remote_scans(job) ||
            (is_last && handout->batches[handout->count - 1]->count == job->engine->file_batch_size);
 }
 
@@ -149,9 +169,11 @@ static void add_entry(struct job *job, const struct walk_entry *entry, struct ha
     const struct query *query = job->request.query;
     uint64_t order = job->next_order++;
     bool is_sharded = may_be_split(query, entry);
+    if (query->shard.count)
+        job->listing += place_version_digest(&entry->place);
     if (query->shard.count && !is_sharded) {
         job->listing += shard_digest(entry->place.path, entry->outcome.status, entry->size, false);
-        is_sharded = entry->outcome.status == STATUS_CANCELLED; /* it stands for files of every shard */
+        is_sharded = entry->hides_files;
         if (!is_sharded && !shard_owns(&query->shard, entry->place.path, 0))
             return;
     }
@@ -162,6 +184,8 @@ static void add_entry(struct job *job, const struct walk_entry *entry, struct ha
         return;
     }
     batch->scans[batch->count++] = scan;
+    if (entry->place.fetching)
+        job->remote_scans++;
     handout->directories += entry->place.directory != handout->last_directory;
     handout->last_directory = entry->place.directory;
 }
@@ -184,7 +208,7 @@ enum task_state walker_run(struct task *task, struct worker *worker)
     struct engine *engine = job->engine;
     bool must_end = job->reorder.is_held && stop_check(&job->stop, NULL);
     if ((!must_end && reorder_is_full(&job->reorder, NULL)) ||
-        job->paused_streams >= engine->settings.threads)
+        job->paused_streams >= engine->settings.threads || has_enough_remote_scans(job))
         return TASK_BLOCKED;
     if (job->next_order == 0)
         remembered_begin_job(job);
@@ -197,8 +221,10 @@ enum task_state walker_run(struct task *task, struct worker *worker)
         step = walk_next(job->walk, handout.count == 0, &entry);
         if (step == WALK_ENTRY)
             add_entry(job, &entry, &handout);
-    } while (step != WALK_END && step != WALK_NOT_YET && !is_full(job, &handout) &&
+    } while ((step == WALK_ENTRY || step == WALK_AGAIN) && !is_full(job, &handout) &&
              clock_now_ns() < until_ns);
+    if (step == WALK_WAITING && handout.count == 0)
+        return TASK_BLOCKED;
 
     /* It ends as one task and joins again as another, which lets it choose its place. */
     hand_out(worker, &handout, step == WALK_END ? NULL : task);

@@ -75,6 +75,8 @@ static bool check_options(const struct query *query, struct error *error)
 /* A path that is missing or unreadable may be put right while the daemon runs. */
 static bool check_path(const char *path, const struct roots *roots, struct error *error)
 {
+    if (!roots_check_local(roots, path, "a standing query", error))
+        return false;
     if (strcspn(path, GLOB_CHARACTERS) < (size_t)(base_name_of(path) - path))
         return error_set(error, "%s has a wildcard before its last part; name a directory, and use --include",
                          excerpt_of(bytes_of(path)).text);

@@ -1,11 +1,11 @@
 /* A follower whose events wait in a queue for their reader. Runs on two threads of its own. */
 #include "server/follow/tail.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "server/follow/follower.h"
+#include "server/system/thread.h"
 
 /* With this much waiting, the follower reads no further. */
 #define QUEUE_BYTES MIB
@@ -285,15 +285,11 @@ static void destroy(struct tail *tail)
 /* Returns 0 or an errno value. */
 static int start_threads(struct tail *tail)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int failure = pthread_create(&tail->following, NULL, follow, tail);
-    if (!failure && (failure = pthread_create(&tail->giving, NULL, give, tail))) {
+    int failure = thread_start(&tail->following, follow, tail);
+    if (!failure && (failure = thread_start(&tail->giving, give, tail))) {
         tail_stop(tail, "it has no reader", false);
         pthread_join(tail->following, NULL);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
 }
 

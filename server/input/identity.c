@@ -45,6 +45,8 @@ bool object_identity_unchanged(struct object_identity *identity, const struct ob
 {
     const struct object_status *status = &object->status;
     *identity = (struct object_identity){status->id, .size = status->size, .modified = status->modified};
+    if (object->is_remote)
+        return true;
     if (!object->is_whole || !has_settled(status->modified))
         return false;
     if (is_append_only) {

@@ -18,8 +18,8 @@ struct object_identity {
  * change might leave its timestamps as they are. */
 bool object_identity_unchanged(struct object_identity *identity, const struct object *object,
                                bool is_append_only);
-/* An identity that lasts while the object grows. It needs object_digest() beside it. False for an object that
- * is not whole. */
+/* An identity that lasts while a local object grows. It needs object_digest() beside it. False for an object
+ * that is not whole. */
 bool object_identity_growing(struct object_identity *identity, const struct object *object);
 
 /* A digest of samples of the object's first `size` bytes: their start, their end, and some places between.

@@ -101,11 +101,10 @@ struct object object_borrow(const struct object *object)
     return copy;
 }
 
-void object_close(struct object *object)
+void file_close(const struct object *object)
 {
-    if (object->is_open && !object->local.is_borrowed)
+    if (!object->local.is_borrowed)
         close(object->local.descriptor);
-    object->is_open = false;
 }
 
 int object_new_descriptor(const struct object *object)
@@ -159,6 +158,8 @@ static void bypass_cache(struct local_file *file)
 
 void object_choose_reading(struct object *object, const struct reading_options *options)
 {
+    if (object->is_remote)
+        return;
     struct local_file *file = &object->local;
     bool may_map = options->maps_cached && object->size >= MIN_MAPPED_BYTES;
     bool is_in_cache = (options->bypasses_cache || may_map) && is_cached(object);
@@ -210,8 +211,8 @@ static size_t read_direct(const struct object *object, uint64_t offset, struct o
     return size;
 }
 
-struct bytes object_read(const struct object *object, uint64_t offset, struct output_buffer room,
-                         struct outcome *outcome)
+struct bytes file_read(const struct object *object, uint64_t offset, struct output_buffer room,
+                       struct outcome *outcome)
 {
     offset += object->local.start;
     return (struct bytes){room.data, object->local.is_direct
@@ -241,6 +242,8 @@ bool file_read_stream(int descriptor, struct output_buffer room, bool may_wait, 
 
 uint64_t object_skip_hole(const struct object *object, uint64_t from)
 {
+    if (object->is_remote)
+        return from;
     const struct local_file *file = &object->local;
     /* Other processes may share the offset of standard input. */
     off_t before = lseek(file->descriptor, 0, SEEK_CUR);

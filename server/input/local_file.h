@@ -15,6 +15,11 @@ struct object_status file_status_of(const struct stat *status);
 /* When a file was made, or 0 if that is not recorded. `descriptor` may be an O_PATH one. */
 int64_t file_birth_ns(int descriptor);
 
+/* As object_close() and object_read(). */
+void file_close(const struct object *object);
+struct bytes file_read(const struct object *object, uint64_t offset, struct output_buffer room,
+                       struct outcome *outcome);
+
 /* As object_read(), at an offset in the file, and with no care for alignment. The first `have` bytes are in
  * `room` already, and it reads until `need` are. Returns how many are there. */
 size_t file_read_at(const struct object *object, struct output_buffer room, uint64_t offset, size_t have,

@@ -1,9 +1,11 @@
-/* What samples tell of an object of any kind. Runs on any thread. */
+/* Reads an object of any kind, and judges its samples. Runs on any thread. */
 #include "server/input/object.h"
 
 #include <sys/param.h>
 
 #include "proto/base/nul_run.h"
+#include "server/input/local_file.h"
+#include "server/input/remote_object.h"
 #include "server/system/clock.h"
 
 #define NULS_READ_BYTES (64 * KIB)
@@ -18,6 +20,29 @@
 #define CONTROL_PART 20
 /* shred's patterns repeat after 12 bits, so they take three bytes. */
 #define PATTERN_BYTES 3
+
+void object_close(struct object *object)
+{
+    if (object->is_open && object->is_remote)
+        remote_close(object->remote);
+    else if (object->is_open)
+        file_close(object);
+    object->is_open = false;
+}
+
+struct bytes object_read(const struct object *object, uint64_t offset, struct output_buffer room,
+                         struct outcome *outcome)
+{
+    return object->is_remote ? remote_read(object->remote, offset, room, outcome)
+                             : file_read(object, offset, room, outcome);
+}
+
+int64_t object_last_write_s(const struct object *object)
+{
+    return object->is_remote  ? remote_last_write_s(object->remote)
+           : object->is_sized ? object->status.modified.tv_sec
+                              : 0;
+}
 
 void object_set_shrunk(struct outcome *outcome)
 {
@@ -34,7 +59,7 @@ static bool read_sample(const struct object *object, uint8_t *sample, struct out
  * a hole where the content was. An object that starts with such a hole is therefore sampled at its end. */
 void object_keep_sample(struct object *object, struct bytes head, struct outcome *outcome)
 {
-    object->sample_size = bytes_first(head, sizeof object->sample).size;
+    object->sample_size = object->is_remote ? 0 : bytes_first(head, sizeof object->sample).size;
     if (object->sample_size == 0)
         return;
     object->sample_offset = head.data[0] ? 0 : object->size - object->sample_size;
@@ -53,6 +78,8 @@ bool object_is_untouched(const struct object *object, const struct object_status
 
 bool object_verify(const struct object *object, struct outcome *outcome)
 {
+    if (object->is_remote)
+        return remote_check(object->remote, outcome);
     struct object_status now;
     if (!object_current_status(object, &now, outcome))
         return false;

@@ -30,6 +30,8 @@ struct object {
      * or a file of /proc, is read in order until it ends. */
     bool is_sized;
     bool is_whole; /* it is sized, and is not just the rest of standard input */
+    /* It is fetched over the network, so see prefetch.h. It is one version, which never changes or grows. */
+    bool is_remote;
     uint64_t size;
     struct object_status status; /* when it was opened */
 
@@ -46,26 +48,23 @@ struct object {
         bool is_direct; /* reads must be aligned */
         bool is_mapped; /* readers map it */
     } local;
+    struct remote_object *remote;
 };
 
-/* A copy that is valid while `object` is open, and whose closing leaves that open. */
-struct object object_borrow(const struct object *object);
-/* Takes its status and its size anew, as if it had just been opened. It is not for standard input, whose
- * offset the opening has moved. */
-bool object_refresh(struct object *object, struct outcome *outcome);
 void object_close(struct object *object);
 
 /* Fills `room` from `offset`. Fewer bytes come only with `outcome` set. This is for samples. A worker's
  * reader is faster for long ranges. */
 struct bytes object_read(const struct object *object, uint64_t offset, struct output_buffer room,
                          struct outcome *outcome);
-bool object_current_status(const struct object *object, struct object_status *now, struct outcome *outcome);
 
 static inline bool object_id_equal(struct object_id a, struct object_id b)
 {
     return a.device == b.device && a.inode == b.inode;
 }
 
+/* The latest time at which it may have been written to before it was opened, or 0 if that is not known. */
+int64_t object_last_write_s(const struct object *object);
 bool object_is_untouched(const struct object *object, const struct object_status *now);
 /* `head` is the first bytes that were read of it. */
 void object_keep_sample(struct object *object, struct bytes head, struct outcome *outcome);
@@ -91,8 +90,17 @@ struct reading_options {
 void object_choose_reading(struct object *object, const struct reading_options *options);
 /* The end of the NULs from `from`, as far as that is known without a read; else `from`. */
 uint64_t object_skip_hole(const struct object *object, uint64_t from);
+
+/* ---- These are not for a remote object. ---- */
+
+/* A copy that is valid while `object` is open, and whose closing leaves that open. */
+struct object object_borrow(const struct object *object);
+/* Takes its status and its size anew, as if it had just been opened. It is not for standard input, whose
+ * offset the opening has moved. */
+bool object_refresh(struct object *object, struct outcome *outcome);
 /* When it was made, or 0 if that is not recorded. */
 int64_t object_birth_ns(const struct object *object);
+bool object_current_status(const struct object *object, struct object_status *now, struct outcome *outcome);
 /* For a library that reads files by itself. The caller closes it. -1 on failure, with errno set. */
 int object_new_descriptor(const struct object *object);
 

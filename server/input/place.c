@@ -4,8 +4,15 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "proto/base/hash.h"
 #include "server/input/local_file.h"
+#include "server/input/remote_object.h"
 #include "server/system/clock.h"
+
+uint64_t place_version_digest(const struct place *place)
+{
+    return place->fetching ? hash_of(bytes_of(place->version.etag), hash_of(bytes_of(place->path), 0)) : 0;
+}
 
 static bool follows_links(const struct place *place)
 {
@@ -95,6 +102,8 @@ static bool take_descriptor(struct object *object, int descriptor, struct outcom
 bool place_open_object(const struct place *place, const struct roots *roots, bool refuses_pipes,
                        struct object *object, struct outcome *outcome)
 {
+    if (place->fetching)
+        return remote_open(place, object, outcome);
     int descriptor =
         object->is_open ? object->local.descriptor : place_open(place, roots, FILE_OPEN_FLAGS, outcome);
     object->local.is_standard_input = place->is_standard_input;

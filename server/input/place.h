@@ -4,8 +4,10 @@
 #define HAYRAKE_INPUT_PLACE_H
 
 #include "server/input/directory.h"
+#include "server/input/fetcher.h"
 #include "server/input/object.h"
 #include "server/input/roots.h"
+#include "server/input/s3/s3_client.h"
 
 struct place {
     const char *path;
@@ -15,7 +17,13 @@ struct place {
     struct snapshot_entry *noted; /* or NULL */
     bool is_link;                 /* to be followed; anything else that has become a link fails to open */
     bool is_standard_input;
+
+    struct fetching *fetching; /* NULL unless the object is remote */
+    struct s3_version version; /* that was listed; private to this folder */
 };
+
+/* What tells the version that was listed from others of the same size; 0 for a local file. */
+uint64_t place_version_digest(const struct place *place);
 
 /* Below, `roots` may be NULL, and failure sets `outcome`. */
 
@@ -24,7 +32,8 @@ struct place {
  * way. */
 bool place_open_object(const struct place *place, const struct roots *roots, bool refuses_pipes,
                        struct object *object, struct outcome *outcome);
-/* The same for whatever `path` is now. */
+
+/* The rest is for local files. This opens whatever `path` is now. */
 bool place_open_path(const char *path, const struct roots *roots, struct object *object,
                      struct outcome *outcome);
 /* Opens nothing for reading, so a FIFO or a device is left undisturbed. */

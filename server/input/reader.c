@@ -1,4 +1,5 @@
-/* Reads ranges of sized files through io_uring, pread or a mapping. Runs on the worker that owns it. */
+/* Reads ranges of sized objects: files through io_uring, pread or a mapping. Runs on the worker that owns it.
+ */
 #include "server/input/reader.h"
 
 #include <errno.h>
@@ -130,7 +131,7 @@ static struct read_range extent_of(const struct object *object, struct output_bu
 static void prepare_read(struct ring *ring, unsigned slot, const struct object *object,
                          const struct read_range *extent)
 {
-    if (ring)
+    if (ring && !object->is_remote)
         ring_prepare(ring, slot, object->local.descriptor, extent->room, extent->offset);
 }
 
@@ -144,6 +145,8 @@ static void submit(struct ring *ring)
 static struct bytes finish_read(struct ring *ring, unsigned slot, const struct object *object,
                                 const struct read_range *extent, struct outcome *outcome)
 {
+    if (object->is_remote)
+        return object_read(object, extent->offset, extent->room, outcome);
     int result = ring ? ring_finish(ring, slot) : 0;
     if (result == -EIO) {
         outcome_set_errno(outcome, EIO);
@@ -272,7 +275,8 @@ static bool next_read(struct reader *reader, struct bytes *piece, struct outcome
     if (reader->queued == 0)
         return false;
     unsigned slot = reader->first;
-    if (reader->ring && !reader->is_waiting && !ring_is_done(reader->ring, slot)) {
+    if (reader->ring && !reader->is_waiting && !reader->object->is_remote &&
+        !ring_is_done(reader->ring, slot)) {
         reader->is_waiting = true;
         queue_reads(reader);
     }
@@ -337,6 +341,24 @@ bool reader_end(struct reader *reader, struct outcome *outcome)
     return reader->is_sound;
 }
 
+/* At the start and after a seek, the puller may want only a glance. Once it reads past that, it is taken to
+ * read to the end. */
+static uint64_t fetch_ahead(struct object_source *input, struct waiter *waiter)
+{
+    uint64_t to = input->last_seek + PREFETCH_SMALL_BYTES;
+    if (input->likely_end > 0)
+        to = MAX(input->likely_end, roundup(input->position + 1, PREFETCH_SMALL_BYTES));
+    else if (input->position >= to)
+        to = input->source.size;
+    return prefetch_advance(&input->prefetch, input->object, (struct byte_range){input->position, to},
+                            waiter);
+}
+
+bool object_source_is_ready(struct object_source *input, struct waiter *waiter)
+{
+    return !input->object->is_remote || fetch_ahead(input, waiter) > input->position;
+}
+
 static enum pull pull_sized(struct source *source, struct output_buffer room, struct bytes *out)
 {
     (void)room;
@@ -344,7 +366,8 @@ static enum pull pull_sized(struct source *source, struct output_buffer room, st
     if (source->outcome.status != STATUS_OK || input->position >= source->size ||
         stop_check(input->stop, &source->outcome))
         return PULL_END;
-    *out = read_into(input->reader, input->object, input->buffer, input->position, source->size,
+    uint64_t at_hand = fetch_ahead(input, NULL);
+    *out = read_into(input->reader, input->object, input->buffer, input->position, MIN(at_hand, source->size),
                      &source->outcome);
     input->position += out->size;
     /* Checked before the last piece is given out, since its taker may never ask for the end. */
@@ -355,7 +378,8 @@ static enum pull pull_sized(struct source *source, struct output_buffer room, st
 
 static void seek(struct source *source, uint64_t offset)
 {
-    ((struct object_source *)source)->position = offset;
+    struct object_source *input = (struct object_source *)source;
+    input->position = input->last_seek = offset;
 }
 
 static enum pull pull_stream(struct source *source, struct output_buffer room, struct bytes *out)
@@ -390,5 +414,6 @@ bool object_source_init(struct object_source *input, const struct object *object
 
 void object_source_fini(struct object_source *input)
 {
+    prefetch_fini(&input->prefetch);
     free(input->buffer.data);
 }

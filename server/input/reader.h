@@ -6,6 +6,7 @@
 #define HAYRAKE_INPUT_READER_H
 
 #include "server/input/place.h"
+#include "server/input/prefetch.h"
 #include "server/system/stop.h"
 
 /* In the order of IO_MODE_CHOICES. */
@@ -79,6 +80,9 @@ struct object_source {
     struct stop *stop;
     struct output_buffer buffer;
     uint64_t position;
+    uint64_t last_seek;
+    uint64_t likely_end; /* if it is not 0, the puller expects to read up to there and no further */
+    struct prefetch prefetch;
 };
 
 /* How much memory it takes. */
@@ -86,5 +90,7 @@ size_t object_source_bytes(const struct object *object);
 /* Borrows `object` and `stop`. False when out of memory; object_source_fini() is safe either way. */
 bool object_source_init(struct object_source *input, const struct object *object, struct stop *stop);
 void object_source_fini(struct object_source *input);
+/* Whether the next pull would not have to wait for the network. If not, `waiter` has to. */
+bool object_source_is_ready(struct object_source *input, struct waiter *waiter);
 
 #endif

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "proto/base/text.h"
+#include "server/input/s3/s3_url.h"
 
 enum {
     MAX_LINKS = 40,   /* as in the kernel */
@@ -23,6 +24,7 @@ enum {
 
 /* Both names are absolute with no slash at the end, so "/" is "". */
 struct root {
+    const char *name;
     int descriptor;
     bool is_narrow;
     struct stat opened;
@@ -31,6 +33,7 @@ struct root {
 };
 
 struct roots {
+    const struct string_list *names;
     size_t count;
     struct root items[];
 };
@@ -86,6 +89,7 @@ static bool step(char place[PATH_MAX], struct bytes name)
 
 static bool root_init(struct root *root, const char *directory, struct error *error)
 {
+    root->name = directory;
     root->descriptor =
         realpath(directory, root->real) ? open(root->real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     if (root->descriptor < 0 || fstat(root->descriptor, &root->opened) != 0)
@@ -112,15 +116,29 @@ static bool check_kernel(const struct root *root, struct error *error)
     return true;
 }
 
-struct roots *roots_new(const struct string_list *directories, struct error *error)
+static bool add_root(struct roots *roots, const char *name, struct error *error)
 {
-    struct roots *roots = calloc(1, sizeof *roots + directories->count * sizeof(struct root));
-    bool ok = roots || error_no_memory(error);
-    for (size_t i = 0; ok && i < directories->count; i++) {
-        ok = root_init(&roots->items[i], string_list_text(directories, i), error);
-        roots->count += ok;
+    struct outcome problem = {0};
+    if (s3_is_url(name))
+        return s3_url_parse(name, &(struct s3_url){0}, &problem) ||
+               error_set(error, "--root %s: %s", excerpt_of(bytes_of(name)).text, problem.detail);
+    bool is_open = root_init(&roots->items[roots->count], name, error);
+    roots->count += is_open;
+    return is_open;
+}
+
+struct roots *roots_new(const struct string_list *names, struct error *error)
+{
+    struct roots *roots = calloc(1, sizeof *roots + names->count * sizeof(struct root));
+    if (!roots) {
+        (void)error_no_memory(error);
+        return NULL;
     }
-    if (ok && check_kernel(&roots->items[0], error))
+    roots->names = names;
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++)
+        ok = add_root(roots, string_list_text(names, i), error);
+    if (ok && (roots->count == 0 || check_kernel(&roots->items[0], error)))
         return roots;
     roots_free(roots);
     return NULL;
@@ -143,9 +161,76 @@ size_t roots_count(const struct roots *roots)
     return roots->count;
 }
 
+const char *roots_name(const struct roots *roots, size_t index)
+{
+    return roots->items[index].name;
+}
+
 int roots_descriptor(const struct roots *roots, size_t index)
 {
     return roots->items[index].descriptor;
+}
+
+static void set_outside(struct outcome *outcome)
+{
+    outcome_adopt(outcome, &(struct outcome){.status = STATUS_UNREADABLE,
+                                             .detail = "outside the daemon's roots",
+                                             .error_number = ROOTS_OUTSIDE});
+}
+
+bool roots_are_all_local(const struct roots *roots)
+{
+    return roots->count == roots->names->count;
+}
+
+bool roots_lead_to_url(const struct roots *roots, const char *path)
+{
+    return s3_is_url(path) ||
+           (roots && path[0] && path[0] != '/' && s3_is_url(string_list_text(roots->names, 0)));
+}
+
+bool roots_check_local(const struct roots *roots, const char *path, const char *feature, struct error *error)
+{
+    return !roots_lead_to_url(roots, path) ||
+           error_set(error, "%s follows local files, and '%s' is in a bucket; --watch can ask a bucket again",
+                     feature, excerpt_of(bytes_of(path)).text);
+}
+
+static bool has_relation(const struct roots *roots, const char *url, enum s3_relation relation)
+{
+    for (size_t i = 0; i < roots->names->count; i++) {
+        const char *root = string_list_text(roots->names, i);
+        if (s3_is_url(root) && s3_url_relate(root, url) == relation)
+            return true;
+    }
+    return false;
+}
+
+bool roots_check_url(const struct roots *roots, const char *url, struct outcome *outcome)
+{
+    bool is_inside = !roots || has_relation(roots, url, S3_INSIDE);
+    if (!is_inside)
+        set_outside(outcome);
+    return is_inside;
+}
+
+bool roots_resolve_url(const struct roots *roots, const char *path, struct buffer *url,
+                       struct outcome *outcome)
+{
+    struct bytes rest = bytes_of(strcmp(path, ".") == 0 ? "" : path);
+    if (!s3_is_url(path)) {
+        buffer_add(url, roots->names->items[0]);
+        (void)bytes_take_prefix(&rest, "./");
+        if (rest.size > 0 && !bytes_end_with(buffer_bytes(url), bytes_of("/")))
+            buffer_add_byte(url, '/');
+    }
+    buffer_add(url, rest);
+    if (roots && !url->failed && !has_relation(roots, buffer_text(url), S3_INSIDE) &&
+        has_relation(roots, buffer_text(url), S3_IS_DIRECTORY))
+        buffer_add_byte(url, '/');
+    if (url->failed)
+        outcome_set_errno(outcome, ENOMEM);
+    return !url->failed && roots_check_url(roots, buffer_text(url), outcome);
 }
 
 /* What follows `directory` in `path`, or NULL if `path` is not at or under it. */
@@ -250,6 +335,8 @@ static int open_confined(const struct roots *roots, const char *path, int flags,
 {
     if (path[0] == 0)
         return -ENOENT;
+    if (roots_lead_to_url(roots, path))
+        return -OUTSIDE;
     for (size_t i = 0; i < roots->count; i++) {
         const struct root *root = &roots->items[i];
         const char *relative = path[0] == '/' ? rest_under(root->given, path) : path;
@@ -276,9 +363,7 @@ static int open_path(const struct roots *roots, const char *path, int flags, boo
     if (descriptor >= 0)
         return descriptor;
     if (roots && descriptor == -OUTSIDE)
-        outcome_adopt(outcome, &(struct outcome){.status = STATUS_UNREADABLE,
-                                                 .detail = "outside the daemon's roots",
-                                                 .error_number = ROOTS_OUTSIDE});
+        set_outside(outcome);
     else if (roots && descriptor == -REPLACED)
         outcome_set(outcome, STATUS_UNREADABLE,
                     "its root was replaced after the daemon started; restart hayraked");

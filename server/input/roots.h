@@ -1,9 +1,11 @@
-/* The directories that a daemon may read, and opening that cannot leave them. Only read once built. */
+/* The directories and the URLs that a daemon may read, and opening that cannot leave them. Only read once
+ * built. */
 #ifndef HAYRAKE_INPUT_ROOTS_H
 #define HAYRAKE_INPUT_ROOTS_H
 
 #include <errno.h>
 
+#include "proto/base/buffer.h"
 #include "proto/base/error.h"
 #include "proto/base/status.h"
 #include "proto/base/string_list.h"
@@ -13,15 +15,28 @@
 
 struct roots;
 
-/* `directories` holds at least one. NULL on failure. */
-struct roots *roots_new(const struct string_list *directories, struct error *error);
-/* Before they are shared: this root gives only its own entries, by their names, and no link leads into it. */
+/* `names` holds at least one, and outlives the roots. NULL on failure. */
+struct roots *roots_new(const struct string_list *names, struct error *error);
+/* Before they are shared: this directory gives only its own entries, by their names, and no link leads into
+ * it. */
 void roots_narrow(struct roots *roots, size_t index);
 void roots_free(struct roots *roots);
 
+/* Of the roots that are directories, which are all that an index counts. */
 size_t roots_count(const struct roots *roots);
+const char *roots_name(const struct roots *roots, size_t index);
 /* An O_PATH descriptor, which stays the roots' own. */
 int roots_descriptor(const struct roots *roots, size_t index);
+
+bool roots_are_all_local(const struct roots *roots);
+/* In these four, `roots` may be NULL. The first tells whether `path` is a URL, or is relative to one. */
+bool roots_lead_to_url(const struct roots *roots, const char *path);
+/* Refuses such a path for `feature`, which has to watch its files. */
+bool roots_check_local(const struct roots *roots, const char *path, const char *feature, struct error *error);
+/* Adds the URL that such a path stands for. False, with `outcome` set, if that is outside the roots. */
+bool roots_resolve_url(const struct roots *roots, const char *path, struct buffer *url,
+                       struct outcome *outcome);
+bool roots_check_url(const struct roots *roots, const char *url, struct outcome *outcome);
 
 /* Opens `path`, which is absolute or relative to the first root, following the links that stay inside the
  * roots. With NULL for `roots`, opens any path. On failure returns -1 and sets `outcome`; every path that

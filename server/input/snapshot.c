@@ -123,7 +123,7 @@ bool snapshot_is_new_copy(const struct tree_snapshot *snapshot, const struct sna
 void snapshot_note_file(struct tree_snapshot *snapshot, struct snapshot_entry *entry, const char *path,
                         const struct object *object)
 {
-    if (!object->is_sized)
+    if (!object->is_sized || object->is_remote)
         return;
     (void)note_change(snapshot, object->status.changed);
     if (!snapshot->saw_new_rotated && is_new_copy(snapshot, path, timestamp_ns(object->status.changed))) {

@@ -11,6 +11,7 @@
 #include "proto/base/text.h"
 #include "server/input/local_file.h"
 #include "server/input/path_list.h"
+#include "server/input/remote_walk.h"
 
 /* A directory that is being walked. */
 struct walk_level {
@@ -35,6 +36,9 @@ struct walk {
     const char *list_name; /* NULL once the list has ended */
     struct path_list list;
     bool list_is_open, standard_input_is_taken;
+
+    struct remote_walk urls;
+    const char *held_path; /* a local one that was named after those, or NULL */
 
     struct walk_level *level; /* the innermost */
     size_t depth;
@@ -68,6 +72,7 @@ void walk_free(struct walk *walk)
         leave_directory(walk);
     if (walk->list_is_open)
         path_list_fini(&walk->list);
+    remote_walk_fini(&walk->urls);
     buffer_fini(&walk->path);
     tdestroy(walk->seen, free);
     free(walk);
@@ -152,6 +157,33 @@ static bool is_filtered_out(const struct query *query, const char *name, bool is
         return matches_any(&query->exclude_dir, name);
     return matches_any(&query->exclude, name) ||
            (query->include.count && !matches_any(&query->include, name));
+}
+
+/* `rest` is the part of a key that lies below the URL that was named. */
+static bool is_key_filtered_out(struct walk *walk, struct bytes rest)
+{
+    struct buffer *name = &walk->path;
+    bool is_out = false;
+    while (rest.size > 0 && !is_out) {
+        const uint8_t *slash = memchr(rest.data, '/', rest.size);
+        size_t size = slash ? (size_t)(slash - rest.data) : rest.size;
+        buffer_truncate(name, 0);
+        buffer_add(name, bytes_first(rest, size));
+        rest = bytes_after(rest, size + (slash != NULL));
+        is_out = !name->failed && is_filtered_out(walk->settings.query, buffer_text(name), rest.size > 0);
+    }
+    return is_out;
+}
+
+static enum walk_step step_in_urls(struct walk *walk, struct walk_entry *entry)
+{
+    struct bytes rest;
+    *entry = (struct walk_entry){0};
+    enum walk_step step = remote_walk_next(&walk->urls, &walk->settings, entry, &rest);
+    if (!is_key_filtered_out(walk, rest))
+        return walk->path.failed ? fail_for_memory(walk, entry) : step;
+    walk->has_filtered_entry = true;
+    return WALK_AGAIN;
 }
 
 static const char *kind_of(mode_t mode)
@@ -268,6 +300,12 @@ static bool is_standard_input_pipe(const struct stat *status)
 static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, const char *path)
 {
     entry->place.path = path;
+    if (roots_lead_to_url(walk->settings.roots, path))
+        return remote_walk_add(&walk->urls, &walk->settings, path) ? WALK_AGAIN
+                                                                   : fail_for_memory(walk, entry);
+    walk->held_path = walk->urls.count > 0 ? path : NULL;
+    if (walk->held_path)
+        return WALK_AGAIN;
     if (stop_check(walk->settings.stop, &entry->outcome))
         return WALK_ENTRY;
     if (!walk->settings.refuses_pipes && strcmp(path, "-") == 0)
@@ -299,10 +337,10 @@ static enum walk_step step_in_list(struct walk *walk, bool may_wait, struct walk
     return entry->outcome.status == STATUS_OK ? WALK_END : WALK_ENTRY;
 }
 
-static enum walk_step take_step(struct walk *walk, bool may_wait, struct walk_entry *entry)
+static enum walk_step step_in_names(struct walk *walk, bool may_wait, struct walk_entry *entry)
 {
-    if (walk->level)
-        return step_in_directory(walk, entry);
+    if (walk->held_path)
+        return visit_named(walk, entry, walk->held_path);
     if (walk->list_name)
         return step_in_list(walk, may_wait, entry);
     if (walk->list_is_open)
@@ -315,11 +353,23 @@ static enum walk_step take_step(struct walk *walk, bool may_wait, struct walk_en
     return index == 0 && !walk->settings.refuses_pipes ? visit_named(walk, entry, "-") : WALK_END;
 }
 
+static enum walk_step take_step(struct walk *walk, bool may_wait, struct walk_entry *entry)
+{
+    if (walk->level)
+        return step_in_directory(walk, entry);
+    if (walk->urls.count == 0)
+        return step_in_names(walk, may_wait, entry);
+    bool takes_more = !walk->held_path && !remote_walk_is_full(&walk->urls, &walk->settings);
+    enum walk_step step = takes_more ? step_in_names(walk, false, entry) : WALK_END;
+    return step == WALK_END || step == WALK_NOT_YET ? step_in_urls(walk, entry) : step;
+}
+
 enum walk_step walk_next(struct walk *walk, bool may_wait, struct walk_entry *entry)
 {
     *entry = (struct walk_entry){0};
     enum walk_step step = take_step(walk, may_wait, entry);
-    if (step == WALK_ENTRY && !entry->place.is_standard_input)
+    entry->hides_files |= entry->outcome.status == STATUS_CANCELLED;
+    if (step == WALK_ENTRY && !entry->place.is_standard_input && !path_is_remote(entry->place.path))
         entry->place.noted = note(walk, &entry->place, false);
     walk->has_file |= step == WALK_ENTRY && entry->outcome.status != STATUS_SKIPPED;
     return step;

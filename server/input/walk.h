@@ -16,6 +16,7 @@ struct walk_entry {
     struct place place;
     struct outcome outcome; /* `ok` for a file to count; anything else is the entry's whole row */
     uint64_t size;          /* of a regular file, when the query is a shard's */
+    bool hides_files;       /* its problem may stand for the files of any shard */
     bool is_spent;          /* standard input or a FIFO, named once more: there is nothing left in it */
 };
 
@@ -23,6 +24,7 @@ enum walk_step {
     WALK_ENTRY,
     WALK_AGAIN,   /* some work was done that found nothing */
     WALK_NOT_YET, /* the list's writer is silent */
+    WALK_WAITING, /* for the network; the waiter will be woken */
     WALK_END
 };
 
@@ -34,6 +36,8 @@ struct walk_settings {
     bool refuses_pipes;             /* and devices; "-" is then a name like any other */
     struct tree_snapshot *snapshot; /* which gets each entry and directory, or NULL */
     struct stop *stop;
+    struct fetching *fetching; /* or NULL, to refuse what is remote */
+    struct waiter *waiter;     /* which that needs */
 };
 
 struct walk;

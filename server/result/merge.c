@@ -71,6 +71,7 @@ static bool check_sums(const struct merge *merge, const struct summary *added, s
 
 static void add_sums(struct merge *merge, const struct summary *added)
 {
+    traffic_add(&merge->result->summary.fetched, added->fetched);
     for (enum status status = STATUS_OK; status < STATUS_COUNT; status++)
         merge->result->summary.statuses[status] += added->statuses[status];
     for (size_t i = 0; i < added->total.count; i++) {

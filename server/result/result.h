@@ -6,6 +6,7 @@
 #include "server/result/explain/findings.h"
 #include "server/result/facet_list.h"
 #include "server/result/table.h"
+#include "server/result/traffic.h"
 
 #define RESULT_PLAIN_FORMAT "plain"
 #define RESULT_NO_FORMAT "none" /* of a row whose content was never seen */
@@ -87,6 +88,7 @@ struct summary {
     uint64_t listing; /* a shard's digest of every path and size that it saw, its own or not */
     /* There is one if the job was asked for it, and any change to its files would alter it. */
     struct wide_hash files_digest;
+    struct traffic fetched;
 
     /* After summary_finish(), or as a document has them. */
     struct values total;

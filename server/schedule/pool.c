@@ -3,11 +3,11 @@
 #include "server/schedule/pool_parts.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "proto/base/invariant.h"
+#include "server/system/thread.h"
 
 #define THREAD_ADDRESS_BYTES (48 * MIB)
 
@@ -95,7 +95,7 @@ void pool_run_group(struct worker *worker, struct task_group *group)
     struct task *task = TAILQ_FIRST(&group->ready);
     INVARIANT(task && task->group == group && group->running_count < group->task_count);
     TAILQ_REMOVE(&group->ready, task, link);
-    group->has_woken_tasks = false;
+    group->has_woken_tasks = task->is_woken = false;
     uint64_t wake_count = group->wake_count;
     dequeue_group(pool, group);
     pool_enqueue_group(pool, group, &pool->served);
@@ -107,7 +107,8 @@ void pool_run_group(struct worker *worker, struct task_group *group)
     enum task_state state = task->run(task, worker);
     pthread_mutex_lock(&pool->lock);
     group->running_count--;
-    settle_task(worker, task, state == TASK_BLOCKED && group->wake_count != wake_count ? TASK_AGAIN : state);
+    bool is_woken = state == TASK_BLOCKED && (group->wake_count != wake_count || task->is_woken);
+    settle_task(worker, task, is_woken ? TASK_AGAIN : state);
     if (group->task_count == 0) {
         INVARIANT(!group->queue && group->running_count == 0 && TAILQ_EMPTY(&group->blocked));
         pthread_mutex_unlock(&pool->lock);
@@ -137,6 +138,7 @@ static void *work(void *argument)
      * under the lock, where has_address_space() cannot be holding what is left. */
     void *volatile first = malloc(1);
     free(first);
+    thread_watch_waits(standby_on_wait, pool);
     if (worker->is_standby)
         standby_work(worker);
     while (!pool->is_closing) {
@@ -150,20 +152,6 @@ static void *work(void *argument)
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
-}
-
-/* Workers keep only the signals that their own actions raise. */
-static int start_thread(struct worker *worker)
-{
-    static const int kept[] = {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGTTIN, SIGTTOU};
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < LENGTH_OF(kept); i++)
-        sigdelset(&blocked, kept[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int failure = pthread_create(&worker->thread, NULL, work, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
 }
 
 /* Under `ulimit -v`, a thread needs room for its stack and for the arena of its first allocation. */
@@ -180,7 +168,7 @@ int pool_start_thread(struct pool *pool, struct worker *worker, bool is_standby)
     *worker = (struct worker){.pool = pool, .reader = reader_new(reading), .is_standby = is_standby};
     TAILQ_INIT(&worker->added_first);
     TAILQ_INIT(&worker->added_last);
-    int failure = worker->reader && has_address_space() ? start_thread(worker) : errno;
+    int failure = worker->reader && has_address_space() ? thread_start(&worker->thread, work, worker) : errno;
     if (failure)
         reader_free(worker->reader);
     return failure;
@@ -201,6 +189,8 @@ void pool_wake_worker(struct pool *pool)
         pthread_cond_signal(&pool->has_work);
     else if (pool->startable > 0)
         (void)start_worker(pool);
+    else if (standby_is_needed(pool) && standby_keep_one_free(pool) == 0)
+        pthread_cond_signal(&pool->standby_tick);
 }
 
 static void pool_init(struct pool *pool, const struct pool_settings *settings)
@@ -234,7 +224,7 @@ struct pool *pool_new(const struct pool_settings *settings, struct error *error)
     int failure = start_worker(pool);
     while (settings->starts_all && pool->startable > 0)
         failure = start_worker(pool);
-    if (!failure)
+    if (!failure && settings->starts_all)
         failure = standby_keep_one_free(pool);
     pthread_mutex_unlock(&pool->lock);
     if (!failure)
@@ -275,11 +265,14 @@ void pool_start(struct pool *pool, struct task_group *group, struct task *task)
 {
     pthread_mutex_lock(&pool->lock);
     task->group = group;
+    group->pool = pool;
     group->task_count = 1;
     TAILQ_INIT(&group->ready);
     TAILQ_INIT(&group->blocked);
     TAILQ_INSERT_HEAD(&group->ready, task, link);
     pool_enqueue_group(pool, group, &pool->fresh);
+    if (standby_is_needed(pool))
+        pool_wake_worker(pool);
     pthread_mutex_unlock(&pool->lock);
     /* No thread is started for it: a busy one comes round within a turn, and starts more if there is work. */
     pthread_cond_signal(&pool->has_work);
@@ -298,15 +291,22 @@ size_t pool_busy_threads(struct pool *pool)
     return busy;
 }
 
+/* A task that adds itself again may be being woken meanwhile. */
+static void join_group(const struct worker *worker, struct task *task)
+{
+    if (!task->group)
+        task->group = worker->group;
+}
+
 void worker_add_first(struct worker *worker, struct task *task)
 {
-    task->group = worker->group;
+    join_group(worker, task);
     TAILQ_INSERT_TAIL(&worker->added_first, task, link);
 }
 
 void worker_add_last(struct worker *worker, struct task *task)
 {
-    task->group = worker->group;
+    join_group(worker, task);
     TAILQ_INSERT_TAIL(&worker->added_last, task, link);
 }
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "proto/base/error.h"
+#include "proto/base/wait_list.h"
 #include "server/input/reader.h"
 #include "server/schedule/fan_out.h"
 #include "server/system/clock.h"
@@ -15,7 +16,7 @@
 enum task_state {
     TASK_DONE,   /* the pool no longer touches it, so it may have freed itself */
     TASK_AGAIN,  /* it gave way, and goes first in its group, so that few files are open at once */
-    TASK_BLOCKED /* it sleeps until its group is woken, unless that has happened since this run began */
+    TASK_BLOCKED /* it sleeps until it or its group is woken, unless that has happened since this run began */
 };
 
 struct worker;
@@ -25,6 +26,8 @@ struct task {
 
     /* The pool's own. */
     struct task_group *group;
+    struct waiter waiter;
+    bool is_blocked, is_woken;
     TAILQ_ENTRY(task) link;
 };
 TAILQ_HEAD(task_list, task);
@@ -34,6 +37,7 @@ struct task_group {
     uint64_t deadline_ns;                       /* or 0; the group is woken then */
 
     /* The pool's own. */
+    struct pool *pool;
     struct task_list ready, blocked;
     uint64_t wake_count;
     atomic_bool has_woken_tasks; /* at the front of `ready`; the running ones give way to them */
@@ -45,7 +49,7 @@ struct task_group {
 struct pool_settings {
     size_t threads;
     bool starts_all; /* at once, failing if one cannot; otherwise as work turns up, and as far as they can */
-    size_t most_standby; /* workers for jobs that would wait behind workers that cannot give way */
+    size_t most_standby; /* workers that stand in for those that wait, or cannot give way */
     struct reader_settings reading;
 };
 
@@ -62,6 +66,10 @@ void pool_start(struct pool *pool, struct task_group *group, struct task *task);
 /* Runs the group's blocked tasks again. Call it after any change that one of them may wait for. It is
  * harmless for a group that is empty. */
 void pool_wake_group(struct pool *pool, struct task_group *group);
+/* The same for one task, which has been added to a group that is still there. */
+void task_wake(struct task *task);
+/* It wakes the task, and must be on no list once that is done. */
+struct waiter *task_waiter(struct task *task);
 struct helpers *pool_helpers(struct pool *pool);
 size_t pool_busy_threads(struct pool *pool);
 

@@ -38,6 +38,7 @@ struct pool {
     uint64_t last_take_ns; /* when an ordinary worker last took a task */
     pthread_cond_t standby_tick;
     size_t standby_started, standby_busy;
+    size_t waiting; /* workers of either kind, inside a task that waits for the network */
 
     atomic_size_t started, startable, idle; /* ordinary workers */
     struct worker workers[];                /* the ordinary ones, then the standby ones */
@@ -60,6 +61,10 @@ void subtasks_run(struct pool *pool, struct subtask *subtask);
 
 /* Starts a standby worker, unless one is free or there are as many as may be. Returns an errno value. */
 int standby_keep_one_free(struct pool *pool);
+/* Whether one should take the place of a worker that waits. */
+bool standby_is_needed(const struct pool *pool);
+/* For thread_watch_waits(), so the lock is not held. */
+void standby_on_wait(void *pool, bool is_waiting);
 void standby_work(struct worker *worker);
 
 #endif

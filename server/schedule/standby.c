@@ -1,6 +1,6 @@
 /* A worker cannot give way inside one read or one match, so a mount that hangs or a regex that crawls over a
- * long line can hold them all. Standby workers then serve the other jobs, and otherwise sleep. Runs on those
- * workers. */
+ * long line can hold them all. Standby workers then serve the other jobs. One also takes the place of each
+ * worker that waits for the network. Otherwise they sleep. Runs on those workers. */
 #include "server/schedule/pool_parts.h"
 
 #define HELD_NS (100 * NS_PER_MS)
@@ -16,6 +16,21 @@ int standby_keep_one_free(struct pool *pool)
     return failure;
 }
 
+bool standby_is_needed(const struct pool *pool)
+{
+    return pool->standby_busy < pool->waiting;
+}
+
+void standby_on_wait(void *context, bool is_waiting)
+{
+    struct pool *pool = context;
+    pthread_mutex_lock(&pool->lock);
+    pool->waiting += is_waiting ? 1 : SIZE_MAX;
+    if (is_waiting && pool->queued_groups > 0)
+        pool_wake_worker(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 /* A job that has a worker already gets no other, so one job cannot use them all up. */
 static struct task_group *first_unattended(struct group_list *queue)
 {
@@ -29,6 +44,8 @@ static struct task_group *first_unattended(struct group_list *queue)
 
 static struct task_group *find_group(struct pool *pool, uint64_t now_ns)
 {
+    if (standby_is_needed(pool))
+        return TAILQ_FIRST(TAILQ_EMPTY(&pool->fresh) ? &pool->served : &pool->fresh);
     if (pool->idle > 0 || now_ns < pool->last_take_ns + HELD_NS)
         return NULL;
     blocked_wake_due(pool, now_ns);

@@ -1,4 +1,4 @@
-/* Applies Landlock. Runs on the main thread, before any other thread or any ring exists. */
+/* Applies Landlock. Runs on the main thread. */
 #include "server/daemon/ops/confine.h"
 
 #include <dirent.h>
@@ -143,12 +143,11 @@ static bool is_denied(const struct root_probe *probe, int root)
            (probe->file[0] && try_open(root, probe->file) == EACCES);
 }
 
-bool confinement_enforce(struct confinement *confinement, const struct roots *roots,
-                         const struct string_list *names, struct error *error)
+bool confinement_enforce(struct confinement *confinement, const struct roots *roots, struct error *error)
 {
     if (confinement->abi == 0)
         return true;
-    struct root_probe *probes = calloc(roots_count(roots), sizeof *probes);
+    struct root_probe *probes = calloc(roots_count(roots) + 1, sizeof *probes);
     if (!probes)
         return error_no_memory(error);
     for (size_t i = 0; i < roots_count(roots); i++)
@@ -160,7 +159,7 @@ bool confinement_enforce(struct confinement *confinement, const struct roots *ro
                 error_set(error,
                           "Landlock cannot grant the root %s on its file system. With --no-landlock, the "
                           "daemon's own checks alone keep it inside its roots",
-                          excerpt_of(names->items[i]).text);
+                          excerpt_of(bytes_of(roots_name(roots, i))).text);
     }
     free(probes);
     return is_confined;

@@ -1,5 +1,5 @@
 /* Landlock: the kernel's own check that the daemon reads nothing but its roots. For the main thread, before
- * any other thread or any ring exists. */
+ * any ring exists, or any other thread but a fetcher's. */
 #ifndef HAYRAKE_OPS_CONFINE_H
 #define HAYRAKE_OPS_CONFINE_H
 
@@ -29,8 +29,7 @@ void confinement_grant(struct confinement *confinement, int directory, enum conf
 /* The same by name. A directory that cannot be opened is passed over. */
 void confinement_grant_path(struct confinement *confinement, const char *path, enum confinement_right right);
 /* From here on, the calling thread and those that it starts may only do what was granted. It fails if that
- * has made one of `roots` unreadable, and names it from `names`. */
-bool confinement_enforce(struct confinement *confinement, const struct roots *roots,
-                         const struct string_list *names, struct error *error);
+ * has made one of `roots` unreadable. */
+bool confinement_enforce(struct confinement *confinement, const struct roots *roots, struct error *error);
 
 #endif

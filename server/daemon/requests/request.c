@@ -199,7 +199,9 @@ static void on_done(void *context, const struct summary *summary)
     } else if (!request->has_second_pass) {
         reply_end(&request->reply, summary);
         whole_result_keep(&request->whole, summary, &request->reply);
-    } else if (!summary_add_suspects(summary, &request->shared->query, &(struct error){0})) {
+    } else if (summary_add_suspects(summary, &request->shared->query, &(struct error){0})) {
+        request->fetched = summary->fetched;
+    } else {
         reply_fail(&request->reply, NULL);
     }
     mailbox_post(request->requests->backend->mailbox, &request->message);
@@ -224,6 +226,7 @@ static void start_work(struct request *request)
     move_to(request, REQUEST_RUNNING);
     struct job_request job = {.query = &request->shared->query,
                               .plan = request->plan,
+                              .fetched = request->fetched,
                               .deadline_ns = request->deadline_ns,
                               .deadline_reason = request->deadline_reason,
                               .files = request->is_recalling      ? FILES_DIGESTED

@@ -52,6 +52,7 @@ struct request {
     bool is_stream;
     bool is_recalling;         /* the job in hand only finds out whether a remembered reply holds */
     bool has_second_pass;      /* the job in hand only looks for the suspects of --explain */
+    struct traffic fetched;    /* by that job */
     const char *cancel_reason; /* or NULL */
     struct pushes pushes;      /* of a stream */
     atomic_bool is_pointless;  /* the reply is a refusal, or nobody will read it */

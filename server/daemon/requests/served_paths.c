@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "proto/base/text.h"
+#include "server/input/fetcher.h"
 
 static bool add_once(struct string_list *list, const char *text, struct error *error)
 {
@@ -27,6 +28,8 @@ static bool leads_up(const char *path)
 
 bool served_paths_add(struct served_paths *served, const char *path, struct error *error)
 {
+    if (path_is_remote(path))
+        return add_once(&served->names, path, error) && add_once(&served->roots, path, error);
     char name[PATH_MAX];
     struct stat status;
     if (!realpath(path, name) || stat(name, &status) != 0)
@@ -47,8 +50,8 @@ bool served_paths_add(struct served_paths *served, const char *path, struct erro
 struct roots *served_paths_open_roots(const struct served_paths *served, struct error *error)
 {
     struct roots *roots = roots_new(&served->roots, error);
-    for (size_t i = 0; roots && i < served->roots.count; i++) {
-        if (!string_list_has(&served->names, served->roots.items[i]))
+    for (size_t i = 0; roots && i < roots_count(roots); i++) {
+        if (!string_list_has(&served->names, bytes_of(roots_name(roots, i))))
             roots_narrow(roots, i);
     }
     return roots;
@@ -62,6 +65,8 @@ void served_paths_fini(struct served_paths *served)
 
 static bool is_served(const struct served_paths *served, const char *path)
 {
+    if (path_is_remote(path))
+        return true; /* the roots hold no more of a bucket than is served */
     char whole[PATH_MAX];
     const char *root = path[0] == '/' ? "" : string_list_text(&served->roots, 0);
     if (snprintf(whole, sizeof whole, "%s%s%s", root, strlen(root) > 1 ? "/" : "", path) >= PATH_MAX)

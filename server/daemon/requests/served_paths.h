@@ -12,7 +12,7 @@ struct served_paths {
     bool has_files; /* so the roots hold more than is served */
 };
 
-/* Adds a local file or directory under its absolute name. */
+/* Adds a URL, or a local file or directory under its absolute name. */
 bool served_paths_add(struct served_paths *served, const char *path, struct error *error);
 /* NULL on failure. The directory of a file is a narrow root, unless it is served too. */
 struct roots *served_paths_open_roots(const struct served_paths *served, struct error *error);

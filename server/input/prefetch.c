@@ -1,0 +1,176 @@
+/* Gives a remote object its memory, and keeps a reader's window full. Runs on workers. */
+#include "server/input/prefetch.h"
+
+#include <sys/param.h>
+
+#include "server/input/remote_object.h"
+
+static uint64_t size_of(struct byte_range range)
+{
+    return range.to - range.from;
+}
+
+static uint64_t part_bytes(const struct remote_object *remote)
+{
+    return remote->window_bytes / REMOTE_WINDOW_PARTS;
+}
+
+/* Beside the windows, it holds its start and a sample. */
+static uint64_t memory_bytes(const struct remote_object *remote, uint64_t window_bytes, size_t readers)
+{
+    return MIN(remote->question.version.size, readers * window_bytes + 2 * PREFETCH_SMALL_BYTES);
+}
+
+/* It looks first, since a refusal would count as a shortage of memory. */
+static bool take_from_budget(struct remote_object *remote, uint64_t bytes)
+{
+    const struct quota *budget = &remote->fetching->fetcher->budget;
+    return bytes <= remote->memory.bytes ||
+           (budget->used_bytes + bytes - remote->memory.bytes <= budget->limit_bytes &&
+            reservation_try_spare(&remote->memory, bytes));
+}
+
+/* An urgent object goes past the budget, and makes do with the least window if memory is short. */
+static bool admit(struct remote_object *remote, bool is_urgent)
+{
+    struct fetcher *fetcher = remote->fetching->fetcher;
+    uint64_t bytes = memory_bytes(remote, fetcher->window_bytes, 1);
+    remote->memory.quota = &fetcher->budget;
+    bool has_room = take_from_budget(remote, bytes);
+    if (!has_room && !is_urgent)
+        return false;
+    if (!has_room) {
+        remote->memory.quota = NULL;
+        has_room = reservation_try_spare(&remote->memory, bytes);
+    }
+    remote->window_bytes = has_room ? fetcher->window_bytes : FETCHER_LEAST_WINDOW_BYTES;
+    (void)reservation_record(&remote->memory, memory_bytes(remote, remote->window_bytes, 1));
+    return true;
+}
+
+static bool wait_for_admission(struct remote_object *remote, bool is_urgent, struct waiter *waiter)
+{
+    struct wait_list *room = &remote->fetching->fetcher->room;
+    while (!stop_check(remote->fetching->stop, NULL) && !admit(remote, is_urgent)) {
+        if (!wait_list_add(room, waiter))
+            return false;
+    }
+    wait_list_remove(room, waiter);
+    return true;
+}
+
+bool prefetch_start(const struct object *object, struct fetch_plan plan, struct waiter *waiter)
+{
+    struct remote_object *remote = object->remote;
+    if (!object->is_remote)
+        return true;
+    if (remote->window_bytes == 0 && !wait_for_admission(remote, plan.is_urgent, waiter))
+        return false;
+    bool takes_all = object->size <= part_bytes(remote) && !plan.needs_only_start;
+    return prefetch_advance(&remote->start, object,
+                            (struct byte_range){0, takes_all ? object->size : PREFETCH_SMALL_BYTES},
+                            waiter) > 0;
+}
+
+bool prefetch_lacks_memory(const struct object *object)
+{
+    return object->remote->window_bytes == 0;
+}
+
+bool prefetch_admits_readers(const struct object *object, size_t count)
+{
+    struct remote_object *remote = object->remote;
+    if (!object->is_remote)
+        return true;
+    uint64_t bytes = memory_bytes(remote, remote->window_bytes, count);
+    pthread_mutex_lock(&remote->lock);
+    bool has_room = take_from_budget(remote, bytes);
+    pthread_mutex_unlock(&remote->lock);
+    return has_room;
+}
+
+uint64_t prefetch_seek_bytes(const struct object *object)
+{
+    const struct remote_object *remote = object->remote;
+    if (!object->is_remote || (remote->start.count > 0 && remote->start.parts[0]->range.to == object->size))
+        return 0;
+    return part_bytes(remote);
+}
+
+static bool holds(const struct prefetch *prefetch, const struct part *part)
+{
+    for (size_t i = 0; i < prefetch->count; i++) {
+        if (prefetch->parts[i] == part)
+            return true;
+    }
+    return false;
+}
+
+/* The part at `offset` for a window that has `room_bytes` left, or NULL if the window ends here. Past the
+ * range it only keeps what it has, for a reader that has stepped back a little. */
+static struct part *next_part(const struct prefetch *prefetch, uint64_t offset, uint64_t to,
+                              uint64_t room_bytes)
+{
+    struct remote_object *remote = prefetch->remote;
+    struct part *part = remote_find_part(remote, offset);
+    if (part)
+        return (offset < to || holds(prefetch, part)) && size_of(part->range) <= room_bytes ? part : NULL;
+    if (offset >= to)
+        return NULL;
+    struct byte_range gap = remote_gap(remote, offset, MIN(to - offset, part_bytes(remote)));
+    return size_of(gap) <= room_bytes ? remote_new_part(remote, gap) : NULL;
+}
+
+static void stop_waiting(struct prefetch *prefetch)
+{
+    if (prefetch->waiter)
+        s3_request_forget(prefetch->parts[0]->request, prefetch->waiter);
+    prefetch->waiter = NULL;
+}
+
+/* Fills the window for the range, which may be empty. */
+static void move_window(struct prefetch *prefetch, struct byte_range range)
+{
+    struct remote_object *remote = prefetch->remote;
+    struct prefetch moved = {.remote = remote};
+    stop_waiting(prefetch);
+    pthread_mutex_lock(&remote->lock);
+    uint64_t offset = range.from, room_bytes = size_of(range) > 0 ? remote->window_bytes : 0;
+    for (struct part *part;
+         moved.count < PREFETCH_MAX_PARTS && (part = next_part(prefetch, offset, range.to, room_bytes));) {
+        part->holders++;
+        moved.parts[moved.count++] = part;
+        offset = part->range.to;
+        room_bytes -= size_of(part->range);
+    }
+    for (size_t i = 0; i < prefetch->count; i++)
+        remote_release_part(remote, prefetch->parts[i]);
+    pthread_mutex_unlock(&remote->lock);
+    *prefetch = moved;
+}
+
+uint64_t prefetch_advance(struct prefetch *prefetch, const struct object *object, struct byte_range range,
+                          struct waiter *waiter)
+{
+    if (!object->is_remote)
+        return UINT64_MAX;
+    prefetch->remote = object->remote;
+    stop_waiting(prefetch);
+    if (range.from >= object->size || stop_check(object->remote->fetching->stop, NULL))
+        return UINT64_MAX;
+    move_window(prefetch, (struct byte_range){range.from, MIN(range.to, object->size)});
+    if (prefetch->count == 0)
+        return UINT64_MAX; /* the read will tell why */
+    const struct part *first = prefetch->parts[0];
+    prefetch->waiter = waiter;
+    if (waiter && !s3_request_answer(first->request, waiter))
+        return range.from;
+    stop_waiting(prefetch);
+    return first->range.to;
+}
+
+void prefetch_fini(struct prefetch *prefetch)
+{
+    if (prefetch->count > 0)
+        move_window(prefetch, (struct byte_range){0});
+}
