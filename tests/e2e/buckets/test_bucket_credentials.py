@@ -304,10 +304,10 @@ def test_credentials_that_cannot_be_renewed_leave_the_result_incomplete(account)
 
 def test_a_daemon_renews_its_credentials_without_being_told(account):
     given = from_web_identity(account)
-    account.sts.lifetimes = itertools.chain([1], itertools.repeat(3600))
+    account.sts.lifetimes = itertools.chain([2], itertools.repeat(3600))
     with daemon_of(account.store, DAY, env=account.variables) as daemon:
         assert lines_of(daemon.count(DAY)) == FIVE_LINES
-        time.sleep(1.1)  # Nothing but the clock shows that the first credentials have expired.
+        time.sleep(2.1)  # Nothing but the clock shows that the first credentials have expired.
         account.store.requests.clear()
         assert lines_of(daemon.count("--no-cache", DAY)) == FIVE_LINES
     assert {request.key_id for request in account.store.requests} == {given[1].key_id}
