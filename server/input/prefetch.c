@@ -10,11 +10,6 @@ static uint64_t size_of(struct byte_range range)
     return range.to - range.from;
 }
 
-static uint64_t part_bytes(const struct remote_object *remote)
-{
-    return remote->window_bytes / REMOTE_WINDOW_PARTS;
-}
-
 /* Beside the windows, it holds its start and a sample. */
 static uint64_t memory_bytes(const struct remote_object *remote, uint64_t window_bytes, size_t readers)
 {
@@ -66,7 +61,7 @@ bool prefetch_start(const struct object *object, struct fetch_plan plan, struct 
         return true;
     if (remote->window_bytes == 0 && !wait_for_admission(remote, plan.is_urgent, waiter))
         return false;
-    bool takes_all = object->size <= part_bytes(remote) && !plan.needs_only_start;
+    bool takes_all = object->size <= remote_part_bytes(remote) && !plan.needs_only_start;
     return prefetch_advance(&remote->start, object,
                             (struct byte_range){0, takes_all ? object->size : PREFETCH_SMALL_BYTES},
                             waiter) > 0;
@@ -94,7 +89,7 @@ uint64_t prefetch_seek_bytes(const struct object *object)
     const struct remote_object *remote = object->remote;
     if (!object->is_remote || (remote->start.count > 0 && remote->start.parts[0]->range.to == object->size))
         return 0;
-    return part_bytes(remote);
+    return remote_part_bytes(remote);
 }
 
 static bool holds(const struct prefetch *prefetch, const struct part *part)
@@ -117,7 +112,7 @@ static struct part *next_part(const struct prefetch *prefetch, uint64_t offset, 
         return (offset < to || holds(prefetch, part)) && size_of(part->range) <= room_bytes ? part : NULL;
     if (offset >= to)
         return NULL;
-    struct byte_range gap = remote_gap(remote, offset, MIN(to - offset, part_bytes(remote)));
+    struct byte_range gap = remote_gap(remote, offset, MIN(to - offset, remote_part_bytes(remote)));
     return size_of(gap) <= room_bytes ? remote_new_part(remote, gap) : NULL;
 }
 
@@ -128,6 +123,19 @@ static void stop_waiting(struct prefetch *prefetch)
     prefetch->waiter = NULL;
 }
 
+/* With the lock held. */
+static void drop_parts_before(struct prefetch *prefetch, uint64_t offset)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < prefetch->count; i++) {
+        if (prefetch->parts[i]->range.to <= offset)
+            remote_release_part(prefetch->remote, prefetch->parts[i]);
+        else
+            prefetch->parts[kept++] = prefetch->parts[i];
+    }
+    prefetch->count = kept;
+}
+
 /* Fills the window for the range, which may be empty. */
 static void move_window(struct prefetch *prefetch, struct byte_range range)
 {
@@ -135,6 +143,7 @@ static void move_window(struct prefetch *prefetch, struct byte_range range)
     struct prefetch moved = {.remote = remote};
     stop_waiting(prefetch);
     pthread_mutex_lock(&remote->lock);
+    drop_parts_before(prefetch, range.from);
     uint64_t offset = range.from, room_bytes = size_of(range) > 0 ? remote->window_bytes : 0;
     for (struct part *part;
          moved.count < PREFETCH_MAX_PARTS && (part = next_part(prefetch, offset, range.to, room_bytes));) {
@@ -143,8 +152,7 @@ static void move_window(struct prefetch *prefetch, struct byte_range range)
         offset = part->range.to;
         room_bytes -= size_of(part->range);
     }
-    for (size_t i = 0; i < prefetch->count; i++)
-        remote_release_part(remote, prefetch->parts[i]);
+    drop_parts_before(prefetch, UINT64_MAX);
     pthread_mutex_unlock(&remote->lock);
     *prefetch = moved;
 }

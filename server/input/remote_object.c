@@ -14,6 +14,19 @@
 /* An upload in parts, whose ETag ends in their number, is dated when it begins. */
 #define LONGEST_UPLOAD_S DAY_S
 
+struct spare_block {
+    struct spare_block *next;
+};
+
+/* NULL if there is none. */
+static void *take_spare(struct remote_object *remote)
+{
+    struct spare_block *block = remote->spares;
+    if (block)
+        remote->spares = block->next;
+    return block;
+}
+
 /* Each version of an object has an id of its own. */
 static struct object_id id_of(const struct place *place)
 {
@@ -53,6 +66,8 @@ void remote_close(struct remote_object *remote)
     struct fetcher *fetcher = remote->fetching->fetcher;
     prefetch_fini(&remote->start);
     remote_release_part(remote, remote->sample);
+    while (remote->spares)
+        free(take_spare(remote));
     reservation_release(&remote->memory);
     if (remote->window_bytes > 0)
         wait_list_wake(&fetcher->room);
@@ -90,8 +105,14 @@ struct part *remote_new_part(struct remote_object *remote, struct byte_range ran
         return NULL;
     struct s3_question question = remote->question;
     question.range = range;
+    /* A smaller part takes the place of a spare too, so that all of them fit the object's memory. */
+    bool is_full = range.to - range.from == remote_part_bytes(remote);
+    if (!is_full && range.to - range.from > PREFETCH_SMALL_BYTES)
+        free(take_spare(remote));
     struct part *part = malloc(sizeof *part);
-    struct s3_request *request = part ? s3_request_start(remote->fetching->fetcher->client, &question) : NULL;
+    struct s3_request *request = part ? s3_request_start(remote->fetching->fetcher->client, &question,
+                                                         is_full ? take_spare(remote) : NULL)
+                                      : NULL;
     if (!request) {
         free(part);
         outcome_set_errno(&remote->failure, ENOMEM);
@@ -117,6 +138,13 @@ void remote_release_part(struct remote_object *remote, struct part *part)
     if (!part || --part->holders > 0)
         return;
     keep_tail(remote, part);
+    struct spare_block *block = part->range.to - part->range.from == remote_part_bytes(remote)
+                                    ? s3_request_take_room(part->request)
+                                    : NULL;
+    if (block) {
+        block->next = remote->spares;
+        remote->spares = block;
+    }
     LIST_REMOVE(part, link);
     s3_request_release(part->request, &remote->fetching->traffic);
     free(part);

@@ -26,6 +26,9 @@ struct remote_object {
     pthread_mutex_t lock;
     struct reservation memory;
     LIST_HEAD(, part) parts;
+    /* The blocks of parts of the full size that were let go. Fresh pages would cost as much as the transfer.
+     */
+    struct spare_block *spares;
     struct part *sample;    /* the last that was fetched with no reader's plan behind it, or NULL */
     struct outcome failure; /* of the first read that failed, after which nothing more is fetched */
     /* The end is looked at again after the last read. */
@@ -43,6 +46,11 @@ struct bytes remote_read(struct remote_object *remote, uint64_t offset, struct o
 bool remote_check(struct remote_object *remote, struct outcome *outcome);
 /* The latest time at which its writer may have added to it, or 0. */
 int64_t remote_last_write_s(const struct remote_object *remote);
+
+static inline uint64_t remote_part_bytes(const struct remote_object *remote)
+{
+    return remote->window_bytes / REMOTE_WINDOW_PARTS;
+}
 
 /* These four need the lock. */
 /* The part that holds the byte at `offset`, or NULL. */

@@ -141,14 +141,16 @@ static uint8_t *move_text(uint8_t *room, struct bytes *text)
     return room + text->size;
 }
 
-struct s3_request *s3_request_start(struct s3_client *client, const struct s3_question *question)
+struct s3_request *s3_request_start(struct s3_client *client, const struct s3_question *question, void *room)
 {
     struct s3_request *request =
         malloc(sizeof *request + question->url.bucket.size + question->url.key.size + question->token.size);
-    if (!request)
+    if (!request) {
+        free(room);
         return NULL;
+    }
     struct lane *lane = &client->lanes[client->next_lane++ % client->lane_count];
-    *request = (struct s3_request){*question, lane, .is_queued = true, .is_with_lane = true};
+    *request = (struct s3_request){*question, lane, .is_queued = true, .is_with_lane = true, .content = room};
     struct s3_question *own = &request->question;
     (void)move_text(move_text(move_text(request->texts, &own->url.bucket), &own->url.key), &own->token);
     wait_list_init(&request->ending);
@@ -176,6 +178,15 @@ const struct s3_answer *s3_request_answer(struct s3_request *request, struct wai
 void s3_request_forget(struct s3_request *request, struct waiter *waiter)
 {
     wait_list_remove(&request->ending, waiter);
+}
+
+void *s3_request_take_room(struct s3_request *request)
+{
+    if (!request->has_ended)
+        return NULL;
+    void *room = request->content;
+    request->content = NULL;
+    return room;
 }
 
 void s3_request_free(struct s3_request *request)

@@ -52,12 +52,15 @@ struct s3_answer {
 
 struct s3_request;
 
-/* Copies the question. The caller reserves the memory for a range. NULL when out of memory. */
-struct s3_request *s3_request_start(struct s3_client *client, const struct s3_question *question);
+/* Copies the question, and takes over `room`, which is NULL or a block from malloc of the range's size. The
+ * caller reserves the memory for a range either way. NULL when out of memory. */
+struct s3_request *s3_request_start(struct s3_client *client, const struct s3_question *question, void *room);
 /* NULL until it has ended. `waiter`, unless it is NULL, is then woken when it does. */
 const struct s3_answer *s3_request_answer(struct s3_request *request, struct waiter *waiter);
 /* Afterwards the waiter is not woken, and is free to wait for something else. */
 void s3_request_forget(struct s3_request *request, struct waiter *waiter);
+/* Gives the block that holds the range to the caller, if it has ended; or NULL. */
+void *s3_request_take_room(struct s3_request *request);
 /* Cancels it unless it has ended, and adds what it took to `traffic`. It accepts NULL. */
 void s3_request_release(struct s3_request *request, struct shared_traffic *traffic);
 

@@ -52,7 +52,8 @@ static bool ask(struct s3_listing *listing, struct outcome *outcome)
         listing->request = s3_request_start(
             listing->client,
             &(struct s3_question){listing->is_directory ? S3_LIST : S3_DESCRIBE, url_of(listing),
-                                  .token = buffer_bytes(&listing->page.next_token)});
+                                  .token = buffer_bytes(&listing->page.next_token)},
+            NULL);
     if (!listing->request)
         outcome_set_errno(outcome, ENOMEM);
     return listing->request != NULL;

@@ -40,7 +40,7 @@ struct s3_request {
     /* The lane's thread's own. */
     struct attempt attempt;
     struct buffer text; /* a page, or an error */
-    uint8_t *content;   /* room for the range, once it has begun to come */
+    uint8_t *content;   /* room for the range, or NULL until that begins to come */
     uint64_t content_size;
     unsigned failures, detours; /* since it last made progress */
     uint64_t first_failure_ns, due_ns;
