@@ -7,14 +7,14 @@
 
 _Static_assert(SCAN_SMALL_BYTES <= PREFETCH_SMALL_BYTES, "a head comes with one request");
 
-struct arrival {
+struct arrival_task {
     struct task task;
     struct scan *scan;
 };
 
 /* Objects that are ahead hold their memory while they wait for the first in the order of rows. That one's
  * turn is looked at only once it has had to wait, since each look has the job woken at the next row. */
-static bool has_arrived(struct arrival *arrival)
+static bool has_arrived(struct arrival_task *arrival)
 {
     struct scan *scan = arrival->scan;
     struct fetch_plan plan = {.needs_only_start =
@@ -28,7 +28,7 @@ static bool has_arrived(struct arrival *arrival)
 
 static enum task_state run(struct task *task, struct worker *worker)
 {
-    struct arrival *arrival = (struct arrival *)task;
+    struct arrival_task *arrival = (struct arrival_task *)task;
     struct scan *scan = arrival->scan;
     if (!has_arrived(arrival) || event_stream_must_pause(scan, NULL))
         return TASK_BLOCKED;
@@ -42,9 +42,9 @@ static enum task_state run(struct task *task, struct worker *worker)
 
 void arrival_start(struct scan *scan, struct worker *worker)
 {
-    struct arrival *arrival = malloc(sizeof *arrival);
+    struct arrival_task *arrival = malloc(sizeof *arrival);
     if (arrival) {
-        *arrival = (struct arrival){.task.run = run, .scan = scan};
+        *arrival = (struct arrival_task){.task.run = run, .scan = scan};
         worker_add_first(worker, &arrival->task);
         return;
     }

@@ -9,6 +9,7 @@
 
 #include "server/input/local_file.h"
 #include "server/input/mapping.h"
+#include "server/input/remote_object.h"
 #include "server/input/ring.h"
 
 /* A read through the page cache fills only the start of its buffer, which then stays in the CPU's cache. Two
@@ -59,6 +60,8 @@ struct reader {
     bool is_waiting;    /* for the device, so more reads are kept in flight */
     struct read_range queue[READER_BUFFERS];
     unsigned first, queued;
+
+    struct part *lender; /* of the last piece of a remote object */
 
     bool is_mapping, is_sound;
     struct mapping mapping;
@@ -131,7 +134,7 @@ static struct read_range extent_of(const struct object *object, struct output_bu
 static void prepare_read(struct ring *ring, unsigned slot, const struct object *object,
                          const struct read_range *extent)
 {
-    if (ring && !object->is_remote)
+    if (ring)
         ring_prepare(ring, slot, object->local.descriptor, extent->room, extent->offset);
 }
 
@@ -145,8 +148,6 @@ static void submit(struct ring *ring)
 static struct bytes finish_read(struct ring *ring, unsigned slot, const struct object *object,
                                 const struct read_range *extent, struct outcome *outcome)
 {
-    if (object->is_remote)
-        return object_read(object, extent->offset, extent->room, outcome);
     int result = ring ? ring_finish(ring, slot) : 0;
     if (result == -EIO) {
         outcome_set_errno(outcome, EIO);
@@ -164,6 +165,9 @@ static struct bytes read_into(struct reader *reader, const struct object *object
 {
     if (from >= to)
         return (struct bytes){0};
+    if (object->is_remote)
+        return object_read(object, from, (struct output_buffer){room.data, MIN(room.size, to - from)},
+                           outcome);
     struct read_range extent = extent_of(object, room, object->local.start + from, object->local.start + to);
     struct ring *ring = reader ? reader->ring : NULL;
     prepare_read(ring, 0, object, &extent);
@@ -275,8 +279,7 @@ static bool next_read(struct reader *reader, struct bytes *piece, struct outcome
     if (reader->queued == 0)
         return false;
     unsigned slot = reader->first;
-    if (reader->ring && !reader->is_waiting && !reader->object->is_remote &&
-        !ring_is_done(reader->ring, slot)) {
+    if (reader->ring && !reader->is_waiting && !ring_is_done(reader->ring, slot)) {
         reader->is_waiting = true;
         queue_reads(reader);
     }
@@ -316,10 +319,21 @@ static bool next_mapped(struct reader *reader, struct bytes *piece, struct outco
     return true;
 }
 
+static bool next_fetched(struct reader *reader, struct bytes *piece, struct outcome *outcome)
+{
+    struct byte_range range = {reader->next, MIN(reader->end, reader->next + READER_BUFFER_BYTES)};
+    *piece = range.from < range.to ? remote_lend(reader->object->remote, range, &reader->lender, outcome)
+                                   : (struct bytes){0};
+    reader->next += piece->size;
+    return piece->size > 0;
+}
+
 bool reader_next(struct reader *reader, struct bytes *piece, struct outcome *outcome)
 {
     if (outcome->status != STATUS_OK)
         return false;
+    if (reader->object->is_remote)
+        return next_fetched(reader, piece, outcome);
     return reader->is_mapping ? next_mapped(reader, piece, outcome) : next_read(reader, piece, outcome);
 }
 
@@ -334,6 +348,8 @@ bool reader_end(struct reader *reader, struct outcome *outcome)
         (void)ring_finish(reader->ring, reader->first);
         reader->first = (reader->first + 1) % READER_BUFFERS;
     }
+    if (reader->lender)
+        remote_take_back(reader->object->remote, &reader->lender);
     unmap(reader, outcome);
     if (reader->avoids_costly_mapping &&
         reader->unmap_ns > (reader->mapped_bytes / MIB + 1) * COSTLY_NS_PER_MIB)

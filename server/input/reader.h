@@ -38,8 +38,9 @@ int reader_ring_refusal(void);
 
 /* Starts on the bytes from `from` up to `to`. */
 void reader_begin(struct reader *reader, const struct object *object, uint64_t from, uint64_t to);
-/* Lends the next piece until the next call, or the next reader_begin() if the object is not mapped. False at
- * the end, and after a problem, which goes to `outcome` along with the last bytes before it. */
+/* Lends the next piece until the next call, or the next reader_begin() if the object is a file that is not
+ * mapped. False at the end, and after a problem, which goes to `outcome` along with the last bytes before it.
+ */
 bool reader_next(struct reader *reader, struct bytes *piece, struct outcome *outcome);
 /* Ends the range early, with the reads that are in flight, so that none is wasted. */
 void reader_wind_down(struct reader *reader);
@@ -60,8 +61,8 @@ struct head {
     struct bytes bytes; /* the result */
 };
 
-/* Peeks at several objects with one system call, and with all their reads in flight together. Their sizes add
- * up to three quarters of a buffer at most. */
+/* Peeks at several local objects with one system call, and with all their reads in flight together. Their
+ * sizes add up to three quarters of a buffer at most. */
 void reader_peek_heads(struct reader *reader, struct head *heads, size_t count);
 /* Begins to open the objects at up to READER_MAX_HEADS places, as far as one system call can do that.
  * place_open_object() does the rest. */

@@ -11,8 +11,9 @@
 
 #define LEAST_SAMPLE_BYTES (64 * KIB)
 #define STOP_CHECK_NS (20 * NS_PER_MS) /* how late a silent store lets a cancel be */
-/* An upload in parts, whose ETag ends in their number, is dated when it begins. */
+/* An upload in parts, whose ETag is a digest and their number, is dated when it begins. */
 #define LONGEST_UPLOAD_S DAY_S
+#define MD5_DIGITS 32
 
 struct spare_block {
     struct spare_block *next;
@@ -78,8 +79,9 @@ void remote_close(struct remote_object *remote)
 int64_t remote_last_write_s(const struct remote_object *remote)
 {
     const struct s3_version *version = &remote->question.version;
-    return version->modified_s +
-           (version->modified_s > 0 && strchr(version->etag, '-') ? LONGEST_UPLOAD_S : 0);
+    const char *after_digest = version->etag + strspn(version->etag, "0123456789abcdef");
+    bool came_in_parts = after_digest - version->etag == MD5_DIGITS && *after_digest == '-';
+    return version->modified_s + (version->modified_s > 0 && came_in_parts ? LONGEST_UPLOAD_S : 0);
 }
 
 struct part *remote_find_part(const struct remote_object *remote, uint64_t offset)
@@ -126,7 +128,8 @@ struct part *remote_new_part(struct remote_object *remote, struct byte_range ran
 static void keep_tail(struct remote_object *remote, const struct part *part)
 {
     const struct s3_answer *answer = s3_request_answer(part->request, NULL);
-    if (!answer || part->range.from + answer->body.size != remote->question.version.size ||
+    if (!answer || remote->has_tail ||
+        part->range.from + answer->body.size != remote->question.version.size ||
         answer->body.size < sizeof remote->tail)
         return;
     memcpy(remote->tail, answer->body.data + answer->body.size - sizeof remote->tail, sizeof remote->tail);
@@ -198,58 +201,66 @@ static struct part *fetch_sample(struct remote_object *remote, uint64_t offset, 
     return remote->sample = part;
 }
 
-/* Returns how many bytes it has copied, which is none only with `outcome` set. */
-static size_t copy_from_part(struct remote_object *remote, const struct part *part, uint64_t offset,
-                             struct output_buffer room, struct outcome *outcome)
+/* Nothing comes only with `outcome` set. */
+static struct bytes wait_for_bytes(struct remote_object *remote, const struct part *part, uint64_t offset,
+                                   struct outcome *outcome)
 {
     const struct s3_answer *answer = wait_for(part->request, remote->fetching->stop, outcome);
-    if (!answer)
-        return 0;
-    if (offset - part->range.from >= answer->body.size) {
+    if (answer && offset - part->range.from < answer->body.size)
+        return bytes_after(answer->body, offset - part->range.from);
+    if (answer)
         outcome_adopt(outcome, &answer->outcome);
-        return 0;
-    }
-    struct bytes piece = bytes_first(bytes_after(answer->body, offset - part->range.from), room.size);
-    memcpy(room.data, piece.data, piece.size);
-    return piece.size;
+    return (struct bytes){0};
 }
 
-static size_t read_some(struct remote_object *remote, uint64_t offset, struct output_buffer room,
-                        struct outcome *outcome)
+struct bytes remote_lend(struct remote_object *remote, struct byte_range range, struct part **lender,
+                         struct outcome *outcome)
 {
-    uint64_t left = remote->question.version.size - offset;
+    uint64_t size = remote->question.version.size;
+    struct outcome own = {0};
+    struct bytes rest = {0};
     pthread_mutex_lock(&remote->lock);
-    struct part *part = remote_find_part(remote, offset);
-    size_t size = 0;
-    if (!part && remote->has_tail && left <= sizeof remote->tail) {
-        size = MIN(left, room.size);
-        memcpy(room.data, remote->tail + sizeof remote->tail - left, size);
-    } else if (part || (part = fetch_sample(remote, offset, room.size, outcome))) {
+    struct part *part = remote_find_part(remote, range.from);
+    if (range.from >= size)
+        object_set_shrunk(&own);
+    else if (!part && remote->has_tail && size - range.from <= sizeof remote->tail)
+        rest = (struct bytes){remote->tail + sizeof remote->tail - (size - range.from), size - range.from};
+    else if (!part)
+        part = fetch_sample(remote, range.from, range.to - range.from, &own);
+    if (part)
         part->holders++;
-        pthread_mutex_unlock(&remote->lock);
-        size = copy_from_part(remote, part, offset, room, outcome);
-        pthread_mutex_lock(&remote->lock);
-        remote_release_part(remote, part);
-    }
-    outcome_adopt(&remote->failure, outcome);
+    remote_release_part(remote, *lender);
     pthread_mutex_unlock(&remote->lock);
-    return size;
+    if ((*lender = part))
+        rest = wait_for_bytes(remote, part, range.from, &own);
+    if (own.status != STATUS_OK) {
+        pthread_mutex_lock(&remote->lock);
+        outcome_adopt(&remote->failure, &own);
+        pthread_mutex_unlock(&remote->lock);
+        outcome_adopt(outcome, &own);
+    }
+    return bytes_first(rest, range.to - range.from);
+}
+
+void remote_take_back(struct remote_object *remote, struct part **lender)
+{
+    pthread_mutex_lock(&remote->lock);
+    remote_release_part(remote, *lender);
+    pthread_mutex_unlock(&remote->lock);
+    *lender = NULL;
 }
 
 struct bytes remote_read(struct remote_object *remote, uint64_t offset, struct output_buffer room,
                          struct outcome *outcome)
 {
-    struct outcome own = {0};
-    size_t size = 0;
-    while (size < room.size && own.status == STATUS_OK) {
-        if (offset + size < remote->question.version.size)
-            size += read_some(remote, offset + size,
-                              (struct output_buffer){room.data + size, room.size - size}, &own);
-        else
-            object_set_shrunk(&own);
-    }
-    outcome_adopt(outcome, &own);
-    return (struct bytes){room.data, size};
+    struct part *lender = NULL;
+    struct byte_range rest = {offset, offset + room.size};
+    for (struct bytes piece;
+         rest.from < rest.to && (piece = remote_lend(remote, rest, &lender, outcome)).size > 0;
+         rest.from += piece.size)
+        memcpy(room.data + (rest.from - offset), piece.data, piece.size);
+    remote_take_back(remote, &lender);
+    return (struct bytes){room.data, rest.from - offset};
 }
 
 bool remote_check(struct remote_object *remote, struct outcome *outcome)

@@ -42,6 +42,11 @@ void remote_close(struct remote_object *remote);
 /* As object_read(). */
 struct bytes remote_read(struct remote_object *remote, uint64_t offset, struct output_buffer room,
                          struct outcome *outcome);
+/* Lends the start of a range that is not empty, or nothing with `outcome` set. `*lender` is NULL at first,
+ * and keeps the bytes in place until it is used again or taken back. */
+struct bytes remote_lend(struct remote_object *remote, struct byte_range range, struct part **lender,
+                         struct outcome *outcome);
+void remote_take_back(struct remote_object *remote, struct part **lender);
 /* False, with `outcome` set, if a read has failed, even one whose caller did without it. */
 bool remote_check(struct remote_object *remote, struct outcome *outcome);
 /* The latest time at which its writer may have added to it, or 0. */

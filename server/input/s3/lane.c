@@ -16,7 +16,7 @@
 #define IDLE_NS (60 * NS_PER_SECOND)
 
 /* The request is in no list. Its owner may free it as soon as the lock is let go. */
-static void hand_back(struct lane *lane, struct s3_request *request)
+static void hand_back(struct s3_lane *lane, struct s3_request *request)
 {
     request->has_ended = true;
     wait_list_wake(&request->ending);
@@ -69,7 +69,7 @@ static bool schedule(struct s3_client *client, struct s3_request *request, enum 
            (ending == ATTEMPT_WAS_MISADDRESSED && request->detours++ < MAX_DETOURS);
 }
 
-static void end_attempt(struct lane *lane, struct s3_request *request, CURLcode failure)
+static void end_attempt(struct s3_lane *lane, struct s3_request *request, CURLcode failure)
 {
     bool goes_on = !request->is_released && schedule(lane->client, request, attempt_end(request, failure));
     TAILQ_REMOVE(&lane->sent, request, link);
@@ -83,7 +83,7 @@ static void end_attempt(struct lane *lane, struct s3_request *request, CURLcode 
         hand_back(lane, request);
 }
 
-static void send_request(struct lane *lane, struct s3_request *request)
+static void send_request(struct s3_lane *lane, struct s3_request *request)
 {
     struct http_call *call = &request->attempt.call;
     attempt_begin(request, lane->client->keyring ? &lane->keys : NULL);
@@ -96,7 +96,7 @@ static void send_request(struct lane *lane, struct s3_request *request)
         end_attempt(lane, request, call->failure);
 }
 
-static struct s3_request *first_due(const struct lane *lane, uint64_t now_ns)
+static struct s3_request *first_due(const struct s3_lane *lane, uint64_t now_ns)
 {
     struct s3_request *request = TAILQ_FIRST(&lane->delayed);
     while (request && request->due_ns > now_ns)
@@ -105,7 +105,7 @@ static struct s3_request *first_due(const struct lane *lane, uint64_t now_ns)
 }
 
 /* Credentials are sought only once a request needs them. */
-static bool has_work(struct lane *lane)
+static bool has_work(struct s3_lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
     bool has_queued = !TAILQ_EMPTY(&lane->queued);
@@ -114,7 +114,7 @@ static bool has_work(struct lane *lane)
 }
 
 /* It is then in no list. NULL if none is due. */
-static struct s3_request *take_next(struct lane *lane)
+static struct s3_request *take_next(struct s3_lane *lane)
 {
     struct s3_request *request = first_due(lane, clock_now_ns());
     if (request) {
@@ -131,7 +131,7 @@ static struct s3_request *take_next(struct lane *lane)
 }
 
 /* False if some must wait for a connection or for credentials. */
-static bool send_due(struct lane *lane)
+static bool send_due(struct s3_lane *lane)
 {
     struct keyring *keyring = lane->client->keyring;
     while (has_work(lane)) {
@@ -151,7 +151,7 @@ static bool send_due(struct lane *lane)
     return true;
 }
 
-static void end_finished(struct lane *lane)
+static void end_finished(struct s3_lane *lane)
 {
     int count;
     (void)libcurl.curl_multi_perform(lane->transfers, &count);
@@ -162,13 +162,13 @@ static void end_finished(struct lane *lane)
     }
 }
 
-static uint64_t stall_time_ns(const struct lane *lane, const struct s3_request *request)
+static uint64_t stall_time_ns(const struct s3_lane *lane, const struct s3_request *request)
 {
     return request->attempt.heard_ns + lane->client->settings.stall_ms * NS_PER_MS;
 }
 
 /* `now_ns` is from before the sockets were last read, so that a pause of this process is no stall. */
-static void end_released_and_stalled(struct lane *lane, uint64_t now_ns)
+static void end_released_and_stalled(struct s3_lane *lane, uint64_t now_ns)
 {
     for (struct s3_request *request = TAILQ_FIRST(&lane->sent), *next; request; request = next) {
         next = TAILQ_NEXT(request, link);
@@ -184,7 +184,7 @@ static void end_released_and_stalled(struct lane *lane, uint64_t now_ns)
     }
 }
 
-static void wait_for_event(struct lane *lane, bool can_send)
+static void wait_for_event(struct s3_lane *lane, bool can_send)
 {
     uint64_t now_ns = clock_now_ns(), until_ns = now_ns + IDLE_NS;
     const struct s3_request *request;
@@ -198,7 +198,7 @@ static void wait_for_event(struct lane *lane, bool can_send)
 
 static void *run(void *argument)
 {
-    struct lane *lane = argument;
+    struct s3_lane *lane = argument;
     while (!lane->is_closing) {
         wait_for_event(lane, send_due(lane));
         uint64_t now_ns = clock_now_ns();
@@ -209,10 +209,10 @@ static void *run(void *argument)
     return NULL;
 }
 
-int lane_start(struct lane *lane, struct s3_client *client, size_t connections)
+int lane_start(struct s3_lane *lane, struct s3_client *client, size_t connections)
 {
-    *lane = (struct lane){client, .transfers = libcurl.curl_multi_init(), .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .most_sent = connections};
+    *lane = (struct s3_lane){client, .transfers = libcurl.curl_multi_init(),
+                             .lock = PTHREAD_MUTEX_INITIALIZER, .most_sent = connections};
     if (!lane->transfers)
         return ENOMEM;
     TAILQ_INIT(&lane->queued);
@@ -225,7 +225,7 @@ int lane_start(struct lane *lane, struct s3_client *client, size_t connections)
     return failure;
 }
 
-void lane_stop(struct lane *lane)
+void lane_stop(struct s3_lane *lane)
 {
     lane->is_closing = true;
     (void)libcurl.curl_multi_wakeup(lane->transfers);

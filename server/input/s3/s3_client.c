@@ -63,7 +63,7 @@ static bool start_threads(struct s3_client *client, struct error *error)
 
 struct s3_client *s3_client_new(const struct s3_settings *settings, struct error *error)
 {
-    struct s3_client *client = calloc(1, sizeof *client + settings->threads * sizeof(struct lane));
+    struct s3_client *client = calloc(1, sizeof *client + settings->threads * sizeof(struct s3_lane));
     if (!client) {
         (void)error_no_memory(error);
         return NULL;
@@ -149,7 +149,7 @@ struct s3_request *s3_request_start(struct s3_client *client, const struct s3_qu
         free(room);
         return NULL;
     }
-    struct lane *lane = &client->lanes[client->next_lane++ % client->lane_count];
+    struct s3_lane *lane = &client->lanes[client->next_lane++ % client->lane_count];
     *request = (struct s3_request){*question, lane, .is_queued = true, .is_with_lane = true, .content = room};
     struct s3_question *own = &request->question;
     (void)move_text(move_text(move_text(request->texts, &own->url.bucket), &own->url.key), &own->token);
@@ -201,7 +201,7 @@ void s3_request_release(struct s3_request *request, struct shared_traffic *traff
 {
     if (!request)
         return;
-    struct lane *lane = request->lane;
+    struct s3_lane *lane = request->lane;
     pthread_mutex_lock(&lane->lock);
     request->is_released = true;
     traffic_share(traffic, traffic_of(&request->traffic));

@@ -18,7 +18,9 @@ struct s3_listing {
     struct s3_request *request; /* or NULL */
     struct waiter *waiter;      /* that waits for it, or NULL */
     bool is_directory;
-    struct outcome as_object; /* why it is not taken for one */
+    struct outcome as_object;   /* why it is not taken for one */
+    struct s3_version if_empty; /* of the empty object that it is, unless keys lie under it */
+    bool may_be_empty_object;
 
     struct s3_page page;
     size_t next; /* in the page */
@@ -92,13 +94,15 @@ void s3_listing_free(struct s3_listing *listing)
 }
 
 /* To one who may not list the whole bucket, a key that does not exist is denied too. And HEAD does not say
- * why it is refused, as a listing does. */
+ * why it is refused, as a listing does. An empty object may only mark a directory. */
 static enum s3_step take_description(struct s3_listing *listing, const struct s3_answer *answer,
                                      struct s3_object *object, struct outcome *outcome)
 {
     *object = (struct s3_object){buffer_bytes(&listing->url), .version = answer->version};
     listing->as_object = answer->outcome;
-    listing->is_directory = answer->is_refusal;
+    listing->if_empty = answer->version;
+    listing->may_be_empty_object = answer->outcome.status == STATUS_OK && answer->version.size == 0;
+    listing->is_directory = answer->is_refusal || listing->may_be_empty_object;
     drop_request(listing);
     if (listing->is_directory)
         return ask(listing, outcome) ? S3_AGAIN : S3_ENDED;
@@ -121,11 +125,12 @@ static enum s3_step take_page(struct s3_listing *listing, const struct s3_answer
                               struct outcome *outcome)
 {
     struct outcome failure = answer->outcome;
+    bool is_optional = listing->may_be_empty_object && listing->pages == 0 && answer->is_refusal;
     bool is_sound = failure.status == STATUS_OK && s3_page_read(&listing->page, answer->body, &failure);
     drop_request(listing);
     listing->next = 0;
     listing->pages++;
-    if (is_sound && listing->page.next_token.size == 0)
+    if (is_optional || (is_sound && listing->page.next_token.size == 0))
         return S3_AGAIN;
     if (is_sound && goes_on_for_ever(listing))
         outcome_set(&failure, STATUS_UNREADABLE, "the store's pages never come to an end");
@@ -196,16 +201,27 @@ static void explain_no_keys(const struct s3_listing *listing, struct outcome *ou
                 has_wildcard ? "; for wildcards, name the directory and use --include" : "");
 }
 
+static enum s3_step take_end(struct s3_listing *listing, struct s3_object *object, struct outcome *outcome)
+{
+    if (listing->keys > 0)
+        return S3_ENDED;
+    if (!listing->may_be_empty_object) {
+        explain_no_keys(listing, outcome);
+        return S3_ENDED;
+    }
+    listing->keys++;
+    buffer_truncate(&listing->url, listing->url.size - 1);
+    *object = (struct s3_object){buffer_bytes(&listing->url), .version = listing->if_empty};
+    return S3_FOUND;
+}
+
 enum s3_step s3_listing_next(struct s3_listing *listing, struct waiter *waiter, struct s3_object *object,
                              struct outcome *outcome)
 {
     if (listing->next < listing->page.count)
         return take_key(listing, object, outcome);
-    if (!listing->request) {
-        if (listing->keys == 0)
-            explain_no_keys(listing, outcome);
-        return S3_ENDED;
-    }
+    if (!listing->request)
+        return take_end(listing, object, outcome);
     listing->waiter = waiter;
     const struct s3_answer *answer = s3_request_answer(listing->request, waiter);
     if (!answer)

@@ -25,7 +25,7 @@ struct attempt {
 
 struct s3_request {
     struct s3_question question; /* it points into `texts` */
-    struct lane *lane;
+    struct s3_lane *lane;
     struct s3_answer answer;
     atomic_bool has_ended;
     struct wait_list ending;
@@ -50,7 +50,7 @@ struct s3_request {
 TAILQ_HEAD(request_list, s3_request);
 
 /* A thread, with its connections and the requests that were given to it. */
-struct lane {
+struct s3_lane {
     struct s3_client *client;
     pthread_t thread;
     CURLM *transfers;
@@ -86,7 +86,7 @@ struct s3_client {
 
     atomic_size_t next_lane;
     size_t lane_count;
-    struct lane lanes[];
+    struct s3_lane lanes[];
 };
 
 void s3_request_free(struct s3_request *request);
@@ -94,8 +94,8 @@ void s3_find_region(struct s3_client *client, struct bytes bucket, char region[A
 void s3_learn_region(struct s3_client *client, struct bytes bucket, const char *region);
 
 /* Returns an errno value. */
-int lane_start(struct lane *lane, struct s3_client *client, size_t connections);
-void lane_stop(struct lane *lane);
+int lane_start(struct s3_lane *lane, struct s3_client *client, size_t connections);
+void lane_stop(struct s3_lane *lane);
 
 /* Makes the call, which is ready to be sent unless it has a failure. `keys` is NULL if nothing is signed. */
 void attempt_begin(struct s3_request *request, const struct keyring_copy *keys);
