@@ -40,7 +40,8 @@ QUERIES = [
 
 @pytest.mark.parametrize("query", QUERIES)
 def test_a_query_has_the_answer_that_it_has_on_disk(store, mirror, query):
-    assert as_on_disk(store, mirror(LOGS), *query.split())["complete"]
+    result = as_on_disk(store, mirror(LOGS), *query.split())
+    assert result["complete"] and result["fetched"] == store.cost()
 
 
 @pytest.mark.parametrize("query", ["--show=all --where=status=503", "--format=csv", "--by=status"])
@@ -102,6 +103,7 @@ def test_a_member_is_chosen_from_a_large_zip(store, mirror):
     members = {"a.bin": noisy_log(5 * MIB), "b.log": json_log(100), "c.bin": noisy_log(MIB)}
     folder = mirror({"large.zip": zip_of(members, zipfile.ZIP_STORED)})
     assert as_on_disk(store, folder, *SMALL_RANGES, "--member=*.log")["total"] == {"lines": 100}
+    assert store.cost()["bytes"] < 4 * MIB, "the other members are not fetched"
 
 
 @functools.cache

@@ -82,6 +82,19 @@ def test_sorted_fetches_no_object_that_was_written_before_the_window(store):
     assert result["complete"] and result["total"] == {"events": 100} and keys_read(store) == ["day/late"]
 
 
+@pytest.mark.parametrize("way", ["sorted", "time index"])
+def test_a_window_of_a_large_object_costs_a_part_of_it(store, tmp_path, way):
+    store.put(
+        "day/large", text := b"".join(line.ljust(999) + b"\n" for line in json_log(16_000).splitlines())
+    )
+    option = "--sorted=1m" if way == "sorted" else f"--state={tmp_path}"
+    if way == "time index":
+        assert ask(store, option, "--every=1h", DAY)["complete"]
+    result = ask(store, option, "--since=2026-03-01T12:00:00Z", "--until=2026-03-01T12:05:00Z", DAY)
+    assert result["complete"] and result["total"] == {"events": 300}
+    assert result["fetched"]["bytes"] < len(text) / 2
+
+
 @pytest.mark.parametrize("query", ["--lines", "--by=status", "--facets", "--last=2"])
 def test_with_state_an_unchanged_object_costs_only_its_listing(store, tmp_path, query):
     store.fill({"a": json_log(100), "b.gz": gzip.compress(json_log(200))}, "day/")

@@ -44,7 +44,7 @@ PASSING = {
     "failed": failing(500, "InternalError"),
     "gateway": replying(Reply(502, b"<html>Bad Gateway</html>")),
     "reset": unanswered("reset"),
-    "cut after an entry": broken(500),
+    "cut after an entry": broken(650),
     "stalled": stalled,
 }
 
@@ -52,7 +52,8 @@ PASSING = {
 @pytest.mark.parametrize("name", PASSING)
 def test_a_page_is_asked_for_again_and_counted_once(paged, name):
     injection = paged.inject(PASSING[name], later_pages, times=1)
-    assert lines_of(ask(paged, "--s3-stall=0.3", DAY)) == FIVE_LINES and injection.hits == 1
+    options = ["--s3-stall=0.3"] if name == "stalled" else []
+    assert lines_of(ask(paged, *options, DAY)) == FIVE_LINES and injection.hits == 1
 
 
 LASTING = {

@@ -49,7 +49,8 @@ PASSING = {
 @pytest.mark.parametrize("name", PASSING)
 def test_a_read_is_tried_again(five, name):
     injection = five.inject(PASSING[name], reads_of(KEY), times=1)
-    result = ask(five, "--s3-stall=0.3", "-l", "-x", "-e", "line", DAY)
+    options = ["--s3-stall=0.3"] if "stalled" in name else []
+    result = ask(five, *options, "-l", "-x", "-e", "line", DAY)
     assert lines_of(result) == result["total"]["match:line"] == FIVE_LINES and injection.hits == 1
 
 
