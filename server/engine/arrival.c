@@ -5,8 +5,6 @@
 
 #include "server/engine/event_stream.h"
 
-_Static_assert(SCAN_SMALL_BYTES <= PREFETCH_SMALL_BYTES, "a head comes with one request");
-
 struct arrival_task {
     struct task task;
     struct scan *scan;

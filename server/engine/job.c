@@ -133,7 +133,7 @@ struct job *job_start(struct engine *engine, const struct job_request *request)
                     .snapshot = &job->snapshot,
                     .stop = &job->stop,
                     .fetching = &job->fetching},
-        .fetching = {engine->settings.fetcher, &job->stop},
+        .fetching = {engine->settings.fetcher, .stop = &job->stop},
         .reorder = {.emit = on_ordered_row,
                     .emit_examples = event_stream_emit,
                     .on_room = on_reorder_room,

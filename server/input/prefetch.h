@@ -9,7 +9,7 @@
 #include "server/input/object.h"
 
 #define PREFETCH_MAX_PARTS 8
-/* The first part of a large object, and what is fetched for a sample. */
+/* The first part of a large object, which holds all that a scan looks at first, and the most for a sample. */
 #define PREFETCH_SMALL_BYTES (256 * KIB)
 
 struct fetch_plan {

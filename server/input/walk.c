@@ -303,8 +303,9 @@ static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, c
     if (roots_lead_to_url(walk->settings.roots, path))
         return remote_walk_add(&walk->urls, &walk->settings, path) ? WALK_AGAIN
                                                                    : fail_for_memory(walk, entry);
-    walk->held_path = walk->urls.count > 0 ? path : NULL;
-    if (walk->held_path)
+    bool must_wait = walk->urls.count > 0;
+    walk->held_path = must_wait ? path : NULL;
+    if (must_wait)
         return WALK_AGAIN;
     if (stop_check(walk->settings.stop, &entry->outcome))
         return WALK_ENTRY;

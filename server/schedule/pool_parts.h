@@ -63,8 +63,8 @@ void subtasks_run(struct pool *pool, struct subtask *subtask);
 int standby_keep_one_free(struct pool *pool);
 /* Whether one should take the place of a worker that waits. */
 bool standby_is_needed(const struct pool *pool);
-/* For thread_watch_waits(), so the lock is not held. */
-void standby_on_wait(void *pool, bool is_waiting);
+/* For thread_watch_waits(), with the pool as its context. The lock is not held. */
+void standby_on_wait(void *context, bool is_waiting);
 void standby_work(struct worker *worker);
 
 #endif

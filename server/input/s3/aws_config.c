@@ -24,7 +24,7 @@ struct config_reader {
 static struct bytes take_until(struct bytes *rest, const char *ends)
 {
     size_t size = 0;
-    while (size < rest->size && !memchr(ends, rest->data[size], strlen(ends)))
+    while (size < rest->size && !byte_is_one_of(rest->data[size], ends))
         size++;
     struct bytes taken = bytes_first(*rest, size);
     *rest = bytes_after(*rest, size + (size < rest->size));
