@@ -32,7 +32,7 @@ class Object:
     written: int = WRITTEN
     storage_class: str = "STANDARD"
     refusal: str = None  # the code of the 403 that reading it gives
-    etag: str = field(default_factory=lambda: f'"{next(VERSIONS):032x}-2"')  # as after a multipart upload
+    etag: str = field(default_factory=lambda: f'"{next(VERSIONS):032x}"')
 
 
 @dataclass

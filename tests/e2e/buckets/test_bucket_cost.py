@@ -82,6 +82,13 @@ def test_sorted_fetches_no_object_that_was_written_before_the_window(store):
     assert result["complete"] and result["total"] == {"events": 100} and keys_read(store) == ["day/late"]
 
 
+def test_sorted_allows_a_day_for_an_upload_in_parts_which_is_dated_at_its_start(store):
+    store.put("day/old", json_log(100, first_second=-90_000), written=START - 86_400, etag=f'"{1:032x}-2"')
+    store.put("day/slow", json_log(100, first_second=7200), written=START, etag=f'"{2:032x}-2"')
+    result = ask(store, "--sorted", "--since=2026-03-01T11:30:00Z", DAY)
+    assert result["complete"] and result["total"] == {"events": 100} and keys_read(store) == ["day/slow"]
+
+
 @pytest.mark.parametrize("way", ["sorted", "time index"])
 def test_a_window_of_a_large_object_costs_a_part_of_it(store, tmp_path, way):
     store.put(

@@ -2,7 +2,19 @@
 
 import pytest
 
-from bucket_counts import DAY, FIVE, FIVE_LINES, TOP, ask, daemon_of, lines_of, only_problem, problems
+from bucket_counts import (
+    DAY,
+    FIVE,
+    FIVE_LINES,
+    TOP,
+    TWO_TRIES,
+    ask,
+    daemon_of,
+    lines_of,
+    only_problem,
+    problems,
+)
+from mock_faults import failing, listings
 from packing import add_to_journal
 from programs import count, run
 
@@ -73,6 +85,26 @@ def test_an_object_goes_before_a_directory_of_its_name(five):
     five.put("day", b"1\n2\n")
     assert counted(ask(five, DAY[:-1])) == [(DAY[:-1], 2)]
     assert lines_of(ask(five, DAY)) == FIVE_LINES
+
+
+def test_an_empty_object_gives_way_to_a_directory_of_its_name(five):
+    five.fill({"day": b"", "night": b"", "night-before/a": b"\n"})
+    assert lines_of(ask(five, DAY[:-1])) == FIVE_LINES
+    result = ask(five, f"{TOP}night")
+    assert result["complete"] and counted(result) == [(f"{TOP}night", 0)]
+    assert result["fetched"]["requests"] == 2
+
+
+def test_an_empty_object_is_not_taken_for_all_there_is_if_its_listing_fails(five):
+    five.put("day", b"")
+    five.inject(failing(500, "InternalError"), listings)
+    assert only_problem(ask(five, DAY[:-1], **TWO_TRIES), DAY[:-1], "unreadable")
+
+
+def test_an_empty_object_is_counted_without_the_right_to_list(store):
+    store.put("day/empty", b"")
+    store.inject(failing(403, "AccessDenied"), listings)
+    assert lines_of(ask(store, f"{DAY}empty")) == 0
 
 
 def test_a_marker_has_no_row_and_an_empty_object_has_one(store):
