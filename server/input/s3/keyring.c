@@ -42,7 +42,9 @@ static void adopt(struct keyring *keyring, const struct credentials *found, int6
     keyring->current.credentials = *found;
     keyring->current.generation += is_new;
     keyring->pause_end_ns = is_new ? 0 : now_ns + PAUSE_NS;
-    keyring->expiry_ns = found->expiry_ns ? MAX(found->expiry_ns, now_ns + PAUSE_NS) : INT64_MAX;
+    bool is_fresh = is_new && found->expiry_ns > now_ns;
+    keyring->expiry_ns =
+        found->expiry_ns ? MAX(found->expiry_ns, is_fresh ? 0 : now_ns + PAUSE_NS) : INT64_MAX;
     keyring->renew_ns = keyring->expiry_ns - MIN(EARLY_NS, (keyring->expiry_ns - now_ns) / 2);
 }
 
