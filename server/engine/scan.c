@@ -231,7 +231,8 @@ static bool open_file(struct scan *scan)
     return scan->outcome.status == STATUS_OK;
 }
 
-/* Whether its rows were remembered. It has been opened by now, so access is checked on every request. */
+/* Whether its rows were remembered. It has been opened or listed by now, so access is checked on every
+ * request. */
 static bool recall(struct scan *scan)
 {
     struct engine *engine = scan->job->engine;
@@ -409,7 +410,8 @@ static bool is_plain_file(struct scan *scan, struct text_head *head)
     if (!object->is_sized ||
         !content_is_plain(&options, object, head->bytes, bytes_of(scan->place.path), &doubts))
         return false;
-    if (content_has_hole(&options, head->bytes)) {
+    /* A remote hole must be read, and only a stream fetches ahead in it. */
+    if (content_has_hole(&options, head->bytes) && !object->is_remote) {
         scan->text = (struct byte_range){object_skip_nuls(object, 0, &scan->outcome), object->size};
         head->bytes = (struct bytes){0};
     }

@@ -13,6 +13,9 @@
 #define WINDOW_BYTES (32 * MIB)
 #define WINDOWS_PER_WORKER 2
 #define BUDGET_PART 8
+/* Under a tight bound there are fewer windows, before they get smaller than this and cost more requests. */
+#define SMALL_WINDOW_BYTES (8 * MIB)
+#define LEAST_WINDOWS 4
 /* At 30 ms for each, this many stay under the 5,500 reads a second that S3 allows for a prefix. */
 #define CONNECTIONS 128
 #define CONNECTIONS_PER_WORKER 4
@@ -41,8 +44,10 @@ struct fetcher *fetcher_new(const struct fetcher_settings *settings)
         return NULL;
     uint64_t windows = WINDOWS_PER_WORKER * settings->threads;
     uint64_t budget_bytes = MIN(windows * WINDOW_BYTES, settings->memory_bytes / BUDGET_PART);
+    uint64_t window_bytes =
+        MAX(budget_bytes / windows, MIN(SMALL_WINDOW_BYTES, budget_bytes / LEAST_WINDOWS));
     *fetcher = (struct fetcher){.settings = *settings,
-                                .window_bytes = MAX(budget_bytes / windows, FETCHER_LEAST_WINDOW_BYTES),
+                                .window_bytes = MAX(window_bytes, FETCHER_LEAST_WINDOW_BYTES),
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     fetcher->connections = fit_connections(settings->threads, budget_bytes);
     /* Some have come and are being counted, and their connections should not stand idle meanwhile. */

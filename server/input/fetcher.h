@@ -33,6 +33,7 @@ struct fetching {
     struct fetcher *fetcher;
     struct stop *stop;
     struct shared_traffic traffic;
+    _Atomic uint64_t own_bytes; /* that its objects hold outside the budget */
 };
 
 /* Whether the path names something that must be fetched. */

@@ -5,6 +5,10 @@
 
 #include "server/input/remote_object.h"
 
+/* Fetching ahead only saves time, so it takes only memory that is spare. But under the tightest bounds none
+ * is, and objects would then come one at a time. */
+#define SURE_BUDGET_BYTES (5 * MIB)
+
 static uint64_t size_of(struct byte_range range)
 {
     return range.to - range.from;
@@ -20,26 +24,45 @@ static uint64_t memory_bytes(const struct remote_object *remote, uint64_t window
 static bool take_from_budget(struct remote_object *remote, uint64_t bytes)
 {
     const struct quota *budget = &remote->fetching->fetcher->budget;
-    return bytes <= remote->memory.bytes ||
-           (budget->used_bytes + bytes - remote->memory.bytes <= budget->limit_bytes &&
-            reservation_try_spare(&remote->memory, bytes));
+    uint64_t total = budget->used_bytes + bytes - remote->memory.bytes;
+    return total <= budget->limit_bytes &&
+           (total <= SURE_BUDGET_BYTES ? reservation_resize : reservation_try_spare)(&remote->memory, bytes);
 }
 
-/* An urgent object goes past the budget, and makes do with the least window if memory is short. */
+/* A job whose reader has paused may hold all of the budget for hours. So each job may have one window beside
+ * it. An urgent object goes past that too, and makes do with the least window if memory is short. */
 static bool admit(struct remote_object *remote, bool is_urgent)
 {
-    struct fetcher *fetcher = remote->fetching->fetcher;
-    uint64_t bytes = memory_bytes(remote, fetcher->window_bytes, 1);
-    remote->memory.quota = &fetcher->budget;
-    bool has_room = take_from_budget(remote, bytes);
-    if (!has_room && !is_urgent)
-        return false;
-    if (!has_room) {
+    struct fetching *fetching = remote->fetching;
+    uint64_t window_bytes = fetching->fetcher->window_bytes, bytes = memory_bytes(remote, window_bytes, 1);
+    remote->memory.quota = &fetching->fetcher->budget;
+    if (!take_from_budget(remote, bytes)) {
         remote->memory.quota = NULL;
-        has_room = reservation_try_spare(&remote->memory, bytes);
+        bool has_room = (is_urgent || fetching->own_bytes + bytes <= window_bytes) &&
+                        reservation_try_spare(&remote->memory, bytes);
+        if (!has_room && !is_urgent)
+            return false;
+        window_bytes = has_room ? window_bytes : FETCHER_LEAST_WINDOW_BYTES;
+        (void)reservation_record(&remote->memory, memory_bytes(remote, window_bytes, 1));
+        fetching->own_bytes += remote->memory.bytes;
     }
-    remote->window_bytes = has_room ? fetcher->window_bytes : FETCHER_LEAST_WINDOW_BYTES;
-    (void)reservation_record(&remote->memory, memory_bytes(remote, remote->window_bytes, 1));
+    remote->window_bytes = window_bytes;
+    return true;
+}
+
+/* With the lock held. An object that is outside the budget moves there to grow. */
+static bool grow(struct remote_object *remote, uint64_t bytes)
+{
+    if (remote->memory.quota)
+        return take_from_budget(remote, bytes);
+    struct reservation outside = remote->memory;
+    remote->memory = (struct reservation){.quota = &remote->fetching->fetcher->budget};
+    if (!take_from_budget(remote, bytes)) {
+        remote->memory = outside;
+        return false;
+    }
+    remote->fetching->own_bytes -= outside.bytes;
+    reservation_release(&outside);
     return true;
 }
 
@@ -79,7 +102,7 @@ bool prefetch_admits_readers(const struct object *object, size_t count)
         return true;
     uint64_t bytes = memory_bytes(remote, remote->window_bytes, count);
     pthread_mutex_lock(&remote->lock);
-    bool has_room = take_from_budget(remote, bytes);
+    bool has_room = bytes <= remote->memory.bytes || grow(remote, bytes);
     pthread_mutex_unlock(&remote->lock);
     return has_room;
 }

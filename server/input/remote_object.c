@@ -69,6 +69,8 @@ void remote_close(struct remote_object *remote)
     remote_release_part(remote, remote->sample);
     while (remote->spares)
         free(take_spare(remote));
+    if (!remote->memory.quota)
+        remote->fetching->own_bytes -= remote->memory.bytes;
     reservation_release(&remote->memory);
     if (remote->window_bytes > 0)
         wait_list_wake(&fetcher->room);

@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #include "proto/base/ascii.h"
+#include "server/input/s3/signature.h"
 #include "server/input/s3/xml.h"
 #include "server/system/clock.h"
 
-#define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 /* A page has up to 1,000 keys of 1 KiB, which their encoding can make three times as long. */
 #define MAX_PAGE_BYTES (8 * MIB)
 #define MAX_ERROR_BYTES (32 * KIB)
@@ -27,7 +27,7 @@ static bool names_bucket_in_host(const struct s3_client *client, struct bytes bu
     return is_wanted && bucket.size <= MAX_HOST_LABEL_BYTES;
 }
 
-/* libcurl signs the URL as it is, so the parameters are in order, and each is encoded in the canonical way.
+/* The URL is signed as it is, so the parameters are in order, and each is encoded in the canonical way.
  */
 static void add_url(struct buffer *out, const struct s3_request *request)
 {
@@ -46,7 +46,8 @@ static void add_url(struct buffer *out, const struct s3_request *request)
     if (question->kind == S3_LIST) {
         buffer_add_text(out, question->token.size > 0 ? "?continuation-token=" : "?");
         s3_add_encoded(out, question->token, false);
-        buffer_printf(out, "%sencoding-type=url&list-type=2&prefix=", question->token.size > 0 ? "&" : "");
+        buffer_printf(out, "%sencoding-type=url&list-type=2&%sprefix=", question->token.size > 0 ? "&" : "",
+                      question->wants_one_key ? "max-keys=1&" : "");
     }
     s3_add_encoded(out, question->url.key, question->kind != S3_LIST);
 }
@@ -113,12 +114,17 @@ void attempt_begin(struct s3_request *request, const struct keyring_copy *keys)
     struct s3_client *client = request->lane->client;
     struct attempt *attempt = &request->attempt;
     struct http_call *call = &attempt->call;
-    *attempt = (struct attempt){.heard_ns = clock_now_ns()};
+    *attempt = (struct attempt){.generation = keys ? keys->generation : 0, .heard_ns = clock_now_ns()};
     buffer_fini(&request->text);
     s3_find_region(client, request->question.url.bucket, attempt->region);
     struct buffer url = {0};
     add_url(&url, request);
     http_call_init(call, &url, client->config.authorities);
+    if (keys)
+        signature_add(call,
+                      &(struct signed_request){request->question.kind == S3_DESCRIBE ? "HEAD" : "GET", "s3",
+                                               attempt->region, buffer_text(&url), NULL},
+                      &keys->credentials);
     buffer_fini(&url);
     http_call_set(call, CURLOPT_PREREQFUNCTION, on_sending);
     http_call_set(call, CURLOPT_PREREQDATA, request);
@@ -128,12 +134,6 @@ void attempt_begin(struct s3_request *request, const struct keyring_copy *keys)
     http_call_set(call, CURLOPT_FILETIME, (long)(request->question.kind == S3_DESCRIBE));
     if (request->question.kind == S3_READ)
         ask_for_rest(request);
-    if (!keys)
-        return;
-    attempt->generation = keys->generation;
-    attempt->has_token = keys->credentials.token[0];
-    http_call_add_header(call, "x-amz-content-sha256", SHA256_OF_NOTHING);
-    credentials_sign(&keys->credentials, call, "s3", attempt->region);
 }
 
 static enum attempt_ending end_broken(struct s3_request *request, CURLcode failure)
@@ -258,18 +258,14 @@ static enum attempt_ending end_refused(struct s3_request *request, long status)
     const struct refusal_meaning *meaning = meaning_of(code.text, status);
     outcome_set(outcome, STATUS_UNREADABLE, "%s (HTTP %ld%s%s)", meaning->words, status,
                 code.text[0] ? " " : "", code.text);
-    outcome->error_number = status == 404 ? ENOENT : 0;
+    outcome->error_number = status == 404 ? ENOENT : status == 403 && !meaning->code ? EACCES : 0;
     request->answer.is_refusal = meaning->remedy != WAITING;
     if (meaning->remedy == WAITING)
         return ATTEMPT_FAILED;
-    /* The answer to HEAD has no body to say that a token has expired. */
-    bool may_be_stale =
-        meaning->remedy == OTHER_CREDENTIALS ||
-        (attempt->has_token && request->question.kind == S3_DESCRIBE && (status == 400 || status == 403));
-    return follow_region(request) || (may_be_stale && attempt->generation &&
-                                      keyring_refuse(request->lane->client->keyring, attempt->generation))
-               ? ATTEMPT_WAS_MISADDRESSED
-               : ATTEMPT_IS_LAST;
+    bool has_other_way =
+        follow_region(request) || (meaning->remedy == OTHER_CREDENTIALS && attempt->generation &&
+                                   keyring_refuse(request->lane->client->keyring, attempt->generation));
+    return has_other_way ? ATTEMPT_WAS_MISADDRESSED : ATTEMPT_IS_LAST;
 }
 
 enum attempt_ending attempt_end(struct s3_request *request, CURLcode failure)

@@ -5,14 +5,16 @@
 
 #include "proto/base/ascii.h"
 #include "server/input/s3/s3_url.h"
+#include "server/input/s3/signature.h"
 #include "server/input/s3/xml.h"
 #include "server/system/whole_file.h"
 
 #define STS_TIMEOUT_MS 20000
 #define CONTAINER_TIMEOUT_MS 2000
 #define INSTANCE_TIMEOUT_MS 1000 /* what it takes to learn that this is no instance */
-#define TRIES 3
-#define RETRY_WAIT_NS (200 * NS_PER_MS)
+#define TRIES 7
+#define TRIES_UNANSWERED 3
+#define STOP_CHECK_NS (20 * NS_PER_MS)
 #define CONTAINER_HOST "169.254.170.2"
 #define INSTANCE_ROLES "/latest/meta-data/iam/security-credentials/"
 
@@ -67,14 +69,28 @@ static bool ask_once(struct question *question, struct error *error)
                      http_call_status(call), code.text[0] ? " " : "", code.text);
 }
 
+/* STS gives the status 400 when it throttles, and when it cannot reach the provider of a web identity. */
+static bool may_pass(const struct question *question)
+{
+    static const char *const codes[] = {"Throttling", "IDPCommunicationError", "InvalidIdentityToken"};
+    long status = http_call_status(&question->call);
+    struct error_code code = xml_error_code(buffer_bytes(&question->answer));
+    bool may = status < 300 || status == 429 || status >= 500;
+    for (size_t i = 0; i < LENGTH_OF(codes); i++)
+        may |= strcmp(code.text, codes[i]) == 0;
+    return may;
+}
+
 static bool ask(struct question *question, const struct credential_search *search)
 {
-    for (int tries = 1; !ask_once(question, search->error); tries++) {
-        long status = http_call_status(&question->call);
-        if (tries == TRIES || (status >= 300 && status < 500 && status != 429) ||
-            stop_check(search->stop, NULL))
+    for (unsigned tries = 1; !ask_once(question, search->error); tries++) {
+        if (tries >= (http_call_status(&question->call) ? TRIES : TRIES_UNANSWERED) || !may_pass(question))
             return false;
-        nanosleep(&(struct timespec){.tv_nsec = RETRY_WAIT_NS}, NULL);
+        for (uint64_t until_ns = clock_now_ns() + http_backoff_ns(tries); clock_now_ns() < until_ns;) {
+            if (stop_check(search->stop, NULL))
+                return false;
+            nanosleep(&(struct timespec){.tv_nsec = STOP_CHECK_NS}, NULL);
+        }
     }
     return true;
 }
@@ -140,9 +156,11 @@ bool credentials_from_role(const struct credential_search *search, const struct 
         buffer_add_byte(&question.url, '/');
         begin(&question, search, STS_TIMEOUT_MS, false);
         http_call_set(&question.call, CURLOPT_POSTFIELDS, buffer_text(&form));
-        http_call_add_header(&question.call, "Content-Type", "application/x-www-form-urlencoded");
         if (!role->token_path)
-            credentials_sign(search->found, &question.call, "sts", search->config->region);
+            signature_add(&question.call,
+                          &(struct signed_request){"POST", "sts", search->config->region,
+                                                   buffer_text(&question.url), buffer_text(&form)},
+                          search->found);
     }
     good =
         good && ask(&question, search) &&

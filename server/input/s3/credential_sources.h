@@ -3,6 +3,7 @@
 #ifndef HAYRAKE_INPUT_S3_CREDENTIAL_SOURCES_H
 #define HAYRAKE_INPUT_S3_CREDENTIAL_SOURCES_H
 
+#include "proto/base/text.h"
 #include "server/input/s3/aws_config.h"
 #include "server/input/s3/credentials.h"
 #include "server/system/stop.h"

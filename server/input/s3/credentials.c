@@ -1,11 +1,11 @@
-/* Reads credentials, and signs with them. Runs on the threads of the client. */
+/* Reads credentials. Runs on the keyring's thread. */
 #include "server/input/s3/credentials.h"
 
 #include <stdio.h>
 
 #include "proto/base/ascii.h"
+#include "proto/base/text.h"
 #include "proto/time/time_text.h"
-#include "server/input/s3/aws_config.h"
 #include "server/input/s3/xml.h"
 #include "server/layouts/syntax/json_syntax.h"
 
@@ -94,16 +94,4 @@ bool credentials_read_xml(struct credentials *credentials, struct bytes text, co
     bool is_whole = xml_read(text, on_element, &reader);
     reader.is_malformed |= !is_whole;
     return check(&reader, source, error);
-}
-
-void credentials_sign(const struct credentials *credentials, struct http_call *call, const char *service,
-                      const char *region)
-{
-    char scope[2 * AWS_REGION_BYTES];
-    (void)snprintf(scope, sizeof scope, "aws:amz:%s:%s", region, service);
-    http_call_set(call, CURLOPT_AWS_SIGV4, scope);
-    http_call_set(call, CURLOPT_USERNAME, credentials->access_key);
-    http_call_set(call, CURLOPT_PASSWORD, credentials->secret_key);
-    if (credentials->token[0])
-        http_call_add_header(call, "x-amz-security-token", credentials->token);
 }

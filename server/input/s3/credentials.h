@@ -2,7 +2,7 @@
 #ifndef HAYRAKE_INPUT_S3_CREDENTIALS_H
 #define HAYRAKE_INPUT_S3_CREDENTIALS_H
 
-#include "server/input/s3/libcurl.h"
+#include "proto/base/error.h"
 
 struct credentials {
     char access_key[256], secret_key[256];
@@ -18,9 +18,5 @@ bool credentials_read_json(struct credentials *credentials, struct bytes text, c
                            struct error *error);
 bool credentials_read_xml(struct credentials *credentials, struct bytes text, const char *source,
                           struct error *error);
-
-/* Has libcurl sign the call, whose URL must already be in canonical form. */
-void credentials_sign(const struct credentials *credentials, struct http_call *call, const char *service,
-                      const char *region);
 
 #endif

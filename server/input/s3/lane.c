@@ -2,13 +2,10 @@
 #include "server/input/s3/s3_parts.h"
 
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "server/system/clock.h"
 #include "server/system/thread.h"
 
-#define FIRST_WAIT_NS (50 * NS_PER_MS)
-#define LONGEST_WAIT_NS (10 * NS_PER_SECOND)
 #define PATIENCE_NS (120 * NS_PER_SECOND)
 /* For a store that may not be there, so that a mistyped endpoint or an outage is told soon. */
 #define FEW_ATTEMPTS 3
@@ -28,22 +25,13 @@ static void hand_back(struct s3_lane *lane, struct s3_request *request)
         s3_request_free(request);
 }
 
-/* Between half of the full wait and all of it, so that requests that failed together do not return together.
- */
-static uint64_t backoff_ns(unsigned failures)
-{
-    uint64_t full_ns = MIN(FIRST_WAIT_NS << MIN(failures - 1, 16), LONGEST_WAIT_NS), random = 0;
-    (void)!getrandom(&random, sizeof random, GRND_NONBLOCK);
-    return full_ns / 2 + random % (full_ns / 2);
-}
-
 static bool schedule_after_failure(struct s3_client *client, struct s3_request *request, bool was_answered,
                                    uint64_t now_ns)
 {
     if (request->failures++ == 0)
         request->first_failure_ns = now_ns;
     bool is_in_doubt = client->is_down || (!was_answered && client->answered_ns == 0);
-    request->due_ns = now_ns + backoff_ns(request->failures);
+    request->due_ns = now_ns + http_backoff_ns(request->failures);
     if (request->failures < MIN(client->most_attempts, is_in_doubt ? FEW_ATTEMPTS : UINT_MAX) &&
         now_ns - request->first_failure_ns < PATIENCE_NS)
         return true;

@@ -2,8 +2,14 @@
 #include "server/input/s3/libcurl.h"
 
 #include <pthread.h>
+#include <sys/param.h>
+#include <sys/random.h>
 
 #include "proto/base/version.h"
+#include "server/system/clock.h"
+
+#define FIRST_WAIT_NS (50 * NS_PER_MS)
+#define LONGEST_WAIT_NS (10 * NS_PER_SECOND)
 
 struct libcurl_functions libcurl;
 static const char *const names[] = {LIBCURL_FUNCTIONS(LIBRARY_NAME) NULL};
@@ -101,4 +107,13 @@ struct excerpt http_call_explain(const struct http_call *call, CURLcode failure)
     else if (number && (failure == CURLE_COULDNT_CONNECT || failure == CURLE_RECV_ERROR))
         cause = error_text_of((int)number);
     return excerpt_of(bytes_of(cause));
+}
+
+/* Between half of the full wait and all of it, so that requests that failed together do not return together.
+ */
+uint64_t http_backoff_ns(unsigned failures)
+{
+    uint64_t full_ns = MIN(FIRST_WAIT_NS << MIN(failures - 1, 16), LONGEST_WAIT_NS), random = 0;
+    (void)!getrandom(&random, sizeof random, GRND_NONBLOCK);
+    return full_ns / 2 + random % (full_ns / 2);
 }

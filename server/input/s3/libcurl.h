@@ -49,4 +49,7 @@ struct bytes http_call_header(const struct http_call *call, const char *name);
 /* The words for a failure. They hold nothing of the request, or of a proxy's password. */
 struct excerpt http_call_explain(const struct http_call *call, CURLcode failure);
 
+/* How long to wait after so many failures in a row, which is at least one. */
+uint64_t http_backoff_ns(unsigned failures);
+
 #endif

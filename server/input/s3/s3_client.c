@@ -7,6 +7,7 @@
 
 #include "proto/base/digits.h"
 #include "proto/base/hash.h"
+#include "server/input/s3/signature.h"
 #include "server/input/s3/xml.h"
 
 #define DEFAULT_ATTEMPTS 10
@@ -72,7 +73,7 @@ struct s3_client *s3_client_new(const struct s3_settings *settings, struct error
     pthread_mutex_init(&client->region_lock, NULL);
     (void)reservation_record(&client->memory,
                              settings->threads * LIBRARIES_BYTES + settings->connections * CONNECTION_BYTES);
-    if (read_settings(client, error) && libcurl_load(error) && xml_load(error) &&
+    if (read_settings(client, error) && libcurl_load(error) && xml_load(error) && signature_load(error) &&
         start_threads(client, error))
         return client;
     s3_client_free(client);

@@ -39,12 +39,13 @@ struct s3_question {
     } kind;
     struct s3_url url;
     struct bytes token; /* of the page; empty for the first */
+    bool wants_one_key;
     struct s3_version version;
     struct byte_range range; /* not empty */
 };
 
 struct s3_answer {
-    struct outcome outcome; /* its `error_number` is ENOENT if the store has nothing of that name */
+    struct outcome outcome; /* its `error_number` is ENOENT or EACCES if the store says so */
     bool is_refusal;        /* the store has understood the request, and will not do it */
     struct bytes body;      /* a page, or as much of the range as has come */
     struct s3_version version;

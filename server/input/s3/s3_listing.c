@@ -11,16 +11,26 @@
 /* A page can be empty where 1,000 keys were deleted from a bucket that keeps versions. */
 #define MAX_EMPTY_PAGES 100000
 
+/* A URL with a slash at its end starts with the last. */
+enum listing_stage {
+    DESCRIBING,
+    /* HEAD does not say why it is refused, and to one who may not list the whole bucket it denies even a key
+     * that does not exist. The first key that starts with the name tells both. */
+    LOOKING_UP,
+    LISTING
+};
+
 struct s3_listing {
     struct s3_client *client;
     struct shared_traffic *traffic;
     struct buffer url;          /* as it was named, and with a slash at its end once it is listed */
     struct s3_request *request; /* or NULL */
     struct waiter *waiter;      /* that waits for it, or NULL */
-    bool is_directory;
-    struct outcome as_object;   /* why it is not taken for one */
-    struct s3_version if_empty; /* of the empty object that it is, unless keys lie under it */
-    bool may_be_empty_object;
+    enum listing_stage stage;
+    bool was_looked_up;
+    struct outcome as_object; /* what HEAD has said of it */
+    bool is_object;           /* unless keys lie under it, which is looked at only if it is empty */
+    struct s3_version version;
 
     struct s3_page page;
     size_t next; /* in the page */
@@ -37,28 +47,25 @@ static struct s3_url url_of(const struct s3_listing *listing)
     return url;
 }
 
-static void drop_request(struct s3_listing *listing)
+static enum s3_step ask(struct s3_listing *listing, enum listing_stage stage, struct outcome *outcome)
 {
-    if (listing->waiter)
-        s3_request_forget(listing->request, listing->waiter);
-    s3_request_release(listing->request, listing->traffic);
-    listing->request = NULL;
-    listing->waiter = NULL;
-}
-
-static bool ask(struct s3_listing *listing, struct outcome *outcome)
-{
-    if (listing->is_directory && !bytes_end_with(buffer_bytes(&listing->url), bytes_of("/")))
+    if (stage != listing->stage) {
+        s3_page_fini(&listing->page);
+        listing->pages = listing->marked_token = 0;
+    }
+    listing->stage = stage;
+    if (stage == LISTING && !bytes_end_with(buffer_bytes(&listing->url), bytes_of("/")))
         buffer_add_byte(&listing->url, '/');
     if (!listing->url.failed)
-        listing->request = s3_request_start(
-            listing->client,
-            &(struct s3_question){listing->is_directory ? S3_LIST : S3_DESCRIBE, url_of(listing),
-                                  .token = buffer_bytes(&listing->page.next_token)},
-            NULL);
+        listing->request =
+            s3_request_start(listing->client,
+                             &(struct s3_question){stage == DESCRIBING ? S3_DESCRIBE : S3_LIST,
+                                                   url_of(listing), buffer_bytes(&listing->page.next_token),
+                                                   .wants_one_key = stage == LOOKING_UP},
+                             NULL);
     if (!listing->request)
         outcome_set_errno(outcome, ENOMEM);
-    return listing->request != NULL;
+    return listing->request ? S3_AGAIN : S3_ENDED;
 }
 
 struct s3_listing *s3_listing_new(struct s3_client *client, const char *url, struct shared_traffic *traffic,
@@ -72,10 +79,10 @@ struct s3_listing *s3_listing_new(struct s3_client *client, const char *url, str
         outcome_set_errno(outcome, ENOMEM);
         return NULL;
     }
-    *listing = (struct s3_listing){
-        client, traffic, .is_directory = parts.key.size == 0 || bytes_end_with(parts.key, bytes_of("/"))};
+    *listing = (struct s3_listing){client, .traffic = traffic};
+    bool is_directory = parts.key.size == 0 || bytes_end_with(parts.key, bytes_of("/"));
     buffer_add_text(&listing->url, url);
-    if (ask(listing, outcome))
+    if (ask(listing, is_directory ? LISTING : DESCRIBING, outcome) == S3_AGAIN)
         return listing;
     s3_listing_free(listing);
     return NULL;
@@ -85,7 +92,9 @@ void s3_listing_free(struct s3_listing *listing)
 {
     if (!listing)
         return;
-    drop_request(listing);
+    if (listing->waiter)
+        s3_request_forget(listing->request, listing->waiter);
+    s3_request_release(listing->request, listing->traffic);
     s3_page_fini(&listing->page);
     buffer_fini(&listing->url);
     buffer_fini(&listing->found);
@@ -93,22 +102,29 @@ void s3_listing_free(struct s3_listing *listing)
     free(listing);
 }
 
-/* To one who may not list the whole bucket, a key that does not exist is denied too. And HEAD does not say
- * why it is refused, as a listing does. An empty object may only mark a directory. */
-static enum s3_step take_description(struct s3_listing *listing, const struct s3_answer *answer,
-                                     struct s3_object *object, struct outcome *outcome)
+/* An empty object may only mark a directory. */
+static enum s3_step take_version(struct s3_listing *listing, const struct s3_version *version,
+                                 struct outcome *outcome)
 {
-    *object = (struct s3_object){buffer_bytes(&listing->url), .version = answer->version};
-    listing->as_object = answer->outcome;
-    listing->if_empty = answer->version;
-    listing->may_be_empty_object = answer->outcome.status == STATUS_OK && answer->version.size == 0;
-    listing->is_directory = answer->is_refusal || listing->may_be_empty_object;
-    drop_request(listing);
-    if (listing->is_directory)
-        return ask(listing, outcome) ? S3_AGAIN : S3_ENDED;
-    outcome_adopt(outcome, &listing->as_object);
-    listing->keys++;
-    return outcome->status == STATUS_OK ? S3_FOUND : S3_ENDED;
+    listing->is_object = true;
+    listing->version = *version;
+    s3_page_fini(&listing->page);
+    return version->size == 0 ? ask(listing, LISTING, outcome) : S3_AGAIN;
+}
+
+static enum s3_step take_description(struct s3_listing *listing, const struct s3_answer *answer,
+                                     struct outcome *outcome)
+{
+    const struct outcome *said = &answer->outcome;
+    listing->as_object = *said;
+    if (said->status == STATUS_OK)
+        return take_version(listing, &answer->version, outcome);
+    if (said->error_number == ENOENT || (said->error_number == EACCES && listing->was_looked_up))
+        return ask(listing, LISTING, outcome);
+    if (answer->is_refusal && !listing->was_looked_up)
+        return ask(listing, LOOKING_UP, outcome);
+    outcome_adopt(outcome, said);
+    return S3_ENDED;
 }
 
 static bool goes_on_for_ever(struct s3_listing *listing)
@@ -121,20 +137,51 @@ static bool goes_on_for_ever(struct s3_listing *listing)
     return is_endless;
 }
 
+static bool read_page(struct s3_listing *listing, const struct s3_answer *answer, struct outcome *failure)
+{
+    *failure = answer->outcome;
+    listing->next = 0;
+    listing->pages++;
+    if (failure->status == STATUS_OK && s3_page_read(&listing->page, answer->body, failure) &&
+        listing->page.next_token.size > 0 && goes_on_for_ever(listing))
+        outcome_set(failure, STATUS_UNREADABLE, "the store's pages never come to an end");
+    return failure->status == STATUS_OK;
+}
+
+/* Even one that is denied may have shown the region or renewed the credentials, so HEAD is then tried again.
+ */
+static enum s3_step take_first_key(struct s3_listing *listing, const struct s3_answer *answer,
+                                   struct outcome *outcome)
+{
+    listing->was_looked_up = true;
+    if (answer->outcome.error_number == EACCES)
+        return ask(listing, DESCRIBING, outcome);
+    if (!read_page(listing, answer, outcome))
+        return S3_ENDED;
+    if (listing->page.count == 0 && listing->page.next_token.size > 0)
+        return ask(listing, LOOKING_UP, outcome);
+    struct buffer key = {0};
+    struct s3_version version;
+    bool exists = listing->page.count > 0 && s3_page_get(&listing->page, 0, &key, &version) &&
+                  bytes_equal(buffer_bytes(&key), url_of(listing).key);
+    if (key.failed)
+        outcome_set_errno(outcome, ENOMEM);
+    buffer_fini(&key);
+    listing->as_object.error_number = ENOENT;
+    if (outcome->status != STATUS_OK)
+        return S3_ENDED;
+    return exists ? take_version(listing, &version, outcome) : ask(listing, LISTING, outcome);
+}
+
+/* To one who may read an empty object and not list under it, the object is all there is. */
 static enum s3_step take_page(struct s3_listing *listing, const struct s3_answer *answer,
                               struct outcome *outcome)
 {
-    struct outcome failure = answer->outcome;
-    bool is_optional = listing->may_be_empty_object && listing->pages == 0 && answer->is_refusal;
-    bool is_sound = failure.status == STATUS_OK && s3_page_read(&listing->page, answer->body, &failure);
-    drop_request(listing);
-    listing->next = 0;
-    listing->pages++;
-    if (is_optional || (is_sound && listing->page.next_token.size == 0))
+    struct outcome failure;
+    if (listing->is_object && listing->pages == 0 && answer->outcome.error_number == EACCES)
         return S3_AGAIN;
-    if (is_sound && goes_on_for_ever(listing))
-        outcome_set(&failure, STATUS_UNREADABLE, "the store's pages never come to an end");
-    if (failure.status == STATUS_OK && ask(listing, &failure))
+    if (read_page(listing, answer, &failure) &&
+        (listing->page.next_token.size == 0 || ask(listing, LISTING, &failure) == S3_AGAIN))
         return S3_AGAIN;
     if (listing->pages > 1)
         outcome_set(outcome, failure.status, "the listing failed after %" PRIu64 " keys: %s", listing->keys,
@@ -192,7 +239,7 @@ static enum s3_step take_key(struct s3_listing *listing, struct s3_object *objec
 static void explain_no_keys(const struct s3_listing *listing, struct outcome *outcome)
 {
     bool was_described = listing->as_object.status != STATUS_OK;
-    if (was_described && listing->as_object.error_number != ENOENT)
+    if (listing->as_object.error_number == EACCES)
         outcome_adopt(outcome, &listing->as_object);
     bool has_wildcard = bytes_contain_one_of(buffer_bytes(&listing->url), "*?[");
     outcome_set(outcome, STATUS_UNREADABLE, "no object %s%s",
@@ -205,27 +252,35 @@ static enum s3_step take_end(struct s3_listing *listing, struct s3_object *objec
 {
     if (listing->keys > 0)
         return S3_ENDED;
-    if (!listing->may_be_empty_object) {
+    if (!listing->is_object) {
         explain_no_keys(listing, outcome);
         return S3_ENDED;
     }
     listing->keys++;
-    buffer_truncate(&listing->url, listing->url.size - 1);
-    *object = (struct s3_object){buffer_bytes(&listing->url), .version = listing->if_empty};
+    if (listing->stage == LISTING)
+        buffer_truncate(&listing->url, listing->url.size - 1);
+    *object = (struct s3_object){buffer_bytes(&listing->url), .version = listing->version};
     return S3_FOUND;
 }
 
 enum s3_step s3_listing_next(struct s3_listing *listing, struct waiter *waiter, struct s3_object *object,
                              struct outcome *outcome)
 {
-    if (listing->next < listing->page.count)
+    if (listing->stage == LISTING && listing->next < listing->page.count)
         return take_key(listing, object, outcome);
     if (!listing->request)
         return take_end(listing, object, outcome);
+    struct s3_request *request = listing->request;
     listing->waiter = waiter;
-    const struct s3_answer *answer = s3_request_answer(listing->request, waiter);
+    const struct s3_answer *answer = s3_request_answer(request, waiter);
     if (!answer)
         return S3_WAITING;
-    return listing->is_directory ? take_page(listing, answer, outcome)
-                                 : take_description(listing, answer, object, outcome);
+    s3_request_forget(request, waiter);
+    listing->request = NULL;
+    listing->waiter = NULL;
+    enum s3_step step = (listing->stage == DESCRIBING   ? take_description
+                         : listing->stage == LOOKING_UP ? take_first_key
+                                                        : take_page)(listing, answer, outcome);
+    s3_request_release(request, listing->traffic);
+    return step;
 }

@@ -4,6 +4,7 @@
 
 #include "server/input/s3/aws_config.h"
 #include "server/input/s3/keyring.h"
+#include "server/input/s3/libcurl.h"
 #include "server/input/s3/s3_client.h"
 
 #define S3_KNOWN_REGIONS 64
@@ -14,7 +15,6 @@ struct attempt {
     struct http_call call;
     char region[AWS_REGION_BYTES];
     uint64_t generation; /* of its credentials, or 0 */
-    bool has_token;      /* they are temporary */
     uint64_t heard_ns;   /* when the store last showed life */
 
     /* Of a read whose answer has begun. */
