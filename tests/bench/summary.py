@@ -54,6 +54,11 @@ def as_row(headline: Headline, figure: Figure) -> list[str]:
     return [headline.work, f"**{tables.result(figure)}**", against, time]
 
 
-def as_markdown(cases: Mapping[str, Sequence[Figure]]) -> str:
-    rows = [as_row(headline, cases[headline.case][headline.position]) for headline in HEADLINES]
+def as_markdown(cases: Mapping[str, Sequence[Figure]], published: str) -> str:
+    """A headline whose case is not among `cases` keeps its row of the published table."""
+    by_work = {row[0]: row for row in tables.rows_of(published)}
+    for headline in HEADLINES:
+        if headline.case in cases:
+            by_work[headline.work] = as_row(headline, cases[headline.case][headline.position])
+    rows = [by_work[headline.work] for headline in HEADLINES if headline.work in by_work]
     return tables.markdown_table(["Work", "Result", "Against", "Hayrake's time"], rows)

@@ -9,8 +9,8 @@ from bench.figures import Figure, Timing
 
 
 def number(value: float) -> str:
-    """Three significant digits, or all before the point."""
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    """Three significant digits, or all before the point. An `int` is a count, and has none after it."""
+    return f"{value:,.{0 if value >= 100 or isinstance(value, int) else 1 if value >= 10 else 2}f}"
 
 
 def duration(timing: Timing) -> str:
@@ -53,6 +53,12 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
+
+
+def rows_of(table: str) -> list[list[str]]:
+    """Those that `markdown_table` was given."""
+    lines = table.splitlines()[2:]
+    return [[cell.replace(r"\|", "|") for cell in line[2:-2].split(" | ")] for line in lines]
 
 
 def as_row(figure: Figure) -> list[str]:

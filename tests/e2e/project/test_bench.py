@@ -57,3 +57,20 @@ def test_the_page_opens_with_a_summary_of_the_cases():
     page = publish.with_results((ROOT / "docs/performance.md").read_text(), results)
     assert page.index("| Lines of a 2 GiB log | **3.00x** | peer | 1.00 s |") < page.index("### Plain files")
     assert publish.with_results(page, results) == page
+
+
+def test_one_group_is_published_without_a_change_to_the_others():
+    def results(cpu, peer_seconds, groups):
+        figure = speedup("work", Timing("hayrake", "a | b", [1.0]), Timing("a | b", "", [peer_seconds]))
+        return Results(
+            {"CPU": cpu}, {case.name: [figure] * 2 for case in all_cases() if case.group in groups}
+        )
+
+    everything = results("one CPU", 3.0, {case.group for case in all_cases()})
+    page = publish.with_results((ROOT / "docs/performance.md").read_text(), everything)
+    changed = publish.with_results(page, results("one CPU", 7.0, {"appends"}))
+    pairs = zip(page.splitlines(), changed.splitlines(), strict=True)
+    assert [new.split(" | ")[1] for old, new in pairs if new != old] == ["**7.00x**"] * 3
+
+    elsewhere = publish.with_results(page, results("another CPU", 3.0, {"appends"}))
+    assert elsewhere != page == elsewhere.replace("\n\nThese were measured on another CPU.", "", 1)
