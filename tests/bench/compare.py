@@ -22,7 +22,7 @@ from bench.runner import Failed, Runner, run
 MOST_TIME = 1.05
 # These keep a daemon or a store, which must be of the same build as the command. So each build runs a whole
 # case in its turn, for a few rounds.
-GROUPS_WITH_STATE = {"indexed", "appends", "daemon", "counters", "fleet"}
+GROUPS_WITH_STATE = {"indexed", "appends", "buckets", "daemon", "counters", "fleet"}
 ROUNDS_IN_A_TURN = 4
 
 

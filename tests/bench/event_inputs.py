@@ -63,6 +63,16 @@ def gzip_files(form: str) -> Path:
     return kept(f"{form}-rotated", make)
 
 
+def small_gzip_files(count: int) -> Path:
+    """A directory with 64 MiB of an access log as `count` gzip files."""
+
+    def make(draft: Path) -> None:
+        draft.mkdir()
+        shell(f"split -a4 -d -n l/{count} --filter 'gzip -n > $FILE.gz' {events('access', '64m')} {draft}/")
+
+    return kept(f"access-{count}", make)
+
+
 def cloudtrail_files(is_packed: bool) -> Path:
     """256 MiB of records in 256 documents, each on one line, as AWS delivers them."""
 

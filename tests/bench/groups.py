@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from bench import (
     appends,
     archives,
+    buckets,
     counters,
     daemon,
     exploring,
@@ -39,6 +40,7 @@ GROUPS = [
     listings,
     indexed,
     appends,
+    buckets,
     daemon,
     exploring,
     counters,

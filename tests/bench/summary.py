@@ -38,6 +38,7 @@ HEADLINES = [
     Headline("The last 100 events of a day, with `--sorted`", "latest", 1, "reading the whole log"),
     Headline("15 minutes of a day in gzip, with `--state`", "window", against="reading the whole file"),
     Headline("Asking again about a log that has grown", "thousand_more_lines", against="the first count"),
+    Headline("5,000 small gzip objects in a bucket, by status", "many_objects"),
     Headline("Memory for a 2 GiB log, by status", "few_groups", position=1),
     Headline("Small requests to a daemon", "request_rate"),
     Headline("The same over TLS", "tls_rate", against="plain TCP"),
