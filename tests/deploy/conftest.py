@@ -5,12 +5,15 @@ import os
 import re
 import secrets
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import logs
+from certificates import Authority
 from machine import BUILD_SECONDS, CACHE, ROOT, Container, Network, build_image, run
+from minio_server import Minio
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -134,14 +137,39 @@ def host_image(base, built):
     return build
 
 
-@pytest.fixture(scope="session")
-def tools():
-    """The directory of the programs that Debian 12 lacks."""
-    prefix = CACHE / "tools"
-    if not (prefix / "bin" / "kube-apiserver").exists():
+def from_conda_forge(name, program, *packages):
+    """The directory of these packages' programs, which Debian 12 lacks. `program` is one of them."""
+    prefix = CACHE / name
+    if not (prefix / "bin" / program).exists():
         if not shutil.which("micromamba"):
-            pytest.skip("micromamba is missing: it fetches kube-apiserver, etcd, kubectl and docker-compose")
-        packages = ["kubernetes-server", "kubernetes-client", "etcd", "docker-compose"]
+            pytest.skip(f"micromamba is missing: it fetches {', '.join(packages)} from conda-forge")
         channel = ["--override-channels", "--channel=conda-forge"]
         run("micromamba", "create", "--yes", "--prefix", prefix, *channel, *packages, timeout=BUILD_SECONDS)
     return prefix / "bin"
+
+
+@pytest.fixture(scope="session")
+def tools():
+    packages = ["kubernetes-server", "kubernetes-client", "etcd", "docker-compose"]
+    return from_conda_forge("tools", "kube-apiserver", *packages)
+
+
+@pytest.fixture(scope="session")
+def minio():
+    """The program."""
+    return from_conda_forge("minio", "minio", "minio-server") / "minio"
+
+
+@pytest.fixture(scope="session")
+def bucket(minio, network, data, tmp_path_factory):
+    """A MinIO with TLS in the containers' network, which has the files of `data` under `url`."""
+    objects, authority = tmp_path_factory.mktemp("objects"), Authority(tmp_path_factory.mktemp("authority"))
+    # This process cannot reach into that network, so a first server takes the files.
+    with Minio(objects, minio) as store:
+        store.make_bucket("logs")
+        store.upload("logs/app", data.path)
+    with Minio(objects, minio, authority=authority, wrapper=network.prefix) as store:
+        # A name, so that the resolver is needed too. Each deployment has its own place for the certificate.
+        variables = {**store.variables, "AWS_ENDPOINT_URL": f"https://localhost:{store.port}"}
+        certificate = Path(variables.pop("AWS_CA_BUNDLE"))
+        yield SimpleNamespace(url="s3://logs/app/", variables=variables, certificate=certificate)

@@ -8,7 +8,7 @@ DEPLOY_FLAGS ?=
 .PHONY: test-deploy
 
 # SYSTEMD_OFFLINE keeps the packages from starting their services.
-test-deploy: ## as root: install what is missing, and test the image, the package, Slurm, the manifests, the alerts and real logs
+test-deploy: ## as root: install what is missing, and test the image, the package, Slurm, the manifests, the alerts, real logs and MinIO
 	@[ "$$(id -u)" = 0 ] || { echo 'make test-deploy needs root, for containers and network namespaces.' >&2; exit 1; }
 	@SYSTEMD_OFFLINE=1 deploy/packages.sh install test-deploy
 	@deploy/packages.sh install build
