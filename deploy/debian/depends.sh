@@ -28,4 +28,5 @@ touch debian/control
 cp "$here/shlibs.local" debian
 cp loaded "$build/hayrake" "$build/hayraked" debian/hayrake
 dpkg-shlibdeps --warnings=0 -Tsubstvars debian/hayrake/loaded debian/hayrake/hayrake debian/hayrake/hayraked
-sed -n 's/^shlibs:Depends=\(.*\)/\1, tzdata/p' substvars
+# No library depends on the authorities that a bucket's certificate is checked against, or on the time zones.
+sed -n 's/^shlibs:Depends=\(.*\)/\1, ca-certificates, tzdata/p' substvars

@@ -19,6 +19,7 @@ from page import Page
 PROFILE = DEPLOY / "container" / "seccomp.json"
 COMPOSE = DEPLOY / "container" / "compose.yaml"
 HARDENED = ["--read-only", "--read-only-tmpfs=false", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
+AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt"
 OUR_PROFILE = f"--security-opt=seccomp={PROFILE}"
 
 
@@ -131,17 +132,21 @@ def test_our_profile_refuses_what_the_programs_do_not_need(network, image):
         assert container.wait() == 1 and "not implemented" in container.log
 
 
-def test_our_profile_allows_every_call_that_the_programs_make(
-    serve, network, image, token, ask, page, data, tmp_path
-):
-    """A library may take the profile's ENOSYS in silence, so here any call that is not foreseen kills."""
+@pytest.fixture
+def strict(tmp_path):
+    """A library may take our profile's ENOSYS in silence, so here any call that is not foreseen kills."""
     profile = json.loads(PROFILE.read_text())
     refuse = {"action": "SCMP_ACT_ERRNO", "errnoRet": profile.pop("defaultErrnoRet")}
     netlink = [{"index": 0, "op": "SCMP_CMP_EQ", "value": socket.AF_NETLINK}]
     profile["defaultAction"] = "SCMP_ACT_KILL_PROCESS"
     profile["syscalls"] += [{"names": ["clone3"], **refuse}, {"names": ["socket"], "args": netlink, **refuse}]
     (tmp_path / "strict.json").write_text(json.dumps(profile))
-    strict = f"--security-opt=seccomp={tmp_path}/strict.json"
+    return f"--security-opt=seccomp={tmp_path}/strict.json"
+
+
+def test_our_profile_allows_every_call_that_the_programs_make(
+    strict, serve, network, image, token, ask, page, data
+):
     flags = [strict, "--tmpfs=/out:mode=1777", "--publish=127.0.0.1:9127:9127"]
 
     with serve(*flags, options=["--listen=unix:/out/socket", "--metrics=0.0.0.0:9127"]) as container:
@@ -170,6 +175,39 @@ def test_our_profile_allows_every_call_that_the_programs_make(
                 assert web.state["ExitCode"] == 0
         container.podman("stop")
         assert container.state["ExitCode"] == 0
+
+
+def reaching(bucket):
+    return [
+        *HARDENED,
+        "--network=host",
+        *(f"--env={name}={value}" for name, value in bucket.variables.items()),
+    ]
+
+
+def test_the_image_serves_a_bucket_over_tls_under_our_profile(
+    strict, network, image, token, bucket, ask, page, data
+):
+    trust = [f"--volume={bucket.certificate}:/run/ca.crt:ro", "--env=AWS_CA_BUNDLE=/run/ca.crt"]
+    with Container(
+        network, strict, *reaching(bucket), *trust, token.volume, image, f"--root={bucket.url}"
+    ) as container:
+        container.wait_until_ready()
+        data.check(ask("COUNT", "--format", "json", *QUERY, bucket.url))
+        page.check(data, bucket.url)
+        data.check(container.run("hayrake", "--format=json", *QUERY, bucket.url).stdout)
+        container.podman("stop")
+        assert container.state["ExitCode"] == 0
+
+
+def test_the_image_trusts_debians_authorities_and_no_other(network, image, bucket, data):
+    podman = ["podman", "run", "--rm", *reaching(bucket)]
+    listed = network.run(*podman, "--entrypoint=cat", image, AUTHORITIES).stdout
+    assert listed.count("BEGIN CERTIFICATE") > 100
+
+    count = ["--entrypoint=hayrake", image, "--format=json", *QUERY, bucket.url]
+    assert "certificate" in network.run(*podman, *count, status=1).stderr
+    data.check(network.run(*podman, f"--volume={bucket.certificate}:{AUTHORITIES}:ro", *count).stdout)
 
 
 def test_a_request_without_the_token_is_refused(serve, network):
@@ -219,7 +257,7 @@ def test_without_a_token_it_says_how_to_supply_one(network, image, tmp_path, fau
         assert re.search("/run/secrets/hayrake-token.*Supply the token.*mount it", container.log)
 
 
-def test_the_image_adds_only_the_programs_and_libraries_to_the_base(network, base, image):
+def test_the_image_adds_only_the_programs_libraries_and_authorities_to_the_base(network, base, image):
     def added(script):
         lists = [
             network.run(
@@ -229,11 +267,12 @@ def test_the_image_adds_only_the_programs_and_libraries_to_the_base(network, bas
         ]
         return set(lists[1].stdout.split()) - set(lists[0].stdout.split())
 
-    packages = added("dpkg-query -W -f '${Package}\\n'")
+    packages = added("dpkg-query -W -f '${Package}\\n'") - {"ca-certificates", "openssl"}
     assert packages and all(re.fullmatch(r"lib.*(?<!-dev)", name) for name in packages), packages
     files = added("find / -xdev -type f ! -path '/var/*'")
     packaged = added("sed 's,^/lib/,/usr/lib/,' /var/lib/dpkg/info/*.list")
-    assert files - packaged == {"/usr/local/bin/hayrake", "/usr/local/bin/hayraked"}
+    programs = {"/usr/local/bin/hayrake", "/usr/local/bin/hayraked"}
+    assert files - packaged == {*programs, AUTHORITIES, "/etc/ca-certificates.conf"}
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def test_only_the_nodes_logs_go_beyond_the_restricted_pod_security_level(kubectl
 
 def test_the_manuals_commands_merge_the_run_that_has_ended(kubectl, network):
     """No controller runs here, so the test ends each Job: as failed, which must leave no command waiting."""
-    commands = from_manual("shard-job")
+    commands = from_manual("merge-job")
     client = shlex.join([*map(str, kubectl.words), "--namespace=manual"])
     script = f'kubectl() {{ {client} "$@"; }}\n{commands}'
     kubectl("create", "namespace", "manual")
@@ -306,10 +306,9 @@ def job(network, image, data, tmp_path):
     """Runs one pod of a Job over shared volumes, and gives its exit status and its log."""
     os.chown(tmp_path, 65532, 65532)
 
-    def run_pod(pod, index=0):
-        words = pod.words(
-            image, {"data": data.path, "results": tmp_path}, f"--env=JOB_COMPLETION_INDEX={index}"
-        )
+    def run_pod(pod, index=0, **more_volumes):
+        volumes = {"data": data.path, "results": tmp_path, **more_volumes}
+        words = pod.words(image, volumes, f"--env=JOB_COMPLETION_INDEX={index}")
         with Container(network, *words) as container:
             return container.wait(), container.log
 
@@ -336,6 +335,42 @@ def test_a_grouped_query_has_the_exact_top_and_distinct_counts(job):
     status, log = job(Pod("merge-job.yaml", RUN="a"))
     assert status == 0
     check_groups(log)
+
+
+@pytest.fixture
+def bucket_job(kubectl, network, tmp_path):
+    """The file of the Job that the manual's command creates."""
+    namespace = f"s3-{secrets.token_hex(4)}"
+    kubectl("create", "namespace", namespace)
+    kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/warn=restricted")
+    client = shlex.join([*map(str, kubectl.words), f"--namespace={namespace}", "--warnings-as-errors"])
+    script = f'kubectl() {{ {client} "$@"; }}\n{from_manual("shard-job-patch")}\necho "$run"'
+    uid = network.run("sh", "-ec", script, cwd=ROOT).stdout.strip()
+    created = kubectl("--namespace", namespace, "get", "job", "hayrake-shards", "--output=yaml").stdout
+    assert yaml.safe_load(created)["metadata"]["uid"] == uid
+    (tmp_path / "job.yaml").write_text(created)
+    return tmp_path / "job.yaml"
+
+
+def test_the_patched_job_counts_a_bucket_with_no_volume_for_its_input(
+    bucket_job, bucket, job, data, tmp_path
+):
+    """As a kubelet would, the test gives the pod the Secret both as variables and as files."""
+    secret = make_empty_dir(tmp_path / "secret")
+    (secret / "ca.crt").write_bytes(bucket.certificate.read_bytes())
+    trust = {"AWS_CA_BUNDLE": "/run/secrets/hayrake-s3/ca.crt"}
+    shard = Pod(bucket_job, SHARDS=3, RUN="a", **bucket.variables, **trust)
+    volumes = {volume["name"]: volume for volume in shard.pod["volumes"]}
+    (source,) = shard.container["envFrom"]
+    assert volumes.keys() == {"s3", "results"}
+    assert source["secretRef"]["name"] == volumes["s3"]["secret"]["secretName"] == "hayrake-s3"
+    assert shard.container["args"][-1] == bucket.url
+
+    shard.container["args"] = ["--shard-size=1M", *QUERY, bucket.url]
+    assert [job(shard, index, s3=secret)[0] for index in range(3)] == [0] * 3
+    status, log = job(Pod("merge-job.yaml", RUN="a"))
+    assert status == 0
+    data.check(log)
 
 
 def test_an_earlier_runs_shard_never_stands_in_for_a_lost_one(job):

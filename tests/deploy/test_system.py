@@ -57,10 +57,12 @@ def test_the_package_brings_its_libraries_and_leaves_nothing_behind(network, hos
 
 
 @pytest.fixture
-def systemd(network, host_image, data):
-    """A booted container, which may make the unit's namespaces and leaves seccomp to the unit."""
+def systemd(request, network, host_image, data):
+    """A booted container, which may make the unit's namespaces and leaves seccomp to the unit. It has a
+    network only if the test has a bucket."""
     image = host_image("systemd", "systemd", "man-db", "zsh", "fish", "curl")
-    flags = ["--systemd=always", "--cap-add=SYS_ADMIN", "--security-opt=seccomp=unconfined", "--network=none"]
+    flags = ["--systemd=always", "--cap-add=SYS_ADMIN", "--security-opt=seccomp=unconfined"]
+    flags.append("--network=host" if "bucket" in request.fixturenames else "--network=none")
     with Container(
         network, *flags, data.volume, image, "/lib/systemd/systemd", "--unit=basic.target"
     ) as host:
@@ -132,13 +134,23 @@ def test_options_that_name_no_address_give_the_one_socket(systemd, data):
 
 def test_the_unit_takes_a_token_as_a_credential(systemd, data, token):
     systemd.shell("umask 077 && cat >/etc/hayrake-token", input=token.text)
-    start_with(systemd, from_manual("LoadCredential="))
+    start_with(systemd, from_manual("LoadCredential=token"))
     Page(systemd.run, "http://127.0.0.1:7128/", token.text).check(data, "/data")
     client = ["hayrake", "--server=127.0.0.1:7127", "--token-file=/etc/hayrake-token"]
     data.check(systemd.run(*client, "--format=json", *QUERY, "/data").stdout)
 
     systemd.run("dpkg", "--remove", "hayrake")
     systemd.run("systemctl", "is-active", "hayraked", status=3)
+
+
+def test_the_unit_serves_a_bucket(systemd, bucket, data):
+    settings = "".join(f"{name}={value}\n" for name, value in bucket.variables.items())
+    systemd.shell("umask 077 && cat >/etc/hayrake-s3", input=settings)
+    trust = "cat >/usr/local/share/ca-certificates/store.crt && update-ca-certificates"
+    systemd.shell(trust, input=bucket.certificate.read_text())
+    start_with(systemd, from_manual("EnvironmentFile="))
+    client = ["hayrake", "--server=unix:/run/hayrake/hayrake.sock", "--format=json"]
+    data.check(systemd.run(*AS_MEMBER, *client, *QUERY, bucket.url).stdout)
 
 
 def test_the_unit_knows_the_built_in_layouts_and_those_in_etc(systemd):
