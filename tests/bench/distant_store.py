@@ -31,16 +31,20 @@ def objects_of(path: Path) -> Path:
 
 def client_environment(store: Minio, endpoint: str) -> dict[str, str]:
     """For Hayrake, and for rclone, which knows the store as `s3:`."""
-    return store.environment(
-        AWS_ENDPOINT_URL=endpoint,
-        RCLONE_CONFIG=os.devnull,
-        RCLONE_CONFIG_S3_TYPE="s3",
-        RCLONE_CONFIG_S3_PROVIDER="Minio",
-        RCLONE_CONFIG_S3_ENDPOINT=endpoint,
-        RCLONE_CONFIG_S3_REGION=store.region,
-        RCLONE_CONFIG_S3_ACCESS_KEY_ID=store.key_id,
-        RCLONE_CONFIG_S3_SECRET_ACCESS_KEY=store.secret,
-    )
+    remote = {
+        "TYPE": "s3",
+        "PROVIDER": "Minio",
+        "ENDPOINT": endpoint,
+        "REGION": store.region,
+        "ACCESS_KEY_ID": store.key_id,
+        "SECRET_ACCESS_KEY": store.secret,
+    }
+    unset = {name: None for name in os.environ if name.startswith("RCLONE_")}
+    return {
+        **store.environment(AWS_ENDPOINT_URL=endpoint, **unset),
+        "RCLONE_CONFIG": os.devnull,
+        **{f"RCLONE_CONFIG_S3_{name}": value for name, value in remote.items()},
+    }
 
 
 @contextlib.contextmanager

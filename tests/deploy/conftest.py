@@ -172,4 +172,5 @@ def bucket(minio, network, data, tmp_path_factory):
         # A name, so that the resolver is needed too. Each deployment has its own place for the certificate.
         variables = {**store.variables, "AWS_ENDPOINT_URL": f"https://localhost:{store.port}"}
         certificate = Path(variables.pop("AWS_CA_BUNDLE"))
-        yield SimpleNamespace(url="s3://logs/app/", variables=variables, certificate=certificate)
+        flags = [f"--env={name}={value}" for name, value in variables.items()]
+        yield SimpleNamespace(url="s3://logs/app/", variables=variables, flags=flags, certificate=certificate)

@@ -177,31 +177,22 @@ def test_our_profile_allows_every_call_that_the_programs_make(
         assert container.state["ExitCode"] == 0
 
 
-def reaching(bucket):
-    return [
-        *HARDENED,
-        "--network=host",
-        *(f"--env={name}={value}" for name, value in bucket.variables.items()),
-    ]
-
-
 def test_the_image_serves_a_bucket_over_tls_under_our_profile(
     strict, network, image, token, bucket, ask, page, data
 ):
     trust = [f"--volume={bucket.certificate}:/run/ca.crt:ro", "--env=AWS_CA_BUNDLE=/run/ca.crt"]
-    with Container(
-        network, strict, *reaching(bucket), *trust, token.volume, image, f"--root={bucket.url}"
-    ) as container:
+    flags = [strict, *HARDENED, "--network=host", *bucket.flags, *trust, token.volume]
+    with Container(network, *flags, image, f"--root={bucket.url}") as container:
         container.wait_until_ready()
         data.check(ask("COUNT", "--format", "json", *QUERY, bucket.url))
         page.check(data, bucket.url)
-        data.check(container.run("hayrake", "--format=json", *QUERY, bucket.url).stdout)
+        data.check(container.run("hayrake", "--format=json", *QUERY, bucket.url, flags=bucket.flags).stdout)
         container.podman("stop")
         assert container.state["ExitCode"] == 0
 
 
 def test_the_image_trusts_debians_authorities_and_no_other(network, image, bucket, data):
-    podman = ["podman", "run", "--rm", *reaching(bucket)]
+    podman = ["podman", "run", "--rm", *HARDENED, "--network=host", *bucket.flags]
     listed = network.run(*podman, "--entrypoint=cat", image, AUTHORITIES).stdout
     assert listed.count("BEGIN CERTIFICATE") > 100
 

@@ -274,5 +274,4 @@ def test_a_profiles_role_gets_temporary_credentials_from_the_store(store, check,
         return count(store, "--lines", f"{URL}odd/", status=status, AWS_PROFILE="reader", **files, **NO_KEYS)
 
     check(as_reader(store.secret, 0), "--lines", under=["odd"])
-    # The store's own refusal would not speak of a role.
-    assert "role" in cause_of(as_reader("a-mistaken-key", 1)).lower()
+    assert "STS gave no credentials" in cause_of(as_reader("a-mistaken-key", 1))

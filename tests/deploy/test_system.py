@@ -150,7 +150,7 @@ def test_the_unit_serves_a_bucket(systemd, bucket, data):
     systemd.shell(trust, input=bucket.certificate.read_text())
     start_with(systemd, from_manual("EnvironmentFile="))
     client = ["hayrake", "--server=unix:/run/hayrake/hayrake.sock", "--format=json"]
-    data.check(systemd.run(*AS_MEMBER, *client, *QUERY, bucket.url).stdout)
+    data.check(systemd.run(*AS_MEMBER, *client, *QUERY, bucket.url, flags=bucket.flags).stdout)
 
 
 def test_the_unit_knows_the_built_in_layouts_and_those_in_etc(systemd):

@@ -26,6 +26,7 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from certificates import Authority
+from isolation import defaults, isolated
 
 WAIT_SECONDS = 120
 # Larger files are uploaded in parts of this size, as the AWS command line does.
@@ -47,10 +48,6 @@ def free_port(stack: contextlib.ExitStack) -> int:
     holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     holder.bind(("127.0.0.1", 0))
     return int(holder.getsockname()[1])
-
-
-def is_for_other_stores(variable: str) -> bool:
-    return variable.startswith(("AWS_", "RCLONE_")) or variable.lower().endswith("_proxy")
 
 
 class Minio:
@@ -116,20 +113,17 @@ class Minio:
     def variables(self) -> dict[str, str]:
         """What leads a client to this server, and to no other source of settings or credentials."""
         return {
+            **defaults(),
             "AWS_ENDPOINT_URL": self.endpoint,
             "AWS_REGION": self.region,
             "AWS_ACCESS_KEY_ID": self.key_id,
             "AWS_SECRET_ACCESS_KEY": self.secret,
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
             **({"AWS_CA_BUNDLE": str(self.authority.certificate)} if self.authority else {}),
         }
 
     def environment(self, **changes: object) -> dict[str, str]:
         """A client's whole environment. A change to None leaves that variable out."""
-        inherited = {name: value for name, value in os.environ.items() if not is_for_other_stores(name)}
-        variables: dict[str, object] = {**inherited, **self.variables, **changes}
+        variables: dict[str, object] = {**isolated(os.environ), **self.variables, **changes}
         return {name: str(value) for name, value in variables.items() if value is not None}
 
     def signed_headers(self, method: str, path: str, query: str) -> dict[str, str]:

@@ -14,7 +14,8 @@ from programs import BUILD, ROOT, output_of
 def test_libraries_that_are_loaded_later_are_asked_for_in_a_version_that_will_do():
     least = dict(re.findall(r"([^ ,]+) \(>= ([^)]+)\)", output_of(ROOT / "deploy/debian/depends.sh", BUILD)))
     # The first versions with lzma_lzip_decoder(), PCRE2_MATCH_INVALID_UTF and SSL_CTX_load_verify_file().
-    for name, needed in (("liblzma5", "5.4"), ("libpcre2-8-0", "10.34"), ("libssl3", "3.0")):
+    firsts = [("liblzma5", "5.4"), ("libpcre2-8-0", "10.34"), ("libssl3", "3.0")]
+    for name, needed in [*firsts, ("libcurl4", "7.88"), ("libexpat1", "2.5")]:
         [version] = (version for package, version in least.items() if package.startswith(name))
         assert subprocess.run(["dpkg", "--compare-versions", version, "ge", needed]).returncode == 0, least
     assert any(package.startswith("libmicrohttpd") for package in least), least
