@@ -47,7 +47,8 @@ def store(minio, disk, tmp_path_factory):
     with Minio(tmp_path_factory.mktemp("objects"), minio) as server:
         server.make_bucket("logs")
         server.upload("logs/2026", disk)
-        server.put("logs/2026/marker/", b"")
+        for marker in ("no files/", "odd/order/"):
+            server.put(f"logs/2026/{marker}", b"")
         for neighbour in ("2026.log", "2026-old/a.log", "20260"):
             server.put(f"logs/{neighbour}", b"outside the prefix\n")
         yield server
