@@ -38,6 +38,7 @@ HEADLINES = [
     Headline("The last 100 events of a day, with `--sorted`", "latest", 1, "reading the whole log"),
     Headline("15 minutes of a day in gzip, with `--state`", "window", against="reading the whole file"),
     Headline("Asking again about a log that has grown", "thousand_more_lines", against="the first count"),
+    Headline("5,000 small gzip objects in a bucket, by status", "many_objects"),
     Headline("Memory for a 2 GiB log, by status", "few_groups", position=1),
     Headline("Small requests to a daemon", "request_rate"),
     Headline("The same over TLS", "tls_rate", against="plain TCP"),
@@ -54,6 +55,11 @@ def as_row(headline: Headline, figure: Figure) -> list[str]:
     return [headline.work, f"**{tables.result(figure)}**", against, time]
 
 
-def as_markdown(cases: Mapping[str, Sequence[Figure]]) -> str:
-    rows = [as_row(headline, cases[headline.case][headline.position]) for headline in HEADLINES]
+def as_markdown(cases: Mapping[str, Sequence[Figure]], published: str) -> str:
+    """A headline whose case is not among `cases` keeps its row of the published table."""
+    by_work = {row[0]: row for row in tables.rows_of(published)}
+    for headline in HEADLINES:
+        if headline.case in cases:
+            by_work[headline.work] = as_row(headline, cases[headline.case][headline.position])
+    rows = [by_work[headline.work] for headline in HEADLINES if headline.work in by_work]
     return tables.markdown_table(["Work", "Result", "Against", "Hayrake's time"], rows)
