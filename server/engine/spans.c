@@ -15,6 +15,7 @@
  */
 #define MIN_SPAN_BYTES MIB
 #define MAX_SPAN_BYTES (64 * MIB)
+#define MAX_REMOTE_SPAN_BYTES (2 * GIB)
 /* A span's examples wait for those of the spans before it, in a reorder buffer that has room for a few times
  * this. So where many are streamed, a span is no longer. */
 #define DENSE_SPAN_BYTES (2 * MIB)
@@ -51,6 +52,7 @@ struct span_set {
     struct byte_range whole;
     bool needs_previous_byte;
     struct pass pass;
+    uint64_t first_bytes;     /* that were left when it began */
     atomic_bool has_open_end; /* what is to be kept reaches into what may still be written */
     atomic_bool has_failed;
     atomic_bool needs_start; /* it met a line that may continue an event from before its range */
@@ -83,10 +85,27 @@ static uint64_t lead_left(const struct span_set *set, uint64_t position)
     return end > position ? end - position : 0;
 }
 
-/* Each span of a remote object begins with a wait, so those are long. */
-static uint64_t least_span_bytes(const struct scan *scan)
+/* Each span of a remote object begins with a wait, so its tasks take equal shares in as few as may be. One
+ * ends a little short of a whole number of requests, which leaves room for what is read around it. */
+static uint64_t remote_span_bytes(const struct span_set *set, uint64_t request_bytes)
 {
-    return MAX(MIN_SPAN_BYTES, prefetch_seek_bytes(&scan->object));
+    uint64_t share = set->first_bytes / set->most_tasks;
+    return roundup(share / (share / MAX_REMOTE_SPAN_BYTES + 1) + 2 * MIN_SPAN_BYTES, request_bytes) -
+           MIN_SPAN_BYTES;
+}
+
+static uint64_t next_span_bytes(const struct span *span)
+{
+    const struct scan *scan = span->set->scan;
+    if (span->set->pass.is_in_order)
+        return INT64_MAX;
+    uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
+    uint64_t seek_bytes = prefetch_seek_bytes(&scan->object);
+    uint64_t bytes = seek_bytes > 0 ? remote_span_bytes(span->set, seek_bytes)
+                                    : MIN(fair + MIN_SPAN_BYTES, MAX_SPAN_BYTES);
+    if (!job_streams_examples(scan->job))
+        return bytes;
+    return MIN(bytes, span->is_sparse ? SPARSE_SPAN_BYTES : DENSE_SPAN_BYTES);
 }
 
 static bool take_span(struct span *span)
@@ -94,12 +113,8 @@ static bool take_span(struct span *span)
     struct span_set *set = span->set;
     pthread_mutex_lock(&set->lock);
     struct scan *scan = set->scan;
-    uint64_t fair = ranges_most_bytes(&scan->ranges) / (2 * scan->job->engine->settings.threads);
-    uint64_t most = !job_streams_examples(scan->job) ? (scan->object.is_remote ? INT64_MAX : MAX_SPAN_BYTES)
-                    : span->is_sparse                ? SPARSE_SPAN_BYTES
-                                                     : DENSE_SPAN_BYTES;
+    uint64_t bytes = next_span_bytes(span);
     span->is_sparse = true;
-    uint64_t bytes = set->pass.is_in_order ? INT64_MAX : MIN(fair + least_span_bytes(scan), most);
     bytes += lead_left(set, scan->ranges.current.from);
     struct byte_range range = scan->points.is_usable
                                   ? take_to_point(scan, bytes)
@@ -132,6 +147,8 @@ static bool is_at_hand(struct span *span)
         return true;
     if (span->gzip)
         return content_reader_is_ready(span->gzip, range.from, range.to, waiter);
+    if (set->started == set->most_tasks)
+        prefetch_deepen(&set->scan->object, set->most_tasks);
     range.to += FETCHED_OVERRUN_BYTES;
     if (span->position >= range.to)
         range.to = overrun_end(span);
@@ -497,7 +514,8 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     uint64_t bytes = ranges_most_bytes(&scan->ranges);
     size_t count = pass.is_in_order || bytes == 0
                        ? 1
-                       : MIN(scan->job->engine->settings.threads, (bytes - 1) / least_span_bytes(scan) + 1);
+                       : MIN(scan->job->engine->settings.threads,
+                             (bytes - 1) / MAX(MIN_SPAN_BYTES, prefetch_seek_bytes(&scan->object)) + 1);
     struct span_set *set = calloc(1, sizeof *set + count * sizeof(struct span));
     if (!set) {
         outcome_set_errno(&scan->outcome, ENOMEM);
@@ -511,6 +529,7 @@ static bool start(struct scan *scan, struct worker *worker, struct pass pass)
     set->ranked.outcome = scan->outcome;
     set->needs_previous_byte = scan->profile || needs_previous_byte(scan->job->request.query);
     pthread_mutex_init(&set->lock, NULL);
+    set->first_bytes = bytes;
     set->most_tasks = count;
     while (add_task(set, worker))
         continue;

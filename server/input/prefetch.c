@@ -7,7 +7,7 @@
 
 /* Fetching ahead only saves time, so it takes only memory that is spare. But under the tightest bounds none
  * is, and objects would then come one at a time. */
-#define SURE_BUDGET_BYTES (5 * MIB)
+#define SURE_BUDGET_BYTES (3 * MIB)
 
 static uint64_t size_of(struct byte_range range)
 {
@@ -15,9 +15,9 @@ static uint64_t size_of(struct byte_range range)
 }
 
 /* Beside the windows, it holds its start and a sample. */
-static uint64_t memory_bytes(const struct remote_object *remote, uint64_t window_bytes, size_t readers)
+static uint64_t memory_bytes(const struct remote_object *remote, uint64_t window_bytes, size_t windows)
 {
-    return MIN(remote->question.version.size, readers * window_bytes + 2 * PREFETCH_SMALL_BYTES);
+    return MIN(remote->question.version.size, windows * window_bytes + 2 * PREFETCH_SMALL_BYTES);
 }
 
 /* It looks first, since a refusal would count as a shortage of memory. */
@@ -51,8 +51,11 @@ static bool admit(struct remote_object *remote, bool is_urgent)
 }
 
 /* With the lock held. An object that is outside the budget moves there to grow. */
-static bool grow(struct remote_object *remote, uint64_t bytes)
+static bool grow(struct remote_object *remote, size_t windows)
 {
+    uint64_t bytes = memory_bytes(remote, remote->window_bytes, windows);
+    if (bytes <= remote->memory.bytes)
+        return true;
     if (remote->memory.quota)
         return take_from_budget(remote, bytes);
     struct reservation outside = remote->memory;
@@ -100,11 +103,19 @@ bool prefetch_admits_readers(const struct object *object, size_t count)
     struct remote_object *remote = object->remote;
     if (!object->is_remote)
         return true;
-    uint64_t bytes = memory_bytes(remote, remote->window_bytes, count);
     pthread_mutex_lock(&remote->lock);
-    bool has_room = bytes <= remote->memory.bytes || grow(remote, bytes);
+    bool has_room = grow(remote, count * remote->depth);
     pthread_mutex_unlock(&remote->lock);
     return has_room;
+}
+
+void prefetch_deepen(const struct object *object, size_t readers)
+{
+    struct remote_object *remote = object->remote;
+    pthread_mutex_lock(&remote->lock);
+    while (remote->depth < PREFETCH_MAX_DEPTH && grow(remote, readers * (remote->depth + 1)))
+        remote->depth++;
+    pthread_mutex_unlock(&remote->lock);
 }
 
 uint64_t prefetch_seek_bytes(const struct object *object)
@@ -167,7 +178,7 @@ static void move_window(struct prefetch *prefetch, struct byte_range range)
     stop_waiting(prefetch);
     pthread_mutex_lock(&remote->lock);
     drop_parts_before(prefetch, range.from);
-    uint64_t offset = range.from, room_bytes = size_of(range) > 0 ? remote->window_bytes : 0;
+    uint64_t offset = range.from, room_bytes = size_of(range) > 0 ? remote->depth * remote->window_bytes : 0;
     for (struct part *part;
          moved.count < PREFETCH_MAX_PARTS && (part = next_part(prefetch, offset, range.to, room_bytes));) {
         part->holders++;

@@ -8,7 +8,9 @@
 #include "proto/base/wait_list.h"
 #include "server/input/object.h"
 
-#define PREFETCH_MAX_PARTS 8
+/* The windows of one reader. With one, two cores stood idle for a third of the time at 30 ms a request. */
+#define PREFETCH_MAX_DEPTH 3
+#define PREFETCH_MAX_PARTS 16
 /* The first part of a large object, which holds all that a scan looks at first, and the most for a sample. */
 #define PREFETCH_SMALL_BYTES (256 * KIB)
 
@@ -26,6 +28,8 @@ bool prefetch_lacks_memory(const struct object *object);
  * is closed.
  */
 bool prefetch_admits_readers(const struct object *object, size_t count);
+/* Lets those readers fetch further ahead, as far as there is memory. */
+void prefetch_deepen(const struct object *object, size_t readers);
 /* How much can be read on in the time that it takes to begin at another place. */
 uint64_t prefetch_seek_bytes(const struct object *object);
 

@@ -50,7 +50,8 @@ bool remote_open(const struct place *place, struct object *object, struct outcom
         outcome_set_errno(outcome, ENOMEM);
         return false;
     }
-    *remote = (struct remote_object){place->fetching, question, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *remote =
+        (struct remote_object){place->fetching, question, .lock = PTHREAD_MUTEX_INITIALIZER, .depth = 1};
     *object = (struct object){
         .is_open = true,
         .is_sized = true,

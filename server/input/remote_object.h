@@ -25,6 +25,7 @@ struct remote_object {
 
     pthread_mutex_t lock;
     struct reservation memory;
+    size_t depth; /* the windows of each reader */
     LIST_HEAD(, part) parts;
     /* The blocks of parts of the full size that were let go. Fresh pages would cost as much as the transfer.
      */

@@ -11,7 +11,7 @@ from programs import count
 
 TOP = f"s3://{BUCKET}/"
 DAY = f"{TOP}day/"
-SMALL_RANGES = ("--max-memory", "64M", "--threads", 8)
+SMALL_RANGES = ("--max-memory", "96M", "--threads", 2)
 ONE_TRY = {"AWS_MAX_ATTEMPTS": 1}
 TWO_TRIES = {"AWS_MAX_ATTEMPTS": 2}
 FIVE = {f"{number}.log": b"line\n" * 10**number for number in range(5)}

@@ -10,6 +10,9 @@
 /* For a store that may not be there, so that a mistyped endpoint or an outage is told soon. */
 #define FEW_ATTEMPTS 3
 #define MAX_DETOURS 4
+/* What the libraries and the trusted certificates take, and then each connection with TLS and its buffers. */
+#define LIBRARIES_BYTES (3 * MIB)
+#define CONNECTION_BYTES (128 * KIB)
 #define IDLE_NS (60 * NS_PER_SECOND)
 
 /* The request is in no list. Its owner may free it as soon as the lock is let go. */
@@ -79,7 +82,9 @@ static void send_request(struct s3_lane *lane, struct s3_request *request)
     if (!call->failure && libcurl.curl_multi_add_handle(lane->transfers, call->handle) != CURLM_OK)
         call->failure = CURLE_OUT_OF_MEMORY;
     TAILQ_INSERT_TAIL(&lane->sent, request, link);
-    lane->sent_count++;
+    uint64_t bytes = LIBRARIES_BYTES + ++lane->sent_count * CONNECTION_BYTES;
+    if (bytes > lane->memory.bytes)
+        (void)reservation_record(&lane->memory, bytes);
     if (call->failure)
         end_attempt(lane, request, call->failure);
 }

@@ -12,9 +12,6 @@
 
 #define DEFAULT_ATTEMPTS 10
 #define MAX_ATTEMPTS 1000
-/* What the libraries and the trusted certificates take, and then each connection with TLS and its buffers. */
-#define LIBRARIES_BYTES (4 * MIB)
-#define CONNECTION_BYTES (128 * KIB)
 
 void s3_version_set_etag(struct s3_version *version, struct bytes etag)
 {
@@ -71,8 +68,6 @@ struct s3_client *s3_client_new(const struct s3_settings *settings, struct error
     }
     client->settings = *settings;
     pthread_mutex_init(&client->region_lock, NULL);
-    (void)reservation_record(&client->memory,
-                             settings->threads * LIBRARIES_BYTES + settings->connections * CONNECTION_BYTES);
     if (read_settings(client, error) && libcurl_load(error) && xml_load(error) && signature_load(error) &&
         start_threads(client, error))
         return client;
@@ -91,10 +86,10 @@ void s3_client_free(struct s3_client *client)
     for (size_t i = 0; i < client->lane_count; i++) {
         (void)libcurl.curl_multi_cleanup(client->lanes[i].transfers);
         pthread_mutex_destroy(&client->lanes[i].lock);
+        reservation_release(&client->lanes[i].memory);
     }
     aws_config_fini(&client->config);
     pthread_mutex_destroy(&client->region_lock);
-    reservation_release(&client->memory);
     free(client);
 }
 

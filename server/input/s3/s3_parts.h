@@ -63,6 +63,7 @@ struct s3_lane {
     struct request_list sent, delayed;
     size_t sent_count, most_sent;
     struct keyring_copy keys;
+    struct reservation memory; /* for as many connections as it has had at once, since they are kept */
 };
 
 struct s3_client {
@@ -71,7 +72,6 @@ struct s3_client {
     struct aws_endpoint endpoint;
     unsigned most_attempts;
     struct keyring *keyring; /* or NULL */
-    struct reservation memory;
 
     _Atomic uint64_t answered_ns; /* when a request last got anywhere, or 0 */
     atomic_bool is_down;          /* since then, a request has used up its attempts */

@@ -144,6 +144,18 @@ def test_many_small_objects_are_in_flight_for_one_worker(store):
     assert store.connections <= 130, "connections are used again"
 
 
+def test_small_objects_are_in_flight_together_under_the_least_memory(store):
+    store.fill({f"{number:03}": b"line\n" * 10_000 for number in range(40)}, "day/")
+    store.inject(gathering(16), reads, times=16)
+    assert lines_of(ask(store, "--threads=2", "--max-memory=64M", DAY)) == 400_000
+
+
+def test_a_hole_at_the_start_is_fetched_in_whole_ranges(store):
+    store.put("day/emptied.log", bytes(9 * MIB) + json_log(1000))
+    assert ask(store, "--by=status", "--max-memory=4G", "--threads=2", DAY)["total"] == {"events": 1000}
+    assert len(store.reads()) <= 3
+
+
 @pytest.mark.parametrize("form", ["plain", "gzip"])
 def test_ranges_are_fetched_ahead_of_one_worker(store, form):
     text = noisy_log(MIB) * 8

@@ -270,11 +270,20 @@ def test_the_command_line_is_asked_for_what_needs_a_person(account, settings):
     assert call.startswith("configure|export-credentials|") and "work|" in call
 
 
-@pytest.mark.parametrize("source, issuer", [(from_role, "sts"), (from_container, "container")])
-def test_a_source_that_is_throttled_is_asked_again(account, source, issuer):
+@pytest.mark.parametrize(
+    "source, issuer, refusal",
+    [(from_role, "sts", (400, "Throttling")), (from_container, "container", (503, "ServiceUnavailable"))],
+)
+def test_a_source_that_is_throttled_is_asked_again(account, source, issuer, refusal):
     given = source(account)
-    getattr(account, issuer).inject(failing(503, "ServiceUnavailable"), times=1)
+    getattr(account, issuer).inject(failing(*refusal), times=3)
     assert account.signers() == given
+
+
+def test_a_denied_object_costs_no_new_credentials(account):
+    given = from_role(account)
+    account.store.objects["day/1.log"].refusal = "AccessDenied"
+    assert not count(f"{DAY}1.log", env=account.environment())["complete"] and len(given) == 1
 
 
 def revoking(given):

@@ -10,7 +10,7 @@ from bucket_counts import DAY, FIVE, FIVE_LINES, TOP, daemon_of, json_log, lines
 from confinement import landlock_abi
 from daemon import Error, as_map, as_result, wait_until
 from http_api import HTTP, TAIL, api_of, leaving_nothing, url, web
-from mock_faults import reads, stalled
+from mock_faults import gathering, reads, stalled
 from mock_s3 import Store
 from mock_servers import servers
 from packing import CODECS, zip_of
@@ -231,3 +231,15 @@ def test_no_worker_waits_for_the_store(store, root, form, start):
             assert lines_of(daemon.count("--no-cache", "a.log")) == 2
         assert as_map(daemon.call("JOB", "STATUS", job))["state"] == "running"
         assert daemon.call("JOB", "FORGET", job) == "OK"
+
+
+def test_a_count_that_holds_all_the_memory_for_fetching_leaves_others_theirs(five):
+    five.fill({f"{number:03}": noisy_log(MIB) for number in range(40)}, "day/held/")
+    five.fill({f"{number:03}": b"line\n" * 50_000 for number in range(8)}, "day/other/")
+    held = five.inject(stalled, lambda request: request.is_read and "/held/" in request.key)
+    five.inject(gathering(8), lambda request: request.is_read and "/other/" in request.key, times=8)
+    with daemon_of(five, DAY, "--max-memory=256M", "--threads=2") as daemon, daemon.connect() as client:
+        job = client.call("JOB", "START", "held/")
+        wait_until(lambda: held.hits >= 32)
+        assert lines_of(daemon.count("other/")) == 400_000
+        client.call("JOB", "CANCEL", job)

@@ -95,9 +95,34 @@ def test_an_empty_object_gives_way_to_a_directory_of_its_name(five):
     assert result["fetched"]["requests"] == 2
 
 
-def test_an_empty_object_is_not_taken_for_all_there_is_if_its_listing_fails(five):
+def test_a_denied_object_does_not_give_way_to_a_directory_of_its_name(five):
+    five.put("day", b"1\n2\n", refusal="AccessDenied")
+    assert "AccessDenied" in only_problem(ask(five, DAY[:-1]), DAY[:-1], "unreadable")
+
+
+def test_a_directory_is_counted_with_a_right_to_list_it_alone(five):
+    five.inject(failing(403, "AccessDenied"), lambda request: request.key == "day")
+    five.inject(failing(403, "AccessDenied"), lambda request: request.parameters.get("prefix") == "day")
+    assert lines_of(ask(five, DAY[:-1])) == FIVE_LINES
+
+
+@pytest.mark.parametrize("may_list", [True, False])
+def test_an_object_is_found_if_the_first_refusal_does_not_say_why(five, may_list):
+    five.inject(
+        failing(400, "AuthorizationHeaderMalformed"), lambda request: request.method == "HEAD", times=1
+    )
+    if not may_list:
+        five.inject(failing(403, "AccessDenied"), listings)
+    assert counted(ask(five, f"{DAY}1.log")) == [(f"{DAY}1.log", 10)]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [(500, "InternalError"), (501, "NotImplemented"), (400, "ExpiredToken"), (403, "RequestTimeTooSkewed")],
+)
+def test_an_empty_object_is_not_taken_for_all_there_is_if_its_listing_fails(five, refusal):
     five.put("day", b"")
-    five.inject(failing(500, "InternalError"), listings)
+    five.inject(failing(*refusal), listings)
     assert only_problem(ask(five, DAY[:-1], **TWO_TRIES), DAY[:-1], "unreadable")
 
 
