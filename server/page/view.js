@@ -126,7 +126,9 @@ export function pathsKeeping(paths, files, isKept) {
         if (!within.some(isKept)) return [];
         if (within.every(isKept)) return [path];
         const start = path.replace(/\/?$/, "/").length;
-        const children = Map.groupBy(within, (file) => file.slice(0, `${file}/`.indexOf("/", start)));
+        // In a bucket, an object can have the name of a directory, so a slash tells them apart.
+        const slash = /^s3:\/\//i.test(path) ? 1 : 0;
+        const children = Map.groupBy(within, (file) => file.slice(0, `${file}/`.indexOf("/", start) + slash));
         return [...children].flatMap(([child, under]) => pathsKeeping([child], under, isKept));
     });
 }
