@@ -11,10 +11,8 @@
 #define DEFAULT_STALL_MS 20000
 /* Four ranges of 8 MiB, as AWS advises. */
 #define WINDOW_BYTES (32 * MIB)
-/* Two for each worker, so that one object can be fetched while another is counted. Few workers need some more
- * to cover the store's latency. */
+/* So that one object can be fetched while another is counted. */
 #define WINDOWS_PER_WORKER 2
-#define EXTRA_WINDOWS 2
 #define BUDGET_PART 8
 /* Under a tight bound there are fewer windows, before they get smaller than this and cost more requests. */
 #define SMALL_WINDOW_BYTES (8 * MIB)
@@ -45,7 +43,7 @@ struct fetcher *fetcher_new(const struct fetcher_settings *settings)
     struct fetcher *fetcher = malloc(sizeof *fetcher);
     if (!fetcher)
         return NULL;
-    uint64_t windows = WINDOWS_PER_WORKER * settings->threads + EXTRA_WINDOWS;
+    uint64_t windows = WINDOWS_PER_WORKER * settings->threads;
     uint64_t budget_bytes =
         MIN(windows * (WINDOW_BYTES + 2 * PREFETCH_SMALL_BYTES), settings->memory_bytes / BUDGET_PART);
     uint64_t window_bytes =

@@ -8,9 +8,10 @@
 #include "proto/base/wait_list.h"
 #include "server/input/object.h"
 
-/* The windows of one reader. With one, two cores stood idle for a third of the time at 30 ms a request. */
-#define PREFETCH_MAX_DEPTH 3
-#define PREFETCH_MAX_PARTS 16
+/* The windows of one reader. At 30 ms a request, two cores stood idle for a third of the time with one, and
+ * three were no faster than two. */
+#define PREFETCH_MAX_DEPTH 2
+#define PREFETCH_MAX_PARTS 12
 /* The first part of a large object, which holds all that a scan looks at first, and the most for a sample. */
 #define PREFETCH_SMALL_BYTES (256 * KIB)
 
