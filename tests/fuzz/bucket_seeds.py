@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 SEEDS = {
-    "page": "<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>a+/=</NextContinuationToken>"
+    "page": "<ListBucketResult><IsTruncated>true</IsTruncated>"
+    "<NextContinuationToken>a+/=</NextContinuationToken>"
     "<Contents><Key>logs/a+b%2B.gz</Key><Size>12</Size><ETag>&quot;ab-2&quot;</ETag>"
     "<LastModified>2026-03-01T12:00:00.000Z</LastModified></Contents>"
     "<EncodingType>url</EncodingType></ListBucketResult>",
