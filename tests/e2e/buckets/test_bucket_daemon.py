@@ -191,7 +191,10 @@ def test_a_fleet_adds_up_what_it_fetched(five, daemon):
 @pytest.mark.parametrize("when", [reads, lambda request: True], ids=["reads", "listing"])
 def test_a_job_is_cancelled_during_a_stall_and_leaves_nothing(five, when):
     five.put("day/large", noisy_log(5 * MIB))
-    with daemon_of(five, DAY, "--s3-stall=600", "--cache-size=0") as daemon:
+    # A network thread keeps memory for the most connections that it has had, so the first count opens all.
+    objects = len(FIVE) + 1
+    five.inject(gathering(objects), reads, times=objects)
+    with daemon_of(five, DAY, "--s3-stall=600", "--cache-size=0", "--threads=2") as daemon:
         assert daemon.count(DAY)["complete"]
         five.requests.clear()
         stall = five.inject(stalled, when)
