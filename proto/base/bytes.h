@@ -23,6 +23,11 @@ struct byte_range {
     uint64_t from, to;
 };
 
+static inline uint64_t byte_range_size(struct byte_range range)
+{
+    return range.to - range.from;
+}
+
 static inline struct bytes bytes_of(const char *text)
 {
     return (struct bytes){(const uint8_t *)text, strlen(text)};

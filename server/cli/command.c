@@ -290,10 +290,8 @@ static bool settle_examples(struct command *command, struct error *error)
         return error_set(error, "--tail cannot go with %s", other);
     if (examples->tails && standard_inputs_in(&query->paths))
         return error_set(error, "--tail follows files; for standard input, give --show all");
-    for (size_t i = 0; examples->tails && i < query->paths.count; i++) {
-        if (!roots_check_local(NULL, string_list_text(&query->paths, i), "--tail", error))
-            return false;
-    }
+    if (examples->tails && !roots_check_tail(NULL, &query->paths, error))
+        return false;
     if (query->events.pass != PASS_ANY)
         return error_set(error, "--pass is for a client to tell a daemon");
     /* What is to be merged must be in the state. */

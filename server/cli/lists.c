@@ -12,19 +12,11 @@
 #include "server/cli/printer.h"
 #include "server/client/servers.h"
 #include "server/expression/list_file.h"
+#include "server/layouts/syntax/words.h"
 #include "server/system/whole_file.h"
 
 /* The allocator's rounding, and its place in a list that doubles. */
 #define PATH_OVERHEAD_BYTES 64
-
-/* Takes off `rest`, which is not empty, what comes before the next `end` or all of it, and the `end` too. */
-static struct bytes take_entry(struct bytes *rest, uint8_t end)
-{
-    const uint8_t *found = memchr(rest->data, end, rest->size);
-    struct bytes entry = bytes_first(*rest, found ? (size_t)(found - rest->data) : rest->size);
-    *rest = bytes_after(*rest, entry.size + (found != NULL));
-    return entry;
-}
 
 /* A mark starts a later line where files were joined with cat. */
 static struct bytes without_mark_and_returns(struct bytes line)
@@ -62,7 +54,7 @@ bool lists_add_patterns(struct query *query, const char *path, struct error *err
     const char *doubt = NULL; /* only the first is told */
     struct bytes rest = buffer_bytes(&content);
     for (size_t number = 1; good && rest.size; number++) {
-        struct bytes line = without_mark_and_returns(take_entry(&rest, '\n'));
+        struct bytes line = without_mark_and_returns(take_until(&rest, '\n'));
         if (after_blanks(line).size == 0)
             continue;
         struct error cause;
@@ -112,7 +104,7 @@ bool lists_add_paths(struct query *query, const char *path, struct reservation *
     struct buffer content = {0};
     bool good = whole_file_read(path, PATH_LIST_MAX_BYTES, &content, error);
     for (struct bytes rest = buffer_bytes(&content); good && rest.size;) {
-        struct bytes entry = take_entry(&rest, 0);
+        struct bytes entry = take_until(&rest, 0);
         good = entry.size == 0 ||
                (reservation_add(memory, entry.size + PATH_OVERHEAD_BYTES) &&
                 string_list_add(&query->paths, entry)) ||
@@ -142,7 +134,7 @@ bool lists_add_servers(struct string_list *addresses, const char *path, struct e
     size_t before = addresses->count, number = 1;
     bool good = whole_file_read_text(path, SERVER_LIST_MAX_BYTES, &content, error);
     for (struct bytes rest = buffer_bytes(&content); good && rest.size; number++) {
-        struct bytes address = address_in(take_entry(&rest, '\n'));
+        struct bytes address = address_in(take_until(&rest, '\n'));
         struct error cause;
         good = address.size == 0 || servers_add(addresses, address, &cause) ||
                error_set(error, "%s:%zu: %s", whole_file_name(path).text, number, cause.text);

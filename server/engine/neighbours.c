@@ -22,7 +22,8 @@ struct neighbourhood {
 static struct block read_lines(struct neighbourhood *around, struct byte_range range, bool ends_text)
 {
     struct scan *scan = around->scan;
-    struct output_buffer room = {buffer_reserve(&around->text, range.to - range.from), range.to - range.from};
+    struct output_buffer room = {buffer_reserve(&around->text, byte_range_size(range)),
+                                 byte_range_size(range)};
     if (!room.data) {
         outcome_set_errno(&scan->outcome, ENOMEM);
         return (struct block){0};
@@ -81,7 +82,7 @@ static void complete(struct neighbourhood *around, struct examples *examples, si
             examples_set_neighbours(examples, index, found.before, found.after);
             return;
         }
-        if (range.to - range.from == size) {
+        if (byte_range_size(range) == size) {
             object_set_shrunk(&scan->outcome);
             return;
         }

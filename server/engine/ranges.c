@@ -19,7 +19,7 @@ static bool fill_current(struct ranges *ranges)
 {
     if (ranges->current.from == ranges->current.to && ranges->next < ranges->count) {
         ranges->current = ranges->later[ranges->next++];
-        ranges->later_bytes -= ranges->current.to - ranges->current.from;
+        ranges->later_bytes -= byte_range_size(ranges->current);
     }
     return ranges->current.from < ranges->current.to;
 }
@@ -35,7 +35,7 @@ bool ranges_narrow(struct ranges *ranges, const struct byte_range *kept, size_t 
         struct byte_range both = {MAX(kept[i].from, current->from), MIN(kept[i].to, current->to)};
         if (both.from < both.to) {
             narrowed.later[narrowed.count++] = both;
-            narrowed.later_bytes += both.to - both.from;
+            narrowed.later_bytes += byte_range_size(both);
         }
         if (kept[i].to < current->to)
             i++;
@@ -62,12 +62,12 @@ bool ranges_split(struct ranges *ranges, uint64_t bytes, bool from_end, struct r
     struct ranges walked = *ranges;
     for (; fill_current(&walked) && part->later_bytes < bytes; walked.current.from = walked.current.to) {
         struct byte_range range = walked.current;
-        range.from += MIN(skipped, range.to - range.from);
+        range.from += MIN(skipped, byte_range_size(range));
         skipped -= range.from - walked.current.from;
-        range.to = range.from + MIN(range.to - range.from, bytes - part->later_bytes);
+        range.to = range.from + MIN(byte_range_size(range), bytes - part->later_bytes);
         part->later[part->count] = range;
         part->count += range.from < range.to;
-        part->later_bytes += range.to - range.from;
+        part->later_bytes += byte_range_size(range);
     }
     if (part->count == 0 ||
         ranges_narrow(ranges,
@@ -81,7 +81,7 @@ bool ranges_split(struct ranges *ranges, uint64_t bytes, bool from_end, struct r
 
 uint64_t ranges_most_bytes(const struct ranges *ranges)
 {
-    return ranges->current.to - ranges->current.from + ranges->later_bytes;
+    return byte_range_size(ranges->current) + ranges->later_bytes;
 }
 
 struct byte_range ranges_take(struct ranges *ranges, uint64_t bytes, uint64_t alignment, struct stop *stop)
@@ -90,8 +90,8 @@ struct byte_range ranges_take(struct ranges *ranges, uint64_t bytes, uint64_t al
     while (fill_current(ranges)) {
         struct byte_range taken = ranges->current;
         if (shard)
-            taken.to =
-                taken.from + MIN(taken.to - taken.from, shard->range_bytes - taken.from % shard->range_bytes);
+            taken.to = taken.from +
+                       MIN(byte_range_size(taken), shard->range_bytes - taken.from % shard->range_bytes);
         bool is_owned = !shard || shard_owns(shard, ranges->path, taken.from / shard->range_bytes) ||
                         stop_check(stop, NULL);
         if (is_owned)

@@ -375,9 +375,9 @@ static void complete_head(struct scan *scan, struct content_reader *gzip,
                           const struct content_options *options, struct text_head *head)
 {
     struct byte_range text = scan_whole_range(scan);
-    while (head->bytes.size < text.to - text.from && scan->outcome.status == STATUS_OK) {
+    while (head->bytes.size < byte_range_size(text) && scan->outcome.status == STATUS_OK) {
         size_t size = content_head_bytes(options, head->bytes);
-        size = MIN(MAX(size, scan->job->head_bytes), text.to - text.from);
+        size = MIN(MAX(size, scan->job->head_bytes), byte_range_size(text));
         if (size <= head->bytes.size)
             return;
         free(head->memory);

@@ -316,7 +316,7 @@ static uint64_t pending_bytes(const struct bookmark *bookmark, const struct log_
     uint64_t bytes = bookmark->cursor.is_after_document ? 0 : text->size - bookmark->offset;
     for (size_t i = 0; i < CURSOR_STREAMS; i++) {
         struct byte_range event = bookmark->cursor.streams[i].open_event;
-        bytes += bookmark->waiting_streams >> i & 1 ? event.to - event.from : 0;
+        bytes += bookmark->waiting_streams >> i & 1 ? byte_range_size(event) : 0;
     }
     return bytes;
 }

@@ -9,11 +9,6 @@
  * is, and objects would then come one at a time. */
 #define SURE_BUDGET_BYTES (3 * MIB)
 
-static uint64_t size_of(struct byte_range range)
-{
-    return range.to - range.from;
-}
-
 /* Beside the windows, it holds its start and a sample. */
 static uint64_t memory_bytes(const struct remote_object *remote, uint64_t window_bytes, size_t windows)
 {
@@ -83,8 +78,6 @@ static bool wait_for_admission(struct remote_object *remote, bool is_urgent, str
 bool prefetch_start(const struct object *object, struct fetch_plan plan, struct waiter *waiter)
 {
     struct remote_object *remote = object->remote;
-    if (!object->is_remote)
-        return true;
     if (remote->window_bytes == 0 && !wait_for_admission(remote, plan.is_urgent, waiter))
         return false;
     bool takes_all = object->size <= remote_part_bytes(remote) && !plan.needs_only_start;
@@ -142,12 +135,14 @@ static struct part *next_part(const struct prefetch *prefetch, uint64_t offset, 
 {
     struct remote_object *remote = prefetch->remote;
     struct part *part = remote_find_part(remote, offset);
-    if (part)
-        return (offset < to || holds(prefetch, part)) && size_of(part->range) <= room_bytes ? part : NULL;
+    if (part) {
+        bool is_wanted = offset < to || holds(prefetch, part);
+        return is_wanted && byte_range_size(part->range) <= room_bytes ? part : NULL;
+    }
     if (offset >= to)
         return NULL;
     struct byte_range gap = remote_gap(remote, offset, MIN(to - offset, remote_part_bytes(remote)));
-    return size_of(gap) <= room_bytes ? remote_new_part(remote, gap) : NULL;
+    return byte_range_size(gap) <= room_bytes ? remote_new_part(remote, gap) : NULL;
 }
 
 static void stop_waiting(struct prefetch *prefetch)
@@ -170,21 +165,21 @@ static void drop_parts_before(struct prefetch *prefetch, uint64_t offset)
     prefetch->count = kept;
 }
 
-/* Fills the window for the range, which may be empty. */
+/* Fills the window for the range, which may be empty. Nothing may be waiting for it. */
 static void move_window(struct prefetch *prefetch, struct byte_range range)
 {
     struct remote_object *remote = prefetch->remote;
     struct prefetch moved = {.remote = remote};
-    stop_waiting(prefetch);
     pthread_mutex_lock(&remote->lock);
     drop_parts_before(prefetch, range.from);
-    uint64_t offset = range.from, room_bytes = size_of(range) > 0 ? remote->depth * remote->window_bytes : 0;
+    uint64_t offset = range.from;
+    uint64_t room_bytes = byte_range_size(range) > 0 ? remote->depth * remote->window_bytes : 0;
     for (struct part *part;
          moved.count < PREFETCH_MAX_PARTS && (part = next_part(prefetch, offset, range.to, room_bytes));) {
         part->holders++;
         moved.parts[moved.count++] = part;
         offset = part->range.to;
-        room_bytes -= size_of(part->range);
+        room_bytes -= byte_range_size(part->range);
     }
     drop_parts_before(prefetch, UINT64_MAX);
     pthread_mutex_unlock(&remote->lock);
@@ -213,6 +208,7 @@ uint64_t prefetch_advance(struct prefetch *prefetch, const struct object *object
 
 void prefetch_fini(struct prefetch *prefetch)
 {
+    stop_waiting(prefetch);
     if (prefetch->count > 0)
         move_window(prefetch, (struct byte_range){0});
 }

@@ -1,5 +1,6 @@
 /* Waiting for a remote object without holding a worker. A read of any object works without these calls, but
- * then its thread waits. For a local object, each answers at once that all is at hand.
+ * then its thread waits. For a local object, a call answers at once that all is at hand, unless it is marked
+ * "Remote only".
  *
  * A waiter waits for one thing at a time. After a stop nothing more is fetched, and nothing is waited for. */
 #ifndef HAYRAKE_INPUT_PREFETCH_H
@@ -20,16 +21,16 @@ struct fetch_plan {
     bool is_urgent; /* other objects may be waiting for this one, so it must not wait for their memory */
 };
 
-/* The first call for an open object that is not empty: takes memory for one reader, and fetches its start.
- * False if `waiter` has to wait first. */
+/* Remote only. The first call for an open object that is not empty: takes memory for one reader, and fetches
+ * its start. False if `waiter` has to wait first. */
 bool prefetch_start(const struct object *object, struct fetch_plan plan, struct waiter *waiter);
-/* After that has failed: whether it waits for memory, and not for the store. */
+/* Remote only. After that has failed: whether it waits for memory, and not for the store. */
 bool prefetch_lacks_memory(const struct object *object);
 /* After it has succeeded: whether there is memory for so many readers at once. It stays the object's until it
  * is closed.
  */
 bool prefetch_admits_readers(const struct object *object, size_t count);
-/* Lets those readers fetch further ahead, as far as there is memory. */
+/* Remote only. Lets those readers fetch further ahead, as far as there is memory. */
 void prefetch_deepen(const struct object *object, size_t readers);
 /* How much can be read on in the time that it takes to begin at another place. */
 uint64_t prefetch_seek_bytes(const struct object *object);

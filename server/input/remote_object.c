@@ -111,8 +111,8 @@ struct part *remote_new_part(struct remote_object *remote, struct byte_range ran
     struct s3_question question = remote->question;
     question.range = range;
     /* A smaller part takes the place of a spare too, so that all of them fit the object's memory. */
-    bool is_full = range.to - range.from == remote_part_bytes(remote);
-    if (!is_full && range.to - range.from > PREFETCH_SMALL_BYTES)
+    bool is_full = byte_range_size(range) == remote_part_bytes(remote);
+    if (!is_full && byte_range_size(range) > PREFETCH_SMALL_BYTES)
         free(take_spare(remote));
     struct part *part = malloc(sizeof *part);
     struct s3_request *request = part ? s3_request_start(remote->fetching->fetcher->client, &question,
@@ -144,7 +144,7 @@ void remote_release_part(struct remote_object *remote, struct part *part)
     if (!part || --part->holders > 0)
         return;
     keep_tail(remote, part);
-    struct spare_block *block = part->range.to - part->range.from == remote_part_bytes(remote)
+    struct spare_block *block = byte_range_size(part->range) == remote_part_bytes(remote)
                                     ? s3_request_take_room(part->request)
                                     : NULL;
     if (block) {
@@ -229,7 +229,7 @@ struct bytes remote_lend(struct remote_object *remote, struct byte_range range, 
     else if (!part && remote->has_tail && size - range.from <= sizeof remote->tail)
         rest = (struct bytes){remote->tail + sizeof remote->tail - (size - range.from), size - range.from};
     else if (!part)
-        part = fetch_sample(remote, range.from, range.to - range.from, &own);
+        part = fetch_sample(remote, range.from, byte_range_size(range), &own);
     if (part)
         part->holders++;
     remote_release_part(remote, *lender);
@@ -242,7 +242,7 @@ struct bytes remote_lend(struct remote_object *remote, struct byte_range range, 
         pthread_mutex_unlock(&remote->lock);
         outcome_adopt(outcome, &own);
     }
-    return bytes_first(rest, range.to - range.from);
+    return bytes_first(rest, byte_range_size(range));
 }
 
 void remote_take_back(struct remote_object *remote, struct part **lender)

@@ -196,6 +196,15 @@ bool roots_check_local(const struct roots *roots, const char *path, const char *
                      feature, excerpt_of(bytes_of(path)).text);
 }
 
+bool roots_check_tail(const struct roots *roots, const struct string_list *paths, struct error *error)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!roots_check_local(roots, string_list_text(paths, i), "--tail", error))
+            return false;
+    }
+    return true;
+}
+
 static bool has_relation(const struct roots *roots, const char *url, enum s3_relation relation)
 {
     for (size_t i = 0; i < roots->names->count; i++) {

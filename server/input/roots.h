@@ -29,10 +29,12 @@ const char *roots_name(const struct roots *roots, size_t index);
 int roots_descriptor(const struct roots *roots, size_t index);
 
 bool roots_are_all_local(const struct roots *roots);
-/* In these four, `roots` may be NULL. The first tells whether `path` is a URL, or is relative to one. */
+/* In these five, `roots` may be NULL. The first tells whether `path` is a URL, or is relative to one. */
 bool roots_lead_to_url(const struct roots *roots, const char *path);
 /* Refuses such a path for `feature`, which has to watch its files. */
 bool roots_check_local(const struct roots *roots, const char *path, const char *feature, struct error *error);
+/* The same for each path of a --tail. */
+bool roots_check_tail(const struct roots *roots, const struct string_list *paths, struct error *error);
 /* Adds the URL that such a path stands for. False, with `outcome` set, if that is outside the roots. */
 bool roots_resolve_url(const struct roots *roots, const char *path, struct buffer *url,
                        struct outcome *outcome);

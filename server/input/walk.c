@@ -12,6 +12,7 @@
 #include "server/input/local_file.h"
 #include "server/input/path_list.h"
 #include "server/input/remote_walk.h"
+#include "server/layouts/syntax/words.h"
 
 /* A directory that is being walked. */
 struct walk_level {
@@ -165,11 +166,8 @@ static bool is_key_filtered_out(struct walk *walk, struct bytes rest)
     struct buffer *name = &walk->path;
     bool is_out = false;
     while (rest.size > 0 && !is_out) {
-        const uint8_t *slash = memchr(rest.data, '/', rest.size);
-        size_t size = slash ? (size_t)(slash - rest.data) : rest.size;
         buffer_truncate(name, 0);
-        buffer_add(name, bytes_first(rest, size));
-        rest = bytes_after(rest, size + (slash != NULL));
+        buffer_add(name, take_until(&rest, '/'));
         is_out = !name->failed && is_filtered_out(walk->settings.query, buffer_text(name), rest.size > 0);
     }
     return is_out;

@@ -240,7 +240,7 @@ static void shift(struct position *position, const void *distance)
 void aggregate_put_after_hole(struct aggregate *row, struct byte_range text)
 {
     aggregate_settle_lines(row);
-    aggregate_add_extent(row, text.to - text.from, text.to, 0);
+    aggregate_add_extent(row, byte_range_size(text), text.to, 0);
     for_each_position(row, shift, &text.from);
 }
 

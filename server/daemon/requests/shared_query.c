@@ -28,15 +28,6 @@ static uint64_t keys_bytes(const struct query *query)
     return bytes;
 }
 
-static bool check_tail(const struct query *query, const struct roots *roots, struct error *error)
-{
-    for (size_t i = 0; query->events.examples.tails && i < query->paths.count; i++) {
-        if (!roots_check_local(roots, string_list_text(&query->paths, i), "--tail", error))
-            return false;
-    }
-    return true;
-}
-
 static bool parse(struct shared_query *shared, const struct bytes *words, size_t count,
                   const struct backend *backend, struct refusal *refusal)
 {
@@ -49,7 +40,8 @@ static bool parse(struct shared_query *shared, const struct bytes *words, size_t
         !(backend->upstream ? servers_settle_query(backend->upstream->settings, query, &error)
                             : scan_limits_apply_ceiling(&query->limits, backend->scan_limits, &error)) ||
         (backend->served_paths && !served_paths_admit(backend->served_paths, &query->paths, &error)) ||
-        !check_tail(query, engine_roots(backend->engine), &error))
+        (query->events.examples.tails &&
+         !roots_check_tail(engine_roots(backend->engine), &query->paths, &error)))
         return refuse_with(refusal, refusal_code_of_errno(), &error);
     if (query->paths.count == 0)
         return refuse(refusal, "ERR", "name at least one path; '.' is the whole of the first root");

@@ -19,9 +19,7 @@
 /* A name with a dot would not match the store's certificate. */
 static bool names_bucket_in_host(const struct s3_client *client, struct bytes bucket)
 {
-    const char *style = aws_profile_setting(&client->config, client->config.profile, "s3\naddressing_style");
-    bool is_wanted = style && strcmp(style, "auto") != 0 ? strcmp(style, "virtual") == 0
-                                                         : client->endpoint.place.size == 0;
+    bool is_wanted = client->prefers_bucket_in_host;
     for (size_t i = 0; i < bucket.size; i++)
         is_wanted &= !ascii_is_upper(bucket.data[i]) && !byte_is_one_of(bucket.data[i], "._");
     return is_wanted && bucket.size <= MAX_HOST_LABEL_BYTES;
@@ -166,7 +164,7 @@ static enum attempt_ending end_read(struct s3_request *request, CURLcode failure
     request->answer.body = (struct bytes){request->content, request->content_size};
     request->answer.outcome = request->attempt.fault;
     if (request->answer.outcome.status != STATUS_OK ||
-        request->content_size == request->question.range.to - request->question.range.from)
+        request->content_size == byte_range_size(request->question.range))
         return ATTEMPT_IS_LAST;
     return request->content_size > size_before ? ATTEMPT_MADE_PROGRESS : end_broken(request, failure);
 }

@@ -21,7 +21,7 @@ struct config_reader {
     size_t parent_indent;
 };
 
-static struct bytes take_until(struct bytes *rest, const char *ends)
+static struct bytes take_until_one_of(struct bytes *rest, const char *ends)
 {
     size_t size = 0;
     while (size < rest->size && !byte_is_one_of(rest->data[size], ends))
@@ -39,13 +39,13 @@ static void add_entry(struct config_reader *reader, struct bytes value)
 
 static void begin_section(struct config_reader *reader, struct bytes line)
 {
-    struct bytes name = without_blanks(take_until(&line, "]")), kind = bytes_of("profile");
+    struct bytes name = without_blanks(take_until_one_of(&line, "]")), kind = bytes_of("profile");
     if (!reader->has_only_profiles && bytes_contain_one_of(name, " \t")) {
-        kind = take_until(&name, " \t");
+        kind = take_until_one_of(&name, " \t");
         name = after_blanks(name);
     }
     if (bytes_take_one_of(&name, "\"'"))
-        name = take_until(&name, "\"'");
+        name = take_until_one_of(&name, "\"'");
     buffer_truncate(&reader->name, 0);
     buffer_printf(&reader->name, "%.*s %.*s\n", (int)kind.size, (const char *)kind.data, (int)name.size,
                   (const char *)name.data);
@@ -58,7 +58,7 @@ static void add_setting(struct config_reader *reader, struct bytes line, size_t 
 {
     bool is_nested = reader->parent_size > 0 && indent > reader->parent_indent;
     buffer_truncate(&reader->name, is_nested ? reader->parent_size : reader->section_size);
-    struct bytes name = without_blanks(take_until(&line, "=:")), value = after_blanks(line);
+    struct bytes name = without_blanks(take_until_one_of(&line, "=:")), value = after_blanks(line);
     for (size_t i = 0; i < name.size; i++)
         buffer_add_byte(&reader->name, ascii_lower(name.data[i]));
     add_entry(reader, value);
@@ -72,7 +72,7 @@ static void add_setting(struct config_reader *reader, struct bytes line, size_t 
 static bool add_entries(struct config_reader *reader, struct bytes text)
 {
     while (text.size > 0 && !reader->name.failed) {
-        struct bytes whole = take_until(&text, "\r\n"), line = without_blanks(whole);
+        struct bytes whole = take_until_one_of(&text, "\r\n"), line = without_blanks(whole);
         if (bytes_take_prefix(&line, "["))
             begin_section(reader, line);
         else if (line.size > 0 && !byte_is_one_of(line.data[0], "#;") && reader->section_size > 0)

@@ -62,7 +62,7 @@ void download_begin(struct s3_request *request)
         outcome_set(&attempt->fault, STATUS_UNSUPPORTED,
                     "the store ignores Range, so an object of over 64 MiB is not read; pipe it in");
     if (attempt->fault.status == STATUS_OK && !request->content &&
-        !(request->content = malloc(question->range.to - question->range.from)))
+        !(request->content = malloc(byte_range_size(question->range))))
         outcome_set_errno(&attempt->fault, ENOMEM);
 }
 

@@ -29,6 +29,9 @@ static bool read_settings(struct s3_client *client, struct error *error)
     if (!aws_config_read(&client->config, error) ||
         !aws_find_endpoint(&client->config, "s3", &client->endpoint, error))
         return false;
+    const char *style = aws_profile_setting(&client->config, client->config.profile, "s3\naddressing_style");
+    client->prefers_bucket_in_host = style && strcmp(style, "auto") != 0 ? strcmp(style, "virtual") == 0
+                                                                         : client->endpoint.place.size == 0;
     const char *attempts = aws_setting(&client->config, "AWS_MAX_ATTEMPTS", "max_attempts");
     struct bytes rest = bytes_of(attempts ? attempts : "");
     uint64_t number = DEFAULT_ATTEMPTS;

@@ -70,6 +70,7 @@ struct s3_client {
     struct s3_settings settings;
     struct aws_config config;
     struct aws_endpoint endpoint;
+    bool prefers_bucket_in_host; /* to having it in the path */
     unsigned most_attempts;
     struct keyring *keyring; /* or NULL */
 
