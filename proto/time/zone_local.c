@@ -54,7 +54,9 @@ static bool name_rule(struct bytes rule)
     return is_rule;
 }
 
-/* POSIX leaves the dates of "CET-1CEST" to the system. glibc takes those of the USA. */
+/* POSIX leaves the dates of "CET-1CEST" to the system. glibc takes those of the USA. Where tzdata has a file
+ * posixrules, as Debian 12's has, glibc changes up to a day earlier or later, and on other dates before 2007.
+ */
 static bool name_rule_without_dates(const char *rule)
 {
     char whole[PATH_MAX];
