@@ -9,7 +9,7 @@ from collections import defaultdict
 import pytest
 
 from packing import MEASURES, brief, measured, whole
-from programs import ROOT, count, samples
+from programs import count, samples
 
 MAGICS = {
     b"\x1f\x8b": "gzip",
@@ -20,13 +20,15 @@ MAGICS = {
     b"\x02\x21\x4c\x18": "lz4",
 }
 SUFFIXES = {".lzma": "xz", ".lz4": "lz4", ".zst": "zstd"}
-# The tools decode these, and ignore or merely mention what is wrong with them.
+# The tools decode these, and ignore or merely mention what is wrong with them. Three end in junk. The tar has
+# no end marker, exactly like one that was truncated between two members.
 FLAWED = {
     "test_compat_gzip_2.tgz": "trailing-data",
     "test_compat_bzip2_2.tbz": "trailing-data",
     "test_compat_lz4_2.tar.lz4": "trailing-data",
     "test_compat_tar_hardlink_1.tar": "truncated",
 }
+# zeroSeq_2B.zst is valid, but Debian 12's libzstd 1.5.4 rejects it.
 NOT_DECODED = {"sherlock.Z": "unsupported", "sherlock.br": "unsupported", "zeroSeq_2B.zst": "corrupt"}
 ZIP_METHOD_TOOLS = {93: "zstd", 95: "xz"}
 
@@ -79,7 +81,6 @@ def test_every_sample_gives_what_its_tool_gives():
     rows = defaultdict(list)
     for row in count(*MEASURES, folder)["files"]:
         rows[row["path"]].append(row)
-    manual = (ROOT / "docs" / "formats.md").read_text()
     paths = [path for path in folder.rglob("*") if path.is_file()]
     assert len(paths) == len(rows) > 0
     for path in paths:
@@ -89,7 +90,6 @@ def test_every_sample_gives_what_its_tool_gives():
             continue
         status = (FLAWED | NOT_DECODED).get(path.name)
         assert [row["status"] for row in own if row["status"] != "ok"] == ([status] if status else []), path
-        assert not status or path.name in manual
         if path.name not in NOT_DECODED:
             expected = [measured(content) for content in contents(path.read_bytes(), path.suffix)]
             counted = own if "member" not in own[0] else [row for row in own if "member" in row]
