@@ -1,9 +1,13 @@
-"""The logs of the whole jobs in docs/questions.md. Each writer returns what a test needs for the answer."""
+"""The logs of docs/recipes.md. Each writer returns what a test needs for the answer. As a program, it writes
+them all into the folder that it is given."""
 
+import gzip
 import json
 import random
+import sys
 from collections import namedtuple
 from datetime import datetime, timedelta
+from pathlib import Path
 
 Request = namedtuple("Request", "time client route status took_ms is_bot")
 Login = namedtuple("Login", "time client succeeded")
@@ -90,7 +94,7 @@ def write_pods(folder):
     }
     for number, ((namespace, pod), count) in enumerate(errors.items()):
         container = folder / "pods" / f"{namespace}_{pod}_0b1f6c52-7a1e-4c5d-9d55-00000000000{number}" / "app"
-        container.mkdir(parents=True)
+        container.mkdir(parents=True, exist_ok=True)
         events = [
             json.dumps({"level": level, "msg": "request"}) for level in ["info"] * 50 + ["error"] * count
         ]
@@ -98,3 +102,39 @@ def write_pods(folder):
             "".join(f"2026-12-07T02:00:00.000000000Z stdout F {event}\n" for event in events)
         )
     return errors
+
+
+def write_trail(folder):
+    """The number of CloudTrail's records for each caller, action and error."""
+    calls = {
+        ("user/ann", "GetObject", None): 40,
+        ("user/ann", "DeleteBucket", "AccessDenied"): 2,
+        ("user/ci", "GetObject", "NoSuchKey"): 5,
+        ("user/ci", "AssumeRole", "AccessDenied"): 14,
+        ("user/ci", "RunInstances", "Client.UnauthorizedOperation"): 3,
+    }
+    records = [
+        {
+            "eventVersion": "1.09",
+            "userIdentity": {"arn": f"arn:aws:iam::111122223333:{caller}"},
+            "eventTime": f"2026-12-07T02:00:{second:02}Z",
+            "eventName": action,
+            **({"errorCode": error} if error else {}),
+        }
+        for (caller, action, error), count in calls.items()
+        for second in range(count)
+    ]
+    (folder / "trail").mkdir(exist_ok=True)
+    for part in range(2):
+        document = json.dumps({"Records": records[part::2]})
+        (folder / "trail" / f"{part}.json.gz").write_bytes(gzip.compress(document.encode()))
+    return calls
+
+
+def write_all(folder):
+    for write in (write_requests, write_suspects, write_logins, write_pods, write_trail):
+        write(folder)
+
+
+if __name__ == "__main__":
+    write_all(Path(sys.argv[1]))
