@@ -1,7 +1,8 @@
-"""The recipes of docs/http.md, as curl and pandas run them."""
+"""The recipes of docs/http.md and docs/recipes.md, as curl and pandas run them."""
 
 import csv
 import json
+import os
 import re
 import sys
 
@@ -41,3 +42,11 @@ def test_pandas(recipe_in):
     script = recipe_in("python") + "print(table.events.sum(), table._time.dt.hour.nunique())"
     printed = output_of(sys.executable, "-c", script).splitlines()
     assert printed[-1] == f"{sum(events for _, events in groups_of('--by=status'))} 4"
+
+
+def test_pandas_without_a_daemon(monkeypatch):
+    monkeypatch.chdir(EXAMPLE)
+    monkeypatch.setenv("PATH", str(BUILD), prepend=os.pathsep)
+    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.S)[1]
+    printed = output_of(sys.executable, "-c", script + "print(table.events.sum())").splitlines()
+    assert printed[-1] == str(sum(events for _, events in groups_of("--by=status")))

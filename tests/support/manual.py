@@ -2,7 +2,7 @@
 
 An example is a line that starts with "$ " in a `console` block, and the lines below it are what it prints:
 standard output as a terminal gets it, and then standard error. The examples of a page run in turn, in a copy
-of the logs that `make example` writes.
+of the logs that `make example` writes. A command goes on after a line that ends in a backslash.
 """
 
 import contextlib
@@ -17,12 +17,15 @@ import tty
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import job_logs
 from isolation import isolated
 from programs import BUILD, ROOT, TIMEOUT_SECONDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# That page asks about public logs, which are not part of the project, and shortens their output.
-RUNNABLE_PAGES = [page for page in PAGES if "```console" in page.read_text() and page.name != "questions.md"]
+RUNNABLE_PAGES = [page for page in PAGES if "```console" in page.read_text()]
+# Its examples have the logs of `make recipes`, and show what a pipe gets, since the tables are wide.
+RECIPES = ROOT / "docs/recipes.md"
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.M)
 CONSOLE_BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.M | re.S)
 ROWS_AND_COLUMNS = (24, 80)
 
@@ -67,18 +70,22 @@ def printed_by(command, directory):
     return "".join(line.rstrip() + "\n" for line in (output.result() + done.stderr).decode().splitlines())
 
 
-def with_true_output(text):
+def with_true_output(text, is_recipes=False):
     """The text of a page, with what each of its examples prints now."""
     with tempfile.TemporaryDirectory() as scratch:
         directory = shutil.copytree(BUILD / "example", Path(scratch) / "example")
+        if is_recipes:
+            job_logs.write_all(directory)
+
+        def run(command):
+            return printed_by(f"{{ {command}; }} | cat" if is_recipes else command, directory)
 
         def run_block(block):
-            commands = re.findall(r"^\$ (.*)", block[0], re.M)
-            return "".join(f"$ {command}\n{printed_by(command, directory)}" for command in commands)
+            return "".join(f"$ {command}\n{run(command)}" for command in COMMAND.findall(block[0]))
 
         return CONSOLE_BLOCK.sub(run_block, text)
 
 
 if __name__ == "__main__":
     for page in RUNNABLE_PAGES:
-        page.write_text(with_true_output(page.read_text()))
+        page.write_text(with_true_output(page.read_text(), page == RECIPES))

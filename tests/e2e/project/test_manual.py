@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from manual import CONSOLE_BLOCK, PAGES, RUNNABLE_PAGES, printed_by, with_true_output
-from programs import BUILD, ROOT, samples
+from manual import PAGES, RECIPES, RUNNABLE_PAGES, printed_by, with_true_output
+from programs import BUILD, ROOT
 
 
 def prose_of(page):
@@ -31,7 +31,7 @@ def resolves(link, page):
 @pytest.mark.parametrize("page", RUNNABLE_PAGES, ids=lambda page: page.name)
 def test_examples_print_what_the_page_shows(page):
     text = page.read_text()
-    assert with_true_output(text) == text, "if the new output is right, run: make example-docs"
+    assert with_true_output(text, page == RECIPES) == text, "if the new output is right: make example-docs"
 
 
 def test_the_readme_and_the_tutorial_have_examples_that_run():
@@ -41,21 +41,6 @@ def test_the_readme_and_the_tutorial_have_examples_that_run():
     )
 
 
-def test_the_questions_about_public_logs_have_the_answers_shown(tmp_path):
-    logs = samples("logs") / "elastic-examples"
-    (tmp_path / "access.log").symlink_to(logs / "apache_logs")
-    (tmp_path / "kafka").symlink_to(logs / "kafka0")
-    (tmp_path / "suspects.txt").write_text("66.249.73.135\n46.105.14.53\n203.0.113.9\n")
-    blocks = "".join(CONSOLE_BLOCK.findall((ROOT / "docs/questions.md").read_text()))
-    examples = [example.split("\n", 1) for example in re.split(r"^\$ ", blocks, flags=re.M)[1:]]
-    public = [(command, shown) for command, shown in examples if re.search(r" (access\.log|kafka)", command)]
-    assert len(public) > 5
-    for command, shown in public:
-        printed = printed_by(f"{command} | cat", tmp_path)
-        pattern = re.escape(shown).replace(re.escape("..."), ".*")
-        assert re.fullmatch(pattern, printed, re.S), (command, printed)
-
-
 def counts_printed_by(command):
     """The first number that stands by itself in each line."""
     lines = printed_by(command, BUILD / "example").splitlines()
@@ -63,7 +48,7 @@ def counts_printed_by(command):
 
 
 def test_a_habit_and_its_translation_give_the_same_counts():
-    tables = (ROOT / "docs/habits.md").read_text().partition("## Others")[0]
+    tables = RECIPES.read_text().partition("## From grep, wc and awk")[2]
     pairs = re.findall(r"^\| `(.*)` \| `(.*)` \|$", tables.replace("\\|", "|"), re.M)
     assert len(pairs) > 10
     for habit, translation in pairs:

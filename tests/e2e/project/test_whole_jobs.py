@@ -1,4 +1,4 @@
-"""The whole jobs of docs/questions.md print what the page shows, and that is what Python works out."""
+"""The whole jobs of docs/recipes.md print what the page shows, and that is what Python works out."""
 
 import ipaddress
 import math
@@ -10,8 +10,8 @@ from datetime import timedelta
 import pytest
 
 import job_logs
-from manual import CONSOLE_BLOCK, printed_by
-from programs import BUILD, ROOT
+from manual import COMMAND, CONSOLE_BLOCK, RECIPES, printed_by
+from programs import BUILD
 
 
 @pytest.fixture
@@ -19,10 +19,8 @@ def rows_of(tmp_path):
     """Runs the example under a heading, and gives the cells of its rows."""
 
     def run(heading):
-        section = (ROOT / "docs/questions.md").read_text().split(f"\n### {heading}\n")[1]
-        command, shown = re.fullmatch(
-            r"\$ (.*?)\n(?! {4}-)(.*)", CONSOLE_BLOCK.search(section)[0], re.S
-        ).groups()
+        section = RECIPES.read_text().split(f"\n## {heading}\n")[1]
+        _, command, shown = COMMAND.split(CONSOLE_BLOCK.search(section)[0])
         assert printed_by(f"{{ {command}; }} | cat", tmp_path) == shown
         return [re.split(r" {2,}", line.strip()) for line in shown.splitlines()[1:]]
 
@@ -97,6 +95,16 @@ def test_the_errors_of_pods(tmp_path, rows_of):
     rows = rows_of("Which pods log errors?")[:-1]
     assert {(namespace, pod): int(count) for count, namespace, pod in rows} == {
         pod: count for pod, count in errors.items() if count
+    }
+
+
+def test_the_denied_calls(tmp_path, rows_of):
+    calls = job_logs.write_trail(tmp_path)
+    rows = rows_of("Who was denied in CloudTrail?")[:-1]
+    assert {(arn.rpartition(":")[2], action): int(count) for count, arn, action in rows} == {
+        (caller, action): count
+        for (caller, action, error), count in calls.items()
+        if error in ("AccessDenied", "Client.UnauthorizedOperation")
     }
 
 

@@ -87,7 +87,7 @@ def ask(words):
 
 
 def documented_functions():
-    pages = ["expressions.md", "measures.md", "addresses.md", "ready-fields.md"]
+    pages = ["expressions.md", "measures.md", "fields.md"]
     manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
     return set(re.findall(r"`(\w+)\(", manual)) - {"avg"}
 
