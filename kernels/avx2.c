@@ -4,7 +4,9 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define VECTOR_TARGET __attribute__((target("avx2")))
+#include "kernels/carryless.h"
+
+#define VECTOR_TARGET __attribute__((target("avx2,bmi,pclmul")))
 typedef uint8_t vector __attribute__((vector_size(32)));
 
 VECTOR_TARGET static inline uint64_t vector_sum(vector lanes)
@@ -43,24 +45,37 @@ VECTOR_TARGET static inline vector vector_table(const uint8_t entries[16])
     return (vector)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)entries));
 }
 
+VECTOR_TARGET static inline vector vector_look_up(vector table, vector lanes)
+{
+    return (vector)_mm256_shuffle_epi8((__m256i)table, (__m256i)lanes);
+}
+
 VECTOR_TARGET static inline vector vector_narrow(vector bits, vector table, vector lanes)
 {
-    bits &= (vector)_mm256_shuffle_epi8((__m256i)table, (__m256i)lanes);
+    bits &= vector_look_up(table, lanes);
     /* Keeps the order. GCC 12 would make every look-up first, and run out of registers. */
     __asm__("" : "+x"(bits));
     return bits;
+}
+
+VECTOR_TARGET static inline vector words_before(vector earlier, vector later)
+{
+    return (vector)_mm256_alignr_epi8((__m256i)later,
+                                      _mm256_permute2x128_si256((__m256i)earlier, (__m256i)later, 0x21), 8);
 }
 
 #include "kernels/vector_fingerprints.h"
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
 #include "kernels/vector_separators.h"
+#include "kernels/vector_unquote.h"
 
 void avx2_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
     vector_install_separators(kernels);
+    vector_install_syntax(kernels);
     kernels->mark_fingerprints = vector_mark_fingerprints;
 }
 #endif

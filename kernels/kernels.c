@@ -4,10 +4,18 @@
 #include "kernels/tiers.h"
 
 #if defined(__x86_64__)
-/* This also checks that the operating system saves the wide registers. */
+/* This also checks that the operating system saves the wide registers. Every CPU that has AVX2 has the other
+ * two, but a virtual machine may hide them. */
 static bool has_avx2(void)
 {
-    return __builtin_cpu_supports("avx2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+           __builtin_cpu_supports("pclmul");
+}
+
+/* The CPUs before Ice Lake, which lack VBMI2, slow down when they use the widest registers. */
+static bool has_avx512(void)
+{
+    return has_avx2() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2");
 }
 #endif
 
@@ -19,6 +27,7 @@ static const struct {
 #if defined(__x86_64__)
     [KERNEL_SSE2] = {sse2_install, NULL},
     [KERNEL_AVX2] = {avx2_install, has_avx2},
+    [KERNEL_AVX512] = {avx512_install, has_avx512},
 #elif defined(__aarch64__)
     [KERNEL_NEON] = {neon_install, NULL},
 #endif

@@ -10,7 +10,8 @@
 
 /* The tiers of every architecture, each after the ones that it builds on. kernels.c has a row for each. */
 #define KERNEL_TIERS(X)                                                                                      \
-    X(KERNEL_SCALAR, "scalar") X(KERNEL_SSE2, "sse2") X(KERNEL_AVX2, "avx2") X(KERNEL_NEON, "neon")
+    X(KERNEL_SCALAR, "scalar")                                                                               \
+    X(KERNEL_SSE2, "sse2") X(KERNEL_AVX2, "avx2") X(KERNEL_AVX512, "avx512") X(KERNEL_NEON, "neon")
 #define KERNEL_TIER_CONSTANT(constant, name) constant,
 #define KERNEL_TIER_CHOICE(constant, name) "|" name
 
@@ -23,6 +24,11 @@ enum kernel_tier {
 struct fingerprints;
 struct literal;
 struct class_sequence;
+struct key_prints;
+struct key_index;
+
+typedef size_t key_index_kernel(const uint8_t *data, size_t steps, const struct key_prints *prints,
+                                const struct key_index *index);
 
 /* Three values, which need not differ, and every value that is less than `below`. */
 struct separators {
@@ -32,6 +38,9 @@ struct separators {
 
 /* Separators are marked and listed this many bytes at a time. */
 #define SEPARATOR_STEP_BYTES 64
+
+#define UNQUOTE_STEP_BYTES 64
+#define UNQUOTE_SLACK_BYTES (2 * UNQUOTE_STEP_BYTES)
 
 struct kernels {
     enum kernel_tier tier; /* the one chosen, so never KERNEL_AUTO */
@@ -71,6 +80,16 @@ struct kernels {
     /* Lists the places of the first bytes that equal `value`, at most `wanted`, and tells how many they are.
      * `places` has room for `wanted` + SEPARATOR_STEP_BYTES, all of which may be overwritten. */
     size_t (*list_separators)(const uint8_t *data, size_t size, uint8_t value, size_t *places, size_t wanted);
+
+    /* See key_index.h. NULL in the tiers that cannot look bytes up in a table, where the parsers read alone.
+     */
+    key_index_kernel *index_json, *index_logfmt;
+
+    /* Copies the inside of a JSON string to `*out`, which it advances, with `\"` and `\\` as one byte each.
+     * It stops at any other escape, quote or control byte, or else at or after `size` bytes, and tells how
+     * many it has taken. Both the data and the room have UNQUOTE_SLACK_BYTES more than `size`. NULL where the
+     * two above are. */
+    size_t (*unquote)(const uint8_t *data, size_t size, uint8_t **out);
 };
 
 static inline bool kernel_is_word_byte(uint8_t byte)

@@ -41,16 +41,28 @@ static inline vector vector_narrow(vector bits, vector table, vector lanes)
     return bits & (vector)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)lanes);
 }
 
+static inline vector vector_look_up(vector table, vector lanes)
+{
+    return (vector)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)(lanes & 15));
+}
+
+static inline vector words_before(vector earlier, vector later)
+{
+    return (vector)vextq_u8((uint8x16_t)earlier, (uint8x16_t)later, 8);
+}
+
 #include "kernels/vector_fingerprints.h"
 #include "kernels/vector_loops.h"
 #include "kernels/vector_searches.h"
 #include "kernels/vector_separators.h"
+#include "kernels/vector_unquote.h"
 
 void neon_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
     vector_install_separators(kernels);
+    vector_install_syntax(kernels);
     kernels->mark_fingerprints = vector_mark_fingerprints;
 }
 #endif

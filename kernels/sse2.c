@@ -1,4 +1,5 @@
-/* The SSE2 tier, which every x86-64 CPU has. It looks for fingerprints only where there is SSSE3 too. */
+/* The SSE2 tier, which every x86-64 CPU has. It looks for fingerprints and indexes keys only where there is
+ * SSSE3 too. */
 #include "kernels/tiers.h"
 
 #if defined(__x86_64__)
@@ -50,21 +51,34 @@ VECTOR_TARGET static inline vector vector_table(const uint8_t entries[16])
     return vector_load(entries);
 }
 
+VECTOR_TARGET static inline vector vector_look_up(vector table, vector lanes)
+{
+    return (vector)_mm_shuffle_epi8((__m128i)table, (__m128i)lanes);
+}
+
+VECTOR_TARGET static inline vector words_before(vector earlier, vector later)
+{
+    return (vector)_mm_alignr_epi8((__m128i)later, (__m128i)earlier, 8);
+}
+
 VECTOR_TARGET static inline vector vector_narrow(vector bits, vector table, vector lanes)
 {
-    bits &= (vector)_mm_shuffle_epi8((__m128i)table, (__m128i)lanes);
+    bits &= vector_look_up(table, lanes);
     __asm__("" : "+x"(bits)); /* as above */
     return bits;
 }
 
 #include "kernels/vector_fingerprints.h"
+#include "kernels/vector_unquote.h"
 
 void sse2_install(struct kernels *kernels)
 {
     vector_install_counts(kernels);
     vector_install_searches(kernels);
     vector_install_separators(kernels);
-    if (__builtin_cpu_supports("ssse3"))
-        kernels->mark_fingerprints = vector_mark_fingerprints;
+    if (!__builtin_cpu_supports("ssse3"))
+        return;
+    vector_install_syntax(kernels);
+    kernels->mark_fingerprints = vector_mark_fingerprints;
 }
 #endif

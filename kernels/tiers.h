@@ -8,6 +8,7 @@
 void scalar_install(struct kernels *kernels);
 void sse2_install(struct kernels *kernels);
 void avx2_install(struct kernels *kernels);
+void avx512_install(struct kernels *kernels);
 void neon_install(struct kernels *kernels);
 
 /* For the bytes that do not fill a vector. */

@@ -10,11 +10,7 @@
 #ifndef HAYRAKE_KERNELS_VECTOR_LOOPS_H
 #define HAYRAKE_KERNELS_VECTOR_LOOPS_H
 
-#include <string.h>
-
-#include "kernels/tiers.h"
-
-#define INLINED VECTOR_TARGET static inline __attribute__((always_inline))
+#include "kernels/vector_basics.h"
 
 #define LINE_BYTES 64
 #define LINES_BEFORE_OVERFLOW (UINT8_MAX / (LINE_BYTES / sizeof(vector)))
@@ -36,13 +32,6 @@
 
 /* Gives -1 in the lane of each byte that counts, from `at` on. */
 typedef vector marker(const uint8_t *at, vector wanted);
-
-INLINED vector vector_load(const uint8_t *at)
-{
-    vector loaded;
-    memcpy(&loaded, at, sizeof loaded);
-    return loaded;
-}
 
 VECTOR_TARGET static inline vector mark_equal(const uint8_t *at, vector wanted)
 {

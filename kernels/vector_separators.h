@@ -10,8 +10,6 @@
 
 #include "kernels/vector_searches.h"
 
-#define VECTORS_PER_STEP (SEPARATOR_STEP_BYTES / sizeof(vector))
-
 INLINED uint64_t step_in_set(const uint8_t *step, struct separators set)
 {
     vector lanes[VECTORS_PER_STEP];

@@ -32,10 +32,12 @@ def test_sse2_equals_scalar():
 
 
 @x86_only
-def test_avx2_is_chosen_and_equals_scalar():
-    if "avx2" not in Path("/proc/cpuinfo").read_text().split():
-        pytest.skip("this CPU has no AVX2")
-    assert_passes_as("avx2", CHECK, "auto")
+@pytest.mark.parametrize("tier, flag", [("avx2", "avx2"), ("avx512", "avx512_vbmi2")])
+def test_a_wide_tier_is_chosen_and_equals_scalar(tier, flag):
+    flags = Path("/proc/cpuinfo").read_text().split()
+    if flag not in flags:
+        pytest.skip(f"this CPU has no {flag}")
+    assert_passes_as(tier, CHECK, tier if "avx512_vbmi2" in flags and tier == "avx2" else "auto")
 
 
 @pytest.mark.release_only
