@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "server/expression/captures.h"
+
 #include "server/expression/numbers.h"
 
 static size_t storage_bytes(const struct node *node)
@@ -28,6 +30,8 @@ bool batch_init(struct batch *batch, const struct tree *tree)
             return false;
         needs_pcre2 |= node_calls(node, "capture") || (node->search && search_regex(node->search));
     }
+    if (tree_calls(tree, "capture") && !(batch->groups = malloc(sizeof *batch->groups)))
+        return false;
     return (!needs_pcre2 || (batch->scratch = regex_scratch_new())) &&
            (!tree->patterns || hits_init(&batch->hits, tree->patterns));
 }
@@ -39,6 +43,7 @@ void batch_fini(struct batch *batch)
         free(batch->columns[i].cache);
     }
     free(batch->columns);
+    free(batch->groups);
     if (batch->scratch)
         regex_scratch_free(batch->scratch);
     hits_fini(&batch->hits);
@@ -48,6 +53,7 @@ void batch_fini(struct batch *batch)
 size_t batch_size_bytes(const struct batch *batch)
 {
     size_t size = batch->hits.selector ? selector_size_bytes(batch->hits.selector) : 0;
+    size += batch->groups ? sizeof *batch->groups : 0;
     for (const struct node *node = batch->tree->first; node; node = node->next)
         size += sizeof(struct column) + storage_bytes(node) +
                 (node->function->is_cached ? sizeof(struct value_cache) : 0);
@@ -108,6 +114,8 @@ void batch_load(struct batch *batch, const struct event_batch *events, size_t fi
         clear_events(&column->noted);
     }
     text_arena_clear(&batch->arena);
+    if (batch->groups)
+        batch->groups->regex = NULL;
 }
 
 void batch_pause(struct batch *batch)

@@ -109,6 +109,7 @@ struct batch {
     struct event_set extracted;
     struct hits hits;
     struct text_arena arena;       /* for texts that are worked out */
+    struct kept_groups *groups;    /* NULL if no node is a named group */
     struct regex_scratch *scratch; /* NULL if no node needs PCRE2 */
 
     /* Of the span. */

@@ -1,5 +1,7 @@
 /* A named group's value is its text in the event's first match: in the first line that gives it one, and
  * there in the match that starts first. Runs on the thread that holds the batch. */
+#include "server/expression/captures.h"
+
 #include <stdlib.h>
 
 #include "server/expression/functions.h"
@@ -16,6 +18,27 @@ static bool prepare_capture(struct node *node, struct tree *tree, struct error *
          capture++)
         node->dependencies |= capture->subject ? capture->subject->dependencies : 0;
     return true;
+}
+
+void captures_keep(struct batch *batch, const struct regex *regex, size_t event, struct bytes line)
+{
+    struct kept_groups *kept = batch->groups;
+    size_t names = regex_name_count(regex), count = names < KEPT_GROUPS ? names : KEPT_GROUPS;
+    if (!kept->regex && count > 0) {
+        kept->regex = regex;
+        memset(kept->texts, 0, count * sizeof *kept->texts);
+    }
+    for (size_t place = 0; kept->regex == regex && place < count; place++)
+        (void)regex_capture(regex, batch->scratch, line, place, &kept->texts[place][event]);
+}
+
+/* The kept texts of a field that only one condition on lines can give, or NULL. */
+static const struct bytes *kept_texts(const struct batch *batch, const struct node *node)
+{
+    const struct capture *capture = node->captures.items;
+    bool is_kept = node->captures.count == 1 && capture->regex == batch->groups->regex && !capture->subject &&
+                   capture->pattern == PATTERN_NONE && capture->place < KEPT_GROUPS;
+    return is_kept ? batch->groups->texts[capture->place] : NULL;
 }
 
 struct best {
@@ -106,8 +129,9 @@ static void fill_capture(const struct node *node, struct batch *batch, const str
         FOR_EACH_EVENT (event, selection)
             column->flags[event] |= flags[event];
     }
+    const struct bytes *kept = kept_texts(batch, node);
     FOR_EACH_EVENT (event, selection)
-        column->texts[event] = value_of(batch, node, event);
+        column->texts[event] = kept && kept[event].data ? kept[event] : value_of(batch, node, event);
 }
 
 static void note_subjects(const struct node *node, struct batch *batch, const struct selection *selection)

@@ -4,6 +4,7 @@
 #include "proto/base/arithmetic.h"
 #include "proto/base/text.h"
 #include "proto/base/wire.h"
+#include "server/expression/captures.h"
 #include "server/expression/functions.h"
 #include "server/expression/members.h"
 #include "server/expression/raw_lines.h"
@@ -120,11 +121,14 @@ static void test_regex(const struct node *node, struct batch *batch, const struc
     test_each((struct comparer){node, batch}, selection, column, holds_match, true);
 }
 
-static bool any_line_matches(struct comparer *comparer, struct bytes text)
+static bool any_line_matches(const struct node *node, struct batch *batch, size_t event)
 {
-    for (struct bytes line; text_take_line(&text, &line);) {
-        if (holds_match(comparer, line))
-            return true;
+    for (struct bytes line, text = event_text(batch_event(batch, event)); text_take_line(&text, &line);) {
+        if (!holds_match(&(struct comparer){node, batch}, line))
+            continue;
+        if (batch->groups && search_regex(node->search))
+            captures_keep(batch, search_regex(node->search), event, line);
+        return true;
     }
     return false;
 }
@@ -137,9 +141,13 @@ static void test_lines(const struct node *node, struct batch *batch, const struc
     memset(marks, !has_prefilter, sizeof marks);
     if (has_prefilter)
         mark_holders(batch, selection, &(struct needle){.search = node->search}, marks);
+    /* Listing the marked events first spares a mispredicted branch for each. */
+    struct selection marked = *selection;
+    (void)selection_keep(&marked, marks, 1);
     FOR_EACH_EVENT (event, selection)
-        column->flags[event] = marks[event] && any_line_matches(&(struct comparer){node, batch},
-                                                                event_text(batch_event(batch, event)));
+        column->flags[event] = 0;
+    FOR_EACH_EVENT (event, &marked)
+        column->flags[event] = any_line_matches(node, batch, event);
 }
 
 /* ---- Levels and numbers ---- */

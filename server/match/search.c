@@ -9,10 +9,10 @@ struct search {
     struct kernels kernels;
     size_t size_bytes;
 
-    struct literal *literal; /* exactly one of these two */
-    struct regex *regex;
+    struct literal *literal; /* the pattern, or a regex's prefilter if that is one text; or NULL */
+    struct regex *regex;     /* or NULL */
 
-    /* For a regex, the fragments of its prefilter. */
+    /* The fragments of any other prefilter. */
     struct class_sequence *sequences;
     size_t sequence_count;
 };
@@ -31,6 +31,23 @@ static bool set_literal(struct search *search, struct bytes text, bool caseless,
     return true;
 }
 
+/* Whether each place has one byte. A text is found in half the time of a sequence. */
+static bool is_one_text(const struct class_sequence *sequence, uint8_t text[CLASS_SEQUENCE_MAX_BYTES])
+{
+    for (size_t place = 0; place < sequence->size; place++) {
+        size_t count = 0;
+        for (size_t byte = 0; byte < LENGTH_OF(sequence->places); byte++) {
+            if (sequence->places[byte] >> place & 1) {
+                text[place] = (uint8_t)byte;
+                count++;
+            }
+        }
+        if (count != 1)
+            return false;
+    }
+    return true;
+}
+
 static bool set_regex(struct search *search, struct bytes pattern, struct syntax *syntax, struct error *error)
 {
     if (!(search->regex = regex_new(pattern, (struct regex_options){.utf8 = syntax->utf8}, error)))
@@ -44,7 +61,9 @@ static bool set_regex(struct search *search, struct bytes pattern, struct syntax
         return error_no_memory(error);
     search->sequence_count = prefilter.count;
     search->size_bytes += prefilter.count * sizeof *search->sequences;
-    return true;
+    uint8_t text[CLASS_SEQUENCE_MAX_BYTES];
+    return prefilter.count > 1 || !is_one_text(search->sequences, text) ||
+           set_literal(search, (struct bytes){text, search->sequences->size}, false, error);
 }
 
 static bool set_pattern(struct search *search, struct bytes pattern, struct error *error)
