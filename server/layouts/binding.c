@@ -68,6 +68,17 @@ static bool add_hidden_role(struct bound_profile *profile, enum key_role role)
     return !is_in_lines && role != ROLE_MESSAGE;
 }
 
+static uint64_t plain_keys(const struct layout_plan *plan)
+{
+    uint64_t keys = 0;
+    for (size_t i = 0; i < plan->field_count; i++) {
+        if (plan->fields[i].kind != LAYOUT_FIELD_KEY)
+            return 0;
+        keys |= UINT64_C(1) << i;
+    }
+    return keys;
+}
+
 static void add_fields(struct bound_profile *profile)
 {
     const struct layout_plan *plan = profile->plan;
@@ -85,6 +96,7 @@ static void add_fields(struct bound_profile *profile)
                                                             : may_be_in_pairs(profile, field);
         profile->paired_fields |= (uint64_t)is_paired << i;
     }
+    profile->plain_keys = !profile->rules && !plan->time_field.name.data ? plain_keys(plan) : 0;
     profile->wants_pairs |= profile->paired_fields != 0;
 }
 

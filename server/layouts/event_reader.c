@@ -133,5 +133,6 @@ bool layout_failed(const struct layout_reader *reader)
 size_t layout_reader_bytes(const struct layout_reader *reader)
 {
     return reader_size(reader->plan) + reader->scanner.kept.bytes +
+           (reader->scanner.stops.memory ? sizeof(struct stops_memory) : 0) +
            reader->scanner.listed_capacity * sizeof(struct listed_field);
 }

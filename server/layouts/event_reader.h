@@ -13,7 +13,8 @@ struct open_event {
     bool has_parts; /* some of its lines are partial ones */
     bool is_held;   /* its lines are in `held`, and no longer in the block */
     struct event event;
-    uint64_t end; /* the offset after its latest line */
+    struct line_time time; /* of its first line */
+    uint64_t end;          /* the offset after its latest line */
     struct buffer held;
 };
 
@@ -33,8 +34,9 @@ struct layout_reader {
     size_t record_line_bytes;
     size_t round_lines;
     uint8_t marks[LAYOUT_BATCH_EVENTS]; /* of the batch's events */
-    bool has_derived_fields;            /* some field is neither a key nor hidden */
-    uint64_t hidden_fields;             /* a bit for each */
+    struct line_time line_times[LAYOUT_BATCH_EVENTS];
+    bool has_derived_fields; /* some field is neither a key nor hidden */
+    uint64_t hidden_fields;  /* a bit for each */
     size_t line_ends[LAYOUT_BATCH_EVENTS + SEPARATOR_STEP_BYTES];
     struct event_batch batch;
     struct bytes values[][LAYOUT_BATCH_EVENTS];

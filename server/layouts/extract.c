@@ -29,6 +29,7 @@ ALWAYS_INLINE bool scan_event(struct layout_reader *reader, size_t event, const 
     scanner->readable_end = in_block ? end_of(block) : end_of(text);
     scanner->values = (struct bytes *)reader->values + event;
     scanner->mark = reader->marks[event];
+    scanner->split_time = &reader->line_times[event];
     scanner_begin_event(scanner);
     if (reader->batch.fits[event] == EVENT_TOO_LONG)
         return false;
@@ -61,9 +62,28 @@ ALWAYS_INLINE void put_hidden_fields(struct layout_reader *reader, size_t event)
     }
 }
 
+/* Passes over whole steps of 32 bytes in the first line that do not hold the start of the column. */
 static struct bytes awk_column(struct bytes text, uint64_t index)
 {
-    struct bytes rest = first_line(text), word = take_word(&rest);
+    struct bytes rest = first_line(text);
+    for (uint64_t after_blank = 1, at = 0; rest.size - at >= 32; at += 32) {
+        uint64_t blanks = sixteen_bits(blanks_among(sixteen_load(rest.data + at))) |
+                          (uint64_t)sixteen_bits(blanks_among(sixteen_load(rest.data + at + 16))) << 16;
+        for (uint32_t starts = (uint32_t)(~blanks & (2 * blanks | after_blank)); starts;
+             starts &= starts - 1) {
+            if (index-- > 0)
+                continue;
+            const uint8_t *start = rest.data + at + __builtin_ctz(starts);
+            return bytes_between(start, find_blank(start, end_of(rest)));
+        }
+        after_blank = blanks >> 31;
+        if (rest.size - at < 64) {
+            const uint8_t *next = rest.data + at + 32;
+            rest = bytes_between(after_blank ? next : find_blank(next, end_of(rest)), end_of(rest));
+            break;
+        }
+    }
+    struct bytes word = take_word(&rest);
     for (; index > 0 && word.size > 0; index--)
         word = take_word(&rest);
     return word.size > 0 ? word : (struct bytes){0};

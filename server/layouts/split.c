@@ -51,6 +51,7 @@ ALWAYS_INLINE void add_sound_event(struct layout_reader *reader, struct event ev
     size_t index = batch->count++;
     batch->events[index] = event;
     batch->fits[index] = (uint8_t)fit;
+    reader->line_times[index].end = 0;
     reader->scanner.has_events_in_batch = true;
 }
 
@@ -230,6 +231,8 @@ static void close_event(struct layout_reader *reader, struct open_event *open)
     if (!open->is_too_long)
         settle_text(reader, open);
     add_event(reader, open->event, open->is_too_long ? EVENT_TOO_LONG : EVENT_FITS);
+    if (!open->has_later_lines && !open->is_held)
+        reader->line_times[reader->batch.count - 1] = open->time;
 }
 
 static void close_events(struct layout_reader *reader)
@@ -275,6 +278,7 @@ ALWAYS_INLINE void add_line(struct layout_reader *reader, struct event line, enu
         open->is_held = open->is_too_long = open->has_later_lines = false;
         open->has_parts = scanner->has_parts[scanner->stream];
         open->event = line;
+        open->time.end = 0;
     }
 }
 
@@ -316,6 +320,61 @@ ALWAYS_INLINE void note_extent(struct layout_reader *reader, struct byte_range l
     reader->header_line = line;
 }
 
+/* Whether the line starts with a visible ASCII character and has a time that can be read, which it then
+ * notes. */
+ALWAYS_INLINE bool read_timed_line(struct scanner *scanner, struct event *event, struct line_time *time)
+{
+    const uint8_t *start = event->lines.data, *newline = end_of(event->lines) - 1;
+    if ((int8_t)*start <= ' ')
+        return false;
+    event->text = bytes_between(start, newline - (newline[-1] == '\r'));
+    enum time_reading reading = time_read_line(&scanner->line_times, event->text, &time->time_ns);
+    struct bytes found = scanner->line_times.found;
+    if (reading < TIME_READ || end_of(found) - start > UINT16_MAX)
+        return false;
+    time->start = (uint16_t)(found.data - start);
+    time->end = (uint16_t)(end_of(found) - start);
+    time->reading = (uint8_t)reading;
+    return true;
+}
+
+/* Makes an event of each listed line from `place` on, for as long as they have times and end before `limit`,
+ * as nearly all do. The last stays open. Gives the place after it. */
+static size_t split_timed_lines(struct layout_reader *reader, const struct block *block, size_t place,
+                                size_t line_count, size_t limit)
+{
+    struct event_batch *batch = &reader->batch;
+    struct open_event *open = &reader->open[STREAM_STDOUT];
+    /* The open event comes first, if a line closes it. */
+    size_t first = batch->count + open->is_open, count = first,
+           start = place > 0 ? reader->line_ends[place - 1] + 1 : 0;
+    for (; place < line_count && reader->line_ends[place] < limit; place++, count++) {
+        size_t end = reader->line_ends[place] + 1;
+        batch->events[count] = (struct event){
+            {block->rest.data + start, end - start}, .offset = block->offset + start, block->line + place};
+        if (!read_timed_line(&reader->scanner, &batch->events[count], &reader->line_times[count]))
+            break;
+        start = end;
+    }
+    if (count-- == first)
+        return place;
+    struct event last = batch->events[count];
+    add_line(reader, last, LINE_OPENS);
+    open->time = reader->line_times[count];
+    open->end = block->offset + block->dropped_bytes + start;
+    memset(batch->fits + first, EVENT_FITS, count - first);
+    batch->count = count;
+    return place;
+}
+
+/* Where the first line ends that split_timed_lines() must leave, as far as colour codes and a missing newline
+ * tell. */
+static size_t end_of_plain_lines(const struct block *block, size_t from, size_t size)
+{
+    const uint8_t *colour = memchr(block->rest.data + from, ESCAPE_BYTE, size - from);
+    return colour ? (size_t)(colour - block->rest.data) : size - (block->rest.data[size - 1] != '\n');
+}
+
 static void split_by_kind(struct layout_reader *reader, struct block *block)
 {
     struct scanner *scanner = &reader->scanner;
@@ -323,7 +382,15 @@ static void split_by_kind(struct layout_reader *reader, struct block *block)
     size_t line_count = find_line_ends(reader, block->rest, LINES_PER_ROUND), start = 0, i = 0;
     size_t size = reader->line_ends[line_count - 1] + 1, watched = find_watched(reader, block, 0, size);
     bool may_stand_alone = block->role == BLOCK_INSIDE && !layout->traits.has_continuations;
-    for (; i < line_count; i++) {
+    bool has_timed_lines = block->role == BLOCK_INSIDE && layout->opens_at_times;
+    for (size_t plain_end = 0; i < line_count; i++) {
+        if (has_timed_lines) {
+            plain_end = plain_end > start ? plain_end : end_of_plain_lines(block, start, size);
+            i = split_timed_lines(reader, block, i, line_count, plain_end < watched ? plain_end : watched);
+            start = i > 0 ? reader->line_ends[i - 1] + 1 : 0;
+            if (i == line_count)
+                break;
+        }
         struct bytes lines = line_at(reader, block, start, i);
         /* An event that goes on after NULs is copied, to a buffer that the batch may still need. */
         if (lines.data != block->rest.data + start && reader->batch.count > 0)
@@ -384,6 +451,8 @@ struct event_batch *layout_split(struct layout_reader *reader, struct block *blo
     }
     if (layout->classify && block->rest.size == 0)
         end_block(reader, block);
+    /* What is marked or indexed beyond the batch is forgotten with it. */
+    reader->block = bytes_first(reader->block, reader->block.size - block->rest.size + UNQUOTE_SLACK_BYTES);
     return reader->batch.count > 0 ? &reader->batch : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* Finds pairs of any spelling, and lists of attributes. One thread at a time. */
 
 #include "server/layouts/described/rules.h"
-#include "server/layouts/json/json.h"
+#include "server/layouts/json/json_path.h"
 #include "server/layouts/syntax/json_syntax.h"
 #include "server/layouts/text/pairs.h"
 

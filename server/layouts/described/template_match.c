@@ -30,7 +30,7 @@ ALWAYS_INLINE const uint8_t *find_near(const uint8_t *at, const uint8_t *end, ui
 }
 
 /* The first space or control byte, or `end`. */
-ALWAYS_INLINE const uint8_t *find_blank(const uint8_t *at, const uint8_t *end)
+ALWAYS_INLINE const uint8_t *find_space_or_control(const uint8_t *at, const uint8_t *end)
 {
     for (; end - at >= 8; at += 8) {
         uint64_t bytes = load_eight(at), blanks = (bytes - EVERY_BYTE(' ' + 1)) & ~bytes & EVERY_BYTE(0x80);
@@ -133,7 +133,7 @@ static const uint8_t *time_end(const struct template_match *match, const struct 
                    : NULL;
     }
     if (!part->may_end_early && end - at >= 19 && at[10] == 'T' && at[4] == '-' && at[13] == ':')
-        return find_blank(at + 19, end);
+        return find_space_or_control(at + 19, end);
     const uint8_t *stop = read_time(match, at);
     return match->is_exact ? find_follow(match, part, at, stop ? stop : at) : stop;
 }
@@ -250,7 +250,8 @@ ALWAYS_INLINE size_t take_columns(struct template_match *match, size_t place, co
     const struct template_part *part = &match->parts[place], *last = &match->parts[match->count];
     struct bytes *value = &match->values[place];
     for (; part + 2 < last && part->is_column && end - at > 8; part += 2, value += 2) {
-        const uint8_t *stop = part->kind == PART_NUMBER ? short_number_end(at) : find_blank(at, end - 2);
+        const uint8_t *stop =
+            part->kind == PART_NUMBER ? short_number_end(at) : find_space_or_control(at, end - 2);
         if (!stop || stop == at || stop[0] != ' ' || stop[1] == ' ')
             break;
         *value = bytes_between(at, stop);
@@ -273,7 +274,7 @@ static bool match_from(struct template_match *match, size_t place, const uint8_t
         } else if (part->kind == PART_NUMBER) {
             stop = number_end(at, end);
         } else if (part->kind == PART_WORD && !part->may_end_early) {
-            stop = find_blank(at, end);
+            stop = find_space_or_control(at, end);
             stop = stop > at ? stop : NULL;
         } else if (part->kind == PART_OPTIONAL) {
             if (--match->steps_left > 0 && match_from(match, place + 1, at))

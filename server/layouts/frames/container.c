@@ -6,7 +6,6 @@
 #include "proto/base/digits.h"
 #include "server/layouts/frames/frames.h"
 #include "server/layouts/json/json.h"
-#include "server/layouts/json/json_shapes.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/json_syntax.h"
 #include "server/layouts/text/mixed.h"
@@ -15,14 +14,10 @@
 #define SHORTEST_TIME_BYTES (sizeof "2026-03-01T10:00:00Z" - 1)
 #define LONGEST_TIME_BYTES (sizeof "2026-03-01T10:00:00.123456789+01:00" - 1)
 #define DOCKER_START "{\"log\":\""
-/* Text between two escapes is copied in one move of this size if it is no longer. */
-#define MOVE_BYTES 32
-/* The marks are taken this many at a time, which leaves room in a word for the length of an escape. */
-#define WINDOW_BYTES 56
 #define BEFORE_STREAM "\",\"stream\":\""
 #define BEFORE_TIME "\",\"time\":\""
 
-_Static_assert(MOVE_BYTES <= JSON_SHAPE_SLACK_BYTES, "a move stays within the payload's room");
+_Static_assert(STOPS_SLACK_BYTES <= UNQUOTE_SLACK_BYTES, "a decoded payload can be indexed");
 
 struct container_frame {
     struct bytes time, stream;
@@ -280,71 +275,61 @@ static uint8_t ascii_of_unicode_escape(const uint8_t *at)
 
 /* Decodes the string that starts `rest` into `out`, and takes it off, up to its closing quote. Gives the end
  * of what it wrote, or NULL. */
-static uint8_t *take_payload(struct marks_view marks, struct bytes *rest, uint8_t *out)
+static uint8_t *take_payload(const struct kernels *kernels, struct bytes *rest, uint8_t *out)
 {
-    const uint8_t *text = marks.start;
-    size_t from = (size_t)(rest->data - text), end = from + rest->size;
-    for (size_t window = from; window < end; window += WINDOW_BYTES) {
-        uint64_t bits = marks_from(marks, window) & ((UINT64_C(1) << WINDOW_BYTES) - 1);
-        for (bits &= UINT64_MAX << (from > window ? from - window : 0); bits;
-             bits &= UINT64_MAX << (from - window)) {
-            size_t at = window + (unsigned)__builtin_ctzll(bits), plain = at - from;
-            if (at >= end)
-                return NULL;
-            if (LIKELY(plain <= MOVE_BYTES))
-                memcpy(out, text + from, MOVE_BYTES);
-            else
-                memcpy(out, text + from, plain);
-            out += plain;
-            if (text[at] != '\\') {
-                *rest = bytes_between(text + at, text + end);
-                return out;
-            }
-            uint8_t meaning = json_short_escapes[text[at + 1]];
-            from = at + (LIKELY(meaning) ? strlen("\\n") : strlen("\\u003c"));
-            if (!meaning && !(meaning = ascii_of_unicode_escape(text + at)))
-                return NULL;
-            *out++ = meaning;
-        }
+    for (;;) {
+        size_t taken = kernels->unquote(rest->data, rest->size, &out);
+        if (taken + strlen("\\u003c") > rest->size)
+            return NULL;
+        *rest = bytes_after(*rest, taken);
+        if (rest->data[0] != '\\')
+            return out;
+        uint8_t meaning = json_short_escapes[rest->data[1]];
+        if (!(*out++ = meaning ? meaning : ascii_of_unicode_escape(rest->data)))
+            return NULL;
+        *rest = bytes_after(*rest, meaning ? strlen("\\n") : strlen("\\u003c"));
+        if (LIKELY(rest->size > 0 && rest->data[0] == '"'))
+            return out;
     }
-    return NULL;
 }
 
-static bool read_stream_and_time(struct marks_view marks, struct bytes rest, struct container_frame *frame)
+static bool read_stream_and_time(struct bytes rest, struct container_frame *frame)
 {
     if (!bytes_take_prefix(&rest, BEFORE_STREAM))
         return false;
     frame->stream = bytes_first(rest, strlen("stdout"));
     if (!(bytes_take_prefix(&rest, "stdout" BEFORE_TIME) || bytes_take_prefix(&rest, "stderr" BEFORE_TIME)))
         return false;
-    const uint8_t *quote = marks_next(marks, rest.data);
+    const uint8_t *quote = json_string_end(rest.data, end_of(rest), &(bool){false});
+    if (!quote || end_of(rest) - quote != 2 || quote[1] != '}')
+        return false;
     frame->time = bytes_between(rest.data, quote);
-    return end_of(rest) - quote == 2 && memcmp(quote, "\"}", 2) == 0;
+    return true;
 }
 
 /* The quick way through a line that is laid out exactly as Docker writes it. The payload is checked and
- * decoded in one pass, into the arena, where JSON_SHAPE_SLACK_BYTES zeros follow it. False for any other
+ * decoded in one pass, into the arena, where STOPS_SLACK_BYTES zeros follow it. False for any other
  * line, which may be sound all the same. */
 static bool decode_usual_docker_line(struct scanner *scanner, struct bytes text,
                                      struct container_frame *frame)
 {
     struct bytes rest = text;
-    if (!bytes_take_prefix(&rest, DOCKER_START) || scanner->readable_end - end_of(text) < MOVE_BYTES ||
-        !marks_cover(&scanner->frame_quotes, text, scanner->readable_end))
+    const struct kernels *kernels = &scanner->profile->plan->kernels;
+    if (!kernels->unquote || !bytes_take_prefix(&rest, DOCKER_START) ||
+        scanner->readable_end - end_of(text) < UNQUOTE_SLACK_BYTES)
         return false;
-    struct marks_view marks = marks_view(&scanner->frame_quotes);
-    uint8_t *room = text_arena_reserve(&scanner->arena, rest.size + JSON_SHAPE_SLACK_BYTES);
-    uint8_t *end = room ? take_payload(marks, &rest, room) : NULL;
-    if (!end || end == room || end[-1] != '\n' || !read_stream_and_time(marks, rest, frame))
+    uint8_t *room = text_arena_reserve(&scanner->arena, rest.size + UNQUOTE_SLACK_BYTES);
+    uint8_t *end = room ? take_payload(kernels, &rest, room) : NULL;
+    if (!end || end == room || end[-1] != '\n' || !read_stream_and_time(rest, frame))
         return false;
-    memset(end, 0, JSON_SHAPE_SLACK_BYTES);
+    memset(end, 0, STOPS_SLACK_BYTES);
     frame->payload = bytes_between(room, end);
-    (void)text_arena_commit(&scanner->arena, frame->payload.size + JSON_SHAPE_SLACK_BYTES);
+    (void)text_arena_commit(&scanner->arena, frame->payload.size + STOPS_SLACK_BYTES);
     return true;
 }
 
 /* Gives the payload of an event whose first `line` is `frame`, and tells the scanner how far it may read. A
- * decoded line gets room after it, so that the shapes of JSON can be used. NULL `data` if memory ran out. */
+ * decoded line gets room after it, so that it can be indexed. NULL `data` if memory ran out. */
 static struct bytes decode_payload(struct scanner *scanner, const struct container_frame *frame,
                                    struct bytes line, struct bytes text)
 {
@@ -355,12 +340,12 @@ static struct bytes decode_payload(struct scanner *scanner, const struct contain
     }
     if (frame->tag)
         return frame->payload;
-    uint8_t *room = text_arena_reserve(&scanner->arena, frame->payload.size + JSON_SHAPE_SLACK_BYTES);
+    uint8_t *room = text_arena_reserve(&scanner->arena, frame->payload.size + STOPS_SLACK_BYTES);
     if (!room)
         return (struct bytes){0};
     struct bytes decoded = decode_json_escapes(&scanner->arena, frame->payload);
-    memset(room + decoded.size, 0, JSON_SHAPE_SLACK_BYTES);
-    scanner->readable_end = end_of(text_arena_commit(&scanner->arena, JSON_SHAPE_SLACK_BYTES));
+    memset(room + decoded.size, 0, STOPS_SLACK_BYTES);
+    scanner->readable_end = end_of(text_arena_commit(&scanner->arena, STOPS_SLACK_BYTES));
     return line_text(decoded);
 }
 
@@ -369,7 +354,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     struct container_frame frame;
     struct bytes payload;
     if (decode_usual_docker_line(scanner, text, &frame)) {
-        scanner->readable_end = end_of(frame.payload) + JSON_SHAPE_SLACK_BYTES;
+        scanner->readable_end = end_of(frame.payload) + STOPS_SLACK_BYTES;
         payload = line_text(frame.payload);
     } else {
         struct bytes line = layout->traits.has_continuations ? first_line(text) : text;

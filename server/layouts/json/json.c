@@ -1,8 +1,11 @@
-/* The JSON layout: objects, one to a line or in documents. This parser reads any of them, and teaches its
- * shape to json_shapes.c, which reads the next such object faster. */
+/* The JSON layout: objects, one to a line or in documents. This parser reads any of them, and defines what
+ * the two quicker ways must give: json_shapes.c for the few shapes that it has taught it, and json_walk.c for
+ * the rest. */
 #include "server/layouts/json/json.h"
 
+#include "server/layouts/json/json_path.h"
 #include "server/layouts/json/json_shapes.h"
+#include "server/layouts/json/json_walk.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/json_syntax.h"
 
@@ -20,7 +23,7 @@ struct json_parser {
     struct scanner *scanner;
     const uint8_t *end;
     const uint8_t *learnt; /* the text before this is in the shape */
-    uint8_t path[JSON_MAX_PATH_BYTES];
+    struct json_path path;
 };
 
 static void learn(struct json_parser *parser, struct bytes value, enum json_step_kind kind, unsigned depth,
@@ -30,15 +33,6 @@ static void learn(struct json_parser *parser, struct bytes value, enum json_step
     if (shapes->learning)
         json_shapes_learn(shapes, bytes_between(parser->learnt, value.data), kind, depth, target, name);
     parser->learnt = end_of(value);
-}
-
-/* A name may lie in the parser's path, which the next key overwrites. */
-static void list(struct json_parser *parser, struct bytes name, struct bytes value)
-{
-    if (name.data == parser->path)
-        name = text_arena_copy(&parser->scanner->arena, name);
-    if (name.data)
-        scanner_list(parser->scanner, name, value);
 }
 
 /* A number at the end of a line that was cut short may be only the start of one. */
@@ -61,7 +55,7 @@ static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, 
                 : has_escapes ? decode_json_escapes(&parser->scanner->arena, value)
                               : value;
         if (parser->scanner->is_listing)
-            list(parser, name, value);
+            json_path_list(&parser->path, parser->scanner, name, value);
         scanner_store(parser->scanner, target, value);
     }
     return stop + is_string;
@@ -70,37 +64,18 @@ static const uint8_t *parse_leaf(struct json_parser *parser, const uint8_t *at, 
 static const uint8_t *parse_object(struct json_parser *parser, const uint8_t *at, size_t path_size,
                                    unsigned depth);
 
-/* A shape has no step for an object as a whole. An object is no time, level or message, and the parser
- * itself goes on inside it. */
+/* A shape has no step for an object as a whole. */
 static const uint8_t *parse_inner_object(struct json_parser *parser, const uint8_t *at, struct bytes name,
                                          struct key_target target, unsigned depth)
 {
-    size_t path_size = name.data && name.size < JSON_MAX_PATH_BYTES ? name.size + 1 : SIZE_MAX;
-    if (path_size != SIZE_MAX) {
-        memmove(parser->path, name.data, name.size);
-        parser->path[name.size] = '.';
-    }
     if (target.field != NO_FIELD || target.slot)
         parser->scanner->shapes->learning = NULL;
-    const uint8_t *after = parse_object(parser, at, path_size, depth + 1);
-    target.role = ROLE_NONE;
-    target.reach = 0;
+    const uint8_t *after = parse_object(parser, at, json_path_enter(&parser->path, name), depth + 1);
     if (after && parser->scanner->is_listing && parser->scanner->lists_objects)
-        list(parser, name, bytes_between(at, after));
+        json_path_list(&parser->path, parser->scanner, name, bytes_between(at, after));
     if (after && target.is_wanted)
-        scanner_store(parser->scanner, target, bytes_between(at, after));
+        json_store_object(parser->scanner, target, bytes_between(at, after));
     return after;
-}
-
-/* The key after those of the objects around it, or NULL `data` if that is too long. */
-static struct bytes name_of(struct json_parser *parser, size_t path_size, struct bytes key)
-{
-    if (!key.data || path_size > JSON_MAX_PATH_BYTES || key.size > JSON_MAX_PATH_BYTES - path_size)
-        return (struct bytes){0};
-    if (path_size == 0)
-        return key;
-    memcpy(parser->path + path_size, key.data, key.size);
-    return (struct bytes){parser->path, path_size + key.size};
 }
 
 static const uint8_t *parse_member(struct json_parser *parser, const uint8_t *at, size_t path_size,
@@ -111,8 +86,8 @@ static const uint8_t *parse_member(struct json_parser *parser, const uint8_t *at
     at = json_take_key(at, parser->end, &key, &has_escapes);
     if (!at)
         return NULL;
-    struct bytes name =
-        name_of(parser, path_size, has_escapes ? decode_json_escapes(&parser->scanner->arena, key) : key);
+    struct bytes name = json_path_name(&parser->path, path_size,
+                                       has_escapes ? decode_json_escapes(&parser->scanner->arena, key) : key);
     struct key_target target = name.data ? keys_find(&parser->scanner->profile->keys, name) : NO_TARGET;
     return *at == '{' ? parse_inner_object(parser, at, name, target, depth)
                       : parse_leaf(parser, at, name, target, depth);
@@ -145,9 +120,9 @@ static __attribute__((noinline)) bool parse(struct scanner *scanner, struct byte
         return false;
     }
     struct json_parser parser;
+    parser.learnt = text.data;
     parser.scanner = scanner;
     parser.end = end_of(text);
-    parser.learnt = text.data;
     const uint8_t *after = parse_object(&parser, text.data, 0, 1);
     if (!after || json_skip_spaces(after, parser.end) != parser.end)
         return false;
@@ -155,16 +130,15 @@ static __attribute__((noinline)) bool parse(struct scanner *scanner, struct byte
     return true;
 }
 
+/* The quicker ways give values before they know that the object is valid, and take them all back if it is
+ * not. So they read only for an event that has nothing to lose. */
 bool json_scan_object(struct scanner *scanner, struct bytes text)
 {
-    if (scanner->shapes && !(scanner->is_listing && scanner->lists_objects) &&
-        scanner->readable_end - end_of(text) >= JSON_SHAPE_SLACK_BYTES &&
-        marks_cover(&scanner->quotes, text, scanner->readable_end)) {
-        if ((scanner->is_listing ? json_shapes_list : json_shapes_match)(scanner->shapes, scanner, text))
-            return true;
-        scanner_retract(scanner);
-    }
-    return parse(scanner, text);
+    struct json_shapes *shapes = scanner->shapes;
+    if (!LIKELY(shapes && scanner_is_blank(scanner) && !(scanner->is_listing && scanner->lists_objects)))
+        return parse(scanner, text);
+    return (json_shapes_may_pay(shapes) && json_shapes_match(shapes, scanner, text)) ||
+           (json_shapes_are_full(shapes) && json_walk(scanner, text)) || parse(scanner, text);
 }
 
 /* What log collectors put before a line: a service's name, a pod's in brackets, and a time. Prose is not. */

@@ -5,9 +5,6 @@
 #include "server/layouts/json/records.h"
 #include "server/layouts/scan/scanner.h"
 
-/* The longest key, with the keys around it and their dots, that can be a field. */
-#define JSON_MAX_PATH_BYTES 1024
-
 layout_detector json_detect;
 /* As it reads a line with no sample. */
 extern const struct layout *const json_layout;

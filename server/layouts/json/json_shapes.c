@@ -3,14 +3,16 @@
 
 #include <stdlib.h>
 
-#include "server/layouts/json/json.h"
+#include "server/layouts/json/json_path.h"
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/json_syntax.h"
 
-/* Keys that are themselves data would make an endless list of alternatives, each slower than parsing. */
-#define MOST_ALTERNATIVES 16
-/* A full tree is cleared after this many lines that it did not know, since a log's shapes change. */
-#define LINES_BEFORE_RELEARNING 4096
+/* A match reads this far past the end of a line. */
+#define SLACK_BYTES 32
+/* The shapes rest once they miss more than one line in so many, beyond which the walk alone is faster. */
+#define MISS_COST 8
+#define MOST_CREDIT (16 * MISS_COST)
+#define RESTING_LINES 8192
 
 static inline bool text_matches(const struct json_step *step, const uint8_t *at)
 {
@@ -127,36 +129,51 @@ ALWAYS_INLINE bool match(const struct json_shapes *shapes, struct scanner *scann
     return false;
 }
 
-bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
-{
-    return match(shapes, scanner, line, false);
-}
-
-bool json_shapes_list(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
+static __attribute__((noinline)) bool match_listing(const struct json_shapes *shapes, struct scanner *scanner,
+                                                    struct bytes line)
 {
     return match(shapes, scanner, line, true);
 }
 
-static bool is_full(const struct json_shapes *shapes)
+bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line)
 {
-    return shapes->count == JSON_MAX_STEPS || shapes->name_bytes > JSON_NAMES_BYTES - JSON_MAX_PATH_BYTES;
+    if (scanner->readable_end - end_of(line) < SLACK_BYTES ||
+        !marks_cover(&scanner->quotes, line, scanner->readable_end))
+        return false;
+    if (LIKELY(scanner->is_listing ? match_listing(shapes, scanner, line)
+                                   : match(shapes, scanner, line, false))) {
+        shapes->credit += shapes->credit < MOST_CREDIT;
+        return true;
+    }
+    scanner_retract(scanner);
+    shapes->credit -= MISS_COST;
+    shapes->resting_lines = shapes->credit < 0 ? RESTING_LINES : 0;
+    return false;
 }
 
-/* Listed fields may point at the names of the shapes, so those are never dropped after an event's first. */
+static bool has_room(const struct json_shapes *shapes)
+{
+    return shapes->count < JSON_MAX_STEPS && shapes->name_bytes <= JSON_NAMES_BYTES - JSON_MAX_PATH_BYTES;
+}
+
+void json_shapes_clear(struct json_shapes *shapes)
+{
+    shapes->first = NULL;
+    shapes->count = shapes->name_bytes = shapes->parsed_lines = shapes->resting_lines = 0;
+    shapes->credit = MOST_CREDIT;
+}
+
 bool json_shapes_start(struct scanner *scanner)
 {
-    struct json_shapes *shapes = scanner->shapes;
-    if (!shapes || (is_full(shapes) && ++shapes->lines_while_full >= LINES_BEFORE_RELEARNING &&
-                    !(scanner->is_listing && scanner->listed_end > scanner->listed_start))) {
-        shapes = scanner->kept.memory ? scanner->kept.memory : malloc(sizeof *shapes);
-        if (!shapes)
+    if (!scanner->shapes) {
+        if (!scanner->kept.memory && !(scanner->kept.memory = malloc(sizeof *scanner->shapes)))
             return false;
-        scanner->kept.memory = scanner->shapes = shapes;
-        scanner->kept.bytes = sizeof *shapes;
-        shapes->first = NULL;
-        shapes->count = shapes->lines_while_full = shapes->name_bytes = 0;
+        scanner->kept.bytes = sizeof *scanner->shapes;
+        json_shapes_clear(scanner->shapes = scanner->kept.memory);
     }
-    shapes->learning = is_full(shapes) ? NULL : &shapes->first;
+    struct json_shapes *shapes = scanner->shapes;
+    shapes->learning = json_shapes_are_full(shapes) ? NULL : &shapes->first;
+    shapes->parsed_lines += shapes->learning != NULL;
     return true;
 }
 
@@ -169,14 +186,13 @@ static bool has_same_text(const struct json_step *a, const struct json_step *b)
 static struct json_step *find_or_add(struct json_shapes *shapes, struct json_step step, struct bytes name)
 {
     struct json_step **link = shapes->learning, **place = NULL;
-    size_t alternatives = 0;
-    for (; *link; link = &(*link)->other, alternatives++) {
+    for (; *link; link = &(*link)->other) {
         if (has_same_text(*link, &step) && (*link)->kind == step.kind)
             return *link;
         if (has_same_text(*link, &step) && (*link)->kind == JSON_STEP_TEXT)
             place = link;
     }
-    if (alternatives == MOST_ALTERNATIVES || is_full(shapes))
+    if (!has_room(shapes))
         return NULL;
     if (name.data)
         name.data = memcpy(shapes->name_room + shapes->name_bytes, name.data, name.size);

@@ -1,7 +1,9 @@
-/* The quick way through a line of JSON. A program writes the same keys in the same order again and again, so
- * the text between two values is nearly always what it was in some earlier line. A shape is that text for a
- * whole line, with the kind and the target of each value. A line that matches one is valid, since the shape
- * came from a valid line and each value is checked, and none of its keys need be looked up.
+/* The quickest way through a log of JSON that has few shapes. It takes half the instructions of json_walk.h
+ * for each value that is read, but a mispredicted branch wherever shapes part. Such a program writes the same
+ * keys in the same order again and again, so the text between two values is nearly always what it was in some
+ * earlier line. A shape is that text for a whole line, with the kind and the target of each value. A line
+ * that matches one is valid, since the shape came from a valid line and each value is checked, and none of
+ * its keys need be looked up.
  *
  * The shapes form a tree of steps, in which those that start alike share their first steps. */
 #ifndef HAYRAKE_LAYOUTS_JSON_JSON_SHAPES_H
@@ -10,10 +12,9 @@
 #include "server/layouts/scan/scanner.h"
 
 #define JSON_STEP_TEXT_BYTES 16
-#define JSON_MAX_STEPS 2048
-#define JSON_NAMES_BYTES (32 * KIB)
-/* json_shapes_match() may read this far past the end of a line. */
-#define JSON_SHAPE_SLACK_BYTES 32
+#define JSON_MAX_SHAPES 8
+#define JSON_MAX_STEPS 512
+#define JSON_NAMES_BYTES (8 * KIB)
 
 enum json_step_kind {
     JSON_STEP_STRING, /* the inside of one: its quotes belong to the text around it */
@@ -38,7 +39,9 @@ struct json_shapes {
     size_t count;
     /* Where the line that is being learnt has got to; NULL to learn no more of it. */
     struct json_step **learning;
-    uint64_t lines_while_full;
+    unsigned parsed_lines;  /* each of which may have taught a shape */
+    int credit;             /* which a match raises and a miss lowers */
+    unsigned resting_lines; /* for which no shape is tried, after which all are learnt anew */
     struct json_step steps[JSON_MAX_STEPS];
 
     /* Of each step's value, for listing. One that is too long to have a name has NULL `data`. */
@@ -47,11 +50,26 @@ struct json_shapes {
     uint8_t name_room[JSON_NAMES_BYTES];
 };
 
-/* Gives the scanner the values of a line that has a known shape. If it has none, some values may have been
- * given all the same. The scanner's quotes cover the line. */
+static inline bool json_shapes_are_full(const struct json_shapes *shapes)
+{
+    return shapes->parsed_lines >= JSON_MAX_SHAPES;
+}
+
+void json_shapes_clear(struct json_shapes *shapes);
+
+/* Asked once for each event, before it has any listed fields, since those may point at the names. */
+static inline bool json_shapes_may_pay(struct json_shapes *shapes)
+{
+    if (shapes->resting_lines == 0)
+        return true;
+    if (--shapes->resting_lines == 0)
+        json_shapes_clear(shapes);
+    return false;
+}
+
+/* Gives the scanner the values of a line that has a known shape. If it has none, the event is left with no
+ * values. */
 bool json_shapes_match(struct json_shapes *shapes, struct scanner *scanner, struct bytes line);
-/* The same while listing, but for the objects within the line. */
-bool json_shapes_list(struct json_shapes *shapes, struct scanner *scanner, struct bytes line);
 
 /* A line is learnt while it is parsed: a start, and then a step for each value and one for the end. `text` is
  * what lies between the previous value and this one. A line that breaks off leaves steps that lead to no

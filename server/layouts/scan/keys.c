@@ -15,6 +15,26 @@ void keys_clear(struct keys *keys)
 {
     keys->count = 0;
     memset(keys->chains, 0, sizeof keys->chains);
+    keys->prints = (struct key_prints){0};
+}
+
+/* A key may end at any dot of a name, and any byte may follow its closing quote or equals sign. */
+static void add_print(struct key_prints *prints, struct bytes key)
+{
+    uint8_t bucket = (uint8_t)(1U << (key.size > 0 ? key.data[0] % 8 : 0));
+    bool may_have_ended = false;
+    for (size_t place = 0; place < KEY_PRINT_BYTES; place++) {
+        uint8_t *entries = prints->buckets[place];
+        for (size_t i = 0; may_have_ended && i < sizeof *prints->buckets; i++)
+            entries[i] |= bucket;
+        if (place < key.size)
+            entries[key.data[place] % 16] |= bucket;
+        if (place >= key.size || key.data[place] == '.') {
+            entries['"' % 16] |= bucket;
+            entries['=' % 16] |= bucket;
+            may_have_ended = true;
+        }
+    }
 }
 
 static void add(struct keys *keys, struct key key)
@@ -28,6 +48,10 @@ static void add(struct keys *keys, struct key key)
     key.next = *chain;
     keys->entries[keys->count++] = key;
     *chain = (uint16_t)keys->count;
+    keys->entries[keys->count - 1].whole = keys_search(keys, key.name);
+    for (size_t start = 0; start <= key.name.size; start++)
+        if (start == 0 || key.name.data[start - 1] == '.')
+            add_print(&keys->prints, bytes_after(key.name, start));
 }
 
 void keys_add(struct keys *keys, struct bytes name, struct key_target target)

@@ -2,6 +2,7 @@
 #ifndef HAYRAKE_LAYOUTS_SCAN_KEYS_H
 #define HAYRAKE_LAYOUTS_SCAN_KEYS_H
 
+#include "kernels/key_index.h"
 #include "server/layouts/syntax/words.h"
 
 /* What `_time`, `_level` and the hidden fields are made from. Several keys may offer each. */
@@ -41,11 +42,13 @@ struct keys {
     struct key {
         struct bytes name;
         struct key_target target;
-        struct bytes inner; /* with `target.reach`: the wanted name, of which `name` is the start */
-        uint16_t next;      /* in its chain, from 1; or 0 */
+        struct key_target whole; /* what keys_search() gives for `name`, while this is first in its chain */
+        struct bytes inner;      /* with `target.reach`: the wanted name, of which `name` is the start */
+        uint16_t next;           /* in its chain, from 1; or 0 */
     } * entries;
     uint16_t chains[KEY_CHAINS];
-    bool failed; /* memory ran out */
+    struct key_prints prints; /* of every key that a name may have among its parts */
+    bool failed;              /* memory ran out */
 };
 
 void keys_fini(struct keys *keys);
@@ -68,9 +71,24 @@ static inline size_t keys_chain(struct bytes name)
 
 struct key_target keys_search(const struct keys *keys, struct bytes name);
 
+/* The target may be in `room`. Passing it by its address spares a loop the shifts that take it apart. */
+ALWAYS_INLINE const struct key_target *keys_find_at(const struct keys *keys, struct bytes name,
+                                                    struct key_target *room)
+{
+    static const struct key_target none = {.field = NO_FIELD};
+    size_t first = keys->chains[keys_chain(name)];
+    if (!first)
+        return &none;
+    const struct key *key = &keys->entries[first - 1];
+    if (LIKELY(short_bytes_equal(key->name, name)))
+        return &key->whole;
+    *room = keys_search(keys, name);
+    return room;
+}
+
 static inline struct key_target keys_find(const struct keys *keys, struct bytes name)
 {
-    return keys->chains[keys_chain(name)] ? keys_search(keys, name) : NO_TARGET;
+    return *keys_find_at(keys, name, &(struct key_target){0});
 }
 
 /* Whether `name` is the key, or goes on inside its value. */

@@ -58,6 +58,7 @@ struct layout {
     bool is_table;          /* its cells are the numbered columns */
     bool may_mix;           /* a line that does not fit is tried in the other layouts */
     bool keeps_blank_lines;
+    bool opens_at_times;     /* a line with a time at `line_times` is LINE_OPENS */
     bool hides_values;       /* a value need not be a part of its event's text */
     bool is_in_utc;          /* where a time states no zone */
     bool has_own_time;       /* which hides its payload's */
@@ -115,7 +116,9 @@ struct bound_profile {
     struct keys keys;
     struct key_target known[KNOWN_END];
     uint32_t wanted_known;
-    uint64_t paired_fields;  /* a bit for each that a pair may give */
+    uint64_t paired_fields; /* a bit for each that a pair may give */
+    uint64_t plain_keys; /* a bit for each field, if all are keys and no other key is wanted but for a time;
+                            or 0 */
     bool has_rules_for_keys; /* `rules` are to be applied once the layout has scanned an event */
     bool wants_fields;       /* more of an event than its own time */
     bool wants_pairs;        /* some key is wanted that the layout does not name itself */

@@ -42,16 +42,17 @@ const struct level_key level_keys[] = {
 /* A level is in a line's heading, so a long word such as a payload need not be searched to its end. */
 #define SEARCHED_BYTES 256
 
-/* The commonest come first. A spelling that is also an everyday word counts in text only in capitals. */
+/* The names come first, in the order of their levels, and then the commonest. A spelling that is also an
+ * everyday word counts in text only in capitals. */
 static const struct spelling {
     struct bytes word;
     enum level level;
     bool is_everyday;
 } spellings[] = {
-    {WORD("info"), LEVEL_INFO, false},        {WORD("debug"), LEVEL_DEBUG, false},
-    {WORD("warn"), LEVEL_WARN, false},        {WORD("error"), LEVEL_ERROR, false},
-    {WORD("warning"), LEVEL_WARN, false},     {WORD("trace"), LEVEL_TRACE, false},
-    {WORD("fatal"), LEVEL_FATAL, false},      {WORD("notice"), LEVEL_INFO, false},
+    {WORD("trace"), LEVEL_TRACE, false},      {WORD("debug"), LEVEL_DEBUG, false},
+    {WORD("info"), LEVEL_INFO, false},        {WORD("warn"), LEVEL_WARN, false},
+    {WORD("error"), LEVEL_ERROR, false},      {WORD("fatal"), LEVEL_FATAL, false},
+    {WORD("warning"), LEVEL_WARN, false},     {WORD("notice"), LEVEL_INFO, false},
     {WORD("information"), LEVEL_INFO, false}, {WORD("informational"), LEVEL_INFO, false},
     {WORD("critical"), LEVEL_FATAL, false},   {WORD("crit"), LEVEL_FATAL, false},
     {WORD("severe"), LEVEL_ERROR, false},     {WORD("alert"), LEVEL_FATAL, false},
@@ -72,12 +73,33 @@ static const struct spelling {
     {WORD("fata"), LEVEL_FATAL, true},        {WORD("pani"), LEVEL_FATAL, true},
 };
 
+/* Most logs write one of the names themselves, which one comparison then shows. */
+ALWAYS_INLINE enum level level_named(struct bytes word)
+{
+    static const uint8_t by_first_letter[32] = {['t' % 32] = LEVEL_TRACE, ['d' % 32] = LEVEL_DEBUG,
+                                                ['i' % 32] = LEVEL_INFO,  ['w' % 32] = LEVEL_WARN,
+                                                ['e' % 32] = LEVEL_ERROR, ['f' % 32] = LEVEL_FATAL};
+    if (word.size - 4 > 1)
+        return LEVEL_UNKNOWN;
+    enum level level = by_first_letter[word.data[0] % 32];
+    struct bytes name = names[level];
+    uint32_t start, name_start;
+    memcpy(&start, word.data, sizeof start);
+    memcpy(&name_start, name.data, sizeof name_start);
+    unsigned differences = (word.size != name.size) | ((start | 0x20202020U) ^ name_start) |
+                           ((word.data[word.size - 1] | 0x20U) ^ name.data[name.size - 1]);
+    return differences == 0 ? level : LEVEL_UNKNOWN;
+}
+
 static const struct spelling *find_spelling(struct bytes word)
 {
     /* Some logs have degrees, as in DEBUG1 and trace8. */
     word.size -= word.size == 6 && ascii_is_digit(word.data[5]);
     if (word.size < 3 || word.size > LONGEST_SPELLING)
         return NULL;
+    enum level named = level_named(word);
+    if (named != LEVEL_UNKNOWN)
+        return &spellings[named];
     uint8_t first = ascii_lower(word.data[0]);
     /* Unrolled, the sizes and first letters become constants to branch on. */
 #pragma GCC unroll 64
@@ -93,23 +115,6 @@ static enum level level_of_letter(uint8_t letter)
     static const char letters[] = "tdiwef";
     const char *found = letter ? strchr(letters, ascii_lower(letter)) : NULL;
     return found ? (enum level)(found - letters) : ascii_lower(letter) == 'v' ? LEVEL_TRACE : LEVEL_UNKNOWN;
-}
-
-/* Most logs write one of the names themselves, which one comparison then shows. */
-static enum level level_named(struct bytes word)
-{
-    static const uint8_t by_first_letter[32] = {['t' % 32] = LEVEL_TRACE, ['d' % 32] = LEVEL_DEBUG,
-                                                ['i' % 32] = LEVEL_INFO,  ['w' % 32] = LEVEL_WARN,
-                                                ['e' % 32] = LEVEL_ERROR, ['f' % 32] = LEVEL_FATAL};
-    if (word.size - 4 > 1)
-        return LEVEL_UNKNOWN;
-    enum level level = by_first_letter[word.data[0] % 32];
-    struct bytes name = names[level];
-    unsigned differences =
-        (word.size != name.size) | ((word.data[word.size - 1] | 0x20U) ^ name.data[name.size - 1]);
-    for (size_t i = 0; i < 4; i++)
-        differences |= (word.data[i] | 0x20U) ^ name.data[i];
-    return differences == 0 ? level : LEVEL_UNKNOWN;
 }
 
 /* slog writes a level between two named ones as the lower name and a distance, as in "ERROR+2". "DEBUG-4" is
@@ -226,13 +231,32 @@ static uint8_t byte_after(struct bytes text, size_t end)
     return next < end_of(text) && *next == ']' ? ']' : end < text.size ? text.data[end] : ' ';
 }
 
-struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
+/* A bit for each of the 16 bytes that may be in a name. */
+ALWAYS_INLINE unsigned name_bits(sixteen bytes)
+{
+    return sixteen_bits(((sixteen)((bytes | 0x20) - 'a') < 26) | ((sixteen)(bytes - '0') < 10) |
+                        (bytes == '_') | (bytes >= 0x80));
+}
+
+ALWAYS_INLINE size_t name_end(struct bytes text, size_t at)
+{
+    for (; text.size - at >= 16; at += 16) {
+        unsigned size = (unsigned)__builtin_ctz(~name_bits(sixteen_load(text.data + at)));
+        if (size < 16)
+            return at + size;
+    }
+    while (at < text.size && is_name_byte(text.data[at]))
+        at++;
+    return at;
+}
+
+static __attribute__((noinline)) struct bytes search_level(struct bytes text, unsigned words,
+                                                           bool follows_time)
 {
     size_t searched = text.size < SEARCHED_BYTES ? text.size : SEARCHED_BYTES;
     bool leads = true, in_word = false, in_brackets = false;
     for (size_t at = 0, end; at < searched && words > 0 && text.data[at] != '\n'; at = end) {
-        for (end = at; end < text.size && is_name_byte(text.data[end]);)
-            end++;
+        end = is_name_byte(text.data[at]) ? name_end(text, at) : at;
         if (end == at) {
             uint8_t byte = text.data[end++];
             in_brackets = byte == '[' || (in_brackets && byte != ']');
@@ -252,6 +276,23 @@ struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
         in_word = true;
     }
     return (struct bytes){0};
+}
+
+/* In most logs the first word is a level's name in capitals, between blanks or brackets. The search would
+ * find that too, after several branches that depend on which level it is. */
+struct bytes level_find(struct bytes text, unsigned words, bool follows_time)
+{
+    if (text.size > 16 && words > 0) {
+        sixteen bytes = sixteen_load(text.data);
+        unsigned start = sixteen_before(
+            ~((bytes == ' ') | (bytes == '-') | (bytes == '[') | (bytes == ']') | (bytes == '|')));
+        unsigned capitals = sixteen_bits((sixteen)(bytes - 'A') < 26) >> start;
+        struct bytes word = {text.data + start, (unsigned)__builtin_ctz(~capitals)};
+        if (level_named(word) != LEVEL_UNKNOWN && byte_is_one_of(*end_of(word), " ]:") &&
+            (start == 0 || word.data[-1] != '-'))
+            return word;
+    }
+    return search_level(text, words, follows_time);
 }
 
 struct bytes level_find_in_message(struct bytes line)

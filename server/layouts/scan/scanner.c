@@ -19,17 +19,16 @@ const struct bytes known_field_names[KNOWN_END] = {KNOWN_FIELDS(KNOWN_NAME)};
 
 void scanner_init(struct scanner *scanner, const struct kernels *kernels)
 {
-    *scanner = (struct scanner){
-        .quotes.kernels = kernels, .separators.kernels = kernels, .frame_quotes.kernels = kernels};
+    *scanner = (struct scanner){.quotes.kernels = kernels, .separators.kernels = kernels};
 }
 
 void scanner_fini(struct scanner *scanner)
 {
     free(scanner->listed);
+    free(scanner->stops.memory);
     free(scanner->kept.memory);
     marks_release(&scanner->quotes);
     marks_release(&scanner->separators);
-    marks_release(&scanner->frame_quotes);
     text_arena_fini(&scanner->arena);
     header_fini(&scanner->later_header);
 }
@@ -51,7 +50,6 @@ void scanner_begin(struct scanner *scanner, const struct bound_profile *profile)
                 layout->is_table ? layout->table_quotes : (struct separators){{'"', '\\', '\\'}, ' '});
     reset_marks(&scanner->separators,
                 layout->is_table ? layout->table_separators : (struct separators){{'"', '\\', '='}, ' ' + 1});
-    reset_marks(&scanner->frame_quotes, scanner->quotes.set);
     scanner->profile = profile;
     scanner->wanted_known = profile->wanted_known;
     scanner->wants_pairs = profile->wants_pairs;
@@ -74,13 +72,12 @@ void scanner_next_batch(struct scanner *scanner)
     text_arena_clear(&scanner->arena);
     marks_forget(&scanner->quotes);
     marks_forget(&scanner->separators);
-    marks_forget(&scanner->frame_quotes);
+    stops_forget(&scanner->stops);
 }
 
 bool scanner_failed(const struct scanner *scanner)
 {
-    return scanner->failed || scanner->arena.failed || scanner->quotes.failed || scanner->separators.failed ||
-           scanner->frame_quotes.failed;
+    return scanner->failed || scanner->arena.failed || scanner->quotes.failed || scanner->separators.failed;
 }
 
 void scanner_retract(struct scanner *scanner)

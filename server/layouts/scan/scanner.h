@@ -6,6 +6,7 @@
 #include "server/layouts/scan/level.h"
 #include "server/layouts/syntax/marks.h"
 #include "server/layouts/syntax/small_set.h"
+#include "server/layouts/syntax/stops.h"
 
 #define NO_RANK UINT8_MAX
 /* More than a layout can give an event in place of what it had. */
@@ -18,6 +19,14 @@ enum line_stream {
     STREAM_STDERR,
     STREAM_NEITHER,
     STREAM_END
+};
+
+/* What splitting has found of an event that is one line, with a time that could be read and no colour code.
+ */
+struct line_time {
+    int64_t time_ns;
+    uint16_t start, end; /* of the time in the line. `end` is 0 for any other event. */
+    uint8_t reading;
 };
 
 struct scanner {
@@ -42,7 +51,8 @@ struct scanner {
     struct time_reader *line_reader; /* that gave `line_reading` */
     enum time_reading line_reading;
     int64_t line_time_ns;
-    const uint8_t *readable_end; /* of the memory in which it lies */
+    const struct line_time *split_time; /* it holds if the profile's layout has `opens_at_times` */
+    const uint8_t *readable_end;        /* of the memory in which it lies */
 
     bool is_listing, lists_objects;
     /* From malloc: the fields of the event in hand. They start in the middle, so that one can go before the
@@ -64,7 +74,7 @@ struct scanner {
 
     struct text_arena arena;
     struct marks quotes, separators;
-    struct marks frame_quotes;  /* of Docker's own line, while `quotes` are those of its payload */
+    struct stops stops;
     struct json_shapes *shapes; /* in `kept`; NULL until the span has needed them */
     struct {
         void *memory;
@@ -92,6 +102,15 @@ ALWAYS_INLINE void scanner_begin_event(struct scanner *scanner)
     scanner->remarks = 0;
     scanner->other_level_rank = NO_RANK;
     memset(scanner->ranks, NO_RANK, sizeof scanner->ranks);
+}
+
+/* Whether scanner_retract() would lose nothing. */
+ALWAYS_INLINE bool scanner_is_blank(const struct scanner *scanner)
+{
+    _Static_assert(ROLE_END == 9, "the ranks are a word and a byte");
+    return !(scanner->seen | scanner->filled_slots | ~load_eight(scanner->ranks)) &&
+           scanner->ranks[8] == NO_RANK && scanner->line_reading == TIME_ABSENT &&
+           (!scanner->is_listing || scanner->listed_start == scanner->listed_end);
 }
 
 /* A word beats a number, whatever their ranks. */
@@ -126,16 +145,23 @@ static inline void scanner_offer_own_time(struct scanner *scanner, struct bytes 
 }
 
 /* Of two values for one field the first counts, even if it is a missing one. */
+ALWAYS_INLINE void scanner_store_at(struct scanner *scanner, const struct key_target *target,
+                                    struct bytes value)
+{
+    size_t field = target->field;
+    if (field != NO_FIELD && !(scanner->seen >> field & 1)) {
+        scanner->seen |= UINT64_C(1) << field;
+        scanner->values[field * LAYOUT_BATCH_EVENTS] = value;
+    }
+    if (target->role != ROLE_NONE)
+        scanner_offer(scanner, target->role, target->rank, value);
+    if (target->slot | target->reach)
+        scanner_store_further(scanner, *target, value);
+}
+
 ALWAYS_INLINE void scanner_store(struct scanner *scanner, struct key_target target, struct bytes value)
 {
-    if (target.field != NO_FIELD && !(scanner->seen >> target.field & 1)) {
-        scanner->seen |= UINT64_C(1) << target.field;
-        scanner->values[(size_t)target.field * LAYOUT_BATCH_EVENTS] = value;
-    }
-    if (target.role != ROLE_NONE)
-        scanner_offer(scanner, target.role, target.rank, value);
-    if (target.slot | target.reach)
-        scanner_store_further(scanner, target, value);
+    scanner_store_at(scanner, &target, value);
 }
 
 static inline struct key_target scanner_target(const struct scanner *scanner, struct bytes name)
@@ -143,6 +169,12 @@ static inline struct key_target scanner_target(const struct scanner *scanner, st
     struct key_target target = keys_find(&scanner->profile->keys, name);
     target.is_wanted |= scanner->is_listing;
     return target;
+}
+
+/* Of the keys at which an index must stop. */
+static inline const struct key_prints *scanner_prints(const struct scanner *scanner)
+{
+    return scanner->is_listing ? &stops_at_every_key : &scanner->profile->keys.prints;
 }
 
 /* Makes room for another listed field. False if the scanner has failed. */
@@ -210,7 +242,7 @@ ALWAYS_INLINE void scanner_put_known(struct scanner *scanner, enum known_field k
         return;
     if (__builtin_expect(scanner->is_listing, 0))
         scanner_list(scanner, known_field_names[known], value);
-    scanner_store(scanner, scanner->profile->known[known], value);
+    scanner_store_at(scanner, &scanner->profile->known[known], value);
 }
 
 /* For a frame's field that hides its payload's. */
@@ -228,6 +260,15 @@ ALWAYS_INLINE void scanner_put_over_payload(struct scanner *scanner, enum known_
 static inline bool scanner_wants_level(const struct scanner *scanner)
 {
     return scanner->profile->plan->wants_level && scanner->ranks[ROLE_LEVEL] == NO_RANK;
+}
+
+/* Whether pairs may still give the event something. */
+static inline bool scanner_wants_pairs(const struct scanner *scanner)
+{
+    const struct bound_profile *profile = scanner->profile;
+    bool has_all = profile->plain_keys && profile->plain_keys == scanner->seen && !scanner->is_listing &&
+                   (!profile->wants_own_time || scanner->line_reading != TIME_ABSENT);
+    return (scanner->wants_pairs && !has_all) || scanner_wants_level(scanner);
 }
 
 /* For an event that did not fit: tries again without its colour codes, if it has any. */

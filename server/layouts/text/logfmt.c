@@ -93,10 +93,75 @@ static bool scan_pairs(const struct layout *layout, struct scanner *scanner, str
     return pairs > 0 && pairs >= words && (words == 0 || !is_of_other_layout(layout, scanner, text));
 }
 
-static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+/* Gives the scanner the pair whose key starts at offset `at` of the index, if it is wanted. False if only
+ * scan_pairs() can tell where its value ends. */
+ALWAYS_INLINE bool read_pair(struct scanner *scanner, const struct stops *stops, size_t at, size_t end)
+{
+    const uint8_t *text = stops->stretch.data;
+    size_t sign = stops_run_end(stops->memory, at);
+    if (sign >= end)
+        return false;
+    struct bytes key = bytes_between(text + at, text + sign);
+    struct key_target found;
+    const struct key_target *target = keys_find_at(&scanner->profile->keys, key, &found);
+    if (!target->is_wanted && !scanner->is_listing)
+        return true;
+    size_t stop = stops_run_end(stops->memory, sign + 1);
+    bool is_quoted = text[sign + 1] == '"';
+    if (stop + is_quoted > end || (!is_quoted && stop < end && text[stop + 1] <= ' '))
+        return false;
+    struct bytes value = bytes_between(text + sign + 1 + is_quoted, text + stop);
+    if (!LIKELY(text[stop] != '\\')) {
+        const uint8_t *quote = pairs_closing_quote(value.data - 1, text + end, false, &(bool){false});
+        value = decode_log_escapes(&scanner->arena, bytes_between(value.data, quote));
+    }
+    scanner_list(scanner, key, value);
+    scanner_store_at(scanner, target, value);
+    return true;
+}
+
+/* Whether the index has the line as one of its own: at its start, or after a blank outside any string. */
+ALWAYS_INLINE bool is_indexed_alone(const struct stops *stops, struct bytes text)
+{
+    size_t start = (size_t)(text.data - stops->stretch.data);
+    return start == 0 || (text.data[-1] <= ' ' && !mask_has(stops->memory->runs, start - 1));
+}
+
+/* The quick way through a line of nothing but pairs, from one stop of its key index to the next. Returns
+ * false, and leaves the event with no values, for any other line. */
+ALWAYS_INLINE bool walk_pairs(struct scanner *scanner, struct bytes text)
+{
+    struct stops *stops = &scanner->stops;
+    key_index_kernel *kernel = scanner->profile->plan->kernels.index_logfmt;
+    const struct key_prints *prints = scanner_prints(scanner);
+    if (!LIKELY(stops_cover(stops, kernel, prints, text) && is_indexed_alone(stops, text)) &&
+        !stops_renew(stops, kernel, prints, text, scanner->readable_end))
+        return false;
+    size_t start = (size_t)(text.data - stops->stretch.data), end = start + text.size;
+    stops->used_bytes += text.size;
+    if (*end_of(text) > ' ' || mask_has(stops->memory->runs, end))
+        return false;
+    for (const uint16_t *stop = stops_from(stops, start); *(stops->next = stop) <= end; stop++) {
+        if (!LIKELY(!mask_has(stops->memory->faults, *stop) && read_pair(scanner, stops, *stop, end))) {
+            scanner_retract(scanner);
+            return false;
+        }
+    }
+    return true;
+}
+
+static __attribute__((noinline)) bool scan_any_pairs(const struct layout *layout, struct scanner *scanner,
+                                                     struct bytes text)
 {
     return scan_pairs(layout, scanner, text) ||
            scanner_retry_without_colours(layout, scanner, text, scan_pairs);
+}
+
+static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
+{
+    return LIKELY(text.size > 0 && text.data[0] > ' ' && scanner_is_blank(scanner) &&
+                  walk_pairs(scanner, text)) ||
+           scan_any_pairs(layout, scanner, text);
 }
 
 /* Takes a word off `rest`, with any spaces that it has in quotes, and the blanks after it. */

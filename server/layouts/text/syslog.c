@@ -27,7 +27,7 @@ struct syslog_heading {
     struct bytes level; /* of BusyBox's "daemon.err" */
 };
 
-static bool take_priority(struct bytes *rest, uint64_t *priority)
+static inline bool take_priority(struct bytes *rest, uint64_t *priority)
 {
     return bytes_take_prefix(rest, "<") && digits_take(rest, 10, priority) && *priority <= HIGHEST_PRIORITY &&
            bytes_take_prefix(rest, ">");
@@ -70,7 +70,7 @@ static void take_rfc5424_heading(struct bytes *line, struct syslog_heading *head
 }
 
 /* It takes the closing bracket too. */
-static bool take_pid(struct bytes *rest, struct bytes *pid)
+ALWAYS_INLINE bool take_pid(struct bytes *rest, struct bytes *pid)
 {
     size_t digits = rest->size > 8 ? leading_digits(rest->data) : 0;
     if (digits > 0 && rest->data[digits] == ']') {
@@ -83,11 +83,15 @@ static bool take_pid(struct bytes *rest, struct bytes *pid)
 }
 
 /* "program:" or "program[pid]:". Some systems have spaces in the name of the second form. */
-static bool take_tag(struct bytes *line, struct syslog_heading *heading)
+ALWAYS_INLINE bool take_tag(struct bytes *line, struct syslog_heading *heading)
 {
     const uint8_t *start = skip_blanks(line->data, end_of(*line)), *at = start;
     const uint8_t *end = end_of(bytes_first(bytes_between(start, end_of(*line)), LONGEST_TAG));
     bool has_space = false;
+    if (end - at >= 16) {
+        sixteen bytes = sixteen_load(at);
+        at += sixteen_before((bytes == '[') | (bytes == ':') | (bytes == ' '));
+    }
     for (; at < end && *at != '[' && *at != ':'; at++)
         has_space |= *at == ' ';
     if (at == start || at == end || at[-1] == ' ' || (has_space && *at == ':'))
@@ -122,7 +126,7 @@ static inline bool may_start_with_facility(struct bytes line)
     return end_of(line) - start <= 8 || bytes_before(start, '.') < 8 || start[8] == '.';
 }
 
-static bool take_facility_and_level(struct bytes *line, struct syslog_heading *heading)
+ALWAYS_INLINE bool take_facility_and_level(struct bytes *line, struct syslog_heading *heading)
 {
     if (!may_start_with_facility(*line))
         return false;
@@ -134,7 +138,7 @@ static bool take_facility_and_level(struct bytes *line, struct syslog_heading *h
     return true;
 }
 
-static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *heading)
+ALWAYS_INLINE void take_rfc3164_heading(struct bytes *line, struct syslog_heading *heading)
 {
     struct bytes rest = *line, host = take_word(&rest);
     bool is_tag = host.size > 0 && host.data[host.size - 1] == ':';
@@ -148,12 +152,11 @@ static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *head
 }
 
 /* Takes the heading off an event whose time has been found, and gives the first line of its message. */
-static struct bytes take_heading(const struct timed_event *event, struct syslog_heading *heading,
-                                 bool *is_rfc5424)
+ALWAYS_INLINE struct bytes take_heading(const struct timed_event *event, struct syslog_heading *heading,
+                                        bool *is_rfc5424)
 {
     bool has_time = event->time.size > 0;
-    struct bytes before = has_time ? event->before : event->after, after = event->after,
-                 line = take_until(&after, '\n');
+    struct bytes before = has_time ? event->before : event->after, line = timed_event_line(event);
     uint64_t priority;
     bool has_priority = take_priority(&before, &priority);
     *is_rfc5424 = has_priority && bytes_take_prefix(&before, "1 ");
@@ -213,8 +216,7 @@ static bool scan_payload(const struct layout *payload, struct scanner *scanner,
 /* Many programs write JSON to syslog. */
 static bool scan_object(struct scanner *scanner, struct bytes message)
 {
-    if (!(scanner->wants_pairs || scanner_wants_level(scanner)) ||
-        !bytes_start_with(message, bytes_of("{\"")))
+    if (!scanner_wants_pairs(scanner) || !bytes_start_with(message, bytes_of("{\"")))
         return false;
     scanner->readable_end = end_of(message);
     return json_scan_object(scanner, message);
@@ -233,7 +235,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     scanner_put_over_payload(scanner, KNOWN_HOST, heading.host);
     scanner_put_known(scanner, KNOWN_PROGRAM, heading.program);
     scanner_put_known(scanner, KNOWN_PID, heading.pid);
-    timed_line_put_message(scanner, bytes_between(line.data, end_of(event.after)));
+    if (scanner_wants(scanner, KNOWN_BIT(KNOWN_MESSAGE)))
+        timed_line_put_message(scanner, bytes_between(line.data, end_of(event.after)));
     if (scanner_wants(scanner, KNOWN_BIT(KNOWN_REPEATS)))
         put_repeats(scanner, line);
     if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
@@ -241,7 +244,7 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
     is_known = is_known || scan_object(scanner, line_text(line));
     if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
         scanner_offer(scanner, ROLE_LEVEL, 0, level_find_in_message(line_text(line)));
-    if (scanner->wants_pairs || scanner_wants_level(scanner)) {
+    if (scanner_wants_pairs(scanner)) {
         pairs_scan(scanner, heading.structured_data);
         if (!is_known)
             pairs_scan(scanner, line_text(line));
@@ -330,6 +333,7 @@ static const struct syslog_layout model = {
                                KNOWN_BIT(KNOWN_MESSAGE) | KNOWN_BIT(KNOWN_REPEATS),
                .sparse_fields = KNOWN_BIT(KNOWN_PID),
                .may_mix = true,
+               .opens_at_times = true,
                .watched = REPEATED,
                .watched_remark = REMARK_REPEATS,
                .scan = scan,

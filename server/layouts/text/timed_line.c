@@ -11,23 +11,18 @@ bool timed_line_starts_event(struct scanner *scanner, struct bytes line)
            mixed_starts_entry(scanner, line);
 }
 
-bool timed_line_scan(const struct layout *layout, struct scanner *scanner, struct bytes text,
-                     struct timed_event *event)
+bool timed_line_scan_anew(const struct layout *layout, struct scanner *scanner, struct bytes text,
+                          struct timed_event *event)
 {
     struct bytes line = first_line(text);
     struct time_reader *times = layout->line_times ? &scanner->line_times : &scanner->any_times;
     enum time_reading reading = time_read_line(times, line, &scanner->line_time_ns);
     event->time = reading == TIME_ABSENT ? bytes_first(text, 0) : times->found;
-    if (scanner->profile->wants_own_time) {
-        scanner->line_reading = reading;
-        scanner->line_reader = times;
-        scanner_offer(scanner, ROLE_TIME, 0, event->time);
-    }
-    event->before = bytes_between(text.data, event->time.data);
-    event->after = bytes_between(end_of(event->time), end_of(text));
+    event->is_one_line = false;
+    timed_line_put_time(scanner, text, event, reading, times);
     if (timed_line_wants_fields(scanner) && find_byte(line, ESCAPE_BYTE)) {
         struct timed_event plain = {without_colours(&scanner->arena, event->before), event->time,
-                                    without_colours(&scanner->arena, event->after)};
+                                    without_colours(&scanner->arena, event->after), false};
         *event = scanner->arena.failed ? *event : plain;
     }
     return reading != TIME_ABSENT;
@@ -35,8 +30,6 @@ bool timed_line_scan(const struct layout *layout, struct scanner *scanner, struc
 
 void timed_line_put_message(struct scanner *scanner, struct bytes message)
 {
-    if (!scanner_wants(scanner, KNOWN_BIT(KNOWN_MESSAGE)))
-        return;
     message = without_final_newlines(message);
     scanner_offer(scanner, ROLE_MESSAGE, 0, message);
     struct key_target target = scanner->profile->known[KNOWN_MESSAGE];

@@ -47,7 +47,7 @@ static bool take_klog_heading(const struct timed_event *event, struct bytes *lev
     else
         return false;
     const uint8_t *bracket = find_byte(first_line(bytes_first(event->after, LONGEST_KLOG_HEADING)), ']');
-    *message = after_punctuation(bracket ? bytes_between(bracket, end_of(event->after)) : event->after);
+    *message = bracket ? bytes_between(bracket, end_of(event->after)) : event->after;
     return true;
 }
 
@@ -64,8 +64,9 @@ static struct bytes level_of_second_line(struct bytes rest)
 static struct bytes find_level(const struct timed_event *event, const struct level_place *levels,
                                struct bytes *message)
 {
-    *message = after_punctuation(event->after);
-    struct bytes level = level_find(event->before, WORDS_BEFORE_TIME, false);
+    *message = event->after;
+    struct bytes level =
+        event->before.size > 0 ? level_find(event->before, WORDS_BEFORE_TIME, false) : (struct bytes){0};
     if (level.data)
         return level;
     level = level_find(event->after, levels->words, true);
@@ -74,7 +75,7 @@ static struct bytes find_level(const struct timed_event *event, const struct lev
     if (!level.data && event->time.size > 0)
         level = level_at_place(levels, event->after);
     if (level.data)
-        *message = after_punctuation(bytes_between(end_of(level), end_of(event->after)));
+        *message = bytes_between(end_of(level), end_of(event->after));
     return level;
 }
 
@@ -93,11 +94,12 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
         if (scanner_wants_level(scanner))
             scanner_offer(scanner, ROLE_LEVEL, 0, level);
         scanner_put_known(scanner, KNOWN_LEVEL, level);
-        timed_line_put_message(scanner, message);
+        if (scanner_wants(scanner, KNOWN_BIT(KNOWN_MESSAGE)))
+            timed_line_put_message(scanner, after_punctuation(message));
     }
-    if (scanner->wants_pairs || scanner_wants_level(scanner)) {
+    if (scanner_wants_pairs(scanner)) {
         pairs_scan(scanner, event.before);
-        pairs_scan(scanner, first_line(event.after));
+        pairs_scan(scanner, line_text(timed_event_line(&event)));
     }
     return has_time || level_starts_line(after_service_name(event.after));
 }
@@ -137,6 +139,7 @@ static const struct text_layout model = {
                .known_fields = KNOWN_BIT(KNOWN_LEVEL) | KNOWN_BIT(KNOWN_MESSAGE),
                .sparse_fields = KNOWN_BIT(KNOWN_LEVEL),
                .may_mix = true,
+               .opens_at_times = true,
                .scan = scan,
                .classify = classify,
                .inspect = mixed_inspect},
