@@ -85,6 +85,32 @@ static inline void put_time(struct writer *writer, bool is_iso)
     put(writer, writer->stamp);
 }
 
+static inline void put_text(struct writer *writer, const char *label, const char *text)
+{
+    put(writer, label);
+    put(writer, text);
+}
+
+static inline void put_decimal(struct writer *writer, const char *label, uint64_t hundredths)
+{
+    put_field(writer, label, hundredths / 100);
+    put(writer, ".");
+    put_digits(writer, hundredths % 100, 10, 2);
+}
+
+static inline void put_iso_time(struct writer *writer)
+{
+    put_time(writer, true);
+    put_digits(writer, writer->now_ms % 1000, 10, 3);
+    put(writer, "Z");
+}
+
+static inline void put_hex(struct writer *writer, const char *label, size_t digits)
+{
+    put(writer, label);
+    put_digits(writer, next_random(writer) >> (64 - 4 * digits), 16, digits);
+}
+
 static inline size_t fill_block(struct writer *writer, void (*put_entry)(struct writer *))
 {
     writer->next = writer->block;

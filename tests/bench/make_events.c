@@ -50,26 +50,6 @@ static uint64_t put_client(struct writer *writer)
     return client;
 }
 
-static void put_text(struct writer *writer, const char *label, const char *text)
-{
-    put(writer, label);
-    put(writer, text);
-}
-
-static void put_decimal(struct writer *writer, const char *label, uint64_t hundredths)
-{
-    put_field(writer, label, hundredths / 100);
-    put(writer, ".");
-    put_digits(writer, hundredths % 100, 10, 2);
-}
-
-static void put_iso_time(struct writer *writer)
-{
-    put_time(writer, true);
-    put_digits(writer, writer->now_ms % 1000, 10, 3);
-    put(writer, "Z");
-}
-
 /* All of an access line but its end. */
 static void put_request(struct writer *writer, bool has_bots)
 {
@@ -144,12 +124,6 @@ static void put_csv(struct writer *writer)
     put_field(writer, ",", 1 + skewed(writer, 12));
     put_decimal(writer, ",", 99 + skewed(writer, 50000));
     put(writer, "\n");
-}
-
-static void put_hex(struct writer *writer, const char *label, size_t digits)
-{
-    put(writer, label);
-    put_digits(writer, next_random(writer) >> (64 - 4 * digits), 16, digits);
 }
 
 static void put_alb(struct writer *writer)
