@@ -7,11 +7,12 @@ import sys
 from collections import Counter
 
 from bench import setting, tables
+from bench.commands import Failed
 from bench.figures import Figure
 from bench.groups import Case, choose
 from bench.peers import Missing
 from bench.results import Results
-from bench.runner import FEWEST_ROUNDS, MOST_ROUNDS, Failed, Runner
+from bench.runner import FEWEST_ROUNDS, MOST_ROUNDS, Runner
 
 
 def measure(case: Case, runner: Runner) -> list[Figure]:

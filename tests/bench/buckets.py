@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import event_inputs
-from bench.commands import Answer, Command
+from bench.commands import Answer, Command, Failed
 from bench.distant_store import BUCKET, DELAY_MS, serving
 from bench.fields import hayrake
 from bench.figures import Figure, speedup
 from bench.peers import require, version
-from bench.runner import Failed, Runner, check, resident, run
+from bench.runner import Runner, check, resident, run
 from bench.setting import output_of
 
 TITLE = "Buckets"

@@ -10,11 +10,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.peers import module_version
+from bench.peers import library_version
 
 Answer = list[Any]
 CSV_COLUMNS_BEFORE_COUNTS = 5
 DAEMON = "hayraked"  # found on PATH, as every other program is
+
+
+class Failed(Exception):
+    """A command failed, or gave another answer than the rest."""
+
+
+def quoted(word: str) -> str:
+    """For the shell. SQL is easier to read within double quotes."""
+    return f'"{word}"' if "'" in word and not set(word) & set('"$`\\!') else shlex.quote(word)
 
 
 def first_number(output: str) -> Answer:
@@ -36,12 +45,14 @@ def csv_totals(output: str) -> Answer:
 
 @dataclass
 class Command:
-    """A program and its arguments, named for the chart.
+    """A program and its arguments, named for the tables.
 
     answer   reads the counts from its output; None for a command that counts nothing
     seconds  reads its time from its output, for a tool that leaves its own set-up out
     script   the words are one line for the shell, which runs these programs
-    module   Python must be able to import this
+    library  it needs this one, of those that peers.py knows
+    call     gives its output in place of a new process; the words then only describe it
+    is_rival it matters only if it is the fastest of the rivals in its race
     question commands that ask the same one must give the same answer
     path     its PATH, in place of this process's
     """
@@ -52,7 +63,9 @@ class Command:
     seconds: Callable[[str], float] | None = None
     stdin: Path | None = None
     script: Sequence[str] = ()
-    module: str = ""
+    library: str = ""
+    call: Callable[[], bytes] | None = None
+    is_rival: bool = False
     question: str = ""
     path: str = ""
 
@@ -63,12 +76,12 @@ class Command:
 
     @property
     def is_available(self) -> bool:
-        if self.module and not module_version(self.module):
-            return False
+        if self.library:
+            return library_version(self.library) is not None
         return all(shutil.which(program) for program in self.script or self.arguments[:1])
 
     def __str__(self) -> str:
-        line = self.arguments[-1] if self.script else shlex.join(self.arguments)
+        line = self.arguments[-1] if self.script else " ".join(map(quoted, self.arguments))
         return f"{line} < {self.stdin}" if self.stdin else line
 
 
@@ -87,8 +100,8 @@ def wc(option: str, path: Path) -> Command:
 
 
 def ripgrep(*words: object) -> Command:
-    return Command("ripgrep", ["rg", "-c", *words], sum_of_lines)
+    return Command("ripgrep", ["rg", "-c", *words], sum_of_lines, is_rival=True)
 
 
 def ugrep(*words: object) -> Command:
-    return Command("ugrep", ["ugrep", "-c", "-U", *words], sum_of_lines)
+    return Command("ugrep", ["ugrep", "-c", "-U", *words], sum_of_lines, is_rival=True)

@@ -13,11 +13,11 @@ from pathlib import Path
 from unittest import mock
 
 from bench import setting
-from bench.commands import Answer, Command
+from bench.commands import Answer, Command, Failed
 from bench.figures import Timing
 from bench.groups import Case, choose
 from bench.peers import Missing
-from bench.runner import Failed, Runner, run
+from bench.runner import Runner, run
 
 MOST_TIME = 1.05
 # These keep a daemon or a store, which must be of the same build as the command. So each build runs a whole

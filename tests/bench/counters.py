@@ -15,10 +15,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import event_inputs
-from bench.commands import DAEMON
+from bench.commands import DAEMON, Failed
 from bench.fields import hayrake
 from bench.figures import Figure, Timing, speedup
-from bench.runner import Failed, Runner, check, time_once
+from bench.runner import Runner, check, time_once
 from daemon import public_directory, wait_until
 from standing import Standing
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from bench import inputs
-from bench.commands import DAEMON, Command, hayrake, ugrep
+from bench.commands import DAEMON, Command, hayrake, ugrep, Failed
 from bench.figures import Figure, Timing, speedup
 from bench.patterns import RARE_LITERAL
 from bench.peers import require
-from bench.runner import Failed, Runner
+from bench.runner import Runner
 from certificates import Authority
 from daemon import Connection, Daemon, as_result, public_directory, wait_until
 

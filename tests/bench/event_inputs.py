@@ -18,6 +18,7 @@ NAMES = {
     "alb": "alb-{}.log",
     "cloudtrail": "cloudtrail-{}.jsonl",
 }
+JSON_FORMS = "sites", "shuffled"
 AS_DOCUMENT = """(printf '{"Records":['; paste -sd, | tr -d '\\n'; printf ']}')"""
 
 
@@ -25,6 +26,14 @@ def events(form: str, size: str = "256m") -> Path:
     return kept(
         NAMES[form].format(size),
         lambda draft: shell(f"make_events {form} {LOG_SEED} {LOG_BYTES[size]} > {draft}"),
+    )
+
+
+def irregular(form: str) -> Path:
+    """256 MiB in one of the forms of make_irregular.c."""
+    return kept(
+        f"{form}-256m.{'jsonl' if form in JSON_FORMS else 'log'}",
+        lambda draft: shell(f"make_irregular {form} {LOG_SEED} {LOG_BYTES['256m']} > {draft}"),
     )
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import event_inputs, inputs
-from bench.commands import DAEMON, Answer, Command
+from bench.commands import DAEMON, Answer, Command, Failed
 from bench.daemon import REQUESTS, check_all_counted, redis_benchmark
 from bench.figures import Figure, growth, speedup
 from bench.peers import require
-from bench.runner import Failed, Runner, run
+from bench.runner import Runner, run
 from daemon import Daemon, wait_until
 
 TITLE = "The page and HTTP"

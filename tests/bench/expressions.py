@@ -1,4 +1,4 @@
-"""Expressions, beside DuckDB and beside the plainer options that say the same."""
+"""Expressions, beside DuckDB and ClickHouse, and beside the plainer options that say the same."""
 
 from __future__ import annotations
 
@@ -13,14 +13,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import event_inputs
+from bench.clickhouse_queries import P99, clickhouse, lines, over_json
 from bench.commands import Answer, Command
-from bench.fields import ACCESS_COLUMNS, Percentile, against_databases, duckdb, hayrake, over_access_log
+from bench.fields import (
+    ACCESS_COLUMNS,
+    Near,
+    against_databases,
+    duckdb,
+    hayrake,
+    ndjson,
+    over_access_log,
+    rows_of,
+)
 from bench.figures import Figure, growth
 from bench.runner import Runner
 
 TITLE = "Expressions"
 
-# DuckDB is told the three bots that the log has, and that an id is the last segment of a path.
+# The peers are told the three bots that the log has, and that an id is the last segment of a path.
 ENDPOINTS = """SELECT regexp_replace(request, '^[A-Z]+ (.*)/[0-9]+[? ].*', '\\1/*') AS route, count(*) AS n,
 count_if(status >= '500') / n AS rate, quantile_disc(took[9:]::INT, 0.99) FROM {log}
 WHERE NOT (agent LIKE '%bot%' OR agent LIKE 'kube-probe%' OR agent LIKE 'ELB-%')
@@ -29,10 +39,19 @@ GROUP BY 1 HAVING n >= 100 ORDER BY rate DESC""".replace(
 )
 
 
+CLICKHOUSE_ENDPOINTS = f"""WITH splitByChar('"', line) AS parts, parts[2] AS request, parts[6] AS agent,
+substringIndex(substringIndex(request, ' ', 2), ' ', -1) AS url
+SELECT substring(url, 1, length(url) - length(substringIndex(url, '/', -1))) || '*' AS route, count() AS n,
+countIf(parts[3] >= ' 500') / n AS rate, quantileExact({P99})(toUInt32(substring(parts[7], 10))) FROM {{log}}
+WHERE NOT (agent LIKE '%bot%' OR agent LIKE 'kube-probe%' OR agent LIKE 'ELB-%')
+GROUP BY 1 HAVING n >= 100 ORDER BY rate DESC""".replace(
+    "\n", " "
+)
+
+
 def endpoint_rows(rows: list[list[str]]) -> Answer:
     return [
-        [route, int(events), round(float(rate), 12), Percentile(float(p99))]
-        for route, events, rate, p99 in rows
+        [route, int(events), round(float(rate), 12), Near(float(p99))] for route, events, rate, p99 in rows
     ]
 
 
@@ -73,6 +92,7 @@ def endpoint_report(runner: Runner) -> Iterator[Figure]:
         4,
         dataclasses.replace(own, answer=own_answer),
         *(dataclasses.replace(peer, answer=peer_answer) for peer in peers),
+        *clickhouse(peer_answer, CLICKHOUSE_ENDPOINTS.format(log=lines(path))),
     )
 
 
@@ -88,16 +108,23 @@ def either_of_three(runner: Runner) -> Iterator[Figure]:
             "WHERE status >= '500' OR request LIKE 'DELETE %' OR bytes::INT > 50000",
             path,
         ),
+        *clickhouse(
+            rows_of(int),
+            f"WITH splitByChar(' ', line, 10) AS parts SELECT count() FROM {lines(path)} "
+            "WHERE parts[9] >= '500' OR parts[6] = '\"DELETE' OR toUInt32(parts[10]) > 50000",
+        ),
     )
     path = event_inputs.events("json")
-    columns = "{level: 'VARCHAR', http: 'STRUCT(status INT)', took_ms: 'DOUBLE'}"
+    schema = "level String, http Tuple(status UInt16), took_ms Float64"
+    source = ndjson(path, "level: 'VARCHAR', http: 'STRUCT(status INT)', took_ms: 'DOUBLE'")
     condition = "level = 'error' or http.status >= 500 or took_ms > 1000"
     yield from against_databases(
         runner,
         "The same on JSON lines",
         4,
         hayrake("--filter", condition, path),
-        duckdb(f"SELECT count(*) FROM read_ndjson('{path}', columns={columns}) WHERE {condition}"),
+        duckdb(f"SELECT count(*) FROM {source} WHERE {condition}"),
+        *clickhouse(rows_of(int), *over_json(f"SELECT count() FROM {{log}} WHERE {condition}", path, schema)),
     )
 
 
@@ -107,8 +134,8 @@ def clients_within(ranges: Path, log: Path) -> int:
     ends: list[int] = list(
         itertools.accumulate((int(network.broadcast_address) for network in networks), max)
     )
-    with log.open() as lines:
-        clients = (int.from_bytes(socket.inet_aton(line.partition(" ")[0]), "big") for line in lines)
+    with log.open() as file:
+        clients = (int.from_bytes(socket.inet_aton(line.partition(" ")[0]), "big") for line in file)
         return sum(starts[0] <= client <= ends[bisect.bisect(starts, client) - 1] for client in clients)
 
 

@@ -1,5 +1,5 @@
-"""Counting by field, beside DuckDB and Polars, which are given the schema so that they need not sample, and
-mawk."""
+"""Counting by field in regular logs, beside DuckDB, ClickHouse and Polars. They are given the schema, so that
+they need not sample."""
 
 from __future__ import annotations
 
@@ -10,26 +10,29 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bench import event_inputs, inputs
+from bench.clickhouse_queries import P99, clickhouse, lines, over_json, part
 from bench.commands import Answer, Command
 from bench.figures import Figure, growth, speedup
-from bench.polars_queries import WITHOUT_START, once_started, polars, scan
+from bench.polars_queries import polars, scan
 from bench.runner import Runner, resident
 
 TITLE = "Counting by field"
 
 ACCESS_COLUMNS = "client ident who time zone request status bytes referer agent".split()
 CSV_COLUMNS = "time id client note region items amount".split()
-AWK_PRINTS_GROUPS = 'END { for (key in n) print key "," n[key] }'
+CLICKHOUSE_CLIENT = "substringIndex(line, ' ', 1)"
+SMALL_BUFFER = ", buffer_size=4000000"
 
 
 @dataclass(eq=False)
-class Percentile:
-    """Equal to another within the 1% that Hayrake promises."""
+class Near:
+    """Equal to another within a share of it, by default the 1% that Hayrake promises for a percentile."""
 
     value: float
+    tolerance: float = 0.01
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Percentile) and math.isclose(self.value, other.value, rel_tol=0.01)
+        return isinstance(other, Near) and math.isclose(self.value, other.value, rel_tol=self.tolerance)
 
 
 def hayrake(*words: object, value: Callable[[str], object] = int) -> Command:
@@ -50,15 +53,7 @@ def rows_of(value: Callable[[str], object]) -> Callable[[str], Answer]:
 
 
 def duckdb(query: str, value: Callable[[str], object] = int) -> Command:
-    return Command("DuckDB", ["duckdb", "-csv", "-noheader", "-c", query], rows_of(value))
-
-
-def mawk(*words: object) -> Command:
-    return Command("mawk", ["mawk", *words], rows_of(int))
-
-
-def piped(script: str, *programs: str) -> Command:
-    return Command("mawk", [script], rows_of(int), script=programs)
+    return Command("DuckDB", ["duckdb", "-csv", "-noheader", "-c", query], rows_of(value), is_rival=True)
 
 
 def table(path: object, names: list[str], options: str) -> str:
@@ -68,10 +63,15 @@ def table(path: object, names: list[str], options: str) -> str:
     return f"read_csv('{path}', auto_detect=false, {options}, columns={{{columns}}})"
 
 
+def ndjson(path: object, columns: str) -> str:
+    """Without `records`, DuckDB samples the file, and may take a whole line for the one column."""
+    return f"read_ndjson('{path}', auto_detect=false, records=true, columns={{{columns}}})"
+
+
 def over_access_log(query: str, path: object, columns: list[str] = ACCESS_COLUMNS) -> list[Command]:
     """The query reads `{log}`. It runs twice, since a buffer that fits the CPU's cache can be the faster."""
     dialect = "header=false, delim=' '"
-    tables = (table(path, columns, dialect + more) for more in ("", ", buffer_size=4000000"))
+    tables = (table(path, columns, dialect + more) for more in ("", SMALL_BUFFER))
     return [duckdb(query.format(log=log)) for log in tables]
 
 
@@ -79,45 +79,42 @@ def scan_access_log(path: object) -> str:
     return scan(path, ACCESS_COLUMNS, 'has_header=False, separator=" "')
 
 
-def against_databases(
-    runner: Runner, work: str, at_least: float, *commands: Command, chart: str = ""
-) -> Iterator[Figure]:
-    """The first command is Hayrake's. Of DuckDB's and Polars's, the fastest counts. Others get a row each."""
-    own, *peers = runner.race(*commands)
-    others = [peer for peer in peers if peer.name in ("mawk", WITHOUT_START)]
-    yield speedup(work, own, *(peer for peer in peers if peer not in others), at_least=at_least, chart=chart)
-    for other in others:
-        yield speedup(f"The same, against {other.name}", own, other)
+def against_databases(runner: Runner, work: str, at_least: float, *commands: Command) -> Iterator[Figure]:
+    """The first command is Hayrake's. Of the others, the fastest counts."""
+    yield speedup(work, *runner.race(*commands), at_least=at_least)
+
+
+def clickhouse_by_column(number: int, path: object) -> list[Command]:
+    """Splitting lines is faster than its reader of CSV."""
+    return clickhouse(
+        rows_of(int), f"SELECT {part('line', ' ', number)}, count() FROM {lines(path)} GROUP BY 1"
+    )
 
 
 def by_status(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
-    frame = polars(f'{scan_access_log(path)}.group_by("status").len()')
     return against_databases(
         runner,
         "A 256 MiB access log, by status",
         8,
         hayrake("--by", "status", path),
         *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", path),
-        frame,
-        once_started(frame),
-        mawk(f"{{ n[$9]++ }} {AWK_PRINTS_GROUPS}", path),
-        chart="Access log, by status",
+        *clickhouse_by_column(9, path),
+        polars(f'{scan_access_log(path)}.group_by("status").len()'),
     )
 
 
 def top_clients(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
-    awk = f"mawk '{{ n[$1]++ }} {AWK_PRINTS_GROUPS}' {path} | sort -t, -k2,2nr -k1,1 | head -n 10"
+    query = "SELECT {}, count(*) FROM {} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"
     return against_databases(
         runner,
         "Its top 10 clients, of over 100,000",
         4,
         hayrake("--by", "client", "--top", 10, path),
-        *over_access_log("SELECT client, count(*) FROM {log} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10", path),
+        *over_access_log(query.format("client", "{log}"), path),
         polars(f'{scan_access_log(path)}.group_by("client").len().top_k(10, by="len")'),
-        piped(awk, "mawk", "sort", "head"),
-        chart="Access log, top 10 clients",
+        *clickhouse(rows_of(int), query.format(CLICKHOUSE_CLIENT, lines(path))),
     )
 
 
@@ -130,29 +127,32 @@ def distinct_clients(runner: Runner) -> Iterator[Figure]:
         hayrake("--distinct", "client", path),
         *over_access_log("SELECT count(DISTINCT client) FROM {log}", path),
         polars(f'{scan_access_log(path)}.select(pl.col("client").n_unique())'),
-        mawk("!seen[$1]++ { n++ } END { print n }", path),
+        *clickhouse(rows_of(int), f"SELECT uniqExact({CLICKHOUSE_CLIENT}) FROM {lines(path)}"),
     )
 
 
 def json_by_level(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("json")
+    source = ndjson(path, "level: 'VARCHAR'")
     return against_databases(
         runner,
         "256 MiB of JSON lines, by level",
         5,
         hayrake("--by", "level", path),
-        duckdb(f"SELECT level, count(*) FROM read_ndjson('{path}', columns={{level: 'VARCHAR'}}) GROUP BY 1"),
-        mawk("-F", '"', f"{{ n[$8]++ }} {AWK_PRINTS_GROUPS}", path),
-        chart="JSON lines, by level",
+        duckdb(f"SELECT level, count(*) FROM {source} GROUP BY 1"),
+        *clickhouse(
+            rows_of(int), *over_json("SELECT level, count() FROM {log} GROUP BY 1", path, "level String")
+        ),
     )
 
 
 def json_percentile(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("json")
-    source = f"read_ndjson('{path}', columns={{http: 'STRUCT(route VARCHAR)', took_ms: 'FLOAT'}})"
+    source = ndjson(path, "http: 'STRUCT(route VARCHAR)', took_ms: 'FLOAT'")
+    query = f"SELECT http.route, quantileExact({P99})(took_ms) FROM {{log}} GROUP BY 1"
 
-    def value(text: str) -> Percentile:
-        return Percentile(float(text))
+    def value(text: str) -> Near:
+        return Near(float(text))
 
     return against_databases(
         runner,
@@ -160,6 +160,7 @@ def json_percentile(runner: Runner) -> Iterator[Figure]:
         5,
         hayrake("--by", "http.route", "--percentile", "99:took_ms", path, value=value),
         duckdb(f"SELECT http.route, quantile_disc(took_ms, 0.99) FROM {source} GROUP BY 1", value),
+        *clickhouse(rows_of(value), *over_json(query, path, "http Tuple(route String), took_ms Float32")),
     )
 
 
@@ -172,7 +173,7 @@ def gzip_by_status(runner: Runner) -> Iterator[Figure]:
         hayrake("--by", "status", files),
         *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", files / "*.gz"),
         polars(f'{scan_access_log(files / "*.gz")}.group_by("status").len()'),
-        piped(f"igzip -dc {files}/*.gz | mawk '{{ n[$9]++ }} {AWK_PRINTS_GROUPS}'", "igzip", "mawk"),
+        *clickhouse_by_column(9, files / "*.gz"),
     )
 
 
@@ -185,10 +186,11 @@ def race_csv(runner: Runner, work: str, path: object) -> Iterator[Figure]:
         2,
         hayrake("--by", "region", path),
         duckdb(f"SELECT region, count(*) FROM {source} GROUP BY 1"),
+        *clickhouse(
+            rows_of(int),
+            f"SELECT region, count() FROM file('{path}', CSVWithNames, 'region String') GROUP BY 1",
+        ),
         frame,
-        once_started(frame),
-        # A quoted comma comes before this column, so awk has to count from the end.
-        mawk("-F", ",", f"NR > 1 {{ n[$(NF - 2)]++ }} {AWK_PRINTS_GROUPS}", path),
     )
 
 

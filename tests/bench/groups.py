@@ -23,12 +23,14 @@ from bench import (
     listings,
     patterns,
     plain,
+    questions,
     times,
 )
 from bench.figures import Figure
 from bench.runner import Runner
 
 GROUPS = [
+    questions,
     plain,
     archives,
     patterns,

@@ -112,17 +112,17 @@ def gzip_files() -> Path:
     return kept("rotated", make)
 
 
-def small_files(name: str = "small", source: Callable[[], Path] = lambda: log("256m")) -> Path:
+def small_files() -> Path:
     """100 directories of 100 files, of 48 lines each: about 6.5 KiB of the usual log."""
 
     def make(draft: Path) -> None:
-        with open(source(), "rb") as lines:
+        with open(log("256m"), "rb") as lines:
             for number in range(10_000):
                 path = draft / f"{number // 100:02}" / f"{number % 100:02}.log"
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(b"".join(lines.readline() for _ in range(48)))
 
-    return kept(name, make)
+    return kept("small", make)
 
 
 def random_bytes() -> Path:

@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import event_inputs, inputs
 from bench.commands import Answer, Command
 from bench.expressions import time_against
-from bench.fields import duckdb
+from bench.fields import duckdb, ndjson
 from bench.figures import Figure, speedup
 from bench.runner import Runner, resident
 
@@ -21,16 +21,12 @@ MOST_VALUES, TOP = 100_000, 5
 FEW_VALUED = ["level", "msg", "http.method", "http.route", "http.status", "took_ms", "region"]
 MANY_VALUED = ["time", "client", "trace_id"]
 SCHEMA = (
-    "{time: 'VARCHAR', level: 'VARCHAR', msg: 'VARCHAR', http: 'STRUCT(method VARCHAR, route VARCHAR, "
-    "status INT)', client: 'VARCHAR', trace_id: 'VARCHAR', took_ms: 'DOUBLE', region: 'VARCHAR'}"
+    "time: 'VARCHAR', level: 'VARCHAR', msg: 'VARCHAR', http: 'STRUCT(method VARCHAR, route VARCHAR, "
+    "status INT)', client: 'VARCHAR', trace_id: 'VARCHAR', took_ms: 'DOUBLE', region: 'VARCHAR'"
 )
 # The peak depends on whether the workers give up their ids at the same moment.
 MEMORY_RUNS = 7
 SLOW = "took_ms > 1000"
-
-
-def source(path: Path) -> str:
-    return f"read_ndjson('{path}', columns={SCHEMA})"
 
 
 def own_facets(path: Path) -> Command:
@@ -56,7 +52,7 @@ def peer_facets(path: Path, fields: list[str]) -> Command:
     columns = ", ".join(f"{field} AS c{i}" for i, field in enumerate(fields))
     names = " ".join(f"WHEN grouping(c{i}) = 0 THEN '{field}'" for i, field in enumerate(fields))
     sets = ", ".join(f"c{i}" for i in range(len(fields)))
-    events = f"SELECT {columns} FROM {source(path)}"
+    events = f"SELECT {columns} FROM {ndjson(path, SCHEMA)}"
     counts = (
         f"SELECT CASE {names} END AS field, count(*) AS n FROM ({events}) GROUP BY GROUPING SETS ({sets})"
     )
@@ -65,6 +61,7 @@ def peer_facets(path: Path, fields: list[str]) -> Command:
         f"SELECT field, size, unnest(top) FROM ({tops}) WHERE size <= {MOST_VALUES} ORDER BY 1, 3 DESC"
     )
     command.answer = answer
+    command.is_rival = False  # each form has a row of its own
     return command
 
 

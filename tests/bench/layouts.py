@@ -1,14 +1,23 @@
-"""Known layouts, beside DuckDB, which is given the schema; and what it costs to recognise them."""
+"""Known layouts, beside DuckDB and ClickHouse, which are given the schema."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bench import event_inputs, inputs
-from bench.commands import Command, hayrake
-from bench.fields import against_databases, duckdb, sizes, table
-from bench.fields import hayrake as grouping
-from bench.figures import Figure, growth
+from bench import event_inputs
+from bench.clickhouse_queries import clickhouse
+from bench.commands import Command
+from bench.fields import (
+    SMALL_BUFFER,
+    against_databases,
+    clickhouse_by_column,
+    duckdb,
+    hayrake,
+    rows_of,
+    sizes,
+    table,
+)
+from bench.figures import Figure
 from bench.runner import Runner, resident, run
 
 TITLE = "Known layouts"
@@ -23,11 +32,18 @@ def alb_by_status(runner: Runner) -> Iterator[Figure]:
         ("256 MiB of AWS's load balancer log, by status", whole, whole),
         ("The same as 32 gzip files", parts, parts / "*.gz"),
     ):
-        dialects = (f"header=false, delim=' '{more}" for more in ("", ", buffer_size=4000000"))
+        dialects = (f"header=false, delim=' '{more}" for more in ("", SMALL_BUFFER))
         queries = (
             f"SELECT status, count(*) FROM {table(names, ALB_COLUMNS, each)} GROUP BY 1" for each in dialects
         )
-        yield from against_databases(runner, work, 3, grouping("--by", "status", path), *map(duckdb, queries))
+        yield from against_databases(
+            runner,
+            work,
+            3,
+            hayrake("--by", "status", path),
+            *map(duckdb, queries),
+            *clickhouse_by_column(9, names),
+        )
 
 
 def cloudtrail_by_name(runner: Runner) -> Iterator[Figure]:
@@ -38,7 +54,11 @@ def cloudtrail_by_name(runner: Runner) -> Iterator[Figure]:
         files = event_inputs.cloudtrail_files(is_packed)
         source = f"read_json('{files}/*', columns={{Records: 'STRUCT(eventName VARCHAR)[]'}})"
         query = f"SELECT r.eventName, count(*) FROM (SELECT unnest(Records) AS r FROM {source}) GROUP BY 1"
-        yield from against_databases(runner, work, 3, grouping("--by", "eventName", files), duckdb(query))
+        documents = f"file('{files}/*', JSONEachRow, 'Records Array(Tuple(eventName String))')"
+        peers = duckdb(query), *clickhouse(
+            rows_of(int), f"SELECT arrayJoin(Records.eventName), count() FROM {documents} GROUP BY 1"
+        )
+        yield from against_databases(runner, work, 3, hayrake("--by", "eventName", files), *peers)
 
 
 def one_line_document(runner: Runner) -> Iterator[Figure]:
@@ -52,23 +72,4 @@ def one_line_document(runner: Runner) -> Iterator[Figure]:
     )
 
 
-def small_logs(runner: Runner) -> Iterator[Figure]:
-    text = inputs.small_files()
-    access = inputs.small_files("small-access", lambda: event_inputs.events("access"))
-    json = inputs.small_files("small-json", lambda: event_inputs.events("json"))
-    for work, layout, *query in (
-        (
-            "10,000 small text logs, their warnings, against naming the layout",
-            "text",
-            "--where",
-            "_level>=warn",
-            text,
-        ),
-        ("The same for access logs, by status", "access", "--by", "status", access),
-        ("The same for JSON lines, by level", "json", "--by", "level", json),
-    ):
-        yield growth(work, *runner.race(grouping(*query), grouping("--layout", layout, *query)))
-    yield growth("Their lines, against `--raw`", *runner.race(hayrake(text), hayrake("--raw", text)))
-
-
-CASES = [alb_by_status, cloudtrail_by_name, one_line_document, small_logs]
+CASES = [alb_by_status, cloudtrail_by_name, one_line_document]

@@ -23,10 +23,14 @@ PEERS = (
     "lz4",
     "fio",
     "duckdb",
-    "mawk",
     "mtail",
+    "rclone",
 )
-VERSION_OPTIONS = {"mawk": ["-W", "version"]}
+# The peers that are libraries, and the commands that print their versions.
+LIBRARIES = {
+    "chdb": ["node", "-p", 'require("chdb").query("SELECT version()", "TSV")'],
+    "polars": ["python3", "-c", "import polars; print(polars.__version__)"],
+}
 
 
 class Missing(Exception):
@@ -42,9 +46,7 @@ def require(*names: str) -> None:
 def version(name: str) -> str:
     if not shutil.which(name):
         return "missing"
-    done = subprocess.run(
-        [name, *VERSION_OPTIONS.get(name, ["--version"])], stdin=subprocess.DEVNULL, capture_output=True
-    )
+    done = subprocess.run([name, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
     found = re.search(rb"\d+(\.\d+)+", done.stdout + done.stderr)
     if not found:
         return "of unknown version"
@@ -54,13 +56,26 @@ def version(name: str) -> str:
 
 
 @functools.cache
-def module_version(name: str) -> str | None:
-    """Of a module of the first Python on the path."""
-    script = f"import {name}; print({name}.__version__)"
-    done = subprocess.run(["python3", "-c", script], capture_output=True, text=True)
+def library_version(name: str) -> str | None:
+    if not shutil.which(LIBRARIES[name][0]):
+        return None
+    done = subprocess.run(LIBRARIES[name], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     return done.stdout.strip() if done.returncode == 0 else None
 
 
+def minio_release() -> str:
+    if not shutil.which("minio"):
+        return "missing"
+    done = subprocess.run(["minio", "--version"], capture_output=True, text=True)
+    found = re.search(r"\d{4}-\d\d-\d\d", done.stdout)
+    return f"of {found[0]}" if found else "of unknown version"
+
+
 def peer_versions() -> str:
-    programs = ", ".join(f"{name} {version(name)}" for name in PEERS)
-    return f"{programs}, polars {module_version('polars') or 'missing'}"
+    versions = {
+        "ClickHouse": library_version("chdb") or "missing",
+        "Polars": library_version("polars") or "missing",
+        **{name: version(name) for name in PEERS},
+        "MinIO": minio_release(),
+    }
+    return ", ".join(f"{name} {number}" for name, number in versions.items())

@@ -1,14 +1,11 @@
-"""Polars as a peer. Like DuckDB it is given the schema. It is timed as a whole process, as every peer is, and
-also without the start of Python, which a session that is already open does not pay."""
+"""Polars as a peer. Like DuckDB it is given the schema. It is timed without the start of Python,
+which a session that is already open does not pay."""
 
 from __future__ import annotations
 
 import csv
-import dataclasses
 
 from bench.commands import Answer, Command
-
-WITHOUT_START = "Polars, once started"
 
 
 def scan(path: object, names: list[str], options: str) -> str:
@@ -27,8 +24,11 @@ def polars(query: str) -> Command:
         f'rows = {query}.collect(engine="streaming"); '
         'print(rows.write_csv(include_header=False), time.perf_counter() - start, sep="")'
     )
-    return Command("Polars", ["python3", "-c", script], answer, module="polars")
-
-
-def once_started(command: Command) -> Command:
-    return dataclasses.replace(command, name=WITHOUT_START, seconds=lambda output: float(output.split()[-1]))
+    return Command(
+        "Polars",
+        ["python3", "-c", script],
+        answer,
+        seconds=lambda output: float(output.split()[-1]),
+        library="polars",
+        is_rival=True,
+    )

@@ -10,17 +10,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.commands import Answer, Command
+from bench.commands import Answer, Command, Failed
 from bench.figures import Figure, Timing
 from bench.peers import require
 
-FEWEST_ROUNDS = 15
-MOST_ROUNDS = 41
-SECONDS_FOR_A_RACE = 4
-
-
-class Failed(Exception):
-    """A command failed, or gave another answer than the rest."""
+# A race has the fewest rounds however long they take. It goes on to each higher number while its seconds last.
+FEWEST_ROUNDS = 5
+USUAL_ROUNDS, SECONDS_FOR_USUAL = 15, 10
+MOST_ROUNDS, SECONDS_FOR_MOST = 41, 3
+# After the heats, a rival leaves the race if its best time is this many times that of the best rival.
+HEATS = 2
+OUT_OF_REACH = 1.2
 
 
 def run(command: Command) -> tuple[float, subprocess.CompletedProcess[bytes]]:
@@ -43,6 +43,11 @@ def children_cpu_seconds() -> float:
 
 
 def time_once(command: Command, timing: Timing) -> bytes:
+    if command.call:
+        start = time.perf_counter()
+        output = command.call()
+        timing.seconds.append(time.perf_counter() - start)
+        return output
     cpu_before = children_cpu_seconds()
     seconds, done = run(command)
     timing.seconds.append(command.seconds(done.stdout.decode()) if command.seconds else seconds)
@@ -56,8 +61,17 @@ def check(command: Command, output: bytes, expected: Answer | None) -> Answer | 
         return expected
     answer = command.answer(output.decode())
     if expected is not None and answer != expected:
-        raise Failed(f"{command} answered {answer}, not {expected}")
+        raise Failed(f"{command} answered {answer!s:.500}, not {expected!s:.500}")
     return answer
+
+
+def still_in_reach(entries: list[tuple[Command, Timing]]) -> list[tuple[Command, Timing]]:
+    best = min((min(timing.seconds) for command, timing in entries if command.is_rival), default=0)
+    return [
+        (command, timing)
+        for command, timing in entries
+        if not command.is_rival or min(timing.seconds) <= OUT_OF_REACH * best
+    ]
 
 
 @dataclass
@@ -84,6 +98,8 @@ class Runner:
                 answers[command.question] = check(command, output, answers.get(command.question))
             entries.reverse()  # so that no command always follows the same one
             rounds += 1
+            if rounds == HEATS:
+                entries = still_in_reach(entries)
         return timings
 
     def race_sizes(self, large: Command, small: Command, expected: Answer | None = None) -> list[Timing]:
@@ -93,7 +109,11 @@ class Runner:
     def wants_more(self, rounds: int, seconds: float) -> bool:
         if self.rounds:
             return rounds < self.rounds
-        return rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and seconds < SECONDS_FOR_A_RACE)
+        return (
+            rounds < FEWEST_ROUNDS
+            or (rounds < USUAL_ROUNDS and seconds < SECONDS_FOR_USUAL)
+            or (rounds < MOST_ROUNDS and seconds < SECONDS_FOR_MOST)
+        )
 
 
 def resident(work: str, command: Command, at_most: float | None, expected: Answer) -> Figure:
@@ -102,4 +122,4 @@ def resident(work: str, command: Command, at_most: float | None, expected: Answe
     _, done = run(dataclasses.replace(command, words=["time", "-f", "%M", *command.words]))
     check(command, done.stdout, expected)
     mebibytes = int(done.stderr.split()[-1]) / 1024
-    return Figure(work, mebibytes, " MiB", at_most=at_most, note=f"`{command}`")
+    return Figure(work, mebibytes, " MiB", at_most=at_most, note=str(command))

@@ -28,6 +28,8 @@ def enter(options: argparse.Namespace) -> None:
         raise SystemExit(f"{options.peers} is not a directory")
     folders = [options.build, options.build / "bench", *([options.peers] if options.peers else [])]
     os.environ["PATH"] = os.pathsep.join([*(str(folder.resolve()) for folder in folders), os.environ["PATH"]])
+    if options.peers:
+        os.environ["NODE_PATH"] = str(options.peers.resolve().parent / "lib" / "node_modules")
     os.environ["LC_ALL"] = "C"
     os.environ.pop("RIPGREP_CONFIG_PATH", None)
     options.data.mkdir(parents=True, exist_ok=True)
