@@ -4,9 +4,10 @@ fails or a wrong answer makes the exit status 1."""
 from __future__ import annotations
 
 import sys
+import time
 from collections import Counter
 
-from bench import setting, tables
+from bench import setting, summary, tables
 from bench.commands import Failed
 from bench.figures import Figure
 from bench.groups import Case, choose
@@ -19,7 +20,7 @@ def measure(case: Case, runner: Runner) -> list[Figure]:
     try:
         return list(case.measure(runner))
     except Missing as missing:
-        return [Figure(case.name, None, "", note=f"missing: {missing}")]
+        return [Figure(case.name, None, "", against=f"{missing} is missing", note=f"missing: {missing}")]
 
 
 def run_cases(cases: list[Case], runner: Runner, results: Results) -> Counter[str]:
@@ -53,8 +54,14 @@ def main() -> int:
     results = Results.to_extend(setting.describe())
     for name, value in results.setting.items():
         print(f"{name + ':':<9}{value}")
+    start = time.monotonic()
     verdicts = run_cases(cases, Runner(options.rounds), results)
-    print("\n" + ", ".join(f"{verdicts[name]} {name}" for name in ("met", "missed", "missing", "failed")))
+    if any(case.group == "questions" for case in cases) and (asked := summary.of_questions(results.cases)):
+        mean = summary.mean(asked)
+        print(f"\n{tables.as_text(mean)}")
+        verdicts[mean.verdict] += 1
+    counts = ", ".join(f"{verdicts[name]} {name}" for name in ("met", "missed", "missing", "failed"))
+    print(f"\n{counts}, in {(time.monotonic() - start) / 60:.1f} minutes")
     return 1 if verdicts["failed"] else 0
 
 

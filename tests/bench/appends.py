@@ -15,7 +15,6 @@ from bench.fields import hayrake
 from bench.figures import Figure, Timing, speedup
 from bench.runner import Runner, check, time_once
 
-TITLE = "A growing file"
 LOG, STATE = Path("growing.log"), Path("growing.state")
 QUERY = ["--tz", "UTC", "--every", "1h", "--by", "status"]
 
@@ -47,11 +46,13 @@ def thousand_more_lines(runner: Runner) -> Iterator[Figure]:
         LOG.unlink(missing_ok=True)
         shutil.rmtree(STATE, ignore_errors=True)
     yield speedup(
-        "The same query after 1,000 lines are added to 2 GiB, against the first", again, first, at_least=100
+        "Asking again after 1,000 lines are added to 2 GiB",
+        again,
+        first,
+        at_least=100,
+        against="the first count",
     )
-    yield speedup(
-        "That first count, against one that remembers nothing", first, without, at_least=WITHIN_15_PERCENT
-    )
+    yield speedup("That first count", first, without, at_least=WITHIN_15_PERCENT, against="no `--state`")
 
 
 CASES = [thousand_more_lines]

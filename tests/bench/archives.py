@@ -13,14 +13,12 @@ from bench.commands import (
     first_number,
     hayrake,
     hayrake_rows,
-    number_on_each_line,
     ripgrep,
     ugrep,
 )
-from bench.figures import Figure, growth, share_of_limit, speedup
+from bench.figures import Figure, speedup
 from bench.runner import Runner, resident
 
-TITLE = "Compressed files"
 WITHIN_15_PERCENT = 1 / 1.15
 
 
@@ -41,30 +39,25 @@ def one_gzip(runner: Runner) -> Iterator[Figure]:
         Command("rapidgzip", ["rapidgzip", "--count-lines", path], first_number),
         expected=lines_of("256m"),
     )
-    yield speedup("A 256 MiB log as gzip", own, *peers, at_least=1.3, chart="Lines, one gzip file")
-    yield share_of_limit("The same, against the bare decoder", own, bare)
-    yield resident("Resident memory for it", hayrake(path), at_most=64, expected=lines_of("256m"))
+    yield speedup("Lines of a 256 MiB log as gzip", own, *peers, at_least=1.3)
+    yield speedup("The same, against the bare decoder", own, bare)
+    yield resident("Memory for it", hayrake(path), at_most=64, expected=lines_of("256m"))
 
 
-def tenfold_gzip(runner: Runner) -> Iterator[Figure]:
-    large, small = hayrake(inputs.tenfold_gzip()), hayrake(inputs.compressed("256m", "gz"))
+def tenfold_gzip(_: Runner) -> Iterator[Figure]:
     expected = [10 * lines for lines in lines_of("256m")]
-    timings = runner.race_sizes(large, small, expected=expected)
-    yield growth("gzip at ten times the size", *timings)
-    yield resident("Resident memory at ten times the size", large, at_most=64, expected=expected)
+    yield resident("Memory at ten times the size", hayrake(inputs.tenfold_gzip()), 64, expected)
 
 
 def many_gzip(runner: Runner) -> Iterator[Figure]:
     files = inputs.gzip_files()
-    own, one_thread, *peers = runner.race(
+    own, *peers = runner.race(
         hayrake_rows(files),
-        hayrake_rows("-j", 1, files),
         ugrep("-z", "-r", "", files),
         ripgrep("-z", "", files),
         expected=lines_of("256m"),
     )
-    yield speedup("The 256 MiB log as 32 gzip files", own, *peers, at_least=2.5, chart="Lines, 32 gzip files")
-    yield speedup("The same, against 1 thread", own, one_thread)
+    yield speedup("The 256 MiB log as 32 gzip files", own, *peers, at_least=2.5)
 
 
 def against_own_tool(runner: Runner, tool: str, size: str, suffix: str) -> Iterator[Figure]:
@@ -103,29 +96,14 @@ def bzip2(runner: Runner) -> Iterator[Figure]:
     yield speedup("The same, against a decoder that uses every core", *timings, at_least=1)
 
 
-def side_by_side(command: Command) -> Command:
-    script = f"{command} & {command} && wait $!"
-    return Command("two at once", [script], number_on_each_line, script=["hayrake"], question="twice")
-
-
 def split_streams(runner: Runner) -> Iterator[Figure]:
-    """Two cores of a shared host may do far less than twice the work of one. Two separate counts, in the same
-    rounds, show what they give."""
-    for work, size, suffix, target in (
-        ("One BGZF file", "256m", "bgzf.gz", 1.6),
-        ("One zstd file of 64 frames", "256m", "frames.zst", 1.7),
-        ("One xz file of 16 blocks", "64m", "blocks.xz", None),
+    for work, suffix, target in (
+        ("One BGZF file", "bgzf.gz", 1.6),
+        ("One zstd file of 64 frames", "frames.zst", 1.7),
     ):
-        path = inputs.compressed(size, suffix)
-        alone = hayrake("-j", 1, path)
-        own, one, both = runner.race(
-            hayrake("-j", 2, path), alone, side_by_side(alone), expected=lines_of(size)
-        )
-        yield speedup(f"{work}, 2 threads against 1", own, one, at_least=target)
-        gain = 2 * one.median / both.median
-        yield Figure(
-            "What the second core gives two separate counts of it", gain, "x", own=both, others=[one]
-        )
+        path = inputs.compressed("256m", suffix)
+        timings = runner.race(hayrake("-j", 2, path), hayrake("-j", 1, path), expected=lines_of("256m"))
+        yield speedup(f"{work}, on 2 threads", *timings, at_least=target, against="1 thread")
 
 
 CASES = [one_gzip, tenfold_gzip, many_gzip, zstd, lz4, xz, bzip2, split_streams]

@@ -21,7 +21,7 @@ bench-compare: ## time the benchmark's commands beside the programs in OTHER=DIR
 	@$(MAKE) -s -j$(JOBS) all $(BENCH_TOOLS)
 	@$(BENCH_PYTHON) -m bench.compare $(BENCH_OPTIONS) --other '$(OTHER)' $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
 
-bench-docs: $(filter bench,$(MAKECMDGOALS)) ## rewrite the tables and the chart in docs/ from the last results
+bench-docs: $(filter bench,$(MAKECMDGOALS)) ## rewrite the headline, the tables and the chart from the last results
 	@$(BENCH_PYTHON) -m bench.publish $(BENCH_OPTIONS)
 
 profile: ## show the kernels' hot instructions, port pressure and cache misses

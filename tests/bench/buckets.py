@@ -10,14 +10,12 @@ from pathlib import Path
 
 from bench import event_inputs
 from bench.commands import Answer, Command, Failed
-from bench.distant_store import BUCKET, DELAY_MS, serving
+from bench.distant_store import BUCKET, serving
 from bench.fields import hayrake
 from bench.figures import Figure, speedup
-from bench.peers import require, version
+from bench.peers import require
 from bench.runner import Runner, check, resident, run
-from bench.setting import output_of
 
-TITLE = "Buckets"
 
 OBJECTS = 5000
 QUERY = "--by", "status"
@@ -57,20 +55,14 @@ def remove_copy() -> None:
     shutil.rmtree(COPY, ignore_errors=True)
 
 
-def conditions() -> str:
-    release = re.findall(r"\d{4}-\d\d-\d\d", output_of("minio", "--version"))[0]
-    return f"rclone {version('rclone')}, MinIO of {release}, {DELAY_MS} ms added to each request"
-
-
 def many_objects(runner: Runner) -> Iterator[Figure]:
     path = small_objects()
     commands = hayrake(*QUERY, url_of(path)), copy_and_count(path, 32), copy_and_count(path, 128)
     with serving(path):
         own, usual, wide = runner.race(*commands, expected=answer_on_disk(path), before_each=remove_copy)
     remove_copy()
-    figure = speedup(f"{OBJECTS:,} small gzip objects, by status", own, usual, at_least=2)
-    yield dataclasses.replace(figure, note=conditions())
-    yield speedup("The same, with as many transfers as Hayrake has", own, wide)
+    yield speedup(f"{OBJECTS:,} small gzip objects in a bucket, by status", own, usual, at_least=2)
+    yield speedup("The same, if rclone has 128 transfers and not 32", own, wide)
 
 
 def large_object(runner: Runner) -> Iterator[Figure]:
@@ -80,7 +72,7 @@ def large_object(runner: Runner) -> Iterator[Figure]:
     piped = rclone("rclone cat into a count", f"rclone cat s3:{BUCKET}/{path} |", "-")
     with serving(path):
         timings = runner.race(own, piped, expected=expected)
-        memory = resident("Resident memory for it", own, 256, expected)
+        memory = resident("Memory for it", own, 256, expected)
     yield speedup("One plain object of 2 GiB, by status", *timings, at_least=1.5)
     yield memory
 

@@ -1,5 +1,5 @@
-"""ClickHouse as a peer, through npm's chdb. One Node.js process holds the engine for the whole run, as a server
-would, so that its start is no part of any query's time. It reads the file again for each query."""
+"""ClickHouse as a peer, through npm's chdb. One Node.js process holds the engine for the whole run, as a
+server would, so that its start is no part of any query's time. It reads the file again for each query."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable
 
 from bench.commands import Answer, Command, Failed
+from bench.peers import library_version
 
 # It reads a query as a line of JSON. It replies with a line that has the status and the size, and the text.
 SERVE = """
@@ -56,6 +57,8 @@ def ask(query: str, output_format: str) -> bytes:
 
 def clickhouse(answer: Callable[[str], Answer], *queries: str, output_format: str = "CSV") -> list[Command]:
     """Each of the queries under each of the settings."""
+    if library_version("chdb"):
+        ask("SELECT 1", "CSV")  # so that the engine has started before any query is timed
     forms = [f"{query} SETTINGS {each}" if each else query for query in queries for each in SETTINGS]
     return [
         Command(

@@ -22,7 +22,6 @@ from bench.runner import Runner, check, time_once
 from daemon import public_directory, wait_until
 from standing import Standing
 
-TITLE = "Standing queries"
 WITHIN_20_PERCENT = 1 / 1.2
 IDLE_FILES = 1000
 IDLE_SECONDS = 30
@@ -78,7 +77,13 @@ def race_first_count(runner: Runner, work: str, path: Path) -> Figure:
     start = time.monotonic()
     while runner.wants_more(len(own.seconds), time.monotonic() - start):
         check(command, time_once(command, other), time_first_count(path, own))
-    return speedup(f"The first count of {work}, against the command", own, other, at_least=WITHIN_20_PERCENT)
+    return speedup(
+        f"A standing query's first count of {work}",
+        own,
+        other,
+        at_least=WITHIN_20_PERCENT,
+        against="the command",
+    )
 
 
 def first_count(runner: Runner) -> Iterator[Figure]:

@@ -20,7 +20,6 @@ from bench.runner import Runner
 from certificates import Authority
 from daemon import Connection, Daemon, as_result, public_directory, wait_until
 
-TITLE = "The daemon"
 REQUESTS = 40_000
 SCANS = 8
 SECONDS_BETWEEN_PROBES = 0.01
@@ -71,8 +70,13 @@ def request_rate(runner: Runner) -> Iterator[Figure]:
         )
         check_all_counted(daemon, path, REQUESTS * len(count.seconds))
     target = min(20_000, REQUESTS / ping.median / 2)
-    yield Figure("COUNTs of a 4 KiB file", REQUESTS / count.median, "/s", at_least=round(target), own=count)
-    yield Figure("PINGs in the same run", REQUESTS / ping.median, "/s", own=ping)
+    yield Figure(
+        "Requests to a daemon, each for a 4 KiB file",
+        REQUESTS / count.median,
+        "/s",
+        at_least=round(target),
+        own=count,
+    )
 
 
 def tls_rate(runner: Runner) -> Iterator[Figure]:
@@ -107,12 +111,11 @@ def tls_rate(runner: Runner) -> Iterator[Figure]:
                 load("plain TCP", daemon.addresses[1]),
             )
             check_all_counted(daemon, path, REQUESTS * (len(secure.seconds) + len(plain.seconds)))
-    secure.command = secure.command.replace(f"{secrets}/", "")
     share = 100 * statistics.median(other / own for own, other in zip(secure.seconds, plain.seconds))
     yield Figure(
-        "COUNTs of a 4 KiB file over TLS",
+        "The same over TLS",
         share,
-        "% of the plain rate",
+        "% of the rate",
         at_least=60,
         own=secure,
         others=[plain],
@@ -160,9 +163,6 @@ def repeated_query(runner: Runner) -> Iterator[Figure]:
         # Files that were made a moment ago are not remembered yet.
         wait_until(lambda: len(daemon.count(*words)["files"]) <= int(daemon.info()["cache_hits"]))
         own, peer = runner.race(hayrake("--server", daemon.tcp_address, *words), ugrep("-z", "-r", *words))
-    # The directory's absolute name is this machine's.
-    for timing in (own, peer):
-        timing.command = timing.command.replace(str(Path.cwd()), "$PWD")
     yield speedup("A repeated query over 32 gzip files", own, peer, at_least=100)
 
 

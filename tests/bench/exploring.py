@@ -15,7 +15,6 @@ from bench.peers import require
 from bench.runner import Runner, run
 from daemon import Daemon, wait_until
 
-TITLE = "The page and HTTP"
 
 EVENTS = 100
 FACETS = "--facets", "--top=12"
@@ -66,11 +65,8 @@ def one_view(runner: Runner) -> Iterator[Figure]:
             scans = int(daemon.info()["counted_bytes"]) / path.stat().st_size
         if round(scans, 1) != len(view.seconds) + len(facets.seconds):
             raise Failed(f"{len(view.seconds)} views and as many lists of facets took {scans} scans")
-        figure = growth(
-            f"A view of {name} (histogram, facets and 100 events), against `--facets`", view, facets
-        )
-        figure.at_most = 1.25
-        yield figure
+        work = f"The page's view of {name}: histogram, facets and {EVENTS} events"
+        yield growth(work, view, facets, "`--facets`", at_most=1.25)
 
 
 def going_back(runner: Runner) -> Iterator[Figure]:
@@ -81,7 +77,7 @@ def going_back(runner: Runner) -> Iterator[Figure]:
             back = curl(daemon, "going back", *view_of(path, key))
             # A file that was made a moment ago is not remembered yet.
             wait_until(lambda: bool(run(back) and daemon.info()["cache_hits"]))
-            timings = runner.race(back, curl(daemon, "the scan", "--no-cache", *view_of(path, key)))
+            timings = runner.race(back, curl(daemon, "its first scan", "--no-cache", *view_of(path, key)))
         yield speedup(f"Going back to the view of {name}", *timings, at_least=20)
 
 
@@ -103,7 +99,13 @@ def http_rate(runner: Runner) -> Iterator[Figure]:
         check_all_counted(daemon, path, REQUESTS * len(resp.seconds))
     share = 100 * resp.median / http.median
     yield Figure(
-        "Counts of a 4 KiB file over HTTP", share, "% of the rate of RESP", 50, own=http, others=[resp]
+        "Requests for a 4 KiB file over HTTP",
+        share,
+        "% of the rate",
+        50,
+        own=http,
+        others=[resp],
+        against="RESP",
     )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench import event_inputs
 from bench.clickhouse_queries import P99, clickhouse, lines, over_json
-from bench.commands import Answer, Command
+from bench.commands import Answer
 from bench.fields import (
     ACCESS_COLUMNS,
     Near,
@@ -28,7 +28,6 @@ from bench.fields import (
 from bench.figures import Figure, growth
 from bench.runner import Runner
 
-TITLE = "Expressions"
 
 # The peers are told the three bots that the log has, and that an id is the last segment of a path.
 ENDPOINTS = """SELECT regexp_replace(request, '^[A-Z]+ (.*)/[0-9]+[? ].*', '\\1/*') AS route, count(*) AS n,
@@ -88,7 +87,7 @@ def endpoint_report(runner: Runner) -> Iterator[Figure]:
     peers = over_access_log(ENDPOINTS, path, [*ACCESS_COLUMNS, "took"])
     return against_databases(
         runner,
-        "256 MiB of requests: error rate and p99 for each endpoint, without bots",
+        "Error rate and p99 for each endpoint, without bots",
         4,
         dataclasses.replace(own, answer=own_answer),
         *(dataclasses.replace(peer, answer=peer_answer) for peer in peers),
@@ -139,38 +138,24 @@ def clients_within(ranges: Path, log: Path) -> int:
         return sum(starts[0] <= client <= ends[bisect.bisect(starts, client) - 1] for client in clients)
 
 
-def time_against(
-    runner: Runner, work: str, at_most: float | None, *commands: Command, expected: Answer | None = None
-) -> Figure:
-    figure = growth(work, *runner.race(*commands, expected=expected))
-    figure.at_most = at_most
-    return figure
-
-
 def many_ranges(runner: Runner) -> Iterator[Figure]:
     path, ranges = event_inputs.events("access"), event_inputs.ranges(100_000)
-    yield time_against(
-        runner,
-        "Its clients within 100,000 ranges, against `--by status`",
-        2,
+    own, other = runner.race(
         hayrake("--filter", f"client in @{ranges}", path),
         dataclasses.replace(hayrake("--by", "status", path), question="by status"),
         expected=[[clients_within(ranges, path)]],
     )
+    yield growth("An access log's clients within 100,000 ranges", own, other, "`--by status`", at_most=2)
 
 
 def filter_as_where(runner: Runner) -> Iterator[Figure]:
-    """The last pair differs: a number has more spellings than a text, so every event is parsed."""
-    for form, condition, expression, at_most in (
-        ("access", "status>=500", "status >= 500", 1.05),
-        ("json", "level=error", 'level = "error"', 1.05),
-        ("access", "status=503", "status = 503", None),
+    for form, condition, expression in (
+        ("access", "status>=500", "status >= 500"),
+        ("json", "level=error", 'level = "error"'),
     ):
         path = event_inputs.events(form)
-        work = f"`--filter '{expression}'` against `--where '{condition}'`"
-        yield time_against(
-            runner, work, at_most, hayrake("--filter", expression, path), hayrake("--where", condition, path)
-        )
+        own, other = runner.race(hayrake("--filter", expression, path), hayrake("--where", condition, path))
+        yield growth(f"`--filter '{expression}'`", own, other, "`--where`", at_most=1.05)
 
 
 CASES = [endpoint_report, either_of_three, many_ranges, filter_as_where]

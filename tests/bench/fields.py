@@ -16,7 +16,6 @@ from bench.figures import Figure, growth, speedup
 from bench.polars_queries import polars, scan
 from bench.runner import Runner, resident
 
-TITLE = "Counting by field"
 
 ACCESS_COLUMNS = "client ident who time zone request status bytes referer agent".split()
 CSV_COLUMNS = "time id client note region items amount".split()
@@ -95,7 +94,7 @@ def by_status(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
     return against_databases(
         runner,
-        "A 256 MiB access log, by status",
+        "A regular access log, by status",
         8,
         hayrake("--by", "status", path),
         *over_access_log("SELECT status, count(*) FROM {log} GROUP BY 1", path),
@@ -136,7 +135,7 @@ def json_by_level(runner: Runner) -> Iterator[Figure]:
     source = ndjson(path, "level: 'VARCHAR'")
     return against_databases(
         runner,
-        "256 MiB of JSON lines, by level",
+        "JSON lines of one shape, by level",
         5,
         hayrake("--by", "level", path),
         duckdb(f"SELECT level, count(*) FROM {source} GROUP BY 1"),
@@ -195,7 +194,7 @@ def race_csv(runner: Runner, work: str, path: object) -> Iterator[Figure]:
 
 
 def csv_by_column(runner: Runner) -> Iterator[Figure]:
-    yield from race_csv(runner, "256 MiB of CSV, by one column", event_inputs.events("csv"))
+    yield from race_csv(runner, "CSV, by one column", event_inputs.events("csv"))
     yield from race_csv(runner, "Those rows without quotes", event_inputs.unquoted_csv())
 
 
@@ -214,16 +213,17 @@ def few_groups(_: Runner) -> Iterator[Figure]:
     for size, name in (("256m", "256 MiB"), ("2g", "2 GiB")):
         path = event_inputs.events("access", size)
         expected = [inputs.line_count(path), statuses]
-        yield resident(f"Resident memory for {name}, by status", sizes("--by", "status", path), 64, expected)
+        yield resident(
+            f"Memory for {name} of an access log, by status", sizes("--by", "status", path), 64, expected
+        )
 
 
 def many_groups(runner: Runner) -> Iterator[Figure]:
     large, small = (sizes("--by", "key", "--top", 10, event_inputs.keys(n)) for n in (1_000_000, 100_000))
     expected = [2_000_000, 1_000_000]
-    yield resident("Resident memory for a million keys of 20 bytes", large, 200, expected)
-    figure = growth("A million keys against 100,000", *runner.race_sizes(large, small, expected=expected))
-    figure.at_most = 13
-    yield figure
+    yield resident("Memory for a million keys of 20 bytes", large, 200, expected)
+    many, few = runner.race_sizes(large, small, expected=expected)
+    yield growth("Counting by those keys", many, few, "100,000 keys", at_most=13)
 
 
 CASES = [

@@ -19,7 +19,6 @@ from bench.figures import Figure, Timing
 from bench.runner import Runner, resident
 from daemon import Daemon
 
-TITLE = "Many daemons"
 DAEMONS = 100
 EVENTS_EACH = 10_000
 CLIENTS = 20_000
@@ -101,28 +100,24 @@ def hundred_daemons(runner: Runner) -> Iterator[Figure]:
                 expected(counts[:10]),
             ),
         ]
-    own.command = own.command.replace(f"{top}/", "")
-    merge.command = "hayrake --format json --merge *.json"
     ratio = own.median / (slowest.median + merge.median)
     yield Figure(
         "Top 10 clients of 100 daemons",
         ratio,
-        "x the slowest plus the merge",
+        "x the time",
         at_most=3,
         own=own,
         others=[slowest, merge],
+        against="the slowest daemon plus a merge",
     )
     cpu_seconds = statistics.median(cores * seconds for cores, seconds in zip(own.busy_cores, own.seconds))
     groups = statistics.mean(map(len, counts))
     yield Figure(
-        "The client's CPU time for each daemon",
+        f"The client's CPU time for each daemon, which sends {groups:,.0f} groups",
         1000 * cpu_seconds / DAEMONS,
         " ms",
-        note=f"each sends about {groups:,.0f} groups",
     )
-    for figure in memory:
-        figure.note = figure.note.replace(f"{top}/", "")
-        yield figure
+    yield from memory
 
 
 CASES = [hundred_daemons]

@@ -1,5 +1,5 @@
-"""The benchmark's cases. A group is a module with a TITLE and a list of CASES, and a case is a function that
-takes the runner and yields figures."""
+"""The benchmark's cases. A group is a module with a list of CASES, and a case is a function that takes
+the runner and yields figures."""
 
 from __future__ import annotations
 
@@ -29,25 +29,14 @@ from bench import (
 from bench.figures import Figure
 from bench.runner import Runner
 
-GROUPS = [
-    questions,
-    plain,
-    archives,
-    patterns,
-    fields,
-    expressions,
-    layouts,
-    times,
-    insights,
-    listings,
-    indexed,
-    appends,
-    buckets,
-    daemon,
-    exploring,
-    counters,
-    fleet,
-]
+# The tables of docs/performance.md, and the groups whose figures each one holds.
+SECTIONS = {
+    "Questions about logs": [questions],
+    "Fields, times and events": [fields, expressions, layouts, times, insights, listings],
+    "Lines and patterns": [plain, patterns],
+    "Compressed files": [archives, indexed],
+    "Growing files, buckets and daemons": [appends, buckets, daemon, exploring, counters, fleet],
+}
 
 
 @dataclass
@@ -60,8 +49,9 @@ class Case:
 
 def all_cases() -> list[Case]:
     return [
-        Case(group.__name__.rpartition(".")[2], group.TITLE, measure.__name__, measure)
-        for group in GROUPS
+        Case(group.__name__.rpartition(".")[2], title, measure.__name__, measure)
+        for title, groups in SECTIONS.items()
+        for group in groups
         for measure in group.CASES
     ]
 

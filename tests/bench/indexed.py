@@ -14,7 +14,6 @@ from bench.figures import Figure, speedup
 from bench.inputs import LOG_BYTES, LOG_SEED, kept, shell
 from bench.runner import Runner, run
 
-TITLE = "An indexed gzip file"
 
 STATE, AFTER_FIRST_SCAN = Path("indexed.state"), Path("indexed.first")
 FIRST_QUERY = ["--tz", "UTC", "--every", "1h"]
@@ -59,28 +58,36 @@ def later_query(runner: Runner, work: str, at_least: float, *query: object) -> I
     path = gzip_day()
     with after_first_scan(path) as restore:
         indexed, cold = hayrake("--state", STATE, *query, path), hayrake(*query, path)
-        yield speedup(work, *runner.race(indexed, cold, before_each=restore), at_least=at_least)
+        yield speedup(
+            work, *runner.race(indexed, cold, before_each=restore), at_least=at_least, against="no index"
+        )
 
 
 def window(runner: Runner) -> Iterator[Figure]:
     query = ["--tz", "UTC", "--since", "2026-01-01T14:00:00Z", "--until", "2026-01-01T14:15:00Z"]
-    return later_query(runner, "15 minutes of a day in a 256 MiB gzip, indexed against not", 20, *query)
+    return later_query(runner, "15 minutes of a day in a 256 MiB gzip file, with an index", 20, *query)
 
 
 def pattern(runner: Runner) -> Iterator[Figure]:
-    return later_query(runner, "A pattern in all of it, indexed against not", 1.6, "-e", "POST /api")
+    return later_query(runner, "A pattern in all of it, with an index", 1.6, "-e", "POST /api")
 
 
 def first_scan(runner: Runner) -> Iterator[Figure]:
     path = gzip_day()
     building, without = hayrake("--state", STATE, *FIRST_QUERY, path), hayrake(*FIRST_QUERY, path)
     timings = runner.race(building, without, before_each=forget)
-    yield speedup("The scan that builds the index, against one without", *timings, at_least=WITHIN_15_PERCENT)
+    yield speedup(
+        "The scan that builds the index", *timings, at_least=WITHIN_15_PERCENT, against="no `--state`"
+    )
     with after_first_scan(path):
         size = sum(file.stat().st_size for file in AFTER_FIRST_SCAN.iterdir())
     note = f"{size:,} bytes in the state directory"
     yield Figure(
-        "The index, against the decoded size", 100 * size / LOG_BYTES["256m"], "%", at_most=0.3, note=note
+        "The size of the index",
+        100 * size / LOG_BYTES["256m"],
+        "% of the decoded size",
+        at_most=0.3,
+        note=note,
     )
 
 
@@ -88,8 +95,8 @@ def first_selective_scan(runner: Runner) -> Iterator[Figure]:
     query = [*FIRST_QUERY, "--where", "status=503", gzip_day()]
     timings = runner.race(hayrake("--state", STATE, *query), hayrake(*query), before_each=forget)
     forget()
-    work = "A first scan whose condition passes few events, with a store against without"
-    yield speedup(work, *timings, at_least=WITHIN_15_PERCENT)
+    work = "That scan, with a condition that few events pass"
+    yield speedup(work, *timings, at_least=WITHIN_15_PERCENT, against="no `--state`")
 
 
 CASES = [window, pattern, first_scan, first_selective_scan]

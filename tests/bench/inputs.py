@@ -25,7 +25,6 @@ COMPRESSORS = {
     "lz4": "lz4 -q",
     "bgzf.gz": "bgzip",
     "frames.zst": "split -b 4M --filter 'zstd -q'",
-    "blocks.xz": "xz -3 -T2 --block-size=4MiB",
 }
 
 _settled: set[Path] = set()
@@ -84,13 +83,6 @@ def line_count(path: Path) -> int:
         return sum(block.count(b"\n") for block in iter(lambda: file.read(MIB), b""))
 
 
-def appended_log() -> Path:
-    """The 2 GiB log as small writes leave it in the cache. That cannot be kept, so the caller removes it."""
-    path = Path("appended.log")
-    shell(f"dd if={log('2g')} of={path} bs=4k conv=fsync status=none")
-    return path
-
-
 def compressed(size: str, suffix: str) -> Path:
     return kept(f"{size}.{suffix}", lambda draft: shell(f"{COMPRESSORS[suffix]} < {log(size)} > {draft}"))
 
@@ -129,8 +121,9 @@ def random_bytes() -> Path:
     return kept("250m.random", lambda draft: draft.write_bytes(random.Random(1).randbytes(250_000_000)))
 
 
-def request_ids(count: int = 10_000) -> Path:
+def request_ids() -> Path:
     """Some of the request ids in the 256 MiB log, one a line. No line of the log holds two."""
+    count = 10_000
 
     def make(draft: Path) -> None:
         ids = sorted(set(re.findall(rb"req=(\w+)", log("256m").read_bytes())))

@@ -10,12 +10,10 @@ from pathlib import Path
 
 from bench import event_inputs, inputs
 from bench.commands import Answer, Command
-from bench.expressions import time_against
 from bench.fields import duckdb, ndjson
-from bench.figures import Figure, speedup
+from bench.figures import Figure, growth, speedup
 from bench.runner import Runner, resident
 
-TITLE = "Facets and explanations"
 
 MOST_VALUES, TOP = 100_000, 5
 FEW_VALUED = ["level", "msg", "http.method", "http.route", "http.status", "took_ms", "region"]
@@ -70,7 +68,7 @@ def facets(runner: Runner) -> Iterator[Figure]:
     own, of_all, of_few = runner.race(
         own_facets(path), peer_facets(path, FEW_VALUED + MANY_VALUED), peer_facets(path, FEW_VALUED)
     )
-    yield speedup("`--facets` of 256 MiB of JSON lines with ten fields", own, of_all, at_least=3)
+    yield speedup("`--facets` of JSON lines with ten fields", own, of_all, at_least=3)
     yield speedup("The same, if DuckDB is told which three fields have too many values", own, of_few)
 
 
@@ -86,14 +84,12 @@ def explanation(runner: Runner) -> Iterator[Figure]:
     slow = sum(event["took_ms"] > 1000 for event in events)
     listing = own_facets(path)
     listing.question = "facets"
-    yield time_against(
-        runner,
-        f"`--explain '{SLOW}'` of them, against `--facets`",
-        2.5,
+    own, other = runner.race(
         Command("hayrake", ["hayrake", "--format", "json", "--explain", SLOW, path], answer),
         listing,
         expected=[slow, inputs.line_count(path) - slow, []],
     )
+    yield growth(f"`--explain '{SLOW}'` of them", own, other, "`--facets`", at_most=2.5)
 
 
 def facets_memory(_: Runner) -> Iterator[Figure]:
@@ -101,13 +97,14 @@ def facets_memory(_: Runner) -> Iterator[Figure]:
         path = event_inputs.events("regional", size)
         command = own_facets(path)
         command.answer = lambda output: [json.loads(output)["total"]["events"]]
-        work = f"Resident memory for the facets of {name}, with an id on each line"
+        work = f"Memory for the facets of {name}, with an id on each line"
         runs = [resident(work, command, at_most, [inputs.line_count(path)]) for _ in range(MEMORY_RUNS)]
         return max(runs, key=lambda figure: figure.value or 0)
 
     small = measure("205m", "205 MiB", None)
-    yield small
-    yield measure("2g", "2 GiB", round(1.05 * (small.value or 0)))
+    large = measure("2g", "2 GiB", round(1.05 * (small.value or 0)))
+    large.against = "a tenth of the size, plus 5%"
+    yield large
 
 
 CASES = [facets, explanation, facets_memory]

@@ -20,7 +20,6 @@ from bench.fields import (
 from bench.figures import Figure
 from bench.runner import Runner, resident, run
 
-TITLE = "Known layouts"
 
 ALB_COLUMNS = ["status" if place == 8 else f"c{place}" for place in range(30)]
 KINDS_OF_CALL = 10
@@ -29,7 +28,7 @@ KINDS_OF_CALL = 10
 def alb_by_status(runner: Runner) -> Iterator[Figure]:
     whole, parts = event_inputs.events("alb"), event_inputs.gzip_files("alb")
     for work, path, names in (
-        ("256 MiB of AWS's load balancer log, by status", whole, whole),
+        ("AWS's load balancer log, by status", whole, whole),
         ("The same as 32 gzip files", parts, parts / "*.gz"),
     ):
         dialects = (f"header=false, delim=' '{more}" for more in ("", SMALL_BUFFER))
@@ -48,7 +47,7 @@ def alb_by_status(runner: Runner) -> Iterator[Figure]:
 
 def cloudtrail_by_name(runner: Runner) -> Iterator[Figure]:
     for work, is_packed in (
-        ("256 MiB of CloudTrail in 256 documents, by `eventName`", False),
+        ("CloudTrail in 256 documents, by `eventName`", False),
         ("The same in gzip", True),
     ):
         files = event_inputs.cloudtrail_files(is_packed)
@@ -67,9 +66,7 @@ def one_line_document(runner: Runner) -> Iterator[Figure]:
         Command("tr | grep", [f"tr , '\\n' < {path} | grep -c eventVersion"], script=["tr", "grep"])
     )
     expected = [int(counted.stdout), KINDS_OF_CALL]
-    yield resident(
-        "Resident memory for a 2 GiB document on one line", sizes("--by", "eventName", path), 64, expected
-    )
+    yield resident("Memory for a 2 GiB document on one line", sizes("--by", "eventName", path), 64, expected)
 
 
 CASES = [alb_by_status, cloudtrail_by_name, one_line_document]

@@ -13,8 +13,6 @@ from bench.fields import hayrake
 from bench.figures import Figure, speedup
 from bench.runner import Runner
 
-TITLE = "Listing events"
-
 
 def latest(runner: Runner) -> Iterator[Figure]:
     """The log is in order, so its latest events are its last lines."""
@@ -28,9 +26,12 @@ def latest(runner: Runner) -> Iterator[Figure]:
     commands = [last(), last("--sorted"), last("--state", indexed.STATE), hourly]
     with indexed.after_first_scan(path) as restore:
         plain, trusting, with_index, whole = runner.race(*commands, expected=lines, before_each=restore)
-    yield speedup("`--last 100` of a 2 GiB day, against `--every 1h`", plain, whole, at_least=1)
-    yield speedup("The same with `--sorted`", trusting, whole, at_least=20)
-    yield speedup("The same with an index", with_index, whole, at_least=20)
+    for work, timing, at_least in (
+        ("`--last 100` of a 2 GiB day", plain, 1),
+        ("The same with `--sorted`", trusting, 20),
+        ("The same with an index", with_index, 20),
+    ):
+        yield speedup(work, timing, whole, at_least=at_least, against="`--every 1h`")
 
 
 def summed(name: str, *words: object) -> Command:
@@ -42,7 +43,7 @@ def summed(name: str, *words: object) -> Command:
 def show_all(runner: Runner) -> Iterator[Figure]:
     path = event_inputs.events("access")
     for work, choice, pattern in (
-        ("`--show all` of the 1% of a 256 MiB access log that holds a text", ("-e", '" 500 '), '" 500 '),
+        ("`--show all` of the 1% of an access log that holds a text", ("-e", '" 500 '), '" 500 '),
         ("The same events, chosen by their status", ("--where", "status=500"), '" 500 '),
         ("All of its events", (), ""),
     ):

@@ -18,31 +18,34 @@ from bench.commands import (
     ripgrep,
     ugrep,
 )
-from bench.figures import Figure, Timing, growth, speedup
+from bench.figures import Figure, growth, speedup
+from bench.peers import require
+from bench.plain import race_in_memory
 from bench.runner import Runner, resident, run
 
-TITLE = "Patterns"
 RARE_LITERAL = "OutOfMemoryError"
 SLOW_REQUESTS = "took=[0-9]{3,}ms"
 REPEATED_WORD = r"(\w+)\W+\1\b"
 TEN_LITERALS = "ERROR WARN DEBUG timeout refused deadlock POST DELETE Firefox /admin/".split()
 
 
-def race_regex(runner: Runner, pattern: str, log: Path) -> list[Timing]:
+def regex_commands(pattern: str, log: Path) -> list[Command]:
     """ripgrep runs with and without Unicode classes, since either can be several times the faster."""
     words = "-e", pattern, log
-    return runner.race(hayrake(*words), ripgrep(*words), ripgrep("--no-unicode", *words), ugrep(*words))
+    return [hayrake(*words), ripgrep(*words), ripgrep("--no-unicode", *words), ugrep(*words)]
 
 
 def rare_literal(runner: Runner) -> Iterator[Figure]:
-    words = "-F", "-e", RARE_LITERAL, inputs.log("2g")
-    timings = runner.race(hayrake(*words), ripgrep(*words), ugrep(*words))
-    yield speedup("A rare literal in a 2 GiB log", *timings, at_least=1.5, chart="One literal, 2 GiB log")
+    log = inputs.log("2g")
+    words = "-F", "-e", RARE_LITERAL, log
+    yield race_in_memory(
+        runner, "A rare literal in 2 GiB", 1.5, log, hayrake(*words), ripgrep(*words), ugrep(*words)
+    )
 
 
 def everyday_regex(runner: Runner, sought: str, pattern: str) -> Iterator[Figure]:
-    timings = race_regex(runner, pattern, inputs.log("2g"))
-    yield speedup(f"Regex for {sought}, 2 GiB", *timings, at_least=1.5, chart="Regex, median of five")
+    log = inputs.log("2g")
+    yield race_in_memory(runner, f"A regex for {sought} in 2 GiB", 1.5, log, *regex_commands(pattern, log))
 
 
 def regex_slow(runner: Runner) -> Iterator[Figure]:
@@ -70,26 +73,25 @@ def ten_literals(runner: Runner) -> Iterator[Figure]:
     own = hayrake_rows("-F", *(word for literal in TEN_LITERALS for word in ("-e", literal)), log)
     script = f"for word in {shlex.join(TEN_LITERALS)}; do rg -c -F $word {log}; done"
     timings = runner.race(own, Command("ripgrep in a loop", [script], number_on_each_line, script=["rg"]))
-    yield speedup("Ten literals, each counted, 2 GiB", *timings, at_least=5, chart="Ten counts, 2 GiB log")
+    yield speedup("Ten literals, each counted, in 2 GiB", *timings, at_least=5)
 
 
 def dense_matches(runner: Runner) -> Iterator[Figure]:
     for work, pattern in (("A pattern on every line", "."), ("Several matches on most lines", r"\w+=\w+")):
-        yield speedup(f"{work}, 256 MiB", *race_regex(runner, pattern, inputs.log("256m")), at_least=1)
+        timings = runner.race(*regex_commands(pattern, inputs.log("256m")))
+        yield speedup(f"{work} of 256 MiB", *timings, at_least=1)
 
 
 def literal_in_gzip(runner: Runner) -> Iterator[Figure]:
     words = "-F", "-e", RARE_LITERAL, inputs.gzip_files()
     timings = runner.race(hayrake_rows(*words), ripgrep("-z", *words), ugrep("-z", "-r", *words))
-    yield speedup("A literal in 32 gzip files", *timings, at_least=2.5, chart="One literal, 32 gzip files")
+    yield speedup("A literal in 32 gzip files", *timings, at_least=2.5)
 
 
 def small_files(runner: Runner) -> Iterator[Figure]:
     words = "-F", "-e", "deadlock", inputs.small_files()
     timings = runner.race(hayrake_rows(*words), ripgrep("--no-ignore", *words))
-    yield speedup(
-        "A literal in 10,000 small files", *timings, at_least=1.3, chart="One literal, 10,000 files"
-    )
+    yield speedup("A literal in 10,000 small files", *timings, at_least=1.3)
 
 
 def many_literals(runner: Runner) -> Iterator[Figure]:
@@ -98,7 +100,7 @@ def many_literals(runner: Runner) -> Iterator[Figure]:
     expected = [sum(csv_totals(run(own)[1].stdout.decode()))]  # which the race checks against the peers
     timings = runner.race(own, ripgrep(*words), ugrep(*words), expected=expected)
     yield speedup("10,000 literals in 256 MiB", *timings)
-    yield resident("Resident memory for them", own, at_most=256, expected=expected)
+    yield resident("Memory for them", own, at_most=256, expected=expected)
 
 
 def totals_of(*words: object) -> Command:
@@ -107,28 +109,14 @@ def totals_of(*words: object) -> Command:
 
 def cyrillic_words(runner: Runner) -> Iterator[Figure]:
     words = "-F", "-f", inputs.cyrillic_words(), inputs.cyrillic_log()
-    caseless = dataclasses.replace(totals_of("-i", "--any", *words), question="caseless")
-    timings = runner.race(caseless, totals_of("--any", *words))
-    yield dataclasses.replace(growth("3,000 Cyrillic words, with -i against without", *timings), at_most=3)
-    any_line = dataclasses.replace(caseless, question="", answer=lambda output: csv_totals(output)[:1])
-    timings = runner.race(any_line, ripgrep("-i", *words))
-    yield speedup("The lines that hold any of them, with -i", *timings)
-
-
-def literals_in_small_files(runner: Runner) -> Iterator[Figure]:
-    files = inputs.small_files()
-    own = totals_of("-F", "-f", inputs.request_ids(20_000), files)
-    fewer = totals_of("-F", "-f", inputs.request_ids(2000), *sorted(files.iterdir())[:10])
-    yield growth(
-        "20,000 literals in 10,000 small files, against fewer of both", *runner.race_sizes(own, fewer)
+    caseless = dataclasses.replace(
+        totals_of("-i", "--any", *words), answer=lambda output: csv_totals(output)[:1]
     )
-
-
-def regex_scaling(runner: Runner) -> Iterator[Figure]:
-    two, one = (hayrake("-j", threads, "-e", SLOW_REQUESTS, inputs.log("2g")) for threads in (2, 1))
-    tenth = hayrake("-j", 2, "-e", SLOW_REQUESTS, inputs.log("205m"))
-    yield speedup("A regex, 2 threads against 1", *runner.race(two, one))
-    yield growth("A regex, at ten times the size", *runner.race_sizes(two, tenth))
+    exact = dataclasses.replace(totals_of("--any", *words), question="exact")
+    require("rg")
+    expected = first_number(run(ripgrep("-i", *words))[1].stdout.decode())
+    own, other = runner.race(caseless, exact, expected=expected)
+    yield growth("3,000 Cyrillic words with `-i`", own, other, "without `-i`", at_most=3)
 
 
 def slow_regex_on_a_stream(runner: Runner) -> Iterator[Figure]:
@@ -141,7 +129,7 @@ def slow_regex_on_a_stream(runner: Runner) -> Iterator[Figure]:
     from_pipe = [Command("hayrake", [script], first_number, script=["cat", "hayrake"]) for script in scripts]
     for source, commands in (("gzip", from_gzip), ("a pipe", from_pipe)):
         timings = runner.race(*commands, expected=expected)
-        yield speedup(f"A slow regex from {source}, 2 threads against 1", *timings, at_least=1.6)
+        yield speedup(f"A slow regex from {source}, on 2 threads", *timings, at_least=1.6, against="1 thread")
 
 
 CASES = [
@@ -157,7 +145,5 @@ CASES = [
     small_files,
     many_literals,
     cyrillic_words,
-    literals_in_small_files,
-    regex_scaling,
     slow_regex_on_a_stream,
 ]

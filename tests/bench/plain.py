@@ -9,17 +9,21 @@ from pathlib import Path
 
 from bench import inputs
 from bench.commands import Command, first_number, hayrake, wc
-from bench.figures import Figure, growth, share_of_limit, speedup
+from bench.figures import Figure, bounded_speedup, speedup
 from bench.peers import Missing
 from bench.runner import Runner, resident
 
-TITLE = "Plain files"
+
+# A count of a cached file cannot reach all of the memory's bandwidth. read_memory reads pages that are
+# already mapped, while Hayrake must map and unmap the file's, which is a quarter of its CPU time on Zen 5.
+LEAST_MEMORY_SHARE = 80
+LEAST_DISK_SHARE = 85
 
 
-def memory_limit(size: int) -> Command:
-    """The time that all cores would take to read `size` bytes of memory."""
+def memory_limit(path: Path) -> Command:
+    """The time that all cores would take to read as many bytes of memory."""
     words = ["read_memory", len(os.sched_getaffinity(0))]
-    return Command("memory", words, seconds=lambda rate: size / float(rate))
+    return Command("memory's bandwidth", words, seconds=lambda rate: path.stat().st_size / float(rate))
 
 
 def disk_limit(path: Path) -> Command:
@@ -31,7 +35,15 @@ def disk_limit(path: Path) -> Command:
         f"GLIBC_TUNABLES=glibc.malloc.hugetlb=1 fio --name=read --filename={path} --readonly --direct=1"
         " --ioengine=io_uring --iodepth=8 --bs=1M --iomem_align=2M --output-format=json"
     )
-    return Command("fio", [line], seconds=seconds, script=["fio"])
+    return Command("the disk's bandwidth", [line], seconds=seconds, script=["fio"])
+
+
+def race_in_memory(
+    runner: Runner, work: str, at_least: float, path: Path, own: Command, *peers: Command
+) -> Figure:
+    """For work that reads all of a cached file and does little else."""
+    timings = runner.race(own, memory_limit(path), *peers)
+    return bounded_speedup(work, *timings, at_least=at_least, least_share=LEAST_MEMORY_SHARE)
 
 
 def one_byte(runner: Runner) -> Iterator[Figure]:
@@ -39,29 +51,22 @@ def one_byte(runner: Runner) -> Iterator[Figure]:
         raise Missing("a CPU with AVX2")
     data = inputs.random_bytes()
     own = Command("hayrake", ["hayrake", "--raw", "--byte", 127], first_number, stdin=data)
-    reference = Command("reference loop", ["reference_loop", 127], first_number, stdin=data)
-    yield speedup("Bytes equal to 127 in 250 MB of random data", *runner.race(own, reference), at_least=1.4)
+    reference = Command("a plain AVX2 loop", ["reference_loop", 127], first_number, stdin=data)
+    yield race_in_memory(runner, "One byte value in 250 MB", 1.4, data, own, reference)
 
 
 def lines(runner: Runner) -> Iterator[Figure]:
     log = inputs.log("2g")
     through_uring = hayrake("--io", "uring", log)
     expected = [inputs.line_count(log)]
-    own, uring, peer = runner.race(hayrake(log), through_uring, wc("-l", log), expected=expected)
-    yield speedup("Lines of a cached 2 GiB log", own, peer, at_least=2, chart="Lines, 2 GiB log")
-    yield speedup("The same through io_uring", uring, peer, at_least=1.6)
-    yield resident("Resident memory through io_uring", through_uring, at_most=64, expected=expected)
-    own, limit = runner.race(hayrake(log), memory_limit(log.stat().st_size))
-    yield share_of_limit("Lines of that log, against the memory's bandwidth", own, limit, at_least=80)
-
-
-def appended(runner: Runner) -> Iterator[Figure]:
-    log = inputs.appended_log()
-    try:
-        timings = runner.race(hayrake(log), wc("-l", log))
-    finally:
-        log.unlink()
-    yield speedup("Lines of a 2 GiB log just written, 4 KiB at a time", *timings)
+    commands = hayrake(log), through_uring, memory_limit(log), wc("-l", log)
+    own, uring, *others = runner.race(*commands, expected=expected)
+    for work, timing, at_least in (
+        ("Lines of a 2 GiB log", own, 2),
+        ("The same through io_uring", uring, 1.6),
+    ):
+        yield bounded_speedup(work, timing, *others, at_least=at_least, least_share=LEAST_MEMORY_SHARE)
+    yield resident("Memory for it", through_uring, at_most=64, expected=expected)
 
 
 def uncached(runner: Runner) -> Iterator[Figure]:
@@ -69,7 +74,9 @@ def uncached(runner: Runner) -> Iterator[Figure]:
     commands = hayrake(log), wc("-l", log), hayrake("--direct", log), disk_limit(log)
     own, peer, direct, limit = runner.race(*commands, before_each=lambda: inputs.evict(log))
     yield speedup("Lines of an uncached 2 GiB log", own, peer, at_least=1)
-    yield share_of_limit("The same with direct I/O, against the disk's bandwidth", direct, limit, at_least=85)
+    yield bounded_speedup(
+        "The same with `--direct`", direct, limit, peer, at_least=None, least_share=LEAST_DISK_SHARE
+    )
 
 
 def words(runner: Runner) -> Iterator[Figure]:
@@ -82,10 +89,4 @@ def start_up(runner: Runner) -> Iterator[Figure]:
     yield speedup("Lines of a 4 KiB log", *runner.race(hayrake(log), wc("-l", log)))
 
 
-def scaling(runner: Runner) -> Iterator[Figure]:
-    log, tenth = inputs.log("2g"), inputs.log("205m")
-    yield speedup("Lines, 2 threads against 1", *runner.race(hayrake("-j", 2, log), hayrake("-j", 1, log)))
-    yield growth("Lines, at ten times the size", *runner.race_sizes(hayrake(log), hayrake(tenth)))
-
-
-CASES = [one_byte, lines, appended, uncached, words, start_up, scaling]
+CASES = [one_byte, lines, uncached, words, start_up]

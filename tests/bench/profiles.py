@@ -1,4 +1,10 @@
-"""Three short reports on the kernels: hot instructions, port pressure and cache misses."""
+"""Three short reports on the kernels: hot instructions, port pressure and cache misses.
+
+What they should show: memory bounds a plain count, and arithmetic does not. Most samples wait for the first
+load of a cache line, or map and unmap pages. That is why the kernels read four distant parts of a buffer in
+turn, which keeps more loads in flight than one stream does. All measures take turns on one block before the
+next is touched, so a real cache fetches each line once, and only a cache smaller than the block fetches it
+for each."""
 
 from __future__ import annotations
 

@@ -1,5 +1,5 @@
-"""Rewrites the tables of docs/performance.md and the chart from the saved results. A group that lacks some of
-its results keeps what the page has, and then so do the description of the machine and the chart."""
+"""Rewrites the headline, the tables and the chart from the saved results. A table that lacks some of its
+results keeps what the page has, and then so does the description of the machine."""
 
 from __future__ import annotations
 
@@ -9,33 +9,35 @@ from pathlib import Path
 
 from bench import chart, setting, summary, tables
 from bench.figures import Figure
-from bench.groups import all_cases
+from bench.groups import SECTIONS, all_cases
 from bench.results import Results
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+ROOT = Path(__file__).resolve().parents[2]
 BEGIN = "<!-- make bench-docs writes {} from here -->"
 END = "<!-- make bench-docs writes {} up to here -->"
 
 
-def of_whole_groups(results: Results) -> dict[str, list[Figure]]:
-    lacking = {case.group for case in all_cases() if case.name not in results.cases}
-    return {case.name: results.cases[case.name] for case in all_cases() if case.group not in lacking}
+def whole_tables(results: Results) -> dict[str, list[Figure]]:
+    """The rows of each table whose cases have all run."""
+    whole = {}
+    for title, cases in itertools.groupby(all_cases(), lambda case: case.title):
+        names = [case.name for case in cases]
+        if all(name in results.cases for name in names):
+            whole[title] = [figure for name in names for figure in results.cases[name]]
+    if asked := summary.of_questions(results.cases):
+        whole[next(iter(SECTIONS))].append(summary.mean(asked))
+    return whole
 
 
 def sections(results: Results, published: str) -> list[str]:
     machine, *rest = re.split(r"\n\n### (.*)\n\n", published)
-    texts, measured = dict(zip(rest[::2], rest[1::2])), of_whole_groups(results)
-    if len(measured) == len(all_cases()):
+    texts, measured = dict(zip(rest[::2], rest[1::2])), whole_tables(results)
+    if len(measured) == len(SECTIONS):
         machine = "\n".join(f"- **{name}**: {value}" for name, value in results.setting.items())
     cpu = results.setting["CPU"]
     remark = "" if cpu in machine else f"\n\nThese were measured on {cpu}."
-    parts = [machine]
-    for title, cases in itertools.groupby(all_cases(), lambda case: case.title):
-        if figures := [figure for case in cases for figure in measured.get(case.name, [])]:
-            texts[title] = tables.as_markdown(figures) + remark
-        if title in texts:
-            parts += [f"### {title}", texts[title]]
-    return parts
+    texts |= {title: tables.as_markdown(figures) + remark for title, figures in measured.items()}
+    return [machine, *(f"### {title}\n\n{texts[title]}" for title in SECTIONS if title in texts)]
 
 
 def part_of(page: str, name: str) -> str:
@@ -47,27 +49,37 @@ def with_part(page: str, name: str, paragraphs: list[str]) -> str:
     return "\n\n".join([page[: page.index(begin)] + begin, *paragraphs, page[page.index(end) :]])
 
 
+def short_cpu(results: Results) -> str:
+    return results.setting["CPU"].partition(" (")[0]
+
+
+def with_headline(page: str, results: Results) -> str:
+    asked = summary.of_questions(results.cases)
+    return with_part(page, "the headline", [summary.headline(asked, short_cpu(results))]) if asked else page
+
+
 def with_results(page: str, results: Results) -> str:
-    headlines = summary.as_markdown(of_whole_groups(results), part_of(page, "the summary"))
-    page = with_part(page, "the summary", [headlines])
+    page = with_headline(page, results)
     return with_part(page, "the figures", sections(results, part_of(page, "the figures")))
 
 
 def main() -> None:
     setting.enter(setting.option_parser(__doc__).parse_args())
     results = Results.load()
-    measured = of_whole_groups(results)
+    measured = whole_tables(results)
     if not measured:
-        raise SystemExit("No group has all its results yet. Run: make bench")
+        raise SystemExit("No table has all its results yet. Run: make bench")
 
-    page = DOCS / "performance.md"
+    page, readme = ROOT / "docs/performance.md", ROOT / "README.md"
     page.write_text(with_results(page.read_text(), results))
-    if kept := {case.group: None for case in all_cases() if case.name not in measured}:
-        print(f"The chart is unchanged, as are the groups that lack results: {' '.join(kept)}")
-        return
-    figures = [figure for each in measured.values() for figure in each]
-    subtitle = f"Cached input, whole process, medians. {results.setting['CPU']}."
-    (DOCS / "performance.svg").write_text(chart.draw(figures, subtitle))
+    readme.write_text(with_headline(readme.read_text(), results))
+    if asked := summary.of_questions(results.cases):
+        subtitle = f"Logs of 256 MiB, cached. Medians on {short_cpu(results)}."
+        (ROOT / "docs/performance.svg").write_text(chart.draw(asked, summary.mean(asked), subtitle))
+    else:
+        print("The headline and the chart are unchanged, since a question or one of its peers has not run.")
+    if lacking := [case.name for case in all_cases() if case.name not in results.cases]:
+        print(f"The tables of these cases are unchanged, since they lack results: {' '.join(lacking)}")
 
 
 if __name__ == "__main__":

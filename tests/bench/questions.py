@@ -16,7 +16,6 @@ from bench.fields import ACCESS_COLUMNS, CLICKHOUSE_CLIENT, SMALL_BUFFER, Near, 
 from bench.figures import Figure, speedup
 from bench.runner import Runner
 
-TITLE = "Questions about logs"
 LEAST_RATIO = 3
 LEAST_MEAN = 5
 MEAN_TOLERANCE = 1e-9

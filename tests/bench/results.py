@@ -25,9 +25,10 @@ class Results:
         if not PATH.exists():
             return Results({})
         saved = json.loads(PATH.read_text())
-        cases = {
-            name: [Figure.from_saved(each) for each in figures] for name, figures in saved["cases"].items()
-        }
+        try:
+            cases = {name: [*map(Figure.from_saved, figures)] for name, figures in saved["cases"].items()}
+        except (KeyError, TypeError):  # another version of the benchmark saved them
+            return Results({})
         return Results(saved["setting"], cases)
 
     @staticmethod

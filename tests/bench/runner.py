@@ -14,7 +14,7 @@ from bench.commands import Answer, Command, Failed
 from bench.figures import Figure, Timing
 from bench.peers import require
 
-# A race has the fewest rounds however long they take. It goes on to each higher number while its seconds last.
+# A race always has the fewest rounds. It goes on to each higher number while the seconds for that last.
 FEWEST_ROUNDS = 5
 USUAL_ROUNDS, SECONDS_FOR_USUAL = 15, 10
 MOST_ROUNDS, SECONDS_FOR_MOST = 41, 3

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 import statistics
 from collections.abc import Iterable, Sequence
 
@@ -24,20 +26,26 @@ def result(figure: Figure) -> str:
     return "none" if figure.value is None else number(figure.value) + figure.unit
 
 
+def share(figure: Figure) -> str:
+    if not figure.bound or figure.share_of_bound is None:
+        return ""
+    return f"{math.floor(figure.share_of_bound)}% of {figure.bound.timing.name}"
+
+
 def target(figure: Figure) -> str:
+    unit = re.split(r"(?<=[x%]) ", figure.unit)[0]  # the result has the words that follow
     bounds = (("≥", figure.at_least), ("≤", figure.at_most))
-    goal = ", ".join(
-        f"{sign} {round(bound, 2):,g}{figure.unit}" for sign, bound in bounds if bound is not None
-    )
+    goal = ", ".join(f"{sign} {round(bound, 2):,g}{unit}" for sign, bound in bounds if bound is not None)
+    if figure.bound:
+        goal = " or ".join(filter(None, [goal, f"≥ {figure.bound.least_share:g}%"]))
     verdict = "not judged" if figure.verdict == "missing" else figure.verdict
     return f"{goal}: {verdict}" if goal else ""
 
 
 def as_text(figure: Figure) -> str:
-    lines = [
-        f"{figure.work:<62} {result(figure):>15}   {target(figure).replace('missed', 'MISSED')}".rstrip()
-    ]
-    for timing in [figure.own, *figure.others]:
+    outcome = ", ".join(filter(None, [result(figure), share(figure)]))
+    lines = [f"{figure.work:<62} {outcome:>15}   {target(figure).replace('missed', 'MISSED')}".rstrip()]
+    for timing in [figure.own, *figure.others, figure.bound.timing if figure.bound else None]:
         if timing:
             cores = f"on {statistics.median(timing.busy_cores):.1f} cores" if timing.busy_cores else ""
             lines.append(
@@ -55,17 +63,13 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 
 
-def rows_of(table: str) -> list[list[str]]:
-    """Those that `markdown_table` was given."""
-    lines = table.splitlines()[2:]
-    return [[cell.replace(r"\|", "|") for cell in line[2:-2].split(" | ")] for line in lines]
-
-
 def as_row(figure: Figure) -> list[str]:
-    runs = [f"{duration(timing)} `{timing.command}`" for timing in [figure.own, *figure.others] if timing]
-    goal = target(figure).replace("missed", "**missed**")
-    return [figure.work, f"**{result(figure)}**", goal, "<br>".join(filter(None, [*runs, figure.note]))]
+    outcome = ", ".join(filter(None, [f"**{result(figure)}**", share(figure)]))
+    absent = sorted({other.name for other in figure.others if not other.seconds})
+    against = "; ".join(filter(None, [figure.peer, *(f"{name} is missing" for name in absent)]))
+    time = duration(figure.own) if figure.own and figure.unit.startswith("x") else ""
+    return [figure.work, outcome, against, time, target(figure).replace("missed", "**missed**")]
 
 
 def as_markdown(figures: Iterable[Figure]) -> str:
-    return markdown_table(["Work", "Result", "Target", "Measured"], map(as_row, figures))
+    return markdown_table(["Work", "Result", "Against", "Hayrake's time", "Target"], map(as_row, figures))

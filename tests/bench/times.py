@@ -11,7 +11,6 @@ from bench.figures import Figure, speedup
 from bench.polars_queries import polars
 from bench.runner import Runner
 
-TITLE = "Counting by time"
 
 EVERY_MINUTE = ["--tz", "UTC", "--every", "1m"]
 
@@ -33,7 +32,7 @@ def access_per_minute(runner: Runner) -> Iterator[Figure]:
     start = "formatDateTime(parseDateTime(start, '%d/%b/%Y:%H:%i', 'UTC'), '%Y-%m-%dT%H:%i:00Z')"
     return against_databases(
         runner,
-        "A 256 MiB access log, per minute",
+        "An access log, per minute",
         8,
         hayrake(*EVERY_MINUTE, path),
         *over_access_log(per_minute("strptime(time, '[%d/%b/%Y:%H:%M:%S')", "{log}"), path),
@@ -49,7 +48,7 @@ def json_per_minute(runner: Runner) -> Iterator[Figure]:
     by_prefix = f"SELECT start || ':00Z', events FROM ({prefixes})"
     return against_databases(
         runner,
-        "256 MiB of JSON lines, per minute",
+        "JSON lines, per minute",
         5,
         hayrake(*EVERY_MINUTE, path),
         duckdb(per_minute("time", ndjson(path, "time: 'TIMESTAMP'"))),
@@ -61,7 +60,9 @@ def json_per_minute(runner: Runner) -> Iterator[Figure]:
 def sorted_window(runner: Runner) -> Iterator[Figure]:
     window = ["--since", "2026-01-01T14:00:00Z", "--until", "2026-01-01T14:15:00Z", event_inputs.access_day()]
     trusting, whole = runner.race(hayrake("--sorted", *window), hayrake(*window))
-    yield speedup("15 minutes of a 2 GiB day, with `--sorted` against without", trusting, whole, at_least=20)
+    yield speedup(
+        "15 minutes of a 2 GiB day, with `--sorted`", trusting, whole, at_least=20, against="reading it all"
+    )
 
 
 CASES = [access_per_minute, json_per_minute, sorted_window]
