@@ -95,7 +95,7 @@ def first_selective_scan(runner: Runner) -> Iterator[Figure]:
     query = [*FIRST_QUERY, "--where", "status=503", gzip_day()]
     timings = runner.race(hayrake("--state", STATE, *query), hayrake(*query), before_each=forget)
     forget()
-    work = "That scan, with a condition that few events pass"
+    work = "The scan that builds it, if a condition passes few events"
     yield speedup(work, *timings, at_least=WITHIN_15_PERCENT, against="no `--state`")
 
 
