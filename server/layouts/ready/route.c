@@ -1,4 +1,8 @@
-/* Cuts a path into segments, a segment into parts at dots and colons, and a part into words. Any thread. */
+/* Cuts a path into segments, a segment into parts at dots and colons, and a part into words. Any thread.
+ *
+ * Besides numbers, dates and mail addresses, a part is an id if it has five digits in a row, a word of seven
+ * hexadecimal digits (eight if all are letters), or a random token of eight or more characters. A token is
+ * told from a name by its look alone, so a few are missed, and more of those under 16 characters. */
 #include "server/layouts/ready/route.h"
 
 #include "proto/base/digits.h"
