@@ -2,6 +2,7 @@
 #include "proto/base/nul_run.h"
 #include "server/layouts/event_reader.h"
 #include "server/layouts/syntax/json_syntax.h"
+#include "server/layouts/time/time_minute.h"
 
 /* Leaves room in the batch for the event that the first line closes, and for those that the content's end
  * closes. */
@@ -328,7 +329,7 @@ ALWAYS_INLINE bool read_timed_line(struct scanner *scanner, struct event *event,
     if ((int8_t)*start <= ' ')
         return false;
     event->text = bytes_between(start, newline - (newline[-1] == '\r'));
-    enum time_reading reading = time_read_line(&scanner->line_times, event->text, &time->time_ns);
+    enum time_reading reading = time_read_next_line(&scanner->line_times, event->text, &time->time_ns);
     struct bytes found = scanner->line_times.found;
     if (reading < TIME_READ || end_of(found) - start > UINT16_MAX)
         return false;
@@ -340,8 +341,9 @@ ALWAYS_INLINE bool read_timed_line(struct scanner *scanner, struct event *event,
 
 /* Makes an event of each listed line from `place` on, for as long as they have times and end before `limit`,
  * as nearly all do. The last stays open. Gives the place after it. */
-static size_t split_timed_lines(struct layout_reader *reader, const struct block *block, size_t place,
-                                size_t line_count, size_t limit)
+static __attribute__((noinline)) size_t split_timed_lines(struct layout_reader *reader,
+                                                          const struct block *block, size_t place,
+                                                          size_t line_count, size_t limit)
 {
     struct event_batch *batch = &reader->batch;
     struct open_event *open = &reader->open[STREAM_STDOUT];

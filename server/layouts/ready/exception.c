@@ -179,10 +179,13 @@ static struct bytes surest(const struct bytes found[EVIDENCE_END], bool has_fram
     return (struct bytes){0};
 }
 
-/* Most messages are one line, and have neither a capital E nor Ruby's bracket at the end. */
+/* Most messages are one line, and have neither a telling name nor Ruby's bracket at the end. */
 static bool may_have_exception(struct bytes text)
 {
-    return find_byte(text, 'E') || find_byte(text, '\n') || ends_with(text, ")") || ends_with(text, "):") ||
+    for (struct bytes rest = text; (void)take_until(&rest, 'E'), rest.size > 0;)
+        if (starts_with(rest, "rror") || starts_with(rest, "xception"))
+            return true;
+    return find_byte(text, '\n') || (ends_with(text, ")") && is_ruby_frame(text)) || ends_with(text, "):") ||
            starts_with(text, GO_PANIC);
 }
 

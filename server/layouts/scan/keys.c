@@ -16,6 +16,7 @@ void keys_clear(struct keys *keys)
     keys->count = 0;
     memset(keys->chains, 0, sizeof keys->chains);
     keys->prints = (struct key_prints){0};
+    memset(keys->endings, 0, sizeof keys->endings);
 }
 
 /* A key may end at any dot of a name, and any byte may follow its closing quote or equals sign. */
@@ -49,6 +50,9 @@ static void add(struct keys *keys, struct key key)
     keys->entries[keys->count++] = key;
     *chain = (uint16_t)keys->count;
     keys->entries[keys->count - 1].whole = keys_search(keys, key.name);
+    if (key.name.size > 0)
+        keys->endings[end_of(key.name)[-1] % 32] |=
+            key.name.size > 1 ? UINT32_C(1) << end_of(key.name)[-2] % 32 : UINT32_MAX;
     for (size_t start = 0; start <= key.name.size; start++)
         if (start == 0 || key.name.data[start - 1] == '.')
             add_print(&keys->prints, bytes_after(key.name, start));

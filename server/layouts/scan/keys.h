@@ -48,6 +48,7 @@ struct keys {
     } * entries;
     uint16_t chains[KEY_CHAINS];
     struct key_prints prints; /* of every key that a name may have among its parts */
+    uint32_t endings[32];     /* see keys_may_end_at() */
     bool failed;              /* memory ran out */
 };
 
@@ -89,6 +90,13 @@ ALWAYS_INLINE const struct key_target *keys_find_at(const struct keys *keys, str
 static inline struct key_target keys_find(const struct keys *keys, struct bytes name)
 {
     return *keys_find_at(keys, name, &(struct key_target){0});
+}
+
+/* False if no name ends with the two bytes before `end`, by their low five bits. A name of one byte may
+ * follow any. */
+static inline bool keys_may_end_at(const struct keys *keys, const uint8_t *end)
+{
+    return keys->endings[end[-1] % 32] >> end[-2] % 32 & 1;
 }
 
 /* Whether `name` is the key, or goes on inside its value. */

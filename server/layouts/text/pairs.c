@@ -132,9 +132,24 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
     return stop + (is_quoted && stop < end);
 }
 
+/* Most lines of prose have no pair that is wanted, which shows without reading any value. */
+static bool may_have_wanted_pair(const struct keys *keys, struct bytes line)
+{
+    const uint8_t *first = find_byte(line, '=');
+    if (!first || line.size < 18 || first - line.data < 2)
+        return first != NULL;
+    for (size_t next = (size_t)(first - line.data); next < line.size; next += 16) {
+        const uint8_t *at = line.data + (next < line.size - 16 ? next : line.size - 16);
+        for (unsigned signs = sixteen_bits(sixteen_load(at) == '='); signs; signs &= signs - 1)
+            if (keys_may_end_at(keys, at + __builtin_ctz(signs)))
+                return true;
+    }
+    return false;
+}
+
 void pairs_scan(struct scanner *scanner, struct bytes line)
 {
-    if (line.size == 0)
+    if (line.size == 0 || (!scanner->is_listing && !may_have_wanted_pair(&scanner->profile->keys, line)))
         return;
     const uint8_t *at = line.data, *end = end_of(line);
     size_t pairs = 0;

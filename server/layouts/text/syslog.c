@@ -13,6 +13,7 @@
 
 #define HIGHEST_PRIORITY 191
 #define LONGEST_TAG 128
+#define USUAL_HEADING_BYTES 48
 
 #define REPEATED "message repeated "
 
@@ -70,28 +71,18 @@ static void take_rfc5424_heading(struct bytes *line, struct syslog_heading *head
 }
 
 /* It takes the closing bracket too. */
-ALWAYS_INLINE bool take_pid(struct bytes *rest, struct bytes *pid)
+static bool take_pid(struct bytes *rest, struct bytes *pid)
 {
-    size_t digits = rest->size > 8 ? leading_digits(rest->data) : 0;
-    if (digits > 0 && rest->data[digits] == ']') {
-        *pid = bytes_first(*rest, digits);
-        *rest = bytes_after(*rest, digits + 1);
-        return true;
-    }
     *pid = take_until(rest, ']');
     return pid->size <= LONGEST_TAG && !find_byte(*pid, ' ');
 }
 
 /* "program:" or "program[pid]:". Some systems have spaces in the name of the second form. */
-ALWAYS_INLINE bool take_tag(struct bytes *line, struct syslog_heading *heading)
+static bool take_tag(struct bytes *line, struct syslog_heading *heading)
 {
     const uint8_t *start = skip_blanks(line->data, end_of(*line)), *at = start;
     const uint8_t *end = end_of(bytes_first(bytes_between(start, end_of(*line)), LONGEST_TAG));
     bool has_space = false;
-    if (end - at >= 16) {
-        sixteen bytes = sixteen_load(at);
-        at += sixteen_before((bytes == '[') | (bytes == ':') | (bytes == ' '));
-    }
     for (; at < end && *at != '[' && *at != ':'; at++)
         has_space |= *at == ' ';
     if (at == start || at == end || at[-1] == ' ' || (has_space && *at == ':'))
@@ -119,17 +110,15 @@ static bool is_facility(struct bytes word)
     return bytes_take_prefix(&word, "local") && word.size == 1 && ascii_is_digit(word.data[0]);
 }
 
-/* A quick test that most hosts and programs fail. The longest facility has eight letters. */
-static inline bool may_start_with_facility(struct bytes line)
+/* A quick test that most hosts fail. The longest facility has eight letters. */
+static inline bool has_early_dot(const uint8_t *word)
 {
-    const uint8_t *start = skip_blanks(line.data, end_of(line));
-    return end_of(line) - start <= 8 || bytes_before(start, '.') < 8 || start[8] == '.';
+    return bytes_before(word + 1, '.') < 8;
 }
 
-ALWAYS_INLINE bool take_facility_and_level(struct bytes *line, struct syslog_heading *heading)
+static __attribute__((noinline)) bool take_facility_and_level(struct bytes *line,
+                                                              struct syslog_heading *heading)
 {
-    if (!may_start_with_facility(*line))
-        return false;
     struct bytes rest = *line, level = take_word(&rest), facility = take_until(&level, '.');
     if (level.size == 0 || !is_facility(facility) || !is_level_word(level))
         return false;
@@ -138,7 +127,7 @@ ALWAYS_INLINE bool take_facility_and_level(struct bytes *line, struct syslog_hea
     return true;
 }
 
-ALWAYS_INLINE void take_rfc3164_heading(struct bytes *line, struct syslog_heading *heading)
+static void take_rfc3164_heading(struct bytes *line, struct syslog_heading *heading)
 {
     struct bytes rest = *line, host = take_word(&rest);
     bool is_tag = host.size > 0 && host.data[host.size - 1] == ':';
@@ -151,11 +140,45 @@ ALWAYS_INLINE void take_rfc3164_heading(struct bytes *line, struct syslog_headin
         *line = after_blanks(*line);
 }
 
+/* The quick way through " host program[pid]: " and " host program: ". It reads USUAL_HEADING_BYTES of `line`,
+ * which may end sooner. False for any other heading, and for a longer one. */
+ALWAYS_INLINE bool take_usual_heading(struct bytes *line, struct syslog_heading *heading)
+{
+    const uint8_t *text = line->data;
+    uint64_t ends = UINT64_C(0xf) << USUAL_HEADING_BYTES;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < USUAL_HEADING_BYTES; at += 16) {
+        sixteen bytes = sixteen_load(text + at);
+        ends |= (uint64_t)sixteen_bits((bytes <= ' ') | (bytes == ':') | (bytes == '[') | (bytes == ']'))
+                << at;
+    }
+    size_t host_end = (unsigned)__builtin_ctzll(ends &= ~UINT64_C(1));
+    size_t program_end = (unsigned)__builtin_ctzll(ends &= ends - 1);
+    size_t pid_end = (unsigned)__builtin_ctzll(ends & (ends - 1));
+    if (pid_end + 2 >= USUAL_HEADING_BYTES || pid_end + 2 >= line->size)
+        pid_end = 0;
+    bool has_pid = pid_end > 0 && text[program_end] == '[' && text[pid_end] == ']';
+    size_t colon = has_pid ? pid_end + 1 : program_end;
+    if (colon + 1 >= USUAL_HEADING_BYTES || colon + 1 >= line->size || text[0] != ' ' ||
+        text[host_end] != ' ' || memcmp(text + colon, ": ", 2) != 0 || host_end == 1 ||
+        program_end == host_end + 1 ||
+        (has_early_dot(text + 1) && take_facility_and_level(&(struct bytes){text, line->size}, heading)))
+        return false;
+    heading->host = bytes_between(text + 1, text + host_end);
+    heading->tag = text + host_end + 1;
+    heading->program = bytes_between(heading->tag, text + program_end);
+    heading->pid = has_pid ? bytes_between(text + program_end + 1, text + pid_end) : (struct bytes){0};
+    heading->structured_data = heading->level = (struct bytes){0};
+    *line = bytes_after(*line, colon + 2);
+    return true;
+}
+
 /* Takes the heading off an event whose time has been found, and gives the first line of its message. */
-ALWAYS_INLINE struct bytes take_heading(const struct timed_event *event, struct syslog_heading *heading,
-                                        bool *is_rfc5424)
+static __attribute__((noinline)) struct bytes take_heading(const struct timed_event *event,
+                                                           struct syslog_heading *heading, bool *is_rfc5424)
 {
     bool has_time = event->time.size > 0;
+    *heading = (struct syslog_heading){0};
     struct bytes before = has_time ? event->before : event->after, line = timed_event_line(event);
     uint64_t priority;
     bool has_priority = take_priority(&before, &priority);
@@ -216,7 +239,7 @@ static bool scan_payload(const struct layout *payload, struct scanner *scanner,
 /* Many programs write JSON to syslog. */
 static bool scan_object(struct scanner *scanner, struct bytes message)
 {
-    if (!scanner_wants_pairs(scanner) || !bytes_start_with(message, bytes_of("{\"")))
+    if (!bytes_start_with(message, bytes_of("{\"")))
         return false;
     scanner->readable_end = end_of(message);
     return json_scan_object(scanner, message);
@@ -225,11 +248,15 @@ static bool scan_object(struct scanner *scanner, struct bytes message)
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
 {
     struct timed_event event;
-    bool has_time = timed_line_scan(layout, scanner, text, &event), is_rfc5424;
+    bool has_time = timed_line_scan(layout, scanner, text, &event), is_rfc5424 = false;
     if (!timed_line_wants_fields(scanner) && !layout->payload)
         return has_time || starts_as_rfc5424(text);
-    struct syslog_heading heading = {0};
-    struct bytes line = take_heading(&event, &heading, &is_rfc5424);
+    struct syslog_heading heading;
+    struct bytes line = event.after;
+    if (!LIKELY(event.is_one_line && event.before.size == 0 &&
+                scanner->readable_end - line.data >= USUAL_HEADING_BYTES &&
+                take_usual_heading(&line, &heading)))
+        line = take_heading(&event, &heading, &is_rfc5424);
     bool is_known =
         layout->payload && scan_payload(layout->payload, scanner, &event, &heading, after_blanks(line));
     scanner_put_over_payload(scanner, KNOWN_HOST, heading.host);
@@ -241,6 +268,8 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
         put_repeats(scanner, line);
     if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
         scanner_offer(scanner, ROLE_LEVEL, 0, heading.level);
+    if (!scanner_wants_pairs(scanner))
+        return has_time || is_rfc5424;
     is_known = is_known || scan_object(scanner, line_text(line));
     if (scanner_wants_level(scanner) && scanner->other_level_rank == NO_RANK)
         scanner_offer(scanner, ROLE_LEVEL, 0, level_find_in_message(line_text(line)));
@@ -304,7 +333,7 @@ size_t syslog_payloads(const struct layout *syslog, struct bytes line,
         return 0;
     event.before = bytes_between(line.data, event.time.data);
     event.after = bytes_between(end_of(event.time), end_of(line));
-    struct syslog_heading heading = {0};
+    struct syslog_heading heading;
     payloads[0] = after_blanks(take_heading(&event, &heading, &(bool){false}));
     if (!heading.tag || heading.pid.data)
         return 1;

@@ -1,6 +1,6 @@
 /* Reads the time of each event. Runs on the workers, for every line. */
+#include "server/layouts/time/time_minute.h"
 #include "server/layouts/time/time_place.h"
-#include "server/layouts/time/time_tail.h"
 
 /* From then on, every zone's offset is whole minutes and changes on a whole minute. */
 #define WHOLE_MINUTES_FROM_NS (INT64_C(94694400) * SECOND_NS) /* 1973 */
@@ -10,45 +10,7 @@ void time_reader_init(struct time_reader *reader, const struct time_profile *pro
     *reader = (struct time_reader){.profile = profile};
 }
 
-static inline bool have_same_word(const uint8_t *a, const uint8_t *b, size_t at)
-{
-    return load_eight(a + at) == load_eight(b + at);
-}
-
-/* The remembered text has at least a word's bytes, and seldom more than three words'. Its end differs
- * soonest. */
-static inline bool starts_with_minute(const struct time_minute *minute, const struct time_cursor *cursor)
-{
-    const uint8_t *text = cursor->at;
-    size_t size = minute->size;
-    if (size == 0 || cursor_left(cursor) < size || !have_same_word(text, minute->text, size - 8) ||
-        !have_same_word(text, minute->text, 0))
-        return false;
-    if (size > 16 && !have_same_word(text, minute->text, 8))
-        return false;
-    return size <= 24 ||
-           (have_same_word(text, minute->text, 16) && have_same_word(text, minute->text, size - 16));
-}
-
-/* A time's earlier bytes make it safe to load the word that ends with its tail. */
-ALWAYS_INLINE bool take_same_short_tail(const struct time_minute *minute, struct time_cursor *cursor)
-{
-    size_t size = minute->short_tail_size;
-    if (size == 0 || cursor_left(cursor) < size ||
-        (load_eight(cursor->at + size - 8) & minute->short_tail_mask) != minute->short_tail)
-        return false;
-    const uint8_t *after = cursor->at + size;
-    if (after != cursor->end && *after != ']' &&
-        !(*after == ' ' && (minute->tail_end == TAIL_CLOSED ||
-                            (minute->tail_end == TAIL_ZONE_APART &&
-                             !time_zone_may_go_on((struct time_cursor){after + 1, cursor->end})))))
-        return false;
-    cursor->at = after;
-    return true;
-}
-
-/* The end of the tail at `cursor` if it is the remembered one, and otherwise NULL. */
-static const uint8_t *end_of_same_tail(const struct time_minute *minute, struct time_cursor cursor)
+const uint8_t *time_end_of_same_tail(const struct time_minute *minute, struct time_cursor cursor)
 {
     struct time_cursor rest = cursor;
     struct time_tail tail = {0};
@@ -56,32 +18,6 @@ static const uint8_t *end_of_same_tail(const struct time_minute *minute, struct 
     return bytes_equal(cursor_passed(&cursor, &rest), (struct bytes){minute->tail, minute->tail_size})
                ? rest.at
                : NULL;
-}
-
-ALWAYS_INLINE bool take_same_tail(const struct time_minute *minute, struct time_cursor *cursor)
-{
-    if (take_same_short_tail(minute, cursor))
-        return true;
-    if (time_tail_is_absent(cursor, minute->form, minute->zone_doubt))
-        return minute->tail_size == 0;
-    cursor->at = end_of_same_tail(minute, *cursor);
-    return cursor->at != NULL;
-}
-
-/* Moves the cursor past a time in the remembered minute. */
-ALWAYS_INLINE bool take_same_minute(const struct time_minute *minute, struct time_cursor *cursor,
-                                    int64_t *time_ns)
-{
-    if (!starts_with_minute(minute, cursor))
-        return false;
-    struct time_cursor rest = {cursor->at + minute->size, cursor->end};
-    int second;
-    int32_t fraction_ns;
-    if (!time_take_seconds(&rest, minute->form, &second, &fraction_ns) || !take_same_tail(minute, &rest))
-        return false;
-    *time_ns = minute->start_ns + time_within_minute_ns(second, fraction_ns);
-    *cursor = rest;
-    return true;
 }
 
 static void remember_tail(struct time_minute *minute, const struct time_parts *parts, struct bytes tail)
@@ -184,9 +120,7 @@ enum time_reading time_read_line(struct time_reader *reader, struct bytes line, 
     if (line.size == 0 || ascii_is_blank(line.data[0]))
         return TIME_ABSENT;
     struct time_cursor whole = cursor_of(line), start = whole;
-    /* A month's name is no lead either. */
-    if (!ascii_is_digit(line.data[0]) &&
-        !(line.size > 1 && ascii_is_letter(line.data[0]) && ascii_is_letter(line.data[1])))
+    if (!time_starts_at_once(line))
         time_skip_lead(&start);
     enum time_reading reading = read_at(reader, start, NULL, time_ns);
     if (reading == TIME_ABSENT && profile->rules.format && start.at != whole.at)
