@@ -27,17 +27,22 @@ VECTOR_TARGET static size_t vector_unquote(const uint8_t *data, size_t size, uin
     size_t done = 0;
     for (uint64_t is_escaped = 0; done < size; done += UNQUOTE_STEP_BYTES) {
         const uint8_t *step = data + done;
-        uint64_t backslashes = MASK_WHERE(step, bytes, none + '\\') & ~is_escaped;
-        uint64_t escapers = escape_parities(backslashes) & backslashes;
+        uint64_t quotes = MASK_WHERE(step, bytes, none + '"'),
+                 backslashes = MASK_WHERE(step, bytes, none + '\\');
+        uint64_t controls = MASK_WHERE(step, bytes & 0xe0, none);
+        /* GCC 12 would take the steps below to AVX-512's mask registers and back, which doubles their
+         * latency. */
+        __asm__("" : "+r"(quotes), "+r"(backslashes), "+r"(controls));
         uint64_t before_undone =
-            MASK_WHERE(step + 1, bytes, none + '"') | MASK_WHERE(step + 1, bytes, none + '\\');
-        uint64_t ends = (MASK_WHERE(step, bytes, none + '"') & ~(escapers << 1 | is_escaped)) |
-                        (escapers & ~before_undone) | MASK_WHERE(step, bytes & 0xe0, none);
+            (quotes | backslashes) >> 1 |
+            (uint64_t)((step[UNQUOTE_STEP_BYTES] == '"') | (step[UNQUOTE_STEP_BYTES] == '\\')) << 63;
+        backslashes &= ~is_escaped;
+        uint64_t escapers = escape_parities(backslashes) & backslashes;
+        uint64_t ends = (quotes & ~(escapers << 1 | is_escaped)) | (escapers & ~before_undone) | controls;
         is_escaped = escapers >> 63;
-        escapers &= (ends - 1) & ~ends;
         put_kept(to, step, escapers);
         if (ends) {
-            *out = to + __builtin_ctzll(ends) - __builtin_popcountll(escapers);
+            *out = to + __builtin_ctzll(ends) - __builtin_popcountll(escapers & (ends - 1) & ~ends);
             return done + (unsigned)__builtin_ctzll(ends);
         }
         to += UNQUOTE_STEP_BYTES - __builtin_popcountll(escapers);

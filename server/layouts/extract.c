@@ -62,31 +62,33 @@ ALWAYS_INLINE void put_hidden_fields(struct layout_reader *reader, size_t event)
     }
 }
 
-/* Passes over whole steps of 32 bytes in the first line that do not hold the start of the column. */
-static struct bytes awk_column(struct bytes text, uint64_t index)
+/* A bit for each of the first 64 bytes that is a blank, or lies past the end. */
+ALWAYS_INLINE uint64_t blank_bits(struct bytes text)
 {
-    struct bytes rest = first_line(text);
-    for (uint64_t after_blank = 1, at = 0; rest.size - at >= 32; at += 32) {
-        uint64_t blanks = sixteen_bits(blanks_among(sixteen_load(rest.data + at))) |
-                          (uint64_t)sixteen_bits(blanks_among(sixteen_load(rest.data + at + 16))) << 16;
-        for (uint32_t starts = (uint32_t)(~blanks & (2 * blanks | after_blank)); starts;
-             starts &= starts - 1) {
-            if (index-- > 0)
-                continue;
-            const uint8_t *start = rest.data + at + __builtin_ctz(starts);
+    uint8_t padded[64];
+    if (text.size < sizeof padded)
+        text.data = memcpy(memset(padded, ' ', sizeof padded), text.data, text.size);
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < sizeof padded; at += 16)
+        bits |= (uint64_t)sixteen_bits(blanks_among(sixteen_load(text.data + at))) << at;
+    return bits;
+}
+
+static struct bytes awk_column(const struct scanner *scanner, struct bytes text, uint64_t index)
+{
+    struct bytes rest = scanner->profile->public.single_lines ? line_text(text) : first_line(text);
+    for (uint64_t after_blank = 1; rest.size > 0; rest = bytes_after(rest, bytes_first(rest, 64).size)) {
+        uint64_t blanks = blank_bits(rest), starts = ~blanks & (2 * blanks | after_blank);
+        for (; starts && index > 0; index--)
+            starts &= starts - 1;
+        if (starts) {
+            const uint8_t *start = rest.data + __builtin_ctzll(starts);
             return bytes_between(start, find_blank(start, end_of(rest)));
         }
-        after_blank = blanks >> 31;
-        if (rest.size - at < 64) {
-            const uint8_t *next = rest.data + at + 32;
-            rest = bytes_between(after_blank ? next : find_blank(next, end_of(rest)), end_of(rest));
-            break;
-        }
+        after_blank = blanks >> 63;
     }
-    struct bytes word = take_word(&rest);
-    for (; index > 0 && word.size > 0; index--)
-        word = take_word(&rest);
-    return word.size > 0 ? word : (struct bytes){0};
+    return (struct bytes){0};
 }
 
 static void derive_fields(struct layout_reader *reader, size_t event)
@@ -104,12 +106,12 @@ static void derive_fields(struct layout_reader *reader, size_t event)
         else if (field->kind == LAYOUT_FIELD_REPEAT)
             *value = reader->values[field->index][event];
         else if (field->kind == LAYOUT_FIELD_COLUMN && !has_own_columns && !(keyed_columns >> i & 1))
-            *value = awk_column(text, field->index);
+            *value = awk_column(scanner, text, field->index);
     }
     if (plan->time_field.kind == LAYOUT_FIELD_COLUMN && !has_own_columns)
         scanner_offer(scanner, ROLE_TIME, 0,
                       time_from_column(&scanner->profile->public.times,
-                                       awk_column(text, plan->time_field.index), text));
+                                       awk_column(scanner, text, plan->time_field.index), text));
 }
 
 static enum time_reading read_time(struct scanner *scanner, int64_t *time_ns)

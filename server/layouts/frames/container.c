@@ -3,7 +3,7 @@
  *     2026-03-01T10:00:00.1Z stdout F payload                                   CRI; P marks a partial line
  *     {"log":"payload\n","stream":"stdout","time":"2026-03-01T10:00:00.1Z"}     Docker; a part has no \n
  */
-#include "proto/base/digits.h"
+#include "server/layouts/frames/docker_lines.h"
 #include "server/layouts/frames/frames.h"
 #include "server/layouts/json/json.h"
 #include "server/layouts/syntax/escapes.h"
@@ -13,11 +13,6 @@
 #define STREAM_NAME_BYTES (sizeof "stdout" - 1)
 #define SHORTEST_TIME_BYTES (sizeof "2026-03-01T10:00:00Z" - 1)
 #define LONGEST_TIME_BYTES (sizeof "2026-03-01T10:00:00.123456789+01:00" - 1)
-#define DOCKER_START "{\"log\":\""
-#define BEFORE_STREAM "\",\"stream\":\""
-#define BEFORE_TIME "\",\"time\":\""
-
-_Static_assert(STOPS_SLACK_BYTES <= UNQUOTE_SLACK_BYTES, "a decoded payload can be indexed");
 
 struct container_frame {
     struct bytes time, stream;
@@ -266,68 +261,6 @@ static bool scan_payload(const struct layout *layout, struct scanner *scanner, s
     return (!payload->records && !scanner->profile->plan->forced_description) || text.size == 0;
 }
 
-/* Docker writes <, > and & so. Gives 0 for any escape but that of an ASCII character. */
-static uint8_t ascii_of_unicode_escape(const uint8_t *at)
-{
-    unsigned high = digit_value(at[4]), low = digit_value(at[5]);
-    return memcmp(at, "\\u00", 4) == 0 && high < 8 && low != NOT_A_DIGIT ? (uint8_t)(high << 4 | low) : 0;
-}
-
-/* Decodes the string that starts `rest` into `out`, and takes it off, up to its closing quote. Gives the end
- * of what it wrote, or NULL. */
-static uint8_t *take_payload(const struct kernels *kernels, struct bytes *rest, uint8_t *out)
-{
-    for (;;) {
-        size_t taken = kernels->unquote(rest->data, rest->size, &out);
-        if (taken + strlen("\\u003c") > rest->size)
-            return NULL;
-        *rest = bytes_after(*rest, taken);
-        if (rest->data[0] != '\\')
-            return out;
-        uint8_t meaning = json_short_escapes[rest->data[1]];
-        if (!(*out++ = meaning ? meaning : ascii_of_unicode_escape(rest->data)))
-            return NULL;
-        *rest = bytes_after(*rest, meaning ? strlen("\\n") : strlen("\\u003c"));
-        if (LIKELY(rest->size > 0 && rest->data[0] == '"'))
-            return out;
-    }
-}
-
-static bool read_stream_and_time(struct bytes rest, struct container_frame *frame)
-{
-    if (!bytes_take_prefix(&rest, BEFORE_STREAM))
-        return false;
-    frame->stream = bytes_first(rest, strlen("stdout"));
-    if (!(bytes_take_prefix(&rest, "stdout" BEFORE_TIME) || bytes_take_prefix(&rest, "stderr" BEFORE_TIME)))
-        return false;
-    const uint8_t *quote = json_string_end(rest.data, end_of(rest), &(bool){false});
-    if (!quote || end_of(rest) - quote != 2 || quote[1] != '}')
-        return false;
-    frame->time = bytes_between(rest.data, quote);
-    return true;
-}
-
-/* The quick way through a line that is laid out exactly as Docker writes it. The payload is checked and
- * decoded in one pass, into the arena, where STOPS_SLACK_BYTES zeros follow it. False for any other
- * line, which may be sound all the same. */
-static bool decode_usual_docker_line(struct scanner *scanner, struct bytes text,
-                                     struct container_frame *frame)
-{
-    struct bytes rest = text;
-    const struct kernels *kernels = &scanner->profile->plan->kernels;
-    if (!kernels->unquote || !bytes_take_prefix(&rest, DOCKER_START) ||
-        scanner->readable_end - end_of(text) < UNQUOTE_SLACK_BYTES)
-        return false;
-    uint8_t *room = text_arena_reserve(&scanner->arena, rest.size + UNQUOTE_SLACK_BYTES);
-    uint8_t *end = room ? take_payload(kernels, &rest, room) : NULL;
-    if (!end || end == room || end[-1] != '\n' || !read_stream_and_time(rest, frame))
-        return false;
-    memset(end, 0, STOPS_SLACK_BYTES);
-    frame->payload = bytes_between(room, end);
-    (void)text_arena_commit(&scanner->arena, frame->payload.size + STOPS_SLACK_BYTES);
-    return true;
-}
-
 /* Gives the payload of an event whose first `line` is `frame`, and tells the scanner how far it may read. A
  * decoded line gets room after it, so that it can be indexed. NULL `data` if memory ran out. */
 static struct bytes decode_payload(struct scanner *scanner, const struct container_frame *frame,
@@ -353,9 +286,12 @@ static bool scan(const struct layout *layout, struct scanner *scanner, struct by
 {
     struct container_frame frame;
     struct bytes payload;
-    if (decode_usual_docker_line(scanner, text, &frame)) {
-        scanner->readable_end = end_of(frame.payload) + STOPS_SLACK_BYTES;
-        payload = line_text(frame.payload);
+    const struct docker_line *usual = docker_line_of(scanner, text);
+    if (usual) {
+        scanner->readable_end = scanner->docker.readable_end;
+        payload = line_text(usual->payload);
+        frame.stream = usual->stream;
+        frame.time = usual->time;
     } else {
         struct bytes line = layout->traits.has_continuations ? first_line(text) : text;
         if (!read_frame(line, &frame)) {

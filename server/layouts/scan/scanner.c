@@ -73,6 +73,7 @@ void scanner_next_batch(struct scanner *scanner)
     marks_forget(&scanner->quotes);
     marks_forget(&scanner->separators);
     stops_forget(&scanner->stops);
+    scanner->docker.count = scanner->docker.next = 0;
 }
 
 bool scanner_failed(const struct scanner *scanner)

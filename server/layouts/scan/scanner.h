@@ -29,6 +29,17 @@ struct line_time {
     uint8_t reading;
 };
 
+#define DOCKER_LINES_AHEAD 32
+
+/* Those that are decoded. See docker_lines.h. */
+struct docker_lines {
+    size_t count, next, taken;
+    const uint8_t *readable_end; /* of the payloads */
+    struct docker_line {
+        struct bytes text, payload, stream, time;
+    } items[DOCKER_LINES_AHEAD];
+};
+
 struct scanner {
     const struct bound_profile *profile;
     uint32_t wanted_known; /* the profile's, or all while listing */
@@ -80,6 +91,7 @@ struct scanner {
         void *memory;
         size_t bytes;
     } kept; /* from malloc, and kept from one span to the next */
+    struct docker_lines docker;
     struct time_reader value_times, line_times, any_times;
     bool failed;
 };
