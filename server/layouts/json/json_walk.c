@@ -40,7 +40,8 @@ ALWAYS_INLINE bool is_last(const struct walk *walk, size_t at)
            json_skip_spaces(walk->text + at + 1, walk->text + walk->end) == walk->text + walk->end;
 }
 
-/* The index takes the closing brace of an empty object for a fault, so that is passed over here. */
+/* The index takes the closing brace of an empty object for a fault, so that is passed over here. If its
+ * blanks fill a step, the fault comes earlier, and the brace would seem to close the object around it. */
 ALWAYS_INLINE bool open_object(struct walk *walk, struct nesting *nesting, size_t at, struct bytes name,
                                const struct key_target *target)
 {
@@ -54,10 +55,8 @@ ALWAYS_INLINE bool open_object(struct walk *walk, struct nesting *nesting, size_
         json_store_object(walk->scanner, *target, bytes_between(start, after));
     }
     const uint8_t *first = LIKELY(start[1] == '"') ? end : json_skip_spaces(start + 1, end);
-    if (first < end && *first == '}') {
-        walk->stop++;
-        return true;
-    }
+    if (first < end && *first == '}')
+        return walk->text + *walk->stop++ == first;
     nesting->outer_path_sizes[walk->depth++] = walk->path_size;
     walk->path_size = json_path_enter(&nesting->path, name);
     return true;
