@@ -136,6 +136,13 @@ bool report_shows_incomplete(const struct query *query, enum report_form form)
     return form != REPORT_TEXT && form != REPORT_JSONL;
 }
 
+/* The forms that do are named, so that a new one cannot hide a verdict by being left out. */
+bool report_shows_verdict(enum report_form form)
+{
+    return form == REPORT_JSON || form == REPORT_PROMETHEUS || form == REPORT_HTML || form == REPORT_RESP2 ||
+           form == REPORT_RESP3;
+}
+
 void report_add_name(struct buffer *out, const struct row *row)
 {
     const struct origin origin = row_origin(row);

@@ -47,6 +47,8 @@ void report_free(struct report *report);
 
 /* Whether the form itself would show a program that the result is not complete. */
 bool report_shows_incomplete(const struct query *query, enum report_form form);
+/* Whether it would show that a --fail-if holds. */
+bool report_shows_verdict(enum report_form form);
 
 /* Adds "PATH[:MEMBER]: STATUS: DETAIL", escaped, with no newline. */
 void report_add_problem(struct buffer *out, const struct row *row);

@@ -113,10 +113,9 @@ static bool check_complete(struct reply *reply)
                   reply->first_problem.failed ? ERROR_NO_MEMORY : buffer_text(&reply->first_problem));
 }
 
-/* Neither text nor CSV has a place for it. */
 static bool check_verdict(struct reply *reply, const struct summary *summary)
 {
-    return summary->failures.count == 0 || (reply->form != REPORT_TEXT && reply->form != REPORT_CSV) ||
+    return summary->failures.count == 0 || report_shows_verdict(reply->form) ||
            refuse(&reply->refusal, "FAILED", "%s", string_list_text(&summary->failures, 0));
 }
 

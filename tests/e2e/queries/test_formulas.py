@@ -301,10 +301,14 @@ def test_failing_outranks_being_incomplete_and_shows_in_every_format(tmp_path):
     assert ask(BEATS, "--fail-if", "count() > 5")["failed"] is False
 
 
-def test_text_and_csv_from_a_daemon_cannot_hide_the_verdict(tmp_path):
+def test_no_format_from_a_daemon_hides_the_verdict(tmp_path):
     (tmp_path / "beats").write_text(BEATS)
     with Daemon(tmp_path) as daemon, daemon.connect() as client:
-        for form in ("--format=text", "--format=csv"):
+        shown = {"json": '"failed": true', "prometheus": "hayrake_result_failed 1", "html": "4&#39; holds"}
+        for form, verdict in shown.items():
+            reply = client.call("COUNT", "--format", form, "--fail-if", "count() = 4", "beats")
+            assert verdict in str(reply)
+        for form in ("--format=text", "--format=csv", "--format=jsonl"):
             reply = client.call("COUNT", form, "--fail-if", "count() = 4", "beats")
             assert (reply.code, reply.message) == ("FAILED", "--fail-if 'count() = 4' holds")
             assert not isinstance(client.call("COUNT", form, "--fail-if", "count() = 5", "beats"), Error)
