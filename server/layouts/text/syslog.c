@@ -241,8 +241,12 @@ static bool scan_object(struct scanner *scanner, struct bytes message)
 {
     if (!bytes_start_with(message, bytes_of("{\"")))
         return false;
+    /* The message may be a copy without colours, while another layout may yet read the event itself. */
+    const uint8_t *readable_end = scanner->readable_end;
     scanner->readable_end = end_of(message);
-    return json_scan_object(scanner, message);
+    bool is_object = json_scan_object(scanner, message);
+    scanner->readable_end = readable_end;
+    return is_object;
 }
 
 static bool scan(const struct layout *layout, struct scanner *scanner, struct bytes text)
