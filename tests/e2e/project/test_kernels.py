@@ -11,6 +11,7 @@ from programs import BUILD, MIB, TIMEOUT_SECONDS, count, output_of, run, totals
 
 CHECK = BUILD / "tests" / "check_kernels"
 ARM_CHECK = ["qemu-aarch64", BUILD / "tests" / "check_kernels_arm"]
+SYNTAX_CHECK = BUILD / "tests" / "check_syntax"
 NO_SUCH_TIER = 3
 # The features left out are ones that qemu would warn that it cannot emulate.
 WITHOUT_AVX2 = ["qemu-x86_64", "-cpu", "IvyBridge,-x2apic,-tsc-deadline"]
@@ -43,6 +44,19 @@ def test_a_wide_tier_is_chosen_and_equals_scalar(tier, flag):
 @pytest.mark.release_only
 def test_neon_is_chosen_on_arm_and_equals_scalar():
     assert_passes_as("neon", *ARM_CHECK, "auto")
+
+
+@x86_only
+@pytest.mark.parametrize("tier, flag", [("sse2", "ssse3"), ("avx2", "avx2"), ("avx512", "avx512_vbmi2")])
+def test_the_kernels_of_syntax_equal_their_models(tier, flag):
+    if flag not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"this CPU has no {flag}")
+    assert_passes_as(tier, SYNTAX_CHECK, tier)
+
+
+@pytest.mark.release_only
+def test_the_kernels_of_syntax_equal_their_models_on_arm():
+    assert_passes_as("neon", "qemu-aarch64", f"{SYNTAX_CHECK}_arm", "auto")
 
 
 @x86_only
