@@ -5,6 +5,7 @@
  *     -t    read times                            -a    list all of each event's fields
  *     -b N  blocks of N lines                     -s N  spans of N lines, where the layout allows them
  *     -m N  the longest event                     -k    use the scalar kernels
+ *     -K TIER   use the kernels of that tier      -A    as -a, but no objects, as for facets
  *
  * Each block is an allocation of its own, so that a sanitizer sees a read past it. */
 #include <inttypes.h>
@@ -19,6 +20,7 @@ static struct layout_options options;
 static size_t field_count, block_lines = SIZE_MAX, span_lines = SIZE_MAX;
 static uint64_t max_event_bytes = GIB;
 static enum kernel_tier tier;
+static unsigned listed_extras = LIST_OBJECTS | LIST_SLOW_FIELDS;
 static struct buffer content, out;
 
 static void add_string(struct bytes text)
@@ -59,7 +61,7 @@ static void show_event(struct layout_reader *reader, const struct event_batch *b
     if (options.lists_fields) {
         size_t count = 0;
         buffer_add_text(&out, ",\"fields\":[");
-        struct listed_fields listed = layout_list_fields(reader, i, LIST_OBJECTS | LIST_SLOW_FIELDS);
+        struct listed_fields listed = layout_list_fields(reader, i, listed_extras);
         for (size_t j = 0; j < listed.count; j++) {
             if (listed.items[j].value.data)
                 add_field(count++, listed.items[j].name, listed.items[j].value);
@@ -117,18 +119,27 @@ static bool show_spans(struct layout_reader *reader, const struct layout_profile
     return true;
 }
 
+static enum kernel_tier tier_named(const char *name)
+{
+    for (enum kernel_tier each = KERNEL_AUTO; each < KERNEL_TIER_END; each++)
+        if (strcmp(name, kernel_tier_name(each)) == 0)
+            return each;
+    exit(2);
+}
+
 static void read_options(int argc, char **argv)
 {
-    for (int letter; (letter = getopt(argc, argv, "+l:f:T:tab:s:m:k")) != -1;) {
+    for (int letter; (letter = getopt(argc, argv, "+l:f:T:tab:s:m:kK:A")) != -1;) {
         options.layout = letter == 'l' ? optarg : options.layout;
         options.log_format = letter == 'f' ? optarg : options.log_format;
         options.time_field = letter == 'T' ? optarg : options.time_field;
         options.reads_times |= letter == 't';
-        options.lists_fields |= letter == 'a';
+        options.lists_fields |= letter == 'a' || letter == 'A';
+        listed_extras = letter == 'A' ? 0 : listed_extras;
         block_lines = letter == 'b' ? strtoul(optarg, NULL, 10) : block_lines;
         span_lines = letter == 's' ? strtoul(optarg, NULL, 10) : span_lines;
         max_event_bytes = letter == 'm' ? strtoul(optarg, NULL, 10) : max_event_bytes;
-        tier = letter == 'k' ? KERNEL_SCALAR : tier;
+        tier = letter == 'k' ? KERNEL_SCALAR : letter == 'K' ? tier_named(optarg) : tier;
         if (letter == '?')
             exit(2);
     }
