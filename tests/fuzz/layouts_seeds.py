@@ -1,5 +1,6 @@
 """Writes a small log of each layout for fuzz_layouts.c to start from."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -13,6 +14,28 @@ JSON = (
 DOCKER = '{"log":"%s","stream":"stdout","time":"' + TIME + '"}\n'
 TRACE = ["2026-03-01 10:00:00 ERROR a k=1", "java.io.IOException: b", "  at c", "2026-03-01 10:00:01 INFO d"]
 SYSLOG = "2026-03-01T10:00:00+00:00 h a[7]:"
+# The walk starts after eight lines that no shape knew, and needs readable bytes after a line.
+SHAPES = [f'{{"{key}":1}}' for key in "cdefghij"]
+WALKED = [
+    '{"k":0.5,"a":{"b":"x\\n\\"","c":[1,{"d":2}],"e":{}},"level":"warn"}',
+    '{ "z" : {"k":-1e3} , "a.b":null,"msg":"\\u00e9\\\\","k":true}',
+    f'{{"z":{{{" " * 130}}},"k":{"1" * 70}}}',
+    '{"k":"open',
+    f'{{"ts":"{TIME}","a":[],"b":"{"x" * 130}"}}',
+]
+PAIRS = [
+    f'ts={TIME} level=warn a.b= k="x\\" y\\\\" b=c=d',
+    "k='x y' a=1  b=2 word",
+    'z="open k=1',
+    f'k=1 {"z" * 130}=2 msg="{"x" * 70}"',
+]
+FRAMES = [
+    (0, "%s\n"),
+    (0, "web-1 | %s\r\n"),
+    (7, f"{TIME} stdout F %s\n"),
+    (7, DOCKER),
+    (4, f"{SYSLOG} %s\n"),
+]
 # The known layouts are numbered after the forms of fuzz_layouts.c.
 FIRST_KNOWN = 13
 # By the number of the form that can be forced on them.
@@ -47,6 +70,17 @@ LOGS = [
     # The holes that truncation leaves.
     (1, f"\0\0\0{JSON}{JSON}\0\0\n\0{JSON}\0"),
     (8, f"\0\0{TRACE[0]}\n\0\0{TRACE[2]}\n{TRACE[3]}\n\0\n{TRACE[1]}\n\0"),
+    # The key index, in each frame.
+    *(
+        (
+            frame_form or form,
+            "".join(frame % (json.dumps(f"{line}\n")[1:-1] if frame == DOCKER else line) for line in lines),
+        )
+        for form, lines in [(1, SHAPES + WALKED), (2, PAIRS * 2)]
+        for frame_form, frame in FRAMES
+    ),
+    # Lines whose times are read while they are split, among those whose times are not.
+    (8, f"{TRACE[0]} {'word ' * 15}\n{TRACE[3]}\r\n{TRACE[1]}\n{TRACE[3]} \x1b[1mk=2\n{TRACE[0]}\n" * 2),
 ]
 TIMES, LISTS, HALF, JUMPS = 1, 2, 64, 128
 
