@@ -22,7 +22,8 @@ struct key_prints {
     uint8_t buckets[KEY_PRINT_BYTES][16];
 };
 
-/* Bit i % 8 of a mask's byte i / 8 stands for byte i of the text. */
+/* Bit i % 8 of a mask's byte i / 8 stands for byte i of the text. A mask is written up to a multiple of eight
+ * steps, and what lies past the last step means nothing. */
 struct key_index {
     uint16_t *stops; /* offsets, in order. There must be room for one at each byte. */
     uint8_t *faults; /* the stops at which the text is not of the usual syntax */
