@@ -99,40 +99,6 @@ void buffer_commit(struct buffer *buffer, size_t size)
     buffer_truncate(buffer, buffer->size + size);
 }
 
-/* Rows are made of many short pieces, nearly all of which fit. */
-static bool has_room(const struct buffer *buffer, size_t size)
-{
-    return !buffer->failed && size < buffer->capacity - buffer->size &&
-           (!buffer->limit || buffer->size + size <= buffer->limit);
-}
-
-void buffer_add(struct buffer *buffer, struct bytes bytes)
-{
-    if (bytes.size == 0 || !has_room(buffer, bytes.size)) {
-        buffer_insert(buffer, buffer->size, bytes);
-        return;
-    }
-    uint8_t *end = buffer->data + buffer->size;
-    buffer->size += bytes.size;
-    end[bytes.size] = 0;
-    memcpy(end, bytes.data, bytes.size);
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text)
-{
-    buffer_add(buffer, bytes_of(text));
-}
-
-void buffer_add_byte(struct buffer *buffer, uint8_t byte)
-{
-    if (!has_room(buffer, 1)) {
-        buffer_insert(buffer, buffer->size, (struct bytes){&byte, 1});
-        return;
-    }
-    buffer->data[buffer->size++] = byte;
-    buffer->data[buffer->size] = 0;
-}
-
 void buffer_add_number(struct buffer *buffer, uint64_t number)
 {
     uint8_t digits[20], *end = digits + sizeof digits, *start = digits_put_before(end, number);

@@ -25,12 +25,44 @@ void buffer_fini(struct buffer *buffer);
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_commit(struct buffer *buffer, size_t size);
 
-void buffer_add(struct buffer *buffer, struct bytes bytes);
-void buffer_add_text(struct buffer *buffer, const char *text);
-void buffer_add_byte(struct buffer *buffer, uint8_t byte);
 void buffer_add_number(struct buffer *buffer, uint64_t number);
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format, ...);
 void buffer_insert(struct buffer *buffer, size_t offset, struct bytes bytes);
+
+/* Rows are made of many short pieces, nearly all of which fit. */
+static inline bool buffer_has_room(const struct buffer *buffer, size_t size)
+{
+    return !buffer->failed && size < buffer->capacity - buffer->size &&
+           (!buffer->limit || buffer->size + size <= buffer->limit);
+}
+
+static inline void buffer_add(struct buffer *buffer, struct bytes bytes)
+{
+    if (bytes.size == 0 || !buffer_has_room(buffer, bytes.size)) {
+        buffer_insert(buffer, buffer->size, bytes);
+        return;
+    }
+    uint8_t *end = buffer->data + buffer->size;
+    buffer->size += bytes.size;
+    end[bytes.size] = 0;
+    memcpy(end, bytes.data, bytes.size);
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, bytes_of(text));
+}
+
+static inline void buffer_add_byte(struct buffer *buffer, uint8_t byte)
+{
+    if (!buffer_has_room(buffer, 1)) {
+        buffer_insert(buffer, buffer->size, (struct bytes){&byte, 1});
+        return;
+    }
+    uint8_t *end = buffer->data + buffer->size++;
+    end[0] = byte;
+    end[1] = 0;
+}
 
 /* Keeps the first `size` bytes, and the memory. */
 void buffer_truncate(struct buffer *buffer, size_t size);

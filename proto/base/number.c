@@ -259,11 +259,27 @@ static struct bytes shortest_text(double real, char text[32])
     return bytes_of(text);
 }
 
+/* No two decimals of PLAIN_DIGITS are the same double, so one that gives `real` is its shortest spelling. */
+static bool find_plain(double real, struct number *number)
+{
+    const double bound = (double)(10 * powers_of_ten[PLAIN_DIGITS - 1]);
+    size_t decimals = 9;
+    while (decimals > 0 && fabs(real) * (double)powers_of_ten[decimals] >= bound)
+        decimals--;
+    double scale = (double)powers_of_ten[decimals];
+    if (!(fabs(real) * scale < bound))
+        return false;
+    int64_t digits = (int64_t)(real * scale + copysign(0.5, real));
+    *number = (struct number){(int128)digits * powers_of_ten[9 - decimals], (double)digits / scale, 0};
+    return number->real == real;
+}
+
 struct number number_of_real(double real)
 {
     char text[32];
     struct number number = {0};
-    (void)number_parse(shortest_text(real, text), false, &number);
+    if (!find_plain(real, &number))
+        (void)number_parse(shortest_text(real, text), false, &number);
     return number;
 }
 

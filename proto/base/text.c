@@ -90,8 +90,40 @@ static size_t printable_size(struct bytes bytes)
     return size;
 }
 
+static inline bool is_plain_block(block text, const char *specials)
+{
+    block marks = (text < ' ') | (text == 0x7f);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < strlen(specials); i++)
+        marks |= text == (int8_t)specials[i];
+    return !has_any(marks);
+}
+
+/* Whether it is sure to be all printable ASCII, with none of the `specials`, as nearly every key of a result
+ * is. A short text is tested in one block, of pieces that overlap, and the very shortest not at all. */
+__attribute__((always_inline)) static inline bool is_plain(struct bytes bytes, const char *specials)
+{
+    if (bytes.size >= sizeof(block)) {
+        size_t at = 0;
+        while (at < bytes.size &&
+               is_plain_block(load_block(bytes.data + MIN(at, bytes.size - sizeof(block))), specials))
+            at += sizeof(block);
+        return at >= bytes.size;
+    }
+    typedef uint32_t quarters __attribute__((vector_size(sizeof(block))));
+    uint32_t words[4];
+    if (bytes.size < sizeof *words)
+        return false;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LENGTH_OF(words); i++)
+        memcpy(&words[i], bytes.data + MIN(i * sizeof *words, bytes.size - sizeof *words), sizeof *words);
+    return is_plain_block((block)(quarters){words[0], words[1], words[2], words[3]}, specials);
+}
+
 bool text_is_utf8(struct bytes bytes)
 {
+    if (is_plain(bytes, ""))
+        return true;
     bytes = bytes_after(bytes, printable_size(bytes));
     return accepted_prefix(bytes, is_any).size == bytes.size;
 }
@@ -146,7 +178,10 @@ static void replace_with_escapes(struct buffer *out, struct bytes refused, uint3
 
 void text_add_escaped(struct buffer *out, struct bytes bytes)
 {
-    add_replacing(out, bytes, is_harmless, replace_with_escapes);
+    if (is_plain(bytes, ""))
+        buffer_add(out, bytes);
+    else
+        add_replacing(out, bytes, is_harmless, replace_with_escapes);
 }
 
 static inline bool is_harmless_in_lines(uint32_t character)
@@ -217,7 +252,10 @@ static struct bytes add_printable_in_json(struct buffer *out, struct bytes bytes
 void text_add_json(struct buffer *out, struct bytes bytes)
 {
     buffer_add_byte(out, '"');
-    add_replacing(out, add_printable_in_json(out, bytes), is_plain_in_json, replace_in_json);
+    if (is_plain(bytes, "\"\\"))
+        buffer_add(out, bytes);
+    else
+        add_replacing(out, add_printable_in_json(out, bytes), is_plain_in_json, replace_in_json);
     buffer_add_byte(out, '"');
 }
 
@@ -242,7 +280,8 @@ static bool needs_no_quotes(uint32_t character)
     return is_harmless(character) && character != '"' && character != ',' && character != ';';
 }
 
-static bool starts_with_one_of(struct bytes bytes, const char *starters, const char *passed_over)
+__attribute__((always_inline)) static inline bool starts_with_one_of(struct bytes bytes, const char *starters,
+                                                                     const char *passed_over)
 {
     while (bytes_take_one_of(&bytes, passed_over))
         continue;
@@ -289,7 +328,7 @@ static void add_csv_cells(struct buffer *out, struct bytes bytes)
 void text_add_csv(struct buffer *out, struct bytes bytes)
 {
     bool formula = could_be_formula(bytes);
-    if (!formula && accepted_prefix(bytes, needs_no_quotes).size == bytes.size) {
+    if (!formula && (is_plain(bytes, "\",;") || accepted_prefix(bytes, needs_no_quotes).size == bytes.size)) {
         buffer_add(out, bytes);
         return;
     }

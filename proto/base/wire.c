@@ -33,7 +33,7 @@ static uint64_t fail(struct wire *wire)
     return 0;
 }
 
-static __attribute__((noinline)) uint64_t take_long_number(struct wire *wire)
+uint64_t wire_take_long_number(struct wire *wire)
 {
     uint64_t number = 0;
     for (size_t i = 0; !wire->failed && i < wire->rest.size; i++) {
@@ -47,20 +47,6 @@ static __attribute__((noinline)) uint64_t take_long_number(struct wire *wire)
         }
     }
     return fail(wire);
-}
-
-uint64_t wire_take_number(struct wire *wire)
-{
-    if (wire->failed || wire->rest.size == 0 || wire->rest.data[0] >= MORE)
-        return take_long_number(wire);
-    wire->rest.size--;
-    return *wire->rest.data++;
-}
-
-uint64_t wire_take_at_most(struct wire *wire, uint64_t largest)
-{
-    uint64_t number = wire_take_number(wire);
-    return number <= largest ? number : fail(wire);
 }
 
 int64_t wire_take_signed(struct wire *wire)

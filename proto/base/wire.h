@@ -27,9 +27,27 @@ struct wire {
     bool failed;
 };
 
-uint64_t wire_take_number(struct wire *wire);
+/* For the next two. */
+uint64_t wire_take_long_number(struct wire *wire);
+
+static inline uint64_t wire_take_number(struct wire *wire)
+{
+    if (wire->failed || wire->rest.size == 0 || wire->rest.data[0] >= 0x80)
+        return wire_take_long_number(wire);
+    wire->rest.size--;
+    return *wire->rest.data++;
+}
+
 /* Fails on a number above `largest`. */
-uint64_t wire_take_at_most(struct wire *wire, uint64_t largest);
+static inline uint64_t wire_take_at_most(struct wire *wire, uint64_t largest)
+{
+    uint64_t number = wire_take_number(wire);
+    if (number <= largest)
+        return number;
+    *wire = (struct wire){.failed = true};
+    return 0;
+}
+
 int64_t wire_take_signed(struct wire *wire);
 /* The bytes lie in the input. Fails on more than `max_size` of them. */
 struct bytes wire_take_bytes(struct wire *wire, size_t max_size);

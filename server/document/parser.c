@@ -61,15 +61,20 @@ void parser_name_place(struct document_parser *parser, const char *what, uint64_
         error_write(&parser->cause, "%s %" PRIu64 ": %s", what, number, cause.text);
 }
 
+/* It is not inlined, so that parser_next() has each token made in place: a copy took a fifth of a client's
+ * time. */
+static __attribute__((noinline)) struct document_token next_without_source(struct document_parser *parser)
+{
+    if (parser->failed)
+        return (struct document_token){.type = TOKEN_NONE};
+    enum token_type type = (enum token_type)wire_take_number(parser->replay);
+    return (struct document_token){type, wire_take_bytes(parser->replay, SIZE_MAX)};
+}
+
 struct document_token parser_next(struct document_parser *parser)
 {
-    struct document_token token = {.type = TOKEN_NONE};
-    if (!parser->failed && parser->replay) {
-        token.type = (enum token_type)wire_take_number(parser->replay);
-        token.text = wire_take_bytes(parser->replay, SIZE_MAX);
-    } else if (!parser->failed) {
-        token = parser->source->next(parser->source);
-    }
+    struct document_token token =
+        parser->failed || parser->replay ? next_without_source(parser) : parser->source->next(parser->source);
     if (parser->source->failed)
         (void)parser_fail(parser, "%s", parser->source->error.text);
     return token;

@@ -127,7 +127,7 @@ static void add_entry(const struct groups_view *view, const struct values *value
     }
     double size = first_of(view, values), percent = view->whole > 0 ? 100 * size / view->whole : 0;
     char share[sizeof "-1000000000.0%"] = "<0.1%";
-    if (percent <= 0 || percent >= 0.05)
+    if (view->whole > 0 && (percent <= 0 || percent >= 0.05))
         (void)snprintf(share, sizeof share, "%.1f%%", percent);
     text_add_columns(view->text, values);
     add_share(view, has_share ? share : "");

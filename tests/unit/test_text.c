@@ -71,6 +71,34 @@ static void a_csv_field_is_one_cell_and_never_a_formula(void **state)
     assert_writes(text_add_csv, cases, LENGTH_OF(cases));
 }
 
+static void a_byte_that_is_not_plain_is_found_at_any_place(void **state)
+{
+    (void)state;
+    const struct {
+        void (*add)(struct buffer *, struct bytes);
+        const char *refused;
+        size_t plain_growth;
+    } forms[] = {{text_add_json, "\"\\\x1f\x7f\x80", 2},
+                 {text_add_csv, "\",;\x1f\x7f\x80", 0},
+                 {text_add_escaped, "\x1f\x7f\x80", 0}};
+    struct buffer out = {0};
+    for (size_t form = 0; form < LENGTH_OF(forms); form++) {
+        for (const char *byte = forms[form].refused; *byte; byte++) {
+            for (size_t round = 0; round < 40 * 40; round++) {
+                uint8_t text[40];
+                size_t size = round / 40, at = round % 40;
+                memset(text, 'a', sizeof text);
+                text[at] = (uint8_t)*byte;
+                buffer_truncate(&out, 0);
+                forms[form].add(&out, (struct bytes){text, size});
+                assert_int_equal(out.size > size + forms[form].plain_growth, at < size);
+                assert_int_equal(text_is_utf8((struct bytes){text, size}), at >= size || text[at] < 0x80);
+            }
+        }
+    }
+    buffer_fini(&out);
+}
+
 static void a_signed_number_is_no_formula(void **state)
 {
     (void)state;
@@ -129,6 +157,7 @@ int main(void)
         cmocka_unit_test(a_terminal_gets_no_control_character),
         cmocka_unit_test(a_json_string_is_valid_and_harmless),
         cmocka_unit_test(a_csv_field_is_one_cell_and_never_a_formula),
+        cmocka_unit_test(a_byte_that_is_not_plain_is_found_at_any_place),
         cmocka_unit_test(a_signed_number_is_no_formula),
         cmocka_unit_test(an_excerpt_is_cut_between_characters),
         cmocka_unit_test(a_buffer_stops_at_its_limit_for_good),
