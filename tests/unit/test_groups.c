@@ -5,9 +5,11 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "server/result/groups/buckets.h"
 #include "server/result/groups/groups.h"
 
 enum {
@@ -150,6 +152,25 @@ static void short_numbers_are_read_as_long_ones_are(void **state)
     }
 }
 
+static void a_double_is_the_number_of_its_shortest_text(void **state)
+{
+    (void)state;
+    uint64_t random = 1;
+    for (unsigned round = 0; round < 100000; round++) {
+        char text[48];
+        struct number expected = {0};
+        random = random * 6364136223846793005 + 1442695040888963407;
+        (void)snprintf(text, sizeof text, "%s%llue%d", round % 2 ? "-" : "",
+                       (unsigned long long)(random >> round % 64), (int)(round % 23) - 19);
+        double real = strtod(text, NULL);
+        for (int digits = 15; digits == 15 || strtod(text, NULL) != real; digits++)
+            (void)snprintf(text, sizeof text, "%.*g", digits, real);
+        struct number made = number_of_real(real);
+        assert_true(number_parse(bytes_of(text), false, &expected));
+        assert_true(number_compare(&made, &expected) == 0 && !signbit(made.real) == !signbit(expected.real));
+    }
+}
+
 static void other_texts_are_no_numbers(void **state)
 {
     (void)state;
@@ -202,6 +223,71 @@ static void a_sum_survives_an_overflow_on_the_way(void **state)
     assert_true(group_number(find(groups, "a"), &shape->measures[SUM], &sum) &&
                 sum.billionths == BILLION / 4);
     groups_free(groups);
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static bool share_a_bucket(double a, double b)
+{
+    int exponents[2];
+    return trunc(frexp(a, &exponents[0]) * 256) == trunc(frexp(b, &exponents[1]) * 256) &&
+           exponents[0] == exponents[1];
+}
+
+static void assert_percentiles(const struct buckets *buckets, double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_reals);
+    for (uint32_t percent = 1; percent <= 100; percent += 11) {
+        size_t at = (count * percent + 99) / 100 - 1;
+        while (at + 1 < count && share_a_bucket(values[at], values[at + 1]))
+            at++;
+        double found;
+        assert_true(buckets_percentile(buckets, percent * (STATISTIC_FULL_RANK / 100), &found));
+        assert_true(found == values[at]);
+    }
+}
+
+static void percentiles_are_the_same_from_a_list_and_from_a_table(void **state)
+{
+    (void)state;
+    const size_t counts[] = {1, 2, 4, 5, 16, 17, 64, 65, BUCKETS_MAX_LISTED, BUCKETS_MAX_LISTED + 1, 3000};
+    const uint32_t spreads[] = {1, 3, 40, 1 << 20};
+    uint32_t random = 1;
+    for (size_t round = 0; round < 3 * LENGTH_OF(counts) * LENGTH_OF(spreads); round++) {
+        size_t count = counts[round % LENGTH_OF(counts)],
+               way = round / LENGTH_OF(counts) / LENGTH_OF(spreads);
+        uint32_t spread = spreads[round / LENGTH_OF(counts) % LENGTH_OF(spreads)];
+        struct group_memory memory = {0};
+        struct buckets halves[2] = {0};
+        double values[3000];
+        for (size_t i = 0, copies; i < count; i += copies) {
+            random = random * 1664525 + 1013904223;
+            copies = way == 2 && i + 7 <= count ? 1 + random % 7 : 1;
+            for (size_t j = 0; j < copies; j++)
+                values[i + j] = (double)((random >> 8) % spread) - floor(spread / 4.0);
+            assert_true(buckets_add(&halves[way > 0 && i % 3 == 0], values[i], copies, &memory));
+        }
+        assert_true(buckets_merge(&halves[0], &halves[1], &memory));
+        assert_percentiles(&halves[0], values, count);
+        buckets_fini(&halves[0], &memory);
+        buckets_fini(&halves[1], &memory);
+        assert_int_equal(memory.used, 0);
+    }
+}
+
+static void a_value_that_repeats_takes_no_more_room(void **state)
+{
+    (void)state;
+    struct group_memory memory = {0};
+    struct buckets buckets = {0};
+    for (size_t i = 0; i < 100; i++) {
+        assert_true(buckets_add(&buckets, 512, i < 50 ? 1 : UINT64_MAX, &memory));
+        assert_int_equal(memory.used, 2 * sizeof(struct bucket));
+    }
+    buckets_fini(&buckets, &memory);
 }
 
 /* Adds the events from `first` to `end` of one fixed sequence. */
@@ -274,6 +360,88 @@ static void a_table_stops_at_its_quota_and_gives_all_back(void **state)
     }
 }
 
+/* A group for each number from `first` to `end`. Some keys are longer than a small chunk. */
+static bool fill_keys(struct groups *groups, unsigned first, unsigned end)
+{
+    for (unsigned i = first; i < end; i++) {
+        char name[1000], value[16];
+        (void)snprintf(name, sizeof name, "%0*u", i % 50 == 7 ? 900 : 1 + (int)(i % 20), i);
+        (void)snprintf(value, sizeof value, "%u", i + first);
+        if (!add(groups, name, value))
+            return false;
+    }
+    return true;
+}
+
+static void assert_same_groups(const struct groups *a, struct groups *b)
+{
+    size_t count = 0;
+    struct groups_cursor cursor = {0};
+    for (const struct group *group; (group = groups_next(a, &cursor)); count++) {
+        const struct group *other = groups_find(b, group_key(a, group));
+        for (size_t i = 0; i < MEASURES; i++) {
+            struct number ours = {0}, theirs = {0};
+            assert_true(group_number(group, &shape->measures[i], &ours) &&
+                        group_number(other, &shape->measures[i], &theirs));
+            assert_int_equal(number_compare(&ours, &theirs), 0);
+        }
+    }
+    assert_int_equal(count, groups_count(a));
+    assert_int_equal(count, groups_count(b));
+}
+
+static void a_table_absorbs_any_share_of_new_keys_and_can_then_be_added_to(void **state)
+{
+    (void)state;
+    const unsigned sizes[] = {0, 1, 2, 9, 255, 256, 257, 1100}, count = LENGTH_OF(sizes);
+    for (unsigned round = 0; round < count * count * 3; round++) {
+        unsigned size = sizes[round % count], other_size = sizes[round / count % count];
+        unsigned first = (unsigned[]){0, size - size / 3, size}[round / count / count];
+        struct groups *whole = groups_new(shape, NULL), *a = groups_new(shape, NULL),
+                      *b = groups_new(shape, NULL);
+        assert_true(fill_keys(a, 0, size) && fill_keys(whole, 0, size));
+        for (unsigned step = 0; step < 2; step++, first += 5) {
+            assert_true(fill_keys(b, first, first + other_size) &&
+                        fill_keys(whole, first, first + other_size));
+            assert_true(groups_absorb(a, b));
+            assert_int_equal(groups_count(b), 0);
+        }
+        assert_true(fill_keys(a, size, size + 40) && fill_keys(whole, size, size + 40));
+        assert_same_groups(a, whole);
+        groups_free(whole);
+        groups_free(a);
+        groups_free(b);
+    }
+}
+
+static void a_merge_that_is_refused_memory_says_so_and_gives_all_back(void **state)
+{
+    (void)state;
+    size_t refusals = 0;
+    for (unsigned round = 0; round < 240; round++) {
+        struct quota quota;
+        groups_quota_init(&quota, GIB);
+        struct groups *a = groups_new(shape, &quota), *b = groups_new(shape, &quota);
+        struct buffer encoded = {0};
+        unsigned size = 300 + round / 3 * 5;
+        assert_true(fill_keys(a, 0, size) && fill_keys(b, size - 20, size + 60));
+        groups_encode(b, &encoded);
+        if (round % 3 == 1)
+            groups_shed_slots(a);
+        quota.limit_bytes = 2 * QUOTA_SMALL_BYTES;
+        bool done = round % 3 == 2 ? groups_decode(a, &(struct wire){.rest = buffer_bytes(&encoded)})
+                                   : groups_absorb(a, b);
+        assert_int_equal(groups_failure(a), done ? GROUPS_OK : GROUPS_OVER_LIMIT);
+        assert_true(!done || groups_count(a) == size + 60);
+        refusals += !done;
+        buffer_fini(&encoded);
+        groups_free(a);
+        groups_free(b);
+        assert_int_equal(quota.used_bytes, 0);
+    }
+    assert_true(refusals > 0);
+}
+
 static bool decodes(struct bytes encoded)
 {
     struct groups *groups = groups_new(shape, NULL);
@@ -314,12 +482,17 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_read_and_written_exactly),
         cmocka_unit_test(short_numbers_are_read_as_long_ones_are),
+        cmocka_unit_test(a_double_is_the_number_of_its_shortest_text),
         cmocka_unit_test(other_texts_are_no_numbers),
         cmocka_unit_test(numbers_compare_beyond_a_double_and_beyond_a_sum),
         cmocka_unit_test(a_group_gives_every_measure),
         cmocka_unit_test(a_sum_survives_an_overflow_on_the_way),
+        cmocka_unit_test(percentiles_are_the_same_from_a_list_and_from_a_table),
+        cmocka_unit_test(a_value_that_repeats_takes_no_more_room),
         cmocka_unit_test(parts_give_the_whole_however_they_are_joined),
         cmocka_unit_test(a_table_stops_at_its_quota_and_gives_all_back),
+        cmocka_unit_test(a_table_absorbs_any_share_of_new_keys_and_can_then_be_added_to),
+        cmocka_unit_test(a_merge_that_is_refused_memory_says_so_and_gives_all_back),
         cmocka_unit_test(a_cut_encoding_is_refused_and_a_changed_one_is_harmless),
     };
     return cmocka_run_group_tests(tests, make_shape, free_shape);

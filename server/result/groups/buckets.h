@@ -11,9 +11,18 @@ struct bucket {
     uint64_t count; /* 0 in a free slot */
 };
 
+/* Of many groups most have few values, and a list of those takes less room and time than a hash table of
+ * their buckets. So the values are listed as they come, until the list would be the larger, or longer than
+ * this. */
+#define BUCKETS_MAX_LISTED 1024
+
 struct buckets {
-    struct bucket *slots;
-    uint32_t used, capacity;
+    union {
+        double *values;
+        struct bucket *slots;
+    };
+    uint32_t used;
+    uint32_t capacity : 31, is_table : 1;
 };
 
 void buckets_fini(struct buckets *buckets, struct group_memory *memory);
@@ -24,6 +33,15 @@ bool buckets_add(struct buckets *buckets, double value, uint64_t count, struct g
 /* Adds values[i] once to targets[i]. Their cache misses overlap. */
 bool buckets_add_all(struct buckets *const *targets, const double *values, size_t count,
                      struct group_memory *memory);
+
+bool buckets_merge(struct buckets *buckets, const struct buckets *other, struct group_memory *memory);
+
+/* For buckets that are soon to be read. */
+void buckets_prefetch(const struct buckets *buckets);
+
+/* The same buckets as a table that is only to be read, whose slots may lie in `room`. */
+#define BUCKETS_ROOM (2 * BUCKETS_MAX_LISTED)
+struct buckets buckets_as_table(const struct buckets *buckets, struct bucket room[BUCKETS_ROOM]);
 
 /* The value of nearest rank; `rank` is out of STATISTIC_FULL_RANK. False if there are no values. */
 bool buckets_percentile(const struct buckets *buckets, uint32_t rank, double *value);

@@ -50,16 +50,6 @@ static uint32_t take_rest(struct wire *in)
 
 /* Counts. */
 
-static bool count_combine(void *cell, const void *other, struct group_memory *memory)
-{
-    uint64_t *count = cell;
-    if (!__builtin_add_overflow(*count, *(const uint64_t *)other, count))
-        return true;
-    *count = UINT64_MAX;
-    group_memory_fail(memory, GROUPS_MALFORMED);
-    return false;
-}
-
 static bool count_value(const void *cell, const struct shaped_measure *measure, struct number *value)
 {
     (void)measure;
@@ -158,6 +148,11 @@ static bool set_decode(void *cell, struct wire *in, struct group_memory *memory)
 static void set_fini(void *cell, struct group_memory *memory)
 {
     key_table_fini(cell, memory);
+}
+
+static void set_prefetch(const void *cell)
+{
+    key_table_prefetch(cell);
 }
 
 /* Sums. They wrap around and count the laps, so that an overflow on the way changes no result. */
@@ -325,13 +320,7 @@ static bool max_decode(void *cell, struct wire *in, struct group_memory *memory)
 
 static bool percentile_combine(void *cell, const void *other, struct group_memory *memory)
 {
-    const struct buckets *more = other;
-    for (uint32_t i = 0; i < more->capacity; i++) {
-        struct bucket bucket = more->slots[i];
-        if (bucket.count > 0 && !buckets_add(cell, bucket.greatest, bucket.count, memory))
-            return false;
-    }
-    return true;
+    return buckets_merge(cell, other, memory);
 }
 
 static bool percentile_value(const void *cell, const struct shaped_measure *measure, struct number *value)
@@ -345,12 +334,13 @@ static bool percentile_value(const void *cell, const struct shaped_measure *meas
 
 static void percentile_encode(const void *cell, struct buffer *out)
 {
-    const struct buckets *buckets = cell;
-    wire_add_number(out, buckets->used);
-    for (uint32_t i = 0; i < buckets->capacity; i++) {
-        if (buckets->slots[i].count > 0) {
-            add_real(out, buckets->slots[i].greatest);
-            wire_add_number(out, buckets->slots[i].count);
+    struct bucket room[BUCKETS_ROOM];
+    const struct buckets table = buckets_as_table(cell, room);
+    wire_add_number(out, table.used);
+    for (uint32_t i = 0; i < table.capacity; i++) {
+        if (table.slots[i].count > 0) {
+            add_real(out, table.slots[i].greatest);
+            wire_add_number(out, table.slots[i].count);
         }
     }
 }
@@ -376,25 +366,30 @@ static size_t percentile_weight(const void *cell)
     return ((const struct buckets *)cell)->used;
 }
 
+static void percentile_prefetch(const void *cell)
+{
+    buckets_prefetch(cell);
+}
+
 const struct cell_type cell_types[] = {
     [CELL_COUNT] = {sizeof(uint64_t), NULL, count_combine, count_value, count_encode, count_decode, NULL,
-                    NULL},
+                    NULL, NULL},
     [CELL_SPARSE_COUNTS] = {sizeof(struct counts), NULL, sparse_combine, sparse_value, NULL, NULL,
-                            sparse_fini, sparse_weight},
+                            sparse_fini, sparse_weight, NULL},
     [CELL_SET] = {sizeof(struct key_table), NULL, set_combine, set_value, set_encode, set_decode, set_fini,
-                  set_weight},
+                  set_weight, set_prefetch},
     [CELL_SUM] = {sizeof(struct sum), sum_add_number, sum_combine, sum_value, sum_encode, sum_decode, NULL,
-                  NULL},
+                  NULL, NULL},
     [CELL_MIN] = {sizeof(struct extreme), min_add_number, min_combine, extreme_value, extreme_encode,
-                  min_decode, NULL, NULL},
+                  min_decode, NULL, NULL, NULL},
     [CELL_MAX] = {sizeof(struct extreme), max_add_number, max_combine, extreme_value, extreme_encode,
-                  max_decode, NULL, NULL},
+                  max_decode, NULL, NULL, NULL},
     [CELL_BUCKETS] = {sizeof(struct buckets), NULL, percentile_combine, percentile_value, percentile_encode,
-                      percentile_decode, percentile_fini, percentile_weight},
+                      percentile_decode, percentile_fini, percentile_weight, percentile_prefetch},
     [CELL_FIRST] = {sizeof(struct timed_text), NULL, first_text_combine, NULL, timed_text_encode,
-                    first_text_decode, timed_text_fini, NULL},
+                    first_text_decode, timed_text_fini, NULL, NULL},
     [CELL_LAST] = {sizeof(struct timed_text), NULL, last_text_combine, NULL, timed_text_encode,
-                   last_text_decode, timed_text_fini, NULL},
+                   last_text_decode, timed_text_fini, NULL, NULL},
     [CELL_LEAST_TEXTS] = {sizeof(struct least_texts), NULL, least_texts_combine, NULL, least_texts_encode,
-                          least_texts_decode, least_texts_fini, NULL},
+                          least_texts_decode, least_texts_fini, NULL, NULL},
 };

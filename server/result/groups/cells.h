@@ -24,10 +24,23 @@ struct cell_type {
      * the heavier is kept in a merge. */
     void (*fini)(void *cell, struct group_memory *memory);
     size_t (*weight)(const void *cell);
+    /* Starts to fetch what the cell points to. It may be NULL. */
+    void (*prefetch)(const void *cell);
 };
 
 /* By enum cell_kind. A CELL_COUNT is a uint64_t, a CELL_SPARSE_COUNTS a `struct counts`, a CELL_SET a key
  * table without payloads, and a CELL_BUCKETS a `struct buckets`. */
 extern const struct cell_type cell_types[];
+
+/* That of CELL_COUNT, for loops over many groups. */
+static inline bool count_combine(void *cell, const void *other, struct group_memory *memory)
+{
+    uint64_t *count = cell;
+    if (!__builtin_add_overflow(*count, *(const uint64_t *)other, count))
+        return true;
+    *count = UINT64_MAX;
+    group_memory_fail(memory, GROUPS_MALFORMED);
+    return false;
+}
 
 #endif

@@ -8,6 +8,8 @@
 /* A block of a multiple of this size lies in huge pages, where the system has them. */
 #define GROUP_MEMORY_HUGE_BYTES (2 * MIB)
 
+#define CACHE_LINE_BYTES 64
+
 enum groups_failure {
     GROUPS_OK,
     GROUPS_OVER_LIMIT, /* of the table's own quota: --max-group-memory */
@@ -31,6 +33,12 @@ void group_memory_free(struct group_memory *memory, void *block, size_t size);
 
 /* Whether it has not failed. If it has, `outcome` says so of the `holders`, such as "the groups". */
 bool group_memory_check(const struct group_memory *memory, const char *holders, struct outcome *outcome);
+
+/* The address may lie outside the block, where no pointer may point. */
+static inline __attribute__((always_inline)) void prefetch_after(const void *start, size_t offset)
+{
+    __builtin_prefetch((const void *)((uintptr_t)start + offset)); // NOLINT(performance-no-int-to-ptr)
+}
 
 static inline void group_memory_fail(struct group_memory *memory, enum groups_failure failure)
 {

@@ -61,6 +61,8 @@ static bool count_distinct(struct group_sum *sum, const struct shaped_measure *m
         return false;
     for (size_t i = 0; i < member_count; i++) {
         struct key_cursor cursor = {0};
+        if (i + GROUP_SUM_LEAD < member_count)
+            key_table_prefetch(group_cell(members[i + GROUP_SUM_LEAD], measure));
         for (const struct key_entry *entry;
              (entry = key_table_next(group_cell(members[i], measure), 0, &cursor));)
             enqueue(&all, entry);
@@ -84,13 +86,16 @@ void group_sum_fini(struct group_sum *sum)
     buffer_fini(&sum->members);
 }
 
-void group_sum_add(struct group_sum *sum, const struct group *group)
+static inline void combine(struct group_sum *sum, const struct group *group)
 {
     bool has_sets = false;
-    for (size_t i = 0; sum->total && i < sum->groups->shape->owner_count; i++) {
+    for (size_t i = 0; i < sum->groups->shape->owner_count; i++) {
         const struct shaped_measure *measure = sum->groups->shape->owners[i];
         if (measure->cell == CELL_SET)
             has_sets = true;
+        else if (measure->cell == CELL_COUNT)
+            (void)count_combine(group_cell(sum->total, measure), group_cell(group, measure),
+                                &sum->groups->memory);
         else
             (void)cell_types[measure->cell].combine(group_cell(sum->total, measure),
                                                     group_cell(group, measure), &sum->groups->memory);
@@ -99,8 +104,25 @@ void group_sum_add(struct group_sum *sum, const struct group *group)
         buffer_add(&sum->members, (struct bytes){(const uint8_t *)&group, sizeof(void *)});
 }
 
+void group_sum_add(struct group_sum *sum, const struct group *group)
+{
+    if (!sum->total)
+        return;
+    if (sum->groups->shape->has_heap) {
+        const struct group **place = &sum->waiting[sum->next++ % GROUP_SUM_LEAD], *oldest = *place;
+        if (group)
+            group_prefetch_cells(sum->groups->shape, group);
+        *place = group;
+        group = oldest;
+    }
+    if (group)
+        combine(sum, group);
+}
+
 bool group_sum_finish(struct group_sum *sum)
 {
+    for (size_t i = 0; i < GROUP_SUM_LEAD; i++)
+        group_sum_add(sum, NULL);
     bool good = sum->total && !sum->members.failed && groups_failure(sum->groups) == GROUPS_OK;
     for (size_t i = 0; good && i < sum->groups->shape->owner_count; i++) {
         const struct shaped_measure *measure = sum->groups->shape->owners[i];

@@ -5,6 +5,9 @@
 
 #include "server/result/groups/groups.h"
 
+/* While one group is added, the cells of so many later ones are on their way. */
+#define GROUP_SUM_LEAD 8
+
 struct group_sum {
     /* After group_sum_finish(), for group_number(). */
     struct groups *groups;
@@ -12,15 +15,17 @@ struct group_sum {
 
     /* Private. */
     struct buffer members; /* their addresses, if they have distinct values */
+    const struct group *waiting[GROUP_SUM_LEAD];
+    size_t next; /* of those */
 };
 
 /* group_sum_fini() must follow. */
 void group_sum_init(struct group_sum *sum, const struct group_shape *shape);
 void group_sum_fini(struct group_sum *sum);
 
-/* `group` stays as it is until group_sum_finish(). */
+/* `group` stays as it is until the last group_sum_finish(). NULL adds nothing. */
 void group_sum_add(struct group_sum *sum, const struct group *group);
-/* False if memory ran out at any step. */
+/* False if memory ran out at any step. More may be added, and the sum finished again. */
 bool group_sum_finish(struct group_sum *sum);
 
 #endif

@@ -8,6 +8,11 @@
 #include "server/result/groups/buckets.h"
 #include "server/result/groups/text_cells.h"
 
+/* So much of a key is fetched ahead. */
+#define USUAL_KEY_BYTES 32
+/* While two groups are joined, the cells of so much later a pair are on their way. */
+#define CELL_LEAD 4
+
 static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
 {
     return (struct group *)((char *)entry - groups->shape->cell_bytes);
@@ -27,7 +32,7 @@ struct groups *groups_new(const struct group_shape *shape, struct quota *quota)
     return groups;
 }
 
-static void free_cells(struct groups *groups, const struct group *group)
+void groups_free_cells(struct groups *groups, const struct group *group)
 {
     for (size_t i = 0; i < groups->shape->owner_count; i++) {
         const struct shaped_measure *measure = groups->shape->owners[i];
@@ -40,9 +45,9 @@ void groups_clear(struct groups *groups)
 {
     struct groups_cursor cursor = {0};
     for (const struct group *group; groups->shape->has_heap && (group = groups_next(groups, &cursor));)
-        free_cells(groups, group);
+        groups_free_cells(groups, group);
     if (groups->total)
-        free_cells(groups, groups->total);
+        groups_free_cells(groups, groups->total);
     group_memory_free(&groups->memory, groups->total, groups->shape->cell_bytes);
     key_table_fini(&groups->table, &groups->memory);
     groups->total = NULL;
@@ -182,40 +187,18 @@ bool groups_combine(struct groups *groups, struct group *target, const struct gr
     return true;
 }
 
-static void swap_bytes(void *a, void *b, size_t size)
+/* `size` is a multiple of 8. */
+static void swap_words(void *a, void *b, size_t size)
 {
-    for (uint8_t *left = a, *right = b; size > 0; size--, left++, right++) {
-        uint8_t byte = *left;
-        *left = *right;
-        *right = byte;
+    uint64_t word;
+    for (size_t at = 0; at < size; at += sizeof word) {
+        memcpy(&word, (char *)a + at, sizeof word);
+        memcpy((char *)a + at, (char *)b + at, sizeof word);
+        memcpy((char *)b + at, &word, sizeof word);
     }
 }
 
-/* Gives `target` the heavier of each pair of cells, so that the lighter is the one to be copied. */
-static void keep_heavier(const struct group_shape *shape, struct group *target, struct group *source)
-{
-    for (size_t i = 0; i < shape->owner_count; i++) {
-        const struct shaped_measure *measure = shape->owners[i];
-        const struct cell_type *type = &cell_types[measure->cell];
-        void *ours = group_cell(target, measure), *theirs = group_cell(source, measure);
-        if (type->weight && type->weight(ours) < type->weight(theirs))
-            swap_bytes(ours, theirs, type->size);
-    }
-}
-
-/* With `may_take`, the memory of `source` is charged to `groups`. */
-static bool merge_group(struct groups *groups, struct group *target, struct group *source, bool may_take)
-{
-    may_take = may_take && groups->shape->has_heap;
-    if (may_take)
-        keep_heavier(groups->shape, target, source);
-    bool done = groups_combine(groups, target, source);
-    if (may_take)
-        free_cells(groups, source);
-    return done;
-}
-
-static bool merge(struct groups *groups, const struct groups *other, bool may_take)
+bool groups_merge(struct groups *groups, const struct groups *other)
 {
     size_t cell_bytes = groups->shape->cell_bytes;
     struct key_cursor cursor = {0};
@@ -229,20 +212,53 @@ static bool merge(struct groups *groups, const struct groups *other, bool may_ta
                 (struct key_probe){&groups->table, key_entry_key(entries[count]), entries[count]->hash, NULL};
         size_t found = count > 0 ? key_table_find_all(probes, count, cell_bytes, &groups->memory) : 0;
         for (size_t i = 0; i < found; i++) {
-            if (!merge_group(groups, group_of(groups, probes[i].entry), group_of(other, entries[i]),
-                             may_take))
+            if (!groups_combine(groups, group_of(groups, probes[i].entry), group_of(other, entries[i])))
                 return false;
         }
         if (found < count)
             return false;
     }
     return !other->total ||
-           (groups_find_total(groups) && merge_group(groups, groups->total, other->total, may_take));
+           (groups_find_total(groups) && groups_combine(groups, groups->total, other->total));
 }
 
-bool groups_merge(struct groups *groups, const struct groups *other)
+bool groups_absorb_group(struct groups *groups, struct group *target, struct group *source)
 {
-    return merge(groups, other, false);
+    bool good = true;
+    for (size_t i = 0; i < groups->shape->owner_count; i++) {
+        const struct shaped_measure *measure = groups->shape->owners[i];
+        const struct cell_type *type = &cell_types[measure->cell];
+        void *ours = group_cell(target, measure), *theirs = group_cell(source, measure);
+        if (type->weight && type->weight(ours) < type->weight(theirs))
+            swap_words(ours, theirs, type->size);
+        good = good && (measure->cell == CELL_SET
+                            ? key_table_absorb(ours, theirs, &(struct key_merger){0}, &groups->memory)
+                            : type->combine(ours, theirs, &groups->memory));
+        if (type->fini)
+            type->fini(theirs, &groups->memory);
+    }
+    return good;
+}
+
+struct absorption {
+    struct groups *groups;
+    bool has_failed;
+};
+
+static void on_shared_keys(void *context, struct key_entry *const *targets, struct key_entry *const *sources,
+                           size_t count)
+{
+    struct absorption *absorption = context;
+    struct groups *groups = absorption->groups;
+    for (size_t i = 0; i < count + CELL_LEAD; i++) {
+        if (i < count && groups->shape->has_heap) {
+            group_prefetch_cells(groups->shape, group_of(groups, targets[i]));
+            group_prefetch_cells(groups->shape, group_of(groups, sources[i]));
+        }
+        if (i >= CELL_LEAD)
+            absorption->has_failed |= !groups_absorb_group(groups, group_of(groups, targets[i - CELL_LEAD]),
+                                                           group_of(groups, sources[i - CELL_LEAD]));
+    }
 }
 
 /* One reservation pays for both tables from here on, so that cells can pass between them. */
@@ -252,8 +268,12 @@ static bool absorb_in_place(struct groups *groups, struct groups *other)
     groups->memory.reserved.bytes += other->memory.reserved.bytes;
     other->memory.used = other->memory.reserved.bytes = 0;
     if (groups->table.count < other->table.count)
-        swap_bytes(&groups->table, &other->table, sizeof groups->table);
-    bool done = merge(groups, other, true);
+        swap_words(&groups->table, &other->table, sizeof groups->table);
+    struct absorption absorption = {groups, false};
+    const struct key_merger merger = {groups->shape->cell_bytes, on_shared_keys, &absorption};
+    bool done = key_table_absorb(&groups->table, &other->table, &merger, &groups->memory) &&
+                (!other->total ||
+                 (groups_find_total(groups) && groups_absorb_group(groups, groups->total, other->total)));
 
     struct groups rest = {groups->shape, other->table, other->total, .memory = groups->memory};
     groups_clear(&rest);
@@ -261,7 +281,7 @@ static bool absorb_in_place(struct groups *groups, struct groups *other)
     groups->memory = rest.memory;
     other->table = (struct key_table){0};
     other->total = NULL;
-    return done;
+    return done && !absorption.has_failed;
 }
 
 bool groups_absorb(struct groups *groups, struct groups *other)
@@ -326,6 +346,23 @@ const struct group *groups_next(const struct groups *groups, struct groups_curso
 struct bytes group_key(const struct groups *groups, const struct group *group)
 {
     return key_entry_key((const struct key_entry *)((const char *)group + groups->shape->cell_bytes));
+}
+
+void group_prefetch(const struct groups *groups, const struct group *group)
+{
+    const char *key = (const char *)group + groups->shape->cell_bytes + sizeof(struct key_entry);
+    __builtin_prefetch(group);
+    __builtin_prefetch(key - 1);
+    prefetch_after(key, USUAL_KEY_BYTES);
+}
+
+void group_prefetch_cells(const struct group_shape *shape, const struct group *group)
+{
+    for (size_t i = 0; shape->has_heap && i < shape->owner_count; i++) {
+        const struct shaped_measure *measure = shape->owners[i];
+        if (cell_types[measure->cell].prefetch)
+            cell_types[measure->cell].prefetch(group_cell(group, measure));
+    }
 }
 
 bool group_number(const struct group *group, const struct shaped_measure *measure, struct number *value)

@@ -17,7 +17,7 @@
 #define GROUPS_BATCH 256
 
 struct groups;
-struct group; /* stays where it is for as long as its table lives */
+struct group; /* stays where it is until its table is absorbed, absorbs another or is freed */
 
 /* Makes the quota that the tables of one query share: --max-group-memory, under the top quota. */
 void groups_quota_init(struct quota *quota, uint64_t limit_bytes);
@@ -89,6 +89,14 @@ const struct group *groups_next(const struct groups *groups, struct groups_curso
 /* The group of groups_find_total(), or NULL. */
 const struct group *groups_total(const struct groups *groups);
 struct bytes group_key(const struct groups *groups, const struct group *group);
+/* For a group that is soon to be read. The second reads it, and fetches what its cells point to. */
+void group_prefetch(const struct groups *groups, const struct group *group);
+void group_prefetch_cells(const struct group_shape *shape, const struct group *group);
+/* For a CELL_COUNT. */
+static inline uint64_t group_count(const struct group *group, const struct shaped_measure *measure)
+{
+    return *(const uint64_t *)((const char *)group + measure->offset);
+}
 /* For a cell that keeps no texts. False if the value is null. */
 bool group_number(const struct group *group, const struct shaped_measure *measure, struct number *value);
 /* For a cell that keeps texts: points to them, and returns their number. */

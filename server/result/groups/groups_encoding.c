@@ -2,8 +2,12 @@
  * a total follow. Runs on the thread that holds the table. */
 #include "server/result/groups/groups_parts.h"
 
+#include <sys/param.h>
+
 /* About how much larger a table is than its encoding. */
 #define ENCODING_RATIO 4
+/* For the cells of the groups that are read together. */
+#define WAITING_BYTES (2 * KIB)
 
 static void encode_cells(const struct group_shape *shape, const struct group *group, struct buffer *out)
 {
@@ -64,17 +68,51 @@ static bool is_key(struct bytes key, size_t part_count)
     return key.size == 0;
 }
 
+static struct group *group_in(const struct groups *groups, uint8_t *cells, size_t index)
+{
+    return (struct group *)(cells + index * groups->shape->cell_bytes);
+}
+
+/* Their cells wait in `cells` until the keys are found, which is several times as fast for many at once. */
+static bool decode_batch(struct groups *groups, struct wire *in, uint8_t *cells, size_t count)
+{
+    struct bytes keys[GROUPS_BATCH];
+    struct group *targets[GROUPS_BATCH];
+    bool good = count > 0;
+    memset(cells, 0, count * groups->shape->cell_bytes);
+    for (size_t i = 0; good && i < count; i++) {
+        keys[i] = wire_take_bytes(in, SIZE_MAX);
+        good = !in->failed && is_key(keys[i], groups->shape->key_count) &&
+               decode_cells(groups, group_in(groups, cells, i), in);
+    }
+    good = good && groups_find_all(groups, keys, count, targets) == count;
+    for (size_t i = 0; i < count; i++) {
+        if (good)
+            good = groups_absorb_group(groups, targets[i], group_in(groups, cells, i));
+        else
+            groups_free_cells(groups, group_in(groups, cells, i));
+    }
+    return good;
+}
+
+static bool decode_groups(struct groups *groups, struct wire *in, uint64_t count)
+{
+    size_t cell_bytes = MAX(groups->shape->cell_bytes, 1),
+           most = MAX(MIN(WAITING_BYTES / cell_bytes, MIN(count, GROUPS_BATCH)), 1);
+    uint8_t *cells = group_memory_allocate(&groups->memory, most * cell_bytes);
+    bool good = cells != NULL;
+    for (uint64_t done = 0; good && done < count; done += most)
+        good = decode_batch(groups, in, cells, MIN(most, count - done));
+    group_memory_free(&groups->memory, cells, most * cell_bytes);
+    return good;
+}
+
 static bool decode(struct groups *groups, struct wire *in)
 {
-    uint64_t left = wire_take_at_most(in, in->rest.size / 2);
-    if (!key_table_reserve(&groups->table, left, groups->shape->cell_bytes, &groups->memory))
+    uint64_t count = wire_take_at_most(in, in->rest.size / 2);
+    if (!key_table_reserve(&groups->table, count, groups->shape->cell_bytes, &groups->memory) ||
+        !decode_groups(groups, in, count))
         return false;
-    for (; left > 0; left--) {
-        struct bytes key = wire_take_bytes(in, SIZE_MAX);
-        if (in->failed || !is_key(key, groups->shape->key_count) ||
-            !decode_cells(groups, groups_find(groups, key), in))
-            return false;
-    }
     if (wire_take_at_most(in, groups->shape->overlaps) == 0)
         return !in->failed;
     return decode_cells(groups, groups_find_total(groups), in);

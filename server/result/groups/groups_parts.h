@@ -20,4 +20,9 @@ static inline void *group_cell(const struct group *group, const struct shaped_me
     return (char *)group + measure->offset;
 }
 
+void groups_free_cells(struct groups *groups, const struct group *group);
+/* Adds `source`, whose memory is charged to `groups`, and frees its cells even on failure. Of each pair of
+ * cells, the lighter is the one to be copied. */
+bool groups_absorb_group(struct groups *groups, struct group *target, struct group *source);
+
 #endif

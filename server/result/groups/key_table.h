@@ -1,6 +1,7 @@
 /* A hash table of byte strings, each with a payload of one size: the groups of a query, or the distinct
- * values of one group. Entries lie in an arena and never move. The hash has a secret seed, the same for the
- * whole process, so that entries pass between tables without being hashed again. A zeroed table is empty. */
+ * values of one group. Entries lie in an arena, and move only when another table absorbs them. The hash has a
+ * secret seed, the same for the whole process, so that entries pass between tables without being hashed
+ * again. A zeroed table is empty. */
 #ifndef HAYRAKE_RESULT_GROUPS_KEY_TABLE_H
 #define HAYRAKE_RESULT_GROUPS_KEY_TABLE_H
 
@@ -56,6 +57,23 @@ size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload
 /* The same for one key. NULL when memory runs out. */
 struct key_entry *key_table_find(struct key_table *table, struct bytes key, size_t payload_bytes,
                                  struct group_memory *memory);
+
+/* How a merge treats payloads, which lie before their entries. */
+struct key_merger {
+    size_t payload_bytes;
+    /* Adds each of `sources` to its target, and frees what it holds. It may be NULL. */
+    void (*combine)(void *context, struct key_entry *const *targets, struct key_entry *const *sources,
+                    size_t count);
+    void *context;
+};
+/* Moves the entries of `other`, which has no more of them and whose memory is that of `table` too, and leaves
+ * it empty. It takes time in proportion to `other`. When memory runs out it returns false, and `other` keeps
+ * those that were not moved. */
+bool key_table_absorb(struct key_table *table, struct key_table *other, const struct key_merger *merger,
+                      struct group_memory *memory);
+
+/* For a table that is soon to be walked or searched. */
+void key_table_prefetch(const struct key_table *table);
 /* NULL after the last. */
 struct key_entry *key_table_next(const struct key_table *table, size_t payload_bytes,
                                  struct key_cursor *cursor);
