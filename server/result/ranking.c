@@ -1,55 +1,9 @@
-/* Sorts groups, and selects the largest. Runs on the thread that makes the table. */
+/* Lists the groups that are shown, each with what it is ordered by. Runs on the thread that makes the table.
+ */
 #include "server/result/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* Below this, two counts or decimals differ as doubles if they differ at all. */
-#define EXACT_COUNT 0x1p53
-#define EXACT_DECIMAL 0x1p20
-
-int64_t ranking_take_time(const struct schema *schema, struct bytes *key)
-{
-    struct bytes part;
-    int64_t time_ns;
-    if (schema->has_periods && key_take_part(key, &part) && key_part_to_time(part, &time_ns))
-        return key_clamp_time(time_ns);
-    return TIME_NONE;
-}
-
-struct bytes ranking_key_after_time(const struct ranking *ranking, const struct group *group)
-{
-    struct bytes key = group_key(ranking->groups, group);
-    (void)ranking_take_time(ranking->schema, &key);
-    return key;
-}
-
-static struct bytes first_part(const struct ranking *ranking, const struct group *group)
-{
-    struct bytes key = ranking_key_after_time(ranking, group), part;
-    (void)key_take_part(&key, &part);
-    return part;
-}
-
-static struct bytes common_start(struct bytes a, struct bytes b)
-{
-    if (!a.data || !b.data)
-        return a.data ? a : b;
-    size_t size = 0;
-    while (size < a.size && size < b.size && a.data[size] == b.data[size])
-        size++;
-    return bytes_first(a, size);
-}
-
-static uint64_t start_of(struct bytes part, size_t skipped)
-{
-    if (!part.data)
-        return UINT64_MAX;
-    uint64_t start = 0;
-    for (size_t i = skipped; i < skipped + sizeof start; i++)
-        start = start << 8 | (i < part.size ? part.data[i] : 0);
-    return start;
-}
 
 /* A count of events or of matches is 0 if nothing was chosen. Any other measure can be 0 or null for a group
  * that has events. */
@@ -90,11 +44,6 @@ bool ranking_copy_first(struct ranking *copy, const struct ranking *ranking, siz
     return true;
 }
 
-static const struct node *order_of(const struct schema *schema)
-{
-    return schema->formulas ? schema->formulas->order : NULL;
-}
-
 static double size_of(struct value value)
 {
     return value.type == VALUE_NULL ? -INFINITY : value_to_double(value);
@@ -126,8 +75,8 @@ static struct value sort_value(const struct node *order, struct group_batch *bat
 
 static bool fits_double(struct value value)
 {
-    if (value.type == VALUE_DECIMAL && fabs(value_to_double(value)) >= EXACT_DECIMAL)
-        return value.billionths % BILLION == 0 && fabs(value_to_double(value)) < EXACT_COUNT;
+    if (value.type == VALUE_DECIMAL && fabs(value_to_double(value)) >= RANKING_EXACT_DECIMAL)
+        return value.billionths % BILLION == 0 && fabs(value_to_double(value)) < RANKING_EXACT_COUNT;
     return value.type != VALUE_TIME && !value_has_text(value);
 }
 
@@ -211,103 +160,61 @@ static bool use_formulas(struct ranking *ranking)
     return good;
 }
 
-bool ranking_collect(struct ranking *ranking)
+/* A formula gives it later. */
+static inline double first_size(const struct schema *schema, const struct group *group)
+{
+    if (ranking_order_of(schema))
+        return 0;
+    return value_is_plain_count(schema, 0) ? (double)group_count(group, schema->shape->measures)
+                                           : size_of(value_of_group(schema, group, 0));
+}
+
+/* False if the group is not shown. */
+static inline bool rank(const struct ranking *ranking, const struct group *group, struct ranked_group *item)
 {
     const struct schema *schema = ranking->schema;
+    struct bytes key = schema->has_periods ? group_key(ranking->groups, group) : (struct bytes){0};
+    *item = (struct ranked_group){group, ranking_take_time(schema, &key), first_size(schema, group), 0};
+    return item->size != 0 || !ranking_leaves_out(schema, group);
+}
+
+bool ranking_needs_all(const struct schema *schema)
+{
+    return ranking_order_of(schema) || schema->has_having;
+}
+
+bool ranking_collect(struct ranking *ranking)
+{
     if (!allocate(ranking, groups_count(ranking->groups)))
         return false;
     ranking->count = 0;
-    struct bytes common = {0};
+    struct groups_cursor cursor = {0};
+    for (const struct group *group; (group = groups_next(ranking->groups, &cursor));)
+        ranking->count += rank(ranking, group, &ranking->items[ranking->count]);
+    return !ranking_needs_all(ranking->schema) || use_formulas(ranking);
+}
+
+bool ranking_collect_first(struct ranking *ranking, size_t count, struct group_sum *rest,
+                           uint64_t *rest_count)
+{
+    if (!allocate(ranking, count))
+        return false;
+    ranking->count = *rest_count = 0;
+    ranking->ignores_time = true;
     struct groups_cursor cursor = {0};
     for (const struct group *group; (group = groups_next(ranking->groups, &cursor));) {
-        struct value first = order_of(schema) ? value_of_count(0) : value_of_group(schema, group, 0);
-        if (first.type == VALUE_COUNT && first.count == 0 && ranking_leaves_out(schema, group))
+        if (!rank(ranking, group, &ranking->items[ranking->count]))
             continue;
-        struct bytes key = group_key(ranking->groups, group);
-        ranking->items[ranking->count++] =
-            (struct ranked_group){group, ranking_take_time(schema, &key), size_of(first), 0};
-        common = common_start(common, first_part(ranking, group));
-    }
-    if ((order_of(schema) || schema->has_having) && !use_formulas(ranking))
-        return false;
-    for (size_t i = 0; i < ranking->count; i++)
-        ranking->items[i].key_start = start_of(first_part(ranking, ranking->items[i].group), common.size);
-    return true;
-}
-
-static int compare_sizes(const struct ranking *ranking, const struct ranked_group *a,
-                         const struct ranked_group *b)
-{
-    const struct schema *schema = ranking->schema;
-    if (a->size != b->size)
-        return a->size > b->size ? -1 : 1;
-    if (fabs(a->size) < EXACT_DECIMAL || order_of(schema) ||
-        (schema_is_count(schema, 0) && a->size < EXACT_COUNT))
-        return 0;
-    return value_compare(value_of_group(schema, b->group, 0), value_of_group(schema, a->group, 0));
-}
-
-static int compare(const void *left, const void *right, void *context)
-{
-    const struct ranked_group *a = left, *b = right;
-    const struct ranking *ranking = context;
-    int by_time = (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
-    int order = by_time && !ranking->ignores_time && !ranking->schema->is_sorted
-                    ? by_time
-                    : compare_sizes(ranking, a, b);
-    if (order == 0)
-        order = by_time ? by_time : (a->key_start > b->key_start) - (a->key_start < b->key_start);
-    return order ? order
-                 : key_compare(ranking_key_after_time(ranking, a->group),
-                               ranking_key_after_time(ranking, b->group));
-}
-
-static void swap(struct ranked_group *a, struct ranked_group *b)
-{
-    struct ranked_group kept = *a;
-    *a = *b;
-    *b = kept;
-}
-
-/* In a heap of `count` whose root is the last in order. */
-static void sift_down(const struct ranking *ranking, size_t count, size_t parent)
-{
-    struct ranked_group *heap = ranking->items;
-    for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
-        if (child + 1 < count && compare(&heap[child], &heap[child + 1], (void *)ranking) < 0)
-            child++;
-        if (compare(&heap[parent], &heap[child], (void *)ranking) >= 0)
-            break;
-        swap(&heap[parent], &heap[child]);
-    }
-}
-
-static void make_heap(const struct ranking *ranking, size_t count)
-{
-    for (size_t parent = count / 2; parent-- > 0;)
-        sift_down(ranking, count, parent);
-}
-
-void ranking_select(const struct ranking *ranking, size_t count)
-{
-    make_heap(ranking, count);
-    for (size_t i = count; i < ranking->count; i++) {
-        if (compare(&ranking->items[i], ranking->items, (void *)ranking) < 0) {
-            swap(&ranking->items[i], ranking->items);
-            sift_down(ranking, count, 0);
+        /* Nearly all are smaller than the last one that is kept, which is the first item. */
+        if (ranking->count < count || ranking->items[count].size >= ranking->items->size)
+            ranking_offer(ranking, count, ranking->count);
+        if (ranking->count < count) {
+            ranking->count++;
+        } else {
+            group_sum_add(rest, ranking->items[count].group);
+            ++*rest_count;
         }
     }
-}
-
-/* The C library's sort takes as much memory again. Without that, a heap sorts in place, but more slowly. */
-void ranking_sort(const struct ranking *ranking, size_t count)
-{
-    struct reservation copy = {0};
-    if (reservation_resize(&copy, count * sizeof *ranking->items)) {
-        qsort_r(ranking->items, count, sizeof *ranking->items, compare, (void *)ranking);
-        reservation_release(&copy);
-        return;
-    }
-    for (make_heap(ranking, count); count-- > 1; sift_down(ranking, count, 0))
-        swap(ranking->items, &ranking->items[count]);
+    ranking->ignores_time = false;
+    return true;
 }

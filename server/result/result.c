@@ -251,6 +251,27 @@ static bool make_table(struct summary *summary)
     return summary->table != NULL;
 }
 
+static bool make_total(struct summary *summary)
+{
+    struct table *table = summary->table;
+    if (!table || !table->has_total)
+        return aggregate_values(summary->aggregate, &summary->total);
+    values_fini(&summary->total);
+    summary->total = table->total;
+    table->total = (struct values){0};
+    table->has_total = false;
+    return true;
+}
+
+/* The total comes first unless the table may give it, since formulas can lose the groups, and a whole ranking
+ * would take the memory that it needs. */
+static bool make_total_and_table(struct summary *summary)
+{
+    const struct schema *schema = &summary->heading->schema;
+    return schema->top > 0 && !schema->formulas ? make_table(summary) && make_total(summary)
+                                                : make_total(summary) && make_table(summary);
+}
+
 static bool make_facets(struct summary *summary)
 {
     struct facets *facets = aggregate_state(summary->aggregate, &facets_state);
@@ -347,14 +368,16 @@ bool summary_sum_up(struct summary *summary)
     struct groups *groups = aggregate_groups(summary->aggregate);
     if (groups && !summary->parts)
         groups_shed_slots(groups);
-    summary->is_summed_up = keep_state(summary) && aggregate_values(summary->aggregate, &summary->total) &&
-                            make_table(summary) && make_facets(summary) && make_explanation(summary);
+    summary->is_summed_up = keep_state(summary) && make_total_and_table(summary) && make_facets(summary) &&
+                            make_explanation(summary);
     return summary->is_summed_up;
 }
 
 void summary_drop_counts(struct summary *summary)
 {
     summary->has_dropped_groups = true;
+    table_free(summary->table);
+    summary->table = NULL;
     buffer_fini(&summary->state);
     aggregate_clear(summary->aggregate);
     if (summary->parts)

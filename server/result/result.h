@@ -106,8 +106,9 @@ struct summary {
 
     /* Until then, for adding what is not a row's: general warnings, and groups that no row will show. */
     struct aggregate *aggregate;
-    bool has_streamed; /* some examples have gone ahead of it */
-    struct stop *stop; /* for the formulas; without one they get the query's --timeout */
+    bool has_streamed;       /* some examples have gone ahead of it */
+    struct stop *stop;       /* for the formulas; without one they get the query's --timeout */
+    struct helpers *helpers; /* or NULL; they last as long as it does, and help to write it */
 
     /* Private. */
     const struct heading *heading;

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "proto/base/array.h"
-#include "server/result/groups/group_sum.h"
 
 /* What a group keeps of its key when it is combined with others. */
 enum kept_parts {
@@ -106,13 +105,18 @@ static bool select_keys(struct table *table, const struct ranking *all, size_t t
     return good;
 }
 
+static bool read_sum(struct group_sum *sum, const struct schema *schema, struct values *values)
+{
+    return group_sum_finish(sum) && values_set_to_total(values, schema, sum->total);
+}
+
 static bool sum_up_other(struct table *table, const struct ranking *all)
 {
     struct group_sum sum;
     group_sum_init(&sum, table->schema->shape);
     for (size_t i = table->row_count; i < all->count; i++)
         group_sum_add(&sum, all->items[i].group);
-    bool good = group_sum_finish(&sum) && values_set_to_total(&table->other, table->schema, sum.total);
+    bool good = read_sum(&sum, table->schema, &table->other);
     group_sum_fini(&sum);
     return good;
 }
@@ -153,14 +157,18 @@ static bool sum_up_other_by_period(struct table *table, const struct ranking *al
     return good && collect(other, true);
 }
 
+static bool cuts_keys(const struct schema *schema)
+{
+    return schema->has_periods && schema->key_count > 1 && !schema->is_sorted;
+}
+
 /* Gives a table that has no ranking the `top` of `all`, which has more, and whose order it changes. */
 static bool cut(struct table *table, struct ranking all, size_t top)
 {
-    bool cuts_keys = table->schema->has_periods && table->schema->key_count > 1 && !table->schema->is_sorted;
     table->has_other = all.ignores_time = true;
     table->group_count = all.count;
     table->row_count = top;
-    if (!cuts_keys)
+    if (!cuts_keys(table->schema))
         ranking_select(&all, top);
     else if (!select_keys(table, &all, top) ||
              (table->row_count < all.count && !sum_up_other_by_period(table, &all)))
@@ -168,11 +176,37 @@ static bool cut(struct table *table, struct ranking all, size_t top)
     return sum_up_other(table, &all) && ranking_copy_first(&table->ranking, &all, table->row_count);
 }
 
+/* The rows and the rest together give the total too, which saves another pass over the groups. */
+static bool collect_top(struct table *table, size_t top)
+{
+    struct group_sum sum;
+    uint64_t rest_count = 0;
+    group_sum_init(&sum, table->schema->shape);
+    table->ranking = (struct ranking){table->schema, .groups = table->groups};
+    bool good = ranking_collect_first(&table->ranking, top, &sum, &rest_count) &&
+                (rest_count == 0 || read_sum(&sum, table->schema, &table->other));
+    table->row_count = table->ranking.count;
+    table->group_count = table->row_count + rest_count;
+    if (good && table->group_count == groups_count(table->groups) && !table->schema->shape->overlaps &&
+        !table->schema->formulas) {
+        for (size_t i = 0; i < table->row_count; i++)
+            group_sum_add(&sum, table->ranking.items[i].group);
+        good = table->has_total = read_sum(&sum, table->schema, &table->total);
+    }
+    group_sum_fini(&sum);
+    return good;
+}
+
 static bool arrange(struct table *table, uint64_t top)
 {
-    if ((table->period.is_auto && !settle_periods(table)) || !collect(table, false))
+    if (table->period.is_auto && !settle_periods(table))
         return false;
     table->has_other = top > 0;
+    if (top > 0 && top < groups_count(table->groups) && !cuts_keys(table->schema) &&
+        !ranking_needs_all(table->schema))
+        return collect_top(table, top);
+    if (!collect(table, false))
+        return false;
     if (top == 0 || top >= table->group_count)
         return true;
     struct ranking all = table->ranking;
@@ -260,6 +294,7 @@ void table_free(struct table *table)
         group_batch_free(table->filler);
         ranking_fini(&table->ranking);
         values_fini(&table->other);
+        values_fini(&table->total);
         groups_free(table->own_groups);
         free(table);
     }

@@ -19,6 +19,8 @@ struct table {
     bool has_guessed_period; /* from the rows of a document that did not state it */
     bool has_other;          /* it has a `top` */
     struct values other;     /* the measures of all that was cut */
+    bool has_total;          /* a cut may give it on the way, but never with formulas */
+    struct values total;     /* its owner may take them */
     /* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if
      * nothing was cut, or if that is not known. */
     struct table *other_by_period;
@@ -76,10 +78,10 @@ struct table_row {
 
 struct table_cursor {
     struct table_row row;
+    const struct table *table;
+    size_t index; /* of the next row that is no filler */
 
     /* Private. */
-    const struct table *table;
-    size_t index;
     int64_t next_period_ns, gap_end_ns;
     uint64_t fillers_left;
     struct time_text times[2];
@@ -91,5 +93,11 @@ struct table_cursor {
 void table_cursor_init(struct table_cursor *cursor, const struct table *table, bool fills);
 /* The next row, which lives until any cursor of the table moves; or NULL. */
 const struct table_row *table_next(struct table_cursor *cursor);
+
+/* A slice is a table of some of the rows of another, which a thread of its own may read without fillers. The
+ * first says whether the table of a new cursor can have slices. Finishing a slice twice is harmless. */
+bool table_can_be_sliced(const struct table_cursor *cursor);
+void table_slice_init(struct table *slice, const struct table *table, size_t first, size_t count);
+void table_slice_fini(struct table *slice);
 
 #endif

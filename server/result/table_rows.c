@@ -1,6 +1,9 @@
 /* Reads a table, and fills in its empty periods. Runs on the thread that holds the table. */
 #include "server/result/table.h"
 
+/* Rows lie all over memory, so the group of so much later a row is fetched, and at half of it its cells. */
+#define ROW_LEAD 16
+
 static const struct stored_group *stored_at(const struct table *table, size_t index)
 {
     return (const struct stored_group *)table->stored.data + index;
@@ -141,6 +144,14 @@ static const struct values *read_filler_values(struct table *table, int64_t time
     return &table->row_values;
 }
 
+static void fetch_ahead(const struct table *table, size_t index)
+{
+    if (!table->groups || index + ROW_LEAD >= table->row_count)
+        return;
+    group_prefetch(table->groups, table->ranking.items[index + ROW_LEAD].group);
+    group_prefetch_cells(table->schema->shape, table->ranking.items[index + ROW_LEAD / 2].group);
+}
+
 const struct table_row *table_next(struct table_cursor *cursor)
 {
     struct table *table = (struct table *)cursor->table;
@@ -156,9 +167,31 @@ const struct table_row *table_next(struct table_cursor *cursor)
     if (cursor->index == table->row_count)
         return NULL;
     size_t index = cursor->index++;
+    fetch_ahead(table, index);
     struct bytes key = key_of(table, index);
     enter_period(cursor, ranking_take_time(table->schema, &key));
     read_keys(cursor, key);
     row->values = table->groups ? read_values(table, index) : &stored_at(table, index)->values;
     return row;
+}
+
+bool table_can_be_sliced(const struct table_cursor *cursor)
+{
+    return cursor->table->groups && !cursor->table->batch && cursor->fillers_left == 0;
+}
+
+void table_slice_init(struct table *slice, const struct table *table, size_t first, size_t count)
+{
+    *slice = (struct table){table->schema,
+                            count,
+                            count,
+                            table->period,
+                            .groups = table->groups,
+                            .ranking.items = table->ranking.items + first,
+                            .is_sorted = true};
+}
+
+void table_slice_fini(struct table *slice)
+{
+    values_fini(&slice->row_values);
 }

@@ -55,23 +55,6 @@ static struct value value_of_formula(const struct formula *formula, struct group
     return formula->type == VALUE_COUNT ? value_of_count((uint64_t)(value.billionths / BILLION)) : value;
 }
 
-/* For any but a null, a real or a text. */
-static int128 billionths_of(struct value value)
-{
-    if (value.type == VALUE_COUNT || value.type == VALUE_TRUTH)
-        return (int128)value.count * BILLION;
-    return value.type == VALUE_DECIMAL ? value.billionths : value.time_ns;
-}
-
-double value_to_double(struct value value)
-{
-    if (value.type == VALUE_NULL || value_has_text(value))
-        return 0;
-    if (value.type == VALUE_COUNT)
-        return (double)value.count;
-    return value.type == VALUE_REAL ? value.real : (double)billionths_of(value) / BILLION;
-}
-
 int value_compare(struct value a, struct value b)
 {
     if (a.type == VALUE_NULL || b.type == VALUE_NULL)
@@ -80,7 +63,7 @@ int value_compare(struct value a, struct value b)
         return a.type == b.type ? bytes_compare(a.text, b.text) : value_has_text(b) - value_has_text(a);
     if (a.type == VALUE_REAL || b.type == VALUE_REAL)
         return (value_to_double(a) > value_to_double(b)) - (value_to_double(a) < value_to_double(b));
-    return (billionths_of(a) > billionths_of(b)) - (billionths_of(a) < billionths_of(b));
+    return (value_billionths(a) > value_billionths(b)) - (value_billionths(a) < value_billionths(b));
 }
 
 /* number_of_real() spells it once too, and makes a difference only where a double's text has an exponent. */
@@ -157,10 +140,20 @@ void values_fini(struct values *values)
     *values = (struct values){0};
 }
 
+static inline bool add_count(struct values *values, size_t measure, uint64_t count)
+{
+    if (count == 0)
+        return true;
+    if (!ARRAY_RESERVE(values->items, values->capacity, values->count + 1))
+        return false;
+    values->items[values->count++] = (struct measure_value){measure, {VALUE_COUNT, .count = count}};
+    return true;
+}
+
 bool values_add(struct values *values, size_t measure, struct value value)
 {
-    if (value.type == VALUE_NULL || (value.type == VALUE_COUNT && value.count == 0))
-        return true;
+    if (value.type == VALUE_NULL || value.type == VALUE_COUNT)
+        return value.type == VALUE_NULL || add_count(values, measure, value.count);
     if (!ARRAY_RESERVE(values->items, values->capacity, values->count + 1) ||
         (value_has_text(value) && !(value.text = string_copy(value.text)).data))
         return false;
@@ -185,11 +178,14 @@ bool values_set_to_group(struct values *values, const struct schema *schema, con
 {
     values_clear(values);
     bool good = true;
-    for (size_t i = 0; good && i < schema->measure_count; i++)
-        good = values_add(values, i,
-                          schema->formulas && schema->formulas->measures[i].node
-                              ? value_of_formula(&schema->formulas->measures[i], batch, place)
-                              : value_of_group(schema, group, i));
+    for (size_t i = 0; good && i < schema->measure_count; i++) {
+        if (schema->formulas && schema->formulas->measures[i].node)
+            good = values_add(values, i, value_of_formula(&schema->formulas->measures[i], batch, place));
+        else if (value_is_plain_count(schema, i))
+            good = add_count(values, i, group_count(group, &schema->shape->measures[i]));
+        else
+            good = values_add(values, i, value_of_group(schema, group, i));
+    }
     if (batch)
         batch_pause(&batch->batch);
     return good && !(batch && group_batch_lacked_memory(batch));

@@ -27,13 +27,36 @@ static inline bool value_has_text(struct value value)
 }
 
 struct value value_of_number(const struct number *number);
+
+/* Most measures are counts that group_count() can read, which spares them the arithmetic of a number. */
+static inline bool value_is_plain_count(const struct schema *schema, size_t measure)
+{
+    return schema->shape->measures[measure].cell == CELL_COUNT && schema_is_count(schema, measure);
+}
+
 /* `group` has the schema's shape. The measure is no formula. */
 struct value value_of_group(const struct schema *schema, const struct group *group, size_t measure);
 /* Of one group of a batch that is loaded. A text lasts until the next load. */
 struct value value_of_node(const struct node *node, struct group_batch *batch, size_t place);
 
+/* For any but a null, a real or a text. */
+static inline int128 value_billionths(struct value value)
+{
+    if (value.type == VALUE_COUNT || value.type == VALUE_TRUTH)
+        return (int128)value.count * BILLION;
+    return value.type == VALUE_DECIMAL ? value.billionths : value.time_ns;
+}
+
 /* Null and a text are 0, and a time is in seconds. */
-double value_to_double(struct value value);
+static inline double value_to_double(struct value value)
+{
+    if (value.type == VALUE_NULL || value_has_text(value))
+        return 0;
+    if (value.type == VALUE_COUNT)
+        return (double)value.count;
+    return value.type == VALUE_REAL ? value.real : (double)value_billionths(value) / BILLION;
+}
+
 /* Null is less than any other, and a text than a number. */
 int value_compare(struct value a, struct value b);
 
