@@ -11,29 +11,19 @@ void emitter_spell_json_key(struct buffer *out, struct bytes key)
     buffer_add_text(out, ": ");
 }
 
-static void add_json_separator(struct emitter *emitter, bool is_first)
+void emitter_skip_items(struct emitter *emitter, uint64_t count)
 {
-    if (!emitter->breaks_line || emitter->is_one_line) {
-        buffer_add_text(emitter->out, is_first ? "" : ", ");
-        return;
-    }
-    emitter->breaks_line = false;
-    buffer_add_text(emitter->out, is_first ? "\n" : ",\n");
-    for (size_t i = 0; i < emitter->depth; i++)
-        buffer_add_byte(emitter->out, ' ');
+    if (emitter->depth > 0)
+        emitter->levels[emitter->depth - 1].count += count;
 }
 
-static void begin_item(struct emitter *emitter, const char *key)
+struct emitter emitter_fork(const struct emitter *emitter, struct buffer *out, uint64_t skipped)
 {
-    if (emitter->depth == 0 || emitter->has_key) {
-        emitter->has_key = false;
-        return;
-    }
-    bool is_first = emitter->levels[emitter->depth - 1].count++ == 0;
-    if (!emitter->resp_version)
-        add_json_separator(emitter, is_first);
-    if (key)
-        (emitter->resp_version ? resp_add_bulk : emitter_spell_json_key)(emitter->out, bytes_of(key));
+    struct emitter fork = *emitter;
+    fork.out = out;
+    fork.scratch = (struct buffer){0};
+    emitter_skip_items(&fork, skipped);
+    return fork;
 }
 
 /* Gives what was written to the scratch buffer, which lives until the next write there. */
@@ -49,34 +39,18 @@ static struct buffer *empty_scratch(struct emitter *emitter)
     return &emitter->scratch;
 }
 
-static void open_level(struct emitter *emitter, const char *key, bool is_map)
+void emitter_break_line(struct emitter *emitter, bool is_first)
 {
-    begin_item(emitter, key);
-    emitter->levels[emitter->depth++] = (struct emitter_level){is_map, emitter->out->size, 0};
-    if (!emitter->resp_version)
-        buffer_add_byte(emitter->out, is_map ? '{' : '[');
+    emitter->breaks_line = false;
+    if (!is_first)
+        buffer_add_byte(emitter->out, ',');
+    buffer_add_byte(emitter->out, '\n');
+    for (size_t i = 0; i < emitter->depth; i++)
+        buffer_add_byte(emitter->out, ' ');
 }
 
-void emit_map(struct emitter *emitter, const char *key)
+void emitter_insert_resp_size(struct emitter *emitter, const struct emitter_level *level)
 {
-    open_level(emitter, key, true);
-}
-
-void emit_list(struct emitter *emitter, const char *key)
-{
-    open_level(emitter, key, false);
-}
-
-/* In RESP, the size of a map or a list goes before it, and is known only now. */
-void emit_end(struct emitter *emitter)
-{
-    const struct emitter_level *level = &emitter->levels[--emitter->depth];
-    if (!emitter->resp_version) {
-        buffer_add_byte(emitter->out, level->is_map ? '}' : ']');
-        if (emitter->depth == 0)
-            buffer_add_byte(emitter->out, '\n');
-        return;
-    }
     if (level->is_map)
         resp_add_map(empty_scratch(emitter), emitter->resp_version, level->count);
     else
@@ -104,7 +78,7 @@ static void add_text(struct emitter *emitter, struct bytes text)
 
 void emit_text(struct emitter *emitter, const char *key, struct bytes text)
 {
-    begin_item(emitter, key);
+    emitter_begin_item(emitter, key);
     add_text(emitter, text);
 }
 
@@ -124,7 +98,7 @@ void emit_exact_text(struct emitter *emitter, const char *key, const char *hex_k
 
 void emit_begin_text(struct emitter *emitter, const char *key, size_t size)
 {
-    begin_item(emitter, key);
+    emitter_begin_item(emitter, key);
     buffer_printf(emitter->out, emitter->resp_version ? "$%zu\r\n" : "\"", size);
 }
 
@@ -146,7 +120,7 @@ static void add_count(struct emitter *emitter, uint64_t count)
 
 void emit_count(struct emitter *emitter, const char *key, uint64_t count)
 {
-    begin_item(emitter, key);
+    emitter_begin_item(emitter, key);
     add_count(emitter, count);
 }
 
@@ -160,7 +134,7 @@ static void add_boolean(struct emitter *emitter, bool value)
 
 void emit_boolean(struct emitter *emitter, const char *key, bool value)
 {
-    begin_item(emitter, key);
+    emitter_begin_item(emitter, key);
     add_boolean(emitter, value);
 }
 
@@ -235,13 +209,13 @@ static void add_value(struct emitter *emitter, struct value value, const struct 
 void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
                 const struct schema *schema)
 {
-    begin_item(emitter, NULL);
+    emitter_begin_item(emitter, NULL);
     buffer_add(emitter->out, spelled_key);
     add_value(emitter, value, schema);
 }
 
 void emit_number(struct emitter *emitter, const char *key, struct value value)
 {
-    begin_item(emitter, key);
+    emitter_begin_item(emitter, key);
     add_value(emitter, value, NULL);
 }

@@ -5,6 +5,7 @@
 #define HAYRAKE_DOCUMENT_EMITTER_H
 
 #include "proto/base/string_list.h"
+#include "proto/resp/resp_write.h"
 #include "server/result/value.h"
 
 #define EMITTER_MAX_DEPTH 8
@@ -32,13 +33,74 @@ void emitter_spell_json_key(struct buffer *out, struct bytes key);
 void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
                 const struct schema *schema);
 
+/* An emitter that writes to `out` what follows `skipped` more items of the open list. Its owner finishes
+ * `scratch`. The original is afterwards told by the second how many items were written in all. */
+struct emitter emitter_fork(const struct emitter *emitter, struct buffer *out, uint64_t skipped);
+void emitter_skip_items(struct emitter *emitter, uint64_t count);
+
 /* A key that is a user's text. The next call gives its value, and has no key. */
 void emit_key(struct emitter *emitter, struct bytes key);
 
-/* In each of these, `key` is NULL outside a map. */
-void emit_map(struct emitter *emitter, const char *key);
-void emit_list(struct emitter *emitter, const char *key);
-void emit_end(struct emitter *emitter);
+/* Private to the emitter. What a group's row needs is inline, so that its keys are written as constants. */
+void emitter_break_line(struct emitter *emitter, bool is_first);
+void emitter_insert_resp_size(struct emitter *emitter, const struct emitter_level *level);
+
+static inline void emitter_begin_item(struct emitter *emitter, const char *key)
+{
+    if (emitter->depth == 0 || emitter->has_key) {
+        emitter->has_key = false;
+        return;
+    }
+    struct buffer *out = emitter->out;
+    bool is_first = emitter->levels[emitter->depth - 1].count++ == 0;
+    if (emitter->resp_version) {
+        if (key)
+            resp_add_bulk(out, bytes_of(key));
+        return;
+    }
+    if (emitter->breaks_line && !emitter->is_one_line)
+        emitter_break_line(emitter, is_first);
+    else if (!is_first)
+        buffer_add_text(out, ", ");
+    if (key) {
+        buffer_add_byte(out, '"');
+        buffer_add_text(out, key);
+        buffer_add_text(out, "\": ");
+    }
+}
+
+static inline void emitter_open_level(struct emitter *emitter, const char *key, bool is_map)
+{
+    emitter_begin_item(emitter, key);
+    emitter->levels[emitter->depth++] = (struct emitter_level){is_map, emitter->out->size, 0};
+    if (!emitter->resp_version)
+        buffer_add_byte(emitter->out, is_map ? '{' : '[');
+}
+
+/* In each of these, `key` needs no escaping, and is NULL outside a map. */
+static inline void emit_map(struct emitter *emitter, const char *key)
+{
+    emitter_open_level(emitter, key, true);
+}
+
+static inline void emit_list(struct emitter *emitter, const char *key)
+{
+    emitter_open_level(emitter, key, false);
+}
+
+/* In RESP, the size of a map or a list goes before it, and is known only now. */
+static inline void emit_end(struct emitter *emitter)
+{
+    const struct emitter_level *level = &emitter->levels[--emitter->depth];
+    if (emitter->resp_version) {
+        emitter_insert_resp_size(emitter, level);
+        return;
+    }
+    buffer_add_byte(emitter->out, level->is_map ? '}' : ']');
+    if (emitter->depth == 0)
+        buffer_add_byte(emitter->out, '\n');
+}
+
 /* A byte that is not UTF-8 becomes U+FFFD. `data` is NULL for null. */
 void emit_text(struct emitter *emitter, const char *key, struct bytes text);
 /* The first adds to the list that is open, and the second writes a whole list. */

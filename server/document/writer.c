@@ -5,7 +5,7 @@
 #include "proto/resp/resp_write.h"
 #include "server/document/parts_writer.h"
 #include "server/document/state_text.h"
-#include "server/views/report_form.h"
+#include "server/views/table_writing.h"
 
 struct document_report {
     struct report base;
@@ -18,9 +18,9 @@ static struct emitter *emitter_of(struct report *report)
     return &((struct document_report *)report)->emitter;
 }
 
-static void add_values(struct report *report, const char *key, const struct values *values)
+static void emit_values(struct emitter *emitter, const struct report *report, const char *key,
+                        const struct values *values)
 {
-    struct emitter *emitter = emitter_of(report);
     emit_map(emitter, key);
     for (size_t i = 0; i < report->labels.count; i++)
         emit_value(emitter, report->labels.items[i], values_get(values, report->schema, i), report->schema);
@@ -69,7 +69,7 @@ static void add_row(struct report *report, const struct row *row)
         emit_count(emitter, "order", row->order);
         emit_boolean(emitter, "partial", row->partial);
     }
-    add_values(report, "counts", &row->values);
+    emit_values(emitter, report, "counts", &row->values);
     if (report_is_shard(report) && row->state.size)
         add_state(report, row->state);
     emit_end(emitter);
@@ -112,21 +112,31 @@ static void add_key_hex(struct emitter *emitter, const struct bytes *keys, size_
     emit_end(emitter);
 }
 
+/* It is flattened, since calls would take most of the time of a short row. */
+__attribute__((flatten)) static void add_group_rows(const struct report *whole, struct report *part,
+                                                    struct table_cursor *cursor, size_t place)
+{
+    struct emitter emitter =
+        emitter_fork(&((const struct document_report *)whole)->emitter, part->out, place);
+    for (const struct table_row *row; report_drain(part) && (row = table_next(cursor));) {
+        emitter.breaks_line = true;
+        emit_map(&emitter, NULL);
+        emit_list(&emitter, "key");
+        emit_each_text(&emitter, row->keys, part->schema->key_count);
+        emit_end(&emitter);
+        add_key_hex(&emitter, row->keys, part->schema->key_count);
+        emit_values(&emitter, part, "counts", row->values);
+        if (row->is_partial)
+            emit_boolean(&emitter, "partial", true);
+        emit_end(&emitter);
+    }
+    buffer_fini(&emitter.scratch);
+}
+
 static void add_each_group(struct report *report, const struct table *table)
 {
-    struct emitter *emitter = emitter_of(report);
-    struct table_cursor cursor;
-    table_cursor_init(&cursor, table, false);
-    for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
-        emitter->breaks_line = true;
-        emit_map(emitter, NULL);
-        emit_texts(emitter, "key", row->keys, report->schema->key_count);
-        add_key_hex(emitter, row->keys, report->schema->key_count);
-        add_values(report, "counts", row->values);
-        if (row->is_partial)
-            emit_boolean(emitter, "partial", true);
-        emit_end(emitter);
-    }
+    report_add_table(report, table, false, add_group_rows);
+    emitter_skip_items(emitter_of(report), table->row_count);
 }
 
 static void add_groups(struct report *report, const struct table *table)
@@ -138,7 +148,7 @@ static void add_groups(struct report *report, const struct table *table)
     emit_end(emitter);
     emitter->breaks_line = true;
     if (table->has_other)
-        add_values(report, "other", &table->other);
+        emit_values(emitter, report, "other", &table->other);
     if (table->other_by_period) {
         emit_list(emitter, "other_by_period");
         add_each_group(report, table->other_by_period);
@@ -252,7 +262,7 @@ static void write_end(struct report *report, const struct summary *summary)
     if (report_is_shard(report))
         add_shard(report, summary);
     emitter->breaks_line = true;
-    add_values(report, "total", &summary->total);
+    emit_values(emitter, report, "total", &summary->total);
     if (heading_has_verdict(report->heading))
         emit_verdict(emitter, &summary->failures);
     add_warnings(report, summary);
@@ -298,7 +308,7 @@ static void end_lines(struct report *report, const struct summary *summary)
     } else {
         emit_map(emitter_of(report), NULL);
         emit_texts(emitter_of(report), "key", NULL, 0);
-        add_values(report, "counts", &summary->total);
+        emit_values(emitter_of(report), report, "counts", &summary->total);
         emit_end(emitter_of(report));
     }
 }

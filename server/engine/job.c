@@ -97,6 +97,7 @@ static void on_group_empty(struct task_group *group)
     walk_add_warnings(job->walk, aggregate_warnings(job->summary.aggregate));
     job->summary.listing = job->listing;
     job->summary.stop = &job->stop;
+    job->summary.helpers = pool_helpers(job->engine->pool);
     if (!summary_sum_up(&job->summary)) {
         summary_drop_counts(&job->summary);
         add_shortage_row(job, "the total and the groups are left out, since putting them together needs more "

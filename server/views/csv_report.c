@@ -1,7 +1,7 @@
 /* A result as CSV. Without groups it has a header, the rows, and a last row with an empty path for the total;
  * otherwise a header and the groups, the examples, the facets or the findings. Runs on the thread that holds
  * the report. */
-#include "server/views/report_form.h"
+#include "server/views/table_writing.h"
 
 #include <inttypes.h>
 
@@ -91,16 +91,21 @@ static void add_keys(struct report *report, const struct bytes *keys)
     }
 }
 
+static void add_groups(const struct report *whole, struct report *part, struct table_cursor *cursor,
+                       size_t place)
+{
+    (void)whole, (void)place;
+    for (const struct table_row *row; report_drain(part) && (row = table_next(cursor));) {
+        add_keys(part, row->keys);
+        add_values(part, row->values);
+    }
+}
+
 static void write_groups(struct report *report, const struct summary *summary)
 {
     add_keys(report, report->schema->keys);
     add_labels(report);
-    struct table_cursor cursor;
-    table_cursor_init(&cursor, summary->table, true);
-    for (const struct table_row *row; report_drain(report) && (row = table_next(&cursor));) {
-        add_keys(report, row->keys);
-        add_values(report, row->values);
-    }
+    report_add_table(report, summary->table, true, add_groups);
 }
 
 const struct report_writer csv_groups_writer = {

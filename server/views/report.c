@@ -106,6 +106,7 @@ void report_add_examples(struct report *report, const struct examples *examples)
 void report_end(struct report *report, const struct summary *summary)
 {
     report->out->failed |= summary->failed;
+    report->helpers = summary->helpers;
     if (!report->out->failed)
         report->writer->end(report, summary);
     report->out->failed |= summary->table && summary->table->has_lost_values;
@@ -125,7 +126,7 @@ bool report_drain(struct report *report)
 {
     if (report->style.drain && report->out->size >= DRAIN_BYTES)
         report->style.drain(report->style.context);
-    return !report->out->failed;
+    return !report->out->failed && (!report->pause_bytes || report->out->size < report->pause_bytes);
 }
 
 bool report_shows_incomplete(const struct query *query, enum report_form form)

@@ -24,6 +24,8 @@ struct report {
     struct buffer *out;
     struct string_list labels; /* spelled once for all rows */
     uint64_t row_count;        /* of those listed before the one in hand */
+    struct helpers *helpers;   /* those of the summary */
+    size_t pause_bytes;        /* or 0; see report_drain() */
 };
 
 extern const struct report_writer json_writer, jsonl_writer, resp_writer, text_events_writer,
@@ -35,7 +37,8 @@ static inline bool report_is_shard(const struct report *report)
     return report->heading->shard.count > 0;
 }
 
-/* To be called after each group. False once there is no point in writing more. */
+/* To be called after each group. False once there is no point in writing more, or `out` has reached
+ * `pause_bytes`. */
 bool report_drain(struct report *report);
 
 /* Gives each to the writer's `example`. */
