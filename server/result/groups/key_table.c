@@ -399,7 +399,7 @@ static bool copy_entries(struct key_table *table, const struct key_table *other,
 }
 
 /* Many new entries stay where they lie, and are given slots only by the next search, since none follows the
- * last merge. */
+ * last merge. A few are copied, or a small set would be given new slots for each file of a folder. */
 bool key_table_absorb(struct key_table *table, struct key_table *other, const struct key_merger *merger,
                       struct group_memory *memory)
 {
@@ -409,7 +409,8 @@ bool key_table_absorb(struct key_table *table, struct key_table *other, const st
     if (!key_table_reserve(table, table->count, merger->payload_bytes, memory))
         return false;
     combine_shared(table, other, merger, memory);
-    if (other->count > table->count / 4 || table->count + other->count > slot_count(table) / 2) {
+    if (other->count > MAX(table->count / 4, WALK_BATCH) ||
+        table->count + other->count > slot_count(table) / 2) {
         key_table_shed_slots(table, memory);
         adopt_chunks(table, other);
     }
