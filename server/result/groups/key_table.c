@@ -10,6 +10,8 @@
 #endif
 #include <xxhash.h>
 
+#include "proto/base/invariant.h"
+
 #define FIRST_SLOTS 4
 #define MAX_SLOTS (UINT64_C(1) << 31)
 #define FIRST_CHUNK_BYTES 64
@@ -326,8 +328,9 @@ static void pack(struct packer *packer, const struct key_entry *entry, size_t pa
                  struct group_memory *memory)
 {
     size_t size = record_bytes(payload_bytes, entry->size);
-    while ((*packer->link)->size - packer->used < size)
+    while (*packer->link && (*packer->link)->size - packer->used < size)
         end_chunk(packer, memory);
+    INVARIANT(*packer->link);
     memmove((char *)*packer->link + packer->used, (const char *)entry - payload_bytes, size);
     packer->used += (uint32_t)size;
     packer->count++;
