@@ -284,11 +284,11 @@ static bool is_older_than_count(const struct recheck *recheck, const char *path)
     return (born_ns ? born_ns : timestamp_ns(now.modified)) < recheck->snapshot->start_ns;
 }
 
-/* With --follow, the first walk passed over a file that it had met under another name. */
+/* With --follow or several paths, the first walk passed over a file that it had met under another name. */
 static bool was_counted_by_another_name(const struct recheck *recheck, const char *path)
 {
     struct object_status status;
-    if (!recheck->query.follow || !look_again(recheck, path, &status))
+    if ((!recheck->query.follow && recheck->snapshot->named_count < 2) || !look_again(recheck, path, &status))
         return false;
     for (const struct snapshot_entry *entry = recheck->snapshot->first; entry; entry = entry->next) {
         if (entry->is_opened && object_id_equal(entry->id, status.id))

@@ -10,6 +10,7 @@
 
 #include "proto/base/text.h"
 #include "server/input/local_file.h"
+#include "server/input/overlap.h"
 #include "server/input/path_list.h"
 #include "server/input/remote_walk.h"
 #include "server/layouts/syntax/words.h"
@@ -44,6 +45,7 @@ struct walk {
     struct walk_level *level; /* the innermost */
     size_t depth;
     struct buffer path;
+    struct overlap overlap;
     void *seen; /* a tree of ids: of FIFOs, and with --follow of all files */
 };
 
@@ -76,6 +78,7 @@ void walk_free(struct walk *walk)
     remote_walk_fini(&walk->urls);
     buffer_fini(&walk->path);
     tdestroy(walk->seen, free);
+    overlap_fini(&walk->overlap);
     free(walk);
 }
 
@@ -191,6 +194,15 @@ static const char *kind_of(mode_t mode)
     return S_ISFIFO(mode) ? "a FIFO" : S_ISSOCK(mode) ? "a socket" : "a device";
 }
 
+/* Whether an earlier path has led to this file. A single path, which is the usual case, keeps nothing. */
+static bool overlaps(struct walk *walk, struct walk_entry *entry, const struct stat *status)
+{
+    bool is_last = !walk->list_name && walk->next_argument >= walk->settings.query->paths.count;
+    uint64_t inode = entry->place.directory ? entry->place.listed_inode : status->st_ino;
+    return !walk->settings.query->follow &&
+           overlap_has(&walk->overlap, &entry->place, inode, !is_last, walk->settings.roots, &entry->outcome);
+}
+
 /* Decides what becomes of an entry that passed the filters. */
 static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const struct stat *status)
 {
@@ -209,6 +221,8 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
         return WALK_AGAIN;
     if (S_ISDIR(mode) && entry->outcome.status == STATUS_OK)
         return enter_directory(walk, entry);
+    if (overlaps(walk, entry, status))
+        return WALK_AGAIN;
     entry->size = (uint64_t)status->st_size;
     return WALK_ENTRY;
 }
@@ -298,6 +312,7 @@ static bool is_standard_input_pipe(const struct stat *status)
 static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, const char *path)
 {
     entry->place.path = path;
+    walk->overlap.argument++;
     if (roots_lead_to_url(walk->settings.roots, path))
         return remote_walk_add(&walk->urls, &walk->settings, path) ? WALK_AGAIN
                                                                    : fail_for_memory(walk, entry);
