@@ -205,7 +205,9 @@ static bool sum_value(const void *cell, const struct shaped_measure *measure, st
         return false;
     uint64_t divisor = measure->statistic == STATISTIC_MEAN ? sum.count : 1;
     long double billionths = sum.laps * 0x1p128L + (long double)sum.billionths + sum.rest / 1e9L;
-    bool is_fixed = measure->statistic == STATISTIC_SUM || (sum.rest == 0 && sum.billionths % divisor == 0);
+    /* Below a thousandth, nine decimals would keep fewer than seven digits. */
+    bool may_round = measure->statistic == STATISTIC_SUM && (billionths >= 1e6L || billionths <= -1e6L);
+    bool is_fixed = may_round || (sum.rest == 0 && sum.billionths % divisor == 0);
     sum_add(&sum, 0, BILLION / 2);
     *value = number_of_billionths(sum.billionths / divisor);
     if (!is_fixed || sum.laps != 0 || number_is_huge(value))
