@@ -444,14 +444,19 @@ void expression_fini(struct expression *expression)
     free((void *)expression->source.data);
 }
 
-bool expression_blame(const struct expression *expression, const struct term *term, struct error *error)
+const char *expression_option(const struct expression *expression)
 {
     static const char *const options[] = {
         [ROLE_FILTER] = "--filter",  [ROLE_LET] = "--let",         [ROLE_MEASURE] = "--measure",
         [ROLE_HAVING] = "--having",  [ROLE_FAIL_IF] = "--fail-if", [ROLE_EXPLAIN] = "--explain",
         [ROLE_SUSPECT] = "--suspect"};
+    return options[expression->role];
+}
+
+bool expression_blame(const struct expression *expression, const struct term *term, struct error *error)
+{
     error_point_at(error, expression->source, term->offset);
-    error_add_prefix(error, options[expression->role]);
+    error_add_prefix(error, expression_option(expression));
     return false;
 }
 

@@ -69,6 +69,8 @@ bool expression_parse(struct expression *expression, enum expression_role role, 
                       size_t max_terms, struct error *error);
 void expression_fini(struct expression *expression);
 
+/* Such as "--filter". */
+const char *expression_option(const struct expression *expression);
 /* For an error that is written: names the option, and marks the term. Returns false. */
 bool expression_blame(const struct expression *expression, const struct term *term, struct error *error);
 

@@ -90,7 +90,7 @@ struct event_plan *event_plan_new(struct sink_setup setup, const struct patterns
     if ((query_has_role(query, ROLE_LET) && !lowering_check(query, error)) ||
         !offer_pattern_groups(&plan->tree, error) || !filter_init(&plan->filter, &plan->tree, error) ||
         !plan_window(plan, query, error) || !plan_sinks(plan, &setup, error) ||
-        !plan_layout(plan, query, catalog, error)) {
+        !habit_checks_init(&plan->habits, &plan->tree, error) || !plan_layout(plan, query, catalog, error)) {
         event_plan_free(plan);
         return NULL;
     }

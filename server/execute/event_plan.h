@@ -4,12 +4,14 @@
 #define HAYRAKE_EXECUTE_EVENT_PLAN_H
 
 #include "server/execute/filter.h"
+#include "server/execute/habit_checks.h"
 #include "server/result/sinks/sink.h"
 
 struct event_plan {
     struct tree tree;
     struct layout_plan *layout;
     struct filter filter;
+    struct habit_checks habits;
     const struct node *window; /* NULL unless times are read */
     size_t sink_count;
     struct sink_run sinks[SINK_COUNT]; /* with their plans; each pipeline fills in a copy */

@@ -6,8 +6,10 @@
 
 #include "proto/base/ascii.h"
 #include "proto/base/text.h"
+#include "server/expression/numbers.h"
 #include "server/expression/raw_lines.h"
 #include "server/result/sinks/field_list.h"
+#include "server/result/spaced_units.h"
 
 #define WORDING_BYTES 400
 #define OR_LENIENT ", or give --lenient"
@@ -89,6 +91,10 @@ static const struct warning_kind notes[NOTE_END] = {
     [NOTE_NOT_A_TRUTH] = {"is neither true nor false, and was taken as neither",
                           "are neither true nor false, and were taken as neither",
                           "compare it with a text, write 'is not null'" OR_LENIENT, WEIGHT_DOUBT},
+    [NOTE_ORDERED_AS_TEXT] =
+        {"is a number, but was compared with one in quotes, and texts have another order",
+         "are numbers, but were compared with one in quotes, and texts have another order",
+         "leave out the quotes" OR_LENIENT, WEIGHT_DOUBT},
     [NOTE_PADDED_ADDRESS] = {"has leading zeros, which may be octal, and was taken as no address",
                              "have leading zeros, which may be octal, and were taken as no addresses",
                              "drop padding with replace(x, \"\\b0+\\B\", \"\")" OR_LENIENT, WEIGHT_DOUBT},
@@ -160,6 +166,36 @@ void note_total_rows(struct batch *batch)
         bool starts_with_digit = row.size > 0 && ascii_is_digit(row.data[0]);
         if (!starts_with_digit && layout_is_total_row(batch->layout, row))
             note_count(&batch->notes[NOTE_TOTAL_ROW], batch_event(batch, event));
+    }
+}
+
+/* The letters after a value and a space. There are none if the value is not a part of the event's text. */
+static struct bytes word_after(struct bytes value, struct bytes text)
+{
+    size_t start = (uintptr_t)value.data - (uintptr_t)text.data;
+    struct bytes rest = bytes_after(text, start < text.size ? start + value.size : text.size);
+    size_t size = 0;
+    if (bytes_take_prefix(&rest, " ")) {
+        while (size < rest.size && (ascii_is_alnum(rest.data[size]) || rest.data[size] >= 0x80))
+            size++;
+    }
+    return bytes_first(rest, size < rest.size && byte_is_one_of(rest.data[size], "=_-") ? 0 : size);
+}
+
+void note_spaced_units(const struct node *node, struct batch *batch, struct aggregate *aggregate)
+{
+    if (!node_reads_numbers(node) || !batch_may_have_remark(batch, REMARK_WORD_AFTER_NUMBER) ||
+        !node_calls(node->arguments[0], "field"))
+        return;
+    const struct bytes *values = evaluate(node->arguments[0], batch, &batch->selection)->texts;
+    struct bytes previous = {0};
+    FOR_EACH_EVENT (event, &batch->selection) {
+        if (!(batch->events->remarks[event] >> REMARK_WORD_AFTER_NUMBER & 1) ||
+            !batch_is_in_window(batch, event))
+            continue;
+        struct bytes word = word_after(values[event], event_text(batch_event(batch, event)));
+        if (word.size > 0 && !bytes_equal(word, previous))
+            spaced_units_note(aggregate_field_checks(aggregate), node->name, previous = word);
     }
 }
 

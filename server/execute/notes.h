@@ -17,6 +17,8 @@ struct span_notes {
 void note_misfits(struct batch *batch, const struct selection *misfits);
 void note_times(struct span_notes *span, struct batch *batch, struct warnings *warnings);
 void note_total_rows(struct batch *batch);
+/* Keeps the units that stand after the numbers of a node, if it reads those of a field. */
+void note_spaced_units(const struct node *node, struct batch *batch, struct aggregate *aggregate);
 
 /* Raises only the notes that the batch itself has counted, and clears them. */
 void notes_raise_counted(struct batch *batch, struct warnings *warnings);

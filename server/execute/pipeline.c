@@ -220,8 +220,10 @@ static bool drop_failing(struct pipeline *pipeline)
     truths |= run_step(pipeline, STEP_HINTED, may_hold);
     /* A bare number among durations may be misread whichever way its comparison goes. */
     for (const struct node *node = batch->tree->first; node; node = node->next) {
-        if (node->has_early_units)
-            note_units(node, batch, &batch->selection);
+        if (!node->has_early_units)
+            continue;
+        note_units(node, batch, &batch->selection);
+        note_spaced_units(node, batch, pipeline->aggregate);
     }
     return (truths | run_step(pipeline, STEP_NUMBERS, may_hold)) & FLAG_UNSURE;
 }
@@ -277,6 +279,8 @@ static void run_operators(struct pipeline *pipeline)
     index_times(pipeline);
     if (batch->query->is_strict)
         parse(batch, &misfits);
+    if (plan->habits.count > 0)
+        habit_checks_run(&plan->habits, batch, aggregate_condition_checks(pipeline->aggregate));
 
     /* These choose by the raw text. */
     if (pipeline->profile->literal_count > 0)
@@ -309,6 +313,8 @@ static void run_operators(struct pipeline *pipeline)
     for (const struct node *node = batch->tree->first; node; node = node->next) {
         if (node->is_kept)
             note_doubts(node, batch, &batch->selection);
+        if (!node->has_early_units)
+            note_spaced_units(node, batch, pipeline->aggregate);
     }
     add_to_sinks(pipeline, done);
 

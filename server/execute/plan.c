@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "server/expression/letter_case.h"
+#include "server/result/hints.h"
 
 static bool place_measures(struct plan *plan, const struct query *query)
 {
@@ -39,7 +40,7 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
     pthread_mutex_init(&plan->lock, NULL);
     byte_plan_init(&plan->bytes, query, kernels);
     bool placed = place_measures(plan, query) || error_no_memory(error);
-    if (!placed ||
+    if (!placed || (!query->is_lenient && !pattern_hints_check(query, error)) ||
         (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error))) ||
         (formulas_are_needed(query) && !(plan->formulas = formulas_new(query, error))) ||
         (query_reads_events(query) &&

@@ -277,9 +277,14 @@ void note_count(struct note_tally *note, const struct event *event)
     }
 }
 
+bool batch_may_have_remark(const struct batch *batch, enum remark remark)
+{
+    return any_bits(batch->events->remarks) >> remark & 1;
+}
+
 void batch_note_remark(struct batch *batch, const struct selection *selection, enum remark remark)
 {
-    if (!(any_bits(batch->events->remarks) >> remark & 1))
+    if (!batch_may_have_remark(batch, remark))
         return;
     FOR_EACH_EVENT (event, selection) {
         if (batch->events->remarks[event] >> remark & 1 && batch_is_in_window(batch, event))

@@ -41,8 +41,10 @@ enum note {
     NOTE_NO_UNIT, /* and it is compared with a duration */
     NOTE_LIST_LEFT_OUT,
     NOTE_NOT_A_TRUTH,
+    NOTE_ORDERED_AS_TEXT, /* against a number in quotes */
     NOTE_PADDED_ADDRESS,
     NOTE_STRAY_ADDRESSES,
+    NOTE_CUT_LIST, /* of values(), so only a group has it */
     NOTE_END
 };
 
@@ -159,6 +161,8 @@ static inline void note_value(const struct node *node, struct batch *batch, size
 {
     note_count(&batch->columns[node->place].notes[note - NOTE_NOT_A_NUMBER], batch_event(batch, event));
 }
+/* False if no event has it. */
+bool batch_may_have_remark(const struct batch *batch, enum remark remark);
 /* Counts the selected events that have the remark. Those outside the window give no cause to say anything,
  * since another run may not read them. */
 void batch_note_remark(struct batch *batch, const struct selection *selection, enum remark remark);

@@ -55,8 +55,10 @@ static const struct node *compare_as_numbers(struct tree *tree, const struct nod
 static const struct node *compare_as_texts(struct tree *tree, const struct node *left, const char *sign,
                                            const struct node *right, struct error *error)
 {
-    return tree_call(tree, (struct function_call){"compare texts", {left, right}, .constant = bytes_of(sign)},
-                     error);
+    bool orders_digits = !is_equality(sign) && node_calls(right, "constant") &&
+                         number_parse(right->constant, false, &(struct number){0});
+    const char *name = orders_digits ? "order digits" : "compare texts";
+    return tree_call(tree, (struct function_call){name, {left, right}, .constant = bytes_of(sign)}, error);
 }
 
 static const struct node *compare_fields(struct tree *tree, const struct node *left, const char *sign,

@@ -96,6 +96,42 @@ static void test_texts(const struct node *node, struct batch *batch, const struc
     }
 }
 
+/* Whether a value is a number, and would pass or fail the other way if the number on the right had no quotes.
+ * Only its field can tell what a bare number is beside a duration. */
+static bool is_misordered(const struct node *node, struct bytes value, bool passes_as_text)
+{
+    struct bytes quoted = node->arguments[1]->constant;
+    struct number number;
+    return value.size > 0 && number_parse(value, false, &number) &&
+           (passes_as_text != node->passes[1 + number_compare(&number, &node->number)] ||
+            number_is_duration(value) != number_is_duration(quoted));
+}
+
+static bool prepare_quoted_number(struct node *node, struct tree *tree, struct error *error)
+{
+    (void)number_parse(node->arguments[1]->constant, false, &node->number);
+    return prepare_operator(node, tree, error);
+}
+
+static void test_quoted_number(const struct node *node, struct batch *batch,
+                               const struct selection *selection, struct column *column)
+{
+    test_texts(node, batch, selection, column);
+    const struct bytes *values = evaluate(node->arguments[0], batch, selection)->texts;
+    FOR_EACH_EVENT (event, selection)
+        column->flags[event] |= is_misordered(node, values[event], column->flags[event]) ? FLAG_UNSURE : 0;
+}
+
+static void note_quoted_number(const struct node *node, struct batch *batch,
+                               const struct selection *selection)
+{
+    const struct bytes *values = evaluate(node->arguments[0], batch, selection)->texts;
+    FOR_EACH_EVENT (event, selection) {
+        if (is_misordered(node, values[event], batch->columns[node->place].flags[event] & FLAG_HOLDS))
+            note_value(node, batch, event, NOTE_ORDERED_AS_TEXT);
+    }
+}
+
 /* ---- Regexes ---- */
 
 static bool prepare_regex(struct node *node, struct tree *tree, struct error *error)
@@ -308,5 +344,12 @@ const struct function comparison_functions[] = {
      free,
      .weighs_doubt = true},
     {"compare texts", TYPE_TRUTH, {TYPE_TEXT, TYPE_TEXT}, test_texts, .prepare = prepare_operator},
+    {"order digits",
+     TYPE_TRUTH,
+     {TYPE_TEXT, TYPE_TEXT},
+     test_quoted_number,
+     .prepare = prepare_quoted_number,
+     .note = note_quoted_number,
+     DEPENDS_ON_NUMBER},
     {0},
 };

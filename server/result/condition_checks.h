@@ -1,5 +1,6 @@
-/* Whether a negated condition that looks like a mistake ever left an event out. Conditions are known by their
- * place in the query. Checks merge in any order. One thread uses a set at a time. */
+/* Whether a negated condition that looks like a mistake ever left an event out, and what became of each habit
+ * (see habits.h). Conditions are known by their place in the query. Checks merge in any order. One thread
+ * uses a set at a time. */
 #ifndef HAYRAKE_RESULT_CONDITION_CHECKS_H
 #define HAYRAKE_RESULT_CONDITION_CHECKS_H
 
@@ -10,7 +11,10 @@
 enum condition_effect {
     CONDITION_UNTRIED,
     CONDITION_KEPT_ALL,
-    CONDITION_LEFT_OUT
+    CONDITION_LEFT_OUT,
+    /* At the place of a habit, they tell which of its readings some event fits. */
+    HABIT_FITS_AS_SUGGESTED = CONDITION_KEPT_ALL,
+    HABIT_FITS_AS_IT_STANDS = CONDITION_LEFT_OUT
 };
 
 /* A zeroed set is empty. */

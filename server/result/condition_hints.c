@@ -8,6 +8,10 @@
 #include "proto/base/digits.h"
 #include "proto/base/ip_range.h"
 #include "proto/query/condition_advice.h"
+#include "server/result/habits.h"
+
+#define CLASS_BLANKS "xX*?._"
+#define QUOTED_FIELD_ADVICE "quotes make a text, so write a field without them, or in backticks"
 
 /* Whether the name holds one of the `words`, which NULL ends, in any case. */
 static bool is_named_with(struct bytes field, const char *const *words)
@@ -40,6 +44,11 @@ static int status_class_digits(struct bytes value, const char *blanks)
     return byte_is_one_of(value.data[1], blanks) ? 1 : byte_is_one_of(value.data[1], "0123456789") ? 2 : 0;
 }
 
+bool condition_value_is_class(struct bytes value)
+{
+    return status_class_digits(value, CLASS_BLANKS) > 0;
+}
+
 /* Such as 500-599 and 500..599, but not a month such as 2026-03. A dash is common in ages, ports and other
  * values, so it is certain only between two statuses. */
 static bool is_range(const struct condition *condition, bool *is_certain)
@@ -56,6 +65,12 @@ static bool is_range(const struct condition *condition, bool *is_certain)
     return true;
 }
 
+bool condition_is_sure_range(const struct condition *condition)
+{
+    bool is_certain;
+    return is_range(condition, &is_certain) && is_certain;
+}
+
 static bool is_wildcard(struct bytes value)
 {
     return bytes_contain(value, "*") || bytes_contain(value, "[0-9]") || bytes_contain(value, "\\d") ||
@@ -63,7 +78,7 @@ static bool is_wildcard(struct bytes value)
 }
 
 /* As a table, JSON and an access log show it. */
-static bool spells_missing(struct bytes value)
+bool condition_value_spells_missing(struct bytes value)
 {
     return bytes_equal(value, bytes_of("(none)")) || bytes_equal(value, bytes_of("null")) ||
            bytes_equal(value, bytes_of("-"));
@@ -98,7 +113,7 @@ static bool find_for_text(const struct condition *condition, struct condition_hi
     bool negated = condition_is_negated(condition);
     /* A log can have "-", "null" and "(empty)" for a value. */
     hint->is_certain = bytes_equal(value, bytes_of("(none)"));
-    if (spells_missing(value))
+    if (condition_value_spells_missing(value))
         return advise_filter(hint, "a missing field has no text", field, negated ? "is not" : "is", "null");
     if (bytes_equal(value, bytes_of("(empty)")))
         return advise_filter(hint, "(empty) only stands for an empty text", field, negated ? "!=" : "=",
@@ -127,7 +142,7 @@ bool condition_hint_find(const struct condition *condition, struct condition_hin
         hint->is_certain = is_text;
         return advise(hint, "the quotes are a part of the value, so leave them out");
     }
-    int digits = status_class_digits(value, is_text ? "xX*?._" : "xX");
+    int digits = status_class_digits(value, is_text ? CLASS_BLANKS : "xX");
     if (digits > 0) {
         hint->is_certain = is_text ? !names_classes(condition->field) : names_statuses(condition->field);
         char range[32];
@@ -145,17 +160,26 @@ struct hinted_option {
     const char *option;
     struct bytes text;
     bool is_negated;
+    bool is_proved; /* some event fits what its text suggests, and none fits it as it stands */
 };
+
+#define PROOF "no event has that text, but some fit what it suggests"
 
 static void report(struct hinted_option given, const struct condition_hint *hint, struct aggregate *total,
                    struct late_doubts *doubts)
 {
     char cause[WARNING_MAX_TEXT_BYTES], word[16];
-    if (doubts && hint->is_certain) {
+    if (doubts && (hint->is_certain || given.is_proved)) {
         (void)snprintf(word, sizeof word, "%s=", given.option);
         (void)snprintf(cause, sizeof cause, "%s: %s; give --lenient if it is meant as it stands",
-                       given.is_negated ? "it left no event out" : "nothing was counted", hint->text);
+                       given.is_proved    ? PROOF
+                       : given.is_negated ? "it left no event out"
+                                          : "nothing was counted",
+                       hint->text);
         late_doubts_add_option(doubts, word, given.text, cause);
+    } else if (given.is_proved) {
+        warnings_add_general(aggregate_warnings(total), "%s '%s': " PROOF ": %s", given.option,
+                             excerpt_of(given.text).text, hint->text);
     } else if (given.is_negated) {
         warnings_add_general(aggregate_warnings(total),
                              "%s '%s' left no event out that would otherwise count: %s", given.option,
@@ -181,7 +205,7 @@ static bool find_in_comparison(const struct term *call, bool is_negated, struct 
     if (!is_like && !term_is_comparison(call) && !term_calls(call, "in") && !term_calls(call, "~"))
         return false;
     if (left->kind == TERM_TEXT && (left->next->kind == TERM_TEXT || left->next->kind == TERM_NUMBER))
-        return advise(hint, "quotes make a text, so write a field without them, or in backticks");
+        return advise(hint, QUOTED_FIELD_ADVICE);
     if (left->kind != TERM_NAME || !(is_like || term_calls(call, "=") || term_calls(call, "in")))
         return false;
     for (const struct term *value = left->next; value; value = value->next) {
@@ -215,39 +239,77 @@ bool condition_hint_find_negated(const struct term *term, struct condition_hint 
 /* `place` counts the conditions, as struct filter has them. Quotes say that a text is meant, so no hint is
  * certain. */
 static void report_negations(const struct expression *filter, const struct term *term, size_t *place,
-                             struct aggregate *total)
+                             bool is_told, struct aggregate *total)
 {
     if (term_calls(term, "and")) {
         for (term = term->arguments; term; term = term->next)
-            report_negations(filter, term, place, total);
+            report_negations(filter, term, place, is_told, total);
         return;
     }
     struct condition_hint hint;
-    if (*place < QUERY_MAX_CONDITIONS &&
+    if (!is_told && *place < QUERY_MAX_CONDITIONS &&
         aggregate_condition_checks(total)->effects[*place] == CONDITION_KEPT_ALL &&
         condition_hint_find_negated(term, &hint))
-        report((struct hinted_option){"--filter", filter->source, true}, &hint, total, NULL);
+        report((struct hinted_option){"--filter", filter->source, .is_negated = true}, &hint, total, NULL);
     ++*place;
+}
+
+static void advise_on_habit(const struct habit *habit, struct condition_hint *hint)
+{
+    bool is_call = habit->subject && habit->subject->kind == TERM_CALL;
+    struct condition condition = {is_call ? bytes_of("x") : habit->field,
+                                  habit->is_negated ? COMPARE_NOT_EQUAL : COMPARE_EQUAL, habit->value};
+    if (habit->kind == HABIT_CONSTANT_FIELD)
+        (void)(habit->field.size > 0 && isdigit(habit->field.data[0])
+                   ? advise(hint, "a number is no column, so write `%s`", excerpt_of(habit->field).text)
+                   : advise(hint, QUOTED_FIELD_ADVICE));
+    else if (habit->kind == HABIT_BASIC_REGEX)
+        (void)advise(hint, "unlike in grep's basic syntax, \\| is a plain | here, so write | for either");
+    else
+        (void)(habit->sign[0] == '=' ? condition_hint_find(&condition, hint)
+                                     : find_for_like(habit->value, hint));
+}
+
+/* Reports the first habit of one option that the events prove to be a mistake, if there is any. */
+static bool report_habit(const struct habits *habits, const char *option, struct bytes source,
+                         struct aggregate *total, struct late_doubts *doubts)
+{
+    for (const struct habit *habit = habits->items; habit < habits->items + habits->count; habit++) {
+        if (habit->source.data != source.data ||
+            aggregate_condition_checks(total)->effects[habit->place] != HABIT_FITS_AS_SUGGESTED)
+            continue;
+        struct condition_hint hint = {0};
+        advise_on_habit(habit, &hint);
+        report((struct hinted_option){option, source, .is_proved = true}, &hint, total, doubts);
+        return true;
+    }
+    return false;
 }
 
 void condition_hints_add(const struct query *query, bool counted_nothing, struct aggregate *total,
                          struct late_doubts *doubts)
 {
     struct condition_hint hint;
+    struct habits habits;
+    habits_find(query, &habits);
     for (size_t i = 0; i < query->events.where.count; i++) {
+        if (report_habit(&habits, "--where", query->events.where.items[i], total, doubts))
+            continue;
         bool negated = condition_is_negated(&query->events.conditions[i]);
         if ((negated ? aggregate_condition_checks(total)->effects[i] == CONDITION_KEPT_ALL
                      : counted_nothing) &&
             condition_hint_find(&query->events.conditions[i], &hint))
-            report((struct hinted_option){"--where", query->events.where.items[i], negated}, &hint, total,
-                   doubts);
+            report((struct hinted_option){"--where", query->events.where.items[i], .is_negated = negated},
+                   &hint, total, doubts);
     }
     size_t place = query->events.where.count;
     FOR_EACH_EXPRESSION (expression, query) {
+        bool is_told =
+            report_habit(&habits, expression_option(expression), expression->source, total, doubts);
         if (expression->role != ROLE_FILTER)
             continue;
-        report_negations(expression, expression->root, &place, total);
-        if (counted_nothing && find_in_term(expression->root, false, false, &hint))
-            report((struct hinted_option){"--filter", expression->source, false}, &hint, total, NULL);
+        report_negations(expression, expression->root, &place, is_told, total);
+        if (!is_told && counted_nothing && find_in_term(expression->root, false, false, &hint))
+            report((struct hinted_option){"--filter", .text = expression->source}, &hint, total, NULL);
     }
 }

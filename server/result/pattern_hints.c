@@ -1,6 +1,7 @@
 /* Hints about a pattern that matched nothing. Runs on any thread. */
 #include "server/result/hints.h"
 
+#include "proto/base/ascii.h"
 #include "proto/base/text.h"
 
 /* What a backslash and each of these mean in grep's basic syntax, and how PCRE2 spells that. */
@@ -27,6 +28,46 @@ static bool holds_escape(struct bytes pattern, uint8_t sign)
             return true;
     }
     return false;
+}
+
+/* A plain < or > needs no backslash, so whoever means one loses nothing. */
+static bool check_word_edges(struct bytes regex, struct error *error)
+{
+    for (size_t i = 0; i + 1 < regex.size; i++) {
+        if (regex.data[i] != '\\')
+            continue;
+        uint8_t before = i > 0 ? regex.data[i - 1] : ' ', sign = regex.data[++i],
+                after = i + 1 < regex.size ? regex.data[i + 1] : ' ';
+        if (sign == 'Q')
+            break;
+        if ((sign == '<' && (ascii_is_alnum(after) || byte_is_one_of(after, "(["))) ||
+            (sign == '>' && (ascii_is_alnum(before) || before == ')')))
+            return error_set(error,
+                             "in '%s', \\%c is a plain %c and not the edge of a word as in grep; write \\b "
+                             "for the edge, or %c alone for the sign, or give --lenient",
+                             excerpt_of(regex).text, sign, sign, sign);
+    }
+    return true;
+}
+
+bool pattern_hints_check(const struct query *query, struct error *error)
+{
+    bool good = true;
+    for (size_t i = 0; !query->match.fixed_strings && i < query->patterns.count; i++)
+        good = good && check_word_edges(query->patterns.items[i], error);
+    for (size_t i = 0; i < query->events.where.count; i++) {
+        const struct condition *condition = &query->events.conditions[i];
+        good = good && (!condition_is_regex(condition) || check_word_edges(condition->value, error));
+    }
+    FOR_EACH_EXPRESSION (expression, query) {
+        FOR_EACH_TERM (term, expression) {
+            bool has_regex =
+                term->argument_count > 1 &&
+                (term_calls(term, "~") || term_calls(term, "extract") || term_calls(term, "replace"));
+            good = good && (!has_regex || check_word_edges(term->arguments->next->text, error));
+        }
+    }
+    return good;
 }
 
 static bool hint_at_basic_syntax(struct bytes pattern, struct warnings *warnings)

@@ -8,6 +8,7 @@
 #include "server/result/explain/suspects.h"
 #include "server/result/hints.h"
 #include "server/result/sinks/sink.h"
+#include "server/result/spaced_units.h"
 #include "server/result/verdict.h"
 
 /* Copies `bytes` to `*room`, with a NUL after them, and moves `*room` past that. */
@@ -350,6 +351,8 @@ static bool describe_notes(struct summary *summary)
     bool can_judge = is_whole && !summary->has_dropped_groups;
     if (can_judge && !summary->statuses[STATUS_CANCELLED])
         add_hints(summary, doubts);
+    if (is_whole)
+        spaced_units_judge(aggregate, doubts);
     doubts_judge_run(aggregate, doubts);
     judge_search(summary);
     bool good = (!can_judge || verdict_give(summary, doubts)) && !summary->late_doubts.failed &&

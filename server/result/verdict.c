@@ -133,7 +133,9 @@ static void test_batch(struct verdict_draft *verdict, enum subject subject)
                           &verdict->failing[i]);
         else if (verdict->works_on_texts)
             (void)evaluate(root.node, batch, &batch->selection);
-        note_doubts(root.node, batch, &batch->selection);
+        /* A list that is only shown is known to have just the first values. */
+        if (root.node->function != &leaves[LEAF_LIST])
+            note_doubts(root.node, batch, &batch->selection);
     }
     batch_pause(batch);
     verdict->batch->count = 0;
@@ -265,17 +267,22 @@ static void add_doubt(struct summary *summary, struct late_doubts *doubts, const
 static void add_doubts(const struct verdict_draft *verdict, struct late_doubts *doubts)
 {
     const struct batch *batch = &verdict->batch->batch;
-    bool has_words = false, has_unclear = false;
+    bool has_words = false, has_unclear = false, has_cut_list = false;
     for (const struct column *column = batch->columns; column < batch->columns + batch->tree->count;
          column++) {
         has_words |= column->notes[0].count > 0; /* NOTE_NOT_A_NUMBER */
-        for (size_t i = 1; i < LENGTH_OF(column->notes); i++)
+        has_cut_list |= column->notes[NOTE_CUT_LIST - NOTE_NOT_A_NUMBER].count > 0;
+        for (size_t i = 1; i < NOTE_CUT_LIST - NOTE_NOT_A_NUMBER; i++)
             has_unclear |= column->notes[i].count > 0;
     }
     if (has_words)
         add_doubt(
             verdict->summary, batch->query->is_strict ? doubts : NULL,
             "some keys or measures of groups are not numbers, and were taken as missing where one is needed");
+    if (has_cut_list)
+        add_doubt(verdict->summary, doubts,
+                  "values() keeps only the first 100 texts, and an expression used a list that was full; "
+                  "write count_if(x = \"text\") > 0 or distinct(x), or give --lenient");
     if (has_unclear)
         add_doubt(
             verdict->summary, doubts,

@@ -406,4 +406,6 @@ class Judge:
         is_meant_as_number = [bool(re.match(r"[^a-z]{0,4}\d", each)) for each in (a, b)]
         if how != "=" and kinds == {"field"} and all(is_meant_as_number) and any(map(read_number, (a, b))):
             raise Unsettled
+        if how != "=" and "text" in kinds and read_number(a) and read_number(b):
+            raise Unsettled  # It is a doubt if one of them is a constant, and the two orders differ.
         return a.encode(), b.encode()

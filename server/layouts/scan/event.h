@@ -108,9 +108,10 @@ enum event_fit {
 enum remark {
     REMARK_NONE,
     /* Extracting finds these, of one event. */
-    REMARK_LEVEL_NUMBER, /* on no scale that is known */
-    REMARK_LEVEL_WORD,   /* that is not known */
-    REMARK_CUT_VALUE,    /* a wanted value may go on after a space */
+    REMARK_LEVEL_NUMBER,      /* on no scale that is known */
+    REMARK_LEVEL_WORD,        /* that is not known */
+    REMARK_CUT_VALUE,         /* a wanted value may go on after a space */
+    REMARK_WORD_AFTER_NUMBER, /* it may be the unit of a wanted value */
     /* Splitting finds the rest. */
     REMARK_SWALLOWED_ENTRIES, /* an event's later lines look like entries of their own */
     REMARK_REPEATS,           /* a line stands for several messages */

@@ -29,6 +29,8 @@ static __attribute__((noinline)) const uint8_t *bare_value_end(struct scanner *s
     stop = pairs_value_end(start, stop, end);
     if (target.field != NO_FIELD && pairs_find_cut(bytes_between(start, stop), end) != VALUE_NOT_CUT)
         scanner->remarks |= 1U << REMARK_CUT_VALUE;
+    if (pairs_word_follows_number(bytes_between(start, stop), end))
+        scanner->remarks |= 1U << REMARK_WORD_AFTER_NUMBER;
     return stop;
 }
 

@@ -45,6 +45,13 @@ const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const 
                : stop;
 }
 
+bool pairs_word_follows_number(struct bytes value, const uint8_t *end)
+{
+    const uint8_t *stop = end_of(value);
+    return value.size > 0 && ascii_is_digit(stop[-1]) && end - stop > 1 && stop[0] == ' ' &&
+           !starts_pair(stop + 1, end);
+}
+
 /* A number or a level is whole, and a word in capitals is a flag. */
 enum value_cut pairs_find_cut(struct bytes value, const uint8_t *end)
 {
@@ -125,6 +132,8 @@ static const uint8_t *scan_value(struct scanner *scanner, struct bytes key, cons
         struct bytes value = bytes_between(start + is_quoted, stop);
         enum value_cut cut =
             !is_quoted && target.field != NO_FIELD ? pairs_find_cut(value, end) : VALUE_NOT_CUT;
+        if (!is_quoted && pairs_word_follows_number(value, end))
+            scanner->remarks |= 1U << REMARK_WORD_AFTER_NUMBER;
         *worst_cut = cut > *worst_cut ? cut : *worst_cut;
         scanner_put(scanner, target_in_prose(scanner, target, value), key,
                     has_escapes ? decode_log_escapes(&scanner->arena, value) : value);

@@ -42,6 +42,9 @@ void pairs_scan(struct scanner *scanner, struct bytes line);
  * does a list of numbers such as "0.1, 0.2 : 0.3" if another pair or the end of the line follows it. */
 const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
 
+/* Whether a value with no quotes is a number that a word follows, as in "5 ms". */
+bool pairs_word_follows_number(struct bytes value, const uint8_t *end);
+
 /* A few words may follow a value and be its own. The later kinds make that likelier. */
 enum value_cut {
     VALUE_NOT_CUT,

@@ -85,12 +85,30 @@ static const struct node *in_unit(const struct group_call *call, struct tree *tr
     return node;
 }
 
+/* Only a plan refuses these, since a stored result may have them. SQL counts its rows with count(1). */
+static bool check_argument(const struct group_call *call, const struct node *node, struct error *error)
+{
+    const struct term *argument = call->argument;
+    if (call->tests_presence && node_type(node) == TYPE_TRUTH)
+        return error_set(error, "count(x) counts the events that have x, and a condition is never missing; "
+                                "write count_if(condition)");
+    if (!argument || (argument->kind != TERM_NUMBER && argument->kind != TERM_TEXT) ||
+        (call->tests_presence && bytes_equal(argument->text, bytes_of("1"))))
+        return true;
+    struct excerpt shown = excerpt_of(argument->text);
+    return error_set(error,
+                     "a function of a group has the constant '%s', which is the same for every event; write "
+                     "`%s` for the field or column, or count() for the number of events",
+                     shown.text, shown.text);
+}
+
 const struct node *group_call_lower(const struct group_call *call, struct tree *tree, struct error *error)
 {
     enum statistic_kind kind = call->statistic.kind;
     const struct node *node =
         lower_argument(call, &(struct lowering){tree, call->expression, .error = error});
-    if (!node || !statistic_check(kind, node, error))
+    if (!node || !statistic_check(kind, node, error) ||
+        (!tree->is_draft && !check_argument(call, node, error)))
         return NULL;
     if (call->unit_ns)
         node = in_unit(call, tree, node, error);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/time/time_text.h"
+#include "server/result/groups/text_cells.h"
 
 /* A group has no layout, and no place in a file. Nothing writes to these. */
 static struct layout_profile no_layout;
@@ -93,7 +94,14 @@ static void fill_list(const struct node *node, struct batch *batch, const struct
         }
         buffer_add_byte(&of->text, ']');
         column->texts[event] = text_arena_copy(&batch->arena, buffer_text_bytes(&of->text));
+        column->flags[event] = count == LEAST_TEXTS_MAX ? FLAG_UNSURE : 0;
     }
+}
+
+static void note_cut_lists(const struct node *node, struct batch *batch, const struct selection *selection)
+{
+    FOR_EACH_EVENT (event, selection)
+        note_value(node, batch, event, NOTE_CUT_LIST);
 }
 
 static void put_text(const struct node *node, struct column *column, size_t event, struct bytes text)
@@ -149,7 +157,7 @@ const struct function leaves[] = {
     [LEAF_COUNT] = {"a count", TYPE_NUMBER, .fill = fill_number},
     [LEAF_NUMBER] = {"a measure", TYPE_NUMBER, .fill = fill_number},
     [LEAF_TIME] = {"a measure", TYPE_TIME, .fill = fill_time},
-    [LEAF_LIST] = {"a measure", TYPE_TEXT, .fill = fill_list},
+    [LEAF_LIST] = {"a measure", TYPE_TEXT, .fill = fill_list, .note = note_cut_lists, DEPENDS_ON_NUMBER},
     [LEAF_KEPT_TEXT] = {"a measure", TYPE_TEXT, .fill = fill_kept},
     [LEAF_KEPT_LEVEL] = {"a measure", TYPE_LEVEL, .fill = fill_kept},
     [LEAF_KEPT_TRUTH] = {"a measure", TYPE_TEXT, .fill = fill_kept},

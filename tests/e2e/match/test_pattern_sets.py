@@ -89,7 +89,7 @@ def test_cases_of_other_lengths_are_found_at_their_places(tmp_path):
     "pattern, hint",
     [
         (r"ERROR\|WARN", r"\| is a plain |"),
-        (r"\<WARN", r"write \b"),
+        (r"\<\w+", r"write \b"),
         (r"R\{2\}", r"\{ is a plain {"),
         (r"\(ERROR\)", r"\( is a plain ("),
         (r"R\+", r"\+ is a plain +"),

@@ -224,12 +224,12 @@ def test_a_measure_of_times_does_not_make_a_time_of_the_field_with_its_name():
         ("--where=ip=10.0.0.0/33", 0, "not a range"),
         ("--where=ip!=10.0.0.0/33", 1, "not a range"),
         ("--filter=ip = '10.0.0.0/33'", 0, "not a range"),
-        ("--filter=status in ('4xx', '5xx')", 0, "status between 400 and 499"),
-        ("--filter=status > 1 and (ip != 'a' and status != '5xx')", 1, "status not between 500 and 599"),
-        ("--filter=not (status = '5xx' or ip = 'a')", 1, "left no event out"),
-        ("--filter=ip not like '10.*'", 1, "its wildcard is %"),
+        ("--filter=status in ('4xx', '3xx')", 0, "status between 400 and 499"),
+        ("--filter=status > 1 and (ip != 'a' and status != '4xx')", 1, "status not between 400 and 499"),
+        ("--filter=not (status = '4xx' or ip = 'a')", 1, "left no event out"),
+        ("--filter=ip not like '11.*'", 1, "its wildcard is %"),
         (r"--filter=dir like 'C:\%'", 0, "is a plain %"),
-        ("""--filter="ip" = '10.0.0.1'""", 0, "quotes make a text"),
+        ("""--filter="peer" = '10.0.0.1'""", 0, "quotes make a text"),
     ],
 )
 def test_a_habit_that_chose_nothing_or_everything_gets_a_hint(option, events, advice):

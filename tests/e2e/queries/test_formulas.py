@@ -453,7 +453,7 @@ def test_texts_stay_text_in_every_format():
 
 def test_a_name_may_be_the_key_of_a_measure_that_is_not_asked_for():
     query = [
-        "--measure=lines = max(1)",
+        "--measure=lines = max(0 + 1)",
         "--words",
         "--measure=any = lines + words",
         "--measure=events = events / 8",

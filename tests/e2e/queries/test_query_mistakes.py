@@ -59,8 +59,8 @@ def test_a_condition_that_nobody_means_is_a_doubt(condition, advice):
 @pytest.mark.parametrize(
     "condition, advice",
     [
-        ("status=500,502", "a list"),
-        ("method=G*", "a wildcard"),
+        ("status=501,502", "a list"),
+        ("method=P*", "a wildcard"),
         ("method=-", "'method is null'"),
         ("status=(empty)", 'status = ""'),
         ("status_class=5xx", "class of statuses"),
@@ -68,7 +68,7 @@ def test_a_condition_that_nobody_means_is_a_doubt(condition, advice):
         ("msg~5xx", "class of statuses"),
         ("~5xx", "class of statuses"),
         ('~"POST"', "quotes"),
-        ("status!=500,502", "'status not in ("),
+        ("status!=501,502", "'status not in ("),
         ("status=404 or 502", "'status in ("),
         ("status!=^5", "'status !~ "),
         ("method!=-", "'method is not null'"),
@@ -125,9 +125,9 @@ def test_lenient_takes_joined_conditions_as_one_text():
 @pytest.mark.parametrize(
     "expression, advice",
     [
-        ('status = "5xx"', "between 500 and 599"),
-        ('method = "G*"', "a wildcard"),
-        ('method like "G*"', "its wildcard is %"),
+        ('status = "4xx"', "between 400 and 499"),
+        ('method = "P*"', "a wildcard"),
+        ('method like "P*"', "its wildcard is %"),
     ],
 )
 def test_a_filter_that_chose_nothing_gets_the_hints_too(expression, advice):
@@ -151,7 +151,7 @@ def test_only_a_related_option_is_suggested(option, advice):
 
 
 def test_a_possible_mistake_does_not_hide_a_certain_one():
-    result = ask("--where=method=G*", "--where=status=5xx", "--where=status!=4xx", "--where=status=3xx")
+    result = ask("--where=method=P*", "--where=status=5xx", "--where=status!=4xx", "--where=status=3xx")
     assert (sorted(doubts(result)), len(result["warnings"])) == (
         ["--where=status=3xx", "--where=status=5xx"],
         1,
