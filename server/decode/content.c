@@ -39,6 +39,12 @@ struct content_options content_options_of(const struct query *query)
                                     .reader = reads_events || query->patterns.count > 0 ? query : NULL};
 }
 
+static const char name_it[] = "give --encoding with its name, or --raw to count it as it is";
+
+const struct warning_kind content_legacy_warning = {
+    "the query has text outside ASCII, and the file's is not UTF-8 but an encoding such as CP1252", NULL,
+    name_it, WEIGHT_DOUBT};
+
 static struct warning_kind cr_warning(const struct query *query, enum text_fault fault)
 {
     if (!reads_text(query))
@@ -55,7 +61,6 @@ static struct warning_kind cr_warning(const struct query *query, enum text_fault
 
 struct warning_kind content_fault_warning(const struct query *query, enum text_fault fault)
 {
-    static const char name_it[] = "give --encoding with its name, or --raw to count it as it is";
     /* Lines, words and records are what wc says of the bytes, whatever those mean. */
     enum warning_weight weight = reads_text(query) ? WEIGHT_DOUBT : WEIGHT_DATA;
     switch (fault) {
@@ -77,10 +82,13 @@ struct warning_kind content_fault_warning(const struct query *query, enum text_f
                                      NULL, name_it, weight};
     case TEXT_IS_EBCDIC:
         return (struct warning_kind){"it looks like text in EBCDIC, such as IBM037", NULL, name_it, weight};
-    case TEXT_IS_LEGACY:
+    case TEXT_IS_PACKED:
         return (struct warning_kind){
-            "the query has text outside ASCII, and the file's is not UTF-8 but an encoding such as CP1252",
-            NULL, name_it, weight};
+            "its start or its end looks compressed or encrypted, but is in no format that can be decoded",
+            NULL, "join the parts of a split file, leave it out with --exclude, or see --encoding and --raw",
+            weight};
+    case TEXT_IS_LEGACY:
+        return content_legacy_warning;
     }
     return (struct warning_kind){0};
 }
@@ -148,6 +156,10 @@ static bool are_ascii(const struct string_list *texts)
 
 static bool seeks_non_ascii(const struct query *query)
 {
+    FOR_EACH_EXPRESSION (expression, query) {
+        if (expression->role != ROLE_SUSPECT && !encoding_is_ascii(expression->source))
+            return true;
+    }
     return !are_ascii(&query->patterns) || !are_ascii(&query->events.where);
 }
 
@@ -194,8 +206,11 @@ void content_check_head(const struct content_options *options, struct bytes head
 void content_check_tail(const struct content_options *options, struct bytes tail,
                         struct content_doubts *doubts)
 {
-    if (!options->counts_only_bytes && doubts->fault == TEXT_SOUND)
-        doubts->fault = text_check_tail(tail);
+    if (options->counts_only_bytes || (doubts->fault != TEXT_SOUND && doubts->fault != TEXT_HAS_NULS))
+        return;
+    enum text_fault fault = text_check_tail(tail);
+    if (doubts->fault == TEXT_SOUND || fault == TEXT_IS_PACKED)
+        doubts->fault = fault;
 }
 
 bool content_is_plain(const struct content_options *options, const struct object *object, struct bytes head,

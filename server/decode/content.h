@@ -32,6 +32,8 @@ struct content_doubts {
 
 /* What to say of the fault. `one` is NULL if there is nothing to say. */
 struct warning_kind content_fault_warning(const struct query *query, enum text_fault fault);
+/* That for TEXT_IS_LEGACY, which only a query that reads text can meet. */
+extern const struct warning_kind content_legacy_warning;
 void content_warn(const struct query *query, const struct content_doubts *doubts, struct warnings *warnings);
 
 /* The format that `name` claims, or NULL. */

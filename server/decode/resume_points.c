@@ -149,7 +149,7 @@ static bool take_points(struct resume_points *points, struct wire *wire)
 {
     struct resume_point last = {0};
     points->content_bytes = wire_take_at_most(wire, INT64_MAX);
-    points->tail_fault = (enum text_fault)wire_take_at_most(wire, TEXT_IS_MIXED);
+    points->tail_fault = (enum text_fault)wire_take_at_most(wire, TEXT_IS_PACKED);
     for (uint64_t count = wire_take_number(wire); count > 0; count--) {
         struct resume_point point;
         point.stored_offset = wire_take_at_most(wire, INT64_MAX);

@@ -39,6 +39,7 @@ struct plan *plan_new_within(const struct query *query, const struct kernels *ke
     atomic_init(&plan->references, 1);
     pthread_mutex_init(&plan->lock, NULL);
     byte_plan_init(&plan->bytes, query, kernels);
+    legacy_words_init(&plan->legacy_words, query);
     bool placed = place_measures(plan, query) || error_no_memory(error);
     if (!placed || (!query->is_lenient && !pattern_hints_check(query, error)) ||
         (query->pattern_count > 0 && !(plan->patterns = patterns_new(query, kernels, limits, error))) ||

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "server/execute/event_plan.h"
+#include "server/execute/legacy_words.h"
 #include "server/execute/plan.h"
 #include "server/expression/byte_counts.h"
 #include "server/match/patterns.h"
@@ -21,6 +22,7 @@ struct planned_measure {
 struct plan {
     atomic_size_t references;
     struct byte_plan bytes;
+    struct legacy_words legacy_words;
     struct patterns *patterns; /* or NULL */
     struct event_plan *events; /* NULL unless the query reads events */
     struct formulas *formulas; /* or NULL */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/base/invariant.h"
+#include "server/decode/content.h"
 #include "server/execute/event_tally.h"
 #include "server/execute/plan_parts.h"
 #include "server/match/lines.h"
@@ -19,6 +20,7 @@ struct tally {
     struct tally *next_spare;
     uint64_t max_line_bytes;
     struct stop *stop;
+    bool has_legacy_word; /* a tally of events has the warning among its counts instead */
     struct byte_counts bytes;
     struct lines lines;         /* zeroed if the plan has no patterns */
     struct event_tally *events; /* if the plan reads events, this does all the counting */
@@ -121,6 +123,7 @@ void tally_begin(struct tally *tally, int previous)
         event_tally_begin(tally->events);
         return;
     }
+    tally->has_legacy_word = false;
     byte_counts_begin(&tally->bytes, &tally->plan->bytes,
                       previous == TALLY_AT_START ? '\n' : (uint8_t)previous);
     if (tally->plan->patterns)
@@ -177,12 +180,21 @@ static uint64_t block_bytes(const struct plan *plan)
     return patterns ? PATTERN_BLOCK_BYTES : UINT64_MAX;
 }
 
+static void warn_of_legacy_word(struct aggregate *aggregate)
+{
+    warnings_raise(aggregate_warnings(aggregate), &content_legacy_warning, 1, (struct position){0});
+}
+
 void tally_feed(struct tally *tally, struct bytes data)
 {
+    bool has_legacy_word = legacy_words_occur(&tally->plan->legacy_words, data);
     if (tally->events) {
+        if (has_legacy_word)
+            warn_of_legacy_word(event_tally_held_counts(tally->events));
         event_tally_feed(tally->events, data);
         return;
     }
+    tally->has_legacy_word |= has_legacy_word;
     bool has_patterns = tally->plan->patterns;
     for (uint64_t size = block_bytes(tally->plan); data.size > 0;) {
         struct bytes block = bytes_first(data, size);
@@ -300,6 +312,8 @@ void tally_collect(const struct tally *tally, struct aggregate *aggregate, struc
     }
     if (!matcher)
         return;
+    if (tally->has_legacy_word)
+        warn_of_legacy_word(aggregate);
     struct pattern_list counted = matcher_counted(matcher);
     for (size_t i = 0; i < counted.count; i++)
         aggregate_add_count(aggregate, plan->pattern_places[counted.ids[i]],

@@ -39,6 +39,21 @@ bool text_is_binary(struct bytes head)
     return text_starts_binary(head) || controls > head.size / BYTES_FOR_EACH_STRAY_CONTROL;
 }
 
+/* Half the bytes of compressed data are above ASCII, a tenth are controls, and few are NULs. Text in any
+ * encoding lacks the first or the second, and binary records such as wtmp's are mostly NULs. */
+static bool looks_packed(struct bytes data)
+{
+    if (data.size < TEXT_TAIL_BYTES || encoding_is_ascii(bytes_first(data, TEXT_TAIL_BYTES)))
+        return false;
+    size_t high = 0, controls = 0, nuls = 0;
+    for (size_t i = 0; i < data.size; i++) {
+        high += data.data[i] >= 0x80;
+        controls += data.data[i] != 0 && encoding_is_control(data.data[i]);
+        nuls += data.data[i] == 0;
+    }
+    return high >= data.size / 5 && controls >= data.size / 32 && nuls <= data.size / 3;
+}
+
 /* Whether `text` is ASCII characters with a NUL after each, as in UTF-16LE. */
 static bool is_wide_ascii(struct bytes text)
 {
@@ -77,11 +92,13 @@ enum text_fault text_check_bytes(struct bytes head, bool skips_nul_runs)
     const uint8_t *nul = head.size > 0 ? memchr(head.data, 0, head.size) : NULL;
     /* One stray NUL in a log spoils no count. */
     if (!nul || memrchr(head.data, 0, head.size) == nul)
-        return encoding_is_ebcdic(head) ? TEXT_IS_EBCDIC : TEXT_SOUND;
+        return encoding_is_ebcdic(head) ? TEXT_IS_EBCDIC : looks_packed(head) ? TEXT_IS_PACKED : TEXT_SOUND;
     if (turns_to_utf16(head, (size_t)(nul - head.data)))
         return TEXT_IS_MIXED;
     if (encoding_is_wide(head))
         return TEXT_IS_WIDE;
+    if (looks_packed(head))
+        return TEXT_IS_PACKED;
     return skips_nul_runs && has_nuls_only_before_lines(head) ? TEXT_SOUND : TEXT_HAS_NULS;
 }
 
@@ -161,6 +178,10 @@ enum text_fault text_check_tail(struct bytes tail)
     if (tail.size < 4)
         return TEXT_SOUND;
     struct bytes last = bytes_after(tail, tail.size - 4);
+    /* A line of a log may quote binary data, such as a TLS handshake, but a newline follows it. */
+    if (last.data[3] != '\n' && tail.size >= TEXT_TAIL_BYTES &&
+        looks_packed(bytes_after(tail, tail.size - TEXT_TAIL_BYTES)))
+        return TEXT_IS_PACKED;
     if (last.data[3] != 0)
         return memcmp(last.data, "\0\r\0\n", 4) == 0 ? TEXT_IS_MIXED : TEXT_SOUND;
     bool ends_line = last.data[2] == '\n' && is_wide_ascii(last);

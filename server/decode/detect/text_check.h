@@ -16,7 +16,8 @@ enum text_fault {
     TEXT_MAY_HAVE_CR_LINES, /* or else a progress bar in its first line */
     TEXT_IS_WIDE,
     TEXT_IS_EBCDIC,
-    TEXT_IS_LEGACY
+    TEXT_IS_LEGACY,
+    TEXT_IS_PACKED /* compressed or encrypted, at its start or its end */
 };
 
 /* Whether the first bytes hold a control character that text has no use for. */

@@ -146,7 +146,7 @@ def wide(text):
 
 DOUBTFUL = {
     "utf-16": (wide(TEXT), "NUL"),
-    "large-binary": (NOISE * 600, "NUL"),
+    "large-binary": (NOISE * 600, "looks compressed"),
     "cr": (TEXT.replace(b"\n", b"\r"), "CR"),
     "cr-and-a-last-newline": (b"one\rtwo\rthree\n", "CR"),
     "utf-16-first": (b"\xff\xfe" + wide(b"first\n") + TEXT * 2, "mixes"),
@@ -234,7 +234,6 @@ BINARY = {
     "lastlog": bytes(292) + struct.pack("<i32s256s", 1772323200, b"pts/0", b"192.0.2.1"),
     "names": b"".join(b"/var/log/app-%d.log\0" % number for number in range(300)),
     "records": b'{"short_message": "hit"}\n\0' * 300,
-    "noise": NOISE * 3,
 }
 
 
