@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "proto/base/hash.h"
+
 /* For a node of the tree, and what malloc adds to it and to the file. */
 #define OVERHEAD_BYTES 48
 
@@ -34,6 +36,11 @@ void overlap_fini(struct overlap *overlap)
 {
     tdestroy(overlap->files, free_files);
     reservation_release(&overlap->memory);
+}
+
+void overlap_begin_argument(struct overlap *overlap, const char *path)
+{
+    overlap->argument = hash_of(bytes_of(path), 0);
 }
 
 /* The earlier path is looked up anew. If a rotation has taken the file from there, it may not have been
@@ -70,8 +77,9 @@ bool overlap_has(struct overlap *overlap, const struct place *place, uint64_t in
 {
     struct met_file **first = tfind(&(struct met_file){.inode = inode}, &overlap->files, compare_inodes);
     for (const struct met_file *met = first ? *first : NULL; met; met = met->next) {
-        if (met->argument < overlap->argument && is_same_file(met, place, roots))
+        if (met->argument != overlap->argument && is_same_file(met, place, roots))
             return true;
+        keeps = keeps && strcmp(met->path, place->path) != 0;
     }
     if (keeps && !keep(overlap, place->path, inode))
         outcome_set_errno(outcome, ENOMEM);

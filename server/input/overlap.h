@@ -1,5 +1,5 @@
-/* The files that a walk's earlier paths have led to, so that `logs logs/app.log` counts app.log once. One
- * thread uses a set at a time. */
+/* The files that a walk's earlier paths have led to, so that `logs logs/app.log` counts app.log once. A
+ * path that is spelled out twice is counted twice, as by wc. One thread uses a set at a time. */
 #ifndef HAYRAKE_INPUT_OVERLAP_H
 #define HAYRAKE_INPUT_OVERLAP_H
 
@@ -8,16 +8,17 @@
 
 /* A zeroed set is empty. */
 struct overlap {
-    uint64_t argument; /* the walk raises it for each path that is named */
-
-    /* Private. */
+    uint64_t argument; /* a hash of the path that was named last */
     void *files;
     struct reservation memory;
 };
 
 void overlap_fini(struct overlap *overlap);
 
-/* Whether the file at `place` was met under an earlier argument. If not, it is kept if `keeps`, and a lack of
+/* The files from here on are those of this path. */
+void overlap_begin_argument(struct overlap *overlap, const char *path);
+
+/* Whether the file at `place` was met under another argument. If not, it is kept if `keeps`, and a lack of
  * memory for that sets `outcome`. `roots` may be NULL. */
 bool overlap_has(struct overlap *overlap, const struct place *place, uint64_t inode, bool keeps,
                  const struct roots *roots, struct outcome *outcome);

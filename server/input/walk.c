@@ -312,7 +312,7 @@ static bool is_standard_input_pipe(const struct stat *status)
 static enum walk_step visit_named(struct walk *walk, struct walk_entry *entry, const char *path)
 {
     entry->place.path = path;
-    walk->overlap.argument++;
+    overlap_begin_argument(&walk->overlap, path);
     if (roots_lead_to_url(walk->settings.roots, path))
         return remote_walk_add(&walk->urls, &walk->settings, path) ? WALK_AGAIN
                                                                    : fail_for_memory(walk, entry);

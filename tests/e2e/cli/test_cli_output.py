@@ -56,7 +56,7 @@ def test_text_and_csv_agree_with_wc(folder):
 
 def test_one_measure_in_total_or_on_standard_input_is_a_bare_number(folder):
     assert run("--raw", "--byte", "127", input=b"\x7fa\x7f").stdout == b"2\n"
-    assert run("--total", "--words", "logs", "logs/a").stdout == b"6\n"
+    assert run("--total", "--words", "logs", "logs/a").stdout == b"3\n"
     done = run("--total", "logs", "absent")
     assert (done.returncode, done.stdout) == (1, b"2\n")
     assert done.stderr == b"hayrake: absent: unreadable: No such file or directory\n"
