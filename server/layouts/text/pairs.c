@@ -45,13 +45,6 @@ const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const 
                : stop;
 }
 
-bool pairs_word_follows_number(struct bytes value, const uint8_t *end)
-{
-    const uint8_t *stop = end_of(value);
-    return value.size > 0 && ascii_is_digit(stop[-1]) && end - stop > 1 && stop[0] == ' ' &&
-           !starts_pair(stop + 1, end);
-}
-
 /* A number or a level is whole, and a word in capitals is a flag. */
 enum value_cut pairs_find_cut(struct bytes value, const uint8_t *end)
 {

@@ -43,7 +43,15 @@ void pairs_scan(struct scanner *scanner, struct bytes line);
 const uint8_t *pairs_value_end(const uint8_t *start, const uint8_t *stop, const uint8_t *end);
 
 /* Whether a value with no quotes is a number that a word follows, as in "5 ms". */
-bool pairs_word_follows_number(struct bytes value, const uint8_t *end);
+static inline bool pairs_word_follows_number(struct bytes value, const uint8_t *end)
+{
+    const uint8_t *at = end_of(value);
+    if (value.size == 0 || value.data[0] > '9' || at == end || *at != ' ')
+        return false;
+    while (++at < end && *at >= 'A')
+        continue;
+    return at > end_of(value) + 1 && (at == end || *at != '=');
+}
 
 /* A few words may follow a value and be its own. The later kinds make that likelier. */
 enum value_cut {
