@@ -6,7 +6,7 @@
 #include "proto/base/ascii.h"
 #include "proto/base/spelling.h"
 
-static const struct habit {
+static const struct option_habit {
     const char *letters; /* any one of them */
     const char *names;   /* between spaces */
     const char *option;  /* the advice is given only by a program that has this option */
@@ -63,7 +63,7 @@ static const struct habit {
     {"", " median p50 p90 p95 p99 quantile ", "percentile", "--percentile 50:FIELD gives the median"},
 };
 
-static bool is_habit(const struct habit *habit, struct bytes name, bool by_letter)
+static bool is_habit(const struct option_habit *habit, struct bytes name, bool by_letter)
 {
     return by_letter ? byte_is_one_of(name.data[0], habit->letters) : spelling_is_listed(name, habit->names);
 }
@@ -96,7 +96,7 @@ struct excerpt option_hint(const struct option_group *groups, size_t group_count
                            bool by_letter)
 {
     struct excerpt hint = {""};
-    for (const struct habit *habit = habits; habit < habits + LENGTH_OF(habits); habit++) {
+    for (const struct option_habit *habit = habits; habit < habits + LENGTH_OF(habits); habit++) {
         if (!is_habit(habit, name, by_letter))
             continue;
         const char *option = nearest_name(groups, group_count, bytes_of(habit->option));
