@@ -128,7 +128,7 @@ enum mask {
     MASK_END
 };
 
-struct round {
+struct mask_round {
     _Alignas(vector) uint64_t masks[MASK_END][ROUND_STEPS];
     uint64_t escapes_next, is_inside; /* of the byte after the latest step; 1 and all ones for true */
 };
@@ -140,7 +140,7 @@ INLINED uint64_t escape_parities(uint64_t backslashes)
     return ((2 * backslashes | ODD_BITS) - backslashes) ^ ODD_BITS;
 }
 
-INLINED void mask_strings(struct round *round, size_t place, const struct alphabet *alphabet,
+INLINED void mask_strings(struct mask_round *round, size_t place, const struct alphabet *alphabet,
                           const uint8_t *step)
 {
     uint64_t backslashes = MASK_WHERE(step, bytes, alphabet->backslash);
@@ -158,7 +158,7 @@ INLINED void mask_strings(struct round *round, size_t place, const struct alphab
     round->masks[BLANKS][place] = MASK_IN(step, alphabet->blanks, bytes);
 }
 
-INLINED void mask_json(struct round *round, size_t place, const struct alphabet *alphabet,
+INLINED void mask_json(struct mask_round *round, size_t place, const struct alphabet *alphabet,
                        const uint8_t *step)
 {
     mask_strings(round, place, alphabet, step);
@@ -168,7 +168,7 @@ INLINED void mask_json(struct round *round, size_t place, const struct alphabet 
     round->masks[UNWANTED][place] = MASK_WHERE(step, buckets_at(alphabet, at + 1), (vector){0});
 }
 
-INLINED void mask_logfmt(struct round *round, size_t place, const struct alphabet *alphabet,
+INLINED void mask_logfmt(struct mask_round *round, size_t place, const struct alphabet *alphabet,
                          const uint8_t *step)
 {
     mask_strings(round, place, alphabet, step);
@@ -182,7 +182,7 @@ INLINED void mask_logfmt(struct round *round, size_t place, const struct alphabe
 /* The steps that one vector has. Each rule that looks back has a carry of its own, in the order of its use.
  */
 struct grammar {
-    const struct round *round;
+    const struct mask_round *round;
     size_t place;
     words carries[7], *carry;
     words stops, faults, runs;
@@ -309,7 +309,7 @@ INLINED size_t index_keys(const uint8_t *data, size_t steps, const struct key_pr
 {
     struct alphabet alphabet;
     alphabet_init(&alphabet, prints);
-    struct round round;
+    struct mask_round round;
     round.escapes_next = round.is_inside = 0;
     struct grammar grammar = {.round = &round};
     const struct key_index out = *index;

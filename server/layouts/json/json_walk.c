@@ -6,7 +6,7 @@
 #include "server/layouts/syntax/escapes.h"
 #include "server/layouts/syntax/json_syntax.h"
 
-struct walk {
+struct json_walker {
     struct scanner *scanner;
     const struct stops_memory *index;
     const uint8_t *text;
@@ -25,7 +25,7 @@ struct nesting {
 /* Of a container whose key is no stop, and so starts no name that is wanted. */
 static const struct key_target unwanted = {.field = NO_FIELD};
 
-ALWAYS_INLINE void put_value(const struct walk *walk, struct nesting *nesting, struct bytes name,
+ALWAYS_INLINE void put_value(const struct json_walker *walk, struct nesting *nesting, struct bytes name,
                              const struct key_target *target, struct bytes value, bool lists)
 {
     if (lists)
@@ -34,7 +34,7 @@ ALWAYS_INLINE void put_value(const struct walk *walk, struct nesting *nesting, s
         scanner_store_at(walk->scanner, target, value);
 }
 
-ALWAYS_INLINE bool is_last(const struct walk *walk, size_t at)
+ALWAYS_INLINE bool is_last(const struct json_walker *walk, size_t at)
 {
     return LIKELY(at + 1 == walk->end) ||
            json_skip_spaces(walk->text + at + 1, walk->text + walk->end) == walk->text + walk->end;
@@ -42,8 +42,8 @@ ALWAYS_INLINE bool is_last(const struct walk *walk, size_t at)
 
 /* The index takes the closing brace of an empty object for a fault, so that is passed over here. If its
  * blanks fill a step, the fault comes earlier, and the brace would seem to close the object around it. */
-ALWAYS_INLINE bool open_object(struct walk *walk, struct nesting *nesting, size_t at, struct bytes name,
-                               const struct key_target *target)
+ALWAYS_INLINE bool open_object(struct json_walker *walk, struct nesting *nesting, size_t at,
+                               struct bytes name, const struct key_target *target)
 {
     const uint8_t *start = walk->text + at, *end = walk->text + walk->end;
     if (walk->depth == JSON_MAX_DEPTH)
@@ -63,7 +63,7 @@ ALWAYS_INLINE bool open_object(struct walk *walk, struct nesting *nesting, size_
 }
 
 /* What the index says of an array means nothing, up to its closing bracket. */
-ALWAYS_INLINE bool read_array(struct walk *walk, struct nesting *nesting, size_t at, struct bytes name,
+ALWAYS_INLINE bool read_array(struct json_walker *walk, struct nesting *nesting, size_t at, struct bytes name,
                               const struct key_target *target, bool lists)
 {
     const uint8_t *after = json_skip_value(walk->text + at, walk->text + walk->end, walk->depth);
@@ -85,7 +85,7 @@ static __attribute__((noinline)) struct bytes decode_string(struct scanner *scan
 
 /* Where the value starts, if a colon follows the key that is closed at `quote`. If none does, a fault will.
  */
-ALWAYS_INLINE size_t value_start(const struct walk *walk, size_t quote)
+ALWAYS_INLINE size_t value_start(const struct json_walker *walk, size_t quote)
 {
     const uint8_t *text = walk->text, *end = text + walk->end;
     if (LIKELY(text[quote + 1] == ':' && text[quote + 2] > ' '))
@@ -95,7 +95,7 @@ ALWAYS_INLINE size_t value_start(const struct walk *walk, size_t quote)
 }
 
 /* A value is given before its stops are checked. If one of those is a fault, all are taken back. */
-ALWAYS_INLINE bool read_member(struct walk *walk, struct nesting *nesting, size_t at, bool lists)
+ALWAYS_INLINE bool read_member(struct json_walker *walk, struct nesting *nesting, size_t at, bool lists)
 {
     const uint8_t *text = walk->text;
     size_t quote = stops_run_end(walk->index, at + 1),
@@ -128,7 +128,7 @@ ALWAYS_INLINE bool read_member(struct walk *walk, struct nesting *nesting, size_
 }
 
 /* For a stop at a word, or within an unusual number. */
-ALWAYS_INLINE bool is_scalar(const struct walk *walk, size_t at)
+ALWAYS_INLINE bool is_scalar(const struct json_walker *walk, size_t at)
 {
     while (mask_has(walk->index->runs, at - 1))
         at--;
@@ -136,7 +136,7 @@ ALWAYS_INLINE bool is_scalar(const struct walk *walk, size_t at)
            walk->text + stops_run_end(walk->index, at);
 }
 
-ALWAYS_INLINE bool walk_object(struct walk *walk, bool lists)
+ALWAYS_INLINE bool walk_object(struct json_walker *walk, bool lists)
 {
     struct nesting nesting;
     for (bool is_valid = true; LIKELY(is_valid);) {
@@ -172,7 +172,7 @@ ALWAYS_INLINE bool walk_text(struct scanner *scanner, struct bytes text, bool li
         !stops_renew(stops, kernel, prints, text, scanner->readable_end))
         return false;
     size_t start = (size_t)(text.data - stops->stretch.data);
-    struct walk walk = {
+    struct json_walker walk = {
         scanner,   stops->memory, stops->stretch.data, start + text.size, stops_from(stops, start) + 1,
         .depth = 1};
     bool is_valid = walk_object(&walk, lists);
