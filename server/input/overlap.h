@@ -20,7 +20,7 @@ void overlap_begin_argument(struct overlap *overlap, const char *path);
 
 /* Whether the file at `place` was met under another argument. If not, it is kept if `keeps`, and a lack of
  * memory for that sets `outcome`. `roots` may be NULL. */
-bool overlap_has(struct overlap *overlap, const struct place *place, uint64_t inode, bool keeps,
-                 const struct roots *roots, struct outcome *outcome);
+bool overlap_has(struct overlap *overlap, const struct place *place, bool keeps, const struct roots *roots,
+                 struct outcome *outcome);
 
 #endif

@@ -195,12 +195,11 @@ static const char *kind_of(mode_t mode)
 }
 
 /* Whether an earlier path has led to this file. A single path, which is the usual case, keeps nothing. */
-static bool overlaps(struct walk *walk, struct walk_entry *entry, const struct stat *status)
+static bool overlaps(struct walk *walk, struct walk_entry *entry)
 {
     bool is_last = !walk->list_name && walk->next_argument >= walk->settings.query->paths.count;
-    uint64_t inode = entry->place.directory ? entry->place.listed_inode : status->st_ino;
     return !walk->settings.query->follow &&
-           overlap_has(&walk->overlap, &entry->place, inode, !is_last, walk->settings.roots, &entry->outcome);
+           overlap_has(&walk->overlap, &entry->place, !is_last, walk->settings.roots, &entry->outcome);
 }
 
 /* Decides what becomes of an entry that passed the filters. */
@@ -221,7 +220,7 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
         return WALK_AGAIN;
     if (S_ISDIR(mode) && entry->outcome.status == STATUS_OK)
         return enter_directory(walk, entry);
-    if (overlaps(walk, entry, status))
+    if (overlaps(walk, entry))
         return WALK_AGAIN;
     entry->size = (uint64_t)status->st_size;
     return WALK_ENTRY;

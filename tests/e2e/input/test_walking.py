@@ -4,6 +4,7 @@ import gzip
 import os
 import random
 import socket
+import subprocess
 
 import pytest
 
@@ -81,6 +82,17 @@ def test_a_file_that_several_paths_lead_to_is_counted_once(tmp_path):
     assert paths(tmp_path, "--exclude", "*.txt", "d", "d/b.txt") == ["d/a", "d/sub/c", "d/b.txt"]
     listed = count("--files0-from", "-", cwd=tmp_path, input=b"d\0d/a\0d/sub\0d/sub/c\0")
     assert [row["path"] for row in listed["files"]] == everything
+
+
+def test_a_file_whose_directory_lists_another_inode_is_counted_once(tmp_path):
+    """So it is with a mounted file, and on overlays and FUSE."""
+    make(tmp_path, "d/a", "real")
+    if subprocess.run(["mount", "--bind", "real", "d/a"], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("mounting is not allowed here")
+    try:
+        assert paths(tmp_path, "d", "d/a") == paths(tmp_path, "d/a", "d") == ["d/a"]
+    finally:
+        subprocess.run(["umount", tmp_path / "d/a"], check=True)
 
 
 def test_follow_reports_links_that_lead_nowhere_unless_filtered_out(tmp_path):
