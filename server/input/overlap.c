@@ -1,7 +1,6 @@
 /* Keeps files by their ids. Runs on the worker that holds the walk. */
 #include "server/input/overlap.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -68,12 +67,22 @@ static bool keep(struct overlap *overlap, const char *path, struct object_id id)
     return true;
 }
 
+/* The result is incomplete from here on, so the memory is better left to the counting. */
+static void give_up(struct overlap *overlap, struct outcome *outcome)
+{
+    overlap_fini(overlap);
+    *overlap = (struct overlap){.has_given_up = true};
+    outcome_set(outcome, STATUS_LIMIT,
+                "the paths have too many files to check that none is counted twice; name one directory that "
+                "holds them all, or raise --max-memory");
+}
+
 /* The inode of a listing will not do, since overlays, FUSE and mounted files list others than they open. */
 bool overlap_has(struct overlap *overlap, const struct place *place, bool keeps, const struct roots *roots,
                  struct outcome *outcome)
 {
     struct object_id id;
-    if ((!keeps && !overlap->files) || !look_up(place, roots, &id))
+    if (overlap->has_given_up || (!keeps && !overlap->files) || !look_up(place, roots, &id))
         return false;
     struct met_file **met = tfind(&id, &overlap->files, compare_ids);
     if (met && (*met)->argument == overlap->argument)
@@ -81,6 +90,6 @@ bool overlap_has(struct overlap *overlap, const struct place *place, bool keeps,
     if (met && is_still_there(*met, roots))
         return true;
     if (keeps && !keep(overlap, place->path, id))
-        outcome_set_errno(outcome, ENOMEM);
+        give_up(overlap, outcome);
     return false;
 }

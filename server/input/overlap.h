@@ -11,6 +11,7 @@ struct overlap {
     uint64_t argument; /* a hash of the path that was named last */
     void *files;
     struct reservation memory;
+    bool has_given_up;
 };
 
 void overlap_fini(struct overlap *overlap);
@@ -18,8 +19,8 @@ void overlap_fini(struct overlap *overlap);
 /* The files from here on are those of this path. */
 void overlap_begin_argument(struct overlap *overlap, const char *path);
 
-/* Whether the file at `place` was met under another argument. If not, it is kept if `keeps`, and a lack of
- * memory for that sets `outcome`. `roots` may be NULL. */
+/* Whether the file at `place` was met under another argument. If not, it is kept if `keeps`. A lack of memory
+ * for that sets `outcome`, and the set then stays empty. `roots` may be NULL. */
 bool overlap_has(struct overlap *overlap, const struct place *place, bool keeps, const struct roots *roots,
                  struct outcome *outcome);
 

@@ -186,3 +186,14 @@ def test_memory_does_not_grow_with_the_number_of_files(tmp_path, threads, allowe
             return peak_resident_bytes(*query, input=b"f\0" * files, cwd=tmp_path, stdout=nowhere)
 
     assert peak(200_000) < peak(1000) + allowed_mib * MIB
+
+
+def test_too_many_files_to_check_for_an_overlap_leave_the_memory_to_the_count(tmp_path):
+    deep = tmp_path.joinpath(*["d" * 250] * 14)
+    deep.mkdir(parents=True)
+    for number in range(20_000):
+        (deep / str(number)).touch()
+    make(tmp_path, "other")
+    result = count("--total", "--max-memory=64M", "d" * 250, "other", cwd=tmp_path)
+    assert any("counted twice" in row["detail"] for row in result["files"])
+    assert result["statuses"]["ok"] > 19_000
