@@ -59,11 +59,25 @@ static bool word_occurs(const struct legacy_word *word, struct bytes data)
     return false;
 }
 
-bool legacy_words_occur(const struct legacy_words *words, struct bytes data)
+static bool any_word_occurs(const struct legacy_words *words, struct bytes data)
 {
     for (size_t i = 0; i < words->count; i++) {
         if (word_occurs(&words->items[i], data))
             return true;
     }
     return false;
+}
+
+bool legacy_words_occur(const struct legacy_words *words, struct legacy_search *search, struct bytes data)
+{
+    if (words->count == 0 || data.size == 0)
+        return false;
+    struct bytes first = bytes_first(data, LEGACY_WORD_BYTES);
+    uint8_t joined[2 * LEGACY_WORD_BYTES];
+    memcpy(joined, search->last, LEGACY_WORD_BYTES);
+    memcpy(joined + LEGACY_WORD_BYTES, first.data, first.size);
+    struct bytes seam = {joined, LEGACY_WORD_BYTES + first.size};
+    struct bytes latest = data.size > first.size ? data : seam;
+    memcpy(search->last, latest.data + latest.size - LEGACY_WORD_BYTES, LEGACY_WORD_BYTES);
+    return any_word_occurs(words, seam) || any_word_occurs(words, data);
 }

@@ -9,19 +9,26 @@
 /* Each costs a pass of memchr(). */
 #define LEGACY_WORDS_MAX 4
 #define LEGACY_WORD_REACH 3
+#define LEGACY_WORD_BYTES (2 * LEGACY_WORD_REACH + 1)
 
 struct legacy_words {
     size_t count;
     /* One letter outside ASCII, at `place`, with the ASCII letters next to it. */
     struct legacy_word {
-        uint8_t text[2 * LEGACY_WORD_REACH + 1];
+        uint8_t text[LEGACY_WORD_BYTES];
         size_t size, place;
     } items[LEGACY_WORDS_MAX];
 };
 
 /* `words` is zeroed. */
 void legacy_words_init(struct legacy_words *words, const struct query *query);
-/* A word that an end of `data` cuts is not found. */
-bool legacy_words_occur(const struct legacy_words *words, struct bytes data);
+
+/* The last bytes that were searched, in which a word may have started. It is zeroed where a search starts. */
+struct legacy_search {
+    uint8_t last[LEGACY_WORD_BYTES];
+};
+
+/* Searches the next bytes. A word is found once a byte follows it, so the end takes a newline. */
+bool legacy_words_occur(const struct legacy_words *words, struct legacy_search *search, struct bytes data);
 
 #endif

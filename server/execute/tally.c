@@ -21,6 +21,7 @@ struct tally {
     uint64_t max_line_bytes;
     struct stop *stop;
     bool has_legacy_word; /* a tally of events has the warning among its counts instead */
+    struct legacy_search legacy_search;
     struct byte_counts bytes;
     struct lines lines;         /* zeroed if the plan has no patterns */
     struct event_tally *events; /* if the plan reads events, this does all the counting */
@@ -119,6 +120,7 @@ void tally_destroy_spares(struct plan *plan)
 
 void tally_begin(struct tally *tally, int previous)
 {
+    tally->legacy_search = (struct legacy_search){0};
     if (tally->events) {
         event_tally_begin(tally->events);
         return;
@@ -144,6 +146,7 @@ const struct content_profile *tally_profile(const struct tally *tally)
 void tally_begin_span(struct tally *tally, const struct content_profile *profile, uint64_t offset,
                       int previous)
 {
+    tally->legacy_search = (struct legacy_search){0};
     if (tally->events)
         event_tally_begin_span(tally->events, profile, offset,
                                previous == TALLY_AT_START || previous == '\n');
@@ -185,16 +188,23 @@ static void warn_of_legacy_word(struct aggregate *aggregate)
     warnings_raise(aggregate_warnings(aggregate), &content_legacy_warning, 1, (struct position){0});
 }
 
+static void seek_legacy_words(struct tally *tally, struct bytes data)
+{
+    if (!legacy_words_occur(&tally->plan->legacy_words, &tally->legacy_search, data))
+        return;
+    if (tally->events)
+        warn_of_legacy_word(event_tally_held_counts(tally->events));
+    else
+        tally->has_legacy_word = true;
+}
+
 void tally_feed(struct tally *tally, struct bytes data)
 {
-    bool has_legacy_word = legacy_words_occur(&tally->plan->legacy_words, data);
+    seek_legacy_words(tally, data);
     if (tally->events) {
-        if (has_legacy_word)
-            warn_of_legacy_word(event_tally_held_counts(tally->events));
         event_tally_feed(tally->events, data);
         return;
     }
-    tally->has_legacy_word |= has_legacy_word;
     bool has_patterns = tally->plan->patterns;
     for (uint64_t size = block_bytes(tally->plan); data.size > 0;) {
         struct bytes block = bytes_first(data, size);
@@ -216,6 +226,7 @@ bool tally_in_line(const struct tally *tally)
 
 void tally_overrun(struct tally *tally, struct bytes data)
 {
+    seek_legacy_words(tally, data);
     if (tally->events) {
         event_tally_overrun(tally->events, data);
         return;
@@ -240,6 +251,7 @@ struct bytes tally_detachable(const struct tally *first, struct bytes next)
 void tally_begin_beside(struct tally *tally, const struct tally *first)
 {
     INVARIANT(tally->plan == first->plan);
+    tally->legacy_search = (struct legacy_search){0};
     if (tally->events)
         event_tally_begin_beside(tally->events, first->events);
     else
@@ -264,6 +276,7 @@ bool tally_has_problem(const struct tally *tally)
 
 void tally_end(struct tally *tally)
 {
+    seek_legacy_words(tally, bytes_of("\n"));
     if (tally->events) {
         event_tally_end(tally->events);
         return;

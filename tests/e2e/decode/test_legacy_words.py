@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from programs import count, totals
+from programs import MIB, count, totals
 
 ASCII = b"k=plain\n" * 300_000
 
@@ -23,3 +23,13 @@ def test_a_late_word_in_latin_1_is_a_doubt(tmp_path, option):
 def test_stray_bytes_and_other_scripts_are_no_doubt():
     result = count("-e", "café", input=ASCII + b"x\xe9y\n" + "caf門 café\n".encode())
     assert result["complete"] and totals(result) == [1]
+
+
+@pytest.mark.parametrize("option", ["--regexp=café", "--where=k=café"])
+def test_a_word_is_found_across_the_end_of_a_buffer_and_at_the_end_of_the_file(tmp_path, option):
+    first = ASCII[: MIB - 8]
+    for cut in range(4):
+        (tmp_path / str(cut)).write_bytes(first + b" " * (2 + cut) + b"k=caf\xe9\n" + ASCII)
+    (tmp_path / "last").write_bytes(first + b"k=caf\xe9")
+    for threads in ("-j1", "-j4"):
+        assert count(threads, option, tmp_path)["statuses"] == {"unparsed": 5}
