@@ -30,16 +30,22 @@ static bool holds_escape(struct bytes pattern, uint8_t sign)
     return false;
 }
 
-/* A plain < or > needs no backslash, so whoever means one loses nothing. */
+/* A plain < or > needs no backslash, so whoever means one loses nothing. Within brackets, no edge can be
+ * meant. */
 static bool check_word_edges(struct bytes regex, struct error *error)
 {
+    bool is_in_class = false;
     for (size_t i = 0; i + 1 < regex.size; i++) {
-        if (regex.data[i] != '\\')
+        if (regex.data[i] != '\\') {
+            is_in_class = regex.data[i] == '[' || (is_in_class && regex.data[i] != ']');
             continue;
+        }
         uint8_t before = i > 0 ? regex.data[i - 1] : ' ', sign = regex.data[++i],
                 after = i + 1 < regex.size ? regex.data[i + 1] : ' ';
         if (sign == 'Q')
             break;
+        if (is_in_class)
+            continue;
         if ((sign == '<' && (ascii_is_alnum(after) || byte_is_one_of(after, "(["))) ||
             (sign == '>' && (ascii_is_alnum(before) || before == ')')))
             return error_set(error,

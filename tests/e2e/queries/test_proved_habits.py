@@ -128,6 +128,7 @@ def test_the_neighbours_of_those_mistakes_are_accepted():
     assert sure(REQUESTS, "--measure=n = count(user)") == 1
     for options in (["--lenient", "-e", r"\<a\>"], ["-F", "-e", r"\<b"], ["-e", r"-\>"], ["-e", r"\\<b"]):
         assert sure("<a> -> \\<b\n", *options) == 1
+    assert sure("from=<a@b>\n", "-e", r"[\<a][^\s\>]+") == 1
 
 
 def test_an_expression_that_uses_a_full_list_of_values_is_a_doubt():
