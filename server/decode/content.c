@@ -82,6 +82,10 @@ struct warning_kind content_fault_warning(const struct query *query, enum text_f
                                      NULL, name_it, weight};
     case TEXT_IS_EBCDIC:
         return (struct warning_kind){"it looks like text in EBCDIC, such as IBM037", NULL, name_it, weight};
+    case TEXT_IS_IMAGE:
+        return (struct warning_kind){"it is an image, and not text", NULL,
+                                     "leave it out with --exclude, or give --raw to count it as it is",
+                                     WEIGHT_DATA};
     case TEXT_IS_PACKED:
         return (struct warning_kind){
             "its start or its end looks compressed or encrypted, but is in no format that can be decoded",

@@ -39,19 +39,29 @@ bool text_is_binary(struct bytes head)
     return text_starts_binary(head) || controls > head.size / BYTES_FOR_EACH_STRAY_CONTROL;
 }
 
-/* Half the bytes of compressed data are above ASCII, a tenth are controls, and few are NULs. Text in any
- * encoding lacks the first or the second, and binary records such as wtmp's are mostly NULs. */
+/* In compressed data, nearly half the bytes are no UTF-8, a tenth are controls, and few are NULs. Text has
+ * few of the first kind or few of the second, and binary records such as wtmp's are mostly NULs. */
 static bool looks_packed(struct bytes data)
 {
     if (data.size < TEXT_TAIL_BYTES || encoding_is_ascii(bytes_first(data, TEXT_TAIL_BYTES)))
         return false;
-    size_t high = 0, controls = 0, nuls = 0;
-    for (size_t i = 0; i < data.size; i++) {
-        high += data.data[i] >= 0x80;
-        controls += data.data[i] != 0 && encoding_is_control(data.data[i]);
-        nuls += data.data[i] == 0;
+    size_t invalid = 0, controls = 0, nuls = 0;
+    for (struct bytes rest = data; rest.size > 0;) {
+        uint32_t code = utf8_take(&rest);
+        invalid += code == UTF8_INVALID;
+        controls += code != 0 && encoding_is_control(code);
+        nuls += code == 0;
     }
-    return high >= data.size / 5 && controls >= data.size / 32 && nuls <= data.size / 3;
+    return invalid >= data.size / 5 && controls >= data.size / 32 && nuls <= data.size / 3;
+}
+
+/* PNG, JPEG, GIF and WebP are compressed, but hide no text. */
+static bool is_image(struct bytes head)
+{
+    return bytes_start_with(head, bytes_of("\x89PNG\r\n")) ||
+           bytes_start_with(head, bytes_of("\xff\xd8\xff")) || bytes_start_with(head, bytes_of("GIF8")) ||
+           (bytes_start_with(head, bytes_of("RIFF")) && head.size > 8 &&
+            bytes_start_with(bytes_after(head, 8), bytes_of("WEBP")));
 }
 
 /* Whether `text` is ASCII characters with a NUL after each, as in UTF-16LE. */
@@ -93,6 +103,8 @@ enum text_fault text_check_bytes(struct bytes head, bool skips_nul_runs)
     /* One stray NUL in a log spoils no count. */
     if (!nul || memrchr(head.data, 0, head.size) == nul)
         return encoding_is_ebcdic(head) ? TEXT_IS_EBCDIC : looks_packed(head) ? TEXT_IS_PACKED : TEXT_SOUND;
+    if (is_image(head))
+        return TEXT_IS_IMAGE;
     if (turns_to_utf16(head, (size_t)(nul - head.data)))
         return TEXT_IS_MIXED;
     if (encoding_is_wide(head))

@@ -17,6 +17,7 @@ enum text_fault {
     TEXT_IS_WIDE,
     TEXT_IS_EBCDIC,
     TEXT_IS_LEGACY,
+    TEXT_IS_IMAGE,
     TEXT_IS_PACKED /* compressed or encrypted, at its start or its end */
 };
 
