@@ -207,14 +207,18 @@ void content_check_head(const struct content_options *options, struct bytes head
         doubts->fault = of_ends;
 }
 
+void content_note_tail_fault(const struct content_options *options, enum text_fault fault,
+                             struct content_doubts *doubts)
+{
+    if (!options->counts_only_bytes &&
+        (doubts->fault == TEXT_SOUND || (doubts->fault == TEXT_HAS_NULS && fault == TEXT_IS_PACKED)))
+        doubts->fault = fault;
+}
+
 void content_check_tail(const struct content_options *options, struct bytes tail,
                         struct content_doubts *doubts)
 {
-    if (options->counts_only_bytes || (doubts->fault != TEXT_SOUND && doubts->fault != TEXT_HAS_NULS))
-        return;
-    enum text_fault fault = text_check_tail(tail);
-    if (doubts->fault == TEXT_SOUND || fault == TEXT_IS_PACKED)
-        doubts->fault = fault;
+    content_note_tail_fault(options, text_check_tail(tail), doubts);
 }
 
 bool content_is_plain(const struct content_options *options, const struct object *object, struct bytes head,

@@ -61,6 +61,9 @@ void content_check_head(const struct content_options *options, struct bytes head
                         struct content_doubts *doubts);
 void content_check_tail(const struct content_options *options, struct bytes tail,
                         struct content_doubts *doubts);
+/* The same, for what text_check_tail() said of it in an earlier run. */
+void content_note_tail_fault(const struct content_options *options, enum text_fault fault,
+                             struct content_doubts *doubts);
 
 /* Whether an object is surely plain, so that it can be counted in spans. `head` is the first
  * DETECT_HEAD_BYTES of `object` or more, or all of it. If true, `doubts` holds those about its name. If

@@ -455,8 +455,7 @@ static void sample_gzip(struct scan *scan)
         resume_points_fini(&scan->points);
     else if (scan->outcome.status == STATUS_OK)
         (void)make_profile(scan, head.bytes);
-    if (!options.counts_only_bytes && scan->doubts.fault == TEXT_SOUND)
-        scan->doubts.fault = scan->points.tail_fault;
+    content_note_tail_fault(&options, scan->points.tail_fault, &scan->doubts);
     free(head.memory);
 }
 

@@ -43,6 +43,7 @@ def settled():
         "one.gz": whole,
         "members.gz": gzip.compress(text[:third], 1) + bytes(9) + gzip.compress(text[third:] + late, 1),
         "mixed.gz": gzip.compress(text + "last\n".encode("utf-16-le"), 1),
+        "packed.gz": gzip.compress(b"a\0b\0\0c\n" + text + whole[:9000], 1),
         "wrong.gz": flip(whole, -6),
         "more.gz": whole + CODECS["zstd"](late),
         "rewritten.gz": whole,
@@ -55,7 +56,7 @@ def settled():
         yield top
 
 
-@pytest.mark.parametrize("name", ["one.gz", "members.gz", "mixed.gz", "wrong.gz", "more.gz"])
+@pytest.mark.parametrize("name", ["one.gz", "members.gz", "mixed.gz", "packed.gz", "wrong.gz", "more.gz"])
 def test_later_queries_give_what_they_give_without_an_index(settled, tmp_path, name):
     state, path = ["--state", tmp_path / "state"], settled / name
     count(*state, "--tz", "UTC", "--every", "1h", path)
