@@ -31,20 +31,12 @@ void overlap_begin_argument(struct overlap *overlap, const char *path)
     overlap->argument = hash_of(bytes_of(path), 0);
 }
 
-static bool look_up(const struct place *place, const struct roots *roots, struct object_id *id)
-{
-    struct object_status status;
-    if (!place_status(place, roots, &status, &(struct outcome){0}))
-        return false;
-    *id = status.id;
-    return true;
-}
-
 /* If a rotation has taken the file from its earlier path, it may not have been opened under that name. */
 static bool is_still_there(const struct met_file *met, const struct roots *roots)
 {
-    struct object_id now;
-    return look_up(&(struct place){.path = met->path}, roots, &now) && object_id_equal(now, met->id);
+    struct object_status now;
+    return place_status(&(struct place){.path = met->path}, roots, &now, &(struct outcome){0}) &&
+           object_id_equal(now.id, met->id);
 }
 
 /* It takes the place of any earlier path of the file. */
@@ -77,19 +69,17 @@ static void give_up(struct overlap *overlap, struct outcome *outcome)
                 "holds them all, or raise --max-memory");
 }
 
-/* The inode of a listing will not do, since overlays, FUSE and mounted files list others than they open. */
-bool overlap_has(struct overlap *overlap, const struct place *place, bool keeps, const struct roots *roots,
-                 struct outcome *outcome)
+bool overlap_has(struct overlap *overlap, const char *path, struct object_id id, bool keeps,
+                 const struct roots *roots, struct outcome *outcome)
 {
-    struct object_id id;
-    if (overlap->has_given_up || (!keeps && !overlap->files) || !look_up(place, roots, &id))
+    if (overlap->has_given_up)
         return false;
     struct met_file **met = tfind(&id, &overlap->files, compare_ids);
     if (met && (*met)->argument == overlap->argument)
         return false;
     if (met && is_still_there(*met, roots))
         return true;
-    if (keeps && !keep(overlap, place->path, id))
+    if (keeps && !keep(overlap, path, id))
         give_up(overlap, outcome);
     return false;
 }

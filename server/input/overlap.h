@@ -19,9 +19,9 @@ void overlap_fini(struct overlap *overlap);
 /* The files from here on are those of this path. */
 void overlap_begin_argument(struct overlap *overlap, const char *path);
 
-/* Whether the file at `place` was met under another argument. If not, it is kept if `keeps`. A lack of memory
+/* Whether the file was met under another argument. If not, it is kept if `keeps`. A lack of memory
  * for that sets `outcome`, and the set then stays empty. `roots` may be NULL. */
-bool overlap_has(struct overlap *overlap, const struct place *place, bool keeps, const struct roots *roots,
-                 struct outcome *outcome);
+bool overlap_has(struct overlap *overlap, const char *path, struct object_id id, bool keeps,
+                 const struct roots *roots, struct outcome *outcome);
 
 #endif

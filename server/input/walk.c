@@ -194,12 +194,24 @@ static const char *kind_of(mode_t mode)
     return S_ISFIFO(mode) ? "a FIFO" : S_ISSOCK(mode) ? "a socket" : "a device";
 }
 
-/* Whether an earlier path has led to this file. A single path, which is the usual case, keeps nothing. */
-static bool overlaps(struct walk *walk, struct walk_entry *entry)
+static bool has_later_paths(const struct walk *walk)
 {
-    bool is_last = !walk->list_name && walk->next_argument >= walk->settings.query->paths.count;
-    return !walk->settings.query->follow &&
-           overlap_has(&walk->overlap, &entry->place, !is_last, walk->settings.roots, &entry->outcome);
+    return walk->list_name || walk->next_argument < walk->settings.query->paths.count;
+}
+
+/* A single path, which is the usual case, keeps nothing, and --follow has its own record of files. */
+static bool may_overlap(const struct walk *walk)
+{
+    return !walk->settings.query->follow && (has_later_paths(walk) || walk->overlap.files);
+}
+
+/* Whether an earlier path has led to this file. The inode of a listing will not do for `status`, since
+ * overlays, FUSE and mounted files list others than they open. */
+static bool overlaps(struct walk *walk, struct walk_entry *entry, const struct stat *status)
+{
+    return may_overlap(walk) &&
+           overlap_has(&walk->overlap, entry->place.path, (struct object_id){status->st_dev, status->st_ino},
+                       has_later_paths(walk), walk->settings.roots, &entry->outcome);
 }
 
 /* Decides what becomes of an entry that passed the filters. */
@@ -220,7 +232,7 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, const s
         return WALK_AGAIN;
     if (S_ISDIR(mode) && entry->outcome.status == STATUS_OK)
         return enter_directory(walk, entry);
-    if (overlaps(walk, entry))
+    if (overlaps(walk, entry, status))
         return WALK_AGAIN;
     entry->size = (uint64_t)status->st_size;
     return WALK_ENTRY;
@@ -234,7 +246,7 @@ static enum walk_step visit_child(struct walk *walk, struct walk_entry *entry, u
     struct stat status = {.st_mode = DTTOIF((mode_t)type)};
     /* The listing's word is enough for a plain walk, which saves a system call for each file. */
     bool is_known = type != DT_UNKNOWN;
-    if (!is_known || query->follow || query->shard.count)
+    if (!is_known || query->follow || query->shard.count || may_overlap(walk))
         is_known = place_stat(place, walk->settings.roots, &status, &entry->outcome) || is_known;
     if (query->follow && S_ISLNK(status.st_mode)) {
         place->is_link = true;
