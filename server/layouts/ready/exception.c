@@ -182,11 +182,14 @@ static struct bytes surest(const struct bytes found[EVIDENCE_END], bool has_fram
 /* Most messages are one line, and have neither a telling name nor Ruby's bracket at the end. */
 static bool may_have_exception(struct bytes text)
 {
-    for (struct bytes rest = text; (void)take_until(&rest, 'E'), rest.size > 0;)
+    for (struct bytes rest = text; rest.size > 0;) {
+        (void)take_until(&rest, 'E');
         if (starts_with(rest, "rror") || starts_with(rest, "xception"))
             return true;
-    return find_byte(text, '\n') || (ends_with(text, ")") && is_ruby_frame(text)) || ends_with(text, "):") ||
-           starts_with(text, GO_PANIC);
+    }
+    struct bytes line = without_blanks(line_text(text));
+    return find_byte(text, '\n') || (ends_with(line, ")") && is_ruby_frame(line)) || ends_with(line, "):") ||
+           starts_with(line, GO_PANIC);
 }
 
 struct bytes exception_in(struct bytes text)

@@ -175,6 +175,8 @@ TRACES = {
     "a.rb:3:in 'open': no such file (Errno::ENOENT)\n\tfrom a.rb:9:in 'main'": "Errno::ENOENT",
     "x\nActiveRecord::RecordNotFound (no user):\n\napp/a.rb:3:in `show'": "ActiveRecord::RecordNotFound",
     "[7f] ActionView::Missing (no view):": "ActionView::Missing",
+    "a.rb:3:in 'open': no such file (Errno::ENOENT) ": "Errno::ENOENT",
+    "ActionDispatch::Expired (no token):\r": "ActionDispatch::Expired",
     "nested is a.HttpException$BadRequest: 400": "a.HttpException$BadRequest",
     "PHP Fatal error:  Uncaught Exception: a in /a.php:3\nStack trace:\n#0 {main}": "Exception",
     "Uncaught App\\Pay\\CardException: a in /a.php:3": "App\\Pay\\CardException",
