@@ -38,6 +38,47 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Whether the first `word` bytes agree, and the last. */
+__attribute__((always_inline)) static inline bool have_same_ends(struct bytes a, struct bytes b, size_t word)
+{
+    return memcmp(a.data, b.data, word) == 0 &&
+           memcmp(a.data + a.size - word, b.data + a.size - word, word) == 0;
+}
+
+/* As bytes_equal(), but with no call for up to 32 bytes. */
+__attribute__((always_inline)) static inline bool short_bytes_equal(struct bytes a, struct bytes b)
+{
+    size_t size = a.size;
+    if (size != b.size || size > 32 || size == 0)
+        return bytes_equal(a, b);
+    if (size > 16)
+        return have_same_ends(a, b, 16);
+    if (size >= 8)
+        return have_same_ends(a, b, 8);
+    if (size >= 4)
+        return have_same_ends(a, b, 4);
+    return a.data[0] == b.data[0] && a.data[size / 2] == b.data[size / 2] &&
+           a.data[size - 1] == b.data[size - 1];
+}
+
+/* As memcpy(), but with no call for up to 16 bytes. */
+__attribute__((always_inline)) static inline void short_copy(uint8_t *to, struct bytes part)
+{
+    if (part.size > 16 || part.size == 0) {
+        memcpy(to, part.data, part.size);
+    } else if (part.size >= 8) {
+        memcpy(to, part.data, 8);
+        memcpy(to + part.size - 8, part.data + part.size - 8, 8);
+    } else if (part.size >= 4) {
+        memcpy(to, part.data, 4);
+        memcpy(to + part.size - 4, part.data + part.size - 4, 4);
+    } else {
+        to[0] = part.data[0];
+        to[part.size / 2] = part.data[part.size / 2];
+        to[part.size - 1] = part.data[part.size - 1];
+    }
+}
+
 /* Byte order; a prefix comes first. */
 static inline int bytes_compare(struct bytes a, struct bytes b)
 {

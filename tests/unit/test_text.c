@@ -99,6 +99,25 @@ static void a_byte_that_is_not_plain_is_found_at_any_place(void **state)
     buffer_fini(&out);
 }
 
+static void short_bytes_are_copied_and_compared_at_every_place(void **state)
+{
+    (void)state;
+    const struct bytes all = bytes_of("abcdefghijklmnopqrstuvwxyz0123456789");
+    for (size_t size = 0; size < all.size; size++) {
+        uint8_t copy[40] = {0};
+        short_copy(copy, bytes_first(all, size));
+        assert_memory_equal(copy, all.data, size);
+        assert_int_equal(copy[size], 0);
+        assert_false(short_bytes_equal((struct bytes){copy, size}, all));
+        for (size_t at = 0; at <= size; at++) {
+            copy[at] ^= 1;
+            assert_int_equal(short_bytes_equal((struct bytes){copy, size}, bytes_first(all, size)),
+                             at == size);
+            copy[at] ^= 1;
+        }
+    }
+}
+
 static void a_signed_number_is_no_formula(void **state)
 {
     (void)state;
@@ -158,6 +177,7 @@ int main(void)
         cmocka_unit_test(a_json_string_is_valid_and_harmless),
         cmocka_unit_test(a_csv_field_is_one_cell_and_never_a_formula),
         cmocka_unit_test(a_byte_that_is_not_plain_is_found_at_any_place),
+        cmocka_unit_test(short_bytes_are_copied_and_compared_at_every_place),
         cmocka_unit_test(a_signed_number_is_no_formula),
         cmocka_unit_test(an_excerpt_is_cut_between_characters),
         cmocka_unit_test(a_buffer_stops_at_its_limit_for_good),

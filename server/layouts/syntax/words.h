@@ -46,39 +46,6 @@ static inline uint64_t load_eight(const uint8_t *at)
     return le64toh(word);
 }
 
-/* As bytes_equal(), but with no call for up to 16 bytes. */
-ALWAYS_INLINE bool short_bytes_equal(struct bytes a, struct bytes b)
-{
-    size_t size = a.size;
-    if (size != b.size || size > 16 || size == 0)
-        return bytes_equal(a, b);
-    if (size >= 8)
-        return !((load_eight(a.data) ^ load_eight(b.data)) |
-                 (load_eight(a.data + size - 8) ^ load_eight(b.data + size - 8)));
-    if (size >= 4)
-        return memcmp(a.data, b.data, 4) == 0 && memcmp(a.data + size - 4, b.data + size - 4, 4) == 0;
-    return a.data[0] == b.data[0] && a.data[size / 2] == b.data[size / 2] &&
-           a.data[size - 1] == b.data[size - 1];
-}
-
-/* As memcpy(), but with no call for up to 16 bytes. */
-ALWAYS_INLINE void short_copy(uint8_t *to, struct bytes part)
-{
-    if (part.size > 16 || part.size == 0) {
-        memcpy(to, part.data, part.size);
-    } else if (part.size >= 8) {
-        memcpy(to, part.data, 8);
-        memcpy(to + part.size - 8, part.data + part.size - 8, 8);
-    } else if (part.size >= 4) {
-        memcpy(to, part.data, 4);
-        memcpy(to + part.size - 4, part.data + part.size - 4, 4);
-    } else {
-        to[0] = part.data[0];
-        to[part.size / 2] = part.data[part.size / 2];
-        to[part.size - 1] = part.data[part.size - 1];
-    }
-}
-
 /* The top bit of each of the eight bytes at `at` that is no digit. It is sure up to the first that is not
  * ASCII. */
 static inline uint64_t non_digits(const uint8_t *at)

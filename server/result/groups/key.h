@@ -13,31 +13,13 @@
 #define KEY_MAX_PART_BYTES (64 * KIB)
 #define KEY_TIME_BYTES 8
 
-/* Most parts are short enough for two overlapping words, which saves a call of memcpy(). */
-static inline void key_copy(uint8_t *to, struct bytes part)
-{
-    if (part.size > 16 || part.size == 0) {
-        memcpy(to, part.data, part.size);
-    } else if (part.size >= 8) {
-        memcpy(to, part.data, 8);
-        memcpy(to + part.size - 8, part.data + part.size - 8, 8);
-    } else if (part.size >= 4) {
-        memcpy(to, part.data, 4);
-        memcpy(to + part.size - 4, part.data + part.size - 4, 4);
-    } else {
-        to[0] = part.data[0];
-        to[part.size / 2] = part.data[part.size / 2];
-        to[part.size - 1] = part.data[part.size - 1];
-    }
-}
-
 /* Writes a part at `to`, which has room for WIRE_MAX_NUMBER_BYTES more than the text. Returns its end. A part
  * whose `data` is NULL is null. */
 static inline uint8_t *key_put_part(uint8_t *to, struct bytes part)
 {
     to = wire_put_number(to, part.data ? part.size + 1 : 0);
     if (part.data)
-        key_copy(to, part);
+        short_copy(to, part);
     return to + part.size;
 }
 

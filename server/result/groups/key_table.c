@@ -192,7 +192,7 @@ static inline __attribute__((always_inline)) uint64_t *slot_for(const struct key
     uint32_t index = probe->hash & table->mask;
     for (uint64_t slot; (slot = table->slots[index]); index = (index + 1) & table->mask) {
         if ((slot & ~KEY_ADDRESS_MASK) == tag_of(probe->hash) &&
-            key_equals(key_entry_key(key_entry_in(slot)), probe->key))
+            short_bytes_equal(key_entry_key(key_entry_in(slot)), probe->key))
             break;
     }
     return &table->slots[index];
@@ -286,7 +286,7 @@ size_t key_table_find_all(struct key_probe *probes, size_t count, size_t payload
     for (size_t i = 0; i < count; i++) {
         struct key_probe *probe = &probes[i];
         fetch_ahead(probes, count, i);
-        if ((!probe->entry || !key_equals(key_entry_key(probe->entry), probe->key)) &&
+        if ((!probe->entry || !short_bytes_equal(key_entry_key(probe->entry), probe->key)) &&
             !(probe->entry = find_or_add(probe, payload_bytes, memory)))
             return i;
     }

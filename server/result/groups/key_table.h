@@ -78,25 +78,6 @@ void key_table_prefetch(const struct key_table *table);
 struct key_entry *key_table_next(const struct key_table *table, size_t payload_bytes,
                                  struct key_cursor *cursor);
 
-static inline bool key_has_same_word(struct bytes a, struct bytes b, size_t offset, size_t size)
-{
-    return memcmp(a.data + offset, b.data + offset, size) == 0;
-}
-
-/* Most keys are short enough for two overlapping words, which saves a call of memcmp(). */
-static inline __attribute__((always_inline)) bool key_equals(struct bytes a, struct bytes b)
-{
-    if (a.size != b.size || a.size < 2 || a.size > 32)
-        return bytes_equal(a, b);
-    if (a.size > 16)
-        return key_has_same_word(a, b, 0, 16) && key_has_same_word(a, b, a.size - 16, 16);
-    if (a.size < 4)
-        return key_has_same_word(a, b, 0, 2) && key_has_same_word(a, b, a.size - 2, 2);
-    if (a.size >= 8)
-        return key_has_same_word(a, b, 0, 8) && key_has_same_word(a, b, a.size - 8, 8);
-    return key_has_same_word(a, b, 0, 4) && key_has_same_word(a, b, a.size - 4, 4);
-}
-
 static inline struct key_entry *key_entry_in(uint64_t slot)
 {
     return (struct key_entry *)(uintptr_t)(slot & KEY_ADDRESS_MASK); // NOLINT(performance-no-int-to-ptr)

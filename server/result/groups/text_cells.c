@@ -23,7 +23,7 @@ static bool replace_text(struct bytes *kept, struct bytes text, struct group_mem
         return false;
     if (!fits)
         free_text(*kept, memory);
-    key_copy(room, text);
+    short_copy(room, text);
     *kept = (struct bytes){room, text.size};
     return true;
 }

@@ -83,7 +83,7 @@ ALWAYS_INLINE void add_value(const struct facet_adder *adder, struct facet *face
         return;
     }
     struct key_entry **place = facet->values.count <= FEW_VALUES ? &facet->recent[quick_hash(value)] : NULL;
-    if (place && *place && key_equals(key_entry_key(*place), value)) {
+    if (place && *place && short_bytes_equal(key_entry_key(*place), value)) {
         facet_count_of(*place)->events++;
         facet_count_of(*place)->unread++;
         return;
@@ -118,7 +118,7 @@ ALWAYS_INLINE void add_fields(const struct facet_adder *adder, struct listed_fie
     struct facet **expected = &facets->first;
     for (const struct listed_field *field = listed.items; field < listed.items + listed.count; field++) {
         struct facet *facet = *expected;
-        if (!LIKELY(facet && key_equals(facet->name, field->name))) {
+        if (!LIKELY(facet && short_bytes_equal(facet->name, field->name))) {
             if (!(facet = find(facets, field->name)))
                 continue;
             *expected = facet;
