@@ -96,3 +96,17 @@ def test_a_failed_write_ends_the_slices(tmp_path):
         ended = run("-j", 4, "--format", "csv", "--by", "k", tmp_path / "a.jsonl", stdout=full)
     assert ended.returncode != 0
     assert b"No space left" in ended.stderr
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_daemon_goes_on_after_replies_that_are_too_large_unread_or_abandoned(threads):
+    with public_directory() as root:
+        write_rows(root / "large.jsonl", 20 * SLICE_ROWS, 100)
+        keys = write_rows(root / "a.jsonl", 5 * SLICE_ROWS, 6)
+        with Daemon(root, "--threads", threads, "--max-result-size", "2M") as daemon:
+            with daemon.connect() as idle, daemon.connect() as client:
+                idle.send("COUNT", "--no-cache", "--by", "k", "a.jsonl")
+                with daemon.connect() as gone:
+                    gone.send("COUNT", "--no-cache", "--by", "k", "large.jsonl")
+                assert "--max-result-size" in str(client.call("COUNT", "--by", "k", "large.jsonl"))
+                assert client.count("--by", "k", "a.jsonl")["group_count"] == len(keys)
