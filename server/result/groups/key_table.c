@@ -368,7 +368,7 @@ static void combine_shared(struct key_table *table, struct key_table *other, con
     other->count = packer.count;
 }
 
-/* Their chunks go behind the newest of `table`, since only that one is added to, and its free room is zeroed.
+/* The newest chunk of `table` stays the newest, since new entries need zeroed room, which packed chunks lack.
  */
 static void adopt_chunks(struct key_table *table, struct key_table *other)
 {
@@ -406,6 +406,7 @@ static bool copy_entries(struct key_table *table, const struct key_table *other,
 bool key_table_absorb(struct key_table *table, struct key_table *other, const struct key_merger *merger,
                       struct group_memory *memory)
 {
+    INVARIANT(table->count >= other->count);
     key_table_shed_slots(other, memory);
     if (other->count == 0)
         return true;

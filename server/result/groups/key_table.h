@@ -66,9 +66,9 @@ struct key_merger {
                     size_t count);
     void *context;
 };
-/* Moves the entries of `other`, which has no more of them and whose memory is that of `table` too, and leaves
- * it empty. It takes time in proportion to `other`. When memory runs out it returns false, and `other` keeps
- * those that were not moved. */
+/* Moves the entries of `other` into `table`, and leaves `other` empty. `table` must have at least as many
+ * entries, and `memory` must pay for both. It takes time in proportion to `other`. When memory runs out it
+ * returns false, and `other` keeps those that were not moved. */
 bool key_table_absorb(struct key_table *table, struct key_table *other, const struct key_merger *merger,
                       struct group_memory *memory);
 
