@@ -33,9 +33,10 @@ void emitter_spell_json_key(struct buffer *out, struct bytes key);
 void emit_value(struct emitter *emitter, struct bytes spelled_key, struct value value,
                 const struct schema *schema);
 
-/* An emitter that writes to `out` what follows `skipped` more items of the open list. Its owner finishes
- * `scratch`. The original is afterwards told by the second how many items were written in all. */
+/* A copy that goes on with the open list in `out`, as if `skipped` more items had been written. Its owner
+ * finishes `scratch`. */
 struct emitter emitter_fork(const struct emitter *emitter, struct buffer *out, uint64_t skipped);
+/* Counts the items that forks have written into the open list. */
 void emitter_skip_items(struct emitter *emitter, uint64_t count);
 
 /* A key that is a user's text. The next call gives its value, and has no key. */

@@ -9,14 +9,15 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* So few are sorted by insertion, and more by a digit of so many bits. */
+/* Up to FEW_ITEMS are sorted by insertion, and more by digits of DIGIT_BITS. */
 #define FEW_ITEMS 24
 #define DIGIT_BITS 8
-/* A word holds so many bytes of a part, and then their number, which is one more if the part goes on. */
+/* A word holds up to this many bytes of a part. Its last byte is their number, plus one if the part goes on.
+ */
 #define PIECE_BYTES 7
 /* Groups that still tie after so many words are compared whole, which bounds the stack. */
 #define MAX_WORDS 48
-/* While one key is read, that of so much later a group is on its way. */
+/* A group's key is prefetched this many groups before it is read. */
 #define GROUP_LEAD 16
 
 /* Whether groups of this size tie in what they are ordered by. */

@@ -264,8 +264,8 @@ static bool make_total(struct summary *summary)
     return true;
 }
 
-/* The total comes first unless the table may give it, since formulas can lose the groups, and a whole ranking
- * would take the memory that it needs. */
+/* A table with a top may give the total. Otherwise the total is made first: formulas that fail drop the
+ * groups, and a ranking of all groups may leave no memory for it. */
 static bool make_total_and_table(struct summary *summary)
 {
     const struct schema *schema = &summary->heading->schema;

@@ -19,8 +19,8 @@ struct table {
     bool has_guessed_period; /* from the rows of a document that did not state it */
     bool has_other;          /* it has a `top` */
     struct values other;     /* the measures of all that was cut */
-    bool has_total;          /* a cut may give it on the way, but never with formulas */
-    struct values total;     /* its owner may take them */
+    bool has_total;          /* making the `top` has also summed up all groups; never with formulas */
+    struct values total;     /* that sum, which the table's owner may take */
     /* With periods and other keys: what was cut, as a row for each period, whose other keys are null. NULL if
      * nothing was cut, or if that is not known. */
     struct table *other_by_period;
@@ -94,10 +94,11 @@ void table_cursor_init(struct table_cursor *cursor, const struct table *table, b
 /* The next row, which lives until any cursor of the table moves; or NULL. */
 const struct table_row *table_next(struct table_cursor *cursor);
 
-/* A slice is a table of some of the rows of another, which a thread of its own may read without fillers. The
- * first says whether the table of a new cursor can have slices. Finishing a slice twice is harmless. */
+/* Whether slices of the table would give the same rows as this new cursor. */
 bool table_can_be_sliced(const struct table_cursor *cursor);
+/* A slice is a table of some of the rows of another. Each slice may be read on a thread of its own. */
 void table_slice_init(struct table *slice, const struct table *table, size_t first, size_t count);
+/* It may be called twice. */
 void table_slice_fini(struct table *slice);
 
 #endif

@@ -1,7 +1,7 @@
 /* Reads a table, and fills in its empty periods. Runs on the thread that holds the table. */
 #include "server/result/table.h"
 
-/* Rows lie all over memory, so the group of so much later a row is fetched, and at half of it its cells. */
+/* Groups lie all over memory. Each is prefetched this many rows ahead, and its cells half as many. */
 #define ROW_LEAD 16
 
 static const struct stored_group *stored_at(const struct table *table, size_t index)

@@ -5,9 +5,9 @@
 
 #include "server/views/report_form.h"
 
-/* Writes rows to `part->out` while report_drain(part) holds, the first of which has that place in the table.
- * `part` is the report, or a copy of its `struct report`. It runs on several threads at once, and changes
- * nothing of the report itself, which is `whole`. */
+/* Writes the cursor's rows to `part->out` while report_drain(part) holds. `place` is that of the cursor's
+ * next row in the whole table. `part` is `whole`, or a copy of only its `struct report`. It runs on several
+ * threads at once, and so must not change `whole`. */
 typedef void rows_writer(const struct report *whole, struct report *part, struct table_cursor *cursor,
                          size_t place);
 

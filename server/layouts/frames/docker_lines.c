@@ -59,7 +59,7 @@ static bool take_docker_line(const struct kernels *kernels, struct bytes *rest, 
     return bytes_take_prefix(rest, "\"}");
 }
 
-/* Decodes twice as many lines as were last asked for, so little is wasted where few are. */
+/* Decodes twice as many lines as were used last time, so little is wasted when a filter skips most lines. */
 static void decode_lines(struct scanner *scanner, struct bytes text)
 {
     struct docker_lines *lines = &scanner->docker;

@@ -177,11 +177,14 @@ static bool stands_out(struct bytes word, uint8_t before, uint8_t after, bool le
     if (before == '=' || before == '/' || after == '=' || after == '/' || after == '.')
         return false;
     bool has_capitals = word.size > 1 && ascii_is_upper(word.data[0]) && ascii_is_upper(word.data[1]);
-    bool is_in_place =
-        has_capitals ? before != '-' || after != '-' || leads
-        : byte_is_one_of(before, "[<(|:")
-            ? byte_is_one_of(after, "]>)|:")
-            : leads && ascii_is_blank(before) && (after == ':' || (follows_time && ascii_is_blank(after)));
+    bool is_in_place;
+    if (has_capitals)
+        is_in_place = before != '-' || after != '-' || leads;
+    else if (byte_is_one_of(before, "[<(|:"))
+        is_in_place = byte_is_one_of(after, "]>)|:");
+    else
+        is_in_place =
+            leads && ascii_is_blank(before) && (after == ':' || (follows_time && ascii_is_blank(after)));
     const struct spelling *spelling = is_in_place ? find_spelling(word) : NULL;
     return spelling && (has_capitals || !spelling->is_everyday);
 }

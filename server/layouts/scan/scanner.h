@@ -31,7 +31,7 @@ struct line_time {
 
 #define DOCKER_LINES_AHEAD 32
 
-/* Those that are decoded. See docker_lines.h. */
+/* Docker's lines that have been decoded ahead. See docker_lines.h. */
 struct docker_lines {
     size_t count, next, taken;
     const uint8_t *readable_end; /* of the payloads */

@@ -5,7 +5,7 @@
 
 #include "server/result/groups/groups.h"
 
-/* While one group is added, the cells of so many later ones are on their way. */
+/* A group's cells are prefetched this many groups before it is added. */
 #define GROUP_SUM_LEAD 8
 
 struct group_sum {

@@ -8,9 +8,9 @@
 #include "server/result/groups/buckets.h"
 #include "server/result/groups/text_cells.h"
 
-/* So much of a key is fetched ahead. */
+/* This much of a key is prefetched. */
 #define USUAL_KEY_BYTES 32
-/* While two groups are joined, the cells of so much later a pair are on their way. */
+/* The cells of a pair of groups are prefetched this many pairs before it is joined. */
 #define CELL_LEAD 4
 
 static struct group *group_of(const struct groups *groups, const struct key_entry *entry)
