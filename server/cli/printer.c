@@ -125,7 +125,7 @@ struct printer *printer_new(const struct heading *heading, const struct printer_
     printer->is_redirected = heading->schema.examples.is_streamed && !settings->output_path &&
                              fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode);
     /* A larger pipe wakes its reader less often. */
-    if (heading->query->events.examples.show == QUERY_SHOW_ALL)
+    if (heading->query->events.examples.show == QUERY_SHOW_ALL || heading->query->events.by.count > 0)
         (void)fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);
     printer->may_explain_list = settings->has_path_list;
     printer->reads_terminal = settings->only_standard_input && isatty(STDIN_FILENO);
