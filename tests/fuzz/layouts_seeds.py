@@ -14,8 +14,8 @@ JSON = (
 DOCKER = '{"log":"%s","stream":"stdout","time":"' + TIME + '"}\n'
 TRACE = ["2026-03-01 10:00:00 ERROR a k=1", "java.io.IOException: b", "  at c", "2026-03-01 10:00:01 INFO d"]
 SYSLOG = "2026-03-01T10:00:00+00:00 h a[7]:"
-# The walk starts after eight lines that no shape knew, and needs readable bytes after a line.
-SHAPES = [f'{{"{key}":1}}' for key in "cdefghij"]
+# The walk starts after sixteen lines that no shape knew, and needs readable bytes after a line.
+SHAPES = [f'{{"{key}":1}}' for key in "cdefghijlmnopqrs"]
 WALKED = [
     '{"k":0.5,"a":{"b":"x\\n\\"","c":[1,{"d":2}],"e":{}},"level":"warn"}',
     '{ "z" : {"k":-1e3} , "a.b":null,"msg":"\\u00e9\\\\","k":true}',

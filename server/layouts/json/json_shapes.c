@@ -11,7 +11,7 @@
 #define SLACK_BYTES 32
 /* The shapes rest once they miss more than one line in so many, beyond which the walk alone is faster. */
 #define MISS_COST 8
-#define MOST_CREDIT (16 * MISS_COST)
+#define MOST_CREDIT ((JSON_MAX_SHAPES + 8) * MISS_COST)
 #define RESTING_LINES 8192
 
 static inline bool text_matches(const struct json_step *step, const uint8_t *at)

@@ -12,9 +12,10 @@
 #include "server/layouts/scan/scanner.h"
 
 #define JSON_STEP_TEXT_BYTES 16
-#define JSON_MAX_SHAPES 8
-#define JSON_MAX_STEPS 512
-#define JSON_NAMES_BYTES (8 * KIB)
+/* With eight, the long records of CloudTrail were left to the walk, and took a tenth longer. */
+#define JSON_MAX_SHAPES 16
+#define JSON_MAX_STEPS 1024
+#define JSON_NAMES_BYTES (16 * KIB)
 
 enum json_step_kind {
     JSON_STEP_STRING, /* the inside of one: its quotes belong to the text around it */

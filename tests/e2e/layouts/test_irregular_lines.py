@@ -1,6 +1,6 @@
 """Lines of hundreds of shapes, which are read from the key index, against Python's readers.
 
-The walk starts after eight lines of JSON and needs some bytes after a line, so short files never reach it.
+The walk starts after sixteen lines of JSON and needs some bytes after a line, so short files never reach it.
 """
 
 import functools
