@@ -182,10 +182,10 @@ INLINED void mask_logfmt(struct mask_round *round, size_t place, const struct al
 /* The steps that one vector has. Each rule that looks back has a carry of its own, in the order of its use.
  */
 struct grammar {
+    words stops, faults, runs;
+    words carries[7], *carry;
     const struct mask_round *round;
     size_t place;
-    words carries[7], *carry;
-    words stops, faults, runs;
 };
 
 INLINED words masks_of(const struct grammar *grammar, enum mask mask)

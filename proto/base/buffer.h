@@ -38,7 +38,7 @@ static inline bool buffer_has_room(const struct buffer *buffer, size_t size)
 
 static inline void buffer_add(struct buffer *buffer, struct bytes bytes)
 {
-    if (bytes.size == 0 || !buffer_has_room(buffer, bytes.size)) {
+    if (!bytes.data || !buffer->data || !buffer_has_room(buffer, bytes.size)) {
         buffer_insert(buffer, buffer->size, bytes);
         return;
     }
@@ -55,7 +55,7 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 
 static inline void buffer_add_byte(struct buffer *buffer, uint8_t byte)
 {
-    if (!buffer_has_room(buffer, 1)) {
+    if (!buffer->data || !buffer_has_room(buffer, 1)) {
         buffer_insert(buffer, buffer->size, (struct bytes){&byte, 1});
         return;
     }

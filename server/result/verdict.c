@@ -213,7 +213,7 @@ static bool test_all(struct verdict_draft *verdict)
 static void add_key(struct buffer *line, const struct schema *schema, struct bytes key)
 {
     struct bytes part;
-    for (size_t i = 0; key_take_part(&key, &part); i++) {
+    for (size_t i = 0; key.data && key_take_part(&key, &part); i++) {
         int64_t time_ns;
         buffer_printf(line, "%s%s=", i ? ", " : "", excerpt_of(schema->keys[i]).text);
         if (schema_key_is_time(schema, i) && key_part_to_time(part, &time_ns))
