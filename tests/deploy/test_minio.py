@@ -123,9 +123,11 @@ def test_each_object_has_a_row_in_the_order_of_the_keys(store, disk):
 
 
 def test_an_object_or_a_prefix_can_be_named_whatever_its_key(store, check):
-    names = [f"odd/{name}" for name in ODD_NAMES] + ["empty/a.log", "large/members.zip"]
-    names += ["odd/day=01", "odd/köln/", "odd/%2e%2e/", "odd/..before", "odd/order"]
-    check(count(store, "--lines", *(URL + name for name in names)), "--lines", under=names)
+    objects = [f"odd/{name}" for name in ODD_NAMES] + ["empty/a.log", "large/members.zip"]
+    prefixes = ["odd/day=01", "odd/köln/", "odd/%2e%2e/", "odd/..before", "odd/order"]
+    # They are asked apart, since paths that overlap count a file once on disk, and twice in a bucket.
+    for names in (objects, prefixes):
+        check(count(store, "--lines", *(URL + name for name in names)), "--lines", under=names)
 
 
 def test_damaged_objects_have_the_statuses_that_they_have_on_disk(store, disk, tmp_path):
