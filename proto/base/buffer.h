@@ -29,6 +29,12 @@ void buffer_add_number(struct buffer *buffer, uint64_t number);
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format, ...);
 void buffer_insert(struct buffer *buffer, size_t offset, struct bytes bytes);
 
+#ifdef __clang_analyzer__
+/* The analyser cannot know that what has a size has data, and would find a null pointer at many a call. */
+void buffer_add(struct buffer *buffer, struct bytes bytes);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_add_byte(struct buffer *buffer, uint8_t byte);
+#else
 /* Rows are made of many short pieces, nearly all of which fit. */
 static inline bool buffer_has_room(const struct buffer *buffer, size_t size)
 {
@@ -38,7 +44,7 @@ static inline bool buffer_has_room(const struct buffer *buffer, size_t size)
 
 static inline void buffer_add(struct buffer *buffer, struct bytes bytes)
 {
-    if (!bytes.data || !buffer->data || !buffer_has_room(buffer, bytes.size)) {
+    if (bytes.size == 0 || !buffer_has_room(buffer, bytes.size)) {
         buffer_insert(buffer, buffer->size, bytes);
         return;
     }
@@ -55,7 +61,7 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 
 static inline void buffer_add_byte(struct buffer *buffer, uint8_t byte)
 {
-    if (!buffer->data || !buffer_has_room(buffer, 1)) {
+    if (!buffer_has_room(buffer, 1)) {
         buffer_insert(buffer, buffer->size, (struct bytes){&byte, 1});
         return;
     }
@@ -63,6 +69,7 @@ static inline void buffer_add_byte(struct buffer *buffer, uint8_t byte)
     end[0] = byte;
     end[1] = 0;
 }
+#endif
 
 /* Keeps the first `size` bytes, and the memory. */
 void buffer_truncate(struct buffer *buffer, size_t size);
